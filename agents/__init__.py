@@ -1,0 +1,1 @@
+"""The agents: what proposes, runs and reviews. Nothing here decides."""

@@ -1,0 +1,55 @@
+"""The executor: the only agent that runs anything. It meters and records each run."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..policies.events import Recorder, ScriptRan, TestsRan
+from ..policies.facts import SuiteRun
+from ..sandbox.isolation import Completed
+from ..sandbox.runner import Runner
+from .meter import Meter
+
+
+class Executor:
+    def __init__(self, runner: Runner, meter: Meter, record: Recorder) -> None:
+        self._runner = runner
+        self._meter = meter
+        self._record = record
+
+    def run_tests(
+        self,
+        tree: str,
+        tests: Sequence[str],
+        *,
+        purpose: str,
+        trace: bool = False,
+        test_seconds: float | None = None,
+    ) -> SuiteRun:
+        """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
+        self._meter.check()
+        run = self._runner.run_tests(
+            tree, tests, trace=trace, test_seconds=test_seconds, seconds=self._meter.seconds_left
+        )
+        self._meter.add_test_run()
+        self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
+        if run.out_of_time:
+            self._meter.check()
+        return run
+
+    def run_script(self, tree: str, code: str, *, purpose: str, seconds: float = 20) -> Completed:
+        """Run Python code in a copy of the tree, with the project importable and no test runner loaded."""
+        self._meter.check()
+        done = self._runner.run_script(tree, code, seconds=min(seconds, self._meter.seconds_left))
+        output = done.stdout + done.stderr
+        self._record(
+            ScriptRan(
+                purpose=purpose, tree=tree, code=code, exit_code=done.exit_code, output=output, seconds=done.seconds
+            )
+        )
+        return done
+
+
+def tally(run: SuiteRun) -> str:
+    counts = Counter[str](result.status for result in run.results)
+    counts.update({"unreported": len(run.unreported), "not collected": len(run.collection_errors)})
+    return ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "no tests"

@@ -1,0 +1,1 @@
+"""Model clients, prices and usage."""

@@ -1,0 +1,1 @@
+"""One short prompt, for a model that cannot call tools."""

@@ -1,0 +1,149 @@
+"""Everything that the audit log can record."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from .budget import Usage
+from .facts import Fact, SuiteRun
+
+
+class Started(Fact):
+    kind: Literal["started"] = "started"
+    run_id: str
+    command: str
+    redfirst: str
+    repo: str
+    base: str
+    sandbox: str
+    model: str | None = None
+    inputs: dict[str, JsonValue] = {}
+
+
+class SkillChosen(Fact):
+    kind: Literal["skill"] = "skill"
+    name: str
+    origin: str
+    hash: str
+    why: str
+
+
+class Transition(Fact):
+    kind: Literal["transition"] = "transition"
+    source: str
+    target: str
+    phase: str | None = None
+
+
+class Acted(Fact):
+    """What an agent says that it did. Never evidence."""
+
+    kind: Literal["action"] = "action"
+    agent: str
+    action: Literal["planned", "proposed", "gave-up", "disputed", "approved", "sent-back"]
+    phase: str | None = None
+    strategy: str | None = None
+    summary: str = ""
+    detail: dict[str, JsonValue] = {}
+
+
+class ModelCalled(Fact):
+    kind: Literal["model-call"] = "model-call"
+    agent: str
+    model: str
+    settings: dict[str, JsonValue]
+    input_tokens: int
+    output_tokens: int
+    dollars: float | None  # None when the price table lacks the model
+    seconds: float
+    request: JsonValue  # the messages added since this conversation's last call
+    response: JsonValue
+    error: str | None = None
+
+
+class ToolCalled(Fact):
+    kind: Literal["tool-call"] = "tool-call"
+    agent: str
+    tool: str
+    arguments: JsonValue
+    result: str
+    refused_by: str | None = None  # the rule, when the tool refused
+
+
+class TestsRan(Fact):
+    kind: Literal["test-run"] = "test-run"
+    purpose: str
+    summary: str
+    run: SuiteRun
+
+
+class ScriptRan(Fact):
+    kind: Literal["script-run"] = "script-run"
+    purpose: str
+    tree: str
+    code: str
+    exit_code: int
+    output: str
+    seconds: float
+
+
+class Decided(Fact):
+    """A decision of the policy, with the question and the facts that produced it."""
+
+    kind: Literal["decision"] = "decision"
+    question: str
+    phase: str | None = None
+    agent: str | None = None
+    allowed: bool
+    rules: tuple[str, ...]  # those that held, or those that refused
+    reason: str = ""
+    findings: JsonValue = None
+    facts: JsonValue = None
+
+
+class Answered(Fact):
+    """A person's answer to something that the policy will not decide alone."""
+
+    kind: Literal["approval"] = "approval"
+    approved: bool
+    subject: str
+    by: str
+    reason: str = ""
+
+
+class Delivered(Fact):
+    kind: Literal["delivery"] = "delivery"
+    branch: str
+    commits: tuple[str, ...]
+
+
+class Noted(Fact):
+    kind: Literal["note"] = "note"
+    text: str
+
+
+class Sealed(Fact):
+    kind: Literal["seal"] = "seal"
+    outcome: str
+    reason: str
+    usage: Usage
+
+
+Event = Annotated[
+    Started
+    | SkillChosen
+    | Transition
+    | Acted
+    | ModelCalled
+    | ToolCalled
+    | TestsRan
+    | ScriptRan
+    | Decided
+    | Answered
+    | Delivered
+    | Noted
+    | Sealed,
+    Field(discriminator="kind"),
+]
+Recorder = Callable[[Event], object]

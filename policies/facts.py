@@ -1,0 +1,78 @@
+"""What was measured. Facts are plain JSON, so a logged decision can be made again from its record."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from .paths import PathClass
+
+Oracle = Literal["expected-value", "expected-error", "no-crash", "terminates", "differs-from-reported"]
+WEAK_ORACLE: Oracle = "differs-from-reported"
+Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed"]
+
+
+class Fact(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Change(Fact):
+    """One path that differs between two trees."""
+
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    kind: PathClass
+    link: bool = False  # the new entry is a symlink or a submodule
+
+
+class Frame(Fact):
+    path: str  # relative to the repo, unless the origin is "outside"
+    line: int
+    function: str
+    origin: Literal["tests", "source", "outside"]
+
+
+class Comparison(Fact):
+    """The two sides of a failed comparison, as `repr` wrote them."""
+
+    operator: str
+    left: str
+    right: str
+
+
+class Failure(Fact):
+    # "assertion" is a check that failed in test code; an AssertionError raised in source is an "exception".
+    # "crash" is the interpreter ending in mid-test.
+    kind: Literal["assertion", "did-not-raise", "exception", "timeout", "crash"]
+    type: str = ""  # the exception's class, without its module
+    message: str = ""
+    causes: tuple[str, ...] = ()  # "Type: message" of each chained exception
+    frames: tuple[Frame, ...] = ()  # outermost first, without the runner's own
+    compared: Comparison | None = None
+    text: str = ""  # the runner's report, shortened, for people and models
+
+
+class CaseResult(Fact):
+    """One test. "failed" is a failure of its body; "error" is one of set-up or tear-down."""
+
+    id: str
+    status: Status
+    failure: Failure | None = None
+    # The next two are filled in traced runs only. Code that runs because a module is imported is left out.
+    calls: tuple[str, ...] = ()  # "path::qualified.name" of each source function that was entered
+    lines: dict[str, tuple[int, ...]] = {}  # source lines that ran, by path
+
+
+class SuiteRun(Fact):
+    """One run of some tests on exactly one git tree."""
+
+    tree: str
+    results: tuple[CaseResult, ...] = ()
+    unreported: tuple[str, ...] = ()  # asked for or collected, but never heard from
+    collection_errors: dict[str, Failure] = {}  # by path
+    canary_failed: bool = False  # a planted test that must fail did fail, in every process that gave results
+    out_of_time: bool = False
+    seconds: float = 0.0
+    output: str = ""  # the end of the runner's output
+
+    def result(self, test: str) -> CaseResult | None:
+        return next((result for result in self.results if result.id == test), None)

@@ -1,0 +1,1 @@
+"""Where untrusted code is kept and run."""

@@ -1,0 +1,73 @@
+"""The user's repo. redfirst reads objects from it and adds a branch; its tree, index and HEAD are left alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..policies.errors import BadInput
+from .git import GitFailed, entries, git, text
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
+            raise BadInput(f"{path} is not a folder.", "Give the path of a git repository.")
+        try:
+            bare = text(git(path, "rev-parse", "--is-bare-repository")) == "true"
+            self.path = Path(text(git(path, "rev-parse", "--absolute-git-dir" if bare else "--show-toplevel")))
+        except GitFailed as error:
+            if "dubious ownership" in error.stderr:
+                remedy = "If you trust it, add it to git's `safe.directory` setting."
+                raise BadInput(f"{path} belongs to another user, so git will not read it.", remedy) from error
+            remedy = "Give the path of one, or run `git init` there and commit the project."
+            raise BadInput(f"{path} is not a git repository.", remedy) from error
+
+    def resolve(self, revision: str = "HEAD") -> str:
+        """The commit that a revision names."""
+        try:
+            return text(git(self.path, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"))
+        except GitFailed as error:
+            if revision == "HEAD":
+                raise BadInput(f"{self.path} has no commits.", "Commit the project first.") from error
+            remedy = "Check the spelling, or fetch it first; a shallow clone needs `git fetch --unshallow`."
+            raise BadInput(f"{self.path} has no revision {revision!r}.", remedy) from error
+
+    @property
+    def object_format(self) -> str:
+        return text(git(self.path, "rev-parse", "--show-object-format"))
+
+    def identity(self) -> tuple[str, str]:
+        """The user's name and address, as git knows them."""
+        name, email = (
+            text(git(self.path, "config", "--default", "", "--get", f"user.{key}")) for key in ("name", "email")
+        )
+        return name or "redfirst", email or "redfirst@localhost"
+
+    def files(self, commit: str, folder: str) -> list[str]:
+        """The regular files under a folder of a commit."""
+        listed = entries(git(self.path, "ls-tree", "-rz", "--full-tree", commit, "--", folder))
+        return [entry.split("\t", 1)[1] for entry in listed if entry.startswith("100")]
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        try:
+            return git(self.path, "cat-file", "blob", f"{commit}:{path}")
+        except GitFailed:
+            return None
+
+    def pack(self, commits: Sequence[str]) -> bytes:
+        """The commits and their trees, with no history before or after."""
+        objects = git(self.path, "rev-list", "--objects", "--no-object-names", "--no-walk", *commits)
+        return git(self.path, "pack-objects", "--stdout", "--quiet", "--window=0", stdin=objects)
+
+    def branch_tip(self, branch: str) -> str | None:
+        try:
+            return text(git(self.path, "show-ref", "--verify", "--hash", f"refs/heads/{branch}"))
+        except GitFailed:
+            return None
+
+    def is_checked_out(self, branch: str) -> bool:
+        return f"branch refs/heads/{branch}" in text(git(self.path, "worktree", "list", "--porcelain")).splitlines()
+
+    def receive(self, pack: bytes, branch: str, commit: str, *, replacing: str | None) -> None:
+        """Store the objects, then point the branch at the commit unless someone has moved it."""
+        git(self.path, "unpack-objects", "-q", stdin=pack)
+        git(self.path, "update-ref", "-m", "redfirst", f"refs/heads/{branch}", commit, replacing or "")

@@ -1,0 +1,28 @@
+"""What every test runner offers."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ..policies.facts import SuiteRun
+from .isolation import Completed
+
+
+class Runner(Protocol):
+    """Runs on a fresh export of a git tree, so a result belongs to that tree and leaves no litter."""
+
+    def run_tests(
+        self,
+        tree: str,
+        tests: Sequence[str],
+        *,
+        trace: bool = False,
+        test_seconds: float | None = None,
+        seconds: float | None = None,
+    ) -> SuiteRun:
+        """Run node ids, files or folders, in order; with none, the whole suite.
+
+        `test_seconds` replaces the runner's limit for one test; `seconds` can only lower its limit for the run.
+        """
+        ...
+
+    def run_script(self, tree: str, code: str, *, seconds: float) -> Completed: ...

@@ -1,0 +1,1 @@
+"""Declarative skills: their format, loader and router."""

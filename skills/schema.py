@@ -1,0 +1,54 @@
+"""The format of `skill.yaml`, version 1."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from ..policies.facts import Fact
+
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=64)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Tool = Literal["search", "read", "edit", "run-tests"]
+
+
+class Triggers(Fact):
+    labels: tuple[Words, ...] = ()
+    phrases: tuple[Words, ...] = ()
+    files: tuple[Words, ...] = ()
+
+
+class Phase(Fact):
+    name: Name
+    agent: Literal["test-writer", "implementer"]
+    strategies: tuple[Name, ...] = Field(default=("model",), min_length=1)
+    tools: tuple[Tool, ...] = ("search", "read", "edit", "run-tests")
+    may_edit: tuple[Words, ...] = Field(min_length=1)
+    gates: tuple[Name, ...] = Field(min_length=1)
+    freeze: bool = False
+
+
+class BudgetCaps(Fact):
+    """Limits that can only be lowered."""
+
+    attempts: int | None = Field(default=None, ge=1)
+    steps: int | None = Field(default=None, ge=1)
+    seconds: float | None = Field(default=None, gt=0)
+    tokens: int | None = Field(default=None, ge=1)
+    dollars: float | None = Field(default=None, ge=0)
+
+
+class Rules(Fact):
+    version: Literal[1]
+    triggers: Triggers = Triggers()
+    inputs: tuple[Literal["issue", "target"], ...] = ("issue",)
+    phases: tuple[Phase, ...] = Field(min_length=1)
+    budget: BudgetCaps = BudgetCaps()
+
+
+class Skill(Fact):
+    name: Name
+    description: str
+    instructions: str
+    rules: Rules
+    origin: Literal["bundled", "user", "repo"]
+    hash: str
