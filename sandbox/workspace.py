@@ -93,7 +93,7 @@ class Workspace:
             return None
 
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
-        fields = entries(self._git("diff-tree", "-rz", "--no-renames", old, new))
+        fields = entries(self._git("diff-tree", "-r", "-z", "--no-renames", old, new))
         return tuple(
             Change(
                 path=path,
