@@ -1,0 +1,237 @@
+"""A model that agents can ask: budgeted, timed, retried and recorded."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any
+
+from ...policies.errors import DependencyFailed
+from ...policies.events import ModelCalled, Recorder
+from ..meter import Meter
+from . import wire
+from .endpoint import Endpoint
+from .faults import Fault, diagnose
+from .prices import price_of
+from .settings import ModelSettings
+from .window import estimate, plain, shrink
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage, BaseMessage
+
+_ASSUMED_WINDOW = 128_000
+_OLLAMA_WINDOW = 16_384  # Ollama takes memory for the whole window up front
+_SHORT_ANSWER = 1024  # no call is made unless the budget covers an answer of this length
+_LONGEST_WAIT = 120
+_PROSE_ANSWERS = 2
+
+
+class ToolsUnsupported(DependencyFailed):
+    """The model turned out not to call tools. `uses_tools` is now False, so the caller can do without."""
+
+
+class Model:
+    def __init__(self, settings: ModelSettings, meter: Meter, record: Recorder) -> None:
+        self.name = settings.model
+        self._settings = settings
+        self._meter = meter
+        self._record = record
+        self._endpoint = Endpoint.of(settings)
+        self._price = price_of(settings.model, settings.prices)
+        self._learnt: dict[str, Any] = {}  # options that the provider made us change
+        self._calls_tools: bool | None = None
+        self._prose_answers = 0
+        self._logged: dict[str, list[dict[str, Any]]] = {}
+
+    @cached_property
+    def context_tokens(self) -> int:
+        if known := self._settings.context_tokens or (self._price and self._price.context):
+            return known
+        if self._endpoint.provider == "ollama":
+            return min(self._abilities.context_tokens or _OLLAMA_WINDOW, _OLLAMA_WINDOW)
+        return _ASSUMED_WINDOW
+
+    @property
+    def uses_tools(self) -> bool:
+        if self._settings.tools != "auto":
+            return self._settings.tools == "on"
+        if self._calls_tools is not None:
+            return self._calls_tools
+        return self._endpoint.provider != "ollama" or self._abilities.tools
+
+    def check(self) -> None:
+        """Make the smallest real call, which tries the address, the key and the name at once."""
+        from langchain_core.messages import HumanMessage
+
+        messages = [HumanMessage("Reply with the word OK.")]
+        answer = self._call("doctor", messages, (), self._options(16, None, (), cache=False), seconds=60)
+        if isinstance(answer, Fault) and answer.kind != "option":  # `ask` does without a refused option
+            raise DependencyFailed(answer.cause, answer.remedy)
+
+    def ask(
+        self,
+        agent: str,
+        messages: Sequence[BaseMessage],
+        *,
+        tools: Sequence[dict[str, Any]] = (),
+        max_tokens: int = 4096,
+        temperature: float | None = None,
+        stop: Sequence[str] = (),
+    ) -> AIMessage:
+        """Tools are OpenAI function schemas. A cut answer has `response_metadata["finish_reason"] == "length"`."""
+        options = self._options(max_tokens, temperature, stop, cache=bool(tools))
+        messages = shrink(messages, self.context_tokens - options.max_tokens - estimate((), tools))
+        failures, shrunk = 0, False
+        while True:
+            answer = self._call(agent, messages, tools, options, self._settings.timeout)
+            if not isinstance(answer, Fault):
+                if answer.text.strip() or answer.tool_calls or answer.invalid_tool_calls or stop:
+                    return self._watch_for_prose(answer) if tools else answer
+                if answer.response_metadata["finish_reason"] == "length":  # it spent the whole allowance thinking
+                    options = replace(options, max_tokens=options.max_tokens * 2)
+                answer = Fault("rubbish", f"{self.name} gave an empty answer.", "Try again, or choose another --model.")
+            if answer.kind == "option" and (changed := self._do_without(answer.option, options)) != options:
+                options = changed
+            elif answer.kind == "too-long" and not shrunk:
+                size, shrunk = estimate(messages, tools), True
+                self.context_tokens = max(size * 2 // 3, 1024)  # so that later prompts fit the first time
+                options = replace(options, max_tokens=min(options.max_tokens, self.context_tokens // 4))
+                messages = shrink(messages, size // 2 - estimate((), tools))
+            elif answer.kind == "no-tools" and tools and self._settings.tools == "auto":
+                self._calls_tools = False
+                raise ToolsUnsupported(answer.cause, answer.remedy)
+            else:
+                failures += 1
+                self._back_off(answer, failures)
+
+    @cached_property
+    def _abilities(self) -> wire.Abilities:
+        failures, seconds = 0, min(self._settings.timeout, 30)
+        while True:
+            try:
+                return wire.ollama_abilities(self._endpoint, seconds)
+            except Exception as error:
+                fault = diagnose(error, self._endpoint, seconds)
+            if fault.kind == "fatal":  # a proxy may serve the chat route alone; if not, the first call says why
+                return wire.Abilities(tools=True, context_tokens=None)
+            failures += 1
+            self._back_off(fault, failures)
+
+    def _options(self, max_tokens: int, temperature: float | None, stop: Sequence[str], *, cache: bool) -> wire.Options:
+        anthropic = self._endpoint.provider == "anthropic"
+        options = wire.Options(
+            max_tokens=min(max_tokens, self.context_tokens // 3),
+            temperature=temperature if self._settings.temperature is None else self._settings.temperature,
+            seed=None if anthropic else self._settings.seed,
+            stop=tuple(stop),
+            context_tokens=self.context_tokens,
+            plain_max_tokens=self._endpoint.compatible,
+            cache=cache and anthropic,
+        )
+        return self._as_learnt(options)
+
+    def _do_without(self, option: str, options: wire.Options) -> wire.Options:
+        """Every change goes one way only, so a provider that refuses everything cannot keep us here."""
+        if option == "max_tokens" and options.plain_max_tokens:
+            self._learnt["plain_max_tokens"] = False
+        elif option.startswith("max_"):
+            self._learnt["max_tokens"] = 4096
+        elif option == "cache_control":
+            self._learnt["cache"] = False
+        else:
+            self._learnt[option] = () if option == "stop" else None
+        return self._as_learnt(options)
+
+    def _as_learnt(self, options: wire.Options) -> wire.Options:
+        learnt = replace(options, **self._learnt)
+        return replace(learnt, max_tokens=min(learnt.max_tokens, options.max_tokens))
+
+    def _back_off(self, fault: Fault, failures: int) -> None:
+        """Wait for the next try, or raise when there should be none."""
+        retries = self._settings.retries
+        allowed = {"passing": retries, "stall": min(retries, 1), "rubbish": min(retries, 1)}.get(fault.kind, 0)
+        wait = fault.wait if fault.wait is not None else min(2 ** (failures - 1), 30) * random.uniform(0.5, 1)
+        if fault.kind == "stall":
+            self._meter.check()  # it may be the run's time that ran out, and not the call's
+        if failures > allowed or wait > min(_LONGEST_WAIT, self._meter.seconds_left):
+            raise DependencyFailed(fault.cause, fault.remedy)
+        sleep(wait)
+
+    def _watch_for_prose(self, answer: AIMessage) -> AIMessage:
+        if answer.tool_calls or answer.invalid_tool_calls:
+            self._calls_tools = True
+        elif self._calls_tools is None and self._settings.tools == "auto":
+            self._prose_answers += 1
+            if self._prose_answers >= _PROSE_ANSWERS:
+                self._calls_tools = False
+                raise ToolsUnsupported(f"{self.name} answers in prose and calls no tool.", "Use --model-tools off.")
+        return answer
+
+    def _affordable(self, prompt: int, max_tokens: int) -> int:
+        """The longest answer that the budget covers. Raises OutOfBudget if that is too short to be of use."""
+        least, price, budget, used = min(max_tokens, _SHORT_ANSWER), self._price, self._meter.budget, self._meter.usage
+        self._meter.check(next_tokens=prompt + least, next_dollars=price.of(prompt, least) if price else 0.0)
+        most = min(max_tokens, budget.tokens - used.tokens - prompt)
+        if price and price.output:
+            most = min(most, (budget.dollars - used.dollars - price.of(prompt, 0)) / price.of(0, 1))
+        return int(most)
+
+    def _call(
+        self,
+        agent: str,
+        messages: Sequence[BaseMessage],
+        tools: Sequence[dict[str, Any]],
+        options: wire.Options,
+        seconds: float,
+    ) -> AIMessage | Fault:
+        prompt = estimate(messages, tools)
+        options = replace(options, max_tokens=self._affordable(prompt, options.max_tokens))
+        seconds = min(seconds, self._settings.timeout, self._meter.seconds_left)
+        started = monotonic()
+        try:
+            answer = wire.send(self._endpoint, messages, tools, options, seconds)
+        except Exception as error:  # on a malformed reply the clients raise anything from KeyError up
+            answer = diagnose(error, self._endpoint, seconds)
+        input_tokens, output_tokens, dollars = self._cost(answer, prompt)
+        self._meter.add_model_call(input_tokens, output_tokens, dollars)
+        sent = asdict(options) | {"stop": list(options.stop), "url": self._endpoint.address}
+        self._record(
+            ModelCalled(
+                agent=agent,
+                model=self.name,
+                settings=sent | {"tools": [tool.get("function", tool).get("name") for tool in tools]},
+                input_tokens=input_tokens,
+                output_tokens=output_tokens,
+                dollars=dollars,
+                seconds=round(monotonic() - started, 3),
+                request=self._news(agent, messages, answer),
+                response=None if isinstance(answer, Fault) else plain(answer),
+                error=answer.cause if isinstance(answer, Fault) else None,
+            )
+        )
+        return answer
+
+    def _cost(self, answer: AIMessage | Fault, prompt: int) -> tuple[int, int, float | None]:
+        """What the provider counted, or else an estimate."""
+        read = written = 0
+        if isinstance(answer, Fault):
+            if answer.kind not in ("stall", "rubbish"):  # a refusal is not billed, but these two may be
+                return 0, 0, 0.0
+            tokens = prompt, 0
+        elif (usage := answer.usage_metadata) and usage["input_tokens"] > 0:
+            tokens = usage["input_tokens"], max(usage["output_tokens"], 0)
+            details: dict[str, Any] = dict(usage.get("input_token_details", {}))
+            read = details.get("cache_read") or 0
+            written = details.get("cache_creation") or details.get("ephemeral_5m_input_tokens") or 0
+        else:
+            tokens = prompt, estimate([answer])
+        return *tokens, self._price.of(*tokens, cache_read=read, cache_written=written) if self._price else None
+
+    def _news(self, agent: str, messages: Sequence[BaseMessage], answer: AIMessage | Fault) -> list[Any]:
+        """The messages that this agent's last call did not have, so that the log holds each once."""
+        before, now = self._logged.get(agent, []), [plain(message) for message in messages]
+        self._logged[agent] = now if isinstance(answer, Fault) else [*now, plain(answer)]
+        return [message for index, message in enumerate(now) if before[index : index + 1] != [message]]
