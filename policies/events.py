@@ -30,10 +30,16 @@ class SkillChosen(Fact):
 
 
 class Transition(Fact):
+    """A step of the graph, with the policy's answer and the facts behind it."""
+
     kind: Literal["transition"] = "transition"
     source: str
     target: str
     phase: str | None = None
+    allowed: bool
+    rules: tuple[str, ...]
+    reason: str = ""
+    facts: JsonValue
 
 
 class Acted(Fact):
@@ -89,12 +95,13 @@ class ScriptRan(Fact):
 
 
 class Decided(Fact):
-    """A decision of the policy, with the question and the facts that produced it."""
+    """The gates' judgement of one tree, with the facts that produced it."""
 
     kind: Literal["decision"] = "decision"
-    question: str
     phase: str | None = None
     agent: str | None = None
+    gates: tuple[str, ...]
+    tree: str
     allowed: bool
     rules: tuple[str, ...]  # those that held, or those that refused
     reason: str = ""
@@ -128,6 +135,7 @@ class Sealed(Fact):
     outcome: str
     reason: str
     usage: Usage
+    final: bool = True  # False when the run is paused or was cut off, and may go on
 
 
 Event = Annotated[

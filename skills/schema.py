@@ -15,6 +15,7 @@ class Triggers(Fact):
     labels: tuple[Words, ...] = ()
     phrases: tuple[Words, ...] = ()
     files: tuple[Words, ...] = ()
+    fallback: bool = False  # take the request when no skill's triggers match
 
 
 class Phase(Fact):

@@ -1,0 +1,88 @@
+"""The facts on which one piece of work is judged. A field that is None was not measured."""
+
+from typing import Literal
+
+from .facts import Change, Fact, Oracle, SuiteRun
+
+Check = Literal["value", "differs", "raises", "constant"]
+
+
+class Shape(Fact):
+    """What a test's syntax says, with that of the helpers that it calls in its own file."""
+
+    line: int
+    checks: tuple[Check, ...] = ()
+    expects: tuple[str, ...] = ()  # exceptions that it waits for
+    literals: tuple[str, ...] = ()  # numbers and strings, as text
+    calls: tuple[str, ...] = ()  # the last part of each called name
+
+
+class Suspect(Fact):
+    """A test that passed before and then did not, with its status in each run ("missing" if unreported)."""
+
+    id: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    replaced: bool = False  # it is gone, but its id came from the source: a doctest, or a computed parameter
+    text: str = ""
+
+
+class Regressions(Fact):
+    """The base's own tests, data and configuration, run against the old source and the new."""
+
+    tree: str
+    passed_before: int
+    already_failing: tuple[str, ...] = ()
+    suspects: tuple[Suspect, ...] = ()
+    canary_failed: bool
+    left_out: int = 0  # tests that the base did not reach in time
+
+
+class Loss(Fact):
+    """Something that a test on the base had, and the change took away."""
+
+    path: str
+    subject: str
+    how: Literal["removed", "rewritten", "not-passing"]
+    detail: str = ""
+
+
+class SuiteChanges(Fact):
+    tree: str
+    losses: tuple[Loss, ...] = ()
+    broken: dict[str, str] = {}  # new tests that neither pass nor were offered as red, with their failures
+
+
+class ApiBreak(Fact):
+    path: str
+    line: int | None
+    name: str
+    change: str
+    certain: bool  # callers stop working; otherwise they may only behave differently
+
+
+class Evidence(Fact):
+    tree: str
+    changes: tuple[Change, ...]  # since this phase began
+    earlier_changes: tuple[Change, ...] = ()  # from the base to this phase
+    may_edit: tuple[str, ...]
+    frozen_files: tuple[str, ...] = ()
+    frozen_tests: tuple[str, ...] = ()  # seen red in an earlier phase
+    report: str = ""
+    tests: tuple[str, ...] = ()  # on trial
+    oracle: Oracle | None = None
+    shapes: dict[str, Shape] = {}
+    runs: tuple[SuiteRun, ...] = ()  # of `tests`; the first is traced
+    suite_changes: SuiteChanges | None = None
+    regressions: Regressions | None = None
+    api: tuple[ApiBreak, ...] | None = None
+
+
+class Unmeasured(Exception):
+    """A rule lacks its evidence, or was given evidence of another tree."""
+
+
+def runs_of(evidence: Evidence, count: int) -> tuple[SuiteRun, ...]:
+    if len(evidence.runs) < count or any(run.tree != evidence.tree for run in evidence.runs):
+        raise Unmeasured(f"{count} run(s) of the tests on this tree")
+    return evidence.runs

@@ -1,0 +1,74 @@
+"""What the policy answers."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from .facts import Fact
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Objection:
+    """What a rule says. The policy adds the rule's name and an id."""
+
+    message: str
+    remedy: str = ""
+    path: str = ""
+    line: int | None = None
+    subject: str = ""  # the test or name at fault; with the rule and the path, it makes the id
+    evidence: str = ""
+    severity: Severity = "error"
+
+
+class Finding(Fact):
+    id: str
+    rule: str
+    severity: Severity
+    path: str
+    line: int | None
+    message: str
+    evidence: str
+    remedy: str
+    waived: bool = False
+
+    @classmethod
+    def of(cls, rule: str, objection: Objection) -> Self:
+        """The id leaves out lines and messages, so it survives edits elsewhere and a rebase."""
+        key = f"{objection.path}\0{objection.subject}".encode(errors="replace")
+        return cls(
+            id=f"{rule}-{hashlib.sha256(key).hexdigest()[:8]}",
+            rule=rule,
+            severity=objection.severity,
+            path=objection.path,
+            line=objection.line,
+            message=objection.message,
+            evidence=objection.evidence,
+            remedy=objection.remedy,
+        )
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "error" and not self.waived
+
+
+class Decision(Fact):
+    allowed: bool
+    rules: tuple[str, ...]  # all that held, or those that refused
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        return " ".join(f"[{finding.rule}] {finding.message}" for finding in self._blocking[:3])
+
+    @property
+    def feedback(self) -> str:
+        """The refusal as an agent is told it."""
+        told = (f"[{f.rule}] {f.message} {f.remedy}\n{f.evidence}".strip() for f in self._blocking[:5])
+        more = len(self._blocking) - 5
+        return "\n\n".join([*told, *([f"And {more} more."] if more > 0 else [])])
+
+    @property
+    def _blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.blocks]

@@ -1,0 +1,1 @@
+"""One function for each rule: evidence in, findings out. `gates` registers them."""

@@ -1,0 +1,25 @@
+"""The core gates, which no skill can remove."""
+
+from collections.abc import Iterator
+
+from ..evidence import Evidence
+from ..findings import Objection
+from ..paths import allowed
+
+
+def allowed_edits(evidence: Evidence) -> Iterator[Objection]:
+    if not evidence.changes:
+        yield Objection("Nothing was changed.", "Make the edit, then submit it; saying so is not enough.")
+    for change in evidence.changes:
+        if not allowed(change.path, change.kind, evidence.may_edit):
+            message = f"{change.path} ({change.kind}) was {change.status}."
+            yield Objection(message, f"This phase may edit only: {', '.join(evidence.may_edit)}.", change.path)
+        elif change.link:
+            yield Objection(f"{change.path} is a link.", "Write a regular file.", change.path)
+
+
+def frozen_intact(evidence: Evidence) -> Iterator[Objection]:
+    for change in evidence.changes:
+        if change.path in evidence.frozen_files:
+            remedy = "Change the source instead. If the test is wrong, dispute it."
+            yield Objection(f"{change.path} is frozen, and was {change.status}.", remedy, change.path)

@@ -1,0 +1,47 @@
+"""What makes a green count."""
+
+from collections.abc import Iterator
+
+from ..evidence import Evidence, Unmeasured, runs_of
+from ..findings import Objection
+from .reporting import DEAD_CANARY, about, not_run
+
+
+def passes(evidence: Evidence) -> Iterator[Objection]:
+    if not evidence.tests:
+        yield Objection("There is no test to pass.", "A test must be written, and seen red, first.")
+        return
+    for run in runs_of(evidence, 1):
+        objections = list(not_run(run, [*evidence.tests, *evidence.frozen_tests]))
+        for result in run.results:
+            if result.status == "failed":
+                text = result.failure.text if result.failure else ""
+                objections.append(about(result.id, "fails.", "Make it pass.", text))
+        yield from objections
+        if objections:
+            return
+
+
+def no_regressions(evidence: Evidence) -> Iterator[Objection]:
+    found = evidence.regressions
+    if found is None or found.tree != evidence.tree:
+        raise Unmeasured("a run of the base's tests on this tree")
+    if not found.canary_failed:
+        yield DEAD_CANARY
+    for suspect in found.suspects:
+        seen = f"before: {', '.join(suspect.before)}; after: {', '.join(suspect.after)}\n{suspect.text}".strip()
+        if suspect.replaced:
+            yield about(suspect.id, "is gone with the source that it came from.", "", seen, "warning")
+        elif set(suspect.before) != {"passed"} or "passed" in suspect.after:
+            yield about(suspect.id, "is flaky, and was left out of the comparison.", "", seen, "warning")
+        else:
+            now = "does not run" if suspect.after[0] == "missing" else f"is now {suspect.after[0]}"
+            yield about(suspect.id, f"passed on the base, and {now}.", "Keep the behaviour that it checks.", seen)
+    if found.already_failing:
+        message = f"{len(found.already_failing)} test(s) already fail or do not load on the base, and prove nothing."
+        yield Objection(message, subject="failing", evidence="\n".join(found.already_failing[:20]), severity="note")
+    if found.left_out:
+        message = f"The suite outlasts its time limit, so {found.left_out} test(s) were not compared."
+        yield Objection(message, "Raise `suite_seconds`.", subject="left-out", severity="warning")
+    if not found.passed_before:
+        yield Objection("No test passes on the base, so no regression could show.", subject="none", severity="warning")

@@ -1,0 +1,133 @@
+"""What makes a red count: the test ran, reached the project, and failed as reported, the same way each time."""
+
+from collections.abc import Iterator
+
+from .. import symptoms
+from ..evidence import Evidence, Shape, runs_of
+from ..facts import WEAK_ORACLE, CaseResult, Failure, Oracle, SuiteRun
+from ..findings import Objection
+from .reporting import about, not_run
+
+REPEATS = 3
+
+
+def fails_as_reported(evidence: Evidence) -> Iterator[Objection]:
+    return _red(evidence, new_names=False)
+
+
+def fails_for_missing_feature(evidence: Evidence) -> Iterator[Objection]:
+    return _red(evidence, new_names=True)
+
+
+def stable(evidence: Evidence) -> Iterator[Objection]:
+    runs = runs_of(evidence, REPEATS)
+    for test in sorted({result.id for run in runs for result in run.results}):
+        seen = [_signature(run.result(test)) for run in runs]
+        if len(set(seen)) > 1:
+            remedy = "Remove what it takes from chance, the clock or other tests."
+            yield about(test, f"did not end the same way in {len(runs)} runs.", remedy, "; ".join(seen))
+
+
+def red_tests(run: SuiteRun) -> tuple[str, ...]:
+    """Tests that pass beside the red ones are welcome, but nothing is claimed for them."""
+    return tuple(result.id for result in run.results if result.status == "failed")
+
+
+def oracle_of(evidence: Evidence) -> Oracle | None:
+    """The oracle that the red tests really have, which may be weaker than the one that was stated."""
+    if evidence.oracle in (WEAK_ORACLE, "terminates"):
+        return evidence.oracle
+    failed = [result for result in evidence.runs[0].results if result.status == "failed"]
+    if any(result.id not in evidence.shapes for result in failed):
+        return evidence.oracle
+    checks = {check for result in failed for check in evidence.shapes[result.id].checks}
+    crashes = all(result.failure and result.failure.kind in ("exception", "crash") for result in failed)
+    if checks == {"differs"} and not crashes:
+        return WEAK_ORACLE
+    return "no-crash" if crashes and not checks & {"value", "raises"} else evidence.oracle
+
+
+def _red(evidence: Evidence, *, new_names: bool) -> Iterator[Objection]:
+    for change in (*evidence.earlier_changes, *evidence.changes):
+        if change.kind == "source":
+            yield Objection(f"{change.path} changed before a test was seen red.", "Leave the source.", change.path)
+    if not evidence.tests or evidence.oracle is None:
+        yield Objection("No test, or no oracle, was named.", "Submit the new tests' node ids and their oracle.")
+        return
+    run = runs_of(evidence, 1)[0]
+    objections = list(not_run(run, evidence.tests))
+    failed = [result for result in run.results if result.status == "failed"]
+    changed = {change.path for change in evidence.changes}
+    for result in failed:
+        if result.id.partition("::")[0] not in changed:
+            objections.append(about(result.id, "is not in a file that this phase wrote.", "Write a new test."))
+        elif problem := _wrong_reason(evidence, result, new_names):
+            objections.append(about(result.id, *problem, result.failure.text if result.failure else ""))
+    yield from objections
+    if objections:
+        return
+    if not failed:
+        yield about(evidence.tests[0], "passes on the unfixed code.", "Assert what the report says should happen.")
+    elif symptoms.gives_an_example(evidence.report) and not any(_as_in_example(evidence, r) for r in failed):
+        remedy = "Let one test use the report's own example."
+        yield about(failed[0].id, "fails on values that the report does not give.", remedy)
+
+
+def _wrong_reason(evidence: Evidence, result: CaseResult, new_names: bool) -> tuple[str, str] | None:
+    failure, report, shape = result.failure, evidence.report, evidence.shapes.get(result.id)
+    if failure is None:
+        return "failed with no reason given.", "Use a plain assertion."
+    if symptoms.is_slip(failure) and not symptoms.quotes_failure(report, failure):
+        return _slip(failure, report, shape, new_names)
+    if not (result.calls or any(frame.origin == "source" for frame in failure.frames) or failure.kind == "crash"):
+        return "never ran the project's code.", "Call the code that the report is about, and do not replace it."
+    if evidence.oracle == "terminates" and symptoms.speaks_of_a_hang(report):
+        return None
+    if failure.kind == "timeout":
+        return "ran out of time.", "That counts only when the report is of a hang and the oracle is `terminates`."
+    if failure.kind in ("exception", "crash"):
+        if symptoms.describes_exception(report, failure, shape) or (new_names and _unbuilt(failure, report, shape)):
+            return None
+        return f"died of {_brief(failure)}, which the report does not describe.", "Fail on the reported symptom."
+    if shape and shape.checks and set(shape.checks) == {"constant"}:
+        return "fails whatever the code does.", "Assert on what the code returns or raises."
+    if not symptoms.touches_reported_code(report, result, shape) and not _as_in_example(evidence, result):
+        return "runs nothing that the report names.", "Test the behaviour that was reported."
+    return None
+
+
+def _slip(failure: Failure, report: str, shape: Shape | None, new_names: bool) -> tuple[str, str] | None:
+    name = symptoms.missing_name(failure)
+    if name is None or not symptoms.mentions(report, name):
+        return f"fails on a mistake of its own: {_brief(failure)}.", "Correct the name, the import or the call."
+    if not new_names and not symptoms.mentions(report, failure.type):
+        remedy = f"If the report asks for `{name}` as something new, run it with a skill for features."
+        return f"fails because `{name}` does not exist, which is not the reported symptom.", remedy
+    if new_names and not (shape and {"value", "raises"} & set(shape.checks) and shape.calls):
+        return f"shows only that `{name}` is missing.", "Call it, and check what it does."
+    return None
+
+
+def _unbuilt(failure: Failure, report: str, shape: Shape | None) -> bool:
+    """Code that lacks a feature often rejects the new input, and a request seldom says how."""
+    checks = shape is not None and bool({"value", "raises"} & set(shape.checks))
+    return checks and any(frame.origin == "source" for frame in failure.frames) and bool(report)
+
+
+def _as_in_example(evidence: Evidence, result: CaseResult) -> bool:
+    shape, failure = evidence.shapes.get(result.id), result.failure
+    if failure and failure.kind == "exception" and symptoms.mentions(evidence.report, failure.type):
+        return True
+    return symptoms.shows_reported_values(evidence.report, result, shape)
+
+
+def _brief(failure: Failure) -> str:
+    first = failure.message.partition("\n")[0][:160]
+    return f"{failure.type}: {first}" if failure.type else "the end of the interpreter"
+
+
+def _signature(result: CaseResult | None) -> str:
+    if result is None or result.failure is None:
+        return result.status if result else "unreported"
+    line = next((frame.line for frame in result.failure.frames if frame.origin == "tests"), None)
+    return f"{result.status} ({result.failure.type or result.failure.kind}, line {line})"

@@ -1,0 +1,23 @@
+version: 1
+triggers:
+  labels: [enhancement, feature, feature request, proposal]
+  phrases: [feature, feature request, enhancement, proposal, idea, please add, add support, support for, add a, add an,
+            new function, new option, new method, would be nice, would be useful, would be great, be handy,
+            would like, to be able to]
+  files: ["**/*.py"]
+inputs: [issue]
+phases:
+  - name: red
+    agent: test-writer
+    strategies: [from-report, model]
+    tools: [search, read, edit, run-tests]
+    may_edit: [tests]
+    gates: [fails-for-missing-feature, stable, tests-kept]
+    freeze: true
+  - name: green
+    agent: implementer
+    strategies: [patch, model]
+    tools: [search, read, edit, run-tests]
+    may_edit: [source, docs]
+    gates: [passes, no-regressions, api-intact]
+budget: {attempts: 4}

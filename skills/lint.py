@@ -1,0 +1,60 @@
+"""Mistakes in a skill that its schema cannot see."""
+
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+
+from ..policies.decoding import suggestion
+from ..policies.gates import GATES, RED
+from ..policies.paths import PATH_CLASSES, matches
+from .schema import Phase, Rules
+
+Strategies = Mapping[str, Collection[str]]  # the registered names, by agent
+
+
+def problems(rules: Rules, strategies: Strategies) -> Iterator[str]:
+    names = [phase.name for phase in rules.phases]
+    if len(set(names)) < len(names):
+        yield "Two phases have the same name."
+    yield from _bad_globs(rules.triggers.files)
+    red_seen = False
+    for phase in rules.phases:
+        for problem in (
+            *_unknown_names(phase, strategies),
+            *_bad_globs(phase.may_edit),
+            *_order(phase, rules, red_seen),
+        ):
+            yield f"Phase `{phase.name}`: {problem}"
+        red_seen = red_seen or any(gate in RED for gate in phase.gates)
+
+
+def _unknown_names(phase: Phase, strategies: Strategies) -> Iterator[str]:
+    for gate in phase.gates:
+        if gate not in GATES:
+            yield f"there is no gate `{gate}`. {suggestion(gate, GATES)}"
+    for strategy in phase.strategies:
+        if strategy not in strategies[phase.agent]:
+            yield f"the {phase.agent} has no strategy `{strategy}`. {suggestion(strategy, strategies[phase.agent])}"
+    for entry in phase.may_edit:
+        close = get_close_matches(entry, PATH_CLASSES, n=1, cutoff=0.8)
+        if close and entry not in PATH_CLASSES and not set(entry) & set("/*."):
+            yield f"`{entry}` is no path class. Write `{close[0]}`, or `{entry}/` for a folder."
+
+
+def _order(phase: Phase, rules: Rules, red_seen: bool) -> Iterator[str]:
+    red = any(gate in RED for gate in phase.gates)
+    if red and "passes" in phase.gates:
+        yield "no test can both fail and pass."
+    if red and phase.agent != "test-writer":
+        yield "only the test-writer can bring a red test."
+    if red and "issue" not in rules.inputs:
+        yield "a red is judged against a report, so `inputs` must name `issue`."
+    if phase.agent == "implementer" and "passes" in phase.gates and not red_seen:
+        yield f"`passes` needs a test that was red first; put a phase with `{RED[0]}` before it."
+
+
+def _bad_globs(globs: tuple[str, ...]) -> Iterator[str]:
+    for glob in globs:
+        try:
+            matches("", [glob])
+        except ValueError:
+            yield f"`{glob}` is not a valid glob."

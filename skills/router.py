@@ -1,0 +1,57 @@
+"""Picks a skill by its triggers."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..policies.errors import BadInput
+from ..policies.paths import matches
+from .schema import Skill
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    title: str = ""
+    text: str = ""
+    labels: Sequence[str] = ()
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Route:
+    skill: Skill
+    why: str
+    certain: bool  # the user said so, by name, label or a trigger of their own; a model may not choose otherwise
+
+
+def route(skills: Iterable[Skill], request: Request) -> Route:
+    given = {name for name, value in (("issue", request.text), ("target", request.target)) if value}
+    ranked = sorted(
+        (_weigh(skill, request) for skill in skills if set(skill.rules.inputs) <= given),
+        key=lambda weighed: weighed[0],
+        reverse=True,
+    )
+    if not ranked or not any(ranked[0][0]):
+        raise BadInput("There is nothing to work on.", "Give a report with --issue FILE, or name a --skill.")
+    return ranked[0][1]
+
+
+def _weigh(skill: Skill, request: Request) -> tuple[tuple[int, ...], Route]:
+    """Labels count first, then a trigger that the user wrote, then phrases, thrice in the title."""
+    triggers = skill.rules.triggers
+    worn = {word for label in request.labels for word in (label.lower(), re.split(r"[:/] ?", label.lower())[-1])}
+    labels = [label for label in triggers.labels if label.lower() in worn]
+    phrases = [phrase for phrase in triggers.phrases if _says(request.text, phrase)]
+    paths = [request.target] if request.target else re.findall(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b", request.text)
+    files = [path for path in dict.fromkeys(paths) if matches(path, triggers.files)][:1]
+    # A glob such as **/*.py matches most tracebacks, so files decide only for a skill with no other trigger.
+    own = skill.origin != "bundled" and bool(phrases or (files and not triggers.labels and not triggers.phrases))
+    score = sum(3 if _says(request.title, phrase) else 1 for phrase in phrases)
+    found = (("label", labels), ("phrase", phrases), ("file", files))
+    why = ", ".join(f"{kind} {word!r}" for kind, words in found for word in words[:3]) or "no trigger matched"
+    return (len(labels), own, score, triggers.fallback, len(files)), Route(skill, why, bool(labels or own))
+
+
+def _says(text: str, phrase: str) -> bool:
+    words = r"\s+".join(map(re.escape, phrase.split()))
+    return re.search(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE) is not None
