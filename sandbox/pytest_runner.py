@@ -1,0 +1,148 @@
+"""Runs pytest and scripts in the sandbox, on an export of a git tree."""
+
+import json
+import os
+import posixpath
+import time
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..policies.errors import DependencyFailed
+from ..policies.facts import SuiteRun
+from .environment import Environment
+from .inside.request import Request
+from .isolation import Command, Completed, Limits, Sandbox
+from .pytest_events import EventReader, Process
+from .pytest_tally import Tally
+from .stage import Stage, remove
+from .workspace import Workspace
+
+INSIDE = Path(__file__).resolve().parent / "inside"
+_STEADY = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONNOUSERSITE": "1"}
+_MOST_TOLERATED = 12
+_WIND_DOWN = 2.0  # seconds kept back from the run's limit for the last canaries
+
+
+class PytestRunner:
+    def __init__(
+        self,
+        workspace: Workspace,
+        environment: Environment,
+        sandbox: Sandbox,
+        limits: Limits,
+        *,
+        test_seconds: float = 20,
+    ) -> None:
+        self._workspace = workspace
+        self._environment = environment
+        self._sandbox = sandbox
+        self._limits = limits
+        self._test_seconds = test_seconds
+        self._stage = Stage(workspace, workspace.folder / "stage", environment.built)
+        self._scratch = workspace.folder / "scratch"
+        self._lock = FileLock(workspace.folder / "stage.lock")
+        self._reader = EventReader(self._stage.folder, workspace.classes)
+        self._tolerated: list[str] = []
+
+    def run_tests(
+        self,
+        tree: str,
+        tests: Sequence[str],
+        *,
+        trace: bool = False,
+        test_seconds: float | None = None,
+        seconds: float | None = None,
+    ) -> SuiteRun:
+        started = time.monotonic()
+        tally = Tally({test: _normal(test) for test in tests})
+        with self._staged(tree) as files:
+            sources = [path for path in files if path.endswith(".py") and self._workspace.classes.of(path) == "source"]
+            deadline = time.monotonic() + self._within_limit(seconds)
+            while not (late := (left := deadline - time.monotonic()) <= 0):
+                request = self._request(tally, sources if trace else None, test_seconds or self._test_seconds, left)
+                process, completed = self._run_pytest(request, left)
+                if self._tolerate(process):
+                    continue
+                more = tally.add(process, completed)
+                late = process.ended == "late" or (completed.timed_out and not process.ended)
+                if late or not more:
+                    break
+        return tally.suite_run(tree, time.monotonic() - started, out_of_time=late)
+
+    def run_script(self, tree: str, code: str, *, seconds: float) -> Completed:
+        """The script is a file outside the stage, and the stage is its working folder."""
+        with self._staged(tree):
+            script = self._fresh_scratch() / "__main__.py"
+            script.write_bytes(code.encode(errors="backslashreplace"))
+            return self._python([str(script)], self._within_limit(seconds))
+
+    @contextmanager
+    def _staged(self, tree: str) -> Generator[list[str]]:
+        with self._lock:
+            try:
+                yield self._stage.set(tree)
+            finally:
+                remove(self._scratch)
+
+    def _request(self, tally: Tally, traced: list[str] | None, test_seconds: float, seconds: float) -> Request:
+        return Request(
+            stage=str(self._stage.folder),
+            folder=str(self._scratch),
+            tests=list(tally.asked.values()),
+            done=list(tally.results),
+            again=list(tally.again),
+            avoid=list(tally.avoid),
+            tolerate=self._tolerated,
+            traced=traced,
+            test_seconds=test_seconds,
+            seconds=seconds - min(_WIND_DOWN, seconds / 4),
+            memory_mb=self._limits.memory_mb,
+        )
+
+    def _run_pytest(self, request: Request, seconds: float) -> tuple[Process, Completed]:
+        file = self._fresh_scratch() / "request.json"
+        file.write_text(json.dumps(request))
+        completed = self._python([str(INSIDE / "launch.py"), "session", str(file)], seconds, INSIDE)
+        process = self._reader.read(self._scratch, completed)
+        if process.collected is None and completed.stderr.rstrip().endswith("No module named 'pytest'"):
+            raise DependencyFailed(f"{self._environment.python} has no pytest.", "Install pytest 7 or later there.")
+        return process, completed
+
+    def _tolerate(self, process: Process) -> bool:
+        """Whether to start over, because a warning from outside the repo broke collection."""
+        new = [message for message in dict.fromkeys(process.tolerate) if message not in self._tolerated]
+        if process.collected is not None or not new or len(self._tolerated) >= _MOST_TOLERATED:
+            return False
+        self._tolerated += new
+        return True
+
+    def _python(self, arguments: Sequence[str], seconds: float, *readable: Path) -> Completed:
+        environment, stage = self._environment, self._stage.folder
+        roots = [os.path.normpath(stage / root) for root in environment.import_roots]
+        path = os.pathsep.join(filter(None, [*roots, environment.variables.get("PYTHONPATH")]))
+        command = Command(
+            argv=[str(environment.python), *arguments],
+            cwd=stage,
+            env={**_STEADY, **environment.variables, "PYTHONPATH": path},
+            readable=(*environment.readable, *readable),
+            writable=(stage, self._scratch),
+            limits=replace(self._limits, seconds=seconds),
+        )
+        return self._sandbox.run(command)
+
+    def _fresh_scratch(self) -> Path:
+        remove(self._scratch)
+        self._scratch.mkdir(exist_ok=True)
+        return self._scratch
+
+    def _within_limit(self, seconds: float | None) -> float:
+        return self._limits.seconds if seconds is None else min(seconds, self._limits.seconds)
+
+
+def _normal(test: str) -> str:
+    path, separator, name = test.partition("::")
+    return posixpath.normpath(path) + separator + name
