@@ -15,6 +15,7 @@ import psutil
 
 from ..policies.errors import DependencyFailed
 from .isolation import Command, Completed
+from .network import connected
 from .process import limited, scrubbed, supervise
 
 _HOME = "/home/sandbox"
@@ -52,7 +53,7 @@ class Bubblewrap:
         raise DependencyFailed(f"bubblewrap is installed but cannot start: {failure}", _remedy(failure))
 
     def run(self, command: Command) -> Completed:
-        result, started = self._launch(command)
+        result, started = self._launch(connected(command))
         if not started and result.exit_code == 1:
             raise DependencyFailed(f"The sandbox did not start: {result.stderr.strip()}", "Run `redfirst doctor`.")
         return result
@@ -123,7 +124,7 @@ def _folders(command: Command) -> Iterator[str]:
     """Outer folders first, so that a read-only folder can lie within a writable one, and the reverse."""
     modes = {path.absolute(): "--ro-bind" for path in command.readable}
     modes |= {path.absolute(): "--bind" for path in command.writable}
-    bound = {Path(path): "--ro-bind" for path in _SYSTEM}
+    bound = {Path(path): "--ro-bind" for path in (*_SYSTEM, *(f"/etc/{name}" for name in _ETC))}
     for path, mode in sorted(modes.items()):
         outer = next((bound[parent] for parent in (path, *path.parents) if parent in bound), None)
         if outer != mode:  # otherwise it is visible already, and may be a link, which cannot be mounted on

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..policies.errors import DependencyFailed
 from .isolation import Command, Completed
+from .network import connected
 from .process import limited, scrubbed, supervise
 
 _REAPER = Path(__file__).with_name("reaper.py")
@@ -31,7 +32,7 @@ class Unconfined:
             popen = {
                 "args": limited(command, count_processes=False),
                 "cwd": str(command.cwd),
-                "env": scrubbed(command, str(home), str(temporary)),
+                "env": scrubbed(connected(command), str(home), str(temporary)),
             }
             os.pwrite(order.fileno(), json.dumps(popen).encode(), 0)
             argv = [sys.executable, "-P", str(_REAPER), str(os.getpid()), str(order.fileno())]

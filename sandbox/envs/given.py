@@ -1,0 +1,71 @@
+"""An environment that the user names. Nothing is installed into it: what it lacks goes in a folder beside it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...policies.errors import BadInput, DependencyFailed
+from ..environment import Environment
+from ..network import too_wide
+from . import interpreters, layout, wheels
+from .health import Trial
+from .project import Project, items
+from .workshop import Workshop, ending
+
+
+def adopt(shop: Workshop, project: Project) -> Environment:
+    where = layout.guessed(project)
+    shop.packages.mkdir()
+    environment = Environment(
+        python=shop.python,
+        readable=(shop.packages, *interpreters.folders(shop.python), *_editable(shop.python, where.modules)),
+        import_roots=where.roots,
+        variables={"PATH": f"{shop.python.parent}:/usr/local/bin:/usr/bin:/bin"},
+    )
+    beside = {**environment.variables, "PYTHONPATH": str(shop.packages)}
+    trial = Trial(shop, environment)
+    _require_python(shop, trial)
+    health = trial.imports(where.modules)
+    if health.failures and project.packaged:  # it may need its metadata, or files that its build makes
+        distribution = wheels.build(shop, project)
+        if hollow := distribution.hollow_wheel(shop):
+            _install_beside(shop, "--no-deps", *hollow)
+        built = shop.built if shop.built.exists() else None
+        environment = replace(environment, import_roots=distribution.layout.roots, built=built, variables=beside)
+        trial = Trial(shop, environment)
+        health = trial.imports(distribution.layout.modules)
+    health.require_imports()
+    notes = health.notes()
+    if trial.pytest_failure(plugins=[]):
+        shop.progress("Installing pytest beside the given environment")
+        environment = replace(environment, variables=beside)
+        failure = _install_beside(shop, "pytest>=7") or Trial(shop, environment).pytest_failure(plugins=[])
+        if failure:
+            raise DependencyFailed(f"pytest cannot be supplied:\n{failure}\n", f"Install pytest for {shop.python}.")
+        notes.append(f"{shop.python} has no working pytest 7 or later, so one is supplied from outside it.")
+    return replace(environment, notes=tuple(notes))
+
+
+def _require_python(shop: Workshop, trial: Trial) -> None:
+    facts, output = trial.probe("imports")
+    if tuple(items(facts.get("version"))) < interpreters.OLDEST:
+        detail = "" if "version" in facts else f" {ending(output, 1)}"
+        raise BadInput(
+            f"{shop.python} does not start as Python 3.8 or later in the sandbox.{detail}",
+            "Pass `--python` the interpreter itself, not a wrapper, or a version like 3.12.",
+        )
+
+
+def _install_beside(shop: Workshop, *arguments: str) -> str:
+    options = ("--compile-bytecode", "--python", shop.python, "--target", shop.packages)
+    result = shop.uv("pip", "install", *options, *arguments)
+    return ending(result.stderr) if result.exit_code else ""
+
+
+def _editable(python: Path, own: Sequence[str]) -> Iterator[Path]:
+    """Folders that .pth files add. The user's own checkout of the project stays out of sight."""
+    for file in (file for site in interpreters.site_folders(python) for file in site.glob("*.pth")):
+        for folder in (Path(line) for line in file.read_text(errors="replace").splitlines() if line.startswith("/")):
+            is_project = any((folder / name).exists() or (folder / f"{name}.py").exists() for name in own)
+            if folder.is_dir() and not is_project and not too_wide(folder):
+                yield folder

@@ -1,0 +1,123 @@
+"""Which of the declared requirements the tests need, and the few that may be added undeclared."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ...policies.paths import PathClasses
+from .project import Project
+
+# The last release of pkg_resources that does not warn when imported, which many suites turn into an error.
+OLD_SETUPTOOLS = "setuptools>=66.1,<67.5"
+_OTHER_WORK = re.compile(r"doc|lint|typ(e|ing)|mypy|style|bench|perf|release|integration|e2e|min|py2|pypy|fuzz")
+_TOOLS = re.compile(
+    r"(.*(sphinx|mkdocs|flake8|pylint|mypy).*|types-.*|.*-stubs|tox(-.*)?|nox(-.*)?|pre-commit.*|jupyter.*|ruff|black"
+    r"|isort|pyright|ty|pyrefly|pytype|pyflakes|pycodestyle|pydocstyle|pep8.*|autopep8|autoflake|yapf|bandit|safety"
+    r"|codespell|pyupgrade|furo|myst-parser|doc8|pdoc3?|twine|build|wheel|pip|pip-tools|pip-audit|uv|poetry|hatch|flit"
+    r"|bump.*version|towncrier|check-manifest|codecov|(python-)?coveralls|ipython|ipdb|pdbpp|invoke|asv|prek|argparse"
+    r"|pytest-(black|ruff|isort|flakes|pep8|pycodestyle|pydocstyle|checkdocs|enabler|perf|runner|sugar|watch|watcher"
+    r"|randomly|random-order|pretty|clarity|icdiff|testmon|github-actions-annotate-failures))"
+)
+_PYTEST_FAMILY = re.compile(r"pytest(-.*)?|pluggy|py|iniconfig|coverage|hypothesis")
+# A name seen in an import proves nothing about who owns it on the index, so only these are ever installed unasked.
+_WELL_KNOWN = {
+    **{name: name for name in ("mock", "hypothesis", "freezegun", "responses", "parameterized", "pretend", "pyfakefs")},
+    **{name: name for name in ("testfixtures", "testtools", "ddt", "flaky", "faker", "pytz", "six", "time_machine")},
+    **{name: name for name in ("requests_mock", "pytest_mock", "pytest_asyncio", "typing_extensions")},
+    "nose": "pynose",
+    "pkg_resources": OLD_SETUPTOOLS,
+}
+_PLUGIN_SIGNS = {
+    "pytest-cov": r"addopts[^[]*\[?[^]]*--cov\b",
+    "pytest-mock": r"def \w+\([^)]*\bmocker\b",
+    "pytest-asyncio": r"mark\.asyncio\b|asyncio_mode",
+    "pytest-benchmark": r"def test\w*\([^)]*\bbenchmark\b",
+    "pytest-timeout": r"mark\.timeout\b",
+}
+_DISTRIBUTIONS = {"pil": "pillow", "bs4": "beautifulsoup4", "attr": "attrs", "sklearn": "scikit-learn"}
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from (\w+)[\w.]* import|import (\w+))")
+_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
+
+
+@dataclass(frozen=True)
+class Usage:
+    test_imports: tuple[str, ...]  # outside the repo
+    unasked: tuple[str, ...]
+
+
+def usage(project: Project, classes: PathClasses) -> Usage:
+    sources = {path: project.text(path) for path in project.blobs if path.endswith(".py") and path != "setup.py"}
+    tests = [text for path, text in sources.items() if classes.of(path) in ("tests", "test-config")]
+    local = {part.removesuffix(".py") for path in sources for part in path.split("/")}
+    imports = _imports(tests) - local
+    code = (text for path, text in sources.items() if "pkg_resources" in text and classes.of(path) == "source")
+    unasked = {_WELL_KNOWN[name] for name in (imports | (_imports(code) & {"pkg_resources"})) & _WELL_KNOWN.keys()}
+    everything = "\n".join([*tests, *map(project.text, _CONFIGS)])
+    unasked |= {plugin for plugin, sign in _PLUGIN_SIGNS.items() if re.search(sign, everything)}
+    return Usage(tuple(sorted(imports)), tuple(sorted(unasked)))
+
+
+def _imports(texts: Iterable[str]) -> set[str]:
+    return {first or second for text in texts for first, second in _IMPORT.findall(text)}
+
+
+def for_tests(name: str, groups: Mapping[str, Sequence[Requirement]], used: Usage, *, has_runtime: bool) -> list[str]:
+    """Groups named for tests, else for development; then whatever else is declared and the tests import."""
+    usable = [group for group in groups if groups[group] and not _OTHER_WORK.search(group.lower())]
+    chosen = [group for group in usable if re.search(r"(?<![a-z])(py|unit)?test", group.lower())]
+    chosen = chosen or [group for group in usable if re.search(r"dev|default|\bci\b", group.lower())]
+    if not has_runtime or not chosen:
+        chosen += [group for group in usable if re.fullmatch(r"requirements(/(base|common|main))?", group)]
+    wanted = [each for each in _expanded(name, chosen, groups, set()) if not _TOOLS.fullmatch(_name(each))]
+    imported = {_DISTRIBUTIONS.get(module.lower(), canonicalize_name(module)) for module in used.test_imports}
+    imported |= {f"{prefix}{module}" for module in imported for prefix in ("py", "python-")}
+    others = [each for group in groups.values() for each in group if _name(each) in imported]
+    taken = {canonicalize_name(name), *map(_name, wanted)}
+    for each in (*others, *map(Requirement, used.unasked)):
+        if _name(each) not in taken:
+            wanted.append(each)
+            taken |= set() if each.marker else {_name(each)}
+    return list(dict.fromkeys(map(_workable, wanted)))
+
+
+def _expanded(
+    name: str, chosen: Iterable[str], groups: Mapping[str, Sequence[Requirement]], seen: set[str]
+) -> Iterator[Requirement]:
+    """A project that requires itself means its extras, never its release on the index."""
+    for group in chosen:
+        if group not in seen:
+            seen.add(group)
+            for each in groups.get(group, ()):
+                if _name(each) == canonicalize_name(name):
+                    yield from _expanded(name, [f"[{extra}]" for extra in sorted(each.extras)], groups, seen)
+                else:
+                    yield each
+
+
+def _workable(requirement: Requirement) -> str:
+    """An old pin of pytest becomes the nearest major version that works, and its plugins follow."""
+    if _name(requirement) != "pytest":
+        return unpinned(str(requirement)) if follows_pytest(requirement) else str(requirement)
+    marker = f"; {requirement.marker}" if requirement.marker else ""
+    for clause in requirement.specifier:
+        if clause.operator in ("==", "~=", "<", "<=") and (major := re.match(r"\d+", clause.version)):
+            below = clause.operator == "<" and re.fullmatch(r"\d+(\.0)*", clause.version)
+            return f"pytest<{max(8, int(major[0]) + (0 if below else 1))}{marker}"
+    return f"pytest{marker}"
+
+
+def follows_pytest(requirement: Requirement) -> bool:
+    return bool(_PYTEST_FAMILY.fullmatch(_name(requirement)))
+
+
+def unpinned(line: str) -> str:
+    requirement = Requirement(line)
+    requirement.specifier = type(requirement.specifier)()
+    return line if line == OLD_SETUPTOOLS else str(requirement)
+
+
+def _name(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name)

@@ -1,0 +1,143 @@
+"""What a repo says about itself, read without running any of it."""
+
+import ast
+import configparser
+import re
+import tomllib
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, cast
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+_CHANGELOG = re.compile(r"(docs?/)?(change(s|log)|history|news|release[-_]?notes)(\.\w+)?", re.IGNORECASE)
+
+
+def table(value: object, *keys: str) -> dict[str, Any]:
+    """A nested table, or an empty one where the file holds something else."""
+    for key in keys:
+        value = table(value).get(key)
+    return cast(dict[str, Any], value) if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    """A list, also from the one-per-line form of INI files."""
+    if isinstance(value, str):
+        return [line.strip() for line in value.splitlines() if line.strip()]
+    return list(cast(list[Any], value)) if isinstance(value, list | tuple) else []
+
+
+def poetry_range(constraint: str) -> str:
+    """Poetry's `^1.2`, `~1.2` and `1.2` as standard specifiers. Alternatives are left open."""
+    if "|" in constraint:
+        return ""
+    clauses: list[str] = []
+    for sign, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*]*)", constraint):
+        if sign in ("^", "~"):
+            numbers = [int(number) for number in re.findall(r"\d+", version)[:3]]
+            first = next((place for place, number in enumerate(numbers) if number), len(numbers) - 1)
+            place = first if sign == "^" else min(1, len(numbers) - 1)
+            clauses += [f">={version}", "<" + ".".join(map(str, [*numbers[:place], numbers[place] + 1]))]
+        else:
+            clauses.append(f"{'==' if sign in ('', '=') else sign}{version}")
+    return ",".join(clauses)
+
+
+class Project:
+    def __init__(self, blobs: Mapping[str, str], read: Callable[[str], bytes | None]) -> None:
+        self.blobs = blobs
+        self._read = read
+
+    def text(self, path: str) -> str:
+        """Only regular files of the tree can be read, so no link or `..` leads to the host's."""
+        data = (self._read(path) if path in self.blobs else None) or b""
+        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        return data.decode(encoding, errors="replace").replace("\r\n", "\n")
+
+    def toml(self, path: str) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text(path))
+        except tomllib.TOMLDecodeError:
+            return {}
+
+    def ini(self, path: str) -> dict[str, dict[str, str]]:
+        parser = configparser.RawConfigParser(strict=False)
+        with suppress(configparser.Error):
+            parser.read_string(self.text(path))
+        return {section: dict(parser.items(section)) for section in parser.sections()}
+
+    @cached_property
+    def pyproject(self) -> dict[str, Any]:
+        return self.toml("pyproject.toml")
+
+    @cached_property
+    def poetry(self) -> dict[str, Any]:
+        return table(self.pyproject, "tool", "poetry")
+
+    @cached_property
+    def setup_cfg(self) -> dict[str, dict[str, str]]:
+        return self.ini("setup.cfg")
+
+    @cached_property
+    def setup_py(self) -> dict[str, Any]:
+        """The arguments of `setup()` that are literals, or names for literals."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                nodes = list(ast.walk(ast.parse(self.text("setup.py"))))
+        except (SyntaxError, ValueError, RecursionError):
+            return {}
+        names = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
+        found: dict[str, Any] = {}
+        for call in nodes:
+            if isinstance(call, ast.Call) and ast.unparse(call.func).endswith(("setup", "dict")):
+                for keyword in call.keywords:
+                    with suppress(ValueError, TypeError):
+                        value = names.get(ast.unparse(keyword.value), keyword.value)
+                        found.setdefault(keyword.arg or "", ast.literal_eval(value))
+        return found
+
+    @property
+    def packaged(self) -> bool:
+        declares = "project" in self.pyproject or "build-system" in self.pyproject or bool(self.poetry)
+        return declares or "setup.py" in self.blobs
+
+    def _field(self, name: str) -> str:
+        tables = (table(self.pyproject, "project"), self.poetry, table(self.setup_cfg, "metadata"), self.setup_py)
+        header = re.search(rf"(?im)^{name}: *(\S+)", self.text("PKG-INFO"))
+        values = [*(each.get(name) for each in tables), header and header[1]]
+        return next((value for value in values if isinstance(value, str) and re.fullmatch(r"[\w.+!-]+", value)), "")
+
+    @cached_property
+    def name(self) -> str:
+        return self._field("name")
+
+    @cached_property
+    def version(self) -> str:
+        """The best guess, for projects that would ask git."""
+        for guess in (
+            self._field("version"),
+            *re.findall(r"(?m)^(?:\W*|\w+ )v?(\d+\.\d+(?:\.\d+)?)\b", self.changelog),
+        ):
+            with suppress(InvalidVersion):
+                return str(Version(guess))
+        return "0.0.0"
+
+    @cached_property
+    def changelog(self) -> str:
+        return "\n".join(self.text(path) for path in self.blobs if _CHANGELOG.fullmatch(path))
+
+    @property
+    def requires_python(self) -> SpecifierSet:
+        declared = (
+            table(self.pyproject, "project").get("requires-python")
+            or poetry_range(str(table(self.poetry, "dependencies").get("python", "")))
+            or table(self.setup_cfg, "options").get("python_requires")
+            or self.setup_py.get("python_requires", "")
+        )
+        try:
+            return SpecifierSet(str(declared))
+        except InvalidSpecifier:
+            return SpecifierSet()
