@@ -12,6 +12,7 @@ from ...policies.errors import BadInput
 from ...policies.facts import Fact
 
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+_Name = Annotated[str, StringConstraints(pattern=r"^(openai|anthropic|ollama):.+")]
 _SNAPSHOT = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$")
 _FORM = 'Write entries as `"openai:NAME" = { input = 2.5, output = 10 }` under `[models]`, in dollars a million tokens.'
 
@@ -38,7 +39,7 @@ class Price(Fact):
 
 class _Table(Fact):
     version: Literal[1] = 1
-    models: dict[Annotated[str, StringConstraints(pattern=r"^(openai|anthropic|ollama):.+")], Price] = {}
+    models: dict[_Name, Price] = Field(default_factory=dict[str, Price])
 
 
 def price_of(model: str, users_table: Path | None) -> Price | None:

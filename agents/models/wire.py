@@ -49,7 +49,7 @@ def send(
     if options.cache:
         arguments["cache_control"] = {"type": "ephemeral"}
     # Going below `ainvoke` leaves out callbacks altogether, so no tracing variable can upload a prompt.
-    request = chat._agenerate(list(messages), stop=list(options.stop) or None, **arguments)  # pyright: ignore[reportPrivateUsage]
+    request = chat._agenerate(list(map(_encodable, messages)), stop=list(options.stop) or None, **arguments)  # pyright: ignore[reportPrivateUsage]
     result = _within(seconds, request)
     generation = result.generations[0]
     about: dict[str, Any] = {**(result.llm_output or {}), **(generation.generation_info or {})}
@@ -57,7 +57,21 @@ def send(
     reason = about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")
     cut = reason in ("length", "max_tokens") or about.get("status") == "incomplete"
     generation.message.response_metadata = {**about, "finish_reason": "length" if cut else reason}
-    return cast("AIMessage", generation.message)
+    return cast("AIMessage", _encodable(generation.message))
+
+
+def _encodable(message: BaseMessage) -> BaseMessage:
+    """JSON and test output can hold lone surrogates, which no request, file or log can. They become escapes."""
+
+    def mend(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {mend(key): mend(item) for key, item in cast(dict[Any, Any], value).items()}
+        if isinstance(value, list):
+            return [mend(item) for item in cast(list[Any], value)]
+        return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+
+    fields = (name for name in ("content", "tool_calls", "invalid_tool_calls") if hasattr(message, name))
+    return message.model_copy(update={name: mend(getattr(message, name)) for name in fields})
 
 
 def ollama_abilities(endpoint: Endpoint, seconds: float) -> Abilities:

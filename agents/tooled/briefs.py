@@ -1,0 +1,136 @@
+"""Each agent's opening messages, filled in from the templates in `prompts/`."""
+
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from string import Template
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from ...policies.gates import GATES, RED, gates_for
+from ..job import Bench, Job, Plan, Submission
+from . import excerpts
+from .conversation import Conversation
+from .loop import model_of
+from .render import clip, fence, render_run
+
+
+def fill(name: str, /, **values: str) -> str:
+    """A variable without a value, or a value without a variable, is an error."""
+    template = Template(files(__package__).joinpath("prompts", f"{name}.md").read_text(encoding="utf-8"))
+    if unused := values.keys() - template.get_identifiers():
+        raise KeyError(f"{name}.md has no {sorted(unused)}")
+    return template.substitute(values).strip()
+
+
+def for_planner(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Conversation:
+    task = fill(
+        "planner-task",
+        issue=_issue(bench),
+        skills="\n".join(f"- {name}: {' '.join(about.split())}" for name, about in skills.items()),
+        suggested=draft.skill,
+        layout=excerpts.layout(bench.codebase),
+        code=excerpts.focal_code(bench.codebase, draft, _room(bench, 7000)),
+    )
+    return _opening(fill("planner"), task)
+
+
+def for_test_writer(job: Job) -> Conversation:
+    codebase, near = job.bench.codebase, job.plan.nearest_tests
+    task = fill(
+        "test-writer-task",
+        issue=_issue(job.bench),
+        plan=_plan(job.plan),
+        code=excerpts.focal_code(codebase, job.plan, _room(job.bench, 8000)),
+        packages=", ".join(codebase.packages[:5]) or "not known",
+        neighbours=excerpts.neighbouring_tests(codebase, job.plan),
+        path=codebase.new_test_path(job.bench.issue.title, near),
+        style=codebase.test_style([path for path in near if path in codebase.files]),
+        feedback=_earlier(job.feedback),
+    )
+    red = fill("red") if _is_red(job) else ""
+    return _opening(fill("test-writer", red=red, phase=_phase(job)), task)
+
+
+def for_implementer(job: Job) -> Conversation:
+    bench, failure = job.bench, "No test is frozen."
+    if job.frozen_tests:
+        run = bench.executor.run_tests(job.start_tree, job.frozen_tests, purpose="show the implementer the failure")
+        failure = fence("output", render_run(run))
+    task = fill(
+        "implementer-task",
+        issue=_issue(bench),
+        plan=_plan(job.plan),
+        tests=excerpts.frozen_tests(bench, job.start_tree, job.frozen_files),
+        failure=failure,
+        code=excerpts.focal_code(bench.codebase, job.plan, _room(bench, 14_000), imports=True),
+        feedback=_earlier(job.feedback),
+    )
+    return _opening(fill("implementer", phase=_phase(job)), task)
+
+
+def for_reviewer(submission: Submission) -> Conversation:
+    job, bench = submission.job, submission.job.bench
+    of_tests = job.phase.agent == "test-writer"
+    if of_tests:
+        questions = fill("review-red" if _is_red(job) else "review-tests")
+        code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 4000))
+        context = f"The stated oracle is `{submission.proposal.oracle}`.\n\n# The code under test\n{code}"
+    else:
+        questions = fill("review-fix")
+        context = f"# The frozen tests\n{excerpts.frozen_tests(bench, job.start_tree, job.frozen_files)}"
+    diff = bench.workspace.diff(job.start_tree, submission.tree, context=5 if of_tests else 15)
+    task = fill(
+        "reviewer-task",
+        issue=_issue(bench),
+        diff=fence("diff", clip(excerpts.lean_diff(diff), _room(bench, 30_000))),
+        run=fence("output", render_run(submission.run)),
+        context=context,
+        feedback=_earlier(job.feedback[-2:]),
+    )
+    return _opening(fill("reviewer", questions=questions, instructions=job.instructions.strip()), task)
+
+
+def verdict(job: Job) -> str:
+    return fill("came-back", reason=fence("reason", clip(job.feedback[-1], 6000)))
+
+
+def _opening(system: str, task: str) -> Conversation:
+    return Conversation([SystemMessage(f"{system}\n\n{fill('conduct')}"), HumanMessage(task)])
+
+
+def _room(bench: Bench, wanted: int) -> int:
+    """Characters for one part of a prompt: at most a sixth or so of the window."""
+    return min(wanted, model_of(bench).context_tokens * 2 // 3)
+
+
+def _issue(bench: Bench) -> str:
+    target = f"\nThe user points at {bench.target}." if bench.target else ""
+    return fence("issue", clip(bench.issue.text, _room(bench, 24_000))) + target
+
+
+def _plan(plan: Plan) -> str:
+    notes = {"Trigger": plan.trigger, "Expected": plan.expected, "Actual": plan.actual}
+    text = "\n".join(f"{name}: {note}" for name, note in notes.items() if note)
+    return fence("plan", text) if text else "Nothing beyond the code below."
+
+
+def _is_red(job: Job) -> bool:
+    return bool(set(job.phase.gates) & set(RED))
+
+
+def _phase(job: Job) -> str:
+    gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
+    return fill(
+        "phase",
+        name=job.phase.name,
+        may_edit=", ".join(job.phase.may_edit),
+        frozen=", ".join(job.frozen_files) or "none",
+        gates="\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates),
+        attempts=str(job.bench.budget.attempts),
+        instructions=job.instructions.strip(),
+    )
+
+
+def _earlier(feedback: Sequence[str]) -> str:
+    reasons = "\n".join(fence("reason", clip(reason, 2000)) for reason in feedback[-3:])
+    return f"# Why earlier work in this phase came back\n{reasons}" if reasons else ""
