@@ -13,8 +13,9 @@ from filelock import FileLock
 
 from ..policies.errors import DependencyFailed
 from ..policies.facts import SuiteRun
+from .bytecode import Bytecode
 from .environment import Environment
-from .inside.request import Request
+from .inside.request import MOST_TOLERATED, Compilation, Request
 from .isolation import Command, Completed, Limits, Sandbox
 from .pytest_events import EventReader, Process
 from .pytest_tally import Tally
@@ -23,7 +24,6 @@ from .workspace import Workspace
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 _STEADY = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONNOUSERSITE": "1"}
-_MOST_TOLERATED = 12
 _WIND_DOWN = 2.0  # seconds kept back from the run's limit for the last canaries
 
 
@@ -46,6 +46,7 @@ class PytestRunner:
         self._scratch = workspace.folder / "scratch"
         self._lock = FileLock(workspace.folder / "stage.lock")
         self._reader = EventReader(self._stage.folder, workspace.classes)
+        self._bytecode = Bytecode(self._stage, self._scratch, self._compile)
         self._tolerated: list[str] = []
 
     def run_tests(
@@ -84,7 +85,11 @@ class PytestRunner:
     def _staged(self, tree: str) -> Generator[list[str]]:
         with self._lock:
             try:
-                yield self._stage.set(tree)
+                self._bytecode.notice(self._stage.sweep())
+                files = self._stage.fill(tree)
+                self._fresh_scratch()
+                self._bytecode.lay()
+                yield files
             finally:
                 remove(self._scratch)
 
@@ -115,7 +120,7 @@ class PytestRunner:
     def _tolerate(self, process: Process) -> bool:
         """Whether to start over, because a warning from outside the repo broke collection."""
         new = [message for message in dict.fromkeys(process.tolerate) if message not in self._tolerated]
-        if process.collected is not None or not new or len(self._tolerated) >= _MOST_TOLERATED:
+        if process.collected is not None or not new or len(self._tolerated) >= MOST_TOLERATED:
             return False
         self._tolerated += new
         return True
@@ -133,6 +138,19 @@ class PytestRunner:
             limits=replace(self._limits, seconds=seconds),
         )
         return self._sandbox.run(command)
+
+    def _compile(self, jobs: list[Compilation]) -> None:
+        file = self._scratch / "request.json"
+        file.write_text(json.dumps(jobs))
+        command = Command(
+            argv=[str(self._environment.python), str(INSIDE / "launch.py"), "precompile", str(file)],
+            cwd=self._scratch,
+            env={**_STEADY, **self._environment.variables},
+            readable=(*self._environment.readable, INSIDE),
+            writable=(self._scratch,),
+            limits=self._limits,
+        )
+        self._sandbox.run(command)
 
     def _fresh_scratch(self) -> Path:
         remove(self._scratch)

@@ -1,12 +1,16 @@
 """The folder in which code runs: one git tree, the files that the build made, and nothing left from earlier runs."""
 
 import os
+import posixpath
 import shutil
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from .workspace import Workspace
+
+_DEEPEST = 100
 
 
 class Stage:
@@ -14,35 +18,59 @@ class Stage:
         self.folder = folder
         self._workspace = workspace
         self._built = built
+        self._files: set[str] = set()
+        self._folders: set[str] = set()
 
-    def set(self, tree: str) -> list[str]:
-        """Returns the tree's files."""
-        if self.folder.is_symlink():
-            self.folder.unlink()
-        remove(self.folder / ".git")  # the one thing that git never cleans away
+    def sweep(self) -> list[str]:
+        """Delete whatever the last tree did not hold, and return its paths. Git would spare `.git` and submodules."""
+        litter: list[str] = []
+        self.folder.mkdir(exist_ok=True)
+        self._sweep(self.folder, "", litter)
+        return litter
+
+    def _sweep(self, folder: Path, prefix: str, litter: list[str]) -> None:
+        folder.chmod(stat.S_IRWXU)
+        for entry in list(os.scandir(folder)):
+            path = prefix + entry.name
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if is_folder and (path in self._folders or entry.name == "__pycache__") and path.count("/") < _DEEPEST:
+                self._sweep(Path(entry), f"{path}/", litter)
+            elif is_folder or path not in self._files:
+                litter.append(path)
+                remove(Path(entry))
+
+    def fill(self, tree: str) -> list[str]:
+        """Fill a swept stage, and return the tree's files."""
         self._workspace.export(tree, self.folder)
         files = self._workspace.files(tree)
+        self._files = set(files)
+        self._folders = {folder for path in {posixpath.dirname(file) for file in files} for folder in _above(path)}
         for path in files:
             if "__pycache__/" in path and path.endswith(".pyc"):
                 (self.folder / path).unlink(missing_ok=True)  # committed bytecode need not match its source
-        if self._built:
-            for file in self._built.rglob("*"):
-                path = file.relative_to(self._built)
-                if file.is_file() and not file.is_symlink() and "__pycache__" not in path.parts:
-                    self.add(path, file)
+        for file in self._built.rglob("*") if self._built else ():
+            path = file.relative_to(self._built or "")
+            if file.is_file() and not file.is_symlink() and "__pycache__" not in path.parts:
+                self.add(str(path), file)
         return files
 
-    def add(self, path: Path, original: Path) -> bool:
-        """Copy a file in, unless the tree has one there or a link would lead the copy elsewhere."""
+    def add(self, path: str, content: Path | bytes) -> None:
+        """Put a file in, unless the tree has one there or a link would lead it elsewhere."""
         target = self.folder / path
         if os.path.lexists(target) or os.path.realpath(target) != str(target):
-            return False
-        try:
+            return
+        with suppress(FileExistsError, NotADirectoryError):
             target.parent.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
-            return False
-        shutil.copy(original, target)
-        return True
+            if isinstance(content, bytes):
+                target.write_bytes(content)
+            else:
+                shutil.copy(content, target)
+
+
+def _above(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = posixpath.dirname(folder)
 
 
 def remove(path: Path) -> None:

@@ -29,6 +29,7 @@ def beside(neighbour: Any) -> pytest.Item:
         # Other kinds of file, and modules whose marks need parameters.
         canary = _from_parent(pytest.Function, file, name=name, callobj=_body(neighbour, name, ""))
     canary.own_markers.extend(mark for mark in neighbour.iter_markers() if mark.name not in ("parametrize", "asyncio"))
+    canary.ihook.pytest_itemcollected(item=canary)
     marks = canary.iter_markers_with_node
 
     def without_excuses(name: str | None = None) -> Any:

@@ -15,7 +15,7 @@ import pytest
 
 from .channel import Channel
 from .failures import describe, only_skips, stack
-from .request import Request
+from .request import MOST_TOLERATED, Request
 from .watchdog import Watchdog
 
 _LEAST_SECONDS = 60  # importing a large dependency can take far longer than any test
@@ -57,7 +57,8 @@ class Collection:
 
     def fail(self, path: str, error: BaseException, text: str = "") -> None:
         warning = self._foreign_warning(error)
-        if warning and warning not in self._request["tolerate"]:
+        tolerated = self._request["tolerate"]
+        if warning and warning not in tolerated and len(tolerated) < MOST_TOLERATED:
             self._retry = True
             self._channel.send("tolerate", message=warning)
         text = text or "".join(traceback.format_exception(type(error), error, error.__traceback__, limit=-4))

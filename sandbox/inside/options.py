@@ -49,6 +49,9 @@ class Options:
         self._kept = without_harmful(shlex.split(written) if isinstance(written, str) else list(written))
         overrides = {key: value for key, value in _SETTINGS.items() if key in settings}
         overrides.update(addopts="", cache_dir=str(folder / "cache"))
+        self._unconfigured = not settings
+        if self._unconfigured:
+            overrides["python_files"] = "test_*.py *_test.py tests.py *_tests.py"
         self.arguments = [
             *self._kept,
             *("-c", str(config or folder / "pytest.ini"), f"--rootdir={config.parent if config else stage}"),
@@ -83,6 +86,16 @@ class Options:
                 value = args[index + 1]  # there is one, since redfirst's own options follow the repo's
                 takes_value = "=" not in args[index] and not value.startswith("-") and not _is_test_path(value)
                 del args[index : index + 1 + takes_value]
+
+    def pytest_collect_file(self, file_path: Path, parent: Any) -> Any:
+        """A repo without pytest settings also has the files that unittest would discover."""
+        only_unittest = re.fullmatch(r"test(?!_|s\.py)\w*(?<!_test)(?<!_tests)\.py", file_path.name)
+        wanted = self._unconfigured and only_unittest and not parent.session.isinitpath(file_path)
+        if wanted and b"TestCase" in file_path.read_bytes():
+            return parent.session.gethookproxy(file_path).pytest_pycollect_makemodule(
+                module_path=file_path, parent=parent
+            )
+        return None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:

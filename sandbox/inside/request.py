@@ -1,4 +1,4 @@
-"""What the host asks of one pytest process."""
+"""What the host asks of a process in the sandbox."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from typing import TypedDict
 
 
 class Request(TypedDict):
+    """One pytest process."""
+
     stage: str
     folder: str  # writable and outside the stage
     tests: list[str]  # none means the whole suite
@@ -19,5 +21,13 @@ class Request(TypedDict):
     memory_mb: int
 
 
+class Compilation(TypedDict):
+    copy: str
+    path: str  # where the file is when it runs
+    tag: str  # the part of the bytecode's file name that names Python's version, and perhaps pytest's
+    output: str
+
+
+MOST_TOLERATED = 12
 EVENTS = "events.jsonl"
 DUMP = "stacks.txt"

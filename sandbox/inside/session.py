@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -65,12 +66,11 @@ class Loop:
         self._finish(session, "end")
 
     def _finish(self, session: Any, event: str) -> None:
-        if self._waiting:
-            self._channel.send(event)
-        for group in list(self._waiting):
-            session._setupstate.teardown_exact(self._canaries[group])
-            self._run_canary(group, self._canaries[group])
         self._channel.send(event)
+        for group in list(self._waiting):
+            with suppress(Exception):
+                session._setupstate.teardown_exact(self._canaries[group])
+            self._run_canary(group, self._canaries[group])
         self._channel.leave()
 
     def _run_test(self, item: pytest.Item, following: pytest.Item | None) -> None:

@@ -1,0 +1,42 @@
+"""Compiles copies of the repo's files, in a process that never runs the repo's code and cannot see the stage."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import inspect
+import marshal
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .request import Compilation
+
+_CHECKED_HASH = b"\x03\x00\x00\x00"
+
+
+def main(jobs: list[Compilation]) -> None:
+    for job in jobs:
+        # A file that does not compile, or warns when it does, must do so in every run.
+        with suppress(Exception), warnings.catch_warnings():
+            part = Path(f"{job['output']}.part")  # this process can be stopped at any moment
+            part.write_bytes(_compiled(Path(job["copy"]).read_bytes(), job["path"], job["tag"]))
+            part.replace(job["output"])
+
+
+def _compiled(source: bytes, path: str, tag: str) -> bytes:
+    checked = _CHECKED_HASH + importlib.util.source_hash(source)
+    if tag == sys.implementation.cache_tag:
+        warnings.simplefilter("error")
+        return importlib.util.MAGIC_NUMBER + checked + marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+    rewrite: Any = importlib.import_module("_pytest.assertion.rewrite")
+    if tag != rewrite.PYTEST_TAG:
+        raise ValueError(tag)
+    warnings.simplefilter("error")
+    tree = ast.parse(source, path)
+    rewrite.rewrite_asserts(tree, source, path)
+    # Older versions of pytest want the source's time and size, which the host fills in.
+    header = checked if "source_hash" in inspect.signature(rewrite._write_pyc).parameters else bytes(12)
+    return importlib.util.MAGIC_NUMBER + header + marshal.dumps(compile(tree, path, "exec", dont_inherit=True))
