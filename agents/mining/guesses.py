@@ -1,0 +1,44 @@
+"""Builds calls for a report that has none: "passing an empty list to median raises IndexError".
+
+A guess counts only if it then raises the very exception that the report names.
+"""
+
+import ast
+import re
+
+from ..codebase import Codebase, Symbol, parse
+from .report import Report, Step
+from .tokens import NOT_LITERAL, literal
+
+_MAX_GUESSES = 8
+
+
+def guessed_steps(report: Report, codebase: Codebase) -> list[Step]:
+    errors = {c.sentence: c for c in report.claims if c.form == "error" and c.role == "seen" and c.sentence >= 0}
+    codes: list[str] = []
+    for number, claim in list(errors.items())[:5]:
+        sentence = report.sentences[number]
+        words = re.findall(r"[A-Za-z_][\w.]*\w", " ".join([*sentence.code, sentence.words, report.title]))
+        symbols = [found[0] for word in dict.fromkeys(words[:60]) if (found := _callables(word, codebase))]
+        marked = [symbol for symbol in symbols if _stands_out(symbol.name, sentence.code, report.title)]
+        inputs = [text for text in claim.inputs if literal(text) is not NOT_LITERAL]
+        codes += [f"{_callee(symbol)}({text})" for symbol in (marked or symbols)[:2] for text in inputs[:2]]
+    trees = filter(None, map(parse, list(dict.fromkeys(codes))[:_MAX_GUESSES]))
+    return [
+        Step(tree.body[0], block=-1, inline=True, guessed=True) for tree in trees if isinstance(tree.body[0], ast.Expr)
+    ]
+
+
+def _callables(word: str, codebase: Codebase) -> list[Symbol]:
+    found = codebase.find(word) or [s for s in codebase.find(word.rpartition(".")[2]) if "." in word]
+    if not found and word[0].isupper() and codebase.import_for(word):
+        return [Symbol(word, word, "class", "", "", 0, 0)]
+    return [symbol for symbol in found if not symbol.name.startswith("_") and symbol.qualname.count(".") < 2]
+
+
+def _stands_out(name: str, code: list[str], title: str) -> bool:
+    return "_" in name or any(name in text for text in code) or name in title
+
+
+def _callee(symbol: Symbol) -> str:
+    return symbol.qualname.replace(".", "().")

@@ -1,0 +1,44 @@
+"""Words that tell what kind of report this is."""
+
+import re
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+
+
+HANG = _words(
+    r"\bhang|\bhung\b|for ?ever|infinite(?:ly)? loop|endless|freez|\bstuck\b|\bspins?\b|deadlock|100 ?% (?:of a )?cpu|ctrl.c"
+    r"|(?:never|not|n't) (?:ends?|stops?|returns?|finish(?:es)?|terminates?|completes?|comes? back)\b(?! (?:an?|the|what)\b)"
+)
+CRASH = _words(
+    r"crash|blows? up|falls? over|traceback|explodes|\bdies\b|\bchokes|\b(?:raises|throws|with|get) an (?:error|exception)"
+)
+BETTER_ERROR = _words(
+    r"(?:better|clear(?:er)?|helpful|friendl\w+|meaningful|descriptive|informative|proper|nicer?|useful|sensible|explicit|specific"
+    r"|confusing|cryptic|misleading|obscure|unhelpful|unclear|opaque|wrong|improve\w*(?: the)?) (?:\w+ ){0,2}(?:error|exception|message)"
+    r"|(?:error|message|exception)\b[^.\n]{0,40}\b(?:confusing|cryptic|misleading|obscure|unhelpful|unclear|typo|(?:not|n't) (?:very )?(?:help|say|tell|mention))"
+    r"|message (?:should|could)|fail (?:more )?gracefully"
+)
+BAD_INPUT = _words(
+    r"\b(?:invalid|malformed|illegal|bogus|garbage|corrupt\w*|truncated|nonsens\w+|bad) (?:\w+ )?(?:input|string|data|value|file|argument)"
+    r"|\bfuzz|\buncaught\b|\bunhandled\b|\bleaks?\b|(?:is|it's|are) (?:\w+ )?(?:invalid|malformed|not valid)"
+)
+EITHER = _words(
+    r"\beither\b|\bor (?:at least|else|otherwise|raise|throw|return|be (?:rejected|ignored))|\bif (?:that|this|it)(?:'s| is)(?: not|n't)"
+)
+HOW_TO = _words(
+    r"^\W*(?:question\b|help\b|how (?:do|can|to|should|would)\b|is there (?:a|any) way|what(?:'s| is) the (?:right|best|correct) way)"
+)
+WITHDRAWN = _words(
+    r"\bnever ?mind\b|\bmy (?:own )?(?:mistake|bad|fault)\b|\bnot a bug\b|works as (?:designed|intended)|please (?:close|ignore)|\bclosing this\b"
+)
+# The code's results may be right as they are: the complaint is of something else.
+ELSEWHERE = _words(
+    r"\b(?:docs?|documentation|docstring|readme|typo|tutorial|slow(?:er|ly)?|performance|speed|memory|mypy|pyright|type hints?"
+    r"|annotations?|deprecat\w+|warnings?|logging|feature|proposal|rename|thanks|thank you|add (?:an? |support))\b"
+)
+DOCS_AT_FAULT = _words(
+    r"(?:docs?|documentation|docstring|readme|example)\b[^.\n]{0,40}\b(?:is|are) (?:\w+ )?(?:wrong|outdated|out of date|stale|incorrect)"
+    r"|(?:fix|update|correct) the (?:docs?|documentation|docstring|readme)|\b(?:docs?|documentation|readme) (?:should|needs?) (?:to )?(?:be (?:updated|fixed|corrected)|say|mention)"
+)

@@ -1,0 +1,95 @@
+"""Makes generated code look as a person would have written it."""
+
+import ast
+import copy
+import io
+import keyword
+import re
+import tokenize
+from collections.abc import Collection, Sequence
+
+from .syntax import as_print, subject
+
+_WIDTH = 88
+_SMALL_WORDS = {"a", "an", "the", "is", "are", "of", "bug", "issue", "s", "t"}
+
+
+def slug(title: str) -> str:
+    words = [word for word in re.findall(r"[a-z0-9]+", title.lower().replace("'", "")) if word not in _SMALL_WORDS]
+    words = [word[:20] for word in words if not word.isdigit()][:8]
+    while len(words) > 2 and (keyword.iskeyword(words[-1]) or words[-1] in ("to", "when", "on", "by", "at")):
+        words.pop()
+    return "_".join(words) or "reported_behaviour"
+
+
+def docstring(title: str) -> str:
+    text = " ".join("".join(char if char.isprintable() else " " for char in title).split())
+    text = (text if len(text) <= 100 else f"{text[:97]}...") or "The reported example"
+    text = text.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"""Reported: {text}{"" if text[-1] in ".?!" else "."}"""'
+
+
+def import_lines(statements: Sequence[str], standard: Collection[str]) -> str:
+    """Merged and sorted: the standard library, pytest, then the rest."""
+    plain: set[str] = set()
+    names: dict[str, set[str]] = {}
+    for line in (line for statement in statements for line in statement.split("\n")):
+        if found := re.fullmatch(r"from (\S+) import (.+)", line):
+            names.setdefault(found[1], set()).add(found[2])
+        else:
+            plain.add(line)
+    lines = sorted(plain) + [f"from {module} import {', '.join(sorted(names[module]))}" for module in sorted(names)]
+    groups: dict[int, list[str]] = {}
+    for line in lines:
+        top = line.split()[1].partition(".")[0]
+        groups.setdefault(0 if top in standard else 1 if top == "pytest" else 2, []).append(line)
+    return "\n\n".join("\n".join(groups[rank]) for rank in sorted(groups))
+
+
+def without_prints(node: ast.stmt, *, crashing: bool) -> ast.stmt:
+    """What a print evaluates stays. In a statement that crashes, so does turning it into text."""
+
+    class Quiet(ast.NodeTransformer):
+        def visit_Expr(self, node: ast.Expr) -> ast.AST:
+            call = as_print(node)
+            if call is None:
+                return node
+            parts = [shown] if (shown := subject(node)) else [a for a in call.args if not isinstance(a, ast.Constant)]
+            acting = [part for part in parts if crashing or any(isinstance(p, ast.Call) for p in ast.walk(part))]
+            if not acting:
+                return ast.Pass()
+            value = acting[0] if len(acting) == 1 and not isinstance(acting[0], ast.Starred) else ast.List(acting)
+            as_text = "repr" if "repr(" in ast.unparse(call) or "!r}" in ast.unparse(call) else "str"
+            return ast.Expr(
+                ast.Call(ast.Name(as_text), [value], []) if crashing and not isinstance(value, ast.Call) else value
+            )
+
+    quiet: ast.stmt = Quiet().visit(copy.deepcopy(node))
+    for part in ast.walk(quiet):
+        body: list[ast.AST] | ast.AST = getattr(part, "body", [])
+        if isinstance(body, list) and len(body) > 1:
+            body[:] = [line for line in body if not isinstance(line, ast.Pass)] or body[:1]
+    return ast.fix_missing_locations(quiet)
+
+
+def formatted(node: ast.stmt) -> str:
+    """Double quotes, and a long assigned list or text spread over lines."""
+    text = ast.unparse(node)
+    if isinstance(node, ast.Assign) and len(text) > _WIDTH - 8:
+        target, value = text[: -len(ast.unparse(node.value))], node.value
+        if isinstance(value, ast.List):
+            text = f"{target}[\n" + "".join(f"    {ast.unparse(item)},\n" for item in value.elts) + "]"
+        elif isinstance(value, ast.Constant) and isinstance(value.value, str) and "\n" in value.value.strip():
+            text = f"{target}(\n" + "".join(f"    {line!r}\n" for line in value.value.splitlines(keepends=True)) + ")"
+    return _double_quoted(re.sub(r"(?m)^(\s*(?:def|class) .*:)\n\n", r"\1\n", text))
+
+
+def _double_quoted(code: str) -> str:
+    lines = code.split("\n")
+    if re.search(r"""\bf['"]""", code):
+        return code  # before Python 3.12, the quotes inside an f-string must differ from its own
+    for token in tokenize.generate_tokens(io.StringIO(code).readline):
+        if token.type == tokenize.STRING and re.fullmatch(r"b?'[^'\"\n]*'", token.string):
+            (row, start), (_, end) = token.start, token.end
+            lines[row - 1] = lines[row - 1][:start] + token.string.replace("'", '"') + lines[row - 1][end:]
+    return "\n".join(lines)

@@ -1,0 +1,198 @@
+"""Writes a finding as a test file."""
+
+import ast
+import re
+import sys
+from textwrap import indent
+from typing import Literal
+
+from .findings import Check, Finding
+from .layout import docstring, formatted, import_lines, without_prints
+from .probe import Trial
+from .slicing import needed
+from .syntax import DEFINITIONS, IMPORTS, all_reads, as_print, reads, writes
+from .tokens import NOT_LITERAL, expression, literal
+
+_VIEWS = {
+    "value": "{}",
+    "text": "{}",
+    "str": "str({})",
+    "repr": "repr({})",
+    "len": "len({})",
+    "type": "type({}).__name__",
+}
+_TIME_LIMIT = """@contextlib.contextmanager
+def time_limit(seconds):
+    def expire(signum, frame):
+        raise AssertionError(f"still running after {seconds} s")
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)"""
+_OWN_IMPORTS = ("contextlib", "io", "os", "signal", "tempfile", "unittest", "warnings", "pytest")
+
+
+def render(
+    trial: Trial, finding: Finding, name: str, style: Literal["pytest", "unittest"], *, generous: bool
+) -> tuple[str, str]:
+    """The file's text, and the test's id within it."""
+    return _Writer(trial, finding, classic=style == "unittest", generous=generous).file(name)
+
+
+class _Writer:
+    def __init__(self, trial: Trial, finding: Finding, *, classic: bool, generous: bool) -> None:
+        self._trial, self._finding, self._classic = trial, finding, classic
+        self._steps = trial.report.steps
+        self._checks = {check.step: check for check in finding.checks}
+        names = all_reads(filter(None, (expression(check.value) for check in finding.checks))) | set(finding.raises)
+        self._kept = needed(trial, finding.steps, names, generous=generous)
+        self._weak = finding.oracle == "differs-from-reported"
+
+    def file(self, name: str) -> tuple[str, str]:
+        hoisted = self._hoisted()
+        outside = [formatted(self._quiet(index)) for index in hoisted]
+        fixtures, setup = self._folder()
+        body = self._body([index for index in self._kept if index not in hoisted])
+        late = [line for missing, line in self._trial.missing.items() if missing in _free("\n".join(outside + body))]
+        body = "\n".join([docstring(self._trial.report.title), *late, *setup, *body])
+        test, test_id = f"def test_{name}({fixtures}):\n{indent(body, '    ', lambda _: True)}", f"test_{name}"
+        if self._classic:
+            case = "Test" + "".join(word.capitalize() for word in name.split("_")[:4])
+            test, test_id = f"class {case}(unittest.TestCase):\n{indent(test, '    ')}", f"{case}::{test_id}"
+        code = "\n\n\n".join([*[_TIME_LIMIT] * self._finding.bounded, *outside, test])
+        code = re.sub(r"(?m)^ +$", "", code)
+        imports = {own: f"import {own}" for own in _OWN_IMPORTS} | self._trial.imports
+        lines = import_lines(
+            [imports[free] for free in sorted(_free(code)) if free in imports], set(sys.stdlib_module_names)
+        )
+        return f"{lines}\n\n\n{code}\n".lstrip("\n"), test_id
+
+    def _hoisted(self) -> list[int]:
+        """Classes and functions go to the top of the module, unless they need the test's variables."""
+        nodes = [self._steps[index].node for index in self._kept]
+        local = {name for node in nodes if not isinstance(node, DEFINITIONS) for name in writes(node)}
+        local |= {"__file__", *self._trial.missing} - {name for node in nodes for name in writes(node)} | local
+        hoisted: list[int] = []
+        for index, node in zip(self._kept, nodes, strict=True):
+            outcome = self._trial.outcomes.get(index)
+            free = (
+                isinstance(node, DEFINITIONS) and not reads(node) & local and not node.name.lower().startswith("test")
+            )
+            if free and index not in self._finding.steps and outcome and not outcome.error:
+                hoisted.append(index)
+            else:
+                local |= writes(node)
+        return hoisted
+
+    def _folder(self) -> tuple[str, list[str]]:
+        writes_files = any(self._trial.outcomes[i].wrote for i in self._kept if i in self._trial.outcomes)
+        if not writes_files and not any("__file__" in reads(self._steps[i].node) for i in self._kept):
+            return "self" * self._classic, []
+        if not self._classic:
+            return "tmp_path, monkeypatch", ["monkeypatch.chdir(tmp_path)"]
+        setup = ["folder = tempfile.TemporaryDirectory()", "self.addCleanup(folder.cleanup)"]
+        return "self", [*setup, "self.addCleanup(os.chdir, os.getcwd())", "os.chdir(folder.name)"]
+
+    def _quiet(self, index: int) -> ast.stmt:
+        node = self._steps[index].node
+        return node if self._captures() else without_prints(node, crashing=index in self._finding.steps)
+
+    def _captures(self) -> bool:
+        return any(self._is_printed(check) for check in self._finding.checks)
+
+    def _is_printed(self, check: Check) -> bool:
+        value = self._trial.outcomes[check.step].value if check.step in self._trial.outcomes else None
+        return check.view == "printed" or (check.view == "words" and not (value and value.type == "str"))
+
+    def _body(self, kept: list[int]) -> list[str]:
+        finding = self._finding
+        guards = self._guards()
+        first = kept.index(min(finding.steps))
+        before = [line for index in kept[:first] for line in self._statement(index)]
+        inside = [line for index in kept[first:] for line in self._statement(index)]
+        after: list[str] = []
+        if self._weak and len(finding.checks) > 1:
+            reported = f"[{', '.join(check.value for check in finding.checks)}]"
+            direct = [re.fullmatch(r"results\.append\((.*)\)", line, re.DOTALL) for line in inside]
+            listed = f"results = [{', '.join(found[1] for found in direct if found)}]"
+            inside = [listed] if all(direct) else ["results = []", *inside]
+            inside += [f"reported = {reported}", self._assertion("results", "!=", "reported")]
+        if self._weak and self._captures():
+            guards.append("contextlib.redirect_stdout(io.StringIO()) as output")
+            after.append(self._assertion("output.getvalue().strip()", "!=", finding.checks[0].value))
+        if finding.unlike:
+            raised = "caught.exception" if self._classic else "caught.value"
+            after.append(self._assertion(f"str({raised})", "!=", repr(finding.unlike)))
+        if finding.quiet:
+            inside.insert(0, f"warnings.simplefilter('error', {finding.quiet})")
+        if guards:
+            inside = [f"with {', '.join(guards)}:\n" + indent("\n".join(inside), "    ")]
+        here = "os.path.abspath('example.py')"
+        statements = ast.parse("\n".join(before + inside + after)).body
+        texts = [
+            re.sub(r"os\.path\.dirname\(__file__\)", "os.getcwd()", formatted(node)).replace("__file__", here)
+            for node in statements
+        ]
+        return [
+            f"\n{text}\n" if isinstance(node, DEFINITIONS) else text
+            for node, text in zip(statements, texts, strict=True)
+        ]
+
+    def _guards(self) -> list[str]:
+        finding, guards = self._finding, ["time_limit(2)"] * self._finding.bounded
+        if finding.raises:
+            classes = finding.raises[0] if len(finding.raises) == 1 else f"({', '.join(finding.raises)})"
+            guards.append(
+                f"{'self.assertRaises' if self._classic else 'pytest.raises'}({classes}){' as caught' * bool(finding.unlike)}"
+            )
+        if finding.tolerates:
+            guards.append(f"contextlib.suppress({', '.join(finding.tolerates)})")
+        if finding.quiet:
+            guards.append("warnings.catch_warnings()")
+        # The time limit's own failure must not be taken for a refusal.
+        return (
+            guards
+            if "Exception" not in finding.tolerates
+            else [guard.replace("(Exception)", "(ValueError, TypeError)") for guard in guards]
+        )
+
+    def _statement(self, index: int) -> list[str]:
+        step, check = self._steps[index], self._checks.get(index)
+        if check is None or (self._weak and self._captures()):
+            node = self._quiet(index)
+            return (
+                []
+                if isinstance(node, ast.Pass) or (isinstance(node, IMPORTS) and index not in self._finding.steps)
+                else [ast.unparse(node)]
+            )
+        lines: list[str] = []
+        if self._is_printed(check):
+            lines = ["with contextlib.redirect_stdout(io.StringIO()) as output:\n" + indent(step.source, "    ")]
+            actual = "output.getvalue().strip()" if check.view == "printed" else "output.getvalue().split()"
+        else:
+            actual = ast.unparse(step.subject or step.node)
+            if isinstance(step.node, ast.Assign) and not as_print(step.node):
+                lines, actual = [step.source], ast.unparse(step.node.targets[0])
+            actual = f"({actual}).split()" if check.view == "words" else _VIEWS[check.view].format(f"({actual})")
+        if self._weak and len(self._finding.checks) > 1:
+            return [*lines, f"results.append({actual})"]
+        return [*lines, self._assertion(actual, "!=" if self._weak else "==", check.value, check.tolerance)]
+
+    def _assertion(self, actual: str, operator: str, value: str, tolerance: float = 0.0) -> str:
+        written = literal(value)
+        value = f"({value.strip()}\n)" if written is NOT_LITERAL or not isinstance(written, str) else repr(written)
+        singleton = operator == "==" and (written is None or isinstance(written, bool))
+        if not self._classic:
+            value = f"pytest.approx({value}, abs={tolerance:.0e})" if tolerance else value
+            return f"assert {actual} {'is' if singleton else operator} {value}"
+        if tolerance:
+            return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:.0e})"
+        return f"self.assert{'Is' if singleton else 'Equal' if operator == '==' else 'NotEqual'}({actual}, {value})"
+
+
+def _free(code: str) -> set[str]:
+    return {part.id for part in ast.walk(ast.parse(code)) if isinstance(part, ast.Name)}

@@ -1,0 +1,272 @@
+"""Assembles a report's statements into one session, and ties each claim to its statement where the report does."""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from ..codebase import parse
+from . import snippets
+from .document import Block, blocks
+from .syntax import DEFINITIONS, IMPORTS, as_print, reaches_out, reads, subject, writes
+from .tokens import NOT_LITERAL, expression, has_ellipsis, literal
+from .tracebacks import final_error, is_traceback
+from .wording import Claim, Role, Sentence, Verdict, role_of, sentences, verdict
+
+MAX_STEPS = 150
+_MAX_CLAIMS = 150
+_MAX_SENTENCES = 1500
+_OTHER_LANGUAGES = {"diff", "patch", "toml", "ini", "js", "javascript", "c", "cpp", "rust", "go", "java", "dockerfile"}
+_NOT_THE_EXAMPLE = re.compile(
+    r"work[- ]?around|\b(?:possible|suggested|proposed|potential|my|the|a|quick|simple) (?:fix|patch|solution)\b|\bfixe[sd] it"
+    r"|\bculprit|\boffending|\bthe source\b|\bimplementation\b|monkey-?patch|\bfor now\b|\bmeanwhile\b|^fix\b",
+    re.IGNORECASE,
+)
+_SETTING = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
+_LABELLED = re.compile(
+    r"(?im)^\W{0,3}((?:expected|actual|got|observed|desired|current|wanted|output|result)(?: \w+)?)\W{0,2}:\** *(.*)$"
+)
+
+
+@dataclass
+class Step:
+    node: ast.stmt
+    block: int
+    verdict: Verdict = ""
+    inline: bool = False
+    guessed: bool = False  # put together from prose, not written by the reporter
+
+    @property
+    def source(self) -> str:
+        return ast.unparse(self.node)
+
+    @property
+    def subject(self) -> ast.expr | None:
+        return subject(self.node)
+
+
+@dataclass
+class Report:
+    title: str
+    steps: list[Step] = field(default_factory=list[Step])
+    claims: list[Claim] = field(default_factory=list[Claim])
+    sentences: list[Sentence] = field(default_factory=list[Sentence])
+    prose: str = ""  # all that is not code or output, comments included
+    left_out: list[str] = field(default_factory=list[str])  # statements that reach outside the test
+
+    def says(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(self.prose))
+
+
+def read_report(title: str, text: str, is_source: Callable[[ast.stmt], bool] = lambda _: False) -> Report:
+    """`is_source` tells a quotation of the project's own code from an example."""
+    return _Reader(Report(title), is_source).read(blocks(text))
+
+
+class _Reader:
+    def __init__(self, report: Report, is_source: Callable[[ast.stmt], bool]) -> None:
+        self._report = report
+        self._is_source = is_source
+        self._prose: list[str] = []
+        self._heading = ""
+        self._section: Role = "neutral"
+        self._lead: Sentence | None = None
+        self._inline: list[tuple[int, Sentence]] = []
+        self._at = 0
+
+    def read(self, found: list[Block]) -> Report:
+        for self._at, block in enumerate(found):
+            if block.kind == "literal":
+                self._literal(block)
+                self._lead = None
+            elif block.kind == "heading" and block.text.strip() != self._report.title.strip():
+                self._heading, self._section, self._lead = block.text, role_of(block.text), None
+                self._prose.append(block.text)
+            elif not _SETTING.search(self._heading):
+                self._paragraph(block.text)
+        self._add_inline_code()
+        self._report.prose = "\n".join(self._prose)
+        return self._report
+
+    def _claim(self, claim: Claim) -> None:
+        if len(self._report.claims) < _MAX_CLAIMS:
+            self._report.claims.append(replace(claim, block=self._at))
+
+    def _paragraph(self, text: str) -> None:
+        self._prose.append(text)
+        if len(self._report.sentences) > _MAX_SENTENCES:
+            return
+        label = self._lead.role if self._lead and self._lead.words.rstrip("* ").endswith(":") else "neutral"
+        role = self._section if label == "neutral" else label
+        spoken: list[str] = []
+        count = len(self._report.claims)
+        for sentence in sentences(text, role):
+            follows = len(set(spoken)) == 1 or re.match(r"(?i)(?:it|that|expected|instead|should)\b", sentence.words)
+            carried = spoken[-1] if spoken and follows and not sentence.code and not sentence.inputs else ""
+            for claim in sentence.claims:
+                self._claim(replace(claim, about=claim.about or carried, sentence=len(self._report.sentences)))
+            spoken += [code for code in sentence.code if "(" in code]
+            self._report.sentences.append(sentence)
+            if not _NOT_THE_EXAMPLE.search(f"{sentence.words}\n{self._heading}"):
+                self._inline.append((self._at, sentence))
+            self._lead = sentence
+        self._bare_values(text, role if len(self._report.claims) == count else "neutral", None)
+
+    def _bare_values(self, text: str, role: Role, step: int | None) -> None:
+        """Words that may be a value with no quotes round it: "Expected: 1 hour", or a line alone under a heading."""
+        labelled = [(role_of(label), value.strip()) for label, value in _LABELLED.findall(text[:2000])]
+        alone = (
+            [(role, text)] if not labelled and "\n" not in text and len(text) < 80 and text[-1:] not in ".:?!" else []
+        )
+        for own, value in labelled + alone:
+            if own != "neutral" and value and "`" not in value and literal(value) is NOT_LITERAL:
+                self._claim(Claim(role=own, text=value, form="bare", step=step))
+
+    def _literal(self, block: Block) -> None:
+        lead = self._lead.words if self._lead else ""
+        if block.language in _OTHER_LANGUAGES or _SETTING.search(self._heading) and not snippets.read(block.text)[0]:
+            return
+        role = self._lead.role if self._lead and self._lead.role != "neutral" else self._section
+        if self._lead and self._lead.claims and not lead.rstrip("* ").endswith(":"):
+            role = self._section
+        framed = is_traceback(block.text) and ">>>" not in block.text and "In [" not in block.text
+        found, output = snippets.read(block.text)
+        if (framed and not _runs_before_traceback(found)) or re.search(r"(?m)^E {2,}\S", block.text):
+            found, output = [], block.text
+        elif role != "neutral" and len(found) == 1 and self._report.steps and self._is_value(found[0]):
+            found, output = [], block.text
+        if found and (
+            _NOT_THE_EXAMPLE.search(f"{self._heading}\n{lead}") or any(self._is_source(s.node) for s in found)
+        ):
+            return
+        announced = verdict(re.split(r"\b(?:but|however|while|whereas)\b", lead)[-1]) if lead.endswith(":") else ""
+        for snippet in found:
+            self._snippet(snippet, role, announced if announced == "right" and role != "wanted" else "")
+        if output.strip():
+            self._output(output, "neutral" if found else role, announced)
+
+    def _is_value(self, snippet: snippets.Snippet) -> bool:
+        """`Decimal('1.5')` under "Expected" is a result, though it reads as a call."""
+        node = snippet.node
+        if snippet.shown or snippet.comment or not isinstance(node, ast.Expr) or not isinstance(node.value, ast.Call):
+            return False
+        runs = any(isinstance(step.node, ast.Expr | ast.Assign) for step in self._report.steps)
+        return runs and bool(
+            re.fullmatch(r"(?:\w+\.)*[A-Z]\w*|datetime\.\w+|array|frozenset", ast.unparse(node.value.func))
+        )
+
+    def _output(
+        self, text: str, role: Role, mark: Verdict = "", step: int | None = None, *, echo: bool = False
+    ) -> None:
+        lead = self._lead if step is None else None
+        base = Claim(role=role, text=text, form="echo" if echo else "output", step=step, verdict=mark)
+        if lead:
+            loose = bool(
+                re.search(r"(?i)something like|along the lines|e\.g\.|for example|roughly|such as", lead.words)
+            )
+            base = replace(base, loose=loose, inputs=tuple(lead.inputs), about=lead.code[-1] if lead.code else "")
+        labelled = _LABELLED.findall(text[:2000])
+        if error := final_error(text):
+            self._claim(replace(base, role="wanted" if role == "wanted" and not is_traceback(text) else "seen",
+                                text=error.type, message=error.message, form="error"))  # fmt: skip
+        elif {role_of(label) for label, value in labelled if value} >= {"wanted", "seen"}:
+            for label, value in labelled:
+                self._claim(replace(base, role=role_of(label), text=value.strip()))
+        elif len(text) < 10_000:
+            self._claim(base)
+
+    def _snippet(self, snippet: snippets.Snippet, role: Role, mark: Verdict) -> None:
+        steps = self._report.steps
+        source = ast.unparse(snippet.node)
+        twins = [n for n, step in enumerate(steps) if step.source == source and step.block != self._at]
+        if role == "wanted" and twins:
+            index = twins[-1]
+        elif (
+            added := self._add(Step(snippet.node, self._at, verdict(f"{snippet.lead}\n{snippet.comment}") or mark))
+        ) is None:
+            return
+        else:
+            index = added
+        if snippet.shown:
+            self._output(
+                snippet.shown, "wanted" if role == "wanted" else "seen", step=index, echo=not as_print(snippet.node)
+            )
+        lead = snippet.lead if role_of(snippet.lead) != "neutral" and isinstance(snippet.node, ast.Expr) else ""
+        for comment in filter(None, (lead, snippet.comment)):
+            self._comment(comment[:1000], index, "wanted" if role == "wanted" else "neutral")
+
+    def _comment(self, text: str, step: int, role: Role) -> None:
+        self._prose.append(text)
+        result = re.sub(r"^(?:[-=]+>|\u2192|=|>>>|(?i:out(?:put)?|prints|result):)\s*", "", text)
+        value = expression(result)
+        if error := final_error(result) if role_of(result.partition(":")[0]) != "wanted" else None:
+            self._claim(Claim(role="wanted" if role == "wanted" else "seen", text=error.type, message=error.message,
+                              form="error", step=step)) if "should" not in result and "expect" not in result else None  # fmt: skip
+        if literal(result) is not NOT_LITERAL or (
+            isinstance(value, ast.Call | ast.List | ast.Dict) and not has_ellipsis(value)
+        ):
+            self._claim(Claim(role=role, text=result, step=step))
+            return
+        opens_with_value = re.match(r"[\[{('\"`\d-]|True|False|None|[\w.]+\(", result)
+        claims = [c for s in sentences(f"is {result}" if opens_with_value else result, role) for c in s.claims]
+        for claim in claims:
+            self._claim(replace(claim, step=step, about="", inputs=(), sentence=-2 - step))
+        if pair := re.fullmatch(r"(.+?),? +\(?(?:but )?(?:expected|should be|instead of):? (.+?)\)?", result):
+            self._claim(
+                Claim(
+                    role="seen", text=re.sub(r"^(?:prints|gives|got|returns):? ", "", pair[1]), form="bare", step=step
+                )
+            )
+            self._claim(Claim(role="wanted", text=pair[2], form="bare", step=step))
+        elif not claims:
+            self._claim(Claim(role="neutral", text=result, form="bare", step=step))
+        self._bare_values(text, "neutral", step)
+
+    def _add(self, step: Step) -> int | None:
+        if len(self._report.steps) >= MAX_STEPS:
+            return None
+        if reaches_out(step.node):
+            self._report.left_out.append(step.source)
+            return None
+        self._report.steps.append(step)
+        return len(self._report.steps) - 1
+
+    def _add_inline_code(self) -> None:
+        """Code in prose runs after the blocks, whose names it may use."""
+        report = self._report
+        scripted = any(not isinstance(step.node, IMPORTS + DEFINITIONS) for step in report.steps)
+        spoken_of = {claim.about for claim in report.claims}
+        places: dict[str, int | None] = {}
+        for block, sentence in self._inline:
+            for code in sentence.code:
+                if code not in places and len(places) < MAX_STEPS and (code in spoken_of or not scripted):
+                    mark = verdict(sentence.words) if len(sentence.code) == 1 else ""
+                    places[code] = self._place(code, block, mark, claimed=code in spoken_of)
+        report.claims = [
+            replace(claim, step=places.get(claim.about)) if claim.step is None else claim for claim in report.claims
+        ]
+
+    def _place(self, code: str, block: int, mark: Verdict, *, claimed: bool) -> int | None:
+        steps, tree, index = self._report.steps, parse(code), None
+        variables = {
+            name for step in steps if not isinstance(step.node, IMPORTS + DEFINITIONS) for name in writes(step.node)
+        }
+        for node in tree.body if tree and not has_ellipsis(tree) else []:
+            source = ast.unparse(node)
+            same = [
+                n for n, step in enumerate(steps) if source in (step.source, ast.unparse(step.subject or step.node))
+            ]
+            same = same or [
+                n for n, step in enumerate(steps) if step.subject and ast.unparse(step.subject).endswith(f".{source}")
+            ]
+            calls = [part for part in ast.walk(node) if isinstance(part, ast.Call)]
+            concrete = any(call.args or call.keywords for call in calls) or reads(node) & variables
+            if same:
+                index = same[-1] if len(same) == 1 else None
+            elif not isinstance(node, ast.Expr) or (concrete and (calls or claimed)):
+                index = self._add(Step(node, block, mark, inline=True))
+        return index
+
+
+def _runs_before_traceback(found: list[snippets.Snippet]) -> bool:
+    return any(isinstance(snippet.node, (*IMPORTS, ast.Assign, ast.Expr)) for snippet in found)

@@ -1,0 +1,82 @@
+"""Finds the statements that others depend on.
+
+Deleting statements for as long as the test still fails would be wrong: a total that is stuck at 0 is still wrong
+without the additions, but the expected total then no longer follows.
+"""
+
+import ast
+from collections.abc import Collection
+
+from .probe import Trial
+from .syntax import DEFINITIONS, IMPORTS, as_print, reads, writes
+
+
+def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), *, generous: bool = False) -> list[int]:
+    """The targets and what they need, in order. `generous` keeps calls that matter only through hidden state."""
+    steps = trial.report.steps
+    made = {name for step in steps if not isinstance(step.node, IMPORTS) for name in writes(step.node)}
+    shown = {claim.step for claim in trial.report.claims}
+    blocks = {steps[index].block for index in targets if not steps[index].inline}
+    kept, wanted = list[int](), set(names)
+    for index in range(max(targets), -1, -1):
+        step, outcome = steps[index], trial.outcomes.get(index)
+        used, bound = reads(step.node), writes(step.node)
+        if index not in targets:
+            if isinstance(step.node, IMPORTS):
+                continue
+            failed = outcome is None or outcome.error is not None
+            near = step.block in blocks or not blocks
+            looks = bool(as_print(step.node)) or isinstance(step.node, ast.Assert) or index in shown
+            changes = bool(used & wanted & made) and _may_change_things(step.node) and (near or not looks)
+            sets_up = (
+                not looks
+                and near
+                and _sets_up(step.node, outcome.value.type if outcome and outcome.value else "", made)
+            )
+            hidden = bool(outcome and (outcome.wrote or (generous and outcome.entered)))
+            if not bound & wanted and (failed or step.inline and looks or not (changes or sets_up or hidden)):
+                continue
+        kept.append(index)
+        if isinstance(step.node, (ast.Assign, *DEFINITIONS)):
+            wanted -= bound
+        wanted |= used
+    return kept[::-1]
+
+
+def _may_change_things(node: ast.stmt) -> bool:
+    if isinstance(node, DEFINITIONS):
+        return bool(node.decorator_list)
+    calls = [ast.unparse(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)]
+    stores = any(
+        isinstance(p, ast.Attribute | ast.Subscript) and not isinstance(p.ctx, ast.Load) for p in ast.walk(node)
+    )
+    return stores or bool(set(calls) - {"print", "pprint", "repr", "str", "len", "type", "isinstance", "id"})
+
+
+def _sets_up(node: ast.stmt, result: str, made: set[str]) -> bool:
+    """A statement that is there only for its effect, such as `configure(...)` or `module.FLAG = True`."""
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Call) and result == "NoneType" and ast.unparse(node.value.func) not in made
+    if isinstance(node, ast.Assign):
+        return not writes(node)
+    return isinstance(node, DEFINITIONS) and any(_registers(decorator) for decorator in node.decorator_list)
+
+
+def _registers(decorator: ast.expr) -> bool:
+    return "regist" in ast.unparse(decorator)
+
+
+def reaches_project(trial: Trial, index: int) -> bool:
+    step = trial.report.steps[index]
+    if isinstance(step.node, IMPORTS) or "__version__" in step.source:
+        return False
+    if index in trial.outcomes and trial.outcomes[index].entered:
+        return True
+    names = reads(step.node)
+    for earlier in range(index - 1, -1, -1):
+        node, outcome = trial.report.steps[earlier].node, trial.outcomes.get(earlier)
+        if not isinstance(node, IMPORTS) and names & (writes(node) | reads(node)) - set(trial.imports) - {"print"}:
+            if outcome and outcome.entered:
+                return True
+            names |= reads(node) if names & writes(node) else set()
+    return False

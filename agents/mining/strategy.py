@@ -1,0 +1,130 @@
+"""The `from-report` strategy: read, run, judge, write, and run again."""
+
+import ast
+from collections.abc import Iterator
+
+from ...policies.facts import CaseResult, Fact
+from ..codebase import Codebase
+from ..job import GiveUp, Job, Proposal
+from . import failures, kinds, wrong_values
+from .findings import Finding
+from .guesses import guessed_steps
+from .layout import slug
+from .probe import probe
+from .reasons import NO_CODE, why_not
+from .rendering import render
+from .report import read_report
+from .sightings import Sightings, sight
+from .syntax import DEFINITIONS, IMPORTS
+
+_MAX_FINDINGS = 3
+
+
+class Candidate(Fact):
+    path: str
+    code: str
+    proposal: Proposal
+    fails_with: str
+    finding: int
+
+
+class Queue(Fact):
+    """The candidates that have not been offered yet."""
+
+    candidates: tuple[Candidate, ...] = ()
+    reason: str
+
+
+def from_report(job: Job) -> Proposal | GiveUp:
+    """Offer the next best test that the report's own examples give."""
+    workspace, saved = job.bench.workspace, job.notes / "candidates.json"
+    workspace.restore(job.start_tree)
+    queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _mine(job)
+    rest, answer = list(queue.candidates), GiveUp(reason=queue.reason)
+    while rest and isinstance(answer, GiveUp):
+        candidate = rest.pop(0)
+        if _fails_as_found(job, candidate):
+            (workspace.root / candidate.path).parent.mkdir(parents=True, exist_ok=True)
+            (workspace.root / candidate.path).write_text(candidate.code, encoding="utf-8")
+            rest, answer = [other for other in rest if other.finding != candidate.finding], candidate.proposal
+    reason = queue.reason if isinstance(answer, GiveUp) else "The report's examples give no other test."
+    job.notes.mkdir(parents=True, exist_ok=True)
+    saved.write_text(Queue(candidates=tuple(rest), reason=reason).model_dump_json(), encoding="utf-8")
+    return answer
+
+
+def _mine(job: Job) -> Queue:
+    bench = job.bench
+    try:
+        report = read_report(bench.issue.title, bench.issue.text, lambda node: _is_source(node, bench.codebase))
+    except RecursionError:
+        return Queue(reason="The report's code is nested too deeply to read. Give a smaller example.")
+    if report.says(kinds.WITHDRAWN) or report.says(kinds.DOCS_AT_FAULT):
+        return Queue(reason="The report itself says that the code may be right. If it is not, say what it should do.")
+    if all(step.inline or isinstance(step.node, IMPORTS) for step in report.steps):
+        report.steps += guessed_steps(report, bench.codebase)
+    if not report.steps:
+        left_out = (
+            f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. " if report.left_out else ""
+        )
+        return Queue(reason=left_out + NO_CODE)
+    seen = sight(probe(bench, job.start_tree, report))
+    findings = _findings(seen, feature="fails-for-missing-feature" in job.phase.gates)[:_MAX_FINDINGS]
+    if not findings:
+        return Queue(reason=why_not(seen))
+    reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."
+    return Queue(candidates=tuple(_candidates(job, seen, findings)), reason=reason)
+
+
+def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:
+    """The best first. The weak oracle is used only when there is no better one."""
+    found = failures.hangs(seen) or (failures.missing_features(seen) if feature else [])
+    if found:
+        return found
+    values = wrong_values.failed_checks(seen) or wrong_values.expected_values(seen)
+    crashes = failures.crashes(seen)
+    # Beside a wrong value, an error that the project raises on purpose is more likely there for contrast.
+    deliberate = any(error.deliberate for i in seen.crashes if (error := seen.trial.outcomes[i].error))
+    found = values if values and deliberate else values + crashes
+    found = found or failures.missing_errors(seen) or failures.noisy(seen)
+    return found or ([] if feature else wrong_values.differences(seen))
+
+
+def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[Candidate]:
+    codebase, name = job.bench.codebase, slug(job.bench.issue.title)
+    path, style = (
+        codebase.new_test_path(slug(" ".join(name.split("_")[:6])), job.plan.nearest_tests),
+        codebase.test_style(job.plan.nearest_tests),
+    )
+    for number, finding in enumerate(findings):
+        for code, test in dict.fromkeys(
+            render(seen.trial, finding, name, style, generous=more) for more in (False, True)
+        ):
+            proposal = Proposal(summary=finding.summary, tests=(f"{path}::{test}",), oracle=finding.oracle)
+            yield Candidate(path=path, code=code, proposal=proposal, fails_with=finding.fails_with, finding=number)
+
+
+def _fails_as_found(job: Job, candidate: Candidate) -> bool:
+    tree = job.bench.workspace.overwrite(job.start_tree, {candidate.path: candidate.code.encode()})
+    run = job.bench.executor.run_tests(tree, candidate.proposal.tests, purpose="try the mined test")
+    return len(run.results) == 1 and _is_red(run.results[0], candidate.fails_with)
+
+
+def _is_red(result: CaseResult, fails_with: str) -> bool:
+    if result.status != "failed" or result.failure is None:
+        return False
+    if fails_with:
+        return result.failure.kind == "exception" and fails_with in ("*", result.failure.type)
+    return result.failure.kind in ("assertion", "did-not-raise")
+
+
+def _is_source(node: ast.stmt, codebase: Codebase) -> bool:
+    """A definition of one of the project's own names is a quotation or a proposed fix, and would hide the real one."""
+    if not isinstance(node, DEFINITIONS):
+        return False
+    lines = {line.strip().replace("'", '"') for line in ast.unparse(node).split("\n")} - {"", "pass"}
+    for symbol in codebase.find(node.name)[:5]:
+        theirs = {line.strip().replace("'", '"') for line in codebase.source_of(symbol).split("\n")}
+        if 2 * len(lines & theirs) >= len(lines):
+            return True
+    return False

@@ -1,0 +1,205 @@
+"""Reads a sentence: which of its values the writer wanted, which they saw, and of which call."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from .tokens import MARK, Token, masked
+
+Role = Literal["wanted", "seen", "neutral"]
+Verdict = Literal["right", "wrong", ""]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """One value or exception that the report puts forward."""
+
+    role: Role
+    text: str  # a value as it was written, or an exception's class ("" for "an error")
+    form: Literal["value", "error", "bare", "output", "echo"] = "value"  # bare: unquoted words; echo: from a REPL
+    message: str = ""
+    about: str = ""  # the source of the expression that the sentence speaks of
+    step: int | None = None
+    inputs: tuple[str, ...] = ()  # literals that the sentence gives as input
+    loose: bool = False  # "something like", "or similar"
+    counted: bool = False  # "3 rows"
+    verdict: Verdict = ""
+    sentence: int = -1
+    block: int = -1
+
+
+@dataclass
+class Sentence:
+    words: str  # with a mark in the place of each token
+    claims: list[Claim] = field(default_factory=list[Claim])
+    code: list[str] = field(default_factory=list[str])  # the expressions and statements that it speaks of
+    inputs: list[str] = field(default_factory=list[str])
+    role: Role = "neutral"  # of whatever follows its last word
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_CUE = _words(
+    r"\b(?:(?P<unwanted>(?:should|must|ought|would|did|do|does|was)(?:n'?t| not| never| no longer)"
+    r"(?= (?:to |have |be )?(?:expect|want|be\b|return|give|get|raise|throw|crash|fail|print|produce|result|end|yield))"
+    r"(?<!does not)(?<!doesn't)(?: (?:have )?(?:expect|want)\w*)?|unexpected(?:ly)?|not (?:supposed|meant|expect\w*))"
+    r"|(?P<aside>as (?:I )?expected|as it should|as documented|as intended)"
+    r"|(?P<wanted>should|ought|expect\w*|want\w*|supposed|must|meant to|(?:'d|would) (?:like|love|prefer|be (?:nice|better|great))"
+    r"|desired?|hop(?:e|ed|ing)|thought|was after|intended|needs? to|ha(?:s|ve) to be|ideally|anticipated"
+    r"|(?:correct|right|proper) (?:answer|result|value|output|one|behaviou?r|form)|correct(?= ?(?::|is\b|would))|used to|previously"
+    r"|(?:docs?|documentation|docstring|readme|spec) (?:says?|promises?|states?|shows?)|according to|propos\w+)"
+    r"|(?P<swap>instead of|rather than|in place of|as opposed to|(?:and |but )?not(?= (?:an? |the )?\x00))"
+    r"|(?P<turn>but|however|whereas|yet|instead|actual(?:ly)?|currently|current|now|got|observed|in fact|in reality|today)"
+    r"|(?P<seen>gets?|getting|gives?|gave|return(?:s|ed|ing)|print(?:s|ed)|outputs?|yield(?:s|ed)|produc(?:es|ed)|shows?|results?"
+    r"|rais(?:es|ed)|throws|threw|crash\w*|fail\w*|receiv\w+|happen\w+|comes? (?:out|back)|ends?|see|seeing|saw|evaluates))\b"
+)
+_FILLER = (
+    r"(?:\s|[:=,*~]|\b(?:an?|the|just|only|simply|back|me|us|you|it|this|exactly|still|always|also|really|plain|clean|clear|proper"
+    r"|string|value|list|tuple|dict|number|integer|int|float|text|result|output|answer|instead|here|now|actually|wrong"
+    r"|(?:something|anything) like|e\.g\.|say|maybe|perhaps|probably|about|roughly|around|approximately)\b\.?){0,16}$"
+)
+_LINK = _words(
+    r"(?:\b(?:be|been|is|are|was|were|it's|that's|as|becomes?|equals?|(?:equal|evaluates?|rounds?|converted|turns?|turned) (?:to|into)"
+    r"|get|gets|got|getting|give[sn]?|gave|giving|return\w*|print\w*|outputs?|yield\w*|produc\w+|shows?|says?|see|seeing|saw|reads?"
+    r"|results? in|results?|receiv\w+|expect\w*|want\w*|hop\w+ for|after|not|but|instead of|rather than|actual(?:ly)?|observed|desired"
+    r"|currently|now|correct|ends? up with|comes? (?:out|back)|stays?|remains?|behaviou?r(?=\W{0,3}:))\b|->|=>|==|\u2192)"
+    + _FILLER
+)
+_LOOSE = _words(
+    r"\b(?:like|e\.g|such as|say|maybe|perhaps|about|roughly|around|approximately|for (?:example|instance))\W{0,4}(?:an? )?$"
+)
+_LOOSE_AFTER = _words(
+    r"\W{0,3}(?:or (?:so|some|similar|the like|whatever|maybe|at least|\x00|an? \x00)|-?ish|etc|and so on|\.\.\.)"
+)
+_WANTED_AFTER = _words(
+    r" ?(?:(?:is|was|would be|would have been) (?:the |what I )?(?:expected|correct|right|want|better|more (?:appropriate|helpful|useful))"
+    r"|expected\b(?! ?:| \x00)|should (?:be|have been) (?:raised|returned|thrown|printed))"
+)
+_SEEN_AFTER = _words(r" ?(?:is|was|gets) (?:raised|thrown|returned|printed|wrong|what I get)")
+_PREDICATE = _words(
+    r" ?(?:to (?:be|return|give|equal|raise|produce|print|yield|evaluate|throw|fail|work)|should|returns|gives|raises|to \x00)\b"
+)
+_COUNTED = _words(
+    r" (?!is\b|as\b|was\b|has\b|does\b|this\b|less\b|plus\b|times\b)(?:[a-z]+s|item|element|row|line|entry)\b"
+)
+_REJECTS = _words(
+    r"\b(?:raise[sd]?|throw[sn]?|reject(?:s|ed)?|refuse[sd]?|error out|complain|fail (?:loudly|early|fast|with)"
+    r"|(?:an?|some) (?:\w+ )?(?:error|exception))\b"
+)
+_RIGHT = _words(
+    r"\b(?:correct(?:ly)?|fine|ok(?:ay)?|good|works|as (?:I )?expected|as it should|rightly|properly|is right|passes|makes sense)\b|[\u2713\u2714\u2705]"
+)
+_WRONG = _words(
+    r"\b(?:wrong(?:ly)?|bug(?:gy)?|incorrect(?:ly)?|br(?:eaks|oken)|fails|boom|oops|bad|unexpected|wtf|huh"
+    r"|(?:not|\w+n't) (?:\w+ )?(?:correct|fine|ok|good|right|work))\b|\?\?|!!|<-|[\u2717\u2718\u274c]"
+)
+_CLAUSE = _words(r"\b(?:but|however|whereas|while|yet|although|though)\b|;")
+_SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)(?<!\.\.\.)\s+|\n(?=[A-Z*\x00])")
+
+
+def verdict(text: str) -> Verdict:
+    if _WRONG.search(text):
+        return "wrong"
+    wish = any(cue.lastgroup == "wanted" for cue in _CUE.finditer(text))
+    return "right" if _RIGHT.search(text) and not wish else ""
+
+
+def role_of(label: str, default: Role = "neutral") -> Role:
+    """What a heading or a lead-in announces."""
+    return _advance(label[:300], default, fresh=True)[0]
+
+
+def sentences(text: str, default: Role = "neutral") -> Iterator[Sentence]:
+    """`default` is the role of the section: under "Expected", "it returns 5" is a wish."""
+    words, tokens = masked(text)
+    taken = 0
+    for part in _SENTENCE_END.split(words):
+        count = part.count(MARK)
+        if part.strip() and len(part) < 1000:
+            yield _read(" ".join(part.split()), tokens[taken : taken + count], default)
+        taken += count
+
+
+def _advance(gap: str, role: Role, *, fresh: bool) -> tuple[Role, bool]:
+    """The role after these words, and whether it is turned round for the next value alone."""
+    swapped = False
+    for cue in _CUE.finditer(gap):
+        swapped = cue.lastgroup == "swap"
+        if cue.lastgroup == "wanted":
+            role = "wanted"
+        elif cue.lastgroup in ("unwanted", "turn"):
+            role = role if role == "wanted" and _is_afterthought(cue, gap) else "seen"
+        elif cue.lastgroup == "seen" and (
+            role != "wanted" or (not fresh and re.search(r"[,;]|\b(?:I|it)\b", gap[: cue.start()]))
+        ):
+            role = "wanted" if role == "wanted" and _wish_in(gap[: cue.start()]) else "seen"
+    return role, swapped
+
+
+def _wish_in(words: str) -> bool:
+    return any(cue.lastgroup == "wanted" for cue in _CUE.finditer(words))
+
+
+def _is_afterthought(cue: re.Match[str], gap: str) -> bool:
+    """ "It should instead return" and "I expected this instead:" stay wishes."""
+    before = gap[: cue.start()]
+    return cue[0].lower() in ("instead", "actually", "now") and _wish_in(before) and not re.search(r"[,;] ?$", before)
+
+
+def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
+    sentence, gaps = Sentence(words), words.split(MARK)
+    role, about = default, ""
+    for index, token in enumerate(tokens):
+        before, after = gaps[index], MARK.join(gaps[index + 1 : index + 3])
+        role, swapped = _advance(before + MARK, role, fresh=not sentence.claims)
+        own: Role = ("seen" if role == "wanted" else "wanted") if swapped else role
+        own = "wanted" if _WANTED_AFTER.match(after) else "seen" if _SEEN_AFTER.match(after) else own
+        placed = bool(_WANTED_AFTER.match(after) or _SEEN_AFTER.match(after) or _LINK.search(before[-120:]))
+        placed = placed or (
+            index == 0 and default != "neutral" and not before.strip(" *:") and not re.match(r" \w", after)
+        )
+        placed = placed or bool(token.text.isdigit() and re.search(r"\bha(?:s|ve) $", before) and _COUNTED.match(after))
+        if token.kind == "code" and (not placed or _PREDICATE.match(after) or token.statement):
+            about = token.text if not token.statement else about
+            sentence.code.append(token.text)
+        elif token.kind == "error" or (placed and not _PREDICATE.match(after)):
+            claim = Claim(
+                role="seen" if own == "neutral" and (token.kind == "error" or about) else own,
+                text=token.text,
+                form="error" if token.kind == "error" else "value",
+                message=token.message,
+                about=about,
+                loose=bool(_LOOSE.search(before[-40:]) or _LOOSE_AFTER.match(after)),
+                counted=token.text.isdigit() and bool(_COUNTED.match(after)),
+                verdict=verdict(_CLAUSE.split(before)[-1] + " " + _CLAUSE.split(gaps[index + 1])[0]),
+            )
+            sentence.claims.append(claim)
+        elif token.kind == "value":
+            sentence.inputs.append(token.text)
+    end, swapped = _advance(gaps[-1], role, fresh=not sentence.claims)
+    sentence.role = (
+        ("seen" if end == "wanted" else "wanted") if swapped and len(gaps[-1].rpartition("of")[2]) < 12 else end
+    )
+    if _asks_for_rejection(words, default) and not any(
+        c.form == "error" and c.role == "wanted" for c in sentence.claims
+    ):
+        sentence.claims.append(Claim(role="wanted", text="", form="error", about=about))
+    only = sentence.code[0] if len(sentence.code) == 1 else ""
+    sentence.claims = [replace(c, about=c.about or only, inputs=tuple(sentence.inputs)) for c in sentence.claims]
+    return sentence
+
+
+def _asks_for_rejection(words: str, default: Role) -> bool:
+    if re.search(
+        r"\b(?:should|must|ought)(?:n'?t| not)(?: to)? (?:be )?(?:accept|allow|permit|possible|succeed)", words, re.I
+    ):
+        return True
+    for found in _REJECTS.finditer(words):
+        before = words[: found.start()]
+        denied = re.search(r"(?:\b(?:no|not|without|never|nor|of|than)|n't)\b[\w ]{0,25}$", before, re.IGNORECASE)
+        if not denied and _advance(before, default, fresh=True)[0] == "wanted":
+            return True
+    return False

@@ -1,0 +1,212 @@
+"""Findings for code that runs to the end and gives the wrong result."""
+
+import ast
+import re
+from dataclasses import replace
+
+from . import kinds
+from .findings import Check, Finding
+from .sightings import Sightings
+from .values import as_it_is, expectation, holds, view_of
+from .wording import Claim
+
+_MAX_CHECKS = 6
+
+
+def expected_values(seen: Sightings) -> list[Finding]:
+    checks: dict[int, list[Check]] = {}
+    for claim in _wishes(seen):
+        step = _owner(claim, seen)
+        if step is not None and (check := _unmet(claim, step, seen)):
+            checks.setdefault(step, []).append(check)
+    # Two different wishes for one result mean that one of them was misread.
+    agreed = [found[0] for _, found in sorted(checks.items()) if len({_gist(check) for check in found}) == 1]
+    groups = [agreed[:_MAX_CHECKS]] * (len(agreed) > 1) + [[check] for check in agreed[:2]]
+    return [
+        Finding(
+            oracle="expected-value",
+            summary=f"`{brief(seen, group[0].step)}` gives {gave(seen, group[0].step)}; the report expects {group[0].value[:120]}.",
+            steps=tuple(check.step for check in group),
+            checks=tuple(group),
+        )
+        for group in groups
+    ]
+
+
+def _gist(check: Check) -> str:
+    return re.sub(r"[\s'\"]", "", check.value)
+
+
+def _wishes(seen: Sightings) -> list[Claim]:
+    """`f(1)  # => 2` is a wish when the report says elsewhere what f(1) really gives."""
+    noted = [claim for claim in seen.of("neutral") if claim.step is not None and claim.form == "value"]
+    return seen.of("wanted") + [claim for claim in noted if claim.step is not None and seen.view(claim.step)]
+
+
+def _unmet(claim: Claim, step: int, seen: Sightings) -> Check | None:
+    outcome = seen.trial.outcomes.get(step)
+    if outcome is None or outcome.stuck or step not in seen.examples or (outcome.error and not outcome.value):
+        return None
+    view = seen.view(step)
+    if not view and any(other.step in (step, None) and other.form != "error" for other in seen.contradicted):
+        return None
+    if not view and (seen.of("seen", errors=True) and not seen.crashes):
+        return None
+    if view_of(claim, outcome, seen.trial) and not _differs_in_type(claim, step, seen):
+        return None
+    check = expectation(claim, outcome, view, seen.trial)
+    return check if check and not holds(check, outcome, seen.trial) else None
+
+
+def _differs_in_type(claim: Claim, step: int, seen: Sightings) -> bool:
+    """ "It gives '5' and should give 5": the two print alike."""
+    return (
+        seen.view(step) == "value"
+        and view_of(claim, seen.trial.outcomes[step], seen.trial) == "text"
+        and claim.form != "output"
+    )
+
+
+def _owner(claim: Claim, seen: Sightings) -> int | None:
+    """The one step that a wanted value is for."""
+    if claim.step is not None:
+        return claim.step
+    steps = seen.trial.report.steps
+    paired = [s.step for s in seen.confirmed if s.claim.sentence == claim.sentence >= 0]
+    pool = list(dict.fromkeys(paired or [s.step for s in seen.confirmed] or seen.results()))
+    pool = [step for step in pool if seen.verdict(step) != "right" and seen.fits_inputs(claim, step)]
+    pool = [step for step in pool if not any(c.step == step and c.role == "wanted" for c in seen.claims)]
+    met = [step for step in pool if view_of(claim, seen.trial.outcomes[step], seen.trial)]
+    if met and not seen.confirmed:
+        return None
+    pool = [step for step in pool if step not in met]
+    pool = [step for step in pool if seen.verdict(step) == "wrong"] or pool
+    if len(pool) > 1 and any(steps[step].block > claim.block for step in pool) and not claim.inputs:
+        above = max((steps[step].block for step in pool if steps[step].block <= claim.block), default=None)
+        pool = [step for step in pool if steps[step].block == above] if claim.form == "output" else pool
+    if len(pool) > 1 or not seen.confirmed and len(seen.results()) > 1:
+        pool = [step for step in pool if _unmet(claim, step, seen) and _same_shape(claim, step, seen)]
+    if len({(steps[step].source, gave(seen, step)) for step in pool}) == 1:
+        return pool[-1]
+    return None
+
+
+def _same_shape(claim: Claim, step: int, seen: Sightings) -> bool:
+    value, known = seen.trial.outcomes[step].value, seen.trial.evaluated.get(claim.text)
+    numbers = {"int", "float"}
+    if not value or not known or value.type == "NoneType" or claim.counted:
+        return True
+    return (
+        known.value.type == value.type
+        or {known.value.type, value.type} <= numbers
+        or seen.view(step) in ("text", "str")
+    )
+
+
+def failed_checks(seen: Sightings) -> list[Finding]:
+    """The reporter's own `assert` or `pytest.raises`, when it fails."""
+    found: list[Finding] = []
+    for index in seen.examples:
+        step, error = seen.trial.report.steps[index], seen.trial.outcomes[index].error
+        if (
+            not error
+            or error.in_source
+            or error.type not in ("AssertionError", "Failed")
+            or "assert" not in step.source
+            and "raises" not in step.source
+        ):
+            continue
+        # An assert that is said to pass pins the bug, and fails once it is fixed.
+        if seen.verdict(index) == "right" or any(c.step == index and c.form != "error" for c in seen.contradicted):
+            return []
+        if any(claim.step == index and claim.form != "error" for claim in seen.of("wanted")) and not _agrees(
+            seen, index
+        ):
+            return []
+        oracle = "expected-value" if error.type == "AssertionError" else "expected-error"
+        found.append(
+            Finding(oracle=oracle, summary=f"The report's own check fails: `{brief(seen, index)}`.", steps=(index,))
+        )
+    return found[:1]
+
+
+def _agrees(seen: Sightings, index: int) -> bool:
+    node = seen.trial.report.steps[index].node
+    right = (
+        ast.unparse(node.test.comparators[0])
+        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)
+        else ""
+    )
+    return any(claim.text.replace('"', "'") == right for claim in seen.of("wanted") if claim.step == index) or not right
+
+
+def differences(seen: Sightings) -> list[Finding]:
+    """The weak oracle: the report shows results and complains, but does not say what is right."""
+    report = seen.trial.report
+    doubted = [
+        claim for claim in seen.contradicted if claim.step is not None or claim.form != "value" or not claim.inputs
+    ]
+    marked = [step for step in dict.fromkeys(s.step for s in seen.confirmed) if seen.verdict(step) == "wrong"]
+    if (
+        doubted
+        or seen.crashes
+        or kinds.HOW_TO.search(report.title)
+        or kinds.ELSEWHERE.search(report.title)
+        or report.says(kinds.HANG)
+    ):
+        return []
+    wishes = seen.of("wanted")
+    suspects = [
+        step
+        for step in sorted({sighting.step for sighting in seen.confirmed})
+        if seen.verdict(step) != "right"
+        and not isinstance(report.steps[step].node, ast.Assert)
+        and not any(c.step in (step, None) and view_of(c, seen.trial.outcomes[step], seen.trial) for c in wishes)
+    ]
+    suspects = [step for step in suspects if step in marked and report.steps[step].verdict == "wrong"] or suspects
+    unshown = [step for step in seen.results() if not seen.view(step) and step > max(suspects, default=-1)]
+    if not suspects or (unshown and not marked):
+        return []
+    checks = [as_it_is(seen.trial.outcomes[step], seen.view(step) or "repr") for step in suspects]
+    if any(check is None for check in checks):
+        return []
+    known = [check for check in checks if check]
+    if any(check.view == "printed" for check in known):
+        suspects = [
+            step
+            for step in seen.trial.outcomes
+            if suspects[0] <= step <= suspects[-1] and seen.trial.outcomes[step].printed
+        ]
+        if not {check.step for check in known} <= set(suspects):
+            return []
+        printed = "".join(seen.trial.outcomes[step].printed for step in suspects).strip()
+        known = [replace(known[0], step=suspects[-1], view="printed", value=repr(printed))]
+    what = (
+        f"`{brief(seen, suspects[0])}` gives {gave(seen, suspects[0])}"
+        if len(suspects) == 1
+        else f"{len(suspects)} results are"
+    )
+    summary = f"{what} as reported. No expected value could be tied to it, so the test asks only for a change."
+    return [Finding(oracle="differs-from-reported", summary=summary, steps=tuple(suspects), checks=tuple(known))]
+
+
+def brief(seen: Sightings, index: int) -> str:
+    step = seen.trial.report.steps[index]
+    shown = step.subject if step.subject and not isinstance(step.node, ast.Assert) else step.node
+    return _short(ast.unparse(shown).partition("\n")[0])
+
+
+def gave(seen: Sightings, index: int) -> str:
+    outcome = seen.trial.outcomes[index]
+    value = outcome.value
+    if outcome.stuck:
+        return "no answer in time"
+    if outcome.error and not value:
+        return str(outcome.error)
+    if value and not (value.type == "NoneType" and outcome.printed):
+        return _short(value.repr or f"a {value.type}")
+    return _short(repr(outcome.printed.strip())) if outcome.printed else "no error"
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 120 else f"{text[:117]}..."
