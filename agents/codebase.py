@@ -33,9 +33,10 @@ class Codebase:
 
     def __init__(self, workspace: Workspace, import_roots: Sequence[str]) -> None:
         self._workspace = workspace
+        self.import_roots = tuple(import_roots)
         self._roots = sorted((PurePosixPath(root) for root in import_roots), key=lambda root: -len(root.parts))
-        self._folder = workspace.folder / "base"
-        workspace.export(workspace.base_tree, self._folder)
+        self.folder = workspace.folder / "base"
+        workspace.export(workspace.base_tree, self.folder)
         self.files = workspace.files(workspace.base_tree)
         self._texts: dict[str, str] = {}
         self._symbols: dict[str, list[Symbol]] = {}
@@ -54,11 +55,11 @@ class Codebase:
 
     @cached_property
     def test_files(self) -> list[str]:
-        return [
-            path
-            for path in self.files
-            if _TEST_MODULE.fullmatch(PurePosixPath(path).name) and self._workspace.classes.of(path) == "tests"
-        ]
+        return [path for path in self.files if self.is_test(path)]
+
+    def is_test(self, path: str) -> bool:
+        """Whether a path, old or new, is a module of tests and not a helper or data."""
+        return bool(_TEST_MODULE.fullmatch(PurePosixPath(path).name)) and self._workspace.classes.of(path) == "tests"
 
     def module_name(self, path: str) -> str | None:
         file = PurePosixPath(path)
@@ -71,7 +72,7 @@ class Codebase:
     def text(self, path: str) -> str:
         """The text of one of `files`."""
         if path not in self._texts:
-            self._texts[path] = (self._folder / path).read_text(encoding="utf-8-sig", errors="replace")
+            self._texts[path] = (self.folder / path).read_text(encoding="utf-8-sig", errors="replace")
         return self._texts[path]
 
     def symbols(self, path: str) -> list[Symbol]:

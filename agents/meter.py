@@ -8,8 +8,11 @@ from ..policies.budget import Budget, OutOfBudget, Usage, overspent
 class Meter:
     def __init__(self, budget: Budget, spent: Usage | None = None) -> None:
         self.budget = budget
-        self._spent = spent or Usage()
-        self._started = time.monotonic() - self._spent.seconds
+        self.start_from(spent or Usage())
+
+    def start_from(self, spent: Usage) -> None:
+        self._spent = spent
+        self._started = time.monotonic() - spent.seconds
 
     @property
     def usage(self) -> Usage:

@@ -1,12 +1,14 @@
 """Everything that the audit log can record."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
 from .budget import Usage
+from .evidence import Evidence
 from .facts import Fact, SuiteRun
+from .findings import Decision, Finding
 
 
 class Started(Fact):
@@ -105,8 +107,22 @@ class Decided(Fact):
     allowed: bool
     rules: tuple[str, ...]  # those that held, or those that refused
     reason: str = ""
-    findings: JsonValue = None
+    findings: tuple[Finding, ...] = ()
     facts: JsonValue = None
+
+    @classmethod
+    def of(cls, gates: tuple[str, ...], evidence: Evidence, decision: Decision, phase: str, agent: str) -> Self:
+        return cls(
+            phase=phase,
+            agent=agent,
+            gates=gates,
+            tree=evidence.tree,
+            allowed=decision.allowed,
+            rules=decision.rules,
+            reason=decision.reason,
+            findings=decision.findings,
+            facts=evidence.model_dump(mode="json"),
+        )
 
 
 class Answered(Fact):

@@ -1,0 +1,69 @@
+"""The planner: finds the code that a report is about, and the tests nearest to it."""
+
+import builtins
+import keyword
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from ..policies.paths import matches
+from .codebase import Codebase, Symbol
+from .job import Bench, GiveUp, Location, Plan
+from .registry import with_tools
+
+_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w{0,80}(?:\.[A-Za-z_]\w{0,80}){0,6}|(?<=[)\]]\.)[A-Za-z_]\w{0,80}")
+_FRAME = re.compile(r'^\s{0,12}(?:File ")?([^\s"]{1,300}\.py)"?(?:, line \d+,| ?:\d+:?)? in (\w+)', re.MULTILINE)
+_COMMON = {*keyword.kwlist, *dir(builtins)}
+_MOST_LOCATIONS = 5
+
+
+def plan(bench: Bench, skill: str, choices: Mapping[str, str]) -> Plan | GiveUp:
+    """A model with tools improves on the draft, and may pick another of the `choices` (name and description)."""
+    symbols = locate(bench.codebase, bench.issue.title, bench.issue.text, bench.target)
+    draft = Plan(
+        skill=skill,
+        locations=tuple(Location(path=symbol.path, symbol=symbol.qualname) for symbol in symbols),
+        nearest_tests=tuple(bench.codebase.nearest_tests(symbols)),
+    )
+    return with_tools(bench, lambda tooled: tooled.plan(bench, draft, choices), lambda: draft)
+
+
+def locate(codebase: Codebase, title: str, text: str, target: str | None = None) -> list[Symbol]:
+    """Definitions ranked by how surely the report names them."""
+    scores = Counter[Symbol]()
+    for symbol, weight in (*_in_tracebacks(codebase, text), *_named(codebase, title, 2), *_named(codebase, text, 1)):
+        scores[symbol] += weight
+    owners = {(symbol.path, symbol.name) for symbol in scores if symbol.kind == "class"}
+    for symbol in list(scores):
+        scores[symbol] += 3 * ((symbol.path, symbol.qualname.partition(".")[0]) in owners and symbol.kind == "method")
+        scores[symbol] += 20 * bool(target and matches(symbol.path, [f"/{target}"]))
+    ranked = [symbol for symbol, _ in scores.most_common(_MOST_LOCATIONS)]
+    if not ranked and target in codebase.files and target:
+        return codebase.symbols(target)[:_MOST_LOCATIONS]
+    return ranked
+
+
+def _in_tracebacks(codebase: Codebase, text: str) -> Iterator[tuple[Symbol, int]]:
+    frames = list(dict.fromkeys(_FRAME.findall(text)))[-20:]
+    for depth, (file, function) in enumerate(reversed(frames)):
+        module = file.replace("\\", "/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for symbol in codebase.find(function):
+            if f".{module}".endswith(f".{symbol.module}"):
+                yield symbol, 12 if depth == 0 else 5
+
+
+def _named(codebase: Codebase, text: str, weight: int) -> Iterator[tuple[Symbol, int]]:
+    best: dict[str, int] = {}
+    for found in _NAME.finditer(text):
+        name = found[0]
+        is_code = text[found.end() : found.end() + 1] in ("(", "`") or "." in name or "_" in name
+        if is_code or (len(name) > 3 and name not in _COMMON):
+            best[name] = max(best.get(name, 0), 4 if is_code else 1)
+    for name, strength in best.items():
+        parts = name.split(".")
+        exact = codebase.find(name) if name not in _COMMON else []
+        symbols = [s for s in exact or codebase.find(parts[-1]) if s.kind != "variable" and s.name != "__init__"]
+        if len(symbols) <= 4 or (exact and len(parts) > 1):
+            yield from ((symbol, weight * strength) for symbol in symbols[:4])
+        if len(parts) > 1:
+            yield from ((symbol, weight) for symbol in codebase.find(parts[-2])[:1] if symbol.kind == "class")

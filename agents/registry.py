@@ -1,0 +1,57 @@
+"""The strategies that a skill can name. Each is imported only when it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Literal, TypeVar
+
+from ..policies.events import Noted
+from .job import Bench, Dispute, GiveUp, Job, Proposal, Strategy
+
+T = TypeVar("T")
+Need = Literal["model", "patch"]
+
+
+@dataclass(frozen=True)
+class Registered:
+    run: Strategy
+    needs: Need | None = None
+
+
+def with_tools(bench: Bench, strong: Callable[[ModuleType], T], otherwise: Callable[[], T]) -> T:
+    """Work through the `tooled` package, unless there is no model or it turns out not to call tools."""
+    if bench.model is None or not bench.model.uses_tools:
+        return otherwise()
+    from .models.client import ToolsUnsupported
+
+    try:
+        return strong(import_module(".tooled", __package__))
+    except ToolsUnsupported:
+        bench.record(Noted(text=f"{bench.model.name} does not call tools, so it gets short prompts instead."))
+        return otherwise()
+
+
+def _lazy(module: str, name: str) -> Strategy:
+    return lambda job: getattr(import_module(module, __package__), name)(job)
+
+
+def _model(name: str) -> Strategy:
+    def run(job: Job) -> Proposal | GiveUp | Dispute:
+        return with_tools(job.bench, lambda tooled: getattr(tooled, name)(job), lambda: _lazy(".oneshot", name)(job))
+
+    return run
+
+
+STRATEGIES: dict[str, dict[str, Registered]] = {
+    "test-writer": {
+        "from-report": Registered(_lazy(".mining", "from_report")),
+        "model": Registered(_model("write_tests"), "model"),
+    },
+    "implementer": {
+        "patch": Registered(_lazy(".patch", "from_patch"), "patch"),
+        "model": Registered(_model("implement"), "model"),
+    },
+}

@@ -1,0 +1,16 @@
+"""The reviewer sees only work that the policy has allowed. It can send that back, and nothing more."""
+
+from .job import Review, Submission
+from .registry import STRATEGIES, with_tools
+
+
+def review(submission: Submission) -> Review:
+    return with_tools(submission.job.bench, lambda tooled: tooled.review(submission), lambda: _by_rule(submission))
+
+
+def _by_rule(submission: Submission) -> Review:
+    if STRATEGIES[submission.job.phase.agent][submission.strategy].needs != "model":
+        return Review(approved=True, reason="No model that can review is set; this rests on the gates alone.")
+    from . import oneshot
+
+    return oneshot.review(submission)

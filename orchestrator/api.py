@@ -1,0 +1,63 @@
+"""The functions of the public Python API. Each mirrors a command."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..policies.audit.verify import Verification
+    from .results import RunResult
+
+
+def run(
+    repo: str | Path,
+    *,
+    issue: str | Path | None = None,
+    issue_text: str | None = None,
+    skill: str | None = None,
+    target: str | None = None,
+    fix: bool = True,
+    patch: str | Path | None = None,
+    strategies: Sequence[str] = (),
+    **settings: object,
+) -> RunResult:
+    """`redfirst run`. `issue` and `patch` are files; `settings` are those of the configuration file.
+
+    Raises RedfirstError if the run cannot begin. Once it has, a failure is a result whose outcome is "error".
+    """
+    from . import inputs, running
+
+    report = inputs.parse_issue(issue_text) if issue_text is not None else inputs.read_issue(issue) if issue else None
+    return running.start(
+        Path(repo),
+        issue=report,
+        skill=skill,
+        target=target,
+        fix=fix,
+        patch=inputs.read_patch(Path(patch)) if patch else None,
+        strategies=strategies,
+        flags=settings,
+    )
+
+
+def approve(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:
+    """`redfirst approve`."""
+    from . import running
+
+    return running.answer(run_id, approved=True, by=by, reason=reason)
+
+
+def reject(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:
+    """`redfirst reject`."""
+    from . import running
+
+    return running.answer(run_id, approved=False, by=by, reason=reason)
+
+
+def verify_audit(run: str | Path, *, head: str | None = None) -> Verification:
+    """`redfirst audit verify`, for a run's id or a log's path."""
+    from . import auditing
+
+    return auditing.verify_run(str(run), head=head)

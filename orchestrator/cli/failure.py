@@ -1,0 +1,25 @@
+"""Reports an error that stopped a command, with the JSON keys that the command always has."""
+
+import json
+import os
+import sys
+
+from ...policies.errors import RedfirstError
+
+_RUNS = ("run", "demo", "approve", "reject")
+
+
+def report_failure(error: RedfirstError, words: list[str]) -> None:
+    from ...policies.audit.secrets import Redactor
+    from ..results import RunResult
+    from .screen import printable
+
+    reason = Redactor(os.environ).text(str(error))
+    print(f"redfirst: {printable(reason)}", file=sys.stderr)
+    if "--json" not in words:
+        return
+    if words[0] in _RUNS:
+        body = RunResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
+    else:
+        body = {"ok": False, "reason": reason, "exit_code": error.exit_code}
+    print(json.dumps(body, indent=2))

@@ -1,0 +1,79 @@
+"""`run`, `approve` and `reject`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from . import options
+
+By = Annotated[str | None, Option(metavar="NAME", help="Who answers; by default, you as git knows you.")]
+Reason = Annotated[str, Option(help="Why, for the audit log.")]
+
+
+def run(
+    context: Context,
+    repo: Annotated[Path, Argument(help="A git repository. Its last commit is the base.")],
+    issue: Annotated[str | None, Option(metavar="FILE|-", help="The report, as text or Markdown.")] = None,
+    skill: Annotated[str | None, Option(metavar="NAME", help="By default, the triggers choose.")] = None,
+    target: Annotated[str | None, Option(metavar="PATH", help="The file or folder to work on.")] = None,
+    no_fix: Annotated[bool, Option("--no-fix", help="Stop at the failing test.")] = False,
+    patch: Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
+    strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    temperature: options.Temperature = None,
+    seed: options.Seed = None,
+    model_timeout: options.ModelTimeout = None,
+    model_tools: options.ModelTools = None,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    max_attempts: options.MaxAttempts = None,
+    max_seconds: options.MaxSeconds = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    trust_repo_skills: options.TrustRepoSkills = None,
+    as_json: options.Json = False,
+) -> None:
+    """Reproduce an issue with a failing test, then fix it, on a new branch."""
+    from .. import inputs
+
+    report = inputs.read_issue(issue) if issue is not None else None
+    fix = inputs.read_patch(patch) if patch else None
+    from .. import running
+    from .screen import Display, show_run
+
+    with Display().live() as display:
+        result = running.start(
+            repo,
+            issue=report,
+            skill=skill,
+            target=target,
+            fix=not no_fix,
+            patch=fix,
+            strategies=strategy or (),
+            flags=options.settings_among(context.params),
+            listener=display,
+        )
+    show_run(result, as_json=as_json)
+    raise Exit(result.exit_code)
+
+
+def approve(run: options.Run, by: By = None, reason: Reason = "", as_json: options.Json = False) -> None:
+    """Let a paused run go on."""
+    _answer(run, True, by, reason, as_json)
+
+
+def reject(run: options.Run, by: By = None, reason: Reason = "", as_json: options.Json = False) -> None:
+    """End a paused run with what it has."""
+    _answer(run, False, by, reason, as_json)
+
+
+def _answer(run: str, approved: bool, by: str | None, reason: str, as_json: bool) -> None:
+    from .. import running
+    from .screen import Display, show_run
+
+    with Display().live() as display:
+        result = running.answer(run, approved=approved, by=by, reason=reason, listener=display)
+    show_run(result, as_json=as_json)
+    raise Exit(result.exit_code)

@@ -1,0 +1,92 @@
+"""The terminal. Text from repos, issues and models reaches it only as text: no markup, no escape codes."""
+
+import json
+import os
+import re
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from ...policies.audit.secrets import Redactor
+from ...policies.budget import Usage
+from ...policies.events import Event, Sealed, Transition
+from ..results import RunResult
+from ..timeline import Line, spend, tell
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLES = {"plain": "", "quiet": "dim", "good": "green", "bad": "red"}
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def styled(line: Line, *, most: int = 300) -> Text:
+    text = " ".join(line.text.split())
+    text = text if len(text) <= most else f"{text[: most - 1]}…"
+    return Text.assemble((f"{printable(line.actor):<12}", "bold"), (printable(text), _STYLES[line.tone]))
+
+
+class Display:
+    """Prints what matters as it happens; on a terminal, a last line shows the phase, the agent and the spend."""
+
+    def __init__(self) -> None:
+        self._console = console(stderr=True)
+        self._redactor = Redactor(os.environ)
+        self._spinner = Spinner("dots", Text("starting"))
+        self._at = "intake"
+
+    @contextmanager
+    def live(self) -> Generator["Display"]:
+        with Live(self._spinner, console=self._console, transient=True, redirect_stdout=False):
+            yield self
+
+    def __call__(self, event: Event, usage: Usage) -> None:
+        if isinstance(event, Transition):
+            self._at = f"{event.phase} · {event.target}" if event.phase else event.target
+        line = tell(event)
+        line = Line(line.actor, self._redactor.text(line.text), line.tone)
+        self._spinner.update(text=Text(f"{self._at} · {spend(usage)}", style="cyan"))
+        # With no live line, a slow model call would otherwise be silence.
+        shown = line.tone != "quiet" or (event.kind == "model-call" and not self._console.is_terminal)
+        if shown and not isinstance(event, Sealed):
+            self._console.print(styled(line))
+
+
+def show_fields(headline: Text, fields: list[tuple[str, str | None]]) -> None:
+    out = console()
+    out.print(Text("\n") + headline)
+    for name, value in fields:
+        if value:
+            out.print(Text.assemble((f"  {name:<8}", "dim"), printable(value)))
+
+
+def show_run(result: RunResult, *, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+        return
+    colour = {0: "green", 4: "yellow"}.get(result.exit_code, "red")
+    show_fields(
+        Text.assemble((result.outcome, f"bold {colour}"), f": {printable(result.reason)}"),
+        [
+            *(("test", test) for test in result.tests[:10]),
+            ("oracle", result.oracle),
+            ("branch", result.branch or "none"),
+            ("spent", spend(result.usage)),
+            *(("note", note) for note in result.notes),
+            ("audit", f"redfirst audit show {result.run_id}" if result.branch else None),
+            ("next", result.next_command),
+        ],
+    )

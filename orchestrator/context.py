@@ -1,0 +1,93 @@
+"""The live parts of one run. They are built on first use and never checkpointed."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..agents.codebase import Codebase
+from ..agents.executor import Executor
+from ..agents.meter import Meter
+from ..agents.survey import Site
+from ..policies.audit.log import AuditLog
+from ..policies.audit.records import Record
+from ..policies.audit.secrets import Redactor
+from ..policies.budget import Usage
+from ..policies.events import Event, Noted
+from ..policies.paths import PathClasses
+from ..sandbox.backends import open_sandbox
+from ..sandbox.environment import Environment
+from ..sandbox.envs import prepare_environment
+from ..sandbox.isolation import Sandbox
+from ..sandbox.pytest_runner import PytestRunner
+from ..sandbox.repository import Repository
+from ..sandbox.workspace import Workspace
+from ..skills.schema import BudgetCaps
+from . import folders
+from .settings import Settings
+from .store import RunFolder
+
+if TYPE_CHECKING:
+    from ..agents.models.client import Model
+
+Listener = Callable[[Event, Usage], None]
+
+
+class Context:
+    def __init__(self, folder: RunFolder, repo: str, settings: Settings, listener: Listener | None = None) -> None:
+        self.folder = folder
+        self.settings = settings
+        self.redactor = Redactor(os.environ)
+        self.log = AuditLog(folder.audit, self.redactor)
+        self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
+        self._repo = Path(repo)
+        self._listener = listener
+
+    def record(self, event: Event) -> Record:
+        record = self.log.append(event)
+        if self._listener:
+            self._listener(event, self.meter.usage)
+        return record
+
+    def note(self, text: str) -> None:
+        self.record(Noted(text=text))
+
+    @cached_property
+    def repository(self) -> Repository:
+        return Repository(self._repo)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.folder.work, PathClasses(self.settings.paths))
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return open_sandbox(self.settings.sandbox)
+
+    @cached_property
+    def environment(self) -> Environment:
+        tree, python = self.workspace.base_tree, self.settings.python
+        return prepare_environment(
+            self.workspace, tree, self.sandbox, folders.cache(), python=python, progress=self.note
+        )
+
+    @cached_property
+    def site(self) -> Site:
+        settings, workspace = self.settings, self.workspace
+        runner = PytestRunner(
+            workspace, self.environment, self.sandbox, settings.limits, test_seconds=settings.test_seconds
+        )
+        return Site(
+            workspace=workspace,
+            executor=Executor(runner, self.meter, self.record),
+            codebase=Codebase(workspace, self.environment.import_roots),
+        )
+
+    @cached_property
+    def model(self) -> "Model | None":
+        if (settings := self.settings.model_settings) is None:
+            return None
+        from ..agents.models.client import Model
+
+        return Model(settings, self.meter, self.record)

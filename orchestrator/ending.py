@@ -1,0 +1,66 @@
+"""Tells the user how a run ended, and what to type next."""
+
+import shlex
+
+from ..policies.errors import RedfirstError
+from ..policies.facts import WEAK_ORACLE
+from ..policies.moves import Outcome, outcome_of
+from .course import Course
+from .results import RunResult
+
+_GOALS = ("reproduced", "fixed", "improved", "answered")
+
+
+def describe(course: Course, *, paused: bool = False, error: RedfirstError | None = None) -> RunResult:
+    progress, context = course.progress, course.context
+    wanted = len(progress.accepted) if paused else course.wanted
+    outcome: Outcome = "error" if error else outcome_of(course.stages, progress.passed, wanted)
+    delivered = progress.accepted if progress.branch else ()
+    red = [step.passed for step in delivered if step.passed.is_red]
+    files = (path for step in delivered for path in step.files)
+    return RunResult(
+        run_id=course.order.run_id,
+        skill=course.skill.name,
+        outcome=outcome,
+        reason=context.redactor.text(str(error) if error else _reason(course, outcome)),
+        branch=progress.branch,
+        tests=tuple(dict.fromkeys(test for step in red or [s.passed for s in delivered] for test in step.tests)),
+        test_files=tuple(sorted({path for path in files if context.workspace.classes.of(path).startswith("test")})),
+        oracle=red[0].oracle if red else None,
+        audit=str(context.folder.audit),
+        usage=context.meter.usage,
+        made_by={step.passed.phase: step.strategy for step in delivered},
+        notes=(*course.order.notes, *(warning for step in delivered for warning in step.warnings)),
+        next_command=_next_command(course, paused),
+        exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
+    )
+
+
+def _reason(course: Course, outcome: Outcome) -> str:
+    progress, order = course.progress, course.order
+    weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
+    caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
+    if outcome == "fixed":
+        source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{order.settings.model}'s fix"
+        return f"The test failed as reported, was frozen, and passes with {source}.{caveat}"
+    if outcome == "reproduced":
+        if progress.next == "approval":
+            caveat += " No model fixes against it until you approve."
+        elif order.fix and course.wanted < len(course.stages):
+            caveat += " To fix it too, give --patch FILE or --model PROVIDER:NAME."
+        return f"The test fails as reported, the same way three times.{caveat}"
+    if outcome == "improved":
+        return "The change passed every gate of the skill."
+    if outcome == "not-fixed":
+        return f"The failing test is delivered, but no fix was accepted. {progress.reason}"
+    advice = "" if order.settings.model else " A model (--model PROVIDER:NAME) can work from prose and read the code."
+    return f"{progress.reason}{advice}"
+
+
+def _next_command(course: Course, paused: bool) -> str:
+    order, branch = course.order, course.progress.branch
+    if paused:
+        return f"redfirst approve {order.run_id}"
+    if branch:
+        return shlex.join(["git", "-C", order.repo, "log", "-p", f"{order.base[:12]}..{branch}"])
+    return f"redfirst audit show {order.run_id}"

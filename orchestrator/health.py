@@ -1,0 +1,81 @@
+"""Tries each thing that a run depends on."""
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from ..agents.meter import Meter
+from ..policies.audit.secrets import Redactor
+from ..policies.budget import Budget
+from ..policies.errors import DependencyFailed, as_redfirst_error
+from ..policies.facts import Fact
+from ..sandbox.backends import open_sandbox
+from ..sandbox.git import git, text
+from ..sandbox.isolation import Command
+from . import folders
+from .diagnostics import keep_traceback
+from .settings import Settings, resolve
+from .skillset import catalogue
+
+
+class Checked(Fact):
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+def examine(flags: Mapping[str, object]) -> list[Checked]:
+    settings = resolve(flags).settings
+    probes = {"git": _git, "sandbox": _sandbox, "state": _state, "skills": _skills, "model": _model}
+    return [_try(name, probe, settings) for name, probe in probes.items()]
+
+
+def _try(name: str, probe: Callable[[Settings], str], settings: Settings) -> Checked:
+    hide = Redactor(os.environ).text
+    try:
+        return Checked(name=name, ok=True, detail=hide(probe(settings)))
+    except Exception as raised:
+        error = as_redfirst_error(raised, keep_traceback)
+        return Checked(name=name, ok=False, detail=hide(error.cause), remedy=error.remedy)
+
+
+def _git(_: Settings) -> str:
+    return text(git(Path.cwd(), "version"))
+
+
+def _sandbox(settings: Settings) -> str:
+    sandbox = open_sandbox(settings.sandbox)
+    with tempfile.TemporaryDirectory() as folder:
+        done = sandbox.run(Command(argv=["/bin/sh", "-c", ":"], cwd=Path(folder), writable=[Path(folder)]))
+    if done.exit_code:
+        raise DependencyFailed(f"{sandbox.name} cannot run a shell: {done.stderr.strip()}", "See docs/sandbox.md.")
+    return "none: the repo's code will run unconfined" if sandbox.name == "none" else f"{sandbox.name} works"
+
+
+def _state(_: Settings) -> str:
+    for folder in (folders.runs(), folders.cache()):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise DependencyFailed(f"Cannot write to {folder}.", "Set REDFIRST_HOME to a folder of yours.") from error
+    return f"runs are kept in {folders.runs()}"
+
+
+def _skills(_: Settings) -> str:
+    found = catalogue()
+    for error in found.broken.values():
+        raise error
+    return ", ".join(found.skills)
+
+
+def _model(settings: Settings) -> str:
+    if settings.model_settings is None:
+        return "none set. Reports with an example work without one; --model PROVIDER:NAME adds prose reports and fixes."
+    from ..agents.models.client import Model
+
+    model = Model(settings.model_settings, Meter(Budget()), lambda _: None)
+    model.check()
+    return f"{model.name} answers, and works {'with tools' if model.uses_tools else 'from short prompts'}"

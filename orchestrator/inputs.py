@@ -1,0 +1,64 @@
+"""Reads the files that a user hands to a run."""
+
+import re
+import sys
+from pathlib import Path
+
+from ..agents.job import Issue
+from ..policies.decoding import decode
+from ..policies.errors import BadInput
+
+LARGEST_ISSUE = 200_000  # characters
+LARGEST_PATCH = 5_000_000  # bytes
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FRONT_MATTER = re.compile(r"\A---\n((?:[\w -]+:.*\n|[ \t]*- .*\n)+)---\n")
+_LABELS = re.compile(r"^[*_]{0,2}labels?[*_]{0,2}:[*_]{0,2}(.*(?:\n[ \t]*- .*)*)", re.IGNORECASE | re.MULTILINE)
+
+
+def read_issue(source: str | Path) -> Issue:
+    """From a file, or from standard input when the source is "-"."""
+    if re.match(r"https?://", str(source)):
+        raise BadInput("Issues cannot be fetched from a URL.", "Save the issue's text, and pass that file.")
+    most = 4 * LARGEST_ISSUE + 4  # the widest encoding
+    data = sys.stdin.buffer.read(most + 1) if source == "-" else _read(Path(source), "issue", most)
+    text = decode(data) if len(data) <= most else " " * len(data)
+    if text is None:
+        raise BadInput(f"The issue {source} is not text.", "Give the report as plain text or Markdown.")
+    return parse_issue(text)
+
+
+def parse_issue(text: str) -> Issue:
+    if len(text) > LARGEST_ISSUE:
+        remedy = "Cut it down to the example, what was expected and what happened."
+        raise BadInput(f"The issue is longer than {LARGEST_ISSUE:,} characters.", remedy)
+    text = _ESCAPES.sub("", text.replace("\r\n", "\n")).replace("\u00a0", " ").strip("\n")
+    found = _LABELS.search("\n".join(text.split("\n")[:12]))
+    labels = [word.strip(" \t-[]'\"`") for word in re.split(r"[,\n]", found[1])] if found else []
+    if front := _FRONT_MATTER.match(text):
+        title = re.search(r"^title:(.*)", front[1], re.IGNORECASE | re.MULTILINE)
+        text = (f"# {title[1].strip().strip(chr(34) + chr(39))}\n" if title else "") + text[front.end() :]
+    if not re.search(r"\w", text):
+        raise BadInput("The issue is empty.", "Say what you ran, what you expected and what happened.")
+    first = next((x for x in text.split("\n") if re.search(r"\w", x) and not x.lstrip().startswith("```")), "")
+    title = re.sub(r"^(?:#+|title:|h1\.)\s*", "", first.strip(), flags=re.IGNORECASE)[:200]
+    return Issue(title=title, text=f"{text}\n", labels=tuple(label for label in labels if label))
+
+
+def read_patch(path: Path) -> bytes:
+    data = _read(path, "patch", LARGEST_PATCH)
+    if len(data) > LARGEST_PATCH:
+        raise BadInput(f"The patch is larger than {LARGEST_PATCH:,} bytes.", "Leave generated files out of it.")
+    if not data.strip():
+        raise BadInput(f"The patch {path} is empty.", "Make it with `git diff`; add new files with `git add -N` first.")
+    return data
+
+
+def _read(path: Path, what: str, most: int) -> bytes:
+    try:
+        with path.expanduser().open("rb") as stream:
+            return stream.read(most + 1)
+    except OSError as error:
+        shown = str(path)[:200]
+        raise BadInput(
+            f"Cannot read the {what} {shown}: {error.strerror}.", f"Give the path of a file to --{what}."
+        ) from error

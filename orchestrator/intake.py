@@ -1,0 +1,133 @@
+"""Checks everything that the user gave, before a run exists and before anything is spent."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from ..agents.job import Issue
+from ..agents.patch import apply
+from ..agents.registry import STRATEGIES
+from ..policies.decoding import suggestion
+from ..policies.errors import BadInput
+from ..policies.gates import RED
+from ..policies.paths import PathClasses, allowed
+from ..sandbox.repository import Repository
+from ..sandbox.workspace import Workspace
+from ..skills.catalogue import Catalogue
+from ..skills.router import Request, route
+from ..skills.schema import Skill
+from .context import Context, Listener
+from .settings import resolve
+from .skillset import catalogue
+from .state import Order
+from .store import RunFolder
+
+
+def admit(
+    repo: Path,
+    *,
+    issue: Issue | None,
+    skill: str | None,
+    target: str | None,
+    fix: bool,
+    patch: bytes | None,
+    strategies: Sequence[str],
+    flags: Mapping[str, object],
+    listener: Listener | None,
+) -> tuple[Context, Order]:
+    repository = Repository(repo)
+    base = repository.resolve()
+    resolved = resolve(flags, partial(repository.read, base))
+    _check_choices(strategies, fix=fix, has_patch=patch is not None, has_model=bool(resolved.settings.model))
+    target = _target(repository, base, target) if target else None
+    found = catalogue(repository, base, trust_repo=resolved.settings.trust_repo_skills)
+    issue = issue or Issue(title="", text="")
+    skills, why = _choose(found, skill, Request(title=issue.title, text=issue.text, labels=issue.labels, target=target))
+    folder = RunFolder.create()
+    order = Order(
+        run_id=folder.id,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        repo=str(repository.path),
+        base=base,
+        issue=issue,
+        target=target,
+        fix=fix,
+        has_patch=patch is not None,
+        only_strategies=tuple(strategies),
+        skills=skills,
+        routed_by=why,
+        settings=resolved.settings,
+        explicit=resolved.explicit,
+        notes=(*resolved.notes, *found.notes),
+    )
+    context = Context(folder, order.repo, order.settings, listener)
+    try:
+        _ = context.model, context.sandbox  # each raises if it cannot be used
+        workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths))
+        if patch is not None:
+            _check_patch(workspace, skills[0], patch)
+            folder.patch.write_bytes(patch)
+        folder.save("order", order)
+    except BaseException:
+        shutil.rmtree(folder.path, ignore_errors=True)
+        raise
+    return context, order
+
+
+def _check_choices(strategies: Sequence[str], *, fix: bool, has_patch: bool, has_model: bool) -> None:
+    needs = {name: registered.needs for by_name in STRATEGIES.values() for name, registered in by_name.items()}
+    for name in strategies:
+        if name not in needs:
+            raise BadInput(f"There is no strategy `{name}`.", suggestion(name, needs))
+        if (needs[name] == "model" and not has_model) or (needs[name] == "patch" and not has_patch):
+            raise BadInput(f"The strategy `{name}` needs a {needs[name]}.", f"Give one with --{needs[name]}.")
+    if has_patch and not fix:
+        raise BadInput("--patch and --no-fix contradict each other.", "Leave one of them out.")
+    if has_patch and strategies and "patch" not in strategies:
+        raise BadInput("--strategy leaves the patch unused.", "Add `--strategy patch`, or leave --patch out.")
+
+
+def _target(repository: Repository, base: str, target: str) -> str:
+    """The path within the repo, whether it was given from there or from the current folder."""
+    outside = Path(target).resolve()
+    nearby = [outside.relative_to(repository.path).as_posix()] if outside.is_relative_to(repository.path) else []
+    for path in (PurePosixPath(target), *map(PurePosixPath, nearby)):
+        if not path.is_absolute() and ".." not in path.parts and repository.files(base, str(path)):
+            return str(path)
+    raise BadInput(f"The repo's last commit has no {target}.", "Give --target a committed file or folder of the repo.")
+
+
+def _choose(found: Catalogue, name: str | None, request: Request) -> tuple[tuple[Skill, ...], str]:
+    given = {"issue": request.text, "target": request.target}
+    if name is not None:
+        skill = found.get(name)
+        for wanted in skill.rules.inputs:
+            if not given[wanted]:
+                raise BadInput(f"The skill `{name}` needs the {wanted}.", f"Give it with --{wanted}.")
+        return (skill,), "named by the user"
+    # A broken skill might have been the right one, and a stricter one.
+    for error in found.broken.values():
+        raise BadInput(error.cause, f"{error.remedy} Or name another with --skill.")
+    chosen = route(found.skills.values(), request)
+    usable = (skill for skill in found.skills.values() if all(given[wanted] for wanted in skill.rules.inputs))
+    others = () if chosen.certain else (skill for skill in usable if skill != chosen.skill and _reproduces(skill))
+    return (chosen.skill, *others), chosen.why
+
+
+def _reproduces(skill: Skill) -> bool:
+    """A model may swap one skill for another, but never for one that lets it skip the red."""
+    return any(gate in RED for gate in skill.rules.phases[0].gates)
+
+
+def _check_patch(workspace: Workspace, skill: Skill, patch: bytes) -> None:
+    phase = next((phase for phase in skill.rules.phases if "patch" in phase.strategies), None)
+    if phase is None:
+        raise BadInput(f"The skill `{skill.name}` takes no patch.", "Leave --patch out, or name another --skill.")
+    for change in workspace.changes(workspace.base_tree, apply(workspace, workspace.base_tree, patch)):
+        if not allowed(change.path, change.kind, phase.may_edit):
+            cause = (
+                f"The patch edits {change.path} ({change.kind}), but a fix may edit only: {', '.join(phase.may_edit)}."
+            )
+            raise BadInput(cause, "Take that file out of the patch.")

@@ -1,0 +1,156 @@
+"""The steps of the graph. Each takes the run's course and returns its progress, naming the step that should follow."""
+
+from ..agents import planner as planning
+from ..agents import reviewer as reviewing
+from ..agents.job import Dispute, GiveUp, Proposal, Submission
+from ..agents.registry import STRATEGIES
+from ..agents.survey import measure
+from ..policies.events import Acted, Answered, Decided, SkillChosen
+from ..policies.evidence import Evidence
+from ..policies.facts import SuiteRun
+from ..policies.gates import judge
+from ..policies.moves import Passed
+from ..policies.rules.red import oracle_of, red_tests
+from . import delivery, routing
+from .course import Course
+from .state import Accepted, Progress, Verdict
+
+
+def intake(course: Course) -> Progress:
+    """A working test command comes before anything else."""
+    for note in (*course.order.notes, *course.context.environment.notes):
+        course.context.note(note)
+    return course.progress.then("planner")
+
+
+def planner(course: Course) -> Progress:
+    order, context = course.order, course.context
+    plan = planning.plan(course.bench, course.skill.name, {skill.name: skill.description for skill in order.skills})
+    course = course if isinstance(plan, GiveUp) else course.at(course.progress.model_copy(update={"plan": plan}))
+    skill = course.skill
+    why = order.routed_by if skill == order.skills[0] else "the planner's choice"
+    context.record(SkillChosen(name=skill.name, origin=skill.origin, hash=skill.hash, why=why))
+    if isinstance(plan, GiveUp):
+        context.record(Acted(agent="planner", action="gave-up", summary=plan.reason))
+        return course.progress.then("deliver", reason=f"The planner gave up: {plan.reason}")
+    places = ", ".join(f"{place.path}::{place.symbol}".rstrip(":") for place in plan.locations[:3])
+    summary = places or "the report names no code of this repo"
+    context.record(Acted(agent="planner", action="planned", summary=summary, detail=plan.model_dump(mode="json")))
+    return routing.to_work(course)
+
+
+def propose(course: Course) -> Progress:
+    """The test-writer's step, and the implementer's."""
+    workspace, phase, strategy = course.context.workspace, course.phase, course.strategy or ""
+    course.context.meter.check()
+    workspace.restore(course.progress.tree or course.start_tree)
+    answer = STRATEGIES[phase.agent][strategy].run(course.job)
+    said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
+    if isinstance(answer, GiveUp):
+        course.context.record(said.model_copy(update={"summary": answer.reason}))
+        return routing.to_next_strategy(course, answer.reason)
+    if isinstance(answer, Dispute):
+        course.context.record(said.model_copy(update={"action": "disputed", "summary": answer.reason}))
+        return routing.back_to_red(course, answer.reason)
+    tree = workspace.snapshot()
+    detail = {**answer.model_dump(mode="json"), "tree": tree, "diff": workspace.diff(course.start_tree, tree)}
+    course.context.record(said.model_copy(update={"action": "proposed", "summary": answer.summary, "detail": detail}))
+    return course.progress.then("executor", proposal=answer, tree=tree)
+
+
+def executor(course: Course) -> Progress:
+    progress, workspace = course.progress, course.context.workspace
+    proposal, tree = _on_trial(progress)
+    frozen = () if course.stage.is_red else progress.frozen_tests
+    evidence = Evidence(
+        tree=tree,
+        changes=workspace.changes(course.start_tree, tree),
+        earlier_changes=workspace.changes(workspace.base_tree, course.start_tree),
+        may_edit=course.phase.may_edit,
+        frozen_files=progress.frozen_files,
+        frozen_tests=frozen,
+        report=course.order.issue.text,
+        tests=tuple(dict.fromkeys([*frozen, *_companions(course), *proposal.tests])),
+        oracle=proposal.oracle,
+    )
+    course.context.folder.save("work/evidence", measure(course.context.site, course.stage.gates, evidence))
+    return progress.then("policy")
+
+
+def policy(course: Course) -> Progress:
+    evidence = course.context.folder.load("work/evidence", Evidence)
+    decision = judge(course.stage.gates, evidence)
+    record = course.context.record(
+        Decided.of(course.stage.gates, evidence, decision, course.phase.name, course.phase.agent)
+    )
+    if not decision.allowed:
+        return routing.to_retry(course, decision.reason, decision.feedback)
+    warnings = tuple(finding.message for finding in decision.findings)
+    verdict = Verdict(tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=warnings)
+    return course.progress.then("reviewer", verdict=verdict)
+
+
+def reviewer(course: Course) -> Progress:
+    context, progress = course.context, course.progress
+    proposal, tree = _on_trial(progress)
+    evidence = context.folder.load("work/evidence", Evidence)
+    context.workspace.restore(tree)
+    run = evidence.runs[0] if evidence.runs else SuiteRun(tree=tree)
+    work = Submission(job=course.job, strategy=course.strategy or "", proposal=proposal, tree=tree, run=run)
+    review = reviewing.review(work)
+    action = "approved" if review.approved else "sent-back"
+    context.record(Acted(agent="reviewer", action=action, phase=course.phase.name, summary=review.reason))
+    if not review.approved:
+        told = f"The reviewer sent it back: {review.reason}"
+        return routing.to_retry(course, told, told)
+    return routing.to_work(course.at(progress.new_phase((*progress.accepted, _accept(course, evidence)))))
+
+
+def approval(course: Course) -> Progress:
+    """LangGraph runs this step again from its first line on resuming, so nothing may happen before the pause."""
+    from langgraph.types import interrupt
+
+    answer = Answered.model_validate(interrupt("weak-oracle"))
+    course.context.record(answer)
+    if not answer.approved:
+        return course.progress.then("deliver", reason=f"{answer.by} rejected fixing against a weak oracle.")
+    return routing.to_work(course.at(course.progress.model_copy(update={"approved": True})))
+
+
+def deliver(course: Course) -> Progress:
+    return course.progress.model_copy(update={"branch": delivery.publish(course)})
+
+
+def _on_trial(progress: Progress) -> tuple[Proposal, str]:
+    if progress.proposal is None or progress.tree is None:
+        raise RuntimeError("no work is on trial")
+    return progress.proposal, progress.tree
+
+
+def _companions(course: Course) -> list[str]:
+    """Tests that were written beside the red ones and passed: a fix must keep them passing."""
+    return [] if course.stage.is_red else [test for step in course.progress.accepted for test in step.companions]
+
+
+def _accept(course: Course, evidence: Evidence) -> Accepted:
+    stage, verdict = course.stage, course.progress.verdict
+    if verdict is None or verdict.tree != evidence.tree:
+        raise RuntimeError("the gates have not allowed this tree")
+    green = tuple(result.id for run in evidence.runs[:1] for result in run.results if result.status == "passed")
+    passed = Passed(
+        phase=stage.name,
+        start_tree=course.start_tree,
+        tree=evidence.tree,
+        gates=stage.gates,
+        tests=red_tests(evidence.runs[0]) if stage.is_red else green,
+        oracle=oracle_of(evidence) if stage.is_red else None,
+    )
+    return Accepted(
+        passed=passed,
+        commit=delivery.commit(course, passed, verdict),
+        strategy=course.strategy or "",
+        files=tuple(change.path for change in evidence.changes),
+        frozen=course.phase.freeze or stage.is_red,
+        companions=green if stage.is_red else (),
+        warnings=verdict.warnings,
+    )

@@ -1,0 +1,26 @@
+"""What commands return. With --json, these are the keys."""
+
+from typing import Literal
+
+from ..policies.budget import Usage
+from ..policies.facts import Fact, Oracle
+from ..policies.moves import Outcome
+
+
+class RunResult(Fact):
+    version: Literal[1] = 1
+    run_id: str | None = None
+    skill: str | None = None
+    outcome: Outcome
+    reason: str
+    branch: str | None = None
+    tests: tuple[str, ...] = ()  # empty unless redfirst stands behind them
+    test_files: tuple[str, ...] = ()
+    oracle: Oracle | None = None
+    audit: str | None = None
+    audit_head: str | None = None
+    usage: Usage = Usage()
+    made_by: dict[str, str] = {}  # the strategy whose work was accepted, by phase
+    notes: tuple[str, ...] = ()
+    next_command: str | None = None
+    exit_code: int

@@ -1,0 +1,71 @@
+"""Who works next. The policy has the last word on every step chosen here."""
+
+from ..policies.facts import WEAK_ORACLE
+from ..policies.paths import allowed
+from .course import Course
+from .state import Progress
+
+_MOST_DISPUTES = 2
+
+
+def to_work(course: Course) -> Progress:
+    """The strategy that is due, or the end when there is none."""
+    progress = course.progress
+    if len(progress.accepted) >= course.wanted:
+        return progress.then("deliver")
+    if course.strategy is None:
+        return progress.then("deliver", reason=_why_stuck(course))
+    weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
+    if weak and course.phase.agent == "implementer" and course.uses_model and not progress.approved:
+        return progress.then("approval")
+    return progress.then(course.phase.agent)
+
+
+def to_next_strategy(course: Course, why: str) -> Progress:
+    progress = course.progress
+    told = f"{why} The last refusal: {progress.refusal}" if progress.refusal else why
+    changes = {"strategy": progress.strategy + 1, "attempt": 0, "gave_up": (*progress.gave_up, told), "refusal": ""}
+    return to_work(course.at(progress.model_copy(update={**changes, "tree": None, "proposal": None, "verdict": None})))
+
+
+def to_retry(course: Course, refusal: str, feedback: str) -> Progress:
+    """Hand the work back with the reason, less any edit that was forbidden."""
+    progress, workspace = course.progress, course.context.workspace
+    tree = progress.tree or course.start_tree
+    forbidden = [
+        change.path
+        for change in workspace.changes(course.start_tree, tree)
+        if change.link
+        or change.path in progress.frozen_files
+        or not allowed(change.path, change.kind, course.phase.may_edit)
+    ]
+    if forbidden:
+        tree = workspace.mix(tree, course.start_tree, forbidden)
+        feedback += f"\nThe edits to {', '.join(forbidden[:10])} were undone."
+    changes = {"attempt": progress.attempt + 1, "feedback": (*progress.feedback, feedback), "refusal": refusal}
+    course = course.at(progress.model_copy(update={**changes, "tree": tree, "proposal": None, "verdict": None}))
+    if course.progress.attempt >= course.budget.attempts:
+        return to_next_strategy(course, f"All {course.budget.attempts} attempts were refused.")
+    return to_work(course)
+
+
+def back_to_red(course: Course, why: str) -> Progress:
+    """The disputed test is withdrawn, and the strategy that can weigh an argument writes it again."""
+    progress, workspace = course.progress, course.context.workspace
+    red = max((index for index, step in enumerate(progress.passed) if step.is_red), default=None)
+    if red is None or progress.disputes >= _MOST_DISPUTES:
+        return to_next_strategy(course, f"The implementer holds that the test is wrong: {why}")
+    old = workspace.diff(progress.passed[red].start_tree, progress.passed[red].tree)[:8000]
+    feedback = f"The implementer disputes the earlier test: {why}\nWrite it again, corrected if that is right.\n{old}"
+    reopened = course.at(progress.new_phase(progress.accepted[:red]))
+    last = len(reopened.strategies_of(reopened.phase)) - 1
+    changes = {"disputes": progress.disputes + 1, "feedback": (feedback,), "strategy": last, "approved": False}
+    return to_work(course.at(reopened.progress.model_copy(update=changes)))
+
+
+def _why_stuck(course: Course) -> str:
+    if course.progress.gave_up:
+        return " ".join(course.progress.gave_up[-2:])
+    return (
+        f"The phase `{course.phase.name}` has no strategy that can run: it lists {', '.join(course.phase.strategies)}."
+    )

@@ -1,0 +1,90 @@
+"""What a run was asked (`Order`) and how far it has come (`Progress`). Both are stored; format version 1."""
+
+from typing import Any, Literal, Self
+
+from ..agents.job import Issue, Plan, Proposal
+from ..policies.budget import Usage
+from ..policies.facts import Fact
+from ..policies.moves import Node, Passed
+from ..skills.schema import Skill
+from .settings import Settings
+
+
+class Order(Fact):
+    version: Literal[1] = 1
+    run_id: str
+    started: str
+    repo: str
+    base: str
+    issue: Issue
+    target: str | None
+    fix: bool
+    has_patch: bool
+    only_strategies: tuple[str, ...]
+    skills: tuple[Skill, ...]  # the router's choice, then any that the planner may take instead
+    routed_by: str
+    settings: Settings
+    explicit: frozenset[str]
+    notes: tuple[str, ...]
+
+
+class Accepted(Fact):
+    """A phase that passed, and the commit that holds its work."""
+
+    passed: Passed
+    commit: str
+    strategy: str
+    files: tuple[str, ...]
+    frozen: bool
+    companions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Verdict(Fact):
+    """The gates' last yes."""
+
+    tree: str
+    record: int
+    record_hash: str
+    warnings: tuple[str, ...] = ()
+
+
+class Progress(Fact):
+    version: Literal[1] = 1
+    next: Node = "intake"
+    plan: Plan | None = None
+    accepted: tuple[Accepted, ...] = ()
+    # The rest of the current phase.
+    strategy: int = 0
+    attempt: int = 0
+    feedback: tuple[str, ...] = ()
+    refusal: str = ""  # the last one, in short
+    gave_up: tuple[str, ...] = ()
+    proposal: Proposal | None = None
+    tree: str | None = None
+    verdict: Verdict | None = None
+    # The whole run.
+    disputes: int = 0
+    approved: bool = False
+    reason: str = ""  # why it stopped short
+    branch: str | None = None
+    usage: Usage = Usage()
+
+    def then(self, target: Node, **changes: Any) -> Self:
+        return self.model_copy(update={"next": target, **changes})
+
+    def new_phase(self, accepted: tuple[Accepted, ...]) -> Self:
+        kept = ("plan", "disputes", "approved", "branch", "usage")
+        return type(self)(accepted=accepted, **{name: getattr(self, name) for name in kept})
+
+    @property
+    def passed(self) -> tuple[Passed, ...]:
+        return tuple(step.passed for step in self.accepted)
+
+    @property
+    def frozen_tests(self) -> tuple[str, ...]:
+        return tuple(test for step in self.passed if step.is_red for test in step.tests)
+
+    @property
+    def frozen_files(self) -> tuple[str, ...]:
+        return tuple(path for step in self.accepted if step.frozen for path in step.files)
