@@ -1,0 +1,90 @@
+"""Asks for a test, and keeps only the part of the answer that is red for the reported reason."""
+
+import ast
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from ...policies.symptoms import speaks_of_a_hang
+from ..job import GiveUp, Job, Proposal
+from ..mining.syntax import DEFINITIONS
+from . import prompts
+from .answers import code_in
+from .asks import asks, note_answer, temperature
+from .drafts import Draft, drafts
+from .grounding import objection_to_code
+from .imports import imports_for
+from .reviewer import objection
+from .stated import Stated
+
+_ANSWER_TOKENS = 400
+_MAX_TRIED = 6
+
+
+def write_tests(job: Job) -> Proposal | GiveUp:
+    bench = job.bench
+    if bench.model is None:
+        return GiveUp(reason="No model is set; name one with --model.")
+    bench.workspace.restore(job.start_tree)
+    stated = Stated(bench.issue)
+    if not (stated.wanted_values or stated.wanted_errors or stated.seen_errors or speaks_of_a_hang(stated.text)):
+        return GiveUp(
+            reason="The report gives no expected value and no exception, so a small model's test could not be checked. "
+            "Add one to the report, or use a model that can call tools."
+        )
+    reason = job.feedback[-1] if job.feedback else ""
+    for ask in asks(job):
+        messages = prompts.for_test(bench.issue, stated, _api(job), ask, reason)
+        answer = bench.model.ask("test-writer", messages, max_tokens=_ANSWER_TOKENS, temperature=temperature(ask))
+        note_answer(job, ask)
+        outcome = _try(job, stated, code_in(answer.text))
+        if isinstance(outcome, Proposal):
+            return outcome
+        reason = outcome
+    return GiveUp(reason=f"{bench.model.name} wrote no test that the report bears out. The last objection: {reason}")
+
+
+def _api(job: Job) -> list[str]:
+    """How to import and call the likeliest code."""
+    codebase, lines = job.bench.codebase, list[str]()
+    for location in job.plan.locations[:2]:
+        for symbol in codebase.symbols(location.path) if location.path in codebase.files else ():
+            if symbol.qualname == location.symbol:
+                signature = re.search(r"def (\w+\(.*?\))(?: ->.*?)?:", codebase.source_of(symbol), re.DOTALL)
+                lines.append(codebase.import_for(symbol.qualname.partition(".")[0]) or "")
+                if signature and symbol.kind != "class":
+                    lines.append(symbol.qualname.removesuffix(symbol.name) + " ".join(signature[1].split())[:160])
+    return list(dict.fromkeys(lines))
+
+
+def _try(job: Job, stated: Stated, code: Sequence[ast.stmt]) -> Proposal | str:
+    """Leave the best draft in the workspace, or say what is wrong with the first."""
+    bench = job.bench
+    judged = [(draft, objection_to_code(draft, stated, bench.codebase)) for draft in drafts(code)]
+    reasons = [reason for _, reason in judged if reason]
+    path = bench.codebase.new_test_path(bench.issue.title, job.plan.nearest_tests)
+    name = "test_" + re.sub(r"^test_|_test$", "", PurePosixPath(path).stem)
+    test = f"{path}::{name}"
+    for draft in [draft for draft, reason in judged if not reason][:_MAX_TRIED]:
+        imports = imports_for(draft.body, bench.codebase, [step.node for step in stated.steps], code)
+        source = _file(draft, name, imports)
+        tree = bench.workspace.overwrite(job.start_tree, {path: source.encode()})
+        result = bench.executor.run_tests(tree, [test], purpose="try a draft of the model's test").result(test)
+        if reason := objection(source, test, result, stated, bench.codebase):
+            reasons.insert(0, reason if result else "The test cannot be imported. Use only names that exist.")
+            continue
+        bench.workspace.restore(tree)
+        hangs = result and result.failure and result.failure.kind == "timeout"
+        summary = "A model-written test, cut down to what the report states."
+        return Proposal(summary=summary, tests=(test,), oracle="terminates" if hangs else draft.oracle)
+    return reasons[0] if reasons else "Answer with one test function in a code block."
+
+
+def _file(draft: Draft, name: str, imports: Sequence[str]) -> str:
+    function = ast.parse(f"def {name}(): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.body = list(draft.body)
+    code = ast.unparse(ast.fix_missing_locations(function)).replace(
+        ":\n\n", ":\n", 1 if isinstance(draft.body[0], DEFINITIONS) else 0
+    )
+    return "\n\n\n".join(part for part in ("\n".join(imports), code) if part) + "\n"
