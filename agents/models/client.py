@@ -66,10 +66,11 @@ class Model:
         """Make the smallest real call, which tries the address, the key and the name at once."""
         from langchain_core.messages import HumanMessage
 
-        messages = [HumanMessage("Reply with the word OK.")]
-        answer = self._call("doctor", messages, (), self._options(16, None, (), cache=False), seconds=60)
-        if isinstance(answer, Fault) and answer.kind != "option":  # `ask` does without a refused option
-            raise DependencyFailed(answer.cause, answer.remedy)
+        messages, options = [HumanMessage("Reply with the word OK.")], self._options(16, None, (), cache=False)
+        while isinstance(answer := self._call("doctor", messages, (), options), Fault):
+            if answer.kind != "option" or (changed := self._do_without(answer.option, options)) == options:
+                raise DependencyFailed(answer.cause, answer.remedy)
+            options = changed
 
     def ask(
         self,
@@ -83,10 +84,10 @@ class Model:
     ) -> AIMessage:
         """Tools are OpenAI function schemas. A cut answer has `response_metadata["finish_reason"] == "length"`."""
         options = self._options(max_tokens, temperature, stop, cache=bool(tools))
-        messages = shrink(messages, self.context_tokens - options.max_tokens - estimate((), tools))
+        messages = self._fitted(messages, tools, options)
         failures, shrunk = 0, False
         while True:
-            answer = self._call(agent, messages, tools, options, self._settings.timeout)
+            answer = self._call(agent, messages, tools, options)
             if not isinstance(answer, Fault):
                 if answer.text.strip() or answer.tool_calls or answer.invalid_tool_calls or stop:
                     return self._watch_for_prose(answer) if tools else answer
@@ -96,10 +97,9 @@ class Model:
             if answer.kind == "option" and (changed := self._do_without(answer.option, options)) != options:
                 options = changed
             elif answer.kind == "too-long" and not shrunk:
-                size, shrunk = estimate(messages, tools), True
-                self.context_tokens = max(size * 2 // 3, 1024)  # so that later prompts fit the first time
-                options = replace(options, max_tokens=min(options.max_tokens, self.context_tokens // 4))
-                messages = shrink(messages, size // 2 - estimate((), tools))
+                self._narrow(estimate(messages, tools) + options.max_tokens, answer.window)
+                options = replace(options, max_tokens=min(options.max_tokens, self.context_tokens // 3))
+                messages, shrunk = self._fitted(messages, tools, options), True
             elif answer.kind == "no-tools" and tools and self._settings.tools == "auto":
                 self._calls_tools = False
                 raise ToolsUnsupported(answer.cause, answer.remedy)
@@ -132,6 +132,15 @@ class Model:
             cache=cache and anthropic,
         )
         return self._as_learnt(options)
+
+    def _fitted(
+        self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]], options: wire.Options
+    ) -> list[BaseMessage]:
+        return shrink(messages, self.context_tokens - options.max_tokens - estimate((), tools))
+
+    def _narrow(self, refused: int, stated: int | None) -> None:
+        """Remember a smaller window, with room for error in the estimate, so that later prompts fit at once."""
+        self.context_tokens = max(min(stated, refused) * 4 // 5 if stated else refused // 2, 1024)
 
     def _do_without(self, option: str, options: wire.Options) -> wire.Options:
         """Every change goes one way only, so a provider that refuses everything cannot keep us here."""
@@ -185,11 +194,10 @@ class Model:
         messages: Sequence[BaseMessage],
         tools: Sequence[dict[str, Any]],
         options: wire.Options,
-        seconds: float,
     ) -> AIMessage | Fault:
         prompt = estimate(messages, tools)
         options = replace(options, max_tokens=self._affordable(prompt, options.max_tokens))
-        seconds = min(seconds, self._settings.timeout, self._meter.seconds_left)
+        seconds = min(self._settings.timeout, self._meter.seconds_left)
         started = monotonic()
         try:
             answer = wire.send(self._endpoint, messages, tools, options, seconds)
@@ -197,7 +205,7 @@ class Model:
             answer = diagnose(error, self._endpoint, seconds)
         input_tokens, output_tokens, dollars = self._cost(answer, prompt)
         self._meter.add_model_call(input_tokens, output_tokens, dollars)
-        sent = asdict(options) | {"stop": list(options.stop), "url": self._endpoint.address}
+        sent: dict[str, Any] = asdict(options) | {"stop": list(options.stop), "url": self._endpoint.address}
         self._record(
             ModelCalled(
                 agent=agent,
@@ -228,7 +236,8 @@ class Model:
             written = details.get("cache_creation") or details.get("ephemeral_5m_input_tokens") or 0
         else:
             tokens = prompt, estimate([answer])
-        return *tokens, self._price.of(*tokens, cache_read=read, cache_written=written) if self._price else None
+        dollars = self._price.of(*tokens, cache_read=read, cache_written=written) if self._price else None
+        return tokens[0], tokens[1], dollars
 
     def _news(self, agent: str, messages: Sequence[BaseMessage], answer: AIMessage | Fault) -> list[Any]:
         """The messages that this agent's last call did not have, so that the log holds each once."""

@@ -11,6 +11,7 @@ from .endpoint import Endpoint
 _TOO_LONG = re.compile(
     r"context.(length|window|size|limit)|maximum context|(prompt|input) is too long|too many (input )?tokens", re.I
 )
+_WINDOW = re.compile(r"context (?:length|window|size)(?: is| of)? \(?(\d{4,8})|> (\d{4,8})", re.I)
 _NO_TOOLS = re.compile(
     r"(not support|unsupported|unrecognized|unknown (field|param)).{0,50}\b(tools?|tool_choice|function.call\w*)\b"
     r"|\b(tools?|function.call\w*)\b.{0,50}(not (\w+ )?(supported|enabled|allowed|permitted)|unsupported|requires --)"
@@ -30,6 +31,7 @@ class Fault:
     remedy: str
     option: str = ""  # the setting that was refused
     wait: float | None = None  # seconds that the provider asks for
+    window: int | None = None  # tokens, when the provider says what fits
 
 
 def diagnose(error: Exception, endpoint: Endpoint, seconds: float) -> Fault:
@@ -61,7 +63,8 @@ def _refusal(status: int, said: str, endpoint: Endpoint, wait: float | None) -> 
     if status == 429:
         return Fault("passing", cause, "That is a rate limit: wait, then try again.", wait=wait)
     if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
-        return Fault("too-long", cause, "Choose a model with a larger context window.")
+        window = int(found[1] or found[2]) if (found := _WINDOW.search(said)) else None
+        return Fault("too-long", cause, "Choose a model with a larger context window.", window=window)
     refused = [name for name in _OPTIONS if re.search(rf"\b{name}\b", said)] if status in (400, 422) else []
     if not refused and _NO_TOOLS.search(said):
         return Fault("no-tools", cause, "Use --model-tools off, or a model that can call tools.")
@@ -70,7 +73,7 @@ def _refusal(status: int, said: str, endpoint: Endpoint, wait: float | None) -> 
         return Fault("fatal", cause, f"{pull} the model's name, and the address in --base-url{_v1(endpoint)}.")
     if status in (408, 409) or status >= 500:
         return Fault("passing", cause, "The provider is failing: try again later.", wait=wait)
-    return Fault("option" if refused else "fatal", cause, "Check --model and its settings.", *refused[:1])
+    return Fault("option" if refused else "fatal", cause, "Check --model and its settings.", "".join(refused[:1]))
 
 
 def _v1(endpoint: Endpoint) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -44,7 +43,7 @@ class _Table(Fact):
 
 def price_of(model: str, users_table: Path | None) -> Price | None:
     """The entry for PROVIDER:NAME. A user's table that does not exist counts as empty."""
-    bundled = _Table.model_validate(tomllib.loads(files(__package__).joinpath("prices.toml").read_text("utf-8")))
+    bundled = _Table.model_validate(tomllib.loads(Path(__file__).with_name("prices.toml").read_text("utf-8")))
     names = (model, _SNAPSHOT.sub("", model), f"{model.partition(':')[0]}:*")
     tables = (_read(users_table) if users_table else _Table(), bundled)
     return next((table.models[name] for table in tables for name in names if name in table.models), None)

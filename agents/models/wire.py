@@ -78,7 +78,8 @@ def ollama_abilities(endpoint: Endpoint, seconds: float) -> Abilities:
     from ollama import AsyncClient
 
     async def show() -> Abilities:
-        async with AsyncClient(host=endpoint.url) as client:
+        client = AsyncClient(host=endpoint.url)
+        async with client:
             shown = await client.show(endpoint.name)
         lengths = (int(value) for key, value in (shown.modelinfo or {}).items() if key.endswith(".context_length"))
         # Servers from before `capabilities` show it in the chat template.
@@ -122,6 +123,6 @@ def _within(seconds: float, request: Coroutine[Any, Any, T]) -> T:
 def _loop(process: int) -> asyncio.AbstractEventLoop:
     """One loop for each process, since the clients keep pooled connections that belong to it."""
     loop = asyncio.new_event_loop()
-    loop.set_exception_handler(lambda *_: None)  # a call's error reaches its caller; the rest is clean-up noise
+    loop.set_exception_handler(lambda _, __: None)  # a call's error reaches its caller; the rest is clean-up noise
     threading.Thread(target=loop.run_forever, name=f"model-calls-{process}", daemon=True).start()
     return loop

@@ -1,7 +1,7 @@
 """Each agent's opening messages, filled in from the templates in `prompts/`."""
 
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -16,7 +16,7 @@ from .render import clip, fence, render_run
 
 def fill(name: str, /, **values: str) -> str:
     """A variable without a value, or a value without a variable, is an error."""
-    template = Template(files(__package__).joinpath("prompts", f"{name}.md").read_text(encoding="utf-8"))
+    template = Template(Path(__file__).parent.joinpath("prompts", f"{name}.md").read_text(encoding="utf-8"))
     if unused := values.keys() - template.get_identifiers():
         raise KeyError(f"{name}.md has no {sorted(unused)}")
     return template.substitute(values).strip()

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from pydantic import ValidationError
@@ -26,7 +26,7 @@ class Stuck(Exception):
 class _Call(NamedTuple):
     id: str
     name: str
-    arguments: Any  # text, when it is not JSON
+    arguments: dict[str, Any] | str | None  # text, when it is not JSON
 
 
 def model_of(bench: Bench) -> Model:
@@ -55,7 +55,7 @@ class Loop:
             if left in (1, 3):
                 warning = f"\n\n[Turns left: {left}. Finish with one of: {self._finishers}.]"
                 messages[-1] = messages[-1].model_copy(update={"content": messages[-1].text + warning})
-        self._stop(_Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
+        raise self._stuck(_Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
 
     def _turn(self, answer: AIMessage) -> Outcome | None:
         messages, calls = self._conversation.messages, _calls(answer, len(self._conversation.messages))
@@ -107,7 +107,7 @@ class Loop:
             raise ToolError("Not done, because an edit in this turn failed. The other edits stand.")
         if not isinstance(call.arguments, dict):
             raise ToolError("The arguments are not a JSON object.")
-        given = {name: value for name, value in cast(dict[str, Any], call.arguments).items() if value is not None}
+        given = {name: value for name, value in call.arguments.items() if value is not None}
         try:
             return self._tools[call.name].model_validate(given)
         except ValidationError as error:
@@ -121,12 +121,12 @@ class Loop:
         key = self._effect(call) == "writes", json.dumps([call.name, call.arguments], sort_keys=True)
         self._seen[key] += 1
         if self._seen[key] > _REPEATS:
-            self._stop(call, otherwise)
+            raise self._stuck(call, otherwise)
 
-    def _stop(self, call: _Call, what: str) -> NoReturn:
+    def _stuck(self, call: _Call, what: str) -> Stuck:
         reason = f"The {self._desk.agent} {what}."
         self._record(call, reason, "budget")
-        raise Stuck(reason)
+        return Stuck(reason)
 
     def _record(self, call: _Call, result: str, rule: str | None) -> None:
         agent = self._desk.agent
@@ -144,5 +144,5 @@ def _replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
     """The answer as it can be sent back: servers reject a history with broken JSON or without ids."""
     if not answer.invalid_tool_calls and all(call["id"] for call in answer.tool_calls):
         return answer
-    mended = [{"id": c.id, "name": c.name, "args": c.arguments if isinstance(c.arguments, dict) else {}} for c in calls]  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
+    mended = [{"id": c.id, "name": c.name, "args": c.arguments if isinstance(c.arguments, dict) else {}} for c in calls]
     return AIMessage(str(answer.text), tool_calls=mended)

@@ -1,7 +1,7 @@
 """What a tool is: validated arguments, and what to do with them."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -56,4 +56,4 @@ class Tool(BaseModel):
 def _lean(field: dict[str, Any]) -> dict[str, Any]:
     """Every call pays for the schemas, and some servers reject the finer keywords."""
     kept = {key: value for key, value in field.items() if key in ("type", "description", "enum", "items")}
-    return {key: _lean(cast(Any, value)) if key == "items" else value for key, value in kept.items()}
+    return {key: _lean(value) if key == "items" else value for key, value in kept.items()}

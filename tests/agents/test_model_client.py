@@ -146,6 +146,15 @@ def test_a_prompt_that_is_too_long_is_shrunk_once():
     assert model.context_tokens < 20_000
 
 
+def test_a_short_prompt_stays_whole_when_it_is_the_answer_that_would_not_fit():
+    prompt = [HumanMessage("word " * 2000)]
+    with FakeProvider(other=[error(400, "This model's maximum context length is 16384 tokens")]) as provider:
+        connect(provider.settings())[0].ask("a", prompt, max_tokens=16_000)
+    first, second = provider.requests
+    assert second.text == first.text
+    assert second.body["max_tokens"] < 8000
+
+
 def test_ollama_says_what_it_can_do_and_is_told_the_window():
     with FakeProvider(tools=False) as provider:
         model, _, _ = connect(provider.settings("ollama"))
