@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ...policies.paths import PathClasses
@@ -18,7 +19,7 @@ _TOOLS = re.compile(
     r"|isort|pyright|ty|pyrefly|pytype|pyflakes|pycodestyle|pydocstyle|pep8.*|autopep8|autoflake|yapf|bandit|safety"
     r"|codespell|pyupgrade|furo|myst-parser|doc8|pdoc3?|twine|build|wheel|pip|pip-tools|pip-audit|uv|poetry|hatch|flit"
     r"|bump.*version|towncrier|check-manifest|codecov|(python-)?coveralls|ipython|ipdb|pdbpp|invoke|asv|prek|argparse"
-    r"|pytest-(black|ruff|isort|flakes|pep8|pycodestyle|pydocstyle|checkdocs|enabler|perf|runner|sugar|watch|watcher"
+    r"|pytest-(black|ruff|isort|flakes|pep8|(py)?codestyle|(py)?docstyle|checkdocs|enabler|perf|runner|sugar|watch|watcher"
     r"|randomly|random-order|pretty|clarity|icdiff|testmon|github-actions-annotate-failures))"
 )
 _PYTEST_FAMILY = re.compile(r"pytest(-.*)?|pluggy|py|iniconfig|coverage|hypothesis")
@@ -39,6 +40,9 @@ _PLUGIN_SIGNS = {
 }
 _DISTRIBUTIONS = {"pil": "pillow", "bs4": "beautifulsoup4", "attr": "attrs", "sklearn": "scikit-learn"}
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from (\w+)[\w.]* import|import (\w+))")
+_ATTEMPTED = re.compile(r"(?m)^([ \t]*)try:.*\n(?:\1[ \t]+(?:from|import) .*\n)+")
+# These still collect under pytest 8, and fail only when they run.
+_GONE_IN_PYTEST_8 = re.compile(r"\n\s{1,8}def (setup|teardown)\(self\)|pytest\.warns\(None\)")
 _CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 
 
@@ -46,18 +50,20 @@ _CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 class Usage:
     test_imports: tuple[str, ...]  # outside the repo
     unasked: tuple[str, ...]
+    needs_pytest_7: bool
 
 
 def usage(project: Project, classes: PathClasses) -> Usage:
     sources = {path: project.text(path) for path in project.blobs if path.endswith(".py") and path != "setup.py"}
     tests = [text for path, text in sources.items() if classes.of(path) in ("tests", "test-config")]
     local = {part.removesuffix(".py") for path in sources for part in path.split("/")}
-    imports = _imports(tests) - local
+    # What a test can do without is often a large package, or one that takes minutes to compile.
+    imports = _imports(_ATTEMPTED.sub("", text) for text in tests) - local
     code = (text for path, text in sources.items() if "pkg_resources" in text and classes.of(path) == "source")
     unasked = {_WELL_KNOWN[name] for name in (imports | (_imports(code) & {"pkg_resources"})) & _WELL_KNOWN.keys()}
     everything = "\n".join([*tests, *map(project.text, _CONFIGS)])
     unasked |= {plugin for plugin, sign in _PLUGIN_SIGNS.items() if re.search(sign, everything)}
-    return Usage(tuple(sorted(imports)), tuple(sorted(unasked)))
+    return Usage(tuple(sorted(imports)), tuple(sorted(unasked)), any(map(_GONE_IN_PYTEST_8.search, tests)))
 
 
 def _imports(texts: Iterable[str]) -> set[str]:
@@ -80,7 +86,7 @@ def for_tests(name: str, groups: Mapping[str, Sequence[Requirement]], used: Usag
         if _name(each) not in taken:
             wanted.append(each)
             taken |= set() if each.marker else {_name(each)}
-    return list(dict.fromkeys(map(_workable, wanted)))
+    return list(dict.fromkeys([*(["pytest<8"] if used.needs_pytest_7 else []), *map(_workable, wanted)]))
 
 
 def _expanded(
@@ -115,8 +121,9 @@ def follows_pytest(requirement: Requirement) -> bool:
 
 def unpinned(line: str) -> str:
     requirement = Requirement(line)
-    requirement.specifier = type(requirement.specifier)()
-    return line if line == OLD_SETUPTOOLS else str(requirement)
+    if requirement != Requirement(OLD_SETUPTOOLS):
+        requirement.specifier = SpecifierSet()
+    return str(requirement)
 
 
 def _name(requirement: Requirement) -> str:

@@ -30,7 +30,8 @@ def check_imports(names: list[str]) -> None:
         except (SystemExit, EOFError):
             pass  # a script that runs when imported
         except BaseException:
-            failures[name] = traceback.format_exc(limit=-3).replace(f"{here}/", "")
+            lines = traceback.format_exc(limit=-4).splitlines(keepends=True)
+            failures[name] = "".join(line for line in lines if '"<frozen' not in line).replace(f"{here}/", "")
     say(failures=failures)
 
 
