@@ -93,10 +93,7 @@ def _inputs(acts: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
     for node in (part for statement in acts for part in ast.walk(statement)):
         if isinstance(node, ast.Constant) and not _has_constant(stated, node.value):
             yield f"The report does not have the input {ast.unparse(node)[:60]}. Copy its inputs exactly."
-        name = (
-            last_name(node.func) if isinstance(node, ast.Call) else node.attr if isinstance(node, ast.Attribute) else ""
-        )
-        name = node.arg if isinstance(node, ast.keyword) else name
+        name = _name_used(node)
         if name and not stated.has_word(name) and name not in own and name not in _LENSES:
             yield f"The report does not use {name}. Leave it out."
     made = _calls(acts)
@@ -110,6 +107,14 @@ def _inputs(acts: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
             for step in stated.set_up(focus):
                 if not stated.flows[step].own <= made:
                     yield f"The test lacks this part of the report's code: {stated.steps[step].source[:120]}"
+
+
+def _name_used(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id=name)) | ast.Attribute(attr=name) | ast.keyword(arg=name):
+            return name
+        case _:
+            return None
 
 
 def _has_constant(stated: Stated, value: object) -> bool:
@@ -163,11 +168,18 @@ def _expectation(draft: Draft, acts: Sequence[ast.stmt], stated: Stated) -> Iter
     elif sides := _sides(last):
         claims = [claim for claim in stated.wanted_values if _is_value(claim, ast.unparse(sides[1]))]
         if not any(_is_about(claim, acts, stated, stated.wanted_values) for claim in claims):
-            yield f"The report does not say that the result should be {ast.unparse(sides[1])[:80]}."
+            yield _what_is_wanted(stated, ast.unparse(sides[1]))
     elif stated.wanted_errors:
         yield "The report asks for an exception: check for it with pytest.raises."
     elif not stated.seen_errors and not speaks_of_a_hang(stated.text):
         yield "Assert the value that the report expects."
+
+
+def _what_is_wanted(stated: Stated, asserted: str) -> str:
+    values = {stated.as_code(claim) for claim in stated.wanted_values}
+    if len(values) == 1 and not _is_value(stated.wanted_values[0], asserted):
+        return f"The report expects {values.pop()[:200]}."
+    return f"The report does not say that this result should be {asserted[:80]}."
 
 
 def _is_value(claim: Claim, code: str) -> bool:
@@ -179,9 +191,9 @@ def _is_value(claim: Claim, code: str) -> bool:
 
 
 def _comparison(observed: str, expected: str, draft: Draft, stated: Stated) -> str | None:
-    if stated.seen_values or stated.seen_errors:
-        if not any(_is_value(claim, observed) or _shows(claim, observed) for claim in stated.seen_values):
-            return f"The test sees {observed[:80]}, which is not the wrong result in the report."
+    reported = any(_is_value(claim, observed) or _shows(claim, observed) for claim in stated.seen_values)
+    if not reported and (stated.seen_values or stated.seen_errors):
+        return f"The test sees {observed[:80]}, which is not the wrong result in the report."
     got, wanted = literal(observed), literal(expected)
     numbers = isinstance(got, int | float) and isinstance(wanted, int | float)
     alike = type(got) is type(wanted) or numbers or got is None or wanted is None

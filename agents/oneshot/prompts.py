@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,41 +9,42 @@ from typing import TYPE_CHECKING
 from ..job import Issue
 from ..mining.document import blocks
 from ..mining.tracebacks import final_error, is_traceback
-from .stated import Stated
 
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
 
 WRITER = (
-    "You are the test-writer. You turn a bug report into one short pytest test. "
-    "You copy the reporter's code exactly, then check what the reporter wants."
+    "You are the test-writer. Turn a bug report into one short pytest test. Copy the report's code and inputs exactly. "
+    "Assert what should happen, never what happens now. Answer with one code block."
 )
 IMPLEMENTER = (
     "You are the implementer. Fix the bug in the function so that the test passes and other inputs work too. "
     "Answer with the whole corrected function in one code block."
 )
-_REPORT_CHARS = 1200
-_CODE_CHARS = 1500
+_REPORT_CHARS = 2000
+_CODE_CHARS = 600
 _BOILERPLATE = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
-_COPY = "Copy this code into a test, unchanged:"
-_NO_CRASH = "It must run without an error."
-# One for each oracle. A small model copies the form of the example that it saw last.
-_EXAMPLES = {
-    "expected-value": (
-        f"# shorten drops the last word\n{_COPY}\n```python\ntext = 'red fox'\ntextkit.shorten(text, width=7)\n```\n"
-        "Assert that the result is 'red fox'.",
-        "def test_shorten():\n    text = 'red fox'\n    assert textkit.shorten(text, width=7) == 'red fox'",
+# One for each oracle. They are the same in every run, so a server that caches prompts reads them once.
+_EXAMPLES = (
+    (
+        "textkit",
+        "# shorten drops the last word\n\n```\n>>> textkit.shorten('red fox', width=7)\n'red'\n```\n"
+        "I expected 'red fox'.",
+        "import textkit\n\ndef test_shorten_keeps_last_word():\n"
+        "    result = textkit.shorten('red fox', width=7)\n    assert result == 'red fox'",
     ),
-    "expected-error": (
-        f"# Box accepts an empty name\n{_COPY}\n```python\nBox('')\n```\nIt must raise KeyError.",
-        "def test_box():\n    with pytest.raises(KeyError):\n        Box('')",
+    (
+        "boxes",
+        "# Box accepts an empty name\n\n`Box('')` works, but it should raise KeyError.",
+        "import pytest\nfrom boxes import Box\n\ndef test_empty_name_is_refused():\n"
+        "    with pytest.raises(KeyError):\n        Box('')",
     ),
-    "no-crash": (
-        f"# total crashes on None\n{_COPY}\n```python\nclass Cart(shop.Base):\n    tax = None\nCart().total([3])\n```\n"
-        + _NO_CRASH,
-        "def test_total():\n    class Cart(shop.Base):\n        tax = None\n    Cart().total([3])",
+    (
+        "shop",
+        "# total crashes on None\n\n```\ncart = Cart([None])\nprint(cart.total())\nTypeError: bad operand\n```",
+        "from shop import Cart\n\ndef test_total_does_not_crash():\n    cart = Cart([None])\n    cart.total()",
     ),
-}
+)
 
 
 def conversation(system: str, *turns: str) -> list[BaseMessage]:
@@ -58,26 +58,21 @@ def fenced(code: str) -> str:
     return f"```python\n{code}\n```"
 
 
-def for_test(issue: Issue, stated: Stated, api: Sequence[str], ask: int, objection: str) -> list[BaseMessage]:
-    """Even asks give the report's gist and odd ones its words, since each form misleads a model differently."""
-    oracle, goal = _goal(stated)
-    code = "\n".join(ast.unparse(node) for node in stated.example())
-    copied = 0 < len(code) <= _CODE_CHARS
-    parts = [f"# {issue.title[:200]}" if copied and ask % 2 == 0 else digest(issue)]
-    parts += [_COPY, fenced(code)] if copied else ["Write a test that uses the report's inputs and:", *api]
-    parts += [objection[:300], goal]
-    question, answer = _EXAMPLES[oracle]
-    return conversation(WRITER, question, fenced(answer), "\n".join(part for part in parts if part))
+def for_test(issue: Issue, package: str, api: Sequence[str], objection: str) -> list[BaseMessage]:
+    """A second ask quotes the report's code again, since a small model copies best what it read last."""
+    shown = (_without_frames(block.text) for block in blocks(issue.text) if block.kind == "literal")
+    code = next((text for text in shown if re.search(r"\w\(", text)), "")
+    hints = [] if code else [f"Use: {line}" for line in api]
+    if objection and 0 < len(code) <= _CODE_CHARS:
+        typed = [line[4:] for line in code.split("\n") if line.startswith((">>> ", "... "))]
+        hints += ["Copy this code into the test, unchanged:", fenced("\n".join(typed) or code)]
+    examples = (turn for name, report, test in _EXAMPLES for turn in (_question(name, report), fenced(test)))
+    return conversation(WRITER, *examples, _question(package, digest(issue), *hints, objection[:300]))
 
 
-def _goal(stated: Stated) -> tuple[str, str]:
-    if stated.wanted_errors:
-        return "expected-error", f"It must raise {stated.wanted_errors[0].text or 'Exception'}."
-    if stated.seen_errors:
-        return "no-crash", _NO_CRASH
-    values = {stated.as_code(claim) for claim in stated.wanted_values}
-    wanted = values.pop() if len(values) == 1 else "what the reporter wants"
-    return "expected-value", f"Assert that the result is {wanted[:400]}."
+def _question(package: str, report: str, *hints: str) -> str:
+    request = "\n".join(line for line in (*hints, "Write the test.") if line)
+    return f"Bug report for the package `{package}`:\n\n{report}\n\n{request}"
 
 
 def digest(issue: Issue) -> str:
@@ -90,7 +85,7 @@ def digest(issue: Issue) -> str:
         if not skipping:
             forms = {"heading": f"# {block.text}", "prose": block.text}
             kept.append(forms.get(block.kind) or f"```\n{_without_frames(block.text)}\n```")
-    return "\n".join(kept)[:_REPORT_CHARS]
+    return "\n\n".join(kept)[:_REPORT_CHARS]
 
 
 def _without_frames(text: str) -> str:

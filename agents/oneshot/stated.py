@@ -83,16 +83,6 @@ class Stated:
                 needed |= names_in(node) & made
         return found[::-1]
 
-    def example(self) -> list[ast.stmt]:
-        """The report's code up to the call that goes wrong, without its other examples."""
-        claims = [*self.wanted_errors, *self.seen_errors, *self.wanted_values]
-        focus = self.focus(next((claim for claim in claims if claim.step is not None), None))
-        if focus is None:
-            return []
-        last = self.steps[focus]
-        shown = ast.Expr(last.subject) if as_print(last.node) and last.subject else last.node
-        return [*(self.steps[number].node for number in self.set_up(focus)), shown]
-
     @staticmethod
     def as_code(claim: Claim) -> str:
         """A claimed value as Python: what is printed or written without quotes is a string."""

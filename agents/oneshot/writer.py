@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 
 from ...policies.symptoms import speaks_of_a_hang
 from ..job import GiveUp, Job, Proposal
-from ..mining.syntax import DEFINITIONS
 from . import prompts
 from .answers import code_in
 from .asks import asks, note_answer, temperature
@@ -34,7 +33,7 @@ def write_tests(job: Job) -> Proposal | GiveUp:
         )
     reason = job.feedback[-1] if job.feedback else ""
     for ask in asks(job):
-        messages = prompts.for_test(bench.issue, stated, _api(job), ask, reason)
+        messages = prompts.for_test(bench.issue, next(iter(bench.codebase.packages), ""), _api(job), reason)
         answer = bench.model.ask("test-writer", messages, max_tokens=_ANSWER_TOKENS, temperature=temperature(ask))
         note_answer(job, ask)
         outcome = _try(job, stated, code_in(answer.text))
@@ -54,7 +53,7 @@ def _api(job: Job) -> list[str]:
                 lines.append(codebase.import_for(symbol.qualname.partition(".")[0]) or "")
                 if signature and symbol.kind != "class":
                     lines.append(symbol.qualname.removesuffix(symbol.name) + " ".join(signature[1].split())[:160])
-    return list(dict.fromkeys(lines))
+    return list(dict.fromkeys(filter(None, lines)))
 
 
 def _try(job: Job, stated: Stated, code: Sequence[ast.stmt]) -> Proposal | str:
@@ -84,7 +83,5 @@ def _file(draft: Draft, name: str, imports: Sequence[str]) -> str:
     function = ast.parse(f"def {name}(): pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     function.body = list(draft.body)
-    code = ast.unparse(ast.fix_missing_locations(function)).replace(
-        ":\n\n", ":\n", 1 if isinstance(draft.body[0], DEFINITIONS) else 0
-    )
+    code = ast.unparse(ast.fix_missing_locations(function)).replace(f"def {name}():\n\n", f"def {name}():\n")
     return "\n\n\n".join(part for part in ("\n".join(imports), code) if part) + "\n"
