@@ -98,8 +98,8 @@ class EventReader:
         failure = self._failure(event.failure) if event.failure else None
         match event.event:
             case "result" if event.status and event.id is not None and event.id == process.running:
-                fields = {"calls": event.calls, "lines": event.lines}
-                process.results.append(CaseResult(id=event.id, status=event.status, failure=failure, **fields))
+                trace: dict[str, Any] = {"calls": event.calls, "lines": event.lines}
+                process.results.append(CaseResult(id=event.id, status=event.status, failure=failure, **trace))
             case "running":
                 process.running = event.id
             case "importing":
@@ -111,7 +111,8 @@ class EventReader:
             case "planted":
                 process.canary_names += filter(None, event.names)
             case "canary":
-                process.canaries = dict.fromkeys(event.ids, event.status) | process.canaries
+                for test in event.ids:
+                    process.canaries.setdefault(test, event.status)
             case "tolerate" if re.fullmatch(r"[^:\n\0]{1,60}", event.message):
                 process.tolerate.append(event.message)
             case "end" | "late":

@@ -30,7 +30,7 @@ class Tally:
         self._collected |= dict.fromkeys(process.collected or ())
         self._found |= process.found
         self._broken = process.broken | self._broken
-        if process.importing in process.broken and process.importing is not None:
+        if process.importing is not None and process.importing in process.broken:
             self.avoid.add(process.importing)
         self._settle(process)
         lines = (completed.stdout + completed.stderr)[-_OUTPUT_CHARACTERS:].splitlines(keepends=True)
@@ -41,7 +41,7 @@ class Tally:
     def _settle(self, process: Process) -> None:
         expected = Counter(process.collected or ())
         heard = Counter(result.id for result in process.results)
-        # A canary that was skipped or never set up says nothing, unless a test beside it passed.
+        # A canary that was skipped matters only if a test beside it passed. One that passed always matters.
         self._honest &= not any(status in _PASSES for status in process.canaries.values())
         for result in process.results:
             if result.id not in expected:

@@ -95,11 +95,11 @@ class Collection:
         return None
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         path = self.relative(collector.path)
         if isinstance(collector, pytest.File):
             with self._import_of(path):
-                outcome: Any = yield
+                outcome = yield
         else:
             outcome = yield
         getattr(collector, "_notfound", []).clear()  # or a path without tests would abort the session

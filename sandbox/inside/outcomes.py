@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Generator
 
 import pytest
 
@@ -48,10 +48,10 @@ class Outcomes:
             return "error"
         return status
 
-    def _observe(self, phase: str) -> Any:
+    def _observe(self, phase: str) -> Generator[None, Any, None]:
         if self._tracer:
             self._tracer.start()
-        outcome: Any = yield
+        outcome = yield
         if self._tracer:
             self._tracer.stop()
         if outcome.excinfo:
@@ -73,8 +73,8 @@ class Outcomes:
         yield from self._observe("teardown")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_pyfunc_call(self) -> Any:
-        outcome: Any = yield
+    def pytest_pyfunc_call(self) -> Generator[None, Any, None]:
+        outcome = yield
         if outcome.excinfo:
             self.raised("call", outcome.excinfo[1])
 

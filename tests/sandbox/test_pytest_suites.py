@@ -83,7 +83,7 @@ def test_options_that_define_the_suite_stay_and_harmful_ones_go(tmp_path):
     files = {
         "pytest.ini": config,
         "conftest.py": "def pytest_addoption(parser): parser.addoption('--mine', action='store_true')",
-        "pkg/__init__.py": 'def good():\n    """\n    >>> 1\n    1\n    """\ndef bad():\n    """\n    >>> 1\n    2\n    """',
+        "pkg/__init__.py": r'def good(): ">>> 1\n1"' + "\n" + r'def bad(): ">>> 1\n2"',
         "checks/check_a.py": checks,
         "checks/old/check_b.py": PASSES,
         "elsewhere/check_c.py": PASSES,

@@ -77,3 +77,12 @@ def test_built_files_do_not_follow_a_link_out_of_the_stage(tmp_path):
     Stage(project.workspace, tmp_path / "stage", tmp_path / "built").fill(project.tree)
     assert (tmp_path / "stage/pkg").is_symlink()
     assert not list((tmp_path / "outside").iterdir())
+
+
+def test_a_stage_left_by_another_runner_is_made_whole(tmp_path):
+    workspace = Project(tmp_path, {"pkg/a.py": "A = 1"}).workspace
+    for _ in range(2):
+        stage = Stage(workspace, tmp_path / "stage", None)
+        stage.sweep()
+        stage.fill(workspace.base_tree)
+        assert (stage.folder / "pkg/a.py").read_text() == "A = 1"
