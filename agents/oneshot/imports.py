@@ -39,7 +39,7 @@ def _import(name: str, body: Sequence[ast.stmt], codebase: Codebase, offered: Se
         return project if called or not is_module else f"import {name}"
     if is_module:
         return f"from {name} import {name}" if called else f"import {name}"
-    return next((f"from {m} import {name}" for m in _COMMON if name in importlib.import_module(m).__all__), None)
+    return next((f"from {m} import {name}" for m in _COMMON if hasattr(importlib.import_module(m), name)), None)
 
 
 def _offered(code: Sequence[ast.AST], codebase: Codebase, *, trusted: bool) -> Iterator[tuple[str, str]]:
