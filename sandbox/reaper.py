@@ -19,7 +19,7 @@ def main(owner: int, order: int) -> int:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with os.fdopen(order) as file:
         popen = json.load(file)
-    signal.signal(signal.SIGCHLD, lambda *_: None)  # some systems discard a signal that has no handler
+    signal.signal(signal.SIGCHLD, lambda _number, _frame: None)  # some systems discard a signal that has no handler
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     child = subprocess.Popen(
         popen["args"],

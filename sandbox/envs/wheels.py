@@ -19,8 +19,13 @@ from .project import Project, table
 from .workshop import Workshop, ending, remove
 
 _LARGEST = 2**30
-_PRETENDERS = ("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION")
-_PRETENDERS += ("POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS")
+_PRETENDERS = (
+    "SETUPTOOLS_SCM_PRETEND_VERSION",
+    "PDM_BUILD_SCM_VERSION",
+    "PBR_VERSION",
+    "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    "UV_DYNAMIC_VERSIONING_BYPASS",
+)
 _OLD_BUILD_TOOLS = b"setuptools<68\nsetuptools-scm<8\ncython<3\n"
 _EXTRA = re.compile(r"""(?: and )?extra == ["']([^"']+)["']""")
 
