@@ -1,0 +1,25 @@
+# Each target does all of its own set-up.
+BIN := .venv/bin
+
+.PHONY: demo test quick lint setup constraints
+
+demo: setup
+	$(BIN)/redfirst demo
+
+test: setup
+	$(BIN)/pytest -n auto --dist worksteal
+
+quick: setup
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+
+setup:
+	@sh .ci/setup
+
+constraints:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml -o constraints.txt

@@ -1,0 +1,51 @@
+import pytest
+from repos import make_repo
+
+from redfirst.agents.codebase import Codebase
+from redfirst.agents.planner import locate
+from redfirst.sandbox.repository import Repository
+from redfirst.sandbox.workspace import Workspace
+
+FILES = {
+    "src/geo/__init__.py": "from .shapes import Circle\n",
+    "src/geo/shapes.py": "class Circle:\n    def area(self): ...\n\nclass Square:\n    def area(self): ...\n",
+    "src/geo/units.py": "def to_metres(x): ...\ndef _scale(x): ...\n",
+    "checks/tests/shapes_test.py": "import unittest\nclass T(unittest.TestCase): ...\n",
+    "checks/tests/other_test.py": "import unittest\nclass T(unittest.TestCase): to_metres\n",
+}
+
+
+@pytest.fixture
+def codebase(tmp_path):
+    repository = Repository(make_repo(tmp_path / "repo", FILES))
+    return Codebase(Workspace.create(repository, repository.resolve(), tmp_path / "work"), ["src"])
+
+
+@pytest.mark.parametrize(
+    ("report", "first"),
+    [
+        ("Square(2).area() is wrong", "Square.area"),
+        ('to_metres fails\n  File "C:\\env\\geo\\units.py", line 2, in _scale\nValueError', "_scale"),
+        ("geo.units.to_metres(3)", "to_metres"),
+    ],
+)
+def test_the_code_that_a_report_names_comes_first(codebase, report, first):
+    assert locate(codebase, "", report)[0].qualname == first
+
+
+def test_imports_are_the_ones_that_users_would_write(codebase):
+    assert [codebase.import_for(name) for name in ("Circle", "Square", "units", "area")] == [
+        "from geo import Circle",
+        "from geo.shapes import Square",
+        "from geo import units",
+        None,
+    ]
+
+
+def test_a_new_test_follows_its_neighbours(codebase):
+    near = codebase.nearest_tests(codebase.find("Circle"))
+    assert near == ["checks/tests/shapes_test.py"]
+    assert (codebase.new_test_path("Shapes!", near), codebase.test_style(near)) == (
+        "checks/tests/shapes_2_test.py",
+        "unittest",
+    )

@@ -1,0 +1,60 @@
+"""The commands that read skills and logs."""
+
+import subprocess
+import sys
+
+from repos import commit, write
+from shop import cli, cli_json, make_shop
+
+from redfirst import orchestrator
+from redfirst.policies.audit.log import AuditLog
+from redfirst.policies.audit.secrets import Redactor
+from redfirst.policies.budget import Usage
+from redfirst.policies.events import Noted, Sealed
+
+
+def test_a_new_skill_lints_lists_and_shows(home):
+    assert cli("skills", "new", "mine").returncode == 0
+    assert cli_json("skills", "lint") == (
+        0,
+        {"ok": True, "problems": dict.fromkeys(["add-feature", "fix-bug", "mine"])},
+    )
+    assert "mine (user" in cli("skills", "show", "mine").stdout
+    rules = home / "skills/mine/skill.yaml"
+    rules.write_text(rules.read_text().replace("stable", "stabel"))
+    done = cli("skills", "lint", rules.parent)
+    assert (done.returncode, "Did you mean `stable`?" in done.stdout) == (2, True)
+    assert "INVALID" in cli("skills", "list").stdout
+
+
+def test_a_repos_skills_come_from_its_commit_and_do_not_replace_ours(tmp_path):
+    repo = make_shop(tmp_path)
+    for name in ("fix-bug", "theirs"):
+        cli("skills", "new", name, "--repo", repo)
+    commit(repo, {})
+    write(repo, {".redfirst/skills/theirs/skill.yaml": "not committed"})
+    _, listed = cli_json("skills", "list", "--repo", repo)
+    origins = {skill["name"]: skill["origin"] for skill in listed["skills"]}
+    assert (origins["fix-bug"], origins["theirs"]) == ("bundled", "repo")
+    assert "--trust-repo-skills" in listed["notes"][0]
+
+
+def test_audit_show_keeps_text_as_text_and_verify_sees_an_edit(tmp_path):
+    log = AuditLog(tmp_path / "audit.jsonl", Redactor({}))
+    log.append(Noted(text="[bold]as typed[/bold] \x1b[2J"))
+    log.append(Sealed(outcome="fixed", reason="", usage=Usage()))
+    assert "[bold]as typed[/bold] \\x1b[2J" in cli("audit", "show", log.path).stdout
+    assert cli("audit", "verify", log.path).returncode == 0
+    log.path.write_text(log.path.read_text().replace("typed", "taped"))
+    code, found = cli_json("audit", "verify", log.path)
+    assert (code, found["first_bad"]) == (1, 1)
+    assert cli("audit", "show", "20000101").returncode == 2
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, redfirst.orchestrator.cli; print({'langgraph', 'pydantic', 'git'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(orchestrator, name)) for name in orchestrator.__all__)

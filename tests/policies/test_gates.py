@@ -1,0 +1,187 @@
+"""The policy as data: facts in, deciding rules out."""
+
+import pytest
+
+from redfirst.policies import gates
+from redfirst.policies.evidence import Evidence, Regressions, Shape, Suspect
+from redfirst.policies.facts import CaseResult, Change, Comparison, Failure, Frame, SuiteRun
+from redfirst.policies.gates import Gate, gates_for, judge
+from redfirst.policies.moves import Move, Passed, Stage, may_move, outcome_of
+from redfirst.policies.paths import PathClasses, allowed
+
+TEST = "tests/test_a.py::test_a"
+IN_TEST = Frame(path="tests/test_a.py", line=3, function="test_a", origin="tests")
+IN_SOURCE = Frame(path="shop/prices.py", line=9, function="discount", origin="source")
+SHAPE = Shape(line=1, checks=("value",), literals=("2000", "10", "1800"), calls=("discount",))
+WRONG_VALUE = Failure(
+    kind="assertion", frames=(IN_TEST,), compared=Comparison(operator="==", left="1990", right="1800")
+)
+VALUE_REPORT = "discount(2000, 10) gives 1990, not 1800"
+
+
+def raised(kind, message, *frames):
+    return Failure(kind="exception", type=kind, message=message, frames=(IN_TEST, *frames))
+
+
+def run_of(failure, status="failed", tree="t", canary=True):
+    result = CaseResult(id=TEST, status=status, failure=failure, calls=("shop/prices.py::discount",))
+    return SuiteRun(tree=tree, results=(result,), canary_failed=canary)
+
+
+def evidence(failure=WRONG_VALUE, report=VALUE_REPORT, shape=SHAPE, **more):
+    facts = {
+        "tree": "t",
+        "changes": (Change(path="tests/test_a.py", status="added", kind="tests"),),
+        "may_edit": ("tests",),
+        "report": report,
+        "tests": (TEST,),
+        "oracle": "expected-value",
+        "shapes": {TEST: shape},
+        "runs": (run_of(failure),) * 3,
+    }
+    return Evidence(**{**facts, **more})
+
+
+OTHER_VALUES = Failure(kind="assertion", frames=(IN_TEST,), compared=Comparison(operator="==", left="43", right="77"))
+KEY_ERROR = raised("KeyError", "'eur'", IN_SOURCE)
+NO_KEYWORD = raised("TypeError", "discount() got an unexpected keyword argument 'cap'")
+TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
+
+
+@pytest.mark.parametrize(
+    ("facts", "as_bug", "as_feature"),
+    [
+        (evidence(), True, True),
+        (evidence(OTHER_VALUES, shape=SHAPE.model_copy(update={"literals": ("50", "7", "77")})), False, False),
+        (evidence(OTHER_VALUES, "Discounts come out too small"), True, True),
+        (evidence(OTHER_VALUES, "Shipping is too dear"), False, False),
+        (evidence(shape=Shape(line=1, checks=("constant",))), False, False),
+        (evidence(KEY_ERROR, "discount ends in a KeyError"), True, True),
+        (evidence(KEY_ERROR, "discount crashes for euros"), True, True),
+        (evidence(KEY_ERROR, "discount ends in a ValueError"), False, True),
+        (
+            evidence(raised("TypeError", "unsupported operand", IN_SOURCE), "TypeError: 'x' is not callable"),
+            False,
+            True,
+        ),
+        (evidence(raised("NameError", "name 'x' is not defined"), "discount crashes"), False, False),
+        (evidence(NO_KEYWORD, "Let discount take a cap"), False, True),
+        (evidence(NO_KEYWORD, "Let discount take a limit"), False, False),
+        (evidence(NO_KEYWORD, "Let discount take a cap", Shape(line=1, calls=("discount",))), False, False),
+        (evidence(TIMEOUT, "discount never returns", oracle="terminates"), True, True),
+        (evidence(TIMEOUT, "discount is wrong", oracle="terminates"), False, False),
+        (evidence(runs=(run_of(None, "skipped"),) * 3), False, False),
+        (evidence(runs=(run_of(KEY_ERROR, "error"),) * 3), False, False),
+        (evidence(runs=(run_of(WRONG_VALUE), run_of(None, "passed"), run_of(WRONG_VALUE))), False, False),
+        (evidence(runs=(run_of(WRONG_VALUE),) * 2), False, False),
+        (evidence(runs=(run_of(WRONG_VALUE, tree="another"),) * 3), False, False),
+        (evidence(earlier_changes=(Change(path="shop/a.py", status="modified", kind="source"),)), False, False),
+    ],
+)
+def test_what_counts_as_red(facts, as_bug, as_feature):
+    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in gates.RED]
+    assert verdicts == [as_bug, as_feature]
+
+
+@pytest.mark.parametrize(
+    ("run", "green"),
+    [
+        (run_of(None, "passed"), True),
+        (run_of(None, "passed", canary=False), False),
+        (run_of(None, "xfailed"), False),
+        (SuiteRun(tree="t", canary_failed=True), False),
+        (run_of(None, "passed", tree="stale"), False),
+    ],
+)
+def test_what_counts_as_green(run, green):
+    assert judge(["passes"], evidence(runs=(run,))).allowed is green
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "severity"),
+    [("pp", "ff", "error"), ("pp", "mm", "error"), ("pf", "ff", "warning"), ("pp", "fp", "warning")],
+)
+def test_a_flaky_old_test_is_noted_and_a_broken_one_refuses(before, after, severity):
+    names = {"p": "passed", "f": "failed", "m": "missing"}
+    suspect = Suspect(id=TEST, before=[names[x] for x in before], after=[names[x] for x in after])
+    found = Regressions(tree="t", passed_before=5, suspects=(suspect,), canary_failed=True)
+    decision = judge(["no-regressions"], evidence(regressions=found))
+    assert ([finding.severity for finding in decision.findings], decision.allowed) == ([severity], severity != "error")
+
+
+def test_the_policy_denies_by_default(monkeypatch):
+    monkeypatch.setitem(gates.GATES, "raises", Gate(lambda _: 1 / 0, "diff", ""))
+    for named in ([], ["unknown"], ["raises"], ["no-regressions"], ["api-intact"], ["tests-kept"]):
+        assert not judge(named, evidence()).allowed
+
+
+def test_no_skill_can_drop_the_core_gates_or_leave_a_red_unpassed():
+    assert gates_for(["api-intact"], after_red=True) == ("allowed-edits", "frozen-intact", "passes", "api-intact")
+
+
+STAGES = (
+    Stage(name="red", agent="test-writer", gates=("fails-as-reported",)),
+    Stage(name="green", agent="implementer", gates=("passes",)),
+)
+RED = Passed(phase="red", start_tree="b", tree="r", gates=("fails-as-reported",), tests=(TEST,), oracle="no-crash")
+WEAK = RED.model_copy(update={"oracle": "differs-from-reported"})
+GREEN = Passed(phase="green", start_tree="r", tree="g", gates=("passes",), tests=(TEST,))
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "facts", "refused_by"),
+    [
+        ("reviewer", "implementer", {"passed": (RED,)}, None),
+        ("planner", "implementer", {}, "red-before-green"),
+        ("reviewer", "deliver", {"passed": (GREEN,)}, "red-before-green"),
+        ("reviewer", "deliver", {"passed": (RED, GREEN.model_copy(update={"start_tree": "x"}))}, "red-before-green"),
+        ("test-writer", "reviewer", {"tree": "r", "allowed_tree": "r"}, "known-edge"),
+        ("policy", "reviewer", {"tree": "r", "allowed_tree": "older"}, "judged-first"),
+        ("policy", "test-writer", {"attempt": 4}, "within-attempts"),
+        ("reviewer", "implementer", {"passed": (WEAK,), "uses_model": True}, "strong-oracle"),
+        ("reviewer", "implementer", {"passed": (WEAK,)}, None),
+    ],
+)
+def test_the_order_of_steps(source, target, facts, refused_by):
+    decision = may_move(
+        Move(
+            **{
+                "source": source,
+                "target": target,
+                "base_tree": "b",
+                "stages": STAGES,
+                "passed": (),
+                "attempts": 4,
+                **facts,
+            }
+        )
+    )
+    assert (None if decision.allowed else decision.rules[0]) == refused_by
+
+
+def test_fixed_needs_the_very_tests_that_were_red():
+    assert outcome_of(STAGES, (RED, GREEN), 2) == "fixed"
+    assert outcome_of(STAGES, (RED, GREEN.model_copy(update={"tests": ("other",)})), 2) != "fixed"
+    assert [outcome_of(STAGES, (RED,), wanted) for wanted in (1, 2)] == ["reproduced", "not-fixed"]
+
+
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [
+        ("pkg/tests/data.json", "tests"),
+        ("tests/README.md", "tests"),
+        ("conftest.py", "tests"),
+        ("pkg/testing/helpers.py", "source"),
+        ("pkg/latest.py", "source"),
+        ("tests/pytest.ini", "test-config"),
+        ("src/sitecustomize.py", "test-config"),
+        ("docs/conf.py", "docs"),
+    ],
+)
+def test_path_classes(path, kind):
+    assert PathClasses().of(path) == kind
+
+
+def test_neither_a_glob_nor_a_repo_opens_redfirsts_own_settings():
+    assert PathClasses({"source": ["**"]}).of("redfirst.toml") == "test-config"
+    assert not allowed(".redfirst/skills/x/skill.yaml", "test-config", ["**"])

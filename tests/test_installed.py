@@ -1,0 +1,52 @@
+"""redfirst as users get it: installed outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import uv
+from repos import git, make_repo
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parent.parent
+FOLDERS = ("agents", "orchestrator", "policies", "sandbox", "skills")
+
+
+def run(*words, cwd=None):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, cwd=cwd)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    copy = tmp_path / "source"
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__", ".*_cache"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, copy)
+    return make_repo(copy, {})
+
+
+def demo_from(requirement, folder):
+    run(uv.find_uv_bin(), "venv", "--python", sys.executable, folder)
+    run(uv.find_uv_bin(), "pip", "install", "--python", folder, "-c", ROOT / "constraints.txt", requirement)
+    return json.loads(run(folder / "bin/redfirst", "demo", "--json", cwd=folder))
+
+
+def test_the_wheel_has_every_file_under_one_name_and_its_demo_passes(source, tmp_path):
+    expected = {f"redfirst/{path}" for path in git(source, "ls-files", *FOLDERS).splitlines()}
+    run(uv.find_uv_bin(), "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path / "dist", source)
+    [wheel] = (tmp_path / "dist").glob("*.whl")
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
+    result = demo_from(wheel, tmp_path / "env")
+    assert (result["outcome"], result["made_by"]) == ("fixed", {"red": "from-report", "green": "patch"})
+    assert "bundled with the demo" in result["notes"][0]
+
+
+def test_the_demo_passes_when_installed_from_a_git_url(source, tmp_path):
+    assert demo_from(f"git+{source.as_uri()}", tmp_path / "env")["outcome"] == "fixed"
