@@ -28,14 +28,14 @@ _HEADING = re.compile(
 _RULE = re.compile(r"[-=*_~]{3,}|</?details>")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,2}[.)]) +")
 _CODE_START = re.compile(
-    r"(?:import \w|from [\w.]+ import |assert |del \w|@\w|(?:async )?(?:def|class|for|while|with|if|try)\b.*[:(,]\s*(?:#.*)?$"
+    r"(?:import \w|from [\w.]+ import |assert |print [\w.]+\(|del \w|@\w|(?:async )?(?:def|class|for|while|with|if|try)\b.*[:(,]\s*(?:#.*)?$"
     r"|[\w.]+(?:\[[^\]]*\])?(?:, ?\w+)* ?[-+*|]?= ?[^=]|[A-Za-z_][\w.]*\()"
 )
 
 
 @dataclass(frozen=True)
 class Block:
-    kind: Literal["heading", "prose", "literal"]
+    kind: Literal["heading", "prose", "literal", "table"]
     text: str
     language: str = ""
 
@@ -100,6 +100,9 @@ class _Scanner:
             return None, at + 1
         if fence := _FENCE.fullmatch(line):
             return self._fenced(at, fence[1], fence[2].lower())
+        if line.lstrip().startswith("|"):
+            end = next((n for n in range(at, len(self._lines)) if "|" not in self._lines[n]), len(self._lines))
+            return Block("table", "\n".join(self._lines[at:end])), end
         end = self._transcript(at) or self._traceback(at) or (fresh and self._indented(at)) or self._code(at)
         if end:
             return Block("literal", dedent("\n".join(self._lines[at:end])).strip("\n")), end
@@ -172,7 +175,7 @@ class _Scanner:
             code = straighten(dedent("\n".join(self._lines[at:end])))
             if len(code) > _LINE_CHARS:
                 break
-            if not deeper and parse(code):
+            if not deeper and parse(code.removeprefix("print ")):
                 return 0 if end == at + 1 and _reads_as_prose(code) else end
         return 0
 

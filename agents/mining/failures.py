@@ -145,7 +145,7 @@ def _result_after(seen: Sightings, index: int, wishes: list[Claim] | None = None
 def missing_errors(seen: Sightings) -> list[Finding]:
     """Code that is accepted, and ought not to be."""
     report, outcomes = seen.trial.report, seen.trial.outcomes
-    wishes = [claim for claim in seen.of("wanted", errors=True) if not claim.text.endswith("Warning")]
+    wishes = seen.of("wanted", errors=True)
     if not wishes or report.says(kinds.EITHER) or any(claim.form != "error" for claim in seen.contradicted):
         return []
     classes = _classes(wishes, seen)
@@ -176,7 +176,11 @@ def hangs(seen: Sightings) -> list[Finding]:
     if index is None or not seen.trial.report.says(kinds.HANG):
         return []
     base = Finding(
-        oracle="terminates", summary=f"`{brief(seen, index)}` does not end, as reported.", steps=(index,), bounded=True
+        oracle="terminates",
+        summary=f"`{brief(seen, index)}` does not end, as reported.",
+        steps=(index,),
+        bounded=True,
+        fails_with="StillRunning",
     )
     if wishes := seen.of("wanted", errors=True):
         either = seen.trial.report.says(kinds.EITHER) or seen.of("wanted") or _classes(wishes, seen) == ("Exception",)
@@ -184,15 +188,16 @@ def hangs(seen: Sightings) -> list[Finding]:
         return [replace(base, tolerates=named) if either else replace(base, raises=named)]
     if check := _result_after(seen, index):
         return [replace(base, steps=(index, check.step), checks=(check,))]
-    return [replace(base, tolerates=("ValueError",))]  # refusing the input is one way to end
+    refusal = "Exception" if seen.trial.report.says(kinds.BAD_INPUT) else "ValueError"
+    return [replace(base, tolerates=(refusal,))]  # refusing the input is one way to end
 
 
 def noisy(seen: Sightings) -> list[Finding]:
     """A warning that the report quotes and complains of."""
-    claims = [claim for claim in seen.of("seen", errors=True) if claim.text.endswith("Warning")]
+    claims = seen.warnings("seen")
     if (
         "warn" not in seen.trial.report.title.lower()
-        or seen.of("wanted", errors=True)
+        or seen.warnings("wanted")
         or seen.trial.report.says(kinds.BETTER_ERROR)
     ):
         return []

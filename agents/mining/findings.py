@@ -5,6 +5,7 @@ from typing import Literal
 
 from ...policies.facts import Oracle
 
+NEARLY = 1e-7  # a tolerance that allows only for the error of floating point
 # How a result is looked at. "text" is a string that was written with no quotes round it.
 View = Literal["value", "text", "str", "repr", "len", "type", "printed", "words"]
 
@@ -28,4 +29,5 @@ class Finding:
     unlike: str = ""  # the message that they must not raise again
     quiet: str = ""  # the category of warning that they must not give
     bounded: bool = False
+    ready_made: bool = False  # the steps are the reporter's own tests
     fails_with: str = ""  # the exception that the test dies of today, if it is not a failed check

@@ -24,6 +24,9 @@ BAD_INPUT = _words(
     r"\b(?:invalid|malformed|illegal|bogus|garbage|corrupt\w*|truncated|nonsens\w+|bad) (?:\w+ )?(?:input|string|data|value|file|argument)"
     r"|\bfuzz|\buncaught\b|\bunhandled\b|\bleaks?\b|(?:is|it's|are) (?:\w+ )?(?:invalid|malformed|not valid)"
 )
+ACCEPTED = _words(
+    r"\baccept|\bsilently|\bvalidat|\binvalid\b|\b(?:no|without(?: an?| any)?) (?:error|exception|complain)|\bhappily"
+)
 EITHER = _words(
     r"\beither\b|\bor (?:at least|else|otherwise|raise|throw|return|be (?:rejected|ignored))|\bif (?:that|this|it)(?:'s| is)(?: not|n't)"
 )

@@ -25,7 +25,7 @@ def slug(title: str) -> str:
 def docstring(title: str) -> str:
     text = " ".join("".join(char if char.isprintable() else " " for char in title).split())
     text = (text if len(text) <= 100 else f"{text[:97]}...") or "The reported example"
-    text = text.replace("\\", "\\\\").replace('"', '\\"')
+    text = re.sub('"{3,}', lambda quotes: '\\"' * len(quotes[0]), text.replace("\\", "\\\\"))
     return f'"""Reported: {text}{"" if text[-1] in ".?!" else "."}"""'
 
 

@@ -131,8 +131,9 @@ class _Session:
         self.say(step=index, printed=output.getvalue(), entered=self.entered, wrote=wrote, warnings=seen, **facts)
         return "stuck" not in facts
 
-    def files(self) -> set[Path]:
-        return set(self.folder.iterdir())
+    def files(self) -> set[tuple[Path, int, int]]:
+        found = [(path, path.lstat()) for path in self.folder.rglob("*")]
+        return {(path, about.st_size, about.st_mtime_ns) for path, about in found}
 
     def failure(self, error: BaseException) -> dict[str, Any]:
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]

@@ -6,7 +6,7 @@ import sys
 from textwrap import indent
 from typing import Literal
 
-from .findings import Check, Finding
+from .findings import NEARLY, Check, Finding
 from .layout import docstring, formatted, import_lines, without_prints
 from .probe import Trial
 from .slicing import needed
@@ -24,7 +24,7 @@ _VIEWS = {
 _TIME_LIMIT = """@contextlib.contextmanager
 def time_limit(seconds):
     def expire(signum, frame):
-        raise AssertionError(f"still running after {seconds} s")
+        raise StillRunning(f"no answer after {seconds} s")
 
     previous = signal.signal(signal.SIGALRM, expire)
     signal.alarm(seconds)
@@ -40,6 +40,9 @@ def render(
     trial: Trial, finding: Finding, name: str, style: Literal["pytest", "unittest"], *, generous: bool
 ) -> tuple[str, str]:
     """The file's text, and the test's id within it."""
+    if finding.ready_made:
+        kept = [trial.report.steps[index].node for index in needed(trial, finding.steps)]
+        return _with_imports("\n\n\n".join(formatted(without_prints(node, crashing=False)) for node in kept), trial), ""
     return _Writer(trial, finding, classic=style == "unittest", generous=generous).file(name)
 
 
@@ -51,6 +54,8 @@ class _Writer:
         names = all_reads(filter(None, (expression(check.value) for check in finding.checks))) | set(finding.raises)
         self._kept = needed(trial, finding.steps, names, generous=generous)
         self._weak = finding.oracle == "differs-from-reported"
+        several = len(finding.checks) > 1 or bool(finding.checks and finding.tolerates)
+        self._collects = self._weak and several and not self._captures()
 
     def file(self, name: str) -> tuple[str, str]:
         hoisted = self._hoisted()
@@ -64,12 +69,7 @@ class _Writer:
             case = "Test" + "".join(word.capitalize() for word in name.split("_")[:4])
             test, test_id = f"class {case}(unittest.TestCase):\n{indent(test, '    ')}", f"{case}::{test_id}"
         code = "\n\n\n".join([*[_TIME_LIMIT] * self._finding.bounded, *outside, test])
-        code = re.sub(r"(?m)^ +$", "", code)
-        imports = {own: f"import {own}" for own in _OWN_IMPORTS} | self._trial.imports
-        lines = import_lines(
-            [imports[free] for free in sorted(_free(code)) if free in imports], set(sys.stdlib_module_names)
-        )
-        return f"{lines}\n\n\n{code}\n".lstrip("\n"), test_id
+        return _with_imports(re.sub(r"(?m)^ +$", "", code), self._trial), test_id
 
     def _hoisted(self) -> list[int]:
         """Classes and functions go to the top of the module, unless they need the test's variables."""
@@ -111,18 +111,18 @@ class _Writer:
     def _body(self, kept: list[int]) -> list[str]:
         finding = self._finding
         guards = self._guards()
-        first = kept.index(min(finding.steps))
+        first = 0 if self._weak and finding.tolerates else kept.index(min(finding.steps))
         before = [line for index in kept[:first] for line in self._statement(index)]
         inside = [line for index in kept[first:] for line in self._statement(index)]
         after: list[str] = []
-        if self._weak and len(finding.checks) > 1:
+        if self._collects:
             reported = f"[{', '.join(check.value for check in finding.checks)}]"
             direct = [re.fullmatch(r"results\.append\((.*)\)", line, re.DOTALL) for line in inside]
             listed = f"results = [{', '.join(found[1] for found in direct if found)}]"
-            inside = [listed] if all(direct) else ["results = []", *inside]
-            inside += [f"reported = {reported}", self._assertion("results", "!=", "reported")]
+            before, inside = (before, [listed]) if all(direct) and not guards else ([*before, "results = []"], inside)
+            after += [f"reported = {reported}", self._assertion("results", "!=", "reported")]
         if self._weak and self._captures():
-            guards.append("contextlib.redirect_stdout(io.StringIO()) as output")
+            guards.insert(0, "contextlib.redirect_stdout(io.StringIO()) as output")
             after.append(self._assertion("output.getvalue().strip()", "!=", finding.checks[0].value))
         if finding.unlike:
             raised = "caught.exception" if self._classic else "caught.value"
@@ -153,12 +153,7 @@ class _Writer:
             guards.append(f"contextlib.suppress({', '.join(finding.tolerates)})")
         if finding.quiet:
             guards.append("warnings.catch_warnings()")
-        # The time limit's own failure must not be taken for a refusal.
-        return (
-            guards
-            if "Exception" not in finding.tolerates
-            else [guard.replace("(Exception)", "(ValueError, TypeError)") for guard in guards]
-        )
+        return guards
 
     def _statement(self, index: int) -> list[str]:
         step, check = self._steps[index], self._checks.get(index)
@@ -178,20 +173,31 @@ class _Writer:
             if isinstance(step.node, ast.Assign) and not as_print(step.node):
                 lines, actual = [step.source], ast.unparse(step.node.targets[0])
             actual = f"({actual}).split()" if check.view == "words" else _VIEWS[check.view].format(f"({actual})")
-        if self._weak and len(self._finding.checks) > 1:
+        if self._collects:
             return [*lines, f"results.append({actual})"]
         return [*lines, self._assertion(actual, "!=" if self._weak else "==", check.value, check.tolerance)]
 
     def _assertion(self, actual: str, operator: str, value: str, tolerance: float = 0.0) -> str:
         written = literal(value)
         value = f"({value.strip()}\n)" if written is NOT_LITERAL or not isinstance(written, str) else repr(written)
+        if operator == "!=" and written in ("True", "False") and actual.startswith("repr("):
+            actual = actual.removeprefix("repr")
+            return f"self.assertIsNot({actual}, {written})" if self._classic else f"assert {actual} is not {written}"
         singleton = operator == "==" and (written is None or isinstance(written, bool))
         if not self._classic:
-            value = f"pytest.approx({value}, abs={tolerance:.0e})" if tolerance else value
+            within = "" if tolerance == NEARLY else f", abs={tolerance:.0e}"
+            value = f"pytest.approx({value}{within})" if tolerance else value
             return f"assert {actual} {'is' if singleton else operator} {value}"
         if tolerance:
             return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:.0e})"
         return f"self.assert{'Is' if singleton else 'Equal' if operator == '==' else 'NotEqual'}({actual}, {value})"
+
+
+def _with_imports(code: str, trial: Trial) -> str:
+    imports = {own: f"import {own}" for own in _OWN_IMPORTS} | trial.imports
+    free = _free(code) - {name for node in ast.parse(code).body for name in writes(node)}
+    lines = import_lines([imports[name] for name in sorted(free) if name in imports], sys.stdlib_module_names)
+    return f"{lines}\n\n\n{code}\n".lstrip("\n")
 
 
 def _free(code: str) -> set[str]:

@@ -11,7 +11,7 @@ from .document import Block, blocks
 from .syntax import DEFINITIONS, IMPORTS, as_print, reaches_out, reads, subject, writes
 from .tokens import NOT_LITERAL, expression, has_ellipsis, literal
 from .tracebacks import final_error, is_traceback
-from .wording import Claim, Role, Sentence, Verdict, role_of, sentences, verdict
+from .wording import Claim, Role, Sentence, Verdict, role_of, sentences, table_sentences, verdict
 
 MAX_STEPS = 150
 _MAX_CLAIMS = 150
@@ -22,6 +22,7 @@ _NOT_THE_EXAMPLE = re.compile(
     r"|\bculprit|\boffending|\bthe source\b|\bimplementation\b|monkey-?patch|\bfor now\b|\bmeanwhile\b|^fix\b",
     re.IGNORECASE,
 )
+_DOES_NOT_RAISE = re.compile(r"(?:not|n't|fails to|no longer) (?:raise|throw|reject)s?\b(?:[\w ]{0,8}?`?(\w+Error))?")
 _SETTING = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
 _LABELLED = re.compile(
     r"(?im)^\W{0,3}((?:expected|actual|got|observed|desired|current|wanted|output|result)(?: \w+)?)\W{0,2}:\** *(.*)$"
@@ -79,14 +80,24 @@ class _Reader:
             if block.kind == "literal":
                 self._literal(block)
                 self._lead = None
+            elif block.kind == "table":
+                for row in table_sentences(block.text):
+                    self._paragraph(row)
             elif block.kind == "heading" and block.text.strip() != self._report.title.strip():
                 self._heading, self._section, self._lead = block.text, role_of(block.text), None
                 self._prose.append(block.text)
             elif not _SETTING.search(self._heading):
                 self._paragraph(block.text)
         self._add_inline_code()
+        self._read_title()
         self._report.prose = "\n".join(self._prose)
         return self._report
+
+    def _read_title(self) -> None:
+        """Only in a title is "does not raise X" surely the complaint, and not a case that works."""
+        if found := _DOES_NOT_RAISE.search(self._report.title):
+            claims = [claim for claim in self._report.claims if not (claim.sentence == 0 and claim.form == "error")]
+            self._report.claims = [*claims, Claim(role="wanted", text=found[1] or "", form="error")]
 
     def _claim(self, claim: Claim) -> None:
         if len(self._report.claims) < _MAX_CLAIMS:

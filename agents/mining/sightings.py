@@ -34,7 +34,11 @@ class Sightings:
         return next((sighting.view for sighting in self.confirmed if sighting.step == step), None)
 
     def of(self, role: str, *, errors: bool = False) -> list[Claim]:
-        return [claim for claim in self.claims if claim.role == role and (claim.form == "error") == errors]
+        found = [claim for claim in self.claims if claim.role == role and (claim.form == "error") == errors]
+        return [claim for claim in found if not (errors and claim.text.endswith("Warning"))]
+
+    def warnings(self, role: str) -> list[Claim]:
+        return [c for c in self.claims if c.role == role and c.form == "error" and c.text.endswith("Warning")]
 
     def verdict(self, step: int) -> str:
         marks = {c.verdict for c in self.claims if c.step == step and c.role != "wanted"}
@@ -74,7 +78,8 @@ def _shows(node: ast.stmt, outcome: Outcome, *, last: bool) -> bool:
 def sight(trial: Trial) -> Sightings:
     steps = trial.report.steps
     examples = [index for index in sorted(trial.outcomes) if _is_example(trial, index)]
-    found = Sightings(trial, examples, [part for claim in trial.report.claims for part in _shared_out(claim, trial)])
+    claims = [part for claim in trial.report.claims for part in _shared_out(_untied(claim, trial), trial)]
+    found = Sightings(trial, examples, claims)
     for claim in found.claims:
         if claim.role == "wanted":
             continue
@@ -105,6 +110,16 @@ def _is_example(trial: Trial, index: int) -> bool:
     ):
         return False
     return reaches_project(trial, index) or outcome.error is not None
+
+
+def _untied(claim: Claim, trial: Trial) -> Claim:
+    """In "`mean(x)` should be 2", the call is only a way of naming the example."""
+    outcome = trial.outcomes.get(claim.step) if claim.step is not None else None
+    if outcome and outcome.error and outcome.error.type == "NameError" and trial.report.steps[outcome.step].inline:
+        node = trial.report.steps[outcome.step].node
+        if not any(isinstance(part, ast.Constant) for part in ast.walk(node)):
+            return replace(claim, step=None, about="")
+    return claim
 
 
 def _raises(claim: Claim, outcome: Outcome) -> bool:

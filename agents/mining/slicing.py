@@ -73,6 +73,11 @@ def reaches_project(trial: Trial, index: int) -> bool:
     if index in trial.outcomes and trial.outcomes[index].entered:
         return True
     names = reads(step.node)
+    before = [outcome for number, outcome in trial.outcomes.items() if number < index]
+    # Files and a module's attributes carry the project's work too.
+    shared = any(outcome.wrote for outcome in before) or isinstance(step.subject, ast.Attribute)
+    if shared and names - {"print"} and any(outcome.entered for outcome in before):
+        return True
     for earlier in range(index - 1, -1, -1):
         node, outcome = trial.report.steps[earlier].node, trial.outcomes.get(earlier)
         if not isinstance(node, IMPORTS) and names & (writes(node) | reads(node)) - set(trial.imports) - {"print"}:

@@ -43,10 +43,11 @@ def from_report(job: Job) -> Proposal | GiveUp:
     rest, answer = list(queue.candidates), GiveUp(reason=queue.reason)
     while rest and isinstance(answer, GiveUp):
         candidate = rest.pop(0)
-        if _fails_as_found(job, candidate):
+        if red := _red_tests(job, candidate):
             (workspace.root / candidate.path).parent.mkdir(parents=True, exist_ok=True)
             (workspace.root / candidate.path).write_text(candidate.code, encoding="utf-8")
-            rest, answer = [other for other in rest if other.finding != candidate.finding], candidate.proposal
+            rest = [other for other in rest if other.finding != candidate.finding]
+            answer = candidate.proposal.model_copy(update={"tests": red})
     reason = queue.reason if isinstance(answer, GiveUp) else "The report's examples give no other test."
     job.notes.mkdir(parents=True, exist_ok=True)
     saved.write_text(Queue(candidates=tuple(rest), reason=reason).model_dump_json(), encoding="utf-8")
@@ -73,6 +74,10 @@ def _mine(job: Job) -> Queue:
     if not findings:
         return Queue(reason=why_not(seen))
     reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."
+    if findings[0].ready_made:
+        reason = (
+            "The report's own test passes, or fails in a way that the report does not describe: is it already fixed?"
+        )
     return Queue(candidates=tuple(_candidates(job, seen, findings)), reason=reason)
 
 
@@ -86,7 +91,7 @@ def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:
     # Beside a wrong value, an error that the project raises on purpose is more likely there for contrast.
     deliberate = any(error.deliberate for i in seen.crashes if (error := seen.trial.outcomes[i].error))
     found = values if values and deliberate else values + crashes
-    found = found or failures.missing_errors(seen) or failures.noisy(seen)
+    found = (found or failures.missing_errors(seen) or failures.noisy(seen)) + wrong_values.own_tests(seen)
     return found or ([] if feature else wrong_values.differences(seen))
 
 
@@ -100,22 +105,29 @@ def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[
         for code, test in dict.fromkeys(
             render(seen.trial, finding, name, style, generous=more) for more in (False, True)
         ):
-            proposal = Proposal(summary=finding.summary, tests=(f"{path}::{test}",), oracle=finding.oracle)
+            proposal = Proposal(
+                summary=finding.summary, tests=(f"{path}::{test}" if test else path,), oracle=finding.oracle
+            )
             yield Candidate(path=path, code=code, proposal=proposal, fails_with=finding.fails_with, finding=number)
 
 
-def _fails_as_found(job: Job, candidate: Candidate) -> bool:
+def _red_tests(job: Job, candidate: Candidate) -> tuple[str, ...]:
     tree = job.bench.workspace.overwrite(job.start_tree, {candidate.path: candidate.code.encode()})
     run = job.bench.executor.run_tests(tree, candidate.proposal.tests, purpose="try the mined test")
-    return len(run.results) == 1 and _is_red(run.results[0], candidate.fails_with)
+    failed = [result for result in run.results if result.status != "passed"]
+    reported = job.bench.issue.text if "::" not in candidate.proposal.tests[0] else ""
+    fit = all(_is_red(result, candidate.fails_with, reported) for result in failed)
+    return tuple(result.id for result in failed) if fit else ()
 
 
-def _is_red(result: CaseResult, fails_with: str) -> bool:
+def _is_red(result: CaseResult, fails_with: str, report: str) -> bool:
+    """A test of the reporter's own may also die of an exception that the report names."""
     if result.status != "failed" or result.failure is None:
         return False
     if fails_with:
         return result.failure.kind == "exception" and fails_with in ("*", result.failure.type)
-    return result.failure.kind in ("assertion", "did-not-raise")
+    named = result.failure.kind == "exception" and f"{result.failure.type}:" in report
+    return named or result.failure.kind in ("assertion", "did-not-raise")
 
 
 def _is_source(node: ast.stmt, codebase: Codebase) -> bool:

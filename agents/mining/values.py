@@ -5,7 +5,7 @@ import re
 from difflib import SequenceMatcher
 from typing import Any
 
-from .findings import Check, View
+from .findings import NEARLY, Check, View
 from .probe import Outcome, Trial, Value
 from .syntax import as_print
 from .tokens import NOT_LITERAL, expression, literal
@@ -49,6 +49,9 @@ def _unframed(text: str, outcome: Outcome) -> str:
 def view_of(claim: Claim, outcome: Outcome, trial: Trial) -> View | None:
     """The way in which the outcome is what the claim says, if it is."""
     value, text = outcome.value, _unframed(claim.text.strip(), outcome)
+    if claim.form == "echo" and value and not outcome.printed and "\n" in text:
+        # Prose or a warning may sit right against the result.
+        text = next((line for line in text.split("\n") if line.strip() == value.repr), text).strip()
     if (
         value
         and value.repr is not None
@@ -206,8 +209,10 @@ def _tolerance(text: str, written: Any, actual: Any) -> float:
     if not isinstance(written, float) or not isinstance(actual, int | float):
         return 0.0
     digits = len(text.partition(".")[2])
-    slack = 10.0**-digits if 2 <= digits <= 9 and "e" not in text else 1e-9 * max(abs(written), 1e-9)
-    return next((limit for limit in (slack, 1e-9) if abs(actual - written) > 2 * limit), 0.0)
+    rounded = "e" not in text and 2 <= digits <= 6 and (digits > 2 or len(repr(actual)) > 12)
+    if rounded and abs(actual - written) > 2 * 10.0**-digits:
+        return 10.0**-digits
+    return NEARLY if abs(actual - written) > 1e-5 * max(abs(written), 0.1) else 0.0
 
 
 def _unseen(claim: Claim, text: str, step: int, trial: Trial) -> Check | None:
@@ -219,7 +224,7 @@ def _unseen(claim: Claim, text: str, step: int, trial: Trial) -> Check | None:
     if isinstance(written, str):
         return Check(step, "value" if claim.form == "echo" else "str", repr(written))
     if written is not NOT_LITERAL:
-        return Check(step, "value", text, 1e-9 if isinstance(written, float) else 0.0)
+        return Check(step, "value", text, NEARLY if isinstance(written, float) else 0.0)
     if known and known.comparable and not isinstance(expression(text), ast.BinOp | ast.Attribute):
         return Check(step, "value", text)
     framed = bool(re.match(r"print\(f?['\"]", trial.report.steps[step].source))

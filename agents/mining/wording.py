@@ -53,7 +53,7 @@ _CUE = _words(
     r"|(?:docs?|documentation|docstring|readme|spec) (?:says?|promises?|states?|shows?)|according to|propos\w+)"
     r"|(?P<swap>instead of|rather than|in place of|as opposed to|(?:and |but )?not(?= (?:an? |the )?\x00))"
     r"|(?P<turn>but|however|whereas|yet|instead|actual(?:ly)?|currently|current|now|got|observed|in fact|in reality|today)"
-    r"|(?P<seen>gets?|getting|gives?|gave|return(?:s|ed|ing)|print(?:s|ed)|outputs?|yield(?:s|ed)|produc(?:es|ed)|shows?|results?"
+    r"|(?P<seen>gets?|getting|gives?|gave|return(?:s|ed|ing)|print(?:s|ed)|outputs?|yield(?:s|ed)|answers|picks|renders|produc(?:es|ed)|shows?|results?"
     r"|rais(?:es|ed)|throws|threw|crash\w*|fail\w*|receiv\w+|happen\w+|comes? (?:out|back)|ends?|see|seeing|saw|evaluates))\b"
 )
 _FILLER = (
@@ -63,7 +63,7 @@ _FILLER = (
 )
 _LINK = _words(
     r"(?:\b(?:be|been|is|are|was|were|it's|that's|as|becomes?|equals?|(?:equal|evaluates?|rounds?|converted|turns?|turned) (?:to|into)"
-    r"|get|gets|got|getting|give[sn]?|gave|giving|return\w*|print\w*|outputs?|yield\w*|produc\w+|shows?|says?|see|seeing|saw|reads?"
+    r"|get|gets|got|getting|give[sn]?|gave|giving|return\w*|print\w*|outputs?|yield\w*|produc\w+|answers?|picks?|renders?|shows?|says?|see|seeing|saw|reads?"
     r"|results? in|results?|receiv\w+|expect\w*|want\w*|hop\w+ for|after|not|but|instead of|rather than|actual(?:ly)?|observed|desired"
     r"|currently|now|correct|ends? up with|comes? (?:out|back)|stays?|remains?|behaviou?r(?=\W{0,3}:))\b|->|=>|==|\u2192)"
     + _FILLER
@@ -79,6 +79,10 @@ _WANTED_AFTER = _words(
     r"|expected\b(?! ?:| \x00)|should (?:be|have been) (?:raised|returned|thrown|printed))"
 )
 _SEEN_AFTER = _words(r" ?(?:is|was|gets) (?:raised|thrown|returned|printed|wrong|what I get)")
+_DENIED = _words(
+    r"(?:\b(?:no|not|without|never|avoid\w*|catch\w*|handl\w+|prevent\w*|suppress\w*|ignor\w+)|n't)\b[\w ]{0,25}$"
+)
+_DENIED_AFTER = _words(r"[\w ]{0,12}(?:should|must|is|to) ?(?:not|n't|never|be (?:caught|handled|avoided)|go away)")
 _PREDICATE = _words(
     r" ?(?:to (?:be|return|give|equal|raise|produce|print|yield|evaluate|throw|fail|work)|should|returns|gives|raises|to \x00)\b"
 )
@@ -123,19 +127,34 @@ def sentences(text: str, default: Role = "neutral") -> Iterator[Sentence]:
         taken += count
 
 
+def table_sentences(table: str) -> Iterator[str]:
+    """Each row of a table with columns such as "Call", "Expected" and "Actual", as a sentence."""
+    head, *rows = ([cell.strip() for cell in line.strip().strip("|").split("|")] for line in table.split("\n")[:40])
+    roles = [role_of(cell) for cell in head]
+    for row in rows:
+        cells = {
+            role: cell if "`" in cell else f"`{cell}`" for role, cell in reversed(list(zip(roles, row, strict=False)))
+        }
+        if "wanted" in cells and "neutral" in cells and cells["neutral"].strip("`-: "):
+            seen = f" but gives {cells['seen']}" if "seen" in cells else ""
+            yield f"{cells['neutral']} should be {cells['wanted']}{seen}."
+
+
 def _advance(gap: str, role: Role, *, fresh: bool) -> tuple[Role, bool]:
     """The role after these words, and whether it is turned round for the next value alone."""
-    swapped = False
+    swapped, wish = False, None
     for cue in _CUE.finditer(gap):
         swapped = cue.lastgroup == "swap"
         if cue.lastgroup == "wanted":
-            role = "wanted"
+            role, wish = "wanted", cue.end()
         elif cue.lastgroup in ("unwanted", "turn"):
             role = role if role == "wanted" and _is_afterthought(cue, gap) else "seen"
-        elif cue.lastgroup == "seen" and (
-            role != "wanted" or (not fresh and re.search(r"[,;]|\b(?:I|it)\b", gap[: cue.start()]))
-        ):
-            role = "wanted" if role == "wanted" and _wish_in(gap[: cue.start()]) else "seen"
+        elif cue.lastgroup == "seen":
+            # "I expect that it returns" is still the wish; "it should work, it returns" is a new clause.
+            between = gap[wish or 0 : cue.start()]
+            clause = r"[,;(]|\b(?:and|so|when|because|since|as) (?:I|it|this)\b" if wish else r"[,;(]|\b(?:I|it)\b"
+            if role != "wanted" or ((wish or not fresh) and re.search(clause, between) and not between.endswith("to ")):
+                role = "seen"
     return role, swapped
 
 
@@ -156,7 +175,12 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
         before, after = gaps[index], MARK.join(gaps[index + 1 : index + 3])
         role, swapped = _advance(before + MARK, role, fresh=not sentence.claims)
         own: Role = ("seen" if role == "wanted" else "wanted") if swapped else role
-        own = "wanted" if _WANTED_AFTER.match(after) else "seen" if _SEEN_AFTER.match(after) else own
+        if _WANTED_AFTER.match(after):
+            own = "wanted"
+        elif own == "neutral" and _SEEN_AFTER.match(after):
+            own = "seen"
+        if token.kind == "error" and (_DENIED.search(before[-60:]) or _DENIED_AFTER.match(after)):
+            own = "seen"
         placed = bool(_WANTED_AFTER.match(after) or _SEEN_AFTER.match(after) or _LINK.search(before[-120:]))
         placed = placed or (
             index == 0 and default != "neutral" and not before.strip(" *:") and not re.match(r" \w", after)
@@ -200,6 +224,6 @@ def _asks_for_rejection(words: str, default: Role) -> bool:
     for found in _REJECTS.finditer(words):
         before = words[: found.start()]
         denied = re.search(r"(?:\b(?:no|not|without|never|nor|of|than)|n't)\b[\w ]{0,25}$", before, re.IGNORECASE)
-        if not denied and _advance(before, default, fresh=True)[0] == "wanted":
+        if not denied and _advance(words[: found.end()], default, fresh=True)[0] == "wanted":
             return True
     return False

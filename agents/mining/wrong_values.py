@@ -21,7 +21,8 @@ def expected_values(seen: Sightings) -> list[Finding]:
             checks.setdefault(step, []).append(check)
     # Two different wishes for one result mean that one of them was misread.
     agreed = [found[0] for _, found in sorted(checks.items()) if len({_gist(check) for check in found}) == 1]
-    groups = [agreed[:_MAX_CHECKS]] * (len(agreed) > 1) + [[check] for check in agreed[:2]]
+    sure = [check for check in agreed if seen.view(check.step)]
+    groups = [sure[:_MAX_CHECKS]] * (len(sure) > 1) + [[check] for check in (sure or agreed)[:2]]
     return [
         Finding(
             oracle="expected-value",
@@ -54,8 +55,28 @@ def _unmet(claim: Claim, step: int, seen: Sightings) -> Check | None:
         return None
     if view_of(claim, outcome, seen.trial) and not _differs_in_type(claim, step, seen):
         return None
+    if _is_of_a_part(claim, step, seen):
+        return None
     check = expectation(claim, outcome, view, seen.trial)
     return check if check and not holds(check, outcome, seen.trial) else None
+
+
+def _is_of_a_part(claim: Claim, step: int, seen: Sightings) -> bool:
+    """Of "an user", a report may say that it gives "an" and should give "a"."""
+    if claim.sentence == -1:
+        return False
+    partners = [other for other in seen.of("seen") if other.sentence == claim.sentence]
+    if partners:
+        return not any(view_of(other, seen.trial.outcomes[step], seen.trial) for other in partners)
+    value = seen.trial.outcomes[step].value
+    size = len(claim.text.strip("'\""))
+    return bool(
+        value
+        and value.type == "str"
+        and claim.step is None
+        and claim.text != "None"
+        and 0 < size * 3 <= len(value.text or "")
+    )
 
 
 def _differs_in_type(claim: Claim, step: int, seen: Sightings) -> bool:
@@ -130,6 +151,19 @@ def failed_checks(seen: Sightings) -> list[Finding]:
     return found[:1]
 
 
+def own_tests(seen: Sightings) -> list[Finding]:
+    """Tests that need a runner, for their class, fixtures or parameters. Running them shows whether they fail."""
+    tests = [
+        index
+        for index, step in enumerate(seen.trial.report.steps)
+        if isinstance(step.node, ast.FunctionDef | ast.ClassDef)
+        and re.search(r"(?m)^ *def test", step.source)
+        and step.verdict != "right"
+    ]
+    summary = "The report's own test fails."
+    return [Finding(oracle="expected-value", summary=summary, steps=tuple(tests), ready_made=True)] if tests else []
+
+
 def _agrees(seen: Sightings, index: int) -> bool:
     node = seen.trial.report.steps[index].node
     right = (
@@ -143,9 +177,7 @@ def _agrees(seen: Sightings, index: int) -> bool:
 def differences(seen: Sightings) -> list[Finding]:
     """The weak oracle: the report shows results and complains, but does not say what is right."""
     report = seen.trial.report
-    doubted = [
-        claim for claim in seen.contradicted if claim.step is not None or claim.form != "value" or not claim.inputs
-    ]
+    doubted = [claim for claim in seen.contradicted if not _quotes_a_part(claim, seen)]
     marked = [step for step in dict.fromkeys(s.step for s in seen.confirmed) if seen.verdict(step) == "wrong"]
     if (
         doubted
@@ -187,7 +219,16 @@ def differences(seen: Sightings) -> list[Finding]:
         else f"{len(suspects)} results are"
     )
     summary = f"{what} as reported. No expected value could be tied to it, so the test asks only for a change."
-    return [Finding(oracle="differs-from-reported", summary=summary, steps=tuple(suspects), checks=tuple(known))]
+    refusable = ("Exception",) * (report.says(kinds.ACCEPTED) or report.says(kinds.BAD_INPUT))
+    finding = Finding(oracle="differs-from-reported", summary=summary, steps=tuple(suspects), checks=tuple(known))
+    return [replace(finding, tolerates=refusable)]
+
+
+def _quotes_a_part(claim: Claim, seen: Sightings) -> bool:
+    """Prose such as "I get 0" may speak of a piece of a result that was confirmed whole."""
+    piece = re.escape(claim.text.strip("'\""))
+    in_prose = claim.step is None and claim.form == "value"
+    return in_prose and any(re.search(rf"(?<!\d){piece}(?!\d)", sighting.claim.text) for sighting in seen.confirmed)
 
 
 def brief(seen: Sightings, index: int) -> str:
