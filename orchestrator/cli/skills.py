@@ -101,9 +101,7 @@ def new(
     if as_json:
         print_json({"ok": True, "path": str(folder)})
     else:
-        print(
-            f"Wrote {folder}. Edit its two files{' and commit them' if repo else ''}; `redfirst skills lint` checks them."
-        )
+        print(f"Wrote {folder}. Edit{' and commit' if repo else ''} its two files, then run `redfirst skills lint`.")
 
 
 def _expand(given: str, may_be_path: bool) -> list[str | Path]:
