@@ -13,7 +13,7 @@ from typing import Callable
 
 from .request import DUMP
 
-_GRACE = 2.0  # before faulthandler, which needs no interpreter lock, ends a hang in C
+_GRACE = 3.0  # before faulthandler, which needs no interpreter lock, ends a hang in C
 _POLL = 0.05
 _MEMORY_SHARE = 0.6
 _RSS_PER_MB = 1 << 20 if sys.platform == "darwin" else 1 << 10
@@ -26,6 +26,7 @@ class Watchdog:
         self._main = _thread.get_ident()
         self._lock = _thread.allocate_lock()
         self._watch: tuple[float, float, Callable[[str, FrameType | None], None]] | None = None
+        self._fallback = 0.0  # when faulthandler ends the process
         self._dump = (folder / DUMP).open("w")
         faulthandler.enable(self._dump)
         _thread.start_new_thread(self._patrol, ())  # unknown to `threading`, whose threads tests count
@@ -33,13 +34,16 @@ class Watchdog:
     def watch(self, seconds: float, stop: Callable[[str, FrameType | None], None]) -> None:
         """Call `stop` from another thread, with the reason and the main thread's frame, once a limit is passed."""
         with self._lock:
-            self._watch = (self.clock() + seconds, seconds, stop)
-        faulthandler.dump_traceback_later(seconds + _GRACE, file=self._dump, exit=True)
+            deadline = self.clock() + seconds
+            self._watch = (deadline, seconds, stop)
+            # Each call replaces a thread, which costs more than a quick test, so one that is near enough stays.
+            if not _GRACE / 2 < self._fallback - deadline <= _GRACE:
+                self._fallback = deadline + _GRACE
+                faulthandler.dump_traceback_later(seconds + _GRACE, file=self._dump, exit=True)
 
     def rest(self) -> None:
         with self._lock:
             self._watch = None
-        faulthandler.cancel_dump_traceback_later()
 
     def _patrol(self) -> None:
         usage = resource.getrusage
@@ -49,6 +53,8 @@ class Watchdog:
             self._sleep(_POLL)
             with self._lock:
                 if self._watch is None:
+                    self._fallback = 0.0
+                    faulthandler.cancel_dump_traceback_later()
                     continue
                 deadline, seconds, stop = self._watch
                 if self.clock() > deadline:
