@@ -65,7 +65,7 @@ def _exported(workspace: Workspace, tree: str) -> Generator[Project]:
 def _identity(workspace: Workspace, tree: str) -> str:
     with _exported(workspace, tree) as project:
         used = needs.usage(project, workspace.classes)
-        wanted = needs.for_tests(project.name, declared.groups(project), used, has_runtime=False)
+        wanted = needs.for_tests(project.name, declared.groups(project), used, packaged=False)
         return store.digest(store.project_identity(project), wanted)
 
 

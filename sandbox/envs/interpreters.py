@@ -26,7 +26,7 @@ def by_version(wanted: str) -> Path:
     if (*_numbers(wanted), 99) < OLDEST:
         raise BadInput(f"Python {wanted} is too old.", "Pass `--python` 3.8 or later.")
     seen: list[str] = []
-    for version, path in _installed():
+    for version, path in _installed(likely=wanted):
         if f"{version}.".startswith(f"{wanted}."):
             return path
         seen.append(version)
@@ -38,9 +38,9 @@ def by_version(wanted: str) -> Path:
 
 def fitting(required: SpecifierSet) -> Path | None:
     """The Python that runs redfirst if the project accepts it, else the nearest that it accepts."""
-    version, own = next(_installed())
+    version, current = next(_installed())
     if version in required:
-        return own
+        return current
     fits = [(abs(_numbers(found)[1] - sys.version_info[1]), path) for found, path in _installed() if found in required]
     return min(fits)[1] if fits else None
 
@@ -89,7 +89,8 @@ def _installation(program: Path) -> list[Path]:
     return [launcher, prefix / "pyvenv.cfg", *prefix.glob("lib*/python*"), *prefix.glob("lib*/libpython*")]
 
 
-def _installed() -> Iterator[tuple[str, Path]]:
+def _installed(likely: str = "") -> Iterator[tuple[str, Path]]:
+    """Asking takes time, so those with `likely` in their path are asked first."""
     yield ".".join(map(str, sys.version_info[:3])), own()
     home = Path.home()
     pyenv = Path(os.environ.get("PYENV_ROOT") or home / ".pyenv", "versions")
@@ -99,7 +100,8 @@ def _installed() -> Iterator[tuple[str, Path]]:
     places = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/") and Path(entry).name != "shims"]
     places += sorted([*pyenv.glob("*/bin"), *uv.glob("*/bin")], key=lambda path: _numbers(path.parent.name))[::-1]
     programs = (path for place in places for path in sorted(place.glob("python3*")))
-    for program in dict.fromkeys(path.resolve() for path in programs if re.fullmatch(r"python3(\.\d+)?", path.name)):
+    distinct = dict.fromkeys(path.resolve() for path in programs if re.fullmatch(r"python3(\.\d+)?", path.name))
+    for program in sorted(distinct, key=lambda path: likely not in str(path)):
         if (answer := _ask(program)) and _numbers(answer[0]) >= OLDEST:
             yield answer[0], answer[1].resolve()
 

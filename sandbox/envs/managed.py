@@ -35,7 +35,10 @@ class _Builder:
         self._project = project
         self._distribution = distribution = wheels.build(shop, project)
         groups = {**declared.groups(project), **distribution.extras}
-        self._for_tests = needs.for_tests(distribution.name, groups, used, has_runtime=bool(distribution.runtime))
+        packaged = project.packaged and not distribution.failure
+        self._for_tests = needs.for_tests(distribution.name, groups, used, packaged=packaged)
+        listed = needs.for_tests(distribution.name, groups, used, packaged=False)
+        self._reserve = tuple(line for line in listed if line not in self._for_tests)
         self._installer = Installer(shop, distribution, self._for_tests)
         self._environment = Environment(
             python=self._installer.python,
@@ -48,7 +51,8 @@ class _Builder:
     def build(self) -> Environment:
         self._shop.progress("Installing dependencies")
         best = last = self._attempt(Recipe(), self._installer.runtime(Recipe()) or [])
-        for repair in (self._old_setuptools, self._old_pytest, self._old_dependencies, self._new_test_dependencies):
+        additions = (self._requirements_file, self._old_setuptools)
+        for repair in (*additions, self._old_pytest, self._old_dependencies, self._new_test_dependencies):
             for recipe in repair(best.recipe, best.health):
                 runtime = self._installer.runtime(recipe)
                 if runtime is None or (recipe.resolve != best.recipe.resolve and runtime == last.runtime):
@@ -81,10 +85,16 @@ class _Builder:
             health = trial.health(self._distribution.layout.modules)
         return _Attempt(recipe, runtime, health, notes)
 
+    def _requirements_file(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
+        """Beside a package's own list, this file tends to hold every tool that its authors use."""
+        if self._reserve and any("No module named" in message for message in health.messages):
+            why = "The requirements file is installed too, because the package does not declare all that it needs."
+            yield replace(recipe, added=self._reserve, why=(*recipe.why, why))
+
     def _old_setuptools(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
         if re.search(r"No module named '(pkg_resources|distutils|setuptools)'", "\n".join(health.messages)):
             why = "An old setuptools is added, for code that imports parts of it."
-            yield replace(recipe, added=(needs.OLD_SETUPTOOLS,), why=(*recipe.why, why))
+            yield replace(recipe, added=(*recipe.added, needs.OLD_SETUPTOOLS), why=(*recipe.why, why))
 
     def _old_pytest(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
         if health.imports and _unexplained(health):

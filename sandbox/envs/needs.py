@@ -17,7 +17,7 @@ _OTHER_WORK = re.compile(r"doc|lint|typ(e|ing)|mypy|style|bench|perf|release|int
 _TOOLS = re.compile(
     r"(.*(sphinx|mkdocs|flake8|pylint|mypy).*|types-.*|.*-stubs|tox(-.*)?|nox(-.*)?|pre-commit.*|jupyter.*|ruff|black"
     r"|isort|pyright|ty|pyrefly|pytype|pyflakes|pycodestyle|pydocstyle|pep8.*|autopep8|autoflake|yapf|bandit|safety"
-    r"|codespell|pyupgrade|furo|myst-parser|doc8|pdoc3?|twine|build|wheel|pip|pip-tools|pip-audit|uv|poetry|hatch|flit"
+    r"|codespell|pyupgrade|furo|myst-parser|doc8|pdoc[3s]?|portray|twine|build|wheel|pip|pip-tools|pip-audit|uv|poetry|hatch|flit"
     r"|bump.*version|towncrier|check-manifest|codecov|(python-)?coveralls|ipython|ipdb|pdbpp|invoke|asv|prek|argparse"
     r"|pytest-(black|ruff|isort|flakes|pep8|(py)?codestyle|(py)?docstyle|checkdocs|enabler|perf|runner|sugar|watch|watcher"
     r"|randomly|random-order|pretty|clarity|icdiff|testmon|github-actions-annotate-failures))"
@@ -70,12 +70,12 @@ def _imports(texts: Iterable[str]) -> set[str]:
     return {first or second for text in texts for first, second in _IMPORT.findall(text)}
 
 
-def for_tests(name: str, groups: Mapping[str, Sequence[Requirement]], used: Usage, *, has_runtime: bool) -> list[str]:
+def for_tests(name: str, groups: Mapping[str, Sequence[Requirement]], used: Usage, *, packaged: bool) -> list[str]:
     """Groups named for tests, else for development; then whatever else is declared and the tests import."""
     usable = [group for group in groups if groups[group] and not _OTHER_WORK.search(group.lower())]
     chosen = [group for group in usable if re.search(r"(?<![a-z])(py|unit)?test", group.lower())]
     chosen = chosen or [group for group in usable if re.search(r"dev|default|\bci\b", group.lower())]
-    if not has_runtime or not chosen:
+    if not packaged or not chosen:
         chosen += [group for group in usable if re.fullmatch(r"requirements(/(base|common|main))?", group)]
     wanted = [each for each in _expanded(name, chosen, groups, set()) if not _TOOLS.fullmatch(_name(each))]
     imported = {_DISTRIBUTIONS.get(module.lower(), canonicalize_name(module)) for module in used.test_imports}

@@ -128,6 +128,16 @@ def test_dependencies_are_resolved_as_of_the_projects_era(site):
     assert "2019-12-31" in environment.notes[0]
 
 
+def test_the_requirements_file_supplies_what_a_package_forgot(site):
+    site.release("rfforgotten", "1.0", 2020, "")
+    setup = (
+        "import setuptools; setuptools.setup(name='thing', py_modules=['thing'], extras_require={'test': ['pytest']})"
+    )
+    environment = site.prepare({"setup.py": setup, "requirements.txt": "rfforgotten", "thing.py": "import rfforgotten"})
+    assert site.run(environment, "import thing; print('imported')") == "imported"
+    assert "requirements file" in environment.notes[0]
+
+
 def test_no_packaging_and_the_cache(site):
     first = site.prepare({"thing.py": "import pkg_resources\nx = 1"})
     assert site.said and site.run(first, "import thing, pytest; print(pytest.version_tuple >= (7,))") == "True"

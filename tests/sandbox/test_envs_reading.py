@@ -18,7 +18,7 @@ def project(files):
 
 def wanted(files):
     repo = project(files)
-    return needs.for_tests(repo.name, declared.groups(repo), needs.usage(repo, PathClasses()), has_runtime=True)
+    return needs.for_tests(repo.name, declared.groups(repo), needs.usage(repo, PathClasses()), packaged=True)
 
 
 @pytest.mark.parametrize(
