@@ -133,6 +133,7 @@ class Answered(Fact):
     subject: str
     by: str
     reason: str = ""
+    finding: str | None = None  # its id, when the answer is about waiving one
 
 
 class Delivered(Fact):

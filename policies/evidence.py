@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .facts import Change, Fact, Oracle, SuiteRun
+from .probes import Probes
 
 Check = Literal["value", "differs", "raises", "constant"]
 
@@ -67,7 +68,8 @@ class Evidence(Fact):
     earlier_changes: tuple[Change, ...] = ()  # from the base to this phase
     may_edit: tuple[str, ...]
     frozen_files: tuple[str, ...] = ()
-    frozen_tests: tuple[str, ...] = ()  # seen red in an earlier phase
+    frozen_tests: tuple[str, ...] = ()  # seen red, on `red_tree`
+    red_tree: str | None = None  # the old source with the new tests
     report: str = ""
     tests: tuple[str, ...] = ()  # on trial
     oracle: Oracle | None = None
@@ -76,6 +78,7 @@ class Evidence(Fact):
     suite_changes: SuiteChanges | None = None
     regressions: Regressions | None = None
     api: tuple[ApiBreak, ...] | None = None
+    probes: Probes | None = None
 
 
 class Unmeasured(Exception):
