@@ -25,6 +25,7 @@ _QUOTE = re.compile(r" {0,3}>(?!>>(?: |\w))(?: |$|(?=\w))")
 _HEADING = re.compile(
     r"(?:#{1,6}|h[1-6]\.) +(.+)|\*{1,2}([^*]{1,80})\*{1,2}:?|__([^_]{1,80})__:?|<summary>(.+)</summary>"
 )
+_SENTENCE = re.compile(r"(?!Traceback|During handling|The above)[A-Z][a-z']*,? (?:\S+ ){2,}\S+")
 _RULE = re.compile(r"[-=*_~]{3,}|</?details>")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,2}[.)]) +")
 _CODE_START = re.compile(
@@ -127,8 +128,9 @@ class _Scanner:
         end = at
         while end < len(self._lines) and not _FENCE.fullmatch(self._lines[end]):
             following = "".join(self._lines[end + 1 : end + 2])
-            if not self._lines[end].strip() and not PROMPT.match(following):
-                break
+            if (not self._lines[end].strip() or _SENTENCE.fullmatch(self._lines[end])) and not PROMPT.match(following):
+                if end > at + 1 or not self._lines[end].strip():
+                    break
             end += 1
         return end
 

@@ -27,6 +27,13 @@ BAD_INPUT = _words(
 ACCEPTED = _words(
     r"\baccept|\bsilently|\bvalidat|\binvalid\b|\b(?:no|without(?: an?| any)?) (?:error|exception|complain)|\bhappily"
 )
+COMPLAINT = _words(
+    r"\b(?:bug|wrong|incorrect|unexpected|inconsisten|strange|odd|weird|surpris|broken?|breaks|missing|lost|los[et]|drop|extra|ignor"
+    r"|should|ought|expect|instead|regress|nonsense|mangl|corrupt|fails?|on purpose|intended|was after|not|no longer|never|only)|n't\b"
+)
+NOT_SHOWN = _words(
+    r"(?:can(?:no|')t|could(?:n't| not)|unable to|not able to) (?:\w+ )?reproduce|\bintermittent|\bflaky"
+)
 EITHER = _words(
     r"\beither\b|\bor (?:at least|else|otherwise|raise|throw|return|be (?:rejected|ignored))|\bif (?:that|this|it)(?:'s| is)(?: not|n't)"
 )

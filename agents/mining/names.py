@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,6 +69,12 @@ def bindings(codebase: Codebase, nodes: Sequence[ast.stmt], expressions: Sequenc
     return found
 
 
+def _abbreviates(name: str, package: str) -> bool:
+    """As in `sp` for scipy, or a slip of the fingers."""
+    short = 2 <= len(name) <= 4 and re.match(".*".join(map(re.escape, name)), package)
+    return bool(short or get_close_matches(name.lower(), [package.lower()], cutoff=0.8))
+
+
 def _is(node: ast.expr, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
 
@@ -103,5 +110,5 @@ def _guesses(codebase: Codebase, name: str, written: dict[str, str], dotted: boo
     project = [f"import {name}"] if name in codebase.packages else []
     project += [f"from {package} import {name}" for package in packages] + [codebase.import_for(name) or ""]
     project += [f"from {symbol.module} import {name}" for symbol in codebase.find(name)[:3] if symbol.qualname == name]
-    aliased = [f"import {package} as {name}" for package in packages if dotted]
+    aliased = [f"import {package} as {name}" for package in packages if dotted and _abbreviates(name, package)]
     return (project + standard if codebase.find(name) or name in codebase.packages else standard + project) + aliased

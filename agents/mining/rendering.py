@@ -21,7 +21,11 @@ _VIEWS = {
     "len": "len({})",
     "type": "type({}).__name__",
 }
-_TIME_LIMIT = """@contextlib.contextmanager
+_TIME_LIMIT = """class StillRunning(BaseException):
+    \"""Not an Exception, so that the code under test cannot catch it and go on.\"""
+
+
+@contextlib.contextmanager
 def time_limit(seconds):
     def expire(signum, frame):
         raise StillRunning(f"no answer after {seconds} s")

@@ -117,11 +117,27 @@ class _Reader:
             for claim in sentence.claims:
                 self._claim(replace(claim, about=claim.about or carried, sentence=len(self._report.sentences)))
             spoken += [code for code in sentence.code if "(" in code]
+            if self._lead is None:
+                self._look_back(sentence)
             self._report.sentences.append(sentence)
             if not _NOT_THE_EXAMPLE.search(f"{sentence.words}\n{self._heading}"):
                 self._inline.append((self._at, sentence))
             self._lead = sentence
         self._bare_values(text, role if len(self._report.claims) == count else "neutral", None)
+
+    def _look_back(self, sentence: Sentence) -> None:
+        """The words just under an example may say that it is a case which works."""
+        words = sentence.words
+        approves = re.match(r"(?i)(?:this|that|these|those|which|so far|works)\b", words) and not words.endswith(":")
+        approves = (
+            approves
+            and verdict(words) == "right"
+            and not re.search(r"(?i)\b(?:in|on|with|if|before)\b|ed\b(?<!expected)", words.partition(" but ")[0])
+        )
+        elsewhere = re.match(r"(?i)(?:but|however),? (?:if|when|as soon as|once)\b", words) and not sentence.claims
+        for step in self._report.steps:
+            if step.block == self._at - 1 and (approves or (elsewhere and not words.endswith("?"))):
+                step.verdict = step.verdict or "right"
 
     def _bare_values(self, text: str, role: Role, step: int | None) -> None:
         """Words that may be a value with no quotes round it: "Expected: 1 hour", or a line alone under a heading."""

@@ -100,7 +100,22 @@ def sight(trial: Trial) -> Sightings:
         if not matches and claim.role == "seen" and claim.form != "bare" and claim.step in (None, *examples):
             found.contradicted.append(claim)
     found.crashes = sorted(set(found.crashes))
+    _read_regressions(found)
     return found
+
+
+def _read_regressions(found: Sightings) -> None:
+    """The same call shown twice, once as it worked in an older release: that result is the wanted one."""
+    steps = found.trial.report.steps
+    shown = [sighting.step for sighting in found.confirmed] + found.crashes
+    for claim in list(found.contradicted):
+        if claim.step is not None and claim.form != "error" and found.verdict(claim.step) == "right":
+            twins = [
+                index for index in shown if index != claim.step and steps[index].source == steps[claim.step].source
+            ]
+            if twins:
+                found.contradicted.remove(claim)
+                found.claims[found.claims.index(claim)] = replace(claim, role="wanted", step=twins[0], verdict="")
 
 
 def _is_example(trial: Trial, index: int) -> bool:

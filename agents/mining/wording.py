@@ -64,7 +64,7 @@ _FILLER = (
 _LINK = _words(
     r"(?:\b(?:be|been|is|are|was|were|it's|that's|as|becomes?|equals?|(?:equal|evaluates?|rounds?|converted|turns?|turned) (?:to|into)"
     r"|get|gets|got|getting|give[sn]?|gave|giving|return\w*|print\w*|outputs?|yield\w*|produc\w+|answers?|picks?|renders?|shows?|says?|see|seeing|saw|reads?"
-    r"|results? in|results?|receiv\w+|expect\w*|want\w*|hop\w+ for|after|not|but|instead of|rather than|actual(?:ly)?|observed|desired"
+    r"|results? in|results?|receiv\w+|expect\w*|want\w*|hop\w+ for|(?:was|am|'m) after|not|but|instead of|rather than|actual(?:ly)?|observed|desired"
     r"|currently|now|correct|ends? up with|comes? (?:out|back)|stays?|remains?|behaviou?r(?=\W{0,3}:))\b|->|=>|==|\u2192)"
     + _FILLER
 )
@@ -86,6 +86,9 @@ _DENIED_AFTER = _words(r"[\w ]{0,12}(?:should|must|is|to) ?(?:not|n't|never|be (
 _PREDICATE = _words(
     r" ?(?:to (?:be|return|give|equal|raise|produce|print|yield|evaluate|throw|fail|work)|should|returns|gives|raises|to \x00)\b"
 )
+_VERB = _words(
+    r" (?:is|was|does|did|has|will|would|can|fails|works|crashes|hangs|throws|prints|yields|results|comes|evaluates|[-=]>)"
+)
 _COUNTED = _words(
     r" (?!is\b|as\b|was\b|has\b|does\b|this\b|less\b|plus\b|times\b)(?:[a-z]+s|item|element|row|line|entry)\b"
 )
@@ -94,7 +97,7 @@ _REJECTS = _words(
     r"|(?:an?|some) (?:\w+ )?(?:error|exception))\b"
 )
 _RIGHT = _words(
-    r"\b(?:correct(?:ly)?|fine|ok(?:ay)?|good|works|as (?:I )?expected|as it should|rightly|properly|is right|passes|makes sense)\b|[\u2713\u2714\u2705]"
+    r"\b(?:correct(?:ly)?|fine|ok(?:ay)?|good|works|worked|what I (?:want|expect)\w*|as  (?:I )?expected|as it should|rightly|properly|is right|passes|makes sense)\b|[\u2713\u2714\u2705]"
 )
 _WRONG = _words(
     r"\b(?:wrong(?:ly)?|bug(?:gy)?|incorrect(?:ly)?|br(?:eaks|oken)|fails|boom|oops|bad|unexpected|wtf|huh"
@@ -107,7 +110,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)(?<!\.\.\.)\s+|\n(?
 def verdict(text: str) -> Verdict:
     if _WRONG.search(text):
         return "wrong"
-    wish = any(cue.lastgroup == "wanted" for cue in _CUE.finditer(text))
+    wish = _wish_in(re.sub(r"(?:is|are|'s) what I \w+", "", text))
     return "right" if _RIGHT.search(text) and not wish else ""
 
 
@@ -186,6 +189,8 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
             index == 0 and default != "neutral" and not before.strip(" *:") and not re.match(r" \w", after)
         )
         placed = placed or bool(token.text.isdigit() and re.search(r"\bha(?:s|ve) $", before) and _COUNTED.match(after))
+        if _VERB.match(after) and not _WANTED_AFTER.match(after) and not _SEEN_AFTER.match(after):
+            placed = placed and token.kind != "code" and not before.endswith("but ")
         if token.kind == "code" and (not placed or _PREDICATE.match(after) or token.statement):
             about = token.text if not token.statement else about
             sentence.code.append(token.text)
@@ -223,7 +228,7 @@ def _asks_for_rejection(words: str, default: Role) -> bool:
         return True
     for found in _REJECTS.finditer(words):
         before = words[: found.start()]
-        denied = re.search(r"(?:\b(?:no|not|without|never|nor|of|than)|n't)\b[\w ]{0,25}$", before, re.IGNORECASE)
+        denied = re.search(r"(?:\b(?:no|not|without|never|nor|of|than)|n't)\b[\w \x00]{0,25}$", before, re.IGNORECASE)
         if not denied and _advance(words[: found.end()], default, fresh=True)[0] == "wanted":
             return True
     return False

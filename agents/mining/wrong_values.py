@@ -7,6 +7,7 @@ from dataclasses import replace
 from . import kinds
 from .findings import Check, Finding
 from .sightings import Sightings
+from .syntax import IMPORTS
 from .values import as_it_is, expectation, holds, view_of
 from .wording import Claim
 
@@ -197,7 +198,7 @@ def differences(seen: Sightings) -> list[Finding]:
     ]
     suspects = [step for step in suspects if step in marked and report.steps[step].verdict == "wrong"] or suspects
     unshown = [step for step in seen.results() if not seen.view(step) and step > max(suspects, default=-1)]
-    if not suspects or (unshown and not marked):
+    if not suspects or (not marked and (unshown or not _complains_of_the_example(seen))):
         return []
     checks = [as_it_is(seen.trial.outcomes[step], seen.view(step) or "repr") for step in suspects]
     if any(check is None for check in checks):
@@ -224,11 +225,25 @@ def differences(seen: Sightings) -> list[Finding]:
     return [replace(finding, tolerates=refusable)]
 
 
+def _complains_of_the_example(seen: Sightings) -> bool:
+    """Code may be there only to show how the project is used, or a case that works."""
+    report = seen.trial.report
+    shown = "\n".join(
+        [step.source for step in report.steps if not isinstance(step.node, IMPORTS)]
+        + [s.claim.text for s in seen.confirmed]
+    )
+    numbers = re.findall(r"(?<![\w.#])\d{2,}(?![\w.])", report.title)
+    if report.says(kinds.NOT_SHOWN) or any(number not in shown for number in numbers):
+        return False
+    stems = [{word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())} for text in (report.title, shown)]
+    return bool(stems[0] & stems[1] - {"print", "with", "from"}) or report.says(kinds.COMPLAINT)
+
+
 def _quotes_a_part(claim: Claim, seen: Sightings) -> bool:
     """Prose such as "I get 0" may speak of a piece of a result that was confirmed whole."""
     piece = re.escape(claim.text.strip("'\""))
     in_prose = claim.step is None and claim.form == "value"
-    return in_prose and any(re.search(rf"(?<!\d){piece}(?!\d)", sighting.claim.text) for sighting in seen.confirmed)
+    return in_prose and any(re.search(rf"(?<!\w){piece}(?!\w)", sighting.claim.text) for sighting in seen.confirmed)
 
 
 def brief(seen: Sightings, index: int) -> str:
