@@ -30,7 +30,7 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         audit=str(context.folder.audit),
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
-        notes=(*course.order.notes, *(warning for step in delivered for warning in step.warnings)),
+        notes=(*course.order.notes, *progress.notes, *(warning for step in delivered for warning in step.warnings)),
         next_command=_next_command(course, paused),
         exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
     )

@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 import langsmith
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START, StateGraph  # pyright: ignore[reportMissingTypeStubs]
 from langgraph.types import Command
 
 from ..policies.budget import OutOfBudget
@@ -78,7 +78,7 @@ class Machine:
 
     def _go(self, first: object) -> None:
         # An inherited LANGCHAIN_TRACING_V2 would otherwise upload the state.
-        with langsmith.tracing_context(enabled=False):
+        with langsmith.tracing_context(enabled=False):  # pyright: ignore[reportUnknownMemberType]
             self._graph.invoke(first, self._config, durability="sync")
 
     def _step(self, name: Node) -> Callable[[State], State]:
@@ -103,7 +103,7 @@ def _next_step(state: State) -> str:
 
 def _out_of_budget(course: Course, agent: Node, reason: str) -> Progress:
     usage = course.context.meter.usage
-    facts = {"budget": course.budget.model_dump(), "usage": usage.model_dump()}
+    facts: dict[str, Any] = {"budget": course.budget.model_dump(), "usage": usage.model_dump()}
     refusal = Decided(
         phase=course.phase_name,
         agent=agent,

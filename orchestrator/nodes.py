@@ -20,7 +20,7 @@ def intake(course: Course) -> Progress:
     """A working test command comes before anything else."""
     for note in (*course.order.notes, *course.context.environment.notes):
         course.context.note(note)
-    return course.progress.then("planner")
+    return course.progress.then("planner", notes=course.context.environment.notes)
 
 
 def planner(course: Course) -> Progress:

@@ -64,6 +64,7 @@ class Progress(Fact):
     tree: str | None = None
     verdict: Verdict | None = None
     # The whole run.
+    notes: tuple[str, ...] = ()
     disputes: int = 0
     approved: bool = False
     reason: str = ""  # why it stopped short
@@ -74,7 +75,7 @@ class Progress(Fact):
         return self.model_copy(update={"next": target, **changes})
 
     def new_phase(self, accepted: tuple[Accepted, ...]) -> Self:
-        kept = ("plan", "disputes", "approved", "branch", "usage")
+        kept = ("plan", "notes", "disputes", "approved", "branch", "usage")
         return type(self)(accepted=accepted, **{name: getattr(self, name) for name in kept})
 
     @property

@@ -190,7 +190,9 @@ def test_ctrl_c_ends_the_run_and_leaves_no_process(tmp_path, home):
         tmp_path / "issue.md",
         "--json",
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    # A shell's background job inherits an ignored SIGINT; a terminal's foreground job does not.
+    foreground = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **foreground) as process:
         while not processes_with(marker):
             assert process.poll() is None
             time.sleep(0.05)
