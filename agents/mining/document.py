@@ -29,7 +29,8 @@ _SENTENCE = re.compile(r"(?!Traceback|During handling|The above)[A-Z][a-z']*,? (
 _RULE = re.compile(r"[-=*_~]{3,}|</?details>")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,2}[.)]) +")
 _CODE_START = re.compile(
-    r"(?:import \w|from [\w.]+ import |assert |print [\w.]+\(|del \w|@\w|(?:async )?(?:def|class|for|while|with|if|try)\b.*[:(,]\s*(?:#.*)?$"
+    r"(?:import \w|from [\w.]+ import |assert |print [\w.]+\(|del \w|@\w"
+    r"|(?:async )?(?:def|class|for|while|with|if|try)\b.*[:(,]\s*(?:#.*)?$"
     r"|[\w.]+(?:\[[^\]]*\])?(?:, ?\w+)* ?[-+*|]?= ?[^=]|[A-Za-z_][\w.]*\()"
 )
 
@@ -128,9 +129,9 @@ class _Scanner:
         end = at
         while end < len(self._lines) and not _FENCE.fullmatch(self._lines[end]):
             following = "".join(self._lines[end + 1 : end + 2])
-            if (not self._lines[end].strip() or _SENTENCE.fullmatch(self._lines[end])) and not PROMPT.match(following):
-                if end > at + 1 or not self._lines[end].strip():
-                    break
+            prose = end > at + 1 and _SENTENCE.fullmatch(self._lines[end])
+            if (prose or not self._lines[end].strip()) and not PROMPT.match(following):
+                break
             end += 1
         return end
 

@@ -49,7 +49,10 @@ def crashes(seen: Sightings) -> list[Finding]:
         return [replace(base, oracle="expected-value", steps=(index, check.step), checks=(check,)), base]
     if report.says(kinds.BAD_INPUT) and not seen.of("wanted"):
         return []  # the fix may well be to refuse it
-    return [base]
+    # Another exception that the prose names, and that does not happen, may be a wish in words that were not understood.
+    named = [c.text for c in seen.contradicted if c.form == "error" and c.sentence >= 0 and not c.message]
+    others = [name for name in dict.fromkeys(named) if name in seen.trial.evaluated and name not in error.types]
+    return [replace(base, tolerates=tuple(others))]
 
 
 def _the_crash(seen: Sightings) -> int | None:
@@ -96,7 +99,7 @@ def _classes(wishes: list[Claim], seen: Sightings) -> tuple[str, ...]:
 def _another_error(seen: Sightings, base: Finding, error: Error, wishes: list[Claim]) -> list[Finding]:
     classes = _classes(wishes, seen)
     specific = not set(classes) & set(error.types)
-    if seen.trial.report.says(kinds.EITHER) or seen.of("wanted") and not seen.trial.report.says(kinds.BETTER_ERROR):
+    if seen.trial.report.says(kinds.EITHER) or (seen.of("wanted") and not seen.trial.report.says(kinds.BETTER_ERROR)):
         return [replace(base, tolerates=classes)] if specific else []
     if specific:
         return [
@@ -201,13 +204,13 @@ def noisy(seen: Sightings) -> list[Finding]:
         or seen.trial.report.says(kinds.BETTER_ERROR)
     ):
         return []
-    return [
-        Finding(oracle="no-crash", summary=f"`{brief(seen, index)}` warns with {kind}, as reported.", steps=(index,), quiet=kind, fails_with=kind)
-        for index in seen.examples
-        for kind, message in seen.trial.outcomes[index].warnings
-        if kind in seen.trial.evaluated and seen.verdict(index) != "right"
-        and any(same_error(Raised(claim.text, claim.message), kind, message) for claim in claims)
-    ][:1]  # fmt: skip
+    for index in seen.examples:
+        for kind, message in seen.trial.outcomes[index].warnings:
+            quoted = any(same_error(Raised(claim.text, claim.message), kind, message) for claim in claims)
+            if quoted and kind in seen.trial.evaluated and seen.verdict(index) != "right":
+                summary = f"`{brief(seen, index)}` warns with {kind}, as reported."
+                return [Finding(oracle="no-crash", summary=summary, steps=(index,), quiet=kind, fails_with=kind)]
+    return []
 
 
 def missing_features(seen: Sightings) -> list[Finding]:

@@ -8,47 +8,62 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 HANG = _words(
-    r"\bhang|\bhung\b|for ?ever|infinite(?:ly)? loop|endless|freez|\bstuck\b|\bspins?\b|deadlock|100 ?% (?:of a )?cpu|ctrl.c"
-    r"|(?:never|not|n't) (?:ends?|stops?|returns?|finish(?:es)?|terminates?|completes?|comes? back)\b(?! (?:an?|the|what)\b)"
+    r"\bhang|\bhung\b|for ?ever|infinite(?:ly)? loop|endless|freez|\bstuck\b|\bspins?\b|deadlock|100 ?% (?:of a )?cpu"
+    r"|ctrl.c"
+    r"|(?:never|not|n't) (?:ends?|stops?|returns?|finish(?:es)?|terminates?|completes?"
+    r"|comes? back)\b(?! (?:an?|the|what)\b)"
 )
 CRASH = _words(
-    r"crash|blows? up|falls? over|traceback|explodes|\bdies\b|\bchokes|\b(?:raises|throws|with|get) an (?:error|exception)"
+    r"crash|blows? up|falls? over|traceback|explodes|\bdies\b|\bchokes"
+    r"|\b(?:raises|throws|with|get) an (?:error|exception)"
 )
 BETTER_ERROR = _words(
-    r"(?:better|clear(?:er)?|helpful|friendl\w+|meaningful|descriptive|informative|proper|nicer?|useful|sensible|explicit|specific"
-    r"|confusing|cryptic|misleading|obscure|unhelpful|unclear|opaque|wrong|improve\w*(?: the)?) (?:\w+ ){0,2}(?:error|exception|message)"
-    r"|(?:error|message|exception)\b[^.\n]{0,40}\b(?:confusing|cryptic|misleading|obscure|unhelpful|unclear|typo|(?:not|n't) (?:very )?(?:help|say|tell|mention))"
+    r"(?:better|clear(?:er)?|helpful|friendl\w+|meaningful|descriptive|informative|proper|nicer?|useful|sensible"
+    r"|explicit|specific"
+    r"|confusing|cryptic|misleading|obscure|unhelpful|unclear|opaque|wrong"
+    r"|improve\w*(?: the)?) (?:\w+ ){0,2}`?\w{0,40}(?:error|exception|message)"
+    r"|(?:error|message|exception)\b[^.\n]{0,40}\b(?:confusing|cryptic|misleading|obscure|unhelpful|unclear|typo"
+    r"|(?:not|n't) (?:very )?(?:help|say|tell|mention))"
     r"|message (?:should|could)|fail (?:more )?gracefully"
 )
 BAD_INPUT = _words(
-    r"\b(?:invalid|malformed|illegal|bogus|garbage|corrupt\w*|truncated|nonsens\w+|bad) (?:\w+ )?(?:input|string|data|value|file|argument)"
+    r"\b(?:invalid|malformed|illegal|bogus|garbage|corrupt\w*|truncated|nonsens\w+|bad) (?:\w+ )?(?:input|string|data"
+    r"|value|file|argument)"
     r"|\bfuzz|\buncaught\b|\bunhandled\b|\bleaks?\b|(?:is|it's|are) (?:\w+ )?(?:invalid|malformed|not valid)"
 )
 ACCEPTED = _words(
     r"\baccept|\bsilently|\bvalidat|\binvalid\b|\b(?:no|without(?: an?| any)?) (?:error|exception|complain)|\bhappily"
 )
 COMPLAINT = _words(
-    r"\b(?:bug|wrong|incorrect|unexpected|inconsisten|strange|odd|weird|surpris|broken?|breaks|missing|lost|los[et]|drop|extra|ignor"
-    r"|should|ought|expect|instead|regress|nonsense|mangl|corrupt|fails?|on purpose|intended|was after|not|no longer|never|only)|n't\b"
+    r"\b(?:bug|wrong|incorrect|unexpected|inconsisten|strange|odd|weird|surpris|broken?|breaks|missing|lost|los[et]"
+    r"|drop|extra|ignor"
+    r"|should|ought|expect|instead|regress|nonsense|mangl|corrupt|fails?|on purpose|intended|was after|not|no longer"
+    r"|never|only)|n't\b"
 )
 NOT_SHOWN = _words(
     r"(?:can(?:no|')t|could(?:n't| not)|unable to|not able to) (?:\w+ )?reproduce|\bintermittent|\bflaky"
 )
 EITHER = _words(
-    r"\beither\b|\bor (?:at least|else|otherwise|raise|throw|return|be (?:rejected|ignored))|\bif (?:that|this|it)(?:'s| is)(?: not|n't)"
+    r"\beither\b|\bor (?:at least|else|otherwise|raise|throw|return|be (?:rejected|ignored))"
+    r"|\bif (?:that|this|it)(?:'s| is)(?: not|n't)"
 )
 HOW_TO = _words(
-    r"^\W*(?:question\b|help\b|how (?:do|can|to|should|would)\b|is there (?:a|any) way|what(?:'s| is) the (?:right|best|correct) way)"
+    r"^\W*(?:question\b|help\b|how (?:do|can|to|should|would)\b|is there (?:a|any) way"
+    r"|what(?:'s| is) the (?:right|best|correct) way)"
 )
 WITHDRAWN = _words(
-    r"\bnever ?mind\b|\bmy (?:own )?(?:mistake|bad|fault)\b|\bnot a bug\b|works as (?:designed|intended)|please (?:close|ignore)|\bclosing this\b"
+    r"\bnever ?mind\b|\bmy (?:own )?(?:mistake|bad|fault)\b|\bnot a bug\b|works as (?:designed|intended)"
+    r"|please (?:close|ignore)|\bclosing this\b"
 )
 # The code's results may be right as they are: the complaint is of something else.
 ELSEWHERE = _words(
-    r"\b(?:docs?|documentation|docstring|readme|typo|tutorial|slow(?:er|ly)?|performance|speed|memory|mypy|pyright|type hints?"
+    r"\b(?:docs?|documentation|docstring|readme|typo|tutorial|slow(?:er|ly)?|performance|speed|memory|mypy|pyright"
+    r"|type hints?"
     r"|annotations?|deprecat\w+|warnings?|logging|feature|proposal|rename|thanks|thank you|add (?:an? |support))\b"
 )
 DOCS_AT_FAULT = _words(
-    r"(?:docs?|documentation|docstring|readme|example)\b[^.\n]{0,40}\b(?:is|are) (?:\w+ )?(?:wrong|outdated|out of date|stale|incorrect)"
-    r"|(?:fix|update|correct) the (?:docs?|documentation|docstring|readme)|\b(?:docs?|documentation|readme) (?:should|needs?) (?:to )?(?:be (?:updated|fixed|corrected)|say|mention)"
+    r"(?:docs?|documentation|docstring|readme|example)\b[^.\n]{0,40}\b(?:is|are) (?:\w+ )?(?:wrong|outdated"
+    r"|out of date|stale|incorrect)"
+    r"|(?:fix|update|correct) the (?:docs?|documentation|docstring|readme)"
+    r"|\b(?:docs?|documentation|readme) (?:should|needs?) (?:to )?(?:be (?:updated|fixed|corrected)|say|mention)"
 )

@@ -8,7 +8,10 @@ from .tracebacks import Raised
 from .values import view_of
 from .wrong_values import brief, gave
 
-NO_CODE = "The report has no example that can be run. Add a few lines of Python, with what they give and what they should give."
+NO_CODE = (
+    "The report has no example that can be run. "
+    "Add a few lines of Python, with what they give and what they should give."
+)
 
 
 def why_not(seen: Sightings) -> str:
@@ -40,7 +43,8 @@ def why_not(seen: Sightings) -> str:
     for claim in seen.contradicted:
         index = claim.step if claim.step in trial.outcomes and claim.step is not None else last
         reported = str(Raised(claim.text, claim.message)) if claim.form == "error" else " ".join(claim.text.split())
-        return f"`{brief(seen, index)}` ran and gave {gave(seen, index)}, not the reported {reported[:120]}: is it already fixed?"
+        ran = f"`{brief(seen, index)}` ran and gave {gave(seen, index)}"
+        return f"{ran}, not the reported {reported[:120]}: is it already fixed?"
     ran = f"`{brief(seen, last)}` gave {gave(seen, last)}"
     if report.says(kinds.HANG) and not trial.outcomes[last].stuck:
         return f"{ran} and did not hang: is it already fixed?"

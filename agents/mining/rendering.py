@@ -21,6 +21,7 @@ _VIEWS = {
     "len": "len({})",
     "type": "type({}).__name__",
 }
+_OPPOSITES: dict[type, ast.cmpop] = {ast.Is: ast.IsNot(), ast.In: ast.NotIn(), ast.IsNot: ast.Is(), ast.NotIn: ast.In()}
 _TIME_LIMIT = """class StillRunning(BaseException):
     \"""Not an Exception, so that the code under test cannot catch it and go on.\"""
 
@@ -67,13 +68,21 @@ class _Writer:
         fixtures, setup = self._folder()
         body = self._body([index for index in self._kept if index not in hoisted])
         late = [line for missing, line in self._trial.missing.items() if missing in _free("\n".join(outside + body))]
-        body = "\n".join([docstring(self._trial.report.title), *late, *setup, *body])
+        body = "\n".join([docstring(self._trial.report.title), *self._remark(), *late, *setup, *body])
         test, test_id = f"def test_{name}({fixtures}):\n{indent(body, '    ', lambda _: True)}", f"test_{name}"
         if self._classic:
             case = "Test" + "".join(word.capitalize() for word in name.split("_")[:4])
             test, test_id = f"class {case}(unittest.TestCase):\n{indent(test, '    ')}", f"{case}::{test_id}"
         code = "\n\n\n".join([*[_TIME_LIMIT] * self._finding.bounded, *outside, test])
         return _with_imports(re.sub(r"(?m)^ +$", "", code), self._trial), test_id
+
+    def _remark(self) -> list[str]:
+        """A reader is told when the test checks less than it might seem to."""
+        if self._weak:
+            return ["# This asks only for a change from what was reported. Pin the right result once it is agreed."]
+        if self._finding.oracle == "no-crash" and not self._finding.quiet:
+            return [f"# Must not raise {self._finding.fails_with}."]
+        return []
 
     def _hoisted(self) -> list[int]:
         """Classes and functions go to the top of the module, unless they need the test's variables."""
@@ -150,9 +159,8 @@ class _Writer:
         finding, guards = self._finding, ["time_limit(2)"] * self._finding.bounded
         if finding.raises:
             classes = finding.raises[0] if len(finding.raises) == 1 else f"({', '.join(finding.raises)})"
-            guards.append(
-                f"{'self.assertRaises' if self._classic else 'pytest.raises'}({classes}){' as caught' * bool(finding.unlike)}"
-            )
+            raises = "self.assertRaises" if self._classic else "pytest.raises"
+            guards.append(f"{raises}({classes}){' as caught' * bool(finding.unlike)}")
         if finding.tolerates:
             guards.append(f"contextlib.suppress({', '.join(finding.tolerates)})")
         if finding.quiet:
@@ -188,6 +196,8 @@ class _Writer:
             actual = actual.removeprefix("repr")
             return f"self.assertIsNot({actual}, {written})" if self._classic else f"assert {actual} is not {written}"
         singleton = operator == "==" and (written is None or isinstance(written, bool))
+        if singleton and (plain := _as_comparison(actual, written)) and not self._classic:
+            return f"assert {plain}"
         if not self._classic:
             within = "" if tolerance == NEARLY else f", abs={tolerance:.0e}"
             value = f"pytest.approx({value}{within})" if tolerance else value
@@ -195,6 +205,16 @@ class _Writer:
         if tolerance:
             return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:.0e})"
         return f"self.assert{'Is' if singleton else 'Equal' if operator == '==' else 'NotEqual'}({actual}, {value})"
+
+
+def _as_comparison(actual: str, wanted: object) -> str:
+    """`a is not b`, rather than `(a is b) is False`."""
+    node = expression(actual)
+    if not isinstance(node, ast.Compare) or len(node.ops) > 1 or not isinstance(wanted, bool):
+        return ""
+    if not wanted and type(node.ops[0]) in _OPPOSITES:
+        return ast.unparse(ast.Compare(node.left, [_OPPOSITES[type(node.ops[0])]], node.comparators))
+    return actual if wanted else f"not {actual}"
 
 
 def _with_imports(code: str, trial: Trial) -> str:

@@ -6,21 +6,31 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ..codebase import parse
-from . import snippets
+from . import runner_output, snippets
 from .document import Block, blocks
+from .releases import as_regression, release_in
 from .syntax import DEFINITIONS, IMPORTS, as_print, reaches_out, reads, subject, writes
 from .tokens import NOT_LITERAL, expression, has_ellipsis, literal
 from .tracebacks import final_error, is_traceback
-from .wording import Claim, Role, Sentence, Verdict, role_of, sentences, table_sentences, verdict
+from .wording import Claim, Role, Sentence, Verdict, is_hedged, role_of, sentences, table_sentences, verdict
 
 MAX_STEPS = 150
 _MAX_CLAIMS = 150
 _MAX_SENTENCES = 1500
 _OTHER_LANGUAGES = {"diff", "patch", "toml", "ini", "js", "javascript", "c", "cpp", "rust", "go", "java", "dockerfile"}
 _NOT_THE_EXAMPLE = re.compile(
-    r"work[- ]?around|\b(?:possible|suggested|proposed|potential|my|the|a|quick|simple) (?:fix|patch|solution)\b|\bfixe[sd] it"
+    r"work[- ]?around|\b(?:possible|suggested|proposed|potential|my|the|a|quick|simple) (?:fix|patch"
+    r"|solution)\b(?! you)"
+    r"|\bfixe[sd] it|\balternatives\b"
     r"|\bculprit|\boffending|\bthe source\b|\bimplementation\b|monkey-?patch|\bfor now\b|\bmeanwhile\b|^fix\b",
     re.IGNORECASE,
+)
+_PROPOSAL = re.compile(r"(?i)\bsolution\b")
+_AGAIN = re.compile(r"(?i)\b(?:again|a second time|once more)\b")
+_TWICE = re.compile(r"(?i)\b(?:twice|two times)\b")
+_REPEAT = re.compile(r"(?i)\b(?:again|twice|repeat\w*|(?:\w+|\x00) times|second time|once more)\b")
+_UNQUOTED_WISH = re.compile(
+    r"(?i)\b(?:should|ought to) (?:be|read|return|give|print) (\w*[\d_./:@-][^\s\x00]*\w)[.!]?$"
 )
 _DOES_NOT_RAISE = re.compile(r"(?:not|n't|fails to|no longer) (?:raise|throw|reject)s?\b(?:[\w ]{0,8}?`?(\w+Error))?")
 _SETTING = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
@@ -59,14 +69,17 @@ class Report:
         return bool(pattern.search(self.prose))
 
 
-def read_report(title: str, text: str, is_source: Callable[[ast.stmt], bool] = lambda _: False) -> Report:
+def read_report(
+    title: str, text: str, is_source: Callable[[ast.stmt], bool] = lambda _: False, *, feature: bool = False
+) -> Report:
     """`is_source` tells a quotation of the project's own code from an example."""
-    return _Reader(Report(title), is_source).read(blocks(text))
+    return _Reader(Report(title), is_source, feature=feature).read(blocks(text))
 
 
 class _Reader:
-    def __init__(self, report: Report, is_source: Callable[[ast.stmt], bool]) -> None:
+    def __init__(self, report: Report, is_source: Callable[[ast.stmt], bool], *, feature: bool) -> None:
         self._report = report
+        self._feature = feature
         self._is_source = is_source
         self._prose: list[str] = []
         self._heading = ""
@@ -74,6 +87,7 @@ class _Reader:
         self._lead: Sentence | None = None
         self._inline: list[tuple[int, Sentence]] = []
         self._at = 0
+        self._release: tuple[int, ...] = ()
 
     def read(self, found: list[Block]) -> Report:
         for self._at, block in enumerate(found):
@@ -85,13 +99,20 @@ class _Reader:
                     self._paragraph(row)
             elif block.kind == "heading" and block.text.strip() != self._report.title.strip():
                 self._heading, self._section, self._lead = block.text, role_of(block.text), None
+                self._release = release_in(block.text)
                 self._prose.append(block.text)
             elif not _SETTING.search(self._heading):
                 self._paragraph(block.text)
         self._add_inline_code()
         self._read_title()
         self._report.prose = "\n".join(self._prose)
+        self._report.claims = as_regression(self._report.claims, self._report.prose)
         return self._report
+
+    def _is_aside(self, words: str) -> bool:
+        """Workarounds and fixes are not the example. In a request, the "solution" is."""
+        text = f"{self._heading}\n{words}"
+        return bool(_NOT_THE_EXAMPLE.search(_PROPOSAL.sub("", text) if self._feature else text))
 
     def _read_title(self) -> None:
         """Only in a title is "does not raise X" surely the complaint, and not a case that works."""
@@ -101,7 +122,7 @@ class _Reader:
 
     def _claim(self, claim: Claim) -> None:
         if len(self._report.claims) < _MAX_CLAIMS:
-            self._report.claims.append(replace(claim, block=self._at))
+            self._report.claims.append(replace(claim, block=self._at, release=self._release))
 
     def _paragraph(self, text: str) -> None:
         self._prose.append(text)
@@ -114,13 +135,17 @@ class _Reader:
         for sentence in sentences(text, role):
             follows = len(set(spoken)) == 1 or re.match(r"(?i)(?:it|that|expected|instead|should)\b", sentence.words)
             carried = spoken[-1] if spoken and follows and not sentence.code and not sentence.inputs else ""
+            self._release = release_in(sentence.plain) or release_in(self._heading)
+            if not sentence.claims and (word := _UNQUOTED_WISH.search(sentence.words)):
+                about = sentence.code[0] if len(sentence.code) == 1 else ""
+                sentence.claims.append(Claim(role="wanted", text=word[1], form="bare", about=about))
             for claim in sentence.claims:
                 self._claim(replace(claim, about=claim.about or carried, sentence=len(self._report.sentences)))
             spoken += [code for code in sentence.code if "(" in code]
             if self._lead is None:
                 self._look_back(sentence)
             self._report.sentences.append(sentence)
-            if not _NOT_THE_EXAMPLE.search(f"{sentence.words}\n{self._heading}"):
+            if not self._is_aside(sentence.words):
                 self._inline.append((self._at, sentence))
             self._lead = sentence
         self._bare_values(text, role if len(self._report.claims) == count else "neutral", None)
@@ -151,26 +176,41 @@ class _Reader:
 
     def _literal(self, block: Block) -> None:
         lead = self._lead.words if self._lead else ""
-        if block.language in _OTHER_LANGUAGES or _SETTING.search(self._heading) and not snippets.read(block.text)[0]:
+        if block.language in _OTHER_LANGUAGES or (_SETTING.search(self._heading) and not snippets.read(block.text)[0]):
             return
         role = self._lead.role if self._lead and self._lead.role != "neutral" else self._section
         if self._lead and self._lead.claims and not lead.rstrip("* ").endswith(":"):
             role = self._section
+        if self._failed_run(block.text):
+            return
         framed = is_traceback(block.text) and ">>>" not in block.text and "In [" not in block.text
         found, output = snippets.read(block.text)
-        if (framed and not _runs_before_traceback(found)) or re.search(r"(?m)^E {2,}\S", block.text):
+        pasted = (framed and not _runs_before_traceback(found)) or re.search(r"(?m)^E {2,}\S", block.text)
+        if pasted or (role != "neutral" and len(found) == 1 and self._is_value(found[0])):
             found, output = [], block.text
-        elif role != "neutral" and len(found) == 1 and self._report.steps and self._is_value(found[0]):
-            found, output = [], block.text
-        if found and (
-            _NOT_THE_EXAMPLE.search(f"{self._heading}\n{lead}") or any(self._is_source(s.node) for s in found)
-        ):
+        if found and (self._is_aside(lead) or any(self._is_source(s.node) for s in found)):
             return
         announced = verdict(re.split(r"\b(?:but|however|while|whereas)\b", lead)[-1]) if lead.endswith(":") else ""
         for snippet in found:
             self._snippet(snippet, role, announced if announced == "right" and role != "wanted" else "")
         if output.strip():
             self._output(output, "neutral" if found else role, announced)
+
+    def _failed_run(self, text: str) -> bool:
+        """A test runner's output is the example when the report has shown no other."""
+        steps = self._report.steps
+        if any(not isinstance(step.node, IMPORTS) for step in steps):
+            return False
+        for snippet, wanted in runner_output.failed_examples(text):
+            count = len(steps)
+            self._snippet(snippet, "seen", "")
+            if wanted and len(steps) > count:
+                self._output(wanted, "wanted", step=count, echo=not as_print(snippet.node))
+        for snippet in (test := runner_output.failed_test(text)):
+            self._snippet(snippet, "seen", "")
+        if test:
+            self._output(text, "seen")
+        return any(step.block == self._at for step in steps)
 
     def _is_value(self, snippet: snippets.Snippet) -> bool:
         """`Decimal('1.5')` under "Expected" is a result, though it reads as a call."""
@@ -226,9 +266,10 @@ class _Reader:
         self._prose.append(text)
         result = re.sub(r"^(?:[-=]+>|\u2192|=|>>>|(?i:out(?:put)?|prints|result):)\s*", "", text)
         value = expression(result)
-        if error := final_error(result) if role_of(result.partition(":")[0]) != "wanted" else None:
-            self._claim(Claim(role="wanted" if role == "wanted" else "seen", text=error.type, message=error.message,
-                              form="error", step=step)) if "should" not in result and "expect" not in result else None  # fmt: skip
+        wished = role_of(result.partition(":")[0]) == "wanted" or "should" in result or "expect" in result
+        if not wished and (error := final_error(result)):
+            own = "wanted" if role == "wanted" else "seen"
+            self._claim(Claim(role=own, text=error.type, message=error.message, form="error", step=step))
         if literal(result) is not NOT_LITERAL or (
             isinstance(value, ast.Call | ast.List | ast.Dict) and not has_ellipsis(value)
         ):
@@ -237,14 +278,14 @@ class _Reader:
         opens_with_value = re.match(r"[\[{('\"`\d-]|True|False|None|[\w.]+\(", result)
         claims = [c for s in sentences(f"is {result}" if opens_with_value else result, role) for c in s.claims]
         for claim in claims:
-            self._claim(replace(claim, step=step, about="", inputs=(), sentence=-2 - step))
+            self._claim(replace(claim, step=step, about="", inputs=(), sentence=-2 - step, hedged=is_hedged(text)))
         if pair := re.fullmatch(r"(.+?),? +\(?(?:but )?(?:expected|should be|instead of):? (.+?)\)?", result):
             self._claim(
                 Claim(
                     role="seen", text=re.sub(r"^(?:prints|gives|got|returns):? ", "", pair[1]), form="bare", step=step
                 )
             )
-            self._claim(Claim(role="wanted", text=pair[2], form="bare", step=step))
+            self._claim(Claim(role="wanted", text=pair[2], form="bare", step=step, hedged=is_hedged(text)))
         elif not claims:
             self._claim(Claim(role="neutral", text=result, form="bare", step=step))
         self._bare_values(text, "neutral", step)
@@ -264,13 +305,24 @@ class _Reader:
         scripted = any(not isinstance(step.node, IMPORTS + DEFINITIONS) for step in report.steps)
         spoken_of = {claim.about for claim in report.claims}
         places: dict[str, int | None] = {}
+        if not scripted and _skips_a_step([sentence for block, sentence in self._inline if block]):
+            return
         for block, sentence in self._inline:
             for code in sentence.code:
-                if code not in places and len(places) < MAX_STEPS and (code in spoken_of or not scripted):
-                    mark = verdict(sentence.words) if len(sentence.code) == 1 else ""
+                known = code in places
+                if not known and len(places) < MAX_STEPS and (code in spoken_of or not scripted):
+                    mark = verdict(sentence.words.replace("worked", "")) if len(sentence.code) == 1 else ""
                     places[code] = self._place(code, block, mark, claimed=code in spoken_of)
-        report.claims = [
-            replace(claim, step=places.get(claim.about)) if claim.step is None else claim for claim in report.claims
+                index = places.get(code)
+                if not scripted and index is not None and _repeats(sentence, known and report.steps[index].block > 0):
+                    self._tie(places, before=block)
+                    places[code] = self._add(Step(report.steps[index].node, block, inline=True))
+        self._tie(places, before=self._at + 1)
+
+    def _tie(self, places: dict[str, int | None], *, before: int) -> None:
+        self._report.claims = [
+            replace(claim, step=places.get(claim.about)) if claim.step is None and claim.block < before else claim
+            for claim in self._report.claims
         ]
 
     def _place(self, code: str, block: int, mark: Verdict, *, claimed: bool) -> int | None:
@@ -293,6 +345,22 @@ class _Reader:
             elif not isinstance(node, ast.Expr) or (concrete and (calls or claimed)):
                 index = self._add(Step(node, block, mark, inline=True))
         return index
+
+
+def _repeats(sentence: Sentence, known: bool) -> bool:
+    """Whether its one call is to be made a further time."""
+    bare = not sentence.claims and len(sentence.words.split()) <= 3
+    again = known and (bare or _AGAIN.search(sentence.words))
+    return len(sentence.code) == 1 and bool(again or (not known and _TWICE.search(sentence.words)))
+
+
+def _skips_a_step(told: list[Sentence]) -> bool:
+    """ "Repeat step 2" among the calls: the calls alone are then not the example."""
+    coded = [number for number, sentence in enumerate(told) if sentence.code]
+    return len(coded) > 1 and any(
+        _REPEAT.search(s.words) and not (len(s.code) == 1 and (_AGAIN.search(s.words) or _TWICE.search(s.words)))
+        for s in told[coded[0] : coded[-1]]
+    )
 
 
 def _runs_before_traceback(found: list[snippets.Snippet]) -> bool:

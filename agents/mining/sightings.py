@@ -101,6 +101,7 @@ def sight(trial: Trial) -> Sightings:
             found.contradicted.append(claim)
     found.crashes = sorted(set(found.crashes))
     _read_regressions(found)
+    found.claims = [_at_its_twin(claim, found) for claim in found.claims]
     return found
 
 
@@ -116,6 +117,24 @@ def _read_regressions(found: Sightings) -> None:
             if twins:
                 found.contradicted.remove(claim)
                 found.claims[found.claims.index(claim)] = replace(claim, role="wanted", step=twins[0], verdict="")
+
+
+def _at_its_twin(claim: Claim, found: Sightings) -> Claim:
+    """A call may be shown once as it should be and once as it is. The wish belongs with the symptom."""
+    steps, outcomes = found.trial.report.steps, found.trial.outcomes
+    shown = [sighting.step for sighting in found.confirmed] + found.crashes
+    if claim.role != "wanted" or claim.step is None or claim.step not in outcomes or claim.step in shown:
+        return claim
+    own = outcomes[claim.step]
+    for index in shown:
+        alike = (own.value, own.printed, own.error) == (
+            outcomes[index].value,
+            outcomes[index].printed,
+            outcomes[index].error,
+        )
+        if alike and steps[index].source == steps[claim.step].source:
+            return replace(claim, step=index)
+    return claim
 
 
 def _is_example(trial: Trial, index: int) -> bool:

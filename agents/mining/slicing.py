@@ -34,7 +34,7 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
                 and _sets_up(step.node, outcome.value.type if outcome and outcome.value else "", made)
             )
             hidden = bool(outcome and (outcome.wrote or (generous and outcome.entered)))
-            if not bound & wanted and (failed or step.inline and looks or not (changes or sets_up or hidden)):
+            if not bound & wanted and (failed or (step.inline and looks) or not (changes or sets_up or hidden)):
                 continue
         kept.append(index)
         if isinstance(step.node, (ast.Assign, *DEFINITIONS)):

@@ -49,7 +49,7 @@ def _acts(node: ast.stmt) -> bool:
 def _script(text: str) -> tuple[list[Snippet], str]:
     lines = ["" if _SHELL.match(line) else line for line in text.split("\n")] if not parse(text) else text.split("\n")
     if "Traceback (most recent" in text and not parse(text):
-        cut = next(n for n, line in enumerate(lines + ["Traceback (most recent"]) if "Traceback (most recent" in line)
+        cut = next(n for n, line in enumerate([*lines, "Traceback (most recent"]) if "Traceback (most recent" in line)
         return _script("\n".join(lines[:cut]))[0], "\n".join(lines[cut:])
     rest: list[str] = []
     for _ in range(_REPAIRS):

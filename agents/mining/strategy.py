@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from ...policies.facts import CaseResult, Fact
 from ..codebase import Codebase
@@ -55,9 +56,10 @@ def from_report(job: Job) -> Proposal | GiveUp:
 
 
 def _mine(job: Job) -> Queue:
-    bench = job.bench
+    bench, feature = job.bench, "fails-for-missing-feature" in job.phase.gates
     try:
-        report = read_report(bench.issue.title, bench.issue.text, lambda node: _is_source(node, bench.codebase))
+        is_source = partial(_is_source, codebase=bench.codebase)
+        report = read_report(bench.issue.title, bench.issue.text, is_source, feature=feature)
     except RecursionError:
         return Queue(reason="The report's code is nested too deeply to read. Give a smaller example.")
     if report.says(kinds.WITHDRAWN) or report.says(kinds.DOCS_AT_FAULT):
@@ -70,7 +72,7 @@ def _mine(job: Job) -> Queue:
         )
         return Queue(reason=left_out + NO_CODE)
     seen = sight(probe(bench, job.start_tree, report))
-    findings = _findings(seen, feature="fails-for-missing-feature" in job.phase.gates)[:_MAX_FINDINGS]
+    findings = _findings(seen, feature=feature)[:_MAX_FINDINGS]
     if not findings:
         return Queue(reason=why_not(seen))
     reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."

@@ -7,10 +7,13 @@ from collections.abc import Iterable
 # The finished test runs on maintainers' machines, with no sandbox round it.
 _REACHES_OUT = re.compile(
     r"\b(?:subprocess|socket|urlopen|urlretrieve|smtplib|ftplib|ctypes|webbrowser|__import__|rmtree|expanduser|pty)\b"
-    r"|\bos\.(?:system|popen|exec\w+|spawn\w+|kill\w*|fork|_exit|chdir)\b|\bPath\.home\b|\b(?:requests|httpx)\.(?:get|post|put)\("
+    r"|\bos\.(?:system|popen|exec\w+|spawn\w+|kill\w*|fork|_exit|chdir)\b|\bPath\.home\b"
+    r"|\b(?:requests|httpx)\.(?:get|post|put)\("
     r"|\bfrom os import [\w, ]*\b(?:system|popen)\b|\bhttp\.client\b"
-    r"|(?<![\w.])(?:exec|input|breakpoint|help|exit|quit)\(|\b(?:sys\.exit|pdb\.set_trace|pytest\.main|unittest\.main)\("
-    r"|\b(?:open|remove|unlink|rmdir|rename|chmod)\('(?:~|\.\.|/(?!tmp/|dev/null))|\('(?:~|\.\.|/(?!tmp/))[^']*'\)\.(?:write|unlink|open)"
+    r"|(?<![\w.])(?:exec|input|breakpoint|help|exit|quit)\(|\b(?:sys\.exit|pdb\.set_trace|pytest\.main"
+    r"|unittest\.main)\("
+    r"|\b(?:open|remove|unlink|rmdir|rename|chmod)\('(?:~|\.\.|/(?!tmp/|dev/null))"
+    r"|\('(?:~|\.\.|/(?!tmp/))[^']*'\)\.(?:write|unlink|open)"
 )
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)

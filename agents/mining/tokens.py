@@ -13,9 +13,11 @@ MARK = "\0"
 NOT_LITERAL: Any = object()
 _EMPTY = {"list": "[]", "string": "''", "str": "''", "dict": "{}", "dictionary": "{}", "tuple": "()", "set": "set()"}
 _START = re.compile(
-    r"(?P<ticks>`{1,3})(?P<code>[^`]{1,600})(?P=ticks)|\{\{(?P<jira>[^\n]{1,300}?)\}\}|<code>(?P<tag>[^\n]{1,300}?)</code>"
+    r"(?P<ticks>`{1,3})(?P<code>[^`]{1,600})(?P=ticks)|\{\{(?P<jira>[^\n]{1,300}?)\}\}"
+    r"|<code>(?P<tag>[^\n]{1,300}?)</code>"
     r"|(?P<url>https?://\S+)"
-    rf"|(?<![\w.])(?:\w{{1,40}}\.){{0,6}}(?P<error>{ERROR_NAME})\b(?:: (?P<message>[^\n`]{{1,200}}?)(?=\n|$|[.,] | instead| when| but))?"
+    rf"|(?<![\w.])(?:\w{{1,40}}\.){{0,6}}(?P<error>{ERROR_NAME})\b(?:: (?P<message>[^\n`]{{1,200}}?)(?=\n|$|[.,] "
+    rf"| instead| when| but))?"
     r"|(?<![\w.])(?P<call>[A-Za-z_][\w.]{0,120})(?=\((?!s\)))"
     r"|(?<!\w)(?P<quoted>b?'[^'\n]{0,300}'|b?\"[^\"\n]{0,300}\")(?!\w)"
     r"|(?P<bracket>[\[{(])"

@@ -102,12 +102,12 @@ def expectation(claim: Claim, outcome: Outcome, seen: View | None, trial: Trial)
     text, value, step = _unframed(claim.text.strip(), outcome), outcome.value, outcome.step
     if claim.loose or is_volatile(text) or (literal(text) is NOT_LITERAL and re.search(r"\.\.\.|\u2026", text)):
         return None
-    if claim.form == "bare" and not (seen in ("text", "str") and _resembles(text, value.text if value else "", 0.25)):
+    if claim.form == "bare" and not _fits_unquoted(claim, text, value, seen):
         return None
     if value is None and (outcome.error or outcome.stuck):
         return _unseen(claim, text, step, trial)
     if value is None or seen == "printed" or (outcome.printed and not as_print(trial.report.steps[step].node)):
-        if claim.form == "value" and seen != "printed" or not _resembles(text, outcome.printed, 0.3 if seen else 0.6):
+        if (claim.form == "value" and seen != "printed") or not _resembles(text, outcome.printed, 0.3 if seen else 0.6):
             return None
         padded = tidy(outcome.printed) != outcome.printed.strip()
         return (
@@ -124,6 +124,13 @@ def expectation(claim: Claim, outcome: Outcome, seen: View | None, trial: Trial)
     if value.type == "str":
         return _for_string(claim, text, outcome, seen, trial)
     return _for_object(claim, text, value, step, seen, trial)
+
+
+def _fits_unquoted(claim: Claim, text: str, value: Value | None, seen: View | None) -> bool:
+    """Unquoted words are a value only if they look like the one that came out; in a sentence, very like it."""
+    if value is None or not (seen in ("text", "str") or (seen == "value" and value.type == "str")):
+        return False
+    return _resembles(text, value.text, 0.6 if claim.sentence >= 0 or seen == "value" else 0.25)
 
 
 def _resembles(text: str, other: str | None, least: float) -> bool:

@@ -24,6 +24,8 @@ class Claim:
     inputs: tuple[str, ...] = ()  # literals that the sentence gives as input
     loose: bool = False  # "something like", "or similar"
     counted: bool = False  # "3 rows"
+    hedged: bool = False  # "maybe", "not sure"
+    release: tuple[int, ...] = ()  # the one that gave it
     verdict: Verdict = ""
     sentence: int = -1
     block: int = -1
@@ -35,6 +37,7 @@ class Sentence:
     claims: list[Claim] = field(default_factory=list[Claim])
     code: list[str] = field(default_factory=list[str])  # the expressions and statements that it speaks of
     inputs: list[str] = field(default_factory=list[str])
+    plain: str = ""  # with the numbers that are no results put back
     role: Role = "neutral"  # of whatever follows its last word
 
 
@@ -47,35 +50,48 @@ _CUE = _words(
     r"(?= (?:to |have |be )?(?:expect|want|be\b|return|give|get|raise|throw|crash|fail|print|produce|result|end|yield))"
     r"(?<!does not)(?<!doesn't)(?: (?:have )?(?:expect|want)\w*)?|unexpected(?:ly)?|not (?:supposed|meant|expect\w*))"
     r"|(?P<aside>as (?:I )?expected|as it should|as documented|as intended)"
-    r"|(?P<wanted>should|ought|expect\w*|want\w*|supposed|must|meant to|(?:'d|would) (?:like|love|prefer|be (?:nice|better|great))"
+    r"|(?P<wanted>should|ought|expect\w*|want\w*|supposed|must|meant to"
+    r"|(?:'d|would) (?:like|love|prefer|rather|be (?:\w+ ){0,2}(?:nicer?|better|great|good|helpful|useful|preferable"
+    r"|clearer))"
     r"|desired?|hop(?:e|ed|ing)|thought|was after|intended|needs? to|ha(?:s|ve) to be|ideally|anticipated"
-    r"|(?:correct|right|proper) (?:answer|result|value|output|one|behaviou?r|form)|correct(?= ?(?::|is\b|would))|used to|previously"
+    r"|(?:correct|right|proper) (?:answer|result|value|output|one|behaviou?r|form)|correct(?= ?(?::|is\b|would))"
+    r"|used to|previously"
     r"|(?:docs?|documentation|docstring|readme|spec) (?:says?|promises?|states?|shows?)|according to|propos\w+)"
     r"|(?P<swap>instead of|rather than|in place of|as opposed to|(?:and |but )?not(?= (?:an? |the )?\x00))"
-    r"|(?P<turn>but|however|whereas|yet|instead|actual(?:ly)?|currently|current|now|got|observed|in fact|in reality|today)"
-    r"|(?P<seen>gets?|getting|gives?|gave|return(?:s|ed|ing)|print(?:s|ed)|outputs?|yield(?:s|ed)|answers|picks|renders|produc(?:es|ed)|shows?|results?"
-    r"|rais(?:es|ed)|throws|threw|crash\w*|fail\w*|receiv\w+|happen\w+|comes? (?:out|back)|ends?|see|seeing|saw|evaluates))\b"
+    r"|(?P<turn>but|however|whereas|yet|instead|actual(?:ly)?|currently|current|now|got|observed|in fact|in reality"
+    r"|today)"
+    r"|(?P<seen>gets?|getting|gives?|gave|return(?:s|ed|ing)|print(?:s|ed)|outputs?|yield(?:s|ed)|answers|picks"
+    r"|renders|produc(?:es|ed)|shows?|results?"
+    r"|rais(?:es|ed)|throws|threw|crash\w*|fail\w*|receiv\w+|happen\w+|comes? (?:out|back)|ends?|see|seeing|saw"
+    r"|evaluates))\b"
 )
 _FILLER = (
-    r"(?:\s|[:=,*~]|\b(?:an?|the|just|only|simply|back|me|us|you|it|this|exactly|still|always|also|really|plain|clean|clear|proper"
+    r"(?:\s|[:=,*~]|\b(?:an?|the|just|only|simply|back|me|us|you|it|this|exactly|still|always|also|really|plain|clean"
+    r"|clear|proper"
     r"|string|value|list|tuple|dict|number|integer|int|float|text|result|output|answer|instead|here|now|actually|wrong"
     r"|(?:something|anything) like|e\.g\.|say|maybe|perhaps|probably|about|roughly|around|approximately)\b\.?){0,16}$"
 )
 _LINK = _words(
-    r"(?:\b(?:be|been|is|are|was|were|it's|that's|as|becomes?|equals?|(?:equal|evaluates?|rounds?|converted|turns?|turned) (?:to|into)"
-    r"|get|gets|got|getting|give[sn]?|gave|giving|return\w*|print\w*|outputs?|yield\w*|produc\w+|answers?|picks?|renders?|shows?|says?|see|seeing|saw|reads?"
-    r"|results? in|results?|receiv\w+|expect\w*|want\w*|hop\w+ for|(?:was|am|'m) after|not|but|instead of|rather than|actual(?:ly)?|observed|desired"
-    r"|currently|now|correct|ends? up with|comes? (?:out|back)|stays?|remains?|behaviou?r(?=\W{0,3}:))\b|->|=>|==|\u2192)"
-    + _FILLER
+    r"(?:\b(?:be|been|is|are|was|were|it's|that's|as|becomes?|equals?"
+    r"|(?:equal|evaluates?|rounds?|converted|turns?|turned) (?:to|into)"
+    r"|get|gets|got|getting|give[sn]?|gave|giving|return\w*|print\w*|outputs?|yield\w*|produc\w+|answers?|picks?"
+    r"|renders?|shows?|says?|see|seeing|saw|reads?"
+    r"|results? in|results?|receiv\w+|expect\w*|want\w*|hop\w+ for|(?:was|am|'m) after|not|but|instead of|rather than"
+    r"|actual(?:ly)?|observed|desired"
+    r"|currently|now|correct|ends? up with|comes? (?:out|back)|stays?|remains?|behaviou?r(?=\W{0,3}:))\b|->|=>|=="
+    r"|\u2192)" + _FILLER
 )
 _LOOSE = _words(
-    r"\b(?:like|e\.g|such as|say|maybe|perhaps|about|roughly|around|approximately|for (?:example|instance))\W{0,4}(?:an? )?$"
+    r"\b(?:like|e\.g|such as|say|maybe|perhaps|about|roughly|around|approximately"
+    r"|for (?:example|instance))\W{0,4}(?:an? )?$"
 )
 _LOOSE_AFTER = _words(
     r"\W{0,3}(?:or (?:so|some|similar|the like|whatever|maybe|at least|\x00|an? \x00)|-?ish|etc|and so on|\.\.\.)"
 )
 _WANTED_AFTER = _words(
-    r" ?(?:(?:is|was|would be|would have been) (?:the |what I )?(?:expected|correct|right|want|better|more (?:appropriate|helpful|useful))"
+    r"(?:,? which)? ?(?:(?:is|was|would be|would have been|seems) (?:the |what I(?:'d| would)? )?(?:much |far |a )?"
+    r"(?:expect(?:ed)?|correct|right|want|better|nicer|clearer|preferable|more (?:appropriate|helpful|useful|natural))"
+    r"|would make (?:more )?sense"
     r"|expected\b(?! ?:| \x00)|should (?:be|have been) (?:raised|returned|thrown|printed))"
 )
 _SEEN_AFTER = _words(r" ?(?:is|was|gets) (?:raised|thrown|returned|printed|wrong|what I get)")
@@ -84,10 +100,12 @@ _DENIED = _words(
 )
 _DENIED_AFTER = _words(r"[\w ]{0,12}(?:should|must|is|to) ?(?:not|n't|never|be (?:caught|handled|avoided)|go away)")
 _PREDICATE = _words(
-    r" ?(?:to (?:be|return|give|equal|raise|produce|print|yield|evaluate|throw|fail|work)|should|returns|gives|raises|to \x00)\b"
+    r" ?(?:to (?:be|return|give|equal|raise|produce|print|yield|evaluate|throw|fail|work)|should|returns|gives|raises"
+    r"|to \x00)\b"
 )
 _VERB = _words(
-    r" (?:is|was|does|did|has|will|would|can|fails|works|crashes|hangs|throws|prints|yields|results|comes|evaluates|[-=]>)"
+    r" (?:is|was|does|did|has|will|would|can|fails|works|crashes|hangs|throws|prints|yields|results|comes|evaluates"
+    r"|[-=]>)"
 )
 _COUNTED = _words(
     r" (?!is\b|as\b|was\b|has\b|does\b|this\b|less\b|plus\b|times\b)(?:[a-z]+s|item|element|row|line|entry)\b"
@@ -97,7 +115,8 @@ _REJECTS = _words(
     r"|(?:an?|some) (?:\w+ )?(?:error|exception))\b"
 )
 _RIGHT = _words(
-    r"\b(?:correct(?:ly)?|fine|ok(?:ay)?|good|works|worked|what I (?:want|expect)\w*|as  (?:I )?expected|as it should|rightly|properly|is right|passes|makes sense)\b|[\u2713\u2714\u2705]"
+    r"\b(?:correct(?:ly)?|fine|ok(?:ay)?|good|works|worked|what I (?:want|expect)\w*|as (?:I )?expected|as it should"
+    r"|rightly|properly|is right|passes|makes sense)\b|[\u2713\u2714\u2705]"
 )
 _WRONG = _words(
     r"\b(?:wrong(?:ly)?|bug(?:gy)?|incorrect(?:ly)?|br(?:eaks|oken)|fails|boom|oops|bad|unexpected|wtf|huh"
@@ -105,6 +124,15 @@ _WRONG = _words(
 )
 _CLAUSE = _words(r"\b(?:but|however|whereas|while|yet|although|though)\b|;")
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)(?<!\.\.\.)\s+|\n(?=[A-Z*\x00])")
+# A line that ends in one of these was wrapped, whatever the next one starts with.
+_WRAPPED = re.compile(
+    r"(,|\b(?:an?|the|of|to|as|than|that|and|but|or|for|with|when|whereas|be|is|get|got|gives?|returns?|prints?|raises?"
+    r"|expect|expecting|calling|call|not))\n"
+)
+_HEDGE = _words(
+    r"\b(?:maybe|perhaps|possibly|arguably|debatabl[ey]|might|not (?:so |quite )?sure|unsure|nice to have)\b"
+)
+_OF_THE_RESULT = _words(r" (?:belongs|(?:is|are|gets?|was|goes) (?:missing|lost|dropped|left out|absent|skipped))\b")
 
 
 def verdict(text: str) -> Verdict:
@@ -112,6 +140,10 @@ def verdict(text: str) -> Verdict:
         return "wrong"
     wish = _wish_in(re.sub(r"(?:is|are|'s) what I \w+", "", text))
     return "right" if _RIGHT.search(text) and not wish else ""
+
+
+def is_hedged(text: str) -> bool:
+    return bool(_HEDGE.search(text))
 
 
 def role_of(label: str, default: Role = "neutral") -> Role:
@@ -123,7 +155,7 @@ def sentences(text: str, default: Role = "neutral") -> Iterator[Sentence]:
     """`default` is the role of the section: under "Expected", "it returns 5" is a wish."""
     words, tokens = masked(text)
     taken = 0
-    for part in _SENTENCE_END.split(words):
+    for part in _SENTENCE_END.split(_WRAPPED.sub(r"\1 ", words)):
         count = part.count(MARK)
         if part.strip() and len(part) < 1000:
             yield _read(" ".join(part.split()), tokens[taken : taken + count], default)
@@ -206,7 +238,7 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
                 verdict=verdict(_CLAUSE.split(before)[-1] + " " + _CLAUSE.split(gaps[index + 1])[0]),
             )
             sentence.claims.append(claim)
-        elif token.kind == "value":
+        elif token.kind == "value" and not _OF_THE_RESULT.match(after):
             sentence.inputs.append(token.text)
     end, swapped = _advance(gaps[-1], role, fresh=not sentence.claims)
     sentence.role = (
@@ -217,7 +249,15 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
     ):
         sentence.claims.append(Claim(role="wanted", text="", form="error", about=about))
     only = sentence.code[0] if len(sentence.code) == 1 else ""
-    sentence.claims = [replace(c, about=c.about or only, inputs=tuple(sentence.inputs)) for c in sentence.claims]
+    if only.isidentifier() and not re.search(r"\b(?:for|from|in|of) \x00", words):
+        only = ""  # a name that is mentioned in passing, after the value
+    sentence.claims = [
+        replace(c, about=c.about or only, inputs=tuple(sentence.inputs), hedged=is_hedged(words))
+        for c in sentence.claims
+    ]
+    results = {claim.text for claim in sentence.claims}
+    numbers = [t.text if t.text[:1].isdigit() and t.text not in results else MARK for t in tokens]
+    sentence.plain = "".join(gap + number for gap, number in zip(gaps, [*numbers, ""], strict=False))
     return sentence
 
 

@@ -12,27 +12,56 @@ from .values import as_it_is, expectation, holds, view_of
 from .wording import Claim
 
 _MAX_CHECKS = 6
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_PLACE = re.compile(rf"\bthe (last|{'|'.join(_ORDINALS)}) (?:one|call|result|example|case|print|output|should)\b")
 
 
 def expected_values(seen: Sightings) -> list[Finding]:
     checks: dict[int, list[Check]] = {}
+    firm: set[int] = set()
     for claim in _wishes(seen):
         step = _owner(claim, seen)
         if step is not None and (check := _unmet(claim, step, seen)):
             checks.setdefault(step, []).append(check)
+            firm |= set[int]() if claim.hedged else {step}
     # Two different wishes for one result mean that one of them was misread.
     agreed = [found[0] for _, found in sorted(checks.items()) if len({_gist(check) for check in found}) == 1]
+    # A fix need not grant a wish that is made in passing.
+    agreed = [check for check in agreed if check.step in firm] or agreed
+    agreed = [check for check in agreed if _is_in_title(check.step, seen)] or agreed
     sure = [check for check in agreed if seen.view(check.step)]
     groups = [sure[:_MAX_CHECKS]] * (len(sure) > 1) + [[check] for check in (sure or agreed)[:2]]
     return [
         Finding(
             oracle="expected-value",
-            summary=f"`{brief(seen, group[0].step)}` gives {gave(seen, group[0].step)}; the report expects {group[0].value[:120]}.",
+            summary=f"`{brief(seen, group[0].step)}` gives {gave(seen, group[0].step)}; "
+            f"the report expects {group[0].value[:120]}.",
             steps=tuple(check.step for check in group),
             checks=tuple(group),
         )
         for group in groups
     ]
+
+
+def _callee(step: int, seen: Sightings) -> str:
+    node = seen.trial.report.steps[step].subject
+    return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+
+
+def _is_in_title(step: int, seen: Sightings) -> bool:
+    return _callee(step, seen) in re.findall(r"\w+", seen.trial.report.title)
+
+
+def _pointed_at(claim: Claim, pool: list[int], seen: Sightings) -> list[int]:
+    """ "The last one should be 5", of several calls in one block."""
+    report = seen.trial.report
+    found = _PLACE.findall(report.sentences[claim.sentence].words.lower()) if claim.sentence >= 0 else []
+    if len(found) != 1 or len(pool) < 2 or len({report.steps[step].block for step in pool}) > 1:
+        return pool
+    if found[0] == "last":
+        return [max(pool)]
+    alike = len({_callee(step, seen) for step in pool}) == 1 and set(pool) >= set(seen.results())
+    return sorted(pool)[_ORDINALS.index(found[0]) :][:1] if alike else pool
 
 
 def _gist(check: Check) -> str:
@@ -96,6 +125,7 @@ def _owner(claim: Claim, seen: Sightings) -> int | None:
     steps = seen.trial.report.steps
     paired = [s.step for s in seen.confirmed if s.claim.sentence == claim.sentence >= 0]
     pool = list(dict.fromkeys(paired or [s.step for s in seen.confirmed] or seen.results()))
+    pool = pool if paired else _pointed_at(claim, pool, seen)
     pool = [step for step in pool if seen.verdict(step) != "right" and seen.fits_inputs(claim, step)]
     pool = [step for step in pool if not any(c.step == step and c.role == "wanted" for c in seen.claims)]
     met = [step for step in pool if view_of(claim, seen.trial.outcomes[step], seen.trial)]
@@ -106,7 +136,7 @@ def _owner(claim: Claim, seen: Sightings) -> int | None:
     if len(pool) > 1 and any(steps[step].block > claim.block for step in pool) and not claim.inputs:
         above = max((steps[step].block for step in pool if steps[step].block <= claim.block), default=None)
         pool = [step for step in pool if steps[step].block == above] if claim.form == "output" else pool
-    if len(pool) > 1 or not seen.confirmed and len(seen.results()) > 1:
+    if len(pool) > 1 or (not seen.confirmed and len(seen.results()) > 1):
         pool = [step for step in pool if _unmet(claim, step, seen) and _same_shape(claim, step, seen)]
     if len({(steps[step].source, gave(seen, step)) for step in pool}) == 1:
         return pool[-1]
@@ -134,8 +164,7 @@ def failed_checks(seen: Sightings) -> list[Finding]:
             not error
             or error.in_source
             or error.type not in ("AssertionError", "Failed")
-            or "assert" not in step.source
-            and "raises" not in step.source
+            or ("assert" not in step.source and "raises" not in step.source)
         ):
             continue
         # An assert that is said to pass pins the bug, and fails once it is fixed.
