@@ -1,13 +1,16 @@
-"""`audit show` and `audit verify`."""
+"""The `audit` commands."""
 
+import json
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from . import options
 
-app = Typer(no_args_is_help=True, help="Read and check audit logs.")
+app = Typer(no_args_is_help=True, help="Read, check, sign and sum up audit logs.")
 Log = Annotated[str, Argument(metavar="RUN|FILE", help="A run's id, or the path of its log.")]
+Repo = Annotated[Path | None, Option(metavar="PATH", help="The repo with the commits, if not the one in the log.")]
 
 
 @app.command()
@@ -41,18 +44,104 @@ def show(
 def verify(
     run: Log,
     head: Annotated[str | None, Option(metavar="HASH", help="The `audit_head` that the run reported.")] = None,
+    repo: Repo = None,
+    replay: Annotated[bool, Option("--replay", help="Make every decision again from its recorded facts.")] = False,
+    signers: Annotated[
+        Path | None, Option(metavar="FILE", help="Require a signature by someone in this allowed-signers file.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Fail if anything could not be checked.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Check that a log is whole and unedited."""
+    """Check that a log is whole and unedited, and that its commits are the ones it allowed."""
     from ..auditing import verify_run
-    from .screen import print_json, printable
+    from .audit_output import show_verification
+    from .screen import print_json
 
-    found = verify_run(run, head=head)
+    found = verify_run(run, head=head, repo=repo, replay=replay, signers=signers, strict=strict)
     if as_json:
         print_json(found.model_dump(mode="json"))
-    elif found.ok:
-        state = "" if found.finished else " The run is paused or was cut off, and may go on."
-        print(f"ok: {found.records} records, ending in {found.head}.{state}")
     else:
-        print(f"damaged: {printable(found.problem or '')}")
+        show_verification(found)
     raise Exit(0 if found.ok else 1)
+
+
+@app.command()
+def sign(
+    run: Log,
+    key: Annotated[Path, Option(metavar="FILE", help="An SSH private key, or the public key of one in ssh-agent.")],
+    repo: Repo = None,
+    as_json: options.Json = False,
+) -> None:
+    """Verify a log, then sign it with your SSH key."""
+    from ..auditing.signing import sign_run
+    from .audit_output import say
+    from .screen import print_json
+
+    found, file = sign_run(run, key, repo=repo)
+    if as_json:
+        told = found.model_dump(mode="json", include={"ok", "records", "head", "unchecked"})
+        print_json({**told, "signatures": str(file)})
+        return
+    say(f"signed: {found.records} records, ending in {found.head}, in {file}")
+    for note in found.unchecked:
+        say(f"not checked: {note}")
+
+
+@app.command()
+def export(
+    run: Log,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the statement here.")] = None,
+    repo: Repo = None,
+    as_json: options.Json = False,
+) -> None:
+    """Verify a log, then print it as an in-toto statement."""
+    from ..auditing import find_log
+    from ..auditing.attestation import statement
+    from .audit_output import write
+
+    text = json.dumps(statement(find_log(run), repo), indent=2) + "\n"
+    if output:
+        write(output, text)
+    if output is None or (as_json and output != Path("-")):
+        print(text, end="")
+
+
+@app.command()
+def report(
+    runs: Annotated[
+        list[str] | None, Argument(metavar="[RUN|FILE|FOLDER]...", help="Which logs; by default, all your runs.")
+    ] = None,
+    since: Annotated[str | None, Option(metavar="WHEN", help="A date, a time, or an age such as 7d.")] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Likewise; a date includes its whole day.")] = None,
+    repo: Annotated[Path | None, Option(metavar="PATH", help="Only runs on this repo.")] = None,
+    skill: Annotated[str | None, Option(metavar="NAME", help="Only runs of this skill.")] = None,
+    model: Annotated[str | None, Option(metavar="PROVIDER:NAME", help="Only runs with this model.")] = None,
+    command: Annotated[str | None, Option(metavar="NAME", help="Only runs of this command, such as check.")] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="skill|agent|model|rule|command", help="Only this table; may be repeated.")
+    ] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE|-", help="Write the figures as CSV.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE|-", help="Write one self-contained page with charts.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show how well runs kept to their skills."""
+    from ...policies.errors import BadInput
+    from ..auditing import views
+    from ..auditing.reporting import report_runs
+    from . import audit_output as output
+    from .screen import print_json
+
+    groupings = output.groupings_among(by)
+    targets = [file for file in (csv, html, output.STDOUT if as_json else None) if file]
+    if len(set(targets)) < len(targets):
+        raise BadInput("Two forms of the report would go to the same place.", "Give each a file of its own.")
+    found = report_runs(runs or (), since=since, until=until, repo=repo, skill=skill, model=model, command=command)
+    for file, view in ((csv, views.as_csv), (html, views.as_html)):
+        if file:
+            output.write(file, view(found, groupings))
+    if as_json:
+        print_json(found.model_dump())
+    elif not targets:
+        output.show_report(found, groupings)
+    for entry in found.left_out:
+        output.say(f"left out: {entry.log}: {entry.problem}", stderr=bool(targets))

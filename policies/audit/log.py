@@ -1,9 +1,11 @@
 """Appends records, each holding the hash of the one before."""
 
+import codecs
 import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ..errors import BadInput
 from ..events import Event
 from .reader import records
 from .records import GENESIS, VERSION, Record, canonical, digest, payload_path
@@ -21,6 +23,7 @@ class AuditLog:
         if path.exists():
             for record in records(path):
                 self.count, self.head = record.seq, record.hash
+            _end_last_line(path)
 
     def append(self, event: Event) -> Record:
         data = self._redactor.json(event.model_dump(exclude={"kind"}))
@@ -53,3 +56,13 @@ class AuditLog:
             draft.write_bytes(blob)
             draft.replace(target)
         return content_hash
+
+
+def _end_last_line(path: Path) -> None:
+    """A log that an editor has saved still verifies, but a record added to it as it is might not."""
+    with path.open("rb+") as stream:
+        if stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            raise BadInput(f"{path} was saved as UTF-16, so nothing can be added to it.", "Save it as UTF-8.")
+        stream.seek(max(stream.seek(0, os.SEEK_END) - 1, 0))
+        if stream.read(1) not in (b"", b"\n"):
+            stream.write(b"\n")

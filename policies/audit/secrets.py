@@ -15,6 +15,7 @@ _SHAPES = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*",
 )
 _SHORTEST = 8  # a shorter value would blank ordinary words
+REDACTED = "[redacted]"
 
 
 class Redactor:
@@ -26,7 +27,7 @@ class Redactor:
         self._pattern = re.compile("|".join([*known, *_SHAPES]))
 
     def text(self, text: str) -> str:
-        return self._pattern.sub("[redacted]", text)
+        return self._pattern.sub(REDACTED, text)
 
     def json(self, value: Any) -> Any:
         if isinstance(value, str):

@@ -1,0 +1,93 @@
+"""What the `audit` commands print and write."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.table import Table
+
+from ...policies.audit.adherence import GROUPINGS, Grouping, Report
+from ...policies.audit.verify import Verification
+from ...policies.decoding import suggestion
+from ...policies.errors import BadInput
+from ..auditing import views
+from .screen import console, printable
+
+STDOUT = Path("-")
+_HEADLINES = {"chain": "damaged", "commits": "mismatch", "replay": "differs"}
+
+
+def say(line: str, *, stderr: bool = False) -> None:
+    """On one line, so that text from a log cannot pass for a line of ours."""
+    console(stderr=stderr).print(_flat(line))
+
+
+def write(target: Path, text: str) -> None:
+    if target == STDOUT:
+        sys.stdout.buffer.write(text.encode())
+        return
+    if target.suffix in (".jsonl", ".signatures"):
+        raise BadInput(f"{target} is named like a log or its signatures, and could replace one.", "Give another name.")
+    try:
+        target.write_bytes(text.encode())
+    except OSError as error:
+        raise BadInput(f"Cannot write {target}: {error.strerror}.", "Give a file in a folder that exists.") from error
+    say(f"wrote {target}", stderr=True)
+
+
+def show_verification(found: Verification) -> None:
+    if found.ok:
+        state = "" if found.finished else " The run is paused or was cut off, and may go on."
+        say(f"ok: {found.records} records, ending in {found.head}.{state}")
+        if found.commits:
+            say(f"commits: {', '.join(commit[:12] for commit in found.commits)}, as the log allowed")
+        if found.replayed is not None:
+            say(f"replayed: {found.replayed} answers, all as recorded")
+        if found.signed_by:
+            say(f"signed by: {', '.join(found.signed_by)}")
+    else:
+        say(f"{_HEADLINES.get(found.failed or '', 'unverified')}: {found.problem}")
+    for note in found.unchecked:
+        say(f"not checked: {note}")
+
+
+def groupings_among(names: Sequence[str] | None) -> list[Grouping]:
+    asked = [name.strip() for given in names or GROUPINGS for name in given.split(",")]
+    if unknown := [name for name in asked if name not in GROUPINGS]:
+        raise BadInput(f"The report has no table by {unknown[0]!r}.", suggestion(unknown[0], GROUPINGS))
+    return [grouping for grouping in GROUPINGS if grouping in asked]
+
+
+def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
+    total, out = report.total, console()
+    if not total.runs:
+        say("No run matches." if report.filters else "There are no runs to count.")
+        return
+    say(f"{total.runs:,} run(s): {views.outcomes(total)}")
+    for grouping in groupings:
+        table = _table(report, grouping)
+        # Squeezed into a narrow terminal, a figure would lose digits.
+        out.width = out.measure(table, options=out.options.update_width(1000)).maximum
+        out.line()
+        out.print(table)
+        for name, row in report.by[grouping].items() if grouping in views.WHOLE_RUNS else ():
+            out.print(f"  {_flat(name)}: {_flat(views.outcomes(row))}", style="dim")
+    if total.unpriced_calls:
+        out.line()
+        say(f"{total.unpriced_calls:,} model call(s) have no known price; a cost marked + leaves some out.")
+
+
+def _table(report: Report, grouping: Grouping) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    table.add_column(grouping.capitalize(), max_width=32, overflow="fold")
+    columns = views.columns(grouping)
+    for name in columns:
+        table.add_column(name.replace(" ", "\n").replace("-", "-\n"), justify="right")
+    for name, row in report.by[grouping].items():
+        table.add_row(_flat(name), *(cell(row) for cell in columns.values()))
+    return table
+
+
+def _flat(text: str) -> str:
+    return " ".join(printable(text).split())

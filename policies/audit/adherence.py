@@ -1,0 +1,155 @@
+"""Counts what the policy allowed and refused, over many runs."""
+
+from collections import Counter, defaultdict
+from typing import Literal, get_args
+
+from pydantic import BaseModel, computed_field
+
+from ..events import Acted, Decided, Event, ModelCalled, ToolCalled, Transition
+from ..facts import Fact
+from ..findings import Finding
+from .outline import Outline
+from .reader import Damaged
+from .records import Record
+
+Grouping = Literal["skill", "agent", "model", "rule", "command"]
+GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
+NONE = "(none)"
+_MOST = 1e15  # no real count or price comes near; sums of more would overflow
+
+
+class Figures(BaseModel):
+    runs: int = 0
+    allowed: int = 0  # steps: decisions on work, and moves of the graph
+    refused: int = 0
+    proposals: int = 0  # the steps that put work before the gates
+    accepted: int = 0
+    tool_refusals: int = 0
+    sent_back: int = 0
+    waivers: int = 0
+    give_ups: int = 0
+    model_calls: int = 0
+    tokens: int = 0
+    dollars: float = 0.0
+    unpriced_calls: int = 0
+    outcomes: dict[str, int] = {}
+
+    @computed_field
+    @property
+    def adherence(self) -> float | None:
+        """Moves are nearly always allowed, and would drown the share that says something of an agent."""
+        return self.accepted / self.proposals if self.proposals else None
+
+    def add(self, **amounts: float) -> None:
+        for name, amount in amounts.items():
+            setattr(self, name, round(getattr(self, name) + amount, 9))
+
+    def add_run(self, run: "Figures", outcome: str) -> None:
+        self.add(runs=1, **run.model_dump(exclude={"runs", "outcomes", "adherence"}))
+        self.outcomes[outcome] = self.outcomes.get(outcome, 0) + 1
+
+
+class Waiver(Fact):
+    run_id: str
+    finding: str
+    rule: str
+    path: str
+    by: str | None  # None when no approval in the log accounts for it
+    reason: str
+
+
+class RunTally:
+    """A watcher that counts one run. Its figures join the rest only once the whole log has proved intact."""
+
+    def __init__(self) -> None:
+        self.outline = Outline()
+        self.total = Figures()
+        self.agents = defaultdict[str, Figures](Figures)
+        self.rules = defaultdict[str, Figures](Figures)
+        self._findings: dict[str, tuple[Finding, str]] = {}
+
+    def __call__(self, record: Record, event: Event) -> None:
+        self.outline(record, event)
+        match event:
+            case Decided():
+                self._decision(event)
+            case Transition():
+                self._count(event.source, event.rules, allowed=event.allowed, refused=not event.allowed)
+            case ToolCalled(refused_by=str(rule)):
+                self._count(event.agent, (rule,), tool_refusals=1)
+            case Acted():
+                self._count(event.agent, (), give_ups=event.action == "gave-up", sent_back=event.action == "sent-back")
+            case ModelCalled():
+                tokens, dollars = event.input_tokens + event.output_tokens, event.dollars or 0.0
+                if not (0 <= tokens < _MOST and 0 <= dollars < _MOST):
+                    raise Damaged(record.seq, "has a cost that no model call can have")
+                unpriced = event.dollars is None
+                self._count(event.agent, (), model_calls=1, tokens=tokens, dollars=dollars, unpriced_calls=unpriced)
+            case _:
+                pass
+
+    def settle_waivers(self, run_id: str) -> list[Waiver]:
+        """One for each finding, however often it was judged. An approval of a finding that never arose is none."""
+        approvals = {answer.finding: answer for answer in self.outline.answers if answer.approved}
+        waivers: list[Waiver] = []
+        for name, (finding, agent) in self._findings.items():
+            if (approval := approvals.get(name)) or finding.waived:
+                self._count(agent, (finding.rule,), waivers=1)
+                by, why = (approval.by, approval.reason) if approval else (None, "")
+                waivers.append(
+                    Waiver(run_id=run_id, finding=name, rule=finding.rule, path=finding.path, by=by, reason=why)
+                )
+        return waivers
+
+    def _decision(self, event: Decided) -> None:
+        agent, allowed, judged = event.agent or NONE, event.allowed, bool(event.gates)
+        self._count(
+            agent, event.rules, allowed=allowed, refused=not allowed, proposals=judged, accepted=judged and allowed
+        )
+        for finding in event.findings:
+            if finding.waived or finding.id not in self._findings:
+                self._findings[finding.id] = finding, agent
+
+    def _count(self, agent: str, rules: tuple[str, ...], **amounts: float) -> None:
+        for figures in (self.total, self.agents[agent], *(self.rules[rule] for rule in set(rules))):
+            figures.add(**amounts)
+
+
+class LeftOut(Fact):
+    log: str
+    problem: str
+
+
+class Report(BaseModel):
+    version: Literal[1] = 1
+    filters: dict[str, str] = {}
+    total: Figures = Figures()
+    by: dict[Grouping, dict[str, Figures]] = {grouping: {} for grouping in GROUPINGS}
+    days: dict[str, dict[str, int]] = {}  # outcomes, by the UTC day on which the run began
+    waivers: list[Waiver] = []
+    left_out: list[LeftOut] = []
+
+    def add(self, tally: RunTally, day: str) -> None:
+        started, skill, seal = tally.outline.started, tally.outline.skill, tally.outline.seal
+        if started is None or seal is None:
+            raise ValueError("only a whole run can be counted")
+        self.waivers += tally.settle_waivers(started.run_id)
+        parts: dict[Grouping, dict[str, Figures]] = {
+            "skill": {skill.name if skill else NONE: tally.total},
+            "agent": tally.agents,
+            "model": {started.model or NONE: tally.total},
+            "rule": tally.rules,
+            "command": {started.command: tally.total},
+        }
+        self.total.add_run(tally.total, seal.outcome)
+        for grouping, rows in parts.items():
+            for name, figures in rows.items():
+                self.by[grouping].setdefault(name, Figures()).add_run(figures, seal.outcome)
+        self.days[day] = dict(Counter(self.days.get(day, {})) + Counter([seal.outcome]))
+
+    def sort(self) -> None:
+        """What was refused most comes first."""
+        self.days = dict(sorted(self.days.items()))
+        for grouping, rows in self.by.items():
+            order = sorted(rows, key=lambda x: (-rows[x].refused - rows[x].tool_refusals, -rows[x].proposals, x))
+            self.by[grouping] = {name: rows[name] for name in order}

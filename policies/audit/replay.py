@@ -1,0 +1,89 @@
+"""Puts each record's facts to the policy again, and compares the answers."""
+
+from pydantic import JsonValue, ValidationError
+
+from ..budget import Budget, Usage
+from ..decoding import explain
+from ..events import Decided, Event, Started, Transition
+from ..evidence import Evidence
+from ..facts import Fact
+from ..findings import Decision
+from ..gates import judge
+from ..moves import Move, may_move
+from .records import Record, canonical
+from .secrets import REDACTED
+
+
+class _Spending(Fact):
+    budget: Budget
+    usage: Usage
+
+
+class Replay:
+    """A watcher that counts the answers given again, and keeps the first that is not."""
+
+    def __init__(self, release: str) -> None:
+        self.agreed = 0
+        self.first_difference: tuple[int, str] | None = None
+        self._release = self._written_by = release
+
+    def __call__(self, record: Record, event: Event) -> None:
+        if isinstance(event, Started):
+            self._written_by = event.redfirst
+        if not isinstance(event, Decided | Transition):
+            return
+        difference = _difference(event)
+        if difference is None:
+            self.agreed += 1
+        elif self.first_difference is None:
+            told = f"Record {record.seq} does not replay: {difference}.{self._other_causes(event.facts)}"
+            self.first_difference = record.seq, told
+
+    def _other_causes(self, facts: JsonValue) -> str:
+        """These explain a difference, but cannot excuse it: a forger could claim either."""
+        told = f" The log was written by redfirst {self._written_by}"
+        if self._written_by == self._release:
+            told += ", as this is."
+        else:
+            told += f", and this is {self._release}, whose rules may differ: replay it with that release."
+        if REDACTED.encode() in canonical(facts):
+            told += " A secret was removed from its facts, which can change the answer."
+        return told
+
+
+def _difference(event: Decided | Transition) -> str | None:
+    try:
+        return _of_move(event) if isinstance(event, Transition) else _of_decision(event)
+    except ValidationError as error:
+        return f"its facts cannot be read ({explain(error)})"
+
+
+def _of_move(event: Transition) -> str | None:
+    move = Move.model_validate(event.facts)
+    if (move.source, move.target) != (event.source, event.target):
+        return "its facts are those of another step"
+    return _of_answer(event, may_move(move))
+
+
+def _of_decision(event: Decided) -> str | None:
+    if not event.gates and event.rules == ("budget",):
+        _Spending.model_validate(event.facts)  # the size of the refused call is not among them
+        return "it allows work in the budget's name, and a budget can only refuse" if event.allowed else None
+    evidence = Evidence.model_validate(event.facts)
+    if evidence.tree != event.tree:
+        return "its facts are those of another tree"
+    again = judge(event.gates, evidence)
+    # Ids and messages are made from text that may have been redacted since.
+    then, now = ({(f.rule, f.severity, f.waived) for f in answer.findings} for answer in (event, again))
+    rules = ", ".join(sorted({rule for rule, _, _ in then ^ now}))
+    return _of_answer(event, again) or (f"the policy has other findings for {rules}" if rules else None)
+
+
+def _of_answer(event: Decided | Transition, again: Decision) -> str | None:
+    if event.allowed == again.allowed and set(event.rules) == set(again.rules):
+        return None
+    return f"it says {_in_words(event)}, but its facts are {_in_words(again)}"
+
+
+def _in_words(answer: Decided | Transition | Decision) -> str:
+    return f"{'allowed' if answer.allowed else 'refused'} ({', '.join(answer.rules)})"
