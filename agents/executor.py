@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..policies.events import Recorder, ScriptRan, TestsRan
 from ..policies.facts import SuiteRun
+from ..sandbox.inside.request import Recording, Replay
 from ..sandbox.isolation import Completed
 from ..sandbox.runner import Runner
 from .meter import Meter
@@ -40,6 +41,22 @@ class Executor:
         """Run Python code in a copy of the tree, with the project importable and no test runner loaded."""
         self._meter.check()
         done = self._runner.run_script(tree, code, seconds=min(seconds, self._meter.seconds_left))
+        return self._logged(done, tree, code, purpose)
+
+    def record_calls(self, tree: str, tests: Sequence[str], recording: Recording, *, purpose: str) -> bytes:
+        """The calls that the tests make into the source, as lines of JSON."""
+        self._meter.check()
+        run, calls = self._runner.record_calls(tree, tests, recording, seconds=self._meter.seconds_left)
+        self._meter.add_test_run()
+        self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
+        return calls
+
+    def replay(self, tree: str, request: Replay, *, purpose: str) -> Completed:
+        self._meter.check()
+        done = self._runner.replay(tree, {**request, "seconds": min(request["seconds"], self._meter.seconds_left)})
+        return self._logged(done, tree, "\n".join(call["text"] for call in request["calls"]), purpose)
+
+    def _logged(self, done: Completed, tree: str, code: str, purpose: str) -> Completed:
         output = done.stdout + done.stderr
         self._record(
             ScriptRan(

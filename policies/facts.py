@@ -22,6 +22,7 @@ class Change(Fact):
     status: Literal["added", "modified", "deleted"]
     kind: PathClass
     link: bool = False  # the new entry is a symlink or a submodule
+    submodule: bool = False
 
 
 class Frame(Fact):
@@ -51,15 +52,26 @@ class Failure(Fact):
     text: str = ""  # the runner's report, shortened, for people and models
 
 
+class StandIn(Fact):
+    """Test-side code that took the place of a project function, and that only test code called."""
+
+    name: str  # of what it replaced
+    path: str  # where the test calls it
+    line: int
+    by: str  # where it is defined, or "a mock"
+    checked: bool  # an assertion reads its result, or the test calls nothing else in the project
+
+
 class CaseResult(Fact):
     """One test. "failed" is a failure of its body; "error" is one of set-up or tear-down."""
 
     id: str
     status: Status
     failure: Failure | None = None
-    # The next two are filled in traced runs only. Code that runs because a module is imported is left out.
+    # The next three are filled in traced runs only. Code that runs because a module is imported is left out.
     calls: tuple[str, ...] = ()  # "path::qualified.name" of each source function that was entered
     lines: dict[str, tuple[int, ...]] = {}  # source lines that ran, by path
+    stand_ins: tuple[StandIn, ...] = ()
 
 
 class SuiteRun(Fact):

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ..policies.facts import CaseResult, Comparison, Failure, Frame, Status
+from ..policies.facts import CaseResult, Comparison, Failure, Frame, StandIn, Status
 from ..policies.paths import PathClasses
 from .inside.request import DUMP, EVENTS
 from .isolation import Completed
@@ -47,6 +47,7 @@ class _Event(BaseModel):
     failure: _Raised | None = None
     calls: tuple[str, ...] = ()
     lines: dict[str, tuple[int, ...]] = {}
+    stand_ins: tuple[StandIn, ...] = ()
 
 
 @dataclass
@@ -98,7 +99,7 @@ class EventReader:
         failure = self._failure(event.failure) if event.failure else None
         match event.event:
             case "result" if event.status and event.id is not None and event.id == process.running:
-                trace: dict[str, Any] = {"calls": event.calls, "lines": event.lines}
+                trace: dict[str, Any] = {"calls": event.calls, "lines": event.lines, "stand_ins": event.stand_ins}
                 process.results.append(CaseResult(id=event.id, status=event.status, failure=failure, **trace))
             case "running":
                 process.running = event.id

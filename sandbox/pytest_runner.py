@@ -15,15 +15,16 @@ from ..policies.errors import DependencyFailed
 from ..policies.facts import SuiteRun
 from .bytecode import Bytecode
 from .environment import Environment
-from .inside.request import MOST_TOLERATED, Compilation, Request
+from .inside.request import CALLS, MOST_TOLERATED, Compilation, Recording, Replay, Request
 from .isolation import Command, Completed, Limits, Sandbox
 from .pytest_events import EventReader, Process
 from .pytest_tally import Tally
-from .stage import Stage, remove
+from .stage import Stage, read_untrusted, remove
 from .workspace import Workspace
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 _STEADY = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONNOUSERSITE": "1"}
+_MOST_RECORDED = 16_000_000
 _WIND_DOWN = 2.0  # seconds kept back from the run's limit for the last canaries
 
 
@@ -61,10 +62,9 @@ class PytestRunner:
         started = time.monotonic()
         tally = Tally({test: _normal(test) for test in tests})
         with self._staged(tree) as files:
-            sources = [path for path in files if path.endswith(".py") and self._workspace.classes.of(path) == "source"]
             deadline = time.monotonic() + self._within_limit(seconds)
             while not (late := (left := deadline - time.monotonic()) <= 0):
-                request = self._request(tally, sources if trace else None, test_seconds or self._test_seconds, left)
+                request = self._request(tally, files if trace else None, test_seconds or self._test_seconds, left)
                 process, completed = self._run_pytest(request, left)
                 if self._tolerate(process):
                     continue
@@ -73,6 +73,25 @@ class PytestRunner:
                 if late or not more:
                     break
         return tally.suite_run(tree, time.monotonic() - started, out_of_time=late)
+
+    def record_calls(
+        self, tree: str, tests: Sequence[str], recording: Recording, *, seconds: float
+    ) -> tuple[SuiteRun, bytes]:
+        tally, seconds = Tally({test: _normal(test) for test in tests}), self._within_limit(seconds)
+        with self._staged(tree) as files:
+            request = self._request(tally, files, self._test_seconds, seconds)
+            request["recording"] = recording
+            process, completed = self._run_pytest(request, seconds)
+            tally.add(process, completed)
+            calls = read_untrusted(self._scratch / CALLS, _MOST_RECORDED)
+        return tally.suite_run(tree, completed.seconds, out_of_time=completed.timed_out), calls
+
+    def replay(self, tree: str, request: Replay) -> Completed:
+        with self._staged(tree):
+            file = self._fresh_scratch() / "request.json"
+            file.write_text(json.dumps(request))
+            arguments = [str(INSIDE / "launch.py"), "replay", str(file)]
+            return self._python(arguments, self._within_limit(request["seconds"] + _WIND_DOWN), INSIDE)
 
     def run_script(self, tree: str, code: str, *, seconds: float) -> Completed:
         """The script is a file outside the stage, and the stage is its working folder."""
@@ -94,6 +113,7 @@ class PytestRunner:
                 remove(self._scratch)
 
     def _request(self, tally: Tally, traced: list[str] | None, test_seconds: float, seconds: float) -> Request:
+        kinds = {path: self._workspace.classes.of(path) for path in traced or () if path.endswith(".py")}
         return Request(
             stage=str(self._stage.folder),
             folder=str(self._scratch),
@@ -102,7 +122,9 @@ class PytestRunner:
             again=list(tally.again),
             avoid=list(tally.avoid),
             tolerate=self._tolerated,
-            traced=traced,
+            traced=None if traced is None else [path for path, kind in kinds.items() if kind == "source"],
+            test_side=[path for path, kind in kinds.items() if kind in ("tests", "test-config")],
+            recording=None,
             test_seconds=test_seconds,
             seconds=seconds - min(_WIND_DOWN, seconds / 4),
             memory_mb=self._limits.memory_mb,

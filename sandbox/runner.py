@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..policies.facts import SuiteRun
+from .inside.request import Recording, Replay
 from .isolation import Completed
 
 
@@ -26,3 +27,13 @@ class Runner(Protocol):
         ...
 
     def run_script(self, tree: str, code: str, *, seconds: float) -> Completed: ...
+
+    def record_calls(
+        self, tree: str, tests: Sequence[str], recording: Recording, *, seconds: float
+    ) -> tuple[SuiteRun, bytes]:
+        """Run tests once, and return their calls into the source as lines of JSON. Recording can disturb a test."""
+        ...
+
+    def replay(self, tree: str, request: Replay) -> Completed:
+        """Make recorded calls again. The answers are lines of JSON on standard output."""
+        ...

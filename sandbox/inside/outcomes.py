@@ -7,6 +7,7 @@ from typing import Any, Generator
 import pytest
 
 from .failures import Comparisons, describe, only_skips, outside_body, shorten
+from .recording import Recorder
 from .tracing import Tracer
 
 _BEST_FIRST = ("passed", "xpassed", "skipped", "xfailed", "error", "failed")
@@ -15,7 +16,7 @@ _BEST_FIRST = ("passed", "xpassed", "skipped", "xfailed", "error", "failed")
 class Outcomes:
     """Registered after every conftest, so that its `trylast` wrappers are the innermost."""
 
-    def __init__(self, comparisons: Comparisons, tracer: Tracer | None) -> None:
+    def __init__(self, comparisons: Comparisons, tracer: Tracer | Recorder | None) -> None:
         self._comparisons, self._tracer = comparisons, tracer
         self.reset()
 

@@ -5,6 +5,37 @@ from __future__ import annotations
 from typing import TypedDict
 
 
+class Recording(TypedDict):
+    """Asks for the calls that tests make into the source."""
+
+    changed: dict[str, list[int]]  # new lines, by path: calls of their functions are recorded whoever makes them
+
+
+class Call(TypedDict):
+    test: str
+    caller: list[str]  # the file, module and function of the nearest test code
+    module: str
+    function: str
+    path: str
+    line: int
+    direct: bool
+    changed: bool
+    text: str
+    key: str  # the same for equal arguments
+    pickled: str  # empty if they cannot be kept
+    result: str  # a digest; empty if unknown
+    lax: str
+    roots: list[str]  # the repo's folders on `sys.path`
+
+
+class Replay(TypedDict):
+    calls: list[Call]
+    tested: list[str]  # keys of all recorded calls: what a test uses is no nearby input
+    evaluate: dict[str, list[int]]  # lines whose constant expressions are wanted, by path
+    under_runner: bool
+    seconds: float
+
+
 class Request(TypedDict):
     """One pytest process."""
 
@@ -16,6 +47,8 @@ class Request(TypedDict):
     avoid: list[str]  # files that ended an earlier process while they were imported
     tolerate: list[str]  # beginnings of warnings that are not to be errors
     traced: list[str] | None  # the source files, in a traced run
+    test_side: list[str]  # the Python files of the tests, in a traced run
+    recording: Recording | None  # takes the place of tracing
     test_seconds: float
     seconds: float
     memory_mb: int
@@ -30,4 +63,5 @@ class Compilation(TypedDict):
 
 MOST_TOLERATED = 12
 EVENTS = "events.jsonl"
+CALLS = "calls.jsonl"
 DUMP = "stacks.txt"

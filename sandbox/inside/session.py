@@ -15,8 +15,10 @@ from . import canary
 from .channel import Channel
 from .collection import Collection
 from .failures import Comparisons, stack
+from .files import Files
 from .options import Options
 from .outcomes import Outcomes
+from .recording import Recorder
 from .request import Request
 from .tracing import Tracer
 from .watchdog import Watchdog
@@ -27,7 +29,7 @@ class Loop:
         self._request, self._channel, self._watchdog, self._collection = request, channel, watchdog, collection
         self._deadline = watchdog.clock() + request["seconds"]
         self._again = set(request["again"])
-        self._tracer = None if request["traced"] is None else Tracer(Path(request["stage"]), request["traced"])
+        self._tracer = _observer(request)
         self.comparisons = Comparisons()
         self._outcomes = Outcomes(self.comparisons, self._tracer)
         self._canaries: dict[object, pytest.Item] = {}
@@ -76,6 +78,8 @@ class Loop:
     def _run_test(self, item: pytest.Item, following: pytest.Item | None) -> None:
         test = self._collection.id_of(item)
         self._channel.send("running", id=test)
+        if isinstance(self._tracer, Recorder):
+            self._tracer.test = test
         self._watchdog.watch(self._request["test_seconds"], self._stop)
         whole = self._run(item, following)
         result = self._outcomes.result()
@@ -139,6 +143,15 @@ class Loop:
         reporter: Any = config.pluginmanager.get_plugin("terminalreporter")
         if reporter:
             reporter._tw._file = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+
+
+def _observer(request: Request) -> Tracer | Recorder | None:
+    if request["traced"] is None:
+        return None
+    files = Files(Path(request["stage"]), request["traced"], request["test_side"])
+    if request["recording"]:
+        return Recorder(files, request["recording"], Path(request["folder"]))
+    return Tracer(files)
 
 
 def main(request: Request) -> None:

@@ -12,9 +12,12 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, Iterator
 
+from .files import Files
+from .stand_ins import StandIns
+
 _UNNAMED = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 # What runs beneath these is not the test's doing: imports, and the explanation of a failed assert.
-_MUTING = ("<frozen importlib._bootstrap", "/_pytest/assertion/", "/_pytest/_io/saferepr.py")
+MUTING = ("<frozen importlib._bootstrap", "/_pytest/assertion/", "/_pytest/_io/saferepr.py")
 
 
 class _File:
@@ -33,9 +36,10 @@ class _File:
 
 
 class Tracer:
-    def __init__(self, stage: Path, sources: list[str]) -> None:
-        self._stage = stage
-        self._files = {str(stage / path): _File(path) for path in sources}
+    def __init__(self, files: Files) -> None:
+        self._stage = files.stage
+        self._files = {name: _File(path) for name, path in files.sources.items()}
+        self._stand_ins = StandIns(files)
         self._seen: dict[str, _File | bool] = {}  # by file name; True for those that mute
         self._muted: set[int] = set()
         self._active = False
@@ -57,25 +61,27 @@ class Tracer:
         for file in list(self._seen.values()):
             if isinstance(file, _File) and (file.lines or file.entered):
                 lines[file.path] = sorted(line for line in file.lines.copy() if line)
-                functions = filter(_is_function, list(file.entered.values()))
-                calls.update(f"{file.path}::{_qualified(code, self._stage / file.path)}" for code in functions)
+                functions = filter(is_function, list(file.entered.values()))
+                calls.update(f"{file.path}::{qualified(code, self._stage / file.path)}" for code in functions)
                 file.lines.clear()
                 file.entered.clear()
-        return {"calls": sorted(calls), "lines": lines}
+        return {"calls": sorted(calls), "lines": lines, "stand_ins": self._stand_ins.take()}
 
     def _on_call(self, frame: FrameType, _event: str, _arg: object) -> Any:
         code = frame.f_code
         file = self._seen.get(code.co_filename)
         if file is None:
             file = self._seen[code.co_filename] = self._look_up(code.co_filename)
-        if file is False or not self._active or (self._muted and get_ident() in self._muted):
+        if not self._active or (self._muted and get_ident() in self._muted):
             return None
+        if file is False:
+            return self._stand_ins.on_other_call(frame)
         if file is True:
             self._muted.add(get_ident())
             frame.f_trace_lines = False
             return self._until_return
         file.entered[code.co_firstlineno, code.co_name] = code
-        return file.on_line
+        return self._stand_ins.on_source_call(frame, file.on_line)
 
     def _until_return(self, _frame: FrameType, event: str, _arg: object) -> Any:
         if event == "return":
@@ -83,14 +89,14 @@ class Tracer:
         return self._until_return
 
     def _look_up(self, name: str) -> _File | bool:
-        return any(part in name for part in _MUTING) or self._files.get(os.path.normpath(self._stage / name), False)
+        return any(part in name for part in MUTING) or self._files.get(os.path.normpath(self._stage / name), False)
 
 
-def _is_function(code: CodeType) -> bool:
+def is_function(code: CodeType) -> bool:
     return bool(code.co_flags & inspect.CO_OPTIMIZED) and code.co_name not in _UNNAMED
 
 
-def _qualified(code: CodeType, path: Path) -> str:
+def qualified(code: CodeType, path: Path) -> str:
     return getattr(code, "co_qualname", "") or _names(path).get((code.co_firstlineno, code.co_name), code.co_name)
 
 
@@ -108,4 +114,4 @@ def _nested(parent: CodeType, prefix: str) -> Iterator[tuple[tuple[int, str], st
         if isinstance(code, CodeType):
             name = prefix + code.co_name
             yield (code.co_firstlineno, code.co_name), name
-            yield from _nested(code, f"{name}.<locals>." if _is_function(code) else f"{name}.")
+            yield from _nested(code, f"{name}.<locals>." if is_function(code) else f"{name}.")
