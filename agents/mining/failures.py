@@ -16,6 +16,7 @@ from .wording import Claim
 from .wrong_values import brief, gave
 
 _WRONG_CALL = re.compile(r"\(\) (?:missing \d+ required|got multiple values|takes |got an unexpected keyword)")
+_ACCIDENTS = ("AttributeError", "IndexError", "UnboundLocalError", "AssertionError", "StopIteration")
 _LOOKUPS = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError")
 
 
@@ -48,7 +49,8 @@ def crashes(seen: Sightings) -> list[Finding]:
     if check := _result_after(seen, index):
         return [replace(base, oracle="expected-value", steps=(index, check.step), checks=(check,)), base]
     if report.says(kinds.BAD_INPUT) and not seen.of("wanted"):
-        return []  # the fix may well be to refuse it
+        # The fix may well be to refuse it, perhaps with the very same class.
+        return [replace(base, refusable=True)] if error.type in _ACCIDENTS and not error.deliberate else []
     # Another exception that the prose names, and that does not happen, may be a wish in words that were not understood.
     named = [c.text for c in seen.contradicted if c.form == "error" and c.sentence >= 0 and not c.message]
     others = [name for name in dict.fromkeys(named) if name in seen.trial.evaluated and name not in error.types]

@@ -26,6 +26,7 @@ class Finding:
     checks: tuple[Check, ...] = ()  # with the weak oracle, not all of them may hold
     raises: tuple[str, ...] = ()  # the steps must raise one of these
     tolerates: tuple[str, ...] = ()  # or may
+    refusable: bool = False  # or any but the one that they die of today
     unlike: str = ""  # the message that they must not raise again
     quiet: str = ""  # the category of warning that they must not give
     bounded: bool = False

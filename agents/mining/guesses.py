@@ -1,10 +1,11 @@
 """Builds calls for a report that has none: "passing an empty list to median raises IndexError".
 
-A guess counts only if it then raises the very exception that the report names.
+A guess counts only if it then raises the very exception, or gives the very value, that the report names.
 """
 
 import ast
 import re
+from itertools import chain
 
 from ..codebase import Codebase, Symbol, parse
 from .report import Report, Step
@@ -14,14 +15,21 @@ _MAX_GUESSES = 8
 
 
 def guessed_steps(report: Report, codebase: Codebase) -> list[Step]:
-    errors = {c.sentence: c for c in report.claims if c.form == "error" and c.role == "seen" and c.sentence >= 0}
+    symptoms = {
+        claim.sentence: claim
+        for claim in report.claims
+        if claim.role == "seen" and claim.sentence >= 0 and (claim.form == "error" or not report.steps)
+    }
     codes: list[str] = []
-    for number, claim in list(errors.items())[:5]:
+    for number, claim in list(symptoms.items())[:5]:
         sentence = report.sentences[number]
         words = re.findall(r"[A-Za-z_][\w.]*\w", " ".join([*sentence.code, sentence.words, report.title]))
         symbols = [found[0] for word in dict.fromkeys(words[:60]) if (found := _callables(word, codebase))]
         marked = [symbol for symbol in symbols if _stands_out(symbol.name, sentence.code, report.title)]
-        inputs = [text for text in claim.inputs if literal(text) is not NOT_LITERAL]
+        labelled = [s.inputs for s in report.sentences[:number][-2:] if s.words.lower().strip("*").startswith("input")]
+        inputs = [text for text in claim.inputs or chain(*labelled) if literal(text) is not NOT_LITERAL]
+        if claim.form != "error" and (len(marked) != 1 or len(inputs) != 1):
+            continue  # values agree by chance more easily than exceptions
         codes += [f"{_callee(symbol)}({text})" for symbol in (marked or symbols)[:2] for text in inputs[:2]]
     trees = filter(None, map(parse, list(dict.fromkeys(codes))[:_MAX_GUESSES]))
     return [

@@ -30,6 +30,7 @@ BAD_INPUT = _words(
     r"\b(?:invalid|malformed|illegal|bogus|garbage|corrupt\w*|truncated|nonsens\w+|bad) (?:\w+ )?(?:input|string|data"
     r"|value|file|argument)"
     r"|\bfuzz|\buncaught\b|\bunhandled\b|\bleaks?\b|(?:is|it's|are) (?:\w+ )?(?:invalid|malformed|not valid)"
+    r"|\binput (?:\w+ ){0,3}makes no sense|makes no sense as|(?:\bnot|n't) (?:really )?an? (?:valid|real|legal)\b"
 )
 ACCEPTED = _words(
     r"\baccept|\bsilently|\bvalidat|\binvalid\b|\b(?:no|without(?: an?| any)?) (?:error|exception|complain)|\bhappily"
@@ -54,6 +55,7 @@ HOW_TO = _words(
 WITHDRAWN = _words(
     r"\bnever ?mind\b|\bmy (?:own )?(?:mistake|bad|fault)\b|\bnot a bug\b|works as (?:designed|intended)"
     r"|please (?:close|ignore)|\bclosing this\b"
+    r"|(?:^|[.!] )(?:this|that)(?: is|'s) (?:the )?(?:expected|intended|by design)(?: behaviou?r)?[.!]?\s*\Z"
 )
 # The code's results may be right as they are: the complaint is of something else.
 ELSEWHERE = _words(

@@ -100,7 +100,7 @@ def _guesses(codebase: Codebase, name: str, written: dict[str, str], dotted: boo
     packages = codebase.packages[:3]
     standard = [f"from {module} import {name}" for module, names in _STANDARD.items() if name in names.split()]
     if name in sys.stdlib_module_names and name not in _NEVER:
-        standard.append(f"import {name}")
+        standard.insert(0 if dotted else len(standard), f"import {name}")
     if name in _ALIASES:
         standard.append(f"import {_ALIASES[name]} as {name}".replace("pytest as ", ""))
     if name in written and not get_close_matches(

@@ -91,7 +91,7 @@ def probe(bench: Bench, tree: str, report: Report) -> Trial:
         "expressions": expressions,
     }
     # The script has a namespace of its own, and leaves `__main__` to the report, so that its classes can be pickled.
-    source = files(__package__).joinpath("probe_script.py").read_text(encoding="utf-8")
+    source = files(__name__.rpartition(".")[0]).joinpath("probe_script.py").read_text(encoding="utf-8")
     script = f"exec({source + f'{chr(10)}main({json.dumps(task)!r})'!r}, {{'__name__': 'probe'}})"
     done = bench.executor.run_script(tree, script, purpose="try the report's code", seconds=90)
     trial = Trial(report)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import io
 import json
 import os
@@ -103,7 +104,7 @@ class _Session:
     def execute(self, index: int, step: dict[str, Any]) -> None:
         """The subject is captured as the statement runs, so that nothing is evaluated twice."""
         tree = ast.parse(step["code"])
-        self.names["_redfirst_keep"] = lambda value: self.values.setdefault(index, value)
+        self.names["_redfirst_keep"] = functools.partial(self.values.setdefault, index)
         scope: dict[str, Any] = {} if step["aside"] else self.names
         sys.setprofile(self.watch)
         try:

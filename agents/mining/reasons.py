@@ -8,6 +8,7 @@ from .tracebacks import Raised
 from .values import view_of
 from .wrong_values import brief, gave
 
+LEFT_OUT = "The example leaves out code that its result may depend on. Give it whole, with no `...`."
 NO_CODE = (
     "The report has no example that can be run. "
     "Add a few lines of Python, with what they give and what they should give."
@@ -41,7 +42,7 @@ def why_not(seen: Sightings) -> str:
         return "The report's code never calls the project. Add the call that goes wrong."
     last = (seen.results() or seen.examples)[-1]
     for claim in seen.contradicted:
-        index = claim.step if claim.step in trial.outcomes and claim.step is not None else last
+        index = claim.step if claim.step in trial.outcomes else last
         reported = str(Raised(claim.text, claim.message)) if claim.form == "error" else " ".join(claim.text.split())
         ran = f"`{brief(seen, index)}` ran and gave {gave(seen, index)}"
         return f"{ran}, not the reported {reported[:120]}: is it already fixed?"

@@ -81,7 +81,9 @@ class _Writer:
         if self._weak:
             return ["# This asks only for a change from what was reported. Pin the right result once it is agreed."]
         if self._finding.oracle == "no-crash" and not self._finding.quiet:
-            return [f"# Must not raise {self._finding.fails_with}."]
+            return [
+                f"# Must not raise {self._finding.fails_with}.{' It may refuse the input.' * self._finding.refusable}"
+            ]
         return []
 
     def _hoisted(self) -> list[int]:
@@ -95,6 +97,7 @@ class _Writer:
             free = (
                 isinstance(node, DEFINITIONS) and not reads(node) & local and not node.name.lower().startswith("test")
             )
+            free = free and not any(isinstance(part, ast.Global) for part in ast.walk(node))
             if free and index not in self._finding.steps and outcome and not outcome.error:
                 hoisted.append(index)
             else:
@@ -144,8 +147,14 @@ class _Writer:
             inside.insert(0, f"warnings.simplefilter('error', {finding.quiet})")
         if guards:
             inside = [f"with {', '.join(guards)}:\n" + indent("\n".join(inside), "    ")]
+        if finding.refusable:
+            handlers = f"except {finding.fails_with}:\n    raise\nexcept Exception:\n    pass"
+            inside = ["try:\n" + indent("\n".join(inside), "    ") + f"\n{handlers}"]
         here = "os.path.abspath('example.py')"
-        statements = ast.parse("\n".join(before + inside + after)).body
+        code = ast.parse("\n".join(before + inside + after))
+        # What the report's helpers assign with `global` must be the same variable that the test reads.
+        shared = sorted({name for part in ast.walk(code) if isinstance(part, ast.Global) for name in part.names})
+        statements = [*[ast.Global(shared)] * bool(shared), *code.body]
         texts = [
             re.sub(r"os\.path\.dirname\(__file__\)", "os.getcwd()", formatted(node)).replace("__file__", here)
             for node in statements
@@ -199,11 +208,11 @@ class _Writer:
         if singleton and (plain := _as_comparison(actual, written)) and not self._classic:
             return f"assert {plain}"
         if not self._classic:
-            within = "" if tolerance == NEARLY else f", abs={tolerance:.0e}"
+            within = "" if tolerance == NEARLY else f", abs={tolerance:g}"
             value = f"pytest.approx({value}{within})" if tolerance else value
             return f"assert {actual} {'is' if singleton else operator} {value}"
         if tolerance:
-            return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:.0e})"
+            return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:g})"
         return f"self.assert{'Is' if singleton else 'Equal' if operator == '==' else 'NotEqual'}({actual}, {value})"
 
 

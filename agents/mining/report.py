@@ -25,6 +25,7 @@ _NOT_THE_EXAMPLE = re.compile(
     r"|\bculprit|\boffending|\bthe source\b|\bimplementation\b|monkey-?patch|\bfor now\b|\bmeanwhile\b|^fix\b",
     re.IGNORECASE,
 )
+_ONCE_FIXED = re.compile(r"(?i)\b(?:with|after) (?:my|the|this|that) (?:patch|fix|PR|pull request)\b")
 _PROPOSAL = re.compile(r"(?i)\bsolution\b")
 _AGAIN = re.compile(r"(?i)\b(?:again|a second time|once more)\b")
 _TWICE = re.compile(r"(?i)\b(?:twice|two times)\b")
@@ -46,6 +47,7 @@ class Step:
     verdict: Verdict = ""
     inline: bool = False
     guessed: bool = False  # put together from prose, not written by the reporter
+    after_gap: bool = False
 
     @property
     def source(self) -> str:
@@ -166,11 +168,12 @@ class _Reader:
 
     def _bare_values(self, text: str, role: Role, step: int | None) -> None:
         """Words that may be a value with no quotes round it: "Expected: 1 hour", or a line alone under a heading."""
-        labelled = [(role_of(label), value.strip()) for label, value in _LABELLED.findall(text[:2000])]
-        alone = (
-            [(role, text)] if not labelled and "\n" not in text and len(text) < 80 and text[-1:] not in ".:?!" else []
-        )
-        for own, value in labelled + alone:
+        found: list[tuple[Role, str]] = [
+            (role_of(label), value.strip()) for label, value in _LABELLED.findall(text[:2000])
+        ]
+        if not found and "\n" not in text and len(text) < 80 and text[-1:] not in ".:?!":
+            found.append((role, text))
+        for own, value in found:
             if own != "neutral" and value and "`" not in value and literal(value) is NOT_LITERAL:
                 self._claim(Claim(role=own, text=value, form="bare", step=step))
 
@@ -186,9 +189,12 @@ class _Reader:
         framed = is_traceback(block.text) and ">>>" not in block.text and "In [" not in block.text
         found, output = snippets.read(block.text)
         pasted = (framed and not _runs_before_traceback(found)) or re.search(r"(?m)^E {2,}\S", block.text)
-        if pasted or (role != "neutral" and len(found) == 1 and self._is_value(found[0])):
+        if pasted or (role != "neutral" and self._is_result(found)):
             found, output = [], block.text
-        if found and (self._is_aside(lead) or any(self._is_source(s.node) for s in found)):
+        known = {step.source for step in self._report.steps}
+        if found and _ONCE_FIXED.search(lead) and all(ast.unparse(s.node) in known for s in found):
+            role = "wanted"
+        elif found and (self._is_aside(lead) or any(self._is_source(s.node) for s in found)):
             return
         announced = verdict(re.split(r"\b(?:but|however|while|whereas)\b", lead)[-1]) if lead.endswith(":") else ""
         for snippet in found:
@@ -211,6 +217,15 @@ class _Reader:
         if test:
             self._output(text, "seen")
         return any(step.block == self._at for step in steps)
+
+    def _is_result(self, found: list[snippets.Snippet]) -> bool:
+        """What `print(f"{total=}")` writes reads as an assignment."""
+        prints = "\n".join(step.source for step in self._report.steps if as_print(step.node))
+        labels = [
+            isinstance(s.node, ast.Assign) and re.search(rf"{re.escape(ast.unparse(s.node.targets[0]))} ?=", prints)
+            for s in found
+        ]
+        return all(labels) if any(labels) else len(found) == 1 and self._is_value(found[0])
 
     def _is_value(self, snippet: snippets.Snippet) -> bool:
         """`Decimal('1.5')` under "Expected" is a result, though it reads as a call."""
@@ -246,14 +261,12 @@ class _Reader:
         steps = self._report.steps
         source = ast.unparse(snippet.node)
         twins = [n for n, step in enumerate(steps) if step.source == source and step.block != self._at]
-        if role == "wanted" and twins:
-            index = twins[-1]
-        elif (
-            added := self._add(Step(snippet.node, self._at, verdict(f"{snippet.lead}\n{snippet.comment}") or mark))
-        ) is None:
+        step = Step(
+            snippet.node, self._at, verdict(f"{snippet.lead}\n{snippet.comment}") or mark, after_gap=snippet.after_gap
+        )
+        index = twins[-1] if role == "wanted" and twins else self._add(step)
+        if index is None:
             return
-        else:
-            index = added
         if snippet.shown:
             self._output(
                 snippet.shown, "wanted" if role == "wanted" else "seen", step=index, echo=not as_print(snippet.node)

@@ -90,8 +90,7 @@ def sight(trial: Trial) -> Sightings:
                 found.contradicted.append(claim)
             continue
         places = [claim.step] if claim.step in trial.outcomes else [] if claim.step is not None else examples
-        views = [(index, view_of(claim, trial.outcomes[index], trial)) for index in places if index is not None]
-        matches = [Sighting(index, view, claim) for index, view in views if view]
+        matches = [Sighting(i, view, claim) for i in places if (view := view_of(claim, trial.outcomes[i], trial))]
         if claim.step is None and len(matches) > 1:
             results = found.results()
             matches = [match for match in matches if match.step in results] or matches[-1:]

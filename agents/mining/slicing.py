@@ -5,10 +5,13 @@ without the additions, but the expected total then no longer follows.
 """
 
 import ast
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 
 from .probe import Trial
 from .syntax import DEFINITIONS, IMPORTS, as_print, reads, writes
+
+_VARYING = re.compile(r"\brandom\.|\b(?:now|utcnow|today|uuid[14]|urandom|randint|getcwd|getpid)\(|\btime\.time\(")
 
 
 def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), *, generous: bool = False) -> list[int]:
@@ -17,10 +20,11 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
     made = {name for step in steps if not isinstance(step.node, IMPORTS) for name in writes(step.node)}
     shown = {claim.step for claim in trial.report.claims}
     blocks = {steps[index].block for index in targets if not steps[index].inline}
+    helpers = {step.node.name: step.node for step in steps if isinstance(step.node, DEFINITIONS)}
     kept, wanted = list[int](), set(names)
     for index in range(max(targets), -1, -1):
         step, outcome = steps[index], trial.outcomes.get(index)
-        used, bound = reads(step.node), writes(step.node)
+        used, bound = _touched(step.node, helpers), writes(step.node)
         if index not in targets:
             if isinstance(step.node, IMPORTS):
                 continue
@@ -41,6 +45,32 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
             wanted -= bound
         wanted |= used
     return kept[::-1]
+
+
+def _touched(node: ast.stmt, helpers: Mapping[str, ast.stmt]) -> set[str]:
+    """The names that it uses, itself or through the report's own functions."""
+    names, rest = set[str](), reads(node)
+    while rest:
+        names.add(name := rest.pop())
+        if helper := helpers.get(name):
+            shared = {own for part in ast.walk(helper) if isinstance(part, ast.Global) for own in part.names}
+            rest |= (reads(helper) | shared) - names
+    return names
+
+
+def spans_a_gap(trial: Trial, targets: Collection[int]) -> bool:
+    """Whether code that the reporter left out may have changed what the targets use."""
+    steps = trial.report.steps
+    first = min(
+        index for index in needed(trial, targets) if index in targets or not isinstance(steps[index].node, DEFINITIONS)
+    )
+    return any(step.after_gap for step in steps[first + 1 : max(targets) + 1])
+
+
+def varies(trial: Trial, index: int) -> bool:
+    """Whether its input comes from the clock or from chance, so that the reporter's result cannot recur."""
+    code = "\n".join(trial.report.steps[earlier].source for earlier in needed(trial, [index]))
+    return bool(_VARYING.search(code)) and "seed(" not in code
 
 
 def _may_change_things(node: ast.stmt) -> bool:

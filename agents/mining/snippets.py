@@ -9,11 +9,13 @@ from textwrap import dedent
 
 from ..codebase import parse
 from .document import PROMPT, straighten
+from .syntax import as_print, reads, writes
 
 _MORE = re.compile(r"\s*\.\.\.:?(?: |$)")
 _OUT = re.compile(r"\s*Out ?\[\d*\]: ?")
 _SHELL = re.compile(r"\s*(?:\$ |% |[%!]\w|pip3? install|python[\d.]* \S+\.py)")
 _ONE_LINER = re.compile(r"^(?:\$ )?python[\d.]* -c (['\"])(.+)\1[ \t]*$", re.MULTILINE)
+_GAP = re.compile(r"\s*(?:(?:# *)?[(\[<]?(?:\.\.\.|\u2026)|#.*\b(?:snip|omitted|more code|etc)\b)(?!.*:$)")
 _REPAIRS = 12
 
 
@@ -23,6 +25,7 @@ class Snippet:
     comment: str = ""  # beside it, or on the lines just below
     lead: str = ""  # the comment above it
     shown: str | None = None  # what a transcript has under it
+    after_gap: bool = False  # the reporter left out the code above it
 
 
 def read(text: str) -> tuple[list[Snippet], str]:
@@ -108,16 +111,27 @@ def _transcript(text: str) -> list[Snippet]:
                     else line
                 )
     found: list[Snippet] = []
+    gap = False
     for code, output in entries[:300]:
+        gap = gap or bool(_GAP.match(code[0]))
         if snippets := _script(dedent("\n".join(code)))[0]:
+            snippets[0].after_gap, gap = gap, False
             shown = "\n".join(output).strip("\n").rstrip().replace("<BLANKLINE>", "")
             if remark := re.fullmatch(
                 r"([^\n]*?\S)?(?:^| +)(?:# |<-+ ?)([^\n'\"]*|[^\n]*(?:should|expect)[^\n]*)", shown[:1000]
             ):
                 shown, snippets[-1].comment = remark[1] or "", f"{snippets[-1].comment} {remark[2]}".strip()
             snippets[-1].shown = shown or None
+            _name_last_result(found, snippets[0].node)
             found += snippets
     return found
+
+
+def _name_last_result(found: list[Snippet], user: ast.stmt) -> None:
+    """A REPL keeps its last result in `_`."""
+    last = next((snippet for snippet in reversed(found) if snippet.shown and not as_print(snippet.node)), None)
+    if last and isinstance(last.node, ast.Expr) and "_" in reads(user) - writes(user) and "_(" not in ast.unparse(user):
+        last.node = ast.copy_location(ast.Assign([ast.Name("_", ast.Store())], last.node.value), last.node)
 
 
 def _whole(code: list[str]) -> bool:
@@ -144,7 +158,8 @@ def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
             closes or (isinstance(node, ast.Expr) and _RESULT.match(below[0]) and not below[-1].endswith(":"))
         ):
             beside += [comments.pop(n, "") for n in range(last + 1, end + 1)]
-        found.append(Snippet(node, "\n".join(beside), lead))
+        above = lines[found[-1].node.end_lineno if found else 0 : node.lineno - 1]
+        found.append(Snippet(node, "\n".join(beside), lead, after_gap=any(map(_GAP.match, above))))
     return found
 
 

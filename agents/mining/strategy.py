@@ -1,6 +1,7 @@
 """The `from-report` strategy: read, run, judge, write, and run again."""
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,10 +13,11 @@ from .findings import Finding
 from .guesses import guessed_steps
 from .layout import slug
 from .probe import probe
-from .reasons import NO_CODE, why_not
+from .reasons import LEFT_OUT, NO_CODE, why_not
 from .rendering import render
 from .report import read_report
 from .sightings import Sightings, sight
+from .slicing import spans_a_gap
 from .syntax import DEFINITIONS, IMPORTS
 
 _MAX_FINDINGS = 3
@@ -26,6 +28,7 @@ class Candidate(Fact):
     code: str
     proposal: Proposal
     fails_with: str
+    gives: str = ""  # the wrong value, where it is short enough for a failure to quote it whole
     finding: int
 
 
@@ -41,7 +44,8 @@ def from_report(job: Job) -> Proposal | GiveUp:
     workspace, saved = job.bench.workspace, job.notes / "candidates.json"
     workspace.restore(job.start_tree)
     queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _mine(job)
-    rest, answer = list(queue.candidates), GiveUp(reason=queue.reason)
+    rest: list[Candidate] = list(queue.candidates)
+    answer: Proposal | GiveUp = GiveUp(reason=queue.reason)
     while rest and isinstance(answer, GiveUp):
         candidate = rest.pop(0)
         if red := _red_tests(job, candidate):
@@ -72,9 +76,12 @@ def _mine(job: Job) -> Queue:
         )
         return Queue(reason=left_out + NO_CODE)
     seen = sight(probe(bench, job.start_tree, report))
-    findings = _findings(seen, feature=feature)[:_MAX_FINDINGS]
+    found = _findings(seen, feature=feature)
+    findings = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)][
+        :_MAX_FINDINGS
+    ]
     if not findings:
-        return Queue(reason=why_not(seen))
+        return Queue(reason=LEFT_OUT if found else why_not(seen))
     reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."
     if findings[0].ready_made:
         reason = (
@@ -110,7 +117,30 @@ def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[
             proposal = Proposal(
                 summary=finding.summary, tests=(f"{path}::{test}" if test else path,), oracle=finding.oracle
             )
-            yield Candidate(path=path, code=code, proposal=proposal, fails_with=finding.fails_with, finding=number)
+            yield Candidate(
+                path=path,
+                code=code,
+                proposal=proposal,
+                fails_with=finding.fails_with,
+                gives=_wrong_value(seen, finding),
+                finding=number,
+            )
+
+
+def _wrong_value(seen: Sightings, finding: Finding) -> str:
+    first = min(finding.checks, key=lambda check: check.step, default=None)
+    if first is None or first.view != "value" or finding.oracle != "expected-value" or finding.fails_with:
+        return ""
+    value = seen.trial.outcomes[first.step].value
+    compares = isinstance(seen.trial.report.steps[first.step].subject, ast.Compare)
+    plain = value and value.type in ("int", "float", "bool", "NoneType", "str") and len(value.repr or "") <= 20
+    return (value.repr or "") if value and plain and not compares else ""
+
+
+def _fails_on(result: CaseResult, value: str) -> bool:
+    """A test that lacks a statement which mattered is red too, but on another value, and no fix makes it green."""
+    message = result.failure.message if result.failure else ""
+    return not value or value in message or not re.search(r" (?:==|!=|is) ", message)
 
 
 def _red_tests(job: Job, candidate: Candidate) -> tuple[str, ...]:
@@ -119,6 +149,7 @@ def _red_tests(job: Job, candidate: Candidate) -> tuple[str, ...]:
     failed = [result for result in run.results if result.status != "passed"]
     reported = job.bench.issue.text if "::" not in candidate.proposal.tests[0] else ""
     fit = all(_is_red(result, candidate.fails_with, reported) for result in failed)
+    fit = fit and all(_fails_on(result, candidate.gives) for result in failed)
     return tuple(result.id for result in failed) if fit else ()
 
 

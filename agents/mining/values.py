@@ -185,7 +185,7 @@ def _for_object(claim: Claim, text: str, value: Value, step: int, seen: View | N
         numbers = isinstance(written, _NUMBERS) and isinstance(value.plain, _NUMBERS)
         alike = numbers or type(written) is type(value.plain) or value.plain is None or written is None
         # A number beside a list may be its length, and a string one of its items.
-        part = isinstance(value.plain, list | tuple | dict | set) and not isinstance(written, list | tuple | dict | set)
+        part = value.type in ("list", "tuple", "dict", "set") and not isinstance(written, list | tuple | dict | set)
         if not alike and (not seen or (part and claim.form == "value" and claim.step is None)):
             return None
         if written == value.plain:
@@ -215,11 +215,15 @@ def _tolerance(text: str, written: Any, actual: Any) -> float:
     """People round floats, unless the rounding is what they report."""
     if not isinstance(written, float) or not isinstance(actual, int | float):
         return 0.0
-    digits = len(text.partition(".")[2])
-    rounded = "e" not in text and 2 <= digits <= 6 and (digits > 2 or len(repr(actual)) > 12)
-    if rounded and abs(actual - written) > 2 * 10.0**-digits:
-        return 10.0**-digits
+    if abs(actual - written) > 2 * _last_place(text, written) > 0:
+        return _last_place(text, written)
     return NEARLY if abs(actual - written) > 1e-5 * max(abs(written), 0.1) else 0.0
+
+
+def _last_place(text: str, written: float) -> float:
+    """1.67 may stand for 5/3. Halves and quarters are taken to be exact."""
+    digits = len(text.partition(".")[2])
+    return 0.0 if "e" in text or digits > 6 or (4 * written).is_integer() else 10.0**-digits
 
 
 def _unseen(claim: Claim, text: str, step: int, trial: Trial) -> Check | None:
@@ -231,7 +235,7 @@ def _unseen(claim: Claim, text: str, step: int, trial: Trial) -> Check | None:
     if isinstance(written, str):
         return Check(step, "value" if claim.form == "echo" else "str", repr(written))
     if written is not NOT_LITERAL:
-        return Check(step, "value", text, NEARLY if isinstance(written, float) else 0.0)
+        return Check(step, "value", text, (_last_place(text, written) or NEARLY) if isinstance(written, float) else 0.0)
     if known and known.comparable and not isinstance(expression(text), ast.BinOp | ast.Attribute):
         return Check(step, "value", text)
     framed = bool(re.match(r"print\(f?['\"]", trial.report.steps[step].source))

@@ -24,6 +24,8 @@ class Claim:
     inputs: tuple[str, ...] = ()  # literals that the sentence gives as input
     loose: bool = False  # "something like", "or similar"
     counted: bool = False  # "3 rows"
+    place: int = 0  # in a series such as "1, 2 and 3"
+    among: int = 1  # the length of that series
     hedged: bool = False  # "maybe", "not sure"
     release: tuple[int, ...] = ()  # the one that gave it
     verdict: Verdict = ""
@@ -205,7 +207,7 @@ def _is_afterthought(cue: re.Match[str], gap: str) -> bool:
 
 def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
     sentence, gaps = Sentence(words), words.split(MARK)
-    role, about = default, ""
+    role, about, last_claim = default, "", -2
     for index, token in enumerate(tokens):
         before, after = gaps[index], MARK.join(gaps[index + 1 : index + 3])
         role, swapped = _advance(before + MARK, role, fresh=not sentence.claims)
@@ -221,6 +223,10 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
             index == 0 and default != "neutral" and not before.strip(" *:") and not re.match(r" \w", after)
         )
         placed = placed or bool(token.text.isdigit() and re.search(r"\bha(?:s|ve) $", before) and _COUNTED.match(after))
+        listed = last_claim == index - 1 and token.kind == "value" and before in (", ", " and ", ", and ")
+        listed = listed and not placed and sentence.claims[-1].form == "value" and not _VERB.match(after)
+        placed = placed or listed
+        own = sentence.claims[-1].role if listed else own
         if _VERB.match(after) and not _WANTED_AFTER.match(after) and not _SEEN_AFTER.match(after):
             placed = placed and token.kind != "code" and not before.endswith("but ")
         if token.kind == "code" and (not placed or _PREDICATE.match(after) or token.statement):
@@ -232,12 +238,14 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
                 text=token.text,
                 form="error" if token.kind == "error" else "value",
                 message=token.message,
+                place=sentence.claims[-1].place + 1 if listed else 0,
                 about=about,
                 loose=bool(_LOOSE.search(before[-40:]) or _LOOSE_AFTER.match(after)),
                 counted=token.text.isdigit() and bool(_COUNTED.match(after)),
                 verdict=verdict(_CLAUSE.split(before)[-1] + " " + _CLAUSE.split(gaps[index + 1])[0]),
             )
-            sentence.claims.append(claim)
+            start, last_claim = len(sentence.claims) - claim.place, index
+            sentence.claims[start:] = [replace(c, among=claim.place + 1) for c in (*sentence.claims[start:], claim)]
         elif token.kind == "value" and not _OF_THE_RESULT.match(after):
             sentence.inputs.append(token.text)
     end, swapped = _advance(gaps[-1], role, fresh=not sentence.claims)

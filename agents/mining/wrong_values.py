@@ -7,6 +7,7 @@ from dataclasses import replace
 from . import kinds
 from .findings import Check, Finding
 from .sightings import Sightings
+from .slicing import varies
 from .syntax import IMPORTS
 from .values import as_it_is, expectation, holds, view_of
 from .wording import Claim
@@ -81,7 +82,7 @@ def _unmet(claim: Claim, step: int, seen: Sightings) -> Check | None:
     view = seen.view(step)
     if not view and any(other.step in (step, None) and other.form != "error" for other in seen.contradicted):
         return None
-    if not view and (seen.of("seen", errors=True) and not seen.crashes):
+    if not view and ((seen.of("seen", errors=True) and not seen.crashes) or varies(seen.trial, step)):
         return None
     if view_of(claim, outcome, seen.trial) and not _differs_in_type(claim, step, seen):
         return None
@@ -122,6 +123,8 @@ def _owner(claim: Claim, seen: Sightings) -> int | None:
     """The one step that a wanted value is for."""
     if claim.step is not None:
         return claim.step
+    if claim.among > 1:
+        return seen.results()[claim.place] if len(seen.results()) == claim.among else None
     steps = seen.trial.report.steps
     paired = [s.step for s in seen.confirmed if s.claim.sentence == claim.sentence >= 0]
     pool = list(dict.fromkeys(paired or [s.step for s in seen.confirmed] or seen.results()))
@@ -265,14 +268,17 @@ def _complains_of_the_example(seen: Sightings) -> bool:
     if report.says(kinds.NOT_SHOWN) or any(number not in shown for number in numbers):
         return False
     stems = [{word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())} for text in (report.title, shown)]
-    return bool(stems[0] & stems[1] - {"print", "with", "from"}) or report.says(kinds.COMPLAINT)
+    return (
+        bool(stems[0] & stems[1] - {"print", "with", "from"}) or bool(seen.of("wanted")) or report.says(kinds.COMPLAINT)
+    )
 
 
 def _quotes_a_part(claim: Claim, seen: Sightings) -> bool:
     """Prose such as "I get 0" may speak of a piece of a result that was confirmed whole."""
     piece = re.escape(claim.text.strip("'\""))
+    whole = rf"(?:(?<!\w)|(?!\w)){piece}(?:(?!\w)|(?<!\w))"
     in_prose = claim.step is None and claim.form == "value"
-    return in_prose and any(re.search(rf"(?<!\w){piece}(?!\w)", sighting.claim.text) for sighting in seen.confirmed)
+    return in_prose and any(re.search(whole, sighting.claim.text) for sighting in seen.confirmed)
 
 
 def brief(seen: Sightings, index: int) -> str:
