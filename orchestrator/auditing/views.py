@@ -47,8 +47,8 @@ def columns(grouping: Grouping) -> dict[str, Callable[[Figures], str]]:
     return {name: cell for name, cell in COLUMNS.items() if name not in hidden}
 
 
-def outcomes(row: Figures) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in Counter(row.outcomes).most_common())
+def outcomes(row: Figures) -> list[str]:
+    return [f"{count:,} {name}" for name, count in Counter(row.outcomes).most_common()]
 
 
 def as_csv(report: Report, groupings: Sequence[Grouping]) -> str:
@@ -107,11 +107,12 @@ def _tone(outcome: str) -> str:
 
 def _bars(grouping: Grouping, rows: Mapping[str, Figures]) -> list[_Bar]:
     if grouping == "rule":
-        return [
+        bars = [
             _Bar(name, {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}, f"{total:,}")
             for name, row in rows.items()
             if (total := row.refused + row.tool_refusals + row.waivers)
         ]
+        return sorted(bars, key=lambda bar: -bar.total)
     return [
         _Bar(name, {"good": x.accepted, "bad": x.proposals - x.accepted}, f"{x.accepted:,} of {x.proposals:,}")
         for name, x in rows.items()

@@ -64,7 +64,7 @@ def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
     if not total.runs:
         say("No run matches." if report.filters else "There are no runs to count.")
         return
-    say(f"{total.runs:,} run(s): {views.outcomes(total)}")
+    say(f"{total.runs:,} run(s): {', '.join(views.outcomes(total))}")
     for grouping in groupings:
         table = _table(report, grouping)
         # Squeezed into a narrow terminal, a figure would lose digits.
@@ -72,7 +72,7 @@ def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
         out.line()
         out.print(table)
         for name, row in report.by[grouping].items() if grouping in views.WHOLE_RUNS else ():
-            out.print(f"  {_flat(name)}: {_flat(views.outcomes(row))}", style="dim")
+            out.print("  " + _flat(f"{name}: {', '.join(views.outcomes(row))}"), style="dim")
     if total.unpriced_calls:
         out.line()
         say(f"{total.unpriced_calls:,} model call(s) have no known price; a cost marked + leaves some out.")
