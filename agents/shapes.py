@@ -35,7 +35,7 @@ def functions_in(workspace: Workspace, tree: str, path: str) -> dict[str, Functi
     return dict(_functions(module, "")) if module else {}
 
 
-def shape_of(function: Function, neighbours: dict[str, Function]) -> Shape:
+def shape_of(function: Function, neighbours: dict[str, Function], *, most: int | None = 100) -> Shape:
     nodes = list(_reachable(function, neighbours))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     prose = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
@@ -49,7 +49,7 @@ def shape_of(function: Function, neighbours: dict[str, Function]) -> Shape:
         expects=tuple(
             name for call in calls if _WAITS.fullmatch(called(call)) for arg in call.args[:1] for name in _names(arg)
         ),
-        literals=tuple(dict.fromkeys(str(value)[:200] for value in values if type(value) in (str, int, float)))[:100],
+        literals=tuple(dict.fromkeys(str(value)[:200] for value in values if type(value) in (str, int, float)))[:most],
         calls=tuple(dict.fromkeys(name for call in calls if (name := called(call)))),
     )
 

@@ -4,25 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..policies.errors import BadInput, DependencyFailed, RedfirstError
-from .api import approve, reject, run, verify_audit
+from .api import approve, check, reject, run, verify_audit
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .results import RunResult
+    from .results import CheckResult, RunResult
 
 __all__ = [
     "BadInput",
+    "CheckResult",
     "DependencyFailed",
     "RedfirstError",
     "RunResult",
     "Verification",
     "approve",
+    "check",
     "reject",
     "run",
     "verify_audit",
 ]
 # Loaded on first use: pydantic alone would double the time that `redfirst --help` takes.
-_LAZY = {"RunResult": ".results", "Verification": "..policies.audit.verify"}
+_LAZY = {"CheckResult": ".results", "RunResult": ".results", "Verification": "..policies.audit.verify"}
 
 
 def __getattr__(name: str) -> object:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .results import RunResult
+    from .results import CheckResult, RunResult
 
 
 def run(
@@ -21,6 +21,9 @@ def run(
     fix: bool = True,
     patch: str | Path | None = None,
     strategies: Sequence[str] = (),
+    allow: Sequence[str] = (),
+    reason: str = "",
+    by: str | None = None,
     **settings: object,
 ) -> RunResult:
     """`redfirst run`. `issue` and `patch` are files; `settings` are those of the configuration file.
@@ -28,16 +31,47 @@ def run(
     Raises RedfirstError if the run cannot begin. Once it has, a failure is a result whose outcome is "error".
     """
     from . import inputs, running
+    from .waivers import Allowance
 
-    report = inputs.parse_issue(issue_text) if issue_text is not None else inputs.read_issue(issue) if issue else None
     return running.start(
         Path(repo),
-        issue=report,
+        issue=inputs.issue_from(issue, issue_text),
         skill=skill,
         target=target,
         fix=fix,
         patch=inputs.read_patch(Path(patch)) if patch else None,
         strategies=strategies,
+        allow=Allowance(allow, reason, by),
+        flags=settings,
+    )
+
+
+def check(
+    repo: str | Path,
+    *,
+    base: str,
+    head: str | None = None,
+    staged: bool = False,
+    skill: str | None = None,
+    issue: str | Path | None = None,
+    issue_text: str | None = None,
+    allow: Sequence[str] = (),
+    reason: str = "",
+    by: str | None = None,
+    **settings: object,
+) -> CheckResult:
+    """`redfirst check`. Raises RedfirstError if it cannot begin; a later failure is the verdict "error"."""
+    from . import checking, inputs
+    from .waivers import Allowance
+
+    return checking.check(
+        Path(repo),
+        base=base,
+        head=head,
+        staged=staged,
+        skill=skill,
+        issue=inputs.issue_from(issue, issue_text),
+        allow=Allowance(allow, reason, by),
         flags=settings,
     )
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from ..policies.audit.log import AuditLog
 from ..policies.audit.records import Record
 from ..policies.audit.secrets import Redactor
 from ..policies.budget import Usage
+from ..policies.errors import DependencyFailed
 from ..policies.events import Event, Noted
 from ..policies.paths import PathClasses
 from ..sandbox.backends import open_sandbox
@@ -67,22 +69,38 @@ class Context:
 
     @cached_property
     def environment(self) -> Environment:
-        tree, python = self.workspace.base_tree, self.settings.python
+        return self.environment_of(self.workspace.base_tree)
+
+    def environment_of(self, tree: str) -> Environment:
+        python = self.settings.python
         return prepare_environment(
             self.workspace, tree, self.sandbox, folders.cache(), python=python, progress=self.note
         )
 
+    def executor_in(self, environment: Environment) -> Executor:
+        settings = self.settings
+        runner = PytestRunner(
+            self.workspace, environment, self.sandbox, settings.limits, test_seconds=settings.test_seconds
+        )
+        return Executor(runner, self.meter, self.record)
+
     @cached_property
     def site(self) -> Site:
-        settings, workspace = self.settings, self.workspace
-        runner = PytestRunner(
-            workspace, self.environment, self.sandbox, settings.limits, test_seconds=settings.test_seconds
-        )
-        return Site(
-            workspace=workspace,
-            executor=Executor(runner, self.meter, self.record),
-            codebase=Codebase(workspace, self.environment.import_roots),
-        )
+        codebase = Codebase(self.workspace, self.environment.import_roots)
+        return Site(workspace=self.workspace, executor=self.executor_in(self.environment), codebase=codebase)
+
+    def site_for(self, head: str) -> Site:
+        """For a finished change, which may need another environment than its base."""
+        try:
+            base = self.site
+        except DependencyFailed as error:
+            raise DependencyFailed(f"The base cannot be tested. {error.cause}", error.remedy) from error
+        environment = self.environment_of(head)
+        if environment == self.environment:
+            return base
+        built = environment.built.rglob("*") if environment.built else ()
+        compiled = any(file.suffix in (".so", ".pyd", ".dylib") for file in built)
+        return replace(base, executor=self.executor_in(environment), base_executor=base.executor, compiled=compiled)
 
     @cached_property
     def model(self) -> "Model | None":

@@ -15,6 +15,7 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
     progress, context = course.progress, course.context
     wanted = len(progress.accepted) if paused else course.wanted
     outcome: Outcome = "error" if error else outcome_of(course.stages, progress.passed, wanted)
+    outcome = "waiting" if paused and progress.asking else outcome
     delivered = progress.accepted if progress.branch else ()
     red = [step.passed for step in delivered if step.passed.is_red]
     files = (path for step in delivered for path in step.files)
@@ -31,6 +32,7 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
         notes=(*course.order.notes, *progress.notes, *(warning for step in delivered for warning in step.warnings)),
+        findings=progress.asking if paused else (),
         next_command=_next_command(course, paused),
         exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
     )
@@ -40,6 +42,9 @@ def _reason(course: Course, outcome: Outcome) -> str:
     progress, order = course.progress, course.order
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
     caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
+    if outcome == "waiting":
+        told = " ".join(f"[{finding.id}] {finding.message}" for finding in progress.asking[:5])
+        return f"The work passes every other gate, but changes a contract. Approve or reject it. {told}"
     if outcome == "fixed":
         source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{order.settings.model}'s fix"
         return f"The test failed as reported, was frozen, and passes with {source}.{caveat}"
@@ -60,7 +65,7 @@ def _reason(course: Course, outcome: Outcome) -> str:
 def _next_command(course: Course, paused: bool) -> str:
     order, branch = course.order, course.progress.branch
     if paused:
-        return f"redfirst approve {order.run_id}"
+        return f"redfirst approve {order.run_id}" + " --reason WHY" * bool(course.progress.asking)
     if branch:
         return shlex.join(["git", "-C", order.repo, "log", "-p", f"{order.base[:12]}..{branch}"])
     return f"redfirst audit show {order.run_id}"

@@ -15,6 +15,10 @@ _FRONT_MATTER = re.compile(r"\A---\n((?:[\w -]+:.*\n|[ \t]*- .*\n)+)---\n")
 _LABELS = re.compile(r"^[*_]{0,2}labels?[*_]{0,2}:[*_]{0,2}(.*(?:\n[ \t]*- .*)*)", re.IGNORECASE | re.MULTILINE)
 
 
+def issue_from(source: str | Path | None, text: str | None = None) -> Issue | None:
+    return parse_issue(text) if text is not None else read_issue(source) if source is not None else None
+
+
 def read_issue(source: str | Path) -> Issue:
     """From a file, or from standard input when the source is "-"."""
     if re.match(r"https?://", str(source)):

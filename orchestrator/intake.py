@@ -23,6 +23,7 @@ from .settings import resolve
 from .skillset import catalogue
 from .state import Order
 from .store import RunFolder
+from .waivers import Allowance
 
 
 def admit(
@@ -34,6 +35,7 @@ def admit(
     fix: bool,
     patch: bytes | None,
     strategies: Sequence[str],
+    allow: Allowance,
     flags: Mapping[str, object],
     listener: Listener | None,
 ) -> tuple[Context, Order]:
@@ -45,6 +47,7 @@ def admit(
     found = catalogue(repository, base, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
     skills, why = _choose(found, skill, Request(title=issue.title, text=issue.text, labels=issue.labels, target=target))
+    waivers = allow.answers(repository)
     folder = RunFolder.create()
     order = Order(
         run_id=folder.id,
@@ -60,7 +63,8 @@ def admit(
         routed_by=why,
         settings=resolved.settings,
         explicit=resolved.explicit,
-        notes=(*resolved.notes, *found.notes),
+        notes=(*resolved.notes, *found.notes, *allow.notes),
+        waivers=waivers,
     )
     context = Context(folder, order.repo, order.settings, listener)
     try:

@@ -20,7 +20,10 @@ def intake(course: Course) -> Progress:
     """A working test command comes before anything else."""
     for note in (*course.order.notes, *course.context.environment.notes):
         course.context.note(note)
-    return course.progress.then("planner", notes=course.context.environment.notes)
+    for waiver in course.order.waivers:
+        course.context.record(waiver)
+    waived = tuple(waiver.finding for waiver in course.order.waivers if waiver.finding)
+    return course.progress.then("planner", notes=course.context.environment.notes, waived=waived)
 
 
 def planner(course: Course) -> Progress:
@@ -67,8 +70,11 @@ def executor(course: Course) -> Progress:
         changes=workspace.changes(course.start_tree, tree),
         earlier_changes=workspace.changes(workspace.base_tree, course.start_tree),
         may_edit=course.phase.may_edit,
+        frozen_globs=course.order.settings.frozen,
+        waivers=progress.waived,
         frozen_files=progress.frozen_files,
         frozen_tests=frozen,
+        red_tree=next((step.tree for step in reversed(progress.passed) if step.is_red and frozen), None),
         report=course.order.issue.text,
         tests=tuple(dict.fromkeys([*frozen, *_companions(course), *proposal.tests])),
         oracle=proposal.oracle,
@@ -79,13 +85,14 @@ def executor(course: Course) -> Progress:
 
 def policy(course: Course) -> Progress:
     evidence = course.context.folder.load("work/evidence", Evidence)
+    evidence = evidence.model_copy(update={"waivers": course.progress.waived})
     decision = judge(course.stage.gates, evidence)
     record = course.context.record(
         Decided.of(course.stage.gates, evidence, decision, course.phase.name, course.phase.agent)
     )
     if not decision.allowed:
-        return routing.to_retry(course, decision.reason, decision.feedback)
-    warnings = tuple(finding.message for finding in decision.findings)
+        return routing.after_refusal(course, decision)
+    warnings = tuple("Waived: " * finding.waived + finding.message for finding in decision.findings)
     verdict = Verdict(tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=warnings)
     return course.progress.then("reviewer", verdict=verdict)
 
@@ -110,11 +117,16 @@ def approval(course: Course) -> Progress:
     """LangGraph runs this step again from its first line on resuming, so nothing may happen before the pause."""
     from langgraph.types import interrupt
 
-    answer = Answered.model_validate(interrupt("weak-oracle"))
-    course.context.record(answer)
+    progress = course.progress
+    answer = Answered.model_validate(interrupt("waiver" if progress.asking else "weak-oracle"))
+    subjects = {finding.id: finding.message for finding in progress.asking} or {None: "fixing against a weak oracle."}
+    for finding, subject in subjects.items():
+        course.context.record(answer.model_copy(update={"subject": subject.rstrip("."), "finding": finding}))
     if not answer.approved:
-        return course.progress.then("deliver", reason=f"{answer.by} rejected fixing against a weak oracle.")
-    return routing.to_work(course.at(course.progress.model_copy(update={"approved": True})))
+        return progress.then("deliver", asking=(), reason=f"{answer.by} rejected {' '.join(subjects.values())}")
+    if progress.asking:
+        return progress.then("policy", asking=(), waived=(*progress.waived, *subjects))
+    return routing.to_work(course.at(progress.model_copy(update={"approved": True})))
 
 
 def deliver(course: Course) -> Progress:

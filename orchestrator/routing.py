@@ -1,6 +1,8 @@
 """Who works next. The policy has the last word on every step chosen here."""
 
 from ..policies.facts import WEAK_ORACLE
+from ..policies.findings import Decision
+from ..policies.gates import settles
 from ..policies.paths import allowed
 from .course import Course
 from .state import Progress
@@ -25,7 +27,21 @@ def to_next_strategy(course: Course, why: str) -> Progress:
     progress = course.progress
     told = f"{why} The last refusal: {progress.refusal}" if progress.refusal else why
     changes = {"strategy": progress.strategy + 1, "attempt": 0, "gave_up": (*progress.gave_up, told), "refusal": ""}
-    return to_work(course.at(progress.model_copy(update={**changes, "tree": None, "proposal": None, "verdict": None})))
+    fresh = {"tree": None, "proposal": None, "verdict": None, "asking": ()}
+    return to_work(course.at(progress.model_copy(update={**changes, **fresh})))
+
+
+def after_refusal(course: Course, decision: Decision) -> Progress:
+    """A change of contract goes back to a model once. If it insists, or the work is the user's, a person decides."""
+    progress, blocking = course.progress, tuple(decision.blocking)
+    if any(map(settles, blocking)):
+        return to_retry(course.at(progress.model_copy(update={"asking": ()})), decision.reason, decision.feedback)
+    insists = {finding.id for finding in blocking} <= {finding.id for finding in progress.asking}
+    course = course.at(progress.model_copy(update={"asking": blocking}))
+    if insists or not course.uses_model or progress.attempt + 1 >= course.budget.attempts:
+        return course.progress.then("approval")
+    advice = "If the issue cannot be settled without this, submit it again, and a person will decide."
+    return to_retry(course, decision.reason, f"{decision.feedback}\n{advice}")
 
 
 def to_retry(course: Course, refusal: str, feedback: str) -> Progress:

@@ -19,6 +19,7 @@ from .intake import admit
 from .results import RunResult
 from .state import Order
 from .store import RunFolder
+from .waivers import NOTHING, Allowance, person
 
 
 def start(
@@ -30,6 +31,7 @@ def start(
     fix: bool = True,
     patch: bytes | None = None,
     strategies: Sequence[str] = (),
+    allow: Allowance = NOTHING,
     flags: Mapping[str, object],
     listener: Listener | None = None,
 ) -> RunResult:
@@ -41,6 +43,7 @@ def start(
         fix=fix,
         patch=patch,
         strategies=strategies,
+        allow=allow,
         flags=flags,
         listener=listener,
     )
@@ -70,8 +73,7 @@ def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: L
                 raise BadInput(
                     f"Run {folder.id} is not waiting for an answer.", f"See `redfirst audit show {folder.id}`."
                 )
-            who = by or "{} <{}>".format(*context.repository.identity())
-            said = Answered(approved=approved, subject="fixing against a weak oracle", by=who, reason=reason)
+            said = Answered(approved=approved, subject="", by=by or person(context.repository), reason=reason)
             return _drive(context, order, machine, lambda: machine.answer(said))
 
 

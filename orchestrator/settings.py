@@ -22,7 +22,7 @@ _LIMITS = (
     *("max_attempts", "max_steps", "max_seconds", "max_tokens", "max_dollars"),
     *("test_seconds", "suite_seconds", "memory_mb", "processes"),
 )
-_TABLES = ("paths",)
+_TABLES = ("paths", "frozen")
 
 
 class Settings(Fact):
@@ -48,6 +48,7 @@ class Settings(Fact):
     memory_mb: int = Field(default=2048, ge=128)
     processes: int = Field(default=256, ge=8)
     paths: dict[PathClass, tuple[str, ...]] = {}
+    frozen: tuple[str, ...] = ()
 
     def budget(self, caps: BudgetCaps, explicit: frozenset[str]) -> Budget:
         """A skill can lower a limit, unless the user set that one for this very run."""
@@ -93,7 +94,8 @@ def resolve(flags: Mapping[str, object], read_base: Callable[[str], bytes | None
     variables = {name: value for name in names if (value := os.environ.get(f"REDFIRST_{name.upper()}"))}
     given = {name: value for name, value in flags.items() if value is not None}
     chosen = {**_checked(variables, "a REDFIRST_* variable"), **_checked(given, "an option")}
-    settings = Settings(**{**user, **repo, **chosen})
+    frozen = tuple(glob for source in (repo, user, chosen) for glob in source.get("frozen", ()))  # these add up
+    settings = Settings(**{**user, **repo, **chosen, "frozen": frozen})
     if settings.base_url and not settings.model and "base_url" in given:
         raise BadInput("--base-url was given without a model.", "Add --model openai:NAME, or ollama:NAME.")
     return Resolved(settings=settings, explicit=frozenset(chosen), notes=tuple(notes))

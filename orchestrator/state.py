@@ -4,7 +4,9 @@ from typing import Any, Literal, Self
 
 from ..agents.job import Issue, Plan, Proposal
 from ..policies.budget import Usage
+from ..policies.events import Answered
 from ..policies.facts import Fact
+from ..policies.findings import Finding
 from ..policies.moves import Node, Passed
 from ..skills.schema import Skill
 from .settings import Settings
@@ -26,6 +28,7 @@ class Order(Fact):
     settings: Settings
     explicit: frozenset[str]
     notes: tuple[str, ...]
+    waivers: tuple[Answered, ...] = ()
 
 
 class Accepted(Fact):
@@ -63,7 +66,9 @@ class Progress(Fact):
     proposal: Proposal | None = None
     tree: str | None = None
     verdict: Verdict | None = None
+    asking: tuple[Finding, ...] = ()  # all that stands in the way of the work, when a person could waive it
     # The whole run.
+    waived: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     disputes: int = 0
     approved: bool = False
@@ -75,7 +80,7 @@ class Progress(Fact):
         return self.model_copy(update={"next": target, **changes})
 
     def new_phase(self, accepted: tuple[Accepted, ...]) -> Self:
-        kept = ("plan", "notes", "disputes", "approved", "branch", "usage")
+        kept = ("plan", "notes", "waived", "disputes", "approved", "branch", "usage")
         return type(self)(accepted=accepted, **{name: getattr(self, name) for name in kept})
 
     @property

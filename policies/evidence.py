@@ -1,9 +1,10 @@
 """The facts on which one piece of work is judged. A field that is None was not measured."""
 
-from typing import Literal
+from typing import Literal, Protocol, TypeVar
 
 from .facts import Change, Fact, Oracle, SuiteRun
 from .probes import Probes
+from .proof import Dependence, Proof
 
 Check = Literal["value", "differs", "raises", "constant"]
 
@@ -42,9 +43,12 @@ class Regressions(Fact):
 class Loss(Fact):
     """Something that a test on the base had, and the change took away."""
 
-    path: str
-    subject: str
+    subject: str  # a test, or a helper or file that tests use
     how: Literal["removed", "rewritten", "not-passing"]
+    passed: bool = False  # it is a test that passed on the base
+    lines: tuple[str, ...] = ()  # "path:line" of source that it runs, and the tests in its place do not
+    values: tuple[str, ...] = ()  # what it checked, and they do not
+    now_red: bool = False  # as rewritten, it fails on the old source
     detail: str = ""
 
 
@@ -52,6 +56,14 @@ class SuiteChanges(Fact):
     tree: str
     losses: tuple[Loss, ...] = ()
     broken: dict[str, str] = {}  # new tests that neither pass nor were offered as red, with their failures
+
+
+class SettingChange(Fact):
+    path: str
+    tool: str
+    key: str
+    old: str
+    new: str
 
 
 class ApiBreak(Fact):
@@ -66,7 +78,10 @@ class Evidence(Fact):
     tree: str
     changes: tuple[Change, ...]  # since this phase began
     earlier_changes: tuple[Change, ...] = ()  # from the base to this phase
+    whole: bool = False  # someone's finished change, and not an agent's work in one phase
     may_edit: tuple[str, ...]
+    frozen_globs: tuple[str, ...] = ()
+    waivers: tuple[str, ...] = ()  # ids of findings that a person has allowed
     frozen_files: tuple[str, ...] = ()
     frozen_tests: tuple[str, ...] = ()  # seen red, on `red_tree`
     red_tree: str | None = None  # the old source with the new tests
@@ -75,6 +90,10 @@ class Evidence(Fact):
     oracle: Oracle | None = None
     shapes: dict[str, Shape] = {}
     runs: tuple[SuiteRun, ...] = ()  # of `tests`; the first is traced
+    scope: tuple[str, ...] = ()  # what was run to run them, when that is their whole files
+    settings_changes: tuple[SettingChange, ...] | None = None
+    proof: Proof | None = None
+    dependence: Dependence | None = None
     suite_changes: SuiteChanges | None = None
     regressions: Regressions | None = None
     api: tuple[ApiBreak, ...] | None = None
@@ -83,6 +102,20 @@ class Evidence(Fact):
 
 class Unmeasured(Exception):
     """A rule lacks its evidence, or was given evidence of another tree."""
+
+
+class _OfATree(Protocol):
+    @property
+    def tree(self) -> str: ...
+
+
+T = TypeVar("T", bound=_OfATree)
+
+
+def measured(facts: T | None, evidence: Evidence, what: str) -> T:
+    if facts is None or facts.tree != evidence.tree:
+        raise Unmeasured(what)
+    return facts
 
 
 def runs_of(evidence: Evidence, count: int) -> tuple[SuiteRun, ...]:

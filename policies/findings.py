@@ -20,6 +20,7 @@ class Objection:
     subject: str = ""  # the test or name at fault; with the rule and the path, it makes the id
     evidence: str = ""
     severity: Severity = "error"
+    waivable: bool = True  # if its gate's findings are
 
 
 class Finding(Fact):
@@ -31,6 +32,7 @@ class Finding(Fact):
     message: str
     evidence: str
     remedy: str
+    waivable: bool = False
     waived: bool = False
 
     @classmethod
@@ -60,15 +62,15 @@ class Decision(Fact):
 
     @property
     def reason(self) -> str:
-        return " ".join(f"[{finding.rule}] {finding.message}" for finding in self._blocking[:3])
+        return " ".join(f"[{finding.rule}] {finding.message}" for finding in self.blocking[:3])
 
     @property
     def feedback(self) -> str:
         """The refusal as an agent is told it."""
-        told = (f"[{f.rule}] {f.message} {f.remedy}\n{f.evidence}".strip() for f in self._blocking[:5])
-        more = len(self._blocking) - 5
+        told = (f"[{f.rule}] {f.message} {f.remedy}\n{f.evidence}".strip() for f in self.blocking[:5])
+        more = len(self.blocking) - 5
         return "\n\n".join([*told, *([f"And {more} more."] if more > 0 else [])])
 
     @property
-    def _blocking(self) -> list[Finding]:
+    def blocking(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.blocks]

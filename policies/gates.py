@@ -1,14 +1,18 @@
 """The registry of gates, and the one function that judges work by them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from .evidence import Evidence, Unmeasured
 from .findings import Decision, Finding, Objection
-from .rules import contracts, edits, green, red
+from .rules import contracts, edits, generality, green, proof, red
 
-Measurement = Literal["diff", "run", "repeats", "suite-changes", "regressions", "api"]
+Measurement = Literal[
+    "diff", "settings", "run", "repeats", "proof", "dependence", "probes", "suite-changes", "regressions", "api"
+]
+# What a person can do about a finding: nothing, allow it by its id, or also be asked about it in mid-run.
+Appeal = Literal["none", "waive", "ask"]
 
 
 @dataclass(frozen=True)
@@ -16,24 +20,39 @@ class Gate:
     rule: Callable[[Evidence], Iterable[Objection]]
     needs: Measurement
     means: str
+    appeal: Appeal = "none"
 
 
 # In the order that they are judged: the cheapest first, so that a refusal saves the dearer runs.
 GATES: dict[str, Gate] = {
-    "allowed-edits": Gate(edits.allowed_edits, "diff", "Only paths in the phase's `may_edit` changed."),
-    "frozen-intact": Gate(edits.frozen_intact, "diff", "No frozen file changed."),
+    "allowed-edits": Gate(edits.allowed_edits, "diff", "Only paths in the phase's `may_edit` changed.", "waive"),
+    "frozen-intact": Gate(edits.frozen_intact, "diff", "No file that an earlier phase froze changed."),
+    "contracts-frozen": Gate(
+        contracts.contracts_frozen, "settings", "The repo's frozen files and its rules are as they were.", "ask"
+    ),
     "fails-as-reported": Gate(red.fails_as_reported, "run", "A new test fails on the reported symptom."),
     "fails-for-missing-feature": Gate(
         red.fails_for_missing_feature, "run", "A new test calls the feature, checks it, and fails for its absence."
     ),
     "passes": Gate(green.passes, "repeats", "The tests pass, every time."),
     "stable": Gate(red.stable, "repeats", "The tests end the same way three times."),
-    "tests-kept": Gate(contracts.tests_kept, "suite-changes", "Existing tests keep all that they check."),
-    "api-intact": Gate(contracts.api_intact, "api", "Calls to the public API keep working."),
-    "no-regressions": Gate(green.no_regressions, "regressions", "What passed on the base still passes."),
+    "new-tests-pass": Gate(proof.new_tests_pass, "proof", "New and changed tests run, and pass.", "waive"),
+    "red-first": Gate(proof.red_first, "proof", "A change of behaviour has a test that fails without it.", "waive"),
+    "depends-on-fix": Gate(
+        proof.depends_on_fix, "dependence", "A red test runs the fix, and needs what it does.", "waive"
+    ),
+    "about-the-issue": Gate(proof.about_the_issue, "dependence", "A red test touches what the issue names.", "waive"),
+    "real-subject": Gate(generality.real_subject, "probes", "No test checks a stand-in for the code.", "waive"),
+    "general-fix": Gate(generality.general_fix, "probes", "The fix holds beyond its tests and their runner.", "waive"),
+    "tests-kept": Gate(contracts.tests_kept, "suite-changes", "Existing tests keep all that they check.", "waive"),
+    "api-intact": Gate(contracts.api_intact, "api", "Calls to the public API keep working.", "ask"),
+    "no-regressions": Gate(green.no_regressions, "regressions", "What passed on the base still passes.", "waive"),
 }
-CORE = ("allowed-edits", "frozen-intact")
+CORE = ("allowed-edits", "frozen-intact", "contracts-frozen")
 RED = ("fails-as-reported", "fails-for-missing-feature")
+_FIX = ("depends-on-fix", "real-subject", "general-fix")
+_WHOLE = ("new-tests-pass", "real-subject", "no-regressions")
+_CONTRACTS = ("tests-kept", "api-intact")
 
 
 def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
@@ -42,7 +61,19 @@ def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
     if wanted & set(RED):
         wanted.add("stable")
     elif after_red:
-        wanted.add("passes")
+        wanted |= {"passes", *_FIX}
+    return _in_order(wanted)
+
+
+def gates_for_change(named: Sequence[str] | None, *, has_issue: bool) -> tuple[str, ...]:
+    """The gates for a finished change. `named` are those of all phases of its skill, if it has one."""
+    wanted = {*CORE, *_WHOLE, *(_CONTRACTS if named is None else set(named) & set(_CONTRACTS))}
+    if named is None or set(named) & set(RED):
+        wanted |= {"red-first", *_FIX, *(["about-the-issue"] if has_issue else [])}
+    return _in_order(wanted)
+
+
+def _in_order(wanted: set[str]) -> tuple[str, ...]:
     return (*sorted(wanted - set(GATES)), *(name for name in GATES if name in wanted))
 
 
@@ -52,16 +83,34 @@ def judge(gates: Sequence[str], evidence: Evidence) -> Decision:
     unmeasured: list[Finding] = []
     for name in gates:
         try:
-            findings += [Finding.of(name, objection) for objection in GATES[name].rule(evidence)]
+            findings += _findings(name, evidence)
         except Unmeasured as lack:
             unmeasured.append(Finding.of(name, Objection(f"There is no evidence: it needs {lack}.")))
         except Exception as error:
             findings.append(Finding.of(name, Objection(f"The rule could not be applied: {error!r}.")))
     if not gates:
         findings.append(Finding.of("default-deny", Objection("No gate allows this.")))
-    # Measuring stops at the first refusal; what it skipped is then no news.
-    if not any(finding.blocks for finding in findings):
+    # Measuring stops at a refusal that settles the matter; what it skipped is then no news.
+    if not any(map(settles, findings)):
         findings += unmeasured
     unique = tuple({(finding.id, finding.message): finding for finding in findings}.values())
     refusing = tuple(dict.fromkeys(finding.rule for finding in unique if finding.blocks))
     return Decision(allowed=not refusing, rules=refusing or tuple(gates), findings=unique)
+
+
+def settles(finding: Finding) -> bool:
+    """Whether the finding refuses the work with no need to ask a person."""
+    return finding.blocks and not (finding.waivable and GATES[finding.rule].appeal == "ask")
+
+
+def _findings(name: str, evidence: Evidence) -> Iterator[Finding]:
+    gate = GATES[name]
+    lines = {test.partition("[")[0]: shape.line for test, shape in evidence.shapes.items()}
+    for objection in gate.rule(evidence):
+        finding = Finding.of(name, objection)
+        # Our own agents stay within their phase, whoever asks.
+        appeal = gate.appeal != "none" and (gate.needs != "diff" or evidence.whole)
+        waivable = appeal and objection.waivable and finding.severity == "error"
+        line = finding.line or lines.get(objection.subject)
+        waived = waivable and finding.id in evidence.waivers
+        yield finding.model_copy(update={"line": line, "waivable": waivable, "waived": waived})

@@ -23,7 +23,7 @@ EDGES: dict[Node, tuple[Node, ...]] = {
     "executor": ("policy", "deliver"),
     "policy": ("reviewer", *_WRITERS, "approval", "deliver"),
     "reviewer": (*_WRITERS, "approval", "deliver"),
-    "approval": (*_WRITERS, "deliver"),
+    "approval": (*_WRITERS, "policy", "deliver"),
     "deliver": (),
 }
 

@@ -37,6 +37,10 @@ def matches(path: str, globs: Iterable[str]) -> bool:
     return _spec(tuple(globs)).match_file(path)
 
 
+def is_guarded(path: str) -> bool:
+    return matches(path, _GUARDED)
+
+
 class PathClasses:
     """Classifies paths. A repo's own globs come before the defaults; anything unmatched is source."""
 
@@ -64,4 +68,4 @@ def allowed(path: str, kind: PathClass, may_edit: Sequence[str]) -> bool:
     """Whether a phase's `may_edit`, a mix of classes and globs, covers the path."""
     if kind in may_edit:
         return True
-    return not matches(path, _GUARDED) and matches(path, (entry for entry in may_edit if entry not in PATH_CLASSES))
+    return not is_guarded(path) and matches(path, (entry for entry in may_edit if entry not in PATH_CLASSES))

@@ -31,6 +31,17 @@ class Repository:
             remedy = "Check the spelling, or fetch it first; a shallow clone needs `git fetch --unshallow`."
             raise BadInput(f"{self.path} has no revision {revision!r}.", remedy) from error
 
+    def merge_base(self, base: str, head: str) -> str:
+        """Where the head's history left the base's."""
+        try:
+            return text(git(self.path, "merge-base", base, head))
+        except GitFailed as error:
+            if text(git(self.path, "rev-parse", "--is-shallow-repository")) == "true":
+                cause = "The clone is too shallow to show where the change began."
+                raise BadInput(cause, "Run `git fetch --unshallow`, or check out with `fetch-depth: 0`.") from error
+            cause = f"{base[:12]} and {head[:12]} have no history in common."
+            raise BadInput(cause, "Give as --base the branch that the change is meant for.") from error
+
     @property
     def object_format(self) -> str:
         return text(git(self.path, "rev-parse", "--show-object-format"))

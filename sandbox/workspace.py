@@ -13,7 +13,7 @@ from .git import GitFailed, entries, git, text
 from .repository import Repository
 
 _STATUS: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
-_LINK_MODES = ("120000", "160000")
+_SYMLINK, _SUBMODULE = "120000", "160000"
 # Overrides the repo's .gitattributes, so that a file's bytes are the blob's bytes.
 _VERBATIM = "* -text -ident -filter -working-tree-encoding -export-ignore -export-subst !diff !eol\n"
 
@@ -37,6 +37,7 @@ class Workspace:
         classes: PathClasses | None = None,
         *,
         also: Sequence[str] = (),
+        checkout: bool = True,
     ) -> Self:
         """Copy the base commit, and any others named in `also`, without their history."""
         folder = folder.resolve()
@@ -51,8 +52,12 @@ class Workspace:
         git(git_dir, "index-pack", "--stdin", stdin=repository.pack(commits), env=_PRIVATE)
         git(git_dir, "update-ref", "refs/heads/base", base, env=_PRIVATE)
         workspace = cls(folder, classes)
-        workspace.restore(workspace.base_tree)
+        if checkout:
+            workspace.restore(workspace.base_tree)
         return workspace
+
+    def take(self, pack: bytes) -> None:
+        self._git("unpack-objects", "-q", stdin=pack)
 
     def tree_of(self, commit: str) -> str:
         return text(self._git("rev-parse", f"{commit}^{{tree}}"))
@@ -92,6 +97,14 @@ class Workspace:
         except GitFailed:
             return None
 
+    def grep(self, tree: str, word: str) -> list[str]:
+        """The text files that hold this word."""
+        try:
+            found = self._git("grep", "-lzIwF", "-e", word, tree)
+        except GitFailed:  # which is also how git says that none does
+            return []
+        return [entry.removeprefix(f"{tree}:") for entry in entries(found)]
+
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
         fields = entries(self._git("diff-tree", "-r", "-z", "--no-renames", old, new))
         return tuple(
@@ -99,7 +112,8 @@ class Workspace:
                 path=path,
                 status=_STATUS.get(about[-1], "modified"),
                 kind=self.classes.of(path),
-                link=about.split()[1] in _LINK_MODES,
+                link=about.split()[1] in (_SYMLINK, _SUBMODULE),
+                submodule=about.split()[1] == _SUBMODULE,
             )
             for about, path in zip(fields[::2], fields[1::2], strict=True)
         )

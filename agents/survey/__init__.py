@@ -1,22 +1,31 @@
-"""The executor's measurements: it takes what the gates need, and stops once one of them would refuse."""
+"""The executor's measurements: it takes what the gates need, and stops once one of them settles the matter."""
 
 from collections.abc import Callable, Sequence
 
 from ...policies.evidence import Evidence
-from ...policies.gates import GATES, Measurement, judge
+from ...policies.gates import GATES, Measurement, judge, settles
+from ...policies.rules.proof import sound_reds
 from ...policies.rules.red import REPEATS
 from ..shapes import shapes_of
 from .api import api_breaks
+from .dependence import dependence
+from .probes import probes
+from .proof import with_proof
 from .regressions import regressions
+from .settings import changed_settings
 from .site import Site
 from .suite_changes import suite_changes
 
+Step = Callable[[Site, Evidence], Evidence]
+
 
 def measure(site: Site, gates: Sequence[str], evidence: Evidence) -> Evidence:
+    """A finished change is measured to the end, so that its author sees every finding at once."""
+    steps = _MEASUREMENTS | {"proof": lambda s, e: with_proof(s, e, wants_red="red-first" in gates)}
     for count, name in enumerate(gates, start=1):
-        if name in GATES:
-            evidence = _MEASUREMENTS[GATES[name].needs](site, evidence)
-        if not judge(gates[:count], evidence).allowed:
+        if name in GATES and (step := steps.pop(GATES[name].needs, None)):
+            evidence = step(site, evidence)
+        if not evidence.whole and any(map(settles, judge(gates[:count], evidence).findings)):
             break
     return evidence
 
@@ -32,18 +41,31 @@ def _run(site: Site, evidence: Evidence) -> Evidence:
 def _repeats(site: Site, evidence: Evidence) -> Evidence:
     evidence = _run(site, evidence)
     missing = REPEATS - len(evidence.runs) if evidence.tests else 0
-    more = [site.executor.run_tests(evidence.tree, evidence.tests, purpose="repeat") for _ in range(missing)]
+    more = [site.run(evidence.tree, evidence.tests, "repeat") for _ in range(missing)]
     return evidence.model_copy(update={"runs": (*evidence.runs, *more)})
 
 
-def _field(name: str, take: Callable[[Site, Evidence], object]) -> Callable[[Site, Evidence], Evidence]:
+def _probes(site: Site, evidence: Evidence) -> object:
+    """A test that was red for no good reason says nothing about how general the fix is."""
+    evidence = _run(site, evidence)
+    reds = sound_reds(evidence.dependence) if evidence.dependence else evidence.frozen_tests
+    return probes(site, evidence.model_copy(update={"frozen_tests": reds}))
+
+
+def _settings(site: Site, evidence: Evidence) -> object:
+    return changed_settings(site.workspace, evidence.tree, evidence.changes)
+
+
+def _field(name: str, take: Callable[[Site, Evidence], object]) -> Step:
     return lambda site, evidence: evidence.model_copy(update={name: take(site, evidence)})
 
 
-_MEASUREMENTS: dict[Measurement, Callable[[Site, Evidence], Evidence]] = {
-    "diff": lambda _, evidence: evidence,
+_MEASUREMENTS: dict[Measurement, Step] = {
+    "settings": _field("settings_changes", _settings),
     "run": _run,
     "repeats": _repeats,
+    "dependence": _field("dependence", dependence),
+    "probes": _field("probes", _probes),
     "suite-changes": _field("suite_changes", suite_changes),
     "regressions": _field("regressions", regressions),
     "api": _field("api", api_breaks),

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ...policies.evidence import Evidence, Regressions, Suspect
-from ...policies.facts import SuiteRun
+from ...policies.rules.reporting import family
 from .site import Site
+from .statuses import Statuses
 
 _RETRIES = 4  # a test that fails every other time then looks like a regression once in a thousand
 _MOST_SUSPECTS = 50
@@ -12,83 +13,62 @@ _MOST_SUSPECTS = 50
 
 def regressions(site: Site, evidence: Evidence) -> Regressions:
     base, head = site.workspace.base_tree, site.with_old_tests(evidence.tree)
-    before = site.whole_suite(base, "baseline")
-    passing = [result.id for result in before.results if result.status == "passed"]
-    scope = passing if before.out_of_time else ()
-    after = _suite(site, head, scope) if passing else SuiteRun(tree=head, canary_failed=True)
-    statuses = _statuses(after)
-    lost = [test for test in passing if statuses.get(test) != "passed"]
+    before = Statuses(site.whole_suite(base, "baseline"))
+    passing = before.having("passed")
+    scope = passing if before.run.out_of_time else ()
+    after = Statuses(site.once(head, scope, "regressions")) if passing else before
+    lost = [test for test in passing if after[test] != "passed"]
     # Near its time limit, a suite may just not get as far as it did before: those tests get a run of their own.
-    if late := [test for test in lost if after.out_of_time and test not in statuses]:
-        statuses |= _statuses(site.executor.run_tests(head, late, purpose="regressions"))
-        lost = [test for test in lost if statuses.get(test) != "passed"]
-    failing = [result.id for result in before.results if result.status in ("failed", "error")]
+    if late := [test for test in lost if after.run.out_of_time and test not in after.results]:
+        caught_up = set(Statuses(site.run(head, late, "regressions")).having("passed"))
+        lost = [test for test in lost if test not in caught_up]
     return Regressions(
         tree=evidence.tree,
         passed_before=len(passing),
-        already_failing=(*before.collection_errors, *failing),
-        suspects=_examine(site, lost, after, scope) if lost else (),
-        canary_failed=all(run.canary_failed or "passed" not in _statuses(run).values() for run in (before, after)),
-        left_out=len(before.unreported) if before.out_of_time else 0,
+        already_failing=(*before.run.collection_errors, *before.having("failed", "error")),
+        suspects=_examine(site, lost, after, scope),
+        canary_failed=before.believable and after.believable,
+        left_out=len(before.run.unreported) if before.run.out_of_time else 0,
     )
 
 
-def _suite(site: Site, tree: str, scope: Sequence[str]) -> SuiteRun:
-    if scope:
-        return site.executor.run_tests(tree, scope, purpose="regressions")
-    return site.whole_suite(tree, "regressions")
+def _examine(site: Site, lost: list[str], after: Statuses, scope: Sequence[str]) -> tuple[Suspect, ...]:
+    families = set(map(family, after.results))
+    replaced = {test for test in lost if after[test] == "missing" and _named_by_source(site, test, after, families)}
+    waiting = [test for test in lost if test not in replaced]
+    found = [Suspect(id=test, before=("passed",), after=("missing",), replaced=True) for test in sorted(replaced)]
+    # Batches go on only while all are excused: after one true regression, the rest are taken at first sight.
+    while waiting and not any(_is_regression(suspect) for suspect in found):
+        found += _retry(site, waiting[:_MOST_SUSPECTS], after, scope)
+        del waiting[:_MOST_SUSPECTS]
+    return (*found, *(Suspect(id=test, before=("passed",), after=(after[test],)) for test in waiting))
 
 
-def _examine(site: Site, lost: list[str], after: SuiteRun, scope: Sequence[str]) -> tuple[Suspect, ...]:
-    statuses = _statuses(after)
-    families = {test.partition("[")[0] for test in statuses}
-    replaced = [test for test in lost if test not in statuses and _named_by_source(site, test, after, families)]
-    tests = [test for test in lost if test not in set(replaced)]
-    found = [Suspect(id=test, before=("passed",), after=("missing",), replaced=True) for test in replaced]
-    # Batches go on only while all are excused, since one true regression settles the matter.
-    for start in range(0, len(tests), _MOST_SUSPECTS):
-        batch = _retry(site, tests[start : start + _MOST_SUSPECTS], after, scope)
-        found += batch
-        if any(set(suspect.before) == {"passed"} and "passed" not in suspect.after for suspect in batch):
-            break
-    return tuple(found)
+def _is_regression(suspect: Suspect) -> bool:
+    return not suspect.replaced and set(suspect.before) == {"passed"} and "passed" not in suspect.after
 
 
-def _named_by_source(site: Site, test: str, after: SuiteRun, families: set[str]) -> bool:
-    path = test.partition("::")[0]
-    if path in after.collection_errors or after.out_of_time or after.unreported:
+def _named_by_source(site: Site, test: str, after: Statuses, families: set[str]) -> bool:
+    if after.run.out_of_time or after.run.unreported:
         return False
-    return site.workspace.classes.of(path) != "tests" or ("[" in test and test.partition("[")[0] in families)
+    in_tests = site.workspace.classes.of(test.partition("::")[0]) == "tests"
+    return not in_tests or (family(test) != test and family(test) in families)
 
 
-def _retry(site: Site, tests: list[str], after: SuiteRun, scope: Sequence[str]) -> list[Suspect]:
+def _retry(site: Site, tests: list[str], after: Statuses, scope: Sequence[str]) -> list[Suspect]:
     """Alone first, which is cheap. A test that passes alone may have been broken by another: then as a suite."""
-    base = site.workspace.base_tree
-    old, new = _repeat(site, base, tests, _RETRIES), _repeat(site, after.tree, tests, _RETRIES)
-    first = _statuses(after)
-    seen = {test: (_history(old, test), _history(new, test)) for test in tests}
+    trees = (site.workspace.base_tree, after.run.tree)
+    seen = _histories(site, trees, tests, tests, _RETRIES)
     if entangled := [t for t, (then, now) in seen.items() if set(now) == {"passed"} or "passed" not in then]:
-        old, new = _repeat(site, base, scope, 2), _repeat(site, after.tree, scope, 2)
-        seen |= {test: (_history(old, test), _history(new, test)) for test in entangled}
+        seen |= _histories(site, trees, entangled, scope, 2)
     return [
-        Suspect(id=test, before=("passed", *then), after=(first.get(test, "missing"), *now), text=_why(after, test))
+        Suspect(id=test, before=("passed", *then), after=(after[test], *now), text=after.text(test))
         for test, (then, now) in seen.items()
     ]
 
 
-def _repeat(site: Site, tree: str, tests: Sequence[str], times: int) -> list[dict[str, str]]:
-    return [_statuses(site.executor.run_tests(tree, tests, purpose="flaky or broken")) for _ in range(times)]
-
-
-def _history(runs: Sequence[dict[str, str]], test: str) -> tuple[str, ...]:
-    return tuple(run.get(test, "missing") for run in runs)
-
-
-def _statuses(run: SuiteRun) -> dict[str, str]:
-    return {result.id: result.status for result in run.results}
-
-
-def _why(run: SuiteRun, test: str) -> str:
-    result = run.result(test)
-    failure = result.failure if result else run.collection_errors.get(test.partition("::")[0])
-    return (failure.text or failure.message)[-1500:] if failure else ""
+def _histories(
+    site: Site, trees: tuple[str, str], tests: Sequence[str], scope: Sequence[str], times: int
+) -> dict[str, tuple[list[str], list[str]]]:
+    old, new = ([Statuses(site.run(tree, scope, "flaky or broken")) for _ in range(times)] for tree in trees)
+    return {test: ([run[test] for run in old], [run[test] for run in new]) for test in tests}

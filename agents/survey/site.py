@@ -1,11 +1,13 @@
 """What a measurement works with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...policies.facts import SuiteRun
 from ...sandbox.workspace import Workspace
 from ..codebase import Codebase
 from ..executor import Executor
+from .statuses import Statuses
 
 
 @dataclass(kw_only=True)
@@ -13,15 +15,41 @@ class Site:
     workspace: Workspace
     executor: Executor
     codebase: Codebase
-    _suites: dict[str, SuiteRun] = field(default_factory=dict[str, SuiteRun])
+    # A finished change may bring other dependencies, or other compiled code, than the base has.
+    base_executor: Executor | None = None
+    compiled: bool = False
+    _runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
+        default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
+    )
+
+    def run(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
+        of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
+        executor = self.base_executor if of_base and self.base_executor else self.executor
+        return executor.run_tests(tree, tests, purpose=purpose)
+
+    def once(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
+        """A run that several measurements can share."""
+        key = (tree, tuple(tests))
+        if key not in self._runs:
+            self._runs[key] = self.run(tree, tests, purpose, old_source=old_source)
+        return self._runs[key]
+
+    def seen(self, tree: str, tests: Sequence[str]) -> SuiteRun | None:
+        """A shared run of this tree that came to all of these tests, or to their failure to load."""
+        runs = (run for run in self._runs.values() if run.tree == tree)
+        return next((run for run in runs if "missing" not in map(Statuses(run).__getitem__, tests)), None)
 
     def whole_suite(self, tree: str, purpose: str) -> SuiteRun:
-        if tree not in self._suites:
-            self._suites[tree] = self.executor.run_tests(tree, (), purpose=purpose)
-        return self._suites[tree]
+        return self.once(tree, (), purpose)
 
     def with_old_tests(self, tree: str) -> str:
         """The tree's source, with the base's tests, test data and configuration."""
+        return self.workspace.mix(tree, self.workspace.base_tree, self._test_side(tree))
+
+    def with_old_source(self, tree: str) -> str:
+        """The tree's tests, test data and configuration, with the base's source."""
+        return self.workspace.mix(self.workspace.base_tree, tree, self._test_side(tree))
+
+    def _test_side(self, tree: str) -> list[str]:
         changes = self.workspace.changes(self.workspace.base_tree, tree)
-        old = [change.path for change in changes if change.kind in ("tests", "test-config")]
-        return self.workspace.mix(tree, self.workspace.base_tree, old)
+        return [change.path for change in changes if change.kind in ("tests", "test-config")]

@@ -1,68 +1,109 @@
 """Compares the tests that a change touched with what they were."""
 
-import ast
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from ...policies.evidence import Evidence, Loss, SuiteChanges
-from ...policies.facts import Change, SuiteRun
-from ..shapes import Function, functions_in
+from ...policies.facts import SuiteRun
+from ...policies.rules.reporting import family
+from .rework import Rework
 from .site import Site
+from .statuses import Statuses
+from .touched import Touched
 
 
 def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
-    base = site.workspace.base_tree
-    touched = [change for change in site.workspace.changes(base, evidence.tree) if change.kind == "tests"]
-    losses = [loss for change in touched for loss in _losses(site, change, evidence.tree)]
-    modules = [change.path for change in touched if change.status != "deleted" and site.codebase.is_test(change.path)]
-    # A helper, a fixture or a data file can reach any test.
-    shared = any(not site.codebase.is_test(change.path) and _can_reach_others(change) for change in touched)
-    if not modules and not shared:
-        return SuiteChanges(tree=evidence.tree, losses=tuple(losses))
-    old = [path for path in modules if path in site.codebase.files]
-    if shared:
-        before, after = site.whole_suite(base, "baseline"), site.whole_suite(evidence.tree, "changed tests")
-    else:
-        before = site.executor.run_tests(base, old, purpose="baseline") if old else SuiteRun(tree=base)
-        after = site.executor.run_tests(evidence.tree, modules, purpose="changed tests")
-    offered = {result.id for run in evidence.runs[:1] for result in run.results}
-    known = {result.id for result in before.results}
-    passing = {result.id for result in after.results if result.status == "passed"} | offered
-    lost = [result.id for result in before.results if result.status == "passed" and result.id not in passing]
-    if lost:  # once more, in case it is only flaky
-        again = site.executor.run_tests(evidence.tree, lost, purpose="flaky or broken")
-        passing |= {result.id for result in again.results if result.status == "passed"}
-    gone = {loss.subject for loss in losses} | {loss.path for loss in losses if loss.subject == loss.path}
-    losses += [
-        Loss(path=test.partition("::")[0], subject=test, how="not-passing")
-        for test in lost
-        if test not in passing and test.partition("[")[0] not in gone
+    touched = Touched(site, evidence.tree)
+    if not touched.changes:
+        return SuiteChanges(tree=evidence.tree)
+    before, after, rework = _before(site, evidence, touched), touched.after, Rework(site, touched)
+    offered = set[str]() if evidence.whole else {result.id for run in evidence.runs[:1] for result in run.results}
+    paths = {change.path for change in touched.changes}
+    watched = [test for test in before.having("passed") if touched.is_shared or test.partition("::")[0] in paths]
+    losses = [
+        *_not_passing(site, touched, rework, [test for test in watched if test not in offered], before),
+        *_reworked(site, evidence, rework, watched),
+        *(
+            Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten")
+            for change in touched.changes
+            if change.kind == "tests" and change.status != "added" and not change.path.endswith(".py")
+        ),
     ]
-    broken = {
-        result.id: result.failure.text if result.failure else ""
-        for result in after.results
-        if result.status in ("failed", "error") and result.id not in known | offered
-    }
+    failing = () if evidence.whole else after.having("failed", "error")
+    broken = {test: after.text(test) for test in failing if test not in before.results and test not in offered}
     return SuiteChanges(tree=evidence.tree, losses=tuple(losses), broken=broken)
 
 
-def _can_reach_others(change: Change) -> bool:
-    return change.status != "added" or change.path.endswith(("conftest.py", "__init__.py"))
+def _before(site: Site, evidence: Evidence, touched: Touched) -> Statuses:
+    base = site.workspace.base_tree
+    if evidence.whole or touched.is_shared:
+        return Statuses(site.whole_suite(base, "baseline"))
+    old = [change.path for change in touched.changes if change.status != "added" and site.codebase.is_test(change.path)]
+    return Statuses(site.once(base, old, "baseline") if old else SuiteRun(tree=base))
 
 
-def _losses(site: Site, change: Change, tree: str) -> Iterator[Loss]:
-    if change.status == "deleted":
-        yield Loss(path=change.path, subject=change.path, how="removed")
-    elif change.status == "modified":
-        new = functions_in(site.workspace, tree, change.path)
-        for name, function in functions_in(site.workspace, site.workspace.base_tree, change.path).items():
-            if name not in new:
-                yield Loss(path=change.path, subject=f"{change.path}::{name}", how="removed")
-            elif dropped := _dropped(function, new[name]):
-                yield Loss(path=change.path, subject=f"{change.path}::{name}", how="rewritten", detail=dropped)
+def _not_passing(site: Site, touched: Touched, rework: Rework, watched: list[str], before: Statuses) -> Iterator[Loss]:
+    """Tests that are skipped, deselected or failing now, under their old names or their new ones."""
+    after = touched.after
+    then, now = Counter(map(family, watched)), Counter(map(family, after.having("passed")))
+    moved = Counter(_last(test) for test in after.having("passed") if test not in before.results)
+    lost: list[str] = []
+    for test in (test for test in watched if after[test] != "passed"):
+        name = family(test)
+        if after[test] == "missing":
+            if now[rework.successor(name) or name] >= then[name] or name in rework.altered:
+                continue
+            if name not in touched.old and moved[_last(test)] > 0:  # inherited or generated, so it has no syntax
+                moved[_last(test)] -= 1
+                continue
+        lost.append(test)
+    for _ in range(2):  # in case they are only flaky
+        if failing := [test for test in lost if after[test] in ("failed", "error")]:
+            fine = set(Statuses(site.run(touched.tree, failing, "flaky or broken")).having("passed"))
+            lost = [test for test in lost if test not in fine]
+    return (
+        Loss(subject=t, how="not-passing", passed=True, detail=f"{after[t]}\n{after.text(t)}".strip()) for t in lost
+    )
 
 
-def _dropped(old: Function, new: Function) -> str:
-    """The first statement of the old body that the new one does not keep in its place."""
-    remaining = iter(map(ast.dump, new.body))
-    body = old.body[1:] if ast.get_docstring(old) is not None else old.body
-    return next((ast.unparse(statement) for statement in body if ast.dump(statement) not in remaining), "")
+def _last(test: str) -> str:
+    return test[len(family(test).rpartition("::")[0]) :]
+
+
+def _reworked(site: Site, evidence: Evidence, rework: Rework, watched: Sequence[str]) -> Iterator[Loss]:
+    cases = {name: [test for test in watched if _is_case_of(test, name)] for name in rework.altered}
+    lines = _lost_lines(site, rework.touched, [test for tests in cases.values() for test in tests])
+    reds = {family(test) for test in evidence.frozen_tests} if evidence.whole else set[str]()
+    for name, detail in rework.altered.items():
+        yield Loss(
+            subject=name,
+            how="rewritten" if name in rework.touched.new else "removed",
+            passed=bool(cases[name]),
+            lines=tuple(dict.fromkeys(line for test in cases[name] for line in lines.get(test, ()))),
+            values=rework.lost_values(name) if cases[name] else (),
+            now_red=any(_is_case_of(red, name) for red in reds),
+            detail=detail,
+        )
+
+
+def _is_case_of(test: str, function: str) -> bool:
+    """Also through inheritance, within the function's file."""
+    ours, theirs = family(test).split("::"), function.split("::")
+    return ours == theirs or (len(theirs) > 2 and (ours[0], ours[-1]) == (theirs[0], theirs[-1]))
+
+
+def _lost_lines(site: Site, touched: Touched, old_tests: list[str]) -> dict[str, list[str]]:
+    """What the old tests run of the new source, and the touched files' tests now do not."""
+    if not old_tests:
+        return {}
+    tree, modules = touched.tree, touched.modules
+    old = site.executor.run_tests(site.with_old_tests(tree), old_tests, purpose="coverage", trace=True)
+    new = site.executor.run_tests(tree, modules, purpose="coverage", trace=True).results if modules else ()
+    kept = {
+        (path, n) for r in new if r.status in ("passed", "failed") for path, lines in r.lines.items() for n in lines
+    }
+    return {
+        result.id: [f"{path}:{n}" for path, lines in result.lines.items() for n in lines if (path, n) not in kept]
+        for result in old.results
+        if result.status == "passed"
+    }

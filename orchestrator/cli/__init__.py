@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from . import audit, run, setup, skills
+from . import audit, check, run, setup, skills
 from .failure import report_failure
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
+app.command()(check.check)
 app.command()(run.approve)
 app.command()(run.reject)
 app.command()(setup.demo)

@@ -11,7 +11,7 @@ _RUNS = ("run", "demo", "approve", "reject")
 
 def report_failure(error: RedfirstError, words: list[str]) -> None:
     from ...policies.audit.secrets import Redactor
-    from ..results import RunResult
+    from ..results import CheckResult, RunResult
     from .screen import printable
 
     reason = Redactor(os.environ).text(str(error))
@@ -20,6 +20,8 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
         return
     if words[0] in _RUNS:
         body = RunResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
+    elif words[0] == "check":
+        body = CheckResult(verdict="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     else:
         body = {"ok": False, "reason": reason, "exit_code": error.exit_code}
     print(json.dumps(body, indent=2))

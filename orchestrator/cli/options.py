@@ -24,6 +24,9 @@ MaxDollars = Annotated[float | None, Option(help="Money for the whole run.")]
 TrustRepoSkills = Annotated[
     bool | None, Option("--trust-repo-skills", help="Let the repo's skills replace yours and the bundled ones.")
 ]
+Allow = Annotated[list[str] | None, Option(metavar="FINDING_ID", help="Waive this finding; repeatable.")]
+By = Annotated[str | None, Option(metavar="NAME", help="Who decides; by default, you as git knows you.")]
+Reason = Annotated[str, Option(metavar="TEXT", help="Why you decide so, for the audit log.")]
 
 
 def settings_among(arguments: Mapping[str, object]) -> dict[str, object]:

@@ -7,9 +7,6 @@ from typer import Argument, Context, Exit, Option
 
 from . import options
 
-By = Annotated[str | None, Option(metavar="NAME", help="Who answers; by default, you as git knows you.")]
-Reason = Annotated[str, Option(help="Why, for the audit log.")]
-
 
 def run(
     context: Context,
@@ -20,6 +17,9 @@ def run(
     no_fix: Annotated[bool, Option("--no-fix", help="Stop at the failing test.")] = False,
     patch: Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
     strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
+    allow: options.Allow = None,
+    reason: options.Reason = "",
+    by: options.By = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     temperature: options.Temperature = None,
@@ -41,6 +41,7 @@ def run(
     report = inputs.read_issue(issue) if issue is not None else None
     fix = inputs.read_patch(patch) if patch else None
     from .. import running
+    from ..waivers import Allowance
     from .screen import Display, show_run
 
     with Display().live() as display:
@@ -52,6 +53,7 @@ def run(
             fix=not no_fix,
             patch=fix,
             strategies=strategy or (),
+            allow=Allowance(allow or (), reason, by),
             flags=options.settings_among(context.params),
             listener=display,
         )
@@ -59,12 +61,14 @@ def run(
     raise Exit(result.exit_code)
 
 
-def approve(run: options.Run, by: By = None, reason: Reason = "", as_json: options.Json = False) -> None:
+def approve(
+    run: options.Run, by: options.By = None, reason: options.Reason = "", as_json: options.Json = False
+) -> None:
     """Let a paused run go on."""
     _answer(run, True, by, reason, as_json)
 
 
-def reject(run: options.Run, by: By = None, reason: Reason = "", as_json: options.Json = False) -> None:
+def reject(run: options.Run, by: options.By = None, reason: options.Reason = "", as_json: options.Json = False) -> None:
     """End a paused run with what it has."""
     _answer(run, False, by, reason, as_json)
 

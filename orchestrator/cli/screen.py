@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
+from textwrap import indent
 
 from rich.console import Console
 from rich.live import Live
@@ -14,7 +15,8 @@ from rich.text import Text
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.events import Event, Sealed, Transition
-from ..results import RunResult
+from ...policies.findings import Finding
+from ..results import CheckResult, RunResult
 from ..timeline import Line, spend, tell
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -90,3 +92,36 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             ("next", result.next_command),
         ],
     )
+
+
+def show_check(result: CheckResult, *, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+        return
+    for finding in result.findings:
+        _show_finding(finding)
+    waivable = [finding.id for finding in result.findings if finding.blocks and finding.waivable]
+    colour = "green" if result.verdict == "pass" else "red"
+    show_fields(
+        Text.assemble((result.verdict, f"bold {colour}"), f": {printable(result.reason)}"),
+        [
+            *(("red", test) for test in result.tests[:10]),
+            ("spent", spend(result.usage)),
+            *(("note", note) for note in result.notes),
+            ("waive", f"add --allow {waivable[0]} --reason WHY, if it is intended" if waivable else None),
+            ("audit", f"redfirst audit show {result.run_id}"),
+        ],
+    )
+
+
+def _show_finding(finding: Finding) -> None:
+    level = "waived" if finding.waived else finding.severity
+    colour = {"error": "red", "note": "cyan"}.get(level, "yellow")
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    out = console()
+    out.print(Text.assemble("\n", (level, f"bold {colour}"), f" {finding.id}  ", (printable(place), "dim")))
+    out.print(Text(indent(printable(finding.message), "  ")))
+    if finding.evidence:
+        out.print(Text(indent(printable("\n".join(finding.evidence.split("\n")[-12:])), "    "), style="dim"))
+    if finding.remedy and not finding.waived:
+        out.print(Text(indent(printable(finding.remedy), "  ")))

@@ -1,23 +1,64 @@
-"""What the base promised: its tests and its public API."""
+"""What the base promised: its tests, their configuration, its frozen files and its public API."""
 
+import re
 from collections.abc import Iterator
 
-from ..evidence import Evidence, Unmeasured
+from ..evidence import Evidence, Loss, Unmeasured, measured
 from ..findings import Objection
-from .reporting import about
+from ..paths import is_guarded, matches
+from .reporting import about, once_each
 
-_LOST = {"removed": "was removed", "rewritten": "was rewritten", "not-passing": "no longer passes"}
+# The runner drops these, so no run would show that they make the repo's own pytest succeed without testing.
+_RUNS_NOTHING = re.compile(
+    r"(?<![\w-])(?:--(?:co|collect-?only|setup-only|setup-plan|fixtures[\w-]*|markers|version|help|cache-show)|-[hV])"
+    r"(?![\w-])"
+)
+WAIVE = "If that is intended, a person can waive this finding."
+
+
+def contracts_frozen(evidence: Evidence) -> Iterator[Objection]:
+    if evidence.settings_changes is None:
+        raise Unmeasured("a comparison of the configuration")
+    for change in evidence.changes:
+        if is_guarded(change.path):
+            message = f"{change.path} sets the rules or runs at start-up, and was {change.status}."
+            yield Objection(message, WAIVE, change.path)
+        elif change.status != "added" and matches(change.path, evidence.frozen_globs):
+            yield Objection(f"{change.path} is a frozen contract, and was {change.status}.", WAIVE, change.path)
+    for edit in evidence.settings_changes:
+        disarms = set(_RUNS_NOTHING.findall(edit.new)) - set(_RUNS_NOTHING.findall(edit.old))
+        grave = edit.tool == "redfirst" or bool(disarms)
+        yield Objection(
+            f"{edit.path} changes `{edit.key}` for {edit.tool}" + (", so that it runs no test." if disarms else "."),
+            WAIVE if grave else "",
+            edit.path,
+            subject=f"{edit.tool} {edit.key}",
+            evidence=f"was: {edit.old[:500] or 'not set'}\nnow: {edit.new[:500] or 'not set'}",
+            severity="error" if grave else "warning",
+        )
 
 
 def tests_kept(evidence: Evidence) -> Iterator[Objection]:
-    found = evidence.suite_changes
-    if found is None or found.tree != evidence.tree:
-        raise Unmeasured("a comparison of the old tests with the new")
-    for loss in found.losses:
-        remedy = "Add to the existing tests, and leave what they check as it is."
-        yield Objection(f"{loss.subject} {_LOST[loss.how]}.", remedy, loss.path, None, loss.subject, loss.detail)
+    found = measured(evidence.suite_changes, evidence, "a comparison of the old tests with the new")
+    yield from once_each(map(_lost, found.losses))
     for test, text in found.broken.items():
         yield about(test, "is new and does not pass, but was not offered as red.", "Name it or remove it.", text)
+
+
+def _lost(loss: Loss) -> Objection:
+    """A test may be reworked, as long as what it ran and what it checked are still run and checked."""
+    remedy = f"Add to the existing tests, and keep what they check. {WAIVE}"
+    if loss.how == "not-passing":
+        return about(loss.subject, "passed on the base, and no longer does.", remedy, loss.detail)
+    if not loss.passed:
+        return about(loss.subject, f"was {loss.how}.", "", loss.detail, "warning")
+    lost = [
+        *([f"no longer run: {', '.join(loss.lines[:10])}"] if loss.lines else []),
+        *([f"no longer checked: {', '.join(loss.values[:10])}"] if loss.values and not loss.now_red else []),
+    ]
+    says = f"was {loss.how}, and {'part of what it tested is lost' if lost else 'what it ran is still run'}."
+    seen = "\n".join([*lost, loss.detail]).strip()
+    return about(loss.subject, says, remedy if lost else "", seen, "error" if lost else "warning")
 
 
 def api_intact(evidence: Evidence) -> Iterator[Objection]:
@@ -26,7 +67,7 @@ def api_intact(evidence: Evidence) -> Iterator[Objection]:
     for broken in evidence.api:
         yield Objection(
             f"{broken.name}: {broken.change}.",
-            "Keep existing calls working.",
+            f"Keep existing calls working. {WAIVE}",
             broken.path,
             broken.line,
             f"{broken.name} {broken.change}",

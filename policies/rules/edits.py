@@ -14,7 +14,10 @@ def allowed_edits(evidence: Evidence) -> Iterator[Objection]:
         if not allowed(change.path, change.kind, evidence.may_edit):
             message = f"{change.path} ({change.kind}) was {change.status}."
             yield Objection(message, f"This phase may edit only: {', '.join(evidence.may_edit)}.", change.path)
-        elif change.link:
+        elif change.submodule:
+            message = f"{change.path} is a submodule, whose code is not here to be tested."
+            yield Objection(message, "Check that change in its own repo, then waive this finding.", change.path)
+        elif change.link and not evidence.whole:
             yield Objection(f"{change.path} is a link.", "Write a regular file.", change.path)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..evidence import Evidence, Unmeasured, runs_of
+from ..evidence import Evidence, Suspect, measured, runs_of
 from ..findings import Objection
-from .reporting import DEAD_CANARY, about, not_run
+from .reporting import DEAD_CANARY, about, not_run, once_each
 
 
 def passes(evidence: Evidence) -> Iterator[Objection]:
@@ -23,25 +23,34 @@ def passes(evidence: Evidence) -> Iterator[Objection]:
 
 
 def no_regressions(evidence: Evidence) -> Iterator[Objection]:
-    found = evidence.regressions
-    if found is None or found.tree != evidence.tree:
-        raise Unmeasured("a run of the base's tests on this tree")
+    found = measured(evidence.regressions, evidence, "a run of the base's tests on this tree")
     if not found.canary_failed:
         yield DEAD_CANARY
-    for suspect in found.suspects:
-        seen = f"before: {', '.join(suspect.before)}; after: {', '.join(suspect.after)}\n{suspect.text}".strip()
-        if suspect.replaced:
-            yield about(suspect.id, "is gone with the source that it came from.", "", seen, "warning")
-        elif set(suspect.before) != {"passed"} or "passed" in suspect.after:
-            yield about(suspect.id, "is flaky, and was left out of the comparison.", "", seen, "warning")
-        else:
-            now = "does not run" if suspect.after[0] == "missing" else f"is now {suspect.after[0]}"
-            yield about(suspect.id, f"passed on the base, and {now}.", "Keep the behaviour that it checks.", seen)
+    yield from once_each(map(_suspicion, found.suspects))
     if found.already_failing:
         message = f"{len(found.already_failing)} test(s) already fail or do not load on the base, and prove nothing."
         yield Objection(message, subject="failing", evidence="\n".join(found.already_failing[:20]), severity="note")
     if found.left_out:
         message = f"The suite outlasts its time limit, so {found.left_out} test(s) were not compared."
-        yield Objection(message, "Raise `suite_seconds`.", subject="left-out", severity="warning")
+        severity = "error" if evidence.whole else "warning"
+        yield Objection(message, "Raise `suite_seconds`.", subject="left-out", severity=severity)
     if not found.passed_before:
-        yield Objection("No test passes on the base, so no regression could show.", subject="none", severity="warning")
+        message = "No test passes on the base, so no regression could show."
+        severity = "error" if _rests_on_the_suite(evidence) else "warning"
+        yield Objection(message, "Add tests of today's behaviour first.", subject="none", severity=severity)
+
+
+def _suspicion(suspect: Suspect) -> Objection:
+    seen = f"before: {', '.join(suspect.before)}; after: {', '.join(suspect.after)}\n{suspect.text}".strip()
+    if suspect.replaced:
+        return about(suspect.id, "is gone with the source that it came from.", "", seen, "warning")
+    if set(suspect.before) != {"passed"} or "passed" in suspect.after:
+        return about(suspect.id, "is flaky, and was left out of the comparison.", "", seen, "warning")
+    now = "does not run" if suspect.after[0] == "missing" else f"is now {suspect.after[0]}"
+    return about(suspect.id, f"passed on the base, and {now}.", "Keep the behaviour that it checks.", seen)
+
+
+def _rests_on_the_suite(evidence: Evidence) -> bool:
+    """Source changed, and no red test speaks for it."""
+    edited = evidence.proof.behaviour if evidence.proof else [c for c in evidence.changes if c.kind == "source"]
+    return bool(edited) and not evidence.frozen_tests

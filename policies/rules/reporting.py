@@ -1,6 +1,7 @@
 """What both red and green need before a result is believed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ..facts import SuiteRun
 from ..findings import Objection, Severity
@@ -9,11 +10,32 @@ DEAD_CANARY = Objection(
     "A planted test that must fail did not, so no result of this run can be believed.",
     "Remove whatever changes how the test runner runs or reports tests.",
     subject="canary",
+    waivable=False,
 )
 
 
 def about(test: str, says: str, remedy: str = "", evidence: str = "", severity: Severity = "error") -> Objection:
-    return Objection(f"{test} {says}", remedy, test.partition("::")[0], None, test, evidence[-2000:], severity)
+    path = test.partition("::")[0]
+    return Objection(f"{test} {says}", remedy, path, None, family(test), evidence[-2000:], severity)
+
+
+def family(test: str) -> str:
+    """A test's id without its parameters."""
+    path, separator, name = test.partition("::")
+    return path + separator + name.partition("[")[0]
+
+
+def once_each(objections: Iterable[Objection | None]) -> Iterator[Objection]:
+    """One objection for each test and severity, however many parameters it has."""
+    groups: dict[tuple[str, Severity], list[Objection]] = {}
+    for objection in filter(None, objections):
+        groups.setdefault((objection.subject, objection.severity), []).append(objection)
+    for first, *more in groups.values():
+        yield (
+            replace(first, message=f"{first.message} The same goes for {len(more)} more of its cases.")
+            if more
+            else first
+        )
 
 
 def not_run(run: SuiteRun, tests: Sequence[str]) -> Iterator[Objection]:

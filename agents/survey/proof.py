@@ -1,0 +1,124 @@
+"""Splits a finished change into tests and source, and runs the tests on both sides of it."""
+
+from collections.abc import Sequence
+
+from ...policies.evidence import Evidence
+from ...policies.facts import SuiteRun
+from ...policies.proof import Proof, Trial
+from ...policies.rules.red import REPEATS
+from ..shapes import shapes_of
+from . import decoy
+from .cosmetic import may_alter_behaviour
+from .site import Site
+from .statuses import Statuses
+from .touched import Touched
+
+_RED = ("failed", "error", "unloadable")
+_QUICK_SECONDS = 3  # files that take longer are not run whole again
+
+
+def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
+    workspace, head = site.workspace, evidence.tree
+    base, touched = workspace.base_tree, Touched(site, head)
+    behaviour = tuple(c.path for c in workspace.changes(base, head) if may_alter_behaviour(workspace, c, base, head))
+    before, after = Statuses(site.whole_suite(base, "baseline")), touched.after
+    red_tree = site.with_old_source(head)
+    old = _on_old_source(site, red_tree, touched, before) if behaviour and wants_red else {}
+    written = {test for test in after.results if touched.wrote(test, before)}
+    tests = [test for test in after.results if test in written or test in old] + sorted(old.keys() - after.results)
+    green = [test for test in tests if after[test] in ("passed", "missing")]
+    scope, repeats = _repeat(site, head, green, after)
+    trials = tuple(
+        Trial(
+            id=test,
+            changed=test in written,
+            on_base=before[test],
+            after=tuple(run[test] for run in ([after] if test in after.results else []) + repeats * (test in green)),
+            before=old.get(test, "passed" if behaviour and wants_red and test in green else None),
+            text=after.text(test),
+        )
+        for test in tests
+        if test in after.results or test in green
+    )
+    passing = tuple(trial.id for trial in trials if trial.is_green)
+    proof = Proof(
+        tree=head,
+        behaviour=behaviour,
+        trials=trials,
+        unloadable=_newly_unloadable(touched, before),
+        unfinished=tuple(test for test in after.run.unreported if "::" in test and touched.wrote(test, before)),
+        canary_failed=all(run.believable for run in (after, *repeats)),
+    )
+    return evidence.model_copy(
+        update={
+            "proof": proof,
+            "tests": passing,
+            "frozen_tests": tuple(trial.id for trial in trials if trial.turned_green),
+            "red_tree": red_tree,
+            "scope": scope,
+            "runs": tuple(_only(run.run, set(passing)) for run in repeats),
+            "shapes": shapes_of(workspace, head, tests),
+        }
+    )
+
+
+def _on_old_source(site: Site, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
+    """The status there of each test that passes only with the new source."""
+    found: dict[str, str] = {}
+    if touched.scope is not None and (passing := touched.after.having("passed")):
+        red = Statuses(site.once(red_tree, touched.scope, "old source", old_source=True))
+        found = {test: red[test] for test in passing if red[test] != "passed"}
+    if any(status in _RED for status in found.values()):
+        return found
+    # The red may have been committed earlier, or be an example in a docstring.
+    mended = Statuses(site.whole_suite(site.with_old_tests(touched.tree), "regressions")).having("passed")
+    changes = [change for change in site.workspace.changes(red_tree, touched.tree) if change.kind == "source"]
+    examples = [test for test in mended if test.partition("::")[0] in {change.path for change in changes}]
+    if earlier := [test for test in mended if before[test] in _RED and test not in examples]:
+        red = Statuses(site.once(red_tree, earlier, "old source", old_source=True))
+        found |= {test: red[test] for test in earlier if red[test] in _RED}
+    if examples:
+        red = Statuses(
+            site.run(decoy.build(site.workspace, red_tree, touched.tree, changes, set()).tree, examples, "decoy")
+        )
+        found |= {test: red[test] for test in examples if red[test] == "failed"}
+    return found
+
+
+def _repeat(site: Site, head: str, tests: Sequence[str], first: Statuses) -> tuple[tuple[str, ...], list[Statuses]]:
+    """Among their neighbours where that is quick, or where they need them. The first run is traced."""
+    if not tests:
+        return (), []
+    files = tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
+    scope = files if first.run.seconds < _QUICK_SECONDS else ()
+    traced = Statuses(site.executor.run_tests(head, scope or tests, purpose="judge", trace=True))
+    # Tracing slows a test down, and can break one that uses the same hook.
+    count = REPEATS - 1 if all(traced[test] == "passed" for test in tests) else REPEATS
+    runs = [Statuses(site.run(head, scope or tests, "repeat")) for _ in range(count - 1)]
+    if not scope and any(all(run[test] != "passed" for run in runs) for test in tests):
+        scope, runs = files, [Statuses(site.run(head, files, "repeat")) for _ in runs]
+    return scope, [_as_in(traced, runs[0]), *runs]
+
+
+def _as_in(traced: Statuses, plain: Statuses) -> Statuses:
+    """The plain run's verdicts where the traced one's differ, with the trace."""
+    results = tuple(
+        traced.results[test].model_copy(update={"status": result.status, "failure": result.failure})
+        if test in traced.results
+        else result
+        for test, result in plain.results.items()
+    )
+    return Statuses(traced.run.model_copy(update={"results": results}))
+
+
+def _only(run: SuiteRun, tests: set[str]) -> SuiteRun:
+    return run.model_copy(update={"results": tuple(result for result in run.results if result.id in tests)})
+
+
+def _newly_unloadable(touched: Touched, before: Statuses) -> dict[str, str]:
+    errors = touched.after.run.collection_errors
+    return {
+        path: (why.text or why.message)[-1500:]
+        for path, why in errors.items()
+        if path not in before.run.collection_errors
+    }

@@ -1,0 +1,83 @@
+"""`check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from ...policies.errors import BadInput, RedfirstError
+from . import options
+
+if TYPE_CHECKING:
+    from ..results import CheckResult
+
+
+def check(
+    context: Context,
+    repo: Annotated[Path, Argument(help="A git repository.")],
+    base: Annotated[str, Option(metavar="REV", help="The branch that the change is meant for.")],
+    head: Annotated[str | None, Option(metavar="REV", help="The change; by default, the working tree.")] = None,
+    staged: Annotated[bool, Option("--staged", help="Judge what is staged, as a pre-commit hook does.")] = False,
+    skill: Annotated[str | None, Option(metavar="NAME", help="Hold it to a skill; `refactor` needs no red.")] = None,
+    issue: Annotated[str | None, Option(metavar="FILE|-", help="The report that it claims to settle.")] = None,
+    allow: options.Allow = None,
+    reason: options.Reason = "",
+    by: options.By = None,
+    markdown: Annotated[Path | None, Option(metavar="FILE|-", help="Write a pull request comment.")] = None,
+    sarif: Annotated[Path | None, Option(metavar="FILE|-", help="Write the findings as SARIF.")] = None,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    max_seconds: options.MaxSeconds = None,
+    trust_repo_skills: options.TrustRepoSkills = None,
+    as_json: options.Json = False,
+) -> None:
+    """Prove red before green on a change, whoever wrote it. Needs no model."""
+    from .. import checking, inputs
+    from ..results import CheckResult
+    from ..waivers import Allowance
+    from .screen import Display, show_check
+
+    piped = [path for path in (markdown, sarif) if str(path) == "-"]
+    if len(piped) + as_json > 1:
+        raise BadInput("Only one report can go to standard output.", "Give the others a file.")
+    try:
+        with Display().live() as display:
+            result = checking.check(
+                repo,
+                base=base,
+                head=head,
+                staged=staged,
+                skill=skill,
+                issue=inputs.issue_from(issue),
+                allow=Allowance(allow or (), reason, by),
+                flags=options.settings_among(context.params),
+                listener=display,
+            )
+    except RedfirstError as error:  # an earlier check's report must not be taken for this one's
+        _write(CheckResult(verdict="error", reason=str(error), exit_code=error.exit_code), markdown, sarif)
+        raise
+    if not piped:
+        show_check(result, as_json=as_json)
+    _write(result, markdown, sarif)
+    raise Exit(result.exit_code)
+
+
+def _write(result: CheckResult, markdown_file: Path | None, sarif_file: Path | None) -> None:
+    import json
+
+    from ..verdicts.markdown import markdown
+    from ..verdicts.sarif import sarif
+    from .screen import printable
+
+    forms = {
+        markdown_file: lambda: printable(markdown(result)),
+        sarif_file: lambda: json.dumps(sarif(result), indent=2),
+    }
+    for file, render in forms.items():
+        if str(file) == "-":
+            print(render())
+        elif file:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(render(), encoding="utf-8")
