@@ -25,11 +25,12 @@ class Executor:
         purpose: str,
         trace: bool = False,
         test_seconds: float | None = None,
+        cold: bool = False,
     ) -> SuiteRun:
         """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
         self._meter.check()
         run = self._runner.run_tests(
-            tree, tests, trace=trace, test_seconds=test_seconds, seconds=self._meter.seconds_left
+            tree, tests, trace=trace, test_seconds=test_seconds, seconds=self._meter.seconds_left, cold=cold
         )
         self._meter.add_test_run()
         self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))

@@ -71,6 +71,7 @@ def check(
         sandbox = context.sandbox.name
         tree = _copy(repository, folder, PathClasses(settings.paths), start, tip if head else None, staged)
     except BaseException:
+        context.close()
         shutil.rmtree(folder.path, ignore_errors=True)
         raise
     case = _Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
@@ -119,6 +120,8 @@ def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> CheckRes
         spent = DependencyFailed("The check did not finish.", str(raised)) if isinstance(raised, OutOfBudget) else None
         error = spent or as_redfirst_error(raised, keep_traceback)
         result = CheckResult(verdict="error", reason=context.redactor.text(str(error)), exit_code=error.exit_code)
+    finally:
+        context.close()
     usage = context.meter.usage
     context.record(Sealed(outcome=result.verdict, reason=result.reason, usage=usage))
     result = result.model_copy(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,15 +19,12 @@ from ..policies.budget import Usage
 from ..policies.errors import DependencyFailed
 from ..policies.events import Event, Noted
 from ..policies.paths import PathClasses
-from ..sandbox.backends import open_sandbox
 from ..sandbox.environment import Environment
-from ..sandbox.envs import prepare_environment
 from ..sandbox.isolation import Sandbox
-from ..sandbox.pytest_runner import PytestRunner
 from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from ..skills.schema import BudgetCaps
-from . import folders
+from . import environments, runners
 from .settings import Settings
 from .store import RunFolder
 
@@ -45,6 +43,11 @@ class Context:
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
         self._repo = Path(repo)
         self._listener = listener
+        self._held = ExitStack()
+
+    def close(self) -> None:
+        """Stop the warm interpreters and the container."""
+        self._held.close()
 
     def record(self, event: Event) -> Record:
         record = self.log.append(event)
@@ -65,29 +68,27 @@ class Context:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return open_sandbox(self.settings.sandbox)
+        sandbox = environments.sandbox_for(self.settings)
+        self._held.callback(sandbox.close)
+        return sandbox
 
     @cached_property
     def environment(self) -> Environment:
         return self.environment_of(self.workspace.base_tree)
 
     def environment_of(self, tree: str) -> Environment:
-        python = self.settings.python
-        return prepare_environment(
-            self.workspace, tree, self.sandbox, folders.cache(), python=python, progress=self.note
-        )
+        return runners.environment_for(self, tree)
 
     def executor_in(self, environment: Environment) -> Executor:
-        settings = self.settings
-        runner = PytestRunner(
-            self.workspace, environment, self.sandbox, settings.limits, test_seconds=settings.test_seconds
-        )
+        runner = runners.runner_for(self, environment)
+        self._held.callback(runner.close)
         return Executor(runner, self.meter, self.record)
 
     @cached_property
     def site(self) -> Site:
         codebase = Codebase(self.workspace, self.environment.import_roots)
-        return Site(workspace=self.workspace, executor=self.executor_in(self.environment), codebase=codebase)
+        executor = self.executor_in(self.environment)
+        return Site(workspace=self.workspace, executor=executor, codebase=codebase, all_tests=self.settings.all_tests)
 
     def site_for(self, head: str) -> Site:
         """For a finished change, which may need another environment than its base."""

@@ -75,6 +75,7 @@ def admit(
             folder.patch.write_bytes(patch)
         folder.save("order", order)
     except BaseException:
+        context.close()
         shutil.rmtree(folder.path, ignore_errors=True)
         raise
     return context, order

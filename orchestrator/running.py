@@ -83,6 +83,8 @@ def _drive(context: Context, order: Order, machine: Machine, go: Callable[[], No
         go()
     except (Exception, KeyboardInterrupt) as raised:
         error = as_redfirst_error(raised, keep_traceback)
+    finally:
+        context.close()
     course, paused = Course(context, order, machine.progress), error is None and machine.paused
     if error or paused:  # what has passed so far is not lost
         with suppress(RedfirstError):

@@ -22,7 +22,9 @@ _LIMITS = (
     *("max_attempts", "max_steps", "max_seconds", "max_tokens", "max_dollars"),
     *("test_seconds", "suite_seconds", "memory_mb", "processes"),
 )
-_TABLES = ("paths", "frozen")
+_TABLES = ("paths", "frozen", "setup")
+# How to build and test a repo is the repo's to say. Its commands run in the sandbox.
+_OF_THE_REPO = (*_TABLES, "version", "project", "runner", "test_command", "junit_xml")
 
 
 class Settings(Fact):
@@ -37,6 +39,14 @@ class Settings(Fact):
     context_tokens: int | None = Field(default=None, ge=1024)
     python: str | None = None
     sandbox: Literal["auto", "bubblewrap", "docker", "none"] = "auto"
+    image: str | None = None
+    project: str | None = None
+    setup: tuple[str, ...] = ()
+    runner: Literal["auto", "pytest", "vitest", "jest", "junit"] = "auto"
+    test_command: str | None = None
+    junit_xml: str | None = None
+    all_tests: bool = False
+    warm: bool = True
     trust_repo_skills: bool = False
     max_attempts: int = Field(default=6, ge=1)
     max_steps: int = Field(default=30, ge=1)
@@ -109,7 +119,7 @@ def _from_repo(read: Callable[[str], bytes | None], user: Settings) -> tuple[dic
     for name, value in _checked(table, place).items():
         if name in _LIMITS and value > getattr(user, name):
             notes.append(f"{place} raises `{name}` above your limit, which stands.")
-        elif name in (*_LIMITS, *_TABLES, "version") or (name == "python" and re.fullmatch(r"3(\.\d+){1,2}", value)):
+        elif name in (*_LIMITS, *_OF_THE_REPO) or (name == "python" and re.fullmatch(r"3(\.\d+){1,2}", value)):
             kept[name] = value
         else:
             notes.append(f"{place} sets `{name}`, which only you can set; it is ignored.")

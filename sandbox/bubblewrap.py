@@ -52,6 +52,9 @@ class Bubblewrap:
             failure = result.stderr.strip()
         raise DependencyFailed(f"bubblewrap is installed but cannot start: {failure}", _remedy(failure))
 
+    def close(self) -> None:
+        """Nothing is kept between commands."""
+
     def run(self, command: Command) -> Completed:
         result, started = self._launch(connected(command))
         if not started and result.exit_code == 1:

@@ -43,3 +43,7 @@ class Sandbox(Protocol):
     def run(self, command: Command) -> Completed:
         """Run it and leave no process behind. Raises DependencyFailed only when the sandbox itself fails."""
         ...
+
+    def close(self) -> None:
+        """Release whatever was kept between commands."""
+        ...

@@ -37,6 +37,7 @@ class PytestRunner:
         limits: Limits,
         *,
         test_seconds: float = 20,
+        warm: bool = False,
     ) -> None:
         self._workspace = workspace
         self._environment = environment
@@ -58,6 +59,7 @@ class PytestRunner:
         trace: bool = False,
         test_seconds: float | None = None,
         seconds: float | None = None,
+        cold: bool = False,
     ) -> SuiteRun:
         started = time.monotonic()
         tally = Tally({test: _normal(test) for test in tests})
@@ -99,6 +101,9 @@ class PytestRunner:
             script = self._fresh_scratch() / "__main__.py"
             script.write_bytes(code.encode(errors="backslashreplace"))
             return self._python([str(script)], self._within_limit(seconds))
+
+    def close(self) -> None:
+        pass
 
     @contextmanager
     def _staged(self, tree: str) -> Generator[list[str]]:

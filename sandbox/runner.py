@@ -19,10 +19,12 @@ class Runner(Protocol):
         trace: bool = False,
         test_seconds: float | None = None,
         seconds: float | None = None,
+        cold: bool = False,
     ) -> SuiteRun:
         """Run node ids, files or folders, in order; with none, the whole suite.
 
         `test_seconds` replaces the runner's limit for one test; `seconds` can only lower its limit for the run.
+        A `cold` run shares no process with any other.
         """
         ...
 
@@ -37,3 +39,5 @@ class Runner(Protocol):
     def replay(self, tree: str, request: Replay) -> Completed:
         """Make recorded calls again. The answers are lines of JSON on standard output."""
         ...
+
+    def close(self) -> None: ...

@@ -18,6 +18,9 @@ _REAPER = Path(__file__).with_name("reaper.py")
 class Unconfined:
     name = "none"
 
+    def close(self) -> None:
+        """Nothing is kept between commands."""
+
     def run(self, command: Command) -> Completed:
         for path in (command.cwd, *command.readable, *command.writable):
             if not path.exists():

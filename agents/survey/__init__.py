@@ -41,7 +41,7 @@ def _run(site: Site, evidence: Evidence) -> Evidence:
 def _repeats(site: Site, evidence: Evidence) -> Evidence:
     evidence = _run(site, evidence)
     missing = REPEATS - len(evidence.runs) if evidence.tests else 0
-    more = [site.run(evidence.tree, evidence.tests, "repeat") for _ in range(missing)]
+    more = [site.run(evidence.tree, evidence.tests, "repeat", cold=left == 1) for left in range(missing, 0, -1)]
     return evidence.model_copy(update={"runs": (*evidence.runs, *more)})
 
 

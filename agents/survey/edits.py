@@ -69,7 +69,8 @@ def _outside_bodies(owner: ast.Module | ast.ClassDef, prefix: str) -> Iterator[s
         if isinstance(node, Function):
             yield f"def {prefix}{node.name}({ast.unparse(node.args)}) {list(map(ast.unparse, node.decorator_list))}"
         elif isinstance(node, ast.ClassDef):
-            yield f"class {prefix}{node.name}{list(map(ast.unparse, [*node.bases, *node.keywords, *node.decorator_list]))}"
+            heading = [*node.bases, *node.keywords, *node.decorator_list]
+            yield f"class {prefix}{node.name}{list(map(ast.unparse, heading))}"
             yield from _outside_bodies(node, f"{prefix}{node.name}.")
         elif not (is_prose(node) or is_version(node)):
             yield prefix + ast.unparse(node)

@@ -18,14 +18,17 @@ class Site:
     # A finished change may bring other dependencies, or other compiled code, than the base has.
     base_executor: Executor | None = None
     compiled: bool = False
+    all_tests: bool = False
     _runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
     )
 
-    def run(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
+    def run(
+        self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False, cold: bool = False
+    ) -> SuiteRun:
         of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
         executor = self.base_executor if of_base and self.base_executor else self.executor
-        return executor.run_tests(tree, tests, purpose=purpose)
+        return executor.run_tests(tree, tests, purpose=purpose, cold=cold)
 
     def once(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
         """A run that several measurements can share."""

@@ -17,6 +17,11 @@ Python = Annotated[
     str | None, Option(metavar="PATH|VERSION", help="An environment to use as it is, or the version to build one on.")
 ]
 Sandbox = Annotated[str | None, Option(metavar="auto|bubblewrap|docker|none", help="Where the repo's code runs.")]
+Image = Annotated[str | None, Option(metavar="NAME", help="The Docker image to run in.")]
+Project = Annotated[str | None, Option(metavar="FOLDER", help="The project's folder, in a repo that holds several.")]
+AllTests = Annotated[
+    bool | None, Option("--all-tests", help="Run the whole suite, not only what the change can affect.")
+]
 MaxAttempts = Annotated[int | None, Option(help="Proposals by one strategy in one phase.")]
 MaxSeconds = Annotated[float | None, Option(help="Time for the whole run.")]
 MaxTokens = Annotated[int | None, Option(help="Tokens for the whole run.")]
