@@ -101,6 +101,7 @@ class Job:
     notes: Path  # a folder that lasts across this strategy's attempts, for a conversation or candidates
     frozen_tests: tuple[str, ...] = ()
     frozen_files: tuple[str, ...] = ()
+    other_phases: tuple[str, ...] = ()  # of the skill, by name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,6 +109,7 @@ class Course:
             notes=notes,
             frozen_tests=progress.frozen_tests,
             frozen_files=progress.frozen_files,
+            other_phases=tuple(phase.name for phase in self.skill.rules.phases if phase != self.phase),
         )
 
     def move_from(self, source: Node) -> Move:

@@ -25,7 +25,7 @@ class Gate:
 
 # In the order that they are judged: the cheapest first, so that a refusal saves the dearer runs.
 GATES: dict[str, Gate] = {
-    "allowed-edits": Gate(edits.allowed_edits, "diff", "Only paths in the phase's `may_edit` changed.", "waive"),
+    "allowed-edits": Gate(edits.allowed_edits, "diff", "Only files that the phase may edit changed.", "waive"),
     "frozen-intact": Gate(edits.frozen_intact, "diff", "No file that an earlier phase froze changed."),
     "contracts-frozen": Gate(
         contracts.contracts_frozen, "settings", "The repo's frozen files and its rules are as they were.", "ask"

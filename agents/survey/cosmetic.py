@@ -38,6 +38,15 @@ def may_alter_behaviour(workspace: Workspace, change: Change, old: str, new: str
     return modules[0] is None or modules[1] is None or essence(modules[0]) != essence(modules[1])
 
 
+def is_reworded(workspace: Workspace, change: Change, old: str, new: str) -> bool:
+    """Of a change that does not alter behaviour: whether it edits Python source, and not its version."""
+    if change.kind != "source" or not change.path.endswith(".py") or matches(change.path, _HOUSEKEEPING):
+        return False
+    modules = (module_at(workspace, tree, change.path) for tree in (old, new))
+    before, after = ([ast.dump(x) for x in module.body if is_version(x)] if module else [] for module in modules)
+    return before == after
+
+
 def essence(node: ast.AST) -> str:
     """The same for two pieces of code that differ only in layout, docs, hints, the order of imports or a version."""
     return ast.dump(_Essence().visit(ast.parse(ast.unparse(node))))

@@ -8,7 +8,7 @@ from ...policies.proof import Proof, Trial
 from ...policies.rules.red import REPEATS
 from ..shapes import shapes_of
 from . import decoy
-from .cosmetic import may_alter_behaviour
+from .cosmetic import is_reworded, may_alter_behaviour
 from .site import Site
 from .statuses import Statuses
 from .touched import Touched
@@ -20,10 +20,14 @@ _QUICK_SECONDS = 3  # files that take longer are not run whole again
 def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     workspace, head = site.workspace, evidence.tree
     base, touched = workspace.base_tree, Touched(site, head)
-    behaviour = tuple(c.path for c in workspace.changes(base, head) if may_alter_behaviour(workspace, c, base, head))
+    changes = workspace.changes(base, head)
+    behaviour = tuple(change.path for change in changes if may_alter_behaviour(workspace, change, base, head))
+    # With no change of behaviour no red is needed, but a test that turns green by a comment poses as one.
+    reworded = [] if behaviour else [change.path for change in changes if is_reworded(workspace, change, base, head)]
+    wants_red = wants_red and bool(behaviour or (reworded and touched.modules))
     before, after = Statuses(site.whole_suite(base, "baseline")), touched.after
-    red_tree = site.with_old_source(head)
-    old = _on_old_source(site, red_tree, touched, before) if behaviour and wants_red else {}
+    red_tree = site.with_old_source(head) if behaviour else workspace.mix(head, base, reworded)
+    old = _on_old_source(site, red_tree, touched, before) if wants_red else {}
     written = {test for test in after.results if touched.wrote(test, before)}
     tests = [test for test in after.results if test in written or test in old] + sorted(old.keys() - after.results)
     green = [test for test in tests if after[test] in ("passed", "missing")]
@@ -34,7 +38,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
             changed=test in written,
             on_base=before[test],
             after=tuple(run[test] for run in ([after] if test in after.results else []) + repeats * (test in green)),
-            before=old.get(test, "passed" if behaviour and wants_red and test in green else None),
+            before=old.get(test, "passed" if wants_red and test in green else None),
             text=after.text(test),
         )
         for test in tests
@@ -94,7 +98,7 @@ def _repeat(site: Site, head: str, tests: Sequence[str], first: Statuses) -> tup
     traced = Statuses(site.executor.run_tests(head, scope or tests, purpose="judge", trace=True))
     # Tracing slows a test down, and can break one that uses the same hook.
     count = REPEATS - 1 if all(traced[test] == "passed" for test in tests) else REPEATS
-    runs = [Statuses(site.run(head, scope or tests, "repeat")) for _ in range(count - 1)]
+    runs = [Statuses(site.run(head, scope or tests, "repeat", cold=not index)) for index in range(count - 1)]
     if not scope and any(all(run[test] != "passed" for run in runs) for test in tests):
         scope, runs = files, [Statuses(site.run(head, files, "repeat")) for _ in runs]
     return scope, [_as_in(traced, runs[0]), *runs]

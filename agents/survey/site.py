@@ -50,8 +50,9 @@ class Site:
         return self.workspace.mix(tree, self.workspace.base_tree, self._test_side(tree))
 
     def with_old_source(self, tree: str) -> str:
-        """The tree's tests, test data and configuration, with the base's source."""
-        return self.workspace.mix(self.workspace.base_tree, tree, self._test_side(tree))
+        """The tree, with the base's source. Its docs stay new, so that a test which reads them is not red."""
+        changes = self.workspace.changes(self.workspace.base_tree, tree)
+        return self.workspace.mix(tree, self.workspace.base_tree, [c.path for c in changes if c.kind == "source"])
 
     def _test_side(self, tree: str) -> list[str]:
         changes = self.workspace.changes(self.workspace.base_tree, tree)

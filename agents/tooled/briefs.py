@@ -1,5 +1,6 @@
 """Each agent's opening messages, filled in from the templates in `prompts/`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
@@ -7,6 +8,7 @@ from string import Template
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...policies.gates import GATES, RED, gates_for
+from ...policies.paths import PATH_CLASSES
 from ..job import Bench, Job, Plan, Submission
 from . import excerpts
 from .conversation import Conversation
@@ -87,7 +89,7 @@ def for_reviewer(submission: Submission) -> Conversation:
         context=context,
         feedback=_earlier(job.feedback[-2:]),
     )
-    return _opening(fill("reviewer", questions=questions, instructions=job.instructions.strip()), task)
+    return _opening(fill("reviewer", gates=_gates(job), questions=questions, instructions=_instructions(job)), task)
 
 
 def verdict(job: Job) -> str:
@@ -118,16 +120,27 @@ def _is_red(job: Job) -> bool:
     return bool(set(job.phase.gates) & set(RED))
 
 
-def _phase(job: Job) -> str:
+def _gates(job: Job) -> str:
     gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
+    return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates)
+
+
+def _instructions(job: Job) -> str:
+    """A section that is headed with another phase's name is for that phase's agent."""
+    others = {name.lower() for name in job.other_phases}
+    sections = re.split(r"^(?=## )", job.instructions, flags=re.MULTILINE)
+    return "".join(part for part in sections if part.partition("\n")[0][3:].strip().lower() not in others).strip()
+
+
+def _phase(job: Job) -> str:
     return fill(
         "phase",
         name=job.phase.name,
-        may_edit=", ".join(job.phase.may_edit),
+        may_edit=", ".join(f"{entry} files" if entry in PATH_CLASSES else entry for entry in job.phase.may_edit),
         frozen=", ".join(job.frozen_files) or "none",
-        gates="\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates),
+        gates=_gates(job),
         attempts=str(job.bench.budget.attempts),
-        instructions=job.instructions.strip(),
+        instructions=_instructions(job),
     )
 
 

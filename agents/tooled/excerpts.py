@@ -34,7 +34,8 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
             is_function = bool(symbols) and symbols[0].kind in ("function", "method")
             stop = first + (_WHOLE if is_function else 30)
             rest = f"\n[It goes on to line {last}.] {outline(text, stop, last)}"
-        head = numbered(lines, 1, _head(text, first))[-1500:] + "\n...\n" if imports and not seen and first > 1 else ""
+        top = _imports(text, first) if imports and not seen else None
+        head = clip(numbered(lines, *top), 1500) + "\n...\n" if top else ""
         code = head + numbered(lines, first, stop) + rest
         title = f"{location.path}::{location.symbol}".removesuffix("::")
         if parts and len(code) > room:
@@ -46,11 +47,12 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
     return "\n\n".join(parts) or "No code was located. Search for it."
 
 
-def _head(code: str, before: int) -> int:
-    """The last line of the imports at the top."""
+def _imports(code: str, before: int) -> tuple[int, int] | None:
+    """The first and last line of the imports at the top."""
     tree = parse(code)
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)] if tree else []
-    return max((span(node)[1] for node in imports if node.lineno < before), default=0)
+    above = [node for node in imports if node.lineno < before]
+    return (above[0].lineno, span(above[-1])[1]) if above else None
 
 
 def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
@@ -62,7 +64,8 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
     lines, tree = split_lines(text), parse(text)
     found = dict(definitions(tree)) if tree else {}
     first = min((span(node)[0] for node in found.values()), default=len(lines))
-    spans = {(1, min(_head(text, first) or first - 1, 30))}
+    start, end = _imports(text, first) or (1, first - 1)
+    spans = {(start, min(end, start + 29))}
     words = [location.symbol.rpartition(".")[2].strip("_") for location in plan.locations if location.symbol]
     tests = [name for name, node in found.items() if node.name.startswith("test") and isinstance(node, ast.FunctionDef)]
     for name in sorted(tests, key=lambda name: _distance(found[name], lines, words))[:2]:
