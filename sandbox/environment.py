@@ -1,6 +1,6 @@
 """A Python in which the repo's code and tests can run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,3 +14,10 @@ class Environment:
     variables: Mapping[str, str] = field(default_factory=dict[str, str])  # a PYTHONPATH here goes after the roots
     built: Path | None = None  # files that the build made in the tree (extensions, version files), by repo path
     notes: tuple[str, ...] = ()  # what the user should know, such as a test dependency that would not install
+    folder: str = "."  # the project's folder in the repo: where its suite is, and where its tests expect to start
+    pytest_arguments: tuple[str, ...] = ()  # from `test_command`; they count as more `addopts`, run from `folder`
+    rebuild: Callable[[str], Path | None] | None = field(default=None, compare=False, repr=False)
+
+    def built_for(self, tree: str) -> Path | None:
+        """`built`, with extensions compiled from this tree's own C source. The first call for an edit compiles."""
+        return self.rebuild(tree) if self.rebuild else self.built

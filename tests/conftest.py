@@ -15,7 +15,7 @@ def shared_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, shared_cache, monkeypatch):
-    """No test sees the developer's settings, skills, keys or runs."""
+    """No test sees the developer's settings, skills, keys, runs or Docker engine."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
         if name.startswith(("REDFIRST_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")):
@@ -23,4 +23,5 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
     monkeypatch.setenv("REDFIRST_HOME", str(folder))
     monkeypatch.setenv("REDFIRST_CACHE", str(shared_cache))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "xdg"))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/no-engine")
     return folder
