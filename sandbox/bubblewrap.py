@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -14,7 +15,7 @@ from typing import IO
 import psutil
 
 from ..policies.errors import DependencyFailed
-from .isolation import Command, Completed
+from .isolation import Command, Completed, Resident
 from .network import connected
 from .process import limited, scrubbed, supervise
 
@@ -61,22 +62,50 @@ class Bubblewrap:
             raise DependencyFailed(f"The sandbox did not start: {result.stderr.strip()}", "Run `redfirst doctor`.")
         return result
 
+    def start(self, command: Command) -> Resident:
+        ours, theirs = socket.socketpair()
+        with _Files() as files, theirs:
+            status = files.holding("")
+            launcher = subprocess.Popen(
+                self._arguments(command, files, status, resident=True),
+                env={},
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=files.descriptors(),
+                start_new_session=True,
+            )
+            kept = os.dup(status)
+
+        def stop() -> None:
+            ours.close()
+            _stop(launcher, kept)
+            os.close(kept)
+
+        return Resident(launcher=launcher.pid, channel=ours, stop=stop)
+
     def _launch(self, command: Command) -> tuple[Completed, bool]:
         """Also says whether the command ran to its end: bwrap's own failures share its exit codes."""
         with _Files() as files:
             status = files.holding("")
-            options = [*_ALWAYS, *self._user_namespace, *(["--share-net"] if command.network else [])]
-            options += [*_system(command, files), *_folders(command), "--remount-ro", "/", "--chdir", str(command.cwd)]
-            for name, value in scrubbed(command, _HOME, "/tmp").items():
-                options += ["--setenv", name, value]
-            # In a file, because arguments are public and an index's address can hold a password.
-            hidden = files.holding("".join(f"{option}\0" for option in options))
-            argv = [self._program, "--args", str(hidden), "--json-status-fd", str(status), "--"]
-            argv += limited(command, count_processes=bool(self._user_namespace) and _counts_per_namespace())
+            argv = self._arguments(command, files, status)
             result = supervise(
                 argv, command.limits, env={}, pass_fds=files.descriptors(), stop=lambda child: _stop(child, status)
             )
             return result, b'"exit-code"' in os.pread(status, 4096, 0)
+
+    def _arguments(self, command: Command, files: "_Files", status: int, *, resident: bool = False) -> list[str]:
+        options = [*_ALWAYS, *self._user_namespace, *(["--share-net"] if command.network else [])]
+        options += _system(command, files)
+        if resident:  # message queues outlive their makers, and can be listed only through a mount
+            options += ["--as-pid-1", "--mqueue", "/dev/mqueue"]
+        options += ["--remount-ro", "/dev", *_folders(command), "--remount-ro", "/", "--chdir", str(command.cwd)]
+        for name, value in scrubbed(command, _HOME, "/tmp").items():
+            options += ["--setenv", name, value]
+        # In a file, because arguments are public and an index's address can hold a password.
+        hidden = files.holding("".join(f"{option}\0" for option in options))
+        argv = [self._program, "--args", str(hidden), "--json-status-fd", str(status), "--"]
+        return argv + limited(command, count_processes=bool(self._user_namespace) and _counts_per_namespace())
 
 
 class _Files:
@@ -120,7 +149,6 @@ def _system(command: Command, files: _Files) -> Iterator[str]:
     # These live in memory that no process is charged for.
     for folder, share in (("/tmp", 2), (_HOME, 4), ("/dev/shm", 4)):
         yield from ("--size", str(command.limits.memory_mb * 2**20 // share), "--tmpfs", folder)
-    yield from ("--remount-ro", "/dev")
 
 
 def _folders(command: Command) -> Iterator[str]:

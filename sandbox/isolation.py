@@ -1,9 +1,10 @@
 """What every isolation back end offers."""
 
-from collections.abc import Mapping, Sequence
+import socket
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,4 +47,22 @@ class Sandbox(Protocol):
 
     def close(self) -> None:
         """Release whatever was kept between commands."""
+        ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resident:
+    """A command that stays. Whoever started it enforces the limits on time, output and its family's size."""
+
+    launcher: int  # a process on the host, of which all of the sandbox's are descendants
+    channel: socket.socket  # the command's standard input
+    stop: Callable[[], None]
+
+
+@runtime_checkable
+class Hosting(Protocol):
+    """A sandbox that can keep a fork server. With any other, every run is cold."""
+
+    def start(self, command: Command) -> Resident:
+        """Start it as process 1 of a namespace of its own, to end no later than the calling thread."""
         ...

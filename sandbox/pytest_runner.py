@@ -19,6 +19,7 @@ from .inside.request import CALLS, MOST_TOLERATED, Compilation, Recording, Repla
 from .isolation import Command, Completed, Limits, Sandbox
 from .pytest_events import EventReader, Process
 from .pytest_tally import Tally
+from .runner import USUAL, Conditions
 from .stage import Stage, read_untrusted, remove
 from .workspace import Workspace
 
@@ -60,6 +61,7 @@ class PytestRunner:
         test_seconds: float | None = None,
         seconds: float | None = None,
         cold: bool = False,
+        conditions: Conditions = USUAL,
     ) -> SuiteRun:
         started = time.monotonic()
         tally = Tally({test: _normal(test) for test in tests})

@@ -1,11 +1,26 @@
 """What every test runner offers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from ..policies.facts import SuiteRun
 from .inside.request import Recording, Replay
 from .isolation import Completed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """What a sound test does not depend on. The defaults are those of every other run."""
+
+    hash_seed: int = 0
+    time_zone: str = "UTC"  # a value of TZ
+    clock_offset: float = 0  # seconds added to the date and time
+    random_seed: int | None = None  # set before collection and before each test
+    order_seed: int | None = None  # shuffles the tests
+
+
+USUAL = Conditions()
 
 
 class Runner(Protocol):
@@ -20,6 +35,7 @@ class Runner(Protocol):
         test_seconds: float | None = None,
         seconds: float | None = None,
         cold: bool = False,
+        conditions: Conditions = USUAL,
     ) -> SuiteRun:
         """Run node ids, files or folders, in order; with none, the whole suite.
 
