@@ -2,26 +2,29 @@
 
 import ast
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
-from typing import Literal
+from pathlib import Path, PurePosixPath
+from typing import Literal, TypeVar
 
 from ..sandbox.workspace import Workspace
+from .index import readers
+from .index.readers import parse as parse
+from .index.store import Store
 
 _TEST_MODULE = re.compile(r"test.*\.py|.*_tests?\.py")
 _NOT_THE_PRODUCT = {"setup", "noxfile", "tasks", "examples", "example", "benchmarks", "bench", "scripts", "tools"}
-_DEFINITION = re.compile(r"^[ \t]*(?:async def|def|class) (\w+)|^(\w+)(?::[^=\n]+)? *=[^=]", re.MULTILINE)
+_READ_SINGLY = 25  # past this many files, exporting the tree is quicker
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Symbol:
     name: str
     qualname: str
-    kind: Literal["function", "class", "method", "variable"]
+    kind: readers.Kind
     path: str
     module: str
     line: int
@@ -31,15 +34,31 @@ class Symbol:
 class Codebase:
     """The repo as it is at the base commit."""
 
-    def __init__(self, workspace: Workspace, import_roots: Sequence[str]) -> None:
+    def __init__(self, workspace: Workspace, import_roots: Sequence[str], cache: Path | None = None) -> None:
+        """With a `cache` folder, a file that any run has indexed is not read again."""
         self._workspace = workspace
         self.import_roots = tuple(import_roots)
         self._roots = sorted((PurePosixPath(root) for root in import_roots), key=lambda root: -len(root.parts))
-        self.folder = workspace.folder / "base"
-        workspace.export(workspace.base_tree, self.folder)
-        self.files = workspace.files(workspace.base_tree)
+        self._blobs = workspace.blobs(workspace.base_tree)
+        self.files = list(self._blobs)
+        self._store = Store(cache)
+        self._reads = 0
         self._texts: dict[str, str] = {}
         self._symbols: dict[str, list[Symbol]] = {}
+
+    @cached_property
+    def folder(self) -> Path:
+        folder = self._workspace.folder / "base"
+        self._workspace.export(self._workspace.base_tree, folder)
+        return folder
+
+    @cached_property
+    def links(self) -> dict[str, readers.Links]:
+        """What each Python file imports."""
+        return self._indexed(readers.links, (path for path in self.files if path.endswith(".py")))
+
+    def _indexed(self, reader: Callable[[str], T], paths: Iterable[str]) -> dict[str, T]:
+        return self._store.read(reader, {path: self._blobs[path] for path in paths}, self._read)
 
     @cached_property
     def modules(self) -> dict[str, str]:
@@ -72,21 +91,29 @@ class Codebase:
     def text(self, path: str) -> str:
         """The text of one of `files`."""
         if path not in self._texts:
-            self._texts[path] = (self.folder / path).read_text(encoding="utf-8-sig", errors="replace")
+            self._texts[path] = self._read(path)
         return self._texts[path]
+
+    def _read(self, path: str) -> str:
+        self._reads += 1
+        data = self._workspace.read(self._workspace.base_tree, path) if self._reads <= _READ_SINGLY else None
+        text = ((self.folder / path).read_bytes() if data is None else data).decode("utf-8-sig", errors="replace")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def symbols(self, path: str) -> list[Symbol]:
         if path not in self._symbols:
-            tree = parse(self.text(path))
-            self._symbols[path] = list(_walk(tree.body, "", path, self.module_name(path) or "")) if tree else []
+            module = self.module_name(path) or ""
+            self._symbols[path] = [
+                Symbol(name=found["qualname"].rpartition(".")[2], path=path, module=module, **found)
+                for found in self._indexed(readers.definitions, [path])[path]
+            ]
         return self._symbols[path]
 
     @cached_property
     def _defined_in(self) -> dict[str, list[str]]:
-        """A cheap first pass, so that only the files that matter are parsed."""
         index: dict[str, list[str]] = {}
-        for path in self.modules.values():
-            for name in {found[1] or found[2] for found in _DEFINITION.finditer(self.text(path))}:
+        for path, names in self._indexed(readers.defined_names, self.modules.values()).items():
+            for name in names:
                 index.setdefault(name, []).append(path)
         return index
 
@@ -132,11 +159,11 @@ class Codebase:
         scores: dict[str, float] = {}
         for rank, symbol in enumerate(symbols):
             stem = symbol.module.rpartition(".")[2].strip("_")
-            word = re.compile(rf"\b{re.escape(symbol.name)}\b")
-            for path in self.test_files:
-                uses = len(word.findall(self.text(path))) if symbol.name in self.text(path) else 0
+            for path, uses in self._indexed(readers.uses, self.test_files).items():
                 named = re.sub(r"^tests?_?|_tests?$", "", PurePosixPath(path).stem) in (stem, symbol.name.lower())
-                if score := min(uses, 10) + 6 * named:
+                if score := uses.get(symbol.name, 0) + 6 * named:
+                    # Of the many tests that use a common name, those in its own package are about it.
+                    score += shared_folders(path, symbol.path)
                     scores[path] = scores.get(path, 0) + score / (rank + 1)
         return sorted(scores, key=lambda path: (-scores[path], path))[:limit]
 
@@ -158,28 +185,6 @@ class Codebase:
         return "unittest" if classic * 2 > len(texts) else "pytest"
 
 
-def parse(code: str) -> ast.Module | None:
-    """The syntax tree, or None when it is not Python that this interpreter reads."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def _walk(body: Sequence[ast.AST], owner: str, path: str, module: str) -> Iterator[Symbol]:
-    for node in body:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            kind = "class" if isinstance(node, ast.ClassDef) else "method" if owner else "function"
-            first = min(item.lineno for item in (node, *node.decorator_list))
-            if not any(ast.unparse(decorator).endswith("overload") for decorator in node.decorator_list):
-                yield Symbol(node.name, owner + node.name, kind, path, module, first, node.end_lineno or first)
-            if isinstance(node, ast.ClassDef):
-                yield from _walk(node.body, f"{owner}{node.name}.", path, module)
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and not owner:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                if isinstance(target, ast.Name):
-                    yield Symbol(target.id, target.id, "variable", path, module, node.lineno, node.end_lineno or 0)
-        elif isinstance(node, ast.If | ast.Try | ast.ExceptHandler | ast.With):
-            yield from _walk(list(ast.iter_child_nodes(node)), owner, path, module)
+def shared_folders(one: str, other: str) -> int:
+    """How many folder names two paths have in common, which also pairs `tests/a/b/` with `src/a/b/`."""
+    return len(set(one.split("/")[:-1]) & set(other.split("/")[:-1]))
