@@ -1,15 +1,15 @@
 # Each target does all of its own set-up.
 BIN := .venv/bin
 
-.PHONY: demo test quick lint setup constraints
+.PHONY: demo test quick lint setup setup-tests constraints
 
 demo: setup
 	$(BIN)/redfirst demo
 
-test: setup
+test: setup-tests
 	$(BIN)/pytest -n auto --dist worksteal
 
-quick: setup
+quick: setup-tests
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 lint: setup
@@ -19,6 +19,9 @@ lint: setup
 
 setup:
 	@sh .ci/setup
+
+setup-tests:
+	@sh .ci/setup tests
 
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
