@@ -88,7 +88,13 @@ class Context:
     def site(self) -> Site:
         codebase = Codebase(self.workspace, self.environment.import_roots)
         executor = self.executor_in(self.environment)
-        return Site(workspace=self.workspace, executor=executor, codebase=codebase, all_tests=self.settings.all_tests)
+        return Site(
+            workspace=self.workspace,
+            executor=executor,
+            codebase=codebase,
+            all_tests=self.settings.all_tests,
+            suite_seconds=self.settings.suite_seconds,
+        )
 
     def site_for(self, head: str) -> Site:
         """For a finished change, which may need another environment than its base."""

@@ -38,6 +38,8 @@ class Regressions(Fact):
     suspects: tuple[Suspect, ...] = ()
     canary_failed: bool
     left_out: int = 0  # tests that the base did not reach in time
+    unaffected: tuple[str, ...] = ()  # test files that were not run, since no import leads from them to the change
+    unreached: tuple[str, ...] = ()  # test files that the change can affect, for which there was no time
 
 
 class Loss(Fact):

@@ -19,6 +19,7 @@ class Site:
     base_executor: Executor | None = None
     compiled: bool = False
     all_tests: bool = False
+    suite_seconds: float = 600
     _runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
     )

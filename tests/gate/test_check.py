@@ -1,7 +1,5 @@
 """`check` on the shapes that a change can have in git, and on bad input."""
 
-import os
-
 import pytest
 from repos import commit, git, make_repo, write
 from shop import BUG, FILES, FIX, ISSUE, OLD_TESTS, PRICES, TEST, TEST_FILE, TEST_ID, cli_json, make_shop
@@ -100,7 +98,7 @@ def test_the_red_must_be_about_the_issue(repo):
 def test_a_binary_or_a_link_in_the_source_is_a_change_of_behaviour(repo):
     assert blocks(check(repo, {"shop/rates.bin": b"\0\1\xff"})) == ["red-first"]
     git(repo, "checkout", "main")
-    os.symlink("prices.py", repo / "shop/costs.py")
+    (repo / "shop/costs.py").symlink_to("prices.py")
     assert blocks(orchestrator.check(repo, base="main")) == ["red-first"]
 
 
