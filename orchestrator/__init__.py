@@ -4,27 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..policies.errors import BadInput, DependencyFailed, RedfirstError
-from .api import approve, check, reject, run, verify_audit
+from .api import approve, check, prune, reject, resume, run, runs, verify_audit
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .results import CheckResult, RunResult
+    from .results import CheckResult, Pruned, RunList, RunResult
 
 __all__ = [
     "BadInput",
     "CheckResult",
     "DependencyFailed",
+    "Pruned",
     "RedfirstError",
+    "RunList",
     "RunResult",
     "Verification",
     "approve",
     "check",
+    "prune",
     "reject",
+    "resume",
     "run",
+    "runs",
     "verify_audit",
 ]
 # Loaded on first use: pydantic alone would double the time that `redfirst --help` takes.
-_LAZY = {"CheckResult": ".results", "RunResult": ".results", "Verification": "..policies.audit.verify"}
+_LAZY = {
+    **dict.fromkeys(("CheckResult", "Pruned", "RunList", "RunResult"), ".results"),
+    "Verification": "..policies.audit.verify",
+}
 
 
 def __getattr__(name: str) -> object:

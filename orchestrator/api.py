@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .results import CheckResult, RunResult
+    from .results import CheckResult, Pruned, RunList, RunResult
 
 
 def run(
@@ -88,6 +88,35 @@ def reject(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult
     from . import running
 
     return running.answer(run_id, approved=False, by=by, reason=reason)
+
+
+def resume(run_id: str, **settings: object) -> RunResult:
+    """`redfirst resume`. Raises BadInput for a run that is unknown, finished or still running."""
+    from . import running
+
+    return running.resume(run_id, flags=settings)
+
+
+def runs(
+    *,
+    status: str | None = None,
+    outcome: str | None = None,
+    skill: str | None = None,
+    repo: str | Path | None = None,
+    since: str | None = None,
+    limit: int | None = None,
+) -> RunList:
+    """`redfirst runs`."""
+    from .listing import list_runs
+
+    return list_runs(status=status, outcome=outcome, skill=skill, repo=repo, since=since, limit=limit)
+
+
+def prune(*, older_than: str = "30d", logs: bool = False, dry_run: bool = False) -> Pruned:
+    """`redfirst prune`."""
+    from . import pruning
+
+    return pruning.prune(older_than=older_than, logs=logs, dry_run=dry_run)
 
 
 def verify_audit(run: str | Path, *, head: str | None = None) -> Verification:

@@ -35,15 +35,18 @@ def publish(course: Course) -> str | None:
         return None
     tip = accepted[-1].commit
     commits = tuple(step.commit for step in accepted)
+    earlier = [event for _, event in course.context.log.events("delivery") if isinstance(event, Delivered)]
+    own = {*commits, *(commit for delivery in earlier for commit in delivery.commits)}  # withdrawn ones too
     for branch in _names(course):
         current = repository.branch_tip(branch)
-        if current == tip:
-            return branch
-        # A paused run's branch may since have been checked out or built on; then it is the user's.
-        if current is None or (current in commits and not repository.is_checked_out(branch)):
+        if current != tip:
+            # A paused run's branch may since have been checked out or built on; then it is the user's.
+            if current is not None and (current not in own or repository.is_checked_out(branch)):
+                continue
             repository.receive(course.context.workspace.pack(tip), branch, tip, replacing=current)
-            course.context.record(Delivered(branch=branch, commits=commits))
-            return branch
+        if (delivery := Delivered(branch=branch, commits=commits)) not in earlier:
+            course.context.record(delivery)
+        return branch
     raise DependencyFailed("Every branch name for this run is taken.", "Delete the old `redfirst/` branches.")
 
 

@@ -33,9 +33,13 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         made_by={step.passed.phase: step.strategy for step in delivered},
         notes=(*course.order.notes, *progress.notes, *(warning for step in delivered for warning in step.warnings)),
         findings=progress.asking if paused else (),
-        next_command=_next_command(course, paused),
+        next_command=resume_command(course.order.run_id) if error else _next_command(course, paused),
         exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
     )
+
+
+def resume_command(run_id: str) -> str:
+    return f"redfirst resume {run_id}"
 
 
 def _reason(course: Course, outcome: Outcome) -> str:

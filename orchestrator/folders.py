@@ -14,6 +14,11 @@ def runs() -> Path:
     return (_named("REDFIRST_HOME") or platformdirs.user_state_path("redfirst")) / "runs"
 
 
+def clones() -> Path:
+    """They hold delivered branches, so they are no cache."""
+    return runs().parent / "clones"
+
+
 def cache() -> Path:
     home = _named("REDFIRST_HOME")
     return _named("REDFIRST_CACHE") or (home / "cache" if home else platformdirs.user_cache_path("redfirst"))

@@ -7,6 +7,7 @@ intake → planner → [ test-writer or implementer → executor → policy → 
 import sqlite3
 from collections.abc import Callable, Generator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, TypedDict
 
 import langsmith
@@ -16,11 +17,13 @@ from langgraph.graph import END, START, StateGraph  # pyright: ignore[reportMiss
 from langgraph.types import Command
 
 from ..policies.budget import OutOfBudget
+from ..policies.errors import BadInput, DependencyFailed
 from ..policies.events import Answered, Decided, Transition
 from ..policies.moves import EDGES, Node, may_move
 from . import nodes
 from .context import Context
 from .course import Course
+from .journal import repeatable
 from .state import Order, Progress
 
 STEPS: dict[Node, Callable[[Course], Progress]] = {
@@ -57,44 +60,67 @@ class Machine:
     @classmethod
     @contextmanager
     def open(cls, context: Context, order: Order) -> Generator["Machine"]:
-        with closing(sqlite3.connect(context.folder.checkpoints, check_same_thread=False)) as connection:
+        file = context.folder.checkpoints
+        with _explained(file), closing(sqlite3.connect(file, check_same_thread=False)) as connection:
             yield cls(context, order, SqliteSaver(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None)))
 
     @property
     def progress(self) -> Progress:
         """As of the last checkpoint."""
-        return Progress.model_validate(self._graph.get_state(self._config).values.get("progress", {}))
+        return Progress.model_validate(self._state.values.get("progress", {}))
 
     @property
     def paused(self) -> bool:
-        return bool(self._graph.get_state(self._config).interrupts)
+        return self.progress.next == "approval" and bool(self._state.interrupts)
 
-    def start(self) -> None:
-        self._go(State(progress=Progress().model_dump(mode="json")))
+    @property
+    def begun(self) -> bool:
+        return self._state.created_at is not None
 
-    def answer(self, answer: Answered) -> None:
-        self._context.meter.start_from(self.progress.usage)
-        self._go(Command[Any](resume=answer.model_dump(mode="json")))
+    @property
+    def _state(self) -> Any:
+        with _explained(self._context.folder.checkpoints):
+            return self._graph.get_state(self._config)
 
-    def _go(self, first: object) -> None:
+    def go(self, answer: Answered | None = None) -> None:
+        """From the last checkpoint, or from the start when there is none."""
+        first: object = None
+        if not self.begun:
+            first = State(progress=Progress().model_dump(mode="json"))
+        elif answer:
+            first = Command[Any](resume=answer.model_dump(mode="json"))
         # An inherited LANGCHAIN_TRACING_V2 would otherwise upload the state.
-        with langsmith.tracing_context(enabled=False):  # pyright: ignore[reportUnknownMemberType]
+        with _explained(self._context.folder.checkpoints), langsmith.tracing_context(enabled=False):  # pyright: ignore[reportUnknownMemberType]
             self._graph.invoke(first, self._config, durability="sync")
 
     def _step(self, name: Node) -> Callable[[State], State]:
         def step(state: State) -> State:
             course = Course(self._context, self._order, Progress.model_validate(state["progress"]))
-            self._context.meter.budget = course.budget
-            try:
-                progress = STEPS[name](course)
-            except OutOfBudget as spent:
-                progress = _out_of_budget(course, name, str(spent))
-            if EDGES[name]:
-                progress = _authorise(course.at(progress), name)
-            progress = progress.model_copy(update={"usage": self._context.meter.usage})
-            return State(progress=progress.model_dump(mode="json"))
+            context = self._context
+            context.meter.budget = course.budget
+            with repeatable(context, course.progress):
+                try:
+                    progress = STEPS[name](course)
+                except OutOfBudget as spent:
+                    progress = _out_of_budget(course, name, str(spent))
+                if EDGES[name]:
+                    progress = _authorise(course.at(progress), name)
+            habits = context.model.habits if context.model else progress.habits
+            reached = {"usage": context.meter.usage, "habits": habits, "logged": context.log.count}
+            return State(progress=progress.model_copy(update=reached).model_dump(mode="json"))
 
         return step
+
+
+@contextmanager
+def _explained(checkpoints: Path) -> Generator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        remedy = "Check the disk's free space and permissions."
+        raise DependencyFailed(f"The run's state cannot be saved: {error}.", remedy) from error
+    except sqlite3.DatabaseError as error:
+        raise BadInput(f"{checkpoints} is damaged: {error}.", "Start the run again.") from error
 
 
 def _next_step(state: State) -> str:

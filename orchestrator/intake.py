@@ -1,7 +1,8 @@
 """Checks everything that the user gave, before a run exists and before anything is spent."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -23,11 +24,13 @@ from .settings import resolve
 from .skillset import catalogue
 from .state import Order
 from .store import RunFolder
+from .trackers import clones
 from .waivers import Allowance
 
 
+@contextmanager
 def admit(
-    repo: Path,
+    repo: str | Path,
     *,
     issue: Issue | None,
     skill: str | None,
@@ -36,10 +39,12 @@ def admit(
     patch: bytes | None,
     strategies: Sequence[str],
     allow: Allowance,
+    pr: bool,
     flags: Mapping[str, object],
     listener: Listener | None,
-) -> tuple[Context, Order]:
-    repository = Repository(repo)
+) -> Generator[tuple[Context, Order]]:
+    """Holds the new run's lease. The run exists once its order is saved, which comes last."""
+    repository = Repository(clones.local(repo))
     base = repository.resolve()
     resolved = resolve(flags, partial(repository.read, base))
     _check_choices(strategies, fix=fix, has_patch=patch is not None, has_model=bool(resolved.settings.model))
@@ -66,19 +71,18 @@ def admit(
         notes=(*resolved.notes, *found.notes, *allow.notes),
         waivers=waivers,
     )
-    context = Context(folder, order.repo, order.settings, listener)
-    try:
-        _ = context.model, context.sandbox  # each raises if it cannot be used
-        workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths))
-        if patch is not None:
-            _check_patch(workspace, skills[0], patch)
-            folder.patch.write_bytes(patch)
-        folder.save("order", order)
-    except BaseException:
-        context.close()
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
-    return context, order
+    with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
+        try:
+            _ = context.model, context.sandbox  # each raises if it cannot be used
+            workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths))
+            if patch is not None:
+                _check_patch(workspace, skills[0], patch)
+                folder.patch.write_bytes(patch)
+            folder.save("order", order)
+        except BaseException:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            raise
+        yield context, order
 
 
 def _check_choices(strategies: Sequence[str], *, fix: bool, has_patch: bool, has_model: bool) -> None:

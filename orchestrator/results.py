@@ -7,6 +7,8 @@ from ..policies.facts import Fact, Oracle
 from ..policies.findings import Finding
 from ..policies.moves import Outcome
 
+RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]
+
 
 class RunResult(Fact):
     version: Literal[1] = 1
@@ -24,6 +26,7 @@ class RunResult(Fact):
     made_by: dict[str, str] = {}  # the strategy whose work was accepted, by phase
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
+    pull_request: str | None = None  # its address
     next_command: str | None = None
     exit_code: int
 
@@ -45,3 +48,39 @@ class CheckResult(Fact):
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
     exit_code: int
+
+
+class RunSummary(Fact):
+    run_id: str
+    command: str
+    status: RunStatus
+    started: str
+    repo: str | None
+    title: str | None
+    skill: str | None
+    outcome: str | None  # a check's verdict; None while it runs, and after a kill
+    reason: str | None
+    branch: str | None
+    pull_request: str | None
+    audit: str
+    next_command: str | None
+
+
+class RunList(Fact):
+    version: Literal[1] = 1
+    runs: tuple[RunSummary, ...]  # the newest first
+    total: int  # that match, before the limit
+
+
+class Removal(Fact):
+    path: str
+    what: str
+    bytes: int
+
+
+class Pruned(Fact):
+    version: Literal[1] = 1
+    dry_run: bool
+    removed: tuple[Removal, ...]
+    bytes: int
+    notes: tuple[str, ...]  # what was left alone, and why

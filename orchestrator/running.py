@@ -1,29 +1,31 @@
-"""Drives the graph. Whatever happens, a run that has begun ends with a sealed log and a result."""
+"""Drives the graph. Whatever happens, a run that has begun ends with a result, and can go on if it was cut off."""
 
-import shutil
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from ..agents.job import Issue
+from ..policies.audit.log import drop_torn_line
 from ..policies.errors import BadInput, RedfirstError, as_redfirst_error
-from ..policies.events import Answered, Sealed, Started
-from . import delivery
+from ..policies.events import Answered, Resumed, Sealed, Started
+from ..sandbox.stage import remove
+from . import delivery, recovery
 from .context import Context, Listener
 from .course import Course
 from .diagnostics import keep_traceback
-from .ending import describe
+from .ending import describe, resume_command
 from .graph import Machine
 from .intake import admit
+from .listing import status_at_rest
 from .results import RunResult
-from .state import Order
+from .state import Order, Reply
 from .store import RunFolder
 from .waivers import NOTHING, Allowance, person
 
 
 def start(
-    repo: Path,
+    repo: str | Path,
     *,
     issue: Issue | None,
     skill: str | None = None,
@@ -32,10 +34,11 @@ def start(
     patch: bytes | None = None,
     strategies: Sequence[str] = (),
     allow: Allowance = NOTHING,
+    pr: bool = False,
     flags: Mapping[str, object],
     listener: Listener | None = None,
 ) -> RunResult:
-    context, order = admit(
+    admitted = admit(
         repo,
         issue=issue,
         skill=skill,
@@ -44,56 +47,139 @@ def start(
         patch=patch,
         strategies=strategies,
         allow=allow,
+        pr=pr,
         flags=flags,
         listener=listener,
     )
-    with context.folder.lease(), Machine.open(context, order) as machine:
-        context.record(
-            Started(
-                run_id=order.run_id,
-                command="run",
-                redfirst=version("redfirst"),
-                repo=order.repo,
-                base=order.base,
-                sandbox=context.sandbox.name,
-                model=order.settings.model,
-                inputs={"issue": order.issue.text, "target": target, "fix": fix, "patch": order.has_patch},
-            )
-        )
-        return _drive(context, order, machine, machine.start)
+    with admitted as (context, order), Machine.open(context, order) as machine:
+        return _drive(context, order, machine, lambda: _record_start(context, order))
 
 
 def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: Listener | None = None) -> RunResult:
     folder = RunFolder.find(run)
     with folder.lease():
-        order = folder.load("order", Order)
-        context = Context(folder, order.repo, order.settings, listener)
-        with Machine.open(context, order) as machine:
-            if not machine.paused:
-                raise BadInput(
-                    f"Run {folder.id} is not waiting for an answer.", f"See `redfirst audit show {folder.id}`."
-                )
+        order = recovery.order_to_go_on(folder)
+        if status_at_rest(folder) != "waiting":
+            raise BadInput(f"Run {folder.id} is not waiting for an answer.", f"Try `{resume_command(folder.id)}`.")
+        with _reopened(folder, order, listener) as (context, machine):
+            if approved:
+                _check_destination(order)
             said = Answered(approved=approved, subject="", by=by or person(context.repository), reason=reason)
-            return _drive(context, order, machine, lambda: machine.answer(said))
+            reply = Reply(logged=machine.progress.logged, answer=said)
+            return _drive(context, order, machine, lambda: folder.save("reply", reply))
 
 
-def _drive(context: Context, order: Order, machine: Machine, go: Callable[[], None]) -> RunResult:
-    error: RedfirstError | None = None
+def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None = None) -> RunResult:
+    folder = RunFolder.find(run)
+    with folder.lease():
+        order, changed = recovery.adjusted(recovery.order_to_go_on(folder), flags)
+        if status_at_rest(folder) == "waiting":  # only a person's answer moves it
+            return folder.load("result", RunResult)
+        dropped = drop_torn_line(folder.audit)
+        with _reopened(folder, order, listener) as (context, machine):
+            seals = (event for _, event in context.log.events("seal") if isinstance(event, Sealed))
+            if last := next((seal for seal in seals if seal.final), None):  # only the result was lost
+                result = describe(Course(context, order, machine.progress))
+                return _keep(context, result.model_copy(update={"usage": last.usage}), final=True)
+            _check_destination(order)
+
+            def begin() -> None:
+                folder.save("order", order)
+                _record_start(context, order)
+                step, box, release = machine.progress.next, context.sandbox.name, version("redfirst")
+                context.record(
+                    Resumed(step=step, redfirst=release, sandbox=box, changed=changed, dropped_bytes=dropped)
+                )
+
+            return _drive(context, order, machine, begin)
+
+
+@contextmanager
+def _reopened(folder: RunFolder, order: Order, listener: Listener | None) -> Generator[tuple[Context, Machine]]:
+    """What is missing now is an error of this command, and leaves the run as it was."""
+    recovery.clear_git_locks(folder)
+    with closing(Context(folder, order.repo, order.settings, listener)) as context:
+        _ = context.repository, context.model, context.sandbox
+        with Machine.open(context, order) as machine:
+            if not machine.begun and context.log.events("skill"):
+                raise BadInput(f"{folder.checkpoints} is missing or empty.", "Put it back, or start the run again.")
+            context.meter.start_from(machine.progress.usage)
+            yield context, machine
+
+
+def _check_destination(order: Order) -> None:
+    if order.destination:
+        from .trackers import pulls
+
+        pulls.require_token(order.destination)
+
+
+def _record_start(context: Context, order: Order) -> None:
+    if context.log.count:
+        return
+    inputs = {"issue": order.issue.text, "target": order.target, "fix": order.fix, "patch": order.has_patch}
+    context.record(
+        Started(
+            run_id=order.run_id,
+            command="run",
+            redfirst=version("redfirst"),
+            repo=order.repo,
+            base=order.base,
+            sandbox=context.sandbox.name,
+            model=order.settings.model,
+            inputs={**inputs, "issue_url": order.issue_url},
+        )
+    )
+
+
+def _drive(context: Context, order: Order, machine: Machine, begin: Callable[[], None]) -> RunResult:
+    folder, error = context.folder, None
     try:
-        go()
+        with closing(context):
+            folder.forget("result")
+            begin()
+            folder.reserve()
+            reply = folder.load("reply", Reply) if folder.has("reply") else None
+            machine.go(reply.answer if reply and reply.logged == machine.progress.logged else None)
+            if order.destination and not machine.paused:
+                from .trackers import pulls
+
+                pulls.send(Course(context, order, machine.progress), order.destination)
     except (Exception, KeyboardInterrupt) as raised:
+        folder.free_reserve()
         error = as_redfirst_error(raised, keep_traceback)
-    finally:
-        context.close()
-    course, paused = Course(context, order, machine.progress), error is None and machine.paused
+    try:
+        return _seal(Course(context, order, machine.progress), error, paused=error is None and machine.paused)
+    except (Exception, KeyboardInterrupt) as raised:  # the disk is still full, or Ctrl-C came again
+        error = error or as_redfirst_error(raised, keep_traceback)
+        return RunResult(
+            run_id=order.run_id,
+            skill=order.skills[0].name,
+            outcome="error",
+            reason=context.redactor.text(str(error)),
+            audit=str(folder.audit),
+            usage=context.meter.usage,
+            next_command=resume_command(order.run_id),
+            exit_code=error.exit_code,
+        )
+
+
+def _seal(course: Course, error: RedfirstError | None, *, paused: bool) -> RunResult:
+    context = course.context
     if error or paused:  # what has passed so far is not lost
         with suppress(RedfirstError):
             course = course.at(course.progress.model_copy(update={"branch": delivery.publish(course)}))
     result = describe(course, paused=paused, error=error)
     final = not (error or paused)
+    _record_start(context, course.order)
     context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=final))
+    return _keep(context, result, final=final)
+
+
+def _keep(context: Context, result: RunResult, *, final: bool) -> RunResult:
     result = result.model_copy(update={"audit_head": context.log.head})
+    context.folder.free_reserve()
     context.folder.save("result", result)
     if final:
-        shutil.rmtree(context.folder.work, ignore_errors=True)
+        remove(context.folder.work)
     return result

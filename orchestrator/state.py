@@ -3,6 +3,7 @@
 from typing import Any, Literal, Self
 
 from ..agents.job import Issue, Plan, Proposal
+from ..agents.models.answers import Habits
 from ..policies.budget import Usage
 from ..policies.events import Answered
 from ..policies.facts import Fact
@@ -10,6 +11,16 @@ from ..policies.findings import Finding
 from ..policies.moves import Node, Passed
 from ..skills.schema import Skill
 from .settings import Settings
+
+
+class Destination(Fact):
+    """Where `--pr` sends the branch. It holds no token."""
+
+    forge: Literal["github", "gitlab"]
+    site: str
+    project: str
+    remote: str
+    target: str
 
 
 class Order(Fact):
@@ -29,6 +40,16 @@ class Order(Fact):
     explicit: frozenset[str]
     notes: tuple[str, ...]
     waivers: tuple[Answered, ...] = ()
+    issue_url: str | None = None
+    destination: Destination | None = None
+
+
+class Reply(Fact):
+    """A person's answer, kept until the step that waited for it is checkpointed."""
+
+    version: Literal[1] = 1
+    logged: int  # names the pause
+    answer: Answered
 
 
 class Accepted(Fact):
@@ -75,6 +96,8 @@ class Progress(Fact):
     reason: str = ""  # why it stopped short
     branch: str | None = None
     usage: Usage = Usage()
+    habits: Habits = Habits()
+    logged: int = 0  # records in the log when this was reached
 
     def then(self, target: Node, **changes: Any) -> Self:
         return self.model_copy(update={"next": target, **changes})

@@ -1,21 +1,26 @@
 """A run's folder."""
 
+import os
 import re
 import secrets
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from ..policies.errors import BadInput, DependencyFailed
-from . import folders
+from . import folders, locks
 
 T = TypeVar("T", bound=BaseModel)
+_RESERVE_BYTES = 512 * 1024
+
+
+class StillRunning(BadInput):
+    pass
 
 
 @dataclass(frozen=True)
@@ -37,16 +42,24 @@ class RunFolder:
     def find(cls, name: str) -> Self:
         """By its id, or by a start or end of it that only one run has."""
         plausible = re.fullmatch(r"[0-9a-f-]{4,}", name)
-        found = [run for run in cls.all() if plausible and (run.id.startswith(name) or run.id.endswith(name))]
+        named = (run for run in cls.every() if plausible and (run.id.startswith(name) or run.id.endswith(name)))
+        found = [run for run in named if run.begun]
         if len(found) > 1:
             raise BadInput(f"{len(found)} runs match {name!r}.", "Give the whole id.")
         if not found:
-            raise BadInput(f"There is no run {name!r} in {folders.runs()}.", "Use the id that the run printed.")
+            raise BadInput(f"There is no run {name!r} in {folders.runs()}.", "`redfirst runs` lists them.")
         return found[0]
 
     @classmethod
     def all(cls) -> list[Self]:
+        """Those that have a log."""
         return [cls(log.parent) for log in sorted(folders.runs().glob("*/audit.jsonl"))]
+
+    @classmethod
+    def every(cls) -> list[Self]:
+        """Also those that were cut off before their first record."""
+        paths = sorted(folders.runs().glob("*-*-*"))
+        return [cls(path) for path in paths if re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]+", path.name) and path.is_dir()]
 
     @property
     def id(self) -> str:
@@ -69,14 +82,22 @@ class RunFolder:
         """What can be deleted once the run has ended."""
         return self.path / "work"
 
+    @property
+    def begun(self) -> bool:
+        return self.has("order") or self.audit.exists()
+
+    @property
+    def live(self) -> bool:
+        return locks.is_held(self.path / "lock")
+
     def has(self, name: str) -> bool:
         return (self.path / f"{name}.json").exists()
 
     def save(self, name: str, value: BaseModel) -> None:
-        target = self.path / f"{name}.json"
-        draft = target.with_suffix(".tmp")
-        draft.write_text(value.model_dump_json(), encoding="utf-8")
-        draft.replace(target)
+        self.write(self.path / f"{name}.json", value.model_dump_json().encode())
+
+    def forget(self, name: str) -> None:
+        (self.path / f"{name}.json").unlink(missing_ok=True)
 
     def load(self, name: str, kind: type[T]) -> T:
         target = self.path / f"{name}.json"
@@ -86,15 +107,32 @@ class RunFolder:
             remedy = "It is damaged, or from a newer redfirst. Upgrade, or start the run again."
             raise BadInput(f"Cannot read {target}.", remedy) from error
 
+    def write(self, target: Path, data: bytes) -> None:
+        """All or nothing. On a full disk the reserve takes it, and the run then stops."""
+        draft = target.with_suffix(".tmp")
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        except OSError:
+            self.free_reserve()
+            with suppress(OSError):
+                draft.write_bytes(data)
+                draft.replace(target)
+            raise
+
+    def reserve(self) -> None:
+        """Set room aside for an answer that was paid for, and for the seal. Zeros might be compressed away."""
+        (self.work / "reserve").write_bytes(os.urandom(_RESERVE_BYTES))
+
+    def free_reserve(self) -> None:
+        with suppress(OSError):
+            (self.work / "reserve").unlink()
+
     @contextmanager
     def lease(self) -> Generator[None]:
-        """LangGraph would let two processes go on with one run."""
-        lock = FileLock(self.path / "lock", timeout=0)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise BadInput(f"Run {self.id} is still running.", "Wait for it, or stop it with Ctrl-C.") from error
-        try:
-            yield
-        finally:
-            lock.release()
+        """LangGraph would let two processes go on with one run. It also keeps `prune` away from the run's files."""
+        with locks.attempt(self.path / "lock", seconds=1) as held:
+            if not held:
+                raise StillRunning(f"Run {self.id} is still running.", "Wait for it, or stop it with Ctrl-C.")
+            with locks.using_cache(self.id):
+                yield

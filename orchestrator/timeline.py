@@ -56,6 +56,12 @@ def tell(event: events.Event) -> Line:
             return Line("person", f"{event.by} {verb} {event.subject}" + (f": {event.reason}" if event.reason else ""))
         case events.Delivered():
             return Line("deliver", f"{len(event.commits)} commit(s) on {event.branch}")
+        case events.Requested():
+            return Line("deliver", f"pushed {event.branch} and opened {event.url}")
+        case events.Resumed():
+            box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox
+            torn = [f"a half-written record of {event.dropped_bytes} bytes was dropped"] if event.dropped_bytes else []
+            return Line("resume", ", ".join([f"at {event.step}", box, *event.changed, *torn]))
         case events.Noted():
             return Line("note", event.text)
         case events.Sealed():

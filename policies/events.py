@@ -142,6 +142,26 @@ class Delivered(Fact):
     commits: tuple[str, ...]
 
 
+class Requested(Fact):
+    """The branch was pushed, and a pull or merge request stands for it."""
+
+    kind: Literal["pull-request"] = "pull-request"
+    url: str
+    branch: str
+    commit: str
+
+
+class Resumed(Fact):
+    """The run had been cut off. Its unfinished step runs again, and records only what is new."""
+
+    kind: Literal["resumed"] = "resumed"
+    step: str
+    redfirst: str
+    sandbox: str
+    changed: tuple[str, ...] = ()  # settings, as NAME=VALUE
+    dropped_bytes: int = 0  # of a record that was only partly written
+
+
 class Noted(Fact):
     kind: Literal["note"] = "note"
     text: str
@@ -167,6 +187,8 @@ Event = Annotated[
     | Decided
     | Answered
     | Delivered
+    | Requested
+    | Resumed
     | Noted
     | Sealed,
     Field(discriminator="kind"),

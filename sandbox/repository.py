@@ -1,5 +1,6 @@
 """The user's repo. redfirst reads objects from it and adds a branch; its tree, index and HEAD are left alone."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,10 +49,7 @@ class Repository:
 
     def identity(self) -> tuple[str, str]:
         """The user's name and address, as git knows them."""
-        name, email = (
-            text(git(self.path, "config", "--default", "", "--get", f"user.{key}")) for key in ("name", "email")
-        )
-        return name or "redfirst", email or "redfirst@localhost"
+        return self.setting("user.name") or "redfirst", self.setting("user.email") or "redfirst@localhost"
 
     def files(self, commit: str, folder: str) -> list[str]:
         """The regular files under a folder of a commit."""
@@ -81,4 +79,32 @@ class Repository:
     def receive(self, pack: bytes, branch: str, commit: str, *, replacing: str | None) -> None:
         """Store the objects, then point the branch at the commit unless someone has moved it."""
         git(self.path, "unpack-objects", "-q", stdin=pack)
+        self._outwait_lock(branch)
         git(self.path, "update-ref", "-m", "redfirst", f"refs/heads/{branch}", commit, replacing or "")
+
+    def _outwait_lock(self, branch: str) -> None:
+        """The branch is one run's own. Git holds its lock for an instant, so one that stays was left by a kill."""
+        lock = self.git_path(f"refs/heads/{branch}.lock")
+        deadline = time.monotonic() + 2
+        while lock.exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        lock.unlink(missing_ok=True)
+
+    def git_path(self, name: str) -> Path:
+        return self.path / text(git(self.path, "rev-parse", "--git-path", name))
+
+    def setting(self, key: str) -> str:
+        return text(git(self.path, "config", "--default", "", "--get", key))
+
+    @property
+    def branch(self) -> str | None:
+        """None when HEAD is detached."""
+        return text(git(self.path, "branch", "--show-current")) or None
+
+    def contains(self, tip: str, commit: str) -> bool:
+        """False as well when the repo lacks the tip."""
+        try:
+            git(self.path, "merge-base", "--is-ancestor", commit, tip)
+        except GitFailed:
+            return False
+        return True

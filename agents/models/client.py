@@ -13,6 +13,7 @@ from ...policies.errors import DependencyFailed
 from ...policies.events import ModelCalled, Recorder
 from ..meter import Meter
 from . import wire
+from .answers import Answers, Habits
 from .endpoint import Endpoint
 from .faults import Fault, diagnose
 from .prices import price_of
@@ -45,6 +46,23 @@ class Model:
         self._calls_tools: bool | None = None
         self._prose_answers = 0
         self._logged: dict[str, list[dict[str, Any]]] = {}
+        self._answers: Answers | None = None
+
+    @property
+    def habits(self) -> Habits:
+        return Habits(
+            options=self._learnt,
+            calls_tools=self._calls_tools,
+            prose_answers=self._prose_answers,
+            context_tokens=vars(self).get("context_tokens"),
+        )
+
+    def go_on(self, habits: Habits, answers: Answers) -> None:
+        """Begin a step of a run, which another process may have begun before."""
+        self._learnt, self._calls_tools = dict(habits.options), habits.calls_tools
+        self._prose_answers, self._answers = habits.prose_answers, answers
+        if habits.context_tokens:
+            self.context_tokens = habits.context_tokens
 
     @cached_property
     def context_tokens(self) -> int:
@@ -89,7 +107,7 @@ class Model:
         while True:
             answer = self._call(agent, messages, tools, options)
             if not isinstance(answer, Fault):
-                if answer.text.strip() or answer.tool_calls or answer.invalid_tool_calls or stop:
+                if _says_something(answer, options):
                     return self._watch_for_prose(answer) if tools else answer
                 if answer.response_metadata["finish_reason"] == "length":  # it spent the whole allowance thinking
                     options = replace(options, max_tokens=options.max_tokens * 2)
@@ -195,6 +213,10 @@ class Model:
         tools: Sequence[dict[str, Any]],
         options: wire.Options,
     ) -> AIMessage | Fault:
+        names = [tool.get("function", tool).get("name") for tool in tools]
+        if self._answers and (kept := self._answers.take(agent, names)):  # paid for, counted and recorded already
+            self._news(agent, messages, kept)
+            return kept
         prompt = estimate(messages, tools)
         options = replace(options, max_tokens=self._affordable(prompt, options.max_tokens))
         seconds = min(self._settings.timeout, self._meter.seconds_left)
@@ -206,20 +228,21 @@ class Model:
         input_tokens, output_tokens, dollars = self._cost(answer, prompt)
         self._meter.add_model_call(input_tokens, output_tokens, dollars)
         sent: dict[str, Any] = asdict(options) | {"stop": list(options.stop), "url": self._endpoint.address}
-        self._record(
-            ModelCalled(
-                agent=agent,
-                model=self.name,
-                settings=sent | {"tools": [tool.get("function", tool).get("name") for tool in tools]},
-                input_tokens=input_tokens,
-                output_tokens=output_tokens,
-                dollars=dollars,
-                seconds=round(monotonic() - started, 3),
-                request=self._news(agent, messages, answer),
-                response=None if isinstance(answer, Fault) else plain(answer),
-                error=answer.cause if isinstance(answer, Fault) else None,
-            )
+        call = ModelCalled(
+            agent=agent,
+            model=self.name,
+            settings=sent | {"tools": names},
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            dollars=dollars,
+            seconds=round(monotonic() - started, 3),
+            request=self._news(agent, messages, answer),
+            response=None if isinstance(answer, Fault) else plain(answer),
+            error=answer.cause if isinstance(answer, Fault) else None,
         )
+        if self._answers and not isinstance(answer, Fault) and _says_something(answer, options):
+            self._answers.keep(call, answer)
+        self._record(call)
         return answer
 
     def _cost(self, answer: AIMessage | Fault, prompt: int) -> tuple[int, int, float | None]:
@@ -244,3 +267,7 @@ class Model:
         before, now = self._logged.get(agent, []), [plain(message) for message in messages]
         self._logged[agent] = now if isinstance(answer, Fault) else [*now, plain(answer)]
         return [message for index, message in enumerate(now) if before[index : index + 1] != [message]]
+
+
+def _says_something(answer: AIMessage, options: wire.Options) -> bool:
+    return bool(answer.text.strip() or answer.tool_calls or answer.invalid_tool_calls or options.stop)

@@ -1,19 +1,17 @@
 """`audit report`: chooses the runs, and counts those whose logs are whole."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from ...policies.audit.adherence import NONE, LeftOut, Report, RunTally
 from ...policies.audit.outline import Outline
 from ...policies.audit.verify import verify
 from ...policies.errors import BadInput
+from .. import ages
 from .finding import find_logs, reported_head
-
-_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Filters:
 
     def rule_out(self, outline: Outline) -> bool:
         """Only by what the log shows: a damaged one that might have counted is still listed."""
-        started, began = outline.started, _moment(outline.began)
+        started, began = outline.started, ages.moment(outline.began)
         if began and ((self.since and began < self.since) or (self.until and began >= self.until)):
             return True
         if started is None:
@@ -48,7 +46,7 @@ def report_runs(
     model: str | None = None,
     command: str | None = None,
 ) -> Report:
-    first, last = _bound("--since", since), _bound("--until", until, whole_day=True)
+    first, last = ages.bound("--since", since), ages.bound("--until", until, whole_day=True)
     if first and last and first >= last:
         raise BadInput(f"--since {since} is not before --until {until}.", "Swap them.")
     filters = Filters(first, last, _top_of(repo) if repo else None, skill, model, command)
@@ -59,7 +57,7 @@ def report_runs(
         head, problem = _read(log, tally)
         if filters.rule_out(tally.outline):
             continue
-        began = _moment(tally.outline.began)
+        began = ages.moment(tally.outline.began)
         if problem or began is None:
             report.left_out.append(LeftOut(log=str(log), problem=problem or "The log does not say when its run began."))
         elif head not in counted:  # a copy of a log is the same run
@@ -82,23 +80,3 @@ def _top_of(repo: Path) -> str:
     """Logs name a repo's top folder. One that is gone can still be asked for."""
     path = Path(os.path.realpath(repo))
     return str(next((top for top in (path, *path.parents) if path.exists() and (top / ".git").exists()), path))
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        return None
-
-
-def _bound(option: str, text: str | None, *, whole_day: bool = False) -> datetime | None:
-    if text is None:
-        return None
-    if age := re.fullmatch(r"([0-9]{1,4}) ?([hdw])", text := text.strip()):
-        return datetime.now(UTC) - int(age[1]) * _UNITS[age[2]]
-    moment = _moment(text)
-    if moment is None or moment.year == datetime.max.year:
-        remedy = "Give a date (2025-01-31), a time (2025-01-31T09:00+01:00) or an age (12h, 7d, 4w)."
-        raise BadInput(f"{option} cannot read {text!r}.", remedy)
-    return moment + _UNITS["d"] if whole_day and len(text) <= len("2025-01-31") else moment

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from . import audit, check, run, setup, skills
+from . import audit, check, run, runs, setup, skills
 from .failure import report_failure
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -17,6 +17,9 @@ app.command()(run.run)
 app.command()(check.check)
 app.command()(run.approve)
 app.command()(run.reject)
+app.command()(runs.runs)
+app.command()(runs.resume)
+app.command()(runs.prune)
 app.command()(setup.demo)
 app.command()(setup.doctor)
 app.add_typer(audit.app, name="audit")

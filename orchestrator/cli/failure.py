@@ -6,7 +6,7 @@ import sys
 
 from ...policies.errors import RedfirstError
 
-_RUNS = ("run", "demo", "approve", "reject")
+_RUNS = ("run", "demo", "approve", "reject", "resume")
 
 
 def report_failure(error: RedfirstError, words: list[str]) -> None:

@@ -1,14 +1,18 @@
 """Appends records, each holding the hash of the one before."""
 
 import codecs
+import json
 import os
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..errors import BadInput
 from ..events import Event
-from .reader import records
+from .reader import event_of, records
 from .records import GENESIS, VERSION, Record, canonical, digest, payload_path
+from .repeats import Repeats
 from .secrets import Redactor
 
 _INLINE_BYTES = 1024
@@ -19,14 +23,32 @@ class AuditLog:
         """Start a log, or go on with one after checking its chain."""
         self.path = path
         self._redactor = redactor
+        self._repeats = Repeats()
         self.count, self.head = 0, GENESIS
         if path.exists():
             for record in records(path):
                 self.count, self.head = record.seq, record.hash
             _end_last_line(path)
 
+    def events(self, *kinds: str) -> list[tuple[Record, Event]]:
+        chosen = (record for record in (records(self.path) if self.count else ()) if record.kind in kinds)
+        return [(record, event_of(self.path, record)) for record in chosen]
+
+    @contextmanager
+    def repeating(self, *, after: int) -> Generator[list[Event]]:
+        """Within this, appending what the log has had since that record gives the earlier record. Yields those."""
+        tail = (record for record in (records(self.path) if self.count > after else ()) if record.seq > after)
+        earlier = [(record, event_of(self.path, record)) for record in tail]
+        self._repeats = Repeats(earlier)
+        try:
+            yield [event for _, event in earlier]
+        finally:
+            self._repeats = Repeats()
+
     def append(self, event: Event) -> Record:
         data = self._redactor.json(event.model_dump(exclude={"kind"}))
+        if earlier := self._repeats.claim(event.kind, data):
+            return earlier
         encoded = {name: canonical(value) for name, value in data.items()}
         payloads = {name: self._store(blob) for name, blob in encoded.items() if len(blob) > _INLINE_BYTES}
         body = {
@@ -39,12 +61,19 @@ class AuditLog:
             "payloads": payloads,
         }
         record = Record.model_validate({**body, "hash": digest(canonical(body))})
-        with self.path.open("ab") as stream:
-            stream.write(canonical({**body, "hash": record.hash}) + b"\n")
-            if event.kind in ("decision", "seal"):  # commits and results point at these
-                stream.flush()
-                os.fsync(stream.fileno())
-        self.count, self.head = record.seq, record.hash
+        size = self.path.stat().st_size if self.path.exists() else 0
+        try:
+            with self.path.open("ab") as stream:
+                stream.write(canonical({**body, "hash": record.hash}) + b"\n")
+                if event.kind in ("decision", "seal", "transition"):  # commits, results and checkpoints point at these
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            self.count, self.head = record.seq, record.hash
+        except BaseException:  # a full disk or Ctrl-C: the next record must not follow half of this one
+            self.count, self.head = record.seq - 1, record.prev
+            with suppress(OSError):
+                os.truncate(self.path, size)
+            raise
         return record
 
     def _store(self, blob: bytes) -> str:
@@ -56,6 +85,19 @@ class AuditLog:
             draft.write_bytes(blob)
             draft.replace(target)
         return content_hash
+
+
+def drop_torn_line(path: Path) -> int:
+    """Take off a last line that a kill left half written, and give its length. It never was a record."""
+    data = path.read_bytes() if path.exists() else b""
+    last = data.rpartition(b"\n")[2]
+    if not last.startswith(b"{"):
+        return 0
+    with suppress(ValueError, RecursionError):
+        json.loads(last)
+        return 0
+    os.truncate(path, len(data) - len(last))
+    return len(last)
 
 
 def _end_last_line(path: Path) -> None:

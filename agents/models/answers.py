@@ -1,0 +1,63 @@
+"""Keeps each answer of a model until its step is checkpointed, so that a repeat of the step pays for none again."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from ...policies.errors import BadInput
+from ...policies.events import ModelCalled
+from ...policies.facts import Fact
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
+
+
+class Habits(Fact):
+    """What calls have shown of a model. Finding it out again would cost more calls."""
+
+    options: dict[str, Any] = {}
+    calls_tools: bool | None = None
+    prose_answers: int = 0
+    context_tokens: int | None = None
+
+
+class _Kept(Fact):
+    version: Literal[1] = 1
+    call: ModelCalled
+    message: dict[str, Any]
+
+
+class Answers:
+    """They come back in order, whatever the prompt: test output in a prompt need not be the same twice."""
+
+    def __init__(self, folder: Path, write: Callable[[Path, bytes], None]) -> None:
+        self._folder, self._write = folder, write
+        files = sorted(folder.glob("answer-*.json"))
+        self._unused = [_load(file) for file in files]
+        self._count = max((int(file.stem.removeprefix("answer-")) for file in files), default=0)
+        self.earlier_calls = [kept.call for kept in self._unused]
+
+    def take(self, agent: str, tools: list[Any]) -> AIMessage | None:
+        from langchain_core.messages import messages_from_dict
+
+        for index, kept in enumerate(self._unused):
+            if (kept.call.agent, kept.call.settings["tools"]) == (agent, tools):
+                return cast("AIMessage", messages_from_dict([self._unused.pop(index).message])[0])
+        return None
+
+    def keep(self, call: ModelCalled, answer: AIMessage) -> None:
+        from langchain_core.messages import message_to_dict
+
+        self._count += 1
+        kept = _Kept(call=call, message=message_to_dict(answer)).model_dump()
+        self._write(self._folder / f"answer-{self._count:05}.json", json.dumps(kept, default=str).encode())
+
+
+def _load(file: Path) -> _Kept:
+    try:
+        return _Kept.model_validate(json.loads(file.read_bytes()))
+    except ValueError as error:
+        raise BadInput(f"Cannot read {file}.", "Delete it and resume; the model is then asked again.") from error

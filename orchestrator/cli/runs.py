@@ -1,0 +1,89 @@
+"""`runs`, `resume` and `prune`."""
+
+from typing import Annotated
+
+from typer import Context, Exit, Option
+
+from . import options
+
+_COLOURS = {"running": "cyan", "waiting": "yellow", "interrupted": "red", "abandoned": "dim"}
+
+
+def runs(
+    status: Annotated[
+        str | None, Option(metavar="NAME", help="running, waiting, interrupted, finished or abandoned.")
+    ] = None,
+    outcome: Annotated[str | None, Option(metavar="NAME", help="Such as fixed, or a check's pass or fail.")] = None,
+    skill: Annotated[str | None, Option(metavar="NAME", help="Only this skill's runs.")] = None,
+    repo: Annotated[str | None, Option(metavar="PATH|URL", help="Only this repo's runs.")] = None,
+    since: Annotated[str | None, Option(metavar="WHEN", help="A date, or an age such as 7d.")] = None,
+    limit: Annotated[int, Option(metavar="N", help="The newest N; 0 for all.")] = 50,
+    as_json: options.Json = False,
+) -> None:
+    """List runs and checks, the newest first."""
+    from pathlib import PurePath
+
+    from rich.text import Text
+
+    from ..listing import list_runs
+    from .screen import console, print_json, printable
+
+    found = list_runs(status=status, outcome=outcome, skill=skill, repo=repo, since=since, limit=limit)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    out = console()
+    for run in found.runs:
+        about = printable(" ".join(f"{PurePath(run.repo or '?').name}: {run.title or run.command}".split()))
+        state = (f"  {run.status:<13}", _COLOURS.get(run.status, ""))
+        out.print(Text.assemble(run.run_id, state, f"{printable(run.outcome or '-'):<16}", about[:80]))
+    if not found.runs:
+        out.print("No run matches." if any((status, outcome, skill, repo, since)) else "There are no runs yet.")
+    if more := found.total - len(found.runs):
+        out.print(f"And {more} older; --limit 0 shows all.")
+    if command := next((run.next_command for run in found.runs if run.next_command), None):
+        out.print(Text.assemble(("\nnext  ", "dim"), command))
+
+
+def resume(
+    context: Context,
+    run: options.Run,
+    base_url: options.BaseUrl = None,
+    model_timeout: options.ModelTimeout = None,
+    max_seconds: options.MaxSeconds = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    as_json: options.Json = False,
+) -> None:
+    """Go on with a run that was cut off. No finished model call is paid for again."""
+    from .. import running
+    from .screen import Display, show_run
+
+    with Display().live() as display:
+        result = running.resume(run, flags=options.settings_among(context.params), listener=display)
+    show_run(result, as_json=as_json)
+    raise Exit(result.exit_code)
+
+
+def prune(
+    older_than: Annotated[str, Option(metavar="WHEN", help="An age such as 12h, 7d or 4w, or a date.")] = "30d",
+    logs: Annotated[bool, Option("--logs", help="Delete old runs whole, with their audit logs.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Delete old workspaces and caches. Audit logs stay, and so does all that a running run uses."""
+    from rich.filesize import decimal
+
+    from .. import pruning
+    from .screen import print_json, printable
+
+    done = pruning.prune(older_than=older_than, logs=logs, dry_run=dry_run)
+    if as_json:
+        print_json(done.model_dump(mode="json"))
+        return
+    for removal in done.removed:
+        print(printable(f"{decimal(removal.bytes):>10}  {removal.path} ({removal.what})"))
+    for note in done.notes:
+        print(printable(note))
+    freed = f"{'Would free' if dry_run else 'Freed'} {decimal(done.bytes)}."
+    print(freed if done.removed else f"There is nothing to prune with --older-than {printable(older_than)}.")

@@ -1,0 +1,125 @@
+"""Which token was set for which site. A token is read from the environment when needed, and never stored."""
+
+import os
+from base64 import b64encode
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import urlsplit
+
+from ...policies.errors import BadInput
+
+Kind = Literal["github", "gitlab", "jira"]
+NAMES: dict[Kind, str] = {"github": "GitHub", "gitlab": "GitLab", "jira": "Jira"}
+GITHUB, GITLAB = "https://github.com", "https://gitlab.com"
+# Each token's variable, the variables that can name its site, and its site when none does.
+_TOKENS: tuple[tuple[Kind, str, tuple[str, ...], str | None], ...] = (
+    ("github", "GH_ENTERPRISE_TOKEN", ("GH_HOST",), None),
+    ("github", "GITHUB_ENTERPRISE_TOKEN", ("GH_HOST",), None),
+    ("github", "GH_TOKEN", ("GITHUB_SERVER_URL",), GITHUB),
+    ("github", "GITHUB_TOKEN", ("GITHUB_SERVER_URL",), GITHUB),
+    ("gitlab", "GITLAB_TOKEN", ("GITLAB_HOST", "CI_SERVER_URL"), GITLAB),
+    ("jira", "JIRA_API_TOKEN", ("JIRA_URL",), None),
+)
+
+
+@dataclass(frozen=True)
+class Token:
+    variable: str
+    value: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Site:
+    kind: Kind
+    url: str  # with the path below which it is installed, and no slash at the end
+
+    @property
+    def name(self) -> str:
+        return f"{NAMES[self.kind]} at {urlsplit(self.url).netloc}"
+
+    @property
+    def api(self) -> str:
+        host = urlsplit(self.url).hostname or ""
+        if self.kind == "github":
+            return f"https://api.{host}" if self.url == GITHUB or host.endswith(".ghe.com") else f"{self.url}/api/v3"
+        if self.kind == "gitlab":
+            return f"{self.url}/api/v4"
+        return f"{self.url}/rest/api/{3 if host.endswith('.atlassian.net') else 2}"
+
+    @property
+    def token(self) -> Token | None:
+        for kind, variable, site in _settings():
+            value = os.environ.get(variable, "").strip()
+            if value and kind == self.kind and origin(site) == origin(self.url):
+                if not (value.isascii() and value.isprintable()) or " " in value:
+                    raise BadInput(f"{variable} holds characters that no token has.", "Set it to the token alone.")
+                return Token(variable, value)
+        return None
+
+    @property
+    def api_authorization(self) -> str | None:
+        if (token := self.token) is None:
+            return None
+        user = os.environ.get("JIRA_EMAIL", "").strip() if self.kind == "jira" else ""
+        return _basic(user, token.value) if user else f"Bearer {token.value}"
+
+    @property
+    def git_authorization(self) -> str | None:
+        user = "x-access-token" if self.kind == "github" else "oauth2"
+        return _basic(user, token.value) if self.kind != "jira" and (token := self.token) else None
+
+    @property
+    def how_to_set_token(self) -> str:
+        if self.url in (GITHUB, GITLAB):
+            return f"Set {'GITHUB_TOKEN' if self.url == GITHUB else 'GITLAB_TOKEN'} to a token for {self.url}"
+        return {
+            "github": f"Set GH_HOST={self.url} and GH_ENTERPRISE_TOKEN",
+            "gitlab": f"Set GITLAB_HOST={self.url} and GITLAB_TOKEN",
+            "jira": f"Set JIRA_URL={self.url} and JIRA_API_TOKEN (and JIRA_EMAIL, for Jira Cloud)",
+        }[self.kind]
+
+    def redact(self, text: str) -> str:
+        headers = (header.split()[1] for header in (self.api_authorization, self.git_authorization) if header)
+        for secret in (*headers, *([token.value] if (token := self.token) else [])):
+            text = text.replace(secret, "[redacted]")
+        return text
+
+
+def known() -> list[Site]:
+    """Those that the user has named, then the public ones."""
+    named = [Site(kind, site) for kind, _, site in _settings()]
+    return list(dict.fromkeys([*named, Site("github", GITHUB), Site("gitlab", GITLAB)]))
+
+
+def serving(url: str) -> Site | None:
+    """The known site that an address lies in. One host can serve several, below different paths."""
+    path = f"{urlsplit(url).path}/"
+    around = (s for s in known() if origin(s.url) == origin(url) and path.startswith(f"{urlsplit(s.url).path}/"))
+    return max(around, key=lambda site: len(site.url), default=None)
+
+
+def origin(url: str) -> str:
+    """The scheme and the port count: a token for https://host does not go to http://host, or to another port."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname or "", parts.port
+    except ValueError:
+        return ""
+    usual = port in (None, {"http": 80, "https": 443}.get(parts.scheme))
+    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{'' if usual else f':{port}'}" if host else ""
+
+
+def _settings() -> list[tuple[Kind, str, str]]:
+    found: list[tuple[Kind, str, str]] = []
+    for kind, variable, namers, default in _TOKENS:
+        namer = next((name for name in namers if os.environ.get(name, "").strip()), None)
+        if given := os.environ[namer].strip() if namer else default:
+            url = given if "://" in given else f"https://{given}"
+            if not origin(url).startswith(("https://", "http://")):
+                raise BadInput(f"{namer} is not a host or a web address.", "Set it like https://tracker.example.org.")
+            found.append((kind, variable, origin(url) + urlsplit(url).path.rstrip("/")))
+    return found
+
+
+def _basic(user: str, password: str) -> str:
+    return f"Basic {b64encode(f'{user}:{password}'.encode(errors='replace')).decode()}"
