@@ -34,6 +34,8 @@ class Symbol:
 class Codebase:
     """The repo as it is at the base commit."""
 
+    language = "python"
+
     def __init__(self, workspace: Workspace, import_roots: Sequence[str], cache: Path | None = None) -> None:
         """With a `cache` folder, a file that any run has indexed is not read again."""
         self._workspace = workspace

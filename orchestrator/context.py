@@ -24,7 +24,7 @@ from ..sandbox.isolation import Sandbox
 from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from ..skills.schema import BudgetCaps
-from . import environments, runners
+from . import environments, folders, runners
 from .settings import Settings
 from .store import RunFolder
 
@@ -86,13 +86,14 @@ class Context:
 
     @cached_property
     def site(self) -> Site:
-        codebase = Codebase(self.workspace, self.environment.import_roots)
+        codebase = Codebase(self.workspace, self.environment.import_roots, folders.cache())
         executor = self.executor_in(self.environment)
         return Site(
             workspace=self.workspace,
             executor=executor,
             codebase=codebase,
-            all_tests=self.settings.all_tests,
+            # Only the user's own command knows which tests it runs.
+            all_tests=self.settings.all_tests or bool(self.settings.test_command),
             suite_seconds=self.settings.suite_seconds,
         )
 

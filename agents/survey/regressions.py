@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...policies.evidence import Evidence, Regressions, Suspect
 from ...policies.rules.reporting import family
+from .selection import Selection, selection
 from .site import Site
 from .statuses import Statuses
 
@@ -13,10 +14,12 @@ _MOST_SUSPECTS = 50
 
 def regressions(site: Site, evidence: Evidence) -> Regressions:
     base, head = site.workspace.base_tree, site.with_old_tests(evidence.tree)
-    before = Statuses(site.whole_suite(base, "baseline"))
+    chosen = selection(site, evidence.tree)
+    before = Statuses(chosen.run(base, "baseline"))
     passing = before.having("passed")
-    scope = passing if before.run.out_of_time else ()
-    after = Statuses(site.once(head, scope, "regressions")) if passing else before
+    # What the base did not finish cannot be compared, so the head need not try it.
+    compared = Selection(site, (tuple(passing),)) if before.run.out_of_time else chosen
+    after = Statuses(compared.run(head, "regressions")) if passing else before
     lost = [test for test in passing if after[test] != "passed"]
     # Near its time limit, a suite may just not get as far as it did before: those tests get a run of their own.
     if late := [test for test in lost if after.run.out_of_time and test not in after.results]:
@@ -26,20 +29,22 @@ def regressions(site: Site, evidence: Evidence) -> Regressions:
         tree=evidence.tree,
         passed_before=len(passing),
         already_failing=(*before.run.collection_errors, *before.having("failed", "error")),
-        suspects=_examine(site, lost, after, scope),
+        suspects=_examine(site, lost, after, compared),
         canary_failed=before.believable and after.believable,
         left_out=len(before.run.unreported) if before.run.out_of_time else 0,
+        unaffected=chosen.unaffected,
+        unreached=chosen.unreached,
     )
 
 
-def _examine(site: Site, lost: list[str], after: Statuses, scope: Sequence[str]) -> tuple[Suspect, ...]:
+def _examine(site: Site, lost: list[str], after: Statuses, compared: Selection) -> tuple[Suspect, ...]:
     families = set(map(family, after.results))
     replaced = {test for test in lost if after[test] == "missing" and _named_by_source(site, test, after, families)}
     waiting = [test for test in lost if test not in replaced]
     found = [Suspect(id=test, before=("passed",), after=("missing",), replaced=True) for test in sorted(replaced)]
     # Batches go on only while all are excused: after one true regression, the rest are taken at first sight.
     while waiting and not any(_is_regression(suspect) for suspect in found):
-        found += _retry(site, waiting[:_MOST_SUSPECTS], after, scope)
+        found += _retry(site, waiting[:_MOST_SUSPECTS], after, compared)
         del waiting[:_MOST_SUSPECTS]
     return (*found, *(Suspect(id=test, before=("passed",), after=(after[test],)) for test in waiting))
 
@@ -55,12 +60,14 @@ def _named_by_source(site: Site, test: str, after: Statuses, families: set[str])
     return not in_tests or (family(test) != test and family(test) in families)
 
 
-def _retry(site: Site, tests: list[str], after: Statuses, scope: Sequence[str]) -> list[Suspect]:
+def _retry(site: Site, tests: list[str], after: Statuses, compared: Selection) -> list[Suspect]:
     """Alone first, which is cheap. A test that passes alone may have been broken by another: then as a suite."""
     trees = (site.workspace.base_tree, after.run.tree)
     seen = _histories(site, trees, tests, tests, _RETRIES)
     if entangled := [t for t, (then, now) in seen.items() if set(now) == {"passed"} or "passed" not in then]:
-        seen |= _histories(site, trees, entangled, scope, 2)
+        for batch in compared.batches:
+            if among := [test for test in entangled if not batch or {test, test.partition("::")[0]} & {*batch}]:
+                seen |= _histories(site, trees, among, batch, 2)
     return [
         Suspect(id=test, before=("passed", *then), after=(after[test], *now), text=after.text(test))
         for test, (then, now) in seen.items()

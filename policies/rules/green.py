@@ -6,6 +6,8 @@ from ..evidence import Evidence, Suspect, measured, runs_of
 from ..findings import Objection
 from .reporting import DEAD_CANARY, about, not_run, once_each
 
+_MOST_LISTED = 20
+
 
 def passes(evidence: Evidence) -> Iterator[Objection]:
     if not evidence.tests:
@@ -30,14 +32,28 @@ def no_regressions(evidence: Evidence) -> Iterator[Objection]:
     if found.already_failing:
         message = f"{len(found.already_failing)} test(s) already fail or do not load on the base, and prove nothing."
         yield Objection(message, subject="failing", evidence="\n".join(found.already_failing[:20]), severity="note")
-    if found.left_out:
-        message = f"The suite outlasts its time limit, so {found.left_out} test(s) were not compared."
+    if found.unaffected:
+        message = (
+            f"{len(found.unaffected)} test file(s) were not run, since no import leads from them to the change. "
+            "`--all-tests` runs them."
+        )
+        yield Objection(message, subject="unaffected", evidence=_listed(found.unaffected), severity="note")
+    if found.left_out or found.unreached:
+        counts = {"test(s)": found.left_out, "test file(s) that the change can affect": len(found.unreached)}
+        missed = " and ".join(f"{count} {what}" for what, count in counts.items() if count)
+        message = f"The suite outlasts its time limit, so {missed} were not compared. A regression there is unseen."
         severity = "error" if evidence.whole else "warning"
-        yield Objection(message, "Raise `suite_seconds`.", subject="left-out", severity=severity)
+        files = _listed(found.unreached)
+        yield Objection(message, "Raise `suite_seconds`.", subject="left-out", evidence=files, severity=severity)
     if not found.passed_before:
         message = "No test passes on the base, so no regression could show."
         severity = "error" if _rests_on_the_suite(evidence) else "warning"
         yield Objection(message, "Add tests of today's behaviour first.", subject="none", severity=severity)
+
+
+def _listed(paths: tuple[str, ...]) -> str:
+    rest = len(paths) - _MOST_LISTED
+    return "\n".join([*paths[:_MOST_LISTED], *[f"and {rest} more, all in the audit log"] * (rest > 0)])
 
 
 def _suspicion(suspect: Suspect) -> Objection:
