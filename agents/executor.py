@@ -7,7 +7,7 @@ from ..policies.events import Recorder, ScriptRan, TestsRan
 from ..policies.facts import SuiteRun
 from ..sandbox.inside.request import Recording, Replay
 from ..sandbox.isolation import Completed
-from ..sandbox.runner import Runner
+from ..sandbox.runner import USUAL, Conditions, Runner
 from .meter import Meter
 
 
@@ -26,13 +26,22 @@ class Executor:
         trace: bool = False,
         test_seconds: float | None = None,
         cold: bool = False,
+        conditions: Conditions = USUAL,
     ) -> SuiteRun:
         """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
         self._meter.check()
         run = self._runner.run_tests(
-            tree, tests, trace=trace, test_seconds=test_seconds, seconds=self._meter.seconds_left, cold=cold
+            tree,
+            tests,
+            trace=trace,
+            test_seconds=test_seconds,
+            seconds=self._meter.seconds_left,
+            cold=cold,
+            conditions=conditions,
         )
         self._meter.add_test_run()
+        unusual = [f"{name}={value}" for name, value in vars(conditions).items() if value != getattr(USUAL, name)]
+        purpose += f" ({', '.join(unusual)})" if unusual else ""
         self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
         if run.out_of_time:
             self._meter.check()

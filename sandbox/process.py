@@ -61,6 +61,35 @@ class _Capture:
         return self._kept.decode(errors="replace")
 
 
+class Output:
+    """What a command writes, and how it ended."""
+
+    def __init__(self, limits: Limits, streams: selectors.BaseSelector) -> None:
+        self._limits, self._streams = limits, streams
+        self._stdout, self._stderr = _Capture(limits.output_bytes), _Capture(limits.output_bytes)
+        self._started = time.monotonic()
+
+    def listen(self, stdout: int, stderr: int) -> None:
+        self._streams.register(stdout, selectors.EVENT_READ, self._stdout.add)
+        self._streams.register(stderr, selectors.EVENT_READ, self._stderr.add)
+
+    def completed(self, code: int, exceeded: str | None) -> Completed:
+        """Call it once the writers have ended."""
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while _pump(self._streams, 0) and time.monotonic() < deadline:
+            pass
+        if exceeded:
+            self._stderr.add(f"\nredfirst: stopped at the limit of {exceeded}\n".encode())
+        return Completed(
+            exit_code=KILLED if exceeded else 128 - code if code < 0 else code,
+            stdout=self._stdout.text(),
+            stderr=self._stderr.text(),
+            seconds=time.monotonic() - self._started,
+            timed_out=exceeded == _time_limit(self._limits),
+            truncated=self._stdout.truncated or self._stderr.truncated,
+        )
+
+
 def supervise(
     argv: Sequence[str],
     limits: Limits,
@@ -70,49 +99,32 @@ def supervise(
     pass_fds: Sequence[int] = (),
 ) -> Completed:
     """Run a launcher within the limits. However this ends, `stop` is called to end the launcher and its family."""
-    started = time.monotonic()
-    stdout, stderr = _Capture(limits.output_bytes), _Capture(limits.output_bytes)
-    pipe = subprocess.PIPE
-    with (
-        selectors.DefaultSelector() as streams,
-        subprocess.Popen(
+    pipe, deadline = subprocess.PIPE, time.monotonic() + limits.seconds
+    with selectors.DefaultSelector() as streams:
+        output = Output(limits, streams)
+        with subprocess.Popen(
             argv, env=env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, pass_fds=pass_fds, start_new_session=True
-        ) as child,
-    ):
-        try:
-            assert child.stdout and child.stderr
-            streams.register(child.stdout, selectors.EVENT_READ, stdout)
-            streams.register(child.stderr, selectors.EVENT_READ, stderr)
-            exceeded = _watch(child, streams, limits, started + limits.seconds)
-        finally:
-            stop(child)
-        deadline = time.monotonic() + _DRAIN_SECONDS
-        while _pump(streams, 0) and time.monotonic() < deadline:
-            pass
-    if exceeded:
-        stderr.add(f"\nredfirst: stopped at the limit of {exceeded}\n".encode())
-    code = child.returncode
-    return Completed(
-        exit_code=KILLED if exceeded else 128 - code if code < 0 else code,
-        stdout=stdout.text(),
-        stderr=stderr.text(),
-        seconds=time.monotonic() - started,
-        timed_out=exceeded == _time_limit(limits),
-        truncated=stdout.truncated or stderr.truncated,
-    )
+        ) as child:
+            try:
+                assert child.stdout and child.stderr
+                output.listen(child.stdout.fileno(), child.stderr.fileno())
+                watchdog = Watchdog(child.pid, limits)
+                exceeded = watch(lambda: child.poll() is not None, streams, watchdog, limits, deadline)
+            finally:
+                stop(child)
+            return output.completed(child.returncode, exceeded)
 
 
 def _time_limit(limits: Limits) -> str:
     return f"{limits.seconds:g} seconds"
 
 
-def _watch(
-    child: subprocess.Popen[bytes], streams: selectors.BaseSelector, limits: Limits, deadline: float
+def watch(
+    ended: Callable[[], bool], streams: selectors.BaseSelector, watchdog: Watchdog, limits: Limits, deadline: float
 ) -> str | None:
-    """Collect output until the child ends, or name the limit that it passed."""
-    watchdog = Watchdog(child.pid, limits)
+    """Hand each stream's data to the function registered with it until the end, or name the limit that was passed."""
     next_look = time.monotonic() + _POLL_SECONDS
-    while child.poll() is None:
+    while not ended():
         now = time.monotonic()
         if now >= deadline:
             return _time_limit(limits)
@@ -131,7 +143,7 @@ def _pump(streams: selectors.BaseSelector, timeout: float) -> bool:
     ready = streams.select(timeout)
     for key, _ in ready:
         if data := os.read(key.fd, _CHUNK):
-            key.data.add(data)
+            key.data(data)
         else:
             streams.unregister(key.fileobj)
     return bool(ready)

@@ -4,7 +4,7 @@ import os
 import posixpath
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,8 @@ _DEEPEST = 100
 
 
 class Stage:
-    def __init__(self, workspace: Workspace, folder: Path, built: Path | None) -> None:
+    def __init__(self, workspace: Workspace, folder: Path, built: Callable[[str], Path | None]) -> None:
+        """`built` gives the folder of the files that the build makes for a tree."""
         self.folder = folder
         self._workspace = workspace
         self._built = built
@@ -35,21 +36,27 @@ class Stage:
             is_folder = entry.is_dir(follow_symlinks=False)
             if is_folder and (path in self._folders or entry.name == "__pycache__") and path.count("/") < _DEEPEST:
                 self._sweep(Path(entry), f"{path}/", litter)
+                if path not in self._folders:
+                    remove(Path(entry))
             elif is_folder or path not in self._files:
                 litter.append(path)
                 remove(Path(entry))
 
     def fill(self, tree: str) -> list[str]:
         """Fill a swept stage, and return the tree's files."""
-        self._workspace.export(tree, self.folder)
-        files = self._workspace.files(tree)
+        built = self._built(tree)
+        self._workspace.export(tree, self.folder, clean=False)
+        files, before = self._workspace.files(tree), self._files | self._folders
         self._files = set(files)
         self._folders = {folder for path in {posixpath.dirname(file) for file in files} for folder in _above(path)}
+        # Git has removed these already, unless another runner used the stage in between and left litter there.
+        if any(os.path.lexists(self.folder / path) for path in before - self._files - self._folders):
+            self._workspace.export(tree, self.folder)
         for path in files:
             if "__pycache__/" in path and path.endswith(".pyc"):
                 (self.folder / path).unlink(missing_ok=True)  # committed bytecode need not match its source
-        for file in self._built.rglob("*") if self._built else ():
-            path = file.relative_to(self._built or "")
+        for file in built.rglob("*") if built else ():
+            path = file.relative_to(built or "")
             if file.is_file() and not file.is_symlink() and "__pycache__" not in path.parts:
                 self.add(str(path), file)
         return files
@@ -85,6 +92,15 @@ def remove(path: Path) -> None:
                 with suppress(OSError):
                     folder.chmod(stat.S_IRWXU)
     shutil.rmtree(path, ignore_errors=True)
+
+
+def empty(folder: Path) -> Path:
+    """The folder itself stays, since a sandbox may have it mounted."""
+    folder.mkdir(exist_ok=True)
+    folder.chmod(stat.S_IRWXU)
+    for entry in list(folder.iterdir()):
+        remove(entry)
+    return folder
 
 
 def read_untrusted(path: Path, limit: int) -> bytes:

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,6 +15,7 @@ from .git import GitFailed, entries, git, text
 from .repository import Repository
 
 _STATUS: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
+_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SYMLINK, _SUBMODULE = "120000", "160000"
 # Overrides the repo's .gitattributes, so that a file's bytes are the blob's bytes.
 _VERBATIM = "* -text -ident -filter -working-tree-encoding -export-ignore -export-subst !diff !eol\n"
@@ -25,6 +28,7 @@ class Workspace:
         self.root = self.folder / "tree"
         self.classes = classes or PathClasses()
         self._git_dir = self.folder / "git"
+        self._remembered = lru_cache(maxsize=32)(self._git)
         self.base = text(self._git("rev-parse", "refs/heads/base"))
         self.base_tree = self.tree_of(self.base)
 
@@ -70,30 +74,34 @@ class Workspace:
     def restore(self, tree: str) -> None:
         self.export(tree, self.root)
 
-    def export(self, tree: str, folder: Path) -> None:
-        """Make a folder hold exactly this tree. Exporting to the same folder again writes only what differs."""
+    def export(self, tree: str, folder: Path, *, clean: bool = True) -> None:
+        """Make a folder hold exactly this tree. Exporting to the same folder again writes only what differs.
+
+        Without `clean`, files that no export put there stay.
+        """
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            self._sync(tree, folder)
+            self._sync(tree, folder, clean)
         except GitFailed:
             _unlock(folder)
-            self._sync(tree, folder)
+            self._sync(tree, folder, clean)
 
-    def _sync(self, tree: str, folder: Path) -> None:
+    def _sync(self, tree: str, folder: Path, clean: bool) -> None:
         self._git("read-tree", "--reset", "-u", tree, work=folder)
-        self._git("clean", "-ffdxq", work=folder)
+        if clean:
+            self._git("clean", "-ffdxq", work=folder)
 
     def files(self, tree: str) -> list[str]:
         return list(self.blobs(tree))
 
     def blobs(self, tree: str) -> dict[str, str]:
         """The hash of each regular file, by path."""
-        listed = (entry.split("\t", 1) for entry in entries(self._git("ls-tree", "-rz", tree)))
+        listed = (entry.split("\t", 1) for entry in entries(self._ask([tree], "ls-tree", "-rz", tree)))
         return {path: about.split()[2] for about, path in listed if about.startswith("100")}
 
     def read(self, tree: str, path: str) -> bytes | None:
         try:
-            return self._git("cat-file", "blob", f"{tree}:{path}")
+            return self._ask([tree], "cat-file", "blob", f"{tree}:{path}")
         except GitFailed:
             return None
 
@@ -106,7 +114,7 @@ class Workspace:
         return [entry.removeprefix(f"{tree}:") for entry in entries(found)]
 
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
-        fields = entries(self._git("diff-tree", "-r", "-z", "--no-renames", old, new))
+        fields = entries(self._ask([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new))
         return tuple(
             Change(
                 path=path,
@@ -124,7 +132,7 @@ class Workspace:
 
     def mix(self, tree: str, other: str, paths: Iterable[str]) -> str:
         """`tree`, with the given paths as they are in `other`, absent ones included."""
-        listed = {entry.split("\t", 1)[1]: entry for entry in entries(self._git("ls-tree", "-rz", other))}
+        listed = {entry.split("\t", 1)[1]: entry for entry in entries(self._ask([other], "ls-tree", "-rz", other))}
         wanted = sorted(paths, key=lambda path: path in listed)  # removals first: a file may become a folder
         return self._edit(tree, [listed.get(path, f"0 {'0' * len(self.base)}\t{path}") for path in wanted])
 
@@ -153,6 +161,10 @@ class Workspace:
     def pack(self, commit: str) -> bytes:
         """What the user's repo lacks of this commit."""
         return self._git("pack-objects", "--stdout", "--quiet", "--revs", stdin=f"{commit}\n^{self.base}\n".encode())
+
+    def _ask(self, names: Sequence[str], *arguments: str) -> bytes:
+        """The answer about objects that are named by their hashes never changes."""
+        return (self._remembered if all(map(_HASH.fullmatch, names)) else self._git)(*arguments)
 
     def _git(
         self,

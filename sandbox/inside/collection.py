@@ -14,6 +14,7 @@ from typing import Any, Generator
 import pytest
 
 from .channel import Channel
+from .conditions import shuffled
 from .failures import describe, only_skips, stack
 from .request import MOST_TOLERATED, Request
 from .watchdog import Watchdog
@@ -50,7 +51,7 @@ class Collection:
             if (matches or not self._request["tests"]) and not self._is_closed(item.path):
                 found.update(matches)
                 ranked.append((min((asked[name] for name in matches), default=0), item))
-        chosen = [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
+        chosen = shuffled([item for _, item in sorted(ranked, key=lambda pair: pair[0])], self._request["order_seed"])
         self._channel.send("collected", ids=[self.id_of(item) for item in chosen], found=sorted(found))
         done = set(self._request["done"])
         return [item for item in chosen if self.id_of(item) not in done]

@@ -28,7 +28,7 @@ _VALUED = re.compile(
     r"|lfnf|last-failed-no-failures|cache-show|basetemp|rootdir|confcutdir|config-file)"
 )
 _SHORT = re.compile(r"-[xsvqlf]*(?P<rest>.*)", re.DOTALL)
-_BLOCKED = ("randomly", "random_order", "timeout", "faulthandler", "sugar", "pretty")
+BLOCKED = ("randomly", "random_order", "timeout", "faulthandler", "sugar", "pretty")
 _SETTINGS = {
     **{"required_plugins": "", "minversion": "0", "log_file": "", "log_cli": "false"},
     **{"strict": "false", "strict_config": "false", "strict_markers": "false"},
@@ -42,11 +42,12 @@ class Options:
     def __init__(self, request: Request) -> None:
         stage, folder = Path(request["stage"]), Path(request["folder"])
         self.paths = _paths(stage, request["tests"])
-        config, settings = _config(stage, self.paths)
+        extra = request["arguments"]
+        config, settings = _config(stage, self.paths or [word for word in extra if _is_test_path(word)])
         if config is None:
             (folder / "pytest.ini").write_text("[pytest]\n")  # or pytest would look above the repo
         written = settings.get("addopts", "")
-        self._kept = without_harmful(shlex.split(written) if isinstance(written, str) else list(written))
+        self._kept = without_harmful([*(shlex.split(written) if isinstance(written, str) else written), *extra])
         overrides = {key: value for key, value in _SETTINGS.items() if key in settings}
         overrides.update(addopts="", cache_dir=str(folder / "cache"))
         self._unconfigured = not settings
@@ -57,7 +58,7 @@ class Options:
             *("-c", str(config or folder / "pytest.ini"), f"--rootdir={config.parent if config else stage}"),
             *(f"--confcutdir={stage}", "--color=no", "--tb=short", "--continue-on-collection-errors"),
             *(f"--override-ini={key}={value}" for key, value in overrides.items()),
-            *(word for plugin in _BLOCKED for word in ("-p", f"no:{plugin}")),
+            *(word for plugin in BLOCKED for word in ("-p", f"no:{plugin}")),
             *(f"-Wignore::pytest.{category}" for category in _HARMLESS),
             *(f"-Wignore:{message}" for message in request["tolerate"]),
             *self.paths,
@@ -136,15 +137,15 @@ def _paths(stage: Path, tests: list[str]) -> list[str]:
             relative = Path(path).relative_to(stage)
             while "[" in str(relative):  # pytest would read it as a parameter
                 relative = relative.parent
-            paths[f"./{relative}"] = None
+            paths[f"./{os.path.relpath(stage / relative)}"] = None
     return list(paths)
 
 
 def _config(stage: Path, paths: list[str]) -> tuple[Path | None, dict[str, Any]]:
     """The file that pytest would choose for these paths, if it is within the repo."""
     names = (_CONFIGS_SINCE_9 if int(pytest.__version__.split(".")[0]) >= 9 else ()) + _CONFIGS
-    start = stage / os.path.commonpath(paths or ["."])
-    for folder in (start, *start.parents):
+    start = Path(os.path.commonpath([os.path.abspath(path) for path in paths or ["."]]))  # noqa: PTH100
+    for folder in (start, *start.parents) if stage in start.parents else (stage,):
         for file in (folder / name for name in names):
             settings = load_config_dict_from_file(file) if file.is_file() else None
             if settings is not None:

@@ -41,6 +41,7 @@ class Request(TypedDict):
 
     stage: str
     folder: str  # writable and outside the stage
+    arguments: list[str]  # more `addopts`
     tests: list[str]  # none means the whole suite
     done: list[str]  # ids that an earlier process settled
     again: list[str]  # ids that passed in a process that ended before their canary
@@ -52,6 +53,9 @@ class Request(TypedDict):
     test_seconds: float
     seconds: float
     memory_mb: int
+    clock_offset: float
+    random_seed: int | None
+    order_seed: int | None
 
 
 class Compilation(TypedDict):
@@ -59,6 +63,40 @@ class Compilation(TypedDict):
     path: str  # where the file is when it runs
     tag: str  # the part of the bytecode's file name that names Python's version, and perhaps pytest's
     output: str
+
+
+class Serving(TypedDict):
+    """A fork server."""
+
+    modules: list[str]  # of this package, to import first; a module's `warm_up` is called
+    notes: str  # the file in which a fork lists the packages that it had to import itself
+    writable: list[str]
+
+
+class Job(TypedDict):
+    """One fork."""
+
+    module: str  # of this package, whose `main` takes the JSON in `file`; if empty, `file` is a script
+    file: str
+    cwd: str
+    roots: list[str]
+
+
+class Group(TypedDict):
+    """Third-party modules that are imported together. The names in the last four are found by vetting."""
+
+    modules: list[str]
+    rewritten: list[str]  # those whose asserts pytest rewrites
+    holds: list[str]  # top-level packages that this loads
+    needs: list[str]  # top-level names that it asks for
+    lacks: list[str]  # those of them that it does not find
+    variables: list[str]  # that it reads from the environment
+
+
+class Vetting(TypedDict):
+    groups: list[Group]
+    refused: list[str]
+    writable: list[str]
 
 
 MOST_TOLERATED = 12

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from . import canary
+from . import canary, conditions
 from .channel import Channel
 from .collection import Collection
 from .failures import Comparisons, stack
@@ -81,6 +81,7 @@ class Loop:
         if isinstance(self._tracer, Recorder):
             self._tracer.test = test
         self._watchdog.watch(self._request["test_seconds"], self._stop)
+        conditions.seed(self._request["random_seed"])
         whole = self._run(item, following)
         result = self._outcomes.result()
         self._watchdog.rest()
@@ -159,6 +160,9 @@ def main(request: Request) -> None:
     channel, watchdog = Channel(folder), Watchdog(folder, request["memory_mb"])
     collection = Collection(request, channel, watchdog)
     sys.argv[:] = ["pytest"]
+    conditions.seed(request["random_seed"])
+    if request["clock_offset"]:
+        conditions.shift_clock(request["clock_offset"])
     try:
         options, loop = Options(request), Loop(request, channel, watchdog, collection)
         if request["tests"] and not options.paths:

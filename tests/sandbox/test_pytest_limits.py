@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from runners import Project, statuses
+from runners import Project, statuses, warm_and_cold  # noqa: F401
 
 from redfirst.policies.paths import PathClasses
 from redfirst.sandbox.isolation import Completed

@@ -111,10 +111,10 @@ def test_last(bad_wide_teardown): pass
 """
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
+@pytest.fixture(scope="module", params=[False, True], ids=["warm", "cold"])
+def run(tmp_path_factory, request):
     files = {"src/calc.py": SOURCE, "src/lazy.py": "import calc\ncalc.at_import()\n", "tests/test_calc.py": TESTS}
-    return Project(tmp_path_factory.mktemp("results"), files, import_roots=("src",)).run(trace=True)
+    return Project(tmp_path_factory.mktemp("results"), files, import_roots=("src",)).run(trace=True, cold=request.param)
 
 
 def result(run, name):

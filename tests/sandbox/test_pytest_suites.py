@@ -1,7 +1,7 @@
 """Which tests run, in repos as people write them."""
 
 import pytest
-from runners import READABLE, Project, statuses
+from runners import READABLE, Project, statuses, warm_and_cold  # noqa: F401
 
 PASSES = "def test_ok(): pass\n"
 UNIT = "import unittest\nclass Check(unittest.TestCase):\n    def test_it(self): pass\n"
@@ -138,3 +138,21 @@ def test_an_id_reported_twice_keeps_the_worse(tmp_path):
         "test_a.py": "left = [1, 0, 1]\ndef test_same(): assert left.pop()",
     }
     assert statuses(Project(tmp_path, files).run()) == {"test_same": "failed"}
+
+
+def test_a_project_in_a_sub_folder_has_its_own_settings_and_working_folder(tmp_path):
+    here = "import os\ndef test_ok(): assert os.path.isfile('pytest.ini') and os.path.isdir('checks')\n"
+    files = {"lib/pytest.ini": "[pytest]\ntestpaths = checks", "lib/checks/test_a.py": here, "lib/test_b.py": PASSES}
+    project = Project(tmp_path, {**files, "other/test_c.py": PASSES}, folder="lib")
+    assert [(result.id, result.status) for result in project.run().results] == [
+        ("lib/checks/test_a.py::test_ok", "passed")
+    ]
+    asked = ["other/test_c.py::test_ok", "lib/test_b.py::test_ok"]
+    assert ids(project.run(*asked)) == asked
+
+
+def test_the_arguments_of_a_test_command_count_as_addopts(tmp_path):
+    files = {"lib/a/test_a.py": f"{PASSES}def test_slow(): pass", "lib/b/test_b.py": PASSES}
+    project = Project(tmp_path, files, folder="lib", pytest_arguments=("-n", "4", "-k", "not slow", "a"))
+    assert ids(project.run()) == ["lib/a/test_a.py::test_ok"]
+    assert ids(project.run("lib/b")) == ["lib/b/test_b.py::test_ok"]

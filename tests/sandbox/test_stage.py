@@ -3,7 +3,7 @@
 import importlib.util
 import marshal
 
-from runners import Project, statuses
+from runners import Project, statuses, warm_and_cold  # noqa: F401
 
 from redfirst.sandbox.stage import Stage
 
@@ -74,7 +74,7 @@ def test_built_files_do_not_follow_a_link_out_of_the_stage(tmp_path):
     (tmp_path / "built/pkg/version.py").write_text("")
     (tmp_path / "repo/pkg").symlink_to(tmp_path / "outside")
     project = Project(tmp_path, {})
-    Stage(project.workspace, tmp_path / "stage", tmp_path / "built").fill(project.tree)
+    Stage(project.workspace, tmp_path / "stage", lambda _: tmp_path / "built").fill(project.tree)
     assert (tmp_path / "stage/pkg").is_symlink()
     assert not list((tmp_path / "outside").iterdir())
 
@@ -82,7 +82,7 @@ def test_built_files_do_not_follow_a_link_out_of_the_stage(tmp_path):
 def test_a_stage_left_by_another_runner_is_made_whole(tmp_path):
     workspace = Project(tmp_path, {"pkg/a.py": "A = 1"}).workspace
     for _ in range(2):
-        stage = Stage(workspace, tmp_path / "stage", None)
+        stage = Stage(workspace, tmp_path / "stage", lambda _: None)
         stage.sweep()
         stage.fill(workspace.base_tree)
         assert (stage.folder / "pkg/a.py").read_text() == "A = 1"
