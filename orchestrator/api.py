@@ -21,12 +21,13 @@ def run(
     fix: bool = True,
     patch: str | Path | None = None,
     strategies: Sequence[str] = (),
+    pr: bool = False,
     allow: Sequence[str] = (),
     reason: str = "",
     by: str | None = None,
     **settings: object,
 ) -> RunResult:
-    """`redfirst run`. `issue` and `patch` are files; `settings` are those of the configuration file.
+    """`redfirst run`. `repo` and `issue` may be URLs; `settings` are those of the configuration file.
 
     Raises RedfirstError if the run cannot begin. Once it has, a failure is a result whose outcome is "error".
     """
@@ -34,13 +35,14 @@ def run(
     from .waivers import Allowance
 
     return running.start(
-        Path(repo),
+        repo,
         issue=inputs.issue_from(issue, issue_text),
         skill=skill,
         target=target,
         fix=fix,
         patch=inputs.read_patch(Path(patch)) if patch else None,
         strategies=strategies,
+        pr=pr,
         allow=Allowance(allow, reason, by),
         flags=settings,
     )
@@ -62,18 +64,21 @@ def check(
 ) -> CheckResult:
     """`redfirst check`. Raises RedfirstError if it cannot begin; a later failure is the verdict "error"."""
     from . import checking, inputs
+    from .trackers import clones
     from .waivers import Allowance
 
-    return checking.check(
-        Path(repo),
+    report = inputs.issue_from(issue, issue_text)
+    result = checking.check(
+        clones.for_check(repo, head),
         base=base,
         head=head,
         staged=staged,
         skill=skill,
-        issue=inputs.issue_from(issue, issue_text),
+        issue=report,
         allow=Allowance(allow, reason, by),
         flags=settings,
     )
+    return result.model_copy(update={"notes": (*inputs.notes_on(report), *result.notes)})
 
 
 def approve(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:

@@ -3,6 +3,7 @@
 import shlex
 
 from ..policies.errors import RedfirstError
+from ..policies.events import Requested
 from ..policies.facts import WEAK_ORACLE
 from ..policies.moves import Outcome, outcome_of
 from .course import Course
@@ -19,6 +20,12 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
     delivered = progress.accepted if progress.branch else ()
     red = [step.passed for step in delivered if step.passed.is_red]
     files = (path for step in delivered for path in step.files)
+    asked = course.order.destination is not None
+    logged = context.log.events("pull-request") if asked else ()
+    request = next((event.url for _, event in logged if isinstance(event, Requested)), None)
+    why_none = "a person rejected the work" if progress.branch else "there is no branch"
+    unsent = [f"No pull request is opened, since {why_none}."] if asked and not (request or paused or error) else []
+    warnings = (warning for step in delivered for warning in step.warnings)
     return RunResult(
         run_id=course.order.run_id,
         skill=course.skill.name,
@@ -31,7 +38,8 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         audit=str(context.folder.audit),
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
-        notes=(*course.order.notes, *progress.notes, *(warning for step in delivered for warning in step.warnings)),
+        notes=(*course.order.notes, *progress.notes, *warnings, *unsent),
+        pull_request=request,
         findings=progress.asking if paused else (),
         next_command=resume_command(course.order.run_id) if error else _next_command(course, paused),
         exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,

@@ -7,12 +7,23 @@ from pathlib import Path
 from ..agents.job import Issue
 from ..policies.decoding import decode
 from ..policies.errors import BadInput
+from .trackers.tickets import Ticket, exported
 
 LARGEST_ISSUE = 200_000  # characters
+LARGEST_EXPORT = 20_000_000  # bytes
 LARGEST_PATCH = 5_000_000  # bytes
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w -]+:.*\n|[ \t]*- .*\n)+)---\n")
 _LABELS = re.compile(r"^[*_]{0,2}labels?[*_]{0,2}:[*_]{0,2}(.*(?:\n[ \t]*- .*)*)", re.IGNORECASE | re.MULTILINE)
+
+
+class TrackedIssue(Issue):
+    url: str | None
+    notes: tuple[str, ...]  # what it lacks
+
+
+def notes_on(issue: Issue | None) -> tuple[str, ...]:
+    return issue.notes if isinstance(issue, TrackedIssue) else ()
 
 
 def issue_from(source: str | Path | None, text: str | None = None) -> Issue | None:
@@ -20,21 +31,62 @@ def issue_from(source: str | Path | None, text: str | None = None) -> Issue | No
 
 
 def read_issue(source: str | Path) -> Issue:
-    """From a file, or from standard input when the source is "-"."""
-    if re.match(r"https?://", str(source)):
-        raise BadInput("Issues cannot be fetched from a URL.", "Save the issue's text, and pass that file.")
-    most = 4 * LARGEST_ISSUE + 4  # the widest encoding
+    """From a tracker's URL, from a file, or from standard input when the source is "-"."""
+    if re.match(r"\s*https?://", str(source), re.IGNORECASE):
+        from .trackers.fetching import fetch
+
+        return _of_ticket(fetch(str(source)))
+    most = LARGEST_EXPORT
     data = sys.stdin.buffer.read(most + 1) if source == "-" else _read(Path(source), "issue", most)
-    text = decode(data) if len(data) <= most else " " * len(data)
+    if len(data) > most:
+        raise _too_long()
+    text = decode(data)
     if text is None:
         raise BadInput(f"The issue {source} is not text.", "Give the report as plain text or Markdown.")
-    return parse_issue(text)
+    ticket = exported(text, "Standard input" if source == "-" else str(source))
+    return _of_ticket(ticket) if ticket else parse_issue(text)
+
+
+def _of_ticket(ticket: Ticket) -> TrackedIssue:
+    """Comments follow the report, the earliest first, as far as there is room."""
+    title = " ".join(ticket.title.split())
+    text, left_out = (f"# {title}\n\n" if title else "") + _closed(ticket.body), 0
+    for who, words in ticket.comments:
+        comment = f"\n\n## Comment by {' '.join(who.split())[:100]}\n\n{_closed(words)}"
+        if len(text) + len(comment) <= LARGEST_ISSUE:
+            text += comment
+        else:
+            left_out += 1
+    issue = parse_issue(_encodable(text))
+    notes = (*ticket.notes, *[f"{left_out} comment(s) were left out: the issue is too long."] * bool(left_out))
+    labels = tuple(_ESCAPES.sub("", _encodable(label)) for label in ticket.labels)
+    return TrackedIssue(title=issue.title, text=issue.text, labels=labels, url=ticket.url, notes=notes)
+
+
+def _closed(markdown: str) -> str:
+    """A fence that its writer left open must not swallow the next comment."""
+    markdown, fence = markdown.replace("\r\n", "\n").strip("\n").rstrip(), ""
+    for line in map(str.strip, markdown.split("\n")):
+        if not fence:
+            fence = found[1] if (found := re.fullmatch(r"(?:[-*] |\d+\. )?(`{3,}|~{3,})[^`]*", line)) else ""
+        elif line.endswith(fence):
+            fence = ""
+    return f"{markdown}\n{fence}".rstrip()
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and no file can."""
+    return text.encode(errors="replace").decode()
+
+
+def _too_long() -> BadInput:
+    remedy = "Cut it down to the example, what was expected and what happened."
+    return BadInput(f"The issue is longer than {LARGEST_ISSUE:,} characters.", remedy)
 
 
 def parse_issue(text: str) -> Issue:
     if len(text) > LARGEST_ISSUE:
-        remedy = "Cut it down to the example, what was expected and what happened."
-        raise BadInput(f"The issue is longer than {LARGEST_ISSUE:,} characters.", remedy)
+        raise _too_long()
     text = _ESCAPES.sub("", text.replace("\r\n", "\n")).replace("\u00a0", " ").strip("\n")
     found = _LABELS.search("\n".join(text.split("\n")[:12]))
     labels = [word.strip(" \t-[]'\"`") for word in re.split(r"[,\n]", found[1])] if found else []

@@ -20,9 +20,10 @@ from ..skills.catalogue import Catalogue
 from ..skills.router import Request, route
 from ..skills.schema import Skill
 from .context import Context, Listener
+from .inputs import TrackedIssue, notes_on
 from .settings import resolve
 from .skillset import catalogue
-from .state import Order
+from .state import Destination, Order
 from .store import RunFolder
 from .trackers import clones
 from .waivers import Allowance
@@ -53,13 +54,14 @@ def admit(
     issue = issue or Issue(title="", text="")
     skills, why = _choose(found, skill, Request(title=issue.title, text=issue.text, labels=issue.labels, target=target))
     waivers = allow.answers(repository)
+    destination = _destination(repository, base) if pr else None
     folder = RunFolder.create()
     order = Order(
         run_id=folder.id,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         repo=str(repository.path),
         base=base,
-        issue=issue,
+        issue=Issue(title=issue.title, text=issue.text, labels=issue.labels),
         target=target,
         fix=fix,
         has_patch=patch is not None,
@@ -68,8 +70,10 @@ def admit(
         routed_by=why,
         settings=resolved.settings,
         explicit=resolved.explicit,
-        notes=(*resolved.notes, *found.notes, *allow.notes),
+        notes=(*notes_on(issue), *resolved.notes, *found.notes, *allow.notes),
         waivers=waivers,
+        issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
+        destination=destination,
     )
     with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
         try:
@@ -83,6 +87,12 @@ def admit(
             shutil.rmtree(folder.path, ignore_errors=True)
             raise
         yield context, order
+
+
+def _destination(repository: Repository, base: str) -> Destination:
+    from .trackers import pulls
+
+    return pulls.destination(repository, base)
 
 
 def _check_choices(strategies: Sequence[str], *, fix: bool, has_patch: bool, has_model: bool) -> None:

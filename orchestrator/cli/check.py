@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 def check(
     context: Context,
-    repo: Annotated[Path, Argument(help="A git repository.")],
+    repo: Annotated[str, Argument(help="A git repository, or its URL.")],
     base: Annotated[str, Option(metavar="REV", help="The branch that the change is meant for.")],
     head: Annotated[str | None, Option(metavar="REV", help="The change; by default, the working tree.")] = None,
     staged: Annotated[bool, Option("--staged", help="Judge what is staged, as a pre-commit hook does.")] = False,
     skill: Annotated[str | None, Option(metavar="NAME", help="Hold it to a skill; `refactor` needs no red.")] = None,
-    issue: Annotated[str | None, Option(metavar="FILE|-", help="The report that it claims to settle.")] = None,
+    issue: Annotated[str | None, Option(metavar="FILE|URL|-", help="The report that it claims to settle.")] = None,
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,
@@ -39,6 +39,7 @@ def check(
     """Prove red before green on a change, whoever wrote it. Needs no model."""
     from .. import checking, inputs
     from ..results import CheckResult
+    from ..trackers import clones
     from ..waivers import Allowance
     from .screen import Display, show_check
 
@@ -47,13 +48,14 @@ def check(
         raise BadInput("Only one report can go to standard output.", "Give the others a file.")
     try:
         with Display().live() as display:
+            report = inputs.issue_from(issue)
             result = checking.check(
-                repo,
+                clones.for_check(repo, head),
                 base=base,
                 head=head,
                 staged=staged,
                 skill=skill,
-                issue=inputs.issue_from(issue),
+                issue=report,
                 allow=Allowance(allow or (), reason, by),
                 flags=options.settings_among(context.params),
                 listener=display,
@@ -61,6 +63,7 @@ def check(
     except RedfirstError as error:  # an earlier check's report must not be taken for this one's
         _write(CheckResult(verdict="error", reason=str(error), exit_code=error.exit_code), markdown, sarif)
         raise
+    result = result.model_copy(update={"notes": (*inputs.notes_on(report), *result.notes)})
     if not piped:
         show_check(result, as_json=as_json)
     _write(result, markdown, sarif)

@@ -10,13 +10,16 @@ from . import options
 
 def run(
     context: Context,
-    repo: Annotated[Path, Argument(help="A git repository. Its last commit is the base.")],
-    issue: Annotated[str | None, Option(metavar="FILE|-", help="The report, as text or Markdown.")] = None,
+    repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is the base.")],
+    issue: Annotated[
+        str | None, Option(metavar="FILE|URL|-", help="Text, Markdown, or an issue of GitHub, GitLab or Jira.")
+    ] = None,
     skill: Annotated[str | None, Option(metavar="NAME", help="By default, the triggers choose.")] = None,
     target: Annotated[str | None, Option(metavar="PATH", help="The file or folder to work on.")] = None,
     no_fix: Annotated[bool, Option("--no-fix", help="Stop at the failing test.")] = False,
     patch: Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
     strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
+    pr: Annotated[bool, Option("--pr", help="Push the branch, and open a pull or merge request.")] = False,
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,
@@ -57,6 +60,7 @@ def run(
             patch=fix,
             strategies=strategy or (),
             allow=Allowance(allow or (), reason, by),
+            pr=pr,
             flags=options.settings_among(context.params),
             listener=display,
         )

@@ -86,6 +86,7 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             *(("test", test) for test in result.tests[:10]),
             ("oracle", result.oracle),
             ("branch", result.branch or "none"),
+            ("request", result.pull_request),
             ("spent", spend(result.usage)),
             *(("note", note) for note in result.notes),
             ("audit", f"redfirst audit show {result.run_id}" if result.branch else None),

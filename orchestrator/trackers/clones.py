@@ -54,6 +54,12 @@ def local(repo: str | Path) -> Path:
     return folder
 
 
+def for_check(repo: str | Path, head: str | None) -> Path:
+    if is_url(repo) and head is None:
+        raise BadInput("A repo that is given by its URL has no working tree to check.", "Name the change with --head.")
+    return local(repo)
+
+
 def folder_for(url: str) -> Path:
     same = without_user(url).rstrip("/").removesuffix(".git")
     name = re.sub(r"[^\w-]+", "-", re.split(r"[/:]", same)[-1])[:40]

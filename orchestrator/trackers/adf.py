@@ -1,0 +1,114 @@
+"""Atlassian Document Format as Markdown. Code comes out exactly, in fences at the margin, wherever it stood."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from .markup import fenced, inline, row
+from .values import items, table, words
+
+_LISTS = ("bulletList", "orderedList", "taskList", "decisionList")
+_INLINE = ("text", "hardBreak", "mention", "status", "emoji", "date", "inlineCard", "mediaInline", "placeholder")
+Block = tuple[str, bool]  # its text, and whether it is code
+
+
+def from_adf(document: dict[str, Any]) -> str:
+    return "\n\n".join(text for text, _ in _blocks(document) if text.strip())
+
+
+def _blocks(node: dict[str, Any]) -> Iterator[Block]:
+    kind, about, children = node.get("type"), table(node.get("attrs")), _children(node)
+    if kind == "codeBlock":
+        yield fenced("".join(map(_plain, children)), words(about.get("language"))), True
+    elif kind == "heading":
+        level = about.get("level")
+        yield f"{'#' * (level if level in range(1, 7) and isinstance(level, int) else 2)} {_line(children)}", False
+    elif kind == "rule":
+        yield "---", False
+    elif kind in _LISTS:
+        yield from _list(node)
+    elif kind == "table":
+        yield from _table(children)
+    elif kind in ("blockCard", "embedCard"):
+        yield words(about.get("url")), False
+    elif kind == "paragraph" and _is_listing(children):
+        yield fenced("".join(map(_plain, children))), True
+    elif children and all(child.get("type") in _INLINE for child in children):
+        yield _line(children), False
+    else:  # panels, quotations, columns, and whatever Jira adds: their content counts
+        if title := words(about.get("title")):
+            yield f"**{title}**", False
+        for text, is_code in (block for child in children for block in _blocks(child)):
+            quoted = kind == "blockquote" and not is_code
+            yield ("\n".join(f"> {line}" for line in text.split("\n")) if quoted else text), is_code
+
+
+def _list(node: dict[str, Any]) -> Iterator[Block]:
+    start = table(node.get("attrs")).get("order")
+    parts: list[Block] = []
+    for number, item in enumerate(_children(node), start=start if isinstance(start, int) else 1):
+        box = {"DONE": "[x] ", "TODO": "[ ] "}.get(words(table(item.get("attrs")).get("state")), "")
+        marker = f"{number}. " if node.get("type") == "orderedList" else "- "
+        lead = " " * len(marker) if item.get("type") in _LISTS else marker + box
+        for text, is_code in _blocks(item):
+            parts.append((text if is_code else lead + text.replace("\n", "\n" + " " * len(marker)), is_code))
+            lead = " " * len(marker)
+    for is_code, run in groupby(parts, key=lambda part: part[1]):
+        yield ("\n\n" if is_code else "\n").join(text for text, _ in run), is_code
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[Block]:
+    cells = [[list(_blocks(cell)) for cell in _children(one)] for one in rows]
+    if not any(is_code for one in cells for cell in one for _, is_code in cell):
+        lines = (row([" ".join(t for t, _ in cell) for cell in one], first=not n) for n, one in enumerate(cells))
+        yield "\n".join(lines), False
+        return
+    # No Markdown cell can hold a block of code, so each cell stands alone, under its column's name.
+    headed = len(rows) > 1 and all(cell.get("type") == "tableHeader" for cell in _children(rows[0]))
+    names = [" ".join(text for text, _ in cell).strip("*") for cell in cells[0]] if headed else []
+    for one in cells[headed:]:
+        for index, cell in enumerate(one):
+            yield from ((f"**{name}**", False) for name in names[index : index + 1] if name)
+            yield from cell
+
+
+def _is_listing(children: list[dict[str, Any]]) -> bool:
+    """Several lines that someone has marked as inline code."""
+    texts = [child for child in children if child.get("type") != "hardBreak"]
+    return 1 < len(texts) < len(children) and all("code" in _marks(child) for child in texts)
+
+
+def _line(children: list[dict[str, Any]]) -> str:
+    parts: list[str] = []
+    for marks, run in groupby(children, key=_marks):
+        text = "".join(map(_plain, run))
+        core = shown = text.strip()
+        if "code" in marks:
+            shown = inline(core)
+        for name, sign in (("strong", "**"), ("em", "*"), ("strike", "~~")):
+            shown = f"{sign}{shown}{sign}" if name in marks else shown
+        address = words(marks.get("link", {}).get("href"))
+        # Jira turns a name such as `setup.py` into a link to itself.
+        shown = f"[{shown}]({address})" if address and not address.rstrip("/").endswith(core.rstrip("/")) else shown
+        parts.append(text.replace(core, shown, 1) if core else text)
+    return "".join(parts)
+
+
+def _plain(node: dict[str, Any]) -> str:
+    about = table(node.get("attrs"))
+    if node.get("type") == "hardBreak":
+        return "\n"
+    if node.get("type") == "date":
+        with suppress(ValueError, TypeError, OverflowError, OSError):
+            return f"{datetime.fromtimestamp(int(about.get('timestamp', '')) / 1000, UTC):%Y-%m-%d}"
+    return words(node.get("text")) or words(about.get("text") or about.get("shortName") or about.get("url"))
+
+
+def _marks(node: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {words(mark.get("type")): table(mark.get("attrs")) for mark in map(table, items(node.get("marks")))}
+
+
+def _children(node: dict[str, Any]) -> list[dict[str, Any]]:
+    return [table(child) for child in items(node.get("content"))]

@@ -1,0 +1,75 @@
+"""A pull request's text, from the run's log. What came from an issue, a repo or a model appears only inside code."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+
+from ...policies.events import Answered, Decided
+from ...policies.evidence import Evidence
+from ..course import Course
+from ..ending import describe
+from ..state import Accepted, Destination
+from ..verdicts.markdown import block, span
+
+_HEADLINES = {
+    "fixed": "A test failed as reported, was frozen, and passes with this fix",
+    "improved": "The change passed every gate",
+    "reproduced": "A test fails as reported; there is no fix yet",
+    "not-fixed": "A test fails as reported; no fix was accepted",
+}
+_MOST_CHARACTERS = 60_000  # GitHub refuses a body of over 65,536
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    body: str
+    draft: bool  # it is not ready to merge
+
+
+def describe_request(course: Course, where: Destination) -> Description:
+    order, log, result = course.order, course.context.log, describe(course)
+    ready = result.outcome in ("fixed", "improved")
+    parts = [f"## {_HEADLINES.get(result.outcome, 'The run stopped short of its goal')}"]
+    if url := order.issue_url:
+        own = re.fullmatch(rf"{re.escape(f'{where.site}/{where.project}')}(?:/-)?/issues/(\d+)", url, re.IGNORECASE)
+        parts.append(f"Fixes #{own[1]}" if own and result.outcome == "fixed" else f"For <{url}>")
+    if not ready:
+        parts.append(block(result.reason))
+    events = log.events("decision", "approval")
+    allowing = {e.tree: (r, e) for r, e in events if isinstance(e, Decided) and e.allowed}
+    for step in course.progress.accepted:
+        record, decision = allowing[step.passed.tree]
+        parts += _phase(step, decision, order.settings.model, f"record {record.seq}, `{record.hash}`")
+    for answer in (event for _, event in events if isinstance(event, Answered)):
+        parts.append(f"Allowed by a person:\n\n{block(f'{answer.by}: {answer.subject}. {answer.reason}'.strip())}")
+    while sum(map(len, parts)) > _MOST_CHARACTERS:
+        parts.pop()
+    [(_, started)] = log.events("started")
+    boxes = {getattr(event, "sandbox", "") for event in (started, *(e for _, e in log.events("resumed")))}
+    parts.append(
+        f"<sub>redfirst run {order.run_id}, skill {span(result.skill or '')}, on {order.base}"
+        f"{', with NO SANDBOX' * ('none' in boxes)}. Each commit's trailer names the record that allowed it; "
+        f"whoever has the log can check them with `redfirst audit verify {order.run_id} --replay`.</sub>"
+    )
+    verb = "Fix" if result.outcome == "fixed" else "Change" if ready else "Test"
+    title = textwrap.shorten(f"{verb}: {order.issue.title or result.skill}", 200, placeholder="...")
+    redact = course.context.redactor.text
+    # A title has no code spans, so a joiner keeps it from calling on a person or closing an issue.
+    title = re.sub(r"([@#]|:(?=//))(?=\S)", "\\1\u2060", redact(title))
+    return Description(title, redact("\n\n".join(parts) + "\n").encode(errors="replace").decode(), draft=not ready)
+
+
+def _phase(step: Accepted, decision: Decided, model: str | None, record: str) -> list[str]:
+    passed, evidence = step.passed, Evidence.model_validate(decision.facts)
+    maker = span(model) if model and step.strategy == "model" else f"the strategy {span(step.strategy)}"
+    parts = [f"### {span(passed.phase)}: {step.commit}", f"Made by {maker}; allowed by {record}."]
+    if passed.tests:
+        seen = f"Seen to fail {len(evidence.runs)} times" if passed.is_red else "Seen to pass"
+        oracle = f", with the oracle `{passed.oracle}`" if passed.oracle else ""
+        parts.append("\n".join([f"{seen}{oracle}:", "", *(f"- {span(test)}" for test in passed.tests[:20])]))
+    results = (result for run in evidence.runs[:1] for result in run.results if result.id in passed.tests[:3])
+    parts += [block(f"{x.failure.type or x.failure.kind}: {x.failure.message}") for x in results if x.failure]
+    parts.append(f"Gates that held: {', '.join(map(span, decision.rules))}.")
+    parts += [f"Note: {span(warning)}" for warning in step.warnings[:10]]
+    return parts

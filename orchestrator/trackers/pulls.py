@@ -1,0 +1,168 @@
+"""`--pr`: pushes a run's branch and opens one pull or merge request for it."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Generator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from ...policies.errors import BadInput, DependencyFailed, RedfirstError
+from ...policies.events import Answered, Requested
+from ...sandbox.git import git
+from ...sandbox.repository import Repository
+from ..course import Course
+from ..state import Destination
+from . import clones, sites
+from .description import Description, describe_request
+from .sites import Site
+from .values import items, table, words
+from .web import Api, Refused
+
+_DEVELOPER = 30  # GitLab's lowest role that may push
+
+
+def destination(repository: Repository, base: str) -> Destination:
+    """Tries all that can be tried without changing anything, before the run spends."""
+    branch = repository.branch
+    name = (repository.setting(f"branch.{branch}.remote") if branch else "").strip(".") or "origin"
+    remote = clones.without_user(
+        repository.setting(f"remote.{name}.pushurl") or repository.setting(f"remote.{name}.url")
+    )
+    if not remote:
+        raise BadInput(f"--pr needs a remote, and the repo has no `{name}`.", f"Add it: `git remote add {name} URL`.")
+    site, project = _project(remote)
+    forge = "github" if site.kind == "github" else "gitlab"
+    where = Destination(forge=forge, site=site.url, project=project, remote=remote, target="")
+    require_token(where)
+    with closing(_api(where)) as api:
+        about = table(api.get(_path(where)))
+    _check_rights(site, project, about)
+    tracked = repository.setting(f"branch.{branch}.merge").removeprefix("refs/heads/")
+    target = tracked or branch or words(about.get("default_branch"))
+    with _neutral(repository) as (folder, objects):
+        listed = clones.over_network(folder, remote, "ls-remote", "--", remote, f"refs/heads/{target}").split()
+        if not listed:
+            remedy = "Push that branch first, or check out the one that the request is meant for."
+            raise BadInput(f"{remote} has no branch `{target}` to merge into.", remedy)
+        if not any(repository.contains(tip, base) for tip in (listed[0], f"refs/remotes/{name}/{target}")):
+            cause = f"The repo's last commit is not known to be on `{target}` at {remote}, and --pr would publish it."
+            raise BadInput(cause, "Push your commits first; if they are there already, run `git fetch`.")
+        trial = f"{base}:refs/heads/redfirst-trial-{base[:12]}"
+        clones.over_network(folder, remote, "push", "--dry-run", "--quiet", "--", remote, trial, objects=objects)
+    return where.model_copy(update={"target": target})
+
+
+def require_token(where: Destination) -> None:
+    site = Site(where.forge, where.site)
+    if site.token is None:
+        raise BadInput(f"--pr needs a token for {site.name}.", f"{site.how_to_set_token}.")
+
+
+def send(course: Course, where: Destination) -> None:
+    """Doing it again, after a failure at any point, leaves one request."""
+    context, branch = course.context, course.progress.branch
+    past = [event for _, event in context.log.events("approval", "pull-request")]
+    if branch is None or any(isinstance(x, Requested) or (isinstance(x, Answered) and not x.approved) for x in past):
+        return
+    tip = course.progress.accepted[-1].commit
+    try:
+        with _neutral(context.repository) as (folder, objects):
+            refspec = f"{tip}:refs/heads/{branch}"
+            clones.over_network(folder, where.remote, "push", "--quiet", "--", where.remote, refspec, objects=objects)
+        with closing(_api(where)) as api:
+            url = _existing(api, where, branch) or _open(api, where, branch, describe_request(course, where))
+    except RedfirstError as error:
+        cause = f"The work is on the branch, but its request is not open. {error.cause}"
+        raise DependencyFailed(cause, error.remedy) from error
+    context.record(Requested(url=url, branch=branch, commit=tip))
+
+
+def _open(api: Api, where: Destination, branch: str, text: Description) -> str:
+    if where.forge == "github":
+        body = {"title": text.title, "body": text.body, "head": branch, "base": where.target, "draft": text.draft}
+    else:
+        title = f"{'Draft: ' * text.draft}{text.title}"
+        body = {"title": title, "description": text.body, "source_branch": branch, "target_branch": where.target}
+    try:
+        try:
+            opened = api.post(_requests(where), body)
+        except Refused as refused:
+            if not (body.get("draft") and "draft" in refused.cause.lower()):
+                raise
+            # Not every plan of GitHub has drafts.
+            opened = api.post(_requests(where), {**body, "title": f"Draft: {text.title}", "draft": False})
+    except RedfirstError:
+        if url := _existing(api, where, branch):  # it was opened, and only the answer was lost
+            return url
+        raise
+    if url := _address(opened):
+        return url
+    raise DependencyFailed(f"{api.site.name} did not say where the request is.", "Try again.")
+
+
+def _existing(api: Api, where: Destination, branch: str) -> str | None:
+    """One that was closed meanwhile counts: a person has decided."""
+    owner = where.project.partition("/")[0]
+    query = {"head": f"{owner}:{branch}"} if where.forge == "github" else {"source_branch": branch}
+    for request in map(table, items(api.get(_requests(where), state="all", **query))):
+        # GitHub ignores a filter that it cannot match, as after the owner was renamed.
+        if branch in (table(request.get("head")).get("ref"), request.get("source_branch")):
+            return _address(request)
+    return None
+
+
+def _address(request: Any) -> str:
+    return words(table(request).get("html_url") or table(request).get("web_url"))
+
+
+def _project(remote: str) -> tuple[Site, str]:
+    if sites.origin(remote).startswith(("http://", "https://")):
+        site = sites.serving(remote)
+        path = urlsplit(remote).path.removeprefix(urlsplit(site.url).path if site else "")
+    else:
+        short, url = clones.SCP.fullmatch(remote), urlsplit(remote if sites.origin(remote).startswith("ssh:") else "")
+        host, path = (short["host"].lower(), short["path"]) if short else (url.hostname or "", url.path)
+        host = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}.get(host, host)
+        site = next((x for x in sites.known() if x.kind != "jira" and urlsplit(x.url).hostname == host), None)
+    project = path.strip("/").removesuffix(".git")
+    if site is None or site.kind == "jira" or not re.fullmatch(r"[\w.-]+(?:/(?!\.+(?:/|$))[\w.-]+)+", project):
+        remedy = "For a site of your own, set GH_HOST and GH_ENTERPRISE_TOKEN, or GITLAB_HOST and GITLAB_TOKEN."
+        raise BadInput(f"--pr knows no project on GitHub or GitLab at {remote}.", remedy)
+    return site, project
+
+
+def _check_rights(site: Site, project: str, about: dict[str, Any]) -> None:
+    if about.get("archived") or about.get("merge_requests_access_level") == "disabled":
+        raise BadInput(f"{project} is archived, or takes no requests.", "Leave --pr out.")
+    rights = table(about.get("permissions"))
+    levels = [level for role in rights.values() if isinstance(level := table(role).get("access_level"), int)]
+    # An app's token is shown with no rights at all; for that, the trial push decides.
+    if (rights.get("push") is False and rights.get("pull")) or (levels and max(levels) < _DEVELOPER):
+        remedy = "Use a token with write access, or work in a clone of your fork."
+        raise BadInput(f"The token for {site.name} may not push to {project}.", remedy)
+
+
+@contextmanager
+def _neutral(repository: Repository) -> Generator[tuple[Path, Path]]:
+    """An empty repo that borrows the objects. The real one's settings could run commands, or divert the token."""
+    with tempfile.TemporaryDirectory(prefix="redfirst-") as name:
+        folder = Path(name)
+        git(folder, "init", "--bare", "--quiet", "--template=", f"--object-format={repository.object_format}")
+        if (shallow := repository.git_path("shallow")).exists():
+            shutil.copy(shallow, folder)
+        yield folder, repository.git_path("objects")
+
+
+def _api(where: Destination) -> Api:
+    return Api(Site(where.forge, where.site), where.project)
+
+
+def _path(where: Destination) -> str:
+    return f"/repos/{where.project}" if where.forge == "github" else f"/projects/{quote(where.project, safe='')}"
+
+
+def _requests(where: Destination) -> str:
+    return f"{_path(where)}/{'pulls' if where.forge == 'github' else 'merge_requests'}"

@@ -1,0 +1,172 @@
+"""Requests to one site's API. None leaves that site's origin, whatever a redirect or a paging link says."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from time import sleep
+from typing import Any
+
+import httpx
+
+from ...policies.errors import BadInput, DependencyFailed
+from .sites import Site, origin
+from .values import items, table, words
+
+_SECONDS = 30
+_TRIES = 4
+_LONGEST_WAIT = 90
+_REDIRECTS = 5
+_LARGEST = 20_000_000  # bytes
+MOST_PAGES = 20
+
+
+class Refused(BadInput):
+    def __init__(self, status: int, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class _Answer:
+    response: httpx.Response
+    content: bytes
+
+
+class Api:
+    def __init__(self, site: Site, subject: str) -> None:
+        """`subject` is what is being asked for, in words for an error."""
+        self.site, self._subject = site, subject
+        accept = "application/vnd.github+json" if site.kind == "github" else "application/json"
+        headers = {"Accept": accept, "User-Agent": "redfirst"}
+        if authorization := site.api_authorization:
+            headers["Authorization"] = authorization
+        self._client = httpx.Client(headers=headers, timeout=_SECONDS, follow_redirects=False)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def get(self, path: str, **query: str | int) -> Any:
+        return self._json(self._ask("GET", self._url(path, query)))
+
+    def post(self, path: str, body: Mapping[str, object]) -> Any:
+        return self._json(self._ask("POST", self._url(path, {}), body))
+
+    def pages(self, path: str, **query: str | int) -> Iterator[Any]:
+        """The items of GitHub's and GitLab's lists."""
+        url = self._url(path, {**query, "per_page": 100})
+        for _ in range(MOST_PAGES):
+            answer = self._ask("GET", url)
+            yield from items(self._json(answer))
+            # Behind a proxy, GitLab's links often name the wrong host; its page number is always right.
+            if (page := answer.response.headers.get("x-next-page", "")).isdecimal():
+                url = url.copy_set_param("page", page)
+            elif link := answer.response.links.get("next", {}).get("url"):
+                url = self._within_site(url, link, "gives its next page")
+            else:
+                return
+
+    def _url(self, path: str, query: Mapping[str, str | int]) -> httpx.URL:
+        try:
+            return httpx.URL(f"{self.site.api}{path}", params=query)
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise BadInput(f"The address of {self._subject} is invalid: {error}.", "Copy it anew.") from error
+
+    def _within_site(self, url: httpx.URL, link: str, how: str) -> httpx.URL:
+        with suppress(httpx.InvalidURL):
+            if origin(str(joined := url.join(link))) == origin(str(url)) and not joined.userinfo:
+                return joined
+        cause = f"{self.site.name} {how} at {origin(link) or 'an invalid address'}, where no request was sent."
+        remedy = "If the site has moved, use its present address. If that is a login page"
+        raise BadInput(cause, f"{remedy}: {self.site.how_to_set_token}.")
+
+    def _ask(self, method: str, url: httpx.URL, body: object = None) -> _Answer:
+        failures = redirects = 0
+        while True:
+            try:
+                answer = self._send(method, url, body)
+            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+                failures += 1
+                if method == "GET" and failures < 2:
+                    continue
+                cause = f"Cannot reach {self.site.name}: {self._clean(str(error)) or type(error).__name__}."
+                raise DependencyFailed(cause, "Check the address and the network.") from None
+            response, status = answer.response, answer.response.status_code
+            if response.has_redirect_location and redirects < _REDIRECTS and (method == "GET" or status > 306):
+                url, redirects = self._within_site(url, response.headers["location"], "points"), redirects + 1
+                continue
+            if response.is_success:
+                return answer
+            failures += 1
+            wait = _rate_limit(answer)
+            # After a failed POST nobody knows whether it took effect, so it is not sent again blindly.
+            pause = 2.0 ** (failures - 1) if wait is None and status >= 500 and method == "GET" else wait
+            if pause is None or pause > _LONGEST_WAIT or failures >= _TRIES:
+                raise self._explain(answer, wait)
+            sleep(pause)
+
+    def _send(self, method: str, url: httpx.URL, body: object) -> _Answer:
+        """The client's time-out starts again with every byte, so the whole answer has a limit of its own."""
+        deadline, content = time.monotonic() + 4 * _SECONDS, bytearray()
+        with self._client.stream(method, url, json=body) as response:
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > _LARGEST or time.monotonic() > deadline:
+                    raise httpx.ReadError("its answer does not end")
+        return _Answer(response, bytes(content))
+
+    def _json(self, answer: _Answer) -> Any:
+        try:
+            return json.loads(answer.content)
+        except (ValueError, RecursionError):
+            cause = f"The answer for {self._subject} is not that of {self.site.name}: it is not JSON."
+            raise BadInput(cause, f"Check the address. If it needs a login: {self.site.how_to_set_token}.") from None
+
+    def _explain(self, answer: _Answer, wait: float | None) -> BadInput | DependencyFailed:
+        site, status, token = self.site, answer.response.status_code, self.site.token
+        said = self._clean(_message(answer.content))
+        cause = f"{site.name} answered {status} for {self._subject}{f': {said}' if said else ''}."
+        if wait is not None:
+            more = "" if token else f" {site.how_to_set_token} for a higher limit."
+            return DependencyFailed(cause, f"That is a rate limit: try again in {wait / 60 + 0.5:.0f} min.{more}")
+        if status >= 500 or status < 400:
+            return DependencyFailed(cause, "The site is failing: try again later.")
+        if status not in (401, 403, 404):
+            return Refused(status, cause, "It was moved or deleted." if status == 410 else "Mend that, and try again.")
+        if token is None:
+            return Refused(status, cause, f"It is private, or the address is wrong. {site.how_to_set_token}.")
+        if status == 401:
+            cloud = " Jira Cloud also needs JIRA_EMAIL." if site.kind == "jira" else ""
+            return Refused(status, cause, f"{token.variable} is wrong or has expired: set a valid token.{cloud}")
+        return Refused(status, cause, f"Check the address, and that {token.variable} has access to it.")
+
+    def _clean(self, text: str) -> str:
+        shown = "".join(letter if letter.isprintable() else " " for letter in self.site.redact(text)[:2000])
+        return " ".join(shown.split())[:300].rstrip(".")
+
+
+def _rate_limit(answer: _Answer) -> float | None:
+    """The seconds to wait, if this is one. GitHub says so with 403 as well."""
+    headers, status = answer.response.headers, answer.response.status_code
+    spent = "0" in (headers.get("x-ratelimit-remaining"), headers.get("ratelimit-remaining"))
+    hinted = spent or "retry-after" in headers or b"rate limit" in answer.content[:2000].lower()
+    if status != 429 and not (status == 403 and hinted):
+        return None
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", after := headers.get("retry-after", "")):
+        return float(after)
+    with suppress(ValueError):
+        return max(parsedate_to_datetime(after).timestamp() - time.time(), 1)
+    reset = headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset") or ""
+    return max(int(reset) - time.time(), 0) + 1 if spent and re.fullmatch(r"\d{1,12}", reset) else 60
+
+
+def _message(content: bytes) -> str:
+    try:
+        body = table(json.loads(content))
+    except (ValueError, RecursionError):
+        return ""
+    told = [body.get("message"), *items(body.get("message")), *items(body.get("errorMessages")), body.get("error")]
+    return " ".join(filter(None, map(words, [*told, *(table(x).get("message") for x in items(body.get("errors")))])))
