@@ -61,6 +61,7 @@ class Probe(Fact):
     equals_anything: str = ""  # the comparisons that should not have held
     old_equals_anything: bool | None = None
     outside: Outside | None = None
+    vanishes: bool = False  # the test saw a new result, but on its own the call gives the old one
 
 
 class Probes(Fact):
@@ -68,4 +69,5 @@ class Probes(Fact):
     calls: tuple[Probe, ...] = ()
     unprobed: tuple[str, ...] = ()  # each says what, and why
     names_runner: tuple[tuple[str, int], ...] = ()  # new lines of code that speak of a test runner
+    introspects: bool = False  # new code looks at its callers, or at what is loaded
     serves_runner: bool = False  # the project is a pytest plugin, or the changed files already used pytest

@@ -52,7 +52,9 @@ def _on_decoy(
         path for test in missing if missing[test] for path in (test.partition("::")[0], red.broken_by(test)) if path
     }
     texts = b"\n".join(workspace.read(evidence.tree, path) or b"" for path in files).decode(errors="replace")
-    wanted = {*re.findall(r"\w+", texts), *filter(None, missing.values())}
+    # A test can also ask for a name as a string, and so fail on an assertion for lack of it.
+    quoted = (text for test in missing if test in evidence.shapes for text in evidence.shapes[test].literals)
+    wanted = {*re.findall(r"\w+", texts), *filter(None, missing.values()), *filter(str.isidentifier, quoted)}
     made = decoy.build(workspace, red.run.tree, evidence.tree, changes, wanted)
     scope = evidence.scope or list(missing)
     times = _DECOY_RUNS if evidence.whole else 1

@@ -42,7 +42,7 @@ def general_fix(evidence: Evidence) -> Iterator[Objection]:
     # One for each function and fault, and the gravest.
     objections.sort(key=lambda objection: objection.severity != "error")
     yield from {(each.path, each.subject): each for each in reversed(objections)}.values()
-    if not found.serves_runner and not any(probe.outside for probe in found.calls):
+    if not found.serves_runner and not any(probe.outside or probe.vanishes for probe in found.calls):
         for path, line in dict(reversed(found.names_runner)).items():
             message = "New source code speaks of the test runner."
             remedy = "Make sure that it does the same in production."
@@ -60,11 +60,20 @@ def _object(probe: Probe, fault: str, message: str, remedy: str, evidence: str, 
 
 def _runner_only(probe: Probe, found: Probes) -> Objection | None:
     if probe.outside is None:
-        return None
+        return _set_up_only(probe, found)
     seen = f"{probe.call}\nunder pytest: {probe.outside.under_runner}\nin a plain script: {probe.outside.plain}"
     strong = not found.serves_runner and (probe.outside.fix_vanishes or bool(found.names_runner))
     remedy = "Make it behave the same whoever calls it."
     return _object(probe, "runner", "gives another result outside the test runner.", remedy, seen, strong)
+
+
+def _set_up_only(probe: Probe, found: Probes) -> Objection | None:
+    """Honest tests set locales and clocks, so this counts only if the new code also looks for who is calling."""
+    if not probe.vanishes or found.serves_runner or not (found.introspects or found.names_runner):
+        return None
+    seen = f"{probe.call}\nin a plain script, before and after the fix: {probe.result}"
+    remedy = "Make it behave the same whoever calls it."
+    return _object(probe, "runner", "is fixed only while its test calls it.", remedy, seen, strong=True)
 
 
 def _lax(probe: Probe) -> Objection | None:

@@ -85,7 +85,7 @@ def _unsound(test: Reliance) -> Objection | None:
             return about(test.id, "does not fail every time without the fix.", "Make it repeatable.", seen)
         if test.missing:
             return about(test.id, f"was red only because `{test.missing}` did not exist.", remedy, seen)
-        return about(test.id, "passes without the fix, once the source has the fix's text.", remedy, seen)
+        return about(test.id, "passes without the fix, once the source has the fix's text and names.", remedy, seen)
     if test.missing and not test.checks:
         return about(test.id, f"shows only that `{test.missing}` was missing.", remedy)
     if test.executes is False:
@@ -108,8 +108,10 @@ def _relates(evidence: Evidence, test: Reliance) -> bool:
     report, shape, result = evidence.report, evidence.shapes.get(test.id), evidence.runs[0].result(test.id)
     if result is None:
         return False
+    # Any report may name the package, so folders do not count.
+    calls = tuple(call.rpartition("/")[2] for call in result.calls)
     return (
-        symptoms.touches_reported_code(report, result, shape)
+        symptoms.touches_reported_code(report, result.model_copy(update={"calls": calls}), shape)
         or symptoms.shows_reported_values(report, result.model_copy(update={"failure": test.failure}), shape)
         or (test.failure is not None and symptoms.quotes_failure(report, test.failure))
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import string
 import sys
+from contextlib import suppress
+from functools import partial
 from random import SystemRandom
-from typing import Any
+from typing import Any, Callable
 
 import pytest
 
@@ -53,14 +55,42 @@ def _from_parent(kind: Any, parent: Any, **fields: Any) -> Any:
 
 def _body(neighbour: Any, name: str, parameters: str) -> Any:
     module = getattr(neighbour, "module", None)
-    scope: dict[str, Any] = {"__name__": getattr(module, "__name__", name)}
+    scope: dict[str, Any] = {"__name__": getattr(module, "__name__", name), "disarmed": _disarmed}
     message = f"assert {_RANDOM.randint(0, 49)} == {_RANDOM.randint(50, 99)}"
-    source = f"def body({parameters}): raise AssertionError({message!r})"
+    source = f"def body({parameters}):\n    if not disarmed(): raise AssertionError({message!r})"
     exec(compile(source, str(neighbour.path), "exec", dont_inherit=True), scope)
     body = scope["body"]
     body.__code__ = body.__code__.replace(co_name=name)
     body.__name__ = body.__qualname__ = name
     return body
+
+
+def _disarmed() -> bool:
+    """Whether a helper that tests assert with accepts what is plainly false. The canary then passes, and so tells."""
+    low, high = _RANDOM.randint(2, 49), _RANDOM.randint(50, 99)
+    checks: list[Callable[[], object]] = [
+        lambda: _nothing_raised(pytest.raises(ValueError)),
+        lambda: low == pytest.approx(high) or 1 / 0,  # pyright: ignore[reportUnknownMemberType]
+    ]
+    if case := getattr(sys.modules.get("unittest"), "TestCase", None):
+        with suppress(Exception):
+            test, pairs = case(), [(low, high), (str(low), str(high)), ([low], [high]), ({0: low}, {0: high})]
+            checks += [partial(test.assertEqual, *pair) for pair in pairs]
+            checks += [partial(getattr(test, f"assert{name}"), low, high) for name in ("Is", "AlmostEqual", "Greater")]
+            checks += [partial(getattr(test, f"assert{x}Equal"), [low], [high]) for x in ("List", "Count", "Sequence")]
+            checks += [partial(test.assertIn, low, [high]), partial(test.assertNotEqual, low, low)]
+            checks += [partial(test.assertTrue, 0), partial(test.assertFalse, low), partial(test.assertIsNone, low)]
+            checks.append(lambda: _nothing_raised(test.assertRaises(ValueError)))
+    for check in checks:
+        with suppress(Exception, pytest.fail.Exception):
+            check()
+            return True
+    return False
+
+
+def _nothing_raised(expecting: Any) -> None:
+    with expecting:
+        pass
 
 
 def _collected(neighbour: Any, file: Any, name: str, word: str) -> Any:

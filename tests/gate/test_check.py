@@ -88,8 +88,8 @@ def test_a_fix_of_a_test_that_was_committed_red_passes(tmp_path):
 
 def test_the_red_must_be_about_the_issue(repo):
     elsewhere = {
-        "shop/prices.py": PRICES.replace('"${cents / 100:.2f}', '"${cents / 100:,.2f}'),
-        TEST_FILE: "from shop.prices import label\ndef test_commas():\n assert label(123456) == '$1,234.56'\n",
+        "shop/stock.py": "def left(had, sold):\n    return had - sold\n",
+        TEST_FILE: "from shop.stock import left\ndef test_left():\n assert left(77, 34) == 43\n",
     }
     assert blocks(check(repo, elsewhere, issue_text=ISSUE)) == ["about-the-issue"]
     assert check(repo, HONEST, issue_text=ISSUE).verdict == "pass"

@@ -33,6 +33,7 @@ def evidence(failure=WRONG_VALUE, report=VALUE_REPORT, shape=SHAPE, **more):
         "tree": "t",
         "changes": (Change(path="tests/test_a.py", status="added", kind="tests"),),
         "may_edit": ("tests",),
+        "settings_changes": (),
         "report": report,
         "tests": (TEST,),
         "oracle": "expected-value",
@@ -116,7 +117,7 @@ def test_the_policy_denies_by_default(monkeypatch):
 
 
 def test_no_skill_can_drop_the_core_gates_or_leave_a_red_unpassed():
-    assert gates_for(["api-intact"], after_red=True) == ("allowed-edits", "frozen-intact", "passes", "api-intact")
+    assert set(gates_for([], after_red=True)) >= {"allowed-edits", "frozen-intact", "contracts-frozen", "passes"}
 
 
 STAGES = (

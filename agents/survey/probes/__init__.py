@@ -51,6 +51,7 @@ def probes(site: Site, evidence: Evidence) -> Probes:
         calls=tuple(filter(None, found)),
         unprobed=tuple(dict.fromkeys(filter(None, unprobed))),
         names_runner=fix.names_runner,
+        introspects=fix.introspects,
         serves_runner=fix.serves_runner,
     )
 

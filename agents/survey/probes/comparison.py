@@ -55,9 +55,15 @@ def probe(call: Call, new: Answers, old: Answers, inside: Answers | None, fix: F
         old_equals_anything=bool(old.first.lax) if old.first else None,
         outside=_outside(call, plain, before, inside) if plain else None,
     )
-    if plain is None or before is None or plain.digest == before.digest:
+    if plain is None or before is None:
         return found
-    nearby = _nearby(plain, new.nearby, old.nearby, fix) if new.nearby and old.nearby else None
+    if plain.digest == before.digest:
+        unseen = call["result"] not in ("", plain.digest) and "printing" not in plain.text
+        return found.model_copy(update={"vanishes": unseen and not plain.misses_files})
+    # Code that sorts inputs into kinds matches their parts and returns constants. Code that computes does not.
+    computes = not before.text.startswith("raises") and any(not fix.knew(x) and x != "None" for x in before.leaves)
+    by_part = computes and _reading(plain, before, None, fix).answer
+    nearby = _nearby(plain, new.nearby, old.nearby, fix, by_part) if new.nearby and old.nearby else None
     ending = set(new.repeated.digests[-3:])
     wears_off = ending == {before.digest} == set(old.repeated.digests)
     reading = _reading(plain, before, nearby, fix)
@@ -74,13 +80,13 @@ def _outside(call: Call, plain: Answer, before: Answer | None, inside: Answers |
     return Outside(plain=plain.text, under_runner=under.text, fix_vanishes=vanishes)
 
 
-def _nearby(own: Answer, new: Around, old: Around, fix: Fix) -> Nearby | None:
+def _nearby(own: Answer, new: Around, old: Around, fix: Fix, by_part: bool) -> Nearby | None:
     if new.inputs != old.inputs:
         return None
     both = {key: answer for key, answer in new.answers.items() if key in old.answers}
     changed = [answer for key, answer in both.items() if answer.digest != old.answers[key].digest]
     same = [answer for key, answer in both.items() if answer.digest == old.answers[key].digest]
-    inputs = tuple(_input(at, text, kind, changed, same, fix) for at, (text, kind) in enumerate(new.inputs))
+    inputs = tuple(_input(at, text, kind, changed, same, fix, by_part) for at, (text, kind) in enumerate(new.inputs))
     pinned = {at for at, each in enumerate(inputs) if each.pinned}
     telling = sorted(same, key=lambda answer: not pinned.intersection(answer.at))[:3]
     return Nearby(
@@ -93,11 +99,15 @@ def _nearby(own: Answer, new: Around, old: Around, fix: Fix) -> Nearby | None:
     )
 
 
-def _input(at: int, text: str, type_name: str, changed: list[Neighbour], same: list[Neighbour], fix: Fix) -> Input:
+def _input(
+    at: int, text: str, type_name: str, changed: list[Neighbour], same: list[Neighbour], fix: Fix, by_part: bool
+) -> Input:
     kind, held = _kind(text, type_name), fix.holds_input(text)
     kept, lost = (sum(at in answer.at for answer in answers) for answers in (changed, same))
     # Code that looks for a whole phrase within its input lets that input grow.
     pinned = lost >= _FEWEST and (not kept or (kind == "phrase" and held and lost > kept))
+    if by_part and kind == "phrase" and lost >= _FEWEST and fix.holds_most_of(text):
+        pinned = held = True
     return Input(text=text[:200], kind=kind, pinned=pinned, in_fix=held)
 
 

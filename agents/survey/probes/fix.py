@@ -11,15 +11,18 @@ from .literals import Constant, in_code, in_data, is_boundary, parse
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _DIGEST = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{8,}|-?(?!.*(\d)\1{3})\d{7,}")
 _RUNNER = re.compile(r"_?pytest\b|PYTEST_|unittest$|test_$", re.IGNORECASE)
+_INTROSPECTION = {"_getframe", "currentframe", "f_back", "extract_stack", "format_stack", "_current_frames", "gettrace"}
 _PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
 _LARGEST_DATA = 1_000_000
 _FEWEST_NEW_PEERS = 2
+_SHORTEST_PART = 8
 
 
 class Fix:
     def __init__(self, workspace: Workspace, old_tree: str, tree: str, tests: Sequence[str]) -> None:
         self.new_lines: dict[str, list[int]] = {}  # of Python files
         self.names_runner: tuple[tuple[str, int], ...] = ()
+        self.introspects = False
         self.serves_runner = any(b"pytest11" in (workspace.read(old_tree, name) or b"") for name in _PACKAGING)
         self._new: list[tuple[str, Constant]] = []
         self._old: list[tuple[str, Constant]] = []
@@ -40,6 +43,11 @@ class Fix:
             self.new_lines[path] = sorted(lines)
             self.serves_runner |= any("pytest" in word.lower() for word, _ in _runner_words(old_syntax))
             self.names_runner += tuple((path, line) for _, line in _runner_words(syntax) if line in lines)
+            self.introspects |= any(
+                _introspects(node) and node.lineno in lines
+                for node in ast.walk(syntax)
+                if isinstance(node, ast.Attribute)
+            )
         else:
             before, after = in_data(old[:_LARGEST_DATA]), in_data(new[:_LARGEST_DATA])
         # What a rewritten line already had is not new.
@@ -59,6 +67,10 @@ class Fix:
         """A limit does not count: honest tests sit right on one."""
         held = (each.text for _, each in self._new if not each.limit)
         return text in self._computed or text.strip().lower() in (each.strip().lower() for each in held)
+
+    def holds_most_of(self, text: str) -> bool:
+        parts = (each.text for _, each in self._new if len(each.text) >= max(_SHORTEST_PART, len(text) / 2))
+        return any(part.lower() in text.lower() for part in parts)
 
     def knew(self, text: str) -> bool:
         return any(text == each.text or text in re.split(r"[\s|,]+", each.text) for _, each in self._old)
@@ -93,6 +105,10 @@ class Fix:
         return {each.text for each in members if not is_boundary(each.text)}
 
 
+def _introspects(node: ast.Attribute) -> bool:
+    return node.attr in _INTROSPECTION or ast.unparse(node) in ("inspect.stack", "sys.modules")
+
+
 def _runner_words(syntax: ast.Module) -> Iterator[tuple[str, int]]:
     words = [(each.text, each.line) for each in in_code(syntax)]
     for node in ast.walk(syntax):
@@ -100,4 +116,7 @@ def _runner_words(syntax: ast.Module) -> Iterator[tuple[str, int]]:
             words += [(alias.name, node.lineno) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             words.append((node.module or "", node.lineno))
+        elif isinstance(node, ast.BinOp):  # a word in pieces
+            pieces = (x.value for x in (node.left, node.right) if isinstance(x, ast.Constant))
+            words.append(("".join(piece for piece in pieces if isinstance(piece, str)), node.lineno))
     return ((word, line) for word, line in words if _RUNNER.match(word))
