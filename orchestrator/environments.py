@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..sandbox.backends import open_sandbox
 from ..sandbox.envs import prepare_environment
+from ..sandbox.envs.interpreters import is_version
 from . import folders
 
 if TYPE_CHECKING:
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 
 def sandbox_for(settings: Settings) -> Sandbox:
-    return open_sandbox(settings.sandbox)
+    version = settings.python if settings.python and is_version(settings.python) else None
+    return open_sandbox(settings.sandbox, image=settings.image, python=version, cache=folders.cache())
 
 
 def python_environment(context: Context, tree: str) -> Environment:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from ..agents.meter import Meter
@@ -10,11 +11,12 @@ from ..policies.audit.secrets import Redactor
 from ..policies.budget import Budget
 from ..policies.errors import DependencyFailed, as_redfirst_error
 from ..policies.facts import Fact
-from ..sandbox.backends import open_sandbox
 from ..sandbox.git import git, text
+from ..sandbox.images import Imaged
 from ..sandbox.isolation import Command
 from . import folders
 from .diagnostics import keep_traceback
+from .environments import sandbox_for
 from .settings import Settings, resolve
 from .skillset import catalogue
 
@@ -46,11 +48,16 @@ def _git(_: Settings) -> str:
 
 
 def _sandbox(settings: Settings) -> str:
-    sandbox = open_sandbox(settings.sandbox)
-    with tempfile.TemporaryDirectory() as folder:
-        done = sandbox.run(Command(argv=["/bin/sh", "-c", ":"], cwd=Path(folder), writable=[Path(folder)]))
-    if done.exit_code:
-        raise DependencyFailed(f"{sandbox.name} cannot run a shell: {done.stderr.strip()}", "See docs/sandbox.md.")
+    """In the folder where runs are kept, since a Docker engine may not see every folder."""
+    _state(settings)
+    with closing(sandbox_for(settings)) as sandbox, tempfile.TemporaryDirectory(dir=folders.runs().parent) as name:
+        folder, script = Path(name), "echo > seen && { python3 -V || echo no Python; }"
+        done = sandbox.run(Command(argv=["/bin/sh", "-c", script], cwd=folder, writable=[folder]))
+        if not (folder / "seen").exists():
+            cause = done.stderr.strip() or "what it writes does not arrive here"
+            raise DependencyFailed(f"{sandbox.name} cannot run a shell in {folder}: {cause}.", "See docs/sandbox.md.")
+    if isinstance(sandbox, Imaged):
+        return f"docker works: {sandbox.describe()}, which has {done.stdout.strip()}"
     return "none: the repo's code will run unconfined" if sandbox.name == "none" else f"{sandbox.name} works"
 
 

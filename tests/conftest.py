@@ -1,7 +1,10 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+NO_DOCKER = "The Docker sandbox is NOT TESTED"
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +28,27 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "xdg"))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/no-engine")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _engine():
+    from docker_engine import NoEngine, engine_with_image
+
+    with ExitStack() as stack:
+        try:
+            yield stack.enter_context(engine_with_image())
+        except NoEngine as error:
+            pytest.skip(f"{NO_DOCKER}: {error}")
+
+
+@pytest.fixture
+def engine(_engine, home, monkeypatch):
+    """A real Docker engine, with an image that has Python."""
+    monkeypatch.setenv("DOCKER_HOST", _engine.host)
+    return _engine
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = [str(report.longrepr[-1]) for report in terminalreporter.stats.get("skipped", ())]
+    if without := [reason.removeprefix("Skipped: ") for reason in reasons if NO_DOCKER in reason]:
+        terminalreporter.write_line(f"{without[0]}. {len(without)} tests did not run; see docs/sandbox.md.", red=True)

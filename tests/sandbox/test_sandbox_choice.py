@@ -10,7 +10,27 @@ def test_auto_takes_bubblewrap():
 
 def test_auto_never_falls_back_to_none(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(DependencyFailed, match="apt install bubblewrap"):
+    with pytest.raises(DependencyFailed, match=r"No Docker engine answers.*apt install bubblewrap"):
+        open_sandbox("auto")
+
+
+@pytest.mark.parametrize("reason", ["no bubblewrap", "macOS", "an image"])
+def test_auto_takes_docker(engine, monkeypatch, tmp_path, reason):
+    with engine.client() as api:
+        api.tag(engine.image, "python", "3.0")
+    if reason == "no bubblewrap":
+        monkeypatch.setenv("PATH", str(tmp_path))
+    elif reason == "macOS":
+        monkeypatch.setattr("sys.platform", "darwin")
+    image = engine.image if reason == "an image" else None
+    assert open_sandbox("auto", image=image, python="3.0").image == (image or "python:3.0")
+
+
+def test_windows_is_sent_to_wsl(monkeypatch):
+    import redfirst.sandbox.docker  # noqa: F401
+
+    monkeypatch.setattr("sys.platform", "win32")
+    with pytest.raises(DependencyFailed, match="WSL 2"):
         open_sandbox("auto")
 
 
@@ -29,7 +49,5 @@ def test_a_bubblewrap_that_cannot_start_gets_a_remedy(monkeypatch, tmp_path, com
 
 
 def test_other_names():
-    with pytest.raises(DependencyFailed, match="no Docker sandbox"):
-        open_sandbox("docker")
     with pytest.raises(BadInput, match="bubblewrap"):
         open_sandbox("chroot")

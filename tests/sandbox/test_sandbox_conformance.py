@@ -23,23 +23,25 @@ from redfirst.sandbox.process import FILE_MB
 from redfirst.sandbox.repository import Repository
 from redfirst.sandbox.workspace import Workspace
 
-ISOLATING = ["bubblewrap"]
+ISOLATING = ["bubblewrap", "docker"]
 PYTHON = interpreters.own()
 isolating = pytest.mark.parametrize("box", ISOLATING, indirect=True)
 
 
 class Box:
-    def __init__(self, name, folder):
-        self.sandbox = open_sandbox(name)
+    def __init__(self, name, folder, image):
+        self.sandbox = open_sandbox(name, image=image)
+        self.image = image
+        self.python, self.shown = ("python3", ()) if image else (str(PYTHON), interpreters.folders(PYTHON))
         self.folder = folder
         folder.mkdir()
 
     def run(self, code, *arguments, readable=(), network=False, env=None, **limits):
         command = Command(
-            argv=[str(PYTHON), "-c", dedent(code), *map(str, arguments)],
+            argv=[self.python, "-c", dedent(code), *map(str, arguments)],
             cwd=self.folder,
             env=env or {},
-            readable=[*interpreters.folders(PYTHON), *readable],
+            readable=[*self.shown, *readable],
             writable=[self.folder],
             network=network,
             limits=Limits(**limits),
@@ -49,7 +51,10 @@ class Box:
 
 @pytest.fixture(params=[*ISOLATING, "none"])
 def box(request, tmp_path):
-    return Box(request.param, tmp_path / "work")
+    image = request.getfixturevalue("engine").image if request.param == "docker" else None
+    box = Box(request.param, tmp_path / "work", image)
+    yield box
+    box.sandbox.close()
 
 
 def bare(code, *arguments):
@@ -170,7 +175,8 @@ def test_cannot_read_a_secret_in_home(box, monkeypatch, tmp_path, network):
 @isolating
 def test_sees_neither_host_processes_nor_the_rest_of_the_disk(box):
     code = "import os, sys; print(*filter(os.path.exists, sys.argv[1:]))"
-    paths = [f"/proc/{os.getpid()}", __file__, "/etc/shadow", "/run", "/var"]
+    paths = [f"/proc/{os.getpid()}", __file__]
+    paths += [os.environ["DOCKER_HOST"].removeprefix("unix://")] if box.image else ["/etc/shadow", "/run", "/var"]
     assert bare(code, *paths).split() == paths
     assert box.run(code, *paths).stdout == "\n"
 
@@ -291,6 +297,38 @@ def test_a_daemon_ends_with_the_command(box, mark):
     assert marked(mark)
 
 
+@isolating
+def test_a_command_finds_nothing_of_the_one_before(box):
+    code = """
+        import ctypes, os
+        paths = [os.path.expanduser(f"{folder}/.left") for folder in ("/tmp", "~", "/dev/shm")]
+        print(sum(map(os.path.exists, paths)), ctypes.CDLL(None).shmget(7, 1, 0) >= 0)
+        for path in paths:
+            os.makedirs(f"{path}/within", exist_ok=True)
+            os.chmod(path, 0o500)
+        ctypes.CDLL(None).shmget(7, 1, 0o1600)
+    """
+    assert box.run(code + code).stdout == "0 False\n3 True\n"
+    assert box.run(code).stdout == "0 False\n"
+
+
+@isolating
+def test_a_folder_shown_to_one_command_is_not_shown_to_the_next(box, tmp_path):
+    shown = tmp_path / "café a,b:c"
+    shown.mkdir()
+    code = "import os, sys; print(os.path.exists(sys.argv[1]))"
+    assert [box.run(code, shown, readable=each).stdout for each in ([shown], [])] == ["True\n", "False\n"]
+
+
+def test_a_folder_that_was_made_anew_is_the_one_that_is_seen(box):
+    assert box.run("").exit_code == 0
+    box.folder.rmdir()
+    box.folder.mkdir()
+    (box.folder / "new").write_text("old")
+    assert box.run("open('new', 'a').write('er')").stderr == ""
+    assert (box.folder / "new").read_text() == "older"
+
+
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_redfirst(box, mark, sent):
     ready = box.folder / "ready"
@@ -300,9 +338,10 @@ def test_nothing_outlives_redfirst(box, mark, sent):
         from redfirst.sandbox.backends import open_sandbox
         from redfirst.sandbox.isolation import Command
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        argv = {[str(PYTHON), "-c", dedent(DAEMON), str(ready), "60", mark]!r}
-        folders = dict(readable={interpreters.folders(PYTHON)!r}, writable=[{box.folder!r}])
-        open_sandbox({box.sandbox.name!r}).run(Command(argv=argv, cwd=Path("/"), **folders))
+        argv = {[box.python, "-c", dedent(DAEMON), str(ready), "60", mark]!r}
+        folders = dict(readable={box.shown!r}, writable=[{box.folder!r}])
+        sandbox = open_sandbox({box.sandbox.name!r}, image={box.image!r}, cache={box.folder.parent!r})
+        sandbox.run(Command(argv=argv, cwd=Path("/"), **folders))
     """
     with subprocess.Popen([sys.executable, "-c", dedent(caller)], stderr=subprocess.DEVNULL) as process:
         assert eventually(ready.exists) and len(marked(mark)) >= 2
