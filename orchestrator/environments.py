@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..agents.repair import Repairer
 from ..sandbox.backends import open_sandbox
 from ..sandbox.envs import prepare_environment
 from ..sandbox.envs.interpreters import is_version
@@ -22,6 +23,16 @@ def sandbox_for(settings: Settings) -> Sandbox:
 
 
 def python_environment(context: Context, tree: str) -> Environment:
+    settings = context.settings
     return prepare_environment(
-        context.workspace, tree, context.sandbox, folders.cache(), python=context.settings.python, progress=context.note
+        context.workspace,
+        tree,
+        context.sandbox,
+        folders.cache(),
+        python=settings.python,
+        project=settings.project,
+        setup=settings.setup,
+        test_command=settings.test_command,
+        repair=Repairer(context.model, settings.max_attempts) if context.model else None,
+        progress=context.note,
     )

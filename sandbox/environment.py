@@ -16,6 +16,7 @@ class Environment:
     notes: tuple[str, ...] = ()  # what the user should know, such as a test dependency that would not install
     folder: str = "."  # the project's folder in the repo: where its suite is, and where its tests expect to start
     pytest_arguments: tuple[str, ...] = ()  # from `test_command`; they count as more `addopts`, run from `folder`
+    fault: str = ""  # why no test of the suite can be collected, though the project imports
     rebuild: Callable[[str], Path | None] | None = field(default=None, compare=False, repr=False)
 
     def built_for(self, tree: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""What an installer needs of the user's settings: certificates, proxies and package indexes, in uv's terms."""
+"""What an installer needs of the user's settings: certificates, proxies and package indexes, for uv and pip."""
 
 import configparser
 import os
@@ -49,7 +49,12 @@ def _variables() -> dict[str, str]:
     if "UV_EXTRA_INDEX_URL" in found:
         found["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # how pip treats several indexes
     names = (*_CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES), *_UV)
-    return found | {name: os.environ[name] for name in names if os.environ.get(name)}
+    found |= {name: os.environ[name] for name in names if os.environ.get(name)}
+    # Set-up commands may use pip, and so does fetching uv for an image.
+    for_pip = {f"PIP_{theirs.upper().replace('-', '_')}": found.get(ours) for theirs, ours in _FROM_PIP.items()}
+    for_pip["PIP_INDEX_URL"] = found.get("UV_DEFAULT_INDEX") or for_pip["PIP_INDEX_URL"]
+    for_pip["PIP_FIND_LINKS"] = found.get("UV_FIND_LINKS", "").replace(",", " ")
+    return {name: value for name, value in for_pip.items() if value} | found
 
 
 def _pip_settings() -> dict[str, str]:

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from . import runners
+from .amendment import is_plain_variable
 from .project import Project, items, poetry_range, table
 
 REQUIREMENTS_FILE = re.compile(r"((tests?|testing|ci|dev)/)?([\w.-]*(require|reqs)[\w.-]*(/[\w.-]+)?)\.(txt|in|pip)")
@@ -27,7 +29,7 @@ def runtime(project: Project) -> list[Requirement]:
     return parsed(
         [
             *items(table(project.pyproject, "project").get("dependencies")),
-            *_poetry(table(project.poetry, "dependencies"), optional=False),
+            *_poetry(project, table(project.poetry, "dependencies"), optional=False),
             *items(table(project.setup_cfg, "options").get("install_requires")),
             *items(project.setup_py.get("install_requires")),
         ]
@@ -37,7 +39,7 @@ def runtime(project: Project) -> list[Requirement]:
 def groups(project: Project) -> dict[str, list[Requirement]]:
     """Every other list of requirements, by its name. An extra's name is in square brackets."""
     found: defaultdict[str, list[Requirement]] = defaultdict(list)
-    for name, lines in (*_extras(project), *_tool_tables(project), *_tox(project)):
+    for name, lines in (*_extras(project), *_tool_tables(project), *_tox(project), *_hatch_and_nox(project)):
         found[name] += parsed(lines)
     for path in filter(REQUIREMENTS_FILE.fullmatch, project.blobs):
         stem = path.rpartition(".")[0]
@@ -60,18 +62,16 @@ def _tool_tables(project: Project) -> Iterator[tuple[str, Iterable[str]]]:
     yield "tests", items(project.setup_py.get("tests_require"))
     yield "tests", items(table(project.setup_cfg, "options").get("tests_require"))
     yield "dev", items(table(tool, "uv").get("dev-dependencies"))
-    yield "dev", _poetry(table(project.poetry, "dev-dependencies"))
-    yield "dev", _poetry(table(project.toml("Pipfile"), "dev-packages"))
-    yield "requirements", _poetry(table(project.toml("Pipfile"), "packages"))
-    yield "optional", _poetry(table(project.poetry, "dependencies"))
+    yield "dev", _poetry(project, table(project.poetry, "dev-dependencies"))
+    yield "dev", _poetry(project, table(project.toml("Pipfile"), "dev-packages"))
+    yield "requirements", _poetry(project, table(project.toml("Pipfile"), "packages"))
+    yield "optional", _poetry(project, table(project.poetry, "dependencies"))
     for name in table(project.pyproject, "dependency-groups"):
         yield name, _dependency_group(project, name, set())
     for name, group in table(project.poetry, "group").items():
-        yield name, _poetry(table(group, "dependencies"))
+        yield name, _poetry(project, table(group, "dependencies"))
     for name, lines in table(tool, "pdm", "dev-dependencies").items():
-        yield name, items(lines)
-    for name, env in table(tool, "hatch", "envs").items():
-        yield name, [*items(table(env).get("dependencies")), *items(table(env).get("extra-dependencies"))]
+        yield name, [each for line in items(lines) for each in _line(project, str(line), "", set())]
 
 
 def _dependency_group(project: Project, name: str, seen: set[str]) -> Iterator[str]:
@@ -84,10 +84,13 @@ def _dependency_group(project: Project, name: str, seen: set[str]) -> Iterator[s
                 yield from _dependency_group(project, str(table(entry).get("include-group")), seen)
 
 
-def _poetry(dependencies: dict[str, object], *, optional: bool = True) -> Iterator[str]:
+def _poetry(project: Project, dependencies: dict[str, object], *, optional: bool = True) -> Iterator[str]:
     for name, value in dependencies.items():
         about = table(value)
-        if name == "python" or about.keys() & {"path", "git", "url"} or (about.get("optional") and not optional):
+        if name == "python" or about.keys() & {"git", "url"} or (about.get("optional") and not optional):
+            continue
+        if "path" in about:
+            yield from _local(project, str(about["path"]))
             continue
         constraint = poetry_range(value if isinstance(value, str) else str(about.get("version", "")))
         pythons = re.findall(r"([<>=!~]+)([^,]+)", poetry_range(str(about.get("python", ""))))
@@ -98,30 +101,36 @@ def _poetry(dependencies: dict[str, object], *, optional: bool = True) -> Iterat
 
 
 def _tox(project: Project) -> Iterator[tuple[str, Iterable[str]]]:
-    sections = project.ini("tox.ini") or project.setup_cfg
-    for env in (
-        table(sections, "testenv"),
-        table(project.pyproject, "tool", "tox", "env_run_base"),
-        table(project.toml("tox.toml"), "env_run_base"),
-    ):
-        for line in _tox_lines(env.get("deps"), sections):
+    for env in runners.tox_environments(project):
+        for line in runners.tox_lines(env.get("deps"), project):
             yield "tox tests", _line(project, line, "", set())
-        for extras in _tox_lines(env.get("extras"), sections):
+        for extras in runners.tox_lines(env.get("extras"), project):
             yield "tox tests", [f"{project.name}[{extras}]"]
-        for name in _tox_lines(env.get("dependency_groups"), sections):
+        for name in runners.tox_lines(env.get("dependency_groups"), project):
             yield "tox tests", _dependency_group(project, name, set())
 
 
-def _tox_lines(value: object, sections: dict[str, dict[str, str]]) -> Iterator[str]:
-    """Lines for every Python 3. Those for one factor (`django22: ...`) belong to a matrix that is not run."""
-    text = "\n".join(map(str, items(value)))
-    text = re.sub(r"\{\[([^]]+)\](\w+)\}", lambda found: table(sections, found[1]).get(found[2], ""), text)
-    for line in items(re.sub(r"\{tox_?(inidir|root)\}(/|\{/\})", "", text)):
-        condition = re.match(r"([\w!{},.-]+) ?:\s+(.*)", line)
-        if not condition:
-            yield line
-        elif re.fullmatch(r"py3?|!\w+|tests?", condition[1]):
-            yield condition[2]
+def _hatch_and_nox(project: Project) -> Iterator[tuple[str, Iterable[str]]]:
+    for name, value in runners.hatch_environments(project).items():
+        env = table(value)
+        yield name, [*items(env.get("dependencies")), *items(env.get("extra-dependencies"))]
+        yield name, [f"{project.name}[{extra}]" for extra in items(env.get("features"))]
+        for group in items(env.get("dependency-groups")):
+            yield name, _dependency_group(project, str(group), set())
+    for line in runners.nox_lines(project):
+        yield "nox tests", _line(project, line, "", set())
+
+
+def variables(project: Project) -> dict[str, str]:
+    """Those that tox or Hatch sets to a constant."""
+    constants = ((name, value) for name, value in runners.settings(project) if isinstance(value, str))
+    return {name: value for name, value in constants if "{" not in value and is_plain_variable(name, value)}
+
+
+def _local(project: Project, path: str, extras: str = "") -> Iterator[str]:
+    """A folder of the repo, in a form that no index can answer for."""
+    if name := project.at(path).name:
+        yield f"{name}{extras}" if name == project.name else f"{name}{extras} @ file:///in-the-repo"
 
 
 def _file(project: Project, path: str, seen: set[str]) -> Iterator[str]:
@@ -134,7 +143,17 @@ def _file(project: Project, path: str, seen: set[str]) -> Iterator[str]:
 def _line(project: Project, line: str, folder: str, seen: set[str]) -> Iterator[str]:
     if included := re.match(r"(?:-r|--requirement)[\s=]*(\S+)", line):
         yield from _file(project, posixpath.normpath(posixpath.join(folder, included[1])), seen)
-    elif own := re.match(r"(?:-e\s*)?\.+/?(\[.+\])", line):
-        yield f"{project.name}{own[1]}"
+    elif group := re.match(r"--group[\s=]+(\S+)", line):
+        yield from _dependency_group(project, group[1], set())
+    elif local := re.fullmatch(
+        r"(?:-e\s*|--editable[\s=]+)?(?:file:)?(\.[^[#\s]*|[\w-]+/[^[#\s]*)(\[.+\])?(\s+#.*)?", line
+    ):
+        # pip reads such a path from its working folder, but many authors write it from the file's.
+        found = [
+            each for start in (".", folder) for each in _local(project, posixpath.join(start, local[1]), local[2] or "")
+        ]
+        yield from found[:1]
+    elif rooted := re.search(r"\$\{PROJECT_ROOT\}/([^[#\s]*)", line):
+        yield from _local(project, rooted[1])
     else:
         yield line

@@ -7,31 +7,32 @@ from pathlib import Path
 from ...policies.errors import BadInput, DependencyFailed
 from ..environment import Environment
 from ..network import too_wide
-from . import interpreters, layout, wheels
+from . import commands, family, interpreters, wheels
 from .health import Trial
 from .project import Project, items
 from .workshop import Workshop, ending
 
 
-def adopt(shop: Workshop, project: Project) -> Environment:
-    where = layout.guessed(project)
+def adopt(shop: Workshop, project: Project, start: Environment) -> Environment:
+    where = family.gather(shop, project, wheels.unbuilt(project), describe=wheels.unbuilt).layout
     shop.packages.mkdir()
-    environment = Environment(
-        python=shop.python,
-        readable=(shop.packages, *interpreters.folders(shop.python), *_editable(shop.python, where.modules)),
+    environment = replace(
+        start,
+        readable=(*start.readable, *(_editable(shop.python, where.modules) if shop.toolchain.folders else ())),
         import_roots=where.roots,
-        variables={"PATH": f"{shop.python.parent}:/usr/local/bin:/usr/bin:/bin"},
+        variables={**shop.variables, "PATH": f"{shop.python.parent}:/usr/local/bin:/usr/bin:/bin"},
     )
     beside = {**environment.variables, "PYTHONPATH": str(shop.packages)}
-    trial = Trial(shop, environment)
-    _require_python(shop, trial)
+    _require_python(shop, trial := Trial(shop, environment))
+    if shop.setup:
+        commands.run(shop, project, environment)
+        trial = Trial(shop, environment)
     health = trial.imports(where.modules)
     if health.failures and project.packaged:  # it may need its metadata, or files that its build makes
-        distribution = wheels.build(shop, project)
-        if hollow := distribution.hollow_wheel(shop):
+        distribution = family.gather(shop, project, wheels.build(shop, project))
+        if hollow := distribution.hollow_wheels(shop):
             _install_beside(shop, "--no-deps", *hollow)
-        built = shop.built if shop.built.exists() else None
-        environment = replace(environment, import_roots=distribution.layout.roots, built=built, variables=beside)
+        environment = replace(environment, import_roots=distribution.layout.roots, variables=beside)
         trial = Trial(shop, environment)
         health = trial.imports(distribution.layout.modules)
     health.require_imports()
@@ -43,7 +44,7 @@ def adopt(shop: Workshop, project: Project) -> Environment:
         if failure:
             raise DependencyFailed(f"pytest cannot be supplied:\n{failure}\n", f"Install pytest for {shop.python}.")
         notes.append(f"{shop.python} has no working pytest 7 or later, so one is supplied from outside it.")
-    return replace(environment, notes=tuple(notes))
+    return replace(environment, built=shop.built if shop.built.exists() else None, notes=tuple(notes))
 
 
 def _require_python(shop: Workshop, trial: Trial) -> None:

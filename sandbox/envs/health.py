@@ -2,18 +2,16 @@
 
 import json
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...policies.errors import DependencyFailed
 from ..environment import Environment
 from ..isolation import Command, Limits
 from .project import table
-from .workshop import Workshop, ending
+from .workshop import BuildFailed, Workshop, ending
 
 _MOST_MODULES = 20
 _NO_TESTS = ("--noconftest", "-c", os.devnull, "--rootdir=.", "--ignore-glob=*")
@@ -40,6 +38,12 @@ class Health:
     def messages(self) -> list[str]:
         return [*self.failures.values(), *self.errors.values(), *filter(None, [self.stopped])]
 
+    @property
+    def fault(self) -> str:
+        """Why no test at all is collected, where the suite has some."""
+        errors = [f"{path}: {error}" for path, error in list(self.errors.items())[:10]]
+        return "" if self.collected else "\n".join(filter(None, [self.stopped, *errors]))
+
     def notes(self) -> list[str]:
         notes = [f"`import {name}` fails: {ending(error, 1)}" for name, error in self.failures.items()]
         if self.stopped:
@@ -52,9 +56,10 @@ class Health:
     def require_imports(self, context: Sequence[str] = ()) -> None:
         if not self.imports:
             name, error = next(iter(self.failures.items()))
-            raise DependencyFailed(
+            raise BuildFailed(
                 "\n".join([f"The project does not import (`import {name}`):", ending(error), *context, ""]),
-                "Pass `--python` the path of an environment in which it works, or the Python version that it needs.",
+                "Pass `--python` the path of an environment in which it works, or the Python version that it needs, "
+                "or give the commands that it lacks in `setup`.",
             )
 
 
@@ -62,13 +67,7 @@ class Trial:
     def __init__(self, shop: Workshop, environment: Environment) -> None:
         self._shop = shop
         self._environment = environment
-        self._copy = shop.export()
-        for file in (path for path in shop.built.rglob("*") if path.is_file()):
-            target = self._copy / file.relative_to(shop.built)
-            if target.resolve() == target:  # a link in the tree must not lead the copy elsewhere
-                with suppress(OSError):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, target)
+        self._copy = shop.staged()
 
     def imports(self, modules: Sequence[str]) -> Health:
         modules = modules[:_MOST_MODULES]
@@ -104,8 +103,14 @@ class Trial:
         paths += filter(None, [environment.variables.get("PYTHONPATH")])
         command = Command(
             argv=[str(environment.python), "-c", Path(__file__).with_name("probe.py").read_text(), *arguments],
-            cwd=self._copy,
-            env={**environment.variables, "PYTHONPATH": os.pathsep.join(paths), "NO_COLOR": "1", **(env or {})},
+            cwd=self._copy / environment.folder,
+            env={
+                **environment.variables,
+                "PYTHONPATH": ":".join(paths),
+                "NO_COLOR": "1",
+                "REDFIRST_TREE": str(self._copy),
+                **(env or {}),
+            },
             readable=environment.readable,
             writable=[self._copy],
             limits=Limits(seconds=30 if arguments[0] == "collect" else 120),

@@ -1,6 +1,5 @@
 """Filling a virtual environment according to a recipe."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +7,10 @@ from pathlib import Path
 from ...policies.errors import DependencyFailed
 from ..isolation import Completed
 from . import declared
+from .files import empty
 from .needs import follows_pytest, unpinned
 from .wheels import Distribution
-from .workshop import Workshop, ending, remove
-
-_OUTAGE = re.compile(r"Failed to fetch: `\S+/simple/|No space left on device")
+from .workshop import NETWORK_REMEDY, Workshop, ending, require_no_outage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +18,7 @@ class Recipe:
     pytest: str = "pytest>=7"
     added: tuple[str, ...] = ()
     resolve: tuple[str, ...] = ()  # uv's options for choosing the versions of runtime dependencies
+    locked: tuple[str, ...] = ()  # the pins of a lock file
     relaxed: bool = False  # whether the pins of test dependencies are dropped
     why: tuple[str, ...] = ()
 
@@ -33,16 +32,29 @@ class Installer:
 
     def install(self, recipe: Recipe, runtime: Sequence[str]) -> list[str]:
         """Start from nothing, and return notes on what had to be left out."""
-        remove(self._shop.packages)
-        made = self._shop.uv("venv", "--no-project", "--python", self._shop.python, self._shop.packages, network=False)
+        empty(self._shop.packages)
+        made = self._shop.uv("venv", "--no-project", "--python", self._shop.python, self._shop.packages)
         _require(made, f"A virtual environment cannot be made with {self._shop.python}")
         wanted = [*runtime, *recipe.added, *(map(unpinned, self._for_tests) if recipe.relaxed else self._for_tests)]
-        hollow = self._distribution.hollow_wheel(self._shop)
+        wanted += ["pip"] if self._shop.setup else []
+        hollow = self._distribution.hollow_wheels(self._shop)
+        notes: list[str] = []
+        if recipe.locked:
+            # Wheels only: a version that is older than this Python would compile for minutes, and then fail.
+            options = (
+                "--only-binary",
+                ":all:",
+                "-c",
+                str(self._shop.give("lock.txt", "\n".join(recipe.locked).encode())),
+            )
+            if (result := self._add(*options, recipe.pytest, *hollow, *wanted)).exit_code == 0:
+                return []
+            notes.append(f"The lock file's versions cannot be installed, so others are used: {_reason(result)}")
         if self._add(recipe.pytest, *hollow, *wanted).exit_code == 0:
-            return []
+            return notes
         _require(self._add(recipe.pytest), "pytest cannot be installed")
-        notes = self._add_each([recipe.pytest], wanted)
-        if hollow and (result := self._add("--no-deps", *self._distribution.hollow_wheel(self._shop))).exit_code:
+        notes += self._add_each([recipe.pytest], wanted)
+        if hollow and (result := self._add("--no-deps", *self._distribution.hollow_wheels(self._shop))).exit_code:
             notes.append(f"The project's metadata is not installed: {_reason(result)}")
         return notes
 
@@ -57,6 +69,11 @@ class Installer:
         result = self._shop.uv("pip", "compile", *options, source)
         pins = [str(pin) for pin in declared.parsed(result.stdout.splitlines()) if not follows_pytest(pin)]
         return None if result.exit_code else pins
+
+    def take_out_the_project(self) -> None:
+        """A set-up command may have installed a copy of its code, which would outlive a file deleted from the tree."""
+        if hollow := self._distribution.hollow_wheels(self._shop):
+            self._add("--reinstall", "--no-deps", *hollow)
 
     def uninstall(self, name: str) -> None:
         self._shop.uv("pip", "uninstall", "--python", self.python, "--", name, network=False)
@@ -77,17 +94,15 @@ class Installer:
 
     def _add(self, *arguments: str) -> Completed:
         result = self._shop.uv("pip", "install", "--compile-bytecode", "--python", self.python, *arguments)
-        if result.timed_out or _OUTAGE.search(result.stderr):  # what passes must not be cached as a missing package
+        require_no_outage(result, "Dependencies cannot be installed")
+        if result.timed_out:
             _require(result, "Dependencies cannot be installed")
         return result
 
 
 def _require(result: Completed, cause: str) -> None:
     if result.exit_code:
-        raise DependencyFailed(
-            f"{cause}:\n{ending(result.stderr)}\n",
-            "Check the network and pip's index settings, or pass `--python` an environment that has pytest.",
-        )
+        raise DependencyFailed(f"{cause}:\n{ending(result.stderr)}\n", NETWORK_REMEDY)
 
 
 def _reason(result: Completed) -> str:

@@ -45,6 +45,10 @@ def fitting(required: SpecifierSet) -> Path | None:
     return min(fits)[1] if fits else None
 
 
+def versions() -> list[str]:
+    return sorted({version.rpartition(".")[0] for version, _ in _installed()}, key=_numbers)
+
+
 def own() -> Path:
     return Path(sys.executable).resolve()
 

@@ -18,6 +18,10 @@ class Layout:
     roots: tuple[str, ...]
     modules: tuple[str, ...]  # the top-level names
 
+    def in_repo(self, project: Project) -> "Layout":
+        """This module's functions give roots relative to the project's folder."""
+        return Layout(tuple(map(project.in_repo, self.roots)), self.modules)
+
 
 def guessed(project: Project) -> Layout:
     """From the configuration and the usual folder names."""

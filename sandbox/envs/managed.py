@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from ...policies.errors import DependencyFailed
+from packaging.utils import canonicalize_name
+
 from ..environment import Environment
 from ..git import git, text
-from . import declared, interpreters, needs, wheels
+from . import commands, declared, family, locks, needs, wheels
 from .health import Health, Trial
 from .installer import Installer, Recipe
 from .project import Project, table
-from .workshop import Workshop
+from .workshop import BuildFailed, Workshop
 
 _YEAR = timedelta(days=365)
 
@@ -25,34 +26,50 @@ class _Attempt:
     notes: Sequence[str]
 
 
-def build(shop: Workshop, project: Project, used: needs.Usage) -> Environment:
-    return _Builder(shop, project, used).build()
+def build(shop: Workshop, project: Project, start: Environment, used: needs.Usage) -> Environment:
+    return _Builder(shop, project, start, used).build()
 
 
 class _Builder:
-    def __init__(self, shop: Workshop, project: Project, used: needs.Usage) -> None:
+    def __init__(self, shop: Workshop, project: Project, start: Environment, used: needs.Usage) -> None:
         self._shop = shop
         self._project = project
-        self._distribution = distribution = wheels.build(shop, project)
-        groups = {**declared.groups(project), **distribution.extras}
-        packaged = project.packaged and not distribution.failure
-        self._for_tests = needs.for_tests(distribution.name, groups, used, packaged=packaged)
-        listed = needs.for_tests(distribution.name, groups, used, packaged=False)
-        self._reserve = tuple(line for line in listed if line not in self._for_tests)
+        own = wheels.build(shop, project)
+        groups = {**declared.groups(project), **own.extras}
+        for_tests = needs.for_tests(own.name, groups, used, packaged=project.packaged and not own.failure)
+        listed = needs.for_tests(own.name, groups, used, packaged=False)
+        whole = family.gather(shop, project, own, listed)
+        replaced = {_name(line) for line in (*shop.amendment.add, *shop.amendment.drop)} | whole.names
+        self._distribution = distribution = whole.without(replaced)
+        # A release of the repo's own code, from the index, would stand in for what the tree lacks.
+        added = [line for line in shop.amendment.add if _name(line) not in whole.names]
+        self._for_tests = [*added, *(line for line in for_tests if _name(line) not in replaced)]
+        self._reserve = tuple(line for line in listed if line not in for_tests and _name(line) not in replaced)
+        self._locked = tuple(pin for pin in locks.pins(project) if _name(pin) not in replaced)
         self._installer = Installer(shop, distribution, self._for_tests)
-        self._environment = Environment(
+        path = f"{shop.packages}/bin:/usr/local/bin:/usr/bin:/bin"
+        self._environment = replace(
+            start,
             python=self._installer.python,
-            readable=(shop.packages, *interpreters.folders(shop.python)),
             import_roots=distribution.layout.roots,
-            variables={"PATH": f"{shop.packages}/bin:/usr/local/bin:/usr/bin:/bin", "VIRTUAL_ENV": str(shop.packages)},
-            built=shop.built if shop.built.exists() else None,
+            variables={**shop.variables, "PATH": path, "VIRTUAL_ENV": str(shop.packages)},
         )
 
     def build(self) -> Environment:
         self._shop.progress("Installing dependencies")
-        best = last = self._attempt(Recipe(), self._installer.runtime(Recipe()) or [])
-        additions = (self._requirements_file, self._old_setuptools)
-        for repair in (*additions, self._old_pytest, self._old_dependencies, self._new_test_dependencies):
+        amendment = self._shop.amendment
+        first = (
+            Recipe(resolve=("--exclude-newer", str(amendment.as_of)))
+            if amendment.as_of
+            else Recipe(locked=self._locked)
+        )
+        if (runtime := self._installer.runtime(first)) is None:
+            raise BuildFailed(f"The dependencies cannot be resolved as of {amendment.as_of}.", "Choose another day.")
+        best = last = self._attempt(first, runtime)
+        repairs = [self._requirements_file, self._old_setuptools, self._old_pytest, self._unlocked]
+        if not amendment.changes():  # otherwise these have been tried, and they are slow
+            repairs += [self._old_dependencies, self._new_test_dependencies]
+        for repair in repairs:
             for recipe in repair(best.recipe, best.health):
                 runtime = self._installer.runtime(recipe)
                 if runtime is None or (recipe.resolve != best.recipe.resolve and runtime == last.runtime):
@@ -68,13 +85,16 @@ class _Builder:
         if last is not best:
             self._attempt(best.recipe, best.runtime)
         if best.health.stopped and (reason := Trial(self._shop, self._environment).pytest_failure()):
-            raise DependencyFailed(
-                f"pytest does not start:\n{reason}\n", "Pass `--python` an environment where it does."
-            )
-        return replace(self._environment, notes=(*notes, *best.recipe.why, *best.health.notes()))
+            raise BuildFailed(f"pytest does not start:\n{reason}\n", "Pass `--python` an environment where it does.")
+        built = self._shop.built if self._shop.built.exists() else None
+        notes += [*best.recipe.why, *best.health.notes()]
+        return replace(self._environment, built=built, notes=tuple(notes), fault=best.health.fault)
 
     def _attempt(self, recipe: Recipe, runtime: Sequence[str]) -> _Attempt:
         notes = self._installer.install(recipe, runtime)
+        if self._shop.setup:
+            commands.run(self._shop, self._project, self._environment)
+            self._installer.take_out_the_project()
         trial = Trial(self._shop, self._environment)
         health = trial.health(self._distribution.layout.modules)
         if health.stopped and trial.pytest_failure() and not trial.pytest_failure(plugins=[]):
@@ -100,6 +120,11 @@ class _Builder:
         if health.imports and _unexplained(health):
             yield replace(recipe, pytest="pytest>=7,<8", why=(*recipe.why, "pytest 7 is used, to collect more tests."))
 
+    def _unlocked(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
+        if recipe.locked and _unexplained(health):
+            why = "The lock file is passed over, because its versions do not work."
+            yield replace(recipe, locked=(), why=(*recipe.why, why))
+
     def _old_dependencies(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
         has_dependencies = self._distribution.runtime or (health.failures and self._for_tests)
         if not has_dependencies or not (health.failures or _unexplained(health)):
@@ -107,10 +132,10 @@ class _Builder:
         # A suite that collects in part is worth one retry; a project that does not import is worth them all.
         for day in self._eras()[: None if health.failures else 1]:
             why = f"Dependencies are resolved as of {day}, because the newest do not work."
-            yield replace(recipe, resolve=("--exclude-newer", str(day)), why=(*recipe.why, why))
+            yield replace(recipe, locked=(), resolve=("--exclude-newer", str(day)), why=(*recipe.why, why))
         if health.failures:
             why = "The lowest allowed dependencies are used, because the newest do not work."
-            yield replace(recipe, resolve=("--resolution", "lowest-direct"), why=(*recipe.why, why))
+            yield replace(recipe, locked=(), resolve=("--resolution", "lowest-direct"), why=(*recipe.why, why))
 
     def _new_test_dependencies(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
         if _unexplained(health) and any(needs.unpinned(line) != line for line in self._for_tests):
@@ -126,6 +151,10 @@ class _Builder:
             known.append(date(max(years), 12, 31))
         guesses = [*known, *(today - _YEAR * years for years in (2, 4, 6))]
         return list(dict.fromkeys(day for day in guesses if today - day > _YEAR / 12))
+
+
+def _name(line: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", line)[0])
 
 
 def _unexplained(health: Health) -> bool:

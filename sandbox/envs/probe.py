@@ -18,12 +18,23 @@ def say(**facts: object) -> None:
     os.write(_OUTPUT, f"\n{_MARK}{json.dumps(facts)}\n".encode())
 
 
+def import_own(name: str, here: Path) -> Any:
+    """A namespace package always imports, so the first package that the tree has in it is imported too."""
+    module = importlib.import_module(name)
+    folders = [] if getattr(module, "__file__", None) else [Path(each) for each in getattr(module, "__path__", ())]
+    children = [child for folder in folders if here in folder.resolve().parents for child in sorted(folder.iterdir())]
+    for child in children:
+        if child.name.isidentifier() and not child.name.startswith("test") and (child / "__init__.py").is_file():
+            return importlib.import_module(f"{name}.{child.name}")
+    return module
+
+
 def check_imports(names: list[str]) -> None:
-    here = Path.cwd().resolve()
+    here = Path(os.environ["REDFIRST_TREE"]).resolve()
     failures: dict[str, str] = {}
     for name in names:
         try:
-            module = importlib.import_module(name)
+            module = import_own(name, here)
             origin = getattr(module, "__file__", None)
             if origin and here not in Path(origin).resolve().parents:
                 failures[name] = f"{name} comes from {origin}, not from the repo."

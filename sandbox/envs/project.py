@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import posixpath
 import re
 import tomllib
 import warnings
@@ -47,13 +48,38 @@ def poetry_range(constraint: str) -> str:
 
 
 class Project:
-    def __init__(self, blobs: Mapping[str, str], read: Callable[[str], bytes | None]) -> None:
-        self.blobs = blobs
+    """One folder of a repo. Its paths are relative to that folder; those given to the constructor, to the root."""
+
+    def __init__(self, blobs: Mapping[str, str], read: Callable[[str], bytes | None], folder: str = ".") -> None:
+        self.folder = folder
+        self._all = blobs
         self._read = read
+
+    @cached_property
+    def blobs(self) -> Mapping[str, str]:
+        prefix = "" if self.folder == "." else f"{self.folder}/"
+        return {path.removeprefix(prefix): blob for path, blob in self._all.items() if path.startswith(prefix)}
+
+    @property
+    def repo(self) -> "Project":
+        return self if self.folder == "." else self._root
+
+    @cached_property
+    def _root(self) -> "Project":
+        return Project(self._all, self._read)
+
+    def at(self, path: str) -> "Project":
+        return Project(self._all, self._read, self.in_repo(path))
+
+    def without(self, unwanted: Callable[[str], bool]) -> "Project":
+        return Project({path: blob for path, blob in self._all.items() if not unwanted(path)}, self._read, self.folder)
+
+    def in_repo(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, path))
 
     def text(self, path: str) -> str:
         """Only regular files of the tree can be read, so no link or `..` leads to the host's."""
-        data = (self._read(path) if path in self.blobs else None) or b""
+        data = (self._read(self.in_repo(path)) if self.in_repo(path) in self._all else None) or b""
         encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         return data.decode(encoding, errors="replace").replace("\r\n", "\n")
 
@@ -64,9 +90,20 @@ class Project:
             return {}
 
     def ini(self, path: str) -> dict[str, dict[str, str]]:
+        return self.sections(self.text(path))
+
+    def syntax(self, path: str) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self.text(path))
+        except (SyntaxError, ValueError, RecursionError):
+            return ast.Module([], [])
+
+    @staticmethod
+    def sections(text: str) -> dict[str, dict[str, str]]:
         parser = configparser.RawConfigParser(strict=False)
         with suppress(configparser.Error):
-            parser.read_string(self.text(path))
+            parser.read_string(text)
         return {section: dict(parser.items(section)) for section in parser.sections()}
 
     @cached_property
@@ -84,11 +121,7 @@ class Project:
     @cached_property
     def setup_py(self) -> dict[str, Any]:
         """The arguments of `setup()` that are literals, or names for literals."""
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                nodes = list(ast.walk(ast.parse(self.text("setup.py"))))
-        except (SyntaxError, ValueError, RecursionError):
-            return {}
+        nodes = list(ast.walk(self.syntax("setup.py")))
         names = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
         found: dict[str, Any] = {}
         for call in nodes:
@@ -103,6 +136,18 @@ class Project:
     def packaged(self) -> bool:
         declares = "project" in self.pyproject or "build-system" in self.pyproject or bool(self.poetry)
         return declares or "setup.py" in self.blobs
+
+    @property
+    def makes_a_wheel(self) -> bool:
+        """An application may use a packaging tool for its dependencies alone."""
+        tool = table(self.pyproject, "tool")
+        choices = (
+            self.poetry.get("package-mode"),
+            table(tool, "pdm").get("distribution"),
+            table(tool, "uv").get("package"),
+        )
+        only_poetry = self.poetry and "build-system" not in self.pyproject and "setup.py" not in self.blobs
+        return self.packaged and False not in choices and not only_poetry
 
     def _field(self, name: str) -> str:
         tables = (table(self.pyproject, "project"), self.poetry, table(self.setup_cfg, "metadata"), self.setup_py)
@@ -128,6 +173,12 @@ class Project:
     @cached_property
     def changelog(self) -> str:
         return "\n".join(self.text(path) for path in self.blobs if _CHANGELOG.fullmatch(path))
+
+    @property
+    def preferred_python(self) -> str:
+        """From `.python-version`, without the patch level."""
+        found = re.match(r"\s*(3\.\d+)", self.text(".python-version") or self.repo.text(".python-version"))
+        return found[1] if found and f"{found[1]}.99" in self.requires_python else ""
 
     @property
     def requires_python(self) -> SpecifierSet:

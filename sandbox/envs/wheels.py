@@ -5,8 +5,8 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from email.parser import BytesHeaderParser
 from pathlib import Path, PurePosixPath
 
@@ -14,9 +14,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from . import declared, layout
+from .files import empty
 from .layout import Layout
 from .project import Project, table
-from .workshop import Workshop, ending, remove
+from .workshop import Workshop, ending, require_no_outage
 
 _LARGEST = 2**30
 _PRETENDERS = (
@@ -27,6 +28,7 @@ _PRETENDERS = (
     "UV_DYNAMIC_VERSIONING_BYPASS",
 )
 _OLD_BUILD_TOOLS = b"setuptools<68\nsetuptools-scm<8\ncython<3\n"
+_COMPILER_ERROR = re.compile(r":\d+:\d+: (fatal )?error")
 _EXTRA = re.compile(r"""(?: and )?extra == ["']([^"']+)["']""")
 
 
@@ -39,11 +41,31 @@ class Distribution:
     extras: Mapping[str, Sequence[Requirement]]
     metadata: Mapping[str, bytes]  # the files of the .dist-info folder that matter, by name
     failure: str = ""  # why the wheel did not build
+    siblings: Sequence["Distribution"] = ()  # the repo's other projects that it needs
 
-    def hollow_wheel(self, shop: Workshop) -> list[str]:
+    @property
+    def names(self) -> set[str]:
+        return {canonicalize_name(each.name) for each in (self, *self.siblings) if each.name}
+
+    def without(self, names: Collection[str]) -> "Distribution":
+        """With no requirement of these, in its metadata either."""
+
+        def kept(found: re.Match[bytes]) -> bytes:
+            return b"" if canonicalize_name(found[1].decode()) in names else found[0]
+
+        metadata = re.sub(rb"(?m)^Requires-Dist: *([\w.-]+).*\n?", kept, self.metadata["METADATA"])
+        return replace(
+            self,
+            runtime=[each for each in self.runtime if canonicalize_name(each.name) not in names],
+            metadata={**self.metadata, "METADATA": metadata},
+            siblings=[each.without(names) for each in self.siblings],
+        )
+
+    def hollow_wheels(self, shop: Workshop) -> list[str]:
+        return [each._hollow_wheel(shop) for each in (self, *self.siblings) if each.name]
+
+    def _hollow_wheel(self, shop: Workshop) -> str:
         """A wheel with no code. It gives the resolver the project's version, and the project its entry points."""
-        if not self.name:
-            return []
         stem = f"{canonicalize_name(self.name).replace('-', '_')}-{self.version}"
         files = {**self.metadata, "WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
         files["RECORD"] = "".join(f"{stem}.dist-info/{name},,\n" for name in (*files, "RECORD")).encode()
@@ -51,7 +73,7 @@ class Distribution:
         with zipfile.ZipFile(content, "w") as archive:
             for name, data in files.items():
                 archive.writestr(f"{stem}.dist-info/{name}", data)
-        return [str(shop.give(f"{stem}-py3-none-any.whl", content.getvalue()))]
+        return str(shop.give(f"{stem}-py3-none-any.whl", content.getvalue()))
 
 
 def unbuilt(project: Project, failure: str = "") -> Distribution:
@@ -65,9 +87,9 @@ def unbuilt(project: Project, failure: str = "") -> Distribution:
     return Distribution(
         name=name,
         version=project.version,
-        layout=layout.guessed(project),
+        layout=layout.guessed(project).in_repo(project),
         runtime=declared.runtime(project),
-        extras={},
+        extras={name: lines for name, lines in declared.groups(project).items() if name[:1] == "["},
         metadata=metadata,
         failure=failure,
     )
@@ -75,24 +97,28 @@ def unbuilt(project: Project, failure: str = "") -> Distribution:
 
 def build(shop: Workshop, project: Project) -> Distribution:
     """Build the wheel, and put what the build generated into `shop.built`."""
-    if not project.packaged:
+    if not project.makes_a_wheel:
         return unbuilt(project)
-    shop.progress("Building the project")
+    shop.progress("Building the project" if project.folder == "." else f"Building {project.folder}")
+    amended = "\n".join(shop.amendment.build_constraints).encode()
     output, failure = shop.temporary / "wheel", ""
-    for constraints in (b"", _OLD_BUILD_TOOLS):
-        remove(output)
-        output.mkdir(parents=True)
+    for constraints in [amended] if amended else [b"", _OLD_BUILD_TOOLS]:
+        empty(output)
         copy = shop.export()
         limits = shop.give("build-constraints.txt", constraints)
-        arguments = ("build", "--wheel", "--no-sources", "--python", shop.python, "-b", limits, "-o", output, copy)
-        result = shop.uv(*arguments, env=dict.fromkeys(_PRETENDERS, project.version), writable=[copy, output])
+        arguments = ("build", "--wheel", "--no-sources", "--python", shop.python, "-b", limits, "-o", output)
+        result = shop.uv(
+            *arguments, copy / project.folder, env=dict.fromkeys(_PRETENDERS, project.version), writable=[copy, output]
+        )
         wheels = [path for path in output.glob("*.whl") if path.is_file() and not path.is_symlink()]
         if result.exit_code == 0 and wheels:
             try:
                 return _opened(shop, project, wheels[0])
             except (zipfile.BadZipFile, ValueError, KeyError) as error:
                 return unbuilt(project, f"Its wheel cannot be read: {error}")
-        failure = failure or ending(result.stderr)
+        require_no_outage(result, "The project cannot be built")
+        complaints = [line for line in result.stderr.splitlines() if _COMPILER_ERROR.search(line)][:5]
+        failure = failure or ending("\n".join(dict.fromkeys([*complaints, *ending(result.stderr).splitlines()])), 17)
         if result.timed_out:
             break
     return unbuilt(project, failure or "The build made no wheel.")
@@ -107,8 +133,9 @@ def _opened(shop: Workshop, project: Project, wheel: Path) -> Distribution:
         metadata = {found[1]: archive.read(name) for name in members if (found := about.fullmatch(name))}
         where = layout.of_wheel(project, members) or layout.guessed(project)
         for path, data in _generated(project, archive, members, where):
-            (shop.built / path).parent.mkdir(parents=True, exist_ok=True)
-            (shop.built / path).write_bytes(data)
+            if (target := shop.built / project.in_repo(path)).is_relative_to(shop.built) and ".." not in target.parts:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(data)
     headers = BytesHeaderParser().parsebytes(metadata["METADATA"])
     lists: defaultdict[str, list[Requirement]] = defaultdict(list)
     for line in map(str, declared.parsed(headers.get_all("Requires-Dist", []))):
@@ -117,7 +144,7 @@ def _opened(shop: Workshop, project: Project, wheel: Path) -> Distribution:
     # The interpreter is chosen already, and the installer would refuse one that the project does not list.
     metadata["METADATA"] = re.sub(rb"(?m)^Requires-Python:.*\n", b"", metadata["METADATA"], count=1)
     name, version = wheel.name.split("-")[:2]
-    runtime = lists.pop("", [])
+    runtime, where = lists.pop("", []), where.in_repo(project)
     return Distribution(name=name, version=version, layout=where, runtime=runtime, extras=lists, metadata=metadata)
 
 

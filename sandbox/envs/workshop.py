@@ -1,17 +1,21 @@
 """The folders of one build, and running uv in them. Nothing that a build can write is shared with another."""
 
+import re
 import shutil
-import stat
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...policies.errors import DependencyFailed
 from ..isolation import Command, Completed, Limits, Sandbox
 from ..workspace import Workspace
-from . import interpreters
+from .amendment import Amendment
+from .files import empty, remove
+from .toolchains import Toolchain
 
-_LIMITS = Limits(seconds=900, memory_mb=8192, processes=1024, output_bytes=200_000)
-_UV_SETTINGS = {
+LIMITS = Limits(seconds=900, memory_mb=8192, processes=1024, output_bytes=200_000)
+UV_SETTINGS = {
     "UV_NO_CONFIG": "1",  # the repo's own uv settings could name another index
     "UV_PYTHON_DOWNLOADS": "never",
     "UV_LINK_MODE": "copy",
@@ -19,6 +23,12 @@ _UV_SETTINGS = {
     "UV_NO_WRAP": "1",
     "NO_COLOR": "1",
 }
+NETWORK_REMEDY = "Check the network and pip's index settings, or pass `--python` an environment that has pytest."
+_OUTAGE = re.compile(r"Failed to fetch: `\S+/simple/|No space left on device")
+
+
+class BuildFailed(DependencyFailed):
+    """Another recipe might do better."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +39,15 @@ class Workshop:
     workspace: Workspace
     tree: str
     sandbox: Sandbox
-    python: Path
+    toolchain: Toolchain
     progress: Callable[[str], None]
+    setup: Sequence[str]
+    amendment: Amendment
+    variables: Mapping[str, str]  # for builds and tests alike
+
+    @property
+    def python(self) -> Path:
+        return self.toolchain.python
 
     @property
     def packages(self) -> Path:
@@ -51,8 +68,19 @@ class Workshop:
     def export(self) -> Path:
         """A fresh copy of the tree."""
         copy = self.temporary / "tree"
-        remove(copy)
+        empty(copy)
         self.workspace.export(self.tree, copy)
+        return copy
+
+    def staged(self) -> Path:
+        """A fresh copy of the tree, with what has been built so far."""
+        copy = self.export()
+        for file in (path for path in self.built.rglob("*") if path.is_file()):
+            target = copy / file.relative_to(self.built)
+            if target.resolve() == target:  # a link in the tree must not lead the copy elsewhere
+                with suppress(OSError):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(file, target)
         return copy
 
     def uv(
@@ -62,19 +90,17 @@ class Workshop:
         writable: Sequence[Path] = (),
         network: bool = True,
     ) -> Completed:
-        from uv import find_uv_bin
-
-        program = Path(find_uv_bin()).resolve()
+        program = self.toolchain.uv()
         for folder in (self.packages, self.scratch):
             folder.mkdir(parents=True, exist_ok=True)
         command = Command(
             argv=[str(program), *map(str, arguments)],
             cwd=self.scratch,
-            env={**_UV_SETTINGS, "UV_CACHE_DIR": str(self.scratch / "uv"), **(env or {})},
-            readable=[program, *interpreters.folders(self.python)],
+            env={**self.variables, **UV_SETTINGS, "UV_CACHE_DIR": str(self.scratch / "uv"), **(env or {})},
+            readable=[program, *self.toolchain.folders],
             writable=[self.packages, self.scratch, *writable],
             network=network,
-            limits=_LIMITS,
+            limits=LIMITS,
         )
         return self.sandbox.run(command)
 
@@ -87,18 +113,10 @@ class Workshop:
         return path
 
 
-def remove(path: Path) -> None:
-    """Also folders that a build has made unreadable."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(stat.S_IRWXU)
-        for child in path.iterdir():
-            remove(child)
-        path.rmdir()
+def require_no_outage(result: Completed, cause: str) -> None:
+    """What passes must not be cached as a package that is missing, or one that does not build."""
+    if result.exit_code and _OUTAGE.search(result.stderr):
+        raise DependencyFailed(f"{cause}:\n{ending(result.stderr)}\n", NETWORK_REMEDY)
 
 
 def ending(output: str, lines: int = 12) -> str:

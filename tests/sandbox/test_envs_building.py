@@ -2,74 +2,18 @@
 
 import subprocess
 import sys
-import zipfile
 
 import pytest
-from repos import commit, make_repo
+from sites import Site
 
 from redfirst.policies.errors import BadInput, DependencyFailed
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.envs import prepare_environment
-from redfirst.sandbox.isolation import Command
-from redfirst.sandbox.repository import Repository
-from redfirst.sandbox.workspace import Workspace
 
 pytestmark = pytest.mark.slow
 
 
-class Site:
-    def __init__(self, folder):
-        self.folder = folder
-        self.sandbox = open_sandbox("bubblewrap")
-        self.said = []
-
-    def release(self, name, version, year, code, entry_points=""):
-        page = self.folder / "index" / name / "index.html"
-        page.parent.mkdir(parents=True, exist_ok=True)
-        wheel, info = f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
-        with zipfile.ZipFile(page.with_name(wheel), "w") as archive:
-            archive.writestr(f"{name}.py", code)
-            archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-            archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-            archive.writestr(f"{info}/entry_points.txt", entry_points)
-            archive.writestr(f"{info}/RECORD", f"{name}.py,,\n{info}/RECORD,,\n")
-        with page.open("a") as file:
-            file.write(f'<a href="{wheel}" data-upload-time="{year}-06-01T00:00:00Z">{wheel}</a>\n')
-
-    def prepare(self, files, python=None):
-        repo = self.folder / "repo"
-        commit(repo, files) if repo.exists() else make_repo(repo, files)
-        repository = Repository(repo)
-        head = repository.resolve()
-        self.workspace = workspace = Workspace.create(repository, head, self.folder / head)
-        self.said.clear()
-        cache = self.folder / "cache"
-        return prepare_environment(
-            workspace, workspace.base_tree, self.sandbox, cache, python=python, progress=self.said.append
-        )
-
-    def run(self, environment, code):
-        root = self.workspace.root
-        if environment.built:
-            subprocess.run(["cp", "-r", f"{environment.built}/.", root], check=True)
-        paths = [*(str(root / each) for each in environment.import_roots), environment.variables.get("PYTHONPATH", "")]
-        command = Command(
-            argv=[str(environment.python), "-c", code],
-            cwd=root,
-            env={**environment.variables, "PYTHONPATH": ":".join(paths)},
-            readable=[root, *environment.readable],
-        )
-        result = self.sandbox.run(command)
-        return (result.stdout + result.stderr).strip()
-
-
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    (tmp_path / "index").mkdir()
-    monkeypatch.setenv("UV_INDEX", (tmp_path / "index").as_uri())
-    monkeypatch.setenv("UV_INDEX_STRATEGY", "first-index")
-    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "")  # under that strategy, a partial mirror would hide older releases
-    return Site(tmp_path)
+    return Site(tmp_path, monkeypatch)
 
 
 def test_a_packaged_project_gets_all_but_an_installed_copy_of_its_code(site):

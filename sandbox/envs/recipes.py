@@ -1,0 +1,116 @@
+"""Repairing a build that failed, and keeping the recipe that worked."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...policies.errors import BadInput
+from ..environment import Environment
+from . import cache as store
+from . import declared, layout
+from .amendment import Amendment
+from .order import Order
+from .workshop import BuildFailed
+
+_PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py", "Pipfile")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trouble:
+    error: str  # of the automatic recipe
+    files: Mapping[str, str]
+    pythons: Sequence[str]  # the versions that an amendment may choose
+    tried: Sequence[tuple[Amendment, str]]  # each with what went wrong
+
+
+Repair = Callable[[Trouble], Amendment | None]  # None when it gives up, or its budget is spent
+
+
+def fulfil(order: Order, folder: Path, repair: Repair | None) -> Environment:
+    """By the saved recipe, else the automatic one, else one that `repair` comes up with."""
+    if order.as_it_is:
+        return order.environment(Amendment())
+    file = folder / f"{_key(order)}.json"
+    saved = _load(file, order)
+    if saved and saved.changes():
+        if not _fault(outcome := _attempt(order, saved)) and isinstance(outcome, Environment):
+            return _noting(outcome, saved, file)
+        order.progress(f"The recipe in {file} no longer works.")
+    outcome = _attempt(order, Amendment())
+    # An empty recipe records that no repair helped an environment that works in part.
+    settled = isinstance(outcome, Environment) and saved and not saved.changes()
+    if repair and (error := _fault(outcome)) and not settled:
+        if repaired := _repaired(order, error, repair):
+            _save(file, repaired[1])
+            return _noting(*repaired, file)
+        if isinstance(outcome, Environment):
+            _save(file, Amendment(why="No repair helped."))
+    if isinstance(outcome, BuildFailed):
+        more = "The model found no repair." if repair else "With --model, redfirst tries to repair the build."
+        raise BuildFailed(outcome.cause, f"{outcome.remedy} {more}") from outcome
+    return outcome
+
+
+def _repaired(order: Order, error: str, repair: Repair) -> tuple[Environment, Amendment] | None:
+    project = order.project
+    paths = [*_PACKAGING, *filter(declared.REQUIREMENTS_FILE.fullmatch, project.blobs)]
+    files = {path: project.text(path) for path in paths if path in project.blobs}
+    pythons = [] if order.python else order.source.versions()
+    tried: list[tuple[Amendment, str]] = []
+    while amendment := repair(Trouble(error=error, files=files, pythons=pythons, tried=tuple(tried))):
+        if amendment.changes() in [{}, *(earlier.changes() for earlier, _ in tried)]:
+            tried.append((amendment, "This changes nothing, or was tried before."))
+            continue
+        order.progress(f"Trying the model's recipe: {json.dumps(amendment.changes())}")
+        outcome = _attempt(order, amendment)
+        if not (fault := _fault(outcome)) and isinstance(outcome, Environment):
+            return outcome, amendment
+        tried.append((amendment, fault))
+    return None
+
+
+def _attempt(order: Order, amendment: Amendment) -> Environment | BuildFailed:
+    """An outage, or a full disk, is raised: no recipe mends those."""
+    try:
+        return order.environment(amendment)
+    except BuildFailed as failure:
+        return failure
+    except BadInput as error:
+        if order.python or not amendment.python:
+            raise
+        return BuildFailed(error.cause, error.remedy)
+
+
+def _fault(outcome: Environment | BuildFailed) -> str:
+    return outcome.cause if isinstance(outcome, BuildFailed) else outcome.fault
+
+
+def _noting(environment: Environment, amendment: Amendment, file: Path) -> Environment:
+    note = f"The environment follows a model's recipe, kept in {file}: {json.dumps(amendment.changes())}"
+    return replace(environment, notes=(*environment.notes, note))
+
+
+def _key(order: Order) -> str:
+    """A recipe outlasts commits and releases, but not a change in what the project requires."""
+    project = order.project
+    requirements = declared.runtime(project), declared.groups(project), project.requires_python
+    return store.digest(project.name, project.folder, layout.guessed(project), *requirements, order.setup)
+
+
+def _load(file: Path, order: Order) -> Amendment | None:
+    try:
+        return Amendment.model_validate_json(file.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError:
+        order.progress(f"{file} is not a recipe that this version can read, so it is passed over.")
+        return None
+
+
+def _save(file: Path, amendment: Amendment) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_suffix(f".{os.getpid()}")
+    draft.write_text(amendment.model_dump_json(indent=2), encoding="utf-8")
+    draft.replace(file)
