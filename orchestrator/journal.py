@@ -4,12 +4,29 @@ import shutil
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from ..agents.models.answers import Answers
 from ..policies.errors import BadInput
 from ..policies.events import ModelCalled
+from ..policies.facts import Fact, SuiteRun
 from .context import Context
 from .state import Progress
+
+
+class _SharedRuns(Fact):
+    version: Literal[1] = 1
+    runs: tuple[tuple[tuple[str, tuple[str, ...]], SuiteRun], ...]
+
+
+@contextmanager
+def sharing_runs(context: Context) -> Generator[None]:
+    """Later steps reuse test runs, such as the whole suite on the base. A run that goes on should not wait again."""
+    shared, name = context.site._runs, "work/shared-runs"  # pyright: ignore[reportPrivateUsage]
+    if not shared and context.folder.has(name):
+        shared.update(context.folder.load(name, _SharedRuns).runs)
+    yield
+    context.folder.save(name, _SharedRuns(runs=tuple(shared.items())))
 
 
 @contextmanager

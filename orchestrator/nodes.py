@@ -13,6 +13,7 @@ from ..policies.moves import Passed
 from ..policies.rules.red import oracle_of, red_tests
 from . import delivery, routing
 from .course import Course
+from .journal import sharing_runs
 from .state import Accepted, Progress, Verdict
 
 
@@ -79,7 +80,8 @@ def executor(course: Course) -> Progress:
         tests=tuple(dict.fromkeys([*frozen, *_companions(course), *proposal.tests])),
         oracle=proposal.oracle,
     )
-    course.context.folder.save("work/evidence", measure(course.context.site, course.stage.gates, evidence))
+    with sharing_runs(course.context):
+        course.context.folder.save("work/evidence", measure(course.context.site, course.stage.gates, evidence))
     return progress.then("policy")
 
 

@@ -15,7 +15,7 @@ from .store import RunFolder
 
 # Only what redfirst is known to have made: REDFIRST_CACHE may name a folder that holds other things too.
 _CACHES = ("environments", "environments/trees", "index")
-_ENTRY = re.compile(r"(?:[a-z]+-)?[0-9a-f]{12,}(?:\.json|\.sqlite)?")
+_ENTRY = re.compile(r"[0-9a-f]{20}|v\d+-python\d+\.\d+\.sqlite(?:-wal|-shm|-journal)?")
 _BEGINNING = 3600  # seconds in which a folder with no run in it may be one that is being set up
 _TRASH = "pruned"
 
