@@ -1,4 +1,4 @@
-"""How long does one wait for redfirst, against things that take the same on any tool?
+"""How long does redfirst take, as a multiple of plain pytest or of one import?
 
     speed.py [rerun] [check] [help] [--repeats N]
 
@@ -44,7 +44,9 @@ PR_SET_CHILD_SUBREAPER = 36
 
 def call(*argv: str | Path, cwd: Path | None = None, **variables: str) -> None:
     variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **variables}
-    subprocess.run(argv, cwd=cwd, env=variables, stdout=subprocess.DEVNULL, check=True)
+    done = subprocess.run(argv, cwd=cwd, env=variables, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{argv} failed:\n{done.stdout}{done.stderr}")
 
 
 def cpu_of_others() -> float:

@@ -62,11 +62,10 @@ class PytestRunner:
         cold: bool = False,
         conditions: Conditions = USUAL,
     ) -> SuiteRun:
-        started = time.monotonic()
-
         def attempt(files: list[str], start: Start) -> SuiteRun:
             tally = Tally({test: _normal(test) for test in tests})
-            deadline = time.monotonic() + self._within_limit(seconds)
+            started = time.monotonic()
+            deadline = started + self._within_limit(seconds)
             while not (late := (left := deadline - time.monotonic()) <= 0):
                 request = self._request(tally, files if trace else None, test_seconds, left, conditions)
                 process, completed = self._run_pytest(request, left, start, conditions)

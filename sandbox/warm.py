@@ -51,10 +51,10 @@ class Warm:
         deadline = time.monotonic() + seconds
         try:
             server = self._started(seconds)
-            if self._wanted and self._vet(server, deadline) and server.closed:
-                raise ServerLost
+            if self._wanted:
+                self._vet(server, deadline)
         except ServerLost as error:
-            self._forget(set(self._refused))
+            self._forget(set(map(_top, self._tried)))  # one of them may be the cause
             raise self._lost() from error
 
     def run(self, job: Job, seconds: float) -> Completed:
@@ -64,12 +64,12 @@ class Warm:
         except ServerLost as error:
             raise self._lost() from error
         self._jobs += 1
-        self._failures = self._failures + 1 if server.closed and self._jobs == 1 else 0
+        self._failures = self._failures + 1 if server.closed and self._jobs == 1 and not completed.timed_out else 0
         notes = _NOTE.findall(read_untrusted(self._notes, _MOST_NOTED).decode(errors="replace"))
         if unfit := {name for kind, name in notes if kind == "unfit"}:
             self.close()
             if unfit <= {top for group in self._loaded for top in group["holds"]}:
-                self._forget(self._refused | unfit)
+                self._forget(unfit)
             else:  # the repo has a module of its own for one that the server itself needs
                 self._failures = _PATIENCE
             raise NeedsCold
@@ -84,7 +84,8 @@ class Warm:
         return NeedsCold()
 
     def _forget(self, refused: set[str]) -> None:
-        self._refused, self._loaded, self._tried, self._wanted = refused, [], set(), {}
+        self._refused |= refused
+        self._loaded, self._tried, self._wanted = [], set(), {}
 
     def _started(self, seconds: float) -> ForkServer:
         folders = [folder.stat().st_ino for folder in self._launch.writable]
@@ -99,8 +100,7 @@ class Warm:
         file.unlink()
         return self._server
 
-    def _vet(self, server: ForkServer, deadline: float) -> bool:
-        """Returns whether anything was loaded."""
+    def _vet(self, server: ForkServer, deadline: float) -> None:
         groups: dict[str, Group] = {}
         for name, rewritten in self._wanted.items():
             if (top := _top(name)) in groups or len(groups) < _MOST_GROUPS:
@@ -123,8 +123,8 @@ class Warm:
         self._loaded += fit
         if fit and not server.closed:
             server.load(fit, deadline - time.monotonic())
-            return True
-        return False
+            if server.closed:
+                raise ServerLost
 
 
 def _top(module: str) -> str:

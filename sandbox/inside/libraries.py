@@ -47,6 +47,7 @@ class Libraries:
     def __init__(self, notes: str) -> None:
         self.rewriter: Any = None  # pytest's import hook
         self.groups: dict[str, Group] = {}  # by top-level name
+        self.in_sight: set[str] = set()  # the server's own packages
         self._notes = notes
         self._hidden: dict[str, dict[str, ModuleType]] = {}
         self._base = {"sitecustomize", "usercustomize"}  # every top-level name that was looked for
@@ -61,7 +62,8 @@ class Libraries:
         undo = intercept(lambda name: self._base.add(top_of(name)), lambda _name, _module: None)
         yield
         undo()
-        self._base.update(map(top_of, sys.modules))
+        self.in_sight.update(map(top_of, sys.modules))
+        self._base |= self.in_sight
         self._noted.update(sys.modules)
 
     def load(self, groups: Iterable[Group]) -> None:
@@ -95,7 +97,7 @@ class Libraries:
         """Called in a fork, before any code of the repo."""
         for root in roots:
             for name in _provided(root, self._base):
-                if name not in sys.modules or not _is_bare_folder(root, name):
+                if name not in self.in_sight or not _is_bare_folder(root, name):
                     self._give_up("")
         intercept(self._before, self._after)
 
@@ -121,7 +123,7 @@ class Libraries:
     def _after(self, name: str, module: Any) -> None:
         if name not in self._noted:
             self._noted.add(name)
-            if self.is_installed(module):
+            if top_of(name) not in self.in_sight and self.is_installed(module):
                 rewritten = type(vars(module).get("__loader__")).__name__ == "AssertionRewritingHook"
                 self._note(f"{'rewritten' if rewritten else 'imported'} {name}")
 

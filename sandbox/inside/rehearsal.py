@@ -12,6 +12,7 @@ import pytest
 
 from .options import BLOCKED
 
+_BLOCKING = [word for plugin in BLOCKED for word in ("-p", f"no:{plugin}")]
 _TEST = "def test_it():\n    assert len('') == 1\n"
 
 
@@ -30,13 +31,29 @@ def warm_up() -> object:
             del os.environ[name]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     folder = Path(tempfile.mkdtemp())
-    (folder / "pytest.ini").write_text("[pytest]\n")
+    (folder / "pyproject.toml").write_text("[tool.pytest.ini_options]\n")
     (folder / "test_rehearsal.py").write_text(_TEST)
-    blocked = [word for plugin in BLOCKED for word in ("-p", f"no:{plugin}")]
-    pytest.main([str(folder), "-c", str(folder / "pytest.ini"), "--tb=short", *blocked], plugins=[witness])
+    pytest.main([str(folder), "-c", str(folder / "pyproject.toml"), "--tb=short", *_BLOCKING], plugins=[witness])
     sys.stdout.flush()
     del sys.modules["test_rehearsal"]
     sys.path[:] = path
     os.environ.clear()
     os.environ.update(variables)
+    _configure_ahead()
     return witness.rewriter
+
+
+def _configure_ahead() -> None:
+    """Registering pytest's own plugins is a sixth of a short run, and the same for all that block the same ones."""
+    module: Any = sys.modules["_pytest.config"]
+    make = module.get_config
+    ready = make(_BLOCKING)
+
+    def get_config(args: list[str], plugins: object, **options: Any) -> object:
+        module.get_config = make
+        if [word for word in args if "no:" in word] != _BLOCKING[1::2]:
+            return make(args, plugins, **options)
+        ready.invocation_params = type(ready.invocation_params)(args=args, plugins=plugins, dir=Path.cwd())
+        return ready
+
+    module.get_config = get_config

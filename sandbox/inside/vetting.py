@@ -27,7 +27,7 @@ class _Spy:
         self.meddled = False
         self._writable = tuple(f"{folder}/" for folder in writable)
         plain_import, environment = builtins.__import__, type(os.environ)
-        plain_get = environment.__getitem__
+        plain_get, plain_stat = environment.__getitem__, os.stat
 
         def spy_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
             if not level:
@@ -38,7 +38,11 @@ class _Spy:
             self.variables.add(os.fsdecode(key))
             return plain_get(mapping, key)
 
-        builtins.__import__, environment.__getitem__ = spy_import, spy_get
+        def spy_stat(path: Any, **options: Any) -> os.stat_result:
+            self._hear("open", (path,))  # a file that is absent now may be in the next tree
+            return plain_stat(path, **options)
+
+        builtins.__import__, environment.__getitem__, os.stat = spy_import, spy_get, spy_stat
         intercept(lambda name: self.needs.add(top_of(name)), lambda _name, _module: None)
         sys.addaudithook(self._hear)
 
@@ -84,9 +88,7 @@ def _try(group: Group, libraries: Libraries, spy: _Spy) -> bool:
     variables = set(spy.variables)
     loaded = {top_of(name) for name in set(sys.modules) - known if libraries.is_installed(sys.modules[name])}
     earlier = [libraries.groups[top] for top in sorted({*group["holds"], *loaded}) if top in libraries.groups]
-    # More of a package that is in plain sight, as pytest is, could not be kept out of it.
-    in_sight = {top_of(name) for name in known} - set(libraries.groups)
-    group["holds"] = sorted({*group["holds"], *loaded} - in_sight)
+    group["holds"] = sorted({*group["holds"], *loaded} - libraries.in_sight)
     group["needs"] = sorted(spy.needs.union(group["holds"], *(each["needs"] for each in earlier)))
     group["variables"] = sorted(variables.union(*(each["variables"] for each in earlier)))
     group["lacks"] = [name for name in group["needs"] if name not in sys.modules]

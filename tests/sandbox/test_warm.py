@@ -66,7 +66,7 @@ def test_edits_are_seen_by_one_server_and_a_cold_run_has_none(project):
         "raise KeyboardInterrupt",
         "import os; os.kill(os.getpid(), 9)",
         "import atexit, threading; atexit.register(print, 'last'); threading.Timer(0.1, print, ['late']).start()",
-        "import os, sys; print(sys.argv, sys.path, sorted(os.environ.items()), sorted(globals()), repr(sys.stdin.read()))",
+        "import os, sys; print(sys.argv, sys.path, sorted(os.environ.items()), sorted(globals()), sys.stdin.read())",
         "import gc, os, signal; print(os.listdir('/proc/self/fd'), signal.getsignal(2), gc.isenabled(), os.getcwd())",
         "import multiprocessing as m\ndef f(x): return -x\nif __name__ == '__main__': print(m.Pool(1).map(f, [1]))",
         "import missing",
@@ -132,10 +132,10 @@ def test_the_server_is_closed_to_its_forks(project):
     ("code", "seconds", "limit"),
     [
         ("pass", 2, "2 seconds"),
-        ("for _ in range(300): threading.stack_size(65536); threading.Thread(target=time.sleep, args=[600]).start()", 120, "256 processes"),
+        ("threading.stack_size(65536)\nfor _ in range(300): threading.Timer(600, print).start()", 120, "256 processes"),
         ("os.fork(); kept = b'x' * 250_000_000", 120, "400 MB"),
     ],
-)  # fmt: skip
+)
 def test_limits_hold(project, code, seconds, limit):
     output(project, WARM)
     code = f"import os, threading, time\n{WARM}\n{code}\ntime.sleep(600)"
@@ -200,6 +200,7 @@ UNFIT = {
     "warns": "import warnings; warnings.warn('old', DeprecationWarning)",
     "patches": "import json; json.JSONEncoder.default = lambda *_: None",
     "reads": "open('app.py').close()",
+    "looks": "os.path.exists('settings.cfg')",
     "writes": "open(os.path.expanduser('~/cache'), 'w').close()",
     "sets": "os.environ['SET'] = '1'",
     "project": "import app",
@@ -244,10 +245,18 @@ def test_a_project_that_pytest_itself_imports_is_fresh(tmp_path):
 
 
 def test_a_plugin_is_loaded_once_with_its_asserts_rewritten(tmp_path):
-    plugin = f"{STAMP}import pytest\n@pytest.fixture\ndef check():\n    def check(): assert (PID == 1) == 7\n    return check"
-    files = {"test_a.py": "def test_it(check): check()", "pytest.ini": "[pytest]\nfilterwarnings = error"}
+    plugin = f"{STAMP}import pytest\n@pytest.fixture\ndef check(): assert (PID == 1) == 7"
+    files = {"test_a.py": "def test_it(check): pass", "pytest.ini": "[pytest]\nfilterwarnings = error"}
     project = with_packages(tmp_path, {"plugin.py": plugin}, files, PYTEST_PLUGINS="plugin")
     assert [project.run().results[0].failure.compared.left for _ in range(2)] == ["False", "True"]
+
+
+def test_a_repo_can_turn_off_one_of_pytests_own_plugins(project):
+    test = f"def test_it(request): {WARM}; assert not request.config.pluginmanager.has_plugin('doctest')"
+    trees = [
+        edit(project, {"test_a.py": test, "pytest.ini": f"[pytest]\naddopts = {x}"}) for x in ("-p no:doctest", "")
+    ]
+    assert [statuses(project.run(tree=tree))["test_it"] for tree in trees] == ["passed", "failed"]
 
 
 def test_two_runners_share_a_workspace(tmp_path):
