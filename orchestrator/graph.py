@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Callable, Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import langsmith
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -88,7 +88,8 @@ class Machine:
         if not self.begun:
             first = State(progress=Progress().model_dump(mode="json"))
         elif answer:
-            first = Command[Any](resume=answer.model_dump(mode="json"))
+            # Calling `Command[Any]` raises on early releases of Python 3.11.
+            first = cast("Command[Any]", Command(resume=answer.model_dump(mode="json")))
         # An inherited LANGCHAIN_TRACING_V2 would otherwise upload the state.
         with _explained(self._context.folder.checkpoints), langsmith.tracing_context(enabled=False):  # pyright: ignore[reportUnknownMemberType]
             self._graph.invoke(first, self._config, durability="sync")
