@@ -16,6 +16,11 @@ from .wording import Claim
 from .wrong_values import brief, gave
 
 _WRONG_CALL = re.compile(r"\(\) (?:missing \d+ required|got multiple values|takes |got an unexpected keyword)")
+_OTHER_SUBJECT = re.compile(
+    r"(?i)\b(?:the|our|my|their|its) (?:[\w-]+ ){0,2}?[\w-]+(?<!result)(?<!output)(?<!value)(?<!answer)(?<!call)"
+    r"(?<!function)(?<!method)(?<!code)(?<!above)(?<!example)(?<!line)(?<!one)(?<!docs)"
+    r" (?:should|must|ought|expects|wants|needs|to be|is supposed)\b"
+)
 _ACCIDENTS = ("AttributeError", "IndexError", "UnboundLocalError", "AssertionError", "StopIteration")
 _LOOKUPS = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError")
 
@@ -48,12 +53,21 @@ def crashes(seen: Sightings) -> list[Finding]:
         return [replace(base, oracle="expected-value")]
     if check := _result_after(seen, index):
         return [replace(base, oracle="expected-value", steps=(index, check.step), checks=(check,)), base]
+    # The reporter would be content with an exception that their own `except` takes.
+    caught = [name for name in report.steps[index].catches if name.rpartition(".")[2] not in error.types]
+    if caught and all(name in seen.trial.evaluated for name in caught):
+        return [replace(base, tolerates=tuple(caught))]
+    if caught or (report.says(kinds.ESCAPES) and not error.deliberate):
+        return [replace(base, refusable=True)]
     if report.says(kinds.BAD_INPUT) and not seen.of("wanted"):
         # The fix may well be to refuse it, perhaps with the very same class.
         return [replace(base, refusable=True)] if error.type in _ACCIDENTS and not error.deliberate else []
     # Another exception that the prose names, and that does not happen, may be a wish in words that were not understood.
     named = [c.text for c in seen.contradicted if c.form == "error" and c.sentence >= 0 and not c.message]
     others = [name for name in dict.fromkeys(named) if name in seen.trial.evaluated and name not in error.types]
+    # Of an accident, where nothing says that the call should succeed, the fix may be to refuse the input.
+    if not (error.deliberate or others or seen.of("wanted") or report.says(kinds.SHOULD_WORK)):
+        return [replace(base, refusable=True)]
     return [replace(base, tolerates=tuple(others))]
 
 
@@ -135,7 +149,11 @@ def _result_after(seen: Sightings, index: int, wishes: list[Claim] | None = None
     shown = [n for n in later if isinstance(steps[n].node, ast.Expr)] or later[-1:]
     others = [n for n in seen.results() if n not in later and seen.verdict(n) != "right" and not seen.view(n)]
     checks: list[Check] = []
+    # In "my API answers 500 rather than 400", nothing here gave 500: the sentence is about something else.
+    elsewhere = {c.sentence for c in seen.contradicted if c.form == "value" and c.sentence >= 0 and wishes is None}
     for claim in seen.of("wanted") if wishes is None else wishes:
+        if claim.sentence in elsewhere or not _is_of_the_result(claim, seen):
+            continue
         only = (
             shown[0] if len(shown) == 1 and (not others or claim.inputs) and seen.fits_inputs(claim, shown[0]) else None
         )
@@ -145,6 +163,14 @@ def _result_after(seen: Sightings, index: int, wishes: list[Claim] | None = None
             checks += filter(None, [expectation(claim, blank, None, trial)])
     first = [check for check in checks if check.step == checks[0].step]
     return first[0] if len({check.value for check in first}) == 1 else None
+
+
+def _is_of_the_result(claim: Claim, seen: Sightings) -> bool:
+    """With no result to go by, "the page should return 200" cannot be taken for a wish about the call."""
+    if claim.step is not None or claim.sentence < 0 or claim.form != "value":
+        return True
+    words = seen.trial.report.sentences[claim.sentence].words
+    return not _OTHER_SUBJECT.search(words) and not re.search(r"\x00 (?:in|inside|within|somewhere)\b", words)
 
 
 def missing_errors(seen: Sightings) -> list[Finding]:

@@ -6,8 +6,9 @@ from typing import Literal
 from ...policies.facts import Oracle
 
 NEARLY = 1e-7  # a tolerance that allows only for the error of floating point
-# How a result is looked at. "text" is a string that was written with no quotes round it.
-View = Literal["value", "text", "str", "repr", "len", "type", "printed", "words"]
+# How a result is looked at. "text" is a string that was written with no quotes round it,
+# and "digits" a number that may be such a string.
+View = Literal["value", "text", "str", "repr", "len", "type", "printed", "words", "digits"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Finding:
     checks: tuple[Check, ...] = ()  # with the weak oracle, not all of them may hold
     raises: tuple[str, ...] = ()  # the steps must raise one of these
     tolerates: tuple[str, ...] = ()  # or may
-    refusable: bool = False  # or any but the one that they die of today
+    refusable: bool = False  # or any but the one that they die of today, and plain slips
     unlike: str = ""  # the message that they must not raise again
     quiet: str = ""  # the category of warning that they must not give
     bounded: bool = False

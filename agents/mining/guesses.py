@@ -8,7 +8,7 @@ import re
 from itertools import chain
 
 from ..codebase import Codebase, Symbol, parse
-from .report import Report, Step
+from .steps import Report, Step
 from .tokens import NOT_LITERAL, literal
 
 _MAX_GUESSES = 8

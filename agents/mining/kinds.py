@@ -32,6 +32,19 @@ BAD_INPUT = _words(
     r"|\bfuzz|\buncaught\b|\bunhandled\b|\bleaks?\b|(?:is|it's|are) (?:\w+ )?(?:invalid|malformed|not valid)"
     r"|\binput (?:\w+ ){0,3}makes no sense|makes no sense as|(?:\bnot|n't) (?:really )?an? (?:valid|real|legal)\b"
 )
+# The complaint may be of the exception's class, and not that there is one.
+ESCAPES = _words(
+    r"(?:error|exception)s?`? (?:\w+ ){0,2}(?:escap|leak|bubbl|propagat|slip)"
+    r"|\b(?:we|I|callers?|users?) (?:only )?catch|`except\b|\bexcept (?:branch|clause|block)"
+    r"|\b(?:raw|bare|internal|low-level|undocumented) `?\w{0,40}(?:error|exception)"
+    r"|(?:\bbe|n't|\bnot) (?:caught|wrapped)|\bvalidation (?:error|message|failure)|\bfail validation"
+)
+# The call ought to succeed: refusing its input would be no fix.
+SHOULD_WORK = _words(
+    r"\b(?:should|ought to|expect\w*(?: \w+){0,3} to) (?:\w+ )?(?:work|succeed|return|give|print|produce|accept|ignore"
+    r"|be (?:possible|able|accepted|allowed|ignored|supported))|\bused to work|\bworked\b"
+    r"|\b(?:no|without(?: an?| any)?) (?:error|exception)|\b(?:is|are|perfectly) (?:valid|legal)\b"
+)
 ACCEPTED = _words(
     r"\baccept|\bsilently|\bvalidat|\binvalid\b|\b(?:no|without(?: an?| any)?) (?:error|exception|complain)|\bhappily"
 )

@@ -64,7 +64,7 @@ def bindings(codebase: Codebase, nodes: Sequence[ast.stmt], expressions: Sequenc
         }
         called = any(isinstance(part, ast.Call) and _is(part.func, name) for part in parts)
         options = [written.get(name, ""), *(f"from {module} import {name}" for module in starred)]
-        options += _guesses(codebase, name, written, bool(attributes))
+        options += _guesses(codebase, name, written, sorted(attributes))
         found.append(Binding(name, options[0], list(dict.fromkeys(filter(None, options))), sorted(attributes), called))
     return found
 
@@ -96,8 +96,8 @@ def _written(nodes: Sequence[ast.stmt]) -> tuple[dict[str, str], list[str]]:
     return written, starred
 
 
-def _guesses(codebase: Codebase, name: str, written: dict[str, str], dotted: bool) -> list[str]:
-    packages = codebase.packages[:3]
+def _guesses(codebase: Codebase, name: str, written: dict[str, str], attributes: list[str]) -> list[str]:
+    packages, dotted = codebase.packages[:3], bool(attributes)
     standard = [f"from {module} import {name}" for module, names in _STANDARD.items() if name in names.split()]
     if name in sys.stdlib_module_names and name not in _NEVER:
         standard.insert(0 if dotted else len(standard), f"import {name}")
@@ -108,6 +108,8 @@ def _guesses(codebase: Codebase, name: str, written: dict[str, str], dotted: boo
     ):
         return standard  # another library's name is not ours to replace
     project = [f"import {name}"] if name in codebase.packages else []
+    submodules = [f"import {name}.{part}" for part in attributes if f"{name}.{part}" in codebase.modules]
+    project += ["\n".join(submodules)]
     project += [f"from {package} import {name}" for package in packages] + [codebase.import_for(name) or ""]
     project += [f"from {symbol.module} import {name}" for symbol in codebase.find(name)[:3] if symbol.qualname == name]
     aliased = [f"import {package} as {name}" for package in packages if dotted and _abbreviates(name, package)]

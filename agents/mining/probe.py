@@ -3,6 +3,7 @@
 import ast
 import copy
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from typing import Any
@@ -13,7 +14,7 @@ from ...policies.facts import Fact
 from ..job import Bench
 from .names import bindings
 from .probe_script import MARKER
-from .report import Report, Step
+from .steps import Report, Step
 from .syntax import IMPORTS, reaches_out, subject
 from .tokens import NOT_LITERAL, expression, has_ellipsis, literal
 
@@ -81,6 +82,7 @@ class Trial:
 def probe(bench: Bench, tree: str, report: Report) -> Trial:
     values = [claim.text for claim in report.claims if claim.form != "error" and _is_evaluable(claim.text)]
     errors = [claim.text for claim in report.claims if claim.form == "error" and claim.text]
+    errors += [name for step in report.steps for name in step.catches if re.fullmatch(r"[\w.]+", name)]
     expressions = list(dict.fromkeys(values + errors))[:_MAX_EXPRESSIONS]
     needed = bindings(bench.codebase, [step.node for step in report.steps], expressions)
     task = {

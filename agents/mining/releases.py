@@ -6,7 +6,7 @@ from dataclasses import replace
 from .wording import Claim
 
 _REGRESSION = re.compile(
-    r"(?i)regress|\bbroke|\bbreak(?:s|ing)\b|no longer|used to|\bworked\b|\brestor|\brevert|\bupgrad|any ?more"
+    r"(?i)regress|\bbroke|\bbreak(?:s|ing)\b|no longer|used to|\bworked\b|\brestor|\brevert|\bupgrad|any ?more|bisect"
 )
 _VERSION = re.compile(
     r"(?i)(?:\b(?P<before>before|until|prior to)|\b(?:in|on|since|under|as of|version|release)|^\W*(?:\w+ )?(?:with)?)"

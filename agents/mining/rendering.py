@@ -16,12 +16,14 @@ from .tokens import NOT_LITERAL, expression, literal
 _VIEWS = {
     "value": "{}",
     "text": "{}",
+    "digits": "{}",
     "str": "str({})",
     "repr": "repr({})",
     "len": "len({})",
     "type": "type({}).__name__",
 }
 _OPPOSITES: dict[type, ast.cmpop] = {ast.Is: ast.IsNot(), ast.In: ast.NotIn(), ast.IsNot: ast.Is(), ast.NotIn: ast.In()}
+_SLIPS = ("AttributeError", "NameError", "IndexError")  # never a way to refuse an input
 _TIME_LIMIT = """class StillRunning(BaseException):
     \"""Not an Exception, so that the code under test cannot catch it and go on.\"""
 
@@ -148,7 +150,8 @@ class _Writer:
         if guards:
             inside = [f"with {', '.join(guards)}:\n" + indent("\n".join(inside), "    ")]
         if finding.refusable:
-            handlers = f"except {finding.fails_with}:\n    raise\nexcept Exception:\n    pass"
+            slips = tuple(dict.fromkeys([finding.fails_with, *_SLIPS]))
+            handlers = f"except Exception as error:\n    if type(error).__name__ in {slips}:\n        raise"
             inside = ["try:\n" + indent("\n".join(inside), "    ") + f"\n{handlers}"]
         here = "os.path.abspath('example.py')"
         code = ast.parse("\n".join(before + inside + after))
@@ -196,6 +199,9 @@ class _Writer:
             actual = f"({actual}).split()" if check.view == "words" else _VIEWS[check.view].format(f"({actual})")
         if self._collects:
             return [*lines, f"results.append({actual})"]
+        if check.view == "digits":
+            either = f"({check.value}, {check.value!r})"
+            return [*lines, f"self.assertIn({actual}, {either})" if self._classic else f"assert {actual} in {either}"]
         return [*lines, self._assertion(actual, "!=" if self._weak else "==", check.value, check.tolerance)]
 
     def _assertion(self, actual: str, operator: str, value: str, tolerance: float = 0.0) -> str:

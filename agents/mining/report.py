@@ -3,18 +3,17 @@
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from ..codebase import parse
-from . import runner_output, snippets
+from . import remarks, runner_output, snippets
 from .document import Block, blocks
+from .inline import add_inline_code
 from .releases import as_regression, release_in
-from .syntax import DEFINITIONS, IMPORTS, as_print, reaches_out, reads, subject, writes
-from .tokens import NOT_LITERAL, expression, has_ellipsis, literal
+from .steps import Report, Step
+from .syntax import IMPORTS, as_print
 from .tracebacks import final_error, is_traceback
-from .wording import Claim, Role, Sentence, Verdict, is_hedged, role_of, sentences, table_sentences, verdict
+from .wording import Claim, Role, Sentence, Verdict, role_of, sentences, table_sentences, verdict
 
-MAX_STEPS = 150
 _MAX_CLAIMS = 150
 _MAX_SENTENCES = 1500
 _OTHER_LANGUAGES = {"diff", "patch", "toml", "ini", "js", "javascript", "c", "cpp", "rust", "go", "java", "dockerfile"}
@@ -27,48 +26,11 @@ _NOT_THE_EXAMPLE = re.compile(
 )
 _ONCE_FIXED = re.compile(r"(?i)\b(?:with|after) (?:my|the|this|that) (?:patch|fix|PR|pull request)\b")
 _PROPOSAL = re.compile(r"(?i)\bsolution\b")
-_AGAIN = re.compile(r"(?i)\b(?:again|a second time|once more)\b")
-_TWICE = re.compile(r"(?i)\b(?:twice|two times)\b")
-_REPEAT = re.compile(r"(?i)\b(?:again|twice|repeat\w*|(?:\w+|\x00) times|second time|once more)\b")
 _UNQUOTED_WISH = re.compile(
     r"(?i)\b(?:should|ought to) (?:be|read|return|give|print) (\w*[\d_./:@-][^\s\x00]*\w)[.!]?$"
 )
 _DOES_NOT_RAISE = re.compile(r"(?:not|n't|fails to|no longer) (?:raise|throw|reject)s?\b(?:[\w ]{0,8}?`?(\w+Error))?")
 _SETTING = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
-_LABELLED = re.compile(
-    r"(?im)^\W{0,3}((?:expected|actual|got|observed|desired|current|wanted|output|result)(?: \w+)?)\W{0,2}:\** *(.*)$"
-)
-
-
-@dataclass
-class Step:
-    node: ast.stmt
-    block: int
-    verdict: Verdict = ""
-    inline: bool = False
-    guessed: bool = False  # put together from prose, not written by the reporter
-    after_gap: bool = False
-
-    @property
-    def source(self) -> str:
-        return ast.unparse(self.node)
-
-    @property
-    def subject(self) -> ast.expr | None:
-        return subject(self.node)
-
-
-@dataclass
-class Report:
-    title: str
-    steps: list[Step] = field(default_factory=list[Step])
-    claims: list[Claim] = field(default_factory=list[Claim])
-    sentences: list[Sentence] = field(default_factory=list[Sentence])
-    prose: str = ""  # all that is not code or output, comments included
-    left_out: list[str] = field(default_factory=list[str])  # statements that reach outside the test
-
-    def says(self, pattern: re.Pattern[str]) -> bool:
-        return bool(pattern.search(self.prose))
 
 
 def read_report(
@@ -105,7 +67,7 @@ class _Reader:
                 self._prose.append(block.text)
             elif not _SETTING.search(self._heading):
                 self._paragraph(block.text)
-        self._add_inline_code()
+        add_inline_code(self._report, self._inline, self._at + 1)
         self._read_title()
         self._report.prose = "\n".join(self._prose)
         self._report.claims = as_regression(self._report.claims, self._report.prose)
@@ -150,7 +112,8 @@ class _Reader:
             if not self._is_aside(sentence.words):
                 self._inline.append((self._at, sentence))
             self._lead = sentence
-        self._bare_values(text, role if len(self._report.claims) == count else "neutral", None)
+        for claim in remarks.bare_values(text, role if len(self._report.claims) == count else "neutral", None):
+            self._claim(claim)
 
     def _look_back(self, sentence: Sentence) -> None:
         """The words just under an example may say that it is a case which works."""
@@ -165,17 +128,6 @@ class _Reader:
         for step in self._report.steps:
             if step.block == self._at - 1 and (approves or (elsewhere and not words.endswith("?"))):
                 step.verdict = step.verdict or "right"
-
-    def _bare_values(self, text: str, role: Role, step: int | None) -> None:
-        """Words that may be a value with no quotes round it: "Expected: 1 hour", or a line alone under a heading."""
-        found: list[tuple[Role, str]] = [
-            (role_of(label), value.strip()) for label, value in _LABELLED.findall(text[:2000])
-        ]
-        if not found and "\n" not in text and len(text) < 80 and text[-1:] not in ".:?!":
-            found.append((role, text))
-        for own, value in found:
-            if own != "neutral" and value and "`" not in value and literal(value) is NOT_LITERAL:
-                self._claim(Claim(role=own, text=value, form="bare", step=step))
 
     def _literal(self, block: Block) -> None:
         lead = self._lead.words if self._lead else ""
@@ -247,7 +199,7 @@ class _Reader:
                 re.search(r"(?i)something like|along the lines|e\.g\.|for example|roughly|such as", lead.words)
             )
             base = replace(base, loose=loose, inputs=tuple(lead.inputs), about=lead.code[-1] if lead.code else "")
-        labelled = _LABELLED.findall(text[:2000])
+        labelled = remarks.LABELLED.findall(text[:2000])
         if error := final_error(text):
             self._claim(replace(base, role="wanted" if role == "wanted" and not is_traceback(text) else "seen",
                                 text=error.type, message=error.message, form="error"))  # fmt: skip
@@ -261,10 +213,9 @@ class _Reader:
         steps = self._report.steps
         source = ast.unparse(snippet.node)
         twins = [n for n, step in enumerate(steps) if step.source == source and step.block != self._at]
-        step = Step(
-            snippet.node, self._at, verdict(f"{snippet.lead}\n{snippet.comment}") or mark, after_gap=snippet.after_gap
-        )
-        index = twins[-1] if role == "wanted" and twins else self._add(step)
+        mark = verdict(f"{snippet.lead}\n{snippet.comment}") or mark
+        step = Step(snippet.node, self._at, mark, after_gap=snippet.after_gap, catches=snippet.catches)
+        index = twins[-1] if role == "wanted" and twins else self._report.add(step)
         if index is None:
             return
         if snippet.shown:
@@ -273,107 +224,9 @@ class _Reader:
             )
         lead = snippet.lead if role_of(snippet.lead) != "neutral" and isinstance(snippet.node, ast.Expr) else ""
         for comment in filter(None, (lead, snippet.comment)):
-            self._comment(comment[:1000], index, "wanted" if role == "wanted" else "neutral")
-
-    def _comment(self, text: str, step: int, role: Role) -> None:
-        self._prose.append(text)
-        result = re.sub(r"^(?:[-=]+>|\u2192|=|>>>|(?i:out(?:put)?|prints|result):)\s*", "", text)
-        value = expression(result)
-        wished = role_of(result.partition(":")[0]) == "wanted" or "should" in result or "expect" in result
-        if not wished and (error := final_error(result)):
-            own = "wanted" if role == "wanted" else "seen"
-            self._claim(Claim(role=own, text=error.type, message=error.message, form="error", step=step))
-        if literal(result) is not NOT_LITERAL or (
-            isinstance(value, ast.Call | ast.List | ast.Dict) and not has_ellipsis(value)
-        ):
-            self._claim(Claim(role=role, text=result, step=step))
-            return
-        opens_with_value = re.match(r"[\[{('\"`\d-]|True|False|None|[\w.]+\(", result)
-        claims = [c for s in sentences(f"is {result}" if opens_with_value else result, role) for c in s.claims]
-        for claim in claims:
-            self._claim(replace(claim, step=step, about="", inputs=(), sentence=-2 - step, hedged=is_hedged(text)))
-        if pair := re.fullmatch(r"(.+?),? +\(?(?:but )?(?:expected|should be|instead of):? (.+?)\)?", result):
-            self._claim(
-                Claim(
-                    role="seen", text=re.sub(r"^(?:prints|gives|got|returns):? ", "", pair[1]), form="bare", step=step
-                )
-            )
-            self._claim(Claim(role="wanted", text=pair[2], form="bare", step=step, hedged=is_hedged(text)))
-        elif not claims:
-            self._claim(Claim(role="neutral", text=result, form="bare", step=step))
-        self._bare_values(text, "neutral", step)
-
-    def _add(self, step: Step) -> int | None:
-        if len(self._report.steps) >= MAX_STEPS:
-            return None
-        if reaches_out(step.node):
-            self._report.left_out.append(step.source)
-            return None
-        self._report.steps.append(step)
-        return len(self._report.steps) - 1
-
-    def _add_inline_code(self) -> None:
-        """Code in prose runs after the blocks, whose names it may use."""
-        report = self._report
-        scripted = any(not isinstance(step.node, IMPORTS + DEFINITIONS) for step in report.steps)
-        spoken_of = {claim.about for claim in report.claims}
-        places: dict[str, int | None] = {}
-        if not scripted and _skips_a_step([sentence for block, sentence in self._inline if block]):
-            return
-        for block, sentence in self._inline:
-            for code in sentence.code:
-                known = code in places
-                if not known and len(places) < MAX_STEPS and (code in spoken_of or not scripted):
-                    mark = verdict(sentence.words.replace("worked", "")) if len(sentence.code) == 1 else ""
-                    places[code] = self._place(code, block, mark, claimed=code in spoken_of)
-                index = places.get(code)
-                if not scripted and index is not None and _repeats(sentence, known and report.steps[index].block > 0):
-                    self._tie(places, before=block)
-                    places[code] = self._add(Step(report.steps[index].node, block, inline=True))
-        self._tie(places, before=self._at + 1)
-
-    def _tie(self, places: dict[str, int | None], *, before: int) -> None:
-        self._report.claims = [
-            replace(claim, step=places.get(claim.about)) if claim.step is None and claim.block < before else claim
-            for claim in self._report.claims
-        ]
-
-    def _place(self, code: str, block: int, mark: Verdict, *, claimed: bool) -> int | None:
-        steps, tree, index = self._report.steps, parse(code), None
-        variables = {
-            name for step in steps if not isinstance(step.node, IMPORTS + DEFINITIONS) for name in writes(step.node)
-        }
-        for node in tree.body if tree and not has_ellipsis(tree) else []:
-            source = ast.unparse(node)
-            same = [
-                n for n, step in enumerate(steps) if source in (step.source, ast.unparse(step.subject or step.node))
-            ]
-            same = same or [
-                n for n, step in enumerate(steps) if step.subject and ast.unparse(step.subject).endswith(f".{source}")
-            ]
-            calls = [part for part in ast.walk(node) if isinstance(part, ast.Call)]
-            concrete = any(call.args or call.keywords for call in calls) or reads(node) & variables
-            if same:
-                index = same[-1] if len(same) == 1 else None
-            elif not isinstance(node, ast.Expr) or (concrete and (calls or claimed)):
-                index = self._add(Step(node, block, mark, inline=True))
-        return index
-
-
-def _repeats(sentence: Sentence, known: bool) -> bool:
-    """Whether its one call is to be made a further time."""
-    bare = not sentence.claims and len(sentence.words.split()) <= 3
-    again = known and (bare or _AGAIN.search(sentence.words))
-    return len(sentence.code) == 1 and bool(again or (not known and _TWICE.search(sentence.words)))
-
-
-def _skips_a_step(told: list[Sentence]) -> bool:
-    """ "Repeat step 2" among the calls: the calls alone are then not the example."""
-    coded = [number for number, sentence in enumerate(told) if sentence.code]
-    return len(coded) > 1 and any(
-        _REPEAT.search(s.words) and not (len(s.code) == 1 and (_AGAIN.search(s.words) or _TWICE.search(s.words)))
-        for s in told[coded[0] : coded[-1]]
-    )
+            self._prose.append(comment[:1000])
+            for claim in remarks.in_comment(comment[:1000], index, "wanted" if role == "wanted" else "neutral"):
+                self._claim(claim)
 
 
 def _runs_before_traceback(found: list[snippets.Snippet]) -> bool:

@@ -26,6 +26,7 @@ class Snippet:
     lead: str = ""  # the comment above it
     shown: str | None = None  # what a transcript has under it
     after_gap: bool = False  # the reporter left out the code above it
+    catches: tuple[str, ...] = ()  # the exceptions that a `try` round it is ready for
 
 
 def read(text: str) -> tuple[list[Snippet], str]:
@@ -140,6 +141,7 @@ def _whole(code: list[str]) -> bool:
 
 def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
     comments, lines = _comments(code), code.split("\n")
+    guards = [part for part in ast.walk(tree) if isinstance(part, ast.Try)]
     found: list[Snippet] = []
     for node in _flattened(tree.body):
         last = node.end_lineno or node.lineno
@@ -159,8 +161,16 @@ def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
         ):
             beside += [comments.pop(n, "") for n in range(last + 1, end + 1)]
         above = lines[found[-1].node.end_lineno if found else 0 : node.lineno - 1]
-        found.append(Snippet(node, "\n".join(beside), lead, after_gap=any(map(_GAP.match, above))))
+        gap = any(map(_GAP.match, above))
+        found.append(Snippet(node, "\n".join(beside), lead, after_gap=gap, catches=_caught(node, guards)))
     return found
+
+
+def _caught(node: ast.stmt, guards: list[ast.Try]) -> tuple[str, ...]:
+    types = [handler.type for guard in guards if node in guard.body for handler in guard.handlers if handler.type]
+    return tuple(
+        ast.unparse(one) for type_ in types for one in (type_.elts if isinstance(type_, ast.Tuple) else [type_])
+    )
 
 
 _RESULT = re.compile(r"(?i)=>|->|[\[{('\"\d-]|(?:expected|actual|got|output|prints|returns|result)\b|\w+Error\b")

@@ -234,6 +234,8 @@ def _unseen(claim: Claim, text: str, step: int, trial: Trial) -> Check | None:
         return None
     if isinstance(written, str):
         return Check(step, "value" if claim.form == "echo" else "str", repr(written))
+    if type(written) is int and claim.form != "echo":
+        return Check(step, "digits", text)
     if written is not NOT_LITERAL:
         return Check(step, "value", text, (_last_place(text, written) or NEARLY) if isinstance(written, float) else 0.0)
     if known and known.comparable and not isinstance(expression(text), ast.BinOp | ast.Attribute):

@@ -56,7 +56,8 @@ _CUE = _words(
     r"|(?:'d|would) (?:like|love|prefer|rather|be (?:\w+ ){0,2}(?:nicer?|better|great|good|helpful|useful|preferable"
     r"|clearer))"
     r"|desired?|hop(?:e|ed|ing)|thought|was after|intended|needs? to|ha(?:s|ve) to be|ideally|anticipated"
-    r"|(?:correct|right|proper) (?:answer|result|value|output|one|behaviou?r|form)|correct(?= ?(?::|is\b|would))"
+    r"|(?:correct|right|proper) (?:answer|result|value|output|one|behaviou?r|form)"
+    r"|(?<!is )(?:correct|proper)(?= [a-z]+ (?:is|would be)\b)|correct(?= ?(?::|is\b|would))"
     r"|used to|previously"
     r"|(?:docs?|documentation|docstring|readme|spec) (?:says?|promises?|states?|shows?)|according to|propos\w+)"
     r"|(?P<swap>instead of|rather than|in place of|as opposed to|(?:and |but )?not(?= (?:an? |the )?\x00))"
@@ -165,9 +166,13 @@ def sentences(text: str, default: Role = "neutral") -> Iterator[Sentence]:
 
 
 def table_sentences(table: str) -> Iterator[str]:
-    """Each row of a table with columns such as "Call", "Expected" and "Actual", as a sentence."""
+    """Each row as a sentence, under headings such as "Call, Expected, Actual" or "Version, Result"."""
     head, *rows = ([cell.strip() for cell in line.strip().strip("|").split("|")] for line in table.split("\n")[:40])
     roles = [role_of(cell) for cell in head]
+    if len(head) == 2 and re.search(r"(?i)version|release", head[0]):
+        dated = (row for row in rows if len(row) == 2 and row[1].strip("`-: "))
+        yield from (f"In {release.strip('`*')} it gives `{result.strip('`')}`." for release, result in dated)
+        return
     for row in rows:
         cells = {
             role: cell if "`" in cell else f"`{cell}`" for role, cell in reversed(list(zip(roles, row, strict=False)))

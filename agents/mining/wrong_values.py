@@ -226,8 +226,11 @@ def differences(seen: Sightings) -> list[Finding]:
         for step in sorted({sighting.step for sighting in seen.confirmed})
         if seen.verdict(step) != "right"
         and not isinstance(report.steps[step].node, ast.Assert)
-        and not any(c.step in (step, None) and view_of(c, seen.trial.outcomes[step], seen.trial) for c in wishes)
+        and not any(c.step == step and view_of(c, seen.trial.outcomes[step], seen.trial) for c in wishes)
     ]
+    # A wish that is tied to no call may be misread, so it clears no single result: one too many does no harm.
+    if all(any(c.step is None and view_of(c, seen.trial.outcomes[s], seen.trial) for c in wishes) for s in suspects):
+        return []
     suspects = [step for step in suspects if step in marked and report.steps[step].verdict == "wrong"] or suspects
     unshown = [step for step in seen.results() if not seen.view(step) and step > max(suspects, default=-1)]
     if not suspects or (not marked and (unshown or not _complains_of_the_example(seen))):

@@ -57,7 +57,9 @@ def test_a_report_gives_a_test_that_the_fix_turns_green(project, name):
     assert isinstance(answer, Proposal), answer.reason
     assert_red_then_green(project, answer)
     assert answer.oracle == REPORTS[name][0], written(project, answer)
-    assert not re.search(r"print\(|os\.system|__main__", written(project, answer))
+    code = written(project, answer)
+    assert not re.search(r"os\.system|__main__", code)
+    assert "print(" not in code or "redirect_stdout" in code
 
 
 @pytest.mark.slow
