@@ -81,6 +81,7 @@ class Bench:
     record: Recorder
     target: str | None = None
     patch: bytes | None = None
+    search_seconds: float = 60  # for a strategy that could go on for ever; it then offers what it has
 
 
 @dataclass(frozen=True, kw_only=True)

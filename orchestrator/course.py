@@ -90,6 +90,7 @@ class Course:
             budget=self.budget,
             record=context.record,
             target=self.order.target,
+            search_seconds=self.order.settings.search_seconds,
             patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
         )
 
