@@ -41,6 +41,11 @@ class Queue(Fact):
 
 def from_report(job: Job) -> Proposal | GiveUp:
     """Offer the next best test that the report's own examples give."""
+    if (language := job.bench.codebase.language) != "python":
+        return GiveUp(
+            reason=f"Only Python examples become tests without a model, and this repo is {language}. Name a model "
+            "that can call tools with --model, or write the test yourself and use `redfirst check`."
+        )
     workspace, saved = job.bench.workspace, job.notes / "candidates.json"
     workspace.restore(job.start_tree)
     queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _mine(job)
