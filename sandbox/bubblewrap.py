@@ -69,7 +69,7 @@ class Bubblewrap:
             launcher = subprocess.Popen(
                 self._arguments(command, files, status, resident=True),
                 env={},
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=files.descriptors(),

@@ -41,7 +41,7 @@ def limited(command: Command, *, count_processes: bool) -> list[str]:
     return ["/bin/sh", "-c", f'{{ {"; ".join(steps)}; }} 2>/dev/null; exec "$@"', "sh", *command.argv]
 
 
-class _Capture:
+class Capture:
     """The start and the end of a stream. The middle is dropped as it arrives."""
 
     def __init__(self, limit: int) -> None:
@@ -66,7 +66,7 @@ class Output:
 
     def __init__(self, limits: Limits, streams: selectors.BaseSelector) -> None:
         self._limits, self._streams = limits, streams
-        self._stdout, self._stderr = _Capture(limits.output_bytes), _Capture(limits.output_bytes)
+        self._stdout, self._stderr = Capture(limits.output_bytes), Capture(limits.output_bytes)
         self._started = time.monotonic()
 
     def listen(self, stdout: int, stderr: int) -> None:
@@ -147,3 +147,6 @@ def _pump(streams: selectors.BaseSelector, timeout: float) -> bool:
         else:
             streams.unregister(key.fileobj)
     return bool(ready)
+
+
+_Capture = Capture

@@ -37,18 +37,33 @@ def shift_clock(seconds: float) -> None:
         return real() + seconds
 
     def defaulting(function: Callable[[Any], Any], default: Callable[[], Any]) -> _Function:
-        return _Function(lambda moment=None: function(default() if moment is None else moment))
+        def call(moment: object = None) -> Any:
+            return function(default() if moment is None else moment)
+
+        return _Function(call)
+
+    def formatted(form: str, moment: time.struct_time | None = None) -> str:
+        return strftime(form, moment or time.localtime())
+
+    def local(kind: Any) -> Any:
+        return kind.fromtimestamp(now())
+
+    def zoned(kind: Any, tz: object = None) -> Any:
+        return kind.fromtimestamp(now(), tz)
+
+    def universal(kind: Any) -> Any:
+        return kind.utcfromtimestamp(now())
 
     clock: Any = time
     clock.time, clock.time_ns = _Function(now), _Function(lambda: real_ns() + int(seconds * 10**9))
     for name in ("localtime", "gmtime", "ctime"):
         setattr(time, name, defaulting(getattr(time, name), now))
     clock.asctime = defaulting(time.asctime, time.localtime)
-    clock.strftime = _Function(lambda form, moment=None: strftime(form, moment or time.localtime()))
+    clock.strftime = _Function(formatted)
     methods: list[tuple[type, str, Callable[..., Any]]] = [
-        (datetime.date, "today", lambda cls: cls.fromtimestamp(now())),
-        (datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(now(), tz)),
-        (datetime.datetime, "utcnow", lambda cls: cls.utcfromtimestamp(now())),
+        (datetime.date, "today", local),
+        (datetime.datetime, "now", zoned),
+        (datetime.datetime, "utcnow", universal),
     ]
     # In the types themselves: subclasses would change reprs, pickles and `type(x) is datetime`.
     for kind, name, method in methods:

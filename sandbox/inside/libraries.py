@@ -43,6 +43,11 @@ def intercept(before: Callable[[str], object], after: Callable[[str, Any], objec
     return lambda: setattr(_MACHINERY, "_find_and_load", original)
 
 
+def collect(names: set[str]) -> Callable[[], None]:
+    """Add the top-level name of each import, found or not, until the result is called."""
+    return intercept(lambda name: names.add(top_of(name)), lambda _name, _module: None)
+
+
 class Libraries:
     def __init__(self, notes: str) -> None:
         self.rewriter: Any = None  # pytest's import hook
@@ -59,7 +64,7 @@ class Libraries:
     @contextmanager
     def as_base(self) -> Generator[None, None, None]:
         """What is imported here stays in sight of every fork."""
-        undo = intercept(lambda name: self._base.add(top_of(name)), lambda _name, _module: None)
+        undo = collect(self._base)
         yield
         undo()
         self.in_sight.update(map(top_of, sys.modules))
@@ -124,7 +129,8 @@ class Libraries:
         if name not in self._noted:
             self._noted.add(name)
             if top_of(name) not in self.in_sight and self.is_installed(module):
-                rewritten = type(vars(module).get("__loader__")).__name__ == "AssertionRewritingHook"
+                loader: object = module.__dict__.get("__loader__")
+                rewritten = type(loader).__name__ == "AssertionRewritingHook"
                 self._note(f"{'rewritten' if rewritten else 'imported'} {name}")
 
     def is_installed(self, module: object) -> bool:

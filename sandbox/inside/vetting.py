@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import remains
-from .libraries import Libraries, intercept, top_of
+from .libraries import Libraries, collect, top_of
 from .request import Group, Vetting
 
 _SECONDS = 60
@@ -26,7 +26,8 @@ class _Spy:
         self.variables: set[str] = set()
         self.meddled = False
         self._writable = tuple(f"{folder}/" for folder in writable)
-        plain_import, environment = builtins.__import__, type(os.environ)
+        environment: Any = type(os.environ)
+        plain_import = builtins.__import__
         plain_get, plain_stat = environment.__getitem__, os.stat
 
         def spy_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
@@ -43,7 +44,7 @@ class _Spy:
             return plain_stat(path, **options)
 
         builtins.__import__, environment.__getitem__, os.stat = spy_import, spy_get, spy_stat
-        intercept(lambda name: self.needs.add(top_of(name)), lambda _name, _module: None)
+        collect(self.needs)
         sys.addaudithook(self._hear)
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:

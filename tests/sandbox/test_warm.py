@@ -245,8 +245,11 @@ def test_a_project_that_pytest_itself_imports_is_fresh(tmp_path):
 
 
 def test_a_plugin_is_loaded_once_with_its_asserts_rewritten(tmp_path):
-    plugin = f"{STAMP}import pytest\n@pytest.fixture\ndef check(): assert (PID == 1) == 7"
-    files = {"test_a.py": "def test_it(check): pass", "pytest.ini": "[pytest]\nfilterwarnings = error"}
+    plugin = f"{STAMP}def check(): assert (PID == 1) == 7"
+    files = {
+        "test_a.py": "import plugin\ndef test_it(): plugin.check()",
+        "pytest.ini": "[pytest]\nfilterwarnings = error",
+    }
     project = with_packages(tmp_path, {"plugin.py": plugin}, files, PYTEST_PLUGINS="plugin")
     assert [project.run().results[0].failure.compared.left for _ in range(2)] == ["False", "True"]
 
