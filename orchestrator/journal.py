@@ -49,6 +49,9 @@ def repeatable(context: Context, progress: Progress) -> Generator[None]:
         for call in calls:
             context.meter.add_model_call(call.input_tokens, call.output_tokens, call.dollars)
         yield
+        again = context.meter.usage.test_runs - progress.usage.test_runs
+        for _ in range(sum(event.kind == "test-run" for event in earlier) - again):  # those that were shared
+            context.meter.add_test_run()
 
 
 def _step_folder(work: Path, step: int) -> Path:

@@ -23,8 +23,8 @@ def _blocks(node: dict[str, Any]) -> Iterator[Block]:
     if kind == "codeBlock":
         yield fenced("".join(map(_plain, children)), words(about.get("language"))), True
     elif kind == "heading":
-        level = about.get("level")
-        yield f"{'#' * (level if level in range(1, 7) and isinstance(level, int) else 2)} {_line(children)}", False
+        level = str(about.get("level"))[:1]
+        yield f"{'#' * (int(level) if '1' <= level <= '6' else 2)} {_line(children)}", False
     elif kind == "rule":
         yield "---", False
     elif kind in _LISTS:

@@ -28,7 +28,7 @@ class Ticket:
 def exported(text: str, name: str) -> Ticket | None:
     """None for a report that is not JSON, though it may begin with some."""
     named = name.lower().endswith((".json", ".jsonl"))
-    if not named and not re.match(r'\s*(?:\[\s*)?\{\s*"', text):
+    if not text.strip() or not (named or re.match(r'\s*(?:\[\s*)?\{\s*"', text)):
         return None
     try:
         # Logs are pasted into exports with their tabs and line breaks.
@@ -120,7 +120,8 @@ def _nodes(value: Any) -> list[Any]:
 
 
 def _missing(count: Any, present: int) -> list[str]:
-    lacking = count - present if isinstance(count, int) else 0
+    number = re.fullmatch(r"([0-9]{1,9})(?:\.0)?", str(count)) if isinstance(count, int | float | str) else None
+    lacking = int(number[1]) - present if number else 0
     return [f"{lacking} comment(s) of the issue were not read."] if lacking > 0 else []
 
 

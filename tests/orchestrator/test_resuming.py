@@ -95,7 +95,7 @@ def test_kills_before_the_first_record_in_a_record_in_delivery_and_in_sealing(tm
     assert delivered(repo, result) == [list(result.test_files), ["shop/prices.py"]]
     assert git(repo, "branch", "--format=%(refname:short)").split() == ["main", result.branch]
     assert [len(logged(result, kind)) for kind in ("decision", "delivery", "seal")] == [2, 1, 1]
-    assert [event.dropped_bytes for event in logged(result, "resumed")] == [0, 25, 0]
+    assert [event.dropped_bytes for event in logged(result, "resumed")] == [0, 25, 0, 0]
     assert "half-written" in cli("audit", "show", run).stdout
     code, refusal = cli_json("resume", run)
     assert (code, refusal.keys() >= KEYS) == (2, True)
