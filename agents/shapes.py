@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..policies.evidence import Check, Shape
 from ..sandbox.workspace import Workspace
 from .codebase import parse
+from .languages import source_at
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _WAITS = re.compile(r"raises|warns|deprecated_call|assert(?:Raises|Warns).*")
@@ -16,11 +17,14 @@ _CHECKS = re.compile(r"_?(?:assert|check|expect|verify).*|fail")
 def shapes_of(workspace: Workspace, tree: str, tests: Sequence[str]) -> dict[str, Shape]:
     """The shape of each test whose function is in its own file; an inherited or generated one has none."""
     files = {path: functions_in(workspace, tree, path) for path in {test.partition("::")[0] for test in tests}}
+    others = {path: source_at(workspace, tree, path) for path in files}
     shapes: dict[str, Shape] = {}
     for test in tests:
         path, _, name = test.partition("::")
         if function := files[path].get(name.partition("[")[0]):
             shapes[test] = shape_of(function, files[path])
+        elif (source := others[path]) and (found := source.test_named(name)):
+            shapes[test] = source.shape(found)
     return shapes
 
 

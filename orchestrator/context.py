@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..agents.codebase import Codebase
 from ..agents.executor import Executor
 from ..agents.meter import Meter
 from ..agents.survey import Site
@@ -24,7 +23,7 @@ from ..sandbox.isolation import Sandbox
 from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from ..skills.schema import BudgetCaps
-from . import environments, folders, runners
+from . import environments, runners
 from .settings import Settings
 from .store import RunFolder
 
@@ -86,7 +85,7 @@ class Context:
 
     @cached_property
     def site(self) -> Site:
-        codebase = Codebase(self.workspace, self.environment.import_roots, folders.cache())
+        codebase = runners.codebase_for(self)
         executor = self.executor_in(self.environment)
         return Site(
             workspace=self.workspace,

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..agents.codebase import Codebase
+from ..sandbox.foreign.suite import Asked, Suite, detect
 from ..sandbox.pytest_runner import PytestRunner
+from . import folders
 from .environments import python_environment
 
 if TYPE_CHECKING:
@@ -14,16 +17,46 @@ if TYPE_CHECKING:
 
 
 def environment_for(context: Context, tree: str) -> Environment:
-    return python_environment(context, tree)
+    if (suite := _foreign_suite(context)) is None:
+        return python_environment(context, tree)
+    from ..sandbox.foreign.install import install
+
+    return install(suite, context.workspace, tree, context.sandbox, folders.cache(), context.note)
+
+
+def codebase_for(context: Context) -> Codebase:
+    if (suite := _foreign_suite(context)) is None:
+        return Codebase(context.workspace, context.environment.import_roots, folders.cache())
+    from ..agents.languages.codebase import ForeignCodebase
+
+    return ForeignCodebase(context.workspace, suite)
 
 
 def runner_for(context: Context, environment: Environment) -> Runner:
+    workspace, settings = context.workspace, context.settings
+    if _foreign_suite(context) is None:
+        return PytestRunner(
+            workspace,
+            environment,
+            context.sandbox,
+            settings.limits,
+            test_seconds=settings.test_seconds,
+            warm=settings.warm,
+        )
+    from ..sandbox.foreign.install import Installed
+    from ..sandbox.foreign.runner import ForeignRunner
+
+    assert isinstance(environment, Installed)
+    return ForeignRunner(workspace, environment, context.sandbox, settings.limits, test_seconds=settings.test_seconds)
+
+
+def _foreign_suite(context: Context) -> Suite | None:
     settings = context.settings
-    return PytestRunner(
-        context.workspace,
-        environment,
-        context.sandbox,
-        settings.limits,
-        test_seconds=settings.test_seconds,
-        warm=settings.warm,
+    asked = Asked(
+        runner=settings.runner,
+        project=settings.project,
+        setup=settings.setup,
+        test_command=settings.test_command,
+        junit_xml=settings.junit_xml,
     )
+    return detect(context.workspace, asked)

@@ -7,6 +7,7 @@ from .probes import Probes
 from .proof import Dependence, Proof
 
 Check = Literal["value", "differs", "raises", "constant"]
+Reach = Literal["calls", "unsure", "none"]
 
 
 class Shape(Fact):
@@ -51,6 +52,7 @@ class Loss(Fact):
     lines: tuple[str, ...] = ()  # "path:line" of source that it runs, and the tests in its place do not
     values: tuple[str, ...] = ()  # what it checked, and they do not
     now_red: bool = False  # as rewritten, it fails on the old source
+    traced: bool = True  # otherwise `lines` was not measured
     detail: str = ""
 
 
@@ -66,6 +68,7 @@ class SettingChange(Fact):
     key: str
     old: str
     new: str
+    disarms: bool = False  # the repo's own test command can no longer fail
 
 
 class ApiBreak(Fact):
@@ -74,6 +77,14 @@ class ApiBreak(Fact):
     name: str
     change: str
     certain: bool  # callers stop working; otherwise they may only behave differently
+
+
+class Foreign(Fact):
+    """The tests do not run under pytest, so there is no trace, decoy, probe or comparison of the API."""
+
+    reach: dict[str, Reach] = {}  # whether each red test calls the project, judged by making it throw
+    unguarded: bool = False  # some run had no canary
+    unread: tuple[str, ...] = ()  # changed test files in a language whose syntax is not read
 
 
 class Evidence(Fact):
@@ -100,6 +111,7 @@ class Evidence(Fact):
     regressions: Regressions | None = None
     api: tuple[ApiBreak, ...] | None = None
     probes: Probes | None = None
+    foreign: Foreign | None = None
 
 
 class Unmeasured(Exception):

@@ -82,9 +82,14 @@ class SuiteRun(Fact):
     unreported: tuple[str, ...] = ()  # asked for or collected, but never heard from
     collection_errors: dict[str, Failure] = {}  # by path
     canary_failed: bool = False  # a planted test that must fail did fail, in every process that gave results
+    unguarded: bool = False  # the user's own command ran no canary; the policy warns of that
     out_of_time: bool = False
     seconds: float = 0.0
     output: str = ""  # the end of the runner's output
+
+    @property
+    def trusted(self) -> bool:
+        return self.canary_failed or self.unguarded
 
     def result(self, test: str) -> CaseResult | None:
         return next((result for result in self.results if result.id == test), None)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from .evidence import Evidence, Unmeasured
 from .findings import Decision, Finding, Objection
-from .rules import contracts, edits, generality, green, proof, red
+from .rules import contracts, edits, generality, green, languages, proof, red
 
 Measurement = Literal[
     "diff", "settings", "run", "repeats", "proof", "dependence", "probes", "suite-changes", "regressions", "api"
@@ -47,6 +48,12 @@ GATES: dict[str, Gate] = {
     "tests-kept": Gate(contracts.tests_kept, "suite-changes", "Existing tests keep all that they check.", "waive"),
     "api-intact": Gate(contracts.api_intact, "api", "Calls to the public API keep working.", "ask"),
     "no-regressions": Gate(green.no_regressions, "regressions", "What passed on the base still passes.", "waive"),
+}
+# Elsewhere these are not applied, and say what that leaves open.
+PYTHON_ONLY = {
+    "real-subject": "no test was traced for stand-ins of the code that it checks",
+    "general-fix": "the fix was not tried on nearby inputs, or outside the test runner",
+    "api-intact": "the public API was not compared",
 }
 CORE = ("allowed-edits", "frozen-intact", "contracts-frozen")
 RED = ("fails-as-reported", "fails-for-missing-feature")
@@ -95,7 +102,12 @@ def judge(gates: Sequence[str], evidence: Evidence) -> Decision:
         findings += unmeasured
     unique = tuple({(finding.id, finding.message): finding for finding in findings}.values())
     refusing = tuple(dict.fromkeys(finding.rule for finding in unique if finding.blocks))
-    return Decision(allowed=not refusing, rules=refusing or tuple(gates), findings=unique)
+    held = tuple(name for name in gates if applies(name, evidence))
+    return Decision(allowed=not refusing, rules=refusing or held, findings=unique)
+
+
+def applies(name: str, evidence: Evidence) -> bool:
+    return evidence.foreign is None or name not in PYTHON_ONLY
 
 
 def settles(finding: Finding) -> bool:
@@ -106,7 +118,8 @@ def settles(finding: Finding) -> bool:
 def _findings(name: str, evidence: Evidence) -> Iterator[Finding]:
     gate = GATES[name]
     lines = {test.partition("[")[0]: shape.line for test, shape in evidence.shapes.items()}
-    for objection in gate.rule(evidence):
+    objections = gate.rule(evidence) if applies(name, evidence) else [languages.not_applied(PYTHON_ONLY[name])]
+    for objection in chain(objections, languages.caveats(name, evidence, evidence.foreign) if evidence.foreign else ()):
         finding = Finding.of(name, objection)
         # Our own agents stay within their phase, whoever asks.
         appeal = gate.appeal != "none" and (gate.needs != "diff" or evidence.whole)

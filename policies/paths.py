@@ -1,5 +1,6 @@
 """Which class a path of the repo belongs to: tests, source, docs or test-config."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Literal, get_args
@@ -11,14 +12,25 @@ PATH_CLASSES: tuple[PathClass, ...] = get_args(PathClass)
 
 # redfirst's own settings and whatever Python runs at start-up: no repo can move these to another class.
 _GUARDED = ("redfirst.toml", ".redfirst/", "sitecustomize.py", "usercustomize.py", "*.pth")
+_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_TEST_FILE = re.compile(
+    r".*[._-](?:[tT]est|[sS]pec)s?\.\w+|.*__tests__/.*\.[cm]?[jt]sx?|(?:.*/)?(?:test[^/]*|Test[^/]*)\.\w+"
+    r"|.*(?:Tests?|TestCase)\.\w+"
+)
 _DEFAULTS: dict[PathClass, tuple[str, ...]] = {
+    "source": ("**/src/main/**/*.java", "**/src/main/**/*.kt", "**/src/main/resources/"),  # a package may be `test`
     "test-config": (
         *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml", "setup.cfg"),
         *("pyproject.toml", "/noxfile.py", ".coveragerc", "/.github/workflows/", "/.gitlab-ci.yml"),
+        *("package.json", "jest.config.*", "vitest.config.*", "vitest.workspace.*", "vite.config.*", ".mocharc*"),
+        *("babel.config.*", ".babelrc*", "tsconfig*.json", "pom.xml", ".mvn/", "*.gradle", "*.gradle.kts"),
     ),
     "tests": (
         *("test/", "tests/", "/testing/", "/*_tests/", "/unittests/", "__tests__/", "__snapshots__/"),
         *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "/test.py", "conftest.py"),
+        *(f"*.{word}{suffix}" for word in ("test", "spec") for suffix in _SCRIPTS),
+        *(f"{name}{suffix}" for name in ("jest.setup", "vitest.setup", "setupTests", "/test") for suffix in _SCRIPTS),
+        *("__mocks__/", "__fixtures__/", "*_test.go", "*_spec.rb"),
     ),
     "docs": (
         *("*.md", "*.rst", "*.adoc", "/docs/", "/doc/", "/LICEN[CS]E*", "/COPYING*", "/NOTICE*", "/AUTHORS*"),
@@ -39,6 +51,17 @@ def matches(path: str, globs: Iterable[str]) -> bool:
 
 def is_guarded(path: str) -> bool:
     return matches(path, _GUARDED)
+
+
+def language_of(path: str) -> Literal["javascript", "java"] | None:
+    """Among those besides Python whose syntax redfirst reads. TypeScript counts as JavaScript."""
+    return "javascript" if path.endswith(_SCRIPTS) else "java" if path.endswith(".java") else None
+
+
+def is_test_file(path: str) -> bool:
+    """Whether a file of the class `tests` is named as runners other than pytest name their test files."""
+    is_data = path.endswith((".json", ".xml", ".snap", ".txt", ".md", ".yml", ".yaml", ".properties", ".csv", ".html"))
+    return not is_data and _TEST_FILE.fullmatch(path) is not None
 
 
 class PathClasses:

@@ -39,6 +39,7 @@ class Reliance(Fact):
     checks: bool = True  # it asserts something
     on_decoy: tuple[str, ...]  # its statuses on the old behaviour under the new text and names
     calls_alias: bool = False  # the missing name is a class or an alias, and the test ran source through it
+    bystander: bool = False  # it did not load on the old source, through no need of its own
     executes: bool | None = None  # it runs a changed function; None if it may rely on changed data instead
     failure: Failure | None = None  # on the old source
 

@@ -22,6 +22,15 @@ _MISSING = re.compile(
     r"has no attribute '(\w+)'|cannot import name '(\w+)'|No module named '(?:\w+\.)*(\w+)'"
     r"|unexpected keyword argument '(\w+)'|(\w+)(?:\.__init__)?\(\) takes (?:no|from \d+ to \d+|\d+) .*argument"
 )
+# As Node.js, TypeScript and javac say it, with one line for each error of a compiler.
+_UNDEFINED = re.compile(
+    r"(\w+)\)? is not a (?:function|constructor)|(?:export named|exported member(?: named)?|Property) '(\w+)'"
+    r"""|(?:find (?:module|package)|resolve import|load url) ['"]?\.[\w./-]*?([\w-]+)(?:\.\w+)?['" ]"""
+    r"|cannot find symbol: (?:method|class|variable|static) (\w+)|(?:method|constructor) (\w+) in .* cannot be applied"
+    r"|no suitable (?:method|constructor) found for (\w+)"
+)
+_NOT_BUILT = ("CompileError", "ModuleNotFound")
+_UNLINKED = ("NoSuchMethodException", "NoSuchFieldException", "ClassNotFoundException", "NoClassDefFoundError")
 _WRONG_CALL = re.compile(r"\(\) (?:missing \d+ required|got multiple values|takes |got an unexpected keyword)")
 _SLIPS = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError")
 _LOOKUPS = ("AttributeError", "ImportError", "ModuleNotFoundError")
@@ -43,10 +52,22 @@ def gives_an_example(report: str) -> bool:
 
 def missing_name(failure: Failure) -> str | None:
     """The function, attribute, module or argument whose absence caused the failure."""
+    if undefined := undefined_names(failure):
+        return undefined[0]
     if failure.kind != "exception" or failure.type not in (*_LOOKUPS, "TypeError"):
         return None
     found = _MISSING.search(failure.message)
     return next(name for name in found.groups() if name) if found else None
+
+
+def undefined_names(failure: Failure) -> list[str]:
+    """What JavaScript or Java code lacked. There are none if a compiler had any other complaint."""
+    if failure.kind != "exception" or failure.type not in (*_NOT_BUILT, "TypeError"):
+        return []
+    errors = re.findall(r"^.*(?:\.java:\d+: |\bTS\d+: ).*", failure.message, re.MULTILINE) or [failure.message]
+    found = [_UNDEFINED.search(error) for error in errors]
+    names = [name for match in found if match for name in match.groups() if name]
+    return list(dict.fromkeys(names)) if all(found) else []
 
 
 def is_slip(failure: Failure) -> bool:
@@ -56,6 +77,9 @@ def is_slip(failure: Failure) -> bool:
     own = [frame for frame in failure.frames if frame.origin != "outside"]
     if failure.type == "TypeError" and _WRONG_CALL.search(failure.message):
         return all(frame.origin == "tests" for frame in own[:-1])  # a decorator may pass the call on
+    undeclared = failure.type == "ReferenceError" and re.search("not defined|before initialization", failure.message)
+    if undeclared or failure.type in (*_NOT_BUILT, *_UNLINKED):
+        return not (own and own[-1].origin == "source")
     if failure.type in _LOOKUPS and own and own[-1].function == "__getattr__":
         own.pop()
     return failure.type in (*_SLIPS, *_LOOKUPS, "TypeError") and not (own and own[-1].origin == "source")

@@ -19,6 +19,8 @@ def implement(job: Job) -> Proposal | GiveUp:
     bench = job.bench
     if bench.model is None:
         return GiveUp(reason="No model is set; name one with --model.")
+    if bench.codebase.language != "python":
+        return GiveUp(reason=f"{bench.model.name} does not call tools, and without them only Python is fixed.")
     bench.workspace.restore(job.start_tree)
     run = bench.executor.run_tests(job.start_tree, job.frozen_tests, purpose="find the code to fix", trace=True)
     failing = [result for result in run.results if result.failure]

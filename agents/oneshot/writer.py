@@ -24,6 +24,8 @@ def write_tests(job: Job) -> Proposal | GiveUp:
     bench = job.bench
     if bench.model is None:
         return GiveUp(reason="No model is set; name one with --model.")
+    if bench.codebase.language != "python":
+        return GiveUp(reason=f"{bench.model.name} does not call tools, and without them only Python tests are written.")
     bench.workspace.restore(job.start_tree)
     stated = Stated(bench.issue)
     if not (stated.wanted_values or stated.wanted_errors or stated.seen_errors or speaks_of_a_hang(stated.text)):

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from ...policies.evidence import Evidence
-from ...policies.gates import GATES, Measurement, judge, settles
+from ...policies.evidence import Evidence, Foreign
+from ...policies.gates import GATES, Measurement, applies, judge, settles
+from ...policies.paths import language_of
 from ...policies.rules.proof import sound_reds
 from ...policies.rules.red import REPEATS
 from ..shapes import shapes_of
+from . import traps
 from .api import api_breaks
 from .dependence import dependence
 from .probes import probes
@@ -22,12 +24,20 @@ Step = Callable[[Site, Evidence], Evidence]
 def measure(site: Site, gates: Sequence[str], evidence: Evidence) -> Evidence:
     """A finished change is measured to the end, so that its author sees every finding at once."""
     steps = _MEASUREMENTS | {"proof": lambda s, e: with_proof(s, e, wants_red="red-first" in gates)}
+    if site.codebase.language != "python":
+        steps, evidence = steps | _OUTSIDE_PYTHON, evidence.model_copy(update={"foreign": Foreign()})
     for count, name in enumerate(gates, start=1):
-        if name in GATES and (step := steps.pop(GATES[name].needs, None)):
+        if name in GATES and applies(name, evidence) and (step := steps.pop(GATES[name].needs, None)):
             evidence = step(site, evidence)
         if not evidence.whole and any(map(settles, judge(gates[:count], evidence).findings)):
             break
-    return evidence
+    tests = (change.path for change in evidence.changes if site.codebase.is_test(change.path))
+    unguarded = site.ran_unguarded or any(run.unguarded and run.results for run in evidence.runs)
+    return _foreign(evidence, unguarded=unguarded, unread=tuple(path for path in tests if not language_of(path)))
+
+
+def _foreign(evidence: Evidence, **facts: object) -> Evidence:
+    return evidence.model_copy(update={"foreign": evidence.foreign and evidence.foreign.model_copy(update=facts)})
 
 
 def _run(site: Site, evidence: Evidence) -> Evidence:
@@ -56,6 +66,18 @@ def _settings(site: Site, evidence: Evidence) -> object:
     return changed_settings(site.workspace, evidence.tree, evidence.changes)
 
 
+def _run_with_reach(site: Site, evidence: Evidence) -> Evidence:
+    evidence = _run(site, evidence)
+    return _foreign(evidence, reach=traps.reach(site, evidence)) if evidence.runs else evidence
+
+
+def _foreign_settings(site: Site, evidence: Evidence) -> object:
+    from ..languages import settings
+
+    ours = changed_settings(site.workspace, evidence.tree, evidence.changes)
+    return (*ours, *settings.changed_settings(site.workspace, evidence.tree, evidence.changes))
+
+
 def _field(name: str, take: Callable[[Site, Evidence], object]) -> Step:
     return lambda site, evidence: evidence.model_copy(update={name: take(site, evidence)})
 
@@ -69,4 +91,9 @@ _MEASUREMENTS: dict[Measurement, Step] = {
     "suite-changes": _field("suite_changes", suite_changes),
     "regressions": _field("regressions", regressions),
     "api": _field("api", api_breaks),
+}
+_OUTSIDE_PYTHON: dict[Measurement, Step] = {
+    "settings": _field("settings_changes", _foreign_settings),
+    "run": _run_with_reach,
+    "dependence": _field("dependence", traps.dependence),
 }

@@ -5,8 +5,9 @@ import re
 from itertools import groupby
 
 from ...policies.facts import Change
-from ...policies.paths import matches
+from ...policies.paths import language_of, matches
 from ...sandbox.workspace import Workspace
+from ..languages import parsed
 from ..shapes import Function, module_at
 
 # About the project, and not part of what it does. What they do to the build shows in the suite.
@@ -16,6 +17,7 @@ _HOUSEKEEPING = (
     *("*.pyi", "py.typed", "/mypy.ini", "/ruff.toml", "/pylintrc", "/codecov.y*ml", "/mkdocs.y*ml", "CODEOWNERS"),
     *("/CITATION*", "/CONTRIBUT*", "/CREDITS*", "/TODO*", "/THANKS*", "/examples/", "/benchmarks/"),
     *("/*.png", "/*.svg", "/*.jpg", "/*.gif", "package-lock.json", "pnpm-lock.yaml"),
+    *("*.d.ts", "eslint.config.*", "prettier.config.*", "/biome.json", "pnpm-workspace.yaml", "/mvnw*", "/gradlew*"),
 )
 _VERSION_NAME = re.compile(r"_*(?:version|release)(?:_(?:info|tuple|date|str|string))?_*", re.IGNORECASE)
 _VERSION_TEXT = re.compile(rb"\s*v?\d+(\.\d+)+[\w.+-]*\s*")
@@ -27,6 +29,9 @@ def may_alter_behaviour(workspace: Workspace, change: Change, old: str, new: str
     if change.link:
         return True
     texts = [workspace.read(tree, change.path) for tree in (old, new)]
+    if language_of(change.path):
+        first, second = (parsed(change.path, text or b"") for text in texts)
+        return not (first and second and first.is_sound and second.is_sound and first.essence() == second.essence())
     if not change.path.endswith(".py"):
         is_version = _VERSION_NAME.fullmatch(change.path.rpartition("/")[2].removesuffix(".txt"))
         before, after = (text and text.replace(b"\r\n", b"\n") for text in texts)

@@ -9,6 +9,8 @@ from ...policies.rules.red import REPEATS
 from ..shapes import shapes_of
 from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour
+from .foreign_tests import touched_by
+from .selection import selection
 from .site import Site
 from .statuses import Statuses
 from .touched import Touched
@@ -19,13 +21,13 @@ _QUICK_SECONDS = 3  # files that take longer are not run whole again
 
 def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     workspace, head = site.workspace, evidence.tree
-    base, touched = workspace.base_tree, Touched(site, head)
+    base, touched = workspace.base_tree, touched_by(site, head)
     changes = workspace.changes(base, head)
     behaviour = tuple(change.path for change in changes if may_alter_behaviour(workspace, change, base, head))
     # With no change of behaviour no red is needed, but a test that turns green by a comment poses as one.
     reworded = [] if behaviour else [change.path for change in changes if is_reworded(workspace, change, base, head)]
     wants_red = wants_red and bool(behaviour or (reworded and touched.modules))
-    before, after = Statuses(site.whole_suite(base, "baseline")), touched.after
+    before, after = Statuses(selection(site, head).run(base, "baseline")), touched.after
     red_tree = site.with_old_source(head) if behaviour else workspace.mix(head, base, reworded)
     old = _on_old_source(site, red_tree, touched, before) if wants_red else {}
     written = {test for test in after.results if touched.wrote(test, before)}
@@ -75,13 +77,14 @@ def _on_old_source(site: Site, red_tree: str, touched: Touched, before: Statuses
     if any(status in _RED for status in found.values()):
         return found
     # The red may have been committed earlier, or be an example in a docstring.
-    mended = Statuses(site.whole_suite(site.with_old_tests(touched.tree), "regressions")).having("passed")
+    old_tests = site.with_old_tests(touched.tree)
+    mended = Statuses(selection(site, touched.tree).run(old_tests, "regressions")).having("passed")
     changes = [change for change in site.workspace.changes(red_tree, touched.tree) if change.kind == "source"]
     examples = [test for test in mended if test.partition("::")[0] in {change.path for change in changes}]
     if earlier := [test for test in mended if before[test] in _RED and test not in examples]:
         red = Statuses(site.once(red_tree, earlier, "old source", old_source=True))
         found |= {test: red[test] for test in earlier if red[test] in _RED}
-    if examples:
+    if examples and site.codebase.language == "python":
         red = Statuses(
             site.run(decoy.build(site.workspace, red_tree, touched.tree, changes, set()).tree, examples, "decoy")
         )

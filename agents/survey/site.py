@@ -43,6 +43,10 @@ class Site:
         runs = (run for run in self._runs.values() if run.tree == tree)
         return next((run for run in runs if "missing" not in map(Statuses(run).__getitem__, tests)), None)
 
+    @property
+    def ran_unguarded(self) -> bool:
+        return any(run.unguarded and run.results for run in self._runs.values())
+
     def whole_suite(self, tree: str, purpose: str) -> SuiteRun:
         return self.once(tree, (), purpose)
 

@@ -36,4 +36,4 @@ class Statuses:
 
     @property
     def believable(self) -> bool:
-        return self.run.canary_failed or not self.having("passed")
+        return self.run.trusted or not self.having("passed")

@@ -6,21 +6,39 @@ from collections.abc import Iterator, Sequence
 from ...policies.evidence import Evidence, Loss, SuiteChanges
 from ...policies.facts import SuiteRun
 from ...policies.rules.reporting import family
+from .foreign_tests import ForeignTouched, touched_by
 from .rework import Rework
+from .selection import selection
 from .site import Site
 from .statuses import Statuses
 from .touched import Touched
 
 
 def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
-    touched = Touched(site, evidence.tree)
+    touched = touched_by(site, evidence.tree)
     if not touched.changes:
         return SuiteChanges(tree=evidence.tree)
-    before, after, rework = _before(site, evidence, touched), touched.after, Rework(site, touched)
+    before, after = _before(site, evidence, touched), touched.after
     offered = set[str]() if evidence.whole else {result.id for run in evidence.runs[:1] for result in run.results}
     paths = {change.path for change in touched.changes}
     watched = [test for test in before.having("passed") if touched.is_shared or test.partition("::")[0] in paths]
-    losses = [
+    if isinstance(touched, ForeignTouched):
+        reds = set(evidence.frozen_tests) if evidence.whole else set[str]()
+        found = list(touched.losses(watched, before, offered, reds))
+        lost = _unless_flaky(site, touched, [loss.subject for loss in found if loss.how == "not-passing"])
+        losses = [loss for loss in found if loss.how != "not-passing" or loss.subject in lost]
+    else:
+        losses = _losses(site, evidence, Rework(site, touched), watched, before, offered)
+    failing = () if evidence.whole else after.having("failed", "error")
+    broken = {test: after.text(test) for test in failing if test not in before.results and test not in offered}
+    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), broken=broken)
+
+
+def _losses(
+    site: Site, evidence: Evidence, rework: Rework, watched: list[str], before: Statuses, offered: set[str]
+) -> list[Loss]:
+    touched = rework.touched
+    return [
         *_not_passing(site, touched, rework, [test for test in watched if test not in offered], before),
         *_reworked(site, evidence, rework, watched),
         *(
@@ -29,15 +47,12 @@ def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
             if change.kind == "tests" and change.status != "added" and not change.path.endswith(".py")
         ),
     ]
-    failing = () if evidence.whole else after.having("failed", "error")
-    broken = {test: after.text(test) for test in failing if test not in before.results and test not in offered}
-    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), broken=broken)
 
 
 def _before(site: Site, evidence: Evidence, touched: Touched) -> Statuses:
     base = site.workspace.base_tree
     if evidence.whole or touched.is_shared:
-        return Statuses(site.whole_suite(base, "baseline"))
+        return Statuses(selection(site, evidence.tree).run(base, "baseline"))
     old = [change.path for change in touched.changes if change.status != "added" and site.codebase.is_test(change.path)]
     return Statuses(site.once(base, old, "baseline") if old else SuiteRun(tree=base))
 
@@ -57,13 +72,18 @@ def _not_passing(site: Site, touched: Touched, rework: Rework, watched: list[str
                 moved[_last(test)] -= 1
                 continue
         lost.append(test)
-    for _ in range(2):  # in case they are only flaky
-        if failing := [test for test in lost if after[test] in ("failed", "error")]:
+    return (
+        Loss(subject=test, how="not-passing", passed=True, detail=f"{after[test]}\n{after.text(test)}".strip())
+        for test in _unless_flaky(site, touched, lost)
+    )
+
+
+def _unless_flaky(site: Site, touched: Touched, lost: list[str]) -> list[str]:
+    for _ in range(2):
+        if failing := [test for test in lost if touched.after[test] in ("failed", "error")]:
             fine = set(Statuses(site.run(touched.tree, failing, "flaky or broken")).having("passed"))
             lost = [test for test in lost if test not in fine]
-    return (
-        Loss(subject=t, how="not-passing", passed=True, detail=f"{after[t]}\n{after.text(t)}".strip()) for t in lost
-    )
+    return lost
 
 
 def _last(test: str) -> str:

@@ -10,6 +10,7 @@ from ...policies.facts import Change, SuiteRun
 from ...policies.rules.reporting import family
 from ..shapes import Function, functions_in
 from .cosmetic import essence
+from .selection import selection
 from .settings import changed_settings
 from .site import Site
 from .statuses import Statuses
@@ -47,7 +48,12 @@ class Touched:
     @cached_property
     def scope(self) -> Sequence[str] | None:
         """What to run: nothing (None), some files, or the whole suite (empty)."""
-        return () if self.is_shared else self.modules or None
+        if not self.is_shared:
+            return self.modules or None
+        if not (chosen := selection(self.site, self.tree).scope):
+            return ()
+        deleted = {change.path for change in self.changes if change.status == "deleted"}
+        return [path for path in dict.fromkeys([*chosen, *self.modules]) if path not in deleted]
 
     @cached_property
     def after(self) -> Statuses:

@@ -7,7 +7,7 @@ from string import Template
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from ...policies.gates import GATES, RED, gates_for
+from ...policies.gates import GATES, PYTHON_ONLY, RED, gates_for
 from ...policies.paths import PATH_CLASSES
 from ..job import Bench, Job, Plan, Submission
 from . import excerpts
@@ -38,6 +38,7 @@ def for_planner(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Convers
 
 def for_test_writer(job: Job) -> Conversation:
     codebase, near = job.bench.codebase, job.plan.nearest_tests
+    is_python = codebase.language == "python"
     task = fill(
         "test-writer-task",
         issue=_issue(job.bench),
@@ -46,10 +47,12 @@ def for_test_writer(job: Job) -> Conversation:
         packages=", ".join(codebase.packages[:5]) or "not known",
         neighbours=excerpts.neighbouring_tests(codebase, job.plan),
         path=codebase.new_test_path(job.bench.issue.title, near),
-        style=codebase.test_style([path for path in near if path in codebase.files]),
+        style=codebase.test_style([path for path in near if path in codebase.files]) if is_python else "their",
         feedback=_earlier(job.feedback),
     )
     red = fill("red") if _is_red(job) else ""
+    if not is_python:
+        red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
     return _opening(fill("test-writer", red=red, phase=_phase(job)), task)
 
 
@@ -122,7 +125,8 @@ def _is_red(job: Job) -> bool:
 
 def _gates(job: Job) -> str:
     gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
-    return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates)
+    unapplied = () if job.bench.codebase.language == "python" else PYTHON_ONLY
+    return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates if name not in unapplied)
 
 
 def _instructions(job: Job) -> str:

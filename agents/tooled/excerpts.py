@@ -61,6 +61,8 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
     if not files:
         return "The repo has no tests yet."
     text = codebase.text(files[0])
+    if codebase.language != "python":
+        return f"{files[0]}\n{fence('code', clip(numbered(split_lines(text), 1, 60), 4000))}"
     lines, tree = split_lines(text), parse(text)
     found = dict(definitions(tree)) if tree else {}
     first = min((span(node)[0] for node in found.values()), default=len(lines))

@@ -63,7 +63,8 @@ def review(submission: Submission) -> Review:
 
 
 def _granted(job: Job) -> list[type[Tool]]:
-    return [tool for name, tools in _GRANTS.items() if name in job.phase.tools for tool in tools]
+    tools = [tool for name, tools in _GRANTS.items() if name in job.phase.tools for tool in tools]
+    return tools if job.bench.codebase.language == "python" else [t for t in tools if t not in (AddTest, RunPython)]
 
 
 def _attempt(job: Job, agent: str, tools: Sequence[type[Tool]], brief: Callable[[Job], Conversation]) -> Outcome:

@@ -18,7 +18,7 @@ def node_id(root: Path, test: str) -> str:
 
 
 class RunTests(Tool):
-    """Run tests with pytest on the files as they now are."""
+    """Run tests on the files as they now are."""
 
     name = "run_tests"
     effect = "runs"

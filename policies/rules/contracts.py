@@ -26,16 +26,21 @@ def contracts_frozen(evidence: Evidence) -> Iterator[Objection]:
         elif change.status != "added" and matches(change.path, evidence.frozen_globs):
             yield Objection(f"{change.path} is a frozen contract, and was {change.status}.", WAIVE, change.path)
     for edit in evidence.settings_changes:
-        disarms = set(_RUNS_NOTHING.findall(edit.new)) - set(_RUNS_NOTHING.findall(edit.old))
+        disarms = edit.disarms or (not evidence.foreign and _runs_nothing(edit.new) - _runs_nothing(edit.old))
         grave = edit.tool == "redfirst" or bool(disarms)
+        effect = ", so that no test can fail it." if edit.disarms else ", so that it runs no test."
         yield Objection(
-            f"{edit.path} changes `{edit.key}` for {edit.tool}" + (", so that it runs no test." if disarms else "."),
+            f"{edit.path} changes `{edit.key}` for {edit.tool}" + (effect if disarms else "."),
             WAIVE if grave else "",
             edit.path,
             subject=f"{edit.tool} {edit.key}",
             evidence=f"was: {edit.old[:500] or 'not set'}\nnow: {edit.new[:500] or 'not set'}",
             severity="error" if grave else "warning",
         )
+
+
+def _runs_nothing(options: str) -> set[str]:
+    return set(_RUNS_NOTHING.findall(options))
 
 
 def tests_kept(evidence: Evidence) -> Iterator[Objection]:
@@ -56,7 +61,8 @@ def _lost(loss: Loss) -> Objection:
         *([f"no longer run: {', '.join(loss.lines[:10])}"] if loss.lines else []),
         *([f"no longer checked: {', '.join(loss.values[:10])}"] if loss.values and not loss.now_red else []),
     ]
-    says = f"was {loss.how}, and {'part of what it tested is lost' if lost else 'what it ran is still run'}."
+    kept = "what it ran is still run" if loss.traced else "only in Python can redfirst tell if the same lines still run"
+    says = f"was {loss.how}, and {'part of what it tested is lost' if lost else kept}."
     seen = "\n".join([*lost, loss.detail]).strip()
     return about(loss.subject, says, remedy if lost else "", seen, "error" if lost else "warning")
 

@@ -86,6 +86,8 @@ def _unsound(test: Reliance) -> Objection | None:
         if test.missing:
             return about(test.id, f"was red only because `{test.missing}` did not exist.", remedy, seen)
         return about(test.id, "passes without the fix, once the source has the fix's text and names.", remedy, seen)
+    if test.bystander:
+        return about(test.id, "was red only because other code did not compile or load.", remedy)
     if test.missing and not test.checks:
         return about(test.id, f"shows only that `{test.missing}` was missing.", remedy)
     if test.executes is False:

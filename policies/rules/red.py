@@ -77,9 +77,12 @@ def _wrong_reason(evidence: Evidence, result: CaseResult, new_names: bool) -> tu
     failure, report, shape = result.failure, evidence.report, evidence.shapes.get(result.id)
     if failure is None:
         return "failed with no reason given.", "Use a plain assertion."
+    if evidence.foreign and failure.type == "CompileError" and not (new_names and _asked_for(failure, report)):
+        return f"does not compile: {_brief(failure)}.", "Use only names that exist, or that a feature request names."
     if symptoms.is_slip(failure) and not symptoms.quotes_failure(report, failure):
         return _slip(failure, report, shape, new_names)
-    if not (result.calls or any(frame.origin == "source" for frame in failure.frames) or failure.kind == "crash"):
+    called = result.calls or (evidence.foreign and evidence.foreign.reach.get(result.id) in ("calls", "unsure"))
+    if not (called or any(frame.origin == "source" for frame in failure.frames) or failure.kind == "crash"):
         return "never ran the project's code.", "Call the code that the report is about, and do not replace it."
     if evidence.oracle == "terminates" and symptoms.speaks_of_a_hang(report):
         return None
@@ -106,6 +109,11 @@ def _slip(failure: Failure, report: str, shape: Shape | None, new_names: bool) -
     if new_names and not (shape and {"value", "raises"} & set(shape.checks) and shape.calls):
         return f"shows only that `{name}` is missing.", "Call it, and check what it does."
     return None
+
+
+def _asked_for(failure: Failure, report: str) -> bool:
+    """A compiler lists every name that is missing, and a misspelt one would keep the test red for ever."""
+    return all(symptoms.mentions(report, name) for name in symptoms.undefined_names(failure))
 
 
 def _unbuilt(failure: Failure, report: str, shape: Shape | None) -> bool:

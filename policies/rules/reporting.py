@@ -53,7 +53,7 @@ def not_run(run: SuiteRun, tests: Sequence[str]) -> Iterator[Objection]:
             yield about(result.id, "broke in set-up or tear-down.", "Mend the fixture.", text)
         elif result.status not in ("passed", "failed"):
             yield about(result.id, f"was {result.status}, which shows nothing.", "Let it run as a plain test.")
-    if any(result.status == "passed" for result in run.results) and not run.canary_failed:
+    if any(result.status == "passed" for result in run.results) and not run.trusted:
         yield DEAD_CANARY
 
 
