@@ -13,6 +13,7 @@ PATH_CLASSES: tuple[PathClass, ...] = get_args(PathClass)
 # redfirst's own settings and whatever Python runs at start-up: no repo can move these to another class.
 _GUARDED = ("redfirst.toml", ".redfirst/", "sitecustomize.py", "usercustomize.py", "*.pth")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_SCRIPT_GLOBS = (".[jt]s", ".[jt]sx", ".[cm][jt]s")
 _TEST_FILE = re.compile(
     r".*[._-](?:[tT]est|[sS]pec)s?\.\w+|.*__tests__/.*\.[cm]?[jt]sx?|(?:.*/)?(?:test[^/]*|Test[^/]*)\.\w+"
     r"|.*(?:Tests?|TestCase)\.\w+"
@@ -28,8 +29,12 @@ _DEFAULTS: dict[PathClass, tuple[str, ...]] = {
     "tests": (
         *("test/", "tests/", "/testing/", "/*_tests/", "/unittests/", "__tests__/", "__snapshots__/"),
         *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "/test.py", "conftest.py"),
-        *(f"*.{word}{suffix}" for word in ("test", "spec") for suffix in _SCRIPTS),
-        *(f"{name}{suffix}" for name in ("jest.setup", "vitest.setup", "setupTests", "/test") for suffix in _SCRIPTS),
+        *(f"*.{word}{suffix}" for word in ("test", "spec") for suffix in _SCRIPT_GLOBS),
+        *(
+            f"{name}{suffix}"
+            for name in ("jest.setup", "vitest.setup", "setupTests", "/test")
+            for suffix in _SCRIPT_GLOBS
+        ),
         *("__mocks__/", "__fixtures__/", "*_test.go", "*_spec.rb"),
     ),
     "docs": (

@@ -10,7 +10,7 @@ from ...policies.facts import CaseResult, Failure
 from ...policies.paths import language_of
 from ...policies.proof import Dependence, Reliance
 from ...policies.rules.proof import sound_reds
-from ...policies.symptoms import is_slip, missing_name, undefined_names
+from ...policies.symptoms import is_slip, missing_name, quotes_failure, undefined_names
 from ..languages import parsed, source_at
 from .cosmetic import may_alter_behaviour
 from .site import Site
@@ -22,7 +22,7 @@ _MORE_RUNS = 2  # with the first run on the old source, the test has then failed
 
 def reach(site: Site, evidence: Evidence) -> dict[str, Reach]:
     """A test that fails the same way when the whole project throws never called it."""
-    failed = [result for result in evidence.runs[0].results if result.status == "failed" and _is_open(result)]
+    failed = [result for result in evidence.runs[0].results if _is_open(result, evidence.report)]
     if not failed:
         return {}
     workspace, paths = site.workspace, {result.id.partition("::")[0] for result in failed}
@@ -48,9 +48,12 @@ def reach(site: Site, evidence: Evidence) -> dict[str, Reach]:
     return found
 
 
-def _is_open(result: CaseResult) -> bool:
-    failure = result.failure
-    return failure is not None and not is_slip(failure) and all(frame.origin != "source" for frame in failure.frames)
+def _is_open(result: CaseResult, report: str) -> bool:
+    """Whether the failure leaves the question to be asked."""
+    if result.status != "failed" or (failure := result.failure) is None:
+        return False
+    judged_as_slip = is_slip(failure) and not quotes_failure(report, failure)
+    return not judged_as_slip and all(frame.origin != "source" for frame in failure.frames)
 
 
 def _gist(failure: Failure | None) -> object:

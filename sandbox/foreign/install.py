@@ -96,7 +96,7 @@ class _Install:
                 notes += self._node(files)
             if suite.kind in ("maven", "junit") and suite.path("pom.xml") in files:
                 self._maven(files)
-        self._tidy()
+        self._tidy(files)
         return Environment(python=self.folder, readable=(self.folder,), notes=tuple(notes))
 
     def _node(self, files: set[str]) -> list[str]:
@@ -152,8 +152,11 @@ class _Install:
             file.write_bytes(maven.maven_settings)
         return replace(access, files=[*access.files, *maven.files])
 
-    def _tidy(self) -> None:
+    def _tidy(self, files: set[str]) -> None:
         """Of the tree, only what was installed stays, so that nothing can reach an old copy of the source."""
+        for path in (self.folder / "tree" / file for file in files if "node_modules/" not in file):
+            if path.parent.resolve() == path.parent:
+                remove(path)
         for folder, folders, names in os.walk(self.folder / "tree"):
             folders[:] = [name for name in folders if name not in KEPT]
             for name in names:

@@ -67,10 +67,8 @@ class _Session:
             replanted = [path for path in events.files if path not in died and self._replant(path)]
             if done.timed_out or not (died or replanted):
                 break
-            if died:
-                scope = [path for path in files if path not in self._reports or path in replanted]
-            else:
-                scope = replanted
+            unheard = [path for path in files if path not in self._reports or path in (*died, *replanted)]
+            scope = unheard if died else replanted
         heard = self._heard()
         if said and not done.timed_out:
             for path in [path for path in files if path not in self._reports] or ["."]:

@@ -37,8 +37,10 @@ class JunitHarness:
     def run(self, staged: Staged, files: Sequence[str]) -> Heard:
         for stale in self._reports(staged.places):
             remove(staged.places.stage / stale)
+        for pom in (path for path in staged.places.files if f"/{path}".endswith("/pom.xml")):
+            remove(staged.places.stage / f"{pom.removesuffix('pom.xml')}target")  # committed classes need not match
         name = f"Keeps{secrets.token_hex(6)}Test"
-        ours = [path for path in staged.places.files if self._suite.folder == "." or _within(path, self._suite.folder)]
+        ours = [path for path in staged.places.files if path.endswith(".java") and _is_ours(path, self._suite.folder)]
         canaries = java.canaries(ours, staged.text, name)
         for canary in canaries:
             (staged.places.stage / canary.path).write_text(canary.code, encoding="utf-8")
@@ -122,5 +124,5 @@ def _is_committed(data: bytes, staged: Staged) -> bool:
     return bool(data) and not hashes.isdisjoint(staged.blobs.values())
 
 
-def _within(path: str, folder: str) -> bool:
-    return path.startswith(f"{folder}/")
+def _is_ours(path: str, folder: str) -> bool:
+    return (folder == "." or path.startswith(f"{folder}/")) and "/target/" not in f"/{path.partition('/src/')[0]}/"

@@ -159,7 +159,10 @@ class ForeignRunner:
 
     def _link_dependencies(self) -> None:
         for folder in self._dependency_folders:
-            _link_entries(folder, self._stage.folder / folder.relative_to(self._installed.tree))
+            staged = self._stage.folder / folder.relative_to(self._installed.tree)
+            if folder.name == "node_modules" and staged.parent.resolve() == staged.parent:
+                remove(staged)  # a committed copy could stand in for the runner itself
+            _link_entries(folder, staged)
 
 
 def _link_entries(installed: Path, staged: Path) -> None:

@@ -92,6 +92,8 @@ def _general(asked: Asked, files: set[str]) -> Kind:
 
 def _guessed(workspace: Workspace, asked: Asked, prefix: str, files: set[str]) -> Kind | None:
     """A Python project stays one, whatever front end lies beside it."""
+    if not (asked.test_command or files & {"pom.xml", *_OTHERS}):
+        return None
     tests = [path for path in files if workspace.classes.of(prefix + path) == "tests"]
     python = sum(path.endswith(".py") for path in tests)
     others = sum(is_test_file(path) and language_of(path) is not None for path in tests)

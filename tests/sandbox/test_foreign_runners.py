@@ -1,6 +1,5 @@
 """Vitest, Jest, Maven and a general command, each run for real in the sandbox."""
 
-import os
 import shutil
 from dataclasses import replace
 
@@ -212,7 +211,7 @@ def test_a_missing_toolchain_is_named(tmp_path, runner_for, monkeypatch, shop, p
     repo, programs = shop.make(tmp_path), tmp_path / "bin"
     programs.mkdir()
     for name in ("git", "bwrap"):
-        os.symlink(shutil.which(name), programs / name)
+        (programs / name).symlink_to(shutil.which(name))
     monkeypatch.setenv("PATH", str(programs))
     monkeypatch.delenv("JAVA_HOME", raising=False)
     with pytest.raises(DependencyFailed, match=f"need `{program}`.*Install"):
