@@ -111,9 +111,7 @@ def expectation(claim: Claim, outcome: Outcome, seen: View | None, trial: Trial)
             return None
         padded = tidy(outcome.printed) != outcome.printed.strip()
         return (
-            Check(step, "words", repr(claim.text.split()))
-            if padded
-            else Check(step, "printed", repr(claim.text.strip()))
+            Check(step, "words", repr(claim.text.split())) if padded else Check(step, "printed", repr(tidy(claim.text)))
         )
     if value.repr is None:
         return None
@@ -176,7 +174,7 @@ def _for_string(claim: Claim, text: str, outcome: Outcome, seen: View | None, tr
         return None
     if actual and tidy(actual) != actual:
         return Check(step, "words", repr(text.split()))
-    return Check(step, "value", repr(text))
+    return Check(step, "value", repr(tidy(text)))
 
 
 def _for_object(claim: Claim, text: str, value: Value, step: int, seen: View | None, trial: Trial) -> Check | None:
@@ -189,7 +187,7 @@ def _for_object(claim: Claim, text: str, value: Value, step: int, seen: View | N
         if not alike and (not seen or (part and claim.form == "value" and claim.step is None)):
             return None
         if written == value.plain:
-            return Check(step, "repr", repr(repr(written))) if seen else Check(step, "value", text)
+            return Check(step, "repr", repr(repr(literal(text)))) if seen else Check(step, "value", text)
         return Check(step, "value", text, _tolerance(text, written, value.plain))
     if known and written is NOT_LITERAL and (known.value.type == value.type or seen):
         if known.comparable and step not in known.equal:

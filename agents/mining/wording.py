@@ -135,6 +135,7 @@ _WRAPPED = re.compile(
 _HEDGE = _words(
     r"\b(?:maybe|perhaps|possibly|arguably|debatabl[ey]|might|not (?:so |quite )?sure|unsure|nice to have)\b"
 )
+_PROPERTY = _words(r"\b(?:(?:of|with|has|have|having) (?:an? |the )?[a-z]+|[a-z]+ of) $")
 _OF_THE_RESULT = _words(r" (?:belongs|(?:is|are|gets?|was|goes) (?:missing|lost|dropped|left out|absent|skipped))\b")
 
 
@@ -217,6 +218,8 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
         before, after = gaps[index], MARK.join(gaps[index + 1 : index + 3])
         role, swapped = _advance(before + MARK, role, fresh=not sentence.claims)
         own: Role = ("seen" if role == "wanted" else "wanted") if swapped else role
+        if swapped and role == "neutral" and not about and re.search(r"\bnot (?:an? |the )?$", before):
+            own = "neutral"  # "it takes 2 and not 4" may tell what is right or what is wrong
         if _WANTED_AFTER.match(after):
             own = "wanted"
         elif own == "neutral" and _SEEN_AFTER.match(after):
@@ -245,7 +248,7 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
                 message=token.message,
                 place=sentence.claims[-1].place + 1 if listed else 0,
                 about=about,
-                loose=bool(_LOOSE.search(before[-40:]) or _LOOSE_AFTER.match(after)),
+                loose=bool(_LOOSE.search(before[-40:]) or _LOOSE_AFTER.match(after)) or _is_a_property(token, before),
                 counted=token.text.isdigit() and bool(_COUNTED.match(after)),
                 verdict=verdict(_CLAUSE.split(before)[-1] + " " + _CLAUSE.split(gaps[index + 1])[0]),
             )
@@ -272,6 +275,11 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
     numbers = [t.text if t.text[:1].isdigit() and t.text not in results else MARK for t in tokens]
     sentence.plain = "".join(gap + number for gap, number in zip(gaps, [*numbers, ""], strict=False))
     return sentence
+
+
+def _is_a_property(token: Token, before: str) -> bool:
+    """In "an array of shape (0,)" and "a length of 3", the value is not the result."""
+    return token.kind == "value" and bool(_PROPERTY.search(before[-60:])) and not _LINK.search(before[-120:])
 
 
 def _asks_for_rejection(words: str, default: Role) -> bool:

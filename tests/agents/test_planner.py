@@ -10,6 +10,9 @@ FILES = {
     "src/geo/__init__.py": "from .shapes import Circle\n",
     "src/geo/shapes.py": "class Circle:\n    def area(self): ...\n\nclass Square:\n    def area(self): ...\n",
     "src/geo/units.py": "def to_metres(x): ...\ndef _scale(x): ...\n",
+    "src/geo/known.py": "from .shapes import Square\ntile = Square(1)\n",
+    "src/geo/round/plane.py": "def to_feet(x): ...\n",
+    "src/geo/flat/plane.py": "def to_feet(x): ...\n",
     "checks/tests/shapes_test.py": "import unittest\nclass T(unittest.TestCase): ...\n",
     "checks/tests/other_test.py": "import unittest\nclass T(unittest.TestCase): to_metres\n",
 }
@@ -27,10 +30,16 @@ def codebase(tmp_path):
         ("Square(2).area() is wrong", "Square.area"),
         ('to_metres fails\n  File "C:\\env\\geo\\units.py", line 2, in _scale\nValueError', "_scale"),
         ("geo.units.to_metres(3)", "to_metres"),
+        ("from geo.known import tile\ntile * 2", "Square"),
+        ("A `tile` cannot be doubled", "Square"),
     ],
 )
 def test_the_code_that_a_report_names_comes_first(codebase, report, first):
     assert locate(codebase, "", report)[0].qualname == first
+
+
+def test_an_import_tells_which_of_two_namesakes_is_meant(codebase):
+    assert locate(codebase, "", "from geo.round.plane import to_feet")[0].path == "src/geo/round/plane.py"
 
 
 def test_imports_are_the_ones_that_users_would_write(codebase):
