@@ -34,5 +34,6 @@ def python_environment(context: Context, tree: str) -> Environment:
         setup=settings.setup,
         test_command=settings.test_command,
         repair=Repairer(context.model, settings.max_attempts) if context.model else None,
+        base=None if tree == context.workspace.base_tree else context.environment,
         progress=context.note,
     )

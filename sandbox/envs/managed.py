@@ -15,6 +15,7 @@ from .installer import Installer, Recipe
 from .project import Project, table
 from .workshop import BuildFailed, Workshop
 
+UNBUILT = "The project does not build:"
 _YEAR = timedelta(days=365)
 
 
@@ -80,7 +81,7 @@ class _Builder:
                     best = last
                     break
         failure = self._distribution.failure
-        notes = [*best.notes, *([f"The project does not build:\n{failure}"] if failure else [])]
+        notes = [*best.notes, *([f"{UNBUILT}\n{failure}"] if failure else [])]
         best.health.require_imports(notes)
         if last is not best:
             self._attempt(best.recipe, best.runtime)

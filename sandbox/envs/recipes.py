@@ -14,6 +14,7 @@ from .amendment import Amendment
 from .order import Order
 from .workshop import BuildFailed
 
+AMENDED = "The environment follows a model's recipe"
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py", "Pipfile")
 
 
@@ -88,7 +89,7 @@ def _fault(outcome: Environment | BuildFailed) -> str:
 
 
 def _noting(environment: Environment, amendment: Amendment, file: Path) -> Environment:
-    note = f"The environment follows a model's recipe, kept in {file}: {json.dumps(amendment.changes())}"
+    note = f"{AMENDED}, kept in {file}: {json.dumps(amendment.changes())}"
     return replace(environment, notes=(*environment.notes, note))
 
 

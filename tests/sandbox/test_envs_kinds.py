@@ -195,6 +195,8 @@ def test_bare_setup_py_and_an_edit_to_its_extension(site):
     assert site.tests(environment, {"notes.txt": b""}) == {"test_it": "failed"} and not site.said
     assert site.tests(environment, {"fast.c": (C % "misspelt").encode()}) == {}
     assert "misspelt" in str(site.last.collection_errors)
+    with pytest.raises(DependencyFailed, match=r"(?s)does not build.*misspelt.*before the change"):
+        site.prepare({"fast.c": C % "misspelt"}, base=environment)
 
 
 def test_in_docker_nothing_of_the_host_is_run(site, engine, monkeypatch):

@@ -1,6 +1,7 @@
 """A scripted model amends real builds."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from fake_provider import FakeProvider, forever
@@ -41,12 +42,17 @@ def test_a_repair_is_made_from_the_error_and_saved(tmp_path, monkeypatch):
     remove(tmp_path / "cache/environments")
     assert site.prepare({"thing.py": files["thing.py"] + "\nlater = 1"}) == environment  # with no model
 
+    with FakeProvider() as provider, pytest.raises(DependencyFailed, match="rfforgotten"):
+        base = replace(environment, notes=())  # one that needed no repair
+        site.prepare({"other.py": "import rfforgotten", "thing.py": None}, repair=repairer(provider), base=base)
+    assert not provider.requests
+
     saved.write_text('{"version": 99}')
     with (
         FakeProvider(other=['{"give_up": "No."}']) as provider,
         pytest.raises(DependencyFailed, match=r"(?s)rfundeclared.*found no repair"),
     ):
-        site.prepare({}, repair=repairer(provider))
+        site.prepare({**files, "other.py": None}, repair=repairer(provider))
     assert "passed over" in site.said[0] and saved.read_text() == '{"version": 99}'
 
 
