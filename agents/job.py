@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..policies.facts import Fact, Oracle, SuiteRun
+from ..policies.mutants import Mutant
 
 if TYPE_CHECKING:
     from ..policies.budget import Budget
@@ -49,6 +50,7 @@ class Proposal(Fact):
     summary: str
     tests: tuple[str, ...] = ()  # pytest node ids, from a phase that writes tests
     oracle: Oracle | None = None
+    mutants: tuple[Mutant, ...] = ()  # beyond the usual ones, that these tests are meant to kill
 
 
 class GiveUp(Fact):

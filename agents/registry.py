@@ -48,6 +48,8 @@ def _model(name: str) -> Strategy:
 STRATEGIES: dict[str, dict[str, Registered]] = {
     "test-writer": {
         "from-report": Registered(_lazy(".mining", "from_report")),
+        "cover": Registered(_lazy(".search", "cover")),
+        "kill": Registered(_lazy(".search", "kill")),
         "model": Registered(_model("write_tests"), "model"),
     },
     "implementer": {

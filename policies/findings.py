@@ -32,6 +32,7 @@ class Finding(Fact):
     message: str
     evidence: str
     remedy: str
+    subject: str = ""
     waivable: bool = False
     waived: bool = False
 
@@ -48,6 +49,7 @@ class Finding(Fact):
             message=objection.message,
             evidence=objection.evidence,
             remedy=objection.remedy,
+            subject=objection.subject,
         )
 
     @property

@@ -21,7 +21,7 @@ EDGES: dict[Node, tuple[Node, ...]] = {
     "test-writer": ("executor", "test-writer", "deliver"),
     "implementer": ("executor", *_WRITERS, "approval", "deliver"),
     "executor": ("policy", "deliver"),
-    "policy": ("reviewer", *_WRITERS, "approval", "deliver"),
+    "policy": ("reviewer", "executor", *_WRITERS, "approval", "deliver"),
     "reviewer": (*_WRITERS, "approval", "deliver"),
     "approval": (*_WRITERS, "policy", "deliver"),
     "deliver": (),

@@ -26,6 +26,7 @@ class Phase(Fact):
     may_edit: tuple[Words, ...] = Field(min_length=1)
     gates: tuple[Name, ...] = Field(min_length=1)
     freeze: bool = False
+    prune: bool = False  # tests that the gates refuse are taken out, and the rest judged again
 
 
 class BudgetCaps(Fact):
@@ -42,6 +43,7 @@ class Rules(Fact):
     version: Literal[1]
     triggers: Triggers = Triggers()
     inputs: tuple[Literal["issue", "target"], ...] = ("issue",)
+    packages: tuple[Name, ...] = ()  # installed for the run beside the repo's own, in the sandbox
     phases: tuple[Phase, ...] = Field(min_length=1)
     budget: BudgetCaps = BudgetCaps()
 

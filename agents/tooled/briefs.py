@@ -78,16 +78,17 @@ def for_reviewer(submission: Submission) -> Conversation:
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
         questions = fill("review-red" if _is_red(job) else "review-tests")
-        code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 4000))
+        code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
         context = f"The stated oracle is `{submission.proposal.oracle}`.\n\n# The code under test\n{code}"
     else:
         questions = fill("review-fix")
         context = f"# The frozen tests\n{excerpts.frozen_tests(bench, job.start_tree, job.frozen_files)}"
-    diff = bench.workspace.diff(job.start_tree, submission.tree, context=5 if of_tests else 15)
+    diff = bench.workspace.diff(job.start_tree, submission.tree, context=5 if of_tests else 30)
     task = fill(
         "reviewer-task",
         issue=_issue(bench),
         diff=fence("diff", clip(excerpts.lean_diff(diff), _room(bench, 30_000))),
+        plan=_plan(job.plan),
         run=fence("output", render_run(submission.run)),
         context=context,
         feedback=_earlier(job.feedback[-2:]),

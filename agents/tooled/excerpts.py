@@ -13,6 +13,7 @@ from .looking import outline
 from .render import clip, fence, numbered
 
 _WHOLE = 140  # lines; a longer definition is shown in part
+_SLACK = 30  # not worth another turn to read
 _SHORT_FILE = 80
 
 
@@ -30,13 +31,15 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
         if last - first < _WHOLE and seen.issuperset(range(first, last + 1)):
             continue
         stop, rest = last, ""
-        if last - first >= _WHOLE:
+        if last - first >= _WHOLE + _SLACK:
             is_function = bool(symbols) and symbols[0].kind in ("function", "method")
             stop = first + (_WHOLE if is_function else 30)
             rest = f"\n[It goes on to line {last}.] {outline(text, stop, last)}"
         top = _imports(text, first) if imports and not seen else None
         head = clip(numbered(lines, *top), 1500) + "\n...\n" if top else ""
         code = head + numbered(lines, first, stop) + rest
+        if len(code) > room:
+            code = head + _without_docstrings(text, first, stop) + rest
         title = f"{location.path}::{location.symbol}".removesuffix("::")
         if parts and len(code) > room:
             parts.append(f"Not shown: {title}, lines {first} to {last}.")
@@ -45,6 +48,17 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
         seen.update(range(first, stop + 1))
         room -= len(code)
     return "\n\n".join(parts) or "No code was located. Search for it."
+
+
+def _without_docstrings(code: str, first: int, last: int) -> str:
+    """Each docstring keeps its first lines."""
+    tree, lines, parts = parse(code), split_lines(code), list[str]()
+    owners = (node for node in (ast.walk(tree) if tree else ()) if isinstance(node, Definition))
+    for start, end in sorted(span(node.body[0]) for node in owners if ast.get_docstring(node)):
+        if first <= start and start + 4 < end <= last:
+            parts.append(f"{numbered(lines, first, start + 1)}\n[... the rest of the docstring ...]")
+            first = end
+    return "\n".join([*parts, numbered(lines, first, last)])
 
 
 def _imports(code: str, before: int) -> tuple[int, int] | None:
@@ -82,8 +96,8 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
 
 def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> tuple[float, int]:
     first, last = span(test)
-    code = "".join(lines[first - 1 : last])
-    closeness = sum(((word in code) + (word.lower() in test.name)) / rank for rank, word in enumerate(words, 1))
+    names = set(re.findall(r"\w+", "".join(lines[first - 1 : last])))
+    closeness = sum((2 * (word in names) + (word.lower() in test.name)) / rank**2 for rank, word in enumerate(words, 1))
     return -closeness, last - first
 
 

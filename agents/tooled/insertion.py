@@ -90,8 +90,11 @@ def _end(owner: ast.Module | ast.ClassDef, lines: list[str]) -> int:
     if not kept:
         return len(lines)
     end = span(kept[-1])[1]
-    while end < len(lines) and _indent(lines[end]) and lines[end].lstrip().startswith("#"):
-        end += 1
+    for number, line in enumerate(lines[end:], start=end + 1):
+        if _indent(line) and line.lstrip().startswith("#"):
+            end = number
+        elif line.strip():
+            break
     return end
 
 
