@@ -1,0 +1,61 @@
+"""`strengthen`."""
+
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from . import options
+
+
+def strengthen(
+    context: Context,
+    repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is the base.")],
+    target: Annotated[str, Option(metavar="PATH", help="The file or folder to work on.")],
+    skill: Annotated[
+        str | None, Option(metavar="NAME", help="`redfirst skills list` has them; by default, unit tests are added.")
+    ] = None,
+    search_seconds: Annotated[
+        float | None, Option("--budget", metavar="SECONDS", help="Time for the search. Judging its finds comes after.")
+    ] = None,
+    issue: Annotated[str | None, Option(metavar="FILE|URL|-", help="What you want, for a skill that asks.")] = None,
+    strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
+    pr: Annotated[bool, Option("--pr", help="Push the branch, and open a pull or merge request.")] = False,
+    allow: options.Allow = None,
+    reason: options.Reason = "",
+    by: options.By = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    temperature: options.Temperature = None,
+    seed: options.Seed = None,
+    model_timeout: options.ModelTimeout = None,
+    model_tools: options.ModelTools = None,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    image: options.Image = None,
+    project: options.Project = None,
+    max_seconds: options.MaxSeconds = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    trust_repo_skills: options.TrustRepoSkills = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add or mend tests on a new branch, each with the proof of what it adds."""
+    from .. import inputs, running
+    from ..waivers import Allowance
+    from .screen import Display, show_run
+
+    with Display().live() as display:
+        result = running.start(
+            repo,
+            issue=inputs.issue_from(issue),
+            skill=skill,
+            target=target,
+            strategies=strategy or (),
+            allow=Allowance(allow or (), reason, by),
+            pr=pr,
+            flags=options.settings_among(context.params),
+            listener=display,
+            command="strengthen",
+        )
+    show_run(result, as_json=as_json)
+    raise Exit(result.exit_code)
