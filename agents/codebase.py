@@ -17,6 +17,7 @@ from .index.store import Store
 _TEST_MODULE = re.compile(r"test.*\.py|.*_tests?\.py")
 _NOT_THE_PRODUCT = {"setup", "noxfile", "tasks", "examples", "example", "benchmarks", "bench", "scripts", "tools"}
 _READ_SINGLY = 25  # past this many files, exporting the tree is quicker
+_MOST_HOPS = 6
 T = TypeVar("T")
 
 
@@ -128,6 +129,20 @@ class Codebase:
             if f".{symbol.module}.{symbol.qualname}".endswith(f".{name}")
         ]
         return sorted(found, key=lambda s: (s.kind == "variable", s.kind == "method", "._" in s.module, len(s.module)))
+
+    def imported(self, module: str, name: str) -> Symbol | None:
+        """What `from module import name` gives, where packages pass it on by name."""
+        for _ in range(_MOST_HOPS):
+            if (path := self.modules.get(module)) is None:
+                break
+            if own := [symbol for symbol in self.symbols(path) if symbol.qualname == name]:
+                return own[-1]
+            imports = self._indexed(readers.links, [path])[path]["modules"]
+            source = next((found.removesuffix(name) for found in imports if found.endswith(f".{name}")), "")
+            level = len(source) - len(source.lstrip("."))
+            package = module.split(".") + [""] * path.endswith("__init__.py")
+            module = ".".join([*package[:-level], source.strip(".")]).strip(".")
+        return None
 
     def source_of(self, symbol: Symbol) -> str:
         return "\n".join(self.text(symbol.path).split("\n")[symbol.line - 1 : symbol.end_line])

@@ -16,6 +16,7 @@ _FRAME = re.compile(r'^\s{0,12}(?:File ")?([^\s"]{1,300}\.py)"?(?:, line \d+,| ?
 _IMPORT = re.compile(r"\bfrom ([\w.]{1,200}) import ([\w, ]{1,200})")
 _COMMON = {*keyword.kwlist, *dir(builtins)}
 _MOST_LOCATIONS = 5
+_MANY_MODULES = 200
 
 
 def plan(bench: Bench, skill: str, choices: Mapping[str, str]) -> Plan | GiveUp:
@@ -44,6 +45,8 @@ def locate(codebase: Codebase, title: str, text: str, target: str | None = None)
         scores[symbol] += 3 * f"{symbol.module}.".startswith(parts)
         scores[symbol] += 20 * bool(target and matches(symbol.path, [f"/{target}"]))
     ranked = [symbol for symbol, _ in scores.most_common(_MOST_LOCATIONS)]
+    if len(codebase.modules) > _MANY_MODULES:  # where nearly every word of the prose is some function's name
+        ranked = [symbol for symbol in ranked if scores[symbol] >= 4] or ranked
     if not ranked and target in codebase.files and target:
         return codebase.symbols(target)[:_MOST_LOCATIONS]
     return ranked
@@ -59,11 +62,12 @@ def _in_tracebacks(codebase: Codebase, text: str) -> Iterator[tuple[Symbol, int]
 
 
 def _behind_imports(codebase: Codebase, text: str) -> Iterator[Symbol]:
-    """A report that imports `metre`, made by `metre = Unit(...)`, is about `Unit`."""
+    """Which of several namesakes a report imports. If that is `metre = Unit(...)`, it is about `Unit`."""
     for module, names in _IMPORT.findall(text)[:20]:
-        for symbol in (symbol for name in re.findall(r"\w+", names)[:10] for symbol in codebase.find(name)):
-            if f"{symbol.module}.".startswith(f"{module}."):
-                yield from _behind(codebase, symbol)
+        for name in re.findall(r"\w+", names)[:10]:
+            if symbol := codebase.imported(module, name):
+                ambiguous = symbol.kind != "variable" and len(codebase.find(name)) > 1
+                yield from [symbol] if ambiguous else _behind(codebase, symbol)
 
 
 def _behind(codebase: Codebase, symbol: Symbol) -> list[Symbol]:

@@ -42,6 +42,12 @@ def test_an_import_tells_which_of_two_namesakes_is_meant(codebase):
     assert locate(codebase, "", "from geo.round.plane import to_feet")[0].path == "src/geo/round/plane.py"
 
 
+def test_a_name_is_followed_through_the_packages_that_pass_it_on(codebase):
+    assert codebase.imported("geo", "Circle").path == "src/geo/shapes.py"
+    assert codebase.imported("geo.known", "Square").path == "src/geo/shapes.py"
+    assert codebase.imported("geo", "Square") is None
+
+
 def test_imports_are_the_ones_that_users_would_write(codebase):
     assert [codebase.import_for(name) for name in ("Circle", "Square", "units", "area")] == [
         "from geo import Circle",
