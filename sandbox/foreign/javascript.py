@@ -25,7 +25,7 @@ _KEPT_OPTIONS = ("--config", "-c", "--root", "--rootDir", "--dir", "--env", "--e
 _OPTIONS = {
     "vitest": (
         *("--run", f"--reporter={INSIDE / 'vitest.mjs'}", "--no-file-parallelism", "--allowOnly", "--bail=0"),
-        *("--retry=0", "--coverage.enabled=false", "--passWithNoTests"),
+        *("--retry=0", "--coverage.enabled=false", "--typecheck.enabled=false", "--passWithNoTests"),
     ),
     "jest": (
         *("--ci", f"--reporters={INSIDE / 'jest.cjs'}", "--runInBand", "--bail=0", "--coverage=false", "--forceExit"),
@@ -88,12 +88,14 @@ class _Session:
         text = self._originals.setdefault(path, file.read_bytes())
         imported = self._suite.kind == "vitest" or _IMPORTS_GLOBALS.search(text.decode(errors="replace"))
         source = "vitest" if self._suite.kind == "vitest" else "@jest/globals"
-        test, expect, before, after = (f"{name}_redfirst" if imported else name for name in _NAMES)
+        # The file may have its own `expect`, such as Chai's.
+        form = "{0}_redfirst" if imported else '(globalThis.{0} ?? require("@jest/globals").{0})'
+        test, expect, before, after = map(form.format, _NAMES)
         mark = "globalThis.process?.redfirstMark?."
         lines = [
             f'import {{ {", ".join(f"{name} as {name}_redfirst" for name in _NAMES)} }} from "{source}";'
             * bool(imported),
-            f";{before}(() => {{ {mark}({json.dumps(path)}, {expect}.getState().currentTestName ?? ''); }});",
+            f";{before}(() => {{ {mark}({json.dumps(path)}, {expect}.getState?.().currentTestName ?? ''); }});",
             f"{after}(() => {{ {mark}(); }});",
             f"{test}{'.only' * (path in self._focused)}('{self._canary}', () => {{ {expect}(1 + 1).toBe(3); }});",
         ]

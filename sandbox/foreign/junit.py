@@ -5,9 +5,10 @@ import os
 import secrets
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from ...policies.errors import DependencyFailed
+from ...policies.errors import BadInput, DependencyFailed
 from ...policies.paths import matches
 from ..isolation import Completed
 from ..stage import read_untrusted, remove
@@ -49,11 +50,13 @@ class JunitHarness:
             staged.places.stage, self._suite.folder, [*staged.blobs, *(c.path for c in canaries)], staged.places.classes
         )
         heard = Heard()
-        if not done.timed_out:  # or a report may be half written
-            for report in self._reports(places):
-                data = read_untrusted(places.stage / report, _MOST_BYTES)
+        for report in self._reports(places):
+            data = read_untrusted(places.stage / report, _MOST_BYTES)
+            # At the time limit, a report may be half written.
+            with suppress(*[BadInput] * done.timed_out):
                 if not _is_committed(data, staged):
                     read_report(data, report, places, heard)
+        if not done.timed_out:
             self._explain(heard, done, places, files)
         _count_canaries(heard, canaries)
         return heard

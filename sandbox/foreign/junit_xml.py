@@ -15,7 +15,9 @@ from .stacks import Places, failure_from
 
 _REMEDY = "Check that `junit_xml` matches only the reports of `test_command`, and that the command finishes them."
 _PARAMETERS = re.compile(r"(?<=\w)[({][\w\s,.\[\]$]*[)}](?=\[|$)")
-_HEADING = re.compile(r"\s*((?:[\w$]+\.)*[A-Z][\w$]*(?:Error|Exception|Failure))\b:? ?(.*)")
+_CLASS = re.compile(r"(?:[\w$]+\.)+[A-Z][\w$]*|(?:[A-Z][\w$]*)?(?:Error|Exception|Failure)")
+_HEADING = re.compile(rf"\s*({_CLASS.pattern})(?: \[\w+\])?(?:: |$)(.*)", re.MULTILINE)
+_CAUSE = re.compile(rf"^ +cause:{_HEADING.pattern}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def _result(case: _Case, report: str, places: Places, heard: Heard) -> CaseResul
         skipped = parsed.is_skipped or case.element.get("status") in ("notrun", "skipped", "disabled")
         return CaseResult(id=test, status="skipped" if skipped else "passed")
     failure = _failure(problem, places, path)
-    return CaseResult(id=test, status="error" if _in_fixture(path, titles[-1], failure) else "failed", failure=failure)
+    broken = problem.get("type") == "hookFailed" or _in_fixture(path, titles[-1], failure)
+    return CaseResult(id=test, status="error" if broken else "failed", failure=failure)
 
 
 def _place(case: _Case, owner: str, name: str, report: str, places: Places) -> tuple[str, list[str]]:
@@ -89,11 +92,11 @@ def _place(case: _Case, owner: str, name: str, report: str, places: Places) -> t
 def _failure(problem: ElementTree.Element, places: Places, path: str) -> Failure:
     stack = "".join(problem.itertext()).replace(f"{places.stage}/", "")
     kind, message = problem.get("type", ""), problem.get("message", "")
-    heading = _HEADING.match(message) if not kind else None
-    if heading := heading or (_HEADING.search(stack[:2000]) if not _HEADING.match(kind) else None):
-        kind, message = heading[1], message or heading[2]
-    # Some writers give <failure> for any exception, so the tag counts only where no type is known.
-    checked = problem.tag == "failure" and not _HEADING.match(kind)
+    # Node.js and pytest give no class as the type. Theirs is in the text.
+    if not _CLASS.fullmatch(kind) and (heading := _CAUSE.search(stack) or _HEADING.match(message or stack)):
+        kind, message = heading[1], message.removeprefix(f"{heading[1]}: ") or heading[2]
+    # Some writers give <failure> for any exception, so the tag counts only where no class is known.
+    checked = problem.tag == "failure" and not _CLASS.fullmatch(kind)
     return failure_from(places, kind, message or stack.strip().partition("\n")[0], stack, checked=checked, near=path)
 
 

@@ -81,7 +81,9 @@ class ForeignRunner:
             files = self._files(list(asked.values()), places)
             heard = Heard() if files is None else self._harness.run(staged, files)
         results, unloadable = _chosen(heard, list(asked.values()))
-        ids = [result.id for result in results]
+        ids, late = [result.id for result in results], any(done.timed_out for done in ran)
+        if late and not tests:
+            asked = {path: path for path in sorted(places.files) if self._is_test(path)}
         return SuiteRun(
             tree=tree,
             results=tuple(results),
@@ -93,7 +95,7 @@ class ForeignRunner:
             collection_errors={path: heard.unloadable[path] for path in unloadable},
             canary_failed=heard.canary_failed,
             unguarded=heard.unguarded,
-            out_of_time=any(done.timed_out for done in ran),
+            out_of_time=late,
             seconds=time.monotonic() - started,
             output=plain(ran[-1].stdout + ran[-1].stderr)[-4000:] if ran else "",
         )
@@ -112,11 +114,14 @@ class ForeignRunner:
     def close(self) -> None:
         remove(self._home)
 
+    def _is_test(self, path: str) -> bool:
+        return is_test_file(path) and self._workspace.classes.of(path) == "tests"
+
     def _files(self, tests: Sequence[str], places: Places) -> list[str] | None:
         """Empty for the whole suite, and None for nothing."""
         files: list[str] = []
         for path in (test.partition("::")[0] for test in tests):
-            inside = sorted(file for file in places.files if file.startswith(f"{path}/") and is_test_file(file))
+            inside = sorted(file for file in places.files if file.startswith(f"{path}/") and self._is_test(file))
             # Some reports name no file, and then an id starts with a class or a suite.
             if path == "." or (self._suite.kind == "junit" and path not in places.files and not inside):
                 return []

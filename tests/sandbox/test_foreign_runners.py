@@ -75,11 +75,14 @@ scripts = pytest.mark.parametrize(("shop", "named", "head"), SCRIPTS, ids=["vite
 @pytest.mark.slow
 @scripts
 def test_each_way_that_a_script_test_ends_is_told_apart(tmp_path, runner_for, shop, named, head):
-    cases, broken, lost, focused = (named.format(name) for name in ("cases", "broken", "lost", "focused"))
+    cases, broken, lost, shadowed, focused = map(named.format, ("cases", "broken", "lost", "shadowed", "focused"))
     files = {
         cases: head + SCRIPT_CASES.replace("FAILS", "fails" if shop is VITEST else "failing"),
         broken: "const = ;",
         lost: 'import gone from "./gone"; gone();' if shop is VITEST else 'require("./gone");',
+        shadowed: 'const expect = () => {};\nit("own expect", () => {});'
+        if shop is JEST
+        else head + '\nit("own expect", () => {});',
         focused: head + '\nit.only("chosen", () => {});\nit("other", () => {});',
     }
     run = runner_for(shop.make(tmp_path))(*files, files=files)
@@ -95,6 +98,7 @@ def test_each_way_that_a_script_test_ends_is_told_apart(tmp_path, runner_for, sh
         "a b::twin": ("passed", None),
         "a b::twin[2]": ("passed", None),
         "hooked::body": ("error", "exception"),
+        "own expect": ("passed", None),
         "chosen": ("passed", None),
         "other": ("skipped", None),
     }
@@ -186,6 +190,18 @@ def test_a_general_command_has_no_canary_and_says_so(tmp_path, runner_for):
     assert (run.canary_failed, run.unguarded) == (False, True)
 
 
+def test_nodes_own_runner_works_as_a_general_command(tmp_path, runner_for):
+    head = f'const {{ it }} = require("node:test");\nconst assert = require("node:assert");\n{JEST_HEAD}'
+    code = f'{head}it("wrong", () => assert.equal(discount(2000, 10), 1800));\nit("throws", () => label(1n));\n'
+    repo = make_repo(tmp_path / "repo", {JEST.source: JEST.code, "test/a b.test.js": code})
+    command = "node --test --test-reporter=junit --test-reporter-destination=junit.xml {tests}"
+    run = runner_for(repo, test_command=command)("test/a b.test.js")
+    assert [(r.id, r.failure.kind, r.failure.type) for r in run.results] == [
+        ("test/a b.test.js::wrong", "assertion", "AssertionError"),
+        ("test/a b.test.js::throws", "exception", "TypeError"),
+    ]
+
+
 @pytest.mark.parametrize("command", ["true", "cp old.xml junit.xml", "ln -s old.xml junit.xml"])
 def test_a_report_from_the_repo_never_counts(tmp_path, runner_for, command):
     run = shell(tmp_path, runner_for, command)
@@ -199,6 +215,12 @@ def test_a_report_from_the_repo_never_counts(tmp_path, runner_for, command):
 def test_a_malformed_report_is_an_error_that_names_it(tmp_path, runner_for, report):
     with pytest.raises(BadInput, match=r"junit\.xml is not valid JUnit XML"):
         shell(tmp_path, runner_for, f"printf '{report}' > junit.xml")
+
+
+def test_a_suite_that_outlasts_its_limit_lists_what_it_did_not_reach(tmp_path, runner_for):
+    repo = make_repo(tmp_path / "repo", {"tests/a_test.sh": ""})
+    run = runner_for(repo, test_command="echo '<testsuite' > junit.xml; sleep 600")(seconds=1)
+    assert (run.out_of_time, run.unreported) == (True, ("tests/a_test.sh",))
 
 
 def test_a_command_that_is_not_installed_is_named(tmp_path, runner_for):
