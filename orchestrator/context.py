@@ -40,6 +40,7 @@ class Context:
         self.redactor = Redactor(os.environ)
         self.log = AuditLog(folder.audit, self.redactor)
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
+        self.packages: tuple[str, ...] = ()  # what the skill needs installed beside the repo's own
         self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
