@@ -1,0 +1,73 @@
+"""Brings a mutant, or tracing, into any Python process. Those that tests start run this file as `sitecustomize`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+from types import FrameType
+from typing import Any, Callable
+
+MUTANT = "REDFIRST_MUTANT"  # names a file: the path on its first line, then the mutated text
+TRACE = "REDFIRST_TRACE"  # names a file: where to note lines on its first line, then the paths to trace
+
+
+def load_instead(file: str, text: Callable[[], str]) -> None:
+    """From now on, importing the file runs this text."""
+
+    def code() -> Any:
+        return compile(text(), file, "exec", dont_inherit=True)
+
+    def get_code(loader: Any, name: str, usual: Any = SourceFileLoader.get_code) -> Any:
+        return code() if os.path.realpath(loader.path) == file else usual(loader, name)
+
+    loaders: Any = SourceFileLoader
+    loaders.get_code = get_code
+    if hook := getattr(sys.modules.get("_pytest.assertion.rewrite"), "AssertionRewritingHook", None):
+
+        def exec_module(loader: Any, module: Any, usual: Any = hook.exec_module) -> None:
+            if os.path.realpath(module.__spec__.origin) == file:
+                exec(code(), vars(module))
+            else:
+                usual(loader, module)
+
+        hook.exec_module = exec_module
+
+
+def spill(notes: str, files: list[str]) -> None:
+    """Note each line of the files when it first runs, since there is no telling how this process will end."""
+    import threading
+
+    seen: set[tuple[str, int]] = set()
+    wanted, normal = set(files), {"": ""}
+
+    def on_line(frame: FrameType, event: str, argument: object) -> Any:
+        place = normal[frame.f_code.co_filename], frame.f_lineno
+        if event == "line" and place not in seen:
+            seen.add(place)
+            with open(notes, "a", encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to import)
+                file.write(f"{place[1]} {place[0]}\n")
+        return on_line
+
+    def on_call(frame: FrameType, event: str, argument: object) -> Any:
+        name = frame.f_code.co_filename
+        if name not in normal:
+            normal[name] = os.path.realpath(name)
+        return on_line if normal[name] in wanted else None
+
+    threading.settrace(on_call)
+    sys.settrace(on_call)
+
+
+def _order(variable: str) -> tuple[str, str]:
+    with open(os.environ[variable], encoding="utf-8") as file:  # noqa: PTH123
+        return file.readline()[:-1], file.read()
+
+
+if __name__ == "sitecustomize":
+    if MUTANT in os.environ:
+        _file, _text = _order(MUTANT)
+        load_instead(_file, lambda: _text)
+    elif TRACE in os.environ:
+        _notes, _files = _order(TRACE)
+        spill(_notes, _files.split("\n"))

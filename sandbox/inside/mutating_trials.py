@@ -1,0 +1,162 @@
+"""Runs tests against one mutant: in a fork of the collected suite, or after a fresh import."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import shutil
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, NamedTuple, Sequence
+
+from . import mutating_child
+from .mutating_forks import Late, Voice, now, start, watched
+from .mutating_suite import Run, Suite, broken_in
+
+
+class Step(NamedTuple):
+    """A test, with the seconds that it usually takes."""
+
+    test: str
+    cpu: float
+    wall: float
+    shares: bool
+
+
+class Trials:
+    def __init__(self, run: Run, suite: Suite, memory_mb: float) -> None:
+        self._run, self._suite, self._memory_mb = run, suite, memory_mb
+
+    def first_failure(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> int | None:
+        """Where a fork, in which `plant` was called, first fails, hangs or dies. Raises Late."""
+        said = self._attempt(steps, plant, patience)
+        if said and said[-1]["status"] == "failed":
+            return len(said) - 1
+        return len(said) if len(said) < len(steps) else None
+
+    def alone(self, step: Step) -> Step | None:
+        """What the test costs by itself with no mutant, unless it does not pass."""
+        seconds = self._run.request["test_seconds"]
+        for said in self._attempt([step._replace(cpu=seconds, wall=seconds)], lambda: None, 0.3):
+            if said["status"] == "passed":
+                return step._replace(cpu=max(step.cpu, said["cpu"]), wall=max(step.wall, said["wall"]))
+        return None
+
+    def _attempt(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> list[dict[str, Any]]:
+        def work(voice: Voice) -> None:
+            plant()
+            cpu = time.process_time
+            for step, run in zip(steps, self._suite.each([step.test for step in steps], voice)):
+                lock = self._lock(voice) if step.shares else None
+                voice.allow(patience * (0.2 + 4 * step.cpu), patience * (1 + 4 * step.wall))
+                started = cpu(), now()
+                status = run()
+                voice.say(status=status, cpu=cpu() - started[0], wall=now() - started[1])
+                if status == "failed":
+                    self._suite.tear_down()
+                    return
+                if lock is not None:
+                    os.close(lock)
+
+        said = watched(work, self._run.deadline, self._memory_mb)
+        if len(said) < len(steps) and not (said and said[-1]["status"] == "failed"):
+            self._suite.capture_apart()  # it may have died printing
+        return said
+
+    def _lock(self, voice: Voice) -> int:
+        voice.allow(0, 0)
+        lock = os.open(self._run.folder / "sharing.lock", os.O_CREAT | os.O_RDWR)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return lock
+
+    def killer(
+        self, steps: Sequence[Step], plant: Callable[[], object], vet: Callable[[Step, bool], Step | None]
+    ) -> str | None:
+        """The first test that fails, and then fails again by itself, with more time.
+
+        `vet` says whether the test can be believed; it is asked again, in doubt, if the failure does not come back.
+        """
+        while steps and (index := self.first_failure(steps, plant, 1)) is not None:
+            step, steps = vet(steps[index], False), steps[index + 1 :]
+            if step and self.first_failure([step], plant, 3) == 0:
+                return step.test
+            if step:
+                vet(step, True)
+        return None
+
+
+def plant_text(file: str, text: Callable[[], str], note: Path | None) -> None:
+    """For imports to come, here and, given a file to `note` it in, in the processes that tests start."""
+    mutating_child.load_instead(file, text)
+    if note:
+        note.write_text(f"{file}\n{text()}", encoding="utf-8")
+        os.environ[mutating_child.MUTANT] = str(note)
+
+
+def keep_apart(folder: Path) -> None:
+    """An empty folder for this process's temporary files."""
+    if folder.exists() and any(folder.iterdir()):
+        shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
+    tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
+
+
+class Nursery:
+    """A process that has imported nothing of the repo, and collects anew in a fork for each order."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        (orders, ordering), (replies, replying) = os.pipe(), os.pipe()
+
+        def serve() -> None:
+            os.close(ordering)
+            for line in os.fdopen(orders, "rb"):
+                Voice(replying).say(**self._carry_out(json.loads(line)))
+
+        start(serve)
+        os.close(orders)
+        os.close(replying)
+        self._voice, self._replies = Voice(ordering), os.fdopen(replies, "rb")
+
+    def ask(self, **order: Any) -> dict[str, Any]:
+        """With `killer`: the test that failed, or None. Without: the mutant keeps the suite from being collected."""
+        self._voice.say(**order)
+        if not (line := self._replies.readline()):
+            raise Late
+        return json.loads(line)
+
+    def _carry_out(self, order: dict[str, Any]) -> dict[str, Any]:
+        folder = Path(tempfile.mkdtemp(dir=self._run.folder))
+
+        def work(voice: Voice) -> None:
+            keep_apart(Path(order["temporary"]))
+            if order["text"] is not None:
+                plant_text(order["file"], lambda: order["text"], folder / "mutant")
+            voice.allow(2 + 5 * order["cpu"], 5 + 5 * order["wall"])
+            self._run.collect(folder, partial(self._try, order, voice), order["avoid"])
+
+        said = watched(work, self._run.deadline, order["memory_mb"])
+        shutil.rmtree(folder, ignore_errors=True)
+        return said[-1] if said else {}
+
+    def _try(self, order: dict[str, Any], voice: Voice, suite: Suite) -> None:
+        voice.allow(0, 0)
+        voice.say(killer=None)
+        steps = [Step(*step) for step in order["steps"]]
+        broken = broken_in(suite.folder)
+        closed = tuple(path[: -len("conftest.py")] if path.endswith("conftest.py") else f"{path}::" for path in broken)
+        lost = [step.test for step in steps if step.test not in suite.items and step.test.startswith(closed)]
+        if lost:
+            voice.say(killer=lost[0])
+            return
+        # A mutant can change the parameters of a test, and so its id.
+        known, families = set(order["known"]), {step.test.partition("[")[0]: step for step in steps}
+        new = [test for test in suite.items if test not in known and test.partition("[")[0] in families]
+        standing = {test: families[test.partition("[")[0]] for test in new}
+        steps = [step for step in steps if step.test in suite.items]
+        steps += [step._replace(test=test) for test, step in standing.items() if step.test not in suite.items]
+        killer = Trials(self._run, suite, order["memory_mb"]).killer(steps, lambda: None, lambda step, _: step)
+        voice.say(killer=standing[killer].test if killer in standing else killer)
