@@ -37,7 +37,8 @@ class Leaves:
         if depth > _DEEPEST or id(value) in self._seen or derives(value, type, enum.Enum, FunctionType):
             return value
         if kind in (set, frozenset):
-            return kind(self._visit(item, depth + 1) for item in sorted(value, key=repr))
+            make: Any = kind
+            return make(self._visit(item, depth + 1) for item in sorted(value, key=repr))
         if derives(value, tuple):
             items = [self._visit(item, depth + 1) for item in value]
             return kind._make(items) if hasattr(kind, "_make") else tuple(items) if kind is tuple else value

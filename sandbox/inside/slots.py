@@ -45,7 +45,7 @@ class Slots:
             bases: Any = holder if is_class else class_of(holder)
             own: dict[str, Any] = {} if is_class else attributes(holder)
             for base in (base for base in bases.__mro__ if base.__module__ in modules):
-                for name, value in (*vars(base).items(), *own.items()):
+                for name, value in (*base.__dict__.items(), *own.items()):
                     yield base.__module__, f"{base.__qualname__}.{name}", value
         for alias, (module, name) in _imports(file, "").items():
             yield module, name, local.get(alias, caller.f_globals.get(alias))
@@ -86,9 +86,9 @@ def _leads_to(value: Any, callee: object, depth: int = 0) -> bool:
     elif kind in (functools.partial, property):
         inner = [value.fget if kind is property else value.func]
     elif derives(value, type):
-        inner = list(vars(value).values()) if not depth else []
+        inner = list(value.__dict__.values()) if not depth else []
     else:
-        inner = [vars(kind).get("__call__")]
+        inner = [kind.__dict__.get("__call__")]
     return any(_leads_to(each, callee, depth + 1) for each in inner if each is not None)
 
 
