@@ -32,6 +32,7 @@ def python_environment(context: Context, tree: str) -> Environment:
         python=settings.python,
         project=settings.project,
         setup=settings.setup,
+        extra=context.packages,
         test_command=settings.test_command,
         repair=Repairer(context.model, settings.max_attempts) if context.model else None,
         base=None if tree == context.workspace.base_tree else context.environment,

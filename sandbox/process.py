@@ -147,6 +147,3 @@ def _pump(streams: selectors.BaseSelector, timeout: float) -> bool:
         else:
             streams.unregister(key.fileobj)
     return bool(ready)
-
-
-_Capture = Capture

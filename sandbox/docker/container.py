@@ -8,8 +8,7 @@ from contextlib import closing
 
 from ...policies.errors import DependencyFailed
 from ..isolation import Command, Completed
-from ..process import KILLED, limited, scrubbed
-from ..process import _Capture as Capture  # pyright: ignore[reportPrivateUsage]
+from ..process import KILLED, Capture, limited, scrubbed
 from .engine import OWNER, Engine, answering, owner
 from .plan import HOME, PRIVATE, Plan
 from .stream import Stream

@@ -25,6 +25,7 @@ def prepare_environment(
     python: str | None = None,
     project: str | None = None,
     setup: Sequence[str] = (),
+    extra: Sequence[str] = (),
     test_command: str | None = None,
     repair: Repair | None = None,
     base: Environment | None = None,
@@ -32,6 +33,7 @@ def prepare_environment(
 ) -> Environment:
     """`python` is a version to build with, or the path of an environment to use as it is.
 
+    `extra` names packages that a skill needs beside the repo's own.
     `base` is the environment from before a change on trial. What the change broke is neither mended nor passed over.
     """
     if base and not _note(base, recipes.AMENDED):
@@ -47,6 +49,7 @@ def prepare_environment(
         project=located,
         python=python,
         setup=tuple(setup),
+        extra=tuple(sorted(extra)),
         variables=line.variables,
         progress=progress,
     )

@@ -37,6 +37,13 @@ def adopt(shop: Workshop, project: Project, start: Environment) -> Environment:
         health = trial.imports(distribution.layout.modules)
     health.require_imports()
     notes = health.notes()
+    if shop.extra and (lacking := items(trial.probe("lacking", *shop.extra)[0].get("lacking"))):
+        wanted = [name for name in shop.extra if name in lacking]
+        environment = replace(environment, variables=beside)
+        if failure := _install_beside(shop, *wanted):
+            raise DependencyFailed(
+                f"{', '.join(wanted)} cannot be supplied:\n{failure}\n", f"Install it for {shop.python}."
+            )
     if trial.pytest_failure(plugins=[]):
         shop.progress("Installing pytest beside the given environment")
         environment = replace(environment, variables=beside)

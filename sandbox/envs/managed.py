@@ -45,6 +45,7 @@ class _Builder:
         # A release of the repo's own code, from the index, would stand in for what the tree lacks.
         added = [line for line in shop.amendment.add if _name(line) not in whole.names]
         self._for_tests = [*added, *(line for line in for_tests if _name(line) not in replaced)]
+        self._for_tests += [name for name in shop.extra if _name(name) not in whole.names]
         self._reserve = tuple(line for line in listed if line not in for_tests and _name(line) not in replaced)
         self._locked = tuple(pin for pin in locks.pins(project) if _name(pin) not in replaced)
         self._installer = Installer(shop, distribution, self._for_tests)

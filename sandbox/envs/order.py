@@ -28,6 +28,7 @@ class Order:
     project: Project
     python: str | None
     setup: tuple[str, ...]
+    extra: tuple[str, ...] = ()
     variables: Mapping[str, str]
     progress: Callable[[str], None]
 
@@ -46,13 +47,14 @@ class Order:
         parts = (self._identity, toolchain.identity, self.setup, scripts, self.variables, amendment.changes())
         shop = Workshop(
             # What was built without isolation is not offered to a run that asks for isolation.
-            folder=self.home / store.digest(*parts, self.sandbox.name),
+            folder=self.home / store.digest(*parts, self.sandbox.name, *self.extra),
             workspace=self.workspace,
             tree=self.tree,
             sandbox=self.sandbox,
             toolchain=toolchain,
             progress=self.progress,
             setup=self.setup,
+            extra=self.extra,
             amendment=amendment,
             variables={**declared.variables(self.project), **amendment.variables, **self.variables},
         )

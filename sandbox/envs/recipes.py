@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -114,4 +115,6 @@ def _save(file: Path, amendment: Amendment) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_suffix(f".{os.getpid()}")
     draft.write_text(amendment.model_dump_json(indent=2), encoding="utf-8")
+    with suppress(FileNotFoundError):
+        file.replace(file.with_suffix(".old"))  # the user may have edited it
     draft.replace(file)

@@ -42,6 +42,7 @@ class Workshop:
     toolchain: Toolchain
     progress: Callable[[str], None]
     setup: Sequence[str]
+    extra: Sequence[str] = ()  # packages that a skill needs
     amendment: Amendment
     variables: Mapping[str, str]  # for builds and tests alike
 

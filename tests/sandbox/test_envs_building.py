@@ -73,12 +73,15 @@ def test_dependencies_are_resolved_as_of_the_projects_era(site):
 
 
 def test_the_requirements_file_supplies_what_a_package_forgot(site):
+    site.release("rfskill", "1.0", 2020, "")
     site.release("rfforgotten", "1.0", 2020, "")
     setup = (
         "import setuptools; setuptools.setup(name='thing', py_modules=['thing'], extras_require={'test': ['pytest']})"
     )
-    environment = site.prepare({"setup.py": setup, "requirements.txt": "rfforgotten", "thing.py": "import rfforgotten"})
-    assert site.run(environment, "import thing; print('imported')") == "imported"
+    environment = site.prepare(
+        {"setup.py": setup, "requirements.txt": "rfforgotten", "thing.py": "import rfforgotten"}, extra=["rfskill"]
+    )
+    assert site.run(environment, "import rfskill, thing; print('imported')") == "imported"
     assert "requirements file" in environment.notes[0]
 
 
@@ -107,9 +110,12 @@ def test_a_given_environment_is_used_and_left_as_it_is(site):
     packages = next(venv.glob("lib/*/site-packages"))
     (packages / "private.py").write_text("")
     (packages / "thing.py").write_text("origin = 'installed'")
+    site.release("rfskill", "1.0", 2020, "")
     before = sorted(venv.rglob("*"))
-    environment = site.prepare({"src/thing.py": "import private\norigin = 'tree'"}, str(venv / "bin/python"))
-    assert site.run(environment, "import pytest, thing; print(thing.origin)") == "tree"
+    environment = site.prepare(
+        {"src/thing.py": "import private\norigin = 'tree'"}, str(venv / "bin/python"), extra=["rfskill"]
+    )
+    assert site.run(environment, "import pytest, rfskill, thing; print(thing.origin)") == "tree"
     assert sorted(venv.rglob("*")) == before
 
 
