@@ -6,6 +6,7 @@ from ...policies.evidence import Evidence
 from ...policies.facts import SuiteRun
 from ...policies.proof import Proof, Trial
 from ...policies.rules.red import REPEATS
+from ...policies.rules.reporting import family
 from ..shapes import shapes_of
 from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour
@@ -32,8 +33,11 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     old = _on_old_source(site, red_tree, touched, before) if wants_red else {}
     written = {test for test in after.results if touched.wrote(test, before)}
     tests = [test for test in after.results if test in written or test in old] + sorted(old.keys() - after.results)
+    settled = set(map(family, before.results)) - touched.edited
+    tests = [t for t in tests if not (old.get(t) == "missing" and family(t) != t and family(t) in settled)]
     green = [test for test in tests if after[test] in ("passed", "missing")]
     scope, repeats = _repeat(site, head, green, after)
+    tests = [test for test in tests if not (after[test] == "passed" and _is_named_anew(test, repeats))]
     trials = tuple(
         Trial(
             id=test,
@@ -66,6 +70,13 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
             "shapes": shapes_of(workspace, head, tests),
         }
     )
+
+
+def _is_named_anew(test: str, repeats: Sequence[Statuses]) -> bool:
+    """A case whose id holds the time of day is missing from every other run, where its siblings pass."""
+    if family(test) == test or all(run[test] != "missing" for run in repeats):
+        return False
+    return all({run[case] for case in run.results if family(case) == family(test)} == {"passed"} for run in repeats)
 
 
 def _on_old_source(site: Site, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:

@@ -149,3 +149,11 @@ def test_bad_input_keeps_the_contract(repo, words, says):
     code, result = cli_json("check", repo, *words)
     assert (code, result["verdict"], result["findings"], result["audit"]) == (2, "error", [], None)
     assert says in result["reason"]
+
+
+def test_an_old_case_that_is_named_after_the_clock_is_not_taken_for_a_flaky_new_one(tmp_path):
+    clock = '\n\n@pytest.mark.parametrize("t", [time.time_ns()])\ndef test_now(t):\n    assert label(t)\n'
+    old = f"import time\n\nimport pytest\n{OLD_TESTS}{clock}"
+    added = "\n\ndef test_percent():\n    assert discount(2000, 10) == 1800\n"
+    result = check(make_shop(tmp_path, {"tests/test_prices.py": old}), {**FIXED, "tests/test_prices.py": old + added})
+    assert (result.verdict, result.tests) == ("pass", ("tests/test_prices.py::test_percent",)), result.findings
