@@ -57,7 +57,7 @@ def test_check_refuses_a_deleted_a_skipped_and_a_never_red_test(tmp_path, shop):
     commit(repo, {**shop.fixed, shop.old_tests: old, shop.test_file: never_red})
     result = orchestrator.check(repo, base="HEAD~")
     assert [rule for rule, _ in blocking(result)] == ["red-first", "tests-kept", "tests-kept"], result.reason
-    never, deleted, skipped = (message.lower().replace(" ", "") for _, message in blocking(result))
+    never, deleted, skipped = (message.lower().replace(" ", "") for _, message in sorted(blocking(result)))
     assert "noneofitstestsfails" in never
     assert "labelscentswasremoved" in deleted
     assert "labelsnothingpassedonthebase" in skipped
