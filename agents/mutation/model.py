@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 _SYSTEM = (
     "You plant bugs to see whether tests catch them. Give up to 4 mistakes that a programmer could really make in the "
     "function: a wrong variable, a missed edge case, swapped arguments, a similar but wrong call. Each changes one "
-    "line and changes the result for some input. For each, copy the line after OLD: and write the faulty line after NEW:."
+    "line and changes the result for some input. For each, copy the line after OLD: and write the faulty line "
+    "after NEW:."
 )
 _EXAMPLE = (
     "def clip(words, width):\n    text = ' '.join(words).strip()\n    if not text or len(text) <= width:\n"

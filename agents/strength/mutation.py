@@ -1,18 +1,24 @@
 """Tries mutants against tests, in the sandbox."""
 
 import hashlib
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from ...policies.mutants import Fate, Mutant
+from ...sandbox.inside.mutating_request import ANSWER
+from ...sandbox.stage import read_untrusted
 from .coverage_answers import Collected, Message, Tried, Trouble, ask
 from .measures import Lab
 from .targets import tests_reaching
 
 _MOST_WORKERS = 8
 _LEAST_SECONDS = 0.5
+_PROGRESS_SECONDS = 5
+_MOST_READ = 16_000_000
 
 
 @dataclass
@@ -60,7 +66,7 @@ def try_mutants(
     """Each mutant's fate, by id. No tests means the suite. Asking again spends time only on what is untried.
 
     Those tried within the time are a fair sample, and the same one for every tree with the same source.
-    `progress` is told now and then how many are decided.
+    `progress` is told now and then, from another thread, how many are decided.
     """
     trial, deadline = trial_of(lab, tree, tests), time.monotonic() + seconds
     spread = sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.id.encode()).digest())
@@ -76,9 +82,26 @@ def try_mutants(
             "distrusted": list(trial.unsound),
             "workers": _MOST_WORKERS,
         }
-        trial.add(ask(lab, tree, "mutating", request, f"try {len(waiting)} mutants", left))
-        if progress:
-            progress(sum(mutant.id in trial.fates for mutant in mutants))
+        with _counting(lab, len(mutants) - len(waiting), progress):
+            trial.add(ask(lab, tree, "mutating", request, f"try {len(waiting)} mutants", left))
         if before == (len(trial.fates), len(trial.unsound)):
             break
     return {mutant.id: trial.fates.get(mutant.id, Fate(status="untried")) for mutant in mutants}
+
+
+@contextmanager
+def _counting(lab: Lab, before: int, progress: Callable[[int], object] | None) -> Generator[None]:
+    over = threading.Event()
+
+    def count() -> None:
+        while progress and not over.wait(_PROGRESS_SECONDS):
+            answer = read_untrusted(lab.workspace.folder / "scratch" / ANSWER, _MOST_READ)
+            progress(before + answer.count(b'"fate"'))
+
+    thread = threading.Thread(target=count, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

@@ -16,25 +16,27 @@ if TYPE_CHECKING:
     from ..survey import Site
 
 
-def target_files(lab: Lab, target: str) -> tuple[str, ...]:
-    """The Python source files of a file or folder, or of a module's dotted name."""
+def target_files(lab: Lab, target: str, tree: str | None = None) -> tuple[str, ...]:
+    """The Python source files of a file or folder, or of a module's dotted name; by default at the base."""
     codebase = lab.codebase
     if codebase.language != "python":
         cause = f"Coverage and mutants are measured only for Python, and this repo is {codebase.language}."
         raise BadInput(cause, "If it holds a Python project too, name that one's folder with --project.")
     name = posixpath.normpath(target)
-    python = [path for path in codebase.files if path.endswith(".py")]
+    files = lab.workspace.files(tree) if tree else codebase.files
+    python = [path for path in files if path.endswith(".py")]
     sources = [path for path in python if lab.workspace.classes.of(path) == "source"]
     if name == ".":  # without setup.py, examples and the like
-        sources = sorted(codebase.modules.values()) or sources
-    elif not _within(codebase.files, name) and name in codebase.modules:
+        product = {*codebase.modules.values(), *({*files} - {*codebase.files})}
+        sources = [path for path in sources if path in product] or sources
+    elif not _within(files, name) and name in codebase.modules:
         name = codebase.modules[name].removesuffix("/__init__.py")
     if found := _within(sources, name):
         return found
     if _within(python, name):
         remedy = "Name the code that the tests are for. If this is source, list it under `paths` in the settings."
         raise BadInput(f"The target {target} holds no source: its Python counts as tests, docs or set-up.", remedy)
-    if _within(codebase.files, name):
+    if _within(files, name):
         raise BadInput(f"The target {target} holds no Python source.", "Name a .py file, or a folder that has some.")
     near = [path for path in sources if path.endswith(f"/{name}")] or difflib.get_close_matches(name, sources, n=1)
     remedy = f"Did you mean {near[0]}?" if near else "Give a path from the top of the repo, and commit it if it is new."

@@ -1,0 +1,84 @@
+"""`mutate`."""
+
+from __future__ import annotations
+
+import shlex
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..mutating_result import MutateResult
+
+_MOST_SHOWN = 40
+
+
+def mutate(
+    context: Context,
+    repo: Annotated[str, Argument(help="A git repository, or its URL.")],
+    target: Annotated[str, Option(metavar="PATH", help="A source file or folder, from the top of the repo.")],
+    diff: Annotated[str | None, Option(metavar="REV", help="Mutate only the lines changed since this.")] = None,
+    budget: Annotated[float | None, Option(metavar="SECONDS", help="Stop then, with a random sample.")] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    image: options.Image = None,
+    project: options.Project = None,
+    all_tests: options.AllTests = None,
+    as_json: options.Json = False,
+) -> None:
+    """Plant small faults in the source, and list those that no test notices. Needs no model."""
+    from .. import mutating
+    from ..trackers import clones
+    from .screen import Display, print_json
+
+    with Display().live() as display:
+        flags = options.settings_among(context.params)
+        result = mutating.mutate(
+            clones.local(repo), target=target, diff=diff, budget=budget, flags=flags, listener=display
+        )
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        _show(result, shlex.join(["redfirst", "strengthen", clones.without_user(repo), "--target", target]))
+    raise Exit(result.exit_code)
+
+
+def _show(result: MutateResult, strengthen: str) -> None:
+    from rich.text import Text
+
+    from ..timeline import spend
+    from .screen import console, printable, show_fields
+
+    out = console()
+    survived = [each for each in result.survivors if each.status == "survived"]
+    for each in survived[:_MOST_SHOWN]:
+        place = printable(f"{each.path}:{each.line}  {each.function}".rstrip())
+        out.print(Text.assemble("\n", ("survived ", "bold yellow"), place))
+        for line in indent(printable(each.diff), "  ").split("\n"):
+            out.print(Text(line, style="red" if line.startswith("  -") else "green"))
+    uncovered: dict[str, set[int]] = {}
+    for each in result.survivors:
+        if each.status == "uncovered":
+            uncovered.setdefault(each.path, set()).add(each.line)
+    hidden = len(survived) - _MOST_SHOWN
+    show_fields(
+        Text.assemble((result.outcome, "bold red" if result.exit_code else "bold"), f": {printable(result.reason)}"),
+        [
+            *(("not run", f"{path}: {_ranges(lines)}") for path, lines in uncovered.items()),
+            ("more", f"{hidden} survivors are not shown; --json has them all" if hidden > 0 else None),
+            ("spent", spend(result.usage)),
+            *(("note", note) for note in result.notes),
+            ("audit", f"redfirst audit show {result.run_id}"),
+            ("next", strengthen if result.survivors else None),
+        ],
+    )
+
+
+def _ranges(lines: set[int]) -> str:
+    firsts, lasts = (sorted(line for line in lines if line + step not in lines) for step in (-1, 1))
+    return ", ".join(f"{a}-{b}" if a != b else str(a) for a, b in zip(firsts, lasts, strict=True))

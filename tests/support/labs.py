@@ -1,0 +1,18 @@
+"""A real lab on a small repo."""
+
+from runners import Project
+
+from redfirst.agents.codebase import Codebase
+from redfirst.agents.executor import Executor
+from redfirst.agents.meter import Meter
+from redfirst.agents.survey import Site
+from redfirst.orchestrator.settings import Settings
+from redfirst.skills.schema import BudgetCaps
+
+
+def lab_of(folder, files, **options):
+    project = Project(folder, files, **options)
+    executor = Executor(project.runner, Meter(Settings().budget(BudgetCaps(), frozenset())), lambda event: None)
+    lab = Site(workspace=project.workspace, executor=executor, codebase=Codebase(project.workspace, ["."]))
+    lab.project, lab.tree = project, project.tree
+    return lab
