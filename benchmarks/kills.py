@@ -93,6 +93,12 @@ def trial(kind: str, cache: Path) -> Generator[Trial]:
         yield Trial(Path(folder), kind, provider, cache)
 
 
+def build_environment(cache: Path) -> None:
+    """Beforehand, since its notes would be records of one run alone."""
+    with trial("patch", cache) as first:
+        first.ask(*first.command[:4], "--no-fix")
+
+
 def whole_run(kind: str, cache: Path) -> Ending:
     with trial(kind, cache) as run:
         ending = run.ending(run.ask(*run.command))
@@ -149,8 +155,7 @@ def main() -> int:
     good = 0
     with tempfile.TemporaryDirectory(prefix="kills-") as scratch:
         cache = Path(os.environ.get("REDFIRST_CACHE") or scratch)
-        with trial("patch", cache) as first:  # builds the environment, whose notes would be records of one run alone
-            first.ask(*first.command[:4], "--no-fix")
+        build_environment(cache)
         for seed in range(given.seed, given.seed + given.runs):
             kind = KINDS[seed % len(KINDS)]
             wholes[kind] = wholes.get(kind) or whole_run(kind, cache)

@@ -195,5 +195,6 @@ def test_a_run_whose_files_are_damaged_says_so_and_changes_nothing(tmp_path, hom
 def test_kills_at_seeded_points(shared_cache):
     spec = importlib.util.spec_from_file_location("kills", Path(__file__).parents[2] / "benchmarks/kills.py")
     spec.loader.exec_module(kills := importlib.util.module_from_spec(spec))
+    kills.build_environment(shared_cache)
     whole = kills.whole_run("patch", shared_cache)
     assert [kills.killed_run("patch", seed, whole, shared_cache)[1] for seed in (0, 3)] == [[], []]
