@@ -1,13 +1,14 @@
 """The executor: the only agent that runs anything. It meters and records each run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ..policies.errors import BadInput
 from ..policies.events import Recorder, ScriptRan, TestsRan
 from ..policies.facts import SuiteRun
 from ..sandbox.inside.request import Recording, Replay
 from ..sandbox.isolation import Completed
-from ..sandbox.runner import USUAL, Conditions, Runner
+from ..sandbox.runner import USUAL, Calling, Conditions, Runner, Start
 from .meter import Meter
 
 
@@ -65,6 +66,24 @@ class Executor:
         self._meter.check()
         done = self._runner.replay(tree, {**request, "seconds": min(request["seconds"], self._meter.seconds_left)})
         return self._logged(done, tree, "\n".join(call["text"] for call in request["calls"]), purpose)
+
+    def call(
+        self,
+        tree: str,
+        module: str,
+        request: Mapping[str, object],
+        *,
+        purpose: str,
+        seconds: float,
+        start: Start = "bare",
+    ) -> tuple[Completed, bytes]:
+        """Run a module of `sandbox.inside` on a tree, and return its answer."""
+        if not isinstance(self._runner, Calling):
+            raise BadInput(f"This step ({purpose}) is for Python only.", "Use it on a Python project.")
+        self._meter.check()
+        seconds = min(seconds, self._meter.seconds_left)
+        done, answer = self._runner.call(tree, module, request, seconds=seconds, start=start)
+        return self._logged(done, tree, module, purpose), answer
 
     def _logged(self, done: Completed, tree: str, code: str, purpose: str) -> Completed:
         output = done.stdout + done.stderr

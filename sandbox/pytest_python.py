@@ -5,18 +5,16 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from .environment import Environment
 from .inside.request import Compilation, Job
 from .isolation import Command, Completed, Hosting, Limits, Sandbox
+from .runner import Start
 from .warm import Warm
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 _STEADY = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONNOUSERSITE": "1"}
 
-# Code that must see no test runner cannot be a fork of one.
-Start = Literal["cold", "bare", "pytest"]
 _PRELOADED: Mapping[Start, Sequence[str]] = {"bare": (), "pytest": ("session", "rehearsal")}
 
 

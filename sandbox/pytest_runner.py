@@ -3,7 +3,7 @@
 import json
 import posixpath
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,15 +16,16 @@ from .environment import Environment
 from .inside.request import CALLS, MOST_TOLERATED, Recording, Replay, Request
 from .isolation import Completed, Limits, Sandbox
 from .pytest_events import EventReader, Process
-from .pytest_python import Python, Start
+from .pytest_python import Python
 from .pytest_tally import Tally
-from .runner import USUAL, Conditions
+from .runner import USUAL, Conditions, Start
 from .stage import Stage, empty, read_untrusted
 from .warm import NeedsCold
 from .workspace import Workspace
 
 T = TypeVar("T")
 _MOST_RECORDED = 16_000_000
+_MOST_ANSWERED = 64_000_000
 _WIND_DOWN = 2.0  # seconds kept back from the run's limit for the last canaries
 
 
@@ -114,6 +115,27 @@ class PytestRunner:
 
         return self._staged(tree, "bare", attempt)
 
+    def call(
+        self, tree: str, module: str, request: Mapping[str, object], *, seconds: float, start: Start = "bare"
+    ) -> tuple[Completed, bytes]:
+        seconds = self._within_limit(seconds)
+        whole = {
+            "test_seconds": self._test_seconds,
+            **request,
+            "stage": str(self._stage.folder),
+            "folder": str(self._scratch),
+            "arguments": list(self._environment.pytest_arguments),
+            "memory_mb": self._limits.memory_mb,
+        }
+        if isinstance(asked := request.get("seconds"), int | float):
+            whole["seconds"] = min(asked, _before_winding_down(seconds))
+
+        def attempt(_files: list[str], start: Start) -> tuple[Completed, bytes]:
+            completed = self._python.run(module, self._written(whole), seconds, start)
+            return completed, read_untrusted(self._scratch / "answer", _MOST_ANSWERED)
+
+        return self._staged(tree, start, attempt)
+
     def close(self) -> None:
         self._python.close()
 
@@ -149,7 +171,7 @@ class PytestRunner:
             test_side=[path for path, kind in kinds.items() if kind in ("tests", "test-config")],
             recording=None,
             test_seconds=test_seconds or self._test_seconds,
-            seconds=seconds - min(_WIND_DOWN, seconds / 4),
+            seconds=_before_winding_down(seconds),
             memory_mb=self._limits.memory_mb,
             clock_offset=conditions.clock_offset,
             random_seed=conditions.random_seed,
@@ -173,13 +195,17 @@ class PytestRunner:
         self._tolerated += new
         return True
 
-    def _written(self, request: Request | Replay) -> Path:
+    def _written(self, request: Mapping[str, object]) -> Path:
         file = empty(self._scratch) / "request.json"
         file.write_text(json.dumps(request))
         return file
 
     def _within_limit(self, seconds: float | None) -> float:
         return self._limits.seconds if seconds is None else min(seconds, self._limits.seconds)
+
+
+def _before_winding_down(seconds: float) -> float:
+    return seconds - min(_WIND_DOWN, seconds / 4)
 
 
 def _variables(conditions: Conditions) -> dict[str, str]:

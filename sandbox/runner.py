@@ -1,8 +1,8 @@
 """What every test runner offers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from ..policies.facts import SuiteRun
 from .inside.request import Recording, Replay
@@ -21,6 +21,8 @@ class Conditions:
 
 
 USUAL = Conditions()
+# A new interpreter, or a fork of a warm one without or with pytest: code that must see no runner cannot fork from one.
+Start = Literal["cold", "bare", "pytest"]
 
 
 class Runner(Protocol):
@@ -57,3 +59,18 @@ class Runner(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Calling(Protocol):
+    """A runner whose projects are in Python, so that the modules of `inside` can work on them."""
+
+    def call(
+        self, tree: str, module: str, request: Mapping[str, object], *, seconds: float, start: Start = "bare"
+    ) -> tuple[Completed, bytes]:
+        """Run the module's `main(request)`, and return what it wrote to `<folder>/answer`, even if it was stopped.
+
+        The request gains `stage`, `folder`, `arguments` and `memory_mb`, and `test_seconds` if it has none.
+        Its `seconds`, if it has any, are lowered to leave time to wind down.
+        """
+        ...

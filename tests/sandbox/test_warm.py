@@ -1,5 +1,6 @@
 """A fork must behave as a new interpreter would, whatever ran before it."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -276,6 +277,20 @@ def test_a_sandbox_that_cannot_keep_a_server_runs_cold(tmp_path):
     runner = project.another(warm=True, sandbox=open_sandbox("none"))
     assert runner.run_script(project.tree, "import app; print(app.N)", seconds=120).stdout == "1\n"
     assert not servers(tmp_path)
+
+
+@pytest.mark.parametrize("start", ["cold", "bare", "pytest"])
+def test_a_called_module_answers_at_length_even_when_it_is_stopped(project, start):
+    app = """
+        import json, os
+        request = json.load(open("../scratch/request.json"))
+        with open(request["folder"] + "/answer", "w") as answer:
+            json.dump([request["seconds"], request["stage"] == os.getcwd(), "x" * 2_000_000], answer)
+        os.kill(os.getpid(), 9)
+    """
+    request = {"calls": [{"roots": [], "module": "app"}], "under_runner": False, "seconds": 900}
+    done, answer = project.runner.call(edit(project, {"app.py": app}), "replay", request, seconds=100, start=start)
+    assert (done.exit_code, json.loads(answer)) == (137, [98, True, "x" * 2_000_000])
 
 
 def test_conditions(project):
