@@ -50,6 +50,7 @@ STRATEGIES: dict[str, dict[str, Registered]] = {
         "from-report": Registered(_lazy(".mining", "from_report")),
         "cover": Registered(_lazy(".search", "cover")),
         "kill": Registered(_lazy(".search", "kill")),
+        "find-oracles": Registered(_lazy(".oracles", "find_oracles")),
         "model": Registered(_model("write_tests"), "model"),
     },
     "implementer": {

@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..policies.errors import BadInput, DependencyFailed, RedfirstError
-from .api import approve, check, prune, reject, resume, run, runs, verify_audit
+from .api import approve, check, mutate, prune, reject, resume, run, runs, strengthen, verify_audit
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
+    from .mutating_result import MutateResult
     from .results import CheckResult, Pruned, RunList, RunResult
 
 __all__ = [
     "BadInput",
     "CheckResult",
     "DependencyFailed",
+    "MutateResult",
     "Pruned",
     "RedfirstError",
     "RunList",
@@ -21,16 +23,19 @@ __all__ = [
     "Verification",
     "approve",
     "check",
+    "mutate",
     "prune",
     "reject",
     "resume",
     "run",
     "runs",
+    "strengthen",
     "verify_audit",
 ]
 # Loaded on first use: pydantic alone would double the time that `redfirst --help` takes.
 _LAZY = {
     **dict.fromkeys(("CheckResult", "Pruned", "RunList", "RunResult"), ".results"),
+    "MutateResult": ".mutating_result",
     "Verification": "..policies.audit.verify",
 }
 

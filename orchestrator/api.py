@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
+    from .mutating_result import MutateResult
     from .results import CheckResult, Pruned, RunList, RunResult
 
 
@@ -79,6 +80,48 @@ def check(
         flags=settings,
     )
     return result.model_copy(update={"notes": (*inputs.notes_on(report), *result.notes)})
+
+
+def strengthen(
+    repo: str | Path,
+    *,
+    target: str,
+    skill: str | None = None,
+    budget: float | None = None,
+    issue: str | Path | None = None,
+    issue_text: str | None = None,
+    strategies: Sequence[str] = (),
+    pr: bool = False,
+    allow: Sequence[str] = (),
+    reason: str = "",
+    by: str | None = None,
+    **settings: object,
+) -> RunResult:
+    """`redfirst strengthen`. `budget` is the seconds for the search."""
+    from . import inputs, running
+    from .waivers import Allowance
+
+    return running.start(
+        repo,
+        issue=inputs.issue_from(issue, issue_text),
+        skill=skill,
+        target=target,
+        strategies=strategies,
+        pr=pr,
+        allow=Allowance(allow, reason, by),
+        flags={"search_seconds": budget, **settings},
+        command="strengthen",
+    )
+
+
+def mutate(
+    repo: str | Path, *, target: str, diff: str | None = None, budget: float | None = None, **settings: object
+) -> MutateResult:
+    """`redfirst mutate`."""
+    from . import mutating
+    from .trackers import clones
+
+    return mutating.mutate(clones.local(repo), target=target, diff=diff, budget=budget, flags=settings)
 
 
 def approve(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:

@@ -185,7 +185,10 @@ def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:
         proven = "The source changes, and no test was seen red."
     else:
         proven = "The source does the same as before, so no red test is needed."
-    compared = evidence.regressions.passed_before if evidence.regressions else 0
+    found = evidence.regressions
+    compared = f"The {found.passed_before if found else 0} test(s) that passed on the base were run against it."
+    if found and (left := len(found.unaffected) + len(found.unreached)):
+        compared = f"{found.passed_before} selected test(s) of the base were run against it; {left} file(s) were not."
     waived = sum(finding.waived for finding in decision.findings)
     caveat = f" {waived} finding(s) were waived." if waived else ""
-    return f"{proven} The {compared} test(s) that passed on the base were run against it.{caveat}"
+    return f"{proven} {compared}{caveat}"

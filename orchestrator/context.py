@@ -95,6 +95,8 @@ class Context:
             # Only the user's own command knows which tests it runs.
             all_tests=self.settings.all_tests or bool(self.settings.test_command),
             suite_seconds=self.settings.suite_seconds,
+            search_seconds=self.settings.search_seconds,
+            packages=self.packages,
         )
 
     def site_for(self, head: str) -> Site:

@@ -8,6 +8,7 @@ from ..policies.facts import WEAK_ORACLE
 from ..policies.moves import Outcome, outcome_of
 from .course import Course
 from .results import RunResult
+from .strength import with_strength
 
 _GOALS = ("reproduced", "fixed", "improved", "answered")
 
@@ -26,7 +27,7 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
     why_none = "a person rejected the work" if progress.branch else "there is no branch"
     unsent = [f"No pull request is opened, since {why_none}."] if asked and not (request or paused or error) else []
     warnings = (warning for step in delivered for warning in step.warnings)
-    return RunResult(
+    result = RunResult(
         run_id=course.order.run_id,
         skill=course.skill.name,
         outcome=outcome,
@@ -44,6 +45,7 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         next_command=resume_command(course.order.run_id) if error else _next_command(course, paused),
         exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
     )
+    return with_strength(course, result)
 
 
 def resume_command(run_id: str) -> str:
@@ -67,10 +69,11 @@ def _reason(course: Course, outcome: Outcome) -> str:
             caveat += " To fix it too, give --patch FILE or --model PROVIDER:NAME."
         return f"The test fails as reported, the same way three times.{caveat}"
     if outcome == "improved":
-        return "The change passed every gate of the skill."
+        return f"The change passed every gate of the skill. {progress.accepted[-1].summary}".strip()
     if outcome == "not-fixed":
         return f"The failing test is delivered, but no fix was accepted. {progress.reason}"
-    advice = "" if order.settings.model else " A model (--model PROVIDER:NAME) can work from prose and read the code."
+    can = "work from prose and read the code" if outcome == "not-reproduced" else "go further"
+    advice = "" if order.settings.model else f" A model (--model PROVIDER:NAME) can {can}."
     return f"{progress.reason}{advice}"
 
 

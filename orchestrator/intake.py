@@ -43,6 +43,7 @@ def admit(
     pr: bool,
     flags: Mapping[str, object],
     listener: Listener | None,
+    command: str,
 ) -> Generator[tuple[Context, Order]]:
     """Holds the new run's lease. The run exists once its order is saved, which comes last."""
     repository = Repository(clones.local(repo))
@@ -52,12 +53,14 @@ def admit(
     target = _target(repository, base, target) if target else None
     found = catalogue(repository, base, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
-    skills, why = _choose(found, skill, Request(title=issue.title, text=issue.text, labels=issue.labels, target=target))
+    request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
+    skills, why = _choose(found, skill, request, of_target=command == "strengthen")
     waivers = allow.answers(repository)
     destination = _destination(repository, base) if pr else None
     folder = RunFolder.create()
     order = Order(
         run_id=folder.id,
+        command=command,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         repo=str(repository.path),
         base=base,
@@ -76,6 +79,7 @@ def admit(
         destination=destination,
     )
     with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
+        context.packages = order.packages
         try:
             _ = context.model, context.sandbox  # each raises if it cannot be used
             workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths))
@@ -118,7 +122,7 @@ def _target(repository: Repository, base: str, target: str) -> str:
     raise BadInput(f"The repo's last commit has no {target}.", "Give --target a committed file or folder of the repo.")
 
 
-def _choose(found: Catalogue, name: str | None, request: Request) -> tuple[tuple[Skill, ...], str]:
+def _choose(found: Catalogue, name: str | None, request: Request, *, of_target: bool) -> tuple[tuple[Skill, ...], str]:
     given = {"issue": request.text, "target": request.target}
     if name is not None:
         skill = found.get(name)
@@ -129,8 +133,9 @@ def _choose(found: Catalogue, name: str | None, request: Request) -> tuple[tuple
     # A broken skill might have been the right one, and a stricter one.
     for error in found.broken.values():
         raise BadInput(error.cause, f"{error.remedy} Or name another with --skill.")
-    chosen = route(found.skills.values(), request)
-    usable = (skill for skill in found.skills.values() if all(given[wanted] for wanted in skill.rules.inputs))
+    offered = [skill for skill in found.skills.values() if not of_target or "target" in skill.rules.inputs]
+    chosen = route(offered, request)
+    usable = (skill for skill in offered if all(given[wanted] for wanted in skill.rules.inputs))
     others = () if chosen.certain else (skill for skill in usable if skill != chosen.skill and _reproduces(skill))
     return (chosen.skill, *others), chosen.why
 

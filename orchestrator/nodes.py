@@ -79,6 +79,8 @@ def executor(course: Course) -> Progress:
         report=course.order.issue.text,
         tests=tuple(dict.fromkeys([*frozen, *_companions(course), *proposal.tests])),
         oracle=proposal.oracle,
+        target=course.order.target,
+        mutants=proposal.mutants,
     )
     with sharing_runs(course.context):
         course.context.folder.save("work/evidence", measure(course.context.site, course.stage.gates, evidence))
@@ -93,7 +95,7 @@ def policy(course: Course) -> Progress:
         Decided.of(course.stage.gates, evidence, decision, course.phase.name, course.phase.agent)
     )
     if not decision.allowed:
-        return routing.after_refusal(course, decision)
+        return routing.after_pruning(course, evidence, decision) or routing.after_refusal(course, decision)
     warnings = tuple("Waived: " * finding.waived + finding.message for finding in decision.findings)
     verdict = Verdict(tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=warnings)
     return course.progress.then("reviewer", verdict=verdict)
@@ -167,4 +169,5 @@ def _accept(course: Course, evidence: Evidence) -> Accepted:
         frozen=course.phase.freeze or stage.is_red,
         companions=green if stage.is_red else (),
         warnings=verdict.warnings,
+        summary=_on_trial(course.progress)[0].summary,
     )

@@ -5,9 +5,29 @@ from typing import Literal
 from ..policies.budget import Usage
 from ..policies.facts import Fact, Oracle
 from ..policies.findings import Finding
+from ..policies.merit import Score
 from ..policies.moves import Outcome
 
 RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]
+
+
+class TestGain(Fact):
+    test: str
+    covers: tuple[str, ...]  # "path:line" of statements, and "path:line->line" of branches
+    kills: tuple[str, ...]  # ids of mutants
+
+
+class Strength(Fact):
+    before: Score
+    after: Score
+    tests: tuple[TestGain, ...]
+    report: str  # the path of an HTML page
+
+
+class Suspect(Fact):
+    title: str
+    why: str
+    issue: str  # the path of a report with a failing test, which `run --issue` takes
 
 
 class RunResult(Fact):
@@ -26,6 +46,8 @@ class RunResult(Fact):
     made_by: dict[str, str] = {}  # the strategy whose work was accepted, by phase
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
+    strength: Strength | None = None
+    suspects: tuple[Suspect, ...] = ()
     pull_request: str | None = None  # its address
     next_command: str | None = None
     exit_code: int

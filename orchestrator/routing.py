@@ -1,5 +1,8 @@
 """Who works next. The policy has the last word on every step chosen here."""
 
+from ..agents.pruning import prune
+from ..policies.events import Noted
+from ..policies.evidence import Evidence
 from ..policies.facts import WEAK_ORACLE
 from ..policies.findings import Decision
 from ..policies.gates import settles
@@ -29,6 +32,18 @@ def to_next_strategy(course: Course, why: str) -> Progress:
     changes = {"strategy": progress.strategy + 1, "attempt": 0, "gave_up": (*progress.gave_up, told), "refusal": ""}
     fresh = {"tree": None, "proposal": None, "verdict": None, "asking": ()}
     return to_work(course.at(progress.model_copy(update={**changes, **fresh})))
+
+
+def after_pruning(course: Course, evidence: Evidence, decision: Decision) -> Progress | None:
+    """One useless test does not sink a batch. What is left is a new tree, and is measured afresh."""
+    progress, workspace = course.progress, course.context.workspace
+    tree = prune(workspace, course.start_tree, evidence, decision.blocking) if course.phase.prune else None
+    if tree is None or progress.proposal is None:
+        return None
+    refused = {finding.subject for finding in decision.blocking}
+    course.context.record(Noted(text=f"Judging the rest again, without what was refused in {len(refused)} test(s)"))
+    kept = tuple(test for test in progress.proposal.tests if test.partition("[")[0] not in refused)
+    return progress.then("executor", tree=tree, proposal=progress.proposal.model_copy(update={"tests": kept}))
 
 
 def after_refusal(course: Course, decision: Decision) -> Progress:

@@ -37,6 +37,7 @@ def start(
     pr: bool = False,
     flags: Mapping[str, object],
     listener: Listener | None = None,
+    command: str = "run",
 ) -> RunResult:
     admitted = admit(
         repo,
@@ -50,6 +51,7 @@ def start(
         pr=pr,
         flags=flags,
         listener=listener,
+        command=command,
     )
     with admitted as (context, order), Machine.open(context, order) as machine:
         return _drive(context, order, machine, lambda: _record_start(context, order))
@@ -99,6 +101,7 @@ def _reopened(folder: RunFolder, order: Order, listener: Listener | None) -> Gen
     """What is missing now is an error of this command, and leaves the run as it was."""
     recovery.clear_git_locks(folder)
     with closing(Context(folder, order.repo, order.settings, listener)) as context:
+        context.packages = order.packages
         _ = context.repository, context.model, context.sandbox
         with Machine.open(context, order) as machine:
             if not machine.begun and context.log.events("skill"):
@@ -121,7 +124,7 @@ def _record_start(context: Context, order: Order) -> None:
     context.record(
         Started(
             run_id=order.run_id,
-            command="run",
+            command=order.command,
             redfirst=version("redfirst"),
             repo=order.repo,
             base=order.base,

@@ -26,6 +26,7 @@ class Destination(Fact):
 class Order(Fact):
     version: Literal[1] = 1
     run_id: str
+    command: str = "run"
     started: str
     repo: str
     base: str
@@ -51,6 +52,11 @@ class Reply(Fact):
     logged: int  # names the pause
     answer: Answered
 
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The environment is built before the planner settles the skill."""
+        return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))
+
 
 class Accepted(Fact):
     """A phase that passed, and the commit that holds its work."""
@@ -61,6 +67,7 @@ class Accepted(Fact):
     files: tuple[str, ...]
     frozen: bool
     companions: tuple[str, ...] = ()
+    summary: str = ""  # its author's
     warnings: tuple[str, ...] = ()
 
 

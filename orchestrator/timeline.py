@@ -62,6 +62,8 @@ def tell(event: events.Event) -> Line:
             box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox
             torn = [f"a half-written record of {event.dropped_bytes} bytes was dropped"] if event.dropped_bytes else []
             return Line("resume", ", ".join([f"at {event.step}", box, *event.changed, *torn]))
+        case events.Suspected():
+            return Line("executor", f"suspected bug: {event.title}", "bad")
         case events.Noted():
             return Line("note", event.text)
         case events.Sealed():

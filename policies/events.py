@@ -162,6 +162,16 @@ class Resumed(Fact):
     dropped_bytes: int = 0  # of a record that was only partly written
 
 
+class Suspected(Fact):
+    """Behaviour that seems to be a bug, with a test that was seen to fail on it."""
+
+    kind: Literal["suspicion"] = "suspicion"
+    title: str
+    why: str
+    test: str
+    failure: str
+
+
 class Noted(Fact):
     kind: Literal["note"] = "note"
     text: str
@@ -189,6 +199,7 @@ Event = Annotated[
     | Delivered
     | Requested
     | Resumed
+    | Suspected
     | Noted
     | Sealed,
     Field(discriminator="kind"),

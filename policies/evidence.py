@@ -3,6 +3,8 @@
 from typing import Literal, Protocol, TypeVar
 
 from .facts import Change, Fact, Oracle, SuiteRun
+from .merit import Gains
+from .mutants import Mutant
 from .probes import Probes
 from .proof import Dependence, Proof
 
@@ -99,6 +101,8 @@ class Evidence(Fact):
     frozen_tests: tuple[str, ...] = ()  # seen red, on `red_tree`
     red_tree: str | None = None  # the old source with the new tests
     report: str = ""
+    target: str | None = None
+    mutants: tuple[Mutant, ...] = ()  # that the tests' author made
     tests: tuple[str, ...] = ()  # on trial
     oracle: Oracle | None = None
     shapes: dict[str, Shape] = {}
@@ -111,6 +115,7 @@ class Evidence(Fact):
     regressions: Regressions | None = None
     api: tuple[ApiBreak, ...] | None = None
     probes: Probes | None = None
+    gains: Gains | None = None
     foreign: Foreign | None = None
 
 

@@ -7,10 +7,20 @@ from typing import Literal
 
 from .evidence import Evidence, Unmeasured
 from .findings import Decision, Finding, Objection
-from .rules import contracts, edits, generality, green, languages, proof, red
+from .rules import contracts, edits, generality, green, languages, merit, proof, red
 
 Measurement = Literal[
-    "diff", "settings", "run", "repeats", "proof", "dependence", "probes", "suite-changes", "regressions", "api"
+    "diff",
+    "settings",
+    "run",
+    "repeats",
+    "proof",
+    "dependence",
+    "probes",
+    "gains",
+    "suite-changes",
+    "regressions",
+    "api",
 ]
 # What a person can do about a finding: nothing, allow it by its id, or also be asked about it in mid-run.
 Appeal = Literal["none", "waive", "ask"]
@@ -45,6 +55,13 @@ GATES: dict[str, Gate] = {
     "about-the-issue": Gate(proof.about_the_issue, "dependence", "A red test touches what the issue names.", "waive"),
     "real-subject": Gate(generality.real_subject, "probes", "No test checks a stand-in for the code.", "waive"),
     "general-fix": Gate(generality.general_fix, "probes", "The fix holds beyond its tests and their runner.", "waive"),
+    "earns-its-place": Gate(
+        merit.earns_its_place,
+        "gains",
+        "Each test passes alone, shuffled and on any clock, asserts, and covers or kills something new.",
+    ),
+    "kills-a-mutant": Gate(merit.kills_a_mutant, "gains", "Each test catches a small fault that the suite missed."),
+    "no-new-imports": Gate(merit.no_new_imports, "gains", "The tests need only pytest and what the repo uses."),
     "tests-kept": Gate(contracts.tests_kept, "suite-changes", "Existing tests keep all that they check.", "waive"),
     "api-intact": Gate(contracts.api_intact, "api", "Calls to the public API keep working.", "ask"),
     "no-regressions": Gate(green.no_regressions, "regressions", "What passed on the base still passes.", "waive"),
@@ -65,6 +82,8 @@ _CONTRACTS = ("tests-kept", "api-intact")
 def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
     """A phase's gates, with those that it cannot leave out. An unknown name stays, to be refused."""
     wanted = {*CORE, *named}
+    if any(GATES[name].needs == "gains" for name in wanted & GATES.keys()):
+        wanted.add("earns-its-place")
     if wanted & set(RED):
         wanted.add("stable")
     elif after_red:

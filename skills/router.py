@@ -49,7 +49,8 @@ def _weigh(skill: Skill, request: Request) -> tuple[tuple[int, ...], Route]:
     score = sum(3 if _says(request.title, phrase) else 1 for phrase in phrases)
     found = (("label", labels), ("phrase", phrases), ("file", files))
     why = ", ".join(f"{kind} {word!r}" for kind, words in found for word in words[:3]) or "no trigger matched"
-    return (len(labels), own, score, triggers.fallback, len(files)), Route(skill, why, bool(labels or own))
+    fallback = triggers.fallback * (1 + ("issue" in skill.rules.inputs))  # a report must not go unread
+    return (len(labels), own, score, fallback, len(files)), Route(skill, why, bool(labels or own))
 
 
 def _says(text: str, phrase: str) -> bool:

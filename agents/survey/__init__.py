@@ -62,6 +62,12 @@ def _probes(site: Site, evidence: Evidence) -> object:
     return probes(site, evidence.model_copy(update={"frozen_tests": reds}))
 
 
+def _gains(site: Site, evidence: Evidence) -> Evidence:
+    from .gains import with_gains  # the mutation engine is slow to import
+
+    return with_gains(site, evidence)
+
+
 def _settings(site: Site, evidence: Evidence) -> object:
     return changed_settings(site.workspace, evidence.tree, evidence.changes)
 
@@ -88,6 +94,7 @@ _MEASUREMENTS: dict[Measurement, Step] = {
     "repeats": _repeats,
     "dependence": _field("dependence", dependence),
     "probes": _field("probes", _probes),
+    "gains": _gains,
     "suite-changes": _field("suite_changes", suite_changes),
     "regressions": _field("regressions", regressions),
     "api": _field("api", api_breaks),

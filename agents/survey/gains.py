@@ -96,7 +96,10 @@ def _candidates(touched: Touched, named: Sequence[str]) -> dict[str, list[str]]:
 
 def _asserts(site: Site, tree: str, test: str) -> bool:
     path, _, name = test.partition("::")
-    shape, function = shapes_of(site.workspace, tree, [test]).get(test), functions_in(site.workspace, tree, path).get(name)
+    shape, function = (
+        shapes_of(site.workspace, tree, [test]).get(test),
+        functions_in(site.workspace, tree, path).get(name),
+    )
     if shape is None or function is None:
         return False
     checked = (node.test for node in ast.walk(function) if isinstance(node, ast.Assert))

@@ -20,6 +20,8 @@ class Site:
     compiled: bool = False
     all_tests: bool = False
     suite_seconds: float = 600
+    search_seconds: float = 60
+    packages: tuple[str, ...] = ()  # that the skill had installed
     _runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
     )

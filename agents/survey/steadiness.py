@@ -32,7 +32,9 @@ class Steadiness:
         self.canary_failed &= run.believable
         for case in cases:
             if run[case] != "passed":
-                how = {"failed": "fails", "error": "breaks", "missing": "does not run"}.get(run[case], f"is {run[case]}")
+                how = {"failed": "fails", "error": "breaks", "missing": "does not run"}.get(
+                    run[case], f"is {run[case]}"
+                )
                 self.unsteady.setdefault(case, f"{how} {when}".strip() + f"\n{run.text(case)}")
 
 

@@ -1,5 +1,7 @@
 """The `redfirst` command. Modules here import the heavy parts only inside the command that needs them."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -9,12 +11,14 @@ from typing import Annotated
 import typer
 
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from . import audit, check, run, runs, setup, skills
+from . import audit, check, mutate, run, runs, setup, skills, strengthen
 from .failure import report_failure
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(check.check)
+app.command()(strengthen.strengthen)
+app.command()(mutate.mutate)
 app.command()(run.approve)
 app.command()(run.reject)
 app.command()(runs.runs)
@@ -42,6 +46,9 @@ def root(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and at exit none needs collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, _interrupt)
     words = sys.argv[1:]
     try:

@@ -6,11 +6,12 @@ import sys
 
 from ...policies.errors import RedfirstError
 
-_RUNS = ("run", "demo", "approve", "reject", "resume")
+_RUNS = ("run", "strengthen", "demo", "approve", "reject", "resume")
 
 
 def report_failure(error: RedfirstError, words: list[str]) -> None:
     from ...policies.audit.secrets import Redactor
+    from ..mutating_result import MutateResult
     from ..results import CheckResult, RunResult
     from .screen import printable
 
@@ -22,6 +23,8 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
         body = RunResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "check":
         body = CheckResult(verdict="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
+    elif words[0] == "mutate":
+        body = MutateResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     else:
         body = {"ok": False, "reason": reason, "exit_code": error.exit_code}
     print(json.dumps(body, indent=2))

@@ -84,7 +84,10 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
         Text.assemble((result.outcome, f"bold {colour}"), f": {printable(result.reason)}"),
         [
             *(("test", test) for test in result.tests[:10]),
+            ("test", f"and {len(result.tests) - 10} more" if result.tests[10:] else None),
             ("oracle", result.oracle),
+            *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
+            ("report", result.strength.report if result.strength else None),
             ("branch", result.branch or "none"),
             ("request", result.pull_request),
             ("spent", spend(result.usage)),
