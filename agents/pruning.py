@@ -34,7 +34,7 @@ def prune(workspace: Workspace, start: str, evidence: Evidence, refusals: Sequen
 
 
 def without(workspace: Workspace, start: str, tree: str, path: str, tests: Mapping[str, Sequence[bool]]) -> str:
-    """Each test is named within its file, with the cases to drop or none for all. An old one goes back to what it was."""
+    """Each test is named within its file, with the cases to drop, or none for all. An old one is put back."""
     module, new, old = module_at(workspace, tree, path), *(functions_in(workspace, x, path) for x in (tree, start))
     if module is None:
         return workspace.mix(tree, start, [path])
