@@ -23,7 +23,8 @@ Step = Callable[[Site, Evidence], Evidence]
 
 def measure(site: Site, gates: Sequence[str], evidence: Evidence) -> Evidence:
     """A finished change is measured to the end, so that its author sees every finding at once."""
-    steps = _MEASUREMENTS | {"proof": lambda s, e: with_proof(s, e, wants_red="red-first" in gates)}
+    steps = dict(_MEASUREMENTS)
+    steps["proof"] = lambda s, e: with_proof(s, e, wants_red="red-first" in gates)
     if site.codebase.language != "python":
         steps, evidence = steps | _OUTSIDE_PYTHON, evidence.model_copy(update={"foreign": Foreign()})
     for count, name in enumerate(gates, start=1):

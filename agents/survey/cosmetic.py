@@ -100,7 +100,8 @@ def _sorted_imports(statements: list[ast.stmt]) -> list[ast.stmt]:
     """By the name that each binds, so that two which bind the same name keep their order."""
     singles = [single for statement in statements for single in one_name_each(statement)]
     kept = (single for single in singles if getattr(single, "module", None) != "typing")
-    return sorted(kept, key=lambda single: single.names[0].asname or single.names[0].name)
+    ordered = sorted(kept, key=lambda single: single.names[0].asname or single.names[0].name)
+    return list(ordered)
 
 
 def one_name_each(statement: ast.stmt) -> list[ast.Import | ast.ImportFrom]:

@@ -63,14 +63,15 @@ class _Session:
             events = read_events(self._staged.scratch / "events", self._places)
             died = self._note_deaths(events, done)
             self._reports |= {path: found for path, found in events.files.items() if path not in died}
-            said = plain(done.stderr + done.stdout)[-2000:] if done.exit_code and not events.files else ""
+            stopped = done.exit_code and not (events.files or done.timed_out)
+            said = plain(done.stderr + done.stdout)[-2000:] if stopped else ""
             replanted = [path for path in events.files if path not in died and self._replant(path)]
             if done.timed_out or not (died or replanted):
                 break
             unheard = [path for path in files if path not in self._reports or path in (*died, *replanted)]
             scope = unheard if died else replanted
         heard = self._heard()
-        if said and not done.timed_out:
+        if said:
             for path in [path for path in files if path not in self._reports] or ["."]:
                 heard.unloadable[path] = load_failure(said, "StartError")
         return heard
