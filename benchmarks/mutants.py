@@ -125,9 +125,7 @@ def verdicts(module: Module, scratch: Path, count: int) -> None:
             agree = killed == (mutant.id not in alive)
             tally[f"{'agree' if agree else 'DIFFER'}, {'killed' if killed else 'alive'} when cold"] += 1
             if not agree:
-                print(
-                    f"line {mutant.line}: {mutant.old!r} -> {mutant.new!r} is {'killed' if killed else 'alive'} when cold"
-                )
+                print(f"line {mutant.line}: {mutant.old!r} -> {mutant.new!r}; killed when cold: {killed}")
     print(result["reason"], dict(tally), f"{len(usual)} failure(s) with no mutant", sep="\n")
 
 

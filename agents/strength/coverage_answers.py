@@ -78,9 +78,11 @@ def ask(lab: Lab, tree: str, module: str, request: Mapping[str, object], purpose
     if "No module named 'coverage'" in done.stderr:
         raise DependencyFailed("The repo's environment has no coverage.py.", "Install `coverage` there.")
     faults = [message.why for message in messages if isinstance(message, Trouble) and message.kind == "fault"]
+    if any(isinstance(message, Tried) for message in messages):  # the next call can go on from there
+        return messages
     if faults or (done.exit_code and not messages and not done.timed_out):
         why = faults[0] if faults else done.stderr.strip()[-500:]
-        raise DependencyFailed(f"The tests could not be started. {why}", "See that plain `pytest` runs in the repo.")
+        raise DependencyFailed(f"The tests could not be run. {why}", "See that plain `pytest` runs in the repo.")
     return messages
 
 

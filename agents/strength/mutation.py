@@ -39,7 +39,7 @@ class Trial:
         for message in messages:
             if isinstance(message, Tried):
                 self.fates[message.id] = Fate(status=message.status, by=message.by)
-            elif isinstance(message, Trouble):
+            elif isinstance(message, Trouble) and message.kind != "fault":
                 (self.unsound if message.kind == "unsound" else self.broken).setdefault(message.name, message.why)
             elif isinstance(message, Collected):
                 self.reports.append(message)

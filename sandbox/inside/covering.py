@@ -85,7 +85,7 @@ def main(request: Measuring) -> None:
     def measure(suite: Suite) -> None:
         run.answer.say(kind="import", seen=gauge.take("tests"))
         suite.report()
-        suite.survey(list(suite.items), lambda: gauge.take, lambda result: run.answer.say(kind="test", **result))
+        suite.survey(suite.tests, lambda: gauge.take, lambda result: run.answer.say(kind="test", **result))
         run.answer.say(kind="end")
 
     def collect(folder: Path) -> None:

@@ -54,7 +54,7 @@ class Engine:
                 Judge(run, suite, baseline, nursery, temporary / str(number), limits)
                 for number, nursery in enumerate(self._nurseries[:workers])
             ]
-            for pid in [start(partial(self._work, suite, judge, queue.fileno())) for judge in judges]:
+            for pid in [start(partial(run.guarded, self._work, suite, judge, queue.fileno())) for judge in judges]:
                 os.waitpid(pid, 0)
 
     def _work(self, suite: Suite, judge: Judge, queue: int) -> None:

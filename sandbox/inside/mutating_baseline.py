@@ -102,7 +102,7 @@ class Baseline:
     """The suite runs forwards and backwards. A test is sound if it passes both times."""
 
     def __init__(self, run: Run, suite: Suite, trace: Trace) -> None:
-        tests = list(suite.items)
+        tests = suite.tests
         forwards = _results(suite, tests, trace)
         passed = [test for test in tests if forwards[test]["status"] == "passed"]
         backwards = _results(suite, passed[::-1], trace)

@@ -24,7 +24,10 @@ class Judge:
         self._run, self._suite, self._baseline, self._nursery = run, suite, baseline, nursery
         self._temporary, self._limits = temporary, limits
         self._trials = Trials(run, suite, limits["memory_mb"])
-        self._steps = {t: Step(t, baseline.cpu[t], baseline.wall[t], t in baseline.sharing) for t in baseline.tests}
+        case = {test: place for tests in suite.cases.values() for place, test in enumerate(tests)}
+        self._steps = {
+            t: Step(t, baseline.cpu[t], baseline.wall[t], t in baseline.sharing, case[t]) for t in baseline.tests
+        }
         self._test_files = {_file_of(test) for test in suite.items}
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
@@ -142,7 +145,6 @@ class Judge:
             file=file,
             text=text,
             steps=[self._steps[test] for test in tests],
-            known=[test for test in self._suite.items if "[" in test],
             avoid=sorted(self._test_files - {_file_of(tests[0])}) if narrow else [],
             temporary=str(self._temporary),
             **self._limits,

@@ -9,6 +9,7 @@ import resource
 import sys
 import tempfile
 import time
+import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence, cast
@@ -60,9 +61,16 @@ class Run:
                 self.answer.say(kind="fault", why=broken_in(folder).get(".", "pytest ended before it had collected."))
                 return
 
+    def guarded(self, work: Callable[..., object], *arguments: object) -> None:
+        """pytest has taken standard error by now."""
+        try:
+            work(*arguments)
+        except Exception:
+            self.answer.say(kind="fault", why=traceback.format_exc(limit=-3))
+
     def collect(self, folder: Path, then: Callable[[Suite], object], avoid: Sequence[str] = ()) -> None:
         fields = {"folder": str(folder), "done": [], "avoid": [*self.avoid, *avoid], "tolerate": self._tolerate}
-        request = cast(Request, {**self.request, **fields})
+        request = cast(Request, {**self.request, **fields, "order_seed": None})
         collection = Collection(request, Channel(folder), Watchdog(folder, request["memory_mb"]))
         sys.argv[:] = ["pytest"]
         try:
@@ -92,6 +100,8 @@ class Suite:
     def __init__(self, run: Run, folder: Path, collection: Collection, then: Callable[[Suite], object]) -> None:
         self._run, self.folder, self._collection, self._then = run, folder, collection, then
         self.items: dict[str, pytest.Item] = {}
+        self.tests: list[str] = []  # those of the items that were asked for
+        self.cases: dict[str, list[str]] = {}  # by the id without parameters
         self.modules: list[str] = []  # those of the measured paths that collection imported
         self._status = ""
 
@@ -104,12 +114,14 @@ class Suite:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        session.items = self._collection.choose(session.items)
         self.items = {self._collection.id_of(item): item for item in session.items}
-        for item in session.items:
+        session.items = self._collection.choose(session.items)
+        self.tests = list(dict.fromkeys(map(self._collection.id_of, session.items)))
+        for test, item in self.items.items():
+            self.cases.setdefault(test.partition("[")[0], []).append(test)
             # Describing a failure takes far longer than most tests.
             vars(item).update(repr_failure=_unsaid, _repr_failure_py=_unsaid)
-        finish(lambda: self._then(self))
+        finish(lambda: self._run.guarded(self._then, self))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
@@ -122,7 +134,7 @@ class Suite:
         for path, why in broken_in(self.folder).items():
             self._run.answer.say(kind="broken", name=path, why=why)
         self.modules = self._loaded()
-        self._run.answer.say(kind="collected", tests=len(self.items), loaded=self.modules)
+        self._run.answer.say(kind="collected", tests=len(self.tests), loaded=self.modules)
         gc.freeze()  # or a collection in a fork would copy every page
 
     def _loaded(self) -> list[str]:

@@ -24,6 +24,7 @@ class Step(NamedTuple):
     cpu: float
     wall: float
     shares: bool
+    case: int  # its place among its function's cases
 
 
 class Trials:
@@ -153,10 +154,11 @@ class Nursery:
             voice.say(killer=lost[0])
             return
         # A mutant can change the parameters of a test, and so its id.
-        known, families = set(order["known"]), {step.test.partition("[")[0]: step for step in steps}
-        new = [test for test in suite.items if test not in known and test.partition("[")[0] in families]
-        standing = {test: families[test.partition("[")[0]] for test in new}
-        steps = [step for step in steps if step.test in suite.items]
-        steps += [step._replace(test=test) for test, step in standing.items() if step.test not in suite.items]
+        standing: dict[str, Step] = {}
+        for step in steps:
+            cases = suite.cases.get(step.test.partition("[")[0], [])
+            for test in [step.test] if step.test in suite.items else cases[step.case : step.case + 1]:
+                standing.setdefault(test, step)
+        steps = [step._replace(test=test) for test, step in standing.items()]
         killer = Trials(self._run, suite, order["memory_mb"]).killer(steps, lambda: None, lambda step, _: step)
-        voice.say(killer=standing[killer].test if killer in standing else killer)
+        voice.say(killer=killer and standing[killer].test)

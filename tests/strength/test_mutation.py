@@ -106,7 +106,7 @@ def test_verdicts_are_those_of_real_runs_wherever_the_code_is(tmp_path):
         run = lab.project.run(tree=mutated_tree(lab, lab.tree, mutant))
         failed = [result.id.partition("[")[0] for result in run.results if result.status != "passed"]
         assert failed == ([fate.by.partition("[")[0]] if fate.by else []), mutant
-    named = fates_of(lab, "test_b.py::test_named[110]", only=lambda mutant: mutant.old in ("110", "30"))
+    named = fates_of(lab, "test_b.py::test_named[110]", only=lambda mutant: mutant.new in ("111", "31"))
     assert [fate.status for fate in named.values()] == ["uncovered", "killed"]
 
 
