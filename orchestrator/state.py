@@ -44,6 +44,11 @@ class Order(Fact):
     issue_url: str | None = None
     destination: Destination | None = None
 
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The environment is built before the planner settles the skill."""
+        return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))
+
 
 class Reply(Fact):
     """A person's answer, kept until the step that waited for it is checkpointed."""
@@ -51,11 +56,6 @@ class Reply(Fact):
     version: Literal[1] = 1
     logged: int  # names the pause
     answer: Answered
-
-    @property
-    def packages(self) -> tuple[str, ...]:
-        """The environment is built before the planner settles the skill."""
-        return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))
 
 
 class Accepted(Fact):
