@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from ...policies.gates import RED
 from ...policies.symptoms import speaks_of_a_hang
 from ..job import GiveUp, Job, Proposal
 from . import prompts
@@ -26,6 +27,8 @@ def write_tests(job: Job) -> Proposal | GiveUp:
         return GiveUp(reason="No model is set; name one with --model.")
     if bench.codebase.language != "python":
         return GiveUp(reason=f"{bench.model.name} does not call tools, and without them only Python tests are written.")
+    if not set(job.phase.gates) & set(RED):
+        return GiveUp(reason=f"{bench.model.name} does not call tools, which it would need to do this by itself.")
     bench.workspace.restore(job.start_tree)
     stated = Stated(bench.issue)
     if not (stated.wanted_values or stated.wanted_errors or stated.seen_errors or speaks_of_a_hang(stated.text)):

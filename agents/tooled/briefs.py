@@ -10,7 +10,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from ...policies.gates import GATES, PYTHON_ONLY, RED, gates_for
 from ...policies.paths import PATH_CLASSES
 from ..job import Bench, Job, Plan, Submission
-from . import excerpts
+from . import excerpts, missed
 from .conversation import Conversation
 from .loop import model_of
 from .render import clip, fence, render_run
@@ -39,18 +39,21 @@ def for_planner(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Convers
 def for_test_writer(job: Job) -> Conversation:
     codebase, near = job.bench.codebase, job.plan.nearest_tests
     is_python = codebase.language == "python"
+    adds = "earns-its-place" in gates_for(job.phase.gates, after_red=False)
+    code, gaps = missed.code_and_gaps(job.bench, _room(job.bench, 24_000)) if adds else ("", "")
     task = fill(
         "test-writer-task",
         issue=_issue(job.bench),
         plan=_plan(job.plan),
-        code=excerpts.focal_code(codebase, job.plan, _room(job.bench, 8000)),
+        code=code or excerpts.focal_code(codebase, job.plan, _room(job.bench, 8000)),
+        gaps=gaps,
         packages=", ".join(codebase.packages[:5]) or "not known",
         neighbours=excerpts.neighbouring_tests(codebase, job.plan),
-        path=codebase.new_test_path(job.bench.issue.title, near),
+        path=codebase.new_test_path(job.bench.issue.title or Path(job.bench.target or "").stem, near),
         style=codebase.test_style([path for path in near if path in codebase.files]) if is_python else "their",
         feedback=_earlier(job.feedback),
     )
-    red = fill("red") if _is_red(job) else ""
+    red = fill("red") if is_red(job) else fill("passing") if adds else ""
     if not is_python:
         red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
     return _opening(fill("test-writer", red=red, phase=_phase(job)), task)
@@ -77,7 +80,7 @@ def for_reviewer(submission: Submission) -> Conversation:
     job, bench = submission.job, submission.job.bench
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
-        questions = fill("review-red" if _is_red(job) else "review-tests")
+        questions = fill("review-red" if is_red(job) else "review-tests")
         code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
         context = f"The stated oracle is `{submission.proposal.oracle}`.\n\n# The code under test\n{code}"
     else:
@@ -111,7 +114,8 @@ def _room(bench: Bench, wanted: int) -> int:
 
 def _issue(bench: Bench) -> str:
     target = f"\nThe user points at {bench.target}." if bench.target else ""
-    return fence("issue", clip(bench.issue.text, _room(bench, 24_000))) + target
+    text = fence("issue", clip(bench.issue.text, _room(bench, 24_000))) if bench.issue.text else "There is none."
+    return text + target
 
 
 def _plan(plan: Plan) -> str:
@@ -120,7 +124,7 @@ def _plan(plan: Plan) -> str:
     return fence("plan", text) if text else "Nothing beyond the code below."
 
 
-def _is_red(job: Job) -> bool:
+def is_red(job: Job) -> bool:
     return bool(set(job.phase.gates) & set(RED))
 
 

@@ -101,6 +101,20 @@ class SubmitTests(Tool):
         return Proposal(summary=self.summary, tests=tests, oracle=self.oracle)
 
 
+class SubmitPassing(Tool):
+    """Submit the tests that you wrote or edited. They are run and judged, and come back with the reason if refused."""
+
+    name = "submit"
+    effect = "finishes"
+
+    tests: list[str] = Field(min_length=1, description="Their files, or node ids")
+    summary: _Words = Field(description=_SUMMARY)
+
+    def use(self, desk: Desk) -> Proposal:
+        tests = dict.fromkeys(node_id(desk.bench.workspace.root, test) for test in self.tests)
+        return Proposal(summary=self.summary, tests=tuple(tests))
+
+
 class SubmitFix(Tool):
     """Submit your change. It is run and judged, and comes back with the reason if refused."""
 

@@ -6,10 +6,10 @@ from ..job import Bench, Dispute, GiveUp, Job, Plan, Proposal, Review, Submissio
 from . import briefs
 from .conversation import Conversation
 from .editing import AddTest, Create, Delete, Replace
-from .finishing import Approve, DisputeTest, GivingUp, HandOver, SendBack, SubmitFix, SubmitTests
+from .finishing import Approve, DisputeTest, GivingUp, HandOver, SendBack, SubmitFix, SubmitPassing, SubmitTests
 from .looking import Read, Search
 from .loop import Loop, Stuck
-from .running import RunPython, RunTests
+from .running import RunPython, RunTests, SuspectBug
 from .tool import Desk, Outcome, Tool
 
 _GRANTS: dict[str, tuple[type[Tool], ...]] = {
@@ -23,6 +23,8 @@ _BRIEF_STEPS = 8  # for the two agents that only look
 
 def plan(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Plan | GiveUp:
     """Improve on the model-free draft, which stands if the model cannot finish."""
+    if not bench.issue.text:  # a target alone leaves nothing to work out
+        return draft
     desk = Desk(bench=bench, agent="planner", draft=draft, skills=tuple(skills))
     loop = Loop(desk, [Search, Read, HandOver, GivingUp], briefs.for_planner(bench, draft, skills))
     try:
@@ -34,7 +36,8 @@ def plan(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Plan | GiveUp:
 
 
 def write_tests(job: Job) -> Proposal | GiveUp:
-    outcome = _attempt(job, "test-writer", [*_granted(job), SubmitTests], briefs.for_test_writer)
+    finishers = [SubmitTests] if briefs.is_red(job) else [SuspectBug, SubmitPassing]
+    outcome = _attempt(job, "test-writer", [*_granted(job), *finishers], briefs.for_test_writer)
     assert isinstance(outcome, Proposal | GiveUp)
     return outcome
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from ..strength import suspects
 from .files import confine
 from .render import clip, render_run
 from .tool import Desk, Tool, ToolError
@@ -44,3 +45,19 @@ class RunPython(Tool):
         done = desk.bench.executor.run_script(tree, self.code, purpose=f"{desk.agent}'s tool")
         ending = "Stopped at the time limit." if done.timed_out else f"Exit code {done.exit_code}."
         return "\n".join(filter(None, (clip(done.stdout.rstrip(), 4000), clip(done.stderr.rstrip(), 2500), ending)))
+
+
+class SuspectBug(Tool):
+    """Report behaviour that contradicts the docs or types. Its test is shown to the user, and not delivered."""
+
+    name = "suspect_bug"
+    effect = "runs"
+
+    title: str = Field(min_length=1, max_length=200)
+    why: str = Field(min_length=1, max_length=2000, description="What the docs or types promise, and what happens")
+    test: str = Field(description="A whole, minimal pytest file that fails today")
+
+    def use(self, desk: Desk) -> str:
+        if suspects.report(desk.bench, title=self.title, why=self.why, test=self.test):
+            return "Reported."
+        return "Not reported: the test must load, call the project, and fail every time."

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from fake_provider import FakeProvider, create, submit
+from fake_provider import FakeProvider, call, create
 from repos import git, write
 from shop import cli_json, logged, make_shop
 
@@ -15,6 +15,7 @@ from redfirst.agents.registry import STRATEGIES, Registered
 from redfirst.agents.strength import suspects
 
 pytestmark = pytest.mark.slow
+SUBMIT = call("submit", tests=["tests/test_more.py"], summary="Add tests")
 SKILL = """
 version: 1
 inputs: [target]
@@ -133,7 +134,7 @@ def repo(tmp_path, home):
 
 
 def strengthen(repo, text):
-    with FakeProvider(test_writer=[[create("tests/test_more.py", text), submit("tests/test_more.py")]]) as provider:
+    with FakeProvider(test_writer=[[create("tests/test_more.py", text), SUBMIT]]) as provider:
         model = {"model": "openai:fake", "base_url": provider.base_url()}
         return orchestrator.strengthen(repo, target="shop/stock.py", skill="add", **model)
 
@@ -193,5 +194,5 @@ def test_a_suspected_bug_is_reported_apart_in_a_form_that_fix_bug_takes(repo, mo
 
 @pytest.mark.parametrize(("target", "says"), [("shop/nothing.py", "has no shop/nothing.py"), ("tests", "no source")])
 def test_a_bad_target_keeps_the_contract(repo, target, says):
-    code, result = cli_json("strengthen", repo, "--target", target, "--skill", "add")
+    code, result = cli_json("strengthen", repo, "--target", target)
     assert (code, result["outcome"], result["tests"]) == (2, "error", []) and says in result["reason"]
