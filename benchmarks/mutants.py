@@ -48,6 +48,7 @@ def peer_python() -> Path:
             "pytest",
             "freezegun",
             "six",
+            "pytest-cov",
             "text-unidecode",
             check=True,
         )
@@ -69,11 +70,14 @@ def redfirst(module: Module, repo: Path, *more: str) -> tuple[dict[str, Any], fl
 
 
 def mutmut(module: Module, repo: Path) -> tuple[int, float]:
-    """It gets the suite without the repo's `addopts`, whose --cov would slow it."""
+    """It gets the suite without the repo's `addopts`, whose --cov would slow it.
+
+    Nor does it get semver's command-line tests, which cannot run twice in one process and so make it stop.
+    """
     others = "\n    ".join(path.name for path in repo.iterdir() if path.name not in (".git", "setup.cfg"))
     with (repo / "setup.cfg").open("a") as file:
-        file.write(f"\n[mutmut]\npaths_to_mutate = {module.path}\nalso_copy =\n    {others}\n")
-        file.write("pytest_add_cli_args =\n    -oaddopts=\n")
+        file.write(f"\n[mutmut]\nsource_paths = {module.path}\nalso_copy =\n    {others}\n")
+        file.write("pytest_add_cli_args =\n    -oaddopts=\n    --ignore-glob=*cli.py\n")
     _, seconds = timed(peer_python().with_name("mutmut"), "run", "--max-children", CORES, cwd=repo)
     codes = json.loads((repo / f"mutants/{module.path}.meta").read_text())["exit_code_by_key"]
     return sum(code not in NO_TESTS for code in codes.values()), seconds
@@ -98,7 +102,16 @@ def cold_failures(module: Module, repo: Path, mutant: Mutant | None) -> set[str]
         if mutant:
             (copy / module.path).write_text(apply((copy / module.path).read_text(encoding="utf-8"), mutant), "utf-8")
         command = ["prlimit", f"--as={2 << 30}", "env", f"PYTHONPATH={copy / module.import_root}", peer_python()]
-        command += ["-m", "pytest", "-oaddopts=", "-q", "--tb=no", "-rfE", "--continue-on-collection-errors"]
+        command += [
+            "-m",
+            "pytest",
+            "-q",
+            "--no-cov",
+            "--color=no",
+            "--tb=no",
+            "-rfE",
+            "--continue-on-collection-errors",
+        ]
         try:
             done = sh(*command, *copy.glob("test.py"), cwd=copy, timeout=HANG_SECONDS)
         except subprocess.TimeoutExpired:
@@ -135,6 +148,7 @@ def main() -> None:
     parser.add_argument("module", nargs="?", default="semver.version", choices=MODULES)
     parser.add_argument("-n", type=int, default=100)
     args = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow the peer
     with tempfile.TemporaryDirectory(prefix="mutants-") as scratch:
         if args.verb == "speed":
             speed(MODULES[args.module], Path(scratch))

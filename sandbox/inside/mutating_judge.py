@@ -13,7 +13,7 @@ from .mutating_swap import Source, Unfaithful, swap
 from .mutating_trials import Nursery, Step, Trials, keep_apart, plant_text
 
 _LIKELIEST = 8  # the others run in the suite's order, so that wider fixtures are set up once
-_FIRST_VETTING, _DOUBTFUL_VETTING = 2, 5  # runs
+_RUNS_IN_DOUBT = 5
 
 
 class Judge:
@@ -32,7 +32,7 @@ class Judge:
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
         self._vetted: dict[str, int] = {}  # how many kills a test had when it last passed alone
-        self._fresh: dict[tuple[str, bool], bool] = {}  # whether a test passes after a fresh import with no mutant
+        self._fresh: dict[tuple[str, bool], bool] = {}  # whether a file passes after a fresh import with no mutant
 
     def fate(self, mutant: Edit, source: Source) -> dict[str, Any]:
         self._learn()
@@ -66,6 +66,11 @@ class Judge:
         for news in self._run.answer.news():
             if news["kind"] == "unsound":
                 self._steps.pop(news["name"], None)
+            elif news["kind"] == "fresh":
+                self._fresh[tuple(news["key"])] = news["passes"]
+            elif news["kind"] == "vetted" and (step := self._steps.get(news["test"])):
+                self._steps[step.test] = step._replace(cpu=news["cpu"], wall=news["wall"])
+                self._vetted[news["test"]] = news["kills"]
             elif news["kind"] == "fate" and "by" in news:
                 for key in (*_keys(self._mutants[news["id"]]), None):
                     self._kills.setdefault(key, Counter())[news["by"]] += 1
@@ -106,13 +111,14 @@ class Judge:
         if test not in self._steps:
             return None
         kills = self._kills.setdefault(None, Counter())[test]
-        due = step.shares or kills > 2 * self._vetted.get(test, 0)
-        for _ in range(_DOUBTFUL_VETTING if in_doubt else due if test in self._vetted else _FIRST_VETTING):
+        due = step.shares or kills > 2 * self._vetted.get(test, -1) + 1
+        for _ in range(_RUNS_IN_DOUBT if in_doubt else due):
             if (timed := self._trials.alone(self._steps[test])) is None:
                 self._run.answer.say(kind="unsound", name=test, why="is flaky or fails alone")
                 del self._steps[test]
                 return None
             self._steps[test], self._vetted[test] = timed, kills
+            self._run.answer.say(kind="vetted", test=test, kills=kills, cpu=timed.cpu, wall=timed.wall)
         return self._steps[test]
 
     def _fresh_killer(self, file: str, text: str, tests: list[str]) -> str | None:
@@ -132,9 +138,11 @@ class Judge:
             if (killer := self._ask(file, text, tests, narrow)) is None:
                 break
             if self._vet(self._steps[killer], False):
-                if (killer, narrow) not in self._fresh:
-                    self._fresh[killer, narrow] = self._ask(file, None, [killer], narrow) is None
-                if self._fresh[killer, narrow]:
+                if (key := (_file_of(killer), narrow)) not in self._fresh:
+                    beside = [test for test in self._steps if _file_of(test) == key[0]]
+                    self._fresh[key] = self._ask(file, None, beside, narrow) is None
+                    self._run.answer.say(kind="fresh", key=key, passes=self._fresh[key])
+                if self._fresh[key]:
                     return killer, True
                 settled = False
                 tests = [test for test in tests if _file_of(test) != _file_of(killer)]
@@ -145,7 +153,7 @@ class Judge:
             file=file,
             text=text,
             steps=[self._steps[test] for test in tests],
-            avoid=sorted(self._test_files - {_file_of(tests[0])}) if narrow else [],
+            tests=[_file_of(tests[0])] if narrow else [],
             temporary=str(self._temporary),
             **self._limits,
         )

@@ -68,9 +68,9 @@ class Run:
         except Exception:
             self.answer.say(kind="fault", why=traceback.format_exc(limit=-3))
 
-    def collect(self, folder: Path, then: Callable[[Suite], object], avoid: Sequence[str] = ()) -> None:
-        fields = {"folder": str(folder), "done": [], "avoid": [*self.avoid, *avoid], "tolerate": self._tolerate}
-        request = cast(Request, {**self.request, **fields, "order_seed": None})
+    def collect(self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = ()) -> None:
+        fields = {"folder": str(folder), "done": [], "avoid": self.avoid, "tolerate": self._tolerate}
+        request = cast(Request, {**self.request, **fields, "order_seed": None, "tests": tests or self.request["tests"]})
         collection = Collection(request, Channel(folder), Watchdog(folder, request["memory_mb"]))
         sys.argv[:] = ["pytest"]
         try:
@@ -163,6 +163,10 @@ class Suite:
             self._status = "failed"
         voice.stay_one()
         return self._status or "skipped"
+
+    def can_repeat(self, test: str) -> bool:
+        """A doctest, for one, has lost its names after a run."""
+        return type(self.items[test]) is pytest.Function
 
     def tear_down(self) -> None:
         item: Any = next(iter(self.items.values()))

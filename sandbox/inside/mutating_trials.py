@@ -16,6 +16,8 @@ from . import mutating_child
 from .mutating_forks import Late, Voice, now, start, watched
 from .mutating_suite import Run, Suite, broken_in
 
+_PATIENT = 3  # times the limits of a first attempt
+
 
 class Step(NamedTuple):
     """A test, with the seconds that it usually takes."""
@@ -31,12 +33,13 @@ class Trials:
     def __init__(self, run: Run, suite: Suite, memory_mb: float) -> None:
         self._run, self._suite, self._memory_mb = run, suite, memory_mb
 
-    def first_failure(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> int | None:
-        """Where a fork, in which `plant` was called, first fails, hangs or dies. Raises Late."""
-        said = self._attempt(steps, plant, patience)
-        if said and said[-1]["status"] == "failed":
-            return len(said) - 1
-        return len(said) if len(said) < len(steps) else None
+    def first_failure(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> tuple[int, bool]:
+        """Where a fork, in which `plant` was called, first fails, hangs or dies, and whether that is confirmed.
+
+        It is past the last step if all pass. Raises Late.
+        """
+        statuses = [said["status"] for said in self._attempt(steps, plant, patience)]
+        return statuses.index("failed") if "failed" in statuses else len(statuses), statuses == ["failed", "failed"]
 
     def alone(self, step: Step) -> Step | None:
         """What the test costs by itself with no mutant, unless it does not pass."""
@@ -58,12 +61,16 @@ class Trials:
                 voice.say(status=status, cpu=cpu() - started[0], wall=now() - started[1])
                 if status == "failed":
                     self._suite.tear_down()
+                    # The first test has run alone. Repeating it here saves a fork, which costs more than the test.
+                    if step is steps[0] and patience == 1 and self._suite.can_repeat(step.test):
+                        voice.say(status=run())
+                        self._suite.tear_down()
                     return
                 if lock is not None:
                     os.close(lock)
 
         said = watched(work, self._run.deadline, self._memory_mb)
-        if len(said) < len(steps) and not (said and said[-1]["status"] == "failed"):
+        if len(said) < len(steps) and all(each["status"] != "failed" for each in said):
             self._suite.capture_apart()  # it may have died printing
         return said
 
@@ -80,9 +87,12 @@ class Trials:
 
         `vet` says whether the test can be believed; it is asked again, in doubt, if the failure does not come back.
         """
-        while steps and (index := self.first_failure(steps, plant, 1)) is not None:
+        while steps:
+            index, confirmed = self.first_failure(steps, plant, 1)
+            if index == len(steps):
+                break
             step, steps = vet(steps[index], False), steps[index + 1 :]
-            if step and self.first_failure([step], plant, 3) == 0:
+            if step and (confirmed or self.first_failure([step], plant, _PATIENT)[0] == 0):
                 return step.test
             if step:
                 vet(step, True)
@@ -137,7 +147,7 @@ class Nursery:
             if order["text"] is not None:
                 plant_text(order["file"], lambda: order["text"], folder / "mutant")
             voice.allow(2 + 5 * order["cpu"], 5 + 5 * order["wall"])
-            self._run.collect(folder, partial(self._try, order, voice), order["avoid"])
+            self._run.collect(folder, partial(self._try, order, voice), order["tests"])
 
         said = watched(work, self._run.deadline, order["memory_mb"])
         shutil.rmtree(folder, ignore_errors=True)
