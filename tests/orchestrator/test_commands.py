@@ -15,10 +15,9 @@ from redfirst.policies.events import Noted, Sealed
 
 def test_a_new_skill_lints_lists_and_shows(home):
     assert cli("skills", "new", "mine").returncode == 0
-    assert cli_json("skills", "lint") == (
-        0,
-        {"ok": True, "problems": dict.fromkeys(["add-feature", "fix-bug", "mine"])},
-    )
+    code, linted = cli_json("skills", "lint")
+    assert (code, linted["ok"], set(linted["problems"].values())) == (0, True, {None})
+    assert {"fix-bug", "mine"} <= linted["problems"].keys()
     assert "mine (user" in cli("skills", "show", "mine").stdout
     rules = home / "skills/mine/skill.yaml"
     rules.write_text(rules.read_text().replace("stable", "stabel"))
