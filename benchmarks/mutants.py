@@ -19,16 +19,16 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from bugs import CACHE, sh
 from modules import MODULES, Module
 
-from redfirst.agents.mutation import apply
-from redfirst.agents.mutation.rules import mutants_in
-from redfirst.policies.mutants import Mutant
-
+# By name, since pyright cannot follow the mapping of the five folders into one package.
+apply = import_module("redfirst.agents.mutation").apply
+mutants_in = import_module("redfirst.agents.mutation.rules").mutants_in
 CORES = len(os.sched_getaffinity(0))
 HANG_SECONDS = 60
 NO_TESTS = (5, 33, 34, None)  # mutmut's exit codes for a mutant that it did not run
@@ -96,7 +96,7 @@ def speed(module: Module, scratch: Path) -> None:
     print(f"ratio {ours / theirs:.2f} on {CORES} cores. {result['reason']}")
 
 
-def cold_failures(module: Module, repo: Path, mutant: Mutant | None) -> set[str]:
+def cold_failures(module: Module, repo: Path, mutant: Any) -> set[str]:
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(repo, Path(scratch) / "copy", ignore=shutil.ignore_patterns(".git"))
         if mutant:
@@ -129,7 +129,7 @@ def verdicts(module: Module, scratch: Path, count: int) -> None:
         sys.exit(f"Not every mutant was tried. {result['reason']}")
     sample, usual = random.Random(1).sample(mutants, min(count, len(mutants))), cold_failures(module, repo, None)
 
-    def is_killed(mutant: Mutant) -> bool:
+    def is_killed(mutant: Any) -> bool:
         return bool(cold_failures(module, repo, mutant) - usual)
 
     tally = Counter[str]()

@@ -15,8 +15,17 @@ _COMPARISONS: dict[type, tuple[str, ...]] = {
     **{ast.Eq: ("!=",), ast.NotEq: ("==",), ast.Is: ("is not",), ast.IsNot: ("is",)},
     **{ast.In: ("not in",), ast.NotIn: ("in",)},
 }
-_PAIRS = [("lower", "upper"), ("lstrip", "rstrip"), ("find", "rfind"), ("ljust", "rjust"), ("split", "rsplit")]
-_PAIRS += [("partition", "rpartition"), ("removeprefix", "removesuffix"), ("startswith", "endswith"), ("floor", "ceil")]
+_PAIRS = [
+    ("lower", "upper"),
+    ("lstrip", "rstrip"),
+    ("find", "rfind"),
+    ("ljust", "rjust"),
+    ("split", "rsplit"),
+    ("partition", "rpartition"),
+    ("removeprefix", "removesuffix"),
+    ("startswith", "endswith"),
+    ("floor", "ceil"),
+]
 _METHODS = {**dict(_PAIRS), **{b: a for a, b in _PAIRS}, "index": "rindex", "rindex": "index", "strip": "lstrip"}
 _METHODS["deepcopy"] = "copy"
 _FUNCTIONS = {"min": "max", "max": "min", "any": "all", "all": "any", "sorted": "list", "abs": "", "deepcopy": ""}

@@ -35,9 +35,10 @@ class Trace:
         paths, files = self._paths, self._run.files
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
-            name = frame.f_code.co_filename
+            # Reading `f_code` calls the audit hook, which is too slow for every call.
+            name = frame.f_globals.get("__file__") or frame.f_code.co_filename
             if name not in paths:
-                paths[name] = files.get(os.path.normpath(name))
+                paths[name] = files.get(os.path.abspath(name))  # noqa: PTH100
             path = paths[name]
             return path and self._on_line(frame, path)
 
@@ -47,6 +48,8 @@ class Trace:
 
     def _on_line(self, frame: FrameType, path: str) -> Any:
         seen = self._seen
+        if frame.f_code.co_filename.startswith("<"):  # made by `exec` with the module's names, as doctests are
+            return None
         if self._collecting:
             while frame.f_back and frame.f_code.co_name != "<module>":
                 frame = frame.f_back

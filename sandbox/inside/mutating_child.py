@@ -27,7 +27,7 @@ def load_instead(file: str, text: Callable[[], str]) -> None:
 
         def exec_module(loader: Any, module: Any, usual: Any = hook.exec_module) -> None:
             if os.path.realpath(module.__spec__.origin) == file:
-                exec(code(), vars(module))
+                exec(code(), module.__dict__)
             else:
                 usual(loader, module)
 

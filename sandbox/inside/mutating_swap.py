@@ -69,7 +69,7 @@ class Source:
             raise Unfaithful
         node, classes = around[depth], [node for node in around[:depth] if isinstance(node, ast.ClassDef)]
         start = node.body[0]
-        column = len(self._lines[start.lineno - 1].encode()[: start.col_offset].decode())
+        column = len(self._lines[int(start.lineno) - 1].encode()[: start.col_offset].decode())
         if mutant["line"] < _first_line(start) or (mutant["line"] == node.lineno and mutant["column"] < column):
             raise Unfaithful
         first, last = _first_line(node), node.end_lineno
@@ -107,11 +107,12 @@ class Source:
         indented = node.col_offset > 0
         padding = "\n" * (_first_line(node) - 1 - indented) + "if 1:\n" * indented
         module = _quietly(ast.parse, f"{padding}{text}\n")
-        body = module.body[0].body if indented else module.body
+        body: Any = module.body[0].body if indented else module.body
         if len(module.body) != 1 or len(body) != 1:
             raise Unfaithful
         for holder in map(copy.copy, reversed(classes)):  # for `super()` and private names
-            holder.body, body = body, [holder]
+            holder.body = body
+            body = [holder]
         module.body = body
         code = _quietly(compile, module, self.file, "exec", self._flags, True)
         for found in _nested(code):
