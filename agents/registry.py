@@ -12,7 +12,7 @@ from ..policies.events import Noted
 from .job import Bench, Dispute, GiveUp, Job, Proposal, Strategy
 
 T = TypeVar("T")
-Need = Literal["model", "patch"]
+Need = Literal["model", "patch", "client"]
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,16 @@ def _model(name: str) -> Strategy:
 STRATEGIES: dict[str, dict[str, Registered]] = {
     "test-writer": {
         "from-report": Registered(_lazy(".mining", "from_report")),
+        "draft": Registered(_lazy(".draft", "from_draft")),
         "cover": Registered(_lazy(".search", "cover")),
         "kill": Registered(_lazy(".search", "kill")),
         "find-oracles": Registered(_lazy(".oracles", "find_oracles")),
         "model": Registered(_model("write_tests"), "model"),
+        "outside": Registered(_lazy(".outside", "from_outside"), "client"),
     },
     "implementer": {
         "patch": Registered(_lazy(".patch", "from_patch"), "patch"),
         "model": Registered(_model("implement"), "model"),
+        "outside": Registered(_lazy(".outside", "from_outside"), "client"),
     },
 }
