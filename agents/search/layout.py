@@ -1,0 +1,31 @@
+"""Breaks long lines at their brackets, as a formatter would."""
+
+import re
+
+WIDTH = 100
+STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_TOKEN = re.compile(rf"{STRING}|\blambda\b[^:]*:|[][(){{}},]")
+
+
+def wrapped(line: str) -> list[str]:
+    if len(line) <= WIDTH or line.lstrip().startswith("#"):
+        return [line]
+    depth, marks, pairs = 0, list[int](), list[list[int]]()
+    for token in _TOKEN.finditer(line):
+        if token[0] in ("(", "[", "{"):
+            depth += 1
+            marks = [token.start()] if depth == 1 else marks
+        elif token[0] in (")", "]", "}"):
+            depth -= 1
+            pairs += [[*marks, token.start()]] if depth == 0 and token.start() > marks[0] + 1 else []
+        elif token[0] == "," and depth == 1:
+            marks.append(token.start())
+    if not pairs:
+        return [line]
+    marks = max(pairs, key=lambda pair: pair[-1] - pair[0])
+    indent = " " * (len(line) - len(line.lstrip()))
+    inner = [f"{indent}    {line[marks[0] + 1 : marks[-1]]}"]
+    if len(inner[0]) > WIDTH and len(marks) > 2:
+        items = (line[start + 1 : end].strip() for start, end in zip(marks, marks[1:], strict=False))
+        inner = [f"{indent}    {item}," for item in items if item]
+    return [line[: marks[0] + 1], *(part for each in inner for part in wrapped(each)), indent + line[marks[-1] :]]

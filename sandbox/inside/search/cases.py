@@ -1,0 +1,204 @@
+"""A case is a few steps, each a value or a call. It is run from the very text that a test would show."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Callable, Iterator, Tuple
+
+from .request import slot
+
+Kind = Tuple[Any, ...]  # ("int",), ("list", kinds), ("dict", kinds, kinds), ("class", path), ("callable", arity), ...
+
+_BINARY = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
+_BINARY.update({"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "matmul": "@"})
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_BUILT_IN = ("len", "str", "repr", "bool", "int", "float", "bytes", "abs", "next", "iter", "reversed", "round")
+OPERATORS = {
+    "__getitem__": "{0}[{1}]",
+    "__setitem__": "{0}[{1}] = {2}",
+    "__delitem__": "del {0}[{1}]",
+    "__contains__": "({1} in {0})",
+    "__neg__": "-{0}",
+    "__pos__": "+{0}",
+    "__invert__": "~{0}",
+    "__format__": "format({0}, {1})",
+    "__divmod__": "divmod({0}, {1})",
+    "__hash__": '(hash({0}) == hash(__("copy:copy")({0})))',
+    "__copy__": '__("copy:copy")({0})',
+    "__deepcopy__": '__("copy:deepcopy")({0})',
+    **dict.fromkeys(("__reduce__", "__getstate__", "__setstate__"), '__("pickle:loads")(__("pickle:dumps")({0}))'),
+    **{f"__{name}__": f"{name}({{0}})" for name in _BUILT_IN},
+    **{f"__{name}__": f"({{0}} {sign} {{1}})" for name, sign in _COMPARISONS.items()},
+    **{f"__{name}__": f"{{0}} {sign} {{1}}" for name, sign in _BINARY.items()},
+    **{f"__r{name}__": f"({{1}}) {sign} {{0}}" for name, sign in _BINARY.items()},
+    **{f"__i{name}__": f"{{0}} {sign}= {{1}}" for name, sign in _BINARY.items()},
+}
+STATEMENTS = {"__setitem__", "__delitem__", *(f"__i{name}__" for name in _BINARY)}
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    style: str = "either"  # or "position", "keyword", "*" or "**"
+    required: bool = True
+    kinds: tuple[Kind, ...] = ()  # what it is meant to take, if anything says so
+    typed: bool = False  # the kinds are those of a type hint
+    default: str = ""
+
+
+@dataclass(frozen=True)
+class Api:
+    label: str  # as in "Version.parse"
+    form: str  # "function", "constant", "method", "operator", "get", "set", "enter" or "call", for an object that is called
+    head: str  # code for a function; else the member's name
+    params: tuple[Param, ...] = ()
+    returns: tuple[Kind, ...] = ()  # by its type hint
+
+    @property
+    def is_statement(self) -> bool:
+        return self.form in ("set", "enter") or self.head in STATEMENTS
+
+
+@dataclass(frozen=True)
+class Ref:
+    """What an earlier step made."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Lambda:
+    names: tuple[str, ...]
+    body: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    api: Api
+    args: dict[str, Any]  # by parameter; a list for *args and a dict for **kwargs
+    receiver: Ref | None = None
+
+    def given(self, name: str, value: Any) -> Call:
+        return replace(self, args={**self.args, name: value})
+
+    def without(self, name: str) -> Call:
+        return replace(self, args={key: value for key, value in self.args.items() if key != name})
+
+
+Step = Tuple[int, Any]
+Case = Tuple[Step, ...]
+
+
+def spell(value: Any, slots: bool = False) -> str:
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    if kind is str or kind is bytes:
+        text = repr(value)
+        start = int(kind is bytes)
+        swap = text[start] == "'" and '"' not in text
+        return f'{text[:start]}"{text[start + 1 : -1]}"' if swap else text
+    if kind is Call:
+        return _spell_call(value, slots)
+    if kind is Ref:
+        return f"v{value.number}"
+    if kind is Code:
+        return value.text
+    if kind is Lambda:
+        return f"lambda {', '.join(value.names)}".rstrip() + f": {spell(value.body)}"
+    if kind is list:
+        return f"[{', '.join(map(spell, value))}]"
+    if kind is tuple:
+        return f"({', '.join(map(spell, value))}{',' * (len(value) == 1)})"
+    if kind is dict:
+        return "{" + ", ".join(f"{spell(key)}: {spell(item)}" for key, item in value.items()) + "}"
+    if kind is set:
+        return "{" + ", ".join(sorted(map(spell, value))) + "}" if value else "set()"
+    if kind is float and not math.isfinite(value):
+        return f'float("{value}")'
+    return f"{value:_}" if kind is int and abs(value) >= 10**6 else repr(value)
+
+
+def _spell_call(call: Call, slots: bool) -> str:
+    def one(name: str, value: Any) -> str:
+        varies = slots and not any(type(part) in (Ref, Lambda) for part in parts(value))
+        return slot(name, spell(value)) if varies else spell(value)
+
+    api, args = call.api, call.args
+    receiver = spell(call.receiver)
+    if api.form == "operator":
+        return OPERATORS[api.head].format(receiver, *(one(each.name, args[each.name]) for each in api.params))
+    if api.form == "constant":
+        return api.head
+    if api.form == "get":
+        return f"{receiver}.{api.head}"
+    if api.form == "set":
+        return f"{receiver}.{api.head} = {one('value', args['value'])}"
+    if api.form == "enter":
+        return f"with {receiver}: pass"
+    words: list[str] = []
+    starred = any(each.style == "*" and args.get(each.name) for each in api.params)
+    in_order = True
+    for each in api.params:
+        if each.name not in args:
+            in_order = False
+        elif each.style == "*":
+            words += [one(f"{each.name}_{index}", item) for index, item in enumerate(args[each.name], start=1)]
+        elif each.style == "**":
+            words += [f"{key}={one(key, item)}" for key, item in args[each.name].items()]
+        elif each.style == "position" or (each.style == "either" and in_order and (each.required or starred)):
+            words.append(one(each.name, args[each.name]))
+        else:
+            words.append(f"{each.name}={one(each.name, args[each.name])}")
+    head = {"function": api.head, "call": receiver}.get(api.form) or f"{receiver}.{api.head}"
+    return f"{head}({', '.join(words)})"
+
+
+def parts(value: Any) -> Iterator[Any]:
+    """A value and all that it holds."""
+    yield value
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    inner: Any = ()
+    if kind is Call:
+        inner = [value.receiver, *value.args.values()] if value.receiver else value.args.values()
+    elif kind is dict:
+        inner = [*value, *value.values()]
+    elif kind in (list, tuple, set):
+        inner = value
+    elif kind is Lambda:
+        inner = [value.body]
+    for item in inner:
+        yield from parts(item)
+
+
+def rewritten(value: Any, change: Callable[[Any], Any]) -> Any:
+    """With `change` applied to each value that holds no other."""
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    if kind is Call:
+        return replace(value, args={name: rewritten(item, change) for name, item in value.args.items()})
+    if kind is dict:
+        return {key: rewritten(item, change) for key, item in value.items()}
+    if kind in (list, tuple):
+        return kind(rewritten(item, change) for item in value)
+    return change(value)
+
+
+def used(case: Case) -> set[int]:
+    return {part.number for _, value in case for part in parts(value) if type(part) is Ref}
+
+
+def text_of(case: Case) -> str:
+    return "\n".join(f"{number}:{spell(value)}" for number, value in case)
+
+
+def with_step(case: Case, index: int, value: Any) -> Case:
+    return (*case[:index], (case[index][0], value), *case[index + 1 :])
+
+
+def calls(case: Case) -> list[Call]:
+    return [value for _, value in case if type(value) is Call]

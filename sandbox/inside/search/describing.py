@@ -1,0 +1,144 @@
+"""Turns a live value into assertions that a person would write."""
+
+from __future__ import annotations
+
+import collections.abc as abc
+import datetime
+import math
+import os
+import re
+import sys
+from contextlib import suppress
+from enum import Enum
+from functools import cached_property
+from itertools import islice
+from typing import Any, Callable
+
+from .cases import spell
+from .names import refer
+from .request import Line
+
+LONGEST = 160
+_PASSING = re.compile(r"0x[0-9a-fA-F]{6,}|\bat 0x|/tmp/|site-packages|<locals>|<lambda>")
+_FROM_TEXT = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "PurePosixPath": "pathlib"}
+_ADDRESSES = ("IPv4Address", "IPv6Address", "IPv4Network", "IPv6Network")
+
+
+class _Unspeakable(Exception):
+    pass
+
+
+def literal(value: Any) -> str | None:
+    """Code for an equal value, if there is any that is short and the same on every machine."""
+    try:
+        text = _literal(value, 0)
+    except _Unspeakable:
+        return None
+    return text if len(text) <= LONGEST and is_lasting(text) else None
+
+
+def is_lasting(text: str) -> bool:
+    return not (_PASSING.search(text) or any(len(path) > 5 and path in text for path in (_HERE, sys.prefix)))
+
+
+_HERE = os.getcwd()  # noqa: PTH109
+
+
+def _literal(value: Any, depth: int) -> str:
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    module, name = kind.__module__, kind.__name__
+    if depth > 4 or (module == "builtins" and isinstance(value, abc.Sized) and len(value) > LONGEST):
+        raise _Unspeakable
+    if value is None or kind in (bool, str, bytes) or (kind is int and abs(value) < 10**40):
+        return spell(value)
+    if kind is float and value == value and (not depth or _is_round(value)):
+        return spell(value)
+    if kind is bytearray:
+        return f"bytearray({spell(bytes(value))})"
+    if kind is list or (issubclass(kind, tuple) and kind.__eq__ is tuple.__eq__):
+        items = ", ".join(_literal(item, depth + 1) for item in value)
+        return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
+    if kind in (set, frozenset):
+        return "{" + ", ".join(sorted(_literal(item, depth + 1) for item in value)) + "}" if value else "set()"
+    if kind is dict or (module == "collections" and issubclass(kind, dict)):
+        return "{" + ", ".join(f"{_literal(k, depth + 1)}: {_literal(v, depth + 1)}" for k, v in value.items()) + "}"
+    if issubclass(kind, Enum) and str(value.name).isidentifier() and (owner := refer(kind)):
+        return f"{owner}.{value.name}"
+    if issubclass(kind, type) and (named := refer(value)):
+        return named
+    if _FROM_TEXT.get(name) == module or (module == "ipaddress" and name in _ADDRESSES):
+        return f'__("{module}:{name}")({spell(str(value))})'
+    if module == "datetime" and isinstance(getattr(value, "tzinfo", None), (datetime.timezone, type(None))):
+        return re.sub(r"datetime\.(\w+)", r'__("datetime:\1")', repr(value))
+    if kind in (range, slice, complex):
+        return repr(value)
+    raise _Unspeakable
+
+
+def _is_round(number: float) -> bool:
+    return math.isinf(number) or float(f"{number:.9g}") == number
+
+
+def exactly(code: str, value: Any) -> Line | None:
+    if type(value) is float and value != value:
+        return Line(code=code, check="nan", expected="")
+    if type(value) is float and not _is_round(value):
+        return Line(code=code, check="approx", expected=spell(float(f"{value:.9g}")))
+    if (text := literal(value)) is not None:
+        same = value is None or isinstance(value, (bool, Enum, type))
+        return Line(code=code, check="is" if same else "==", expected=text)
+    numbers: Any = value
+    if type(numbers) in (list, tuple) and len(numbers) < 8 and all(type(n) in (int, float) and n == n for n in numbers):
+        short = type(numbers)(float(f"{n:.9g}") if type(n) is float else n for n in numbers)
+        return Line(code=code, check="approx", expected=spell(short))
+    return None
+
+
+def describe(code: str, value: Any, is_ours: Callable[[type], bool], depth: int = 0) -> list[Line]:
+    """Assertions on what a user can see of the value. `code` may be evaluated more than once."""
+    if line := exactly(code, value):
+        return [line]
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    if callable(value) and not is_ours(kind):
+        return []
+    if kind in (list, tuple) and 0 < len(value) <= 4 and not depth:
+        inner = [each for at, item in enumerate(value) for each in describe(f"{code}[{at}]", item, is_ours, 1)[:2]]
+        return [Line(code=f"len({code})", check="==", expected=str(len(value))), *inner] if inner else []
+    views: list[tuple[str, Callable[[Any], Any]]] = []
+    if isinstance(value, abc.Mapping):
+        views.append(("dict({})", dict))
+    elif isinstance(value, abc.Set):
+        views.append(("set({})", set))
+    elif isinstance(value, (datetime.date, datetime.time)):
+        views.append(("{}.isoformat()", lambda moment: moment.isoformat()))
+    elif isinstance(value, re.Match):
+        views.append(("{}.group()", lambda match: match.group()))
+    elif kind.__name__ in ("StringIO", "BytesIO"):
+        views.append(("{}.getvalue()", lambda file: file.getvalue()))
+    if kind.__str__ is not object.__str__ and kind not in (str, bytes):
+        views.append(("str({})", str))
+    if isinstance(value, abc.Iterable) and not isinstance(value, (abc.Iterator, abc.Mapping, abc.Set, str, bytes)):
+        views.append(("list({})", lambda items: list(islice(items, LONGEST))))
+    for form, view in views:
+        with suppress(Exception):
+            if line := exactly(form.format(code), view(value)):
+                return [line]
+    return _by_attributes(code, value) if is_ours(kind) else []
+
+
+def _by_attributes(code: str, value: Any) -> list[Line]:
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    shared = [(name, member) for each in kind.__mro__ for name, member in vars(each).items()]
+    names = [*getattr(value, "__dict__", ())]
+    names += [
+        n for n, m in shared if isinstance(m, (property, cached_property)) or type(m).__name__ == "member_descriptor"
+    ]
+    lines: list[Line] = []
+    for name in [name for name in dict.fromkeys(names) if not name.startswith("_")][:12]:
+        with suppress(Exception):
+            lines += filter(None, [exactly(f"{code}.{name}", getattr(value, name))])
+    if not lines and kind.__repr__ is not object.__repr__:
+        with suppress(Exception):
+            lines += filter(None, [exactly(f"repr({code})", repr(value))])
+    telling = [line for line in lines if line.get("expected") not in ("None", '""', "[]", "{}", "False")]
+    return (telling or lines)[:4]

@@ -1,0 +1,237 @@
+"""The search for branches. In each epoch every worker changes known cases for a moment, and then they pool their finds."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from contextlib import suppress
+from random import Random
+from time import monotonic
+from typing import Any, Iterable, Iterator
+
+from . import kinds, seeds, suspects
+from .cases import Call, Case, calls, text_of
+from .changing import Changer, distance, steered
+from .forks import WORKERS, gather
+from .making import Maker
+from .request import Goal, Round
+from .running import Outcome, Runner
+from .shrinking import Taste
+from .state import Find, State
+
+_EPOCH = 0.8
+_MOST_FAILURES = 6  # of one goal in an epoch, before a worker stops trying to find a steady case for it
+_MOST_SUSPECTS = 12
+Message = Any  # a name, and what was found
+
+
+class Explorer:
+    def __init__(self, runner: Runner, state: State, goals: Iterable[Goal]) -> None:
+        self.runner, self.state, self.goals = runner, state, set(goals)
+        self.taste = Taste(runner.catalogue, state.lore)
+        self._failures: Counter[Any] = Counter()
+        self._closest: dict[tuple[str, int], float] = {}
+        self._queue: list[Case] = []
+        self._end = 0.0
+
+    def sow(self, request: Round, stage: str, deadline: float) -> None:
+        """Start from what people wrote."""
+        sources = [("snippet", text) for text in request["snippets"]]
+        if not self.state.epochs:
+            sources += [("document", text) for text in seeds.docstrings(self.runner.catalogue) if ">>>" in text]
+            sources += [("document", seeds.text_at(stage, path)) for path in request["documents"]]
+            sources += [("code", seeds.text_at(stage, path)) for path in request["callers"]]
+        batches = [sources[start::WORKERS] for start in range(WORKERS)]
+        self._end = deadline
+        for message in gather(batches, self._read, max(deadline - monotonic(), 0) + 1, deadline):
+            self._merge(message)
+        self.taste = Taste(self.runner.catalogue, self.state.lore)
+
+    def _read(self, sources: list[tuple[str, str]]) -> Iterator[Message]:
+        for origin, text in sources:
+            found: Iterable[seeds.Example] = seeds.documented(self.runner, text) if origin == "document" else ()
+            if origin != "document":
+                found = (seeds.Example(case, None) for case in seeds.in_code(self.runner, text))
+                with suppress(SyntaxError, ValueError):
+                    nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
+                    yield "atoms", [node.value for node in nodes if type(node.value) in (str, int, float)][:2000]
+            for example in found:
+                if monotonic() > self._end:
+                    return
+                yield from self._example(example, trusted=origin != "snippet")
+
+    def _example(self, example: seeds.Example, *, trusted: bool) -> Iterator[Message]:
+        outcome = self.runner.run(example.case)
+        if not outcome.case or not calls(outcome.case):
+            return
+        agrees = suspects.agrees(example, outcome)
+        steady = self.runner.steady(outcome.case) if agrees is not None else None
+        if steady and agrees is False:
+            yield "wrong", frozenset(outcome.hit)
+            yield "suspect", example.case[-1][1].api.label, suspects.against_example(example, outcome)
+            return
+        yield "seed", outcome.case, frozenset(outcome.touched), trusted and not outcome.raises
+        if steady:
+            yield "example", Find(outcome.case, frozenset(steady.hit), 0, steady.lines, documented=True)
+
+    def explore(self, deadline: float) -> None:
+        state = self.state
+        while monotonic() < deadline - 0.1:
+            began, before = monotonic(), len(state.best)
+            self._end = min(deadline, began + _EPOCH)
+            jobs = [state.epochs * WORKERS + number for number in range(WORKERS)]
+            for message in gather(jobs, self._work, _EPOCH + 1.5, deadline):
+                self._merge(message)
+            state.epochs += 1
+            state.idle = 0.0 if len(state.best) > before else state.idle + monotonic() - began
+            if state.idle > 2 and self.goals <= state.best.keys():
+                return
+
+    def _merge(self, message: Message) -> None:
+        state, (name, *given) = self.state, message
+        if name == "find":
+            for goal in given[0].hit & self.goals:
+                if goal not in state.best or given[0].cost < state.best[goal].cost:
+                    state.best[goal] = given[0]
+            if not self.taste.misfits(given[0].case):
+                state.lore.learn(given[0].case, written=False)
+        elif name == "parent" and not given[1] <= state.touched:
+            state.add_parent(*given)
+        elif name == "seed":
+            state.lore.learn(given[0], written=given[2])
+            if not given[1] <= state.touched or len(state.parents) < 300:
+                state.add_parent(given[0], given[1])
+                self._queue.append(given[0])
+        elif name == "example":
+            state.pending.append(given[0])
+        elif name == "result":
+            state.lore.keep(*given)
+        elif name == "atoms":
+            for value in given[0]:
+                state.lore.atoms.add(value)
+        elif name == "wrong":
+            state.wrong.append(given[0])
+        elif name == "suspect":
+            known = state.suspects.get(given[0])
+            if not known or len(str(given[1]["lines"])) < len(str(known["lines"])):
+                state.suspects[given[0]] = given[1]
+        elif name == "avoided":
+            state.avoided.setdefault(*given)
+        elif name == "runs":
+            state.runs += given[0]
+            self._queue.clear()
+
+    def _work(self, seed: int) -> Iterator[Message]:
+        state, runner, random = self.state, self.runner, Random(seed)
+        changer = Changer(Maker(runner.catalogue, state.lore, random), runner)
+        missed = {(path, line) for path, line, to in self.goals - state.best.keys() if to is not None}
+        runner.tracer.watch(missed)
+        finds = {id(find): (find.case, find.hit) for find in state.best.values()}
+        pool = [*state.parents, *finds.values()]
+        parents = [case for case, _ in pool]
+        for path, line in missed:  # those that stand at a missed branch get more turns
+            near = [case for case, touched in pool if (path, line, None) in touched]
+            parents += random.choices(near, k=max(len(pool) // len(missed), 3)) if near else []
+        self._queue = self._queue[seed % WORKERS :: WORKERS]
+        runner.runs = 0
+        while monotonic() < self._end and (runner.catalogue.entries or parents):
+            if self._queue:
+                case = self._queue.pop()
+            elif not parents or random.random() < 0.2:
+                case = changer.fresh(random.choice(runner.catalogue.entries))
+            else:
+                case = changer.changed(random.choice(parents))
+            if self._failures[label_of(case)] > 2 and random.random() < 0.98:
+                continue
+            outcome = runner.run(case, probe=True)
+            if outcome.fault:
+                self._failures[label_of(case)] += outcome.fault == "does not return"
+                if label_of(case) not in state.avoided:
+                    yield self._told("avoided", label_of(case), outcome.fault)
+                continue
+            novel = not outcome.touched <= state.touched
+            if self._steer(case, novel or random.random() < 0.01) or novel:
+                parents += [case] * 4
+            for message in self._consider(case, outcome, novel):
+                parents += [message[1].case] * 2 if message[0] == "find" else []
+                yield self._told(*message)
+        yield "runs", runner.runs
+
+    def _told(self, *message: Any) -> Message:
+        self._merge(message)
+        return message
+
+    def _steer(self, case: Case, anyway: bool) -> bool:
+        """Whether the case came closer than any other to turning a comparison at a missed branch."""
+        closer = False
+        for path, line, left, right in self.runner.tracer.sightings:
+            gap = distance(left, right)
+            nearer = gap is not None and gap < self._closest.get((path, line), 1e300) * 0.9
+            if nearer:
+                self._closest[path, line], closer = gap or 0, True
+            if (nearer or anyway) and len(self._queue) < 100:
+                self._queue += steered(case, left, right)
+        return closer
+
+    def _consider(self, case: Case, outcome: Outcome, novel: bool) -> Iterator[Message]:
+        state = self.state
+        if novel:
+            yield "parent", case, frozenset(outcome.touched)
+            yield from self._results(outcome)
+        if suspect := suspects.against_hints(self.runner, outcome):
+            self._failures[suspect[0]] += 1
+            if self._failures[suspect[0]] < 20 and len(state.suspects) < _MOST_SUSPECTS:
+                yield ("suspect", *suspect)
+        if not outcome.case:
+            return
+        if outcome.crashed:
+            outcome = self.runner.run(outcome.case)
+        if (cost := self.cost(outcome)) is None:
+            return
+        best = state.best
+        gains = {goal for goal in outcome.hit & self.goals if goal not in best or cost < best[goal].cost - 0.1}
+        if not (gains := {goal for goal in gains if self._failures[goal] < _MOST_FAILURES}):
+            return
+        find = self.find(outcome.case)
+        if find and (new := (gains - best.keys()) & find.hit):
+
+            def judge(option: Case) -> float | None:
+                tried = self.runner.run(option)
+                fine = new <= tried.hit and (found := self.find(option)) and new <= found.hit
+                return self.cost(tried) if fine else None
+
+            yield "find", find
+            find = self.find(self.taste.shrunk(find.case, judge, find.cost, 80, self._end + 0.5))
+        self._failures.update(gains - find.hit if find else gains)
+        if find:
+            yield "find", find
+
+    def _results(self, outcome: Outcome) -> Iterator[Message]:
+        """What one call returns may be what another needs."""
+        step = outcome.case[0][1] if outcome.case else None
+        if type(step) is Call and 0 in outcome.values and not self.taste.misfits(outcome.case[:1]):
+            value = outcome.values[0]
+            kind = kinds.of_value(value) if self.runner.catalogue.is_ours(type(value)) else ("",)  # pyright: ignore
+            if kind[0] == "class":
+                yield "result", f"-> {kind[1]}", step
+            elif type(value) is str and len(value) < 60:
+                yield "result", "-> str", value
+
+    def cost(self, outcome: Outcome) -> float | None:
+        """None for what must not be pinned."""
+        if not outcome.case or outcome.crashed or any(path <= outcome.hit for path in self.state.wrong):
+            return None
+        step = outcome.case[-1][1]
+        hinted = type(step) is Call and step.api.returns and not outcome.raises and not step.api.is_statement
+        if hinted and not kinds.conforms(outcome.last, step.api.returns):
+            return None
+        return self.taste.of_outcome(outcome) + min(self.state.unsteady[label_of(outcome.case)], 3)
+
+    def find(self, case: Case) -> Find | None:
+        outcome = None if text_of(case) in self.state.rejected else self.runner.steady(case)
+        cost = outcome and self.cost(outcome)
+        return Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines) if outcome and cost is not None else None
+
+
+def label_of(case: Case) -> str:
+    return next((call.api.label for call in reversed(calls(case))), "")

@@ -1,0 +1,156 @@
+"""Stops calls that no unit test should make. The sandbox protects the machine; this protects whoever runs the tests.
+
+A call is void if it touches files, processes or the network, reads input, sleeps, hangs or takes too much memory.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import resource
+import signal
+import sys
+import time
+import traceback
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic, process_time
+from typing import Any, Callable, NoReturn
+
+leave = os._exit
+_TICK, _BUSY, _BLOCKED = 0.1, 0.25, 0.8
+_FILES = "remove rmdir rename mkdir link symlink chmod chown truncate utime chdir listdir scandir setxattr removexattr"
+_FORBIDDEN = {
+    **{f"os.{name}": "uses files" for name in _FILES.split()},
+    **{f"shutil.{name}": "uses files" for name in ("rmtree", "move", "copyfile", "copytree", "make_archive")},
+    **dict.fromkeys(("tempfile.mkstemp", "tempfile.mkdtemp", "sqlite3.connect", "glob.glob"), "uses files"),
+    **{
+        f"os.{name}": "controls processes"
+        for name in ("system", "exec", "fork", "forkpty", "posix_spawn", "kill", "killpg")
+    },
+    **dict.fromkeys(("subprocess.Popen", "webbrowser.open", "resource.setrlimit"), "controls processes"),
+    **{f"socket.{name}": "uses the network" for name in ("connect", "bind", "sendto", "getaddrinfo", "gethostbyname")},
+    **dict.fromkeys(("socket.gethostbyaddr", "socket.gethostname", "urllib.Request"), "uses the network"),
+    **dict.fromkeys(("builtins.input", "builtins.breakpoint"), "waits for input"),
+    **dict.fromkeys(("os.putenv", "os.unsetenv"), "changes the environment"),
+}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+
+
+class Void(BaseException):
+    """Not an Exception, so that the code under test seldom catches it."""
+
+
+class _Builtin:
+    """Like a built-in function, it does not become a method when a class holds it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
+
+
+class _Input(io.StringIO):
+    def read(self, *_: Any) -> str:
+        guard.refuse("waits for input")
+
+    readline = readlines = __next__ = read  # pyright: ignore
+
+
+class _Guard:
+    def __init__(self) -> None:
+        self.active = False
+        self.fault = ""
+        self.hurry = False  # each look at a clock then finds it far ahead, which shows results that depend on speed
+        self.output = io.StringIO()
+        self.warned: list[type] = []
+        self._ahead = 0.0
+        self._since: tuple[float, float] | None = None
+        self._readable: tuple[str, ...] = ()
+
+    def install(self, stage: str) -> None:
+        """Before the target is imported, since it may keep what it finds in `time` and `os`."""
+        self._readable = (stage, sys.prefix, sys.base_prefix, "/usr/share/zoneinfo")
+        self._errors = os.dup(2)
+        sys.excepthook = lambda *error: self.complain("".join(traceback.format_exception(*error)))  # pyright: ignore
+        for descriptor in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        sys.stdin, sys.stdout, sys.stderr, sys.argv[:] = _Input(), self.output, _Sink(), ["program"]
+        for name in ("time", "monotonic", "perf_counter"):
+            setattr(time, name, self._clock(getattr(time, name)))
+        time.sleep = self._unless_active(time.sleep, "sleeps")
+        os._exit = self._unless_active(leave, "ends the process")
+        os.abort = self._unless_active(os.abort, "ends the process")
+        sys.addaudithook(self._audit)
+
+    def complain(self, text: str) -> None:
+        """On the real standard error, which the code under test does not get."""
+        os.write(self._errors, text.encode(errors="replace"))
+
+    def arm(self, memory_mb: int) -> None:
+        """In each fork."""
+        signal.signal(signal.SIGALRM, self._tick)
+        signal.setitimer(signal.ITIMER_REAL, _TICK, _TICK)
+        with suppress(OSError, ValueError):
+            pages = int(Path("/proc/self/statm").read_text().split()[5])
+            most = pages * resource.getpagesize() + memory_mb * 2**20
+            resource.setrlimit(resource.RLIMIT_DATA, (most, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+        warnings.resetwarnings()
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda _message, category, *_rest, **_more: self.warned.append(category)  # pyright: ignore
+
+    def begin(self) -> None:
+        self.fault, self._since, self.active = "", None, True
+        self.printed()
+
+    def printed(self) -> str:
+        """What was printed since this was last asked."""
+        if self.output.closed:
+            sys.stdout = self.output = io.StringIO()
+        if not self.output.tell():
+            return ""
+        text = self.output.getvalue()
+        self.output.seek(0)
+        self.output.truncate()
+        return text
+
+    def refuse(self, reason: str) -> NoReturn:
+        self.fault = self.fault or reason
+        raise Void(reason)
+
+    def _clock(self, real: Callable[[], float]) -> Any:
+        def read() -> float:
+            self._ahead += 1.5 * (self.hurry and self.active)
+            return real() + self._ahead
+
+        return _Builtin(read)
+
+    def _unless_active(self, real: Callable[..., Any], reason: str) -> Any:
+        def call(*arguments: Any) -> Any:
+            return self.refuse(reason) if self.active else real(*arguments)
+
+        return _Builtin(call)
+
+    def _tick(self, *_: Any) -> None:
+        if self.active:
+            self._since = self._since or (monotonic(), process_time())
+            if process_time() - self._since[1] > _BUSY or monotonic() - self._since[0] > _BLOCKED:
+                self.refuse("does not return")
+
+    def _audit(self, event: str, given: tuple[Any, ...]) -> None:
+        if not self.active or not (event == "open" or event in _FORBIDDEN):
+            return
+        if sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):  # pyright: ignore[reportPrivateUsage]
+            return
+        if event != "open" or given[2] & _WRITING or not str(given[0]).startswith(self._readable):
+            self.refuse(_FORBIDDEN.get(event, "uses files"))
+
+
+class _Sink(io.StringIO):
+    def write(self, text: str, /) -> int:
+        return len(text)
+
+
+guard = _Guard()

@@ -1,0 +1,138 @@
+"""Which statements and branches a case takes, as coverage.py counts them, and what its comparisons saw."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import inspect
+from contextlib import suppress
+from types import CodeType, FrameType
+from typing import Any, Iterable
+
+from .catalogue import Catalogue
+from .guard import guard
+from .request import Goal
+
+_MOST_LINES = 40_000
+_MOST_SIGHTINGS = 24
+_PAUSES = {code for name, code in dis.opmap.items() if name in ("YIELD_VALUE", "YIELD_FROM", "RESUME", "LOAD_CONST")}
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_HARMLESS = {"len", "abs", "int", "str", "float", "lower", "upper", "strip", "min", "max"}
+
+
+class _File:
+    def __init__(self, path: str, tree: ast.AST | None) -> None:
+        self.path = path
+        self.first: dict[int, int] = {}  # the line on which each line's statement starts
+        self.withs: dict[int, int] = {}  # where each `with` ends
+        self.statements: dict[int, ast.AST] = {}
+        self.probes: dict[int, list[CodeType]] = {}
+        for node in ast.walk(tree) if tree else ():
+            if isinstance(node, (ast.stmt, ast.ExceptHandler)):
+                body: Any = getattr(node, "body", None)
+                last = node.end_lineno or node.lineno
+                end = body[0].lineno - 1 if body else node.lineno if hasattr(node, "cases") else last
+                self.statements.setdefault(node.lineno, node)
+                self.first.update(dict.fromkeys(range(node.lineno, end + 1), node.lineno))
+                self.first.update({each.lineno: each.lineno for each in body or ()})
+                if isinstance(node, (ast.With, ast.AsyncWith)):
+                    self.withs[node.lineno] = last
+
+
+class Tracer:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.arcs: set[Goal] = set()
+        self.sightings: list[tuple[str, int, Any, Any]] = []  # where, and the two sides of a comparison
+        self.probing = False
+        self._lines = 0
+        self._files = {
+            file: _File(path, catalogue.tree(file) if file in catalogue.targets else None)
+            for file, path in catalogue.sources.items()
+            if file not in catalogue.targets or _parses(catalogue, file)
+        }
+        self._by_path = {file.path: file for file in self._files.values()}
+
+    def statement_at(self, path: str, line: int) -> int:
+        return self._by_path[path].first.get(line, line)
+
+    def watch(self, places: Iterable[tuple[str, int]]) -> None:
+        """Note what the comparisons of these statements see."""
+        for file in self._by_path.values():
+            file.probes = {}
+        for path, line in places:
+            file = self._by_path.get(path)
+            if file and line in file.statements:
+                file.probes[line] = _probes(file.statements[line])
+
+    def begin(self, probing: bool) -> None:
+        self.arcs, self.sightings, self._lines, self.probing = set(), [], 0, probing
+
+    def __call__(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        code = frame.f_code
+        file = self._files.get(code.co_filename)
+        if file is None or code.co_name[0] == "<":
+            return None
+        path, first, withs, add = file.path, file.first, file.withs, self.arcs.add
+        probes = file.probes if self.probing else {}
+        last = first.get(frame.f_lineno, 0) if code.co_flags & _RESUMABLE else 0
+
+        def step(frame: FrameType, event: str, argument: Any) -> Any:
+            nonlocal last
+            if event == "line":
+                line = first.get(frame.f_lineno, frame.f_lineno)
+                self._lines += 1
+                if self._lines > _MOST_LINES:
+                    guard.refuse("does not return")
+                if line != last and not (line in withs and line < last <= withs[line]):
+                    add((path, last, line))
+                    last = line
+                    if line in probes and len(self.sightings) < _MOST_SIGHTINGS:
+                        self._sight(path, line, probes[line], frame)
+            elif event == "return":
+                if last and not (code.co_flags & _RESUMABLE and code.co_code[frame.f_lasti] in _PAUSES):
+                    add((path, last, -1))
+            elif event == "exception" and argument[0] is not StopIteration:
+                last = 0
+            return step
+
+        return step
+
+    def _sight(self, path: str, line: int, probes: list[CodeType], frame: FrameType) -> None:
+        for probe in probes:
+            with suppress(Exception):
+                self.sightings.append((path, line, *eval(probe, frame.f_globals, frame.f_locals)))
+
+
+def with_statements(arcs: set[Goal]) -> set[Goal]:
+    return arcs | {(path, to, None) for path, _, to in arcs if to and to > 0}
+
+
+def _parses(catalogue: Catalogue, file: str) -> bool:
+    try:
+        catalogue.tree(file)
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _probes(statement: ast.AST) -> list[CodeType]:
+    """Expressions that give the two sides of each comparison, where looking is unlikely to change anything."""
+    pairs: list[list[ast.expr]] = []
+    heads = [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr)]
+    for node in (node for head in heads for node in ast.walk(head)):
+        if isinstance(node, ast.Compare) and not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
+            sides = [node.left, *node.comparators]
+            pairs += [sides[index : index + 2] for index in range(len(sides) - 1)]
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
+            pairs += [[node.func.value, node.args[0]]] if node.func.attr in ("startswith", "endswith") else []
+    return [
+        compile(ast.fix_missing_locations(ast.Expression(ast.Tuple(pair, ast.Load()))), "<probe>", "eval")
+        for pair in pairs[:4]
+        if all(_harmless(node) for side in pair for node in ast.walk(side))
+    ]
+
+
+def _harmless(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "attr", getattr(node.func, "id", "")) in _HARMLESS
+    return not isinstance(node, (ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom))
