@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..agents.job import Bench, Job, Plan
+from ..agents.outside import OUTSIDE
 from ..agents.registry import STRATEGIES
 from ..policies.budget import Budget
 from ..policies.gates import gates_for
@@ -63,6 +64,8 @@ class Course:
         have = {None, self.order.settings.model and "model", self.order.has_patch and "patch"}
         only = self.order.only_strategies
         registered = STRATEGIES[phase.agent]
+        if self.order.outside and any(registered[name].needs == "model" for name in phase.strategies):
+            return [OUTSIDE]
         return [name for name in phase.strategies if registered[name].needs in have and (not only or name in only)]
 
     @property
@@ -72,7 +75,9 @@ class Course:
 
     @property
     def uses_model(self) -> bool:
-        return self.strategy is not None and STRATEGIES[self.phase.agent][self.strategy].needs == "model"
+        """An outside agent is a model too."""
+        name = self.strategy
+        return name is not None and (name == OUTSIDE or STRATEGIES[self.phase.agent][name].needs == "model")
 
     @property
     def start_tree(self) -> str:

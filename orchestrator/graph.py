@@ -16,6 +16,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph  # pyright: ignore[reportMissingTypeStubs]
 from langgraph.types import Command
 
+from ..agents.outside import Turn
 from ..policies.budget import OutOfBudget
 from ..policies.errors import BadInput, DependencyFailed
 from ..policies.events import Answered, Decided, Transition
@@ -74,6 +75,10 @@ class Machine:
         return self.progress.next == "approval" and bool(self._state.interrupts)
 
     @property
+    def awaits_client(self) -> bool:
+        return self._order.outside and self.progress.next != "approval" and bool(self._state.interrupts)
+
+    @property
     def begun(self) -> bool:
         return self._state.created_at is not None
 
@@ -82,7 +87,7 @@ class Machine:
         with _explained(self._context.folder.checkpoints):
             return self._graph.get_state(self._config)
 
-    def go(self, answer: Answered | None = None) -> None:
+    def go(self, answer: Answered | Turn | None = None) -> None:
         """From the last checkpoint, or from the start when there is none."""
         first: object = None
         if not self.begun:

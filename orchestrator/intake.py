@@ -19,6 +19,7 @@ from ..sandbox.workspace import Workspace
 from ..skills.catalogue import Catalogue
 from ..skills.router import Request, route
 from ..skills.schema import Skill
+from .clients import Client
 from .context import Context, Listener
 from .inputs import TrackedIssue, notes_on
 from .settings import resolve
@@ -44,6 +45,7 @@ def admit(
     flags: Mapping[str, object],
     listener: Listener | None,
     command: str,
+    client: Client | None = None,
 ) -> Generator[tuple[Context, Order]]:
     """Holds the new run's lease. The run exists once its order is saved, which comes last."""
     repository = Repository(clones.local(repo))
@@ -54,7 +56,10 @@ def admit(
     found = catalogue(repository, base, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
     request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
-    skills, why = _choose(found, skill, request, of_target=command == "strengthen")
+    skills, why = _choose(found, skill, request, of_target=command.endswith("strengthen"))
+    if client:
+        client.require(skills[0])
+        skills = tuple(filter(client.may_use, skills))
     waivers = allow.answers(repository)
     destination = _destination(repository, base) if pr else None
     folder = RunFolder.create()
@@ -77,6 +82,8 @@ def admit(
         waivers=waivers,
         issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
         destination=destination,
+        client=client.name if client else None,
+        outside=client is not None and client.writes,
     )
     with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
         context.packages = order.packages

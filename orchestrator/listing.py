@@ -48,6 +48,8 @@ def summarise(folder: RunFolder) -> RunSummary:
     started = _within(_object(folder.audit), "data")
     status = "running" if live else status_at_rest(folder)
     commands = {"interrupted": "resume", "waiting": "approve"}
+    if awaits_client(_text(result, "next_command")):
+        commands["waiting"] = "reject"
     return RunSummary(
         run_id=folder.id,
         command=_text(started, "command") or "run",
@@ -63,6 +65,11 @@ def summarise(folder: RunFolder) -> RunSummary:
         audit=str(folder.audit),
         next_command=f"redfirst {commands[status]} {folder.id}" if status in commands else None,
     )
+
+
+def awaits_client(next_command: str | None) -> bool:
+    """While a run waits for an outside agent, all that a person can do is end it."""
+    return next_command is not None and next_command.startswith("redfirst reject ")
 
 
 def status_at_rest(folder: RunFolder) -> RunStatus:

@@ -5,12 +5,14 @@ from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from ..agents.job import Issue
+from ..agents.job import GiveUp, Issue
+from ..agents.outside import Turn
 from ..policies.audit.log import drop_torn_line
 from ..policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ..policies.events import Answered, Resumed, Sealed, Started
 from ..sandbox.stage import remove
 from . import delivery, recovery
+from .clients import Client
 from .context import Context, Listener
 from .course import Course
 from .diagnostics import keep_traceback
@@ -38,6 +40,7 @@ def start(
     flags: Mapping[str, object],
     listener: Listener | None = None,
     command: str = "run",
+    client: Client | None = None,
 ) -> RunResult:
     admitted = admit(
         repo,
@@ -52,6 +55,7 @@ def start(
         flags=flags,
         listener=listener,
         command=command,
+        client=client,
     )
     with admitted as (context, order), Machine.open(context, order) as machine:
         return _drive(context, order, machine, lambda: _record_start(context, order))
@@ -64,9 +68,16 @@ def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: L
         if status_at_rest(folder) != "waiting":
             raise BadInput(f"Run {folder.id} is not waiting for an answer.", f"Try `{resume_command(folder.id)}`.")
         with _reopened(folder, order, listener) as (context, machine):
+            if approved and machine.awaits_client:
+                cause = f"Run {folder.id} is waiting for {order.client}, not for your approval."
+                raise BadInput(cause, f"Let it go on, or end the run with `redfirst reject {folder.id}`.")
             if approved:
                 _check_destination(order)
             said = Answered(approved=approved, subject="", by=by or person(context.repository), reason=reason)
+            if machine.awaits_client:
+                said = Turn.of(
+                    context.workspace.snapshot(), GiveUp(reason=f"{said.by} ended the run. {reason}".strip())
+                )
             reply = Reply(logged=machine.progress.logged, answer=said)
             return _drive(context, order, machine, lambda: folder.save("reply", reply))
 
@@ -94,6 +105,45 @@ def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None =
                 )
 
             return _drive(context, order, machine, begin)
+
+
+@contextmanager
+def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[Course, Machine]]:
+    """Holds the run while its outside agent works. End with `take_turn`, or with `wait_on` if anything was logged."""
+    with folder.lease():
+        order = recovery.order_to_go_on(folder)
+        drop_torn_line(folder.audit)
+        with _reopened(folder, order, listener) as (context, machine):
+            if status_at_rest(folder) != "waiting" or not machine.awaits_client:
+                why = "waits for a person's answer" if machine.paused else "is not waiting for your work"
+                raise BadInput(f"Run {folder.id} {why}.", "Ask for its `status`.")
+            course = Course(context, order, machine.progress)
+            context.meter.budget = course.budget
+            yield course, machine
+
+
+def take_turn(course: Course, machine: Machine, answer: object) -> RunResult:
+    context = course.context
+    turn = Turn.of(context.workspace.snapshot(), answer)
+    context.folder.save("reply", Reply(logged=course.progress.logged, answer=turn))
+    return _drive(context, course.order, machine, lambda: None)
+
+
+def wait_on(course: Course) -> RunResult:
+    """The log is sealed whenever the agent has the word, since it may never come back."""
+    context, order = course.context, course.order
+    result = RunResult(
+        run_id=order.run_id,
+        skill=course.skill.name,
+        outcome="waiting",
+        reason=f"The phase `{course.phase.name}` waits for the work of {order.client}.",
+        audit=str(context.folder.audit),
+        usage=context.meter.usage,
+        next_command=f"redfirst reject {order.run_id}",
+        exit_code=4,
+    )
+    context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=False))
+    return _keep(context, result, final=False)
 
 
 @contextmanager
@@ -129,8 +179,8 @@ def _record_start(context: Context, order: Order) -> None:
             repo=order.repo,
             base=order.base,
             sandbox=context.sandbox.name,
-            model=order.settings.model,
-            inputs={**inputs, "issue_url": order.issue_url},
+            model=order.client if order.outside else order.settings.model,
+            inputs={**inputs, "issue_url": order.issue_url, "client": order.client},
         )
     )
 
@@ -152,6 +202,8 @@ def _drive(context: Context, order: Order, machine: Machine, begin: Callable[[],
         folder.free_reserve()
         error = as_redfirst_error(raised, keep_traceback)
     try:
+        if error is None and machine.awaits_client:
+            return wait_on(Course(context, order, machine.progress))
         return _seal(Course(context, order, machine.progress), error, paused=error is None and machine.paused)
     except (Exception, KeyboardInterrupt) as raised:  # the disk is still full, or Ctrl-C came again
         error = error or as_redfirst_error(raised, keep_traceback)

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from ..agents.job import Issue, Plan, Proposal
 from ..agents.models.answers import Habits
+from ..agents.outside import Turn
 from ..policies.budget import Usage
 from ..policies.events import Answered
 from ..policies.facts import Fact
@@ -43,6 +44,8 @@ class Order(Fact):
     waivers: tuple[Answered, ...] = ()
     issue_url: str | None = None
     destination: Destination | None = None
+    client: str | None = None  # the outside agent that asked for the run
+    outside: bool = False  # it also writes, in the model's place
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -51,11 +54,11 @@ class Order(Fact):
 
 
 class Reply(Fact):
-    """A person's answer, kept until the step that waited for it is checkpointed."""
+    """A person's answer or an outside agent's, kept until the step that waited for it is checkpointed."""
 
     version: Literal[1] = 1
     logged: int  # names the pause
-    answer: Answered
+    answer: Answered | Turn
 
 
 class Accepted(Fact):

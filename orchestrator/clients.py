@@ -1,0 +1,33 @@
+"""An outside agent at one of the doors, and the skills that it may choose for itself."""
+
+from dataclasses import dataclass
+
+from ..policies.errors import BadInput
+from ..policies.gates import RED
+from ..policies.paths import PATH_CLASSES
+from ..skills.schema import Skill
+
+
+@dataclass(frozen=True, kw_only=True)
+class Client:
+    name: str  # as it gives it
+    writes: bool = False  # it plays the test-writer and the implementer
+    allowed_skills: tuple[str, ...] = ()  # by the user
+
+    def may_use(self, skill: Skill) -> bool:
+        return skill.name in self.allowed_skills or not _opens_source_without_red(skill)
+
+    def require(self, skill: Skill) -> None:
+        if not self.may_use(skill):
+            cause = f"The skill `{skill.name}` can change source with no failing test, so only the user can allow it."
+            remedy = f"Use another, or ask the user to start the server with `--allow-skill {skill.name}`."
+            raise BadInput(cause, remedy)
+
+
+def _opens_source_without_red(skill: Skill) -> bool:
+    for phase in skill.rules.phases:
+        if set(phase.gates) & set(RED):
+            return False
+        if any(entry == "source" or entry not in PATH_CLASSES for entry in phase.may_edit):  # a glob may match source
+            return True
+    return False

@@ -1,0 +1,142 @@
+"""The tools that mirror a command. None takes a waiver or a setting: those are the user's."""
+
+from pydantic import Field
+
+from ...agents.tooled.render import clip
+from ...policies.audit.reader import event_of, records
+from ...policies.errors import BadInput
+from .. import checking, inputs, mutating, running
+from ..auditing import verify_run
+from ..timeline import tell
+from . import briefs
+from .visit import COMMAND, Call, OnRepo, OnRun, Said, Visit
+
+_MOST_SURVIVORS = 40
+_MOST_RECORDS = 200
+
+
+class Skills(OnRepo):
+    """List the skills: the kinds of work that `start` and `strengthen` can do, with their inputs and phases."""
+
+    name = "skills"
+    effect = "looks"
+
+    def answer(self, visit: Visit) -> Said:
+        found, lines = visit.grant.skills(visit.grant.repo(self.repo)), list[str]()
+        for skill in found.skills.values():
+            phases = " → ".join(f"{phase.name} (edits {', '.join(phase.may_edit)})" for phase in skill.rules.phases)
+            closed = "" if visit.client.may_use(skill) else " NOT AVAILABLE: only the user can allow it."
+            about, needs = " ".join(skill.description.split()), ", ".join(skill.rules.inputs) or "none"
+            lines.append(f"{skill.name}: {about} Inputs: {needs}. Phases: {phases}.{closed}")
+        return Said("\n".join([*lines, *(f"{name}: broken. {error}" for name, error in found.broken.items())]))
+
+
+class Check(OnRepo):
+    """Judge a change that you made with your own tools in the user's checkout; it needs no run. A change to what
+    the source does passes only with a test that fails on the old source and passes on the new, and with no
+    regression. Answers with a verdict and findings. Only the user can waive a finding."""
+
+    name = "check"
+
+    base: str = Field(default="HEAD", description="The branch or commit that the change is meant for")
+    head: str = Field(default="", description="The change's branch or commit. Leave out for the working tree")
+    skill: str = Field(default="", description="A skill to hold the change to")
+    issue: str = Field(default="", description="The text of the report that the change claims to settle")
+
+    def answer(self, visit: Visit) -> Said:
+        repo = visit.grant.repo(self.repo)
+        if self.skill:
+            visit.client.require(visit.grant.skills(repo, self.base).get(self.skill))
+        result = checking.check(
+            repo,
+            base=self.base,
+            head=self.head or None,
+            skill=self.skill or None,
+            issue=inputs.parse_issue(self.issue) if self.issue else None,
+            flags=visit.grant.flags,
+            listener=visit.listener,
+            command=f"{COMMAND} check",
+        )
+        text = result.model_dump_json(indent=1, exclude={"version", "usage", "gates"}, exclude_none=True)
+        return Said(text, failed=result.verdict == "error")
+
+
+class Strengthen(OnRepo):
+    """Have redfirst itself search for passing tests of a source file or folder, as of the last commit. It keeps
+    those that are steady and cover or catch something new, on a new branch. It takes a minute or more."""
+
+    name = "strengthen"
+
+    target: str = Field(min_length=1, description="A source file or folder, from the top of the repo")
+    skill: str = Field(default="", description="One that `skills` lists with the input `target`")
+    seconds: float | None = Field(default=None, gt=0, description="For the search; at most the user's own limit")
+
+    def answer(self, visit: Visit) -> Said:
+        repo, flags = visit.grant.repo(self.repo), dict(visit.grant.flags)
+        if self.seconds:
+            flags["search_seconds"] = min(self.seconds, visit.grant.settings(repo).search_seconds)
+        result = running.start(
+            repo,
+            issue=None,
+            skill=self.skill or None,
+            target=self.target,
+            flags=flags,
+            listener=visit.listener,
+            command=f"{COMMAND} strengthen",
+            client=visit.client,
+        )
+        return Said(briefs.for_result(result), failed=result.outcome == "error")
+
+
+class Mutate(OnRepo):
+    """Plant small faults in a copy of the working tree's source, and list those that no test notices: each
+    survivor shows a test that is missing. It changes nothing."""
+
+    name = "mutate"
+
+    target: str = Field(min_length=1, description="A source file or folder, from the top of the repo")
+    diff: str = Field(default="", description="Mutate only the lines changed since this branch or commit")
+    seconds: float | None = Field(default=None, gt=0, description="Stop then, with a random sample")
+
+    def answer(self, visit: Visit) -> Said:
+        result = mutating.mutate(
+            visit.grant.repo(self.repo),
+            target=self.target,
+            diff=self.diff or None,
+            budget=self.seconds,
+            flags=visit.grant.flags,
+            listener=visit.listener,
+        )
+        first = sorted(result.survivors, key=lambda each: each.status != "survived")[:_MOST_SURVIVORS]
+        more = [f"Only {len(first)} survivors are listed."] if len(first) < len(result.survivors) else []
+        shown = result.model_copy(update={"survivors": tuple(first), "notes": (*result.notes, *more)})
+        return Said(shown.model_dump_json(indent=1, exclude={"version", "usage"}), failed=result.outcome == "error")
+
+
+class Audit(OnRun):
+    """Verify a run's audit log and show it as a timeline of every step, test run and decision, or show one record
+    in full. It takes the `run_id` of a check too."""
+
+    name = "audit"
+    effect = "looks"
+
+    record: int | None = Field(default=None, ge=1, description="The number of a record to show in full")
+    start: int = Field(default=1, ge=1, description="The timeline's first record")
+
+    def answer(self, visit: Visit) -> Said:
+        log = visit.grant.run(self.run).audit
+        if self.record is not None:
+            for entry in records(log):
+                if entry.seq == self.record:
+                    return Said(clip(event_of(log, entry).model_dump_json(indent=1), 40_000))
+            raise BadInput(f"The log has no record {self.record}.", "The timeline's first column has the numbers.")
+        found, last = verify_run(str(log)), self.start + _MOST_RECORDS - 1
+        if not found.ok:
+            return Said(f"The log does NOT verify. {found.problem}", failed=True)
+        told = ((x.seq, tell(event_of(log, x))) for x in records(log) if self.start <= x.seq <= last)
+        lines = [f"{seq} {line.actor}: {' '.join(line.text.split())[:300]}" for seq, line in told]
+        more = [f"It goes on: call again with start={last + 1}."] if last < found.records else []
+        return Said("\n".join([f"The log verifies: {found.records} records, ending on {found.head}.", *lines, *more]))
+
+
+TOOLS: tuple[type[Call], ...] = (Skills, Check, Strengthen, Mutate, Audit)

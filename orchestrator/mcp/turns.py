@@ -1,0 +1,194 @@
+"""The tools of a run in which the client writes. They are those of redfirst's own agents, on a paused graph."""
+
+from typing import Any, ClassVar, cast
+
+from pydantic import Field, ValidationError, create_model
+
+from ...agents.tooled.editing import AddTest, Create, Delete, Replace
+from ...agents.tooled.finishing import DisputeTest, GivingUp, SubmitFix, SubmitTests
+from ...agents.tooled.looking import Read, Search
+from ...agents.tooled.roles import _granted  # pyright: ignore[reportPrivateUsage]
+from ...agents.tooled.running import RunPython, RunTests
+from ...agents.tooled.tool import Desk, Outcome, Tool, ToolError
+from ...policies.budget import OutOfBudget
+from ...policies.decoding import explain
+from ...policies.events import ToolCalled
+from ...policies.facts import Oracle
+from .. import inputs, running
+from ..course import Course
+from ..listing import awaits_client, list_runs, status_at_rest, summarise
+from ..results import RunResult
+from ..state import Order
+from ..store import RunFolder
+from . import briefs
+from .visit import COMMAND, Call, OnRepo, OnRun, Said, Visit
+
+
+class Start(OnRepo):
+    """Begin here to fix a bug, add a feature or write tests yourself. Starts a run in a private copy of the repo's
+    last commit, and answers with the run's id, its first phase, what you may edit, and the likely code. Work on that
+    copy only with this server's tools (read, search, create, replace, add_test, delete, run_tests), never with your
+    own file tools, and call `submit` at the end of each phase. For a bug: write a failing test and submit it; it is
+    frozen; then fix the source and submit again. The result is a new branch. The first call on a repo builds its
+    environment, which can take minutes."""
+
+    name = "start"
+
+    issue: str = Field(default="", description="The report's whole text, as the user gave it; not a path or a URL")
+    skill: str = Field(default="", description="One that `skills` lists. Leave out to have it chosen by the issue")
+    target: str = Field(default="", description="The source file or folder to work on, if the skill takes one")
+
+    def answer(self, visit: Visit) -> Said:
+        result = running.start(
+            visit.grant.repo(self.repo),
+            issue=inputs.parse_issue(self.issue) if self.issue else None,
+            skill=self.skill or None,
+            target=self.target or None,
+            flags=visit.grant.flags,
+            listener=visit.listener,
+            command=COMMAND,
+            client=visit.writer,
+        )
+        return _standing(result)
+
+
+class Status(Call):
+    """Where a run stands: its phase, what you may edit, the instructions and the last refusal, or else its result.
+    Runs outlast this server; one that was cut off is taken up again. With no run, lists the latest runs."""
+
+    name = "status"
+
+    run: str = Field(default="", description="A run's id")
+
+    def answer(self, visit: Visit) -> Said:
+        if not self.run:
+            found = (run for repo in visit.grant.repos for run in list_runs(repo=repo, limit=20).runs)
+            lines = (f"{x.run_id} {x.command}, {x.status}, {x.outcome or '-'}: {x.title or ''}" for x in found)
+            return Said("\n".join(lines) or "There are no runs yet. Begin one with `start`.")
+        folder = visit.grant.run(self.run)
+        if folder.live or not folder.has("order") or not folder.load("order", Order).client:
+            return Said(summarise(folder).model_dump_json(indent=1, exclude_none=True))
+        if status_at_rest(folder) == "finished":
+            return _standing(folder.load("result", RunResult))
+        return _standing(running.resume(folder.id, flags={}, listener=visit.listener))
+
+
+class Work(OnRun):
+    """Logged whether it is done or refused, as a call by one of our own agents is."""
+
+    tool: ClassVar[type[Tool]]
+
+    def as_tool(self, course: Course) -> Tool:
+        if self.tool.effect != "finishes" and self.tool not in _granted(course.job):
+            raise ToolError(f"The phase `{course.phase.name}` has no tool `{self.name}` here.", "allowed-tools")
+        return self.tool.model_validate(self.model_dump(exclude={"run"}))
+
+    def answer(self, visit: Visit) -> Said:
+        with running.at_clients_turn(visit.grant.run(self.run), visit.listener) as (course, machine):
+            try:
+                outcome = self._use(course)
+            except BaseException:
+                running.wait_on(course)
+                raise
+            if isinstance(outcome, Said):
+                running.wait_on(course)
+                return outcome
+            result = running.take_turn(course, machine, outcome)
+        return _standing(result, after=course)
+
+    def _use(self, course: Course) -> Said | Outcome:
+        phase, frozen, rule = course.phase, course.progress.frozen_files, None
+        desk = Desk(bench=course.bench, agent=phase.agent, may_edit=phase.may_edit, frozen_files=frozen)
+        try:
+            used = self.as_tool(course).use(desk)
+            outcome = Said(used) if isinstance(used, str) else used
+        except ToolError as error:
+            rule = error.rule
+            outcome = Said(f"Refused [{rule}]: {error}" if rule else f"Error: {error}", failed=True)
+        except ValidationError as error:
+            outcome = Said(f"Error: {explain(error)}.", failed=True)
+        except OSError as error:
+            outcome = Said(f"Error: {error.strerror}.", failed=True)
+        except OutOfBudget as spent:
+            rule, outcome = "budget", Said(f"Refused [budget]: {spent}", failed=True)
+        text, given = outcome.text if isinstance(outcome, Said) else "Received.", self.model_dump(exclude={"run"})
+        course.context.record(
+            ToolCalled(agent=phase.agent, tool=self.name, arguments=given, result=text, refused_by=rule)
+        )
+        return outcome
+
+
+class Submit(Work):
+    """Ask to advance. redfirst runs the tests itself and judges the real diff of the run's copy. The answer is the
+    next phase, the run's result, or a refusal with its reason: then your edits are still there, so mend them and
+    submit again, within the submissions that are left. In a phase that writes tests, give `tests` and `oracle`."""
+
+    name = "submit"
+    effect = "finishes"
+
+    summary: str = Field(description="One short imperative line, as for a commit")
+    tests: list[str] = Field(default=[], description="Node ids of all new tests: path::name or path::Class::name")
+    oracle: Oracle | None = Field(default=None, description="How the main test tells right from wrong")
+
+    def as_tool(self, course: Course) -> Tool:
+        if course.phase.agent != "test-writer":
+            return SubmitFix(summary=self.summary)
+        if not self.tests:
+            due = "a test that fails as reported" if course.stage.is_red else "tests"
+            told = f"The phase `{course.phase.name}` cannot be skipped. Write {due}, and give its id in `tests`."
+            raise ToolError(told, "red-before-green" if course.stage.is_red else None)
+        if course.stage.is_red and self.oracle is None:
+            raise ToolError("State the `oracle`; most tests have `expected-value`.")
+        return SubmitTests(summary=self.summary, tests=self.tests, oracle=self.oracle or "expected-value")
+
+
+class Dispute(Work):
+    """Say that the frozen test is wrong, because no correct change could pass it. It is withdrawn, with your edits
+    to the source, and the run goes back to writing it. This is on the record, and can be done twice."""
+
+    name = "dispute_test"
+    effect = "finishes"
+
+    reason: str = Field(description="What it expects wrongly, and the evidence")
+
+    def as_tool(self, course: Course) -> Tool:
+        if course.phase.agent != "implementer" or not course.progress.frozen_tests:
+            raise ToolError("No test is frozen for you to pass, so there is none to dispute.")
+        return DisputeTest(reason=self.reason)
+
+
+def _offer(tool: type[Tool], more: str) -> type[Work]:
+    fields: dict[str, Any] = {name: (field.annotation, field) for name, field in tool.model_fields.items()}
+    offered = cast(type[Work], create_model(tool.__name__, __base__=Work, __doc__=f"{tool.__doc__} {more}", **fields))
+    offered.name, offered.effect, offered.tool = tool.name, tool.effect, tool
+    return offered
+
+
+def _standing(result: RunResult, after: Course | None = None) -> Said:
+    """`after` is the run as it stood before the turn that led to this."""
+    if not awaits_client(result.next_command):
+        return Said(briefs.for_result(result), failed=result.outcome == "error")
+    with running.at_clients_turn(RunFolder.find(result.run_id or ""), None) as (course, _):
+        now, before = course.progress, after.progress if after else None
+        if before and len(now.accepted) == len(before.accepted) and now.attempt > before.attempt:
+            return Said(briefs.for_refusal(course), failed=True)
+        passed = before is not None and len(now.accepted) > len(before.accepted)
+        news = f"Accepted: the phase `{now.passed[-1].phase}` has passed.\n\n" if passed else ""
+        return Said(news + briefs.for_phase(course))
+
+
+_IN_COPY = "Paths are relative to the top of the run's private copy of the repo."
+_EDITS = f"{_IN_COPY} Refused if the phase may not edit the file, or it is frozen."
+TOOLS: tuple[type[Call], ...] = (
+    Start,
+    Status,
+    *(_offer(tool, _IN_COPY) for tool in (Read, Search)),
+    *(_offer(tool, _EDITS) for tool in (Create, Replace, AddTest, Delete)),
+    *(
+        _offer(tool, "It runs in the sandbox, on the run's copy, and spends no submission.")
+        for tool in (RunTests, RunPython)
+    ),
+    Submit,
+    Dispute,
+    _offer(GivingUp, "The run ends, and delivers the phases that have passed."),
+)
