@@ -21,6 +21,10 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
         return
     if words[0] in _RUNS:
         body = RunResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
+    elif words[0] == "chat":
+        from ..chat.result import ChatResult
+
+        body = ChatResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "check":
         body = CheckResult(verdict="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "mutate":

@@ -1,0 +1,181 @@
+"""Answers questions from evidence: a run's log, or a measurement made now. No model words an answer."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...agents.executor import tally
+from ...agents.strength.coverage import coverage_of
+from ...agents.strength.measures import Spot, branches
+from ...agents.strength.targets import target_files
+from ...policies.audit.reader import event_of, records
+from ...policies.errors import BadInput, DependencyFailed
+from ...policies.events import Acted, Decided, Noted, Sealed, ToolCalled, Transition
+from ...policies.facts import Failure
+from .. import checking, mutating
+from ..context import Context
+from ..store import RunFolder
+from ..timeline import tell
+from .desk import Desk
+from .inquiry import inquire, tree_in
+from .names import Place
+from .reading import Reading
+from .result import ChatResult, told
+
+_MOST_SHOWN = 40
+_MOST_FAILURES = 5
+
+
+def coverage(desk: Desk, reading: Reading) -> ChatResult:
+    place = reading.place or Place(".")
+
+    def find(context: Context) -> ChatResult:
+        tree, where = tree_in(context, desk)
+        site = context.site_for(tree)
+        found = coverage_of(site, tree, target_files(site, place.path, tree))
+        if not found.complete:
+            raise DependencyFailed("The tests did not finish.", "Name a smaller target, or raise `suite_seconds`.")
+        # The symbols' lines are those of the commit.
+        moved = any(change.path == place.path for change in site.workspace.changes(site.workspace.base_tree, tree))
+        symbols = site.codebase.symbols(place.path) if place.symbol and not moved else []
+        span = next((range(x.line, x.end_line + 1) for x in symbols if x.qualname == place.symbol), None)
+        possible = {spot for spot in found.possible if span is None or spot.line in span}
+        missed = sorted(possible - found.covered, key=lambda spot: (spot.path, spot.line, spot.to or 0))
+        reason = (
+            f"In {place if span else place.path}, on {where}, no passing test reaches "
+            f"{len(missed) - branches(missed)} of {len(possible) - branches(possible)} statements "
+            f"and {branches(missed)} of {branches(possible)} branches."
+        )
+        dead = {(spot.path, spot.line) for spot in missed if spot.to is None}
+        shown = [spot for spot in missed if spot.to is None or not dead & {spot[:2], (spot.path, spot.to)}]
+        context.log.append(Noted(text=f"Not reached: {' '.join(map(str, missed)) or 'nothing'}"))
+        lines = [_spot(spot, site.workspace.read(tree, spot.path) or b"") for spot in shown[:_MOST_SHOWN]]
+        failing = [f"{name} fails, and counts for nothing." for name in found.failing[:_MOST_FAILURES]]
+        return told(reason, *lines, *_more(len(shown) - _MOST_SHOWN), *failing)
+
+    desk.say(f"I will measure what the tests reach in {place}.")
+    return inquire(desk, reading.text, find, ["coverage"])
+
+
+def _spot(spot: Spot, source: bytes) -> str:
+    line = b"".join(source.splitlines()[spot.line - 1 : spot.line]).decode(errors="replace").strip()
+    return f"{spot}  {line[:100]}" + "  (this way out is never taken)" * (spot.to is not None)
+
+
+def _more(count: int) -> list[str]:
+    return [f"And {count} more; the log has them."] if count > 0 else []
+
+
+def failure(desk: Desk, reading: Reading) -> ChatResult:
+    place = reading.place
+    tests = [f"{place.path}::{place.symbol.replace('.', '::')}".rstrip(":")] if place else []
+    if not tests and desk.tip and re.search(r"\b(?:it|this|that|these|those|they)\b", reading.text, re.I):
+        tests = list(desk.talk.steps[-1].tests)
+
+    def find(context: Context) -> ChatResult:
+        tree, where = tree_in(context, desk)
+        run = context.site_for(tree).executor.run_tests(tree, tests, purpose="to answer a question")
+        failed = [(result.id, result.failure) for result in run.results if result.status in ("failed", "error")]
+        failed += run.collection_errors.items()
+        lines = [line for name, why in failed[:_MOST_FAILURES] for line in _explained(name, why)]
+        reason = f"Run once on {where}: {tally(run)}."
+        if not failed and run.results and not run.unreported:
+            reason += " Nothing failed this time; if it does at other times, ask me to fix the flaky test."
+        return told(reason, *lines, *_more(len(failed) - _MOST_FAILURES))
+
+    desk.say(f"I will run {', '.join(tests[:3]) or 'the suite'} and show what fails.")
+    return inquire(desk, reading.text, find)
+
+
+def _explained(name: str, why: Failure | None) -> Iterable[str]:
+    yield name
+    if why is None:
+        return
+    first = why.message.strip().partition("\n")[0]
+    yield f"  {why.type or why.kind}: {first[:300]}".rstrip(": ")
+    if why.compared:
+        yield f"  It compares {why.compared.left[:200]} {why.compared.operator} {why.compared.right[:200]}"
+    yield from (f"  after {cause[:200]}" for cause in why.causes[:3])
+    ours = [frame for frame in why.frames if frame.origin != "outside"][-4:]
+    yield from (f"  at {frame.path}:{frame.line} in {frame.function}" for frame in ours)
+
+
+def refusal(desk: Desk, reading: Reading) -> ChatResult:
+    if desk.talk.last_run is None:
+        return told("Nothing has run in this conversation, so nothing was refused.")
+    log = RunFolder.find(desk.talk.last_run).audit
+
+    def find(context: Context) -> ChatResult:
+        found, ending = _refusals(log)
+        lines = [line for each in found[-_MOST_FAILURES:] for line in each]
+        count = f"{len(found)} refusal(s) or give-up(s)" if found else "no refusal"
+        return told(f"The log of run {desk.talk.last_run} has {count}. {ending}".strip(), *lines)
+
+    return inquire(desk, reading.text, find)
+
+
+def _refusals(log: Path) -> tuple[list[list[str]], str]:
+    found: list[list[str]] = []
+    ending = ""
+    for record in records(log):
+        if record.kind not in ("decision", "transition", "tool-call", "action", "seal"):
+            continue
+        match event := event_of(log, record):
+            case Decided(allowed=False):
+                lines = [f"Record {record.seq}: the policy refused {event.phase or event.agent}."]
+                for each in [finding for finding in event.findings if finding.blocks][:_MOST_FAILURES]:
+                    lines += [f"  [{each.rule}] {each.message}", *filter(str.strip, [f"  {each.remedy}"])]
+                    lines += [f"    {line}" for line in each.evidence.splitlines()[-6:]]
+                found.append(lines)
+            case Transition(allowed=False) | ToolCalled(refused_by=str()) | Acted(action="gave-up" | "sent-back"):
+                line = tell(event)
+                found.append([f"Record {record.seq}: {line.actor} {line.text}"])
+            case Sealed():
+                ending = f"It ended `{event.outcome}`."
+            case _:
+                pass
+    return found, ending
+
+
+def mutants(desk: Desk, reading: Reading) -> ChatResult:
+    place, tip = reading.place or Place("."), desk.tip
+    where = desk.talk.steps[-1].branch if tip else "your working tree"
+    desk.say(f"I will plant faults in {place.path}, on {where}, and list those that no test notices.")
+    found = mutating.mutate(
+        desk.repository.path,
+        target=place.path,
+        head=tip,
+        budget=desk.settings.search_seconds,
+        flags=desk.flags,
+        listener=desk.listener,
+    )
+    survivors = sorted(found.survivors, key=lambda each: (each.function != place.symbol, each.status != "survived"))
+    lines = [
+        line
+        for each in survivors[: _MOST_SHOWN // 2]
+        for line in (f"{each.status} {each.path}:{each.line}", *(f"  {x}" for x in each.diff.split("\n")))
+    ]
+    return ChatResult(
+        outcome="error" if found.exit_code else "answered",
+        details=(*lines, *_more(len(survivors) - _MOST_SHOWN // 2)),
+        **found.model_dump(include={"run_id", "reason", "audit", "audit_head", "usage", "notes", "exit_code"}),
+    )
+
+
+def check(desk: Desk, reading: Reading) -> ChatResult:
+    named = re.search(r"(?:^|\b(?:against|since|versus|vs|compared (?:to|with)) )([\w./~^@-]*\w)\W*$", reading.text)
+    base = named[1] if named else "HEAD"
+    desk.say(f"I will check your working tree against {base}.")
+    try:
+        found = checking.check(
+            desk.repository.path, base=base, flags=desk.flags, listener=desk.listener, command="chat"
+        )
+    except BadInput as error:
+        raise BadInput(error.cause, "Name the branch that the change is meant for, as in `/check main`.") from error
+    keys = {"run_id", "findings", "tests", "audit", "audit_head", "usage", "notes", "exit_code"}
+    desk.talk.last_run = found.run_id
+    return ChatResult(
+        outcome="error" if found.verdict == "error" else "answered",
+        reason=f"The verdict is `{found.verdict}`. {found.reason}",
+        **found.model_dump(include=keys),
+    )

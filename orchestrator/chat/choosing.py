@@ -1,0 +1,120 @@
+"""Ranks the skills for a request, by how each describes itself: its name, triggers and description."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...policies.gates import RED
+from ...policies.paths import matches
+from ...skills.schema import Skill
+from .topics import TOPICS, VOCABULARY, Topic, says
+from .words import FILLER, TRACEBACK, corrected, prose, stem, stems, words_of
+
+ENOUGH = 2.2  # below this, nothing was asked of the skill
+_PLAINLY = 8  # what a skill that needs no red test must reach, from its topic alone
+_OWN = 12  # as in `run`, a trigger that the user wrote comes before ours
+_CALL = re.compile(r"(?<![\w.])[\w.]{1,200}\((?:[^()\n]|\([^()\n]{0,200}\)){1,300}\)")
+_TEST_NAME = re.compile(
+    r"(?<![\w./:-])(?:[\w./-]{0,200}/)?(?:tests?[_/]|Test(?!Case)[A-Z]|\w+[_.]test\.)[\w./:-]*(?<![.:])"
+)
+_NAME = re.compile(r"(?<![\w./])(?!self\.|unittest\.|pytest\.)(?:[\w-]+[./_])+\w+(?:\(\))?")
+
+
+@dataclass(frozen=True)
+class Choice:
+    skill: Skill
+    score: float
+    why: str
+    named: bool = False
+
+
+def skips_red(skill: Skill) -> bool:
+    """It lets source change with no test seen to fail, so only a person may choose it."""
+    for phase in skill.rules.phases:
+        if any(gate in RED for gate in phase.gates):
+            return False
+        if phase.agent == "implementer":
+            return True
+    return False
+
+
+def plain(text: str, skills: Sequence[Skill] = ()) -> str:
+    """The prose, mended, with stand-ins for code: a function called `update` asks for nothing."""
+    said = _NAME.sub("code_", _CALL.sub("call_", _TEST_NAME.sub("tests", prose(text).replace("`", ""))))
+    own = (word for skill in skills for word in words_of(" ".join(_terms(skill))))
+    return re.sub(r"[ \t]+", " ", corrected(said, VOCABULARY.union(own)))
+
+
+def rank(skills: Sequence[Skill], text: str, target: str | None = None) -> list[Choice]:
+    """The likeliest first; those that nothing speaks for are left out."""
+    said = plain(text, skills)
+    if named := [skill for skill in skills if _is_named(skill, prose(text).lower())]:
+        return [Choice(skill, 100, "named by the user", named=True) for skill in named]
+    said += "\ntraceback" * bool(TRACEBACK.search(text)) + "\ncall_ returns" * (">>>" in text)
+    weights = [(_owner(topic, skills), topic.terms[0], topic.weight(said)) for topic in TOPICS]
+    choices: list[Choice] = []
+    for skill in skills:
+        reasons = [(weight, f"it reads as {term!r}") for owner, term, weight in weights if weight and owner is skill]
+        if skips_red(skill):
+            reasons = [each for each in reasons if each[0] >= _PLAINLY] + _triggers(skill, said)[:1]
+            reasons = [each for each in reasons if each[0] >= _PLAINLY]
+        else:
+            reasons += _triggers(skill, said) + _described(skill, skills, said) + _files(skill, target)
+        if (score := sum(weight for weight, _ in reasons)) >= ENOUGH:
+            choices.append(Choice(skill, score, ", ".join(why for _, why in sorted(reasons, reverse=True)[:3])))
+    return sorted(choices, key=lambda choice: -choice.score)
+
+
+def _is_named(skill: Skill, said: str) -> bool:
+    name = re.escape(skill.name)
+    loose = name.replace(r"\-", "[- ]")
+    called = rf"(?:use|using|run|with|apply|try) (?:the )?`?{loose}`? skill|^(?:the )?{loose} skill|skill[:= ]+`?{name}"
+    bare = rf"|(?:^|(?:use|run|apply|try) )`?{name}(?![./-]\w)" if "-" in skill.name else rf"|^{name}$"
+    return says(called + bare, said.partition("\n")[0])
+
+
+def _terms(skill: Skill) -> tuple[str, ...]:
+    return skill.name, *skill.rules.triggers.labels, *skill.rules.triggers.phrases
+
+
+def _has(text: str, phrase: str, gap: int = 0) -> bool:
+    """Whatever the inflection, and with up to `gap` words in between."""
+    pattern = rf" (?:\S+ ){{0,{gap}}}".join(map(re.escape, stems(phrase)))
+    return bool(pattern) and re.search(f" {pattern} ", f" {' '.join(stems(text))} ") is not None
+
+
+def _owner(topic: Topic, skills: Sequence[Skill]) -> Skill | None:
+    def claim(skill: Skill) -> float:
+        places = ((4, skill.name), (2, " , ".join(_terms(skill)[1:])), (1, skill.description))
+        return sum(weight for weight, text in places for term in topic.terms if _has(text, term))
+
+    best = max(skills, key=claim, default=None)
+    return best if best and claim(best) >= 2 else None
+
+
+def _triggers(skill: Skill, said: str) -> list[tuple[float, str]]:
+    own = skill.origin != "bundled"
+    terms = {" ".join(stems(term)): term for term in _terms(skill)}.values()
+    found = sorted((term for term in terms if _has(said, term, gap=2 * own)), key=len, reverse=True)[:2]
+    if own and not skips_red(skill):
+        return [(_OWN / place, f"phrase {term!r}") for place, term in enumerate(found, 1)]
+    if own:  # its name in passing is not a request
+        return [(_OWN, f"phrase {term!r}") for term in found if term != skill.name or said.startswith(term)]
+    telling = [term for term in found if not FILLER.issuperset(words_of(term))]
+    return [(0.4 + 0.3 * len(words_of(term)), f"phrase {term!r}") for term in telling]
+
+
+def _described(skill: Skill, skills: Sequence[Skill], said: str) -> list[tuple[float, str]]:
+    """Words that no other skill uses of itself. For a skill that no topic covers, they are all there is."""
+    others = {word for other in skills if other is not skill for word in stems(f"{other.name} {other.description}")}
+    own = set(stems(" ".join([*_terms(skill), skill.description]))) - others
+    found = sorted({stem(word): word for word in words_of(said) if word not in FILLER and stem(word) in own}.values())
+    each = 0.2 if skill.origin == "bundled" else 3
+    weight = sum(each / 3 if word in VOCABULARY else each for word in found[:4])
+    return [(weight, f"its description has {', '.join(map(repr, found[:4]))}")] if found else []
+
+
+def _files(skill: Skill, target: str | None) -> list[tuple[float, str]]:
+    triggers = skill.rules.triggers
+    decides = skill.origin != "bundled" and not triggers.labels and not triggers.phrases
+    return [(_OWN, f"file {target!r}")] if decides and target and matches(target, triggers.files) else []

@@ -1,0 +1,71 @@
+"""A question that takes a measurement or a model is a run of its own, with a sealed log."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+
+from ...policies.budget import OutOfBudget
+from ...policies.errors import DependencyFailed, as_redfirst_error
+from ...policies.events import Sealed, Started
+from ...policies.paths import PathClasses
+from ...sandbox import worktree
+from ...sandbox.workspace import Workspace
+from ..context import Context
+from ..diagnostics import keep_traceback
+from ..store import RunFolder
+from .desk import Desk
+from .result import ChatResult
+
+
+def inquire(
+    desk: Desk, question: str, find: Callable[[Context], ChatResult], packages: Sequence[str] = ()
+) -> ChatResult:
+    folder, repository = RunFolder.create(), desk.repository
+    context = Context(folder, str(repository.path), desk.settings, desk.listener)
+    context.packages = tuple(packages)
+    try:
+        started = Started(
+            run_id=folder.id,
+            command="chat",
+            redfirst=version("redfirst"),
+            repo=str(repository.path),
+            base=desk.tip or repository.resolve(),
+            sandbox=context.sandbox.name,
+            model=desk.settings.model,
+            inputs={"question": question},
+        )
+    except BaseException:
+        context.close()
+        shutil.rmtree(folder.path, ignore_errors=True)
+        raise
+    with folder.lease():
+        try:
+            context.log.append(started)
+            result = find(context)
+        except (Exception, KeyboardInterrupt) as raised:
+            spent = DependencyFailed("There is no answer.", str(raised)) if isinstance(raised, OutOfBudget) else None
+            error = spent or as_redfirst_error(raised, keep_traceback)
+            result = ChatResult(outcome="error", reason=str(error), exit_code=error.exit_code)
+        finally:
+            context.close()
+        result = ChatResult.model_validate(context.redactor.json(result.model_dump()))
+        usage = context.meter.usage
+        context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=usage))
+        logged = {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head, "usage": usage}
+        result = result.model_copy(update=logged)
+        folder.save("result", result)
+        shutil.rmtree(folder.work, ignore_errors=True)
+        return result
+
+
+def tree_in(context: Context, desk: Desk) -> tuple[str, str]:
+    """The tree to measure, and what to call it: the conversation's branch, else the checkout as it is."""
+    repository, tip = desk.repository, desk.tip
+    base = tip or repository.resolve()
+    classes = PathClasses(desk.settings.paths)
+    workspace = Workspace.create(repository, base, context.folder.work, classes, checkout=False)
+    if tip or repository.setting("core.bare") == "true":
+        return workspace.base_tree, desk.talk.steps[-1].branch if tip else "the last commit"
+    tree, pack = worktree.capture(repository, base, staged=False)
+    workspace.take(pack)
+    return tree, "your working tree"

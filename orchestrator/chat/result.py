@@ -1,0 +1,23 @@
+"""What one message comes to. With --json, these are the keys, beside those of a run."""
+
+from ..results import RunResult
+from .acts import Act
+
+
+class ChatResult(RunResult):
+    conversation: str | None = None
+    act: Act | None = None
+    target: str | None = None
+    symbol: str | None = None
+    question: str | None = None  # set when more must be said; nothing was run
+    options: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()  # the evidence for an answer, by lines
+    diff: str = ""
+
+
+def of_run(result: RunResult) -> ChatResult:
+    return ChatResult.model_validate(result.model_dump())
+
+
+def told(reason: str, *details: str) -> ChatResult:
+    return ChatResult(outcome="answered", reason=reason, details=details, exit_code=0)

@@ -1,0 +1,216 @@
+"""The many ways to ask for one kind of work. A topic belongs to whichever skill describes itself in its terms."""
+
+import re
+from dataclasses import dataclass
+
+# In these patterns `~` stands for a few words of the same sentence, `code_` for a name and `call_` for a call.
+_TESTS = r"(?:(?:unit)?tests?|testing|tested|specs?|suites?|testcases?|assertions?|asserts?|snapshots?|ci)"
+_NEW_TESTS = (
+    r"(?:writ(?:e|ing)|add(?:ing)?|create|generate|produce|draft|author|build|needs?|wants?|give|get|put|throw"
+    r"|whip up|come up with|could use|deserves?|lacks?|missing|more|some|no|zero|few|extra|like|love|have)"
+    r"(?: (?!the\b|to\b|with\b|and\b)[\w'-]+){0,4} (?:(?:unit)?tests?|specs?|testcases?|testing)"
+)
+_FAILS = r"(?:fail\w*|break\w*|broke\w*|red|error\w*|pass\w*|green|times? out|timing out|dies|flips?)"
+_GIVES = r"(?:returns?|returned|returning|gives?|gave|giving|yields?|produces?|prints?|outputs?|got|get|getting|is)"
+_PART = (
+    r"(?:function|method|option|parameter|param|argument|arg|kwarg|flag|keyword|class|helper|command|endpoint|field"
+    r"|attribute|setting|mode|way|ability|capability|api|property|operator|format)"
+)
+_POLITE = r"(?:(?:please|pls|hey|hi|ok|okay|now|also|then|just|kindly|go|and|let's|lets|help me|time to),? )*"
+ASKS = (
+    rf"^{_POLITE}(?:(?:can|could|would|will) (?:you|we|u) |i(?:'d| would)? (?:want|need|like) (?:you )?to )?{_POLITE}"
+)
+
+
+@dataclass(frozen=True)
+class Topic:
+    terms: tuple[str, ...]
+    cues: tuple[tuple[float, *tuple[str, ...]], ...]  # a weight, then patterns: all must hold, and none led by "!"
+
+    def weight(self, said: str) -> float:
+        """The strongest cue counts in full, since many cues are often one remark."""
+        found = sorted((cue[0] for cue in self.cues if all(_holds(each, said) for each in cue[1:])), reverse=True)
+        return found[0] + min(sum(found[1:]) / 5, 1.5) if found else 0
+
+
+def says(pattern: str, said: str) -> bool:
+    pattern = pattern.replace("~", r"(?:[^\w.?!\n]+\w+){0,6}?[^\w.?!\n]+")
+    return re.search(rf"(?<!\w)(?:{pattern})(?!\w)", said) is not None
+
+
+def _holds(pattern: str, said: str) -> bool:
+    return says(pattern.removeprefix("!"), said) != pattern.startswith("!")
+
+
+_BUG = (
+    (6, r"traceback|stack ?trace"),
+    (
+        7.5,
+        r"call_",
+        r"instead of|rather than|expected|expecting|but (?:it |i )?(?:should|must|ought)|should (?:be|have)",
+    ),
+    (6, rf"{_GIVES}~(?:but|instead|rather than|should|when it|expected|not \d+)", f"!{_NEW_TESTS}"),
+    (7, r"repro|reproduc\w+|(?:failing|red|regression) test (?:for|that|which|show\w*|first)|regression test"),
+    (5, r"bug|buggy|defect|regression|regressed|off[- ]by[- ]one|used to (?:work|return)|misbehav\w+|glitch"),
+    (4, r"crash\w*|blows? up|blew up|blowing up|explodes?|chokes?|barfs?|dies|segfault\w*|hangs?|hanging|freezes?"),
+    (4, r"infinite loop|loops? forever|never (?:returns|ends|finishes|terminates)|leaks?|corrupt\w*|garbage|garbled"),
+    (4, r"wrong\w*|incorrect\w*|broken|busted|messed up|mangl\w+|mis(?:calculat|handl|pars|count|read)\w+|is off"),
+    (4, r"(?:does|do|is|are|did|wo|ca)(?:n'?t| not)~(?:work\w*|right|correct\w*|properly)|stopped working"),
+    (3.5, r"\w+(?:error|exception)|raises?|raised|throws?|throwing|exceptions?|unexpected\w*|supposed to|shouldn'?t"),
+    (3.5, rf"call_~(?:{_GIVES}|should|fails?)|call_ ?(?:==|->|=>)|comes? (?:back|out)"),
+    (3, r"ignores?|ignoring|loses|losing|drops|dropping|swallows?|skips|forgets|silently|twice|too (?:many|few)"),
+    (3, r"fix\w*|repair|debug|patch|fail\w*|breaks?|problem|issue|complain\w*|report(?:s|ed)|no longer|any ?more"),
+    (2.5, r"instead of|even (?:though|when|if)|although|returns|gives|(?:does|is)(?:n'?t| not)|should not|weird|odd"),
+)
+_FEATURE = (
+    (6, r"feature|enhancement|new (?:functionality|capability)", f"!{_NEW_TESTS} (?:for|of|on|around) (?:the|this|my)"),
+    (5.5, r"implement|introduce|tdd|test[- ]drive\w*|tests?[- ]first|(?:does(?:n'?t| not)|not) exist yet"),
+    (5.5, rf"(?:add|create|build|write|need|want|give|like|provide|expose|get|have|grow)~{_PART}", f"!{_NEW_TESTS}"),
+    (5.5, rf"new(?: \w+)? {_PART}|optional", f"!{_TESTS}"),
+    (5.5, r"(?:should|could|to|must|can) (?:\w+ )?(?:also|support|accept|take|allow|offer|understand)", f"!{_TESTS}"),
+    (5.5, r"(?:would|'d|it'd) be (?:\w+ )?(?:nice|great|useful|handy|good|cool|helpful)|wish|be able to", f"!{_TESTS}"),
+    (5, r"support (?:for|in|to)|\w+ support|no way to|possible to|configurable", f"!{_NEW_TESTS}"),
+    (5, rf"{ASKS}(?:support|allow|let|teach|extend|enable|expose|accept|provide)", f"!{_TESTS}|coverage"),
+    (5, r"make~(?:accept|support|take|understand|able)", f"!{_TESTS}"),
+    (3.8, rf"{ASKS}(?:add|create|build|give)", f"!{_TESTS}|coverage"),
+    (2.6, r"(?:i|we|users?)(?:'d| would)? (?:want|need|like|love)|needs an?|should (?:have|get)|yet", f"!{_TESTS}"),
+)
+_COVERAGE = (
+    (
+        5,
+        r"coverage|uncovered|untested|under-?tested|(?:not|n't|never|barely|hardly|poorly) (?:\w+ )?(?:tested|covered)",
+    ),
+    (4.8, _NEW_TESTS),
+    (4.5, r"cover|covers|covering|covered|exercis\w+|unit[- ]?test\w*|characteri[sz]\w+|under test|safety net"),
+    (4.5, r"(?:pin|lock|nail)\w*~(?:down|behaviou?r)|(?:branches|lines|paths)~(?:never|missed|missing|hit|reached)"),
+    (4.5, rf"{ASKS}test(?: \w+)?", f"!{_FAILS}"),
+    (3, rf"{_TESTS} (?:for|of|on|around)|(?:edge|corner|boundary) (?:cases?|values?|conditions?)|happy path"),
+    (2.2, r"tests|test|testing|tested|specs?"),
+)
+_MUTANTS = (
+    (9, r"mutants?|mutations?[- ](?:test\w*|score|analysis|run|coverage|report|gaps?)|mutmut|cosmic[- ]ray|stryker"),
+    (7.5, r"survivors?|surviving|survived?|(?:kill|catch)\w*~mutations?|(?:planted|injected|seeded) (?:bugs?|faults?)"),
+    (6, r"mutations?|mutate|mutated", rf"{_TESTS}|{ASKS}mutate"),
+    (7, _TESTS, r"weak\w*|strengthen\w*|stronger|stricter|sharp\w+|tight\w+|harden\w*|toughen|tougher|teeth|toothless"),
+    (7, _TESTS, r"shallow|superficial|lax|loose|lenient|flimsy|vacuous|sensitive|bite|barely (?:assert|check)\w*"),
+    (
+        7,
+        _TESTS,
+        r"(?:would|do|does|wo|did|never)(?:n'?t| not)? (?:\w+ )?(?:notice|catch|detect)|slips? (?:through|past)",
+    ),
+    (7, _TESTS, r"(?:actually|really) (?:catch|detect|notice|check|assert|verify)\w*"),
+    (8.5, _TESTS, r"(?:still|stays?|keeps?|remains?) (?:pass\w*|green)|pass\w* (?:even|no matter|whatever|regardless)"),
+    (8.5, r"(?:no|none of the) tests? (?:\w+ )?(?:fails?|notices?|catch\w*|breaks?)|nothing (?:fails|notices|breaks)"),
+    (8.5, _TESTS, r"(?:if|when) (?:i|you|someone|somebody|we) (?:flip|swap|break|invert|negate|tweak)\w*"),
+)
+_PROPERTIES = (
+    (8, r"property[- ](?:based|test\w*|checks?|style)|hypothesis|quickcheck|metamorphic|oracles?|fuzz\w*|pbt"),
+    (7, r"invariants?|round[- ]?trip\w*|idempoten\w+|commut\w+|associativ\w+|monoton\w+|algebraic|laws?"),
+    (7, r"differential|generative|reference implementation|inverses?|undoes|(?:always|should|must|that) holds?"),
+    (6.5, r"properties|property", rf"{_TESTS}|check\w*|find|verify|discover|holds?|infer|prove"),
+    (
+        7,
+        r"(?:random\w*|arbitrary|generated|thousands of|lots of)(?: \w+)? (?:inputs?|data|values|strings|lists|numbers)",
+    ),
+    (6.5, r"for (?:any|all|every)(?: \w+)? (?:inputs?|strings?|lists?|values?|x|numbers?|integers?)"),
+    (7.5, r"(?:find|hunt|look|search|discover|uncover|shake out|probe)\w*~(?:bugs|crashes|counterexamples?)"),
+    (6.5, r"(?:against|match\w*|agrees? with|from|what)~(?:docstrings?|documentation|docs)|doctests?", "!call_"),
+)
+_ASSERTIONS = (
+    (8, r"assert(?:ion)?s?", r"weak\w*|strong\w*|real|proper|exact|meaningful|precise|tight\w+|sharp\w+|loose|vague|better"),
+    (8, r"assert(?:ion)?s?", r"no|nothing|anything|barely|hardly|missing|without|lacks?|add|strengthen|only|just|trivial"),
+    (8, _TESTS, r"(?:only|just|merely) (?:checks?|calls?|verif\w+)|check\w* (?:nothing|anything|more)|smoke|is not none"),
+    (7, _TESTS, r"weak|shallow|superficial|vacuous"),
+)
+_FLAKY = (
+    (10, r"(?:de-?|un)?flak\w+"),
+    (9, _TESTS, r"intermittent\w*|sporadic\w*|non-?determin\w+|determinis\w+|unstable|stabili[sz]\w+|unreliabl\w+"),
+    (
+        9,
+        _TESTS,
+        _FAILS,
+        r"sometimes|occasional\w*|randomly|at random|now and (?:then|again)|once in a while|on and off",
+    ),
+    (
+        9,
+        _TESTS,
+        _FAILS,
+        r"every (?:other|so often|few|\w+th|second|third)|(?:of|time to) (?:the )?time|some (?:runs|days)",
+    ),
+    (9, _TESTS, _FAILS, r"(?:\d+|one|once|two)(?: \w+)? (?:in|out of) (?:every )?(?:\d+|three|four|five|ten|twenty)"),
+    (9, _TESTS, _FAILS, r"alone|in isolation|(?:on|by) (?:its own|itself)|re-?run\w*|retry|retries|locally|midnight"),
+    (9, _TESTS, r"order[- ]dependen\w+|(?:depend\w* on|random|different|reverse\w*)~(?:order|seed|clock|timing|zone)"),
+    (
+        8,
+        _TESTS,
+        r"reliabl[ey]|stable|consistently|inconsistent\w*|erratic\w*|racy|coin (?:flip|toss)|heisen\w+|flap\w*",
+    ),
+    (
+        8,
+        _TESTS,
+        _FAILS,
+        r"only (?:\w+ )?(?:when run|after|in ci|on ci)|in parallel|the next|no (?:code )?changes?|shuffl\w+",
+    ),
+    (5, r"intermittent\w*|sporadic\w*|non-?determin\w+"),
+)
+_STALE = (
+    (7.5, rf"(?:updat|adjust|adapt|refresh|sync|align|realign|amend|revis|re-?baselin)\w*~(?:{_TESTS}|expect\w+)"),
+    (8, _TESTS, r"out-?dated|out of (?:date|sync)|stale|obsolete|up to date|in line with|catch up|needs? updating"),
+    (8, _TESTS, r"intention\w*|on purpose|deliberate\w*|by design|intended|(?:code|behaviou?r) is (?:right|correct)"),
+    (8, _TESTS, r"(?:expect|assert|us|call|referenc|import|check|assum)\w*~(?:old|previous|former)|still expects?"),
+    (7.5, _TESTS, r"(?:match|reflect|follow)\w*~(?:new|change\w*|current)"),
+    (
+        7.5,
+        _TESTS,
+        r"(?:i|we|was|were|got|has|have|been)(?:'ve| just)* (?:changed|renamed|moved|refactored|switched|reworked"
+        r"|removed|rewrote|bumped|altered|modified|replaced)|(?:after|since|following)~(?:change|rename|refactor)\w*"
+        r"|changed|renamed|now (?:returns|takes|raises|uses)",
+        rf"{_FAILS}|fix\w*|old|accordingly|mend|repair",
+    ),
+    (4.9, r"(?:fix|repair|mend)(?: up)?(?: the| my| our| these| those)?(?: failing| broken| red)? tests", "!call_"),
+)
+_CLASSIC = r"unittest|testcases?|self\.assert\w*|assert(?:equals?|true|raises)|setup|teardown|xunit|class[- ]based|nose"
+_MOVE = r"(?:convert|migrat|port|mov|switch|rewrit|translat|turn|moderni[sz]|transform|chang|replac|swap|upgrad)\w*"
+_MIGRATION = (
+    (10, _CLASSIC, r"pytest|(?:plain|bare) (?:asserts?|functions?)|fixtures", f"!{_NEW_TESTS} for"),
+    (9.5, rf"(?:{_MOVE}|refactor|redo|make|should|bring)", r"(?:to|into|as|use|using|with|in|be)(?: \w+){0,2} pytest"),
+    (9, _CLASSIC, rf"{_MOVE}|rid of|drop|ditch|remove|away from|stop using|no more|off|still", f"!{_NEW_TESTS} for"),
+    (9, r"pytest-?if\w+|pytesti[sz]e"),
+    (
+        7,
+        r"pytest[- ](?:style|idioms?|native)|(?:idiomatic|plain|native) pytest|(?:plain|bare) asserts?",
+        f"!{_NEW_TESTS}",
+    ),
+    (7, rf"(?:migrat|moderni[sz]|convert|port)\w*(?: the| my| our| all| these| old| legacy)* {_TESTS}"),
+)
+_TIDY = r"clean ?up|tidy|simplify|restructure|reorgani[sz]e|extract|split|rename|rewrite|de-?duplicate|inline"
+_REFACTORING = (
+    (8.8, rf"{ASKS}(?:do an? |an? )?refactor(?:ing)?|(?:needs?|could use)(?: an?| some)? refactor(?:ing)?"),
+    (8.8, r"(?:[,;:.-] ?|please )refactor (?:it|that|this|them|code_)"),
+    (8.8, _TIDY, r"(?:without|no|n't|not) (?:\w+ )?(?:chang|alter)\w*|(?:same|keep\w*|preserv\w+)~behaviou?r"),
+    (8.8, _TIDY, r"behaviou?r~(?:same|unchanged|identical|change)"),
+)
+
+TOPICS = (
+    Topic(("bug", "crash", "traceback"), _BUG),
+    Topic(("feature", "enhancement"), _FEATURE),
+    Topic(("unit test", "coverage", "cover", "untested"), _COVERAGE),
+    Topic(("mutant", "mutation"), _MUTANTS),
+    Topic(("oracle", "property", "invariant"), _PROPERTIES),
+    Topic(("assertion", "weak test"), _ASSERTIONS),
+    Topic(("flaky", "intermittent"), _FLAKY),
+    Topic(("update test", "outdated", "stale"), _STALE),
+    Topic(("unittest", "migrate"), _MIGRATION),
+    Topic(("refactor",), _REFACTORING),
+)
+_PATTERNS = " ".join(pattern for topic in TOPICS for cue in topic.cues for pattern in cue[1:])
+# What a slip is put right to: the whole words above, and those that the patterns hold only in part.
+VOCABULARY = frozenset(
+    re.findall(r"(?<![\\\w])[a-z]{4,}(?![\w\[\\])", _PATTERNS)
+    + re.findall(
+        r"\w+",
+        "write flaky flakey mutant mutation invariant migrate convert update intermittent intermittently reproduce "
+        "crash crashes wrong incorrect fails failing strengthen outdated randomly occasionally unittests exercise "
+        "modernize modernise stabilize stabilise idempotent roundtrip refused approve",
+    )
+)

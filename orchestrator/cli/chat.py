@@ -1,0 +1,69 @@
+"""`chat`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from ...policies.errors import BadInput
+from . import options
+
+
+def chat(
+    context: Context,
+    repo: Annotated[str, Argument(help="A git repository, or its URL.")],
+    message: Annotated[
+        str | None, Option("--message", "-m", metavar="TEXT|-", help="Do this one request, and leave.")
+    ] = None,
+    go_on: Annotated[bool, Option("--continue", "-c", help="Go on with this repo's last conversation.")] = False,
+    conversation: Annotated[str | None, Option(metavar="ID", help="Go on with this conversation.")] = None,
+    search_seconds: Annotated[
+        float | None, Option("--budget", metavar="SECONDS", help="Time for each search for tests, or for mutants.")
+    ] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    temperature: options.Temperature = None,
+    seed: options.Seed = None,
+    model_timeout: options.ModelTimeout = None,
+    model_tools: options.ModelTools = None,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    image: options.Image = None,
+    project: options.Project = None,
+    all_tests: options.AllTests = None,
+    max_attempts: options.MaxAttempts = None,
+    max_seconds: options.MaxSeconds = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    trust_repo_skills: options.TrustRepoSkills = None,
+    as_json: options.Json = False,
+) -> None:
+    """Ask for tests and fixes in your own words, follow on, and ask why."""
+    if message is None and (as_json or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())):
+        cause = "--json is for one request." if as_json else "A conversation needs a terminal."
+        raise BadInput(cause, "Give the request with -m TEXT, or with `-m -` on standard input.")
+    from ..chat import terminal
+    from ..chat.session import Session
+    from ..chat.showing import show
+    from .screen import print_json
+
+    with Session.open(repo, options.settings_among(context.params), go_on=go_on, name=conversation) as session:
+        if message is None:
+            terminal.converse(session)
+            return
+        result = terminal.one_message(session, _standard_input() if message == "-" else message)
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        show(result)
+    raise Exit(result.exit_code)
+
+
+def _standard_input() -> str:
+    from ...policies.decoding import decode
+    from ..inputs import LARGEST_EXPORT
+
+    text = decode(sys.stdin.buffer.read(LARGEST_EXPORT) if sys.stdin else b"")
+    if text is None:
+        raise BadInput("Standard input is not text.", "Give the request as plain text.")
+    return text
