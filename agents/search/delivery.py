@@ -18,7 +18,7 @@ from .rendering import Function, Style, functions, render
 _NOTES = "found.json"
 _MOST_SUSPECTS = 3
 _PINNED = "The expected values were recorded from the code: they pin today's behaviour, which may not be intended."
-_DOCUMENTED = 'Tests named "documented_example" check what the documentation says. In the others, '
+_DOCUMENTED = 'Tests named "as_documented" check examples from the documentation. In the others, '
 
 
 class Found(Fact):

@@ -45,13 +45,13 @@ def base_name(tests: Sequence[Test]) -> str:
         owner = before[0].partition(".")[0]
     words = [snake(owner), _member(subject) if dot else "construction" * owner[:1].isupper()]
     earlier = [label for label in before[1:] if "." in label and label != subject and "__call__" not in label]
-    if test["documented"]:
-        return _joined([*words, "documented_example" + "s" * (len(tests) > 1)])
     options = [name for name in test["options"] if any(each["options"].get(name) != "False" for each in tests)]
     off = [name for name in test["options"] if name not in options]
     raised = plain(last.get("expected", "")) if last.get("check") == "raises" else ""
     words += [f"with_{'_and_'.join(map(snake, options[:3]))}"] if options else []
     words += [f"without_{'_or_'.join(map(snake, off[:2]))}"] if off else []
+    if test["documented"]:
+        return _joined(words, _LONGEST - 14) + "_as_documented"
     words += [f"after_{_member(earlier[-1])}"] if earlier and not raised else []
     words += ["repeated"] if subject in before[1:] and not earlier else []
     if raised:

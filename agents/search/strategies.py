@@ -123,6 +123,7 @@ def _drive(
     wanted: Callable[[], dict[tuple[str, int], str]],
 ) -> None:
     """Rounds, until nothing is wanted, the time is up, or there has been no gain for a third of it."""
+    deadline = max(deadline, time.monotonic() + bench.search_seconds * _SHARE / 2)  # measuring a suite can take long
     patience, length = max(bench.search_seconds * _SHARE / 3, _STALLED), _FIRST_ROUND
     snippets: Sequence[str] = ()
     asked: set[str] = set()

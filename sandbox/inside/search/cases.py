@@ -121,6 +121,8 @@ def spell(value: Any, slots: bool = False) -> str:
         return "{" + ", ".join(sorted(map(spell, value))) + "}" if value else "set()"
     if kind is float and not math.isfinite(value):
         return f'float("{value}")'
+    if kind is int and abs(value) >= 10**9 and str(value).strip("-0") == "1":
+        return f"{'-' * (value < 0)}10**{str(value).count('0')}"
     return f"{value:_}" if kind is int and abs(value) >= 10**6 else repr(value)
 
 

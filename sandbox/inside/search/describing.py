@@ -94,8 +94,10 @@ def exactly(code: str, value: Any) -> Line | None:
     return None
 
 
-def describe(code: str, value: Any, is_ours: Callable[[type], bool], depth: int = 0) -> list[Line]:
-    """Assertions on what a user can see of the value. `code` may be evaluated more than once."""
+def describe(
+    code: str, value: Any, is_ours: Callable[[type], bool], depth: int = 0, before: dict[str, str | None] | None = None
+) -> list[Line]:
+    """Assertions on what a user can see of the value. Given its `attributes` from before, on those that changed."""
     if line := exactly(code, value):
         return [line]
     kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
@@ -123,16 +125,23 @@ def describe(code: str, value: Any, is_ours: Callable[[type], bool], depth: int 
         with suppress(Exception):
             if line := exactly(form.format(code), view(value)):
                 return [line]
-    return _by_attributes(code, value) if is_ours(kind) else []
+    return _by_attributes(code, value, before or {}) if is_ours(kind) else []
 
 
-def _by_attributes(code: str, value: Any) -> list[Line]:
+def attributes(value: Any) -> dict[str, str | None]:
+    """As they are now, read without running any of the object's code."""
+    return {name: literal(item) for name, item in getattr(value, "__dict__", {}).items() if name[:1] != "_"}
+
+
+def _by_attributes(code: str, value: Any, before: dict[str, str | None]) -> list[Line]:
     kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
     shared = [(name, member) for each in kind.__mro__ for name, member in vars(each).items()]
     names = [*getattr(value, "__dict__", ())]
     names += [
         n for n, m in shared if isinstance(m, (property, cached_property)) or type(m).__name__ == "member_descriptor"
     ]
+    changed = [name for name, now in attributes(value).items() if before and now != before.get(name)]
+    names = changed or [name for name in names if name not in before]
     lines: list[Line] = []
     for name in [name for name in dict.fromkeys(names) if not name.startswith("_")][:12]:
         with suppress(Exception):

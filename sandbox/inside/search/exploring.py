@@ -5,15 +5,17 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from random import Random
 from time import monotonic
 from typing import Any, Iterable, Iterator
 
-from . import kinds, seeds, suspects
-from .cases import Call, Case, calls, text_of
+from . import kinds, samples, seeds, suspects
+from .cases import Call, Case, calls, text_of, used
 from .changing import Changer, distance, steered
 from .forks import WORKERS, gather
 from .making import Maker
+from .names import resolve
 from .request import Goal, Round
 from .running import Outcome, Runner
 from .shrinking import Taste
@@ -41,14 +43,25 @@ class Explorer:
             sources += [("document", text) for text in seeds.docstrings(self.runner.catalogue) if ">>>" in text]
             sources += [("document", seeds.text_at(stage, path)) for path in request["documents"]]
             sources += [("code", seeds.text_at(stage, path)) for path in request["callers"]]
+            sources += [("class", path) for path in self._strange_classes()]
         batches = [sources[start::WORKERS] for start in range(WORKERS)]
         self._end = deadline
         for message in gather(batches, self._read, max(deadline - monotonic(), 0) + 1, deadline):
             self._merge(message)
         self.taste = Taste(self.runner.catalogue, self.state.lore)
 
+    def _strange_classes(self) -> list[str]:
+        """Those from outside the repo that type hints ask for, and of which there are no samples."""
+        catalogue = self.runner.catalogue
+        hinted = {kind for api in catalogue.entries for param in api.params if param.typed for kind in param.kinds}
+        paths = sorted(kind[1] for kind in hinted if kind[0] == "class")
+        return [path for path in paths if not catalogue.is_ours(resolve(path)) and not samples.instances(path)][:5]
+
     def _read(self, sources: list[tuple[str, str]]) -> Iterator[Message]:
         for origin, text in sources:
+            if origin == "class":
+                yield from (("result", f"-> {text}", value) for value in samples.drawn(text))
+                continue
             found: Iterable[seeds.Example] = seeds.documented(self.runner, text) if origin == "document" else ()
             if origin != "document":
                 found = (seeds.Example(case, None) for case in seeds.in_code(self.runner, text))
@@ -65,6 +78,10 @@ class Explorer:
         if not outcome.case or not calls(outcome.case):
             return
         agrees = suspects.agrees(example, outcome)
+        for step in outcome.case[:-1] if agrees else ():  # what a document showed on the way need not be repeated
+            shorter = example._replace(case=tuple(each for each in outcome.case if each is not step))
+            if step[0] not in used(outcome.case) and suspects.agrees(shorter, tried := self.runner.run(shorter.case)):
+                outcome = tried
         steady = self.runner.steady(outcome.case) if agrees is not None else None
         if steady and agrees is False:
             yield "wrong", frozenset(outcome.hit)
@@ -87,6 +104,33 @@ class Explorer:
             if state.idle > 2 and self.goals <= state.best.keys():
                 return
 
+    def tidy(self, finds: list[Find], deadline: float) -> None:
+        """Shrink each find for the goals that it is the best for. Several small cases may come of a large one."""
+        best, self._end = self.state.best, deadline
+
+        def work(batch: list[Find]) -> Iterator[Message]:
+            for find in batch:
+                own = {goal for goal in find.hit if best.get(goal) is find}
+                while own and monotonic() < deadline:
+                    goal = min(own, key=lambda goal: (counts[goal], str(goal)))
+                    small = self.find(self.taste.shrunk(find.case, partial(judge, goal), find.cost, 150, deadline))
+                    own -= small.hit | {goal} if small else {goal}
+                    if small and small.cost < find.cost:
+                        small.shrunk = True
+                        yield "find", small
+                yield "shrunk", [goal for goal in find.hit if best.get(goal) is find and not own]
+
+        def judge(goal: Goal, case: Case, limit: float) -> float | None:
+            outcome = self.runner.run(case)
+            cost = self.cost(outcome) if goal in outcome.hit else None
+            return cost if cost is not None and cost < limit and (f := self.find(case)) and goal in f.hit else None
+
+        counts = Counter(goal for find in finds for goal in find.hit)
+        large = sorted((find for find in finds if not find.shrunk and not find.documented), key=lambda f: -f.cost)
+        batches = [large[start::WORKERS] for start in range(WORKERS)]
+        for message in gather(batches, work, max(deadline - monotonic(), 0) + 1, deadline):
+            self._merge(message)
+
     def _merge(self, message: Message) -> None:
         state, (name, *given) = self.state, message
         if name == "find":
@@ -102,7 +146,11 @@ class Explorer:
             if not given[1] <= state.touched or len(state.parents) < 300:
                 state.add_parent(given[0], given[1])
                 self._queue.append(given[0])
+        elif name == "shrunk":
+            for goal in given[0]:
+                state.best[goal].shrunk = True
         elif name == "example":
+            given[0].cost = len(state.pending) / 10**6  # which keeps them in the order of their document
             state.pending.append(given[0])
         elif name == "result":
             state.lore.keep(*given)
@@ -193,15 +241,6 @@ class Explorer:
         if not (gains := {goal for goal in gains if self._failures[goal] < _MOST_FAILURES}):
             return
         find = self.find(outcome.case)
-        if find and (new := (gains - best.keys()) & find.hit):
-
-            def judge(option: Case) -> float | None:
-                tried = self.runner.run(option)
-                fine = new <= tried.hit and (found := self.find(option)) and new <= found.hit
-                return self.cost(tried) if fine else None
-
-            yield "find", find
-            find = self.find(self.taste.shrunk(find.case, judge, find.cost, 80, self._end + 0.5))
         self._failures.update(gains - find.hit if find else gains)
         if find:
             yield "find", find

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib
+import math
 import re
 import sys
 from contextlib import closing, suppress
@@ -86,9 +87,10 @@ class Hunter:
         runner.runs, end = 0, min(deadline, monotonic() + 0.3 * 2 ** min(turn, 3))
         with closing(self._twin(name)) as twin, suppress(EOFError, OSError):
 
-            def exposes(case: Case) -> float | None:
+            def exposes(case: Case, limit: float = math.inf) -> float | None:
                 outcome = runner.run(case, write=True)
-                if not outcome.lines or (cost := explorer.cost(outcome)) is None or _passes(twin, outcome.lines):
+                cost = explorer.cost(outcome) if outcome.lines else None
+                if cost is None or cost >= limit or _passes(twin, outcome.lines):
                     return None
                 # A mutant that only junk can expose is not worth a test, unless the junk is refused on purpose.
                 if explorer.taste.misfits(outcome.case) > outcome.raises or not (find := explorer.find(case)):

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 from time import monotonic
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from ..conditions import shift_clock
 from .cases import Call, Ref, calls, spell
@@ -22,6 +22,7 @@ from .settling import settle
 from .state import Find, State
 
 _SETTLING = 10.0  # at most; it usually takes under a second
+_TIDYING = 0.25  # the share of a round that is kept for shrinking
 _MOST_EXAMPLES = 8  # for one function
 
 
@@ -59,11 +60,7 @@ def _round(runner: Runner, request: Any, began: float) -> Answer:
     explorer = Explorer(runner, state, map(tuple, request["goals"]))
     explorer.sow(request, request["stage"], (monotonic() + end) / 2)
     if request["mutants"] is None:
-        explorer.explore(end)
-        settle(runner, state, [*state.pending, *state.best.values()], request, end + _SETTLING)
-        solid = sorted(state.solid.values(), key=lambda find: -find.cost)
-        state.best = {goal: find for find in solid if not find.documented for goal in find.hit & explorer.goals}
-        chosen = _chosen(solid, lambda find: find.hit & explorer.goals, examples=True)
+        chosen = _cover(explorer, request, end)
     else:
         from .killing import Hunter
 
@@ -88,12 +85,33 @@ def _round(runner: Runner, request: Any, began: float) -> Answer:
     )
 
 
+def _cover(explorer: Explorer, request: Any, end: float) -> list[Find]:
+    state = explorer.state
+
+    def choice(*groups: Iterable[Find]) -> list[Find]:
+        finds = {find.text: find for group in groups for find in group if find.text not in state.rejected}
+        return _chosen(list(finds.values()), lambda find: find.hit & explorer.goals, examples=True)
+
+    def all_finds() -> list[Find]:
+        return choice(state.best.values(), state.pending, state.solid.values())
+
+    explorer.explore(end - (end - monotonic()) * _TIDYING)
+    for _ in range(2):
+        explorer.tidy(all_finds(), end + 0.5)
+    for _ in range(2):  # others may stand in for those that are rejected
+        settle(explorer.runner, state, all_finds(), request, end + _SETTLING)
+    for goal, find in list(state.best.items()):
+        if find.text in state.rejected or goal not in state.solid.get(find.text, find).hit:
+            del state.best[goal]
+    return choice(state.solid.values())
+
+
 def _chosen(finds: list[Find], gain: Callable[[Find], Any], *, examples: bool) -> list[Find]:
     """Each has a gain that no other has. A function's documented examples stay together, as one test."""
     kept: list[Find] = []
     known: set[Any] = set()
     groups: dict[str, list[Find]] = {}
-    for find in finds:
+    for find in sorted(finds, key=lambda find: find.cost):
         if examples and find.documented:
             groups.setdefault(label_of(find.case) if len(find.case) == 1 else find.text, []).append(find)
     for group in groups.values():
@@ -113,7 +131,7 @@ def _chosen(finds: list[Find], gain: Callable[[Find], Any], *, examples: bool) -
             counts.update({each: counts[each] - 1 for each in gain(find) - known})
         else:
             kept.append(find)
-    return kept
+    return sorted(kept, key=lambda find: find.cost)
 
 
 def _shape(find: Find) -> str:
@@ -132,7 +150,7 @@ def _test(find: Find, explorer: Explorer) -> Test:
         for name, value in call.args.items():
             if type(value) is Ref and not names.get(spell(value)):
                 names[spell(value)] = name
-        if call.api.form == "call":
+        if call.receiver and call.api.label[:1].islower():
             names[spell(call.receiver)] = call.api.label.partition(".")[0]
     return Test(
         lines=find.lines,

@@ -154,7 +154,7 @@ class Maker:
         path = path or choose(own if own and self.chance(0.6) else samples.FOREIGN)
         kind = resolve(path)
         if not self.catalogue.is_ours(kind):
-            return choose(samples.instances(path) or [None])
+            return choose(samples.instances(path) or self.lore.values.get(f"-> {path}") or [None])
         if (known := self.lore.values.get(f"-> {path}")) and self.chance(0.6):
             return choose(known)
         makers = [

@@ -16,7 +16,7 @@ from typing import Any
 
 from .cases import Call, Case, Ref, spell, used
 from .catalogue import Catalogue
-from .describing import describe, exactly, literal
+from .describing import attributes, describe, exactly, literal
 from .guard import Void, guard
 from .names import namespace, refer, resolve
 from .request import Goal, Line, plain, slot
@@ -40,6 +40,7 @@ class Outcome:
         self.touched: set[Goal] = set()  # by all of it
         self.values: dict[int, Any] = {}
         self.last: Any = None
+        self.before: dict[str, str | None] = {}  # the attributes of the last call's object, before it
         self.error: BaseException | None = None
         self.crashed: Case = ()  # up to the step that failed by accident
         self.fault = ""
@@ -83,6 +84,8 @@ class Runner:
         for index, (number, value) in enumerate(case):
             outcome.hit = set(self.tracer.arcs)
             statement = type(value) is Call and value.api.is_statement
+            if write and type(value) is Call and value.receiver:
+                outcome.before = attributes(outcome.values.get(value.receiver.number))
             guard.warned.clear()
             form = "{}"
             try:
@@ -156,7 +159,9 @@ class Runner:
                 lines = [Line(code=code, check="is", expected="None")]
             lines += after
         elif line := exactly(code, result):
-            lines = [line, *(self._state(outcome) if last and len(outcome.case) > 2 else [])]
+            owner = outcome.values[value.receiver.number] if type(value) is Call and value.receiver else None
+            changeable = isinstance(owner, (abc.MutableMapping, abc.MutableSequence, abc.MutableSet))
+            lines = [line, *(self._state(outcome) if last and changeable and len(outcome.case) > 2 else [])]
         elif last and (checks := describe(name, result, is_ours)):
             if len(checks) == 1 and type(value) is Call and value.api.form != "operator":
                 lines = [{**checks[0], "code": checks[0].get("code", "").replace(name, code, 1)}]
@@ -181,7 +186,9 @@ class Runner:
         for ref in [each for each in given if type(each) is Ref][:2]:
             value = outcome.values[ref.number]
             if literal(value) != spell(made[ref.number]):
-                lines += describe(spell(ref), value, self.catalogue.is_ours)
+                lines += describe(
+                    spell(ref), value, self.catalogue.is_ours, before=outcome.before if ref is call.receiver else None
+                )
         return lines
 
     def steady(self, case: Case) -> Outcome | None:
@@ -201,7 +208,7 @@ class Runner:
                 return None
             first.lines = kept
             first.hit &= again.hit
-        return first if any("check" in line for line in first.lines) else None
+        return first if first.lines and "check" in first.lines[-1] else None
 
     def holds(self, lines: list[Line]) -> bool:
         """Whether a test passes. The tracer then has its arcs."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from .cases import Code, Lambda
 from .describing import literal
-from .names import namespace, resolve, spelled
+from .names import resolve, spelled
 
 WORDS = ["apple", "hello", "world", "key", "box", "city", "a", "b", "c", "x"]
 STRINGS = [
@@ -73,11 +73,11 @@ def instances(path: str) -> list[Code]:
     module, _, name = path.partition(":")
     known = f"{_SAME.get(module, module)}:{name}"
     head = spelled("re:compile" if known == "re:Pattern" else known)
-    texts = [f"{head}({given})" for given in _ARGUMENTS.get(known, ())] or _drawn(path)
+    texts = [f"{head}({given})" for given in _ARGUMENTS.get(known, ())]
     return [Code(text, ("class", path)) for text in texts]
 
 
-def _drawn(path: str) -> list[str]:
+def drawn(path: str) -> list[Code]:
     """Hypothesis knows many more types, but takes long to import."""
     found: list[Any] = []
     with suppress(Exception):
@@ -90,6 +90,4 @@ def _drawn(path: str) -> list[str]:
         test = hypothesis.given(hypothesis.strategies.from_type(resolve(path)))(note)
         hypothesis.settings(max_examples=12, derandomize=True, **quick)(test)()
     texts = list(dict.fromkeys(filter(None, map(literal, found))))
-    with suppress(Exception):
-        return texts or [f"{spelled(path)}()"] * (eval(f"{spelled(path)}()", namespace()) is not None)
-    return []
+    return [Code(text, ("class", path)) for text in texts]

@@ -201,9 +201,13 @@ def documented(runner: Runner, text: str) -> Iterator[Example]:
         return
     for example in examples:
         with suppress(SyntaxError, ValueError):
-            statements = ast.parse(example.source).body
+            statements: Any = ast.parse(example.source).body
+            want, last = example.want, getattr(statements[-1], "value", None) if statements else None
+            if want.strip() == "True" and isinstance(last, ast.Compare) and isinstance(last.ops[0], ast.Eq):
+                with suppress(ValueError):
+                    want, statements[-1].value = repr(ast.literal_eval(last.comparators[0])), last.left
             for case in [case for statement in statements for case in reader.read(statement, example.source)]:
-                shown = example.want if example.want and not example.options and reader.exact else None
+                shown = want if want and not example.options and reader.exact and len(statements) == 1 else None
                 yield Example(case, shown, example.source.startswith("print"))
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from time import monotonic
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Optional
 
 from . import kinds, samples
-from .cases import Api, Call, Case, Code, Lambda, Param, Ref, calls, parts, spell, used, with_step
+from .cases import Api, Call, Case, Code, Lambda, Param, Ref, calls, parts, spell, text_of, used, with_step
 from .catalogue import Catalogue
 from .making import Lore
 from .running import Outcome
 
+Judge = Callable[[Case, float], Optional[float]]  # the cost of a case, if it does the job and is below the limit
 _WORD = re.compile(r"[^\W\d_]+")
 _ODD = re.compile(r"[^\w ]|^ | $|  |[^\x00-\x7f]")
 _EVERYDAY = {*samples.STRINGS}
@@ -34,7 +36,14 @@ class Taste:
             return self.of_case(outcome.case) + 2.5
         plain = type(last) in (str, list, tuple, dict, bytes, set)
         given: list[Any] = [v for v in step.args.values() if type(v) is type(last)] if type(step) is Call else []
-        dull = last is None or (plain and (not last or last in given))
+        dull: float = last is None or (plain and (not last or last in given))
+        if (
+            last is None
+            and type(step) is Call
+            and step.receiver
+            and inspect.isfunction(outcome.values[step.receiver.number])
+        ):
+            dull = 3  # nothing shows what it did
         return self.of_case(outcome.case) + 1.5 * dull + 0.01 * (len(last) if plain else 0)
 
     def of_case(self, case: Case) -> float:
@@ -82,47 +91,51 @@ class Taste:
             mixed = len(set(map(type, value))) > 1 and kind is not tuple  # pyright: ignore
             return 0.6 + 0.6 * sum(map(self._of_value, items)) + mixed + 0.3 * (kind is not list) if value else 2.2
         if kind is Lambda:
-            return 1 + self._of_value(value.body)
-        return 1 + 0.01 * len(value.text) if kind is Code else 1.4 if value is None else 1
+            return 0.7 * self._of_value(value.body)
+        return 1 + 0.02 * min(len(value.text), 40) if kind is Code else 2.5 if value is None else 1
 
     def _of_argument(self, api: Api, param: Param, value: Any) -> float:
         odd = not self._lore.expected(api, param) and kinds.of_value(value)[0] in _ODD_KINDS
-        return self._of_value(value) + (not param.required and param.style != "*") + 1.5 * odd
+        return (
+            self._of_value(value)
+            + 1.5 * (type(value) is Call)
+            + (not param.required and param.style != "*")
+            + 1.5 * odd
+        )
 
     def _of_string(self, text: str) -> float:
         if not text.strip():
             return 2.2 + 0.2 * len(text)
         if text in _EVERYDAY or spell(text) in self._lore.written:
-            return 0.9 + 0.025 * len(text) + 0.1 * len(_ODD.findall(text))
+            return 0.9 + 0.008 * len(text) + 0.1 * len(_ODD.findall(text)) + 0.2 * (not _WORD.search(text))
         words = _WORD.findall(text)
         strange = sum(word.lower() not in self._words or not (word.islower() or word.istitle()) for word in words)
         unseen = sum(not char.isprintable() and char != "\n" for char in text)
         return 1.4 + 0.07 * len(text) + 0.25 * len(_ODD.findall(text)) + 0.6 * strange + unseen
 
-    def shrunk(self, case: Case, judge: Callable[[Case], float | None], cost: float, tries: int, end: float) -> Case:
-        """`judge` gives the cost of a case that still does the job."""
+    def shrunk(self, case: Case, judge: Judge, cost: float, tries: int, end: float) -> Case:
         seen: set[str] = set()
         while True:
-            now = self.of_case(case)
-            options = [(self.of_case(option), option) for option in self._simpler(case)]
-            for bare, option in sorted(options, key=lambda pair: pair[0]):
-                text = repr([spell(value) for _, value in option])
-                if bare >= min(cost, now + 1.5) or text in seen:
+            for option in self._simpler(case):
+                if (text := text_of(option)) in seen:
                     continue
                 seen.add(text)
-                if len(seen) > tries or monotonic() > end:
+                if tries <= 0 or monotonic() > end:
                     return case
-                if (found := judge(option)) is not None and found < cost - 0.01:
-                    case, cost = option, found
-                    break
+                if self.of_case(option) < cost - 0.01:
+                    tries -= 1
+                    if (found := judge(option, cost - 0.01)) is not None:
+                        case, cost = option, found
+                        break
             else:
                 return case
 
     def _simpler(self, case: Case) -> Iterator[Case]:
         needed = used(case)
-        for index, (number, value) in enumerate(case):
+        for index, (number, _) in enumerate(case):
             if len(case) > 1 and number not in needed:
                 yield case[:index] + case[index + 1 :]
+        for index, (_, value) in enumerate(case):
             for option in self._values(value):
                 yield with_step(case, index, option)
         # A key is often given in several steps, and must change in all.

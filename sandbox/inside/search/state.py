@@ -20,6 +20,7 @@ class Find:
     cost: float
     lines: list[Line]
     documented: bool = False
+    shrunk: bool = False
     kills: set[str] = field(default_factory=set)  # pyright: ignore[reportUnknownVariableType]
 
     @property
