@@ -1,0 +1,1 @@
+"""Observes what weak tests let pass, and tries properties of the target."""
