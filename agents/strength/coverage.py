@@ -5,7 +5,6 @@ from weakref import WeakKeyDictionary
 
 from .coverage_answers import End, Possible, Reached, Spots, Trouble, ask, unimportable
 from .measures import Coverage, Lab, Spot
-from .targets import tests_reaching
 
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
 _MEASURED = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...], tuple[str, ...]], Coverage]]()
@@ -18,12 +17,12 @@ def coverage_of(lab: Lab, tree: str, paths: Sequence[str], tests: Sequence[str] 
     """
     known, key = _MEASURED.setdefault(lab.executor, {}), (tree, tuple(paths), tuple(tests))
     if key not in known:
-        known[key] = _measure(lab, tree, paths, tests or tests_reaching(lab, tree, paths))
+        known[key] = _measure(lab, tree, paths, tests)
     return known[key]
 
 
 def _measure(lab: Lab, tree: str, paths: Sequence[str], tests: Sequence[str]) -> Coverage:
-    messages = ask(lab, tree, "covering", {"paths": list(paths), "tests": list(tests)}, "measure coverage", _LONGEST)
+    messages = ask(lab, tree, "covering", paths, tests, {}, "measure coverage", _LONGEST)
     files = [message for message in messages if isinstance(message, Possible)]
     reached = [message for message in messages if isinstance(message, Reached)]
     complete = any(isinstance(message, End) for message in messages)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from ...policies.errors import BadInput, DependencyFailed
 from .measures import Lab
+from .targets import out_of_reach
 
 Spots = list[tuple[int] | tuple[int, int]]
 _IMPORT_SECONDS = 60
@@ -67,10 +68,19 @@ Message = Possible | Reached | Collected | Trouble | Tried | End
 _MESSAGE = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")])
 
 
-def ask(lab: Lab, tree: str, module: str, request: Mapping[str, object], purpose: str, seconds: float) -> list[Message]:
-    done, answer = lab.executor.call(
-        tree, module, {**request, "seconds": seconds}, purpose=purpose, seconds=seconds + 2, start="pytest"
-    )
+def ask(
+    lab: Lab,
+    tree: str,
+    module: str,
+    paths: Sequence[str],
+    tests: Sequence[str],
+    more: Mapping[str, object],
+    purpose: str,
+    seconds: float,
+) -> list[Message]:
+    spared = [] if tests else out_of_reach(lab, tree, paths)
+    request = {"paths": list(paths), "tests": list(tests), "spared": spared, "seconds": seconds, **more}
+    done, answer = lab.executor.call(tree, module, request, purpose=purpose, seconds=seconds + 2, start="pytest")
     messages: list[Message] = []
     for line in answer.splitlines():
         with suppress(ValidationError):

@@ -13,7 +13,6 @@ from ...sandbox.inside.mutating_request import ANSWER
 from ...sandbox.stage import read_untrusted
 from .coverage_answers import Collected, Message, Tried, Trouble, ask
 from .measures import Lab
-from .targets import tests_reaching
 
 _MOST_WORKERS = 8
 _LEAST_SECONDS = 0.5
@@ -76,14 +75,12 @@ def try_mutants(
             break
         before = len(trial.fates), len(trial.unsound)
         request = {
-            "paths": paths,
-            "tests": list(tests or tests_reaching(lab, tree, paths)),
             "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in waiting],
             "distrusted": list(trial.unsound),
             "workers": _MOST_WORKERS,
         }
         with _counting(lab, len(mutants) - len(waiting), progress):
-            trial.add(ask(lab, tree, "mutating", request, f"try {len(waiting)} mutants", left))
+            trial.add(ask(lab, tree, "mutating", paths, tests, request, f"try {len(waiting)} mutants", left))
         if before == (len(trial.fates), len(trial.unsound)):
             break
     return {mutant.id: trial.fates.get(mutant.id, Fate(status="untried")) for mutant in mutants}

@@ -1,19 +1,27 @@
 """The files that a target names, and the tests that can reach them."""
 
-from __future__ import annotations
-
 import difflib
 import posixpath
+import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
 from ...policies.errors import BadInput
 from ..index.graph import ImportGraph
-from ..survey import selection
 from .measures import Lab
 
-if TYPE_CHECKING:
-    from ..survey import Site
+_SMALL_FILES = 20
+_CONFIGS = {
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "conftest.py",
+}
+# Code that pytest loads with no import to show for it.
+_HIDDEN_IMPORTS = re.compile(r"pytest11|DJANGO_SETTINGS_MODULE|--ds\b|(?<![\w-])(?<!mkdir )-p(?!\W*no:)\W*\w")
 
 
 def target_files(lab: Lab, target: str, tree: str | None = None) -> tuple[str, ...]:
@@ -47,19 +55,17 @@ def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
     return tuple(path for path in paths if name in (".", path) or path.startswith(f"{name}/"))
 
 
-def tests_reaching(lab: Lab, tree: str, paths: Sequence[str]) -> tuple[str, ...]:
-    """The test files of a large suite from which imports lead to the paths. None stands for the whole suite."""
+def out_of_reach(lab: Lab, tree: str, paths: Sequence[str]) -> list[str]:
+    """In a large suite, the files that need not be collected, since no import leads from them to the paths."""
     codebase, workspace = lab.codebase, lab.workspace
-    if len(codebase.test_files) <= selection.SMALL_FILES or getattr(lab, "all_tests", False):
-        return ()
-    if (tests := selection._test_files(cast("Site", lab))) is None:  # pyright: ignore[reportPrivateUsage]
-        return ()
+    if len(codebase.test_files) <= _SMALL_FILES or getattr(lab, "all_tests", False):
+        return []
+    configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
+    if any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs):
+        return []
     graph = ImportGraph(codebase.links)
-    reached = graph.distances(paths).keys() & tests
-    if not reached:  # a framework may find the code by its place
-        return ()
-    reached |= graph.distances(graph.dynamic).keys() & tests
-    if len(reached) == len(tests):
-        return ()
-    changed = (change.path for change in workspace.changes(workspace.base_tree, tree))
-    return tuple(sorted({*reached, *filter(codebase.is_test, changed)} & workspace.blobs(tree).keys()))
+    if not any(map(codebase.is_test, graph.distances(paths))):  # a framework may find the code by its place
+        return []
+    changed = [change.path for change in workspace.changes(workspace.base_tree, tree)]  # their imports are unknown
+    others = codebase.links.keys() - graph.distances([*paths, *changed, *graph.dynamic]).keys()
+    return sorted(path for path in others if posixpath.basename(path) not in ("conftest.py", "__init__.py"))

@@ -14,6 +14,7 @@ from . import mutating_child
 from .mutating_suite import Run, Suite
 
 Place = Tuple[str, int]  # a path and a line
+_QUICK_SECONDS = 0.05
 _STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.fork")
 _CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "sqlite3.connect")
 _PRIVATE = ("/dev/", "__pycache__", ".hypothesis", ":memory:")
@@ -102,13 +103,18 @@ class Trace:
 
 
 class Baseline:
-    """The suite runs forwards and backwards. A test is sound if it passes both times."""
+    """The suite runs forwards and backwards. A test is sound if it passes both times.
+
+    Slow tests of files that never come near the mutated code run only once.
+    """
 
     def __init__(self, run: Run, suite: Suite, trace: Trace) -> None:
         tests = suite.tests
         forwards = _results(suite, tests, trace)
         passed = [test for test in tests if forwards[test]["status"] == "passed"]
-        backwards = _results(suite, passed[::-1], trace)
+        near = {test.partition("::")[0] for test in passed if forwards[test]["seen"]["places"]}
+        again = [test for test in passed if test.partition("::")[0] in near or forwards[test]["wall"] < _QUICK_SECONDS]
+        backwards = {**forwards, **_results(suite, again[::-1], trace)}
         unsound = {test: "fails" for test in tests if forwards[test]["status"] == "failed"}
         unsound.update(
             (test, "is flaky or depends on order") for test in passed if backwards[test]["status"] != "passed"

@@ -26,6 +26,7 @@ class Measuring(TypedDict):
     memory_mb: int
     seconds: float
     tests: list[str]  # none means the whole suite
+    spared: list[str]  # files that are not to be collected
     paths: list[str]
     mutants: list[Edit]  # in the order in which to try them
     distrusted: list[str]  # tests that an earlier run found unsound

@@ -69,7 +69,8 @@ class Run:
             self.answer.say(kind="fault", why=traceback.format_exc(limit=-3))
 
     def collect(self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = ()) -> None:
-        fields = {"folder": str(folder), "done": [], "avoid": self.avoid, "tolerate": self._tolerate}
+        avoid = {*self.avoid, *self.request["spared"]}
+        fields = {"folder": str(folder), "done": [], "avoid": avoid, "tolerate": self._tolerate}
         request = cast(Request, {**self.request, **fields, "order_seed": None, "tests": tests or self.request["tests"]})
         collection = Collection(request, Channel(folder), Watchdog(folder, request["memory_mb"]))
         sys.argv[:] = ["pytest"]

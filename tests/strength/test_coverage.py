@@ -89,14 +89,15 @@ def test_no_tests_and_targets_that_do_not_import(tmp_path):
 
 
 def test_targets_and_the_tests_of_a_large_suite_that_reach_them(tmp_path):
-    others = {f"tests/test_{number}.py": "import other" for number in range(25)}
+    others = {f"tests/test_{number}.py": "import other\ndef test_it(): pass" for number in range(25)}
     files = {"pkg/__init__.py": "", "pkg/calc.py": CALC, "other.py": "", "README.md": "", "setup.py": ""}
-    lab = lab_of(tmp_path, {**files, **others, "tests/test_calc.py": "import pkg.calc"})
+    lab = lab_of(tmp_path, {**files, **others, "tests/test_calc.py": "import pkg.calc\ndef test_it(): pass"})
     assert targets.target_files(lab, "./pkg/") == ("pkg/__init__.py", "pkg/calc.py")
     assert targets.target_files(lab, "pkg.calc") == ("pkg/calc.py",)
     assert targets.target_files(lab, ".") == ("other.py", "pkg/__init__.py", "pkg/calc.py")
     for target, said in {"calc.py": "Did you mean pkg/calc.py", "tests": "no source", "README.md": "no Python"}.items():
         with pytest.raises(BadInput, match=said):
             targets.target_files(lab, target)
-    tree = lab.workspace.overwrite(lab.tree, {"tests/test_new.py": b""})
-    assert targets.tests_reaching(lab, tree, ["pkg/calc.py"]) == ("tests/test_calc.py", "tests/test_new.py")
+    tree = lab.workspace.overwrite(lab.tree, {"tests/test_0.py": b"def test_it(): pass"})
+    ran = coverage_of(lab, tree, ["pkg/calc.py"]).by_test
+    assert set(ran) == {"tests/test_calc.py::test_it", "tests/test_0.py::test_it"}
