@@ -99,6 +99,10 @@ def act_of(said: str) -> Act:
     return "work"
 
 
+def is_question(said: str) -> bool:
+    return says(_QUESTION, said) and not says("^why", said)
+
+
 def follows_on(said: str) -> bool:
     return says(_FOLLOWS, said)
 

@@ -10,7 +10,7 @@ from ...policies.gates import RED
 from ...policies.paths import matches
 from ...skills.schema import Skill
 from . import targets
-from .acts import COMMANDS, DIFF, Act, act_of, follows_on, has_example, points_back
+from .acts import COMMANDS, DIFF, Act, act_of, follows_on, has_example, is_question, points_back
 from .choosing import ENOUGH, Choice, plain, rank, skips_red
 from .conversation import Conversation, Question, Wants
 from .names import Names, Place
@@ -62,9 +62,7 @@ class Reader:
         if act in ("approve", "reject"):
             if "\n" in text:  # it came with a paste
                 raise BadInput(f"To {act}, say so in a message of its own.", f"Or type /{act} REASON.")
-            return Reading(
-                act=act, text="".join(re.split(r"(?i)(?:ed?|ct|it|is|at)(?:[:,]| because) ", text, maxsplit=1)[1:])
-            )
+            return Reading(act=act, text=re.sub(r"(?i)^(?:yes,|no,)?.*?(?:(?:[:,]| because) |$)", "", text, count=1))
         if DIFF.search(text) and act_of(plain(DIFF.split(text)[0].partition("```")[0].strip()) or "fix it") == "fix":
             return Reading(act="fix", text=text)
         if self.talk.question and act == "work" and (answered := self._answer(self.talk.question, text)):
@@ -118,6 +116,10 @@ class Reader:
             reading = Reading(act="work", text=text, place=place, sure=False)
             if place is None and not has_example(text):
                 return reading
+            # A statement about the code is a report, and goes where `run` would send it.
+            takers = [x for x in self.skills if x.rules.triggers.fallback and is_red_first(x)]
+            if takers and len(text.split()) > 3 and not is_question(said):
+                return replace(self.work(text, takers[-1], "no trigger matched", follows=follows), sure=False)
             return _asking(reading, "skill", f"What shall I do with {place or 'that'}?", [x.name for x in self.skills])
         best, lead = choices[0], choices[0].score - (choices[1].score if choices[1:] else 0)
         follows = follows or (bool(self.talk.steps) and points_back(said) and not self._names_code(text))

@@ -85,6 +85,7 @@ _COVERAGE = (
     (4.5, r"(?:pin|lock|nail)\w*~(?:down|behaviou?r)|(?:branches|lines|paths)~(?:never|missed|missing|hit|reached)"),
     (4.5, rf"{ASKS}test(?: \w+)?", f"!{_FAILS}"),
     (3, rf"{_TESTS} (?:for|of|on|around)|(?:edge|corner|boundary) (?:cases?|values?|conditions?)|happy path"),
+    (3, r"(?:more|few|some|extra|additional) (?:cases|examples|checks)"),
     (2.2, r"tests|test|testing|tested|specs?"),
 )
 _MUTANTS = (
@@ -117,9 +118,21 @@ _PROPERTIES = (
     (6.5, r"(?:against|match\w*|agrees? with|from|what)~(?:docstrings?|documentation|docs)|doctests?", "!call_"),
 )
 _ASSERTIONS = (
-    (8, r"assert(?:ion)?s?", r"weak\w*|strong\w*|real|proper|exact|meaningful|precise|tight\w+|sharp\w+|loose|vague|better"),
-    (8, r"assert(?:ion)?s?", r"no|nothing|anything|barely|hardly|missing|without|lacks?|add|strengthen|only|just|trivial"),
-    (8, _TESTS, r"(?:only|just|merely) (?:checks?|calls?|verif\w+)|check\w* (?:nothing|anything|more)|smoke|is not none"),
+    (
+        8,
+        r"assert(?:ion)?s?",
+        r"weak\w*|strong\w*|real|proper|exact|meaningful|precise|tight\w+|sharp\w+|loose|vague|better",
+    ),
+    (
+        8,
+        r"assert(?:ion)?s?",
+        r"no|nothing|anything|barely|hardly|missing|without|lacks?|add|strengthen|only|just|trivial",
+    ),
+    (
+        8,
+        _TESTS,
+        r"(?:only|just|merely) (?:checks?|calls?|verif\w+)|check\w* (?:nothing|anything|more)|smoke|is not none",
+    ),
     (7, _TESTS, r"weak|shallow|superficial|vacuous"),
 )
 _FLAKY = (

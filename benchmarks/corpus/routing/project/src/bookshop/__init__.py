@@ -1,0 +1,1 @@
+"""A small shop, for requests to be about."""
