@@ -66,10 +66,14 @@ class Engine:
             file = str(self._run.stage / mutant["path"])
             try:
                 sources[file] = sources.get(file) or Source(file, self._functions.get(file, []))
+            except OSError:  # a mutant has deleted it
+                return
             except SyntaxError:  # in this version of Python, so that no test can have run it
                 fate = {"status": "uncovered"}
             else:
                 fate = judge.fate(mutant, sources[file])
+            if fate is None:
+                return
             self._run.answer.say(kind="fate", id=mutant["id"], **fate)
 
 

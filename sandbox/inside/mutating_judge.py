@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from .mutating_baseline import Baseline
+from .mutating_damage import report_damage
 from .mutating_request import Edit
 from .mutating_suite import Run, Suite
 from .mutating_swap import Source, Unfaithful, swap
@@ -33,9 +34,17 @@ class Judge:
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
         self._vetted: dict[str, int] = {}  # how many kills a test had when it last passed alone
         self._fresh: dict[tuple[str, bool], bool] = {}  # whether a file passes after a fresh import with no mutant
+        self._mutant, self._damaged_by = "", ""
 
-    def fate(self, mutant: Edit, source: Source) -> dict[str, Any]:
+    def fate(self, mutant: Edit, source: Source) -> dict[str, Any] | None:
+        """None once another mutant has damaged the repo's files. The host then starts again on new ones."""
+        self._mutant = mutant["id"]
         self._learn()
+        fate = None if self._damaged_by else self._fate(mutant, source)
+        self._learn()
+        return fate if self._damaged_by in ("", self._mutant) else None
+
+    def _fate(self, mutant: Edit, source: Source) -> dict[str, Any]:
         keep_apart(self._temporary)
         path, lines, baseline = mutant["path"], source.lines(mutant), self._baseline
         covering, importers = baseline.covering(path, lines) & self._steps.keys(), baseline.importers(path, lines)
@@ -66,6 +75,8 @@ class Judge:
         for news in self._run.answer.news():
             if news["kind"] == "unsound":
                 self._steps.pop(news["name"], None)
+            elif news["kind"] == "damage":
+                self._damaged_by = self._damaged_by or news["id"]
             elif news["kind"] == "fresh":
                 self._fresh[tuple(news["key"])] = news["passes"]
             elif news["kind"] == "vetted" and (step := self._steps.get(news["test"])):
@@ -101,6 +112,7 @@ class Judge:
 
         def plant() -> None:
             swap(changes)
+            report_damage(self._run, mutant["id"])
             plant_text(source.file, lambda: source.text(mutant), note)
 
         return plant
@@ -114,8 +126,11 @@ class Judge:
         due = step.shares or kills > 2 * self._vetted.get(test, -1) + 1
         for _ in range(_RUNS_IN_DOUBT if in_doubt else due):
             if (timed := self._trials.alone(self._steps[test])) is None:
+                self._learn()
+                if self._damaged_by:  # which is no fault of the test's
+                    return step
                 self._run.answer.say(kind="unsound", name=test, why="is flaky or fails alone")
-                del self._steps[test]
+                self._steps.pop(test, None)
                 return None
             self._steps[test], self._vetted[test] = timed, kills
             self._run.answer.say(kind="vetted", test=test, kills=kills, cpu=timed.cpu, wall=timed.wall)
@@ -137,12 +152,13 @@ class Judge:
         while tests := [test for test in tests if test in self._steps]:
             if (killer := self._ask(file, text, tests, narrow)) is None:
                 break
-            if self._vet(self._steps[killer], False):
+            if killer in self._steps and self._vet(self._steps[killer], False):
                 if (key := (_file_of(killer), narrow)) not in self._fresh:
                     beside = [test for test in self._steps if _file_of(test) == key[0]]
                     self._fresh[key] = self._ask(file, None, beside, narrow) is None
                     self._run.answer.say(kind="fresh", key=key, passes=self._fresh[key])
-                if self._fresh[key]:
+                self._learn()
+                if self._fresh[key] or self._damaged_by:
                     return killer, True
                 settled = False
                 tests = [test for test in tests if _file_of(test) != _file_of(killer)]
@@ -152,6 +168,7 @@ class Judge:
         reply = self._nursery.ask(
             file=file,
             text=text,
+            mutant=self._mutant,
             steps=[self._steps[test] for test in tests],
             tests=[_file_of(tests[0])] if narrow else [],
             temporary=str(self._temporary),

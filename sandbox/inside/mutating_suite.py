@@ -38,6 +38,7 @@ class Run:
         self.deadline = now() + request["seconds"]
         self.memory_mb = request["memory_mb"] * _MEMORY_SHARE
         self.answer = Answer(self.folder / ANSWER)
+        self.staged_at = (self.folder / ANSWER).stat().st_ctime_ns
         self.files = {str(self.stage / path): path for path in request["paths"]}
         self.avoid: list[str] = []
         self._tolerate: list[str] = []

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
 from . import mutating_child
+from .mutating_damage import report_damage
 from .mutating_forks import Late, Voice, now, start, watched
 from .mutating_suite import Run, Suite, broken_in
 
@@ -146,6 +147,7 @@ class Nursery:
             keep_apart(Path(order["temporary"]))
             if order["text"] is not None:
                 plant_text(order["file"], lambda: order["text"], folder / "mutant")
+                report_damage(self._run, order["mutant"])
             voice.allow(2 + 5 * order["cpu"], 5 + 5 * order["wall"])
             self._run.collect(folder, partial(self._try, order, voice), order["tests"])
 

@@ -201,3 +201,20 @@ def test_without_time_nothing_is_claimed_and_what_is_decided_is_not_tried_again(
     mutants = mutants_of(lab, lab.tree, ["lib.py"])
     found = [{fate.status for fate in try_mutants(lab, lab.tree, mutants, seconds=s).values()} for s in (0, 200, 0)]
     assert found == [{"untried"}, {"uncovered"}, {"uncovered"}]
+
+
+def test_a_mutant_that_deletes_a_file_kills_no_other(tmp_path):
+    source = """
+        import os
+
+        def load(flag):
+            if flag == 1:
+                os.remove("data.txt")
+            unused = [10, 20, 30, 40, 50, 60, 70, 80]
+            return open("data.txt").read()
+    """
+    tests = "import lib\ndef test_load():\n    assert lib.load(0) == 'data'\n"
+    lab = lab_of(tmp_path, {"lib.py": source, "test_lib.py": tests, "data.txt": "data"})
+    fates = fates_of(lab, only=lambda mutant: mutant.new == "!=" or (mutant.line == 6 and number(mutant)))
+    assert [fate.status for fate in fates.values()] == ["killed"] + ["survived"] * 8
+    assert not trial_of(lab, lab.tree).unsound
