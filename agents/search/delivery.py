@@ -92,6 +92,7 @@ def report_suspects(bench: Bench, found: Sequence[Suspect]) -> None:
             lines=suspect["lines"],
             subject=subject,
             before=[],
+            returns="",
             options={},
             variables={},
             documented=False,

@@ -64,14 +64,16 @@ def _joined(words: Iterable[str], longest: int = _LONGEST) -> str:
     return name if len(name) <= longest else re.sub(r"(_(and|or|with|without|after))?_[^_]*$", "", name[: longest + 1])
 
 
-def distinctions(test: Test, own: Iterable[Goal], text_of: Callable[[str], str]) -> list[str]:
+def distinctions(tests: Sequence[Test], own: Iterable[Goal], text_of: Callable[[str], str]) -> list[str]:
     """Endings for a name that another test has too, the most telling first."""
     found = [_condition(text_of(path), line, to) for path, line, to in sorted(own, key=lambda goal: goal[1]) if to]
-    last = test["lines"][-1]
+    test, last = tests[0], tests[0]["lines"][-1]
     expected = plain(last.get("expected", ""))
     found.append(snake(last.get("message", ""))[:40].rstrip("_"))
     found.append(f"returns_{expected.lower()}" if expected in ("None", "True", "False") else "")
-    found.append("approximately" if last.get("check") == "approx" else "")
+    found = found if len(tests) == 1 else []
+    if test["returns"] and len({each["returns"] for each in tests}) == 1:
+        found.append(f"returns_{snake(test['returns'])}")
     return [each for each in found if each]
 
 

@@ -44,8 +44,7 @@ def functions(tests: Sequence[Test], text_of: Callable[[str], str]) -> list[Func
     for group in rows:
         base = naming.base_name(group)
         own = [goal for goal in group[0]["reaches"] if reached[tuple(goal)] == 1]
-        alone = bases[base] > 1 and len(group) == 1
-        endings = naming.distinctions(group[0], own, text_of) if alone else []
+        endings = naming.distinctions(group, own, text_of) if bases[base] > 1 else []
         names = [*(f"{base}_{ending}" for ending in endings), base]
         name = next((name for name in names if name not in found), None)
         name = name or next(f"{base}_{number}" for number in count(2) if f"{base}_{number}" not in found)

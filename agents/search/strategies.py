@@ -24,6 +24,7 @@ _LEAST, _FIRST_ROUND, _LONGEST_ROUND = 1.5, 4.0, 12.0
 _STALLED = 3.0  # seconds without a gain, after which a model is asked
 _QUESTIONS = 3  # between two rounds
 _MOST_QUESTIONS = 9
+_SLOW_SUITE = 30.0  # the filter would spend this on the same mutants
 _QUOTED = 40
 
 
@@ -40,6 +41,8 @@ def cover(job: Job) -> Proposal | GiveUp:
         return GiveUp(reason="The suite already covers every statement and branch of the target.")
     search = Search(bench, paths, missed)
     counted = {goal_of(spot) for spot in missed if spot.to is not None or not branches(before.possible)}
+    # What runs on import is covered by any test.
+    counted = {goal for goal in counted if goal[2] is not None or _in_function(search, *goal[:2])}
     unit, total = (
         ("branches", branches(before.possible)) if branches(before.possible) else ("statements", len(before.possible))
     )
@@ -58,7 +61,7 @@ def cover(job: Job) -> Proposal | GiveUp:
     if not search.answer["tests"]:
         return _nothing(search, "covers anything new")
     path, about, style = place(bench, paths, search.near)
-    summary = f"Tests found by a search for inputs: {status()}."
+    summary = f"{about}: {status()}"
     tests: Any = search.answer["tests"]
     return propose(job, Found(summary=summary, path=path, title=f"Tests for {about}.", style=style, tests=tests))
 
@@ -75,6 +78,8 @@ def kill(job: Job) -> Proposal | GiveUp:
     extra = model_mutants(bench, bench.model, base, paths, seconds=seconds / 5) if bench.model else []
     mutants = [*mutants_of(bench, base, paths), *extra]
     fates = try_mutants(bench, base, mutants, seconds=max(seconds * 0.45, 5))
+    if all(fate.status == "untried" for fate in fates.values()):  # the suite alone took that long
+        fates = try_mutants(bench, base, mutants, seconds=_SLOW_SUITE)
     alive = [mutant for mutant in mutants if fates[mutant.id].status in ("survived", "uncovered")]
     tried = sum(fate.status != "untried" for fate in fates.values())
     if not alive:
@@ -104,7 +109,7 @@ def kill(job: Job) -> Proposal | GiveUp:
     for test in tests:  # its comment names a fault that no other test catches
         test["kills"] = sorted(test["kills"], key=counts.count)
     found = Found(
-        summary=f"Tests found by a search for inputs: {status()}.",
+        summary=f"{about}: {status()}",
         path=path,
         title=f"Tests for {about} that catch small faults which the rest of the suite misses.",
         style=style,

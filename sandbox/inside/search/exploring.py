@@ -89,7 +89,7 @@ class Explorer:
             return
         yield "seed", outcome.case, frozenset(outcome.touched), trusted and not outcome.raises
         if steady:
-            yield "example", Find(outcome.case, frozenset(steady.hit), 0, steady.lines, documented=True)
+            yield "example", Find(outcome.case, frozenset(steady.hit), 0, steady.lines, steady.returns, documented=True)
 
     def explore(self, deadline: float) -> None:
         state = self.state
@@ -269,7 +269,11 @@ class Explorer:
     def find(self, case: Case) -> Find | None:
         outcome = None if text_of(case) in self.state.rejected else self.runner.steady(case)
         cost = outcome and self.cost(outcome)
-        return Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines) if outcome and cost is not None else None
+        return (
+            Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
+            if outcome and cost is not None
+            else None
+        )
 
 
 def label_of(case: Case) -> str:

@@ -155,6 +155,7 @@ def _test(find: Find, explorer: Explorer) -> Test:
     return Test(
         lines=find.lines,
         subject=label_of(find.case),
+        returns=find.returns,
         before=[call.api.label for call in made[:-1]],
         options={
             p.name: spell(c.args[p.name])

@@ -40,6 +40,7 @@ class Line(TypedDict, total=False):
 class Test(TypedDict):
     lines: list[Line]
     subject: str  # the function or method that it is about
+    returns: str  # the name of its result's type, unless that is None
     before: list[str]  # what is called first
     options: dict[str, str]  # the optional arguments that it gives
     variables: dict[str, str]  # a name for each

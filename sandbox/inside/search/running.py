@@ -47,6 +47,10 @@ class Outcome:
         self.lines: list[Line] = []
 
     @property
+    def returns(self) -> str:
+        return "" if self.last is None or self.error else type(self.last).__name__  # pyright: ignore
+
+    @property
     def raises(self) -> bool:
         return self.error is not None and not self.crashed
 

@@ -95,7 +95,8 @@ class Taste:
         return 1 + 0.02 * min(len(value.text), 40) if kind is Code else 2.5 if value is None else 1
 
     def _of_argument(self, api: Api, param: Param, value: Any) -> float:
-        odd = not self._lore.expected(api, param) and kinds.of_value(value)[0] in _ODD_KINDS
+        name = kinds.of_value(value)[0]
+        odd = name in _ODD_KINDS and all(kind[0] != name for kind in self._lore.expected(api, param))
         return (
             self._of_value(value)
             + 1.5 * (type(value) is Call)
@@ -155,6 +156,7 @@ class Taste:
                     options += self._lore.values.get(f"{value.api.label} {param.name}", [])[:6]
                     wanted = self._lore.expected(value.api, param) or (kinds.INT, kinds.STR)
                     options += [each for kind in wanted for each in _PLAIN.get(kind[0], ())]
+                    options += [1, "hello"]  # for an argument that is there to be refused
                 yield from (value.given(param.name, option) for option in options)
         elif kind is str:
             yield from ("a", "hello", "hello world", value.lower(), value.strip(), re.sub(r"\d+", "1", value))

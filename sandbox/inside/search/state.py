@@ -19,6 +19,7 @@ class Find:
     hit: frozenset[Goal]
     cost: float
     lines: list[Line]
+    returns: str
     documented: bool = False
     shrunk: bool = False
     kills: set[str] = field(default_factory=set)  # pyright: ignore[reportUnknownVariableType]
