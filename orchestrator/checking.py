@@ -33,7 +33,7 @@ _SEVERITIES = ("error", "warning", "note")
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Case:
+class Case:
     base: str
     head: str | None
     tree: str
@@ -54,6 +54,7 @@ def check(
     flags: Mapping[str, object],
     listener: Listener | None = None,
     command: str = "check",
+    client: str | None = None,
 ) -> CheckResult:
     if staged and head:
         raise BadInput("--staged and --head contradict each other.", "Leave one of them out.")
@@ -74,7 +75,7 @@ def check(
         context.close()
         shutil.rmtree(folder.path, ignore_errors=True)
         raise
-    case = _Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
+    case = Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
     with folder.lease():
         context.record(
             Started(
@@ -84,7 +85,7 @@ def check(
                 repo=str(repository.path),
                 base=start,
                 sandbox=sandbox,
-                inputs={"head": case.head, "tree": tree, "issue": issue.text if issue else None},
+                inputs={"head": case.head, "tree": tree, "issue": issue.text if issue else None, "client": client},
             )
         )
         if chosen:
@@ -112,10 +113,10 @@ def _copy(
     return tree
 
 
-def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> CheckResult:
+def _conclude(context: Context, case: Case, notes: tuple[str, ...]) -> CheckResult:
     """Whatever happens, the log is sealed."""
     try:
-        result = _judge(context, case)
+        result = judge_case(context, case)
     except (Exception, KeyboardInterrupt) as raised:
         spent = DependencyFailed("The check did not finish.", str(raised)) if isinstance(raised, OutOfBudget) else None
         error = spent or as_redfirst_error(raised, keep_traceback)
@@ -142,7 +143,7 @@ def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> CheckRes
     return result
 
 
-def _judge(context: Context, case: _Case) -> CheckResult:
+def judge_case(context: Context, case: Case) -> CheckResult:
     workspace, phases = context.workspace, case.skill.rules.phases if case.skill else ()
     named = [gate for phase in phases for gate in phase.gates] if phases else None
     gates = gates_for_change(named, has_issue=case.issue is not None)

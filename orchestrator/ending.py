@@ -60,7 +60,8 @@ def _reason(course: Course, outcome: Outcome) -> str:
         told = " ".join(f"[{finding.id}] {finding.message}" for finding in progress.asking[:5])
         return f"The work passes every other gate, but changes a contract. Approve or reject it. {told}"
     if outcome == "fixed":
-        source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{order.settings.model}'s fix"
+        author = order.client if order.outside else order.settings.model
+        source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{author}'s fix"
         return f"The test failed as reported, was frozen, and passes with {source}.{caveat}"
     if outcome == "reproduced":
         if progress.next == "approval":
@@ -73,7 +74,7 @@ def _reason(course: Course, outcome: Outcome) -> str:
     if outcome == "not-fixed":
         return f"The failing test is delivered, but no fix was accepted. {progress.reason}"
     can = "work from prose and read the code" if outcome == "not-reproduced" else "go further"
-    advice = "" if order.settings.model else f" A model (--model PROVIDER:NAME) can {can}."
+    advice = "" if order.settings.model or order.client else f" A model (--model PROVIDER:NAME) can {can}."
     return f"{progress.reason}{advice}"
 
 

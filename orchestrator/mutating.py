@@ -53,6 +53,8 @@ def mutate(
     budget: float | None = None,
     flags: Mapping[str, object],
     listener: Listener | None = None,
+    command: str = "mutate",
+    client: str | None = None,
 ) -> MutateResult:
     if budget is not None and not 0 < budget < math.inf:
         raise BadInput(f"--budget is {budget:g}.", "Give a number of seconds above 0.")
@@ -75,13 +77,13 @@ def mutate(
         context.record(
             Started(
                 run_id=folder.id,
-                command="mutate",
+                command=command,
                 redfirst=version("redfirst"),
                 repo=str(repository.path),
                 base=head,
                 sandbox=sandbox,
                 model=resolved.settings.model,
-                inputs={"tree": tree, "target": target, "diff": since, "budget": budget},
+                inputs={"tree": tree, "target": target, "diff": since, "budget": budget, "client": client},
             )
         )
         case = _Case(tree=tree, target=target, since=since, budget=budget or math.inf, listener=listener)

@@ -56,7 +56,7 @@ def for_test_writer(job: Job) -> Conversation:
     red = fill("red") if is_red(job) else fill("passing") if adds else ""
     if not is_python:
         red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
-    return _opening(fill("test-writer", red=red, phase=_phase(job)), task)
+    return _opening(fill("test-writer", red=red, phase=phase_brief(job)), task)
 
 
 def for_implementer(job: Job) -> Conversation:
@@ -73,7 +73,7 @@ def for_implementer(job: Job) -> Conversation:
         code=excerpts.focal_code(bench.codebase, job.plan, _room(bench, 14_000), imports=True),
         feedback=_earlier(job.feedback),
     )
-    return _opening(fill("implementer", phase=_phase(job)), task)
+    return _opening(fill("implementer", phase=phase_brief(job)), task)
 
 
 def for_reviewer(submission: Submission) -> Conversation:
@@ -141,7 +141,7 @@ def _instructions(job: Job) -> str:
     return "".join(part for part in sections if part.partition("\n")[0][3:].strip().lower() not in others).strip()
 
 
-def _phase(job: Job) -> str:
+def phase_brief(job: Job) -> str:
     return fill(
         "phase",
         name=job.phase.name,

@@ -37,13 +37,13 @@ def plan(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Plan | GiveUp:
 
 def write_tests(job: Job) -> Proposal | GiveUp:
     finishers = [SubmitTests] if briefs.is_red(job) else [SuspectBug, SubmitPassing]
-    outcome = _attempt(job, "test-writer", [*_granted(job), *finishers], briefs.for_test_writer)
+    outcome = _attempt(job, "test-writer", [*granted(job), *finishers], briefs.for_test_writer)
     assert isinstance(outcome, Proposal | GiveUp)
     return outcome
 
 
 def implement(job: Job) -> Proposal | GiveUp | Dispute:
-    tools = [tool for tool in _granted(job) if tool is not AddTest]
+    tools = [tool for tool in granted(job) if tool is not AddTest]
     finishers = [SubmitFix, DisputeTest] if job.frozen_tests else [SubmitFix]
     outcome = _attempt(job, "implementer", [*tools, *finishers], briefs.for_implementer)
     assert isinstance(outcome, Proposal | GiveUp | Dispute)
@@ -53,7 +53,7 @@ def implement(job: Job) -> Proposal | GiveUp | Dispute:
 def review(submission: Submission) -> Review:
     """A reviewer that does not decide has not approved."""
     bench = submission.job.bench
-    tools = [*(tool for tool in _granted(submission.job) if tool.effect != "writes"), Approve, SendBack, GivingUp]
+    tools = [*(tool for tool in granted(submission.job) if tool.effect != "writes"), Approve, SendBack, GivingUp]
     loop = Loop(Desk(bench=bench, agent="reviewer"), tools, briefs.for_reviewer(submission))
     try:
         outcome = loop.run(min(bench.budget.steps, _BRIEF_STEPS))
@@ -65,7 +65,7 @@ def review(submission: Submission) -> Review:
     return outcome
 
 
-def _granted(job: Job) -> list[type[Tool]]:
+def granted(job: Job) -> list[type[Tool]]:
     tools = [tool for name, tools in _GRANTS.items() if name in job.phase.tools for tool in tools]
     return tools if job.bench.codebase.language == "python" else [t for t in tools if t not in (AddTest, RunPython)]
 

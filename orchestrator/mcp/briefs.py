@@ -2,7 +2,7 @@
 
 from ...agents.job import Job
 from ...agents.tooled import excerpts
-from ...agents.tooled.briefs import _phase, fill  # pyright: ignore[reportPrivateUsage]
+from ...agents.tooled.briefs import fill, phase_brief
 from ...agents.tooled.render import clip, fence
 from ..course import Course
 from ..results import RunResult
@@ -60,7 +60,7 @@ def _feedback(job: Job) -> str:
 
 def _to_test(course: Course, job: Job) -> str:
     codebase = job.bench.codebase
-    role = fill("test-writer", red=fill("red") if course.stage.is_red else "", phase=_phase(job))
+    role = fill("test-writer", red=fill("red") if course.stage.is_red else "", phase=phase_brief(job))
     path = codebase.new_test_path(job.bench.issue.title, job.plan.nearest_tests)
     near = excerpts.neighbouring_tests(codebase, job.plan)
     return f"{role}\n\n# Neighbouring tests\n{near}\nA new file could be {path}."
@@ -68,4 +68,4 @@ def _to_test(course: Course, job: Job) -> str:
 
 def _to_implement(job: Job) -> str:
     tests = excerpts.frozen_tests(job.bench, job.start_tree, job.frozen_files)
-    return f"{fill('implementer', phase=_phase(job))}\n\n# The frozen tests\n{tests}"
+    return f"{fill('implementer', phase=phase_brief(job))}\n\n# The frozen tests\n{tests}"

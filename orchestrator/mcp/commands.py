@@ -56,6 +56,7 @@ class Check(OnRepo):
             flags=visit.grant.flags,
             listener=visit.listener,
             command=f"{COMMAND} check",
+            client=visit.name,
         )
         text = result.model_dump_json(indent=1, exclude={"version", "usage", "gates"}, exclude_none=True)
         return Said(text, failed=result.verdict == "error")
@@ -106,6 +107,8 @@ class Mutate(OnRepo):
             budget=self.seconds,
             flags=visit.grant.flags,
             listener=visit.listener,
+            command=f"{COMMAND} mutate",
+            client=visit.name,
         )
         first = sorted(result.survivors, key=lambda each: each.status != "survived")[:_MOST_SURVIVORS]
         more = [f"Only {len(first)} survivors are listed."] if len(first) < len(result.survivors) else []

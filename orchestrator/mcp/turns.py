@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, create_model
 from ...agents.tooled.editing import AddTest, Create, Delete, Replace
 from ...agents.tooled.finishing import DisputeTest, GivingUp, SubmitFix, SubmitTests
 from ...agents.tooled.looking import Read, Search
-from ...agents.tooled.roles import _granted  # pyright: ignore[reportPrivateUsage]
+from ...agents.tooled.roles import granted
 from ...agents.tooled.running import RunPython, RunTests
 from ...agents.tooled.tool import Desk, Outcome, Tool, ToolError
 from ...policies.budget import OutOfBudget
@@ -79,7 +79,7 @@ class Work(OnRun):
     tool: ClassVar[type[Tool]]
 
     def as_tool(self, course: Course) -> Tool:
-        if self.tool.effect != "finishes" and self.tool not in _granted(course.job):
+        if self.tool.effect != "finishes" and self.tool not in granted(course.job):
             raise ToolError(f"The phase `{course.phase.name}` has no tool `{self.name}` here.", "allowed-tools")
         return self.tool.model_validate(self.model_dump(exclude={"run"}))
 

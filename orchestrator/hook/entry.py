@@ -1,0 +1,134 @@
+"""Reads one event from Claude Code, and answers it. Only exit code 2 blocks there, so every failure ends in it."""
+
+import json
+import os
+import re
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import Any, cast
+
+from ...policies.errors import BadInput, as_redfirst_error
+
+SECONDS = 570  # Claude Code lets the action through at its own limit, which is 600 unless it is set
+EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "SessionEnd")
+_BLOCK = 2
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+Payload = dict[str, Any]
+
+
+class _OutOfTime(KeyboardInterrupt):
+    """So that all which cleans up after Ctrl-C does so here."""
+
+
+def main(skill: str | None = None, seconds: int = SECONDS) -> int:
+    data, payload = b"", cast(Payload, {})
+    try:
+        for number in (signal.SIGALRM, signal.SIGTERM):
+            signal.signal(number, _interrupt)
+        signal.alarm(seconds)
+        if sys.stdin.isatty():
+            raise BadInput("Claude Code runs this command, with JSON as its input.", "Try `redfirst hook install`.")
+        data = sys.stdin.buffer.read()
+        payload = _parse(data)
+        answer = _answer(payload, skill)
+        signal.alarm(0)
+        _print(answer)
+        return 0
+    except BaseException as raised:
+        signal.alarm(0)
+        return _failed(payload, data, _explain(raised, seconds))
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise _OutOfTime if number == signal.SIGALRM else KeyboardInterrupt
+
+
+def _parse(data: bytes) -> Payload:
+    remedy = "It takes one JSON object, as Claude Code sends it."
+    try:
+        payload = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise BadInput("The hook's input is not JSON.", remedy) from error
+    if not isinstance(payload, dict):
+        raise BadInput("The hook's input is not a JSON object.", remedy)
+    return cast(Payload, payload)
+
+
+def _field(payload: Payload, name: str, kind: type = str) -> Any:
+    if not isinstance(value := payload.get(name), kind) or value == "":
+        raise BadInput(f"The hook's input has no usable `{name}`.", "It takes the JSON that Claude Code sends.")
+    return value
+
+
+def _cwd(payload: Payload) -> Path:
+    return Path(os.path.realpath(_field(payload, "cwd")))
+
+
+def _answer(payload: Payload, skill: str | None) -> Payload | None:
+    from .conversation import Session
+    from .turns import Turns
+
+    event = _field(payload, "hook_event_name")
+    if event not in EVENTS:
+        return None
+    cwd = _cwd(payload)
+    with Session.open(_field(payload, "session_id")) as session:
+        turns = Turns(session, cwd, skill)
+        if event == "UserPromptSubmit":
+            return turns.prompt(str(payload.get("prompt", "")))
+        if session.off.exists():
+            return None
+        if event == "PreToolUse":
+            return turns.tool(_field(payload, "tool_name"), _field(payload, "tool_input", dict))
+        return {"SessionStart": turns.start, "Stop": turns.stop, "SessionEnd": turns.flush}[event]()
+
+
+def _explain(raised: BaseException, seconds: int) -> str:
+    if isinstance(raised, _OutOfTime):
+        return f"No answer within {seconds} s. The user can allow more with `redfirst hook install --seconds N`."
+    try:
+        from ...policies.audit.secrets import Redactor
+        from ..diagnostics import keep_traceback
+
+        return Redactor(os.environ).text(str(as_redfirst_error(raised, keep_traceback)))
+    except Exception:  # the installation itself may be what is broken
+        return f"It failed with {type(raised).__name__}."
+
+
+def _failed(payload: Payload, data: bytes, error: str) -> int:
+    event = payload.get("hook_event_name")
+    if event in ("SessionStart", "UserPromptSubmit", "SessionEnd"):  # to block would only erase the user's prompt
+        _print({"systemMessage": f"redfirst: {error}"})
+        return 0
+    again = re.search(rb'"stop_hook_active"\s*:\s*true', data) is not None
+    if event == "Stop" or (not payload and again):
+        blocks = not again  # all there is to go by when nothing can be stored
+        with suppress(BaseException):
+            from .conversation import Session
+            from .turns import Turns
+
+            signal.alarm(20)
+            with Session.open(_field(payload, "session_id")) as session:
+                blocks = Turns(session, _cwd(payload), None).stop_after_error(error)
+        signal.alarm(0)
+        if not blocks:
+            _print({"systemMessage": f"redfirst: the agent has stopped, and its change is NOT CHECKED. {error}"})
+            return 0
+    advice = "If you cannot mend that, tell the user, who can send `redfirst: off`."
+    print(_CONTROLS.sub("?", f"redfirst could not decide, so this is blocked. {error} {advice}"), file=sys.stderr)
+    return _BLOCK
+
+
+def _print(answer: Payload | None) -> None:
+    if answer is not None:
+        print(json.dumps(_plain(answer)), flush=True)
+
+
+def _plain(value: Any) -> Any:
+    """Test output and file names reach the user's terminal."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in cast(Payload, value).items()}
+    return _CONTROLS.sub("?", value)

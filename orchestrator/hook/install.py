@@ -1,0 +1,114 @@
+"""Adds the hook to Claude Code's settings, or takes it out, and keeps all else that is there."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any, cast
+
+from ...policies.decoding import decode, suggestion
+from ...policies.errors import BadInput
+from ...sandbox.repository import Repository
+from .edits import PATH_KEYS
+from .entry import EVENTS
+
+_OURS = re.compile(r"""\s*(?:'[^']*redfirst'|"[^"]*redfirst"|(?:\S*/)?redfirst) hook(?: |$)""")
+_FILES = {"local": "settings.local.json", "project": "settings.json", "user": "settings.json"}
+_WIND_DOWN = 30
+Table = dict[str, Any]
+
+
+def settings_file(repo: Path, scope: str) -> Path:
+    if scope not in _FILES:
+        raise BadInput(f"There is no scope `{scope}`.", suggestion(scope, _FILES))
+    if scope == "user":
+        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / _FILES[scope]
+    Repository(repo)
+    return repo.absolute() / ".claude" / _FILES[scope]  # Claude Code looks where it is started
+
+
+def install(file: Path, *, shared: bool, skill: str | None, seconds: int) -> None:
+    """A file that is shared with others cannot name this machine's path."""
+    settings, indent = _read(file)
+    _take_out(settings)
+    beside = Path(sys.executable).with_name("redfirst")
+    program = "redfirst" if shared else str(beside) if beside.exists() else shutil.which("redfirst") or "redfirst"
+    command = shlex.join([program, "hook", "--seconds", str(seconds), *(["--skill", skill] if skill else [])])
+    for event in EVENTS:
+        group: Table = {"hooks": [{"type": "command", "command": command, "timeout": seconds + _WIND_DOWN}]}
+        if event == "PreToolUse":  # a missing program or a kill must not let the edit through
+            group["hooks"][0]["command"] += " || exit 2"
+            group = {"matcher": "|".join(PATH_KEYS), **group}
+        settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+    _write(file, settings, indent)
+
+
+def uninstall(file: Path) -> bool:
+    settings, indent = _read(file)
+    if found := _take_out(settings):
+        _write(file, settings, indent)
+    return found
+
+
+def _take_out(settings: Table) -> bool:
+    """Only what our own going leaves empty goes with it."""
+    hooks, found = settings.get("hooks", {}), False
+    for event in EVENTS:
+        for group in list(hooks.get(event, ())):
+            kept = [hook for hook in group.get("hooks", ()) if not _OURS.match(str(hook.get("command")))]
+            if len(kept) < len(group.get("hooks", ())):
+                group["hooks"], found = kept, True
+                if not kept:
+                    hooks[event].remove(group)
+                if not hooks[event]:
+                    del hooks[event]
+    if found and not hooks:
+        del settings["hooks"]
+    return found
+
+
+def _read(file: Path) -> tuple[Table, str]:
+    remedy = "Mend it, and try again. It was left as it is."
+
+    def table(pairs: list[tuple[str, Any]]) -> Table:
+        if len(dict(pairs)) < len(pairs):  # writing it back would lose one of the two
+            names = [name for name, _ in pairs]
+            raise BadInput(f"{file} has the key {max(names, key=names.count)!r} twice.", remedy)
+        return dict(pairs)
+
+    text = decode(file.read_bytes()) if file.exists() else ""
+    if text is None:
+        raise BadInput(f"{file} is not text.", remedy)
+    try:
+        settings = json.loads(text.strip() or "{}", object_pairs_hook=table)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{file} is not JSON, which has no comments or trailing commas: {error}.", remedy) from error
+    if not isinstance(settings, dict) or not _has_form(cast(Table, settings).get("hooks", {})):
+        raise BadInput(f"{file} does not have the form of Claude Code's settings and their `hooks`.", remedy)
+    indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+    return cast(Table, settings), indent[1] if indent else "  "
+
+
+def _has_form(hooks: Any) -> bool:
+    def tables(value: Any) -> bool:
+        return isinstance(value, list) and all(isinstance(item, dict) for item in cast(list[Any], value))
+
+    if not isinstance(hooks, dict):
+        return False
+    groups = [cast(Table, hooks).get(event, []) for event in EVENTS]
+    return all(map(tables, groups)) and all(tables(group.get("hooks", [])) for each in groups for group in each)
+
+
+def _write(file: Path, settings: Table, indent: str) -> None:
+    file = Path(os.path.realpath(file))  # often a link into a repo of dotfiles
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f"{file.name}.redfirst")
+    draft.touch()
+    if file.exists():  # it may hold keys
+        shutil.copymode(file, draft)
+    text = json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
+    draft.write_bytes(text.encode(errors="backslashreplace"))
+    draft.replace(file)
