@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..sandbox.workspace import Workspace
     from ..skills.schema import Phase
     from .codebase import Codebase
+    from .draft import Draft
     from .executor import Executor
     from .models.client import Model
 
@@ -83,6 +84,7 @@ class Bench:
     record: Recorder
     target: str | None = None
     patch: bytes | None = None
+    draft: Draft | None = None
     search_seconds: float = 60  # for a strategy that could go on for ever; it then offers what it has
 
 

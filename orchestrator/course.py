@@ -61,6 +61,8 @@ class Course:
         return self.stages[len(self.progress.accepted)]
 
     def strategies_of(self, phase: Phase) -> list[str]:
+        if self.order.draft and phase == self.skill.rules.phases[0] and not self.progress.disputes:
+            return ["draft"]
         have = {None, self.order.settings.model and "model", self.order.has_patch and "patch"}
         only = self.order.only_strategies
         registered = STRATEGIES[phase.agent]
@@ -95,6 +97,7 @@ class Course:
             budget=self.budget,
             record=context.record,
             target=self.order.target,
+            draft=self.order.draft,
             search_seconds=self.order.settings.search_seconds,
             patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
         )

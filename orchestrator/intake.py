@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from ..agents.draft import Draft
 from ..agents.job import Issue
 from ..agents.patch import apply
 from ..agents.registry import STRATEGIES
@@ -46,17 +47,21 @@ def admit(
     listener: Listener | None,
     command: str,
     client: Client | None = None,
+    base: str | None = None,
+    why: str | None = None,
+    draft: Draft | None = None,
 ) -> Generator[tuple[Context, Order]]:
     """Holds the new run's lease. The run exists once its order is saved, which comes last."""
     repository = Repository(clones.local(repo))
-    base = repository.resolve()
-    resolved = resolve(flags, partial(repository.read, base))
+    head = repository.resolve()  # the rules are its own: one run's branch cannot set those of the next
+    base = repository.resolve(base) if base else head
+    resolved = resolve(flags, partial(repository.read, head))
     _check_choices(strategies, fix=fix, has_patch=patch is not None, has_model=bool(resolved.settings.model))
     target = _target(repository, base, target) if target else None
-    found = catalogue(repository, base, trust_repo=resolved.settings.trust_repo_skills)
+    found = catalogue(repository, head, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
     request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
-    skills, why = _choose(found, skill, request, of_target=command.endswith("strengthen"))
+    skills, routed_by = _choose(found, skill, request, of_target=command.endswith("strengthen"))
     if client:
         client.require(skills[0])
         skills = tuple(filter(client.may_use, skills))
@@ -75,13 +80,14 @@ def admit(
         has_patch=patch is not None,
         only_strategies=tuple(strategies),
         skills=skills,
-        routed_by=why,
+        routed_by=why or routed_by,
         settings=resolved.settings,
         explicit=resolved.explicit,
         notes=(*notes_on(issue), *resolved.notes, *found.notes, *allow.notes),
         waivers=waivers,
         issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
         destination=destination,
+        draft=draft,
         client=client.name if client else None,
         outside=client is not None and client.writes,
     )
@@ -89,7 +95,8 @@ def admit(
         context.packages = order.packages
         try:
             _ = context.model, context.sandbox  # each raises if it cannot be used
-            workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths))
+            also = [draft.commit] if draft else []
+            workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths), also=also)
             if patch is not None:
                 _check_patch(workspace, skills[0], patch)
                 folder.patch.write_bytes(patch)

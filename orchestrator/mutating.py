@@ -49,6 +49,7 @@ def mutate(
     repo: Path,
     *,
     target: str,
+    head: str | None = None,
     diff: str | None = None,
     budget: float | None = None,
     flags: Mapping[str, object],
@@ -59,14 +60,14 @@ def mutate(
     if budget is not None and not 0 < budget < math.inf:
         raise BadInput(f"--budget is {budget:g}.", "Give a number of seconds above 0.")
     repository = Repository(repo)
-    head = repository.resolve()
+    committed, head = head is not None, repository.resolve(head or "HEAD")
     since = repository.merge_base(repository.resolve(diff), head) if diff else None
-    resolved = resolve(flags, partial(repository.read, head))
+    resolved = resolve(flags, partial(repository.read, repository.resolve()))
     folder = RunFolder.create()
     context = Context(folder, str(repository.path), resolved.settings, listener)
     try:
         sandbox = context.sandbox.name
-        tree = _copy(repository, folder, PathClasses(resolved.settings.paths), head, since)
+        tree = _copy(repository, folder, PathClasses(resolved.settings.paths), head, since, committed)
     except BaseException:
         context.close()
         shutil.rmtree(folder.path, ignore_errors=True)
@@ -90,10 +91,12 @@ def mutate(
         return _conclude(context, case, resolved.notes)
 
 
-def _copy(repository: Repository, folder: RunFolder, classes: PathClasses, head: str, since: str | None) -> str:
+def _copy(
+    repository: Repository, folder: RunFolder, classes: PathClasses, head: str, since: str | None, committed: bool
+) -> str:
     """The working tree, since the test that one has just written is the one to be judged."""
     workspace = Workspace.create(repository, head, folder.work, classes, also=[since] if since else [], checkout=False)
-    if repository.setting("core.bare") == "true":
+    if committed or repository.setting("core.bare") == "true":
         return workspace.base_tree
     tree, pack = worktree.capture(repository, head, staged=False)
     workspace.take(pack)

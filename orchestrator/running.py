@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from ..agents.draft import Draft
 from ..agents.job import GiveUp, Issue
 from ..agents.outside import Turn
 from ..policies.audit.log import drop_torn_line
@@ -41,6 +42,9 @@ def start(
     listener: Listener | None = None,
     command: str = "run",
     client: Client | None = None,
+    base: str | None = None,
+    why: str | None = None,
+    draft: Draft | None = None,
 ) -> RunResult:
     admitted = admit(
         repo,
@@ -56,6 +60,9 @@ def start(
         listener=listener,
         command=command,
         client=client,
+        base=base,
+        why=why,
+        draft=draft,
     )
     with admitted as (context, order), Machine.open(context, order) as machine:
         return _drive(context, order, machine, lambda: _record_start(context, order))

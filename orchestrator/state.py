@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+from ..agents.draft import Draft
 from ..agents.job import Issue, Plan, Proposal
 from ..agents.models.answers import Habits
 from ..agents.outside import Turn
@@ -44,6 +45,7 @@ class Order(Fact):
     waivers: tuple[Answered, ...] = ()
     issue_url: str | None = None
     destination: Destination | None = None
+    draft: Draft | None = None  # tests of an earlier run, for the first phase
     client: str | None = None  # the outside agent that asked for the run
     outside: bool = False  # it also writes, in the model's place
 

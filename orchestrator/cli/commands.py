@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from . import audit, check, hook, mcp, mutate, run, runs, setup, skills, strengthen
+from . import audit, chat, check, hook, mcp, mutate, run, runs, setup, skills, strengthen
 from .failure import report_failure
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -19,6 +19,7 @@ app.command()(run.run)
 app.command()(check.check)
 app.command()(strengthen.strengthen)
 app.command()(mutate.mutate)
+app.command()(chat.chat)
 app.command()(mcp.mcp)
 app.command()(run.approve)
 app.command()(run.reject)
