@@ -1,7 +1,9 @@
 """Run `redfirst strengthen` with no model on the modules of modules.py, and judge the delivered branch from outside.
 
     strengthen.py cover [MODULE...]    from no tests: branches by plain coverage.py, and 10 runs in random order
-    strengthen.py kill [MODULE...]     from each release's own suite: mutants killed, by `redfirst mutate` before and after
+    strengthen.py kill [MODULE...]     from each release's own suite: mutants killed before and after
+
+`kill` gives the run's own score, which is of a sample if time ran short. `--recount` uses `redfirst mutate` on all.
 
 Run it with the Python of `make setup`. `--keep FOLDER` keeps the repos, to read the delivered tests.
 """
@@ -12,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,15 +70,16 @@ def cover(folder: Path, module: Module, budget: float) -> tuple[int, int]:
     return covered, module.branches
 
 
-def kill(folder: Path, module: Module, budget: float) -> tuple[int, int]:
+def kill(folder: Path, module: Module, budget: float, *, recount: bool) -> tuple[int, int]:
     repo = module.repo(folder / "repo")
-    before = redfirst("mutate", repo, "--target", module.path)
+    counted = redfirst("mutate", repo, "--target", module.path) if recount else None
     result, said = strengthen(repo, module, "kill-mutants", budget)
-    after = redfirst("mutate", repo, "--target", module.path) if result["branch"] else before
-    print(
-        f"{module.name:22} {before['killed']:3} -> {after['killed']:3} of {before['mutants']} killed, {said}",
-        flush=True,
-    )
+    if not result["branch"]:
+        print(f"{module.name:22} {said}", flush=True)
+        return 0, 1
+    before = counted or result["strength"]["before"]
+    after = redfirst("mutate", repo, "--target", module.path) if recount else result["strength"]["after"]
+    print(f"{module.name:22} {before['killed']:3} -> {after['killed']:3} of {after['mutants']}, {said}", flush=True)
     return after["killed"] > before["killed"], 1
 
 
@@ -85,8 +89,9 @@ def main() -> None:
     parser.add_argument("modules", nargs="*", metavar="MODULE", help=", ".join(MODULES))
     parser.add_argument("--budget", type=float, default=60)
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
+    parser.add_argument("--recount", action="store_true")
     args = parser.parse_intermixed_args()
-    measure = cover if args.measure == "cover" else kill
+    measure = cover if args.measure == "cover" else partial(kill, recount=args.recount)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(args.keep or scratch).resolve()
         scores = [measure(folder / name, MODULES[name], args.budget) for name in args.modules or MODULES]

@@ -1,4 +1,4 @@
-"""Asks a model for calls that reach what the search missed. Its answer is only a seed: the search runs and judges it."""
+"""Asks a model for calls that reach what the search missed. Its answer only seeds the search."""
 
 import ast
 from collections import Counter

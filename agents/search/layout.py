@@ -1,6 +1,7 @@
 """Breaks long lines at their brackets, as a formatter would."""
 
 import re
+from itertools import pairwise
 
 WIDTH = 100
 STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
@@ -26,6 +27,6 @@ def wrapped(line: str) -> list[str]:
     indent = " " * (len(line) - len(line.lstrip()))
     inner = [f"{indent}    {line[marks[0] + 1 : marks[-1]]}"]
     if len(inner[0]) > WIDTH and len(marks) > 2:
-        items = (line[start + 1 : end].strip() for start, end in zip(marks, marks[1:], strict=False))
+        items = (line[start + 1 : end].strip() for start, end in pairwise(marks))
         inner = [f"{indent}    {item}," for item in items if item]
     return [line[: marks[0] + 1], *(part for each in inner for part in wrapped(each)), indent + line[marks[-1] :]]

@@ -116,7 +116,7 @@ def _statements(line: Line, style: Style) -> list[str]:
         opening = f"pytest.raises({expected}{message and ', match='}{message})"
         if classic:
             opening = f"self.assertRaisesRegex({expected}, {message})" if message else f"self.assertRaises({expected})"
-        unused = bare != code or re.fullmatch(r"v\d+(\.\w+|\[.*\])", code, re.S) and "] = " not in code
+        unused = bare != code or (re.fullmatch(r"v\d+(\.\w+|\[.*\])", code, re.S) and "] = " not in code)
         return [f"with {opening}:", f"    {'_ = ' if unused else ''}{bare}"]
     if check == "prints":
         code, bare, check = "output.getvalue()", "output.getvalue()", "=="

@@ -25,6 +25,7 @@ _STALLED = 3.0  # seconds without a gain, after which a model is asked
 _QUESTIONS = 3  # between two rounds
 _MOST_QUESTIONS = 9
 _SLOW_SUITE = 30.0  # the filter would spend this on the same mutants
+_MOST_NAMED = 8
 _QUOTED = 40
 
 
@@ -166,7 +167,10 @@ def _in_function(search: Search, path: str, line: int) -> bool:
 
 
 def _avoided(search: Search) -> str:
-    return ", ".join(f"{label} {what}" for label, what in islice(search.answer["avoided"].items(), 6))
+    """Of the functions that got no test."""
+    tested = {label for test in search.answer["tests"] for label in (test["subject"], *test["before"])}
+    left = (f"{label} {what}" for label, what in search.answer["avoided"].items() if label and label not in tested)
+    return ", ".join(islice(left, _MOST_NAMED))
 
 
 def _nothing(search: Search, what: str) -> GiveUp:

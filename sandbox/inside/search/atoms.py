@@ -1,5 +1,8 @@
 """Raw material for inputs: the constants that code can reach, and strings that match its regular expressions."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import importlib
@@ -15,6 +18,7 @@ from typing import Any, Callable, Iterable
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _CATEGORIES = {"DIGIT": "1234567890", "SPACE": " ", "WORD": "abcxyz", "NOT_DIGIT": "abc", "NOT_SPACE": "abc"}
 _LONGEST = 60
+_VARYING = {"now", "today", "utcnow", "time", "random", "uuid", "secrets", "environ", "getenv", "platform", "locale"}
 
 
 class Atoms:
@@ -23,12 +27,13 @@ class Atoms:
         self.numbers: list[Any] = []
         self.patterns: list[Any] = []
         self.tables: list[list[Any]] = []  # the entries of each large one, so that they do not crowd out the rest
+        self.varies = False  # the code looks at the clock, chance or the machine
         self._seen: set[Any] = set()
 
     def add(self, value: Any, depth: int = 0) -> None:
         owner = getattr(value, "__self__", None) if type(value).__name__.startswith("builtin_") else None
         value = owner if isinstance(owner, re.Pattern) else value
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType, reportUnknownArgumentType]
+        kind: Any = type(value)
         if kind in (str, int, float, re.Pattern):
             if value not in self._seen:
                 self._seen.add(value)
@@ -68,6 +73,7 @@ class Atoms:
             for constant in code.co_consts:
                 if constant is not function.__doc__:
                     self.add(constant)
+            self.varies |= not _VARYING.isdisjoint(code.co_names)
             for name in code.co_names:
                 found = function.__globals__.get(name)
                 self.add(None if name.startswith("__") else found)
@@ -82,14 +88,14 @@ class Atoms:
         return chr(found) if type(found) is int and 127 < found < 0xD800 else found if type(found) is str else None
 
     def number(self, random: Random) -> Any:
-        found = random.choice(random.choice([self.numbers, self.numbers, *self.tables]) or [None])
+        found: Any = random.choice(random.choice([self.numbers, self.numbers, *self.tables]) or [None])
         return found if type(found) in (int, float) else None
 
 
 def _entries(container: Any) -> list[Any]:
     if isinstance(container, (set, frozenset)):
-        return sorted(islice(container, 400), key=repr)  # pyright: ignore
-    items: Any = [*dict.keys(container), *dict.values(container)] if isinstance(container, dict) else container  # pyright: ignore
+        return sorted(islice(container, 400), key=repr)
+    items: Any = [*dict.keys(container), *dict.values(container)] if isinstance(container, dict) else container
     return list(islice(items, 800))
 
 

@@ -1,5 +1,8 @@
 """A case is a few steps, each a value or a call. It is run from the very text that a test would show."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import math
@@ -50,7 +53,7 @@ class Param:
 @dataclass(frozen=True)
 class Api:
     label: str  # as in "Version.parse"
-    form: str  # "function", "constant", "method", "operator", "get", "set", "enter" or "call", for an object that is called
+    form: str  # "function", "constant", "method", "operator", "get", "set", "enter", or "call" for calling a value
     head: str  # code for a function; else the member's name
     params: tuple[Param, ...] = ()
     returns: tuple[Kind, ...] = ()  # by its type hint
@@ -97,7 +100,7 @@ Case = Tuple[Step, ...]
 
 
 def spell(value: Any, slots: bool = False) -> str:
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     if kind is str or kind is bytes:
         text = repr(value)
         start = int(kind is bytes)
@@ -164,7 +167,7 @@ def _spell_call(call: Call, slots: bool) -> str:
 def parts(value: Any) -> Iterator[Any]:
     """A value and all that it holds."""
     yield value
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     inner: Any = ()
     if kind is Call:
         inner = [value.receiver, *value.args.values()] if value.receiver else value.args.values()
@@ -180,7 +183,7 @@ def parts(value: Any) -> Iterator[Any]:
 
 def rewritten(value: Any, change: Callable[[Any], Any]) -> Any:
     """With `change` applied to each value that holds no other."""
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     if kind is Call:
         return replace(value, args={name: rewritten(item, change) for name, item in value.args.items()})
     if kind is dict:

@@ -1,5 +1,8 @@
 """What there is to call: the target's public functions and classes, and the members of whatever they return."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import ast
@@ -112,7 +115,7 @@ class Catalogue:
         return found
 
     def members(self, value: Any) -> list[Api]:
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind: Any = type(value)
         if kind is FunctionType:
             key: Any = (value.__code__, getattr(_function(value), "__code__", None))
             if key not in self._members:

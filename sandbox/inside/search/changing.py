@@ -1,5 +1,8 @@
 """Changes a case a little: an argument, a step, or a value that a comparison was seen to want."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 from itertools import islice
@@ -73,7 +76,7 @@ class Changer:
         return case
 
     def value(self, old: Any) -> Any:
-        kind: Any = type(old)  # pyright: ignore[reportUnknownVariableType]
+        kind: Any = type(old)
         maker, choose = self._maker, self._random.choice
         if kind is Call:
             return self._call(old)
@@ -149,7 +152,7 @@ def steered(case: Case, left: Any, right: Any) -> Iterator[Case]:
 
 
 def _toward(leaf: Any, seen: Any, wanted: Any) -> list[Any]:
-    if type(seen) is str and type(wanted) is str and type(leaf) is str and len(wanted) < 40:
+    if {type(seen), type(wanted), type(leaf)} == {str} and len(wanted) < 40:
         return [leaf.replace(seen, wanted, 1), wanted + leaf, leaf + wanted] if seen.lower() in leaf.lower() else []
     if type(seen) not in _NUMBERS or type(wanted) not in _NUMBERS or not distance(seen, wanted):
         return []

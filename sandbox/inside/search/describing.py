@@ -1,9 +1,13 @@
 """Turns a live value into assertions that a person would write."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import collections.abc as abc
 import datetime
+import inspect
 import math
 import os
 import re
@@ -45,9 +49,9 @@ _HERE = os.getcwd()  # noqa: PTH109
 
 
 def _literal(value: Any, depth: int) -> str:
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     module, name = kind.__module__, kind.__name__
-    if depth > 4 or (module == "builtins" and isinstance(value, abc.Sized) and len(value) > LONGEST):
+    if depth > 4 or (module == "builtins" and hasattr(kind, "__len__") and len(value) > LONGEST):
         raise _Unspeakable
     if value is None or kind in (bool, str, bytes) or (kind is int and abs(value) < 10**40):
         return spell(value)
@@ -100,8 +104,8 @@ def describe(
     """Assertions on what a user can see of the value. Given its `attributes` from before, on those that changed."""
     if line := exactly(code, value):
         return [line]
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
-    if callable(value) and not is_ours(kind):
+    kind: Any = type(value)
+    if inspect.isroutine(value) and not is_ours(kind):
         return []
     if kind in (list, tuple) and 0 < len(value) <= 4 and not depth:
         inner = [each for at, item in enumerate(value) for each in describe(f"{code}[{at}]", item, is_ours, 1)[:2]]
@@ -134,7 +138,7 @@ def attributes(value: Any) -> dict[str, str | None]:
 
 
 def _by_attributes(code: str, value: Any, before: dict[str, str | None]) -> list[Line]:
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     shared = [(name, member) for each in kind.__mro__ for name, member in vars(each).items()]
     names = [*getattr(value, "__dict__", ())]
     names += [

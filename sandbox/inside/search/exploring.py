@@ -1,4 +1,7 @@
-"""The search for branches. In each epoch every worker changes known cases for a moment, and then they pool their finds."""
+"""The search for branches. In each epoch the workers change known cases for a moment, then pool their finds."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
 
 from __future__ import annotations
 
@@ -40,7 +43,7 @@ class Explorer:
         """Start from what people wrote."""
         sources = [("snippet", text) for text in request["snippets"]]
         if not self.state.epochs:
-            sources += [("document", text) for text in seeds.docstrings(self.runner.catalogue) if ">>>" in text]
+            sources += [("docstring", text) for text in seeds.docstrings(self.runner.catalogue) if ">>>" in text]
             sources += [("document", seeds.text_at(stage, path)) for path in request["documents"]]
             sources += [("code", seeds.text_at(stage, path)) for path in request["callers"]]
             sources += [("class", path) for path in self._strange_classes()]
@@ -62,8 +65,8 @@ class Explorer:
             if origin == "class":
                 yield from (("result", f"-> {text}", value) for value in samples.drawn(text))
                 continue
-            found: Iterable[seeds.Example] = seeds.documented(self.runner, text) if origin == "document" else ()
-            if origin != "document":
+            found: Iterable[seeds.Example] = seeds.documented(self.runner, text) if origin[:3] == "doc" else ()
+            if origin in ("code", "snippet"):
                 found = (seeds.Example(case, None) for case in seeds.in_code(self.runner, text))
                 with suppress(SyntaxError, ValueError):
                     nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
@@ -71,13 +74,16 @@ class Explorer:
             for example in found:
                 if monotonic() > self._end:
                     return
-                yield from self._example(example, trusted=origin != "snippet")
+                yield from self._example(example, origin)
 
-    def _example(self, example: seeds.Example, *, trusted: bool) -> Iterator[Message]:
+    def _example(self, example: seeds.Example, origin: str) -> Iterator[Message]:
         outcome = self.runner.run(example.case)
         if not outcome.case or not calls(outcome.case):
             return
         agrees = suspects.agrees(example, outcome)
+        # A document may mean another function of the same name, and an example may be of its day or its machine.
+        if agrees is False and (origin != "docstring" or self.runner.catalogue.atoms[label_of(example.case)].varies):
+            agrees = None
         for step in outcome.case[:-1] if agrees else ():  # what a document showed on the way need not be repeated
             shorter = example._replace(case=tuple(each for each in outcome.case if each is not step))
             if step[0] not in used(outcome.case) and suspects.agrees(shorter, tried := self.runner.run(shorter.case)):
@@ -87,7 +93,7 @@ class Explorer:
             yield "wrong", frozenset(outcome.hit)
             yield "suspect", example.case[-1][1].api.label, suspects.against_example(example, outcome)
             return
-        yield "seed", outcome.case, frozenset(outcome.touched), trusted and not outcome.raises
+        yield "seed", outcome.case, frozenset(outcome.touched), origin != "snippet" and not outcome.raises
         if steady:
             yield "example", Find(outcome.case, frozenset(steady.hit), 0, steady.lines, steady.returns, documented=True)
 
@@ -250,7 +256,7 @@ class Explorer:
         step = outcome.case[0][1] if outcome.case else None
         if type(step) is Call and 0 in outcome.values and not self.taste.misfits(outcome.case[:1]):
             value = outcome.values[0]
-            kind = kinds.of_value(value) if self.runner.catalogue.is_ours(type(value)) else ("",)  # pyright: ignore
+            kind: Any = kinds.of_value(value) if self.runner.catalogue.is_ours(type(value)) else ("",)
             if kind[0] == "class":
                 yield "result", f"-> {kind[1]}", step
             elif type(value) is str and len(value) < 60:

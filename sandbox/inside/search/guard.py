@@ -31,8 +31,9 @@ _FORBIDDEN = {
     },
     **dict.fromkeys(("subprocess.Popen", "webbrowser.open", "resource.setrlimit"), "controls processes"),
     **{f"socket.{name}": "uses the network" for name in ("connect", "bind", "sendto", "getaddrinfo", "gethostbyname")},
-    **dict.fromkeys(("socket.gethostbyaddr", "socket.gethostname", "urllib.Request"), "uses the network"),
+    **dict.fromkeys(("socket.gethostbyaddr", "urllib.Request"), "uses the network"),
     **dict.fromkeys(("builtins.input", "builtins.breakpoint"), "waits for input"),
+    "socket.gethostname": "depends on the machine",
     **dict.fromkeys(("os.putenv", "os.unsetenv"), "changes the environment"),
 }
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC

@@ -1,5 +1,8 @@
 """What a parameter is meant to take, from its type hint, default, documentation, use and name."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import ast
@@ -83,7 +86,7 @@ def _of_all(classes: Any) -> tuple[Kind, ...]:
 
 def of_value(value: Any) -> Kind:
     """For a part of a case, or a live value."""
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     if kind is Code:
         return value.kind
     if kind is Lambda:
@@ -228,6 +231,13 @@ def of_use(tree: ast.AST, names: dict[str, Any], *, attributes: bool) -> dict[st
 
 def conforms(value: Any, kinds: Iterable[Kind]) -> bool:
     """Whether a live value could be what a hint promises. In doubt, it could."""
-    simple = {"int": int, "float": (int, float), "str": str, "bool": bool, "NoneType": type(None), "dict": abc.Mapping}
+    simple: dict[str, Any] = {
+        "int": int,
+        "float": (int, float),
+        "str": str,
+        "bool": bool,
+        "NoneType": type(None),
+        "dict": abc.Mapping,
+    }
     simple.update({"bytes": (bytes, bytearray, memoryview), "tuple": tuple})
     return value is NotImplemented or any(isinstance(value, simple.get(kind[0], object)) for kind in kinds)

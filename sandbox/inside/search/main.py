@@ -143,7 +143,7 @@ def _test(find: Find, explorer: Explorer) -> Test:
     names: dict[str, str] = {}
     for number, value in find.case:
         if type(value) is Call:
-            kind = value.api.returns[0] if value.api.returns else ("",)
+            kind: Any = value.api.returns[0] if value.api.returns else ("",)
             owner = value.api.label.partition(".")[0] if value.api.form == "function" else ""
             names[f"v{number}"] = kind[1].rpartition(":")[2] if kind[0] == "class" else owner * owner[:1].isupper()
     for call in made:

@@ -12,8 +12,8 @@ from .cases import Api, Call, Case, Kind, Lambda, Param, Ref, calls, parts, spel
 from .catalogue import Catalogue
 from .names import resolve
 
-_ANY = [kinds.INT] * 6 + [kinds.STR] * 6 + [kinds.LIST] * 2 + [kinds.FLOAT, kinds.BOOL, kinds.NONE, kinds.BYTES]
-_ANY += [kinds.DICT, kinds.DICT, ("tuple", ()), ("set", ()), ("callable", None), ("class", "")]
+_SINGLE = [kinds.INT] * 6 + [kinds.STR] * 6 + [kinds.LIST] * 2 + [kinds.FLOAT, kinds.BOOL, kinds.NONE, kinds.BYTES]
+_ANY = [*_SINGLE, kinds.DICT, kinds.DICT, ("tuple", ()), ("set", ()), ("callable", None), ("class", "")]
 _ITEMS = [kinds.INT] * 4 + [kinds.STR] * 4 + [("tuple", ()), kinds.LIST, kinds.DICT, kinds.NONE, kinds.FLOAT]
 _MOST_KEPT = 60
 

@@ -1,5 +1,8 @@
 """Runs a case, and writes down what it did as the lines of a test."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import collections.abc as abc
@@ -48,7 +51,7 @@ class Outcome:
 
     @property
     def returns(self) -> str:
-        return "" if self.last is None or self.error else type(self.last).__name__  # pyright: ignore
+        return "" if self.last is None or self.error else type(self.last).__name__
 
     @property
     def raises(self) -> bool:
@@ -116,7 +119,7 @@ class Runner:
         """Generators and coroutines do nothing until they are run."""
         if inspect.iscoroutine(result):
             return _AWAITED
-        lazy = isinstance(result, abc.Iterator) and not hasattr(result, "read") and not self.catalogue.members(result)  # pyright: ignore
+        lazy = isinstance(result, abc.Iterator) and not hasattr(result, "read") and not self.catalogue.members(result)
         return _LISTED if lazy else "{}"
 
     def _failed(self, case: Case, form: str, error: BaseException, outcome: Outcome, write: bool) -> None:
@@ -153,12 +156,14 @@ class Runner:
     def _write(self, outcome: Outcome, code: str, statement: bool, needed: bool, *, last: bool) -> None:
         (number, value), result, is_ours = outcome.case[-1], outcome.last, self.catalogue.is_ours
         name, printed, warned = f"v{number}", guard.printed(), list(guard.warned)
-        lines = [Line(code=code)]
+        lines: list[Line] = [Line(code=code)]
         if needed:
             lines = [Line(code=f"{name} = {code}")]
         elif statement or result is None:
             after = self._state(outcome) if last else []
-            asks = not statement and (value.api.returns or not after and not printed) if type(value) is Call else False
+            asks = (
+                not statement and (value.api.returns or (not after and not printed)) if type(value) is Call else False
+            )
             if last and asks and value.api.returns != (("NoneType",),):
                 lines = [Line(code=code, check="is", expected="None")]
             lines += after
@@ -168,7 +173,8 @@ class Runner:
             lines = [line, *(self._state(outcome) if last and changeable and len(outcome.case) > 2 else [])]
         elif last and (checks := describe(name, result, is_ours)):
             if len(checks) == 1 and type(value) is Call and value.api.form != "operator":
-                lines = [{**checks[0], "code": checks[0].get("code", "").replace(name, code, 1)}]
+                checks[0]["code"] = checks[0].get("code", "").replace(name, code, 1)
+                lines = checks
             else:
                 lines = [Line(code=f"{name} = {code}"), *checks]
         if warned:

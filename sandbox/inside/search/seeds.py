@@ -113,9 +113,10 @@ class Reader:
             return self._member(node.value, "__getitem__", [_index(node)])
         if not (names := {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}) - _BUILT_IN:
             return self._verbatim(node, ("callable", 1) if isinstance(node, ast.Name) else kinds.INT)
-        if isinstance(node, ast.Lambda) and not names - _BUILT_IN - {each.arg for each in node.args.args}:
-            if len(node.args.args) < len(samples.PARAMETERS):
-                return Lambda(tuple(each.arg for each in node.args.args), self._verbatim(node.body, ("any",)))
+        if isinstance(node, ast.Lambda):
+            given = tuple(each.arg for each in node.args.args)
+            if names <= {*_BUILT_IN, *given} and len(given) < len(samples.PARAMETERS):
+                return Lambda(given, self._verbatim(node.body, ("any",)))
         if isinstance(node, ast.Attribute):
             return self._member(node.value, node.attr, [], "get")
         if isinstance(node, (ast.BinOp, ast.Compare)):

@@ -1,5 +1,8 @@
 """Keeps the finds that pass on their own, leave nothing changed, and pass in another process under other conditions."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import json
@@ -63,7 +66,7 @@ def _shared_state(runner: Runner) -> dict[Any, Any]:
         v
         for v in inner
         if runner.catalogue.is_ours(v if isinstance(v, type) else type(v)) or type(v).__name__ == "_local"
-    ]  # pyright: ignore
+    ]
     for holder in holders:
         with suppress(Exception):
             for name, value in vars(holder).items():

@@ -1,5 +1,8 @@
 """How hard a case is on a reader, and the way down to an easier one."""
 
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
 from __future__ import annotations
 
 import inspect
@@ -31,9 +34,10 @@ class Taste:
 
     def of_outcome(self, outcome: Outcome) -> float:
         """A result that is empty, or just what went in, says little."""
-        last, (_, step) = outcome.last, outcome.case[-1]
+        step = outcome.case[-1][1]
         if outcome.raises:
             return self.of_case(outcome.case) + 2.5
+        last: Any = outcome.last
         plain = type(last) in (str, list, tuple, dict, bytes, set)
         given: list[Any] = [v for v in step.args.values() if type(v) is type(last)] if type(step) is Call else []
         dull: float = last is None or (plain and (not last or last in given))
@@ -70,7 +74,7 @@ class Taste:
         return count
 
     def _of_value(self, value: Any) -> float:
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind: Any = type(value)
         if kind is Call:
             return 0.5 + sum(
                 self._of_argument(value.api, p, value.args[p.name]) for p in value.api.params if p.name in value.args
@@ -88,7 +92,7 @@ class Taste:
             )
         if kind in (list, tuple, set, dict):
             items = [*value, *value.values()] if kind is dict else value
-            mixed = len(set(map(type, value))) > 1 and kind is not tuple  # pyright: ignore
+            mixed = len(set(map(type, value))) > 1 and kind is not tuple
             return 0.6 + 0.6 * sum(map(self._of_value, items)) + mixed + 0.3 * (kind is not list) if value else 2.2
         if kind is Lambda:
             return 0.7 * self._of_value(value.body)
@@ -146,7 +150,7 @@ class Taste:
                 yield tuple((number, _replaced(value, text, new)) for number, value in case)
 
     def _values(self, value: Any) -> Iterator[Any]:
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind: Any = type(value)
         if kind is Call:
             for param in (param for param in value.api.params if param.name in value.args):
                 if not param.required:
