@@ -2,13 +2,15 @@
 
 from ..agents import planner as planning
 from ..agents import reviewer as reviewing
+from ..agents.handover import Handover
 from ..agents.job import Dispute, GiveUp, Proposal, Submission
 from ..agents.registry import STRATEGIES
 from ..agents.survey import measure
+from ..agents.survey.mending.history import remember
 from ..policies.events import Acted, Answered, Decided, SkillChosen
 from ..policies.evidence import Evidence
 from ..policies.facts import SuiteRun
-from ..policies.gates import judge
+from ..policies.gates import GATES, judge
 from ..policies.moves import Passed
 from ..policies.rules.red import oracle_of, red_tests
 from . import delivery, routing
@@ -37,6 +39,8 @@ def planner(course: Course) -> Progress:
     if isinstance(plan, GiveUp):
         context.record(Acted(agent="planner", action="gave-up", summary=plan.reason))
         return course.progress.then("deliver", reason=f"The planner gave up: {plan.reason}")
+    if any(GATES[gate].needs == "breaks" for stage in course.stages for gate in stage.gates if gate in GATES):
+        remember(context.repository, context.workspace)
     places = ", ".join(f"{place.path}::{place.symbol}".rstrip(":") for place in plan.locations[:3])
     summary = places or "the report names no code of this repo"
     context.record(Acted(agent="planner", action="planned", summary=summary, detail=plan.model_dump(mode="json")))
@@ -52,6 +56,8 @@ def propose(course: Course) -> Progress:
     said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
     if isinstance(answer, GiveUp):
         course.context.record(said.model_copy(update={"summary": answer.reason}))
+        if isinstance(answer, Handover):
+            return routing.after_handover(course, answer)
         return routing.to_next_strategy(course, answer.reason)
     if isinstance(answer, Dispute):
         course.context.record(said.model_copy(update={"action": "disputed", "summary": answer.reason}))

@@ -1,5 +1,6 @@
 """Who works next. The policy has the last word on every step chosen here."""
 
+from ..agents.handover import Handover
 from ..agents.pruning import prune
 from ..policies.events import Noted
 from ..policies.evidence import Evidence
@@ -26,12 +27,23 @@ def to_work(course: Course) -> Progress:
     return progress.then(course.phase.agent)
 
 
-def to_next_strategy(course: Course, why: str) -> Progress:
+def to_next_strategy(course: Course, why: str, start: str | None = None) -> Progress:
     progress = course.progress
     told = f"{why} The last refusal: {progress.refusal}" if progress.refusal else why
     changes = {"strategy": progress.strategy + 1, "attempt": 0, "gave_up": (*progress.gave_up, told), "refusal": ""}
-    fresh = {"tree": None, "proposal": None, "verdict": None, "asking": ()}
+    fresh = {"tree": start, "proposal": None, "verdict": None, "asking": ()}
     return to_work(course.at(progress.model_copy(update={**changes, **fresh})))
+
+
+def after_handover(course: Course, handover: Handover) -> Progress:
+    progress = course.progress
+    if handover.final:
+        refusal = f" The last refusal: {progress.refusal}" if progress.refusal else ""
+        return progress.then("deliver", reason=handover.reason + refusal)
+    feedback = (*progress.feedback, handover.findings) if handover.findings else progress.feedback
+    return to_next_strategy(
+        course.at(progress.model_copy(update={"feedback": feedback})), handover.reason, handover.tree
+    )
 
 
 def after_pruning(course: Course, evidence: Evidence, decision: Decision) -> Progress | None:

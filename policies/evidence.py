@@ -3,6 +3,7 @@
 from typing import Literal, Protocol, TypeVar
 
 from .facts import Change, Fact, Oracle, SuiteRun
+from .mending import Breaks, Flakiness, Kept, Killings, Reading
 from .merit import Gains
 from .mutants import Mutant
 from .probes import Probes
@@ -116,6 +117,11 @@ class Evidence(Fact):
     api: tuple[ApiBreak, ...] | None = None
     probes: Probes | None = None
     gains: Gains | None = None
+    reading: Reading | None = None
+    flakiness: Flakiness | None = None
+    breaks: Breaks | None = None
+    kept: Kept | None = None
+    killings: Killings | None = None
     foreign: Foreign | None = None
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from .evidence import Evidence, Unmeasured
 from .findings import Decision, Finding, Objection
-from .rules import contracts, edits, generality, green, languages, merit, proof, red
+from .rules import contracts, edits, generality, green, languages, mending, merit, proof, red
 
 Measurement = Literal[
     "diff",
@@ -18,6 +18,11 @@ Measurement = Literal[
     "dependence",
     "probes",
     "gains",
+    "reading",
+    "flakiness",
+    "breaks",
+    "kept",
+    "killings",
     "suite-changes",
     "regressions",
     "api",
@@ -62,6 +67,17 @@ GATES: dict[str, Gate] = {
     ),
     "kills-a-mutant": Gate(merit.kills_a_mutant, "gains", "Each test catches a small fault that the suite missed."),
     "no-new-imports": Gate(merit.no_new_imports, "gains", "The tests need only pytest and what the repo uses."),
+    "no-evasion": Gate(mending.no_evasion, "reading", "No sleep, retry, skip, fixed order or weaker check is added."),
+    "leaves-unittest": Gate(mending.leaves_unittest, "reading", "The tests use less of unittest than they did."),
+    "flake-repaired": Gate(
+        mending.flake_repaired, "flakiness", "A test that failed under some condition never does now."
+    ),
+    "only-obsolete": Gate(
+        mending.only_obsolete, "breaks", "Only tests that an announced change broke are updated, and they check it."
+    ),
+    "still-pass": Gate(mending.still_pass, "kept", "Every test that passed before the edit is there, and passes."),
+    "same-mutants-die": Gate(mending.same_mutants_die, "killings", "The edited tests catch every fault they caught."),
+    "update-approved": Gate(mending.update_approved, "breaks", "A person approves each edit to old tests.", "ask"),
     "tests-kept": Gate(contracts.tests_kept, "suite-changes", "Existing tests keep all that they check.", "waive"),
     "api-intact": Gate(contracts.api_intact, "api", "Calls to the public API keep working.", "ask"),
     "no-regressions": Gate(green.no_regressions, "regressions", "What passed on the base still passes.", "waive"),
@@ -75,6 +91,7 @@ PYTHON_ONLY = {
 CORE = ("allowed-edits", "frozen-intact", "contracts-frozen")
 RED = ("fails-as-reported", "fails-for-missing-feature")
 _FIX = ("depends-on-fix", "real-subject", "general-fix")
+_MENDING = ("flake-repaired", "only-obsolete", "leaves-unittest", "same-mutants-die")
 _WHOLE = ("new-tests-pass", "real-subject", "no-regressions")
 _CONTRACTS = ("tests-kept", "api-intact")
 
@@ -84,6 +101,10 @@ def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
     wanted = {*CORE, *named}
     if any(GATES[name].needs == "gains" for name in wanted & GATES.keys()):
         wanted.add("earns-its-place")
+    if wanted & set(_MENDING):
+        wanted |= {"no-evasion", "still-pass"}
+    if "only-obsolete" in wanted:
+        wanted.add("update-approved")
     if wanted & set(RED):
         wanted.add("stable")
     elif after_red:

@@ -13,6 +13,7 @@ from ..policies.errors import DependencyFailed
 from ..policies.facts import SuiteRun
 from .bytecode import Bytecode
 from .environment import Environment
+from .inside.conditions import CLOCK_AT, LAG
 from .inside.request import CALLS, MOST_TOLERATED, Recording, Replay, Request
 from .isolation import Completed, Limits, Sandbox
 from .pytest_events import EventReader, Process
@@ -210,6 +211,8 @@ def _before_winding_down(seconds: float) -> float:
 
 def _variables(conditions: Conditions) -> dict[str, str]:
     variables = {"PYTHONHASHSEED": str(conditions.hash_seed % 2**32)} if conditions.hash_seed else {}
+    variables |= {} if conditions.clock_at is None else {CLOCK_AT: repr(conditions.clock_at)}
+    variables |= {LAG: repr(conditions.lag)} if conditions.lag else {}
     return variables | ({"TZ": conditions.time_zone} if conditions.time_zone != USUAL.time_zone else {})
 
 

@@ -16,7 +16,9 @@ class Conditions:
     hash_seed: int = 0
     time_zone: str = "UTC"  # a value of TZ
     clock_offset: float = 0  # seconds added to the date and time
-    random_seed: int | None = None  # set before collection and before each test
+    clock_at: float | None = None  # the Unix time at which each test finds the clock; it runs on from there
+    lag: float = 0  # seconds by which threads are late
+    random_seed: int | None = None  # set before collection and before each test; the system's entropy follows it
     order_seed: int | None = None  # shuffles the tests
 
 

@@ -1,6 +1,8 @@
 """The executor's measurements: it takes what the gates need, and stops once one of them settles the matter."""
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
 
 from ...policies.evidence import Evidence, Foreign
 from ...policies.gates import GATES, Measurement, applies, judge, settles
@@ -69,6 +71,10 @@ def _gains(site: Site, evidence: Evidence) -> Evidence:
     return with_gains(site, evidence)
 
 
+def _mending(module: str, name: str) -> Callable[[Site, Evidence], Any]:
+    return lambda site, evidence: getattr(import_module(f".mending.{module}", __package__), name)(site, evidence)
+
+
 def _settings(site: Site, evidence: Evidence) -> object:
     return changed_settings(site.workspace, evidence.tree, evidence.changes)
 
@@ -96,6 +102,11 @@ _MEASUREMENTS: dict[Measurement, Step] = {
     "dependence": _field("dependence", dependence),
     "probes": _field("probes", _probes),
     "gains": _gains,
+    "reading": _field("reading", _mending("reading", "reading")),
+    "flakiness": _mending("flakiness", "with_flakiness"),
+    "breaks": _mending("breaks", "with_breaks"),
+    "kept": _mending("kept", "with_kept"),
+    "killings": _field("killings", _mending("kept", "killings")),
     "suite-changes": _field("suite_changes", suite_changes),
     "regressions": _field("regressions", regressions),
     "api": _field("api", api_breaks),

@@ -1,18 +1,66 @@
-"""Runs tests on another date, with a given random seed, or in another order."""
+"""Runs tests on another date, with a given random seed, with delays, or in another order."""
 
 from __future__ import annotations
 
+import os
 import random
 import sys
 import time
 from typing import Any, Callable
 
+from .chance import Function, Lag, seed_entropy
+
+# Like the hash seed and the zone, these two need a new interpreter, and so they come as variables.
+CLOCK_AT, LAG = "REDFIRST_CLOCK_AT", "REDFIRST_LAG"
+_TICK = 0.0001
+_renewals: list[Callable[[], None]] | None = None
+
 
 def seed(value: int | None) -> None:
+    """Called once before collection, and then before each test."""
+    global _renewals
+    if _renewals is None:
+        _renewals = _install(value)
+    else:
+        for renew in _renewals:
+            renew()
     if value is not None:
         random.seed(value)
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].seed(value % 2**32)
+
+
+def _install(random_seed: int | None) -> list[Callable[[], None]]:
+    renewals: list[Callable[[], None]] = []
+    if random_seed is not None:
+        seed_entropy(random_seed)
+    if moment := os.environ.pop(CLOCK_AT, ""):
+        clock = _SetClock(float(moment))
+        _replace_clock(clock.now, lambda: round(clock.now() * 10**6) * 1000)
+        renewals.append(clock.renew)
+    if lag := os.environ.pop(LAG, ""):
+        renewals.append(Lag(float(lag)).renew)
+    return renewals
+
+
+class _SetClock:
+    """Each test's first reading is the moment itself, so a moment can be the last instant of a day."""
+
+    def __init__(self, moment: float) -> None:
+        self._moment, self._timer = moment, time.monotonic
+        self._started: float | None = None
+        self._tests = 0
+
+    def renew(self) -> None:
+        self._tests += 1
+        if self._tests > 1:  # a test that runs alone must not see time go back after its imports
+            self._started = None
+
+    def now(self) -> float:
+        if self._started is None:
+            self._started = self._timer() - _TICK
+            return self._moment
+        return self._moment + self._timer() - self._started
 
 
 def shuffled(items: list[Any], order_seed: int | None) -> list[Any]:
@@ -26,21 +74,23 @@ def shuffled(items: list[Any], order_seed: int | None) -> list[Any]:
 
 
 def shift_clock(seconds: float) -> None:
+    real, real_ns = time.time, time.time_ns
+    _replace_clock(lambda: real() + seconds, lambda: real_ns() + int(seconds * 10**9))
+
+
+def _replace_clock(now: Callable[[], float], now_ns: Callable[[], int]) -> None:
     """For `time` and `datetime` in this process. Timers and the dates of files stay as they are."""
     import ctypes
     import datetime
     import gc
 
-    real, real_ns, strftime = time.time, time.time_ns, time.strftime
+    strftime = time.strftime
 
-    def now() -> float:
-        return real() + seconds
-
-    def defaulting(function: Callable[[Any], Any], default: Callable[[], Any]) -> _Function:
+    def defaulting(function: Callable[[Any], Any], default: Callable[[], Any]) -> Function:
         def call(moment: object = None) -> Any:
             return function(default() if moment is None else moment)
 
-        return _Function(call)
+        return Function(call)
 
     def formatted(form: str, moment: time.struct_time | None = None) -> str:
         return strftime(form, moment or time.localtime())
@@ -55,11 +105,11 @@ def shift_clock(seconds: float) -> None:
         return kind.utcfromtimestamp(now())
 
     clock: Any = time
-    clock.time, clock.time_ns = _Function(now), _Function(lambda: real_ns() + int(seconds * 10**9))
+    clock.time, clock.time_ns = Function(now), Function(now_ns)
     for name in ("localtime", "gmtime", "ctime"):
         setattr(time, name, defaulting(getattr(time, name), now))
     clock.asctime = defaulting(time.asctime, time.localtime)
-    clock.strftime = _Function(formatted)
+    clock.strftime = Function(formatted)
     methods: list[tuple[type, str, Callable[..., Any]]] = [
         (datetime.date, "today", local),
         (datetime.datetime, "now", zoned),
@@ -69,13 +119,3 @@ def shift_clock(seconds: float) -> None:
     for kind, name, method in methods:
         gc.get_referents(vars(kind))[0][name] = classmethod(method)
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
-
-
-class _Function:
-    """Like a built-in function, it does not become a method when a class holds it."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self._function(*arguments)
