@@ -4,6 +4,8 @@ import fcntl
 import hashlib
 import json
 import os
+import shlex
+import sys
 import time
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
@@ -72,6 +74,12 @@ class State(TypedDict):
 
 def home() -> Path:
     return folders.runs().parent / "conversations"
+
+
+def program() -> str:
+    """By its path, since Claude Code's shell may not have this environment on its PATH."""
+    beside = Path(sys.executable).with_name("redfirst")
+    return str(beside) if beside.exists() else os.path.realpath(sys.argv[0])
 
 
 def _name(text: str) -> str:
@@ -147,6 +155,10 @@ class Session:
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield cls(session_id, folder)
+
+    @property
+    def dispute_command(self) -> str:
+        return shlex.join([program(), "hook", "dispute", self.name, "--reason", "WHY"])
 
     def at(self, top: Path) -> Conversation:
         return Conversation(self, self.folder / _name(str(top)))

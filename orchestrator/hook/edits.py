@@ -87,8 +87,6 @@ def _decide(conversation: Conversation, path: str, tool: str, given: Mapping[str
 
 
 def _of_frozen(conversation: Conversation, path: str, after: bytes | None) -> Refusal | None:
-    import shlex
-
     from .frozen import keeps
 
     red = conversation.state["red"]
@@ -98,7 +96,7 @@ def _of_frozen(conversation: Conversation, path: str, after: bytes | None) -> Re
         mends = not keeps(path, now, red["frozen"][path])  # it undoes what the shell did
         if mends or red["green"] or _once(conversation, conversation.mark(), "green") is None:
             return None
-    command = shlex.join(["redfirst", "hook", "dispute", conversation.session.name, "--reason", "WHY"])
+    command = conversation.session.dispute_command
     reason = (
         f"{path} is frozen: {', '.join(red['tests'][:5])} was seen red. Change the source instead. Once that test "
         f"passes you can add to the file, or use a new one now. If the test is wrong, run `{command}`."

@@ -5,13 +5,13 @@ import os
 import re
 import shlex
 import shutil
-import sys
 from pathlib import Path
 from typing import Any, cast
 
 from ...policies.decoding import decode, suggestion
 from ...policies.errors import BadInput
 from ...sandbox.repository import Repository
+from .conversation import program
 from .edits import PATH_KEYS
 from .entry import EVENTS
 
@@ -34,9 +34,8 @@ def install(file: Path, *, shared: bool, skill: str | None, seconds: int) -> Non
     """A file that is shared with others cannot name this machine's path."""
     settings, indent = _read(file)
     _take_out(settings)
-    beside = Path(sys.executable).with_name("redfirst")
-    program = "redfirst" if shared else str(beside) if beside.exists() else shutil.which("redfirst") or "redfirst"
-    command = shlex.join([program, "hook", "--seconds", str(seconds), *(["--skill", skill] if skill else [])])
+    options = ["--seconds", str(seconds), *(["--skill", skill] if skill else [])]
+    command = shlex.join(["redfirst" if shared else program(), "hook", *options])
     for event in EVENTS:
         group: Table = {"hooks": [{"type": "command", "command": command, "timeout": seconds + _WIND_DOWN}]}
         if event == "PreToolUse":  # a missing program or a kill must not let the edit through

@@ -65,8 +65,7 @@ def _verdict(conversation: Conversation, context: Context, tree: str) -> tuple[s
     state, workspace = conversation.state, context.workspace
     if (red := state["red"]) and (thawed := _thawed(context, red, tree)):
         advice = (
-            "Put the test back as it was when it failed. If it is wrong, run "
-            f"`redfirst hook dispute {conversation.session.name} --reason WHY`."
+            f"Put the test back as it was when it failed. If it is wrong, run `{conversation.session.dispute_command}`."
         )
         return "fail", thawed.reason, context.redactor.text(f"{_told(thawed.blocking)}\n\n{advice}")
     skill, allow = ledger.skill_of(conversation), Allowance(state["waivers"])
