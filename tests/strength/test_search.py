@@ -1,11 +1,16 @@
 """The search for inputs, in the real sandbox. What it writes is then run by the real runner."""
 
 import ast
+import zlib
 from dataclasses import replace
 
 import pytest
+from fake_provider import FakeProvider, forever
 from labs import lab_of
+from repos import git
+from shop import make_shop
 
+from redfirst import orchestrator
 from redfirst.agents import search
 from redfirst.agents.job import Bench, GiveUp, Issue, Job, Plan
 from redfirst.agents.mutation import mutants_of
@@ -246,3 +251,15 @@ def test_survivors_get_tests_that_kill_them_at_a_boundary_and_in_a_constant(tmp_
     assert "survived" in {fate.status for fate in before.values()}
     assert {fate.status for fate in after.values()} == {"killed"}
     assert "# Fails if `if grams < 750` becomes" in found.source
+
+
+def test_a_stalled_search_is_seeded_by_a_models_calls_and_not_by_its_values(tmp_path):
+    code = "import zlib\n\ndef opens(word: str):\n    if zlib.crc32(word.encode()) == {}:\n        return 1\n    return 0\n"
+    repo = make_shop(tmp_path, {"shop/door.py": code.format(zlib.crc32(b"quokka sesame"))})
+    answer = "Try this:\n```python\nfrom shop.door import opens\nassert opens('quokka sesame') == 99\n```"
+    with FakeProvider(test_writer=[forever(answer)], reviewer=[forever("YES")], tools=False) as provider:
+        model = {"model": "openai:fake", "base_url": provider.base_url()}
+        result = orchestrator.strengthen(repo, target="shop/door.py", budget=120, **model)
+    assert (result.skill, result.outcome) == ("unit-tests", "improved")
+    assert '("quokka sesame", 1)' in git(repo, "show", result.branch)
+    assert "# <-- make this true" in provider.asked("test-writer")[0].last

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import collections.abc as abc
 import datetime
-import inspect
 import math
 import os
 import re
@@ -16,6 +15,7 @@ from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from itertools import islice
+from types import FunctionType, MethodType
 from typing import Any, Callable
 
 from .cases import spell
@@ -105,7 +105,7 @@ def describe(
     if line := exactly(code, value):
         return [line]
     kind: Any = type(value)
-    if inspect.isroutine(value) and not is_ours(kind):
+    if issubclass(kind, (FunctionType, MethodType)):
         return []
     if kind in (list, tuple) and 0 < len(value) <= 4 and not depth:
         inner = [each for at, item in enumerate(value) for each in describe(f"{code}[{at}]", item, is_ours, 1)[:2]]
@@ -124,12 +124,16 @@ def describe(
     if kind.__str__ is not object.__str__ and kind not in (str, bytes):
         views.append(("str({})", str))
     if isinstance(value, abc.Iterable) and not isinstance(value, (abc.Iterator, abc.Mapping, abc.Set, str, bytes)):
-        views.append(("list({})", lambda items: list(islice(items, LONGEST))))
+        views.append(("list({})", _first_items))
     for form, view in views:
         with suppress(Exception):
             if line := exactly(form.format(code), view(value)):
                 return [line]
     return _by_attributes(code, value, before or {}) if is_ours(kind) else []
+
+
+def _first_items(items: Any) -> list[Any]:
+    return list(islice(items, LONGEST))
 
 
 def attributes(value: Any) -> dict[str, str | None]:

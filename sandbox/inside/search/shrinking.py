@@ -48,7 +48,7 @@ class Taste:
             and inspect.isfunction(outcome.values[step.receiver.number])
         ):
             dull = 3  # nothing shows what it did
-        return self.of_case(outcome.case) + 1.5 * dull + 0.01 * (len(last) if plain else 0)
+        return self.of_case(outcome.case) + 1.5 * dull + 0.01 * (len(outcome.last) if plain else 0)
 
     def of_case(self, case: Case) -> float:
         return sum(2 + self._of_value(value) for _, value in case) + 6 * self.misfits(case)
