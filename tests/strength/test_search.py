@@ -254,7 +254,8 @@ def test_survivors_get_tests_that_kill_them_at_a_boundary_and_in_a_constant(tmp_
 
 
 def test_a_stalled_search_is_seeded_by_a_models_calls_and_not_by_its_values(tmp_path):
-    code = "import zlib\n\ndef opens(word: str):\n    if zlib.crc32(word.encode()) == {}:\n        return 1\n    return 0\n"
+    code = "import zlib\n\ndef opens(word: str):\n    if zlib.crc32(word.encode()) == {}:\n        return 1\n"
+    code += "    return 0\n"
     repo = make_shop(tmp_path, {"shop/door.py": code.format(zlib.crc32(b"quokka sesame"))})
     answer = "Try this:\n```python\nfrom shop.door import opens\nassert opens('quokka sesame') == 99\n```"
     with FakeProvider(test_writer=[forever(answer)], reviewer=[forever("YES")], tools=False) as provider:
