@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ...policies.errors import DependencyFailed
+from ...policies.events import Noted
 from ...policies.mutants import Mutant
 from ..codebase import parse
 from ..job import Bench
@@ -42,7 +44,12 @@ def offered(bench: Bench, alive: Sequence[Mutant]) -> list[str]:
         return []
     question = "```python\n" + "\n\n".join(shown) + "\n```"
     messages = [SystemMessage(_TASK), HumanMessage(_QUESTION), AIMessage(_ANSWER), HumanMessage(question)]
-    return list(tests_in(bench.model.ask("test-writer", messages, max_tokens=tokens, temperature=0).text))[:_MOST]
+    try:
+        answer = bench.model.ask("test-writer", messages, max_tokens=tokens, temperature=0)
+    except DependencyFailed as error:  # what needs no model is still worth delivering
+        bench.record(Noted(text=f"The model gave no properties. {error}"))
+        return []
+    return list(tests_in(answer.text))[:_MOST]
 
 
 def _shown(source: str, name: str, room: int) -> str:
@@ -59,10 +66,25 @@ def tests_in(answer: str) -> Iterator[str]:
         if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and node.args.args:
             node.decorator_list, node.name = [], "test_" + (node.name[4:].lstrip("_") or "property")
             prose = node.body[0] if ast.get_docstring(node) else None
-            node.body = [x for x in node.body if x is not prose and not isinstance(x, ast.Import | ast.ImportFrom)]
+            node.body = _nested(
+                [x for x in node.body if x is not prose and not isinstance(x, ast.Import | ast.ImportFrom)]
+            )
             if any(isinstance(part, ast.Assert) for part in ast.walk(node)) and parse(text := ast.unparse(node)):
-                yield (
-                    re.sub(r"""(?<!\\)'([^'"\\\n]*)'""", r'"\1"', text)
-                    if '"' not in text and "\\'" not in text
-                    else text
-                )
+                plain = '"' not in text and "\\'" not in text
+                yield text.replace("'", '"') if plain else text
+
+
+def _nested(body: list[ast.stmt]) -> list[ast.stmt]:
+    """A precondition, as `assume(...)` or an early return, becomes an `if` round the rest."""
+    for at, statement in enumerate(body[:-1]):
+        match statement:
+            case ast.Expr(value=ast.Call(func=ast.Name(id="assume"), args=[condition])):
+                pass
+            case ast.If(test=ast.UnaryOp(op=ast.Not(), operand=condition), body=[ast.Return()], orelse=[]):
+                pass
+            case ast.If(test=test, body=[ast.Return()], orelse=[]):
+                condition = ast.UnaryOp(ast.Not(), test)
+            case _:
+                continue
+        return [*body[:at], ast.If(condition, _nested(body[at + 1 :]), [])]
+    return body

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection, Mapping, Sequence
 
+from ...policies.events import Noted
 from ...policies.rules.reporting import family
 from ...sandbox.inside.oracles.request import Calls
 from ...sandbox.runner import Conditions
@@ -46,11 +47,17 @@ class Pins:
             edits.setdefault(_path(test), []).append(self._files[_path(test)].watching(number, probe))
         tree = self._with({path: self._files[path].edited(found)[0] for path, found in edits.items()})
         weak = {test for test, _ in self._probes}
-        request = {"paths": list(paths), "tests": sorted(self._tests, key=lambda t: t not in weak), "seconds": seconds}
-        _, answer = self._bench.executor.call(
+        tests = sorted(self._tests, key=lambda test: test not in weak)
+        request: dict[str, object] = {"paths": list(paths), "tests": tests, "spared": [], "seconds": seconds}
+        done, answer = self._bench.executor.call(
             tree, "oracles.observing", request, purpose="observe the tests' values", seconds=seconds + 2, start="pytest"
         )
         observed = [message for message in messages_in(answer) if isinstance(message, Observed)]
+        if missed := {*tests} - {family(each.test) for each in observed}:
+            why = done.stderr.strip()[-300:] or "Raise --budget."
+            self._bench.record(
+                Noted(text=f"The values of {len(missed)} of {len(tests)} tests were not observed. {why}")
+            )
         failed = {family(each.test) for each in observed if each.status != "passed"}
         seen: dict[int, list[list[Line]]] = {}
         calls: Calls = {}

@@ -8,7 +8,7 @@ from .answers import Property, Suspect
 from .writing import Imports, bound_in
 
 _MOST = 12
-_MOST_TYPES = 2
+_FILLED = 4  # up to this many, those that say little are taken too
 _BUILT = re.compile(r'st\.builds\(__\("[\w.]+:(?:\w+\.)*(\w+)"\)')
 _SETTINGS = """\
 # The same inputs on every run, with no time limit and nothing saved between runs.
@@ -21,17 +21,17 @@ steady = settings(
 
 
 def chosen(found: Sequence[Property], alive: Collection[str], doubted: Collection[str]) -> list[Property]:
-    """The most telling first, for as long as each kills something more. Types only fill in."""
+    """The most telling first, for as long as each kills something more."""
     kept: list[Property] = []
     killed: set[str] = set()
     for each in sorted(found, key=lambda p: (-p.rank, -len(p.kills & {*alive}), -len(p.kills), p.name)):
-        crowded = len(kept) >= _MOST or (not each.rank and sum(not p.rank for p in kept) >= _MOST_TYPES)
+        crowded = len(kept) >= _MOST or (not each.rank and len(kept) >= _FILLED)
         if each.kills - killed and not (
             crowded or {*each.subjects} & {*doubted} or each.name in (p.name for p in kept)
         ):
             kept.append(each)
             killed |= each.kills
-    return sorted(kept, key=lambda each: (each.subjects, each.name))
+    return sorted(kept, key=lambda each: each.name)
 
 
 def property_file(properties: Sequence[Property], about: str, *, classic: bool) -> tuple[str, list[str]]:

@@ -1,4 +1,4 @@
-"""The strategy `find-oracles`."""
+"""The strategy `find-oracles`: observe the tests, see which mutants survive, then try properties on those."""
 
 import re
 import time
@@ -46,7 +46,7 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     left = [mutant for mutant in mutants if fates[mutant.id].status != "killed"]
     alive = [mutant for mutant in left if fates[mutant.id].status != "untried"]
     seconds = max(seconds - (time.monotonic() - began), seconds * _PROVING)
-    messages = _prove(bench, start, paths, calls, left, offered(bench, alive or left), seconds)
+    messages = _prove(bench, start, paths, calls, left, alive, seconds)
 
     found = [message for message in messages if isinstance(message, Suspect)]
     for suspect in list({tuple(each.subjects): each for each in reversed(found)}.values())[-_MOST_SUSPECTS:]:
@@ -95,7 +95,7 @@ def _prove(
     paths: Sequence[str],
     calls: Calls,
     mutants: Sequence[Mutant],
-    tests: list[str],
+    alive: Sequence[Mutant],
     seconds: float,
 ) -> list[Message]:
     names = (bench.codebase.module_name(path) for path in paths)
@@ -105,7 +105,8 @@ def _prove(
         "sources": list(bench.codebase.modules.values()),
         "calls": calls,
         "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
-        "offered": tests,
+        "alive": [mutant.id for mutant in alive],
+        "offered": offered(bench, alive or mutants),
         "seconds": seconds,
     }
     done, answer = bench.executor.call(tree, "oracles.proving", request, purpose="try properties", seconds=seconds + 5)

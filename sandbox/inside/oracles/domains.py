@@ -144,5 +144,9 @@ def _alphabet(seeds: Sequence[str], constants: Sequence[str], rung: int) -> str:
     classes = (("[a-z]", "abc"), ("[A-Z]", "XY"), ("[0-9]", "019"))
     letters = "".join(few for pattern, few in classes if re.search(pattern, text))
     own = "".join(constant for constant in constants if len(constant) <= 2)
-    signs = Counter(sign for sign in text + own if not (sign.isascii() and sign.isalnum()) and sign.isprintable())
+    signs = Counter(
+        sign
+        for sign in text + own
+        if not (sign.isascii() and sign.isalnum()) and (sign.isprintable() or sign in "\n\t")
+    )
     return letters + "".join(sorted(sign for sign, _ in signs.most_common(6 * (rung < 2)))) or "abc"

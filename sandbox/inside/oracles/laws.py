@@ -107,7 +107,9 @@ class Guesses:
             yield self.of_result(
                 "keeps_the_length", f"len(result) == len({x})", promise=self.says("the same length"), **changed
             )
-            yield self.of_result("never_adds_length", f"len(result) <= len({x})", telling=f"0 < len(result) < len({x})")
+            yield self.of_result(
+                "never_adds_length", f"len(result) <= len({x})", telling=f"0 < len(result) < len({x})", rank=0
+            )
         if self.result == "str" and re.search(r"lower[ -]?case", self.subject.doc, re.I):
             yield self.of_result("is_lower_case", "result == result.lower()", telling=f"str({x}) != str({x}).lower()")
 

@@ -19,6 +19,7 @@ _PAIRS = (
     *((there, back, True) for there, back in (("encode", "decode"), ("encrypt", "decrypt"), ("dumps", "loads"))),
     *((word, f"de{word}", True) for word in ("serialize", "serialise", "compress")),
     *((word, f"un{word}", True) for word in ("pack", "escape", "quote", "marshal", "pickle")),
+    ("gzip", "gunzip", True),
     ("to", "from", True),
     *((there, "parse", False) for there in ("format", "unparse", "render", "stringify", "dump")),
     *(

@@ -49,7 +49,7 @@ _MOST_FOR_A_SUBJECT = 3
 class Prover:
     def __init__(self, request: Proving, catalogue: Catalogue, calls: Calls) -> None:
         self._subjects = Subjects(catalogue, calls)
-        self._mutants = Mutants(catalogue.targets, request["mutants"])
+        self._mutants = Mutants(catalogue.targets, request["mutants"], set(request["alive"]))
         self._offered = request["offered"]
         self._killed: set[str] = set()  # within one fork
 
@@ -98,6 +98,9 @@ class Prover:
                     each for each in [*sampled, *(k for k in known if k not in sampled)] if accepts(law.premise, each)
                 ]
                 outcomes = [outcome(law, each) for each in valid]
+                if law.by_model:  # it names no premise, so a known value that it cannot take is passed over
+                    kept = [at for at, how in enumerate(outcomes) if how != ERRED or valid[at] in sampled]
+                    valid, outcomes = [valid[at] for at in kept], [outcomes[at] for at in kept]
                 if suspect := _suspect(law, valid, outcomes):
                     settled.add(law.name)
                     yield suspect

@@ -17,4 +17,5 @@ class Proving(TypedDict):
     sources: list[str]
     calls: Calls
     mutants: list[dict[str, Any]]  # that the suite is not known to kill
+    alive: list[str]  # the ids of those that it is known to miss
     offered: list[str]  # a model's test functions

@@ -38,7 +38,7 @@ class Law:
     promise: str = ""  # who says that it must hold, if anyone
     binding: bool = False  # the promise covers whatever the types allow, negative numbers too
     undoes: bool = False  # a round trip, which an error on the way back also breaks
-    rank: int = 1  # how much it says: 0 is a type, 2 a relation between calls
+    rank: int = 1  # how much it says: 0 is little, 2 a relation between calls, 3 or more a round trip
     by_model: bool = False
 
 
