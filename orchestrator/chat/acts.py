@@ -36,7 +36,7 @@ _QUESTION = (
     r"|did|show|list|tell|explain|report|measure)"
 )
 _THEN_WORK = (
-    r"(?:[?.,;]|and|then|please) (?:please |can you )?(?:write|add|fix|kill|cover|make|fill|close|strengthen|update)"
+    r"(?:\w*[?.,;]|and|then|please) (?:please |can you )?(?:write|add|fix|kill|cover|make|fill|close|strengthen|update)"
     r"|(?:how|what) about|possible to"
 )
 _IT = r"(?:it|that|this|them|those|these|both|(?:the|that|this) (?:bug|code|source|problem|issue))"

@@ -145,6 +145,7 @@ def mutants(desk: Desk, reading: Reading) -> ChatResult:
         desk.repository.path,
         target=place.path,
         head=tip,
+        command="chat",
         budget=desk.settings.search_seconds,
         flags=desk.flags,
         listener=desk.listener,

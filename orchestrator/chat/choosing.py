@@ -7,17 +7,21 @@ from dataclasses import dataclass
 from ...policies.gates import RED
 from ...policies.paths import matches
 from ...skills.schema import Skill
-from .topics import TOPICS, VOCABULARY, Topic, says
-from .words import FILLER, TRACEBACK, corrected, prose, stem, stems, words_of
+from .likeness import likeness
+from .topics import ABOUT_TESTING, OLD_TESTS, TOPICS, VOCABULARY, Topic, says
+from .words import FILLER, PATCH_FILE, TRACEBACK, corrected, prose, stem, stems, words_of
 
 ENOUGH = 2.2  # below this, nothing was asked of the skill
+_LIKENESS = 5  # for a request that is wholly like a topic's examples
+_SPECIFIC = 6.5
+_FALLBACK = 0.6
 _PLAINLY = 8  # what a skill that needs no red test must reach, from its topic alone
 _OWN = 12  # as in `run`, a trigger that the user wrote comes before ours
 _CALL = re.compile(r"(?<![\w.])[\w.]{1,200}\((?:[^()\n]|\([^()\n]{0,200}\)){1,300}\)")
 _TEST_NAME = re.compile(
-    r"(?<![\w./:-])(?:[\w./-]{0,200}/)?(?:tests?[_/]|Test(?!Case)[A-Z]|\w+[_.]test\.)[\w./:-]*(?<![.:])"
+    r"(?<![\w./:-])(?:[\w./-]{0,200}/)?(?:tests?[_/]|Test(?!Case)[A-Z]|\w+[_.]test\.|[A-Z]\w+Tests?\b)[\w./:-]*(?<![.:])"
 )
-_NAME = re.compile(r"(?<![\w./])(?!self\.|unittest\.|pytest\.)(?:[\w-]+[./_])+\w+(?:\(\))?")
+_NAME = re.compile(r"(?<![\w./~-])(?!self\.|unittest\.|pytest\.)[\w./~-]*\w[./_]\w(?:[\w./-]*\w)?(?:\(\))?")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ def skips_red(skill: Skill) -> bool:
 
 def plain(text: str, skills: Sequence[Skill] = ()) -> str:
     """The prose, mended, with stand-ins for code: a function called `update` asks for nothing."""
-    said = _NAME.sub("code_", _CALL.sub("call_", _TEST_NAME.sub("tests", prose(text).replace("`", ""))))
+    said = PATCH_FILE.sub("a.patch", prose(text).replace("`", ""))
+    said = _NAME.sub("code_", _CALL.sub("call_", _TEST_NAME.sub("the tests", said)))
     own = (word for skill in skills for word in words_of(" ".join(_terms(skill))))
     return re.sub(r"[ \t]+", " ", corrected(said, VOCABULARY.union(own)))
 
@@ -51,18 +56,46 @@ def rank(skills: Sequence[Skill], text: str, target: str | None = None) -> list[
     if named := [skill for skill in skills if _is_named(skill, prose(text).lower())]:
         return [Choice(skill, 100, "named by the user", named=True) for skill in named]
     said += "\ntraceback" * bool(TRACEBACK.search(text)) + "\ncall_ returns" * (">>>" in text)
-    weights = [(_owner(topic, skills), topic.terms[0], topic.weight(said)) for topic in TOPICS]
+    weights = [(_owner(topic, skills), topic.terms[0], weight) for topic, weight in _weights(said)]
     choices: list[Choice] = []
     for skill in skills:
         reasons = [(weight, f"it reads as {term!r}") for owner, term, weight in weights if weight and owner is skill]
+        reasons = sorted(reasons, reverse=True)[:1]
         if skips_red(skill):
             reasons = [each for each in reasons if each[0] >= _PLAINLY] + _triggers(skill, said)[:1]
             reasons = [each for each in reasons if each[0] >= _PLAINLY]
         else:
             reasons += _triggers(skill, said) + _described(skill, skills, said) + _files(skill, target)
+            reasons += [(_FALLBACK, "it is the fallback")] * (
+                skill.rules.triggers.fallback and "issue" in skill.rules.inputs
+            )
         if (score := sum(weight for weight, _ in reasons)) >= ENOUGH:
             choices.append(Choice(skill, score, ", ".join(why for _, why in sorted(reasons, reverse=True)[:3])))
     return sorted(choices, key=lambda choice: -choice.score)
+
+
+def _weights(said: str) -> list[tuple[Topic, float]]:
+    cued = {topic: topic.weight(said) for topic in TOPICS}
+    of_tests, of_old_tests = says(ABOUT_TESTING, said), says(OLD_TESTS, said)
+
+    def prior(topic: Topic) -> float:
+        """With no cue, a remark on the code is not about tests, and one on tests is not a call for more."""
+        if cued[topic] > 3:
+            return 1
+        if topic.about == "code":
+            return 0.3 if of_tests else 1
+        return 0.05 if not of_tests or (of_old_tests and topic.about == "any tests") else 1
+
+    like = likeness(said, {topic.terms[0]: prior(topic) for topic in TOPICS})
+    # Most kinds of work involve writing tests, so a request that names a kind is for that kind.
+    specific = any(weight >= _SPECIFIC for topic, weight in cued.items() if topic.about != "any tests")
+    weights = ((x, cued[x] + _LIKENESS * share * (share > 0.15)) for x in TOPICS for share in [like.get(x.terms[0], 0)])
+    return [(x, weight / 3 if specific and x.about == "any tests" else weight) for x, weight in weights]
+
+
+def names_work(said: str) -> bool:
+    """Outright, and not by a passing word."""
+    return any(topic.weight(said) >= 4 for topic in TOPICS)
 
 
 def _is_named(skill: Skill, said: str) -> bool:

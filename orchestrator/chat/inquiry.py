@@ -12,6 +12,7 @@ from ...sandbox import worktree
 from ...sandbox.workspace import Workspace
 from ..context import Context
 from ..diagnostics import keep_traceback
+from ..results import RunResult
 from ..store import RunFolder
 from .desk import Desk
 from .result import ChatResult
@@ -53,7 +54,7 @@ def inquire(
         context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=usage))
         logged = {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head, "usage": usage}
         result = result.model_copy(update=logged)
-        folder.save("result", result)
+        folder.save("result", RunResult.model_validate(result.model_dump(include=set(RunResult.model_fields))))
         shutil.rmtree(folder.work, ignore_errors=True)
         return result
 

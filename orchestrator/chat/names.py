@@ -1,7 +1,7 @@
 """The files and definitions of a commit, by the names that a person might call them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -14,8 +14,9 @@ from ...sandbox.repository import Repository
 from ...sandbox.workspace import Workspace
 from .. import folders
 from ..settings import Settings
-from .words import parts_of, stem
+from .words import parts_of, stem, stems
 
+_MOST_SEARCHED = 100  # files; among more, some file has any two words
 _TEST_MARK = re.compile(r"^[Tt]ests?_?|(?:[._-](?:test|spec)s?|Tests?)$")
 
 
@@ -95,6 +96,13 @@ class Names:
             for key in {key_of(title), key_of(_TEST_MARK.sub("", title) if path in self.tests else title)}:
                 found[key].append(path)
         return dict(found)
+
+    def holding(self, wanted: set[str]) -> str | None:
+        """The source file whose text has two or more of these stems, and more of them than any other."""
+        texts = self.sources if len(self.sources) <= _MOST_SEARCHED and len(wanted) > 1 else ()
+        counts = Counter({path: len(wanted.intersection(stems(self._codebase.text(path)))) for path in texts})
+        (best, most), (_, next_most) = [*counts.most_common(2), ("", 0), ("", 0)][:2]
+        return best if most > max(next_most, 1) else None
 
     def symbols(self, dotted: str) -> list[Place]:
         """Definitions of "total", "Cart.total" or "shop.cart.total"."""

@@ -11,12 +11,14 @@ from ...policies.paths import matches
 from ...skills.schema import Skill
 from . import targets
 from .acts import COMMANDS, DIFF, Act, act_of, follows_on, has_example, is_question, points_back
-from .choosing import ENOUGH, Choice, plain, rank, skips_red
+from .choosing import Choice, names_work, plain, rank, skips_red
 from .conversation import Conversation, Question, Wants
+from .likeness import likeness
 from .names import Names, Place
 from .targets import Found
 
 _CLEAR = 6  # a choice this strong, and well ahead of the next, needs no second opinion
+_OVERRULES = 10.5
 _MOST_OPTIONS = 8
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
@@ -72,7 +74,12 @@ class Reader:
             place = targets.find(text, self.names, tests=None).place
             choices = rank(self.skills, text, place.path if place else None)
         # A question that names a cure, or a report that merely opens with "fix it", is a request for work.
-        if act in ("failure", "drop") and choices and choices[0].score > 8:
+        if (
+            act in ("failure", "drop")
+            and choices
+            and choices[0].score > _OVERRULES
+            and not is_red_first(choices[0].skill)
+        ):
             act = "work"
         if act != "work" and not (act == "fix" and has_example(text)):
             return self.about(act, text)
@@ -109,8 +116,14 @@ class Reader:
         last = self.skill(self.talk.steps[-1].skill) if self.talk.steps else None
         follows = bool(self.talk.steps) and follows_on(said)
         # "Now the empty list too" names no kind of work; nor does "also test None", after a reproduction.
-        if follows and last and not skips_red(last) and (not choices or choices[0].score < 4):
-            return replace(self.work(text, last, "as in the last run", follows=True), sure=not choices)
+        if (
+            follows
+            and last
+            and not skips_red(last)
+            and not names_work(said)
+            and not any(x.score > _OVERRULES for x in choices)
+        ):
+            return self.work(text, last, "as in the last run", follows=True)
         if not choices:
             place = targets.find(text, self.names, tests=None).place
             reading = Reading(act="work", text=text, place=place, sure=False)
@@ -124,12 +137,17 @@ class Reader:
         best, lead = choices[0], choices[0].score - (choices[1].score if choices[1:] else 0)
         follows = follows or (bool(self.talk.steps) and points_back(said) and not self._names_code(text))
         reading = self.work(text, best.skill, best.why, follows=follows)
-        if best.score < ENOUGH + 1.5 and not (reading.place or has_example(text) or re.search(r"\btest", said)):
+        if not (reading.place or best.named or self._is_about_code(text, said, best.score)):
             return Reading(act="work", text=text, sure=False)  # "fix my bike"
         if lead < 0.05:
             options = [choice.skill.name for choice in choices[:3]]
             return _asking(replace(reading, sure=False), "skill", "Which of these do you mean?", options)
         return replace(reading, sure=best.named or skips_red(best.skill) or (best.score >= _CLEAR and lead >= 2))
+
+    def _is_about_code(self, text: str, said: str, score: float) -> bool:
+        if has_example(text) or "code_" in said or targets.find(text, self.names, tests=None).places:
+            return True
+        return likeness(said)["none"] < 0.3 and (score >= _CLEAR or re.search(r"\btest|\bbug", said) is not None)
 
     def _names_code(self, text: str) -> bool:
         return targets.find(text, self.names, tests=None).firm
@@ -156,6 +174,8 @@ class Reader:
         place = found.place or (recalled if follows or needed or points_back(plain(text)) else None)
         if place and place.path == "." and not needed:
             place = None
+        if place is None and tests and re.search(r"(?i)\b(?:tests|suite|unittest)\b", text):
+            place = Place(".")  # "our tests are flaky"
         if place is None and needed:
             what = "tests" if tests else "file, module or function"
             return _asking(reading, "target", f"Which {what}? Say `everything` for the whole repo.", ())
@@ -192,7 +212,7 @@ class Reader:
             skill = self.skill(picked) or (choices[0].skill if choices and not self._names_code(text) else None)
             whole = question.request if picked else f"{text}\n{question.request}"
             return self.work(whole, skill, "the user's answer", follows=question.follows) if skill else None
-        if question.wants != "target" or (not picked and choices and choices[0].score > 4 and len(text.split()) > 2):
+        if question.wants != "target" or (not picked and names_work(plain(text)) and len(text.split()) > 2):
             return None
         path, _, symbol = (picked or "").partition("::")
         tests = works_on_tests(skill) if skill else question.act == "failure"

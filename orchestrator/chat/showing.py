@@ -12,7 +12,7 @@ _DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", "cya
 
 def show(result: ChatResult) -> None:
     out = console()
-    _show_diff(result.diff, whole=result.act == "diff")
+    _show_diff(result.diff, whole=result.act == "diff" or result.exit_code == 4)
     if result.question:
         out.print(Text(printable(result.question), style="yellow"))
         for number, option in enumerate(result.options, 1):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from .names import Names, Place, key_of, title_of
 from .topics import VOCABULARY, says
-from .words import FILLER, MOST_READ, is_slip, prose, stem
+from .words import FILLER, MOST_READ, PATCH_FILE, is_slip, prose, stem, words_of
 
 _FRAME = re.compile(r'File "([^"\n]+)", line \d+(?:, in (\w+))?|^([\w./\\-]+\.\w+):\d+: (?:in (\w+))?', re.M)
 _TOKEN = re.compile(r"(?<![\w./\\~-])[\w./\\~-]{1,300}(?:::[\w:]+)?")
@@ -41,9 +41,9 @@ class _Mention:
 
 def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
     """`tests` says whether the target is to be tests or source; with None, it is whichever was named."""
-    said = prose(text)
+    said = PATCH_FILE.sub("", prose(text))
     mentions = [*_frames(text, names, tests), *_written(said, names), *_spoken(said, names)]
-    if text.strip() != said:
+    if text.strip() != prose(text):
         pasted = _written(text[:MOST_READ], names)
         mentions += [_Mention(x.written, _WORD, x.places) for x in pasted if x.places and x.weight >= _CODE]
     strongest = max((mention.weight for mention in mentions if mention.places), default=0)
@@ -56,6 +56,8 @@ def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
         return Found(places, firm=strongest >= _CODE)
     if says(f"{_WHOLE}|everything|everywhere", said.lower()):
         return Found((Place("."),))
+    if path := names.holding({stem(word) for word in words_of(said) if word not in FILLER | VOCABULARY}):
+        return Found((Place(path),)) if not tests else Found(tuple(names.counterparts(Place(path))))
     # "tests for frobnicate": only its place in the sentence shows that this is a name.
     last = re.search(rf"\b(?:for|of|in|on|cover|test) (?:the )?([A-Za-z]\w+)(?: (?:{_KINDS}))?\W*$", said)
     if last and last[1].lower() not in FILLER | VOCABULARY:
@@ -142,7 +144,7 @@ def _spoken(said: str, names: Names) -> Iterator[_Mention]:
         found = _keyed(stem(lower), names)
         common = lower in VOCABULARY and not pointed
         if not found and lower not in VOCABULARY and len(lower) > 3:
-            slips = (name for name in (*names.defined, *map(title_of, names.sources)) if is_slip(lower, name.lower()))
+            slips = (name for name in (*names.defined, *map(title_of, names.sources)) if _mistyped(lower, name.lower()))
             found = [place for key in sorted(set(map(key_of, slips))) for place in _keyed(key, names)]
         if found:
             seen.add(lower)
@@ -151,12 +153,17 @@ def _spoken(said: str, names: Names) -> Iterator[_Mention]:
                 exact = [place for place in found if not place.symbol]
             kept = exact + [x for x in found if x.path in names.tests] if exact else found
             yield _Mention(word, (_HINT if common else _WORD) + pointed + bool(exact) / 2, kept)
-        elif not common and len(lower) > 3:
+        elif not common and len(lower) > 2:
             partly = [name for key, each in names.by_key.items() if stem(lower) in key.split() for name in each]
             partly += [name for name in names.defined if len(lower) > 3 and name.lower().startswith(stem(lower))]
             if 0 < len(partly := sorted(set(partly))) <= 12:
                 seen.add(lower)
                 yield _Mention(word, _HINT, [place for name in partly for place in names.symbols(name)])
+
+
+def _mistyped(word: str, name: str) -> bool:
+    """With one letter for another it is as likely a word of its own: "shopping" is not `shipping`."""
+    return is_slip(word, name) and (len(word) != len(name) or sorted(word) == sorted(name))
 
 
 def _keyed(key: str, names: Names) -> list[Place]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 # In these patterns `~` stands for a few words of the same sentence, `code_` for a name and `call_` for a call.
 _TESTS = r"(?:(?:unit)?tests?|testing|tested|specs?|suites?|testcases?|assertions?|asserts?|snapshots?|ci)"
@@ -10,6 +11,8 @@ _NEW_TESTS = (
     r"|whip up|come up with|could use|deserves?|lacks?|missing|more|some|no|zero|few|extra|like|love|have)"
     r"(?: (?!the\b|to\b|with\b|and\b)[\w'-]+){0,4} (?:(?:unit)?tests?|specs?|testcases?|testing)"
 )
+ABOUT_TESTING = rf"{_TESTS}|pytest|cover\w*|check\w*|verif\w+|prove|cases|branch\w*|exercis\w+|build|green|red"
+OLD_TESTS = r"(?:the|our|my|these|those|this|that|its|existing)(?: \w+){0,2} (?:tests?|suite)"
 _FAILS = r"(?:fail\w*|break\w*|broke\w*|red|error\w*|pass\w*|green|times? out|timing out|dies|flips?)"
 _GIVES = r"(?:returns?|returned|returning|gives?|gave|giving|yields?|produces?|prints?|outputs?|got|get|getting|is)"
 _PART = (
@@ -25,6 +28,7 @@ ASKS = (
 @dataclass(frozen=True)
 class Topic:
     terms: tuple[str, ...]
+    about: Literal["code", "any tests", "some tests"]
     cues: tuple[tuple[float, *tuple[str, ...]], ...]  # a weight, then patterns: all must hold, and none led by "!"
 
     def weight(self, said: str) -> float:
@@ -43,6 +47,9 @@ def _holds(pattern: str, said: str) -> bool:
 
 
 _BUG = (
+    (4.5, r"call_", r"should|ought|must|but|want\w*|not", f"!{_TESTS}"),
+    (8, r"\w+(?:error|exception)", r"throws|raises|got|gets?|getting|with", f"!{_TESTS}|never|ever|any|fuzz\\w*"),
+    (9, r"tests?(?:'s| is| are) (?:right|correct|fine)|(?:code|source)(?:'s| is) (?:wrong|broken|at fault)"),
     (6, r"traceback|stack ?trace"),
     (
         7.5,
@@ -60,9 +67,22 @@ _BUG = (
     (3.5, rf"call_~(?:{_GIVES}|should|fails?)|call_ ?(?:==|->|=>)|comes? (?:back|out)"),
     (3, r"ignores?|ignoring|loses|losing|drops|dropping|swallows?|skips|forgets|silently|twice|too (?:many|few)"),
     (3, r"fix\w*|repair|debug|patch|fail\w*|breaks?|problem|issue|complain\w*|report(?:s|ed)|no longer|any ?more"),
-    (2.5, r"instead of|even (?:though|when|if)|although|returns|gives|(?:does|is)(?:n'?t| not)|should not|weird|odd"),
+    (
+        2.5,
+        r"instead of|even (?:though|when|if)|although|returns|gives|(?:does|is)(?:n'?t| not)|rather than|should not|weird|odd",
+    ),
 )
 _FEATURE = (
+    (4, r"^(?:can|could) (?!you\b|u\b)\w+|how about|what if|what about", f"!{_TESTS}"),
+    (
+        7,
+        r"(?:not|\w+n't) (?:\w+ )?(?:supported|implemented|possible|available)|unsupported|optionally|ask(?:s|ed|ing) for",
+    ),
+    (
+        6.5,
+        rf"{ASKS}(?:add|create|build|write)",
+        r"with (?:\w+ )?tests|and (?:\w+ )?test (?:it|that)|and (?:its )?tests",
+    ),
     (6, r"feature|enhancement|new (?:functionality|capability)", f"!{_NEW_TESTS} (?:for|of|on|around) (?:the|this|my)"),
     (5.5, r"implement|introduce|tdd|test[- ]drive\w*|tests?[- ]first|(?:does(?:n'?t| not)|not) exist yet"),
     (5.5, rf"(?:add|create|build|write|need|want|give|like|provide|expose|get|have|grow)~{_PART}", f"!{_NEW_TESTS}"),
@@ -71,14 +91,17 @@ _FEATURE = (
     (5.5, r"(?:would|'d|it'd) be (?:\w+ )?(?:nice|great|useful|handy|good|cool|helpful)|wish|be able to", f"!{_TESTS}"),
     (5, r"support (?:for|in|to)|\w+ support|no way to|possible to|configurable", f"!{_NEW_TESTS}"),
     (5, rf"{ASKS}(?:support|allow|let|teach|extend|enable|expose|accept|provide)", f"!{_TESTS}|coverage"),
-    (5, r"make~(?:accept|support|take|understand|able)", f"!{_TESTS}"),
+    (5, r"make~(?:accept|support|take|understand|able|handle)", f"!{_TESTS}"),
     (3.8, rf"{ASKS}(?:add|create|build|give)", f"!{_TESTS}|coverage"),
     (2.6, r"(?:i|we|users?)(?:'d| would)? (?:want|need|like|love)|needs an?|should (?:have|get)|yet", f"!{_TESTS}"),
 )
 _COVERAGE = (
+    (4, r"(?:to|at|above|over|below|only|under) \d+ ?(?:%|percent)", rf"{ABOUT_TESTING}|get|bump|raise|bring"),
+    (4, r"(?:every|each|all)(?: the)? (?:branch|path|line)\w*", ABOUT_TESTING),
+    (4.5, r"(?:is|are|be|get\w*|were|was)(?: \w+)? tested|pytest (?:cases?|file|module)"),
     (
         5,
-        r"coverage|uncovered|untested|under-?tested|(?:not|n't|never|barely|hardly|poorly) (?:\w+ )?(?:tested|covered)",
+        r"coverage|uncovered|untested|under-?tested|(?:not|\w+n't|never|barely|hardly|poorly) (?:\w+ )?(?:tested|covered)",
     ),
     (4.8, _NEW_TESTS),
     (4.5, r"cover|covers|covering|covered|exercis\w+|unit[- ]?test\w*|characteri[sz]\w+|under test|safety net"),
@@ -86,9 +109,23 @@ _COVERAGE = (
     (4.5, rf"{ASKS}test(?: \w+)?", f"!{_FAILS}"),
     (3, rf"{_TESTS} (?:for|of|on|around)|(?:edge|corner|boundary) (?:cases?|values?|conditions?)|happy path"),
     (3, r"(?:more|few|some|extra|additional) (?:cases|examples|checks)"),
-    (2.2, r"tests|test|testing|tested|specs?"),
+    (2.2, r"tests|test|testing|tested|specs?", f"!{OLD_TESTS}"),
+    (4.5, r"(?:\w+n't|not|never|without)(?: \w+)? (?:an?|any|one|enough)(?: \w+)? tests?"),
+    (3.5, rf"(?:improve|expand|extend|grow|flesh out|round out|complete|finish|better|add to|work on)~{_TESTS}"),
 )
 _MUTANTS = (
+    (8, _TESTS, r"pass\w*~(?:broken|wrong|buggy|bad) (?:code|logic|implementation)|too easy"),
+    (
+        7,
+        _TESTS,
+        r"(?:\w+n't|not|never|fail to) (?:\w+ )?(?:see|tell|spot|flag|care|complain|pick up)|fool\w*|blind|holes",
+    ),
+    (8.5, _TESTS, r"(?:if|when) (?:i|you|someone|somebody|we) (?:broke|flipped|swapped|deleted|introduced?|messed)"),
+    (
+        7,
+        _TESTS,
+        r"(?:detect|catch|notice|spot)\w*~(?:faults?|bugs?|mistakes?|regressions?|changes?)|unnoticed|undetected",
+    ),
     (9, r"mutants?|mutations?[- ](?:test\w*|score|analysis|run|coverage|report|gaps?)|mutmut|cosmic[- ]ray|stryker"),
     (7.5, r"survivors?|surviving|survived?|(?:kill|catch)\w*~mutations?|(?:planted|injected|seeded) (?:bugs?|faults?)"),
     (6, r"mutations?|mutate|mutated", rf"{_TESTS}|{ASKS}mutate"),
@@ -99,12 +136,22 @@ _MUTANTS = (
         _TESTS,
         r"(?:would|do|does|wo|did|never)(?:n'?t| not)? (?:\w+ )?(?:notice|catch|detect)|slips? (?:through|past)",
     ),
-    (7, _TESTS, r"(?:actually|really) (?:catch|detect|notice|check|assert|verify)\w*"),
+    (7, _TESTS, r"(?:actually|really) (?:catch|detect|notice)\w*"),
     (8.5, _TESTS, r"(?:still|stays?|keeps?|remains?) (?:pass\w*|green)|pass\w* (?:even|no matter|whatever|regardless)"),
     (8.5, r"(?:no|none of the) tests? (?:\w+ )?(?:fails?|notices?|catch\w*|breaks?)|nothing (?:fails|notices|breaks)"),
     (8.5, _TESTS, r"(?:if|when) (?:i|you|someone|somebody|we) (?:flip|swap|break|invert|negate|tweak)\w*"),
 )
 _PROPERTIES = (
+    (6.5, r"in general|no-op|any(?: \w+)? (?:input|value)s?|always|cancel out|each other", r"test|check|verify|prove"),
+    (
+        6.5,
+        r"(?:should|must|will) (?:always|never)|always|never",
+        r"any|every|all|whatever|no matter|regardless|check|verify",
+    ),
+    (
+        6.5,
+        r"\w*symmetr\w+|transitiv\w+|reflexiv\w+|identity|(?:back|get) the (?:original|same)|twice~(?:same|equal)\w*",
+    ),
     (8, r"property[- ](?:based|test\w*|checks?|style)|hypothesis|quickcheck|metamorphic|oracles?|fuzz\w*|pbt"),
     (7, r"invariants?|round[- ]?trip\w*|idempoten\w+|commut\w+|associativ\w+|monoton\w+|algebraic|laws?"),
     (7, r"differential|generative|reference implementation|inverses?|undoes|(?:always|should|must|that) holds?"),
@@ -118,6 +165,11 @@ _PROPERTIES = (
     (6.5, r"(?:against|match\w*|agrees? with|from|what)~(?:docstrings?|documentation|docs)|doctests?", "!call_"),
 )
 _ASSERTIONS = (
+    (
+        7.5,
+        _TESTS,
+        r"(?:actually|really|\w+n't) (?:check|assert|verify)\w* (?:any\w+|much|some\w+|the (?:result|value|output)s?)",
+    ),
     (
         8,
         r"assert(?:ion)?s?",
@@ -136,6 +188,12 @@ _ASSERTIONS = (
     (7, _TESTS, r"weak|shallow|superficial|vacuous"),
 )
 _FLAKY = (
+    (9, _TESTS, _FAILS, r"(?:%|percent|half|third|quarter|some|most) of (?:the |our |all )?(?:\w+ )?(?:runs|builds)"),
+    (
+        8,
+        _TESTS,
+        r"for no (?:\w+ )?reason|re-?run\w*|re-?trigger\w*|unpredictabl\w+|every time|(?:not|\w+n't) always|race",
+    ),
     (10, r"(?:de-?|un)?flak\w+"),
     (9, _TESTS, r"intermittent\w*|sporadic\w*|non-?determin\w+|determinis\w+|unstable|stabili[sz]\w+|unreliabl\w+"),
     (
@@ -167,6 +225,12 @@ _FLAKY = (
     (5, r"intermittent\w*|sporadic\w*|non-?determin\w+"),
 )
 _STALE = (
+    (
+        7.5,
+        _TESTS,
+        r"(?:kept|keep|caught) up|lag\w*|drift\w*|behind|no longer (?:match|reflect|appl|valid)\w*|accordingly",
+    ),
+    (8, _TESTS, r"(?:code|behaviou?r|output)(?:'s| is) (?:right|correct|fine)|tests?(?:'s| is| are) (?:wrong|behind)"),
     (7.5, rf"(?:updat|adjust|adapt|refresh|sync|align|realign|amend|revis|re-?baselin)\w*~(?:{_TESTS}|expect\w+)"),
     (8, _TESTS, r"out-?dated|out of (?:date|sync)|stale|obsolete|up to date|in line with|catch up|needs? updating"),
     (8, _TESTS, r"intention\w*|on purpose|deliberate\w*|by design|intended|(?:code|behaviou?r) is (?:right|correct)"),
@@ -185,36 +249,42 @@ _STALE = (
 _CLASSIC = r"unittest|testcases?|self\.assert\w*|assert(?:equals?|true|raises)|setup|teardown|xunit|class[- ]based|nose"
 _MOVE = r"(?:convert|migrat|port|mov|switch|rewrit|translat|turn|moderni[sz]|transform|chang|replac|swap|upgrad)\w*"
 _MIGRATION = (
+    (8, _TESTS, _MOVE, r"fixtures|functions|parametri[sz]e"),
     (10, _CLASSIC, r"pytest|(?:plain|bare) (?:asserts?|functions?)|fixtures", f"!{_NEW_TESTS} for"),
     (9.5, rf"(?:{_MOVE}|refactor|redo|make|should|bring)", r"(?:to|into|as|use|using|with|in|be)(?: \w+){0,2} pytest"),
-    (9, _CLASSIC, rf"{_MOVE}|rid of|drop|ditch|remove|away from|stop using|no more|off|still", f"!{_NEW_TESTS} for"),
+    (
+        9,
+        _CLASSIC,
+        rf"{_MOVE}|rid of|lose|boilerplate|drop|ditch|remove|away from|stop using|no more|off|still",
+        f"!{_NEW_TESTS} for",
+    ),
     (9, r"pytest-?if\w+|pytesti[sz]e"),
     (
         7,
         r"pytest[- ](?:style|idioms?|native)|(?:idiomatic|plain|native) pytest|(?:plain|bare) asserts?",
         f"!{_NEW_TESTS}",
     ),
-    (7, rf"(?:migrat|moderni[sz]|convert|port)\w*(?: the| my| our| all| these| old| legacy)* {_TESTS}"),
+    (7, rf"(?:migrat|moderni[sz]|convert|port)\w*(?: (?!and\b)\w+){0, 3} {_TESTS}"),
 )
 _TIDY = r"clean ?up|tidy|simplify|restructure|reorgani[sz]e|extract|split|rename|rewrite|de-?duplicate|inline"
 _REFACTORING = (
-    (8.8, rf"{ASKS}(?:do an? |an? )?refactor(?:ing)?|(?:needs?|could use)(?: an?| some)? refactor(?:ing)?"),
-    (8.8, r"(?:[,;:.-] ?|please )refactor (?:it|that|this|them|code_)"),
-    (8.8, _TIDY, r"(?:without|no|n't|not) (?:\w+ )?(?:chang|alter)\w*|(?:same|keep\w*|preserv\w+)~behaviou?r"),
-    (8.8, _TIDY, r"behaviou?r~(?:same|unchanged|identical|change)"),
+    (12, rf"{ASKS}(?:do an? |an? )?refactor(?:ing)?|(?:needs?|could use)(?: an?| some)? refactor(?:ing)?", "!pytest"),
+    (12, r"(?:[,;:.-] ?|please )refactor (?:it|that|this|them|code_)"),
+    (12, _TIDY, r"(?:without|no|\w+n't|not) (?:\w+ )?(?:chang|alter)\w*|(?:same|keep\w*|preserv\w+)~behaviou?r"),
+    (12, _TIDY, r"behaviou?r~(?:same|unchanged|identical|change)"),
 )
 
 TOPICS = (
-    Topic(("bug", "crash", "traceback"), _BUG),
-    Topic(("feature", "enhancement"), _FEATURE),
-    Topic(("unit test", "coverage", "cover", "untested"), _COVERAGE),
-    Topic(("mutant", "mutation"), _MUTANTS),
-    Topic(("oracle", "property", "invariant"), _PROPERTIES),
-    Topic(("assertion", "weak test"), _ASSERTIONS),
-    Topic(("flaky", "intermittent"), _FLAKY),
-    Topic(("update test", "outdated", "stale"), _STALE),
-    Topic(("unittest", "migrate"), _MIGRATION),
-    Topic(("refactor",), _REFACTORING),
+    Topic(("bug", "crash", "traceback"), "code", _BUG),
+    Topic(("feature", "enhancement"), "code", _FEATURE),
+    Topic(("unit test", "coverage", "cover", "untested"), "any tests", _COVERAGE),
+    Topic(("mutant", "mutation"), "some tests", _MUTANTS),
+    Topic(("oracle", "property", "invariant"), "some tests", _PROPERTIES),
+    Topic(("assertion", "weak test"), "some tests", _ASSERTIONS),
+    Topic(("flaky", "intermittent"), "some tests", _FLAKY),
+    Topic(("update test", "outdated", "stale"), "some tests", _STALE),
+    Topic(("unittest", "migrate"), "some tests", _MIGRATION),
+    Topic(("refactor",), "code", _REFACTORING),
 )
 _PATTERNS = " ".join(pattern for topic in TOPICS for cue in topic.cues for pattern in cue[1:])
 # What a slip is put right to: the whole words above, and those that the patterns hold only in part.

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from ...agents.draft import Draft
 from ...agents.registry import STRATEGIES
+from ...policies.audit.reader import event_of, records
 from ...policies.errors import BadInput
+from ...policies.events import Acted
 from ...policies.facts import WEAK_ORACLE
 from ...policies.paths import PathClasses
 from ...sandbox.git import entries, git
@@ -21,7 +23,7 @@ from .desk import Desk
 from .reading import Reading, is_red_first, question_for
 from .result import ChatResult, of_run, told
 from .topics import says
-from .words import prose
+from .words import PATCH_FILE, prose
 
 _A_MODEL = "Start the chat with --model PROVIDER:NAME"
 _ONLY_RED = r"(?:don't|do not|no|without|not) (?:\w+ )?(?:fix\w*|implement\w*|touch\w*)|(?:just|only) (?:a |the )?test"
@@ -62,7 +64,9 @@ def work(desk: Desk, reading: Reading, skill: Skill) -> ChatResult:
     extent = "" if fix or not is_red_first(skill) else ", and stop at the failing test"
     desk.say(f"I will use {skill.name}{f' on {place}' if place else ''}, starting from {start}{extent}.")
     about = (
-        f"\n\nThis is about `{place.symbol}`." if place and place.symbol and place.symbol not in reading.text else ""
+        f"\n\nThis is about `{place.symbol}`."
+        if place and place.symbol and place.symbol.rpartition(".")[2] not in reading.text
+        else ""
     )
     context = (
         f"\n\nIt follows on from: {inputs.parse_issue(last.request).title}" if last and desk.settings.model else ""
@@ -87,8 +91,8 @@ def work(desk: Desk, reading: Reading, skill: Skill) -> ChatResult:
 def _patch(text: str, *, must_exist: bool = False) -> bytes | None:
     if pasted := DIFF.search(text):
         return f"{text[pasted.start() :].partition(chr(10) + '```')[0]}\n".encode()
-    named = re.search(r"(?<![^\s`'\"])[^\s`'\"]{1,300}\.(?:patch|diff)\b(?!\()", prose(text))
-    path = Path(named[0]) if named else None
+    named = PATCH_FILE.search(prose(text))
+    path = Path(named[0]).expanduser() if named else None
     return inputs.read_patch(path) if path and (must_exist or path.is_file()) else None
 
 
@@ -97,8 +101,9 @@ def remember(desk: Desk, result: RunResult) -> ChatResult:
     talk = desk.talk
     talk.last_run = result.run_id
     tip = desk.repository.branch_tip(result.branch) if result.branch else None
+    pending = _on_trial(Path(result.audit)) if result.outcome == "waiting" and result.audit else ""
     if not (tip and result.branch and result.run_id and result.skill):
-        return of_run(result)
+        return of_run(result).model_copy(update={"diff": pending})
     order = RunFolder.find(result.run_id).load("order", Order)
     step = Step(
         run_id=result.run_id,
@@ -115,7 +120,14 @@ def remember(desk: Desk, result: RunResult) -> ChatResult:
     shown = next((each.tip for each in talk.steps if each.run_id == step.run_id), order.base)
     shown = order.draft.commit if order.draft and shown == order.base else shown
     talk.steps = [*(each for each in talk.steps if each.run_id != step.run_id), step]
-    return of_run(result).model_copy(update={"diff": desk.diff(shown, tip)})
+    return of_run(result).model_copy(update={"diff": desk.diff(shown, tip) + pending})
+
+
+def _on_trial(log: Path) -> str:
+    """The diff that a person is asked to approve. It is on no branch yet."""
+    actions = [event_of(log, record) for record in records(log) if record.kind == "action"]
+    diffs = [each.detail.get("diff") for each in actions if isinstance(each, Acted) and each.action == "proposed"]
+    return str(diffs[-1]) if diffs else ""
 
 
 def _last(desk: Desk, verb: str) -> tuple[Step, str]:
@@ -161,7 +173,7 @@ def drop(desk: Desk, reading: Reading) -> ChatResult:
         return told(f"That was the run's only test, so I have gone back to before it. {last.branch} is left as it is.")
     path = desk.repository.path
     classes = PathClasses(desk.settings.paths)
-    changed = entries(git(path, "diff-tree", "-rz", "--name-only", "--no-renames", last.base, tip))
+    changed = entries(git(path, "diff-tree", "-r", "-z", "--name-only", "--no-renames", last.base, tip))
     source = [each for each in changed if not classes.of(each).startswith("test")]
     patch = git(path, "diff-tree", "-p", "--binary", last.base, tip, "--", *source) if source else None
     kept = tuple(test for test in last.tests if test.partition("[")[0] not in gone)

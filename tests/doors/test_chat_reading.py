@@ -1,0 +1,180 @@
+"""What chat makes of a message. Nothing here runs the repo's code."""
+
+import json
+
+import pytest
+from fake_provider import FakeProvider, error
+from repos import make_repo, write
+from shop import cli, cli_json
+
+from redfirst.orchestrator.chat.conversation import Conversation
+from redfirst.orchestrator.chat.session import Session
+from redfirst.orchestrator.chat.terminal import Completions
+from redfirst.policies.errors import BadInput
+from redfirst.skills.scaffold import create
+
+FILES = {
+    "zoo/__init__.py": "",
+    "zoo/feeding.py": "def portion(kg): ...\n\n\ndef load(path): ...\n\n\ndef next_meal(now): ...\n",
+    "zoo/keepers.py": "class Rota:\n    def swap(self, a, b): ...\n\n\ndef load(path): ...\n",
+    "tests/test_feeding.py": "from zoo import feeding\n\n\ndef test_small_portion(): ...\n",
+}
+FEEDING, KEEPERS = "zoo/feeding.py", "zoo/keepers.py"
+TRACEBACK = """Traceback (most recent call last):
+  File "C:\\venv\\Lib\\site-packages\\zoo\\keepers.py", line 2, in swap
+    refactor(a)
+  File "/usr/lib/python3/heapq.py", line 9, in push
+KeyError: 'a'"""
+
+
+@pytest.fixture(scope="module")
+def repo(tmp_path_factory):
+    return make_repo(tmp_path_factory.mktemp("zoo"), FILES)
+
+
+@pytest.fixture
+def session(repo):
+    with Session.open(str(repo), {}) as opened:
+        yield opened
+
+
+def tell(session, text):
+    return session.tell(text, None, lambda said: None)
+
+
+def reader_of(session):
+    return session.reader(session.desk())
+
+
+def test_the_skill_and_the_target_come_from_words_shapes_and_slips(session):
+    expected = {
+        "wirte tsets for the keepers": ("unit-tests", KEEPERS),
+        "cover zoo.feeding": ("unit-tests", FEEDING),
+        "the next meal logic is untested": ("unit-tests", f"{FEEDING}::next_meal"),
+        "add tests for load in keepers.py": ("unit-tests", f"{KEEPERS}::load"),
+        "portion(3) gives 1 but should give 2": ("fix-bug", f"{FEEDING}::portion"),
+        TRACEBACK: ("fix-bug", f"{KEEPERS}::Rota.swap"),
+        "add a Rota.clear method": ("add-feature", f"{KEEPERS}::Rota"),
+        "kill the mutants in feding.py": ("kill-mutants", FEEDING),
+        "test_small_portion fails now and then": ("fix-flaky", "tests/test_feeding.py::test_small_portion"),
+        "/oracles next_meal": ("oracles", f"{FEEDING}::next_meal"),
+        "could you refactor Rota": ("refactor", f"{KEEPERS}::Rota"),
+        "since the refactor, next_meal(0) crashes": ("fix-bug", f"{FEEDING}::next_meal"),
+    }
+    readings = {text: reader_of(session).read(text) for text in expected}
+    assert {text: (found.skill.name, str(found.place)) for text, found in readings.items()} == expected
+
+
+def test_only_a_message_that_says_nothing_else_approves(session):
+    reader = reader_of(session)
+    assert (reader.read("Approve it: v2 may break").act, reader.read("Approve it: v2 may break").text) == (
+        "approve",
+        "v2 may break",
+    )
+    for text in ("don't approve", "should I approve?", "yes", "approve is broken", "the issue says:\napprove"):
+        assert reader.read(text).act != "approve"
+    assert tell(session, "approve\n    pasted = True").exit_code == 2
+
+
+def test_a_name_that_fits_several_or_nothing_gets_one_question(session):
+    several = tell(session, "write tests for load")
+    assert (several.outcome, several.skill, several.run_id) == ("waiting", "unit-tests", None)
+    assert several.options == (f"{FEEDING}::load", f"{KEEPERS}::load")
+    for answer in ("2", "the second one", "keepers"):
+        reading = reader_of(session).read(answer)
+        assert (reading.skill.name, str(reading.place), reading.question) == ("unit-tests", f"{KEEPERS}::load", None)
+    assert reader_of(session).read("kill the mutants in Rota").skill.name == "kill-mutants"
+
+    assert tell(session, "write tests for next_meals_due").options == (f"{FEEDING}::next_meal",)
+    for name in ("frobnicate", "../elsewhere/x.py", "/etc/feeding.py"):
+        assert f"`{name}`" in tell(session, f"write tests for {name}").question
+
+
+def test_bad_input_is_answered_and_the_conversation_lives_on(session, home):
+    expected = {
+        " \x1b[31m ": "no words",
+        "x" * 300_000: "longer than",
+        "what is the capital of France?": "cannot tell",
+        "((" * 40_000 + "a": "cannot tell",
+        "/covrage": "coverage",
+        "fix it": "nothing to fix",
+        "drop that test": "nothing to drop",
+        "approve": "no run",
+        "refactor Rota": "needs a model",
+    }
+    for text, words in expected.items():
+        result = tell(session, text)
+        assert (result.outcome, result.exit_code, words in result.reason) == ("error", 2, True), result.reason
+    asked = tell(session, "\x1b]0;title\x07port\x1b[1mion is wrong \udc80")
+    assert (asked.skill, asked.symbol, "example" in asked.question) == ("fix-bug", "portion", True)
+    assert "portion is wrong" in reader_of(session).read("portion(3) should be 2").text
+    assert not (home / "runs").exists()
+
+
+def test_a_users_skill_is_found_by_its_phrases_and_its_description(session, home):
+    create("sql-safety", home / "skills")
+    folder = home / "skills/sql-safety"
+    rules = (folder / "skill.yaml").read_text().replace("phrases: []", "phrases: [injection attack]")
+    about = "---\nname: sql-safety\ndescription: Test that queries escape quotes.\n---\nGo.\n"
+    write(folder, {"skill.yaml": rules, "SKILL.md": about})
+    for text in ("write tests for injetcion attacks on Rota", "does the query in Rota escape a quote", "sql safety"):
+        assert reader_of(session).read(text).skill.name == "sql-safety"
+    assert reader_of(session).read("write tests for Rota").skill.name == "unit-tests"
+    write(folder, {"skill.yaml": "version: 9"})
+    assert "sql-safety" in tell(session, "write tests for Rota").reason
+
+
+@pytest.mark.parametrize(
+    ("answer", "skill"),
+    [("kill-mutants -", "kill-mutants"), ("refactor Rota", None), ("approve", None), (error(401, "no"), None)],
+)
+def test_a_model_picks_only_from_the_list(repo, answer, skill):
+    with (
+        FakeProvider(other=[answer]) as provider,
+        Session.open(str(repo), {"model": "openai:fake", "base_url": provider.base_url()}) as session,
+    ):
+        result = tell(session, "make me sleep better at night")
+    assert (result.skill, result.act, result.run_id, len(provider.requests)) == (skill, "work", None, 1)
+    assert "refactor:" not in provider.requests[0].text
+
+
+def test_a_refusal_is_not_made_up(session):
+    assert "Nothing has run" in tell(session, "why was that refused?").reason
+
+
+def test_completion_has_commands_paths_and_symbols(session):
+    from prompt_toolkit.document import Document
+
+    def completed(text):
+        return [each.text for each in Completions(session).get_completions(Document(text), None)]
+
+    assert completed("/kill") == ["/kill-mutants"]
+    assert completed("cover zo") == ["zoo/"]
+    assert completed("cover kee") == [KEEPERS]
+    assert completed("cover next") == ["next_meal"]
+
+
+def test_a_script_gets_the_keys_of_a_run_and_can_answer_the_question(repo):
+    keys = {"run_id", "skill", "outcome", "reason", "branch", "tests", "test_files", "oracle", "audit", "audit_head"}
+    code, asked = cli_json("chat", repo, "-m", "-", stdin="load is wrong")
+    assert (code, asked["skill"], len(asked["options"])) == (2, "fix-bug", 2)
+    code, again = cli_json("chat", repo, "--conversation", asked["conversation"], "-m", "1")
+    assert (again["target"], "example" in again["question"]) == (FEEDING, True)
+    code, failed = cli_json("chat", repo / "nowhere", "-m", "help")
+    assert (code, failed["outcome"]) == (2, "error")
+    assert keys | {"usage"} <= asked.keys() & failed.keys()
+    assert "needs a terminal" in cli("chat", repo).stderr
+
+
+def test_a_conversation_is_kept_without_secrets_and_for_one_terminal_at_a_time(repo, session, monkeypatch):
+    monkeypatch.setenv("ZOO_API_KEY", "hunter2hunter2")
+    tell(session, "portion is wrong with hunter2hunter2")
+    stored = session.talk.file.read_text()
+    assert "hunter2" not in stored
+    assert Conversation.find(repo, None).question.skill == "fix-bug"
+    with pytest.raises(BadInput, match="open elsewhere"), Session.open(str(repo), {}, go_on=True):
+        pass
+    for damaged in (stored[:50], json.dumps({**json.loads(stored), "version": 2})):
+        session.talk.file.write_text(damaged)
+        with pytest.raises(BadInput, match="damaged, or from a newer"):
+            Conversation.find(repo, session.talk.id)
