@@ -24,6 +24,8 @@ _LEAST, _FIRST_ROUND, _LONGEST_ROUND = 1.5, 4.0, 12.0
 _STALLED = 3.0  # seconds without a gain, after which a model is asked
 _QUESTIONS = 3  # between two rounds
 _MOST_QUESTIONS = 9
+_TRIAL = 0.55  # of that, for running the suite on the mutants
+_FEW = 5
 _SLOW_SUITE = 30.0  # the filter would spend this on the same mutants
 _MOST_NAMED = 8
 _QUOTED = 40
@@ -78,16 +80,13 @@ def kill(job: Job) -> Proposal | GiveUp:
     possible = coverage_of(bench, base, paths).possible
     extra = model_mutants(bench, bench.model, base, paths, seconds=seconds / 5) if bench.model else []
     mutants = [*mutants_of(bench, base, paths), *extra]
-    fates = try_mutants(bench, base, mutants, seconds=max(seconds * 0.45, 5))
-    if all(fate.status == "untried" for fate in fates.values()):  # the suite alone took that long
-        fates = try_mutants(bench, base, mutants, seconds=_SLOW_SUITE)
-    alive = [mutant for mutant in mutants if fates[mutant.id].status in ("survived", "uncovered")]
-    tried = sum(fate.status != "untried" for fate in fates.values())
+    alive, tried = _survivors(bench, mutants, max(seconds * _TRIAL, 5))
+    if len(alive) < _FEW and tried < len(mutants):  # a slow suite leaves too small a sample
+        alive, tried = _survivors(bench, mutants, _SLOW_SUITE)
     if not alive:
-        reasons = ("The target has nothing to mutate.", "No mutant could be tried within the budget; raise --budget.")
-        return GiveUp(
-            reason=f"The suite kills all {tried} mutants that were tried." if tried else reasons[bool(mutants)]
-        )
+        more = f" There was no time for the other {len(mutants) - tried}; raise --budget." * (tried < len(mutants))
+        reason = f"The suite kills all {tried} mutants that were tried.{more}"
+        return GiveUp(reason=reason if mutants else "The target has nothing to mutate.")
     bench.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
     search = Search(bench, paths, possible, alive)
 
@@ -119,6 +118,13 @@ def kill(job: Job) -> Proposal | GiveUp:
         mutants=tuple(mutant for mutant in extra if mutant.id in counts),
     )
     return propose(job, found)
+
+
+def _survivors(bench: Bench, mutants: Sequence[Mutant], seconds: float) -> tuple[list[Mutant], int]:
+    """And how many were tried. A second call goes on where the first stopped."""
+    fates = try_mutants(bench, bench.workspace.base_tree, mutants, seconds=seconds)
+    alive = [mutant for mutant in mutants if fates[mutant.id].status in ("survived", "uncovered")]
+    return alive, sum(fate.status != "untried" for fate in fates.values())
 
 
 def _drive(

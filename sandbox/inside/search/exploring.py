@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,7 @@ from time import monotonic
 from typing import Any, Iterable, Iterator
 
 from . import kinds, samples, seeds, suspects
-from .cases import Call, Case, calls, text_of, used
+from .cases import Call, Case, calls, spell, text_of, used
 from .changing import Changer, distance, steered
 from .forks import WORKERS, gather
 from .making import Maker
@@ -47,11 +48,24 @@ class Explorer:
             sources += [("document", seeds.text_at(stage, path)) for path in request["documents"]]
             sources += [("code", seeds.text_at(stage, path)) for path in request["callers"]]
             sources += [("class", path) for path in self._strange_classes()]
+            self._quoted_options()
         batches = [sources[start::WORKERS] for start in range(WORKERS)]
         self._end = deadline
         for message in gather(batches, self._read, max(deadline - monotonic(), 0) + 1, deadline):
             self._merge(message)
         self.taste = Taste(self.runner.catalogue, self.state.lore)
+
+    def _quoted_options(self) -> None:
+        """The words that a docstring quotes where it speaks of a parameter."""
+        catalogue, lore = self.runner.catalogue, self.state.lore
+        for api in catalogue.entries:
+            for param in api.params:
+                said = re.search(
+                    rf"(?m)^\s*(:param )?{param.name}\b.*(\n.*)?", str(catalogue.live.get(api.label).__doc__)
+                )
+                for _, word in re.findall(r"""(["'])([\w%.-]{1,20})\1""", said[0] if said else ""):
+                    lore.keep(f"{api.label} {param.name}", word)
+                    lore.written.add(spell(word))
 
     def _strange_classes(self) -> list[str]:
         """Those from outside the repo that type hints ask for, and of which there are no samples."""

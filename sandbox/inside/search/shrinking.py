@@ -86,7 +86,7 @@ class Taste:
         if kind is bytes:
             return 0.5 + self._of_value(value.decode("latin-1"))
         if kind in (int, float):
-            digits = str(abs(value))
+            digits = spell(abs(value)).replace("_", "")
             return (
                 0.8 + 0.05 * len(digits) + 0.15 * len(digits.strip("0.")) + 0.4 * (value <= 0) + 0.6 * (kind is float)
             )
@@ -100,6 +100,8 @@ class Taste:
 
     def _of_argument(self, api: Api, param: Param, value: Any) -> float:
         name = kinds.of_value(value)[0]
+        if type(value) is str and value in samples.WORDS and not param.required:
+            return self._of_value(value) + 1.5  # an option seldom takes just any word
         odd = name in _ODD_KINDS and all(kind[0] != name for kind in self._lore.expected(api, param))
         return (
             self._of_value(value)
