@@ -12,7 +12,7 @@ from ..job import Bench, GiveUp, Job, Proposal
 from ..mutation import mutants_of
 from ..mutation.model import model_mutants
 from ..strength.coverage import coverage_of
-from ..strength.measures import branches
+from ..strength.measures import Coverage, Spot, branches
 from ..strength.mutation import try_mutants
 from ..strength.targets import target_files
 from . import hints
@@ -77,18 +77,18 @@ def kill(job: Job) -> Proposal | GiveUp:
     if earlier := again(job):
         return earlier
     paths = target_files(bench, bench.target)
-    possible = coverage_of(bench, base, paths).possible
+    coverage = coverage_of(bench, base, paths)
     extra = model_mutants(bench, bench.model, base, paths, seconds=seconds / 5) if bench.model else []
     mutants = [*mutants_of(bench, base, paths), *extra]
-    alive, tried = _survivors(bench, mutants, max(seconds * _TRIAL, 5))
+    alive, tried = _survivors(bench, mutants, coverage, max(seconds * _TRIAL, 5))
     if len(alive) < _FEW and tried < len(mutants):  # a slow suite leaves too small a sample
-        alive, tried = _survivors(bench, mutants, _SLOW_SUITE)
+        alive, tried = _survivors(bench, mutants, coverage, _SLOW_SUITE)
     if not alive:
         more = f" There was no time for the other {len(mutants) - tried}; raise --budget." * (tried < len(mutants))
         reason = f"The suite kills all {tried} mutants that were tried.{more}"
         return GiveUp(reason=reason if mutants else "The target has nothing to mutate.")
     bench.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
-    search = Search(bench, paths, possible, alive)
+    search = Search(bench, paths, coverage.possible, alive)
 
     def killed() -> set[str]:
         return {name for test in search.answer["tests"] for name in test["kills"]}
@@ -120,11 +120,18 @@ def kill(job: Job) -> Proposal | GiveUp:
     return propose(job, found)
 
 
-def _survivors(bench: Bench, mutants: Sequence[Mutant], seconds: float) -> tuple[list[Mutant], int]:
+def _survivors(bench: Bench, mutants: Sequence[Mutant], coverage: Coverage, seconds: float) -> tuple[list[Mutant], int]:
     """And how many were tried. A second call goes on where the first stopped."""
     fates = try_mutants(bench, bench.workspace.base_tree, mutants, seconds=seconds)
-    alive = [mutant for mutant in mutants if fates[mutant.id].status in ("survived", "uncovered")]
-    return alive, sum(fate.status != "untried" for fate in fates.values())
+    missed = coverage.possible - coverage.covered if coverage.complete else frozenset[Spot]()
+    statuses = [fates[mutant.id].status for mutant in mutants]
+    # Where no test goes, a mutant lives whether or not there was time to try it.
+    known = [
+        (mutant, "uncovered" if status == "untried" and Spot(mutant.path, mutant.line) in missed else status)
+        for mutant, status in zip(mutants, statuses, strict=True)
+    ]
+    alive = [mutant for mutant, status in known if status in ("survived", "uncovered")]
+    return alive, sum(status != "untried" for _, status in known)
 
 
 def _drive(
