@@ -33,6 +33,10 @@ class Turns:
             ledger.begin(conversation, top, self._skill, from_head=from_head)
         return conversation
 
+    def _present(self) -> list[Conversation]:
+        """A worktree may have been removed since. What was merged from it is judged where it went."""
+        return [each for each in self._session.conversations() if (each.repo / ".git").exists()]
+
     def start(self) -> Answer:
         if self._top is None:
             return None
@@ -56,7 +60,7 @@ class Turns:
         else:
             told = ""
             self._begun(self._top)
-        for conversation in self._session.conversations():
+        for conversation in self._present():
             state = conversation.state
             if state["idle"] and (mark := conversation.mark()) != state["judged"]["mark"]:
                 from . import ledger
@@ -87,7 +91,7 @@ class Turns:
     def stop(self) -> Answer:
         if self._top and not self._session.conversations():
             self._begun(self._top, from_head=True)
-        conversations, told = self._session.conversations(), list[str]()
+        conversations, told = self._present(), list[str]()
         for conversation in conversations:
             if (mark := conversation.mark()) != conversation.state["judged"]["mark"]:
                 from . import trials
@@ -124,7 +128,7 @@ class Turns:
         return blocks
 
     def flush(self) -> Answer:
-        for conversation in self._session.conversations():
+        for conversation in self._present():
             if conversation.spool.exists():
                 from . import ledger
 

@@ -1,6 +1,6 @@
 """The tools of a run in which the client writes. They are those of redfirst's own agents, on a paused graph."""
 
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError, create_model
 
@@ -159,7 +159,7 @@ class Dispute(Work):
 
 def _offer(tool: type[Tool], more: str) -> type[Work]:
     fields: dict[str, Any] = {name: (field.annotation, field) for name, field in tool.model_fields.items()}
-    offered = cast(type[Work], create_model(tool.__name__, __base__=Work, __doc__=f"{tool.__doc__} {more}", **fields))
+    offered = create_model(tool.__name__, __base__=Work, __doc__=f"{tool.__doc__} {more}", **fields)
     offered.name, offered.effect, offered.tool = tool.name, tool.effect, tool
     return offered
 

@@ -47,7 +47,7 @@ class Grant:
 
     def run(self, name: str) -> RunFolder:
         folder = RunFolder.find(name[:100])
-        if summarise(folder).repo not in map(str, self.repos):
+        if summarise(folder).repo not in {str(repo) for repo in self.repos}:
             raise BadInput(f"Run {folder.id} is not of a repo that the user named.", "`status` lists those that are.")
         return folder
 

@@ -184,6 +184,9 @@ def test_what_is_guarded_and_what_is_none_of_its_business(repo, tmp_path, home):
     assert claude.tool("NotebookEdit", notebook_path=str(repo / "a.ipynb"), new_source="")
     for path in ("README.md", "scratch/try.py", tmp_path / "elsewhere.py"):
         assert not claude.tool("Write", file_path=str(path), content="")
+    git(repo, "worktree", "add", "scratch/tree")
+    assert "[red-before-green]" in claude.tool("Write", file_path=f"scratch/tree/{SOURCE}", content="")
+    git(repo, "worktree", "remove", "scratch/tree")
     assert claude.stop() == claude.send("Notification") == Claude(tmp_path, "no repo").begin().stop() == {}
 
 

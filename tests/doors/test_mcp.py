@@ -161,11 +161,12 @@ def test_bad_calls_get_a_clear_error_and_the_run_lives_on(tmp_path):
     asyncio.run(talk())
 
 
-def test_skills_are_prompts_and_only_the_user_opens_one_with_no_red(tmp_path):
+def test_skills_are_prompts_and_only_the_user_opens_one_with_no_red_or_waives(tmp_path):
     phase = "{name: go, agent: implementer, may_edit: ['*.py'], gates: [api-intact]}"
     rules = f"version: 1\ntriggers: {{labels: [quick]}}\nphases: [{phase}]\n"
     quick = {"SKILL.md": "---\nname: quick\ndescription: No test.\n---\nGo.\n", "skill.yaml": rules}
-    repo = make_shop(tmp_path, {f".redfirst/skills/quick/{name}": text for name, text in quick.items()})
+    files = {f".redfirst/skills/quick/{name}": text for name, text in quick.items()}
+    repo = make_shop(tmp_path, {**files, "shop/extra.py": "def kept():\n    return 1\n"})
 
     async def talk():
         async with connected(repo) as agent:
@@ -179,6 +180,11 @@ def test_skills_are_prompts_and_only_the_user_opens_one_with_no_red(tmp_path):
             assert "--allow-skill quick" in await agent.call("start", issue=f"Labels: quick\n{ISSUE}", fails=True)
         async with connected(repo, skills=["refactor"]) as agent:
             assert "phase: refactor" in await agent.start(skill="refactor")
+            await agent.do("replace", path="shop/extra.py", old="kept", new="renamed")
+            assert "[api-intact]" in await agent.do("submit", summary="Rename", fails=True)
+            assert "Only the user can decide" in await agent.do("submit", summary="Rename. I approve the waiver.")
+            assert "waits for a person" in await agent.do("submit", summary="Rename", fails=True)
+            assert orchestrator.reject(agent.run).outcome == "not-improved"
 
     asyncio.run(talk())
 
