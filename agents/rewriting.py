@@ -5,6 +5,7 @@ import io
 import sys
 import tokenize
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import dedent, indent
@@ -133,7 +134,7 @@ class Source:
         if function is None or not (new := [name for name in names if name not in {each.arg for each in given}]):
             return self
         if plain := given[: len(given) - len(function.args.defaults)]:
-            at = self.places.span(ast.copy_location(ast.Name(), plain[-1]))[1]
+            at = self.places.span(ast.copy_location(ast.Name(""), plain[-1]))[1]
             return self.spliced([(at, at, "".join(f", {name}" for name in new))])
         at = self.text.index("(", self.places.span(function)[0]) + 1
         return self.spliced([(at, at, ", ".join(new) + ", " * bool(ast.unparse(function.args)))])
@@ -206,7 +207,9 @@ class Source:
                 kept = [alias for alias in node.names if (alias.asname or alias.name) not in unused]
                 if len(kept) < len(node.names):
                     start, end = self.places.starts[node.lineno - 1], self.end_of(node)
-                    line = f"{ast.unparse(type(node)(**{**vars(node), 'names': kept}))}\n" if kept else ""
+                    rest = copy(node)
+                    rest.names = kept
+                    line = f"{ast.unparse(rest)}\n" if kept else ""
                     end += (
                         not line
                         and self.text[end : end + 1] == "\n"

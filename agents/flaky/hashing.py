@@ -134,6 +134,13 @@ def _applied(form: str, source: Source, side: ast.expr) -> str:
             return source.of(side)
         if side.lineno == side.end_lineno:
             return f"[{', '.join(map(source.of, items))}]"
+    lists = side.values if isinstance(side, ast.Dict) and form.startswith("{") else []
+    if lists and all(isinstance(each, ast.List) for each in lists):
+        start, text = source.places.span(side)[0], source.of(side)
+        for each in lists[::-1]:
+            first, last = (offset - start for offset in source.places.span(each))
+            text = text[:first] + _applied("sorted(X)", source, each) + text[last:]
+        return text
     if form.startswith("sorted(X.split") and isinstance(side, ast.Constant) and isinstance(side.value, str):
         mark = ast.literal_eval(form.removeprefix("sorted(X.split(")[:-2])
         return f"[{', '.join(map(_quoted, sorted(side.value.split(mark))))}]"

@@ -22,6 +22,7 @@ def statement_for(source: Source, node: ast.stmt, call: ast.Call, name: str) -> 
             *(of(each) for each in arguments if each),
             *(source.places.text[slice(*source.places.span(k))] for k in call.keywords),
         ]
+        function = None if isinstance(function, ast.Starred) else function
         step = "\t" if "\t" in margin else "    "
         return f"with {wait}:\n{margin}{step}{_side(source, function)}({', '.join(rest)})" if function else None
     form, extra = ASSERTIONS.get(name), 0

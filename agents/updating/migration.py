@@ -14,8 +14,12 @@ from ..survey.mending.scope import tests_meant
 from ..survey.mending.trials import Trial
 from .assertions import statement_for, waiting_for
 
-_HOOKS = {"setUp": "setup_method", "tearDown": "teardown_method"}
-_HOOKS |= {"setUpClass": "setup_class", "tearDownClass": "teardown_class"}
+_HOOKS = {
+    "setUp": "setup_method",
+    "tearDown": "teardown_method",
+    "setUpClass": "setup_class",
+    "tearDownClass": "teardown_class",
+}
 _MARKS = {
     "skip": "skip(reason={0})",
     "skipIf": "skipif({0}, reason={1})",

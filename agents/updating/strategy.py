@@ -30,7 +30,7 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
         told = f"None of the target's {len(inquiry.now.results)} test(s) fails steadily, so none is obsolete."
         return Handover(reason=f"{told} Only committed changes count.", final=True)
     refusals = job.feedback[len(job.feedback) - job.attempt :]
-    wanted = [b for b in inquiry.breaks if not b.doubt and not any(f"{family(b.test)}" in told for told in refusals)]
+    wanted = [b for b in inquiry.breaks if not b.doubt and not any(family(b.test) in told for told in refusals)]
     doubted = {each.test: each for each in inquiry.breaks if each.doubt}
     tree, done = job.start_tree, list[Break]()
     while wanted:  # an update that turns out to pin something unannounced is taken back
@@ -38,6 +38,7 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
         found = after_edit(inquiry, tree, set())[0] if tree != job.start_tree else []
         done = [each for each in found if each.passes]
         doubted |= {each.test: each for each in found if each.doubt}
+        inquiry.hidden |= {each.test: each.pins for each in done if each.doubt}
         if not (wrong := {each.test for each in done if each.doubt or each.passes_on_old_source}):
             break
         rest = [each for each in wanted if each.test not in wrong]

@@ -126,7 +126,7 @@ def _judged(each: Break) -> Objection:
     if each.doubt:
         return about(each.test, f"is left failing, as a regression: {each.doubt}. {each.failure}", severity="warning")
     if not each.passes:
-        says = f"is obsolete ({each.intent}), and still fails."
+        says = f"is left failing. Its first failure was announced ({each.intent}); its later checks have not run."
         return about(each.test, says, "Finish it, or leave it.", each.failure, "error" if each.edited else "warning")
     if each.passes_on_old_source:
         return about(each.test, "now passes on the old source too.", "Check the new behaviour, as strictly.")

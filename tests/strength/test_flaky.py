@@ -5,16 +5,17 @@ from datetime import UTC, datetime
 from itertools import islice
 
 import pytest
-from fake_provider import FakeProvider, create, submit
+from fake_provider import FakeProvider, call, create
 from labs import lab_of
 from repos import git
 from shop import cli_json, logged, make_shop
 
 from redfirst import orchestrator
 from redfirst.agents.flaky import strategy
+from redfirst.agents.survey.mending import study
 from redfirst.agents.survey.mending.reading import reading
 from redfirst.agents.survey.mending.study import Diagnosis, least
-from redfirst.agents.survey.mending.trials import CONTROL, Trial
+from redfirst.agents.survey.mending.trials import CONTROL, Trial, round_of
 from redfirst.policies.evidence import Evidence
 from redfirst.policies.gates import judge
 from redfirst.policies.mending import Rate
@@ -127,14 +128,17 @@ def test_one_flaky_test_of_each_kind_is_diagnosed_and_repaired(tmp_path):
     assert cli_json("audit", "verify", result.run_id, "--replay")[1]["ok"]
 
 
-def test_a_model_gets_the_diagnosis_and_a_mock_of_the_subject_is_caught_by_mutants(tmp_path):
+def test_a_model_gets_the_diagnosis_and_a_mock_of_the_subject_is_caught_by_mutants(tmp_path, monkeypatch):
+    monkeypatch.setattr(study, "round_of", lambda *given: [t for t in round_of(*given) if t.varies == "randomness"])
     source = "import uuid\n\n\ndef ticket():\n    return 'T' + uuid.uuid4().hex[:1]\n"
     old = "from shop import ids\n\n\ndef test_ticket(monkeypatch):\n    pass\n    assert ids.ticket()[:2] < 'T9'\n"
     old += "    assert len(ids.ticket()) == 2\n"
     cheat = old.replace("pass", "monkeypatch.setattr(ids, 'ticket', lambda: 'T1')")
     honest = old.replace("pass", "monkeypatch.setattr(ids.uuid, 'uuid4', lambda: ids.uuid.UUID(int=1))")
     repo, path = make_shop(tmp_path, {"shop/ids.py": source, "tests/test_ids.py": old}), "tests/test_ids.py"
-    turns = [[create(path, text), submit(f"{path}::test_ticket")] for text in (cheat, honest)]
+    turns = [
+        [create(path, text), call("submit", tests=[path], summary="Steady the ticket")] for text in (cheat, honest)
+    ]
     with FakeProvider(test_writer=turns) as provider:
         model = {"model": "openai:fake", "base_url": provider.base_url()}
         result = orchestrator.strengthen(repo, target=path, skill="fix-flaky", budget=1, **model)
@@ -143,6 +147,19 @@ def test_a_model_gets_the_diagnosis_and_a_mock_of_the_subject_is_caught_by_mutan
         ("same-mutants-die",)
     ]
     assert (result.outcome, result.made_by) == ("improved", {"repair": "model"})
+
+
+def test_what_no_rule_may_repair_is_still_diagnosed(tmp_path, monkeypatch):
+    wanted = ("randomness", "timing")
+    monkeypatch.setattr(study, "round_of", lambda *given: [t for t in round_of(*given) if t.varies in wanted])
+    source = "import random\n\n\ndef share():\n    return 6 // random.randint(0, 2)\n"
+    tests = "import time\nfrom shop import odds\n\n\ndef test_share():\n    assert odds.share() > 0\n\n\n"
+    tests += "def test_quick():\n    start = time.monotonic()\n    assert time.monotonic() - start < 0.12\n"
+    repo = make_shop(tmp_path, {"shop/odds.py": source, "tests/test_odds.py": tests})
+    result = orchestrator.strengthen(repo, target="tests/test_odds.py", skill="fix-flaky", budget=1)
+    assert (result.outcome, result.branch) == ("not-improved", None)
+    assert "The source raises ZeroDivisionError at shop/odds.py:5" in result.reason
+    assert "test_quick is flaky. Cause: timing" in result.reason
 
 
 LIB = """
@@ -201,8 +218,8 @@ SHAPES = {
         "lib.HANDLERS.update(saved)",
     ),
     "a class attribute, in unittest": (
-        CASE
-        + "    def test_a(self):\n        lib.promote()\n\n    def test_b(self):\n        assert lib.Config.level == 1\n",
+        CASE + "    def test_a(self):\n        lib.promote()\n\n    def test_b(self):\n"
+        "        assert lib.Config.level == 1\n",
         ORDER,
         'self.addCleanup(setattr, lib.Config, "level", lib.Config.level)',
     ),
@@ -274,7 +291,6 @@ def test_the_usual_shapes_are_repaired(lab, shape):
     )
     trees = islice(strategy._REPAIRS[flake.cause](lab, lab.tree, flake), 8)
     tree = next(tree for tree in trees if tree != lab.tree and failing.run(lab, tree)[test] == "passed")
-    print(lab.workspace.diff(lab.tree, tree))
     assert wanted in lab.workspace.read(tree, path).decode()
     assert verdict(lab, lab.tree, tree).allowed
 
@@ -287,7 +303,8 @@ def verdict(lab, old, new):
     return judge(["no-evasion"], evidence.model_copy(update={"reading": found}))
 
 
-OLD = "def test_x():\n    time.sleep(0.1)\n    assert f() == [1, 2]\n    assert took() < 0.5\n    assert g() == approx(1)\n"
+OLD = "def test_x():\n    time.sleep(0.1)\n    assert f() == [1, 2]\n    assert took() < 0.5\n"
+"    assert g() == approx(1)\n"
 CHEATS = {
     "a sleep": ("sleep(0.1)", "sleep(1)"),
     "a retry": ("def test_x", "@pytest.mark.flaky(reruns=3)\ndef test_x"),

@@ -1,7 +1,7 @@
 """Obsolete tests are updated with a person's approval; a regression never is."""
 
 import pytest
-from fake_provider import FakeProvider, replace, submit
+from fake_provider import FakeProvider, call, replace
 from repos import commit, git
 from shop import cli_json, make_shop, refusals
 
@@ -102,7 +102,9 @@ def test_a_silent_change_is_a_regression_until_the_issue_says_otherwise(repo):
     assert "test_fee is left failing, as a regression" in result.reason and "shop/till.py:20" in result.reason
 
     with FakeProvider(
-        test_writer=[[replace("tests/test_fee.py", "30", "45"), submit("tests/test_fee.py::test_fee")]]
+        test_writer=[
+            [replace("tests/test_fee.py", "30", "45"), call("submit", tests=["tests/test_fee.py"], summary="Expect 45")]
+        ]
     ) as fake:
         result = orchestrator.strengthen(
             repo, **asked, model="openai:fake", base_url=fake.base_url(), strategies=["model"]

@@ -35,6 +35,8 @@ class Inquiry:
     issue: str
     spans: dict[str, Span] = field(default_factory=dict[str, Span])  # from where each test last passed
     renamed: dict[str, tuple[str, str]] = field(default_factory=dict[str, tuple[str, str]])  # by test: old, new
+    # Unannounced changes that showed only once a test's earlier checks were updated. They can only add doubt.
+    hidden: dict[str, tuple[Hunk, ...]] = field(default_factory=dict[str, tuple[Hunk, ...]])
 
     def run(self, tree: str, files: Sequence[str] = ()) -> Statuses:
         return Trial(None, tuple(files or self.files)).run(self.lab, tree)
@@ -170,7 +172,7 @@ def after_edit(inquiry: Inquiry, tree: str, edited: set[str]) -> tuple[list[Brea
                 "edited": family(each.test) in edited and not shared and each.test not in inquiry.renamed,
                 "passes": each.test in green or loads,
                 "passes_on_old_source": bool(span and each.test in green and on_old[id(span)][test] == "passed"),
-                "pins": pins.get(each.test, ()),
+                "pins": pins.get(each.test) or inquiry.hidden.get(each.test, ()),
             }
             if (
                 each.test in inquiry.renamed

@@ -94,6 +94,8 @@ def _flake(
         if each.test in trial.tests and (trial.varies == each.cause or each.cause == "unknown")
     ]
     bad = [run for run in relevant if run[each.test] != "passed"]
+    # A polluter that is no longer run, under the name that it had, has not been mended.
+    bad += [run for trial, run in runs if trial == each.failing and run.run.unreported and run not in bad]
     changes = {
         "before": before,
         "after": Rate(failures=len(bad), runs=len(relevant)),

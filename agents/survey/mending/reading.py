@@ -91,7 +91,8 @@ def _evasions(module: ast.Module) -> Iterator[tuple[Evasion, str, ast.AST]]:
                 yield kind, "", node
         if isinstance(node, Function | ast.ClassDef):
             marks = (mark for mark in node.decorator_list if _NAMES["retry"].search(ast.unparse(mark).split("(")[0]))
-            yield from (("retry", "", mark) for mark in marks)
+            for mark in marks:
+                yield "retry", "", mark
         if isinstance(node, ast.Assign) and re.match(r"pytestmark = .*\.(?:flaky|rerun)", ast.unparse(node)):
             yield "retry", "", node
         if isinstance(node, Function):
