@@ -51,7 +51,7 @@ def test_audit_show_keeps_text_as_text_and_verify_sees_an_edit(tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, redfirst.orchestrator.cli; print({'langgraph', 'pydantic', 'git'} & set(sys.modules))"
+    code = "import sys, redfirst.orchestrator.cli.commands; print({'langgraph', 'pydantic', 'git'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
