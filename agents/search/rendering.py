@@ -12,7 +12,7 @@ from typing import Literal
 
 from ...sandbox.inside.search.request import SLOT, Line, Test, plain, slot
 from . import naming
-from .layout import STRING, wrapped
+from .layout import STRING, WIDTH, wrapped
 
 Style = Literal["pytest", "unittest"]
 _IMPORTED = re.compile(r'__\("([\w.]+):(\w+)([\w.]*)"\)')
@@ -211,6 +211,9 @@ def _function(function: Function, style: Style, taken: set[str], comment: Callab
     if style == "unittest":
         loop = [f"for {listed} in cases:", *_indented([f"with self.subTest({names[0]}={names[0]}):", *_indented(body)])]
         return [f"def {function.name}(self):", *_indented(["cases = [", *_indented(rows), "]", *loop])]
+    short = f'@pytest.mark.parametrize("{listed}", [{" ".join(rows)[:-1]}])'
+    if len(names) == 1 and len(short) <= WIDTH and len(rows) == len(tests):
+        return [short, f"def {function.name}({listed}):", *_indented(body)]
     marks = _indented([f'"{listed}",', "[", *_indented(rows), "],"])
     return ["@pytest.mark.parametrize(", *marks, ")", f"def {function.name}({listed}):", *_indented(body)]
 

@@ -17,6 +17,7 @@ from typing import Any, Iterable, Iterator
 from . import kinds, samples, seeds, suspects
 from .cases import Call, Case, calls, spell, text_of, used
 from .changing import Changer, distance, steered
+from .describing import literal
 from .forks import WORKERS, gather
 from .making import Maker
 from .names import resolve
@@ -26,6 +27,7 @@ from .shrinking import Taste
 from .state import Find, State
 
 _EPOCH = 0.8
+_ENOUGH_RUNS = 800  # in an epoch
 _MOST_FAILURES = 6  # of one goal in an epoch, before a worker stops trying to find a steady case for it
 _MOST_SUSPECTS = 12
 Message = Any  # a name, and what was found
@@ -113,14 +115,18 @@ class Explorer:
 
     def explore(self, deadline: float) -> None:
         state = self.state
+        length = _EPOCH
         while monotonic() < deadline - 0.1:
-            began, before = monotonic(), len(state.best)
-            self._end = min(deadline, began + _EPOCH)
+            began, before, runs = monotonic(), len(state.best), state.runs
+            self._end = min(deadline, began + length)
             jobs = [state.epochs * WORKERS + number for number in range(WORKERS)]
-            for message in gather(jobs, self._work, _EPOCH + 1.5, deadline):
+            for message in gather(jobs, self._work, length + 1.5, deadline):
                 self._merge(message)
             state.epochs += 1
-            state.idle = 0.0 if len(state.best) > before else state.idle + monotonic() - began
+            # Where calls are slow or the machine is busy, forks would take the time, and no gain means little.
+            pace = min((state.runs - runs) / _ENOUGH_RUNS, 1)
+            length = _EPOCH if pace == 1 else min(length * 2, 4 * _EPOCH)
+            state.idle = 0.0 if len(state.best) > before else state.idle + (monotonic() - began) * max(pace, 0.3)
             if state.idle > 2 and self.goals <= state.best.keys():
                 return
 
@@ -143,7 +149,8 @@ class Explorer:
         def judge(goal: Goal, case: Case, limit: float) -> float | None:
             outcome = self.runner.run(case)
             cost = self.cost(outcome) if goal in outcome.hit else None
-            return cost if cost is not None and cost < limit and (f := self.find(case)) and goal in f.hit else None
+            find = self.find(case) if cost is not None and cost < limit else None
+            return find.cost if find and goal in find.hit and find.cost < limit else None
 
         counts = Counter(goal for find in finds for goal in find.hit)
         large = sorted((find for find in finds if not find.shrunk and not find.documented), key=lambda f: -f.cost)
@@ -260,6 +267,9 @@ class Explorer:
         gains = {goal for goal in outcome.hit & self.goals if goal not in best or cost < best[goal].cost - 0.1}
         if not (gains := {goal for goal in gains if self._failures[goal] < _MOST_FAILURES}):
             return
+        cost += self._idle_options(outcome)
+        if not any(goal not in best or cost < best[goal].cost - 0.1 for goal in gains):
+            return
         find = self.find(outcome.case)
         self._failures.update(gains - find.hit if find else gains)
         if find:
@@ -288,12 +298,18 @@ class Explorer:
 
     def find(self, case: Case) -> Find | None:
         outcome = None if text_of(case) in self.state.rejected else self.runner.steady(case)
-        cost = outcome and self.cost(outcome)
-        return (
-            Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
-            if outcome and cost is not None
-            else None
-        )
+        if not outcome or (cost := self.cost(outcome)) is None:
+            return None
+        cost += self._idle_options(outcome)
+        return Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
+
+    def _idle_options(self, outcome: Outcome) -> float:
+        """A test of an option should give another result without it."""
+        (number, call), shown = outcome.case[-1], literal(outcome.last)
+        if len(outcome.case) > 1 or type(call) is not Call or outcome.raises or shown is None:
+            return 0
+        given = [param.name for param in call.api.params if not param.required and param.name in call.args]
+        return 3 * sum(literal(self.runner.run(((number, call.without(name)),)).last) == shown for name in given)
 
 
 def label_of(case: Case) -> str:

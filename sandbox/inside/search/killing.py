@@ -99,7 +99,11 @@ class Hunter:
 
             for case in self._candidates(name, Random(f"{name} {turn}"), min(_FIRST_TRIES * 3**turn, _MOST_TRIES)):
                 if (cost := exposes(case)) is not None:
-                    yield name, explorer.find(explorer.taste.shrunk(case, exposes, cost, 120, end + 0.5)), runner.runs
+                    yield (
+                        name,
+                        explorer.find(explorer.taste.shrunk(case, exposes, cost, 120, monotonic() + 2)),
+                        runner.runs,
+                    )
                     return
                 if monotonic() > end:
                     break

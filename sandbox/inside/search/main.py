@@ -23,6 +23,7 @@ from .state import Find, State
 
 _SETTLING = 10.0  # at most; it usually takes under a second
 _TIDYING = 0.25  # the share of a round that is kept for shrinking
+_OVERTIME = 3.0  # for shrinking, since any round may be the last
 _MOST_EXAMPLES = 8  # for one function
 
 
@@ -97,7 +98,7 @@ def _cover(explorer: Explorer, request: Any, end: float) -> list[Find]:
 
     explorer.explore(end - (end - monotonic()) * _TIDYING)
     for _ in range(2):
-        explorer.tidy(all_finds(), end + 0.5)
+        explorer.tidy(all_finds(), end + _OVERTIME)
     for _ in range(2):  # others may stand in for those that are rejected
         settle(explorer.runner, state, all_finds(), request, end + _SETTLING)
     for goal, find in list(state.best.items()):

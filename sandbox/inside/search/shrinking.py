@@ -100,7 +100,7 @@ class Taste:
 
     def _of_argument(self, api: Api, param: Param, value: Any) -> float:
         name = kinds.of_value(value)[0]
-        if type(value) is str and value in samples.WORDS and not param.required:
+        if type(value) is str and value in _EVERYDAY and _WORD.search(value) and not param.required:
             return self._of_value(value) + 1.5  # an option seldom takes just any word
         odd = name in _ODD_KINDS and all(kind[0] != name for kind in self._lore.expected(api, param))
         return (
@@ -154,9 +154,9 @@ class Taste:
     def _values(self, value: Any) -> Iterator[Any]:
         kind: Any = type(value)
         if kind is Call:
-            for param in (param for param in value.api.params if param.name in value.args):
-                if not param.required:
-                    yield value.without(param.name)
+            given = [param for param in value.api.params if param.name in value.args]
+            yield from (value.without(param.name) for param in given if not param.required)
+            for param in given:
                 options = [*self._values(value.args[param.name])]
                 if "*" not in param.style:
                     options += self._lore.values.get(f"{value.api.label} {param.name}", [])[:6]
@@ -165,7 +165,7 @@ class Taste:
                     options += [1, "hello"]  # for an argument that is there to be refused
                 yield from (value.given(param.name, option) for option in options)
         elif kind is str:
-            yield from ("a", "hello", "hello world", value.lower(), value.strip(), re.sub(r"\d+", "1", value))
+            yield from ("a", "hello", "hello world", "_", value.lower(), value.strip(), re.sub(r"\d+", "1", value))
             yield _WORD.sub(lambda word: word[0] if word[0].lower() in self._words else "a", value)
             pieces: list[str] = re.findall(r"[^\W\d_]+|\d+|.", value, re.S) if len(value) > 12 else list(value)
             for size in {max(len(pieces) // 2, 1), 2, 1}:
@@ -179,7 +179,7 @@ class Taste:
         elif kind in (list, tuple):
             for at, item in enumerate(value):
                 yield value[:at] + value[at + 1 :]
-                yield from (kind([*value[:at], option, *value[at + 1 :]]) for option in list(self._values(item))[:12])
+                yield from (kind([*value[:at], option, *value[at + 1 :]]) for option in list(self._values(item))[:30])
         elif kind is dict:
             for key, item in value.items():
                 yield {other: each for other, each in value.items() if other != key}
