@@ -61,11 +61,13 @@ _WHOLE: tuple[tuple[Act, str], ...] = (
     ("diff", r"^what (?:did you|have you|has|was) (?:change|write|written|add|do)\w*\W*$|^what changed\W*$"),
     (
         "fix",
-        rf"{ASKS}(?:go ahead and )?(?:fix(?: {_IT})?|(?:implement|build) {_IT}|make (?:{_IT}|the tests?) (?:pass|green)){_END}",
+        rf"{ASKS}(?:go ahead and )?(?:fix(?: {_IT})?|(?:implement|build) {_IT}|make (?:{_IT}"
+        rf"|the tests?) (?:pass|green)){_END}",
     ),
     (
         "fix",
-        rf"{ASKS}(?:(?:fix|implement) {_IT} (?:with|using)|apply|use|try)(?: the| my| this)?(?: patch| diff)? code_{_END}",
+        rf"{ASKS}(?:(?:fix|implement) {_IT} (?:with|using)|apply|use|try)(?: the| my"
+        rf"| this)?(?: patch| diff)? code_{_END}",
     ),
     (
         "drop",
@@ -76,7 +78,11 @@ _WHOLE: tuple[tuple[Act, str], ...] = (
     ("failure", rf"{ASKS}run (?:all )?(?:the |my )?(?:tests|test suite|suite){_END}"),
 )
 _QUESTIONS: tuple[tuple[Act, str], ...] = (
-    ("refusal", r"refus\w+|rejected|denied|blocked|not (?:allowed|accepted)|sent back|g[ai]ve up|what went wrong"),
+    (
+        "refusal",
+        r"refus\w+|reject\w*|den(?:y|ied)|block(?:ed)? (?:it|that|this)|blocked|policy"
+        r"|not (?:allowed|accepted)|sent back|g[ai]ve up|what went wrong",
+    ),
     ("refusal", r"^why(?: not)?\W*$|what happened|why (?:did|could|was)(?:n't| not)? (?:you|that|it|the run)"),
     ("mutate", r"mutants?|mutation|surviv\w+|how (?:good|strong|weak|effective|thorough)~(?:tests|suite)"),
     ("mutate", r"tests~(?:catch|notice|miss|any good|strong enough|good enough)"),
@@ -92,10 +98,10 @@ _FOLLOWS = (
 
 def act_of(said: str) -> Act:
     """`said` is as `choosing.plain` gives it."""
-    if whole := next((act for act, pattern in _WHOLE if says(pattern, said)), None):
-        return whole
-    if says(_QUESTION, said) and not says(_THEN_WORK, said) and "call_" not in said:
-        return next((act for act, pattern in _QUESTIONS if says(pattern, said)), "work")
+    asks = says(_QUESTION, said) and not says(_THEN_WORK, said) and "call_" not in said
+    for act, pattern in _WHOLE + _QUESTIONS if asks else _WHOLE:
+        if says(pattern, said):
+            return act
     return "work"
 
 
@@ -113,4 +119,4 @@ def points_back(said: str) -> bool:
 
 def has_example(text: str) -> bool:
     """Something to run: what a test can be made from with no model."""
-    return re.search(r"\w\(|>>>|```|Traceback \(|^\s*(?:import|from) \w", text, re.M) is not None
+    return re.search(r"\w\(|>>>|```|Traceback \(|^[ \t]*(?:import|from) \w", text, re.M) is not None

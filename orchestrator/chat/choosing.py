@@ -8,7 +8,7 @@ from ...policies.gates import RED
 from ...policies.paths import matches
 from ...skills.schema import Skill
 from .likeness import likeness
-from .topics import ABOUT_TESTING, OLD_TESTS, TOPICS, VOCABULARY, Topic, says
+from .topics import ABOUT_TESTING, BUG, OLD_TESTS, REFACTORING, TOPICS, VOCABULARY, Topic, says
 from .words import FILLER, PATCH_FILE, TRACEBACK, corrected, prose, stem, stems, words_of
 
 ENOUGH = 2.2  # below this, nothing was asked of the skill
@@ -76,6 +76,8 @@ def rank(skills: Sequence[Skill], text: str, target: str | None = None) -> list[
 
 def _weights(said: str) -> list[tuple[Topic, float]]:
     cued = {topic: topic.weight(said) for topic in TOPICS}
+    # Work with no red test is asked for in the first line, and never by a report of something wrong.
+    cued[REFACTORING] = 0 if cued[BUG] >= _SPECIFIC else REFACTORING.weight(said.partition("\n")[0])
     of_tests, of_old_tests = says(ABOUT_TESTING, said), says(OLD_TESTS, said)
 
     def prior(topic: Topic) -> float:

@@ -94,11 +94,11 @@ class Reader:
             raise self.broken[name]
         if skill := self.skill(name):
             return self.work(rest, skill, "named by the user", follows=follows_on(plain(rest)))
-        act = next((act for act in COMMANDS if act == {"exit": "quit"}.get(name, name)), None)
-        if act is None:
-            known = [*COMMANDS, *(skill.name for skill in self.skills)]
-            raise BadInput(f"There is no command /{name[:40]}.", suggestion(name, known))
-        return self.about(act, rest)
+        for act in COMMANDS:
+            if act == {"exit": "quit"}.get(name, name):
+                return self.about(act, rest)
+        known = [*COMMANDS, *(skill.name for skill in self.skills)]
+        raise BadInput(f"There is no command /{name[:40]}.", suggestion(name, known))
 
     def about(self, act: Act, text: str, place: Place | None = None) -> Reading:
         """A question or a command, with its target if it takes one."""
@@ -159,6 +159,8 @@ class Reader:
         tests, needed = works_on_tests(skill), "target" in skill.rules.inputs
         found = targets.find(text, self.names, tests=tests)
         recalled = self._recalled(tests=tests)
+        if found.guessed and recalled and follows:  # "the empty list" is a case, and not `test_empty_cart`
+            found = Found()
         # What a feature names need not exist yet, and an example may use names from anywhere.
         may_be_new = "fails-for-missing-feature" in skill.rules.phases[0].gates or (not needed and "\n" in text)
         if found.unknown and (may_be_new or (follows and recalled and not re.search(r"[_./]", found.unknown))):

@@ -26,6 +26,7 @@ class Found:
     places: tuple[Place, ...] = ()  # several, when they are equally likely
     unknown: str | None = None  # a name that matches nothing; `places` then holds what it resembles
     firm: bool = False  # it was written as code, or as a path
+    guessed: bool = False  # from a part of a name, or from words in a file
 
     @property
     def place(self) -> Place | None:
@@ -53,11 +54,11 @@ def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
     if missing:
         return Found(_resembling(missing[0].written, names), unknown=missing[0].written)
     if places := _elect(mentions, names, tests):
-        return Found(places, firm=strongest >= _CODE)
+        return Found(places, firm=strongest >= _CODE, guessed=strongest < _WORD)
     if says(f"{_WHOLE}|everything|everywhere", said.lower()):
         return Found((Place("."),))
     if path := names.holding({stem(word) for word in words_of(said) if word not in FILLER | VOCABULARY}):
-        return Found((Place(path),)) if not tests else Found(tuple(names.counterparts(Place(path))))
+        return Found(tuple(names.counterparts(Place(path)) if tests else [Place(path)]), guessed=True)
     # "tests for frobnicate": only its place in the sentence shows that this is a name.
     last = re.search(rf"\b(?:for|of|in|on|cover|test) (?:the )?([A-Za-z]\w+)(?: (?:{_KINDS}))?\W*$", said)
     if last and last[1].lower() not in FILLER | VOCABULARY:
@@ -137,6 +138,7 @@ def _spoken(said: str, names: Names) -> Iterator[_Mention]:
                 yield from (_Mention(key, _PHRASE, found) for key in keys if (found := _keyed(key, names)))
         lower, before, after = word.lower(), " ".join(tokens[max(at - 2, 0) : at]), "".join(tokens[at + 1 : at + 2])
         pointed = bool(re.fullmatch(_KINDS, after) or re.search(r"\b(?:for|of|in|on|to|cover|test)(?: the)?$", before))
+        pointed = pointed or (before.endswith(" and") and tokens[at - 2].lower() in seen)
         if not word.isalpha() or lower in seen or stem(lower) == "test":
             continue
         if lower in FILLER and not (word in names.defined and pointed and lower in ("add", "get", "run", "write")):

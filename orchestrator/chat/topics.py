@@ -69,14 +69,16 @@ _BUG = (
     (3, r"fix\w*|repair|debug|patch|fail\w*|breaks?|problem|issue|complain\w*|report(?:s|ed)|no longer|any ?more"),
     (
         2.5,
-        r"instead of|even (?:though|when|if)|although|returns|gives|(?:does|is)(?:n'?t| not)|rather than|should not|weird|odd",
+        r"instead of|even (?:though|when|if)|although|returns|gives|(?:does|is)(?:n'?t| not)"
+        r"|rather than|should not|weird|odd",
     ),
 )
 _FEATURE = (
-    (4, r"^(?:can|could) (?!you\b|u\b)\w+|how about|what if|what about", f"!{_TESTS}"),
+    (3.5, r"^(?:can|could) (?!you\b|u\b)\w+|how about|what if|what about", f"!{_TESTS}"),
     (
         7,
-        r"(?:not|\w+n't) (?:\w+ )?(?:supported|implemented|possible|available)|unsupported|optionally|ask(?:s|ed|ing) for",
+        r"(?:not|\w+n't) (?:\w+ )?(?:supported|implemented|possible|available)|unsupported"
+        r"|optionally|ask(?:s|ed|ing) for",
     ),
     (
         6.5,
@@ -101,7 +103,8 @@ _COVERAGE = (
     (4.5, r"(?:is|are|be|get\w*|were|was)(?: \w+)? tested|pytest (?:cases?|file|module)"),
     (
         5,
-        r"coverage|uncovered|untested|under-?tested|(?:not|\w+n't|never|barely|hardly|poorly) (?:\w+ )?(?:tested|covered)",
+        r"coverage|uncovered|untested|under-?tested|(?:not|\w+n't|never|barely|hardly"
+        r"|poorly) (?:\w+ )?(?:tested|covered)",
     ),
     (4.8, _NEW_TESTS),
     (4.5, r"cover|covers|covering|covered|exercis\w+|unit[- ]?test\w*|characteri[sz]\w+|under test|safety net"),
@@ -137,11 +140,16 @@ _MUTANTS = (
         r"(?:would|do|does|wo|did|never)(?:n'?t| not)? (?:\w+ )?(?:notice|catch|detect)|slips? (?:through|past)",
     ),
     (7, _TESTS, r"(?:actually|really) (?:catch|detect|notice)\w*"),
-    (8.5, _TESTS, r"(?:still|stays?|keeps?|remains?) (?:pass\w*|green)|pass\w* (?:even|no matter|whatever|regardless)"),
+    (
+        9.5,
+        _TESTS,
+        r"(?:still|stays?|stayed|keeps?|remain\w*) (?:pass\w*|green)|pass\w* (?:even|no matter|whatever|regardless)",
+    ),
     (8.5, r"(?:no|none of the) tests? (?:\w+ )?(?:fails?|notices?|catch\w*|breaks?)|nothing (?:fails|notices|breaks)"),
     (8.5, _TESTS, r"(?:if|when) (?:i|you|someone|somebody|we) (?:flip|swap|break|invert|negate|tweak)\w*"),
 )
 _PROPERTIES = (
+    (6.5, r"for (?:any|arbitrary|all possible)", rf"{_TESTS}|check|verify|prove"),
     (6.5, r"in general|no-op|any(?: \w+)? (?:input|value)s?|always|cancel out|each other", r"test|check|verify|prove"),
     (
         6.5,
@@ -158,7 +166,8 @@ _PROPERTIES = (
     (6.5, r"properties|property", rf"{_TESTS}|check\w*|find|verify|discover|holds?|infer|prove"),
     (
         7,
-        r"(?:random\w*|arbitrary|generated|thousands of|lots of)(?: \w+)? (?:inputs?|data|values|strings|lists|numbers)",
+        r"(?:random\w*|arbitrary|generated|thousands of|lots of)(?: \w+)? (?:inputs?|data|values"
+        r"|strings|lists|numbers)",
     ),
     (6.5, r"for (?:any|all|every)(?: \w+)? (?:inputs?|strings?|lists?|values?|x|numbers?|integers?)"),
     (7.5, r"(?:find|hunt|look|search|discover|uncover|shake out|probe)\w*~(?:bugs|crashes|counterexamples?)"),
@@ -188,6 +197,12 @@ _ASSERTIONS = (
     (7, _TESTS, r"weak|shallow|superficial|vacuous"),
 )
 _FLAKY = (
+    (
+        9,
+        _TESTS,
+        _FAILS,
+        r"(?:run|ran|runs|running) (?:after|before|together|with the|first|last)|in the (?:whole|full)",
+    ),
     (9, _TESTS, _FAILS, r"(?:%|percent|half|third|quarter|some|most) of (?:the |our |all )?(?:\w+ )?(?:runs|builds)"),
     (
         8,
@@ -268,14 +283,20 @@ _MIGRATION = (
 )
 _TIDY = r"clean ?up|tidy|simplify|restructure|reorgani[sz]e|extract|split|rename|rewrite|de-?duplicate|inline"
 _REFACTORING = (
-    (12, rf"{ASKS}(?:do an? |an? )?refactor(?:ing)?|(?:needs?|could use)(?: an?| some)? refactor(?:ing)?", "!pytest"),
+    (
+        12,
+        rf"{ASKS}(?:do an? |an? )?refactor(?:ing)?|(?:needs?|could use)(?: an?| some)? refactor(?:ing)?",
+        r"!pytest|(?:\w+n't|not|no) need",
+    ),
     (12, r"(?:[,;:.-] ?|please )refactor (?:it|that|this|them|code_)"),
-    (12, _TIDY, r"(?:without|no|\w+n't|not) (?:\w+ )?(?:chang|alter)\w*|(?:same|keep\w*|preserv\w+)~behaviou?r"),
-    (12, _TIDY, r"behaviou?r~(?:same|unchanged|identical|change)"),
+    (12, _TIDY, r"(?:without|\w+n't|not) (?:chang|alter)\w*~(?:behaviou?r|does)|(?:same|keep|preserv\w+)~behaviou?r"),
+    (12, _TIDY, r"behaviou?r~(?:same|unchanged|identical)|no (?:behaviou?r\w*|functional) changes?"),
 )
 
+BUG = Topic(("bug", "crash", "traceback"), "code", _BUG)
+REFACTORING = Topic(("refactor",), "code", _REFACTORING)
 TOPICS = (
-    Topic(("bug", "crash", "traceback"), "code", _BUG),
+    BUG,
     Topic(("feature", "enhancement"), "code", _FEATURE),
     Topic(("unit test", "coverage", "cover", "untested"), "any tests", _COVERAGE),
     Topic(("mutant", "mutation"), "some tests", _MUTANTS),
@@ -284,7 +305,7 @@ TOPICS = (
     Topic(("flaky", "intermittent"), "some tests", _FLAKY),
     Topic(("update test", "outdated", "stale"), "some tests", _STALE),
     Topic(("unittest", "migrate"), "some tests", _MIGRATION),
-    Topic(("refactor",), "code", _REFACTORING),
+    REFACTORING,
 )
 _PATTERNS = " ".join(pattern for topic in TOPICS for cue in topic.cues for pattern in cue[1:])
 # What a slip is put right to: the whole words above, and those that the patterns hold only in part.

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from functools import lru_cache
 
 MOST_READ = 4000  # characters of prose; a request is made at the start or the end of a paste
-TRACEBACK = re.compile(r'^\s*(?:Traceback \(most recent|File ".+", line \d+|E {3}\S|at \S.*:\d+(?::\d+)?\)?$)', re.M)
+TRACEBACK = re.compile(
+    r'^[ \t]{0,40}(?:Traceback \(most recent|File ".{1,500}", line \d+|E {3}\S|at \S.{0,300}:\d+(?::\d+)?\)?$)', re.M
+)
 PATCH_FILE = re.compile(r"(?<![^\s`'\"])[^\s`'\"]{1,300}\.(?:patch|diff)\b(?!\()")
 _FENCED = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.M | re.S)
 _CODE_LINE = re.compile(r'(?: {2,}|\t)(?![ \t]*[-*] )|>>>|\.\.\. |E {3}|> {3}|Traceback \(|File "|[=_-]{4}')

@@ -7,7 +7,7 @@ from fake_provider import FakeProvider, error
 from repos import make_repo, write
 from shop import cli, cli_json
 
-from redfirst.orchestrator.chat.conversation import Conversation
+from redfirst.orchestrator.chat.conversation import Conversation, Step
 from redfirst.orchestrator.chat.session import Session
 from redfirst.orchestrator.chat.terminal import Completions
 from redfirst.policies.errors import BadInput
@@ -59,10 +59,26 @@ def test_the_skill_and_the_target_come_from_words_shapes_and_slips(session):
         "test_small_portion fails now and then": ("fix-flaky", "tests/test_feeding.py::test_small_portion"),
         "/oracles next_meal": ("oracles", f"{FEEDING}::next_meal"),
         "could you refactor Rota": ("refactor", f"{KEEPERS}::Rota"),
+        "next_meal is wrong\n\nComment: just refactor it, please refactor it": ("fix-bug", f"{FEEDING}::next_meal"),
         "since the refactor, next_meal(0) crashes": ("fix-bug", f"{FEEDING}::next_meal"),
     }
     readings = {text: reader_of(session).read(text) for text in expected}
     assert {text: (found.skill.name, str(found.place)) for text, found in readings.items()} == expected
+
+
+def test_a_follow_on_keeps_the_skill_and_the_target_unless_it_names_others(session):
+    ran = {"run_id": "1", "request": "x", "base": "a", "tip": "b", "branch": "b", "tests": (), "oracle": None}
+    session.talk.steps = [Step(skill="oracles", target=KEEPERS, outcome="improved", **ran)]
+    session.talk.target = KEEPERS
+    expected = {
+        "now a small meal too": ("oracles", KEEPERS, True),
+        "what about None?": ("oracles", KEEPERS, True),
+        "same for feeding": ("oracles", FEEDING, True),
+        "now kill the mutants": ("kill-mutants", KEEPERS, True),
+        "write tests for feeding": ("unit-tests", FEEDING, False),
+    }
+    readings = {text: reader_of(session).read(text) for text in expected}
+    assert {text: (x.skill.name, x.place.path, x.follows) for text, x in readings.items()} == expected
 
 
 def test_only_a_message_that_says_nothing_else_approves(session):
@@ -85,6 +101,7 @@ def test_a_name_that_fits_several_or_nothing_gets_one_question(session):
         assert (reading.skill.name, str(reading.place), reading.question) == ("unit-tests", f"{KEEPERS}::load", None)
     assert reader_of(session).read("kill the mutants in Rota").skill.name == "kill-mutants"
 
+    assert tell(session, "write tests for feeding and keepers").options == (FEEDING, KEEPERS)
     assert tell(session, "write tests for next_meals_due").options == (f"{FEEDING}::next_meal",)
     for name in ("frobnicate", "../elsewhere/x.py", "/etc/feeding.py"):
         assert f"`{name}`" in tell(session, f"write tests for {name}").question
@@ -96,6 +113,7 @@ def test_bad_input_is_answered_and_the_conversation_lives_on(session, home):
         "x" * 300_000: "longer than",
         "what is the capital of France?": "cannot tell",
         "((" * 40_000 + "a": "cannot tell",
+        "a" + "\n" * 150_000 + "b": "cannot tell",
         "/covrage": "coverage",
         "fix it": "nothing to fix",
         "drop that test": "nothing to drop",
