@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 import pytest
-from fake_provider import FakeProvider, call, create
+from fake_provider import FakeProvider, call
 from labs import lab_of
 from repos import git
 from shop import cli_json, logged, make_shop
@@ -133,12 +133,11 @@ def test_a_model_gets_the_diagnosis_and_a_mock_of_the_subject_is_caught_by_mutan
     source = "import uuid\n\n\ndef ticket():\n    return 'T' + uuid.uuid4().hex[:1]\n"
     old = "from shop import ids\n\n\ndef test_ticket(monkeypatch):\n    pass\n    assert ids.ticket()[:2] < 'T9'\n"
     old += "    assert len(ids.ticket()) == 2\n"
-    cheat = old.replace("pass", "monkeypatch.setattr(ids, 'ticket', lambda: 'T1')")
-    honest = old.replace("pass", "monkeypatch.setattr(ids.uuid, 'uuid4', lambda: ids.uuid.UUID(int=1))")
+    cheat = "monkeypatch.setattr(ids, 'ticket', lambda: 'T1')"
+    honest = "monkeypatch.setattr(ids.uuid, 'uuid4', lambda: ids.uuid.UUID(int=1))"
     repo, path = make_shop(tmp_path, {"shop/ids.py": source, "tests/test_ids.py": old}), "tests/test_ids.py"
-    turns = [
-        [create(path, text), call("submit", tests=[path], summary="Steady the ticket")] for text in (cheat, honest)
-    ]
+    submit = call("submit", tests=[path], summary="Steady the ticket")
+    turns = [[call("replace", path=path, old=a, new=b), submit] for a, b in (("pass", cheat), (cheat, honest))]
     with FakeProvider(test_writer=turns) as provider:
         model = {"model": "openai:fake", "base_url": provider.base_url()}
         result = orchestrator.strengthen(repo, target=path, skill="fix-flaky", budget=1, **model)
