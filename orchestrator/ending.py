@@ -73,9 +73,9 @@ def _reason(course: Course, outcome: Outcome) -> str:
         return f"The change passed every gate of the skill. {progress.accepted[-1].summary}".strip()
     if outcome == "not-fixed":
         return f"The failing test is delivered, but no fix was accepted. {progress.reason}"
-    can = "work from prose and read the code" if outcome == "not-reproduced" else "go further"
-    advice = "" if order.settings.model or order.client else f" A model (--model PROVIDER:NAME) can {can}."
-    return f"{progress.reason}{advice}"
+    if outcome == "not-reproduced" and not (order.settings.model or order.client):
+        return f"{progress.reason} A model (--model PROVIDER:NAME) can work from prose and read the code."
+    return progress.reason
 
 
 def _next_command(course: Course, paused: bool) -> str:

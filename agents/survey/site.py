@@ -22,7 +22,7 @@ class Site:
     suite_seconds: float = 600
     search_seconds: float = 60
     packages: tuple[str, ...] = ()  # that the skill had installed
-    _runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
+    shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
     )
 
@@ -36,18 +36,18 @@ class Site:
     def once(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
         """A run that several measurements can share."""
         key = (tree, tuple(tests))
-        if key not in self._runs:
-            self._runs[key] = self.run(tree, tests, purpose, old_source=old_source)
-        return self._runs[key]
+        if key not in self.shared_runs:
+            self.shared_runs[key] = self.run(tree, tests, purpose, old_source=old_source)
+        return self.shared_runs[key]
 
     def seen(self, tree: str, tests: Sequence[str]) -> SuiteRun | None:
         """A shared run of this tree that came to all of these tests, or to their failure to load."""
-        runs = (run for run in self._runs.values() if run.tree == tree)
+        runs = (run for run in self.shared_runs.values() if run.tree == tree)
         return next((run for run in runs if "missing" not in map(Statuses(run).__getitem__, tests)), None)
 
     @property
     def ran_unguarded(self) -> bool:
-        return any(run.unguarded and run.results for run in self._runs.values())
+        return any(run.unguarded and run.results for run in self.shared_runs.values())
 
     def whole_suite(self, tree: str, purpose: str) -> SuiteRun:
         return self.once(tree, (), purpose)
