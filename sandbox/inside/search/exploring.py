@@ -291,6 +291,8 @@ class Explorer:
         if not outcome.case or outcome.crashed or any(path <= outcome.hit for path in self.state.wrong):
             return None
         step = outcome.case[-1][1]
+        if any(call.api.form == "operator" and call.receiver in call.args.values() for call in calls(outcome.case)):
+            return None  # `a == a` shows nothing
         hinted = type(step) is Call and step.api.returns and not outcome.raises and not step.api.is_statement
         if hinted and not kinds.conforms(outcome.last, step.api.returns):
             return None
