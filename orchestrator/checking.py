@@ -9,9 +9,8 @@ from pathlib import Path
 
 from ..agents.job import Issue
 from ..agents.survey import measure
-from ..policies.budget import OutOfBudget
-from ..policies.errors import BadInput, DependencyFailed, as_redfirst_error
-from ..policies.events import Decided, Sealed, SkillChosen, Started
+from ..policies.errors import BadInput
+from ..policies.events import Decided, SkillChosen, Started
 from ..policies.evidence import Evidence
 from ..policies.findings import Decision
 from ..policies.gates import gates_for_change, judge
@@ -22,8 +21,8 @@ from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from ..skills.schema import Skill
 from .context import Context, Listener
-from .diagnostics import keep_traceback
 from .results import CheckResult
+from .sealing import explained, seal
 from .settings import resolve
 from .skillset import catalogue
 from .store import RunFolder
@@ -118,29 +117,15 @@ def _conclude(context: Context, case: Case, notes: tuple[str, ...]) -> CheckResu
     try:
         result = judge_case(context, case)
     except (Exception, KeyboardInterrupt) as raised:
-        spent = DependencyFailed("The check did not finish.", str(raised)) if isinstance(raised, OutOfBudget) else None
-        error = spent or as_redfirst_error(raised, keep_traceback)
+        error = explained(raised, if_spent="The check did not finish.")
         result = CheckResult(verdict="error", reason=context.redactor.text(str(error)), exit_code=error.exit_code)
     finally:
         context.close()
-    usage = context.meter.usage
-    context.record(Sealed(outcome=result.verdict, reason=result.reason, usage=usage))
-    result = result.model_copy(
-        update={
-            "run_id": context.folder.id,
-            "skill": case.skill.name if case.skill else None,
-            "base": case.base,
-            "head": case.head,
-            "tree": case.tree,
-            "audit": str(context.folder.audit),
-            "audit_head": context.log.head,
-            "usage": usage,
-            "notes": (*notes, *result.notes),
-        }
+    skill = case.skill.name if case.skill else None
+    notes = (*notes, *result.notes)
+    return seal(
+        context, result, result.verdict, skill=skill, base=case.base, head=case.head, tree=case.tree, notes=notes
     )
-    context.folder.save("result", result)
-    shutil.rmtree(context.folder.work, ignore_errors=True)
-    return result
 
 
 def judge_case(context: Context, case: Case) -> CheckResult:

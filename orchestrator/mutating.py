@@ -17,17 +17,16 @@ from ..agents.mutation.rules import readable
 from ..agents.strength.coverage_answers import unimportable
 from ..agents.strength.mutation import Trial, trial_of, try_mutants
 from ..agents.strength.targets import target_files
-from ..policies.budget import OutOfBudget
-from ..policies.errors import BadInput, DependencyFailed, as_redfirst_error
-from ..policies.events import Noted, Sealed, Started
+from ..policies.errors import BadInput, DependencyFailed
+from ..policies.events import Noted, Started
 from ..policies.mutants import Fate, Mutant
 from ..policies.paths import PathClasses
 from ..sandbox import worktree
 from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from .context import Context, Listener
-from .diagnostics import keep_traceback
 from .mutating_result import MutateResult, Survivor
+from .sealing import explained, seal
 from .settings import resolve
 from .store import RunFolder
 
@@ -108,28 +107,13 @@ def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> MutateRe
     try:
         result = _measure(context, case)
     except (Exception, KeyboardInterrupt) as raised:
-        spent = DependencyFailed("No mutant was tried.", str(raised)) if isinstance(raised, OutOfBudget) else None
-        error = spent or as_redfirst_error(raised, keep_traceback)
+        error = explained(raised, if_spent="No mutant was tried.")
         result = MutateResult(outcome="error", reason=str(error), exit_code=error.exit_code)
     finally:
         context.close()
     result = MutateResult.model_validate(context.redactor.json(result.model_dump()))
-    usage = context.meter.usage
-    context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=usage))
-    result = result.model_copy(
-        update={
-            "run_id": context.folder.id,
-            "tree": case.tree,
-            "seconds": usage.seconds,
-            "audit": str(context.folder.audit),
-            "audit_head": context.log.head,
-            "usage": usage,
-            "notes": (*notes, *result.notes),
-        }
-    )
-    context.folder.save("result", result)
-    shutil.rmtree(context.folder.work, ignore_errors=True)
-    return result
+    seconds = context.meter.usage.seconds
+    return seal(context, result, result.outcome, tree=case.tree, seconds=seconds, notes=(*notes, *result.notes))
 
 
 def _measure(context: Context, case: _Case) -> MutateResult:

@@ -48,7 +48,8 @@ def general_fix(evidence: Evidence) -> Iterator[Objection]:
             remedy = "Make sure that it does the same in production."
             yield Objection(message, remedy, path, line, "names-runner", severity="warning")
     if found.unprobed:
-        message = "Some calls could not be tried on other inputs or outside the test runner."
+        first = found.unprobed[0].rstrip(".")
+        message = f"Some calls could not be tried on other inputs or outside the test runner ({first})."
         yield Objection(message, subject="unprobed", evidence="\n".join(found.unprobed[:20]), severity="note")
 
 

@@ -1,0 +1,30 @@
+"""How a command that needs no graph ends: whatever happened, with a sealed log and a saved result."""
+
+import shutil
+from typing import TypeVar
+
+from ..policies.budget import OutOfBudget
+from ..policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
+from ..policies.events import Sealed
+from .context import Context
+from .diagnostics import keep_traceback
+from .mutating_result import MutateResult
+from .results import CheckResult
+
+T = TypeVar("T", CheckResult, MutateResult)
+
+
+def explained(raised: BaseException, *, if_spent: str) -> RedfirstError:
+    if isinstance(raised, OutOfBudget):
+        return DependencyFailed(if_spent, str(raised))
+    return as_redfirst_error(raised, keep_traceback)
+
+
+def seal(context: Context, result: T, outcome: str, **fields: object) -> T:
+    folder, usage = context.folder, context.meter.usage
+    context.record(Sealed(outcome=outcome, reason=result.reason, usage=usage))
+    own = {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head, "usage": usage}
+    result = result.model_copy(update={**own, **fields})
+    folder.save("result", result)
+    shutil.rmtree(folder.work, ignore_errors=True)
+    return result
