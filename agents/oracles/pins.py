@@ -74,17 +74,12 @@ class Pins:
                 self._pins += [Pin(test, probe, line) for line in lines[: 1 if probe.runs_code else _MOST_LINES]]
         return calls
 
-    def write(self, doubted: Collection[str]) -> tuple[str, tuple[str, ...]]:
-        """The tree with the assertions that also hold elsewhere, and its edited tests, which are not `doubted`."""
+    def write(self, wanted: Collection[str]) -> tuple[str, tuple[str, ...]]:
+        """The tree with the assertions that also hold elsewhere, and its edited tests, which are among the `wanted`."""
         by_test: dict[str, list[Pin]] = {}
-        for pin in self._pins:
+        for pin in (pin for pin in self._pins if pin.test in wanted):
             by_test.setdefault(pin.test, []).append(pin)
-        pins = [
-            pin
-            for test, found in list(by_test.items())[:_MOST_TESTS]
-            if test not in doubted
-            for pin in found[:_MOST_LINES]
-        ]
+        pins = [pin for found in list(by_test.values())[:_MOST_TESTS] for pin in found[:_MOST_LINES]]
         for round_ in range(_ROUNDS):
             tree, origins = self._pinned(pins)
             if not pins:

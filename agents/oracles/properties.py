@@ -20,11 +20,11 @@ steady = settings(
 )"""
 
 
-def chosen(found: Sequence[Property], alive: Collection[str], doubted: Collection[str]) -> list[Property]:
+def chosen(found: Sequence[Property], doubted: Collection[str]) -> list[Property]:
     """The most telling first, for as long as each kills something more."""
     kept: list[Property] = []
     killed: set[str] = set()
-    for each in sorted(found, key=lambda p: (-p.rank, -len(p.kills & {*alive}), -len(p.kills), p.name)):
+    for each in sorted(found, key=lambda p: (-p.rank, -len(p.kills), p.name)):
         crowded = len(kept) >= _MOST or (not each.rank and len(kept) >= _FILLED)
         if each.kills - killed and not (
             crowded or {*each.subjects} & {*doubted} or each.name in (p.name for p in kept)

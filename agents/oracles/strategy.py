@@ -26,8 +26,8 @@ from .pins import Pins
 from .properties import chosen, property_file, red_test
 
 _MOST_SUSPECTS = 5
-# Shares of the search's time. The filter needs the mutants' fates too, and does not try them again.
-_OBSERVING, _MUTATING, _PROVING = 0.25, 0.3, 0.45
+# Shares of the search's time; observing counts toward mutating's. The filter reuses the mutants' fates.
+_OBSERVING, _MUTATING, _PROVING = 0.25, 0.6, 0.4
 
 
 def find_oracles(job: Job) -> Proposal | GiveUp:
@@ -42,18 +42,23 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     pins = Pins(bench, start, [test for test, spots in coverage.by_test.items() if spots])
     calls = pins.observe(paths, seconds * _OBSERVING)
     mutants = mutants_of(bench, start, paths)
-    fates = try_mutants(bench, start, mutants, seconds=seconds * _MUTATING)
-    left = [mutant for mutant in mutants if fates[mutant.id].status != "killed"]
-    alive = [mutant for mutant in left if fates[mutant.id].status != "untried"]
+    fates = try_mutants(bench, start, mutants, seconds=seconds * _MUTATING - (time.monotonic() - began))
+    unrun = {spot[:2] for spot in coverage.possible - coverage.covered if spot.to is None}
+    missed = {mutant.id for mutant in mutants if (mutant.path, mutant.line) in unrun}  # with no need to try them
+    missed |= {name for name, fate in fates.items() if fate.status in ("survived", "uncovered")}
+    alive = [mutant for mutant in mutants if mutant.id in missed and fates[mutant.id].status != "killed"]
     seconds = max(seconds - (time.monotonic() - began), seconds * _PROVING)
-    messages = _prove(bench, start, paths, calls, left, alive, seconds)
+    messages = _prove(bench, start, paths, calls, alive, seconds)
 
     found = [message for message in messages if isinstance(message, Suspect)]
     for suspect in list({tuple(each.subjects): each for each in reversed(found)}.values())[-_MOST_SUSPECTS:]:
         suspects.report(bench, title=suspect.title, why=suspect.why, test=red_test(suspect))
     doubted = {name for suspect in found for name in suspect.subjects}
-    tree, pinned = pins.write(_tests_running(bench, paths, doubted, coverage))
-    properties = chosen([each for each in messages if isinstance(each, Property)], {m.id for m in alive}, doubted)
+    functions = {mutant.function for mutant in alive}
+    hopeful = {*map(family, coverage.by_test)} if "" in functions else _tests_running(bench, paths, functions, coverage)
+    # Whatever a test sees of a suspected function may be the bug.
+    tree, pinned = pins.write(hopeful - _tests_running(bench, paths, doubted, coverage))
+    properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
     path, about, style = place(
@@ -64,8 +69,9 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         tree = bench.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
     if not tests:
-        reason = "No test of the target has a weak assertion that can be made exact, and no property that holds"
-        return GiveUp(reason=f"{reason} kills any of the {len(left)} mutant(s) that the suite may miss.")
+        untried = sum(fate.status == "untried" for fate in fates.values())
+        more = f" There was no time for {untried} more; raise --budget." * bool(untried)
+        return GiveUp(reason=f"No assertion or property was found for the {len(alive)} surviving mutant(s).{more}")
     bench.workspace.restore(tree)
     by_model = f", {sum(each.by_model for each in properties)} of them the model's" * (bench.model is not None)
     bench.record(
@@ -79,7 +85,9 @@ def _again(job: Job) -> Proposal | GiveUp:
     """The last proposal, without the tests that the objection to it names."""
     workspace, start = job.bench.workspace, job.start_tree
     tree = last = workspace.snapshot()
-    named = set(re.findall(r"\btest\w+", " ".join(job.feedback[-1:])))
+    # A refusal for want of gain comes back only when it is of every test: the filter prunes any fewer.
+    objections = [text for text in job.feedback[-1:] if "no new mutant" not in text or "tests-kept" in text]
+    named = set(re.findall(r"\btest\w+", " ".join(objections)))
     for change in workspace.changes(start, last):
         names = [name for name in functions_in(workspace, last, change.path) if name.rpartition("::")[2] in named]
         tree = without(workspace, start, tree, change.path, dict.fromkeys(names, ())) if names else tree
@@ -95,7 +103,6 @@ def _prove(
     paths: Sequence[str],
     calls: Calls,
     mutants: Sequence[Mutant],
-    alive: Sequence[Mutant],
     seconds: float,
 ) -> list[Message]:
     names = (bench.codebase.module_name(path) for path in paths)
@@ -105,8 +112,7 @@ def _prove(
         "sources": list(bench.codebase.modules.values()),
         "calls": calls,
         "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
-        "alive": [mutant.id for mutant in alive],
-        "offered": offered(bench, alive or mutants),
+        "offered": offered(bench, mutants),
         "seconds": seconds,
     }
     done, answer = bench.executor.call(tree, "oracles.proving", request, purpose="try properties", seconds=seconds + 5)
@@ -127,7 +133,8 @@ def _prove(
 
 
 def _tests_running(bench: Bench, paths: Sequence[str], functions: set[str], coverage: Coverage) -> set[str]:
-    """Whatever they see may be the suspected bug."""
-    symbols = [symbol for path in paths for symbol in bench.codebase.symbols(path) if symbol.qualname in functions]
+    symbols = [symbol for path in paths for symbol in bench.codebase.symbols(path) if symbol.kind != "class"]
+    outer = {name.rsplit(".", depth)[0] for name in functions for depth in range(3)}  # a nested one has no symbol
+    symbols = [symbol for symbol in symbols if symbol.qualname in outer]
     lines = {(symbol.path, line) for symbol in symbols for line in range(symbol.line, symbol.end_line + 1)}
     return {family(test) for test, spots in coverage.by_test.items() if any(spot[:2] in lines for spot in spots)}

@@ -36,6 +36,8 @@ def probes_in(function: Function, neighbours: dict[str, Function]) -> list[Probe
     checks = {statement: found for statement in statements if (found := list(_checked(statement)))}
     exact = {ast.unparse(value) for found in checks.values() for value, loose in found if not loose}
     rebound = _assigned(statements)
+    # The test's own data needs no check.
+    exact |= {ast.unparse(x.targets[0]) for x in statements if isinstance(x, ast.Assign) and _is_data(x.value)}
     loose: dict[object, Probe] = {}
     for statement, found in checks.items():
         for value, is_loose in found:
@@ -89,6 +91,10 @@ def _within(test: ast.expr) -> Iterator[tuple[ast.expr, bool]]:
     match test:
         case ast.BoolOp(op=ast.And(), values=values):
             yield from (found for value in values for found in _within(value))
+        case ast.UnaryOp(op=ast.Not(), operand=ast.Compare(left=left, comparators=[right])) if not (
+            _is_fixed(left) or _is_fixed(right)
+        ):
+            yield test, False
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             yield from ((value, True) for value, _ in _within(operand))
         case ast.Compare(ops=[ast.In() | ast.NotIn()]):  # a part is often all that is meant to be fixed
@@ -117,6 +123,11 @@ def _glimpsed(node: ast.expr) -> ast.expr:
 
 def _is_fixed(node: ast.expr) -> bool:
     return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
+def _is_data(node: ast.expr) -> bool:
+    """Lists and dicts are not: the target may fill them."""
+    return isinstance(node, ast.Constant | ast.Tuple) and _is_fixed(node)
 
 
 def _is_repeatable(value: ast.expr) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import keyword
 from collections.abc import MutableMapping
+from dataclasses import replace
 from typing import Any, Iterator
 
 from ..search.cases import Api
@@ -23,11 +24,10 @@ def laws_of(kind: type, objects: Domain, members: list[Api], subjects: Subjects)
     one, two = {x: objects}, {"a": objects, "b": objects}
 
     def law(name: str, given: dict[str, Domain], *body: str, about: str = "", **more: Any) -> Law:
-        return Law(
-            f"{snake(title)}_{name}", given, body, [f"{title}.{each}" for each in about.split()], **{"rank": 2, **more}
-        )
+        subjects = [f"{title}.{each}" for each in about.split()]
+        return replace(Law(f"{snake(title)}_{name}", given, body, subjects, rank=2), **more)
 
-    if issubclass(kind, MutableMapping):
+    if MutableMapping in kind.__mro__:
         given = {**one, "keys": Domain("st.lists(st.integers(0, 5))", "list")}
         store = ["for key in keys:", f"    {x}[key] = str(key)"]
         yield law("returns_what_was_stored", given, *store, f"    assert {x}[key] == str(key)", telling="keys")

@@ -18,12 +18,12 @@ _MOST_STEPS = 30
 
 
 class Mutants:
-    def __init__(self, files: Mapping[str, str], mutants: Sequence[Any], alive: set[str]) -> None:
+    def __init__(self, files: Mapping[str, str], mutants: Sequence[Any]) -> None:
         functions = loaded_functions()
         self._sources = {
             path: Source(file, functions.get(file, [])) for file, path in files.items() if file in functions
         }
-        self._files, self._alive = files, alive
+        self._files = files
         known = [mutant for mutant in mutants if mutant["path"] in self._sources]
         self._mutants = [(m, {(m["path"], line) for line in self._sources[m["path"]].lines(m)}) for m in known]
         self._changes: dict[str, Any] = {}
@@ -51,7 +51,7 @@ class Mutants:
         covered: set[str] = set()
         while len(chosen) < _MOST_EXAMPLES and (left := kills.keys() - covered):
             candidates = {repr(given): given for mutant in left for given in kills[mutant]}
-            counts = Counter(repr(given) for mutant in left & self._alive or left for given in kills[mutant])
+            counts = Counter(repr(given) for mutant in left for given in kills[mutant])
             best = candidates[min(counts, key=lambda key: (-counts[key], size(candidates[key])))]
             killed = {mutant for mutant in left if best in kills[mutant]}
             for _ in range(_MOST_STEPS):
@@ -107,9 +107,8 @@ def _simpler(given: Input, law: Law) -> Iterator[Input]:
         smaller: list[Any] = []
         with suppress(ValueError, SyntaxError):
             value = ast.literal_eval(code)
-            if isinstance(value, (str, bytes, list)):
-                whole: Any = value
-                smaller = [whole[:at] + whole[at + 1 :] for at in range(len(whole))]
+            if type(value).__name__ in ("str", "bytes", "list"):
+                smaller = [value[:at] + value[at + 1 :] for at in range(len(value))]
             elif type(value) in (int, float):
                 smaller = [type(value)(each) for each in (0, 1, 2, round(value), round(value, 1), int(value / 10))]
         if code not in law.given[name].known and "sampled_from" not in law.given[name].code:

@@ -53,7 +53,8 @@ class Guesses:
 
     def _repeats(self) -> Iterator[Law]:
         if self.result == self.kind or {self.result, self.kind} <= {*NUMBERS}:
-            x, more = self.first, {"telling": f"once != {self.first}", "rank": 2}
+            x = self.first
+            more: dict[str, Any] = {"telling": f"once != {self.first}", "rank": 2}
             once, promise = f"once = {self.call()}", self.says(r"\bidempotent\b", of_result=False)
             yield self.law("is_idempotent", once, self.same(self.call("once"), "once"), promise=promise, **more)
             promise = self.says(r"its own inverse", of_result=False)
@@ -67,7 +68,11 @@ class Guesses:
                 low, high = self.call("low"), self.call("high")
                 body = ("low, high = sorted([a, b])", f"assert {low} {sign} {high}")
                 promise = self.says(rf"\bmonotonic(ally)? {words}", of_result=False) if len(names) == 1 else ""
-                more = {"given": both, "premise": f"{self.call('a')}, {self.call('b')}", "telling": f"{low} != {high}"}
+                more: dict[str, Any] = {
+                    "given": both,
+                    "premise": f"{self.call('a')}, {self.call('b')}",
+                    "telling": f"{low} != {high}",
+                }
                 yield self.law(f"{name}_as_{x}_grows", *body, promise=promise, rank=2, **more)
         if len(names) > 1 and given[names[1]].kind == self.kind and self.result != "NoneType":
             a, b = names[:2]
@@ -98,7 +103,7 @@ class Guesses:
             yield self.of_result(
                 "has_no_duplicates", "len(set(result)) == len(result)", telling=telling, promise=promise
             )
-        changed = {"telling": f"result != {x} and len(result) > 1"}
+        changed: dict[str, Any] = {"telling": f"result != {x} and len(result) > 1"}
         if self.result == self.kind == "list":
             yield self.of_result("keeps_every_item", f"sorted(result) == sorted({x})", rank=2, **changed)
             yield self.of_result("keeps_each_distinct_item", f"set(result) == set({x})", **changed)
@@ -123,7 +128,12 @@ class Guesses:
                 limited = {**given, param.name: Domain("st.integers(1, 20)", "int")}
                 # "At most n words" says nothing of a string's length.
                 counts = self.result != "str" or re.search(rf"{param.name}( char|\W*$)", promise)
-                more = {"given": limited, "premise": call, "telling": f"len(result) == {param.name}", "rank": 2}
+                more: dict[str, Any] = {
+                    "given": limited,
+                    "premise": call,
+                    "telling": f"len(result) == {param.name}",
+                    "rank": 2,
+                }
                 body = (f"result = {call}", f"assert len(result) <= {param.name}")
                 yield self.law(f"stays_within_{param.name}", *body, promise=promise if counts else "", **more)
         if self.result not in NUMBERS:
@@ -180,7 +190,7 @@ class Guesses:
             )
             promise *= not is_lossy(subject.doc, other.doc) and self.kind != "float"
             body = [f"result = {self.call()}", self.same(other.call("result", options=shared), x, self.kind)]
-            more = {"subjects": [subject.api.label, other.api.label], "undoes": True, "rank": 3}
+            more: dict[str, Any] = {"subjects": [subject.api.label, other.api.label], "undoes": True, "rank": 3}
             law = self.law("", *body, promise=promise, telling=f"result != {x}", **more)
             yield replace(law, name=f"{snake(other.api.label)}_undoes_{subject.name}", rank=3 + there)
             if not there:  # text has many spellings, but what was read from it must survive

@@ -49,7 +49,7 @@ _MOST_FOR_A_SUBJECT = 3
 class Prover:
     def __init__(self, request: Proving, catalogue: Catalogue, calls: Calls) -> None:
         self._subjects = Subjects(catalogue, calls)
-        self._mutants = Mutants(catalogue.targets, request["mutants"], set(request["alive"]))
+        self._mutants = Mutants(catalogue.targets, request["mutants"])
         self._offered = request["offered"]
         self._killed: set[str] = set()  # within one fork
 

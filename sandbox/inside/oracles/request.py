@@ -16,6 +16,5 @@ class Proving(TypedDict):
     modules: list[str]
     sources: list[str]
     calls: Calls
-    mutants: list[dict[str, Any]]  # that the suite is not known to kill
-    alive: list[str]  # the ids of those that it is known to miss
+    mutants: list[dict[str, Any]]  # that the suite misses
     offered: list[str]  # a model's test functions

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import doctest
 import random
+import re
 import sys
 from collections import Counter
 from contextlib import suppress
@@ -82,9 +83,8 @@ def _contradictions(test: doctest.DocTest, module: dict[str, Any], recorder: Rec
 def _differs(got: Any, wanted: Any) -> bool:
     if type(got) is float and type(wanted) is float:  # docs round
         return abs(got - wanted) > 10.0 ** -len(repr(wanted).partition(".")[2])
-    return (
-        type(got) is type(wanted) and got != wanted and "." not in (repr(got) if isinstance(got, (list, tuple)) else "")
-    )
+    may_be_rounded = type(got).__name__ in ("list", "tuple", "dict") and re.search(r"\d\.\d", repr(wanted))
+    return type(got) is type(wanted) and got != wanted and not may_be_rounded
 
 
 def _results(source: str, names: dict[str, Any], times: int) -> list[Any]:
