@@ -109,6 +109,7 @@ def _free(options: Sequence[str], taken: Collection[str]) -> str:
 
 def _statements(line: Line, style: Style) -> list[str]:
     code, check, expected = line.get("code", ""), line.get("check", ""), line.get("expected", "")
+    code = re.sub(r"^list\(iter\((v\d+)\)\)$", r"list(\1)", code)
     classic = style == "unittest"
     bare = code[1:-1] if re.fullmatch(r"\((hash.*|v\d+ [<>=!]=? .*|.* in v\d+)\)", code, re.S) else code
     if check == "raises":

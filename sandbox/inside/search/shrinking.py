@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import inspect
 import re
+from dataclasses import replace
 from time import monotonic
 from typing import Any, Callable, Iterator, Optional
 
 from . import kinds, samples
-from .cases import Api, Call, Case, Code, Lambda, Param, Ref, calls, parts, spell, text_of, used, with_step
+from .cases import Api, Call, Case, Code, Lambda, Param, Ref, calls, parts, rewritten, spell, text_of, used, with_step
 from .catalogue import Catalogue
 from .making import Lore
 from .running import Outcome
@@ -142,6 +143,9 @@ class Taste:
         for index, (number, _) in enumerate(case):
             if len(case) > 1 and number not in needed:
                 yield case[:index] + case[index + 1 :]
+        for index, (number, value) in enumerate(case):  # use what a step started from, in place of what it made
+            if number in needed and type(value) is Call and value.receiver:
+                yield (*case[:index], *((n, _redirected(v, Ref(number), value.receiver)) for n, v in case[index + 1 :]))
         for index, (_, value) in enumerate(case):
             for option in self._values(value):
                 yield with_step(case, index, option)
@@ -195,6 +199,11 @@ _PLAIN: dict[str, tuple[Any, ...]] = {
     "list": ([1, 2], ["a"]),
     "dict": ({"a": 1}, {}),
 }
+
+
+def _redirected(step: Any, old: Ref, new: Ref) -> Any:
+    step = rewritten(step, lambda part: new if type(part) is Ref and part == old else part)
+    return replace(step, receiver=new) if type(step) is Call and step.receiver == old else step
 
 
 def _replaced(step: Any, text: str, new: Any) -> Any:
