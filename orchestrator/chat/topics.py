@@ -47,6 +47,7 @@ def _holds(pattern: str, said: str) -> bool:
 
 
 _BUG = (
+    (7, r"happily|silently|accepts|lets|allows|takes", r"(?:should|ought to|must) (?:be an? \w+error|raise|reject\w*)"),
     (4.5, r"call_", r"should|ought|must|but|want\w*|not", f"!{_TESTS}"),
     (8, r"\w+(?:error|exception)", r"throws|raises|got|gets?|getting|with", f"!{_TESTS}|never|ever|any|fuzz\\w*"),
     (9, r"tests?(?:'s| is| are) (?:right|correct|fine)|(?:code|source)(?:'s| is) (?:wrong|broken|at fault)"),
@@ -74,6 +75,8 @@ _BUG = (
     ),
 )
 _FEATURE = (
+    (10, r"^(?:new|feat|idea|proposal|rfe|wishlist)(?= ?:)"),
+    (5.5, r"make~(?:a thing|possible|available)", f"!{_TESTS}"),
     (3.5, r"^(?:can|could) (?!you\b|u\b)\w+|how about|what if|what about", f"!{_TESTS}"),
     (
         7,
@@ -98,6 +101,9 @@ _FEATURE = (
     (2.6, r"(?:i|we|users?)(?:'d| would)? (?:want|need|like|love)|needs an?|should (?:have|get)|yet", f"!{_TESTS}"),
 )
 _COVERAGE = (
+    (9, rf"(?:never|not|\w+n't)(?: \w+)? (?:called|run|hit|reached|touched|imported|executed) (?:by|in|from)~{_TESTS}"),
+    (6, rf"(?:nothing in|none of|no)(?: the| our)? {_TESTS}~(?:call|import|touch|reach|run|hit)\w*"),
+    (6, r"(?:missing|missed|red) (?:lines?|branch\w*)"),
     (4, r"(?:to|at|above|over|below|only|under) \d+ ?(?:%|percent)", rf"{ABOUT_TESTING}|get|bump|raise|bring"),
     (4, r"(?:every|each|all)(?: the)? (?:branch|path|line)\w*", ABOUT_TESTING),
     (4.5, r"(?:is|are|be|get\w*|were|was)(?: \w+)? tested|pytest (?:cases?|file|module)"),
@@ -241,6 +247,12 @@ _FLAKY = (
 )
 _STALE = (
     (
+        9.5,
+        _TESTS,
+        r"(?:was|were|got|been|i|we)(?: just)? (?:renamed|moved|removed|made)",
+        r"update|adjust|adapt|follow",
+    ),
+    (
         7.5,
         _TESTS,
         r"(?:kept|keep|caught) up|lag\w*|drift\w*|behind|no longer (?:match|reflect|appl|valid)\w*|accordingly",
@@ -279,9 +291,14 @@ _MIGRATION = (
         r"pytest[- ](?:style|idioms?|native)|(?:idiomatic|plain|native) pytest|(?:plain|bare) asserts?",
         f"!{_NEW_TESTS}",
     ),
-    (7, rf"(?:migrat|moderni[sz]|convert|port)\w*(?: (?!and\b)\w+){0, 3} {_TESTS}"),
+    (7, rf"(?:migrat|moderni[sz]|convert|port)\w*(?: (?!and\b)\w+){{0,3}} {_TESTS}"),
 )
 _TIDY = r"clean ?up|tidy|simplify|restructure|reorgani[sz]e|extract|split|rename|rewrite|de-?duplicate|inline"
+_RESHAPE = r"swap|replace|move|merge|magic numbers?|readab\w+|reads better|nested|duplicat\w+|repeats?"
+_SAME_BEHAVIOUR = (
+    r"no (?:behaviou?r\w*|functional) changes?|(?:same|identical) (?:outputs?|results?|behaviou?r)"
+    r"|(?:must|should)~(?:exactly the same|stay the same|not change)|without chang\w+~(?:outputs?|results?)"
+)
 _REFACTORING = (
     (
         12,
@@ -289,12 +306,14 @@ _REFACTORING = (
         r"!pytest|(?:\w+n't|not|no) need",
     ),
     (12, r"(?:[,;:.-] ?|please )refactor (?:it|that|this|them|code_)"),
+    (12, rf"{_TIDY}|{_RESHAPE}", _SAME_BEHAVIOUR, f"!{_TESTS}"),
+    (9, r"pull~out~into|(?:extract|factor|move)~into an? (?:\w+ )?(?:helper|function|method|constant)", f"!{_TESTS}"),
     (12, _TIDY, r"(?:without|\w+n't|not) (?:chang|alter)\w*~(?:behaviou?r|does)|(?:same|keep|preserv\w+)~behaviou?r"),
     (12, _TIDY, r"behaviou?r~(?:same|unchanged|identical)|no (?:behaviou?r\w*|functional) changes?"),
 )
 
 BUG = Topic(("bug", "crash", "traceback"), "code", _BUG)
-REFACTORING = Topic(("refactor",), "code", _REFACTORING)
+REFACTORING = Topic(("refactoring",), "code", _REFACTORING)
 TOPICS = (
     BUG,
     Topic(("feature", "enhancement"), "code", _FEATURE),

@@ -46,7 +46,7 @@ def stem(word: str) -> str:
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             word = word.removesuffix(ending) + rest
             break
-    word = re.sub(r"(?<=...)(?:at)?e$|(?<=....)at$", "", word).replace("is", "iz").replace("our", "or")
+    word = re.sub(r"(?<=...)(?:at)?e$|(?<=....)at$|(?<=.{6})or$", "", word).replace("is", "iz").replace("our", "or")
     return re.sub(r"(?<=..)(.)\1$", r"\1", word)
 
 

@@ -27,10 +27,10 @@ from .visit import COMMAND, Call, OnRepo, OnRun, Said, Visit
 class Start(OnRepo):
     """Begin here to fix a bug, add a feature or write tests yourself. Starts a run in a private copy of the repo's
     last commit, and answers with the run's id, its first phase, what you may edit, and the likely code. Work on that
-    copy only with this server's tools (read, search, create, replace, add_test, delete, run_tests), never with your
-    own file tools, and call `submit` at the end of each phase. For a bug: write a failing test and submit it; it is
-    frozen; then fix the source and submit again. The result is a new branch. The first call on a repo builds its
-    environment, which can take minutes."""
+    copy only with this server's tools (read, search, create, replace, add_test, delete, run_tests, run_python), never
+    with your own file tools, and call `submit` at the end of each phase. For a bug: write a failing test and submit it;
+    it is frozen; then fix the source and submit again. The result is a new branch. The first call on a repo builds
+    its environment, which can take minutes."""
 
     name = "start"
 
