@@ -12,7 +12,7 @@ from .topics import ABOUT_TESTING, BUG, OLD_TESTS, REFACTORING, TOPICS, VOCABULA
 from .words import FILLER, PATCH_FILE, TRACEBACK, corrected, prose, stem, stems, words_of
 
 ENOUGH = 2.2  # below this, nothing was asked of the skill
-_LIKENESS = 5  # for a request that is wholly like a topic's examples
+_LIKENESS = 7  # for a request that is wholly like a topic's examples
 _SPECIFIC = 6.5
 _FALLBACK = 0.6
 _PLAINLY = 8  # what a skill that needs no red test must reach, from its topic alone

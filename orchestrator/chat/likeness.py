@@ -12,7 +12,7 @@ from pathlib import Path
 from .words import stems
 
 _SMOOTHING = 0.2
-_TEMPERATURE = 2  # words are not independent, so naive Bayes is far too sure of itself
+_TEMPERATURE = 3  # words are not independent, so naive Bayes is far too sure of itself
 
 
 def _features(said: str) -> set[str]:

@@ -75,6 +75,7 @@ _BUG = (
     ),
 )
 _FEATURE = (
+    (8, r"implement|let~take|give~an? (?:optional|new)", f"!{_NEW_TESTS} for|\\w+error"),
     (10, r"^(?:new|feat|idea|proposal|rfe|wishlist)(?= ?:)"),
     (5.5, r"make~(?:a thing|possible|available)", f"!{_TESTS}"),
     (3.5, r"^(?:can|could) (?!you\b|u\b)\w+|how about|what if|what about", f"!{_TESTS}"),
@@ -161,6 +162,7 @@ _PROPERTIES = (
         6.5,
         r"(?:should|must|will) (?:always|never)|always|never",
         r"any|every|all|whatever|no matter|regardless|check|verify",
+        r"!never (?:\w+ )?(?:called|run|hit|reached|touched|executed|exercised|tested|covered)",
     ),
     (
         6.5,
@@ -285,6 +287,7 @@ _MIGRATION = (
         rf"{_MOVE}|rid of|lose|boilerplate|drop|ditch|remove|away from|stop using|no more|off|still",
         f"!{_NEW_TESTS} for",
     ),
+    (10, _CLASSIC, r"(?:still|last|old)~(?:testcases?|unittest)", r"plain|functions|fixtures?|pytest"),
     (9, r"pytest-?if\w+|pytesti[sz]e"),
     (
         7,
@@ -296,7 +299,8 @@ _MIGRATION = (
 _TIDY = r"clean ?up|tidy|simplify|restructure|reorgani[sz]e|extract|split|rename|rewrite|de-?duplicate|inline"
 _RESHAPE = r"swap|replace|move|merge|magic numbers?|readab\w+|reads better|nested|duplicat\w+|repeats?"
 _SAME_BEHAVIOUR = (
-    r"no (?:behaviou?r\w*|functional) changes?|(?:same|identical) (?:outputs?|results?|behaviou?r)"
+    r"no (?:behaviou?r\w*|functional) changes?|(?:purely|just|only) an? (?:tidy|clean)"
+    r"|(?:same|identical) (?:outputs?|results?|behaviou?r)"
     r"|(?:must|should)~(?:exactly the same|stay the same|not change)|without chang\w+~(?:outputs?|results?)"
 )
 _REFACTORING = (
