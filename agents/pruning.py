@@ -1,6 +1,7 @@
 """Takes refused tests out of a proposal by its syntax tree, so that the rest can be judged without them."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..policies.evidence import Evidence
@@ -26,9 +27,24 @@ def prune(workspace: Workspace, start: str, evidence: Evidence, refusals: Sequen
     }
     if refused == merits.keys() and not cases:
         return None
+    return _less(workspace, start, evidence, {name: cases.get(name, []) for name in refused})
+
+
+def prune_named(workspace: Workspace, start: str, evidence: Evidence, objection: str) -> str | None:
+    """The tree without the tests, or single cases, that the objection names. None if that is none of them, or all."""
+    named: dict[str, list[bool]] = {}
+    for merit in evidence.gains.tests if evidence.gains else ():
+        name = merit.id.rpartition("::")[2]
+        if re.search(rf"\b{re.escape(name)}\b", objection):
+            rows = [name + case.removeprefix(merit.id) in objection for case in merit.cases]
+            named[merit.id] = rows if any(rows) and not all(rows) else []
+    return _less(workspace, start, evidence, named)
+
+
+def _less(workspace: Workspace, start: str, evidence: Evidence, tests: Mapping[str, Sequence[bool]]) -> str | None:
     tree = evidence.tree
-    for path in sorted({name.partition("::")[0] for name in refused}):
-        names = {name.partition("::")[2]: cases.get(name, []) for name in refused if name.startswith(f"{path}::")}
+    for path in sorted({name.partition("::")[0] for name in tests}):
+        names = {name.partition("::")[2]: cases for name, cases in tests.items() if name.startswith(f"{path}::")}
         tree = without(workspace, start, tree, path, names)
     return None if tree in (evidence.tree, start) else tree
 

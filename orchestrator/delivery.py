@@ -6,18 +6,22 @@ import textwrap
 from ..policies.audit.records import RECORD_TRAILER, RUN_TRAILER
 from ..policies.errors import DependencyFailed
 from ..policies.events import Delivered
+from ..policies.merit import Gains
 from ..policies.moves import Passed
 from .course import Course
 from .state import Verdict
 
 
-def commit(course: Course, passed: Passed, verdict: Verdict) -> str:
+def commit(course: Course, passed: Passed, verdict: Verdict, gains: Gains | None) -> str:
     context, progress = course.context, course.progress
     verb = "Test" if course.phase.agent == "test-writer" else "Fix" if progress.frozen_tests else "Change"
     summary = " ".join(progress.proposal.summary.split()) if progress.proposal else ""
+    title = course.order.issue.title or summary
+    if gains:  # the author's own account was written before the filter had its say
+        title, summary = course.order.issue.title or f"more of {course.order.target}", gains.summary
     seen = "Seen to fail" if passed.is_red else "Seen to pass"
     paragraphs = [
-        textwrap.shorten(f"{verb}: {course.order.issue.title or summary}", 72, placeholder="..."),
+        textwrap.shorten(f"{verb}: {title}", 72, placeholder="..."),
         textwrap.fill(summary[:1000], 72, break_long_words=False),
         "\n".join([f"{seen}:", *(f"  {test}" for test in passed.tests[:20])]) if passed.tests else "",
         f"Oracle: {passed.oracle}." if passed.oracle else "",

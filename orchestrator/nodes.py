@@ -118,8 +118,7 @@ def reviewer(course: Course) -> Progress:
     action = "approved" if review.approved else "sent-back"
     context.record(Acted(agent="reviewer", action=action, phase=course.phase.name, summary=review.reason))
     if not review.approved:
-        told = f"The reviewer sent it back: {review.reason}"
-        return routing.to_retry(course, told, told)
+        return routing.after_objection(course, evidence, f"The reviewer sent it back: {review.reason}")
     return routing.to_work(course.at(progress.new_phase((*progress.accepted, _accept(course, evidence)))))
 
 
@@ -169,7 +168,7 @@ def _accept(course: Course, evidence: Evidence) -> Accepted:
     )
     return Accepted(
         passed=passed,
-        commit=delivery.commit(course, passed, verdict),
+        commit=delivery.commit(course, passed, verdict, evidence.gains),
         strategy=course.strategy or "",
         files=tuple(change.path for change in evidence.changes),
         frozen=course.phase.freeze or stage.is_red,

@@ -1,7 +1,7 @@
 """Who works next. The policy has the last word on every step chosen here."""
 
 from ..agents.handover import Handover
-from ..agents.pruning import prune
+from ..agents.pruning import prune, prune_named
 from ..policies.events import Noted
 from ..policies.evidence import Evidence
 from ..policies.facts import WEAK_ORACLE
@@ -56,6 +56,14 @@ def after_pruning(course: Course, evidence: Evidence, decision: Decision) -> Pro
     course.context.record(Noted(text=f"Judging the rest again, without what was refused in {len(refused)} test(s)"))
     kept = tuple(test for test in progress.proposal.tests if test.partition("[")[0] not in refused)
     return progress.then("executor", tree=tree, proposal=progress.proposal.model_copy(update={"tests": kept}))
+
+
+def after_objection(course: Course, evidence: Evidence, told: str) -> Progress:
+    """A search cannot act on a reviewer's words, but what they name can be taken out."""
+    progress, prunes = course.progress, course.phase.prune and not course.uses_model
+    if prunes and (tree := prune_named(course.context.workspace, course.start_tree, evidence, told)):
+        return progress.then("executor", tree=tree, verdict=None, feedback=(*progress.feedback, told))
+    return to_retry(course, told, told)
 
 
 def after_refusal(course: Course, decision: Decision) -> Progress:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..policies.events import Decided, Suspected
-from ..policies.merit import Gains, Score
+from ..policies.merit import Gains
 from ..policies.mutants import Mutant
 from .course import Course
 from .results import RunResult, Strength, Suspect, TestGain
@@ -25,16 +25,8 @@ def with_strength(course: Course, result: RunResult) -> RunResult:
     )
     reason = result.reason
     if result.outcome == "improved":
-        reason = f"{len(gains.tests)} test(s) are steady, and each adds something. {_change(gains.before, gains.after)}"
+        reason = f"{len(gains.tests)} test(s) are steady, and each adds something. {gains.summary}"
     return result.model_copy(update={"suspects": suspects, "strength": strength, "reason": reason})
-
-
-def _change(before: Score, after: Score) -> str:
-    return (
-        f"Branches: {before.branches_covered} → {after.branches_covered} of {after.branches}. "
-        f"Statements: {before.statements_covered} → {after.statements_covered} of {after.statements}. "
-        f"Mutants killed: {before.killed} → {after.killed} of {after.mutants}."
-    )
 
 
 def _delivered_gains(course: Course) -> Gains | None:

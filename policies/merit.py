@@ -44,3 +44,12 @@ class Gains(Fact):
     disturbed: tuple[str, ...] = ()  # old tests that fail after the new ones, with no one of those to blame
     new_imports: dict[str, tuple[str, ...]] = {}  # by test file: packages that the repo did not use
     canary_failed: bool
+
+    @property
+    def summary(self) -> str:
+        before, after = self.before, self.after
+        return (
+            f"Branches: {before.branches_covered} → {after.branches_covered} of {after.branches}. "
+            f"Statements: {before.statements_covered} → {after.statements_covered} of {after.statements}. "
+            f"Mutants killed: {before.killed} → {after.killed} of {after.mutants}."
+        )

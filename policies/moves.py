@@ -22,7 +22,7 @@ EDGES: dict[Node, tuple[Node, ...]] = {
     "implementer": ("executor", *_WRITERS, "approval", "deliver"),
     "executor": ("policy", "deliver"),
     "policy": ("reviewer", "executor", *_WRITERS, "approval", "deliver"),
-    "reviewer": (*_WRITERS, "approval", "deliver"),
+    "reviewer": ("executor", *_WRITERS, "approval", "deliver"),
     "approval": (*_WRITERS, "policy", "deliver"),
     "deliver": (),
 }

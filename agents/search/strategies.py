@@ -86,6 +86,7 @@ def kill(job: Job) -> Proposal | GiveUp:
     if not alive:
         more = f" There was no time for the other {len(mutants) - tried}; raise --budget." * (tried < len(mutants))
         reason = f"The suite kills all {tried} mutants that were tried.{more}"
+        reason = reason if tried else "The suite is too slow to try a mutant in this time; raise --budget."
         return GiveUp(reason=reason if mutants else "The target has nothing to mutate.")
     bench.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
     search = Search(bench, paths, coverage.possible, alive)

@@ -10,7 +10,8 @@ from repos import git, write
 from shop import cli_json, logged, make_shop
 
 from redfirst import orchestrator
-from redfirst.agents.job import GiveUp
+from redfirst.agents import reviewer
+from redfirst.agents.job import GiveUp, Proposal, Review
 from redfirst.agents.registry import STRATEGIES, Registered
 from redfirst.agents.strength import suspects
 
@@ -196,3 +197,19 @@ def test_a_suspected_bug_is_reported_apart_in_a_form_that_fix_bug_takes(repo, mo
 def test_a_bad_target_keeps_the_contract(repo, target, says):
     code, result = cli_json("strengthen", repo, "--target", target)
     assert (code, result["outcome"], result["tests"]) == (2, "error", []) and says in result["reason"]
+
+
+def test_a_reviewer_can_have_one_row_taken_out_and_the_commit_tells_what_was_measured(repo, monkeypatch):
+    table = NEW[NEW.index("@pytest.mark") : NEW.index("def test_weight")].replace('"wrong"', '"low"')
+
+    def search(job):
+        write(job.bench.workspace.root, {"tests/test_more.py": f"import pytest\nfrom shop import stock\n{table}"})
+        return Proposal(summary="Covers everything")
+
+    monkeypatch.setitem(STRATEGIES["test-writer"], "model", Registered(search))
+    reviews = iter([Review(approved=False, reason="Drop test_level[50-fine]."), Review(approved=True, reason="Fine.")])
+    monkeypatch.setattr(reviewer, "review", lambda _: next(reviews))
+    result = orchestrator.strengthen(repo, target="shop/stock.py", skill="add")
+    assert [test.partition("[")[2] for test in result.tests] == ["3-low]", "4-low]"]
+    message = git(repo, "log", "-1", "--format=%B", result.branch)
+    assert "Branches: 0 → 1 of 2" in message and "everything" not in message
