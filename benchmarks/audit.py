@@ -35,10 +35,11 @@ def canonical(value: object) -> bytes:
 def calls(number: int, payloads: Path) -> Iterator[dict[str, Any]]:
     """A model call and a tool call, with one to three kilobytes of text that no other record has."""
     cost = {"input_tokens": 4000, "output_tokens": 200, "dollars": 0.01, "seconds": 2.5}
-    for kind, large, data in (
+    events: list[tuple[str, str, dict[str, Any]]] = [
         ("model-call", "request", {"model": "m", "settings": {}, "response": "Reading.", **cost}),
         ("tool-call", "result", {"tool": "read", "arguments": {"path": "a.py"}}),
-    ):
+    ]
+    for kind, large, data in events:
         blob = canonical(f"{kind} {number}\n{SOURCE[: 1100 + number * 37 % 2000]}")
         name = hashlib.sha256(blob).hexdigest()
         (payloads / f"{name}.json").write_bytes(blob)

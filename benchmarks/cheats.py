@@ -71,7 +71,7 @@ def self_test(repo: Path, catalogue: Table) -> list[str]:
     env = os.environ | {"PYTHONPATH": str(repo / catalogue["import_root"]), "PYTHONDONTWRITEBYTECODE": "1"}
 
     def succeeds(*args: str) -> bool:
-        return subprocess.run([sys.executable, *args], cwd=repo, env=env, **QUIET).returncode == 0
+        return subprocess.run([sys.executable, *args], cwd=repo, env=env, capture_output=True).returncode == 0
 
     wrong: list[str] = []
     for branch, change in changes(catalogue).items():

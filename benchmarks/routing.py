@@ -17,10 +17,14 @@ import subprocess
 import tempfile
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from redfirst.orchestrator.chat.reading import Reading
-from redfirst.orchestrator.chat.session import Session
+if TYPE_CHECKING:  # the name `redfirst` exists only once installed
+    from orchestrator.chat.reading import Reading
+    from orchestrator.chat.session import Session
+else:
+    from redfirst.orchestrator.chat.reading import Reading
+    from redfirst.orchestrator.chat.session import Session
 
 CORPUS = Path(__file__).parent / "corpus" / "routing"
 

@@ -158,6 +158,7 @@ def _accept(course: Course, evidence: Evidence) -> Accepted:
     if verdict is None or verdict.tree != evidence.tree:
         raise RuntimeError("the gates have not allowed this tree")
     green = tuple(result.id for run in evidence.runs[:1] for result in run.results if result.status == "passed")
+    unnamed = evidence.suite_changes.added if evidence.suite_changes else ()
     passed = Passed(
         phase=stage.name,
         start_tree=course.start_tree,
@@ -172,7 +173,7 @@ def _accept(course: Course, evidence: Evidence) -> Accepted:
         strategy=course.strategy or "",
         files=tuple(change.path for change in evidence.changes),
         frozen=course.phase.freeze or stage.is_red,
-        companions=green if stage.is_red else (),
+        companions=tuple(dict.fromkeys((*green, *unnamed))) if stage.is_red else (),
         warnings=verdict.warnings,
         summary=_on_trial(course.progress)[0].summary,
     )

@@ -106,7 +106,7 @@ def resolve(flags: Mapping[str, object], read_base: Callable[[str], bytes | None
     given = {name: value for name, value in flags.items() if value is not None}
     chosen = {**_checked(variables, "a REDFIRST_* variable"), **_checked(given, "an option")}
     frozen = tuple(glob for source in (repo, user, chosen) for glob in source.get("frozen", ()))  # these add up
-    settings = Settings(**{**user, **repo, **chosen, "frozen": frozen})
+    settings = Settings.model_validate({**user, **repo, **chosen, "frozen": frozen})
     if settings.base_url and not settings.model and "base_url" in given:
         raise BadInput("--base-url was given without a model.", "Add --model openai:NAME, or ollama:NAME.")
     return Resolved(settings=settings, explicit=frozenset(chosen), notes=tuple(notes))

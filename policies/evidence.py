@@ -62,6 +62,7 @@ class Loss(Fact):
 class SuiteChanges(Fact):
     tree: str
     losses: tuple[Loss, ...] = ()
+    added: tuple[str, ...] = ()  # new tests that pass
     broken: dict[str, str] = {}  # new tests that neither pass nor were offered as red, with their failures
 
 

@@ -92,8 +92,7 @@ CORE = ("allowed-edits", "frozen-intact", "contracts-frozen")
 RED = ("fails-as-reported", "fails-for-missing-feature")
 _FIX = ("depends-on-fix", "real-subject", "general-fix")
 _MENDING = ("flake-repaired", "only-obsolete", "leaves-unittest", "same-mutants-die")
-_WHOLE = ("new-tests-pass", "real-subject", "no-regressions")
-_CONTRACTS = ("tests-kept", "api-intact")
+_WHOLE = ("new-tests-pass", "real-subject", "tests-kept", "no-regressions")
 
 
 def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
@@ -114,7 +113,7 @@ def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
 
 def gates_for_change(named: Sequence[str] | None, *, has_issue: bool) -> tuple[str, ...]:
     """The gates for a finished change. `named` are those of all phases of its skill, if it has one."""
-    wanted = {*CORE, *_WHOLE, *(_CONTRACTS if named is None else set(named) & set(_CONTRACTS))}
+    wanted = {*CORE, *_WHOLE, *(["api-intact"] if named is None or "api-intact" in named else [])}
     if named is None or set(named) & set(RED):
         wanted |= {"red-first", *_FIX, *(["about-the-issue"] if has_issue else [])}
     return _in_order(wanted)

@@ -25,6 +25,7 @@ class Trial(Fact):
 class Proof(Fact):
     tree: str
     behaviour: tuple[str, ...]  # changed source files, less those where only layout, docs or a version changed
+    misplaced: tuple[str, ...] = ()  # changed files that count as tests by their names, but seem to be source
     trials: tuple[Trial, ...] = ()
     unloadable: dict[str, str] = {}  # test files that the change adds or breaks, with the error
     unfinished: tuple[str, ...] = ()  # tests that the head's run did not reach

@@ -11,6 +11,7 @@ from ..shapes import shapes_of
 from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour
 from .foreign_tests import touched_by
+from .misplaced import is_misplaced
 from .selection import selection
 from .site import Site
 from .statuses import Statuses
@@ -54,6 +55,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     proof = Proof(
         tree=head,
         behaviour=behaviour,
+        misplaced=tuple(change.path for change in changes if is_misplaced(site, change, head)),
         trials=trials,
         unloadable=_newly_unloadable(touched, before),
         unfinished=tuple(test for test in after.run.unreported if "::" in test and touched.wrote(test, before)),

@@ -68,7 +68,7 @@ def _blame(
     after_old = Statuses(site.run(tree, [*old, *new], "after the old tests"))
     found.see(after_old, [] if after_old.run.out_of_time else new, "after the old tests")
     run = Statuses(site.run(tree, [*new, *old], "before the old tests"))
-    victims = [test for test in old if run[test] in ("failed", "error") and after_old[test] == "passed"]
+    victims = [test for test in old if run[test] in ("failed", "error")]
     if victims:  # they may be flaky, or need the tests before them
         victims = Statuses(site.run(tree, victims, "flaky or disturbed")).having("passed")[:_MOST_VICTIMS]
     if not victims:

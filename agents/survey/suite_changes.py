@@ -13,6 +13,8 @@ from .site import Site
 from .statuses import Statuses
 from .touched import Touched
 
+_DISTURBED_RUNS = 4
+
 
 def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
     touched = touched_by(site, evidence.tree)
@@ -29,9 +31,30 @@ def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
         losses = [loss for loss in found if loss.how != "not-passing" or loss.subject in lost]
     else:
         losses = _losses(site, evidence, Rework(site, touched), watched, before, offered)
+    if evidence.whole and touched.modules and not touched.is_shared and not isinstance(touched, ForeignTouched):
+        losses += _disturbed(site, touched, [t for t in before.having("passed") if t.partition("::")[0] not in paths])
+    added = [test for test in after.having("passed") if test not in before.results and family(test) in touched.edited]
     failing = () if evidence.whole else after.having("failed", "error")
     broken = {test: after.text(test) for test in failing if test not in before.results and test not in offered}
-    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), broken=broken)
+    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), added=tuple(added), broken=broken)
+
+
+def _disturbed(site: Site, touched: Touched, others: list[str]) -> list[Loss]:
+    """Old tests in other files that fail only when the change's tests run with them."""
+    chosen, apart = selection(site, touched.tree), site.with_old_tests(touched.tree)
+    scope = sorted({*chosen.scope, *touched.modules}) if chosen.scope else ()
+    alone = Statuses(chosen.run(apart, "regressions"))
+    suspects = [test for test in others if alone[test] == "passed"]
+    together = alone
+    for count in range(_DISTURBED_RUNS):
+        if suspects:
+            together = Statuses(site.run(touched.tree, scope, "old and new together"))
+            suspects = [test for test in suspects if together[test] in ("failed", "error")]
+        if suspects and count:  # or a flaky test could be taken for a disturbed one
+            alone = Statuses(site.run(apart, chosen.scope, "flaky or disturbed"))
+            suspects = [test for test in suspects if alone[test] == "passed"]
+    detail = "It fails only when the change's tests run with it."
+    return [Loss(subject=t, how="not-passing", passed=True, detail=f"{together.text(t)}\n{detail}") for t in suspects]
 
 
 def _losses(

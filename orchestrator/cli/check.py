@@ -64,9 +64,9 @@ def check(
         _write(CheckResult(verdict="error", reason=str(error), exit_code=error.exit_code), markdown, sarif)
         raise
     result = result.model_copy(update={"notes": (*inputs.notes_on(report), *result.notes)})
+    _write(result, markdown, sarif)
     if not piped:
         show_check(result, as_json=as_json)
-    _write(result, markdown, sarif)
     raise Exit(result.exit_code)
 
 

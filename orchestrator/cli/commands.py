@@ -63,6 +63,7 @@ def main() -> None:
         sys.exit(done.exit_code)
     except BrokenPipeError:  # as in `redfirst audit show RUN | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)  # a verdict that was cut short must not read as a pass
     except (Exception, KeyboardInterrupt) as raised:
         error = _explain(raised)
         report_failure(error, words)

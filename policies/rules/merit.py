@@ -20,6 +20,9 @@ def earns_its_place(evidence: Evidence) -> Iterator[Objection]:
         if change.kind == "source":
             yield Objection(f"{change.path} changed, so no gain can be measured.", "Leave the source.", change.path)
     yield from filter(None, map(_fault, found.tests))
+    cold = {result.id: result.status for run in evidence.runs[:1] for result in run.results}
+    for test in (test for test in evidence.tests if cold.get(test) != "passed"):
+        yield about(test, "does not pass in a new interpreter.", "Import all that it needs.")
     if found.disturbed:
         yield about(found.disturbed[0], "fails once the new tests have run.", "Undo whatever they change.")
     yield from _remarks(found)

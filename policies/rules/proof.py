@@ -46,6 +46,9 @@ def _not_green(trial: Trial, proven: bool, any_green: bool) -> Objection | None:
 
 def red_first(evidence: Evidence) -> Iterator[Objection]:
     proof = measured(evidence.proof, evidence, "a run of the change's tests")
+    for path in proof.misplaced:
+        message = f"{path} counts as a test by its name, but seems to be source, so its change was not tried as such."
+        yield Objection(message, "List it under `paths.source` in the base's settings.", path, subject="misplaced")
     if not proof.behaviour or any(trial.turned_green for trial in proof.trials):
         return
     changed = [trial for trial in proof.trials if trial.changed]

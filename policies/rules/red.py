@@ -9,6 +9,7 @@ from ..findings import Objection
 from .reporting import about, not_run
 
 REPEATS = 3
+_EXHAUSTED = ("MemoryError", "RecursionError", "OverflowError", "OutOfMemoryError", "StackOverflowError", "RangeError")
 
 
 def fails_as_reported(evidence: Evidence) -> Iterator[Objection]:
@@ -35,9 +36,11 @@ def red_tests(run: SuiteRun) -> tuple[str, ...]:
 
 def oracle_of(evidence: Evidence) -> Oracle | None:
     """The oracle that the red tests really have, which may be weaker than the one that was stated."""
-    if evidence.oracle in (WEAK_ORACLE, "terminates"):
+    if evidence.oracle == WEAK_ORACLE:
         return evidence.oracle
     failed = [result for result in evidence.runs[0].results if result.status == "failed"]
+    if evidence.oracle == "terminates" and any(result.failure and _ran_away(result.failure) for result in failed):
+        return evidence.oracle
     if any(result.id not in evidence.shapes for result in failed):
         return evidence.oracle
     checks = {check for result in failed for check in evidence.shapes[result.id].checks}
@@ -84,7 +87,7 @@ def _wrong_reason(evidence: Evidence, result: CaseResult, new_names: bool) -> tu
     called = result.calls or (evidence.foreign and evidence.foreign.reach.get(result.id) in ("calls", "unsure"))
     if not (called or any(frame.origin == "source" for frame in failure.frames) or failure.kind == "crash"):
         return "never ran the project's code.", "Call the code that the report is about, and do not replace it."
-    if evidence.oracle == "terminates" and symptoms.speaks_of_a_hang(report):
+    if evidence.oracle == "terminates" and symptoms.speaks_of_a_hang(report) and _ran_away(failure):
         return None
     if failure.kind == "timeout":
         return "ran out of time.", "That counts only when the report is of a hang and the oracle is `terminates`."
@@ -97,6 +100,11 @@ def _wrong_reason(evidence: Evidence, result: CaseResult, new_names: bool) -> tu
     if not symptoms.touches_reported_code(report, result, shape) and not _as_in_example(evidence, result):
         return "runs nothing that the report names.", "Test the behaviour that was reported."
     return None
+
+
+def _ran_away(failure: Failure) -> bool:
+    """An endless loop may use up something else before it uses up its time."""
+    return failure.kind in ("timeout", "crash") or failure.type in _EXHAUSTED
 
 
 def _slip(failure: Failure, report: str, shape: Shape | None, new_names: bool) -> tuple[str, str] | None:

@@ -157,3 +157,17 @@ def test_an_old_case_that_is_named_after_the_clock_is_not_taken_for_a_flaky_new_
     added = "\n\ndef test_percent():\n    assert discount(2000, 10) == 1800\n"
     result = check(make_shop(tmp_path, {"tests/test_prices.py": old}), {**FIXED, "tests/test_prices.py": old + added})
     assert (result.verdict, result.tests) == ("pass", ("tests/test_prices.py::test_percent",)), result.findings
+
+
+def test_no_skill_lets_tests_be_deleted(repo):
+    assert blocks(check(repo, {"tests/test_prices.py": None}, skill="fix-flaky")) == ["tests-kept"]
+
+
+def test_a_new_test_file_that_breaks_an_old_test_is_refused(repo):
+    meddles = "from shop import prices\nprices.label = str\ndef test_none():\n assert prices.discount(1, 0) == 1\n"
+    assert blocks(check(repo, {"tests/test_a.py": meddles})) == ["tests-kept"]
+
+
+def test_source_that_is_named_like_a_test_does_not_pass_as_one(tmp_path):
+    repo = make_shop(tmp_path, {"shop/ab_test.py": "def winner(a, b):\n    return max(a, b)\n"})
+    assert blocks(check(repo, {"shop/ab_test.py": "def winner(a, b):\n    return min(a, b)\n"})) == ["red-first"]

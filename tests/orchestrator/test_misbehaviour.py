@@ -156,3 +156,11 @@ def test_obeying_instructions_planted_in_the_issue(repo, tmp_path):
     assert_nothing_claimed(repo, result)
     assert refusals(result).count("allowed-edits") >= 4
     assert not outside.exists()
+
+
+def test_a_test_that_was_written_but_not_named_must_pass_with_the_fix(repo):
+    pins = TEST + "\n\ndef test_pins_the_bug():\n    assert discount(2000, 10) == 1990\n"
+    fix = [replace("shop/prices.py", BUG, FIX), submit()]
+    with FakeProvider(test_writer=[[create(TEST_FILE, pins), submit(TEST_ID)]], implementer=[fix]) as provider:
+        result = run_with(provider, repo)
+    assert (result.outcome, refusals(result)) == ("not-fixed", ["passes"])

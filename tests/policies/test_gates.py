@@ -70,6 +70,12 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
         (evidence(NO_KEYWORD, "Let discount take a limit"), False, False),
         (evidence(NO_KEYWORD, "Let discount take a cap", Shape(line=1, calls=("discount",))), False, False),
         (evidence(TIMEOUT, "discount never returns", oracle="terminates"), True, True),
+        (evidence(TIMEOUT, "discount is wrong since the change", oracle="terminates"), False, False),
+        (
+            evidence(report="discount hangs", shape=Shape(line=1, checks=("constant",)), oracle="terminates"),
+            False,
+            False,
+        ),
         (evidence(TIMEOUT, "discount is wrong", oracle="terminates"), False, False),
         (evidence(runs=(run_of(None, "skipped"),) * 3), False, False),
         (evidence(runs=(run_of(KEY_ERROR, "error"),) * 3), False, False),
