@@ -13,7 +13,8 @@ _CRASH = re.compile(
     re.IGNORECASE,
 )
 _HANG = re.compile(
-    r"\bhang|\bhung\b|forever|for ever|infinite|endless|freez|stuck|\bspin|\bloop|deadlock|time[sd]?[ -]?out|100 ?%|ctrl.c"
+    r"\bhang|\bhung\b|forever|for ever|infinite|endless|freez|stuck|\bspin|\bloop|deadlock|time[sd]?[ -]?out"
+    r"|100 ?%|ctrl.c"
     r"|(?:never|not|n't) (?:\w+ )?(?:end|stop|return|finish|terminat|complet|com(?:e|ing) back)|KeyboardInterrupt",
     re.IGNORECASE,
 )
