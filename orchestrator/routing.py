@@ -6,7 +6,7 @@ from ..policies.events import Noted
 from ..policies.evidence import Evidence
 from ..policies.facts import WEAK_ORACLE
 from ..policies.findings import Decision
-from ..policies.gates import settles
+from ..policies.gates import GATES, settles
 from ..policies.paths import allowed
 from .course import Course
 from .state import Progress
@@ -73,7 +73,8 @@ def after_refusal(course: Course, decision: Decision) -> Progress:
         return to_retry(course.at(progress.model_copy(update={"asking": ()})), decision.reason, decision.feedback)
     insists = {finding.id for finding in blocking} <= {finding.id for finding in progress.asking}
     course = course.at(progress.model_copy(update={"asking": blocking}))
-    if insists or not course.uses_model or progress.attempt + 1 >= course.budget.attempts:
+    routine = all(GATES[finding.rule].appeal == "approve" for finding in blocking)
+    if insists or routine or not course.uses_model or progress.attempt + 1 >= course.budget.attempts:
         return course.progress.then("approval")
     advice = "If the issue cannot be settled without this, submit it again, and a person will decide."
     return to_retry(course, decision.reason, f"{decision.feedback}\n{advice}")

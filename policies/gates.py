@@ -28,7 +28,8 @@ Measurement = Literal[
     "api",
 ]
 # What a person can do about a finding: nothing, allow it by its id, or also be asked about it in mid-run.
-Appeal = Literal["none", "waive", "ask"]
+# Only a person can satisfy a gate that they must "approve", so it is never sent back to an agent.
+Appeal = Literal["none", "waive", "ask", "approve"]
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ GATES: dict[str, Gate] = {
     ),
     "still-pass": Gate(mending.still_pass, "kept", "Every test that passed before the edit is there, and passes."),
     "same-mutants-die": Gate(mending.same_mutants_die, "killings", "The edited tests catch every fault they caught."),
-    "update-approved": Gate(mending.update_approved, "breaks", "A person approves each edit to old tests.", "ask"),
+    "update-approved": Gate(mending.update_approved, "breaks", "A person approves each edit to old tests.", "approve"),
     "tests-kept": Gate(contracts.tests_kept, "suite-changes", "Existing tests keep all that they check.", "waive"),
     "api-intact": Gate(contracts.api_intact, "api", "Calls to the public API keep working.", "ask"),
     "no-regressions": Gate(green.no_regressions, "regressions", "What passed on the base still passes.", "waive"),
@@ -151,7 +152,7 @@ def applies(name: str, evidence: Evidence) -> bool:
 
 def settles(finding: Finding) -> bool:
     """Whether the finding refuses the work with no need to ask a person."""
-    return finding.blocks and not (finding.waivable and GATES[finding.rule].appeal == "ask")
+    return finding.blocks and not (finding.waivable and GATES[finding.rule].appeal in ("ask", "approve"))
 
 
 def _findings(name: str, evidence: Evidence) -> Iterator[Finding]:
