@@ -49,9 +49,11 @@ def for_test_writer(job: Job) -> Conversation:
         gaps=gaps,
         packages=", ".join(codebase.packages[:5]) or "not known",
         neighbours=excerpts.neighbouring_tests(codebase, job.plan),
-        path=codebase.new_test_path(job.bench.issue.title or Path(job.bench.target or "").stem, near),
+        path=codebase.new_test_path(
+            job.bench.issue.title or Path(job.bench.target or "").stem.removeprefix("test_"), near
+        ),
         style=codebase.test_style([path for path in near if path in codebase.files]) if is_python else "their",
-        feedback=_earlier(job.feedback),
+        feedback=f"{_earlier(job.feedback)}\n\n{_in_place(job)}",
     )
     red = fill("red") if is_red(job) else fill("passing") if adds else ""
     if not is_python:
@@ -82,7 +84,8 @@ def for_reviewer(submission: Submission) -> Conversation:
     if of_tests:
         questions = fill("review-red" if is_red(job) else "review-tests")
         code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
-        context = f"The stated oracle is `{submission.proposal.oracle}`.\n\n# The code under test\n{code}"
+        context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
+        context += f"# The code under test\n{code}"
     else:
         questions = fill("review-fix")
         context = f"# The frozen tests\n{excerpts.frozen_tests(bench, job.start_tree, job.frozen_files)}"
@@ -151,6 +154,13 @@ def phase_brief(job: Job) -> str:
         attempts=str(job.bench.budget.attempts),
         instructions=_instructions(job),
     )
+
+
+def _in_place(job: Job) -> str:
+    """An earlier strategy may have left part of the work done."""
+    workspace = job.bench.workspace
+    diff = excerpts.lean_diff(workspace.diff(job.start_tree, workspace.snapshot()))
+    return f"# Edits already made to the code shown above\n{fence('diff', clip(diff, 8000))}" if diff else ""
 
 
 def _earlier(feedback: Sequence[str]) -> str:
