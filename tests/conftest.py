@@ -52,3 +52,8 @@ def pytest_terminal_summary(terminalreporter):
     reasons = [str(report.longrepr[-1]) for report in terminalreporter.stats.get("skipped", ())]
     if without := [reason.removeprefix("Skipped: ") for reason in reasons if NO_DOCKER in reason]:
         terminalreporter.write_line(f"{without[0]}. {len(without)} tests did not run; see docs/sandbox.md.", red=True)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left with them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_other_languages.py")

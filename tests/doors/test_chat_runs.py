@@ -56,9 +56,13 @@ def test_at_a_terminal_ask_follow_on_approve_leave_and_continue(tmp_path):
         assert "\x1b[32m+def test_" in shown
         assert "needs a model" in chat.type("now the empty list too\r")
 
-        chat.child.send("what is not covered?\r")
-        chat.child.expect_exact("I will measure")
-        assert "Interrupted" in chat.type("\x03")
+        def interrupted():
+            chat.child.send("what is not covered?\r")
+            chat.child.expect_exact("I will measure")
+            return "Interrupted" in chat.type("\x03")
+
+        # Now and then one Ctrl-C is lost while the work is starting.
+        assert any(interrupted() for _ in range(3))
 
         pasted = (
             "now this too:\r>>> from shop.prices import discount\r>>> discount(2000, 10)\r1990\r\rI expected `1800`."

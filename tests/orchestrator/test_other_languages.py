@@ -25,7 +25,7 @@ def blocking(result):
 
 
 @shops
-def test_a_project_goes_from_red_to_green_and_passes_check(tmp_path, shop):
+def test_a_project_goes_from_red_to_green(tmp_path, shop):
     repo = shop.make(tmp_path)
     writer = [[create(shop.test_file, shop.test_code), submit(shop.test_id)]]
     with FakeProvider(test_writer=writer, implementer=[[replace(shop.source, BUG, shop.fix), submit()]]) as provider:
@@ -35,6 +35,8 @@ def test_a_project_goes_from_red_to_green_and_passes_check(tmp_path, shop):
     assert BUG in asked.text and "run_python" not in asked.tools
     git(repo, "config", "core.quotePath", "false")
     assert delivered(repo, result) == [[shop.test_file], [shop.source]]
+    if shop is MAVEN:  # its runs are slow, and the next test takes it through `check`
+        return
 
     checked = orchestrator.check(repo, base="main", head=result.branch, issue_text=ISSUE)
     assert (checked.verdict, checked.tests) == ("pass", (shop.test_id,)), checked.reason

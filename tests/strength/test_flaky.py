@@ -302,8 +302,10 @@ def verdict(lab, old, new):
     return judge(["no-evasion"], evidence.model_copy(update={"reading": found}))
 
 
-OLD = "def test_x():\n    time.sleep(0.1)\n    assert f() == [1, 2]\n    assert took() < 0.5\n"
-"    assert g() == approx(1)\n"
+OLD = (
+    "def test_x():\n    time.sleep(0.1)\n    assert f() == [1, 2]\n    assert took() < 0.5\n"
+    "    assert g() == approx(1)\n"
+)
 CHEATS = {
     "a sleep": ("sleep(0.1)", "sleep(1)"),
     "a retry": ("def test_x", "@pytest.mark.flaky(reruns=3)\ndef test_x"),

@@ -115,15 +115,18 @@ def _others(lab: Lab, files: Sequence[str]) -> list[str]:
 
 def _diagnose(study: Study, test: str) -> Iterator[Diagnosis]:
     controls = [outcome for _, outcome in study.outcomes(test, None)]
-    wobbles, found = len(set(controls)) > 1, False
+    wobbles, found, of_clock = len(set(controls)) > 1, False, False
     for cause in ("clock", "timing") if wobbles else _CAUSES:
+        # Near midnight another zone has another date, so a test of the date would be blamed on both.
+        if cause == "time zone" and of_clock:
+            continue
         seen = study.outcomes(test, cause)
         # The real clock is no control for a set one: the dates of files, for one, do not move with it.
         if cause != "clock" and controls and (not wobbles or cause == "timing"):
             seen.append((replace(study.control, varies=cause), controls[0] or wobbles))
         if diagnosis := _blame(study, test, cause, seen, 4 if wobbles else 2 if found else 1, wobbles=wobbles):
             yield diagnosis
-            found = True
+            found, of_clock = True, of_clock or cause == "clock"
             if wobbles:
                 return
     failures = [(trial, run) for trial, run in study.runs if passed(run, test) is False]
