@@ -1,6 +1,5 @@
 """`check`: the policy of a run, applied to a change that someone has already made. It needs no graph and no model."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +21,7 @@ from ..sandbox.workspace import Workspace
 from ..skills.schema import Skill
 from .context import Context, Listener
 from .results import CheckResult
-from .sealing import explained, seal
+from .sealing import beginning, explained, seal
 from .settings import resolve
 from .skillset import catalogue
 from .store import RunFolder
@@ -67,13 +66,9 @@ def check(
     waivers = allow.answers(repository)
     folder = RunFolder.create()
     context = Context(folder, str(repository.path), settings, listener)
-    try:
+    with beginning(context):
         sandbox = context.sandbox.name
         tree = _copy(repository, folder, PathClasses(settings.paths), start, tip if head else None, staged)
-    except BaseException:
-        context.close()
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
     case = Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
     with folder.lease():
         context.record(

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import shutil
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,7 +25,7 @@ from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from .context import Context, Listener
 from .mutating_result import MutateResult, Survivor
-from .sealing import explained, seal
+from .sealing import beginning, explained, seal
 from .settings import resolve
 from .store import RunFolder
 
@@ -64,13 +63,9 @@ def mutate(
     resolved = resolve(flags, partial(repository.read, repository.resolve()))
     folder = RunFolder.create()
     context = Context(folder, str(repository.path), resolved.settings, listener)
-    try:
+    with beginning(context):
         sandbox = context.sandbox.name
         tree = _copy(repository, folder, PathClasses(resolved.settings.paths), head, since, committed)
-    except BaseException:
-        context.close()
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
     if Path(target).is_absolute() and Path(target).resolve().is_relative_to(repository.path):
         target = Path(target).resolve().relative_to(repository.path).as_posix()
     with folder.lease():

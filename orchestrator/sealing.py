@@ -1,6 +1,8 @@
 """How a command that needs no graph ends: whatever happened, with a sealed log and a saved result."""
 
 import shutil
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from ..policies.budget import OutOfBudget
@@ -12,6 +14,17 @@ from .mutating_result import MutateResult
 from .results import CheckResult
 
 T = TypeVar("T", CheckResult, MutateResult)
+
+
+@contextmanager
+def beginning(context: Context) -> Generator[None]:
+    """A command that fails before its first record leaves no folder behind."""
+    try:
+        yield
+    except BaseException:
+        context.close()
+        shutil.rmtree(context.folder.path, ignore_errors=True)
+        raise
 
 
 def explained(raised: BaseException, *, if_spent: str) -> RedfirstError:

@@ -49,9 +49,6 @@ class Site:
     def ran_unguarded(self) -> bool:
         return any(run.unguarded and run.results for run in self.shared_runs.values())
 
-    def whole_suite(self, tree: str, purpose: str) -> SuiteRun:
-        return self.once(tree, (), purpose)
-
     def with_old_tests(self, tree: str) -> str:
         """The tree's source, with the base's tests, test data and configuration."""
         return self.workspace.mix(tree, self.workspace.base_tree, self._test_side(tree))

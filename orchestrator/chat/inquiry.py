@@ -4,15 +4,13 @@ import shutil
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
-from ...policies.budget import OutOfBudget
-from ...policies.errors import DependencyFailed, as_redfirst_error
 from ...policies.events import Sealed, Started
 from ...policies.paths import PathClasses
 from ...sandbox import worktree
 from ...sandbox.workspace import Workspace
 from ..context import Context
-from ..diagnostics import keep_traceback
 from ..results import RunResult
+from ..sealing import beginning, explained
 from ..store import RunFolder
 from .desk import Desk
 from .result import ChatResult
@@ -24,7 +22,7 @@ def inquire(
     folder, repository = RunFolder.create(), desk.repository
     context = Context(folder, str(repository.path), desk.settings, desk.listener)
     context.packages = tuple(packages)
-    try:
+    with beginning(context):
         started = Started(
             run_id=folder.id,
             command="chat",
@@ -35,17 +33,12 @@ def inquire(
             model=desk.settings.model,
             inputs={"question": question},
         )
-    except BaseException:
-        context.close()
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
     with folder.lease():
         try:
             context.log.append(started)
             result = find(context)
         except (Exception, KeyboardInterrupt) as raised:
-            spent = DependencyFailed("There is no answer.", str(raised)) if isinstance(raised, OutOfBudget) else None
-            error = spent or as_redfirst_error(raised, keep_traceback)
+            error = explained(raised, if_spent="There is no answer.")
             result = ChatResult(outcome="error", reason=str(error), exit_code=error.exit_code)
         finally:
             context.close()

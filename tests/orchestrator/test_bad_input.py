@@ -10,24 +10,10 @@ from pathlib import Path
 import pytest
 from fake_provider import FakeProvider, forever, raw, stall
 from repos import git, write
-from shop import ISSUE, OLD_TESTS, REDFIRST, cli, cli_json, make_patch, make_shop, run_with
+from shop import ISSUE, KEYS, OLD_TESTS, REDFIRST, cli, cli_json, make_patch, make_shop, run_with
 
 from redfirst import orchestrator
 from redfirst.orchestrator.inputs import read_issue
-
-KEYS = {
-    "run_id",
-    "skill",
-    "outcome",
-    "reason",
-    "branch",
-    "tests",
-    "test_files",
-    "oracle",
-    "audit",
-    "audit_head",
-    "usage",
-}
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from fake_provider import FakeProvider, create, error, forever, submit
 from repos import git, write
 from shop import (
     ISSUE,
+    KEYS,
     TEST,
     TEST_FILE,
     TEST_ID,
@@ -32,19 +33,6 @@ from redfirst import orchestrator
 from redfirst.orchestrator.auditing import verify_run
 
 pytestmark = pytest.mark.slow
-KEYS = {
-    "run_id",
-    "skill",
-    "outcome",
-    "reason",
-    "branch",
-    "tests",
-    "test_files",
-    "oracle",
-    "audit",
-    "audit_head",
-    "usage",
-}
 
 
 def start(fault, place, count, *words):

@@ -54,6 +54,20 @@ TEST = "from shop.prices import discount\n\n\ndef test_percent():\n    assert di
 BUG, FIX = "cents - percent", "cents * (100 - percent) // 100"
 WRITE_TEST = [create(TEST_FILE, TEST), submit(TEST_ID)]
 WRITE_FIX = [replace("shop/prices.py", BUG, FIX), submit()]
+# What the contract promises of every result of a run.
+KEYS = {
+    "run_id",
+    "skill",
+    "outcome",
+    "reason",
+    "branch",
+    "tests",
+    "test_files",
+    "oracle",
+    "audit",
+    "audit_head",
+    "usage",
+}
 REDFIRST = str(Path(sys.executable).with_name("redfirst"))
 
 
