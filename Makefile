@@ -12,7 +12,7 @@ test: setup-tests
 quick: setup-tests
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
-lint: setup
+lint: setup-tests
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/pyright

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from . import audit, chat, check, hook, mcp, mutate, run, runs, setup, skills, strengthen
+from . import audit, cases, chat, check, hook, mcp, mutate, run, runs, serve, setup, skills, strengthen, team
 from .failure import report_failure
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -28,7 +28,10 @@ app.command()(runs.resume)
 app.command()(runs.prune)
 app.command()(setup.demo)
 app.command()(setup.doctor)
+app.add_typer(team.app)
+app.add_typer(serve.app)
 app.add_typer(audit.app, name="audit")
+app.add_typer(cases.app, name="cases")
 app.add_typer(hook.app, name="hook")
 app.add_typer(skills.app, name="skills")
 

@@ -1,0 +1,1 @@
+"""The queue that a team shares."""

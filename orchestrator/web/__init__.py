@@ -1,0 +1,1 @@
+"""`redfirst serve`: the API and the pages."""
