@@ -3,11 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..policies.errors import DependencyFailed
+from .environment import Environment
+from .isolation import Command, Sandbox
 
+PACKAGES = ("playwright>=1.51", "axe-playwright-python")
 VARIABLE = "REDFIRST_BROWSER"  # the setting, and how tests in the sandbox learn where the browser is
 # Playwright's driver and a Chromium with one page have 120 threads on two cores, and more with more cores.
 PROCESSES = 1024
@@ -29,14 +32,10 @@ class Browser:
         folder = self.program.parent
         return (folder,) if (folder / "icudtl.dat").exists() else (self.program,)
 
-    @property
-    def variables(self) -> dict[str, str]:
-        return {VARIABLE: str(self.program)}
 
-
-def find_browser(chosen: str | None = None) -> Browser:
-    """`chosen` is a path or a name on PATH. Without it: the usual names, then Playwright's own downloads."""
-    if chosen := chosen or os.environ.get(VARIABLE):
+def find_browser() -> Browser:
+    """The variable holds a path, or a name on PATH. Without it: the usual names, then Playwright's own downloads."""
+    if chosen := os.environ.get(VARIABLE):
         if found := shutil.which(str(Path(chosen).expanduser())):
             return Browser(_behind(Path(found)))
         raise DependencyFailed(f"The browser {chosen} is not a program that can be run.", _REMEDY)
@@ -47,6 +46,31 @@ def find_browser(chosen: str | None = None) -> Browser:
         snaps = True
     why = "The only Chromium here is a snap, which cannot start in a sandbox." if snaps else "No browser was found."
     raise DependencyFailed(why, _REMEDY)
+
+
+def describe() -> str:
+    return str(find_browser().program)
+
+
+def equip(environment: Environment, sandbox: Sandbox) -> Environment:
+    """The environment, with a browser that was seen to start in this sandbox."""
+    browser = _in_image(sandbox) if sandbox.name == "docker" else find_browser()
+    readable = () if sandbox.name == "docker" else browser.readable
+    done = sandbox.run(Command(argv=[str(browser.program), "--version"], cwd=Path("/"), readable=readable))
+    if done.exit_code:
+        said = (done.stderr or done.stdout).strip()[-500:] or f"exit code {done.exit_code}"
+        raise DependencyFailed(f"The browser {browser.program} does not start in the sandbox: {said}.", _REMEDY)
+    variables = {**environment.variables, VARIABLE: str(browser.program)}
+    return replace(environment, readable=(*environment.readable, *readable), variables=variables)
+
+
+def _in_image(sandbox: Sandbox) -> Browser:
+    """The host's browser needs the host's libraries, so a container must bring its own."""
+    names = [chosen] if (chosen := os.environ.get(VARIABLE)) else _NAMES
+    script = 'for name; do command -v "$name" && break; done'
+    if found := sandbox.run(Command(argv=["/bin/sh", "-c", script, "sh", *names], cwd=Path("/"))).stdout.strip():
+        return Browser(Path(found))
+    raise DependencyFailed("The sandbox's image has no browser.", "Use an image with Chromium, or bubblewrap.")
 
 
 def _installed() -> Iterator[Path]:
