@@ -19,6 +19,10 @@ T = TypeVar("T", bound=BaseModel)
 _RESERVE_BYTES = 512 * 1024
 
 
+def new_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
 class StillRunning(BadInput):
     pass
 
@@ -28,8 +32,9 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls) -> Self:
-        path = folders.runs() / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    def create(cls, at: Path | None = None) -> Self:
+        """`at` is for a run whose id was chosen beforehand."""
+        path = at or folders.runs() / new_id()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.mkdir(mode=0o700)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
+from ...agents.jira.values import items, table
 from ...policies.errors import BadInput
 from . import sites
 from .sites import Site
 from .tickets import Ticket, ticket
-from .values import items, table
 from .web import MOST_PAGES, Api, Refused
 
 _KEY = r"[A-Za-z][A-Za-z0-9_]*-\d+"

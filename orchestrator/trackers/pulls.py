@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
 from ...policies.events import Answered, Requested
 from ...sandbox.git import git
@@ -18,7 +19,6 @@ from ..state import Destination
 from . import clones, sites
 from .description import Description, describe_request
 from .sites import Site
-from .values import items, table, words
 from .web import Api, Refused
 
 _DEVELOPER = 30  # GitLab's lowest role that may push

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ...agents.jira.adf import from_adf
+from ...agents.jira.values import items, table, words
+from ...agents.jira.wiki import from_wiki
 from ...policies.errors import BadInput
-from .adf import from_adf
-from .values import items, table, words
-from .wiki import from_wiki
 
 _EXPORT = "Export one issue as JSON from GitHub, GitLab or Jira, or give the report as Markdown."
 _TELLING_FIELD = re.compile(r"steps|reproduc|expected|actual|observed|acceptance|traceback|stack ?trace", re.I)

@@ -12,9 +12,9 @@ from typing import Any
 
 import httpx
 
+from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput, DependencyFailed
 from .sites import Site, origin
-from .values import items, table, words
 
 _SECONDS = 30
 _TRIES = 4

@@ -6,13 +6,13 @@ import time
 import pytest
 from fake_tracker import TOKEN, FakeTracker, forget_tokens
 
+from redfirst.agents.jira.adf import from_adf
+from redfirst.agents.jira.wiki import from_wiki
 from redfirst.orchestrator import BadInput, DependencyFailed
 from redfirst.orchestrator.inputs import read_issue
 from redfirst.orchestrator.trackers import web
-from redfirst.orchestrator.trackers.adf import from_adf
 from redfirst.orchestrator.trackers.fetching import locate
 from redfirst.orchestrator.trackers.sites import Site
-from redfirst.orchestrator.trackers.wiki import from_wiki
 
 each_tracker = pytest.mark.parametrize("kind", ["github", "gitlab", "jira"])
 CODE = "def f(*args, **kw):\n    # h1. {x} [a|b] \\\\ {{y}}\n    return a *b* c"

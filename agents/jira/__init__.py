@@ -1,0 +1,1 @@
+"""Jira's rich text as Markdown."""
