@@ -12,6 +12,14 @@ from .conversation import Conversation
 _LONGEST_DIFF = 200_000  # bytes
 
 
+@dataclass(frozen=True)
+class Guest:
+    """Someone who chats from another machine. This one's files and its git identity are not theirs."""
+
+    name: str
+    may_approve: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Desk:
     repository: Repository
@@ -20,6 +28,7 @@ class Desk:
     talk: Conversation
     listener: Listener | None
     say: Callable[[str], None]  # what is about to be done
+    guest: Guest | None = None
 
     @property
     def tip(self) -> str | None:

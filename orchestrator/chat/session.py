@@ -22,7 +22,7 @@ from ..store import RunFolder
 from ..trackers import clones
 from .acts import COMMANDS
 from .conversation import Conversation, Turn
-from .desk import Desk
+from .desk import Desk, Guest
 from .names import Names
 from .reading import Reader, Reading
 from .result import ChatResult, told
@@ -36,6 +36,7 @@ class Session:
         self.repository, self.talk = repository, talk
         self._flags, self._scratch = flags, scratch
         self._names: Names | None = None
+        self.guest: Guest | None = None
         self.desk()  # bad settings end the chat before it begins
 
     @classmethod
@@ -55,7 +56,13 @@ class Session:
         """Made for each message, since the user may commit meanwhile. The rules are those of their own commit."""
         settings = resolve(self._flags, partial(self.repository.read, self.repository.resolve())).settings
         return Desk(
-            repository=self.repository, flags=self._flags, settings=settings, talk=self.talk, listener=listener, say=say
+            repository=self.repository,
+            flags=self._flags,
+            settings=settings,
+            talk=self.talk,
+            listener=listener,
+            say=say,
+            guest=self.guest,
         )
 
     def reader(self, desk: Desk) -> Reader:

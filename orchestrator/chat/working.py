@@ -46,7 +46,7 @@ def lacking(desk: Desk, reading: Reading) -> Reading:
 
 
 def work(desk: Desk, reading: Reading, skill: Skill) -> ChatResult:
-    first, patch, place = skill.rules.phases[0], _patch(reading.text), reading.place
+    first, patch, place = skill.rules.phases[0], _patch(desk, reading.text), reading.place
     base = desk.tip if reading.follows else None
     last = desk.talk.steps[-1] if base else None
     # The same work on the same code again can only be about a case that was put in words.
@@ -88,11 +88,13 @@ def work(desk: Desk, reading: Reading, skill: Skill) -> ChatResult:
     return remember(desk, result)
 
 
-def _patch(text: str, *, must_exist: bool = False) -> bytes | None:
+def _patch(desk: Desk, text: str, *, must_exist: bool = False) -> bytes | None:
     if pasted := DIFF.search(text):
         return f"{text[pasted.start() :].partition(chr(10) + '```')[0]}\n".encode()
     named = PATCH_FILE.search(prose(text))
-    path = Path(named[0]).expanduser() if named else None
+    if desk.guest and named and must_exist:
+        raise BadInput("No file of the server can be named as a patch.", "Paste the diff into the message.")
+    path = Path(named[0]).expanduser() if named and not desk.guest else None
     return inputs.read_patch(path) if path and (must_exist or path.is_file()) else None
 
 
@@ -142,7 +144,7 @@ def fix(desk: Desk, reading: Reading) -> ChatResult:
     last, tip = _last(desk, "fix")
     if last.outcome not in _UNFIXED:
         raise BadInput(f"The last run ended `{last.outcome}`, with no failing test.", "Describe what is wrong.")
-    if (patch := _patch(reading.text, must_exist=True)) is None and not desk.settings.model:
+    if (patch := _patch(desk, reading.text, must_exist=True)) is None and not desk.settings.model:
         raise BadInput(
             "A fix needs a model or a patch.", f"Say `fix it with FILE.patch`, or paste a diff. Or: {_A_MODEL}."
         )
@@ -218,11 +220,13 @@ def asking(question: str, options: tuple[str, ...]) -> ChatResult:
 
 def go_on(desk: Desk, reading: Reading) -> ChatResult:
     """Only the user's own words come here: no model's answer is ever read as an approval."""
+    if desk.guest and not desk.guest.may_approve and reading.act != "resume":
+        raise BadInput(f"Your token lacks the approve role, so it cannot {reading.act}.", "Ask someone who has it.")
     if (run := desk.talk.last_run) is None:
         raise BadInput(f"There is no run to {reading.act}.", "`redfirst runs` lists those of other conversations.")
     if reading.act == "resume":
         limits = ("base_url", "model_timeout", "max_seconds", "max_tokens", "max_dollars")
         flags = {name: desk.flags.get(name) for name in limits}
         return remember(desk, running.resume(run, flags=flags, listener=desk.listener))
-    approved = reading.act == "approve"
-    return remember(desk, running.answer(run, approved=approved, by=None, reason=reading.text, listener=desk.listener))
+    approved, by = reading.act == "approve", desk.guest.name if desk.guest else None
+    return remember(desk, running.answer(run, approved=approved, by=by, reason=reading.text, listener=desk.listener))
