@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..policies.facts import Fact, Oracle, SuiteRun
 from ..policies.mutants import Mutant
 
 if TYPE_CHECKING:
+    from ..policies.app import App
     from ..policies.budget import Budget
     from ..policies.events import Recorder
     from ..sandbox.workspace import Workspace
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from .draft import Draft
     from .executor import Executor
     from .models.client import Model
+    from .system.support import Support
 
 
 class Issue(Fact):
@@ -86,6 +89,25 @@ class Bench:
     patch: bytes | None = None
     draft: Draft | None = None
     search_seconds: float = 60  # for a strategy that could go on for ever; it then offers what it has
+    support: Support | None = None  # of the app under test, if the skill uses one
+    artifacts: Path = Path("artifacts")  # the run's folder for files that the user keeps; the result lists them
+    library: Path = Path("cases")  # the folder of the case library
+
+    @property
+    def app(self) -> App | None:
+        return self.support.app if self.support else None
+
+    @property
+    def app_folder(self) -> str:
+        """Where the tests of the running app go."""
+        return self.support.folder if self.support else ""
+
+    def keep(self, name: str, data: bytes) -> Path:
+        """Keep a file, such as a screenshot, for the user."""
+        file = self.artifacts / re.sub(r"[^\w.-]+|^\.+", "-", name)[-150:]
+        self.artifacts.mkdir(exist_ok=True)
+        file.write_bytes(data)
+        return file
 
 
 @dataclass(frozen=True, kw_only=True)

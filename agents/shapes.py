@@ -58,6 +58,18 @@ def shape_of(function: Function, neighbours: dict[str, Function], *, most: int |
     )
 
 
+def is_check(statement: ast.stmt, neighbours: dict[str, Function]) -> bool:
+    """Whether a statement asserts something itself, or through a helper of its own file."""
+    if not isinstance(statement, ast.Assert | ast.Expr | ast.With):
+        return False
+    parts = statement.items if isinstance(statement, ast.With) else [statement]
+    nodes = [node for part in parts for node in ast.walk(part)]
+    helpers = (neighbours.get(called(node)) for node in nodes if isinstance(node, ast.Call))
+    return any(_check(node, set(), False) for node in nodes) or any(
+        x and shape_of(x, neighbours).checks for x in helpers
+    )
+
+
 def called(call: ast.Call) -> str:
     return call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
 

@@ -21,6 +21,7 @@ from ..policies.paths import PathClasses
 from ..sandbox.environment import Environment
 from ..sandbox.isolation import Sandbox
 from ..sandbox.repository import Repository
+from ..sandbox.unused import Unused
 from ..sandbox.workspace import Workspace
 from ..skills.schema import BudgetCaps
 from . import environments, runners
@@ -29,6 +30,7 @@ from .store import RunFolder
 
 if TYPE_CHECKING:
     from ..agents.models.client import Model
+    from .state import Order
 
 Listener = Callable[[Event, Usage], None]
 
@@ -41,9 +43,15 @@ class Context:
         self.log = AuditLog(folder.audit, self.redactor)
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
         self.packages: tuple[str, ...] = ()  # what the skill needs installed beside the repo's own
+        self.runs_code = True
         self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
+
+    def serve(self, order: "Order") -> None:
+        """Before anything is built: what the order's skills need."""
+        self.packages = order.packages
+        self.runs_code = any(skill.rules.runs_code for skill in order.skills)
 
     def close(self) -> None:
         """Stop the warm interpreters and the container."""
@@ -68,7 +76,7 @@ class Context:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        sandbox = environments.sandbox_for(self.settings)
+        sandbox = environments.sandbox_for(self.settings) if self.runs_code else Unused()
         self._held.callback(sandbox.close)
         return sandbox
 
@@ -77,6 +85,8 @@ class Context:
         return self.environment_of(self.workspace.base_tree)
 
     def environment_of(self, tree: str) -> Environment:
+        if not self.runs_code:
+            return Environment(python=Path("python"), readable=(), import_roots=("src", "."))
         return runners.environment_for(self, tree)
 
     def executor_in(self, environment: Environment) -> Executor:

@@ -6,10 +6,12 @@ from functools import cached_property
 from ..agents.job import Bench, Job, Plan
 from ..agents.outside import OUTSIDE
 from ..agents.registry import STRATEGIES
+from ..agents.system.support import Support, folder_for
 from ..policies.budget import Budget
 from ..policies.gates import gates_for
 from ..policies.moves import Move, Node, Stage
 from ..skills.schema import Phase, Skill
+from . import folders
 from .context import Context
 from .state import Order, Progress
 
@@ -43,6 +45,8 @@ class Course:
     @cached_property
     def wanted(self) -> int:
         """How many phases are the goal. Fixing is not, when it is turned off or there is nothing to fix with."""
+        if any(step.held for step in self.progress.passed):
+            return len(self.progress.accepted)
         for index, phase in enumerate(self.skill.rules.phases):
             if index and phase.agent == "implementer" and not (self.order.fix and self.strategies_of(phase)):
                 return index
@@ -86,6 +90,21 @@ class Course:
         return self.progress.passed[-1].tree if self.progress.accepted else self.context.workspace.base_tree
 
     @cached_property
+    def support(self) -> Support | None:
+        app, rules = self.order.settings.app, self.skill.rules
+        if app is None or not rules.takes_app:
+            return None
+        project = self.context.environment.folder
+        folder = folder_for(self.context.site.codebase, project)
+        return Support(app=app, folder=folder, project=project, browser="browser" in rules.needs)
+
+    def with_support(self, tree: str) -> str:
+        """A test-writer finds what starts the app in place, and cannot change it."""
+        if self.support is None or self.phase.agent != "test-writer":
+            return tree
+        return self.support.laid_over(self.context.workspace, tree)
+
+    @cached_property
     def bench(self) -> Bench:
         context, site = self.context, self.context.site
         return Bench(
@@ -99,6 +118,9 @@ class Course:
             target=self.order.target,
             draft=self.order.draft,
             search_seconds=self.order.settings.search_seconds,
+            support=self.support,
+            artifacts=context.folder.path / "artifacts",
+            library=folders.library(),
             patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
         )
 

@@ -5,6 +5,7 @@ import shlex
 from ..policies.errors import RedfirstError
 from ..policies.events import Requested
 from ..policies.facts import WEAK_ORACLE
+from ..policies.gates import REPORTED
 from ..policies.moves import Outcome, outcome_of
 from .course import Course
 from .results import RunResult
@@ -40,6 +41,7 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
         notes=(*course.order.notes, *progress.notes, *warnings, *unsent),
+        artifacts=tuple(map(str, sorted((context.folder.path / "artifacts").glob("*")))),
         pull_request=request,
         findings=progress.asking if paused else (),
         next_command=resume_command(course.order.run_id) if error else _next_command(course, paused),
@@ -56,24 +58,36 @@ def _reason(course: Course, outcome: Outcome) -> str:
     progress, order = course.progress, course.order
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
     caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
+    reported = any(gate in REPORTED for stage in course.stages for gate in stage.gates)
+    red = next((step for step in progress.accepted if step.passed.is_red), None)
+    # With no report behind it, only the test's author can say what was found.
+    found = "" if reported or red is None else f" {red.summary}"
+    count = len(red.passed.tests) if red and not reported else 1
     if outcome == "waiting":
         told = " ".join(f"[{finding.id}] {finding.message}" for finding in progress.asking[:5])
         return f"The work passes every other gate, but changes a contract. Approve or reject it. {told}"
     if outcome == "fixed":
         author = order.client if order.outside else order.settings.model
         source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{author}'s fix"
-        return f"The test failed as reported, was frozen, and passes with {source}.{caveat}"
+        if count > 1:
+            return f"The {count} tests failed, were frozen, and pass with {source}.{caveat}{found}"
+        return f"The test failed{' as reported' * reported}, was frozen, and passes with {source}.{caveat}{found}"
     if outcome == "reproduced":
         if progress.next == "approval":
             caveat += " No model fixes against it until you approve."
         elif order.fix and course.wanted < len(course.stages):
             caveat += " To fix it too, give --patch FILE or --model PROVIDER:NAME."
-        return f"The test fails as reported, the same way three times.{caveat}"
+        fails = f"{count} tests fail" if count > 1 else f"The test fails{' as reported' * reported}"
+        return f"{fails}, the same way three times.{found}{caveat}"
+    if outcome == "improved" and progress.passed[-1].held:
+        unused = " So the patch was not tried." if order.has_patch else ""
+        return f"The tests pass three times, and show no fault.{unused} {progress.accepted[-1].summary}"
     if outcome == "improved":
         return f"The change passed every gate of the skill. {progress.accepted[-1].summary}".strip()
     if outcome == "not-fixed":
-        return f"The failing test is delivered, but no fix was accepted. {progress.reason}"
-    if outcome == "not-reproduced" and not (order.settings.model or order.client):
+        tests = f"{count} failing tests are" if count > 1 else "failing test is"
+        return f"The {tests} delivered, but no fix was accepted. {progress.reason}"
+    if outcome == "not-reproduced" and reported and not (order.settings.model or order.client):
         return f"{progress.reason} A model (--model PROVIDER:NAME) can work from prose and read the code."
     return progress.reason
 

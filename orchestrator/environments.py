@@ -8,7 +8,7 @@ from ..agents.repair import Repairer
 from ..sandbox.backends import open_sandbox
 from ..sandbox.envs import prepare_environment
 from ..sandbox.envs.interpreters import is_version
-from . import folders
+from . import browsers, folders
 
 if TYPE_CHECKING:
     from ..sandbox.environment import Environment
@@ -23,8 +23,13 @@ def sandbox_for(settings: Settings) -> Sandbox:
 
 
 def python_environment(context: Context, tree: str) -> Environment:
+    """It also serves the tests of the app that earlier runs delivered, so that they count in every comparison."""
     settings = context.settings
-    return prepare_environment(
+    asked = browsers.PLAYWRIGHT in context.packages
+    browsing = asked or browsers.has_tests(context.workspace.files(tree))
+    browser = browsers.choose(settings, context.sandbox, required=asked) if browsing else None
+    packages = {*context.packages, *(settings.app.packages if settings.app else ())}
+    environment = prepare_environment(
         context.workspace,
         tree,
         context.sandbox,
@@ -32,9 +37,10 @@ def python_environment(context: Context, tree: str) -> Environment:
         python=settings.python,
         project=settings.project,
         setup=settings.setup,
-        extra=context.packages,
+        extra=sorted(packages | set(browsers.TEST_PACKAGES if browser else ())),
         test_command=settings.test_command,
         repair=Repairer(context.model, settings.max_attempts) if context.model else None,
         base=None if tree == context.workspace.base_tree else context.environment,
         progress=context.note,
     )
+    return browsers.equipped(environment, browser, context.sandbox) if browser else environment

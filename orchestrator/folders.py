@@ -19,6 +19,11 @@ def clones() -> Path:
     return runs().parent / "clones"
 
 
+def library() -> Path:
+    """The case library."""
+    return _named("REDFIRST_LIBRARY") or runs().parent / "cases"
+
+
 def cache() -> Path:
     home = _named("REDFIRST_HOME")
     return _named("REDFIRST_CACHE") or (home / "cache" if home else platformdirs.user_cache_path("redfirst"))

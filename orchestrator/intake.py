@@ -13,13 +13,14 @@ from ..agents.patch import apply
 from ..agents.registry import STRATEGIES
 from ..policies.decoding import suggestion
 from ..policies.errors import BadInput
-from ..policies.gates import RED
+from ..policies.gates import REPORTED, measures
 from ..policies.paths import PathClasses, allowed
 from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
 from ..skills.catalogue import Catalogue
 from ..skills.router import Request, route
 from ..skills.schema import Skill
+from . import browsers
 from .clients import Client
 from .context import Context, Listener
 from .inputs import TrackedIssue, notes_on
@@ -50,6 +51,8 @@ def admit(
     base: str | None = None,
     why: str | None = None,
     draft: Draft | None = None,
+    against: str | None = None,
+    at: Path | None = None,
 ) -> Generator[tuple[Context, Order]]:
     """Holds the new run's lease. The run exists once its order is saved, which comes last."""
     repository = Repository(clones.local(repo))
@@ -61,13 +64,16 @@ def admit(
     found = catalogue(repository, head, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
     request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
-    skills, routed_by = _choose(found, skill, request, of_target=command.endswith("strengthen"))
+    if against:
+        skill = _comparing(found, skill, against, same=repository.resolve(against) == base)
+    has_app = resolved.settings.app is not None
+    skills, routed_by = _choose(found, skill, request, of_target=command.endswith("strengthen"), has_app=has_app)
     if client:
         client.require(skills[0])
         skills = tuple(filter(client.may_use, skills))
     waivers = allow.answers(repository)
     destination = _destination(repository, base) if pr else None
-    folder = RunFolder.create()
+    folder = RunFolder.create(at)
     order = Order(
         run_id=folder.id,
         command=command,
@@ -88,13 +94,16 @@ def admit(
         issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
         destination=destination,
         draft=draft,
+        against=against,
         client=client.name if client else None,
         outside=client is not None and client.writes,
     )
     with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
-        context.packages = order.packages
+        context.serve(order)
         try:
             _ = context.model, context.sandbox  # each raises if it cannot be used
+            if "browser" in skills[0].rules.needs:
+                browsers.choose(order.settings, context.sandbox, required=True)
             also = [draft.commit] if draft else []
             workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths), also=also)
             if patch is not None:
@@ -136,27 +145,47 @@ def _target(repository: Repository, base: str, target: str) -> str:
     raise BadInput(f"The repo's last commit has no {target}.", "Give --target a committed file or folder of the repo.")
 
 
-def _choose(found: Catalogue, name: str | None, request: Request, *, of_target: bool) -> tuple[tuple[Skill, ...], str]:
+def _choose(
+    found: Catalogue, name: str | None, request: Request, *, of_target: bool, has_app: bool
+) -> tuple[tuple[Skill, ...], str]:
     given = {"issue": request.text, "target": request.target}
     if name is not None:
         skill = found.get(name)
         for wanted in skill.rules.inputs:
             if not given[wanted]:
                 raise BadInput(f"The skill `{name}` needs the {wanted}.", f"Give it with --{wanted}.")
+        if "app" in skill.rules.needs and not has_app:
+            cause = f"The skill `{name}` tests a running app, and the repo's last commit does not say how to start one."
+            raise BadInput(cause, 'Commit a redfirst.toml with [app] and start = "COMMAND {port}"; see docs/apps.md.')
         return (skill,), "named by the user"
     # A broken skill might have been the right one, and a stricter one.
     for error in found.broken.values():
         raise BadInput(error.cause, f"{error.remedy} Or name another with --skill.")
     offered = [skill for skill in found.skills.values() if not of_target or "target" in skill.rules.inputs]
+    offered = [skill for skill in offered if has_app or "app" not in skill.rules.needs]
     chosen = route(offered, request)
     usable = (skill for skill in offered if all(given[wanted] for wanted in skill.rules.inputs))
-    others = () if chosen.certain else (skill for skill in usable if skill != chosen.skill and _reproduces(skill))
+    settled = chosen.certain or chosen.skill.rules.takes_app or not chosen.skill.rules.runs_code
+    others = () if settled else (skill for skill in usable if skill != chosen.skill and _reproduces(skill))
     return (chosen.skill, *others), chosen.why
+
+
+def _comparing(found: Catalogue, name: str | None, against: str, *, same: bool) -> str:
+    """The skill for a run that is given a second revision."""
+    if same:
+        raise BadInput(f"{against} is the commit under test.", "Give --against a revision on which it was faster.")
+    able = [skill.name for skill in found.skills.values() if measures(skill.rules.gates, "costs")]
+    if name is None and able:
+        return able[0]
+    if name is None or found.get(name).name not in able:
+        cause = f"The skill `{name}` compares no revisions." if name else "No skill compares revisions."
+        raise BadInput(cause, "Leave --against out" + (f", or use `--skill {able[0]}`." if able else "."))
+    return name
 
 
 def _reproduces(skill: Skill) -> bool:
     """A model may swap one skill for another, but never for one that lets it skip the red."""
-    return any(gate in RED for gate in skill.rules.phases[0].gates)
+    return any(gate in REPORTED for gate in skill.rules.phases[0].gates)
 
 
 def _check_patch(workspace: Workspace, skill: Skill, patch: bytes) -> None:

@@ -7,10 +7,12 @@ from ..agents.job import Dispute, GiveUp, Proposal, Submission
 from ..agents.registry import STRATEGIES
 from ..agents.survey import measure
 from ..agents.survey.mending.history import remember
+from ..agents.system.performance.revisions import remember_revisions
+from ..agents.system.support import require_start
 from ..policies.events import Acted, Answered, Decided, SkillChosen
 from ..policies.evidence import Evidence
 from ..policies.facts import SuiteRun
-from ..policies.gates import GATES, judge
+from ..policies.gates import MAY_PASS, judge, measures
 from ..policies.moves import Passed
 from ..policies.rules.red import oracle_of, red_tests
 from . import delivery, routing
@@ -25,6 +27,8 @@ def intake(course: Course) -> Progress:
         course.context.note(note)
     for waiver in course.order.waivers:
         course.context.record(waiver)
+    if course.support:
+        require_start(course.context.site.executor, course.support, course.start_tree)
     waived = tuple(waiver.finding for waiver in course.order.waivers if waiver.finding)
     return course.progress.then("planner", notes=course.context.environment.notes, waived=waived)
 
@@ -39,8 +43,12 @@ def planner(course: Course) -> Progress:
     if isinstance(plan, GiveUp):
         context.record(Acted(agent="planner", action="gave-up", summary=plan.reason))
         return course.progress.then("deliver", reason=f"The planner gave up: {plan.reason}")
-    if any(GATES[gate].needs == "breaks" for stage in course.stages for gate in stage.gates if gate in GATES):
+    gates = [gate for stage in course.stages for gate in stage.gates]
+    if measures(gates, "breaks"):
         remember(context.repository, context.workspace)
+    if measures(gates, "costs"):
+        paths, report = [place.path for place in plan.locations[:2]], order.issue.text
+        remember_revisions(context.repository, context.workspace, against=order.against, report=report, paths=paths)
     places = ", ".join(f"{place.path}::{place.symbol}".rstrip(":") for place in plan.locations[:3])
     summary = places or "the report names no code of this repo"
     context.record(Acted(agent="planner", action="planned", summary=summary, detail=plan.model_dump(mode="json")))
@@ -51,7 +59,7 @@ def propose(course: Course) -> Progress:
     """The test-writer's step, and the implementer's."""
     workspace, phase, strategy = course.context.workspace, course.phase, course.strategy or ""
     course.context.meter.check()
-    workspace.restore(course.progress.tree or course.start_tree)
+    workspace.restore(course.with_support(course.progress.tree or course.start_tree))
     answer = STRATEGIES[phase.agent][strategy].run(course.job)
     said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
     if isinstance(answer, GiveUp):
@@ -62,7 +70,7 @@ def propose(course: Course) -> Progress:
     if isinstance(answer, Dispute):
         course.context.record(said.model_copy(update={"action": "disputed", "summary": answer.reason}))
         return routing.back_to_red(course, answer.reason)
-    tree = workspace.snapshot()
+    tree = course.with_support(workspace.snapshot())
     detail = {**answer.model_dump(mode="json"), "tree": tree, "diff": workspace.diff(course.start_tree, tree)}
     course.context.record(said.model_copy(update={"action": "proposed", "summary": answer.summary, "detail": detail}))
     return course.progress.then("executor", proposal=answer, tree=tree)
@@ -159,13 +167,15 @@ def _accept(course: Course, evidence: Evidence) -> Accepted:
         raise RuntimeError("the gates have not allowed this tree")
     green = tuple(result.id for run in evidence.runs[:1] for result in run.results if result.status == "passed")
     unnamed = evidence.suite_changes.added if evidence.suite_changes else ()
+    red = stage.is_red and not (set(stage.gates) & set(MAY_PASS) and not red_tests(evidence.runs[0]))
     passed = Passed(
         phase=stage.name,
         start_tree=course.start_tree,
         tree=evidence.tree,
         gates=stage.gates,
-        tests=red_tests(evidence.runs[0]) if stage.is_red else green,
-        oracle=oracle_of(evidence) if stage.is_red else None,
+        tests=red_tests(evidence.runs[0]) if red else green,
+        oracle=oracle_of(evidence) if red else None,
+        held=stage.is_red and not red,
     )
     return Accepted(
         passed=passed,

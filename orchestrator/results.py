@@ -48,6 +48,7 @@ class RunResult(Fact):
     findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
     strength: Strength | None = None
     suspects: tuple[Suspect, ...] = ()
+    artifacts: tuple[str, ...] = ()  # paths of files that the run kept, such as screenshots
     pull_request: str | None = None  # its address
     next_command: str | None = None
     exit_code: int

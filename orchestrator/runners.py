@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..agents.codebase import Codebase
 from ..sandbox.foreign.suite import Asked, Suite, detect
 from ..sandbox.pytest_runner import PytestRunner
-from . import folders
+from . import browsers, folders
 from .environments import python_environment
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def runner_for(context: Context, environment: Environment) -> Runner:
             workspace,
             environment,
             context.sandbox,
-            settings.limits,
+            browsers.limits_for(environment, settings.limits),
             test_seconds=settings.test_seconds,
             warm=settings.warm,
         )
@@ -51,6 +51,8 @@ def runner_for(context: Context, environment: Environment) -> Runner:
 
 
 def _foreign_suite(context: Context) -> Suite | None:
+    if not context.runs_code:
+        return None
     settings = context.settings
     asked = Asked(
         runner=settings.runner,

@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 from pydantic import Field, ValidationError
 
 from ..agents.models.settings import ModelSettings
+from ..policies.app import App
 from ..policies.budget import Budget
 from ..policies.decoding import decode, explain, suggestion
 from ..policies.errors import BadInput
@@ -22,7 +23,7 @@ _LIMITS = (
     *("max_attempts", "max_steps", "max_seconds", "max_tokens", "max_dollars"),
     *("search_seconds", "test_seconds", "suite_seconds", "memory_mb", "processes"),
 )
-_TABLES = ("paths", "frozen", "setup")
+_TABLES = ("paths", "frozen", "setup", "app")
 # How to build and test a repo is the repo's to say. Its commands run in the sandbox.
 _OF_THE_REPO = (*_TABLES, "version", "project", "runner", "test_command", "junit_xml")
 
@@ -60,6 +61,8 @@ class Settings(Fact):
     processes: int = Field(default=256, ge=8)
     paths: dict[PathClass, tuple[str, ...]] = {}
     frozen: tuple[str, ...] = ()
+    app: App | None = None
+    browser: str | None = None
 
     def budget(self, caps: BudgetCaps, explicit: frozenset[str]) -> Budget:
         """A skill can lower a limit, unless the user set that one for this very run."""
@@ -151,7 +154,12 @@ def _checked(table: Any, place: str) -> dict[str, Any]:
     values = {key.replace("-", "_"): value for key, value in cast(dict[str, Any], table).items()}
     for name in values.keys() - Settings.model_fields.keys():
         raise BadInput(f"`{name}` in {place} is not a setting.", suggestion(name, Settings.model_fields))
+    if isinstance(app := values.get("app"), dict):
+        values["app"] = {key.replace("-", "_"): value for key, value in cast(dict[str, Any], app).items()}
+        for name in values["app"].keys() - App.model_fields.keys():
+            raise BadInput(f"`{name}` in {place} is not a key of [app].", suggestion(name, App.model_fields))
     try:
         return Settings(**values).model_dump(exclude_unset=True)
     except ValidationError as error:
-        raise BadInput(f"A setting in {place} is invalid: {explain(error)}.", "See docs/settings.md.") from error
+        guide = "apps" if error.errors()[0]["loc"][0] == "app" else "settings"
+        raise BadInput(f"A setting in {place} is invalid: {explain(error)}.", f"See docs/{guide}.md.") from error

@@ -12,6 +12,7 @@ from ..policies.facts import Fact
 from ..policies.findings import Finding
 from ..policies.moves import Node, Passed
 from ..skills.schema import Skill
+from .browsers import PLAYWRIGHT
 from .settings import Settings
 
 
@@ -46,13 +47,15 @@ class Order(Fact):
     issue_url: str | None = None
     destination: Destination | None = None
     draft: Draft | None = None  # tests of an earlier run, for the first phase
+    against: str | None = None  # a revision on which the code was faster
     client: str | None = None  # the outside agent that asked for the run
     outside: bool = False  # it also writes, in the model's place
 
     @property
     def packages(self) -> tuple[str, ...]:
         """The environment is built before the planner settles the skill."""
-        return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))
+        names = {name for skill in self.skills for name in skill.rules.packages}
+        return tuple(sorted(names | ({PLAYWRIGHT} if "browser" in self.skills[0].rules.needs else set())))
 
 
 class Reply(Fact):

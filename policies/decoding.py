@@ -54,7 +54,8 @@ def explain(error: ValidationError) -> str:
         elif problem["type"] == "missing":
             told.append(f"`{key}` is missing")
         elif problem["type"] != "too_short" or not told:  # a list whose items all failed also counts as empty
-            told.append(f"`{key}`: {problem['msg'].replace('tuple', 'list').replace('Tuple', 'List')}")
+            said = problem["msg"].removeprefix("Value error, ")
+            told.append(f"`{key}`: {said.replace('tuple', 'list').replace('Tuple', 'List')}")
     return "; ".join(told[:5])
 
 

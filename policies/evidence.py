@@ -2,6 +2,8 @@
 
 from typing import Literal, Protocol, TypeVar
 
+from .app import Witness
+from .costs import Costs
 from .facts import Change, Fact, Oracle, SuiteRun
 from .mending import Breaks, Flakiness, Kept, Killings, Reading
 from .merit import Gains
@@ -123,6 +125,8 @@ class Evidence(Fact):
     breaks: Breaks | None = None
     kept: Kept | None = None
     killings: Killings | None = None
+    costs: Costs | None = None
+    witness: Witness | None = None
     foreign: Foreign | None = None
 
 

@@ -72,6 +72,7 @@ class CaseResult(Fact):
     calls: tuple[str, ...] = ()  # "path::qualified.name" of each source function that was entered
     lines: dict[str, tuple[int, ...]] = {}  # source lines that ran, by path
     stand_ins: tuple[StandIn, ...] = ()
+    answers: tuple[str, ...] = ()  # "METHOD path status" of what an app under test sent it, in every run
 
 
 class SuiteRun(Fact):

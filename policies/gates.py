@@ -7,13 +7,15 @@ from typing import Literal
 
 from .evidence import Evidence, Unmeasured
 from .findings import Decision, Finding, Objection
-from .rules import contracts, edits, generality, green, languages, mending, merit, proof, red
+from .rules import contracts, costs, edits, faults, generality, green, languages, mending, merit, proof, red
 
 Measurement = Literal[
     "diff",
     "settings",
     "run",
+    "witness",
     "repeats",
+    "costs",
     "proof",
     "dependence",
     "probes",
@@ -27,6 +29,7 @@ Measurement = Literal[
     "regressions",
     "api",
 ]
+BY_READING: tuple[Measurement, ...] = ("diff", "settings")  # these run nothing
 # What a person can do about a finding: nothing, allow it by its id, or also be asked about it in mid-run.
 # Only a person can satisfy a gate that they must "approve", so it is never sent back to an agent.
 Appeal = Literal["none", "waive", "ask", "approve"]
@@ -51,7 +54,23 @@ GATES: dict[str, Gate] = {
     "fails-for-missing-feature": Gate(
         red.fails_for_missing_feature, "run", "A new test calls the feature, checks it, and fails for its absence."
     ),
+    "fails-on-the-app": Gate(
+        faults.fails_on_the_app,
+        "witness",
+        "A new test gets an answer from the running app, and fails on a check of it.",
+    ),
+    "tries-the-app": Gate(
+        faults.tries_the_app, "witness", "New tests check the running app's answers. If all pass, the run ends there."
+    ),
+    "shows-a-fault": Gate(
+        faults.shows_a_fault, "witness", "A new test fails on a check of what the app, or the project's code, gave it."
+    ),
     "passes": Gate(green.passes, "repeats", "The tests pass, every time."),
+    "fails-on-cost": Gate(
+        costs.fails_on_cost,
+        "costs",
+        "A new test gets right answers at a cost well over its limit, and passes on a faster revision.",
+    ),
     "stable": Gate(red.stable, "repeats", "The tests end the same way three times."),
     "new-tests-pass": Gate(proof.new_tests_pass, "proof", "New and changed tests run, and pass.", "waive"),
     "red-first": Gate(proof.red_first, "proof", "A change of behaviour has a test that fails without it.", "waive"),
@@ -90,7 +109,10 @@ PYTHON_ONLY = {
     "api-intact": "the public API was not compared",
 }
 CORE = ("allowed-edits", "frozen-intact", "contracts-frozen")
-RED = ("fails-as-reported", "fails-for-missing-feature")
+REPORTED = ("fails-as-reported", "fails-for-missing-feature")  # these judge a red against a report
+ON_THE_APP = ("fails-on-the-app", "tries-the-app")
+RED = (*REPORTED, *ON_THE_APP, "shows-a-fault", "fails-on-cost")
+MAY_PASS = ("tries-the-app",)  # a phase with one of these is red only if a test fails
 _FIX = ("depends-on-fix", "real-subject", "general-fix")
 _MENDING = ("flake-repaired", "only-obsolete", "leaves-unittest", "same-mutants-die")
 _WHOLE = ("new-tests-pass", "real-subject", "tests-kept", "no-regressions")
@@ -99,7 +121,7 @@ _WHOLE = ("new-tests-pass", "real-subject", "tests-kept", "no-regressions")
 def gates_for(named: Sequence[str], *, after_red: bool) -> tuple[str, ...]:
     """A phase's gates, with those that it cannot leave out. An unknown name stays, to be refused."""
     wanted = {*CORE, *named}
-    if any(GATES[name].needs == "gains" for name in wanted & GATES.keys()):
+    if measures(wanted, "gains"):
         wanted.add("earns-its-place")
     if wanted & set(_MENDING):
         wanted |= {"no-evasion", "still-pass"}
@@ -146,8 +168,21 @@ def judge(gates: Sequence[str], evidence: Evidence) -> Decision:
     return Decision(allowed=not refusing, rules=refusing or held, findings=unique)
 
 
+def measures(gates: Iterable[str], measurement: Measurement) -> bool:
+    return any(GATES[name].needs == measurement for name in gates if name in GATES)
+
+
 def applies(name: str, evidence: Evidence) -> bool:
-    return evidence.foreign is None or name not in PYTHON_ONLY
+    return _left_open(name, evidence) is None
+
+
+def _left_open(name: str, evidence: Evidence) -> Objection | None:
+    """What is said in the place of a gate that cannot be applied to this work."""
+    if evidence.foreign and name in PYTHON_ONLY:
+        return languages.not_applied(PYTHON_ONLY[name])
+    if name == "general-fix" and evidence.frozen_tests and faults.all_on_the_app(evidence):
+        return faults.UNPROBED
+    return None
 
 
 def settles(finding: Finding) -> bool:
@@ -158,7 +193,7 @@ def settles(finding: Finding) -> bool:
 def _findings(name: str, evidence: Evidence) -> Iterator[Finding]:
     gate = GATES[name]
     lines = {test.partition("[")[0]: shape.line for test, shape in evidence.shapes.items()}
-    objections = gate.rule(evidence) if applies(name, evidence) else [languages.not_applied(PYTHON_ONLY[name])]
+    objections = [left_open] if (left_open := _left_open(name, evidence)) else gate.rule(evidence)
     for objection in chain(objections, languages.caveats(name, evidence, evidence.foreign) if evidence.foreign else ()):
         finding = Finding.of(name, objection)
         # Our own agents stay within their phase, whoever asks.

@@ -49,10 +49,11 @@ class Passed(Fact):
     gates: tuple[str, ...]
     tests: tuple[str, ...] = ()
     oracle: Oracle | None = None
+    held: bool = False  # its tests were free to fail, and all passed; that leaves nothing for a later phase
 
     @property
     def is_red(self) -> bool:
-        return any(gate in RED for gate in self.gates)
+        return not self.held and any(gate in RED for gate in self.gates)
 
 
 class Move(Fact):
@@ -80,6 +81,8 @@ def outcome_of(stages: tuple[Stage, ...], passed: tuple[Passed, ...], wanted: in
     done = len(passed) >= wanted
     red = next((index for index, step in enumerate(passed) if step.is_red), None)
     if red is None:
+        if any(step.held for step in passed):
+            return "improved"
         if any(stage.is_red for stage in stages):
             return "not-reproduced"
         return "improved" if done and passed else "not-improved"
@@ -101,7 +104,7 @@ def _in_order(move: Move) -> str | None:
         if stage is None or step.phase != stage.name or step.start_tree != tree or set(stage.gates) - set(step.gates):
             return f"The phase {step.phase} did not pass its gates in its turn."
         tree = step.tree
-    due = move.stages[len(move.passed) :][:1]
+    due = () if any(step.held for step in move.passed) else move.stages[len(move.passed) :][:1]
     if move.target in _WRITERS and [stage.agent for stage in due] != [move.target]:
         return f"It is not the {move.target}'s turn."
     return None

@@ -19,6 +19,7 @@ from .stage import read_untrusted
 
 _MOST_BYTES = 128_000_000
 _LONGEST_TEXT = 8000
+_MOST_ANSWERS = 100
 _RUNNER = re.compile(r"/(_pytest|pluggy|sandbox/inside)/|/unittest/(case|async_case)\.py$|/doctest\.py$|importlib[./]")
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d{1,9}) in (.*)$', re.MULTILINE)
 _ESCAPE = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\U000[0-9a-f]{5}")
@@ -48,6 +49,7 @@ class _Event(BaseModel):
     calls: tuple[str, ...] = ()
     lines: dict[str, tuple[int, ...]] = {}
     stand_ins: tuple[StandIn, ...] = ()
+    answers: tuple[str, ...] = ()
 
 
 @dataclass
@@ -100,6 +102,7 @@ class EventReader:
         match event.event:
             case "result" if event.status and event.id is not None and event.id == process.running:
                 trace: dict[str, Any] = {"calls": event.calls, "lines": event.lines, "stand_ins": event.stand_ins}
+                trace["answers"] = event.answers[:_MOST_ANSWERS]
                 process.results.append(CaseResult(id=event.id, status=event.status, failure=failure, **trace))
             case "running":
                 process.running = event.id

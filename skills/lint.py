@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
 from ..policies.decoding import suggestion
-from ..policies.gates import GATES, RED
+from ..policies.gates import BY_READING, GATES, ON_THE_APP, RED, REPORTED
 from ..policies.paths import PATH_CLASSES, matches
 from .schema import Phase, Rules
 
@@ -16,6 +16,7 @@ def problems(rules: Rules, strategies: Strategies) -> Iterator[str]:
     if len(set(names)) < len(names):
         yield "Two phases have the same name."
     yield from _bad_globs(rules.triggers.files)
+    yield from _means(rules)
     red_seen = False
     for phase in rules.phases:
         for problem in (
@@ -25,6 +26,20 @@ def problems(rules: Rules, strategies: Strategies) -> Iterator[str]:
         ):
             yield f"Phase `{phase.name}`: {problem}"
         red_seen = red_seen or any(gate in RED for gate in phase.gates)
+
+
+def _means(rules: Rules) -> Iterator[str]:
+    if "browser" in rules.needs and "app" not in rules.needs:
+        yield "A browser has nothing to open unless `needs` also names `app`."
+    if rules.runs_code:
+        return
+    if rules.needs or rules.uses or rules.packages:
+        yield "A skill that runs no code has no use for `needs`, `uses` or `packages`."
+    for phase in rules.phases:
+        if running := [gate for gate in phase.gates if gate in GATES and GATES[gate].needs not in BY_READING]:
+            yield f"Phase `{phase.name}`: the gate `{running[0]}` runs code, which `runs_code: false` forbids."
+        if "run-tests" in phase.tools:
+            yield f"Phase `{phase.name}`: with `runs_code: false`, list its `tools` without `run-tests`."
 
 
 def _unknown_names(phase: Phase, strategies: Strategies) -> Iterator[str]:
@@ -46,7 +61,9 @@ def _order(phase: Phase, rules: Rules, red_seen: bool) -> Iterator[str]:
         yield "no test can both fail and pass."
     if red and phase.agent != "test-writer":
         yield "only the test-writer can bring a red test."
-    if red and "issue" not in rules.inputs:
+    if set(phase.gates) & set(ON_THE_APP) and "app" not in rules.needs:
+        yield "its tests are of a running app, so `needs` must name `app`."
+    if set(phase.gates) & set(REPORTED) and "issue" not in rules.inputs:
         yield "a red is judged against a report, so `inputs` must name `issue`."
     if phase.agent == "implementer" and "passes" in phase.gates and not red_seen:
         yield f"`passes` needs a test that was red first; put a phase with `{RED[0]}` before it."

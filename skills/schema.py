@@ -8,6 +8,10 @@ from ..policies.facts import Fact
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=64)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Requirement = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z0-9][\w.-]*(([<>=!~]=|[<>])[\w.*]+,?)*$", max_length=99)
+]
+Means = Literal["app", "browser"]
 Tool = Literal["search", "read", "edit", "run-tests"]
 
 
@@ -43,9 +47,20 @@ class Rules(Fact):
     version: Literal[1]
     triggers: Triggers = Triggers()
     inputs: tuple[Literal["issue", "target"], ...] = ("issue",)
-    packages: tuple[Name, ...] = ()  # installed for the run beside the repo's own, in the sandbox
+    needs: tuple[Means, ...] = ()
+    uses: tuple[Literal["app"], ...] = ()  # if the repo has one
+    runs_code: bool = True  # otherwise there is no sandbox and no environment
+    packages: tuple[Requirement, ...] = ()  # installed for the run beside the repo's own, in the sandbox
     phases: tuple[Phase, ...] = Field(min_length=1)
     budget: BudgetCaps = BudgetCaps()
+
+    @property
+    def gates(self) -> tuple[str, ...]:
+        return tuple(gate for phase in self.phases for gate in phase.gates)
+
+    @property
+    def takes_app(self) -> bool:
+        return "app" in (*self.needs, *self.uses)
 
 
 class Skill(Fact):

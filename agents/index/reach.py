@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from ...policies.app import support_folder
 from ...policies.facts import Change
 from ...sandbox.workspace import Workspace
 from ..codebase import Codebase, Symbol, shared_folders
@@ -25,6 +26,7 @@ def affected_tests(codebase: Codebase, workspace: Workspace, tree: str, tests: S
     reached = distances.keys() | graph.distances(graph.dynamic).keys()
     if len(changes) > _MOST_CHANGES or not all(_is_traceable(c, codebase, workspace, tree, graph) for c in changes):
         reached = set(tests)
+    reached |= set(filter(support_folder, tests))  # they reach the code through the app's process, and no import
     symbols = [s for change in code[:_MOST_CHANGES] for s in _edited_symbols(codebase, workspace, tree, change)]
     users = codebase.nearest_tests(symbols[:20], _NEAREST)
     edited = {change.path for change in changes}

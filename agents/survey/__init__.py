@@ -7,11 +7,13 @@ from typing import Any
 from ...policies.evidence import Evidence, Foreign
 from ...policies.gates import GATES, Measurement, applies, judge, settles
 from ...policies.paths import language_of
+from ...policies.rules.faults import only_on_the_app
 from ...policies.rules.proof import sound_reds
 from ...policies.rules.red import REPEATS
 from ..shapes import shapes_of
 from . import traps
 from .api import api_breaks
+from .costs import costs
 from .dependence import dependence
 from .probes import probes
 from .proof import with_proof
@@ -19,6 +21,7 @@ from .regressions import regressions
 from .settings import changed_settings
 from .site import Site
 from .suite_changes import suite_changes
+from .witness import witness
 
 Step = Callable[[Site, Evidence], Evidence]
 
@@ -62,7 +65,12 @@ def _probes(site: Site, evidence: Evidence) -> object:
     """A test that was red for no good reason says nothing about how general the fix is."""
     evidence = _run(site, evidence)
     reds = sound_reds(evidence.dependence) if evidence.dependence else evidence.frozen_tests
-    return probes(site, evidence.model_copy(update={"frozen_tests": reds}))
+    unseen = only_on_the_app(evidence)
+    return probes(site, evidence.model_copy(update={"frozen_tests": tuple(x for x in reds if x not in unseen)}))
+
+
+def _with_witness(site: Site, evidence: Evidence) -> Evidence:
+    return _field("witness", witness)(site, _run(site, evidence))
 
 
 def _gains(site: Site, evidence: Evidence) -> Evidence:
@@ -98,7 +106,9 @@ def _field(name: str, take: Callable[[Site, Evidence], object]) -> Step:
 _MEASUREMENTS: dict[Measurement, Step] = {
     "settings": _field("settings_changes", _settings),
     "run": _run,
+    "witness": _with_witness,
     "repeats": _repeats,
+    "costs": lambda site, evidence: _field("costs", costs)(site, _repeats(site, evidence)),
     "dependence": _field("dependence", dependence),
     "probes": _field("probes", _probes),
     "gains": _gains,

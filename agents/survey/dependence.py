@@ -1,11 +1,12 @@
 """Finds out why each red test turned green: by what the fix does, or only by its text and names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...policies.evidence import Evidence
 from ...policies.facts import CaseResult, Change, Failure
 from ...policies.proof import Dependence, Reliance
+from ...policies.rules.faults import only_on_the_app
 from ...policies.rules.proof import sound_reds
 from ...policies.symptoms import is_slip, missing_name
 from . import decoy
@@ -27,7 +28,8 @@ def dependence(site: Site, evidence: Evidence) -> Dependence:
         site.seen(old, evidence.frozen_tests) or site.run(old, evidence.frozen_tests, "old source", old_source=True)
     )
     missing = {test: _missing(red.failure(test)) for test in evidence.frozen_tests}
-    found = Dependence(tree=new, untested=tuple(sorted(edits.functions - _entered(edits, evidence.runs[0].results))))
+    unseen = edits.functions - _entered(edits, evidence.runs[0].results)
+    found = Dependence(tree=new, untested=() if only_on_the_app(evidence) else tuple(sorted(unseen)))
     # One sound test is enough, and the decoy with no new names is the surer one.
     for group in ([t for t in missing if not missing[t]], [t for t in missing if missing[t]]):
         if group and not sound_reds(found):
@@ -78,6 +80,11 @@ def _on_decoy(
     return found
 
 
+def _statuses(results: Mapping[str, CaseResult], test: str) -> set[str]:
+    """Of the app's answers to a test. Paths may hold random ids."""
+    return {answer.rpartition(" ")[2] for answer in results[test].answers} if test in results else set()
+
+
 def _with_execution(site: Site, evidence: Evidence, edits: Edits, tests: list[Reliance]) -> list[Reliance]:
     """The trace is blind to imports and child processes, so a test that it clears of nothing is tried by sabotage."""
     traced = Statuses(evidence.runs[0]).results
@@ -92,5 +99,9 @@ def _with_execution(site: Site, evidence: Evidence, edits: Edits, tests: list[Re
         known = {test.id: True if test.id in seen else None if test.id in unsure else False for test in tests}
     else:
         run = Statuses(site.run(edits.sabotaged(site.workspace, evidence.tree), sorted(candidates), "sabotage"))
-        known = {test.id: run[test.id] != "passed" for test in tests}
+        # An app answers a sabotaged call with an error page, which a test that a secret stays hidden accepts.
+        known = {
+            test.id: run[test.id] != "passed" or _statuses(run.results, test.id) != _statuses(traced, test.id)
+            for test in tests
+        }
     return [test.model_copy(update={"executes": known[test.id]}) for test in tests]

@@ -19,6 +19,12 @@ def passes(evidence: Evidence) -> Iterator[Objection]:
             if result.status == "failed":
                 text = result.failure.text if result.failure else ""
                 objections.append(about(result.id, "fails.", "Make it pass.", text))
+        mended = [
+            result.id for result in run.results if result.id in evidence.frozen_tests and result.status == "passed"
+        ]
+        if objections and mended and len(mended) < len(evidence.frozen_tests):
+            message = f"It mends {len(mended)} of the {len(evidence.frozen_tests)} red tests, and must mend all."
+            yield Objection(message, subject="some", evidence="\n".join(f"{test} passes" for test in mended[:20]))
         yield from objections
         if objections:
             return

@@ -7,6 +7,7 @@ from .. import symptoms
 from ..evidence import Evidence, measured
 from ..findings import Objection
 from ..proof import Dependence, Reliance, Trial
+from .faults import only_on_the_app
 from .reporting import DEAD_CANARY, about, family, once_each
 
 _FAILING = ("failed", "error", "unloadable")
@@ -106,6 +107,9 @@ def about_the_issue(evidence: Evidence) -> Iterator[Objection]:
     reds = sound_reds(found)
     if reds and not any(_relates(evidence, test) for test in found.tests if test.id in reds):
         objection = about(family(reds[0]), "runs nothing that the issue names.", "Test what was reported.")
+        if unseen := [test for test in only_on_the_app(evidence) if test in reds]:
+            says = "runs code in the app's own process, so redfirst cannot tell if it is what the issue names."
+            objection = about(family(unseen[0]), says, "Compare the test with the issue.", severity="warning")
         yield replace(objection, subject="issue")
 
 

@@ -50,12 +50,18 @@ def oracle_of(evidence: Evidence) -> Oracle | None:
     return "no-crash" if crashes and not checks & {"value", "raises"} else evidence.oracle
 
 
-def _red(evidence: Evidence, *, new_names: bool) -> Iterator[Objection]:
+def unproposed(evidence: Evidence) -> Iterator[Objection]:
+    """What every red needs before it is run: the source as it was, and named tests."""
     for change in (*evidence.earlier_changes, *evidence.changes):
         if change.kind == "source":
             yield Objection(f"{change.path} changed before a test was seen red.", "Leave the source.", change.path)
     if not evidence.tests or evidence.oracle is None:
         yield Objection("No test, or no oracle, was named.", "Submit the new tests' node ids and their oracle.")
+
+
+def _red(evidence: Evidence, *, new_names: bool) -> Iterator[Objection]:
+    yield from unproposed(evidence)
+    if not evidence.tests or evidence.oracle is None:
         return
     run = runs_of(evidence, 1)[0]
     objections = list(not_run(run, evidence.tests))

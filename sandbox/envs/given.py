@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from ...policies.errors import BadInput, DependencyFailed
 from ..environment import Environment
 from ..network import too_wide
 from . import commands, family, interpreters, wheels
 from .health import Trial
-from .project import Project, items
+from .project import Project, items, table
 from .workshop import Workshop, ending
 
 
@@ -37,8 +39,7 @@ def adopt(shop: Workshop, project: Project, start: Environment) -> Environment:
         health = trial.imports(distribution.layout.modules)
     health.require_imports()
     notes = health.notes()
-    if shop.extra and (lacking := items(trial.probe("lacking", *shop.extra)[0].get("lacking"))):
-        wanted = [name for name in shop.extra if name in lacking]
+    if wanted := _lacking(shop, trial):
         environment = replace(environment, variables=beside)
         if failure := _install_beside(shop, *wanted):
             raise DependencyFailed(
@@ -52,6 +53,15 @@ def adopt(shop: Workshop, project: Project, start: Environment) -> Environment:
             raise DependencyFailed(f"pytest cannot be supplied:\n{failure}\n", f"Install pytest for {shop.python}.")
         notes.append(f"{shop.python} has no working pytest 7 or later, so one is supplied from outside it.")
     return replace(environment, built=shop.built if shop.built.exists() else None, notes=tuple(notes))
+
+
+def _lacking(shop: Workshop, trial: Trial) -> list[str]:
+    """The extra requirements that the environment does not meet."""
+    asked = [Requirement(line) for line in shop.extra]
+    have = table(trial.probe("versions", *(x.name for x in asked))[0], "versions") if asked else {}
+    return [
+        str(x) for x in asked if x.name not in have or not x.specifier.contains(str(have[x.name]), prereleases=True)
+    ]
 
 
 def _require_python(shop: Workshop, trial: Trial) -> None:

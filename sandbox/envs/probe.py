@@ -73,18 +73,18 @@ def list_plugins() -> None:
     say(plugins={point.value.split(":")[0]: name for name, point in plugins if point.group == "pytest11"})
 
 
-def list_lacking(names: list[str]) -> None:
+def list_versions(names: list[str]) -> None:
     from importlib.metadata import distributions
 
-    say(lacking=[name for name in names if not list(distributions(name=name))])
+    say(versions={name: found.version for name in names for found in list(distributions(name=name))[:1]})
 
 
 if __name__ == "__main__":
     say(version=list(sys.version_info[:2]))
     if sys.argv[1] == "imports":
         check_imports(sys.argv[2:])
-    elif sys.argv[1] == "lacking":
-        list_lacking(sys.argv[2:])
+    elif sys.argv[1] == "versions":
+        list_versions(sys.argv[2:])
     elif sys.argv[1] == "plugins":
         list_plugins()
     else:

@@ -24,6 +24,7 @@ class Outcomes:
         self.reported: dict[str, str] = {}  # by phase
         self._raised: dict[str, BaseException] = {}
         self._texts: dict[str, str] = {}
+        self.answers: list[str] = []  # that the app under test gave, as its fixture reports them
         self._comparisons.forget()
 
     def raised(self, phase: str, error: BaseException) -> None:
@@ -87,6 +88,9 @@ class Outcomes:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         phase, status = str(report.when), str(report.outcome)
+        for name, value in getattr(report, "user_properties", ()):
+            if name == "app_answers":
+                self.answers = str(value).splitlines()
         if status not in _BEST_FIRST or (hasattr(report, "context") and not report.failed):
             return  # a rerun, or a subtest that says nothing of the whole
         if hasattr(report, "wasxfail") and not report.failed:

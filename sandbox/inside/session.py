@@ -23,6 +23,8 @@ from .request import Request
 from .tracing import Tracer
 from .watchdog import Watchdog
 
+_WITH_AN_APP = 6  # times the limit, for a test that must first start the app, and perhaps a browser
+
 
 class Loop:
     def __init__(self, request: Request, channel: Channel, watchdog: Watchdog, collection: Collection) -> None:
@@ -80,13 +82,14 @@ class Loop:
         self._channel.send("running", id=test)
         if isinstance(self._tracer, Recorder):
             self._tracer.test = test
-        self._watchdog.watch(self._request["test_seconds"], self._stop)
+        starts_app = "app_process" in getattr(item, "fixturenames", ())
+        self._watchdog.watch(self._request["test_seconds"] * (_WITH_AN_APP if starts_app else 1), self._stop)
         conditions.seed(self._request["random_seed"])
         whole = self._run(item, following)
         result = self._outcomes.result()
         self._watchdog.rest()
         if result:
-            self._channel.send("result", id=test, **result, **self._trace())
+            self._channel.send("result", id=test, answers=self._outcomes.answers, **result, **self._trace())
         self._channel.send("running", id=None)
         if not whole:
             self._channel.leave()
