@@ -129,6 +129,13 @@ class Job:
     frozen_tests: tuple[str, ...] = ()
     frozen_files: tuple[str, ...] = ()
     other_phases: tuple[str, ...] = ()  # of the skill, by name
+    is_last: bool = True  # no strategy follows, such as a model or an MCP client, if this one gives up
+
+    @property
+    def given_tree(self) -> str:
+        """`start_tree`, with what redfirst itself adds to it for this phase."""
+        support = self.bench.support if self.phase.agent == "test-writer" else None
+        return support.laid_over(self.bench.workspace, self.start_tree) if support else self.start_tree
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The reviewer sees only work that the policy has allowed. It can send that back, and nothing more."""
 
-from ..policies.gates import RED
+from ..policies.gates import REPORTED
 from .job import Review, Submission
 from .registry import STRATEGIES, with_tools
 
@@ -12,7 +12,7 @@ def review(submission: Submission) -> Review:
 def _by_rule(submission: Submission) -> Review:
     if STRATEGIES[submission.job.phase.agent][submission.strategy].needs != "model":
         return Review(approved=True, reason="No model that can review is set; this rests on the gates alone.")
-    if submission.job.phase.agent == "test-writer" and not set(submission.job.phase.gates) & set(RED):
+    if submission.job.phase.agent == "test-writer" and not set(submission.job.phase.gates) & set(REPORTED):
         return Review(approved=True, reason="This model cannot review such tests; this rests on the gates alone.")
     from . import oneshot
 

@@ -65,9 +65,8 @@ def is_check(statement: ast.stmt, neighbours: dict[str, Function]) -> bool:
     parts = statement.items if isinstance(statement, ast.With) else [statement]
     nodes = [node for part in parts for node in ast.walk(part)]
     helpers = (neighbours.get(called(node)) for node in nodes if isinstance(node, ast.Call))
-    return any(_check(node, set(), False) for node in nodes) or any(
-        x and shape_of(x, neighbours).checks for x in helpers
-    )
+    helped = any(helper and shape_of(helper, neighbours).checks for helper in helpers)
+    return helped or any(_check(node, set(), False) for node in nodes)
 
 
 def called(call: ast.Call) -> str:

@@ -44,6 +44,7 @@ class Context:
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
         self.packages: tuple[str, ...] = ()  # what the skill needs installed beside the repo's own
         self.runs_code = True
+        self.needs_browser = False
         self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
@@ -52,6 +53,7 @@ class Context:
         """Before anything is built: what the order's skills need."""
         self.packages = order.packages
         self.runs_code = any(skill.rules.runs_code for skill in order.skills)
+        self.needs_browser = any("browser" in skill.rules.needs for skill in order.skills)
 
     def close(self) -> None:
         """Stop the warm interpreters and the container."""

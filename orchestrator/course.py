@@ -8,7 +8,7 @@ from ..agents.outside import OUTSIDE
 from ..agents.registry import STRATEGIES
 from ..agents.system.support import Support, folder_for
 from ..policies.budget import Budget
-from ..policies.gates import gates_for
+from ..policies.gates import gates_for, is_search
 from ..policies.moves import Move, Node, Stage
 from ..skills.schema import Phase, Skill
 from . import folders
@@ -71,7 +71,9 @@ class Course:
         only = self.order.only_strategies
         registered = STRATEGIES[phase.agent]
         if self.order.outside and any(registered[name].needs == "model" for name in phase.strategies):
-            return [OUTSIDE]
+            # A client writes tests as well as a model does, but has none of a search's tools.
+            searches = [name for name in phase.strategies if registered[name].needs is None and is_search(phase.gates)]
+            return [*searches, OUTSIDE]
         return [name for name in phase.strategies if registered[name].needs in have and (not only or name in only)]
 
     @property
@@ -141,6 +143,7 @@ class Course:
             frozen_tests=progress.frozen_tests,
             frozen_files=progress.frozen_files,
             other_phases=tuple(phase.name for phase in self.skill.rules.phases if phase != self.phase),
+            is_last=progress.strategy + 1 >= len(self.strategies_of(self.phase)),
         )
 
     def move_from(self, source: Node) -> Move:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..agents.repair import Repairer
+from ..policies.app import drives_a_browser
+from ..policies.errors import DependencyFailed
+from ..sandbox import browser
 from ..sandbox.backends import open_sandbox
+from ..sandbox.environment import Environment
 from ..sandbox.envs import prepare_environment
 from ..sandbox.envs.interpreters import is_version
-from . import browsers, folders
+from . import folders
 
 if TYPE_CHECKING:
-    from ..sandbox.environment import Environment
-    from ..sandbox.isolation import Sandbox
+    from ..sandbox.isolation import Limits, Sandbox
     from .context import Context
     from .settings import Settings
 
@@ -25,9 +30,7 @@ def sandbox_for(settings: Settings) -> Sandbox:
 def python_environment(context: Context, tree: str) -> Environment:
     """It also serves the tests of the app that earlier runs delivered, so that they count in every comparison."""
     settings = context.settings
-    asked = browsers.PLAYWRIGHT in context.packages
-    browsing = asked or browsers.has_tests(context.workspace.files(tree))
-    browser = browsers.choose(settings, context.sandbox, required=asked) if browsing else None
+    browsing = context.needs_browser or any(map(drives_a_browser, context.workspace.files(tree)))
     packages = {*context.packages, *(settings.app.packages if settings.app else ())}
     environment = prepare_environment(
         context.workspace,
@@ -37,10 +40,25 @@ def python_environment(context: Context, tree: str) -> Environment:
         python=settings.python,
         project=settings.project,
         setup=settings.setup,
-        extra=sorted(packages | set(browsers.TEST_PACKAGES if browser else ())),
+        extra=sorted(packages | set(browser.PACKAGES if browsing else ())),
         test_command=settings.test_command,
         repair=Repairer(context.model, settings.max_attempts) if context.model else None,
         base=None if tree == context.workspace.base_tree else context.environment,
         progress=context.note,
     )
-    return browsers.equipped(environment, browser, context.sandbox) if browser else environment
+    try:
+        return browser.equip(environment, context.sandbox) if browsing else environment
+    except DependencyFailed as error:
+        if context.needs_browser:
+            raise
+        return replace(environment, notes=(*environment.notes, f"The tests that need a browser cannot run. {error}"))
+
+
+def require_browser(sandbox: Sandbox) -> str:
+    """The program, seen to start. This needs no environment, so a lack shows before one is built."""
+    return browser.equip(Environment(python=Path("python"), readable=()), sandbox).variables[browser.VARIABLE]
+
+
+def limits_in(environment: Environment, settings: Settings) -> Limits:
+    processes = max(settings.processes, browser.PROCESSES * (browser.VARIABLE in environment.variables))
+    return replace(settings.limits, processes=processes)

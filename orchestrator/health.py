@@ -11,12 +11,13 @@ from ..policies.audit.secrets import Redactor
 from ..policies.budget import Budget
 from ..policies.errors import DependencyFailed, as_redfirst_error
 from ..policies.facts import Fact
+from ..sandbox.browser import VARIABLE
 from ..sandbox.git import git, text
 from ..sandbox.images import Imaged
 from ..sandbox.isolation import Command
 from . import folders
 from .diagnostics import keep_traceback
-from .environments import sandbox_for
+from .environments import require_browser, sandbox_for
 from .settings import Settings, resolve
 from .skillset import catalogue
 
@@ -30,7 +31,14 @@ class Checked(Fact):
 
 def examine(flags: Mapping[str, object]) -> list[Checked]:
     settings = resolve(flags).settings
-    probes = {"git": _git, "sandbox": _sandbox, "state": _state, "skills": _skills, "model": _model}
+    probes = {
+        "git": _git,
+        "sandbox": _sandbox,
+        "state": _state,
+        "skills": _skills,
+        "browser": _browser,
+        "model": _model,
+    }
     return [_try(name, probe, settings) for name, probe in probes.items()]
 
 
@@ -76,6 +84,17 @@ def _skills(_: Settings) -> str:
     for error in found.broken.values():
         raise error
     return ", ".join(found.skills)
+
+
+def _browser(settings: Settings) -> str:
+    """Only the skills that open pages need one, so having none is no fault unless one was named."""
+    try:
+        with closing(sandbox_for(settings)) as sandbox:
+            return f"{require_browser(sandbox)} starts in the sandbox"
+    except DependencyFailed as error:
+        if os.environ.get(VARIABLE):
+            raise
+        return f"none, so no skill can open an app's pages. {error}"
 
 
 def _model(settings: Settings) -> str:

@@ -20,9 +20,9 @@ from ..sandbox.workspace import Workspace
 from ..skills.catalogue import Catalogue
 from ..skills.router import Request, route
 from ..skills.schema import Skill
-from . import browsers
 from .clients import Client
 from .context import Context, Listener
+from .environments import require_browser
 from .inputs import TrackedIssue, notes_on
 from .settings import resolve
 from .skillset import catalogue
@@ -102,8 +102,8 @@ def admit(
         context.serve(order)
         try:
             _ = context.model, context.sandbox  # each raises if it cannot be used
-            if "browser" in skills[0].rules.needs:
-                browsers.choose(order.settings, context.sandbox, required=True)
+            if context.needs_browser:
+                require_browser(context.sandbox)
             also = [draft.commit] if draft else []
             workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths), also=also)
             if patch is not None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ..agents.codebase import Codebase
 from ..sandbox.foreign.suite import Asked, Suite, detect
 from ..sandbox.pytest_runner import PytestRunner
-from . import browsers, folders
-from .environments import python_environment
+from . import folders
+from .environments import limits_in, python_environment
 
 if TYPE_CHECKING:
     from ..sandbox.environment import Environment
@@ -39,7 +39,7 @@ def runner_for(context: Context, environment: Environment) -> Runner:
             workspace,
             environment,
             context.sandbox,
-            browsers.limits_for(environment, settings.limits),
+            limits_in(environment, settings),
             test_seconds=settings.test_seconds,
             warm=settings.warm,
         )

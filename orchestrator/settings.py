@@ -62,7 +62,6 @@ class Settings(Fact):
     paths: dict[PathClass, tuple[str, ...]] = {}
     frozen: tuple[str, ...] = ()
     app: App | None = None
-    browser: str | None = None
 
     def budget(self, caps: BudgetCaps, explicit: frozenset[str]) -> Budget:
         """A skill can lower a limit, unless the user set that one for this very run."""

@@ -12,7 +12,6 @@ from ..policies.facts import Fact
 from ..policies.findings import Finding
 from ..policies.moves import Node, Passed
 from ..skills.schema import Skill
-from .browsers import PLAYWRIGHT
 from .settings import Settings
 
 
@@ -54,8 +53,7 @@ class Order(Fact):
     @property
     def packages(self) -> tuple[str, ...]:
         """The environment is built before the planner settles the skill."""
-        names = {name for skill in self.skills for name in skill.rules.packages}
-        return tuple(sorted(names | ({PLAYWRIGHT} if "browser" in self.skills[0].rules.needs else set())))
+        return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))
 
 
 class Reply(Fact):

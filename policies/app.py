@@ -14,9 +14,7 @@ IN_BROWSER = "in_browser"  # its sub-package for those that need a browser
 
 def _on_the_app(path: str) -> str:
     if not path.startswith("/") or path.startswith(("//", "/\\")) or not path.isprintable():
-        raise ValueError(
-            "write a path such as /health; redfirst tests only the app that it starts, at no other address"
-        )
+        raise ValueError("write a path such as /health, since redfirst tests only the app that it starts itself")
     return path
 
 
@@ -104,3 +102,7 @@ def support_folder(path: str) -> str | None:
     """The package of the app's tests that a path or node id lies in."""
     before, found, _ = f"/{path.partition('::')[0]}".partition(f"/{FOLDER}/")
     return f"{before}/{FOLDER}"[1:] if found else None
+
+
+def drives_a_browser(path: str) -> bool:
+    return path.startswith(f"{support_folder(path)}/{IN_BROWSER}/")

@@ -57,7 +57,7 @@ GATES: dict[str, Gate] = {
     "fails-on-the-app": Gate(
         faults.fails_on_the_app,
         "witness",
-        "A new test gets an answer from the running app, and fails on a check of it.",
+        "A new test gets an answer from the running app, and fails a check of it.",
     ),
     "tries-the-app": Gate(
         faults.tries_the_app, "witness", "New tests check the running app's answers. If all pass, the run ends there."
@@ -170,6 +170,11 @@ def judge(gates: Sequence[str], evidence: Evidence) -> Decision:
 
 def measures(gates: Iterable[str], measurement: Measurement) -> bool:
     return any(GATES[name].needs == measurement for name in gates if name in GATES)
+
+
+def is_search(gates: Iterable[str]) -> bool:
+    """Whether a phase looks for faults that no report describes."""
+    return measures(gates, "witness")
 
 
 def applies(name: str, evidence: Evidence) -> bool:

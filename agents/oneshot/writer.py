@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ...policies.gates import RED
+from ...policies.gates import REPORTED
 from ...policies.symptoms import speaks_of_a_hang
 from ..job import GiveUp, Job, Proposal
 from . import prompts
@@ -27,7 +27,7 @@ def write_tests(job: Job) -> Proposal | GiveUp:
         return GiveUp(reason="No model is set; name one with --model.")
     if bench.codebase.language != "python":
         return GiveUp(reason=f"{bench.model.name} does not call tools, and without them only Python tests are written.")
-    if not set(job.phase.gates) & set(RED):
+    if not set(job.phase.gates) & set(REPORTED):
         return GiveUp(reason=f"{bench.model.name} does not call tools, which it would need to do this by itself.")
     bench.workspace.restore(job.start_tree)
     stated = Stated(bench.issue)

@@ -51,9 +51,15 @@ def _flows(function: Function) -> Iterator[tuple[set[str] | None, set[str]]]:
     """Which names pass something on to which. A callback may be handed anything, so it has no known sources."""
     for node in (inner for statement in function.body for inner in ast.walk(statement)):
         if isinstance(node, Function | ast.Lambda):
-            yield None, _changed(node)
+            yield None, _changed(node) - _names(*_assigned(node))
+            if isinstance(node, Function):
+                yield _names(node), {node.name, *_names(*_assigned(node))}
         elif isinstance(node, ast.stmt):
             yield _names(*_own_parts(node)), _changed(node)
+
+
+def _assigned(node: ast.AST) -> list[ast.Name]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
 
 
 def _changed(node: ast.AST) -> set[str]:

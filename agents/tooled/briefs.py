@@ -7,9 +7,12 @@ from string import Template
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from ...policies.gates import GATES, PYTHON_ONLY, RED, gates_for
+from ...policies.app import IN_BROWSER, support_folder
+from ...policies.gates import GATES, MAY_PASS, PYTHON_ONLY, RED, gates_for, is_search
 from ...policies.paths import PATH_CLASSES
 from ..job import Bench, Job, Plan, Submission
+from ..system.browser import GUIDE
+from ..system.support import fresh_path
 from . import excerpts, missed
 from .conversation import Conversation
 from .loop import model_of
@@ -49,16 +52,36 @@ def for_test_writer(job: Job) -> Conversation:
         gaps=gaps,
         packages=", ".join(codebase.packages[:5]) or "not known",
         neighbours=excerpts.neighbouring_tests(codebase, job.plan),
-        path=codebase.new_test_path(
-            job.bench.issue.title or Path(job.bench.target or "").stem.removeprefix("test_"), near
-        ),
+        path=suggested_path(job),
         style=codebase.test_style([path for path in near if path in codebase.files]) if is_python else "their",
         feedback=f"{_earlier(job.feedback)}\n\n{_in_place(job)}",
     )
-    red = fill("red") if is_red(job) else fill("passing") if adds else ""
+    red = red_brief(job) or (fill("passing") if adds else "")
     if not is_python:
         red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
     return _opening(fill("test-writer", red=red, phase=phase_brief(job)), task)
+
+
+def red_brief(job: Job) -> str:
+    """What makes this phase's failing test count, and how to write one of a running app."""
+    if not is_red(job):
+        return ""
+    told, support = fill("found" if is_search(job.phase.gates) else "red"), job.bench.support
+    if set(job.phase.gates) & set(MAY_PASS):
+        told += "\n\nHere a test that passes is a good result too: test what was asked, and submit it however it ends."
+    if support is None:
+        return told
+    settings = fence("settings", support.app.model_dump_json(by_alias=True, exclude_defaults=True))
+    return f"{told}\n\n{fill('app', folder=support.folder, browser=GUIDE * support.browser, settings=settings)}"
+
+
+def suggested_path(job: Job) -> str:
+    bench = job.bench
+    title = bench.issue.title or Path(bench.target or "").stem.removeprefix("test_")
+    if bench.support is None:
+        return bench.codebase.new_test_path(title, job.plan.nearest_tests)
+    stem = "_".join(["test", *re.findall(r"[a-z0-9]+", (title or job.plan.skill).lower())[:6]])
+    return fresh_path(job, stem, sub=IN_BROWSER * bench.support.browser)
 
 
 def for_implementer(job: Job) -> Conversation:
@@ -82,14 +105,16 @@ def for_reviewer(submission: Submission) -> Conversation:
     job, bench = submission.job, submission.job.bench
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
-        questions = fill("review-red" if is_red(job) else "review-tests")
+        questions = fill(
+            "review-found" if is_search(job.phase.gates) else "review-red" if is_red(job) else "review-tests"
+        )
         code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
         context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
         context += f"# The code under test\n{code}"
     else:
         questions = fill("review-fix")
         context = f"# The frozen tests\n{excerpts.frozen_tests(bench, job.start_tree, job.frozen_files)}"
-    diff = bench.workspace.diff(job.start_tree, submission.tree, context=5 if of_tests else 30)
+    diff = bench.workspace.diff(job.given_tree, submission.tree, context=5 if of_tests else 30)
     task = fill(
         "reviewer-task",
         issue=_issue(bench),
@@ -133,7 +158,8 @@ def is_red(job: Job) -> bool:
 
 def _gates(job: Job) -> str:
     gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
-    unapplied = () if job.bench.codebase.language == "python" else PYTHON_ONLY
+    unapplied = [*(() if job.bench.codebase.language == "python" else PYTHON_ONLY)]
+    unapplied += ["general-fix"] * any(map(support_folder, job.frozen_tests))
     return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates if name not in unapplied)
 
 
@@ -159,7 +185,7 @@ def phase_brief(job: Job) -> str:
 def _in_place(job: Job) -> str:
     """An earlier strategy may have left part of the work done."""
     workspace = job.bench.workspace
-    diff = excerpts.lean_diff(workspace.diff(job.start_tree, workspace.snapshot()))
+    diff = excerpts.lean_diff(workspace.diff(job.given_tree, workspace.snapshot()))
     return f"# Edits already made to the code shown above\n{fence('diff', clip(diff, 8000))}" if diff else ""
 
 

@@ -103,7 +103,8 @@ def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> t
 
 def frozen_tests(bench: Bench, tree: str, files: Sequence[str]) -> str:
     """What earlier phases wrote: a new file whole, an old one as its diff."""
-    workspace = bench.workspace
+    workspace, ours = bench.workspace, bench.support.files() if bench.support else {}
+    files = [path for path in files if path not in ours]
     diff = workspace.diff(workspace.base_tree, tree, files, context=6) if files else ""
     return fence("diff", clip(lean_diff(diff), 12_000)) if diff else "No test was added."
 

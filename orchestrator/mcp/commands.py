@@ -27,6 +27,7 @@ class Skills(OnRepo):
             phases = " → ".join(f"{phase.name} (edits {', '.join(phase.may_edit)})" for phase in skill.rules.phases)
             closed = "" if visit.client.may_use(skill) else " NOT AVAILABLE: only the user can allow it."
             about, needs = " ".join(skill.description.split()), ", ".join(skill.rules.inputs) or "none"
+            closed += " It needs [app] in the repo's redfirst.toml." * ("app" in skill.rules.needs)
             lines.append(f"{skill.name}: {about} Inputs: {needs}. Phases: {phases}.{closed}")
         return Said("\n".join([*lines, *(f"{name}: broken. {error}" for name, error in found.broken.items())]))
 

@@ -29,14 +29,16 @@ class Start(OnRepo):
     last commit, and answers with the run's id, its first phase, what you may edit, and the likely code. Work on that
     copy only with this server's tools (read, search, create, replace, add_test, delete, run_tests, run_python), never
     with your own file tools, and call `submit` at the end of each phase. For a bug: write a failing test and submit it;
-    it is frozen; then fix the source and submit again. The result is a new branch. The first call on a repo builds
-    its environment, which can take minutes."""
+    it is frozen; then fix the source and submit again. The result is a new branch. A skill that tests the running
+    app, or a slowdown, searches by itself first, and may answer with failing tests already frozen. The first call on
+    a repo builds its environment, which can take minutes."""
 
     name = "start"
 
     issue: str = Field(default="", description="The report's whole text, as the user gave it; not a path or a URL")
     skill: str = Field(default="", description="One that `skills` lists. Leave out to have it chosen by the issue")
     target: str = Field(default="", description="The source file or folder to work on, if the skill takes one")
+    against: str = Field(default="", description="For a slowdown: a branch, tag or commit on which it was faster")
 
     def answer(self, visit: Visit) -> Said:
         result = running.start(
@@ -44,6 +46,7 @@ class Start(OnRepo):
             issue=inputs.parse_issue(self.issue) if self.issue else None,
             skill=self.skill or None,
             target=self.target or None,
+            against=self.against or None,
             flags=visit.grant.flags,
             listener=visit.listener,
             command=COMMAND,
@@ -134,7 +137,7 @@ class Submit(Work):
         if course.phase.agent != "test-writer":
             return SubmitFix(summary=self.summary)
         if not self.tests:
-            due = "a test that fails as reported" if course.stage.is_red else "tests"
+            due = "a test that shows the fault" if course.stage.is_red else "tests"
             told = f"The phase `{course.phase.name}` cannot be skipped. Write {due}, and give its id in `tests`."
             raise ToolError(told, "red-before-green" if course.stage.is_red else None)
         if course.stage.is_red and self.oracle is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import http.client
 import json as jsonlib
+import time
 from contextlib import closing, suppress
 from email.message import Message
 from html.parser import HTMLParser
@@ -12,7 +13,6 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 HOST = "127.0.0.1"
 NOTHING: Any = object()  # `json=None` sends null
-_ANSWER_SECONDS = 30
 _MOST_BYTES = 20_000_000
 _MOST_REDIRECTS = 10
 _VISIBLE = "".join(map(chr, range(33, 127)))
@@ -56,6 +56,7 @@ class Client:
     def __init__(self, app: Served, headers: Mapping[str, str] | None = None) -> None:
         self.headers = dict(headers or {})
         self.cookies: dict[str, str] = {}
+        self.timeout = 30.0  # seconds for a whole answer
         self._served = app
 
     def request(
@@ -111,12 +112,12 @@ class Client:
         cookies = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         layers = [{"Cookie": cookies} if cookies else {}, *layers]
         headers = dict({name.lower(): (name, value) for layer in layers for name, value in layer.items()}.values())
-        with closing(http.client.HTTPConnection(HOST, self._served.port, timeout=_ANSWER_SECONDS)) as connection:
+        deadline = time.monotonic() + self.timeout
+        with closing(http.client.HTTPConnection(HOST, self._served.port, timeout=self.timeout)) as connection:
             try:
                 with suppress(BrokenPipeError, ConnectionResetError):  # an app may answer before it has read all
                     connection.request(method, quote(path, safe=_VISIBLE, errors="surrogatepass"), body, headers)
-                answer = connection.getresponse()
-                response = Response(method, path, answer.status, answer.headers, answer.read(_MOST_BYTES))
+                response = Response(method, path, *_read(connection, deadline))
             except (OSError, http.client.HTTPException) as error:
                 self._served.check(patience=1)
                 raise NoAnswer(f"The app did not answer {method} {path[:200]}: {error!r}") from None
@@ -146,6 +147,22 @@ class Client:
         if target.netloc not in (here, f"localhost:{self._served.port}"):
             return None
         return (target.path or "/") + (f"?{target.query}" if target.query else "")
+
+
+def _read(connection: http.client.HTTPConnection, deadline: float) -> tuple[int, Message, bytes]:
+    """An answer that trickles on for ever ends at the deadline, and a huge one is cut short."""
+    line, body = connection.sock, bytearray()
+    with connection.getresponse() as answer:
+        while not answer.isclosed() and len(body) < _MOST_BYTES:
+            line.settimeout(max(deadline - time.monotonic(), 0.001))
+            if not (part := answer.read1(65536)):
+                if answer.length:
+                    raise http.client.IncompleteRead(bytes(body), answer.length)
+                break
+            body += part
+            if time.monotonic() > deadline and answer.length != 0:
+                raise TimeoutError("timed out")
+        return answer.status, answer.headers, bytes(body)
 
 
 class _Inputs(HTMLParser):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Generator, Iterator
 
 import pytest
 
@@ -27,5 +27,12 @@ def app(app_process: RunningApp, request: Any) -> Iterator[RunningApp]:
     app_process.answers = []
     yield app_process
     request.node.user_properties.append(("app_answers", "\n".join(app_process.answers)))
-    print(app_process.output())  # pytest shows it with a failure
     app_process.check()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_pyfunc_call(pyfuncitem: Any) -> Generator[None, Any, None]:
+    """Show the app's own output with a failure, since the cause is often there."""
+    outcome = yield
+    if outcome.excinfo and "app_process" in pyfuncitem.funcargs:
+        print(pyfuncitem.funcargs["app_process"].output())
