@@ -1,10 +1,35 @@
-"""Keeps the traceback of an unforeseen error in a file, so that the terminal needs only a sentence."""
+"""JSON logs, and a file for the tracebacks of unforeseen errors, so that the terminal needs only a sentence."""
 
 import os
+import sys
 import traceback
+from typing import Any
 
 from ..policies.audit.secrets import Redactor
 from . import folders
+
+_PLAIN = (str, int, float, list, tuple, type(None))
+
+
+def json_logger(**bound: object) -> Any:
+    """One JSON object a line, on standard error, with secrets removed."""
+    import structlog
+
+    redactor = Redactor(os.environ)
+
+    def redact(_: object, __: str, event: Any) -> Any:
+        return redactor.json(
+            {name: value if isinstance(value, _PLAIN) else str(value) for name, value in event.items()}
+        )
+
+    processors = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.ExceptionRenderer(lambda raised: "".join(traceback.format_exception(*raised))),
+        redact,
+        structlog.processors.JSONRenderer(),
+    ]
+    return structlog.wrap_logger(structlog.WriteLogger(sys.stderr), processors).bind(**bound)
 
 
 def keep_traceback(error: BaseException) -> str:

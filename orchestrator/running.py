@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ..policies.audit.log import drop_torn_line
 from ..policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ..policies.events import Answered, Resumed, Sealed, Started
 from ..sandbox.stage import remove
-from . import delivery, recovery
+from . import delivery, folders, recovery
 from .clients import Client
 from .context import Context, Listener
 from .course import Course
@@ -22,9 +23,19 @@ from .graph import Machine
 from .intake import admit
 from .listing import status_at_rest
 from .results import RunResult
+from .settings import Settings
 from .state import Order, Reply
 from .store import RunFolder
 from .waivers import NOTHING, Allowance, person
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a worker brings to a run that travels between machines, and so is not in its order."""
+
+    repo: str
+    settings: Settings
+    ask_leave: Callable[[], None]  # raises if the run is no longer this worker's
 
 
 def start(
@@ -45,6 +56,8 @@ def start(
     base: str | None = None,
     why: str | None = None,
     draft: Draft | None = None,
+    against: str | None = None,
+    run_id: str | None = None,
 ) -> RunResult:
     admitted = admit(
         repo,
@@ -63,6 +76,8 @@ def start(
         base=base,
         why=why,
         draft=draft,
+        against=against,
+        at=folders.runs() / run_id if run_id else None,
     )
     with admitted as (context, order), Machine.open(context, order) as machine:
         return _drive(context, order, machine, lambda: _record_start(context, order))
@@ -114,6 +129,26 @@ def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None =
             return _drive(context, order, machine, begin)
 
 
+def carry_on(
+    folder: RunFolder, order: Order, host: Host, listener: Listener, *, said: Answered | None, changed: tuple[str, ...]
+) -> RunResult:
+    """A worker's one way in: to begin a run that was admitted, to give it an answer, or to take it over."""
+    with folder.lease(), _reopened(folder, order, listener, host) as (context, machine):
+        _check_destination(order)
+        answered = said is not None and machine.paused
+
+        def begin() -> None:
+            folder.save("order", order)
+            if said and answered:
+                folder.save("reply", Reply(logged=machine.progress.logged, answer=said))
+            if context.log.count and (changed or not answered):
+                step, box, release = machine.progress.next, context.sandbox.name, version("redfirst")
+                context.record(Resumed(step=step, redfirst=release, sandbox=box, changed=changed))
+            _record_start(context, order)
+
+        return _drive(context, order, machine, begin, host.ask_leave)
+
+
 @contextmanager
 def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[Course, Machine]]:
     """Holds the run while its outside agent works. End with `take_turn`, or with `wait_on` if anything was logged."""
@@ -154,10 +189,13 @@ def wait_on(course: Course) -> RunResult:
 
 
 @contextmanager
-def _reopened(folder: RunFolder, order: Order, listener: Listener | None) -> Generator[tuple[Context, Machine]]:
+def _reopened(
+    folder: RunFolder, order: Order, listener: Listener | None, host: Host | None = None
+) -> Generator[tuple[Context, Machine]]:
     """What is missing now is an error of this command, and leaves the run as it was."""
     recovery.clear_git_locks(folder)
-    with closing(Context(folder, order.repo, order.settings, listener)) as context:
+    here = host or order
+    with closing(Context(folder, here.repo, here.settings, listener)) as context:
         context.packages = order.packages
         _ = context.repository, context.model, context.sandbox
         with Machine.open(context, order) as machine:
@@ -192,7 +230,13 @@ def _record_start(context: Context, order: Order) -> None:
     )
 
 
-def _drive(context: Context, order: Order, machine: Machine, begin: Callable[[], None]) -> RunResult:
+def _drive(
+    context: Context,
+    order: Order,
+    machine: Machine,
+    begin: Callable[[], None],
+    ask_leave: Callable[[], None] = lambda: None,
+) -> RunResult:
     folder, error = context.folder, None
     try:
         with closing(context):
@@ -204,7 +248,7 @@ def _drive(context: Context, order: Order, machine: Machine, begin: Callable[[],
             if order.destination and not machine.paused:
                 from .trackers import pulls
 
-                pulls.send(Course(context, order, machine.progress), order.destination)
+                pulls.send(Course(context, order, machine.progress), order.destination, ask_leave)
     except (Exception, KeyboardInterrupt) as raised:
         folder.free_reserve()
         error = as_redfirst_error(raised, keep_traceback)

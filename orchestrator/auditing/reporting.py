@@ -39,6 +39,7 @@ class Filters:
 def report_runs(
     names: Sequence[str] = (),
     *,
+    logs: Sequence[Path] | None = None,
     since: str | None = None,
     until: str | None = None,
     repo: Path | None = None,
@@ -46,13 +47,14 @@ def report_runs(
     model: str | None = None,
     command: str | None = None,
 ) -> Report:
+    """`logs`, even if empty, stands in for the names."""
     first, last = ages.bound("--since", since), ages.bound("--until", until, whole_day=True)
     if first and last and first >= last:
         raise BadInput(f"--since {since} is not before --until {until}.", "Swap them.")
     filters = Filters(first, last, _top_of(repo) if repo else None, skill, model, command)
     given = {**asdict(filters), "since": since, "until": until}
     report, counted = Report(filters={name: value for name, value in given.items() if value}), set[str | None]()
-    for log in dict.fromkeys(find_logs(names)):
+    for log in dict.fromkeys(find_logs(names) if logs is None else logs):
         tally = RunTally()
         head, problem = _read(log, tally)
         if filters.rule_out(tally.outline):

@@ -6,17 +6,34 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from . import options
+from . import options, queue_options
 
 app = Typer(no_args_is_help=True, help="Read, check, sign and sum up audit logs.")
 Log = Annotated[str, Argument(metavar="RUN|FILE", help="A run's id, or the path of its log.")]
 Repo = Annotated[Path | None, Option(metavar="PATH", help="The repo with the commits, if not the one in the log.")]
 
 
+def _located(name: str, redis: str | None) -> str:
+    """A run of the queue is copied here first."""
+    import re
+
+    from ...policies.errors import BadInput
+
+    is_id = re.fullmatch(r"[0-9a-f-]{4,40}", name) and not Path(name).exists()
+    if not (team := queue_options.chosen(redis, run=name) if is_id else None):
+        return name
+    folder = team.mirror(name, fresh=True)
+    if not folder.audit.exists():
+        run = team.run(folder.id)
+        raise BadInput(f"Run {folder.id} is {run.status}, and has no log.", run.reason or "Wait for a worker.")
+    return str(folder.audit)
+
+
 @app.command()
 def show(
     run: Log,
     record: Annotated[int | None, Option(metavar="N", help="Print this record in full, with its payloads.")] = None,
+    redis: queue_options.Redis = None,
     as_json: options.Json = False,
 ) -> None:
     """Show a run as a timeline."""
@@ -28,7 +45,7 @@ def show(
     from ..timeline import tell
     from .screen import console, print_json, printable, styled
 
-    log, out = find_log(run), console()
+    log, out = find_log(_located(run, redis)), console()
     chosen = ((entry, event_of(log, entry)) for entry in records(log) if record in (None, entry.seq))
     if as_json or record is not None:
         whole = [{"seq": x.seq, "time": x.time, "hash": x.hash, **event.model_dump(mode="json")} for x, event in chosen]
@@ -50,6 +67,7 @@ def verify(
         Path | None, Option(metavar="FILE", help="Require a signature by someone in this allowed-signers file.")
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Fail if anything could not be checked.")] = False,
+    redis: queue_options.Redis = None,
     as_json: options.Json = False,
 ) -> None:
     """Check that a log is whole and unedited, and that its commits are the ones it allowed."""
@@ -57,7 +75,7 @@ def verify(
     from .audit_output import show_verification
     from .screen import print_json
 
-    found = verify_run(run, head=head, repo=repo, replay=replay, signers=signers, strict=strict)
+    found = verify_run(_located(run, redis), head=head, repo=repo, replay=replay, signers=signers, strict=strict)
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
@@ -70,6 +88,7 @@ def sign(
     run: Log,
     key: Annotated[Path, Option(metavar="FILE", help="An SSH private key, or the public key of one in ssh-agent.")],
     repo: Repo = None,
+    redis: queue_options.Redis = None,
     as_json: options.Json = False,
 ) -> None:
     """Verify a log, then sign it with your SSH key."""
@@ -77,7 +96,9 @@ def sign(
     from .audit_output import say
     from .screen import print_json
 
-    found, file = sign_run(run, key, repo=repo)
+    found, file = sign_run(log := _located(run, redis), key, repo=repo)
+    if log != run:
+        queue_options.connect(redis).keep(file.parent.name, file)
     if as_json:
         told = found.model_dump(mode="json", include={"ok", "records", "head", "unchecked"})
         print_json({**told, "signatures": str(file)})
@@ -92,6 +113,7 @@ def export(
     run: Log,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the statement here.")] = None,
     repo: Repo = None,
+    redis: queue_options.Redis = None,
     as_json: options.Json = False,
 ) -> None:
     """Verify a log, then print it as an in-toto statement."""
@@ -99,7 +121,7 @@ def export(
     from ..auditing.attestation import statement
     from .audit_output import write
 
-    text = json.dumps(statement(find_log(run), repo), indent=2) + "\n"
+    text = json.dumps(statement(find_log(_located(run, redis)), repo), indent=2) + "\n"
     if output:
         write(output, text)
     if output is None or (as_json and output != Path("-")):
@@ -122,6 +144,8 @@ def report(
     ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE|-", help="Write the figures as CSV.")] = None,
     html: Annotated[Path | None, Option(metavar="FILE|-", help="Write one self-contained page with charts.")] = None,
+    local: queue_options.Local = False,
+    redis: queue_options.Redis = None,
     as_json: options.Json = False,
 ) -> None:
     """Show how well runs kept to their skills."""
@@ -135,7 +159,12 @@ def report(
     targets = [file for file in (csv, html, output.STDOUT if as_json else None) if file]
     if len(set(targets)) < len(targets):
         raise BadInput("Two forms of the report would go to the same place.", "Give each a file of its own.")
-    found = report_runs(runs or (), since=since, until=until, repo=repo, skill=skill, model=model, command=command)
+    names = [run if local else _located(run, redis) for run in runs or ()]
+    team = None if runs else queue_options.chosen(redis, local=local)
+    logs = team.logs() if team else None
+    found = report_runs(
+        names, logs=logs, since=since, until=until, repo=repo, skill=skill, model=model, command=command
+    )
     for file, view in ((csv, views.as_csv), (html, views.as_html)):
         if file:
             output.write(file, view(found, groupings))

@@ -29,6 +29,8 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
         body = CheckResult(verdict="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "mutate":
         body = MutateResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
+    elif words[0] == "submit":
+        body = {"ok": False, "run_id": None, "runs": (), "reason": reason, "exit_code": error.exit_code}
     else:
         body = {"ok": False, "reason": reason, "exit_code": error.exit_code}
     print(json.dumps(body, indent=2))

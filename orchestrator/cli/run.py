@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from . import options
+from . import options, queue_options
 
 
 def run(
@@ -16,6 +16,7 @@ def run(
     ] = None,
     skill: Annotated[str | None, Option(metavar="NAME", help="By default, the triggers choose.")] = None,
     target: Annotated[str | None, Option(metavar="PATH", help="The file or folder to work on.")] = None,
+    against: Annotated[str | None, Option(metavar="REV", help="A revision on which the code was faster.")] = None,
     no_fix: Annotated[bool, Option("--no-fix", help="Stop at the failing test.")] = False,
     patch: Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
     strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
@@ -56,6 +57,7 @@ def run(
             issue=report,
             skill=skill,
             target=target,
+            against=against,
             fix=not no_fix,
             patch=fix,
             strategies=strategy or (),
@@ -69,18 +71,40 @@ def run(
 
 
 def approve(
-    run: options.Run, by: options.By = None, reason: options.Reason = "", as_json: options.Json = False
+    run: options.Run,
+    by: options.By = None,
+    reason: options.Reason = "",
+    redis: queue_options.Redis = None,
+    wait: queue_options.Wait = True,
+    as_json: options.Json = False,
 ) -> None:
     """Let a paused run go on."""
-    _answer(run, True, by, reason, as_json)
+    _answer(run, True, by, reason, redis, wait, as_json)
 
 
-def reject(run: options.Run, by: options.By = None, reason: options.Reason = "", as_json: options.Json = False) -> None:
+def reject(
+    run: options.Run,
+    by: options.By = None,
+    reason: options.Reason = "",
+    redis: queue_options.Redis = None,
+    wait: queue_options.Wait = True,
+    as_json: options.Json = False,
+) -> None:
     """End a paused run with what it has."""
-    _answer(run, False, by, reason, as_json)
+    _answer(run, False, by, reason, redis, wait, as_json)
 
 
-def _answer(run: str, approved: bool, by: str | None, reason: str, as_json: bool) -> None:
+def _answer(
+    run: str, approved: bool, by: str | None, reason: str, redis: str | None, wait: bool, as_json: bool
+) -> None:
+    if team := queue_options.chosen(redis, run=run):
+        from functools import partial
+
+        from ..team.backlog import person
+        from .team_output import steer
+
+        answer = partial(team.answer, approved=approved, by=by or person(), reason=reason)
+        raise Exit(steer(team, run, answer, wait=wait, as_json=as_json))
     from .. import running
     from .screen import Display, show_run
 

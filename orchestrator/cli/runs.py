@@ -1,23 +1,32 @@
 """`runs`, `resume` and `prune`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Exit, Option
 
-from . import options
+from . import options, queue_options
 
-_COLOURS = {"running": "cyan", "waiting": "yellow", "interrupted": "red", "abandoned": "dim"}
+_COLOURS = {"running": "cyan", "waiting": "yellow", "interrupted": "red", "set-aside": "red", "abandoned": "dim"}
 
 
 def runs(
     status: Annotated[
-        str | None, Option(metavar="NAME", help="running, waiting, interrupted, finished or abandoned.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="running, waiting, interrupted, finished or abandoned; on the queue also queued, "
+            "set-aside or cancelled.",
+        ),
     ] = None,
     outcome: Annotated[str | None, Option(metavar="NAME", help="Such as fixed, or a check's pass or fail.")] = None,
     skill: Annotated[str | None, Option(metavar="NAME", help="Only this skill's runs.")] = None,
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="Only this repo's runs.")] = None,
     since: Annotated[str | None, Option(metavar="WHEN", help="A date, or an age such as 7d.")] = None,
+    search: Annotated[str | None, Option(metavar="TEXT", help="Only runs with these words.")] = None,
     limit: Annotated[int, Option(metavar="N", help="The newest N; 0 for all.")] = 50,
+    redis: queue_options.Redis = None,
+    local: queue_options.Local = False,
     as_json: options.Json = False,
 ) -> None:
     """List runs and checks, the newest first."""
@@ -28,7 +37,9 @@ def runs(
     from ..listing import list_runs
     from .screen import console, print_json, printable
 
-    found = list_runs(status=status, outcome=outcome, skill=skill, repo=repo, since=since, limit=limit)
+    team = queue_options.chosen(redis, local=local)
+    select = team.runs if team else list_runs
+    found = select(status=status, outcome=outcome, skill=skill, repo=repo, since=since, search=search, limit=limit)
     if as_json:
         print_json(found.model_dump(mode="json"))
         return
@@ -37,8 +48,10 @@ def runs(
         about = printable(" ".join(f"{PurePath(run.repo or '?').name}: {run.title or run.command}".split()))
         state = (f"  {run.status:<13}", _COLOURS.get(run.status, ""))
         out.print(Text.assemble(run.run_id, state, f"{printable(run.outcome or '-'):<16}", about[:80]))
+        if run.status == "set-aside":
+            out.print(Text(f"  {printable(run.reason or '')}", style="dim"))
     if not found.runs:
-        out.print("No run matches." if any((status, outcome, skill, repo, since)) else "There are no runs yet.")
+        out.print("No run matches." if any((status, outcome, skill, repo, since, search)) else "There are no runs yet.")
     if more := found.total - len(found.runs):
         out.print(f"And {more} older; --limit 0 shows all.")
     if command := next((run.next_command for run in found.runs if run.next_command), None):
@@ -53,9 +66,18 @@ def resume(
     max_seconds: options.MaxSeconds = None,
     max_tokens: options.MaxTokens = None,
     max_dollars: options.MaxDollars = None,
+    redis: queue_options.Redis = None,
+    wait: queue_options.Wait = True,
     as_json: options.Json = False,
 ) -> None:
-    """Go on with a run that was cut off. No finished model call is paid for again."""
+    """Go on with a run that was cut off or set aside. No finished model call is paid for again."""
+    if team := queue_options.chosen(redis, run=run):
+        from ...policies.errors import BadInput
+        from .team_output import steer
+
+        for name in (name for name, value in options.settings_among(context.params).items() if value is not None):
+            raise BadInput(f"A run of the queue takes `{name}` from its worker.", "Give it to `redfirst worker`.")
+        raise Exit(steer(team, run, team.resume, wait=wait, as_json=as_json))
     from .. import running
     from .screen import Display, show_run
 
@@ -69,15 +91,28 @@ def prune(
     older_than: Annotated[str, Option(metavar="WHEN", help="An age such as 12h, 7d or 4w, or a date.")] = "30d",
     logs: Annotated[bool, Option("--logs", help="Delete old runs whole, with their audit logs.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    archive: Annotated[
+        Path | None, Option(metavar="FOLDER", help="On the queue: copy each log here before it goes.")
+    ] = None,
+    redis: queue_options.Redis = None,
+    local: queue_options.Local = False,
     as_json: options.Json = False,
 ) -> None:
     """Delete old workspaces and caches. Audit logs stay, and so does all that a running run uses."""
     from rich.filesize import decimal
 
+    from ...policies.errors import BadInput
     from .. import pruning
     from .screen import print_json, printable
 
-    done = pruning.prune(older_than=older_than, logs=logs, dry_run=dry_run)
+    if team := queue_options.chosen(redis, local=local):
+        from ..team import retention
+
+        done = retention.prune(team.board, older_than=older_than, logs=logs, dry_run=dry_run, archive=archive)
+    elif archive:
+        raise BadInput("--archive is for the queue's logs.", "Give --redis, or copy the runs' folders.")
+    else:
+        done = pruning.prune(older_than=older_than, logs=logs, dry_run=dry_run)
     if as_json:
         print_json(done.model_dump(mode="json"))
         return

@@ -1,1 +1,1 @@
-"""The queue that a team shares."""
+"""Runs shared through Redis. `client.Team` is what commands and the server use; `worker` does the runs."""

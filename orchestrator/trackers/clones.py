@@ -11,6 +11,7 @@ from filelock import FileLock
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
 from ...sandbox.git import GitFailed, git, text
+from ...sandbox.repository import Repository
 from .. import folders
 from . import sites
 
@@ -38,20 +39,38 @@ def local(repo: str | Path) -> Path:
     """The repo itself, or its clone, brought up to date."""
     if not is_url(repo):
         return Path(repo)
-    url, folder = _checked(str(repo)), folder_for(str(repo))
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (url, branch, commit), folder = head_of(str(repo)), folder_for(str(repo))
     with FileLock(f"{folder}.lock"):
-        listed = over_network(folder.parent, url, "ls-remote", "--symref", url, "HEAD")
-        head = re.match(r"ref: (refs/heads/\S+)\tHEAD\n([0-9a-f]+)\t", listed)
-        if head is None:
-            raise BadInput(f"{url} has no commits on a default branch.", "Push the project first.")
         _clear_locks(folder)
-        kind = f"--object-format={'sha256' if len(head[2]) == 64 else 'sha1'}"
+        kind = f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}"
         git(folder.parent, "init", "--bare", "--quiet", "--template=", kind, str(folder))
         git(folder, "config", "remote.origin.url", url)
         over_network(folder, url, "fetch", "--quiet", "--no-auto-gc", "--no-recurse-submodules", url, *_REFSPECS)
-        git(folder, "symbolic-ref", "HEAD", head[1])
+        git(folder, "symbolic-ref", "HEAD", branch)
     return folder
+
+
+def head_of(repo: str) -> tuple[str, str, str]:
+    """The URL as it may be stored, its default branch, and that branch's last commit."""
+    url = checked(repo)
+    folders.clones().mkdir(mode=0o700, parents=True, exist_ok=True)
+    listed = over_network(folders.clones(), url, "ls-remote", "--symref", url, "HEAD")
+    head = re.match(r"ref: (refs/heads/\S+)\tHEAD\n([0-9a-f]+)\t", listed)
+    if head is None:
+        raise BadInput(f"{url} has no commits on a default branch.", "Push the project first.")
+    return url, head[1], head[2]
+
+
+def upstream(repository: Repository, asker: str = "--pr") -> tuple[str, str, str | None]:
+    """The name and the address of the current branch's remote, and what the branch is called there."""
+    branch = repository.branch
+    name = (repository.setting(f"branch.{branch}.remote") if branch else "").strip(".") or "origin"
+    url = without_user(repository.setting(f"remote.{name}.pushurl") or repository.setting(f"remote.{name}.url"))
+    if not url:
+        raise BadInput(
+            f"{asker} needs a remote, and the repo has no `{name}`.", f"Add it: `git remote add {name} URL`."
+        )
+    return name, url, repository.setting(f"branch.{branch}.merge").removeprefix("refs/heads/") or branch
 
 
 def for_check(repo: str | Path, head: str | None) -> Path:
@@ -102,7 +121,7 @@ def _explain(verb: str, url: str, site: sites.Site | None, stderr: str) -> Redfi
     return BadInput(cause, f"Check the address. {how}, if it is private.")
 
 
-def _checked(url: str) -> str:
+def checked(url: str) -> str:
     if "://" not in url:
         return url
     try:

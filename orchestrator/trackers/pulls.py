@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,22 +26,15 @@ _DEVELOPER = 30  # GitLab's lowest role that may push
 
 def destination(repository: Repository, base: str) -> Destination:
     """Tries all that can be tried without changing anything, before the run spends."""
-    branch = repository.branch
-    name = (repository.setting(f"branch.{branch}.remote") if branch else "").strip(".") or "origin"
-    remote = clones.without_user(
-        repository.setting(f"remote.{name}.pushurl") or repository.setting(f"remote.{name}.url")
-    )
-    if not remote:
-        raise BadInput(f"--pr needs a remote, and the repo has no `{name}`.", f"Add it: `git remote add {name} URL`.")
-    site, project = _project(remote)
+    name, remote, branch = clones.upstream(repository)
+    site, project = forge_project(remote)
     forge = "github" if site.kind == "github" else "gitlab"
     where = Destination(forge=forge, site=site.url, project=project, remote=remote, target="")
     require_token(where)
     with closing(_api(where)) as api:
         about = table(api.get(_path(where)))
     _check_rights(site, project, about)
-    tracked = repository.setting(f"branch.{branch}.merge").removeprefix("refs/heads/")
-    target = tracked or branch or words(about.get("default_branch"))
+    target = branch or words(about.get("default_branch"))
     with _neutral(repository) as (folder, objects):
         listed = clones.over_network(folder, remote, "ls-remote", "--", remote, f"refs/heads/{target}").split()
         if not listed:
@@ -61,8 +54,8 @@ def require_token(where: Destination) -> None:
         raise BadInput(f"--pr needs a token for {site.name}.", f"{site.how_to_set_token}.")
 
 
-def send(course: Course, where: Destination) -> None:
-    """Doing it again, after a failure at any point, leaves one request."""
+def send(course: Course, where: Destination, ask_leave: Callable[[], None]) -> None:
+    """Doing it again, after a failure at any point, leaves one request. `ask_leave` comes before each outward act."""
     context, branch = course.context, course.progress.branch
     past = [event for _, event in context.log.events("approval", "pull-request")]
     if branch is None or any(isinstance(x, Requested) or (isinstance(x, Answered) and not x.approved) for x in past):
@@ -71,9 +64,13 @@ def send(course: Course, where: Destination) -> None:
     try:
         with _neutral(context.repository) as (folder, objects):
             refspec = f"{tip}:refs/heads/{branch}"
+            ask_leave()
             clones.over_network(folder, where.remote, "push", "--quiet", "--", where.remote, refspec, objects=objects)
         with closing(_api(where)) as api:
-            url = _existing(api, where, branch) or _open(api, where, branch, describe_request(course, where))
+            if not (url := _existing(api, where, branch)):
+                text = describe_request(course, where)
+                ask_leave()
+                url = _open(api, where, branch, text)
     except RedfirstError as error:
         cause = f"The work is on the branch, but its request is not open. {error.cause}"
         raise DependencyFailed(cause, error.remedy) from error
@@ -118,7 +115,7 @@ def _address(request: Any) -> str:
     return words(table(request).get("html_url") or table(request).get("web_url"))
 
 
-def _project(remote: str) -> tuple[Site, str]:
+def forge_project(remote: str) -> tuple[Site, str]:
     if sites.origin(remote).startswith(("http://", "https://")):
         site = sites.serving(remote)
         path = urlsplit(remote).path.removeprefix(urlsplit(site.url).path if site else "")

@@ -7,9 +7,10 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from ..errors import BadInput
-from ..events import Event
+from ..events import Event, Sealed
 from .reader import event_of, records
 from .records import GENESIS, VERSION, Record, canonical, digest, payload_path
 from .repeats import Repeats
@@ -51,20 +52,11 @@ class AuditLog:
             return earlier
         encoded = {name: canonical(value) for name, value in data.items()}
         payloads = {name: self._store(blob) for name, blob in encoded.items() if len(blob) > _INLINE_BYTES}
-        body = {
-            "version": VERSION,
-            "seq": self.count + 1,
-            "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "prev": self.head,
-            "kind": event.kind,
-            "data": {name: value for name, value in data.items() if name not in payloads},
-            "payloads": payloads,
-        }
-        record = Record.model_validate({**body, "hash": digest(canonical(body))})
+        record, line = _following(self.count, self.head, event.kind, data, payloads)
         size = self.path.stat().st_size if self.path.exists() else 0
         try:
             with self.path.open("ab") as stream:
-                stream.write(canonical({**body, "hash": record.hash}) + b"\n")
+                stream.write(line + b"\n")
                 if event.kind in ("decision", "seal", "transition"):  # commits, results and checkpoints point at these
                     stream.flush()
                     os.fsync(stream.fileno())
@@ -85,6 +77,27 @@ class AuditLog:
             draft.write_bytes(blob)
             draft.replace(target)
         return content_hash
+
+
+def sealing_line(count: int, head: str, seal: Sealed) -> tuple[Record, bytes]:
+    """The end of a log that is not kept in a file."""
+    return _following(count, head, seal.kind, seal.model_dump(exclude={"kind"}), {})
+
+
+def _following(
+    count: int, head: str, kind: str, data: dict[str, Any], payloads: dict[str, str]
+) -> tuple[Record, bytes]:
+    body = {
+        "version": VERSION,
+        "seq": count + 1,
+        "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "prev": head,
+        "kind": kind,
+        "data": {name: value for name, value in data.items() if name not in payloads},
+        "payloads": payloads,
+    }
+    record = Record.model_validate({**body, "hash": digest(canonical(body))})
+    return record, canonical({**body, "hash": record.hash})
 
 
 def drop_torn_line(path: Path) -> int:

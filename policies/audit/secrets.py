@@ -11,10 +11,11 @@ _SHAPES = (
     r"\bsk-[\w-]{20,}",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abp]-|hf_)[\w-]{20,}",
     r"\bAKIA[0-9A-Z]{16}\b",
-    r"(?<=://)[^/\s:@]{1,200}:[^/\s@]{1,500}(?=@)",
+    r"(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)",
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*",
 )
 _SHORTEST = 8  # a shorter value would blank ordinary words
+_IN_REDIS_URL = re.compile(rf"\s*(?:rediss?|unix)://(?:[^/:@]*:(?=[^/@]*@)|.*[?&]password=)([^@&\s]{{{_SHORTEST},}})")
 REDACTED = "[redacted]"
 
 
@@ -23,6 +24,7 @@ class Redactor:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         values = {v for name, v in environment.items() if _SECRET_NAME.search(name) and len(v.strip()) >= _SHORTEST}
+        values |= {found[1] for value in environment.values() if (found := _IN_REDIS_URL.match(value))}
         known = [re.escape(value.strip()) for value in sorted(values, key=len, reverse=True)]
         self._pattern = re.compile("|".join([*known, *_SHAPES]))
 
