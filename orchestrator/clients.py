@@ -28,6 +28,7 @@ def _opens_source_without_red(skill: Skill) -> bool:
     for phase in skill.rules.phases:
         if set(phase.gates) & set(RED):
             return False
-        if any(entry == "source" or entry not in PATH_CLASSES for entry in phase.may_edit):  # a glob may match source
+        globs = skill.origin != "bundled" and set(phase.may_edit) - set(PATH_CLASSES)  # they may match source
+        if globs or "source" in phase.may_edit:
             return True
     return False

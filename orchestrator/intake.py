@@ -13,7 +13,7 @@ from ..agents.patch import apply
 from ..agents.registry import STRATEGIES
 from ..policies.decoding import suggestion
 from ..policies.errors import BadInput
-from ..policies.gates import REPORTED, measures
+from ..policies.gates import MAY_PASS, REPORTED, measures
 from ..policies.paths import PathClasses, allowed
 from ..sandbox.repository import Repository
 from ..sandbox.workspace import Workspace
@@ -185,7 +185,7 @@ def _comparing(found: Catalogue, name: str | None, against: str, *, same: bool) 
 
 def _reproduces(skill: Skill) -> bool:
     """A model may swap one skill for another, but never for one that lets it skip the red."""
-    return any(gate in REPORTED for gate in skill.rules.phases[0].gates)
+    return bool(set(skill.rules.phases[0].gates) & (set(REPORTED) - set(MAY_PASS)))
 
 
 def _check_patch(workspace: Workspace, skill: Skill, patch: bytes) -> None:

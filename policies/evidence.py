@@ -3,6 +3,7 @@
 from typing import Literal, Protocol, TypeVar
 
 from .app import Witness
+from .cases import CaseFiles
 from .costs import Costs
 from .facts import Change, Fact, Oracle, SuiteRun
 from .mending import Breaks, Flakiness, Kept, Killings, Reading
@@ -125,6 +126,7 @@ class Evidence(Fact):
     breaks: Breaks | None = None
     kept: Kept | None = None
     killings: Killings | None = None
+    case_files: CaseFiles | None = None
     costs: Costs | None = None
     witness: Witness | None = None
     foreign: Foreign | None = None

@@ -7,11 +7,12 @@ from typing import Literal
 
 from .evidence import Evidence, Unmeasured
 from .findings import Decision, Finding, Objection
-from .rules import contracts, costs, edits, faults, generality, green, languages, mending, merit, proof, red
+from .rules import cases, contracts, costs, edits, faults, generality, green, languages, mending, merit, proof, red
 
 Measurement = Literal[
     "diff",
     "settings",
+    "cases",
     "run",
     "witness",
     "repeats",
@@ -29,7 +30,7 @@ Measurement = Literal[
     "regressions",
     "api",
 ]
-BY_READING: tuple[Measurement, ...] = ("diff", "settings")  # these run nothing
+BY_READING: tuple[Measurement, ...] = ("diff", "settings", "cases")  # these run nothing
 # What a person can do about a finding: nothing, allow it by its id, or also be asked about it in mid-run.
 # Only a person can satisfy a gate that they must "approve", so it is never sent back to an agent.
 Appeal = Literal["none", "waive", "ask", "approve"]
@@ -50,9 +51,19 @@ GATES: dict[str, Gate] = {
     "contracts-frozen": Gate(
         contracts.contracts_frozen, "settings", "The repo's frozen files and its rules are as they were.", "ask"
     ),
+    "valid-cases": Gate(
+        cases.valid_cases,
+        "cases",
+        "Each manual case is in the schema, has a step and names its requirement, and is a draft.",
+    ),
     "fails-as-reported": Gate(red.fails_as_reported, "run", "A new test fails on the reported symptom."),
     "fails-for-missing-feature": Gate(
         red.fails_for_missing_feature, "run", "A new test calls the feature, checks it, and fails for its absence."
+    ),
+    "follows-the-report": Gate(
+        red.follows_the_report,
+        "run",
+        "A new test checks what the report describes, and either fails as it says or passes, which ends the run.",
     ),
     "fails-on-the-app": Gate(
         faults.fails_on_the_app,
@@ -109,10 +120,10 @@ PYTHON_ONLY = {
     "api-intact": "the public API was not compared",
 }
 CORE = ("allowed-edits", "frozen-intact", "contracts-frozen")
-REPORTED = ("fails-as-reported", "fails-for-missing-feature")  # these judge a red against a report
+REPORTED = ("fails-as-reported", "fails-for-missing-feature", "follows-the-report")
 ON_THE_APP = ("fails-on-the-app", "tries-the-app")
 RED = (*REPORTED, *ON_THE_APP, "shows-a-fault", "fails-on-cost")
-MAY_PASS = ("tries-the-app",)  # a phase with one of these is red only if a test fails
+MAY_PASS = ("tries-the-app", "follows-the-report")  # a phase with one of these is red only if a test fails
 _FIX = ("depends-on-fix", "real-subject", "general-fix")
 _MENDING = ("flake-repaired", "only-obsolete", "leaves-unittest", "same-mutants-die")
 _WHOLE = ("new-tests-pass", "real-subject", "tests-kept", "no-regressions")

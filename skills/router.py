@@ -37,7 +37,10 @@ def route(skills: Iterable[Skill], request: Request) -> Route:
 
 
 def _weigh(skill: Skill, request: Request) -> tuple[tuple[int, ...], Route]:
-    """Labels count first, then a trigger that the user wrote, then phrases, thrice in the title."""
+    """Labels count first, then a trigger that the user wrote, then phrases, thrice in the title.
+
+    Of two skills with as many labels, one that uses the repo's app is the more specific.
+    """
     triggers = skill.rules.triggers
     worn = {word for label in request.labels for word in (label.lower(), re.split(r"[:/] ?", label.lower())[-1])}
     labels = [label for label in triggers.labels if label.lower() in worn]
@@ -47,10 +50,15 @@ def _weigh(skill: Skill, request: Request) -> tuple[tuple[int, ...], Route]:
     # A glob such as **/*.py matches most tracebacks, so files decide only for a skill with no other trigger.
     own = skill.origin != "bundled" and bool(phrases or (files and not triggers.labels and not triggers.phrases))
     score = sum(3 if _says(request.title, phrase) else 1 for phrase in phrases)
+    # A report may mention an API or a browser in passing, and still be an ordinary report.
+    if skill.origin == "bundled" and score < 2 and not (skill.rules.inputs and skill.rules.runs_code):
+        score, phrases = 0, []
     found = (("label", labels), ("phrase", phrases), ("file", files))
     why = ", ".join(f"{kind} {word!r}" for kind, words in found for word in words[:3]) or "no trigger matched"
     fallback = triggers.fallback * (1 + ("issue" in skill.rules.inputs))  # a report must not go unread
-    return (len(labels), own, score, fallback, len(files)), Route(skill, why, bool(labels or own))
+    return (len(labels), own, bool(labels) and skill.rules.takes_app, score, fallback, len(files)), Route(
+        skill, why, bool(labels or own)
+    )
 
 
 def _says(text: str, phrase: str) -> bool:

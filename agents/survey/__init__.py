@@ -79,6 +79,12 @@ def _gains(site: Site, evidence: Evidence) -> Evidence:
     return with_gains(site, evidence)
 
 
+def _case_files(site: Site, evidence: Evidence) -> object:
+    from ..cases.survey import case_files
+
+    return case_files(site, evidence)
+
+
 def _mending(module: str, name: str) -> Callable[[Site, Evidence], Any]:
     return lambda site, evidence: getattr(import_module(f".mending.{module}", __package__), name)(site, evidence)
 
@@ -105,6 +111,7 @@ def _field(name: str, take: Callable[[Site, Evidence], object]) -> Step:
 
 _MEASUREMENTS: dict[Measurement, Step] = {
     "settings": _field("settings_changes", _settings),
+    "cases": _field("case_files", _case_files),
     "run": _run,
     "witness": _with_witness,
     "repeats": _repeats,

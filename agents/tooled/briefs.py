@@ -105,9 +105,8 @@ def for_reviewer(submission: Submission) -> Conversation:
     job, bench = submission.job, submission.job.bench
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
-        questions = fill(
-            "review-found" if is_search(job.phase.gates) else "review-red" if is_red(job) else "review-tests"
-        )
+        fails = is_red(job) and any(result.status == "failed" for result in submission.run.results)
+        questions = fill("review-found" if is_search(job.phase.gates) else "review-red" if fails else "review-tests")
         code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
         context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
         context += f"# The code under test\n{code}"

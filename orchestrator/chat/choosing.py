@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...policies.gates import RED
 from ...policies.paths import matches
 from ...skills.schema import Skill
+from .kinds import KINDS, kind_asked
 from .likeness import likeness
 from .topics import ABOUT_TESTING, BUG, OLD_TESTS, REFACTORING, TOPICS, VOCABULARY, Topic, says
 from .words import FILLER, PATCH_FILE, TRACEBACK, corrected, prose, stem, stems, words_of
@@ -30,6 +31,7 @@ class Choice:
     score: float
     why: str
     named: bool = False
+    outright: bool = False  # its kind of testing was asked for in so many words
 
 
 def skips_red(skill: Skill) -> bool:
@@ -52,11 +54,21 @@ def plain(text: str, skills: Sequence[Skill] = ()) -> str:
 
 def rank(skills: Sequence[Skill], text: str, target: str | None = None) -> list[Choice]:
     """The likeliest first; those that nothing speaks for are left out."""
-    said = plain(text, skills)
     if named := [skill for skill in skills if _is_named(skill, prose(text).lower())]:
         return [Choice(skill, 100, "named by the user", named=True) for skill in named]
+    owners = {kind: owner for kind in KINDS if (owner := _owner(kind.terms, skills))}
+    others = [skill for skill in skills if skill.origin != "bundled" or skill not in owners.values()]
+    choices = _weighed(others, text, target)
+    kind = kind_asked(text)
+    if kind is None or kind not in owners or any(x.skill.origin != "bundled" and x.score >= _OWN for x in choices):
+        return choices
+    return [Choice(owners[kind], 50, f"it asks for {kind.terms[0]!r}", outright=True)]
+
+
+def _weighed(skills: Sequence[Skill], text: str, target: str | None) -> list[Choice]:
+    said = plain(text, skills)
     said += "\ntraceback" * bool(TRACEBACK.search(text)) + "\ncall_ returns" * (">>>" in text)
-    weights = [(_owner(topic, skills), topic.terms[0], weight) for topic, weight in _weights(said)]
+    weights = [(_owner(topic.terms, skills), topic.terms[0], weight) for topic, weight in _weights(said)]
     choices: list[Choice] = []
     for skill in skills:
         reasons = [(weight, f"it reads as {term!r}") for owner, term, weight in weights if weight and owner is skill]
@@ -118,10 +130,10 @@ def _has(text: str, phrase: str, gap: int = 0) -> bool:
     return bool(pattern) and re.search(f" {pattern} ", f" {' '.join(stems(text))} ") is not None
 
 
-def _owner(topic: Topic, skills: Sequence[Skill]) -> Skill | None:
+def _owner(terms: Sequence[str], skills: Sequence[Skill]) -> Skill | None:
     def claim(skill: Skill) -> float:
         places = ((4, skill.name), (2, " , ".join(_terms(skill)[1:])), (1, skill.description))
-        return sum(weight for weight, text in places for term in topic.terms if _has(text, term))
+        return sum(weight for weight, text in places for term in terms if _has(text, term))
 
     best = max(skills, key=claim, default=None)
     return best if best and claim(best) >= 2 else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...policies.decoding import suggestion
 from ...policies.errors import BadInput
-from ...policies.gates import RED
+from ...policies.gates import RED, REPORTED
 from ...policies.paths import matches
 from ...skills.schema import Skill
 from . import targets
@@ -38,6 +38,10 @@ class Reading:
 
 def is_red_first(skill: Skill) -> bool:
     return any(gate in RED for gate in skill.rules.phases[0].gates)
+
+
+def needs_a_report(skill: Skill) -> bool:
+    return any(gate in REPORTED for gate in skill.rules.phases[0].gates)
 
 
 def works_on_tests(skill: Skill) -> bool:
@@ -80,6 +84,8 @@ class Reader:
             and choices[0].score > _OVERRULES
             and not is_red_first(choices[0].skill)
         ):
+            act = "work"
+        if act in ("coverage", "failure", "check") and choices and choices[0].outright:
             act = "work"
         if act != "work" and not (act == "fix" and has_example(text)):
             return self.about(act, text)
@@ -137,7 +143,7 @@ class Reader:
         best, lead = choices[0], choices[0].score - (choices[1].score if choices[1:] else 0)
         follows = follows or (bool(self.talk.steps) and points_back(said) and not self._names_code(text))
         reading = self.work(text, best.skill, best.why, follows=follows)
-        if not (reading.place or best.named or self._is_about_code(text, said, best.score)):
+        if not (reading.place or best.named or best.outright or self._is_about_code(text, said, best.score)):
             return Reading(act="work", text=text, sure=False)  # "fix my bike"
         if lead < 0.05:
             options = [choice.skill.name for choice in choices[:3]]
@@ -158,6 +164,10 @@ class Reader:
             return reading
         tests, needed = works_on_tests(skill), "target" in skill.rules.inputs
         found = targets.find(text, self.names, tests=tests)
+        if not (needed or needs_a_report(skill) or skips_red(skill)):
+            # Such a request speaks of pages and stories, whose words are no names of code.
+            code = found.place if found.firm or (skill.rules.runs_code and not skill.rules.takes_app) else None
+            return replace(reading, place=targets.document(text, self.names) or code)
         recalled = self._recalled(tests=tests)
         if found.guessed and recalled and follows:  # "the empty list" is a case, and not `test_empty_cart`
             found = Found()

@@ -14,6 +14,7 @@ from .words import FILLER, MOST_READ, PATCH_FILE, is_slip, prose, stem, words_of
 _FRAME = re.compile(r'File "([^"\n]+)", line \d+(?:, in (\w+))?|^([\w./\\-]+\.\w+):\d+: (?:in (\w+))?', re.M)
 _TOKEN = re.compile(r"(?<![\w./\\~-])[\w./\\~-]{1,300}(?:::[\w:]+)?")
 _FILE = re.compile(r".*\w\.(?:pyi?|[cm]?[jt]sx?|java)")
+_DOCUMENT = re.compile(r".*\w\.(?:md|rst|txt|docx|csv|feature)")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')(?!\w)""")
 _CODELIKE = re.compile(r"\w_|_\w|[a-z][A-Z]|\w\w\.[A-Za-z_]\w")
 _WHOLE = r"(?:whole|entire|all(?: of)?(?: the| my| our)?) (?:repo\w*|project|package|code\w*|library|\w* ?suite|tests)"
@@ -64,6 +65,17 @@ def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
     if last and last[1].lower() not in FILLER | VOCABULARY:
         return Found(_resembling(last[1], names), unknown=last[1])
     return Found()
+
+
+def document(text: str, names: Names) -> Place | None:
+    """A committed file that is not code, such as requirements or a scenario, by its path or its unique name."""
+    for token in _TOKEN.finditer(PATCH_FILE.sub("", prose(text))):
+        written = token[0].rstrip(".-:").removeprefix("./")
+        if _DOCUMENT.fullmatch(written):
+            fits = [path for path in names.files if f"/{path}".endswith(f"/{written}")]
+            if written in fits or len(fits) == 1:
+                return Place(written if written in fits else fits[0])
+    return None
 
 
 def _frames(text: str, names: Names, tests: bool | None) -> Iterator[_Mention]:

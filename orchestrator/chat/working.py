@@ -20,7 +20,7 @@ from ..store import RunFolder
 from .acts import DIFF, has_example
 from .conversation import Step
 from .desk import Desk
-from .reading import Reading, is_red_first, question_for
+from .reading import Reading, is_red_first, needs_a_report, question_for
 from .result import ChatResult, of_run, told
 from .topics import says
 from .words import PATCH_FILE, prose
@@ -37,7 +37,7 @@ def _needs(phase: Phase) -> set[str | None]:
 def lacking(desk: Desk, reading: Reading) -> Reading:
     """With no model, a red test is made from an example, so one is asked for before anything is spent."""
     skill = reading.skill
-    if not skill or reading.question or desk.settings.model or not is_red_first(skill) or has_example(reading.text):
+    if not skill or reading.question or desk.settings.model or not needs_a_report(skill) or has_example(reading.text):
         return reading
     if None not in _needs(skill.rules.phases[0]):
         return reading
@@ -50,7 +50,8 @@ def work(desk: Desk, reading: Reading, skill: Skill) -> ChatResult:
     base = desk.tip if reading.follows else None
     last = desk.talk.steps[-1] if base else None
     # The same work on the same code again can only be about a case that was put in words.
-    in_words = last and not is_red_first(skill) and (last.skill, last.target) == (skill.name, place and place.path)
+    in_words = last and "target" in skill.rules.inputs and not is_red_first(skill)
+    in_words = in_words and last and (last.skill, last.target) == (skill.name, place and place.path)
     in_words = in_words and reading.same_place and not says(r"more|again", reading.text.lower())
     if not desk.settings.model and (in_words or not _needs(first) & {None, patch and "patch"}):
         what = "A test for a case that you describe" if in_words else f"The skill `{skill.name}`"

@@ -20,6 +20,25 @@ def fails_for_missing_feature(evidence: Evidence) -> Iterator[Objection]:
     return _red(evidence, new_names=True)
 
 
+def follows_the_report(evidence: Evidence) -> Iterator[Objection]:
+    """For a description of what should happen, which may well be what does."""
+    if any(unproposed(evidence)) or red_tests(run := runs_of(evidence, 1)[0]):
+        yield from _red(evidence, new_names=False)
+        return
+    yield from not_run(run, evidence.tests)
+    changed = {change.path for change in evidence.changes}
+    for result in (result for result in run.results if result.status == "passed"):
+        shape = evidence.shapes.get(result.id)
+        if result.id.partition("::")[0] not in changed:
+            yield about(result.id, "is not in a file that this phase wrote.", "Write a new test.")
+        elif not (result.calls or evidence.foreign):
+            yield about(result.id, "never ran the project's code.", "Call the real code, and do not replace it.")
+        elif shape is None or not {"value", "raises"} & set(shape.checks):
+            yield about(result.id, "checks no result.", "Assert what the report says should happen.")
+        elif not (symptoms.touches_reported_code(evidence.report, result, shape) or _as_in_example(evidence, result)):
+            yield about(result.id, "runs nothing that the report names.", "Test the behaviour that it describes.")
+
+
 def stable(evidence: Evidence) -> Iterator[Objection]:
     runs = runs_of(evidence, REPEATS)
     for test in sorted({result.id for run in runs for result in run.results}):

@@ -86,7 +86,7 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
     ],
 )
 def test_what_counts_as_red(facts, as_bug, as_feature):
-    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in gates.REPORTED]
+    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in gates.REPORTED[:2]]
     assert verdicts == [as_bug, as_feature]
 
 

@@ -55,6 +55,11 @@ class RunningApp(Client):
         """Empty at each start."""
         return self._folder / "data"
 
+    @property
+    def log(self) -> Path:
+        """All that it has printed since it was started."""
+        return self._folder / "output"
+
     def start(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="app-"))
         try:
@@ -96,7 +101,7 @@ class RunningApp(Client):
 
     def output(self) -> str:
         """The end of what the app has printed."""
-        with suppress(OSError), (self._folder / "output").open("rb") as file:
+        with suppress(OSError), self.log.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _SHOWN_BYTES))
             return file.read().decode(errors="replace").strip()
         return ""
@@ -157,7 +162,7 @@ class RunningApp(Client):
             **_filled(self.settings["env"], values),
         }
         command = _filled(self.settings[key], {name: shlex.quote(value) for name, value in values.items()})
-        with (self._folder / "output").open("ab") as output:
+        with self.log.open("ab") as output:
             return subprocess.Popen(
                 ["/bin/sh", "-c", _GUARDED, "sh", command],
                 cwd=self.root,
