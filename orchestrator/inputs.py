@@ -31,11 +31,15 @@ def issue_from(source: str | Path | None, text: str | None = None) -> Issue | No
 
 
 def read_issue(source: str | Path) -> Issue:
-    """From a tracker's URL, from a file, or from standard input when the source is "-"."""
+    """From a tracker's URL, a file or "case:ID", or from standard input when the source is "-"."""
     if re.match(r"\s*https?://", str(source), re.IGNORECASE):
         from .trackers.fetching import fetch
 
         return _of_ticket(fetch(str(source)))
+    if str(source).startswith("case:") and not Path(source).exists():
+        from .cases.issues import issue_of_case
+
+        return issue_of_case(str(source).removeprefix("case:"))
     most = LARGEST_EXPORT
     data = sys.stdin.buffer.read(most + 1) if source == "-" else _read(Path(source), "issue", most)
     if len(data) > most:
@@ -43,6 +47,11 @@ def read_issue(source: str | Path) -> Issue:
     text = decode(data)
     if text is None:
         raise BadInput(f"The issue {source} is not text.", "Give the report as plain text or Markdown.")
+    if text.lstrip().startswith("{") and '"steps"' in text:
+        from .cases.issues import issue_of_json
+
+        if issue := issue_of_json(text):
+            return issue
     ticket = exported(text, "Standard input" if source == "-" else str(source))
     return _of_ticket(ticket) if ticket else parse_issue(text)
 
@@ -109,12 +118,20 @@ def read_patch(path: Path) -> bytes:
     return data
 
 
-def _read(path: Path, what: str, most: int) -> bytes:
+def read_bytes(source: str | Path, option: str, most: int) -> bytes:
+    """A file, or standard input when the source is "-"."""
+    data = sys.stdin.buffer.read(most + 1) if source == "-" else _read(Path(source), "file", most, option)
+    if len(data) > most:
+        raise BadInput(f"{source} is larger than {most:,} bytes.", "Split it, or leave its pictures out.")
+    return data
+
+
+def _read(path: Path, what: str, most: int, option: str = "") -> bytes:
     try:
         with path.expanduser().open("rb") as stream:
             return stream.read(most + 1)
     except OSError as error:
         shown = str(path)[:200]
         raise BadInput(
-            f"Cannot read the {what} {shown}: {error.strerror}.", f"Give the path of a file to --{what}."
+            f"Cannot read the {what} {shown}: {error.strerror}.", f"Give the path of a file to --{option or what}."
         ) from error

@@ -5,15 +5,15 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from ..policies.budget import OutOfBudget
 from ..policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
 from ..policies.events import Sealed
 from .context import Context
 from .diagnostics import keep_traceback
-from .mutating_result import MutateResult
-from .results import CheckResult
 
-T = TypeVar("T", CheckResult, MutateResult)
+T = TypeVar("T", bound=BaseModel)
 
 
 @contextmanager
@@ -34,8 +34,9 @@ def explained(raised: BaseException, *, if_spent: str) -> RedfirstError:
 
 
 def seal(context: Context, result: T, outcome: str, **fields: object) -> T:
+    """Every kind of result has a `reason`, and the keys that name its log."""
     folder, usage = context.folder, context.meter.usage
-    context.record(Sealed(outcome=outcome, reason=result.reason, usage=usage))
+    context.record(Sealed(outcome=outcome, reason=dict(result)["reason"], usage=usage))
     own = {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head, "usage": usage}
     result = result.model_copy(update={**own, **fields})
     folder.save("result", result)

@@ -2,7 +2,8 @@
 
 import typer
 
-from . import exchange
+from . import exchange, reviewing, tuning, writing
 
 app = typer.Typer(no_args_is_help=True, help="Keep a library of manual test cases, and write more from requirements.")
-app.add_typer(exchange.app)
+for part in (exchange, writing, reviewing, tuning):
+    app.add_typer(part.app)

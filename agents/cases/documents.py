@@ -1,0 +1,107 @@
+"""Finds the requirements in a document: its headings are their modules."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from .requirement import Requirement
+
+_ID = re.compile(
+    r"\W*([A-Z][A-Z0-9]*(?:[-_][A-Z][A-Z0-9]*)*[-_.]?\d+(?:[-.]\d+)*)(?:[\]):.]+|\s+[-\u2013\u2014|]|(?=\s+[A-Z]))\s+(\S.*)"
+)
+_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.?\s+")
+_DEMANDS = re.compile(
+    r"\b(shall|must|should|can|cannot|may|will|needs? to|ha(?:s|ve) to|required|able to)\b|^as an? .*\bi\b|^given\b",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(
+    r"(table of )?contents|intro(duction)?|background|purpose|glossary|definitions|references|open questions|"
+    r"(revision|document|change) (history|log)|out of scope|non-goals|authors?|context|motivation",
+    re.IGNORECASE,
+)
+_GENERIC = re.compile(r"((non-)?functional )?requirements|acceptance criteria|user stories|description", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+(?=[A-Z])")
+_BULLET = re.compile(r"^([ \t]*)[\u2022\u25e6\u25aa\u2013\uf0b7][ \t]*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Block:
+    headings: tuple[str, ...]
+    text: str
+    listed: bool  # an item of a list or a row of a table
+
+
+def requirements_in(markdown: str) -> list[Requirement]:
+    """List items, rows, and sentences that have an id or make a demand. Failing those, every line."""
+    blocks = [block for block in _blocks(markdown) if not any(map(_ASIDE.fullmatch, block.headings))]
+    titled = len({block.headings[:1] for block in blocks}) == 1 and any(block.headings[1:] for block in blocks)
+    found = [each for block in blocks for each in _of(block, titled, strict=True)]
+    found = found or [each for block in blocks for each in _of(block, titled, strict=False)]
+    return list(dict.fromkeys(found))
+
+
+def _of(block: _Block, titled: bool, *, strict: bool) -> Iterator[Requirement]:
+    headings = block.headings[titled:]
+    owner = next(filter(None, map(_ID.fullmatch, reversed(headings))), None)
+    module = " / ".join(name for name in headings if not (_GENERIC.fullmatch(name) or _ID.fullmatch(name)))
+    for passage in [" ".join(block.text.split())] if block.listed else _passages(block.text):
+        named = _ID.fullmatch(passage)
+        for text in [named[2]] if named else [passage] if block.listed else _SENTENCE_END.split(passage):
+            wanted = not strict or named or owner or block.listed or _DEMANDS.search(text)
+            if wanted and re.search(r"[^\W\d]", text) and not text.endswith(":"):
+                summary, *rest = _SENTENCE_END.split(text, maxsplit=1)
+                source = named or owner
+                yield Requirement(id=source[1] if source else "", module=module, summary=summary, detail="".join(rest))
+
+
+def _passages(paragraph: str) -> list[str]:
+    """A line that starts in lower case, or follows a long one with no full stop, was only wrapped."""
+    passages: list[str] = []
+    last = ""
+    for line in map(str.strip, paragraph.split("\n")):
+        wrapped = line[:1].islower() or (len(last) > 70 and not last.endswith((".", "!", "?", ":")))
+        if passages and wrapped and not _ID.fullmatch(line):
+            passages[-1] += f" {line}"
+        else:
+            passages.append(line)
+        last = line
+    return passages
+
+
+def _blocks(markdown: str) -> Iterator[_Block]:
+    tokens = MarkdownIt("commonmark", {"html": False}).enable("table").parse(_plain(markdown))
+    headings: dict[str, str] = {}
+    leads: list[str] = []  # for each open list, the words that its items complete, as in "A user can:"
+    cells: list[str] = []
+    last = ""
+    for before, token in zip(tokens, tokens[1:], strict=False):
+        if before.type in ("bullet_list_open", "ordered_list_open"):
+            leads.append(last[:-1] if last.endswith(":") and _DEMANDS.search(last[-20:]) else "")
+        if token.type in ("bullet_list_close", "ordered_list_close"):
+            leads.pop()
+        text, place = _text(token), tuple(headings.values())
+        if before.type == "heading_open":
+            headings = {tag: name for tag, name in headings.items() if tag < before.tag}
+            headings[before.tag], last = _NUMBER.sub("", text), ""
+        elif before.type == "td_open":
+            cells.append(text)
+        elif token.type == "tr_close" and cells:
+            longest, first = max(cells, key=len), cells[0]
+            yield _Block(place, f"{first}: {longest}" if _ID.fullmatch(f"{first}: x") else longest, listed=True)
+            cells = []
+        elif before.type == "paragraph_open":
+            last = re.sub(r"^\[[ xX]\]\s*", "", text)
+            yield _Block(place, f"{leads[-1]} {last}".strip() if leads else last, listed=bool(leads))
+
+
+def _plain(markdown: str) -> str:
+    markdown = re.sub(r"\A---\n.*?\n---\n|<!--.*?-->", "", markdown.replace("\u00a0", " "), flags=re.DOTALL)
+    return _BULLET.sub(r"\1- ", markdown)
+
+
+def _text(token: Token) -> str:
+    kept = ("text", "code_inline", "softbreak", "hardbreak")
+    return "".join("\n" if "break" in part.type else part.content for part in token.children or () if part.type in kept)
