@@ -11,7 +11,7 @@ from . import html, wiki
 
 # HTML is recognised in all but "none". "wiki" takes the rest for wiki markup; "auto" wants a sign of it first.
 Markup = Literal["auto", "html", "wiki", "none"]
-_NAMES = ("name", "value", "key", "title", "displayName")
+_NAMES = ("path", "name", "value", "key", "title", "displayName")
 
 
 def plain(text: str, markup: Markup) -> str:

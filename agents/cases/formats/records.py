@@ -55,7 +55,7 @@ class Builder:
         self._used: set[Column] = set()
         self._more: dict[str, Any] = {}
         self._rich: list[Any] = []
-        literal = record.ours or not record.tabular or record.markup == "none"
+        literal = record.ours or record.markup == "none" or not (record.tabular or record.tool == "table")
         self._names: Markup = "none" if literal else "html" if record.markup == "html" else "auto"
 
     def case(self) -> Case:

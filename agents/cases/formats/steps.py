@@ -129,7 +129,7 @@ def structured(value: Any, markup: Markup) -> tuple[list[Step], list[dict[str, A
     others: list[dict[str, Any]] = []
     for entry in flat:
         parts = {part: _take(entry, names.split(), markup) for part, names in _PARTS.items()}
-        called = table(entry.get("testCase")).get("testCaseKey") or entry.get("testCaseKey")
+        called = table(entry.pop("testCase", None)).get("testCaseKey") or entry.get("testCaseKey")
         steps.append(Step(**parts | ({"action": f"Run test case {called}"} if called and not parts["action"] else {})))
         others.append({name: rest for name, rest in entry.items() if rest and key_of(name) not in (*_ORDER, "id")})
     return steps, others if any(others) else []
