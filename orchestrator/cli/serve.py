@@ -1,3 +1,158 @@
-import typer
+"""`serve` and `tokens`."""
 
-app = typer.Typer()
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from ...policies.extras import needing
+from . import options
+from .queue_options import Redis
+
+if TYPE_CHECKING:
+    from ..web.tokens import Tokens
+
+app = Typer()
+tokens = Typer(no_args_is_help=True, rich_markup_mode=None, help="Make, list and revoke the tokens of `serve`.")
+app.add_typer(tokens, name="tokens")
+Name = Annotated[str, Argument(metavar="NAME", help="Whose it is. Their approvals are logged under it.")]
+
+
+@app.command()
+def serve(
+    context: Context,
+    repo: Annotated[
+        list[str] | None,
+        Option(metavar="PATH|URL", envvar="REDFIRST_REPOS", help="A repo that requests may run; repeatable."),
+    ] = None,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", envvar="REDFIRST_HOSTS", help="A name by which the server is reached; repeatable."),
+    ] = None,
+    redis: Redis = None,
+    jobs: Annotated[int, Option(min=1, metavar="N", help="Runs and chat messages at once on this machine.")] = 2,
+    rate: Annotated[int, Option(min=1, metavar="N", help="Requests a second for each token.")] = 50,
+    label: Annotated[str, Option(metavar="NAME", help="The label on which a webhook starts a run.")] = "redfirst",
+    pr: Annotated[bool, Option("--pr", help="Open a pull request for each run of the form or a webhook.")] = False,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    temperature: options.Temperature = None,
+    model_timeout: options.ModelTimeout = None,
+    model_tools: options.ModelTools = None,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    image: options.Image = None,
+    max_attempts: options.MaxAttempts = None,
+    max_seconds: options.MaxSeconds = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    trust_repo_skills: options.TrustRepoSkills = None,
+    as_json: options.Json = False,
+) -> None:
+    """Serve pages and an API for runs, approvals, adherence and the chat."""
+    import json
+
+    from ..team.address import address
+    from ..web.tokens import ROLES
+    from .screen import printable
+
+    with needing("team"):
+        from ..web import server
+
+        given = server.Options(
+            repos=repo or (),
+            host=host,
+            allowed_hosts=allow_host or (),
+            redis=address(redis),
+            jobs=jobs,
+            rate=rate,
+            label=label,
+            pr=pr,
+        )
+        site = server.open_site(given, options.settings_among(context.params))
+    listener, url = server.listen(host, port)
+    first, secret = (None, None) if site.tokens.all() else site.tokens.new(_user(), ROLES)
+    names = [each.name for each in site.repos]
+    lines = [f"redfirst serves {'the team' if given.redis else 'this machine'}'s runs at {url}"]
+    if first:
+        lines += [f"\nSign in as {first.name}, with every role:\n\n  {url}/signin#{secret}\n"]
+        lines += ["The part after # is your token. It is shown only this once."]
+    else:
+        lines += ["To get a token: redfirst tokens new NAME --role submit --role approve"]
+    lines += [f"Repos that may be run: {', '.join(names)}" if names else "To start runs there, add --repo PATH|URL."]
+    if server.is_exposed(listener):
+        lines += ["Other machines can connect: put HTTPS in front, and name the server with --allow-host."]
+    said = {"version": 1, "url": url, "token": secret, "repos": names, "store": "team" if given.redis else "local"}
+    print(json.dumps(said) if as_json else printable("\n".join(lines)), flush=True)
+    server.serve(site, listener)
+
+
+@tokens.command()
+def new(
+    name: Name,
+    role: Annotated[
+        list[str] | None, Option(metavar="view|submit|approve", help="Repeatable. Every token can view.")
+    ] = None,
+    redis: Redis = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make a token, and print it this once."""
+    import sys
+
+    from .screen import print_json
+
+    token, secret = _tokens(redis).new(name, role or ())
+    if as_json:
+        print_json({**token.model_dump(exclude={"hash"}), "token": secret})
+        return
+    print(f"The token of {token.name} ({', '.join(token.roles)}) is shown only this once:", file=sys.stderr)
+    print(secret)
+
+
+@tokens.command("list")
+def list_tokens(redis: Redis = None, as_json: options.Json = False) -> None:
+    """List names and roles."""
+    from .screen import print_json, printable
+
+    found = _tokens(redis).all()
+    if as_json:
+        print_json({"version": 1, "tokens": [token.model_dump(exclude={"hash", "version"}) for token in found]})
+        return
+    width = max((len(token.name) for token in found), default=0)
+    lines = [f"{token.name:<{width}}  {token.created[:10]}  {', '.join(token.roles)}" for token in found]
+    print(printable("\n".join(lines)) or "There are no tokens. `redfirst tokens new NAME` makes one.")
+
+
+@tokens.command()
+def revoke(name: Name, redis: Redis = None, as_json: options.Json = False) -> None:
+    """End a token and its sign-ins, at once."""
+    from .screen import print_json
+
+    _tokens(redis).revoke(name)
+    if as_json:
+        print_json({"version": 1, "revoked": name})
+    else:
+        print(f"The token of {name} is revoked.")
+
+
+def _tokens(redis: str | None) -> "Tokens":
+    from ..team.address import address
+    from ..web.shelves import LocalShelf
+    from ..web.tokens import Tokens
+
+    if (url := address(redis)) is None:
+        return Tokens(LocalShelf)
+    with needing("team"):
+        from ..team.client import Team
+    return Tokens(Team(url).shared)
+
+
+def _user() -> str:
+    import getpass
+    import re
+    from contextlib import suppress
+
+    with suppress(KeyError, OSError):
+        return re.sub(r"^\W+|[^\w.@-]", "", getpass.getuser())[:64] or "admin"
+    return "admin"

@@ -9,15 +9,19 @@ from ..cli.screen import printable
 
 
 def render(template: str, **values: object) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+    return environment().get_template(template).render(values)
+
+
+def environment(*more: Path) -> Environment:
+    """The templates of `more` come before these."""
+    return Environment(
+        loader=FileSystemLoader([*more, Path(__file__).parent]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(values)
 
 
 def _visible(value: object) -> object:

@@ -1,1 +1,1 @@
-"""`redfirst serve`: the API and the pages."""
+"""`redfirst serve`: pages and an API over a store of runs. `app.py` puts it together; `guard.py` stands before it."""
