@@ -13,7 +13,7 @@ from ..policies.audit.log import drop_torn_line
 from ..policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ..policies.events import Answered, Resumed, Sealed, Started
 from ..sandbox.stage import remove
-from . import delivery, folders, recovery
+from . import delivery, recovery
 from .clients import Client
 from .context import Context, Listener
 from .course import Course
@@ -57,7 +57,7 @@ def start(
     why: str | None = None,
     draft: Draft | None = None,
     against: str | None = None,
-    run_id: str | None = None,
+    at: Path | None = None,
 ) -> RunResult:
     admitted = admit(
         repo,
@@ -77,7 +77,7 @@ def start(
         why=why,
         draft=draft,
         against=against,
-        at=folders.runs() / run_id if run_id else None,
+        at=at,
     )
     with admitted as (context, order), Machine.open(context, order) as machine:
         return _drive(context, order, machine, lambda: _record_start(context, order))
@@ -196,7 +196,7 @@ def _reopened(
     recovery.clear_git_locks(folder)
     here = host or order
     with closing(Context(folder, here.repo, here.settings, listener)) as context:
-        context.packages = order.packages
+        context.serve(order)
         _ = context.repository, context.model, context.sandbox
         with Machine.open(context, order) as machine:
             if not machine.begun and context.log.events("skill"):

@@ -15,8 +15,7 @@ def runs(
         str | None,
         Option(
             metavar="NAME",
-            help="running, waiting, interrupted, finished or abandoned; on the queue also queued, "
-            "set-aside or cancelled.",
+            help="running, waiting, interrupted, finished, abandoned, queued, set-aside or cancelled.",
         ),
     ] = None,
     outcome: Annotated[str | None, Option(metavar="NAME", help="Such as fixed, or a check's pass or fail.")] = None,

@@ -68,7 +68,7 @@ class Attempt:
         folder = self._folder
         card, raw, packed = patiently(self._log, self._read)
         job, luggage = boarding.read_job(raw), Luggage(folder, card.revision)
-        repository = sources.check_out(job.origin, packed, folder.path.with_name("repo.git"))
+        repository, lacks = sources.check_out(job.origin, packed, folder.path.with_name("repo.git"))
         if card.records:
             RunFolder.create(folder.path)
             state = patiently(self._log, lambda: self._fetch(luggage))
@@ -76,6 +76,7 @@ class Attempt:
             luggage.unpack(state)
             sources.bring_commits(folder, repository)
         else:
+            job = job.model_copy(update={"notes": (*job.notes, *lacks)})
             order = boarding.admit_job(job, self._equipment, repository, folder)
         order, settings, adjusted = boarding.fit(order, self._equipment)
         self._luggage, self._delivering, self._steps = luggage, (repository, order.base), card.steps

@@ -18,6 +18,7 @@ from .model import Card
 
 _NAMED_BY_CONTENT = re.compile(r"payloads/[0-9a-f]+\.json|work/git/objects/[0-9a-f]{2}/[0-9a-f]+")
 _CHECKPOINTS = "checkpoints.sqlite"
+_FOLDERS = ("artifacts", "work/notes", "work/steps")
 _LOCAL = re.compile(r"lock|audit\.jsonl|checkpoints\.sqlite.*|work/reserve|.*\.(?:lock|tmp)")
 
 
@@ -105,10 +106,10 @@ class Luggage:
         """Checkouts, environments and the base commit are made again from the repo."""
         top, work = self._folder.path, self._folder.work
         flat = (path for pattern in ("*", "payloads/*", "work/*") for path in top.glob(pattern) if path.is_file())
-        deep = (path for name in ("notes", "steps") for path in (work / name).rglob("*") if not path.is_symlink())
+        deep = (path for name in _FOLDERS for path in (top / name).rglob("*"))
         for path in (*flat, *deep):
             name = path.relative_to(top).as_posix()
-            if not _LOCAL.fullmatch(name):
+            if not (_LOCAL.fullmatch(name) or path.is_symlink()):
                 yield name + "/" * path.is_dir()
         objects = (f"work/git/objects/{x.parent.name}/{x.name}" for x in work.glob("git/objects/??/*"))
         yield from filter(_NAMED_BY_CONTENT.fullmatch, objects)

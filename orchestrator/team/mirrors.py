@@ -1,7 +1,6 @@
 """A local copy of a run's log and files, on which the audit commands work as on any run."""
 
 import hashlib
-import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -75,8 +74,9 @@ def _copy(redis: Any, folder: RunFolder) -> RunResult | None:
         with suppress(BadInput, ValueError):  # a payload that is missing is for `audit verify` to report
             if data and file == RESULT:
                 result = RunResult.model_validate_json(unpacked(file, data))
-            elif data and re.fullmatch(r"(?:payloads/)?\w[\w.-]*", file):
-                folder.write(folder.path / file, unpacked(file, data))
+            elif data and not file.endswith("/"):
+                (target := place(folder.path, file)).parent.mkdir(parents=True, exist_ok=True)
+                folder.write(target, unpacked(file, data))
     if lines:
         folder.write(folder.audit, b"".join(line + b"\n" for line in lines))
     else:
@@ -97,6 +97,7 @@ def as_told(card: Card, stored: RunResult | None, folder: RunFolder) -> RunResul
         "run_id": card.run_id,
         "audit": str(folder.audit) if card.records else None,
         "strength": strength and strength.model_copy(update={"report": str(folder.path / Path(strength.report).name)}),
+        "artifacts": tuple(str(folder.path / "artifacts" / Path(path).name) for path in result.artifacts),
         "suspects": tuple(
             x.model_copy(update={"issue": str(folder.path / Path(x.issue).name)}) for x in result.suspects
         ),

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...policies.audit.reader import event_of, records
 from ...policies.errors import BadInput
 from ...policies.events import Delivered
+from ...policies.facts import Fact
 from ...sandbox.git import git, text
 from ...sandbox.repository import Repository
 from ..store import RunFolder
@@ -14,7 +15,14 @@ from .model import Origin
 
 COMMITS = "commits.pack"
 LARGEST_PACK = 100_000_000
-_TREES, _MESSAGES = 50, 2000  # how far back the skills that read history look
+LARGEST_HISTORY = 20_000_000
+_RECENT = 50
+
+
+class _Label(Fact):
+    whole: bool = True
+    cut: tuple[str, ...] = ()  # the commits whose parents are not there
+    tags: dict[str, str] = {}
 
 
 def identity(folder: Path) -> tuple[str, str]:
@@ -40,50 +48,61 @@ def pin(repo: str, *, pr: bool, against: str | None) -> Origin:
 
 
 def pack(origin: Origin) -> bytes:
-    """A line with the commits at which the history is cut, then a git pack."""
-    repo, base = Path(origin.repo), origin.base
-    recent = text(git(repo, "rev-list", "--parents", "--first-parent", f"-{_TREES}", base)).splitlines()
-    older = text(git(repo, "rev-list", "--parents", f"-{_MESSAGES}", base)).splitlines()
-    if origin.against:
-        recent.append(text(git(repo, "rev-list", "--parents", "-1", origin.against)))
-    parents = {commit: rest for commit, *rest in map(str.split, (*recent, *older))}
+    """A line that describes it, then a git pack. Some skills read the history, so a small one goes whole."""
+    repo, tips = Path(origin.repo), [*filter(None, (origin.base, origin.against))]
+    whole = int(git(repo, "rev-list", "--objects", "--disk-usage", *tips)) <= LARGEST_HISTORY
+    depth = () if whole else ("--first-parent", f"-{_RECENT}")
+    listed = (line for tip in tips for line in text(git(repo, "rev-list", "--parents", *depth, tip)).splitlines())
+    parents = {commit: rest for commit, *rest in map(str.split, listed)}
+    for merged in {x for rest in parents.values() for x in rest[1:]} - parents.keys():
+        parents[merged] = []  # a merge with a parent missing would end the history
     cut = [commit for commit, rest in parents.items() if not (rest and parents.keys() >= {*rest})]
-    trees = git(repo, "rev-list", "--objects", "--no-walk", *(line.split()[0] for line in recent))
-    data = git(repo, "pack-objects", "--stdout", "--quiet", stdin=trees + "".join(f"{x}\n" for x in parents).encode())
+    objects = git(repo, "rev-list", "--objects", "--no-walk", "--stdin", stdin="\n".join(parents).encode() + b"\n")
+    data = git(repo, "pack-objects", "--stdout", "--quiet", stdin=objects)
     if len(data) > LARGEST_PACK:
         cause = f"The repo takes {len(data):,} bytes, and at most {LARGEST_PACK:,} go through Redis."
         raise BadInput(cause, "Push it, and give its URL.")
-    return " ".join(cut).encode() + b"\n" + data
+    tags = {name: commit for name, commit in _tags(repo, origin.base).items() if commit in parents}
+    return _Label(whole=whole, cut=tuple(cut), tags=tags).model_dump_json().encode() + b"\n" + data
 
 
-def check_out(origin: Origin, packed: bytes | None, folder: Path) -> Repository:
-    """A bare repo for one attempt, so that what a worker delivers late reaches nobody."""
+def _tags(repo: Path, base: str) -> dict[str, str]:
+    listed = git(
+        repo, "for-each-ref", f"--merged={base}", "--format=%(refname) %(objectname) %(*objectname)", "refs/tags"
+    )
+    return {words[0].decode(errors="replace"): words[-1].decode() for words in map(bytes.split, listed.splitlines())}
+
+
+def check_out(origin: Origin, packed: bytes | None, folder: Path) -> tuple[Repository, tuple[str, ...]]:
+    """A bare repo for one attempt, so that what a worker delivers late reaches nobody; and what it lacks."""
     kind = "sha256" if len(origin.base) == 64 else "sha1"
     git(folder.parent, "init", "--bare", "--quiet", "--template=", f"--object-format={kind}", str(folder))
     branch, against = f"refs/heads/{origin.branch or 'main'}", origin.against
     if origin.url:
         if not clones.is_url(origin.url):
-            raise BadInput("The job's repo is no URL.", "Submit it again.")
+            raise BadInput("The job's repo is no URL.", "Cancel the run, and submit it again.")
         clone = Repository(clones.local(origin.url))
         if not clone.contains(origin.base, origin.base):
             cause = f"{origin.url} no longer has the commit {origin.base[:12]}."
             raise BadInput(cause, "Cancel the run, and submit it again.")
         (folder / "objects/info/alternates").write_text(f"{clone.git_path('objects')}\n")
         git(folder, "config", "--", "remote.origin.url", origin.url)
-        against = against and clone.resolve(against)
-    elif packed is None:
-        raise BadInput("Redis has lost the run's repo.", "Cancel the run, and submit it again.")
+        label, against = _Label(tags=_tags(clone.path, origin.base)), against and clone.resolve(against)
     else:
-        cut, _, data = packed.partition(b"\n")
-        (folder / "shallow").write_bytes(b"".join(commit + b"\n" for commit in cut.split()))
+        line, _, data = (packed or b"").partition(b"\n")
+        try:
+            label = _Label.model_validate_json(line)
+        except ValueError as error:
+            raise BadInput("The run's repo in Redis is lost or damaged.", "Cancel it, and submit it again.") from error
+        (folder / "shallow").write_text("".join(f"{commit}\n" for commit in label.cut))
         git(folder, "index-pack", "--stdin", stdin=data)
-    git(folder, "update-ref", branch, origin.base)
-    if against:
-        git(folder, "update-ref", "--", "refs/against", against)
+    refs = {**label.tags, branch: origin.base, **({"refs/against": against} if against else {})}
+    git(folder, "update-ref", "-z", "--stdin", stdin="".join(f"create {x}\0{to}\0" for x, to in refs.items()).encode())
     git(folder, "symbolic-ref", "HEAD", branch)
     for name, value in zip(("user.name", "user.email"), origin.author, strict=True):
         git(folder, "config", "--", name, value)
-    return Repository(folder)
+    note = f"The history is large, so only its last {_RECENT} commits were sent. A URL gives the workers all of it."
+    return Repository(folder), () if label.whole else (note,)
 
 
 def keep_commits(repository: Repository, base: str, delivery: Delivered, folder: RunFolder) -> None:
