@@ -56,9 +56,8 @@ def _weigh(skill: Skill, request: Request) -> tuple[tuple[int, ...], Route]:
     found = (("label", labels), ("phrase", phrases), ("file", files))
     why = ", ".join(f"{kind} {word!r}" for kind, words in found for word in words[:3]) or "no trigger matched"
     fallback = triggers.fallback * (1 + ("issue" in skill.rules.inputs))  # a report must not go unread
-    return (len(labels), own, bool(labels) and skill.rules.takes_app, score, fallback, len(files)), Route(
-        skill, why, bool(labels or own)
-    )
+    specific = bool(labels) and skill.rules.takes_app
+    return (len(labels), own, specific, score, fallback, len(files)), Route(skill, why, bool(labels or own))
 
 
 def _says(text: str, phrase: str) -> bool:

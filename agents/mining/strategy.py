@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...policies.facts import CaseResult, Fact
+from ...policies.gates import MAY_PASS
 from ..codebase import Codebase
 from ..job import GiveUp, Job, Proposal
 from . import failures, kinds, wrong_values
@@ -81,7 +82,7 @@ def _mine(job: Job) -> Queue:
         )
         return Queue(reason=left_out + NO_CODE)
     seen = sight(probe(bench, job.start_tree, report))
-    found = _findings(seen, feature=feature)
+    found = _findings(seen, feature=feature) or (wrong_values.met_values(seen) if _may_pass(job) else [])
     findings = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)][
         :_MAX_FINDINGS
     ]
@@ -93,6 +94,10 @@ def _mine(job: Job) -> Queue:
             "The report's own test passes, or fails in a way that the report does not describe: is it already fixed?"
         )
     return Queue(candidates=tuple(_candidates(job, seen, findings)), reason=reason)
+
+
+def _may_pass(job: Job) -> bool:
+    return any(gate in MAY_PASS for gate in job.phase.gates)
 
 
 def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:
@@ -153,6 +158,8 @@ def _red_tests(job: Job, candidate: Candidate) -> tuple[str, ...]:
     run = job.bench.executor.run_tests(tree, candidate.proposal.tests, purpose="try the mined test")
     failed = [result for result in run.results if result.status != "passed"]
     reported = job.bench.issue.text if "::" not in candidate.proposal.tests[0] else ""
+    if _may_pass(job) and run.results and not failed:
+        return tuple(result.id for result in run.results)
     fit = all(_is_red(result, candidate.fails_with, reported) for result in failed)
     fit = fit and all(_fails_on(result, candidate.gives) for result in failed)
     return tuple(result.id for result in failed) if fit else ()

@@ -44,6 +44,26 @@ def expected_values(seen: Sightings) -> list[Finding]:
     ]
 
 
+def met_values(seen: Sightings) -> list[Finding]:
+    """For a description that may be true already: one test of all its values, if the code gives every one."""
+    checks: dict[int, Check] = {}
+    for claim in _wishes(seen):
+        step = _owner(claim, seen)
+        outcome = None if step is None or varies(seen.trial, step) else seen.trial.outcomes.get(step)
+        if step is None or outcome is None or outcome.stuck or outcome.error:
+            return []
+        check = expectation(claim, outcome, None, seen.trial)
+        if check is None or not holds(check, outcome, seen.trial):
+            return []
+        checks[step] = check
+    if not checks or seen.of("wanted", errors=True):
+        return []
+    steps = tuple(sorted(checks))
+    met = "; ".join(f"`{brief(seen, step)}` gives {checks[step].value[:120]}" for step in steps)
+    summary = f"{met}. What is said only in prose is not checked."
+    return [Finding(oracle="expected-value", summary=summary, steps=steps, checks=tuple(checks[x] for x in steps))]
+
+
 def _callee(step: int, seen: Sightings) -> str:
     node = seen.trial.report.steps[step].subject
     return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
