@@ -1,0 +1,1 @@
+"""Looks for answers of the app that break its OpenAPI document. Runs in the sandbox."""

@@ -1,0 +1,181 @@
+"""Plain values that a document allows, and the places in a call where values go."""
+
+from __future__ import annotations
+
+import copy
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .checks.calls import Call
+from .checks.document import Document, is_list, is_table, items, table
+from .checks.operations import FORM, MULTIPART, Operation, is_json
+from .checks.schemas import bounds, flat, is_number, matches, types_of
+from .scripts import SAMPLE
+
+GONE: Any = object()
+_DEEPEST = 4
+_LONGEST = 100_000
+_TEXTS = {
+    r"e-?mail": f"{SAMPLE}@example.com",
+    r"date.?time|timestamp|_at$": "2030-01-15T12:00:00Z",
+    r"(^|_)date$|(^|_)day$": "2030-01-15",
+    r"^time$": "12:00:00",
+    r"uuid": "3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b",
+    r"(^|_)ur[il]$": f"https://example.invalid/{SAMPLE}",
+    r"password": f"{SAMPLE}-Pass-12",
+    r"^byte$": "c2FtcGxl",
+}
+
+
+def fields(document: Document, operation: Operation) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each place of a request, with its schema."""
+    for each in operation.parameters:
+        yield from within(document, each.schema, f"{each.place}.{each.name}")
+    if media := body_type(operation):
+        yield from within(document, operation.bodies[media], "json" if is_json(media) else "form")
+
+
+def within(document: Document, schema: Any, at: str, depth: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
+    node = flat(document, schema)
+    if node.get("writeOnly" if at.startswith("answer") else "readOnly"):
+        return
+    yield at, node
+    if depth < _DEEPEST:
+        for name, part in table(node.get("properties")).items():
+            yield from within(document, part, f"{at}.{name}", depth + 1)
+        if is_table(node.get("items")):
+            yield from within(document, node["items"], f"{at}[]", depth + 1)
+
+
+def body_type(operation: Operation) -> str | None:
+    return next(filter(is_json, operation.bodies), next((x for x in (FORM, MULTIPART) if x in operation.bodies), None))
+
+
+def name_of(at: str) -> str:
+    return at.replace("[]", "").rpartition(".")[2]
+
+
+def is_id(name: str) -> bool:
+    return re.search(r"(^|[_-])(id|pk|uuid|slug|key)s?$|[a-z](Id|ID)s?$|^ID$", name) is not None
+
+
+class Examples:
+    """`given` are values by place. `documented` prefers the document's own examples, and `full` fills every field."""
+
+    def __init__(self, document: Document, given: Mapping[str, Any], *, documented: bool, full: bool) -> None:
+        self._document, self._given, self._documented, self._full = document, given, documented, full
+
+    def call(self, operation: Operation) -> Call:
+        parts: dict[str, Any] = {}
+        for each in operation.parameters:
+            at = f"{each.place}.{each.name}"
+            if (each.required and each.name.lower() != "authorization") or at in self._given:
+                parts.setdefault(each.place, {})[each.name] = self.value(each.schema, at)
+        media = body_type(operation)
+        if media and is_json(media):
+            parts["json"] = self.value(operation.bodies[media], "json")
+        elif media:
+            form = table(self.value(operation.bodies[media], "form"))
+            parts["form"] = {name: value for name, value in form.items() if not is_table(value)}
+            if media == MULTIPART:
+                parts["files"] = {name: value for name, value in form.items() if "content" in table(value)}
+        elif operation.needs_body:
+            parts.update(data=SAMPLE.encode(), headers={"Content-Type": next(iter(operation.bodies), "text/plain")})
+        return Call(operation.label, **parts)
+
+    def value(self, schema: Any, at: str, depth: int = 0) -> Any:
+        node, name = flat(self._document, schema), name_of(at)
+        kind = next(iter(types_of(node)), "object" if "properties" in node or at in ("json", "form") else "string")
+        if at in self._given:
+            return self._given[at]
+        upload = node.get("type") == "file" or node.get("format") == "binary" or "contentMediaType" in node
+        if upload and at.startswith("form."):
+            return {"name": f"{SAMPLE}.txt", "content": SAMPLE}
+        shown = [node[x] for x in ("example", "x-example") if x in node] + items(node.get("examples"))
+        if shown and (self._documented or "pattern" in node):
+            return copy.deepcopy(shown[0])
+        if choices := [node["const"]] if "const" in node else items(node.get("enum")):
+            return "private" if "private" in choices else choices[0]
+        if kind == "object":
+            wanted = items(node.get("required"))
+            known = {key: flat(self._document, part) for key, part in table(node.get("properties")).items()}
+            parts = {**{str(key): None for key in wanted}, **known} if depth <= _DEEPEST else {}
+            return {
+                key: self.value(part, f"{at}.{key}", depth + 1)
+                for key, part in parts.items()
+                if not table(part).get("readOnly")
+                and (key in wanted or f"{at}.{key}" in self._given or (self._full and depth < 2 and not is_id(key)))
+            }
+        if kind == "array":
+            count = min(max(size(node, "minItems", 0), 1), size(node, "maxItems", 1000)) * (depth <= _DEEPEST)
+            return [self.value(node.get("items"), f"{at}[]", depth + 1) for _ in range(count)]
+        if kind == "boolean":
+            return re.search("private|hidden|secret", name.lower()) is not None
+        return _number(node, kind) if kind in ("integer", "number") else _text(node, name)
+
+
+def size(node: dict[str, Any], keyword: str, otherwise: int) -> int:
+    return min(int(node[keyword]), _LONGEST) if is_number(node.get(keyword)) else otherwise
+
+
+def _number(node: dict[str, Any], kind: str) -> Any:
+    limits = bounds(node)
+    low, high = (limits.get(name, (far, False)) for name, far in (("minimum", -1e18), ("maximum", 1e18)))
+    least = math.floor(low[0]) + 1 if low[1] else math.ceil(low[0])
+    most = math.ceil(high[0]) - 1 if high[1] else math.floor(high[0])
+    if least > most and kind == "number":
+        return (low[0] + high[0]) / 2
+    usual = next((node[x] for x in ("default", "multipleOf") if is_number(node.get(x))), 1)
+    return min(max(usual, least), most)
+
+
+def _text(node: dict[str, Any], name: str) -> str:
+    hints = (str(node.get("format", "")), re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    text = next((text for hint in hints for sign, text in _TEXTS.items() if re.search(sign, hint)), SAMPLE)
+    text = text.ljust(size(node, "minLength", 0), "a")[: size(node, "maxLength", _LONGEST)]
+    pattern = node.get("pattern")
+    if not isinstance(pattern, str) or matches(pattern, text):
+        return text
+    try:
+        from hypothesis import find, settings
+        from hypothesis.strategies import from_regex
+
+        options = settings(database=None, derandomize=True, max_examples=50)
+        return find(from_regex(pattern), lambda found: len(found) >= size(node, "minLength", 1), settings=options)
+    except Exception:  # nothing fits; the app will refuse the call, and that is reported
+        return text
+
+
+def got(call: Call, at: str) -> Any:
+    node: Any = vars(call)
+    for key in _keys(at):
+        if key not in table(node) and not (key == 0 and items(node)):
+            return GONE
+        node = node[key]
+    return node
+
+
+def put(call: Call, at: str, value: Any) -> Call:
+    """A copy with this value, or without it if it is GONE. In a list, the first item stands for all."""
+    part, *keys = _keys(at)
+    return replace(call, **{part: _put(getattr(call, part), keys, value)})
+
+
+def _put(node: Any, keys: list[Any], value: Any) -> Any:
+    if not keys:
+        return value
+    if keys[0] == 0:
+        first = _put(node[0] if items(node) else None, keys[1:], value)
+        return [*([] if first is GONE else [first]), *(node[1:] if is_list(node) else [])]
+    changed = {**table(node), keys[0]: _put(table(node).get(keys[0]), keys[1:], value)}
+    return {key: part for key, part in changed.items() if part is not GONE}
+
+
+def _keys(at: str) -> list[Any]:
+    part, _, rest = at.partition(".")
+    if part in ("path", "query", "headers", "cookies") or (part == "form" and rest):
+        return [part, rest[:-2], 0] if rest.endswith("[]") and part != "form" else [part, rest]
+    return [0 if key == "[]" else key for key in re.findall(r"\[\]|(?:(?!\[\])[^.])+", at)]

@@ -1,0 +1,1 @@
+"""Tries the defences of the repo's own code with harmless markers. Runs in the sandbox."""

@@ -1,0 +1,23 @@
+version: 1
+triggers:
+  labels: [api tests, api-testing]
+  phrases: [api tests, api testing, test the api, fuzz the api, fuzz our api, schemathesis, contract tests,
+            openapi conformance, against the openapi, against its openapi, against the swagger]
+inputs: []
+needs: [app]
+packages: ["schemathesis>=4.32,<5"]
+phases:
+  - name: red
+    agent: test-writer
+    strategies: [from-openapi, model]
+    tools: [search, read, edit, run-tests]
+    may_edit: [tests]
+    gates: [fails-on-the-app, stable, tests-kept]
+    freeze: true
+  - name: green
+    agent: implementer
+    strategies: [patch, model]
+    tools: [search, read, edit, run-tests]
+    may_edit: [source, docs]
+    gates: [passes, no-regressions]
+budget: {attempts: 4}
