@@ -7,7 +7,7 @@ from .schema import Case, Step
 
 _BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _SPACE = re.compile("[\xa0\u2007\u202f]")
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
+_UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:
@@ -24,7 +24,11 @@ def one_line(text: str) -> str:
 
 def issue_keys(case: Case) -> list[str]:
     """The issues that its requirement names, if it is nothing else. A tool can link only to those."""
-    parts = re.split(r"[,;\s]+", tidy(case.requirement))
+    return keys_in(case.requirement)
+
+
+def keys_in(text: str) -> list[str]:
+    parts = re.split(r"[,;\s]+", tidy(text))
     return list(dict.fromkeys(parts)) if all(re.fullmatch(r"[A-Z][A-Z0-9_]*-[0-9]+", part) for part in parts) else []
 
 
@@ -37,6 +41,6 @@ def normal(case: Case) -> Case:
             **{name: tidy(getattr(case, name)) for name in ("description", "preconditions")},
             "requirement": ", ".join(issue_keys(case)) or tidy(case.requirement),
             "steps": tuple(step for step in steps if step.action or step.data or step.expected),
-            "labels": tuple(dict.fromkeys(filter(None, map(one_line, case.labels)))),
+            "labels": tuple(dict.fromkeys(text for label in case.labels if (text := one_line(label)))),
         }
     )

@@ -16,14 +16,27 @@ from redfirst.policies.errors import BadInput
 OPEN, PAY = ("Open the café page", "", "It loads"), ("Pay", "4242, 12/30", "A receipt shows")
 STEPS = tuple(Step(action=action, data=data, expected=expected) for action, data, expected in (OPEN, PAY))
 SCRIPT = "Test Script (Step-by-Step) - "
+FIELDS = [
+    "Key",
+    "Name",
+    "Status",
+    "Precondition",
+    "Objective",
+    "Folder",
+    "Priority",
+    "Labels",
+    "Owner",
+    "Coverage (Issues)",
+]
+SCRIPTS = [f"{SCRIPT}Step", f"{SCRIPT}Test Data", f"{SCRIPT}Expected Result", "Test Script (Plain Text)"]
+FIRST = ["S-T1", "Pay by card", "Draft", "A cart", "Cards work", "/Shop/Pay", "High", "smoke, pay", "5b10", "S-7,S-8"]
 ZEPHYR = [
-    ["Key", "Name", "Status", "Precondition", "Objective", "Folder", "Priority", "Labels", "Owner", "Coverage (Issues)"]
-    + [f"{SCRIPT}Step", f"{SCRIPT}Test Data", f"{SCRIPT}Expected Result", "Test Script (Plain Text)", "Test Script (BDD)"],
-    ["S-T1", "Pay by card", "Draft", "A cart", "Cards work", "/Shop/Pay", "High", "smoke, pay", "5b10", "S-7,S-8", *OPEN, "", ""],
+    [*FIELDS, *SCRIPTS, "Test Script (BDD)"],
+    [*FIRST, *OPEN, "", ""],
     [*[""] * 10, *PAY, "", ""],
     ["S-T2", "Refund", "Draft", "", "", "/Shop", "Low", *[""] * 7, "Given an order\nWhen I ask <who>\nThen I am paid"],
     ["S-T3", "Browse", "Draft", "", "", "/Shop", "Low", *[""] * 6, "1. Look\n2. Leave", ""],
-]  # fmt: skip
+]
 
 
 def as_csv(rows, separator=",", **options):
@@ -93,6 +106,8 @@ SAVED = {
     "empty first column": as_csv(["", *row] for row in ZEPHYR),
     "other order": as_csv(row[::-1] for row in ZEPHYR),
     "filled down": as_csv([*ZEPHYR[:2], [*ZEPHYR[1][:10], *ZEPHYR[2][10:]], *ZEPHYR[3:]]),
+    "values in other case": as_csv(ZEPHYR).replace("High", "HIGH").replace("Draft", "draft"),
+    "colour codes": wrapped("\x1b[32m{}\x1b[0m"),
     "footer": as_csv([*ZEPHYR, ["", "Total", "3"]]),
     "split accents": as_csv(ZEPHYR).replace("é", "e\u0301").replace("A cart", "A\xa0cart"),
     "HTML": wrapped('<p style="margin: 0"><strong>{}</strong>&nbsp;</p>'),
@@ -109,7 +124,8 @@ def test_a_file_as_people_save_it_gives_the_same_cases(load, way):
 
 def test_zephyr_scale_xml(load):
     text = """<?xml version="1.0" encoding="UTF-8"?><project><testCases><testCase id="91" key="S-T1">
-      <customFields><customField name="Browser" type="SINGLE_LINE_TEXT"><value>Firefox</value></customField></customFields>
+      <customFields>
+      <customField name="Browser" type="SINGLE_LINE_TEXT"><value>Firefox</value></customField></customFields>
       <folder><![CDATA[Shop/Pay]]></folder><labels><label><![CDATA[smoke]]></label></labels>
       <issues><issue><key>S-7</key><summary>Cards</summary></issue></issues><name><![CDATA[Pay by card]]></name>
       <precondition><![CDATA[Have<br><ul><li><em>a</em> cart&nbsp;</li><li>a card</li></ul>]]></precondition>
@@ -188,8 +204,10 @@ def test_zephyr_squad(load):
 
 def test_xray_cloud_csv_with_preconditions_and_a_test_set(load):
     reading = load(
-        "\ufeffIssue Id;Issue key;Issue type;Test type;Test Summary;Component;Action;Data;Result;Precondition;Test Repo;Labels\n"
-        "1;;precondition;;Be signed in;Shop;;;;;;\n2;;precondition;;Have a cart;Shop;;;;;;\n3;;testset;;All;Shop;;;;;;\n"
+        "\ufeffIssue Id;Issue key;Issue type;Test type;Test Summary;Component;Action;Data;Result;"
+        "Precondition;Test Repo;Labels\n"
+        "1;;precondition;;Be signed in;Shop;;;;;;\n2;;precondition;;Have a cart;Shop;;;;;;\n"
+        "3;;testset;;All;Shop;;;;;;\n"
         f'4;S-9;test;Manual;Pay;Shop;{";".join(OPEN)};"1;2";Main/pay;"a;b"\n5;;test;Manual;Leave;"Shop;Web";Go;;;;;\n'
         f"4;;test;Manual;;Shop;{';'.join(PAY)};;;\n"
     )
@@ -243,8 +261,10 @@ def test_jira_csv_keeps_every_value_of_a_repeated_header(load):
 @pytest.mark.parametrize(
     "description",
     [
-        "||#||Step||Test Data||Expected Result||\n|1|Open the café page| |It loads|\n|2|Pay|4242, 12/30|A receipt shows|",
-        "Steps:\n1. Open the café page\nExpected result: It loads\n2. Pay\nTest data: 4242, 12/30\nExpected result: A receipt shows",
+        "||#||Step||Test Data||Expected Result||\n"
+        "|1|Open the café page| |It loads|\n|2|Pay|4242, 12/30|A receipt shows|",
+        "Steps:\n1. Open the café page\nExpected result: It loads\n"
+        "2. Pay\nTest data: 4242, 12/30\nExpected result: A receipt shows",
     ],
 )
 def test_steps_in_a_description(load, description):
@@ -360,6 +380,22 @@ def test_a_result_beside_an_expected_result_is_not_one(load):
     assert (case.steps, case.metadata) == ((Step(action="Next"),) * 2, {"Result": "Pass"})
 
 
+def test_a_repeated_summary_is_a_further_step_only_where_rows_repeat_their_case(load):
+    def sizes(text):
+        return [len(case.steps) for case in load(text).cases]
+
+    assert sizes("ID,Summary,Action\n1,Pay,Open\n1,Pay,Next\n1,Pay,Open\n2,Pay,Go\n") == [3, 1]
+    assert sizes("ID,Summary,Action,Owner\n1,Pay,Open,Ann\n1,Pay,OPEN,Bo\n2,Go,Go,\n1,Pay,Other,\n") == [1, 1, 1, 1]
+    assert sizes("Summary,Action\nPay,Open\nPay,Go\n,Leave\n") == [1, 2]
+    assert sizes("Title,Steps (Step)\nPay,Open\nPay,Go\n") == [1, 1]
+
+
+def test_a_summary_keeps_its_stars_and_links_are_requirements_only_as_keys(load):
+    first, second = load("Summary,Links\nPost *bold* text,S-1;S-2\nGo,https://x.test/\n").cases
+    assert (first.summary, first.requirement) == ("Post *bold* text", "S-1, S-2")
+    assert (second.requirement, second.metadata) == ("", {"Links": "https://x.test/"})
+
+
 def test_rows_that_give_no_case_are_accounted_for(load):
     reading = load(
         "Summary,Priority,Action\n,,Orphan\nPay,High,Open\n,,Pay\n,Low,Nameless\n,,Its step\n"
@@ -390,6 +426,7 @@ def test_an_encoding_that_was_guessed_is_said_and_can_be_given(load):
         "<img src=x onerror=alert(1)>",
         "Type `<b>x</b>` and `*x*`",
         "if a<b and c>d",
+        "name: {{ user }}\n## Heading",
         "Open /a?x=1&copy=2",
         "Delete *.txt and *.csv; 2 * 3 * 4",
         "Call __init__ and snake_case_name",

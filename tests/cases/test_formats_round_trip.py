@@ -94,6 +94,7 @@ FORMULAS = Case(
     preconditions="- one\n- two",
     steps=(Step(action='=HYPERLINK("x")', data="+44 20", expected="-5"), Step(action="'=kept", expected="#N/A")),
     labels=("@smoke",),
+    requirement="S-1, S-2",
     metadata={"Owner": "=me"},
 )
 

@@ -24,7 +24,7 @@ _KNOWN = {
     "labels": "labels, label, tags, tag",
     "status": "status, status name, state",
     "requirement": "requirement, requirements, requirement id, requirement text, coverage issues, references, refs, "
-    "outward issue link tests, outward issue link test, links?, issue links?",
+    "outward issue link tests, outward issue link test, links, issue links",
     "action": "test script step by step step, steps step, action, step action, step description, test step, step",
     "data": "test script step by step test data, steps additional info, test data, step data, data?",
     "expected": "test script step by step expected result, steps expected result, expected result, expected results, "

@@ -4,10 +4,11 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ...jira.values import items, table, words
-from ..cleaning import normal, tidy
+from ..cleaning import keys_in, normal, tidy
 from ..schema import Case, Step
 from . import sections, steps
 from .columns import STEP_FIELDS, Column, marked
@@ -16,6 +17,11 @@ from .markup import Markup, link_targets, text_of
 # A folder's name may hold its tool's separator, so exports write a character that looks the same.
 LOOKALIKES = {"/": "\u2215", ">": "\uff1e"}
 _LABEL = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=[,;\n]|$)|([^,;\n]+)')
+_WRAPPED = re.compile(r"([*_]).+\1|\{.+\}|\[.+\|.+\]|h[1-6]\. .+", re.DOTALL)
+_USUAL = re.compile(
+    r"(high|low)(est)?|medium|normal|critical|blocker|major|minor|trivial|draft|approved|deprecated|to do|in progress|done",
+    re.IGNORECASE,
+)
 _LAYOUT = ("issueid", "tcid", "testtype", "issuetype", "template", "preconditiontype", "project")
 
 
@@ -40,7 +46,11 @@ class Record:
 
     def filled(self, name: str) -> list[Column]:
         """The field's columns that hold something here, the surest first."""
-        columns = (column for column in self.columns if column.field == name and self.values(column))
+        return [column for column in self._filled if column.field == name]
+
+    @cached_property
+    def _filled(self) -> list[Column]:
+        columns = (column for column in self.columns if column.field != "metadata" and self.values(column))
         return sorted(columns, key=lambda column: column.rank)
 
     def first(self, name: str) -> str:
@@ -62,9 +72,9 @@ class Builder:
         """Its summary is empty if the record has none."""
         record = self._record
         texts = {
-            "id": self._name("id", "none"),
+            "id": self._name("id"),
             "module": self._module(),
-            **{name: self._name(name, self._names) for name in ("summary", "priority", "status")},
+            **{name: self._name(name) for name in ("summary", "priority", "status")},
             **{name: self._text(name) for name in ("description", "preconditions")},
             "requirement": self._requirement(),
         }
@@ -85,13 +95,19 @@ class Builder:
     def had_markup(self) -> bool:
         return any(text_of(value, self._record.markup) != tidy(value) for value in self._rich if words(value))
 
-    def _name(self, name: str, markup: Markup) -> str:
+    def _short(self, value: Any) -> str:
+        """Tools show a name as it was typed, so `*` is markup only around the whole of it."""
+        is_wiki = self._names == "auto" and _WRAPPED.fullmatch(words(value))
+        return text_of(value, "none" if self._names == "none" else "auto" if is_wiki else "html")
+
+    def _name(self, name: str) -> str:
         for column in self._record.filled(name):
             values = self._record.values(column)
-            if (text := text_of(values[0], markup)) and not (self._record.ours and column.key in _LAYOUT):
+            if (text := self._short(values[0])) and not (self._record.ours and column.key in _LAYOUT):
                 if all(value == values[0] for value in values):
                     self._used.add(column)
-                return text
+                typed = self._names != "none" and name in ("priority", "status") and _USUAL.fullmatch(text)
+                return text.title() if typed else text
         return ""
 
     def _text(self, name: str) -> str:
@@ -109,7 +125,7 @@ class Builder:
     def _module(self) -> str:
         for column in self._record.filled("module"):
             values = self._record.values(column)
-            names = [text_of(value, self._names) for value in items(values[0]) or values[:1]]
+            names = [self._short(value) for value in items(values[0]) or values[:1]]
             if column.key.startswith("component") and self._record.tabular and not self._record.ours:
                 names = re.split(r"[;,]", names[0])
             if not names[0]:
@@ -128,7 +144,8 @@ class Builder:
         found: list[str] = []
         for column in self._record.filled("requirement"):
             values = (one for value in self._record.values(column) for one in items(value) or [value])
-            if texts := list(filter(None, map(text_of, values))):
+            texts = [text for value in values if (text := text_of(value))]
+            if texts and (column.rank < 0 or not column.key.endswith("links") or all(map(keys_in, texts))):
                 self._used.add(column)
                 found += texts
         return ", ".join(dict.fromkeys(found))
@@ -141,7 +158,7 @@ class Builder:
                 if isinstance(value, list):
                     labels += map(text_of, items(value))
                 else:
-                    found = _LABEL.findall(text_of(value, self._names))
+                    found = _LABEL.findall(self._short(value))
                     labels += (quoted.replace('""', '"') or bare for quoted, bare in found)
         return labels
 

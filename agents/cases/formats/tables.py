@@ -26,7 +26,8 @@ def records_in(grid: Grid, header: int, hints: Hints) -> list[Record]:
     rows = grid.rows[header + 1 :]
     width = max([len(names), *(len(cells) for _, cells in rows)])
     labelled = [name or f"Column {at}" for at, name in enumerate([*names, *[""] * (width - len(names))], start=1)]
-    table = _Table(columns_of(labelled, hints.mapping), hints)
+    padded = [cells + [""] * (width - len(cells)) for _, cells in rows]
+    table = _Table(columns_of(labelled, hints.mapping), hints, padded)
     keys = set(map(key_of, names))
     for number, cells in rows:
         filled = [cell for cell in cells if cell]
@@ -49,17 +50,20 @@ def _unguarded(cell: str, *, ours: bool) -> str:
 
 
 class _Table:
-    def __init__(self, columns: list[Column], hints: Hints) -> None:
+    def __init__(self, columns: list[Column], hints: Hints, rows: list[list[str]]) -> None:
         self.ours = marked(columns) is not None
         self._columns = columns
         self._tool = hints.tool or tool_of(columns)
         usual = usual_markup(self._tool)
         exact: Markup = "wiki" if usual == "wiki" else "none" if self._tool == "table" else "html"
-        self._markup = hints.markup_or(exact if self.ours else usual)
+        self._markup: Markup = hints.markup_or(exact if self.ours else usual)
         self._records: list[Record] = []
         self._dropped: list[Record] = []
         self._named: dict[tuple[int, str], Record] = {}
         self._places = {name: [c.at for c in columns if c.field == name] for name in {c.field for c in columns}}
+        # Some exports repeat the case's cells on each row. In one that leaves them blank, a summary starts a case.
+        blank = any(any(self._get(row, *_A_STEP)) and not any(self._get(row, "summary")) for row in rows)
+        self._repeats = not self.ours and not blank
 
     def _get(self, row: list[str], *fields: str) -> list[str]:
         return [row[at] for name in fields for at in self._places.get(name, ())]
@@ -98,14 +102,14 @@ class _Table:
         has_step = any(self._get(row, *_A_STEP))
         if not any(summary):
             return record if ids or (agrees and any(self._get(row, *_A_STEP, "labels"))) else None
-        # Some exports repeat the case's cells on each row. One that leaves them blank starts a case by filling them.
-        if self.ours or not has_step or not agrees or self._get(record.rows[-1], "summary") != summary:
+        if not self._repeats or not has_step or not agrees or self._get(head, "summary") != summary:
             return None
         numbers = [*self._get(record.rows[-1], "step-number"), *self._get(row, "step-number")]
         if len(numbers) == 2 and all(number.isdecimal() for number in numbers):
             return record if int(numbers[1]) > int(numbers[0]) else None
         whole = any(self._get(row, "steps")) and (not ids or "\n" in "".join(self._get(row, "steps")))
-        return None if whole or (not ids and any(self._get(head, "id"))) else record
+        nameless = not ids and (self._tool != "table" or any(self._get(head, "id")))
+        return None if whole or nameless or record is not self._records[-1] else record
 
     def finished(self) -> list[Record]:
         records = [copy for record in self._records for copy in self._copies(record)]
@@ -121,8 +125,11 @@ class _Table:
     def _copies(self, record: Record) -> Iterator[Record]:
         """A case pasted twice in a row is two cases, one of them a duplicate, and not one of twice the steps."""
         rows = record.rows
-        sizes = (size for size in range(1, len(rows)) if len(rows) % size == 0 and rows[size] == rows[0])
-        size = next((size for size in sizes if rows == rows[:size] * (len(rows) // size)), len(rows))
+        said = [
+            [cell.casefold().split() for cell in self._get(row, "summary", "step-number", *_A_STEP)] for row in rows
+        ]
+        sizes = (size for size in range(1, len(rows)) if len(rows) % size == 0 and said[size] == said[0])
+        size = next((size for size in sizes if said == said[:size] * (len(rows) // size)), len(rows))
         return (replace(record, rows=rows[at : at + size]) for at in range(0, len(rows), size))
 
     def _link_preconditions(self, records: list[Record]) -> None:

@@ -147,15 +147,16 @@ def from_xml(data: bytes, name: str, hints: Hints) -> list[Record]:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     try:
-        tool, found = next(((tool, cases) for tool, cases in _cases(root) if cases), ("", []))
+        found = {tool: cases for tool, cases in _cases(root) if cases}
     except RecursionError as error:
         raise BadInput(f"{name} is nested too deeply.", "Export only the cases.") from error
+    tool = next(iter(found), "")
     if not tool and root.tag not in ("project", "rss", "suite", "sections"):
         cause = f"{name} is XML with the root `{root.tag}`, and has no `testCase`, `case` or `item` in it."
         raise BadInput(cause, "Give an XML export of Zephyr Scale, Jira or TestRail.")
     told = Hints(tool=hints.tool or tool, mapping=hints.mapping, markup=hints.markup)
     usual: Markup = "auto" if tool == "testrail" else "html"
-    return [_record(f"case {n}", pairs, told, {}, usual) for n, pairs in enumerate(found, start=1)]
+    return [_record(f"case {n}", pairs, told, {}, usual) for n, pairs in enumerate(found.get(tool, ()), start=1)]
 
 
 def _parsed(data: bytes, name: str) -> Element:

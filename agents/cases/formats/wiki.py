@@ -7,7 +7,7 @@ from .html import QUOTED, is_html, without_entities
 
 _CODE = re.compile(r"(?<![\\{])\{(code|noformat)(?::[^}\n]{0,200})?\}\n?(.*?)\n?\{\1\}", re.DOTALL)
 _ESCAPE = re.compile(r"\\\\(?!\S*\\)|(?<!\\)\\([][{}*_!|#+^~?-])|&#?\w{1,32};")
-_MONOSPACE = re.compile(r"\{\{(?:\{\})?([^\n]{1,2000}?)(?:\{\})?\}\}")
+_MONOSPACE = re.compile(r"\{\{(?:\{\})?(?! |< )([^\n]{1,2000}?)(?<! )(?:\{\})?\}\}")
 _LINK = re.compile(r"\[([^][|\n]{0,300})\|((?:https?://|mailto:)[^][|\s]{1,2000})(?:\|[\w -]+)?\]")
 _FRAME = re.compile(r"\{(?:color|panel|quote|anchor)(?::([^}\n]{0,300}))?\}")
 _EMPHASIS = re.compile(r"(?<![\w*/.])([*_])(?![\s*_])(?=[^\n]{0,9}[^\W_]|\0)([^\n]{1,500}?)(?<![\s*_])\1(?![\w*/])")
@@ -79,7 +79,8 @@ def _lines(text: str) -> Iterator[str]:
     in_table = False
     for line in text.split("\n"):
         in_table = line.startswith("||") or (in_table and line.lstrip().startswith("|"))
-        if item := re.match(r" ?([*#]{1,6}) +(?=\S)", line):
+        item = re.match(r" ?([*#]{1,6}) +(?=\S)", line)
+        if item and (numbers or len(item[1]) == 1):  # alone, `## a` is a Markdown heading
             depth, numbered = len(item[1]), item[1].endswith("#")
             numbers = [*numbers, *[0] * depth][:depth]
             numbers[-1] = numbers[-1] + 1 if numbered else 0
