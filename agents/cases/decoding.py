@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import tempfile
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,7 +112,8 @@ def _converted(recipe: Recipe, adapter: Path | None, cache: Path) -> Path:
             with tempfile.TemporaryDirectory(dir=cache) as aside:
                 merged, converted = Path(aside, "merged"), Path(aside, "int8")
                 model = _load(recipe, adapter)
-                (model.merge_and_unload() if adapter else model).save_pretrained(merged)
+                with warnings.catch_warnings(action="ignore"):  # of tied embeddings, which FLAN-T5 never had
+                    (model.merge_and_unload() if adapter else model).save_pretrained(merged)
                 _tokenizer(recipe).save_pretrained(merged)
                 converter = ctranslate2.converters.TransformersConverter(str(merged), copy_files=["tokenizer.json"])
                 converter.convert(str(converted), quantization="int8")

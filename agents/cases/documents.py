@@ -1,5 +1,6 @@
 """Finds the requirements in a document: its headings are their modules."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,7 +39,11 @@ def requirements_in(markdown: str) -> list[Requirement]:
     """List items, rows, and sentences that have an id or make a demand. Failing those, every line."""
     blocks = [block for block in _blocks(markdown) if not any(map(_ASIDE.fullmatch, block.headings))]
     titled = len({block.headings[:1] for block in blocks}) == 1 and any(block.headings[1:] for block in blocks)
-    found = [each for block in blocks for each in _of(block, titled, strict=True)]
+    # A file of one sentence a line is a batch, with no prose to leave out.
+    batch = not any(
+        block.headings or block.listed or _SENTENCE_END.search(block.text.replace("\n", ";")) for block in blocks
+    )
+    found = [each for block in blocks for each in _of(block, titled, strict=not batch)]
     found = found or [each for block in blocks for each in _of(block, titled, strict=False)]
     return list(dict.fromkeys(found))
 
@@ -77,7 +82,7 @@ def _blocks(markdown: str) -> Iterator[_Block]:
     leads: list[str] = []  # for each open list, the words that its items complete, as in "A user can:"
     cells: list[str] = []
     last = ""
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in itertools.pairwise(tokens):
         if before.type in ("bullet_list_open", "ordered_list_open"):
             leads.append(last[:-1] if last.endswith(":") and _DEMANDS.search(last[-20:]) else "")
         if token.type in ("bullet_list_close", "ordered_list_close"):

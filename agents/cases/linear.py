@@ -7,8 +7,8 @@ from .schema import Case, Step
 
 _MARK = "»"
 # Characters that the vocabulary lacks borrow rare ones that it has.
-_STAND_INS = {"\n": " • ", "<": "«", "`": "„", "\\": "§", "{": "[[", "}": "]]"}
-_PLAIN = str.maketrans({_MARK: ">", "«": '"', "„": '"', "•": "-", "§": "section ", "➜": ">", "→": ">"})
+_STAND_INS = {"\n": " • ", "<": "«", "`": "„", "\\": "\u2032", "{": "[[", "}": "]]"}
+_PLAIN = str.maketrans({_MARK: ">", "«": '"', "„": '"', "•": "-", "\u2032": "'", "➜": ">", "→": ">"})
 _FIELD = re.compile(rf"{_MARK}\s*(priority|about|given|step|data|expect)\b")
 
 
