@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 from contextlib import suppress
@@ -19,6 +20,10 @@ _OPTIONS = ("--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127
 _ENDLESS = ("eventsource", "websocket", "media")
 _SETTLE_SECONDS = 15
 _PAINTED = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+_ALIKE = {
+    **dict.fromkeys("-\u2013\u2014", r"[-\u2013\u2014]"),
+    **dict.fromkeys("'\"\u2018\u2019\u201c\u201d", r"[\x22\x27\u2018\u2019\u201c\u201d]"),
+}
 _in_flight: WeakKeyDictionary[BrowserContext, set[Request]] = WeakKeyDictionary()
 
 
@@ -62,6 +67,20 @@ def settle(page: Page) -> None:
         if page.is_closed():
             return
     waiting.clear()  # a long poll never ends
+
+
+def words(text: str) -> re.Pattern[str]:
+    """Matches the text as whole words, in any case and spacing: "Paid" is not in "Unpaid", nor "3" in "13"."""
+    text = text.strip().rstrip(".!\u2026") or text.strip()
+    text = re.sub(r"(?<=\d)[.,]00$", "", text)
+    body = r"\s+".join("".join(map(_letter, word)) for word in text.split())
+    before = r"(?<!\w|\d[.,])" if text[:1].isdigit() else r"\b" if re.match(r"\w", text, re.ASCII) else ""
+    after = r"([.,]0+)?(?![.,]?\d)" if text[-1:].isdigit() else r"\b" if re.search(r"\w$", text, re.ASCII) else ""
+    return re.compile(before + body + after, re.IGNORECASE)
+
+
+def _letter(letter: str) -> str:
+    return _ALIKE.get(letter) or "\\" * (letter in r"\^$.*+?()[]{}|") + letter
 
 
 def sign_in(page: Page, app: Any, name: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import contextmanager
 from typing import Generator
@@ -52,8 +51,3 @@ def path_of(url: str) -> str:
 
 def brief(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:200]
-
-
-def quoted(text: str) -> str:
-    """Python source for a string."""
-    return json.dumps(text, ensure_ascii=False) if text.isprintable() and '"' not in text else repr(text)

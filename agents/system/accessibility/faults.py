@@ -1,0 +1,92 @@
+"""From the elements that fail on each page to distinct faults. One line of a template or a stylesheet is one fault."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ....policies.facts import Fact
+
+KEYBOARD = {
+    "unreachable": "Everything that can be clicked must be within reach of the keyboard",
+    "traps": "The focus must be able to leave every element",
+}
+_INKS = ("#ffffff", "#000000")
+
+
+class Element(Fact):
+    rule: str  # one of axe's, or of KEYBOARD
+    help: str = ""
+    selector: str  # for it and its like
+    place: str  # its kind, and the tags above it
+    html: str
+    problem: str
+    colours: tuple[str, ...] = ()  # of the text and behind it
+    chosen: bool = True
+
+
+class Page(Fact):
+    path: str
+    user: str | None
+    faults: tuple[Element, ...]
+
+
+class Crawl(Fact):
+    pages: tuple[Page, ...]
+    unchecked: dict[str, str]
+    left: int
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Fault:
+    seen: tuple[tuple[Page, Element], ...]
+
+    @property
+    def first(self) -> Element:
+        return self.seen[0][1]
+
+    @property
+    def help(self) -> str:
+        return self.first.help or KEYBOARD[self.first.rule]
+
+    @property
+    def pages(self) -> list[Page]:
+        return list({(page.user, page.path): page for page, _ in self.seen}.values())
+
+    @property
+    def selectors(self) -> list[str]:
+        return list(dict.fromkeys(element.selector for _, element in self.seen))
+
+    def alone_on(self, page: Page) -> bool:
+        """Whether nothing else on the page breaks the same rule."""
+        ours = sum(where is page for where, _ in self.seen)
+        return ours == sum(element.rule == self.first.rule for element in page.faults)
+
+
+def distinct(pages: Sequence[Page], most: int) -> list[Fault]:
+    """Beyond `most`, the faults of one rule are put together, starting with the rule that has the most."""
+    groups: list[tuple[set[tuple[str, ...]], list[int]]] = []
+    seen = [(page, element) for page in pages for element in page.faults]
+    for number, (_, element) in enumerate(seen):
+        marks, members = set(_marks(element)), [number]
+        for group in [group for group in groups if group[0] & marks]:
+            groups.remove(group)
+            marks, members = marks | group[0], members + group[1]
+        groups.append((marks, members))
+    parts = [members for _, members in groups]
+    for rule, _ in Counter(seen[part[0]][1].rule for part in parts).most_common():
+        if len(parts) > most:
+            others = [part for part in parts if seen[part[0]][1].rule != rule]
+            parts = [*others, [number for part in parts if part not in others for number in part]]
+    return [Fault(tuple(seen[number] for number in sorted(part))) for part in sorted(parts, key=min)]
+
+
+def _marks(element: Element) -> Iterator[tuple[str, ...]]:
+    """Elements that share a mark have the same cause."""
+    yield element.rule, element.selector
+    if not element.colours:
+        yield element.rule, element.place
+    elif element.colours[0] in _INKS:  # then it is the background that was chosen badly
+        yield element.rule, *element.colours
+    else:
+        yield element.rule, element.colours[0]
