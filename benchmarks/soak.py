@@ -90,7 +90,7 @@ class Soak:
                 self.hands[number].wake()
             for run in crew.until(lambda: self.team.runs(status="waiting")).runs:
                 self.team.answer(run.run_id, approved=True, by="soak")
-            left = sum(self.team.runs(status=status, limit=1).total for status in ("queued", "running", "waiting"))
+            left = runs - sum(self.team.runs(status=status, limit=1).total for status in ("finished", "set-aside"))
             if left != last:
                 last, moved = left, time.time()
                 print(f"{runs - left}/{runs} ended, {dict(self.faults)}", file=sys.stderr, flush=True)

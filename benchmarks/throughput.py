@@ -34,7 +34,8 @@ def timed(team: Any, repo: Path, name: str, count: int, *, fix: bool = False) ->
     left, cursor = {*run_ids}, b"0"
     while left:
         redis.execute_command("XREAD", "BLOCK", 20_000, "STREAMS", crew.CHANGES, cursor)
-        for cursor, entry in redis.xrange(crew.CHANGES, b"(" + cursor):  # noqa: B020
+        for stamp, entry in redis.xrange(crew.CHANGES, b"(" + cursor):
+            cursor = stamp
             if entry[b"status"] not in (b"queued", b"running"):
                 left.discard(entry[b"run"].decode())
     seconds = time.monotonic() - began

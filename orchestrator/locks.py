@@ -1,5 +1,6 @@
 """Who is at work. These are the kernel's locks, so a process that is killed leaves none behind."""
 
+import secrets
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -31,8 +32,8 @@ def is_held(file: Path) -> bool:
 
 @contextmanager
 def using_cache(run_id: str) -> Generator[None]:
-    """The mark lies in the cache itself, since runs of several homes can share one."""
-    mark = folders.cache() / "users" / f"{run_id}.lock"
+    """The mark lies in the cache itself, since runs of several homes can share one. A stalled worker keeps its own."""
+    mark = folders.cache() / "users" / f"{run_id}.{secrets.token_hex(4)}.lock"
     with ExitStack() as held:
         with suppress(OSError), _gate():  # a cache that cannot be written is reported by what needs to write it
             held.callback(_remove, mark)
@@ -48,7 +49,7 @@ def cache_users(*, tidy: bool) -> Generator[list[str]]:
         for mark, held in marks.items():
             if tidy and not held:
                 _remove(mark)
-        yield [mark.stem for mark, held in marks.items() if held]
+        yield [mark.stem.partition(".")[0] for mark, held in marks.items() if held]
 
 
 def _gate() -> FileLock:

@@ -60,7 +60,7 @@ class Attempt:
 
     def _keep_lease(self) -> None:
         while True:
-            time.sleep(self._lease.terms.seconds / 6)
+            time.sleep(min(self._lease.terms.seconds / 6, 5))
             with suppress(RedfirstError):
                 self._lease.renew()
 

@@ -11,6 +11,7 @@ from .board import LATER, LEASES, SOURCES, Board, Pipe, changed, index, key, par
 from .errors import LeaseLost
 from .model import Card
 
+_TO_RETURN = 10  # seconds that workers get to find a Redis that has restarted
 _PAUSE = 1 / 6  # of a lease, before the second try; it triples with each
 
 
@@ -114,7 +115,7 @@ class Sweeper:
             now = self._board.now()
             late = redis.zrangebyscore(LEASES, 0, now)
             # While Redis was away, nobody could renew a lease.
-            if late and redis.info("server")["uptime_in_seconds"] > self._terms.seconds / 3:
+            if late and redis.info("server")["uptime_in_seconds"] >= min(self._terms.seconds // 3, _TO_RETURN):
                 for entry in late:
                     self._take_back(entry.decode())
             for run_id in redis.zrangebyscore(LATER, 0, now):

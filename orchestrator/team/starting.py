@@ -51,7 +51,7 @@ def work(
         if chosen := settings.model_copy(update={"model": model}).model_settings:
             Model(chosen, Meter(Budget()), lambda _: None)  # raises if it has no key
         import_module(f"langchain_{provider}")  # once, and not for each run
-    for warning in patiently(log, team.warnings):
+    for warning in team.warnings() if burst else patiently(log, team.warnings):
         log.warning("Redis could lose runs", reason=warning)
     parent = folders.runs().parent / "workers"
     (place := parent / name).mkdir(mode=0o700, parents=True)

@@ -9,7 +9,7 @@ from ...policies.audit.log import sealing_line
 from ...policies.audit.records import GENESIS
 from ...policies.events import Answered, Sealed
 from ..results import RunResult
-from .board import Board, Pipe, changed, key, released
+from .board import Board, Pipe, changed, index, key, released
 from .errors import WrongState
 from .mirrors import RESULT
 from .model import ENDED, Card, Status
@@ -68,6 +68,9 @@ def end(board: Board, run_id: str, status: Status, reason: str, *, unless_change
         pipe.multi()
         if line:
             pipe.rpush(key(run_id, "log"), line)
+        if not card.submitted:  # it was damaged, so its status is not known
+            for unknown in ("queued", "running"):
+                pipe.zrem(index(unknown), run_id)
         if card.status == "queued":
             pipe.lrem(board.queue.key, 0, run_id)
         pipe.hset(key(run_id, "files"), RESULT, zlib.compress(result.model_dump_json().encode()))

@@ -64,6 +64,7 @@ class Worker(rq.Worker):
         """RQ's loop ends at any error of Redis that it does not expect, such as a full one."""
         _forward_logs(self._told)
         self._install_signal_handlers()
+        told = ""
         while self._leave_at is None:
             try:
                 self._may_raise = True
@@ -76,7 +77,8 @@ class Worker(rq.Worker):
                 break
             except Unavailable as error:
                 self._may_raise = False
-                self._told.warning("waiting for Redis", reason=str(error))
+                if told != (told := error.cause):
+                    self._told.warning("waiting for Redis", reason=str(error))
             time.sleep(1)
         self._may_raise = False
         self._told.info("stopped")
@@ -101,6 +103,8 @@ class Worker(rq.Worker):
         super().register_birth()
 
     def run_maintenance_tasks(self) -> None:
+        if self._leave_at is not None and self._run is None:  # a library has swallowed the signal's exception
+            raise StopRequested
         self.last_cleaned_at = datetime.now(UTC)
         if time.monotonic() - self._swept < min(self._shift.terms.seconds / 6, 5):
             return

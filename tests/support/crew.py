@@ -49,8 +49,8 @@ class Hand:
                 process.suspend()
                 self._paused += process.children()
 
-    def wake(self):
-        for process in reversed(self._paused):
+    def wake(self, *, itself=True):
+        for process in reversed(self._paused[not itself :]):
             with suppress(psutil.NoSuchProcess):
                 process.resume()
         self._paused = []
