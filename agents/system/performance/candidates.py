@@ -26,7 +26,7 @@ def of_the_report(job: Job, subjects: Sequence[Subject]) -> list[Workload]:
     text, names = job.bench.issue.text, [subject.symbol.name for subject in subjects if subject.reported]
     try:
         found = _workloads(from_report(text, job.bench.codebase, names, reported=speaks_of_cost(text)))
-    except RecursionError:
+    except (SyntaxError, RecursionError):
         return []
     return [workload for workload in found if workload.size] or found
 
@@ -56,9 +56,16 @@ def _scripts(codebase: Codebase, subject: Subject) -> Iterator[Script]:
 
 def _workloads(scripts: Iterable[Script]) -> list[Workload]:
     """Each script's best before any's second best. Last comes each as it is, which only a revision can judge."""
-    harmless = [script for script in scripts if script.is_harmless]
-    ways = [list(islice(dict.fromkeys(scaled(script)), _MOST_OF_A_SCRIPT)) for script in harmless]
+    ways: list[list[Workload]] = []
+    fixed: list[Workload] = []
+    for script in scripts:
+        with suppress(SyntaxError, RecursionError):  # not all that parses can stand in a function
+            if script.is_harmless:
+                fixed.append(replace(script.prepared().workload(), inputs=0))
+                ways.append(list(islice(dict.fromkeys(scaled(script)), _MOST_OF_A_SCRIPT)))
     turns = [workload for turn in zip_longest(*ways) for workload in turn if workload]
-    fixed = [replace(script.prepared().workload(), inputs=0) for script in harmless[:2]]
-    unique = {(w.setup, w.action, w.result): w for w in reversed([*turns[:_MOST_OF_A_GROUP], *fixed])}
-    return [w for w in dict.fromkeys([*turns[:_MOST_OF_A_GROUP], *fixed]) if unique[w.setup, w.action, w.result] == w]
+    unique: dict[str, Workload] = {}
+    for workload in (*turns[:_MOST_OF_A_GROUP], *fixed[:2]):
+        with suppress(SyntaxError, RecursionError):
+            unique.setdefault(workload.source, workload)
+    return list(unique.values())

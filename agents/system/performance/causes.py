@@ -42,6 +42,8 @@ def cause_of(claim: Claim, explained: Explained, n: int, codebase: Codebase) -> 
     each = [line for line in lines if line.count >= n / 4]
     by_nature = any(_BY_NATURE.search(line.source) for line in hot or each)
     by_nature |= claim.meter == "time" and any("insort" in line.source for line in each)
+    if any(map(_is_fallback, each)):
+        return Cause(by_nature=True)
     in_python = [line for line in hot if not _is_callback(line)]
     found = [f"`{name}` works out the same answers again and again" for name in recomputed(explained)]
     if not claim.degree:
@@ -58,7 +60,9 @@ def cause_of(claim: Claim, explained: Explained, n: int, codebase: Codebase) -> 
 
 def recomputed(explained: Explained) -> list[str]:
     """Functions whose repeated calls, with the same arguments and the same result, are nearly all of the work."""
-    return [name for name, count in explained.repeats.items() if count >= _NEARLY_ALL * explained.total > 0]
+    repeats = explained.repeats
+    nearly_all = sum(repeats.values()) >= _NEARLY_ALL * explained.total > 0
+    return sorted(repeats, key=repeats.__getitem__, reverse=True) if nearly_all else []
 
 
 def _lines(explained: Explained, codebase: Codebase) -> Iterator[_Line]:
@@ -73,6 +77,13 @@ def _lines(explained: Explained, codebase: Codebase) -> Iterator[_Line]:
         yield _Line(f"{path}:{number}", count, here, around[-1] if around else None, "\n".join(text))
 
 
+def _is_fallback(line: _Line) -> bool:
+    """What is left to do for items that cannot be hashed or sorted."""
+    nodes = ast.walk(line.function) if line.function else ()
+    handlers = [x for x in nodes if isinstance(x, ast.ExceptHandler) and x.type and "TypeError" in ast.unparse(x.type)]
+    return any(node is handler for handler in handlers for node in line.nodes)
+
+
 def _is_callback(line: _Line) -> bool:
     """A key or a comparison, which C code calls."""
     keyed = any(isinstance(node, ast.keyword) and node.arg == "key" for node in line.nodes)
@@ -85,7 +96,9 @@ def _searches(line: _Line) -> bool:
         return False
     tests = [node.test for node in line.nodes if isinstance(node, ast.If) and not node.orelse]
     for node in line.nodes:
-        if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+        if isinstance(node, ast.Return) and node.value:
+            tests.append(node.value)
+        elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
             tests += [*node.generators[-1].ifs, *([node.elt] if isinstance(node, ast.GeneratorExp) else [])]
     parts = [
         part for test in tests for part in (test.values if _is_and(test) and isinstance(test, ast.BoolOp) else [test])

@@ -85,7 +85,7 @@ def outgrown_by(claim: Claim, explained: Explained) -> str | None:
         return "unknown"
     least, small, large = (weight.sizes for weight in explained.weights)
     factor = claim.large / claim.small
-    for name in ("result", "written", "given", "handed", "own"):
+    for name in ("result", "digits", "written", "given", "handed", "own"):
         base = least.get(name, 0)
         if (large.get(name, 0) - base) / max(small.get(name, 0) - base, claim.small) > 1.5 * factor**1.2:
             return name

@@ -21,6 +21,7 @@ _LOST_CACHE = re.compile(
 )
 _OUTGROWN = {
     "result": "its result does too",
+    "digits": "so does arithmetic on a number that long",
     "written": "what it writes does too",
     "given": "its data does too",
     "handed": "the data that it is given does too",
@@ -45,7 +46,7 @@ class Judge:
         sizes = [2**power for power in range(2, top.bit_length())] if workload.inputs else [EXAMPLE]
         ladder = self._lab.climb(workload, sizes)
         if shape := claims.shape_of(ladder.of("lines")):
-            self.seen.append(f"`{workload.result[:60]}` runs {shape.replace('as much', 'as many lines')}")
+            self.seen.append(f"{workload.brief} runs {shape.replace('as much', 'as many lines')}")
         steep = [*([] if workload.loops else claims.extra_queries(ladder)), *claims.steep_counts(ladder)]
         for claim in steep or claims.steep_times(ladder):
             if found := self._of_growth(workload, claim):
@@ -59,7 +60,7 @@ class Judge:
         return None if self._named else self._of_lost_cache(workload)
 
     def _of_growth(self, workload: Workload, claim: Claim) -> Finding | None:
-        lab, grows = self._lab, f"The cost of `{workload.result[:60]}` in {UNITS[claim.meter]} grows steeply, but"
+        lab, grows = self._lab, f"The cost of {workload.brief} in {UNITS[claim.meter]} grows steeply, but"
         if claim.meter == "time" and lab.time(workload, claim.large, claim.small) < TIME_MARGIN * claim.limit:
             return None
         profiled = claim.large if not claim.degree else min(max(claim.small, 128), claim.large)

@@ -70,9 +70,9 @@ def _check(value: str, expected: Expected) -> str:
         return f'assert digest({value}) == {json.dumps(expected.digest)}, "The result has changed."'
     data = json.loads(expected.text)
     start = f"assert {value} {'is' if data is None or isinstance(data, bool) else '=='} "
-    return start + pformat(data, width=100 - len(start), compact=True, sort_dicts=False).replace(
-        "\n", "\n" + " " * len(start)
-    )
+    text = pformat(data, width=100 - len(start), compact=True, sort_dicts=False)
+    text = text if '"' in text or "\\" in text else text.replace("'", '"')
+    return start + text.replace("\n", "\n" + " " * len(start))
 
 
 def _measurement(claim: Claim, expected: Expected) -> list[str]:

@@ -5,7 +5,7 @@ import copy
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import product, zip_longest
 
 from ...mining.syntax import DEFINITIONS, all_reads, reads
 from .scripts import Script, calls_in
@@ -26,8 +26,11 @@ def scaled(script: Script) -> Iterator[Workload]:
     for value in large[:3]:
         yield from _by_numbers(script, numbers, value)
     yield from _by_query(script)
-    yield from _by_literals(script)
-    yield from _by_repetition(script)
+    kinds = (_by_collections(script), _by_repetition(script), _by_arguments(script, numbers), _by_texts(script))
+    yield from (workload for turn in zip_longest(*kinds) for workload in turn if workload)
+
+
+def _by_arguments(script: Script, numbers: Mapping[int, int]) -> Iterator[Workload]:
     for at in [at for at in _numbers(script.action, len(_walk(script.setup))) if numbers[at] < _LARGE][:2]:
         yield _changed(script, {at: lambda _: expression("n")}).workload()
 
@@ -120,7 +123,8 @@ def _formatted(before: str, name: str, after: str = "") -> ast.expr:
     return ast.JoinedStr([ast.Constant(before), ast.FormattedValue(expression(name), -1), ast.Constant(after)])
 
 
-def _by_literals(script: Script) -> Iterator[Workload]:
+def _literals(script: Script) -> list[tuple[int, ast.AST, bool]]:
+    """The nodes outside any list, loop or definition, and whether each is a whole argument or variable."""
     nodes = _walk(script.nodes)
     inner = {
         id(part)
@@ -132,14 +136,20 @@ def _by_literals(script: Script) -> Iterator[Workload]:
     given = [node.value for node in script.setup if isinstance(node, ast.Assign)]
     given += [value for node in script.action for call in calls_in(node) for value in _arguments(call)]
     whole = set(map(id, given))
-    usable = [(at, node) for at, node in enumerate(nodes) if id(node) not in inner]
-    lists = [at for at, node in usable if _is_collection(node, id(node) in whole)][-_MOST_SITES:]
+    return [(at, node, id(node) in whole) for at, node in enumerate(nodes) if id(node) not in inner]
+
+
+def _by_collections(script: Script) -> Iterator[Workload]:
+    lists = [at for at, node, whole in _literals(script) if _is_collection(node, whole)][-_MOST_SITES:]
     groups = [*([at] for at in reversed(lists)), *[lists] * (len(lists) > 1)]
     for keys, first_only, group in product(_KEYS, (False, True), groups):
         grown = _changed(script, dict.fromkeys(group, lambda node, only=first_only: _grown(node, only)))
         yield replace(replace(grown, setup=[*statements([keys]), *grown.setup]).workload(), inputs=len(group))
-    texts = [(at, node.value) for at, node in usable if id(node) in whole and isinstance(node, ast.Constant)]
-    for at, text in texts[-_MOST_SITES:]:
+
+
+def _by_texts(script: Script) -> Iterator[Workload]:
+    texts = [(at, node.value) for at, node, whole in _literals(script) if whole and isinstance(node, ast.Constant)]
+    for at, text in reversed(texts[-_MOST_SITES:]):
         for longer in _longer(text):
             yield _changed(script, {at: lambda _, longer=longer: expression(longer)}).prepared(keep="n").workload()
 
@@ -189,6 +199,7 @@ def _varied(template: ast.AST, name: str, first_only: bool, *, numbers: bool = T
             return node
 
         def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+            node.value = self.visit(node.value)
             return node
 
         def visit_Constant(self, node: ast.Constant) -> ast.AST:
@@ -211,22 +222,30 @@ def _varied(template: ast.AST, name: str, first_only: bool, *, numbers: bool = T
 def _by_repetition(script: Script) -> Iterator[Workload]:
     """Statements that put something into an object, a database or an app are done n times."""
     adding = [at for at, node in enumerate(script.setup) if _adds(node, names_in(script.setup[:at]))]
-    kinds = {_kind(script.setup[at]): at for at in reversed(adding)}
+    # Of each kind, the one that says the most: an earlier one may be there to be refused.
+    ranked = sorted(reversed(adding), key=lambda at: len(list(ast.walk(script.setup[at]))))
+    kinds = {_kind(script.setup[at]): at for at in ranked}
     firsts = sorted(kinds.values())
     groups = [*([at] for at in reversed(firsts[-_MOST_SITES:])), *[firsts, firsts[-2:]] * (len(firsts) > 1)]
     for (first_only, numbers), group in product(((False, False), (False, True), (True, True)), groups):
-        body = [_varied(script.setup[at], "i", first_only, numbers=numbers) for at in group]
+        body = [_varied(_repeatable(script.setup[at]), "i", first_only, numbers=numbers) for at in group]
         kinds_done = {_kind(script.setup[at]) for at in group}
         rest = [
             node
             for at, node in enumerate(script.setup)
-            if at not in group and not (at in adding and isinstance(node, ast.Expr) and _kind(node) in kinds_done)
+            if (at not in group or _repeatable(node) is not node)
+            and not (at in adding and isinstance(node, ast.Expr) and _kind(node) in kinds_done)
         ]
         after = sum(any(node is other for other in rest) for node in script.setup[: group[-1]])
         yield replace(script, setup=[*rest[:after], _loop(body), *rest[after:]]).workload()
     if len(script.action) == 1 and _adds(script.action[0], names_in(script.setup)):
         for first_only in (False, True):
             yield replace(script, action=[_loop([_varied(script.action[0], "i", first_only)])]).workload()
+
+
+def _repeatable(node: ast.stmt) -> ast.stmt:
+    """A call within an f-string is repeated on its own."""
+    return ast.Expr(calls_in(node)[0]) if isinstance(getattr(node, "value", None), ast.JoinedStr) else node
 
 
 def _loop(body: Sequence[ast.AST]) -> ast.stmt:

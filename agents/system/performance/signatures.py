@@ -9,7 +9,7 @@ from itertools import islice, product
 from ...codebase import Codebase, Symbol
 from ...oneshot.imports import imports_for
 from ...shapes import Function
-from .scripts import Script
+from .scripts import Script, calls_in
 from .subjects import Subject, class_of, function_of
 from .workloads import Workload, statements
 
@@ -81,6 +81,8 @@ def _guesses(codebase: Codebase, parameter: ast.arg, function: Function, depth: 
     if parameter.annotation and (values := _values(codebase, parameter.annotation, items, depth)):
         return values
     lists = [f"[{item}]" for item in items]
+    if any(ast.unparse(call.func) == parameter.arg for call in calls_in(function)):
+        return ["(lambda *given: given[0])"]
     if _NUMBER.fullmatch(parameter.arg):
         return ["3", "'word'"]
     if re.search(rf"\b{parameter.arg}\.(?:items|keys|values)\(", ast.unparse(function)):

@@ -18,7 +18,7 @@ _CLOCK = re.compile(
     r"(?:\w+\.)?(?:time|perf_counter|process_time|monotonic|default_timer|timer)(?:_ns)?|.*datetime\.now"
 )
 _TIMER = re.compile(r"(?:timeit\.)?(?:timeit|repeat)|(?:cProfile|profile)\.run")
-_MAGIC = re.compile(r"(?m)^(\s*(?:In ?\[\d*\]: )?)%%?(?:timeit|time|prun)\b(?: -\w ?\d+)* ?")
+_MAGIC = re.compile(r"(?m)^(\s*(?:In ?\[\d*\]: |>>> )?)%%?(?:timeit|time|prun)\b(?: -\w ?\d+)* ?")
 _MOST_STATEMENTS, _MOST_ACTIONS, _MOST_INLINE = 80, 3, 6
 _LONGEST_REPORT = 200_000
 
@@ -61,8 +61,8 @@ def _is_quoted(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, code
 
 def _twins(one: ast.stmt, other: ast.stmt) -> bool:
     """A report often makes the same call at several sizes."""
-    same = ast.unparse(calls_in(one)[0].func) == ast.unparse(calls_in(other)[0].func)
-    return same and isinstance(one, ast.Expr) and isinstance(other, ast.Expr)
+    names = [[ast.unparse(call.func) for call in calls_in(node)[:1]] for node in (one, other)]
+    return names[0] == names[1] and isinstance(one, ast.Expr) and isinstance(other, ast.Expr)
 
 
 def _largest(code: Sequence[ast.AST]) -> int:

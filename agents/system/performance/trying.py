@@ -14,6 +14,7 @@ from .revisions import Revision, with_source_of
 from .workloads import Workload
 
 _ELSEWHERE = Conditions(hash_seed=1, random_seed=1, time_zone="<+14>-14", clock_offset=400.3 * 86_400)
+_VIEWS: dict[View, str] = {"plain": "", "unordered": ", in any order,", "outline": " vary, so only their shapes"}
 _GROWTH = {0: "explosively", 1: "with each item", 2: "with the square of the input", 3: "with the cube of the input"}
 
 
@@ -46,7 +47,7 @@ class Draft:
             steep = _GROWTH.get(claim.degree, "with a high power of the input")
             rule, fault = f"The {unit} must not grow {steep}.", f"The cost in {unit} grows {steep}"
         proof = f" It passes on {faster.commit[:12]}." if faster else ""
-        about = f"{rule} The results are those of the slow code.{proof}"
+        about = f"{rule} The results{_VIEWS[self.view]} are those of the slow code.{proof}"
         code = render(
             self.workload,
             claim,
@@ -59,6 +60,7 @@ class Draft:
         )
         path = bench.codebase.new_test_path(name, self.job.plan.nearest_tests)
         summary = f"{fault}{f': {self.cause}' * bool(self.cause)}. The input comes from {self.workload.origin}."
+        summary += " The results vary from run to run, so only their shape is checked." * (self.view == "outline")
         return Finding(path=path, test=f"{path}::test_{name}", code=code, summary=summary)
 
     def passes_on(self, revision: Revision) -> bool:

@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 from textwrap import indent
 
 from ...mining.layout import formatted
-from ...mining.syntax import all_reads, writes
+from ...mining.syntax import all_reads, reads, writes
 
 _COLLECTIONS = (ast.List, ast.ListComp, ast.Set, ast.SetComp, ast.Dict, ast.DictComp, ast.Tuple, ast.BinOp)
 _BUILDERS = ("list", "sorted", "set", "tuple", "dict", "random.sample", "random.choices")
-_NEEDED = {"stack": "from contextlib import ExitStack", "asyncio": "import asyncio", "random": "import random"}
+_NEEDED = {
+    "stack": "from contextlib import ExitStack",
+    "asyncio": "import asyncio",
+    "set_seed": "from random import seed as set_seed",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,10 @@ class Workload:
     def loops(self) -> bool:
         """Whether the measured part itself goes round."""
         return any(isinstance(node, ast.For | ast.While | ast.comprehension) for node in ast.walk(self._measured))
+
+    @property
+    def brief(self) -> str:
+        return f"`{(self.action or (self.result,))[-1].rpartition(chr(10))[2].strip()[:60]}`"
 
     @property
     def _measured(self) -> ast.Module:
@@ -66,13 +74,15 @@ class Workload:
 
     def parts(self, taken: Collection[str] = ()) -> tuple[list[str], str]:
         """The module's imports, and the function. An import of a name that is `taken` goes inside the function."""
-        body = [*self.setup, *self._call(), *self.teardown]
+        code = "\n".join([*self.imports, *self.setup, *self.action, self.result])
+        seeds = ["set_seed(0)"] * bool(re.search(r"(?m)^(?:from|import) random\b", code))
+        seeds += [f"{name}.random.seed(0)" for name in re.findall(r"\b(np|numpy)\.random\.", code)[:1]]
+        body = [*seeds, *self.setup, *self._call(), *self.teardown]
         used, bound = all_reads(statements(body)), names_in(statements([*self.imports, *body]))
         needed = [line for name, line in _NEEDED.items() if name in used - bound]
         inner = [line for line in self.imports if names_in(statements([line])) & set(taken)]
-        text = "\n".join(
-            formatted(node) for node in statements([*inner, *["random.seed(0)"] * ("random" in used), *body])
-        )
+        text = "\n".join(formatted(node) for node in statements([*inner, *body]))
+        text = re.sub(r"(?m)^yield \((lambda: .*)\)$", r"yield \1", text)
         if "stack" in used - bound:
             text = f"with ExitStack() as stack:\n{indent(text, '    ')}"
         doc = '"""Sets up an input of size n, and yields the call that is measured."""'
@@ -116,8 +126,12 @@ def growing_inputs(texts: Sequence[str]) -> int:
             case _:
                 return False
 
-    setup = [node for node in statements(texts) if any(map(sized, ast.walk(node)))]
-    return max(len(setup), 1)
+    nodes, growing = statements(texts), {"n"}
+    for node in nodes:
+        growing |= writes(node) if isinstance(node, ast.Assign) and reads(node) & growing else set[str]()
+    calls = [part for part in ast.walk(nodes[-1]) if isinstance(part, ast.Call)]
+    given = [sum(bool(reads(value) & growing) for value in (*call.args, *call.keywords)) for call in calls]
+    return max(1, sum(any(map(sized, ast.walk(node))) for node in nodes), *given)
 
 
 def _collection(text: str) -> tuple[str, ast.expr]:
@@ -125,7 +139,7 @@ def _collection(text: str) -> tuple[str, ast.expr]:
     match ast.parse(text).body:
         case [ast.Assign(targets=[ast.Name(id=name)], value=value)]:
             built = isinstance(value, ast.Call) and ast.unparse(value.func) in _BUILDERS
-            if (built or isinstance(value, _COLLECTIONS)) and not re.fullmatch(r"keys_*", name):
+            if (built or isinstance(value, _COLLECTIONS)) and name not in {"keys", *all_reads([value])}:
                 return name, value
         case _:
             pass

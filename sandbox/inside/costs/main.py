@@ -7,7 +7,6 @@ import inspect
 import json
 import os
 import sys
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -139,12 +138,13 @@ def _rung(workload: Any, counting: Any, n: int, wanted: list[str]) -> Parts:
     with suppress(Exception):  # not every workload makes sense at this size
         _once(workload, WARM_UP)
     gc.disable()
+    clock = meters.fine_clock()
     with workload(n) as run:
         yield {"began": True}
         allow(_RUNAWAY)
-        start = time.process_time()
+        start = clock()
         run()
-        seconds = time.process_time() - start
+        seconds = clock() - start
         allow(CPU_SECONDS)
     yield {"seconds": seconds}
     for name in wanted if seconds < _TOO_SLOW_TO_COUNT else ():
@@ -156,13 +156,14 @@ def _explained(workload: Any, request: dict[str, Any]) -> dict[str, Any]:
     def weigh(n: int) -> Parts:
         boundary, before = Boundary(), written()
         with traced(boundary), workload(n) as run:
-            boundary.inside, start = 0.0, time.process_time()
+            boundary.inside, boundary.handed, start = 0.0, 0, boundary.clock()
             result = run()
-            share = boundary.inside / max(time.process_time() - start, 1e-9)
+            share = boundary.inside / max(boundary.clock() - start, 1e-9)
             sys.settrace(None)
             data = {
                 "given": bulk(*variables(run).values()),
                 "result": bulk(result),
+                "digits": (result.bit_length() // 64) ** 2 if isinstance(result, int) else 0,
                 "written": (written() - before) // 8,
             }
         yield {"sizes": {**data, "handed": boundary.handed, "own": boundary.own_lines}, "share": share}

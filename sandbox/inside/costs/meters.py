@@ -108,9 +108,15 @@ def comparisons_made(run: Any) -> Any:
     return COMPARED[0] - before, result
 
 
+def fine_clock() -> Any:
+    """CPU time, which other programs do not add to, if it is kept finely enough. A limit on it makes it coarse."""
+    clocks = (time.process_time, getattr(time, "thread_time", time.process_time))
+    return next((clock for clock in clocks if len({clock() for _ in range(100)}) > 5), time.perf_counter)
+
+
 def cpu_seconds(load: Any, n: int) -> float:
     """The mean of as many calls as fit in a moment, so that a quick call is not lost in the clock's grain."""
-    clock = time.perf_counter if sys.platform == "win32" else time.process_time
+    clock = fine_clock()
     spent, calls, end = 0.0, 0, clock() + 0.02
     while not calls or clock() < end:
         with load(n) as run:

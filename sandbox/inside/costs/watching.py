@@ -6,7 +6,6 @@ import gc
 import inspect
 import sys
 import threading
-import time
 import types
 from collections import Counter
 from contextlib import contextmanager, suppress
@@ -74,7 +73,7 @@ class Boundary:
 
     def __init__(self) -> None:
         self.own_lines = self.handed = 0
-        self.inside = 0.0
+        self.inside, self.clock = 0.0, meters.fine_clock()
         self._since: float | None = None
         self._begun: set[types.FrameType] = set()
 
@@ -86,10 +85,11 @@ class Boundary:
         if not is_project(frame):
             return None
         if frame not in self._begun:  # each resumption of a generator looks like a call
-            self.handed += sum(len(value) for value in frame.f_locals.values() if type(value) in _SIZED)
+            given = map(frame.f_locals.get, frame.f_code.co_varnames)
+            self.handed += sum(len(value or ()) for value in given if type(value) in _SIZED)
             self._begun.update([frame] if frame.f_code.co_flags & inspect.CO_GENERATOR else [])
         frame.f_trace_lines = False
-        self._since = time.process_time()
+        self._since = self.clock()
         return self._until_return
 
     def _on_line(self, _frame: types.FrameType, event: str, _: Any) -> Any:
@@ -98,7 +98,7 @@ class Boundary:
 
     def _until_return(self, _frame: types.FrameType, event: str, _: Any) -> Any:
         if event == "return" and self._since is not None:
-            self.inside, self._since = self.inside + time.process_time() - self._since, None
+            self.inside, self._since = self.inside + self.clock() - self._since, None
         return self._until_return
 
 
