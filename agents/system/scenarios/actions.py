@@ -16,7 +16,10 @@ VERBS = (
     "create delete remove edit mark leave launch start access save provide update expand double-click use"
 )
 _KEYS = {"return": "Enter", "esc": "Escape", "spacebar": "Space", "ctrl": "Control", "cmd": "Meta", "del": "Delete"}
-_KEY = r"(?:(?:ctrl|control|shift|alt|cmd|meta) ?[+-] ?)*(?:enter|return|tab|esc|escape|space|spacebar|backspace|(?:arrow ?)?(?:up|down|left|right))"
+_KEY = (
+    r"(?:(?:ctrl|control|shift|alt|cmd|meta) ?[+-] ?)*(?:enter|return|tab|esc|escape|space|spacebar|backspace|"
+    r"(?:arrow ?)?(?:up|down|left|right))"
+)
 _CHORD = r"(?:(?:ctrl|control|shift|alt|cmd|meta) ?[+-] ?)+\w"
 _IN = r"(?:sign|log) ?-?(?:in|on)(?: again| back)?(?: to (?:the )?\w+)?"
 _TYPE = "(?:type|enter|input|write|put|provide|fill)(?: in| out)?"
@@ -92,19 +95,42 @@ def _add(phrase: str, rest: str | None) -> Move:
     return [*beside, Act("add", value=item.name)] if item and (not rest or "list" in rest) else beside
 
 
+def _choose(phrase: str) -> Move:
+    options = [thing for thing in things(phrase, acting=True) if thing.name and thing.nth is None]
+    return [Act("choose", Thing(within=option.within), option.name) for option in options] or _on("click", phrase)
+
+
+def _search(phrase: str | None, word: str) -> Move:
+    return [Act("search", value=value)] if (value := value_of(phrase or word)) else []
+
+
 def _mark(phrase: str, state: str) -> Move:
     ticked = _on("tick", phrase, box="checkbox") if state.lower() in ("done", "complete", "completed") else []
     return ticked + _on_item(state, phrase, None) if is_quote(phrase.rpartition(" ")[2]) else ticked
 
 
 _WORDINGS: Sequence[tuple[str, Reader]] = (
-    (r"(?:open|launch|start) (?:the|a) (?:web )?browser|wait(?: for| until)? .*\b(?:seconds?|loads?|loaded)|wait", lambda: [Act("nothing")]),
+    (
+        r"(?:open|launch|start) (?:the|a) (?:web )?browser|wait(?: for| until)? .*\b(?:seconds?|loads?|loaded)|wait",
+        lambda: [Act("nothing")],
+    ),
     (r"(?:reload|refresh)(?: the (?:page|browser))?", lambda: [Act("reload")]),
-    (r"(?:go|navigate) back(?: to the previous page)?|(?:press|click|use) the browser(?:'s)? back button", lambda: [Act("back")]),
+    (
+        r"(?:go|navigate) back(?: to the previous page)?|(?:press|click|use) the browser(?:'s)? back button",
+        lambda: [Act("back")],
+    ),
     (r"go home|(?:launch|start) the (?:app|application|site|website)", lambda: [Act("open", Thing("/"))]),
-    (rf"{_IN} (?:as|with|using) (?:(?:{_NAME}|the credentials|credentials):? )?{_WORD}(?:,? (?:with|and|using)| ?[/,])(?: the)?(?: password:?)? {_WORD}", _sign_in),
+    (
+        rf"{_IN} (?:as|with|using) (?:(?:{_NAME}|the credentials|credentials):? )?{_WORD}"
+        rf"(?:,? (?:with|and|using)| ?[/,])(?: the)?(?: password:?)? {_WORD}",
+        _sign_in,
+    ),
     (rf"{_IN} (?:with|using) {_WORD} as {_NAME} and {_WORD} as (?:the )?password", _sign_in),
-    (rf"{_IN}(?: as (?:an?|the) (?:valid |registered |test )?user| (?:with|using) (?:valid|correct|my) credentials)?", lambda: _sign_in(None)),
+    (
+        rf"{_IN}(?: as (?:an?|the) (?:valid |registered |test )?user| (?:with|using) "
+        rf"(?:valid|correct|my) credentials)?",
+        lambda: _sign_in(None),
+    ),
     (rf"{_IN} as (?:(?:the )?user |the )?{_WORD}", _sign_in),
     (r"(?:sign|log) ?-?(?:out|off)(?: again| of the \w+)?", lambda: [Act("click", Thing("Sign out"))]),
     (r"(?:(?:go|navigate|browse|return)(?: back)? to|go into|visit|open(?: up)?|load|access) (.+)", _open),
@@ -114,25 +140,40 @@ _WORDINGS: Sequence[tuple[str, Reader]] = (
     (r"(?:press|hit|push) (.+)", _press),
     (r"(?:(?:click|tap)(?: on)?|follow|toggle|expand) (.+)", lambda phrase: _on("click", phrase, box="checkbox")),
     (r"(?:fill(?: in| out)?|replace|update) (.+?)(?: in)? with:? (.+)", _fill),
-    (r"(?:set|change|update) (.+?) to:? (.+)", lambda phrase, words: _fill(phrase, words) + _fill(phrase, words, "choose")),
+    (
+        r"(?:set|change|update) (.+?) to:? (.+)",
+        lambda phrase, words: _fill(phrase, words) + _fill(phrase, words, "choose"),
+    ),
     (rf"{_TYPE} (.+?) (?:into|in|as|for|on|to) (.+)", lambda words, phrase: _fill(phrase, words)),
     (rf"{_TYPE} ({QUOTE})", lambda words: [Act("fill", value=shown(words))]),
     (rf"{_TYPE} (.+?)[:,]? ({QUOTE})", _fill),
     (rf"{_TYPE} (.+?): (.+)", _fill),
     (rf"{_TYPE} ({_NAME}|(?:the )?password) (\S+)", _fill),
     (r"(?:clear|empty) (.+)|leave (.+) (?:empty|blank)", lambda one, other: _on("fill", one or other)),
-    (r"(?:choose|select|pick) (.+?) (?:from|in|as|for|under) (.+)", lambda words, phrase: _fill(phrase, words, "choose")),
-    (r"(?:choose|select|pick) (.+)", lambda phrase: [Act("choose", Thing(within=x.thing.within), x.thing.name) for x in _on("", phrase) if x.thing.name and x.thing.nth is None] or _on("click", phrase)),
-    (r"(?:untick|uncheck|deselect|unselect|disable|turn off) (.+)", lambda phrase: _on("tick", phrase, negated=True, box="checkbox")),
+    (
+        r"(?:choose|select|pick) (.+?) (?:from|in|as|for|under) (.+)",
+        lambda words, phrase: _fill(phrase, words, "choose"),
+    ),
+    (r"(?:choose|select|pick) (.+)", _choose),
+    (
+        r"(?:untick|uncheck|deselect|unselect|disable|turn off) (.+)",
+        lambda phrase: _on("tick", phrase, negated=True, box="checkbox"),
+    ),
     (r"(?:tick|check|enable|turn on)(?: off)? (.+)", lambda phrase: _on("tick", phrase, box="checkbox")),
     (r"(submit|save)(?: (?:it|the [a-z ]+))?", lambda verb: [Act("submit", value=verb)]),
-    (r"(?:search|look) for (.+)|search (\S+)", lambda one, other: [Act("search", value=value) for value in [value_of(one or other)] if value]),
-    (r"(?:confirm|accept)(?: it| the (?:\w+ )?(?:dialog|alert|prompt|confirmation|pop-?up|deletion))?", lambda: [Act("answer")]),
-    (r"(?:dismiss|cancel) the (?:\w+ )?(?:dialog|alert|prompt|confirmation|pop-?up|deletion)", lambda: [Act("answer", negated=True)]),
+    (r"(?:search|look) for (.+)|search (\S+)", _search),
+    (
+        r"(?:confirm|accept)(?: it| the (?:\w+ )?(?:dialog|alert|prompt|confirmation|pop-?up|deletion))?",
+        lambda: [Act("answer")],
+    ),
+    (
+        r"(?:dismiss|cancel) the (?:\w+ )?(?:dialog|alert|prompt|confirmation|pop-?up|deletion)",
+        lambda: [Act("answer", negated=True)],
+    ),
     (rf"(?:add|create) (.*?{QUOTE})(?: (to .+))?", _add),
     (r"mark (.+) as (\w+)", _mark),
     (rf"(delete|remove|edit) (.*?{QUOTE}(?: \w+)??)(?: (from .+))?", _on_item),
-)  # fmt: skip
+)
 
 
 def action(clause: str) -> Move:

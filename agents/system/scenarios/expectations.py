@@ -17,6 +17,8 @@ _BE = rf"{_AUX}(?:be|am|is|are|was|were|ha(?:s|ve) been|becomes?|remains?|stays?
 _SHOWN = "visible|shown|displayed|present|listed|there|available|open|opened|loaded|added|rendered"
 _GONE = "hidden|invisible|gone|absent|removed|deleted|closed"
 _URL = r"(?:the )?(?:current |page |browser )?(?:url|address bar|path)"
+_TITLE = r"(?:the )?(?:(?:page|browser|window|tab|document)(?:'s)? title|title of the page)"
+_APP = r"(?:(?:the )?(?:page|browser|app|application|system|it) )?"
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _BOUNDS = {"at least": ("+", 0), "more than": ("+", 1), "at most": ("-", 0), "fewer than": ("-", -1)}
 _COUNT = rf"(?:({'|'.join(_BOUNDS)}) |exactly |only |just )?(\d{{1,4}}|no|a single|{'|'.join(_NUMBERS)}) (.+)"
@@ -128,30 +130,68 @@ def _signed(found: re.Match[str], negated: bool) -> Move:
 
 
 _WORDINGS: Sequence[tuple[str, Reader]] = (
-    (rf"{_AUX}(?:be able to )?(?:sees?|saw|finds?|notices?|gets?|be shown|be told|(?:am|is) shown|reads?):? (?P<what>.+)", lambda found, no: _see(found["what"], no)),
+    (
+        rf"{_AUX}(?:be able to )?(?:sees?|saw|finds?|notices?|gets?|be shown|be told|(?:am|is) shown|reads?):? "
+        rf"(?P<what>.+)",
+        lambda found, no: _see(found["what"], no),
+    ),
     (rf"there {_BE}(?P<what>.+)", lambda found, no: _see(found["what"], no)),
-    (rf"{_URL} {_AUX}(?P<how>contains?|includes?|ends? (?:with|in)|match(?:es)?|equals?|changes? to) (?P<what>\S+)", _url),
+    (
+        rf"{_URL} {_AUX}(?P<how>contains?|includes?|ends? (?:with|in)|match(?:es)?|equals?|changes? to) (?P<what>\S+)",
+        _url,
+    ),
     (rf"{_URL} {_BE}(?P<what>\S+)", _url),
     (rf"{_BE}(?:signed|logged)[ -]?(?P<way>in|out|off)(?: successfully)?", _signed),
-    (rf"(?:(?:the )?(?:page|browser|app) )?{_BE}(?:(?:redirected|taken|sent|returned|forwarded|brought)(?: back)? to|(?:back )?(?:on|at)) (?P<what>.+)", _on),
-    (rf"(?:(?:the )?(?:page|browser|app|application|system|it) )?{_AUX}(?:(?:lands?|ends? up|arrives?|stays?|remains?) (?:on|at)|(?:redirects?|takes?)(?: me| the user)?(?: back)? to) (?P<what>.+)", _on),
-    (rf"(?:the )?(?:(?:page|browser|window|tab|document)(?:'s)? title|title of the page) (?:{_BE}|{_AUX.replace('<no>', '<non>')}(?:contains?|includes?|says?|reads?) )(?P<what>.+)", _title),
+    (
+        rf"{_APP}{_BE}(?:(?:redirected|taken|sent|returned|forwarded|brought)(?: back)? to|(?:back )?(?:on|at)) "
+        rf"(?P<what>.+)",
+        _on,
+    ),
+    (
+        rf"{_APP}{_AUX}(?:(?:lands?|ends? up|arrives?|stays?|remains?) (?:on|at)|(?:redirects?|takes?)"
+        rf"(?: me| the user)?(?: back)? to) (?P<what>.+)",
+        _on,
+    ),
+    (rf"{_TITLE} {_BE}(?P<what>.+)", _title),
+    (rf"{_TITLE} {_AUX}(?:contains?|includes?|says?|reads?) (?P<what>.+)", _title),
     (rf"(?:the )?page {_AUX}ha(?:s|ve) (?:the )?title (?P<what>.+)", _title),
-    (r"(?:the )?(?:\w+ )?(?:field accepts .+|(?:text|value|input|data|\w+) is (?:entered|accepted|typed)(?: in the field)?)", lambda _found, _no: [Act("accepted")]),
+    (
+        r"(?:the )?(?:\w+ )?(?:field accepts .+|(?:text|value|input|data|\w+) is (?:entered|accepted|typed)"
+        r"(?: in the field)?)",
+        lambda _found, _no: [Act("accepted")],
+    ),
     (rf"(?P<subject>.+?) {_BE}(?P<state>{'|'.join(_STATES)})", _state),
-    (rf"(?P<subject>.+?) {_BE}(?P<how>{_SHOWN}|{_GONE})(?: successfully| any ?more)?(?P<where> (?:in|on|under|from|to|at|next to) .+)?", _visible),
-    (rf"(?P<subject>.+?) {_AUX}(?P<how>appears?|shows? up|exists?|opens?|loads?|disappears?|vanish(?:es)?|closes?)(?: successfully| any ?more)?(?P<where> (?:in|on|under|from|next to) .+)?", _visible),
-    (rf"(?P<subject>.+?) {_BE}(?P<how>)(?P<where>(?:in|on|under) .+)", lambda found, no: _see(f"{found['subject']} {found['where']}", no)),
+    (
+        rf"(?P<subject>.+?) {_BE}(?P<how>{_SHOWN}|{_GONE})(?: successfully| any ?more)?"
+        rf"(?P<where> (?:in|on|under|from|to|at|next to) .+)?",
+        _visible,
+    ),
+    (
+        rf"(?P<subject>.+?) {_AUX}(?P<how>appears?|shows? up|exists?|opens?|loads?|disappears?|vanish(?:es)?"
+        rf"|closes?)(?: successfully| any ?more)?(?P<where> (?:in|on|under|from|next to) .+)?",
+        _visible,
+    ),
+    (
+        rf"(?P<subject>.+?) {_BE}(?P<how>)(?P<where>(?:in|on|under) .+)",
+        lambda found, no: _see(f"{found['subject']} {found['where']}", no),
+    ),
     (rf"(?:the )?value (?:of|in) (?P<subject>.+?) {_BE}(?P<what>.+)", _subject_shows),
-    (rf"(?P<subject>.+?) {_AUX}(?:shows?|displays?|contains?|includes?|lists|(?<=should )list|says?|reads?|holds?|ha(?:s|ve)|equals?)(?: (?:the |a )?value(?: of)?)?:? (?P<what>.+?)(?: selected)?", _subject_shows),
-    (rf"(?P<subject>.+?) (?:{_BE}(?:set to |equal to |filled with )?|changes to )(?P<what>.+)", lambda found, no: _subject_shows(found, no, "is")),
-)  # fmt: skip
+    (
+        rf"(?P<subject>.+?) {_AUX}(?:shows?|displays?|contains?|includes?|lists|(?<=should )list|says?|reads?|holds?"
+        rf"|ha(?:s|ve)|equals?)(?: (?:the |a )?value(?: of)?)?:? (?P<what>.+?)(?: selected)?",
+        _subject_shows,
+    ),
+    (
+        rf"(?P<subject>.+?) (?:{_BE}(?:set to |equal to |filled with )?|changes to )(?P<what>.+)",
+        lambda found, no: _subject_shows(found, no, "is"),
+    ),
+)
 
 
 def expectation(clause: str) -> Move:
     for wording, read in _WORDINGS:
         if found := re.fullmatch(wording, clause, re.IGNORECASE):
-            negated = any(found.groupdict().get(group) for group in ("no", "nor", "non"))
+            negated = any(found.groupdict().get(group) for group in ("no", "nor"))
             if move := read(found, negated):
                 return move
     return []

@@ -10,7 +10,8 @@ from .scenario import Role, Scenario, Step
 _ROLES: dict[str, Role] = {"Context": "given", "Outcome": "expectation"}
 _FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,})[\w-]*[ \t]*\n(.*?)^ {0,3}\1[ \t]*$", re.MULTILINE | re.DOTALL)
 _START = re.compile(
-    r"^[ \t]*(# *language:|@\S+[^\n]*\n(?=\s*(?:@|Feature:|Scenario))|Feature:|Background:|Scenario(?: Outline| Template)?:)",
+    r"^[ \t]*(# *language:|@\S+[^\n]*\n(?=\s*(?:@|Feature:|Scenario))|Feature:|Background:|Scenario"
+    r"(?: Outline| Template)?:)",
     re.MULTILINE,
 )
 _STEP = re.compile(r"^[ \t]*(Given|When|Then) ", re.MULTILINE)
@@ -27,6 +28,10 @@ def from_gherkin(text: str) -> list[Scenario] | None:
         whole = re.search(r"(?m)^\s*(Feature:|# *language:)", source)
         before = text.count("\n", 0, start.start())
         return _parse(source, before) if whole else _parse(f"Feature:\n{source}", before - 1)
+    lines = [line for line in text.split("\n") if line.strip()]
+    if _STEP.match(text) and all(re.match(r"\s*((Given|When|Then|And|But) |\|)", line) for line in lines):
+        title = lines[-1].strip().partition(" ")[2]
+        return [Scenario(title, each.steps) for each in _parse(f"Feature:\nScenario:\n{text}", -2)]
     return None
 
 

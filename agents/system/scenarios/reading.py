@@ -23,7 +23,8 @@ _PARTS = {
     "expectation": r"expected(?: results?| behaviou?r| outcomes?)?|expect|results?|outcome|acceptance criteria",
     "data": r"(?:test )?data|input",
     "title": r"title|summary|scenario(?: \d+)?|test(?: case)?(?: \d+)?",
-    "other": r"actual(?: results?| behaviou?r)?|observed|description|notes?|priority|status|labels?|requirement|module|id"
+    "other": r"actual(?: results?| behaviou?r)?|observed|description|notes?|priority|status|labels?|requirement"
+    r"|module|id"
     r"|environment|post-?conditions?|version|browser|screenshots?|comment by .*|what happens(?: instead)?",
 }
 _PART = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _PARTS.items()), re.IGNORECASE)
@@ -37,6 +38,7 @@ _REQUEST = re.compile(
     r"\b(?:tests?|scenario|e2e|flow|case)\b[^:\n\"]{0,80}(?::\s+|[.?]?\n)"
 )
 _KEYWORDS: dict[str, Role] = {"given": "given", "when": "action"}
+_GHERKIN = re.compile(r"(?:Given|When|Then) ")
 
 
 def read(text: str) -> list[Scenario]:
@@ -183,13 +185,14 @@ class _Reader:
         if lines and not title and not lines[0].listed and len(lines) > 1 and not _is_step(lines[0].step):
             title, lines = lines[0].step.text.rstrip(":"), lines[1:]
         steps = list(_steps(lines))
-        if any(line.listed for line in lines) or any(understand(step) for step in steps):
+        if any(line.listed for line in lines) or any(understand(x) or _GHERKIN.match(x.text) for x in steps):
             self.scenarios.append(Scenario(title or (steps[-1].text if steps else ""), tuple(steps)))
         self.lines, self.part, self.inner = [], "", ""
 
 
 def _is_step(step: Step) -> bool:
-    return any(understand(Step(sentence, "given")) for sentence in sentences(step.text))
+    parts = sentences(step.text)
+    return bool(_GHERKIN.match(step.text)) or any(understand(Step(sentence, "given")) for sentence in parts)
 
 
 def _steps(lines: list[_Line]) -> Iterator[Step]:

@@ -23,7 +23,8 @@ _KINDS = {
     "heading": "(?:page |main )?(?:heading|headline)|h[1-3]",
     "image": "image|icon|logo|picture",
     "error": "(?:validation )?(?:errors?|warnings?)(?: messages?| text)?",
-    "message": "(?:(?:success|confirmation|flash|status) )?(?:message|notice|notification|alert|banner|toast|text|words?)"
+    "message": "(?:(?:success|confirmation|flash|status) )?(?:message|notice|notification|alert|banner|toast|text"
+    "|words?)"
     "|confirmation",
     "dialog": "(?:confirmation |modal )?(?:dialog(?:ue)?|modal|pop-? ?up)(?: box| window)?",
     "row": "(?:table )?row|line",
@@ -46,7 +47,10 @@ _ORDINALS = {"last": -1, "top": 0} | {
     for word in words.split()
 }
 _ARTICLE = r"(?:the|an?|my|your|his|her|their|its|that|this|any) "
-_NAMING = "label+ed|named|called|titled|entitled|marked|saying|reading|that (?:says|reads)|with (?:the )?(?:text|title|name|label)"
+_NAMING = (
+    "label+ed|named|called|titled|entitled|marked|saying|reading|that (?:says|reads)|with (?:the )?"
+    "(?:text|title|name|label)"
+)
 _NEAR = r" (?:in|inside|within|on|next to|beside|near|for|of|under|below|from|at) "
 # A noun before a name says what sort of thing it is. Any of these would say more, and must not be dropped.
 _QUALIFIES = re.compile(r"only|no|not|just|both|all|one|two|twice|again|once|first|last|red|green|bold|\w+(ed|ing|ly)")

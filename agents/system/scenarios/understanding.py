@@ -18,7 +18,10 @@ _LEAD = re.compile(
     r"(?i)^(?:(?:given|when|then|and|but|now|next|first|finally|after that|afterwards|also|please)\b,? )+"
 )
 _SUBJECT = r"(?:I|we|you|he|she|they|(?:the |a )?(?:user|visitor|customer|admin|tester|shopper))"
-_CHECKING = r"(?:verify|ensure|make sure|assert|expect|observe|validate|wait until|(?:check|confirm|see|note)(?= that| if))(?: that| if)?:? "
+_CHECKING = (
+    r"(?:verify|ensure|make sure|assert|expect|observe|validate|wait until|(?:check|confirm|see|note)(?= that| if))"
+    r"(?: that| if)?:? "
+)
 _TENSES = {"went": "go", "goes": "go", "gone": "go", "chose": "choose", "chosen": "choose", "wrote": "write"} | {
     form: verb
     for verb in VERBS.split()
@@ -163,7 +166,10 @@ def _with_data(text: str, step: Step, users: tuple[User, ...]) -> list[Move]:
     ):
         return alone
     vague = r"(?i)\b(enter|type|input|select|choose|pick)(s?) (?:an?|the|some) .+? (in|into|from) "
-    named = r"(?i)\b(?:(enter|type|input|fill in|fill)|(select|choose|pick))s? (?:an? |the )?(?:valid |invalid |wrong |new )?"
+    named = (
+        r"(?i)\b(?:(enter|type|input|fill in|fill)|(select|choose|pick))s? (?:an? |the )?"
+        r"(?:valid |invalid |wrong |new )?"
+    )
     tries = (
         re.sub(vague, rf"\1 {value} \3 ", text),
         re.sub(named, lambda found: f"{'type' if found[1] else 'choose'} {value} in ", text, count=1),

@@ -34,7 +34,7 @@ def _test(name: str, rehearsal: Rehearsal) -> Iterator[str]:
         yield f"    # {one_line(str(step))[:200]}{' (as a model read it)' if rehearsal.told.get(at) else ''}"
         yield from (f"    {line}" for line in lines)
     if end.steps < len(steps):
-        yield f"    # Left out, since the fault is in their way: the steps from `{one_line(steps[end.steps].text)[:100]}` on."
+        yield f"    # The steps from here on could not be tried: {one_line(steps[end.steps].text)[:70]}"
 
 
 def account(bench: Bench, name: str, rehearsal: Rehearsal) -> list[str]:

@@ -23,7 +23,8 @@ _LINKS = """() => [...document.querySelectorAll('a[href]:not([download]), area[h
     .map(link => [String(link.href), link.getAttribute('aria-label') || link.textContent.trim()])"""
 # Pages from one template are made of the same kinds of element.
 _BUILD = """() => [...new Set([...document.querySelectorAll('*')].map(each =>
-    `${each.parentElement?.localName}>${each.localName}.${each.classList[0] || ''}`.replace(/\\d+/g, '')))].sort().join()"""
+    `${each.parentElement?.localName}>${each.localName}.${each.classList[0] || ''}`.replace(/\\d+/g, '')))]
+    .sort().join()"""
 _NEED_STYLES = ("color-contrast", "link-in-text-block", "target-size", "scrollable-region-focusable")
 _OF_ONE_SHAPE = 2
 

@@ -45,9 +45,9 @@ def find(stage: Stage, thing: Thing, roles: Sequence[str]) -> str:
     nodes = best(thing.name, (node for node in stage.tree(scope) if node.role in roles))
     if not nodes:
         raise Missing(f"the page has no {thing}")
-    if not thing.name:
+    if not thing.name and len(nodes) > 1:
         nodes = list(dict.fromkeys(Node(node.role, "") for node in nodes))
-    elif fit(thing.name, nodes[0].name) == PART and len(nodes) == 1:
+    elif thing.name and fit(thing.name, nodes[0].name) == PART and len(nodes) == 1:
         stage.notes.append(f'"{thing.name}" was taken for {nodes[0]}')
     return _the_one(stage, thing, scope, nodes)
 

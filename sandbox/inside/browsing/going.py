@@ -29,7 +29,8 @@ _HOME = (
     "website",
 )
 _FORM = """password => { const shown = each => each.checkVisibility(), form = password.form || document.body;
-    const fields = [...form.querySelectorAll('input')].filter(each => shown(each) && /text|email|tel|password/.test(each.type));
+    const fields = [...form.querySelectorAll('input')]
+        .filter(each => shown(each) && /text|email|tel|password/.test(each.type));
     const user = fields[fields.indexOf(password) - 1], known = each => each && {name: each.name, id: each.id};
     const buttons = [...form.querySelectorAll('button, input')].filter(each => shown(each) && each.type === 'submit');
     return [known(user), known(password), buttons.length === 1 ? buttons[0].innerText || buttons[0].value : ''] }"""

@@ -74,7 +74,7 @@ def words(text: str) -> re.Pattern[str]:
     text = text.strip().rstrip(".!\u2026") or text.strip()
     text = re.sub(r"(?<=\d)[.,]00$", "", text)
     body = r"\s+".join("".join(map(_letter, word)) for word in text.split())
-    before = r"(?<!\w|\d[.,])" if text[:1].isdigit() else r"\b" if re.match(r"\w", text, re.ASCII) else ""
+    before = r"(?<!\w)(?<!\d[.,])" if text[:1].isdigit() else r"\b" if re.match(r"\w", text, re.ASCII) else ""
     after = r"([.,]0+)?(?![.,]?\d)" if text[-1:].isdigit() else r"\b" if re.search(r"\w$", text, re.ASCII) else ""
     return re.compile(before + body + after, re.IGNORECASE)
 

@@ -27,18 +27,19 @@ _IN_CONTENT = """lists => lists.map(list => !list.parentElement.closest(
 # How far up the card, row or item is that holds this text: the first element that has others like it beside it.
 _CARD = """element => { let up = 0;
     for (let at = element; at !== document.body && up <= 4; at = at.parentElement, up++) {
-        const like = other => other !== at && other.localName === at.localName && other.classList[0] === at.classList[0];
-        if (up && at.querySelectorAll('a, button, input').length && [...at.parentElement.children].some(like)) return up;
+        const like = each => each !== at && each.localName === at.localName && each.classList[0] === at.classList[0];
+        if (up && at.querySelector('a, button, input') && [...at.parentElement.children].some(like)) return up;
     } return 0 }"""
-# The part that a heading rules: steps up to the last element with no other such heading, or else its one neighbour.
+# The part that a heading rules: steps up to the last element with no other such heading, or else what follows it.
 _SECTION = """heading => { const level = +heading.localName[1] || 6;
     const peers = [1, 2, 3, 4, 5, 6].slice(0, level).map(n => 'h' + n).join(); let up = 0;
     for (let at = heading.parentElement; at !== document.body && at.querySelectorAll(peers).length < 2;
          at = at.parentElement) up++;
-    const after = heading.nextElementSibling, top = [...Array(up)].reduce(at => at.parentElement, heading);
+    const top = [...Array(up)].reduce(at => at.parentElement, heading);
     if (up && top.innerText.trim() !== heading.innerText.trim()) return Array(up).fill('..').join('/');
-    const alone = after && (!after.nextElementSibling || after.nextElementSibling.matches(peers));
-    return alone ? 'xpath=following-sibling::*[1]' : '' }"""
+    let after = heading.nextElementSibling, own = 0;
+    for (; after && !after.matches(peers); after = after.nextElementSibling) own++;
+    return own ? 'xpath=following-sibling::*' + (after ? `[position() <= ${own}]` : '') : '' }"""
 # Where the value is that this label stands for.
 _VALUE = """(label, length) => { const own = label.innerText.trim(), around = label.parentElement;
     if (label.closest('a, button, label, thead, nav, h1') || label.matches('[scope=col]')) return null;
@@ -75,9 +76,10 @@ def _places(stage: Stage, thing: Thing, scope: str) -> Iterator[str]:
         named = best(thing.name, (node for node in tree if node.role in roles))
         if len(named) == 1 and thing.kind not in ("row", "item"):
             yield by_role(scope, named[0])
+        if thing.kind not in ("row", "item"):  # under "Done" is not beside a button "Done"
+            yield from _under_heading(stage, scope, thing.name, tree)
         if thing.kind not in ("list", "table", "section", "form"):
             yield from _holding(stage, scope, thing.name, exact=thing.exact or bool(thing.kind))
-        yield from _under_heading(stage, scope, thing.name, tree)
         if thing.kind in ("", "row", "item"):
             yield from _card(stage, scope, thing.name)
         elif thing.kind in ("list", "table") and not thing.exact and is_about(stage, thing.name):
@@ -102,6 +104,8 @@ def _under_heading(stage: Stage, scope: str, text: str, tree: list[Node]) -> Ite
     if len(headings) == 1 and stage.count(headings[0]) == 1:
         if stage.at(headings[0]).evaluate("heading => heading.matches('h1')"):
             yield 'page.get_by_role("main")' if stage.count('page.get_by_role("main")') == 1 else PAGE
+        elif stage.at(headings[0]).evaluate("heading => Boolean(heading.closest('li, tr, article'))"):
+            yield from _holding(stage, scope, text, exact=True)
         elif way := stage.at(headings[0]).evaluate(_SECTION):
             yield f"{headings[0]}.locator({quoted(way)})"
 
