@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Query
-from fastapi.responses import StreamingResponse
+from fastapi.responses import FileResponse, Response, StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import Field
 
@@ -104,6 +104,18 @@ def follow_run(
         raise Refused(429, "Too many runs are being followed.", "Ask for the run itself, now and then.")
     events = streams.follow(site, caller, run_id, max(after, last_event_id))
     return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@router.get("/runs/{run_id}/artifacts/{name}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+def show_artifact(site: TheSite, run_id: Id, name: str) -> Response:
+    """A screenshot or a trace. The repo's code made it, so all but a picture is only ever a download."""
+    folder = site.store.folder(run_id).path / "artifacts"
+    for file in folder.iterdir() if folder.is_dir() and not folder.is_symlink() else ():
+        if file.name == name and file.is_file() and not file.is_symlink():
+            if file.suffix == ".png":
+                return FileResponse(file, media_type="image/png")
+            return FileResponse(file, media_type="application/octet-stream", filename=name)
+    raise Refused(404, "The run has no such file.", "Its result lists them.")
 
 
 @router.post("/runs/{run_id}/approve", status_code=202)

@@ -33,8 +33,8 @@ OPEN = {
     ("GET", "/static/base.css"): 0,
     ("GET", "/static/base.js"): 0,
     ("GET", "/static/icon.svg"): 0,
-    ("POST", "/webhooks/github"): 2_000_000,
-    ("POST", "/webhooks/gitlab"): 2_000_000,
+    ("POST", "/webhooks/github"): 1_000_000,
+    ("POST", "/webhooks/gitlab"): 1_000_000,
 }
 _BODY_SECONDS = 60
 _POLICY = (

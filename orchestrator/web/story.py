@@ -23,7 +23,7 @@ from ..store import RunFolder
 from ..timeline import Tone, tell
 from .stores import ACTIVE, Run
 
-_MOST_OUTPUTS = 6
+_MOST_OUTPUTS = 10
 _LONGEST_ENTRY = 400
 
 
@@ -52,6 +52,7 @@ class Ending(BaseModel):
     tests: tuple[str, ...] = ()
     test_files: tuple[str, ...] = ()
     oracle: str | None = None
+    artifacts: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     audit_head: str | None = None
