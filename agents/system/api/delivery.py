@@ -44,7 +44,7 @@ class Findings(Fact):
 def propose(job: Job, found: Findings) -> Proposal | GiveUp:
     bench, findings = job.bench, _distinctly_named(found.findings)
     if findings and not job.attempt:
-        tree = bench.workspace.overwrite(job.given_tree, _files(found, findings))
+        tree = bench.workspace.overwrite(job.given_tree, files_of(found, findings))
         seconds = None if bench.app is None else 2 * bench.app.ready_seconds
         run = bench.executor.run_tests(tree, [found.path], purpose="confirm the findings", test_seconds=seconds)
         red = {x.id.rpartition("::")[2] for x in run.results if x.failure and x.failure.kind == "assertion"}
@@ -58,7 +58,7 @@ def propose(job: Job, found: Findings) -> Proposal | GiveUp:
     job.notes.mkdir(parents=True, exist_ok=True)
     kept = found.model_copy(update={"findings": tuple(findings)})
     (job.notes / _NOTES).write_text(kept.model_dump_json(), encoding="utf-8")
-    bench.workspace.restore(bench.workspace.overwrite(job.given_tree, _files(found, findings)))
+    bench.workspace.restore(bench.workspace.overwrite(job.given_tree, files_of(found, findings)))
     crashes = all(finding.kind in ("crash", "silence") for finding in findings)
     return Proposal(
         summary=" ".join([*(finding.title for finding in findings), found.tried]),
@@ -93,7 +93,7 @@ def _distinctly_named(findings: Iterable[Finding]) -> list[Finding]:
     return list(named.values())
 
 
-def _files(found: Findings, findings: Sequence[Finding]) -> dict[str, bytes]:
+def files_of(found: Findings, findings: Sequence[Finding]) -> dict[str, bytes]:
     code, folder = "\n\n".join(finding.source for finding in findings), found.path.rpartition("/")[0]
     lines = sorted({line for finding in findings for line in finding.imports})
     standard = [line for line in lines if line.startswith("import ") or line.startswith("from unittest ")]

@@ -9,7 +9,7 @@ from .delivery import Finding, Findings, again, note, propose
 from .prose import rules_from
 from .quotes import Described
 
-MOST_TESTS = 10
+MOST_TESTS, MOST_REQUESTS = 10, 50_000
 _HEADING = "Where the app breaks its OpenAPI document. Mend the app or the document, whichever is wrong."
 _GRACE = 60  # seconds beyond the search's own, for confirming what it found
 
@@ -36,7 +36,13 @@ def from_openapi(job: Job) -> Proposal | GiveUp:
         raise BadInput("The settings name no OpenAPI document.", remedy)
     described = explore(job, "api.prose", {}, purpose="read the document", seconds=60) if bench.model else {}
     rules = rules_from(bench, [Described.model_validate(x) for x in described["operations"]]) if described else []
-    request = {"search_seconds": seconds, "grace": _GRACE, "most": MOST_TESTS, "rules": [x.model_dump() for x in rules]}
+    request: dict[str, object] = {
+        "search_seconds": seconds,
+        "grace": _GRACE,
+        "most": MOST_TESTS,
+        "most_requests": MOST_REQUESTS,
+    }
+    request |= {"rules": [rule.model_dump() for rule in rules]}
     limit = 2 * seconds + 3 * _GRACE
     answer = _Answer.model_validate(explore(job, "api.main", request, purpose="try the API", seconds=limit))
     _report(bench, answer)

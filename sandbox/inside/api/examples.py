@@ -12,7 +12,7 @@ from typing import Any
 from .checks.calls import Call
 from .checks.document import Document, is_list, is_table, items, table
 from .checks.operations import FORM, MULTIPART, Operation, is_json
-from .checks.schemas import bounds, flat, is_number, matches, types_of
+from .checks.schemas import bounds, flat, is_number, leaves, matches, types_of
 from .scripts import SAMPLE
 
 GONE: Any = object()
@@ -147,6 +147,17 @@ def _text(node: dict[str, Any], name: str) -> str:
         return find(from_regex(pattern), lambda found: len(found) >= size(node, "minLength", 1), settings=options)
     except Exception:  # nothing fits; the app will refuse the call, and that is reported
         return text
+
+
+def filled(call: Call, text: str) -> Call:
+    """With this text wherever any will do."""
+    for at, value in (*leaves(call.json, "json"), *leaves(call.form, "form")):
+        call = put(call, at, text) if value == SAMPLE else call
+    return call
+
+
+def in_order(call: Call) -> list[Any]:
+    return [call.path.get(name) for name in re.findall(r"\{([^{}]+)\}", call.template)]
 
 
 def got(call: Call, at: str) -> Any:

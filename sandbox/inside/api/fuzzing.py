@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import email.policy
+import gzip
 import io
 import json
 import re
@@ -10,6 +11,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from email.message import Message
 from importlib import import_module
 from typing import Any
@@ -26,15 +28,15 @@ _MOST_SLOW = 2  # of one operation's answers, before it is left alone
 _NOT_SENT = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding", "authorization", "cookie")
 
 
-def loaded(raw: dict[str, Any], seconds: float) -> Any:
+def loaded(raw: dict[str, Any]) -> Any:
     schemathesis: Any = import_module("schemathesis")
     settings = {
         "seed": 1,
-        "max-time": max(int(seconds), 1),
         "base-url": _BASE,
         "max-redirects": 0,
         "continue-on-failure": True,
         "suppress-health-check": ["all"],
+        "analysis": {"constants": {"enabled": False}},
         "cache": {"enabled": False},
         "auth": {"auto-signup": False},
         # The delivered checks judge, so that the search and the tests cannot disagree.
@@ -46,8 +48,8 @@ def loaded(raw: dict[str, Any], seconds: float) -> Any:
 
 
 class Fuzzing:
-    def __init__(self, trials: Trials, watch: Watch, operations: Sequence[Operation]) -> None:
-        self._trials, self._watch = trials, watch
+    def __init__(self, trials: Trials, watch: Watch, operations: Sequence[Operation], most: int) -> None:
+        self._trials, self._watch, self._most = trials, watch, most
         self._operations = {f"{x.method} {x.documented_path}": x for x in operations}
         self._user = next(iter(trials.users), None)
         self._current = threading.local()
@@ -70,12 +72,16 @@ class Fuzzing:
         def before_call(context: Any, case: Any, kwargs: Any) -> None:
             self._current.label = case.operation.label
 
+        _spare_hypothesis_a_table()
+        schema.config.max_time = max(int(seconds), 1)
         requests.Session.get_adapter = get_adapter
         import_module("schemathesis").hook(before_call)
         # Making one value can take the engine far past its time, and then it is left behind.
         engine = threading.Thread(target=self._drive, args=(schema,), daemon=True)
         engine.start()
-        engine.join(seconds + 2)
+        deadline = time.monotonic() + seconds + 2
+        while engine.is_alive() and time.monotonic() < deadline and not (self._over or self._failure):
+            engine.join(0.1)
         with self._lock:
             self._over = True
         if self._failure:
@@ -83,12 +89,9 @@ class Fuzzing:
 
     def _drive(self, schema: Any) -> None:
         try:
-            stream = import_module("schemathesis.engine").from_schema(schema).execute()
-            for event in stream:
+            for event in import_module("schemathesis.engine").from_schema(schema).execute():
                 kind = type(event).__name__
-                if self._over or self._failure:
-                    stream.stop()
-                elif kind == "PhaseStarted":
+                if kind == "PhaseStarted":
                     self._phase = event.phase.name.name.lower().partition("_")[0]
                 elif kind == "NonFatalError":
                     self.troubles.setdefault(event.label, str(event.value).strip().partition("\n")[0][:160])
@@ -99,6 +102,8 @@ class Fuzzing:
 
     def _send(self, request: Any, **_: Any) -> Any:
         operation = self._operations.get(vars(self._current).get("label", ""))
+        if self._over:
+            threading.Event().wait()  # the engine cannot be stopped from outside; it ends with the process
         with self._lock:
             call = None if self._over or operation is None else call_of(request, operation)
             answer = self._answer(call) if call and self._slow[call.operation] < _MOST_SLOW else None
@@ -121,12 +126,22 @@ class Fuzzing:
             self._watch.see(Answer(call, 0, Message(), b""))
             return None
         self.phases[self._phase] += 1
+        self._over = sum(self.phases.values()) >= self._most
         self._watch.see(answer)
         lapsed = answer.status == 401 or trials.is_sign_in(answer.location.partition("?")[0])
         if lapsed and self._user and not trials.is_sign_in(call.address) and time.monotonic() > self._signed_in_at + 2:
             trials.sign_in_again()
             self._signed_in_at = time.monotonic()
         return answer
+
+
+def _spare_hypothesis_a_table() -> None:
+    """With no cache, it takes seconds to learn that UTF-8 has every character but the surrogates."""
+    with suppress(Exception):
+        charmap: Any = import_module("hypothesis.internal.charmap")
+        file = charmap.charmap_file("codec-v2-utf-8")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(gzip.compress(json.dumps([[[0, 0xD7FF], [0xE000, 0x10FFFF]], []]).encode()))
 
 
 def call_of(request: Any, operation: Operation) -> Call | None:

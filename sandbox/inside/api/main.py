@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -20,12 +21,13 @@ from .vetting import for_schemathesis, without_addresses
 from .walking import Walk
 from .writing import ORDER
 
-# Shares of the time. The rest is for shrinking.
-_WALKING, _FUZZING = 0.25, 0.5
+# Shares of the time: the most for limits, and the least for Schemathesis and for shrinking.
+_WALKING, _FUZZING, _SETTLING = 0.25, 0.5, 0.25
 
 
 def main(request: Any) -> None:
     with_app(request, look)
+    os._exit(0)  # Schemathesis's threads may still be waiting
 
 
 def look(app: RunningApp, request: Any) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
             stated.setdefault((rule["operation"], rule["at"]), {})[rule["keyword"]] = rule["value"]
         else:
             examples.setdefault(rule["operation"], {}).setdefault(rule["at"], rule["value"])
-    schema, slip = _schema(for_schemathesis(document, operations, examples), document.raw, seconds * _FUZZING, trials)
+    schema, slip = _schema(for_schemathesis(document, operations, examples), document.raw, trials)
 
     began = time.monotonic()
     chains, watch = Chains(trials, document, operations, examples), Watch(trials, contract)
@@ -54,15 +56,15 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     for _ in _until(time.monotonic() + seconds * _WALKING, _in_turn([walk.limits(x) for x in in_order])):
         pass
     trials.refresh()
-    fuzzing = Fuzzing(trials, watch, operations)
-    fuzzing.run(schema, seconds * _FUZZING)
+    fuzzing = Fuzzing(trials, watch, operations, request["most_requests"])
+    fuzzing.run(schema, max(began + seconds * (1 - _SETTLING) - time.monotonic(), seconds * _FUZZING))
 
     def contract_of(_app: Any) -> Contract:
         return Contract(trials, document)
 
     trials.names["Contract"] = contract_of
     settling, requests = Settling(trials, chains, contract, rules), trials.requests
-    soon = max(began + seconds, time.monotonic() + seconds / 4)
+    soon = max(began + seconds, time.monotonic() + seconds * _SETTLING)
     found: list[Any] = []
     left: dict[str, list[str]] = {"unconfirmed": [], "more": []}
     waiting = _varied(watch.sightings)
@@ -90,15 +92,15 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     }
 
 
-def _schema(mended: dict[str, Any], raw: dict[str, Any], seconds: float, trials: Trials) -> tuple[Any, str]:
+def _schema(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> tuple[Any, str]:
     """What Schemathesis works from, and the first way in which the document breaks the standard."""
     try:
-        schema = loaded(mended, seconds)
+        schema = loaded(mended)
     except ImportError as error:
         remedy = "Use Python 3.11 or later for the app, and do not pin an older Schemathesis."
         raise Refused(f"Schemathesis cannot be loaded: {error}.", remedy, dependency=True) from None
     try:
-        loaded(without_addresses(raw), seconds).validate()
+        loaded(without_addresses(raw)).validate()
     except Exception as error:
         place = "/".join(map(str, getattr(error, "instance_path", ())))
         said = str(getattr(error, "message", error)).partition("\n")[0]

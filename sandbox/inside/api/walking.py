@@ -10,10 +10,10 @@ from typing import Any
 from .chains import Chains, shape_of
 from .checks.calls import Answer, Call, as_text
 from .checks.contract import Contract
-from .checks.document import items
+from .checks.document import is_table, items, table
 from .checks.operations import Operation
 from .checks.schemas import bounds, is_number, leaves, types_of
-from .examples import GONE, Examples, fields, got, is_id, name_of, put, size
+from .examples import GONE, Examples, fields, filled, got, in_order, is_id, name_of, put, size
 from .scripts import SAMPLE, Code, Step, uses
 from .sightings import Sighting, Symptom, Watch
 
@@ -32,7 +32,7 @@ class Walk:
         if self._try(steps) and operation.method != "GET":
             self._try([*steps[:-1], replace(steps[-1], name="first"), steps[-1]])
         if self._chains.answer_to(operation):
-            self._bare(operation, steps)
+            self._stored(operation, steps)
         self._life(operation, steps)
 
     def limits(self, operation: Operation) -> Iterator[None]:
@@ -69,26 +69,25 @@ class Walk:
             symptom = Symptom("refused", f"{at} {what}", at, problem)
             self._watch.add(Sighting(symptom, answer.call, steps, control=control))
 
-    def _bare(self, operation: Operation, steps: list[Step]) -> None:
-        """Things that were made with no optional field, which whoever reads them may not expect."""
-        makers = {each.label: each for each in self._chains.operations}
-        least = Examples(self._chains.document, {}, documented=False, full=False)
+    def _stored(self, operation: Operation, steps: list[Step]) -> None:
+        """Things made with no optional field, or with awkward text, which whoever reads them may not expect."""
+        for change in (self._bare, _awkward):
+            if (changed := [change(step) for step in steps]) != steps:
+                self._try(changed)
+        makers = [x for x in self._chains.operations if x.label == f"POST {operation.path}"]
+        for maker in makers if operation.method == "GET" else ():
+            *earlier, made = self._chains.to(maker)
+            listing = Step("answer", replace(steps[-1].call, path=made.call.path))
+            for step in (made, self._bare(made), _awkward(made)):
+                self._try([*earlier, replace(step, name="made"), listing])
 
-        def bare(step: Step) -> Step:
-            kept = {at for at, _ in leaves(least.call(makers[step.call.operation]).json, "json")}
-            extra = [at for at, _ in leaves(step.call.json, "json") if at not in kept and at.count(".") == 1]
-            for at in (x for x in extra if "[]" not in x):
-                step = replace(step, call=put(step.call, at, GONE))
+    def _bare(self, step: Step) -> Step:
+        operation = next(x for x in self._chains.operations if x.label == step.call.operation)
+        least = Examples(self._chains.document, {}, documented=False, full=False).call(operation)
+        if not is_table(step.call.json):
             return step
-
-        if (lean := [bare(step) for step in steps]) != steps:
-            self._try(lean)
-        if operation.method == "GET":
-            for maker in (x for x in self._chains.operations if x.label == f"POST {operation.path}"):
-                *earlier, made = self._chains.to(maker)
-                for step in (made, bare(made)):
-                    call = replace(steps[-1].call, path=made.call.path)
-                    self._try([*earlier, replace(step, name="made"), Step("answer", call)])
+        kept = {name: value for name, value in step.call.json.items() if name in table(least.json)}
+        return replace(step, call=replace(step.call, json=kept))
 
     def _life(self, operation: Operation, steps: list[Step]) -> None:
         """What was made can be read, and what was deleted cannot."""
@@ -108,7 +107,7 @@ class Walk:
                 self._watch.add(Sighting(Symptom("missing", operation.label, "", problem), read.call, steps))
         if deleting is None:
             return
-        path = dict(zip(re.findall(r"\{([^{}]+)\}", deleting.path), _in_order(last.call)))
+        path = dict(zip(re.findall(r"\{([^{}]+)\}", deleting.path), in_order(last.call)))
         deleted = Step("deleted", Call(deleting.label, path=path))
         chain = [*earlier, *[replace(last, name="before")] * judged, deleted, last]
         names = self._chains.run(chain)
@@ -125,14 +124,14 @@ class Walk:
         return answer
 
 
+def _awkward(step: Step) -> Step:
+    return replace(step, call=filled(step.call, f"{SAMPLE} \u00e9\u6f22'\"%<&"))
+
+
 def _names_it(made: Answer, read: Answer) -> bool:
     """Whether the id was the right one to ask for, and not a guess among several."""
     name = re.findall(r"\{([^{}]+)\}", read.call.template)[-1]
     return made.location == read.call.address or f'"{name}"' in made.text or name.lower().endswith("id")
-
-
-def _in_order(call: Call) -> list[Any]:
-    return [call.path[name] for name in re.findall(r"\{([^{}]+)\}", call.template)]
 
 
 def _item_of(path: str, collection: str) -> bool:

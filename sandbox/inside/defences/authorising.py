@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 
 from ..api.checks.calls import Answer, Call
 from ..api.checks.schemas import leaves
-from ..api.examples import put
+from ..api.examples import filled, put
 from ..api.scripts import SAMPLE, Code, called, literal, name_for, signing_in, variable
 from .markers import Page, outline, shows
 from .proving import Proofs, failed_last
-from .surface import Surface, Target, filled
+from .surface import Surface, Target
 from .things import Thing, Things, listing
 
 _CHANGED = f"{SAMPLE}changed"

@@ -9,13 +9,13 @@ from typing import Any
 
 from ..api.chains import thing_of
 from ..api.checks.calls import Call
-from ..api.examples import name_of, put
+from ..api.examples import in_order, name_of, put
 from ..api.scripts import SAMPLE, Code, called, indented, literal, name_for, signing_in, variable
 from . import probes
 from .markers import shows
 from .probes import MARKER, WORDS, Probe
 from .proving import Proofs, failed_last
-from .surface import Surface, Target, bound, in_order, nouns_of
+from .surface import Surface, Target, bound, nouns_of
 
 _MOST_VIEWS = 12
 _LOOKING = re.compile("log-?in|sign-?in|search|token|session|auth", re.IGNORECASE)

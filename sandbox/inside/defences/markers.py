@@ -76,8 +76,11 @@ def handlers(answers: Any, marker: str) -> list[str]:
 
 def differ(send: Callable[[str], Any], one: str, other: str) -> bool:
     """Whether the two values get different answers, in either order."""
-    first, second = outline(send(one)), outline(send(other))
-    return first != second and outline(send(other)) != first and outline(send(one)) != second
+    first, second = send(one), send(other)
+    if first.status != second.status:  # a repeat may be refused as a duplicate, so it need only not cross over
+        return send(other).status != first.status and send(one).status != second.status
+    outlines = [outline(second), outline(first)]
+    return outlines[0] != outlines[1] and [outline(send(other)), outline(send(one))] == outlines
 
 
 def outline(answer: Any) -> Any:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..api.chains import Chains, access_to, shape_of, singular, thing_of
-from ..api.checks.calls import Answer, Call
+from ..api.checks.calls import NO_BODY, Answer, Call
 from ..api.checks.operations import Operation
 from ..api.checks.schemas import leaves, types_of
-from ..api.examples import GONE, Examples, fields, got, put
+from ..api.examples import GONE, Examples, fields, filled, got, in_order
 from ..api.opening import opened
 from ..api.scripts import SAMPLE, Code, called, literal, signing_in, variable
 from ..api.trials import Trials
@@ -29,6 +29,7 @@ class Target:
     setup: tuple[str, ...] = ()  # lines that must run first
     optional: tuple[tuple[str, Any], ...] = ()  # further places, each with a plain value
     operation: Operation | None = None
+    guessed: bool = False  # from the source, which shows less than a form or the document does
 
     @property
     def reads(self) -> bool:
@@ -65,17 +66,6 @@ class Maker:
         return [*in_order(self.target.call), Code("thing")]
 
 
-def filled(call: Call, text: str) -> Call:
-    """With this text wherever any will do."""
-    for at, value in (*leaves(call.json, "json"), *leaves(call.form, "form")):
-        call = put(call, at, text) if value == SAMPLE else call
-    return call
-
-
-def in_order(call: Call) -> list[Any]:
-    return [call.path.get(name) for name in re.findall(r"\{([^{}]+)\}", call.template)]
-
-
 def bound(call: Call, values: Sequence[Any]) -> Call:
     return replace(call, path=dict(zip(re.findall(r"\{([^{}]+)\}", call.template), values)))
 
@@ -103,10 +93,16 @@ class Surface:
             self._add(Target(call, None))
         if settings["openapi"]:
             self._documented()
+        page = next(
+            (x.call.page for x in self.targets if x.call.page and not x.call.path and x.user == self.user), None
+        )
         for call in routes:
-            self._add(Target(call, self.user))
+            posted = call.method == "POST" and call.json is NO_BODY and page is not None
+            self._add(
+                Target(replace(call, form=call.form or {}, page=page) if posted else call, self.user, guessed=True)
+            )
         for path in (path for user in settings["users"] for path in user["owns"]):
-            self._add(Target(call_for("GET", path), self.user))
+            self._add(Target(call_for("GET", path), self.user, guessed=True))
         for target in self.targets:
             making = target.call.method == "POST" and not _ACCOUNTS.search(target.call.template)
             if making and (target.setup or not target.call.path) and time.monotonic() < deadline:
@@ -133,7 +129,7 @@ class Surface:
         target = replace(target, user=None) if self._trials.is_sign_in(call.template) else target
         key = shape_of(call.operation)
         known = self._targets.setdefault(key, target)
-        better, other = (target, known) if target.operation and not known.operation else (known, target)
+        better, other = sorted((known, target), key=lambda x: (x.operation is None, x.guessed))
         more = [(at, x) for at, x in other.places.items() if at.startswith("query") and at not in better.places]
         self._targets[key] = replace(better, optional=(*better.optional, *more))
 

@@ -10,11 +10,12 @@ from typing import Any
 from ..api.chains import access_to, json_of, thing_of
 from ..api.checks.calls import Answer, Call
 from ..api.checks.schemas import leaves
+from ..api.examples import filled, in_order
 from ..api.scripts import SAMPLE, called, signing_in
 from ..api.trials import Trials
 from .crawling import call_for
 from .markers import Page, linked_ids, shows
-from .surface import Surface, Target, bound, filled, in_order, nouns_of
+from .surface import Surface, Target, bound, nouns_of
 
 SECRET = f"{SAMPLE}secret"
 _PRIVILEGED = re.compile("admin|root|staff|super|moderator", re.IGNORECASE)

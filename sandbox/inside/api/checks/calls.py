@@ -169,7 +169,7 @@ def media_type(header: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else dumps(value)
+    return value if isinstance(value, str) else dumps(value, default=str)
 
 
 def _pairs(values: dict[str, Any]) -> list[tuple[str, str]]:

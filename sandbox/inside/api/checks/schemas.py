@@ -124,7 +124,7 @@ def bounds(node: dict[str, Any]) -> dict[str, tuple[Any, bool]]:
             found[keyword] = (exclusive, True)
         elif is_number(node.get(keyword)):
             found[keyword] = (node[keyword], exclusive is True)
-    return found
+    return {keyword: (int(x) if type_of(x) == "integer" else x, strict) for keyword, (x, strict) in found.items()}
 
 
 def matches(pattern: str, text: str) -> bool:
