@@ -39,7 +39,8 @@ def extra_queries(ladder: Ladder) -> Iterator[Claim]:
 
 
 def steep_counts(ladder: Ladder) -> Iterator[Claim]:
-    for meter in ("lines", "comparisons", "calls"):
+    """By the first meter that shows it. Comparisons come first, since moving them into C does not hide them."""
+    for meter in ("comparisons", "lines", "calls"):
         counts = ladder.of(meter)
         large = max(counts, default=0)
         if large // 2 not in counts or _levels_off(ladder, large):
@@ -51,7 +52,7 @@ def steep_counts(ladder: Ladder) -> Iterator[Claim]:
             claim = _growth(meter, small, large, degree)
             if counts[large] / max(counts[small], FLOOR * small) >= COUNT_MARGIN * claim.limit:
                 yield claim
-                break
+                return
 
 
 def steep_times(ladder: Ladder) -> Iterator[Claim]:

@@ -74,14 +74,15 @@ def _named(repository: Repository, base: str, report: str) -> Iterator[Revision]
     words = (
         (word, f"`{word}`" in following)
         for cue in list(_TURNED.finditer(report))[:40]
-        for following in [report[cue.end() : cue.end() + 200].partition("\n")[0]]
-        for word in _NAME.findall(following)[:_WORDS_AFTER]
+        for following in re.split(r"\n|[.;!?] ", report[cue.end() : cue.end() + 200])[:1]
+        for word in _NAME.findall(re.sub(r"(?i)python ?[\d.]+", "", following))[:_WORDS_AFTER]
     )
     names = [name for word, quoted in dict.fromkeys(words) if (name := _spelling(word, quoted, tags))]
     commits = {name: commit for name in names if (commit := _ancestor(repository, base, name))}
     yield from (Revision(name=name, commit=commit, named=True) for name, commit in commits.items())
     for name, commit in commits.items():
-        release = _ask(repository, "describe", "--tags", "--abbrev=0", f"{commit}^") if name in tags else ""
+        describe = ("describe", "--tags", "--abbrev=0", "--match=*[0-9]*", f"{commit}^")
+        release = _ask(repository, *describe) if name in tags else ""
         for older in filter(None, (release, f"{name}^")):
             if found := _ancestor(repository, base, older):
                 yield Revision(name=older, commit=found, named=True)

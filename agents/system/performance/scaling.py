@@ -223,7 +223,7 @@ def _by_repetition(script: Script) -> Iterator[Workload]:
     """Statements that put something into an object, a database or an app are done n times."""
     adding = [at for at, node in enumerate(script.setup) if _adds(node, names_in(script.setup[:at]))]
     # Of each kind, the one that says the most: an earlier one may be there to be refused.
-    ranked = sorted(reversed(adding), key=lambda at: len(list(ast.walk(script.setup[at]))))
+    ranked = sorted(adding, key=lambda at: (len(_walk([script.setup[at]])), -at))
     kinds = {_kind(script.setup[at]): at for at in ranked}
     firsts = sorted(kinds.values())
     groups = [*([at] for at in reversed(firsts[-_MOST_SITES:])), *[firsts, firsts[-2:]] * (len(firsts) > 1)]
