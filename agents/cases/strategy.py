@@ -29,7 +29,7 @@ def write_cases(job: Job) -> Proposal | GiveUp:
     if not made.cases:
         return GiveUp(reason=missed)
     stem = "-".join([*re.findall(r"[a-z0-9]+", wanted[0].summary.lower())[:6], made.cases[0].id[3:]])
-    file = bench.workspace.root / "test-cases" / f"{stem}.jsonl"
+    file = bench.workspace.root / f"test-cases/{stem}.jsonl"
     if file.parent.is_symlink() or file.parent.is_file() or any(file.parent.glob(f"{stem}.*")):
         return GiveUp(reason=f"test-cases/{file.name} is there already, or test-cases is not a folder.")
     file.parent.mkdir(exist_ok=True)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -111,8 +112,7 @@ def test_decisions_reach_the_library_and_the_log():
     _, accepted = cases_json("accept", "a", "--by", "Kim")
     joined = library.cases()[-1]
     assert (joined.id, joined.status, joined.steps[0].expected) == ("a", "approved", "no")
-    with open(accepted["audit"]) as log:  # noqa: PTH123
-        assert '"by":"Kim"' in log.read()
+    assert '"by":"Kim"' in Path(accepted["audit"]).read_text()
     _, rejected = cases_json("reject", "b")
     assert [each["requirement"] for each in rejected["uncovered"]] == ["R-b"]
     assert (len(library.cases()), Drafts(library).waiting()) == (3, [])
@@ -121,7 +121,7 @@ def test_decisions_reach_the_library_and_the_log():
 def test_review_asks_about_each_draft_on_a_terminal():
     library = fill(CASES[:1])
     Drafts(library).add([draft("a"), draft("b"), draft("c")])
-    command = os.fspath(os.path.dirname(sys.executable)) + "/redfirst"  # noqa: PTH120
+    command = str(Path(sys.executable).with_name("redfirst"))
     child = pexpect.spawn(
         command, ["cases", "review"], env={**os.environ, "VISUAL": "sed -i s/Fine/Better/"}, timeout=120
     )
