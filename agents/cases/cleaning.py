@@ -12,6 +12,8 @@ _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\u200b\ufeff\ufffe\ufff
 
 def tidy(text: str) -> str:
     """Unix line ends, composed accents, no control characters, no trailing space, no two blank lines in a row."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
     text = unicodedata.normalize("NFC", _UNSEEN.sub("", _SPACE.sub(" ", _BREAK.sub("\n", text))))
     if "\n" in text:
         text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n")))

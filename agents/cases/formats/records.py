@@ -19,7 +19,8 @@ LOOKALIKES = {"/": "\u2215", ">": "\uff1e"}
 _LABEL = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=[,;\n]|$)|([^,;\n]+)')
 _WRAPPED = re.compile(r"([*_]).+\1|\{.+\}|\[.+\|.+\]|h[1-6]\. .+", re.DOTALL)
 _USUAL = re.compile(
-    r"(high|low)(est)?|medium|normal|critical|blocker|major|minor|trivial|draft|approved|deprecated|to do|in progress|done",
+    r"(high|low)(est)?|medium|normal|critical|blocker|major|minor|trivial"
+    r"|draft|approved|deprecated|to do|in progress|done",
     re.IGNORECASE,
 )
 _LAYOUT = ("issueid", "tcid", "testtype", "issuetype", "template", "preconditiontype", "project")

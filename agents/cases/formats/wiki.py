@@ -7,7 +7,7 @@ from .html import QUOTED, is_html, without_entities
 
 _CODE = re.compile(r"(?<![\\{])\{(code|noformat)(?::[^}\n]{0,200})?\}\n?(.*?)\n?\{\1\}", re.DOTALL)
 _ESCAPE = re.compile(r"\\\\(?!\S*\\)|(?<!\\)\\([][{}*_!|#+^~?-])|&#?\w{1,32};")
-_MONOSPACE = re.compile(r"\{\{(?:\{\})?(?! |< )([^\n]{1,2000}?)(?<! )(?:\{\})?\}\}")
+_MONOSPACE = re.compile(r"\{\{(?:\{\})?(?! |< )((?:(?!\{\{).){1,2000}?)(?<! )(?:\{\})?\}\}")
 _LINK = re.compile(r"\[([^][|\n]{0,300})\|((?:https?://|mailto:)[^][|\s]{1,2000})(?:\|[\w -]+)?\]")
 _FRAME = re.compile(r"\{(?:color|panel|quote|anchor)(?::([^}\n]{0,300}))?\}")
 _EMPHASIS = re.compile(r"(?<![\w*/.])([*_])(?![\s*_])(?=[^\n]{0,9}[^\W_]|\0)([^\n]{1,500}?)(?<![\s*_])\1(?![\w*/])")
@@ -18,6 +18,7 @@ _BARE_LINK = re.compile(r"(?<![\w)\]])\[(https?://[^][|\s]{1,2000})\](?!\()")
 _MENTION = re.compile(r"\[~(?:accountid:)?([\w.:@-]{1,100})\]")
 _LAYOUT = re.compile(r"^(?:h[1-6]|bq)\. |^\|\|.+\|\|$|\A[#*] \S|^[#*]+ .*\n ?[#*]+ |\s\\\\(?:\s|$)", re.MULTILINE)
 _SIGNS = (_LAYOUT, _CODE, _MONOSPACE, _LINK, _FRAME, _EMPHASIS, _BOTH, _IMAGE, _BARE_LINK, _MENTION)
+_ANY = re.compile(r"[\\{\[*_!&#+|]|[1-6q]\. (?<=[hb]...)|----")  # most text has none, and needs no work
 _HELD = re.compile("\0(\\d+)\1")
 _ACTIVE = re.compile(r"[*{}\[\]|]|(?<![^\W_])_|_(?![^\W_])|!(?=\S)|(?<!\S)\+(?=\w)|^ ?#|^-(?=---)", re.MULTILINE)
 _CODED = re.compile(r"\\|&(?=#?\w+;)|<(?=[\w/!])|(?<=^h[1-6])\.|(?<=^bq)\.", re.MULTILINE)
@@ -27,10 +28,12 @@ BREAK = " \\\\ "
 def is_wiki(text: str) -> bool:
     """For a file that may hold plain text: is there a sign that plain text seldom has?"""
     text = QUOTED.sub("x", text)
-    return any(sign.search(text) for sign in _SIGNS)
+    return bool(_ANY.search(text)) and any(sign.search(text) for sign in _SIGNS)
 
 
 def from_wiki(text: str) -> str:
+    if not _ANY.search(text):
+        return text
     held: list[str] = []
 
     def hold(literal: str) -> str:
