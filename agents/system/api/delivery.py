@@ -98,7 +98,7 @@ def files_of(found: Findings, findings: Sequence[Finding]) -> dict[str, bytes]:
     lines = sorted({line for finding in findings for line in finding.imports})
     standard = [line for line in lines if line.startswith("import ") or line.startswith("from unittest ")]
     own, files = [line for line in lines if line not in standard], dict[str, bytes]()
-    for module, (names, sources) in _HELPERS.items():
+    for module, (names, sources) in _HELPERS.items() if not lines else ():  # a library's tests stand alone
         if used := [name for name in names if re.search(rf"(?<![.\w]){name}(\(|, No|\):| \+)", code)]:
             own.append(f"from {module} import {', '.join(used)}")
             files |= {f"{folder}/checks/{x.rpartition('/')[2]}.py": (INSIDE / f"{x}.py").read_bytes() for x in sources}

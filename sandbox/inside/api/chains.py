@@ -10,7 +10,7 @@ from .checks.calls import Answer, Call
 from .checks.document import Document, is_list, items, table
 from .checks.operations import Operation
 from .checks.schemas import leaves
-from .examples import GONE, Examples, got, is_id, name_of, put
+from .examples import GONE, Examples, got, in_order, is_id, name_of, put
 from .scripts import Code, Step, called, literal, signing_in, variable
 from .trials import Trials
 
@@ -79,7 +79,7 @@ class Chains:
                 known = {step.name for step in steps}
                 steps += [step for step in (*earlier[:-1], Step(name, last)) if step.name not in known]
                 call = put(call, at, Code(name + access))
-                for outer, value in zip(re.findall(r"\{([^{}]+)\}", operation.path), last.path.values()):
+                for outer, value in zip(re.findall(r"\{([^{}]+)\}", operation.path), in_order(last)):
                     call = put(call, f"path.{outer}", value) if at.startswith("path") and outer != at[5:] else call
                 break
         return [*steps, Step("answer", call)]

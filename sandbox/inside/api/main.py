@@ -33,6 +33,7 @@ def main(request: Any) -> None:
 def look(app: RunningApp, request: Any) -> dict[str, Any]:
     trials, seconds = Trials(app), request["search_seconds"]
     document, operations = opened(trials)
+    trials.require_users()
     if not operations:
         raise Refused("`avoid` keeps out every operation of the OpenAPI document.", "Narrow it, under [app].")
     contract = Contract(trials, document)
@@ -53,6 +54,7 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     in_order = sorted(operations, key=lambda x: x.method == "DELETE")
     for operation in _until(began + seconds, in_order):
         walk.plainly(operation)
+    trials.refresh()
     for _ in _until(time.monotonic() + seconds * _WALKING, _in_turn([walk.limits(x) for x in in_order])):
         pass
     trials.refresh()

@@ -13,9 +13,11 @@ from .checks.calls import Call
 from .checks.document import is_list, is_table
 from .checks.schemas import leaves
 
-SAMPLE = "sample"  # stands in made-up text; on an app that has been used, another word takes its place in each run
+# Made-up text begins with this word, which no field's name does. On a used app each run gets another in its place.
+SAMPLE = "quokka"
 _WIDTH = 104
 _TAKEN = ("app", "answer", "contract", "send", "value", "created", "listed", "html", "status", "outside", "before")
+_TAKEN += ("own", "other", "theirs", "anyone", "secret", "marker", "thing", "page", "pages", "result", "first")
 
 
 @dataclass(frozen=True)

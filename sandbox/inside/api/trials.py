@@ -17,6 +17,7 @@ from .scripts import SAMPLE, indented
 _FILE = "<test>"
 _ANSWER_SECONDS = 4
 _LEAVING = re.compile(r"/(?:(?:log|sign)[-_]?(?:out|off)|shutdown)(?:[/?]|$)", re.IGNORECASE)
+CHANGING = re.compile("delete|remove|destroy|reset|clear", re.IGNORECASE)  # some apps do these on a GET
 _FRAME = re.compile(r'File "(.+?)", line (\d+), in (\S+)')
 _RAISED = re.compile(r"^[ |]*((?:\w+\.)*[A-Za-z]\w*)(?:: (.*))?$")
 _OFFLINE = re.compile("Network is unreachable|gaierror|name resolution|Connection refused|ConnectError")
@@ -80,6 +81,10 @@ class Trials:
 
         return _Watched(client, self._send)
 
+    def require_users(self) -> None:
+        """A user who cannot sign in is an error, and must not pass for an app with no fault."""
+        self._clients = {name: self._app.user(name) for name in self.users}
+
     def sign_in_again(self) -> None:
         self._clients.clear()
 
@@ -122,7 +127,7 @@ class Trials:
         own.timeout = _ANSWER_SECONDS
         self.requests += 1
         self.crash, self.slow = None, False
-        self._used |= method != "GET"
+        self._used |= method != "GET" or CHANGING.search(path) is not None
         self._app.answers.clear()
         logged, began = self._app.log.stat().st_size, time.monotonic()
         try:

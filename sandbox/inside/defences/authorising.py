@@ -43,7 +43,8 @@ class Authorisation:
         self._settings = proofs.trials.settings
 
     def examine(self, thing: Thing) -> None:
-        self._proofs.trials.refresh() if not thing.setup else None
+        if not thing.setup:
+            self._proofs.trials.refresh()
         reads = [x for target in thing.targets if target.reads and (x := self._look(thing, target, target.call))]
         calls = [(x, call) for x in self._things.lists for call in _searches(x, thing.secret)]
         lists = [x for target, call in calls if (x := self._look(thing, target, call))]
@@ -107,6 +108,8 @@ class Authorisation:
         ):
             return None
         stranger, visitor = (shows(names[x], names["secret"]) for x in ("theirs", "anyone"))
+        if not (names["own"].ok and names["secret"]):
+            return None
         long = any(len(str(value)) >= 16 for value in names["own"].call.path.values())
         return _Look(target, call, max(names["own"].text.count(names["secret"]), 1), stranger, visitor, long)
 
@@ -120,7 +123,8 @@ class Authorisation:
             other = None  # shared among users is not shared with visitors
         what = f"shows {thing.owner}'s data to {other or 'a visitor'}"
         if not why:
-            self._lead(look.call, what) if doubtful else None
+            if doubtful:
+                self._lead(look.call, what)
             return
         owner, secret = variable(thing.owner), literal(thing.secret)
         lines = [signing_in(thing.owner), signing_in(other), *thing.setup, *called(owner, look.call, "own = ")]
@@ -140,13 +144,13 @@ class Authorisation:
             if not passed or ("authorisation", call.operation) in self._proofs.shown:
                 continue
             deleting = "delete" in call.operation.lower() or "remove" in call.template
-            why = _documented(target) or private
+            why = _documented(target) or ("" if self._in_shared(call) else private)  # `shared` is about seeing
             if not why and deleting and edits and not any(through[x.call.operation, passed[0]] for x in edits):
                 why = "they may not even edit it"
             if not why and passed == [None] and thing.stranger:
                 why = f"it refuses {thing.stranger}"
             what = f"lets {passed[0] or 'a visitor'} {'delete' if deleting else 'change'} {thing.owner}'s data"
-            if self._is_shared(thing, target) and not (self._in_shared(call) and not deleting and _documented(target)):
+            if _is_said_to_be_open(target) and not thing.configured:
                 continue
             if why:
                 lines = self._changing(thing, target, read, passed[0])
@@ -177,8 +181,7 @@ class Authorisation:
         return any(fnmatchcase(name, glob) for name in names for glob in self._settings["shared"])
 
     def _is_shared(self, thing: Thing, target: Target) -> bool:
-        said = target.operation is not None and _OPEN.search(target.operation.prose) and not _documented(target)
-        return self._in_shared(target.call) or bool(said and not thing.configured)
+        return self._in_shared(target.call) or (_is_said_to_be_open(target) and not thing.configured)
 
     def _prove(self, call: Call, test: str, what: str, lines: Sequence[str]) -> None:
         name = name_for(*re.findall("[A-Za-z0-9]+", call.operation)[:6], test)
@@ -208,6 +211,10 @@ def _documented(target: Target) -> str:
     return "the document keeps it for its owner" if said else ""
 
 
+def _is_said_to_be_open(target: Target) -> bool:
+    return bool(target.operation and _OPEN.search(target.operation.prose) and not _documented(target))
+
+
 def _needs_sign_in(target: Target) -> bool:
     return target.operation is not None and target.operation.needs_sign_in
 
@@ -218,8 +225,10 @@ def _needs_more(call: Call, thing: Thing) -> bool:
     return any(f"{name} = " not in "".join(thing.setup) for name in names)
 
 
-def _searches(target: Target, secret: str) -> list[Call]:
+def _searches(target: Target, secret: str | Code) -> list[Call]:
     """The plain list, and a search for a part of the secret."""
+    if isinstance(secret, Code):
+        return [listing(target)]
     places = [at for at, value in target.places.items() if at.startswith("query") and isinstance(value, str)]
     return [listing(target), *(put(listing(target), at, secret[: len(secret) * 2 // 3]) for at in places[:1])]
 

@@ -14,12 +14,11 @@ from urllib.parse import parse_qsl, unquote
 from ..api.checks.calls import Answer, Call, Caller, is_token, own_address
 from ..api.examples import is_id
 from ..api.scripts import SAMPLE
-from ..api.trials import Avoided, Trials
+from ..api.trials import CHANGING, Avoided, Trials
 from ..app.harness import AppFailed, NoAnswer
 from .markers import ID, Page
 
 _MOST_PAGES, _MOST_ALIKE = 60, 2
-_CHANGING = re.compile(r"delete|remove|destroy|reset|clear", re.IGNORECASE)
 _VALUES = {
     "email": f"{SAMPLE}@example.com",
     "url": f"https://example.invalid/{SAMPLE}",
@@ -41,7 +40,7 @@ def crawl(trials: Trials, user: str | None, starts: Sequence[str], deadline: flo
         if alike[call.operation] >= _MOST_ALIKE or trials.avoids("GET", address):
             continue
         alike[call.operation] += 1
-        if _CHANGING.search(call.template):
+        if CHANGING.search(call.template):
             yield call
             continue
         with suppress(Avoided, NoAnswer, AppFailed):

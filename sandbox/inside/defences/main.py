@@ -30,8 +30,7 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     source, seconds = Source(Path(request["stage"]), request["modules"]), request["search_seconds"]
     leads, routes = source.leads(_SCANNING_SECONDS), list(source.routes())
     began, trials = time.monotonic(), Trials(app, {**vars(markers), "Contract": Contract})
-    for user in trials.users:
-        trials.user(user).cookies  # noqa: B018  # a user who cannot sign in is an error, and not a sound app
+    trials.require_users()
     proofs, surface = Proofs(trials), Surface(trials, (call for call, _ in routes), began + seconds / 2)
 
     things = Things(trials, surface)

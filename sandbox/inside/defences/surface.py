@@ -15,7 +15,7 @@ from ..api.checks.schemas import leaves, types_of
 from ..api.examples import GONE, Examples, fields, filled, got, in_order
 from ..api.opening import opened
 from ..api.scripts import SAMPLE, Code, called, literal, signing_in, variable
-from ..api.trials import Trials
+from ..api.trials import CHANGING, Trials
 from .crawling import call_for, crawl
 from .markers import linked_ids
 
@@ -33,7 +33,7 @@ class Target:
 
     @property
     def reads(self) -> bool:
-        return self.call.method == "GET" and not re.search("delete|remove|destroy", self.call.template)
+        return self.call.method == "GET" and not CHANGING.search(self.call.template)
 
     @property
     def places(self) -> dict[str, Any]:
@@ -103,6 +103,7 @@ class Surface:
             )
         for path in (path for user in settings["users"] for path in user["owns"]):
             self._add(Target(call_for("GET", path), self.user, guessed=True))
+        trials.refresh()
         for target in self.targets:
             making = target.call.method == "POST" and not _ACCOUNTS.search(target.call.template)
             if making and (target.setup or not target.call.path) and time.monotonic() < deadline:

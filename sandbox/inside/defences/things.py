@@ -11,7 +11,7 @@ from ..api.chains import access_to, json_of, thing_of
 from ..api.checks.calls import Answer, Call
 from ..api.checks.schemas import leaves
 from ..api.examples import filled, in_order
-from ..api.scripts import SAMPLE, called, signing_in
+from ..api.scripts import SAMPLE, Code, called, signing_in, variable
 from ..api.trials import Trials
 from .crawling import call_for
 from .markers import Page, linked_ids, shows
@@ -25,7 +25,7 @@ _PRIVILEGED = re.compile("admin|root|staff|super|moderator", re.IGNORECASE)
 class Thing:
     owner: str
     stranger: str | None  # the other test user, if there is one
-    secret: str
+    secret: str | Code
     targets: tuple[Target, ...]  # the calls that name it
     setup: tuple[str, ...] = ()
     configured: bool = False
@@ -50,9 +50,13 @@ class Things:
         present = [*self._configured(), *self._listed(owner)]
         yield from (thing for thing in present if thing.configured)
         for maker in self._surface.makers:
+            targets = self._naming(maker.nouns, maker.path)
+            read = next((x.call for x in targets if x.reads and x.call.template.endswith("}")), None)
             if maker.target.user == owner and filled(maker.target.call, SECRET) != maker.target.call:
-                targets = self._naming(maker.nouns, maker.path)
                 yield Thing(owner, self._stranger(owner), SECRET, targets, tuple(maker.lines(SECRET)))
+            elif maker.target.user == owner and read:  # it takes no text, so all that it shows is the secret
+                lines = [*maker.lines(SECRET), *called(variable(owner), read, "own = "), "secret = own.text.strip()"]
+                yield Thing(owner, self._stranger(owner), Code("secret"), targets, tuple(lines))
         yield from (thing for thing in present if not thing.configured)
 
     def _configured(self) -> Iterator[Thing]:

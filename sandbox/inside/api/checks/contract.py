@@ -159,7 +159,8 @@ class Contract:
         if _FORGIVING.search(str(fault.schema.get("description", ""))) or fault.schema.get("readOnly"):
             return False
         if fault.keyword == "required":
-            return "default" not in fault.schema and not (call.method == "PATCH" and fault.at.startswith("json"))
+            partial = call.method == "PATCH" and fault.at.startswith("json")
+            return bool(fault.schema) and "default" not in fault.schema and not partial
         if fault.keyword in ("unread", "additionalProperties", "format") or value is None:
             return False
         if fault.keyword == "type":

@@ -16,7 +16,6 @@ from .document import Document, is_list, is_table, items, table
 _TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 # Only what no reader of the format would take: a missing time zone, say, is let through.
 _FORMATS = {"date": r"\d{4}-\d\d-\d\d$", "date-time": r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d", "uuid": r"[\da-fA-F-]{32,36}$"}
-_DEEPEST = 40
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,12 @@ def is_number(value: Any) -> bool:
     return type_of(value) in ("integer", "number")
 
 
-def faults(document: Document, schema: Any, value: Any, at: str, depth: int = 0) -> Iterator[Fault]:
+def faults(document: Document, schema: Any, value: Any, at: str, above: tuple[Any, ...] = ()) -> Iterator[Fault]:
+    """`above` has the references already followed for this value: a parent and its kinds may name each other."""
     node = document.resolved(schema)
-    if depth > _DEEPEST or (value is None and True in (node.get("nullable"), node.get("x-nullable"))):
+    if table(schema).get("$ref") in above or (value is None and True in (node.get("nullable"), node.get("x-nullable"))):
         return
+    above = (*above, table(schema).get("$ref", ""))
     kind, allowed = type_of(value), types_of(node)
     if allowed and kind not in allowed and not (kind == "integer" and "number" in allowed):
         yield Fault(at, "type", f"is {_shown(value)}, and not of type {' or '.join(allowed)}", value, node)
@@ -61,17 +62,17 @@ def faults(document: Document, schema: Any, value: Any, at: str, depth: int = 0)
     for keyword, problem in _own_faults(node, value):
         yield Fault(at, keyword, problem, value, node)
     for part in items(node.get("allOf")):
-        yield from faults(document, part, value, at, depth + 1)
+        yield from faults(document, part, value, at, above)
     for choices in filter(None, (items(node.get("anyOf")), items(node.get("oneOf")))):
-        tried = [list(faults(document, part, value, at, depth + 1)) for part in choices]
+        tried = [list(faults(document, part, value, at, above)) for part in choices]
         yield from min(tried, key=lambda found: (any(x.at == at and x.keyword == "type" for x in found), len(found)))
     if is_table(value):
-        yield from _of_object(document, node, value, at, depth)
+        yield from _of_object(document, node, value, at)
     for item in items(value)[len(items(node.get("prefixItems"))) :]:
-        yield from faults(document, node.get("items"), item, f"{at}[]", depth + 1)
+        yield from faults(document, node.get("items"), item, f"{at}[]")
 
 
-def _of_object(document: Document, node: dict[str, Any], value: Any, at: str, depth: int) -> Iterator[Fault]:
+def _of_object(document: Document, node: dict[str, Any], value: Any, at: str) -> Iterator[Fault]:
     properties, others = table(node.get("properties")), node.get("additionalProperties")
     one_way = "writeOnly" if at.startswith("answer") else "readOnly"
     for name in items(node.get("required")):
@@ -81,13 +82,13 @@ def _of_object(document: Document, node: dict[str, Any], value: Any, at: str, de
                 yield Fault(f"{at}.{name}", "required", "is missing", None, about)
     for name, part in table(value).items():
         if name in properties:
-            yield from faults(document, properties[name], part, f"{at}.{name}", depth + 1)
+            yield from faults(document, properties[name], part, f"{at}.{name}")
         elif "patternProperties" in node:
             continue
         elif others is False:
             yield Fault(f"{at}.{name}", "additionalProperties", "is not a documented field", part)
         elif others:
-            yield from faults(document, others, part, f"{at}.*", depth + 1)
+            yield from faults(document, others, part, f"{at}.*")
 
 
 def _own_faults(node: dict[str, Any], value: Any) -> Iterator[tuple[str, str]]:
