@@ -125,7 +125,8 @@ def start(stack: ExitStack, home: Path, repo: Path, store: str, size: int) -> tu
     headers = {"Authorization": f"Bearer {said['token']}", "Accept": "text/html"}
     client = stack.enter_context(httpx.Client(base_url=said["url"], headers=headers, timeout=600, trust_env=False))
     began = time.perf_counter()
-    assert client.get("/api/runs?search=returns").json()["total"] == size
+    assert client.get("/api/runs?search=parser77x").json()["total"] == 1
+    assert client.get("/api/runs").json()["total"] == size
     print(f"{store}: the index of {size:,} runs took {time.perf_counter() - began:.1f} s to build")
     return client, add
 

@@ -67,10 +67,14 @@ def main() -> None:
     for name, default in (("delay", 10), ("each", 3), ("workers", 4)):
         parser.add_argument(f"--{name}", type=int, default=default)
     given, delay = parser.parse_args(), [0.0]
+
+    def think(_: object) -> None:
+        time.sleep(delay[0])
+
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="throughput-")))
         os.environ |= {"REDFIRST_HOME": str(folder / "user"), "REDFIRST_CACHE": str(folder / "cache")}
-        repo, model = shop.make_shop(folder), stack.enter_context(crew.scripted_model(lambda _: time.sleep(delay[0])))
+        repo, model = shop.make_shop(folder), stack.enter_context(crew.scripted_model(think))
         url = stack.enter_context(servers.RedisServer(folder / "redis")).url
         team = client.Team(url)
 

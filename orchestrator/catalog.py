@@ -29,6 +29,7 @@ CREATE TRIGGER dropped AFTER DELETE ON runs
     BEGIN INSERT INTO said (said, rowid, words) VALUES ('delete', old.n, old.words); END;
 """
 _MOST_WORDS = 20
+_MANY = 500
 _ALL = 1 << 62
 
 
@@ -43,6 +44,7 @@ class Query:
     without: tuple[str, ...] = ()  # ids
     limit: int = 0  # 0 for all
     offset: int = 0
+    enough: int = 0  # counting stops here; 0 for never
 
 
 def consult(stem: Path, work: "Callable[[Catalog], T]") -> T:
@@ -114,7 +116,8 @@ class Catalog:
 
     def count(self, query: Query) -> int:
         where, values = self._where(query)
-        return self._db.execute(f"SELECT count(*) FROM runs WHERE {where}", values).fetchone()[0]
+        rows = f"(SELECT 1 FROM runs WHERE {where} LIMIT {query.enough})" if query.enough else f"runs WHERE {where}"
+        return self._db.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0]
 
     def values(self, column: Literal["skill", "repo"]) -> list[str]:
         """Each is one step in the column's index, however many runs have it."""
@@ -132,15 +135,27 @@ class Catalog:
         asked = {"status = ?": query.status, "outcome = ?": query.outcome, "skill = ?": query.skill}
         terms = [(term, value) for term, value in {**asked, "started >= ?": query.since}.items() if value is not None]
         words = _folded(query.search).split()[:_MOST_WORDS]
-        indexed = [word for word in words if len(word) >= 3] if words and self._has("said") else []
-        terms += [("instr(words, ?)", word) for word in words if word not in indexed]
-        if indexed:
-            quoted = " ".join('"{}"'.format(word.replace('"', '""')) for word in indexed)
-            terms.append(("n IN (SELECT rowid FROM said WHERE said MATCH ?)", quoted))
+        terms += [("instr(words, ?)", word) for word in words]
         lists = {"repo IN": query.repos, "id NOT IN": query.without}
         among = [f"{test} ({', '.join('?' * len(some))})" for test, some in lists.items() if some]
+        if words and (few := self._few_with(words)) is not None:
+            among.append(f"n IN ({', '.join(map(str, few))})")
         values = [_storable(value) for value in (*(value for _, value in terms), *query.repos, *query.without)]
         return " AND ".join([*(term for term, _ in terms), *among]) or "1", values
+
+    def _few_with(self, words: list[str]) -> list[int] | None:
+        """The rows that may hold them all. None if those are many: a scan then soon has its page."""
+        if not self._has("said"):
+            return None
+        self._db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.grams USING fts5vocab(main, said, instance)")
+        quoted = " ".join('"{}"'.format(word.replace('"', '""')) for word in words if len(word) >= 3)
+        probes = [("SELECT rowid FROM said WHERE said MATCH ?", [quoted])] if quoted else []
+        begun = "SELECT DISTINCT doc FROM grams WHERE term >= ? AND term <= ?"  # a short word begins some trigram
+        probes += [(begun, [word, f"{word}\U0010ffff"]) for word in words if len(word) < 3]
+        for text, values in probes:
+            if len(rows := self._db.execute(f"{text} LIMIT {_MANY}", values).fetchall()) < _MANY:
+                return [row[0] for row in rows]
+        return None
 
     def _has(self, table: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone())
@@ -149,7 +164,7 @@ class Catalog:
 def _row(run: RunSummary, stamp: int) -> tuple[object, ...]:
     said = (run.run_id, run.title or run.command, PurePath(run.repo or "").name, run.skill, run.branch, run.reason)
     columns = map(_storable, (run.run_id, run.started, run.status, run.outcome, run.skill, run.repo))
-    return *columns, stamp, _folded(" ".join(part[:500] for part in said if part)), json.dumps(dict(run))
+    return *columns, stamp, _folded("".join(f"{part[:500]}  " for part in said if part)), json.dumps(dict(run))
 
 
 def _folded(text: str) -> str:

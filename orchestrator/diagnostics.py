@@ -25,7 +25,7 @@ def json_logger(**bound: object) -> Any:
     processors = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.ExceptionRenderer(lambda raised: "".join(traceback.format_exception(*raised))),
+        structlog.processors.ExceptionRenderer(lambda exc_info: "".join(traceback.format_exception(*exc_info))),
         redact,
         structlog.processors.JSONRenderer(),
     ]

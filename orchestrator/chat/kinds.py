@@ -64,7 +64,7 @@ KINDS = (
         ),
     ),
     Kind(
-        ("accessibility", "a11y"),
+        ("a11y", "wcag"),
         (
             rf"{_LOOK}~(?:{_A11Y})|(?:{_A11Y})(?: \w+)? (?:{_TESTS}|compliance|issues|problems|violations)",
             rf"^(?:is|are|do|does|can|how)~(?:accessible(?! from| via| at| by| without| outside)"
@@ -94,7 +94,7 @@ KINDS = (
         ),
     ),
     Kind(
-        ("performance",),
+        ("performance regression", "slowdown"),
         (
             rf"(?:got|gotten|gets?|getting|became|becomes?|become|grew|is|are|was|runs?|feels?|\w+'s)"
             rf"(?: (?!not\b)\w+){{0,3}} {_SLOW}",
@@ -108,9 +108,11 @@ KINDS = (
         ),
     ),
 )
-_VOCABULARY = frozenset(
-    ("accessibility", "accessible", "security", "performance", "injection", "traversal", "vulnerabilities", "endpoints")
-) | {"playwright", "schemathesis", "openapi", "browser", "scenario", "keyboard", "manual", "tests", "write", "check"}
+_SPELT = """
+accessibility accessible browser check endpoints injection keyboard manual openapi performance playwright scenario
+schemathesis security tests traversal vulnerabilities write
+"""
+_VOCABULARY = frozenset(_SPELT.split())
 
 
 def kind_asked(text: str) -> Kind | None:

@@ -56,7 +56,12 @@ def steer(team: Team, name: str, act: Callable[[str], TeamRun], *, wait: bool, a
         _say("No worker is running. The run goes on when one starts.")
         wait = False
     if not wait:
-        show_status(run, as_json=as_json)
+        queued = RunResult(outcome="waiting", reason="The run waits for a worker.", exit_code=0)
+        if as_json:  # with the keys that these commands always have
+            known = run.model_dump(mode="json", exclude={"outcome", "reason"})
+            print_json({**queued.model_dump(mode="json"), **known})
+        else:
+            show_status(run, as_json=False)
         return 0
     result = follow(team, run.run_id, after=before.records)
     show_run(result, as_json=as_json)

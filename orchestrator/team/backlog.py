@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...agents.job import Issue
+from ...policies.audit.verify import verify
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
 from ...sandbox.repository import Repository
@@ -79,8 +80,10 @@ def fetch_branch(team: Team, name: str, repo: str | None) -> Fetched:
     if not (clones.is_url(where) or os.path.isdir(where)):  # noqa: PTH112
         raise BadInput(f"The repo {where} is not here.", "Name your clone with --repo PATH.")
     folder, repository = team.mirror(run.run_id, fresh=True), Repository(clones.local(where))
-    delivery = sources.bring_commits(folder, repository)
-    found = verify_run(str(folder.audit), repo=repository.path)
+    found, delivery = verify(folder.audit), None
+    if found.ok:
+        delivery = sources.bring_commits(folder, repository)
+        found = verify_run(str(folder.audit), repo=repository.path)
     if delivery is None or not found.ok:
         remedy = f"Do not trust its branch; see `redfirst audit verify {run.run_id}`."
         raise BadInput(f"Run {run.run_id} does not verify. {found.problem or 'It delivered nothing.'}", remedy)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import redis
 from pydantic import ValidationError
 from redis.backoff import NoBackoff
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 from rq import Queue
 from rq.job import Job as Call
@@ -77,7 +78,7 @@ class Board:
             if not self._checked:
                 self._check_format()
             yield self.redis
-        except (redis.AuthenticationError, redis.exceptions.NoPermissionError) as error:
+        except (redis.AuthenticationError, NoPermissionError) as error:
             raise DependencyFailed(f"Redis at {self.shown} refuses us: {error}", "Check the password.") from None
         except redis.RedisError as error:
             if isinstance(error, redis.OutOfMemoryError) or "maxmemory" in str(error):
@@ -97,7 +98,7 @@ class Board:
             raise BadInput(f"{cause}; this redfirst reads {VERSION}.", "Upgrade redfirst.")
         self._checked = True
 
-    def atomically(self, watched: Sequence[str], change: Callable[[Pipe], T]) -> T:
+    def atomically(self, watched: Sequence[str | bytes], change: Callable[[Pipe], T]) -> T:
         """`change` reads, calls `multi()`, then writes. If a watched key was changed meanwhile, it runs again."""
         with self.reached() as connection:
             while True:

@@ -83,7 +83,7 @@ def _search(redis: Any, name: str, total: int, words: list[str], enough: int) ->
 
 def changed_since(redis: Any, cursor: str | None) -> tuple[list[bytes], str, bool]:
     """The runs whose status has changed, the next cursor, and whether the history was too short to tell."""
-    entries = redis.xrange(CHANGES, cursor) if cursor and re.fullmatch(r"\d{1,18}-\d{1,18}", cursor) else []
+    entries: list[Any] = redis.xrange(CHANGES, cursor) if cursor and re.fullmatch(r"\d{1,18}-\d{1,18}", cursor) else []
     if entries and entries[0][0].decode() == cursor:
         return list(dict.fromkeys(fields[b"run"] for _, fields in entries[1:])), entries[-1][0].decode(), False
     last = redis.xrevrange(CHANGES, count=1)

@@ -28,14 +28,14 @@ _FULL = 0.9  # the rest is for the runs that were accepted
 def submit_all(
     board: Board, works: Iterable[Work], *, by: str, given_key: str | None, again: bool
 ) -> Iterator[Submitted]:
-    pin, pack = cache(sources.pin), cache(sources.pack)
+    pin = cache(sources.pin)
     for work in works:
         job = _job(work, pin(work.repo, pr=work.pr, against=work.against), by)
         same = job.model_dump(mode="json", exclude={"submitter": True, "notes": True, "origin": {"author"}})
         name = hashlib.sha256(canonical(given_key or same)).hexdigest()
         ticket = f"redfirst:work:{name}"
         run_id = new_id()  # chosen once, so that a repeat after a lost answer knows its own run
-        accept = partial(_accept, board, job, run_id, ticket, again, partial(pack, job.origin))
+        accept = partial(_accept, board, job, run_id, ticket, again, cache(partial(sources.pack, job.origin)))
         yield board.atomically([ticket, source_key(job.origin.source or "")], accept)
 
 

@@ -197,7 +197,7 @@ def _be_child(attempt: Attempt, parent: int, log: Any) -> NoReturn:
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
         for number in (signal.SIGINT, signal.SIGTERM):  # systemd sends these to every process; the parent decides
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, lambda number, frame: None)
         signal.signal(_HAND_BACK, signal.default_int_handler)
         signal.signal(_LET_GO, let_go)
         if os.getppid() == parent:

@@ -1,6 +1,7 @@
 """The runs of this machine's state folder, whoever started them, and the jobs that will become runs."""
 
 import re
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from ...policies.decoding import suggestion
 from ...policies.errors import BadInput
 from .. import ages, folders, listing
 from ..auditing.finding import reported_head
-from ..catalog import Catalog, Query, in_memory
+from ..catalog import Catalog, Query, consult, in_memory
 from ..inputs import TrackedIssue
 from ..results import RunSummary
 from ..store import RunFolder, new_id
@@ -26,6 +27,7 @@ class LocalStore:
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs, self._keys = jobs, LocalShelf("keys")
+        self._listed = float("-inf")
 
     def ping(self) -> None:
         self._keys.get("")
@@ -42,13 +44,14 @@ class LocalStore:
                 counts[run.status] += 1
             return Overview(counts, catalog.values("skill"), catalog.values("repo"))
 
-        return listing.indexed(read)
+        # The page of the list has only just brought the index up to date.
+        return consult(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else listing.indexed(read)
 
     def runs(self, filters: Filters) -> Runs:
         if filters.status not in ("", *self.statuses):
             raise BadInput(f"There is no status `{filters.status}`.", suggestion(filters.status, self.statuses))
         given = {name: value for name, value in filters.model_dump(exclude={"status"}).items() if value}
-        query = replace(listing.query_of(**given), status=filters.status or None)
+        query = replace(listing.query_of(**given), status=filters.status or None, enough=filters.enough)
         held = self._held_by_jobs()
         extra = _among(held, query)
         # The page may begin up to that many rows earlier in the index.
@@ -56,9 +59,8 @@ class LocalStore:
         wider = replace(query, offset=query.offset - early, limit=query.limit + early, without=tuple(held))
         found = listing.indexed(lambda catalog: listing.confirmed(catalog, wider))
         merged = sorted([*extra, *map(_of_summary, found.runs)], key=lambda run: run.run_id, reverse=True)
-        total = found.total + len(extra)
-        page = merged[early : early + query.limit]
-        return Runs(runs=tuple(page), total=total, more=query.offset + query.limit < total)
+        self._listed = time.monotonic()
+        return filters.page_of(merged[early : early + query.limit], found.total + len(extra))
 
     def run(self, run_id: str) -> Run:
         folder = self.folder(run_id)

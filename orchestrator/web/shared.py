@@ -59,14 +59,14 @@ class TeamStore:
             if changes.whole or changes.cursor != cursor:
                 gone = catalog.ids() if changes.whole else changes.removed
                 catalog.change([(_searchable(run), 0) for run in changes.runs], gone, {"cursor": changes.cursor})
-            return catalog.matching(query), catalog.count(query)
+            return catalog.matching(query), catalog.count(replace(query, enough=filters.enough))
 
         names, total = consult(self._index, find)
         runs: list[Run] = []
         for name in names:
             with suppress(NoSuchRun):
                 runs.append(_of_team(self._team.run(name)))
-        return Runs(runs=tuple(runs), total=total, more=filters.offset + filters.limit < total)
+        return filters.page_of(runs, total)
 
     def run(self, run_id: str) -> Run:
         return self._local.run(run_id) if self._is_local(run_id) else _of_team(self._team.run(run_id))

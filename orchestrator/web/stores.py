@@ -1,5 +1,6 @@
 """All that the server asks of a store of runs. `local.py` and `shared.py` fit it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Protocol
 
@@ -37,6 +38,7 @@ class Run(Fact):
 class Runs(Fact):
     runs: tuple[Run, ...]
     total: int
+    exact: bool = Field(default=True, description="False when a search has stopped counting")
     more: bool
 
 
@@ -49,6 +51,15 @@ class Filters(Fact):
     since: Line = Field(default="", description="A date, or an age such as 7d")
     limit: int = Field(default=50, ge=1, le=500)
     offset: int = Field(default=0, ge=0, le=10**9)
+
+    @property
+    def enough(self) -> int:
+        """To count all that a common word finds would take a look at every run."""
+        return self.offset + self.limit + 450 if self.search else 0
+
+    def page_of(self, runs: Sequence[Run], total: int) -> Runs:
+        exact = not self.enough or total < self.enough
+        return Runs(runs=tuple(runs), total=total, exact=exact, more=self.offset + self.limit < total)
 
 
 class Task(Fact):

@@ -79,11 +79,12 @@ def sign_out(site: TheSite, caller: Who, request: Request) -> Response:
 
 @router.get("/")
 def runs(site: TheSite, request: Request) -> Response:
-    filters, overview, problem = _given(Filters, dict(request.query_params)), site.store.overview(), None
+    filters, problem = _given(Filters, dict(request.query_params)), None
     try:
         found = site.runs(filters)
     except BadInput as error:
         found, problem = Runs(runs=(), total=0, more=False), error
+    overview = site.store.overview()
 
     def link(**changes: object) -> str:
         given = filters.model_dump(exclude_defaults=True) | {"offset": 0} | changes

@@ -138,10 +138,14 @@ def _deliver(
     key, seen = hashlib.sha256(body).hexdigest(), site.store.shelf("deliveries")
     name = hashlib.sha256(delivery.encode()).hexdigest() if delivery else key
     seen.put(name, key, seconds=_REMEMBERED, only_new=True)
+    key = seen.get(name) or key
+    if run_id := seen.get(f"run {key}"):  # the queue would start a cancelled run's work anew
+        return Delivery(run_id=run_id, reason="It has its run already.")
     report = inputs.parse_issue(f"# {' '.join(issue.title.split())}\n\n{issue.body or issue.description or ''}")
     report = report.model_copy(update={"labels": tuple(map(str, issue.labels or ()))})
     task = Task(repo=repo.location, issue=report, issue_url=issue.html_url or issue.url, pr=site.pr)
-    done = site.store.submit(task, by=by, key=seen.get(name) or key)
+    done = site.store.submit(task, by=by, key=key)
+    seen.put(f"run {key}", done.run_id, seconds=_REMEMBERED)
     return Delivery(**done.model_dump(), reason="The run is queued." if done.created else "It has its run already.")
 
 

@@ -25,7 +25,8 @@ class AuditLog:
         self.path = path
         self._redactor = redactor
         self._repeats = Repeats()
-        self.count, self.head = 0, GENESIS
+        self.count: int = 0
+        self.head: str = GENESIS
         if path.exists():
             for record in records(path):
                 self.count, self.head = record.seq, record.hash

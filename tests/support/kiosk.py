@@ -71,7 +71,22 @@ start = "python -m kiosk.server {port}"
 sign_in = { path = "/login", form = { who = "{name}", word = "{password}" } }
 users = [{ name = "ada", password = "open" }, { name = "bob", password = "open" }]
 """
+# As in many Flask projects, the suite has an `app` of its own, which every test gets.
+CONFTEST = """
+import pytest
+
+
+@pytest.fixture(scope="session")
+def app():
+    return {}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def configured(app):
+    app["testing"] = True
+"""
 FILES = {
+    "tests/conftest.py": CONFTEST,
     "kiosk/__init__.py": "",
     "kiosk/server.py": SERVER,
     "kiosk/home.html": "<h1>Koisk</h1>\n",

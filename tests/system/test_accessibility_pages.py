@@ -28,6 +28,7 @@ document.querySelector('main').addEventListener('click', () => 0)</script>
 <a href="https://elsewhere.invalid/">Elsewhere</a>"""
 ITEM = '<img class="photo" src="data:," width="40" height="40"><p class="hint" style="color: #aaa">Faint</p>'
 ORDER = """<input name="street"><input name="town"><small style="color: #aaa">Faint too</small>
+<label class="pretty"><input type="checkbox" hidden>Gift</label>
 <span class="star">Star</span><script>document.querySelector('.star').addEventListener('click', () => 0)</script>"""
 TRAP = """<input aria-label="Pin" name="pin"
   onkeydown="if (event.key == 'Tab') event.preventDefault()"><button>Go</button>"""
@@ -67,11 +68,12 @@ def test_each_fault_is_found_once_and_sound_patterns_give_none(site):
         ("color-contrast", "main > small", "p.hint"): ["/order.html", "/item/1.html", "/item/2.html"],
         ("label", "input[name=street]"): ["/order.html"],
         ("label", "input[name=town]"): ["/order.html"],
+        ("unreachable", "label.pretty"): ["/order.html"],
         ("unreachable", "span.star"): ["/order.html"],
         ("image-alt", "img.photo"): ["/item/1.html", "/item/2.html"],
         ("traps", "input[name=pin]"): ["/trap.html"],
     }
-    assert len(distinct(site[2].pages, 5)) == 5  # the two of one rule become one
+    assert len(distinct(site[2].pages, 6)) == 6  # two of one rule become one
 
 
 def test_mending_one_fault_turns_only_its_own_test_green(site):

@@ -186,6 +186,12 @@ def test_the_delivered_validator_agrees_with_jsonschema(schema, value):
     assert (not list(faults(Document({}), schema, value, "answer"))) == valid
 
 
+def test_a_parent_and_its_kinds_may_name_each_other():
+    kinds = {name: {"allOf": [{"$ref": "#/pet"}, {"required": [name]}]} for name in "abcd"}
+    document = Document({"pet": {"oneOf": [{"$ref": f"#/{name}"} for name in kinds]}, **kinds})
+    assert [bool(list(faults(document, {"$ref": "#/pet"}, x, "answer"))) for x in ({"c": 1}, {})] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("kind", "sentence", "keyword", "value", "stated"),
     [

@@ -152,7 +152,7 @@ def test_an_unmet_expectation_keeps_its_evidence_and_the_steps_after_it(play):
     [
         'Go to /. Add "Milk" to the cart. The total should be 30.',  # the price of something else
         'Go to /. Add "Milk" to the cart. I should not see "Total: 2".',
-        "Go to /. I should see 3 rows.",
+        'Go to /order.html. I should see "Large".',  # only as an option that is not chosen
         'Go to /tasks.html. Add "Wash". I should see "Wash" under "Done".',
     ],
 )

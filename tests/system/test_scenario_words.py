@@ -41,7 +41,7 @@ I should see "A" and "B" but not "C" | see "A"; see "B"; not see "C"
 I shouldn't see "A" or "B" any more | not see "A"; not see "B"
 "Milk" disappears from the list | not see "Milk" in list
 The list should contain "A" and "B" | holds list = A; holds list = B
-The list should have 3 items | count item "items" in list = 3
+The list should have 3 items | count "items" in list = 3
 There should be no notes | count "notes" = 0
 I should see more than two rows | count row = +3
 The "Title" field should not have the value "X" | not is field "Title" = X

@@ -18,6 +18,7 @@ CASES = {
             "test_get_length_does_not_run_word_in_a_shell",
             "test_get_makers_does_not_run_town_as_sql",
             "test_get_manuals_keeps_name_inside_its_folder",
+            "test_get_orders_order_id_keeps_data_private",
             "test_post_tips_escapes_text",
         ],
     ),

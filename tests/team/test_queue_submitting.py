@@ -24,22 +24,6 @@ from redfirst.policies.audit.secrets import Redactor
 from redfirst.policies.errors import DependencyFailed
 
 
-@pytest.fixture
-def command(monkeypatch, capsys):
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("gc.set_threshold", lambda *_: None)
-
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["redfirst", *map(str, words), "--json"])
-        try:
-            code = main()
-        except SystemExit as end:
-            code = end.code
-        return code or 0, json.loads(capsys.readouterr().out)
-
-    return call
-
-
 def test_the_same_work_makes_one_run_whoever_submits_it_and_however_many_at_once(team, tmp_path):
     work = work_on(repo := make_shop(tmp_path))
     with ThreadPoolExecutor(6) as pool:

@@ -1,6 +1,7 @@
 """Real workers, with the faults of benchmarks/soak.py at exact places."""
 
 import json
+import subprocess
 import threading
 import zlib
 from collections import Counter
@@ -11,7 +12,7 @@ from crew import Hand, history, scripted_model, until, work_on
 from fake_tracker import TOKEN, FakeTracker, forget_tokens
 from redis_server import RedisServer
 from repos import git
-from shop import cli_json, make_shop
+from shop import ISSUE, KEYS, make_shop
 
 from redfirst.orchestrator.auditing import verify_run
 from redfirst.orchestrator.team.backlog import fetch_branch
@@ -47,7 +48,7 @@ def stored(team, run_id):
     return {part: team.board.redis.dump(key(run_id, part)) for part in ("card", "log", "files", "state")}
 
 
-def test_one_run_through_a_kill_a_restart_an_approval_and_a_stall_opens_one_request(tmp_path, monkeypatch):
+def test_one_run_through_a_kill_a_restart_an_approval_and_a_stall_opens_one_request(tmp_path, monkeypatch, command):
     forget_tokens(monkeypatch)
     repo, gate = make_shop(tmp_path), Gate()
     with (
@@ -79,7 +80,8 @@ def test_one_run_through_a_kill_a_restart_an_approval_and_a_stall_opens_one_requ
             server.start()
             gate.set_for(True)
             words = ("approve", run_id[-6:], "--by", "bob", "--no-wait", "--redis", server.url)
-            assert cli_json(*words)[1]["status"] == "queued"
+            code, said = command(*words)
+            assert (code, said["status"], said.keys() >= KEYS) == (0, "queued", True)
             until(gate.reached.is_set)  # it has pushed, and is being told that there is no request yet
             stalled.pause()
             end_leases(team)
@@ -106,7 +108,7 @@ def test_one_run_through_a_kill_a_restart_an_approval_and_a_stall_opens_one_requ
         assert (TOKEN in everything, server.password in everything) == (False, False)
 
 
-def test_a_worker_outlasts_bad_jobs_a_cancel_and_a_full_redis_and_then_drains(team, redis_url, tmp_path):
+def test_a_worker_outlasts_bad_jobs_a_cancel_and_a_full_redis_and_then_drains(team, redis_url, tmp_path, command):
     repo, gate, redis = make_shop(tmp_path), Gate(), team.board.redis
 
     def submit(tag, **more):
@@ -164,6 +166,14 @@ def test_a_worker_outlasts_bad_jobs_a_cancel_and_a_full_redis_and_then_drains(te
     assert (team.run(untouched).status, team.workers()) == ("queued", [])
     order = json.loads((team.mirror(drained).path / "order.json").read_text())["settings"]
     assert (order["max_dollars"], order["max_attempts"], team.run(drained).outcome) == (5, 1, "reproduced")
-    assert fetch_branch(team, drained, None) == fetch_branch(team, drained, str(repo))
-    code, found = cli_json("audit", "verify", drained, "--strict", "--redis", redis_url)
-    assert (code, len(found["commits"])) == (0, 1)
+    (issue := tmp_path / "issue.md").write_text(ISSUE.replace("percent\n", "percent drained\n", 1))
+    same = ("--issue", issue, "--no-fix", "--strategy", "model", "--max-dollars", 500, "--max-attempts", 1)
+    code, said = command("submit", repo, *same, "--wait", "--redis", redis_url)
+    assert (code, said["run_id"], said["outcome"]) == (0, drained, "reproduced")
+    assert git(repo, "rev-parse", said["branch"]) == command("fetch", drained, "--redis", redis_url)[1]["commit"]
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
+    (signers := tmp_path / "signers").write_text(f"ann {(tmp_path / 'key.pub').read_text()}")
+    assert command("audit", "sign", drained, "--key", tmp_path / "key", "--redis", redis_url)[0] == 0
+    code, found = command("audit", "verify", drained, "--strict", "--signers", signers, "--redis", redis_url)
+    assert (code, len(found["commits"]), found["signed_by"]) == (0, 1, ["ann"])
+    assert command("audit", "report", "--redis", redis_url)[1]["total"]["outcomes"] == {"error": 1, "reproduced": 1}

@@ -7,7 +7,10 @@ from logs import begin, seal
 from shop import ISSUE, cli, cli_json
 from web_server import Client
 
-from redfirst.orchestrator.web import app, jobs
+from redfirst.orchestrator.web import app, jobs, server
+from redfirst.orchestrator.web.shelves import LocalShelf
+from redfirst.orchestrator.web.tokens import Tokens
+from redfirst.policies.errors import BadInput
 
 RUN = {"repo": "shop", "issue": ISSUE}
 PUBLIC = {"GET /healthz", "GET /signin", "GET /static/base.css", "GET /static/base.js", "GET /static/icon.svg"}
@@ -180,8 +183,18 @@ def test_the_token_commands(serve, home):
         assert cli_json("tokens", "list")[1]["tokens"][0].keys() == {"name", "roles", "created"}
         assert cli_json("tokens", "revoke", "Ada Lovelace")[0] == 0
         assert ada.get("/api/me").status_code == 401
-    code, answer = cli_json("serve", "--port", web.url.rpartition(":")[2])
-    assert (code, "another --port" in answer["reason"]) == (2, True)
+
+
+def test_a_server_that_cannot_start_says_why(serve, tmp_path, monkeypatch):
+    with pytest.raises(BadInput, match="another --port"):
+        server.listen("127.0.0.1", int(serve().url.rpartition(":")[2]))
+    bad = {"not a git": {"repos": [str(tmp_path)]}, "wildcard": {"allowed_hosts": ["*"]}}
+    for told, options in (bad | {"password": {"repos": ["https://ada:word@forge.invalid/shop"]}}).items():
+        with pytest.raises(BadInput, match=told):
+            server.open_site(server.Options(**options), {})
+    monkeypatch.setenv("REDFIRST_WEBHOOK_SECRET", "short")
+    with pytest.raises(BadInput, match="shorter than"):
+        server.open_site(server.Options(), {})
 
 
 @pytest.mark.parametrize(
@@ -194,10 +207,6 @@ def test_the_token_commands(serve, home):
     ],
 )
 def test_bad_tokens_are_not_made(name, role, told):
-    from redfirst.orchestrator.web.shelves import LocalShelf
-    from redfirst.orchestrator.web.tokens import Tokens
-    from redfirst.policies.errors import BadInput
-
     tokens = Tokens(LocalShelf)
     secret = tokens.new("view person", [])[1]
     with pytest.raises(BadInput, match=re.escape(told)):

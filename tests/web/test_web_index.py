@@ -78,11 +78,13 @@ def test_a_folders_time_is_trusted_only_once_it_is_past(tmp_path, monkeypatch):
             assert listing._stamp(str(tmp_path)) == expected
 
 
-def test_search(make):
+@pytest.mark.parametrize("many", [1, 500])  # by a scan, and by the trigrams
+def test_search(make, monkeypatch, many):
+    monkeypatch.setattr("redfirst.orchestrator.catalog._MANY", many)
     for number, title in enumerate(['parse_date drops "100%"', "STRASSE 日本語", "parse OR crash"]):
         make(number, title=title)
     cases = {"PARSE": [2, 0], "crash pars": [2], "straße": [1], "日本": [1], '"100%"': [0], "abc001": [1], "p_r": []}
-    cases |= {"or": [2], "shop": [2, 1, 0], "\0 \udc80": [], "NEAR(*": []}
+    cases |= {"or": [2], "語": [1], "op": [2, 1, 0], "zq": [], "shop": [2, 1, 0], "\0 \udc80": [], "NEAR(*": []}
     assert {words: listed(search=words)[0] for words in cases} == cases
 
 

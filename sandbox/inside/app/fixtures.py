@@ -10,12 +10,13 @@ import pytest
 
 from .harness import RunningApp
 
+HERE = Path(__file__).resolve().parent
+
 
 @pytest.fixture(scope="session")
 def app_process() -> Iterator[RunningApp]:
-    here = Path(__file__).resolve().parent
-    settings = json.loads((here / "app.json").read_text(encoding="utf-8"))
-    process = RunningApp(settings, (here / settings["root"]).resolve())
+    settings = json.loads((HERE / "app.json").read_text(encoding="utf-8"))
+    process = RunningApp(settings, (HERE / settings["root"]).resolve())
     yield process
     process.stop()
 
@@ -28,6 +29,19 @@ def app(app_process: RunningApp, request: Any) -> Iterator[RunningApp]:
     yield app_process
     request.node.user_properties.append(("app_answers", "\n".join(app_process.answers)))
     app_process.check()
+
+
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    """Leave out the suite's automatic fixtures. They prepare this process, and may mean another thing by `app`."""
+    for item in items:
+        if HERE in item.path.resolve().parents and hasattr(item, "_fixtureinfo"):
+            used = {name: found[-1] for name, found in item._fixtureinfo.name2fixturedefs.items() if found}
+            wanted = [name for name, fixture in used.items() if fixture.func.__module__.startswith(f"{__package__}.")]
+            wanted += item._fixtureinfo.argnames
+            wanted += [name for mark in item.iter_markers("usefixtures") for name in mark.args]
+            for name in wanted:  # which grows, by what each asks for
+                wanted += [more for more in getattr(used.get(name), "argnames", ()) if more not in wanted]
+            item.fixturenames[:] = [name for name in item.fixturenames if name in wanted]
 
 
 @pytest.hookimpl(hookwrapper=True)

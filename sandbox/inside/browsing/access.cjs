@@ -5,6 +5,7 @@
   const WIDGETS = roles('button link checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option ' +
     'treeitem slider spinbutton combobox textbox searchbox');
   const COMPOSITES = roles('tablist menu menubar listbox tree treegrid grid toolbar radiogroup');
+  const OFF = '[inert], [aria-hidden=true], [aria-disabled=true]';
   const STATES = /^(is-.*|active|current|selected|odd|even|first|last|open|show|focus.*)$/;
   const stable = name => /^[a-z_-]+$/i.test(name || '');
   const parent = element => element.assignedSlot || element.parentElement || element.getRootNode().host;
@@ -58,7 +59,7 @@
   function usable(element) {
     const box = element.getBoundingClientRect();
     const inSight = box.width > 1 && box.height > 1 && box.right + scrollX > 0 && box.bottom + scrollY > 0;
-    const off = [element, ...above(element)].some(each => each.matches('[inert], [aria-hidden=true], [aria-disabled=true]'));
+    const off = [element, ...above(element)].some(each => each.matches(OFF));
     const style = getComputedStyle(element);
     const seen = element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
     return inSight && seen && !off && !element.matches(':disabled') && style.pointerEvents !== 'none';
@@ -67,11 +68,15 @@
   // A listener on a container, a backdrop or a paragraph does not make that a control.
   function clickable(element, listeners) {
     if (element.matches(`${NATIVE}, ${WIDGETS}`)) return true;
-    if (element.matches('html, body, label, option') || element.querySelector(`${NATIVE}, ${WIDGETS}`)) return false;
+    if (element.matches('label')) { // of a box that is drawn by its label, and has itself been taken off the page
+      const box = element.control;
+      return /checkbox|radio|file/.test(box?.type) && !box.disabled && !shown(box);
+    }
+    if (element.matches('html, body, option') || element.querySelector(`${NATIVE}, ${WIDGETS}`)) return false;
     const heard = listeners(element);
     if (!(element.onclick || heard.click || heard.mousedown || heard.pointerdown)) return false;
     const text = element.textContent.trim();
-    const small = element.matches('img, svg, i') || (text.length > 0 && text.length <= 60);
+    const small = element.matches('img, svg, i') || (text.length > 0 && text.length <= (element.onclick ? 200 : 60));
     return getComputedStyle(element).cursor === 'pointer' || (small && Boolean(element.onclick || heard.click));
   }
 
@@ -83,7 +88,7 @@
     targets = targets.filter(each => !(each.getAttribute('tabindex') === '-1' && [each, parent(each)].some(steers) &&
       parent(each).querySelector(':scope > [tabindex="0"]')));
     ends = [1, 0].map(tabIndex => Object.assign(document.createElement('span'), { tabIndex }));
-    ends.forEach(end => (end.style.position = 'fixed'));
+    ends.forEach(end => (end.style.cssText = 'position: fixed; display: block !important'));
     root.prepend(ends[0]);
     root.append(ends[1]);
     stops = [];
@@ -91,11 +96,12 @@
     return root !== document.body;
   }
 
-  // Where the focus is: a number for each stop, and -1 at the end.
+  // Where the focus is: a number for each stop, -1 at the end, and -2 if the round has lost its way.
   function stop() {
     let element = document.activeElement;
     while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
     if (!element || element === ends[1]) return [-1, 0];
+    if (element === ends[0] || !ends[1].isConnected) return [-2, 0];
     if (!stops.includes(element)) stops.push(element);
     const inner = element.matches('iframe, object, embed') ? 300 : element.matches('input, audio, video') ? 12 : 1;
     return [stops.indexOf(element), element === document.body ? 3 : inner];
@@ -121,7 +127,8 @@
     if (!whole) stops.push(...everything(document).filter(each => each.tabIndex >= 0 && usable(each)));
     const missed = targets.filter(each => each.isConnected && usable(each) && !covered(each));
     const outermost = missed.filter(each => !above(each).some(outer => missed.includes(outer)));
-    const trapped = trap === null || stops[trap] === document.body ? [] : [stops[trap]];
+    const held = each => each !== document.body && !each.closest('dialog, [role=dialog], [role=alertdialog]');
+    const trapped = trap === null ? [] : [stops[trap]].filter(held);
     return {
       unreachable: outermost.map(each => describe(each, 'It can be clicked, but Tab never reaches it', selector)),
       traps: trapped.map(each => describe(each, 'Tab cannot get past it, even after Escape', selector)),

@@ -66,7 +66,7 @@ def _round(page: Page, *, in_dialog: bool) -> tuple[int | None, bool]:
         page.keyboard.press("Tab")
         stop, parts = page.evaluate("accessChecks.stop()")
         if stop < 0:
-            return None, True
+            return None, stop == -1
         within = stop in visited and visited[-1] == stop and visited.count(stop) < parts  # a date has several parts
         if stop in visited and not within:
             if in_dialog and visited[-1] != stop:  # a modal dialog is meant to go round

@@ -58,9 +58,14 @@ def _has_left_list(stage: Stage, text: str) -> bool:
 
 def _elsewhere(stage: Stage, scope: str, text: str) -> list[str]:
     """The other ways in which a person sees a text: across elements, as a name, in a field, an alert or a frame."""
-    lines = [contains(scope, text)] if stage.count(scope) == 1 else []
     tree = stage.tree(scope)
-    lines += [f"expect({by_role(scope, node)}.first).to_be_visible()" for node in best(text, tree, SAME)]
+    named = [node for node in dict.fromkeys(tree) if words(text).search(node.name)]
+    offered = any(node.role == "option" for node in named)  # a closed list shows only one, but its text has them all
+    lines = [contains(scope, text)] if stage.count(scope) == 1 and not offered else []
+    lines += [f"expect({by_role(scope, x)}.first).to_be_visible()" for x in named[:3] if x.role in ROLES["image"]]
+    if offered:
+        chosen = f'{scope}.locator("option:checked").filter(has_text=words({quoted(text)}))'
+        lines += [f"expect({chosen}).not_to_have_count(0)"] * (not stage.submitted)
     for node in (node for node in tree if node.role in FIELDS and not stage.submitted):
         if stage.count(each := by_role(scope, node)) == 1 and words(text).search(_value(stage, each) or ""):
             lines.append(f"expect({each}).to_have_value(words({quoted(text)}))")
@@ -84,6 +89,8 @@ def _see_control(stage: Stage, act: Act) -> Check:
     name = f", name=words({quoted(thing.name)})" if thing.name else ""
     wanted = f"{scope}.get_by_role({quoted(roles[0])}{name})"
     fitting = best(thing.name, (node for node in stage.tree(scope) if node.role in roles)) if thing.name else []
+    if thing.exact:
+        fitting = [x for x in fitting if fit(thing.name, x.name) >= SAME or words(thing.name).search(x.name)]
     if act.negated:  # no "Delete" button: "Delete all" is another one
         same = [node for node in fitting if fit(thing.name, node.name) >= SAME]
         whole = f"{scope}.get_by_role({quoted(roles[0])}, name={quoted(thing.name)}, exact=True)"

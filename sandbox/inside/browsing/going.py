@@ -14,6 +14,7 @@ from .source import quoted
 from .stage import PAGE, Stage
 
 PASSWORD = 'page.locator("input[type=password]").filter(visible=True)'
+REFUSED = "was not let in with that password"
 _HOME = (
     "home",
     "homepage",
@@ -106,6 +107,7 @@ def sign_in(stage: Stage, act: Act) -> None:
     password = act.value or (user["password"] if user else "")
     if user is None and not (name and password):
         raise Unclear(f"it gives no password, and [[app.users]] in the settings has no {name or 'user'}")
+    known = password in (user and user["password"], *(text for _, text in stage.typed))
     if password and _reach_form(stage):
         _fill_form(stage, user["name"] if user and not act.value else name, password)
         if (act.exact or not act.value) and not _signed_in(stage):
@@ -115,7 +117,7 @@ def sign_in(stage: Stage, act: Act) -> None:
         goto(stage, (*stage.app.settings["private_pages"], "/")[0])
     else:
         raise Missing("no form to sign in with was found")
-    stage.doubt = ""
+    stage.doubt = "" if known or not stage.count(PASSWORD) else f"{name} {REFUSED}"
 
 
 def _reach_form(stage: Stage) -> bool:

@@ -98,7 +98,7 @@ def _try(stage: Stage, act: Act) -> bool:
     if act.verb in CHECKS:
         return judge(stage, act, CHECKS[act.verb](stage, act))
     ACTIONS[act.verb](stage, act)
-    if act.verb != "open" and "document" in stage.requests:
+    if act.verb not in ("open", "sign-in") and stage.requests:
         stage.doubt = ""
     return True
 

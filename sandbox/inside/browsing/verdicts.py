@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Callable
 
 from .acts import Act, Missing, Unclear
+from .going import REFUSED
 from .stage import Stage
 
 _PATIENCE = 5  # seconds, as in the delivered test
 _SECOND_LOOK = 1
+_ABOUT_REFUSAL = re.compile(r"(?i)invalid|wrong|incorrect|fail|error|again|\bnot\b|unknown|password|(log|sign).?in")
 
 
 @dataclass(frozen=True)
@@ -50,4 +53,6 @@ def _doubt(stage: Stage, act: Act) -> str:
         name, message = stage.page.evaluate(refusal)
         if message:
             return f"the browser did not send the form (`{name}`: {message})"
+    if stage.doubt.endswith(REFUSED) and _ABOUT_REFUSAL.search(f"{act.thing} {act.value}"):
+        return ""  # then that is what the scenario meant to happen
     return stage.doubt

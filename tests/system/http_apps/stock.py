@@ -18,14 +18,14 @@ FAULTS = os.environ.get("FAULTS", "").split()
 DATA = Path(os.environ["APP_DATA"])
 (DATA / "manuals").mkdir()
 (DATA / "manuals" / "saw.txt").write_text("Mind your fingers.")
-app, items, bin_, tips = FastAPI(), {}, {}, {}
+app, items, bin_, tips, orders = FastAPI(), {}, {}, {}, {}
 
 
 @app.middleware("http")
 async def reset_when_asked(request, call_next):
     if (DATA / "reset").exists():
         (DATA / "reset").unlink()
-        for store in (items, bin_, tips):
+        for store in (items, bin_, tips, orders):
             store.clear()
     return await call_next(request)
 
@@ -120,6 +120,24 @@ def tip_page(tip_id: int, who: User):
     if tip_id not in tips:
         raise HTTPException(404)
     return f"<p>{tips[tip_id] if 'stored' in FAULTS else html.escape(tips[tip_id])}</p>"
+
+
+@app.post("/orders", status_code=201)
+def order(who: User) -> dict:
+    orders[len(orders) + 1] = {"id": len(orders) + 1, "by": who[4:]}
+    return orders[len(orders)]
+
+
+@app.get("/orders")
+def own_orders(who: User) -> list[dict]:
+    return [each for each in orders.values() if each["by"] == who[4:]]
+
+
+@app.get("/orders/{order_id}")
+def one_order(order_id: int, who: User) -> dict:
+    if order_id not in orders or (orders[order_id]["by"] != who[4:] and "read" not in FAULTS):
+        raise HTTPException(404)
+    return orders[order_id]
 
 
 @app.get("/makers")
