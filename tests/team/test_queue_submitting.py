@@ -1,8 +1,6 @@
 """What the queue accepts and refuses, with no worker."""
 
-import json
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -14,7 +12,6 @@ from repos import commit, git, write
 from shop import ISSUE, make_shop
 
 from redfirst.orchestrator import BadInput
-from redfirst.orchestrator.cli import main
 from redfirst.orchestrator.team import address, sources
 from redfirst.orchestrator.team.board import FORMAT, key
 from redfirst.orchestrator.team.client import Team
