@@ -19,16 +19,15 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from bugs import CACHE, sh
 from modules import MODULES, Module
 
-# By name, since pyright cannot follow the mapping of the five folders into one package.
-apply = import_module("redfirst.agents.mutation").apply
-mutants_in = import_module("redfirst.agents.mutation.rules").mutants_in
+from redfirst.agents.mutation import apply
+from redfirst.agents.mutation.rules import mutants_in
+
 CORES = len(os.sched_getaffinity(0))
 HANG_SECONDS = 60
 NO_TESTS = (5, 33, 34, None)  # mutmut's exit codes for a mutant that it did not run

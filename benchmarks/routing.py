@@ -17,14 +17,10 @@ import subprocess
 import tempfile
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:  # the name `redfirst` exists only once installed
-    from orchestrator.chat.reading import Reading
-    from orchestrator.chat.session import Session
-else:
-    from redfirst.orchestrator.chat.reading import Reading
-    from redfirst.orchestrator.chat.session import Session
+from redfirst.orchestrator.chat.reading import Reading
+from redfirst.orchestrator.chat.session import Session
 
 CORPUS = Path(__file__).parent / "corpus" / "routing"
 

@@ -11,7 +11,6 @@ after one round that is not counted. Wall time is the median. CPU time is the me
 sandbox included, and is the figure to read on a busy machine. Exit 1 if a ratio of wall times is missed. Linux only.
 """
 
-# pyright: basic, reportMissingImports=false
 # (the name `redfirst` exists only once installed)
 
 import argparse

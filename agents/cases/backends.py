@@ -55,8 +55,15 @@ def nearest(*, retitle: bool = True, least: float = -1) -> Backend:
             return wanted.summary + newline + rest if repeats else text
 
         steps = [step.model_copy(update={"action": renamed(step.action)}) for step in old.steps]
-        own = {"module": wanted.module, "summary": wanted.summary, "description": renamed(old.description)}
-        return Written([Case(**own, preconditions=old.preconditions, priority=old.priority, steps=tuple(steps))], [old])
+        case = Case(
+            module=wanted.module,
+            summary=wanted.summary,
+            description=renamed(old.description),
+            preconditions=old.preconditions,
+            priority=old.priority,
+            steps=tuple(steps),
+        )
+        return Written([case], [old])
 
     return lambda tasks: [copy(task) for task in tasks]
 

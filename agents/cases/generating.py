@@ -23,7 +23,7 @@ from .embeddings import Encoder
 from .flags import flag
 from .library import Library, fingerprint
 from .requirement import Requirement
-from .retrieval import Retriever, heading
+from .retrieval import Neighbour, Retriever, heading
 from .schema import Case
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def generate(
     notes = ["Without the `cases` extra, the model got no examples, and straying was not checked."] * bare
     encoder = None if bare else Encoder(places.cache_of(library))
     headings = [heading(each.module, each.summary) for each in requirements]
-    near = Retriever(usable, encoder).nearest(headings, count) if encoder else [[] for _ in headings]
+    near = Retriever(usable, encoder).nearest(headings, count) if encoder else [list[Neighbour]() for _ in headings]
     tasks = [Task(_placed(each, found), found) for each, found in zip(requirements, near, strict=True)]
     written = _in_turns(backend, tasks, 1 if name == "model" else _BATCH, on_progress)
     drafts: dict[str, tuple[Case, Requirement]] = {}
@@ -119,7 +119,7 @@ def _build(name: str, library: Library, choices: Choices, model: Model | None) -
     return backends.seq2seq(decoder, recipe.examples, Search(beams=choices.beams)), author, max(recipe.examples, 1)
 
 
-def _placed(wanted: Requirement, near: Sequence[backends.Neighbour]) -> Requirement:
+def _placed(wanted: Requirement, near: Sequence[Neighbour]) -> Requirement:
     """A requirement with no module goes where the cases like it are."""
     alike = not wanted.module and near and near[0].similarity >= _ALIKE
     return wanted.model_copy(update={"module": near[0].case.module}) if alike else wanted

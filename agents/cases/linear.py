@@ -9,6 +9,8 @@ _MARK = "»"
 # Characters that the vocabulary lacks borrow rare ones that it has.
 _STAND_INS = {"\n": " • ", "<": "«", "`": "„", "\\": "\u2032", "{": "[[", "}": "]]"}
 _PLAIN = str.maketrans({_MARK: ">", "«": '"', "„": '"', "•": "-", "\u2032": "'", "➜": ">", "→": ">"})
+# Brackets that touch would read as a brace's stand-in, so a space parts them.
+_TOUCHING = re.compile(r"(?<=\[)(?=[\[{])|(?<=\{)(?=\[)|(?<=\])(?=[\]}])|(?<=\})(?=\])")
 _FIELD = re.compile(rf"{_MARK}\s*(priority|about|given|step|data|expect)\b")
 
 
@@ -53,7 +55,7 @@ def parse(line: str, module: str, summary: str) -> tuple[Case, bool]:
 
 def _escape(text: str) -> str:
     lines = filter(None, (" ".join(line.split()) for line in text.translate(_PLAIN).splitlines()))
-    return "\n".join(lines).translate(str.maketrans(_STAND_INS))
+    return _TOUCHING.sub(" ", "\n".join(lines)).translate(str.maketrans(_STAND_INS))
 
 
 def _unescape(text: str) -> str:

@@ -48,7 +48,7 @@ class Scorer:
     def _bertscore(self, written: Sequence[str], real: Sequence[str]) -> list[float]:
         """An empty text scores 0; the library cannot encode one."""
         rows = [row for row, text in enumerate(written) if text.strip()]
-        scores = self._bert.score([written[row] for row in rows], [real[row] for row in rows])[2] if rows else []
+        scores: Any = self._bert.score([written[row] for row in rows], [real[row] for row in rows])[2] if rows else []
         found = dict(zip(rows, map(float, scores), strict=True))
         return [found.get(row, 0.0) for row in range(len(written))]
 

@@ -28,8 +28,18 @@ def logged(
     with beginning(context):
         _ = context.model  # raises if it cannot be used
     with folder.lease():
-        about = {"run_id": folder.id, "command": command, "redfirst": version("redfirst"), "repo": place}
-        context.record(Started(**about, base="", sandbox="unused", model=settings.model, inputs=inputs))
+        context.record(
+            Started(
+                run_id=folder.id,
+                command=command,
+                redfirst=version("redfirst"),
+                repo=place,
+                base="",
+                sandbox="unused",
+                model=settings.model,
+                inputs=inputs,
+            )
+        )
         try:
             result = work(context)
         except (Exception, KeyboardInterrupt) as raised:

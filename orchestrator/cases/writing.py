@@ -64,9 +64,16 @@ def generate(
         made = generating.generate(requirements, library, choices, context.model, on_progress)
         flagged = sum(bool(flags_of(case)) for case in made.cases)
         reason = f"{len(made.cases)} draft(s) for {len(requirements)} requirement(s); {flagged} flagged."
-        said = {"agent": phase.agent, "phase": phase.name, "strategy": made.backend, "summary": reason}
-        action = "proposed" if made.cases else "gave-up"
-        context.record(Acted(**said, action=action, detail=made.model_dump(mode="json")))
+        context.record(
+            Acted(
+                agent=phase.agent,
+                phase=phase.name,
+                strategy=made.backend,
+                action="proposed" if made.cases else "gave-up",
+                summary=reason,
+                detail=made.model_dump(mode="json"),
+            )
+        )
         if made.cases:
             mark = hashlib.sha256(made.lines).hexdigest()
             facts = CaseFiles(tree=mark, lines=tuple(examine("drafts", made.lines)))

@@ -7,9 +7,11 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from . import options, queue_options
+from .completing import run_ids
+from .overview import Commands
 
-app = Typer(no_args_is_help=True, help="Read, check, sign and sum up audit logs.")
-Log = Annotated[str, Argument(metavar="RUN|FILE", help="A run's id, or the path of its log.")]
+app = Typer(cls=Commands, no_args_is_help=True, help="Read, check, sign and sum up audit logs.")
+Log = Annotated[str, Argument(metavar="RUN|FILE", autocompletion=run_ids, help="A run's id, or the path of its log.")]
 Repo = Annotated[Path | None, Option(metavar="PATH", help="The repo with the commits, if not the one in the log.")]
 
 
@@ -136,11 +138,11 @@ def report(
     since: Annotated[str | None, Option(metavar="WHEN", help="A date, a time, or an age such as 7d.")] = None,
     until: Annotated[str | None, Option(metavar="WHEN", help="Likewise; a date includes its whole day.")] = None,
     repo: Annotated[Path | None, Option(metavar="PATH", help="Only runs on this repo.")] = None,
-    skill: Annotated[str | None, Option(metavar="NAME", help="Only runs of this skill.")] = None,
+    skill: Annotated[str | None, options.a_skill("Only runs of this skill.")] = None,
     model: Annotated[str | None, Option(metavar="PROVIDER:NAME", help="Only runs with this model.")] = None,
     command: Annotated[str | None, Option(metavar="NAME", help="Only runs of this command, such as check.")] = None,
     by: Annotated[
-        list[str] | None, Option(metavar="skill|agent|model|rule|command", help="Only this table; may be repeated.")
+        list[str] | None, options.one_of("skill|agent|model|rule|command", "Only this table; repeatable.")
     ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE|-", help="Write the figures as CSV.")] = None,
     html: Annotated[Path | None, Option(metavar="FILE|-", help="Write one self-contained page with charts.")] = None,

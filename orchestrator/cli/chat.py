@@ -17,9 +17,7 @@ def chat(
     ] = None,
     go_on: Annotated[bool, Option("--continue", "-c", help="Go on with this repo's last conversation.")] = False,
     conversation: Annotated[str | None, Option(metavar="ID", help="Go on with this conversation.")] = None,
-    search_seconds: Annotated[
-        float | None, Option("--budget", metavar="SECONDS", help="Time for each search for tests, or for mutants.")
-    ] = None,
+    search_seconds: options.Budget = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     temperature: options.Temperature = None,

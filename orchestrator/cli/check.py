@@ -20,7 +20,7 @@ def check(
     base: Annotated[str, Option(metavar="REV", help="The branch that the change is meant for.")],
     head: Annotated[str | None, Option(metavar="REV", help="The change; by default, the working tree.")] = None,
     staged: Annotated[bool, Option("--staged", help="Judge what is staged, as a pre-commit hook does.")] = False,
-    skill: Annotated[str | None, Option(metavar="NAME", help="Hold it to a skill; `refactor` needs no red.")] = None,
+    skill: Annotated[str | None, options.a_skill("Hold it to a skill; `refactor` needs no red.")] = None,
     issue: Annotated[str | None, Option(metavar="FILE|URL|-", help="The report that it claims to settle.")] = None,
     allow: options.Allow = None,
     reason: options.Reason = "",

@@ -13,8 +13,9 @@ import typer
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
 from . import audit, cases, chat, check, hook, mcp, mutate, run, runs, serve, setup, skills, strengthen, team
 from .failure import report_failure
+from .overview import Overview
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Overview, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(check.check)
 app.command()(strengthen.strengthen)
@@ -58,8 +59,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     words = sys.argv[1:]
     try:
-        # Typer would print usage errors and swallow Ctrl-C itself, with no JSON.
         command = typer.main.get_command(app)
+        if os.environ.get("_REDFIRST_COMPLETE"):
+            command.main(prog_name="redfirst")
+        # `main` would print usage errors and swallow Ctrl-C itself, with no JSON.
         with command.make_context("redfirst", list(words)) as context:
             command.invoke(context)
     except typer.Exit as done:

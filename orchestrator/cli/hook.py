@@ -6,11 +6,15 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option, Typer
 
 from ..hook import entry
+from . import options
+from .overview import Commands
 
-app = Typer(help="Hold Claude Code to red before green. With no command, answers one event from standard input.")
+app = Typer(
+    cls=Commands, help="Hold Claude Code to red before green. With no command, answers one event from standard input."
+)
 Repo = Annotated[Path, Argument(help="The folder in which you start Claude Code.")]
 Scope = Annotated[
-    str, Option(metavar="local|project|user", help="For you in this repo, for everyone in it, or for you everywhere.")
+    str, options.one_of("local|project|user", "For you in this repo, for everyone in it, or for you everywhere.")
 ]
 Skill = Annotated[str | None, Option(metavar="NAME", help="The skill that each conversation starts with.")]
 Seconds = Annotated[int, Option(metavar="N", min=1, max=86_400, help="Block if a decision takes longer.")]

@@ -1,26 +1,26 @@
 """`run`, `approve` and `reject`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Context, Exit, Option
 
 from . import options, queue_options
 
 
 def run(
     context: Context,
-    repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is the base.")],
+    repo: options.Repo,
     issue: Annotated[
         str | None, Option(metavar="FILE|URL|-", help="Text, Markdown, or an issue of GitHub, GitLab or Jira.")
     ] = None,
-    skill: Annotated[str | None, Option(metavar="NAME", help="By default, the triggers choose.")] = None,
-    target: Annotated[str | None, Option(metavar="PATH", help="The file or folder to work on.")] = None,
-    against: Annotated[str | None, Option(metavar="REV", help="A revision on which the code was faster.")] = None,
-    no_fix: Annotated[bool, Option("--no-fix", help="Stop at the failing test.")] = False,
-    patch: Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
-    strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
-    pr: Annotated[bool, Option("--pr", help="Push the branch, and open a pull or merge request.")] = False,
+    skill: options.Skill = None,
+    target: options.Target = None,
+    against: options.Against = None,
+    no_fix: options.NoFix = False,
+    patch: options.Patch = None,
+    strategy: options.Strategy = None,
+    search_seconds: options.Budget = None,
+    pr: options.Pr = False,
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,

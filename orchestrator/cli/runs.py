@@ -19,7 +19,7 @@ def runs(
         ),
     ] = None,
     outcome: Annotated[str | None, Option(metavar="NAME", help="Such as fixed, or a check's pass or fail.")] = None,
-    skill: Annotated[str | None, Option(metavar="NAME", help="Only this skill's runs.")] = None,
+    skill: Annotated[str | None, options.a_skill("Only this skill's runs.")] = None,
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="Only this repo's runs.")] = None,
     since: Annotated[str | None, Option(metavar="WHEN", help="A date, or an age such as 7d.")] = None,
     search: Annotated[str | None, Option(metavar="TEXT", help="Only runs with these words.")] = None,

@@ -88,6 +88,7 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             ("oracle", result.oracle),
             *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
             ("report", result.strength.report if result.strength else None),
+            *(("kept", path) for path in result.artifacts[:10]),
             ("branch", result.branch or "none"),
             ("request", result.pull_request),
             ("spent", spend(result.usage)),

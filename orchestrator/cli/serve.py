@@ -6,13 +6,14 @@ from typer import Argument, Context, Option, Typer
 
 from ...policies.extras import needing
 from . import options
+from .overview import Commands
 from .queue_options import Redis
 
 if TYPE_CHECKING:
     from ..web.tokens import Tokens
 
 app = Typer()
-tokens = Typer(no_args_is_help=True, rich_markup_mode=None, help="Make, list and revoke the tokens of `serve`.")
+tokens = Typer(cls=Commands, no_args_is_help=True, help="Make, list and revoke the tokens of `serve`.")
 app.add_typer(tokens, name="tokens")
 Name = Annotated[str, Argument(metavar="NAME", help="Whose it is. Their approvals are logged under it.")]
 
@@ -92,7 +93,7 @@ def serve(
 def new(
     name: Name,
     role: Annotated[
-        list[str] | None, Option(metavar="view|submit|approve", help="Repeatable. Every token can view.")
+        list[str] | None, options.one_of("view|submit|approve", "Repeatable. Every token can view.")
     ] = None,
     redis: Redis = None,
     as_json: options.Json = False,

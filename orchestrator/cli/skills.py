@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from . import options
+from .completing import skill_names
+from .overview import Commands
 
 if TYPE_CHECKING:
     from ...skills.catalogue import Catalogue
 
-app = Typer(no_args_is_help=True, help="List, read, check and start skills.")
+app = Typer(cls=Commands, no_args_is_help=True, help="List, read, check and start skills.")
 Repo = Annotated[Path | None, Option(metavar="PATH", help="Include the skills committed in this repo.")]
 
 
@@ -38,7 +40,11 @@ def list_skills(repo: Repo = None, as_json: options.Json = False) -> None:
 
 
 @app.command()
-def show(name: str, repo: Repo = None, as_json: options.Json = False) -> None:
+def show(
+    name: Annotated[str, Argument(autocompletion=skill_names, help="As `skills list` has it.")],
+    repo: Repo = None,
+    as_json: options.Json = False,
+) -> None:
     """Show what a skill enforces, and its instructions."""
     import yaml
 
@@ -86,7 +92,7 @@ def lint(
 
 @app.command()
 def new(
-    name: str,
+    name: Annotated[str, Argument(help="In lower case, with hyphens between words.")],
     repo: Annotated[Path | None, Option(metavar="PATH", help="Put it in this repo, not among your own.")] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -2,24 +2,22 @@
 
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Context, Exit, Option
 
 from . import options
 
 
 def strengthen(
     context: Context,
-    repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is the base.")],
+    repo: options.Repo,
     target: Annotated[str, Option(metavar="PATH", help="The file or folder to work on.")],
     skill: Annotated[
-        str | None, Option(metavar="NAME", help="`redfirst skills list` has them; by default, unit tests are added.")
+        str | None, options.a_skill("`redfirst skills list` has them; by default, unit tests are added.")
     ] = None,
-    search_seconds: Annotated[
-        float | None, Option("--budget", metavar="SECONDS", help="Time for the search. Judging its finds comes after.")
-    ] = None,
+    search_seconds: options.Budget = None,
     issue: Annotated[str | None, Option(metavar="FILE|URL|-", help="What you want, for a skill that asks.")] = None,
-    strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
-    pr: Annotated[bool, Option("--pr", help="Push the branch, and open a pull or merge request.")] = False,
+    strategy: options.Strategy = None,
+    pr: options.Pr = False,
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,

@@ -1,9 +1,8 @@
 """`submit`, `worker`, `cancel` and `fetch`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Context, Exit, Option, Typer
 
 from . import options, queue_options
 
@@ -13,7 +12,7 @@ app = Typer()
 @app.command()
 def submit(
     context: Context,
-    repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is the base.")],
+    repo: options.Repo,
     issue: Annotated[
         list[str] | None,
         Option(metavar="FILE|FOLDER|URL|-", help="An issue, or a folder with one in each file; repeatable."),
@@ -22,12 +21,13 @@ def submit(
     tracker: Annotated[
         str | None, Option(metavar="URL", help="The project with the label, if not the repo's own on its forge.")
     ] = None,
-    skill: Annotated[str | None, Option(metavar="NAME", help="By default, the triggers choose.")] = None,
-    target: Annotated[str | None, Option(metavar="PATH", help="The file or folder of the repo to work on.")] = None,
-    against: Annotated[str | None, Option(metavar="REV", help="A revision on which the code was faster.")] = None,
-    no_fix: Annotated[bool, Option("--no-fix", help="Stop at the failing test.")] = False,
-    patch: Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
-    strategy: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")] = None,
+    skill: options.Skill = None,
+    target: options.Target = None,
+    against: options.Against = None,
+    no_fix: options.NoFix = False,
+    patch: options.Patch = None,
+    strategy: options.Strategy = None,
+    search_seconds: options.Budget = None,
     pr: Annotated[bool, Option("--pr", help="The worker pushes the branch, and opens a request.")] = False,
     again: Annotated[bool, Option("--again", help="Make a new run even if the queue has this work.")] = False,
     wait: Annotated[bool, Option("--wait", help="Follow the runs, and fetch their branches.")] = False,

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from repos import commit, write
 from shop import cli, cli_json, make_shop
@@ -53,6 +54,30 @@ def test_audit_show_keeps_text_as_text_and_verify_sees_an_edit(tmp_path):
 def test_help_loads_nothing_heavy():
     code = "import sys, redfirst.orchestrator.cli.commands; print({'langgraph', 'pydantic', 'git'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_help_gives_each_summary_whole():
+    for words in ([], ["cases"], ["audit"], ["hook"], ["skills"], ["tokens"]):
+        listed = cli(*words, "--help").stdout.partition("Options:")[2]
+        assert "..." not in listed
+    assert "Reproduce an issue with a failing test, then fix it, on a new branch." in " ".join(cli().stdout.split())
+
+
+def test_bash_completes_commands_options_skills_and_runs(home):
+    (home / "runs/20260101-120000-abcdef").mkdir(parents=True)
+    setup = cli("--show-completion", "bash").stdout
+
+    def offered(line):
+        ask = f'COMP_WORDS=({line}); COMP_CWORD={len(line.split()) - 1}; _redfirst_completion "$0"'
+        script = f'{setup}\n{ask}\necho "${{COMPREPLY[@]}}"'
+        redfirst = Path(sys.executable).with_name("redfirst")
+        return subprocess.run(["bash", "-c", script, redfirst], capture_output=True, text=True).stdout.split()
+
+    assert offered("redfirst stre") == ["strengthen"]
+    assert offered("redfirst run . --no-f") == ["--no-fix"]
+    assert offered("redfirst run . --sandbox d") == ["docker"]
+    assert offered("redfirst run . --skill api") == ["api-tests"]
+    assert offered("redfirst audit show 2026") == ["20260101-120000-abcdef"]
 
 
 def test_every_public_name_loads():

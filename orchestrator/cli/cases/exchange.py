@@ -1,6 +1,5 @@
 """`redfirst cases import` and `export`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ....policies.errors import BadInput
-from ..options import Json
+from .. import options
 
 if TYPE_CHECKING:
     from ....agents.cases.formats.importing import ImportResult
@@ -28,7 +27,7 @@ def library_at(path: Path | None) -> "Library":
     from ....agents.cases.library import Library
     from ... import folders
 
-    return Library(Path(path or os.environ.get("REDFIRST_LIBRARY") or folders.runs().parent / "cases").expanduser())
+    return Library(path.expanduser() if path else folders.library())
 
 
 @app.command("import")
@@ -41,7 +40,7 @@ def import_(
     ] = None,
     markup: Annotated[
         str | None,
-        typer.Option(metavar="auto|html|wiki|none", help="What the cells hold; by default, as the tool does."),
+        options.one_of("auto|html|wiki|none", "What the cells hold; by default, as the tool does."),
     ] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1251; by default, detected.")] = None,
     min_length: Annotated[int, typer.Option(metavar="CHARACTERS", help="Drop shorter cases.")] = 5,
@@ -54,7 +53,7 @@ def import_(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the columns and counts, and change nothing.")
     ] = False,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Add cases from Zephyr, Xray, Jira, TestRail or a spreadsheet to the library."""
     from ....agents.cases.formats.importing import import_cases
@@ -138,7 +137,7 @@ def export(
     status: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only cases with this status.")] = None,
     ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help="Only this case. Filters repeat.")] = None,
     project: Annotated[str, typer.Option(metavar="KEY", help="The Jira project, for a tool's JSON or XML.")] = "",
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write cases in a tool's import format, or as Gherkin or Markdown."""
     from ....agents.cases.formats.exporting import export_cases

@@ -54,9 +54,11 @@ def train(
     folder = adapter or places.adapter_of(store)
     try:
         with progress_bar("preparing") as report:
-            card = training.train(
-                store, recipe, folder, lambda *step: report(f"training, loss {step[2]:.2f}", *step[:2]), restart=restart
-            )
+
+            def on_step(done: int, total: int, loss: float) -> None:
+                report(f"training, loss {loss:.2f}", done, total)
+
+            card = training.train(store, recipe, folder, on_step, restart=restart)
     except KeyboardInterrupt:
         raise Interrupted("Interrupted.", "The same command goes on from the last minute that was saved.") from None
     if as_json:
@@ -84,7 +86,9 @@ def evaluate(
     limit: Annotated[int, Option(min=1, help="Score at most so many held-out cases.")] = 200,
     beams: Beams = 4,
     quick: Annotated[bool, Option("--quick", help="Leave out BERTScore and the second encoder.")] = False,
-    out: Annotated[Path | None, Option(metavar="FOLDER", help="By default, `evaluation` in the library.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FOLDER", help="By default, `evaluation` in the library.")
+    ] = None,
     library: LibraryOption = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -105,7 +109,7 @@ def evaluate(
             adapters=adapter or (),
             ablation=ablation,
             base_model=base_model,
-            out=out,
+            out=output,
             limit=limit,
             beams=beams,
             quick=quick,

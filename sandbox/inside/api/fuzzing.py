@@ -30,7 +30,7 @@ _NOT_SENT = ("host", "content-length", "transfer-encoding", "connection", "accep
 
 def loaded(raw: dict[str, Any]) -> Any:
     schemathesis: Any = import_module("schemathesis")
-    settings = {
+    settings: dict[str, Any] = {
         "seed": 1,
         "base-url": _BASE,
         "max-redirects": 0,

@@ -16,8 +16,10 @@ from .checks.schemas import leaves
 # Made-up text begins with this word, which no field's name does. On a used app each run gets another in its place.
 SAMPLE = "quokka"
 _WIDTH = 104
-_TAKEN = ("app", "answer", "contract", "send", "value", "created", "listed", "html", "status", "outside", "before")
-_TAKEN += ("own", "other", "theirs", "anyone", "secret", "marker", "thing", "page", "pages", "result", "first")
+_TAKEN = (
+    *("app", "answer", "contract", "send", "value", "created", "listed", "html", "status", "outside", "before"),
+    *("own", "other", "theirs", "anyone", "secret", "marker", "thing", "page", "pages", "result", "first"),
+)
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ class Trials:
         if not fresh:
             self._runs += 1
             source = source.replace(f'"{SAMPLE}', '"s' + "".join(chr(97 + self._runs // 26**x % 26) for x in range(5)))
-        space = {**self.names, "app": self, **names}
+        space: dict[str, Any] = {**self.names, "app": self, **names}
         exec(compile(source, _FILE, "exec"), space)
         try:
             return Outcome(space["test"]() or {})

@@ -86,7 +86,7 @@ class _Round:
             path = queue.popleft()
             try:
                 why = self._check(path, asked_for=path in required)
-                links = [] if why else self._page.evaluate(_LINKS)
+                links: list[str] = [] if why else self._page.evaluate(_LINKS)
             except (Error, RuntimeError) as error:
                 self._app.check()
                 why, links = brief(error), []

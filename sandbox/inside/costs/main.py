@@ -100,7 +100,8 @@ def _reading(value: Any, name: str) -> str:
         return f"{name}.getvalue()" if hasattr(value, "getvalue") else ""
     if hasattr(value, "__iter__"):
         return f"list({name})"
-    for attribute, member in vars(value.__class__).items():
+    members: dict[str, Any] = dict(vars(value.__class__))
+    for attribute, member in members.items():
         bare = inspect.isfunction(member) and member.__code__.co_argcount == 1
         if not attribute.startswith("_") and (bare or isinstance(member, property)):
             with suppress(Exception):

@@ -97,7 +97,7 @@ def counted(value: Any) -> Any:
     if kind is dict:
         return {key: counted(item) for key, item in value.items()}
     if kind in (list, tuple, set):
-        return kind(map(counted, value))
+        return value.__class__(map(counted, value))
     return COUNTING[kind](value) if kind in COUNTING else value
 
 

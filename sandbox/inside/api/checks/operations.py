@@ -100,7 +100,8 @@ def _operation(
 ) -> Operation:
     label, raw = f"{method} {path}", document.raw
     listed: dict[tuple[str, str], dict[str, Any]] = {}
-    for group in (shared.get("parameters") or [], own.get("parameters") or []):
+    groups: list[Any] = [shared.get("parameters") or [], own.get("parameters") or []]
+    for group in groups:
         if not is_list(group):
             raise InvalidDocument(f"has something other than a list for the parameters of {label}")
         for each in map(document.resolved, group):
@@ -112,7 +113,7 @@ def _operation(
     for name in in_path:
         listed.setdefault(("path", name), {"in": "path", "name": name, "type": "string"})
     body = document.resolved(own.get("requestBody"))
-    bodies = {media: schema or {} for media, schema in _content(body).items()}
+    bodies: dict[str, Any] = {media: schema or {} for media, schema in _content(body).items()}
     if "swagger" in raw:
         bodies, body = _old_bodies(listed, items(own.get("consumes", raw.get("consumes"))))
     replies = _mapping(own.get("responses", {}), f"the responses of {label}")

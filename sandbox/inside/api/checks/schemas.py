@@ -105,10 +105,11 @@ def _own_faults(node: dict[str, Any], value: Any) -> Iterator[tuple[str, str]]:
             yield "multipleOf", f"is {value}, and not a multiple of {step}"
     if isinstance(value, str) or is_list(value):
         size, unit = ("Length", "characters") if isinstance(value, str) else ("Items", "items")
-        if is_number(least := node.get(f"min{size}")) and len(value) < node[f"min{size}"]:
-            yield f"min{size}", f"has {len(value)} {unit}, and the least is {least}"
-        if is_number(most := node.get(f"max{size}")) and len(value) > node[f"max{size}"]:
-            yield f"max{size}", f"has {len(value)} {unit}, and the most is {most}"
+        length = len(value if isinstance(value, str) else items(value))
+        if is_number(least := node.get(f"min{size}")) and length < node[f"min{size}"]:
+            yield f"min{size}", f"has {length} {unit}, and the least is {least}"
+        if is_number(most := node.get(f"max{size}")) and length > node[f"max{size}"]:
+            yield f"max{size}", f"has {length} {unit}, and the most is {most}"
     if isinstance(value, str):
         if isinstance(pattern := node.get("pattern"), str) and not matches(pattern, value):
             yield "pattern", f"is {_shown(value)}, which does not match {pattern}"
