@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from .requirement import Requirement
+from .requirement import Requirement, columns_in
 
 _ID = re.compile(
     r"\W*([A-Z][A-Z0-9]*(?:[-_][A-Z][A-Z0-9]*)*[-_.]?\d+(?:[-.]\d+)*)(?:[\]):.]+|\s+[-\u2013\u2014|]|(?=\s+[A-Z]))\s+(\S.*)"
@@ -20,9 +20,12 @@ _DEMANDS = re.compile(
 )
 _ASIDE = re.compile(
     r"(table of )?contents|intro(duction)?|background|purpose|glossary|definitions|references|open questions|"
-    r"(revision|document|change) (history|log)|out of scope|non-goals|authors?|context|motivation",
+    r"(revision|document|change) (history|log)|out of scope|non-goals|motivation",
     re.IGNORECASE,
 )
+# These may as well be parts of the product, so what they demand counts.
+_DOUBTFUL = re.compile(r"authors?|context", re.IGNORECASE)
+_GOES_ON = re.compile(r"(when|then|and|but)\b", re.IGNORECASE)
 _GENERIC = re.compile(r"((non-)?functional )?requirements|acceptance criteria|user stories|description", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+(?=[A-Z])")
 _BULLET = re.compile(r"^([ \t]*)[\u2022\u25e6\u25aa\u2013\uf0b7][ \t]*", re.MULTILINE)
@@ -38,6 +41,9 @@ class _Block:
 def requirements_in(markdown: str) -> list[Requirement]:
     """List items, rows, and sentences that have an id or make a demand. Failing those, every line."""
     blocks = [block for block in _blocks(markdown) if not any(map(_ASIDE.fullmatch, block.headings))]
+    blocks = [
+        block for block in blocks if _DEMANDS.search(block.text) or not any(map(_DOUBTFUL.fullmatch, block.headings))
+    ]
     titled = len({block.headings[:1] for block in blocks}) == 1 and any(block.headings[1:] for block in blocks)
     # A file of one sentence a line is a batch, with no prose to leave out.
     batch = not any(
@@ -48,26 +54,39 @@ def requirements_in(markdown: str) -> list[Requirement]:
     return list(dict.fromkeys(found))
 
 
-def _of(block: _Block, titled: bool, *, strict: bool) -> Iterator[Requirement]:
+def _of(block: _Block, titled: bool, *, strict: bool) -> list[Requirement]:
     headings = block.headings[titled:]
     owner = next(filter(None, map(_ID.fullmatch, reversed(headings))), None)
     module = " / ".join(name for name in headings if not (_GENERIC.fullmatch(name) or _ID.fullmatch(name)))
-    for passage in [" ".join(block.text.split())] if block.listed else _passages(block.text):
+    passages = [" ".join(block.text.split())] if block.listed else _passages(block.text)
+    sentences = [text for passage in passages for text in _SENTENCE_END.split(passage)]
+    # A sentence a line is a list without bullets.
+    taken = not strict or owner or block.listed or 1 < len(passages) == len(sentences)
+    found: list[Requirement] = []
+    for passage in passages:
         named = _ID.fullmatch(passage)
         for text in [named[2]] if named else [passage] if block.listed else _SENTENCE_END.split(passage):
-            wanted = not strict or named or owner or block.listed or _DEMANDS.search(text)
-            if wanted and re.search(r"[^\W\d]", text) and not text.endswith(":"):
+            if not re.search(r"[^\W\d]", text) or text.endswith(":"):
+                continue
+            if taken or named or _DEMANDS.search(text):
                 summary, *rest = _SENTENCE_END.split(text, maxsplit=1)
                 source = named or owner
-                yield Requirement(id=source[1] if source else "", module=module, summary=summary, detail="".join(rest))
+                found.append(
+                    Requirement(id=source[1] if source else "", module=module, summary=summary, detail="".join(rest))
+                )
+            elif found:
+                found[-1] = found[-1].model_copy(update={"detail": f"{found[-1].detail} {text}".strip()})
+    return found
 
 
 def _passages(paragraph: str) -> list[str]:
-    """A line that starts in lower case, or follows a long one with no full stop, was only wrapped."""
+    """Joins lines that were only wrapped, and those of one Given, When, Then."""
     passages: list[str] = []
     last = ""
     for line in map(str.strip, paragraph.split("\n")):
-        wrapped = line[:1].islower() or (len(last) > 70 and not last.endswith((".", "!", "?", ":")))
+        follows_on = line[:1].islower() and not paragraph.lstrip()[:1].islower()
+        wrapped = follows_on or (len(last) > 70 and not last.endswith((".", "!", "?", ":")))
+        wrapped = wrapped or (passages and passages[-1].lower().startswith("given ") and _GOES_ON.match(line))
         if passages and wrapped and not _ID.fullmatch(line):
             passages[-1] += f" {line}"
         else:
@@ -80,26 +99,42 @@ def _blocks(markdown: str) -> Iterator[_Block]:
     tokens = MarkdownIt("commonmark", {"html": False}).enable("table").parse(_plain(markdown))
     headings: dict[str, str] = {}
     leads: list[str] = []  # for each open list, the words that its items complete, as in "A user can:"
+    header: list[str] = []
     cells: list[str] = []
     last = ""
     for before, token in itertools.pairwise(tokens):
         if before.type in ("bullet_list_open", "ordered_list_open"):
-            leads.append(last[:-1] if last.endswith(":") and _DEMANDS.search(last[-20:]) else "")
+            leads.append(_lead(last))
         if token.type in ("bullet_list_close", "ordered_list_close"):
             leads.pop()
         text, place = _text(token), tuple(headings.values())
         if before.type == "heading_open":
             headings = {tag: name for tag, name in headings.items() if tag < before.tag}
             headings[before.tag], last = _NUMBER.sub("", text), ""
-        elif before.type == "td_open":
+        elif before.type in ("th_open", "td_open"):
             cells.append(text)
-        elif token.type == "tr_close" and cells:
-            longest, first = max(cells, key=len), cells[0]
-            yield _Block(place, f"{first}: {longest}" if _ID.fullmatch(f"{first}: x") else longest, listed=True)
+        elif token.type == "tr_close":
+            if before.type == "th_close":
+                header = cells
+            else:
+                yield _Block(place, _row(header, cells), listed=True)
             cells = []
         elif before.type == "paragraph_open":
             last = re.sub(r"^\[[ xX]\]\s*", "", text)
             yield _Block(place, f"{leads[-1]} {last}".strip() if leads else last, listed=bool(leads))
+
+
+def _lead(text: str) -> str:
+    sentence = _SENTENCE_END.split(text)[-1]
+    if not (sentence.endswith(":") and _DEMANDS.search(sentence)):
+        return ""
+    return sentence[:-1] if _DEMANDS.search(sentence[-20:]) else sentence
+
+
+def _row(header: list[str], cells: list[str]) -> str:
+    column = columns_in(header).get("summary")
+    text = max(cells, key=len) if column is None else cells[column]
+    return f"{cells[0]}: {text}" if text and text != cells[0] and _ID.fullmatch(f"{cells[0]}: x") else text
 
 
 def _plain(markdown: str) -> str:

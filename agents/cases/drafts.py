@@ -30,6 +30,9 @@ class Drafts:
     def waiting(self) -> list[Case]:
         return self._read().waiting
 
+    def rejected(self) -> list[Case]:
+        return self._read().rejected
+
     def find(self, name: str) -> Case:
         """A draft, or else a case of the library."""
         cases = {case.id: case for case in (*self._library.cases(), *self.waiting())}
@@ -47,9 +50,9 @@ class Drafts:
         return [waiting[name] for name in dict.fromkeys(names)]
 
     def add(self, cases: Sequence[Case]) -> None:
-        """Writing a draft again does not undo a person's edits to it."""
+        """Writing a draft again does not undo a person's edits to it, or their decision."""
         with self._changing() as stored:
-            known = {case.id for case in stored.waiting}
+            known = {case.id for case in (*stored.waiting, *stored.rejected, *self._library.cases())}
             stored.waiting.extend(case for case in cases if case.id not in known)
 
     def edit(self, name: str, edited: Case) -> Case:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from statistics import fmean
 from time import perf_counter
@@ -11,7 +12,8 @@ from typing import Literal
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
 from . import statistics, twins
-from .backends import Backend, Task, Written
+from .adapter import Card
+from .backends import Backend, Task
 from .embeddings import Encoder
 from .flags import DUPLICATE, own_words, repeats
 from .formats.saving import save
@@ -24,6 +26,8 @@ from .statistics import Comparison, Estimate, Latency
 
 FEWEST_HELD_OUT = 5
 THRESHOLDS = (0.80, 0.82, 0.84, 0.85, 0.86, 0.88, 0.90)
+# `nearest` puts the new summary where the copied steps repeat the old one, which alone raises a score.
+BASELINES = ("copy", "nearest")
 _TIMED, _BATCH, _MOST_EXAMPLES = 20, 32, 10
 OnProgress = Callable[[str, int, int], None]
 
@@ -33,31 +37,34 @@ class Arm:
     name: str
     identity: str  # all that its output depends on, so that saved scores are used only when they still hold
     build: Callable[[], Backend]
+    adapter: str = ""  # see `identity_of`
+    paid: bool = False
 
 
 class Scored(Fact):
-    """An arm's file, saved as it finishes."""
+    """An arm's file, saved as it goes."""
 
     version: Literal[1] = 1
     key: str
     ids: tuple[str, ...]
-    cases: tuple[Case | None, ...]
-    well_formed: tuple[bool, ...]
-    seconds: tuple[float, ...]
+    cases: tuple[Case | None, ...] = ()
+    well_formed: tuple[bool, ...] = ()
+    seconds: tuple[float, ...] = ()
     scores: dict[str, list[float]] = {}
 
 
 class Summary(Fact):
     arm: str
+    adapter: str
     scores: dict[str, Estimate]
     corpus_bleu: float
-    valid_schema: float  # gave a case, which is always in the schema
+    valid_schema: float  # gave a case that has a step
     well_formed: float  # and needed no repair
     duplicates: float  # of an earlier case that the arm wrote
     copies: float  # of a training case
     hallucinations: dict[str, dict[str, float]]  # by encoder, then by threshold
     latency: Latency
-    against_first: dict[str, Comparison]
+    against: dict[str, dict[str, Comparison]]  # by baseline, then by score
 
 
 class Evaluation(Fact):
@@ -66,6 +73,19 @@ class Evaluation(Fact):
     train: int
     held_out: int
     arms: tuple[Summary, ...]
+
+
+def identity_of(card: Card) -> str:
+    return hashlib.sha256(card.model_dump_json().encode()).hexdigest()[:16]
+
+
+def lost_to_nearest(out: Path, adapter: str) -> bool:
+    """Whether the last evaluation gave this adapter a lower ROUGE-L."""
+    try:
+        arms = Evaluation.model_validate_json((out / "evaluation.json").read_bytes()).arms
+    except (OSError, ValueError):
+        return False
+    return any(arm.adapter == adapter and arm.against["nearest"]["rouge_l"].difference.mean < 0 for arm in arms)
 
 
 def evaluate(
@@ -94,18 +114,19 @@ def evaluate(
     tasks = [Task(Requirement(module=c.module, summary=c.summary), found) for c, found in zip(held, near, strict=True)]
     real, hashed = [case.body for case in held], data_hash(cases)
     out.mkdir(parents=True, exist_ok=True)
-    results: list[Scored] = []
+    results: dict[str, Scored] = {}
     for arm in arms:
         file = out / f"{arm.name}.json"
-        key = hashlib.sha256(f"{arm.identity} {hashed} {seed} {data_hash(held)}".encode()).hexdigest()
-        scored = _saved(file, key) or _write(arm, key, held, tasks, retriever, on_progress)
+        key = hashlib.sha256(f"{arm.identity} {arm.adapter} {hashed} {seed} {data_hash(held)}".encode()).hexdigest()
+        scored = _saved(file, key) or Scored(key=key, ids=tuple(case.id for case in held))
+        if len(scored.cases) < len(held):
+            scored = _write(arm, scored, file, tasks, retriever, on_progress)
         if not scored.scores or (not quick and "bertscore" not in scored.scores):
-            save(file, scored.model_dump_json().encode())
             on_progress(f"scoring {arm.name}", 0, 1)
             scored = scored.model_copy(update={"scores": scorer(_bodies(scored), real)})
             save(file, scored.model_dump_json().encode())
-        results.append(scored)
-    summaries = (_sum_up(arm.name, own, results[0], real, parts.train) for arm, own in zip(arms, results, strict=True))
+        results[arm.name] = scored
+    summaries = (_sum_up(arm, results, real, parts.train) for arm in arms)
     return Evaluation(data_hash=hashed, train=len(parts.train), held_out=len(held), arms=tuple(summaries))
 
 
@@ -118,42 +139,48 @@ def _saved(file: Path, key: str) -> Scored | None:
 
 
 def _write(
-    arm: Arm, key: str, held: Sequence[Case], tasks: Sequence[Task], retriever: Retriever, on_progress: OnProgress
+    arm: Arm, scored: Scored, file: Path, tasks: Sequence[Task], retriever: Retriever, on_progress: OnProgress
 ) -> Scored:
     """The first cases go one at a time, since latency is what one request waits; the rest go in batches."""
-    backend, written, seconds = arm.build(), list[Written](), list[float]()
+    backend = arm.build()
     retriever.nearest(["Loads the encoder, which is no part of any case's time."], 1)
-    while len(written) < len(tasks):
-        on_progress(f"writing with {arm.name}", len(written), len(tasks))
-        timed = len(written) < _TIMED
-        batch, began = tasks[len(written) : len(written) + (1 if timed else _BATCH)], perf_counter()
-        written += backend(batch)
+    while (done := len(scored.cases)) < len(tasks):
+        on_progress(f"writing with {arm.name}", done, len(tasks))
+        timed, began = done < _TIMED, perf_counter()
+        written = backend(tasks[done : done + (1 if timed or arm.paid else _BATCH)])
         if timed:
-            retriever.nearest([batch[0].requirement.summary], len(written[-1].examples))
-            seconds.append(perf_counter() - began)
-    return Scored(
-        key=key,
-        ids=tuple(case.id for case in held),
-        cases=tuple(each.cases[0] if each.cases else None for each in written),
-        well_formed=tuple(bool(each.cases) and each.well_formed for each in written),
-        seconds=tuple(seconds),
-    )
+            retriever.nearest([tasks[done].requirement.summary], len(written[0].examples))
+        more = {
+            "cases": (*scored.cases, *(each.cases[0] if each.cases else None for each in written)),
+            "well_formed": (*scored.well_formed, *(bool(each.cases) and each.well_formed for each in written)),
+            "seconds": (*scored.seconds, perf_counter() - began) if timed else scored.seconds,
+        }
+        scored = scored.model_copy(update=more)
+        save(file, scored.model_dump_json().encode())
+    return scored
 
 
 def _bodies(scored: Scored) -> list[str]:
     return [case.body if case else "" for case in scored.cases]
 
 
-def _sum_up(name: str, scored: Scored, first: Scored, real: Sequence[str], train: Sequence[Case]) -> Summary:
+def _compared(ours: Scored, theirs: Scored) -> dict[str, Comparison]:
+    shared = (metric for metric in ours.scores if metric in theirs.scores)
+    return {metric: statistics.compare(ours.scores[metric], theirs.scores[metric]) for metric in shared}
+
+
+def _sum_up(arm: Arm, results: dict[str, Scored], real: Sequence[str], train: Sequence[Case]) -> Summary:
+    scored = results[arm.name]
     bodies, scores = _bodies(scored), scored.scores
     steps = [own_words(case) if case else "" for case in scored.cases]
     families = twins.groups(steps, DUPLICATE)
-    compared = [metric for metric in scores if metric in first.scores and scored is not first]
+    baselines = takewhile(arm.name.__ne__, BASELINES)
     return Summary(
-        arm=name,
+        arm=arm.name,
+        adapter=arm.adapter,
         scores={metric: statistics.estimate(values) for metric, values in scores.items()},
         corpus_bleu=corpus_bleu(bodies, real),
-        valid_schema=fmean(case is not None for case in scored.cases),
+        valid_schema=fmean(case is not None and case.has_action for case in scored.cases),
         well_formed=fmean(scored.well_formed),
         duplicates=1 - len(set(families)) / len(families),
         copies=fmean(old is not None and old < len(train) for old in repeats(steps, [*map(own_words, train)])),
@@ -163,5 +190,5 @@ def _sum_up(name: str, scored: Scored, first: Scored, real: Sequence[str], train
             if metric.startswith("cosine")
         },
         latency=statistics.latency(scored.seconds),
-        against_first={metric: statistics.compare(scores[metric], first.scores[metric]) for metric in compared},
+        against={name: _compared(scored, results[name]) for name in baselines},
     )

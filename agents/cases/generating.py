@@ -19,7 +19,9 @@ from . import backends, places
 from .adapter import CARD, read_card
 from .backends import Backend, Task, Written
 from .decoding import Int8Decoder, Search, TorchDecoder
+from .drafts import Drafts
 from .embeddings import Encoder
+from .evaluation import identity_of, lost_to_nearest
 from .flags import flag
 from .library import Library, fingerprint
 from .requirement import Requirement
@@ -69,7 +71,12 @@ def choose(library: Library, choices: Choices, *, has_model: bool) -> str:
         return choices.backend
     if has_model and not choices.adapter:
         return "model"
-    return "tuned" if choices.adapter or (places.adapter_of(library) / CARD).exists() else "nearest"
+    if choices.adapter:
+        return "tuned"
+    own = places.adapter_of(library)
+    if not (own / CARD).exists() or lost_to_nearest(places.evaluation_of(library), identity_of(read_card(own))):
+        return "nearest"
+    return "tuned"
 
 
 def generate(
@@ -94,11 +101,15 @@ def generate(
     written = _in_turns(backend, tasks, 1 if name == "model" else _BATCH, on_progress)
     drafts: dict[str, tuple[Case, Requirement]] = {}
     uncovered: list[Uncovered] = []
+    accepted, rejected = {case.id for case in known}, {case.id for case in Drafts(library).rejected()}
     for wanted, answer in zip(requirements, written, strict=True):
-        cases = [_draft(case, wanted, answer, author) for case in answer.cases if any(s.action for s in case.steps)]
-        drafts |= {case.id: (case, wanted) for case in cases}
+        made = [_draft(case, wanted, answer, author) for case in answer.cases if case.has_action]
+        cases = [case for case in made if case.id not in rejected]
+        drafts |= {case.id: (case, wanted) for case in cases if case.id not in accepted}
+        notes += (f"{case.id} came out again, and is in the library already." for case in cases if case.id in accepted)
         if not cases:
-            uncovered.append(Uncovered(requirement=wanted.name, reason=answer.problem or "The model wrote no step."))
+            why = "The same draft was rejected before." if made else answer.problem or "The model wrote no step."
+            uncovered.append(Uncovered(requirement=wanted.name, reason=why))
     cases = [case for case, _ in drafts.values()]
     flags = flag(cases, [wanted for _, wanted in drafts.values()], known, encoder)
     flagged = (_with(case, flags=[*found]) for case, found in zip(cases, flags, strict=True))

@@ -18,6 +18,7 @@ from .twins import likeness
 
 VERSION = 1
 _WAIT_SECONDS = 120
+_ABOUT = {"priority", "labels", "status", "requirement", "metadata"}
 
 
 class Added(Fact):
@@ -122,13 +123,16 @@ def _merge(kept: list[Case], given: Iterable[Case]) -> tuple[Added, list[Case]]:
     for position, case in enumerate(given):
         mark = fingerprint(case)
         old = merged[places[case.id]] if case.id and case.id in places and case.id not in met else None
+        if not case.id and mark in sayers and sayers[mark] not in met:
+            old = merged[places[sayers[mark]]]
+            case = old.model_copy(update=case.model_dump(include=_ABOUT))
         if old and (fingerprint(old) == mark or (mark not in sayers and _is_revision(old, case))):
-            name, case = case.id, case.model_copy(update={"metadata": old.metadata | case.metadata})
+            name, case = case.id, _laid_over(old, case)
             if case == old:
                 duplicates[position] = name
             else:
                 sayers.pop(fingerprint(old), None)
-                merged[places[name]], sayers[mark] = case, name
+                merged[places[name]], sayers[fingerprint(case)] = case, name
                 updated.append(name)
         elif mark in sayers:
             name = duplicates[position] = sayers[mark]
@@ -146,12 +150,20 @@ def _merge(kept: list[Case], given: Iterable[Case]) -> tuple[Added, list[Case]]:
     return Added.model_validate({**told, "total": len(merged)}), merged
 
 
+def _laid_over(old: Case, new: Case) -> Case:
+    """Many exports leave fields out, steps above all, so an empty one erases nothing."""
+    kept = {name: getattr(old, name) for name, value in new if not value}
+    return new.model_copy(update={**kept, "metadata": old.metadata | new.metadata})
+
+
 def _is_revision(old: Case, new: Case) -> bool:
     """Unrelated files use the same ids, above all 1, 2, 3, so an equal id alone replaces nothing."""
     same_summary = old.summary.casefold() == new.summary.casefold()
     if new.id.isdigit():
         return same_summary and old.module == new.module
-    return same_summary or bool(old.body and old.body == new.body) or likeness(old.text, new.text) >= 0.5
+    if same_summary and (old.module == new.module or not (old.module and new.module and new.body)):
+        return True
+    return bool(old.body and old.body == new.body) or likeness(old.text, new.text) >= 0.5
 
 
 def _lines(cases: Iterable[Case]) -> bytes:

@@ -50,7 +50,7 @@ def parse(line: str, module: str, summary: str) -> tuple[Case, bool]:
         priority=head["priority"],
         steps=tuple(Step(**step) for step in steps if any(step.values())),
     )
-    return case, not loose.strip() and any(step.action for step in case.steps)
+    return case, not loose.strip() and case.has_action
 
 
 def _escape(text: str) -> str:

@@ -48,12 +48,13 @@ def tables(evaluation: Evaluation) -> str:
         ),
     )
     tests = _table(
-        [f"Against {arms[0].arm}", "Score", "Difference", "p, paired t", "p, Wilcoxon"],
+        ["Arm", "Against", "Score", "Difference", "p, paired t", "p, Wilcoxon"],
         (
-            [arm.arm, _NAMES[metric], _interval(test.difference, "+"), _p(test.t_test), _p(test.wilcoxon)]
-            for arm in arms[1:]
+            [arm.arm, baseline, _NAMES[metric], _interval(test.difference, "+"), _p(test.t_test), _p(test.wilcoxon)]
+            for arm in arms
+            for baseline, found in arm.against.items()
             for metric in metrics
-            if (test := arm.against_first.get(metric))
+            if (test := found.get(metric))
         ),
     )
     about = f"{evaluation.held_out} held-out cases, with {evaluation.train} to learn and retrieve from."

@@ -31,5 +31,9 @@ class Case(Fact):
         return "\n".join(part for part in (self.description, self.preconditions, *steps) if part)
 
     @property
+    def has_action(self) -> bool:
+        return any(step.action for step in self.steps)
+
+    @property
     def text(self) -> str:
         return f"{self.summary}\n{self.body}".strip()

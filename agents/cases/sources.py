@@ -14,27 +14,11 @@ from .documents import requirements_in
 from .formats import grids, html, markup
 from .formats.columns import mapping_of
 from .hub import heavy
-from .requirement import Requirement
+from .requirement import COLUMNS, Requirement, columns_in
 
 LARGEST = 50_000_000  # bytes
 SUFFIXES = (".md", ".txt", ".rst", ".html", ".docx", ".pdf", ".csv", ".tsv", ".xlsx", ".json", ".jsonl")
-# The likeliest name of each column comes first.
-_COLUMNS = {
-    "id": ("requirementid", "reqid", "issuekey", "key", "id", "ref", "reference"),
-    "module": ("module", "component", "components", "feature", "area", "section", "folder", "epic", "category"),
-    "summary": (
-        "requirement",
-        "requirements",
-        "requirementtext",
-        "summary",
-        "userstory",
-        "story",
-        "title",
-        "name",
-        "text",
-    ),
-    "detail": ("description", "requirementdescription", "acceptancecriteria", "details", "detail", "body"),
-}
+_HEADING = re.compile(r"^(?:#{1,6} |h[1-6]\. |[*_]{1,2}(?!scenario|given)\w[^*_\n]*[*_]{1,2}:?\s*$)", re.I | re.M)
 _CRITERIA = re.compile(r"^[#*_h\d. ]*(acceptance criteria|requirements|done when|definition of done)\W*$", re.I | re.M)
 
 
@@ -49,7 +33,7 @@ def of_issue(issue: Issue) -> list[Requirement]:
     """Its acceptance criteria, if it has any; else the issue is the one requirement."""
     body = issue.text.partition("\n")[2].strip() if issue.title in issue.text.partition("\n")[0] else issue.text
     if heading := _CRITERIA.search(body):
-        section = re.split(r"^#{1,6} ", body[heading.end() :], maxsplit=1, flags=re.MULTILINE)[0]
+        section = _HEADING.split(body[heading.end() :], maxsplit=1)[0]
         context = f"From the issue: {issue.title}\n{body[: heading.start()].strip()[:4000]}"
         if found := requirements_in(section):
             return [each.model_copy(update={"detail": f"{each.detail}\n{context}".strip()}) for each in found]
@@ -67,12 +51,34 @@ def _requirements(data: bytes, name: str, suffix: str) -> list[Requirement]:
     if suffix in (".json", ".jsonl") or re.match(r'\s*\[?\s*\{\s*"', text):
         return _of_json(text, name)
     if suffix in (".csv", ".tsv"):
-        known = mapping_of(dict.fromkeys(_COLUMNS["summary"], "summary"))
+        known = mapping_of(dict.fromkeys(COLUMNS["summary"], "summary"))
         rows = [cells for _, cells in grids.from_csv(text, name, known).rows]
         return _of_sheets([rows], name) if rows else []
     if suffix in (".html", ".htm"):
-        text = html.from_html(re.sub(r"<h([1-6])[^>]*>", lambda tag: f"{tag[0]}{'#' * int(tag[1])} ", text))
+        text = _of_html(text)
     return requirements_in(text)
+
+
+def _of_html(text: str) -> str:
+    """As Markdown."""
+    parts = re.split(r"(<table\b.*?</table>)", text, flags=re.DOTALL | re.IGNORECASE)
+    for at, part in enumerate(parts):
+        if at % 2:
+            rows = re.split(r"<tr\b[^>]*>", part, flags=re.IGNORECASE)[1:]
+            cells = (re.split(r"<t[dh]\b[^>]*>", row, flags=re.IGNORECASE)[1:] for row in rows)
+            parts[at] = _table([[*map(html.from_html, row)] for row in cells if row])
+        else:
+            parts[at] = html.from_html(re.sub(r"<h([1-6])[^>]*>", lambda tag: f"{tag[0]}{'#' * int(tag[1])} ", part))
+    return "\n\n".join(parts)
+
+
+def _table(rows: list[list[str]]) -> str:
+    rows = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows]
+    if not rows:
+        return ""
+    width = max(map(len, rows))
+    header = rows[0] + [""] * (width - len(rows[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["-"] * width, *rows[1:]))
 
 
 def _extracted(data: bytes, name: str) -> str:
@@ -91,9 +97,7 @@ def _word_blocks(document: Any) -> Iterator[str]:
     """As Markdown."""
     for block in document.iter_inner_content():
         if hasattr(block, "rows"):
-            rows = [[" ".join(cell.text.split()).replace("|", r"\|") for cell in row.cells] for row in block.rows]
-            if rows:
-                yield "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], ["-"] * len(rows[0]), *rows[1:]))
+            yield _table([[cell.text for cell in row.cells] for row in block.rows])
         elif level := re.fullmatch(r"Heading ([1-5])|Title", block.style.name or ""):
             yield f"{'#' * (int(level[1] or 0) + 1)} {block.text}"
         elif "List" in (block.style.name or "") or block._p.xpath("./w:pPr/w:numPr"):
@@ -126,25 +130,18 @@ def _of_sheets(sheets: Sequence[Sequence[Sequence[str]]], name: str) -> list[Req
     found: list[Requirement] = []
     headed = False
     for rows in sheets:
-        columns = [_columns(row) for row in rows[:50]]
+        columns = [columns_in(row) for row in rows[:50]]
         top = max(range(len(columns)), key=lambda at: ("summary" in columns[at], len(columns[at])), default=0)
         if not columns or "summary" not in columns[top]:
             continue
         headed = True
-        for row in (row for row in rows[top + 1 :] if _columns(row) != columns[top]):
+        for row in (row for row in rows[top + 1 :] if columns_in(row) != columns[top]):
             cells = {field: row[at] for field, at in columns[top].items() if at < len(row)}
             cells = {field: html.from_html(cell) if html.is_html(cell) else cell for field, cell in cells.items()}
             if summary := " ".join(cells.pop("summary", "").split()):
-                found.append(Requirement(summary=summary, **cells))
+                detail = f"{cells.pop('detail', '')}\n{cells.pop('criteria', '')}".strip()
+                found.append(Requirement(summary=summary, detail=detail, **cells))
     if not headed:
         remedy = "Call it Requirement or Summary; ID, Module and Description are read too."
         raise BadInput(f"{name} has no column of requirements.", remedy)
-    return found
-
-
-def _columns(header: Sequence[str]) -> dict[str, int]:
-    keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-    found = {field: keys.index(name) for field, names in _COLUMNS.items() for name in reversed(names) if name in keys}
-    if "summary" not in found and "detail" in found:
-        found["summary"] = found.pop("detail")
     return found

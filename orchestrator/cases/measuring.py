@@ -8,7 +8,7 @@ from ...agents.cases import backends, places
 from ...agents.cases.adapter import CARD, Recipe, read_card
 from ...agents.cases.backends import Backend
 from ...agents.cases.decoding import Int8Decoder, Search
-from ...agents.cases.evaluation import Arm, Evaluation, OnProgress, evaluate
+from ...agents.cases.evaluation import Arm, Evaluation, OnProgress, evaluate, identity_of
 from ...agents.cases.library import Library
 from ...agents.cases.reporting import write_report
 from ...agents.meter import Meter
@@ -46,16 +46,16 @@ def measure(
 
         name += "+retrieval" * bool(examples)
         name += f"-{len(arms)}" * any(arm.name == name for arm in arms)
-        arms.append(Arm(name, f"{recipe} {examples} {search} {identity}", build))
+        arms.append(Arm(name, f"{recipe} {examples} {search}", build, identity))
 
     if ablation:
         add("base", recipe, None, 0)
         add("base", recipe, None, max(each.examples for each in (recipe, *recipes)) or Recipe().examples)
     for folder, card in cards.items():
-        add("lora", card.recipe, folder, card.recipe.examples, card.model_dump_json())
+        add("lora", card.recipe, folder, card.recipe.examples, identity_of(card))
     if flags.get("model"):
         settings = resolve(flags).settings
-        arms.append(Arm("model", str(settings.model_settings), partial(_chat, settings)))
+        arms.append(Arm("model", str(settings.model_settings), partial(_chat, settings), paid=True))
     out = out or places.evaluation_of(library)
     seen = frozenset(name for card in cards.values() for name in card.seen)
     found = evaluate(

@@ -75,3 +75,9 @@ def test_paired_tests_give_the_textbook_values():
     assert found.wilcoxon < 0.01
     assert statistics.compare(first, first).t_test is None
     assert statistics.latency(range(1, 12)).p90 == 10
+
+
+def test_brackets_and_braces_come_back_apart():
+    case = Case(summary="Post", steps=(Step(action='Send [{"a": [[1]]}]'),))
+    back, _ = linear.parse(linear.target(case), "", "Post")
+    assert back.steps[0].action.replace(" ", "") == 'Send[{"a":[[1]]}]'

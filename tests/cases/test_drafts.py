@@ -18,7 +18,7 @@ from redfirst.agents.cases.schema import Case, Step
 from redfirst.agents.cases.survey import examine
 from redfirst.orchestrator.inputs import read_issue
 from redfirst.policies.cases import CaseFiles
-from redfirst.policies.errors import BadInput
+from redfirst.policies.errors import BadInput, RedfirstError
 from redfirst.policies.evidence import Evidence
 from redfirst.policies.gates import judge
 
@@ -115,7 +115,18 @@ def test_decisions_reach_the_library_and_the_log():
     assert '"by":"Kim"' in Path(accepted["audit"]).read_text()
     _, rejected = cases_json("reject", "b")
     assert [each["requirement"] for each in rejected["uncovered"]] == ["R-b"]
+    Drafts(library).add([draft("a"), draft("b")])  # written again, after the decisions
     assert (len(library.cases()), Drafts(library).waiting()) == (3, [])
+
+
+@pytest.mark.slow
+def test_an_evaluation_that_a_provider_cuts_short_pays_for_no_case_twice():
+    fill()
+    with FakeProvider(other=[answer("Open it")] * 4 + [error(401, "no")] + [forever(answer("Open it"))]) as provider:
+        with pytest.raises(RedfirstError):
+            cases_cli("evaluate", "--quick", *provider.flags())
+        _, found = cases_json("evaluate", "--quick", *provider.flags())
+        assert len(provider.requests) == found["held_out"] + 1
 
 
 def test_review_asks_about_each_draft_on_a_terminal():

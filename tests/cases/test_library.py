@@ -47,6 +47,19 @@ def test_a_revision_replaces_its_case_and_the_earlier_one_is_kept(library):
     assert Case.model_validate_json((library.path / "replaced.jsonl").read_text()) == PAY
 
 
+def test_an_export_that_leaves_fields_out_erases_none(library):
+    assert library.add([Case(id="S-1", summary="Pay by card", status="Retired")]).updated == ("S-1",)
+    assert library.add([changed(id="", priority="High")]).updated == ("S-1",)
+    assert library.cases() == [changed(status="Retired", priority="High")]
+
+
+def test_sheets_that_each_count_from_one_keep_their_cases(library):
+    login = Case(id="TC-1", module="Login", summary="It loads", steps=(Step(action="Open the form and sign in"),))
+    library.add([login])
+    cart = Case(id="TC-1", module="Cart", summary="It loads", steps=(Step(action="Put two books into a basket"),))
+    assert library.add([cart]).renamed == {"TC-1~2": "TC-1"}
+
+
 def test_an_equal_id_alone_replaces_nothing(library):
     given = [
         Case(id="S-1", summary="Something else"),

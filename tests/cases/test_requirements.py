@@ -64,6 +64,28 @@ def test_plain_lines_are_requirements_too():
 
 
 @pytest.mark.parametrize(
+    ("name", "text", "wanted"),
+    [
+        ("a.txt", "user can log in\nuser can log out\n", ["user can log in", "user can log out"]),
+        ("a.md", "# A\nUsers must log in.\nFive failures lock it.\n", ["Users must log in.", "Five failures lock it."]),
+        ("a.md", "# A\nUsers must log in. Five failures lock it.\n", ["Users must log in.\nFive failures lock it."]),
+        ("a.md", "# A\nGiven a user\nWhen she pays\nThen it ships\n", ["Given a user When she pays Then it ships"]),
+        ("a.md", "# Authors\n- Kim\n- An author must have a name\n", ["An author must have a name"]),
+        ("a.md", "Why | Requirement\n--|--\nBecause the auditors asked | Log it\n", ["Log it"]),
+        (
+            "a.md",
+            "It shall reject all of these passwords:\n- words\n",
+            ["It shall reject all of these passwords: words"],
+        ),
+        ("a.csv", "Summary,Description,Acceptance Criteria\nPay,By card,Once\n", ["Pay\nBy card\nOnce"]),
+        ("a.html", "<ul><li>Pay</ul><table><tr><th>Requirement<tr><td>Ship</table>", ["Pay", "Ship"]),
+    ],
+)
+def test_no_requirement_is_lost_or_taken_for_another(name, text, wanted):
+    assert [each.whole for each in parse(text.encode(), name)] == wanted
+
+
+@pytest.mark.parametrize(
     "data",
     [
         TABLE.encode(),
@@ -105,6 +127,8 @@ def test_an_issue_gives_its_acceptance_criteria_or_else_itself():
         "# Dark mode\nIt should be nice.\n\n## Acceptance criteria\n- [ ] It follows the system\n## Notes\n- x"
     )
     assert [each.summary for each in of_issue(issue)] == ["It follows the system"]
+    bold = parse_issue("# Dark mode\n**Acceptance criteria**\n- It is dark\n\n**Out of scope**\n- Print")
+    assert [each.summary for each in of_issue(bold)] == ["It is dark"]
     [whole] = of_issue(parse_issue("# Dark mode\nIt should be nice."))
     assert (whole.summary, whole.detail) == ("Dark mode", "It should be nice.")
 

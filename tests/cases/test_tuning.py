@@ -10,6 +10,7 @@ from case_library import CASES, cases_cli, cases_json, fill
 from redfirst.agents.cases import places, training
 from redfirst.agents.cases.adapter import CARD, Recipe, read_card
 from redfirst.agents.cases.decoding import Int8Decoder, Search, TorchDecoder
+from redfirst.agents.cases.generating import Choices, choose
 from redfirst.agents.cases.linear import prompt
 from redfirst.agents.cases.metrics import rouge_l
 from redfirst.agents.cases.schema import Case
@@ -66,6 +67,12 @@ def test_an_adapter_is_trained_across_a_stop_and_then_writes_and_is_scored(monke
     assert "not comparable" in report.read_text()
     assert report.with_name("plots.png").read_bytes().startswith(b"\x89PNG")
     assert "writing" not in cases_cli("evaluate").stderr, "saved arms are not run again"
+    assert [list(arm["against"]) for arm in arms.values()] == [[], ["copy"], ["copy", "nearest"]]
+    saved = report.with_name("evaluation.json")
+    for gain, best in ((0.1, "tuned"), (-0.1, "nearest")):
+        tuned["against"]["nearest"]["rouge_l"]["difference"]["mean"] = gain
+        saved.write_text(json.dumps({key: value for key, value in found.items() if key != "report"}))
+        assert choose(library, Choices(), has_model=False) == best
 
     with pytest.raises(BadInput, match="trained for google/flan-t5-small, not for google/flan-t5-base"):
         read_card(folder, "google/flan-t5-base")

@@ -56,7 +56,7 @@ def export_cases(
 
 def _cases(source: Library | Sequence[Path], output: Path | None) -> tuple[list[Case], list[str]]:
     if isinstance(source, Library):
-        files = [source.path / name for name in ("cases.jsonl", "library.json", "replaced.jsonl")]
+        files = [source.path / name for name in ("cases.jsonl", "library.json", "replaced.jsonl", "drafts.json")]
     else:
         files = files_in(source)
     if output and output.resolve() in {file.resolve() for file in files}:

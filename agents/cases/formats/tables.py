@@ -14,7 +14,8 @@ from .records import Record
 GUARDED = re.compile(r"'+[=+@-]")
 _QUOTATION = re.compile(r"'[^']*'(?!\w)")
 _FOOTER = re.compile(
-    r"(generated|exported|printed) (at|on|by|from)\b|totals?:? *\d*$|\d+ (rows|records|issues|test cases)$|page \d",
+    r"(generated|exported|printed) (at|on|by|from)\b.*\d|totals?:? *\d*$|\d+ (rows|records|issues|test cases)$|"
+    r"page \d+( ?(of|/) ?\d+)?$|(?-i:(Generated|Exported|Printed) (by|from):?( [A-Z]\S*)+$)",
     re.IGNORECASE,
 )
 _ONE_A_CASE = ("module", "description", "preconditions", "priority")

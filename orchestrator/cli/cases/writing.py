@@ -25,7 +25,10 @@ def generate(
     issue: Annotated[str | None, Option(metavar="FILE|URL|-", help="An issue, with any acceptance criteria.")] = None,
     module: Annotated[str, Option(metavar="NAME", help="For requirements that name none.")] = "",
     backend: Annotated[
-        str, options.one_of("auto|tuned|model|nearest", "auto takes your model, else the adapter, else nearest.")
+        str,
+        options.one_of(
+            "auto|tuned|model|nearest", "auto takes your model, else the better of the adapter and nearest."
+        ),
     ] = "auto",
     adapter: Annotated[Path | None, Option(metavar="FOLDER", help="By default, the library's own.")] = None,
     base_model: BaseModel = None,
