@@ -51,6 +51,7 @@ services:
     <<: *redfirst
     command: [serve, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
+    volumes: ["web:/var/lib/redfirst"]
     security_opt: ["no-new-privileges=true"]
     environment:
       <<: *queue
@@ -64,3 +65,4 @@ services:
 
 volumes:
   redis:
+  web:

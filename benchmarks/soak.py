@@ -148,6 +148,8 @@ def main() -> None:
         waits = soak.takeovers(history)
         checked = ((x, soak.problems_of(x, kind, history[x], repo)) for x, kind in zip(run_ids, kinds, strict=True))
         problems = {run_id: found for run_id, found in checked if found}
+        if (finishes := soak.team.counts().events.get("finished", 0)) != given.runs:
+            problems["all"] = [f"runs were finished {finishes} times"]
         said = Counter(line["event"] for hand in soak.hands for line in hand.said)
         slowest = max([0, *waits["kill"], *waits["pause"]])
         figures = {

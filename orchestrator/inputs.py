@@ -2,12 +2,16 @@
 
 import re
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from ..agents.job import Issue
 from ..policies.decoding import decode
 from ..policies.errors import BadInput
 from .trackers.tickets import Ticket, exported
+
+if TYPE_CHECKING:
+    from ..sandbox.repository import Repository
 
 LARGEST_ISSUE = 200_000  # characters
 LARGEST_EXPORT = 20_000_000  # bytes
@@ -24,6 +28,16 @@ class TrackedIssue(Issue):
 
 def notes_on(issue: Issue | None) -> tuple[str, ...]:
     return issue.notes if isinstance(issue, TrackedIssue) else ()
+
+
+def target_in(repository: "Repository", base: str, target: str) -> str:
+    """The path within the repo, whether it was given from there or from the current folder."""
+    outside = Path(target).resolve()
+    nearby = [outside.relative_to(repository.path).as_posix()] if outside.is_relative_to(repository.path) else []
+    for path in (PurePosixPath(target), *map(PurePosixPath, nearby)):
+        if not path.is_absolute() and ".." not in path.parts and repository.files(base, str(path)):
+            return str(path)
+    raise BadInput(f"The repo's last commit has no {target}.", "Give --target a committed file or folder of the repo.")
 
 
 def issue_from(source: str | Path | None, text: str | None = None) -> Issue | None:

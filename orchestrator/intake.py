@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ..agents.draft import Draft
 from ..agents.job import Issue
@@ -23,7 +23,7 @@ from ..skills.schema import Skill
 from .clients import Client
 from .context import Context, Listener
 from .environments import require_browser
-from .inputs import TrackedIssue, notes_on
+from .inputs import TrackedIssue, notes_on, target_in
 from .settings import resolve
 from .skillset import catalogue
 from .state import Destination, Order
@@ -60,7 +60,7 @@ def admit(
     base = repository.resolve(base) if base else head
     resolved = resolve(flags, partial(repository.read, head))
     _check_choices(strategies, fix=fix, has_patch=patch is not None, has_model=bool(resolved.settings.model))
-    target = _target(repository, base, target) if target else None
+    target = target_in(repository, base, target) if target else None
     found = catalogue(repository, head, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
     request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
@@ -133,16 +133,6 @@ def _check_choices(strategies: Sequence[str], *, fix: bool, has_patch: bool, has
         raise BadInput("--patch and --no-fix contradict each other.", "Leave one of them out.")
     if has_patch and strategies and "patch" not in strategies:
         raise BadInput("--strategy leaves the patch unused.", "Add `--strategy patch`, or leave --patch out.")
-
-
-def _target(repository: Repository, base: str, target: str) -> str:
-    """The path within the repo, whether it was given from there or from the current folder."""
-    outside = Path(target).resolve()
-    nearby = [outside.relative_to(repository.path).as_posix()] if outside.is_relative_to(repository.path) else []
-    for path in (PurePosixPath(target), *map(PurePosixPath, nearby)):
-        if not path.is_absolute() and ".." not in path.parts and repository.files(base, str(path)):
-            return str(path)
-    raise BadInput(f"The repo's last commit has no {target}.", "Give --target a committed file or folder of the repo.")
 
 
 def _choose(

@@ -73,7 +73,7 @@ def submit(
     )
     works = [replace(work, issue=each) for each in found.issues] if issue or label is not None else [work]
     accepted = team.submit_all(works, by=by or backlog.person(repo), again=again)
-    raise Exit(team_output.show_submitted(team, accepted, found.left_out, wait=wait, as_json=as_json))
+    raise Exit(team_output.show_submitted(team, accepted, found.left_out, repo=repo, wait=wait, as_json=as_json))
 
 
 @app.command()

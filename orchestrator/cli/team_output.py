@@ -24,7 +24,7 @@ def show_status(run: TeamRun, *, as_json: bool) -> None:
 
 
 def show_submitted(
-    team: Team, accepted: Sequence[Submitted], left_out: Mapping[str, str], *, wait: bool, as_json: bool
+    team: Team, accepted: Sequence[Submitted], left_out: Mapping[str, str], *, repo: str, wait: bool, as_json: bool
 ) -> int:
     """Gives the exit code."""
     notes = [*team.warnings(), *(f"{name} is left out. {why}" for name, why in left_out.items())]
@@ -35,7 +35,7 @@ def show_submitted(
     for run in () if as_json else accepted:
         print(printable(f"{run.run_id}  {'queued' if run.created else f'already {run.status}':<18}{run.title or ''}"))
     run_ids = list(dict.fromkeys(run.run_id for run in accepted))
-    results = [follow(team, run_id, quietly=len(run_ids) > 1) for run_id in run_ids] if wait else []
+    results = [follow(team, run_id, repo=repo, quietly=len(run_ids) > 1) for run_id in run_ids] if wait else []
     for result in () if as_json else results:
         show_run(result, as_json=False)
     codes = [2] * bool(left_out) + [result.exit_code for result in results]
@@ -68,7 +68,7 @@ def steer(team: Team, name: str, act: Callable[[str], TeamRun], *, wait: bool, a
     return result.exit_code
 
 
-def follow(team: Team, run_id: str, *, after: int = 0, quietly: bool = False) -> RunResult:
+def follow(team: Team, run_id: str, *, repo: str | None = None, after: int = 0, quietly: bool = False) -> RunResult:
     """Ctrl-C stops only the watching."""
     told = False
     with Display().live() as display:
@@ -81,7 +81,7 @@ def follow(team: Team, run_id: str, *, after: int = 0, quietly: bool = False) ->
                         display(event_of(log, record), run.usage)
                         after = record.seq
                 if run.status not in ACTIVE and (result := team.result(run_id)):
-                    return _fetched(team, run, result)
+                    return _fetched(team, run, result, repo or run.repo)
             except Unavailable as error:
                 if not told:
                     _say(f"{error.cause} Waiting for it.")
@@ -89,12 +89,12 @@ def follow(team: Team, run_id: str, *, after: int = 0, quietly: bool = False) ->
             time.sleep(0.5)
 
 
-def _fetched(team: Team, run: TeamRun, result: RunResult) -> RunResult:
+def _fetched(team: Team, run: TeamRun, result: RunResult, repo: str | None) -> RunResult:
     """Only into a repo of this machine."""
-    if not (run.branch and run.repo and os.path.isdir(run.repo)):  # noqa: PTH112 (Path's own can raise)
+    if not (run.branch and repo and os.path.isdir(repo)):  # noqa: PTH112 (Path's own can raise)
         return result
     try:
-        fetched = fetch_branch(team, run.run_id, None)
+        fetched = fetch_branch(team, run.run_id, repo)
     except BadInput as error:
         return result.model_copy(update={"notes": (*result.notes, f"The branch was not fetched. {error}")})
     log = shlex.join(["git", "-C", fetched.repo, "log", "-p", f"HEAD..{fetched.branch}"])

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ...agents.job import Issue
 from ...policies.audit.verify import verify
-from ...policies.errors import BadInput
+from ...policies.errors import BadInput, DependencyFailed
 from ...policies.facts import Fact
 from ...sandbox.repository import Repository
 from .. import inputs
@@ -51,13 +51,18 @@ def gather(repo: str, given: Sequence[str], label: str | None, tracker: str | No
         names += labelled(repo, label, tracker)
     if has_patch and len(names) > 1:
         raise BadInput(f"One patch cannot fix {len(names)} issues.", "Submit each with its own.")
+    outage = ""
     for name in dict.fromkeys(names):
+        if outage and clones.is_url(name):  # asking on would only prolong a rate limit
+            backlog.left_out[name] = outage
+            continue
         try:
             backlog.issues.append(inputs.read_issue(name))
-        except BadInput as error:
+        except (BadInput, DependencyFailed) as error:
             if len(names) == 1:
                 raise
             backlog.left_out[name] = str(error)
+            outage = str(error) if isinstance(error, DependencyFailed) else outage
     return backlog
 
 

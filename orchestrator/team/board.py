@@ -29,6 +29,7 @@ Pipe = Any  # redis-py types each answer as both awaitable and not
 FORMAT = "redfirst:format"
 LEASES = "redfirst:leases"  # "RUN TOKEN", by when it runs out
 LATER = "redfirst:later"  # runs that wait to be tried again, by when
+UNREAD = "redfirst:unread"  # runs whose card some worker could not read
 SOURCES = "redfirst:sources"
 TEXTS = "redfirst:texts"  # what a search reads
 EVENTS = "redfirst:events"
@@ -123,6 +124,8 @@ class Board:
         """Write the card, and all that follows from it."""
         run_id, before, after = new.run_id, indexes(old), indexes(new)
         pipe.set(key(run_id), new.model_dump_json(exclude_defaults=True))
+        if _searched(new) != (old and _searched(old)):
+            pipe.hset(TEXTS, run_id, _searched(new))
         for name in before - after:
             pipe.zrem(name, run_id)
         for name in after - before:
@@ -147,6 +150,11 @@ class Board:
 
     def call(self, pipe: Pipe, run_id: str, *, first: bool = False) -> None:
         self.queue.enqueue_job(self.queue.create_job(_CALLED, job_id=run_id), pipeline=pipe, at_front=first)
+
+
+def _searched(card: Card) -> str:
+    fields = card.run_id, card.title, card.repo, card.submitter, card.skill, card.branch, card.reason
+    return " ".join(filter(None, fields))[:1000].casefold()
 
 
 def parse(run_id: str, raw: bytes) -> Card:

@@ -20,7 +20,7 @@ from ..results import RunResult
 from ..store import RunFolder
 from . import browsing, mirrors, steering, submitting
 from .board import EVENTS, Board, Pipe, index, key
-from .errors import NoSuchRun
+from .errors import NoSuchRun, Unavailable
 from .model import ACTIVE, STATUSES, Card, Changes, Counts, Submitted, TeamRun, TeamRuns, Work, WorkerInfo
 from .shared import Shared
 
@@ -57,7 +57,16 @@ class Team:
         return next(submitting.submit_all(self.board, [work], by=by, given_key=key, again=again))
 
     def submit_all(self, works: Iterable[Work], *, by: str, again: bool = False) -> list[Submitted]:
-        return list(submitting.submit_all(self.board, works, by=by, given_key=None, again=again))
+        accepted: list[Submitted] = []
+        try:
+            for run in submitting.submit_all(self.board, works, by=by, given_key=None, again=again):
+                accepted.append(run)
+        except Unavailable as error:
+            if not accepted:
+                raise
+            cause = f"{error.cause} The first {len(accepted)} run(s) were accepted, and `redfirst runs` lists them."
+            raise Unavailable(cause, error.remedy) from None
+        return accepted
 
     def runs(
         self,

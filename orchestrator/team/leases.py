@@ -1,13 +1,14 @@
 """A worker's hold on a run. Each write checks the fencing token in the transaction that makes it."""
 
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from rq.job import Job as Call
 
-from .board import LATER, LEASES, SOURCES, Board, Pipe, changed, index, key, parse, released, source_key
+from .board import LATER, LEASES, SOURCES, UNREAD, Board, Pipe, changed, index, key, parse, released, source_key
 from .errors import LeaseLost
 from .model import Card
 
@@ -80,6 +81,7 @@ def _file_as_damaged(board: Board, pipe: Pipe, card: Card, now: float) -> None:
     for status in ("queued", "running"):
         pipe.zrem(index(status), card.run_id)
     pipe.zadd(index("set-aside"), {card.run_id: now})
+    pipe.sadd(UNREAD, card.run_id)
     board.announce(pipe, card.run_id, "set-aside")
 
 
@@ -109,12 +111,19 @@ class Sweeper:
     def __init__(self, board: Board, terms: Terms, log: Any) -> None:
         self._board, self._terms, self._log = board, terms, log
         self._uncalled = set[bytes]()
+        self._patient_until = 0.0
+
+    def note_outage(self) -> None:
+        """While Redis is away or full, nobody can renew a lease."""
+        self._patient_until = time.monotonic() + self._terms.seconds / 2
 
     def sweep(self) -> None:
         with self._board.reached() as redis:
             now = self._board.now()
-            late = redis.zrangebyscore(LEASES, 0, now)
-            # While Redis was away, nobody could renew a lease.
+            for run_id in redis.smembers(UNREAD):
+                self._read_again(run_id.decode())
+            late = redis.zrangebyscore(LEASES, 0, now) if time.monotonic() >= self._patient_until else ()
+            # A restart may have been too quick for this worker to notice.
             if late and redis.info("server")["uptime_in_seconds"] >= min(self._terms.seconds // 3, _TO_RETURN):
                 for entry in late:
                     self._take_back(entry.decode())
@@ -124,6 +133,26 @@ class Sweeper:
             for source in redis.smembers(SOURCES):
                 if not redis.exists(source_key(source.decode(), "runs")):
                     self._drop_source(source.decode())
+
+    def _read_again(self, run_id: str) -> None:
+        """What an older worker set aside goes on once a newer one is there."""
+        board = self._board
+
+        def change(pipe: Pipe) -> None:
+            raw, now = pipe.get(key(run_id)), board.now(pipe)
+            card = parse(run_id, raw) if raw else None
+            if card and not card.submitted:
+                return
+            pipe.multi()
+            pipe.srem(UNREAD, run_id)
+            if card and card.status != "set-aside":
+                pipe.zrem(index("set-aside"), run_id)
+                pipe.zadd(index(card.status), {run_id: card.submitted})
+                board.announce(pipe, run_id, card.status, card.worker)
+                if card.token:
+                    pipe.zadd(LEASES, {f"{run_id} {card.token}": now}, nx=True)
+
+        board.atomically([key(run_id)], change)
 
     def _take_back(self, entry: str) -> None:
         board, (run_id, _, token) = self._board, entry.partition(" ")

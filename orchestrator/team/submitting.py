@@ -5,7 +5,9 @@ import re
 import secrets
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,11 +17,13 @@ from ...policies.audit.records import canonical
 from ...policies.audit.secrets import Redactor
 from ...policies.decoding import explain
 from ...policies.errors import BadInput, DependencyFailed
-from ..inputs import LARGEST_ISSUE, LARGEST_PATCH, TrackedIssue, notes_on
+from ...sandbox.repository import Repository
+from ..inputs import LARGEST_ISSUE, LARGEST_PATCH, TrackedIssue, notes_on, target_in
 from ..settings import Settings
 from ..store import new_id
+from ..trackers import clones
 from . import sources
-from .board import FORMAT, SOURCES, TEXTS, Board, Pipe, key, parse, source_key
+from .board import FORMAT, SOURCES, Board, Pipe, key, parse, source_key
 from .model import CHOICES, LIMITS, VERSION, Card, Job, Origin, Submitted, Work
 
 _FULL = 0.9  # the rest is for the runs that were accepted
@@ -30,8 +34,13 @@ def submit_all(
 ) -> Iterator[Submitted]:
     pin = cache(sources.pin)
     for work in works:
-        job = _job(work, pin(work.repo, pr=work.pr, against=work.against), by)
-        same = job.model_dump(mode="json", exclude={"submitter": True, "notes": True, "origin": {"author"}})
+        origin = pin(work.repo, pr=work.pr, against=work.against)
+        if work.target and not clones.is_url(work.repo):
+            work = replace(work, target=target_in(Repository(Path(origin.repo)), origin.base, work.target))
+        job = _job(work, origin, by)
+        # Two clones at one commit are one repo.
+        same = job.model_dump(mode="json", exclude={"submitter": True, "notes": True, "origin": {"author", "repo"}})
+        same["origin"]["url"] = origin.url and origin.url.rstrip("/").removesuffix(".git")
         name = hashlib.sha256(canonical(given_key or same)).hexdigest()
         ticket = f"redfirst:work:{name}"
         run_id = new_id()  # chosen once, so that a repeat after a lost answer knows its own run
@@ -115,7 +124,6 @@ def _accept(
     pipe.set(FORMAT, VERSION, nx=True)
     pipe.set(ticket, run_id)
     pipe.set(key(run_id, "job"), job.model_dump_json())
-    pipe.hset(TEXTS, run_id, f"{run_id} {card.title or ''} {card.repo} {card.submitter}".casefold())
     if source:
         pipe.sadd(SOURCES, source)
         pipe.sadd(source_key(source, "runs"), run_id)

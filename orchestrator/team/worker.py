@@ -77,6 +77,7 @@ class Worker(rq.Worker):
                 break
             except Unavailable as error:
                 self._may_raise = False
+                self._sweeper.note_outage()
                 if told != (told := error.cause):
                     self._told.warning("waiting for Redis", reason=str(error))
             time.sleep(1)
@@ -109,7 +110,13 @@ class Worker(rq.Worker):
         if time.monotonic() - self._swept < min(self._shift.terms.seconds / 6, 5):
             return
         self._swept = time.monotonic()
-        with suppress(Unavailable), self._board.reached() as redis:
+        try:
+            self._report_and_sweep()
+        except Unavailable:
+            self._sweeper.note_outage()
+
+    def _report_and_sweep(self) -> None:
+        with self._board.reached() as redis:
             state = "draining" if self._leave_at else "busy" if self._run else "idle"
             seen = datetime.fromtimestamp(self._board.now(), UTC).isoformat(timespec="seconds")
             info = WorkerInfo(name=self.name, state=state, run_id=self._run, seen=seen, version=version("redfirst"))

@@ -59,7 +59,7 @@ def cookie_name(request: Request) -> str:
 class Guard:
     def __init__(self, app: ASGIApp, site: Site, metrics: Metrics) -> None:
         self._app, self._site, self._metrics = app, site, metrics
-        self._callers, self._strangers = Buckets(site.rate), Buckets(site.rate / 5)
+        self._callers, self._probes, self._strangers = Buckets(site.rate), Buckets(site.rate), Buckets(site.rate / 5)
         self._log = json_logger()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -96,6 +96,8 @@ class Guard:
         route = (request.method, request.scope["path"])
         if route[1] != HEALTH:  # a load balancer asks by address
             self._check_origin(request)
+        elif not self._probes.take(_address(request)):
+            raise _flood()
         if route in OPEN:
             caller, body = None, await _body(request, OPEN[route])
         else:
@@ -105,6 +107,12 @@ class Guard:
             body = await _body(request, LARGEST_BODY if len(caller.roles) > 1 else 10_000)
         if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
             request.state.form = _form(body)
+        if route == ("POST", "/signin"):  # each stores a session
+            secret = request.state.form.get("token", "").strip()
+            if (who := await run_in_threadpool(self._site.tokens.of_secret, secret)) and not self._callers.take(
+                who.name
+            ):
+                raise _flood()
         if caller and caller.session and request.method not in ("GET", "HEAD"):
             given = request.headers.get("x-csrf-token") or request.state.form.get("csrf", "")
             if not hmac.compare_digest(given.encode(), caller.csrf.encode()):

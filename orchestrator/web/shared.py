@@ -90,6 +90,8 @@ class TeamStore:
             pr=task.pr,
         )
         done = self._team.submit(work, by=by, key=key)
+        if key is None and done.status in ("finished", "set-aside"):  # a person who asks again wants another try
+            done = self._team.submit(work, by=by, again=True)
         return Accepted(run_id=done.run_id, created=done.created)
 
     def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None:

@@ -90,8 +90,9 @@ class Site:
 
     def answer(self, caller: Caller, run_id: str, answer: Answer, *, approved: bool) -> None:
         caller.require("approve")
-        waits = self.store.run(run_id).status == "waiting"
-        if waits and answer.audit_head and answer.audit_head != reported_head(self.store.folder(run_id).audit):
+        if (status := self.store.run(run_id).status) != "waiting":
+            raise Refused(409, f"Run {run_id} is {status}, and not waiting for an answer.", "Look at it again.")
+        if answer.audit_head and answer.audit_head != reported_head(self.store.folder(run_id).audit):
             raise Refused(409, "The run now waits for something else than what you saw.", "Look at it again.")
         self.store.answer(run_id, approved=approved, by=caller.name, reason=answer.reason.strip())
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from example_app import lay_out, patch_for
@@ -42,7 +43,7 @@ BRITTLE = """
             sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             key = self.path[7:] or f"n{id(sent)}{len(notes)}"
             notes[key] = {**notes.get(key, {}), **sent}
-            self.answer(201, {"id": key})
+            self.answer(200, {"id": key})
 
         def do_GET(self):
             if self.path == "/rare" and not once.exists():
@@ -133,4 +134,4 @@ def test_the_examples_fault_is_found_and_fixed_and_a_model_that_invents_a_limit_
     assert result.outcome == "fixed", result.reason
     assert result.tests == ("tests/app_under_test/test_api.py::test_get_api_notes_does_not_crash",)
     assert 'query={"limit": 0}' in git(repo, "show", f"{result.branch}:tests/app_under_test/test_api.py")
-    assert "not borne out" in result.audit.read_text()
+    assert "not borne out" in Path(result.audit).read_text()

@@ -161,6 +161,7 @@ def test_an_app_with_no_tests_is_filled_through_its_own_routes(codebase):
         ("After upgrading to kit 1.2.0 it crawls", ["v1.2.0", "v1.1.0", "v1.2.0^"], True),
         ("It was fast in `1.1`", ["v1.1.0"], True),
         ("It is slow after update. Version: 1.2.0", [], False),
+        ("It takes more than 1.2 seconds", [], False),
         ("Slow since Python 3.12, and since deadbeef", [], False),
     ],
 )

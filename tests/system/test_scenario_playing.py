@@ -171,6 +171,8 @@ def test_findings(play, text):
         ("Go to /. I should see a nice greeting.", "in quotes"),
         ("Go to /. I should not see any rude words.", "in quotes"),
         ('Go to /nowhere. I should see "Hello".', "answers 404"),
+        ('Go to /nowhere. I should not see "Hello".', "an error (404)"),
+        ("Go to /nowhere. I should be on /nowhere.", "an error (404)"),
         ('Go to https://shop.invalid/. I should see "Hello".', "is not on the app"),
         ('Go to /far.html. I should see "Chart".', "cdn.invalid"),
         ('Go to /order.html. Click "Place order". I should see "Small slow".', "did not send the form"),

@@ -3,7 +3,7 @@
 import pytest
 from example_app import lay_out, patch_for
 from http_searches import BOARD, IN_THIS_PYTHON, STOCK, lay_apps, outcomes, search
-from repos import commit, git, make_repo
+from repos import commit, git, make_repo, write
 
 from redfirst import orchestrator
 
@@ -86,6 +86,51 @@ MENDS = {
     "join(folder, name)": "join(folder, os.path.basename(name))",
     "lambda member, _: member": '"data"',
 }
+
+
+ORDINARY = """
+    from pathlib import Path
+    from flask import Flask, request
+
+    app, note = Flask(__name__), Path("note")
+
+    @app.get("/")
+    def home():
+        return '<form method=post action=/report><select name=kind><option>Bug</select><input name=text></form>' \\
+            '<form method=post action=/guarded><input name=text></form>'
+
+    @app.post("/report")
+    def report():
+        return f"<p>{request.form['text']}" if request.form["kind"] == "Bug" else ("", 400)
+
+    @app.post("/guarded")
+    def guarded():
+        return "", 403
+
+    @app.get("/dashboard")
+    def shell():
+        return "<div id=root></div>"
+
+    @app.route("/notes/<int:id>", methods=["GET", "DELETE"])
+    def notes(id):
+        if request.method == "DELETE":
+            note.unlink(missing_ok=True)
+        return note.read_text() if note.exists() else ("", 404)
+"""
+
+
+def test_a_shell_is_no_finding_and_what_was_not_reached_is_told(tmp_path):
+    write(tmp_path, {"ordinary.py": ORDINARY})
+    users = [{"name": name, "headers": {"X-User": name}} for name in ("ann", "groot")]
+    settings = {"start": "flask --app ordinary run --port {port}", "users": users, "private_pages": ["/dashboard"]}
+    found = search(tmp_path, "defences.main", {**settings, "reset": "true"})
+    assert [finding["name"] for finding in found["findings"]] == ["test_post_report_escapes_text"]
+    assert (found["refused"], "/dashboard" in found["leads"][0]) == (["POST /guarded"], True)
+
+    write(tmp_path, {"note": "only for ann"})
+    users[0] |= {"owns": ["/notes/1"], "secret": "only for ann"}
+    lost = search(tmp_path, "defences.main", settings, modules={"ordinary.py": "ordinary"})
+    assert "removed /notes/1" in lost["cause"]
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -1,7 +1,7 @@
 """Who may write, and what becomes of a run that nobody holds. Time is passed by moving the deadlines in Redis."""
 
 import zlib
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import pytest
 from crew import work_on
@@ -165,3 +165,29 @@ def test_pruning_drops_a_log_only_when_asked_and_works_on_a_full_redis(team, rep
 
 def test_what_a_repo_may_set_travels_with_the_run():
     assert {*settings._OF_THE_REPO, *settings._LIMITS} - {*boarding._OF_THE_RUN, *boarding._CEILINGS} == {"version"}
+
+
+def test_a_run_that_an_older_worker_could_not_read_goes_on_under_a_newer(team, run_id):
+    redis, newer = team.board.redis, sweeper(team)
+    card = redis.get(key(run_id))
+    redis.set(key(run_id), card[:-1] + b',"colour":"red"}')
+    assert claim(team, run_id) is None
+    newer.sweep()
+    assert team.runs(status="set-aside").total == 1
+    redis.set(key(run_id), card)  # as a version that knows the field reads it
+    newer.sweep()
+    newer.sweep()
+    assert (team.runs(status="set-aside").total, team.board.queue.count) == (0, 1)
+    assert claim(team, run_id)
+
+
+def test_no_lease_is_taken_back_just_after_an_outage(team, run_id):
+    lease, watcher = claim(team, run_id), leases.Sweeper(team.board, leases.Terms(seconds=2), Mock())
+    team.board.redis.zadd(LEASES, {f"{run_id} {lease.token}": 0})
+    with patch.object(leases, "time", Mock(monotonic=Mock(side_effect=[0, 0.9, 1.1]))):
+        watcher.note_outage()
+        watcher.sweep()
+        assert lease.held
+        watcher.sweep()
+    assert not lease.held
+    assert team.runs(search="stopped answering").total == 1

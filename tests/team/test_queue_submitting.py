@@ -26,6 +26,10 @@ def test_the_same_work_makes_one_run_whoever_submits_it_and_however_many_at_once
     with ThreadPoolExecutor(6) as pool:
         runs = list(pool.map(lambda name: team.submit(work, by=name), "abcdef"))
     assert (len({run.run_id for run in runs}), sum(run.created for run in runs), team.board.queue.count) == (1, 1, 1)
+    git(tmp_path, "clone", repo, "clone")
+    assert not team.submit(replace(work, repo=str(tmp_path / "clone")), by="g").created
+    assert team.submit(replace(work, target="shop"), by="a").created
+    assert not team.submit(replace(work, target=str(repo / "shop")), by="a").created
     assert team.submit(replace(work, fix=False), by="a").created
     assert team.submit(work, by="a", again=True).created
     team.cancel(team.submit(work, by="a").run_id, by="a")

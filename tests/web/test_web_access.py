@@ -158,7 +158,8 @@ def test_a_flood_is_turned_away_and_locks_nobody_else_out(serve, monkeypatch):
     assert [web.nobody.get("/api/me").status_code for _ in range(3)] == [401, 429, 429]
     assert [web.view.get("/api/me").status_code for _ in range(2)] == [200, 429]
     assert web.view.get("/").headers["retry-after"]
-    assert web.nobody.post("/signin", data={"token": web.secrets["approve"]}).status_code == 303
+    assert [web.nobody.post("/signin", data={"token": web.secrets["approve"]}).status_code for _ in "12"] == [303, 429]
+    assert [web.nobody.get("/healthz").status_code for _ in "12"] == [200, 429]
     monkeypatch.setattr(jobs, "MOST_PENDING", 0)
     assert "queued already" in web.submit.post("/api/runs", json=RUN).json()["reason"]
 

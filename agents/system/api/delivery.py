@@ -49,6 +49,9 @@ def propose(job: Job, found: Findings) -> Proposal | GiveUp:
         run = bench.executor.run_tests(tree, [found.path], purpose="confirm the findings", test_seconds=seconds)
         red = {x.id.rpartition("::")[2] for x in run.results if x.failure and x.failure.kind == "assertion"}
         note(bench, "Not claimed, since its test was not red", [x.title for x in findings if x.name not in red])
+        if dropped := sum(finding.name not in red for finding in findings):
+            doubt = f" {dropped} more seemed to be faults, but their tests were not red under pytest; see the log."
+            found = found.model_copy(update={"tried": found.tried + doubt})
         findings = [finding for finding in findings if finding.name in red]
     if not findings:
         bench.workspace.restore(job.start_tree)

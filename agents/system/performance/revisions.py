@@ -17,6 +17,9 @@ _TURNED = re.compile(
     r"(?: (?:in|on|at|with))?(?: the)? )",
     re.IGNORECASE,
 )
+_NO_VERSION = re.compile(
+    r"python ?[\d.]+|\b\d[\d.]* ?(?:%|(?:[mµn]?s|sec\w*|milli\w+|min\w*|h|hours?|x|times|[kmg]i?b)\b)", re.IGNORECASE
+)
 _NAME = re.compile(r"\w[\w./+-]{0,60}(?<![./-])")
 _WORSENED = re.compile(
     r"(?i)\b(?:got|gotten|became|become|now)\b.{0,30}\b(?:slow|takes)|\bslower\b|slow-?down|regress|used to|no longer"
@@ -75,7 +78,7 @@ def _named(repository: Repository, base: str, report: str) -> Iterator[Revision]
         (word, f"`{word}`" in following)
         for cue in list(_TURNED.finditer(report))[:40]
         for following in re.split(r"\n|[.;!?] ", report[cue.end() : cue.end() + 200])[:1]
-        for word in _NAME.findall(re.sub(r"(?i)python ?[\d.]+", "", following))[:_WORDS_AFTER]
+        for word in _NAME.findall(_NO_VERSION.sub("", following))[:_WORDS_AFTER]
     )
     names = [name for word, quoted in dict.fromkeys(words) if (name := _spelling(word, quoted, tags))]
     commits = {name: commit for name in names if (commit := _ancestor(repository, base, name))}

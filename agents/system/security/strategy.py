@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from ....policies.errors import BadInput, DependencyFailed
 from ....policies.events import Noted
 from ....policies.facts import Fact
-from ...job import Bench, GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Proposal
 from ...strength.targets import target_files
 from ..api.delivery import Finding, Findings, again, note, propose
 from ..api.strategy import MOST_TESTS
@@ -25,6 +25,7 @@ class _Answer(Fact):
     places: int = 0
     things: int = 0
     unusable: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
 
 
 def try_defences(job: Job) -> Proposal | GiveUp:
@@ -41,13 +42,15 @@ def try_defences(job: Job) -> Proposal | GiveUp:
     seconds = 2 * bench.search_seconds + _GRACE
     if bench.app:
         answer = _Answer.model_validate(explore(job, "defences.main", request, purpose="try markers", seconds=seconds))
-        path, tried = fresh_path(job, "test_defences"), _on_the_app(bench, answer)
+        path, tried = fresh_path(job, "test_defences"), _on_the_app(answer)
     else:
         answer = _of_a_library(job, request, seconds)
         path = codebase.new_test_path("defences")
         tried = f"The settings have no [app], so markers went to the functions of {answer.tried} lead(s)."
     if not answer.scanned:
-        bench.record(Noted(text="Bandit ran out of time, so it gave no leads. Narrow it with --target."))
+        bench.record(
+            Noted(text="Bandit ran out of time, so it gave no leads." + " Narrow it with --target." * (not bench.app))
+        )
     note(bench, "Only leads, which no test shows", answer.leads, _MOST_LEADS)
     note(bench, "Also shown; run again once the others are mended", [x.title for x in answer.findings[MOST_TESTS:]])
     if answer.leads:
@@ -56,18 +59,24 @@ def try_defences(job: Job) -> Proposal | GiveUp:
     return propose(job, Findings(path=path, heading=_HEADING, findings=answer.findings[:MOST_TESTS], tried=tried))
 
 
-def _on_the_app(bench: Bench, answer: _Answer) -> str:
-    note(bench, "Left out of the checks of authorisation", answer.unusable)
+def _on_the_app(answer: _Answer) -> str:
     if not (answer.places or answer.things or answer.findings or answer.leads):
         cause = (
             f"No link, form or operation that takes input was found in {answer.calls} page(s), so nothing was tested."
         )
         raise BadInput(cause, "Under [app] in redfirst.toml, give `openapi`, `pages` or a user who can sign in.")
     tried = f"Markers went to {answer.tried} of {answer.places} inputs in {answer.calls} calls"
-    if bench.app and len(bench.app.users) > 1:
+    if answer.things:
         tried += f", and {answer.things} thing(s) of one user were tried by another."
     else:
-        tried += ". Authorisation between users was not tried, since that needs two [[app.users]]."
+        tried += ". Authorisation between users was not tried: it needs two [[app.users]] who are no admins, and "
+        tried += "something that one of them `owns` or can make."
+    if answer.unusable:
+        tried += f" Left out: {'; '.join(answer.unusable[:5])}."
+    if answer.refused:
+        tried += (
+            f" These refused even a plain request, so markers may not have got in: {', '.join(answer.refused[:10])}."
+        )
     return tried + " Raise search_seconds to try the rest." * (answer.tried < answer.places)
 
 

@@ -92,7 +92,8 @@ class Watch:
         elif not found and operation and operation.replies and not operation.reply(answer.status):
             self._doubt("Answered with a redirect or a routine refusal that the document does not list", label)
         if 0 < answer.status < 400:
-            self.succeeded.add(label)
+            if answer.status < 300 or (operation and {str(answer.status), "3XX"} & {*operation.replies}):
+                self.succeeded.add(label)
             if answer.call.method != "GET" and len(self._history) < _MOST_REMEMBERED:
                 self._history.append(answer)
 

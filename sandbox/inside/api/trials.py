@@ -93,6 +93,8 @@ class Trials:
 
     def refresh(self) -> None:
         """Bring the app back to how it started, unless nothing can have changed it."""
+        if self._dead:
+            self._app.stop()  # `reset` would leave a hung app running
         if self._used or self._dead:
             self._app.reset()
             self._clients.clear()

@@ -25,7 +25,8 @@ _LINKS = """() => [...document.querySelectorAll('a[href]:not([download]), area[h
 _BUILD = """() => [...new Set([...document.querySelectorAll('*')].map(each =>
     `${each.parentElement?.localName}>${each.localName}.${each.classList[0] || ''}`.replace(/\\d+/g, '')))]
     .sort().join()"""
-_NEED_STYLES = ("color-contrast", "link-in-text-block", "target-size", "scrollable-region-focusable")
+# A missing stylesheet shows what it would hide, so only rules about the whole document still hold.
+_WITHOUT_STYLES = ("html-has-lang", "html-lang-valid", "document-title", "meta-viewport", "meta-refresh")
 _OF_ONE_SHAPE = 2
 
 
@@ -143,10 +144,10 @@ class _Round:
         faults = audit(self._page)
         if self._outside.styles:
             self._found.notes.add(
-                f"{self._outside.styles[0]} is out of the sandbox's reach, so where it is used, colours, sizes and "
-                "the keyboard were not judged."
+                f"{self._outside.styles[0]} is out of the sandbox's reach, so where it is used, only the page's title, "
+                "language and zoom were judged."
             )
-            return [fault for fault in faults if fault["rule"] not in _NEED_STYLES]
+            return [fault for fault in faults if fault["rule"] in _WITHOUT_STYLES]
         if build not in self._found.tabbed:
             self._found.tabbed.add(build)
             faults += [{**each, "rule": rule} for rule, some in tab_through(self._page).items() for each in some]

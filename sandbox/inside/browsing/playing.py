@@ -99,6 +99,7 @@ def _try(stage: Stage, act: Act) -> bool:
         return judge(stage, act, CHECKS[act.verb](stage, act))
     ACTIONS[act.verb](stage, act)
     if act.verb not in ("open", "sign-in") and stage.requests:
+        stage.acted = True
         stage.doubt = ""
     return True
 

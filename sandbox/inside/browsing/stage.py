@@ -33,6 +33,7 @@ class Stage:
         self.requests: list[str] = []  # the kinds that the last action sent
         self.status = 200  # of the page
         self.doubt = ""  # why this may not be the page that the scenario means
+        self.acted = False  # a step has sent the app something other than an address
         self.submitted = False  # the last action may have sent a form
         self.unsettled = False  # the test has acted, and not waited since
         self.dismissing = False  # the scenario is about to refuse a dialog

@@ -34,8 +34,10 @@ def judge(stage: Stage, act: Act, check: Check) -> bool:
         raise Missing("it may only describe what to look for; put the page's own words in quotes")
     if not (met or other) and (doubt := _doubt(stage, act)):
         raise Unclear(f"it is not met, but that shows no fault, since {doubt}")
-    if met and act.negated and stage.status >= 500:
-        raise Unclear(f"it holds only because the app answered with an error ({stage.status})")
+    # A scenario may well delete something, and then expect its page to show nothing.
+    broken = stage.status >= 500 or (stage.status in (404, 405) and not stage.acted)
+    if (met or other) and broken and (act.negated or act.verb in ("on", "url")):
+        raise Unclear(f"it holds, but the app answered with an error ({stage.status})")
     if act.negated or act.verb in ("count", "state"):
         stage.wait()
     stage.lines += [other] if other else check.lines

@@ -22,7 +22,9 @@ _OPEN = re.compile(
 )
 _OWNED = re.compile(r"only (\w+ ){0,3}(owner|author|creator)|(owner|author|creator)s? only", re.I)
 _NOT_YOURS = re.compile(r"not (the|its) (owner|author)|not yours|another user|someone else", re.I)
-_ALWAYS_OPEN = re.compile("log-?in|sign-?(in|up)|regist|token|health|ping|status|version|openapi|docs", re.I)
+_ALWAYS_OPEN = re.compile(
+    r"[^{]*/(log-?in|sign-?(in|up)|regist\w+|token|healthz?|ping|status|version|openapi(\.\w+)?|docs)/?", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,14 @@ class Authorisation:
         user, pages = self._surface.user, self._settings["private_pages"]
         kept = [x for x in self._surface.targets if _needs_sign_in(x) or (x.reads and x.call.address in pages)]
         kept = [
-            x for x in kept if not _ALWAYS_OPEN.search(x.call.template) and x.call.template != self._settings["ready"]
+            x
+            for x in kept
+            if not _ALWAYS_OPEN.fullmatch(x.call.template) and x.call.template != self._settings["ready"]
         ]
         answers = [(x, self._as_visitor(x)) for x in kept] if user else []
         control = next((x for x, answer in answers if answer and not answer.ok and x.reads and not x.setup), None)
+        guards_pages = any(answer and not answer.ok and not _needs_sign_in(x) for x, answer in answers)
+        secrets = [x["secret"] for x in self._settings["users"] if x["secret"]]
         for target, answer in answers:
             call, own = target.call, self._surface.answer(target) if answer and answer.ok else None
             if (
@@ -79,6 +85,10 @@ class Authorisation:
             ):
                 continue
             if own.status != answer.status or ("html" in own.media_type and outline(own) != outline(answer)):
+                continue
+            # A single-page app sends everyone the same empty shell.
+            if not (_needs_sign_in(target) or guards_pages or any(shows(answer, secret) for secret in secrets)):
+                self._lead(call, "gives a visitor the same page as a user")
                 continue
             lines = [*[signing_in(user)] * bool(target.setup), signing_in(None), *target.setup]
             if control:

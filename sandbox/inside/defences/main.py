@@ -9,7 +9,7 @@ from typing import Any
 from ..api.chains import shape_of
 from ..api.checks.contract import Contract
 from ..api.trials import Trials
-from ..app.exploring import with_app
+from ..app.exploring import Refused, with_app
 from ..app.harness import RunningApp
 from . import markers
 from .authorising import Authorisation
@@ -17,7 +17,7 @@ from .injecting import Injections
 from .proving import Proofs
 from .source import Lead, Source
 from .surface import Surface
-from .things import Things
+from .things import Things, owned
 
 _SCANNING_SECONDS = 90
 
@@ -31,16 +31,19 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     leads, routes = source.leads(_SCANNING_SECONDS), list(source.routes())
     began, trials = time.monotonic(), Trials(app, {**vars(markers), "Contract": Contract})
     trials.require_users()
+    at_first = owned(trials)
     proofs, surface = Proofs(trials), Surface(trials, (call for call, _ in routes), began + seconds / 2)
+    _require_first_state(trials, at_first)
 
     things = Things(trials, surface)
     authorisation, examined = Authorisation(proofs, surface, things), 0
-    for thing in things:
-        if examined and time.monotonic() > began + seconds * 0.75:
+    for count, thing in enumerate(things):
+        if count and time.monotonic() > began + seconds * 0.75:
             break
         authorisation.examine(thing)
-        examined += 1
+        examined += thing.stranger is not None
     authorisation.signed_out()
+    _require_first_state(trials, at_first)
 
     def led_to(lead: Lead) -> set[str]:
         callers = source.callers(lead.function) if lead.function else []
@@ -50,11 +53,13 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     places = [(target, at, usual) for target in surface.targets for at, usual in target.places.items()]
     places.sort(key=lambda x: (shape_of(x[0].call.operation) not in suspect, not x[0].reads, not isinstance(x[2], str)))
     trials.refresh()
-    injections, tried = Injections(proofs, surface), 0
+    injections, tried, refused = Injections(proofs, surface), 0, list[str]()
     deadline = max(began + seconds, time.monotonic() + seconds / 2)
     while tried < len(places) and time.monotonic() < deadline and len(proofs.findings) < request["most"]:
         target = places[tried][0]
         if not target.reads and (not tried or places[tried - 1][0] is not target):
+            if (plain := surface.answer(target)) and plain.status in (400, 403, 405, 415, 422):
+                refused.append(target.call.operation)
             trials.refresh()  # what earlier probes stored would push new things off a list's first page
         injections.attempt(*places[tried])
         tried += 1
@@ -70,4 +75,13 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
         "tried": tried,
         "things": examined,
         "unusable": things.unusable,
+        "refused": [x for x in refused if not any(x == operation for _, operation in proofs.shown)],
     }
+
+
+def _require_first_state(trials: Trials, at_first: set[str]) -> None:
+    """Otherwise what the search has deleted would pass for something that nobody else can reach."""
+    trials.refresh()
+    for path in sorted(at_first - owned(trials)):
+        cause = f"The search removed {path}, and starting the app again did not bring it back."
+        raise Refused(cause, "Keep the app's state in {data}, or give `reset` under [app].")

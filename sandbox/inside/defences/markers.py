@@ -32,6 +32,8 @@ class Page(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         self.texts.append(data.strip())
+        if self.elements and self.elements[-1][0] == "option":
+            self.elements[-1][1].setdefault("value", data.strip())
 
 
 class Outside:

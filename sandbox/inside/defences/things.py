@@ -18,7 +18,7 @@ from .markers import Page, linked_ids, shows
 from .surface import Surface, Target, bound, nouns_of
 
 SECRET = f"{SAMPLE}secret"
-_PRIVILEGED = re.compile("admin|root|staff|super|moderator", re.IGNORECASE)
+_PRIVILEGED = re.compile("(?<![a-z])(admin|root(?![a-z])|staff(?![a-z])|super-?(user|admin)|moderator)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Thing:
     targets: tuple[Target, ...]  # the calls that name it
     setup: tuple[str, ...] = ()
     configured: bool = False
+
+
+def owned(trials: Trials) -> set[str]:
+    """The paths in the settings that now answer their owners."""
+    asked = ((user["name"], path) for user in trials.settings["users"] for path in user["owns"])
+    return {path for name, path in asked if (answer := _ask(trials, name, call_for("GET", path))) and answer.ok}
 
 
 def listing(target: Target) -> Call:
@@ -117,7 +123,11 @@ class Things:
         return next((x for x in self._trials.users if x != owner and not _PRIVILEGED.search(x)), None)
 
     def _ask(self, user: str | None, call: Call) -> Answer | None:
-        return self._trials.run([signing_in(user, "caller"), *called("caller", call, "answer = ")]).names.get("answer")
+        return _ask(self._trials, user, call)
+
+
+def _ask(trials: Trials, user: str | None, call: Call) -> Answer | None:
+    return trials.run([signing_in(user, "caller"), *called("caller", call, "answer = ")]).names.get("answer")
 
 
 def _ids(answer: Answer | None, item: Call, noun: str) -> list[Any]:
