@@ -1,0 +1,202 @@
+"""Types each page's commands as a reader would, with stand-ins for the hosted model and the forge."""
+
+import os
+import re
+import shlex
+import socket
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from case_library import CASES, fill
+from crew import scripted_model, until, work_on
+from fake_tracker import FakeTracker, forget_tokens
+from manual import Shell, commands_in
+from redis_server import RedisServer
+from repos import commit, git, write
+from shop import BUG, FIX, ISSUE, PRICES, TEST, TEST_FILE, make_shop, run_with
+from typer.main import get_command
+
+from redfirst.agents.cases import formats
+from redfirst.orchestrator.cli.commands import app
+from redfirst.orchestrator.team.client import Team
+
+ROOT = Path(__file__).parent.parent
+PAGES = {page.stem: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
+COMMANDS = {name: found for name, page in sorted(PAGES.items()) if (found := commands_in(page.read_text()))}
+
+# Those of redfirst are still parsed.
+NOT_RUN = {
+    r"^make ": "it is what runs this test; `make demo` runs `redfirst demo`",
+    r"docker (pull|compose)|--sandbox docker|REDIS_PASSWORD|REDFIRST_MODEL": "it needs a registry; see tests/sandbox",
+    r"^claude ": "it is another program's; see tests/doors/test_mcp.py",
+    r"^redfirst chat \.$": "it needs a terminal; see tests/doors/test_chat_runs.py",
+    r"^redfirst run \. --skill api-tests$": "the guides run it on the example app",
+}
+SERVERS = {"redfirst worker": '"started"', "redfirst serve": "/signin#"}
+# What a command must print, and its exit code. Any other must exit with 0.
+ENDINGS = {
+    r"--skill api-tests": (0, "fixed: .*test_get_api_notes_does_not_crash"),
+    r"--skill security-tests --patch": (0, "fixed: .*keeps_data_private"),
+    r"--skill security-tests --no-fix": (0, "reproduced: "),
+    r"--skill accessibility": (0, "fixed: .*contrast"),
+    r"--skill e2e-tests": (0, "fixed: "),
+    r"--against fast": (0, "fixed: "),
+    r"--issue bug.md --model": (0, "fixed: "),
+    r"^redfirst mutate": (1, "survived"),
+    r"^redfirst resume": (4, "waiting: "),
+    r"^curl -N": (0, "event: end"),
+}
+
+
+class Reader:
+    """Someone with a small buggy repo, who puts their own names in place of the page's."""
+
+    def __init__(self, folder, stack, monkeypatch):
+        self.folder, self.stack, self.monkeypatch = folder, stack, monkeypatch
+        self.repo = make_shop(folder)
+        self.model = stack.enter_context(scripted_model())
+        self.own = {"PROVIDER:NAME": "openai:NAME", "~/(code/)?": f"{folder}/", "my-app": "."}
+        self.printed = ""
+        forget_tokens(monkeypatch)
+        for wire in ("openai", "anthropic"):
+            monkeypatch.setenv(f"{wire.upper()}_BASE_URL", self.model.base_url(wire))
+            monkeypatch.setenv(f"{wire.upper()}_API_KEY", "a-key")
+        monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        monkeypatch.setenv("TMPDIR", str(folder))
+        write(self.repo, {"bug.md": ISSUE, "backlog/bug.md": ISSUE, "requirements.md": "- Cooks can share a recipe\n"})
+        commit(self.repo, {})
+
+    def with_a_change(self, more=None):
+        """It is staged, and also on the branch `feature`."""
+        git(self.repo, "switch", "-c", "feature")
+        commit(self.repo, {"shop/prices.py": PRICES.replace(BUG, FIX), TEST_FILE: TEST, **(more or {})})
+        git(self.repo, "switch", "main")
+        git(self.repo, "checkout", "feature", "--", ".")
+
+    def waiting_run(self):
+        return run_with(self.model, self.repo, ISSUE.replace("percent\n", "percent weak\n", 1)).run_id
+
+    def last(self, pattern):
+        return lambda: re.findall(pattern, self.printed)[-1]
+
+    def adapted(self, command):
+        for name, value in self.own.items():
+            command = re.sub(name, lambda _, value=value: value() if callable(value) else value, command)
+        return command
+
+
+def prepare_README(reader):
+    reader.with_a_change()
+    fill()
+    reader.own[r"\bRUN\b"] = reader.last(r"audit show (\S+)")
+
+
+def prepare_audit(reader):
+    (reader.folder / ".ssh").mkdir()
+    assert os.system(f"ssh-keygen -q -t ed25519 -N '' -f {reader.folder}/.ssh/id_ed25519") == 0
+    reader.own[r"\bRUN\b"] = run_with(reader.model, reader.repo).run_id
+
+
+def prepare_cases(reader):
+    formats.write(CASES, "zephyr-scale", reader.repo / "export.csv")
+    reader.own["train$"] = "train --base-model google/flan-t5-small --max-steps 1 --batch 1 --output-tokens 16"
+    reader.own["evaluate$"] = "evaluate --quick"
+
+
+def prepare_mcp(reader):
+    reader.own[r"approve RUN"] = lambda: f"approve {reader.waiting_run()}"
+    reader.own[r"reject RUN"] = lambda: f"reject {reader.waiting_run()}"
+
+
+def prepare_mending(reader):
+    old_style = "import unittest\n\n\nclass TestSum(unittest.TestCase):\n    def test_sum(self):\n"
+    cart = "from shop.cart import names\n\n\ndef test_names():\n    assert list(names()) == ['pen', 'ink']\n"
+    files = {"shop/cart.py": "def names():\n    return {'pen', 'ink'}\n", "tests/test_cart.py": cart}
+    commit(reader.repo, {**files, "tests/test_sum.py": f"{old_style}        self.assertEqual(sum([1, 2]), 3)\n"})
+    commit(reader.repo, {"shop/prices.py": PRICES.replace("def label", "def price_tag")})
+
+
+def prepare_runs(reader):
+    reader.own["17e82a"] = reader.waiting_run()
+
+
+def prepare_strengthen(reader):
+    rounded = '\n\ndef rounded(cents):\n    """\n    >>> rounded(149)\n    100\n    """\n    return cents + 51\n'
+    commit(reader.repo, {"shop/prices.py": PRICES + rounded})
+    reader.own["PATH/suspect-1.md"] = reader.last(r"(/\S+/suspect-1.md)")
+    reader.own["--budget 60"] = "--budget 10"
+
+
+def prepare_team(reader):
+    url = reader.stack.enter_context(RedisServer(reader.folder / "redis")).url
+    team = Team(url)
+    run_id = team.submit(work_on(reader.repo, "weak", strategies=["model"]), by="ada").run_id
+    reader.own[r"redis://\S+"] = url
+    reader.own["(?<=approve )17e82a"] = lambda: until(lambda: team.run(run_id).status == "waiting") and run_id
+    reader.own["17e82a"] = run_id
+
+
+def prepare_trackers(reader):
+    site = reader.stack.enter_context(FakeTracker("github", title="discount", body=ISSUE, repo=reader.repo))
+    site.log_in(reader.monkeypatch)
+    reader.own |= {r"https://\S+/issues/7": site.issue_url, r"https://github.com/acme/shop": site.git_url}
+
+
+def prepare_web(reader):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    reader.own |= {"serve ": f"serve --port {port} ", "8000": str(port), r"\$TOKEN": reader.last(r"signin#(\S+)")}
+    reader.own["20260131-090000-1a2b3c"] = reader.last(r'"run_id": ?"([\w-]+)"')
+
+
+prepare_check = prepare_languages = prepare_mutate = Reader.with_a_change
+
+
+def parse(words):
+    command = get_command(app)
+    while words and words[0] in getattr(command, "commands", ()):
+        command, words = command.commands[words[0]], words[1:]
+    command.make_context("redfirst", words).close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", COMMANDS)
+def test_the_commands_of_a_page_work(page, tmp_path, monkeypatch):
+    with ExitStack() as stack:
+        reader = Reader(tmp_path, stack, monkeypatch)
+        globals().get(f"prepare_{page.replace('-', '_')}", lambda reader: None)(reader)
+        in_a_clone = any("examples/" in command for command in COMMANDS[page])
+        shell = stack.enter_context(Shell(ROOT if in_a_clone else reader.repo, tmp_path / "printed"))
+        for command in COMMANDS[page]:
+            if any(re.search(pattern, command) for pattern in NOT_RUN):
+                if command.startswith("redfirst "):
+                    parse(shlex.split(command)[1:])
+            elif ready := SERVERS.get(" ".join(command.split()[:2])):
+                shell.leave_running(reader.adapted(command), log := tmp_path / "server.log")
+                until(lambda ready=ready, log=log: ready in log.read_text())
+                reader.printed += log.read_text()
+            else:
+                code, printed = shell.type(reader.adapted(command))
+                reader.printed += printed
+                wanted, said = next((x for key, x in ENDINGS.items() if re.search(key, command)), (0, ""))
+                assert (code, bool(re.search(said, printed, re.DOTALL))) == (wanted, True), f"{command}\n{printed}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
+    broken = []
+    for page in PAGES.values():
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+    readme = PAGES["README"].read_text()
+    assert [name for name, page in PAGES.items() if name != "README" and f"{page.name})" not in readme] == []
