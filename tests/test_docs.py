@@ -26,6 +26,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = {page.stem: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 COMMANDS = {name: found for name, page in sorted(PAGES.items()) if (found := commands_in(page.read_text()))}
 
+SOURCE = f"{PRICES}\n\ndef shipping(cents: int) -> int:\n    return 0 if cents >= 5000 else 490\n"
 # Those of redfirst are still parsed.
 NOT_RUN = {
     r"^make ": "it is what runs this test; `make demo` runs `redfirst demo`",
@@ -44,8 +45,10 @@ ENDINGS = {
     r"--skill e2e-tests": (0, "fixed: "),
     r"--against fast": (0, "fixed: "),
     r"--issue bug.md --model": (0, "fixed: "),
-    r"^redfirst mutate": (1, "survived"),
-    r"^redfirst resume": (4, "waiting: "),
+    r"^redfirst mutate": (0, "measured: "),
+    r"^redfirst reject": (1, "not-fixed: "),
+    r"--skill update-tests": (4, "waiting: .*Rename label"),
+    r"^redfirst resume": (4, "redfirst approve"),
     r"^curl -N": (0, "event: end"),
 }
 
@@ -55,7 +58,7 @@ class Reader:
 
     def __init__(self, folder, stack, monkeypatch):
         self.folder, self.stack, self.monkeypatch = folder, stack, monkeypatch
-        self.repo = make_shop(folder)
+        self.repo = make_shop(folder, {"shop/prices.py": SOURCE})
         self.model = stack.enter_context(scripted_model())
         self.own = {"PROVIDER:NAME": "openai:NAME", "~/(code/)?": f"{folder}/", "my-app": "."}
         self.printed = ""
@@ -71,7 +74,7 @@ class Reader:
     def with_a_change(self, more=None):
         """It is staged, and also on the branch `feature`."""
         git(self.repo, "switch", "-c", "feature")
-        commit(self.repo, {"shop/prices.py": PRICES.replace(BUG, FIX), TEST_FILE: TEST, **(more or {})})
+        commit(self.repo, {"shop/prices.py": SOURCE.replace(BUG, FIX), TEST_FILE: TEST, **(more or {})})
         git(self.repo, "switch", "main")
         git(self.repo, "checkout", "feature", "--", ".")
 
@@ -115,7 +118,7 @@ def prepare_mending(reader):
     cart = "from shop.cart import names\n\n\ndef test_names():\n    assert list(names()) == ['pen', 'ink']\n"
     files = {"shop/cart.py": "def names():\n    return {'pen', 'ink'}\n", "tests/test_cart.py": cart}
     commit(reader.repo, {**files, "tests/test_sum.py": f"{old_style}        self.assertEqual(sum([1, 2]), 3)\n"})
-    commit(reader.repo, {"shop/prices.py": PRICES.replace("def label", "def price_tag")})
+    commit(reader.repo, {"shop/prices.py": SOURCE.replace("def label", "def tag")}, "Rename label to tag")
 
 
 def prepare_runs(reader):
@@ -123,8 +126,8 @@ def prepare_runs(reader):
 
 
 def prepare_strengthen(reader):
-    rounded = '\n\ndef rounded(cents):\n    """\n    >>> rounded(149)\n    100\n    """\n    return cents + 51\n'
-    commit(reader.repo, {"shop/prices.py": PRICES + rounded})
+    example = 'cents.\n\n    >>> discount(2000, 10)\n    1800\n    """'
+    commit(reader.repo, {"shop/prices.py": SOURCE.replace('cents."""', example)})
     reader.own["PATH/suspect-1.md"] = reader.last(r"(/\S+/suspect-1.md)")
     reader.own["--budget 60"] = "--budget 10"
 

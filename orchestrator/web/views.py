@@ -170,7 +170,7 @@ def adherence(site: TheSite, request: Request) -> Response:
     days: list[_Bar] = []
     for period in found.periods:
         tones = Counter(map(tone, Counter(period.outcomes).elements()))
-        days.append(_Bar(period.first_day, {name: tones[name] for name in ("good", "bad", "warn")}))
+        days.append(_Bar(period.first_day, {name: tones[name] for name in ("good", "bad")}))
     rules = [
         _Bar(name, {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}, f"{total:,}")
         for name, row in found.report.by["rule"].items()

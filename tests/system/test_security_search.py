@@ -1,5 +1,7 @@
 """Markers against two small apps, with and without faults; and whole runs on the example and on a library."""
 
+from pathlib import Path
+
 import pytest
 from example_app import lay_out, patch_for
 from http_searches import BOARD, IN_THIS_PYTHON, STOCK, lay_apps, outcomes, search
@@ -156,14 +158,12 @@ def test_the_examples_fault_is_found_and_fixed(tmp_path):
 
 
 def test_a_librarys_leads_become_tests_only_where_a_marker_gets_through(tmp_path):
-    repo = make_repo(
-        tmp_path / "repo", {"tools.py": LIBRARY, "tests/test_tools.py": "def test_it():\n    import tools"}
-    )
+    repo = make_repo(tmp_path / "repo", {"kit.py": LIBRARY, "tests/test_kit.py": "def test_it():\n    import kit"})
     mended = LIBRARY
     for old, new in MENDS.items():
         assert old in mended
         mended = mended.replace(old, new)
-    commit(repo, {"tools.py": mended})
+    commit(repo, {"kit.py": mended})
     (tmp_path / "fix.patch").write_text(git(repo, "diff", "HEAD^") + "\n")
     git(repo, "reset", "--hard", "HEAD^")
     options = {"patch": tmp_path / "fix.patch", **IN_THIS_PYTHON, "search_seconds": 150}
@@ -177,7 +177,7 @@ def test_a_librarys_leads_become_tests_only_where_a_marker_gets_through(tmp_path
         "test_total_does_not_run_sum_as_python",
         "test_unpack_unpacks_path_safely",
     ]
-    leads = next(line for line in result.audit.read_text().splitlines() if "Only leads, which" in line)
+    leads = next(line for line in Path(result.audit).read_text().splitlines() if "Only leads, which" in line)
     assert [rule for rule in ("B301", "B602", "B605", "B608", "B307") if rule in leads] == [
         "B301",
         "B602",
