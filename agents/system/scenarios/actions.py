@@ -1,5 +1,8 @@
 """The usual wordings of things to do. Each is read with its subject gone and its verb in the imperative."""
 
+# A reader takes as many strings as its wording has groups, which no type can say.
+# pyright: reportUnknownLambdaType=false, reportUnknownArgumentType=false, reportUnknownVariableType=false
+
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -11,8 +11,10 @@ from .quoting import QUOTE, masked, quotes
 from .scenario import Move, Step
 from .understanding import understand
 
-_ACTIONS = ('click "NAME"', 'click "NAME" next to "TEXT"', 'type "TEXT" into "FIELD"', 'choose "OPTION" from "FIELD"')
-_ACTIONS += ('tick "NAME"', 'untick "NAME"', "press Enter", 'go to "/PATH"')
+_ACTIONS = (
+    *('click "NAME"', 'click "NAME" next to "TEXT"', 'type "TEXT" into "FIELD"', 'choose "OPTION" from "FIELD"'),
+    *('tick "NAME"', 'untick "NAME"', "press Enter", 'go to "/PATH"'),
+)
 _CHECKS = ('see "TEXT"', 'do not see "TEXT"', '"FIELD" has the value "TEXT"', '"NAME" is checked', 'url is "/PATH"')
 _TASK = (
     "You are the test-writer. You carry out one step of a test in a browser. The page is given as its accessibility "

@@ -180,14 +180,14 @@ def _with_data(text: str, step: Step, users: tuple[User, ...]) -> list[Move]:
         ),
     )
     attempts = [f"{text} {value}"] * text.endswith((" with", " to", " for")) + [each for each in tries if each != text]
-    return next((moves for attempt in attempts if (moves := _sentence(attempt, step.role, users))), [])
+    return next((moves for attempt in attempts if (moves := _sentence(attempt, step.role, users))), list[Move]())
 
 
 def _expected(text: str, step: Step, users: tuple[User, ...]) -> list[Move]:
     if not re.search(r"(?i)\b(see|sees|shows?|contains?|lists?|displayed)\b", text):
         return []
     see = "should not see" if re.search(r"(?i)\bnot\b|n't", text) else "should see"
-    rows = step.table or ((step.data,),)
+    rows: list[tuple[str, ...]] = list(step.table or [(step.data,)])
     # A table of several columns has headings. One of one column has them if it starts with a small word.
     rows = (
         rows[1:]

@@ -100,8 +100,8 @@ def _reading(value: Any, name: str) -> str:
         return f"{name}.getvalue()" if hasattr(value, "getvalue") else ""
     if hasattr(value, "__iter__"):
         return f"list({name})"
-    members: dict[str, Any] = dict(vars(value.__class__))
-    for attribute, member in members.items():
+    kind: Any = value.__class__
+    for attribute, member in kind.__dict__.items():
         bare = inspect.isfunction(member) and member.__code__.co_argcount == 1
         if not attribute.startswith("_") and (bare or isinstance(member, property)):
             with suppress(Exception):
