@@ -62,6 +62,7 @@ def _reason(course: Course, outcome: Outcome) -> str:
     red = next((step for step in progress.accepted if step.passed.is_red), None)
     # With no report behind it, only the test's author can say what was found.
     found = "" if reported or red is None else f" {red.summary}"
+    gap = "\n" if "\n" in found else " "  # what follows is no part of a list's last item
     count = len(red.passed.tests) if red and not reported else 1
     if outcome == "waiting":
         told = " ".join(f"[{finding.id}] {finding.message}" for finding in progress.asking[:5])
@@ -76,7 +77,7 @@ def _reason(course: Course, outcome: Outcome) -> str:
         if progress.next == "approval":
             caveat += " No model fixes against it until you approve."
         elif order.fix and course.wanted < len(course.stages):
-            caveat += " To fix it too, give --patch FILE or --model PROVIDER:NAME."
+            caveat += f"{gap}To fix it too, give --patch FILE or --model PROVIDER:NAME."
         fails = f"{count} tests fail" if count > 1 else f"The test fails{' as reported' * reported}"
         return f"{fails}, the same way three times.{found}{caveat}"
     if outcome == "improved" and progress.passed[-1].held:

@@ -2,10 +2,9 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from repos import commit, write
-from shop import cli, cli_json, make_shop
+from shop import REDFIRST, cli, cli_json, make_shop
 
 from redfirst import orchestrator
 from redfirst.policies.audit.log import AuditLog
@@ -65,13 +64,12 @@ def test_help_gives_each_summary_whole():
 
 def test_bash_completes_commands_options_skills_and_runs(home):
     (home / "runs/20260101-120000-abcdef").mkdir(parents=True)
-    setup = cli("--show-completion", "bash").stdout
+    setup = 'eval "$(_REDFIRST_COMPLETE=source_bash "$0")"'
 
     def offered(line):
         ask = f'COMP_WORDS=({line}); COMP_CWORD={len(line.split()) - 1}; _redfirst_completion "$0"'
         script = f'{setup}\n{ask}\necho "${{COMPREPLY[@]}}"'
-        redfirst = Path(sys.executable).with_name("redfirst")
-        return subprocess.run(["bash", "-c", script, redfirst], capture_output=True, text=True).stdout.split()
+        return subprocess.run(["bash", "-c", script, REDFIRST], capture_output=True, text=True).stdout.split()
 
     assert offered("redfirst stre") == ["strengthen"]
     assert offered("redfirst run . --no-f") == ["--no-fix"]

@@ -39,13 +39,13 @@ def symptoms(contract: Contract, answer: Answer, crash: Crash | None) -> Iterato
     """A status of 0 stands for no answer."""
     label = answer.call.operation
     if answer.status >= 500 or not answer.status:
-        how = f"answers {answer.status}" if answer.status else "gives no answer"
+        how = f"answers {answer.status}" if answer.status else "gives no valid answer"
         kind = "crash" if answer.status else "silence"
         if crash and not crash.offline:
             cause = f"{crash.raised}: {crash.message}" if crash.message else crash.raised
             yield Symptom(kind, f"{crash.raised} {crash.place}", "", f"{how} ({cause}, at {crash.place})")
         elif not crash and not answer.status:
-            yield Symptom(kind, label, "", how)
+            yield Symptom(kind, label.partition(" ")[2], "", how)  # one handler often serves every method
         elif not crash and answer.status == 500 and contract.status_faults(answer):
             yield Symptom("error", label, "", how)
         return
