@@ -44,7 +44,7 @@ def ablation(library: Library, work: Path) -> None:
         if not (folder / CARD).exists():
             own = ["--examples", examples, "--adapter", str(folder), "--library", str(library.path)]
             subprocess.run([*cases, "train", *RECIPE, *own], check=True)
-    own = ["--ablation", "--output", str(work / "evaluation"), "--library", str(library.path)]
+    own = ["--ablation", "--limit", "400", "--output", str(work / "evaluation"), "--library", str(library.path)]
     subprocess.run([*cases, "evaluate", *adapters, *own], check=True)
 
 

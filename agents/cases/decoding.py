@@ -22,7 +22,7 @@ _BATCH = 16
 class Search:
     beams: int = 4
     no_repeat: int = 6  # tokens; a small model otherwise says one step over and over
-    length_penalty: float = 1.0
+    length_penalty: float = 2.0  # it otherwise stops well short of a real case
 
 
 class Decoder(Protocol):
