@@ -56,4 +56,4 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no worker is left with them at the end."""
-    items.sort(key=lambda item: item.path.name != "test_other_languages.py")
+    items.sort(key=lambda item: item.path.name not in ("test_other_languages.py", "test_browser_runs.py"))

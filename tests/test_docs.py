@@ -39,9 +39,9 @@ SERVERS = {"redfirst worker": '"started"', "redfirst serve": "/signin#"}
 # What a command must print, and its exit code. Any other must exit with 0.
 ENDINGS = {
     r"--skill api-tests": (0, "fixed: .*test_get_api_notes_does_not_crash"),
-    r"--skill security-tests --patch": (0, "fixed: .*keeps_data_private"),
+    r"--skill security-tests --patch": (0, "fixed: The test failed.*test_get_api_notes_id_keeps_data_private"),
     r"--skill security-tests --no-fix": (0, "reproduced: "),
-    r"--skill accessibility": (0, "fixed: .*contrast"),
+    r"--skill accessibility": (0, "fixed: The test failed.*::test_color_contrast"),
     r"--skill e2e-tests": (0, "fixed: "),
     r"--against fast": (0, "fixed: "),
     r"--issue bug.md --model": (0, "fixed: "),

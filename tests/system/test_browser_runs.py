@@ -45,14 +45,6 @@ def test_a_scenario_that_fails_is_red_until_mended_and_one_that_cannot_be_done_c
 
 
 @pytest.mark.slow
-def test_faint_text_on_many_pages_is_one_test_that_is_red_until_mended(tmp_path, home):
-    repo = lay_out(tmp_path / "app")
-    code, result = run(home, repo, "--skill", "accessibility", "--patch", patch_for("accessibility"))
-    assert (code, result["outcome"]) == (0, "fixed"), result["reason"]
-    assert ["color_contrast" in test for test in result["tests"]] == [True]
-
-
-@pytest.mark.slow
 def test_the_mended_app_has_no_fault(tmp_path, home):
     code, result = run(home, lay_out(tmp_path / "app", mended=FAULTS), "--skill", "accessibility")
     assert (code, result["outcome"], result["branch"]) == (1, "not-reproduced", None)

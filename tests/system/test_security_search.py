@@ -1,9 +1,8 @@
-"""Markers against two small apps, with and without faults; and whole runs on the example and on a library."""
+"""Markers against two small apps, with and without faults; and a whole run on a library."""
 
 from pathlib import Path
 
 import pytest
-from example_app import lay_out, patch_for
 from http_searches import BOARD, IN_THIS_PYTHON, STOCK, lay_apps, outcomes, search
 from repos import commit, git, make_repo, write
 
@@ -148,13 +147,6 @@ def test_each_fault_gives_one_test_and_the_sound_app_gives_none(tmp_path, name):
     assert sound["tried"] == sound["places"] > 10
     assert any("B608" in lead for lead in sound["leads"])
     assert name == "board" or found["leads"] == []  # both of Bandit's leads were shown
-
-
-def test_the_examples_fault_is_found_and_fixed(tmp_path):
-    options = {"patch": patch_for("security"), **IN_THIS_PYTHON, "search_seconds": 150}
-    result = orchestrator.run(lay_out(tmp_path / "repo"), skill="security-tests", **options)
-    assert result.outcome == "fixed", result.reason
-    assert result.tests == ("tests/app_under_test/test_defences.py::test_get_api_notes_id_keeps_data_private",)
 
 
 def test_a_librarys_leads_become_tests_only_where_a_marker_gets_through(tmp_path):
