@@ -106,6 +106,6 @@ def _plot(evaluation: Evaluation, file: Path) -> None:
     below[0].legend()
     longer = [[0] * len(arms), [arm.latency.p90 - arm.latency.median for arm in arms]]
     below[-1].barh(names, [arm.latency.median for arm in arms], xerr=longer, color=colours, capsize=4)
-    below[-1].set(title="Latency", xlabel="seconds a case: the median, and up to the 90th percentile")
+    below[-1].set(title="Latency", xlabel="seconds a case: median to 90th percentile")
     below[-1].invert_yaxis()
     figure.savefig(file, dpi=110)

@@ -45,7 +45,7 @@ class Retriever:
             return [[] for _ in headings]
         scores, rows = self._index.search(self._encoder(headings, keep=keep), min(count, len(self.cases)))
         return [
-            [Neighbour(self.cases[row], float(score)) for score, row in zip(*found, strict=True)]
+            [Neighbour(self.cases[int(row)], float(score)) for score, row in zip(*found, strict=True)]
             for found in zip(scores, rows, strict=True)
         ]
 

@@ -47,7 +47,8 @@ class Judge:
         ladder = self._lab.climb(workload, sizes)
         if shape := claims.shape_of(ladder.of("lines")):
             self.seen.append(f"{workload.brief} runs {shape.replace('as much', 'as many lines')}")
-        steep = [*([] if workload.loops else claims.extra_queries(ladder)), *claims.steep_counts(ladder)]
+        queries: list[Claim] = [] if workload.loops else list(claims.extra_queries(ladder))
+        steep = [*queries, *claims.steep_counts(ladder)]
         for claim in steep or claims.steep_times(ladder):
             if found := self._of_growth(workload, claim):
                 return found

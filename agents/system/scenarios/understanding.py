@@ -189,11 +189,9 @@ def _expected(text: str, step: Step, users: tuple[User, ...]) -> list[Move]:
     see = "should not see" if re.search(r"(?i)\bnot\b|n't", text) else "should see"
     rows: list[tuple[str, ...]] = list(step.table or [(step.data,)])
     # A table of several columns has headings. One of one column has them if it starts with a small word.
-    rows = (
-        rows[1:]
-        if len(rows) > 1 and (len(rows[0]) > 2 or (rows[0][0].islower() and not rows[1][0].islower()))
-        else rows
-    )
+    small = [row[0].islower() for row in rows[:2] if row]
+    if len(rows) > 1 and (len(rows[0]) > 2 or small == [True, False]):
+        rows = rows[1:]
     asked = [
         f"{see} {hidden(cell)}" + (f" in the row {hidden(row[0])}" if at else "")
         for row in rows
