@@ -2,8 +2,11 @@
 
 import sys
 
+from ..interrupts import keep_interrupts
+
 
 def main() -> None:
+    keep_interrupts()
     words = sys.argv[1:]
     given = dict(zip(words[1::2], words[2::2], strict=False))
     seconds = given.pop("--seconds", "")

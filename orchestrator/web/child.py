@@ -16,6 +16,7 @@ from ...sandbox.stage import remove
 from .. import folders
 from ..auditing.finding import reported_head
 from ..diagnostics import keep_traceback
+from ..interrupts import keep_interrupts
 from ..store import RunFolder
 from .chats import Chats
 from .jobs import Job, Spool
@@ -25,6 +26,7 @@ from .stores import Task
 
 
 def main(name: str) -> None:
+    keep_interrupts()
     spool = Spool()
     if (job := spool.get(name)) is None:
         return

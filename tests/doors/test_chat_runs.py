@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 
 import pexpect
 import pytest
@@ -21,7 +22,15 @@ class Terminal:
         variables = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         variables.pop("NO_COLOR", None)
         arguments = ["chat", *map(str, words)]
-        self.child = pexpect.spawn(REDFIRST, arguments, env=variables, encoding="utf-8", dimensions=(50, 200))
+        self.child = pexpect.spawn(
+            REDFIRST,
+            arguments,
+            env=variables,
+            encoding="utf-8",
+            dimensions=(50, 200),
+            # Tests that run as a shell's background job would pass on its ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
         self.child.timeout = 600
         self.child.logfile_read = self.screen = io.StringIO()
 
@@ -56,13 +65,9 @@ def test_at_a_terminal_ask_follow_on_approve_leave_and_continue(tmp_path):
         assert "\x1b[32m+def test_" in shown
         assert "needs a model" in chat.type("now the empty list too\r")
 
-        def interrupted():
-            chat.child.send("what is not covered?\r")
-            chat.child.expect_exact("I will measure")
-            return "Interrupted" in chat.type("\x03")
-
-        # Now and then one Ctrl-C is lost while the work is starting.
-        assert any(interrupted() for _ in range(3))
+        chat.child.send("what is not covered?\r")
+        chat.child.expect_exact("I will measure")
+        assert "Interrupted" in chat.type("\x03")
 
         pasted = (
             "now this too:\r>>> from shop.prices import discount\r>>> discount(2000, 10)\r1990\r\rI expected `1800`."
