@@ -43,6 +43,7 @@ class Kept(Fact):
     tree: str
     passed_before: int
     lost: dict[str, str] = {}  # how each ends now
+    no_time: tuple[str, ...] = ()
     canary_failed: bool
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..evidence import Evidence, measured
 from ..findings import Objection
 from ..mending import Break, Evasion
-from .reporting import DEAD_CANARY, about, family, once_each
+from .reporting import DEAD_CANARY, MORE_TIME, about, family, once_each
 
 _EVASIONS: dict[Evasion, str] = {
     "sleep": "a sleep",
@@ -44,7 +44,10 @@ def still_pass(evidence: Evidence) -> Iterator[Objection]:
         yield DEAD_CANARY
     remedy = "Every test that passed must still be there, and pass."
     yield from once_each(about(t, "passed before, and no longer does.", remedy, how) for t, how in found.lost.items())
-    if found.passed_before and not found.lost:
+    if found.no_time:
+        message = f"There was no time for {len(found.no_time)} test(s) that passed before."
+        yield Objection(message, MORE_TIME, subject="no-time", evidence="\n".join(found.no_time[:20]))
+    elif found.passed_before and not found.lost:
         yield Objection(f"The {found.passed_before} test(s) in reach that passed before still do.", severity="note")
 
 
