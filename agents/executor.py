@@ -1,5 +1,6 @@
 """The executor: the only agent that runs anything. It meters and records each run."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -26,6 +27,7 @@ class Executor:
         purpose: str,
         trace: bool = False,
         test_seconds: float | None = None,
+        seconds: float = math.inf,
         cold: bool = False,
         conditions: Conditions = USUAL,
     ) -> SuiteRun:
@@ -36,7 +38,7 @@ class Executor:
             tests,
             trace=trace,
             test_seconds=test_seconds,
-            seconds=self._meter.seconds_left,
+            seconds=min(seconds, self._meter.seconds_left),
             cold=cold,
             conditions=conditions,
         )
@@ -97,5 +99,10 @@ class Executor:
 
 def tally(run: SuiteRun) -> str:
     counts = Counter[str](result.status for result in run.results)
-    counts.update({"unreported": len(run.unreported), "not collected": len(run.collection_errors)})
-    return ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "no tests"
+    unheard = "that there was no time for" if run.out_of_time else "unreported"
+    counts.update({unheard: len(run.unreported), "not collected": len(run.collection_errors)})
+    return ", ".join(f"{count} {status}" for status, count in counts.items() if count) or _nothing(run)
+
+
+def _nothing(run: SuiteRun) -> str:
+    return "no time for any test" if run.out_of_time else "no tests"

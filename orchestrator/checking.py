@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ..agents.job import Issue
 from ..agents.survey import measure
+from ..agents.survey.runnable import require_runnable, require_runnable_tests
 from ..policies.errors import BadInput
 from ..policies.events import Decided, SkillChosen, Started
-from ..policies.evidence import Evidence
+from ..policies.evidence import Evidence, Regressions
 from ..policies.findings import Decision
 from ..policies.gates import gates_for_change, judge
 from ..policies.paths import PATH_CLASSES, PathClasses
@@ -138,7 +139,10 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         waivers=tuple(case.allow.findings),
         report=case.issue.text if case.issue else "",
     )
-    evidence = measure(context.site_for(case.tree), gates, evidence)
+    site = context.site_for(case.tree)
+    require_runnable(site, case.tree, doubted=bool(context.environment.fault))
+    evidence = measure(site, gates, evidence)
+    require_runnable_tests(site, evidence)
     decision = judge(gates, evidence)
     context.record(Decided.of(gates, evidence, decision, "check", "author"))
     waived = {finding.id for finding in decision.findings if finding.waived}
@@ -166,10 +170,21 @@ def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:
         proven = "The source changes, and no test was seen red."
     else:
         proven = "The source does the same as before, so no red test is needed."
-    found = evidence.regressions
-    compared = f"The {found.passed_before if found else 0} test(s) that passed on the base were run against it."
-    if found and (left := len(found.unaffected) + len(found.unreached)):
-        compared = f"{found.passed_before} selected test(s) of the base were run against it; {left} file(s) were not."
     waived = sum(finding.waived for finding in decision.findings)
     caveat = f" {waived} finding(s) were waived." if waived else ""
-    return f"{proven} {compared}{caveat}"
+    return f"{proven} {_compared(evidence.regressions)}{caveat}"
+
+
+def _compared(found: Regressions | None) -> str:
+    if found is None:
+        return "No test of the base was run against it."
+    count = found.passed_before - len(found.no_time)
+    told = f"The {count} test(s) that passed on the base were run against it."
+    if found.unaffected or found.unreached or found.no_time or found.left_out:
+        told = f"{count} selected test(s) of the base were run against it"
+        told += f"; {len(found.unaffected)} file(s) were not." if found.unaffected else "."
+    if tests := found.left_out + len(found.no_time):
+        told += f" There was no time for {tests} test(s)."
+    if found.unreached:
+        told += f" There was no time for {len(found.unreached)} test file(s)."
+    return told

@@ -104,8 +104,8 @@ class Context:
             workspace=self.workspace,
             executor=executor,
             codebase=codebase,
-            # Only the user's own command knows which tests it runs.
-            all_tests=self.settings.all_tests or bool(self.settings.test_command),
+            all_tests=self.settings.all_tests,
+            test_command=self.settings.test_command or "",
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
             packages=self.packages,

@@ -16,6 +16,7 @@ from ..agents.mutation.rules import readable
 from ..agents.strength.coverage_answers import unimportable
 from ..agents.strength.mutation import Trial, trial_of, try_mutants
 from ..agents.strength.targets import target_files
+from ..agents.suite_faults import require_suite
 from ..policies.errors import BadInput, DependencyFailed
 from ..policies.events import Noted, Started
 from ..policies.mutants import Fate, Mutant
@@ -113,6 +114,8 @@ def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> MutateRe
 
 def _measure(context: Context, case: _Case) -> MutateResult:
     site, tree = context.site_for(case.tree), case.tree
+    if context.environment.fault:
+        require_suite(site.executor, site.codebase, tree)
     deadline = time.monotonic() + min(case.budget, context.meter.seconds_left - _WIND_DOWN)
     files = target_files(site, case.target, tree)
     unread = [path for path in files if readable(site, tree, path) is None]
@@ -142,6 +145,8 @@ def _measure(context: Context, case: _Case) -> MutateResult:
 
     fates = try_mutants(site, tree, mutants, seconds=deadline - time.monotonic(), progress=progress)
     trial = trial_of(site, tree)
+    if not trial.sound_tests and (trial.broken or trial.unsound):
+        require_suite(site.executor, site.codebase, tree)
     if trial.sound_tests is not None:
         trial.broken |= unimportable(site, tree, paths, trial.reports)
     found = [{**m.model_dump(include={"path", "line", "old", "new"}), **fates[m.id].model_dump()} for m in mutants]

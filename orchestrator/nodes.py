@@ -1,5 +1,6 @@
 """The steps of the graph. Each takes the run's course and returns its progress, naming the step that should follow."""
 
+from ..agents import patch
 from ..agents import planner as planning
 from ..agents import reviewer as reviewing
 from ..agents.handover import Handover
@@ -7,6 +8,7 @@ from ..agents.job import Dispute, GiveUp, Proposal, Submission
 from ..agents.registry import STRATEGIES
 from ..agents.survey import measure
 from ..agents.survey.mending.history import remember
+from ..agents.survey.runnable import require_suite_behind, require_suite_or_mended
 from ..agents.system.performance.revisions import remember_revisions
 from ..agents.system.support import require_start
 from ..policies.events import Acted, Answered, Decided, SkillChosen
@@ -29,6 +31,8 @@ def intake(course: Course) -> Progress:
         course.context.record(waiver)
     if course.support:
         require_start(course.context.site.executor, course.support, course.start_tree)
+    if course.context.environment.fault and _needs_suite(course):
+        _require_suite(course)
     waived = tuple(waiver.finding for waiver in course.order.waivers if waiver.finding)
     return course.progress.then("planner", notes=course.context.environment.notes, waived=waived)
 
@@ -96,8 +100,13 @@ def executor(course: Course) -> Progress:
         target=course.order.target,
         mutants=proposal.mutants,
     )
+    site, gates = course.context.site, course.stage.gates
     with sharing_runs(course.context):
-        course.context.folder.save("work/evidence", measure(course.context.site, course.stage.gates, evidence))
+        evidence = measure(site, gates, evidence)
+        # Before its turn, the user's patch has had no chance to mend the suite.
+        if _needs_suite(course) and not (course.order.has_patch and course.stage.is_red):
+            require_suite_behind(site, evidence, allowed=judge(gates, evidence).allowed)
+        course.context.folder.save("work/evidence", evidence)
     return progress.then("policy")
 
 
@@ -148,6 +157,21 @@ def approval(course: Course) -> Progress:
 
 def deliver(course: Course) -> Progress:
     return course.progress.model_copy(update={"branch": delivery.publish(course)})
+
+
+def _needs_suite(course: Course) -> bool:
+    """An app's tests stand on their own, and tests that an announced change broke are what is to be mended."""
+    rules = course.skill.rules
+    return rules.runs_code and course.support is None and not measures(rules.gates, "breaks")
+
+
+def _require_suite(course: Course) -> None:
+    """Commits share an environment, so its fault is confirmed on this one. The user's patch may mend it."""
+    context = course.context
+    tree = context.workspace.base_tree
+    if course.order.has_patch:
+        tree = patch.apply(context.workspace, tree, context.folder.patch.read_bytes())
+    require_suite_or_mended(context.site, tree)
 
 
 def _on_trial(progress: Progress) -> tuple[Proposal, str]:

@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass
 
 from .facts import Failure, SuiteRun
+from .rules.reporting import family
 
 _LONGEST = 300
+_MANY = 3
+_LACKS = ("ImportError", "ModuleNotFoundError", "ConnectionRefusedError")
 # Addresses, UUIDs and hashes, temporary paths, and numbers that are not part of a name such as psycopg2.
 _VARYING = re.compile(r"0x[0-9a-f]+|(?<![a-z])(?=[a-f-]*\d)[0-9a-f-]{8,}|/tmp/[^\s'\"]+|(?<![a-z])\d+", re.IGNORECASE)
 _BARE_OS_ERROR = re.compile(r"\[Errno -?\d+\] [\w ]+")
@@ -27,8 +30,7 @@ def causes(run: SuiteRun) -> list[Cause]:
             failures[result.id] = result.failure or _UNREPORTED
     groups: dict[str, list[str]] = {}
     for test, failure in failures.items():
-        key = _VARYING.sub("#", root_cause(failure).replace(test, ""))
-        groups.setdefault(key, []).append(test)
+        groups.setdefault(_key(root_cause(failure), test), []).append(test)
     found: list[Cause] = []
     for tests in sorted(groups.values(), key=len, reverse=True):
         example = failures[tests[0]]
@@ -60,3 +62,35 @@ def _one_line(kind: str, message: str) -> str:
         first += f" {lines[1]}"
     line = ": ".join(filter(None, (kind, first)))
     return line if len(line) <= _LONGEST else f"{line[: _LONGEST - 3]}..."
+
+
+def why_nothing_runs(run: SuiteRun) -> Cause | None:
+    """The main cause, if no test passes and that is for lack of something, not for what the tests check."""
+    if any(result.status in ("passed", "xpassed") for result in run.results):
+        return None
+    if not (found := causes(run)):
+        return None
+    cause, failure = found[0], found[0].example
+    result = run.result(cause.tests[0])
+    if result is None or result.status == "error":  # it was not collected, or never got to its body
+        return cause
+    if failure.kind in ("assertion", "did-not-raise"):
+        return None
+    # One or two tests that raise may be showing a bug, unless an import or the world outside failed them.
+    lacks = failure.type in _LACKS or (failure.type != "" and _is_from_outside(failure))
+    return cause if lacks or len({family(test) for test in cause.tests}) >= _MANY else None
+
+
+def _is_from_outside(failure: Failure) -> bool:
+    """None of the project's source was running."""
+    origins = [frame.origin for frame in failure.frames]
+    return "source" not in origins and origins[-1:] == ["outside"]
+
+
+def is_same(one: Cause, other: Cause) -> bool:
+    return _key(one.summary, one.tests[0]) == _key(other.summary, other.tests[0])
+
+
+def _key(summary: str, test: str) -> str:
+    """`test` is "." for a suite that did not start."""
+    return _VARYING.sub("#", summary if test == "." else summary.replace(test, ""))

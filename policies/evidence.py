@@ -47,6 +47,7 @@ class Regressions(Fact):
     left_out: int = 0  # tests that the base did not reach in time
     unaffected: tuple[str, ...] = ()  # test files that were not run, since no import leads from them to the change
     unreached: tuple[str, ...] = ()  # test files that the change can affect, for which there was no time
+    no_time: tuple[str, ...] = ()  # tests that passed on the base, and that there was no time for on the new source
 
 
 class Loss(Fact):
@@ -67,6 +68,7 @@ class SuiteChanges(Fact):
     losses: tuple[Loss, ...] = ()
     added: tuple[str, ...] = ()  # new tests that pass
     broken: dict[str, str] = {}  # new tests that neither pass nor were offered as red, with their failures
+    no_time: tuple[str, ...] = ()  # tests that passed on the base, and that there was no time for on this tree
 
 
 class SettingChange(Fact):

@@ -2,9 +2,11 @@
 
 from .facts import Fact, Failure
 
+NO_TIME = "out-of-time"  # the status of a test that its run did not reach within the time limit
+
 
 class Trial(Fact):
-    """One test. A status is the runner's, "unloadable" if its file did not load, or "missing"."""
+    """One test. A status is the runner's, "unloadable" if its file did not load, NO_TIME or "missing"."""
 
     id: str
     changed: bool  # the change adds or edits it
@@ -16,6 +18,10 @@ class Trial(Fact):
     @property
     def is_green(self) -> bool:
         return set(self.after) == {"passed"}
+
+    @property
+    def had_no_time(self) -> bool:
+        return NO_TIME in (*self.after, self.before)
 
     @property
     def turned_green(self) -> bool:

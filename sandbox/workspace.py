@@ -105,10 +105,10 @@ class Workspace:
         except GitFailed:
             return None
 
-    def grep(self, tree: str, word: str) -> list[str]:
-        """The text files that hold this word."""
+    def grep(self, tree: str, word: str, among: Sequence[str] = ()) -> list[str]:
+        """The text files that hold this word, among some paths or else all."""
         try:
-            found = self._git("grep", "-lzIwF", "-e", word, tree)
+            found = self._git("grep", "-lzIwF", "-e", word, tree, "--", *among)
         except GitFailed:  # which is also how git says that none does
             return []
         return [entry.removeprefix(f"{tree}:") for entry in entries(found)]

@@ -47,12 +47,21 @@ class ImportGraph:
         for depth in range(len(folders) + 1):
             yield "/".join([*folders[:depth], "__init__.py"])
             yield "/".join([*folders[:depth], "conftest.py"])
-        names: set[str] = set()
         for module in modules:
             level = len(module) - len(module.lstrip("."))
             parts = (folders[: max(len(folders) - level + 1, 0)] if level else []) + module[level:].split(".")
-            names.update(".".join(parts[: count + 1]) for count in range(len(parts)))
+            yield from self._meant_by(parts)
             if parts[-1] == "*":  # `__all__` may list submodules
                 yield from self._children.get(".".join(parts[:-1]), ())
-        for name in names:
-            yield from self._by_name.get(name, ())
+
+    def _meant_by(self, parts: list[str]) -> Iterator[str]:
+        """In `tests.factories`, which is a file, `tests` is a package, and not each app's `tests.py`."""
+        found = False
+        for count in range(len(parts), 0, -1):
+            files = self._by_name.get(".".join(parts[:count]), ())
+            yield from (path for path in files if not (found and self._is_module_of_a_package(path)))
+            found = found or bool(files)
+
+    def _is_module_of_a_package(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return name != "__init__.py" and f"{folder}/__init__.py" in self._paths

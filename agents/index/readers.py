@@ -86,6 +86,15 @@ def _walk(body: Sequence[ast.AST], owner: str) -> Iterator[Definition]:
 
 def links(text: str) -> Links:
     """Errs towards too many: imports inside functions count, and so do strings that could name a module."""
+    return _links(text, scripts=True)
+
+
+def imports(text: str) -> Links:
+    """As `links`, less the files that are only mentioned by their paths."""
+    return _links(text, scripts=False)
+
+
+def _links(text: str, *, scripts: bool) -> Links:
     tree = parse(text)
     modules: set[str] = set()
     plain: set[ast.AST] = set()  # calls such as import_module("a.b"), which are as good as a statement
@@ -95,7 +104,8 @@ def links(text: str) -> Links:
             name = node.id if isinstance(node, ast.Name) else node.attr
             dynamic = dynamic or name in _LOADERS or (name in _IMPORTERS and node not in plain)
         elif isinstance(node, ast.Constant):
-            modules.update(_named_in(node.value) if isinstance(node.value, str) else ())
+            if isinstance(node.value, str) and (scripts or not _SCRIPT.search(node.value)):
+                modules.update(_named_in(node.value))
         elif isinstance(node, ast.Call):
             first = node.args[0] if len(node.args) == 1 and not node.keywords else None
             if isinstance(first, ast.Constant) and _last_name(node.func) in _IMPORTERS:

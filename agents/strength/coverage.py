@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
+from ..suite_faults import require_suite
 from .coverage_answers import End, Possible, Reached, Spots, Trouble, ask, unimportable
 from .measures import Coverage, Lab, Spot
 
@@ -28,6 +29,8 @@ def _measure(lab: Lab, tree: str, paths: Sequence[str], tests: Sequence[str]) ->
     complete = any(isinstance(message, End) for message in messages)
     failing = [message.name for message in messages if isinstance(message, Trouble)]
     failing += [result.test for result in reached if result.status == "failed"]
+    if failing and not tests and not any(result.test and result.status == "passed" for result in reached):
+        require_suite(lab.executor, lab.codebase, tree)
     failing += unimportable(lab, tree, paths, messages) if complete else ()
     on_import = [{file.path: file.excused for file in files}, *(each.seen for each in reached if not each.test)]
     return Coverage(

@@ -58,7 +58,8 @@ def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
 def out_of_reach(lab: Lab, tree: str, paths: Sequence[str]) -> list[str]:
     """In a large suite, the files that need not be collected, since no import leads from them to the paths."""
     codebase, workspace = lab.codebase, lab.workspace
-    if len(codebase.test_files) <= _SMALL_FILES or getattr(lab, "all_tests", False):
+    # Only the user's own command knows what else it loads.
+    if len(codebase.test_files) <= _SMALL_FILES or getattr(lab, "all_tests", False) or getattr(lab, "test_command", ""):
         return []
     configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
     if any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs):

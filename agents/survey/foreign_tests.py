@@ -54,7 +54,7 @@ class ForeignTouched(Touched):
         return any(self.site.workspace.classes.of(path) == "tests" and path not in self.modules for path in users)
 
     def wrote(self, test: str, before: Statuses) -> bool:
-        if test not in before.results:
+        if self.is_new(test, before):
             return True
         new = self._written(self.tree, test)
         return new is not None and not new.is_same(self._written(self.site.workspace.base_tree, test))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...policies.evidence import Evidence
 from ...policies.facts import SuiteRun
-from ...policies.proof import Proof, Trial
+from ...policies.proof import NO_TIME, Proof, Trial
 from ...policies.rules.red import REPEATS
 from ...policies.rules.reporting import family
 from ..shapes import shapes_of
@@ -36,14 +36,14 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     tests = [test for test in after.results if test in written or test in old] + sorted(old.keys() - after.results)
     settled = set(map(family, before.results)) - touched.edited
     tests = [t for t in tests if not (old.get(t) == "missing" and family(t) != t and family(t) in settled)]
-    green = [test for test in tests if after[test] in ("passed", "missing")]
+    green = [test for test in tests if after[test] in ("passed", "missing") or (after[test] == NO_TIME and test in old)]
     scope, repeats = _repeat(site, head, green, after)
     tests = [test for test in tests if not (after[test] == "passed" and _is_named_anew(test, repeats))]
     trials = tuple(
         Trial(
             id=test,
             changed=test in written,
-            on_base=before[test],
+            on_base="missing" if before[test] == NO_TIME and touched.is_new(test, before) else before[test],
             after=tuple(run[test] for run in ([after] if test in after.results else []) + repeats * (test in green)),
             before=old.get(test, "passed" if wants_red and test in green else None),
             text=after.text(test),
@@ -58,7 +58,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
         misplaced=tuple(change.path for change in changes if is_misplaced(site, change, head)),
         trials=trials,
         unloadable=_newly_unloadable(touched, before),
-        unfinished=tuple(test for test in after.run.unreported if "::" in test and touched.wrote(test, before)),
+        unfinished=_unfinished(touched, before),
         canary_failed=all(run.believable for run in (after, *repeats)),
     )
     return evidence.model_copy(
@@ -74,6 +74,17 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     )
 
 
+def _unfinished(touched: Touched, before: Statuses) -> tuple[str, ...]:
+    """The change's tests that the run did not reach, or their files if it did not get as far as listing them."""
+    run = touched.after.run
+    tests = [test for test in run.unreported if "::" in test and touched.wrote(test, before)]
+    if not run.out_of_time:
+        return tuple(tests)
+    listed = {test.partition("::")[0] for test in (*touched.after.results, *run.unreported) if "::" in test}
+    files = [path for path in touched.modules if path not in listed and touched.after[path] == NO_TIME]
+    return (*tests, *files)
+
+
 def _is_named_anew(test: str, repeats: Sequence[Statuses]) -> bool:
     """A case whose id holds the time of day is missing from every other run, where its siblings pass."""
     if family(test) == test or all(run[test] != "missing" for run in repeats):
@@ -84,11 +95,14 @@ def _is_named_anew(test: str, repeats: Sequence[Statuses]) -> bool:
 def _on_old_source(site: Site, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
     """The status there of each test that passes only with the new source."""
     found: dict[str, str] = {}
-    if touched.scope is not None and (passing := touched.after.having("passed")):
-        red = Statuses(site.once(red_tree, touched.scope, "old source", old_source=True))
-        found = {test: red[test] for test in passing if red[test] != "passed"}
-    if any(status in _RED for status in found.values()):
-        return found
+    for batch in touched.batches:
+        if passing := Statuses(site.once(touched.tree, batch, "changed tests")).having("passed"):
+            red = Statuses(site.once(red_tree, batch, "old source", old_source=True))
+            # An old test that there was no time for is no part of the proof.
+            tried = [test for test in passing if red[test] != NO_TIME or touched.wrote(test, before)]
+            found |= {test: red[test] for test in tried if red[test] != "passed"}
+        if any(status in _RED for status in found.values()):
+            return found
     # The red may have been committed earlier, or be an example in a docstring.
     old_tests = site.with_old_tests(touched.tree)
     mended = Statuses(selection(site, touched.tree).run(old_tests, "regressions")).having("passed")

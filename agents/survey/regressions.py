@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...policies.evidence import Evidence, Regressions, Suspect
+from ...policies.proof import NO_TIME
 from ...policies.rules.reporting import family
 from .selection import Selection, selection
 from .site import Site
@@ -19,12 +20,9 @@ def regressions(site: Site, evidence: Evidence) -> Regressions:
     passing = before.having("passed")
     # What the base did not finish cannot be compared, so the head need not try it.
     compared = Selection(site, (tuple(passing),)) if before.run.out_of_time else chosen
-    after = Statuses(compared.run(head, "regressions")) if passing else before
-    lost = [test for test in passing if after[test] != "passed"]
-    # Near its time limit, a suite may just not get as far as it did before: those tests get a run of their own.
-    if late := [test for test in lost if after.run.out_of_time and test not in after.results]:
-        caught_up = set(Statuses(site.run(head, late, "regressions")).having("passed"))
-        lost = [test for test in lost if test not in caught_up]
+    after = Statuses(compared.run(head, "regressions")) if passing and head != base else before
+    after = site.caught_up(after, passing, "regressions")
+    lost = [test for test in passing if after[test] not in ("passed", NO_TIME)]
     return Regressions(
         tree=evidence.tree,
         passed_before=len(passing),
@@ -33,8 +31,15 @@ def regressions(site: Site, evidence: Evidence) -> Regressions:
         canary_failed=before.believable and after.believable,
         left_out=len(before.run.unreported) if before.run.out_of_time else 0,
         unaffected=chosen.unaffected,
-        unreached=chosen.unreached,
+        unreached=chosen.unreached or _never_listed(site, before),
+        no_time=tuple(test for test in passing if after[test] == NO_TIME),
     )
+
+
+def _never_listed(site: Site, before: Statuses) -> tuple[str, ...]:
+    """Every test file, if the time ran out while the suite was still being collected."""
+    run = before.run
+    return tuple(site.codebase.test_files) if run.out_of_time and not (run.results or run.unreported) else ()
 
 
 def _examine(site: Site, lost: list[str], after: Statuses, compared: Selection) -> tuple[Suspect, ...]:
@@ -78,4 +83,9 @@ def _histories(
     site: Site, trees: tuple[str, str], tests: Sequence[str], scope: Sequence[str], times: int
 ) -> dict[str, tuple[list[str], list[str]]]:
     old, new = ([Statuses(site.run(tree, scope, "flaky or broken")) for _ in range(times)] for tree in trees)
-    return {test: ([run[test] for run in old], [run[test] for run in new]) for test in tests}
+    return {test: (_history(test, old), _history(test, new)) for test in tests}
+
+
+def _history(test: str, runs: Sequence[Statuses]) -> list[str]:
+    """A run that had no time for the test says nothing about it."""
+    return [run[test] for run in runs if run[test] != NO_TIME]

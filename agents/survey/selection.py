@@ -1,25 +1,17 @@
 """Chooses the base's tests to compare: all where that is cheap, else those that a change can affect, nearest first."""
 
-import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from ...policies.facts import SuiteRun
-from ...policies.paths import matches
 from ..index.reach import affected_tests
+from ..suite_faults import suite_fault
+from .discovery import is_loaded_by_settings, suite_files
 from .site import Site
-from .statuses import Statuses
+from .statuses import Statuses, merged
 
 SMALL_FILES = 20
 QUICK_SECONDS = 20.0
 FIRST_FILES = 8
-_CONFIGS = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"}
-# Tests that are not in test files, and code that pytest loads with no import to show for it.
-_UNUSUAL = re.compile(
-    r"--doctest-(?:modules|glob|plus|rst)|doctest_plus|--nbval|--nbmake|--markdown-docs|--xdoc|pytest11"
-    r"|DJANGO_SETTINGS_MODULE|--ds\b|pytest_collect_(?:file|directory)|(?<![\w-])(?<!mkdir )-p(?!\W*no:)\W*\w"
-)
-_PYTHON_FILES = re.compile(r"^\s*python_files\s*[=:][\s\"'\[]*+((?:[\w*?/.-]+\.py[\s\"',\]]*+)+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -30,39 +22,38 @@ class Selection:
     unreached: tuple[str, ...] = ()  # test files that it can affect, for which there was no time
 
     @property
+    def is_whole(self) -> bool:
+        return self.batches == ((),)
+
+    @property
     def scope(self) -> tuple[str, ...]:
         """The test files, nearest first; none for the whole suite."""
         return tuple(path for batch in self.batches for path in batch)
 
     def run(self, tree: str, purpose: str) -> SuiteRun:
         """On the base, this costs nothing more. Every tree gets the same batches, so their results compare."""
-        runs = [self.site.once(tree, batch, purpose) for batch in self.batches]
-        if len(runs) == 1:
-            return runs[0]
-        merged = {
-            "results": tuple(result for run in runs for result in run.results),
-            "unreported": tuple(test for run in runs for test in run.unreported),
-            "collection_errors": {path: why for run in runs for path, why in run.collection_errors.items()},
-            "canary_failed": all(Statuses(run).believable for run in runs),
-            "out_of_time": any(run.out_of_time for run in runs),
-            "seconds": sum(run.seconds for run in runs),
-        }
-        return runs[-1].model_copy(update=merged)
+        return merged(tree, [self.site.once(tree, batch, purpose) for batch in self.batches])
 
 
 def selection(site: Site, tree: str) -> Selection:
     """Runs the chosen tests on the base, to learn how long they take. Asking again gives the same answer."""
-    whole = Selection(site)
-    if site.all_tests or site.codebase.language != "python" or len(site.codebase.test_files) <= SMALL_FILES:
+    whole, codebase, base = Selection(site), site.codebase, site.workspace.base_tree
+    if site.all_tests or codebase.language != "python" or len(codebase.test_files) <= SMALL_FILES:
         return whole
-    if (tests := _test_files(site)) is None:
+    if (tests := suite_files(codebase, site.test_command)) is None:
         return whole
-    base = site.workspace.base_tree
-    affected = affected_tests(site.codebase, site.workspace, tree, tests)
-    edited = {change.path for change in site.workspace.changes(base, tree)}
+    affected = _affected(site, tree, tests)
+    unaffected = tuple(sorted({*tests} - {*affected}))
+    if not affected:
+        return Selection(site, (), unaffected)
+    changes = site.workspace.changes(base, tree)
+    edited = {change.path for change in changes}
     batches = [tuple(affected[: max(FIRST_FILES, len(edited.intersection(affected)))])]
-    done, spent = len(batches[0]), site.once(base, batches[0], "baseline").seconds
-    affordable = site.suite_seconds / 2 if len(affected) == len(tests) else min(QUICK_SECONDS, site.suite_seconds / 2)
+    first = site.once(base, batches[0], "baseline")
+    if not Statuses(first).having("passed") and suite_fault(site.executor_for(base), codebase, base):
+        return Selection(site, tuple(batches))  # more of the same failure would give nothing to compare
+    done, spent = len(batches[0]), first.seconds
+    affordable = min(QUICK_SECONDS, site.suite_seconds / 2) if unaffected else site.suite_seconds / 2
     if spent / done * len(tests) <= affordable and not whole.run(base, "baseline").out_of_time:
         return whole
     while done < len(affected) and spent < site.suite_seconds:
@@ -70,18 +61,13 @@ def selection(site: Site, tree: str) -> Selection:
         seconds = min(site.suite_seconds - spent, site.suite_seconds / 4)
         batches.append(tuple(affected[done : done + 1 + int(seconds * done / max(spent, 0.001))]))
         done, spent = done + len(batches[-1]), spent + site.once(base, batches[-1], "baseline").seconds
-    chosen = Selection(site, tuple(batches), tuple(sorted({*tests} - {*affected})), tuple(affected[done:]))
-    return chosen if Statuses(chosen.run(base, "baseline")).having("passed") else whole
+    chosen = Selection(site, tuple(batches), unaffected, tuple(affected[done:]))
+    only_tests = all(change.kind == "tests" for change in changes)
+    return chosen if only_tests or Statuses(chosen.run(base, "baseline")).having("passed") else whole
 
 
-def _test_files(site: Site) -> list[str] | None:
-    """None when the suite is more than its test files and their imports."""
-    codebase = site.codebase
-    texts = [codebase.text(path) for path in codebase.files if PurePosixPath(path).name in (*_CONFIGS, "conftest.py")]
-    if any(_UNUSUAL.search(text) for text in texts):
-        return None
-    globs = [g for text in texts for listed in _PYTHON_FILES.findall(text) for g in re.findall(r"[\w*?/.-]+", listed)]
-    more = [path for path in codebase.links if globs and matches(path, globs)]
-    if sum("python_files" in text for text in texts) != sum(bool(_PYTHON_FILES.search(text)) for text in texts):
-        return None
-    return sorted({*codebase.test_files, *more})
+def _affected(site: Site, tree: str, tests: list[str]) -> list[str]:
+    if tree not in site.affected:
+        loaded = is_loaded_by_settings(site.codebase, site.test_command)
+        site.affected[tree] = affected_tests(site.codebase, site.workspace, tree, tests, loaded_by_settings=loaded)
+    return site.affected[tree]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...policies.facts import SuiteRun
+from ...policies.proof import NO_TIME
 from ...sandbox.workspace import Workspace
 from ..codebase import Codebase
 from ..executor import Executor
-from .statuses import Statuses
+from .statuses import Statuses, merged
 
 
 @dataclass(kw_only=True)
@@ -19,19 +20,23 @@ class Site:
     base_executor: Executor | None = None
     compiled: bool = False
     all_tests: bool = False
+    test_command: str = ""
     suite_seconds: float = 600
     search_seconds: float = 60
     packages: tuple[str, ...] = ()  # that the skill had installed
     shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
     )
+    affected: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # test files, by the changed tree
+
+    def executor_for(self, tree: str, *, old_source: bool = False) -> Executor:
+        of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
+        return self.base_executor if of_base and self.base_executor else self.executor
 
     def run(
         self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False, cold: bool = False
     ) -> SuiteRun:
-        of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
-        executor = self.base_executor if of_base and self.base_executor else self.executor
-        return executor.run_tests(tree, tests, purpose=purpose, cold=cold)
+        return self.executor_for(tree, old_source=old_source).run_tests(tree, tests, purpose=purpose, cold=cold)
 
     def once(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
         """A run that several measurements can share."""
@@ -42,8 +47,21 @@ class Site:
 
     def seen(self, tree: str, tests: Sequence[str]) -> SuiteRun | None:
         """A shared run of this tree that came to all of these tests, or to their failure to load."""
-        runs = (run for run in self.shared_runs.values() if run.tree == tree)
-        return next((run for run in runs if "missing" not in map(Statuses(run).__getitem__, tests)), None)
+        for known in (Statuses(run) for run in self.shared_runs.values() if run.tree == tree):
+            if all(known[test] not in ("missing", NO_TIME) for test in tests):
+                return known.run
+        return None
+
+    def caught_up(self, first: Statuses, tests: Sequence[str], purpose: str) -> Statuses:
+        """Near its time limit, a run may just not get as far as an earlier one: those tests get a run of their own."""
+        tree, late = first.run.tree, [test for test in tests if first[test] == NO_TIME]
+        if not late:
+            return first
+        again = self.once(tree, late, purpose)
+        # What this run has finished with is no longer waiting for time, even if it was not found.
+        unreported = again.unreported if again.out_of_time else ()
+        run = merged(tree, [first.run, again])
+        return Statuses(run.model_copy(update={"unreported": unreported, "out_of_time": again.out_of_time}))
 
     @property
     def ran_unguarded(self) -> bool:

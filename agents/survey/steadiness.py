@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ...policies.proof import NO_TIME
 from ...sandbox.runner import Conditions
 from .site import Site
 from .statuses import Statuses
@@ -19,6 +20,7 @@ _VARIED = {
     ),
 }
 _MOST_VICTIMS = 5
+_HOW = {"failed": "fails", "error": "breaks", "missing": "does not run", NO_TIME: "had no time to run"}
 
 
 @dataclass
@@ -32,9 +34,7 @@ class Steadiness:
         self.canary_failed &= run.believable
         for case in cases:
             if run[case] != "passed":
-                how = {"failed": "fails", "error": "breaks", "missing": "does not run"}.get(
-                    run[case], f"is {run[case]}"
-                )
+                how = _HOW.get(run[case], f"is {run[case]}")
                 self.unsteady.setdefault(case, f"{how} {when}".strip() + f"\n{run.text(case)}")
 
 

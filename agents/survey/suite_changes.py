@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...policies.evidence import Evidence, Loss, SuiteChanges
-from ...policies.facts import SuiteRun
+from ...policies.facts import CaseResult, SuiteRun
+from ...policies.proof import NO_TIME
 from ...policies.rules.reporting import family
+from .disturbance import disturbed
 from .foreign_tests import ForeignTouched, touched_by
 from .rework import Rework
 from .selection import selection
@@ -13,17 +15,18 @@ from .site import Site
 from .statuses import Statuses
 from .touched import Touched
 
-_DISTURBED_RUNS = 4
-
 
 def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
     touched = touched_by(site, evidence.tree)
     if not touched.changes:
         return SuiteChanges(tree=evidence.tree)
-    before, after = _before(site, evidence, touched), touched.after
+    before = _before(site, evidence, touched)
     offered = set[str]() if evidence.whole else {result.id for run in evidence.runs[:1] for result in run.results}
     paths = {change.path for change in touched.changes}
     watched = [test for test in before.having("passed") if touched.is_shared or test.partition("::")[0] in paths]
+    after = touched.after = site.caught_up(touched.after, watched, "changed tests")
+    no_time = tuple(test for test in watched if after[test] == NO_TIME)
+    watched = [test for test in watched if after[test] != NO_TIME]
     if isinstance(touched, ForeignTouched):
         reds = set(evidence.frozen_tests) if evidence.whole else set[str]()
         found = list(touched.losses(watched, before, offered, reds))
@@ -31,30 +34,12 @@ def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
         losses = [loss for loss in found if loss.how != "not-passing" or loss.subject in lost]
     else:
         losses = _losses(site, evidence, Rework(site, touched), watched, before, offered)
-    if evidence.whole and touched.modules and not touched.is_shared and not isinstance(touched, ForeignTouched):
-        losses += _disturbed(site, touched, [t for t in before.having("passed") if t.partition("::")[0] not in paths])
+    if evidence.whole and touched.modules and not isinstance(touched, ForeignTouched):
+        losses += disturbed(site, touched, before)
     added = [test for test in after.having("passed") if test not in before.results and family(test) in touched.edited]
     failing = () if evidence.whole else after.having("failed", "error")
-    broken = {test: after.text(test) for test in failing if test not in before.results and test not in offered}
-    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), added=tuple(added), broken=broken)
-
-
-def _disturbed(site: Site, touched: Touched, others: list[str]) -> list[Loss]:
-    """Old tests in other files that fail only when the change's tests run with them."""
-    chosen, apart = selection(site, touched.tree), site.with_old_tests(touched.tree)
-    scope = sorted({*chosen.scope, *touched.modules}) if chosen.scope else ()
-    alone = Statuses(chosen.run(apart, "regressions"))
-    suspects = [test for test in others if alone[test] == "passed"]
-    together = alone
-    for count in range(_DISTURBED_RUNS):
-        if suspects:
-            together = Statuses(site.run(touched.tree, scope, "old and new together"))
-            suspects = [test for test in suspects if together[test] in ("failed", "error")]
-        if suspects and count:  # or a flaky test could be taken for a disturbed one
-            alone = Statuses(site.run(apart, chosen.scope, "flaky or disturbed"))
-            suspects = [test for test in suspects if alone[test] == "passed"]
-    detail = "It fails only when the change's tests run with it."
-    return [Loss(subject=t, how="not-passing", passed=True, detail=f"{together.text(t)}\n{detail}") for t in suspects]
+    broken = {test: after.text(test) for test in failing if touched.is_new(test, before) and test not in offered}
+    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), added=tuple(added), broken=broken, no_time=no_time)
 
 
 def _losses(
@@ -115,7 +100,7 @@ def _last(test: str) -> str:
 
 def _reworked(site: Site, evidence: Evidence, rework: Rework, watched: Sequence[str]) -> Iterator[Loss]:
     cases = {name: [test for test in watched if _is_case_of(test, name)] for name in rework.altered}
-    lines = _lost_lines(site, rework.touched, [test for tests in cases.values() for test in tests])
+    lines = _lost_lines(site, evidence, rework.touched, [test for tests in cases.values() for test in tests])
     reds = {family(test) for test in evidence.frozen_tests} if evidence.whole else set[str]()
     for name, detail in rework.altered.items():
         yield Loss(
@@ -135,18 +120,25 @@ def _is_case_of(test: str, function: str) -> bool:
     return ours == theirs or (len(theirs) > 2 and (ours[0], ours[-1]) == (theirs[0], theirs[-1]))
 
 
-def _lost_lines(site: Site, touched: Touched, old_tests: list[str]) -> dict[str, list[str]]:
+def _lost_lines(site: Site, evidence: Evidence, touched: Touched, old_tests: list[str]) -> dict[str, list[str]]:
     """What the old tests run of the new source, and the touched files' tests now do not."""
     if not old_tests:
         return {}
     tree, modules = touched.tree, touched.modules
     old = site.executor.run_tests(site.with_old_tests(tree), old_tests, purpose="coverage", trace=True)
-    new = site.executor.run_tests(tree, modules, purpose="coverage", trace=True).results if modules else ()
-    kept = {
-        (path, n) for r in new if r.status in ("passed", "failed") for path, lines in r.lines.items() for n in lines
-    }
-    return {
-        result.id: [f"{path}:{n}" for path, lines in result.lines.items() for n in lines if (path, n) not in kept]
-        for result in old.results
-        if result.status == "passed"
-    }
+    lost = {result.id: _lines(result) for result in old.results if result.status == "passed"}
+    # The tests on trial have been traced already, and they are most often what stands in the old ones' place.
+    traced = [result for run in evidence.runs[:1] for result in run.results if result.id.partition("::")[0] in modules]
+    lost = _less_run_by(traced, lost)
+    if modules and any(lost.values()):
+        lost = _less_run_by(site.executor.run_tests(tree, modules, purpose="coverage", trace=True).results, lost)
+    return lost
+
+
+def _less_run_by(results: Sequence[CaseResult], lost: dict[str, list[str]]) -> dict[str, list[str]]:
+    kept = {line for result in results if result.status in ("passed", "failed") for line in _lines(result)}
+    return {test: [line for line in lines if line not in kept] for test, lines in lost.items()}
+
+
+def _lines(result: CaseResult) -> list[str]:
+    return [f"{path}:{number}" for path, numbers in result.lines.items() for number in numbers]

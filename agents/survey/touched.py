@@ -4,16 +4,17 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 
-from ...policies.facts import Change, SuiteRun
+from ...policies.facts import Change
+from ...policies.proof import NO_TIME
 from ...policies.rules.reporting import family
+from ..index.nearby import importers, is_test_module
 from ..shapes import Function, functions_in
 from .cosmetic import essence
 from .selection import selection
 from .settings import changed_settings
 from .site import Site
-from .statuses import Statuses
+from .statuses import Statuses, merged
 
 
 @dataclass
@@ -33,32 +34,35 @@ class Touched:
 
     @cached_property
     def is_shared(self) -> bool:
-        """Whether it edits a helper, a fixture, data or settings, which can reach any test."""
-        settings = changed_settings(self.site.workspace, self.tree, self.changes)
-        return any(edit.tool == "pytest" for edit in settings) or any(map(self._reaches_others, self.changes))
-
-    def _reaches_others(self, change: Change) -> bool:
-        if change.kind != "tests":
-            return False
-        if not self.site.codebase.is_test(change.path):
-            return True  # even a new file can: many suites make a test of each file in a folder
-        users = self.site.workspace.grep(self.tree, PurePosixPath(change.path).stem)
-        return change.status != "added" and any(p.endswith(".py") and p not in self.modules for p in users)
+        """Whether it edits settings, data, a helper or a module that others import, and so reaches other tests."""
+        codebase, workspace = self.site.codebase, self.site.workspace
+        if any(edit.tool == "pytest" for edit in changed_settings(workspace, self.tree, self.changes)):
+            return True
+        changes = [change for change in self.changes if change.kind == "tests"]
+        # Even a new file can: many suites make a test of each file in a folder.
+        if not all(is_test_module(codebase, workspace, change) for change in changes):
+            return True
+        old = [change.path for change in changes if change.status != "added"]
+        return bool(importers(codebase, workspace, old))
 
     @cached_property
-    def scope(self) -> Sequence[str] | None:
-        """What to run: nothing (None), some files, or the whole suite (empty)."""
+    def batches(self) -> list[Sequence[str]]:
+        """What to run, with the change's own files in the first run. An empty batch is the whole suite."""
         if not self.is_shared:
-            return self.modules or None
-        if not (chosen := selection(self.site, self.tree).scope):
-            return ()
+            return [self.modules] if self.modules else []
+        chosen = selection(self.site, self.tree)
+        if chosen.is_whole:
+            return [()]
+        first, *rest = chosen.batches or [()]
+        batches = [dict.fromkeys([*first, *self.modules]), *rest]
         deleted = {change.path for change in self.changes if change.status == "deleted"}
-        return [path for path in dict.fromkeys([*chosen, *self.modules]) if path not in deleted]
+        kept = ([path for path in batch if path not in deleted] for batch in batches)
+        return [batch for batch in kept if batch]
 
     @cached_property
     def after(self) -> Statuses:
-        empty = SuiteRun(tree=self.tree)
-        return Statuses(empty if self.scope is None else self.site.once(self.tree, self.scope, "changed tests"))
+        runs = [self.site.once(self.tree, batch, "changed tests") for batch in self.batches]
+        return Statuses(merged(self.tree, runs))
 
     @cached_property
     def old(self) -> dict[str, Function]:
@@ -73,8 +77,14 @@ class Touched:
     def edited(self) -> set[str]:
         return {name for name, function in self.new.items() if not _same(self.old.get(name), function)}
 
+    def is_new(self, test: str, before: Statuses) -> bool:
+        """A test that the base had no time for is old, unless its file is new."""
+        if before[test] == NO_TIME:
+            return any(change.status == "added" and test.startswith(f"{change.path}::") for change in self.changes)
+        return test not in before.results
+
     def wrote(self, test: str, before: Statuses) -> bool:
-        return test not in before.results or family(test) in self.edited
+        return self.is_new(test, before) or family(test) in self.edited
 
     def _functions(self, tree: str) -> dict[str, Function]:
         paths = (change.path for change in self.changes if change.kind == "tests")

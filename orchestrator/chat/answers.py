@@ -8,7 +8,9 @@ from ...agents.executor import tally
 from ...agents.strength.coverage import coverage_of
 from ...agents.strength.measures import Spot, branches
 from ...agents.strength.targets import target_files
+from ...agents.suite_faults import SuiteCannotRun
 from ...policies.audit.reader import event_of, records
+from ...policies.causes import why_nothing_runs
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Acted, Decided, Noted, Sealed, ToolCalled, Transition
 from ...policies.facts import Failure
@@ -75,6 +77,8 @@ def failure(desk: Desk, reading: Reading) -> ChatResult:
     def find(context: Context) -> ChatResult:
         tree, where = tree_in(context, desk)
         run = context.site_for(tree).executor.run_tests(tree, tests, purpose="to answer a question")
+        if not tests and (cause := why_nothing_runs(run)):
+            raise SuiteCannotRun(cause)
         failed = [(result.id, result.failure) for result in run.results if result.status in ("failed", "error")]
         failed += run.collection_errors.items()
         lines = [line for name, why in failed[:_MOST_FAILURES] for line in _explained(name, why)]

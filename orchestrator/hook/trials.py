@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...agents.survey import Site, measure
 from ...agents.survey.foreign_tests import touched_by
+from ...agents.survey.runnable import require_suite_behind
 from ...agents.survey.statuses import Statuses
 from ...policies.events import Decided
 from ...policies.evidence import Evidence
@@ -145,6 +146,7 @@ def _see_red(conversation: Conversation, context: Context, now: str) -> Refusal 
     )
     evidence = measure(site, gates, evidence)
     decision = _decide(context, gates, evidence, "red", "test-writer")
+    require_suite_behind(site, evidence, allowed=decision.allowed)
     if not decision.allowed:
         return Refusal(decision.rules[0], context.redactor.text(_told(decision.blocking)))
     if oracle_of(evidence) == WEAK_ORACLE and not state["weak_approved"]:

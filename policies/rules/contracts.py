@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..evidence import Evidence, Loss, Unmeasured, measured
 from ..findings import Objection
 from ..paths import is_guarded, matches
-from .reporting import about, once_each
+from .reporting import MORE_TIME, about, once_each
 
 # The runner drops these, so no run would show that they make the repo's own pytest succeed without testing.
 _RUNS_NOTHING = re.compile(
@@ -46,6 +46,10 @@ def _runs_nothing(options: str) -> set[str]:
 def tests_kept(evidence: Evidence) -> Iterator[Objection]:
     found = measured(evidence.suite_changes, evidence, "a comparison of the old tests with the new")
     yield from once_each(map(_lost, found.losses))
+    if found.no_time:
+        message = f"There was no time for {len(found.no_time)} old test(s), so it is not known if they still pass."
+        listed, severity = "\n".join(found.no_time[:20]), "error" if evidence.whole else "warning"
+        yield Objection(message, MORE_TIME, subject="no-time", evidence=listed, severity=severity)
     for test, text in found.broken.items():
         yield about(test, "is new and does not pass, but was not offered as red.", "Name it or remove it.", text)
 

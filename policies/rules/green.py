@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..evidence import Evidence, Suspect, measured, runs_of
 from ..findings import Objection
-from .reporting import DEAD_CANARY, about, not_run, once_each
+from .reporting import DEAD_CANARY, MORE_TIME, about, not_run, once_each
 
 _MOST_LISTED = 20
 
@@ -44,14 +44,16 @@ def no_regressions(evidence: Evidence) -> Iterator[Objection]:
             "`--all-tests` runs them."
         )
         yield Objection(message, subject="unaffected", evidence=_listed(found.unaffected), severity="note")
-    if found.left_out or found.unreached:
-        counts = {"test(s)": found.left_out, "test file(s) that the change can affect": len(found.unreached)}
+    if found.left_out or found.no_time or found.unreached:
+        tests = found.left_out + len(found.no_time)
+        counts = {"test(s)": tests, "test file(s) that the change can affect": len(found.unreached)}
         missed = " and ".join(f"{count} {what}" for what, count in counts.items() if count)
-        message = f"The suite outlasts its time limit, so {missed} were not compared. A regression there is unseen."
+        message = f"There was no time for {missed}, so they were not compared. A regression there is unseen."
         severity = "error" if evidence.whole else "warning"
-        files = _listed(found.unreached)
-        yield Objection(message, "Raise `suite_seconds`.", subject="left-out", evidence=files, severity=severity)
-    if not found.passed_before:
+        listed = _listed((*found.no_time, *found.unreached))
+        yield Objection(message, MORE_TIME, subject="left-out", evidence=listed, severity=severity)
+    # A change that only adds tests to a large suite affects none of the old ones.
+    if not found.passed_before and (found.already_failing or not found.unaffected or _rests_on_the_suite(evidence)):
         message = "No test passes on the base, so no regression could show."
         severity = "error" if _rests_on_the_suite(evidence) else "warning"
         yield Objection(message, "Add tests of today's behaviour first.", subject="none", severity=severity)

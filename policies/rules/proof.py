@@ -6,9 +6,9 @@ from dataclasses import replace
 from .. import symptoms
 from ..evidence import Evidence, measured
 from ..findings import Objection
-from ..proof import Dependence, Reliance, Trial
+from ..proof import NO_TIME, Dependence, Reliance, Trial
 from .faults import only_on_the_app
-from .reporting import DEAD_CANARY, about, family, once_each
+from .reporting import DEAD_CANARY, MORE_TIME, about, family, once_each
 
 _FAILING = ("failed", "error", "unloadable")
 
@@ -20,8 +20,8 @@ def new_tests_pass(evidence: Evidence) -> Iterator[Objection]:
     for path, text in proof.unloadable.items():
         yield about(path, "cannot be loaded.", "Mend it, or declare what it imports as a test dependency.", text)
     if proof.unfinished:
-        message = f"{len(proof.unfinished)} of the change's tests did not run to an end."
-        yield Objection(message, "Raise `suite_seconds`.", subject="unfinished", evidence=proof.unfinished[0])
+        message = f"There was no time for {len(proof.unfinished)} of the change's tests to run to an end."
+        yield Objection(message, MORE_TIME, subject="unfinished", evidence=proof.unfinished[0])
     changed = [trial for trial in proof.trials if trial.changed]
     proven, any_green = any(t.turned_green for t in proof.trials), any(t.is_green for t in changed)
     yield from once_each(_not_green(trial, proven, any_green) for trial in changed if not trial.is_green)
@@ -29,6 +29,8 @@ def new_tests_pass(evidence: Evidence) -> Iterator[Objection]:
 
 def _not_green(trial: Trial, proven: bool, any_green: bool) -> Objection | None:
     status = trial.after[0]
+    if NO_TIME in trial.after and set(trial.after) <= {"passed", NO_TIME}:
+        return about(trial.id, "is not known to pass, since there was no time for all of its runs.", MORE_TIME)
     if "passed" in trial.after:
         new = trial.on_base == "missing"
         seen, remedy = ", ".join(trial.after), "Remove what it takes from chance, the clock or other tests."
@@ -53,6 +55,10 @@ def red_first(evidence: Evidence) -> Iterator[Objection]:
     if not proof.behaviour or any(trial.turned_green for trial in proof.trials):
         return
     changed = [trial for trial in proof.trials if trial.changed]
+    if proof.unfinished or any(trial.had_no_time for trial in proof.trials):
+        message = "There was no time to see whether a test fails on the old source and passes on the new."
+        yield Objection(message, MORE_TIME, proof.behaviour[0])
+        return
     more = f" and {len(proof.behaviour) - 1} more file(s)" if proof.behaviour[1:] else ""
     lack = "none of its tests fails on the old source and passes on the new" if changed else "brings no test"
     yield Objection(

@@ -12,6 +12,7 @@ DEAD_CANARY = Objection(
     subject="canary",
     waivable=False,
 )
+MORE_TIME = "Raise `suite_seconds`."
 
 
 def about(test: str, says: str, remedy: str = "", evidence: str = "", severity: Severity = "error") -> Objection:
@@ -45,7 +46,9 @@ def not_run(run: SuiteRun, tests: Sequence[str]) -> Iterator[Objection]:
         yield about(path, f"cannot be loaded: {failure.type}.", remedy, failure.text or failure.message)
     heard = [result.id for result in run.results]
     for test in dict.fromkeys([*run.unreported, *(test for test in tests if not covers(test, heard))]):
-        if not run.collection_errors:
+        if run.out_of_time and not run.collection_errors:
+            yield about(test, "did not run, since there was no time for it.", MORE_TIME)
+        elif not run.collection_errors:
             yield about(test, "did not run.", "Check the node id, and that nothing deselects the test.")
     for result in run.results:
         if result.status == "error":

@@ -69,7 +69,7 @@ def test_when_time_is_short_the_nearest_run_and_the_rest_are_named(project):
     found, objections = judged(site_of(project, suite_seconds=100), BROKEN | {"lib/table.csv": b"1\n"})
     assert [suspect.id for suspect in found.suspects] == ["tests/test_part9.py::test_it"]
     assert (found.passed_before, len(found.unreached), found.unaffected) == (11, 13, ())
-    assert "13 test file(s) that the change can affect were not compared" in objections[-1].message
+    assert "no time for 13 test file(s) that the change can affect" in objections[-1].message
     assert objections[-1].evidence.split() == list(found.unreached)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ....policies.evidence import Evidence
 from ....policies.mending import Kept, Killing, Killings
 from ....policies.mutants import Mutant
+from ....policies.proof import NO_TIME
 from ....policies.rules.reporting import family
 from ...mutation import mutants_of, mutated_tree
 from ...strength.measures import Lab
@@ -22,8 +23,10 @@ _MOST_CONFIRMED = 6  # mutants of one group that are run the slow way
 
 
 def with_kept(site: Site, evidence: Evidence) -> Evidence:
-    scope, base, tree = Touched(site, evidence.tree).scope, site.workspace.base_tree, evidence.tree
-    if scope is None:
+    base, tree = site.workspace.base_tree, evidence.tree
+    batches = Touched(site, tree).batches
+    scope = [path for batch in batches for path in batch]
+    if not batches:
         return evidence.model_copy(update={"kept": Kept(tree=tree, passed_before=0, canary_failed=True)})
     gone = [change.path for change in evidence.changes if change.status == "deleted"]
     files = [path for path in (*scope, *gone) if path in site.codebase.files and site.codebase.is_test(path)]
@@ -31,7 +34,9 @@ def with_kept(site: Site, evidence: Evidence) -> Evidence:
     after = now.run(site, tree)
     before = then.run(site, base) if files or not scope else Statuses(after.run.model_copy(update={"results": ()}))
     names = successors(before, after)
-    lost = [test for test in before.having("passed") if after[names[test]] != "passed"]
+    after = site.caught_up(after, [names[test] for test in before.having("passed")], "changed tests")
+    no_time = tuple(test for test in before.having("passed") if after[names[test]] == NO_TIME)
+    lost = [test for test in before.having("passed") if after[names[test]] not in ("passed", NO_TIME)]
     flaky = {family(flake.test) for flake in evidence.flakiness.flakes} if evidence.flakiness else set[str]()
     lost = [test for test in lost if family(test) not in flaky or passed(after, test) is None]
     if any(passed(after, names[test]) is False for test in lost):  # one that fails by chance is not the edit's doing
@@ -41,6 +46,7 @@ def with_kept(site: Site, evidence: Evidence) -> Evidence:
         tree=tree,
         passed_before=len(before.having("passed")),
         lost={test: f"{after[names[test]]}\n{after.text(names[test])}".strip() for test in lost},
+        no_time=no_time,
         canary_failed=after.believable,
     )
     if evidence.runs:
