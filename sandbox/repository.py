@@ -65,7 +65,8 @@ class Repository:
     def pack(self, commits: Sequence[str]) -> bytes:
         """The commits and their trees, with no history before or after."""
         objects = git(self.path, "rev-list", "--objects", "--no-object-names", "--no-walk", *commits)
-        return git(self.path, "pack-objects", "--stdout", "--quiet", "--window=0", stdin=objects)
+        # It stays on this machine, so compressing loose objects again would only take time.
+        return git(self.path, "pack-objects", "--stdout", "--quiet", "--window=0", "--compression=0", stdin=objects)
 
     def branch_tip(self, branch: str) -> str | None:
         try:

@@ -46,11 +46,15 @@ class Stage:
         """Fill a swept stage, and return the tree's files."""
         built = self._built(tree)
         self._workspace.export(tree, self.folder, clean=False)
-        files, before = self._workspace.files(tree), self._files | self._folders
-        self._files = set(files)
-        self._folders = {folder for path in {posixpath.dirname(file) for file in files} for folder in _above(path)}
+        files = self._workspace.files(tree)
+        present = set(files)
+        gone = self._files - present
+        if present != self._files:
+            folders = {folder for path in {file.rpartition("/")[0] for file in files} for folder in _above(path)}
+            gone = (gone | self._folders) - present - folders
+            self._files, self._folders = present, folders
         # Git has removed these already, unless another runner used the stage in between and left litter there.
-        if any(os.path.lexists(self.folder / path) for path in before - self._files - self._folders):
+        if any(os.path.lexists(self.folder / path) for path in gone):
             self._workspace.export(tree, self.folder)
         for path in files:
             if "__pycache__/" in path and path.endswith(".pyc"):

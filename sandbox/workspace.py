@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
@@ -29,6 +29,8 @@ class Workspace:
         self.classes = classes or PathClasses()
         self._git_dir = self.folder / "git"
         self._remembered = lru_cache(maxsize=32)(self._git)
+        self._remembered_blobs = lru_cache(maxsize=8)(self._blobs)
+        self._remembered_mix = lru_cache(maxsize=32)(self._mix)
         self.base = text(self._git("rev-parse", "refs/heads/base"))
         self.base_tree = self.tree_of(self.base)
 
@@ -96,8 +98,18 @@ class Workspace:
 
     def blobs(self, tree: str) -> dict[str, str]:
         """The hash of each regular file, by path."""
-        listed = (entry.split("\t", 1) for entry in entries(self._ask([tree], "ls-tree", "-rz", tree)))
-        return {path: about.split()[2] for about, path in listed if about.startswith("100")}
+        return dict(self._remembered_blobs(tree) if _HASH.fullmatch(tree) else self._blobs(tree))
+
+    def _blobs(self, tree: str) -> dict[str, str]:
+        listed = (entry.split("\t", 1) for entry in self._entries(tree))
+        return {path: about.rpartition(" ")[2] for about, path in listed if about.startswith("100")}
+
+    def _entries(self, tree: str) -> list[str]:
+        return os.fsdecode(self._ask([tree], "ls-tree", "-rz", tree)).split("\0")[:-1]
+
+    def part(self, tree: str, wanted: Callable[[str], bool]) -> str:
+        """A tree of only some of its paths, which is quicker to export."""
+        return self._edit("--empty", [entry for entry in self._entries(tree) if wanted(entry.split("\t", 1)[1])])
 
     def read(self, tree: str, path: str) -> bytes | None:
         try:
@@ -132,7 +144,11 @@ class Workspace:
 
     def mix(self, tree: str, other: str, paths: Iterable[str]) -> str:
         """`tree`, with the given paths as they are in `other`, absent ones included."""
-        listed = {entry.split("\t", 1)[1]: entry for entry in entries(self._ask([other], "ls-tree", "-rz", other))}
+        by_hash = _HASH.fullmatch(tree) and _HASH.fullmatch(other)
+        return (self._remembered_mix if by_hash else self._mix)(tree, other, tuple(paths))
+
+    def _mix(self, tree: str, other: str, paths: tuple[str, ...]) -> str:
+        listed = {entry.split("\t", 1)[1]: entry for entry in self._entries(other)}
         wanted = sorted(paths, key=lambda path: path in listed)  # removals first: a file may become a folder
         return self._edit(tree, [listed.get(path, f"0 {'0' * len(self.base)}\t{path}") for path in wanted])
 

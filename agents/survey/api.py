@@ -1,6 +1,7 @@
 """Compares the public API of two trees with griffe, which only reads the code."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,18 +22,26 @@ def api_breaks(site: Site, evidence: Evidence) -> tuple[ApiBreak, ...]:
     packages = sorted({owners[path].split(".")[0] for path in changed if path in owners})
     if not packages:
         return ()
-    folder = workspace.folder / "api"
-    workspace.export(evidence.tree, folder)
+    tops = (workspace.folder / "api-old", workspace.folder / "api-new")
+    for tree, top in zip((workspace.base_tree, evidence.tree), tops, strict=True):
+        workspace.export(workspace.part(tree, lambda path: _is_of(path, packages)), top)
     found: list[ApiBreak] = []
     for package in (name for name in packages if not name.startswith("_")):
-        old, new = (_load(package, top, codebase.import_roots) for top in (codebase.folder, folder))
+        old, new = (_load(package, top, codebase.import_roots) for top in tops)
         path = next(path for path in changed if owners.get(path, "").split(".")[0] == package)
         if old is not None and new is None:
             found.append(ApiBreak(path=path, line=None, name=package, change="it no longer loads", certain=True))
         elif old is not None and new is not None:
             breakages = griffe.find_breaking_changes(old, new)
-            found += [told for breakage in breakages if (told := _tell(breakage, (codebase.folder, folder), path))]
+            found += [told for breakage in breakages if (told := _tell(breakage, tops, path))]
     return tuple(dict.fromkeys(found))
+
+
+def _is_of(path: str, packages: Sequence[str]) -> bool:
+    """Whether it may be a module of one of the packages, or a link to some. The rest of the repo is not read."""
+    *folders, name = path.split("/")
+    stem, _, suffix = name.partition(".")
+    return suffix.rpartition(".")[2] in ("py", "pyi", "") and any(part in packages for part in (*folders, stem))
 
 
 def _load(package: str, top: Path, roots: tuple[str, ...]) -> "griffe.Object | griffe.Alias | None":

@@ -120,12 +120,14 @@ def _on_old_source(site: Site, red_tree: str, touched: Touched, before: Statuses
 
 
 def _repeat(site: Site, head: str, tests: Sequence[str], first: Statuses) -> tuple[tuple[str, ...], list[Statuses]]:
-    """Among their neighbours where that is quick, or where they need them. The first run is traced."""
+    """Among their neighbours where that is quick, or where they need them. Tracing is slow, so it tries them alone."""
     if not tests:
         return (), []
     files = tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
     scope = files if first.run.seconds < _QUICK_SECONDS else ()
-    traced = Statuses(site.executor.run_tests(head, scope or tests, purpose="judge", trace=True))
+    traced = Statuses(site.executor.run_tests(head, tests, purpose="judge", trace=True))
+    if scope and any(traced[test] != "passed" for test in tests):
+        traced = Statuses(site.executor.run_tests(head, scope, purpose="judge", trace=True))
     # Tracing slows a test down, and can break one that uses the same hook.
     count = REPEATS - 1 if all(traced[test] == "passed" for test in tests) else REPEATS
     runs = [Statuses(site.run(head, scope or tests, "repeat", cold=not index)) for index in range(count - 1)]
