@@ -45,14 +45,18 @@ class Codebase:
         self._blobs = workspace.blobs(workspace.base_tree)
         self.files = list(self._blobs)
         self._store = Store(cache)
-        self._reads = 0
+        self._reads = Counter[str]()
+        self._exports: set[str] = set()
         self._texts: dict[str, str] = {}
         self._symbols: dict[str, list[Symbol]] = {}
 
-    @cached_property
-    def folder(self) -> Path:
-        folder = self._workspace.folder / "base"
-        self._workspace.export(self._workspace.base_tree, folder)
+    def _exported(self, suffix: str) -> Path:
+        """A folder with the base's files of one kind. Most files of a large repo are never read."""
+        folder = self._workspace.folder / f"base{suffix}"
+        if suffix not in self._exports:
+            part = self._workspace.part(self._workspace.base_tree, lambda path: path.endswith(suffix))
+            self._workspace.export(part, folder)
+            self._exports.add(suffix)
         return folder
 
     @cached_property
@@ -98,9 +102,12 @@ class Codebase:
         return self._texts[path]
 
     def _read(self, path: str) -> str:
-        self._reads += 1
-        data = self._workspace.read(self._workspace.base_tree, path) if self._reads <= _READ_SINGLY else None
-        text = ((self.folder / path).read_bytes() if data is None else data).decode("utf-8-sig", errors="replace")
+        suffix = PurePosixPath(path).suffix
+        self._reads[suffix] += 1
+        data = self._workspace.read(self._workspace.base_tree, path) if self._reads[suffix] <= _READ_SINGLY else None
+        if data is None:
+            data = (self._exported(suffix) / path).read_bytes()
+        text = data.decode("utf-8-sig", errors="replace")
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def symbols(self, path: str) -> list[Symbol]:
