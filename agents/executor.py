@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..policies.errors import BadInput
 from ..policies.events import Recorder, ScriptRan, TestsRan
@@ -12,9 +12,12 @@ from ..sandbox.isolation import Completed
 from ..sandbox.runner import USUAL, Calling, Conditions, Runner, Start
 from .meter import Meter
 
+Announcer = Callable[[str, Sequence[str] | None], None]  # hears a run's purpose, and its tests if it has any
+
 
 class Executor:
-    def __init__(self, runner: Runner, meter: Meter, record: Recorder) -> None:
+    def __init__(self, runner: Runner, meter: Meter, record: Recorder, announce: Announcer | None = None) -> None:
+        self._announce = announce
         self._runner = runner
         self._meter = meter
         self._record = record
@@ -32,7 +35,7 @@ class Executor:
         conditions: Conditions = USUAL,
     ) -> SuiteRun:
         """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
-        self._meter.check()
+        self._begin(purpose, tests)
         run = self._runner.run_tests(
             tree,
             tests,
@@ -52,20 +55,20 @@ class Executor:
 
     def run_script(self, tree: str, code: str, *, purpose: str, seconds: float = 20) -> Completed:
         """Run Python code in a copy of the tree, with the project importable and no test runner loaded."""
-        self._meter.check()
+        self._begin(purpose)
         done = self._runner.run_script(tree, code, seconds=min(seconds, self._meter.seconds_left))
         return self._logged(done, tree, code, purpose)
 
     def record_calls(self, tree: str, tests: Sequence[str], recording: Recording, *, purpose: str) -> bytes:
         """The calls that the tests make into the source, as lines of JSON."""
-        self._meter.check()
+        self._begin(purpose, tests)
         run, calls = self._runner.record_calls(tree, tests, recording, seconds=self._meter.seconds_left)
         self._meter.add_test_run()
         self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
         return calls
 
     def replay(self, tree: str, request: Replay, *, purpose: str) -> Completed:
-        self._meter.check()
+        self._begin(purpose)
         done = self._runner.replay(tree, {**request, "seconds": min(request["seconds"], self._meter.seconds_left)})
         return self._logged(done, tree, "\n".join(call["text"] for call in request["calls"]), purpose)
 
@@ -82,10 +85,15 @@ class Executor:
         """Run a module of `sandbox.inside` on a tree, and return its answer."""
         if not isinstance(self._runner, Calling):
             raise BadInput(f"This step ({purpose}) is for Python only.", "Use it on a Python project.")
-        self._meter.check()
+        self._begin(purpose)
         seconds = min(seconds, self._meter.seconds_left)
         done, answer = self._runner.call(tree, module, request, seconds=seconds, start=start)
         return self._logged(done, tree, module, purpose), answer
+
+    def _begin(self, purpose: str, tests: Sequence[str] | None = None) -> None:
+        self._meter.check()
+        if self._announce:
+            self._announce(purpose, tests)
 
     def _logged(self, done: Completed, tree: str, code: str, purpose: str) -> Completed:
         output = done.stdout + done.stderr

@@ -69,6 +69,7 @@ def check(
     context = Context(folder, str(repository.path), settings, listener)
     with beginning(context):
         sandbox = context.sandbox.name
+        context.announce("copy the repo")
         tree = _copy(repository, folder, PathClasses(settings.paths), start, tip if head else None, staged)
     case = Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
     with folder.lease():

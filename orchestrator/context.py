@@ -1,7 +1,7 @@
 """The live parts of one run. They are built on first use and never checkpointed."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -27,6 +27,7 @@ from ..skills.schema import BudgetCaps
 from . import environments, runners
 from .settings import Settings
 from .store import RunFolder
+from .timeline import Beginning, about_to_run
 
 if TYPE_CHECKING:
     from ..agents.models.client import Model
@@ -68,6 +69,10 @@ class Context:
     def note(self, text: str) -> None:
         self.record(Noted(text=text))
 
+    def announce(self, purpose: str, tests: Sequence[str] | None = None) -> None:
+        if self._listener:
+            self._listener(Beginning(text=about_to_run(purpose, tests)), self.meter.usage)
+
     @cached_property
     def repository(self) -> Repository:
         return Repository(self._repo)
@@ -94,7 +99,7 @@ class Context:
     def executor_in(self, environment: Environment) -> Executor:
         runner = runners.runner_for(self, environment)
         self._held.callback(runner.close)
-        return Executor(runner, self.meter, self.record)
+        return Executor(runner, self.meter, self.record, self.announce)
 
     @cached_property
     def site(self) -> Site:

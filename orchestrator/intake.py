@@ -1,6 +1,5 @@
 """Checks everything that the user gave, before a run exists and before anything is spent."""
 
-import shutil
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -20,6 +19,7 @@ from ..sandbox.workspace import Workspace
 from ..skills.catalogue import Catalogue
 from ..skills.router import Request, route
 from ..skills.schema import Skill
+from .cleanup import discard
 from .clients import Client
 from .context import Context, Listener
 from .environments import require_browser
@@ -111,7 +111,7 @@ def admit(
                 folder.patch.write_bytes(patch)
             folder.save("order", order)
         except BaseException:
-            shutil.rmtree(folder.path, ignore_errors=True)
+            discard(folder.path)
             raise
         yield context, order
 

@@ -66,6 +66,7 @@ def mutate(
     context = Context(folder, str(repository.path), resolved.settings, listener)
     with beginning(context):
         sandbox = context.sandbox.name
+        context.announce("copy the repo")
         tree = _copy(repository, folder, PathClasses(resolved.settings.paths), head, since, committed)
     if Path(target).is_absolute() and Path(target).resolve().is_relative_to(repository.path):
         target = Path(target).resolve().relative_to(repository.path).as_posix()

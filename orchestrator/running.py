@@ -12,8 +12,8 @@ from ..agents.outside import Turn
 from ..policies.audit.log import drop_torn_line
 from ..policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ..policies.events import Answered, Resumed, Sealed, Started
-from ..sandbox.stage import remove
 from . import delivery, recovery
+from .cleanup import discard_workspace
 from .clients import Client
 from .context import Context, Listener
 from .course import Course
@@ -287,5 +287,5 @@ def _keep(context: Context, result: RunResult, *, final: bool) -> RunResult:
     context.folder.free_reserve()
     context.folder.save("result", result)
     if final:
-        remove(context.folder.work)
+        discard_workspace(context.folder)
     return result

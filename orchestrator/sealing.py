@@ -1,6 +1,5 @@
 """How a command that needs no graph ends: whatever happened, with a sealed log and a saved result."""
 
-import shutil
 from collections.abc import Generator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 from ..policies.budget import OutOfBudget
 from ..policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
 from ..policies.events import Sealed
+from .cleanup import discard, discard_workspace
 from .context import Context
 from .diagnostics import keep_traceback
 
@@ -23,7 +23,7 @@ def beginning(context: Context) -> Generator[None]:
         yield
     except BaseException:
         context.close()
-        shutil.rmtree(context.folder.path, ignore_errors=True)
+        discard(context.folder.path)
         raise
 
 
@@ -40,5 +40,5 @@ def seal(context: Context, result: T, outcome: str, **fields: object) -> T:
     own = {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head, "usage": usage}
     result = result.model_copy(update={**own, **fields})
     folder.save("result", result)
-    shutil.rmtree(folder.work, ignore_errors=True)
+    discard_workspace(folder)
     return result

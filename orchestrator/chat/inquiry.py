@@ -1,6 +1,5 @@
 """A question that takes a measurement or a model is a run of its own, with a sealed log."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
@@ -8,6 +7,7 @@ from ...policies.events import Sealed, Started
 from ...policies.paths import PathClasses
 from ...sandbox import worktree
 from ...sandbox.workspace import Workspace
+from ..cleanup import discard_workspace
 from ..context import Context
 from ..results import RunResult
 from ..sealing import beginning, explained
@@ -48,7 +48,7 @@ def inquire(
         logged = {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head, "usage": usage}
         result = result.model_copy(update=logged)
         folder.save("result", RunResult.model_validate(result.model_dump(include=set(RunResult.model_fields))))
-        shutil.rmtree(folder.work, ignore_errors=True)
+        discard_workspace(folder)
         return result
 
 

@@ -14,12 +14,13 @@ from rich.text import Text
 
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
-from ...policies.events import Event, Sealed, Transition
+from ...policies.events import Event, ModelCalled, ScriptRan, Sealed, TestsRan, Transition
 from ...policies.findings import Finding
 from ..results import CheckResult, RunResult
-from ..timeline import Line, spend, tell
+from ..timeline import Beginning, Line, spend, tell
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SLOW_SECONDS = 2
 _STYLES = {"plain": "", "quiet": "dim", "good": "green", "bad": "red"}
 
 
@@ -42,13 +43,13 @@ def styled(line: Line, *, most: int = 300) -> Text:
 
 
 class Display:
-    """Prints what matters as it happens; on a terminal, a last line shows the phase, the agent and the spend."""
+    """Prints what matters as it happens; on a terminal, a last line shows what is running, and the spend."""
 
     def __init__(self) -> None:
         self._console = console(stderr=True)
         self._redactor = Redactor(os.environ)
         self._spinner = Spinner("dots", Text("starting"))
-        self._at = "intake"
+        self._at = "working"
 
     @contextmanager
     def live(self) -> Generator["Display"]:
@@ -60,11 +61,17 @@ class Display:
             self._at = f"{event.phase} · {event.target}" if event.phase else event.target
         line = tell(event)
         line = Line(line.actor, self._redactor.text(line.text), line.tone)
-        self._spinner.update(text=Text(f"{self._at} · {spend(usage)}", style="cyan"))
-        # With no live line, a slow model call would otherwise be silence.
-        shown = line.tone != "quiet" or (event.kind == "model-call" and not self._console.is_terminal)
-        if shown and not isinstance(event, Sealed):
+        doing = printable(line.text) if isinstance(event, Beginning) else self._at
+        self._spinner.update(text=Text(f"{doing} · {spend(usage)}", style="cyan"))
+        if self._is_shown(event, line):
             self._console.print(styled(line))
+
+    def _is_shown(self, event: Event, line: Line) -> bool:
+        if line.tone != "quiet":
+            return not isinstance(event, Sealed)
+        if not self._console.is_terminal:  # with no live line, whatever is slow would be silence
+            return isinstance(event, Beginning | TestsRan | ScriptRan | ModelCalled)
+        return isinstance(event, TestsRan) or (isinstance(event, ScriptRan) and event.seconds >= _SLOW_SECONDS)
 
 
 def show_fields(headline: Text, fields: list[tuple[str, str | None]]) -> None:

@@ -1,6 +1,5 @@
 """A conversation's starting point, its private clone and its audit log."""
 
-import shutil
 import time
 from collections.abc import Generator
 from contextlib import closing, contextmanager, suppress
@@ -20,10 +19,10 @@ from ...policies.paths import PATH_CLASSES, PathClasses
 from ...sandbox import worktree
 from ...sandbox.git import GitFailed, git
 from ...sandbox.repository import Repository
-from ...sandbox.stage import remove
 from ...sandbox.workspace import Workspace
 from ...skills.schema import Skill
 from .. import folders
+from ..cleanup import discard
 from ..context import Context
 from ..settings import Settings, resolve
 from ..skillset import catalogue
@@ -56,7 +55,7 @@ def begin(conversation: Conversation, top: Path, skill: str | None, *, from_head
     tree, pack = (committed, b"") if from_head else worktree.capture(repository, head, staged=False)
     run = conversation.state["run"] if conversation.begun else None
     conversation.folder.mkdir(exist_ok=True)
-    remove(conversation.folder / "work")
+    discard(conversation.folder / "work")
     talk.write(conversation.folder / "start.pack", pack)
     may_be_red = from_head or tree != committed  # the user may have written the failing test
     state = State(
@@ -125,7 +124,7 @@ def workspace_of(conversation: Conversation) -> Workspace:
     state, folder = conversation.state, conversation.folder / "work"
     if not folder.exists():
         draft = folder.with_suffix(".tmp")
-        remove(draft)
+        discard(draft)
         made = Workspace.create(Repository(conversation.repo), state["head"], draft, checkout=False)
         if pack := (conversation.folder / "start.pack").read_bytes():
             made.take(pack)
@@ -246,4 +245,4 @@ def forget_old() -> None:
     for lock in talk.home().glob("*/lock"):
         with suppress(OSError):
             if lock.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                shutil.rmtree(lock.parent)
+                discard(lock.parent)
