@@ -13,6 +13,7 @@ from typing import Any, Generator
 
 import pytest
 
+from .bare_folders import is_bare
 from .channel import Channel
 from .conditions import shuffled
 from .failures import describe, only_skips, stack
@@ -108,6 +109,9 @@ class Collection:
         caught = getattr(getattr(report, "call", None), "excinfo", None)
         if report.failed:
             self.fail(path, _unwrapped(caught.value) if caught else RuntimeError(report.longrepr), report.longreprtext)
+
+    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+        return is_bare(collection_path, config) or None
 
     def pytest_collection_finish(self) -> None:
         if self._retry:
