@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from ..policies.causes import why_nothing_runs
 from ..policies.errors import BadInput
 from ..policies.events import Recorder, ScriptRan, TestsRan
 from ..policies.facts import SuiteRun
@@ -17,6 +18,7 @@ Announcer = Callable[[str, Sequence[str] | None], None]  # hears a run's purpose
 
 class Executor:
     def __init__(self, runner: Runner, meter: Meter, record: Recorder, announce: Announcer | None = None) -> None:
+        self.met_a_lack = False  # some run's tests could not run at all
         self._announce = announce
         self._runner = runner
         self._meter = meter
@@ -46,6 +48,7 @@ class Executor:
             conditions=conditions,
         )
         self._meter.add_test_run()
+        self.met_a_lack = self.met_a_lack or why_nothing_runs(run) is not None
         unusual = [f"{name}={value}" for name, value in vars(conditions).items() if value != getattr(USUAL, name)]
         purpose += f" ({', '.join(unusual)})" if unusual else ""
         self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))

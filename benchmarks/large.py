@@ -1,10 +1,11 @@
-"""What a reproduction costs in a large repo, against one cold run of the test that it delivers.
+"""What a reproduction and a check cost in a large repo, against one cold run of their tests.
 
     large.py [CASE...] [--repeats N]
 
 Each case of corpus/bugs-large is run once, to build its environment and index, and then measured. The cold run is
 pytest on a fresh checkout, which has no bytecode; the same run with bytecode in place is shown beside it. Times are
 the median of wall-clock ratios taken in turns. Memory is the peak of all of redfirst's processes together (PSS).
+The case `sympy-added-test` is `check` of one import and one test added to a file, against a cold run of that file.
 Exits with 1 if a claim is false or a limit is missed. Run it with the Python of `make setup`.
 """
 
@@ -27,6 +28,9 @@ CORPUS = Path(__file__).resolve().parent / "corpus/bugs-large"
 MOST_COLD_RUNS = 10
 MOST_MEGABYTES = 500
 LEAST_REPRODUCED = 2
+ADDED_TEST = "sympy-added-test"
+EDITED = "sympy/vector/tests/test_printing.py"
+PROGRAM = os.environ.get("REDFIRST", str(Path(sys.executable).with_name("redfirst")))
 
 
 def memory_of(process: psutil.Process) -> int:
@@ -40,8 +44,7 @@ def memory_of(process: psutil.Process) -> int:
 
 def reproduce(repo: Path, issue: Path, *, watch: bool) -> tuple[dict[str, Any], float, float]:
     """The result, the seconds and the peak megabytes. Watching memory takes time, so a timed run goes without."""
-    program = os.environ.get("REDFIRST", str(Path(sys.executable).with_name("redfirst")))
-    command = [program, "run", str(repo), "--issue", str(issue), "--no-fix", "--json"]
+    command = [PROGRAM, "run", str(repo), "--issue", str(issue), "--no-fix", "--json"]
     with tempfile.TemporaryFile() as output:
         started, peak = time.monotonic(), 0
         with subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL) as running:
@@ -91,13 +94,53 @@ def measure(case: Case, scratch: Path, repeats: int) -> bool | None:
     return to_cold <= MOST_COLD_RUNS and peak < MOST_MEGABYTES
 
 
+def add_a_test(tree: Path) -> Path:
+    file = tree / EDITED
+    text = file.read_text(encoding="utf-8")
+    text = text.replace("from sympy.vector import", "from sympy.core.numbers import Rational\nfrom sympy.vector import")
+    test = "def test_str_of_a_rational_multiple():\n    assert str(Rational(1, 2) * N.i) == '1/2*N.i'\n"
+    file.write_text(f"{text}\n\n{test}", encoding="utf-8")
+    return tree
+
+
+def seconds_to_check(repo: Path) -> float:
+    started = time.monotonic()
+    done = subprocess.run([PROGRAM, "check", str(repo), "--base", "HEAD", "--json"], capture_output=True, check=False)
+    if done.returncode:
+        sys.exit(f"{ADDED_TEST}: {json.loads(done.stdout)['reason']}")
+    return time.monotonic() - started
+
+
+def measure_check(scratch: Path, repeats: int) -> bool:
+    case = Case(CORPUS / "sympy-prefix-times-unit")
+    repo = add_a_test(case.repo(scratch / "repo"))
+    seconds_to_check(repo)  # both sides build their environments before they are timed
+    case.python()
+    rows: list[tuple[float, float]] = []
+    for number in range(repeats):
+        tree = add_a_test(case.copy("buggy", scratch / f"cold-{number}"))
+        started = time.monotonic()
+        if case.pytest(tree, [EDITED]) == "failed":
+            sys.exit(f"{ADDED_TEST}: {EDITED} fails")
+        cold = time.monotonic() - started
+        rows.append((seconds_to_check(repo), cold))
+    ratio = statistics.median(seconds / cold for seconds, cold in rows)
+    print(f"{ADDED_TEST:30} {statistics.median(row[0] for row in rows):5.1f} s  {ratio:4.1f} cold runs", flush=True)
+    return ratio < MOST_COLD_RUNS
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    names: list[str] = args.cases or sorted(path.parent.name for path in CORPUS.glob("*/case.toml"))
+    names: list[str] = args.cases or [*sorted(path.parent.name for path in CORPUS.glob("*/case.toml")), ADDED_TEST]
+    if ADDED_TEST in names:
+        names.remove(ADDED_TEST)
+        with tempfile.TemporaryDirectory(prefix="large-") as scratch:
+            if not measure_check(Path(scratch), args.repeats):
+                sys.exit(f"Missed: a check of one added test within {MOST_COLD_RUNS} cold runs of its file.")
     verdicts: list[bool | None] = []
     for name in names:
         with tempfile.TemporaryDirectory(prefix="large-") as scratch:

@@ -67,6 +67,8 @@ def propose(course: Course) -> Progress:
     answer = STRATEGIES[phase.agent][strategy].run(course.job)
     said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
     if isinstance(answer, GiveUp):
+        if course.context.site.executor.met_a_lack and _needs_suite(course):
+            _require_suite(course)
         course.context.record(said.model_copy(update={"summary": answer.reason}))
         if isinstance(answer, Handover):
             return routing.after_handover(course, answer)
@@ -166,7 +168,7 @@ def _needs_suite(course: Course) -> bool:
 
 
 def _require_suite(course: Course) -> None:
-    """Commits share an environment, so its fault is confirmed on this one. The user's patch may mend it."""
+    """A doubt is settled by a run on this commit, since commits share an environment. A patch may mend the suite."""
     context = course.context
     tree = context.workspace.base_tree
     if course.order.has_patch:

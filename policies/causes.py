@@ -82,9 +82,9 @@ def why_nothing_runs(run: SuiteRun) -> Cause | None:
 
 
 def _is_from_outside(failure: Failure) -> bool:
-    """None of the project's source was running."""
+    """None of the project's source was running, and the test did not raise it itself."""
     origins = [frame.origin for frame in failure.frames]
-    return "source" not in origins and origins[-1:] == ["outside"]
+    return "source" not in origins and origins[-1:] != ["tests"]
 
 
 def is_same(one: Cause, other: Cause) -> bool:

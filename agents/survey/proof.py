@@ -144,7 +144,8 @@ def _as_in(traced: Statuses, plain: Statuses) -> Statuses:
         else result
         for test, result in plain.results.items()
     )
-    return Statuses(traced.run.model_copy(update={"results": results}))
+    late = {"unreported": plain.run.unreported, "out_of_time": True} if plain.run.out_of_time else {}
+    return Statuses(traced.run.model_copy(update={"results": results, **late}))
 
 
 def _only(run: SuiteRun, tests: set[str]) -> SuiteRun:

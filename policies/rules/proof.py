@@ -91,6 +91,8 @@ def _unsound(test: Reliance) -> Objection | None:
     remedy = "Call the changed code, and assert on what it does."
     seen = f"on the old behaviour, with the new comments and names: {', '.join(test.on_decoy)}"
     if set(test.on_decoy) - set(_FAILING) and not test.calls_alias:
+        if NO_TIME in test.on_decoy and "passed" not in test.on_decoy:
+            return about(test.id, "is not known to need the fix, since there was no time to try it.", MORE_TIME, seen)
         if set(test.on_decoy) & set(_FAILING):
             return about(test.id, "does not fail every time without the fix.", "Make it repeatable.", seen)
         if test.missing:

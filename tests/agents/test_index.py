@@ -148,3 +148,29 @@ def test_a_damaged_cache_changes_no_answer(tmp_path, damage):
         file.parent.rmdir()
         file.parent.write_text("in the way")
     assert names() == names() == {"a.py": ["a"]}
+
+
+APPS = {
+    "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = tests.settings\n",
+    "tests/__init__.py": "",
+    "tests/settings.py": "DEBUG = True\n",
+    "tests/test_settings.py": "DEBUG = True\n",
+    **{f"tests/{app}/{name}.py": "" for app in "ab" for name in ("__init__", "models")},
+    "tests/a/tests.py": "import django\nfrom .models import M\nfrom tests import settings\nclass A: ...\n",
+    "tests/b/tests.py": "import django\nfrom .models import M\nclass B: ...\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("path", "apps"),
+    [
+        ("tests/a/tests.py", "a"),
+        ("tests/a/models.py", "a"),
+        ("tests/a/urls.py", "a"),
+        ("tests/settings.py", "ab"),
+        ("tests/test_settings.py", "ab"),
+    ],
+)
+def test_one_apps_tests_and_helpers_do_not_affect_another(tmp_path, path, apps):
+    found = affected(workspace_of(tmp_path, APPS), {path: "x = 1\n"})
+    assert {name for name in found if "/" in name} == {f"tests/{app}/tests" for app in apps}

@@ -94,3 +94,27 @@ def test_a_wide_change_runs_the_whole_suite_where_it_fits(project):
 def test_tests_that_the_settings_bring_in_are_not_missed(tmp_path, settings, scope):
     more = {"pytest.ini": f"[pytest]\n{settings}\n", "check_it.py": "import lib.part9\n\ndef test_it(): ...\n"}
     assert tuple(sorted(chosen(site_of(Project(tmp_path, FILES | more))).scope)) == scope
+
+
+@pytest.mark.parametrize(
+    ("command", "whole"),
+    [
+        ("pytest -m 'not live'", False),
+        ("python manage.py test --noinput", False),
+        ("cd tests && python runtests.py", False),
+        ("pytest -x tests/", True),
+        ("pytest tests/test_part3.py::test_it", True),
+        ("python manage.py test tests.test_part3", True),
+        ("pytest --doctest-modules", True),
+    ],
+)
+def test_a_test_command_runs_whole_only_if_it_chooses_its_own_files(project, command, whole):
+    assert chosen(site_of(project, test_command=command)).is_whole == whole
+
+
+def test_under_django_source_affects_every_test_nearest_first_and_a_test_only_itself(project):
+    site = site_of(project, test_command="DJANGO_SETTINGS_MODULE=lib.settings pytest", suite_seconds=200)
+    found = chosen(site)
+    assert (found.scope[0], found.unaffected) == ("tests/test_part9.py", ())
+    assert found.unreached and len(found.batches) <= 4
+    assert chosen(site, {"tests/test_part3.py": b"def test_it(): ...\n"}).scope == ("tests/test_part3.py",)
