@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..agents.codebase import Codebase
 from ..sandbox.foreign.suite import Asked, Suite, detect
 from ..sandbox.pytest_runner import PytestRunner
+from ..sandbox.services import with_services
 from . import folders
 from .environments import limits_in, python_environment
 
 if TYPE_CHECKING:
     from ..sandbox.environment import Environment
+    from ..sandbox.isolation import Sandbox
     from ..sandbox.runner import Runner
     from .context import Context
 
 
 def environment_for(context: Context, tree: str) -> Environment:
+    sandbox_with_services(context)  # a missing server should show before the wait for an environment
     if (suite := _foreign_suite(context)) is None:
         return python_environment(context, tree)
     from ..sandbox.foreign.install import install
@@ -34,11 +38,12 @@ def codebase_for(context: Context) -> Codebase:
 
 def runner_for(context: Context, environment: Environment) -> Runner:
     workspace, settings = context.workspace, context.settings
+    sandbox = sandbox_with_services(context)
     if _foreign_suite(context) is None:
         return PytestRunner(
             workspace,
             environment,
-            context.sandbox,
+            sandbox,
             limits_in(environment, settings),
             test_seconds=settings.test_seconds,
             warm=settings.warm,
@@ -47,7 +52,17 @@ def runner_for(context: Context, environment: Environment) -> Runner:
     from ..sandbox.foreign.runner import ForeignRunner
 
     assert isinstance(environment, Installed)
-    return ForeignRunner(workspace, environment, context.sandbox, settings.limits, test_seconds=settings.test_seconds)
+    return ForeignRunner(workspace, environment, sandbox, settings.limits, test_seconds=settings.test_seconds)
+
+
+def sandbox_with_services(context: Context) -> Sandbox:
+    """Where the repo's tests run. The base commit says where they expect their servers."""
+    if not context.runs_code or not context.settings.services:
+        return context.sandbox
+    workspace = context.workspace
+    blobs = workspace.blobs(workspace.base_tree)
+    read = partial(workspace.read, workspace.base_tree)
+    return with_services(context.sandbox, context.settings.services, blobs, read, cache=folders.cache())
 
 
 def _foreign_suite(context: Context) -> Suite | None:

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, cast
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from ..agents.models.settings import ModelSettings
 from ..policies.app import App
@@ -16,6 +16,7 @@ from ..policies.errors import BadInput
 from ..policies.facts import Fact
 from ..policies.paths import PathClass
 from ..sandbox.isolation import Limits
+from ..sandbox.services import known
 from ..skills.schema import BudgetCaps
 from . import folders
 
@@ -25,7 +26,7 @@ _LIMITS = (
 )
 _TABLES = ("paths", "frozen", "setup", "app")
 # How to build and test a repo is the repo's to say. Its commands run in the sandbox.
-_OF_THE_REPO = (*_TABLES, "version", "project", "runner", "test_command", "junit_xml")
+_OF_THE_REPO = (*_TABLES, "version", "project", "runner", "test_command", "junit_xml", "services")
 
 
 class Settings(Fact):
@@ -46,6 +47,7 @@ class Settings(Fact):
     runner: Literal["auto", "pytest", "vitest", "jest", "junit"] = "auto"
     test_command: str | None = None
     junit_xml: str | None = None
+    services: tuple[str, ...] = ()
     all_tests: bool = False
     warm: bool = True
     trust_repo_skills: bool = False
@@ -62,6 +64,17 @@ class Settings(Fact):
     paths: dict[PathClass, tuple[str, ...]] = {}
     frozen: tuple[str, ...] = ()
     app: App | None = None
+
+    @field_validator("services", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> object:
+        """A variable gives them as one string."""
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("services")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return known(names)
 
     def budget(self, caps: BudgetCaps, explicit: frozenset[str]) -> Budget:
         """A skill can lower a limit, unless the user set that one for this very run."""
@@ -159,6 +172,8 @@ def _checked(table: Any, place: str) -> dict[str, Any]:
             raise BadInput(f"`{name}` in {place} is not a key of [app].", suggestion(name, App.model_fields))
     try:
         return Settings(**values).model_dump(exclude_unset=True)
+    except BadInput as error:
+        raise BadInput(f"A setting in {place} is invalid. {error.cause}", error.remedy) from error
     except ValidationError as error:
         guide = "apps" if error.errors()[0]["loc"][0] == "app" else "settings"
         raise BadInput(f"A setting in {place} is invalid: {explain(error)}.", f"See docs/{guide}.md.") from error

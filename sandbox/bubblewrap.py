@@ -20,6 +20,7 @@ from .network import connected
 from .process import limited, scrubbed, supervise
 
 _HOME = "/home/sandbox"
+_UNPRIVILEGED = 65532
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 _ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "debian_version", "mime.types"),
@@ -96,7 +97,11 @@ class Bubblewrap:
 
     def _arguments(self, command: Command, files: "_Files", status: int, *, resident: bool = False) -> list[str]:
         options = [*_ALWAYS, *self._user_namespace, *(["--share-net"] if command.network else [])]
-        options += _system(command, files)
+        uid = os.getuid()
+        if command.avoid_root and uid == 0 and self._user_namespace:
+            uid = _UNPRIVILEGED  # only within the namespace: files still belong to the same user outside it
+            options += ["--uid", str(uid)]
+        options += _system(command, files, uid)
         if resident:  # message queues outlive their makers, and can be listed only through a mount
             options += ["--as-pid-1", "--mqueue", "/dev/mqueue"]
         options += ["--remount-ro", "/dev", *_folders(command), "--remount-ro", "/", "--chdir", str(command.cwd)]
@@ -129,7 +134,7 @@ class _Files:
         return [file.fileno() for file in self._open]
 
 
-def _system(command: Command, files: _Files) -> Iterator[str]:
+def _system(command: Command, files: _Files, uid: int) -> Iterator[str]:
     for path in map(Path, _SYSTEM):
         if path.is_symlink():
             yield from ("--symlink", str(path.readlink()), str(path))
@@ -138,11 +143,12 @@ def _system(command: Command, files: _Files) -> Iterator[str]:
     for name in (*_ETC, *(_ETC_FOR_NETWORK if command.network else ())):
         yield from ("--ro-bind-try", f"/etc/{name}", f"/etc/{name}")
     made_up = {
-        "passwd": f"sandbox:x:{os.getuid()}:{os.getgid()}::{_HOME}:/bin/sh",
+        "passwd": f"sandbox:x:{uid}:{os.getgid()}::{_HOME}:/bin/sh",
         "group": f"sandbox:x:{os.getgid()}:",
     }
     if not command.network:
         made_up["hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost"
+        made_up["hosts"] += "".join(f"\n127.0.0.1 {host}" for host in command.hosts)
     for name, content in made_up.items():
         yield from ("--file", str(files.holding(f"{content}\n")), f"/etc/{name}")
     yield from ("--proc", "/proc", "--dev", "/dev")

@@ -25,6 +25,8 @@ class Command:
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
     network: bool = False  # for installing dependencies, and nothing else
+    hosts: Sequence[str] = ()  # more names for the sandbox's own loopback
+    avoid_root: bool = False  # for programs that refuse user id 0; what it may read and write stays the same
     limits: Limits = Limits()
 
 

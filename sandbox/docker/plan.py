@@ -57,20 +57,27 @@ class Plan:
     user: User
     mounts: tuple[Mount, ...]
     network: bool
+    hosts: tuple[str, ...]
     memory_mb: int
     processes: int
 
     @classmethod
     def of(cls, command: Command, user: User, cache: Path) -> Self:
         mounts = (*_mounts(command), *_accounts(user, cache))
-        memory_mb, processes = command.limits.memory_mb, command.limits.processes
-        return cls(user=user, mounts=mounts, network=command.network, memory_mb=memory_mb, processes=processes)
+        return cls(
+            user=user,
+            mounts=mounts,
+            network=command.network,
+            hosts=() if command.network else tuple(command.hosts),
+            memory_mb=command.limits.memory_mb,
+            processes=command.limits.processes,
+        )
 
     def host_config(self) -> dict[str, Any]:
         memory = self.memory_mb * 2**20
         return {
             "NetworkMode": "host" if self.network else "none",
-            "ExtraHosts": ["sandbox:127.0.0.1"],
+            "ExtraHosts": [f"{host}:127.0.0.1" for host in ("sandbox", *self.hosts)],
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
             "UsernsMode": "host",  # remapped ids could not write the user's files
