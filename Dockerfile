@@ -2,7 +2,8 @@
 ARG BASE=debian:bookworm-slim
 FROM ${BASE}
 
-# What your repos' builds need besides, such as "build-essential python3-dev nodejs npm chromium".
+# What your repos' builds need besides, such as "build-essential python3-dev nodejs npm chromium",
+# and the servers for their `services`: "postgresql redis-server".
 ARG PACKAGES=""
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \

@@ -9,12 +9,13 @@ from pathlib import Path
 from ..agents.meter import Meter
 from ..policies.audit.secrets import Redactor
 from ..policies.budget import Budget
-from ..policies.errors import DependencyFailed, as_redfirst_error
+from ..policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
 from ..policies.facts import Fact
 from ..sandbox.browser import VARIABLE
 from ..sandbox.git import git, text
 from ..sandbox.images import Imaged
-from ..sandbox.isolation import Command
+from ..sandbox.isolation import Command, Sandbox
+from ..sandbox.services import NAMES, with_services
 from . import folders
 from .diagnostics import keep_traceback
 from .environments import require_browser, sandbox_for
@@ -37,6 +38,7 @@ def examine(flags: Mapping[str, object]) -> list[Checked]:
         "state": _state,
         "skills": _skills,
         "browser": _browser,
+        "services": _services,
         "model": _model,
     }
     return [_try(name, probe, settings) for name, probe in probes.items()]
@@ -95,6 +97,28 @@ def _browser(settings: Settings) -> str:
         if os.environ.get(VARIABLE):
             raise
         return f"none, so no skill can open an app's pages. {error}"
+
+
+def _services(settings: Settings) -> str:
+    """Only the repos that ask for a server need it, so one that fails is no fault unless your settings name it."""
+    try:
+        with closing(sandbox_for(settings)) as sandbox:
+            return " ".join(_service(name, sandbox, settings) for name in NAMES)
+    except RedfirstError as error:
+        if settings.services:
+            raise
+        return f"none. {error.cause}"
+
+
+def _service(name: str, sandbox: Sandbox, settings: Settings) -> str:
+    try:
+        serving = with_services(sandbox, [name], {}, lambda _: None, cache=folders.cache())
+        serving.run(Command(argv=["true"], cwd=Path("/"), limits=settings.limits))
+    except DependencyFailed as error:
+        if name in settings.services:
+            raise
+        return str(error)
+    return f"{name} starts in the sandbox."
 
 
 def _model(settings: Settings) -> str:

@@ -78,15 +78,14 @@ def _children(node: ast.AST) -> list[tuple[str, ast.AST]]:
         case ast.keyword(arg=str(name), value=value) if name != "default":
             return [(name, value)]
         case ast.Call(args=[ast.Constant(value=str(variable)), *defaults], keywords=keywords) if variable.isupper():
-            return [(variable, child) for child in (*defaults, *keywords)] + [("", child) for child in _plain(node)]
+            # In `PORT = env("DB_PORT", 5433)`, either name may be the one that tells.
+            values = [*defaults, *(keyword.value for keyword in keywords)]
+            constants = [value for value in values if isinstance(value, ast.Constant)]
+            children: list[tuple[str, ast.AST]] = [(variable, value) for value in values]
+            children += [("", constant) for constant in constants]
+            return children
         case _:
             return [("", child) for child in ast.iter_child_nodes(node)]
-
-
-def _plain(call: ast.Call) -> list[ast.AST]:
-    """The constants that follow the name of a variable. They count for that name, and for the one around the call."""
-    values = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
-    return [value for value in values if isinstance(value, ast.Constant)]
 
 
 def _name_of(node: ast.AST | None) -> str:

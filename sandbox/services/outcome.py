@@ -75,4 +75,6 @@ def _remedy_for_start(report: Report) -> str:
         )
     if "No space left" in said or "allocate memory" in said:
         return "The servers' data counts as memory: raise `memory_mb`. Also check that the cache's disk is not full."
+    if "/services/" in said:
+        return "Its empty data may be damaged: delete `services` in redfirst's cache folder."
     return "Mend or reinstall the server, or put another first on PATH. `redfirst doctor` tries it."

@@ -33,14 +33,14 @@ def find_server(server: type[Server], sandbox: Sandbox) -> Program:
         if path := _in_image(sandbox, server.programs, server.folders):
             return Program(path, identity=f"{sandbox.image_id} {path}")
         raise DependencyFailed(
-            f"`services` asks for {server.title}, which the image {sandbox.image} does not have.",
+            f"{server.title} is not installed in the image {sandbox.image}.",
             f"Name an image that has it with --image. On Debian its package is `{server.package}`.",
         )
     if path := _on_machine(server.programs, server.folders):
         about = path.stat()
         return Program(path, _installation(path, server), f"{path} {about.st_size} {about.st_mtime_ns}")
     raise DependencyFailed(
-        f"`services` asks for {server.title}, which is not installed.",
+        f"{server.title} is not installed.",
         f"Install it, for example with `apt install {server.package}`, or put `{server.programs[0]}` on PATH.",
     )
 

@@ -5,48 +5,22 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 import uuid
-from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 
-import psutil
 import pytest
+from boxes import ISOLATING, Box, bare, eventually, marked
+from boxes import mark as mark
 from repos import make_repo
 
 from redfirst.policies.errors import DependencyFailed
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.envs import interpreters
-from redfirst.sandbox.isolation import Command, Limits
+from redfirst.sandbox.isolation import Command
 from redfirst.sandbox.process import FILE_MB
 from redfirst.sandbox.repository import Repository
 from redfirst.sandbox.workspace import Workspace
 
-ISOLATING = ["bubblewrap", "docker"]
-PYTHON = interpreters.own()
 isolating = pytest.mark.parametrize("box", ISOLATING, indirect=True)
-
-
-class Box:
-    def __init__(self, name, folder, image):
-        self.sandbox = open_sandbox(name, image=image)
-        self.image = image
-        self.python, self.shown = ("python3", ()) if image else (str(PYTHON), interpreters.folders(PYTHON))
-        self.folder = folder
-        folder.mkdir()
-
-    def run(self, code, *arguments, readable=(), network=False, env=None, **limits):
-        command = Command(
-            argv=[self.python, "-c", dedent(code), *map(str, arguments)],
-            cwd=self.folder,
-            env=env or {},
-            readable=[*self.shown, *readable],
-            writable=[self.folder],
-            network=network,
-            limits=Limits(**limits),
-        )
-        return self.sandbox.run(command)
 
 
 @pytest.fixture(params=[*ISOLATING, "none"])
@@ -55,32 +29,6 @@ def box(request, tmp_path):
     box = Box(request.param, tmp_path / "work", image)
     yield box
     box.sandbox.close()
-
-
-def bare(code, *arguments):
-    command = [PYTHON, "-c", dedent(code), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-
-def marked(mark):
-    return [process for process in psutil.process_iter(["cmdline"]) if mark in (process.info["cmdline"] or ())]
-
-
-@pytest.fixture
-def mark():
-    """An argument by which a test knows the processes that it started."""
-    value = f"probe-{uuid.uuid4().hex}"
-    yield value
-    for process in marked(value):
-        with suppress(psutil.Error):
-            process.kill()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 @pytest.mark.parametrize("code", [0, 1, 7])

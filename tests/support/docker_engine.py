@@ -1,6 +1,7 @@
 """A private Docker engine, and an image made from this machine's own Debian packages, so nothing is pulled.
 
-To use an engine and an image of your own, set TEST_DOCKER_HOST and TEST_DOCKER_IMAGE.
+To use an engine and an image of your own, set TEST_DOCKER_HOST and TEST_DOCKER_IMAGE. For the tests of services,
+also set TEST_DOCKER_SERVICES_IMAGE.
 """
 
 import io
@@ -18,6 +19,8 @@ from pathlib import Path
 import docker
 
 PACKAGES = ("dash", "coreutils", "python3", "python3-venv", "ca-certificates")
+# PostgreSQL's compiler for queries is 150 MB, and Debian's scripts around it need Perl.
+_LEFT_OUT = re.compile(r"libllvm.*|locales.*|postgresql-(client-)?common")
 _UNWANTED = re.compile(r"/usr/share/(doc|man|info|locale|perl|lintian)|.*/(gconv|perl-base|perl)/|.*\.a$")
 
 
@@ -55,6 +58,22 @@ def engine_with_image():
     with private_engine() as engine:
         engine.load(engine.image, image_archive())
         yield engine
+
+
+def image_with_servers(engine):
+    """The name of an image that also has PostgreSQL and Redis. It is made at the first call."""
+    if engine.process is None:
+        if name := os.environ.get("TEST_DOCKER_SERVICES_IMAGE"):
+            return name
+        raise NoEngine("TEST_DOCKER_SERVICES_IMAGE names no image with Python, PostgreSQL and Redis")
+    name = "redfirst-test:services"
+    with engine.client() as api:
+        exists = api.images(name)
+    if not exists:
+        versions = sorted(path.parts[-3] for path in Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        postgres = f"postgresql-{versions[-1]}" if versions else "postgresql"
+        engine.load(name, image_archive((*PACKAGES, postgres, "redis-server")))
+    return name
 
 
 @contextmanager
@@ -119,6 +138,7 @@ def _with_dependencies(packages):
     needs = {name: re.findall(r"(?:^|[,|])\s*([\w.+-]+)", line) for state, name, line in rows if state == "installed"}
     if missing := [name for name in packages if name not in needs]:
         raise NoEngine(f"the test image needs these Debian packages: {' '.join(missing)}")
+    needs = {name: others for name, others in needs.items() if not _LEFT_OUT.fullmatch(name)}
     found = list(packages)
     for name in found:
         found += [other for other in dict.fromkeys(needs[name]) if other in needs and other not in found]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import signal
 import socket
 import struct
 from pathlib import Path
@@ -50,6 +49,7 @@ class Postgres(Server):
     symptom = (
         r"\.s\.PGSQL\.\d+|Is the server running (on|locally)|connection to server at .* failed"
         r"|could not translate host name|psycopg\S*OperationalError.*(resolve host|service not known|name resolution)"
+        r"|(?s:asyncpg/connect_utils.{0,4000}?(gaierror|ConnectionRefusedError|Connect call failed))"
     )
 
     programs = ("initdb",)
@@ -60,7 +60,7 @@ class Postgres(Server):
 
     refuses_root = True
     has_template = True
-    stop_signal = signal.SIGQUIT if hasattr(signal, "SIGQUIT") else signal.SIGTERM  # at once, with no checkpoint
+    stop_signal = "SIGQUIT"  # it ends at once, but frees its shared memory, so that a container can be used again
     socket_name = ".s.PGSQL.5432"
 
     def __init__(self, program: Path, folder: Path) -> None:

@@ -23,7 +23,7 @@ class Relay:
         self._woken, self._waker = socket.socketpair()
         self._waker.setblocking(False)
         signal.set_wakeup_fd(self._waker.fileno(), warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGCHLD, lambda _number, _frame: None)
         self._selector.register(self._woken, selectors.EVENT_READ, self._wake)
         self._child_ended = False
 

@@ -30,7 +30,7 @@ class Server(ABC):
 
     refuses_root = False
     has_template = False
-    stop_signal = signal.SIGTERM
+    stop_signal = "SIGKILL"
     socket_name = "socket"
 
     def __init__(self, program: Path, folder: Path) -> None:
@@ -87,9 +87,8 @@ class Server(ABC):
         return "\n".join(lines[-_LOG_LINES:])[-_LOG_CHARACTERS:]
 
     def stop(self) -> None:
-        """The sandbox kills whatever is left, but a server that is asked also frees its shared memory."""
         if self.process and self.process.poll() is None:
-            self.process.send_signal(self.stop_signal)
+            self.process.send_signal(signal.Signals[self.stop_signal])
             self.await_end()
 
     def await_end(self) -> None:

@@ -143,6 +143,7 @@ def _check_running(server: Server) -> None:
 
 
 def _explain(error: OSError) -> str:
+    """A failed copy lists every file."""
     return str(error)[:300]
 
 
