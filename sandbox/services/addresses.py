@@ -97,7 +97,7 @@ def _in_settings(settings: Iterable[Setting]) -> Iterator[Address]:
 
 def _owner(names: str) -> str | None:
     """The service that the nearest telling word stands for. Its own name tells more than a word like `database`."""
-    words = [word.lower() for word in reversed(_WORD.findall(names))]
+    words = [word.lower() for word in reversed(_WORD.findall(names[-300:]))]
     words = [re.sub(r"(host|port)$", "", word) for word in words]  # PGPORT
     for word in words:
         if word in _OTHERS_WORDS:

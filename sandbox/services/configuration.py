@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..envs.project import items
 from .files import tables
 
-_SECTION = re.compile(r"\s*\[+([^\]]*)\]+\s*$")
+_SECTION = re.compile(r"\s*\[++([^\]]*)\]+\s*$")
 _ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)["']?\s*(?:[?:]?=|:\s)\s*["']?([\w.-]+)(?=["',;}\s]|$)""")
 _WITH_DEFAULT = re.compile(r"\{env:\w+:([^{}\n]*)\}")  # tox's
 
@@ -22,13 +23,10 @@ class Setting(NamedTuple):
 def settings_in(path: str, text: str) -> Iterator[Setting]:
     if path.endswith(".py"):
         yield from _in_python(text)
-        return
-    yield from in_lines(text)
-    if path.endswith((".yml", ".yaml", ".json")):
-        for keys, table in tables(text):
-            for name, value in table.items():
-                if isinstance(value, str):
-                    yield Setting(keys, name, value)
+    elif path.endswith((".yml", ".yaml", ".json")):
+        yield from _in_yaml(text)
+    else:
+        yield from in_lines(text)
 
 
 def in_lines(text: str, within: str = "") -> Iterator[Setting]:
@@ -40,6 +38,15 @@ def in_lines(text: str, within: str = "") -> Iterator[Setting]:
             earlier = line.partition("=")[0][:100]  # DATABASE_DSN="host=db port=5433"
             for name, value in _ASSIGNMENT.findall(line):
                 yield Setting(f"{within} {earlier}", name, value)
+
+
+def _in_yaml(text: str) -> Iterator[Setting]:
+    for keys, table in tables(text):
+        for name, value in table.items():
+            for line in items(value):  # of a script, or of a list such as `environment: [DB_PORT=5433]`
+                if isinstance(line, str):
+                    yield Setting(keys, name, line)
+                    yield from in_lines(line)
 
 
 def _in_python(text: str) -> list[Setting]:

@@ -9,7 +9,7 @@ import yaml
 _MOST_FILES = 100
 _LARGEST = 200_000
 _VENDORED = re.compile(r"(^|/)(node_modules|site-packages|vendor|third_party)/")
-_WITH_DEFAULT = re.compile(r"\$\{\w+:?[-=]?([^{}\n]*)\}")
+_WITH_DEFAULT = re.compile(r"\$\{\w++:?[-=]?([^{}\n]*)\}")
 
 
 def texts(

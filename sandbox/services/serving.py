@@ -89,7 +89,7 @@ class Serving:
     def _supervise(self, command: Command, servers: list[Wanted]) -> Completed:
         limits = command.limits
         mark = f"redfirst-{secrets.token_hex(8)}"
-        request = Request(mark=mark, servers=servers, argv=list(command.argv), seconds=limits.seconds)
+        request = Request(mark=mark, servers=servers, seconds=limits.seconds)
         readable = [*command.readable, _INSIDE, *self._python.readable]
         for program in self._programs.values():
             readable += program.readable
@@ -97,7 +97,7 @@ class Serving:
         seconds = limits.seconds + 2 * PATIENCE
         supervised = replace(
             command,
-            argv=[str(self._python.path), "-I", "-S", "-c", _LAUNCH, json.dumps(request)],
+            argv=[str(self._python.path), "-I", "-S", "-c", _LAUNCH, json.dumps(request), *command.argv],
             readable=readable,
             limits=replace(limits, seconds=seconds, output_bytes=max(limits.output_bytes, _LEAST_OUTPUT)),
             avoid_root=any(SERVERS[name].refuses_root for name in self._programs),

@@ -93,7 +93,7 @@ def test_a_server_on_the_host_at_the_projects_address_is_not_reached(box, servic
         control.accept()[0].close()
 
 
-def test_the_servers_are_not_on_the_hosts_loopback(box):
+def test_a_command_with_the_hosts_network_has_no_servers(box):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     box.serve(["redis"], {".env": f"REDIS_PORT={port}"})

@@ -15,7 +15,6 @@ class Wanted(TypedDict):
 class Request(TypedDict):
     mark: str  # starts each report, on standard error
     servers: list[Wanted]
-    argv: list[str]  # with none, the servers' templates are made
     seconds: float
 
 

@@ -26,18 +26,20 @@ class ServerFailed(Exception):
 
 
 def main() -> None:
+    """The arguments are the request, then the command. With no command, it makes the servers' templates."""
     request: Request = json.loads(sys.argv[1])
+    argv = sys.argv[2:]
     servers = [_server_for(wanted) for wanted in request["servers"]]
     started = False
     with ExitStack() as stack:
         for server in servers:
             stack.callback(server.stop)
         try:
-            if request["argv"]:
+            if argv:
                 relay = _start(servers, request["servers"])
                 started = True
                 _report(request, Report(event="started"))
-                code, report = _run(request, servers, relay)
+                code, report = _run(argv, request["seconds"], servers, relay)
             else:
                 _make_templates(servers, request["servers"])
                 code, report = 0, Report(event="ended")
@@ -88,18 +90,18 @@ def _start(servers: list[Server], wishes: list[Wanted]) -> Relay:
     return relay
 
 
-def _run(request: Request, servers: list[Server], relay: Relay) -> tuple[int, Report]:
+def _run(argv: list[str], limit: float, servers: list[Server], relay: Relay) -> tuple[int, Report]:
     """The command's time is counted here, so that it does not pay for the servers' start."""
     variables = dict(os.environ)
     for server in servers:
         variables.update(server.variables(variables))
     began = time.monotonic()
     # The shell reports a missing program as it does without services.
-    argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *request["argv"]]
+    argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
     command = subprocess.Popen(argv, env=variables, start_new_session=True)
     _allow_many_files()
     try:
-        in_time = _serve(command, servers, relay, began + request["seconds"])
+        in_time = _serve(command, servers, relay, began + limit)
     finally:
         command.kill()
         code = command.wait()
