@@ -236,7 +236,10 @@ def test_no_server_outlives_its_command_or_redfirst(box, mark, sent):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", dedent(caller)], **pipes) as process:
         assert eventually((box.folder / "ready").exists)
-        family = marked(mark)[0].parent().children(recursive=True)
+        # The launchers above the command have the mark too.
+        command = next(each for each in marked(mark) if each.info["cmdline"][1:3] == ["-c", wait])
+        supervisor = command.parent()
+        family = [supervisor, *supervisor.children(recursive=True)]
         assert {"postgres", "redis-server"} <= {Path(each.cmdline()[0].split()[0]).name for each in living(family)}
         if sent:
             process.send_signal(sent)
