@@ -16,6 +16,8 @@ from .store import RunFolder
 # Only what redfirst is known to have made: REDFIRST_CACHE may name a folder that holds other things too.
 _CACHES = ("environments", "environments/trees", "index")
 _ENTRY = re.compile(r"[0-9a-f]{20}|v\d+-python\d+\.\d+\.sqlite(?:-wal|-shm|-journal)?")
+_DOWNLOADS = "environments/downloads"
+_DOWNLOAD = re.compile(r"[0-9a-f]{64}(\.\w+)*")
 _BEGINNING = 3600  # seconds in which a folder with no run in it may be one that is being set up
 _TRASH = "pruned"
 
@@ -81,12 +83,28 @@ def _prune_cache(before: float, dry_run: bool, notes: list[str]) -> list[Removal
             entry.with_suffix(".lock").unlink(missing_ok=True)
     if not dry_run:
         remove(trash)  # slow, so runs do not wait for it
-    return [Removal(path=str(entry), what="cache", bytes=size) for entry, size in old.items()]
+    return _removals(old)
+
+
+def _removals(sizes: dict[Path, int]) -> list[Removal]:
+    """Downloads are many and small, so they are listed as one."""
+    downloads = folders.cache() / _DOWNLOADS
+    removals: list[Removal] = []
+    downloaded: list[int] = []
+    for entry, size in sizes.items():
+        if entry.parent == downloads:
+            downloaded.append(size)
+        else:
+            removals.append(Removal(path=str(entry), what="cache", bytes=size))
+    if downloaded:
+        removals.append(Removal(path=str(downloads), what="old downloads", bytes=sum(downloaded)))
+    return removals
 
 
 def _cache_entries() -> Iterator[Path]:
     for name in _CACHES:
         yield from (entry for entry in sorted((folders.cache() / name).glob("*")) if _ENTRY.fullmatch(entry.name))
+    yield from (entry for entry in (folders.cache() / _DOWNLOADS).glob("*") if _DOWNLOAD.fullmatch(entry.name))
 
 
 def _last_use(entry: Path) -> float:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..environment import Environment
-from ..isolation import Command
+from ..isolation import Command, Completed
 from .project import Project
 from .workshop import LIMITS, UV_SETTINGS, BuildFailed, Workshop, ending
 
@@ -39,16 +39,22 @@ def run(shop: Workshop, project: Project, environment: Environment, *, lenient: 
         network=True,
         limits=LIMITS,
     )
-    for line in shop.setup:
-        shop.progress(f"Running {line}")
-        result = shop.sandbox.run(replace(command, argv=["/bin/sh", "-c", line]))
-        if result.exit_code and not lenient:
-            raise BuildFailed(
-                f"The set-up command `{line}` ended with code {result.exit_code}:\n"
-                f"{ending(result.stdout + result.stderr)}\n",
-                "Mend it in `setup`. It runs in the sandbox, where only the tree and the environment can be written.",
-            )
+    with shop.relay.serving():
+        for folder in {copy, copy / project.folder}:
+            shop.relay.redirect(folder / "uv.lock")
+        for line in shop.setup:
+            shop.progress(f"Running {line}")
+            result = shop.relay.run(replace(command, argv=["/bin/sh", "-c", line]))
+            if result.exit_code and not lenient:
+                raise _failed(line, result)
     _keep_new_files(shop, project, copy)
+
+
+def _failed(line: str, result: Completed) -> BuildFailed:
+    return BuildFailed(
+        f"The set-up command `{line}` ended with code {result.exit_code}:\n{ending(result.stdout + result.stderr)}\n",
+        "Mend it in `setup`. It runs in the sandbox, where only the tree and the environment can be written.",
+    )
 
 
 def _keep_new_files(shop: Workshop, project: Project, copy: Path) -> None:

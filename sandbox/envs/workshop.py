@@ -5,7 +5,9 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...policies.errors import DependencyFailed
 from ..isolation import Command, Completed, Limits, Sandbox
@@ -13,6 +15,9 @@ from ..workspace import Workspace
 from .amendment import Amendment
 from .files import empty, remove
 from .toolchains import Toolchain
+
+if TYPE_CHECKING:
+    from ..index.relay import Relay
 
 LIMITS = Limits(seconds=900, memory_mb=8192, processes=1024, output_bytes=200_000)
 UV_SETTINGS = {
@@ -66,6 +71,15 @@ class Workshop:
     def scratch(self) -> Path:
         return self.temporary / "scratch"
 
+    @cached_property
+    def relay(self) -> "Relay":
+        """Every command of the build that has the network goes through it."""
+        from ..index.relay import Relay  # httpx is slow to import, and most runs build nothing
+
+        # The folder of a rebuilt extension lies within its environment's.
+        homes = [folder for folder in self.folder.parents if folder.name == "environments"]
+        return Relay(self.sandbox, homes[0] if homes else self.folder.parent)
+
     def export(self) -> Path:
         """A fresh copy of the tree."""
         copy = self.temporary / "tree"
@@ -103,7 +117,7 @@ class Workshop:
             network=network,
             limits=LIMITS,
         )
-        return self.sandbox.run(command)
+        return self.relay.run(command)
 
     def give(self, name: str, content: bytes) -> Path:
         """A file for uv to read. A link that a build left under this name is not followed."""

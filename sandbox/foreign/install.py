@@ -5,7 +5,9 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...policies.errors import DependencyFailed
 from ..environment import Environment
@@ -20,6 +22,9 @@ from .junit import MAVEN_OPTIONS
 from .stacks import plain
 from .suite import Suite, manifest
 from .toolchain import Toolchain, missing, on_this_machine
+
+if TYPE_CHECKING:
+    from ..index.relay import Relay
 
 # The folders that an install leaves in the tree and that tests get. Anything else would be built from old source.
 KEPT = ("node_modules", "vendor", ".bundle", ".venv", "venv")
@@ -81,14 +86,24 @@ class _Install:
     folder: Path
     progress: Callable[[str], None]
 
+    @cached_property
+    def _relay(self) -> "Relay":
+        from ..index.relay import Relay  # httpx is slow to import, and most runs install nothing
+
+        return Relay(self.sandbox, self.folder.parent.parent)
+
     def run(self) -> Environment:
+        with self._relay.serving():
+            return self._install()
+
+    def _install(self) -> Environment:
         suite, copy, notes = self.suite, self.folder / "tree", list[str]()
         (self.folder / "home").mkdir(parents=True)
         self.workspace.export(self.tree, copy)
         files = set(self.workspace.files(self.tree))
         self.progress("Installing dependencies")
         if suite.setup:
-            access = self._with_maven(mirrors.for_npm())
+            access = self._with_maven(self._for_npm(files))
             for command in suite.setup:
                 self._require(["/bin/sh", "-c", command], suite.folder, access, what=f"The setup command `{command}`")
         else:
@@ -107,7 +122,7 @@ class _Install:
         package = posixpath.normpath(f"{top}/package.json")
         pinned = str(manifest(self.workspace.read(self.tree, package), package).get("packageManager", ""))
         version = found[1] if (found := re.match(r"(?:pnpm|yarn)@(\d[\d.]*)", pinned)) else None
-        access, npm = mirrors.for_npm(), ["--no-audit", "--no-fund", "--include=dev"]
+        access, npm = self._for_npm(files), ["--no-audit", "--no-fund", "--include=dev"]
         if lock == "pnpm-lock.yaml":
             self._require(_fetched(f"pnpm@{version or 9}", "pnpm", "install", "--frozen-lockfile"), top, access)
         elif lock == "yarn.lock" and version and not version.startswith("1."):
@@ -145,8 +160,23 @@ class _Install:
         command = ["mvn", *own, *MAVEN_OPTIONS, "--no-transfer-progress", "--quiet", f"-Dtest={name}", "test"]
         self._require(command, self.suite.folder, access, what="Maven")
 
+    def _for_npm(self, files: set[str]) -> mirrors.Access:
+        access = mirrors.for_npm(self._relay, self._default_registry)
+        (self.folder / "home/.npmrc").write_text(access.npmrc, encoding="utf-8")
+        for path in files:
+            if posixpath.basename(path) in _LOCKS:
+                self._relay.redirect(self.folder / "tree" / path)
+        return access
+
+    def _default_registry(self) -> str:
+        """Asked away from the tree, whose own .npmrc may not choose where the host connects."""
+        argv = ["npm", "config", "get", "registry"]
+        command = Command(argv=argv, cwd=Path("/"), env=self.tools.variables, readable=self.tools.readable)
+        done = self.sandbox.run(command)
+        return "" if done.exit_code else done.stdout.strip()
+
     def _with_maven(self, access: mirrors.Access) -> mirrors.Access:
-        maven, file = mirrors.for_maven(), self.folder / "home/.m2/settings.xml"
+        maven, file = mirrors.for_maven(self._relay), self.folder / "home/.m2/settings.xml"
         if file.resolve() == file:
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(maven.maven_settings)
@@ -165,7 +195,7 @@ class _Install:
         for folder, _, names in os.walk(self.folder):
             for name in {"_remote.repositories"} & set(names):
                 Path(folder, name).unlink()
-        for path in (self.folder / "home" / name for name in (".npm", ".m2/settings.xml")):
+        for path in (self.folder / "home" / name for name in (".npm", ".npmrc", ".m2/settings.xml")):
             if path.parent.resolve() == path.parent:
                 remove(path)
 
@@ -184,7 +214,7 @@ class _Install:
             network=True,
             limits=_LIMITS,
         )
-        done = self.sandbox.run(command)
+        done = self._relay.run(command, needs_python_indexes=bool(self.suite.setup))
         if done.exit_code == 127 and argv[0] in ("npm", "mvn") and f"{argv[0]}: " in done.stderr[:200]:
             raise missing(argv[0], "the sandbox does not have")
         return plain(f"{done.stdout}\n{done.stderr}") if done.exit_code else ""
