@@ -94,7 +94,7 @@ class Relay:
         lock.write_bytes(content)
 
     def _run(self, command: Command) -> Completed:
-        self._failures.clear()
+        self._failures = {}
         result = self._sandbox.run(command)
         for failure in list(self._failures.values()):
             # Past an index that refuses, an installer may take a stranger's package of the same name from the next.
@@ -103,13 +103,14 @@ class Relay:
         return result
 
     def _answer(self, question: Question) -> Answer:
+        failures = self._failures  # the answer may come after its command has ended
         try:
             answer = self._routes.answer(question)
         except DependencyFailed as failure:
-            self._failures[question.path] = failure
-            # Installers try again after a 502.
-            return Answer(401 if isinstance(failure, Refused) else 502)
-        self._failures.pop(question.path, None)
+            failures[question.path] = failure
+            # Installers try again after a 503.
+            return Answer(401 if isinstance(failure, Refused) else 503)
+        failures.pop(question.path, None)
         return answer
 
     def _variables(self, command: Command, needs_python_indexes: bool) -> dict[str, str]:

@@ -28,6 +28,8 @@ class WrongCredential(Refused):
 class Upstream:
     def __init__(self) -> None:
         self._clients: dict[Connection, httpx.Client] = {}
+        self._busy = 0
+        self._closing = False
         self._lock = threading.Lock()
 
     @contextmanager
@@ -37,7 +39,10 @@ class Upstream:
         if source.login and origin(url) == source.name:
             auth = source.login  # httpx drops it when a redirect leaves the origin
         try:
-            with self._client(source.connection).stream(method, url, headers=headers, auth=auth) as response:
+            with (
+                self._client(source.connection) as client,
+                client.stream(method, url, headers=headers, auth=auth) as response,
+            ):
                 _require_answer(source, response)
                 yield response
         except httpx.ProxyError as error:
@@ -51,18 +56,33 @@ class Upstream:
             ) from None
 
     def close(self) -> None:
+        """Drop the connections, once no thread is reading from one. A later request makes new ones."""
         with self._lock:
-            clients, self._clients = self._clients, {}
-        for client in clients.values():
-            client.close()
+            self._closing = True
+            self._close_if_idle()
 
-    def _client(self, connection: Connection) -> httpx.Client:
+    @contextmanager
+    def _client(self, connection: Connection) -> Generator[httpx.Client]:
         with self._lock:
             if connection not in self._clients:
                 self._clients[connection] = httpx.Client(
                     transport=_Transport(connection), timeout=_TIMEOUT, follow_redirects=True, trust_env=False
                 )
-            return self._clients[connection]
+            client = self._clients[connection]
+            self._busy += 1
+        try:
+            yield client
+        finally:
+            with self._lock:
+                self._busy -= 1
+                self._close_if_idle()
+
+    def _close_if_idle(self) -> None:
+        if self._closing and not self._busy:
+            for client in self._clients.values():
+                client.close()
+            self._clients.clear()
+            self._closing = False
 
 
 class _Transport(httpx.BaseTransport):
