@@ -136,10 +136,13 @@ class Image:
         folder = self._home / store.digest(self._id, wanted)
 
         def fetch() -> Environment:
+            from ..index.relay import Relay
+
             (target := folder / "tools").mkdir()
             argv = ["/bin/sh", "-c", _FETCH_UV, "sh", str(python), str(target), wanted]
             limits = Limits(seconds=600)
-            result = self._sandbox.run(Command(argv=argv, cwd=target, writable=[target], network=True, limits=limits))
+            command = Command(argv=argv, cwd=target, writable=[target], network=True, limits=limits)
+            result = Relay(self._sandbox, self._home).run(command)
             if result.exit_code or not os.path.lexists(target / "bin/uv"):
                 said = "\n".join(result.stderr.splitlines()[-6:])
                 raise DependencyFailed(
