@@ -68,6 +68,7 @@ class CaseResult(Fact):
     id: str
     status: Status
     failure: Failure | None = None
+    unlisted: bool = False  # pytest ran it, but the project's own test command would not
     # The next three are filled in traced runs only. Code that runs because a module is imported is left out.
     calls: tuple[str, ...] = ()  # "path::qualified.name" of each source function that was entered
     lines: dict[str, tuple[int, ...]] = {}  # source lines that ran, by path

@@ -20,7 +20,9 @@ from .stage import read_untrusted
 _MOST_BYTES = 128_000_000
 _LONGEST_TEXT = 8000
 _MOST_ANSWERS = 100
-_RUNNER = re.compile(r"/(_pytest|pluggy|sandbox/inside)/|/unittest/(case|async_case)\.py$|/doctest\.py$|importlib[./]")
+_RUNNER = re.compile(
+    r"/(_pytest|pluggy|sandbox/inside)/|/unittest/(case|async_case|loader|main|runner)\.py$|runpy|/doctest\.py$|importlib[./]"
+)
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d{1,9}) in (.*)$', re.MULTILINE)
 _ESCAPE = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\U000[0-9a-f]{5}")
 _SURROGATE = re.compile(rb"\\ud[89a-f]")
@@ -42,7 +44,10 @@ class _Event(BaseModel):
     path: str | None = None
     ids: list[str] = []
     found: list[str] = []
+    unlisted: list[str] = []
     names: list[str] = []
+    framework: str = ""
+    base_class: str = ""
     message: str = ""
     status: Status | None = None
     failure: _Raised | None = None
@@ -58,6 +63,9 @@ class Process:
 
     collected: list[str] | None = None
     found: set[str] = field(default_factory=set[str])  # asked-for ids that matched a test
+    unlisted: set[str] = field(default_factory=set[str])  # ids that the project's own command does not run
+    framework: str = ""
+    base_class: str = ""
     results: list[CaseResult] = field(default_factory=list[CaseResult])
     broken: dict[str, Failure] = field(default_factory=dict[str, Failure])
     canary_names: list[str] = field(default_factory=list[str])
@@ -110,6 +118,9 @@ class EventReader:
                 process.importing = event.path
             case "collected" if process.collected is None:
                 process.collected, process.found = event.ids, set(event.found)
+                process.unlisted = set(event.unlisted)
+            case "framework" if re.fullmatch(r"\w+ [\w.]*", f"{event.framework} {event.base_class}"):
+                process.framework, process.base_class = event.framework, event.base_class
             case "broken" if failure and event.path:
                 process.broken.setdefault(event.path, failure)
             case "planted":

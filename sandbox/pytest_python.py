@@ -23,7 +23,8 @@ class Python:
         self, environment: Environment, sandbox: Sandbox, limits: Limits, stage: Path, scratch: Path, *, warm: bool
     ) -> None:
         self._environment, self._sandbox, self._stage, self._scratch = environment, sandbox, stage, scratch
-        self._roots = [os.path.normpath(stage / root) for root in environment.import_roots]
+        roots = (*environment.import_roots, *environment.paths)
+        self._roots = list(dict.fromkeys(os.path.normpath(stage / root) for root in roots))
         self._launch = Command(
             argv=[str(environment.python), str(INSIDE / "launch.py")],
             cwd=stage,

@@ -5,16 +5,17 @@ import posixpath
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from filelock import FileLock
 
+from ..policies.app import support_folder
 from ..policies.errors import DependencyFailed
 from ..policies.facts import SuiteRun
 from .bytecode import Bytecode
 from .environment import Environment
 from .inside.conditions import CLOCK_AT, LAG
-from .inside.request import CALLS, MOST_TOLERATED, Recording, Replay, Request
+from .inside.request import CALLS, MOST_TOLERATED, Prepared, Recording, Replay, Request, Sample
 from .isolation import Completed, Limits, Sandbox
 from .pytest_events import EventReader, Process
 from .pytest_python import Python
@@ -28,6 +29,13 @@ T = TypeVar("T")
 _MOST_RECORDED = 16_000_000
 _MOST_ANSWERED = 64_000_000
 _WIND_DOWN = 2.0  # seconds kept back from the run's limit for the last canaries
+_SCRIPT = "__main__.py"
+
+
+class Sampled(NamedTuple):
+    run: SuiteRun
+    framework: str
+    base_class: str
 
 
 class PytestRunner:
@@ -66,22 +74,55 @@ class PytestRunner:
     ) -> SuiteRun:
         def attempt(files: list[str], start: Start) -> SuiteRun:
             tally = Tally({test: _normal(test) for test in tests})
-            started = time.monotonic()
-            deadline = started + self._within_limit(seconds)
-            while not (late := (left := deadline - time.monotonic()) <= 0):
-                request = self._request(tally, files if trace else None, test_seconds, left, conditions)
-                process, completed = self._run_pytest(request, left, start, conditions)
-                if self._tolerate(process):
-                    continue
-                more = tally.add(process, completed)
-                late = process.ended == "late" or (completed.timed_out and not process.ended)
-                if late or not more:
-                    break
-            return tally.suite_run(tree, time.monotonic() - started, out_of_time=late)
+
+            def request(left: float) -> Request:
+                return self._request(tally, files, test_seconds, left, conditions, trace=trace)
+
+            return self._run_to_the_end(tree, tally, request, self._within_limit(seconds), start, conditions)
 
         # An interpreter takes its hash seed when it starts, and packages may read the clock when they are imported.
         cold = cold or bool(_variables(conditions) or conditions.clock_offset)
         return self._staged(tree, "cold" if cold else "pytest", attempt)
+
+    def run_sample(self, tree: str, sample: Sample) -> Sampled:
+        """A few of the tests that the whole suite has."""
+
+        def attempt(files: list[str], start: Start) -> Sampled:
+            tally = Tally({})
+
+            def request(left: float) -> Request:
+                return {**self._request(tally, files, None, left, USUAL), "sample": sample, "pytest_files": []}
+
+            def enough() -> bool:
+                """Each test that hangs costs its whole limit."""
+                return any(result.status == "passed" for result in tally.results.values()) or len(tally.results) > 2
+
+            run = self._run_to_the_end(tree, tally, request, self._limits.seconds, start, USUAL, enough)
+            return Sampled(run, tally.framework, tally.base_class)
+
+        return self._staged(tree, "cold", attempt)
+
+    def _run_to_the_end(
+        self,
+        tree: str,
+        tally: Tally,
+        request: Callable[[float], Request],
+        seconds: float,
+        start: Start,
+        conditions: Conditions,
+        enough: Callable[[], bool] = bool,
+    ) -> SuiteRun:
+        """A new process takes over from one that a test has ended."""
+        started = time.monotonic()
+        while not (late := (left := started + seconds - time.monotonic()) <= 0):
+            process, completed = self._run_pytest(request(left), left, start, conditions)
+            if self._tolerate(process):
+                continue
+            more = tally.add(process, completed)
+            late = process.ended == "late" or (completed.timed_out and not process.ended)
+            if late or not more or enough():
+                break
+        return tally.suite_run(tree, time.monotonic() - started, out_of_time=late)
 
     def record_calls(
         self, tree: str, tests: Sequence[str], recording: Recording, *, seconds: float
@@ -90,7 +131,7 @@ class PytestRunner:
 
         def attempt(files: list[str], start: Start) -> tuple[SuiteRun, bytes]:
             tally = Tally({test: _normal(test) for test in tests})
-            request = self._request(tally, files, None, seconds, USUAL)
+            request = self._request(tally, files, None, seconds, USUAL, trace=True)
             request["recording"] = recording
             process, completed = self._run_pytest(request, seconds, start, USUAL)
             tally.add(process, completed)
@@ -100,18 +141,20 @@ class PytestRunner:
         return self._staged(tree, "pytest", attempt)
 
     def replay(self, tree: str, request: Replay) -> Completed:
-        def attempt(_files: list[str], start: Start) -> Completed:
-            seconds = self._within_limit(request["seconds"] + _WIND_DOWN)
-            return self._python.run("replay", self._written(request), seconds, start)
+        def attempt(files: list[str], start: Start) -> Completed:
+            seconds = request["seconds"] + _WIND_DOWN
+            return self._run_code(files, "replay", request, seconds, start, hide_runner=not request["under_runner"])
 
         return self._staged(tree, "pytest" if request["under_runner"] else "bare", attempt)
 
     def run_script(self, tree: str, code: str, *, seconds: float) -> Completed:
         """The script is a file outside the stage, and the project's folder in the stage is its working folder."""
 
-        def attempt(_files: list[str], start: Start) -> Completed:
-            script = empty(self._scratch) / "__main__.py"
+        def attempt(files: list[str], start: Start) -> Completed:
+            script = self._scratch / _SCRIPT
             script.write_bytes(code.encode(errors="backslashreplace"))
+            if self._environment.framework:
+                return self._run_code(files, "", {}, seconds, start)
             return self._python.run("", script, self._within_limit(seconds), start)
 
         return self._staged(tree, "bare", attempt)
@@ -126,13 +169,21 @@ class PytestRunner:
             "stage": str(self._stage.folder),
             "folder": str(self._scratch),
             "arguments": list(self._environment.pytest_arguments),
+            "program": list(self._environment.program),
+            "shares_data": bool(self._environment.services),
             "memory_mb": self._limits.memory_mb,
         }
         if isinstance(asked := request.get("seconds"), int | float):
             whole["seconds"] = min(asked, _before_winding_down(seconds))
 
-        def attempt(_files: list[str], start: Start) -> tuple[Completed, bytes]:
-            completed = self._python.run(module, self._written(whole), seconds, start)
+        # What collects the suite, or starts the app, sets the project up in doing so.
+        needs_set_up = start != "pytest" and "app" not in request
+
+        def attempt(files: list[str], start: Start) -> tuple[Completed, bytes]:
+            if needs_set_up:
+                completed = self._run_code(files, module, whole, seconds, start)
+            else:
+                completed = self._python.run(module, self._written(whole), seconds, start)
             return completed, read_untrusted(self._scratch / "answer", _MOST_ANSWERED)
 
         return self._staged(tree, start, attempt)
@@ -149,26 +200,75 @@ class PytestRunner:
                 empty(self._scratch)
                 self._python.prepare(start)
                 self._bytecode.lay()
+                empty(self._scratch)
                 return attempt(files, start)
             except NeedsCold:
                 return self._staged(tree, "cold", attempt)
             finally:
                 empty(self._scratch)
 
+    def _run_code(
+        self,
+        files: list[str],
+        module: str,
+        request: Mapping[str, object],
+        seconds: float,
+        start: Start,
+        *,
+        hide_runner: bool = False,
+    ) -> Completed:
+        """Call a module of `inside`, or with none run the script, after the set-up that the project's tests have."""
+        environment = self._environment
+        if not environment.framework:
+            return self._python.run(module, self._written(request), self._within_limit(seconds), start)
+        prepared = Prepared(
+            stage=str(self._stage.folder),
+            folder=str(self._scratch),
+            arguments=list(environment.pytest_arguments),
+            program=list(environment.program),
+            test_folder=self._test_folder(files),
+            module=module,
+            request=request,
+            script=str(self._scratch / _SCRIPT),
+            hide_runner=hide_runner,
+            apart="",
+        )
+        file = self._scratch / "prepared.json"
+        file.write_text(json.dumps(prepared))
+        return self._python.run("prepared", file, self._within_limit(seconds + environment.set_up_seconds), start)
+
+    def _test_folder(self, files: list[str]) -> str:
+        """That of the project's outermost conftest, else the project's own."""
+        project = self._environment.folder
+        folders = [posixpath.dirname(path) or "." for path in files if posixpath.basename(path) == "conftest.py"]
+        own = [folder for folder in folders if project == "." or f"{folder}/".startswith(f"{project}/")]
+        return min(own, key=lambda folder: (folder != ".", folder.count("/"), "test" not in folder), default=project)
+
     def _request(
-        self, tally: Tally, traced: list[str] | None, test_seconds: float | None, seconds: float, conditions: Conditions
+        self,
+        tally: Tally,
+        files: list[str],
+        test_seconds: float | None,
+        seconds: float,
+        conditions: Conditions,
+        *,
+        trace: bool = False,
     ) -> Request:
-        kinds = {path: self._workspace.classes.of(path) for path in traced or () if path.endswith(".py")}
+        kinds = {path: self._workspace.classes.of(path) for path in files if trace and path.endswith(".py")}
+        program = self._environment.program
         return Request(
             stage=str(self._stage.folder),
             folder=str(self._scratch),
             arguments=list(self._environment.pytest_arguments),
+            program=list(program),
+            pytest_files=sorted({folder for path in files if program and (folder := support_folder(path))}),
             tests=list(tally.asked.values()),
+            sample=None,
             done=list(tally.results),
             again=list(tally.again),
             avoid=list(tally.avoid),
             tolerate=self._tolerated,
-            traced=None if traced is None else [path for path, kind in kinds.items() if kind == "source"],
+            traced=[path for path, kind in kinds.items() if kind == "source"] if trace else None,
             test_side=[path for path, kind in kinds.items() if kind in ("tests", "test-config")],
             recording=None,
             test_seconds=test_seconds or self._test_seconds,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ..policies.app import support_folder
 from ..policies.facts import CaseResult, Failure, SuiteRun
 from .isolation import Completed
 from .pytest_events import Process
@@ -23,12 +24,18 @@ class Tally:
         self._broken: dict[str, Failure] = {}
         self._honest = True
         self._printed = ""
+        self._unlisted: set[str] = set()
+        self.framework = ""
+        self.base_class = ""
 
     def add(self, process: Process, completed: Completed) -> bool:
         """Returns whether another process could get further."""
         before = (len(self.results), len(self.avoid), len(self.again))
         self._collected |= dict.fromkeys(process.collected or ())
         self._found |= process.found
+        self._unlisted |= process.unlisted
+        if process.framework:
+            self.framework, self.base_class = process.framework, process.base_class
         self._broken = process.broken | self._broken
         if process.importing is not None and process.importing in process.broken:
             self.avoid.add(process.importing)
@@ -51,6 +58,8 @@ class Tally:
                     self.again.add(result.id)
                     continue
                 self._honest &= process.canaries[result.id] == "failed"
+            if result.id in self._unlisted and not support_folder(result.id):  # an app's tests are pytest's by design
+                result = result.model_copy(update={"unlisted": True})
             known = self.results.setdefault(result.id, result)
             if _BEST_FIRST.index(result.status) > _BEST_FIRST.index(known.status):
                 self.results[result.id] = known.model_copy(update={"status": result.status, "failure": result.failure})
@@ -67,12 +76,12 @@ class Tally:
             canary_failed=self._honest,
             out_of_time=out_of_time,
             seconds=round(seconds, 3),
-            output=self._output(results, len(set(missing))),
+            output=self._output(results, len(set(missing)), out_of_time),
         )
 
-    def _output(self, results: Sequence[CaseResult], unreported: int) -> str:
+    def _output(self, results: Sequence[CaseResult], unreported: int, out_of_time: bool) -> str:
         counts = Counter[str](result.status for result in results)
-        counts.update({"not collected": len(self._broken), "unreported": unreported})
+        counts.update({"not collected": len(self._broken), "had no time" if out_of_time else "unreported": unreported})
         parts = [
             self._printed.rstrip(),
             *(f"ERROR collecting {path}\n{failure.text}" for path, failure in self._broken.items()),

@@ -72,7 +72,8 @@ class Calling(Protocol):
     ) -> tuple[Completed, bytes]:
         """Run the module's `main(request)`, and return what it wrote to `<folder>/answer`, even if it was stopped.
 
-        The request gains `stage`, `folder`, `arguments` and `memory_mb`, and `test_seconds` if it has none.
+        The request gains `stage`, `folder`, the test command and the limits, and `test_seconds` if it has none.
+        Unless the module starts pytest or an `app`, the project is first set up as it is for its tests.
         Its `seconds`, if it has any, are lowered to leave time to wind down.
         """
         ...

@@ -24,6 +24,7 @@ def is_bare(path: Path, config: Any) -> bool:
 
 
 def _has_other_collectors(config: Any) -> bool:
-    hooks = [getattr(config.hook, name) for name in _COLLECTING_HOOKS if hasattr(config.hook, name)]
+    relay = config.pluginmanager.hook  # in early releases of pytest 7, `config.hook` hides who implements these
+    hooks = [getattr(relay, name) for name in _COLLECTING_HOOKS if hasattr(relay, name)]
     owners = [each.function.__module__ or "" for hook in hooks for each in hook.get_hookimpls()]
     return not all(owner.startswith(("_pytest.", f"{__package__}.")) for owner in owners)

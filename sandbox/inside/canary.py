@@ -24,6 +24,8 @@ def beside(neighbour: Any) -> pytest.Item:
     """A canary in the neighbour's file, made by the hooks that made the neighbour."""
     word = "".join(_RANDOM.choices(string.ascii_lowercase, k=_RANDOM.randint(7, 12)))
     name = f"{getattr(neighbour, 'originalname', 'test')}_{word}"
+    if hasattr(neighbour, "sibling"):  # a test of the project's own command, which has no hooks or marks
+        return neighbour.sibling(name, _body(neighbour, name, "self"))
     file = neighbour.getparent(pytest.File) or neighbour.parent
     try:
         canary = _doctest(neighbour, name) if hasattr(neighbour, "dtest") else _collected(neighbour, file, name, word)

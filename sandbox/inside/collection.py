@@ -13,11 +13,14 @@ from typing import Any, Generator
 
 import pytest
 
+from . import frameworks
 from .bare_folders import is_bare
 from .channel import Channel
 from .conditions import shuffled
 from .failures import describe, only_skips, stack
 from .request import MOST_TOLERATED, Request
+from .sampling import sampled
+from .tracebacks import without_our_frames
 from .watchdog import Watchdog
 
 _LEAST_SECONDS = 60  # importing a large dependency can take far longer than any test
@@ -31,6 +34,7 @@ class Collection:
         self._importing: list[str] = []
         self._relative: dict[Path, str] = {}
         self._retry = False
+        self.listed: set[str] | None = None  # the ids that the project's own command runs, if it is not pytest
 
     def relative(self, path: Path) -> str:
         if path not in self._relative:
@@ -48,14 +52,26 @@ class Collection:
         ranked: list[tuple[int, pytest.Item]] = []
         found: set[str] = set()
         for item in items:
-            matches = [name for name in _enclosing(self.id_of(item)) if name in asked]
-            if (matches or not self._request["tests"]) and not self._is_closed(item.path):
+            matches = [name for name in enclosing(self.id_of(item)) if name in asked]
+            if (matches or not self._request["tests"]) and not self._is_closed(item.path) and not self._is_twin(item):
                 found.update(matches)
                 ranked.append((min((asked[name] for name in matches), default=0), item))
         chosen = shuffled([item for _, item in sorted(ranked, key=lambda pair: pair[0])], self._request["order_seed"])
-        self._channel.send("collected", ids=[self.id_of(item) for item in chosen], found=sorted(found))
+        if sample := self._request["sample"]:
+            chosen = sampled(chosen, {self._stage / path for path in sample["near"]})
+        if framework := frameworks.in_use():
+            chosen.sort(key=framework.runs_last)
+            base_class = framework.base_class(under_pytest=self.listed is None)
+            self._channel.send("framework", framework=framework.NAME, base_class=base_class)
+        ids = [self.id_of(item) for item in chosen]
+        unlisted = [] if self.listed is None else [test for test in ids if test not in self.listed]
+        self._channel.send("collected", ids=ids, found=sorted(found), unlisted=unlisted)
         done = set(self._request["done"])
         return [item for item in chosen if self.id_of(item) not in done]
+
+    def _is_twin(self, item: pytest.Item) -> bool:
+        """Whether pytest has collected a test that the project's own command runs too."""
+        return self.id_of(item) in (self.listed or ()) and not hasattr(item, "sibling")
 
     def fail(self, path: str, error: BaseException, text: str = "") -> None:
         warning = self._foreign_warning(error)
@@ -63,7 +79,7 @@ class Collection:
         if warning and warning not in tolerated and len(tolerated) < MOST_TOLERATED:
             self._retry = True
             self._channel.send("tolerate", message=warning)
-        text = text or "".join(traceback.format_exception(type(error), error, error.__traceback__, limit=-4))
+        text = text or without_our_frames(error)
         self._channel.send("broken", path=path, failure=describe(error, text))
 
     def pytest_addoption(self, pluginmanager: Any) -> None:
@@ -76,7 +92,7 @@ class Collection:
                 return load(conftest, *args, **kwargs)
             if path not in stand_ins and path not in self._request["avoid"]:
                 try:
-                    with self._import_of(path):
+                    with self.import_of(path):
                         return load(conftest, *args, **kwargs)
                 except BaseException as error:
                     if not only_skips(error):
@@ -91,7 +107,9 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_skip_closed(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        avoided = self._is_closed(collector.path) or self.relative(collector.path) in self._request["avoid"]
+        path, sample = self.relative(collector.path), self._request["sample"]
+        unsampled = sample and sample["files"] and path not in sample["files"] and not path.endswith("__init__.py")
+        avoided = unsampled or self._is_closed(collector.path) or path in self._request["avoid"]
         if avoided and isinstance(collector, pytest.File):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
@@ -100,7 +118,7 @@ class Collection:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         path = self.relative(collector.path)
         if isinstance(collector, pytest.File):
-            with self._import_of(path):
+            with self.import_of(path):
                 outcome = yield
         else:
             outcome = yield
@@ -121,7 +139,7 @@ class Collection:
         self.fail(".", excinfo.value)
 
     @contextmanager
-    def _import_of(self, path: str) -> Generator[None, None, None]:
+    def import_of(self, path: str) -> Generator[None, None, None]:
         self._importing.append(path)
         self._announce()
         try:
@@ -160,7 +178,7 @@ def _unwrapped(error: BaseException) -> BaseException:
     return (error.__cause__ or error.__context__ or error) if wrapper else error
 
 
-def _enclosing(test: str) -> list[str]:
+def enclosing(test: str) -> list[str]:
     """The id, and every function, class, file and folder that holds it."""
     path, separator, name = test.partition("::")
     plain = name.partition("[")[0].split("::") if separator else []

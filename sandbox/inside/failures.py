@@ -17,6 +17,7 @@ _OPERATORS = {
     **{"assertIs": "is", "assertIsNot": "is not", "assertIsNone": "is", "assertIsNotNone": "is not"},
     **{"assertLess": "<", "assertLessEqual": "<=", "assertGreater": ">", "assertGreaterEqual": ">="},
 }
+OUTSIDE_BODY = "_redfirst_outside_body"  # set on an exception that is known to come from set-up or tear-down
 _AROUND_BODY = ("_callSetUp", "_callTearDown", "_callCleanup")
 
 
@@ -47,6 +48,8 @@ def _unittest_frames(error: BaseException) -> list[FrameType]:
 
 def outside_body(error: BaseException) -> bool:
     """pytest counts unittest's setUp and tearDown as part of the call."""
+    if OUTSIDE_BODY in vars(error):
+        return True
     return any(frame.f_code.co_name in _AROUND_BODY for frame in _unittest_frames(error))
 
 

@@ -30,7 +30,8 @@ class Engine:
         request = self._run.request
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), self._trace.site]))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._nurseries = [Nursery(self._run) for _ in range(min(cores, request["workers"], len(request["mutants"])))]
+        workers = 1 if request["shares_data"] else min(cores, request["workers"])
+        self._nurseries = [Nursery(self._run) for _ in range(min(workers, len(request["mutants"])))]
         self._started = time.process_time(), now()
         self._trace.start()
         self._run.collect(folder, self._try_all)

@@ -26,9 +26,9 @@ class Judge:
         self._temporary, self._limits = temporary, limits
         self._trials = Trials(run, suite, limits["memory_mb"])
         case = {test: place for tests in suite.cases.values() for place, test in enumerate(tests)}
-        self._steps = {
-            t: Step(t, baseline.cpu[t], baseline.wall[t], t in baseline.sharing, case[t]) for t in baseline.tests
-        }
+        # What one mutant leaves on a server can fail a test under the next, so each such kill is checked.
+        sharing = set(baseline.tests) if run.request["shares_data"] else baseline.sharing
+        self._steps = {t: Step(t, baseline.cpu[t], baseline.wall[t], t in sharing, case[t]) for t in baseline.tests}
         self._test_files = {_file_of(test) for test in suite.items}
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all

@@ -22,6 +22,8 @@ class Measuring(TypedDict):
     stage: str
     folder: str
     arguments: list[str]
+    program: list[str]
+    shares_data: bool  # all tests use the same servers
     test_seconds: float
     memory_mb: int
     seconds: float

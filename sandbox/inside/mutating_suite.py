@@ -16,11 +16,12 @@ from typing import Any, Callable, Iterator, Sequence, cast
 
 import pytest
 
+from . import frameworks
 from .channel import Channel
+from .collect import run_pytest
 from .collection import Collection
 from .mutating_forks import Answer, Voice, finish, now, watched
 from .mutating_request import ANSWER, Measuring
-from .options import Options
 from .request import EVENTS, MOST_TOLERATED, Request
 from .watchdog import Watchdog
 
@@ -69,20 +70,16 @@ class Run:
         except Exception:
             self.answer.say(kind="fault", why=traceback.format_exc(limit=-3))
 
-    def collect(self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = ()) -> None:
+    def collect(
+        self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = (), *, apart: str = ""
+    ) -> None:
+        """With `apart`, another process has collected the suite and still uses its test database."""
         avoid = {*self.avoid, *self.request["spared"]}
-        fields = {"folder": str(folder), "done": [], "avoid": avoid, "tolerate": self._tolerate}
-        request = cast(Request, {**self.request, **fields, "order_seed": None, "tests": tests or self.request["tests"]})
+        fields = {"folder": str(folder), "done": [], "avoid": avoid, "tolerate": self._tolerate, "pytest_files": []}
+        chosen = {"order_seed": None, "sample": None, "tests": tests or self.request["tests"]}
+        request = cast(Request, {**self.request, **fields, **chosen})
         collection = Collection(request, Channel(folder), Watchdog(folder, request["memory_mb"]))
-        sys.argv[:] = ["pytest"]
-        try:
-            options = Options(request)
-            if request["tests"] and not options.paths:
-                (folder / "none").mkdir()
-                options.arguments.append(str(folder / "none"))  # or pytest would collect everything
-            pytest.main(options.arguments, plugins=[options, collection, Suite(self, folder, collection, then)])
-        except BaseException as error:
-            collection.fail(".", error)
+        run_pytest(request, collection, [Suite(self, folder, collection, then)], apart=apart)
 
 
 def events_in(folder: Path) -> list[dict[str, Any]]:
@@ -123,6 +120,8 @@ class Suite:
             self.cases.setdefault(test.partition("[")[0], []).append(test)
             # Describing a failure takes far longer than most tests.
             vars(item).update(repr_failure=_unsaid, _repr_failure_py=_unsaid)
+        if framework := frameworks.in_use():
+            os.register_at_fork(after_in_child=framework.after_fork)
         finish(lambda: self._run.guarded(self._then, self))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -149,7 +149,7 @@ class Nursery:
                 plant_text(order["file"], lambda: order["text"], folder / "mutant")
                 report_damage(self._run, order["mutant"])
             voice.allow(2 + 5 * order["cpu"], 5 + 5 * order["wall"])
-            self._run.collect(folder, partial(self._try, order, voice), order["tests"])
+            self._run.collect(folder, partial(self._try, order, voice), order["tests"], apart="fresh")
 
         said = watched(work, self._run.deadline, order["memory_mb"])
         shutil.rmtree(folder, ignore_errors=True)
@@ -160,7 +160,7 @@ class Nursery:
         voice.say(killer=None)
         steps = [Step(*step) for step in order["steps"]]
         broken = broken_in(suite.folder)
-        closed = tuple(path[: -len("conftest.py")] if path.endswith("conftest.py") else f"{path}::" for path in broken)
+        closed = tuple(map(_closed_by, broken))
         lost = [step.test for step in steps if step.test not in suite.items and step.test.startswith(closed)]
         if lost:
             voice.say(killer=lost[0])
@@ -174,3 +174,9 @@ class Nursery:
         steps = [step._replace(test=test) for test, step in standing.items()]
         killer = Trials(self._run, suite, order["memory_mb"]).killer(steps, lambda: None, lambda step, _: step)
         voice.say(killer=killer and standing[killer].test)
+
+
+def _closed_by(path: str) -> str:
+    """How the ids begin that cannot be collected once this file fails to load."""
+    name = path.rpartition("/")[2]
+    return path[: -len(name)] if name in ("conftest.py", "__init__.py") else f"{path}::"

@@ -42,6 +42,9 @@ class Options:
     def __init__(self, request: Request) -> None:
         stage, folder = Path(request["stage"]), Path(request["folder"])
         self.paths = _paths(stage, request["tests"])
+        if request["tests"] and not self.paths:
+            (folder / "none").mkdir(exist_ok=True)
+            self.paths = [str(folder / "none")]  # or pytest would collect everything
         extra = request["arguments"]
         config, settings = _config(stage, self.paths or [word for word in extra if _is_test_path(word)])
         if config is None:
@@ -61,6 +64,7 @@ class Options:
             *(word for plugin in BLOCKED for word in ("-p", f"no:{plugin}")),
             *(f"-Wignore::pytest.{category}" for category in _HARMLESS),
             *(f"-Wignore:{message}" for message in request["tolerate"]),
+            *(["--assert=plain"] if request["sample"] else []),  # rewriting would take most of a sample's time
             *self.paths,
         ]
 

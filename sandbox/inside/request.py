@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class Recording(TypedDict):
@@ -36,13 +36,23 @@ class Replay(TypedDict):
     seconds: float
 
 
+class Sample(TypedDict):
+    """Asks for a few of the suite's tests, to try an environment."""
+
+    files: list[str]  # the only ones to collect; none means all
+    near: list[str]  # files of which more tests are taken
+
+
 class Request(TypedDict):
     """One pytest process."""
 
     stage: str
     folder: str  # writable and outside the stage
     arguments: list[str]  # more `addopts`
+    program: list[str]  # the project's own test command, after `python`; none means pytest
+    pytest_files: list[str]  # that belong to the whole suite, though that command does not run them
     tests: list[str]  # none means the whole suite
+    sample: Sample | None
     done: list[str]  # ids that an earlier process settled
     again: list[str]  # ids that passed in a process that ended before their canary
     avoid: list[str]  # files that ended an earlier process while they were imported
@@ -56,6 +66,21 @@ class Request(TypedDict):
     clock_offset: float
     random_seed: int | None
     order_seed: int | None
+
+
+class Prepared(TypedDict):
+    """Code that is to run with the project set up as it is for its tests."""
+
+    stage: str
+    folder: str
+    arguments: list[str]
+    program: list[str]
+    test_folder: str  # where the conftests that matter apply
+    module: str  # of this package, whose `main` takes `request`; if empty, `script` is run
+    request: Any
+    script: str
+    hide_runner: bool
+    apart: str  # see `Framework`
 
 
 class Compilation(TypedDict):

@@ -14,15 +14,14 @@ import json
 import os
 import signal
 import sys
-import types
 from contextlib import suppress
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from . import remains
 from .libraries import Libraries
 from .request import Job, Serving
+from .scripts import run_script
 
 _PR_SET_DUMPABLE = 4
 _CHUNK = 1 << 16
@@ -115,23 +114,4 @@ def _carry_out(job: Job, libraries: Libraries) -> None:
     if job["module"]:
         importlib.import_module(f"{__package__}.{job['module']}").main(json.loads(Path(job["file"]).read_bytes()))
     else:
-        _run_script(job["file"])
-
-
-def _run_script(file: str) -> None:
-    sys.argv[:] = [file]
-    sys.path.insert(0, str(Path(file).parent))
-    script = types.ModuleType("__main__")
-    loader = SourceFileLoader("__main__", file)
-    vars(script).update(__file__=file, __cached__=None, __loader__=loader, __builtins__=sys.modules["builtins"])
-    if sys.version_info < (3, 14):
-        script.__annotations__ = {}
-    _launcher, sys.modules["__main__"] = sys.modules["__main__"], script
-    try:
-        exec(compile(Path(file).read_bytes(), file, "exec", dont_inherit=True), vars(script))
-    except SystemExit:
-        raise
-    except BaseException as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        sys.exit(128 + signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1)
+        run_script(job["file"])

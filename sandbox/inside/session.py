@@ -11,12 +11,12 @@ from typing import Any
 
 import pytest
 
-from . import canary, conditions
+from . import canary, conditions, frameworks
 from .channel import Channel
+from .collect import run_pytest
 from .collection import Collection
 from .failures import Comparisons, stack
 from .files import Files
-from .options import Options
 from .outcomes import Outcomes
 from .recording import Recorder
 from .request import Request
@@ -24,6 +24,8 @@ from .tracing import Tracer
 from .watchdog import Watchdog
 
 _WITH_AN_APP = 6  # times the limit, for a test that must first start the app, and perhaps a browser
+_SAMPLE_SECONDS = 4  # after the first test, which may pay for the set-up of all
+_LEAST_SAMPLED = 10
 
 
 class Loop:
@@ -56,8 +58,12 @@ class Loop:
         session.items = items = self._collection.choose(session.items)
         session.config.pluginmanager.register(self._outcomes)
         last = {self._group(item): item for item in items}
-        for item, following in zip(items, [*items[1:], None]):
-            if self._watchdog.clock() > self._deadline:
+        enough = float("inf")
+        for count, (item, following) in enumerate(zip(items, [*items[1:], None])):
+            now = self._watchdog.clock()
+            if count == 1 and self._request["sample"]:
+                enough = now + _SAMPLE_SECONDS
+            if now > self._deadline or (now > enough and count >= _LEAST_SAMPLED):
                 self._finish(session, "late")
             group = self._group(item)
             if group not in self._canaries:  # a hook added the item
@@ -68,6 +74,16 @@ class Loop:
                 self._run_canary(group, item)
                 self._tear_down(item, following)
         self._finish(session, "end")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Any:
+        """Migrating a large database takes longer than any test should. Only the run's own limit applies to it."""
+        for_all = any(fixturedef.argname in framework.SETUP_FIXTURES for framework in frameworks.ALL)
+        if for_all:
+            self._watchdog.rest()
+        yield
+        if for_all:
+            self._watchdog.watch(self._request["test_seconds"], self._stop)
 
     def _finish(self, session: Any, event: str) -> None:
         self._channel.send(event)
@@ -162,18 +178,11 @@ def main(request: Request) -> None:
     folder = Path(request["folder"])
     channel, watchdog = Channel(folder), Watchdog(folder, request["memory_mb"])
     collection = Collection(request, channel, watchdog)
-    sys.argv[:] = ["pytest"]
     conditions.seed(request["random_seed"])
     if request["clock_offset"]:
         conditions.shift_clock(request["clock_offset"])
-    try:
-        options, loop = Options(request), Loop(request, channel, watchdog, collection)
-        if request["tests"] and not options.paths:
-            channel.send("end")
-        else:
-            pytest.main(options.arguments, plugins=[options, collection, loop, loop.comparisons])
-    except BaseException as error:
-        collection.fail(".", error)
+    loop = Loop(request, channel, watchdog, collection)
+    run_pytest(request, collection, [loop, loop.comparisons])
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     channel.leave()

@@ -15,6 +15,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Iterator
 
+from ..prepared import new_interpreter
 from .exploring import label_of
 from .forks import gather
 from .request import Line
@@ -77,13 +78,12 @@ def _shared_state(runner: Runner) -> dict[Any, Any]:
 
 def _elsewhere(tests: dict[str, list[Line]], request: dict[str, Any], deadline: float) -> set[str]:
     """A hash seed is taken at start-up, so these are new interpreters. Each runs all the tests, in its own order."""
-    launch = Path(__file__).parent.parent / "launch.py"
     started: list[tuple[Path, subprocess.Popen[bytes]]] = []
     for seed, zone, offset in _ELSEWHERE:
-        file = Path(request["folder"], f"elsewhere-{seed}")
+        file = Path(request["folder"], f"elsewhere-{seed}.out")
         order = random.Random(seed).sample(list(tests.items()), len(tests))
-        file.write_text(json.dumps({**request, "state": "", "tests": order, "offset": offset, "note": f"{file}.out"}))
-        command = [sys.executable, str(launch), "search.main", str(file)]
+        task = {**request, "state": "", "tests": order, "offset": offset, "note": str(file)}
+        command = new_interpreter("search.main", task, f"elsewhere{seed}")
         started.append((file, subprocess.Popen(command, env={**os.environ, "PYTHONHASHSEED": seed, "TZ": zone})))
     passed = set(tests)
     for file, process in started:
@@ -91,5 +91,5 @@ def _elsewhere(tests: dict[str, list[Line]], request: dict[str, Any], deadline: 
             process.wait(max(deadline - monotonic(), 1))
         process.kill()
         with suppress(OSError, ValueError):  # with no word from it, the policy's own runs will tell
-            passed &= set(json.loads(Path(f"{file}.out").read_text()))
+            passed &= set(json.loads(file.read_text()))
     return passed

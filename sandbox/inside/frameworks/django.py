@@ -1,0 +1,125 @@
+"""Django. The project's own command or pytest plugin gives the settings, and Django makes the test database."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+NAME: str = "django"
+SETUP_FIXTURES: tuple[str, ...] = ("django_db_setup",)
+_FLUSHING_FIXTURES = {"transactional_db", "live_server"}
+_inherited: list[object] = []  # closing a connection, even by dropping it, would end the parent's session
+
+
+def in_use() -> bool:
+    apps: Any = getattr(sys.modules.get("django.apps"), "apps", None)
+    return bool(apps and apps.ready)
+
+
+def base_class(*, under_pytest: bool) -> str:
+    if under_pytest and "pytest_django.plugin" not in sys.modules:
+        return ""  # nothing makes a test database
+    return "django.test.TestCase" if _has_database() else "django.test.SimpleTestCase"
+
+
+def adapt_command(argv: list[str], files: list[str] | None, *, apart: str) -> list[str]:
+    try:
+        runner: Any = importlib.import_module("django.test.runner").DiscoverRunner
+    except ImportError:
+        return argv
+    _adapt_runner(runner, for_other_code=files == [], apart=apart)
+    return [*argv, *_labels_in_djangos_repo(Path(argv[0]).resolve(), files)]
+
+
+def _adapt_runner(runner: Any, *, for_other_code: bool, apart: str) -> None:
+    build_suite, setup_databases = runner.build_suite, runner.setup_databases
+
+    def build_one_suite(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.parallel > 1:
+            self.parallel = 1
+        self.shuffle, self.interactive = False, False
+        suite = build_suite(self, *args, **kwargs)
+        if for_other_code and _has_database():
+            suite.addTest(_test_module().TestCase())  # Django makes only the databases that the suite asks for
+        return suite
+
+    def setup_own_databases(self: Any, *args: Any, **kwargs: Any) -> Any:
+        _rename_test_databases(apart)
+        return setup_databases(self, *args, **kwargs)
+
+    runner.build_suite = build_one_suite
+    runner.setup_databases = setup_own_databases
+
+
+def _rename_test_databases(suffix: str) -> None:
+    for connection in _shared_connections() if suffix else ():
+        connection.settings_dict["TEST"]["NAME"] = f"{connection.creation._get_test_db_name()}_{suffix}"
+
+
+def _labels_in_djangos_repo(script: Path, files: list[str] | None) -> list[str]:
+    """Django's own script installs an app for each folder of tests, unless it is told which are wanted."""
+    package = Path(str(sys.modules["django"].__file__)).parent
+    tests = package.with_name("tests")
+    if files is None or script != tests / "runtests.py":
+        return []
+    apps = sorted(path.parent for path in tests.glob("*/__init__.py"))
+    wanted = [app for app in apps if any(f"{file}/".startswith(f"{app}/") for file in files)]
+    if any(f"{tests}/".startswith(f"{file}/") for file in files):
+        return []
+    # GeoDjango's tests make the script give up on any database but a spatial one.
+    labels = [app.name for app in wanted if app.name != "gis_tests"]
+    return labels or [min(apps, key=lambda app: len(os.listdir(app))).name]  # noqa: PTH208
+
+
+def adapt_item(item: Any, *, apart: str) -> None:
+    if "pytest_django.plugin" in sys.modules and in_use() and _has_database():
+        _rename_test_databases(apart)
+        pytest: Any = sys.modules["pytest"]
+        item.add_marker(pytest.mark.django_db(transaction=True))  # an open transaction cannot follow a fork
+
+
+def plain_class(case: type) -> type | None:
+    simple: Any = getattr(sys.modules.get("django.test"), "SimpleTestCase", None)
+    return simple if simple and issubclass(case, simple) else None
+
+
+def runs_last(item: Any) -> bool:
+    """Such a test empties the database, and with it the rows that migrations made."""
+    case, test = getattr(item, "cls", None), _test_module()
+    if case and issubclass(case, test.TransactionTestCase):
+        return not issubclass(case, test.TestCase)
+    mark = item.get_closest_marker("django_db")
+    if mark and (mark.kwargs.get("transaction") or mark.args[:1] == (True,)):
+        return True
+    return not _FLUSHING_FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
+
+
+def after_fork() -> None:
+    for connection in _shared_connections():
+        _inherited.append(connection.connection)
+        connection.connection = None
+
+
+def _shared_connections() -> list[Any]:
+    """Those to a server or a file. A fork has its own copy of a database in memory."""
+    shared: list[Any] = []
+    for connection in _connections().all() if _has_database() else ():
+        creation = connection.creation
+        if connection.vendor != "sqlite" or not creation.is_in_memory_db(creation._get_test_db_name()):
+            shared.append(connection)
+    return shared
+
+
+def _has_database() -> bool:
+    return _connections().databases["default"]["ENGINE"] != "django.db.backends.dummy"
+
+
+def _connections() -> Any:
+    return importlib.import_module("django.db").connections
+
+
+def _test_module() -> Any:
+    return importlib.import_module("django.test")

@@ -1,0 +1,16 @@
+"""A traceback as the project's developer wants to read it."""
+
+from __future__ import annotations
+
+import traceback
+from pathlib import Path
+
+
+def without_our_frames(error: BaseException) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    ours = (str(Path(__file__).parent), "<frozen ")
+    link: traceback.TracebackException | None = report
+    while link:
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(ours)][-4:]
+        link = link.__cause__ or link.__context__
+    return "".join(report.format())
