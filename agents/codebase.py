@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeVar
 
+from ..policies.paths import is_python_test
 from ..sandbox.workspace import Workspace
 from .index import readers
 from .index.readers import parse as parse
 from .index.store import Store
 
-_TEST_MODULE = re.compile(r"test.*\.py|.*_tests?\.py")
 _NOT_THE_PRODUCT = {"setup", "noxfile", "tasks", "examples", "example", "benchmarks", "bench", "scripts", "tools"}
 _READ_SINGLY = 25  # past this many files, exporting the tree is quicker
 _MOST_HOPS = 6
@@ -37,8 +37,14 @@ class Codebase:
 
     language = "python"
 
-    def __init__(self, workspace: Workspace, import_roots: Sequence[str], cache: Path | None = None) -> None:
-        """With a `cache` folder, a file that any run has indexed is not read again."""
+    def __init__(
+        self, workspace: Workspace, import_roots: Sequence[str], cache: Path | None = None, base_class: str = ""
+    ) -> None:
+        """With a `cache` folder, a file that any run has indexed is not read again.
+
+        `base_class` is the dotted name of what a test must inherit from for the project's own command to run it.
+        """
+        self.base_class = base_class
         self._workspace = workspace
         self.import_roots = tuple(import_roots)
         self._roots = sorted((PurePosixPath(root) for root in import_roots), key=lambda root: -len(root.parts))
@@ -85,7 +91,7 @@ class Codebase:
 
     def is_test(self, path: str) -> bool:
         """Whether a path, old or new, is a module of tests and not a helper or data."""
-        return bool(_TEST_MODULE.fullmatch(PurePosixPath(path).name)) and self._workspace.classes.of(path) == "tests"
+        return is_python_test(path, self._workspace.classes)
 
     def module_name(self, path: str) -> str | None:
         file = PurePosixPath(path)
@@ -204,6 +210,8 @@ class Codebase:
         return str(PurePosixPath(folder) / next(name for name in names if name not in taken))
 
     def test_style(self, near: Sequence[str] = ()) -> Literal["pytest", "unittest"]:
+        if self.base_class:
+            return "unittest"
         texts = [self.text(path) for path in near or self.test_files[:50]]
         classic = sum("TestCase" in text and not re.search(r"^def test|import pytest", text, re.M) for text in texts)
         return "unittest" if classic * 2 > len(texts) else "pytest"

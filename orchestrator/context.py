@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..agents.executor import Executor
+from ..agents.focus import Focus
 from ..agents.meter import Meter
 from ..agents.survey import Site
 from ..policies.audit.log import AuditLog
@@ -46,6 +47,8 @@ class Context:
         self.packages: tuple[str, ...] = ()  # what the skill needs installed beside the repo's own
         self.runs_code = True
         self.needs_browser = False
+        self.leaves_unittest = False
+        self.focus = Focus()
         self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
@@ -55,6 +58,8 @@ class Context:
         self.packages = order.packages
         self.runs_code = any(skill.rules.runs_code for skill in order.skills)
         self.needs_browser = any("browser" in skill.rules.needs for skill in order.skills)
+        self.leaves_unittest = "leaves-unittest" in order.skills[0].rules.gates
+        self.focus = Focus(order.issue.title, order.issue.text, (order.target,) if order.target else ())
 
     def close(self) -> None:
         """Stop the warm interpreters and the container."""
@@ -110,7 +115,7 @@ class Context:
             executor=executor,
             codebase=codebase,
             all_tests=self.settings.all_tests,
-            test_command=self.settings.test_command or "",
+            test_command=self.settings.test_command or self.environment.command,
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
             packages=self.packages,
@@ -118,6 +123,8 @@ class Context:
 
     def site_for(self, head: str) -> Site:
         """For a finished change, which may need another environment than its base."""
+        changes = self.workspace.changes(self.workspace.base_tree, head)
+        self.focus = Focus(paths=tuple(change.path for change in changes if change.kind != "docs"))
         try:
             base = self.site
         except DependencyFailed as error:

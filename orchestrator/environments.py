@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..agents.focus import nearest_tests
 from ..agents.repair import Repairer
 from ..policies.app import drives_a_browser
 from ..policies.errors import DependencyFailed
@@ -27,7 +28,7 @@ def sandbox_for(settings: Settings) -> Sandbox:
     return open_sandbox(settings.sandbox, image=settings.image, python=version, cache=folders.cache())
 
 
-def python_environment(context: Context, tree: str) -> Environment:
+def python_environment(context: Context, tree: str, serving: Sandbox) -> Environment:
     """It also serves the tests of the app that earlier runs delivered, so that they count in every comparison."""
     settings = context.settings
     browsing = context.needs_browser or any(map(drives_a_browser, context.workspace.files(tree)))
@@ -42,10 +43,17 @@ def python_environment(context: Context, tree: str) -> Environment:
         setup=settings.setup,
         extra=sorted(packages | set(browser.PACKAGES if browsing else ())),
         test_command=settings.test_command,
+        only_pytest=settings.runner == "pytest",
+        services=settings.services,
+        serving=serving,
+        near=lambda: nearest_tests(context.workspace, context.focus, folders.cache()),
+        limits=settings.limits,
         repair=Repairer(context.model, settings.max_attempts) if context.model else None,
         base=None if tree == context.workspace.base_tree else context.environment,
         progress=context.note,
     )
+    if context.leaves_unittest and environment.program and not environment.framework:
+        environment = replace(environment, command="pytest", program=(), base_class="")
     try:
         return browser.equip(environment, context.sandbox) if browsing else environment
     except DependencyFailed as error:

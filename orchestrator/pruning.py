@@ -14,7 +14,7 @@ from .results import Pruned, Removal
 from .store import RunFolder
 
 # Only what redfirst is known to have made: REDFIRST_CACHE may name a folder that holds other things too.
-_CACHES = ("environments", "environments/trees", "index")
+_CACHES = ("environments", "environments/trees", "environments/choices", "environments/trash", "index")
 _ENTRY = re.compile(r"[0-9a-f]{20}|v\d+-python\d+\.\d+\.sqlite(?:-wal|-shm|-journal)?")
 _DOWNLOADS = "environments/downloads"
 _DOWNLOAD = re.compile(r"[0-9a-f]{64}(\.\w+)*")

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 
 def environment_for(context: Context, tree: str) -> Environment:
-    sandbox_with_services(context)  # a missing server should show before the wait for an environment
+    serving = sandbox_with_services(context)  # a missing server should show before the wait for an environment
     if (suite := _foreign_suite(context)) is None:
-        return python_environment(context, tree)
+        return python_environment(context, tree, serving)
     from ..sandbox.foreign.install import install
 
     return install(suite, context.workspace, tree, context.sandbox, folders.cache(), context.note)
@@ -30,7 +30,8 @@ def environment_for(context: Context, tree: str) -> Environment:
 
 def codebase_for(context: Context) -> Codebase:
     if (suite := _foreign_suite(context)) is None:
-        return Codebase(context.workspace, context.environment.import_roots, folders.cache())
+        environment = context.environment
+        return Codebase(context.workspace, environment.import_roots, folders.cache(), environment.base_class)
     from ..agents.languages.codebase import ForeignCodebase
 
     return ForeignCodebase(context.workspace, suite)

@@ -18,6 +18,7 @@ _TEST_FILE = re.compile(
     r".*[._-](?:[tT]est|[sS]pec)s?\.\w+|.*__tests__/.*\.[cm]?[jt]sx?|(?:.*/)?(?:test[^/]*|Test[^/]*)\.\w+"
     r"|.*(?:Tests?|TestCase)\.\w+"
 )
+_PYTHON_TEST = re.compile(r"test.*\.py|.*_tests?\.py")
 _DEFAULTS: dict[PathClass, tuple[str, ...]] = {
     "source": ("**/src/main/**/*.java", "**/src/main/**/*.kt", "**/src/main/resources/"),  # a package may be `test`
     "test-config": (
@@ -90,6 +91,11 @@ class PathClasses:
             if matches(path, globs):
                 return kind
         return "source"
+
+
+def is_python_test(path: str, classes: PathClasses) -> bool:
+    """Whether a path is a module of tests, and not a helper or data."""
+    return bool(_PYTHON_TEST.fullmatch(path.rpartition("/")[2])) and classes.of(path) == "tests"
 
 
 def allowed(path: str, kind: PathClass, may_edit: Sequence[str]) -> bool:

@@ -8,16 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from ..environment import Environment
 from . import declared, interpreters, layout, locks
 from .files import remove
 from .project import Project
 
-_FORMAT = 2  # raise it when the same repo would get a different environment
-_RECORD = "environment.json"
+_FORMAT = 3  # raise it when the same repo would get a different environment
+RECORD = "environment.json"
+_RECORD_FORM = TypeAdapter(Environment)
 NATIVE = re.compile(r".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|pyx|pxd|pxi|rs|f|f90|i)")
 _BUILD_INPUT = re.compile(
-    r"tox\.(ini|toml)|Pipfile|PKG-INFO|MANIFEST\.in|VERSION(\.txt)?|.*\.(in|po|proto)"
+    r"tox\.(ini|toml)|\.?pytest\.(ini|toml)|Pipfile|PKG-INFO|MANIFEST\.in|VERSION(\.txt)?|.*\.(in|po|proto)"
     r"|(.*/)?(CMakeLists\.txt|meson\.build|Cargo\.(toml|lock)|_*(version|about|meta)_*\.py|\w*build\w*\.py)"
 )
 _OF_ANY_PROJECT = ("setup.py", "setup.cfg", "pyproject.toml", *locks.NAMES)  # a sibling's count too
@@ -92,18 +95,8 @@ def _build(folder: Path, build: Callable[[], Environment]) -> Environment:
 def load(folder: Path) -> Environment | None:
     """None unless the build was finished and all of it is still there."""
     try:
-        record = json.loads((folder / _RECORD).read_text())
-        environment = Environment(
-            python=Path(record["python"]),
-            readable=tuple(map(Path, record["readable"])),
-            import_roots=tuple(record["import_roots"]),
-            variables=record["variables"],
-            built=Path(record["built"]) if record["built"] else None,
-            notes=tuple(record["notes"]),
-            folder=record["folder"],
-            fault=record["fault"],
-        )
-    except (OSError, ValueError, KeyError, TypeError):
+        environment = _RECORD_FORM.validate_python(json.loads((folder / RECORD).read_text()))
+    except (OSError, ValueError):
         return None
     # The Python may lie in an image, or be a link to one that does.
     has_python = os.path.lexists(environment.python) or not environment.python.is_relative_to(folder)
@@ -112,9 +105,9 @@ def load(folder: Path) -> Environment | None:
 
 
 def publish(folder: Path, environment: Environment) -> None:
-    draft = folder / f"{_RECORD}.new"
+    draft = folder / f"{RECORD}.new"
     draft.write_text(json.dumps(asdict(replace(environment, rebuild=None)), default=str))
-    draft.replace(folder / _RECORD)
+    draft.replace(folder / RECORD)
 
 
 def remembered(file: Path, compute: Callable[[], str]) -> str:

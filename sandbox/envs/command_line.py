@@ -1,5 +1,6 @@
-"""Reading `test_command` as a command line of pytest. redfirst starts pytest itself, in order to watch it."""
+"""Reads a test command. redfirst starts pytest or the project's program itself, in order to watch it."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Mapping
@@ -10,28 +11,42 @@ from . import monorepo
 from .project import Project
 
 _PYTEST = re.compile(r"(.*/)?(pytest|py\.test)(-3)?")
-_LAUNCHERS = re.compile(r"(.*/)?(python[\d.]*|uvx?|poetry|pdm|hatch|pipenv|rye|coverage)")
+_PYTHON = re.compile(r"(.*/)?python[\d.]*")
+_DJANGO_ADMIN = re.compile(r"(.*/)?django-admin(\.py)?")
+_LAUNCHERS = re.compile(r"(.*/)?(uvx?|poetry|pdm|hatch|pipenv|rye|coverage|xvfb-run)")
+_NAMES_ITS_VALUE = ("--with", "--rcfile", "--source", "--include", "--omit")
 _REMEDY = (
-    "Give pytest's own command line, such as `pytest -m unit tests`, and put the steps before it in `setup`. "
+    "Give the command that starts the tests, such as `pytest -m unit tests`, `python manage.py test` or "
+    "`python -m unittest discover`, and put the steps before it in `setup`. "
     'For any other command that writes JUnit XML, set `runner = "junit"`.'
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pytest:
+class SuiteCommand:
     folder: str | None = None
     variables: Mapping[str, str] = field(default_factory=dict[str, str])
-    arguments: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()  # for sys.path, from the folder where the command starts
+    arguments: tuple[str, ...] = ()  # of pytest
+    program: tuple[str, ...] = ()  # what follows `python`, if it is not pytest
+
+    def __str__(self) -> str:
+        """As `test_command` would give it."""
+        as_module = not self.program and self.paths[:1] == (".",)
+        paths = self.paths[as_module:]
+        variables = {**self.variables, **({"PYTHONPATH": ":".join(paths)} if paths else {})}
+        words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+        if self.program:
+            words.append(shlex.join(["python", *self.program]))
+        else:
+            words.append(shlex.join([*(["python", "-m"] if as_module else []), "pytest", *self.arguments]))
+        start = f"cd {shlex.quote(self.folder)} && " if self.folder else ""
+        return start + " ".join(words)
 
 
-def parse(command: str, repo: Project) -> Pytest:
-    """`[cd FOLDER &&] [NAME=VALUE ...] [LAUNCHER] pytest ARGUMENTS`"""
-    reader = shlex.shlex(command, posix=True, punctuation_chars=";&|<>")
-    reader.whitespace_split, reader.commenters = True, ""
-    try:
-        words = list(reader)
-    except ValueError as error:
-        raise BadInput(f"`test_command` cannot be read: {error}.", _REMEDY) from error
+def parse(command: str, repo: Project) -> SuiteCommand:
+    """`[cd FOLDER &&] [NAME=VALUE ...] [LAUNCHER] PROGRAM ARGUMENTS`"""
+    words = _words(command)
     folder = None
     if words[:1] == ["cd"] and words[2:3] == ["&&"]:
         folder, words = monorepo.folder_of(repo, words[1], "`test_command`").folder, words[3:]
@@ -41,11 +56,67 @@ def parse(command: str, repo: Project) -> Pytest:
     variables: dict[str, str] = {}
     while words and (assigned := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL)):
         variables[assigned[1]], words = assigned[2], words[1:]
-    # In `uv run --with pytest pytest`, the first is an option's value.
-    starts = [at for at, word in enumerate(words) if _PYTEST.fullmatch(word) and words[at - 1 : at] != ["--with"]]
-    if not starts or (starts[0] and not _LAUNCHERS.fullmatch(words[0])):
-        raise BadInput(f"`test_command` does not run pytest: {command!r}.", _REMEDY)
-    arguments = (*variables.pop("PYTEST_ADDOPTS", "").split(), *words[starts[0] + 1 :])
-    if paths := variables.pop("PYTHONPATH", ""):
-        arguments = ("-o", f"pythonpath={shlex.join(paths.split(':'))}", *arguments)
-    return Pytest(folder=folder, variables=variables, arguments=arguments)
+    paths = tuple(filter(None, variables.pop("PYTHONPATH", "").split(":")))
+    added = variables.pop("PYTEST_ADDOPTS", "").split()
+    warnings, program = _program(words)
+    if not program:
+        raise BadInput(f"`test_command` runs neither pytest nor a Python program: {command!r}.", _REMEDY)
+    if program[0] == "pytest" or program[:2] == ["-m", "pytest"]:
+        is_module = program[0] == "-m"
+        paths = tuple(dict.fromkeys([".", *paths])) if is_module else paths  # as `python -m` does
+        arguments = (*added, *program[1 + is_module :])
+        return SuiteCommand(folder=folder, variables=variables, paths=paths, arguments=arguments)
+    if program[0] == "-m" or posixpath.dirname(program[0]) in ("", "."):
+        paths = tuple(path for path in paths if path != ".")  # Python puts it there by itself
+    return SuiteCommand(folder=folder, variables=variables, paths=paths, program=(*warnings, *program))
+
+
+def script_of(command: SuiteCommand) -> str | None:
+    """The file that the command runs, from the folder where it starts."""
+    first = next((word for word in command.program if not word.startswith("-W")), "-m")
+    return None if first == "-m" else posixpath.normpath(first)
+
+
+def _words(command: str) -> list[str]:
+    reader = shlex.shlex(command, posix=True, punctuation_chars=";&|<>")
+    reader.whitespace_split, reader.commenters = True, ""
+    try:
+        return list(reader)
+    except ValueError as error:
+        raise BadInput(f"`test_command` cannot be read: {error}.", _REMEDY) from error
+
+
+def _program(words: list[str]) -> tuple[list[str], list[str]]:
+    """Python's warning options, and `pytest`, a script or `-m MODULE` with its arguments."""
+    if not words:
+        return [], []
+    first, rest = words[0], words[1:]
+    if _PYTEST.fullmatch(first):
+        return [], ["pytest", *rest]
+    if _DJANGO_ADMIN.fullmatch(first):
+        return [], ["-m", "django", *rest]
+    if first.endswith(".py"):
+        return [], words
+    if _PYTHON.fullmatch(first):
+        return _after_python(rest)
+    if first == "-m" and rest:
+        is_tool = _LAUNCHERS.fullmatch(rest[0])
+        return _program(rest) if is_tool else ([], words)
+    if _LAUNCHERS.fullmatch(first):
+        for index, word in enumerate(rest):
+            if words[index] not in _NAMES_ITS_VALUE and (found := _program([word, *rest[index + 1 :]]))[1]:
+                return found
+    return [], []
+
+
+def _after_python(words: list[str]) -> tuple[list[str], list[str]]:
+    warnings: list[str] = []
+    while words and words[0].startswith("-") and words[0] not in ("-m", "-c"):
+        option, words = words[0], words[1:]
+        if option in ("-W", "-X") and words:
+            option, words = option + words[0], words[1:]
+        if option.startswith("-W"):
+            warnings.append(option)
+        elif option[1] != "X" and option.endswith("m"):  # as in `-Im`
+            words = ["-m", *words]
+    return warnings, _program(words)[1]

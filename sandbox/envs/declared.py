@@ -43,7 +43,7 @@ def groups(project: Project) -> dict[str, list[Requirement]]:
         found[name] += parsed(lines)
     for path in filter(REQUIREMENTS_FILE.fullmatch, project.blobs):
         stem = path.rpartition(".")[0]
-        if path.endswith(".in") or f"{stem}.in" not in project.blobs:  # the source of a lock file ages better
+        if not (path.endswith(".in") and f"{stem}.txt" in project.blobs):  # the file made from it has the pins
             found[stem] += parsed(_file(project, path, set()))
     return dict(found)
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from ..environment import Environment
 from . import cache as store
 from . import commands, family, wheels
-from .files import remove
 from .project import Project
 from .workshop import Workshop
 
@@ -60,5 +59,5 @@ def _rebuild(shop: Workshop, folder: str, environment: Environment, before: Path
                 target.with_name(f"{file.name.split('.')[0]}.py").write_text(text, encoding="utf-8")
             else:
                 shutil.copy(file, target)
-    remove(shop.temporary)
+    shop.discard(shop.temporary)
     return replace(environment, built=shop.built)

@@ -4,68 +4,62 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 from ...policies.errors import BadInput, DependencyFailed
 from ..environment import Environment
+from ..inside import frameworks
 from ..network import too_wide
 from . import commands, family, interpreters, wheels
-from .health import Trial
-from .project import Project, items, table
+from .health import Health
+from .project import Project, items
+from .trial import Trial, with_command
 from .workshop import Workshop, ending
 
 
-def adopt(shop: Workshop, project: Project, start: Environment) -> Environment:
+def adopt(shop: Workshop, project: Project, start: Environment, trial: Trial) -> tuple[Environment, Health]:
     where = family.gather(shop, project, wheels.unbuilt(project), describe=wheels.unbuilt).layout
     shop.packages.mkdir()
     environment = replace(
         start,
         readable=(*start.readable, *(_editable(shop.python, where.modules) if shop.toolchain.folders else ())),
         import_roots=where.roots,
+        modules=where.modules,
         variables={**shop.variables, "PATH": f"{shop.python.parent}:/usr/local/bin:/usr/bin:/bin"},
     )
     beside = {**environment.variables, "PYTHONPATH": str(shop.packages)}
-    _require_python(shop, trial := Trial(shop, environment))
+    _require_python(shop, trial, environment)
     if shop.setup:
         commands.run(shop, project, environment)
-        trial = Trial(shop, environment)
-    health = trial.imports(where.modules)
+    environment = _with_built_files(shop, environment)
+    health = trial.imports(environment)
     if health.failures and project.packaged:  # it may need its metadata, or files that its build makes
         distribution = family.gather(shop, project, wheels.build(shop, project))
         if hollow := distribution.hollow_wheels(shop):
             _install_beside(shop, "--no-deps", *hollow)
-        environment = replace(environment, import_roots=distribution.layout.roots, variables=beside)
-        trial = Trial(shop, environment)
-        health = trial.imports(distribution.layout.modules)
-    health.require_imports()
-    notes = health.notes()
-    if wanted := _lacking(shop, trial):
-        environment = replace(environment, variables=beside)
-        if failure := _install_beside(shop, *wanted):
-            raise DependencyFailed(
-                f"{', '.join(wanted)} cannot be supplied:\n{failure}\n", f"Install it for {shop.python}."
-            )
-    if trial.pytest_failure(plugins=[]):
+        where = distribution.layout
+        environment = replace(environment, import_roots=where.roots, modules=where.modules, variables=beside)
+        environment = _with_built_files(shop, environment)
+        health = trial.imports(environment)
+    notes: list[str] = []
+    if trial.pytest_failure(environment, plugins=[]):
         shop.progress("Installing pytest beside the given environment")
         environment = replace(environment, variables=beside)
-        failure = _install_beside(shop, "pytest>=7") or Trial(shop, environment).pytest_failure(plugins=[])
-        if failure:
+        if failure := _install_beside(shop, "pytest>=7") or trial.pytest_failure(environment, plugins=[]):
             raise DependencyFailed(f"pytest cannot be supplied:\n{failure}\n", f"Install pytest for {shop.python}.")
         notes.append(f"{shop.python} has no working pytest 7 or later, so one is supplied from outside it.")
-    return replace(environment, built=shop.built if shop.built.exists() else None, notes=tuple(notes))
+    named = any(shop.workspace.grep(shop.tree, framework.NAME) for framework in frameworks.ALL)
+    if named or len(trial.candidates) > 1 or trial.candidates[0].command.program:
+        environment, health = trial.choose_command(environment)
+    else:  # nothing could be changed for the better, and the command's own runs show a suite that cannot run
+        environment = with_command(environment, trial.candidates[0])
+    return replace(environment, notes=(*notes, *health.notes()), fault=health.fault), health
 
 
-def _lacking(shop: Workshop, trial: Trial) -> list[str]:
-    """The extra requirements that the environment does not meet."""
-    asked = [Requirement(line) for line in shop.extra]
-    have = table(trial.probe("versions", *(x.name for x in asked))[0], "versions") if asked else {}
-    return [
-        str(x) for x in asked if x.name not in have or not x.specifier.contains(str(have[x.name]), prereleases=True)
-    ]
+def _with_built_files(shop: Workshop, environment: Environment) -> Environment:
+    return replace(environment, built=shop.built if shop.built.exists() else None)
 
 
-def _require_python(shop: Workshop, trial: Trial) -> None:
-    facts, output = trial.probe("imports")
+def _require_python(shop: Workshop, trial: Trial, environment: Environment) -> None:
+    facts, output = trial.probe(environment, "imports")
     if tuple(items(facts.get("version"))) < interpreters.OLDEST:
         detail = "" if "version" in facts else f" {ending(output, 1)}"
         raise BadInput(

@@ -25,7 +25,8 @@ class Layout:
 
 def guessed(project: Project) -> Layout:
     """From the configuration and the usual folder names."""
-    candidates = [str(PurePosixPath(root)) for root in (*_configured(project), "src", "lib", "python", "source")]
+    roots = (*_configured(project), *_beside_manage_py(project), "src", "lib", "python", "source")
+    candidates = [str(PurePosixPath(root)) for root in roots]
     for root in candidates:
         if f"{root}/__init__.py" not in project.blobs and (modules := _modules(project.blobs, root)):
             beside = [name for name in _modules(project.blobs, ".") if f"{name}/__init__.py" in project.blobs]
@@ -63,6 +64,14 @@ def _configured(project: Project) -> list[str]:
         *items(table(tool, "pytest", "ini_options").get("pythonpath")),
     ]
     return [root for root in roots if isinstance(root, str) and root not in _NOT_THE_PRODUCT]
+
+
+def _beside_manage_py(project: Project) -> list[str]:
+    """An application's packages lie beside Django's script. A library may have one too, for a demonstration."""
+    if project.makes_a_wheel or "manage.py" in project.blobs:
+        return []
+    folders = [path.partition("/")[0] for path in project.blobs if path.partition("/")[2] == "manage.py"]
+    return [folder for folder in folders if folder not in _NOT_THE_PRODUCT]
 
 
 def _modules(paths: Collection[str], root: str) -> tuple[str, ...]:

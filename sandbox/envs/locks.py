@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from . import declared, needs
+from . import declared
 from .project import Project, items, table
 
 NAMES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 
 
 def pins(project: Project) -> list[str]:
-    """From the nearest lock file at or above the project. redfirst chooses pytest and its kin itself."""
+    """From the nearest lock file at or above the project."""
     while not (name := next((name for name in NAMES if name in project.blobs), "")) and project.folder != ".":
         project = project.at(posixpath.pardir)
     versions: defaultdict[str, set[str]] = defaultdict(set)
@@ -21,7 +21,7 @@ def pins(project: Project) -> list[str]:
         versions[package].add(version)
     # With several versions, the choice depends on markers that each tool writes in its own way.
     lines = [f"{package}=={min(found)}" for package, found in sorted(versions.items()) if len(found) == 1]
-    return [str(pin) for pin in declared.parsed(lines) if not needs.follows_pytest(pin)]
+    return list(map(str, declared.parsed(lines)))
 
 
 def _entries(project: Project, name: str) -> Iterator[tuple[str, str]]:

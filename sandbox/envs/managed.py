@@ -1,164 +1,224 @@
-"""An environment that redfirst builds: install, try it, and repair what time has broken."""
+"""An environment that redfirst builds on one Python: install, try it, and repair what can be repaired in place."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
 
-from packaging.utils import canonicalize_name
+from packaging.requirements import Requirement
 
 from ..environment import Environment
-from ..git import git, text
 from . import commands, declared, family, locks, needs, wheels
-from .health import Health, Trial
-from .installer import Installer, Recipe
+from .health import Health
+from .installer import Installed, Installer, Recipe
+from .needs import name_of
 from .project import Project, table
+from .resolver import Resolver
+from .trial import Trial
 from .workshop import BuildFailed, Workshop
 
 UNBUILT = "The project does not build:"
-_YEAR = timedelta(days=365)
+_OLD_PYTEST = ("pytest>=7,<8",)
+
+
+class OtherPython(Exception):
+    """Another installed Python can keep pins that this one cannot."""
+
+    def __init__(self, version: str, pins: Sequence[str]) -> None:
+        self.version = version
+        self.note = f"Python {version} is used, in order to keep {', '.join(pins[:5])}."
 
 
 @dataclass(frozen=True)
 class _Attempt:
     recipe: Recipe
-    runtime: Sequence[str]
+    installed: Installed
+    environment: Environment
     health: Health
-    notes: Sequence[str]
 
 
-def build(shop: Workshop, project: Project, start: Environment, used: needs.Usage) -> Environment:
-    return _Builder(shop, project, start, used).build()
-
-
-class _Builder:
-    def __init__(self, shop: Workshop, project: Project, start: Environment, used: needs.Usage) -> None:
-        self._shop = shop
-        self._project = project
+class Builder:
+    def __init__(self, shop: Workshop, project: Project, start: Environment, trial: Trial) -> None:
+        self._shop, self._project, self._trial = shop, project, trial
+        self._resolver = Resolver(shop)
+        used = needs.usage(project, shop.workspace.classes)
         own = wheels.build(shop, project)
         groups = {**declared.groups(project), **own.extras}
         for_tests = needs.for_tests(own.name, groups, used, packaged=project.packaged and not own.failure)
+        for_tests += [line for line in needs.for_services(own.name, groups, start.services) if line not in for_tests]
         listed = needs.for_tests(own.name, groups, used, packaged=False)
         whole = family.gather(shop, project, own, listed)
-        replaced = {_name(line) for line in (*shop.amendment.add, *shop.amendment.drop)} | whole.names
+        replaced = {name_of(line) for line in (*shop.amendment.add, *shop.amendment.drop)} | whole.names
         self._distribution = distribution = whole.without(replaced)
         # A release of the repo's own code, from the index, would stand in for what the tree lacks.
-        added = [line for line in shop.amendment.add if _name(line) not in whole.names]
-        self._for_tests = [*added, *(line for line in for_tests if _name(line) not in replaced)]
-        self._for_tests += [name for name in shop.extra if _name(name) not in whole.names]
-        self._reserve = tuple(line for line in listed if line not in for_tests and _name(line) not in replaced)
-        self._locked = tuple(pin for pin in locks.pins(project) if _name(pin) not in replaced)
-        self._installer = Installer(shop, distribution, self._for_tests)
+        added = [line for line in shop.amendment.add if name_of(line) not in whole.names]
+        self._own_names = whole.names
+        self._for_tests, self._notes = needs.workable([line for line in for_tests if name_of(line) not in replaced])
+        self._for_tests[:0] = added
+        self._reserve = tuple(line for line in listed if line not in for_tests and name_of(line) not in replaced)
+        taken = replaced | {name_of(str(each)) for each in (*for_tests, *distribution.runtime)}
+        self._optional = tuple(line for line in needs.optional(groups, used) if name_of(line) not in taken)
+        self._locked = [pin for pin in locks.pins(project) if name_of(pin) not in replaced]
+        self._left_out: dict[str, str] = {}  # plugins that stop pytest, each with its note
+        self._wants_old_pytest = used.needs_pytest_7
+        self._installer = Installer(shop, distribution, self._for_tests, used.always_imported)
         path = f"{shop.packages}/bin:/usr/local/bin:/usr/bin:/bin"
         self._environment = replace(
             start,
             python=self._installer.python,
             import_roots=distribution.layout.roots,
+            modules=distribution.layout.modules,
+            release=f"{distribution.name}=={distribution.version}" if distribution.name else "",
             variables={**shop.variables, "PATH": path, "VIRTUAL_ENV": str(shop.packages)},
         )
 
-    def build(self) -> Environment:
+    def build(self, other_pythons: Callable[[], Sequence[str]]) -> tuple[Environment, Health]:
+        """Raises OtherPython."""
+        first = self._first_recipe()
+        self._require_the_best_python(first, other_pythons)
+        for note in self._notes:
+            self._shop.progress(note)
         self._shop.progress("Installing dependencies")
-        amendment = self._shop.amendment
-        first = (
-            Recipe(resolve=("--exclude-newer", str(amendment.as_of)))
-            if amendment.as_of
-            else Recipe(locked=self._locked)
-        )
-        if (runtime := self._installer.runtime(first)) is None:
-            raise BuildFailed(f"The dependencies cannot be resolved as of {amendment.as_of}.", "Choose another day.")
-        best = last = self._attempt(first, runtime)
-        repairs = [self._requirements_file, self._old_setuptools, self._old_pytest, self._unlocked]
-        if not amendment.changes():  # otherwise these have been tried, and they are slow
-            repairs += [self._old_dependencies, self._new_test_dependencies]
+        best = last = self._attempt(first)
+        repairs = [self._compiled, self._requirements_file, self._old_setuptools, self._optional_packages]
+        if not self._shop.amendment.as_of:  # otherwise these have been tried
+            repairs += [self._old_pytest, self._unlocked, self._lowest, self._new_test_dependencies]
         for repair in repairs:
-            for recipe in repair(best.recipe, best.health):
-                runtime = self._installer.runtime(recipe)
-                if runtime is None or (recipe.resolve != best.recipe.resolve and runtime == last.runtime):
-                    continue
+            for recipe in repair(best):
                 self._shop.progress(f"Trying again: {recipe.why[-1]}")
-                last = self._attempt(recipe, runtime)
-                if last.health.faults < best.health.faults:
-                    best = last
-                    break
-        failure = self._distribution.failure
-        notes = [*best.notes, *([f"{UNBUILT}\n{failure}"] if failure else [])]
-        best.health.require_imports(notes)
+                last = self._attempt(recipe)
+                best = last if last.health.is_better_than(best.health) else best
         if last is not best:
-            self._attempt(best.recipe, best.runtime)
-        if best.health.stopped and (reason := Trial(self._shop, self._environment).pytest_failure()):
-            raise BuildFailed(f"pytest does not start:\n{reason}\n", "Pass `--python` an environment where it does.")
-        built = self._shop.built if self._shop.built.exists() else None
-        notes += [*best.recipe.why, *best.health.notes()]
-        return replace(self._environment, built=built, notes=tuple(notes), fault=best.health.fault)
+            self._install(best.recipe)
+        return self._finished(best), best.health
 
-    def _attempt(self, recipe: Recipe, runtime: Sequence[str]) -> _Attempt:
-        notes = self._installer.install(recipe, runtime)
+    def _finished(self, best: _Attempt) -> Environment:
+        health, failure = best.health, self._distribution.failure
+        if health.imports and health.fault and (reason := self._trial.pytest_failure(self._environment)):
+            raise BuildFailed(f"pytest does not start:\n{reason}\n", "Pass `--python` an environment where it does.")
+        notes = [*self._notes, *best.installed.notes, *([f"{UNBUILT}\n{failure}"] if failure else [])]
+        notes += [*best.recipe.why, *health.notes()]
+        return replace(best.environment, notes=tuple(notes), fault=health.fault)
+
+    def _first_recipe(self) -> Recipe:
+        recipe = Recipe(pytest=() if "pytest" in self._own_names else Recipe.pytest)
+        locked, notes = needs.workable(self._locked)
+        if day := self._shop.amendment.as_of:
+            recipe = replace(recipe, locked_by=f"the versions of {day}")
+            locked = needs.workable(self._resolved(recipe, "--exclude-newer", str(day)))[0]
+        else:
+            self._notes += notes
+        recipe = replace(recipe, locked=tuple(locked))
+        if self._wants_old_pytest and self._may_choose_pytest(recipe):
+            return replace(recipe, pytest=_OLD_PYTEST)
+        return recipe
+
+    def _resolved(self, recipe: Recipe, *options: str) -> list[str]:
+        """With the tests' dependencies where they allow it. The build tools stay new enough for this Python."""
+        runtime = [str(each) for each in self._distribution.runtime]
+        wanted = self._installer.wanted(recipe)
+        not_pytests = [line for line in wanted if not needs.follows_pytest(line)]
+        for lines in ([*wanted, *(["pytest"] if recipe.pytest else [])], not_pytests, runtime):
+            if lines and (pins := self._resolver.pins(lines, *options)) is not None:
+                return [pin for pin in pins if name_of(pin) not in self._own_names]
+        if runtime:
+            raise BuildFailed(f"The dependencies cannot be resolved with {' '.join(options)}.", "Choose another day.")
+        return []
+
+    def _may_choose_pytest(self, recipe: Recipe) -> bool:
+        lines = [line for line in (*self._for_tests, *recipe.locked) if name_of(line) == "pytest"]
+        return bool(recipe.pytest) and all("7.4.4" in Requirement(line).specifier for line in lines)
+
+    def _require_the_best_python(self, recipe: Recipe, others: Callable[[], Sequence[str]]) -> None:
+        lines = [*self._installer.wanted(recipe), *recipe.locked]
+        pins = [line for line in lines if Requirement(line).specifier]
+        unmet = best = self._resolver.without_wheels(pins)
+        chosen = ""
+        for version in others() if unmet else ():
+            if not best:
+                break
+            # The few that are unmet settle most versions, before all are looked up.
+            if len(self._resolver.without_wheels(unmet, version=version)) < len(best):
+                unmet_there = self._resolver.without_wheels(pins, version=version)
+                chosen, best = (version, unmet_there) if len(unmet_there) < len(best) else (chosen, best)
+        if chosen:
+            raise OtherPython(chosen, [pin for pin in unmet if pin not in best])
+
+    def _install(self, recipe: Recipe) -> Installed:
+        installed = self._installer.install(recipe)
         if self._shop.setup:
             commands.run(self._shop, self._project, self._environment)
             self._installer.take_out_the_project()
-        trial = Trial(self._shop, self._environment)
-        health = trial.health(self._distribution.layout.modules)
-        if health.stopped and trial.pytest_failure() and not trial.pytest_failure(plugins=[]):
-            for module, name in table(trial.probe("plugins")[0], "plugins").items():
-                if trial.pytest_failure(plugins=[module]):
-                    self._installer.uninstall(str(name))
-                    notes.append(f"{name} is left out, because pytest does not start with it.")
-            health = trial.health(self._distribution.layout.modules)
-        return _Attempt(recipe, runtime, health, notes)
+        for name, note in self._left_out.items():
+            self._installer.uninstall(name)
+            installed.notes.append(note)
+        return installed
 
-    def _requirements_file(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
+    def _attempt(self, recipe: Recipe) -> _Attempt:
+        installed = self._install(recipe)
+        self._shop.progress("Trying the environment on some of the tests")
+        start = replace(self._environment, built=self._shop.built if self._shop.built.exists() else None)
+        environment, health = self._trial.choose_command(start)
+        if "." in health.run.collection_errors and (broken := self._broken_plugins(start)):
+            for name in broken:
+                self._left_out[name] = f"{name} is left out, because pytest does not start with it."
+                self._installer.uninstall(name)
+                installed.notes.append(self._left_out[name])
+            environment, health = self._trial.choose_command(start)
+        return _Attempt(recipe, installed, environment, health)
+
+    def _broken_plugins(self, environment: Environment) -> list[str]:
+        trial = self._trial
+        if not trial.pytest_failure(environment) or trial.pytest_failure(environment, plugins=[]):
+            return []
+        plugins = table(trial.probe(environment, "plugins")[0], "plugins")
+        return [str(name) for module, name in plugins.items() if trial.pytest_failure(environment, plugins=[module])]
+
+    def _compiled(self, best: _Attempt) -> Iterator[Recipe]:
+        if best.installed.uncompiled and best.health.misses_a_module:
+            yield _because(best.recipe, "Every dependency is compiled, because the tests lack one.", compile_all=True)
+
+    def _requirements_file(self, best: _Attempt) -> Iterator[Recipe]:
         """Beside a package's own list, this file tends to hold every tool that its authors use."""
-        if self._reserve and any("No module named" in message for message in health.messages):
+        if self._reserve and best.health.misses_a_module:
             why = "The requirements file is installed too, because the package does not declare all that it needs."
-            yield replace(recipe, added=self._reserve, why=(*recipe.why, why))
+            yield _because(best.recipe, why, added=(*best.recipe.added, *self._reserve))
 
-    def _old_setuptools(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
-        if re.search(r"No module named '(pkg_resources|distutils|setuptools)'", "\n".join(health.messages)):
+    def _old_setuptools(self, best: _Attempt) -> Iterator[Recipe]:
+        if re.search(r"No module named '(pkg_resources|distutils|setuptools)'", "\n".join(best.health.messages)):
             why = "An old setuptools is added, for code that imports parts of it."
-            yield replace(recipe, added=(*recipe.added, needs.OLD_SETUPTOOLS), why=(*recipe.why, why))
+            yield _because(best.recipe, why, added=(*best.recipe.added, needs.OLD_SETUPTOOLS))
 
-    def _old_pytest(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
-        if health.imports and _unexplained(health):
-            yield replace(recipe, pytest="pytest>=7,<8", why=(*recipe.why, "pytest 7 is used, to collect more tests."))
+    def _optional_packages(self, best: _Attempt) -> Iterator[Recipe]:
+        """They can be large, so they wait until much is seen to be skipped."""
+        if self._optional and best.health.skips_many:
+            why = f"These optional packages are added, because many tests are skipped: {', '.join(self._optional)}."
+            yield _because(best.recipe, why, added=(*best.recipe.added, *self._optional))
 
-    def _unlocked(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
-        if recipe.locked and _unexplained(health):
-            why = "The lock file is passed over, because its versions do not work."
-            yield replace(recipe, locked=(), why=(*recipe.why, why))
+    def _old_pytest(self, best: _Attempt) -> Iterator[Recipe]:
+        recipe, health = best.recipe, best.health
+        matters = health.imports and health.errors and not best.environment.program
+        if matters and health.suspect and recipe.pytest != _OLD_PYTEST and self._may_choose_pytest(recipe):
+            yield _because(recipe, "pytest 7 is used, to collect more tests.", pytest=_OLD_PYTEST)
 
-    def _old_dependencies(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
-        has_dependencies = self._distribution.runtime or (health.failures and self._for_tests)
-        if not has_dependencies or not (health.failures or _unexplained(health)):
+    def _unlocked(self, best: _Attempt) -> Iterator[Recipe]:
+        if best.recipe.locked and best.health.suspect and not best.health.works:
+            yield _because(best.recipe, "The lock file is passed over, because its versions do not work.", locked=())
+
+    def _lowest(self, best: _Attempt) -> Iterator[Recipe]:
+        runtime = [str(each) for each in self._distribution.runtime]
+        if not (runtime and best.health.failures and best.health.suspect):
             return
-        # A suite that collects in part is worth one retry; a project that does not import is worth them all.
-        for day in self._eras()[: None if health.failures else 1]:
-            why = f"Dependencies are resolved as of {day}, because the newest do not work."
-            yield replace(recipe, locked=(), resolve=("--exclude-newer", str(day)), why=(*recipe.why, why))
-        if health.failures:
+        bounded = [line for line in runtime if Requirement(line).specifier]
+        if bounded and (pins := self._resolver.pins(bounded, "--resolution", "lowest-direct", "--only-binary=:all:")):
             why = "The lowest allowed dependencies are used, because the newest do not work."
-            yield replace(recipe, locked=(), resolve=("--resolution", "lowest-direct"), why=(*recipe.why, why))
+            yield _because(best.recipe, why, locked=tuple(needs.workable(pins)[0]), locked_by="the lowest versions")
 
-    def _new_test_dependencies(self, recipe: Recipe, health: Health) -> Iterator[Recipe]:
-        if _unexplained(health) and any(needs.unpinned(line) != line for line in self._for_tests):
-            why = "The pins of test dependencies are dropped, because those versions do not work."
-            yield replace(recipe, relaxed=True, why=(*recipe.why, why))
-
-    def _eras(self) -> list[date]:
-        """When the tree may date from, likeliest first. An import of old code has a new commit but an old changelog."""
-        workspace, today = self._shop.workspace, date.today()
-        committed = text(git(workspace.folder / "git", "show", "-s", "--format=%ct", workspace.base))
-        known = [date.fromtimestamp(int(committed))]
-        if years := [int(year) for year in re.findall(r"\b20[12]\d\b", self._project.changelog)]:
-            known.append(date(max(years), 12, 31))
-        guesses = [*known, *(today - _YEAR * years for years in (2, 4, 6))]
-        return list(dict.fromkeys(day for day in guesses if today - day > _YEAR / 12))
+    def _new_test_dependencies(self, best: _Attempt) -> Iterator[Recipe]:
+        pinned = [line for line in self._for_tests if needs.holds_back(line)]
+        if pinned and best.health.suspect and not best.health.works:
+            why = f"These pins are dropped, because the tests do not run with them: {', '.join(pinned)}."
+            yield _because(best.recipe, why, relaxed=True)
 
 
-def _name(line: str) -> str:
-    return canonicalize_name(re.split(r"[^\w.-]", line)[0])
-
-
-def _unexplained(health: Health) -> bool:
-    """No choice of versions brings a package that is not installed."""
-    return any(not re.search(r"No module named '\w+'", message) for message in health.messages)
+def _because(recipe: Recipe, why: str, **changes: object) -> Recipe:
+    return replace(recipe, why=(*recipe.why, why), **changes)

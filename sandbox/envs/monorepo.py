@@ -18,6 +18,7 @@ _ASIDE = re.compile(
     r"(.*/)?(\..*|_?vendor(ed)?|third[-_]?party|external|node_modules|site-packages|tests?|testing|test_?data|fixtures"
     r"|docs?|examples?|samples?|demos?|templates?|benchmarks?|\{\{.*)(/.*)?"
 )
+_REQUIREMENTS = ("requirements.txt", "requirements/base.txt", "Pipfile")
 
 
 def locate(repo: Project, named: str | None, classes: PathClasses, *, near: str | None = None) -> Project:
@@ -27,6 +28,7 @@ def locate(repo: Project, named: str | None, classes: PathClasses, *, near: str 
     if repo.packaged and not table(repo.pyproject, "tool", "uv", "workspace"):
         return repo
     found = [project for project in _packaged(repo) if project.folder != "." and not _ASIDE.fullmatch(project.folder)]
+    found += [each for each in _applications(repo) if all(each.folder != other.folder for other in found)]
     outer = [each for each in found if not any(each.folder.startswith(f"{other.folder}/") for other in found)]
     if not outer or _has_own_code(repo, [each.folder for each in outer], classes):
         return repo
@@ -35,6 +37,11 @@ def locate(repo: Project, named: str | None, classes: PathClasses, *, near: str 
         folders = ", ".join(sorted(each.folder for each in outer)[:12])
         raise BadInput(f"The repo holds {len(outer)} Python projects: {folders}.", "Name one with --project.")
     return outer[0]
+
+
+def is_aside(path: str) -> bool:
+    """Whether it lies among examples, docs, tests or vendored code."""
+    return bool(_ASIDE.fullmatch(path))
 
 
 def folder_of(repo: Project, name: str, source: str) -> Project:
@@ -88,6 +95,16 @@ def _packaged(repo: Project) -> list[Project]:
     # Within a package, `setup.py` is a module like any other.
     projects = (repo.at(folder) for folder in folders if folder == "." or f"{folder}/__init__.py" not in repo.blobs)
     return [each for each in projects if each.packaged and (each.name or "setup(" in each.text("setup.py"))]
+
+
+def _applications(repo: Project) -> list[Project]:
+    """An application is seldom packaged. Its folder has its requirements, and its tests or Django's script."""
+    if any(name in repo.blobs for name in _REQUIREMENTS):
+        return []
+    folders = sorted({str(PurePosixPath(path).parent) for path in repo.blobs if path.count("/") == 1})
+    projects = [repo.at(folder) for folder in folders if not is_aside(folder)]
+    listed = [each for each in projects if any(name in each.blobs for name in _REQUIREMENTS)]
+    return [each for each in listed if "manage.py" in each.blobs or any(p.startswith("tests/") for p in each.blobs)]
 
 
 def _has_own_code(repo: Project, others: Iterable[str], classes: PathClasses) -> bool:

@@ -40,6 +40,8 @@ _PLUGIN_SIGNS = {
 }
 _DISTRIBUTIONS = {"pil": "pillow", "bs4": "beautifulsoup4", "attr": "attrs", "sklearn": "scikit-learn"}
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from (\w+)[\w.]* import|import (\w+))")
+_UNCONDITIONAL_IMPORT = re.compile(r"(?m)^(?:from (\w+)[\w.]* import|import (\w+))")
+_IMPORT_OR_SKIP = re.compile(r"importorskip\(\W(\w+)")
 _ATTEMPTED = re.compile(r"(?m)^([ \t]*)try:.*\n(?:\1[ \t]+(?:from|import) .*\n)+")
 # These still collect under pytest 8, and fail only when they run.
 _GONE_IN_PYTEST_8 = re.compile(r"\n\s{1,8}def (setup|teardown)\(self\)|pytest\.warns\(None\)")
@@ -49,6 +51,8 @@ _CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 @dataclass(frozen=True)
 class Usage:
     test_imports: tuple[str, ...]  # outside the repo
+    always_imported: frozenset[str]  # packages that some test file imports at its top, with no condition
+    optional: frozenset[str]  # packages that tests try to import, and are skipped without
     unasked: tuple[str, ...]
     needs_pytest_7: bool
 
@@ -63,7 +67,21 @@ def usage(project: Project, classes: PathClasses) -> Usage:
     unasked = {_WELL_KNOWN[name] for name in (imports | (_imports(code) & {"pkg_resources"})) & _WELL_KNOWN.keys()}
     everything = "\n".join([*tests, *map(project.text, _CONFIGS)])
     unasked |= {plugin for plugin, sign in _PLUGIN_SIGNS.items() if re.search(sign, everything)}
-    return Usage(tuple(sorted(imports)), tuple(sorted(unasked)), any(map(_GONE_IN_PYTEST_8.search, tests)))
+    always = {first or second for text in tests for first, second in _UNCONDITIONAL_IMPORT.findall(text)}
+    asked_for = {name for text in tests for name in _IMPORT_OR_SKIP.findall(text)}
+    return Usage(
+        test_imports=tuple(sorted(imports)),
+        always_imported=frozenset(_distributions(always - local)),
+        optional=frozenset(_distributions((_imports(tests) | asked_for) - imports - local)),
+        unasked=tuple(sorted(unasked)),
+        needs_pytest_7=any(map(_GONE_IN_PYTEST_8.search, tests)),
+    )
+
+
+def _distributions(modules: Iterable[str]) -> set[str]:
+    """The names that the packages of these modules may have."""
+    names = {_DISTRIBUTIONS.get(module.lower(), canonicalize_name(module)) for module in modules}
+    return names | {f"{prefix}{name}" for name in names for prefix in ("py", "python-")}
 
 
 def _imports(texts: Iterable[str]) -> set[str]:
@@ -78,15 +96,29 @@ def for_tests(name: str, groups: Mapping[str, Sequence[Requirement]], used: Usag
     if not packaged or not chosen:
         chosen += [group for group in usable if re.fullmatch(r"requirements(/(base|common|main))?", group)]
     wanted = [each for each in _expanded(name, chosen, groups, set()) if not _TOOLS.fullmatch(_name(each))]
-    imported = {_DISTRIBUTIONS.get(module.lower(), canonicalize_name(module)) for module in used.test_imports}
-    imported |= {f"{prefix}{module}" for module in imported for prefix in ("py", "python-")}
+    imported = _distributions(used.test_imports)
     others = [each for group in groups.values() for each in group if _name(each) in imported]
     taken = {canonicalize_name(name), *map(_name, wanted)}
     for each in (*others, *map(Requirement, used.unasked)):
         if _name(each) not in taken:
             wanted.append(each)
             taken |= set() if each.marker else {_name(each)}
-    return list(dict.fromkeys([*(["pytest<8"] if used.needs_pytest_7 else []), *map(_workable, wanted)]))
+    return list(dict.fromkeys(map(str, wanted)))
+
+
+def for_services(name: str, groups: Mapping[str, Sequence[Requirement]], services: Sequence[str]) -> list[str]:
+    """The groups that are named for one of the services, which hold its clients."""
+    chosen = [group for group in groups if any(service in group.lower() for service in services)]
+    return [str(each) for each in _expanded(name, chosen, groups, set())]
+
+
+def optional(groups: Mapping[str, Sequence[Requirement]], used: Usage) -> list[str]:
+    """Declared packages that tests can do without, each as it is first declared."""
+    found: dict[str, str] = {}
+    for each in (each for group in groups.values() for each in group):
+        if _name(each) in used.optional and not _TOOLS.fullmatch(_name(each)):
+            found.setdefault(_name(each), str(each))
+    return list(found.values())
 
 
 def _expanded(
@@ -103,20 +135,43 @@ def _expanded(
                     yield each
 
 
-def _workable(requirement: Requirement) -> str:
-    """An old pin of pytest becomes the nearest major version that works, and its plugins follow."""
-    if _name(requirement) != "pytest":
-        return unpinned(str(requirement)) if follows_pytest(requirement) else str(requirement)
-    marker = f"; {requirement.marker}" if requirement.marker else ""
+def workable(lines: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The requirements, and notes. A pytest too old to be watched becomes 7, and its plugins then lose their pins."""
+    too_old = [line for line in lines if name_of(line) == "pytest" and _is_before_7(Requirement(line))]
+    if not too_old:
+        return list(lines), []
+    freed = [line for line in lines if follows_pytest(line) and name_of(line) != "pytest" and unpinned(line) != line]
+    note = f"{too_old[0]} becomes pytest 7, the oldest that redfirst can watch."
+    if freed:
+        note += f" These pins go with it: {', '.join(freed)}."
+    kept = [unpinned(line) if line in freed else line for line in lines if line not in too_old]
+    return [*kept, "pytest<8"], [note]
+
+
+def _is_before_7(requirement: Requirement) -> bool:
+    """A pin for another Python, as old projects have for Python 2, does not count."""
+    if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
+        return False
     for clause in requirement.specifier:
-        if clause.operator in ("==", "~=", "<", "<=") and (major := re.match(r"\d+", clause.version)):
-            below = clause.operator == "<" and re.fullmatch(r"\d+(\.0)*", clause.version)
-            return f"pytest<{max(8, int(major[0]) + (0 if below else 1))}{marker}"
-    return f"pytest{marker}"
+        major = re.match(r"\d+", clause.version)
+        if major and clause.operator in ("==", "~=", "<", "<=") and int(major[0]) < 7:
+            return True
+        if clause.operator == "<" and re.fullmatch(r"7(\.0)*", clause.version):
+            return True
+    return False
 
 
-def follows_pytest(requirement: Requirement) -> bool:
-    return bool(_PYTEST_FAMILY.fullmatch(_name(requirement)))
+def holds_back(line: str) -> bool:
+    """Whether the requirement can rule out the newest release."""
+    return unpinned(line) != line and any(clause.operator[0] != ">" for clause in Requirement(line).specifier)
+
+
+def follows_pytest(line: str) -> bool:
+    return bool(_PYTEST_FAMILY.fullmatch(name_of(line)))
+
+
+def name_of(line: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", line)[0])
 
 
 def unpinned(line: str) -> str:

@@ -1,10 +1,11 @@
-"""One tree's environment: from the cache, or else built."""
+"""What an environment is asked to be, and one build of it."""
 
+import sys
 import tempfile
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from ..environment import Environment
@@ -12,11 +13,19 @@ from ..images import image_of
 from ..isolation import Sandbox
 from ..workspace import Workspace
 from . import cache as store
-from . import declared, extensions, given, interpreters, managed, monorepo, needs, toolchains
+from . import declared, given, interpreters, managed, monorepo, needs, toolchains
 from .amendment import Amendment
-from .files import remove
+from .health import Health
 from .project import Project
+from .trial import Trial
 from .workshop import Workshop
+
+
+@dataclass(frozen=True)
+class Build:
+    shop: Workshop
+    environment: Environment
+    health: Health | None  # None if it came from the cache
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +37,10 @@ class Order:
     project: Project
     python: str | None
     setup: tuple[str, ...]
-    extra: tuple[str, ...] = ()
+    services: tuple[str, ...]
     variables: Mapping[str, str]
+    trial: Trial
+    base: Environment | None  # the one from before the change on trial
     progress: Callable[[str], None]
 
     @property
@@ -40,43 +51,63 @@ class Order:
     def source(self) -> toolchains.Source:
         return toolchains.Image(self.sandbox, self.home) if image_of(self.sandbox) else toolchains.Host()
 
-    def environment(self, amendment: Amendment) -> Environment:
-        python = self.python or amendment.python
-        toolchain, notes = self.source.toolchain(self.project, python)
+    def pythons(self, amendment: Amendment) -> list[str]:
+        """The installed versions that redfirst may choose from, the nearest to its own first."""
+        if self.python or amendment.python:
+            return []
+        fitting = [each for each in self.source.versions() if f"{each}.99" in self.project.requires_python]
+        return sorted(fitting, key=lambda version: abs(int(version.split(".")[1]) - sys.version_info.minor))
+
+    def key(self, amendment: Amendment) -> str:
+        """The same for all trees that can share an environment."""
+        toolchain, _ = self.source.toolchain(self.project, self.python or amendment.python)
         scripts = store.scripts_identity(self.project, self.setup)
-        parts = (self._identity, toolchain.identity, self.setup, scripts, self.variables, amendment.changes())
+        commands = [str(candidate.command) for candidate in self.trial.candidates]
+        tested = bool(self.trial.test_files)  # with no test, nothing was learned of the command
+        parts = (self._identity, toolchain.identity, self.setup, scripts, commands, tested, self.services)
+        # What was built without isolation is not offered to a run that asks for isolation.
+        return store.digest(*parts, amendment.changes(), self.sandbox.name)
+
+    def build(self, amendment: Amendment, first_tree: str, other_pythons: Callable[[], Sequence[str]] = tuple) -> Build:
+        """From the cache if it is there. `first_tree` is the one that it was first built for. Raises OtherPython."""
+        toolchain, notes = self.source.toolchain(self.project, self.python or amendment.python)
         shop = Workshop(
-            # What was built without isolation is not offered to a run that asks for isolation.
-            folder=self.home / store.digest(*parts, self.sandbox.name, *self.extra),
+            folder=self.home / store.digest(self.key(amendment), first_tree),
             workspace=self.workspace,
             tree=self.tree,
             sandbox=self.sandbox,
             toolchain=toolchain,
             progress=self.progress,
             setup=self.setup,
-            extra=self.extra,
             amendment=amendment,
             variables={**declared.variables(self.project), **amendment.variables, **self.variables},
         )
-        environment = store.once(shop.folder, self.progress, partial(self._build, shop))
-        if self.project.folder != ".":
-            notes.append(f"The project is in {self.project.folder}.")
-        rebuild = extensions.rebuilder(shop, self.project, environment)
-        return replace(environment, notes=(*notes, *environment.notes), rebuild=rebuild)
+        health: Health | None = None
 
-    def _build(self, shop: Workshop) -> Environment:
+        def build() -> Environment:
+            nonlocal health
+            environment, health = self._build(shop, other_pythons)
+            return replace(environment, notes=(*notes, *environment.notes))
+
+        environment = store.once(shop.folder, self.progress, build)
+        return Build(shop, environment, health)
+
+    def _build(self, shop: Workshop, other_pythons: Callable[[], Sequence[str]]) -> tuple[Environment, Health]:
         with self._exported() as project:
             start = Environment(
                 python=shop.python,
                 readable=(shop.packages, *shop.toolchain.folders),
                 folder=monorepo.test_folder(project, self.workspace.classes),
+                services=self.services,
+                as_of=str(shop.amendment.as_of or ""),
+                python_version=shop.amendment.python or "",
             )
             if self.as_it_is:
-                environment = given.adopt(shop, project, start)
+                built = given.adopt(shop, project, start, self.trial)
             else:
-                environment = managed.build(shop, project, start, needs.usage(project, self.workspace.classes))
-        remove(shop.temporary)
-        return environment
+                built = managed.Builder(shop, project, start, self.trial).build(other_pythons)
+        shop.discard(shop.temporary)
+        return built
 
     @cached_property
     def _identity(self) -> str:
@@ -85,7 +116,8 @@ class Order:
                 used = needs.usage(project, self.workspace.classes)
                 wanted = needs.for_tests(project.name, declared.groups(project), used, packaged=False)
                 tests = monorepo.test_folder(project, self.workspace.classes)
-                return store.digest(store.project_identity(project), wanted, tests, declared.variables(project))
+                variables = declared.variables(project)
+                return store.digest(store.project_identity(project), wanted, used.needs_pytest_7, tests, variables)
 
         return store.remembered(self.home / "trees" / store.digest(self.tree, self.project.folder), compute)
 

@@ -29,8 +29,7 @@ def import_own(name: str, here: Path) -> Any:
     return module
 
 
-def check_imports(names: list[str]) -> None:
-    here = Path(os.environ["REDFIRST_TREE"]).resolve()
+def check_imports(here: Path, names: list[str]) -> None:
     failures: dict[str, str] = {}
     for name in names:
         try:
@@ -40,30 +39,37 @@ def check_imports(names: list[str]) -> None:
                 failures[name] = f"{name} comes from {origin}, not from the repo."
         except (SystemExit, EOFError):
             pass  # a script that runs when imported
-        except BaseException:
-            lines = traceback.format_exc(limit=-4).splitlines(keepends=True)
-            failures[name] = "".join(line for line in lines if '"<frozen' not in line).replace(f"{here}/", "")
+        except BaseException as error:
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_theirs(frame.filename)]
+            lines = [*traceback.format_list(frames[-3:]), *traceback.format_exception_only(type(error), error)]
+            failures[name] = "".join(lines).replace(f"{here}/", "")
     say(failures=failures)
 
 
-class Collection:
-    def __init__(self) -> None:
-        self.errors: dict[str, str] = {}
-
-    def pytest_collectreport(self, report: Any) -> None:
-        if report.failed:
-            lines = str(report.longrepr).splitlines() or [""]
-            self.errors[report.nodeid] = ([line[1:] for line in lines if line[:2] == "E "] or lines)[-1].strip()[:200]
-
-    def pytest_collection_finish(self, session: Any) -> None:
-        say(collected=len(session.items), errors=dict(list(self.errors.items())[:200]))
+def _is_theirs(file: str) -> bool:
+    return file != __file__ and "importlib" not in file
 
 
-def collect(arguments: list[str]) -> int:
+class Started:
+    def __init__(self, new_enough: bool) -> None:
+        self._new_enough = new_enough
+
+    def pytest_collection_finish(self) -> None:
+        say(pytest_starts=self._new_enough)
+
+
+def start_pytest(plugins: list[str] | None) -> None:
+    """With no test and no setting of the repo's; and with just these plugins, if they are named."""
+    if plugins is not None:
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    os.environ.pop("DJANGO_SETTINGS_MODULE", None)
     pytest: Any = importlib.import_module("pytest")
-    if hasattr(pytest, "version_tuple"):  # new in 7
-        say(has_pytest=True)
-    return pytest.main(["--collect-only", "-qqq", "-o", "cache_dir=.pytest_cache", *arguments], plugins=[Collection()])
+    new_enough = hasattr(pytest, "version_tuple")  # new in 7
+    if not new_enough:
+        print(f"redfirst needs pytest 7 or later, and this is {pytest.__version__}.", file=sys.stderr)
+    only = [word for plugin in plugins or () for word in ("-p", plugin)]
+    nothing = ["--noconftest", "-c", os.devnull, "--rootdir=.", "--ignore-glob=*", "-p", "no:cacheprovider"]
+    pytest.main(["--collect-only", "-qqq", *nothing, *only], plugins=[Started(new_enough)])
 
 
 def list_plugins() -> None:
@@ -73,20 +79,14 @@ def list_plugins() -> None:
     say(plugins={point.value.split(":")[0]: name for name, point in plugins if point.group == "pytest11"})
 
 
-def list_versions(names: list[str]) -> None:
-    from importlib.metadata import distributions
-
-    say(versions={name: found.version for name in names for found in list(distributions(name=name))[:1]})
-
-
-if __name__ == "__main__":
+def main(stage: str, arguments: list[str]) -> None:
     say(version=list(sys.version_info[:2]))
-    if sys.argv[1] == "imports":
-        check_imports(sys.argv[2:])
-    elif sys.argv[1] == "versions":
-        list_versions(sys.argv[2:])
-    elif sys.argv[1] == "plugins":
+    task, names = arguments[0], arguments[1:]
+    if task == "imports":
+        check_imports(Path(stage), names)
+    elif task == "plugins":
         list_plugins()
     else:
-        os._exit(collect(sys.argv[2:]))
+        start_pytest(names if task == "pytest-with" else None)
+    sys.stderr.flush()
     os._exit(0)  # threads that the project started must not hold this up

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...policies.errors import BadInput
-from ..environment import Environment
 from . import cache as store
 from . import declared, layout
 from .amendment import Amendment
-from .order import Order
+from .choice import settle
+from .order import Build, Order
 from .workshop import BuildFailed
 
 AMENDED = "The environment follows a model's recipe"
@@ -30,24 +30,24 @@ class Trouble:
 Repair = Callable[[Trouble], Amendment | None]  # None when it gives up, or its budget is spent
 
 
-def fulfil(order: Order, folder: Path, repair: Repair | None) -> Environment:
+def fulfil(order: Order, folder: Path, repair: Repair | None) -> Build:
     """By the saved recipe, else the automatic one, else one that `repair` comes up with."""
     if order.as_it_is:
-        return order.environment(Amendment())
+        return settle(order, Amendment())
     file = folder / f"{_key(order)}.json"
     saved = _load(file, order)
     if saved and saved.changes():
-        if not _fault(outcome := _attempt(order, saved)) and isinstance(outcome, Environment):
+        if not _fault(outcome := _attempt(order, saved)) and isinstance(outcome, Build):
             return _noting(outcome, saved, file)
         order.progress(f"The recipe in {file} no longer works.")
     outcome = _attempt(order, Amendment())
     # An empty recipe records that no repair helped an environment that works in part.
-    settled = isinstance(outcome, Environment) and saved and not saved.changes()
+    settled = isinstance(outcome, Build) and saved and not saved.changes()
     if repair and (error := _fault(outcome)) and not settled:
         if repaired := _repaired(order, error, repair):
             _save(file, repaired[1])
             return _noting(*repaired, file)
-        if isinstance(outcome, Environment):
+        if isinstance(outcome, Build):
             _save(file, Amendment(why="No repair helped."))
     if isinstance(outcome, BuildFailed):
         more = "The model found no repair." if repair else "With --model, redfirst tries to repair the build."
@@ -55,7 +55,7 @@ def fulfil(order: Order, folder: Path, repair: Repair | None) -> Environment:
     return outcome
 
 
-def _repaired(order: Order, error: str, repair: Repair) -> tuple[Environment, Amendment] | None:
+def _repaired(order: Order, error: str, repair: Repair) -> tuple[Build, Amendment] | None:
     project = order.project
     paths = [*_PACKAGING, *filter(declared.REQUIREMENTS_FILE.fullmatch, project.blobs)]
     files = {path: project.text(path) for path in paths if path in project.blobs}
@@ -67,16 +67,16 @@ def _repaired(order: Order, error: str, repair: Repair) -> tuple[Environment, Am
             continue
         order.progress(f"Trying the model's recipe: {json.dumps(amendment.changes())}")
         outcome = _attempt(order, amendment)
-        if not (fault := _fault(outcome)) and isinstance(outcome, Environment):
+        if not (fault := _fault(outcome)) and isinstance(outcome, Build):
             return outcome, amendment
         tried.append((amendment, fault))
     return None
 
 
-def _attempt(order: Order, amendment: Amendment) -> Environment | BuildFailed:
+def _attempt(order: Order, amendment: Amendment) -> Build | BuildFailed:
     """An outage, or a full disk, is raised: no recipe mends those."""
     try:
-        return order.environment(amendment)
+        return settle(order, amendment)
     except BuildFailed as failure:
         return failure
     except BadInput as error:
@@ -85,13 +85,13 @@ def _attempt(order: Order, amendment: Amendment) -> Environment | BuildFailed:
         return BuildFailed(error.cause, error.remedy)
 
 
-def _fault(outcome: Environment | BuildFailed) -> str:
-    return outcome.cause if isinstance(outcome, BuildFailed) else outcome.fault
+def _fault(outcome: Build | BuildFailed) -> str:
+    return outcome.cause if isinstance(outcome, BuildFailed) else outcome.environment.fault
 
 
-def _noting(environment: Environment, amendment: Amendment, file: Path) -> Environment:
+def _noting(build: Build, amendment: Amendment, file: Path) -> Build:
     note = f"{AMENDED}, kept in {file}: {json.dumps(amendment.changes())}"
-    return replace(environment, notes=(*environment.notes, note))
+    return replace(build, environment=replace(build.environment, notes=(*build.environment.notes, note)))
 
 
 def _key(order: Order) -> str:

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from .project import Project, items, table
 
+_RUNS_TESTS = re.compile(r"\.run\(.*'(pytest|py\.test|unittest|test|[\w./]*tests\.py)'")
+
 
 def tox_environments(project: Project) -> list[dict[str, object]]:
     return [
@@ -24,7 +26,7 @@ def tox_sections(project: Project) -> dict[str, dict[str, str]]:
 def tox_lines(value: object, project: Project) -> Iterator[str]:
     """Lines for every Python 3. Those for one factor (`django22: ...`) belong to a matrix that is not run."""
     sections = tox_sections(project)
-    text = "\n".join(map(str, items(value)))
+    text = "\n".join(map(str, items(value))).replace("\\\n", " ")
     text = re.sub(r"\{\[([^]]+)\](\w+)\}", lambda found: table(sections, found[1]).get(found[2], ""), text)
     for line in items(re.sub(r"\{tox_?(inidir|root)\}(/|\{/\})", "", text)):
         condition = re.match(r"([\w!{},.-]+) ?:\s+(.*)", line)
@@ -49,14 +51,19 @@ def settings(project: Project) -> Iterator[tuple[str, object]]:
         yield from table(hatch_environments(project), name, "env-vars").items()
 
 
+def nox_sessions(project: Project) -> list[ast.FunctionDef]:
+    """Those that run the tests."""
+    functions = [node for node in project.syntax("noxfile.py").body if isinstance(node, ast.FunctionDef)]
+    sessions = [node for node in functions if _RUNS_TESTS.search(ast.unparse(node))]
+    # The others are variants: oldest dependencies, coverage, examples.
+    return [node for node in sessions if re.fullmatch(r"(py|unit_?)?tests?|unit", node.name)] or sessions[:1]
+
+
 def nox_lines(project: Project) -> Iterator[str]:
     """What the sessions that run tests install, as lines of a requirements file."""
     module = project.syntax("noxfile.py")
     names = {ast.unparse(node.targets[0]): node.value for node in ast.walk(module) if isinstance(node, ast.Assign)}
-    functions = [node for node in module.body if isinstance(node, ast.FunctionDef)]
-    sessions = [node for node in functions if re.search(r"\.run\(.*'(pytest|py\.test|unittest)'", ast.unparse(node))]
-    # The others are variants: oldest dependencies, coverage, examples.
-    for session in [node for node in sessions if re.fullmatch(r"(py|unit_?)?tests?|unit", node.name)] or sessions[:1]:
+    for session in nox_sessions(project):
         for call in ast.walk(session):
             if isinstance(call, ast.Call) and ast.unparse(call.func).endswith(".install"):
                 words = "\n".join(word for argument in call.args for word in _words(argument, names))

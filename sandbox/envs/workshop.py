@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...policies.errors import DependencyFailed
+from .. import trash
 from ..isolation import Command, Completed, Limits, Sandbox
 from ..workspace import Workspace
 from .amendment import Amendment
@@ -47,7 +48,6 @@ class Workshop:
     toolchain: Toolchain
     progress: Callable[[str], None]
     setup: Sequence[str]
-    extra: Sequence[str] = ()  # packages that a skill needs
     amendment: Amendment
     variables: Mapping[str, str]  # for builds and tests alike
 
@@ -76,9 +76,17 @@ class Workshop:
         """Every command of the build that has the network goes through it."""
         from ..index.relay import Relay  # httpx is slow to import, and most runs build nothing
 
-        # The folder of a rebuilt extension lies within its environment's.
+        return Relay(self.sandbox, self._home)
+
+    def discard(self, path: Path) -> None:
+        """Deleting an environment or uv's cache can take as long as making it."""
+        trash.discard(path, self._home / "trash")
+
+    @property
+    def _home(self) -> Path:
+        """The folder of a rebuilt extension lies within its environment's."""
         homes = [folder for folder in self.folder.parents if folder.name == "environments"]
-        return Relay(self.sandbox, homes[0] if homes else self.folder.parent)
+        return homes[0] if homes else self.folder.parent
 
     def export(self) -> Path:
         """A fresh copy of the tree."""

@@ -38,6 +38,11 @@ def test_the_project_is_found(more, folder):
     assert monorepo.locate(repo({**SUB, **more}), None, PathClasses()).folder == folder
 
 
+def test_an_application_beside_its_front_end_is_found():
+    files = dict.fromkeys(["api/manage.py", "api/requirements.txt", "api/shop/__init__.py", "web/package.json"], "")
+    assert monorepo.locate(repo(files), None, PathClasses()).folder == "api"
+
+
 @pytest.mark.parametrize("name", ["pyy", "../py", "/py", "py/pyproject.toml"])
 def test_a_project_that_is_not_there(name):
     with pytest.raises(BadInput, match="no committed folder"):
@@ -96,30 +101,34 @@ def test_pins_of_lock_files():
         ("pytest", 3, "registry"),
     ]
     text = "".join(f"[[package]]\nname='{n}'\nversion='{v}'\nsource={{{kind}='x'}}\n" for n, v, kind in entries)
-    assert locks.pins(repo({"uv.lock": text, **SUB}).at("py")) == ["a==1"]
+    assert locks.pins(repo({"uv.lock": text, **SUB}).at("py")) == ["a==1", "pytest==3"]
     assert locks.pins(repo({"Pipfile.lock": '{"default": {"a": {"version": "==2"}, "b": {"git": "x"}}}'})) == ["a==2"]
     for name in locks.NAMES:
         assert [locks.pins(repo({name: text})) for text in ("<<<<<<<", "package = [1]", "[]")] == [[], [], []]
 
 
 @pytest.mark.parametrize(
-    ("command", "folder", "variables", "arguments"),
+    ("command", "read"),
     [
-        ("pytest", None, {}, ()),
-        ("uv run --with pytest pytest -m 'not slow' -k 'a$'", None, {}, ("-m", "not slow", "-k", "a$")),
-        ("cd py && A='b c' coverage run -m pytest tests", "py", {"A": "b c"}, ("tests",)),
-        ("env PYTHONPATH=a:b .venv/bin/pytest", None, {}, ("-o", "pythonpath=a b")),
+        ("pytest", "pytest"),
+        ("uv run --with pytest pytest -m 'not slow' -k 'a$'", "pytest -m 'not slow' -k 'a$'"),
+        ("cd py && A='b c' coverage run -m pytest tests", "cd py && A='b c' python -m pytest tests"),
+        ("env PYTHONPATH=a:b .venv/bin/pytest", "PYTHONPATH=a:b pytest"),
+        ("PYTEST_ADDOPTS=-x python3 -Im coverage run --source a -m pytest", "python -m pytest -x"),
+        ("./manage.py test --parallel 4", "python ./manage.py test --parallel 4"),
+        ("poetry run django-admin test --settings=a", "python -m django test --settings=a"),
+        ("python -X dev -W error -m unittest discover -s t", "python -Werror -m unittest discover -s t"),
     ],
 )
-def test_test_commands(command, folder, variables, arguments):
+def test_test_commands(command, read):
     line = command_line.parse(command, repo(SUB))
-    assert (line.folder, line.variables, line.arguments) == (folder, variables, arguments)
+    assert str(line) == read and command_line.parse(read, repo(SUB)) == line
 
 
 @pytest.mark.parametrize(
     "command",
     [" ", "make test", "echo pytest", "pytest 'a", "make && pytest", "pytest|tee", "pytest $X", "cd x && pytest"],
 )
-def test_commands_that_are_not_pytests(command):
+def test_commands_that_redfirst_cannot_watch(command):
     with pytest.raises(BadInput, match="test_command"):
         command_line.parse(command, repo(SUB))

@@ -18,7 +18,8 @@ def project(files):
 
 def wanted(files):
     repo = project(files)
-    return needs.for_tests(repo.name, declared.groups(repo), needs.usage(repo, PathClasses()), packaged=True)
+    lines = needs.for_tests(repo.name, declared.groups(repo), needs.usage(repo, PathClasses()), packaged=True)
+    return needs.workable(lines)[0]
 
 
 @pytest.mark.parametrize(
@@ -71,22 +72,27 @@ def wanted(files):
             },
             ["a==1", "b", "c"],
         ),
-        ({"requirements/tests.in": "a", "requirements/tests.txt": "a==1", "requirements/docs.txt": "b"}, ["a"]),
-        ({"test-requirements.txt": "pytest==3.2\npytest-cov==2.0"}, ["pytest<8", "pytest-cov"]),
-        ({"test-requirements.txt": "pytest>=8,<9"}, ["pytest<9"]),
+        ({"requirements/tests.in": "a", "requirements/tests.txt": "a==1", "requirements/docs.txt": "b"}, ["a==1"]),
+        ({"test-requirements.txt": "pytest==3.2\npytest-cov==2.0"}, ["pytest-cov", "pytest<8"]),
+        ({"test-requirements.txt": "pytest==8.3\npytest-asyncio==0.24"}, ["pytest==8.3", "pytest-asyncio==0.24"]),
         ({"tests/test_a.py": "import mock\nimport stranger\ndef test(mocker): ..."}, ["mock", "pytest-mock"]),
         (
             {"tests/test_a.py": "import yaml", "setup.py": "setup(extras_require={'y': ['PyYAML'], 'z': ['z']})"},
             ["PyYAML"],
         ),
         ({"tests/test_a.py": "try:\n    import z\nexcept: ...", "setup.py": "setup(extras_require={'y': ['z']})"}, []),
-        ({"tests/test_a.py": "class TestA:\n    def setup(self): ..."}, ["pytest<8"]),
         ({"tests/test_a.py": "import mock", "tests/mock.py": ""}, []),
         ({"pyproject.toml": "project = 3\ntool = []", "tox.ini": "not ini", "setup.py": "print 'old'"}, []),
     ],
 )
 def test_test_dependencies(files, expected):
     assert wanted(files) == expected
+
+
+@pytest.mark.parametrize(("name", "old"), [("setup", True), ("setup_method", False)])
+def test_noses_methods_need_pytest_7(name, old):
+    repo = project({"tests/test_a.py": f"class TestA:\n    def {name}(self): ..."})
+    assert needs.usage(repo, PathClasses()).needs_pytest_7 == old
 
 
 def test_relaxing_pins_keeps_the_setuptools_that_has_pkg_resources():

@@ -40,7 +40,8 @@ def test_a_repair_is_made_from_the_error_and_saved(tmp_path, monkeypatch):
     assert json.loads(saved.read_text())["version"] == 1
 
     remove(tmp_path / "cache/environments")
-    assert site.prepare({"thing.py": files["thing.py"] + "\nlater = 1"}) == environment  # with no model
+    again = site.prepare({"thing.py": files["thing.py"] + "\nlater = 1"})  # with no model
+    assert site.tests(again) == {"test_it": "passed"} and again.notes == environment.notes
 
     with FakeProvider() as provider, pytest.raises(DependencyFailed, match="rfforgotten"):
         base = replace(environment, notes=())  # one that needed no repair

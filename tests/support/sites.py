@@ -1,5 +1,6 @@
 """Real builds of small repos, with a package index that the test fills."""
 
+import html
 import subprocess
 import zipfile
 from contextlib import closing
@@ -24,18 +25,20 @@ class Site:
         monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "")  # under that strategy, a partial mirror would hide older releases
         self.said = []
 
-    def release(self, name, version, year, code, entry_points=""):
-        page = self.folder / "index" / name / "index.html"
+    def release(self, name, version, year, code, entry_points="", python=">=3"):
+        page = self.folder / "index" / name.replace("_", "-") / "index.html"
         page.parent.mkdir(parents=True, exist_ok=True)
         wheel, info = f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
         with zipfile.ZipFile(page.with_name(wheel), "w") as archive:
             archive.writestr(f"{name}.py", code)
-            archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+            about = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Python: {python}\n"
+            archive.writestr(f"{info}/METADATA", about)
             archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             archive.writestr(f"{info}/entry_points.txt", entry_points)
             archive.writestr(f"{info}/RECORD", f"{name}.py,,\n{info}/RECORD,,\n")
+        about = f'data-upload-time="{year}-06-01T00:00:00Z" data-requires-python="{html.escape(python)}"'
         with page.open("a") as file:
-            file.write(f'<a href="{wheel}" data-upload-time="{year}-06-01T00:00:00Z">{wheel}</a>\n')
+            file.write(f'<a href="{wheel}" {about}>{wheel}</a>\n')
 
     def prepare(self, files, python=None, **more):
         repo = self.folder / "repo"
