@@ -6,6 +6,7 @@ import sys
 from textwrap import indent
 from typing import Literal
 
+from ..test_classes import spelled
 from .findings import NEARLY, Check, Finding
 from .layout import docstring, formatted, import_lines, without_prints
 from .probe import Trial
@@ -44,13 +45,19 @@ _OWN_IMPORTS = ("contextlib", "io", "os", "signal", "tempfile", "unittest", "war
 
 
 def render(
-    trial: Trial, finding: Finding, name: str, style: Literal["pytest", "unittest"], *, generous: bool
+    trial: Trial,
+    finding: Finding,
+    name: str,
+    style: Literal["pytest", "unittest"],
+    *,
+    generous: bool,
+    base_class: str = "",
 ) -> tuple[str, str]:
     """The file's text, and the test's id within it."""
     if finding.ready_made:
         kept = [trial.report.steps[index].node for index in needed(trial, finding.steps)]
         return _with_imports("\n\n\n".join(formatted(without_prints(node, crashing=False)) for node in kept), trial), ""
-    return _Writer(trial, finding, classic=style == "unittest", generous=generous).file(name)
+    return _Writer(trial, finding, classic=style == "unittest", generous=generous).file(name, base_class)
 
 
 class _Writer:
@@ -64,7 +71,7 @@ class _Writer:
         several = len(finding.checks) > 1 or bool(finding.checks and finding.tolerates)
         self._collects = self._weak and several and not self._captures()
 
-    def file(self, name: str) -> tuple[str, str]:
+    def file(self, name: str, base_class: str) -> tuple[str, str]:
         hoisted = self._hoisted()
         outside = [formatted(self._quiet(index)) for index in hoisted]
         fixtures, setup = self._folder()
@@ -72,11 +79,12 @@ class _Writer:
         late = [line for missing, line in self._trial.missing.items() if missing in _free("\n".join(outside + body))]
         body = "\n".join([docstring(self._trial.report.title), *self._remark(), *late, *setup, *body])
         test, test_id = f"def test_{name}({fixtures}):\n{indent(body, '    ', lambda _: True)}", f"test_{name}"
+        base_import, base = spelled(base_class)
         if self._classic:
             case = "Test" + "".join(word.capitalize() for word in name.split("_")[:4])
-            test, test_id = f"class {case}(unittest.TestCase):\n{indent(test, '    ')}", f"{case}::{test_id}"
+            test, test_id = f"class {case}({base}):\n{indent(test, '    ')}", f"{case}::{test_id}"
         code = "\n\n\n".join([*[_TIME_LIMIT] * self._finding.bounded, *outside, test])
-        return _with_imports(re.sub(r"(?m)^ +$", "", code), self._trial), test_id
+        return _with_imports(re.sub(r"(?m)^ +$", "", code), self._trial, {base: base_import}), test_id
 
     def _remark(self) -> list[str]:
         """A reader is told when the test checks less than it might seem to."""
@@ -232,8 +240,8 @@ def _as_comparison(actual: str, wanted: object) -> str:
     return actual if wanted else f"not {actual}"
 
 
-def _with_imports(code: str, trial: Trial) -> str:
-    imports = {own: f"import {own}" for own in _OWN_IMPORTS} | trial.imports
+def _with_imports(code: str, trial: Trial, more: dict[str, str] | None = None) -> str:
+    imports = {own: f"import {own}" for own in _OWN_IMPORTS} | trial.imports | (more or {})
     free = _free(code) - {name for node in ast.parse(code).body for name in writes(node)}
     lines = import_lines([imports[name] for name in sorted(free) if name in imports], sys.stdlib_module_names)
     return f"{lines}\n\n\n{code}\n".lstrip("\n")

@@ -37,7 +37,8 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
                 and near
                 and _sets_up(step.node, outcome.value.type if outcome and outcome.value else "", made)
             )
-            hidden = bool(outcome and (outcome.wrote or (generous and outcome.entered)))
+            acts = not looks and _may_change_things(step.node)  # a row is stored by the framework's code alone
+            hidden = bool(outcome and (outcome.wrote or (generous and (outcome.entered or acts))))
             if not bound & wanted and (failed or (step.inline and looks) or not (changes or sets_up or hidden)):
                 continue
         kept.append(index)

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ...policies.facts import CaseResult, Fact
+from ...policies.facts import CaseResult, Fact, SuiteRun
 from ...policies.gates import MAY_PASS
 from ..codebase import Codebase
 from ..job import GiveUp, Job, Proposal
+from ..placement import try_in_place
+from ..test_classes import UNITTEST
 from . import failures, kinds, wrong_values
 from .findings import Finding
 from .guesses import guessed_steps
@@ -54,9 +56,9 @@ def from_report(job: Job) -> Proposal | GiveUp:
     answer: Proposal | GiveUp = GiveUp(reason=queue.reason)
     while rest and isinstance(answer, GiveUp):
         candidate = rest.pop(0)
-        if red := _red_tests(job, candidate):
-            (workspace.root / candidate.path).parent.mkdir(parents=True, exist_ok=True)
-            (workspace.root / candidate.path).write_text(candidate.code, encoding="utf-8")
+        tree, run = try_in_place(job, candidate.path, candidate.code, candidate.proposal.tests, "try the mined test")
+        if red := _red_tests(job, candidate, run):
+            workspace.restore(tree)
             rest = [other for other in rest if other.finding != candidate.finding]
             answer = candidate.proposal.model_copy(update={"tests": red})
     reason = queue.reason if isinstance(answer, GiveUp) else "The report's examples give no other test."
@@ -120,10 +122,11 @@ def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[
         codebase.new_test_path(slug(" ".join(name.split("_")[:6])), job.plan.nearest_tests),
         codebase.test_style(job.plan.nearest_tests),
     )
+    # With a database, a shorter test can fail just as reported and still lack the rows that any fix needs.
+    cuts = (True,) if codebase.base_class not in ("", UNITTEST) else (False, True)
     for number, finding in enumerate(findings):
-        for code, test in dict.fromkeys(
-            render(seen.trial, finding, name, style, generous=more) for more in (False, True)
-        ):
+        write = partial(render, seen.trial, finding, name, style, base_class=codebase.base_class)
+        for code, test in dict.fromkeys(write(generous=more) for more in cuts):
             proposal = Proposal(
                 summary=finding.summary, tests=(f"{path}::{test}" if test else path,), oracle=finding.oracle
             )
@@ -153,9 +156,7 @@ def _fails_on(result: CaseResult, value: str) -> bool:
     return not value or value in message or not re.search(r" (?:==|!=|is) ", message)
 
 
-def _red_tests(job: Job, candidate: Candidate) -> tuple[str, ...]:
-    tree = job.bench.workspace.overwrite(job.start_tree, {candidate.path: candidate.code.encode()})
-    run = job.bench.executor.run_tests(tree, candidate.proposal.tests, purpose="try the mined test")
+def _red_tests(job: Job, candidate: Candidate, run: SuiteRun) -> tuple[str, ...]:
     failed = [result for result in run.results if result.status != "passed"]
     reported = job.bench.issue.text if "::" not in candidate.proposal.tests[0] else ""
     if _may_pass(job) and run.results and not failed:

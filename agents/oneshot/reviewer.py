@@ -7,6 +7,7 @@ from ...policies.facts import CaseResult
 from ..codebase import Codebase, parse
 from ..job import Review, Submission
 from ..mining.syntax import IMPORTS
+from ..test_classes import as_function
 from .drafts import Draft, Function
 from .grounding import objection_to_code, objection_to_failure
 from .stated import Stated
@@ -32,6 +33,10 @@ def objection(source: str, test: str, result: CaseResult | None, stated: Stated,
     """Why the test, in a file with this source, is not the report's; None if it is."""
     path, _, name = test.partition("::")
     module = parse(source) or ast.Module([], [])
+    holder, _, name = name.rpartition("::")
+    for index, node in enumerate(module.body):
+        if isinstance(node, ast.ClassDef) and node.name == holder and len(node.body) == 1:
+            module.body[index] = as_function(node.body[0]) if isinstance(node.body[0], ast.FunctionDef) else node
     function = next((n for n in module.body if isinstance(n, Function) and n.name == name), None)
     if function is None or function.decorator_list:
         return "Write the test as one plain function."

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from ...policies.gates import REPORTED
 from ...policies.symptoms import speaks_of_a_hang
 from ..job import GiveUp, Job, Proposal
+from ..test_classes import as_class, spelled
 from . import prompts
 from .answers import code_in
 from .asks import asks, note_answer, temperature
@@ -68,10 +69,10 @@ def _try(job: Job, stated: Stated, code: Sequence[ast.stmt]) -> Proposal | str:
     reasons = [reason for _, reason in judged if reason]
     path = bench.codebase.new_test_path(bench.issue.title, job.plan.nearest_tests)
     name = "test_" + re.sub(r"^test_|_test$", "", PurePosixPath(path).stem)
-    test = f"{path}::{name}"
     for draft in [draft for draft, reason in judged if not reason][:_MAX_TRIED]:
         imports = imports_for(draft.body, bench.codebase, [step.node for step in stated.steps], code)
-        source = _file(draft, name, imports)
+        source, within = _file(draft, name, imports, bench.codebase.base_class)
+        test = f"{path}::{within}"
         tree = bench.workspace.overwrite(job.start_tree, {path: source.encode()})
         result = bench.executor.run_tests(tree, [test], purpose="try a draft of the model's test").result(test)
         if reason := objection(source, test, result, stated, bench.codebase):
@@ -84,9 +85,17 @@ def _try(job: Job, stated: Stated, code: Sequence[ast.stmt]) -> Proposal | str:
     return reasons[0] if reasons else "Answer with one test function in a code block."
 
 
-def _file(draft: Draft, name: str, imports: Sequence[str]) -> str:
+def _file(draft: Draft, name: str, imports: Sequence[str], base_class: str) -> tuple[str, str]:
+    """The file's text, and the test's id within it."""
     function = ast.parse(f"def {name}(): pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     function.body = list(draft.body)
-    code = ast.unparse(ast.fix_missing_locations(function)).replace(f"def {name}():\n\n", f"def {name}():\n")
-    return "\n\n\n".join(part for part in ("\n".join(imports), code) if part) + "\n"
+    test: ast.stmt = ast.fix_missing_locations(function)
+    within = name
+    if base_class:
+        base_import, base = spelled(base_class)
+        test = as_class(function, base)
+        within = f"{test.name}::{name}"
+        imports = [base_import, *(line for line in imports if line != "import pytest" or "pytest" in ast.unparse(test))]
+    code = ast.unparse(test).replace(":\n\n", ":\n", 1)
+    return "\n\n\n".join(part for part in ("\n".join(imports), code) if part) + "\n", within

@@ -62,6 +62,7 @@ def propose(job: Job, found: Found) -> Proposal | GiveUp:
         packages=bench.codebase.packages,
         style=found.style,
         holder=holder,
+        base_class=bench.codebase.base_class,
         comment=lambda test: next((found.comments[name] for name in test["kills"] if name in found.comments), ""),
     )
     bench.workspace.restore(bench.workspace.overwrite(job.start_tree, {found.path: source.encode()}))

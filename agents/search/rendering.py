@@ -11,13 +11,14 @@ from itertools import count
 from typing import Literal
 
 from ...sandbox.inside.search.request import SLOT, Line, Test, plain, slot
+from ..test_classes import UNITTEST
 from . import naming
 from .layout import STRING, WIDTH, wrapped
 
 Style = Literal["pytest", "unittest"]
 _IMPORTED = re.compile(r'__\("([\w.]+):(\w+)([\w.]*)"\)')
 _VARIABLE = re.compile(rf"{STRING}|\bv\d+\b")
-_BY_NAME = ("datetime", "decimal", "fractions", "collections", "pathlib", "uuid", "ipaddress")
+_BY_NAME = ("datetime", "decimal", "fractions", "collections", "pathlib", "uuid", "ipaddress", "django")
 _MOST_COLUMNS = 5
 
 
@@ -144,7 +145,8 @@ class _Imports:
             local = name
             if module not in whole:
                 # pytest would collect an imported test_* or Test*.
-                if name in self.names or hasattr(builtins, name) or name.lower().startswith("test"):
+                is_collected = name.lower().startswith("test") and name != "TestCase"
+                if name in self.names or hasattr(builtins, name) or is_collected:
                     local = f"{module.rpartition('.')[2].strip('_')}_{name}".removeprefix("test")
                 self._from.setdefault(module, []).append(name if local == name else f"{name} as {local}")
                 self.names.add(local)
@@ -174,11 +176,14 @@ def render(
     packages: Collection[str],
     style: Style = "pytest",
     holder: str = "",
+    base_class: str = "",
     comment: Callable[[Test], str] = lambda _test: "",
 ) -> str:
-    """`holder` names the class of a unittest file."""
+    """`holder` names the class of a unittest file, and `base_class` what it inherits from."""
     everything = "\n".join(line for f in found for test in f.tests for line in _body(test["lines"], {}, style))
-    imports = _Imports(everything, packages)
+    module, _, name = (base_class or UNITTEST).rpartition(".")
+    base = UNITTEST if module == "unittest" else f'__("{module}:{name}")'
+    imports = _Imports(f"{everything}\n{base}" if style == "unittest" else everything, packages)
     taken = imports.names | {word for word in re.findall(r"\b(\w+)\(", everything) if hasattr(builtins, word)}
     indent = "    " * (style == "unittest")
     blocks = [
@@ -187,7 +192,7 @@ def render(
         )
         for each in found
     ]
-    code = f"class {holder}(unittest.TestCase):\n" + "\n\n".join(blocks) if indent else "\n\n\n".join(blocks)
+    code = f"class {holder}({imports.spell(base)}):\n" + "\n\n".join(blocks) if indent else "\n\n\n".join(blocks)
     top = [f'"""{heading}"""'] if heading else []
     return "\n\n".join([*top, *imports.lines(code)]) + f"\n\n\n{code}\n"
 

@@ -57,6 +57,8 @@ def for_test_writer(job: Job) -> Conversation:
         feedback=f"{_earlier(job.feedback)}\n\n{_in_place(job)}",
     )
     red = red_brief(job) or (fill("passing") if adds else "")
+    if codebase.base_class:
+        red += "\n\n" + fill("test-classes", base_class=codebase.base_class)
     if not is_python:
         red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
     return _opening(fill("test-writer", red=red, phase=phase_brief(job)), task)

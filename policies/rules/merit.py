@@ -6,6 +6,7 @@ from ..evidence import Evidence, measured
 from ..findings import Objection
 from ..merit import Gains, Merit
 from .reporting import DEAD_CANARY, about
+from .unlisted import left_out_by_the_command
 
 _WHAT = "runs of the new tests, with coverage and mutants"
 
@@ -25,6 +26,8 @@ def earns_its_place(evidence: Evidence) -> Iterator[Objection]:
         yield about(test, "does not pass in a new interpreter.", "Import all that it needs.")
     if found.disturbed:
         yield about(found.disturbed[0], "fails once the new tests have run.", "Undo whatever they change.")
+    for run in evidence.runs[:1]:
+        yield from left_out_by_the_command(run)
     yield from _remarks(found)
 
 

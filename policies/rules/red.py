@@ -7,6 +7,7 @@ from ..evidence import Evidence, Shape, runs_of
 from ..facts import WEAK_ORACLE, CaseResult, Failure, Oracle, SuiteRun
 from ..findings import Objection
 from .reporting import about, not_run
+from .unlisted import UNLISTED, left_out_by_the_command
 
 REPEATS = 3
 _EXHAUSTED = ("MemoryError", "RecursionError", "OverflowError", "OutOfMemoryError", "StackOverflowError", "RangeError")
@@ -42,10 +43,11 @@ def follows_the_report(evidence: Evidence) -> Iterator[Objection]:
 def stable(evidence: Evidence) -> Iterator[Objection]:
     runs = runs_of(evidence, REPEATS)
     for test in sorted({result.id for run in runs for result in run.results}):
-        seen = [_signature(run.result(test)) for run in runs]
+        seen = [_signature(run.result(test), run) for run in runs]
         if len(set(seen)) > 1:
             remedy = "Remove what it takes from chance, the clock or other tests."
             yield about(test, f"did not end the same way in {len(runs)} runs.", remedy, "; ".join(seen))
+    yield from left_out_by_the_command(runs[0])
 
 
 def red_tests(run: SuiteRun) -> tuple[str, ...]:
@@ -89,6 +91,9 @@ def _red(evidence: Evidence, *, new_names: bool) -> Iterator[Objection]:
     for result in failed:
         if result.id.partition("::")[0] not in changed:
             objections.append(about(result.id, "is not in a file that this phase wrote.", "Write a new test."))
+        elif result.unlisted:
+            remedy = "Write it as its neighbours are, as a method of a test class, in a file that the command finds."
+            objections.append(about(result.id, UNLISTED, remedy))
         elif problem := _wrong_reason(evidence, result, new_names):
             objections.append(about(result.id, *problem, result.failure.text if result.failure else ""))
     yield from objections
@@ -167,8 +172,10 @@ def _brief(failure: Failure) -> str:
     return f"{failure.type}: {first}" if failure.type else "the end of the interpreter"
 
 
-def _signature(result: CaseResult | None) -> str:
-    if result is None or result.failure is None:
-        return result.status if result else "unreported"
+def _signature(result: CaseResult | None, run: SuiteRun) -> str:
+    if result is None:
+        return "there was no time for it" if run.out_of_time else "unreported"
+    if result.failure is None:
+        return result.status
     line = next((frame.line for frame in result.failure.frames if frame.origin == "tests"), None)
     return f"{result.status} ({result.failure.type or result.failure.kind}, line {line})"
