@@ -179,7 +179,9 @@ def status_at_rest(folder: RunFolder) -> RunStatus:
     """A result is deleted when its run goes on, so one that is there tells how the run last stopped."""
     result = _object(folder.path / "result.json")
     waiting = result.get("exit_code") == 4
-    if result.keys() & {"verdict", "mutants"} or (result.get("outcome") not in (None, "error") and not waiting):
+    if result.keys() & {"verdict", "mutants", "causes"} or (
+        result.get("outcome") not in (None, "error") and not waiting
+    ):
         return "finished"
     if not (folder.has("order") and folder.work.exists()):
         return "abandoned"

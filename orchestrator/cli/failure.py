@@ -29,6 +29,10 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
         body = CheckResult(verdict="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "mutate":
         body = MutateResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
+    elif words[0] == "init":
+        from ..init.result import InitResult
+
+        body = InitResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "submit":
         body = {"ok": False, "run_id": None, "runs": (), "reason": reason, "exit_code": error.exit_code}
     else:

@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 _SECTIONS = {
-    "Start here": ("demo", "doctor"),
+    "Start here": ("init", "demo", "doctor"),
     "Write and judge tests": ("run", "check", "strengthen", "mutate", "cases", "chat"),
     "Follow runs": ("runs", "approve", "reject", "resume", "audit", "prune"),
     "Work as a team": ("submit", "worker", "cancel", "fetch", "serve", "tokens"),

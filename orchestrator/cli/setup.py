@@ -1,10 +1,39 @@
-"""`demo` and `doctor`."""
+"""`init`, `demo` and `doctor`."""
 
 import sys
+from typing import Annotated
 
-from typer import Context, Exit
+from typer import Argument, Context, Exit, Option
 
 from . import options
+
+
+def init(
+    context: Context,
+    repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is tried.")] = ".",
+    write: Annotated[bool, Option("--write", help="Save the proposed settings in the repo.")] = False,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    image: options.Image = None,
+    project: options.Project = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    as_json: options.Json = False,
+) -> None:
+    """See that a repo's suite runs, learn why any of it does not, and get its settings."""
+    from ..init import command
+    from ..trackers import clones
+    from .init_output import show
+    from .screen import Display, print_json
+
+    with Display().live() as display:
+        flags = options.settings_among(context.params)
+        result = command.init(clones.local(repo), write=write, flags=flags, listener=display)
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        show(result)
+    raise Exit(result.exit_code)
 
 
 def demo(
