@@ -156,7 +156,7 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         findings=tuple(findings),
         tests=reds if decision.allowed else (),
         gates=gates,
-        notes=(*context.environment.notes, *unused),
+        notes=(*context.environment.notes, *(f"On the head: {note}" for note in context.head_notes), *unused),
         exit_code=0 if decision.allowed else 1,
     )
     return CheckResult.model_validate(context.redactor.json(result.model_dump()))

@@ -49,6 +49,7 @@ class Context:
         self.needs_browser = False
         self.leaves_unittest = False
         self.focus = Focus()
+        self.head_notes: tuple[str, ...] = ()  # on the environment of a finished change, where it is not the base's
         self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
@@ -132,6 +133,7 @@ class Context:
         environment = self.environment_of(head)
         if environment == self.environment:
             return base
+        self.head_notes = tuple(note for note in environment.notes if note not in self.environment.notes)
         built = environment.built.rglob("*") if environment.built else ()
         compiled = any(file.suffix in (".so", ".pyd", ".dylib") for file in built)
         return replace(base, executor=self.executor_in(environment), base_executor=base.executor, compiled=compiled)

@@ -14,6 +14,7 @@ class Trial(Fact):
     after: tuple[str, ...]  # in each run on the head
     before: str | None = None  # on the old source; None if it was not tried there
     text: str = ""  # its failure on the head
+    unlisted: bool = False  # the project's own test command does not run it
 
     @property
     def is_green(self) -> bool:
@@ -25,7 +26,7 @@ class Trial(Fact):
 
     @property
     def turned_green(self) -> bool:
-        return self.is_green and self.before in ("failed", "error", "unloadable")
+        return self.is_green and not self.unlisted and self.before in ("failed", "error", "unloadable")
 
 
 class Proof(Fact):
@@ -35,6 +36,7 @@ class Proof(Fact):
     trials: tuple[Trial, ...] = ()
     unloadable: dict[str, str] = {}  # test files that the change adds or breaks, with the error
     unfinished: tuple[str, ...] = ()  # tests that the head's run did not reach
+    hidden: tuple[str, ...] = ()  # tests that the project's own command ran on the base, and no longer does
     canary_failed: bool = True
 
 

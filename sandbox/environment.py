@@ -19,6 +19,7 @@ class Environment:
     folder: str = "."  # the project's folder in the repo: where its suite is, and where its tests expect to start
     command: str = "pytest"  # the test command, as a person would type it
     command_source: str = ""  # where it was learned
+    command_is_given: bool = False  # by the user, and so it alone says what the suite is
     pytest_arguments: tuple[str, ...] = ()  # from that command; they count as more `addopts`, run from `folder`
     program: tuple[str, ...] = ()  # that command after `python`, if it is not pytest
     paths: tuple[str, ...] = ()  # more folders of the repo that the command puts on sys.path

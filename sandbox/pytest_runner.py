@@ -12,6 +12,7 @@ from filelock import FileLock
 from ..policies.app import support_folder
 from ..policies.errors import DependencyFailed
 from ..policies.facts import SuiteRun
+from ..policies.paths import is_python_test
 from .bytecode import Bytecode
 from .environment import Environment
 from .inside.conditions import CLOCK_AT, LAG
@@ -261,7 +262,7 @@ class PytestRunner:
             folder=str(self._scratch),
             arguments=list(self._environment.pytest_arguments),
             program=list(program),
-            pytest_files=sorted({folder for path in files if program and (folder := support_folder(path))}),
+            pytest_files=self._beside_the_command(files) if program else [],
             tests=list(tally.asked.values()),
             sample=None,
             done=list(tally.results),
@@ -278,6 +279,20 @@ class PytestRunner:
             random_seed=conditions.random_seed,
             order_seed=conditions.order_seed,
         )
+
+    def _beside_the_command(self, files: list[str]) -> list[str]:
+        """Tests that guard against regressions even if the project's own command leaves them out.
+
+        A framework's other tests would need another set-up, as those of an example project do.
+        """
+        environment = self._environment
+        found = {folder for path in files if (folder := support_folder(path))}
+        if not (environment.framework or environment.command_is_given):
+            inside = "" if environment.folder == "." else f"{environment.folder}/"
+            found |= {
+                path for path in files if path.startswith(inside) and is_python_test(path, self._workspace.classes)
+            }
+        return sorted(found)
 
     def _run_pytest(
         self, request: Request, seconds: float, start: Start, conditions: Conditions

@@ -39,6 +39,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     green = [test for test in tests if after[test] in ("passed", "missing") or (after[test] == NO_TIME and test in old)]
     scope, repeats = _repeat(site, head, green, after)
     tests = [test for test in tests if not (after[test] == "passed" and _is_named_anew(test, repeats))]
+    unlisted = [test for test, result in after.results.items() if result.unlisted]
     trials = tuple(
         Trial(
             id=test,
@@ -47,6 +48,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
             after=tuple(run[test] for run in ([after] if test in after.results else []) + repeats * (test in green)),
             before=old.get(test, "passed" if wants_red and test in green else None),
             text=after.text(test),
+            unlisted=test in unlisted,
         )
         for test in tests
         if test in after.results or test in green
@@ -59,6 +61,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
         trials=trials,
         unloadable=_newly_unloadable(touched, before),
         unfinished=_unfinished(touched, before),
+        hidden=tuple(test for test in unlisted if test in before.results and not before.results[test].unlisted),
         canary_failed=all(run.believable for run in (after, *repeats)),
     )
     return evidence.model_copy(

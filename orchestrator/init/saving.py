@@ -1,5 +1,6 @@
 """Adds the proposed settings to the repo's own file, and keeps all else that it holds."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ def save(repo: Path, settings: Proposed) -> Path:
     draft.unlink(missing_ok=True)
     with draft.open("x", encoding="utf-8", newline="\r\n" if b"\r" in data else "\n") as stream:
         stream.write(document.as_string())
+    if file.exists():
+        shutil.copymode(file, draft)
     draft.replace(file)
     return file
 

@@ -9,7 +9,9 @@ from ..findings import Objection
 from ..proof import NO_TIME, Dependence, Reliance, Trial
 from .faults import only_on_the_app
 from .reporting import DEAD_CANARY, MORE_TIME, about, family, once_each
+from .unlisted import UNLISTED
 
+_LIST_IT = 'Write it so that the command finds it. If the project uses pytest, set `runner = "pytest"`.'
 _FAILING = ("failed", "error", "unloadable")
 
 
@@ -23,6 +25,9 @@ def new_tests_pass(evidence: Evidence) -> Iterator[Objection]:
         message = f"There was no time for {len(proof.unfinished)} of the change's tests to run to an end."
         yield Objection(message, MORE_TIME, subject="unfinished", evidence=proof.unfinished[0])
     changed = [trial for trial in proof.trials if trial.changed]
+    yield from once_each(about(test, f"was run on the base, and now {UNLISTED}", _LIST_IT) for test in proof.hidden)
+    unlisted = [trial.id for trial in changed if trial.unlisted]
+    yield from once_each(about(test, UNLISTED, _LIST_IT, severity="warning") for test in unlisted)
     proven, any_green = any(t.turned_green for t in proof.trials), any(t.is_green for t in changed)
     yield from once_each(_not_green(trial, proven, any_green) for trial in changed if not trial.is_green)
 
@@ -61,6 +66,8 @@ def red_first(evidence: Evidence) -> Iterator[Objection]:
         return
     more = f" and {len(proof.behaviour) - 1} more file(s)" if proof.behaviour[1:] else ""
     lack = "none of its tests fails on the old source and passes on the new" if changed else "brings no test"
+    if any(trial.unlisted for trial in changed):
+        lack = "no test that the project's own command runs fails on the old source and passes on the new"
     yield Objection(
         f"The change edits {proof.behaviour[0]}{more}, but {lack}.",
         "Add a test that fails without the change. If behaviour is meant to stay the same, use `--skill refactor`.",

@@ -11,7 +11,7 @@ from ..environment import Environment
 from ..isolation import Limits, Sandbox
 from ..workspace import Workspace
 from . import command_line, monorepo, overlay, recipes
-from .candidates import Candidate, candidates
+from .candidates import GIVEN, Candidate, candidates
 from .command_line import SuiteCommand
 from .managed import UNBUILT
 from .order import Order
@@ -105,7 +105,7 @@ def _commands(given: SuiteCommand | None, project: Project, only_pytest: bool) -
     if script and not any(each.in_repo(script) in project.repo.blobs for each in (start, project.repo)):
         remedy = "Give its path from the project's folder, or start the command with `cd FOLDER &&`."
         raise BadInput(f"`test_command` runs {script}, which is no committed file of the repo.", remedy)
-    return [Candidate(given, "`test_command`")]
+    return [Candidate(given, GIVEN)]
 
 
 def _note(environment: Environment, start: str) -> str:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from ...policies.errors import BadInput
 from . import command_line, declared, monorepo
@@ -14,9 +15,14 @@ from .project import Project
 from .scripts import Script, scripts
 
 SETTINGS = "DJANGO_SETTINGS_MODULE"
+GIVEN = "`test_command`"
 _MOST = 6
 _RUNNER_SCRIPT = re.compile(r"((tests?|testing)/)?(run_?tests?|run_?all\w*|quicktest)\.py")
-_UNFILLED = re.compile(r"(\s-[^\s=]+\s+(?!-))?\S*(\$\{\{.*?\}\}|\{\w[^{}]*\}|\$\w+|\$\{\w+\})\S*")  # with its option
+_RUNS_OTHERS = re.compile(r"tests?\.py|(?!test_)\w*test\w*\.py")  # and not one file of tests among many
+_SUBSTITUTION = re.compile(r"\$\{\{.*?\}\}|\$?\{\w[^{}]*\}|\$\w+|\$\([^()]*\)")
+_UNFILLED = "__unfilled__"  # stands for what only the tool itself can fill in
+_SELECTING = re.compile(r"-[km]|--(ignore|deselect|doctest|splits|group|shard)")
+_TAKES_A_PATH = ("-o", "-p", "--ds", "--cov", "--cov-config", "-c")
 _NOT_CONSTANT = re.compile(r"[${`]")
 _PYTEST_SETTINGS = re.compile(r"(?m)^\[(tool[:.])?pytest")
 _PYTEST_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
@@ -52,16 +58,67 @@ def candidates(project: Project, *, only_pytest: bool = False) -> list[Candidate
 
 
 def _declared(project: Project) -> Iterator[Candidate]:
-    """One command from each tool."""
+    """From each tool, a command that runs at least all that the tool's commands run together."""
     for source, found in scripts(project).items():
         commands = [command for script in found for command in _commands_in(script, project)]
         if not commands:
             continue
-        first = commands[0]
-        if first.program or all(each.arguments == first.arguments for each in commands):
-            yield Candidate(first, source)
-        else:  # each runs a part of the suite, or a variant
-            yield Candidate(replace(first, arguments=()), source)
+        pytests = [command for command in commands if not command.program]
+        if pytests:  # it runs unittest's tests too
+            yield Candidate(_for_the_whole_suite(pytests[0], project), source)
+        else:
+            yield Candidate(_joined(commands), source)
+        if pytests and all(command == pytests[0] for command in commands) and not _is_unfilled(pytests[0]):
+            yield Candidate(pytests[0], source)
+
+
+def _for_the_whole_suite(command: SuiteCommand, project: Project) -> SuiteCommand:
+    """pytest's own settings say what the suite is. A step of CI may run a part of it, and leave the rest to another."""
+    start = project.repo.at(command.folder) if command.folder else project
+    kept: list[str] = []
+    for words in _options(command.arguments, start):
+        if not _SELECTING.match(words[0]) and _UNFILLED not in " ".join(words):
+            kept += words
+    return replace(command, arguments=tuple(kept))
+
+
+def _options(arguments: tuple[str, ...], start: Project) -> Iterator[tuple[str, ...]]:
+    """Each with its value, if it seems to have one. What is left over names tests."""
+    for word, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        if not word.startswith("-"):
+            continue
+        path = start.at(following.partition("::")[0])
+        is_path = path.folder in start.repo.blobs or bool(path.blobs) or "*" in following
+        stands_alone = "=" in word or following.startswith("-") or (is_path and word not in _TAKES_A_PATH)
+        yield (word,) if stands_alone else (word, following)
+
+
+def _joined(commands: list[SuiteCommand]) -> SuiteCommand:
+    """With the labels of all, where they differ in nothing else. Otherwise with only the words that all begin with."""
+    first = commands[0]
+    start = _start_of(first.program)
+    programs = [each.program for each in commands if each.program[:start] == first.program[:start]]
+    shared = list(takewhile(lambda words: len(set(words)) == 1, zip(*programs, strict=False)))
+    common = [word for word, *_ in takewhile(lambda words: _UNFILLED not in words[0], shared)]
+    rests = [program[len(common) :] for program in programs]
+    if not any(rests):
+        return first
+    labels = list(dict.fromkeys(word for rest in rests for word in rest))
+    ends_in_an_option = common[-1].startswith("-") and "=" not in common[-1]
+    if all(rests) and not ends_in_an_option and not any(w.startswith("-") or _UNFILLED in w for w in labels):
+        return replace(first, program=(*common, *labels))
+    options = [word for word in common[start:] if word == "discover" or (word.startswith("-") and "=" in word)]
+    return replace(first, program=(*common[:start], *options))
+
+
+def _start_of(program: tuple[str, ...]) -> int:
+    """How many words name the program, with Django's `test`."""
+    count = sum(1 for _ in takewhile(lambda word: word.startswith("-"), program)) + 1
+    return count + (program[count : count + 1] == ("test",))
+
+
+def _is_unfilled(command: SuiteCommand) -> bool:
+    return any(_UNFILLED in word for word in command.arguments)
 
 
 def _commands_in(script: Script, project: Project) -> Iterator[SuiteCommand]:
@@ -82,8 +139,7 @@ def _test_command(
     if not f"{folder}/".startswith("" if project.folder == "." else f"{project.folder}/"):
         return None  # it is for another project of the repo
     start = project.repo.at(folder)
-    # What only the tool can fill in is left out: a coverage file, a number of workers.
-    step = _UNFILLED.sub("", re.split(r"\s(?:\||2?>|#)", step)[0])
+    step = _SUBSTITUTION.sub(_UNFILLED, re.split(r"\s(?:\||2?>|#)", step)[0])
     constants = {str(name): _as_text(value) for name, value in variables.items()}
     constants = {name: value for name, value in constants.items() if value and not _NOT_CONSTANT.search(value)}
     kept = [f"{name}={shlex.quote(value)}" for name, value in constants.items() if _is_kept(name, value)]
@@ -93,8 +149,12 @@ def _test_command(
         return None
     if not start.blobs or not _runs_tests(command, start):
         return None
-    plain = {name: value for name, value in command.variables.items() if is_plain_variable(name, value)}
+    plain = {name: value for name, value in command.variables.items() if _is_known(name, value)}
     return replace(command, folder=None if folder == project.folder else folder, variables=plain)
+
+
+def _is_known(name: str, value: str) -> bool:
+    return is_plain_variable(name, value) and _UNFILLED not in value
 
 
 def _is_kept(name: str, value: str) -> bool:
@@ -114,7 +174,7 @@ def _runs_tests(command: SuiteCommand, start: Project) -> bool:
         return words[1] == "unittest" or words[1:3] == ["django", "test"] or words[1].endswith((".tests", ".test"))
     if script.endswith("manage.py"):
         return words[1:2] == ["test"] and script in start.blobs
-    return "test" in script and _runs_a_suite(start.text(script))
+    return bool(_RUNS_OTHERS.fullmatch(posixpath.basename(script))) and _runs_a_suite(start.text(script))
 
 
 def _runs_a_suite(text: str) -> bool:

@@ -69,7 +69,9 @@ def _load(file: Path) -> Choice | None:
 def _first(order: Order, amendment: Amendment) -> tuple[Choice, Build]:
     if like_base := _like_the_base(order, amendment):
         with suppress(BuildFailed):  # the change may need a newer release
-            return Choice(first_tree=order.tree, amendment=like_base, final=True), order.build(like_base, order.tree)
+            note = f"Dependencies are resolved as of {like_base.as_of}, as for the base. A lock file is not followed."
+            choice = Choice(first_tree=order.tree, amendment=like_base, notes=(note,), final=True)
+            return choice, order.build(like_base, order.tree)
     choice = Choice(first_tree=order.tree, amendment=amendment)
     try:
         return choice, order.build(amendment, order.tree, lambda: order.pythons(amendment))

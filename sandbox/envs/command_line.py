@@ -13,7 +13,8 @@ from .project import Project
 _PYTEST = re.compile(r"(.*/)?(pytest|py\.test)(-3)?")
 _PYTHON = re.compile(r"(.*/)?python[\d.]*")
 _DJANGO_ADMIN = re.compile(r"(.*/)?django-admin(\.py)?")
-_LAUNCHERS = re.compile(r"(.*/)?(uvx?|poetry|pdm|hatch|pipenv|rye|coverage|xvfb-run)")
+_LAUNCHERS = re.compile(r"(.*/)?(uv|poetry|pdm|hatch|pipenv|rye|coverage)")
+_RUNS_BY_NAME = re.compile(r"(.*/)?(uvx|xvfb-run)")
 _NAMES_ITS_VALUE = ("--with", "--rcfile", "--source", "--include", "--omit")
 _REMEDY = (
     "Give the command that starts the tests, such as `pytest -m unit tests`, `python manage.py test` or "
@@ -102,16 +103,29 @@ def _program(words: list[str]) -> tuple[list[str], list[str]]:
     if first == "-m" and rest:
         is_tool = _LAUNCHERS.fullmatch(rest[0])
         return _program(rest) if is_tool else ([], words)
-    if _LAUNCHERS.fullmatch(first):
-        for index, word in enumerate(rest):
-            if words[index] not in _NAMES_ITS_VALUE and (found := _program([word, *rest[index + 1 :]]))[1]:
-                return found
+    if _RUNS_BY_NAME.fullmatch(first):
+        return _after_launcher(rest)
+    if _LAUNCHERS.fullmatch(first) and "run" in rest:
+        return _after_launcher(rest[rest.index("run") + 1 :])
+    return [], []
+
+
+def _after_launcher(words: list[str]) -> tuple[list[str], list[str]]:
+    """The program is the first word that is neither one of the launcher's options nor the value of one."""
+    previous = ""
+    for index, word in enumerate(words):
+        may_be_a_value = previous.startswith("-") and "=" not in previous
+        if previous not in _NAMES_ITS_VALUE and (found := _program(words[index:]))[1]:
+            return found
+        if not (word.startswith("-") or may_be_a_value):
+            break
+        previous = word
     return [], []
 
 
 def _after_python(words: list[str]) -> tuple[list[str], list[str]]:
     warnings: list[str] = []
-    while words and words[0].startswith("-") and words[0] not in ("-m", "-c"):
+    while words and words[0].startswith("-") and words[0] not in ("-m", "-c", "-"):
         option, words = words[0], words[1:]
         if option in ("-W", "-X") and words:
             option, words = option + words[0], words[1:]

@@ -71,8 +71,8 @@ class Builder:
             variables={**shop.variables, "PATH": path, "VIRTUAL_ENV": str(shop.packages)},
         )
 
-    def build(self, other_pythons: Callable[[], Sequence[str]]) -> tuple[Environment, Health]:
-        """Raises OtherPython."""
+    def build(self, other_pythons: Callable[[], Sequence[str]], base: Environment | None) -> tuple[Environment, Health]:
+        """`base` is from before a change on trial, and its suite runs. Raises OtherPython."""
         first = self._first_recipe()
         self._require_the_best_python(first, other_pythons)
         for note in self._notes:
@@ -80,10 +80,13 @@ class Builder:
         self._shop.progress("Installing dependencies")
         best = last = self._attempt(first)
         repairs = [self._compiled, self._requirements_file, self._old_setuptools, self._optional_packages]
+        other_versions = [self._old_pytest, self._unlocked, self._lowest, self._new_test_dependencies]
         if not self._shop.amendment.as_of:  # otherwise these have been tried
-            repairs += [self._old_pytest, self._unlocked, self._lowest, self._new_test_dependencies]
+            repairs += other_versions
         for repair in repairs:
             for recipe in repair(best):
+                if base and repair in other_versions and recipe.why[-1] not in base.notes:
+                    continue  # they would mend what the change broke
                 self._shop.progress(f"Trying again: {recipe.why[-1]}")
                 last = self._attempt(recipe)
                 best = last if last.health.is_better_than(best.health) else best
@@ -130,7 +133,10 @@ class Builder:
 
     def _require_the_best_python(self, recipe: Recipe, others: Callable[[], Sequence[str]]) -> None:
         lines = [*self._installer.wanted(recipe), *recipe.locked]
-        pins = [line for line in lines if Requirement(line).specifier]
+        pins = [line for line in lines if needs.holds_back(line)]
+        # A lower bound that a source release meets is no reason to leave this Python.
+        bounds = [line for line in lines if Requirement(line).specifier and line not in pins]
+        pins += self._resolver.without_releases(bounds)
         unmet = best = self._resolver.without_wheels(pins)
         chosen = ""
         for version in others() if unmet else ():

@@ -105,7 +105,8 @@ class Order:
             if self.as_it_is:
                 built = given.adopt(shop, project, start, self.trial)
             else:
-                built = managed.Builder(shop, project, start, self.trial).build(other_pythons)
+                sound_base = self.base if self.base and not self.base.fault else None
+                built = managed.Builder(shop, project, start, self.trial).build(other_pythons, sound_base)
         shop.discard(shop.temporary)
         return built
 

@@ -28,13 +28,20 @@ class Resolver:
 
     def without_wheels(self, lines: Sequence[str], *, locked: Sequence[str] = (), version: str = "") -> list[str]:
         """The requirements that no ready-made wheel meets, for the build's Python or for another version."""
-        options = [*_WHEELS_ALONE, *self.constraints(locked), *(["--python-version", version] if version else [])]
+        python = ["--python-version", version] if version else []
+        return self._unmet(lines, [*_WHEELS_ALONE, *self.constraints(locked), *python])
+
+    def without_releases(self, lines: Sequence[str]) -> list[str]:
+        """The requirements that no release for the build's Python meets, even in source."""
+        return self._unmet(lines, ["--no-deps"])
+
+    def _unmet(self, lines: Sequence[str], options: Sequence[str]) -> list[str]:
         if not lines or self._compile(lines, *options).exit_code == 0:
             return []
         if len(lines) == 1:
             return list(lines)
-        halves = (lines[: len(lines) // 2], lines[len(lines) // 2 :])
-        return [line for half in halves for line in self.without_wheels(half, locked=locked, version=version)]
+        half = len(lines) // 2
+        return self._unmet(lines[:half], options) + self._unmet(lines[half:], options)
 
     def release_day(self, name: str, version: str) -> date | None:
         """When the index got this release, if it has it and says so."""

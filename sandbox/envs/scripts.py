@@ -13,7 +13,7 @@ from . import runners
 from .project import Project, items, table
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
-_MAKE_RULE = re.compile(r"(?m)^([\w-]+)[ \t]*:(?!=).*\n((?:\t.*\n|\n)*)")
+_MAKE_RULE = re.compile(r"(?m)^([\w-]+)[ \t]*:(?!=)(.*)\n((?:\t.*\n|\n)*)")
 _MAKE_VARIABLE = re.compile(r"(?m)^(export +)?(\w+) *[:?]?= *(.*)$")
 
 
@@ -60,11 +60,15 @@ def _nox(project: Project) -> Iterator[Script]:
     for session in runners.nox_sessions(project):
         for call in ast.walk(session):
             if isinstance(call, ast.Call) and ast.unparse(call.func).endswith(".run"):
-                words = [word.value for word in call.args if isinstance(word, ast.Constant)]
+                words = [_nox_word(word) for word in call.args if not ast.unparse(word).endswith("posargs")]
                 variables: object = {}
                 with suppress(ValueError, StopIteration):
                     variables = ast.literal_eval(next(each.value for each in call.keywords if each.arg == "env"))
-                yield Script([shlex.join(map(str, words))], None, table(variables))
+                yield Script([" ".join(words)], None, table(variables))
+
+
+def _nox_word(word: ast.expr) -> str:
+    return shlex.quote(str(word.value)) if isinstance(word, ast.Constant) else "{computed}"
 
 
 def _hatch(project: Project) -> Iterator[Script]:
@@ -79,11 +83,14 @@ def _makefile(project: Project) -> Iterator[Script]:
     assigned = _MAKE_VARIABLE.findall(text)
     values = {name: value for _, name, value in assigned}
     exported = {name: value for export, name, value in assigned if export}
-    for target, recipe in _MAKE_RULE.findall(text):
-        if target in ("test", "tests"):
-            for _ in range(3):  # a value may name other variables
-                recipe = re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], ""), recipe)
-            yield from (Script([line.lstrip("@-")], None, exported) for line in items(recipe))
+    rules = {target: (needs.split(), recipe) for target, needs, recipe in _MAKE_RULE.findall(text)}
+    targets = [target for target in ("test", "tests") if target in rules]
+    for target in targets:
+        needs, recipe = rules[target]
+        targets += [other for other in needs if other in rules and other not in targets]
+        for _ in range(3):  # a value may name other variables
+            recipe = re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], ""), recipe)
+        yield from (Script([line.lstrip("@-")], None, exported) for line in items(recipe))
 
 
 def _github(repo: Project) -> Iterator[Script]:

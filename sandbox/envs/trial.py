@@ -11,11 +11,12 @@ from typing import Any
 
 from ...policies.paths import is_python_test
 from ..environment import Environment
+from ..inside import frameworks
 from ..inside.request import Sample
 from ..isolation import Limits, Sandbox
 from ..pytest_runner import PytestRunner
 from ..workspace import Workspace
-from .candidates import Candidate
+from .candidates import GIVEN, Candidate
 from .health import Health
 from .project import table
 from .workshop import ending
@@ -49,10 +50,14 @@ class Trial:
         tried: list[tuple[Environment, Health]] = []
         required = [each for each in self.candidates if str(each.command) == self.required]
         for candidate in required or self.candidates:
-            tried.append(self._with_sample(with_command(environment, candidate), imported))
-            health = tried[-1][1]
-            if health.works or health.run.out_of_time or not (self.test_files or health.errors):
-                return tried[-1]
+            outcome, health = self._with_sample(with_command(environment, candidate), imported)
+            # The few tests that need no framework must not stand for a suite whose framework does not start.
+            if any(_needs_a_framework(*earlier) for earlier in tried) and not _needs_a_framework(outcome, health):
+                continue
+            is_whole = outcome.framework or not _needs_a_framework(outcome, health)
+            if (health.works and is_whole) or health.run.out_of_time or not (self.test_files or health.errors):
+                return outcome, health
+            tried.append((outcome, health))
         return max(tried, key=lambda pair: _promise(*pair))
 
     def health(self, environment: Environment) -> Health:
@@ -124,6 +129,7 @@ def with_command(environment: Environment, candidate: Candidate) -> Environment:
         environment,
         command=str(command),
         command_source=candidate.source,
+        command_is_given=candidate.source == GIVEN,
         folder=folder,
         variables={**environment.variables, **command.variables},
         paths=tuple(path for path in paths if not path.startswith(("/", ".."))),
@@ -132,7 +138,15 @@ def with_command(environment: Environment, candidate: Candidate) -> Environment:
     )
 
 
+def _needs_a_framework(environment: Environment, health: Health) -> bool:
+    """Whether one started, or something failed to load within one."""
+    packages = [f"/{framework.NAME}/" for framework in frameworks.ALL]
+    within = [frame.path for failure in health.errors for frame in failure.frames if frame.origin == "outside"]
+    return bool(environment.framework) or any(package in path for package in packages for path in within)
+
+
 def _promise(environment: Environment, health: Health) -> tuple[bool, ...]:
-    """A command that lacks only a server is the right one, though another passes the few tests that need none."""
+    """A command that lacks only a server is the right one, and so is a framework's own that fails in its set-up."""
     found_tests = bool(health.run.results or health.errors)
-    return health.misses_a_server, bool(environment.framework) and found_tests, found_tests
+    is_its_own = bool(environment.program) and _needs_a_framework(environment, health)
+    return health.misses_a_server, bool(environment.framework) and found_tests, is_its_own, found_tests

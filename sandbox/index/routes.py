@@ -67,7 +67,9 @@ class Routes:
             return self._python_page(source, source.url)
         if kind == "npm" and _REGISTRY_PATH.fullmatch(rest) and _NPM_PACKAGE.fullmatch(rest):
             return self._npm_page(source, source.below(rest.replace("/", "%2f")))
-        if kind in ("npm", "maven") and _REGISTRY_PATH.fullmatch(rest):
+        # Any other page of an npm registry, such as that of one version, may show a token in its addresses.
+        is_file = kind == "maven" or (kind == "npm" and rest.endswith(".tgz") and "/-/" in rest)
+        if is_file and _REGISTRY_PATH.fullmatch(rest):
             return self._registry_file(source, source.below(rest), question)
         return Answer(404)
 

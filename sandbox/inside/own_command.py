@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import runpy
 import sys
+import traceback
 import unittest
 import warnings
 from pathlib import Path
@@ -30,7 +31,9 @@ def run(program: list[str], files: list[str] | None, work: Callable[[Any], objec
     suites: Any = unittest.TestSuite
     run_suite = suites.run
 
-    def take_over(suite: unittest.TestSuite, *_: object, **__: object) -> None:
+    def take_over(suite: unittest.TestSuite, *args: object, **kwargs: object) -> object:
+        if _is_importing():  # an old test file may run its own tests when it is found
+            return run_suite(suite, *args, **kwargs)
         suites.run = run_suite
         work(suite)
         raise _Done
@@ -46,6 +49,11 @@ def run(program: list[str], files: list[str] | None, work: Callable[[Any], objec
         if ending.code:
             raise
     raise NoSuite(f"`python {' '.join(program)}` ended, and had run no unittest suite.")
+
+
+def _is_importing() -> bool:
+    frames = traceback.walk_stack(sys._getframe())  # pyright: ignore[reportPrivateUsage]
+    return any(frame.f_code.co_filename.startswith("<frozen importlib") for frame, _ in frames)
 
 
 def _start(program: list[str], files: list[str] | None, apart: str) -> None:

@@ -28,17 +28,18 @@ class OwnSuite:
             outcome.get_result().result[:0] = self._items(collector)
 
     def _items(self, session: pytest.Session) -> list[CaseItem]:
-        files: dict[Path, CaseFile] = {}
+        # unittest sets up the module of each test's class, which need not be the file where it was found.
+        files: dict[tuple[Path, str], CaseFile] = {}
         classes: dict[tuple[Path, type], CaseClass] = {}
         items: list[CaseItem] = []
-        for file, names, case in self._tests:
-            kind, (*holder, name) = case.__class__, names
-            if file not in files:
-                files[file] = _node(CaseFile, session, path=file, module=sys.modules.get(kind.__module__))
+        for file, (*holder, name), case in self._tests:
+            kind = case.__class__
+            place = file, kind.__module__
+            if place not in files:
+                files[place] = _node(CaseFile, session, path=file, module=sys.modules.get(kind.__module__))
             if holder and (file, kind) not in classes:
-                classes[file, kind] = _node(CaseClass, files[file], name=holder[0], case_class=kind)
-            parent = classes.get((file, kind), files[file])
-            items.append(_node(CaseItem, parent, name=name, case=case))
+                classes[file, kind] = _node(CaseClass, files[place], name=holder[0], case_class=kind)
+            items.append(_node(CaseItem, classes.get((file, kind), files[place]), name=name, case=case))
         return items
 
 

@@ -60,6 +60,13 @@ def test_a_change_cannot_choose_the_command_that_judges_it(tmp_path):
     assert any("test_create passed on the base, and is now failed" in each.message for each in result.findings)
 
 
+def test_check_takes_no_red_that_manage_py_would_not_run(tmp_path):
+    repo = make_notes(tmp_path)
+    head = commit(repo, {**FIXED, "notes/more_tests.py": TESTS + NEW_TEST})
+    result = orchestrator.check(repo, base="HEAD~", head=head)
+    assert result.verdict == "fail" and "no test that the project's own command runs" in result.findings[0].message
+
+
 def test_settings_that_do_not_load_are_an_error_until_a_commit_mends_them(tmp_path):
     repo = make_notes(tmp_path, {"settings.py": f"{SETTINGS}1 / 0\n", "requirements.txt": "django>=4\n"})
     result = orchestrator.check(repo, base="HEAD~", head=commit(repo, FIXED))

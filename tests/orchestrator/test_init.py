@@ -102,9 +102,11 @@ def test_bad_input_has_the_same_keys(tmp_path):
 def test_saving_keeps_what_the_file_holds(tmp_path):
     old = "# Ours: caf\u00e9\r\nservices = ['redis']\r\n\r\n[app]\r\nstart = 'x {port}'\r\n"
     (tmp_path / "redfirst.toml").write_bytes(codecs.BOM_UTF8 + old.encode())
+    (tmp_path / "redfirst.toml").chmod(0o600)
     text = saving.save(tmp_path, {"services": ["redis", "postgres"], "python": "3.12"}).read_bytes().decode()
     assert tomllib.loads(text) == {"services": ["redis", "postgres"], "python": "3.12", "app": {"start": "x {port}"}}
     assert text.startswith("# Ours: caf\u00e9\r\n") and text.count("\n") == text.count("\r\n")
+    assert (tmp_path / "redfirst.toml").stat().st_mode & 0o777 == 0o600
 
 
 def test_saving_does_not_hide_the_settings_in_pyproject(tmp_path):

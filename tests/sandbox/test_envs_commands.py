@@ -11,6 +11,10 @@ MANAGE = {"manage.py": "import django\nos.environ.setdefault('DJANGO_SETTINGS_MO
 WORKFLOW = ".github/workflows/ci.yml"
 
 
+def tox(*lines):
+    return {"tox.ini": "\n  ".join(["[testenv]\ncommands =", *lines]), "tests/unit/test_a.py": ""}
+
+
 def commands(files, **options):
     blobs = {path: str(hash(text)) for path, text in files.items()}
     project = Project(blobs, lambda path: dedent(files[path]).encode())
@@ -31,17 +35,26 @@ def commands(files, **options):
             "python -m django test --settings=tests.settings",
         ),
         (
-            {"tox.ini": "[testenv]\ncommands =\n  flake8\nXX"},
+            tox("flake8", "{envpython} -W error -m unittest \\", "discover {posargs}"),
             "python -Werror -m unittest discover",
         ),
         (
             {"tox.ini": "[testenv]\nchangedir = tests\ncommands = ./runtests.py", "tests/runtests.py": "import django"},
             "cd tests && python ./runtests.py",
         ),
-        ({"tox.ini": "[testenv]\ncommands = pytest --basetemp={envtmpdir} {posargs:tests}"}, "pytest tests"),
-        ({"tox.ini": "[testenv]\ncommands = pytest --basetemp {envtmpdir} -m fast"}, "pytest -m fast"),
-        ({"tox.ini": "[testenv]\ncommands =\n  pytest tests/unit\n  pytest tests/more"}, "pytest"),
-        ({"tox.toml": "env_run_base.commands = [['pytest', '-m', 'a b', {replace = 'posargs'}]]"}, "pytest -m 'a b'"),
+        (tox("pytest --basetemp={envtmpdir} --ds site.ci {posargs:tests}"), "pytest --ds site.ci"),
+        (tox("pytest --basetemp {envtmpdir} --nomigrations -m fast tests/{env:DB}"), "pytest --nomigrations"),
+        (tox("pytest -v tests/unit", "pytest tests/more"), "pytest -v"),
+        (tox("python -m unittest tests.a", "pytest tests/unit"), "pytest"),
+        (tox("python -m unittest tests.a", "python -m unittest tests.b"), "python -m unittest tests.a tests.b"),
+        (tox("python -m unittest discover -s a", "python -m unittest discover -s b"), "python -m unittest discover"),
+        ({**MANAGE, **tox("./manage.py test --settings=ci a {env:APP}")}, "python ./manage.py test --settings=ci"),
+        ({**MANAGE, **tox("uv pip install pytest", "uv run mypy manage.py", "python - <x")}, "python manage.py test"),
+        (
+            {**MANAGE, "Makefile": "test: unit\n\t./manage.py test b\nunit:\n\t./manage.py test a"},
+            "python ./manage.py test b a",
+        ),
+        ({"tox.toml": "env_run_base.commands = [['pytest', '--ds=a', {replace = 'posargs'}]]"}, "pytest --ds=a"),
         (
             {"noxfile.py": "def tests(s):\n    s.run('django-admin', 'test', *s.posargs, env={'A': '1'})"},
             "A=1 python -m django test",

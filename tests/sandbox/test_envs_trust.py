@@ -7,6 +7,7 @@ import pytest
 from repos import write
 from sites import Site
 
+from redfirst.policies.errors import DependencyFailed
 from redfirst.sandbox.envs import interpreters
 
 pytestmark = pytest.mark.slow
@@ -89,6 +90,15 @@ def test_older_dependencies_do_not_mend_a_change(site, drifted, monkeypatch):
     base = site.prepare({**drifted, "test_a.py": checking("thing")})
     change = {"requirements.txt": "rfdrifted>=1", "test_a.py": checking("thing.plot() == 'drawn'")}
     assert set(site.tests(site.prepare(change, base=base)).values()) == {"failed"}
+
+
+def test_the_lowest_versions_do_not_mend_a_change_that_loosens_a_bound(site):
+    site.release("rfdrifted", "1.0", 2021, "name = 1")
+    site.release("rfdrifted", "2.0", 2023, "")
+    setup = "import setuptools; setuptools.setup(name='thing', py_modules=['thing'], install_requires=['rfdrifted{}'])"
+    base = site.prepare({"setup.py": setup.format(">=1,<2"), "thing.py": "from rfdrifted import name"})
+    with pytest.raises(DependencyFailed, match="cannot import name"):
+        site.prepare({"setup.py": setup.format(">=1")}, base=base)
 
 
 def test_a_skills_packages_lie_beside_the_one_environment(site):

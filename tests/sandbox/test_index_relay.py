@@ -247,7 +247,7 @@ def test_it_serves_only_pages_and_their_files_and_only_while_asked_to(builds, in
 
         index.requests.clear()
         refused = [f"{address}%2e%2e%2faccount", f"{address}rfone/more", f"{link}.metadata", f"{registry}-/whoami"]
-        refused += [f"{registry}a/%2e%2e/%2e%2e/account", re.sub(r"/\w{32}/", "/guess/", link)]
+        refused += [f"{registry}a/1.0.0", f"{registry}a/%2e%2e/%2e%2e/account", re.sub(r"/\w{32}/", "/guess/", link)]
         assert {client.get(url).status_code for url in refused} == {404}
         assert client.put(link).status_code == 501
         with httpx.Client(proxy=str(httpx.URL(address).copy_with(path="/")), trust_env=False) as through:

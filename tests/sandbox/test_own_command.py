@@ -205,4 +205,31 @@ def test_a_suite_that_is_gathered_by_imports(tmp_path):
     }
     app = App(make_repo(tmp_path / "repo", files))
     assert app.environment.command == "python -m thing.tests"
-    assert [result.id for result in app.run().results] == ["thing/tests/test_a.py::A::test_it"]
+    found = {result.id: result.unlisted for result in app.run().results}
+    assert found == {"thing/tests/test_a.py::A::test_it": False, "thing/tests/test_forgotten.py::B::test_it": True}
+
+
+def test_old_idioms_of_unittest(tmp_path):
+    runs_itself = """
+        import unittest
+        class A(unittest.TestCase):
+            def test_it(self): ...
+        unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromTestCase(A))
+    """
+    inherits = """
+        from tests.test_a import A
+        ready = []
+        def setUpModule(): ready.append(1)
+        class B(A):
+            def test_it(self): self.assertTrue(ready)
+    """
+    files = {"thing.py": "", "tests/__init__.py": "", "tests/test_a.py": runs_itself, "tests/test_b.py": inherits}
+    run = App(make_repo(tmp_path / "repo", files), test_command="python -m unittest discover").run()
+    assert [result.status for result in run.results] == ["passed"] * 3
+
+
+@pytest.mark.parametrize("more", [{}, {"conftest.py": ""}])
+def test_a_few_plain_tests_do_not_stand_for_a_django_suite_that_cannot_start(tmp_path, more):
+    plain = "".join(f"def test_{number}(): ...\n" for number in range(9))
+    environment = App(make_notes(tmp_path, {"settings.py": "1 / 0", "test_plain.py": plain, **more})).environment
+    assert environment.program and environment.fault.startswith("ZeroDivisionError")

@@ -11,6 +11,7 @@ from typing import Any
 NAME: str = "django"
 SETUP_FIXTURES: tuple[str, ...] = ("django_db_setup",)
 _FLUSHING_FIXTURES = {"transactional_db", "live_server"}
+_runners: list[object] = []  # those of Django's that have built a suite
 _inherited: list[object] = []  # closing a connection, even by dropping it, would end the parent's session
 
 
@@ -20,8 +21,9 @@ def in_use() -> bool:
 
 
 def base_class(*, under_pytest: bool) -> str:
-    if under_pytest and "pytest_django.plugin" not in sys.modules:
-        return ""  # nothing makes a test database
+    makes_the_database = "pytest_django.plugin" in sys.modules if under_pytest else bool(_runners)
+    if not makes_the_database:  # the project only has a few tests with Django, which set it up themselves
+        return ""
     return "django.test.TestCase" if _has_database() else "django.test.SimpleTestCase"
 
 
@@ -38,6 +40,7 @@ def _adapt_runner(runner: Any, *, for_other_code: bool, apart: str) -> None:
     build_suite, setup_databases = runner.build_suite, runner.setup_databases
 
     def build_one_suite(self: Any, *args: Any, **kwargs: Any) -> Any:
+        _runners.append(self)
         if self.parallel > 1:
             self.parallel = 1
         self.shuffle, self.interactive = False, False
