@@ -20,6 +20,7 @@ class Environment:
     command: str = "pytest"  # the test command, as a person would type it
     command_source: str = ""  # where it was learned
     command_is_given: bool = False  # by the user, and so it alone says what the suite is
+    before: tuple[str, ...] = ()  # its shell commands that come first in each run
     pytest_arguments: tuple[str, ...] = ()  # from that command; they count as more `addopts`, run from `folder`
     program: tuple[str, ...] = ()  # that command after `python`, if it is not pytest
     paths: tuple[str, ...] = ()  # more folders of the repo that the command puts on sys.path

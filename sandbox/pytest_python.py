@@ -14,6 +14,8 @@ from .warm import Warm
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 _STEADY = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONNOUSERSITE": "1"}
+# Runs its first argument, shows what that printed only if it fails, and then becomes the rest.
+_FIRST = """said=$(eval "$1" 2>&1) || { printf '`%s` failed:\\n%s\\n' "$1" "$said" >&2; exit 1; }; shift; exec "$@" """
 
 _PRELOADED: Mapping[Start, Sequence[str]] = {"bare": (), "pytest": ("session", "rehearsal")}
 
@@ -34,7 +36,7 @@ class Python:
             limits=limits,
         )
         self._warm: dict[Start, Warm] = {}
-        if warm and isinstance(sandbox, Hosting):
+        if warm and not environment.before and isinstance(sandbox, Hosting):
             self._warm = {name: Warm(sandbox, self._launch, scratch, names) for name, names in _PRELOADED.items()}
 
     def close(self) -> None:
@@ -57,9 +59,12 @@ class Python:
             return warm.run(Job(module=module, file=str(file), cwd=str(cwd), roots=self._roots), seconds)
         launch = self._launch
         path = os.pathsep.join(filter(None, [*self._roots, launch.env.get("PYTHONPATH")]))
+        argv = [*launch.argv, module, str(file)] if module else [launch.argv[0], str(file)]
+        if steps := self._environment.before:
+            argv = ["/bin/sh", "-c", _FIRST, "sh", " && ".join(steps), *argv]
         command = replace(
             launch,
-            argv=[*launch.argv, module, str(file)] if module else [launch.argv[0], str(file)],
+            argv=argv,
             cwd=cwd,
             env={**launch.env, **(variables or {}), "PYTHONPATH": path},
             limits=replace(launch.limits, seconds=seconds),

@@ -156,7 +156,7 @@ class PytestRunner:
             script.write_bytes(code.encode(errors="backslashreplace"))
             if self._environment.framework:
                 return self._run_code(files, "", {}, seconds, start)
-            return self._python.run("", script, self._within_limit(seconds), start)
+            return self._python.run("", script, self._with_set_up(seconds), start)
 
         return self._staged(tree, "bare", attempt)
 
@@ -221,7 +221,7 @@ class PytestRunner:
         """Call a module of `inside`, or with none run the script, after the set-up that the project's tests have."""
         environment = self._environment
         if not environment.framework:
-            return self._python.run(module, self._written(request), self._within_limit(seconds), start)
+            return self._python.run(module, self._written(request), self._with_set_up(seconds), start)
         prepared = Prepared(
             stage=str(self._stage.folder),
             folder=str(self._scratch),
@@ -236,7 +236,7 @@ class PytestRunner:
         )
         file = self._scratch / "prepared.json"
         file.write_text(json.dumps(prepared))
-        return self._python.run("prepared", file, self._within_limit(seconds + environment.set_up_seconds), start)
+        return self._python.run("prepared", file, self._with_set_up(seconds), start)
 
     def _test_folder(self, files: list[str]) -> str:
         """That of the project's outermost conftest, else the project's own."""
@@ -315,6 +315,9 @@ class PytestRunner:
         file = empty(self._scratch) / "request.json"
         file.write_text(json.dumps(request))
         return file
+
+    def _with_set_up(self, seconds: float) -> float:
+        return self._within_limit(seconds + self._environment.set_up_seconds)
 
     def _within_limit(self, seconds: float | None) -> float:
         return self._limits.seconds if seconds is None else min(seconds, self._limits.seconds)

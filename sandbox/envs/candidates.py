@@ -17,6 +17,7 @@ from .scripts import Script, scripts
 SETTINGS = "DJANGO_SETTINGS_MODULE"
 GIVEN = "`test_command`"
 _MOST = 6
+_MIGRATE = "alembic upgrade head"
 _RUNNER_SCRIPT = re.compile(r"((tests?|testing)/)?(run_?tests?|run_?all\w*|quicktest)\.py")
 _RUNS_OTHERS = re.compile(r"tests?\.py|(?!test_)\w*test\w*\.py")  # and not one file of tests among many
 _SUBSTITUTION = re.compile(r"\$\{\{.*?\}\}|\$?\{\w[^{}]*\}|\$\w+|\$\([^()]*\)")
@@ -50,11 +51,23 @@ def candidates(project: Project, *, only_pytest: bool = False) -> list[Candidate
     else:
         usual = [*programs, *_django_with_settings(project), PLAIN]
     distinct: dict[str, Candidate] = {}
-    for candidate in (*declared_ones, *usual):
+    for candidate in _with_migrations([*declared_ones, *usual], project):
         if not (only_pytest and candidate.command.program):
             distinct.setdefault(str(candidate.command), candidate)
     chosen = list(distinct.values())[:_MOST]
     return chosen if any(each.is_plain for each in chosen) else [*chosen, PLAIN]
+
+
+def _with_migrations(found: list[Candidate], project: Project) -> Iterator[Candidate]:
+    """Tests on SQLAlchemy often expect the tables that Alembic makes. Where CI migrates, that is tried first."""
+    if "alembic.ini" not in project.blobs:
+        yield from found
+        return
+    lines = [line for each in scripts(project).values() for script in each for line in script.lines]
+    is_expected = any("alembic upgrade" in line for line in lines)
+    for plain in found:
+        migrated = Candidate(replace(plain.command, before=(_MIGRATE,)), f"{plain.source} and alembic.ini")
+        yield from (migrated, plain) if is_expected else (plain, migrated)
 
 
 def _declared(project: Project) -> Iterator[Candidate]:

@@ -18,7 +18,7 @@ _RUNS_BY_NAME = re.compile(r"(.*/)?(uvx|xvfb-run)")
 _NAMES_ITS_VALUE = ("--with", "--rcfile", "--source", "--include", "--omit")
 _REMEDY = (
     "Give the command that starts the tests, such as `pytest -m unit tests`, `python manage.py test` or "
-    "`python -m unittest discover`, and put the steps before it in `setup`. "
+    "`python -m unittest discover`, and put what must be installed or generated in `setup`. "
     'For any other command that writes JUnit XML, set `runner = "junit"`.'
 )
 
@@ -26,6 +26,7 @@ _REMEDY = (
 @dataclass(frozen=True, kw_only=True)
 class SuiteCommand:
     folder: str | None = None
+    before: tuple[str, ...] = ()  # shell commands that come first in each run, such as a database's migrations
     variables: Mapping[str, str] = field(default_factory=dict[str, str])
     paths: tuple[str, ...] = ()  # for sys.path, from the folder where the command starts
     arguments: tuple[str, ...] = ()  # of pytest
@@ -41,18 +42,21 @@ class SuiteCommand:
             words.append(shlex.join(["python", *self.program]))
         else:
             words.append(shlex.join([*(["python", "-m"] if as_module else []), "pytest", *self.arguments]))
-        start = f"cd {shlex.quote(self.folder)} && " if self.folder else ""
-        return start + " ".join(words)
+        start = [f"cd {shlex.quote(self.folder)}"] if self.folder else []
+        return " && ".join([*start, *self.before, " ".join(words)])
 
 
 def parse(command: str, repo: Project) -> SuiteCommand:
-    """`[cd FOLDER &&] [NAME=VALUE ...] [LAUNCHER] PROGRAM ARGUMENTS`"""
+    """`[cd FOLDER &&] [STEP && ...] [NAME=VALUE ...] [LAUNCHER] PROGRAM ARGUMENTS`"""
     words = _words(command)
     folder = None
     if words[:1] == ["cd"] and words[2:3] == ["&&"]:
         folder, words = monorepo.folder_of(repo, words[1], "`test_command`").folder, words[3:]
-    if "\0" in command or any(re.fullmatch(r"[;&|<>]+", word) or re.search(r"\$[({A-Za-z]|`", word) for word in words):
-        raise BadInput(f"`test_command` needs a shell: {command!r}.", _REMEDY)
+    before: list[str] = []
+    while "&&" in words and words[0] not in ("cd", "export", "&&"):
+        step, words = words[: words.index("&&")], words[words.index("&&") + 1 :]
+        before.append(_step(step, command))
+    _require_no_shell(words, command)
     words = words[words[:1] == ["env"] :]
     variables: dict[str, str] = {}
     while words and (assigned := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL)):
@@ -66,16 +70,30 @@ def parse(command: str, repo: Project) -> SuiteCommand:
         is_module = program[0] == "-m"
         paths = tuple(dict.fromkeys([".", *paths])) if is_module else paths  # as `python -m` does
         arguments = (*added, *program[1 + is_module :])
-        return SuiteCommand(folder=folder, variables=variables, paths=paths, arguments=arguments)
+        return SuiteCommand(folder=folder, before=tuple(before), variables=variables, paths=paths, arguments=arguments)
     if program[0] == "-m" or posixpath.dirname(program[0]) in ("", "."):
         paths = tuple(path for path in paths if path != ".")  # Python puts it there by itself
-    return SuiteCommand(folder=folder, variables=variables, paths=paths, program=(*warnings, *program))
+    return SuiteCommand(
+        folder=folder, before=tuple(before), variables=variables, paths=paths, program=(*warnings, *program)
+    )
 
 
 def script_of(command: SuiteCommand) -> str | None:
     """The file that the command runs, from the folder where it starts."""
     first = next((word for word in command.program if not word.startswith("-W")), "-m")
     return None if first == "-m" else posixpath.normpath(first)
+
+
+def _require_no_shell(words: list[str], command: str) -> None:
+    if "\0" in command or any(re.fullmatch(r"[;&|<>]+", word) or re.search(r"\$[({A-Za-z]|`", word) for word in words):
+        raise BadInput(f"`test_command` needs a shell: {command!r}.", _REMEDY)
+
+
+def _step(words: list[str], command: str) -> str:
+    """The environment's programs are on the path already, and its tool is not there to launch them."""
+    _require_no_shell(words, command)
+    is_launched = _LAUNCHERS.fullmatch(words[0]) and words[1:2] == ["run"]
+    return shlex.join(words[2:] if is_launched else words)
 
 
 def _words(command: str) -> list[str]:

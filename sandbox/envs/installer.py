@@ -48,6 +48,7 @@ class Installer:
         self._runtime = [str(each) for each in distribution.runtime]
         self._needed = {*imported, *map(name_of, self._runtime)}
         self._resolver = Resolver(shop)
+        self._said: set[str] = set()
         self._last: Recipe | None = None
         self.python: Path = shop.packages / "bin/python"
 
@@ -63,7 +64,7 @@ class Installer:
         wanted, hollow = self.wanted(recipe), self._distribution.hollow_wheels(self._shop)
         installed = Installed()
         # Each failed build would be repeated at every step of the halving, so these go one by one.
-        from_source = self._resolver.without_wheels(wanted, locked=recipe.locked)
+        from_source = self._resolver.lacks(wanted, locked=recipe.locked).wheels
         everything = (*recipe.pytest, *hollow, *wanted)
         if not from_source and self._add(*everything, locked=recipe.locked, compiler=False).exit_code == 0:
             return installed
@@ -130,7 +131,9 @@ class Installer:
 
     def _say(self, installed: Installed, note: str) -> None:
         installed.notes.append(note)
-        self._shop.progress(note)
+        if note not in self._said:
+            self._said.add(note)
+            self._shop.progress(note)
 
 
 def _require(result: Completed, cause: str) -> None:

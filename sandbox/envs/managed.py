@@ -71,8 +71,13 @@ class Builder:
             variables={**shop.variables, "PATH": path, "VIRTUAL_ENV": str(shop.packages)},
         )
 
-    def build(self, other_pythons: Callable[[], Sequence[str]], base: Environment | None) -> tuple[Environment, Health]:
-        """`base` is from before a change on trial, and its suite runs. Raises OtherPython."""
+    def build(
+        self, other_pythons: Callable[[], Sequence[str]], base: Environment | None, *, fits: bool
+    ) -> tuple[Environment, Health]:
+        """Raises OtherPython.
+
+        `base` is from before a change on trial, and its suite runs. `fits` says that the project accepts this Python.
+        """
         first = self._first_recipe()
         self._require_the_best_python(first, other_pythons)
         for note in self._notes:
@@ -81,7 +86,7 @@ class Builder:
         best = last = self._attempt(first)
         repairs = [self._compiled, self._requirements_file, self._old_setuptools, self._optional_packages]
         other_versions = [self._old_pytest, self._unlocked, self._lowest, self._new_test_dependencies]
-        if not self._shop.amendment.as_of:  # otherwise these have been tried
+        if fits and not self._shop.amendment.as_of:  # with a day, these have been tried
             repairs += other_versions
         for repair in repairs:
             for recipe in repair(best):
@@ -132,22 +137,20 @@ class Builder:
         return bool(recipe.pytest) and all("7.4.4" in Requirement(line).specifier for line in lines)
 
     def _require_the_best_python(self, recipe: Recipe, others: Callable[[], Sequence[str]]) -> None:
-        lines = [*self._installer.wanted(recipe), *recipe.locked]
-        pins = [line for line in lines if needs.holds_back(line)]
-        # A lower bound that a source release meets is no reason to leave this Python.
-        bounds = [line for line in lines if Requirement(line).specifier and line not in pins]
-        pins += self._resolver.without_releases(bounds)
-        unmet = best = self._resolver.without_wheels(pins)
+        lines = [line for line in (*self._installer.wanted(recipe), *recipe.locked) if Requirement(line).specifier]
+
+        def unmet_on(version: str) -> dict[str, str]:
+            """A lower bound that a source release meets is no reason to leave a Python."""
+            lacks = self._resolver.lacks(lines, version=version)
+            return {name_of(line): line for line in lacks.wheels if needs.holds_back(line) or line in lacks.releases}
+
+        unmet = best = unmet_on("")
         chosen = ""
         for version in others() if unmet else ():
-            if not best:
-                break
-            # The few that are unmet settle most versions, before all are looked up.
-            if len(self._resolver.without_wheels(unmet, version=version)) < len(best):
-                unmet_there = self._resolver.without_wheels(pins, version=version)
-                chosen, best = (version, unmet_there) if len(unmet_there) < len(best) else (chosen, best)
+            if best and len(unmet_there := unmet_on(version)) < len(best):
+                chosen, best = version, unmet_there
         if chosen:
-            raise OtherPython(chosen, [pin for pin in unmet if pin not in best])
+            raise OtherPython(chosen, [line for name, line in unmet.items() if name not in best])
 
     def _install(self, recipe: Recipe) -> Installed:
         installed = self._installer.install(recipe)
@@ -221,7 +224,10 @@ class Builder:
 
     def _new_test_dependencies(self, best: _Attempt) -> Iterator[Recipe]:
         pinned = [line for line in self._for_tests if needs.holds_back(line)]
-        if pinned and best.health.suspect and not best.health.works:
+        if not (pinned and best.health.suspect and not best.health.works):
+            return
+        newest = self._resolver.pins([needs.unpinned(line) for line in pinned], "--no-deps")
+        if newest != self._resolver.pins(pinned, "--no-deps"):
             why = f"These pins are dropped, because the tests do not run with them: {', '.join(pinned)}."
             yield _because(best.recipe, why, relaxed=True)
 

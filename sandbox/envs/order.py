@@ -18,7 +18,7 @@ from .amendment import Amendment
 from .health import Health
 from .project import Project
 from .trial import Trial
-from .workshop import Workshop
+from .workshop import BuildFailed, Workshop, ending
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,19 @@ class Order:
 
         def build() -> Environment:
             nonlocal health
-            environment, health = self._build(shop, other_pythons)
+            environment, health = self._build(shop, other_pythons, fits=not notes)
+            if notes and (health.fault or not health.imports):
+                said = health.fault or next(iter(health.failures.values()))
+                remedy = "Install that version, for example with `uv python install`, or name an image that has it."
+                raise BuildFailed(f"{notes[0]} With {shop.python}, the tests cannot run:\n{ending(said)}\n", remedy)
             return replace(environment, notes=(*notes, *environment.notes))
 
         environment = store.once(shop.folder, self.progress, build)
         return Build(shop, environment, health)
 
-    def _build(self, shop: Workshop, other_pythons: Callable[[], Sequence[str]]) -> tuple[Environment, Health]:
+    def _build(
+        self, shop: Workshop, other_pythons: Callable[[], Sequence[str]], *, fits: bool
+    ) -> tuple[Environment, Health]:
         with self._exported() as project:
             start = Environment(
                 python=shop.python,
@@ -106,7 +112,7 @@ class Order:
                 built = given.adopt(shop, project, start, self.trial)
             else:
                 sound_base = self.base if self.base and not self.base.fault else None
-                built = managed.Builder(shop, project, start, self.trial).build(other_pythons, sound_base)
+                built = managed.Builder(shop, project, start, self.trial).build(other_pythons, sound_base, fits=fits)
         shop.discard(shop.temporary)
         return built
 

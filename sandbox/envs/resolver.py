@@ -4,13 +4,18 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from typing import Any, NamedTuple
 
 from ..isolation import Completed
 from . import declared
+from .needs import name_of
 from .project import items, table
 from .workshop import Workshop, require_no_outage
 
-_WHEELS_ALONE = ("--no-deps", "--only-binary", ":all:")
+
+class Lacks(NamedTuple):
+    releases: list[str]  # requirements that no release meets
+    wheels: list[str]  # those, and the ones that would have to be built from source
 
 
 class Resolver:
@@ -26,31 +31,32 @@ class Resolver:
         result = self._compile(lines, *options)
         return None if result.exit_code else [str(pin) for pin in declared.parsed(result.stdout.splitlines())]
 
-    def without_wheels(self, lines: Sequence[str], *, locked: Sequence[str] = (), version: str = "") -> list[str]:
-        """The requirements that no ready-made wheel meets, for the build's Python or for another version."""
+    def lacks(self, lines: Sequence[str], *, locked: Sequence[str] = (), version: str = "") -> Lacks:
+        """What the index lacks for these requirements, on the build's Python or on another version."""
         python = ["--python-version", version] if version else []
-        return self._unmet(lines, [*_WHEELS_ALONE, *self.constraints(locked), *python])
-
-    def without_releases(self, lines: Sequence[str]) -> list[str]:
-        """The requirements that no release for the build's Python meets, even in source."""
-        return self._unmet(lines, ["--no-deps"])
-
-    def _unmet(self, lines: Sequence[str], options: Sequence[str]) -> list[str]:
-        if not lines or self._compile(lines, *options).exit_code == 0:
-            return []
+        packages = self._packages(lines, *self.constraints(locked), *python) if lines else []
+        if packages is not None:
+            in_source = {package.get("name") for package in packages if not package.get("wheels")}
+            return Lacks(releases=[], wheels=[line for line in lines if name_of(line) in in_source])
         if len(lines) == 1:
-            return list(lines)
+            return Lacks(releases=list(lines), wheels=list(lines))
         half = len(lines) // 2
-        return self._unmet(lines[:half], options) + self._unmet(lines[half:], options)
+        first, second = (self.lacks(part, locked=locked, version=version) for part in (lines[:half], lines[half:]))
+        return Lacks(releases=first.releases + second.releases, wheels=first.wheels + second.wheels)
 
     def release_day(self, name: str, version: str) -> date | None:
         """When the index got this release, if it has it and says so."""
-        result = self._compile([f"{name}=={version}"], *_WHEELS_ALONE, "--format", "pylock.toml")
+        for package in self._packages([f"{name}=={version}"]) or ():
+            for file in map(table, [*items(package.get("wheels")), package.get("sdist")]):
+                if isinstance(moment := file.get("upload-time"), datetime):
+                    return moment.date()
+        return None
+
+    def _packages(self, lines: Sequence[str], *options: str) -> list[dict[str, Any]] | None:
+        """The release that meets each requirement, with those of its files that suit the Python."""
+        result = self._compile(lines, "--no-deps", "--format", "pylock.toml", *options)
         with suppress(tomllib.TOMLDecodeError):
-            for package in map(table, items(tomllib.loads(result.stdout).get("packages"))):
-                for wheel in map(table, items(package.get("wheels"))):
-                    if isinstance(moment := wheel.get("upload-time"), datetime):
-                        return moment.date()
+            return None if result.exit_code else list(map(table, items(tomllib.loads(result.stdout).get("packages"))))
         return None
 
     def _compile(self, lines: Sequence[str], *options: str) -> Completed:

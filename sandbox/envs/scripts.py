@@ -5,7 +5,8 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import yaml
 
@@ -13,6 +14,8 @@ from . import runners
 from .project import Project, items, table
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
+_SHELL_CALL = re.compile(r"(?:\w+ run +)?(?:(?:ba)?sh +)?([\w./-]+)")
+_SHELL_SCRIPT = re.compile(r"#!.*\b(ba)?sh\b")
 _MAKE_RULE = re.compile(r"(?m)^([\w-]+)[ \t]*:(?!=)(.*)\n((?:\t.*\n|\n)*)")
 _MAKE_VARIABLE = re.compile(r"(?m)^(export +)?(\w+) *[:?]?= *(.*)$")
 
@@ -28,13 +31,30 @@ class Script:
 
 def scripts(project: Project) -> dict[str, list[Script]]:
     """By the tool that runs them, the most specific first."""
-    return {
-        "tox": list(_tox(project)),
-        "nox": list(_nox(project)),
-        "Hatch": list(_hatch(project)),
-        "the Makefile": list(_makefile(project)),
-        "the CI workflow": [*_github(project.repo), *_gitlab(project.repo)],
+    found = {
+        "tox": _tox(project),
+        "nox": _nox(project),
+        "Hatch": _hatch(project),
+        "the Makefile": _makefile(project),
+        "the CI workflow": chain(_github(project.repo), _gitlab(project.repo)),
     }
+    return {tool: [_expanded(script, project) for script in each] for tool, each in found.items()}
+
+
+def _expanded(script: Script, project: Project) -> Script:
+    """With the lines of the repo's shell scripts in the place of each call to one."""
+    start = project.repo.at(script.folder) if script.folder else project
+    waiting, lines, seen = list(script.lines), list[str](), set[str]()
+    while waiting:
+        line = waiting.pop(0)
+        called = _SHELL_CALL.match(line)
+        text = start.text(called[1]) if called and called[1] not in seen else ""
+        if called and _SHELL_SCRIPT.match(text):
+            seen.add(called[1])
+            waiting[:0] = items(re.sub(r"""["']?\$(@|\{@\}|\*)["']?""", "", text.replace("\\\n", " ")))
+        else:
+            lines.append(line)
+    return replace(script, lines=lines)
 
 
 def _tox(project: Project) -> Iterator[Script]:

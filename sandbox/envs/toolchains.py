@@ -19,7 +19,6 @@ from . import cache as store
 from . import interpreters
 from .project import Project
 
-_NO_PYTHON = "The project asks for Python {}, which is not installed. `uv python install VERSION` adds one."
 _NAMES = ("python3", "python", *(f"python3.{minor}" for minor in range(interpreters.OLDEST[1], 20)))
 _ASK_EACH = (
     """for name; do "$name" -I -c 'import sys; print("%d.%d.%d" % sys.version_info[:3], sys.executable)'; done"""
@@ -56,7 +55,7 @@ class Host:
             found = (interpreters.by_path if named else interpreters.by_version)(python)
         else:
             found = self._preferred(project) or interpreters.fitting(project.requires_python)
-        notes = [] if found else [_NO_PYTHON.format(project.requires_python)]
+        notes = [] if found else [f"The project asks for Python {project.requires_python}, which is not installed."]
         path = found or interpreters.own()
         identity = store.python_identity(path, with_packages=named)
         return Toolchain(python=path, folders=interpreters.folders(path), identity=identity, uv=_own_uv), notes

@@ -87,12 +87,13 @@ class Trial:
         run = sampled.run
         # A sample is stopped on purpose. Only one that never came to a test has run out of time.
         run = run.model_copy(update={"out_of_time": run.out_of_time and not run.results})
+        needs_set_up = sampled.framework or environment.before
         environment = replace(
             environment,
             passed=any(result.status == "passed" for result in run.results),
             framework=sampled.framework,
             base_class=sampled.base_class or ("unittest.TestCase" if environment.program else ""),
-            set_up_seconds=_LEAST_SET_UP_SECONDS + 2 * round(run.seconds) if sampled.framework else 0,
+            set_up_seconds=_LEAST_SET_UP_SECONDS + 2 * round(run.seconds) if needs_set_up else 0,
         )
         # A framework's project need not import before the framework is set up.
         health = Health(modules=imported.modules) if sampled.framework else imported
@@ -107,7 +108,7 @@ class Trial:
     def probe(self, environment: Environment, *arguments: str) -> tuple[dict[str, Any], str]:
         source = Path(__file__).with_name("probe.py").read_text(encoding="utf-8")
         call = f"\nmain({str(self.workspace.folder / 'stage')!r}, {list(arguments)!r})\n"
-        with closing(self._runner(replace(environment, framework=""), self.sandbox)) as runner:
+        with closing(self._runner(replace(environment, framework="", before=()), self.sandbox)) as runner:
             result = runner.run_script(self.tree, source + call, seconds=120)
         facts: dict[str, Any] = {}
         for line in result.stdout.splitlines():
@@ -133,6 +134,7 @@ def with_command(environment: Environment, candidate: Candidate) -> Environment:
         folder=folder,
         variables={**environment.variables, **command.variables},
         paths=tuple(path for path in paths if not path.startswith(("/", ".."))),
+        before=command.before,
         pytest_arguments=command.arguments,
         program=command.program,
     )

@@ -32,6 +32,7 @@ class Routes:
         self._address = address
         self._sources: dict[str, tuple[Kind, Source]] = {}
         self._files: dict[str, tuple[Source, str, str]] = {}  # by path: its source, URL and hash
+        self._pages: dict[tuple[str, str, bytes], bytes] = {}
         self._admitted: set[Source] = set()  # those that have given a page
         self._salt = secrets.token_bytes(16)  # or a file's path would let a token in its URL be guessed
 
@@ -81,8 +82,16 @@ class Routes:
         if head.status != 200:
             return Answer(head.status)
         self._admitted.add(source)
+        # A build asks for the same pages many times, and some list thousands of files.
+        key = (url, self._address(), hashlib.sha256(content).digest())
+        if key not in self._pages:
+            content_type = head.headers.get("content-type", "")
+            self._pages[key] = self._rewritten(source, content, content_type, head.redirected_to or url)
+        return Answer(200, {"content-type": "text/html", "cache-control": "no-store"}, self._pages[key])
+
+    def _rewritten(self, source: Source, content: bytes, content_type: str, url: str) -> bytes:
         try:
-            links = pages.read(content, head.headers.get("content-type", ""), head.redirected_to or url)
+            links = pages.read(content, content_type, url)
         except ValueError:
             raise _unreadable(source) from None
         moved: list[tuple[str, pages.Link]] = []
@@ -92,7 +101,7 @@ class Routes:
                 location, mark, query = link.url.partition("?")
                 self._files[f"{path}.metadata"] = (source, f"{location}.metadata{mark}{query}", link.metadata)
             moved.append((self._address() + quote(path), link))
-        return Answer(200, {"content-type": "text/html", "cache-control": "no-store"}, pages.write(moved))
+        return pages.write(moved)
 
     def _forbidden(self, source: Source) -> Answer:
         """Indexes also say 403 of a package that they lack or block. Another page tells which is meant."""

@@ -25,6 +25,14 @@ def commands(files, **options):
     ("files", "first"),
     [
         ({}, "pytest"),
+        (
+            {
+                "alembic.ini": "",
+                "scripts/test": '#!/usr/bin/env bash\nset -e\npytest --ds=a "$@"',
+                WORKFLOW: "jobs: {a: {env: {A: b}, steps: [{run: alembic upgrade head}, {run: sh scripts/test}]}}",
+            },
+            "alembic upgrade head && A=b pytest --ds=a",
+        ),
         (MANAGE, "python manage.py test"),
         ({**MANAGE, "conftest.py": ""}, "pytest"),
         ({"example/manage.py": "import django"}, "pytest"),

@@ -115,6 +115,7 @@ def test_pins_of_lock_files():
         ("cd py && A='b c' coverage run -m pytest tests", "cd py && A='b c' python -m pytest tests"),
         ("env PYTHONPATH=a:b .venv/bin/pytest", "PYTHONPATH=a:b pytest"),
         ("PYTEST_ADDOPTS=-x python3 -Im coverage run --source a -m pytest", "python -m pytest -x"),
+        ("cd py && uv run alembic upgrade head && A=1 pytest", "cd py && alembic upgrade head && A=1 pytest"),
         ("./manage.py test --parallel 4", "python ./manage.py test --parallel 4"),
         ("poetry run django-admin test --settings=a", "python -m django test --settings=a"),
         ("python -X dev -W error -m unittest discover -s t", "python -Werror -m unittest discover -s t"),
@@ -127,7 +128,17 @@ def test_test_commands(command, read):
 
 @pytest.mark.parametrize(
     "command",
-    [" ", "make test", "echo pytest", "pytest 'a", "make && pytest", "pytest|tee", "pytest $X", "cd x && pytest"],
+    [
+        " ",
+        "make test",
+        "echo pytest",
+        "pytest 'a",
+        "a > b && pytest",
+        "export A=1 && pytest",
+        "pytest|tee",
+        "pytest $X",
+        "cd x && pytest",
+    ],
 )
 def test_commands_that_redfirst_cannot_watch(command):
     with pytest.raises(BadInput, match="test_command"):

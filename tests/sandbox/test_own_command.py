@@ -233,3 +233,32 @@ def test_a_few_plain_tests_do_not_stand_for_a_django_suite_that_cannot_start(tmp
     plain = "".join(f"def test_{number}(): ...\n" for number in range(9))
     environment = App(make_notes(tmp_path, {"settings.py": "1 / 0", "test_plain.py": plain, **more})).environment
     assert environment.program and environment.fault.startswith("ZeroDivisionError")
+
+
+def test_alembic_makes_the_tables_before_each_run(tmp_path):
+    files = {
+        "requirements.txt": "alembic",
+        "alembic.ini": "[alembic]\nscript_location = migrations",
+        "migrations/env.py": """
+            import sqlalchemy
+            from alembic import context
+            with sqlalchemy.create_engine("sqlite:///app.db").begin() as connection:
+                context.configure(connection)
+                context.run_migrations()
+        """,
+        "migrations/versions/a.py": """
+            from alembic import op
+            revision, down_revision = "a", None
+            def upgrade(): op.execute("CREATE TABLE notes (text)")
+        """,
+        "thing.py": "from sqlite3 import *\ndef notes(): return list(connect('app.db').execute('select * from notes'))",
+        "test_a.py": "import thing\ndef test_it(): assert thing.notes() == []",
+    }
+    app = App(make_repo(tmp_path / "repo", files))
+    assert app.environment.command == "alembic upgrade head && pytest"
+    assert (
+        statuses(app.run()) == {"test_it": "passed"}
+        and app.script("import thing; print(thing.notes())").stdout == "[]\n"
+    )
+    broken = app.run(edits={"migrations/env.py": "raise KeyError('a column')"})
+    assert "`alembic upgrade head` failed" in broken.output and "a column" in broken.collection_errors["."].text
