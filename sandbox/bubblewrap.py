@@ -149,6 +149,8 @@ def _system(command: Command, files: _Files, uid: int) -> Iterator[str]:
     if not command.network:
         made_up["hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost"
         made_up["hosts"] += "".join(f"\n127.0.0.1 {host}" for host in command.hosts)
+        # Some libraries cannot start without this file. Nothing leads to this address, so a look-up fails at once.
+        made_up["resolv.conf"] = "nameserver 192.0.2.1"
     for name, content in made_up.items():
         yield from ("--file", str(files.holding(f"{content}\n")), f"/etc/{name}")
     yield from ("--proc", "/proc", "--dev", "/dev")

@@ -153,5 +153,7 @@ def _version(result: Completed, line: str) -> str:
 
 
 def _reason(result: Completed) -> str:
-    lines = [line for line in result.stderr.splitlines() if not line.startswith(("Using ", "Resolved ", "warning"))]
-    return " ".join(" ".join(lines).split())[:240]
+    """uv's error, on one line. Its start says what failed, and its end says why."""
+    said = result.stderr.partition("error: ")[2].partition("\nhint: ")[0] or ending(result.stderr, 3)
+    line = " ".join(said.split())
+    return line if len(line) <= 400 else f"{line[:200]} ... {line[-200:]}"
