@@ -17,7 +17,10 @@ from .scripts import Script, scripts
 SETTINGS = "DJANGO_SETTINGS_MODULE"
 GIVEN = "`test_command`"
 _MOST = 6
+_MOST_PREPARED = 2
 _MIGRATE = "alembic upgrade head"
+_MAKES_A_FOLDER = re.compile(r"mkdir (?:-p )?(\w[\w/.-]*)")
+_COPIES_A_FILE = re.compile(r"cp ([\w.][\w/.-]*) ([\w.][\w/.-]*)")
 _RUNNER_SCRIPT = re.compile(r"((tests?|testing)/)?(run_?tests?|run_?all\w*|quicktest)\.py")
 _RUNS_OTHERS = re.compile(r"tests?\.py|(?!test_)\w*test\w*\.py")  # and not one file of tests among many
 _SUBSTITUTION = re.compile(r"\$\{\{.*?\}\}|\$?\{\w[^{}]*\}|\$\w+|\$\([^()]*\)")
@@ -51,23 +54,43 @@ def candidates(project: Project, *, only_pytest: bool = False) -> list[Candidate
     else:
         usual = [*programs, *_django_with_settings(project), PLAIN]
     distinct: dict[str, Candidate] = {}
-    for candidate in _with_migrations([*declared_ones, *usual], project):
+    for candidate in _with_preparation([*declared_ones, *usual], project):
         if not (only_pytest and candidate.command.program):
             distinct.setdefault(str(candidate.command), candidate)
     chosen = list(distinct.values())[:_MOST]
     return chosen if any(each.is_plain for each in chosen) else [*chosen, PLAIN]
 
 
-def _with_migrations(found: list[Candidate], project: Project) -> Iterator[Candidate]:
-    """Tests on SQLAlchemy often expect the tables that Alembic makes. Where CI migrates, that is tried first."""
-    if "alembic.ini" not in project.blobs:
-        yield from found
-        return
-    lines = [line for each in scripts(project).values() for script in each for line in script.lines]
-    is_expected = any("alembic upgrade" in line for line in lines)
-    for plain in found:
-        migrated = Candidate(replace(plain.command, before=(_MIGRATE,)), f"{plain.source} and alembic.ini")
-        yield from (migrated, plain) if is_expected else (plain, migrated)
+def _with_preparation(found: list[Candidate], project: Project) -> Iterator[Candidate]:
+    """The likeliest commands are also tried after the steps that make files and tables for the tests."""
+    steps = list(dict.fromkeys(_preparing_steps(project)))
+    is_expected = _MIGRATE in steps  # tests that need no table would pass without it, and hide the need
+    if "alembic.ini" in project.blobs and not is_expected:
+        steps.append(_MIGRATE)
+    for index, plain in enumerate(found):
+        if steps and index < _MOST_PREPARED and plain.command.folder is None:
+            prepared = Candidate(replace(plain.command, before=tuple(steps)), plain.source)
+            yield from (prepared, plain) if is_expected else (plain, prepared)
+        else:
+            yield plain
+
+
+def _preparing_steps(project: Project) -> Iterator[str]:
+    """Those of the project's own scripts that need no network and touch only the tree."""
+    for script in (script for each in scripts(project).values() for script in each):
+        is_here = posixpath.normpath(script.folder or project.folder) == project.folder
+        for step in _steps(script) if is_here else ():
+            if made := _MAKES_A_FOLDER.fullmatch(step):
+                yield f"mkdir -p {made[1]}"
+            elif (copied := _COPIES_A_FILE.fullmatch(step)) and copied[1] in project.blobs:
+                if posixpath.normpath(copied[2]) not in project.blobs:  # the tree under test must stay as it is
+                    yield step
+            elif step.endswith(_MIGRATE) and "alembic.ini" in project.blobs:
+                yield _MIGRATE
+
+
+def _steps(script: Script) -> list[str]:
+    return [step.strip() for line in script.lines for step in re.split(r"&&|;", line)]
 
 
 def _declared(project: Project) -> Iterator[Candidate]:
@@ -136,7 +159,7 @@ def _is_unfilled(command: SuiteCommand) -> bool:
 
 def _commands_in(script: Script, project: Project) -> Iterator[SuiteCommand]:
     folder, variables = script.folder, dict(script.variables)
-    for step in (step.strip() for line in script.lines for step in re.split(r"&&|;", line)):
+    for step in _steps(script):
         if moved := re.fullmatch(r"cd +([\w./-]+)", step):
             folder = posixpath.join(folder or project.folder, moved[1])
         elif exported := re.fullmatch(r"export +(\w+)=[\"']?(.*?)[\"']?", step):

@@ -146,8 +146,9 @@ class Project:
             table(tool, "pdm").get("distribution"),
             table(tool, "uv").get("package"),
         )
-        only_poetry = self.poetry and "build-system" not in self.pyproject and "setup.py" not in self.blobs
-        return self.packaged and False not in choices and not only_poetry
+        has_no_build = "build-system" not in self.pyproject and "setup.py" not in self.blobs
+        only_locks = has_no_build and (self.poetry or "uv.lock" in self.blobs) and True not in choices
+        return self.packaged and False not in choices and not only_locks
 
     def _field(self, name: str) -> str:
         tables = (table(self.pyproject, "project"), self.poetry, table(self.setup_cfg, "metadata"), self.setup_py)

@@ -99,5 +99,10 @@ def test_the_likeliest_command_and_pytest_as_the_last_resort(files, first):
     assert found[0] == first and "pytest" in found
 
 
+def test_steps_that_make_files_for_the_tests_are_tried_second():
+    steps = tox("mkdir data && cp .env.example .env", "cp .env.example tox.ini", "mkdir /opt/x", "pytest")
+    assert commands({**steps, ".env.example": ""}) == ["pytest", "mkdir -p data && cp .env.example .env && pytest"]
+
+
 def test_the_user_can_insist_on_pytest():
     assert commands(MANAGE, only_pytest=True) == ["pytest"]
