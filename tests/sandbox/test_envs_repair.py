@@ -12,8 +12,8 @@ from redfirst.agents.models.client import Model
 from redfirst.agents.repair import MOST_CALLS, Repairer
 from redfirst.policies.budget import Budget, OutOfBudget
 from redfirst.policies.errors import DependencyFailed
-from redfirst.sandbox.envs.files import remove
 from redfirst.sandbox.envs.recipes import Trouble
+from redfirst.sandbox.stage import remove
 
 TROUBLE = Trouble(error="No module named 'a'", files={}, pythons=[], tried=[])
 

@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from foreign import DEBIAN_REPOSITORY, MAVEN
@@ -84,7 +85,11 @@ def setup_py(name, **options):
 
 
 def kept(folder, text):
-    return [file for file in folder.rglob("*") if file.is_file() and text.encode() in file.read_bytes()]
+    found = []
+    for file in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
+        with suppress(FileNotFoundError):  # a build's scratch files are deleted in the background
+            found += [file] if file.is_file() and text.encode() in file.read_bytes() else []
+    return found
 
 
 @pytest.mark.parametrize("site", ["bubblewrap", "docker"], indirect=True)

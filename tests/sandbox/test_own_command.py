@@ -231,7 +231,9 @@ def test_old_idioms_of_unittest(tmp_path):
 @pytest.mark.parametrize("more", [{}, {"conftest.py": ""}])
 def test_a_few_plain_tests_do_not_stand_for_a_django_suite_that_cannot_start(tmp_path, more):
     plain = "".join(f"def test_{number}(): ...\n" for number in range(9))
-    environment = App(make_notes(tmp_path, {"settings.py": "1 / 0", "test_plain.py": plain, **more})).environment
+    files = {"settings.py": "1 / 0", "test_plain.py": plain, **more}
+    files["requirements.txt"] = "django>=3"  # an environment of its own, so that it is tried on this tree
+    environment = App(make_notes(tmp_path, files)).environment
     assert environment.program and environment.fault.startswith("ZeroDivisionError")
 
 
