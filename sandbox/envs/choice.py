@@ -97,6 +97,8 @@ def _has_untried_tests(order: Order, choice: Choice) -> bool:
 
 
 def _checked(order: Order, amendment: Amendment, choice: Choice, build: Build, *, is_new: bool) -> tuple[Choice, Build]:
+    if build.health is None:
+        order.progress("Trying the environment on the tests near this work")
     health = build.health or order.trial.health(build.environment)
     choice = choice.model_copy(update={"tried": tuple({*choice.tried, *order.trial.near})})
     # Older dependencies must not mend what a change has broken.

@@ -32,11 +32,11 @@ def adapt_command(argv: list[str], files: list[str] | None, *, apart: str) -> li
         runner: Any = importlib.import_module("django.test.runner").DiscoverRunner
     except ImportError:
         return argv
-    _adapt_runner(runner, for_other_code=files == [], apart=apart)
+    _adapt_runner(runner, apart=apart)
     return [*argv, *_labels_in_djangos_repo(Path(argv[0]).resolve(), files)]
 
 
-def _adapt_runner(runner: Any, *, for_other_code: bool, apart: str) -> None:
+def _adapt_runner(runner: Any, *, apart: str) -> None:
     build_suite, setup_databases = runner.build_suite, runner.setup_databases
 
     def build_one_suite(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -45,8 +45,9 @@ def _adapt_runner(runner: Any, *, for_other_code: bool, apart: str) -> None:
             self.parallel = 1
         self.shuffle, self.interactive = False, False
         suite = build_suite(self, *args, **kwargs)
-        if for_other_code and _has_database():
-            suite.addTest(_test_module().TestCase())  # Django makes only the databases that the suite asks for
+        # Other code is to run in the suite's place, and Django makes only the databases that the suite asks for.
+        if not suite.countTestCases() and _has_database():
+            suite.addTest(_test_module().TestCase())
         return suite
 
     def setup_own_databases(self: Any, *args: Any, **kwargs: Any) -> Any:
