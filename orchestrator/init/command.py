@@ -116,6 +116,8 @@ def _group(cause: Cause, environment: Environment, running: Sequence[str]) -> Fa
 
 
 def _reason(run: SuiteRun, passed: int, groups: Sequence[FailureGroup]) -> str:
+    if passed and run.out_of_time:
+        return f"Of the {len(run.results)} tests that there was time for, {passed} passed."
     if passed:
         total = len(run.results) + len(run.unreported)
         return f"{passed} of {total} tests pass." if total > 1 else "The one test passes."

@@ -81,7 +81,7 @@ class Project:
         """Only regular files of the tree can be read, so no link or `..` leads to the host's."""
         data = (self._read(self.in_repo(path)) if self.in_repo(path) in self._all else None) or b""
         encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        return data.decode(encoding, errors="replace").replace("\r\n", "\n")
+        return data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
     def toml(self, path: str) -> dict[str, Any]:
         try:

@@ -105,8 +105,9 @@ class CaseItem(pytest.Item):
         """Another test in this file, of the plainest class that runs as this test's does."""
         framework = frameworks.in_use()
         base = (framework.plain_class(self.cls) if framework else None) or unittest.TestCase
-        planted = type(self.cls.__name__ + name.title(), (base,), {name: body, "__module__": self.cls.__module__})
-        holder = _node(CaseClass, self.getparent(CaseFile), name=planted.__name__, case_class=planted)
+        class_name = self.cls.__name__ + name.title()
+        planted: Any = type(class_name, (base,), {name: body, "__module__": self.cls.__module__})
+        holder = _node(CaseClass, self.getparent(CaseFile), name=class_name, case_class=planted)
         return _node(CaseItem, holder, name=name, case=planted(name))
 
 
