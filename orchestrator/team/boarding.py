@@ -28,7 +28,7 @@ from .submitting import job_settings
 # What the order says of the work. Every other setting is that of the worker that has the run now.
 _OF_THE_RUN = (
     *("model", "temperature", "seed", "project", "all_tests", "setup", "runner", "test_command", "junit_xml"),
-    *("paths", "frozen", "app"),
+    *("paths", "frozen", "app", "services"),
 )
 _CEILINGS = (*LIMITS, "test_seconds", "suite_seconds", "memory_mb", "processes")
 
