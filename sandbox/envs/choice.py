@@ -128,15 +128,24 @@ def _older(order: Order, amendment: Amendment, build: Build, health: Health) -> 
     days = list(eras.eras(order.workspace, order.project, resolver, release, guess=not health.imports))
     build.shop.discard(build.shop.temporary)
     for day in days:
-        python = eras.python_of(day, current, versions) or chosen
-        where = f", on Python {python}" if python else ""
-        order.progress(f"Too much fails with the newest dependencies. Trying those of {day}{where}")
+        # Where some tests pass, an older Python could hide a bug that only a newer one shows.
+        python = chosen if health.passed else eras.python_of(day, current, versions) or chosen
+        order.progress(f"Too much fails with the newest dependencies. Trying those of {day}")
         # uv leaves out what was uploaded on the day itself in some time zones, and a release's companions with it.
         then = amendment.model_copy(update={"as_of": day + timedelta(days=1), "python": python})
         with suppress(BuildFailed):
-            older = order.build(then, order.tree)
+            older = _with_wheels(order, then, versions)
             older = replace(older, health=older.health or order.trial.health(older.environment))
+            where = f", on Python {older.shop.amendment.python}" if older.shop.amendment.python else ""
             yield f"Dependencies are resolved as of {day}{where}, because too much fails with the newest.", older
+
+
+def _with_wheels(order: Order, amendment: Amendment, versions: list[str]) -> Build:
+    """On another of these versions of Python, if that day's releases have wheels only for that."""
+    try:
+        return order.build(amendment, order.tree, lambda: versions)
+    except OtherPython as other:
+        return order.build(amendment.model_copy(update={"python": other.version}), order.tree)
 
 
 def _completed(order: Order, build: Build, choice: Choice) -> Environment:

@@ -85,6 +85,13 @@ def test_tests_near_later_work_can_still_change_the_environment(site, drifted, m
     assert site.prepare({}) == older and not site.said
 
 
+def test_an_older_python_does_not_hide_a_bug_that_shows_on_this_one(site, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-09-01T12:00:00")
+    tests = checking(f"not __import__('sys').version.startswith('{OWN}.')") + "def test_fine(): ..."
+    environment = site.prepare({"thing.py": "", "test_a.py": tests})
+    assert (environment.python_version, site.tests(environment)["test_0"]) == ("", "failed")
+
+
 def test_older_dependencies_do_not_mend_a_change(site, drifted, monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2022-09-01T12:00:00")
     base = site.prepare({**drifted, "test_a.py": checking("thing")})
