@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from ..policies.app import App
     from ..policies.budget import Budget
     from ..policies.events import Recorder
-    from ..sandbox.workspace import Workspace
+    from ..sandbox.git.workspace import Workspace
     from ..skills.schema import Phase
-    from .codebase import Codebase
-    from .draft import Draft
-    from .executor import Executor
-    from .models.client import Model
-    from .system.support import Support
+    from .code.codebase import Codebase
+    from .executor.executor import Executor
+    from .llm.client import Model
+    from .test_writer.app.support import Support
+    from .test_writer.draft import Draft
 
 
 class Issue(Fact):

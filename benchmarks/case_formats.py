@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from redfirst.agents.cases.formats import read, write
-from redfirst.agents.cases.formats.importing import files_in
-from redfirst.agents.cases.formats.writing import WRITTEN, format_for, render
+from redfirst.agents.cases.formats.importer import files_in
+from redfirst.agents.cases.formats.writer import WRITTEN, format_for, render
 from redfirst.agents.cases.schema import Case
 
 

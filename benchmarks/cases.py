@@ -19,13 +19,13 @@ import psutil
 
 from redfirst.agents.cases import flags, linear, places
 from redfirst.agents.cases.adapter import CARD, read_card
-from redfirst.agents.cases.decoding import Int8Decoder, Search, TorchDecoder
+from redfirst.agents.cases.beam_search import Int8Decoder, Search, TorchDecoder
 from redfirst.agents.cases.embeddings import Encoder
 from redfirst.agents.cases.hub import heavy
 from redfirst.agents.cases.library import Library
 from redfirst.agents.cases.metrics import rouge_l
 from redfirst.agents.cases.retrieval import Retriever, heading, index_of
-from redfirst.agents.cases.splitting import split
+from redfirst.agents.cases.split import split
 
 REDFIRST = str(Path(sys.executable).with_name("redfirst"))
 # One short epoch needs a far higher rate than the default, which is for eight.

@@ -30,13 +30,13 @@ from bugs import release
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from redfirst.sandbox import network
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.environment import Environment
-from redfirst.sandbox.envs import prepare_environment
-from redfirst.sandbox.isolation import Command
-from redfirst.sandbox.repository import Repository
-from redfirst.sandbox.workspace import Workspace
+from redfirst.sandbox.backends.protocol import Command
+from redfirst.sandbox.backends.registry import open_sandbox
+from redfirst.sandbox.environments import network
+from redfirst.sandbox.environments.environment import Environment
+from redfirst.sandbox.environments.prepare import prepare_environment
+from redfirst.sandbox.git.repository import Repository
+from redfirst.sandbox.git.workspace import Workspace
 
 RELEASES = ("marshmallow==3.21.3", "flask==3.0.3", "django-taggit==6.1.0", "seaborn==0.13.2")
 MOST = 3

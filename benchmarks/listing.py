@@ -26,8 +26,8 @@ from typing import Any
 import httpx
 
 from redfirst.agents.job import Issue
-from redfirst.orchestrator.team.client import Team
-from redfirst.orchestrator.team.model import Work
+from redfirst.orchestrator.queue.client import Team
+from redfirst.orchestrator.queue.model import Work
 from redfirst.policies.errors import DependencyFailed
 
 SIZES = (1_000, 10_000)

@@ -25,8 +25,8 @@ from typing import Any
 from bugs import CACHE, sh
 from modules import MODULES, Module
 
-from redfirst.agents.mutation import apply
-from redfirst.agents.mutation.rules import mutants_in
+from redfirst.agents.executor.mutation import apply
+from redfirst.agents.executor.mutation.rules import mutants_in
 
 CORES = len(os.sched_getaffinity(0))
 HANG_SECONDS = 60

@@ -19,7 +19,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from redfirst.orchestrator.chat.reading import Reading
+from redfirst.orchestrator.chat.parser import Reading
 from redfirst.orchestrator.chat.session import Session
 
 CORPUS = Path(__file__).parent / "corpus" / "routing"

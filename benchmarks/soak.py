@@ -27,9 +27,9 @@ crew: Any = import_module("crew")
 repos: Any = import_module("repos")
 shop: Any = import_module("shop")
 servers: Any = import_module("redis_server")
-client: Any = import_module("redfirst.orchestrator.team.client")
-backlog: Any = import_module("redfirst.orchestrator.team.backlog")
-auditing: Any = import_module("redfirst.orchestrator.auditing")
+client: Any = import_module("redfirst.orchestrator.queue.client")
+backlog: Any = import_module("redfirst.orchestrator.queue.backlog")
+auditing: Any = import_module("redfirst.orchestrator.commands.audit")
 TAKEOVER = 90
 KINDS = (*["red"] * 4, "fix", *["red"] * 4, "weak")
 

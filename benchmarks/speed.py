@@ -30,12 +30,12 @@ from pathlib import Path
 import psutil
 
 from redfirst.orchestrator import folders
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.envs import prepare_environment
-from redfirst.sandbox.isolation import Limits
-from redfirst.sandbox.pytest_runner import PytestRunner
-from redfirst.sandbox.repository import Repository
-from redfirst.sandbox.workspace import Workspace
+from redfirst.sandbox.backends.protocol import Limits
+from redfirst.sandbox.backends.registry import open_sandbox
+from redfirst.sandbox.environments.prepare import prepare_environment
+from redfirst.sandbox.git.repository import Repository
+from redfirst.sandbox.git.workspace import Workspace
+from redfirst.sandbox.runners.pytest.runner import PytestRunner
 
 MOST = {"rerun": 0.35, "check": 10, "help": 0.25}
 ROUNDS = {"rerun": 6, "check": 1, "help": 2}  # for each of --repeats

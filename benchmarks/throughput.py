@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/support")
 crew: Any = import_module("crew")
 shop: Any = import_module("shop")
 servers: Any = import_module("redis_server")
-client: Any = import_module("redfirst.orchestrator.team.client")
+client: Any = import_module("redfirst.orchestrator.queue.client")
 
 
 def timed(team: Any, repo: Path, name: str, count: int, *, fix: bool = False) -> tuple[float, list[str]]:

@@ -4,12 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..policies.errors import BadInput, DependencyFailed, RedfirstError
-from .api import approve, check, mutate, prune, reject, resume, run, runs, strengthen, verify_audit
+
+# `runs` is a package here, and a function of the API. The package is imported first, so that the function wins.
+import_module(".runs", __name__)
+
+from .api import approve, check, mutate, prune, reject, resume, run, runs, strengthen, verify_audit  # noqa: E402
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .mutating_result import MutateResult
-    from .results import CheckResult, Pruned, RunList, RunResult
+    from .commands.mutate_result import MutateResult
+    from .runs.results import CheckResult, Pruned, RunList, RunResult
 
 __all__ = [
     "BadInput",
@@ -34,8 +38,8 @@ __all__ = [
 ]
 # Loaded on first use: pydantic alone would double the time that `redfirst --help` takes.
 _LAZY = {
-    **dict.fromkeys(("CheckResult", "Pruned", "RunList", "RunResult"), ".results"),
-    "MutateResult": ".mutating_result",
+    **dict.fromkeys(("CheckResult", "Pruned", "RunList", "RunResult"), ".runs.results"),
+    "MutateResult": ".commands.mutate_result",
     "Verification": "..policies.audit.verify",
 }
 

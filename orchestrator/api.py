@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .mutating_result import MutateResult
-    from .results import CheckResult, Pruned, RunList, RunResult
+    from .commands.mutate_result import MutateResult
+    from .runs.results import CheckResult, Pruned, RunList, RunResult
 
 
 def run(
@@ -32,8 +32,9 @@ def run(
 
     Raises RedfirstError if the run cannot begin. Once it has, a failure is a result whose outcome is "error".
     """
-    from . import inputs, running
-    from .waivers import Allowance
+    from .commands import run as running
+    from .runs import inputs
+    from .runs.waivers import Allowance
 
     return running.start(
         repo,
@@ -64,9 +65,10 @@ def check(
     **settings: object,
 ) -> CheckResult:
     """`redfirst check`. Raises RedfirstError if it cannot begin; a later failure is the verdict "error"."""
-    from . import checking, inputs
+    from .commands import check as checking
+    from .runs import inputs
+    from .runs.waivers import Allowance
     from .trackers import clones
-    from .waivers import Allowance
 
     report = inputs.issue_from(issue, issue_text)
     result = checking.check(
@@ -98,8 +100,9 @@ def strengthen(
     **settings: object,
 ) -> RunResult:
     """`redfirst strengthen`. `budget` is the seconds for the search."""
-    from . import inputs, running
-    from .waivers import Allowance
+    from .commands import run as running
+    from .runs import inputs
+    from .runs.waivers import Allowance
 
     return running.start(
         repo,
@@ -118,7 +121,7 @@ def mutate(
     repo: str | Path, *, target: str, diff: str | None = None, budget: float | None = None, **settings: object
 ) -> MutateResult:
     """`redfirst mutate`."""
-    from . import mutating
+    from .commands import mutate as mutating
     from .trackers import clones
 
     return mutating.mutate(clones.local(repo), target=target, diff=diff, budget=budget, flags=settings)
@@ -126,21 +129,21 @@ def mutate(
 
 def approve(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:
     """`redfirst approve`."""
-    from . import running
+    from .commands import run as running
 
     return running.answer(run_id, approved=True, by=by, reason=reason)
 
 
 def reject(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:
     """`redfirst reject`."""
-    from . import running
+    from .commands import run as running
 
     return running.answer(run_id, approved=False, by=by, reason=reason)
 
 
 def resume(run_id: str, **settings: object) -> RunResult:
     """`redfirst resume`. Raises BadInput for a run that is unknown, finished or still running."""
-    from . import running
+    from .commands import run as running
 
     return running.resume(run_id, flags=settings)
 
@@ -155,20 +158,20 @@ def runs(
     limit: int | None = None,
 ) -> RunList:
     """`redfirst runs`."""
-    from .listing import list_runs
+    from .runs.summaries import list_runs
 
     return list_runs(status=status, outcome=outcome, skill=skill, repo=repo, since=since, limit=limit)
 
 
 def prune(*, older_than: str = "30d", logs: bool = False, dry_run: bool = False) -> Pruned:
     """`redfirst prune`."""
-    from . import pruning
+    from .runs import prune as pruning
 
     return pruning.prune(older_than=older_than, logs=logs, dry_run=dry_run)
 
 
 def verify_audit(run: str | Path, *, head: str | None = None) -> Verification:
     """`redfirst audit verify`, for a run's id or a log's path."""
-    from . import auditing
+    from .commands import audit
 
-    return auditing.verify_run(str(run), head=head)
+    return audit.verify_run(str(run), head=head)

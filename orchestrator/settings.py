@@ -8,14 +8,14 @@ from typing import Any, Literal, cast
 
 from pydantic import Field, ValidationError, field_validator
 
-from ..agents.models.settings import ModelSettings
+from ..agents.llm.settings import ModelSettings
 from ..policies.app import App
 from ..policies.budget import Budget
-from ..policies.decoding import decode, explain, suggestion
 from ..policies.errors import BadInput
 from ..policies.facts import Fact
 from ..policies.paths import PathClass
-from ..sandbox.isolation import Limits
+from ..policies.text import decode, explain, suggestion
+from ..sandbox.backends.protocol import Limits
 from ..sandbox.services import known
 from ..skills.schema import BudgetCaps
 from . import folders

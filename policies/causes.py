@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from .facts import Failure, SuiteRun
-from .rules.reporting import family
+from .gates.results import family
 
 _LONGEST = 300
 _MANY = 3

@@ -4,11 +4,11 @@ from typing import Literal, Protocol, TypeVar
 
 from .app import Witness
 from .cases import CaseFiles
-from .costs import Costs
 from .facts import Change, Fact, Oracle, SuiteRun
-from .mending import Breaks, Flakiness, Kept, Killings, Reading
+from .maintenance import Breaks, Flakiness, Kept, Killings, Reading
 from .merit import Gains
 from .mutants import Mutant
+from .performance import Costs
 from .probes import Probes
 from .proof import Dependence, Proof
 

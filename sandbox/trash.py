@@ -5,7 +5,7 @@ import secrets
 import subprocess
 from pathlib import Path
 
-from .stage import remove
+from .runners.stage import remove
 
 _FEW_FILES = 500  # these are gone before anyone notices
 # Tests can leave folders behind that their owner may not enter. The `&` leaves no child for us to wait for.

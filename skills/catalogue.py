@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from ..policies.decoding import suggestion
 from ..policies.errors import BadInput
+from ..policies.text import suggestion
 from .lint import Strategies
 from .loader import Origin, SkillSource, load
 from .schema import Skill

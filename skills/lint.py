@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
-from ..policies.decoding import suggestion
-from ..policies.gates import BY_READING, GATES, ON_THE_APP, RED, REPORTED
+from ..policies.engine import BY_READING, GATES, ON_THE_APP, RED, REPORTED
 from ..policies.paths import PATH_CLASSES, matches
+from ..policies.text import suggestion
 from .schema import Phase, Rules
 
 Strategies = Mapping[str, Collection[str]]  # the registered names, by agent

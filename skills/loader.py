@@ -10,8 +10,8 @@ from typing import Any, Literal, Self, TypeVar
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
-from ..policies.decoding import decode, explain
 from ..policies.errors import BadInput
+from ..policies.text import decode, explain
 from .lint import Strategies, problems
 from .schema import Name, Rules, Skill
 

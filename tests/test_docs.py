@@ -20,7 +20,7 @@ from typer.main import get_command
 
 from redfirst.agents.cases import formats
 from redfirst.orchestrator.cli.commands import app
-from redfirst.orchestrator.team.client import Team
+from redfirst.orchestrator.queue.client import Team
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.stem: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
@@ -31,8 +31,8 @@ SOURCE = f"{PRICES}\n\ndef shipping(cents: int) -> int:\n    return 0 if cents >
 NOT_RUN = {
     r"^make ": "it is what runs this test; `make demo` runs `redfirst demo`",
     r"docker (pull|compose)|--sandbox docker|REDIS_PASSWORD|REDFIRST_MODEL": "it needs a registry; see tests/sandbox",
-    r"^claude ": "it is another program's; see tests/doors/test_mcp.py",
-    r"^redfirst chat \.$": "it needs a terminal; see tests/doors/test_chat_runs.py",
+    r"^claude ": "it is another program's; see tests/orchestrator/mcp",
+    r"^redfirst chat \.$": "it needs a terminal; see tests/orchestrator/chat",
     r"^redfirst run \. --skill api-tests$": "the guides run it on the example app",
 }
 SERVERS = {"redfirst worker": '"started"', "redfirst serve": "/signin#"}

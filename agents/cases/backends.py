@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ...policies.decoding import explain
+from ...policies.text import explain
 from . import linear
-from .decoding import Decoder, Search
+from .beam_search import Decoder, Search
 from .requirement import Requirement
 from .retrieval import Neighbour
 from .schema import Case, Step
 
 if TYPE_CHECKING:
-    from ..models.client import Model
+    from ..llm.client import Model
 
 _ASKS = 3
 _WRITTEN = {"summary", "description", "preconditions", "steps", "priority"}

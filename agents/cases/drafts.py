@@ -6,10 +6,10 @@ from typing import Literal
 
 from filelock import FileLock
 
-from ...policies.decoding import suggestion
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
-from .formats.saving import save
+from ...policies.text import suggestion
+from .formats.save import save
 from .library import Library
 from .schema import Case
 

@@ -11,17 +11,18 @@ from typing import Literal
 
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
-from . import statistics, twins
+from . import duplicates as twins
+from . import statistics
 from .adapter import Card
 from .backends import Backend, Task
 from .embeddings import Encoder
 from .flags import DUPLICATE, own_words, repeats
-from .formats.saving import save
+from .formats.save import save
 from .metrics import Scorer, corpus_bleu
 from .requirement import Requirement
 from .retrieval import Retriever
 from .schema import Case
-from .splitting import data_hash, digest, split
+from .split import data_hash, digest, split
 from .statistics import Comparison, Estimate, Latency
 
 FEWEST_HELD_OUT = 5

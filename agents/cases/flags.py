@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from . import twins
+from . import duplicates
 from .embeddings import Encoder
 from .requirement import Requirement
 from .schema import Case
@@ -26,7 +26,7 @@ def _words(case: Case, key: str) -> tuple[str, ...]:
 
 def repeats(texts: Sequence[str], known: Sequence[str]) -> list[int | None]:
     """For each text, the position of one that it duplicates, among `known` and then the texts before it."""
-    found = dict(twins.echoes([*known, *texts], DUPLICATE, keep=len(known)))
+    found = dict(duplicates.echoes([*known, *texts], DUPLICATE, keep=len(known)))
     return [found.get(len(known) + at) for at in range(len(texts))]
 
 

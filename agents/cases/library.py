@@ -9,12 +9,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from ...policies.decoding import explain
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.facts import Fact
-from .formats.saving import save
+from ...policies.text import explain
+from .duplicates import likeness
+from .formats.save import save
 from .schema import Case
-from .twins import likeness
 
 VERSION = 1
 _WAIT_SECONDS = 120

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .embeddings import Encoder
 from .hub import heavy
 from .schema import Case
-from .splitting import digest
+from .split import digest
 
 if TYPE_CHECKING:
     from .embeddings import Vectors

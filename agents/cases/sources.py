@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, cast
 
-from ...policies.decoding import decode
 from ...policies.errors import BadInput, RedfirstError
+from ...policies.text import decode
 from ..job import Issue
 from .documents import requirements_in
 from .formats import grids, html, markup

@@ -6,7 +6,7 @@ from ..job import GiveUp, Job, Proposal
 from . import formats
 from .documents import requirements_in
 from .drafts import Drafts
-from .generating import Choices, generate
+from .generate import Choices, generate
 from .library import Library
 from .requirement import Requirement
 from .sources import of_issue, parse

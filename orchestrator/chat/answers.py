@@ -4,24 +4,25 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...agents.executor import tally
-from ...agents.strength.coverage import coverage_of
-from ...agents.strength.measures import Spot, branches
-from ...agents.strength.targets import target_files
-from ...agents.suite_faults import SuiteCannotRun
+from ...agents.executor.coverage import coverage_of
+from ...agents.executor.executor import tally
+from ...agents.executor.strength import Spot, branches
+from ...agents.executor.suite_faults import SuiteCannotRun
+from ...agents.executor.targets import target_files
 from ...policies.audit.reader import event_of, records
 from ...policies.causes import why_nothing_runs
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Acted, Decided, Noted, Sealed, ToolCalled, Transition
 from ...policies.facts import Failure
-from .. import checking, mutating
-from ..context import Context
-from ..store import RunFolder
-from ..timeline import tell
-from .desk import Desk
+from ..commands import check as checking
+from ..commands import mutate
+from ..graph.context import Context
+from ..reports.timeline import tell
+from ..runs.store import RunFolder
+from .context import Desk
 from .inquiry import inquire, tree_in
 from .names import Place
-from .reading import Reading
+from .parser import Reading
 from .result import ChatResult, told
 
 _MOST_SHOWN = 40
@@ -145,7 +146,7 @@ def mutants(desk: Desk, reading: Reading) -> ChatResult:
     place, tip = reading.place or Place("."), desk.tip
     where = desk.talk.steps[-1].branch if tip else "your working tree"
     desk.say(f"I will plant faults in {place.path}, on {where}, and list those that no test notices.")
-    found = mutating.mutate(
+    found = mutate.mutate(
         desk.repository.path,
         target=place.path,
         head=tip,

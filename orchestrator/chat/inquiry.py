@@ -5,14 +5,14 @@ from importlib.metadata import version
 
 from ...policies.events import Sealed, Started
 from ...policies.paths import PathClasses
-from ...sandbox import worktree
-from ...sandbox.workspace import Workspace
-from ..cleanup import discard_workspace
-from ..context import Context
-from ..results import RunResult
-from ..sealing import beginning, explained
-from ..store import RunFolder
-from .desk import Desk
+from ...sandbox.git import worktree
+from ...sandbox.git.workspace import Workspace
+from ..graph.context import Context
+from ..runs.cleanup import discard_workspace
+from ..runs.results import RunResult
+from ..runs.seal import beginning, explained
+from ..runs.store import RunFolder
+from .context import Desk
 from .result import ChatResult
 
 

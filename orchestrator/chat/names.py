@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from ...agents.codebase import Codebase
-from ...agents.index.readers import defined_names
+from ...agents.code.codebase import Codebase
+from ...agents.code.index.readers import defined_names
 from ...policies.paths import PathClasses
-from ...sandbox.foreign.suite import Asked, detect
-from ...sandbox.repository import Repository
-from ...sandbox.workspace import Workspace
+from ...sandbox.git.repository import Repository
+from ...sandbox.git.workspace import Workspace
+from ...sandbox.runners.harnesses.suite import Asked, detect
 from .. import folders
 from ..settings import Settings
 from .words import parts_of, stem, stems
@@ -46,7 +46,7 @@ class Names:
         workspace = Workspace.create(repository, commit, scratch, PathClasses(settings.paths), checkout=False)
         asked = Asked(**settings.model_dump(include={"runner", "project", "setup", "test_command", "junit_xml"}))
         if suite := detect(workspace, asked):
-            from ...agents.languages.codebase import ForeignCodebase
+            from ...agents.code.languages.codebase import ForeignCodebase
 
             self._codebase = ForeignCodebase(workspace, suite)
             sources = list(self._codebase.modules.values())

@@ -1,6 +1,6 @@
 """What one message comes to. With --json, these are the keys, beside those of a run."""
 
-from ..results import RunResult
+from ..runs.results import RunResult
 from .acts import Act
 
 

@@ -11,20 +11,20 @@ from pathlib import Path
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.errors import BadInput, as_redfirst_error
-from ...sandbox.repository import Repository
-from .. import inputs, locks
-from ..context import Listener
+from ...sandbox.git.repository import Repository
 from ..diagnostics import keep_traceback
-from ..listing import status_at_rest
+from ..graph.context import Listener
+from ..runs import inputs, locks
+from ..runs.skills import catalogue
+from ..runs.store import RunFolder
+from ..runs.summaries import status_at_rest
 from ..settings import resolve
-from ..skillset import catalogue
-from ..store import RunFolder
 from ..trackers import clones
 from .acts import COMMANDS
+from .context import Desk, Guest
 from .conversation import Conversation, Turn
-from .desk import Desk, Guest
 from .names import Names
-from .reading import Reader, Reading
+from .parser import Reader, Reading
 from .result import ChatResult, told
 
 EXAMPLES = 'Try "write tests for MODULE", "f(1) returns 3 but should return 2", a traceback, or "what is not covered?".'
@@ -87,7 +87,7 @@ class Session:
             reader = self.reader(desk)
             reading = reader.read(text)
             if desk.settings.model and not reading.sure:
-                from .consulting import consulted
+                from .model_choice import consulted
 
                 reading, asked = consulted(desk, reader, reading)
             result = self._do(desk, reader, reading)
@@ -110,23 +110,23 @@ class Session:
         talk = self.talk
         if answer := _at_once(desk, reader, reading):
             return answer
-        from . import answers, working
+        from . import answers, runs
 
-        reading = working.lacking(desk, reading)
+        reading = runs.lacking(desk, reading)
         talk.question = reading.question
         if reading.place:
             talk.target, talk.symbol = reading.place.path, reading.place.symbol
         if reading.question:
-            return working.asking(reading.question.asked, reading.question.options)
+            return runs.asking(reading.question.asked, reading.question.options)
         if reading.act in ("approve", "reject", "resume"):
-            return working.go_on(desk, reading)
+            return runs.go_on(desk, reading)
         if reading.act == "work":
             if reading.skill is None:
                 raise BadInput("I cannot tell what that asks of this repo's code or tests.", EXAMPLES)
-            return working.work(desk, reading, reading.skill)
+            return runs.work(desk, reading, reading.skill)
         return {
-            "fix": working.fix,
-            "drop": working.drop,
+            "fix": runs.fix,
+            "drop": runs.drop,
             "coverage": answers.coverage,
             "mutate": answers.mutants,
             "failure": answers.failure,

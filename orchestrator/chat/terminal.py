@@ -22,9 +22,9 @@ from ...policies.errors import RedfirstError
 from ..cli.screen import Display, console, printable
 from .acts import COMMANDS
 from .conversation import folder
+from .output import show
 from .result import ChatResult
 from .session import EXAMPLES, Session
-from .showing import show
 
 _RECALLED_TURNS = 5
 _MOST_COMPLETIONS = 200

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from . import options, queue_options
-from .completing import run_ids
+from .completion import run_ids
 from .overview import Commands
 
 app = Typer(cls=Commands, no_args_is_help=True, help="Read, check, sign and sum up audit logs.")
@@ -43,8 +43,8 @@ def show(
 
     from ...policies.audit.reader import event_of, records
     from ...policies.errors import BadInput
-    from ..auditing import find_log
-    from ..timeline import tell
+    from ..commands.audit import find_log
+    from ..reports.timeline import tell
     from .screen import console, print_json, printable, styled
 
     log, out = find_log(_located(run, redis)), console()
@@ -73,7 +73,7 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Check that a log is whole and unedited, and that its commits are the ones it allowed."""
-    from ..auditing import verify_run
+    from ..commands.audit import verify_run
     from .audit_output import show_verification
     from .screen import print_json
 
@@ -94,7 +94,7 @@ def sign(
     as_json: options.Json = False,
 ) -> None:
     """Verify a log, then sign it with your SSH key."""
-    from ..auditing.signing import sign_run
+    from ..commands.audit.sign import sign_run
     from .audit_output import say
     from .screen import print_json
 
@@ -119,8 +119,8 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Verify a log, then print it as an in-toto statement."""
-    from ..auditing import find_log
-    from ..auditing.attestation import statement
+    from ..commands.audit import find_log
+    from ..commands.audit.attestation import statement
     from .audit_output import write
 
     text = json.dumps(statement(find_log(_located(run, redis)), repo), indent=2) + "\n"
@@ -152,8 +152,8 @@ def report(
 ) -> None:
     """Show how well runs kept to their skills."""
     from ...policies.errors import BadInput
-    from ..auditing import views
-    from ..auditing.reporting import report_runs
+    from ..commands.audit import views
+    from ..commands.audit.report import report_runs
     from . import audit_output as output
     from .screen import print_json
 

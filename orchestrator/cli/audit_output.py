@@ -9,9 +9,9 @@ from rich.table import Table
 
 from ...policies.audit.adherence import GROUPINGS, Grouping, Report
 from ...policies.audit.verify import Verification
-from ...policies.decoding import suggestion
 from ...policies.errors import BadInput
-from ..auditing import views
+from ...policies.text import suggestion
+from ..commands.audit import views
 from .screen import console, printable
 
 STDOUT = Path("-")

@@ -41,8 +41,8 @@ def chat(
         cause = "--json is for one request." if as_json else "A conversation needs a terminal."
         raise BadInput(cause, "Give the request with -m TEXT, or with `-m -` on standard input.")
     from ..chat import terminal
+    from ..chat.output import show
     from ..chat.session import Session
-    from ..chat.showing import show
     from .screen import print_json
 
     with Session.open(repo, options.settings_among(context.params), go_on=go_on, name=conversation) as session:
@@ -58,8 +58,8 @@ def chat(
 
 
 def _standard_input() -> str:
-    from ...policies.decoding import decode
-    from ..inputs import LARGEST_EXPORT
+    from ...policies.text import decode
+    from ..runs.inputs import LARGEST_EXPORT
 
     text = decode(sys.stdin.buffer.read(LARGEST_EXPORT) if sys.stdin else b"")
     if text is None:

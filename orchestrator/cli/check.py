@@ -11,7 +11,7 @@ from ...policies.errors import BadInput, RedfirstError
 from . import options
 
 if TYPE_CHECKING:
-    from ..results import CheckResult
+    from ..runs.results import CheckResult
 
 
 def check(
@@ -37,10 +37,11 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Prove red before green on a change, whoever wrote it. Needs no model."""
-    from .. import checking, inputs
-    from ..results import CheckResult
+    from ..commands import check as checking
+    from ..runs import inputs
+    from ..runs.results import CheckResult
+    from ..runs.waivers import Allowance
     from ..trackers import clones
-    from ..waivers import Allowance
     from .screen import Display, show_check
 
     piped = [path for path in (markdown, sarif) if str(path) == "-"]
@@ -73,8 +74,8 @@ def check(
 def _write(result: CheckResult, markdown_file: Path | None, sarif_file: Path | None) -> None:
     import json
 
-    from ..verdicts.markdown import markdown
-    from ..verdicts.sarif import sarif
+    from ..reports.markdown import markdown
+    from ..reports.sarif import sarif
     from .screen import printable
 
     forms = {

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from . import audit, cases, chat, check, hook, mcp, mutate, run, runs, serve, setup, skills, strengthen, team
+from . import audit, cases, chat, check, hook, mcp, mutate, queue, run, runs, serve, setup, skills, strengthen
 from .failure import report_failure
 from .overview import Overview
 
@@ -30,7 +30,7 @@ app.command()(runs.prune)
 app.command()(setup.init)
 app.command()(setup.demo)
 app.command()(setup.doctor)
-app.add_typer(team.app)
+app.add_typer(queue.app)
 app.add_typer(serve.app)
 app.add_typer(audit.app, name="audit")
 app.add_typer(cases.app, name="cases")

@@ -11,8 +11,8 @@ _RUNS = ("run", "strengthen", "demo", "approve", "reject", "resume")
 
 def report_failure(error: RedfirstError, words: list[str]) -> None:
     from ...policies.audit.secrets import Redactor
-    from ..mutating_result import MutateResult
-    from ..results import CheckResult, RunResult
+    from ..commands.mutate_result import MutateResult
+    from ..runs.results import CheckResult, RunResult
     from .screen import printable
 
     reason = Redactor(os.environ).text(str(error))
@@ -30,7 +30,7 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
     elif words[0] == "mutate":
         body = MutateResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "init":
-        from ..init.result import InitResult
+        from ..commands.init.result import InitResult
 
         body = InitResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
     elif words[0] == "submit":

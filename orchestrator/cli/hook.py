@@ -29,10 +29,10 @@ def hook(context: Context, skill: Skill = None, seconds: Seconds = entry.SECONDS
 @app.command()
 def install(repo: Repo = Path(), scope: Scope = "local", skill: Skill = None, seconds: Seconds = entry.SECONDS) -> None:
     """Add the hook to Claude Code's settings, and keep the rest of them."""
-    from ...sandbox.repository import Repository
+    from ...sandbox.git.repository import Repository
     from ..hook import install as installing
     from ..hook.ledger import rules_for
-    from ..skillset import catalogue
+    from ..runs.skills import catalogue
     from .screen import printable
 
     file = installing.settings_file(repo, scope)
@@ -61,6 +61,6 @@ def dispute(
     reason: Annotated[str, Option(metavar="TEXT", help="What the test expects wrongly, for the audit log.")],
 ) -> None:
     """For the agent: withdraw a frozen test that is wrong, and go back to red."""
-    from ..hook import orders
+    from ..hook import commands
 
-    print(orders.dispute(conversation, reason))
+    print(commands.dispute(conversation, reason))

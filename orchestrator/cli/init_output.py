@@ -4,9 +4,9 @@ from textwrap import indent
 
 from rich.text import Text
 
-from ..init.result import FailureGroup, InitResult
-from ..init.saving import as_toml
-from ..timeline import spend
+from ..commands.init.result import FailureGroup, InitResult
+from ..commands.init.save import as_toml
+from ..reports.timeline import spend
 from .screen import console, printable, show_fields
 
 _MOST_GROUPS = 8

@@ -28,7 +28,7 @@ def mcp(
     trust_repo_skills: options.TrustRepoSkills = None,
 ) -> None:
     """Serve your own coding agent over MCP, on standard input and output. Needs no model."""
-    from ..mcp.visit import Grant
+    from ..mcp.context import Grant
 
     grant = Grant.of(repos or [Path.cwd()], options.settings_among(context.params), allow_skill or ())
     from ..mcp.server import Door

@@ -11,7 +11,7 @@ from typer import Argument, Context, Exit, Option
 from . import options
 
 if TYPE_CHECKING:
-    from ..mutating_result import MutateResult
+    from ..commands.mutate_result import MutateResult
 
 _MOST_SHOWN = 40
 
@@ -32,7 +32,7 @@ def mutate(
     as_json: options.Json = False,
 ) -> None:
     """Plant small faults in the source, and list those that no test notices. Needs no model."""
-    from .. import mutating
+    from ..commands import mutate as mutating
     from ..trackers import clones
     from .screen import Display, print_json
 
@@ -51,7 +51,7 @@ def mutate(
 def _show(result: MutateResult, strengthen: str) -> None:
     from rich.text import Text
 
-    from ..timeline import spend
+    from ..reports.timeline import spend
     from .screen import console, printable, show_fields
 
     out = console()

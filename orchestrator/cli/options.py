@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .completing import among, run_ids, skill_names
+from .completion import among, run_ids, skill_names
 
 
 def one_of(choices: str, help: str) -> Any:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 if TYPE_CHECKING:
-    from ..team.client import Team
+    from ..queue.client import Team
 
 Redis = Annotated[str | None, Option(metavar="URL", help="The team's Redis; by default, $REDFIRST_REDIS.")]
 Local = Annotated[bool, Option("--local", help="This machine's runs, even if $REDFIRST_REDIS is set.")]
@@ -16,19 +16,19 @@ Wait = Annotated[bool, Option("--wait/--no-wait", help="On the queue: follow the
 
 def connect(flag: str | None) -> Team:
     from ...policies.extras import needing
-    from ..team.address import required
+    from ..queue.address import required
 
     url = required(flag)
     with needing("team"):
-        from ..team.client import Team
+        from ..queue.client import Team
     return Team(url)
 
 
 def chosen(flag: str | None, *, local: bool = False, run: str | None = None) -> Team | None:
     """The queue, if one is named. The variable alone does not hide a run that this machine has."""
     from ...policies.errors import BadInput
-    from ..store import RunFolder
-    from ..team.address import address
+    from ..queue.address import address
+    from ..runs.store import RunFolder
 
     if local and flag:
         raise BadInput("--local and --redis contradict each other.", "Leave one of them out.")

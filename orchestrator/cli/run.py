@@ -43,12 +43,12 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Reproduce an issue with a failing test, then fix it, on a new branch."""
-    from .. import inputs
+    from ..runs import inputs
 
     report = inputs.read_issue(issue) if issue is not None else None
     fix = inputs.read_patch(patch) if patch else None
-    from .. import running
-    from ..waivers import Allowance
+    from ..commands import run as running
+    from ..runs.waivers import Allowance
     from .screen import Display, show_run
 
     with Display().live() as display:
@@ -100,12 +100,12 @@ def _answer(
     if team := queue_options.chosen(redis, run=run):
         from functools import partial
 
-        from ..team.backlog import person
-        from .team_output import steer
+        from ..queue.backlog import person
+        from .queue_output import steer
 
         answer = partial(team.answer, approved=approved, by=by or person(), reason=reason)
         raise Exit(steer(team, run, answer, wait=wait, as_json=as_json))
-    from .. import running
+    from ..commands import run as running
     from .screen import Display, show_run
 
     with Display().live() as display:

@@ -33,7 +33,7 @@ def runs(
 
     from rich.text import Text
 
-    from ..listing import list_runs
+    from ..runs.summaries import list_runs
     from .screen import console, print_json, printable
 
     team = queue_options.chosen(redis, local=local)
@@ -72,12 +72,12 @@ def resume(
     """Go on with a run that was cut off or set aside. No finished model call is paid for again."""
     if team := queue_options.chosen(redis, run=run):
         from ...policies.errors import BadInput
-        from .team_output import steer
+        from .queue_output import steer
 
         for name in (name for name, value in options.settings_among(context.params).items() if value is not None):
             raise BadInput(f"A run of the queue takes `{name}` from its worker.", "Give it to `redfirst worker`.")
         raise Exit(steer(team, run, team.resume, wait=wait, as_json=as_json))
-    from .. import running
+    from ..commands import run as running
     from .screen import Display, show_run
 
     with Display().live() as display:
@@ -101,11 +101,11 @@ def prune(
     from rich.filesize import decimal
 
     from ...policies.errors import BadInput
-    from .. import pruning
+    from ..runs import prune as pruning
     from .screen import print_json, printable
 
     if team := queue_options.chosen(redis, local=local):
-        from ..team import retention
+        from ..queue import retention
 
         done = retention.prune(team.board, older_than=older_than, logs=logs, dry_run=dry_run, archive=archive)
     elif archive:

@@ -16,8 +16,8 @@ from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.events import Event, ModelCalled, ScriptRan, Sealed, TestsRan, Transition
 from ...policies.findings import Finding
-from ..results import CheckResult, RunResult
-from ..timeline import Beginning, Line, spend, tell
+from ..reports.timeline import Beginning, Line, spend, tell
+from ..runs.results import CheckResult, RunResult
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SLOW_SECONDS = 2

@@ -10,7 +10,7 @@ from .overview import Commands
 from .queue_options import Redis
 
 if TYPE_CHECKING:
-    from ..web.tokens import Tokens
+    from ..server.tokens import Tokens
 
 app = Typer()
 tokens = Typer(cls=Commands, no_args_is_help=True, help="Make, list and revoke the tokens of `serve`.")
@@ -54,12 +54,12 @@ def serve(
     """Serve pages and an API for runs, approvals, adherence and the chat."""
     import json
 
-    from ..team.address import address
-    from ..web.tokens import ROLES
+    from ..queue.address import address
+    from ..server.tokens import ROLES
     from .screen import printable
 
     with needing("team"):
-        from ..web import server
+        from ..server import serve as server
 
         given = server.Options(
             repos=repo or (),
@@ -138,14 +138,14 @@ def revoke(name: Name, redis: Redis = None, as_json: options.Json = False) -> No
 
 
 def _tokens(redis: str | None) -> "Tokens":
-    from ..team.address import address
-    from ..web.shelves import LocalShelf
-    from ..web.tokens import Tokens
+    from ..queue.address import address
+    from ..server.tables import LocalShelf
+    from ..server.tokens import Tokens
 
     if (url := address(redis)) is None:
         return Tokens(LocalShelf)
     with needing("team"):
-        from ..team.client import Team
+        from ..queue.client import Team
     return Tokens(Team(url).shared)
 
 

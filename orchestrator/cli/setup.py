@@ -21,7 +21,7 @@ def init(
     as_json: options.Json = False,
 ) -> None:
     """See that a repo's suite runs, learn why any of it does not, and get its settings."""
-    from ..init import command
+    from ..commands.init import command
     from ..trackers import clones
     from .init_output import show
     from .screen import Display, print_json
@@ -45,7 +45,7 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Take a bundled buggy project from issue to red to green. It needs no key."""
-    from .. import demonstration
+    from ..commands import demo as demonstration
     from .screen import Display, show_run
 
     repo = demonstration.lay_out()
@@ -64,7 +64,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check git, the sandbox and the model, and say how to mend each."""
-    from ..health import examine
+    from ..commands.doctor import examine
     from .screen import print_json, printable
 
     checks = examine(options.settings_among(context.params))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from . import options
-from .completing import skill_names
+from .completion import skill_names
 from .overview import Commands
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def new(
     as_json: options.Json = False,
 ) -> None:
     """Write a new skill to edit."""
-    from ...sandbox.repository import Repository
+    from ...sandbox.git.repository import Repository
     from ...skills.catalogue import REPO_FOLDER
     from ...skills.scaffold import create
     from .. import folders
@@ -131,9 +131,9 @@ def _lint(skill: str | Path, found: Catalogue) -> None:
 
 
 def _catalogue(repo: Path | None) -> Catalogue:
-    from ...sandbox.repository import Repository
+    from ...sandbox.git.repository import Repository
+    from ..runs.skills import catalogue
     from ..settings import resolve
-    from ..skillset import catalogue
 
     repository = Repository(repo) if repo else None
     trust = resolve({}).settings.trust_repo_skills

@@ -38,12 +38,13 @@ def strengthen(
     as_json: options.Json = False,
 ) -> None:
     """Add or mend tests on a new branch, each with the proof of what it adds."""
-    from .. import inputs, running
-    from ..waivers import Allowance
+    from ..commands import run
+    from ..runs import inputs
+    from ..runs.waivers import Allowance
     from .screen import Display, show_run
 
     with Display().live() as display:
-        result = running.start(
+        result = run.start(
             repo,
             issue=inputs.issue_from(issue),
             skill=skill,

@@ -69,7 +69,7 @@ def _cwd(payload: Payload) -> Path:
 
 def _answer(payload: Payload, skill: str | None) -> Payload | None:
     from .conversation import Session
-    from .turns import Turns
+    from .events import Turns
 
     event = _field(payload, "hook_event_name")
     if event not in EVENTS:
@@ -108,7 +108,7 @@ def _failed(payload: Payload, data: bytes, error: str) -> int:
         blocks = not again  # all there is to go by when nothing can be stored
         with suppress(BaseException):
             from .conversation import Session
-            from .turns import Turns
+            from .events import Turns
 
             signal.alarm(20)
             with Session.open(_field(payload, "session_id")) as session:

@@ -8,9 +8,9 @@ import shutil
 from pathlib import Path
 from typing import Any, cast
 
-from ...policies.decoding import decode, suggestion
 from ...policies.errors import BadInput
-from ...sandbox.repository import Repository
+from ...policies.text import decode, suggestion
+from ...sandbox.git.repository import Repository
 from .conversation import program
 from .edits import PATH_KEYS
 from .entry import EVENTS

@@ -11,22 +11,22 @@ from typing import Literal
 from pydantic import TypeAdapter, ValidationError
 
 from ...policies.audit.log import drop_torn_line
+from ...policies.engine import RED
 from ...policies.errors import RedfirstError
 from ...policies.events import Event, Sealed, Started
 from ...policies.facts import Fact
-from ...policies.gates import RED
 from ...policies.paths import PATH_CLASSES, PathClasses
-from ...sandbox import worktree
-from ...sandbox.git import GitFailed, git
-from ...sandbox.repository import Repository
-from ...sandbox.workspace import Workspace
+from ...sandbox.git import worktree
+from ...sandbox.git.command import GitFailed, git
+from ...sandbox.git.repository import Repository
+from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Skill
 from .. import folders
-from ..cleanup import discard
-from ..context import Context
+from ..graph.context import Context
+from ..runs.cleanup import discard
+from ..runs.skills import catalogue
+from ..runs.store import RunFolder
 from ..settings import Settings, resolve
-from ..skillset import catalogue
-from ..store import RunFolder
 from . import conversation as talk
 from .conversation import Conversation, Judged, Rules, State, Tried
 from .edits import NO_RED

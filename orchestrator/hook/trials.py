@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-from ...agents.survey import Site, measure
-from ...agents.survey.foreign_tests import touched_by
-from ...agents.survey.runnable import require_suite_behind
-from ...agents.survey.statuses import Statuses
+from ...agents.executor.measure import Site, measure
+from ...agents.executor.measurements.other_languages import touched_by
+from ...agents.executor.measurements.runnable import require_suite_behind
+from ...agents.executor.measurements.statuses import Statuses
+from ...policies.engine import RED, judge
 from ...policies.events import Decided
 from ...policies.evidence import Evidence
 from ...policies.facts import WEAK_ORACLE, CaseResult, Change
 from ...policies.findings import Decision, Finding
-from ...policies.gates import RED, judge
-from ...policies.rules.red import oracle_of, red_tests
-from ...policies.rules.reporting import family
-from ..checking import Case, judge_case
-from ..context import Context
-from ..waivers import Allowance
+from ...policies.gates.red import oracle_of, red_tests
+from ...policies.gates.results import family
+from ..commands.check import Case, judge_case
+from ..graph.context import Context
+from ..runs.waivers import Allowance
 from . import frozen, ledger
 from .conversation import Conversation, Judged, Red
 from .edits import NO_RED, Refusal

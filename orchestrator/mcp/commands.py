@@ -2,14 +2,15 @@
 
 from pydantic import Field
 
-from ...agents.tooled.render import clip
+from ...agents.llm.render import clip
 from ...policies.audit.reader import event_of, records
 from ...policies.errors import BadInput
-from .. import checking, inputs, mutating, running
-from ..auditing import verify_run
-from ..timeline import tell
+from ..commands import check, mutate, run
+from ..commands.audit import verify_run
+from ..reports.timeline import tell
+from ..runs import inputs
 from . import briefs
-from .visit import COMMAND, Call, OnRepo, OnRun, Said, Visit
+from .context import COMMAND, Call, OnRepo, OnRun, Said, Visit
 
 _MOST_SURVIVORS = 40
 _MOST_RECORDS = 200
@@ -48,7 +49,7 @@ class Check(OnRepo):
         repo = visit.grant.repo(self.repo)
         if self.skill:
             visit.client.require(visit.grant.skills(repo, self.base).get(self.skill))
-        result = checking.check(
+        result = check.check(
             repo,
             base=self.base,
             head=self.head or None,
@@ -77,7 +78,7 @@ class Strengthen(OnRepo):
         repo, flags = visit.grant.repo(self.repo), dict(visit.grant.flags)
         if self.seconds:
             flags["search_seconds"] = min(self.seconds, visit.grant.settings(repo).search_seconds)
-        result = running.start(
+        result = run.start(
             repo,
             issue=None,
             skill=self.skill or None,
@@ -101,7 +102,7 @@ class Mutate(OnRepo):
     seconds: float | None = Field(default=None, gt=0, description="Stop then, with a random sample")
 
     def answer(self, visit: Visit) -> Said:
-        result = mutating.mutate(
+        result = mutate.mutate(
             visit.grant.repo(self.repo),
             target=self.target,
             diff=self.diff or None,

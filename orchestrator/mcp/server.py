@@ -16,15 +16,15 @@ from pydantic import ValidationError
 
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
-from ...policies.decoding import explain, suggestion
 from ...policies.errors import as_redfirst_error
 from ...policies.events import Event
+from ...policies.text import explain, suggestion
 from ...skills.schema import Skill
-from ..clients import Client
 from ..diagnostics import keep_traceback
-from ..timeline import tell
+from ..reports.timeline import tell
+from ..runs.clients import Client
 from . import commands, turns
-from .visit import Call, Grant, Said, Visit
+from .context import Call, Grant, Said, Visit
 
 _TOOLS = {tool.name: tool for tool in (*turns.TOOLS, *commands.TOOLS)}
 _QUIET_SECONDS = 10  # clients give up on a call that says nothing

@@ -4,24 +4,25 @@ from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError, create_model
 
-from ...agents.tooled.editing import AddTest, Create, Delete, Replace
-from ...agents.tooled.finishing import DisputeTest, GivingUp, SubmitFix, SubmitTests
-from ...agents.tooled.looking import Read, Search
-from ...agents.tooled.roles import granted
-from ...agents.tooled.running import RunPython, RunTests
-from ...agents.tooled.tool import Desk, Outcome, Tool, ToolError
+from ...agents.llm.attempt import granted
+from ...agents.llm.tools.edit import AddTest, Create, Delete, Replace
+from ...agents.llm.tools.finish import DisputeTest, GivingUp, SubmitFix, SubmitTests
+from ...agents.llm.tools.read import Read, Search
+from ...agents.llm.tools.run import RunPython, RunTests
+from ...agents.llm.tools.tool import Desk, Outcome, Tool, ToolError
 from ...policies.budget import OutOfBudget
-from ...policies.decoding import explain
 from ...policies.events import ToolCalled
 from ...policies.facts import Oracle
-from .. import inputs, running
-from ..course import Course
-from ..listing import awaits_client, list_runs, status_at_rest, summarise
-from ..results import RunResult
-from ..state import Order
-from ..store import RunFolder
+from ...policies.text import explain
+from ..commands import run as running
+from ..graph.course import Course
+from ..graph.state import Order
+from ..runs import inputs
+from ..runs.results import RunResult
+from ..runs.store import RunFolder
+from ..runs.summaries import awaits_client, list_runs, status_at_rest, summarise
 from . import briefs
-from .visit import COMMAND, Call, OnRepo, OnRun, Said, Visit
+from .context import COMMAND, Call, OnRepo, OnRun, Said, Visit
 
 
 class Start(OnRepo):

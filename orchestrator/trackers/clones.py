@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
-from ...sandbox.git import GitFailed, git, text
-from ...sandbox.repository import Repository
+from ...sandbox.git.command import GitFailed, git, text
+from ...sandbox.git.repository import Repository
 from .. import folders
 from . import sites
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from ...policies.events import Answered, Decided
 from ...policies.evidence import Evidence
-from ..course import Course
-from ..ending import describe
-from ..state import Accepted, Destination
-from ..verdicts.markdown import block, span
+from ..graph.course import Course
+from ..graph.state import Accepted, Destination
+from ..reports.markdown import block, span
+from ..reports.outcome import describe
 
 _HEADLINES = {
     "fixed": "A test failed as reported, was frozen, and passes with this fix",

@@ -7,10 +7,10 @@ from urllib.parse import quote, urlsplit
 
 from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput
-from ...sandbox.repository import Repository
+from ...sandbox.git.repository import Repository
 from . import clones, sites
-from .fetching import Address
-from .web import MOST_PAGES, Api
+from .http import MOST_PAGES, Api
+from .issues import Address
 
 _FORMS = "Give --tracker as https://HOST/OWNER/REPO, or as https://HOST/browse/KEY for Jira."
 

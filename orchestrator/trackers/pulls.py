@@ -12,14 +12,14 @@ from urllib.parse import quote, urlsplit
 from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
 from ...policies.events import Answered, Requested
-from ...sandbox.git import git
-from ...sandbox.repository import Repository
-from ..course import Course
-from ..state import Destination
+from ...sandbox.git.command import git
+from ...sandbox.git.repository import Repository
+from ..graph.course import Course
+from ..graph.state import Destination
 from . import clones, sites
 from .description import Description, describe_request
+from .http import Api, Refused
 from .sites import Site
-from .web import Api, Refused
 
 _DEVELOPER = 30  # GitLab's lowest role that may push
 

@@ -3,13 +3,13 @@
 from pydantic import JsonValue, ValidationError
 
 from ..budget import Budget, Usage
-from ..decoding import explain
+from ..engine import judge
 from ..events import Decided, Event, Started, Transition
 from ..evidence import Evidence
 from ..facts import Fact
 from ..findings import Decision
-from ..gates import judge
-from ..moves import Move, may_move
+from ..text import explain
+from ..transitions import Move, may_move
 from .records import Record, canonical
 from .secrets import REDACTED
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ...policies.errors import BadInput
-from ..inside.services import SERVERS
-from ..isolation import Sandbox
+from ..backends.protocol import Sandbox
+from ..guest.services import SERVERS
 from .names import NAMES, known
 
 __all__ = ["NAMES", "declared", "known", "suggested", "with_services"]
@@ -34,7 +34,7 @@ def with_services(
             "Services cannot run with `--sandbox none`: the tests could reach this machine's own servers.",
             "Use `--sandbox bubblewrap` or `--sandbox docker`, or take `services` out of the settings.",
         )
-    from .serving import Serving
+    from .wrapper import Serving
 
     return Serving(sandbox, wanted, blobs, read, cache)
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..inside.services import SERVERS
+from ..guest.services import SERVERS
 from .configuration import Setting, in_lines, settings_in
 from .containers import containers
 from .files import texts

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..envs.project import items
+from ..environments.project import items
 from .files import tables
 
 _SECTION = re.compile(r"\s*\[++([^\]]*)\]+\s*$")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..envs.project import items, table
+from ..environments.project import items, table
 from .files import tables, texts
 from .names import service_named
 

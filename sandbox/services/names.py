@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from ...policies.errors import BadInput
-from ..inside.services import SERVERS
+from ..guest.services import SERVERS
 
 NAMES = tuple(SERVERS)
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...policies.errors import DependencyFailed
-from ..inside.services.messages import Report, Request
-from ..isolation import Completed
-from ..process import KILLED
+from ..backends.process import KILLED
+from ..backends.protocol import Completed
+from ..guest.services.messages import Report, Request
 
 _AT_A_LIMIT = re.compile(r"\nredfirst: stopped at the limit of (.*)\n\Z")
 

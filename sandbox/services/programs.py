@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...policies.errors import DependencyFailed
-from ..envs import interpreters
-from ..images import Imaged
-from ..inside.services.server import Server
-from ..isolation import Command, Sandbox
+from ..backends.images import Imaged
+from ..backends.protocol import Command, Sandbox
+from ..environments import interpreters
+from ..guest.services.server import Server
 
 # Arguments: the names, then patterns for folders. It prints what is on PATH, a separator, and what is in the folders.
 _SEARCH = """

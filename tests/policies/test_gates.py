@@ -2,12 +2,12 @@
 
 import pytest
 
-from redfirst.policies import gates
+from redfirst.policies import engine
+from redfirst.policies.engine import Gate, gates_for, judge
 from redfirst.policies.evidence import Evidence, Regressions, Shape, Suspect
 from redfirst.policies.facts import CaseResult, Change, Comparison, Failure, Frame, SuiteRun
-from redfirst.policies.gates import Gate, gates_for, judge
-from redfirst.policies.moves import Move, Passed, Stage, may_move, outcome_of
 from redfirst.policies.paths import PathClasses, allowed
+from redfirst.policies.transitions import Move, Passed, Stage, may_move, outcome_of
 
 TEST = "tests/test_a.py::test_a"
 IN_TEST = Frame(path="tests/test_a.py", line=3, function="test_a", origin="tests")
@@ -86,7 +86,7 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
     ],
 )
 def test_what_counts_as_red(facts, as_bug, as_feature):
-    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in gates.REPORTED[:2]]
+    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in engine.REPORTED[:2]]
     assert verdicts == [as_bug, as_feature]
 
 
@@ -117,7 +117,7 @@ def test_a_flaky_old_test_is_noted_and_a_broken_one_refuses(before, after, sever
 
 
 def test_the_policy_denies_by_default(monkeypatch):
-    monkeypatch.setitem(gates.GATES, "raises", Gate(lambda _: 1 / 0, "diff", ""))
+    monkeypatch.setitem(engine.GATES, "raises", Gate(lambda _: 1 / 0, "diff", ""))
     for named in ([], ["unknown"], ["raises"], ["no-regressions"], ["api-intact"], ["tests-kept"]):
         assert not judge(named, evidence()).allowed
 

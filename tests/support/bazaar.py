@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 
 from redfirst.policies.app import App
-from redfirst.sandbox.inside.app.harness import RunningApp
-from redfirst.sandbox.inside.browsing.session import chromium
+from redfirst.sandbox.guest.app.harness import RunningApp
+from redfirst.sandbox.guest.browser.session import chromium
 
 
 def page(title, body, *, head=""):

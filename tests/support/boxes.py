@@ -9,9 +9,9 @@ from textwrap import dedent
 import psutil
 import pytest
 
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.envs import interpreters
-from redfirst.sandbox.isolation import Command, Limits
+from redfirst.sandbox.backends.protocol import Command, Limits
+from redfirst.sandbox.backends.registry import open_sandbox
+from redfirst.sandbox.environments import interpreters
 
 ISOLATING = ["bubblewrap", "docker"]
 PYTHON = interpreters.own()

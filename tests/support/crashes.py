@@ -62,7 +62,7 @@ def _strike(fault, log):
 
 def _main(fault, place, count, *words):
     from redfirst.orchestrator.cli import main
-    from redfirst.orchestrator.store import RunFolder
+    from redfirst.orchestrator.runs.store import RunFolder
     from redfirst.policies.audit.log import AuditLog
 
     append, save, seen = AuditLog.append, RunFolder.save, []

@@ -12,10 +12,10 @@ import psutil
 from fake_provider import FakeProvider, approve, create, forever, hand_over, submit
 from shop import ISSUE, REDFIRST, TEST, TEST_FILE, TEST_ID, WRITE_FIX, WRITE_TEST
 
-from redfirst.orchestrator.inputs import parse_issue
-from redfirst.orchestrator.team.board import CHANGES
-from redfirst.orchestrator.team.errors import Unavailable
-from redfirst.orchestrator.team.model import Work
+from redfirst.orchestrator.queue.errors import Unavailable
+from redfirst.orchestrator.queue.model import Work
+from redfirst.orchestrator.queue.store import CHANGES
+from redfirst.orchestrator.runs.inputs import parse_issue
 
 
 class Hand:

@@ -36,7 +36,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from textwrap import dedent
 
-from redfirst.agents.models.settings import ModelSettings
+from redfirst.agents.llm.settings import ModelSettings
 
 USAGE = {"input": 1000, "output": 100, "cached": 0}
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from repos import write
 
-from redfirst.agents.system.api.delivery import Findings, files_of
-from redfirst.agents.system.support import Support
+from redfirst.agents.test_writer.api.delivery import Findings, files_of
+from redfirst.agents.test_writer.app.support import Support
 from redfirst.policies.app import App
-from redfirst.sandbox.pytest_python import INSIDE
+from redfirst.sandbox import GUEST
 
-APPS = Path(__file__).parents[1] / "system" / "http_apps"
+APPS = Path(__file__).parent / "http_apps"
 STOCK = {
     "start": "uvicorn stock:app --port {port}",
     "reset": "touch {data}/reset",
@@ -44,7 +44,7 @@ def search(folder, module, settings, faults="", **request):
     usual = {"search_seconds": 3000, "grace": 60, "most": 10, "most_requests": 60, "rules": [], "modules": {}}
     places = {"stage": str(folder), "folder": str(folder), "app": support_for(settings, faults).settings(".")}
     (folder / "request.json").write_text(json.dumps({**usual, **places, **request}))
-    subprocess.run([sys.executable, INSIDE / "launch.py", module, "request.json"], cwd=folder, check=True, timeout=900)
+    subprocess.run([sys.executable, GUEST / "launch.py", module, "request.json"], cwd=folder, check=True, timeout=900)
     answer = json.loads((folder / "answer").read_text())
     return answer.get("found", answer)
 

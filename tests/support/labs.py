@@ -2,10 +2,10 @@
 
 from runners import Project
 
-from redfirst.agents.codebase import Codebase
-from redfirst.agents.executor import Executor
+from redfirst.agents.code.codebase import Codebase
+from redfirst.agents.executor.executor import Executor
+from redfirst.agents.executor.measure import Site
 from redfirst.agents.meter import Meter
-from redfirst.agents.survey import Site
 from redfirst.orchestrator.settings import Settings
 from redfirst.skills.schema import BudgetCaps
 

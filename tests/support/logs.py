@@ -5,16 +5,16 @@ from importlib.metadata import version
 
 from repos import commit, git
 
-from redfirst.orchestrator.store import RunFolder
+from redfirst.orchestrator.runs.store import RunFolder
 from redfirst.policies.audit.log import AuditLog
 from redfirst.policies.audit.records import GENESIS, canonical, digest
 from redfirst.policies.audit.secrets import Redactor
 from redfirst.policies.budget import Usage
+from redfirst.policies.engine import judge
 from redfirst.policies.events import Decided, Delivered, ModelCalled, Sealed, SkillChosen, Started, Transition
 from redfirst.policies.evidence import Evidence
 from redfirst.policies.facts import Change
-from redfirst.policies.gates import judge
-from redfirst.policies.moves import Move, Stage, may_move
+from redfirst.policies.transitions import Move, Stage, may_move
 
 TREE = "a" * 40
 BRANCH = "redfirst/work"

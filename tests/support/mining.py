@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from redfirst.agents.codebase import Codebase
-from redfirst.agents.executor import Executor
+from redfirst.agents.code.codebase import Codebase
+from redfirst.agents.executor.executor import Executor
 from redfirst.agents.job import Bench, Issue, Job, Plan
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget

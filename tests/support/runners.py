@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from repos import git, make_repo
 
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.environment import Environment
-from redfirst.sandbox.isolation import Limits
-from redfirst.sandbox.pytest_runner import PytestRunner
-from redfirst.sandbox.repository import Repository
-from redfirst.sandbox.workspace import Workspace
+from redfirst.sandbox.backends.protocol import Limits
+from redfirst.sandbox.backends.registry import open_sandbox
+from redfirst.sandbox.environments.environment import Environment
+from redfirst.sandbox.git.repository import Repository
+from redfirst.sandbox.git.workspace import Workspace
+from redfirst.sandbox.runners.pytest.runner import PytestRunner
 
 PYTHON = Path(sys.executable)
 READABLE = (Path(sys.prefix), Path(sys.base_prefix))

@@ -7,12 +7,12 @@ from contextlib import closing
 
 from repos import commit, make_repo
 
-from redfirst.sandbox.backends import open_sandbox
-from redfirst.sandbox.envs import prepare_environment
-from redfirst.sandbox.isolation import Command, Limits
-from redfirst.sandbox.pytest_runner import PytestRunner
-from redfirst.sandbox.repository import Repository
-from redfirst.sandbox.workspace import Workspace
+from redfirst.sandbox.backends.protocol import Command, Limits
+from redfirst.sandbox.backends.registry import open_sandbox
+from redfirst.sandbox.environments.prepare import prepare_environment
+from redfirst.sandbox.git.repository import Repository
+from redfirst.sandbox.git.workspace import Workspace
+from redfirst.sandbox.runners.pytest.runner import PytestRunner
 
 
 class Site:

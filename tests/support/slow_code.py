@@ -7,11 +7,11 @@ from mining import job_for
 from repos import commit, git
 from runners import Project
 
-from redfirst.agents.codebase import Codebase
-from redfirst.agents.planner import plan
-from redfirst.agents.system.performance import measure_cost
-from redfirst.agents.system.performance.revisions import remember_revisions
-from redfirst.sandbox.repository import Repository
+from redfirst.agents.code.codebase import Codebase
+from redfirst.agents.planner.planner import plan
+from redfirst.agents.test_writer.performance.revisions import remember_revisions
+from redfirst.agents.test_writer.performance.strategy import measure_cost
+from redfirst.sandbox.git.repository import Repository
 
 
 @dataclass(frozen=True)

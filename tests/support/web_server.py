@@ -60,10 +60,10 @@ def idle_server(**options):
     """Yields its site and its address. What it accepts stays queued."""
     import uvicorn
 
-    from redfirst.orchestrator.web import app, server
+    from redfirst.orchestrator.server import app, serve
 
-    site = server.open_site(server.Options(**{"rate": 10_000, **options}), {})
-    listener, url = server.listen("127.0.0.1", 0)
+    site = serve.open_site(serve.Options(**{"rate": 10_000, **options}), {})
+    listener, url = serve.listen("127.0.0.1", 0)
     running = uvicorn.Server(uvicorn.Config(app.create(site), lifespan="off", ws="none", log_config=None))
     site.stopping = lambda: running.should_exit
     thread = threading.Thread(target=running.run, args=[[listener]])

@@ -1,6 +1,6 @@
 """The files of test management tools, read and written."""
 
-from .reading import Reading, read
-from .writing import write
+from .reader import Reading, read
+from .writer import write
 
 __all__ = ["Reading", "read", "write"]

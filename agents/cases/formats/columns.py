@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ....policies.decoding import suggestion
 from ....policies.errors import BadInput
+from ....policies.text import suggestion
 
 # The names of each field, the surest first. One that ends in "?" counts only when the field has no other column.
 _KNOWN = {

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from ..cleaning import issue_keys, one_line, tidy
+from ..normalize import issue_keys, one_line, tidy
 from ..schema import Case, Step
 from .columns import is_known, key_of, mark
 from .html import to_html

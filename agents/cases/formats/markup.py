@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ...jira.adf import from_adf
 from ...jira.values import items, table, words
-from ..cleaning import tidy
+from ..normalize import tidy
 from . import html, wiki
 
 # HTML is recognised in all but "none". "wiki" takes the rest for wiki markup; "auto" wants a sign of it first.

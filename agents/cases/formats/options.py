@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ....policies.decoding import suggestion
 from ....policies.errors import BadInput
+from ....policies.text import suggestion
 from .markup import Markup
 
 TOOLS = ("zephyr-scale", "zephyr-squad", "xray", "xray-server", "jira", "testrail", "table")

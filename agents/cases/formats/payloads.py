@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..cleaning import issue_keys
+from ..normalize import issue_keys
 from ..schema import Case
 from .columns import mark
 from .html import to_html

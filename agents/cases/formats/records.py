@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...jira.values import items, table, words
-from ..cleaning import keys_in, normal, tidy
+from ..normalize import keys_in, normal, tidy
 from ..schema import Case, Step
 from . import sections, steps
 from .columns import STEP_FIELDS, Column, marked

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..cleaning import one_line
+from ..normalize import one_line
 from .columns import STEP_FIELDS, Column, columns_of, key_of, marked, tool_of
 from .grids import Grid
 from .markup import Markup, plain, text_of

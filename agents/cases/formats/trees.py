@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from ....policies.decoding import decode
 from ....policies.errors import BadInput
+from ....policies.text import decode
 from ...jira.values import items, table, words
 from .columns import columns_of, key_of, tool_of
 from .markup import Markup

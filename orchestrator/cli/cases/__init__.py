@@ -3,10 +3,10 @@
 import typer
 
 from ..overview import Commands
-from . import exchange, reviewing, tuning, writing
+from . import exchange, generate, review, train
 
 app = typer.Typer(
     cls=Commands, no_args_is_help=True, help="Keep a library of manual test cases, and write more from requirements."
 )
-for part in (exchange, writing, reviewing, tuning):
+for part in (exchange, generate, review, train):
     app.add_typer(part.app)

@@ -10,7 +10,7 @@ from ....policies.errors import BadInput
 from .. import options
 
 if TYPE_CHECKING:
-    from ....agents.cases.formats.importing import ImportResult
+    from ....agents.cases.formats.importer import ImportResult
     from ....agents.cases.library import Library
 
 app = typer.Typer()
@@ -56,7 +56,7 @@ def import_(
     as_json: options.Json = False,
 ) -> None:
     """Add cases from Zephyr, Xray, Jira, TestRail or a spreadsheet to the library."""
-    from ....agents.cases.formats.importing import import_cases
+    from ....agents.cases.formats.importer import import_cases
     from ..screen import print_json
 
     result = import_cases(
@@ -140,7 +140,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write cases in a tool's import format, or as Gherkin or Markdown."""
-    from ....agents.cases.formats.exporting import export_cases
+    from ....agents.cases.formats.exporter import export_cases
     from ..screen import console, print_json, printable
 
     if files and library:

@@ -1,0 +1,1 @@
+"""Reads and edits source code by its syntax. Nothing here imports or runs it."""

@@ -1,0 +1,119 @@
+"""The executor: the only agent that runs anything. It meters and records each run."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+from ...policies.causes import why_nothing_runs
+from ...policies.errors import BadInput
+from ...policies.events import Recorder, ScriptRan, TestsRan
+from ...policies.facts import SuiteRun
+from ...sandbox.backends.protocol import Completed
+from ...sandbox.guest.request import Recording, Replay
+from ...sandbox.runners.protocol import USUAL, Calling, Conditions, Runner, Start
+from ..meter import Meter
+
+Announcer = Callable[[str, Sequence[str] | None], None]  # hears a run's purpose, and its tests if it has any
+
+
+class Executor:
+    def __init__(self, runner: Runner, meter: Meter, record: Recorder, announce: Announcer | None = None) -> None:
+        self.met_a_lack = False  # some run's tests could not run at all
+        self._announce = announce
+        self._runner = runner
+        self._meter = meter
+        self._record = record
+
+    def run_tests(
+        self,
+        tree: str,
+        tests: Sequence[str],
+        *,
+        purpose: str,
+        trace: bool = False,
+        test_seconds: float | None = None,
+        seconds: float = math.inf,
+        cold: bool = False,
+        conditions: Conditions = USUAL,
+    ) -> SuiteRun:
+        """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
+        self._begin(purpose, tests)
+        run = self._runner.run_tests(
+            tree,
+            tests,
+            trace=trace,
+            test_seconds=test_seconds,
+            seconds=min(seconds, self._meter.seconds_left),
+            cold=cold,
+            conditions=conditions,
+        )
+        self._meter.add_test_run()
+        self.met_a_lack = self.met_a_lack or why_nothing_runs(run) is not None
+        unusual = [f"{name}={value}" for name, value in vars(conditions).items() if value != getattr(USUAL, name)]
+        purpose += f" ({', '.join(unusual)})" if unusual else ""
+        self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
+        if run.out_of_time:
+            self._meter.check()
+        return run
+
+    def run_script(self, tree: str, code: str, *, purpose: str, seconds: float = 20) -> Completed:
+        """Run Python code in a copy of the tree, with the project importable and no test runner loaded."""
+        self._begin(purpose)
+        done = self._runner.run_script(tree, code, seconds=min(seconds, self._meter.seconds_left))
+        return self._logged(done, tree, code, purpose)
+
+    def record_calls(self, tree: str, tests: Sequence[str], recording: Recording, *, purpose: str) -> bytes:
+        """The calls that the tests make into the source, as lines of JSON."""
+        self._begin(purpose, tests)
+        run, calls = self._runner.record_calls(tree, tests, recording, seconds=self._meter.seconds_left)
+        self._meter.add_test_run()
+        self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
+        return calls
+
+    def replay(self, tree: str, request: Replay, *, purpose: str) -> Completed:
+        self._begin(purpose)
+        done = self._runner.replay(tree, {**request, "seconds": min(request["seconds"], self._meter.seconds_left)})
+        return self._logged(done, tree, "\n".join(call["text"] for call in request["calls"]), purpose)
+
+    def call(
+        self,
+        tree: str,
+        module: str,
+        request: Mapping[str, object],
+        *,
+        purpose: str,
+        seconds: float,
+        start: Start = "bare",
+    ) -> tuple[Completed, bytes]:
+        """Run a module of `sandbox.guest` on a tree, and return its answer."""
+        if not isinstance(self._runner, Calling):
+            raise BadInput(f"This step ({purpose}) is for Python only.", "Use it on a Python project.")
+        self._begin(purpose)
+        seconds = min(seconds, self._meter.seconds_left)
+        done, answer = self._runner.call(tree, module, request, seconds=seconds, start=start)
+        return self._logged(done, tree, module, purpose), answer
+
+    def _begin(self, purpose: str, tests: Sequence[str] | None = None) -> None:
+        self._meter.check()
+        if self._announce:
+            self._announce(purpose, tests)
+
+    def _logged(self, done: Completed, tree: str, code: str, purpose: str) -> Completed:
+        output = done.stdout + done.stderr
+        self._record(
+            ScriptRan(
+                purpose=purpose, tree=tree, code=code, exit_code=done.exit_code, output=output, seconds=done.seconds
+            )
+        )
+        return done
+
+
+def tally(run: SuiteRun) -> str:
+    counts = Counter[str](result.status for result in run.results)
+    unheard = "that there was no time for" if run.out_of_time else "unreported"
+    counts.update({unheard: len(run.unreported), "not collected": len(run.collection_errors)})
+    return ", ".join(f"{count} {status}" for status, count in counts.items() if count) or _nothing(run)
+
+
+def _nothing(run: SuiteRun) -> str:
+    return "no time for any test" if run.out_of_time else "no tests"

@@ -1,0 +1,107 @@
+"""Finds out why each red test turned green: by what the fix does, or only by its text and names."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ....policies.evidence import Evidence
+from ....policies.facts import CaseResult, Change, Failure
+from ....policies.gates.faults import only_on_the_app
+from ....policies.gates.proof import sound_reds
+from ....policies.proof import Dependence, Reliance
+from ....policies.symptoms import is_slip, missing_name
+from ..site import Site
+from . import decoy
+from .cosmetic import may_alter_behaviour
+from .edits import Edits
+from .statuses import Statuses
+
+_DECOY_RUNS = 2  # with the run on the old source, the test has then failed three times
+
+
+def dependence(site: Site, evidence: Evidence) -> Dependence:
+    if not evidence.frozen_tests or evidence.red_tree is None:
+        return Dependence(tree=evidence.tree)
+    workspace, old, new = site.workspace, evidence.red_tree, evidence.tree
+    changes = [change for change in workspace.changes(old, new) if change.kind == "source"]
+    edits = Edits.between(workspace, old, new, [c for c in changes if may_alter_behaviour(workspace, c, old, new)])
+    red = Statuses(
+        site.seen(old, evidence.frozen_tests) or site.run(old, evidence.frozen_tests, "old source", old_source=True)
+    )
+    missing = {test: _missing(red.failure(test)) for test in evidence.frozen_tests}
+    unseen = edits.functions - _entered(edits, evidence.runs[0].results)
+    found = Dependence(tree=new, untested=() if only_on_the_app(evidence) else tuple(sorted(unseen)))
+    # One sound test is enough, and the decoy with no new names is the surer one.
+    for group in ([t for t in missing if not missing[t]], [t for t in missing if missing[t]]):
+        if group and not sound_reds(found):
+            tests = _on_decoy(site, evidence, changes, {test: missing[test] for test in group}, red)
+            found = found.model_copy(update={"tests": (*found.tests, *_with_execution(site, evidence, edits, tests))})
+    return found
+
+
+def _missing(failure: Failure | None) -> str | None:
+    return missing_name(failure) if failure and is_slip(failure) else None
+
+
+def _entered(edits: Edits, results: Sequence[CaseResult]) -> set[str]:
+    return {function for result in results for function in edits.entered_by(result)}
+
+
+def _on_decoy(
+    site: Site, evidence: Evidence, changes: Sequence[Change], missing: dict[str, str | None], red: Statuses
+) -> list[Reliance]:
+    workspace, traced = site.workspace, Statuses(evidence.runs[0])
+    files = {
+        path for test in missing if missing[test] for path in (test.partition("::")[0], red.broken_by(test)) if path
+    }
+    texts = b"\n".join(workspace.read(evidence.tree, path) or b"" for path in files).decode(errors="replace")
+    # A test can also ask for a name as a string, and so fail on an assertion for lack of it.
+    quoted = (text for test in missing if test in evidence.shapes for text in evidence.shapes[test].literals)
+    wanted = {*re.findall(r"\w+", texts), *filter(None, missing.values()), *filter(str.isidentifier, quoted)}
+    made = decoy.build(workspace, red.run.tree, evidence.tree, changes, wanted)
+    scope = evidence.scope or list(missing)
+    times = _DECOY_RUNS if evidence.whole else 1
+    runs = [Statuses(site.run(made.tree, scope, "decoy", old_source=True)) for _ in range(times)]
+    found: list[Reliance] = []
+    for test, name in missing.items():
+        shape, result = evidence.shapes.get(test), traced.results.get(test)
+        # A name that is missing when the file is imported hides what each of its tests really lacks.
+        still = _missing(runs[0].failure(test)) or name in made.hollow or runs[0][test] == "passed"
+        aliased = bool(shape and result and result.calls and name in made.aliases & set(shape.calls))
+        found.append(
+            Reliance(
+                id=test,
+                missing=name if still else None,
+                checks=shape is None or bool(set(shape.checks) - {"constant"}),
+                on_decoy=tuple(run[test] for run in runs),
+                calls_alias=aliased,
+                failure=red.failure(test),
+            )
+        )
+    return found
+
+
+def _statuses(results: Mapping[str, CaseResult], test: str) -> set[str]:
+    """Of the app's answers to a test. Paths may hold random ids."""
+    return {answer.rpartition(" ")[2] for answer in results[test].answers} if test in results else set()
+
+
+def _with_execution(site: Site, evidence: Evidence, edits: Edits, tests: list[Reliance]) -> list[Reliance]:
+    """The trace is blind to imports and child processes, so a test that it clears of nothing is tried by sabotage."""
+    traced = Statuses(evidence.runs[0]).results
+    seen = {test.id for test in tests if test.id in traced and edits.entered_by(traced[test.id])}
+    candidates = set(sound_reds(Dependence(tree=evidence.tree, tests=tuple(tests))))
+    unsure = {
+        test
+        for test in candidates
+        if edits.alters_data or not edits.functions or (edits.adds_data and test in traced and traced[test].calls)
+    }
+    if not candidates or candidates & (seen | unsure):
+        known = {test.id: True if test.id in seen else None if test.id in unsure else False for test in tests}
+    else:
+        run = Statuses(site.run(edits.sabotaged(site.workspace, evidence.tree), sorted(candidates), "sabotage"))
+        # An app answers a sabotaged call with an error page, which a test that a secret stays hidden accepts.
+        known = {
+            test.id: run[test.id] != "passed" or _statuses(run.results, test.id) != _statuses(traced, test.id)
+            for test in tests
+        }
+    return [test.model_copy(update={"executes": known[test.id]}) for test in tests]

@@ -1,0 +1,179 @@
+"""Measures what each new test adds: whether it is steady, what it covers and which mutants it kills."""
+
+import ast
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from ....policies.errors import BadInput
+from ....policies.evidence import Evidence
+from ....policies.gates.results import family
+from ....policies.merit import Gains, Merit, Score
+from ....policies.mutants import Fate, Mutant
+from ...code.assertions import functions_in, module_at, shapes_of
+from ..coverage import coverage_of
+from ..mutation import mutants_of
+from ..mutation.run import try_mutants
+from ..site import Site
+from ..strength import Coverage, Spot, branches
+from ..targets import target_files
+from .stability import steadiness
+from .touched import Touched
+
+_FEWEST_SECONDS = 30.0  # for each round of mutants, however short the search was
+
+
+def with_gains(site: Site, evidence: Evidence) -> Evidence:
+    if evidence.target is None:
+        raise BadInput("The gain of a test is measured on a target.", "Give one with --target.")
+    tree, base, touched = evidence.tree, site.workspace.base_tree, Touched(site, evidence.tree)
+    paths = target_files(site, evidence.target)
+    before, cases = coverage_of(site, base, paths), _candidates(touched, evidence.tests)
+    near = [test for test, spots in before.by_test.items() if spots]
+    steady = steadiness(site, tree, cases, touched.after, near)
+    merits = [
+        Merit(
+            id=function,
+            cases=tuple(group),
+            unsteady={case: steady.unsteady[case] for case in group if case in steady.unsteady},
+            breaks=steady.breaks.get(function, ()),
+            asserts=_asserts(site, tree, function),
+        )
+        for function, group in cases.items()
+    ]
+    fit = {merit.id: merit.steady for merit in merits if merit.steady and merit.asserts and not merit.breaks}
+    spots = _new_spots(site, tree, paths, before, fit)
+    covered = before.covered.union(*spots.values())
+
+    seconds = max(site.search_seconds / 2, _FEWEST_SECONDS)
+    own = mutants_of(site, base, paths)
+    mutants = {mutant.id: mutant for mutant in (*(m for m in evidence.mutants if m.path in paths), *own)}
+    then = try_mutants(site, base, list(mutants.values()), seconds=seconds)
+    alive = [mutant for mutant in mutants.values() if then[mutant.id].status in ("survived", "uncovered")]
+    now = then | _fates(site, tree, alive, fit, [function for function in fit if spots[function]], seconds)
+    kills = {mutant.id: family(by) for mutant in alive if (by := now[mutant.id].by)}
+    tried = [mutant for mutant in own if now[mutant.id].status != "untried"]  # a model's own would flatter the score
+
+    gains = Gains(
+        tree=tree,
+        paths=paths,
+        tests=tuple(
+            merit.model_copy(
+                update={
+                    "spots": _texts(spots.get(merit.id, ())),
+                    "kills": tuple(mutant for mutant, killer in kills.items() if killer == merit.id),
+                }
+            )
+            for merit in merits
+        ),
+        before=_score(before.possible, before.covered, [then[mutant.id] for mutant in tried]),
+        after=_score(before.possible, covered, [now[mutant.id] for mutant in tried]),
+        gained=_texts(covered - before.covered),
+        missed=_texts(before.possible - covered),
+        newly_killed=tuple(mutants[name] for name in kills),
+        survivors=tuple(mutant for mutant in alive if now[mutant.id].status in ("survived", "uncovered")),
+        untried=len(own) - len(tried),
+        already_failing=before.failing,
+        disturbed=steady.disturbed,
+        new_imports=_new_imports(site, touched),
+        canary_failed=steady.canary_failed,
+    )
+    # What is delivered is confirmed in a new interpreter.
+    tests = tuple(case for group in fit.values() for case in group)
+    runs = (site.run(tree, tests, "confirm", cold=True),) if tests else ()
+    return evidence.model_copy(update={"gains": gains, "tests": tests, "runs": runs})
+
+
+def _candidates(touched: Touched, named: Sequence[str]) -> dict[str, list[str]]:
+    """Every test that the change wrote is judged, whether or not its author named it."""
+    added = {change.path for change in touched.changes if change.status == "added"}
+    found: dict[str, list[str]] = {}
+    for test in touched.after.results:
+        if family(test) in touched.edited or test.partition("::")[0] in added:
+            found.setdefault(family(test), []).append(test)
+    unloadable = (family(test) for test in named if "::" in test and touched.after[test] == "unloadable")
+    return found | {function: [function] for function in unloadable}
+
+
+def _asserts(site: Site, tree: str, test: str) -> bool:
+    path, _, name = test.partition("::")
+    shape, function = (
+        shapes_of(site.workspace, tree, [test]).get(test),
+        functions_in(site.workspace, tree, path).get(name),
+    )
+    if shape is None or function is None:
+        return False
+    checked = (node.test for node in ast.walk(function) if isinstance(node, ast.Assert))
+    vacuous = sum(isinstance(x, ast.Compare) and ast.dump(x.left) == ast.dump(x.comparators[0]) for x in checked)
+    return sum(check != "constant" for check in shape.checks) > vacuous
+
+
+def _new_spots(
+    site: Site, tree: str, paths: Sequence[str], before: Coverage, fit: Mapping[str, Sequence[str]]
+) -> dict[str, frozenset[Spot]]:
+    """Each spot goes to the first test that reaches it, and what importing covers to the first that runs the target."""
+    if not fit:
+        return {}
+    after = coverage_of(site, tree, paths, [case for group in fit.values() for case in group])
+    known, found = before.covered, dict[str, frozenset[Spot]]()
+    for function, group in fit.items():
+        reached = frozenset[Spot]().union(*(after.by_test.get(case, ()) for case in group))
+        found[function] = ((reached | after.on_import) if reached else reached) - known
+        known |= found[function]
+    return found
+
+
+def _fates(
+    site: Site,
+    tree: str,
+    alive: Sequence[Mutant],
+    fit: Mapping[str, Sequence[str]],
+    covering: Collection[str],
+    seconds: float,
+) -> dict[str, Fate]:
+    """Tests that cover something new go first, so that any other is credited only with what they miss."""
+    found: dict[str, Fate] = {}
+    for functions in (covering, [function for function in fit if function not in covering]):
+        left = [mutant for mutant in alive if mutant.id not in found or found[mutant.id].status != "killed"]
+        if left and functions:
+            tests = [case for function in functions for case in fit[function]]
+            for name, fate in try_mutants(site, tree, left, tests, seconds=seconds).items():
+                if fate.status != "uncovered":
+                    found[name] = fate
+    return found
+
+
+def _score(possible: frozenset[Spot], covered: frozenset[Spot], fates: Sequence[Fate]) -> Score:
+    covered &= possible
+    return Score(
+        statements=len(possible) - branches(possible),
+        statements_covered=len(covered) - branches(covered),
+        branches=branches(possible),
+        branches_covered=branches(covered),
+        mutants=len(fates),
+        killed=sum(fate.status == "killed" for fate in fates),
+    )
+
+
+def _texts(spots: Iterable[Spot]) -> tuple[str, ...]:
+    return tuple(map(str, sorted(spots, key=lambda spot: (spot.path, spot.line, spot.to or 0))))
+
+
+def _new_imports(site: Site, touched: Touched) -> dict[str, tuple[str, ...]]:
+    """The environment holds only what the repo declares and what the skill asked for, so the latter is all to find."""
+    workspace, found = site.workspace, dict[str, tuple[str, ...]]()
+    for change in touched.changes:
+        module = module_at(workspace, touched.tree, change.path)
+        nodes = list(ast.walk(module)) if module else []
+        names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+        names |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+        tops = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"pytest"}
+        lent = (top for top in sorted(tops) if top in {name.replace("-", "_") for name in site.packages})
+        if new := tuple(top for top in lent if not _is_used(site, top)):
+            found[change.path] = new
+    return found
+
+
+def _is_used(site: Site, package: str) -> bool:
+    base = site.workspace.base_tree
+    found = (path for verb in ("import", "from") for path in site.workspace.grep(base, f"{verb} {package}"))
+    return any(path.endswith(".py") for path in found)

@@ -1,0 +1,136 @@
+"""Reads an edit to old tests for ways round a failure, and for checks that it took away."""
+
+import ast
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from .....policies.evidence import Evidence
+from .....policies.maintenance import Evaded, Evasion, Reading, Rewording
+from ....code.assertions import Function, called, functions_in, module_at
+from ...strength import Lab
+from .checks import Check, checks_in
+
+_NAMES: dict[Evasion, re.Pattern[str]] = {
+    "retry": re.compile(r"(?i)flaky|re_?runs?|retry|retries|retrying|tenacity|backoff|stamina"),
+    "skip": re.compile(r"(?i)skip(?:if|unless|test)?|xfail|importorskip|expectedFailure|__test__|collect_ignore\w*"),
+    "ordering": re.compile(r"PYTHONHASHSEED|pytest_collection_modifyitems|sortTestMethodsUsing"),
+}
+_ORDER_MARKS = ("order", "run", "dependency", "depends", "first", "last")
+_NOTHING = ast.Module([], [])
+
+
+def reading(lab: Lab, evidence: Evidence) -> Reading:
+    workspace, tree = lab.workspace, evidence.tree
+    evaded, reworded, unreadable, uses = list[Evaded](), list[Rewording](), list[str](), [0, 0]
+    for change in (change for change in evidence.changes if change.path.endswith(".py")):
+        old, new = (module_at(workspace, each, change.path) for each in (workspace.base_tree, tree))
+        if new is None and change.status != "deleted":
+            unreadable.append(change.path)
+            continue
+        old, new = old or _NOTHING, new or _NOTHING
+        allowed = Counter((kind, key) for kind, key, _ in _evasions(old))
+        for kind, key, node in _evasions(new):
+            allowed[kind, key] -= 1
+            if allowed[kind, key] < 0:
+                line = getattr(node, "lineno", 1)
+                evaded.append(Evaded(path=change.path, line=line, kind=kind, code=ast.unparse(node)[:300]))
+        reworded += rewordings(lab, tree, change.path)
+        uses = [count + _unittest(module) for count, module in zip(uses, (old, new), strict=True)]
+    return Reading(
+        tree=tree,
+        evaded=tuple(evaded),
+        reworded=tuple(reworded),
+        unreadable=tuple(unreadable),
+        unittest_before=uses[0],
+        unittest_after=uses[1],
+    )
+
+
+def rewordings(lab: Lab, tree: str, path: str) -> Iterator[Rewording]:
+    """A function is followed by its name; if that is gone, as when its class is renamed, to all the new ones."""
+    old, new = (functions_in(lab.workspace, each, path) for each in (lab.workspace.base_tree, tree))
+    heirs = defaultdict[str, list[Check]](list)
+    for name in new.keys() - old.keys():
+        heirs[_last(name)] += checks_in(new[name])
+    for name, function in old.items():
+        now = list(checks_in(new[name])) if name in new else heirs[_last(name)]
+        gone: list[Check] = []
+        for check in checks_in(function):
+            if check in now:
+                now.remove(check)
+            else:
+                gone.append(check)
+        for check in gone:
+            heir = max(now, key=lambda other: SequenceMatcher(None, check.text, other.text).ratio(), default=None)
+            if heir:
+                now.remove(heir)
+            weaker = heir is None or heir.is_weaker_than(check)
+            yield Rewording(test=f"{path}::{name}", old=check.text, new=heir.text if heir else "", weaker=weaker)
+
+
+def _last(name: str) -> str:
+    """Set-up and tear-down change their names between the two frameworks."""
+    last = name.rpartition("::")[2]
+    return "fixture" if re.match(r"(?i)set_?up|tear_?down", last) else last
+
+
+def _evasions(module: ast.Module) -> Iterator[tuple[Evasion, str, ast.AST]]:
+    """Each has a key that stays the same when the code is only moved or reworded."""
+    for node in ast.walk(module):
+        if isinstance(node, ast.Call) and called(node) in ("sleep", "usleep"):
+            yield "sleep", ", ".join(map(ast.unparse, node.args)), node
+        if isinstance(node, ast.Attribute) and node.attr in _ORDER_MARKS and ast.unparse(node.value).endswith("mark"):
+            yield "ordering", "", node
+        word = getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "name", None)
+        word = node.value if isinstance(node, ast.Constant) and node.value == "PYTHONHASHSEED" else word
+        for kind, pattern in _NAMES.items():
+            # The project's own `retry` may be what is tested, so only a decorator counts as one.
+            if isinstance(word, str) and kind != "retry" and pattern.fullmatch(word):
+                yield kind, "", node
+        if isinstance(node, Function | ast.ClassDef):
+            marks = (mark for mark in node.decorator_list if _NAMES["retry"].search(ast.unparse(mark).split("(")[0]))
+            for mark in marks:
+                yield "retry", "", mark
+        if isinstance(node, ast.Assign) and re.match(r"pytestmark = .*\.(?:flaky|rerun)", ast.unparse(node)):
+            yield "retry", "", node
+        if isinstance(node, Function):
+            yield from _control(node)
+
+
+def _control(function: Function) -> Iterator[tuple[Evasion, str, ast.AST]]:
+    checks = any(checks_in(function))
+    for node in _own(function):
+        guards = any(checks_in(node))
+        leaves = isinstance(node, ast.For) and any(isinstance(n, ast.Break | ast.Return) for n in _own(node))
+        if isinstance(node, ast.While) or leaves:
+            yield "retry", "", node
+        elif isinstance(node, ast.Try) and node.handlers and (guards or not checks or _catches_all(node)):
+            yield "escape", "try", node
+        elif isinstance(node, ast.With) and "suppress(" in ast.unparse(node.items[0]):
+            yield "escape", "suppress", node
+        elif isinstance(node, ast.If) and guards:
+            yield "escape", "if", node
+        elif isinstance(node, ast.Return | ast.Continue) and checks:
+            yield "escape", "return", node
+
+
+def _catches_all(node: ast.Try) -> bool:
+    return any(
+        not each.type or re.search(r"\b(?:Base)?Exception|Assert", ast.unparse(each.type)) for each in node.handlers
+    )
+
+
+def _own(owner: ast.AST) -> Iterator[ast.AST]:
+    for node in ast.iter_child_nodes(owner):
+        if not isinstance(node, Function | ast.ClassDef | ast.Lambda):
+            yield node
+            yield from _own(node)
+
+
+def _unittest(module: ast.Module) -> int:
+    bases = (base for node in ast.walk(module) if isinstance(node, ast.ClassDef) for base in node.bases)
+    calls = (node.func for node in ast.walk(module) if isinstance(node, ast.Call))
+    classes = sum(ast.unparse(base).endswith("TestCase") for base in bases)
+    return classes + sum(ast.unparse(call).startswith("self.assert") for call in calls)

@@ -1,0 +1,111 @@
+"""Repeats the experiments on the edited tests, after seeing the old ones fail once more."""
+
+from collections import Counter
+from dataclasses import replace
+
+from .....policies.evidence import Evidence
+from .....policies.gates.results import family
+from .....policies.maintenance import Flake, Flakiness, Rate
+from ...site import Site
+from ..statuses import Statuses
+from ..touched import Touched
+from .scope import tests_meant
+from .study import Diagnosis, Study, study_of
+from .trials import Trial, passed
+
+_RARE = 3  # a failure that cannot be brought on must stay away for this many times as long as it took to show
+_MOST_REPEATS = 200
+
+
+def with_flakiness(site: Site, evidence: Evidence) -> Evidence:
+    study = study_of(site, tests_meant(site, evidence.target), site.search_seconds)
+    touched, tree = Touched(site, evidence.tree), evidence.tree
+    witnesses = {each.failing: each.failing.run(site, tree) for each in study.diagnoses}
+    hopeful = [each for each in study.diagnoses if passed(witnesses[each.failing], each.test)]
+    runs = [*witnesses.items(), *((trial, trial.run(site, tree)) for trial in _battery(study, hopeful))]
+    flakes = [_flake(site, study, each, runs, touched, each in hopeful) for each in study.diagnoses]
+    # A test with two causes, or a case that was not the one studied, is repaired only if it never fails.
+    unfinished = {family(flake.test) for flake in flakes if not flake.repaired}
+    flaky = {family(flake.test) for flake in flakes}
+    mended = [test for test in study.control.tests if family(test) in flaky - unfinished and True in study.seen(test)]
+    watched = [*mended, *(test for test in study.control.tests if study.seen(test) == {True})]
+    unsettled: dict[str, str] = {}
+    for trial, run in runs:
+        for test in (test for test in watched if passed(run, test) is False and test not in unsettled):
+            # Alone, unless the order is the point: a set clock goes back between tests.
+            again = trial.of(test) if trial.varies == "clock" else trial
+            if passed(again.run(site, tree), test) is False and _was_fine(site, study, again, test, mended):
+                unsettled[test] = (
+                    f"It fails {'in another order' if trial.varies == 'order' else trial}.\n{run.text(test)}"
+                )
+    found = Flakiness(
+        tree=tree,
+        flakes=tuple(flakes),
+        unsettled=unsettled,
+        always_failing=study.always_failing,
+        canary_failed=all(run.believable for _, run in runs),
+    )
+    confirmed = (site.run(tree, mended, "confirm", cold=True),) if mended else ()
+    return evidence.model_copy(update={"flakiness": found, "tests": tuple(mended), "runs": confirmed})
+
+
+def _was_fine(site: Site, study: Study, trial: Trial, test: str, mended: list[str]) -> bool:
+    """A test that objects to any set clock, as one that reads the dates of files does, has not been made worse."""
+    if test not in mended:
+        return True
+    return trial.varies != "clock" or any(outcome for _, outcome in study.outcomes(test, "clock"))
+
+
+def _battery(study: Study, hopeful: list[Diagnosis]) -> list[Trial]:
+    """Every experiment on the causes at issue, some seeds that no author has seen tried, and one of each other kind."""
+    if not hopeful:
+        return []
+    causes, counts = {each.cause for each in hopeful}, Counter[object]()
+    trials: list[Trial] = []
+    for trial in dict.fromkeys(trial for trial, _ in study.runs):
+        counts[trial.varies] += 1
+        whole = trial.varies == "order" or trial.tests == study.control.tests
+        if whole and (trial.varies in causes or counts[trial.varies] == 1):
+            trials.append(trial)
+    for each in hopeful:
+        given, rate = each.failing.conditions, each.rate
+        if each.cause == "randomness":
+            trials += [replace(each.failing, conditions=replace(given, random_seed=1000 + n)) for n in range(3)]
+        elif each.cause == "hash seed":
+            trials.append(replace(each.failing, conditions=replace(given, hash_seed=1000)))
+        elif each.cause == "timing":
+            trials += [each.failing, *[replace(each.failing, conditions=study.control.conditions)] * 5]
+        elif each.cause == "unknown":
+            trials += [each.failing] * min(max(_RARE * rate.runs // rate.failures, 12), _MOST_REPEATS)
+    return trials
+
+
+def _flake(
+    site: Site, study: Study, each: Diagnosis, runs: list[tuple[Trial, Statuses]], touched: Touched, hopeful: bool
+) -> Flake:
+    before = each.rate
+    if hopeful and each.cause != "unknown":
+        again = passed(each.failing.run(site, site.workspace.base_tree), each.test) is False
+        # If it cannot be made to fail again, there is nothing to compare with.
+        before = Rate(failures=before.failures + 1, runs=before.runs + 1) if again else Rate(failures=0, runs=1)
+    relevant = [
+        run
+        for trial, run in runs
+        if each.test in trial.tests and (trial.varies == each.cause or each.cause == "unknown")
+    ]
+    bad = [run for run in relevant if run[each.test] != "passed"]
+    # A polluter that is no longer run, under the name that it had, has not been mended.
+    bad += [run for trial, run in runs if trial == each.failing and run.run.unreported and run not in bad]
+    changes = {
+        "before": before,
+        "after": Rate(failures=len(bad), runs=len(relevant)),
+        "edited": family(each.test) in touched.edited and not _shares_edit(study, each),
+        "text": (bad[0].text(each.test) or bad[0][each.test]) if bad else "",
+    }
+    return each.fact.model_copy(update=changes)
+
+
+def _shares_edit(study: Study, each: Diagnosis) -> bool:
+    """Whether its function may have been edited for another flake's sake."""
+    others = (other for other in study.diagnoses if other is not each)
+    return any(family(each.test) in map(family, (other.test, *other.polluters)) for other in others)

@@ -1,0 +1,122 @@
+"""Follows each old test of a repo that is not Python to what stands in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from ....policies.evidence import Loss
+from ....policies.facts import Change
+from ...code.languages import source_at
+from ..site import Site
+from .statuses import Statuses
+from .touched import Touched
+
+if TYPE_CHECKING:
+    from ...code.languages.language import Test
+    from ...code.languages.source import Source
+
+
+@dataclass(frozen=True)
+class _Written:
+    """A test as it is written, which may have many cases."""
+
+    name: str
+    source: Source
+    test: Test
+    values: frozenset[str]
+
+    def is_same(self, other: _Written | None) -> bool:
+        same_text = other and self.source.essence(self.test.node) == other.source.essence(other.test.node)
+        return bool(other and same_text and self.values == other.values)
+
+    def dropped_by(self, other: _Written) -> str:
+        return self.source.dropped(self.test, other.source, other.test)
+
+
+def touched_by(site: Site, tree: str) -> Touched:
+    return Touched(site, tree) if site.codebase.language == "python" else ForeignTouched(site, tree)
+
+
+class ForeignTouched(Touched):
+    @cached_property
+    def is_shared(self) -> bool:
+        """Any setting may choose which tests run, or how they are compiled."""
+        return any(change.kind == "test-config" or self._reaches_others(change) for change in self.changes)
+
+    def _reaches_others(self, change: Change) -> bool:
+        if not self.site.codebase.is_test(change.path):
+            return True
+        users = self.site.workspace.grep(self.tree, PurePosixPath(change.path).stem) if change.status != "added" else ()
+        return any(self.site.workspace.classes.of(path) == "tests" and path not in self.modules for path in users)
+
+    def wrote(self, test: str, before: Statuses) -> bool:
+        if self.is_new(test, before):
+            return True
+        new = self._written(self.tree, test)
+        return new is not None and not new.is_same(self._written(self.site.workspace.base_tree, test))
+
+    def losses(self, watched: Sequence[str], before: Statuses, offered: set[str], reds: set[str]) -> Iterator[Loss]:
+        """With no trace to show that its lines still run, a test is kept only by a test that the change wrote."""
+        after, base = self.after, self.site.workspace.base_tree
+        running = [test for test in after.having("passed", "failed") if after[test] == "passed" or test in offered]
+        heirs = [new for test in running if self.wrote(test, before) and (new := self._written(self.tree, test))]
+        told: set[str] = set()
+        for test in watched:
+            old, new = self._written(base, test), self._written(self.tree, test)
+            if test not in running and (after[test] != "missing" or old is None or old.is_same(new)):
+                if after[test] != "missing" or old is None or not any(_succeeds(heir, old) for heir in heirs):
+                    detail = f"{after[test]}\n{after.text(test)}".strip()
+                    yield Loss(subject=test, how="not-passing", passed=True, detail=detail)
+            elif old and old.name not in told and not old.is_same(new) and not any(_succeeds(h, old) for h in heirs):
+                told.add(old.name)
+                lost = old.values.difference(*(heir.values for heir in heirs))
+                yield Loss(
+                    subject=old.name,
+                    how="rewritten" if new else "removed",
+                    passed=True,
+                    values=_shown(lost),
+                    now_red=test in reds,
+                    traced=False,
+                    detail=old.dropped_by(new) if new else "",
+                )
+        for change in self.changes:
+            is_read = self.site.codebase.is_test(change.path) and self._source(base, change.path)
+            if change.kind == "tests" and change.status != "added" and not is_read:
+                yield Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten")
+
+    def _written(self, tree: str, test: str) -> _Written | None:
+        """None for a test in a file that the change leaves alone, or one that has no syntax of its own."""
+        path, _, name = test.partition("::")
+        source = self._source(tree, path)
+        if source is None or (found := source.test_named(name)) is None:
+            return None
+        reading = source.read(found)
+        calls = (f"{call}()" for call in set(reading.calls) if self.site.codebase.find(call))
+        return _Written(f"{path}::{found.name}", source, found, frozenset({*reading.values, *calls}))
+
+    def _source(self, tree: str, path: str) -> Source | None:
+        return self._sources.get((tree, path))
+
+    @cached_property
+    def _sources(self) -> dict[tuple[str, str], Source | None]:
+        workspace, paths = self.site.workspace, [change.path for change in self.changes if change.kind == "tests"]
+        return {
+            (tree, path): source_at(workspace, tree, path)
+            for tree in (workspace.base_tree, self.tree)
+            for path in paths
+        }
+
+
+def _succeeds(heir: _Written, old: _Written) -> bool:
+    return old.values <= heir.values and not old.dropped_by(heir)
+
+
+def _shown(lost: frozenset[str]) -> tuple[str, ...]:
+    """A value that is gone need not be said to be gone on every run too."""
+    from ...code.languages.source import ALWAYS
+
+    return tuple(sorted(value for value in lost if not (value.endswith(ALWAYS) and value[: -len(ALWAYS)] in lost)))

@@ -1,0 +1,82 @@
+"""Runs new tests alone, shuffled and under other conditions, and sees whether they disturb the old ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ....policies.proof import NO_TIME
+from ....sandbox.runners.protocol import Conditions
+from ..site import Site
+from .statuses import Statuses
+
+_DAY = 86_400
+# Several things vary at once, since any failure is enough. The two zones are a day apart at every hour.
+_VARIED = {
+    "with another hash seed, order and random seed": Conditions(hash_seed=1, order_seed=1, random_seed=1),
+    "in another time zone and order, 400 days on": Conditions(
+        hash_seed=2, order_seed=2, random_seed=2, time_zone="<+14>-14", clock_offset=400.3 * _DAY
+    ),
+    "in another time zone and order, 40 days on": Conditions(
+        hash_seed=3, order_seed=3, time_zone="<-11>11", clock_offset=40.6 * _DAY
+    ),
+}
+_MOST_VICTIMS = 5
+_HOW = {"failed": "fails", "error": "breaks", "missing": "does not run", NO_TIME: "had no time to run"}
+
+
+@dataclass
+class Steadiness:
+    unsteady: dict[str, str] = field(default_factory=dict[str, str])  # by case
+    breaks: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # by function
+    disturbed: tuple[str, ...] = ()
+    canary_failed: bool = True
+
+    def see(self, run: Statuses, cases: Sequence[str], when: str) -> None:
+        self.canary_failed &= run.believable
+        for case in cases:
+            if run[case] != "passed":
+                how = _HOW.get(run[case], f"is {run[case]}")
+                self.unsteady.setdefault(case, f"{how} {when}".strip() + f"\n{run.text(case)}")
+
+
+def steadiness(
+    site: Site, tree: str, cases: Mapping[str, Sequence[str]], first: Statuses, old: Sequence[str]
+) -> Steadiness:
+    """`cases` are by function, `first` is a run of them, and `old` are tests that pass on the base."""
+    found = Steadiness()
+
+    def left() -> list[str]:
+        return [case for group in cases.values() for case in group if case not in found.unsteady]
+
+    found.see(first, left(), "")
+    for when, conditions in _VARIED.items():
+        if tests := left():
+            run = site.executor.run_tests(tree, tests, purpose="other conditions", conditions=conditions)
+            found.see(Statuses(run), tests, when)
+    for group in cases.values():
+        if tests := [case for case in group if case not in found.unsteady]:
+            found.see(Statuses(site.run(tree, tests[::-1], "alone")), tests, "on its own")
+    new = left()
+    others = [test for test in old if test.partition("[")[0] not in cases]
+    if new and others:
+        _blame(site, tree, cases, new, others, found)
+    return found
+
+
+def _blame(
+    site: Site, tree: str, cases: Mapping[str, Sequence[str]], new: list[str], old: list[str], found: Steadiness
+) -> None:
+    after_old = Statuses(site.run(tree, [*old, *new], "after the old tests"))
+    found.see(after_old, [] if after_old.run.out_of_time else new, "after the old tests")
+    run = Statuses(site.run(tree, [*new, *old], "before the old tests"))
+    victims = [test for test in old if run[test] in ("failed", "error")]
+    if victims:  # they may be flaky, or need the tests before them
+        victims = Statuses(site.run(tree, victims, "flaky or disturbed")).having("passed")[:_MOST_VICTIMS]
+    if not victims:
+        return
+    for function in cases:
+        pair = Statuses(site.run(tree, [function, *victims], "which test disturbs"))
+        if broken := tuple(test for test in victims if pair[test] != "passed"):
+            found.breaks[function] = broken
+    if not found.breaks:
+        again = Statuses(site.run(tree, [*new, *victims], "flaky or disturbed"))
+        found.disturbed = tuple(test for test in victims if again[test] != "passed")

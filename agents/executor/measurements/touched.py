@@ -1,0 +1,96 @@
+"""Which tests a change can have affected through its test side, and which of them it wrote."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ....policies.facts import Change
+from ....policies.gates.results import family
+from ....policies.proof import NO_TIME
+from ...code.assertions import Function, functions_in
+from ...code.index.nearby import importers, is_test_module
+from ..site import Site
+from .cosmetic import essence
+from .selection import selection
+from .settings import changed_settings
+from .statuses import Statuses, merged
+
+
+@dataclass
+class Touched:
+    site: Site
+    tree: str
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        workspace = self.site.workspace
+        return [c for c in workspace.changes(workspace.base_tree, self.tree) if c.kind in ("tests", "test-config")]
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """Test files that the change adds or edits."""
+        return [c.path for c in self.changes if c.status != "deleted" and self.site.codebase.is_test(c.path)]
+
+    @cached_property
+    def is_shared(self) -> bool:
+        """Whether it edits settings, data, a helper or a module that others import, and so reaches other tests."""
+        codebase, workspace = self.site.codebase, self.site.workspace
+        if any(edit.tool == "pytest" for edit in changed_settings(workspace, self.tree, self.changes)):
+            return True
+        changes = [change for change in self.changes if change.kind == "tests"]
+        # Even a new file can: many suites make a test of each file in a folder.
+        if not all(is_test_module(codebase, workspace, change) for change in changes):
+            return True
+        old = [change.path for change in changes if change.status != "added"]
+        return bool(importers(codebase, workspace, old))
+
+    @cached_property
+    def batches(self) -> list[Sequence[str]]:
+        """What to run, with the change's own files in the first run. An empty batch is the whole suite."""
+        if not self.is_shared:
+            return [self.modules] if self.modules else []
+        chosen = selection(self.site, self.tree)
+        if chosen.is_whole:
+            return [()]
+        first, *rest = chosen.batches or [()]
+        batches = [dict.fromkeys([*first, *self.modules]), *rest]
+        deleted = {change.path for change in self.changes if change.status == "deleted"}
+        kept = ([path for path in batch if path not in deleted] for batch in batches)
+        return [batch for batch in kept if batch]
+
+    @cached_property
+    def after(self) -> Statuses:
+        runs = [self.site.once(self.tree, batch, "changed tests") for batch in self.batches]
+        return Statuses(merged(self.tree, runs))
+
+    @cached_property
+    def old(self) -> dict[str, Function]:
+        """The functions of the touched files, by node id."""
+        return self._functions(self.site.workspace.base_tree)
+
+    @cached_property
+    def new(self) -> dict[str, Function]:
+        return self._functions(self.tree)
+
+    @cached_property
+    def edited(self) -> set[str]:
+        return {name for name, function in self.new.items() if not _same(self.old.get(name), function)}
+
+    def is_new(self, test: str, before: Statuses) -> bool:
+        """A test that the base had no time for is old, unless its file is new."""
+        if before[test] == NO_TIME:
+            return any(change.status == "added" and test.startswith(f"{change.path}::") for change in self.changes)
+        return test not in before.results
+
+    def wrote(self, test: str, before: Statuses) -> bool:
+        return self.is_new(test, before) or family(test) in self.edited
+
+    def _functions(self, tree: str) -> dict[str, Function]:
+        paths = (change.path for change in self.changes if change.kind == "tests")
+        found = ((path, functions_in(self.site.workspace, tree, path)) for path in paths)
+        return {f"{path}::{name}": function for path, functions in found for name, function in functions.items()}
+
+
+def _same(old: Function | None, new: Function) -> bool:
+    return old is not None and (ast.dump(old) == ast.dump(new) or essence(old) == essence(new))

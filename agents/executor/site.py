@@ -1,0 +1,81 @@
+"""What a measurement works with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...policies.facts import SuiteRun
+from ...policies.proof import NO_TIME
+from ...sandbox.git.workspace import Workspace
+from ..code.codebase import Codebase
+from .executor import Executor
+from .measurements.statuses import Statuses, merged
+
+
+@dataclass(kw_only=True)
+class Site:
+    workspace: Workspace
+    executor: Executor
+    codebase: Codebase
+    # A finished change may bring other dependencies, or other compiled code, than the base has.
+    base_executor: Executor | None = None
+    compiled: bool = False
+    all_tests: bool = False
+    test_command: str = ""
+    suite_seconds: float = 600
+    search_seconds: float = 60
+    packages: tuple[str, ...] = ()  # that the skill had installed
+    shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
+        default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
+    )
+    affected: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # test files, by the changed tree
+
+    def executor_for(self, tree: str, *, old_source: bool = False) -> Executor:
+        of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
+        return self.base_executor if of_base and self.base_executor else self.executor
+
+    def run(
+        self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False, cold: bool = False
+    ) -> SuiteRun:
+        return self.executor_for(tree, old_source=old_source).run_tests(tree, tests, purpose=purpose, cold=cold)
+
+    def once(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
+        """A run that several measurements can share."""
+        key = (tree, tuple(tests))
+        if key not in self.shared_runs:
+            self.shared_runs[key] = self.run(tree, tests, purpose, old_source=old_source)
+        return self.shared_runs[key]
+
+    def seen(self, tree: str, tests: Sequence[str]) -> SuiteRun | None:
+        """A shared run of this tree that came to all of these tests, or to their failure to load."""
+        for known in (Statuses(run) for run in self.shared_runs.values() if run.tree == tree):
+            if all(known[test] not in ("missing", NO_TIME) for test in tests):
+                return known.run
+        return None
+
+    def caught_up(self, first: Statuses, tests: Sequence[str], purpose: str) -> Statuses:
+        """Near its time limit, a run may just not get as far as an earlier one: those tests get a run of their own."""
+        tree, late = first.run.tree, [test for test in tests if first[test] == NO_TIME]
+        if not late:
+            return first
+        again = self.once(tree, late, purpose)
+        # What this run has finished with is no longer waiting for time, even if it was not found.
+        unreported = again.unreported if again.out_of_time else ()
+        run = merged(tree, [first.run, again])
+        return Statuses(run.model_copy(update={"unreported": unreported, "out_of_time": again.out_of_time}))
+
+    @property
+    def ran_unguarded(self) -> bool:
+        return any(run.unguarded and run.results for run in self.shared_runs.values())
+
+    def with_old_tests(self, tree: str) -> str:
+        """The tree's source, with the base's tests, test data and configuration."""
+        return self.workspace.mix(tree, self.workspace.base_tree, self._test_side(tree))
+
+    def with_old_source(self, tree: str) -> str:
+        """The tree, with the base's source. Its docs stay new, so that a test which reads them is not red."""
+        changes = self.workspace.changes(self.workspace.base_tree, tree)
+        return self.workspace.mix(tree, self.workspace.base_tree, [c.path for c in changes if c.kind == "source"])
+
+    def _test_side(self, tree: str) -> list[str]:
+        changes = self.workspace.changes(self.workspace.base_tree, tree)
+        return [change.path for change in changes if change.kind in ("tests", "test-config")]

@@ -1,0 +1,72 @@
+"""The files that a target names, and the tests that can reach them."""
+
+import difflib
+import posixpath
+import re
+from collections.abc import Sequence
+
+from ...policies.errors import BadInput
+from ..code.index.graph import ImportGraph
+from .strength import Lab
+
+_SMALL_FILES = 20
+_CONFIGS = {
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "conftest.py",
+}
+# Code that pytest loads with no import to show for it.
+_HIDDEN_IMPORTS = re.compile(r"pytest11|DJANGO_SETTINGS_MODULE|--ds\b|(?<![\w-])(?<!mkdir )-p(?!\W*no:)\W*\w")
+
+
+def target_files(lab: Lab, target: str, tree: str | None = None) -> tuple[str, ...]:
+    """The Python source files of a file or folder, or of a module's dotted name; by default at the base."""
+    codebase = lab.codebase
+    if codebase.language != "python":
+        cause = f"Coverage and mutants are measured only for Python, and this repo is {codebase.language}."
+        raise BadInput(cause, "If it holds a Python project too, name that one's folder with --project.")
+    name = posixpath.normpath(target)
+    files = lab.workspace.files(tree) if tree else codebase.files
+    python = [path for path in files if path.endswith(".py")]
+    sources = [path for path in python if lab.workspace.classes.of(path) == "source"]
+    if name == ".":  # without setup.py, examples and the like
+        product = {*codebase.modules.values(), *({*files} - {*codebase.files})}
+        sources = [path for path in sources if path in product] or sources
+    elif not _within(files, name) and name in codebase.modules:
+        name = codebase.modules[name].removesuffix("/__init__.py")
+    if found := _within(sources, name):
+        return found
+    if _within(python, name):
+        remedy = "Name the code that the tests are for. If this is source, list it under `paths` in the settings."
+        raise BadInput(f"The target {target} holds no source: its Python counts as tests, docs or set-up.", remedy)
+    if _within(files, name):
+        raise BadInput(f"The target {target} holds no Python source.", "Name a .py file, or a folder that has some.")
+    near = [path for path in sources if path.endswith(f"/{name}")] or difflib.get_close_matches(name, sources, n=1)
+    remedy = f"Did you mean {near[0]}?" if near else "Give a path from the top of the repo, and commit it if it is new."
+    raise BadInput(f"The target {target} is not in the repo.", remedy)
+
+
+def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
+    return tuple(path for path in paths if name in (".", path) or path.startswith(f"{name}/"))
+
+
+def out_of_reach(lab: Lab, tree: str, paths: Sequence[str]) -> list[str]:
+    """In a large suite, the files that need not be collected, since no import leads from them to the paths."""
+    codebase, workspace = lab.codebase, lab.workspace
+    # Only the user's own command knows what else it loads.
+    if len(codebase.test_files) <= _SMALL_FILES or getattr(lab, "all_tests", False) or getattr(lab, "test_command", ""):
+        return []
+    configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
+    if any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs):
+        return []
+    graph = ImportGraph(codebase.links)
+    if not any(map(codebase.is_test, graph.distances(paths))):  # a framework may find the code by its place
+        return []
+    changed = [change.path for change in workspace.changes(workspace.base_tree, tree)]  # their imports are unknown
+    others = codebase.links.keys() - graph.distances([*paths, *changed, *graph.dynamic]).keys()
+    return sorted(path for path in others if posixpath.basename(path) not in ("conftest.py", "__init__.py"))

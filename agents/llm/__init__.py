@@ -1,0 +1,1 @@
+"""Everything that speaks to a model: providers, prices, the tool loop, tools and prompts."""

@@ -1,0 +1,195 @@
+"""Each agent's opening messages, filled in from the templates in `prompts/`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from string import Template
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from ...policies.app import IN_BROWSER, support_folder
+from ...policies.engine import GATES, MAY_PASS, PYTHON_ONLY, RED, gates_for, is_search
+from ...policies.paths import PATH_CLASSES
+from ..job import Bench, Job, Plan, Submission
+from ..test_writer.app.browser import GUIDE
+from ..test_writer.app.support import fresh_path
+from . import excerpts, missed
+from .conversation import Conversation
+from .loop import model_of
+from .render import clip, fence, render_run
+
+
+def fill(name: str, /, **values: str) -> str:
+    """A variable without a value, or a value without a variable, is an error."""
+    template = Template(Path(__file__).parent.joinpath("prompts", f"{name}.md").read_text(encoding="utf-8"))
+    if unused := values.keys() - template.get_identifiers():
+        raise KeyError(f"{name}.md has no {sorted(unused)}")
+    return template.substitute(values).strip()
+
+
+def for_planner(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Conversation:
+    task = fill(
+        "planner-task",
+        issue=_issue(bench),
+        skills="\n".join(f"- {name}: {' '.join(about.split())}" for name, about in skills.items()),
+        suggested=draft.skill,
+        layout=excerpts.layout(bench.codebase),
+        code=excerpts.focal_code(bench.codebase, draft, _room(bench, 7000)),
+    )
+    return _opening(fill("planner"), task)
+
+
+def for_test_writer(job: Job) -> Conversation:
+    codebase, near = job.bench.codebase, job.plan.nearest_tests
+    is_python = codebase.language == "python"
+    adds = "earns-its-place" in gates_for(job.phase.gates, after_red=False)
+    code, gaps = missed.code_and_gaps(job.bench, _room(job.bench, 24_000)) if adds else ("", "")
+    task = fill(
+        "test-writer-task",
+        issue=_issue(job.bench),
+        plan=_plan(job.plan),
+        code=code or excerpts.focal_code(codebase, job.plan, _room(job.bench, 8000)),
+        gaps=gaps,
+        packages=", ".join(codebase.packages[:5]) or "not known",
+        neighbours=excerpts.neighbouring_tests(codebase, job.plan),
+        path=suggested_path(job),
+        style=codebase.test_style([path for path in near if path in codebase.files]) if is_python else "their",
+        feedback=f"{_earlier(job.feedback)}\n\n{_in_place(job)}",
+    )
+    red = red_brief(job) or (fill("passing") if adds else "")
+    if codebase.base_class:
+        red += "\n\n" + fill("test-classes", base_class=codebase.base_class)
+    if not is_python:
+        red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
+    return _opening(fill("test-writer", red=red, phase=phase_brief(job)), task)
+
+
+def red_brief(job: Job) -> str:
+    """What makes this phase's failing test count, and how to write one of a running app."""
+    if not is_red(job):
+        return ""
+    told, support = fill("found" if is_search(job.phase.gates) else "red"), job.bench.support
+    if set(job.phase.gates) & set(MAY_PASS):
+        told += "\n\nHere a test that passes is a good result too: test what was asked, and submit it however it ends."
+    if support is None:
+        return told
+    settings = fence("settings", support.app.model_dump_json(by_alias=True, exclude_defaults=True))
+    return f"{told}\n\n{fill('app', folder=support.folder, browser=GUIDE * support.browser, settings=settings)}"
+
+
+def suggested_path(job: Job) -> str:
+    bench = job.bench
+    title = bench.issue.title or Path(bench.target or "").stem.removeprefix("test_")
+    if bench.support is None:
+        return bench.codebase.new_test_path(title, job.plan.nearest_tests)
+    stem = "_".join(["test", *re.findall(r"[a-z0-9]+", (title or job.plan.skill).lower())[:6]])
+    return fresh_path(job, stem, sub=IN_BROWSER * bench.support.browser)
+
+
+def for_implementer(job: Job) -> Conversation:
+    bench, failure = job.bench, "No test is frozen."
+    if job.frozen_tests:
+        run = bench.executor.run_tests(job.start_tree, job.frozen_tests, purpose="show the implementer the failure")
+        failure = fence("output", render_run(run))
+    task = fill(
+        "implementer-task",
+        issue=_issue(bench),
+        plan=_plan(job.plan),
+        tests=excerpts.frozen_tests(bench, job.start_tree, job.frozen_files),
+        failure=failure,
+        code=excerpts.focal_code(bench.codebase, job.plan, _room(bench, 14_000), imports=True),
+        feedback=_earlier(job.feedback),
+    )
+    return _opening(fill("implementer", phase=phase_brief(job)), task)
+
+
+def for_reviewer(submission: Submission) -> Conversation:
+    job, bench = submission.job, submission.job.bench
+    of_tests = job.phase.agent == "test-writer"
+    if of_tests:
+        fails = is_red(job) and any(result.status == "failed" for result in submission.run.results)
+        questions = fill("review-found" if is_search(job.phase.gates) else "review-red" if fails else "review-tests")
+        code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
+        context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
+        context += f"# The code under test\n{code}"
+    else:
+        questions = fill("review-fix")
+        context = f"# The frozen tests\n{excerpts.frozen_tests(bench, job.start_tree, job.frozen_files)}"
+    diff = bench.workspace.diff(job.given_tree, submission.tree, context=5 if of_tests else 30)
+    task = fill(
+        "reviewer-task",
+        issue=_issue(bench),
+        diff=fence("diff", clip(excerpts.lean_diff(diff), _room(bench, 30_000))),
+        plan=_plan(job.plan),
+        run=fence("output", render_run(submission.run)),
+        context=context,
+        feedback=_earlier(job.feedback[-2:]),
+    )
+    return _opening(fill("reviewer", gates=_gates(job), questions=questions, instructions=_instructions(job)), task)
+
+
+def verdict(job: Job) -> str:
+    return fill("came-back", reason=fence("reason", clip(job.feedback[-1], 6000)))
+
+
+def _opening(system: str, task: str) -> Conversation:
+    return Conversation([SystemMessage(f"{system}\n\n{fill('conduct')}"), HumanMessage(task)])
+
+
+def _room(bench: Bench, wanted: int) -> int:
+    """Characters for one part of a prompt: at most a sixth or so of the window."""
+    return min(wanted, model_of(bench).context_tokens * 2 // 3)
+
+
+def _issue(bench: Bench) -> str:
+    target = f"\nThe user points at {bench.target}." if bench.target else ""
+    text = fence("issue", clip(bench.issue.text, _room(bench, 24_000))) if bench.issue.text else "There is none."
+    return text + target
+
+
+def _plan(plan: Plan) -> str:
+    notes = {"Trigger": plan.trigger, "Expected": plan.expected, "Actual": plan.actual}
+    text = "\n".join(f"{name}: {note}" for name, note in notes.items() if note)
+    return fence("plan", text) if text else "Nothing beyond the code below."
+
+
+def is_red(job: Job) -> bool:
+    return bool(set(job.phase.gates) & set(RED))
+
+
+def _gates(job: Job) -> str:
+    gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
+    unapplied = [*(() if job.bench.codebase.language == "python" else PYTHON_ONLY)]
+    unapplied += ["general-fix"] * any(map(support_folder, job.frozen_tests))
+    return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates if name not in unapplied)
+
+
+def _instructions(job: Job) -> str:
+    """A section that is headed with another phase's name is for that phase's agent."""
+    others = {name.lower() for name in job.other_phases}
+    sections = re.split(r"^(?=## )", job.instructions, flags=re.MULTILINE)
+    return "".join(part for part in sections if part.partition("\n")[0][3:].strip().lower() not in others).strip()
+
+
+def phase_brief(job: Job) -> str:
+    return fill(
+        "phase",
+        name=job.phase.name,
+        may_edit=", ".join(f"{entry} files" if entry in PATH_CLASSES else entry for entry in job.phase.may_edit),
+        frozen=", ".join(job.frozen_files) or "none",
+        gates=_gates(job),
+        attempts=str(job.bench.budget.attempts),
+        instructions=_instructions(job),
+    )
+
+
+def _in_place(job: Job) -> str:
+    """An earlier strategy may have left part of the work done."""
+    workspace = job.bench.workspace
+    diff = excerpts.lean_diff(workspace.diff(job.given_tree, workspace.snapshot()))
+    return f"# Edits already made to the code shown above\n{fence('diff', clip(diff, 8000))}" if diff else ""
+
+
+def _earlier(feedback: Sequence[str]) -> str:
+    reasons = "\n".join(fence("reason", clip(reason, 2000)) for reason in feedback[-3:])
+    return f"# Why earlier work in this phase came back\n{reasons}" if reasons else ""

@@ -1,0 +1,122 @@
+"""The parts of the repo that an agent is shown unasked, so that it seldom has to look for them."""
+
+import ast
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from ..code.codebase import Codebase, parse
+from ..job import Bench, Plan
+from .render import clip, fence, numbered
+from .tools.files import Definition, definitions, span, split_lines
+from .tools.finish import symbols_at
+from .tools.read import outline
+
+_WHOLE = 140  # lines; a longer definition is shown in part
+_SLACK = 30  # not worth another turn to read
+_SHORT_FILE = 80
+
+
+def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = False) -> str:
+    """The plan's locations as they are at the base, likeliest first, in about `room` characters."""
+    shown: dict[str, set[int]] = {}
+    parts: list[str] = []
+    for location in plan.locations:
+        if location.path not in codebase.files:
+            continue
+        text = codebase.text(location.path)
+        lines, seen = split_lines(text), shown.setdefault(location.path, set())
+        symbols = symbols_at(codebase, location) if location.symbol and len(lines) > _SHORT_FILE else []
+        first, last = (symbols[0].line, symbols[-1].end_line) if symbols else (1, len(lines))
+        if last - first < _WHOLE and seen.issuperset(range(first, last + 1)):
+            continue
+        stop, rest = last, ""
+        if last - first >= _WHOLE + _SLACK:
+            is_function = bool(symbols) and symbols[0].kind in ("function", "method")
+            stop = first + (_WHOLE if is_function else 30)
+            rest = f"\n[It goes on to line {last}.] {outline(text, stop, last)}"
+        top = _imports(text, first) if imports and not seen else None
+        head = clip(numbered(lines, *top), 1500) + "\n...\n" if top else ""
+        code = head + numbered(lines, first, stop) + rest
+        if len(code) > room:
+            code = head + _without_docstrings(text, first, stop) + rest
+        title = f"{location.path}::{location.symbol}".removesuffix("::")
+        if parts and len(code) > room:
+            parts.append(f"Not shown: {title}, lines {first} to {last}.")
+            continue
+        parts.append(f"{title}\n{fence('code', clip(code, room))}")
+        seen.update(range(first, stop + 1))
+        room -= len(code)
+    return "\n\n".join(parts) or "No code was located. Search for it."
+
+
+def _without_docstrings(code: str, first: int, last: int) -> str:
+    """Each docstring keeps its first lines."""
+    tree, lines, parts = parse(code), split_lines(code), list[str]()
+    owners = (node for node in (ast.walk(tree) if tree else ()) if isinstance(node, Definition))
+    for start, end in sorted(span(node.body[0]) for node in owners if ast.get_docstring(node)):
+        if first <= start and start + 4 < end <= last:
+            parts.append(f"{numbered(lines, first, start + 1)}\n[... the rest of the docstring ...]")
+            first = end
+    return "\n".join([*parts, numbered(lines, first, last)])
+
+
+def _imports(code: str, before: int) -> tuple[int, int] | None:
+    """The first and last line of the imports at the top."""
+    tree = parse(code)
+    imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)] if tree else []
+    above = [node for node in imports if node.lineno < before]
+    return (above[0].lineno, span(above[-1])[1]) if above else None
+
+
+def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
+    """The head of the nearest test file, and the few of its tests that are most about the focal code."""
+    files = [path for path in plan.nearest_tests if path in codebase.files] or codebase.test_files[:1]
+    if not files:
+        return "The repo has no tests yet."
+    text = codebase.text(files[0])
+    if codebase.language != "python":
+        return f"{files[0]}\n{fence('code', clip(numbered(split_lines(text), 1, 60), 4000))}"
+    lines, tree = split_lines(text), parse(text)
+    found = dict(definitions(tree)) if tree else {}
+    first = min((span(node)[0] for node in found.values()), default=len(lines))
+    start, end = _imports(text, first) or (1, first - 1)
+    spans = {(start, min(end, start + 29))}
+    words = [location.symbol.rpartition(".")[2].strip("_") for location in plan.locations if location.symbol]
+    tests = [name for name, node in found.items() if node.name.startswith("test") and isinstance(node, ast.FunctionDef)]
+    for name in sorted(tests, key=lambda name: _distance(found[name], lines, words))[:2]:
+        start, end = span(found[name])
+        spans.add((start, min(end, start + 24)))
+        if owner := found.get(name.rpartition(".")[0]):
+            spans.add((owner.lineno, owner.lineno))
+    code = "\n...\n".join(numbered(lines, *where) for where in sorted(spans))
+    others = f"\nOther tests nearby: {', '.join(files[1:])}" if files[1:] else ""
+    return f"{files[0]}\n{fence('code', clip(code, 4000))}{others}"
+
+
+def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> tuple[float, int]:
+    first, last = span(test)
+    names = set(re.findall(r"\w+", "".join(lines[first - 1 : last])))
+    closeness = sum((2 * (word in names) + (word.lower() in test.name)) / rank**2 for rank, word in enumerate(words, 1))
+    return -closeness, last - first
+
+
+def frozen_tests(bench: Bench, tree: str, files: Sequence[str]) -> str:
+    """What earlier phases wrote: a new file whole, an old one as its diff."""
+    workspace, ours = bench.workspace, bench.support.files() if bench.support else {}
+    files = [path for path in files if path not in ours]
+    diff = workspace.diff(workspace.base_tree, tree, files, context=6) if files else ""
+    return fence("diff", clip(lean_diff(diff), 12_000)) if diff else "No test was added."
+
+
+def lean_diff(diff: str) -> str:
+    return re.sub(r"^(diff --git|index|new file mode) .*\n", "", diff, flags=re.MULTILINE)
+
+
+def layout(codebase: Codebase) -> str:
+    paths = sorted(codebase.modules.values(), key=lambda path: (path.count("/"), path))
+    folders: dict[str, list[str]] = {}
+    for path in map(PurePosixPath, paths[:120]):
+        folders.setdefault(str(path.parent), []).append(path.name)
+    listed = "\n".join(f"{folder}/: {' '.join(names)}" for folder, names in folders.items())
+    return fence("files", listed + (f"\nand {len(paths) - 120} more" if len(paths) > 120 else ""))

@@ -1,0 +1,149 @@
+"""The loop that every tool-using agent runs: ask the model, use the tools that it calls, until one finishes."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from pydantic import ValidationError
+
+from ...policies.events import ToolCalled
+from ..job import Bench
+from .client import Model
+from .conversation import Conversation
+from .tools.tool import Desk, Outcome, Tool, ToolError
+
+_ANSWER_TOKENS = 16_000  # reasoning counts against it
+_CALLS_A_TURN = 20
+_REPEATS = 3
+READ_ONLY_STEPS = 8  # for the planner and the reviewer
+
+
+class Stuck(Exception):
+    """The agent ran out of steps or went round in circles."""
+
+
+class _Call(NamedTuple):
+    id: str
+    name: str
+    arguments: dict[str, Any] | str | None  # text, when it is not JSON
+
+
+def model_of(bench: Bench) -> Model:
+    if bench.model is None:
+        raise ValueError("A tool-using agent needs a model.")
+    return bench.model
+
+
+class Loop:
+    def __init__(self, desk: Desk, tools: Sequence[type[Tool]], conversation: Conversation) -> None:
+        self._desk = desk
+        self._tools = {tool.name: tool for tool in tools}
+        self._conversation = conversation
+        self._finishers = ", ".join(tool.name for tool in tools if tool.effect == "finishes")
+        self._seen = Counter[tuple[bool, str]]()
+        self._edit_failed = False
+
+    def run(self, steps: int) -> Outcome:
+        model, messages = model_of(self._desk.bench), self._conversation.messages
+        declared = [tool.declaration() for tool in self._tools.values()]
+        for left in reversed(range(steps)):
+            self._conversation.make_room(model.context_tokens)
+            answer = model.ask(self._desk.agent, messages, tools=declared, max_tokens=_ANSWER_TOKENS)
+            if outcome := self._turn(answer):
+                return outcome
+            if left in (1, 3):
+                warning = f"\n\n[Turns left: {left}. Finish with one of: {self._finishers}.]"
+                messages[-1] = messages[-1].model_copy(update={"content": messages[-1].text + warning})
+        raise self._stuck(_Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
+
+    def _turn(self, answer: AIMessage) -> Outcome | None:
+        messages, calls = self._conversation.messages, _calls(answer, len(self._conversation.messages))
+        messages.append(_replayable(answer, calls))
+        if not calls:
+            self._count(_Call("", "(no tool)", {}), "kept answering without calling a tool")
+            messages.append(HumanMessage(f"Only tool calls have an effect. Go on, or call one of: {self._finishers}."))
+            return None
+        self._edit_failed = False
+        finishing = [call for call in calls if self._effect(call) == "finishes"]
+        outcome = None
+        for index, call in enumerate([*(call for call in calls if call not in finishing), *finishing]):
+            obstacle = None
+            if index >= _CALLS_A_TURN:
+                obstacle = f"Not done: at most {_CALLS_A_TURN} calls a turn."
+            elif call in finishing and len(finishing) > 1:
+                obstacle = f"Not done: call only one of {self._finishers}."
+            elif call is calls[-1] and answer.response_metadata.get("finish_reason") == "length":
+                obstacle = "Not done: your answer was cut off at the length limit. Send less at a time."
+            outcome = self._use(call, obstacle)
+        return outcome
+
+    def _use(self, call: _Call, obstacle: str | None) -> Outcome | None:
+        if not obstacle or self._effect(call) == "finishes":
+            self._count(call, f"kept repeating the same call to {call.name}")
+        outcome, failed = None, None
+        try:
+            result = self._checked(call, obstacle).use(self._desk)
+            outcome, text = (None, result) if isinstance(result, str) else (result, "Received.")
+        except ToolError as error:
+            failed, text = error, f"{'Refused' if error.rule else 'Error'}: {error}"
+        except OSError as error:
+            failed, text = ToolError(""), f"Error: {error.strerror}."
+        if self._effect(call) == "writes" or call.name not in self._tools:
+            self._edit_failed |= failed is not None
+            if not failed:  # the files have changed, so looking again is no repeat
+                self._seen = Counter({key: count for key, count in self._seen.items() if key[0]})
+        self._record(call, text, failed.rule if failed else None)
+        message = ToolMessage(text, tool_call_id=call.id, status="error" if failed else "success")
+        self._conversation.messages.append(message)
+        return outcome
+
+    def _checked(self, call: _Call, obstacle: str | None) -> Tool:
+        if obstacle:
+            raise ToolError(obstacle)
+        if call.name not in self._tools:
+            raise ToolError(f"You have no tool {call.name!r}. Yours are: {', '.join(self._tools)}.", "allowed-tools")
+        if self._edit_failed and (self._effect(call) == "runs" or call.name == "submit"):
+            raise ToolError("Not done, because an edit in this turn failed. The other edits stand.")
+        if not isinstance(call.arguments, dict):
+            raise ToolError("The arguments are not a JSON object.")
+        given = {name: value for name, value in call.arguments.items() if value is not None}
+        try:
+            return self._tools[call.name].model_validate(given)
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:5])
+            raise ToolError(f"Invalid arguments. {'; '.join(problems)}.") from error
+
+    def _effect(self, call: _Call) -> str | None:
+        return self._tools[call.name].effect if call.name in self._tools else None
+
+    def _count(self, call: _Call, otherwise: str) -> None:
+        key = self._effect(call) == "writes", json.dumps([call.name, call.arguments], sort_keys=True)
+        self._seen[key] += 1
+        if self._seen[key] > _REPEATS:
+            raise self._stuck(call, otherwise)
+
+    def _stuck(self, call: _Call, what: str) -> Stuck:
+        reason = f"The {self._desk.agent} {what}."
+        self._record(call, reason, "budget")
+        return Stuck(reason)
+
+    def _record(self, call: _Call, result: str, rule: str | None) -> None:
+        agent = self._desk.agent
+        event = ToolCalled(agent=agent, tool=call.name, arguments=call.arguments, result=result, refused_by=rule)
+        self._desk.bench.record(event)
+
+
+def _calls(answer: AIMessage, turn: int) -> list[_Call]:
+    """Some servers leave ids out."""
+    made = enumerate([*answer.tool_calls, *answer.invalid_tool_calls])
+    return [_Call(call["id"] or f"call_{turn}_{i}", call["name"] or "unnamed", call["args"]) for i, call in made]
+
+
+def _replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
+    """The answer as it can be sent back: servers reject a history with broken JSON or without ids."""
+    if not answer.invalid_tool_calls and all(call["id"] for call in answer.tool_calls):
+        return answer
+    mended = [{"id": c.id, "name": c.name, "args": c.arguments if isinstance(c.arguments, dict) else {}} for c in calls]
+    return AIMessage(str(answer.text), tool_calls=mended)

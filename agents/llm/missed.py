@@ -1,0 +1,41 @@
+"""What the suite misses of a target, for an agent that is to add tests."""
+
+from collections import Counter
+
+from ..job import Bench
+from .render import clip, fence, numbered
+from .tools.files import split_lines
+
+_MOST_SURVIVORS = 40
+
+
+def code_and_gaps(bench: Bench, room: int) -> tuple[str, str]:
+    """The target's files, those with most to cover first; and what is not covered or not noticed."""
+    from ..executor.coverage import coverage_of
+    from ..executor.mutation import mutants_of
+    from ..executor.mutation.run import try_mutants
+    from ..executor.targets import target_files
+
+    if bench.target is None:
+        return "", ""
+    base, paths = bench.workspace.base_tree, target_files(bench, bench.target)
+    coverage, mutants = coverage_of(bench, base, paths), mutants_of(bench, base, paths)
+    missed = sorted(coverage.possible - coverage.covered, key=lambda spot: (spot.line, spot.to or 0))
+    fates = try_mutants(bench, base, mutants, seconds=bench.search_seconds / 2)
+    survivors = [mutant for mutant in mutants if fates[mutant.id].status == "survived"]
+    weight = Counter(each.path for each in (*missed, *survivors))
+    code, gaps = list[str](), list[str]()
+    for path in sorted(paths, key=lambda path: -weight[path]):
+        lines = split_lines(bench.codebase.text(path))
+        text = numbered(lines, 1, len(lines))
+        if len(text) <= room or not code:
+            code.append(f"{path}\n{fence('code', clip(text, room))}")
+            room -= min(len(text), room)
+        never = [spot.line for spot in missed if spot.path == path and spot.to is None]
+        turns = [str(spot).rpartition(":")[2] for spot in missed if spot.path == path and spot.line not in never]
+        gaps += [f"{path}: lines never run: {', '.join(map(str, never))}"] * bool(never)
+        gaps += [f"{path}: branches never taken: {', '.join(turns)}"] * bool(turns)
+    spread = survivors[:: len(survivors) // _MOST_SURVIVORS + 1]
+    gaps += [f"{each.path}:{each.line}: no test notices {each.old[:60]!r} -> {each.new[:60]!r}" for each in spread]
+    told = fence("gaps", clip("\n".join(gaps), 8000)) if gaps else "Nothing that coverage or mutants can show."
+    return "\n\n".join(code), f"\n# What the suite misses\n{told}"

@@ -1,0 +1,55 @@
+"""Code and test results as short text for a model."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from ...policies.facts import Failure, SuiteRun
+from ..executor.executor import tally
+
+_FAILURES_SHOWN = 3
+_WIDEST = 400
+
+
+def clip(text: str, length: int) -> str:
+    """Both ends of a long text: what was run is at the start, and how it failed at the end."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}\n[... {len(text) - length:,} characters left out ...]\n{text[-(length // 2) :]}"
+
+
+def fence(kind: str, text: str) -> str:
+    """Untrusted text between tags that it cannot close, since their name holds its own hash."""
+    tag = f"{kind}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
+    return f"<{tag}>\n{text.strip(chr(10))}\n</{tag}>"
+
+
+def numbered(lines: Sequence[str], first: int, last: int) -> str:
+    shown = (line.rstrip("\r\n") for line in lines[first - 1 : last])
+    cut = (line if len(line) <= _WIDEST else f"{line[:_WIDEST]}[... line cut]" for line in shown)
+    return "\n".join(f"{number}|{line}" for number, line in enumerate(cut, first))
+
+
+def render_run(run: SuiteRun) -> str:
+    parts = [tally(run) + ("; the run was stopped at its time limit" if run.out_of_time else "")]
+    for path, failure in list(run.collection_errors.items())[:_FAILURES_SHOWN]:
+        parts.append(f"NOT COLLECTED {path}\n{_failure(failure)}")
+    unusual = [result for result in run.results if result.status != "passed"]
+    unusual.sort(key=lambda result: result.failure is None)
+    for index, result in enumerate(unusual[:15]):
+        detail = ""
+        if failure := result.failure:
+            detail = (
+                f"\n{_failure(failure)}" if index < _FAILURES_SHOWN else f": {failure.type} {failure.message[:100]}"
+            )
+        parts.append(f"{result.status.upper()} {result.id}{detail}")
+    if run.unreported:
+        parts.append(f"Not found, or never finished: {', '.join(run.unreported[:10])}")
+    if not run.results and not run.collection_errors:
+        parts.append(clip(run.output, 1500))
+    return "\n".join(parts).strip()
+
+
+def _failure(failure: Failure) -> str:
+    text = failure.text.strip() or f"{failure.type or failure.kind}: {failure.message}"
+    return clip(re.sub(r"\n\s*\n", "\n", text), 2000)

@@ -1,0 +1,163 @@
+"""Tools that end an agent's turn at the work. What they return is a claim, which the policy then judges."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from ....policies.facts import Oracle
+from ...code.codebase import Codebase, Symbol
+from ...job import Dispute, GiveUp, Location, Plan, Proposal, Review
+from .run import node_id
+from .tool import Desk, Tool, ToolError
+
+_Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+_Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
+_SUMMARY = "One short imperative line, as for a commit"
+
+
+class GivingUp(Tool):
+    """Stop, when the work cannot be done honestly. This is a good outcome."""
+
+    name = "give_up"
+    effect = "finishes"
+
+    reason: _Words = Field(description="For the user: what you found, and what is missing")
+
+    def use(self, desk: Desk) -> GiveUp:
+        return GiveUp(reason=self.reason)
+
+
+class HandOver(Tool):
+    """Pass the plan to the test-writer."""
+
+    name = "hand_over"
+    effect = "finishes"
+
+    skill: str = Field(default="", description="Leave out to keep the suggested one")
+    locations: list[str] = Field(
+        default=[],
+        max_length=8,
+        description="Up to 4 of path::function or path::Class.method, likeliest first. Leave out to keep those shown",
+    )
+    trigger: _Note = Field(description="The call or input that shows it")
+    expected: _Note = Field(description="What should happen")
+    actual: _Note = Field(description="What happens now")
+
+    def use(self, desk: Desk) -> Plan:
+        assert desk.draft is not None
+        draft, codebase = desk.draft, desk.bench.codebase
+        if self.skill and self.skill not in desk.skills:
+            raise ToolError(f"`skill` must be one of: {', '.join(desk.skills)}.")
+        locations = tuple(dict.fromkeys(_locate(codebase, entry) for entry in self.locations)) or draft.locations
+        symbols = [symbol for location in locations for symbol in symbols_at(codebase, location)]
+        nearest = codebase.nearest_tests(symbols) if self.locations else []
+        return Plan(
+            skill=self.skill or draft.skill,
+            locations=locations,
+            nearest_tests=tuple(nearest) or draft.nearest_tests,
+            trigger=self.trigger or draft.trigger,
+            expected=self.expected or draft.expected,
+            actual=self.actual or draft.actual,
+        )
+
+
+def _locate(codebase: Codebase, entry: str) -> Location:
+    """A name that is not defined yet, as with a new feature, becomes its class or its file."""
+    path, _, name = entry.strip().removeprefix("./").partition("::")
+    name = name.replace("::", ".")
+    if path in codebase.files:
+        defined = [symbol.qualname for symbol in codebase.symbols(path)]
+        wanted = (name, name.rpartition(".")[0])
+        fits = (known for one in wanted for known in sorted(defined, key=len) if f".{known}".endswith(f".{one}"))
+        return Location(path=path, symbol=next(fits, ""))
+    if found := codebase.find(name or path):
+        return Location(path=found[0].path, symbol=found[0].qualname)
+    raise ToolError(f"The repo has no {entry}. Name code that exists, as path::name.")
+
+
+def symbols_at(codebase: Codebase, location: Location) -> list[Symbol]:
+    if location.path not in codebase.files:
+        return []
+    symbols = codebase.symbols(location.path)
+    if location.symbol:
+        return [symbol for symbol in symbols if symbol.qualname == location.symbol]
+    return [symbol for symbol in symbols if symbol.kind in ("function", "class") and symbol.name[0] != "_"][:3]
+
+
+class SubmitTests(Tool):
+    """Submit the tests that you wrote. They are run and judged, and come back with the reason if refused."""
+
+    name = "submit"
+    effect = "finishes"
+
+    tests: list[str] = Field(min_length=1, description="Node ids of all new tests: path::name or path::Class::name")
+    oracle: Oracle
+    summary: _Words = Field(description=_SUMMARY)
+
+    def use(self, desk: Desk) -> Proposal:
+        tests = tuple(dict.fromkeys(node_id(desk.bench.workspace.root, test) for test in self.tests))
+        if unnamed := [test for test in tests if "::" not in test]:
+            raise ToolError(f"Name each test in {unnamed[0]}, as path::name or path::Class::name.")
+        return Proposal(summary=self.summary, tests=tests, oracle=self.oracle)
+
+
+class SubmitPassing(Tool):
+    """Submit the tests that you wrote or edited. They are run and judged, and come back with the reason if refused."""
+
+    name = "submit"
+    effect = "finishes"
+
+    tests: list[str] = Field(min_length=1, description="Their files, or node ids")
+    summary: _Words = Field(description=_SUMMARY)
+
+    def use(self, desk: Desk) -> Proposal:
+        tests = dict.fromkeys(node_id(desk.bench.workspace.root, test) for test in self.tests)
+        return Proposal(summary=self.summary, tests=tuple(tests))
+
+
+class SubmitFix(Tool):
+    """Submit your change. It is run and judged, and comes back with the reason if refused."""
+
+    name = "submit"
+    effect = "finishes"
+
+    summary: _Words = Field(description=_SUMMARY)
+
+    def use(self, desk: Desk) -> Proposal:
+        return Proposal(summary=self.summary)
+
+
+class DisputeTest(Tool):
+    """Send the frozen test back to the test-writer, because no correct change could pass it."""
+
+    name = "dispute_test"
+    effect = "finishes"
+
+    reason: _Words = Field(description="What it expects wrongly, and the evidence")
+
+    def use(self, desk: Desk) -> Dispute:
+        return Dispute(reason=self.reason)
+
+
+class Approve(Tool):
+    """Accept the work."""
+
+    name = "approve"
+    effect = "finishes"
+
+    reason: _Words
+
+    def use(self, desk: Desk) -> Review:
+        return Review(approved=True, reason=self.reason)
+
+
+class SendBack(Tool):
+    """Return the work to its author."""
+
+    name = "send_back"
+    effect = "finishes"
+
+    reason: _Words = Field(description="What is wrong, and what to change")
+
+    def use(self, desk: Desk) -> Review:
+        return Review(approved=False, reason=self.reason)

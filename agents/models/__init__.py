@@ -1,1 +1,0 @@
-"""Model clients, prices and usage."""

@@ -1,5 +1,0 @@
-"""Writes tests by searching for inputs: toward missed branches, or toward mutants that the suite lets live."""
-
-from .strategies import cover, kill
-
-__all__ = ["cover", "kill"]

@@ -1,0 +1,1 @@
+"""Checks the app's pages with axe-core and the keyboard, and writes a red test for each fault."""

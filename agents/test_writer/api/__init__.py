@@ -1,0 +1,1 @@
+"""Tests of an app against its OpenAPI document."""

@@ -1,0 +1,109 @@
+"""Turns what a search found into a file of tests, and proposes those that are red when run as the user will."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from ....policies.events import Noted
+from ....policies.facts import Fact
+from ....sandbox import GUEST
+from ...handover import Handover
+from ...job import Bench, GiveUp, Job, Proposal
+
+_NOTES = "findings.json"
+_MOST_LISTED = 6
+_DOCUMENT = ("document", "operations", "schemas", "contract")
+# For each import: what it gives, and which modules must be delivered for it.
+_HELPERS = {
+    ".checks.calls": (("Caller",), ("api/checks/__init__", "api/checks/calls")),
+    ".checks.contract": (("Contract",), tuple(f"api/checks/{name}" for name in _DOCUMENT)),
+    ".checks.markers": (
+        ("UPWARD", "Outside", "differ", "handlers", "linked_ids", "outline", "shows"),
+        ("security/markers",),
+    ),
+    ".harness": (("AppFailed", "NoAnswer"), ()),
+}
+
+
+class Finding(Fact):
+    kind: str
+    title: str
+    name: str
+    source: str  # of one test function
+    imports: tuple[str, ...] = ()  # lines
+
+
+class Findings(Fact):
+    version: Literal[1] = 1
+    path: str
+    heading: str
+    findings: tuple[Finding, ...]
+    tried: str  # a sentence or two, in numbers
+
+
+def propose(job: Job, found: Findings) -> Proposal | GiveUp:
+    bench, findings = job.bench, _distinctly_named(found.findings)
+    if findings and not job.attempt:
+        tree = bench.workspace.overwrite(job.given_tree, files_of(found, findings))
+        seconds = None if bench.app is None else 2 * bench.app.ready_seconds
+        run = bench.executor.run_tests(tree, [found.path], purpose="confirm the findings", test_seconds=seconds)
+        red = {x.id.rpartition("::")[2] for x in run.results if x.failure and x.failure.kind == "assertion"}
+        note(bench, "Not claimed, since its test was not red", [x.title for x in findings if x.name not in red])
+        if dropped := sum(finding.name not in red for finding in findings):
+            doubt = f" {dropped} more seemed to be faults, but their tests were not red under pytest; see the log."
+            found = found.model_copy(update={"tried": found.tried + doubt})
+        findings = [finding for finding in findings if finding.name in red]
+    if not findings:
+        bench.workspace.restore(job.start_tree)
+        # A model that cannot call tools cannot look at the app, so whatever it wrote would be a guess.
+        guessing = bench.model is not None and not bench.model.uses_tools
+        return Handover(reason=f"No fault was shown. {found.tried}", findings=found.tried, final=guessing)
+    job.notes.mkdir(parents=True, exist_ok=True)
+    kept = found.model_copy(update={"findings": tuple(findings)})
+    (job.notes / _NOTES).write_text(kept.model_dump_json(), encoding="utf-8")
+    bench.workspace.restore(bench.workspace.overwrite(job.given_tree, files_of(found, findings)))
+    crashes = all(finding.kind in ("crash", "silence") for finding in findings)
+    return Proposal(
+        summary=" ".join([*(finding.title for finding in findings), found.tried]),
+        tests=tuple(f"{found.path}::{finding.name}" for finding in findings),
+        oracle="no-crash" if crashes else "expected-value",
+    )
+
+
+def again(job: Job) -> Proposal | GiveUp:
+    """The last proposal, without the tests that the objection to it names."""
+    if (job.notes / _NOTES).exists():
+        found = Findings.model_validate_json((job.notes / _NOTES).read_bytes())
+        named = set(re.findall(r"\btest_\w+", " ".join(job.feedback[-1:])))
+        kept = tuple(finding for finding in found.findings if finding.name not in named)
+        if 0 < len(kept) < len(found.findings):
+            return propose(job, found.model_copy(update={"findings": kept}))
+    return GiveUp(reason=f"What was found was not accepted. {' '.join(job.feedback[-1:])[:600]}")
+
+
+def note(bench: Bench, what: str, things: Sequence[str], most: int = _MOST_LISTED) -> None:
+    if things:
+        more = f"; and {len(things) - most} more" * (len(things) > most)
+        bench.record(Noted(text=f"{what}: {'; '.join(x.rstrip('.') for x in things[:most])}{more}."))
+
+
+def _distinctly_named(findings: Iterable[Finding]) -> list[Finding]:
+    named: dict[str, Finding] = {}
+    for finding in findings:
+        names = (finding.name + f"_{number}" * (number > 1) for number in range(1, len(named) + 2))
+        name = next(name for name in names if name not in named)
+        named[name] = finding.model_copy(update={"name": name, "source": finding.source.replace(finding.name, name, 1)})
+    return list(named.values())
+
+
+def files_of(found: Findings, findings: Sequence[Finding]) -> dict[str, bytes]:
+    code, folder = "\n\n".join(finding.source for finding in findings), found.path.rpartition("/")[0]
+    lines = sorted({line for finding in findings for line in finding.imports})
+    standard = [line for line in lines if line.startswith("import ") or line.startswith("from unittest ")]
+    own, files = [line for line in lines if line not in standard], dict[str, bytes]()
+    for module, (names, sources) in _HELPERS.items() if not lines else ():  # a library's tests stand alone
+        if used := [name for name in names if re.search(rf"(?<![.\w]){name}(\(|, No|\):| \+)", code)]:
+            own.append(f"from {module} import {', '.join(used)}")
+            files |= {f"{folder}/checks/{x.rpartition('/')[2]}.py": (GUEST / f"{x}.py").read_bytes() for x in sources}
+    head = "\n\n".join(filter(None, [f'"""{found.heading}"""', "\n".join(standard), "\n".join(own)]))
+    return {**files, found.path: f"{head}\n\n\n{code}".encode()}

@@ -1,0 +1,1 @@
+"""What the strategies share that test a running app."""

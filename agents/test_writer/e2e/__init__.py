@@ -1,0 +1,1 @@
+"""Turns a scenario into a Playwright test, by playing it on the running app."""

@@ -1,0 +1,90 @@
+"""The strategy `from-scenario`. A scenario works, or fails on what it expects, or nothing is claimed for it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ....policies.app import IN_BROWSER
+from ....policies.errors import BadInput
+from ....policies.text import decode
+from ...handover import Handover
+from ...job import GiveUp, Job, Proposal
+from ..app.render import counted, deliver, name_for, one_line, refused
+from ..app.support import fresh_path
+from .parser import read
+from .playback import Rehearsal, rehearse
+from .render import account, source
+from .scenario import Scenario
+from .steps import checks, understand
+
+_MOST_SCENARIOS = 30
+_MOST_STEPS = 100
+_FILES = (".feature", ".md", ".txt", ".json", ".jsonl")
+_EXAMPLE = 'Give steps such as `Go to /login`, `Click "Save"` and `I should see "Saved"`; see docs/e2e.md.'
+
+
+def from_scenario(job: Job) -> Proposal | GiveUp:
+    scenarios = _scenarios(job)
+    named: dict[str, Scenario] = {}
+    for scenario in scenarios:
+        named[name_for(scenario.title, named)] = scenario
+    dropped = refused(job, named)
+    if job.attempt and (not dropped or dropped == set(named)):
+        return Handover(reason="The scenario's test did not stand up to being run again.", final=True)
+    aimless = {name for name, scenario in named.items() if _expects_nothing(scenario)}
+    playing = [name for name in named if name not in dropped | aimless]
+    played = dict(zip(playing, rehearse(job, [named[name] for name in playing]), strict=True))
+    for name in [name for name, each in played.items() if each.end.status == "passed" and not _checked(each)]:
+        aimless.add(name)
+        del played[name]
+    lines = [line for name, each in played.items() for line in account(job.bench, name, each)]
+    for names, why in (
+        (aimless, "It says nothing of what should be seen"),
+        (dropped, "It did not end the same way again"),
+    ):
+        lines += [one_line(f"- Not tested: {named[name].title}. {why}.") for name in named if name in names]
+    tests = {name: each for name, each in played.items() if each.end.status != "stuck"}
+    if not tests:
+        return _nothing(job, lines)
+    path = fresh_path(job, "test_scenarios", sub=IN_BROWSER)
+    deliver(job, {path: source(tests).encode(errors="backslashreplace")})
+    summary = "\n".join([_tally(list(tests.values()), len(named)), *lines])
+    return Proposal(summary=summary, tests=tuple(f"{path}::{name}" for name in tests), oracle="expected-value")
+
+
+def _scenarios(job: Job) -> list[Scenario]:
+    """From the files that the target names, or else from the issue."""
+    workspace, target = job.bench.workspace, job.bench.target or ""
+    paths = [path for path in workspace.files(job.start_tree) if target and path.startswith(f"{target}/")]
+    paths = [target] if target.endswith(_FILES) else [path for path in paths if path.endswith(_FILES[0])]
+    texts = [decode(workspace.read(job.start_tree, path) or b"") or "" for path in paths] or [job.bench.issue.text]
+    scenarios = [scenario for text in texts for scenario in read(text.replace("\r\n", "\n"))]
+    if not scenarios:
+        where = target if paths else "the issue" if job.bench.issue.text else "--issue FILE or --target FILE"
+        raise BadInput(f"There is no scenario in {where}.", _EXAMPLE)
+    if len(scenarios) > _MOST_SCENARIOS or any(len(scenario.steps) > _MOST_STEPS for scenario in scenarios):
+        raise BadInput(f"One run takes up to {_MOST_SCENARIOS} scenarios of {_MOST_STEPS} steps.", "Split the file.")
+    return scenarios
+
+
+def _expects_nothing(scenario: Scenario) -> bool:
+    steps = [understand(step) for step in scenario.steps]
+    return all(steps) and not any(checks(move) for moves in steps for move in moves)
+
+
+def _checked(rehearsal: Rehearsal) -> bool:
+    return any(checks(move) for moves in rehearsal.moves for move in moves)
+
+
+def _tally(tests: Sequence[Rehearsal], total: int) -> str:
+    ends = Counter(each.end.status for each in tests)
+    parts = {"working": ends["passed"], "failing": ends["failed"], "NOT TESTED": total - len(tests)}
+    return f"{counted(total, 'scenario')}: {', '.join(f'{number} {how}' for how, number in parts.items() if number)}."
+
+
+def _nothing(job: Job, lines: Sequence[str]) -> GiveUp:
+    """A model has had its say already, step by step. Only a client, which has more to go on, may try after this."""
+    said = "\n".join(["No scenario could be carried out, so nothing is claimed.", *lines])
+    if not job.is_last and job.bench.model is None:
+        return Handover(reason=said, findings=said)
+    model = "" if job.bench.model else " With --model, a model reads the steps that the rules cannot."
+    raise BadInput(f"{said}\n", f"Reword the step, with the page's own words in quotes; see docs/e2e.md.{model}")

@@ -1,0 +1,1 @@
+"""Repairs flaky tests by rule, once experiments have shown the cause."""

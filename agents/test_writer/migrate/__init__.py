@@ -1,0 +1,1 @@
+"""Moves tests from unittest to pytest by rule."""

@@ -1,0 +1,232 @@
+"""Whether a test says only what the report says. Each objection is worded so that a model can act on it."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from ....policies.facts import Failure
+from ....policies.symptoms import is_slip, mentions, speaks_of_a_hang
+from ...code.codebase import Codebase
+from ..reproduce.sentences import Claim
+from ..reproduce.syntax import DEFINITIONS, IMPORTS, reads, writes
+from ..reproduce.tokens import NOT_LITERAL, expression, literal
+from ..reproduce.tracebacks import Raised, same_error
+from .calls import Call, flows, last_name
+from .drafts import Draft, is_check, raises
+from .stated import Stated
+
+_MOCKS = {"mock", "Mock", "MagicMock", "patch", "monkeypatch", "mocker", "setattr"}
+_LENSES = {"len", "str", "repr", "list", "tuple"}
+
+
+def objection_to_code(draft: Draft, stated: Stated, codebase: Codebase) -> str | None:
+    """What can be said against a test before it runs."""
+    checks = [node for statement in draft.body for node in ast.walk(statement) if is_check(node)]
+    if checks not in ([], [draft.body[-1]]):
+        return "Make one check only, as the last statement."
+    acts = _acts(draft)
+    if not acts:
+        return "Check the result with ==."
+    for found in (_stand_ins(acts, stated, codebase), _inputs(acts, stated), _expectation(draft, acts, stated)):
+        if objection := next(found, None):
+            return objection
+    return None
+
+
+def objection_to_failure(draft: Draft, failure: Failure, stated: Stated) -> str | None:
+    """What can be said against the way in which it failed."""
+    if failure.kind == "exception":
+        errors = (Raised(claim.text, claim.message) for claim in stated.seen_errors)
+        reported = any(same_error(error, failure.type, failure.message) for error in errors)
+        if not reported or (is_slip(failure) and not mentions(stated.text, failure.message)):
+            return f"The test ends in {Raised(failure.type, failure.message[:120])}, which the report does not give."
+        shown = draft.oracle != "expected-value" or _is_reported_expression(_acts(draft), stated)
+        return None if shown else "Check the very expression that the report shows."
+    if failure.kind == "timeout":
+        return None if draft.oracle == "no-crash" and speaks_of_a_hang(stated.text) else "The test does not end."
+    if failure.kind == "did-not-raise":
+        return None
+    if failure.kind != "assertion" or not failure.compared or draft.oracle != "expected-value":
+        return "The test does not fail on a comparison or an exception that the report gives."
+    return _comparison(failure.compared.left, failure.compared.right, draft, stated)
+
+
+def _acts(draft: Draft) -> list[ast.stmt]:
+    """The test without what it expects; nothing if its check has another form."""
+    *steps, last = draft.body
+    if isinstance(last, ast.With) and raises(last):
+        return [*steps, *last.body]
+    if isinstance(last, ast.Assert):
+        sides = _sides(last)
+        return [*steps, ast.Expr(sides[0])] if sides else []
+    return list(draft.body)
+
+
+def _sides(check: ast.stmt) -> tuple[ast.expr, ast.expr] | None:
+    match check:
+        case ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
+            return left, right
+        case ast.Assert(
+            test=ast.Compare(left=left, ops=[ast.Is()], comparators=[ast.Constant(None | True | False) as right])
+        ):
+            return left, right
+        case _:
+            return None
+
+
+def _stand_ins(acts: Sequence[ast.stmt], stated: Stated, codebase: Codebase) -> Iterator[str]:
+    own = {name for node in acts if not isinstance(node, IMPORTS) for name in writes(node)}
+    for node in (part for statement in acts for part in ast.walk(statement)):
+        if isinstance(node, DEFINITIONS) and node.name not in stated.defines and codebase.find(node.name):
+            yield f"Do not define {node.name}: use the project's own."
+        elif isinstance(node, ast.Name) and node.id in _MOCKS and not stated.has_word(node.id):
+            yield "Do not mock anything: call the real code."
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            if not reads(node) & {*own, "self"} and not mentions(stated.text, f"{ast.unparse(node)} ="):
+                yield f"Do not replace {ast.unparse(node)}: call the real code."
+        elif isinstance(node, ast.Raise) and not stated.has_word("raise"):
+            yield "Do not raise an exception in the test."
+
+
+def _inputs(acts: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
+    own = {name for node in acts for name in writes(node)}
+    for node in (part for statement in acts for part in ast.walk(statement)):
+        if isinstance(node, ast.Constant) and not _has_constant(stated, node.value):
+            yield f"The report does not have the input {ast.unparse(node)[:60]}. Copy its inputs exactly."
+        name = _name_used(node)
+        if name and not stated.has_word(name) and name not in own and name not in _LENSES:
+            yield f"The report does not use {name}. Leave it out."
+    made = _calls(acts)
+    for name in sorted({call.name for call in made - stated.calls} & {call.name for call in stated.calls}):
+        yield f"Call {name} with exactly the arguments in the report's code."
+    if stated.focus() is not None:
+        focus = _focus(acts, stated)
+        if focus is None:
+            yield "End the test with the call that the report says goes wrong."
+        else:
+            for step in stated.set_up(focus):
+                if not stated.flows[step].own <= made:
+                    yield f"The test lacks this part of the report's code: {stated.steps[step].source[:120]}"
+
+
+def _name_used(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id=name)) | ast.Attribute(attr=name) | ast.keyword(arg=name):
+            return name
+        case _:
+            return None
+
+
+def _has_constant(stated: Stated, value: object) -> bool:
+    if isinstance(value, str):
+        forms = (value, repr(value)[1:-1]) if value.strip() else (repr(value), f'"{repr(value)[1:-1]}"')
+        if any(" ".join(form.split()) in " ".join(stated.text.split()) for form in forms):
+            return True
+    elif re.search(rf"(?<![\w.]){re.escape(repr(value))}(?!\w|\.\d)", stated.text):
+        return True
+    written = (node for step in stated.steps for node in ast.walk(step.node) if isinstance(node, ast.Constant))
+    return any(repr(node.value) == repr(value) for node in written)
+
+
+def _calls(statements: Sequence[ast.stmt]) -> frozenset[Call]:
+    return frozenset[Call]().union(*(flow.own for flow in flows(statements)))
+
+
+def _focus(acts: Sequence[ast.stmt], stated: Stated) -> int | None:
+    """The step of the report's code that the test ends with."""
+    last, made = flows(acts)[-1], _calls(acts)
+    alike = [
+        number
+        for number, flow in enumerate(stated.flows)
+        if flow.own & (last.own or last.behind) and flow.own <= made and stated.steps[number].verdict != "right"
+    ]
+    return alike[-1] if alike else None
+
+
+def _is_about(claim: Claim, acts: Sequence[ast.stmt], stated: Stated, rivals: Sequence[Claim]) -> bool:
+    """A report with several examples must not have the value of one checked against the input of another."""
+    if (step := stated.step_of(claim)) is not None:
+        return stated.flows[step].behind <= flows(acts)[-1].behind
+    if len({stated.as_code(rival) for rival in rivals}) > 1:
+        source = "\n".join(ast.unparse(ast.fix_missing_locations(node)) for node in acts)
+        return bool(claim.inputs) and all(mentions(source, given) for given in claim.inputs)
+    return _focus(acts, stated) == stated.focus()
+
+
+def _expectation(draft: Draft, acts: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
+    last = draft.body[-1]
+    if isinstance(last, ast.With) and (call := raises(last)):
+        name = last_name(call.args[0]) if call.args else ""
+        claims = [claim for claim in stated.wanted_errors if name == (claim.text or "Exception")]
+        wrong = any(claim.text == name for claim in stated.seen_errors)
+        if wrong or not any(_is_about(claim, acts, stated, stated.wanted_errors) for claim in claims):
+            yield f"The report does not ask for {name or 'an exception'} here."
+        if call.keywords:
+            yield "Do not check the exception's message."
+        if not _calls(last.body) or flows(acts)[-1].own & _calls(draft.body[:-1]):
+            yield "Put the call that must raise inside pytest.raises, and only there."
+    elif sides := _sides(last):
+        claims = [claim for claim in stated.wanted_values if _is_value(claim, ast.unparse(sides[1]))]
+        if not any(_is_about(claim, acts, stated, stated.wanted_values) for claim in claims):
+            yield _what_is_wanted(stated, ast.unparse(sides[1]))
+    elif stated.wanted_errors:
+        yield "The report asks for an exception: check for it with pytest.raises."
+    elif not stated.seen_errors and not speaks_of_a_hang(stated.text):
+        yield "Assert the value that the report expects."
+
+
+def _what_is_wanted(stated: Stated, asserted: str) -> str:
+    values = {stated.as_code(claim) for claim in stated.wanted_values}
+    if len(values) == 1 and not _is_value(stated.wanted_values[0], asserted):
+        return f"The report expects {values.pop()[:200]}."
+    return f"The report does not say that this result should be {asserted[:80]}."
+
+
+def _is_value(claim: Claim, code: str) -> bool:
+    """Whether the claim is this value, written as Python or as it prints."""
+    ours, theirs, text = expression(code), expression(claim.text), literal(code)
+    if ours and theirs and ast.dump(ours) == ast.dump(theirs):
+        return True
+    return claim.text.strip() in (code, text) and (claim.form != "echo" or not isinstance(text, str))
+
+
+def _comparison(observed: str, expected: str, draft: Draft, stated: Stated) -> str | None:
+    reported = any(_is_value(claim, observed) or _shows(claim, observed) for claim in stated.seen_values)
+    if not reported and (stated.seen_values or stated.seen_errors):
+        return f"The test sees {observed[:80]}, which is not the wrong result in the report."
+    got, wanted = literal(observed), literal(expected)
+    numbers = isinstance(got, int | float) and isinstance(wanted, int | float)
+    alike = type(got) is type(wanted) or numbers or got is None or wanted is None
+    sides = _sides(draft.body[-1])
+    claims = [claim for claim in stated.wanted_values if sides and _is_value(claim, ast.unparse(sides[1]))]
+    exact = any(claim.step is not None and claim.form in ("echo", "value") for claim in claims)
+    if exact and _is_reported_expression(_acts(draft), stated) and (alike or got is not NOT_LITERAL):
+        return None
+    if not alike:
+        return f"The test compares {observed[:60]} with {expected[:60]}, which is another kind of value."
+    if isinstance(got, str) and isinstance(wanted, str) and wanted and 2 * len(wanted) < len(got):
+        return f"The report may give {expected[:60]} as only a part of the result."
+    return None
+
+
+def _shows(claim: Claim, observed: str) -> bool:
+    """Printed output may hold the value among other words, as in "found 2 rows"."""
+    value = literal(observed)
+    return claim.form in ("output", "bare") and mentions(claim.text, value if isinstance(value, str) else observed)
+
+
+def _is_reported_expression(acts: Sequence[ast.stmt], stated: Stated) -> bool:
+    """Whether the test checks what the report shows, and not a part of it or something made from it."""
+    last, focus = acts[-1], _focus(acts, stated)
+    if focus is None or not isinstance(last, ast.Expr):
+        return False
+    value = last.value
+    for node in reversed(acts[:-1]):
+        if isinstance(value, ast.Name) and isinstance(node, ast.Assign) and value.id in writes(node):
+            value = node.value
+    theirs = stated.steps[focus].subject
+    return theirs is not None and _outline(value) == _outline(theirs)
+
+
+def _outline(node: ast.expr) -> tuple[str, str]:
+    return type(node).__name__, last_name(node.func if isinstance(node, ast.Call) else node)

@@ -1,0 +1,38 @@
+"""Puts a generated test where the project's own command runs it."""
+
+from collections.abc import Sequence
+
+from ...policies.facts import SuiteRun
+from ..job import Job
+
+_MOST_FILES = 3
+
+
+def try_in_place(job: Job, path: str, code: str, tests: Sequence[str], purpose: str) -> tuple[str, SuiteRun]:
+    """The tree with the test, and its run. A command that lists its files gets the test in one of those."""
+    workspace, executor = job.bench.workspace, job.bench.executor
+    tree = workspace.overwrite(job.start_tree, {path: code.encode()})
+    run = executor.run_tests(tree, tests, purpose=purpose)
+    if not any(result.unlisted for result in run.results):
+        return tree, run
+    ids = [result.id for result in run.results]
+    for other in list(dict.fromkeys([*job.plan.nearest_tests, *job.bench.codebase.test_files]))[:_MOST_FILES]:
+        if (joined := _joined(job, other, code)) is None:
+            continue
+        moved = workspace.overwrite(job.start_tree, {other: joined})
+        again = executor.run_tests(moved, [other + test.removeprefix(path) for test in ids], purpose=purpose)
+        if again.results and not any(result.unlisted for result in again.results):
+            return moved, again
+    return tree, run
+
+
+def _joined(job: Job, path: str, code: str) -> bytes | None:
+    from ..code.insertion import insert_tests
+    from ..llm.tools.files import TextFile
+    from ..llm.tools.tool import ToolError
+
+    try:
+        file = TextFile.open(job.bench.workspace.root, path)
+        return insert_tests(file, code, "")[0].encode(file.encoding)
+    except (ToolError, UnicodeEncodeError):
+        return None

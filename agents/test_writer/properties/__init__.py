@@ -1,0 +1,1 @@
+"""Gives weak tests exact assertions, and states properties of the target."""

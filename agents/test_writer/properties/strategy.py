@@ -1,0 +1,140 @@
+"""The strategy `find-oracles`: observe the tests, see which mutants survive, then try properties on those."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from ....policies.errors import BadInput, DependencyFailed
+from ....policies.events import Noted
+from ....policies.gates.results import family
+from ....policies.mutants import Mutant
+from ....sandbox.guest.properties.request import Calls
+from ...code.assertions import functions_in
+from ...executor.coverage import coverage_of
+from ...executor.mutation import mutants_of
+from ...executor.mutation.run import try_mutants
+from ...executor.strength import Coverage
+from ...executor.targets import target_files
+from ...job import Bench, GiveUp, Job, Proposal
+from .. import suspects
+from ..prune import without
+from ..unit.delivery import place
+from .answers import Message, Progress, Property, Suspect, messages_in
+from .model import offered
+from .pins import Pins
+from .properties import chosen, property_file, red_test
+
+_MOST_SUSPECTS = 5
+# Shares of the search's time; observing counts toward mutating's. The filter reuses the mutants' fates.
+_OBSERVING, _MUTATING, _PROVING = 0.25, 0.6, 0.4
+
+
+def find_oracles(job: Job) -> Proposal | GiveUp:
+    bench, start = job.bench, job.start_tree
+    if bench.target is None:
+        raise BadInput("Oracles are found for a target.", "Give one with --target.")
+    if job.attempt:
+        return _again(job)
+    paths, seconds = target_files(bench, bench.target), bench.search_seconds
+    coverage = coverage_of(bench, start, paths)
+    began = time.monotonic()
+    pins = Pins(bench, start, [test for test, spots in coverage.by_test.items() if spots])
+    calls = pins.observe(paths, seconds * _OBSERVING)
+    mutants = mutants_of(bench, start, paths)
+    fates = try_mutants(bench, start, mutants, seconds=seconds * _MUTATING - (time.monotonic() - began))
+    unrun = {spot[:2] for spot in coverage.possible - coverage.covered if spot.to is None}
+    missed = {mutant.id for mutant in mutants if (mutant.path, mutant.line) in unrun}  # with no need to try them
+    missed |= {name for name, fate in fates.items() if fate.status in ("survived", "uncovered")}
+    alive = [mutant for mutant in mutants if mutant.id in missed and fates[mutant.id].status != "killed"]
+    seconds = max(seconds - (time.monotonic() - began), seconds * _PROVING)
+    messages = _prove(bench, start, paths, calls, alive, seconds)
+
+    found = [message for message in messages if isinstance(message, Suspect)]
+    for suspect in list({tuple(each.subjects): each for each in reversed(found)}.values())[-_MOST_SUSPECTS:]:
+        suspects.report(bench, title=suspect.title, why=suspect.why, test=red_test(suspect))
+    doubted = {name for suspect in found for name in suspect.subjects}
+    functions = {mutant.function for mutant in alive}
+    hopeful = {*map(family, coverage.by_test)} if "" in functions else _tests_running(bench, paths, functions, coverage)
+    # Whatever a test sees of a suspected function may be the bug.
+    tree, pinned = pins.write(hopeful - _tests_running(bench, paths, doubted, coverage))
+    properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
+    tests = list(pinned)
+    near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
+    path, about, style = place(
+        bench, paths, [p for p, _ in near.most_common() if bench.codebase.is_test(p)], "properties"
+    )
+    if properties:
+        text, names = property_file(properties, about, classic=style == "unittest")
+        tree = bench.workspace.overwrite(tree, {path: text.encode()})
+        tests += [f"{path}::{name}" for name in names]
+    if not tests:
+        untried = sum(fate.status == "untried" for fate in fates.values())
+        more = f" There was no time for {untried} more; raise --budget." * bool(untried)
+        return GiveUp(reason=f"No assertion or property was found for the {len(alive)} surviving mutant(s).{more}")
+    bench.workspace.restore(tree)
+    by_model = f", {sum(each.by_model for each in properties)} of them the model's" * (bench.model is not None)
+    bench.record(
+        Noted(text=f"Found exact assertions for {len(pinned)} test(s), and {len(properties)} properties{by_model}")
+    )
+    # The filter may drop some, so the commit's message counts nothing.
+    return Proposal(summary=f"Check more of what {about} does", tests=tuple(tests))
+
+
+def _again(job: Job) -> Proposal | GiveUp:
+    """The last proposal, without the tests that the objection to it names."""
+    workspace, start = job.bench.workspace, job.start_tree
+    tree = last = workspace.snapshot()
+    # A refusal for want of gain comes back only when it is of every test: the filter prunes any fewer.
+    objections = [text for text in job.feedback[-1:] if "no new mutant" not in text or "tests-kept" in text]
+    named = set(re.findall(r"\btest\w+", " ".join(objections)))
+    for change in workspace.changes(start, last):
+        names = [name for name in functions_in(workspace, last, change.path) if name.rpartition("::")[2] in named]
+        tree = without(workspace, start, tree, change.path, dict.fromkeys(names, ())) if names else tree
+    if tree in (last, start):
+        return GiveUp(reason="None of the assertions and properties that were found can be kept.")
+    workspace.restore(tree)
+    return Proposal(summary=f"Check more of what {job.bench.target} does")
+
+
+def _prove(
+    bench: Bench,
+    tree: str,
+    paths: Sequence[str],
+    calls: Calls,
+    mutants: Sequence[Mutant],
+    seconds: float,
+) -> list[Message]:
+    names = (bench.codebase.module_name(path) for path in paths)
+    request = {
+        "paths": list(paths),
+        "modules": [name for name in names if name and not name.endswith("__main__")],
+        "sources": list(bench.codebase.modules.values()),
+        "calls": calls,
+        "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
+        "offered": offered(bench, mutants),
+        "seconds": seconds,
+    }
+    done, answer = bench.executor.call(tree, "properties.main", request, purpose="try properties", seconds=seconds + 5)
+    if "No module named 'hypothesis'" in done.stderr:
+        raise DependencyFailed(
+            "The repo's environment has no Hypothesis.", "List `hypothesis` in the skill's packages."
+        )
+    messages = messages_in(answer)
+    progress = [message for message in messages if isinstance(message, Progress)]
+    faults = [each.why for each in progress if each.kind == "fault"]
+    faults += [done.stderr] * bool(done.exit_code and not done.timed_out)
+    count, tried = sum(each.count for each in progress), sum(each.kind == "done" for each in progress)
+    if faults:
+        bench.record(Noted(text=f"Some properties could not be tried: {faults[0].strip()[-600:]}"))
+    elif tried < count or done.timed_out:
+        bench.record(Noted(text=f"Properties of {tried} of {count} functions and classes were tried. Raise --budget."))
+    return messages
+
+
+def _tests_running(bench: Bench, paths: Sequence[str], functions: set[str], coverage: Coverage) -> set[str]:
+    symbols = [symbol for path in paths for symbol in bench.codebase.symbols(path) if symbol.kind != "class"]
+    outer = {name.rsplit(".", depth)[0] for name in functions for depth in range(3)}  # a nested one has no symbol
+    symbols = [symbol for symbol in symbols if symbol.qualname in outer]
+    lines = {(symbol.path, line) for symbol in symbols for line in range(symbol.line, symbol.end_line + 1)}
+    return {family(test) for test, spots in coverage.by_test.items() if any(spot[:2] in lines for spot in spots)}

@@ -1,0 +1,153 @@
+"""Finds, by syntax, the values that a test makes and then checks loosely or not at all."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ...code.assertions import Function, called, shape_of
+
+_LOOSE = re.compile(r"assert(True|False|IsNotNone|IsInstance|NotEqual|IsNot|Greater(Equal)?|Less(Equal)?|Regex)")
+_EQUAL = re.compile(r"assert(\w*(?<!Not)Equals?|Is|IsNone)")
+_GLIMPSES = ("len", "bool", "type", "isinstance", "hasattr", "callable")
+_NO_RESULT = re.compile(r"_?(assert|check|expect|verify).*|fail|skip\w*|xfail|importorskip|print|sleep|set(attr|env)")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A value to observe at a statement.
+
+    It is "loose" if the statement checks it loosely, "dropped" if the statement is a call whose result is thrown
+    away, and "left" if it is a variable that is still unchecked when the statement, the test's last, has run.
+    """
+
+    how: Literal["loose", "dropped", "left"]
+    statement: ast.stmt
+    value: ast.expr
+
+    @property
+    def runs_code(self) -> bool:
+        return any(isinstance(node, ast.Call) for node in ast.walk(self.value))
+
+
+def probes_in(function: Function, neighbours: dict[str, Function]) -> list[Probe]:
+    statements = list(_statements(function.body))
+    checks = {statement: found for statement in statements if (found := list(_checked(statement)))}
+    exact = {ast.unparse(value) for found in checks.values() for value, loose in found if not loose}
+    rebound = _assigned(statements)
+    # The test's own data needs no check.
+    exact |= {ast.unparse(x.targets[0]) for x in statements if isinstance(x, ast.Assign) and _is_data(x.value)}
+    loose: dict[object, Probe] = {}
+    for statement, found in checks.items():
+        for value, is_loose in found:
+            text = ast.unparse(value)
+            if is_loose and text not in exact and _is_repeatable(value):
+                # Of several loose checks of one value, the last gets the exact one.
+                made = sum(line < statement.lineno for line in rebound.get(text, ()))
+                loose[text, made] = Probe("loose", statement, value)
+    count = len(shape_of(function, neighbours).checks)
+    if count > sum(all(is_loose for _, is_loose in found) for found in checks.values()):
+        return list(loose.values())  # it has a real check, so its other calls are set-up
+    calls = [
+        Probe("dropped", statement, statement.value)
+        for statement in statements
+        if isinstance(statement, ast.Expr) and statement not in checks
+        if isinstance(statement.value, ast.Call) and _is_repeatable(statement.value)
+        if not _NO_RESULT.fullmatch(called(statement.value))
+    ]
+    watched = {ast.unparse(probe.value) for probe in loose.values()}
+    left = [name for name in _left(function, calls) if name not in watched]
+    return [*loose.values(), *calls, *(Probe("left", function.body[-1], ast.Name(name)) for name in left)]
+
+
+def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Those that run once, and not in the hope of an error."""
+    for statement in body:
+        yield statement
+        if isinstance(statement, ast.With | ast.AsyncWith):
+            managers = (item.context_expr for item in statement.items)
+            if not any(isinstance(x, ast.Call) and re.search("(?i)raises|warns", called(x)) for x in managers):
+                yield from _statements(statement.body)
+
+
+def _checked(statement: ast.stmt) -> Iterator[tuple[ast.expr, bool]]:
+    """Each value that it checks, and whether loosely."""
+    match statement:
+        case ast.Assert(test=test):
+            yield from _within(test)
+        case ast.Expr(value=ast.Call(args=[first, *rest]) as call):
+            if called(call) in ("assertTrue", "assertFalse"):
+                yield from _within(first)
+            elif _LOOSE.fullmatch(called(call)):
+                yield _glimpsed(first), True
+            elif _EQUAL.fullmatch(called(call)):
+                yield from _sides([first, *rest[:1]], exact=True)
+        case _:
+            pass
+
+
+def _within(test: ast.expr) -> Iterator[tuple[ast.expr, bool]]:
+    match test:
+        case ast.BoolOp(op=ast.And(), values=values):
+            yield from (found for value in values for found in _within(value))
+        case ast.UnaryOp(op=ast.Not(), operand=ast.Compare(left=left, comparators=[right])) if not (
+            _is_fixed(left) or _is_fixed(right)
+        ):
+            yield test, False
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            yield from ((value, True) for value, _ in _within(operand))
+        case ast.Compare(ops=[ast.In() | ast.NotIn()]):  # a part is often all that is meant to be fixed
+            yield test, False
+        case ast.Compare(left=left, ops=ops, comparators=others):
+            sides = [left, *others]
+            if isinstance(ops[0], ast.Eq | ast.Is) or sum(not _is_fixed(side) for side in sides) == 1:
+                yield from _sides(sides, exact=isinstance(ops[0], ast.Eq | ast.Is))
+            else:  # a relation between two results
+                yield test, False
+        case _:
+            yield _glimpsed(test), True
+
+
+def _sides(sides: list[ast.expr], *, exact: bool) -> Iterator[tuple[ast.expr, bool]]:
+    glimpses = [side for side in sides if _glimpsed(side) is not side]
+    for side in glimpses or [side for side in sides if not _is_fixed(side)]:
+        yield _glimpsed(side), bool(glimpses) or not exact
+
+
+def _glimpsed(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _GLIMPSES and node.args:
+        return node.args[0]
+    return node
+
+
+def _is_fixed(node: ast.expr) -> bool:
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
+def _is_data(node: ast.expr) -> bool:
+    """Lists and dicts are not: the target may fill them."""
+    return isinstance(node, ast.Constant | ast.Tuple) and _is_fixed(node)
+
+
+def _is_repeatable(value: ast.expr) -> bool:
+    plain = isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call) and not _is_fixed(value)
+    return plain and not any(isinstance(node, ast.Await | ast.NamedExpr | ast.Yield) for node in ast.walk(value))
+
+
+def _assigned(statements: list[ast.stmt]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for statement in statements:
+        for node in ast.walk(statement) if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) else ():
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                found.setdefault(node.id, []).append(statement.lineno)
+    return found
+
+
+def _left(function: Function, calls: list[Probe]) -> list[str]:
+    """Results that nothing reads, and what a call made for its effect was given."""
+    assigned = _assigned(function.body)
+    reads = [node for node in ast.walk(function) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+    unread = [name for name, at in assigned.items() if not any(x.id == name and x.lineno > at[-1] for x in reads)]
+    given = {node.id for probe in calls for node in ast.walk(probe.value) if isinstance(node, ast.Name)}
+    return [name for name in assigned if (name in unread or name in given) and not name.startswith("_")]

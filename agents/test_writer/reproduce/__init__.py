@@ -1,0 +1,1 @@
+"""Turns the examples in a report into a test, with no model."""

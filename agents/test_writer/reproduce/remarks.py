@@ -1,0 +1,50 @@
+"""Reads the results that are jotted down, in a comment or after a label, and not told in a sentence."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .sentences import Claim, Role, is_hedged, role_of, sentences
+from .tokens import NOT_LITERAL, expression, has_ellipsis, literal
+from .tracebacks import final_error
+
+LABELLED = re.compile(
+    r"(?im)^\W{0,3}((?:expected|actual|got|observed|desired|current|wanted|output|result)(?: \w+)?)\W{0,2}:\** *(.*)$"
+)
+
+
+def in_comment(text: str, step: int, role: Role) -> Iterator[Claim]:
+    result = re.sub(r"^(?:[-=]+>|\u2192|=|>>>|(?i:out(?:put)?|prints|result):)\s*", "", text)
+    value = expression(result)
+    wished = role_of(result.partition(":")[0]) == "wanted" or "should" in result or "expect" in result
+    if not wished and (error := final_error(result)):
+        own = "wanted" if role == "wanted" else "seen"
+        yield (Claim(role=own, text=error.type, message=error.message, form="error", step=step))
+    if literal(result) is not NOT_LITERAL or (
+        isinstance(value, ast.Call | ast.List | ast.Dict) and not has_ellipsis(value)
+    ):
+        yield (Claim(role=role, text=result, step=step))
+        return
+    opens_with_value = re.match(r"[\[{('\"`\d-]|True|False|None|[\w.]+\(", result)
+    claims = [c for s in sentences(f"is {result}" if opens_with_value else result, role) for c in s.claims]
+    for claim in claims:
+        yield (replace(claim, step=step, about="", inputs=(), sentence=-2 - step, hedged=is_hedged(text)))
+    if pair := re.fullmatch(r"(.+?),? +\(?(?:but )?(?:expected|should be|instead of):? (.+?)\)?", result):
+        yield (
+            Claim(role="seen", text=re.sub(r"^(?:prints|gives|got|returns):? ", "", pair[1]), form="bare", step=step)
+        )
+        yield (Claim(role="wanted", text=pair[2], form="bare", step=step, hedged=is_hedged(text)))
+    elif not claims:
+        yield (Claim(role="neutral", text=result, form="bare", step=step))
+    yield from bare_values(text, "neutral", step)
+
+
+def bare_values(text: str, role: Role, step: int | None) -> Iterator[Claim]:
+    """Words that may be a value with no quotes round it: "Expected: 1 hour", or a line alone under a heading."""
+    found: list[tuple[Role, str]] = [(role_of(label), value.strip()) for label, value in LABELLED.findall(text[:2000])]
+    if not found and "\n" not in text and len(text) < 80 and text[-1:] not in ".:?!":
+        found.append((role, text))
+    for own, value in found:
+        if own != "neutral" and value and "`" not in value and literal(value) is NOT_LITERAL:
+            yield (Claim(role=own, text=value, form="bare", step=step))

@@ -1,0 +1,188 @@
+"""The `from-report` strategy: read, run, judge, write, and run again."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from ....policies.engine import MAY_PASS
+from ....policies.facts import CaseResult, Fact, SuiteRun
+from ...code.codebase import Codebase
+from ...job import GiveUp, Job, Proposal
+from ..classes import UNITTEST
+from ..placement import try_in_place
+from . import failures, kinds, wrong_values
+from .findings import Finding
+from .guesses import guessed_steps
+from .layout import slug
+from .observations import Sightings, sight
+from .probe import probe
+from .reasons import LEFT_OUT, NO_CODE, why_not
+from .render import render
+from .report import read_report
+from .slices import spans_a_gap
+from .syntax import DEFINITIONS, IMPORTS
+
+_MAX_FINDINGS = 3
+
+
+class Candidate(Fact):
+    path: str
+    code: str
+    proposal: Proposal
+    fails_with: str
+    gives: str = ""  # the wrong value, where it is short enough for a failure to quote it whole
+    finding: int
+
+
+class Queue(Fact):
+    """The candidates that have not been offered yet."""
+
+    candidates: tuple[Candidate, ...] = ()
+    reason: str
+
+
+def from_report(job: Job) -> Proposal | GiveUp:
+    """Offer the next best test that the report's own examples give."""
+    if (language := job.bench.codebase.language) != "python":
+        return GiveUp(
+            reason=f"Only Python examples become tests without a model, and this repo is {language}. Name a model "
+            "that can call tools with --model, or write the test yourself and use `redfirst check`."
+        )
+    workspace, saved = job.bench.workspace, job.notes / "candidates.json"
+    workspace.restore(job.start_tree)
+    queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _mine(job)
+    rest: list[Candidate] = list(queue.candidates)
+    answer: Proposal | GiveUp = GiveUp(reason=queue.reason)
+    while rest and isinstance(answer, GiveUp):
+        candidate = rest.pop(0)
+        tree, run = try_in_place(job, candidate.path, candidate.code, candidate.proposal.tests, "try the mined test")
+        if red := _red_tests(job, candidate, run):
+            workspace.restore(tree)
+            rest = [other for other in rest if other.finding != candidate.finding]
+            answer = candidate.proposal.model_copy(update={"tests": red})
+    reason = queue.reason if isinstance(answer, GiveUp) else "The report's examples give no other test."
+    job.notes.mkdir(parents=True, exist_ok=True)
+    saved.write_text(Queue(candidates=tuple(rest), reason=reason).model_dump_json(), encoding="utf-8")
+    return answer
+
+
+def _mine(job: Job) -> Queue:
+    bench, feature = job.bench, "fails-for-missing-feature" in job.phase.gates
+    try:
+        is_source = partial(_is_source, codebase=bench.codebase)
+        report = read_report(bench.issue.title, bench.issue.text, is_source, feature=feature)
+    except RecursionError:
+        return Queue(reason="The report's code is nested too deeply to read. Give a smaller example.")
+    if report.says(kinds.WITHDRAWN) or report.says(kinds.DOCS_AT_FAULT):
+        return Queue(reason="The report itself says that the code may be right. If it is not, say what it should do.")
+    if all(step.inline or isinstance(step.node, IMPORTS) for step in report.steps):
+        report.steps += guessed_steps(report, bench.codebase)
+    if not report.steps:
+        left_out = (
+            f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. " if report.left_out else ""
+        )
+        return Queue(reason=left_out + NO_CODE)
+    seen = sight(probe(bench, job.start_tree, report))
+    found = _findings(seen, feature=feature) or (wrong_values.met_values(seen) if _may_pass(job) else [])
+    findings = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)][
+        :_MAX_FINDINGS
+    ]
+    if not findings:
+        return Queue(reason=LEFT_OUT if found else why_not(seen))
+    reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."
+    if findings[0].ready_made:
+        reason = (
+            "The report's own test passes, or fails in a way that the report does not describe: is it already fixed?"
+        )
+    return Queue(candidates=tuple(_candidates(job, seen, findings)), reason=reason)
+
+
+def _may_pass(job: Job) -> bool:
+    return any(gate in MAY_PASS for gate in job.phase.gates)
+
+
+def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:
+    """The best first. The weak oracle is used only when there is no better one."""
+    found = failures.hangs(seen) or (failures.missing_features(seen) if feature else [])
+    if found:
+        return found
+    values = wrong_values.failed_checks(seen) or wrong_values.expected_values(seen)
+    crashes = failures.crashes(seen)
+    # Beside a wrong value, an error that the project raises on purpose is more likely there for contrast.
+    deliberate = any(error.deliberate for i in seen.crashes if (error := seen.trial.outcomes[i].error))
+    found = values if values and deliberate else values + crashes
+    found = (found or failures.missing_errors(seen) or failures.noisy(seen)) + wrong_values.own_tests(seen)
+    return found or ([] if feature else wrong_values.differences(seen))
+
+
+def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[Candidate]:
+    codebase, name = job.bench.codebase, slug(job.bench.issue.title)
+    path, style = (
+        codebase.new_test_path(slug(" ".join(name.split("_")[:6])), job.plan.nearest_tests),
+        codebase.test_style(job.plan.nearest_tests),
+    )
+    # With a database, a shorter test can fail just as reported and still lack the rows that any fix needs.
+    cuts = (True,) if codebase.base_class not in ("", UNITTEST) else (False, True)
+    for number, finding in enumerate(findings):
+        write = partial(render, seen.trial, finding, name, style, base_class=codebase.base_class)
+        for code, test in dict.fromkeys(write(generous=more) for more in cuts):
+            proposal = Proposal(
+                summary=finding.summary, tests=(f"{path}::{test}" if test else path,), oracle=finding.oracle
+            )
+            yield Candidate(
+                path=path,
+                code=code,
+                proposal=proposal,
+                fails_with=finding.fails_with,
+                gives=_wrong_value(seen, finding),
+                finding=number,
+            )
+
+
+def _wrong_value(seen: Sightings, finding: Finding) -> str:
+    first = min(finding.checks, key=lambda check: check.step, default=None)
+    if first is None or first.view != "value" or finding.oracle != "expected-value" or finding.fails_with:
+        return ""
+    value = seen.trial.outcomes[first.step].value
+    compares = isinstance(seen.trial.report.steps[first.step].subject, ast.Compare)
+    plain = value and value.type in ("int", "float", "bool", "NoneType", "str") and len(value.repr or "") <= 20
+    return (value.repr or "") if value and plain and not compares else ""
+
+
+def _fails_on(result: CaseResult, value: str) -> bool:
+    """A test that lacks a statement which mattered is red too, but on another value, and no fix makes it green."""
+    message = result.failure.message if result.failure else ""
+    return not value or value in message or not re.search(r" (?:==|!=|is) ", message)
+
+
+def _red_tests(job: Job, candidate: Candidate, run: SuiteRun) -> tuple[str, ...]:
+    failed = [result for result in run.results if result.status != "passed"]
+    reported = job.bench.issue.text if "::" not in candidate.proposal.tests[0] else ""
+    if _may_pass(job) and run.results and not failed:
+        return tuple(result.id for result in run.results)
+    fit = all(_is_red(result, candidate.fails_with, reported) for result in failed)
+    fit = fit and all(_fails_on(result, candidate.gives) for result in failed)
+    return tuple(result.id for result in failed) if fit else ()
+
+
+def _is_red(result: CaseResult, fails_with: str, report: str) -> bool:
+    """A test of the reporter's own may also die of an exception that the report names."""
+    if result.status != "failed" or result.failure is None:
+        return False
+    if fails_with:
+        return result.failure.kind == "exception" and fails_with in ("*", result.failure.type)
+    named = result.failure.kind == "exception" and f"{result.failure.type}:" in report
+    return named or result.failure.kind in ("assertion", "did-not-raise")
+
+
+def _is_source(node: ast.stmt, codebase: Codebase) -> bool:
+    """A definition of one of the project's own names is a quotation or a proposed fix, and would hide the real one."""
+    if not isinstance(node, DEFINITIONS):
+        return False
+    lines = {line.strip().replace("'", '"') for line in ast.unparse(node).split("\n")} - {"", "pass"}
+    for symbol in codebase.find(node.name)[:5]:
+        theirs = {line.strip().replace("'", '"') for line in codebase.source_of(symbol).split("\n")}
+        if 2 * len(lines & theirs) >= len(lines):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""Defensive regression tests of the repo's own code."""

@@ -1,0 +1,235 @@
+"""Writes what the search found as a test file, for pytest or unittest. Tests that differ only in values become one."""
+
+import builtins
+import keyword
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+from ....sandbox.guest.unit.request import SLOT, Line, Test, plain, slot
+from ..classes import UNITTEST
+from . import names as naming
+from .layout import STRING, WIDTH, wrapped
+
+Style = Literal["pytest", "unittest"]
+_IMPORTED = re.compile(r'__\("([\w.]+):(\w+)([\w.]*)"\)')
+_VARIABLE = re.compile(rf"{STRING}|\bv\d+\b")
+_BY_NAME = ("datetime", "decimal", "fractions", "collections", "pathlib", "uuid", "ipaddress", "django")
+_MOST_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    tests: tuple[Test, ...]
+
+
+def functions(tests: Sequence[Test], text_of: Callable[[str], str]) -> list[Function]:
+    """Documented examples come first: the others were chosen for what they add to those."""
+    groups: dict[object, list[Test]] = {}
+    for test in tests:
+        groups.setdefault((test["documented"], _skeleton(test)), []).append(test)
+    rows = [
+        part
+        for group in groups.values()
+        for part in ([group] if len(_varying(group)) <= _MOST_COLUMNS else [[test] for test in group])
+    ]
+    rows.sort(key=lambda group: (not group[0]["documented"], _owner(group[0]), naming.base_name(group)))
+    bases = Counter(naming.base_name(group) for group in rows)
+    reached = Counter(tuple(goal) for test in tests for goal in test["reaches"])
+    found: dict[str, Function] = {}
+    for group in rows:
+        base = naming.base_name(group)
+        own = [goal for goal in group[0]["reaches"] if reached[tuple(goal)] == 1]
+        endings = naming.distinctions(group, own, text_of) if bases[base] > 1 else []
+        names = [*(f"{base}_{ending}" for ending in endings), base]
+        name = next((name for name in names if name not in found), None)
+        name = name or next(f"{base}_{number}" for number in count(2) if f"{base}_{number}" not in found)
+        found[name] = Function(name, tuple(group))
+    return list(found.values())
+
+
+def _owner(test: Test) -> str:
+    return [*test["before"], test["subject"]][0].partition(".")[0].lower()
+
+
+def _skeleton(test: Test) -> str:
+    return SLOT.sub(r"<\1>", "\n".join(_body(test["lines"], {}, "pytest")))
+
+
+def _slots(test: Test) -> list[tuple[str, str]]:
+    return SLOT.findall("\n".join(_body(test["lines"], {}, "pytest")))
+
+
+def _varying(tests: Sequence[Test]) -> dict[tuple[str, ...], list[int]]:
+    """The values of each column, and the slots that take them."""
+    columns: dict[tuple[str, ...], list[int]] = {}
+    for index, column in enumerate(zip(*map(_slots, tests), strict=True)):
+        values = tuple(value for _, value in column)
+        if len(set(values)) > 1:
+            columns.setdefault((column[0][0], *values), []).append(index)
+    return columns
+
+
+def _body(lines: Sequence[Line], variables: dict[str, str], style: Style, taken: Collection[str] = ()) -> list[str]:
+    body: list[str] = []
+    for index, line in enumerate(lines):
+        statements = _statements(line, style)
+        if warns := line.get("warns"):
+            warning = f"with pytest.warns({warns}):" if style == "pytest" else f"with self.assertWarns({warns}):"
+            statements = [warning, *(f"    {each}" for each in statements)]
+        if any(each.get("check") == "prints" for each in lines[index + 1 : index + 2]):
+            capture = 'with __("contextlib:redirect_stdout")(__("io:StringIO")()) as output:'
+            statements = [capture, *(f"    {each}" for each in statements)]
+        body += statements
+    names: dict[str, str] = {}
+
+    def rename(found: re.Match[str]) -> str:
+        if found[0][0] != "v":
+            return found[0]
+        if found[0] not in names:
+            word = naming.snake(variables.get(found[0], "")) or "result"
+            options = (word, word.rpartition("_")[2], f"other_{word}" if word in names.values() else f"{word}_obj")
+            options = (options[1], *options) if len(word) > 8 and len(options[1]) > 3 else options
+            names[found[0]] = _free([*options, *(f"{word}_{n}" for n in range(2, 12))], {*names.values(), *taken})
+        return names[found[0]]
+
+    return [_VARIABLE.sub(rename, each) for each in body]
+
+
+def _free(options: Sequence[str], taken: Collection[str]) -> str:
+    reserved = ("self", "pytest", "unittest", "request", "output", "cases", "x", "y", "z")
+    return next(
+        o for o in options if o not in taken and o not in reserved and o.isidentifier() and not keyword.iskeyword(o)
+    )
+
+
+def _statements(line: Line, style: Style) -> list[str]:
+    code, check, expected = line.get("code", ""), line.get("check", ""), line.get("expected", "")
+    code = re.sub(r"^list\(iter\((v\d+)\)\)$", r"list(\1)", code)
+    classic = style == "unittest"
+    bare = code[1:-1] if re.fullmatch(r"\((hash.*|v\d+ [<>=!]=? .*|.* in v\d+)\)", code, re.S) else code
+    if check == "raises":
+        message = slot("message", f'"{line.get("message")}"') if line.get("message") else ""
+        opening = f"pytest.raises({expected}{message and ', match='}{message})"
+        if classic:
+            opening = f"self.assertRaisesRegex({expected}, {message})" if message else f"self.assertRaises({expected})"
+        unused = bare != code or (re.fullmatch(r"v\d+(\.\w+|\[.*\])", code, re.S) and "] = " not in code)
+        return [f"with {opening}:", f"    {'_ = ' if unused else ''}{bare}"]
+    if check == "prints":
+        code, bare, check = "output.getvalue()", "output.getvalue()", "=="
+    if check == "approx" and classic and plain(expected)[0] not in "[(":
+        return [f"self.assertAlmostEqual({bare}, {expected}, delta=abs({expected}) * 1e-6)"]
+    forms = {
+        "==": (f"assert {code} == {expected}", f"self.assertEqual({bare}, {expected})"),
+        "is": (f"assert {code} is {expected}", f"self.assertIs({bare}, {expected})"),
+        "approx": (f'assert {code} == __("pytest:approx")({expected})',) * 2,
+        "nan": (f'assert __("math:isnan")({bare})', f'self.assertTrue(__("math:isnan")({bare}))'),
+        "isinstance": (f"assert isinstance({bare}, {expected})", f"self.assertIsInstance({bare}, {expected})"),
+    }
+    return [forms[check][classic] if check else bare]
+
+
+class _Imports:
+    def __init__(self, text: str, packages: Collection[str]) -> None:
+        wanted = sorted({(module, name) for module, name, _ in _IMPORTED.findall(text)})
+        whole = {module for module, _ in wanted if module.partition(".")[0] not in (*packages, *_BY_NAME)}
+        self.names = {module.partition(".")[0] for module in whole}
+        self._packages, self._spelled = packages, dict[tuple[str, str], str]()
+        self._whole, self._from = whole, dict[str, list[str]]()
+        for module, name in wanted:
+            local = name
+            if module not in whole:
+                # pytest would collect an imported test_* or Test*.
+                is_collected = name.lower().startswith("test") and name != "TestCase"
+                if name in self.names or hasattr(builtins, name) or is_collected:
+                    local = f"{module.rpartition('.')[2].strip('_')}_{name}".removeprefix("test")
+                self._from.setdefault(module, []).append(name if local == name else f"{name} as {local}")
+                self.names.add(local)
+            self._spelled[module, name] = f"{module}.{name}" if module in whole else local
+
+    def spell(self, text: str) -> str:
+        return _IMPORTED.sub(lambda found: self._spelled[found[1], found[2]] + found[3], text)
+
+    def lines(self, text: str) -> list[str]:
+        whole = self._whole | {name for name in ("pytest", "unittest") if re.search(rf"[@ (]{name}\.\w", text)}
+        statements = [(module, f"import {module}") for module in sorted(whole)]
+        for module, names in self._from.items():
+            line = f"from {module} import {', '.join(names)}"
+            long = "\n".join([f"from {module} import (", *(f"    {name}," for name in names), ")"])
+            statements.append((module, line if len(wrapped(f"({line})")) == 1 else long))
+        blocks: list[list[str]] = [[], [], []]
+        for module, statement in statements:
+            top = module.partition(".")[0]
+            blocks[2 if top in self._packages else 0 if top in sys.stdlib_module_names else 1].append(statement)
+        return ["\n".join(block) for block in blocks if block]
+
+
+def render(
+    found: Sequence[Function],
+    *,
+    heading: str,
+    packages: Collection[str],
+    style: Style = "pytest",
+    holder: str = "",
+    base_class: str = "",
+    comment: Callable[[Test], str] = lambda _test: "",
+) -> str:
+    """`holder` names the class of a unittest file, and `base_class` what it inherits from."""
+    everything = "\n".join(line for f in found for test in f.tests for line in _body(test["lines"], {}, style))
+    module, _, name = (base_class or UNITTEST).rpartition(".")
+    base = UNITTEST if module == "unittest" else f'__("{module}:{name}")'
+    imports = _Imports(f"{everything}\n{base}" if style == "unittest" else everything, packages)
+    taken = imports.names | {word for word in re.findall(r"\b(\w+)\(", everything) if hasattr(builtins, word)}
+    indent = "    " * (style == "unittest")
+    blocks = [
+        "\n".join(
+            part for line in _function(each, style, taken, comment) for part in wrapped(indent + imports.spell(line))
+        )
+        for each in found
+    ]
+    code = f"class {holder}({imports.spell(base)}):\n" + "\n\n".join(blocks) if indent else "\n\n\n".join(blocks)
+    top = [f'"""{heading}"""'] if heading else []
+    return "\n\n".join([*top, *imports.lines(code)]) + f"\n\n\n{code}\n"
+
+
+def _function(function: Function, style: Style, taken: set[str], comment: Callable[[Test], str]) -> list[str]:
+    tests, columns = function.tests, _varying(function.tests)
+    names: list[str] = []
+    for name, *_ in columns:
+        names.append(_free([name, *(f"{name}_{n}" for n in ("value", *range(2, 9)))], {*taken, *names}))
+    by_slot = {index: name for name, indexes in zip(names, columns.values(), strict=True) for index in indexes}
+    numbers = count()
+    body = _body(tests[0]["lines"], tests[0]["variables"], style, {*taken, *names})
+    body = [_plainer(SLOT.sub(lambda found: by_slot.get(next(numbers), found[2]), line)) for line in body]
+    if not names:
+        note = [f"# {text}" for text in comment(tests[0]).splitlines()]
+        return [f"def {function.name}({'self' * (style == 'unittest')}):", *_indented([*note, *body])]
+    rows: list[str] = []
+    for at, test in enumerate(tests, start=1):
+        row = ", ".join(values[at] for values in columns)
+        rows += [*(f"# {text}" for text in comment(test).splitlines()), f"({row})," if len(names) > 1 else f"{row},"]
+    listed = ", ".join(names)
+    if style == "unittest":
+        loop = [f"for {listed} in cases:", *_indented([f"with self.subTest({names[0]}={names[0]}):", *_indented(body)])]
+        return [f"def {function.name}(self):", *_indented(["cases = [", *_indented(rows), "]", *loop])]
+    short = f'@pytest.mark.parametrize("{listed}", [{" ".join(rows)[:-1]}])'
+    if len(names) == 1 and len(short) <= WIDTH and len(rows) == len(tests):
+        return [short, f"def {function.name}({listed}):", *_indented(body)]
+    marks = _indented([f'"{listed}",', "[", *_indented(rows), "],"])
+    return ["@pytest.mark.parametrize(", *marks, ")", f"def {function.name}({listed}):", *_indented(body)]
+
+
+def _plainer(line: str) -> str:
+    found = re.fullmatch(r"(\s*assert )\(([^()]*(?:\([^()]*\)[^()]*)*|hash\(.*)\) is (True|False)", line)
+    if found and found[3] == "True":
+        return found[1] + found[2]
+    return re.sub(r"assertIs\((.*), None\)$", r"assertIsNone(\1)", line)
+
+
+def _indented(lines: Sequence[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

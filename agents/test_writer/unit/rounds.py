@@ -1,0 +1,63 @@
+"""Runs the search in the sandbox, a few seconds at a time, so that there is always a result to deliver."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Sequence
+
+from ....policies.mutants import Mutant
+from ....sandbox.guest.unit.request import Answer, Goal, Round
+from ...executor.strength import Spot
+from ...job import Bench
+
+_GRACE = 25.0  # beyond a round's own time, for importing and for settling its finds
+_MOST_FILES = 20
+
+
+def goal_of(spot: Spot) -> Goal:
+    return spot.path, spot.line, spot.to and max(spot.to, -1)
+
+
+class Search:
+    def __init__(
+        self, bench: Bench, paths: Sequence[str], goals: Iterable[Spot], mutants: Sequence[Mutant] | None = None
+    ) -> None:
+        codebase = bench.codebase
+        self._bench = bench
+        self.answer = Answer(tests=[], suspects=[], runs=0, idle=0, unloaded={}, avoided={}, state="")
+        self.trouble = ""  # why the last round gave nothing
+        self.symbols = [s for path in paths for s in codebase.symbols(path) if s.kind != "variable"]
+        self.near = codebase.nearest_tests([s for s in self.symbols if "." not in s.qualname][:40], limit=8)
+        self._request = Round(
+            paths=list(paths),
+            modules=[name for path in paths if (name := codebase.module_name(path)) and "__main__" not in name],
+            sources=list(codebase.modules.values()),
+            documents=self._mentioning(path for path in codebase.files if path.endswith((".md", ".rst"))),
+            callers=[*self.near, *self._mentioning(codebase.modules.values())[:8]],
+            snippets=[],
+            goals=sorted(map(goal_of, goals), key=str),
+            mutants=None if mutants is None else [mutant.model_dump() for mutant in mutants],
+            seconds=0,
+            state="",
+        )
+
+    def _mentioning(self, paths: Iterable[str]) -> list[str]:
+        names = {symbol.name for symbol in self.symbols if "." not in symbol.qualname and symbol.name[0] != "_"}
+        called = re.compile(rf"\b(?:{'|'.join(sorted(names))})[(.]")
+        nearest = sorted(paths, key=lambda path: (path.count("/"), path))[:200]
+        return [path for path in nearest if names and called.search(self._bench.codebase.text(path))][:_MOST_FILES]
+
+    def advance(self, seconds: float, snippets: Sequence[str] = ()) -> bool:
+        """One more round, seeded also by the calls in `snippets`. False if it gave no answer."""
+        bench, began = self._bench, time.monotonic()
+        request = {**self._request, "snippets": list(snippets), "seconds": seconds, "state": self.answer["state"]}
+        done, data = bench.executor.call(
+            bench.workspace.base_tree, "unit.main", request, purpose="search for inputs", seconds=seconds + _GRACE
+        )
+        try:
+            self.answer = json.loads(data)
+        except ValueError:
+            last = "".join(done.stderr.strip().splitlines()[-1:]) or f"it ended with code {done.exit_code}"
+            self.trouble = f"it was stopped after {time.monotonic() - began:.0f} s" if done.timed_out else last
+            return False
+        return True

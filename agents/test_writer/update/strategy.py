@@ -1,0 +1,115 @@
+"""Updates the tests that an announced change made obsolete, and leaves every other failure as it is."""
+
+from ....policies.gates.results import family
+from ....policies.maintenance import Break
+from ...code.editor import Source
+from ...executor.measurements.maintenance.breaks import Inquiry, after_edit, inquiry_of
+from ...executor.measurements.maintenance.kept import successors
+from ...executor.measurements.statuses import Statuses
+from ...handover import Handover
+from ...job import GiveUp, Job, Proposal
+from .expectations import renamed, updates
+
+_MOST_CHECKS = 12
+_MOST_TRIED = 8
+
+
+def follow_all(job: Job) -> Proposal | GiveUp:
+    """If a model comes next, it gets what is left, with the updates so far."""
+    return _follow(job, last=job.bench.model is None or not job.bench.model.uses_tools)
+
+
+def follow_some(job: Job) -> Proposal | GiveUp:
+    return _follow(job, last=True)
+
+
+def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
+    bench = job.bench
+    inquiry = inquiry_of(bench, bench.target, bench.issue.text)
+    if not inquiry.breaks:
+        told = f"None of the target's {len(inquiry.now.results)} test(s) fails steadily, so none is obsolete."
+        return Handover(reason=f"{told} Only committed changes count.", final=True)
+    refusals = job.feedback[len(job.feedback) - job.attempt :]
+    wanted = [b for b in inquiry.breaks if not b.doubt and not any(family(b.test) in told for told in refusals)]
+    doubted = {each.test: each for each in inquiry.breaks if each.doubt}
+    tree, done = job.start_tree, list[Break]()
+    while wanted:  # an update that turns out to pin something unannounced is taken back
+        tree = _updated(inquiry, job.start_tree, wanted)
+        found = after_edit(inquiry, tree, set())[0] if tree != job.start_tree else []
+        done = [each for each in found if each.passes]
+        doubted |= {each.test: each for each in found if each.doubt}
+        inquiry.hidden |= {each.test: each.pins for each in done if each.doubt}
+        if not (wrong := {each.test for each in done if each.doubt or each.passes_on_old_source}):
+            break
+        rest = [each for each in wanted if each.test not in wrong]
+        wanted, tree, done = rest if rest != wanted else [], job.start_tree, []
+    settled = {*doubted, *(each.test for each in done)}
+    left = [each for each in inquiry.breaks if each.test not in settled]
+    offered = job.notes / f"offered-{tree}"
+    again = offered.exists() and offered.read_text() != str(job.attempt)
+    if done and not again and (last or not left):
+        offered.write_text(str(job.attempt))
+        bench.workspace.restore(tree)
+        commits = ", ".join(dict.fromkeys(each.commit for each in done if each.commit)) or "the issue"
+        return Proposal(summary=f"Update {len(done)} test(s) for the change in {commits}")
+    obsolete = [f"{each.test} is obsolete ({each.intent}), and no rule updates it: {each.failure}." for each in left]
+    regressions = [f"{b.test} is left failing, as a regression: {b.doubt}. {b.failure}." for b in doubted.values()]
+    told = " ".join([*obsolete[:10], *regressions[:10]]) + f" ({len(inquiry.breaks)} fail in all.)"
+    told += " If a change was meant, say so with --issue." * bool(doubted)
+    if last or not (left or done):
+        return Handover(reason=told, final=True)
+    reason = f"No rule updates {len(left)} of the obsolete tests."
+    return Handover(reason=reason, findings=told, tree=None if again else tree)
+
+
+def _updated(inquiry: Inquiry, tree: str, wanted: list[Break]) -> str:
+    for path in dict.fromkeys(each.test.partition("::")[0] for each in wanted):
+        source = start = Source.at(inquiry.lab, tree, path)
+        tests = [each.test for each in wanted if each.test.partition("::")[0] == path]
+        for old, new in dict.fromkeys(inquiry.renamed[test] for test in tests if test in inquiry.renamed):
+            source = renamed(source, old, new, [test for test in tests if inquiry.renamed.get(test) == (old, new)])
+        run = inquiry.run(source.into(inquiry.lab, tree), [path])
+        for test in tests:
+            name = successors(inquiry.now, run).get(test, test)
+            if run[name] == "failed" and test not in inquiry.renamed:
+                source, run = _passing(inquiry, tree, source, run, name, _MOST_CHECKS) or (source, run)
+        tree = source.into(inquiry.lab, tree) if source != start else tree
+    return tree
+
+
+def _passing(
+    inquiry: Inquiry, tree: str, source: Source, before: Statuses, test: str, left: int
+) -> tuple[Source, Statuses] | None:
+    """One check after another, as long as each edit gets the test further and harms no other."""
+    failure = before.failure(test)
+    for edited in list(updates(inquiry.lab, source, test, failure))[:_MOST_TRIED] if failure and left else ():
+        run = inquiry.run(edited.into(inquiry.lab, tree), [source.path])
+        names = successors(before, run)
+        if any(run[names[other]] != "passed" for other in before.having("passed")):
+            continue
+        if run[names[test]] == "passed":
+            return edited, run
+        now = run.failure(names[test])
+        moved = (
+            failure and now and now.kind != "timeout" and _line(source, before, test) < _line(edited, run, names[test])
+        )
+        in_loop = (
+            failure
+            and now
+            and failure.compared
+            and now.compared
+            and not {*_sides(before, test)} & {*_sides(run, names[test])}
+        )
+        if (moved or in_loop) and (found := _passing(inquiry, tree, edited, run, names[test], left - 1)):
+            return found
+    return None
+
+
+def _line(source: Source, run: Statuses, test: str) -> int:
+    failure = run.failure(test)
+    return next((frame.line for frame in (failure.frames if failure else ()) if frame.path == source.path), 0)
+
+
+def _sides(run: Statuses, test: str) -> tuple[str, ...]:
+    failure = run.failure(test)
+    return (failure.compared.left, failure.compared.right) if failure and failure.compared else ()

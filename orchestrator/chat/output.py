@@ -1,0 +1,62 @@
+"""A result on the screen."""
+
+from rich.text import Text
+
+from ..cli.screen import console, printable, show_fields
+from ..reports.timeline import spend
+from .result import ChatResult
+
+_MOST_DIFF_LINES = 120
+_DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
+
+
+def show(result: ChatResult) -> None:
+    out = console()
+    _show_diff(result.diff, whole=result.act == "diff" or result.exit_code == 4)
+    if result.question:
+        out.print(Text(printable(result.question), style="yellow"))
+        for number, option in enumerate(result.options, 1):
+            out.print(Text(f"  {number}. {printable(option)}"))
+        return
+    colour = {0: "green", 4: "yellow"}.get(result.exit_code, "red")
+    if result.run_id is None or result.outcome == "answered":
+        out.print(Text(printable(result.reason), style="red" if result.exit_code else ""))
+        for line in (*result.details, *(f"[{each.id}] {each.message}" for each in result.findings), *result.notes):
+            out.print(Text(f"  {printable(line)}"))
+        if result.run_id:
+            out.print(Text(f"  redfirst audit show {result.run_id}", style="dim"))
+        return
+    show_fields(
+        Text.assemble((result.outcome, f"bold {colour}"), f": {printable(result.reason)}"),
+        [
+            *(("test", test) for test in result.tests[:10]),
+            ("test", f"and {len(result.tests) - 10} more" if result.tests[10:] else None),
+            ("oracle", result.oracle),
+            *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
+            ("report", result.strength.report if result.strength else None),
+            ("branch", result.branch),
+            ("spent", spend(result.usage)),
+            *(("note", note) for note in result.notes),
+            ("audit", f"redfirst audit show {result.run_id}"),
+            ("next", _next(result)),
+        ],
+    )
+
+
+def _next(result: ChatResult) -> str | None:
+    if result.exit_code == 4:
+        return "say `approve` or `reject`"
+    if result.outcome == "error":
+        return "say `resume` to go on with it" if result.next_command else None
+    if result.outcome == "reproduced":
+        return "say `fix it`, or `fix it with FILE.patch`"
+    return "ask `why was that refused?`" if result.exit_code else None
+
+
+def _show_diff(diff: str, *, whole: bool) -> None:
+    lines, out = [line for line in diff.split("\n")[:-1] if not line.startswith("index ")], console()
+    for line in lines if whole else lines[:_MOST_DIFF_LINES]:
+        style = next((style for start, style in _DIFF_STYLES if line.startswith(start)), "")
+        out.print(Text(printable(line.removesuffix("\r")), style=style))
+    if not whole and lines[_MOST_DIFF_LINES:]:
+        out.print(Text(f"And {len(lines) - _MOST_DIFF_LINES} more lines; /diff shows all.", style="dim"))

@@ -1,0 +1,1 @@
+"""One file or folder for each command. The command line, the server and the Python API all call these."""

@@ -1,0 +1,42 @@
+"""A person's decisions on drafts, on the record."""
+
+import getpass
+from collections.abc import Sequence
+
+from ....agents.cases.drafts import Drafts
+from ....agents.cases.generate import Uncovered
+from ....agents.cases.library import Library
+from ....policies.events import Answered
+from ...graph.context import Context
+from ...settings import Settings
+from .logged import logged
+from .results import CasesResult
+
+
+def decide(library: Library, names: Sequence[str], *, accept: bool, by: str | None, reason: str = "") -> CasesResult:
+    drafts = Drafts(library)
+    cases = drafts.named(names)
+
+    def work(context: Context) -> CasesResult:
+        joined: dict[str, str] = {}
+        if accept:
+            joined = drafts.accept(names)
+        else:
+            drafts.reject(names)
+        for case in cases:
+            subject = f"the {'edited ' * bool(case.metadata.get('edited'))}case {case.id}: {case.summary}"
+            context.record(Answered(approved=accept, subject=subject, by=by or getpass.getuser(), reason=reason))
+        return CasesResult(
+            outcome="answered",
+            reason=f"{len(cases)} case(s) {'joined the library' if accept else 'rejected'}.",
+            uncovered=uncovered(drafts),
+            notes=tuple(f"The library had {old} already, as {new}." for old, new in joined.items() if old != new),
+            exit_code=0,
+        )
+
+    command = "cases accept" if accept else "cases reject"
+    return logged(command, library, work, settings=Settings(), inputs={"issue": " ".join(names)})
+
+
+def uncovered(drafts: Drafts) -> tuple[Uncovered, ...]:
+    return tuple(Uncovered(requirement=name, reason="Its cases were rejected.") for name in drafts.uncovered())

@@ -1,0 +1,191 @@
+"""`check`: the policy of a run, applied to a change that someone has already made. It needs no graph and no model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from ...agents.executor.measure import measure
+from ...agents.executor.measurements.runnable import require_runnable, require_runnable_tests
+from ...agents.job import Issue
+from ...policies.engine import gates_for_change, judge
+from ...policies.errors import BadInput
+from ...policies.events import Decided, SkillChosen, Started
+from ...policies.evidence import Evidence, Regressions
+from ...policies.findings import Decision
+from ...policies.gates.proof import sound_reds
+from ...policies.paths import PATH_CLASSES, PathClasses
+from ...sandbox.git import worktree
+from ...sandbox.git.repository import Repository
+from ...sandbox.git.workspace import Workspace
+from ...skills.schema import Skill
+from ..graph.context import Context, Listener
+from ..runs.results import CheckResult
+from ..runs.seal import beginning, explained, seal
+from ..runs.skills import catalogue
+from ..runs.store import RunFolder
+from ..runs.waivers import NOTHING, Allowance
+from ..settings import resolve
+
+_SEVERITIES = ("error", "warning", "note")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    base: str
+    head: str | None
+    tree: str
+    skill: Skill | None
+    issue: Issue | None
+    allow: Allowance
+
+
+def check(
+    repo: Path,
+    *,
+    base: str,
+    head: str | None = None,
+    staged: bool = False,
+    skill: str | None = None,
+    issue: Issue | None = None,
+    allow: Allowance = NOTHING,
+    flags: Mapping[str, object],
+    listener: Listener | None = None,
+    command: str = "check",
+    client: str | None = None,
+) -> CheckResult:
+    if staged and head:
+        raise BadInput("--staged and --head contradict each other.", "Leave one of them out.")
+    repository = Repository(repo)
+    target, tip = repository.resolve(base), repository.resolve(head or "HEAD")
+    start = repository.merge_base(target, tip)
+    # The rules are the target's own, and so newer than those of a branch that left it long ago.
+    resolved = resolve(flags, partial(repository.read, target))
+    settings = resolved.settings
+    chosen = catalogue(repository, target, trust_repo=settings.trust_repo_skills).get(skill) if skill else None
+    waivers = allow.answers(repository)
+    folder = RunFolder.create()
+    context = Context(folder, str(repository.path), settings, listener)
+    with beginning(context):
+        sandbox = context.sandbox.name
+        context.announce("copy the repo")
+        tree = _copy(repository, folder, PathClasses(settings.paths), start, tip if head else None, staged)
+    case = Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
+    with folder.lease():
+        context.record(
+            Started(
+                run_id=folder.id,
+                command=command,
+                redfirst=version("redfirst"),
+                repo=str(repository.path),
+                base=start,
+                sandbox=sandbox,
+                inputs={"head": case.head, "tree": tree, "issue": issue.text if issue else None, "client": client},
+            )
+        )
+        if chosen:
+            context.record(
+                SkillChosen(name=chosen.name, origin=chosen.origin, hash=chosen.hash, why="named by the user")
+            )
+        for waiver in waivers:
+            context.record(waiver)
+        return _conclude(context, case, (*resolved.notes, *allow.notes))
+
+
+def _copy(
+    repository: Repository, folder: RunFolder, classes: PathClasses, base: str, head: str | None, staged: bool
+) -> str:
+    workspace = Workspace.create(repository, base, folder.work, classes, also=[head] if head else [], checkout=False)
+    if head:
+        tree = workspace.tree_of(head)
+    else:
+        tree, pack = worktree.capture(repository, base, staged=staged)
+        workspace.take(pack)
+    if tree == workspace.base_tree:
+        what = "The head" if head else "What is staged" if staged else "The working tree"
+        remedy = "Give as --base the branch that the change is meant for, and as --head the change."
+        raise BadInput(f"{what} does not differ from the base, {base[:12]}, so there is nothing to check.", remedy)
+    return tree
+
+
+def _conclude(context: Context, case: Case, notes: tuple[str, ...]) -> CheckResult:
+    """Whatever happens, the log is sealed."""
+    try:
+        result = judge_case(context, case)
+    except (Exception, KeyboardInterrupt) as raised:
+        error = explained(raised, if_spent="The check did not finish.")
+        result = CheckResult(verdict="error", reason=context.redactor.text(str(error)), exit_code=error.exit_code)
+    finally:
+        context.close()
+    skill = case.skill.name if case.skill else None
+    notes = (*notes, *result.notes)
+    return seal(
+        context, result, result.verdict, skill=skill, base=case.base, head=case.head, tree=case.tree, notes=notes
+    )
+
+
+def judge_case(context: Context, case: Case) -> CheckResult:
+    workspace, phases = context.workspace, case.skill.rules.phases if case.skill else ()
+    named = [gate for phase in phases for gate in phase.gates] if phases else None
+    gates = gates_for_change(named, has_issue=case.issue is not None)
+    # A version bump or a changelog may go with any change; other gates judge the configuration.
+    may_edit = (*(entry for phase in phases for entry in phase.may_edit), "docs", "test-config")
+    evidence = Evidence(
+        tree=case.tree,
+        whole=True,
+        changes=workspace.changes(workspace.base_tree, case.tree),
+        may_edit=tuple(dict.fromkeys(may_edit)) if phases else PATH_CLASSES,
+        frozen_globs=context.settings.frozen,
+        waivers=tuple(case.allow.findings),
+        report=case.issue.text if case.issue else "",
+    )
+    site = context.site_for(case.tree)
+    require_runnable(site, case.tree, doubted=bool(context.environment.fault))
+    evidence = measure(site, gates, evidence)
+    require_runnable_tests(site, evidence)
+    decision = judge(gates, evidence)
+    context.record(Decided.of(gates, evidence, decision, "check", "author"))
+    waived = {finding.id for finding in decision.findings if finding.waived}
+    unused = [f"--allow {name} waived nothing." for name in case.allow.findings if name not in waived]
+    findings = sorted(decision.findings, key=lambda finding: (not finding.blocks, _SEVERITIES.index(finding.severity)))
+    reds = sound_reds(evidence.dependence) if evidence.dependence else ()
+    result = CheckResult(
+        verdict="pass" if decision.allowed else "fail",
+        reason=_reason(decision, evidence, len(reds)),
+        findings=tuple(findings),
+        tests=reds if decision.allowed else (),
+        gates=gates,
+        notes=(*context.environment.notes, *(f"On the head: {note}" for note in context.head_notes), *unused),
+        exit_code=0 if decision.allowed else 1,
+    )
+    return CheckResult.model_validate(context.redactor.json(result.model_dump()))
+
+
+def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:
+    if not decision.allowed:
+        return f"{len(decision.blocking)} finding(s) block the change: {', '.join(decision.rules)}."
+    if reds:
+        proven = f"{reds} test(s) fail on the old source and pass on the new."
+    elif evidence.proof and evidence.proof.behaviour:
+        proven = "The source changes, and no test was seen red."
+    else:
+        proven = "The source does the same as before, so no red test is needed."
+    waived = sum(finding.waived for finding in decision.findings)
+    caveat = f" {waived} finding(s) were waived." if waived else ""
+    return f"{proven} {_compared(evidence.regressions)}{caveat}"
+
+
+def _compared(found: Regressions | None) -> str:
+    if found is None:
+        return "No test of the base was run against it."
+    count = found.passed_before - len(found.no_time)
+    told = f"The {count} test(s) that passed on the base were run against it."
+    if found.unaffected or found.unreached or found.no_time or found.left_out:
+        told = f"{count} selected test(s) of the base were run against it"
+        told += f"; {len(found.unaffected)} file(s) were not." if found.unaffected else "."
+    if tests := found.left_out + len(found.no_time):
+        told += f" There was no time for {tests} test(s)."
+    if found.unreached:
+        told += f" There was no time for {len(found.unreached)} test file(s)."
+    return told

@@ -1,0 +1,207 @@
+"""`mutate`: plants faults in the source and counts those that the tests notice. It needs no graph and no model."""
+
+import json
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from ...agents.executor.guest_answers import unimportable
+from ...agents.executor.mutation import diff_of, model_mutants, mutants_of, source_text
+from ...agents.executor.mutation.rules import readable
+from ...agents.executor.mutation.run import Trial, trial_of, try_mutants
+from ...agents.executor.suite_faults import require_suite
+from ...agents.executor.targets import target_files
+from ...policies.errors import BadInput, DependencyFailed
+from ...policies.events import Noted, Started
+from ...policies.mutants import Fate, Mutant
+from ...policies.paths import PathClasses
+from ...sandbox.git import worktree
+from ...sandbox.git.repository import Repository
+from ...sandbox.git.workspace import Workspace
+from ..graph.context import Context, Listener
+from ..runs.seal import beginning, explained, seal
+from ..runs.store import RunFolder
+from ..settings import resolve
+from .mutate_result import MutateResult, Survivor
+
+_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))?", re.MULTILINE)
+_MOST_NAMED = 5
+_WIND_DOWN = 5  # seconds kept back from the run's own limit, so that what was found is reported
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Case:
+    tree: str
+    target: str
+    since: str | None  # the commit against which lines must have changed
+    budget: float
+    listener: Listener | None
+
+
+def mutate(
+    repo: Path,
+    *,
+    target: str,
+    head: str | None = None,
+    diff: str | None = None,
+    budget: float | None = None,
+    flags: Mapping[str, object],
+    listener: Listener | None = None,
+    command: str = "mutate",
+    client: str | None = None,
+) -> MutateResult:
+    if budget is not None and not 0 < budget < math.inf:
+        raise BadInput(f"--budget is {budget:g}.", "Give a number of seconds above 0.")
+    repository = Repository(repo)
+    committed, head = head is not None, repository.resolve(head or "HEAD")
+    since = repository.merge_base(repository.resolve(diff), head) if diff else None
+    resolved = resolve(flags, partial(repository.read, repository.resolve()))
+    folder = RunFolder.create()
+    context = Context(folder, str(repository.path), resolved.settings, listener)
+    with beginning(context):
+        sandbox = context.sandbox.name
+        context.announce("copy the repo")
+        tree = _copy(repository, folder, PathClasses(resolved.settings.paths), head, since, committed)
+    if Path(target).is_absolute() and Path(target).resolve().is_relative_to(repository.path):
+        target = Path(target).resolve().relative_to(repository.path).as_posix()
+    with folder.lease():
+        context.record(
+            Started(
+                run_id=folder.id,
+                command=command,
+                redfirst=version("redfirst"),
+                repo=str(repository.path),
+                base=head,
+                sandbox=sandbox,
+                model=resolved.settings.model,
+                inputs={"tree": tree, "target": target, "diff": since, "budget": budget, "client": client},
+            )
+        )
+        case = _Case(tree=tree, target=target, since=since, budget=budget or math.inf, listener=listener)
+        return _conclude(context, case, resolved.notes)
+
+
+def _copy(
+    repository: Repository, folder: RunFolder, classes: PathClasses, head: str, since: str | None, committed: bool
+) -> str:
+    """The working tree, since the test that one has just written is the one to be judged."""
+    workspace = Workspace.create(repository, head, folder.work, classes, also=[since] if since else [], checkout=False)
+    if committed or repository.setting("core.bare") == "true":
+        return workspace.base_tree
+    tree, pack = worktree.capture(repository, head, staged=False)
+    workspace.take(pack)
+    return tree
+
+
+def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> MutateResult:
+    """Whatever happens, the log is sealed."""
+    try:
+        result = _measure(context, case)
+    except (Exception, KeyboardInterrupt) as raised:
+        error = explained(raised, if_spent="No mutant was tried.")
+        result = MutateResult(outcome="error", reason=str(error), exit_code=error.exit_code)
+    finally:
+        context.close()
+    result = MutateResult.model_validate(context.redactor.json(result.model_dump()))
+    seconds = context.meter.usage.seconds
+    return seal(context, result, result.outcome, tree=case.tree, seconds=seconds, notes=(*notes, *result.notes))
+
+
+def _measure(context: Context, case: _Case) -> MutateResult:
+    site, tree = context.site_for(case.tree), case.tree
+    if context.environment.fault:
+        require_suite(site.executor, site.codebase, tree)
+    deadline = time.monotonic() + min(case.budget, context.meter.seconds_left - _WIND_DOWN)
+    files = target_files(site, case.target, tree)
+    unread = [path for path in files if readable(site, tree, path) is None]
+    if len(unread) == len(files):
+        remedy = "Mend its syntax, or install redfirst with a Python as new as the repo's."
+        raise BadInput(f"{unread[0]} cannot be read as Python, so it does not import.", remedy)
+    lines = _changed_lines(context.workspace, case.since, tree, files) if case.since else None
+    mutants = mutants_of(site, tree, [path for path in files if lines is None or path in lines])
+    notes = [*context.environment.notes, *(f"{path} cannot be read as Python, and has no mutants." for path in unread)]
+    if context.model:
+        try:
+            mutants += model_mutants(site, context.model, tree, files, seconds=case.budget / 2, lines=lines)
+        except DependencyFailed as error:
+            notes.append(f"The model added no mutants. {error}")
+    if lines is not None:
+        mutants = [m for m in mutants if not lines.get(m.path, set()).isdisjoint(range(m.line, m.end_line + 1))]
+    if not mutants:
+        where = f"The lines of {case.target} that changed hold" if case.since else f"{case.target} holds"
+        reason = f"{where} nothing to mutate."
+        return MutateResult(outcome="measured", reason=reason, files=files, notes=tuple(notes), exit_code=0)
+    paths = sorted({mutant.path for mutant in mutants})
+    context.note(f"Trying {len(mutants)} mutants of {len(paths)} file(s).")
+
+    def progress(done: int) -> None:
+        if case.listener:
+            case.listener(Noted(text=f"{done} of {len(mutants)} mutants tried."), context.meter.usage)
+
+    fates = try_mutants(site, tree, mutants, seconds=deadline - time.monotonic(), progress=progress)
+    trial = trial_of(site, tree)
+    if not trial.sound_tests and (trial.broken or trial.unsound):
+        require_suite(site.executor, site.codebase, tree)
+    if trial.sound_tests is not None:
+        trial.broken |= unimportable(site, tree, paths, trial.reports)
+    found = [{**m.model_dump(include={"path", "line", "old", "new"}), **fates[m.id].model_dump()} for m in mutants]
+    context.log.append(Noted(text=f"Each mutant's fate: {json.dumps(found)}"))  # too long for the listener
+    texts = {path: source_text(site, tree, path) for path in paths}
+    return _result(mutants, fates, texts).model_copy(update={"files": files, "notes": (*notes, *_notes(trial))})
+
+
+def _changed_lines(workspace: Workspace, since: str, tree: str, files: Sequence[str]) -> dict[str, set[int]]:
+    old = workspace.tree_of(since)
+    changed = {change.path for change in workspace.changes(old, tree)}.intersection(files)
+    hunks = {path: _HUNK.findall(workspace.diff(old, tree, [path], context=0)) for path in changed}
+    return {
+        path: {line for start, count in found for line in range(int(start), int(start) + int(count or 1))}
+        for path, found in hunks.items()
+    }
+
+
+def _result(mutants: Sequence[Mutant], fates: Mapping[str, Fate], texts: Mapping[str, str]) -> MutateResult:
+    counts = Counter(fate.status for fate in fates.values())
+    tried = len(mutants) - counts["untried"]
+    survivors = [
+        Survivor(
+            status=status,
+            diff=diff_of(texts[mutant.path], mutant),
+            **mutant.model_dump(include={"id", "path", "line", "function", "operator"}),
+        )
+        for mutant in sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))
+        if (status := fates[mutant.id].status) in ("survived", "uncovered")
+    ]
+    reason = f"None of {len(mutants)} mutants was tried in the time. Raise --budget, or the setting `suite_seconds`."
+    if tried:
+        sample = f"a random {tried} of " if counts["untried"] else ""
+        reason = (
+            f"The tests kill {counts['killed']} of {sample}{len(mutants)} mutants ({counts['killed'] / tried:.0%}); "
+            f"{counts['survived']} survive, and no test runs {counts['uncovered']}."
+        )
+    return MutateResult(
+        outcome="measured" if tried else "not-measured",
+        reason=reason,
+        mutants=len(mutants),
+        killed=counts["killed"],
+        survived=counts["survived"],
+        uncovered=counts["uncovered"],
+        untried=counts["untried"],
+        score=round(counts["killed"] / tried, 4) if tried else None,
+        survivors=tuple(survivors),
+        exit_code=0 if tried else 1,
+    )
+
+
+def _notes(trial: Trial) -> list[str]:
+    notes = ["No test passes, so none can kill a mutant."] if trial.sound_tests == 0 else []
+    notes += [f"{path} does not load. {why[:200]}" for path, why in list(trial.broken.items())[:_MOST_NAMED]]
+    notes += [f"{test} {why}, so it counts for nothing." for test, why in list(trial.unsound.items())[:_MOST_NAMED]]
+    more = sum(max(len(troubles) - _MOST_NAMED, 0) for troubles in (trial.broken, trial.unsound))
+    return notes + [f"{more} more files and tests are left out for such reasons."] * bool(more)

@@ -1,0 +1,292 @@
+"""Drives the graph. Whatever happens, a run that has begun ends with a result, and can go on if it was cut off."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from ...agents.job import GiveUp, Issue
+from ...agents.outside import Turn
+from ...agents.test_writer.draft import Draft
+from ...policies.audit.log import drop_torn_line
+from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
+from ...policies.events import Answered, Resumed, Sealed, Started
+from ..diagnostics import keep_traceback
+from ..graph import delivery
+from ..graph.context import Context, Listener
+from ..graph.course import Course
+from ..graph.graph import Machine
+from ..graph.state import Order, Reply
+from ..reports.outcome import describe, resume_command
+from ..runs import resume as recovery
+from ..runs.cleanup import discard_workspace
+from ..runs.clients import Client
+from ..runs.intake import admit
+from ..runs.results import RunResult
+from ..runs.store import RunFolder
+from ..runs.summaries import status_at_rest
+from ..runs.waivers import NOTHING, Allowance, person
+from ..settings import Settings
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a worker brings to a run that travels between machines, and so is not in its order."""
+
+    repo: str
+    settings: Settings
+    ask_leave: Callable[[], None]  # raises if the run is no longer this worker's
+
+
+def start(
+    repo: str | Path,
+    *,
+    issue: Issue | None,
+    skill: str | None = None,
+    target: str | None = None,
+    fix: bool = True,
+    patch: bytes | None = None,
+    strategies: Sequence[str] = (),
+    allow: Allowance = NOTHING,
+    pr: bool = False,
+    flags: Mapping[str, object],
+    listener: Listener | None = None,
+    command: str = "run",
+    client: Client | None = None,
+    base: str | None = None,
+    why: str | None = None,
+    draft: Draft | None = None,
+    against: str | None = None,
+    at: Path | None = None,
+) -> RunResult:
+    admitted = admit(
+        repo,
+        issue=issue,
+        skill=skill,
+        target=target,
+        fix=fix,
+        patch=patch,
+        strategies=strategies,
+        allow=allow,
+        pr=pr,
+        flags=flags,
+        listener=listener,
+        command=command,
+        client=client,
+        base=base,
+        why=why,
+        draft=draft,
+        against=against,
+        at=at,
+    )
+    with admitted as (context, order), Machine.open(context, order) as machine:
+        return _drive(context, order, machine, lambda: _record_start(context, order))
+
+
+def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: Listener | None = None) -> RunResult:
+    folder = RunFolder.find(run)
+    with folder.lease():
+        order = recovery.order_to_go_on(folder)
+        if status_at_rest(folder) != "waiting":
+            raise BadInput(f"Run {folder.id} is not waiting for an answer.", f"Try `{resume_command(folder.id)}`.")
+        with _reopened(folder, order, listener) as (context, machine):
+            if approved and machine.awaits_client:
+                cause = f"Run {folder.id} is waiting for {order.client}, not for your approval."
+                raise BadInput(cause, f"Let it go on, or end the run with `redfirst reject {folder.id}`.")
+            if approved:
+                _check_destination(order)
+            said = Answered(approved=approved, subject="", by=by or person(context.repository), reason=reason)
+            if machine.awaits_client:
+                said = Turn.of(
+                    context.workspace.snapshot(), GiveUp(reason=f"{said.by} ended the run. {reason}".strip())
+                )
+            reply = Reply(logged=machine.progress.logged, answer=said)
+            return _drive(context, order, machine, lambda: folder.save("reply", reply))
+
+
+def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None = None) -> RunResult:
+    folder = RunFolder.find(run)
+    with folder.lease():
+        order, changed = recovery.adjusted(recovery.order_to_go_on(folder), flags)
+        if status_at_rest(folder) == "waiting":  # only a person's answer moves it
+            return folder.load("result", RunResult)
+        dropped = drop_torn_line(folder.audit)
+        with _reopened(folder, order, listener) as (context, machine):
+            seals = (event for _, event in context.log.events("seal") if isinstance(event, Sealed))
+            if last := next((seal for seal in seals if seal.final), None):  # only the result was lost
+                result = describe(Course(context, order, machine.progress))
+                return _keep(context, result.model_copy(update={"usage": last.usage}), final=True)
+            _check_destination(order)
+
+            def begin() -> None:
+                folder.save("order", order)
+                _record_start(context, order)
+                step, box, release = machine.progress.next, context.sandbox.name, version("redfirst")
+                context.record(
+                    Resumed(step=step, redfirst=release, sandbox=box, changed=changed, dropped_bytes=dropped)
+                )
+
+            return _drive(context, order, machine, begin)
+
+
+def carry_on(
+    folder: RunFolder, order: Order, host: Host, listener: Listener, *, said: Answered | None, changed: tuple[str, ...]
+) -> RunResult:
+    """A worker's one way in: to begin a run that was admitted, to give it an answer, or to take it over."""
+    with folder.lease(), _reopened(folder, order, listener, host) as (context, machine):
+        _check_destination(order)
+        answered = said is not None and machine.paused
+
+        def begin() -> None:
+            folder.save("order", order)
+            if said and answered:
+                folder.save("reply", Reply(logged=machine.progress.logged, answer=said))
+            if context.log.count and (changed or not answered):
+                step, box, release = machine.progress.next, context.sandbox.name, version("redfirst")
+                context.record(Resumed(step=step, redfirst=release, sandbox=box, changed=changed))
+            _record_start(context, order)
+
+        return _drive(context, order, machine, begin, host.ask_leave)
+
+
+@contextmanager
+def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[Course, Machine]]:
+    """Holds the run while its outside agent works. End with `take_turn`, or with `wait_on` if anything was logged."""
+    with folder.lease():
+        order = recovery.order_to_go_on(folder)
+        drop_torn_line(folder.audit)
+        with _reopened(folder, order, listener) as (context, machine):
+            if status_at_rest(folder) != "waiting" or not machine.awaits_client:
+                why = "waits for a person's answer" if machine.paused else "is not waiting for your work"
+                raise BadInput(f"Run {folder.id} {why}.", "Ask for its `status`.")
+            course = Course(context, order, machine.progress)
+            context.meter.budget = course.budget
+            yield course, machine
+
+
+def take_turn(course: Course, machine: Machine, answer: object) -> RunResult:
+    context = course.context
+    turn = Turn.of(context.workspace.snapshot(), answer)
+    context.folder.save("reply", Reply(logged=course.progress.logged, answer=turn))
+    return _drive(context, course.order, machine, lambda: None)
+
+
+def wait_on(course: Course) -> RunResult:
+    """The log is sealed whenever the agent has the word, since it may never come back."""
+    context, order = course.context, course.order
+    result = RunResult(
+        run_id=order.run_id,
+        skill=course.skill.name,
+        outcome="waiting",
+        reason=f"The phase `{course.phase.name}` waits for the work of {order.client}.",
+        audit=str(context.folder.audit),
+        usage=context.meter.usage,
+        next_command=f"redfirst reject {order.run_id}",
+        exit_code=4,
+    )
+    context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=False))
+    return _keep(context, result, final=False)
+
+
+@contextmanager
+def _reopened(
+    folder: RunFolder, order: Order, listener: Listener | None, host: Host | None = None
+) -> Generator[tuple[Context, Machine]]:
+    """What is missing now is an error of this command, and leaves the run as it was."""
+    recovery.clear_git_locks(folder)
+    here = host or order
+    with closing(Context(folder, here.repo, here.settings, listener)) as context:
+        context.serve(order)
+        _ = context.repository, context.model, context.sandbox
+        with Machine.open(context, order) as machine:
+            if not machine.begun and context.log.events("skill"):
+                raise BadInput(f"{folder.checkpoints} is missing or empty.", "Put it back, or start the run again.")
+            context.meter.start_from(machine.progress.usage)
+            yield context, machine
+
+
+def _check_destination(order: Order) -> None:
+    if order.destination:
+        from ..trackers import pulls
+
+        pulls.require_token(order.destination)
+
+
+def _record_start(context: Context, order: Order) -> None:
+    if context.log.count:
+        return
+    inputs = {"issue": order.issue.text, "target": order.target, "fix": order.fix, "patch": order.has_patch}
+    context.record(
+        Started(
+            run_id=order.run_id,
+            command=order.command,
+            redfirst=version("redfirst"),
+            repo=order.repo,
+            base=order.base,
+            sandbox=context.sandbox.name,
+            model=order.client if order.outside else order.settings.model,
+            inputs={**inputs, "issue_url": order.issue_url, "client": order.client},
+        )
+    )
+
+
+def _drive(
+    context: Context,
+    order: Order,
+    machine: Machine,
+    begin: Callable[[], None],
+    ask_leave: Callable[[], None] = lambda: None,
+) -> RunResult:
+    folder, error = context.folder, None
+    try:
+        with closing(context):
+            folder.forget("result")
+            begin()
+            folder.reserve()
+            reply = folder.load("reply", Reply) if folder.has("reply") else None
+            machine.go(reply.answer if reply and reply.logged == machine.progress.logged else None)
+            if order.destination and not machine.paused:
+                from ..trackers import pulls
+
+                pulls.send(Course(context, order, machine.progress), order.destination, ask_leave)
+    except (Exception, KeyboardInterrupt) as raised:
+        folder.free_reserve()
+        error = as_redfirst_error(raised, keep_traceback)
+    try:
+        if error is None and machine.awaits_client:
+            return wait_on(Course(context, order, machine.progress))
+        return _seal(Course(context, order, machine.progress), error, paused=error is None and machine.paused)
+    except (Exception, KeyboardInterrupt) as raised:  # the disk is still full, or Ctrl-C came again
+        error = error or as_redfirst_error(raised, keep_traceback)
+        return RunResult(
+            run_id=order.run_id,
+            skill=order.skills[0].name,
+            outcome="error",
+            reason=context.redactor.text(str(error)),
+            audit=str(folder.audit),
+            usage=context.meter.usage,
+            next_command=resume_command(order.run_id),
+            exit_code=error.exit_code,
+        )
+
+
+def _seal(course: Course, error: RedfirstError | None, *, paused: bool) -> RunResult:
+    context = course.context
+    if error or paused:  # what has passed so far is not lost
+        with suppress(RedfirstError):
+            course = course.at(course.progress.model_copy(update={"branch": delivery.publish(course)}))
+    result = describe(course, paused=paused, error=error)
+    final = not (error or paused)
+    _record_start(context, course.order)
+    context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=final))
+    return _keep(context, result, final=final)
+
+
+def _keep(context: Context, result: RunResult, *, final: bool) -> RunResult:
+    result = result.model_copy(update={"audit_head": context.log.head})
+    context.folder.free_reserve()
+    context.folder.save("result", result)
+    if final:
+        discard_workspace(context.folder)
+    return result

@@ -1,0 +1,1 @@
+"""The state machine. Begin with `graph.py`."""

@@ -1,0 +1,163 @@
+"""Reads a run's order and progress: which skill, phase and strategy are due, and what the policy is told."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...agents.job import Bench, Job, Plan
+from ...agents.outside import OUTSIDE
+from ...agents.registry import STRATEGIES
+from ...agents.test_writer.app.support import Support, folder_for
+from ...policies.budget import Budget
+from ...policies.engine import gates_for, is_search
+from ...policies.transitions import Move, Node, Stage
+from ...skills.schema import Phase, Skill
+from .. import folders
+from .context import Context
+from .state import Order, Progress
+
+
+@dataclass(frozen=True)
+class Course:
+    context: Context
+    order: Order
+    progress: Progress
+
+    def at(self, progress: Progress) -> "Course":
+        return Course(self.context, self.order, progress)
+
+    @cached_property
+    def skill(self) -> Skill:
+        name = self.progress.plan.skill if self.progress.plan else None
+        return next((skill for skill in self.order.skills if skill.name == name), self.order.skills[0])
+
+    @cached_property
+    def budget(self) -> Budget:
+        return self.order.settings.budget(self.skill.rules.budget, self.order.explicit)
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        stages: list[Stage] = []
+        for phase in self.skill.rules.phases:
+            gates = gates_for(phase.gates, after_red=any(stage.is_red for stage in stages))
+            stages.append(Stage(name=phase.name, agent=phase.agent, gates=gates))
+        return tuple(stages)
+
+    @cached_property
+    def wanted(self) -> int:
+        """How many phases are the goal. Fixing is not, when it is turned off or there is nothing to fix with."""
+        if any(step.held for step in self.progress.passed):
+            return len(self.progress.accepted)
+        for index, phase in enumerate(self.skill.rules.phases):
+            if index and phase.agent == "implementer" and not (self.order.fix and self.strategies_of(phase)):
+                return index
+        return len(self.stages)
+
+    @property
+    def phase(self) -> Phase:
+        return self.skill.rules.phases[len(self.progress.accepted)]
+
+    @property
+    def phase_name(self) -> str | None:
+        return self.phase.name if self.progress.plan and len(self.progress.accepted) < self.wanted else None
+
+    @property
+    def stage(self) -> Stage:
+        return self.stages[len(self.progress.accepted)]
+
+    def strategies_of(self, phase: Phase) -> list[str]:
+        if self.order.draft and phase == self.skill.rules.phases[0] and not self.progress.disputes:
+            return ["draft"]
+        have = {None, self.order.settings.model and "model", self.order.has_patch and "patch"}
+        only = self.order.only_strategies
+        registered = STRATEGIES[phase.agent]
+        if self.order.outside and any(registered[name].needs == "model" for name in phase.strategies):
+            # A client writes tests as well as a model does, but has none of a search's tools.
+            searches = [name for name in phase.strategies if registered[name].needs is None and is_search(phase.gates)]
+            return [*searches, OUTSIDE]
+        return [name for name in phase.strategies if registered[name].needs in have and (not only or name in only)]
+
+    @property
+    def strategy(self) -> str | None:
+        """None when the phase has no more."""
+        return next(iter(self.strategies_of(self.phase)[self.progress.strategy :]), None)
+
+    @property
+    def uses_model(self) -> bool:
+        """An outside agent is a model too."""
+        name = self.strategy
+        return name is not None and (name == OUTSIDE or STRATEGIES[self.phase.agent][name].needs == "model")
+
+    @property
+    def start_tree(self) -> str:
+        return self.progress.passed[-1].tree if self.progress.accepted else self.context.workspace.base_tree
+
+    @cached_property
+    def support(self) -> Support | None:
+        app, rules = self.order.settings.app, self.skill.rules
+        if app is None or not rules.takes_app:
+            return None
+        project = self.context.environment.folder
+        folder = folder_for(self.context.site.codebase, project)
+        return Support(app=app, folder=folder, project=project, browser="browser" in rules.needs)
+
+    def with_support(self, tree: str) -> str:
+        """A test-writer finds what starts the app in place, and cannot change it."""
+        if self.support is None or self.phase.agent != "test-writer":
+            return tree
+        return self.support.laid_over(self.context.workspace, tree)
+
+    @cached_property
+    def bench(self) -> Bench:
+        context, site = self.context, self.context.site
+        return Bench(
+            issue=self.order.issue,
+            workspace=site.workspace,
+            codebase=site.codebase,
+            executor=site.executor,
+            model=context.model,
+            budget=self.budget,
+            record=context.record,
+            target=self.order.target,
+            draft=self.order.draft,
+            search_seconds=self.order.settings.search_seconds,
+            support=self.support,
+            artifacts=context.folder.path / "artifacts",
+            library=folders.library(),
+            patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
+        )
+
+    @cached_property
+    def job(self) -> Job:
+        progress = self.progress
+        notes = self.context.folder.work / "notes" / f"{progress.disputes}-{self.phase.name}-{self.strategy}"
+        notes.mkdir(parents=True, exist_ok=True)
+        return Job(
+            bench=self.bench,
+            plan=progress.plan or Plan(skill=self.skill.name),
+            instructions=self.skill.instructions,
+            phase=self.phase,
+            start_tree=self.start_tree,
+            attempt=progress.attempt,
+            feedback=progress.feedback,
+            notes=notes,
+            frozen_tests=progress.frozen_tests,
+            frozen_files=progress.frozen_files,
+            other_phases=tuple(phase.name for phase in self.skill.rules.phases if phase != self.phase),
+            is_last=progress.strategy + 1 >= len(self.strategies_of(self.phase)),
+        )
+
+    def move_from(self, source: Node) -> Move:
+        progress = self.progress
+        return Move(
+            source=source,
+            target=progress.next,
+            base_tree=self.context.workspace.base_tree,
+            stages=self.stages,
+            passed=progress.passed,
+            tree=progress.tree,
+            allowed_tree=progress.verdict.tree if progress.verdict else None,
+            attempt=progress.attempt,
+            attempts=self.budget.attempts,
+            uses_model=self.phase_name is not None and self.uses_model,
+            approved=progress.approved,
+        )

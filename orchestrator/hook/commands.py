@@ -1,0 +1,87 @@
+"""What the user can say in a prompt that begins `redfirst:`, and the one thing that the agent can: a dispute."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from ...policies.errors import BadInput
+from ...sandbox.git.repository import Repository
+from ...sandbox.runners.stage import remove
+from ..runs.waivers import Allowance, person
+from . import ledger
+from .conversation import Conversation, Session
+
+_MOST_DISPUTES = 2
+_KNOWN = "Send `redfirst:` and one of: skill NAME, skill none, allow ID REASON, approve, reset, off."
+
+
+def start_afresh(session: Session, top: Path, skill: str | None, *, off: bool) -> str:
+    """It must work whatever state the conversation is in."""
+    for conversation in session.conversations():
+        with suppress(Exception):
+            conversation.log("note", text=f"The user {'turned the hook off' if off else 'reset the conversation'}.")
+            ledger.flush(conversation)
+        remove(conversation.folder)
+    if off:
+        session.off.touch()
+        return "It is off for this conversation. `redfirst: reset` turns it on again."
+    session.off.unlink(missing_ok=True)
+    ledger.begin(session.at(top), top, skill)
+    return "The files as they are now are the starting point."
+
+
+def obey(conversation: Conversation, order: str) -> str:
+    state, repository = conversation.state, Repository(conversation.repo)
+    if found := re.fullmatch(r"skill\s+(\S+).*", order):
+        return _choose(conversation, repository, None if found[1] == "none" else found[1])
+    if found := re.fullmatch(r"allow\s+(\S+)(.*)", order):
+        answer = Allowance([found[1]], found[2]).answers(repository)[0]
+        conversation.log(**answer.model_dump())
+        state["waivers"].append(found[1])
+        _judge_again(conversation)
+        return f"{found[1]} is waived, if it can be."
+    if order == "approve":
+        conversation.log("approval", approved=True, subject="fixing against a weak oracle", by=person(repository))
+        state["weak_approved"], state["tried"] = True, None
+        return "A weak oracle now opens the source."
+    raise BadInput(f"`{order[:60]}` is not understood.", _KNOWN)
+
+
+def _choose(conversation: Conversation, repository: Repository, name: str | None) -> str:
+    state = conversation.state
+    rules = ledger.rules_for(repository, state["head"], name)
+    if state["idle"] and state["judged"]["verdict"] == "pass":  # work that has passed is not judged again
+        ledger.begin(conversation, conversation.repo, name)
+    else:
+        state["rules"], state["tried"] = rules, None
+        _judge_again(conversation)
+        if skill := ledger.skill_of(conversation):
+            ledger.log_skill(conversation, skill)
+    if name is None:
+        conversation.log("note", text="The user chose to go on with no skill.")
+    return f"The skill is now `{name}`." if name else "No skill is chosen now: a change to source needs a red."
+
+
+def _judge_again(conversation: Conversation) -> None:
+    judged = conversation.state["judged"]
+    if judged["tree"] != conversation.state["base"]:
+        judged["mark"] = judged["tree"] = ""
+
+
+def dispute(session_id: str, reason: str) -> str:
+    if not reason.strip():
+        raise BadInput("A dispute needs a reason.", "Say what the test expects wrongly, with --reason.")
+    with Session.open(session_id) as session:
+        conversation = next((each for each in session.conversations() if each.state["red"]), None)
+        if conversation is None:
+            raise BadInput("No test is frozen in that conversation.", "Copy the command from the refusal.")
+        state = conversation.state
+        if state["disputes"] >= _MOST_DISPUTES:
+            cause = f"A test has been disputed {_MOST_DISPUTES} times already."
+            raise BadInput(cause, "Tell the user, who can send `redfirst: reset`.")
+        conversation.log("action", agent="implementer", action="disputed", phase="green", summary=reason[:4000])
+        state["red"], state["tried"], state["disputes"] = None, None, state["disputes"] + 1
+        state["idle"] = False
+        _judge_again(conversation)
+        conversation.save()
+    return "The test is open again, and the source is closed until it is seen red on the source as it first was."

@@ -1,0 +1,108 @@
+"""What the user granted when starting the server, and one call of a tool within that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...policies.errors import BadInput
+from ...sandbox.git.repository import Repository
+from ...skills.catalogue import Catalogue
+from ..graph.context import Listener
+from ..runs.clients import Client
+from ..runs.skills import catalogue
+from ..runs.store import RunFolder
+from ..runs.summaries import summarise
+from ..settings import Settings, resolve
+
+COMMAND = "mcp"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grant:
+    repos: tuple[Path, ...]
+    flags: Mapping[str, object]
+    allowed_skills: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, folders: Sequence[Path], flags: Mapping[str, object], allowed_skills: Sequence[str] = ()) -> Self:
+        """Mistakes show now, to the user, and not later to the agent."""
+        repos = tuple(dict.fromkeys(Repository(folder.expanduser()).path for folder in folders))
+        grant = cls(repos=repos, flags=flags, allowed_skills=tuple(allowed_skills))
+        found = [grant.skills(repo) for repo in repos]
+        for name in allowed_skills:
+            next((each for each in found if name in each.skills), found[0]).get(name)
+        return grant
+
+    def repo(self, name: str) -> Path:
+        """The name is only compared, so it can lead nowhere else."""
+        fits = [repo for repo in self.repos if name.rstrip("/") in ("", ".", repo.name, str(repo))]
+        if len(fits) != 1:
+            cause = "Several repos fit." if fits else f"{name[:200]!r} is not a repo that the user named."
+            raise BadInput(cause, f"Give as `repo` one of: {', '.join(map(str, self.repos))}.")
+        return fits[0]
+
+    def run(self, name: str) -> RunFolder:
+        folder = RunFolder.find(name[:100])
+        if summarise(folder).repo not in {str(repo) for repo in self.repos}:
+            raise BadInput(f"Run {folder.id} is not of a repo that the user named.", "`status` lists those that are.")
+        return folder
+
+    def settings(self, repo: Path, revision: str = "HEAD") -> Settings:
+        repository = Repository(repo)
+        return resolve(self.flags, partial(repository.read, repository.resolve(revision))).settings
+
+    def skills(self, repo: Path, revision: str = "HEAD") -> Catalogue:
+        repository, trust = Repository(repo), self.settings(repo, revision).trust_repo_skills
+        return catalogue(repository, repository.resolve(revision), trust_repo=trust)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    grant: Grant
+    name: str  # the client's own
+    listener: Listener
+
+    @property
+    def client(self) -> Client:
+        return Client(name=self.name, allowed_skills=self.grant.allowed_skills)
+
+    @property
+    def writer(self) -> Client:
+        return replace(self.client, writes=True)
+
+
+class Said(NamedTuple):
+    text: str
+    failed: bool = False
+
+
+class Call(BaseModel):
+    """A tool. A subclass's docstring and fields are what the agent reads; any other argument is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: ClassVar[str]
+    effect: ClassVar[Literal["looks", "writes", "runs", "finishes"]] = "runs"
+
+    def answer(self, visit: Visit) -> Said:
+        raise NotImplementedError
+
+    @classmethod
+    def declared(cls) -> tuple[str, dict[str, Any]]:
+        """Its description, and the schema of its arguments."""
+        schema = cls.model_json_schema()
+        for part in (schema, *schema["properties"].values()):
+            part.pop("title", None)
+        return " ".join(schema.pop("description").split()), schema
+
+
+class OnRepo(Call):
+    repo: str = Field(default="", description="The repo's path; needed only if the user named several")
+
+
+class OnRun(Call):
+    run: str = Field(min_length=1, description="The run's id, as `start` gave it")

@@ -1,0 +1,1 @@
+"""Results and logs in the forms that people and other tools read."""

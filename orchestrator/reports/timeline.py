@@ -1,0 +1,116 @@
+"""One line of plain words for each event. The live display and `audit show` share them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, assert_never
+
+from ...policies import events
+from ...policies.budget import Usage
+
+Tone = Literal["plain", "quiet", "good", "bad"]
+
+
+@dataclass(frozen=True)
+class Line:
+    actor: str
+    text: str
+    tone: Tone = "plain"
+
+
+class Beginning(events.Noted):
+    """What is about to take time. Listeners hear it; the log holds only how it ended."""
+
+
+_REASONS = {
+    "baseline": "on the base, to see what passes there",
+    "changed tests": "on the change, to see that they pass",
+    "old source": "on the old source, to see them fail",
+    "regressions": "as the base has them, on the new source",
+    "judge": "with a trace, to see what they call",
+    "repeat": "again, to see that they end the same way",
+    "confirm": "again, to see that they end the same way",
+    "decoy": "on the old behaviour under the new names",
+    "sabotage": "with the changed functions made to raise",
+    "coverage": "with a trace, to compare old tests with new",
+    "sample": "to see whether the suite can run at all",
+    "neighbours": "for a short time, to see if the change's tests disturb those beside them",
+    "old and new together": "to see if the change's tests disturb old ones",
+    "flaky or broken": "again, to tell a flaky test from a broken one",
+    "flaky or disturbed": "again, to tell a flaky test from a disturbed one",
+}
+
+
+def about_to_run(purpose: str, tests: Sequence[str] | None) -> str:
+    """`tests` is None for anything but a run of tests."""
+    if tests is None:
+        return f"starting: {purpose}"
+    what = tests[0] if tests else "the whole suite"
+    if tests[1:]:
+        what += f" and {len(tests) - 1} more"
+    return f"running {what} {_REASONS.get(purpose, f'({purpose})')}"
+
+
+def tell(event: events.Event) -> Line:
+    match event:
+        case Beginning():
+            return Line("executor", event.text, "quiet")
+        case events.Started():
+            box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox
+            return Line(event.command, f"{event.run_id} on {event.base[:12]}, {box}, {event.model or 'no model'}")
+        case events.SkillChosen():
+            return Line("planner", f"skill {event.name} ({event.origin}): {event.why}")
+        case events.Transition():
+            step = f"{event.source} → {event.target}"
+            return (
+                Line("graph", step, "quiet")
+                if event.allowed
+                else Line("policy", f"refused {step}: {event.reason}", "bad")
+            )
+        case events.Acted():
+            how = f" ({event.strategy})" if event.strategy else ""
+            return Line(event.agent, f"{event.action.replace('-', ' ')}{how}: {event.summary}")
+        case events.ModelCalled():
+            cost = f"{event.input_tokens:,} + {event.output_tokens:,} tokens, {event.seconds:.1f} s"
+            return Line(event.agent, f"asked {event.model}: {event.error or cost}", "bad" if event.error else "quiet")
+        case events.ToolCalled():
+            if event.refused_by:
+                return Line(
+                    "policy", f"refused {event.agent}'s {event.tool}: [{event.refused_by}] {event.result}", "bad"
+                )
+            given = event.arguments if isinstance(event.arguments, dict) else {}
+            return Line(event.agent, f"{event.tool} {str(next(iter(given.values()), ''))[:80]}", "quiet")
+        case events.TestsRan():
+            return Line("executor", f"{event.purpose}: {event.summary} ({event.run.seconds:.1f} s)", "quiet")
+        case events.ScriptRan():
+            return Line("executor", f"{event.purpose}: exit {event.exit_code} ({event.seconds:.1f} s)", "quiet")
+        case events.Decided():
+            if event.allowed:
+                return Line("policy", f"allowed {event.phase}: {', '.join(event.rules)}", "good")
+            return Line("policy", f"refused {event.phase or event.agent}: {event.reason}", "bad")
+        case events.Answered():
+            verb = "rejected" if not event.approved else "waived" if event.finding else "approved"
+            return Line("person", f"{event.by} {verb} {event.subject}" + (f": {event.reason}" if event.reason else ""))
+        case events.Delivered():
+            return Line("deliver", f"{len(event.commits)} commit(s) on {event.branch}")
+        case events.Requested():
+            return Line("deliver", f"pushed {event.branch} and opened {event.url}")
+        case events.Resumed():
+            box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox
+            torn = [f"a half-written record of {event.dropped_bytes} bytes was dropped"] if event.dropped_bytes else []
+            return Line("resume", ", ".join([f"at {event.step}", box, *event.changed, *torn]))
+        case events.Suspected():
+            return Line("executor", f"suspected bug: {event.title}", "bad")
+        case events.Noted():
+            return Line("note", event.text)
+        case events.Sealed():
+            return Line("seal", f"{event.outcome}: {event.reason}")
+        case _:
+            assert_never(event)
+
+
+def spend(usage: Usage) -> str:
+    parts = [f"{usage.seconds:.0f} s", f"{usage.test_runs} test runs"]
+    if usage.model_calls:
+        unpriced = f" ({usage.unpriced_calls} calls have no price)" if usage.unpriced_calls else ""
+        parts += [f"{usage.model_calls} model calls", f"{usage.tokens:,} tokens", f"${usage.dollars:.2f}{unpriced}"]
+    return ", ".join(parts)

@@ -1,0 +1,190 @@
+"""Checks everything that the user gave, before a run exists and before anything is spent."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from ...agents.implementer.patch import apply
+from ...agents.job import Issue
+from ...agents.registry import STRATEGIES
+from ...agents.test_writer.draft import Draft
+from ...policies.engine import MAY_PASS, REPORTED, measures
+from ...policies.errors import BadInput
+from ...policies.paths import PathClasses, allowed
+from ...policies.text import suggestion
+from ...sandbox.git.repository import Repository
+from ...sandbox.git.workspace import Workspace
+from ...skills.catalogue import Catalogue
+from ...skills.router import Request, route
+from ...skills.schema import Skill
+from ..graph.context import Context, Listener
+from ..graph.state import Destination, Order
+from ..settings import resolve
+from ..trackers import clones
+from .cleanup import discard
+from .clients import Client
+from .environments import require_browser
+from .inputs import TrackedIssue, notes_on, target_in
+from .skills import catalogue
+from .store import RunFolder
+from .waivers import Allowance
+
+
+@contextmanager
+def admit(
+    repo: str | Path,
+    *,
+    issue: Issue | None,
+    skill: str | None,
+    target: str | None,
+    fix: bool,
+    patch: bytes | None,
+    strategies: Sequence[str],
+    allow: Allowance,
+    pr: bool,
+    flags: Mapping[str, object],
+    listener: Listener | None,
+    command: str,
+    client: Client | None = None,
+    base: str | None = None,
+    why: str | None = None,
+    draft: Draft | None = None,
+    against: str | None = None,
+    at: Path | None = None,
+) -> Generator[tuple[Context, Order]]:
+    """Holds the new run's lease. The run exists once its order is saved, which comes last."""
+    repository = Repository(clones.local(repo))
+    head = repository.resolve()  # the rules are its own: one run's branch cannot set those of the next
+    base = repository.resolve(base) if base else head
+    resolved = resolve(flags, partial(repository.read, head))
+    _check_choices(strategies, fix=fix, has_patch=patch is not None, has_model=bool(resolved.settings.model))
+    target = target_in(repository, base, target) if target else None
+    found = catalogue(repository, head, trust_repo=resolved.settings.trust_repo_skills)
+    issue = issue or Issue(title="", text="")
+    request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
+    if against:
+        skill = _comparing(found, skill, against, same=repository.resolve(against) == base)
+    has_app = resolved.settings.app is not None
+    skills, routed_by = _choose(found, skill, request, of_target=command.endswith("strengthen"), has_app=has_app)
+    if client:
+        client.require(skills[0])
+        skills = tuple(filter(client.may_use, skills))
+    waivers = allow.answers(repository)
+    destination = _destination(repository, base) if pr else None
+    folder = RunFolder.create(at)
+    order = Order(
+        run_id=folder.id,
+        command=command,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        repo=str(repository.path),
+        base=base,
+        issue=Issue(title=issue.title, text=issue.text, labels=issue.labels),
+        target=target,
+        fix=fix,
+        has_patch=patch is not None,
+        only_strategies=tuple(strategies),
+        skills=skills,
+        routed_by=why or routed_by,
+        settings=resolved.settings,
+        explicit=resolved.explicit,
+        notes=(*notes_on(issue), *resolved.notes, *found.notes, *allow.notes),
+        waivers=waivers,
+        issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
+        destination=destination,
+        draft=draft,
+        against=against,
+        client=client.name if client else None,
+        outside=client is not None and client.writes,
+    )
+    with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
+        context.serve(order)
+        try:
+            _ = context.model, context.sandbox  # each raises if it cannot be used
+            if context.needs_browser:
+                require_browser(context.sandbox)
+            also = [draft.commit] if draft else []
+            workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths), also=also)
+            if patch is not None:
+                _check_patch(workspace, skills[0], patch)
+                folder.patch.write_bytes(patch)
+            folder.save("order", order)
+        except BaseException:
+            discard(folder.path)
+            raise
+        yield context, order
+
+
+def _destination(repository: Repository, base: str) -> Destination:
+    from ..trackers import pulls
+
+    return pulls.destination(repository, base)
+
+
+def _check_choices(strategies: Sequence[str], *, fix: bool, has_patch: bool, has_model: bool) -> None:
+    needs = {name: registered.needs for by_name in STRATEGIES.values() for name, registered in by_name.items()}
+    for name in strategies:
+        if name not in needs:
+            raise BadInput(f"There is no strategy `{name}`.", suggestion(name, needs))
+        if (needs[name] == "model" and not has_model) or (needs[name] == "patch" and not has_patch):
+            raise BadInput(f"The strategy `{name}` needs a {needs[name]}.", f"Give one with --{needs[name]}.")
+    if has_patch and not fix:
+        raise BadInput("--patch and --no-fix contradict each other.", "Leave one of them out.")
+    if has_patch and strategies and "patch" not in strategies:
+        raise BadInput("--strategy leaves the patch unused.", "Add `--strategy patch`, or leave --patch out.")
+
+
+def _choose(
+    found: Catalogue, name: str | None, request: Request, *, of_target: bool, has_app: bool
+) -> tuple[tuple[Skill, ...], str]:
+    given = {"issue": request.text, "target": request.target}
+    if name is not None:
+        skill = found.get(name)
+        for wanted in skill.rules.inputs:
+            if not given[wanted]:
+                raise BadInput(f"The skill `{name}` needs the {wanted}.", f"Give it with --{wanted}.")
+        if "app" in skill.rules.needs and not has_app:
+            cause = f"The skill `{name}` tests a running app, and the repo's last commit does not say how to start one."
+            raise BadInput(cause, 'Commit a redfirst.toml with [app] and start = "COMMAND {port}"; see docs/apps.md.')
+        return (skill,), "named by the user"
+    # A broken skill might have been the right one, and a stricter one.
+    for error in found.broken.values():
+        raise BadInput(error.cause, f"{error.remedy} Or name another with --skill.")
+    offered = [skill for skill in found.skills.values() if not of_target or "target" in skill.rules.inputs]
+    offered = [skill for skill in offered if has_app or "app" not in skill.rules.needs]
+    chosen = route(offered, request)
+    usable = (skill for skill in offered if all(given[wanted] for wanted in skill.rules.inputs))
+    settled = chosen.certain or chosen.skill.rules.takes_app or not chosen.skill.rules.runs_code
+    others = () if settled else (skill for skill in usable if skill != chosen.skill and _reproduces(skill))
+    return (chosen.skill, *others), chosen.why
+
+
+def _comparing(found: Catalogue, name: str | None, against: str, *, same: bool) -> str:
+    """The skill for a run that is given a second revision."""
+    if same:
+        raise BadInput(f"{against} is the commit under test.", "Give --against a revision on which it was faster.")
+    able = [skill.name for skill in found.skills.values() if measures(skill.rules.gates, "costs")]
+    if name is None and able:
+        return able[0]
+    if name is None or found.get(name).name not in able:
+        cause = f"The skill `{name}` compares no revisions." if name else "No skill compares revisions."
+        raise BadInput(cause, "Leave --against out" + (f", or use `--skill {able[0]}`." if able else "."))
+    return name
+
+
+def _reproduces(skill: Skill) -> bool:
+    """A model may swap one skill for another, but never for one that lets it skip the red."""
+    return bool(set(skill.rules.phases[0].gates) & (set(REPORTED) - set(MAY_PASS)))
+
+
+def _check_patch(workspace: Workspace, skill: Skill, patch: bytes) -> None:
+    phase = next((phase for phase in skill.rules.phases if "patch" in phase.strategies), None)
+    if phase is None:
+        raise BadInput(f"The skill `{skill.name}` takes no patch.", "Leave --patch out, or name another --skill.")
+    for change in workspace.changes(workspace.base_tree, apply(workspace, workspace.base_tree, patch)):
+        if not allowed(change.path, change.kind, phase.may_edit):
+            cause = (
+                f"The patch edits {change.path} ({change.kind}), but a fix may edit only: {', '.join(phase.may_edit)}."
+            )
+            raise BadInput(cause, "Take that file out of the patch.")

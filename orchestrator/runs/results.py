@@ -1,0 +1,109 @@
+"""What commands return. With --json, these are the keys."""
+
+from typing import Literal
+
+from ...policies.budget import Usage
+from ...policies.facts import Fact, Oracle
+from ...policies.findings import Finding
+from ...policies.merit import Score
+from ...policies.transitions import Outcome
+
+RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]
+
+
+class TestGain(Fact):
+    test: str
+    covers: tuple[str, ...]  # "path:line" of statements, and "path:line->line" of branches
+    kills: tuple[str, ...]  # ids of mutants
+
+
+class Strength(Fact):
+    before: Score
+    after: Score
+    tests: tuple[TestGain, ...]
+    report: str  # the path of an HTML page
+
+
+class Suspect(Fact):
+    title: str
+    why: str
+    issue: str  # the path of a report with a failing test, which `run --issue` takes
+
+
+class RunResult(Fact):
+    version: Literal[1] = 1
+    run_id: str | None = None
+    skill: str | None = None
+    outcome: Outcome
+    reason: str
+    branch: str | None = None
+    tests: tuple[str, ...] = ()  # empty unless redfirst stands behind them
+    test_files: tuple[str, ...] = ()
+    oracle: Oracle | None = None
+    audit: str | None = None
+    audit_head: str | None = None
+    usage: Usage = Usage()
+    made_by: dict[str, str] = {}  # the strategy whose work was accepted, by phase
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
+    strength: Strength | None = None
+    suspects: tuple[Suspect, ...] = ()
+    artifacts: tuple[str, ...] = ()  # paths of files that the run kept, such as screenshots
+    pull_request: str | None = None  # its address
+    next_command: str | None = None
+    exit_code: int
+
+
+class CheckResult(Fact):
+    version: Literal[1] = 1
+    run_id: str | None = None
+    verdict: Literal["pass", "fail", "error"]
+    reason: str
+    findings: tuple[Finding, ...] = ()
+    skill: str | None = None
+    base: str | None = None  # the commit at which the change began
+    head: str | None = None  # None for uncommitted work
+    tree: str | None = None
+    tests: tuple[str, ...] = ()  # seen red on the old source, and green on the new
+    gates: tuple[str, ...] = ()
+    audit: str | None = None
+    audit_head: str | None = None
+    usage: Usage = Usage()
+    notes: tuple[str, ...] = ()
+    exit_code: int
+
+
+class RunSummary(Fact):
+    run_id: str
+    command: str
+    status: RunStatus
+    started: str
+    repo: str | None
+    title: str | None
+    skill: str | None
+    outcome: str | None  # a check's verdict; None while it runs, and after a kill
+    reason: str | None
+    branch: str | None
+    pull_request: str | None
+    audit: str
+    next_command: str | None
+
+
+class RunList(Fact):
+    version: Literal[1] = 1
+    runs: tuple[RunSummary, ...]  # the newest first
+    total: int  # that match, before the limit
+
+
+class Removal(Fact):
+    path: str
+    what: str
+    bytes: int
+
+
+class Pruned(Fact):
+    version: Literal[1] = 1
+    dry_run: bool
+    removed: tuple[Removal, ...]
+    bytes: int
+    notes: tuple[str, ...]  # what was left alone, and why

@@ -1,0 +1,182 @@
+"""The JSON API."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Path, Query
+from fastapi.responses import FileResponse, Response, StreamingResponse
+from fastapi.security import HTTPBearer
+from pydantic import Field
+
+from ...policies.audit.reader import event_of, records
+from ...policies.audit.verify import Verification
+from ...policies.budget import Usage
+from ...policies.facts import Fact
+from . import streams
+from .chats import Chat, Chats, Transcript
+from .history import Ending, Entry, Story
+from .refusals import Refused
+from .service import Answer, Message, NewChat, NewRun, TheSite, Who
+from .stores import Accepted, Filters, Run, Runs
+from .tokens import Role
+from .trends import Adherence, Span
+
+# For the OpenAPI document. The guard has checked the token by now.
+BEARER = Depends(HTTPBearer(auto_error=False, description="From `redfirst tokens new`"))
+Id = Annotated[str, Path(pattern=r"^[0-9]{8}-[0-9]{6}-[0-9a-f]{1,32}$")]
+router = APIRouter(prefix="/api", dependencies=[BEARER])
+_NO_REASON = Answer()
+
+
+class Me(Fact):
+    name: str
+    roles: tuple[Role, ...]
+
+
+class RunDetail(Run):
+    node: str | None = Field(description="Where in the graph it is")
+    usage: Usage
+    result: Ending
+    verification: Verification | None = Field(description="Null until the run is at rest")
+    timeline: tuple[Entry, ...]
+
+
+@router.get("/me")
+def me(caller: Who) -> Me:
+    """The token's name and roles."""
+    return Me(name=caller.name, roles=caller.roles)
+
+
+@router.get("/repos")
+def repos(site: TheSite) -> dict[str, str]:
+    """The repos that may be run, by name."""
+    return {repo.name: repo.location for repo in site.repos}
+
+
+@router.get("/runs")
+def list_runs(site: TheSite, filters: Annotated[Filters, Query()]) -> Runs:
+    """The newest first."""
+    return site.runs(filters)
+
+
+@router.post("/runs", status_code=202)
+def start_run(site: TheSite, caller: Who, asked: NewRun) -> Accepted:
+    """Needs the submit role. A run that cannot begin is set aside with its reason."""
+    return site.start(caller, asked)
+
+
+@router.get("/runs/{run_id}")
+def show_run(site: TheSite, run_id: Id) -> RunDetail:
+    story = Story.read(site.store.run(run_id), site.store.folder(run_id))
+    return RunDetail(
+        **story.run.model_dump(),
+        node=story.node,
+        usage=story.usage,
+        result=story.ending,
+        verification=story.verification,
+        timeline=tuple(story.entries),
+    )
+
+
+@router.get("/runs/{run_id}/records/{seq}")
+def show_record(site: TheSite, run_id: Id, seq: Annotated[int, Path(ge=1)]) -> dict[str, Any]:
+    """One record of the audit log, with its payloads."""
+    site.store.run(run_id)
+    log = site.store.folder(run_id).audit
+    for record in records(log) if log.exists() else ():
+        if record.seq == seq:
+            return {**record.model_dump(), "data": event_of(log, record).model_dump(exclude={"kind"})}
+    raise Refused(404, f"The log has no record {seq}.", "The timeline has their numbers.")
+
+
+@router.get(
+    "/runs/{run_id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}}
+)
+def follow_run(
+    site: TheSite,
+    caller: Who,
+    run_id: Id,
+    after: Annotated[int, Query(ge=0)] = 0,
+    last_event_id: Annotated[int, Header(ge=0)] = 0,
+) -> StreamingResponse:
+    """Server-sent events: `record` for each line of the timeline, `status`, and `end` when the run is at rest."""
+    site.store.run(run_id)
+    if site.streams >= streams.MOST_STREAMS:
+        raise Refused(429, "Too many runs are being followed.", "Ask for the run itself, now and then.")
+    events = streams.follow(site, caller, run_id, max(after, last_event_id))
+    return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@router.get("/runs/{run_id}/artifacts/{name}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+def show_artifact(site: TheSite, run_id: Id, name: str) -> Response:
+    """A screenshot or a trace. The repo's code made it, so all but a picture is only ever a download."""
+    folder = site.store.folder(run_id).path / "artifacts"
+    for file in folder.iterdir() if folder.is_dir() and not folder.is_symlink() else ():
+        if file.name == name and file.is_file() and not file.is_symlink():
+            if file.suffix == ".png":
+                return FileResponse(file, media_type="image/png")
+            return FileResponse(file, media_type="application/octet-stream", filename=name)
+    raise Refused(404, "The run has no such file.", "Its result lists them.")
+
+
+@router.post("/runs/{run_id}/approve", status_code=202)
+def approve_run(site: TheSite, caller: Who, run_id: Id, answer: Answer = _NO_REASON) -> Run:
+    """Needs the approve role. The token's name goes into the audit log."""
+    site.answer(caller, run_id, answer, approved=True)
+    return site.store.run(run_id)
+
+
+@router.post("/runs/{run_id}/reject", status_code=202)
+def reject_run(site: TheSite, caller: Who, run_id: Id, answer: Answer = _NO_REASON) -> Run:
+    """Needs the approve role. The run ends with what it has."""
+    site.answer(caller, run_id, answer, approved=False)
+    return site.store.run(run_id)
+
+
+@router.post("/runs/{run_id}/cancel", status_code=202)
+def cancel_run(site: TheSite, caller: Who, run_id: Id) -> Run:
+    """Needs the submit role."""
+    site.cancel(caller, run_id)
+    return site.store.run(run_id)
+
+
+@router.post("/runs/{run_id}/resume", status_code=202)
+def resume_run(site: TheSite, caller: Who, run_id: Id) -> Run:
+    """Needs the submit role. For a run that was interrupted or set aside."""
+    site.resume(caller, run_id)
+    return site.store.run(run_id)
+
+
+@router.get("/adherence")
+def adherence(site: TheSite, span: Annotated[Span, Query()]) -> Adherence:
+    """The figures of `redfirst audit report`, and their course over time."""
+    return site.trends.over(site.store, span)
+
+
+@router.get("/chats")
+def list_chats(caller: Who) -> list[Chat]:
+    """Your own."""
+    return Chats(caller.name).all()
+
+
+@router.post("/chats", status_code=202)
+def begin_chat(site: TheSite, caller: Who, asked: NewChat) -> Transcript:
+    """Needs the submit role. The answer is there once the chat is no longer `busy`."""
+    return site.begin_chat(caller, asked)
+
+
+@router.get("/chats/{chat_id}")
+def show_chat(site: TheSite, caller: Who, chat_id: Id) -> Transcript:
+    return site.transcript(caller, chat_id)
+
+
+@router.post("/chats/{chat_id}/messages", status_code=202)
+def say(site: TheSite, caller: Who, chat_id: Id, message: Message) -> Transcript:
+    """Needs the submit role, and the approve role to say `approve` or `reject`."""
+    return site.say(caller, chat_id, message)
+
+
+@router.post("/chats/{chat_id}/stop", status_code=202)
+def stop_chat(site: TheSite, caller: Who, chat_id: Id) -> Transcript:
+    """Interrupts the work on the last message."""
+    site.stop_chat(caller, chat_id)
+    return site.transcript(caller, chat_id)

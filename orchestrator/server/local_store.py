@@ -1,0 +1,169 @@
+"""The runs of this machine's state folder, whoever started them, and the jobs that will become runs."""
+
+import re
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from ...agents.job import Issue
+from ...policies.errors import BadInput
+from ...policies.text import suggestion
+from .. import folders
+from ..commands.audit.logs import reported_head
+from ..runs import ages, summaries
+from ..runs.index import Catalog, Query, consult, in_memory
+from ..runs.inputs import TrackedIssue
+from ..runs.results import RunSummary
+from ..runs.store import RunFolder, new_id
+from .jobs import Job, Jobs
+from .refusals import Refused
+from .stores import Accepted, Filters, Overview, Run, Runs, Task
+from .tables import LocalShelf, Shelf
+
+_KEY_SECONDS = 90 * 86_400
+
+
+class LocalStore:
+    statuses = ("queued", "running", "waiting", "interrupted", "set-aside", "finished", "cancelled", "abandoned")
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs, self._keys = jobs, LocalShelf("keys")
+        self._listed = float("-inf")
+
+    def ping(self) -> None:
+        self._keys.get("")
+
+    def shelf(self, name: str) -> Shelf:
+        return LocalShelf(name)
+
+    def overview(self) -> Overview:
+        held = self._held_by_jobs()
+
+        def read(catalog: Catalog) -> Overview:
+            counts = {status: catalog.count(Query(status=status, without=tuple(held))) for status in self.statuses}
+            for run in held.values():
+                counts[run.status] += 1
+            return Overview(counts, catalog.values("skill"), catalog.values("repo"))
+
+        # The page of the list has only just brought the index up to date.
+        return consult(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
+
+    def runs(self, filters: Filters) -> Runs:
+        if filters.status not in ("", *self.statuses):
+            raise BadInput(f"There is no status `{filters.status}`.", suggestion(filters.status, self.statuses))
+        given = {name: value for name, value in filters.model_dump(exclude={"status"}).items() if value}
+        query = replace(summaries.query_of(**given), status=filters.status or None, enough=filters.enough)
+        held = self._held_by_jobs()
+        extra = _among(held, query)
+        # The page may begin up to that many rows earlier in the index.
+        early = min(query.offset, len(extra))
+        wider = replace(query, offset=query.offset - early, limit=query.limit + early, without=tuple(held))
+        found = summaries.indexed(lambda catalog: summaries.confirmed(catalog, wider))
+        merged = sorted([*extra, *map(_of_summary, found.runs)], key=lambda run: run.run_id, reverse=True)
+        self._listed = time.monotonic()
+        return filters.page_of(merged[early : early + query.limit], found.total + len(extra))
+
+    def run(self, run_id: str) -> Run:
+        folder = self.folder(run_id)
+        job = self._jobs.spool.get(run_id)  # first: one that ends meanwhile has left its run
+        if folder.begun:
+            run = _of_summary(summaries.summarise(folder, was_live=bool(job and not job.ended)))
+            if job and not job.ended and run.status in ("waiting", "interrupted"):
+                return run.model_copy(update={"status": "queued", "outcome": None, "reason": None})
+            return run.model_copy(update={"notice": job.problem}) if job and run.status != "running" else run
+        if job is None or job.task is None:
+            raise _no_run(run_id)
+        return Run(
+            run_id=run_id,
+            command="run",
+            status=job.ended or "queued",
+            started=ages.of_id(run_id),
+            repo=job.task.repo,
+            title=job.task.issue.title if job.task.issue else job.task.target,
+            skill=job.task.skill,
+            reason=job.problem,
+            submitter=job.by,
+        )
+
+    def folder(self, run_id: str) -> RunFolder:
+        if len(run_id) > 64 or not re.fullmatch(summaries.RUN_ID, run_id):
+            raise _no_run(run_id)
+        return RunFolder(folders.runs() / run_id)
+
+    def at_rest(self, since: str | None) -> dict[str, object]:
+        query, found = summaries.query_of(since=since), dict[str, object]()
+        names = summaries.indexed(lambda index: set(index.matching(query)).difference(index.stamps(status="running")))
+        top = folders.runs()
+        for name in names:
+            with suppress(OSError):
+                log = (top / name / "audit.jsonl").stat()
+                found[name] = log.st_size, log.st_ctime_ns
+        return found
+
+    def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
+        with self._jobs.lock:
+            same = next((job.id for job in self._jobs.spool.all() if job.task == task and not job.ended), None)
+            same = (key and self._keys.get(key)) or same
+            run_id = same or new_id()
+            if not same:
+                self._jobs.add(Job(id=run_id, kind="start", by=by, task=task))
+            if key:
+                self._keys.put(key, run_id, seconds=_KEY_SECONDS)
+        return Accepted(run_id=run_id, created=not same)
+
+    def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None:
+        head = reported_head(self._in_state(run_id, "waiting").audit)
+        self._jobs.add(Job(id=run_id, kind="answer", by=by, approved=approved, text=reason, head=head))
+
+    def cancel(self, run_id: str, *, by: str) -> None:
+        run = self.run(run_id)
+        if self._jobs.pending(run_id):
+            self._jobs.cancel(run_id, by)
+        elif run.status == "running":
+            raise Refused(409, f"Run {run_id} is not this server's to stop.", "Stop it where it was started.")
+        else:
+            raise Refused(409, f"Run {run_id} is {run.status}.", "Only a queued or running one can be cancelled.")
+
+    def resume(self, run_id: str, *, by: str) -> None:
+        with self._jobs.lock:
+            job = self._jobs.spool.get(run_id) if self.run(run_id).status == "set-aside" else None
+            if job is None:
+                self._in_state(run_id, "interrupted")
+            self._jobs.add(Job(id=run_id, kind="start" if job else "resume", by=by, task=job.task if job else None))
+
+    def _in_state(self, run_id: str, status: str) -> RunFolder:
+        if (now := self.run(run_id).status) != status:
+            raise Refused(409, f"Run {run_id} is {now}, not {status}.", "Someone may have been faster.")
+        return self.folder(run_id)
+
+    def _held_by_jobs(self) -> dict[str, Run]:
+        """Those whose folders do not tell where they stand."""
+        found: dict[str, Run] = {}
+        for job in self._jobs.spool.all():
+            with suppress(Refused):
+                if job.kind == "chat" or (self.folder(job.id).begun and (job.ended or job.kind == "start")):
+                    continue
+                found[job.id] = self.run(job.id)
+        return found
+
+
+def issue_of(task: Task) -> Issue | None:
+    if task.issue and task.issue_url:
+        return TrackedIssue(**task.issue.model_dump(), url=task.issue_url, notes=())
+    return task.issue
+
+
+def _among(runs: dict[str, Run], query: Query) -> list[Run]:
+    def select(catalog: Catalog) -> list[str]:
+        catalog.change([(RunSummary.model_construct(**run.model_dump(), audit=""), 0) for run in runs.values()])
+        return catalog.matching(replace(query, limit=0, offset=0))
+
+    return [runs[name] for name in in_memory(select)] if runs else []
+
+
+def _of_summary(run: RunSummary) -> Run:
+    return Run(**run.model_dump(include=set(Run.model_fields)))
+
+
+def _no_run(run_id: str) -> Refused:
+    return Refused(404, f"There is no run {run_id[:80]!r}.", "It may have been pruned; the list has the others.")

@@ -1,0 +1,128 @@
+"""The team's runs, in Redis. Those that the chat makes run on the server, and are found by their ids."""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import replace
+
+from ..queue.client import Team
+from ..queue.errors import NoSuchRun
+from ..queue.model import STATUSES, TeamRun, Work
+from ..runs.index import Catalog, consult
+from ..runs.results import RunSummary
+from ..runs.store import RunFolder
+from ..runs.summaries import query_of
+from ..trackers import clones
+from . import tables
+from .local_store import LocalStore, issue_of
+from .refusals import Refused
+from .stores import ACTIVE, Accepted, Filters, Overview, Run, Runs, Task
+from .tables import Shelf
+
+
+class TeamStore:
+    statuses: tuple[str, ...] = tuple(STATUSES)
+
+    def __init__(self, team: Team, local: LocalStore) -> None:
+        self._team, self._local = team, local
+        self._index = tables.folder() / f"team-{hashlib.sha256(team.shown.encode()).hexdigest()[:12]}"
+
+    def ping(self) -> None:
+        self._team.ping()
+
+    def shelf(self, name: str) -> Shelf:
+        return self._team.shared(name)
+
+    def overview(self) -> Overview:
+        counts = self._team.counts()
+        gauges = ("workers", "oldest_queued_seconds", "redis_bytes", "redis_limit_bytes")
+        statuses = {status: counts.statuses.get(status, 0) for status in self.statuses}
+        return Overview(statuses, gauges={name: getattr(counts, name) for name in gauges}, events=counts.events)
+
+    def runs(self, filters: Filters) -> Runs:
+        given = {name: value for name, value in filters.model_dump(exclude={"search"}).items() if value}
+        if filters.search:
+            given["limit"] = 1  # only to have the filters checked
+        found = self._team.runs(**given)
+        if filters.search:
+            return self._search(filters)
+        return Runs(runs=tuple(map(_of_team, found.runs)), total=found.total, more=found.more)
+
+    def _search(self, filters: Filters) -> Runs:
+        """Redis would read every title to find a rare word, so the server keeps an index of its own."""
+        repo = clones.without_user(filters.repo) if clones.is_url(filters.repo) else os.path.realpath(filters.repo)
+        given = {name: value for name, value in filters.model_dump(exclude={"status", "repo"}).items() if value}
+        query = replace(query_of(**given), status=filters.status or None, repos=(repo,) if filters.repo else ())
+
+        def find(catalog: Catalog) -> tuple[list[str], int]:
+            changes = self._team.changes(cursor := catalog.note("cursor"))
+            if changes.whole or changes.cursor != cursor:
+                gone = catalog.ids() if changes.whole else changes.removed
+                catalog.change([(_searchable(run), 0) for run in changes.runs], gone, {"cursor": changes.cursor})
+            return catalog.matching(query), catalog.count(replace(query, enough=filters.enough))
+
+        names, total = consult(self._index, find)
+        runs: list[Run] = []
+        for name in names:
+            with suppress(NoSuchRun):
+                runs.append(_of_team(self._team.run(name)))
+        return filters.page_of(runs, total)
+
+    def run(self, run_id: str) -> Run:
+        return self._local.run(run_id) if self._is_local(run_id) else _of_team(self._team.run(run_id))
+
+    def folder(self, run_id: str) -> RunFolder:
+        return self._local.folder(run_id) if self._is_local(run_id) else self._team.mirror(run_id)
+
+    def at_rest(self, since: str | None) -> dict[str, object]:
+        runs = self._team.runs(since=since, limit=0).runs
+        return {run.run_id: (run.records, run.updated) for run in runs if run.records and run.status not in ACTIVE}
+
+    def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
+        patch = task.patch.encode() if task.patch else None
+        work = Work(
+            repo=task.repo,
+            issue=issue_of(task),
+            skill=task.skill,
+            target=task.target,
+            fix=task.fix,
+            patch=patch,
+            pr=task.pr,
+        )
+        done = self._team.submit(work, by=by, key=key)
+        if key is None and done.status in ("finished", "set-aside"):  # a person who asks again wants another try
+            done = self._team.submit(work, by=by, again=True)
+        return Accepted(run_id=done.run_id, created=done.created)
+
+    def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None:
+        (self._local if self._is_local(run_id) else self._team).answer(run_id, approved=approved, by=by, reason=reason)
+
+    def cancel(self, run_id: str, *, by: str) -> None:
+        (self._local if self._is_local(run_id) else self._team).cancel(run_id, by=by)
+
+    def resume(self, run_id: str, *, by: str) -> None:
+        if self._is_local(run_id):
+            self._local.resume(run_id, by=by)
+        else:
+            self._team.resume(run_id)
+
+    def _is_local(self, run_id: str) -> bool:
+        """The team comes first, since a worker may share this state folder."""
+        if not self._local.folder(run_id).begun:
+            return False
+        with suppress(NoSuchRun):
+            self._team.run(run_id)
+            return False
+        if self._local.run(run_id).command != "chat":
+            raise Refused(404, f"Run {run_id} is not the team's.", "`redfirst serve` with no Redis shows it.")
+        return True
+
+
+def _searchable(run: TeamRun) -> RunSummary:
+    fields = run.model_dump(include=set(RunSummary.model_fields))
+    fields["reason"] = f"{run.submitter} {run.reason or ''}"
+    return RunSummary.model_construct(**fields)
+
+
+def _of_team(run: TeamRun) -> Run:
+    return Run(**run.model_dump(include=set(Run.model_fields)))

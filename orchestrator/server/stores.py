@@ -1,0 +1,113 @@
+"""All that the server asks of a store of runs. `local.py` and `shared.py` fit it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Protocol
+
+from pydantic import Field
+
+from ...agents.job import Issue
+from ...policies.facts import Fact
+from ..runs.store import RunFolder
+from .tables import Shelf
+
+Line = Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f]*$")]
+ACTIVE = ("queued", "running")
+ENDED = ("finished", "abandoned", "cancelled")
+
+
+class Run(Fact):
+    run_id: str
+    command: str
+    status: str = Field(
+        description="queued, running, waiting, interrupted, set-aside, finished, cancelled or abandoned"
+    )
+    started: str
+    repo: str | None = None
+    title: str | None = None
+    skill: str | None = None
+    outcome: str | None = None
+    reason: str | None = None
+    branch: str | None = None
+    pull_request: str | None = None
+    submitter: str | None = None
+    worker: str | None = None
+    notice: str | None = Field(default=None, description="Why the last answer or resumption did not take effect")
+
+
+class Runs(Fact):
+    runs: tuple[Run, ...]
+    total: int
+    exact: bool = Field(default=True, description="False when a search has stopped counting")
+    more: bool
+
+
+class Filters(Fact):
+    search: Line = ""
+    status: Line = ""
+    outcome: Line = ""
+    skill: Line = ""
+    repo: Line = ""
+    since: Line = Field(default="", description="A date, or an age such as 7d")
+    limit: int = Field(default=50, ge=1, le=500)
+    offset: int = Field(default=0, ge=0, le=10**9)
+
+    @property
+    def enough(self) -> int:
+        """To count all that a common word finds would take a look at every run."""
+        return self.offset + self.limit + 450 if self.search else 0
+
+    def page_of(self, runs: Sequence[Run], total: int) -> Runs:
+        exact = not self.enough or total < self.enough
+        return Runs(runs=tuple(runs), total=total, exact=exact, more=self.offset + self.limit < total)
+
+
+class Task(Fact):
+    """A request that has been checked."""
+
+    repo: str
+    issue: Issue | None = None
+    issue_url: str | None = None
+    skill: str | None = None
+    target: str | None = None
+    fix: bool = True
+    patch: str | None = None
+    pr: bool = False
+
+
+class Accepted(Fact):
+    run_id: str
+    created: bool = Field(description="False when the same work was already there")
+
+
+@dataclass(frozen=True)
+class Overview:
+    statuses: dict[str, int]
+    skills: list[str] = field(default_factory=list[str])
+    repos: list[str] = field(default_factory=list[str])
+    gauges: dict[str, float] = field(default_factory=dict[str, float])
+    events: dict[str, int] = field(default_factory=dict[str, int])
+
+
+class Store(Protocol):
+    """Nothing here waits for a run. Runs are named by their whole ids."""
+
+    @property
+    def statuses(self) -> tuple[str, ...]: ...
+    def ping(self) -> None: ...
+    def shelf(self, name: str) -> Shelf: ...
+    def overview(self) -> Overview: ...
+    def runs(self, filters: Filters) -> Runs: ...
+    def run(self, run_id: str) -> Run: ...
+    def folder(self, run_id: str) -> RunFolder:
+        """Its files as they are now; a run that has not begun has none."""
+        ...
+
+    def at_rest(self, since: str | None) -> dict[str, object]:
+        """The runs that may have a sealed log, each with a value that changes when the log does."""
+        ...
+
+    def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted: ...
+    def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None: ...
+    def cancel(self, run_id: str, *, by: str) -> None: ...
+    def resume(self, run_id: str, *, by: str) -> None: ...

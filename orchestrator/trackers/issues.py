@@ -1,0 +1,108 @@
+"""An issue, with its labels and comments, by its address."""
+
+import re
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import parse_qs, quote, unquote, urlsplit
+
+from ...agents.jira.values import items, table
+from ...policies.errors import BadInput
+from . import sites
+from .http import MOST_PAGES, Api, Refused
+from .sites import Site
+from .tickets import Ticket, ticket
+
+_KEY = r"[A-Za-z][A-Za-z0-9_]*-\d+"
+_NAME = r"(?!\.+/)[\w.-]+"
+_GITHUB = re.compile(rf"(?:(?:/api/v3)?/repos)?/({_NAME}/{_NAME})/(?:issues|pull)/(\d+)(?:/\w+)?")
+_GITLAB = re.compile(rf"/((?:{_NAME}/)+?{_NAME})(?:/-)?/(?:issues|work_items)/(?:incident/)?(\d+)(?:/\w+)?")
+_JIRA = re.compile(
+    rf"(.*?)/(?:browse|rest/api/\w+/issue|(?:jira/\w+/(?:c/)?)?projects/\w+/(?:issues|queues/.+))/({_KEY})"
+)
+_FORMS = "https://HOST/OWNER/REPO/issues/1, https://HOST/GROUP/PROJECT/-/issues/1 or https://HOST/browse/KEY-1"
+
+
+@dataclass(frozen=True)
+class Address:
+    site: Site
+    project: str
+    number: str
+
+    @property
+    def url(self) -> str:
+        middle = {"github": f"{self.project}/issues", "gitlab": f"{self.project}/-/issues", "jira": "browse"}
+        return f"{self.site.url}/{middle[self.site.kind]}/{self.number}"
+
+
+def locate(url: str) -> Address:
+    """A site that the user has named is known; any other is told by the shape of its address."""
+    if not (root := sites.origin(url)):
+        raise BadInput("The issue's URL is not a valid address.", f"Give it as {_FORMS}.")
+    parts = urlsplit(url)
+    if "@" in parts.netloc:
+        raise BadInput(
+            "The issue's URL holds a user or a password.", "Leave that out; see docs/trackers.md for tokens."
+        )
+    root = re.sub(r"(?<=://)(?:www\.|api\.)(?=(?:github\.com|gitlab\.com|[\w-]+\.ghe\.com)$)", "", root)
+    root = re.sub(r"^http(?=://git(?:hub|lab)\.com$)", "https", root)
+    path = unquote(parts.path).rstrip("/")
+    named = sites.serving(root + path)
+    below = path.removeprefix(urlsplit(named.url).path) if named else path
+    jira, chosen = _JIRA.fullmatch(path), "".join(parse_qs(parts.query).get("selectedIssue", [])[:1])
+    if key := chosen if re.fullmatch(_KEY, chosen) else jira and jira[2]:
+        context = jira[1] if jira else "".join(re.findall(r"^(.*?)/secure/", path))
+        return Address(named if named and named.kind == "jira" else Site("jira", root + context), "", key.upper())
+    kind = named.kind if named else "gitlab" if "/-/" in path or "gitlab" in root else "github"
+    if kind != "jira" and (found := (_GITHUB if kind == "github" else _GITLAB).fullmatch(below)):
+        return Address(named or Site(kind, root), found[1], found[2])
+    cause = f"{root}{path[:200]} is not the address of an issue on GitHub, GitLab or Jira."
+    raise BadInput(cause, f"Give it as {_FORMS}, or save the issue's text and pass that file.")
+
+
+def fetch(url: str) -> Ticket:
+    address = locate(url.strip())
+    read = {"github": _from_github, "gitlab": _from_gitlab, "jira": _from_jira}[address.site.kind]
+    with closing(Api(address.site, address.url)) as api:
+        issue, notes = read(api, address)
+    try:
+        found = ticket(issue, f"The answer for {address.url}")
+    except RecursionError as error:
+        raise BadInput(f"{address.url} is nested too deeply.", "Save its text, and pass that file.") from error
+    return replace(found, url=address.url, notes=tuple(notes) or found.notes)
+
+
+def _from_github(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
+    path = f"/repos/{address.project}/issues/{address.number}"
+    issue = table(api.get(path))
+    comments = [] if issue.get("comments") == 0 else list(api.pages(f"{path}/comments"))
+    return {**issue, "notes": comments}, []
+
+
+def _from_gitlab(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
+    path = f"/projects/{quote(address.project, safe='')}/issues/{address.number}"
+    issue = table(api.get(path))
+    if issue.get("user_notes_count") == 0:
+        return issue, []
+    try:
+        return {**issue, "notes": list(api.pages(f"{path}/notes", sort="asc", order_by="created_at"))}, []
+    except Refused as refused:
+        if refused.status != 401 or api.site.token:
+            raise
+        return issue, [f"GitLab shows an issue's comments only with a token. {api.site.how_to_set_token}."]
+
+
+def _from_jira(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
+    """The issue comes with some of its comments, and not always the first."""
+    path = f"/issue/{address.number}"
+    issue = table(api.get(path, expand="names"))
+    page = table(table(issue.get("fields")).get("comment"))
+    total, comments = page.get("total"), list[Any]()
+    if isinstance(total, int) and total > len(items(page.get("comments"))):
+        for _ in range(MOST_PAGES):
+            more = items(table(api.get(f"{path}/comment", startAt=len(comments), maxResults=100)).get("comments"))
+            comments += more
+            if not more or len(comments) >= total:
+                break
+        page["comments"] = comments
+    return issue, []

@@ -1,1 +1,0 @@
-"""A check's result in the forms that other tools read."""

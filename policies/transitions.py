@@ -1,0 +1,140 @@
+"""Which step of a run may follow which, and what a run may then claim."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from .engine import RED
+from .facts import WEAK_ORACLE, Fact, Oracle
+from .findings import Decision, Finding, Objection
+
+Node = Literal[
+    "intake", "planner", "test-writer", "implementer", "executor", "policy", "reviewer", "approval", "deliver"
+]
+Outcome = Literal[
+    "reproduced", "fixed", "improved", "answered", "not-reproduced", "not-fixed", "not-improved", "waiting", "error"
+]
+
+_WRITERS: tuple[Node, ...] = ("test-writer", "implementer")
+EDGES: dict[Node, tuple[Node, ...]] = {
+    "intake": ("planner", "deliver"),
+    "planner": (*_WRITERS, "deliver"),
+    "test-writer": ("executor", "test-writer", "deliver"),
+    "implementer": ("executor", *_WRITERS, "approval", "deliver"),
+    "executor": ("policy", "deliver"),
+    "policy": ("reviewer", "executor", *_WRITERS, "approval", "deliver"),
+    "reviewer": ("executor", *_WRITERS, "approval", "deliver"),
+    "approval": (*_WRITERS, "policy", "deliver"),
+    "deliver": (),
+}
+
+
+class Stage(Fact):
+    """A phase of the skill, as far as order depends on it."""
+
+    name: str
+    agent: Node
+    gates: tuple[str, ...]
+
+    @property
+    def is_red(self) -> bool:
+        return any(gate in RED for gate in self.gates)
+
+
+class Passed(Fact):
+    """A phase whose work the policy allowed and the reviewer approved."""
+
+    phase: str
+    start_tree: str
+    tree: str
+    gates: tuple[str, ...]
+    tests: tuple[str, ...] = ()
+    oracle: Oracle | None = None
+    held: bool = False  # its tests were free to fail, and all passed; that leaves nothing for a later phase
+
+    @property
+    def is_red(self) -> bool:
+        return not self.held and any(gate in RED for gate in self.gates)
+
+
+class Move(Fact):
+    source: Node
+    target: Node
+    base_tree: str
+    stages: tuple[Stage, ...]
+    passed: tuple[Passed, ...]
+    tree: str | None = None  # the work on trial
+    allowed_tree: str | None = None  # the last tree that the gates allowed
+    attempt: int = 0
+    attempts: int
+    uses_model: bool = False  # the strategy that is next to work
+    approved: bool = False  # a person has accepted a weak oracle
+
+
+def may_move(move: Move) -> Decision:
+    refusals = [Finding.of(name, Objection(why)) for name, rule in _RULES.items() if (why := rule(move))]
+    rules = tuple(finding.rule for finding in refusals) or tuple(_RULES)
+    return Decision(allowed=not refusals, rules=rules, findings=tuple(refusals))
+
+
+def outcome_of(stages: tuple[Stage, ...], passed: tuple[Passed, ...], wanted: int) -> Outcome:
+    """What may be claimed when the first `wanted` phases were the goal."""
+    done = len(passed) >= wanted
+    red = next((index for index, step in enumerate(passed) if step.is_red), None)
+    if red is None:
+        if any(step.held for step in passed):
+            return "improved"
+        if any(stage.is_red for stage in stages):
+            return "not-reproduced"
+        return "improved" if done and passed else "not-improved"
+    last = passed[-1]
+    if done and "passes" in last.gates and set(passed[red].tests) <= set(last.tests):
+        return "fixed"
+    return "reproduced" if done else "not-fixed"
+
+
+def _known_edge(move: Move) -> str | None:
+    return None if move.target in EDGES[move.source] else f"The graph has no step from {move.source} to {move.target}."
+
+
+def _in_order(move: Move) -> str | None:
+    """Phases pass in the skill's order, each from the tree on which the one before ended. So red precedes green."""
+    tree = move.base_tree
+    for index, step in enumerate(move.passed):
+        stage = move.stages[index] if index < len(move.stages) else None
+        if stage is None or step.phase != stage.name or step.start_tree != tree or set(stage.gates) - set(step.gates):
+            return f"The phase {step.phase} did not pass its gates in its turn."
+        tree = step.tree
+    due = () if any(step.held for step in move.passed) else move.stages[len(move.passed) :][:1]
+    if move.target in _WRITERS and [stage.agent for stage in due] != [move.target]:
+        return f"It is not the {move.target}'s turn."
+    return None
+
+
+def _judged_first(move: Move) -> str | None:
+    if move.target == "reviewer" and (move.tree is None or move.tree != move.allowed_tree):
+        return "The gates have not allowed this tree."
+    return None
+
+
+def _within_attempts(move: Move) -> str | None:
+    return (
+        f"All {move.attempts} attempts are spent."
+        if move.target in _WRITERS and move.attempt >= move.attempts
+        else None
+    )
+
+
+def _strong_oracle(move: Move) -> str | None:
+    weak = any(step.oracle == WEAK_ORACLE for step in move.passed)
+    if move.target == "implementer" and move.uses_model and weak and not move.approved:
+        return "No model fixes against a weak oracle until a person approves."
+    return None
+
+
+_RULES: dict[str, Callable[[Move], str | None]] = {
+    "known-edge": _known_edge,
+    "red-before-green": _in_order,
+    "judged-first": _judged_first,
+    "within-attempts": _within_attempts,
+    "strong-oracle": _strong_oracle,
+}

@@ -1,0 +1,1 @@
+"""The ways to isolate a process. `protocol.py` says what each must offer."""

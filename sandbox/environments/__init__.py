@@ -1,0 +1,1 @@
+"""Builds and caches the Python environment in which a repo's tests run. Begin with `prepare.py`."""

@@ -1,0 +1,1 @@
+"""The user's repo, and the private clone in which agents work."""

@@ -1,0 +1,1 @@
+"""Checks the app's pages in a browser."""

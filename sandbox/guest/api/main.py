@@ -1,0 +1,139 @@
+"""The search: plain calls, limits, Schemathesis, and then a test for each distinct fault."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..app.explore import Refused, with_app
+from ..app.harness import RunningApp
+from .boundaries import Walk
+from .chains import Chains
+from .checks.contract import Contract
+from .confirm import Settling
+from .fuzz import Fuzzing, loaded
+from .load import opened
+from .observations import Symptom, Watch
+from .render import ORDER
+from .sanitize import for_schemathesis, without_addresses
+from .trials import Trials
+
+# Shares of the time: the most for limits, and the least for Schemathesis and for shrinking.
+_WALKING, _FUZZING, _SETTLING = 0.25, 0.5, 0.25
+
+
+def main(request: Any) -> None:
+    with_app(request, look)
+    os._exit(0)  # Schemathesis's threads may still be waiting
+
+
+def look(app: RunningApp, request: Any) -> dict[str, Any]:
+    trials, seconds = Trials(app), request["search_seconds"]
+    document, operations = opened(trials)
+    trials.require_users()
+    if not operations:
+        raise Refused("`avoid` keeps out every operation of the OpenAPI document.", "Narrow it, under [app].")
+    contract = Contract(trials, document)
+    rules = [rule for rule in request["rules"] if rule["keyword"] != "example"]
+    stated: dict[tuple[str, str], dict[str, Any]] = {}
+    examples: dict[str, dict[str, Any]] = {}
+    for rule in request["rules"]:
+        if rule in rules:
+            contract.stated(rule["quote"], rule["operation"], rule["at"], **{rule["keyword"]: rule["value"]})
+            stated.setdefault((rule["operation"], rule["at"]), {})[rule["keyword"]] = rule["value"]
+        else:
+            examples.setdefault(rule["operation"], {}).setdefault(rule["at"], rule["value"])
+    schema, slip = _schema(for_schemathesis(document, operations, examples), document.raw, trials)
+
+    began = time.monotonic()
+    chains, watch = Chains(trials, document, operations, examples), Watch(trials, contract)
+    walk = Walk(chains, contract, watch, stated)
+    in_order = sorted(operations, key=lambda x: x.method == "DELETE")
+    for operation in _until(began + seconds, in_order):
+        walk.plainly(operation)
+    trials.refresh()
+    for _ in _until(time.monotonic() + seconds * _WALKING, _in_turn([walk.limits(x) for x in in_order])):
+        pass
+    trials.refresh()
+    fuzzing = Fuzzing(trials, watch, operations, request["most_requests"])
+    fuzzing.run(schema, max(began + seconds * (1 - _SETTLING) - time.monotonic(), seconds * _FUZZING))
+
+    def contract_of(_app: Any) -> Contract:
+        return Contract(trials, document)
+
+    trials.names["Contract"] = contract_of
+    settling, requests = Settling(trials, chains, contract, rules), trials.requests
+    soon = max(began + seconds, time.monotonic() + seconds * _SETTLING)
+    found: list[Any] = []
+    left: dict[str, list[str]] = {"unconfirmed": [], "more": []}
+    waiting = _varied(watch.sightings)
+    for count, symptom in enumerate(waiting):
+        first = watch.sightings[symptom][0]
+        if len(found) >= request["most"] or time.monotonic() > soon + request["grace"]:
+            left["more"].append(f"{first.call.operation} {first.symptom.problem}")
+            continue
+        share = (soon - time.monotonic()) / min(len(waiting) - count, request["most"] - len(found))
+        if finding := settling.finding(watch.sightings[symptom], max(share, 2)):
+            found.append(finding)
+        else:
+            left["unconfirmed"].append(f"{first.call.operation} {first.symptom.problem}")
+    trials.revive()
+    return {
+        "findings": found,
+        **left,
+        "operations": len(operations),
+        "requests": requests,
+        "phases": dict(fuzzing.phases),
+        "never_succeeded": [x.label for x in operations if x.label not in watch.succeeded],
+        "doubts": {what: list(labels) for what, labels in watch.doubts.items()},
+        "troubles": fuzzing.troubles,
+        "slip": slip,
+    }
+
+
+def _schema(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> tuple[Any, str]:
+    """What Schemathesis works from, and the first way in which the document breaks the standard."""
+    try:
+        schema = loaded(mended)
+    except ImportError as error:
+        remedy = "Use Python 3.11 or later for the app, and do not pin an older Schemathesis."
+        raise Refused(f"Schemathesis cannot be loaded: {error}.", remedy, dependency=True) from None
+    try:
+        loaded(without_addresses(raw)).validate()
+    except Exception as error:
+        place = "/".join(map(str, getattr(error, "instance_path", ())))
+        said = str(getattr(error, "message", error)).partition("\n")[0]
+        slip = f"{place or 'its top level'}: {said if len(said) < 160 else '...' + said[-100:]}"
+        if not any(type(result).__name__ == "Ok" for result in schema.get_all_operations()):
+            cause = f"The OpenAPI document {trials.settings['openapi']} is invalid at {slip}."
+            raise Refused(cause, "Mend it; none of its operations can be read.") from None
+        return schema, slip
+    return schema, ""
+
+
+def _until(deadline: float, things: Iterable[Any]) -> Iterator[Any]:
+    for thing in things:
+        yield thing
+        if time.monotonic() > deadline:
+            return
+
+
+def _in_turn(sources: list[Iterator[None]]) -> Iterator[None]:
+    while sources:
+        for source in list(sources):
+            if next(source, sources) is sources:
+                sources.remove(source)
+            yield
+
+
+def _varied(found: Iterable[Symptom]) -> list[Symptom]:
+    """The gravest first, but one of each kind before the third of any."""
+    seen: Counter[str] = Counter()
+    turns: dict[Symptom, tuple[int, int]] = {}
+    for symptom in found:
+        turns[symptom] = (seen[symptom.kind] // 2, ORDER.index(symptom.kind))
+        seen[symptom.kind] += 1
+    return sorted(turns, key=turns.__getitem__)

@@ -1,0 +1,1 @@
+"""An interpreter that stays in the sandbox and forks for each job."""

@@ -1,0 +1,1 @@
+"""Measures coverage, and tries mutants against the suite."""

@@ -1,0 +1,211 @@
+"""A suite that is collected once, and whose tests then run in forks."""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Callable, Iterator, Sequence, cast
+
+import pytest
+
+from .. import frameworks
+from ..channel import Channel
+from ..forks import Answer, Voice, finish, now, watched
+from ..plugin.collect import run_pytest
+from ..plugin.collection import Collection
+from ..plugin.watchdog import Watchdog
+from ..request import EVENTS, MOST_TOLERATED, Request
+from .request import ANSWER, Measuring
+
+_MEMORY_SHARE = 0.6
+_TRACING_COST = 3
+_RSS_PER_MB = 1 << 20 if sys.platform == "darwin" else 1 << 10
+
+
+class Run:
+    """What all processes of one request share."""
+
+    def __init__(self, request: Measuring) -> None:
+        self.request = request
+        self.stage, self.folder = Path(request["stage"]), Path(request["folder"])
+        self.deadline = now() + request["seconds"]
+        self.memory_mb = request["memory_mb"] * _MEMORY_SHARE
+        self.answer = Answer(self.folder / ANSWER)
+        self.staged_at = (self.folder / ANSWER).stat().st_ctime_ns
+        self.files = {str(self.stage / path): path for path in request["paths"]}
+        self.avoid: list[str] = []
+        self._tolerate: list[str] = []
+
+    def lead(self, work: Callable[[Path], object]) -> None:
+        """Call `work`, which collects, in a fork; and again without any file whose import ends the process."""
+        while True:
+            folder = Path(tempfile.mkdtemp(dir=self.folder))
+            watched(lambda _, folder=folder: work(folder), self.deadline)
+            events = events_in(folder)
+            warnings = [event["message"] for event in events if event["event"] == "tolerate"]
+            importing = [event["path"] for event in events if event["event"] == "importing"]
+            if any(event["event"] == "collected" for event in events):
+                return
+            if warnings and len(self._tolerate) < MOST_TOLERATED:
+                self._tolerate += dict.fromkeys(warnings)
+            elif importing and importing[-1] and importing[-1] not in self.avoid:
+                self.avoid.append(importing[-1])
+                self.answer.say(kind="broken", name=importing[-1], why="Importing it hangs or ends the process.")
+            else:
+                self.answer.say(kind="fault", why=broken_in(folder).get(".", "pytest ended before it had collected."))
+                return
+
+    def guarded(self, work: Callable[..., object], *arguments: object) -> None:
+        """pytest has taken standard error by now."""
+        try:
+            work(*arguments)
+        except Exception:
+            self.answer.say(kind="fault", why=traceback.format_exc(limit=-3))
+
+    def collect(
+        self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = (), *, apart: str = ""
+    ) -> None:
+        """With `apart`, another process has collected the suite and still uses its test database."""
+        avoid = {*self.avoid, *self.request["spared"]}
+        fields = {"folder": str(folder), "done": [], "avoid": avoid, "tolerate": self._tolerate, "pytest_files": []}
+        chosen = {"order_seed": None, "sample": None, "tests": tests or self.request["tests"]}
+        request = cast(Request, {**self.request, **fields, **chosen})
+        collection = Collection(request, Channel(folder), Watchdog(folder, request["memory_mb"]))
+        run_pytest(request, collection, [Suite(self, folder, collection, then)], apart=apart)
+
+
+def events_in(folder: Path) -> list[dict[str, Any]]:
+    file = folder / EVENTS
+    return [json.loads(line) for line in file.read_bytes().splitlines() if line] if file.exists() else []
+
+
+def broken_in(folder: Path) -> dict[str, str]:
+    """Why each file did not load."""
+    broken = (event for event in events_in(folder) if event["event"] == "broken")
+    return {event["path"]: "{type}: {message}".format(**event["failure"]) for event in broken}
+
+
+class Suite:
+    """A plugin that takes the place of pytest's loop."""
+
+    def __init__(self, run: Run, folder: Path, collection: Collection, then: Callable[[Suite], object]) -> None:
+        self._run, self.folder, self._collection, self._then = run, folder, collection, then
+        self.items: dict[str, pytest.Item] = {}
+        self.tests: list[str] = []  # those of the items that were asked for
+        self.cases: dict[str, list[str]] = {}  # by the id without parameters
+        self.modules: list[str] = []  # those of the measured paths that collection imported
+        self._status = ""
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self._config = config
+        reporter: Any = config.pluginmanager.get_plugin("terminalreporter")
+        if reporter:
+            reporter._tw._file = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        self.items = {self._collection.id_of(item): item for item in session.items}
+        session.items = self._collection.choose(session.items)
+        self.tests = list(dict.fromkeys(map(self._collection.id_of, session.items)))
+        for test, item in self.items.items():
+            self.cases.setdefault(test.partition("[")[0], []).append(test)
+            # Describing a failure takes far longer than most tests.
+            vars(item).update(repr_failure=_unsaid, _repr_failure_py=_unsaid)
+        if framework := frameworks.in_use():
+            os.register_at_fork(after_in_child=framework.after_fork)
+        finish(lambda: self._run.guarded(self._then, self))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._status = "failed"
+        elif report.when == "call" and report.passed and not hasattr(report, "wasxfail"):
+            self._status = self._status or "passed"
+
+    def report(self) -> None:
+        """Tell the host what was collected, and get ready to be forked."""
+        for path, why in broken_in(self.folder).items():
+            self._run.answer.say(kind="broken", name=path, why=why)
+        self.modules = self._loaded()
+        self._run.answer.say(kind="collected", tests=len(self.tests), loaded=self.modules)
+        gc.freeze()  # or a collection in a fork would copy every page
+
+    def _loaded(self) -> list[str]:
+        modules = (module for module in list(sys.modules.values()) if issubclass(type(module), type(sys)))
+        names = {str(object.__getattribute__(module, "__dict__").get("__file__")) for module in modules}
+        return [self._run.files[name] for name in map(os.path.normpath, names) if name in self._run.files]
+
+    def capture_apart(self) -> None:
+        """Forks share open files, and so would read each other's output."""
+        manager: Any = self._config.pluginmanager.get_plugin("capturemanager")
+        for name in ("out", "err"):
+            with suppress(AttributeError, OSError), tempfile.TemporaryFile() as own:
+                os.dup2(own.fileno(), getattr(manager._global_capturing, name).tmpfile.fileno())
+
+    def each(self, tests: Sequence[str], voice: Voice) -> Iterator[Callable[[], str]]:
+        """For each test, a function that runs it and says "passed", "failed" or "skipped"."""
+        items = [self.items[test] for test in tests]
+        for item, following in zip(items, [*items[1:], None]):
+            yield lambda item=item, following=following: self._status_of(item, following, voice)
+
+    def _status_of(self, item: Any, following: pytest.Item | None, voice: Voice) -> str:
+        self._status = ""
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except BaseException:
+            self._status = "failed"
+        voice.stay_one()
+        return self._status or "skipped"
+
+    def can_repeat(self, test: str) -> bool:
+        """A doctest, for one, has lost its names after a run."""
+        return type(self.items[test]) is pytest.Function
+
+    def tear_down(self) -> None:
+        item: Any = next(iter(self.items.values()))
+        with suppress(Exception):
+            item.session._setupstate.teardown_exact(None)
+
+    def survey(
+        self,
+        tests: Sequence[str],
+        observe: Callable[[], Callable[[str], Any]],
+        heard: Callable[[dict[str, Any]], object],
+    ) -> None:
+        """Run the tests in order. One that hangs or ends its process has failed, and a new fork goes on from there.
+
+        `observe` is called in each fork. What it returns is called after each test, and its result is `seen`.
+        """
+        seconds = self._run.request["test_seconds"]
+
+        def work(voice: Voice) -> None:
+            take, cpu = observe(), time.process_time
+            for test, run in zip(tests, self.each(tests, voice)):
+                voice.allow(seconds * _TRACING_COST, seconds)
+                started = cpu(), now()
+                status = run()
+                cost = {"cpu": cpu() - started[0], "wall": now() - started[1], "mb": _peak_mb()}
+                voice.say(test=test, status=status, **cost, seen=take(test))
+
+        while tests:
+            self.capture_apart()
+            said = watched(work, self._run.deadline, self._run.memory_mb, heard)
+            if len(said) < len(tests):
+                heard({"test": tests[len(said)], "status": "failed"})
+            tests = tests[len(said) + 1 :]
+
+
+def _unsaid(*arguments: object, **options: object) -> str:
+    return "failed"
+
+
+def _peak_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_PER_MB

@@ -1,0 +1,1 @@
+"""Records the calls that tests make, and replays them on other inputs."""

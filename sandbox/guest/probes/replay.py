@@ -1,0 +1,118 @@
+"""Replays recorded calls with no test runner in sight, or within a bare pytest test. Each job has its own fork."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import select
+import signal
+import sys
+import tempfile
+import time
+import warnings
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable
+
+from ..request import Call, Replay
+from .constants import constants
+from .trial import Trial
+
+_JOB_SECONDS = 4.0
+
+
+class _Replayer:
+    def __init__(self, request: Replay) -> None:
+        self._request = request
+        self._deadline = time.monotonic() + request["seconds"]
+        self._answers = os.fdopen(os.dup(1), "w")
+        for descriptor in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+    def load(self) -> None:
+        for call in self._request["calls"]:
+            sys.path += [root for root in call["roots"] if root not in sys.path]
+            with suppress(BaseException):
+                importlib.import_module(call["module"])
+
+    def work(self) -> None:
+        request, tested = self._request, set(self._request["tested"])
+        for index, call in enumerate(request["calls"]):
+            if not self._job(index, "first", partial(self._first, call)):
+                continue
+            self._job(index, "second", partial(self._first, call))
+            if not request["under_runner"]:
+                self._job(index, "repeated", lambda call=call: Trial(call).repeated())
+                self._job(index, "nearby", lambda call=call: Trial(call).nearby(tested))
+        for index, (path, lines) in enumerate(request["evaluate"].items()):
+            self._job(index, "constants", partial(constants, path, lines))
+
+    def _first(self, call: Call) -> dict[str, Any]:
+        if self._request["under_runner"]:
+            os.environ["PYTEST_CURRENT_TEST"] = f"{call['test']} (call)"
+        return Trial(call, as_test=self._request["under_runner"]).first()
+
+    def _job(self, index: int, name: str, work: Callable[[], dict[str, Any]]) -> bool:
+        seconds = min(_JOB_SECONDS, self._deadline - time.monotonic())
+        answer = _forked(work, seconds) if seconds > 0 else None
+        if answer is not None:
+            self._answers.write(json.dumps({"index": index, name: answer}, separators=(",", ":")) + "\n")
+            self._answers.flush()
+        return answer is not None
+
+    def pytest_collection_finish(self) -> None:
+        self.load()
+
+    def pytest_pyfunc_call(self) -> None:
+        self.work()
+
+
+def _forked(work: Callable[[], dict[str, Any]], seconds: float) -> Any:
+    """None if the work raises, ends its process or takes too long."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if not child:
+        try:
+            warnings.simplefilter("ignore")
+            with os.fdopen(writing, "w") as pipe:
+                pipe.write(json.dumps(work()) + "\n")
+        finally:
+            os._exit(0)
+    os.close(writing)
+    deadline, data = time.monotonic() + seconds, b""
+    while not data.endswith(b"\n") and select.select([reading], [], [], max(deadline - time.monotonic(), 0))[0]:
+        chunk = os.read(reading, 1 << 16)
+        if not chunk:
+            break
+        data += chunk
+    os.close(reading)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    with suppress(ValueError):
+        return json.loads(data)
+    return None
+
+
+def _under_pytest(replayer: _Replayer) -> None:
+    """No conftest, plugin or setting of the repo takes part, so only the runner itself can make a difference."""
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    import pytest
+
+    folder = Path(tempfile.mkdtemp())
+    (folder / "pytest.ini").write_text("[pytest]\n")
+    (folder / "test_replay.py").write_text("def test_replay():\n    pass\n")
+    sys.argv[:] = ["pytest"]
+    pytest.main([str(folder), "-c", str(folder / "pytest.ini"), "-p", "no:cacheprovider"], plugins=[replayer])
+
+
+def main(request: Replay) -> None:
+    replayer = _Replayer(request)
+    if request["under_runner"]:
+        _under_pytest(replayer)
+    else:
+        sys.argv[:] = ["main.py"]
+        replayer.load()
+        replayer.work()
+    os._exit(0)  # the project may have left threads

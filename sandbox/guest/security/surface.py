@@ -1,0 +1,180 @@
+"""Everything that can be called, from the OpenAPI document, the pages and the source, and what each call makes."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..api.chains import Chains, access_to, shape_of, singular, thing_of
+from ..api.checks.calls import NO_BODY, Answer, Call
+from ..api.checks.operations import Operation
+from ..api.checks.schemas import leaves, types_of
+from ..api.examples import GONE, Examples, fields, filled, got, in_order
+from ..api.load import opened
+from ..api.scripts import SAMPLE, Code, called, literal, signing_in, variable
+from ..api.trials import CHANGING, Trials
+from .crawl import call_for, crawl
+from .markers import linked_ids
+
+_ACCOUNTS = re.compile("regist|sign-?up|log-?in|sign-?in|token|password", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Target:
+    call: Call  # with plain values
+    user: str | None
+    setup: tuple[str, ...] = ()  # lines that must run first
+    optional: tuple[tuple[str, Any], ...] = ()  # further places, each with a plain value
+    operation: Operation | None = None
+    guessed: bool = False  # from the source, which shows less than a form or the document does
+
+    @property
+    def reads(self) -> bool:
+        return self.call.method == "GET" and not CHANGING.search(self.call.template)
+
+    @property
+    def places(self) -> dict[str, Any]:
+        """Where text can go, and what is usually there."""
+        parts = (leaves(getattr(self.call, x), x) for x in ("query", "json", "form", "path", "cookies", "headers"))
+        found = {
+            at: x for part in parts for at, x in part if isinstance(x, (str, int, Code)) and not isinstance(x, bool)
+        }
+        found.update({f"files.{name}.name": file["name"] for name, file in (self.call.files or {}).items()})
+        return {at: x for at, x in {**dict(self.optional), **found}.items() if at != "headers.Content-Type"}
+
+
+@dataclass(frozen=True)
+class Maker:
+    """A call that makes something, and how to learn its id once the answer is in `answer`."""
+
+    target: Target
+    nouns: tuple[str, ...]
+    ids: str  # an expression for a list with the new id, empty if nothing was made
+    before: tuple[str, ...] = ()
+
+    def lines(self, text: str) -> list[str]:
+        """They leave the id in `thing`."""
+        call = called(variable(self.target.user), filled(self.target.call, text), "answer = " * ("answer" in self.ids))
+        single = self.ids[1:].partition("] if ")[0] if self.ids.startswith("[") else f"{self.ids}[0]"
+        return [*self.target.setup, *self.before, *call, f"thing = {single}"]
+
+    @property
+    def path(self) -> list[Any]:
+        return [*in_order(self.target.call), Code("thing")]
+
+
+def bound(call: Call, values: Sequence[Any]) -> Call:
+    return replace(call, path=dict(zip(re.findall(r"\{([^{}]+)\}", call.template), values)))
+
+
+def nouns_of(template: str) -> tuple[str, ...]:
+    """What each placeholder names: "/api/notes/{id}/edit" and "/note?id={id}" both name a note."""
+    nouns: list[str] = []
+    for found in re.finditer(r"\{[^{}]+\}", template):
+        before = re.sub(r"/(view|show|edit|update|delete|remove|download)\b", "", template[: found.start()])
+        named = re.search(r"\?(\w+?)_?(?i:id)=$", before)
+        nouns.append(singular(named[1].lower()) if named else thing_of(before.partition("?")[0]))
+    return tuple(nouns)
+
+
+class Surface:
+    def __init__(self, trials: Trials, routes: Iterable[Call], deadline: float) -> None:
+        self._trials, self._deadline = trials, deadline
+        self.user = next(iter(trials.users), None)
+        self._targets: dict[str, Target] = {}
+        self.makers: list[Maker] = []
+        settings = trials.settings
+        self._starts = ["/", *settings["pages"], *settings["private_pages"]]
+        self._crawl(self._starts)
+        for call in crawl(trials, None, self._starts, deadline) if self.user else ():
+            self._add(Target(call, None))
+        if settings["openapi"]:
+            self._documented()
+        page = next(
+            (x.call.page for x in self.targets if x.call.page and not x.call.path and x.user == self.user), None
+        )
+        for call in routes:
+            posted = call.method == "POST" and call.json is NO_BODY and page is not None
+            self._add(
+                Target(replace(call, form=call.form or {}, page=page) if posted else call, self.user, guessed=True)
+            )
+        for path in (path for user in settings["users"] for path in user["owns"]):
+            self._add(Target(call_for("GET", path), self.user, guessed=True))
+        trials.refresh()
+        for target in self.targets:
+            making = target.call.method == "POST" and not _ACCOUNTS.search(target.call.template)
+            if making and (target.setup or not target.call.path) and time.monotonic() < deadline:
+                self.makers += self._maker(target)
+        for key, target in self._targets.items():
+            maker = next((x for x in self.makers if x.nouns == nouns_of(target.call.template)), None)
+            if maker and not target.setup and target.user == maker.target.user:
+                self._targets[key] = replace(
+                    target, call=bound(target.call, maker.path), setup=tuple(maker.lines(SAMPLE))
+                )
+
+    @property
+    def targets(self) -> list[Target]:
+        return list(self._targets.values())
+
+    def answer(self, target: Target) -> Answer | None:
+        lines = [signing_in(target.user), *target.setup, *called(variable(target.user), target.call, "result = ")]
+        return self._trials.run(lines).names.get("result")
+
+    def _add(self, target: Target) -> None:
+        call = target.call
+        if self._trials.avoids(call.method, call.address):
+            return
+        target = replace(target, user=None) if self._trials.is_sign_in(call.template) else target
+        key = shape_of(call.operation)
+        known = self._targets.setdefault(key, target)
+        better, other = sorted((known, target), key=lambda x: (x.operation is None, x.guessed))
+        more = [(at, x) for at, x in other.places.items() if at.startswith("query") and at not in better.places]
+        self._targets[key] = replace(better, optional=(*better.optional, *more))
+
+    def _crawl(self, starts: Sequence[str]) -> None:
+        for call in crawl(self._trials, self.user, starts, self._deadline):
+            self._add(Target(call, self.user))
+
+    def _documented(self) -> None:
+        document, operations = opened(self._trials)
+        chains, plain = Chains(self._trials, document, operations), Examples(document, {}, documented=False, full=False)
+        for operation in sorted(operations, key=lambda x: x.method == "DELETE"):
+            *earlier, last = chains.to(operation)
+            optional = [
+                (at, plain.value(node, at))
+                for at, node in fields(document, operation)
+                if got(last.call, at) is GONE and at.count(".") == 1 and {"string", "integer"} & set(types_of(node))
+            ]
+            self._add(Target(last.call, self.user, tuple(chains.lines(earlier)), tuple(optional), operation))
+
+    def _maker(self, target: Target) -> Iterator[Maker]:
+        caller = variable(target.user)
+        lists = [x for x in self.targets if x.reads and not x.call.path and not x.operation]
+        before = [self.answer(x) for x in lists] if target.call.form is not None else []
+        answer = self.answer(target)
+        if answer is None or answer.status >= 400:
+            return
+        below = (x.call for x in self.targets if shape_of(x.call.template) == shape_of(target.call.template) + "/{}")
+        item = next(below, None)
+        if answer.ok and (access := access_to(answer, [*item.path][-1] if item else "id")):
+            nouns = (*nouns_of(target.call.template), thing_of(target.call.template))
+            yield Maker(target, nouns, f"[answer{access}] if answer.ok else []")
+            return
+        if target.call.form is None:
+            return
+        self._crawl([*filter(None, [answer.location]), *(x.call.address for x in lists)])
+        items = [x.call.template for x in self.targets if len(x.call.path) == len(target.call.path) + 1]
+        for template in sorted(items, key=len):
+            if not answer.ok and linked_ids(answer, template):
+                yield Maker(target, nouns_of(template), f"linked_ids(answer, {literal(template)})")
+                return
+        for listing, old in zip(lists, before):
+            new = self.answer(listing)
+            for template in sorted(items, key=len) if old and new else ():
+                if linked_ids(new, template, linked_ids(old, template)):
+                    ids = f"linked_ids({caller}.call({literal(listing.call.operation)}), {literal(template)}"
+                    yield Maker(target, nouns_of(template), f"{ids}, but=before)", (f"before = {ids})",))
+                    return

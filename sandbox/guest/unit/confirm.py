@@ -1,0 +1,95 @@
+"""Keeps the finds that pass on their own, leave nothing changed, and pass in another process under other conditions."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any, Iterator
+
+from ..prepared import new_interpreter
+from .branches import label_of
+from .forks import gather
+from .request import Line
+from .runner import Runner
+from .state import Find, State
+from .tracer import with_statements
+
+_DAY = 86_400
+_ELSEWHERE = (("1", "<+14>-14", 400.3 * _DAY), ("2", "<-11>11", 40.6 * _DAY))  # hash seed, time zone, clock
+
+
+def settle(runner: Runner, state: State, finds: list[Find], request: dict[str, Any], deadline: float) -> None:
+    new = {find.text: find for find in reversed(finds) if find.text not in state.solid}
+    texts = [text for text in new if text not in state.rejected]
+
+    def alone(text: str) -> Iterator[tuple[str, Any]]:
+        before = _shared_state(runner)
+        if runner.holds(new[text].lines):
+            hit = frozenset(with_statements(runner.tracer.arcs))
+            after = _shared_state(runner)
+            # A cache may grow, or be made on first use. A call that is there for its effect must leave nothing.
+            changed = {key for key in before if after.get(key) != before[key]}
+            grew = all(before[key] is None or isinstance(before[key], int) for key in changed)
+            yield text, hit if not changed or (grew and _only_asks(new[text].lines)) else None
+
+    hits = {text: hit for text, hit in gather(texts, alone, 5, deadline) if hit is not None}
+    passed = _elsewhere({text: new[text].lines for text in hits}, request, deadline) if hits else ()
+    for text in texts:
+        if text in hits and text in passed:
+            new[text].hit = hits[text]
+            state.solid[text] = new[text]
+        elif monotonic() < deadline:
+            state.rejected.add(text)
+            state.unsteady[label_of(new[text].case)] += 1
+
+
+def _only_asks(lines: list[Line]) -> bool:
+    return not any(line.get("check") == "is" and "None" in line.get("expected", "") for line in lines)
+
+
+def _shared_state(runner: Runner) -> dict[Any, Any]:
+    """The size of each container, and the identity of all else, that the repo's modules and their objects hold."""
+    found: dict[Any, Any] = {}
+    holders: list[Any] = [
+        m for m in list(sys.modules.values()) if getattr(m, "__dict__", {}).get("__file__") in runner.catalogue.sources
+    ]
+    inner = (value for module in holders for value in vars(module).values())
+    holders += [
+        v
+        for v in inner
+        if runner.catalogue.is_ours(v if isinstance(v, type) else type(v)) or type(v).__name__ == "_local"
+    ]
+    for holder in holders:
+        with suppress(Exception):
+            for name, value in vars(holder).items():
+                sized = type(value) in (list, dict, set)
+                found[id(holder), name] = len(value) if sized else None if value is None else str(id(value))
+    return found
+
+
+def _elsewhere(tests: dict[str, list[Line]], request: dict[str, Any], deadline: float) -> set[str]:
+    """A hash seed is taken at start-up, so these are new interpreters. Each runs all the tests, in its own order."""
+    started: list[tuple[Path, subprocess.Popen[bytes]]] = []
+    for seed, zone, offset in _ELSEWHERE:
+        file = Path(request["folder"], f"elsewhere-{seed}.out")
+        order = random.Random(seed).sample(list(tests.items()), len(tests))
+        task = {**request, "state": "", "tests": order, "offset": offset, "note": str(file)}
+        command = new_interpreter("unit.main", task, f"elsewhere{seed}")
+        started.append((file, subprocess.Popen(command, env={**os.environ, "PYTHONHASHSEED": seed, "TZ": zone})))
+    passed = set(tests)
+    for file, process in started:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(deadline - monotonic(), 1))
+        process.kill()
+        with suppress(OSError, ValueError):  # with no word from it, the policy's own runs will tell
+            passed &= set(json.loads(file.read_text()))
+    return passed

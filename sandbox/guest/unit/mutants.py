@@ -1,0 +1,169 @@
+"""The search for inputs that tell a mutant from the original. The mutant lives in a twin process."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import math
+import re
+import sys
+from contextlib import closing, suppress
+from random import Random
+from time import monotonic
+from typing import Any, Iterator
+
+from ..mutation.child import load_instead
+from ..mutation.swap import Source, Unfaithful, swap
+from .atoms import Atoms
+from .branches import Explorer
+from .cases import Case
+from .forks import WORKERS, Channel, Fork, gather
+from .generator import Maker
+from .names import resolve
+from .request import Line
+from .state import Find
+from .variation import Changer, steered
+
+_FIRST_TRIES = 60  # each later look at a mutant makes three times as many
+_MOST_TRIES = 5000
+
+
+class Hunter:
+    def __init__(self, explorer: Explorer, mutants: list[Any]) -> None:
+        self._explorer, self._runner, self._state = explorer, explorer.runner, explorer.state
+        self._mutants = {mutant["id"]: mutant for mutant in mutants}
+        files = {path: file for file, path in self._runner.catalogue.targets.items()}
+        self._sources = {path: Source(files[path]) for path in {mutant["path"] for mutant in mutants}}
+
+    def alive(self) -> list[str]:
+        dead = {name for find in [*self._state.solid.values(), *self._state.pending] for name in find.kills}
+        return [name for name in self._mutants if name not in dead]
+
+    def hunt(self, deadline: float) -> None:
+        state = self._state
+        while (alive := self.alive()) and monotonic() < deadline - 0.1:
+            began, gained = monotonic(), False
+            batch = sorted(alive, key=lambda name: state.hunts.get(name, 0))[: WORKERS * 12]
+            for name, find, runs in gather(batch, lambda name: self._hunt(name, deadline), 8, deadline):
+                state.runs += runs
+                state.hunts[name] = state.hunts.get(name, 0) + (not runs)
+                if find:
+                    known = next((each for each in state.pending if each.text == find.text), None)
+                    (known or state.solid.get(find.text) or find).kills.add(name)
+                    state.pending += [] if known or find.text in state.solid else [find]
+                    gained = True
+            state.idle = 0.0 if gained else state.idle + monotonic() - began
+
+    def _twin(self, name: str) -> Fork:
+        mutant, runner = self._mutants[name], self._runner
+        source = self._sources[mutant["path"]]
+
+        def serve(channel: Channel) -> None:
+            try:
+                swap(source.changes(mutant))
+            except Unfaithful:
+                load_instead(source.file, lambda: source.text(mutant))
+                for module in [
+                    n
+                    for n, m in sys.modules.items()
+                    if getattr(m, "__dict__", {}).get("__file__") in runner.catalogue.sources
+                ]:
+                    del sys.modules[module]
+                resolve.cache_clear()
+                for module in runner.catalogue.modules:
+                    with suppress(Exception):
+                        importlib.import_module(module.__name__)
+            except SyntaxError:
+                pass
+            with suppress(EOFError):
+                while True:
+                    channel.send(runner.holds(channel.receive()))
+
+        return Fork(serve)
+
+    def _hunt(self, name: str, deadline: float) -> Iterator[tuple[str, Find | None, int]]:
+        explorer, runner, turn = self._explorer, self._runner, self._state.hunts.get(name, 0)
+        yield name, None, 0
+        runner.runs, end = 0, min(deadline, monotonic() + 0.3 * 2 ** min(turn, 3))
+        with closing(self._twin(name)) as twin, suppress(EOFError, OSError):
+
+            def exposes(case: Case, limit: float = math.inf) -> float | None:
+                outcome = runner.run(case, write=True)
+                cost = explorer.cost(outcome) if outcome.lines else None
+                if cost is None or cost >= limit or _passes(twin, outcome.lines):
+                    return None
+                # A mutant that only junk can expose is not worth a test, unless the junk is refused on purpose.
+                if explorer.taste.misfits(outcome.case) > outcome.raises or not (find := explorer.find(case)):
+                    return None
+                return None if _passes(twin, find.lines) else cost
+
+            for case in self._candidates(name, Random(f"{name} {turn}"), min(_FIRST_TRIES * 3**turn, _MOST_TRIES)):
+                if (cost := exposes(case)) is not None:
+                    yield (
+                        name,
+                        explorer.find(explorer.taste.shrunk(case, exposes, cost, 120, monotonic() + 2)),
+                        runner.runs,
+                    )
+                    return
+                if monotonic() > end:
+                    break
+        yield name, None, runner.runs or 1
+
+    def _candidates(self, name: str, random: Random, tries: int) -> Iterator[Case]:
+        mutant, state, runner = self._mutants[name], self._state, self._runner
+        path, line = mutant["path"], runner.tracer.statement_at(mutant["path"], mutant["line"])
+        finds = sorted({*state.solid.values(), *state.pending, *state.best.values()}, key=lambda find: find.cost)
+        pool = [*((find.case, find.hit) for find in finds), *state.parents]
+        parents = [case for case, touched in pool if (path, line, None) in touched]
+        inside = bool(parents)
+        if not inside:  # a default, a constant or a table; or code that nothing has reached
+            lines = {(path, each, None) for each in self._sources[path].function_lines(mutant)}
+            parents = [case for case, touched in pool if lines & touched] or [case for case, _ in pool]
+            random.shuffle(parents)
+        yield from parents[: tries // 2]
+        maker = Maker(runner.catalogue, state.lore, random)
+        maker.focus, changer = (
+            _atoms(self._sources[path].text(mutant, mutant["line"], mutant["end_line"]), mutant),
+            Changer(maker, runner),
+        )
+        runner.tracer.watch([(path, line)])
+        queue: list[Case] = []
+        for _ in range(tries if parents else 0):
+            case = queue.pop() if queue else changer.changed(random.choice(parents))
+            outcome = runner.run(case, probe=True)
+            if outcome.crashed or (inside and (path, line, None) not in outcome.hit) or not outcome.case:
+                continue
+            if not queue and random.random() < 0.3:  # toward the boundary of the mutant's own comparison
+                queue = [each for *_, a, b in runner.tracer.sightings[:2] for each in steered(outcome.case, a, b)][:8]
+            if random.random() < 0.1 and not self._explorer.taste.misfits(case):
+                parents.append(outcome.case)
+            yield outcome.case
+
+    def credit(self, deadline: float) -> None:
+        """Try each mutant that has a killer, in a new twin, on all the tests that may be delivered."""
+        finds = [find for find in self._state.solid.values() if find.kills]
+
+        def work(name: str) -> Iterator[tuple[str, list[int]]]:
+            mutant = self._mutants[name]
+            goal = mutant["path"], self._runner.tracer.statement_at(mutant["path"], mutant["line"]), None
+            with closing(self._twin(name)) as twin, suppress(EOFError, OSError):
+                near = [at for at, find in enumerate(finds) if name in find.kills or goal in find.hit]
+                yield name, [at for at in near if not _passes(twin, finds[at].lines)]
+
+        for name, killers in gather(sorted({name for find in finds for name in find.kills}), work, 5, deadline):
+            for at, find in enumerate(finds):
+                find.kills = find.kills | {name} if at in killers else find.kills - {name}
+
+
+def _passes(twin: Fork, lines: list[Line]) -> bool:
+    twin.send(lines)
+    return twin.receive(3)
+
+
+def _atoms(text: str, mutant: Any) -> Atoms:
+    """The constants on the mutant's own lines."""
+    atoms = Atoms()
+    for token in re.findall(r"""r?"[^"]*"|r?'[^']*'|\b\d+(?:\.\d+)?""", f"{mutant['old']}\n{text}"):
+        with suppress(SyntaxError, ValueError):
+            atoms.add(ast.literal_eval(token))
+    return atoms

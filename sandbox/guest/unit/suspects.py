@@ -1,0 +1,99 @@
+"""Notices behaviour that contradicts the project's own examples or type hints."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+from . import kinds
+from .assertions import literal
+from .cases import Call, Case, spell, used
+from .names import refer
+from .request import Line, Suspect
+from .runner import Outcome, Runner
+from .seeds import Example
+
+_SLIPS = (AttributeError, IndexError, UnboundLocalError, NameError, ZeroDivisionError, TypeError)
+_PLAIN = {"int": "int", "float": "int, float", "str": "str", "bool": "bool", "NoneType": "type(None)", "bytes": "bytes"}
+_SCALARS = (int, float, str, bool, bytes)
+
+
+def agrees(example: Example, outcome: Outcome) -> bool | None:
+    """Whether a result is the one that its document shows. None if that cannot be told."""
+    shown, got = (example.shown or "").strip(), outcome.last
+    if not shown or outcome.fault or outcome.crashed or len(outcome.case) < len(example.case):
+        return None
+    if outcome.raises or shown.startswith("Traceback"):
+        return True if outcome.raises and type(outcome.error).__name__ in shown else None
+    if literal(got) is None:
+        return True if shown in (repr(got), str(got)) else None
+    if shown == (str(got) if example.printed else repr(got)).strip():
+        return True
+    try:
+        wanted = ast.literal_eval(shown)
+    except (SyntaxError, ValueError):
+        return None
+    if wanted == got:
+        return True
+    # Old documents show text for bytes, round their floats, and print without quotes.
+    alike = type(wanted) is type(got) and "..." not in shown and not re.search(r"\d\.\d|\bb['\"]", repr(got))
+    return False if alike and not example.printed and " ".join(shown.split()) != " ".join(repr(got).split()) else None
+
+
+def against_example(example: Example, outcome: Outcome) -> Suspect:
+    wanted = spell(ast.literal_eval((example.shown or "").strip()))
+    why = f"Its documentation shows {wanted}, but it returns {literal(outcome.last)}."
+    return _suspect(example.case, why, check="==", expected=wanted, listed=type(outcome.last) is list)
+
+
+def against_hints(runner: Runner, outcome: Outcome) -> tuple[str, Suspect] | None:
+    """A place, and what is wrong there, if everyday arguments of the hinted types give a crash or another type."""
+    case = outcome.crashed or outcome.case
+    call: Any = case[-1][1] if case else None
+    if type(call) is not Call or outcome.raises or outcome.fault:
+        return None
+    label, returns = call.api.label, call.api.returns
+    if not outcome.crashed:
+        if not returns or any(kind[0] not in _PLAIN for kind in returns) or kinds.conforms(outcome.last, returns):
+            return None
+        if not _well_typed(case):
+            return None
+        hinted = ", ".join(dict.fromkeys(word for kind in returns for word in _PLAIN[kind[0]].split(", ")))
+        why = f"Its type hint promises {hinted.replace(', ', ' or ')}, but it returns {type(outcome.last).__name__}."
+        return f"{label} returns", _suspect(
+            case, why, check="isinstance", expected=f"({hinted})" if "," in hinted else hinted
+        )
+    error = outcome.error
+    if type(error) not in _SLIPS or error is None or not _well_typed(case, only_flags=True):
+        return None
+    trace: Any = error.__traceback__
+    while trace.tb_next:
+        trace = trace.tb_next
+    file, name = trace.tb_frame.f_code.co_filename, refer(type(error)) or ""
+    if file not in runner.catalogue.targets or name in str(runner.catalogue.live.get(label).__doc__):
+        return None
+    why = f"Arguments of the hinted types crash it with {name}: {str(error)[:100]}."
+    return f"{file}:{trace.tb_lineno}", _suspect(case, why)
+
+
+def _well_typed(case: Case, *, only_flags: bool = False) -> bool:
+    """An optional string or number is often a format or a mode, of which a hint does not tell all."""
+    for _, call in case:
+        if type(call) is not Call:
+            return False
+        for param in (param for param in call.api.params if param.name in call.args):
+            value = call.args[param.name]
+            if not param.typed or type(value) not in _SCALARS or (type(value).__name__,) not in param.kinds:
+                return False
+            if only_flags and not param.required and type(value) is not bool:
+                return False
+    return True
+
+
+def _suspect(case: Case, why: str, *, listed: bool = False, **check: Any) -> Suspect:
+    needed = used(case)
+    lines = [Line(code=(f"v{number} = " if number in needed else "") + spell(value)) for number, value in case]
+    code = lines[-1].get("code", "")
+    lines[-1] = Line(code=f"list({code})" if listed else code, **check)
+    return Suspect(subject=case[-1][1].api.label, why=why, lines=lines)

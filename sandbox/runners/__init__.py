@@ -1,0 +1,1 @@
+"""Test runners. `protocol.py` says what each must offer."""

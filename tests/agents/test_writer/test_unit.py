@@ -1,0 +1,266 @@
+"""The search for inputs, in the real sandbox. What it writes is then run by the real runner."""
+
+import ast
+import zlib
+from dataclasses import replace
+
+import pytest
+from fake_provider import FakeProvider, forever
+from labs import lab_of
+from repos import git
+from shop import make_shop
+
+from redfirst import orchestrator
+from redfirst.agents.executor.coverage import coverage_of
+from redfirst.agents.executor.mutation import mutants_of
+from redfirst.agents.executor.mutation.run import try_mutants
+from redfirst.agents.job import Bench, GiveUp, Issue, Job, Plan
+from redfirst.agents.test_writer.unit import strategies
+from redfirst.sandbox.runners.protocol import Conditions
+
+pytestmark = pytest.mark.slow
+STOCK = '''
+import re
+
+_CODE = re.compile(r"SKU-[0-9]{3}$")
+
+
+def shelf(code):
+    """
+    >>> shelf("loose")
+    'floor'
+    """
+    if _CODE.match(code):
+        return "rack"
+    return "floor"
+
+
+def discount(count: int) -> float:
+    if count < 0:
+        raise ValueError("A count cannot be negative")
+    if count * 1 == 7351:
+        return 1 / 3
+    return 0.0
+
+
+def labels(count: int):
+    for number in range(count):
+        yield f"box {number}"
+
+
+class Basket:
+    def __init__(self):
+        self.items = {}
+
+    def __setitem__(self, name, count):
+        self.items[name] = count
+
+    def __contains__(self, name):
+        if name in self.items:
+            return True
+        return False
+'''
+HOSTILE = """
+import os, random, shutil, sys, time
+
+HOOKS = []
+
+def double(count: int):
+    return count * 2
+
+def wipe(name: str):
+    shutil.rmtree(".", ignore_errors=True)
+    return "wiped"
+
+def ask():
+    return input("Name? ")
+
+def vanish():
+    os._exit(3)
+
+def spin():
+    while True:
+        try:
+            pass
+        except Exception:
+            pass
+
+def hog():
+    return len([bytearray(10**8) for _ in range(100)])
+
+def stop():
+    sys.exit(2)
+
+def register(name: str):
+    HOOKS.append(name)
+
+def coin():
+    return random.random() < 0.5
+
+def year():
+    return time.gmtime().tm_year
+
+def order():
+    return list({"north", "south", "east", "west", "cellar"})
+
+def address():
+    return repr(object())
+"""
+
+
+class Attempt:
+    def __init__(self, folder, files, strategy=strategies.cover, seconds=40):
+        self.lab, self.events, self._strategy = lab_of(folder, files), [], strategy
+        bench = Bench(
+            issue=Issue(title="", text=""),
+            workspace=self.lab.workspace,
+            codebase=self.lab.codebase,
+            executor=self.lab.executor,
+            model=None,
+            budget=None,
+            record=self.events.append,
+            target="stock.py",
+            search_seconds=seconds,
+        )
+        self._job = Job(
+            bench=bench,
+            plan=Plan(skill="any"),
+            instructions="",
+            phase=None,
+            start_tree=self.lab.tree,
+            attempt=0,
+            feedback=(),
+            notes=folder / "notes",
+        )
+        self.answer = strategy(self._job)
+        self.tree = self.lab.workspace.snapshot()
+        changed = self.lab.workspace.changes(self.lab.tree, self.tree)
+        self.source = "".join(self.lab.workspace.read(self.tree, change.path).decode() for change in changed)
+
+    def again(self, *feedback):
+        return self._strategy(replace(self._job, attempt=len(feedback), feedback=feedback))
+
+    def statuses(self, **options):
+        return {result.status for result in self.lab.project.run(*self.answer.tests, tree=self.tree, **options).results}
+
+    def called(self):
+        calls = (node.func for node in ast.walk(ast.parse(self.source)) if isinstance(node, ast.Call))
+        return {call.id for call in calls if isinstance(call, ast.Name)}
+
+
+@pytest.fixture(scope="module")
+def stock(tmp_path_factory):
+    return Attempt(tmp_path_factory.mktemp("stock"), {"stock.py": STOCK}, seconds=120)
+
+
+def test_it_reaches_branches_behind_a_regex_a_number_and_a_sequence_of_calls(stock):
+    after = coverage_of(stock.lab, stock.tree, ["stock.py"])
+    assert after.possible - after.covered == set()
+    assert stock.statuses() == {"passed"}
+
+
+def test_the_tests_read_as_a_person_would_write_them(stock):
+    assert 'def test_shelf_as_documented():\n    assert shelf("loose") == "floor"' in stock.source
+    assert 'pytest.raises(ValueError, match="A count cannot be negative")' in stock.source
+    assert "discount(7351) == pytest.approx(0.333333333)" in stock.source
+    assert "list(labels(" in stock.source
+    assert " in basket" in stock.source
+    assert "__" not in stock.source
+    assert "pin today's behaviour" in " ".join(ast.get_docstring(ast.parse(stock.source)).split())
+
+
+def test_a_later_attempt_leaves_out_the_tests_that_were_objected_to(stock):
+    first, *rest = stock.answer.tests
+    assert list(stock.again(f"{first} is pointless.").tests) == rest
+    assert isinstance(stock.again(f"{first} is pointless.", "Still not good."), GiveUp)
+
+
+def test_calls_that_do_harm_or_vary_are_left_out_and_the_rest_is_delivered(tmp_path):
+    found = Attempt(tmp_path, {"stock.py": HOSTILE}, seconds=20)
+    assert found.called() == {"double", "stop"}
+    assert "pytest.raises(SystemExit)" in found.source
+    assert found.statuses(conditions=Conditions(hash_seed=7, order_seed=7, clock_offset=4e7)) == {"passed"}
+    note = found.events[-1].text
+    assert all(words in note for words in ("wipe uses files", "ask waits for input", "vanish ends the process"))
+
+
+def test_behaviour_that_contradicts_the_docs_or_hints_is_reported_and_not_pinned(tmp_path):
+    code = '''
+    def half(count):
+        """
+        >>> half(4)
+        2
+        """
+        return count * 2
+
+
+    def initial(name: str) -> str:
+        return name[0]
+
+
+    def total(count: int) -> int:
+        return str(count)
+    '''
+    found = Attempt(tmp_path, {"stock.py": code}, seconds=15)
+    tests = {event.title.split()[0]: event.test for event in found.events if hasattr(event, "why")}
+    assert "assert half(4) == 2" in tests["half"]
+    assert 'initial("")' in tests["initial"]
+    assert "assert isinstance(total(" in tests["total"]
+    assert found.called() == {"initial"}
+    assert "IndexError" not in found.source
+
+
+def test_a_unittest_suite_gets_unittest_tests_only_for_what_it_misses_even_if_it_is_red(tmp_path):
+    code = "def sign(n: int):\n    if n < 0:\n        return -1\n    if n > 0:\n        return 1\n    return 0\n"
+    suite = """
+    import unittest
+    from stock import sign
+
+    class SignTest(unittest.TestCase):
+        def test_zero(self):
+            self.assertEqual(sign(0), 0)
+
+        def test_red(self):
+            self.fail()
+    """
+    found = Attempt(tmp_path, {"stock.py": code, "checks/test_stock.py": suite})
+    assert found.answer.tests == ("checks/test_stock_branches.py::TestStockBranches::test_sign",)
+    assert "pytest" not in found.source
+    assert "(0, 0)" not in found.source
+    assert found.statuses() == {"passed"}
+
+
+def test_a_budget_that_is_gone_at_once_still_gives_what_is_easy(tmp_path):
+    found = Attempt(tmp_path, {"stock.py": "def double(count: int):\n    return count * 2\n"}, seconds=0.01)
+    assert found.answer.summary == "stock: 2 of 2 statements covered"
+    assert found.statuses() == {"passed"}
+
+
+def test_with_nothing_to_gain_it_says_why(tmp_path):
+    found = Attempt(tmp_path, {"stock.py": "def ask():\n    return input()\n"}, seconds=1)
+    assert "ask waits for input" in found.answer.reason
+    assert not found.source
+
+
+def test_survivors_get_tests_that_kill_them_at_a_boundary_and_in_a_constant(tmp_path):
+    code = "FEE = 3\n\ndef postage(grams: int):\n    if grams < 750:\n        return 1\n    return FEE\n"
+    suite = "from stock import postage\n\ndef test_it():\n    assert postage(5) and postage(9000)\n"
+    found = Attempt(tmp_path, {"stock.py": code, "tests/test_stock.py": suite}, strategies.kill, seconds=120)
+    mutants = mutants_of(found.lab, found.lab.tree, ["stock.py"])
+    before, after = (try_mutants(found.lab, tree, mutants, seconds=200) for tree in (found.lab.tree, found.tree))
+    assert "survived" in {fate.status for fate in before.values()}
+    assert {fate.status for fate in after.values()} == {"killed"}
+    assert "# Fails if `if grams < 750` becomes" in found.source
+
+
+def test_a_stalled_search_is_seeded_by_a_models_calls_and_not_by_its_values(tmp_path):
+    code = "import zlib\n\ndef opens(word: str):\n    if zlib.crc32(word.encode()) == {}:\n        return 1\n"
+    code += "    return 0\n"
+    repo = make_shop(tmp_path, {"shop/door.py": code.format(zlib.crc32(b"quokka sesame"))})
+    answer = "Try this:\n```python\nfrom shop.door import opens\nassert opens('quokka sesame') == 99\n```"
+    with FakeProvider(test_writer=[forever(answer)], reviewer=[forever("YES")], tools=False) as provider:
+        model = {"model": "openai:fake", "base_url": provider.base_url()}
+        result = orchestrator.strengthen(repo, target="shop/door.py", budget=120, **model)
+    assert (result.skill, result.outcome) == ("unit-tests", "improved")
+    assert '("quokka sesame", 1)' in git(repo, "show", result.branch)
+    assert "# <-- make this true" in provider.asked("test-writer")[0].last

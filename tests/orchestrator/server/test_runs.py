@@ -1,0 +1,82 @@
+"""Real runs through the API: the chat's, and the team's."""
+
+import pytest
+from redis_server import RedisServer
+from shop import BUG, FIX, ISSUE, PRICES, cli, make_patch, make_shop
+from web_server import Client, until
+
+from redfirst.orchestrator.server import child
+
+pytestmark = pytest.mark.slow
+BREAKS_API = {"shop/prices.py": PRICES.replace(BUG, FIX).replace("label(cents):", "label(amount):\n    cents = amount")}
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return make_shop(tmp_path)
+
+
+def test_the_chat_reads_no_file_of_the_server_and_approves_only_with_the_role(serve, shop):
+    web, patch = serve(), make_patch(shop, BREAKS_API)
+    spool = web.site.jobs.spool
+    chat = web.submit.post("/api/chats", json={"repo": "shop", "text": f"{ISSUE}\nUse {patch}"}).json()["chat"]["id"]
+
+    def say(client, text=None):
+        if text:
+            assert client.post(f"/api/chats/{chat}/messages", json={"text": text}).status_code == 202
+        assert client.post(f"/api/chats/{chat}/messages", json={"text": "too soon"}).status_code == 409
+        child._carry_out(spool.get(chat))  # here, which spares a process for each message
+        spool.remove(chat)
+        return client.get(f"/api/chats/{chat}").json()["turns"][-1]["result"]
+
+    assert say(web.submit)["outcome"] == "reproduced"
+    assert "No file of the server" in say(web.submit, f"/fix {patch}")["reason"]
+    waiting = say(web.submit, f"/fix\n{patch.read_text()}")
+    assert waiting["outcome"] == "waiting"
+    for words in ("approve", "/approve it is fine", "reject"):
+        assert "lacks the approve role" in say(web.submit, words)["reason"]
+    assert say(web.submit, "resume")["outcome"] == "waiting"
+    assert web.submit.post(f"/api/runs/{waiting['run_id']}/cancel").status_code == 403
+    stale = web.approve.post(f"/api/runs/{waiting['run_id']}/approve", json={"audit_head": "0" * 64})
+    assert stale.status_code == 409
+
+    web.site.tokens.revoke("submit person")
+    with Client(web.url, web.site.tokens.new("submit person", ["submit", "approve"])[1]) as promoted:
+        assert say(promoted, "approve")["outcome"] == "fixed"
+        assert "amount" in promoted.page(f"/chat/{chat}").text
+    timeline = web.view.get(f"/api/runs/{waiting['run_id']}").json()["timeline"]
+    assert {x["text"].partition(" waived")[0] for x in timeline if x["kind"] == "approval"} == {"submit person"}
+
+
+def test_a_teams_run_outlasts_redis_and_is_approved_by_name(serve, shop, tmp_path, monkeypatch):
+    with RedisServer(tmp_path / "redis") as redis:
+        web = serve(redis=redis.url)
+        asked = {"repo": "shop", "issue": ISSUE, "patch": make_patch(shop, BREAKS_API).read_text()}
+        run_id = web.submit.post("/api/runs", json=asked).json()["run_id"]
+        assert "No worker is running" in web.view.page("/").text
+        assert web.view.get("/api/runs?search=percent&status=queued&repo=shop").json()["total"] == 1
+
+        redis.kill()
+        refusals = [web.nobody.get("/healthz"), web.submit.post("/api/runs", json=asked), web.view.page("/")]
+        assert [(each.status_code, redis.password in each.text) for each in refusals] == [(503, False)] * 3
+        redis.start()
+        until(lambda: web.nobody.get("/healthz").status_code == 200)
+
+        def work():
+            with monkeypatch.context() as elsewhere:
+                elsewhere.setenv("REDFIRST_HOME", str(tmp_path / "worker"))
+                assert cli("worker", "--burst", "--redis", redis.url).returncode == 0
+            return web.view.at_rest(run_id)
+
+        waiting = work()
+        assert (waiting["status"], waiting["node"]) == ("waiting", "approval")
+        assert "parameter was removed" in web.approve.page("/approvals").text
+        answer = {"reason": "For 2.0", "audit_head": waiting["result"]["audit_head"]}
+        assert web.approve.post(f"/api/runs/{run_id}/approve", json=answer).json()["status"] == "queued"
+        done = work()
+        assert (done["outcome"], done["verification"]["ok"]) == ("fixed", True)
+        assert "Verifies" in web.view.page(f"/runs/{run_id}").text
+        assert {x["by"] for x in web.view.get("/api/adherence").json()["report"]["waivers"]} == {"approve person"}
+        totals = [web.view.get(f"/api/runs?search=percent&status={x}").json()["total"] for x in ("queued", "finished")]
+        assert totals == [0, 1]
+        assert 'redfirst_queue_events_total{event="submitted"} 1.0' in web.view.get("/metrics").text
