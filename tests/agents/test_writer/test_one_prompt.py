@@ -15,7 +15,7 @@ from redfirst.agents.llm.client import Model
 from redfirst.agents.llm.code_blocks import code_in
 from redfirst.agents.llm.short_prompts import digest
 from redfirst.agents.meter import Meter
-from redfirst.agents.reviewer.rules import review
+from redfirst.agents.reviewer import rules
 from redfirst.agents.test_writer.one_prompt.imports import imports_for
 from redfirst.agents.test_writer.one_prompt.writer import write_tests
 from redfirst.policies.budget import Budget
@@ -77,7 +77,7 @@ def review(project, report, body, top=""):
     tree = project.workspace.overwrite(project.tree, {"tests/test_new.py": source.encode()})
     proposal = Proposal(summary="", tests=(TEST,))
     run = project.run(TEST, tree=tree)
-    return review(Submission(job=job, strategy="model", proposal=proposal, tree=tree, run=run))
+    return rules.review(Submission(job=job, strategy="model", proposal=proposal, tree=tree, run=run))
 
 
 def test_invented_imports_and_assertions_are_dropped(project):
@@ -123,7 +123,7 @@ def test_a_second_ask_keeps_the_prefix_and_gives_the_objection(project):
 def test_rubbish_is_asked_again_only_as_often_as_the_budget_allows(project):
     with FakeProvider(test_writer=[forever("I am sorry.")]) as provider:
         job = served(job_for(project.workspace, project.runner, VALUE), provider)
-        outcomes = [write_tests(job), one_prompt.write_tests(replace(job, attempt=1, feedback=("No.",)))]
+        outcomes = [write_tests(job), write_tests(replace(job, attempt=1, feedback=("No.",)))]
     assert all(isinstance(outcome, GiveUp) for outcome in outcomes)
     assert len(provider.asked("test-writer")) == Budget().attempts
     assert project.workspace.snapshot() == project.tree
@@ -202,7 +202,7 @@ def test_a_special_cased_fix_is_sent_back(project, condition, approved):
     tree = project.workspace.overwrite(job.start_tree, {"till/core.py": code.encode()})
     run = project.run(TEST, tree=tree)
     submission = Submission(job=job, strategy="model", proposal=Proposal(summary=""), tree=tree, run=run)
-    assert review(submission).approved is approved
+    assert rules.review(submission).approved is approved
 
 
 def test_a_method_is_spliced_with_the_files_own_line_ends():
