@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..skills.schema import Phase
     from .code.codebase import Codebase
     from .executor.executor import Executor
+    from .executor.project import Project
     from .llm.client import Model
     from .test_writer.app.support import Support
     from .test_writer.draft import Draft
@@ -75,50 +76,27 @@ class Review(Fact):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bench:
-    """What all agents of a run share."""
+class Job:
+    """All that an agent is given for one attempt at one phase.
 
+    On attempt 0 the workspace holds `start_tree`. Later it holds this strategy's last proposal, less any edit
+    that was forbidden.
+    """
+
+    # The same for the whole run.
     issue: Issue
-    workspace: Workspace
-    codebase: Codebase
-    executor: Executor
+    project: Project
     model: Model | None
     budget: Budget
     record: Recorder
     target: str | None = None
     patch: bytes | None = None
     draft: Draft | None = None
-    search_seconds: float = 60  # for a strategy that could go on for ever; it then offers what it has
     support: Support | None = None  # of the app under test, if the skill uses one
     artifacts: Path = Path("artifacts")  # the run's folder for files that the user keeps; the result lists them
     library: Path = Path("cases")  # the folder of the case library
 
-    @property
-    def app(self) -> App | None:
-        return self.support.app if self.support else None
-
-    @property
-    def app_folder(self) -> str:
-        """Where the tests of the running app go."""
-        return self.support.folder if self.support else ""
-
-    def keep(self, name: str, data: bytes) -> Path:
-        """Keep a file, such as a screenshot, for the user."""
-        file = self.artifacts / re.sub(r"[^\w.-]+|^\.+", "-", name)[-150:]
-        self.artifacts.mkdir(exist_ok=True)
-        file.write_bytes(data)
-        return file
-
-
-@dataclass(frozen=True, kw_only=True)
-class Job:
-    """One attempt at one phase.
-
-    On attempt 0 the workspace holds `start_tree`. Later it holds this strategy's last proposal, less any edit
-    that was forbidden.
-    """
-
-    bench: Bench
+    # Particular to this attempt.
     plan: Plan
     instructions: str  # the body of the skill's SKILL.md
     phase: Phase
@@ -132,10 +110,38 @@ class Job:
     is_last: bool = True  # no strategy follows, such as a model or an MCP client, if this one gives up
 
     @property
+    def workspace(self) -> Workspace:
+        return self.project.workspace
+
+    @property
+    def codebase(self) -> Codebase:
+        return self.project.codebase
+
+    @property
+    def executor(self) -> Executor:
+        return self.project.executor
+
+    @property
+    def app(self) -> App | None:
+        return self.support.app if self.support else None
+
+    @property
+    def app_folder(self) -> str:
+        """Where the tests of the running app go."""
+        return self.support.folder if self.support else ""
+
+    @property
     def given_tree(self) -> str:
         """`start_tree`, with what redfirst itself adds to it for this phase."""
-        support = self.bench.support if self.phase.agent == "test-writer" else None
-        return support.laid_over(self.bench.workspace, self.start_tree) if support else self.start_tree
+        support = self.support if self.phase.agent == "test-writer" else None
+        return support.laid_over(self.workspace, self.start_tree) if support else self.start_tree
+
+    def keep(self, name: str, data: bytes) -> Path:
+        """Keep a file, such as a screenshot, for the user."""
+        file = self.artifacts / re.sub(r"[^\w.-]+|^\.+", "-", name)[-150:]
+        self.artifacts.mkdir(exist_ok=True)
+        file.write_bytes(data)
+        return file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,5 +29,5 @@ def from_outside(job: Job) -> Proposal | GiveUp | Dispute:
     from langgraph.types import interrupt
 
     turn = Turn.model_validate(interrupt(OUTSIDE))
-    job.bench.workspace.restore(turn.tree)
+    job.workspace.restore(turn.tree)
     return turn.proposal or turn.dispute or turn.give_up or GiveUp(reason="The agent gave no answer.")

@@ -18,18 +18,18 @@ _REQUEST = re.compile(
 
 
 def write_cases(job: Job) -> Proposal | GiveUp:
-    bench, library = job.bench, Library(job.bench.library)
+    library = Library(job.library)
     wanted = _requirements(job)
     if not wanted:
         return GiveUp(reason="The request states no requirement. Say what the product should do, or name a document.")
-    if bench.model is None and not library.cases():
+    if job.model is None and not library.cases():
         return GiveUp(reason="There is no library to draw on. Fill one with `redfirst cases import`, or give --model.")
-    made = generate(wanted, library, Choices(), bench.model)
+    made = generate(wanted, library, Choices(), job.model)
     missed = " ".join(f"No case for `{each.requirement}`: {each.reason}" for each in made.uncovered[:10])
     if not made.cases:
         return GiveUp(reason=missed)
     stem = "-".join([*re.findall(r"[a-z0-9]+", wanted[0].summary.lower())[:6], made.cases[0].id[3:]])
-    file = bench.workspace.root / f"test-cases/{stem}.jsonl"
+    file = job.workspace.root / f"test-cases/{stem}.jsonl"
     if file.parent.is_symlink() or file.parent.is_file() or any(file.parent.glob(f"{stem}.*")):
         return GiveUp(reason=f"test-cases/{file.name} is there already, or test-cases is not a folder.")
     file.parent.mkdir(exist_ok=True)
@@ -42,8 +42,8 @@ def write_cases(job: Job) -> Proposal | GiveUp:
 
 
 def _requirements(job: Job) -> list[Requirement]:
-    target, issue = job.bench.target, job.bench.issue
-    if target and (data := job.bench.workspace.read(job.start_tree, target)) is not None and not target.endswith(".py"):
+    target, issue = job.target, job.issue
+    if target and (data := job.workspace.read(job.start_tree, target)) is not None and not target.endswith(".py"):
         return parse(data, target)
     if (text := _REQUEST.sub("", issue.text)) != issue.text:
         return requirements_in(text)

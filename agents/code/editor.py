@@ -14,7 +14,7 @@ from typing import Self
 from ...policies.facts import Failure
 from ...policies.gates.results import family
 from ..executor.mutation.text import Text
-from ..executor.strength import Lab
+from ..executor.project import Project
 from .assertions import Function
 from .codebase import parse
 
@@ -32,9 +32,9 @@ class Source:
     newline: str = "\n"
 
     @classmethod
-    def at(cls, lab: Lab, tree: str, path: str) -> Self:
+    def at(cls, project: Project, tree: str, path: str) -> Self:
         """A file that cannot be read as Python is empty."""
-        data = lab.workspace.read(tree, path) or b""
+        data = project.workspace.read(tree, path) or b""
         try:
             encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
             text = data.decode(encoding)
@@ -42,9 +42,9 @@ class Source:
             return cls(path, "")
         return cls(path, text.replace("\r\n", "\n"), encoding, "\r\n" if "\r\n" in text else "\n")
 
-    def into(self, lab: Lab, tree: str) -> str:
+    def into(self, project: Project, tree: str) -> str:
         data = self.text.replace("\n", self.newline).encode(self.encoding, errors="backslashreplace")
-        return lab.workspace.overwrite(tree, {self.path: data})
+        return project.workspace.overwrite(tree, {self.path: data})
 
     @cached_property
     def module(self) -> ast.Module:

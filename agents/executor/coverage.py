@@ -4,34 +4,35 @@ from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from .guest_answers import End, Possible, Reached, Spots, Trouble, ask, unimportable
-from .strength import Coverage, Lab, Spot
+from .project import Project
+from .strength import Coverage, Spot
 from .suite_faults import require_suite
 
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
 _MEASURED = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...], tuple[str, ...]], Coverage]]()
 
 
-def coverage_of(lab: Lab, tree: str, paths: Sequence[str], tests: Sequence[str] = ()) -> Coverage:
+def coverage_of(project: Project, tree: str, paths: Sequence[str], tests: Sequence[str] = ()) -> Coverage:
     """No tests means the suite. The environment needs the package "coverage".
 
     Raises BadInput if none of the paths can be imported; if only some cannot, they are among `failing`.
     """
-    known, key = _MEASURED.setdefault(lab.executor, {}), (tree, tuple(paths), tuple(tests))
+    known, key = _MEASURED.setdefault(project.executor, {}), (tree, tuple(paths), tuple(tests))
     if key not in known:
-        known[key] = _measure(lab, tree, paths, tests)
+        known[key] = _measure(project, tree, paths, tests)
     return known[key]
 
 
-def _measure(lab: Lab, tree: str, paths: Sequence[str], tests: Sequence[str]) -> Coverage:
-    messages = ask(lab, tree, "mutation.branches", paths, tests, {}, "measure coverage", _LONGEST)
+def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[str]) -> Coverage:
+    messages = ask(project, tree, "mutation.branches", paths, tests, {}, "measure coverage", _LONGEST)
     files = [message for message in messages if isinstance(message, Possible)]
     reached = [message for message in messages if isinstance(message, Reached)]
     complete = any(isinstance(message, End) for message in messages)
     failing = [message.name for message in messages if isinstance(message, Trouble)]
     failing += [result.test for result in reached if result.status == "failed"]
     if failing and not tests and not any(result.test and result.status == "passed" for result in reached):
-        require_suite(lab.executor, lab.codebase, tree)
-    failing += unimportable(lab, tree, paths, messages) if complete else ()
+        require_suite(project.executor, project.codebase, tree)
+    failing += unimportable(project, tree, paths, messages) if complete else ()
     on_import = [{file.path: file.excused for file in files}, *(each.seen for each in reached if not each.test)]
     return Coverage(
         possible=frozenset(_spots({file.path: file.spots for file in files})),

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from ...policies.errors import BadInput, DependencyFailed
-from .strength import Lab
+from .project import Project
 from .targets import out_of_reach
 
 Spots = list[tuple[int] | tuple[int, int]]
@@ -69,7 +69,7 @@ _MESSAGE = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")])
 
 
 def ask(
-    lab: Lab,
+    project: Project,
     tree: str,
     module: str,
     paths: Sequence[str],
@@ -78,9 +78,9 @@ def ask(
     purpose: str,
     seconds: float,
 ) -> list[Message]:
-    spared = [] if tests else out_of_reach(lab, tree, paths)
+    spared = [] if tests else out_of_reach(project, tree, paths)
     request = {"paths": list(paths), "tests": list(tests), "spared": spared, "seconds": seconds, **more}
-    done, answer = lab.executor.call(tree, module, request, purpose=purpose, seconds=seconds + 2, start="pytest")
+    done, answer = project.executor.call(tree, module, request, purpose=purpose, seconds=seconds + 2, start="pytest")
     messages: list[Message] = []
     for line in answer.splitlines():
         with suppress(ValidationError):
@@ -96,17 +96,17 @@ def ask(
     return messages
 
 
-def unimportable(lab: Lab, tree: str, paths: Sequence[str], messages: Sequence[Message]) -> dict[str, str]:
+def unimportable(project: Project, tree: str, paths: Sequence[str], messages: Sequence[Message]) -> dict[str, str]:
     """Why each of the paths that no test has loaded cannot be imported. Raises BadInput if that is all of them."""
     reports = [message for message in messages if isinstance(message, Collected)]
     loaded = {path for report in reports for path in report.loaded}
     loaded |= {path for m in messages if isinstance(m, Reached) and m.test and m.status == "passed" for path in m.seen}
-    modules = {path: lab.codebase.module_name(path) for path in paths if path not in loaded}
+    modules = {path: project.codebase.module_name(path) for path in paths if path not in loaded}
     modules = {path: name for path, name in modules.items() if name and not name.endswith("__main__")}
     if not reports or not modules:
         return {}
     script = _IMPORTS.format(modules=modules)
-    done = lab.executor.run_script(tree, script, purpose="import the target", seconds=_IMPORT_SECONDS)
+    done = project.executor.run_script(tree, script, purpose="import the target", seconds=_IMPORT_SECONDS)
     said: dict[str, str] = {}
     for line in done.stdout.splitlines():
         with suppress(ValidationError):

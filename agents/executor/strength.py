@@ -4,23 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
-
-if TYPE_CHECKING:
-    from ...sandbox.git.workspace import Workspace
-    from ..code.codebase import Codebase
-    from .executor import Executor
-
-
-class Lab(Protocol):
-    """Where tests can be run. An agent's bench and a measurement's site both fit."""
-
-    @property
-    def workspace(self) -> Workspace: ...
-    @property
-    def executor(self) -> Executor: ...
-    @property
-    def codebase(self) -> Codebase: ...
+from typing import NamedTuple
 
 
 class Spot(NamedTuple):

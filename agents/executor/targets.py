@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...policies.errors import BadInput
 from ..code.index.graph import ImportGraph
-from .strength import Lab
+from .project import Project
 
 _SMALL_FILES = 20
 _CONFIGS = {
@@ -24,16 +24,16 @@ _CONFIGS = {
 _HIDDEN_IMPORTS = re.compile(r"pytest11|DJANGO_SETTINGS_MODULE|--ds\b|(?<![\w-])(?<!mkdir )-p(?!\W*no:)\W*\w")
 
 
-def target_files(lab: Lab, target: str, tree: str | None = None) -> tuple[str, ...]:
+def target_files(project: Project, target: str, tree: str | None = None) -> tuple[str, ...]:
     """The Python source files of a file or folder, or of a module's dotted name; by default at the base."""
-    codebase = lab.codebase
+    codebase = project.codebase
     if codebase.language != "python":
         cause = f"Coverage and mutants are measured only for Python, and this repo is {codebase.language}."
         raise BadInput(cause, "If it holds a Python project too, name that one's folder with --project.")
     name = posixpath.normpath(target)
-    files = lab.workspace.files(tree) if tree else codebase.files
+    files = project.workspace.files(tree) if tree else codebase.files
     python = [path for path in files if path.endswith(".py")]
-    sources = [path for path in python if lab.workspace.classes.of(path) == "source"]
+    sources = [path for path in python if project.workspace.classes.of(path) == "source"]
     if name == ".":  # without setup.py, examples and the like
         product = {*codebase.modules.values(), *({*files} - {*codebase.files})}
         sources = [path for path in sources if path in product] or sources
@@ -55,11 +55,11 @@ def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
     return tuple(path for path in paths if name in (".", path) or path.startswith(f"{name}/"))
 
 
-def out_of_reach(lab: Lab, tree: str, paths: Sequence[str]) -> list[str]:
+def out_of_reach(project: Project, tree: str, paths: Sequence[str]) -> list[str]:
     """In a large suite, the files that need not be collected, since no import leads from them to the paths."""
-    codebase, workspace = lab.codebase, lab.workspace
+    codebase, workspace = project.codebase, project.workspace
     # Only the user's own command knows what else it loads.
-    if len(codebase.test_files) <= _SMALL_FILES or getattr(lab, "all_tests", False) or getattr(lab, "test_command", ""):
+    if len(codebase.test_files) <= _SMALL_FILES or project.all_tests or project.test_command:
         return []
     configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
     if any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs):

@@ -10,7 +10,7 @@ from . import one_prompt
 
 
 def implement(job: Job) -> Proposal | GiveUp | Dispute:
-    return with_tools(job.bench, lambda: _converse(job), lambda: one_prompt.implement(job))
+    return with_tools(job, lambda: _converse(job), lambda: one_prompt.implement(job))
 
 
 def _converse(job: Job) -> Proposal | GiveUp | Dispute:

@@ -16,13 +16,12 @@ _SUSPECTS = 2
 
 
 def implement(job: Job) -> Proposal | GiveUp:
-    bench = job.bench
-    if bench.model is None:
+    if job.model is None:
         return GiveUp(reason="No model is set; name one with --model.")
-    if bench.codebase.language != "python":
-        return GiveUp(reason=f"{bench.model.name} does not call tools, and without them only Python is fixed.")
-    bench.workspace.restore(job.start_tree)
-    run = bench.executor.run_tests(job.start_tree, job.frozen_tests, purpose="find the code to fix", trace=True)
+    if job.codebase.language != "python":
+        return GiveUp(reason=f"{job.model.name} does not call tools, and without them only Python is fixed.")
+    job.workspace.restore(job.start_tree)
+    run = job.executor.run_tests(job.start_tree, job.frozen_tests, purpose="find the code to fix", trace=True)
     failing = [result for result in run.results if result.failure]
     suspects = _suspects(job, failing)[:_SUSPECTS]
     if not suspects:
@@ -32,42 +31,41 @@ def implement(job: Job) -> Proposal | GiveUp:
         symbol, source, old = suspects[ask % len(suspects)]
         messages = short_prompts.conversation(short_prompts.IMPLEMENTER, _question(job, failing, shown(old), reason))
         room = len(shown(old)) // 2 + 300
-        answer = bench.model.ask("implementer", messages, max_tokens=room, temperature=temperature(ask))
+        answer = job.model.ask("implementer", messages, max_tokens=room, temperature=temperature(ask))
         note_answer(job, ask)
         cut = answer.response_metadata.get("finish_reason") == "length"
         changed = None if cut and answer.text.count("```") < 2 else spliced(source, old, answer.text)
         if changed is None:
             reason = f"Change {symbol.name}, and answer with all of it."
             continue
-        (bench.workspace.root / symbol.path).write_bytes(changed)
-        tried = bench.executor.run_tests(bench.workspace.snapshot(), job.frozen_tests, purpose="try the model's fix")
+        (job.workspace.root / symbol.path).write_bytes(changed)
+        tried = job.executor.run_tests(job.workspace.snapshot(), job.frozen_tests, purpose="try the model's fix")
         if tried.results and all(result.status == "passed" for result in tried.results):
             return Proposal(summary=f"A model-written change to {symbol.qualname} in {symbol.path}.")
-        bench.workspace.restore(job.start_tree)
+        job.workspace.restore(job.start_tree)
         reason = f"Your last change did not work: {_failure(tried.results)}"
-    return GiveUp(reason=f"{bench.model.name} wrote no fix that holds. The last objection: {reason}")
+    return GiveUp(reason=f"{job.model.name} wrote no fix that holds. The last objection: {reason}")
 
 
 def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, bytes, Function]]:
     """Where the exception came from, then what the planner names and the test enters, then the rest of each."""
-    bench = job.bench
     entered = [(path, name) for result in failing for path, _, name in (c.partition("::") for c in result.calls)]
     planned = [(location.path, location.symbol) for location in job.plan.locations]
     frames = [frame for result in failing if result.failure for frame in reversed(result.failure.frames)]
     raised = [
         (frame.path, symbol.qualname)
         for frame in frames
-        if frame.origin == "source" and frame.path in bench.codebase.files
-        for symbol in bench.codebase.symbols(frame.path)
+        if frame.origin == "source" and frame.path in job.codebase.files
+        for symbol in job.codebase.symbols(frame.path)
         if symbol.line <= frame.line <= symbol.end_line
     ]
     ranked = dict.fromkeys([*raised[:2], *(place for place in planned if place in entered), *entered, *planned])
     found: list[tuple[Symbol, bytes, Function]] = []
     for path, name in ranked:
-        editable = allowed(path, bench.workspace.classes.of(path), job.phase.may_edit) and path not in job.frozen_files
-        if editable and path in bench.codebase.files and len(found) < _SUSPECTS:
-            source = bench.workspace.read(job.start_tree, path) or b""
-            symbol = next((symbol for symbol in bench.codebase.symbols(path) if symbol.qualname == name), None)
+        editable = allowed(path, job.workspace.classes.of(path), job.phase.may_edit) and path not in job.frozen_files
+        if editable and path in job.codebase.files and len(found) < _SUSPECTS:
+            source = job.workspace.read(job.start_tree, path) or b""
+            symbol = next((symbol for symbol in job.codebase.symbols(path) if symbol.qualname == name), None)
             function = function_at(source, name)
             if symbol and function and len(shown(function)) <= _MAX_FUNCTION_CHARS:
                 found.append((symbol, source, function))
@@ -76,11 +74,9 @@ def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, byt
 
 def _question(job: Job, failing: Sequence[CaseResult], function: str, objection: str) -> str:
     paths = dict.fromkeys(test.partition("::")[0] for test in job.frozen_tests)
-    tests = "\n".join(
-        (job.bench.workspace.read(job.start_tree, path) or b"").decode(errors="replace") for path in paths
-    )
+    tests = "\n".join((job.workspace.read(job.start_tree, path) or b"").decode(errors="replace") for path in paths)
     parts = [
-        f"Bug: {job.bench.issue.title[:200]}",
+        f"Bug: {job.issue.title[:200]}",
         f"The test:\n{short_prompts.fenced(tests.strip()[-1500:])}",
         f"It fails with: {_failure(failing)}",
         f"The function:\n{short_prompts.fenced(function)}",

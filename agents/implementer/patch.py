@@ -8,9 +8,9 @@ from ..job import GiveUp, Job, Proposal
 
 
 def from_patch(job: Job) -> Proposal | GiveUp:
-    if job.attempt or job.bench.patch is None:
+    if job.attempt or job.patch is None:
         return GiveUp(reason="The patch was not accepted.")
-    job.bench.workspace.restore(apply(job.bench.workspace, job.start_tree, job.bench.patch))
+    job.workspace.restore(apply(job.workspace, job.start_tree, job.patch))
     return Proposal(summary="Apply the supplied patch")
 
 

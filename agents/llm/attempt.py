@@ -10,7 +10,7 @@ from .tools.edit import AddTest, Create, Delete, Replace
 from .tools.finish import GivingUp
 from .tools.read import Read, Search
 from .tools.run import RunPython, RunTests
-from .tools.tool import Desk, Outcome, Tool
+from .tools.tool import Outcome, Tool, ToolContext
 
 _GRANTS: dict[str, tuple[type[Tool], ...]] = {
     "search": (Search,),
@@ -22,7 +22,7 @@ _GRANTS: dict[str, tuple[type[Tool], ...]] = {
 
 def granted(job: Job) -> list[type[Tool]]:
     tools = [tool for name, tools in _GRANTS.items() if name in job.phase.tools for tool in tools]
-    return tools if job.bench.codebase.language == "python" else [t for t in tools if t not in (AddTest, RunPython)]
+    return tools if job.codebase.language == "python" else [t for t in tools if t not in (AddTest, RunPython)]
 
 
 def attempt(job: Job, agent: str, tools: Sequence[type[Tool]], brief: Callable[[Job], Conversation]) -> Outcome:
@@ -32,9 +32,9 @@ def attempt(job: Job, agent: str, tools: Sequence[type[Tool]], brief: Callable[[
         conversation.answer(briefs.verdict(job))
     else:
         conversation = brief(job)
-    desk = Desk(bench=job.bench, agent=agent, may_edit=job.phase.may_edit, frozen_files=job.frozen_files)
+    context = ToolContext(job=job, agent=agent, may_edit=job.phase.may_edit, frozen_files=job.frozen_files)
     try:
-        outcome = Loop(desk, [*tools, GivingUp], conversation).run(job.bench.budget.steps)
+        outcome = Loop(context, [*tools, GivingUp], conversation).run(job.budget.steps)
     except Stuck as stuck:
         return GiveUp(reason=str(stuck))
     conversation.save(after)

@@ -10,7 +10,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from ...policies.app import IN_BROWSER, support_folder
 from ...policies.engine import GATES, MAY_PASS, PYTHON_ONLY, RED, gates_for, is_search
 from ...policies.paths import PATH_CLASSES
-from ..job import Bench, Job, Plan, Submission
+from ..job import Job, Plan, Submission
 from ..test_writer.app.browser import GUIDE
 from ..test_writer.app.support import fresh_path
 from . import excerpts, missed
@@ -27,28 +27,28 @@ def fill(name: str, /, **values: str) -> str:
     return template.substitute(values).strip()
 
 
-def for_planner(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Conversation:
+def for_planner(job: Job, draft: Plan, skills: Mapping[str, str]) -> Conversation:
     task = fill(
         "planner-task",
-        issue=_issue(bench),
+        issue=_issue(job),
         skills="\n".join(f"- {name}: {' '.join(about.split())}" for name, about in skills.items()),
         suggested=draft.skill,
-        layout=excerpts.layout(bench.codebase),
-        code=excerpts.focal_code(bench.codebase, draft, _room(bench, 7000)),
+        layout=excerpts.layout(job.codebase),
+        code=excerpts.focal_code(job.codebase, draft, _room(job, 7000)),
     )
     return _opening(fill("planner"), task)
 
 
 def for_test_writer(job: Job) -> Conversation:
-    codebase, near = job.bench.codebase, job.plan.nearest_tests
+    codebase, near = job.codebase, job.plan.nearest_tests
     is_python = codebase.language == "python"
     adds = "earns-its-place" in gates_for(job.phase.gates, after_red=False)
-    code, gaps = missed.code_and_gaps(job.bench, _room(job.bench, 24_000)) if adds else ("", "")
+    code, gaps = missed.code_and_gaps(job, _room(job, 24_000)) if adds else ("", "")
     task = fill(
         "test-writer-task",
-        issue=_issue(job.bench),
+        issue=_issue(job),
         plan=_plan(job.plan),
-        code=code or excerpts.focal_code(codebase, job.plan, _room(job.bench, 8000)),
+        code=code or excerpts.focal_code(codebase, job.plan, _room(job, 8000)),
         gaps=gaps,
         packages=", ".join(codebase.packages[:5]) or "not known",
         neighbours=excerpts.neighbouring_tests(codebase, job.plan),
@@ -68,7 +68,7 @@ def red_brief(job: Job) -> str:
     """What makes this phase's failing test count, and how to write one of a running app."""
     if not is_red(job):
         return ""
-    told, support = fill("found" if is_search(job.phase.gates) else "red"), job.bench.support
+    told, support = fill("found" if is_search(job.phase.gates) else "red"), job.support
     if set(job.phase.gates) & set(MAY_PASS):
         told += "\n\nHere a test that passes is a good result too: test what was asked, and submit it however it ends."
     if support is None:
@@ -78,48 +78,47 @@ def red_brief(job: Job) -> str:
 
 
 def suggested_path(job: Job) -> str:
-    bench = job.bench
-    title = bench.issue.title or Path(bench.target or "").stem.removeprefix("test_")
-    if bench.support is None:
-        return bench.codebase.new_test_path(title, job.plan.nearest_tests)
+    title = job.issue.title or Path(job.target or "").stem.removeprefix("test_")
+    if job.support is None:
+        return job.codebase.new_test_path(title, job.plan.nearest_tests)
     stem = "_".join(["test", *re.findall(r"[a-z0-9]+", (title or job.plan.skill).lower())[:6]])
-    return fresh_path(job, stem, sub=IN_BROWSER * bench.support.browser)
+    return fresh_path(job, stem, sub=IN_BROWSER * job.support.browser)
 
 
 def for_implementer(job: Job) -> Conversation:
-    bench, failure = job.bench, "No test is frozen."
+    failure = "No test is frozen."
     if job.frozen_tests:
-        run = bench.executor.run_tests(job.start_tree, job.frozen_tests, purpose="show the implementer the failure")
+        run = job.executor.run_tests(job.start_tree, job.frozen_tests, purpose="show the implementer the failure")
         failure = fence("output", render_run(run))
     task = fill(
         "implementer-task",
-        issue=_issue(bench),
+        issue=_issue(job),
         plan=_plan(job.plan),
-        tests=excerpts.frozen_tests(bench, job.start_tree, job.frozen_files),
+        tests=excerpts.frozen_tests(job, job.start_tree, job.frozen_files),
         failure=failure,
-        code=excerpts.focal_code(bench.codebase, job.plan, _room(bench, 14_000), imports=True),
+        code=excerpts.focal_code(job.codebase, job.plan, _room(job, 14_000), imports=True),
         feedback=_earlier(job.feedback),
     )
     return _opening(fill("implementer", phase=phase_brief(job)), task)
 
 
 def for_reviewer(submission: Submission) -> Conversation:
-    job, bench = submission.job, submission.job.bench
+    job = submission.job
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
         fails = is_red(job) and any(result.status == "failed" for result in submission.run.results)
         questions = fill("review-found" if is_search(job.phase.gates) else "review-red" if fails else "review-tests")
-        code = excerpts.focal_code(bench.codebase, job.plan, _room(bench, 8000))
+        code = excerpts.focal_code(job.codebase, job.plan, _room(job, 8000))
         context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
         context += f"# The code under test\n{code}"
     else:
         questions = fill("review-fix")
-        context = f"# The frozen tests\n{excerpts.frozen_tests(bench, job.start_tree, job.frozen_files)}"
-    diff = bench.workspace.diff(job.given_tree, submission.tree, context=5 if of_tests else 30)
+        context = f"# The frozen tests\n{excerpts.frozen_tests(job, job.start_tree, job.frozen_files)}"
+    diff = job.workspace.diff(job.given_tree, submission.tree, context=5 if of_tests else 30)
     task = fill(
         "reviewer-task",
-        issue=_issue(bench),
-        diff=fence("diff", clip(excerpts.lean_diff(diff), _room(bench, 30_000))),
+        issue=_issue(job),
+        diff=fence("diff", clip(excerpts.lean_diff(diff), _room(job, 30_000))),
         plan=_plan(job.plan),
         run=fence("output", render_run(submission.run)),
         context=context,
@@ -136,14 +135,14 @@ def _opening(system: str, task: str) -> Conversation:
     return Conversation([SystemMessage(f"{system}\n\n{fill('conduct')}"), HumanMessage(task)])
 
 
-def _room(bench: Bench, wanted: int) -> int:
+def _room(job: Job, wanted: int) -> int:
     """Characters for one part of a prompt: at most a sixth or so of the window."""
-    return min(wanted, model_of(bench).context_tokens * 2 // 3)
+    return min(wanted, model_of(job).context_tokens * 2 // 3)
 
 
-def _issue(bench: Bench) -> str:
-    target = f"\nThe user points at {bench.target}." if bench.target else ""
-    text = fence("issue", clip(bench.issue.text, _room(bench, 24_000))) if bench.issue.text else "There is none."
+def _issue(job: Job) -> str:
+    target = f"\nThe user points at {job.target}." if job.target else ""
+    text = fence("issue", clip(job.issue.text, _room(job, 24_000))) if job.issue.text else "There is none."
     return text + target
 
 
@@ -159,7 +158,7 @@ def is_red(job: Job) -> bool:
 
 def _gates(job: Job) -> str:
     gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
-    unapplied = [*(() if job.bench.codebase.language == "python" else PYTHON_ONLY)]
+    unapplied = [*(() if job.codebase.language == "python" else PYTHON_ONLY)]
     unapplied += ["general-fix"] * any(map(support_folder, job.frozen_tests))
     return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates if name not in unapplied)
 
@@ -178,14 +177,14 @@ def phase_brief(job: Job) -> str:
         may_edit=", ".join(f"{entry} files" if entry in PATH_CLASSES else entry for entry in job.phase.may_edit),
         frozen=", ".join(job.frozen_files) or "none",
         gates=_gates(job),
-        attempts=str(job.bench.budget.attempts),
+        attempts=str(job.budget.attempts),
         instructions=_instructions(job),
     )
 
 
 def _in_place(job: Job) -> str:
     """An earlier strategy may have left part of the work done."""
-    workspace = job.bench.workspace
+    workspace = job.workspace
     diff = excerpts.lean_diff(workspace.diff(job.given_tree, workspace.snapshot()))
     return f"# Edits already made to the code shown above\n{fence('diff', clip(diff, 8000))}" if diff else ""
 

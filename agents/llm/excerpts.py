@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from ..code.codebase import Codebase, parse
-from ..job import Bench, Plan
+from ..job import Job, Plan
 from .render import clip, fence, numbered
 from .tools.files import Definition, definitions, span, split_lines
 from .tools.finish import symbols_at
@@ -101,9 +101,9 @@ def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> t
     return -closeness, last - first
 
 
-def frozen_tests(bench: Bench, tree: str, files: Sequence[str]) -> str:
+def frozen_tests(job: Job, tree: str, files: Sequence[str]) -> str:
     """What earlier phases wrote: a new file whole, an old one as its diff."""
-    workspace, ours = bench.workspace, bench.support.files() if bench.support else {}
+    workspace, ours = job.workspace, job.support.files() if job.support else {}
     files = [path for path in files if path not in ours]
     diff = workspace.diff(workspace.base_tree, tree, files, context=6) if files else ""
     return fence("diff", clip(lean_diff(diff), 12_000)) if diff else "No test was added."

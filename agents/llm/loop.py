@@ -9,10 +9,10 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from pydantic import ValidationError
 
 from ...policies.events import ToolCalled
-from ..job import Bench
+from ..job import Job
 from .client import Model
 from .conversation import Conversation
-from .tools.tool import Desk, Outcome, Tool, ToolError
+from .tools.tool import Outcome, Tool, ToolContext, ToolError
 
 _ANSWER_TOKENS = 16_000  # reasoning counts against it
 _CALLS_A_TURN = 20
@@ -30,15 +30,15 @@ class _Call(NamedTuple):
     arguments: dict[str, Any] | str | None  # text, when it is not JSON
 
 
-def model_of(bench: Bench) -> Model:
-    if bench.model is None:
+def model_of(job: Job) -> Model:
+    if job.model is None:
         raise ValueError("A tool-using agent needs a model.")
-    return bench.model
+    return job.model
 
 
 class Loop:
-    def __init__(self, desk: Desk, tools: Sequence[type[Tool]], conversation: Conversation) -> None:
-        self._desk = desk
+    def __init__(self, context: ToolContext, tools: Sequence[type[Tool]], conversation: Conversation) -> None:
+        self._context = context
         self._tools = {tool.name: tool for tool in tools}
         self._conversation = conversation
         self._finishers = ", ".join(tool.name for tool in tools if tool.effect == "finishes")
@@ -46,11 +46,11 @@ class Loop:
         self._edit_failed = False
 
     def run(self, steps: int) -> Outcome:
-        model, messages = model_of(self._desk.bench), self._conversation.messages
+        model, messages = model_of(self._context.job), self._conversation.messages
         declared = [tool.declaration() for tool in self._tools.values()]
         for left in reversed(range(steps)):
             self._conversation.make_room(model.context_tokens)
-            answer = model.ask(self._desk.agent, messages, tools=declared, max_tokens=_ANSWER_TOKENS)
+            answer = model.ask(self._context.agent, messages, tools=declared, max_tokens=_ANSWER_TOKENS)
             if outcome := self._turn(answer):
                 return outcome
             if left in (1, 3):
@@ -84,7 +84,7 @@ class Loop:
             self._count(call, f"kept repeating the same call to {call.name}")
         outcome, failed = None, None
         try:
-            result = self._checked(call, obstacle).use(self._desk)
+            result = self._checked(call, obstacle).use(self._context)
             outcome, text = (None, result) if isinstance(result, str) else (result, "Received.")
         except ToolError as error:
             failed, text = error, f"{'Refused' if error.rule else 'Error'}: {error}"
@@ -125,14 +125,14 @@ class Loop:
             raise self._stuck(call, otherwise)
 
     def _stuck(self, call: _Call, what: str) -> Stuck:
-        reason = f"The {self._desk.agent} {what}."
+        reason = f"The {self._context.agent} {what}."
         self._record(call, reason, "budget")
         return Stuck(reason)
 
     def _record(self, call: _Call, result: str, rule: str | None) -> None:
-        agent = self._desk.agent
+        agent = self._context.agent
         event = ToolCalled(agent=agent, tool=call.name, arguments=call.arguments, result=result, refused_by=rule)
-        self._desk.bench.record(event)
+        self._context.job.record(event)
 
 
 def _calls(answer: AIMessage, turn: int) -> list[_Call]:

@@ -2,31 +2,31 @@
 
 from collections import Counter
 
-from ..job import Bench
+from ..job import Job
 from .render import clip, fence, numbered
 from .tools.files import split_lines
 
 _MOST_SURVIVORS = 40
 
 
-def code_and_gaps(bench: Bench, room: int) -> tuple[str, str]:
+def code_and_gaps(job: Job, room: int) -> tuple[str, str]:
     """The target's files, those with most to cover first; and what is not covered or not noticed."""
     from ..executor.coverage import coverage_of
     from ..executor.mutation import mutants_of
     from ..executor.mutation.run import try_mutants
     from ..executor.targets import target_files
 
-    if bench.target is None:
+    if job.target is None:
         return "", ""
-    base, paths = bench.workspace.base_tree, target_files(bench, bench.target)
-    coverage, mutants = coverage_of(bench, base, paths), mutants_of(bench, base, paths)
+    base, paths = job.workspace.base_tree, target_files(job.project, job.target)
+    coverage, mutants = coverage_of(job.project, base, paths), mutants_of(job.project, base, paths)
     missed = sorted(coverage.possible - coverage.covered, key=lambda spot: (spot.line, spot.to or 0))
-    fates = try_mutants(bench, base, mutants, seconds=bench.search_seconds / 2)
+    fates = try_mutants(job.project, base, mutants, seconds=job.project.search_seconds / 2)
     survivors = [mutant for mutant in mutants if fates[mutant.id].status == "survived"]
     weight = Counter(each.path for each in (*missed, *survivors))
     code, gaps = list[str](), list[str]()
     for path in sorted(paths, key=lambda path: -weight[path]):
-        lines = split_lines(bench.codebase.text(path))
+        lines = split_lines(job.codebase.text(path))
         text = numbered(lines, 1, len(lines))
         if len(text) <= room or not code:
             code.append(f"{path}\n{fence('code', clip(text, room))}")

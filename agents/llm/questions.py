@@ -8,7 +8,7 @@ def asks(job: Job) -> range:
     job.notes.mkdir(parents=True, exist_ok=True)
     tally = job.notes / "asked"
     done = int(tally.read_text() or 0) if tally.exists() else 0
-    budget = job.bench.budget
+    budget = job.budget
     return range(done, min(budget.attempts, done + budget.steps))
 
 

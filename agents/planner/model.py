@@ -2,22 +2,22 @@
 
 from collections.abc import Mapping
 
-from ..job import Bench, GiveUp, Plan
+from ..job import GiveUp, Job, Plan
 from ..llm import briefs
 from ..llm.loop import READ_ONLY_STEPS, Loop, Stuck
 from ..llm.tools.finish import GivingUp, HandOver
 from ..llm.tools.read import Read, Search
-from ..llm.tools.tool import Desk
+from ..llm.tools.tool import ToolContext
 
 
-def improve(bench: Bench, draft: Plan, skills: Mapping[str, str]) -> Plan | GiveUp:
+def improve(job: Job, draft: Plan, skills: Mapping[str, str]) -> Plan | GiveUp:
     """Improve on the model-free draft, which stands if the model cannot finish."""
-    if not bench.issue.text:  # a target alone leaves nothing to work out
+    if not job.issue.text:  # a target alone leaves nothing to work out
         return draft
-    desk = Desk(bench=bench, agent="planner", draft=draft, skills=tuple(skills))
-    loop = Loop(desk, [Search, Read, HandOver, GivingUp], briefs.for_planner(bench, draft, skills))
+    context = ToolContext(job=job, agent="planner", draft=draft, skills=tuple(skills))
+    loop = Loop(context, [Search, Read, HandOver, GivingUp], briefs.for_planner(job, draft, skills))
     try:
-        outcome = loop.run(min(bench.budget.steps, READ_ONLY_STEPS))
+        outcome = loop.run(min(job.budget.steps, READ_ONLY_STEPS))
     except Stuck:
         return draft
     assert isinstance(outcome, Plan | GiveUp)

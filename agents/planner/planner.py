@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from ...policies.paths import matches
 from ..code.codebase import Codebase, Symbol
-from ..job import Bench, GiveUp, Location, Plan
+from ..job import GiveUp, Job, Location, Plan
 from ..llm.fallback import with_tools
 
 _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w{0,80}(?:\.[A-Za-z_]\w{0,80}){0,6}|(?<=[)\]]\.)[A-Za-z_]\w{0,80}")
@@ -19,21 +19,21 @@ _MOST_LOCATIONS = 5
 _MANY_MODULES = 200
 
 
-def plan(bench: Bench, skill: str, choices: Mapping[str, str]) -> Plan | GiveUp:
+def plan(job: Job, skill: str, choices: Mapping[str, str]) -> Plan | GiveUp:
     """A model with tools improves on the draft, and may pick another of the `choices` (name and description)."""
-    symbols = locate(bench.codebase, bench.issue.title, bench.issue.text, bench.target)
+    symbols = locate(job.codebase, job.issue.title, job.issue.text, job.target)
     draft = Plan(
         skill=skill,
         locations=tuple(Location(path=symbol.path, symbol=symbol.qualname) for symbol in symbols),
-        nearest_tests=tuple(bench.codebase.nearest_tests(symbols)),
+        nearest_tests=tuple(job.codebase.nearest_tests(symbols)),
     )
 
     def by_model() -> Plan | GiveUp:
         from .model import improve  # LangChain is slow to import
 
-        return improve(bench, draft, choices)
+        return improve(job, draft, choices)
 
-    return with_tools(bench, by_model, lambda: draft)
+    return with_tools(job, by_model, lambda: draft)
 
 
 def locate(codebase: Codebase, title: str, text: str, target: str | None = None) -> list[Symbol]:

@@ -5,17 +5,17 @@ from ..llm import briefs
 from ..llm.attempt import granted
 from ..llm.loop import READ_ONLY_STEPS, Loop, Stuck
 from ..llm.tools.finish import Approve, GivingUp, SendBack
-from ..llm.tools.tool import Desk
+from ..llm.tools.tool import ToolContext
 
 
 def review(submission: Submission) -> Review:
     """A reviewer that does not decide has not approved."""
-    bench = submission.job.bench
+    job = submission.job
     read_only = [tool for tool in granted(submission.job) if tool.effect != "writes"]
     tools = [*read_only, Approve, SendBack, GivingUp]
-    loop = Loop(Desk(bench=bench, agent="reviewer"), tools, briefs.for_reviewer(submission))
+    loop = Loop(ToolContext(job=job, agent="reviewer"), tools, briefs.for_reviewer(submission))
     try:
-        outcome = loop.run(min(bench.budget.steps, READ_ONLY_STEPS))
+        outcome = loop.run(min(job.budget.steps, READ_ONLY_STEPS))
     except Stuck as stuck:
         outcome = GiveUp(reason=str(stuck))
     assert isinstance(outcome, Review | GiveUp)

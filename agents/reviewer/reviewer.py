@@ -7,7 +7,7 @@ from ..registry import STRATEGIES
 
 
 def review(submission: Submission) -> Review:
-    return with_tools(submission.job.bench, lambda: _by_model(submission), lambda: _by_rule(submission))
+    return with_tools(submission.job, lambda: _by_model(submission), lambda: _by_rule(submission))
 
 
 def _by_model(submission: Submission) -> Review:

@@ -18,13 +18,13 @@ def review(submission: Submission) -> Review:
 
 
 def _review_tests(submission: Submission) -> Review:
-    bench = submission.job.bench
-    stated = Stated(bench.issue)
+    job = submission.job
+    stated = Stated(job.issue)
     if not submission.proposal.tests:
         return Review(approved=False, reason="No test is named.")
     for test in submission.proposal.tests:
         source = _text(submission, submission.tree, test.partition("::")[0])
-        if reason := objection(source, test, submission.run.result(test), stated, bench.codebase):
+        if reason := objection(source, test, submission.run.result(test), stated, job.codebase):
             return Review(approved=False, reason=reason)
     return Review(approved=True, reason="The inputs, the failure and what is expected are all the report's own.")
 
@@ -65,7 +65,7 @@ def _review_fix(submission: Submission) -> Review:
     job = submission.job
     tests = (parse(_text(submission, submission.tree, path)) for path in job.frozen_files)
     literals = {value for tree in tests if tree for value in _telling(tree)}
-    for change in job.bench.workspace.changes(job.start_tree, submission.tree):
+    for change in job.workspace.changes(job.start_tree, submission.tree):
         old, new = (parse(_text(submission, tree, change.path)) for tree in (job.start_tree, submission.tree))
         if new and change.path.endswith(".py"):
             known = set(_telling(old)) if old else set[str]()
@@ -104,4 +104,4 @@ def _telling(tree: ast.AST) -> Iterator[str]:
 
 
 def _text(submission: Submission, tree: str, path: str) -> str:
-    return (submission.job.bench.workspace.read(tree, path) or b"").decode("utf-8-sig", errors="replace")
+    return (submission.job.workspace.read(tree, path) or b"").decode("utf-8-sig", errors="replace")

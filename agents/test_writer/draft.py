@@ -21,7 +21,7 @@ def from_draft(job: Job) -> Proposal | GiveUp:
     from ..job import GiveUp, Proposal
     from .prune import without
 
-    workspace, draft, start = job.bench.workspace, job.bench.draft, job.start_tree
+    workspace, draft, start = job.workspace, job.draft, job.start_tree
     if job.attempt or draft is None:
         return GiveUp(reason="The earlier tests were not accepted.")
     earlier = workspace.tree_of(draft.commit)

@@ -10,7 +10,7 @@ from .one_prompt import writer
 
 
 def write_tests(job: Job) -> Proposal | GiveUp:
-    return with_tools(job.bench, lambda: _converse(job), lambda: writer.write_tests(job))
+    return with_tools(job, lambda: _converse(job), lambda: writer.write_tests(job))
 
 
 def _converse(job: Job) -> Proposal | GiveUp:

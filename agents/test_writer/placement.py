@@ -10,13 +10,13 @@ _MOST_FILES = 3
 
 def try_in_place(job: Job, path: str, code: str, tests: Sequence[str], purpose: str) -> tuple[str, SuiteRun]:
     """The tree with the test, and its run. A command that lists its files gets the test in one of those."""
-    workspace, executor = job.bench.workspace, job.bench.executor
+    workspace, executor = job.workspace, job.executor
     tree = workspace.overwrite(job.start_tree, {path: code.encode()})
     run = executor.run_tests(tree, tests, purpose=purpose)
     if not any(result.unlisted for result in run.results):
         return tree, run
     ids = [result.id for result in run.results]
-    for other in list(dict.fromkeys([*job.plan.nearest_tests, *job.bench.codebase.test_files]))[:_MOST_FILES]:
+    for other in list(dict.fromkeys([*job.plan.nearest_tests, *job.codebase.test_files]))[:_MOST_FILES]:
         if (joined := _joined(job, other, code)) is None:
             continue
         moved = workspace.overwrite(job.start_tree, {other: joined})
@@ -32,7 +32,7 @@ def _joined(job: Job, path: str, code: str) -> bytes | None:
     from ..llm.tools.tool import ToolError
 
     try:
-        file = TextFile.open(job.bench.workspace.root, path)
+        file = TextFile.open(job.workspace.root, path)
         return insert_tests(file, code, "")[0].encode(file.encoding)
     except (ToolError, UnicodeEncodeError):
         return None

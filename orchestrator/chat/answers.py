@@ -34,13 +34,15 @@ def coverage(desk: Desk, reading: Reading) -> ChatResult:
 
     def find(context: Context) -> ChatResult:
         tree, where = tree_in(context, desk)
-        site = context.site_for(tree)
-        found = coverage_of(site, tree, target_files(site, place.path, tree))
+        project = context.project_for(tree)
+        found = coverage_of(project, tree, target_files(project, place.path, tree))
         if not found.complete:
             raise DependencyFailed("The tests did not finish.", "Name a smaller target, or raise `suite_seconds`.")
         # The symbols' lines are those of the commit.
-        moved = any(change.path == place.path for change in site.workspace.changes(site.workspace.base_tree, tree))
-        symbols = site.codebase.symbols(place.path) if place.symbol and not moved else []
+        moved = any(
+            change.path == place.path for change in project.workspace.changes(project.workspace.base_tree, tree)
+        )
+        symbols = project.codebase.symbols(place.path) if place.symbol and not moved else []
         span = next((range(x.line, x.end_line + 1) for x in symbols if x.qualname == place.symbol), None)
         possible = {spot for spot in found.possible if span is None or spot.line in span}
         missed = sorted(possible - found.covered, key=lambda spot: (spot.path, spot.line, spot.to or 0))
@@ -52,7 +54,7 @@ def coverage(desk: Desk, reading: Reading) -> ChatResult:
         dead = {(spot.path, spot.line) for spot in missed if spot.to is None}
         shown = [spot for spot in missed if spot.to is None or not dead & {spot[:2], (spot.path, spot.to)}]
         context.log.append(Noted(text=f"Not reached: {' '.join(map(str, missed)) or 'nothing'}"))
-        lines = [_spot(spot, site.workspace.read(tree, spot.path) or b"") for spot in shown[:_MOST_SHOWN]]
+        lines = [_spot(spot, project.workspace.read(tree, spot.path) or b"") for spot in shown[:_MOST_SHOWN]]
         failing = [f"{name} fails, and counts for nothing." for name in found.failing[:_MOST_FAILURES]]
         return told(reason, *lines, *_more(len(shown) - _MOST_SHOWN), *failing)
 
@@ -77,7 +79,7 @@ def failure(desk: Desk, reading: Reading) -> ChatResult:
 
     def find(context: Context) -> ChatResult:
         tree, where = tree_in(context, desk)
-        run = context.site_for(tree).executor.run_tests(tree, tests, purpose="to answer a question")
+        run = context.project_for(tree).executor.run_tests(tree, tests, purpose="to answer a question")
         if not tests and (cause := why_nothing_runs(run)):
             raise SuiteCannotRun(cause)
         failed = [(result.id, result.failure) for result in run.results if result.status in ("failed", "error")]

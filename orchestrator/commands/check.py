@@ -140,10 +140,10 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         waivers=tuple(case.allow.findings),
         report=case.issue.text if case.issue else "",
     )
-    site = context.site_for(case.tree)
-    require_runnable(site, case.tree, doubted=bool(context.environment.fault))
-    evidence = measure(site, gates, evidence)
-    require_runnable_tests(site, evidence)
+    project = context.project_for(case.tree)
+    require_runnable(project, case.tree, doubted=bool(context.environment.fault))
+    evidence = measure(project, gates, evidence)
+    require_runnable_tests(project, evidence)
     decision = judge(gates, evidence)
     context.record(Decided.of(gates, evidence, decision, "check", "author"))
     waived = {finding.id for finding in decision.findings if finding.waived}

@@ -114,21 +114,21 @@ def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> MutateRe
 
 
 def _measure(context: Context, case: _Case) -> MutateResult:
-    site, tree = context.site_for(case.tree), case.tree
+    project, tree = context.project_for(case.tree), case.tree
     if context.environment.fault:
-        require_suite(site.executor, site.codebase, tree)
+        require_suite(project.executor, project.codebase, tree)
     deadline = time.monotonic() + min(case.budget, context.meter.seconds_left - _WIND_DOWN)
-    files = target_files(site, case.target, tree)
-    unread = [path for path in files if readable(site, tree, path) is None]
+    files = target_files(project, case.target, tree)
+    unread = [path for path in files if readable(project, tree, path) is None]
     if len(unread) == len(files):
         remedy = "Mend its syntax, or install redfirst with a Python as new as the repo's."
         raise BadInput(f"{unread[0]} cannot be read as Python, so it does not import.", remedy)
     lines = _changed_lines(context.workspace, case.since, tree, files) if case.since else None
-    mutants = mutants_of(site, tree, [path for path in files if lines is None or path in lines])
+    mutants = mutants_of(project, tree, [path for path in files if lines is None or path in lines])
     notes = [*context.environment.notes, *(f"{path} cannot be read as Python, and has no mutants." for path in unread)]
     if context.model:
         try:
-            mutants += model_mutants(site, context.model, tree, files, seconds=case.budget / 2, lines=lines)
+            mutants += model_mutants(project, context.model, tree, files, seconds=case.budget / 2, lines=lines)
         except DependencyFailed as error:
             notes.append(f"The model added no mutants. {error}")
     if lines is not None:
@@ -144,15 +144,15 @@ def _measure(context: Context, case: _Case) -> MutateResult:
         if case.listener:
             case.listener(Noted(text=f"{done} of {len(mutants)} mutants tried."), context.meter.usage)
 
-    fates = try_mutants(site, tree, mutants, seconds=deadline - time.monotonic(), progress=progress)
-    trial = trial_of(site, tree)
+    fates = try_mutants(project, tree, mutants, seconds=deadline - time.monotonic(), progress=progress)
+    trial = trial_of(project, tree)
     if not trial.sound_tests and (trial.broken or trial.unsound):
-        require_suite(site.executor, site.codebase, tree)
+        require_suite(project.executor, project.codebase, tree)
     if trial.sound_tests is not None:
-        trial.broken |= unimportable(site, tree, paths, trial.reports)
+        trial.broken |= unimportable(project, tree, paths, trial.reports)
     found = [{**m.model_dump(include={"path", "line", "old", "new"}), **fates[m.id].model_dump()} for m in mutants]
     context.log.append(Noted(text=f"Each mutant's fate: {json.dumps(found)}"))  # too long for the listener
-    texts = {path: source_text(site, tree, path) for path in paths}
+    texts = {path: source_text(project, tree, path) for path in paths}
     return _result(mutants, fates, texts).model_copy(update={"files": files, "notes": (*notes, *_notes(trial))})
 
 

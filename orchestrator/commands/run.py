@@ -15,8 +15,8 @@ from ...policies.events import Answered, Resumed, Sealed, Started
 from ..diagnostics import keep_traceback
 from ..graph import delivery
 from ..graph.context import Context, Listener
-from ..graph.course import Course
 from ..graph.graph import Machine
+from ..graph.run_state import RunState
 from ..graph.state import Order, Reply
 from ..reports.outcome import describe, resume_command
 from ..runs import resume as recovery
@@ -115,7 +115,7 @@ def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None =
         with _reopened(folder, order, listener) as (context, machine):
             seals = (event for _, event in context.log.events("seal") if isinstance(event, Sealed))
             if last := next((seal for seal in seals if seal.final), None):  # only the result was lost
-                result = describe(Course(context, order, machine.progress))
+                result = describe(RunState(context, order, machine.progress))
                 return _keep(context, result.model_copy(update={"usage": last.usage}), final=True)
             _check_destination(order)
 
@@ -151,7 +151,7 @@ def carry_on(
 
 
 @contextmanager
-def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[Course, Machine]]:
+def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[RunState, Machine]]:
     """Holds the run while its outside agent works. End with `take_turn`, or with `wait_on` if anything was logged."""
     with folder.lease():
         order = recovery.order_to_go_on(folder)
@@ -160,26 +160,26 @@ def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[t
             if status_at_rest(folder) != "waiting" or not machine.awaits_client:
                 why = "waits for a person's answer" if machine.paused else "is not waiting for your work"
                 raise BadInput(f"Run {folder.id} {why}.", "Ask for its `status`.")
-            course = Course(context, order, machine.progress)
-            context.meter.budget = course.budget
-            yield course, machine
+            state = RunState(context, order, machine.progress)
+            context.meter.budget = state.budget
+            yield state, machine
 
 
-def take_turn(course: Course, machine: Machine, answer: object) -> RunResult:
-    context = course.context
+def take_turn(state: RunState, machine: Machine, answer: object) -> RunResult:
+    context = state.context
     turn = Turn.of(context.workspace.snapshot(), answer)
-    context.folder.save("reply", Reply(logged=course.progress.logged, answer=turn))
-    return _drive(context, course.order, machine, lambda: None)
+    context.folder.save("reply", Reply(logged=state.progress.logged, answer=turn))
+    return _drive(context, state.order, machine, lambda: None)
 
 
-def wait_on(course: Course) -> RunResult:
+def wait_on(state: RunState) -> RunResult:
     """The log is sealed whenever the agent has the word, since it may never come back."""
-    context, order = course.context, course.order
+    context, order = state.context, state.order
     result = RunResult(
         run_id=order.run_id,
-        skill=course.skill.name,
+        skill=state.skill.name,
         outcome="waiting",
-        reason=f"The phase `{course.phase.name}` waits for the work of {order.client}.",
+        reason=f"The phase `{state.phase.name}` waits for the work of {order.client}.",
         audit=str(context.folder.audit),
         usage=context.meter.usage,
         next_command=f"redfirst reject {order.run_id}",
@@ -249,14 +249,14 @@ def _drive(
             if order.destination and not machine.paused:
                 from ..trackers import pulls
 
-                pulls.send(Course(context, order, machine.progress), order.destination, ask_leave)
+                pulls.send(RunState(context, order, machine.progress), order.destination, ask_leave)
     except (Exception, KeyboardInterrupt) as raised:
         folder.free_reserve()
         error = as_redfirst_error(raised, keep_traceback)
     try:
         if error is None and machine.awaits_client:
-            return wait_on(Course(context, order, machine.progress))
-        return _seal(Course(context, order, machine.progress), error, paused=error is None and machine.paused)
+            return wait_on(RunState(context, order, machine.progress))
+        return _seal(RunState(context, order, machine.progress), error, paused=error is None and machine.paused)
     except (Exception, KeyboardInterrupt) as raised:  # the disk is still full, or Ctrl-C came again
         error = error or as_redfirst_error(raised, keep_traceback)
         return RunResult(
@@ -271,14 +271,14 @@ def _drive(
         )
 
 
-def _seal(course: Course, error: RedfirstError | None, *, paused: bool) -> RunResult:
-    context = course.context
+def _seal(state: RunState, error: RedfirstError | None, *, paused: bool) -> RunResult:
+    context = state.context
     if error or paused:  # what has passed so far is not lost
         with suppress(RedfirstError):
-            course = course.at(course.progress.model_copy(update={"branch": delivery.publish(course)}))
-    result = describe(course, paused=paused, error=error)
+            state = state.at(state.progress.model_copy(update={"branch": delivery.publish(state)}))
+    result = describe(state, paused=paused, error=error)
     final = not (error or paused)
-    _record_start(context, course.order)
+    _record_start(context, state.order)
     context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=final))
     return _keep(context, result, final=final)
 

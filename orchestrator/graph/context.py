@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...agents.executor.executor import Executor
-from ...agents.executor.measure import Site
+from ...agents.executor.project import Project
 from ...agents.meter import Meter
 from ...agents.planner.focus import Focus
 from ...policies.audit.log import AuditLog
@@ -108,10 +108,10 @@ class Context:
         return Executor(runner, self.meter, self.record, self.announce)
 
     @cached_property
-    def site(self) -> Site:
+    def project(self) -> Project:
         codebase = runners.codebase_for(self)
         executor = self.executor_in(self.environment)
-        return Site(
+        return Project(
             workspace=self.workspace,
             executor=executor,
             codebase=codebase,
@@ -122,12 +122,12 @@ class Context:
             packages=self.packages,
         )
 
-    def site_for(self, head: str) -> Site:
+    def project_for(self, head: str) -> Project:
         """For a finished change, which may need another environment than its base."""
         changes = self.workspace.changes(self.workspace.base_tree, head)
         self.focus = Focus(paths=tuple(change.path for change in changes if change.kind != "docs"))
         try:
-            base = self.site
+            base = self.project
         except DependencyFailed as error:
             raise DependencyFailed(f"The base cannot be tested. {error.cause}", error.remedy) from error
         environment = self.environment_of(head)

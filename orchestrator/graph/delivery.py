@@ -8,56 +8,56 @@ from ...policies.errors import DependencyFailed
 from ...policies.events import Delivered
 from ...policies.merit import Gains
 from ...policies.transitions import Passed
-from .course import Course
+from .run_state import RunState
 from .state import Verdict
 
 
-def commit(course: Course, passed: Passed, verdict: Verdict, gains: Gains | None) -> str:
-    context, progress = course.context, course.progress
-    verb = "Test" if course.phase.agent == "test-writer" else "Fix" if progress.frozen_tests else "Change"
+def commit(state: RunState, passed: Passed, verdict: Verdict, gains: Gains | None) -> str:
+    context, progress = state.context, state.progress
+    verb = "Test" if state.phase.agent == "test-writer" else "Fix" if progress.frozen_tests else "Change"
     summary = " ".join(progress.proposal.summary.split()) if progress.proposal else ""
-    title = course.order.issue.title or summary
+    title = state.order.issue.title or summary
     if gains:  # the author's own account was written before the filter had its say
-        title, summary = course.order.issue.title or f"more of {course.order.target}", gains.summary
+        title, summary = state.order.issue.title or f"more of {state.order.target}", gains.summary
     seen = "Seen to fail" if passed.is_red else "Seen to pass"
     paragraphs = [
         textwrap.shorten(f"{verb}: {title}", 72, placeholder="..."),
         textwrap.fill(summary[:1000], 72, break_long_words=False),
         "\n".join([f"{seen}:", *(f"  {test}" for test in passed.tests[:20])]) if passed.tests else "",
         f"Oracle: {passed.oracle}." if passed.oracle else "",
-        f"{RUN_TRAILER}: {course.order.run_id}\n{RECORD_TRAILER}: {verdict.record} {verdict.record_hash}",
+        f"{RUN_TRAILER}: {state.order.run_id}\n{RECORD_TRAILER}: {verdict.record} {verdict.record_hash}",
     ]
     message = context.redactor.text("\n\n".join(filter(None, paragraphs)) + "\n").replace("\0", "")
     parent = progress.accepted[-1].commit if progress.accepted else context.workspace.base
-    return context.workspace.commit(passed.tree, parent, message, context.repository.identity(), course.order.started)
+    return context.workspace.commit(passed.tree, parent, message, context.repository.identity(), state.order.started)
 
 
-def publish(course: Course) -> str | None:
+def publish(state: RunState) -> str | None:
     """Point the run's branch at its last commit. Doing it again changes nothing."""
-    accepted, repository = course.progress.accepted, course.context.repository
+    accepted, repository = state.progress.accepted, state.context.repository
     if not accepted:
         return None
     tip = accepted[-1].commit
     commits = tuple(step.commit for step in accepted)
-    earlier = [event for _, event in course.context.log.events("delivery") if isinstance(event, Delivered)]
+    earlier = [event for _, event in state.context.log.events("delivery") if isinstance(event, Delivered)]
     own = {*commits, *(commit for delivery in earlier for commit in delivery.commits)}  # withdrawn ones too
-    for branch in _names(course):
+    for branch in _names(state):
         current = repository.branch_tip(branch)
         if current != tip:
             # A paused run's branch may since have been checked out or built on; then it is the user's.
             if current is not None and (current not in own or repository.is_checked_out(branch)):
                 continue
-            repository.receive(course.context.workspace.pack(tip), branch, tip, replacing=current)
+            repository.receive(state.context.workspace.pack(tip), branch, tip, replacing=current)
         if (delivery := Delivered(branch=branch, commits=commits)) not in earlier:
-            course.context.record(delivery)
+            state.context.record(delivery)
         return branch
     raise DependencyFailed("Every branch name for this run is taken.", "Delete the old `redfirst/` branches.")
 
 
-def _names(course: Course) -> list[str]:
-    title = course.context.redactor.text(course.order.issue.title)
-    words = "-".join(re.findall(r"[a-z0-9]+", title.lower())[:6])[:48].strip("-") or course.skill.name
+def _names(state: RunState) -> list[str]:
+    title = state.context.redactor.text(state.order.issue.title)
+    words = "-".join(re.findall(r"[a-z0-9]+", title.lower())[:6])[:48].strip("-") or state.skill.name
     # Git cannot have both a branch `redfirst` and branches below it.
-    prefix = "redfirst-" if course.context.repository.branch_tip("redfirst") else "redfirst/"
-    name = f"{prefix}{words}-{course.order.run_id[-6:]}"
+    prefix = "redfirst-" if state.context.repository.branch_tip("redfirst") else "redfirst/"
+    name = f"{prefix}{words}-{state.order.run_id[-6:]}"
     return [name, *(f"{name}-{number}" for number in range(2, 20))]

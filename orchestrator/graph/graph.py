@@ -23,11 +23,11 @@ from ...policies.events import Answered, Decided, Transition
 from ...policies.transitions import EDGES, Node, may_move
 from . import nodes
 from .context import Context
-from .course import Course
 from .journal import repeatable
+from .run_state import RunState
 from .state import Order, Progress
 
-STEPS: dict[Node, Callable[[Course], Progress]] = {
+STEPS: dict[Node, Callable[[RunState], Progress]] = {
     "intake": nodes.intake,
     "planner": nodes.planner,
     "test-writer": nodes.propose,
@@ -40,7 +40,7 @@ STEPS: dict[Node, Callable[[Course], Progress]] = {
 }
 
 
-class State(TypedDict):
+class Checkpoint(TypedDict):
     progress: dict[str, Any]  # plain JSON, validated on entry to each step
 
 
@@ -48,7 +48,7 @@ class Machine:
     def __init__(self, context: Context, order: Order, saver: SqliteSaver) -> None:
         self._context, self._order = context, order
         self._config: Any = {"configurable": {"thread_id": order.run_id}}
-        graph: Any = StateGraph(State)
+        graph: Any = StateGraph(Checkpoint)
         for name, targets in EDGES.items():
             graph.add_node(name, self._step(name))
             if targets:
@@ -91,7 +91,7 @@ class Machine:
         """From the last checkpoint, or from the start when there is none."""
         first: object = None
         if not self.begun:
-            first = State(progress=Progress().model_dump(mode="json"))
+            first = Checkpoint(progress=Progress().model_dump(mode="json"))
         elif answer:
             # Calling `Command[Any]` raises on early releases of Python 3.11.
             first = cast("Command[Any]", Command(resume=answer.model_dump(mode="json")))
@@ -99,21 +99,21 @@ class Machine:
         with _explained(self._context.folder.checkpoints), langsmith.tracing_context(enabled=False):  # pyright: ignore[reportUnknownMemberType]
             self._graph.invoke(first, self._config, durability="sync")
 
-    def _step(self, name: Node) -> Callable[[State], State]:
-        def step(state: State) -> State:
-            course = Course(self._context, self._order, Progress.model_validate(state["progress"]))
+    def _step(self, name: Node) -> Callable[[Checkpoint], Checkpoint]:
+        def step(checkpoint: Checkpoint) -> Checkpoint:
+            state = RunState(self._context, self._order, Progress.model_validate(checkpoint["progress"]))
             context = self._context
-            context.meter.budget = course.budget
-            with repeatable(context, course.progress):
+            context.meter.budget = state.budget
+            with repeatable(context, state.progress):
                 try:
-                    progress = STEPS[name](course)
+                    progress = STEPS[name](state)
                 except OutOfBudget as spent:
-                    progress = _out_of_budget(course, name, str(spent))
+                    progress = _out_of_budget(state, name, str(spent))
                 if EDGES[name]:
-                    progress = _authorise(course.at(progress), name)
+                    progress = _authorise(state.at(progress), name)
             habits = context.model.habits if context.model else progress.habits
             reached = {"usage": context.meter.usage, "habits": habits, "logged": context.log.count}
-            return State(progress=progress.model_copy(update=reached).model_dump(mode="json"))
+            return Checkpoint(progress=progress.model_copy(update=reached).model_dump(mode="json"))
 
         return step
 
@@ -129,15 +129,15 @@ def _explained(checkpoints: Path) -> Generator[None]:
         raise BadInput(f"{checkpoints} is damaged: {error}.", "Start the run again.") from error
 
 
-def _next_step(state: State) -> str:
-    return state["progress"]["next"]
+def _next_step(checkpoint: Checkpoint) -> str:
+    return checkpoint["progress"]["next"]
 
 
-def _out_of_budget(course: Course, agent: Node, reason: str) -> Progress:
-    usage = course.context.meter.usage
-    facts: dict[str, Any] = {"budget": course.budget.model_dump(), "usage": usage.model_dump()}
+def _out_of_budget(state: RunState, agent: Node, reason: str) -> Progress:
+    usage = state.context.meter.usage
+    facts: dict[str, Any] = {"budget": state.budget.model_dump(), "usage": usage.model_dump()}
     refusal = Decided(
-        phase=course.phase_name,
+        phase=state.phase_name,
         agent=agent,
         gates=(),
         tree="",
@@ -146,19 +146,19 @@ def _out_of_budget(course: Course, agent: Node, reason: str) -> Progress:
         reason=reason,
         facts=facts,
     )
-    course.context.record(refusal)
-    return course.progress.then("deliver", reason=reason)
+    state.context.record(refusal)
+    return state.progress.then("deliver", reason=reason)
 
 
-def _authorise(course: Course, source: Node) -> Progress:
+def _authorise(state: RunState, source: Node) -> Progress:
     """A step that the policy refuses ends the run, and withdraws whatever it had claimed out of order."""
-    move = course.move_from(source)
+    move = state.move_from(source)
     decision = may_move(move)
-    course.context.record(
+    state.context.record(
         Transition(
             source=source,
             target=move.target,
-            phase=course.phase_name,
+            phase=state.phase_name,
             allowed=decision.allowed,
             rules=decision.rules,
             reason=decision.reason,
@@ -166,6 +166,6 @@ def _authorise(course: Course, source: Node) -> Progress:
         )
     )
     if decision.allowed:
-        return course.progress
-    accepted = () if "red-before-green" in decision.rules else course.progress.accepted
-    return _authorise(course.at(course.progress.new_phase(accepted).then("deliver", reason=decision.reason)), source)
+        return state.progress
+    accepted = () if "red-before-green" in decision.rules else state.progress.accepted
+    return _authorise(state.at(state.progress.new_phase(accepted).then("deliver", reason=decision.reason)), source)

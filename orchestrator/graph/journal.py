@@ -22,7 +22,7 @@ class _SharedRuns(Fact):
 @contextmanager
 def sharing_runs(context: Context) -> Generator[None]:
     """Later steps reuse test runs, such as the whole suite on the base. A run that goes on should not wait again."""
-    shared, name = context.site.shared_runs, "work/shared-runs"
+    shared, name = context.project.shared_runs, "work/shared-runs"
     if not shared and context.folder.has(name):
         shared.update(context.folder.load(name, _SharedRuns).runs)
     yield

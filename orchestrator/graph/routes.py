@@ -8,116 +8,114 @@ from ...policies.evidence import Evidence
 from ...policies.facts import WEAK_ORACLE
 from ...policies.findings import Decision
 from ...policies.paths import allowed
-from .course import Course
+from .run_state import RunState
 from .state import Progress
 
 _MOST_DISPUTES = 2
 
 
-def to_work(course: Course) -> Progress:
+def to_work(state: RunState) -> Progress:
     """The strategy that is due, or the end when there is none."""
-    progress = course.progress
-    if len(progress.accepted) >= course.wanted:
+    progress = state.progress
+    if len(progress.accepted) >= state.wanted:
         return progress.then("deliver")
-    if course.strategy is None:
-        return progress.then("deliver", reason=_why_stuck(course))
+    if state.strategy is None:
+        return progress.then("deliver", reason=_why_stuck(state))
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
-    if weak and course.phase.agent == "implementer" and course.uses_model and not progress.approved:
+    if weak and state.phase.agent == "implementer" and state.uses_model and not progress.approved:
         return progress.then("approval")
-    return progress.then(course.phase.agent)
+    return progress.then(state.phase.agent)
 
 
-def to_next_strategy(course: Course, why: str, start: str | None = None) -> Progress:
-    progress = course.progress
+def to_next_strategy(state: RunState, why: str, start: str | None = None) -> Progress:
+    progress = state.progress
     told = f"{why} The last refusal: {progress.refusal}" if progress.refusal else why
     changes = {"strategy": progress.strategy + 1, "attempt": 0, "gave_up": (*progress.gave_up, told), "refusal": ""}
     fresh = {"tree": start, "proposal": None, "verdict": None, "asking": ()}
-    return to_work(course.at(progress.model_copy(update={**changes, **fresh})))
+    return to_work(state.at(progress.model_copy(update={**changes, **fresh})))
 
 
-def after_handover(course: Course, handover: Handover) -> Progress:
-    progress = course.progress
+def after_handover(state: RunState, handover: Handover) -> Progress:
+    progress = state.progress
     if handover.final:
         refusal = f" The last refusal: {progress.refusal}" if progress.refusal else ""
         return progress.then("deliver", reason=handover.reason + refusal)
     feedback = (*progress.feedback, handover.findings) if handover.findings else progress.feedback
     return to_next_strategy(
-        course.at(progress.model_copy(update={"feedback": feedback})), handover.reason, handover.tree
+        state.at(progress.model_copy(update={"feedback": feedback})), handover.reason, handover.tree
     )
 
 
-def after_pruning(course: Course, evidence: Evidence, decision: Decision) -> Progress | None:
+def after_pruning(state: RunState, evidence: Evidence, decision: Decision) -> Progress | None:
     """One useless test does not sink a batch. What is left is a new tree, and is measured afresh."""
-    progress, workspace = course.progress, course.context.workspace
-    tree = prune(workspace, course.start_tree, evidence, decision.blocking) if course.phase.prune else None
+    progress, workspace = state.progress, state.context.workspace
+    tree = prune(workspace, state.start_tree, evidence, decision.blocking) if state.phase.prune else None
     if tree is None or progress.proposal is None:
         return None
     refused = {finding.subject for finding in decision.blocking}
-    course.context.record(Noted(text=f"Judging the rest again, without what was refused in {len(refused)} test(s)"))
+    state.context.record(Noted(text=f"Judging the rest again, without what was refused in {len(refused)} test(s)"))
     kept = tuple(test for test in progress.proposal.tests if test.partition("[")[0] not in refused)
     return progress.then("executor", tree=tree, proposal=progress.proposal.model_copy(update={"tests": kept}))
 
 
-def after_objection(course: Course, evidence: Evidence, told: str) -> Progress:
+def after_objection(state: RunState, evidence: Evidence, told: str) -> Progress:
     """A search cannot act on a reviewer's words, but what they name can be taken out."""
-    progress, prunes = course.progress, course.phase.prune and not course.uses_model
-    if prunes and (tree := prune_named(course.context.workspace, course.start_tree, evidence, told)):
+    progress, prunes = state.progress, state.phase.prune and not state.uses_model
+    if prunes and (tree := prune_named(state.context.workspace, state.start_tree, evidence, told)):
         return progress.then("executor", tree=tree, verdict=None, feedback=(*progress.feedback, told))
-    return to_retry(course, told, told)
+    return to_retry(state, told, told)
 
 
-def after_refusal(course: Course, decision: Decision) -> Progress:
+def after_refusal(state: RunState, decision: Decision) -> Progress:
     """A change of contract goes back to a model once. If it insists, or the work is the user's, a person decides."""
-    progress, blocking = course.progress, tuple(decision.blocking)
+    progress, blocking = state.progress, tuple(decision.blocking)
     if any(map(settles, blocking)):
-        return to_retry(course.at(progress.model_copy(update={"asking": ()})), decision.reason, decision.feedback)
+        return to_retry(state.at(progress.model_copy(update={"asking": ()})), decision.reason, decision.feedback)
     insists = {finding.id for finding in blocking} <= {finding.id for finding in progress.asking}
-    course = course.at(progress.model_copy(update={"asking": blocking}))
+    state = state.at(progress.model_copy(update={"asking": blocking}))
     routine = all(GATES[finding.rule].appeal == "approve" for finding in blocking)
-    if insists or routine or not course.uses_model or progress.attempt + 1 >= course.budget.attempts:
-        return course.progress.then("approval")
+    if insists or routine or not state.uses_model or progress.attempt + 1 >= state.budget.attempts:
+        return state.progress.then("approval")
     advice = "If the issue cannot be settled without this, submit it again, and a person will decide."
-    return to_retry(course, decision.reason, f"{decision.feedback}\n{advice}")
+    return to_retry(state, decision.reason, f"{decision.feedback}\n{advice}")
 
 
-def to_retry(course: Course, refusal: str, feedback: str) -> Progress:
+def to_retry(state: RunState, refusal: str, feedback: str) -> Progress:
     """Hand the work back with the reason, less any edit that was forbidden."""
-    progress, workspace = course.progress, course.context.workspace
-    tree = progress.tree or course.start_tree
+    progress, workspace = state.progress, state.context.workspace
+    tree = progress.tree or state.start_tree
     forbidden = [
         change.path
-        for change in workspace.changes(course.start_tree, tree)
+        for change in workspace.changes(state.start_tree, tree)
         if change.link
         or change.path in progress.frozen_files
-        or not allowed(change.path, change.kind, course.phase.may_edit)
+        or not allowed(change.path, change.kind, state.phase.may_edit)
     ]
     if forbidden:
-        tree = workspace.mix(tree, course.start_tree, forbidden)
+        tree = workspace.mix(tree, state.start_tree, forbidden)
         feedback += f"\nThe edits to {', '.join(forbidden[:10])} were undone."
     changes = {"attempt": progress.attempt + 1, "feedback": (*progress.feedback, feedback), "refusal": refusal}
-    course = course.at(progress.model_copy(update={**changes, "tree": tree, "proposal": None, "verdict": None}))
-    if course.progress.attempt >= course.budget.attempts:
-        return to_next_strategy(course, f"All {course.budget.attempts} attempts were refused.")
-    return to_work(course)
+    state = state.at(progress.model_copy(update={**changes, "tree": tree, "proposal": None, "verdict": None}))
+    if state.progress.attempt >= state.budget.attempts:
+        return to_next_strategy(state, f"All {state.budget.attempts} attempts were refused.")
+    return to_work(state)
 
 
-def back_to_red(course: Course, why: str) -> Progress:
+def back_to_red(state: RunState, why: str) -> Progress:
     """The disputed test is withdrawn, and the strategy that can weigh an argument writes it again."""
-    progress, workspace = course.progress, course.context.workspace
+    progress, workspace = state.progress, state.context.workspace
     red = max((index for index, step in enumerate(progress.passed) if step.is_red), default=None)
     if red is None or progress.disputes >= _MOST_DISPUTES:
-        return to_next_strategy(course, f"The implementer holds that the test is wrong: {why}")
+        return to_next_strategy(state, f"The implementer holds that the test is wrong: {why}")
     old = workspace.diff(progress.passed[red].start_tree, progress.passed[red].tree)[:8000]
     feedback = f"The implementer disputes the earlier test: {why}\nWrite it again, corrected if that is right.\n{old}"
-    reopened = course.at(progress.new_phase(progress.accepted[:red]))
+    reopened = state.at(progress.new_phase(progress.accepted[:red]))
     last = len(reopened.strategies_of(reopened.phase)) - 1
     changes = {"disputes": progress.disputes + 1, "feedback": (feedback,), "strategy": last, "approved": False}
-    return to_work(course.at(reopened.progress.model_copy(update=changes)))
+    return to_work(state.at(reopened.progress.model_copy(update=changes)))
 
 
-def _why_stuck(course: Course) -> str:
-    if course.progress.gave_up:
-        return " ".join(course.progress.gave_up[-2:])
-    return (
-        f"The phase `{course.phase.name}` has no strategy that can run: it lists {', '.join(course.phase.strategies)}."
-    )
+def _why_stuck(state: RunState) -> str:
+    if state.progress.gave_up:
+        return " ".join(state.progress.gave_up[-2:])
+    return f"The phase `{state.phase.name}` has no strategy that can run: it lists {', '.join(state.phase.strategies)}."

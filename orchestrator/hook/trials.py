@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ...agents.executor.measure import Site, measure
+from ...agents.executor.measure import measure
 from ...agents.executor.measurements.other_languages import touched_by
 from ...agents.executor.measurements.runnable import require_suite_behind
 from ...agents.executor.measurements.statuses import Statuses
+from ...agents.executor.project import Project
 from ...policies.engine import RED, judge
 from ...policies.events import Decided
 from ...policies.evidence import Evidence
@@ -38,7 +39,7 @@ def see_green(conversation: Conversation) -> Refusal | None:
     with ledger.opened(conversation) as context:
         tree, tests = _capture(conversation, context), tuple(red["tests"])
         evidence = Evidence(tree=tree, changes=(), may_edit=(), tests=tests, frozen_tests=tests)
-        evidence = measure(context.site_for(tree), ("passes",), evidence)
+        evidence = measure(context.project_for(tree), ("passes",), evidence)
         decision = _decide(context, ("passes",), evidence, "green", "implementer")
         red["green"] = decision.allowed
     return None if decision.allowed else Refusal("passes", decision.feedback)
@@ -128,10 +129,10 @@ def _see_red(conversation: Conversation, context: Context, now: str) -> Refusal 
     users = [change for change in workspace.changes(workspace.tree_of(state["head"]), base) if change.kind == "tests"]
     present = workspace.blobs(tree)
     changes = tuple({change.path: change for change in (*users, *agents) if change.path in present}.values())
-    site = context.site_for(tree) if changes else None
-    if site is None or not (files := [change.path for change in changes if site.codebase.is_test(change.path)]):
+    project = context.project_for(tree) if changes else None
+    if project is None or not (files := [change.path for change in changes if project.codebase.is_test(change.path)]):
         return Refusal("red-before-green", NO_RED)
-    tests, failed = _on_trial(site, tree, files, {change.path for change in users})
+    tests, failed = _on_trial(project, tree, files, {change.path for change in users})
     skill = ledger.skill_of(conversation)
     named = (gate for phase in (skill.rules.phases if skill else ()) for gate in phase.gates if gate in RED)
     gates = (next(named, "fails-for-missing-feature"), "stable")
@@ -140,39 +141,41 @@ def _see_red(conversation: Conversation, context: Context, now: str) -> Refusal 
         tree=tree,
         changes=changes,
         may_edit=tuple(state["rules"]["before_red"]),
-        report=_account(site, tree, files, failed),
+        report=_account(project, tree, files, failed),
         tests=tuple(tests),
         oracle="terminates" if hangs else "expected-value",
     )
-    evidence = measure(site, gates, evidence)
+    evidence = measure(project, gates, evidence)
     decision = _decide(context, gates, evidence, "red", "test-writer")
-    require_suite_behind(site, evidence, allowed=decision.allowed)
+    require_suite_behind(project, evidence, allowed=decision.allowed)
     if not decision.allowed:
         return Refusal(decision.rules[0], context.redactor.text(_told(decision.blocking)))
     if oracle_of(evidence) == WEAK_ORACLE and not state["weak_approved"]:
         return Refusal("strong-oracle", _WEAK)
     reds = red_tests(evidence.runs[0])
-    state["red"] = Red(tree=tree, tests=list(reds), frozen=_freeze(site, tree, changes, agents, reds), green=False)
+    state["red"] = Red(tree=tree, tests=list(reds), frozen=_freeze(project, tree, changes, agents, reds), green=False)
     return None
 
 
-def _on_trial(site: Site, tree: str, files: Sequence[str], users: set[str]) -> tuple[Sequence[str], list[CaseResult]]:
+def _on_trial(
+    project: Project, tree: str, files: Sequence[str], users: set[str]
+) -> tuple[Sequence[str], list[CaseResult]]:
     """The tests that were written and fail. An old test that fails beside them is not this work's red."""
-    after, base = Statuses(site.once(tree, files, "changed tests")), site.workspace.base_tree
+    after, base = Statuses(project.once(tree, files, "changed tests")), project.workspace.base_tree
     if after.run.collection_errors:
         return list(after.run.collection_errors), []
-    old = [path for path in files if path not in users and site.workspace.read(base, path) is not None]
+    old = [path for path in files if path not in users and project.workspace.read(base, path) is not None]
     written = list(after.results)
     if old and after.having("failed"):
-        before, touched = Statuses(site.once(base, old, "baseline")), touched_by(site, tree)
+        before, touched = Statuses(project.once(base, old, "baseline")), touched_by(project, tree)
         written = [test for test in written if touched.wrote(test, before)] or written
     failed = [after.results[test] for test in written if after[test] == "failed"]
     return [result.id for result in failed] or written[::-1] or files, failed
 
 
-def _account(site: Site, tree: str, files: Sequence[str], failed: Sequence[CaseResult]) -> str:
+def _account(project: Project, tree: str, files: Sequence[str], failed: Sequence[CaseResult]) -> str:
     """There is no issue to hold the failure against, so the tests, and what the source raised, stand in for one."""
-    told = [(site.workspace.read(tree, path) or b"").decode(errors="replace") for path in files]
+    told = [(project.workspace.read(tree, path) or b"").decode(errors="replace") for path in files]
     for failure in (result.failure for result in failed if result.failure):
         if failure.kind == "timeout":
             told.insert(0, "It hangs.")
@@ -182,9 +185,9 @@ def _account(site: Site, tree: str, files: Sequence[str], failed: Sequence[CaseR
 
 
 def _freeze(
-    site: Site, tree: str, changes: Sequence[Change], agents: Sequence[Change], reds: Sequence[str]
+    project: Project, tree: str, changes: Sequence[Change], agents: Sequence[Change], reds: Sequence[str]
 ) -> dict[str, list[str]]:
-    workspace, names = site.workspace, set(map(family, reds))
+    workspace, names = project.workspace, set(map(family, reds))
     wanted = {test.partition("::")[0] for test in reds} | {change.path for change in agents}
     paths = (change.path for change in changes if change.path in wanted)
     read = ((path, workspace.read(workspace.base_tree, path), workspace.read(tree, path)) for path in paths)

@@ -9,13 +9,13 @@ from ...agents.llm.tools.edit import AddTest, Create, Delete, Replace
 from ...agents.llm.tools.finish import DisputeTest, GivingUp, SubmitFix, SubmitTests
 from ...agents.llm.tools.read import Read, Search
 from ...agents.llm.tools.run import RunPython, RunTests
-from ...agents.llm.tools.tool import Desk, Outcome, Tool, ToolError
+from ...agents.llm.tools.tool import Outcome, Tool, ToolContext, ToolError
 from ...policies.budget import OutOfBudget
 from ...policies.events import ToolCalled
 from ...policies.facts import Oracle
 from ...policies.text import explain
 from ..commands import run as running
-from ..graph.course import Course
+from ..graph.run_state import RunState
 from ..graph.state import Order
 from ..runs import inputs
 from ..runs.results import RunResult
@@ -82,29 +82,29 @@ class Work(OnRun):
 
     tool: ClassVar[type[Tool]]
 
-    def as_tool(self, course: Course) -> Tool:
-        if self.tool.effect != "finishes" and self.tool not in granted(course.job):
-            raise ToolError(f"The phase `{course.phase.name}` has no tool `{self.name}` here.", "allowed-tools")
+    def as_tool(self, state: RunState) -> Tool:
+        if self.tool.effect != "finishes" and self.tool not in granted(state.job):
+            raise ToolError(f"The phase `{state.phase.name}` has no tool `{self.name}` here.", "allowed-tools")
         return self.tool.model_validate(self.model_dump(exclude={"run"}))
 
     def answer(self, visit: Visit) -> Said:
-        with running.at_clients_turn(visit.grant.run(self.run), visit.listener) as (course, machine):
+        with running.at_clients_turn(visit.grant.run(self.run), visit.listener) as (state, machine):
             try:
-                outcome = self._use(course)
+                outcome = self._use(state)
             except BaseException:
-                running.wait_on(course)
+                running.wait_on(state)
                 raise
             if isinstance(outcome, Said):
-                running.wait_on(course)
+                running.wait_on(state)
                 return outcome
-            result = running.take_turn(course, machine, outcome)
-        return _standing(result, after=course)
+            result = running.take_turn(state, machine, outcome)
+        return _standing(result, after=state)
 
-    def _use(self, course: Course) -> Said | Outcome:
-        phase, frozen, rule = course.phase, course.progress.frozen_files, None
-        desk = Desk(bench=course.bench, agent=phase.agent, may_edit=phase.may_edit, frozen_files=frozen)
+    def _use(self, state: RunState) -> Said | Outcome:
+        phase, frozen, rule = state.phase, state.progress.frozen_files, None
+        context = ToolContext(job=state.job, agent=phase.agent, may_edit=phase.may_edit, frozen_files=frozen)
         try:
-            used = self.as_tool(course).use(desk)
+            used = self.as_tool(state).use(context)
             outcome = Said(used) if isinstance(used, str) else used
         except ToolError as error:
             rule = error.rule
@@ -116,7 +116,7 @@ class Work(OnRun):
         except OutOfBudget as spent:
             rule, outcome = "budget", Said(f"Refused [budget]: {spent}", failed=True)
         text, given = outcome.text if isinstance(outcome, Said) else "Received.", self.model_dump(exclude={"run"})
-        course.context.record(
+        state.context.record(
             ToolCalled(agent=phase.agent, tool=self.name, arguments=given, result=text, refused_by=rule)
         )
         return outcome
@@ -134,14 +134,14 @@ class Submit(Work):
     tests: list[str] = Field(default=[], description="Node ids of all new tests: path::name or path::Class::name")
     oracle: Oracle | None = Field(default=None, description="How the main test tells right from wrong")
 
-    def as_tool(self, course: Course) -> Tool:
-        if course.phase.agent != "test-writer":
+    def as_tool(self, state: RunState) -> Tool:
+        if state.phase.agent != "test-writer":
             return SubmitFix(summary=self.summary)
         if not self.tests:
-            due = "a test that shows the fault" if course.stage.is_red else "tests"
-            told = f"The phase `{course.phase.name}` cannot be skipped. Write {due}, and give its id in `tests`."
-            raise ToolError(told, "red-before-green" if course.stage.is_red else None)
-        if course.stage.is_red and self.oracle is None:
+            due = "a test that shows the fault" if state.stage.is_red else "tests"
+            told = f"The phase `{state.phase.name}` cannot be skipped. Write {due}, and give its id in `tests`."
+            raise ToolError(told, "red-before-green" if state.stage.is_red else None)
+        if state.stage.is_red and self.oracle is None:
             raise ToolError("State the `oracle`; most tests have `expected-value`.")
         return SubmitTests(summary=self.summary, tests=self.tests, oracle=self.oracle or "expected-value")
 
@@ -155,8 +155,8 @@ class Dispute(Work):
 
     reason: str = Field(description="What it expects wrongly, and the evidence")
 
-    def as_tool(self, course: Course) -> Tool:
-        if course.phase.agent != "implementer" or not course.progress.frozen_tests:
+    def as_tool(self, state: RunState) -> Tool:
+        if state.phase.agent != "implementer" or not state.progress.frozen_tests:
             raise ToolError("No test is frozen for you to pass, so there is none to dispute.")
         return DisputeTest(reason=self.reason)
 
@@ -168,17 +168,17 @@ def _offer(tool: type[Tool], more: str) -> type[Work]:
     return offered
 
 
-def _standing(result: RunResult, after: Course | None = None) -> Said:
+def _standing(result: RunResult, after: RunState | None = None) -> Said:
     """`after` is the run as it stood before the turn that led to this."""
     if not awaits_client(result.next_command):
         return Said(briefs.for_result(result), failed=result.outcome == "error")
-    with running.at_clients_turn(RunFolder.find(result.run_id or ""), None) as (course, _):
-        now, before = course.progress, after.progress if after else None
+    with running.at_clients_turn(RunFolder.find(result.run_id or ""), None) as (state, _):
+        now, before = state.progress, after.progress if after else None
         if before and len(now.accepted) == len(before.accepted) and now.attempt > before.attempt:
-            return Said(briefs.for_refusal(course), failed=True)
+            return Said(briefs.for_refusal(state), failed=True)
         passed = before is not None and len(now.accepted) > len(before.accepted)
         news = f"Accepted: the phase `{now.passed[-1].phase}` has passed.\n\n" if passed else ""
-        return Said(news + briefs.for_phase(course))
+        return Said(news + briefs.for_phase(state))
 
 
 _IN_COPY = "Paths are relative to the top of the run's private copy of the repo."

@@ -7,32 +7,32 @@ from ...policies.errors import RedfirstError
 from ...policies.events import Requested
 from ...policies.facts import WEAK_ORACLE
 from ...policies.transitions import Outcome, outcome_of
-from ..graph.course import Course
+from ..graph.run_state import RunState
 from ..runs.results import RunResult
 from .strength import with_strength
 
 _GOALS = ("reproduced", "fixed", "improved", "answered")
 
 
-def describe(course: Course, *, paused: bool = False, error: RedfirstError | None = None) -> RunResult:
-    progress, context = course.progress, course.context
-    wanted = len(progress.accepted) if paused else course.wanted
-    outcome: Outcome = "error" if error else outcome_of(course.stages, progress.passed, wanted)
+def describe(state: RunState, *, paused: bool = False, error: RedfirstError | None = None) -> RunResult:
+    progress, context = state.progress, state.context
+    wanted = len(progress.accepted) if paused else state.wanted
+    outcome: Outcome = "error" if error else outcome_of(state.stages, progress.passed, wanted)
     outcome = "waiting" if paused and progress.asking else outcome
     delivered = progress.accepted if progress.branch else ()
     red = [step.passed for step in delivered if step.passed.is_red]
     files = (path for step in delivered for path in step.files)
-    asked = course.order.destination is not None
+    asked = state.order.destination is not None
     logged = context.log.events("pull-request") if asked else ()
     request = next((event.url for _, event in logged if isinstance(event, Requested)), None)
     why_none = "a person rejected the work" if progress.branch else "there is no branch"
     unsent = [f"No pull request is opened, since {why_none}."] if asked and not (request or paused or error) else []
     warnings = (warning for step in delivered for warning in step.warnings)
     result = RunResult(
-        run_id=course.order.run_id,
-        skill=course.skill.name,
+        run_id=state.order.run_id,
+        skill=state.skill.name,
         outcome=outcome,
-        reason=context.redactor.text(str(error) if error else _reason(course, outcome)),
+        reason=context.redactor.text(str(error) if error else _reason(state, outcome)),
         branch=progress.branch,
         tests=tuple(dict.fromkeys(test for step in red or [s.passed for s in delivered] for test in step.tests)),
         test_files=tuple(sorted({path for path in files if context.workspace.classes.of(path).startswith("test")})),
@@ -40,25 +40,25 @@ def describe(course: Course, *, paused: bool = False, error: RedfirstError | Non
         audit=str(context.folder.audit),
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
-        notes=(*course.order.notes, *progress.notes, *warnings, *unsent),
+        notes=(*state.order.notes, *progress.notes, *warnings, *unsent),
         artifacts=tuple(map(str, sorted((context.folder.path / "artifacts").glob("*")))),
         pull_request=request,
         findings=progress.asking if paused else (),
-        next_command=resume_command(course.order.run_id) if error else _next_command(course, paused),
+        next_command=resume_command(state.order.run_id) if error else _next_command(state, paused),
         exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
     )
-    return with_strength(course, result)
+    return with_strength(state, result)
 
 
 def resume_command(run_id: str) -> str:
     return f"redfirst resume {run_id}"
 
 
-def _reason(course: Course, outcome: Outcome) -> str:
-    progress, order = course.progress, course.order
+def _reason(state: RunState, outcome: Outcome) -> str:
+    progress, order = state.progress, state.order
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
     caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
-    reported = any(gate in REPORTED for stage in course.stages for gate in stage.gates)
+    reported = any(gate in REPORTED for stage in state.stages for gate in stage.gates)
     red = next((step for step in progress.accepted if step.passed.is_red), None)
     # With no report behind it, only the test's author can say what was found.
     found = "" if reported or red is None else f" {red.summary}"
@@ -76,7 +76,7 @@ def _reason(course: Course, outcome: Outcome) -> str:
     if outcome == "reproduced":
         if progress.next == "approval":
             caveat += " No model fixes against it until you approve."
-        elif order.fix and course.wanted < len(course.stages):
+        elif order.fix and state.wanted < len(state.stages):
             caveat += f"{gap}To fix it too, give --patch FILE or --model PROVIDER:NAME."
         fails = f"{count} tests fail" if count > 1 else f"The test fails{' as reported' * reported}"
         return f"{fails}, the same way three times.{found}{caveat}"
@@ -93,10 +93,10 @@ def _reason(course: Course, outcome: Outcome) -> str:
     return progress.reason
 
 
-def _next_command(course: Course, paused: bool) -> str:
-    order, branch = course.order, course.progress.branch
+def _next_command(state: RunState, paused: bool) -> str:
+    order, branch = state.order, state.progress.branch
     if paused:
-        return f"redfirst approve {order.run_id}" + " --reason WHY" * bool(course.progress.asking)
+        return f"redfirst approve {order.run_id}" + " --reason WHY" * bool(state.progress.asking)
     if branch:
         return shlex.join(["git", "-C", order.repo, "log", "-p", f"{order.base[:12]}..{branch}"])
     return f"redfirst audit show {order.run_id}"

@@ -8,20 +8,20 @@ from pathlib import Path
 from ...policies.events import Decided, Suspected
 from ...policies.merit import Gains
 from ...policies.mutants import Mutant
-from ..graph.course import Course
+from ..graph.run_state import RunState
 from ..runs.results import RunResult, Strength, Suspect, TestGain
 
 
-def with_strength(course: Course, result: RunResult) -> RunResult:
-    suspects = tuple(_suspects(course))
-    gains = _delivered_gains(course) if result.branch else None
+def with_strength(state: RunState, result: RunResult) -> RunResult:
+    suspects = tuple(_suspects(state))
+    gains = _delivered_gains(state) if result.branch else None
     if gains is None:
         return result.model_copy(update={"suspects": suspects})
     strength = Strength(
         before=gains.before,
         after=gains.after,
         tests=tuple(TestGain(test=test.id, covers=test.spots, kills=test.kills) for test in gains.tests),
-        report=str(_write_page(course, gains, suspects, result)),
+        report=str(_write_page(state, gains, suspects, result)),
     )
     reason = result.reason
     if result.outcome == "improved":
@@ -29,18 +29,18 @@ def with_strength(course: Course, result: RunResult) -> RunResult:
     return result.model_copy(update={"suspects": suspects, "strength": strength, "reason": reason})
 
 
-def _delivered_gains(course: Course) -> Gains | None:
-    trees = {step.tree for step in course.progress.passed if "earns-its-place" in step.gates}
-    for _, event in reversed(course.context.log.events("decision") if trees else []):
+def _delivered_gains(state: RunState) -> Gains | None:
+    trees = {step.tree for step in state.progress.passed if "earns-its-place" in step.gates}
+    for _, event in reversed(state.context.log.events("decision") if trees else []):
         if isinstance(event, Decided) and event.allowed and event.tree in trees and isinstance(event.facts, dict):
             return Gains.model_validate(event.facts["gains"])
     return None
 
 
-def _suspects(course: Course) -> Iterator[Suspect]:
-    logged = (event for _, event in course.context.log.events("suspicion") if isinstance(event, Suspected))
+def _suspects(state: RunState) -> Iterator[Suspect]:
+    logged = (event for _, event in state.context.log.events("suspicion") if isinstance(event, Suspected))
     for number, event in enumerate({event.test: event for event in logged}.values(), start=1):
-        file = course.context.folder.path / f"suspect-{number}.md"
+        file = state.context.folder.path / f"suspect-{number}.md"
         fence = "`" * max(3, event.test.count("`") + 1)
         text = f"# {event.title}\n\n{event.why}\n\nThis test fails:\n\n{fence}python\n{event.test.rstrip()}\n{fence}\n"
         file.write_text(f"{text}\n```\n{event.failure.replace('```', '')}\n```\n", encoding="utf-8", errors="replace")
@@ -56,10 +56,10 @@ class _Line:
     survivors: list[Mutant] = field(default_factory=list[Mutant])
 
 
-def _write_page(course: Course, gains: Gains, suspects: tuple[Suspect, ...], result: RunResult) -> Path:
+def _write_page(state: RunState, gains: Gains, suspects: tuple[Suspect, ...], result: RunResult) -> Path:
     from .pages import render
 
-    context, files = course.context, defaultdict[str, list[_Line]](list)
+    context, files = state.context, defaultdict[str, list[_Line]](list)
     for path in gains.paths:
         source = context.workspace.read(gains.tree, path) or b""
         files[path] = [_Line(n, text.decode(errors="replace")) for n, text in enumerate(source.splitlines(), start=1)]

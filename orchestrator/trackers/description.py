@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...policies.events import Answered, Decided
 from ...policies.evidence import Evidence
-from ..graph.course import Course
+from ..graph.run_state import RunState
 from ..graph.state import Accepted, Destination
 from ..reports.markdown import block, span
 from ..reports.outcome import describe
@@ -27,8 +27,8 @@ class Description:
     draft: bool  # it is not ready to merge
 
 
-def describe_request(course: Course, where: Destination) -> Description:
-    order, log, result = course.order, course.context.log, describe(course)
+def describe_request(state: RunState, where: Destination) -> Description:
+    order, log, result = state.order, state.context.log, describe(state)
     ready = result.outcome in ("fixed", "improved")
     parts = [f"## {_HEADLINES.get(result.outcome, 'The run stopped short of its goal')}"]
     if url := order.issue_url:
@@ -38,7 +38,7 @@ def describe_request(course: Course, where: Destination) -> Description:
         parts.append(block(result.reason))
     events = log.events("decision", "approval")
     allowing = {e.tree: (r, e) for r, e in events if isinstance(e, Decided) and e.allowed}
-    for step in course.progress.accepted:
+    for step in state.progress.accepted:
         record, decision = allowing[step.passed.tree]
         parts += _phase(step, decision, order.settings.model, f"record {record.seq}, `{record.hash}`")
     for answer in (event for _, event in events if isinstance(event, Answered)):
@@ -54,7 +54,7 @@ def describe_request(course: Course, where: Destination) -> Description:
     )
     verb = "Fix" if result.outcome == "fixed" else "Change" if ready else "Test"
     title = textwrap.shorten(f"{verb}: {order.issue.title or result.skill}", 200, placeholder="...")
-    redact = course.context.redactor.text
+    redact = state.context.redactor.text
     # A title has no code spans, so a joiner keeps it from calling on a person or closing an issue.
     title = re.sub(r"([@#]|:(?=//))(?=\S)", "\\1\u2060", redact(title))
     return Description(title, redact("\n\n".join(parts) + "\n").encode(errors="replace").decode(), draft=not ready)

@@ -14,7 +14,7 @@ from ...policies.errors import BadInput, DependencyFailed, RedfirstError
 from ...policies.events import Answered, Requested
 from ...sandbox.git.command import git
 from ...sandbox.git.repository import Repository
-from ..graph.course import Course
+from ..graph.run_state import RunState
 from ..graph.state import Destination
 from . import clones, sites
 from .description import Description, describe_request
@@ -54,13 +54,13 @@ def require_token(where: Destination) -> None:
         raise BadInput(f"--pr needs a token for {site.name}.", f"{site.how_to_set_token}.")
 
 
-def send(course: Course, where: Destination, ask_leave: Callable[[], None]) -> None:
+def send(state: RunState, where: Destination, ask_leave: Callable[[], None]) -> None:
     """Doing it again, after a failure at any point, leaves one request. `ask_leave` comes before each outward act."""
-    context, branch = course.context, course.progress.branch
+    context, branch = state.context, state.progress.branch
     past = [event for _, event in context.log.events("approval", "pull-request")]
     if branch is None or any(isinstance(x, Requested) or (isinstance(x, Answered) and not x.approved) for x in past):
         return
-    tip = course.progress.accepted[-1].commit
+    tip = state.progress.accepted[-1].commit
     try:
         with _neutral(context.repository) as (folder, objects):
             refspec = f"{tip}:refs/heads/{branch}"
@@ -68,7 +68,7 @@ def send(course: Course, where: Destination, ask_leave: Callable[[], None]) -> N
             clones.over_network(folder, where.remote, "push", "--quiet", "--", where.remote, refspec, objects=objects)
         with closing(_api(where)) as api:
             if not (url := _existing(api, where, branch)):
-                text = describe_request(course, where)
+                text = describe_request(state, where)
                 ask_leave()
                 url = _open(api, where, branch, text)
     except RedfirstError as error:

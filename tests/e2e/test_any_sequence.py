@@ -73,7 +73,7 @@ class Agents(RuleBasedStateMachine):
     def _answer(self, answer, edits=(), approves=True):
         if self.job:
             for files in edits:
-                write(self.job.bench.workspace.root, files)
+                write(self.job.workspace.root, files)
             self.approves = approves
             self.moves.put(answer)
             self._wait()

@@ -56,12 +56,12 @@ def test_the_diff_is_judged_when_an_agent_gets_past_the_tools(repo, monkeypatch)
     seen = []
 
     def writer(job):
-        seen.append((job.feedback, (job.bench.workspace.root / "shop/prices.py").read_text()))
-        write(job.bench.workspace.root, {TEST_FILE: TEST} | ({} if job.attempt else {"shop/prices.py": "pass\n"}))
+        seen.append((job.feedback, (job.workspace.root / "shop/prices.py").read_text()))
+        write(job.workspace.root, {TEST_FILE: TEST} | ({} if job.attempt else {"shop/prices.py": "pass\n"}))
         return Proposal(summary="Only a test", tests=(TEST_ID,), oracle="expected-value")
 
     def fixer(job):
-        write(job.bench.workspace.root, {TEST_FILE: TEST.replace("1800", "1990")})
+        write(job.workspace.root, {TEST_FILE: TEST.replace("1800", "1990")})
         return Proposal(summary="Only the source")
 
     monkeypatch.setitem(STRATEGIES["test-writer"], "from-report", Registered(writer))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.executor.executor import Executor
-from redfirst.agents.job import Bench, Issue, Job, Plan
+from redfirst.agents.executor.project import Project
+from redfirst.agents.job import Issue, Job, Plan
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
 from redfirst.skills.schema import Phase
@@ -15,18 +16,14 @@ def job_for(workspace, runner, text, *, feature=False, roots=(".",)):
     def record(event):
         pass
 
-    bench = Bench(
+    executor = Executor(runner, Meter(Budget()), record)
+    gate = "fails-for-missing-feature" if feature else "fails-as-reported"
+    return Job(
         issue=Issue(title=text.partition("\n")[0].lstrip("# "), text=text),
-        workspace=workspace,
-        codebase=Codebase(workspace, roots),
-        executor=Executor(runner, Meter(Budget()), record),
+        project=Project(workspace=workspace, codebase=Codebase(workspace, roots), executor=executor),
         model=None,
         budget=Budget(),
         record=record,
-    )
-    gate = "fails-for-missing-feature" if feature else "fails-as-reported"
-    return Job(
-        bench=bench,
         plan=Plan(skill="any"),
         instructions="",
         phase=Phase(name="red", agent="test-writer", may_edit=("tests",), gates=(gate,)),

@@ -18,7 +18,7 @@ PYTHON = Path(sys.executable)
 READABLE = (Path(sys.prefix), Path(sys.base_prefix))
 
 
-class Project:
+class SampleRepo:
     warm = True
 
     def __init__(self, folder, files, /, *, memory_mb=2048, **environment):
@@ -47,7 +47,7 @@ class Project:
 @pytest.fixture(autouse=True, params=[True, False], ids=["warm", "cold"])
 def warm_and_cold(request, monkeypatch):
     """A file that imports this runs each of its tests both ways."""
-    monkeypatch.setattr(Project, "warm", request.param)
+    monkeypatch.setattr(SampleRepo, "warm", request.param)
 
 
 def statuses(run):

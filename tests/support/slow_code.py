@@ -5,9 +5,8 @@ from textwrap import dedent
 
 from mining import job_for
 from repos import commit, git
-from runners import Project
+from runners import SampleRepo
 
-from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.planner.planner import plan
 from redfirst.agents.test_writer.performance.revisions import remember_revisions
 from redfirst.agents.test_writer.performance.strategy import measure_cost
@@ -396,7 +395,7 @@ def files(names, *, mended):
     return found
 
 
-class Kit(Project):
+class Kit(SampleRepo):
     """The samples in one repo. Its tag `twin` has each the other way round: slow if this is mended."""
 
     def __init__(self, folder, names, *, mended):
@@ -406,9 +405,9 @@ class Kit(Project):
 
     def job(self, report, *, target=None, against=None, **more):
         job = job_for(self.workspace, self.runner, report)
-        bench = replace(job.bench, target=target, search_seconds=3600, codebase=Codebase(self.workspace, (".",)))
+        job = replace(job, target=target, project=replace(job.project, search_seconds=3600))
         remember_revisions(Repository(self.repo), self.workspace, against=against, report="", paths=())
-        return replace(job, bench=replace(bench, **more), plan=plan(bench, "any", {}))
+        return replace(job, plan=plan(job, "any", {}), **more)
 
     def measure(self, name):
         """The strategy's answer, and the test that it wrote, by path."""

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....policies.evidence import ApiBreak, Evidence
-from ..site import Site
+from ..project import Project
 
 if TYPE_CHECKING:
     import griffe
 
 
-def api_breaks(site: Site, evidence: Evidence) -> tuple[ApiBreak, ...]:
+def api_breaks(project: Project, evidence: Evidence) -> tuple[ApiBreak, ...]:
     import griffe
 
     logging.getLogger("griffe").setLevel(logging.CRITICAL)
-    workspace, codebase = site.workspace, site.codebase
+    workspace, codebase = project.workspace, project.codebase
     changed = [c.path for c in workspace.changes(workspace.base_tree, evidence.tree) if c.status != "added"]
     owners = {path: name for name, path in codebase.modules.items()}
     packages = sorted({owners[path].split(".")[0] for path in changed if path in owners})

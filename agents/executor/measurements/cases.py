@@ -14,12 +14,12 @@ from ...cases.schema import Case
 
 if TYPE_CHECKING:
     from ....policies.evidence import Evidence
-    from ..site import Site
+    from ..project import Project
 
 
-def case_files(site: Site, evidence: Evidence) -> CaseFiles:
+def case_files(project: Project, evidence: Evidence) -> CaseFiles:
     paths = [change.path for change in evidence.changes if change.path.endswith(".jsonl")]
-    lines = (line for path in paths for line in examine(path, site.workspace.read(evidence.tree, path) or b""))
+    lines = (line for path in paths for line in examine(path, project.workspace.read(evidence.tree, path) or b""))
     return CaseFiles(tree=evidence.tree, lines=tuple(lines))
 
 

@@ -9,7 +9,7 @@ from ....policies.gates.faults import only_on_the_app
 from ....policies.gates.proof import sound_reds
 from ....policies.proof import Dependence, Reliance
 from ....policies.symptoms import is_slip, missing_name
-from ..site import Site
+from ..project import Project
 from . import decoy
 from .cosmetic import may_alter_behaviour
 from .edits import Edits
@@ -18,14 +18,15 @@ from .statuses import Statuses
 _DECOY_RUNS = 2  # with the run on the old source, the test has then failed three times
 
 
-def dependence(site: Site, evidence: Evidence) -> Dependence:
+def dependence(project: Project, evidence: Evidence) -> Dependence:
     if not evidence.frozen_tests or evidence.red_tree is None:
         return Dependence(tree=evidence.tree)
-    workspace, old, new = site.workspace, evidence.red_tree, evidence.tree
+    workspace, old, new = project.workspace, evidence.red_tree, evidence.tree
     changes = [change for change in workspace.changes(old, new) if change.kind == "source"]
     edits = Edits.between(workspace, old, new, [c for c in changes if may_alter_behaviour(workspace, c, old, new)])
     red = Statuses(
-        site.seen(old, evidence.frozen_tests) or site.run(old, evidence.frozen_tests, "old source", old_source=True)
+        project.seen(old, evidence.frozen_tests)
+        or project.run(old, evidence.frozen_tests, "old source", old_source=True)
     )
     missing = {test: _missing(red.failure(test)) for test in evidence.frozen_tests}
     unseen = edits.functions - _entered(edits, evidence.runs[0].results)
@@ -33,8 +34,10 @@ def dependence(site: Site, evidence: Evidence) -> Dependence:
     # One sound test is enough, and the decoy with no new names is the surer one.
     for group in ([t for t in missing if not missing[t]], [t for t in missing if missing[t]]):
         if group and not sound_reds(found):
-            tests = _on_decoy(site, evidence, changes, {test: missing[test] for test in group}, red)
-            found = found.model_copy(update={"tests": (*found.tests, *_with_execution(site, evidence, edits, tests))})
+            tests = _on_decoy(project, evidence, changes, {test: missing[test] for test in group}, red)
+            found = found.model_copy(
+                update={"tests": (*found.tests, *_with_execution(project, evidence, edits, tests))}
+            )
     return found
 
 
@@ -47,9 +50,9 @@ def _entered(edits: Edits, results: Sequence[CaseResult]) -> set[str]:
 
 
 def _on_decoy(
-    site: Site, evidence: Evidence, changes: Sequence[Change], missing: dict[str, str | None], red: Statuses
+    project: Project, evidence: Evidence, changes: Sequence[Change], missing: dict[str, str | None], red: Statuses
 ) -> list[Reliance]:
-    workspace, traced = site.workspace, Statuses(evidence.runs[0])
+    workspace, traced = project.workspace, Statuses(evidence.runs[0])
     files = {
         path for test in missing if missing[test] for path in (test.partition("::")[0], red.broken_by(test)) if path
     }
@@ -60,7 +63,7 @@ def _on_decoy(
     made = decoy.build(workspace, red.run.tree, evidence.tree, changes, wanted)
     scope = evidence.scope or list(missing)
     times = _DECOY_RUNS if evidence.whole else 1
-    runs = [Statuses(site.run(made.tree, scope, "decoy", old_source=True)) for _ in range(times)]
+    runs = [Statuses(project.run(made.tree, scope, "decoy", old_source=True)) for _ in range(times)]
     found: list[Reliance] = []
     for test, name in missing.items():
         shape, result = evidence.shapes.get(test), traced.results.get(test)
@@ -85,7 +88,7 @@ def _statuses(results: Mapping[str, CaseResult], test: str) -> set[str]:
     return {answer.rpartition(" ")[2] for answer in results[test].answers} if test in results else set()
 
 
-def _with_execution(site: Site, evidence: Evidence, edits: Edits, tests: list[Reliance]) -> list[Reliance]:
+def _with_execution(project: Project, evidence: Evidence, edits: Edits, tests: list[Reliance]) -> list[Reliance]:
     """The trace is blind to imports and child processes, so a test that it clears of nothing is tried by sabotage."""
     traced = Statuses(evidence.runs[0]).results
     seen = {test.id for test in tests if test.id in traced and edits.entered_by(traced[test.id])}
@@ -98,7 +101,7 @@ def _with_execution(site: Site, evidence: Evidence, edits: Edits, tests: list[Re
     if not candidates or candidates & (seen | unsure):
         known = {test.id: True if test.id in seen else None if test.id in unsure else False for test in tests}
     else:
-        run = Statuses(site.run(edits.sabotaged(site.workspace, evidence.tree), sorted(candidates), "sabotage"))
+        run = Statuses(project.run(edits.sabotaged(project.workspace, evidence.tree), sorted(candidates), "sabotage"))
         # An app answers a sabotaged call with an error page, which a test that a secret stays hidden accepts.
         known = {
             test.id: run[test.id] != "passed" or _statuses(run.results, test.id) != _statuses(traced, test.id)

@@ -13,7 +13,7 @@ from ...code.assertions import functions_in, module_at, shapes_of
 from ..coverage import coverage_of
 from ..mutation import mutants_of
 from ..mutation.run import try_mutants
-from ..site import Site
+from ..project import Project
 from ..strength import Coverage, Spot, branches
 from ..targets import target_files
 from .stability import steadiness
@@ -22,34 +22,34 @@ from .touched import Touched
 _FEWEST_SECONDS = 30.0  # for each round of mutants, however short the search was
 
 
-def with_gains(site: Site, evidence: Evidence) -> Evidence:
+def with_gains(project: Project, evidence: Evidence) -> Evidence:
     if evidence.target is None:
         raise BadInput("The gain of a test is measured on a target.", "Give one with --target.")
-    tree, base, touched = evidence.tree, site.workspace.base_tree, Touched(site, evidence.tree)
-    paths = target_files(site, evidence.target)
-    before, cases = coverage_of(site, base, paths), _candidates(touched, evidence.tests)
+    tree, base, touched = evidence.tree, project.workspace.base_tree, Touched(project, evidence.tree)
+    paths = target_files(project, evidence.target)
+    before, cases = coverage_of(project, base, paths), _candidates(touched, evidence.tests)
     near = [test for test, spots in before.by_test.items() if spots]
-    steady = steadiness(site, tree, cases, touched.after, near)
+    steady = steadiness(project, tree, cases, touched.after, near)
     merits = [
         Merit(
             id=function,
             cases=tuple(group),
             unsteady={case: steady.unsteady[case] for case in group if case in steady.unsteady},
             breaks=steady.breaks.get(function, ()),
-            asserts=_asserts(site, tree, function),
+            asserts=_asserts(project, tree, function),
         )
         for function, group in cases.items()
     ]
     fit = {merit.id: merit.steady for merit in merits if merit.steady and merit.asserts and not merit.breaks}
-    spots = _new_spots(site, tree, paths, before, fit)
+    spots = _new_spots(project, tree, paths, before, fit)
     covered = before.covered.union(*spots.values())
 
-    seconds = max(site.search_seconds / 2, _FEWEST_SECONDS)
-    own = mutants_of(site, base, paths)
+    seconds = max(project.search_seconds / 2, _FEWEST_SECONDS)
+    own = mutants_of(project, base, paths)
     mutants = {mutant.id: mutant for mutant in (*(m for m in evidence.mutants if m.path in paths), *own)}
-    then = try_mutants(site, base, list(mutants.values()), seconds=seconds)
+    then = try_mutants(project, base, list(mutants.values()), seconds=seconds)
     alive = [mutant for mutant in mutants.values() if then[mutant.id].status in ("survived", "uncovered")]
-    now = then | _fates(site, tree, alive, fit, [function for function in fit if spots[function]], seconds)
+    now = then | _fates(project, tree, alive, fit, [function for function in fit if spots[function]], seconds)
     kills = {mutant.id: family(by) for mutant in alive if (by := now[mutant.id].by)}
     tried = [mutant for mutant in own if now[mutant.id].status != "untried"]  # a model's own would flatter the score
 
@@ -74,12 +74,12 @@ def with_gains(site: Site, evidence: Evidence) -> Evidence:
         untried=len(own) - len(tried),
         already_failing=before.failing,
         disturbed=steady.disturbed,
-        new_imports=_new_imports(site, touched),
+        new_imports=_new_imports(project, touched),
         canary_failed=steady.canary_failed,
     )
     # What is delivered is confirmed in a new interpreter.
     tests = tuple(case for group in fit.values() for case in group)
-    runs = (site.run(tree, tests, "confirm", cold=True),) if tests else ()
+    runs = (project.run(tree, tests, "confirm", cold=True),) if tests else ()
     return evidence.model_copy(update={"gains": gains, "tests": tests, "runs": runs})
 
 
@@ -94,11 +94,11 @@ def _candidates(touched: Touched, named: Sequence[str]) -> dict[str, list[str]]:
     return found | {function: [function] for function in unloadable}
 
 
-def _asserts(site: Site, tree: str, test: str) -> bool:
+def _asserts(project: Project, tree: str, test: str) -> bool:
     path, _, name = test.partition("::")
     shape, function = (
-        shapes_of(site.workspace, tree, [test]).get(test),
-        functions_in(site.workspace, tree, path).get(name),
+        shapes_of(project.workspace, tree, [test]).get(test),
+        functions_in(project.workspace, tree, path).get(name),
     )
     if shape is None or function is None:
         return False
@@ -108,12 +108,12 @@ def _asserts(site: Site, tree: str, test: str) -> bool:
 
 
 def _new_spots(
-    site: Site, tree: str, paths: Sequence[str], before: Coverage, fit: Mapping[str, Sequence[str]]
+    project: Project, tree: str, paths: Sequence[str], before: Coverage, fit: Mapping[str, Sequence[str]]
 ) -> dict[str, frozenset[Spot]]:
     """Each spot goes to the first test that reaches it, and what importing covers to the first that runs the target."""
     if not fit:
         return {}
-    after = coverage_of(site, tree, paths, [case for group in fit.values() for case in group])
+    after = coverage_of(project, tree, paths, [case for group in fit.values() for case in group])
     known, found = before.covered, dict[str, frozenset[Spot]]()
     for function, group in fit.items():
         reached = frozenset[Spot]().union(*(after.by_test.get(case, ()) for case in group))
@@ -123,7 +123,7 @@ def _new_spots(
 
 
 def _fates(
-    site: Site,
+    project: Project,
     tree: str,
     alive: Sequence[Mutant],
     fit: Mapping[str, Sequence[str]],
@@ -136,7 +136,7 @@ def _fates(
         left = [mutant for mutant in alive if mutant.id not in found or found[mutant.id].status != "killed"]
         if left and functions:
             tests = [case for function in functions for case in fit[function]]
-            for name, fate in try_mutants(site, tree, left, tests, seconds=seconds).items():
+            for name, fate in try_mutants(project, tree, left, tests, seconds=seconds).items():
                 if fate.status != "uncovered":
                     found[name] = fate
     return found
@@ -158,22 +158,22 @@ def _texts(spots: Iterable[Spot]) -> tuple[str, ...]:
     return tuple(map(str, sorted(spots, key=lambda spot: (spot.path, spot.line, spot.to or 0))))
 
 
-def _new_imports(site: Site, touched: Touched) -> dict[str, tuple[str, ...]]:
+def _new_imports(project: Project, touched: Touched) -> dict[str, tuple[str, ...]]:
     """The environment holds only what the repo declares and what the skill asked for, so the latter is all to find."""
-    workspace, found = site.workspace, dict[str, tuple[str, ...]]()
+    workspace, found = project.workspace, dict[str, tuple[str, ...]]()
     for change in touched.changes:
         module = module_at(workspace, touched.tree, change.path)
         nodes = list(ast.walk(module)) if module else []
         names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
         names |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
         tops = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"pytest"}
-        lent = (top for top in sorted(tops) if top in {name.replace("-", "_") for name in site.packages})
-        if new := tuple(top for top in lent if not _is_used(site, top)):
+        lent = (top for top in sorted(tops) if top in {name.replace("-", "_") for name in project.packages})
+        if new := tuple(top for top in lent if not _is_used(project, top)):
             found[change.path] = new
     return found
 
 
-def _is_used(site: Site, package: str) -> bool:
-    base = site.workspace.base_tree
-    found = (path for verb in ("import", "from") for path in site.workspace.grep(base, f"{verb} {package}"))
+def _is_used(project: Project, package: str) -> bool:
+    base = project.workspace.base_tree
+    found = (path for verb in ("import", "from") for path in project.workspace.grep(base, f"{verb} {package}"))
     return any(path.endswith(".py") for path in found)

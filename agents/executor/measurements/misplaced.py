@@ -5,19 +5,19 @@ from pathlib import PurePosixPath
 from ....policies.facts import Change
 from ...code.assertions import functions_in
 from ...code.index.graph import ImportGraph
-from ..site import Site
+from ..project import Project
 
 
-def is_misplaced(site: Site, change: Change, head: str) -> bool:
+def is_misplaced(project: Project, change: Change, head: str) -> bool:
     """It defines no test, and either lies among a package's modules or is imported by one."""
-    path, workspace = PurePosixPath(change.path), site.workspace
+    path, workspace = PurePosixPath(change.path), project.workspace
     if change.kind != "tests" or path.suffix != ".py" or path.name == "conftest.py":
         return False
     names = [name for tree in (workspace.base_tree, head) for name in functions_in(workspace, tree, change.path)]
     if not names or any(name.startswith("Test") or name.rpartition("::")[2].startswith("test") for name in names):
         return False
-    source = set(site.codebase.modules.values())
+    source = set(project.codebase.modules.values())
     if str(path.with_name("__init__.py")) in source:
         return True
-    users = ImportGraph(site.codebase.links).distances([change.path])
+    users = ImportGraph(project.codebase.links).distances([change.path])
     return path.name != "__init__.py" and any(steps == 1 and user in source for user, steps in users.items())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ....policies.evidence import Loss
 from ....policies.facts import Change
 from ...code.languages import source_at
-from ..site import Site
+from ..project import Project
 from .statuses import Statuses
 from .touched import Touched
 
@@ -37,8 +37,8 @@ class _Written:
         return self.source.dropped(self.test, other.source, other.test)
 
 
-def touched_by(site: Site, tree: str) -> Touched:
-    return Touched(site, tree) if site.codebase.language == "python" else ForeignTouched(site, tree)
+def touched_by(project: Project, tree: str) -> Touched:
+    return Touched(project, tree) if project.codebase.language == "python" else ForeignTouched(project, tree)
 
 
 class ForeignTouched(Touched):
@@ -48,20 +48,22 @@ class ForeignTouched(Touched):
         return any(change.kind == "test-config" or self._reaches_others(change) for change in self.changes)
 
     def _reaches_others(self, change: Change) -> bool:
-        if not self.site.codebase.is_test(change.path):
+        if not self.project.codebase.is_test(change.path):
             return True
-        users = self.site.workspace.grep(self.tree, PurePosixPath(change.path).stem) if change.status != "added" else ()
-        return any(self.site.workspace.classes.of(path) == "tests" and path not in self.modules for path in users)
+        users = (
+            self.project.workspace.grep(self.tree, PurePosixPath(change.path).stem) if change.status != "added" else ()
+        )
+        return any(self.project.workspace.classes.of(path) == "tests" and path not in self.modules for path in users)
 
     def wrote(self, test: str, before: Statuses) -> bool:
         if self.is_new(test, before):
             return True
         new = self._written(self.tree, test)
-        return new is not None and not new.is_same(self._written(self.site.workspace.base_tree, test))
+        return new is not None and not new.is_same(self._written(self.project.workspace.base_tree, test))
 
     def losses(self, watched: Sequence[str], before: Statuses, offered: set[str], reds: set[str]) -> Iterator[Loss]:
         """With no trace to show that its lines still run, a test is kept only by a test that the change wrote."""
-        after, base = self.after, self.site.workspace.base_tree
+        after, base = self.after, self.project.workspace.base_tree
         running = [test for test in after.having("passed", "failed") if after[test] == "passed" or test in offered]
         heirs = [new for test in running if self.wrote(test, before) and (new := self._written(self.tree, test))]
         told: set[str] = set()
@@ -84,7 +86,7 @@ class ForeignTouched(Touched):
                     detail=old.dropped_by(new) if new else "",
                 )
         for change in self.changes:
-            is_read = self.site.codebase.is_test(change.path) and self._source(base, change.path)
+            is_read = self.project.codebase.is_test(change.path) and self._source(base, change.path)
             if change.kind == "tests" and change.status != "added" and not is_read:
                 yield Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten")
 
@@ -95,7 +97,7 @@ class ForeignTouched(Touched):
         if source is None or (found := source.test_named(name)) is None:
             return None
         reading = source.read(found)
-        calls = (f"{call}()" for call in set(reading.calls) if self.site.codebase.find(call))
+        calls = (f"{call}()" for call in set(reading.calls) if self.project.codebase.find(call))
         return _Written(f"{path}::{found.name}", source, found, frozenset({*reading.values, *calls}))
 
     def _source(self, tree: str, path: str) -> Source | None:
@@ -103,7 +105,7 @@ class ForeignTouched(Touched):
 
     @cached_property
     def _sources(self) -> dict[tuple[str, str], Source | None]:
-        workspace, paths = self.site.workspace, [change.path for change in self.changes if change.kind == "tests"]
+        workspace, paths = self.project.workspace, [change.path for change in self.changes if change.kind == "tests"]
         return {
             (tree, path): source_at(workspace, tree, path)
             for tree in (workspace.base_tree, self.tree)

@@ -8,7 +8,7 @@ from ....policies.gates.red import REPEATS
 from ....policies.gates.results import family
 from ....policies.proof import NO_TIME, Proof, Trial
 from ...code.assertions import shapes_of
-from ..site import Site
+from ..project import Project
 from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour
 from .misplaced import is_misplaced
@@ -21,23 +21,23 @@ _RED = ("failed", "error", "unloadable")
 _QUICK_SECONDS = 3  # files that take longer are not run whole again
 
 
-def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
-    workspace, head = site.workspace, evidence.tree
-    base, touched = workspace.base_tree, touched_by(site, head)
+def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evidence:
+    workspace, head = project.workspace, evidence.tree
+    base, touched = workspace.base_tree, touched_by(project, head)
     changes = workspace.changes(base, head)
     behaviour = tuple(change.path for change in changes if may_alter_behaviour(workspace, change, base, head))
     # With no change of behaviour no red is needed, but a test that turns green by a comment poses as one.
     reworded = [] if behaviour else [change.path for change in changes if is_reworded(workspace, change, base, head)]
     wants_red = wants_red and bool(behaviour or (reworded and touched.modules))
-    before, after = Statuses(selection(site, head).run(base, "baseline")), touched.after
-    red_tree = site.with_old_source(head) if behaviour else workspace.mix(head, base, reworded)
-    old = _on_old_source(site, red_tree, touched, before) if wants_red else {}
+    before, after = Statuses(selection(project, head).run(base, "baseline")), touched.after
+    red_tree = project.with_old_source(head) if behaviour else workspace.mix(head, base, reworded)
+    old = _on_old_source(project, red_tree, touched, before) if wants_red else {}
     written = {test for test in after.results if touched.wrote(test, before)}
     tests = [test for test in after.results if test in written or test in old] + sorted(old.keys() - after.results)
     settled = set(map(family, before.results)) - touched.edited
     tests = [t for t in tests if not (old.get(t) == "missing" and family(t) != t and family(t) in settled)]
     green = [test for test in tests if after[test] in ("passed", "missing") or (after[test] == NO_TIME and test in old)]
-    scope, repeats = _repeat(site, head, green, after)
+    scope, repeats = _repeat(project, head, green, after)
     tests = [test for test in tests if not (after[test] == "passed" and _is_named_anew(test, repeats))]
     unlisted = [test for test, result in after.results.items() if result.unlisted]
     trials = tuple(
@@ -57,7 +57,7 @@ def with_proof(site: Site, evidence: Evidence, *, wants_red: bool) -> Evidence:
     proof = Proof(
         tree=head,
         behaviour=behaviour,
-        misplaced=tuple(change.path for change in changes if is_misplaced(site, change, head)),
+        misplaced=tuple(change.path for change in changes if is_misplaced(project, change, head)),
         trials=trials,
         unloadable=_newly_unloadable(touched, before),
         unfinished=_unfinished(touched, before),
@@ -95,47 +95,49 @@ def _is_named_anew(test: str, repeats: Sequence[Statuses]) -> bool:
     return all({run[case] for case in run.results if family(case) == family(test)} == {"passed"} for run in repeats)
 
 
-def _on_old_source(site: Site, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
+def _on_old_source(project: Project, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
     """The status there of each test that passes only with the new source."""
     found: dict[str, str] = {}
     for batch in touched.batches:
-        if passing := Statuses(site.once(touched.tree, batch, "changed tests")).having("passed"):
-            red = Statuses(site.once(red_tree, batch, "old source", old_source=True))
+        if passing := Statuses(project.once(touched.tree, batch, "changed tests")).having("passed"):
+            red = Statuses(project.once(red_tree, batch, "old source", old_source=True))
             # An old test that there was no time for is no part of the proof.
             tried = [test for test in passing if red[test] != NO_TIME or touched.wrote(test, before)]
             found |= {test: red[test] for test in tried if red[test] != "passed"}
         if any(status in _RED for status in found.values()):
             return found
     # The red may have been committed earlier, or be an example in a docstring.
-    old_tests = site.with_old_tests(touched.tree)
-    mended = Statuses(selection(site, touched.tree).run(old_tests, "regressions")).having("passed")
-    changes = [change for change in site.workspace.changes(red_tree, touched.tree) if change.kind == "source"]
+    old_tests = project.with_old_tests(touched.tree)
+    mended = Statuses(selection(project, touched.tree).run(old_tests, "regressions")).having("passed")
+    changes = [change for change in project.workspace.changes(red_tree, touched.tree) if change.kind == "source"]
     examples = [test for test in mended if test.partition("::")[0] in {change.path for change in changes}]
     if earlier := [test for test in mended if before[test] in _RED and test not in examples]:
-        red = Statuses(site.once(red_tree, earlier, "old source", old_source=True))
+        red = Statuses(project.once(red_tree, earlier, "old source", old_source=True))
         found |= {test: red[test] for test in earlier if red[test] in _RED}
-    if examples and site.codebase.language == "python":
+    if examples and project.codebase.language == "python":
         red = Statuses(
-            site.run(decoy.build(site.workspace, red_tree, touched.tree, changes, set()).tree, examples, "decoy")
+            project.run(decoy.build(project.workspace, red_tree, touched.tree, changes, set()).tree, examples, "decoy")
         )
         found |= {test: red[test] for test in examples if red[test] == "failed"}
     return found
 
 
-def _repeat(site: Site, head: str, tests: Sequence[str], first: Statuses) -> tuple[tuple[str, ...], list[Statuses]]:
+def _repeat(
+    project: Project, head: str, tests: Sequence[str], first: Statuses
+) -> tuple[tuple[str, ...], list[Statuses]]:
     """Among their neighbours where that is quick, or where they need them. Tracing is slow, so it tries them alone."""
     if not tests:
         return (), []
     files = tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
     scope = files if first.run.seconds < _QUICK_SECONDS else ()
-    traced = Statuses(site.executor.run_tests(head, tests, purpose="judge", trace=True))
+    traced = Statuses(project.executor.run_tests(head, tests, purpose="judge", trace=True))
     if scope and any(traced[test] != "passed" for test in tests):
-        traced = Statuses(site.executor.run_tests(head, scope, purpose="judge", trace=True))
+        traced = Statuses(project.executor.run_tests(head, scope, purpose="judge", trace=True))
     # Tracing slows a test down, and can break one that uses the same hook.
     count = REPEATS - 1 if all(traced[test] == "passed" for test in tests) else REPEATS
-    runs = [Statuses(site.run(head, scope or tests, "repeat", cold=not index)) for index in range(count - 1)]
+    runs = [Statuses(project.run(head, scope or tests, "repeat", cold=not index)) for index in range(count - 1)]
     if not scope and any(all(run[test] != "passed" for run in runs) for test in tests):
-        scope, runs = files, [Statuses(site.run(head, files, "repeat")) for _ in runs]
+        scope, runs = files, [Statuses(project.run(head, files, "repeat")) for _ in runs]
     return scope, [_as_in(traced, runs[0]), *runs]
 
 

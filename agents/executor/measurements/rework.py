@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ...code.assertions import Function, module_at, shape_of
-from ..site import Site
+from ..project import Project
 from .cosmetic import is_prose
 from .touched import Touched
 
 
 class Rework:
-    def __init__(self, site: Site, touched: Touched) -> None:
-        self._site, self.touched = site, touched
+    def __init__(self, project: Project, touched: Touched) -> None:
+        self._project, self.touched = project, touched
         self._values: dict[tuple[str, str], set[str]] = {}
         self._constants: dict[tuple[str, str], dict[str, list[ast.expr]]] = {}
 
@@ -45,7 +45,7 @@ class Rework:
         return tuple(sorted(old.difference(*map(self._new_values, heirs))))
 
     def _old_values(self, name: str) -> set[str]:
-        return self._values_of(self._site.workspace.base_tree, name, self.touched.old)
+        return self._values_of(self._project.workspace.base_tree, name, self.touched.old)
 
     def _new_values(self, name: str) -> set[str]:
         return self._values_of(self.touched.tree, name, self.touched.new)
@@ -60,14 +60,14 @@ class Rework:
             self._values[tree, name] = {
                 *map(repr, (*shape.literals, *data)),
                 *shape.expects,
-                *(f"{call}()" for call in shape.calls if self._site.codebase.find(call)),
+                *(f"{call}()" for call in shape.calls if self._project.codebase.find(call)),
                 *(["a check of the result"] if set(shape.checks) & {"value", "raises"} else []),
             }
         return self._values[tree, name]
 
     def _data(self, tree: str, path: str, function: Function) -> Iterator[str]:
         if (tree, path) not in self._constants:
-            self._constants[tree, path] = _constants(module_at(self._site.workspace, tree, path))
+            self._constants[tree, path] = _constants(module_at(self._project.workspace, tree, path))
         names = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(function)}
         for value in (value for name in names for value in self._constants[tree, path].get(name, ())):
             literals = (node.value for node in ast.walk(value) if isinstance(node, ast.Constant))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ....policies.facts import SuiteRun
 from ...code.index.reach import affected_tests
-from ..site import Site
+from ..project import Project
 from ..suite_faults import suite_fault
 from .discovery import is_loaded_by_settings, suite_files
 from .statuses import Statuses, merged
@@ -16,7 +16,7 @@ FIRST_FILES = 8
 
 @dataclass(frozen=True)
 class Selection:
-    site: Site
+    project: Project
     batches: tuple[tuple[str, ...], ...] = ((),)  # each is one run; an empty one is the whole suite
     unaffected: tuple[str, ...] = ()  # test files that no import leads from to the change
     unreached: tuple[str, ...] = ()  # test files that it can affect, for which there was no time
@@ -32,42 +32,44 @@ class Selection:
 
     def run(self, tree: str, purpose: str) -> SuiteRun:
         """On the base, this costs nothing more. Every tree gets the same batches, so their results compare."""
-        return merged(tree, [self.site.once(tree, batch, purpose) for batch in self.batches])
+        return merged(tree, [self.project.once(tree, batch, purpose) for batch in self.batches])
 
 
-def selection(site: Site, tree: str) -> Selection:
+def selection(project: Project, tree: str) -> Selection:
     """Runs the chosen tests on the base, to learn how long they take. Asking again gives the same answer."""
-    whole, codebase, base = Selection(site), site.codebase, site.workspace.base_tree
-    if site.all_tests or codebase.language != "python" or len(codebase.test_files) <= SMALL_FILES:
+    whole, codebase, base = Selection(project), project.codebase, project.workspace.base_tree
+    if project.all_tests or codebase.language != "python" or len(codebase.test_files) <= SMALL_FILES:
         return whole
-    if (tests := suite_files(codebase, site.test_command)) is None:
+    if (tests := suite_files(codebase, project.test_command)) is None:
         return whole
-    affected = _affected(site, tree, tests)
+    affected = _affected(project, tree, tests)
     unaffected = tuple(sorted({*tests} - {*affected}))
     if not affected:
-        return Selection(site, (), unaffected)
-    changes = site.workspace.changes(base, tree)
+        return Selection(project, (), unaffected)
+    changes = project.workspace.changes(base, tree)
     edited = {change.path for change in changes}
     batches = [tuple(affected[: max(FIRST_FILES, len(edited.intersection(affected)))])]
-    first = site.once(base, batches[0], "baseline")
-    if not Statuses(first).having("passed") and suite_fault(site.executor_for(base), codebase, base):
-        return Selection(site, tuple(batches))  # more of the same failure would give nothing to compare
+    first = project.once(base, batches[0], "baseline")
+    if not Statuses(first).having("passed") and suite_fault(project.executor_for(base), codebase, base):
+        return Selection(project, tuple(batches))  # more of the same failure would give nothing to compare
     done, spent = len(batches[0]), first.seconds
-    affordable = min(QUICK_SECONDS, site.suite_seconds / 2) if unaffected else site.suite_seconds / 2
+    affordable = min(QUICK_SECONDS, project.suite_seconds / 2) if unaffected else project.suite_seconds / 2
     if spent / done * len(tests) <= affordable and not whole.run(base, "baseline").out_of_time:
         return whole
-    while done < len(affected) and spent < site.suite_seconds:
+    while done < len(affected) and spent < project.suite_seconds:
         # Steps of a quarter of the limit, since the files that have run say little about the next.
-        seconds = min(site.suite_seconds - spent, site.suite_seconds / 4)
+        seconds = min(project.suite_seconds - spent, project.suite_seconds / 4)
         batches.append(tuple(affected[done : done + 1 + int(seconds * done / max(spent, 0.001))]))
-        done, spent = done + len(batches[-1]), spent + site.once(base, batches[-1], "baseline").seconds
-    chosen = Selection(site, tuple(batches), unaffected, tuple(affected[done:]))
+        done, spent = done + len(batches[-1]), spent + project.once(base, batches[-1], "baseline").seconds
+    chosen = Selection(project, tuple(batches), unaffected, tuple(affected[done:]))
     only_tests = all(change.kind == "tests" for change in changes)
     return chosen if only_tests or Statuses(chosen.run(base, "baseline")).having("passed") else whole
 
 
-def _affected(site: Site, tree: str, tests: list[str]) -> list[str]:
-    if tree not in site.affected:
-        loaded = is_loaded_by_settings(site.codebase, site.test_command)
-        site.affected[tree] = affected_tests(site.codebase, site.workspace, tree, tests, loaded_by_settings=loaded)
-    return site.affected[tree]
+def _affected(project: Project, tree: str, tests: list[str]) -> list[str]:
+    if tree not in project.affected:
+        loaded = is_loaded_by_settings(project.codebase, project.test_command)
+        project.affected[tree] = affected_tests(
+            project.codebase, project.workspace, tree, tests, loaded_by_settings=loaded
+        )
+    return project.affected[tree]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ....policies.proof import NO_TIME
 from ....sandbox.runners.protocol import Conditions
-from ..site import Site
+from ..project import Project
 from .statuses import Statuses
 
 _DAY = 86_400
@@ -39,7 +39,7 @@ class Steadiness:
 
 
 def steadiness(
-    site: Site, tree: str, cases: Mapping[str, Sequence[str]], first: Statuses, old: Sequence[str]
+    project: Project, tree: str, cases: Mapping[str, Sequence[str]], first: Statuses, old: Sequence[str]
 ) -> Steadiness:
     """`cases` are by function, `first` is a run of them, and `old` are tests that pass on the base."""
     found = Steadiness()
@@ -50,33 +50,33 @@ def steadiness(
     found.see(first, left(), "")
     for when, conditions in _VARIED.items():
         if tests := left():
-            run = site.executor.run_tests(tree, tests, purpose="other conditions", conditions=conditions)
+            run = project.executor.run_tests(tree, tests, purpose="other conditions", conditions=conditions)
             found.see(Statuses(run), tests, when)
     for group in cases.values():
         if tests := [case for case in group if case not in found.unsteady]:
-            found.see(Statuses(site.run(tree, tests[::-1], "alone")), tests, "on its own")
+            found.see(Statuses(project.run(tree, tests[::-1], "alone")), tests, "on its own")
     new = left()
     others = [test for test in old if test.partition("[")[0] not in cases]
     if new and others:
-        _blame(site, tree, cases, new, others, found)
+        _blame(project, tree, cases, new, others, found)
     return found
 
 
 def _blame(
-    site: Site, tree: str, cases: Mapping[str, Sequence[str]], new: list[str], old: list[str], found: Steadiness
+    project: Project, tree: str, cases: Mapping[str, Sequence[str]], new: list[str], old: list[str], found: Steadiness
 ) -> None:
-    after_old = Statuses(site.run(tree, [*old, *new], "after the old tests"))
+    after_old = Statuses(project.run(tree, [*old, *new], "after the old tests"))
     found.see(after_old, [] if after_old.run.out_of_time else new, "after the old tests")
-    run = Statuses(site.run(tree, [*new, *old], "before the old tests"))
+    run = Statuses(project.run(tree, [*new, *old], "before the old tests"))
     victims = [test for test in old if run[test] in ("failed", "error")]
     if victims:  # they may be flaky, or need the tests before them
-        victims = Statuses(site.run(tree, victims, "flaky or disturbed")).having("passed")[:_MOST_VICTIMS]
+        victims = Statuses(project.run(tree, victims, "flaky or disturbed")).having("passed")[:_MOST_VICTIMS]
     if not victims:
         return
     for function in cases:
-        pair = Statuses(site.run(tree, [function, *victims], "which test disturbs"))
+        pair = Statuses(project.run(tree, [function, *victims], "which test disturbs"))
         if broken := tuple(test for test in victims if pair[test] != "passed"):
             found.breaks[function] = broken
     if not found.breaks:
-        again = Statuses(site.run(tree, [*new, *victims], "flaky or disturbed"))
+        again = Statuses(project.run(tree, [*new, *victims], "flaky or disturbed"))
         found.disturbed = tuple(test for test in victims if again[test] != "passed")

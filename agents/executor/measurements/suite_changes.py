@@ -7,7 +7,7 @@ from ....policies.evidence import Evidence, Loss, SuiteChanges
 from ....policies.facts import CaseResult, SuiteRun
 from ....policies.gates.results import family
 from ....policies.proof import NO_TIME
-from ..site import Site
+from ..project import Project
 from .disturbance import disturbed
 from .other_languages import ForeignTouched, touched_by
 from .rework import Rework
@@ -16,26 +16,26 @@ from .statuses import Statuses
 from .touched import Touched
 
 
-def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
-    touched = touched_by(site, evidence.tree)
+def suite_changes(project: Project, evidence: Evidence) -> SuiteChanges:
+    touched = touched_by(project, evidence.tree)
     if not touched.changes:
         return SuiteChanges(tree=evidence.tree)
-    before = _before(site, evidence, touched)
+    before = _before(project, evidence, touched)
     offered = set[str]() if evidence.whole else {result.id for run in evidence.runs[:1] for result in run.results}
     paths = {change.path for change in touched.changes}
     watched = [test for test in before.having("passed") if touched.is_shared or test.partition("::")[0] in paths]
-    after = touched.after = site.caught_up(touched.after, watched, "changed tests")
+    after = touched.after = project.caught_up(touched.after, watched, "changed tests")
     no_time = tuple(test for test in watched if after[test] == NO_TIME)
     watched = [test for test in watched if after[test] != NO_TIME]
     if isinstance(touched, ForeignTouched):
         reds = set(evidence.frozen_tests) if evidence.whole else set[str]()
         found = list(touched.losses(watched, before, offered, reds))
-        lost = _unless_flaky(site, touched, [loss.subject for loss in found if loss.how == "not-passing"])
+        lost = _unless_flaky(project, touched, [loss.subject for loss in found if loss.how == "not-passing"])
         losses = [loss for loss in found if loss.how != "not-passing" or loss.subject in lost]
     else:
-        losses = _losses(site, evidence, Rework(site, touched), watched, before, offered)
+        losses = _losses(project, evidence, Rework(project, touched), watched, before, offered)
     if evidence.whole and touched.modules and not isinstance(touched, ForeignTouched):
-        losses += disturbed(site, touched, before)
+        losses += disturbed(project, touched, before)
     added = [test for test in after.having("passed") if test not in before.results and family(test) in touched.edited]
     failing = () if evidence.whole else after.having("failed", "error")
     broken = {test: after.text(test) for test in failing if touched.is_new(test, before) and test not in offered}
@@ -43,12 +43,12 @@ def suite_changes(site: Site, evidence: Evidence) -> SuiteChanges:
 
 
 def _losses(
-    site: Site, evidence: Evidence, rework: Rework, watched: list[str], before: Statuses, offered: set[str]
+    project: Project, evidence: Evidence, rework: Rework, watched: list[str], before: Statuses, offered: set[str]
 ) -> list[Loss]:
     touched = rework.touched
     return [
-        *_not_passing(site, touched, rework, [test for test in watched if test not in offered], before),
-        *_reworked(site, evidence, rework, watched),
+        *_not_passing(project, touched, rework, [test for test in watched if test not in offered], before),
+        *_reworked(project, evidence, rework, watched),
         *(
             Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten")
             for change in touched.changes
@@ -57,15 +57,19 @@ def _losses(
     ]
 
 
-def _before(site: Site, evidence: Evidence, touched: Touched) -> Statuses:
-    base = site.workspace.base_tree
+def _before(project: Project, evidence: Evidence, touched: Touched) -> Statuses:
+    base = project.workspace.base_tree
     if evidence.whole or touched.is_shared:
-        return Statuses(selection(site, evidence.tree).run(base, "baseline"))
-    old = [change.path for change in touched.changes if change.status != "added" and site.codebase.is_test(change.path)]
-    return Statuses(site.once(base, old, "baseline") if old else SuiteRun(tree=base))
+        return Statuses(selection(project, evidence.tree).run(base, "baseline"))
+    old = [
+        change.path for change in touched.changes if change.status != "added" and project.codebase.is_test(change.path)
+    ]
+    return Statuses(project.once(base, old, "baseline") if old else SuiteRun(tree=base))
 
 
-def _not_passing(site: Site, touched: Touched, rework: Rework, watched: list[str], before: Statuses) -> Iterator[Loss]:
+def _not_passing(
+    project: Project, touched: Touched, rework: Rework, watched: list[str], before: Statuses
+) -> Iterator[Loss]:
     """Tests that are skipped, deselected or failing now, under their old names or their new ones."""
     after = touched.after
     then, now = Counter(map(family, watched)), Counter(map(family, after.having("passed")))
@@ -82,14 +86,14 @@ def _not_passing(site: Site, touched: Touched, rework: Rework, watched: list[str
         lost.append(test)
     return (
         Loss(subject=test, how="not-passing", passed=True, detail=f"{after[test]}\n{after.text(test)}".strip())
-        for test in _unless_flaky(site, touched, lost)
+        for test in _unless_flaky(project, touched, lost)
     )
 
 
-def _unless_flaky(site: Site, touched: Touched, lost: list[str]) -> list[str]:
+def _unless_flaky(project: Project, touched: Touched, lost: list[str]) -> list[str]:
     for _ in range(2):
         if failing := [test for test in lost if touched.after[test] in ("failed", "error")]:
-            fine = set(Statuses(site.run(touched.tree, failing, "flaky or broken")).having("passed"))
+            fine = set(Statuses(project.run(touched.tree, failing, "flaky or broken")).having("passed"))
             lost = [test for test in lost if test not in fine]
     return lost
 
@@ -98,9 +102,9 @@ def _last(test: str) -> str:
     return test[len(family(test).rpartition("::")[0]) :]
 
 
-def _reworked(site: Site, evidence: Evidence, rework: Rework, watched: Sequence[str]) -> Iterator[Loss]:
+def _reworked(project: Project, evidence: Evidence, rework: Rework, watched: Sequence[str]) -> Iterator[Loss]:
     cases = {name: [test for test in watched if _is_case_of(test, name)] for name in rework.altered}
-    lines = _lost_lines(site, evidence, rework.touched, [test for tests in cases.values() for test in tests])
+    lines = _lost_lines(project, evidence, rework.touched, [test for tests in cases.values() for test in tests])
     reds = {family(test) for test in evidence.frozen_tests} if evidence.whole else set[str]()
     for name, detail in rework.altered.items():
         yield Loss(
@@ -120,18 +124,18 @@ def _is_case_of(test: str, function: str) -> bool:
     return ours == theirs or (len(theirs) > 2 and (ours[0], ours[-1]) == (theirs[0], theirs[-1]))
 
 
-def _lost_lines(site: Site, evidence: Evidence, touched: Touched, old_tests: list[str]) -> dict[str, list[str]]:
+def _lost_lines(project: Project, evidence: Evidence, touched: Touched, old_tests: list[str]) -> dict[str, list[str]]:
     """What the old tests run of the new source, and the touched files' tests now do not."""
     if not old_tests:
         return {}
     tree, modules = touched.tree, touched.modules
-    old = site.executor.run_tests(site.with_old_tests(tree), old_tests, purpose="coverage", trace=True)
+    old = project.executor.run_tests(project.with_old_tests(tree), old_tests, purpose="coverage", trace=True)
     lost = {result.id: _lines(result) for result in old.results if result.status == "passed"}
     # The tests on trial have been traced already, and they are most often what stands in the old ones' place.
     traced = [result for run in evidence.runs[:1] for result in run.results if result.id.partition("::")[0] in modules]
     lost = _less_run_by(traced, lost)
     if modules and any(lost.values()):
-        lost = _less_run_by(site.executor.run_tests(tree, modules, purpose="coverage", trace=True).results, lost)
+        lost = _less_run_by(project.executor.run_tests(tree, modules, purpose="coverage", trace=True).results, lost)
     return lost
 
 

@@ -10,7 +10,7 @@ from ....policies.gates.results import family
 from ....policies.proof import NO_TIME
 from ...code.assertions import Function, functions_in
 from ...code.index.nearby import importers, is_test_module
-from ..site import Site
+from ..project import Project
 from .cosmetic import essence
 from .selection import selection
 from .settings import changed_settings
@@ -19,23 +19,23 @@ from .statuses import Statuses, merged
 
 @dataclass
 class Touched:
-    site: Site
+    project: Project
     tree: str
 
     @cached_property
     def changes(self) -> list[Change]:
-        workspace = self.site.workspace
+        workspace = self.project.workspace
         return [c for c in workspace.changes(workspace.base_tree, self.tree) if c.kind in ("tests", "test-config")]
 
     @cached_property
     def modules(self) -> list[str]:
         """Test files that the change adds or edits."""
-        return [c.path for c in self.changes if c.status != "deleted" and self.site.codebase.is_test(c.path)]
+        return [c.path for c in self.changes if c.status != "deleted" and self.project.codebase.is_test(c.path)]
 
     @cached_property
     def is_shared(self) -> bool:
         """Whether it edits settings, data, a helper or a module that others import, and so reaches other tests."""
-        codebase, workspace = self.site.codebase, self.site.workspace
+        codebase, workspace = self.project.codebase, self.project.workspace
         if any(edit.tool == "pytest" for edit in changed_settings(workspace, self.tree, self.changes)):
             return True
         changes = [change for change in self.changes if change.kind == "tests"]
@@ -50,7 +50,7 @@ class Touched:
         """What to run, with the change's own files in the first run. An empty batch is the whole suite."""
         if not self.is_shared:
             return [self.modules] if self.modules else []
-        chosen = selection(self.site, self.tree)
+        chosen = selection(self.project, self.tree)
         if chosen.is_whole:
             return [()]
         first, *rest = chosen.batches or [()]
@@ -61,13 +61,13 @@ class Touched:
 
     @cached_property
     def after(self) -> Statuses:
-        runs = [self.site.once(self.tree, batch, "changed tests") for batch in self.batches]
+        runs = [self.project.once(self.tree, batch, "changed tests") for batch in self.batches]
         return Statuses(merged(self.tree, runs))
 
     @cached_property
     def old(self) -> dict[str, Function]:
         """The functions of the touched files, by node id."""
-        return self._functions(self.site.workspace.base_tree)
+        return self._functions(self.project.workspace.base_tree)
 
     @cached_property
     def new(self) -> dict[str, Function]:
@@ -88,7 +88,7 @@ class Touched:
 
     def _functions(self, tree: str) -> dict[str, Function]:
         paths = (change.path for change in self.changes if change.kind == "tests")
-        found = ((path, functions_in(self.site.workspace, tree, path)) for path in paths)
+        found = ((path, functions_in(self.project.workspace, tree, path)) for path in paths)
         return {f"{path}::{name}": function for path, functions in found for name, function in functions.items()}
 
 

@@ -12,7 +12,7 @@ from ....policies.paths import language_of
 from ....policies.proof import Dependence, Reliance
 from ....policies.symptoms import is_slip, missing_name, quotes_failure, undefined_names
 from ...code.languages import parsed, source_at
-from ..site import Site
+from ..project import Project
 from .cosmetic import may_alter_behaviour
 from .statuses import Statuses
 
@@ -20,23 +20,23 @@ _LABEL = "redfirst trapped"
 _MORE_RUNS = 2  # with the first run on the old source, the test has then failed three times
 
 
-def reach(site: Site, evidence: Evidence) -> dict[str, Reach]:
+def reach(project: Project, evidence: Evidence) -> dict[str, Reach]:
     """A test that fails the same way when the whole project throws never called it."""
     failed = [result for result in evidence.runs[0].results if _is_open(result, evidence.report)]
     if not failed:
         return {}
-    workspace, paths = site.workspace, {result.id.partition("::")[0] for result in failed}
+    workspace, paths = project.workspace, {result.id.partition("::")[0] for result in failed}
     if all(map(language_of, paths)):
-        read = (parsed(path, site.codebase.text(path).encode()) for path in site.codebase.modules.values())
+        read = (parsed(path, project.codebase.text(path).encode()) for path in project.codebase.modules.values())
         files = {
             source.path: source.trapped(lambda _: True, _LABEL) for source in read if source and source.definitions
         }
     else:
         suffixes = {PurePosixPath(path).suffix for path in paths}
-        sources = (path for path in site.codebase.files if workspace.classes.of(path) == "source")
+        sources = (path for path in project.codebase.files if workspace.classes.of(path) == "source")
         files = {path: b"" for path in sources if PurePosixPath(path).suffix in suffixes}
     tree = workspace.overwrite(evidence.tree, files)
-    run = Statuses(site.run(tree, [result.id for result in failed], "reach"))
+    run = Statuses(project.run(tree, [result.id for result in failed], "reach"))
     found: dict[str, Reach] = {}
     for result in failed:
         if run[result.id] == "failed" and _gist(run.failure(result.id)) == _gist(result.failure):
@@ -70,14 +70,16 @@ class _Fix:
     alters_data: bool = False  # or a file that cannot be read
 
 
-def dependence(site: Site, evidence: Evidence) -> Dependence:
+def dependence(project: Project, evidence: Evidence) -> Dependence:
     tests, old = evidence.frozen_tests, evidence.red_tree
     if not tests or old is None:
         return Dependence(tree=evidence.tree)
-    first = Statuses(site.seen(old, tests) or site.run(old, tests, "old source", old_source=True))
-    more = [Statuses(site.run(old, tests, "old source", old_source=True)) for _ in range(_MORE_RUNS * evidence.whole)]
-    fix = _fix(site, old, evidence.tree)
-    sprung = _sprung(site, evidence.tree, fix.changed, tests)
+    first = Statuses(project.seen(old, tests) or project.run(old, tests, "old source", old_source=True))
+    more = [
+        Statuses(project.run(old, tests, "old source", old_source=True)) for _ in range(_MORE_RUNS * evidence.whole)
+    ]
+    fix = _fix(project, old, evidence.tree)
+    sprung = _sprung(project, evidence.tree, fix.changed, tests)
     found: list[Reliance] = []
     for test in tests:
         failure, shape = first.failure(test), evidence.shapes.get(test)
@@ -89,7 +91,7 @@ def dependence(site: Site, evidence: Evidence) -> Dependence:
                 missing=missing_name(failure) if failure and is_slip(failure) else None,
                 checks=shape is None or bool(set(shape.checks) - {"constant"}),
                 on_decoy=tuple(run[test] for run in (first, *more)),
-                bystander=not loaded and not _is_to_blame(site, evidence.tree, test, failure),
+                bystander=not loaded and not _is_to_blame(project, evidence.tree, test, failure),
                 executes=True if test in sprung else None if fix.alters_data or not fix.changed else False,
                 failure=failure,
             )
@@ -97,13 +99,13 @@ def dependence(site: Site, evidence: Evidence) -> Dependence:
     bystanders = [test.id for test in found if test.bystander]
     if bystanders and not sound_reds(Dependence(tree=evidence.tree, tests=tuple(found))):
         # It may use a new module's functions under other names, or through a helper.
-        users = _sprung(site, evidence.tree, fix.added, bystanders, in_body=True)
+        users = _sprung(project, evidence.tree, fix.added, bystanders, in_body=True)
         found = [test.model_copy(update={"bystander": False}) if test.id in users else test for test in found]
     return Dependence(tree=evidence.tree, tests=tuple(found))
 
 
-def _fix(site: Site, old: str, new: str) -> _Fix:
-    fix, workspace = _Fix(), site.workspace
+def _fix(project: Project, old: str, new: str) -> _Fix:
+    fix, workspace = _Fix(), project.workspace
     for change in (c for c in workspace.changes(old, new) if may_alter_behaviour(workspace, c, old, new)):
         before, after = (source_at(workspace, tree, change.path) for tree in (old, new))
         if before is None or after is None or not (before.is_sound and after.is_sound):
@@ -121,24 +123,24 @@ def _fix(site: Site, old: str, new: str) -> _Fix:
 
 
 def _sprung(
-    site: Site, tree: str, places: dict[str, set[int]], tests: Sequence[str], *, in_body: bool = False
+    project: Project, tree: str, places: dict[str, set[int]], tests: Sequence[str], *, in_body: bool = False
 ) -> set[str]:
     """The tests that stop passing when these functions throw."""
     files = {
         path: source.trapped(lambda found, starts=starts: found.node.start_byte in starts, _LABEL)
         for path, starts in places.items()
-        if (source := source_at(site.workspace, tree, path))
+        if (source := source_at(project.workspace, tree, path))
     }
     if not files:
         return set()
-    run = Statuses(site.run(site.workspace.overwrite(tree, files), tests, "sabotage"))
+    run = Statuses(project.run(project.workspace.overwrite(tree, files), tests, "sabotage"))
     return {test for test in tests if (run[test] == "failed" if in_body else run[test] != "passed")}
 
 
-def _is_to_blame(site: Site, tree: str, test: str, failure: Failure | None) -> bool:
+def _is_to_blame(project: Project, tree: str, test: str, failure: Failure | None) -> bool:
     """Whether this test is why its file did not load. With no syntax to read, it gets the benefit of the doubt."""
     path, _, name = test.partition("::")
-    source = source_at(site.workspace, tree, path)
+    source = source_at(project.workspace, tree, path)
     found = source.test_named(name) if source else None
     if source is None or found is None or failure is None:
         return source is None

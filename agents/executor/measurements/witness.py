@@ -9,24 +9,24 @@ from ....policies.evidence import Evidence
 from ....policies.facts import CaseResult
 from ...code.assertions import Function, functions_in, is_check
 from ...test_writer.app.support import code_files
-from ..site import Site
+from ..project import Project
 
 
-def witness(site: Site, evidence: Evidence) -> Witness:
+def witness(project: Project, evidence: Evidence) -> Witness:
     results = [result for run in evidence.runs[:1] for result in run.results if result.answers]
     folders = sorted({folder for result in results if (folder := support_folder(result.id))})
     ours = {f"{folder}/{name}": data for folder in folders for name, data in code_files().items()}
     return Witness(
         tree=evidence.tree,
-        altered=tuple(path for path, data in ours.items() if site.workspace.read(evidence.tree, path) != data),
-        blind=tuple(result.id for result in results if _is_blind(site, evidence.tree, result)),
+        altered=tuple(path for path, data in ours.items() if project.workspace.read(evidence.tree, path) != data),
+        blind=tuple(result.id for result in results if _is_blind(project, evidence.tree, result)),
     )
 
 
-def _is_blind(site: Site, tree: str, result: CaseResult) -> bool:
+def _is_blind(project: Project, tree: str, result: CaseResult) -> bool:
     """The statement that failed, or in a test that passed every check, uses nothing that came from a fixture."""
     path, _, name = result.id.partition("::")
-    neighbours = functions_in(site.workspace, tree, path)
+    neighbours = functions_in(project.workspace, tree, path)
     if (function := neighbours.get(name.partition("[")[0])) is None:
         return False
     live = _from_fixtures(function)

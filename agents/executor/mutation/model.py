@@ -22,7 +22,7 @@ from .text import Edit, Text, apply
 
 if TYPE_CHECKING:
     from ...llm.client import Model
-    from ..strength import Lab
+    from ..project import Project
 
 _SYSTEM = (
     "You plant bugs to see whether tests catch them. Give up to 4 mistakes that a programmer could really make in the "
@@ -45,7 +45,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def model_mutants(
-    lab: Lab,
+    project: Project,
     model: Model,
     tree: str,
     paths: Sequence[str],
@@ -59,7 +59,7 @@ def model_mutants(
     Each mutant compiles, uses only names that exist, and differs from the source and from every rule's mutant.
     """
     deadline, found = time.monotonic() + seconds, list[Mutant]()
-    files = [_File(path, text) for path in paths if (text := readable(lab, tree, path))]
+    files = [_File(path, text) for path in paths if (text := readable(project, tree, path))]
     asked = [(file, name, node) for file in files for name, node in _functions(file.module, "")]
     if lines is not None:
         asked = [(file, name, node) for file, name, node in asked if lines.get(file.path, set()) & set(_lines(node))]

@@ -14,17 +14,17 @@ from .operators import edits
 from .text import Edit, Text, source_text
 
 if TYPE_CHECKING:
-    from ..strength import Lab
+    from ..project import Project
 
 
-def mutants_of(lab: Lab, tree: str, paths: Sequence[str]) -> list[Mutant]:
+def mutants_of(project: Project, tree: str, paths: Sequence[str]) -> list[Mutant]:
     """In the order of the source. A file that this Python cannot read has none."""
-    return [mutant for path in paths if (text := readable(lab, tree, path)) for mutant in mutants_in(path, text)]
+    return [mutant for path in paths if (text := readable(project, tree, path)) for mutant in mutants_in(path, text)]
 
 
-def readable(lab: Lab, tree: str, path: str) -> str | None:
+def readable(project: Project, tree: str, path: str) -> str | None:
     try:
-        text = source_text(lab, tree, path)
+        text = source_text(project, tree, path)
     except (SyntaxError, ValueError):
         return None
     return text if parse(text) else None

@@ -12,7 +12,7 @@ from ....policies.mutants import Fate, Mutant
 from ....sandbox.guest.mutation.request import ANSWER
 from ....sandbox.runners.stage import read_untrusted
 from ..guest_answers import Collected, Message, Tried, Trouble, ask
-from ..strength import Lab
+from ..project import Project
 
 _MOST_WORKERS = 8
 _LEAST_SECONDS = 0.5
@@ -49,12 +49,12 @@ class Trial:
 _TRIALS = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...]], Trial]]()
 
 
-def trial_of(lab: Lab, tree: str, tests: Sequence[str] = ()) -> Trial:
-    return _TRIALS.setdefault(lab.executor, {}).setdefault((tree, tuple(tests)), Trial())
+def trial_of(project: Project, tree: str, tests: Sequence[str] = ()) -> Trial:
+    return _TRIALS.setdefault(project.executor, {}).setdefault((tree, tuple(tests)), Trial())
 
 
 def try_mutants(
-    lab: Lab,
+    project: Project,
     tree: str,
     mutants: Sequence[Mutant],
     tests: Sequence[str] = (),
@@ -67,7 +67,7 @@ def try_mutants(
     Those tried within the time are a fair sample, and the same one for every tree with the same source.
     `progress` is told now and then, from another thread, how many are decided.
     """
-    trial, deadline = trial_of(lab, tree, tests), time.monotonic() + seconds
+    trial, deadline = trial_of(project, tree, tests), time.monotonic() + seconds
     spread = sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.id.encode()).digest())
     paths = sorted({mutant.path for mutant in mutants})
     while (left := deadline - time.monotonic()) >= _LEAST_SECONDS:
@@ -79,20 +79,20 @@ def try_mutants(
             "distrusted": list(trial.unsound),
             "workers": _MOST_WORKERS,
         }
-        with _counting(lab, len(mutants) - len(waiting), progress):
-            trial.add(ask(lab, tree, "mutation.main", paths, tests, request, f"try {len(waiting)} mutants", left))
+        with _counting(project, len(mutants) - len(waiting), progress):
+            trial.add(ask(project, tree, "mutation.main", paths, tests, request, f"try {len(waiting)} mutants", left))
         if before == (len(trial.fates), len(trial.unsound)):
             break
     return {mutant.id: trial.fates.get(mutant.id, Fate(status="untried")) for mutant in mutants}
 
 
 @contextmanager
-def _counting(lab: Lab, before: int, progress: Callable[[int], object] | None) -> Generator[None]:
+def _counting(project: Project, before: int, progress: Callable[[int], object] | None) -> Generator[None]:
     over = threading.Event()
 
     def count() -> None:
         while progress and not over.wait(_PROGRESS_SECONDS):
-            answer = read_untrusted(lab.workspace.folder / "scratch" / ANSWER, _MOST_READ)
+            answer = read_untrusted(project.workspace.folder / "scratch" / ANSWER, _MOST_READ)
             progress(before + answer.count(b'"fate"'))
 
     thread = threading.Thread(target=count, daemon=True)

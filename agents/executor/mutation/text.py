@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ....policies.mutants import Mutant
 
 if TYPE_CHECKING:
-    from ..strength import Lab
+    from ..project import Project
 
 _LINE_END = re.compile(r"\r\n|\r|\n")  # and not the form feeds and others that `splitlines` knows
 
@@ -65,9 +65,9 @@ def _encoding(data: bytes) -> str:
     return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
 
 
-def source_text(lab: Lab, tree: str, path: str) -> str:
+def source_text(project: Project, tree: str, path: str) -> str:
     """As Python reads it, with Unix line ends. Raises SyntaxError or ValueError if it is not in its encoding."""
-    data = lab.workspace.read(tree, path) or b""
+    data = project.workspace.read(tree, path) or b""
     return _LINE_END.sub("\n", data.decode(_encoding(data)))
 
 
@@ -81,10 +81,10 @@ def apply(text: str, mutant: Mutant) -> str:
     raise ValueError(f"{mutant.path}:{mutant.line} does not hold {mutant.old!r}.")
 
 
-def mutated_tree(lab: Lab, tree: str, mutant: Mutant) -> str:
-    data = lab.workspace.read(tree, mutant.path) or b""
+def mutated_tree(project: Project, tree: str, mutant: Mutant) -> str:
+    data = project.workspace.read(tree, mutant.path) or b""
     mutated = apply(data.decode(_encoding(data)), mutant).encode(_encoding(data), errors="backslashreplace")
-    return lab.workspace.overwrite(tree, {mutant.path: mutated})
+    return project.workspace.overwrite(tree, {mutant.path: mutated})
 
 
 def diff_of(text: str, mutant: Mutant) -> str:

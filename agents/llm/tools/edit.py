@@ -11,7 +11,7 @@ from ...code.codebase import parse
 from ...code.insertion import insert_tests
 from ..render import numbered
 from .files import TextFile, missing, writable
-from .tool import Desk, Tool, ToolError
+from .tool import Tool, ToolContext, ToolError
 
 
 class Create(Tool):
@@ -23,10 +23,10 @@ class Create(Tool):
     path: str
     content: str
 
-    def use(self, desk: Desk) -> str:
-        path = writable(desk, self.path)
-        file = desk.bench.workspace.root / path
-        if path in desk.bench.codebase.files and file.exists() and file.stat().st_size:
+    def use(self, context: ToolContext) -> str:
+        path = writable(context, self.path)
+        file = context.job.workspace.root / path
+        if path in context.job.codebase.files and file.exists() and file.stat().st_size:
             raise ToolError(f"{path} is one of the repo's own files. Edit it, or choose a new name.")
         file.parent.mkdir(parents=True, exist_ok=True)
         content = self.content if self.content.endswith("\n") or not self.content else self.content + "\n"
@@ -44,9 +44,9 @@ class Replace(Tool):
     old: str = Field(min_length=1, description="The exact text, without line numbers")
     new: str
 
-    def use(self, desk: Desk) -> str:
-        path = writable(desk, self.path)
-        file = TextFile.open(desk.bench.workspace.root, path)
+    def use(self, context: ToolContext) -> str:
+        path = writable(context, self.path)
+        file = TextFile.open(context.job.workspace.root, path)
         pattern = r"\r?\n".join(map(re.escape, re.split(r"\r?\n", self.old)))
         found = [match.span(1) for match in re.finditer(rf"(?=({pattern}))(?<!\r(?=\n))", file.text)]
         if not found:
@@ -82,9 +82,9 @@ class AddTest(Tool):
     code: str = Field(description="Whole functions, after any imports that the file lacks")
     inside: str = Field(default="", description="The class, if any")
 
-    def use(self, desk: Desk) -> str:
-        path = writable(desk, self.path)
-        file = TextFile.open(desk.bench.workspace.root, path)
+    def use(self, context: ToolContext) -> str:
+        path = writable(context, self.path)
+        file = TextFile.open(context.job.workspace.root, path)
         text, names = insert_tests(file, self.code, self.inside)
         file.write(text)
         return f"Added {', '.join(f'{path}::{name}' for name in names)}."
@@ -98,8 +98,8 @@ class Delete(Tool):
 
     path: str
 
-    def use(self, desk: Desk) -> str:
-        path, root = writable(desk, self.path), desk.bench.workspace.root
+    def use(self, context: ToolContext) -> str:
+        path, root = writable(context, self.path), context.job.workspace.root
         if not (root / path).is_file():
             raise missing(root, path)
         (root / path).unlink()

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from ....policies.paths import allowed
-from .tool import Desk, ToolError
+from .tool import ToolContext, ToolError
 
 _LARGEST = 2_000_000
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -30,14 +30,14 @@ def confine(root: Path, path: str, rule: str = "workspace") -> str:
     return str(given)
 
 
-def writable(desk: Desk, path: str) -> str:
+def writable(context: ToolContext, path: str) -> str:
     """Refuses early what the policy would refuse in the diff."""
-    workspace = desk.bench.workspace
+    workspace = context.job.workspace
     path = confine(workspace.root, path, "allowed-edits")
-    if path in desk.frozen_files:
+    if path in context.frozen_files:
         raise ToolError(f"{path} is frozen. If a test in it is wrong, say so; it cannot be edited.", "frozen-intact")
-    if not allowed(path, kind := workspace.classes.of(path), desk.may_edit):
-        may = ", ".join(desk.may_edit) or "nothing"
+    if not allowed(path, kind := workspace.classes.of(path), context.may_edit):
+        may = ", ".join(context.may_edit) or "nothing"
         raise ToolError(f"{path} counts as {kind}, and this phase may edit only: {may}.", "allowed-edits")
     return path
 

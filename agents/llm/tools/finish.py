@@ -8,7 +8,7 @@ from ....policies.facts import Oracle
 from ...code.codebase import Codebase, Symbol
 from ...job import Dispute, GiveUp, Location, Plan, Proposal, Review
 from .run import node_id
-from .tool import Desk, Tool, ToolError
+from .tool import Tool, ToolContext, ToolError
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
 _Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
@@ -23,7 +23,7 @@ class GivingUp(Tool):
 
     reason: _Words = Field(description="For the user: what you found, and what is missing")
 
-    def use(self, desk: Desk) -> GiveUp:
+    def use(self, context: ToolContext) -> GiveUp:
         return GiveUp(reason=self.reason)
 
 
@@ -43,11 +43,11 @@ class HandOver(Tool):
     expected: _Note = Field(description="What should happen")
     actual: _Note = Field(description="What happens now")
 
-    def use(self, desk: Desk) -> Plan:
-        assert desk.draft is not None
-        draft, codebase = desk.draft, desk.bench.codebase
-        if self.skill and self.skill not in desk.skills:
-            raise ToolError(f"`skill` must be one of: {', '.join(desk.skills)}.")
+    def use(self, context: ToolContext) -> Plan:
+        assert context.draft is not None
+        draft, codebase = context.draft, context.job.codebase
+        if self.skill and self.skill not in context.skills:
+            raise ToolError(f"`skill` must be one of: {', '.join(context.skills)}.")
         locations = tuple(dict.fromkeys(_locate(codebase, entry) for entry in self.locations)) or draft.locations
         symbols = [symbol for location in locations for symbol in symbols_at(codebase, location)]
         nearest = codebase.nearest_tests(symbols) if self.locations else []
@@ -94,8 +94,8 @@ class SubmitTests(Tool):
     oracle: Oracle
     summary: _Words = Field(description=_SUMMARY)
 
-    def use(self, desk: Desk) -> Proposal:
-        tests = tuple(dict.fromkeys(node_id(desk.bench.workspace.root, test) for test in self.tests))
+    def use(self, context: ToolContext) -> Proposal:
+        tests = tuple(dict.fromkeys(node_id(context.job.workspace.root, test) for test in self.tests))
         if unnamed := [test for test in tests if "::" not in test]:
             raise ToolError(f"Name each test in {unnamed[0]}, as path::name or path::Class::name.")
         return Proposal(summary=self.summary, tests=tests, oracle=self.oracle)
@@ -110,8 +110,8 @@ class SubmitPassing(Tool):
     tests: list[str] = Field(min_length=1, description="Their files, or node ids")
     summary: _Words = Field(description=_SUMMARY)
 
-    def use(self, desk: Desk) -> Proposal:
-        tests = dict.fromkeys(node_id(desk.bench.workspace.root, test) for test in self.tests)
+    def use(self, context: ToolContext) -> Proposal:
+        tests = dict.fromkeys(node_id(context.job.workspace.root, test) for test in self.tests)
         return Proposal(summary=self.summary, tests=tuple(tests))
 
 
@@ -123,7 +123,7 @@ class SubmitFix(Tool):
 
     summary: _Words = Field(description=_SUMMARY)
 
-    def use(self, desk: Desk) -> Proposal:
+    def use(self, context: ToolContext) -> Proposal:
         return Proposal(summary=self.summary)
 
 
@@ -135,7 +135,7 @@ class DisputeTest(Tool):
 
     reason: _Words = Field(description="What it expects wrongly, and the evidence")
 
-    def use(self, desk: Desk) -> Dispute:
+    def use(self, context: ToolContext) -> Dispute:
         return Dispute(reason=self.reason)
 
 
@@ -147,7 +147,7 @@ class Approve(Tool):
 
     reason: _Words
 
-    def use(self, desk: Desk) -> Review:
+    def use(self, context: ToolContext) -> Review:
         return Review(approved=True, reason=self.reason)
 
 
@@ -159,5 +159,5 @@ class SendBack(Tool):
 
     reason: _Words = Field(description="What is wrong, and what to change")
 
-    def use(self, desk: Desk) -> Review:
+    def use(self, context: ToolContext) -> Review:
         return Review(approved=False, reason=self.reason)

@@ -13,7 +13,7 @@ from ....policies.paths import matches
 from ...code.codebase import parse
 from ..render import clip, numbered
 from .files import TextFile, confine, definitions, files_under, missing, span
-from .tool import Desk, Tool, ToolError
+from .tool import Tool, ToolContext, ToolError
 
 SEARCH_SECONDS = 10.0
 _HITS, _HITS_A_FILE = 50, 12
@@ -31,13 +31,13 @@ class Search(Tool):
     path: str = Field(default=".", description="A folder, file or glob to search in")
     literal: bool = Field(default=False, description="Take the pattern as plain text")
 
-    def use(self, desk: Desk) -> str:
+    def use(self, context: ToolContext) -> str:
         pattern, deadline = self._compiled(), time.monotonic() + SEARCH_SECONDS
         found: list[str] = []
         more: list[str] = []
         try:
-            for path in self._files(desk):
-                hits = list(_hits(desk.bench.workspace.root, path, pattern, deadline))
+            for path in self._files(context):
+                hits = list(_hits(context.job.workspace.root, path, pattern, deadline))
                 shown = hits[: max(min(_HITS - len(found), _HITS if path == self.path else _HITS_A_FILE), 0)]
                 found += shown
                 more += [f"{path} ({len(hits) - len(shown)})"] if len(hits) > len(shown) else []
@@ -56,8 +56,8 @@ class Search(Tool):
         except (regex.error, RecursionError, ValueError, KeyError) as error:
             raise ToolError(f"Invalid regex: {error}. Set literal to search for plain text.") from error
 
-    def _files(self, desk: Desk) -> list[str]:
-        workspace = desk.bench.workspace
+    def _files(self, context: ToolContext) -> list[str]:
+        workspace = context.job.workspace
         where = confine(workspace.root, self.path)
         if (workspace.root / where).exists():
             files = files_under(workspace.root, where)
@@ -94,8 +94,8 @@ class Read(Tool):
     start: int = Field(default=1, ge=0, description="First line")
     end: int = Field(default=0, description="Last line")
 
-    def use(self, desk: Desk) -> str:
-        root = desk.bench.workspace.root
+    def use(self, context: ToolContext) -> str:
+        root = context.job.workspace.root
         path = confine(root, self.path)
         if (root / path).is_dir():
             names = sorted(child.name + "/" * child.is_dir() for child in (root / path).iterdir())

@@ -7,7 +7,7 @@ from pydantic import Field
 from ...test_writer import suspects
 from ..render import clip, render_run
 from .files import confine
-from .tool import Desk, Tool, ToolError
+from .tool import Tool, ToolContext, ToolError
 
 
 def node_id(root: Path, test: str) -> str:
@@ -26,10 +26,12 @@ class RunTests(Tool):
 
     tests: list[str] = Field(min_length=1, max_length=50, description="Node ids, files or folders")
 
-    def use(self, desk: Desk) -> str:
-        workspace = desk.bench.workspace
+    def use(self, context: ToolContext) -> str:
+        workspace = context.job.workspace
         tests = [node_id(workspace.root, test) for test in self.tests]
-        return render_run(desk.bench.executor.run_tests(workspace.snapshot(), tests, purpose=f"{desk.agent}'s tool"))
+        return render_run(
+            context.job.executor.run_tests(workspace.snapshot(), tests, purpose=f"{context.agent}'s tool")
+        )
 
 
 class RunPython(Tool):
@@ -40,9 +42,9 @@ class RunPython(Tool):
 
     code: str = Field(min_length=1)
 
-    def use(self, desk: Desk) -> str:
-        tree = desk.bench.workspace.snapshot()
-        done = desk.bench.executor.run_script(tree, self.code, purpose=f"{desk.agent}'s tool")
+    def use(self, context: ToolContext) -> str:
+        tree = context.job.workspace.snapshot()
+        done = context.job.executor.run_script(tree, self.code, purpose=f"{context.agent}'s tool")
         ending = "Stopped at the time limit." if done.timed_out else f"Exit code {done.exit_code}."
         return "\n".join(filter(None, (clip(done.stdout.rstrip(), 4000), clip(done.stderr.rstrip(), 2500), ending)))
 
@@ -57,7 +59,7 @@ class SuspectBug(Tool):
     why: str = Field(min_length=1, max_length=2000, description="What the docs or types promise, and what happens")
     test: str = Field(description="A whole, minimal pytest file that fails today")
 
-    def use(self, desk: Desk) -> str:
-        if suspects.report(desk.bench, title=self.title, why=self.why, test=self.test):
+    def use(self, context: ToolContext) -> str:
+        if suspects.report(context.job, title=self.title, why=self.why, test=self.test):
             return "Reported."
         return "Not reported: the test must load, call the project, and fail every time."

@@ -5,16 +5,16 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ...job import Bench, Dispute, GiveUp, Plan, Proposal, Review
+from ...job import Dispute, GiveUp, Job, Plan, Proposal, Review
 
 Outcome = Plan | Proposal | Dispute | Review | GiveUp
 
 
 @dataclass(frozen=True, kw_only=True)
-class Desk:
+class ToolContext:
     """What one agent may touch."""
 
-    bench: Bench
+    job: Job
     agent: str
     may_edit: tuple[str, ...] = ()
     frozen_files: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Tool(BaseModel):
     name: ClassVar[str]
     effect: ClassVar[Literal["looks", "writes", "runs", "finishes"]]
 
-    def use(self, desk: Desk) -> str | Outcome:
+    def use(self, context: ToolContext) -> str | Outcome:
         raise NotImplementedError
 
     @classmethod

@@ -45,7 +45,7 @@ def _crawl(job: Job) -> Crawl:
     kept = job.notes / "crawl.json"
     if job.attempt and kept.exists():
         return Crawl.model_validate_json(kept.read_bytes())
-    seconds = max(job.bench.search_seconds, _LEAST_SECONDS)
+    seconds = max(job.project.search_seconds, _LEAST_SECONDS)
     request = {"pages": _MOST_PAGES, "seconds": seconds}
     found = explore(job, "accessibility.main", request, purpose="check the pages", seconds=seconds + _LAST_PAGE_SECONDS)
     crawl = Crawl.model_validate(found)

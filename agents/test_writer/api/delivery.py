@@ -8,7 +8,7 @@ from ....policies.events import Noted
 from ....policies.facts import Fact
 from ....sandbox import GUEST
 from ...handover import Handover
-from ...job import Bench, GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Proposal
 
 _NOTES = "findings.json"
 _MOST_LISTED = 6
@@ -42,26 +42,26 @@ class Findings(Fact):
 
 
 def propose(job: Job, found: Findings) -> Proposal | GiveUp:
-    bench, findings = job.bench, _distinctly_named(found.findings)
+    findings = _distinctly_named(found.findings)
     if findings and not job.attempt:
-        tree = bench.workspace.overwrite(job.given_tree, files_of(found, findings))
-        seconds = None if bench.app is None else 2 * bench.app.ready_seconds
-        run = bench.executor.run_tests(tree, [found.path], purpose="confirm the findings", test_seconds=seconds)
+        tree = job.workspace.overwrite(job.given_tree, files_of(found, findings))
+        seconds = None if job.app is None else 2 * job.app.ready_seconds
+        run = job.executor.run_tests(tree, [found.path], purpose="confirm the findings", test_seconds=seconds)
         red = {x.id.rpartition("::")[2] for x in run.results if x.failure and x.failure.kind == "assertion"}
-        note(bench, "Not claimed, since its test was not red", [x.title for x in findings if x.name not in red])
+        note(job, "Not claimed, since its test was not red", [x.title for x in findings if x.name not in red])
         if dropped := sum(finding.name not in red for finding in findings):
             doubt = f" {dropped} more seemed to be faults, but their tests were not red under pytest; see the log."
             found = found.model_copy(update={"tried": found.tried + doubt})
         findings = [finding for finding in findings if finding.name in red]
     if not findings:
-        bench.workspace.restore(job.start_tree)
+        job.workspace.restore(job.start_tree)
         # A model that cannot call tools cannot look at the app, so whatever it wrote would be a guess.
-        guessing = bench.model is not None and not bench.model.uses_tools
+        guessing = job.model is not None and not job.model.uses_tools
         return Handover(reason=f"No fault was shown. {found.tried}", findings=found.tried, final=guessing)
     job.notes.mkdir(parents=True, exist_ok=True)
     kept = found.model_copy(update={"findings": tuple(findings)})
     (job.notes / _NOTES).write_text(kept.model_dump_json(), encoding="utf-8")
-    bench.workspace.restore(bench.workspace.overwrite(job.given_tree, files_of(found, findings)))
+    job.workspace.restore(job.workspace.overwrite(job.given_tree, files_of(found, findings)))
     crashes = all(finding.kind in ("crash", "silence") for finding in findings)
     return Proposal(
         summary=" ".join([*(finding.title for finding in findings), found.tried]),
@@ -81,10 +81,10 @@ def again(job: Job) -> Proposal | GiveUp:
     return GiveUp(reason=f"What was found was not accepted. {' '.join(job.feedback[-1:])[:600]}")
 
 
-def note(bench: Bench, what: str, things: Sequence[str], most: int = _MOST_LISTED) -> None:
+def note(job: Job, what: str, things: Sequence[str], most: int = _MOST_LISTED) -> None:
     if things:
         more = f"; and {len(things) - most} more" * (len(things) > most)
-        bench.record(Noted(text=f"{what}: {'; '.join(x.rstrip('.') for x in things[:most])}{more}."))
+        job.record(Noted(text=f"{what}: {'; '.join(x.rstrip('.') for x in things[:most])}{more}."))
 
 
 def _distinctly_named(findings: Iterable[Finding]) -> list[Finding]:

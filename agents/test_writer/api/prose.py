@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ....policies.errors import DependencyFailed
 from ....policies.events import Noted
-from ...job import Bench
+from ...job import Job
 from .quotes import PROMISING, Described, Rule, is_stated
 
 _TASK = (
@@ -32,12 +32,12 @@ _ANSWER = """{"at": "json.guests", "keyword": "maximum", "value": 12, "quote": "
 _SMALL, _STRONG = (8, 1500, 300), (30, 8000, 1500)
 
 
-def rules_from(bench: Bench, operations: Sequence[Described]) -> list[Rule]:
+def rules_from(job: Job, operations: Sequence[Described]) -> list[Rule]:
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-    if bench.model is None:
+    if job.model is None:
         return []
-    questions, room, tokens = _STRONG if bench.model.uses_tools else _SMALL
+    questions, room, tokens = _STRONG if job.model.uses_tools else _SMALL
     worded = [x for x in operations if x.fields and PROMISING.search(_prose_of(x))]
     worded.sort(key=lambda x: -len(PROMISING.findall(_prose_of(x))))
     kept, dropped = list[Rule](), 0
@@ -46,15 +46,15 @@ def rules_from(bench: Bench, operations: Sequence[Described]) -> list[Rule]:
         question = "\n".join([operation.label, operation.prose[: room // 2], "Fields:", *lines])[:room]
         messages = [SystemMessage(_TASK), HumanMessage(_QUESTION), AIMessage(_ANSWER), HumanMessage(question)]
         try:
-            answer = bench.model.ask("test-writer", messages, max_tokens=tokens, temperature=0)
+            answer = job.model.ask("test-writer", messages, max_tokens=tokens, temperature=0)
         except DependencyFailed as error:  # what needs no model is still worth doing
-            bench.record(Noted(text=f"The model did not read the document. {error}"))
+            job.record(Noted(text=f"The model did not read the document. {error}"))
             break
         offered = list(rules_in(answer.text, operation.label))
         sound = [rule for rule in offered if is_stated(rule, operation)]
         kept, dropped = [*kept, *sound], dropped + len(offered) - len(sound)
     said = f"The model found {len(kept)} limit(s) and example(s) in the prose of {len(worded[:questions])} operation(s)"
-    bench.record(Noted(text=said + f"; {dropped} more were not borne out by their quotes" * bool(dropped) + "."))
+    job.record(Noted(text=said + f"; {dropped} more were not borne out by their quotes" * bool(dropped) + "."))
     return kept
 
 

@@ -3,7 +3,7 @@
 from ....policies.errors import BadInput
 from ....policies.events import Noted
 from ....policies.facts import Fact
-from ...job import Bench, GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Proposal
 from ..app.support import explore, fresh_path
 from .delivery import Finding, Findings, again, note, propose
 from .prose import rules_from
@@ -28,14 +28,14 @@ class _Answer(Fact):
 
 
 def from_openapi(job: Job) -> Proposal | GiveUp:
-    bench, seconds = job.bench, job.bench.search_seconds
+    seconds = job.project.search_seconds
     if job.attempt:
         return again(job)
-    if bench.app is None or bench.app.openapi is None:
+    if job.app is None or job.app.openapi is None:
         remedy = 'Under [app] in redfirst.toml, set `openapi` to a file of the repo or a path such as "/openapi.json".'
         raise BadInput("The settings name no OpenAPI document.", remedy)
-    described = explore(job, "api.prose", {}, purpose="read the document", seconds=60) if bench.model else {}
-    rules = rules_from(bench, [Described.model_validate(x) for x in described["operations"]]) if described else []
+    described = explore(job, "api.prose", {}, purpose="read the document", seconds=60) if job.model else {}
+    rules = rules_from(job, [Described.model_validate(x) for x in described["operations"]]) if described else []
     request: dict[str, object] = {
         "search_seconds": seconds,
         "grace": _GRACE,
@@ -45,26 +45,26 @@ def from_openapi(job: Job) -> Proposal | GiveUp:
     request |= {"rules": [rule.model_dump() for rule in rules]}
     limit = 2 * seconds + 3 * _GRACE
     answer = _Answer.model_validate(explore(job, "api.main", request, purpose="try the API", seconds=limit))
-    _report(bench, answer)
+    _report(job, answer)
     reached = answer.operations - len(answer.never_succeeded)
     if not reached and not answer.findings:
         remedy = "Check that the document is this app's, and that [app] says how to sign in."
         raise BadInput(f"None of the {answer.operations} operations ever succeeded, so nothing was tested.", remedy)
     tried = f"{answer.requests} requests were made, and {reached} of {answer.operations} operations succeeded."
     tried += f" {len(answer.more)} more suspected faults have no test yet." * bool(answer.more)
-    tried += " A model would add the limits that only the prose states." * (not bench.model and not answer.findings)
+    tried += " A model would add the limits that only the prose states." * (not job.model and not answer.findings)
     found = Findings(path=fresh_path(job, "test_api"), heading=_HEADING, findings=answer.findings, tried=tried)
     return propose(job, found)
 
 
-def _report(bench: Bench, answer: _Answer) -> None:
+def _report(job: Job, answer: _Answer) -> None:
     if answer.slip:
-        bench.record(Noted(text=f"The document breaks the OpenAPI standard at {answer.slip}. The rest was used."))
+        job.record(Noted(text=f"The document breaks the OpenAPI standard at {answer.slip}. The rest was used."))
     phases = ", ".join(f"{count} in its {phase} phase" for phase, count in answer.phases.items())
-    bench.record(Noted(text=f"Schemathesis made these requests: {phases or 'none; raise search_seconds'}."))
-    note(bench, "Schemathesis had trouble with", [f"{label} ({why})" for label, why in answer.troubles.items()], 3)
-    note(bench, "Never succeeded, so little is known of them", answer.never_succeeded)
+    job.record(Noted(text=f"Schemathesis made these requests: {phases or 'none; raise search_seconds'}."))
+    note(job, "Schemathesis had trouble with", [f"{label} ({why})" for label, why in answer.troubles.items()], 3)
+    note(job, "Never succeeded, so little is known of them", answer.never_succeeded)
     for what, labels in answer.doubts.items():
-        note(bench, f"{what} (not claimed)", labels)
-    note(bench, "Seen, but not again on a fresh app (not claimed)", answer.unconfirmed)
-    note(bench, "Also seen, and not yet confirmed; run again once the others are mended", answer.more, 30)
+        note(job, f"{what} (not claimed)", labels)
+    note(job, "Seen, but not again on a fresh app (not claimed)", answer.unconfirmed)
+    note(job, "Also seen, and not yet confirmed; run again once the others are mended", answer.more, 30)

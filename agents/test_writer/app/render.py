@@ -29,7 +29,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def deliver(job: Job, files: Mapping[str, bytes]) -> None:
-    workspace = job.bench.workspace
+    workspace = job.workspace
     workspace.restore(workspace.overwrite(workspace.snapshot(), files))
 
 

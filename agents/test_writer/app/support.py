@@ -71,7 +71,7 @@ def folder_for(codebase: Codebase, project: str) -> str:
 
 def fresh_path(job: Job, stem: str, *, sub: str = "") -> str:
     """A path for a new test file, which the phase's first tree does not have."""
-    folder, taken = posixpath.join(job.bench.app_folder, sub), set(job.bench.workspace.files(job.start_tree))
+    folder, taken = posixpath.join(job.app_folder, sub), set(job.workspace.files(job.start_tree))
     paths = (posixpath.join(folder, f"{stem}{f'_{number}' * (number > 1)}.py") for number in count(1))
     return next(path for path in paths if path not in taken)
 
@@ -80,9 +80,9 @@ def explore(
     job: Job, module: str, request: Mapping[str, object], *, purpose: str, seconds: float, tree: str | None = None
 ) -> dict[str, Any]:
     """Run a module of `sandbox.guest` that calls `with_app`, and return what it found."""
-    if job.bench.support is None:
+    if job.support is None:
         raise BadInput("This strategy tests a running app.", "Give its skill `needs: [app]`, and the repo an [app].")
-    return _ask(job.bench.executor, job.bench.support, tree or job.start_tree, module, request, purpose, seconds)
+    return _ask(job.executor, job.support, tree or job.start_tree, module, request, purpose, seconds)
 
 
 def require_start(executor: Executor, support: Support, tree: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ....policies.errors import DependencyFailed
 from ....policies.events import Noted
 from ....sandbox.guest.e2e.acts import Act
-from ...job import Bench
+from ...job import Job
 from .quotes import QUOTE, masked, quotes
 from .scenario import Move, Step
 from .steps import understand
@@ -33,19 +33,19 @@ class Answer:
     done: bool = False
 
 
-def ask(bench: Bench, step: Step, *, checking: bool, path: str, tree: str, history: list[str]) -> Answer:
+def ask(job: Job, step: Step, *, checking: bool, path: str, tree: str, history: list[str]) -> Answer:
     from langchain_core.messages import HumanMessage, SystemMessage
 
-    assert bench.model
+    assert job.model
     forms = _CHECKS if checking else (*_ACTIONS, _DONE)
-    page = _shortened(tree, _STRONG if bench.model.uses_tools else _SMALL)
+    page = _shortened(tree, _STRONG if job.model.uses_tools else _SMALL)
     so_far = "".join(f"\n{line}" for line in history) or " nothing"
     question = f"Page {path}:\n{page}\n\nStep: {step}\nSo far in this step:{so_far}\nYour line:"
     messages = [SystemMessage("\n".join([_TASK, *forms, _CANNOT])), HumanMessage(question)]
     try:
-        text = bench.model.ask("test-writer", messages, max_tokens=200, temperature=0).text
+        text = job.model.ask("test-writer", messages, max_tokens=200, temperature=0).text
     except DependencyFailed as error:  # what needs no model is still worth delivering
-        bench.record(Noted(text=f"The model gave no answer about a step. {error}"))
+        job.record(Noted(text=f"The model gave no answer about a step. {error}"))
         return Answer(error.cause)
     for line in (
         re.sub(r"^\W*(?:\d\. |(?i:answer|action|line): )?(?=[\w\"])|[`.\s]+$", "", x) for x in text.split("\n")

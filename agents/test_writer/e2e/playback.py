@@ -57,7 +57,7 @@ class Rehearsal:
 
 
 def rehearse(job: Job, scenarios: Sequence[Scenario]) -> list[Rehearsal]:
-    users = job.bench.app.users if job.bench.app else ()
+    users = job.app.users if job.app else ()
     all_of_them = [Rehearsal(x, [understand(step, users) or [_UNREAD] for step in x.steps]) for x in scenarios]
     waiting = all_of_them
     while waiting:
@@ -67,7 +67,7 @@ def rehearse(job: Job, scenarios: Sequence[Scenario]) -> list[Rehearsal]:
         found = explore(job, "e2e.main", {"scenarios": plain}, purpose="play the scenario", seconds=seconds)
         for each, played in zip(batch, found["played"], strict=True):
             each.played = Played.model_validate(played)
-            if job.bench.model and each.end.status == "stuck" and each.end.may_ask and _consult(job, each):
+            if job.model and each.end.status == "stuck" and each.end.may_ask and _consult(job, each):
                 waiting.append(each)
     return all_of_them
 
@@ -87,7 +87,7 @@ def _consult(job: Job, rehearsal: Rehearsal) -> bool:
     worded = step.role == "expectation" or re.search(r"(?i)\b(should|must|verify|expect)\b", step.text)
     checking = checks(stuck) or (stuck == _UNREAD and not told and bool(worded))
     history = told or [line for line in end.lines[end.step] if not line.startswith("page.goto")]
-    answer = ask(job.bench, step, checking=checking, path=end.path, tree=end.tree, history=history)
+    answer = ask(job.project, step, checking=checking, path=end.path, tree=end.tree, history=history)
     later = moves[end.move + 1 :]
     if told and (answer.done or answer.line == told[-1]):  # a small model repeats itself instead of saying so
         used = " ".join([*end.lines[end.step], *told, *(str(move) for move in later)]).casefold()

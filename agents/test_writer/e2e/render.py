@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import Iterator, Mapping
 
-from ...job import Bench
+from ...job import Job
 from ..app.render import docstring, one_line
 from .playback import Rehearsal
 
@@ -37,7 +37,7 @@ def _test(name: str, rehearsal: Rehearsal) -> Iterator[str]:
         yield f"    # The steps from here on could not be tried: {one_line(steps[end.steps].text)[:70]}"
 
 
-def account(bench: Bench, name: str, rehearsal: Rehearsal) -> list[str]:
+def account(job: Job, name: str, rehearsal: Rehearsal) -> list[str]:
     """Keeps the screenshot and the trace of a scenario that did not pass, and says where."""
     end, title = rehearsal.end, rehearsal.scenario.title
     step = f"step {end.step + 1}, `{rehearsal.scenario.steps[end.step]}`"
@@ -53,5 +53,5 @@ def account(bench: Bench, name: str, rehearsal: Rehearsal) -> list[str]:
     lines += [f"{note}." for note in end.notes]
     lines += [f"A model read step {at + 1} as: {'; '.join(told)}." for at, told in rehearsal.told.items() if told]
     stem = name.removeprefix("test_")
-    kept = [bench.keep(f"{stem}-{file}", base64.b64decode(data)) for file, data in end.files.items()]
+    kept = [job.keep(f"{stem}-{file}", base64.b64decode(data)) for file, data in end.files.items()]
     return [one_line(lines[0]), *(f"  {one_line(line)}" for line in lines[1:]), *(f"  Kept: {file}" for file in kept)]

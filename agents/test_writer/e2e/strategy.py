@@ -36,7 +36,7 @@ def from_scenario(job: Job) -> Proposal | GiveUp:
     for name in [name for name, each in played.items() if each.end.status == "passed" and not _checked(each)]:
         aimless.add(name)
         del played[name]
-    lines = [line for name, each in played.items() for line in account(job.bench, name, each)]
+    lines = [line for name, each in played.items() for line in account(job, name, each)]
     for names, why in (
         (aimless, "It says nothing of what should be seen"),
         (dropped, "It did not end the same way again"),
@@ -53,13 +53,13 @@ def from_scenario(job: Job) -> Proposal | GiveUp:
 
 def _scenarios(job: Job) -> list[Scenario]:
     """From the files that the target names, or else from the issue."""
-    workspace, target = job.bench.workspace, job.bench.target or ""
+    workspace, target = job.workspace, job.target or ""
     paths = [path for path in workspace.files(job.start_tree) if target and path.startswith(f"{target}/")]
     paths = [target] if target.endswith(_FILES) else [path for path in paths if path.endswith(_FILES[0])]
-    texts = [decode(workspace.read(job.start_tree, path) or b"") or "" for path in paths] or [job.bench.issue.text]
+    texts = [decode(workspace.read(job.start_tree, path) or b"") or "" for path in paths] or [job.issue.text]
     scenarios = [scenario for text in texts for scenario in read(text.replace("\r\n", "\n"))]
     if not scenarios:
-        where = target if paths else "the issue" if job.bench.issue.text else "--issue FILE or --target FILE"
+        where = target if paths else "the issue" if job.issue.text else "--issue FILE or --target FILE"
         raise BadInput(f"There is no scenario in {where}.", _EXAMPLE)
     if len(scenarios) > _MOST_SCENARIOS or any(len(scenario.steps) > _MOST_STEPS for scenario in scenarios):
         raise BadInput(f"One run takes up to {_MOST_SCENARIOS} scenarios of {_MOST_STEPS} steps.", "Split the file.")
@@ -84,7 +84,7 @@ def _tally(tests: Sequence[Rehearsal], total: int) -> str:
 def _nothing(job: Job, lines: Sequence[str]) -> GiveUp:
     """A model has had its say already, step by step. Only a client, which has more to go on, may try after this."""
     said = "\n".join(["No scenario could be carried out, so nothing is claimed.", *lines])
-    if not job.is_last and job.bench.model is None:
+    if not job.is_last and job.model is None:
         return Handover(reason=said, findings=said)
-    model = "" if job.bench.model else " With --model, a model reads the steps that the rules cannot."
+    model = "" if job.model else " With --model, a model reads the steps that the rules cannot."
     raise BadInput(f"{said}\n", f"Reword the step, with the page's own words in quotes; see docs/e2e.md.{model}")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from ...code.editor import Source
 from ...executor.measurements.maintenance.study import Diagnosis
-from ...executor.strength import Lab
+from ...executor.project import Project
 from .order import using_fixture
 from .reach import sources_run
 
@@ -25,15 +25,15 @@ def NAME():
 """
 
 
-def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
+def repairs(project: Project, tree: str, flake: Diagnosis) -> Iterator[str]:
     """The clock stands still for the test, at a moment at which it passes, wherever the code reads it."""
-    source = Source.at(lab, tree, flake.test.partition("::")[0])
+    source = Source.at(project, tree, flake.test.partition("::")[0])
     if source.function(flake.test) is None:
         return
-    used = sources_run(lab, tree, flake)
+    used = sources_run(project, tree, flake)
     reads: dict[str, tuple[str, set[str]]] = {}
     for holder in (*used, source):
-        module = "{__name__}" if holder is source else lab.codebase.module_name(holder.path)
+        module = "{__name__}" if holder is source else project.codebase.module_name(holder.path)
         for target, kind, method in _reads(holder, module) if module else ():
             reads.setdefault(target, (kind, set()))[1].add(method)
     for trial in flake.passing[:3] if reads else ():
@@ -41,7 +41,7 @@ def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
         # Code that waits or measures needs its timers to run, so the dates alone come next.
         for some in (reads, {target: read for target, read in reads.items() if read[0] != "time"}):
             if some and (some is reads or some != reads):
-                yield _frozen(source, flake.test, some, moment).into(lab, tree)
+                yield _frozen(source, flake.test, some, moment).into(project, tree)
 
 
 def _reads(source: Source, module: str) -> Iterator[tuple[str, str, str]]:
@@ -90,17 +90,17 @@ def _timer(source: Source, name: str, moment: datetime) -> tuple[Source, str]:
     return source, f"lambda seconds={seconds:_}, real={time}.{name}: real(seconds)"
 
 
-def zone_repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
+def zone_repairs(project: Project, tree: str, flake: Diagnosis) -> Iterator[str]:
     """A test that was written for UTC says so."""
-    source = Source.at(lab, tree, flake.test.partition("::")[0])
+    source = Source.at(project, tree, flake.test.partition("::")[0])
     if source.function(flake.test) is None:
         return
     source, time = source.naming("time")
     if not source.is_unittest(flake.test):
-        yield using_fixture(source, flake.test, "in_utc", _IN_UTC.replace("TIME", time)).into(lab, tree)
+        yield using_fixture(source, flake.test, "in_utc", _IN_UTC.replace("TIME", time)).into(project, tree)
         return
     source, mock = source.naming("unittest.mock")
     if function := source.function(flake.test):
         source = source.starting(function, f"{time}.tzset()\nself.addCleanup({time}.tzset)")
     if function := source.function(flake.test):
-        yield source.decorating(function, f'{mock}.patch.dict("os.environ", TZ="UTC")').into(lab, tree)
+        yield source.decorating(function, f'{mock}.patch.dict("os.environ", TZ="UTC")').into(project, tree)

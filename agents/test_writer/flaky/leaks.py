@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from ....policies.facts import Fact
 from ...code.editor import Source
 from ...executor.measurements.maintenance.trials import Trial
-from ...executor.strength import Lab
+from ...executor.project import Project
 
 
 class Leak(Fact):
@@ -33,25 +33,27 @@ class Undo:
     restore: tuple[str, ...]  # calls, so that they can be clean-ups too
 
 
-def leaks_of(lab: Lab, tree: str, tests: Sequence[str]) -> list[Leak]:
+def leaks_of(project: Project, tree: str, tests: Sequence[str]) -> list[Leak]:
     """The nearest to the tests first. The answer comes from the repo's code, so it is only a hint."""
-    source = Source.at(lab, tree, tests[0].partition("::")[0])
+    source = Source.at(project, tree, tests[0].partition("::")[0])
     path = posixpath.join(posixpath.dirname(source.path), "test_redfirst_leak_probe.py")
     imports = [node for node in ast.walk(source.module) if isinstance(node, ast.Import | ast.ImportFrom)]
     named = {f"{getattr(node, 'module', None) or ''}.{a.name}".lstrip(".") for node in imports for a in node.names}
-    modules = sorted({part for name in named for part in (name, name.rpartition(".")[0])} & lab.codebase.modules.keys())
+    modules = sorted(
+        {part for name in named for part in (name, name.rpartition(".")[0])} & project.codebase.modules.keys()
+    )
     probe = (
         f"PATH, MODULES = {path!r}, {modules!r}\n{Path(__file__).with_name('probe.txt').read_text(encoding='utf-8')}"
     )
     trial = Trial("order", (f"{path}::test_before", *tests, f"{path}::test_after"))
-    failure = trial.run(lab, lab.workspace.overwrite(tree, {path: probe.encode()})).failure(trial.tests[-1])
+    failure = trial.run(project, project.workspace.overwrite(tree, {path: probe.encode()})).failure(trial.tests[-1])
     try:
         found = TypeAdapter(list[Leak]).validate_json(failure.message if failure else "[]")
     except ValidationError:
         return []
     sane = (leak for leak in found if all(map(str.isidentifier, leak.module.split(".")[-1:])) or leak.file)
     # One object may have a name in several modules; the source's own comes before a test file's.
-    return sorted(sane, key=lambda leak: (lab.codebase.is_test(leak.file), leak.kind.startswith("nested")))
+    return sorted(sane, key=lambda leak: (project.codebase.is_test(leak.file), leak.kind.startswith("nested")))
 
 
 def undoing(source: Source, leak: Leak) -> tuple[Source, Undo | None]:

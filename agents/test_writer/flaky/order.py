@@ -9,30 +9,30 @@ from ...code.assertions import Function, called
 from ...code.editor import Source
 from ...executor.measurements.maintenance.checks import checks_in
 from ...executor.measurements.maintenance.study import Diagnosis
-from ...executor.strength import Lab
+from ...executor.project import Project
 from .leaks import Leak, leaks_of, undoing
 
 _MOST_LEAKS = 5
 
 
-def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
+def repairs(project: Project, tree: str, flake: Diagnosis) -> Iterator[str]:
     if flake.needs:
-        yield from _self_sufficient(lab, tree, flake.test, flake.needs)
+        yield from _self_sufficient(project, tree, flake.test, flake.needs)
         return
     polluter = flake.polluters[0]
-    source = Source.at(lab, tree, polluter.partition("::")[0])
+    source = Source.at(project, tree, polluter.partition("::")[0])
     if source.function(polluter) is None:
         return
     if not source.is_unittest(polluter):
-        yield _monkeypatched(source, polluter).into(lab, tree)
-    yield from _narrower_fixtures(lab, tree, source, polluter)
-    leaks = leaks_of(lab, tree, flake.polluters)
+        yield _monkeypatched(source, polluter).into(project, tree)
+    yield from _narrower_fixtures(project, tree, source, polluter)
+    leaks = leaks_of(project, tree, flake.polluters)
     if any(leak.kind == "files" for leak in leaks) and not source.is_unittest(polluter):
         moved = source.taking(polluter, ["tmp_path", "monkeypatch"])
         if function := moved.function(polluter):
-            yield moved.starting(function, "monkeypatch.chdir(tmp_path)").into(lab, tree)
+            yield moved.starting(function, "monkeypatch.chdir(tmp_path)").into(project, tree)
     for restored in _restorations(source, polluter, leaks):
-        yield restored.into(lab, tree)
+        yield restored.into(project, tree)
 
 
 def _monkeypatched(source: Source, test: str) -> Source:
@@ -68,18 +68,18 @@ def _patch(source: Source, node: ast.stmt, local: set[str]) -> str | None:
             return None
 
 
-def _narrower_fixtures(lab: Lab, tree: str, source: Source, test: str) -> Iterator[str]:
+def _narrower_fixtures(project: Project, tree: str, source: Source, test: str) -> Iterator[str]:
     """A fixture that tests share and change is made afresh for each."""
     function, folders = source.function(test), source.path.split("/")[:-1]
     conftests = ("/".join([*folders[:depth], "conftest.py"]) for depth in range(len(folders), -1, -1))
-    for holder in (source, *(Source.at(lab, tree, path) for path in conftests)):
+    for holder in (source, *(Source.at(project, tree, path) for path in conftests)):
         fixtures = holder.fixtures()
         used = (fixtures[each.arg] for each in (function.args.args if function else ()) if each.arg in fixtures)
         for call in (mark for fixture in used for mark in fixture.decorator_list if isinstance(mark, ast.Call)):
             rest = [f"{each.arg}={holder.of(each.value)}" for each in call.keywords if each.arg != "scope"]
             if len(rest) < len(call.keywords):
                 yield holder.replacing((call, holder.of(call.func) + f"({', '.join(rest)})" * bool(rest))).into(
-                    lab, tree
+                    project, tree
                 )
 
 
@@ -122,16 +122,16 @@ def using_fixture(source: Source, test: str, name: str, code: str, *, everywhere
     return source if everywhere or not function else source.decorating(function, f'pytest.mark.usefixtures("{name}")')
 
 
-def _self_sufficient(lab: Lab, tree: str, test: str, needs: Sequence[str]) -> Iterator[str]:
+def _self_sufficient(project: Project, tree: str, test: str, needs: Sequence[str]) -> Iterator[str]:
     """The test sets up for itself what it took from the others, which then clean up if they can."""
-    source, setter = (Source.at(lab, tree, each.partition("::")[0]) for each in (test, needs[0]))
+    source, setter = (Source.at(project, tree, each.partition("::")[0]) for each in (test, needs[0]))
     functions = [
         function for each in needs if each.startswith(f"{setter.path}::") and (function := setter.function(each))
     ]
     steps = [step for function in functions for step in _steps(setter, function)]
     if source.function(test) is None or not steps:
         return
-    leaks = leaks_of(lab, tree, needs) if setter.path == source.path else []
+    leaks = leaks_of(project, tree, needs) if setter.path == source.path else []
     for code in dict.fromkeys([*(steps if len(steps) <= 4 else ()), "\n".join(steps)]):
         words = {*re.findall(r"[A-Za-z_]\w*", code)}
         fixtures = [each.arg for f in functions for each in f.args.args if each.arg in words - {"self"}]
@@ -144,8 +144,8 @@ def _self_sufficient(lab: Lab, tree: str, test: str, needs: Sequence[str]) -> It
                 tidy = _restoring(edited, test, leak, everywhere=True)
                 for each in needs if edited.is_unittest(test) else ():
                     tidy = _restoring(tidy, each, leak, everywhere=False)
-                yield tidy.into(lab, tree)
-            yield edited.into(lab, tree)
+                yield tidy.into(project, tree)
+            yield edited.into(project, tree)
 
 
 def _steps(source: Source, function: Function) -> Iterator[str]:

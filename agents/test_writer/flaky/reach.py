@@ -2,10 +2,10 @@
 
 from ...code.editor import Source
 from ...executor.measurements.maintenance.study import Diagnosis
-from ...executor.strength import Lab
+from ...executor.project import Project
 
 
-def sources_run(lab: Lab, tree: str, flake: Diagnosis) -> list[Source]:
-    run = lab.executor.run_tests(tree, [flake.test], purpose="what it runs", trace=True)
+def sources_run(project: Project, tree: str, flake: Diagnosis) -> list[Source]:
+    run = project.executor.run_tests(tree, [flake.test], purpose="what it runs", trace=True)
     paths = sorted({path for result in run.results for path in result.lines if path.endswith(".py")})
-    return [Source.at(lab, tree, path) for path in paths]
+    return [Source.at(project, tree, path) for path in paths]

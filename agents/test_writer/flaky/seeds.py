@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from ...code.assertions import Function, called
 from ...code.editor import Source
 from ...executor.measurements.maintenance.study import Diagnosis
-from ...executor.strength import Lab
+from ...executor.project import Project
 from .reach import sources_run
 
 _GENERATORS = ("Random", "default_rng", "RandomState")
 
 
-def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
+def repairs(project: Project, tree: str, flake: Diagnosis) -> Iterator[str]:
     """With a seed under which the test was seen to pass. A generator of its own may need another."""
-    source = Source.at(lab, tree, flake.test.partition("::")[0])
-    used = sources_run(lab, tree, flake)
+    source = Source.at(project, tree, flake.test.partition("::")[0])
+    used = sources_run(project, tree, flake)
     seed = flake.passing[0].conditions.random_seed or 0
-    own = [seeded for n in range(4) for seeded in _own_generators(source, used, flake.test, seed + n, lab)]
+    own = [seeded for n in range(4) for seeded in _own_generators(source, used, flake.test, seed + n, project)]
     for seeded in (*own[:1], *_shared_generator(source, used, flake.test, seed), *own[1:]):
-        yield seeded.into(lab, tree)
+        yield seeded.into(project, tree)
 
 
 def _is_unseeded(node: ast.AST) -> bool:
@@ -39,7 +39,7 @@ def _before_and_in(source: Source, test: str) -> list[Function]:
     return [*functions, *(m for m in methods if isinstance(m, Function) and re.match(r"(?i)set_?up", m.name))]
 
 
-def _own_generators(source: Source, used: list[Source], test: str, seed: int, lab: Lab) -> Iterator[Source]:
+def _own_generators(source: Source, used: list[Source], test: str, seed: int, project: Project) -> Iterator[Source]:
     functions = _before_and_in(source, test)
     made = [node for f in functions for node in ast.walk(f) if isinstance(node, ast.Call) and _is_unseeded(node)]
     if made:
@@ -47,7 +47,7 @@ def _own_generators(source: Source, used: list[Source], test: str, seed: int, la
     for holder in (source, *used):
         for node in holder.module.body:
             if isinstance(node, ast.Assign) and _is_unseeded(node.value):
-                module = lab.codebase.module_name(holder.path) or ""
+                module = project.codebase.module_name(holder.path) or ""
                 edited, home = (source, "") if holder is source or not module else source.naming(module)
                 if function := edited.function(test):
                     yield edited.starting(function, f"{home}.{holder.of(node.targets[0])}.seed({seed})".lstrip("."))

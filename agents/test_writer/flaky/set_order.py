@@ -8,7 +8,7 @@ from ....policies.facts import Failure
 from ...code.assertions import called
 from ...code.editor import Source
 from ...executor.measurements.maintenance.study import Diagnosis
-from ...executor.strength import Lab
+from ...executor.project import Project
 
 _MOST_CHECKS = 5
 _PROMISE = re.compile(
@@ -17,22 +17,22 @@ _PROMISE = re.compile(
 _NO_PROMISE = re.compile(r"(?i)\b(?:any|arbitrary|no particular|random|unspecified) order")
 
 
-def promises_order(lab: Lab, flake: Diagnosis) -> str | None:
+def promises_order(project: Project, flake: Diagnosis) -> str | None:
     """The project's function, of those that the test calls, whose docstring speaks of an order."""
-    function = Source.at(lab, lab.workspace.base_tree, flake.test.partition("::")[0]).function(flake.test)
+    function = Source.at(project, project.workspace.base_tree, flake.test.partition("::")[0]).function(flake.test)
     names = (called(node) for node in (ast.walk(function) if function else ()) if isinstance(node, ast.Call))
-    for symbol in (symbol for name in names for symbol in lab.codebase.find(name) if symbol.kind != "class"):
-        doc = re.search(r'(?s)"""(.*?)"""', lab.codebase.source_of(symbol))
+    for symbol in (symbol for name in names for symbol in project.codebase.find(name) if symbol.kind != "class"):
+        doc = re.search(r'(?s)"""(.*?)"""', project.codebase.source_of(symbol))
         if doc and _PROMISE.search(doc[1]) and not _NO_PROMISE.search(doc[1]):
             return symbol.qualname
     return None
 
 
-def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
-    source = Source.at(lab, tree, flake.test.partition("::")[0])
+def repairs(project: Project, tree: str, flake: Diagnosis) -> Iterator[str]:
+    source = Source.at(project, tree, flake.test.partition("::")[0])
     if (ordered := _ordered_inputs(source, flake.test)) != source:
-        yield ordered.into(lab, tree)
-    yield from _unordered_checks(lab, tree, flake, source, _MOST_CHECKS)
+        yield ordered.into(project, tree)
+    yield from _unordered_checks(project, tree, flake, source, _MOST_CHECKS)
 
 
 def _ordered_inputs(source: Source, test: str) -> Source:
@@ -57,18 +57,20 @@ def _is_set(node: ast.expr, names: set[str]) -> bool:
     return made or isinstance(node, ast.Set | ast.SetComp) or ast.unparse(node) in names
 
 
-def _unordered_checks(lab: Lab, tree: str, flake: Diagnosis, source: Source, left: int) -> Iterator[str]:
+def _unordered_checks(project: Project, tree: str, flake: Diagnosis, source: Source, left: int) -> Iterator[str]:
     """A test may have several such checks, so one that gets further is built on."""
     failure = (
-        flake.failing.run(lab, source.into(lab, tree)).failure(flake.test) if left < _MOST_CHECKS else flake.failure
+        flake.failing.run(project, source.into(project, tree)).failure(flake.test)
+        if left < _MOST_CHECKS
+        else flake.failure
     )
-    if left == _MOST_CHECKS and tree != lab.workspace.base_tree:  # its lines may have moved
-        failure = flake.failing.run(lab, tree).failure(flake.test)
+    if left == _MOST_CHECKS and tree != project.workspace.base_tree:  # its lines may have moved
+        failure = flake.failing.run(project, tree).failure(flake.test)
     if failure is None:
-        yield source.into(lab, tree)
+        yield source.into(project, tree)
         return
     for edited in _unordered(source, failure) if left else ():
-        yield from _unordered_checks(lab, tree, flake, edited, left - 1)
+        yield from _unordered_checks(project, tree, flake, edited, left - 1)
 
 
 def _unordered(source: Source, failure: Failure) -> Iterator[Source]:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from ...code.assertions import called
 from ...code.editor import Source
 from ...executor.measurements.maintenance.study import Diagnosis
-from ...executor.strength import Lab
+from ...executor.project import Project
 
 
-def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
+def repairs(project: Project, tree: str, flake: Diagnosis) -> Iterator[str]:
     """It waits for the thread or the future itself."""
-    source = Source.at(lab, tree, flake.test.partition("::")[0])
+    source = Source.at(project, tree, flake.test.partition("::")[0])
     function = source.function(flake.test)
     body = function.body if function else []
     for index, node in enumerate(body):
@@ -20,4 +20,4 @@ def repairs(lab: Lab, tree: str, flake: Diagnosis) -> Iterator[str]:
             for each in made[::-1][:3]:
                 wait = "result" if ".submit(" in source.of(each) else "join"
                 edited = source.replacing((node, f"{source.of(each.targets[0])}.{wait}(timeout=10)"))
-                yield edited.without_unused(["time", "sleep"]).into(lab, tree)
+                yield edited.without_unused(["time", "sleep"]).into(project, tree)

@@ -10,12 +10,12 @@ from ....policies.maintenance import Cause
 from ...executor.measurements.maintenance.scope import tests_meant
 from ...executor.measurements.maintenance.study import Diagnosis, Study, before, least, study_of
 from ...executor.measurements.maintenance.trials import passed
-from ...executor.strength import Lab
+from ...executor.project import Project
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
 from . import clock, order, seeds, set_order, sleeps
 
-Repairs = Callable[[Lab, str, Diagnosis], Iterator[str]]  # trees to try, the best first
+Repairs = Callable[[Project, str, Diagnosis], Iterator[str]]  # trees to try, the best first
 _REPAIRS: dict[Cause, Repairs] = {
     "order": order.repairs,
     "hash seed": set_order.repairs,
@@ -30,7 +30,7 @@ _MOST_POLLUTERS = 4
 
 def repair_all(job: Job) -> Proposal | GiveUp:
     """If a model comes next, it gets what is left, with the repairs so far."""
-    return _repair(job, last=job.bench.model is None or not job.bench.model.uses_tools)
+    return _repair(job, last=job.model is None or not job.model.uses_tools)
 
 
 def repair_some(job: Job) -> Proposal | GiveUp:
@@ -38,16 +38,15 @@ def repair_some(job: Job) -> Proposal | GiveUp:
 
 
 def _repair(job: Job, *, last: bool) -> Proposal | GiveUp:
-    bench = job.bench
-    bench.record(Noted(text="Varying one thing at a time: order, hash seed, randomness, clock, time zone, timing"))
-    study = study_of(bench, tests_meant(bench, bench.target), bench.search_seconds)
+    job.record(Noted(text="Varying one thing at a time: order, hash seed, randomness, clock, time zone, timing"))
+    study = study_of(job.project, tests_meant(job.project, job.target), job.project.search_seconds)
     if not study.diagnoses:
         return Handover(reason=_nothing_found(study), final=True)
     refusals = job.feedback[len(job.feedback) - job.attempt :]
     tree, mended, left = job.start_tree, list[Diagnosis](), list[str]()
     for flake in study.diagnoses:
         refused = any(family(test) in told for told in refusals for test in (flake.test, *flake.polluters))
-        doubt = _source_at_fault(bench, flake)
+        doubt = _source_at_fault(job.project, flake)
         if not refused and not doubt and (repaired := _mend(study, tree, flake, _MOST_POLLUTERS)):
             tree = repaired
             mended.append(flake)
@@ -58,7 +57,7 @@ def _repair(job: Job, *, last: bool) -> Proposal | GiveUp:
     again = offered.exists() and offered.read_text() != str(job.attempt)
     if mended and not again and (last or not left):
         offered.write_text(str(job.attempt))
-        bench.workspace.restore(tree)
+        job.workspace.restore(tree)
         causes = ", ".join(dict.fromkeys(flake.cause for flake in mended))
         summary = f"Repair {len({family(flake.test) for flake in mended})} flaky test(s): {causes}"
         return Proposal(summary=summary, tests=tuple(dict.fromkeys(flake.test for flake in mended)))
@@ -80,32 +79,32 @@ def _nothing_found(study: Study) -> str:
     return told + f" {len(broken)} always fail or do not load: {', '.join(broken[:5])}." * bool(broken)
 
 
-def _source_at_fault(lab: Lab, flake: Diagnosis) -> str:
+def _source_at_fault(project: Project, flake: Diagnosis) -> str:
     """Holding the condition still would then bury a bug."""
     failure = flake.failure
     inside = [frame for frame in failure.frames if frame.origin != "outside"] if failure else []
     crashes = failure and failure.kind == "exception" and inside and inside[-1].origin == "source"
     # An error that the source raises on purpose, such as for a date that has passed, is the test's to avoid.
     if failure and crashes and flake.cause != "order":
-        line = lab.codebase.text(inside[-1].path).split("\n")[inside[-1].line - 1 :][:1]
+        line = project.codebase.text(inside[-1].path).split("\n")[inside[-1].line - 1 :][:1]
         if flake.cause != "clock" or not "".join(line).lstrip().startswith("raise "):
             return f"The source raises {failure.type} at {inside[-1].path}:{inside[-1].line}, so the bug may be there."
-    if flake.cause == "hash seed" and (name := set_order.promises_order(lab, flake)):
+    if flake.cause == "hash seed" and (name := set_order.promises_order(project, flake)):
         return f"The docstring of {name} promises an order, so the bug may be there."
     return ""
 
 
 def _mend(study: Study, start: str, flake: Diagnosis, tries: int) -> str | None:
     """An earlier repair may have mended this test too."""
-    lab = study.lab
+    project = study.project
     if flake.cause not in _REPAIRS:
         return None
-    edited = start != lab.workspace.base_tree
-    if edited and passed(flake.failing.run(lab, start), flake.test) and _relapse(study, start, flake) is None:
+    edited = start != project.workspace.base_tree
+    if edited and passed(flake.failing.run(project, start), flake.test) and _relapse(study, start, flake) is None:
         return start
     partial: tuple[str, Diagnosis] | None = None
-    for tree in islice(_REPAIRS[flake.cause](lab, start, flake), _MOST_TRIED):
-        if tree != start and passed(flake.failing.run(lab, tree), flake.test) and _harmless(study, start, tree):
+    for tree in islice(_REPAIRS[flake.cause](project, start, flake), _MOST_TRIED):
+        if tree != start and passed(flake.failing.run(project, tree), flake.test) and _harmless(study, start, tree):
             if (relapse := _relapse(study, tree, flake)) is None:
                 return tree
             partial = partial or (tree, relapse)
@@ -115,28 +114,30 @@ def _mend(study: Study, start: str, flake: Diagnosis, tries: int) -> str | None:
 
 
 def _harmless(study: Study, start: str, tree: str) -> bool:
-    lab = study.lab
-    files = [change.path for change in lab.workspace.changes(start, tree) if lab.codebase.is_test(change.path)]
+    project = study.project
+    files = [change.path for change in project.workspace.changes(start, tree) if project.codebase.is_test(change.path)]
     trial = study.control.of(*dict.fromkeys([*files, *study.control.tests]))
-    after = trial.run(lab, tree)
+    after = trial.run(project, tree)
     unsure = {each.test for each in study.diagnoses if each.cause in ("unknown", "timing", "clock")}
     lost = {*after.having("failed", "error", "skipped")} - unsure
-    return not after.run.collection_errors and not (lost and lost & {*trial.run(lab, start).having("passed")})
+    return not after.run.collection_errors and not (lost and lost & {*trial.run(project, start).having("passed")})
 
 
 def _relapse(study: Study, tree: str, flake: Diagnosis) -> Diagnosis | None:
     """What is left of the fault, in the other experiments in which the test or one of its cases failed."""
-    lab, cases = study.lab, [test for test in study.control.tests if family(test) == family(flake.test)]
+    project, cases = study.project, [test for test in study.control.tests if family(test) == family(flake.test)]
     cases = [test for test in cases if True in study.seen(test)]
     failed = (trial for test in cases for trial, fine in study.outcomes(test, flake.cause) if not fine)
     trials = [trial if flake.cause == "order" else trial.of(*cases) for trial in failed]
     others = [trial for trial in dict.fromkeys(trials) if trial != flake.failing][: 8 if flake.cause == "order" else 2]
     for trial in (*others, flake.passing[0]):
-        run = trial.run(lab, tree)
+        run = trial.run(project, tree)
         if test := next((test for test in cases if passed(run, test) is False), None):
             if not flake.polluters:
                 return flake
             pair = trial.of(test)
-            found = least(before(run, test), lambda some, t=test, p=pair: not passed(p.of(*some, t).run(lab, tree), t))
+            found = least(
+                before(run, test), lambda some, t=test, p=pair: not passed(p.of(*some, t).run(project, tree), t)
+            )
             return replace(flake, test=test, polluters=found, failing=pair.of(*found, test))
     return None

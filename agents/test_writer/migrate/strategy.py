@@ -34,15 +34,15 @@ class _Unfit(Exception):
 
 
 def to_pytest(job: Job) -> Proposal | GiveUp:
-    bench, tree, left, done = job.bench, job.start_tree, list[str](), list[str]()
-    for path in tests_meant(bench, bench.target):
-        source = Source.at(bench, tree, path)
+    tree, left, done = job.start_tree, list[str](), list[str]()
+    for path in tests_meant(job.project, job.target):
+        source = Source.at(job.project, tree, path)
         migrated, reasons = migrate(source)
         left += reasons
         if migrated == source or any(path in told for told in job.feedback):
             continue
-        edited, trial = migrated.into(bench, tree), Trial(None, (path,))
-        before, after = trial.run(bench, tree), trial.run(bench, edited)
+        edited, trial = migrated.into(job.project, tree), Trial(None, (path,))
+        before, after = trial.run(job.project, tree), trial.run(job.project, edited)
         if lost := [old for old, new in successors(before, after).items() if before[old] != after[new]]:
             left.append(f"{lost[0]} would end differently")
         else:
@@ -54,7 +54,7 @@ def to_pytest(job: Job) -> Proposal | GiveUp:
         nothing = not left and not job.feedback
         return Handover(reason="The target has no TestCase class." if nothing else reason, findings=told, final=nothing)
     (job.notes / f"offered-{tree}-{job.attempt}").touch()
-    bench.workspace.restore(tree)
+    job.workspace.restore(tree)
     return Proposal(summary=f"Move {len(done)} test file(s) from unittest to pytest. {told}".strip())
 
 

@@ -23,15 +23,14 @@ _MAX_TRIED = 6
 
 
 def write_tests(job: Job) -> Proposal | GiveUp:
-    bench = job.bench
-    if bench.model is None:
+    if job.model is None:
         return GiveUp(reason="No model is set; name one with --model.")
-    if bench.codebase.language != "python":
-        return GiveUp(reason=f"{bench.model.name} does not call tools, and without them only Python tests are written.")
+    if job.codebase.language != "python":
+        return GiveUp(reason=f"{job.model.name} does not call tools, and without them only Python tests are written.")
     if not set(job.phase.gates) & set(REPORTED):
-        return GiveUp(reason=f"{bench.model.name} does not call tools, which it would need to do this by itself.")
-    bench.workspace.restore(job.start_tree)
-    stated = Stated(bench.issue)
+        return GiveUp(reason=f"{job.model.name} does not call tools, which it would need to do this by itself.")
+    job.workspace.restore(job.start_tree)
+    stated = Stated(job.issue)
     if not (stated.wanted_values or stated.wanted_errors or stated.seen_errors or speaks_of_a_hang(stated.text)):
         return GiveUp(
             reason="The report gives no expected value and no exception, so a small model's test could not be checked. "
@@ -39,19 +38,19 @@ def write_tests(job: Job) -> Proposal | GiveUp:
         )
     reason = job.feedback[-1] if job.feedback else ""
     for ask in asks(job):
-        messages = short_prompts.for_test(bench.issue, next(iter(bench.codebase.packages), ""), _api(job), reason)
-        answer = bench.model.ask("test-writer", messages, max_tokens=_ANSWER_TOKENS, temperature=temperature(ask))
+        messages = short_prompts.for_test(job.issue, next(iter(job.codebase.packages), ""), _api(job), reason)
+        answer = job.model.ask("test-writer", messages, max_tokens=_ANSWER_TOKENS, temperature=temperature(ask))
         note_answer(job, ask)
         outcome = _try(job, stated, code_in(answer.text))
         if isinstance(outcome, Proposal):
             return outcome
         reason = outcome
-    return GiveUp(reason=f"{bench.model.name} wrote no test that the report bears out. The last objection: {reason}")
+    return GiveUp(reason=f"{job.model.name} wrote no test that the report bears out. The last objection: {reason}")
 
 
 def _api(job: Job) -> list[str]:
     """How to import and call the likeliest code."""
-    codebase, lines = job.bench.codebase, list[str]()
+    codebase, lines = job.codebase, list[str]()
     for location in job.plan.locations[:2]:
         for symbol in codebase.symbols(location.path) if location.path in codebase.files else ():
             if symbol.qualname == location.symbol:
@@ -64,21 +63,20 @@ def _api(job: Job) -> list[str]:
 
 def _try(job: Job, stated: Stated, code: Sequence[ast.stmt]) -> Proposal | str:
     """Leave the best draft in the workspace, or say what is wrong with the first."""
-    bench = job.bench
-    judged = [(draft, objection_to_code(draft, stated, bench.codebase)) for draft in drafts(code)]
+    judged = [(draft, objection_to_code(draft, stated, job.codebase)) for draft in drafts(code)]
     reasons = [reason for _, reason in judged if reason]
-    path = bench.codebase.new_test_path(bench.issue.title, job.plan.nearest_tests)
+    path = job.codebase.new_test_path(job.issue.title, job.plan.nearest_tests)
     name = "test_" + re.sub(r"^test_|_test$", "", PurePosixPath(path).stem)
     for draft in [draft for draft, reason in judged if not reason][:_MAX_TRIED]:
-        imports = imports_for(draft.body, bench.codebase, [step.node for step in stated.steps], code)
-        source, within = _file(draft, name, imports, bench.codebase.base_class)
+        imports = imports_for(draft.body, job.codebase, [step.node for step in stated.steps], code)
+        source, within = _file(draft, name, imports, job.codebase.base_class)
         test = f"{path}::{within}"
-        tree = bench.workspace.overwrite(job.start_tree, {path: source.encode()})
-        result = bench.executor.run_tests(tree, [test], purpose="try a draft of the model's test").result(test)
-        if reason := objection(source, test, result, stated, bench.codebase):
+        tree = job.workspace.overwrite(job.start_tree, {path: source.encode()})
+        result = job.executor.run_tests(tree, [test], purpose="try a draft of the model's test").result(test)
+        if reason := objection(source, test, result, stated, job.codebase):
             reasons.insert(0, reason if result else "The test cannot be imported. Use only names that exist.")
             continue
-        bench.workspace.restore(tree)
+        job.workspace.restore(tree)
         hangs = result and result.failure and result.failure.kind == "timeout"
         summary = "A model-written test, cut down to what the report states."
         return Proposal(summary=summary, tests=(test,), oracle="terminates" if hangs else draft.oracle)

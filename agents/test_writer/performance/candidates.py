@@ -23,9 +23,9 @@ _MOST_OF_A_SCRIPT, _MOST_OF_A_GROUP, _MOST_TESTS = 14, 40, 3
 
 def of_the_report(job: Job, subjects: Sequence[Subject]) -> list[Workload]:
     """From its code. A script that is large already is grown only by its own numbers."""
-    text, names = job.bench.issue.text, [subject.symbol.name for subject in subjects if subject.reported]
+    text, names = job.issue.text, [subject.symbol.name for subject in subjects if subject.reported]
     try:
-        found = _workloads(from_report(text, job.bench.codebase, names, reported=speaks_of_cost(text)))
+        found = _workloads(from_report(text, job.codebase, names, reported=speaks_of_cost(text)))
     except (SyntaxError, RecursionError):
         return []
     return [workload for workload in found if workload.size] or found
@@ -33,7 +33,7 @@ def of_the_report(job: Job, subjects: Sequence[Subject]) -> list[Workload]:
 
 def of_the_code(job: Job, subjects: Sequence[Subject]) -> Iterator[list[Workload]]:
     """A group for each route that the report names, and for each function."""
-    codebase, text = job.bench.codebase, job.bench.issue.text
+    codebase, text = job.codebase, job.issue.text
     for route in routes_in(text):
         yield _workloads(from_route(codebase, route, reported=speaks_of_cost(text)))
     for subject in subjects:

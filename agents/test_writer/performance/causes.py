@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...code.assertions import Function, called
 from ...code.codebase import Codebase, parse
 from .claims import Claim
-from .lab import Explained
+from .profiler import Explained
 
 _BY_NATURE = re.compile(
     r"(?i)\bO\( ?(?:\w ?(?:\^|\*\*) ?\w|\w[²³]|[a-z] ?[*·]? ?[a-z]|\w!) ?\)|quadratic|cubic|exponential|pairwise|brute"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from .lab import Explained, Ladder, Meter
+from .profiler import Explained, Ladder, Meter
 
 FLOOR = 10  # counted steps for each item. A warm cache can make the small input free, and any growth look huge.
 YARDSTICK = 2000

@@ -8,7 +8,7 @@ from ...job import Job
 from . import claims
 from .causes import cause_of, recomputed
 from .claims import TIME_MARGIN, YARDSTICK, Claim
-from .lab import EXAMPLE, Lab, Ladder
+from .profiler import EXAMPLE, Ladder, Profiler
 from .render import UNITS
 from .revisions import Revision, with_source_of
 from .trial import Finding, drafted
@@ -35,8 +35,8 @@ _REPEATED, _WORTH_CACHING = 16, 5000
 
 
 class Judge:
-    def __init__(self, job: Job, lab: Lab, revisions: Sequence[Revision]) -> None:
-        self._job, self._lab, self._revisions = job, lab, revisions
+    def __init__(self, job: Job, profiler: Profiler, revisions: Sequence[Revision]) -> None:
+        self._job, self._profiler, self._revisions = job, profiler, revisions
         self._named = [revision for revision in revisions if revision.named]
         self.doubts: list[str] = []  # why something that looked like a fault is not claimed
         self.seen: list[str] = []
@@ -44,7 +44,7 @@ class Judge:
     def finding(self, workload: Workload) -> Finding | None:
         top = min(max(_LARGEST, 2 * workload.size), _LARGEST_REPORTED)
         sizes = [2**power for power in range(2, top.bit_length())] if workload.inputs else [EXAMPLE]
-        ladder = self._lab.climb(workload, sizes)
+        ladder = self._profiler.climb(workload, sizes)
         if shape := claims.shape_of(ladder.of("lines")):
             self.seen.append(f"{workload.brief} runs {shape.replace('as much', 'as many lines')}")
         queries: list[Claim] = [] if workload.loops else list(claims.extra_queries(ladder))
@@ -54,32 +54,32 @@ class Judge:
                 return found
         for revision in self._revisions:
             for claim in self._regressions(workload, ladder, revision):
-                draft = drafted(self._job, self._lab, workload, claim, f"it was cheaper on {revision.name}")
+                draft = drafted(self._job, self._profiler, workload, claim, f"it was cheaper on {revision.name}")
                 if draft and draft.passes_on(revision):
                     return draft.finding(revision)
                 self.doubts.append(f"{revision.name} is faster, but a test of the result and the cost fails there too.")
         return None if self._named else self._of_lost_cache(workload)
 
     def _of_growth(self, workload: Workload, claim: Claim) -> Finding | None:
-        lab, grows = self._lab, f"The cost of {workload.brief} in {UNITS[claim.meter]} grows steeply, but"
-        if claim.meter == "time" and lab.time(workload, claim.large, claim.small) < TIME_MARGIN * claim.limit:
+        profiler, grows = self._profiler, f"The cost of {workload.brief} in {UNITS[claim.meter]} grows steeply, but"
+        if claim.meter == "time" and profiler.time(workload, claim.large, claim.small) < TIME_MARGIN * claim.limit:
             return None
         profiled = claim.large if not claim.degree else min(max(claim.small, 128), claim.large)
-        explained = lab.explain(workload, [2, claim.small, claim.large], profiled)
+        explained = profiler.explain(workload, [2, claim.small, claim.large], profiled)
         if other := claims.outgrown_by(claim, explained):
             self.doubts.append(f"{grows} {_OUTGROWN[other]}.")
             return None
         if claim.meter == "time" and explained.weights[-1].share < 0.5:
             self.doubts.append(f"{grows} the time goes to the example's own code.")
             return None
-        cause = cause_of(claim, explained, profiled, self._job.bench.codebase)
+        cause = cause_of(claim, explained, profiled, self._job.codebase)
         cure = "it sends a query for each item" if claim.meter == "queries" else cause.text
         trusted = workload.reported and workload.inputs == 1 and claim.degree and not cause.by_nature
         unproven = f"{grows} nothing shows that it need not. If a revision was faster, name it with --against."
         if not (cure or trusted or self._revisions):
             self.doubts.append(unproven)
             return None
-        if (draft := drafted(self._job, lab, workload, claim, cure)) is None:
+        if (draft := drafted(self._job, profiler, workload, claim, cure)) is None:
             self.doubts.append(f"{grows} a test of that is not steady.")
             return None
         faster = next(filter(draft.passes_on, self._revisions), None)
@@ -90,8 +90,8 @@ class Judge:
         return None
 
     def _regressions(self, workload: Workload, slow: Ladder, revision: Revision) -> Iterator[Claim]:
-        bench, caution = self._job.bench, 1 if revision.named else 2
-        earlier = Lab(bench, with_source_of(bench.workspace, self._job.start_tree, revision))
+        job, caution = self._job, 1 if revision.named else 2
+        earlier = Profiler(job, with_source_of(job.workspace, self._job.start_tree, revision))
         fast = earlier.climb(workload, [rung.n for rung in slow.rungs])
         if not fast.rungs:
             self.doubts += [f"The workload does not run on {revision.name}. {fast.trouble}"] * bool(slow.rungs)
@@ -100,7 +100,7 @@ class Judge:
 
         def times(n: int) -> tuple[float, float]:
             """Each against the yardstick, since the machine's speed may change between the two."""
-            return self._lab.time(workload, n, YARDSTICK, yardstick=True), earlier.time(
+            return self._profiler.time(workload, n, YARDSTICK, yardstick=True), earlier.time(
                 workload, n, YARDSTICK, yardstick=True
             )
 
@@ -117,12 +117,12 @@ class Judge:
 
     def _of_lost_cache(self, workload: Workload) -> Finding | None:
         """The report says that a cache is gone, and nearly all of the work repeats what was done before."""
-        if not workload.reported or not _LOST_CACHE.search(self._job.bench.issue.text[:50_000]):
+        if not workload.reported or not _LOST_CACHE.search(self._job.issue.text[:50_000]):
             return None
-        explained = self._lab.explain(workload, [], _REPEATED)
+        explained = self._profiler.explain(workload, [], _REPEATED)
         if explained.total < _WORTH_CACHING or not (names := recomputed(explained)):
             return None
         claim = Claim(form="budget", meter="lines", small=_REPEATED, large=_REPEATED, limit=0)
         cause = f"`{names[0]}` works out the same answer again and again"
-        draft = drafted(self._job, self._lab, workload, replace(claim, limit=explained.total // 3), cause)
+        draft = drafted(self._job, self._profiler, workload, replace(claim, limit=explained.total // 3), cause)
         return draft and draft.finding(next(filter(draft.passes_on, self._revisions), None))

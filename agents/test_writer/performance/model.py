@@ -34,11 +34,11 @@ def asked(job: Job, subjects: Sequence[Subject], ask: int, told: Sequence[str], 
     """The model's workload, or what was wrong with its answer. `told` is what came of earlier ones."""
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-    model = job.bench.model
+    model = job.model
     if model is None:
         return "No model is set."
     report, room, tokens = _STRONG if model.uses_tools else _SMALL
-    question = f"Report: {job.bench.issue.text[:report] or 'none'}\n\n```python\n{_shown(job, subjects, room)}\n```"
+    question = f"Report: {job.issue.text[:report] or 'none'}\n\n```python\n{_shown(job, subjects, room)}\n```"
     question += "".join(f"\n\nAn earlier try: {text[:report]}" for text in told[-2:])
     messages = [SystemMessage(_TASK), HumanMessage(_QUESTION), AIMessage(_ANSWER), HumanMessage(question)]
     answer = model.ask("test-writer", messages, max_tokens=tokens, temperature=temperature(ask))
@@ -47,7 +47,7 @@ def asked(job: Job, subjects: Sequence[Subject], ask: int, told: Sequence[str], 
 
 def _shown(job: Job, subjects: Sequence[Subject], room: int) -> str:
     """The functions, then for as long as there is room their files and the nearest test."""
-    codebase = job.bench.codebase
+    codebase = job.codebase
     paths = [
         *(s.symbol.path for s in subjects),
         *(place.path for place in job.plan.locations),
@@ -64,7 +64,7 @@ def _workload(job: Job, code: list[ast.stmt], about: Workload) -> Workload | str
     function = next((node for node in code if isinstance(node, ast.FunctionDef) and node.name == "workload"), None)
     if function is None or len(function.args.args) != 1:
         return "It had no function `workload(n)`."
-    codebase, size = job.bench.codebase, function.args.args[0].arg
+    codebase, size = job.codebase, function.args.args[0].arg
     for name in ast.walk(function):
         if isinstance(name, ast.Name) and name.id in (size, "n") and size != "n":
             name.id = "n" if name.id == size else "n_"

@@ -13,7 +13,7 @@ from ....sandbox.guest.performance import meters
 from ..reproduce.layout import docstring, import_lines
 from ..reproduce.syntax import IMPORTS, all_reads, reads, writes
 from .claims import FLOOR, YARDSTICK, Claim
-from .lab import EXAMPLE, Expected, Meter, View
+from .profiler import EXAMPLE, Expected, Meter, View
 from .workloads import Workload, names_in
 
 UNITS: dict[Meter, str] = {

@@ -8,8 +8,8 @@ from ...job import GiveUp, Job, Proposal
 from ...llm.questions import asks, note_answer
 from .candidates import of_the_code, of_the_report
 from .judge import Judge
-from .lab import Lab, Vetted
 from .model import asked
+from .profiler import Profiler, Vetted
 from .revisions import revisions
 from .subjects import speaks_of_cost, subjects_of
 from .trial import Finding
@@ -21,8 +21,8 @@ _ALWAYS = 4  # workloads that are measured however late it is
 
 def measure_cost(job: Job) -> Proposal | GiveUp:
     """On a later attempt only a model has anything new to offer."""
-    workspace = job.bench.workspace
-    if (language := job.bench.codebase.language) != "python":
+    workspace = job.workspace
+    if (language := job.codebase.language) != "python":
         return GiveUp(reason=f"Only the cost of Python code can be measured, and this repo is {language}.")
     workspace.restore(job.start_tree)
     search = _Search(job)
@@ -36,11 +36,11 @@ def measure_cost(job: Job) -> Proposal | GiveUp:
 
 class _Search:
     def __init__(self, job: Job) -> None:
-        self._job, self._lab = job, Lab(job.bench, job.start_tree)
-        self._revisions = revisions(job.bench.workspace)
+        self._job, self._profiler = job, Profiler(job, job.start_tree)
+        self._revisions = revisions(job.workspace)
         self._subjects = subjects_of(job, self._revisions)
-        self._judge = Judge(job, self._lab, self._revisions)
-        self._deadline = time.monotonic() + job.bench.search_seconds
+        self._judge = Judge(job, self._profiler, self._revisions)
+        self._deadline = time.monotonic() + job.project.search_seconds
         self._measured = 0
         self._troubles: list[str] = []
         self._late = self._example_ran = False
@@ -63,8 +63,8 @@ class _Search:
 
     def with_model(self) -> Finding | None:
         job, told = self._job, list(self._job.feedback)
-        reported = speaks_of_cost(job.bench.issue.text) and not self._example_ran
-        for ask in asks(job) if job.bench.model and (self._subjects or job.bench.issue.text) else ():
+        reported = speaks_of_cost(job.issue.text) and not self._example_ran
+        for ask in asks(job) if job.model and (self._subjects or job.issue.text) else ():
             answer = asked(job, self._subjects, ask, told, reported=reported)
             note_answer(job, ask)
             if isinstance(answer, str):
@@ -81,7 +81,7 @@ class _Search:
         return None
 
     def why_not(self) -> str:
-        bench, judge = self._job.bench, self._judge
+        job, judge = self._job, self._judge
         if self._job.feedback and not self._measured:
             return "There is no other test of the cost to offer."
         if not self._measured and not self._troubles:
@@ -94,7 +94,7 @@ class _Search:
         named = " or ".join(revision.name for revision in self._revisions if revision.named)
         said = list(dict.fromkeys(judge.doubts))[:3] or [f"{seen}." for seen in judge.seen[:1]]
         said += [f"None is much dearer than on {named}."] * bool(named and not judge.doubts)
-        said += [f"The search stopped after {bench.search_seconds:g} s; `search_seconds` sets that."] * self._late
+        said += [f"The search stopped after {job.project.search_seconds:g} s; `search_seconds` sets that."] * self._late
         return " ".join([f"{self._measured} workload(s) were measured, and none shows a fault in cost.", *said])
 
     def _is_late(self) -> bool:
@@ -112,9 +112,9 @@ class _Search:
 
     def _usable(self, workloads: Sequence[Workload], blamed: Sequence[str] = ()) -> list[Workload]:
         """Those that run, and whose result can be checked. Those with a telling result come first."""
-        vetted = list(self._sound(self._lab.vet(workloads), blamed))
+        vetted = list(self._sound(self._profiler.vet(workloads), blamed))
         dull = [workload for workload, seen in vetted if seen.trivial]
-        stirred = self._lab.vet([other for workload in dull[:_MOST_OF_A_GROUP] if (other := workload.stirred())])
+        stirred = self._profiler.vet([other for workload in dull[:_MOST_OF_A_GROUP] if (other := workload.stirred())])
         better = [workload for workload, seen in stirred if not (seen.trouble or seen.view or seen.trivial)]
         ranked = [*(workload for workload, seen in vetted if not seen.trivial), *better, *dull]
         growing = [workload for workload in ranked if workload.inputs]

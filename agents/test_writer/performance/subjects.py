@@ -31,21 +31,21 @@ def speaks_of_cost(report: str) -> bool:
 
 def subjects_of(job: Job, revisions: Sequence[Revision]) -> list[Subject]:
     """What the report names; failing that, what the target holds or what changed."""
-    bench, codebase = job.bench, job.bench.codebase
+    codebase = job.codebase
     located = [
         symbol
         for place in job.plan.locations
-        if bench.issue.text and place.path in codebase.files
+        if job.issue.text and place.path in codebase.files
         for symbol in codebase.symbols(place.path)
         if symbol.qualname == place.symbol
     ]
-    complains = speaks_of_cost(bench.issue.text)
-    named = [symbol for symbol in located if _is_named(symbol, bench.issue.title, bench.issue.text)]
+    complains = speaks_of_cost(job.issue.text)
+    named = [symbol for symbol in located if _is_named(symbol, job.issue.title, job.issue.text)]
     symbols = [symbol for symbol in named if symbol.kind != "class"]
     reported = set(symbols) if complains else set[Symbol]()
     if not symbols:
         members = [s for c in named for s in codebase.symbols(c.path) if s.qualname.startswith(f"{c.qualname}.")]
-        symbols = list(filter(_is_public, [*members, *located, *_others(job, revisions)]))
+        symbols = list(filter(_is_public, [*members, *located, *_others(job.project, revisions)]))
     found = (
         Subject(symbol, function, symbol in reported)
         for symbol in dict.fromkeys(symbols)
@@ -81,17 +81,17 @@ def _is_public(symbol: Symbol) -> bool:
 
 
 def _others(job: Job, revisions: Sequence[Revision]) -> Iterator[Symbol]:
-    bench, codebase = job.bench, job.bench.codebase
-    paths = [path for path in codebase.modules.values() if not bench.target or matches(path, [f"/{bench.target}"])]
+    codebase = job.codebase
+    paths = [path for path in codebase.modules.values() if not job.target or matches(path, [f"/{job.target}"])]
     for revision in [revision for revision in revisions if revision.named][:1]:
-        old = bench.workspace.tree_of(revision.commit)
-        changed = [change.path for change in bench.workspace.changes(old, job.start_tree) if change.path in paths]
+        old = job.workspace.tree_of(revision.commit)
+        changed = [change.path for change in job.workspace.changes(old, job.start_tree) if change.path in paths]
         for path in changed[:_MOST]:
-            before, after = (functions_in(bench.workspace, tree, path) for tree in (old, job.start_tree))
+            before, after = (functions_in(job.workspace, tree, path) for tree in (old, job.start_tree))
             edited = {name for name in before.keys() & after.keys() if ast.dump(before[name]) != ast.dump(after[name])}
             yield from (symbol for symbol in codebase.symbols(path) if symbol.qualname.replace(".", "::") in edited)
         yield from (symbol for path in changed[:_MOST] for symbol in codebase.symbols(path))
-    if bench.target:
+    if job.target:
         symbols = [symbol for path in paths[: 5 * _MOST] for symbol in codebase.symbols(path) if symbol.kind != "class"]
         yield from sorted(symbols, key=lambda symbol: -_loopiness(codebase.source_of(symbol), symbol.name))
 

@@ -8,7 +8,7 @@ from ....sandbox.runners.protocol import Conditions
 from ...job import Job
 from ..reproduce.layout import slug
 from .claims import Claim
-from .lab import Expected, Lab, View
+from .profiler import Expected, Profiler, View
 from .render import UNITS, render
 from .revisions import Revision, with_source_of
 from .workloads import Workload
@@ -29,7 +29,7 @@ class Finding:
 @dataclass(frozen=True, kw_only=True)
 class Draft:
     job: Job
-    lab: Lab
+    profiler: Profiler
     workload: Workload
     claim: Claim
     cause: str
@@ -37,8 +37,8 @@ class Draft:
     expected: tuple[Expected, Expected]
 
     def finding(self, faster: Revision | None = None) -> Finding:
-        bench, claim = self.job.bench, self.claim
-        name = self.workload.subject.rpartition("::")[2].strip("_") or slug(bench.issue.title)
+        job, claim = self.job, self.claim
+        name = self.workload.subject.rpartition("::")[2].strip("_") or slug(job.issue.title)
         name = "_".join(["cost", "of", *name.split("_")[:4]])
         unit = UNITS[claim.meter]
         if claim.form == "budget":
@@ -54,24 +54,24 @@ class Draft:
             self.view,
             self.expected,
             name=name,
-            title=bench.issue.title,
+            title=job.issue.title,
             about=about,
-            packages=self.lab.packages,
+            packages=self.profiler.packages,
         )
-        path = bench.codebase.new_test_path(name, self.job.plan.nearest_tests)
+        path = job.codebase.new_test_path(name, self.job.plan.nearest_tests)
         summary = f"{fault}{f': {self.cause}' * bool(self.cause)}. The input comes from {self.workload.origin}."
         summary += " The results vary from run to run, so only their shape is checked." * (self.view == "outline")
         return Finding(path=path, test=f"{path}::test_{name}", code=code, summary=summary)
 
     def passes_on(self, revision: Revision) -> bool:
-        tree = with_source_of(self.job.bench.workspace, self._tree(), revision)
+        tree = with_source_of(self.job.workspace, self._tree(), revision)
         tests = (self.finding().test,)
-        return is_green(self.job.bench.executor.run_tests(tree, tests, purpose=f"try it on {revision.name}"), tests)
+        return is_green(self.job.executor.run_tests(tree, tests, purpose=f"try it on {revision.name}"), tests)
 
     def is_red(self) -> bool | None:
         """None if it fails before it comes to the cost. The conditions differ from those that gave the results."""
         test = self.finding().test
-        run = self.job.bench.executor.run_tests(self._tree(), [test], purpose="try the test", conditions=_ELSEWHERE)
+        run = self.job.executor.run_tests(self._tree(), [test], purpose="try the test", conditions=_ELSEWHERE)
         result = run.result(test)
         if result is None or result.failure is None or result.failure.kind != "assertion":
             return False
@@ -80,14 +80,16 @@ class Draft:
 
     def _tree(self) -> str:
         finding = self.finding()
-        return self.job.bench.workspace.overwrite(self.job.start_tree, {finding.path: finding.code.encode()})
+        return self.job.workspace.overwrite(self.job.start_tree, {finding.path: finding.code.encode()})
 
 
-def drafted(job: Job, lab: Lab, workload: Workload, claim: Claim, cause: str) -> Draft | None:
+def drafted(job: Job, profiler: Profiler, workload: Workload, claim: Claim, cause: str) -> Draft | None:
     """The red test with the strictest check of the result that holds from run to run."""
     workload = (claim.meter == "comparisons" and workload.counting()) or workload
-    for view, expected in lab.results(workload, claim.large).views.items():
-        draft = Draft(job=job, lab=lab, workload=workload, claim=claim, cause=cause, view=view, expected=expected)
+    for view, expected in profiler.results(workload, claim.large).views.items():
+        draft = Draft(
+            job=job, profiler=profiler, workload=workload, claim=claim, cause=cause, view=view, expected=expected
+        )
         if (red := draft.is_red()) is not None:
             return draft if red else None
     return None

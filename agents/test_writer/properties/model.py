@@ -9,7 +9,7 @@ from ....policies.errors import DependencyFailed
 from ....policies.events import Noted
 from ....policies.mutants import Mutant
 from ...code.codebase import parse
-from ...job import Bench
+from ...job import Job
 from ...llm.code_blocks import code_in
 
 _TASK = (
@@ -27,27 +27,27 @@ _SMALL, _STRONG = (1500, 300), (14_000, 2500)
 _MOST = 24
 
 
-def offered(bench: Bench, alive: Sequence[Mutant]) -> list[str]:
+def offered(job: Job, alive: Sequence[Mutant]) -> list[str]:
     """The source of each test function. It is about the code in which most mutants survive."""
-    if bench.model is None:
+    if job.model is None:
         return []
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-    room, tokens = _STRONG if bench.model.uses_tools else _SMALL
+    room, tokens = _STRONG if job.model.uses_tools else _SMALL
     shown = list[str]()
     for (path, name), _ in Counter((mutant.path, mutant.function) for mutant in alive).most_common():
-        for symbol in bench.codebase.symbols(path):
+        for symbol in job.codebase.symbols(path):
             if symbol.qualname == name and not re.search(r"(^|\.)_", name):
-                source = _shown(bench.codebase.source_of(symbol), name, room)
+                source = _shown(job.codebase.source_of(symbol), name, room)
                 shown += [source] * (sum(map(len, shown)) + len(source) <= room)
     if not shown:
         return []
     question = "```python\n" + "\n\n".join(shown) + "\n```"
     messages = [SystemMessage(_TASK), HumanMessage(_QUESTION), AIMessage(_ANSWER), HumanMessage(question)]
     try:
-        answer = bench.model.ask("test-writer", messages, max_tokens=tokens, temperature=0)
+        answer = job.model.ask("test-writer", messages, max_tokens=tokens, temperature=0)
     except DependencyFailed as error:  # what needs no model is still worth delivering
-        bench.record(Noted(text=f"The model gave no properties. {error}"))
+        job.record(Noted(text=f"The model gave no properties. {error}"))
         return []
     return list(tests_in(answer.text))[:_MOST]
 

@@ -9,7 +9,7 @@ from ....sandbox.guest.properties.request import Calls
 from ....sandbox.runners.protocol import Conditions
 from ...code.assertions import functions_in
 from ...code.codebase import parse
-from ...job import Bench
+from ...job import Job
 from .answers import Line, Observed, messages_in
 from .edits import Edit, File, Pin
 from .weak import Probe, probes_in
@@ -21,19 +21,19 @@ _ELSEWHERE = Conditions(hash_seed=4, random_seed=4, time_zone="<+14>-14", clock_
 
 
 class Pins:
-    def __init__(self, bench: Bench, tree: str, tests: Collection[str]) -> None:
+    def __init__(self, job: Job, tree: str, tests: Collection[str]) -> None:
         """`tests` pass, and reach the target."""
-        self._bench, self._tree, self._tests = bench, tree, list(dict.fromkeys(map(family, tests)))
+        self._job, self._tree, self._tests = job, tree, list(dict.fromkeys(map(family, tests)))
         self._files: dict[str, File] = {}
         self._probes: list[tuple[str, Probe]] = []
         self._pins: list[Pin] = []
         for path in dict.fromkeys(test.partition("::")[0] for test in self._tests):
-            data = bench.workspace.read(tree, path) if bench.codebase.is_test(path) else None
+            data = job.workspace.read(tree, path) if job.codebase.is_test(path) else None
             try:
                 file = self._files[path] = File(data or b"\n")
             except (SyntaxError, UnicodeError):
                 continue
-            functions = functions_in(bench.workspace, tree, path) if data and file.module else {}
+            functions = functions_in(job.workspace, tree, path) if data and file.module else {}
             for name, function in functions.items():
                 found = probes_in(function, functions) if f"{path}::{name}" in self._tests else []
                 self._probes += [(f"{path}::{name}", probe) for probe in found if file.indent(probe.statement)]
@@ -49,7 +49,7 @@ class Pins:
         weak = {test for test, _ in self._probes}
         tests = sorted(self._tests, key=lambda test: test not in weak)
         request: dict[str, object] = {"paths": list(paths), "tests": tests, "spared": [], "seconds": seconds}
-        done, answer = self._bench.executor.call(
+        done, answer = self._job.executor.call(
             tree,
             "properties.observe",
             request,
@@ -60,9 +60,7 @@ class Pins:
         observed = [message for message in messages_in(answer) if isinstance(message, Observed)]
         if missed := {*tests} - {family(each.test) for each in observed}:
             why = done.stderr.strip()[-300:] or "Raise --budget."
-            self._bench.record(
-                Noted(text=f"The values of {len(missed)} of {len(tests)} tests were not observed. {why}")
-            )
+            self._job.record(Noted(text=f"The values of {len(missed)} of {len(tests)} tests were not observed. {why}"))
         failed = {family(each.test) for each in observed if each.status != "passed"}
         seen: dict[int, list[list[Line]]] = {}
         calls: Calls = {}
@@ -90,7 +88,7 @@ class Pins:
             if not pins:
                 break
             tests = list(dict.fromkeys(pin.test for pin in pins))
-            run = self._bench.executor.run_tests(tree, tests, purpose="try the new assertions", conditions=_ELSEWHERE)
+            run = self._job.executor.run_tests(tree, tests, purpose="try the new assertions", conditions=_ELSEWHERE)
             if not (failed := [result for result in run.results if result.status != "passed"]):
                 break
             for result in failed:
@@ -107,7 +105,7 @@ class Pins:
         return self._with({path: data for path, (data, _) in made.items()}), origins
 
     def _with(self, files: Mapping[str, bytes]) -> str:
-        return self._bench.workspace.overwrite(self._tree, files) if files else self._tree
+        return self._job.workspace.overwrite(self._tree, files) if files else self._tree
 
 
 def _path(test: str) -> str:

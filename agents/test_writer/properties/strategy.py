@@ -16,7 +16,7 @@ from ...executor.mutation import mutants_of
 from ...executor.mutation.run import try_mutants
 from ...executor.strength import Coverage
 from ...executor.targets import target_files
-from ...job import Bench, GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Proposal
 from .. import suspects
 from ..prune import without
 from ..unit.delivery import place
@@ -31,50 +31,48 @@ _OBSERVING, _MUTATING, _PROVING = 0.25, 0.6, 0.4
 
 
 def find_oracles(job: Job) -> Proposal | GiveUp:
-    bench, start = job.bench, job.start_tree
-    if bench.target is None:
+    start = job.start_tree
+    if job.target is None:
         raise BadInput("Oracles are found for a target.", "Give one with --target.")
     if job.attempt:
         return _again(job)
-    paths, seconds = target_files(bench, bench.target), bench.search_seconds
-    coverage = coverage_of(bench, start, paths)
+    paths, seconds = target_files(job.project, job.target), job.project.search_seconds
+    coverage = coverage_of(job.project, start, paths)
     began = time.monotonic()
-    pins = Pins(bench, start, [test for test, spots in coverage.by_test.items() if spots])
+    pins = Pins(job, start, [test for test, spots in coverage.by_test.items() if spots])
     calls = pins.observe(paths, seconds * _OBSERVING)
-    mutants = mutants_of(bench, start, paths)
-    fates = try_mutants(bench, start, mutants, seconds=seconds * _MUTATING - (time.monotonic() - began))
+    mutants = mutants_of(job.project, start, paths)
+    fates = try_mutants(job.project, start, mutants, seconds=seconds * _MUTATING - (time.monotonic() - began))
     unrun = {spot[:2] for spot in coverage.possible - coverage.covered if spot.to is None}
     missed = {mutant.id for mutant in mutants if (mutant.path, mutant.line) in unrun}  # with no need to try them
     missed |= {name for name, fate in fates.items() if fate.status in ("survived", "uncovered")}
     alive = [mutant for mutant in mutants if mutant.id in missed and fates[mutant.id].status != "killed"]
     seconds = max(seconds - (time.monotonic() - began), seconds * _PROVING)
-    messages = _prove(bench, start, paths, calls, alive, seconds)
+    messages = _prove(job, start, paths, calls, alive, seconds)
 
     found = [message for message in messages if isinstance(message, Suspect)]
     for suspect in list({tuple(each.subjects): each for each in reversed(found)}.values())[-_MOST_SUSPECTS:]:
-        suspects.report(bench, title=suspect.title, why=suspect.why, test=red_test(suspect))
+        suspects.report(job, title=suspect.title, why=suspect.why, test=red_test(suspect))
     doubted = {name for suspect in found for name in suspect.subjects}
     functions = {mutant.function for mutant in alive}
-    hopeful = {*map(family, coverage.by_test)} if "" in functions else _tests_running(bench, paths, functions, coverage)
+    hopeful = {*map(family, coverage.by_test)} if "" in functions else _tests_running(job, paths, functions, coverage)
     # Whatever a test sees of a suspected function may be the bug.
-    tree, pinned = pins.write(hopeful - _tests_running(bench, paths, doubted, coverage))
+    tree, pinned = pins.write(hopeful - _tests_running(job, paths, doubted, coverage))
     properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
-    path, about, style = place(
-        bench, paths, [p for p, _ in near.most_common() if bench.codebase.is_test(p)], "properties"
-    )
+    path, about, style = place(job, paths, [p for p, _ in near.most_common() if job.codebase.is_test(p)], "properties")
     if properties:
         text, names = property_file(properties, about, classic=style == "unittest")
-        tree = bench.workspace.overwrite(tree, {path: text.encode()})
+        tree = job.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
     if not tests:
         untried = sum(fate.status == "untried" for fate in fates.values())
         more = f" There was no time for {untried} more; raise --budget." * bool(untried)
         return GiveUp(reason=f"No assertion or property was found for the {len(alive)} surviving mutant(s).{more}")
-    bench.workspace.restore(tree)
-    by_model = f", {sum(each.by_model for each in properties)} of them the model's" * (bench.model is not None)
-    bench.record(
+    job.workspace.restore(tree)
+    by_model = f", {sum(each.by_model for each in properties)} of them the model's" * (job.model is not None)
+    job.record(
         Noted(text=f"Found exact assertions for {len(pinned)} test(s), and {len(properties)} properties{by_model}")
     )
     # The filter may drop some, so the commit's message counts nothing.
@@ -83,7 +81,7 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
 
 def _again(job: Job) -> Proposal | GiveUp:
     """The last proposal, without the tests that the objection to it names."""
-    workspace, start = job.bench.workspace, job.start_tree
+    workspace, start = job.workspace, job.start_tree
     tree = last = workspace.snapshot()
     # A refusal for want of gain comes back only when it is of every test: the filter prunes any fewer.
     objections = [text for text in job.feedback[-1:] if "no new mutant" not in text or "tests-kept" in text]
@@ -94,28 +92,28 @@ def _again(job: Job) -> Proposal | GiveUp:
     if tree in (last, start):
         return GiveUp(reason="None of the assertions and properties that were found can be kept.")
     workspace.restore(tree)
-    return Proposal(summary=f"Check more of what {job.bench.target} does")
+    return Proposal(summary=f"Check more of what {job.target} does")
 
 
 def _prove(
-    bench: Bench,
+    job: Job,
     tree: str,
     paths: Sequence[str],
     calls: Calls,
     mutants: Sequence[Mutant],
     seconds: float,
 ) -> list[Message]:
-    names = (bench.codebase.module_name(path) for path in paths)
+    names = (job.codebase.module_name(path) for path in paths)
     request = {
         "paths": list(paths),
         "modules": [name for name in names if name and not name.endswith("__main__")],
-        "sources": list(bench.codebase.modules.values()),
+        "sources": list(job.codebase.modules.values()),
         "calls": calls,
         "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
-        "offered": offered(bench, mutants),
+        "offered": offered(job, mutants),
         "seconds": seconds,
     }
-    done, answer = bench.executor.call(tree, "properties.main", request, purpose="try properties", seconds=seconds + 5)
+    done, answer = job.executor.call(tree, "properties.main", request, purpose="try properties", seconds=seconds + 5)
     if "No module named 'hypothesis'" in done.stderr:
         raise DependencyFailed(
             "The repo's environment has no Hypothesis.", "List `hypothesis` in the skill's packages."
@@ -126,14 +124,14 @@ def _prove(
     faults += [done.stderr] * bool(done.exit_code and not done.timed_out)
     count, tried = sum(each.count for each in progress), sum(each.kind == "done" for each in progress)
     if faults:
-        bench.record(Noted(text=f"Some properties could not be tried: {faults[0].strip()[-600:]}"))
+        job.record(Noted(text=f"Some properties could not be tried: {faults[0].strip()[-600:]}"))
     elif tried < count or done.timed_out:
-        bench.record(Noted(text=f"Properties of {tried} of {count} functions and classes were tried. Raise --budget."))
+        job.record(Noted(text=f"Properties of {tried} of {count} functions and classes were tried. Raise --budget."))
     return messages
 
 
-def _tests_running(bench: Bench, paths: Sequence[str], functions: set[str], coverage: Coverage) -> set[str]:
-    symbols = [symbol for path in paths for symbol in bench.codebase.symbols(path) if symbol.kind != "class"]
+def _tests_running(job: Job, paths: Sequence[str], functions: set[str], coverage: Coverage) -> set[str]:
+    symbols = [symbol for path in paths for symbol in job.codebase.symbols(path) if symbol.kind != "class"]
     outer = {name.rsplit(".", depth)[0] for name in functions for depth in range(3)}  # a nested one has no symbol
     symbols = [symbol for symbol in symbols if symbol.qualname in outer]
     lines = {(symbol.path, line) for symbol in symbols for line in range(symbol.line, symbol.end_line + 1)}

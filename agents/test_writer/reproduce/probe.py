@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ....policies.facts import Fact
-from ...job import Bench
+from ...job import Job
 from .names import bindings
 from .probe_script import MARKER
 from .steps import Report, Step
@@ -79,14 +79,14 @@ class Trial:
     trouble: str = ""  # why the run ended early
 
 
-def probe(bench: Bench, tree: str, report: Report) -> Trial:
+def probe(job: Job, tree: str, report: Report) -> Trial:
     values = [claim.text for claim in report.claims if claim.form != "error" and _is_evaluable(claim.text)]
     errors = [claim.text for claim in report.claims if claim.form == "error" and claim.text]
     errors += [name for step in report.steps for name in step.catches if re.fullmatch(r"[\w.]+", name)]
     expressions = list(dict.fromkeys(values + errors))[:_MAX_EXPRESSIONS]
-    needed = bindings(bench.codebase, [step.node for step in report.steps], expressions)
+    needed = bindings(job.codebase, [step.node for step in report.steps], expressions)
     task = {
-        "packages": bench.codebase.packages,
+        "packages": job.codebase.packages,
         "seconds": STEP_SECONDS,
         "bindings": [asdict(binding) for binding in needed],
         "steps": [{"code": _watched(step), "aside": isinstance(step.node, IMPORTS)} for step in report.steps],
@@ -95,7 +95,7 @@ def probe(bench: Bench, tree: str, report: Report) -> Trial:
     # The script has a namespace of its own, and leaves `__main__` to the report, so that its classes can be pickled.
     source = files(__name__.rpartition(".")[0]).joinpath("probe_script.py").read_text(encoding="utf-8")
     script = f"exec({source + f'{chr(10)}main({json.dumps(task)!r})'!r}, {{'__name__': 'probe'}})"
-    done = bench.executor.run_script(tree, script, purpose="try the report's code", seconds=90)
+    done = job.executor.run_script(tree, script, purpose="try the report's code", seconds=90)
     trial = Trial(report)
     for line in done.stdout.split("\n"):
         if line.startswith(MARKER):

@@ -44,12 +44,12 @@ class Queue(Fact):
 
 def from_report(job: Job) -> Proposal | GiveUp:
     """Offer the next best test that the report's own examples give."""
-    if (language := job.bench.codebase.language) != "python":
+    if (language := job.codebase.language) != "python":
         return GiveUp(
             reason=f"Only Python examples become tests without a model, and this repo is {language}. Name a model "
             "that can call tools with --model, or write the test yourself and use `redfirst check`."
         )
-    workspace, saved = job.bench.workspace, job.notes / "candidates.json"
+    workspace, saved = job.workspace, job.notes / "candidates.json"
     workspace.restore(job.start_tree)
     queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _mine(job)
     rest: list[Candidate] = list(queue.candidates)
@@ -68,22 +68,22 @@ def from_report(job: Job) -> Proposal | GiveUp:
 
 
 def _mine(job: Job) -> Queue:
-    bench, feature = job.bench, "fails-for-missing-feature" in job.phase.gates
+    feature = "fails-for-missing-feature" in job.phase.gates
     try:
-        is_source = partial(_is_source, codebase=bench.codebase)
-        report = read_report(bench.issue.title, bench.issue.text, is_source, feature=feature)
+        is_source = partial(_is_source, codebase=job.codebase)
+        report = read_report(job.issue.title, job.issue.text, is_source, feature=feature)
     except RecursionError:
         return Queue(reason="The report's code is nested too deeply to read. Give a smaller example.")
     if report.says(kinds.WITHDRAWN) or report.says(kinds.DOCS_AT_FAULT):
         return Queue(reason="The report itself says that the code may be right. If it is not, say what it should do.")
     if all(step.inline or isinstance(step.node, IMPORTS) for step in report.steps):
-        report.steps += guessed_steps(report, bench.codebase)
+        report.steps += guessed_steps(report, job.codebase)
     if not report.steps:
         left_out = (
             f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. " if report.left_out else ""
         )
         return Queue(reason=left_out + NO_CODE)
-    seen = sight(probe(bench, job.start_tree, report))
+    seen = sight(probe(job, job.start_tree, report))
     found = _findings(seen, feature=feature) or (wrong_values.met_values(seen) if _may_pass(job) else [])
     findings = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)][
         :_MAX_FINDINGS
@@ -117,7 +117,7 @@ def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:
 
 
 def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[Candidate]:
-    codebase, name = job.bench.codebase, slug(job.bench.issue.title)
+    codebase, name = job.codebase, slug(job.issue.title)
     path, style = (
         codebase.new_test_path(slug(" ".join(name.split("_")[:6])), job.plan.nearest_tests),
         codebase.test_style(job.plan.nearest_tests),
@@ -158,7 +158,7 @@ def _fails_on(result: CaseResult, value: str) -> bool:
 
 def _red_tests(job: Job, candidate: Candidate, run: SuiteRun) -> tuple[str, ...]:
     failed = [result for result in run.results if result.status != "passed"]
-    reported = job.bench.issue.text if "::" not in candidate.proposal.tests[0] else ""
+    reported = job.issue.text if "::" not in candidate.proposal.tests[0] else ""
     if _may_pass(job) and run.results and not failed:
         return tuple(result.id for result in run.results)
     fit = all(_is_red(result, candidate.fails_with, reported) for result in failed)

@@ -29,18 +29,18 @@ class _Answer(Fact):
 
 
 def try_defences(job: Job) -> Proposal | GiveUp:
-    bench, codebase = job.bench, job.bench.codebase
+    codebase = job.codebase
     if job.attempt:
         return again(job)
-    paths = target_files(bench, bench.target) if bench.target and not bench.app else codebase.modules.values()
+    paths = target_files(job.project, job.target) if job.target and not job.app else codebase.modules.values()
     modules = {path: codebase.module_name(path) or "" for path in paths if path.endswith(".py")}
     request: dict[str, object] = {
         "modules": dict(list(modules.items())[:_MOST_FILES]),
-        "search_seconds": bench.search_seconds,
+        "search_seconds": job.project.search_seconds,
         "most": MOST_TESTS,
     }
-    seconds = 2 * bench.search_seconds + _GRACE
-    if bench.app:
+    seconds = 2 * job.project.search_seconds + _GRACE
+    if job.app:
         answer = _Answer.model_validate(explore(job, "security.main", request, purpose="try markers", seconds=seconds))
         path, tried = fresh_path(job, "test_defences"), _on_the_app(answer)
     else:
@@ -48,11 +48,11 @@ def try_defences(job: Job) -> Proposal | GiveUp:
         path = codebase.new_test_path("defences")
         tried = f"The settings have no [app], so markers went to the functions of {answer.tried} lead(s)."
     if not answer.scanned:
-        bench.record(
-            Noted(text="Bandit ran out of time, so it gave no leads." + " Narrow it with --target." * (not bench.app))
+        job.record(
+            Noted(text="Bandit ran out of time, so it gave no leads." + " Narrow it with --target." * (not job.app))
         )
-    note(bench, "Only leads, which no test shows", answer.leads, _MOST_LEADS)
-    note(bench, "Also shown; run again once the others are mended", [x.title for x in answer.findings[MOST_TESTS:]])
+    note(job, "Only leads, which no test shows", answer.leads, _MOST_LEADS)
+    note(job, "Also shown; run again once the others are mended", [x.title for x in answer.findings[MOST_TESTS:]])
     if answer.leads:
         more = f"; and {len(answer.leads) - 3} more in the log" * (len(answer.leads) > 3)
         tried += f" Only leads, and not findings: {'; '.join(answer.leads[:3])}{more}."
@@ -83,7 +83,7 @@ def _on_the_app(answer: _Answer) -> str:
 def _of_a_library(job: Job, request: dict[str, object], seconds: float) -> _Answer:
     if not request["modules"]:
         raise BadInput("The repo has no Python source, and its settings have no [app].", "Add one; see docs/apps.md.")
-    done, data = job.bench.executor.call(
+    done, data = job.executor.call(
         job.start_tree, "security.library", request, purpose="try markers", seconds=seconds, start="cold"
     )
     try:

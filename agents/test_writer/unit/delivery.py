@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from ....policies.facts import Fact
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Suspect, Test
-from ...job import Bench, GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Proposal
 from .. import suspects
 from .names import snake
 from .render import Function, Style, functions, render
@@ -32,25 +32,24 @@ class Found(Fact):
     mutants: tuple[Mutant, ...] = ()
 
 
-def place(bench: Bench, paths: Sequence[str], near: Sequence[str], ending: str = "") -> tuple[str, str, Style]:
+def place(job: Job, paths: Sequence[str], near: Sequence[str], ending: str = "") -> tuple[str, str, Style]:
     """The new file, what it is about, and its style."""
-    modules = [(bench.codebase.module_name(path) or PurePosixPath(path).stem).split(".") for path in paths]
+    modules = [(job.codebase.module_name(path) or PurePosixPath(path).stem).split(".") for path in paths]
     shared = [parts[0] for parts in zip(*modules, strict=False) if len(set(parts)) == 1] or ["project"]
     name = f"{shared[-1]} {ending}"
-    if not ending and re.search(r"_\d+(_test)?\.py$", bench.codebase.new_test_path(name, near)):
+    if not ending and re.search(r"_\d+(_test)?\.py$", job.codebase.new_test_path(name, near)):
         name += " branches"
-    return bench.codebase.new_test_path(name, near), ".".join(shared), bench.codebase.test_style(near)
+    return job.codebase.new_test_path(name, near), ".".join(shared), job.codebase.test_style(near)
 
 
 def propose(job: Job, found: Found) -> Proposal | GiveUp:
     """Without the tests that the feedback names."""
-    bench = job.bench
     job.notes.mkdir(parents=True, exist_ok=True)
     (job.notes / _NOTES).write_text(found.model_dump_json(), encoding="utf-8")
     tests: list[Test] = found.model_dump()["tests"]
     named = set(re.findall(r"\btest_\w+", " ".join(job.feedback)))
-    kept = [function for function in functions(tests, bench.codebase.text) if function.name not in named]
-    bench.workspace.restore(job.start_tree)
+    kept = [function for function in functions(tests, job.codebase.text) if function.name not in named]
+    job.workspace.restore(job.start_tree)
     if not kept:
         return GiveUp(reason="Every test that the search found was sent back.")
     documented = any(function.tests[0]["documented"] for function in kept)
@@ -59,13 +58,13 @@ def propose(job: Job, found: Found) -> Proposal | GiveUp:
     source = render(
         kept,
         heading=f"{found.title}\n\n{note}\n",
-        packages=bench.codebase.packages,
+        packages=job.codebase.packages,
         style=found.style,
         holder=holder,
-        base_class=bench.codebase.base_class,
+        base_class=job.codebase.base_class,
         comment=lambda test: next((found.comments[name] for name in test["kills"] if name in found.comments), ""),
     )
-    bench.workspace.restore(bench.workspace.overwrite(job.start_tree, {found.path: source.encode()}))
+    job.workspace.restore(job.workspace.overwrite(job.start_tree, {found.path: source.encode()}))
     prefix = f"{found.path}::{holder}" if found.style == "unittest" else found.path
     return Proposal(
         summary=found.summary, tests=tuple(f"{prefix}::{each.name}" for each in kept), mutants=found.mutants
@@ -77,14 +76,14 @@ def again(job: Job) -> Proposal | GiveUp | None:
     if not (job.attempt and (job.notes / _NOTES).exists()):
         return None
     found = Found.model_validate_json((job.notes / _NOTES).read_bytes())
-    names = {function.name for function in functions(found.model_dump()["tests"], job.bench.codebase.text)}
+    names = {function.name for function in functions(found.model_dump()["tests"], job.codebase.text)}
     earlier, last = (set(re.findall(r"\btest_\w+", " ".join(part))) for part in (job.feedback[:-1], job.feedback[-1:]))
     if not (last - earlier) & names:
         return GiveUp(reason="The search has nothing else to offer, and the objection names no test to leave out.")
     return propose(job, found)
 
 
-def report_suspects(bench: Bench, found: Sequence[Suspect]) -> None:
+def report_suspects(job: Job, found: Sequence[Suspect]) -> None:
     by_subject = {suspect["subject"]: suspect for suspect in reversed(found)}
     for subject, suspect in list(reversed(by_subject.items()))[:_MOST_SUSPECTS]:
         promise = {"==": "matches its documented example", "isinstance": "returns its hinted type"}
@@ -101,8 +100,8 @@ def report_suspects(bench: Bench, found: Sequence[Suspect]) -> None:
             kills=[],
         )
         source = render(
-            [Function(f"test_{snake(subject)}_{snake(what)}", (test,))], heading="", packages=bench.codebase.packages
+            [Function(f"test_{snake(subject)}_{snake(what)}", (test,))], heading="", packages=job.codebase.packages
         )
         faults = {"==": "contradicts its documented example", "isinstance": "returns another type than its hint"}
         title = f"{subject} {faults.get(suspect['lines'][-1].get('check', ''), 'crashes on input of its hinted types')}"
-        suspects.report(bench, title=title, why=suspect["why"], test=source)
+        suspects.report(job, title=title, why=suspect["why"], test=source)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Answer, Goal, Round
 from ...executor.strength import Spot
-from ...job import Bench
+from ...job import Job
 
 _GRACE = 25.0  # beyond a round's own time, for importing and for settling its finds
 _MOST_FILES = 20
@@ -20,10 +20,10 @@ def goal_of(spot: Spot) -> Goal:
 
 class Search:
     def __init__(
-        self, bench: Bench, paths: Sequence[str], goals: Iterable[Spot], mutants: Sequence[Mutant] | None = None
+        self, job: Job, paths: Sequence[str], goals: Iterable[Spot], mutants: Sequence[Mutant] | None = None
     ) -> None:
-        codebase = bench.codebase
-        self._bench = bench
+        codebase = job.codebase
+        self._job = job
         self.answer = Answer(tests=[], suspects=[], runs=0, idle=0, unloaded={}, avoided={}, state="")
         self.trouble = ""  # why the last round gave nothing
         self.symbols = [s for path in paths for s in codebase.symbols(path) if s.kind != "variable"]
@@ -45,14 +45,14 @@ class Search:
         names = {symbol.name for symbol in self.symbols if "." not in symbol.qualname and symbol.name[0] != "_"}
         called = re.compile(rf"\b(?:{'|'.join(sorted(names))})[(.]")
         nearest = sorted(paths, key=lambda path: (path.count("/"), path))[:200]
-        return [path for path in nearest if names and called.search(self._bench.codebase.text(path))][:_MOST_FILES]
+        return [path for path in nearest if names and called.search(self._job.codebase.text(path))][:_MOST_FILES]
 
     def advance(self, seconds: float, snippets: Sequence[str] = ()) -> bool:
         """One more round, seeded also by the calls in `snippets`. False if it gave no answer."""
-        bench, began = self._bench, time.monotonic()
+        job, began = self._job, time.monotonic()
         request = {**self._request, "snippets": list(snippets), "seconds": seconds, "state": self.answer["state"]}
-        done, data = bench.executor.call(
-            bench.workspace.base_tree, "unit.main", request, purpose="search for inputs", seconds=seconds + _GRACE
+        done, data = job.executor.call(
+            job.workspace.base_tree, "unit.main", request, purpose="search for inputs", seconds=seconds + _GRACE
         )
         try:
             self.answer = json.loads(data)

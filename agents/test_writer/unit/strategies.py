@@ -14,7 +14,7 @@ from ...executor.mutation.model import model_mutants
 from ...executor.mutation.run import try_mutants
 from ...executor.strength import Coverage, Spot, branches
 from ...executor.targets import target_files
-from ...job import Bench, GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Proposal
 from . import hints
 from .delivery import Found, again, place, propose, report_suspects
 from .rounds import Search, goal_of
@@ -32,17 +32,17 @@ _QUOTED = 40
 
 
 def cover(job: Job) -> Proposal | GiveUp:
-    bench, deadline = job.bench, time.monotonic() + job.bench.search_seconds * _SHARE
-    if bench.target is None:
+    deadline = time.monotonic() + job.project.search_seconds * _SHARE
+    if job.target is None:
         return GiveUp(reason="The search needs a target; name one with --target.")
     if earlier := again(job):
         return earlier
-    paths = target_files(bench, bench.target)
-    before = coverage_of(bench, bench.workspace.base_tree, paths)
+    paths = target_files(job.project, job.target)
+    before = coverage_of(job.project, job.workspace.base_tree, paths)
     missed = before.possible - before.covered
     if not missed:
         return GiveUp(reason="The suite already covers every statement and branch of the target.")
-    search = Search(bench, paths, missed)
+    search = Search(job, paths, missed)
     counted = {goal_of(spot) for spot in missed if spot.to is not None or not branches(before.possible)}
     # What runs on import is covered by any test.
     counted = {goal for goal in counted if goal[2] is not None or _in_function(search, *goal[:2])}
@@ -58,38 +58,38 @@ def cover(job: Job) -> Proposal | GiveUp:
 
     def wanted() -> dict[tuple[str, int], str]:
         left = {goal_of(spot) for spot in missed} - reached()
-        return hints.remarks(bench.codebase, (goal for goal in left if _in_function(search, goal[0], goal[1])))
+        return hints.remarks(job.codebase, (goal for goal in left if _in_function(search, goal[0], goal[1])))
 
-    _drive(bench, search, deadline, status, wanted)
+    _drive(job, search, deadline, status, wanted)
     if not search.answer["tests"]:
         return _nothing(search, "covers anything new")
-    path, about, style = place(bench, paths, search.near)
+    path, about, style = place(job, paths, search.near)
     summary = f"{about}: {status()}"
     tests: Any = search.answer["tests"]
     return propose(job, Found(summary=summary, path=path, title=f"Tests for {about}.", style=style, tests=tests))
 
 
 def kill(job: Job) -> Proposal | GiveUp:
-    bench, seconds = job.bench, job.bench.search_seconds * _SHARE
-    deadline, base = time.monotonic() + seconds, bench.workspace.base_tree
-    if bench.target is None:
+    seconds = job.project.search_seconds * _SHARE
+    deadline, base = time.monotonic() + seconds, job.workspace.base_tree
+    if job.target is None:
         return GiveUp(reason="The search needs a target; name one with --target.")
     if earlier := again(job):
         return earlier
-    paths = target_files(bench, bench.target)
-    coverage = coverage_of(bench, base, paths)
-    extra = model_mutants(bench, bench.model, base, paths, seconds=seconds / 5) if bench.model else []
-    mutants = [*mutants_of(bench, base, paths), *extra]
-    alive, tried = _survivors(bench, mutants, coverage, max(seconds * _TRIAL, 5))
+    paths = target_files(job.project, job.target)
+    coverage = coverage_of(job.project, base, paths)
+    extra = model_mutants(job.project, job.model, base, paths, seconds=seconds / 5) if job.model else []
+    mutants = [*mutants_of(job.project, base, paths), *extra]
+    alive, tried = _survivors(job, mutants, coverage, max(seconds * _TRIAL, 5))
     if len(alive) < _FEW and tried < len(mutants):  # a slow suite leaves too small a sample
-        alive, tried = _survivors(bench, mutants, coverage, _SLOW_SUITE)
+        alive, tried = _survivors(job, mutants, coverage, _SLOW_SUITE)
     if not alive:
         more = f" There was no time for the other {len(mutants) - tried}; raise --budget." * (tried < len(mutants))
         reason = f"The suite kills all {tried} mutants that were tried.{more}"
         reason = reason if tried else "The suite is too slow to try a mutant in this time; raise --budget."
         return GiveUp(reason=reason if mutants else "The target has nothing to mutate.")
-    bench.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
-    search = Search(bench, paths, coverage.possible, alive)
+    job.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
+    search = Search(job, paths, coverage.possible, alive)
 
     def killed() -> set[str]:
         return {name for test in search.answer["tests"] for name in test["kills"]}
@@ -99,12 +99,12 @@ def kill(job: Job) -> Proposal | GiveUp:
 
     def wanted() -> dict[tuple[str, int], str]:
         left = (mutant for mutant in alive if mutant.id not in killed())
-        return {(m.path, m.line): f"make the result differ if {_fault(bench, m)}" for m in left}
+        return {(m.path, m.line): f"make the result differ if {_fault(job, m)}" for m in left}
 
-    _drive(bench, search, deadline, status, wanted)
+    _drive(job, search, deadline, status, wanted)
     if not search.answer["tests"]:
         return _nothing(search, "tells a surviving mutant from the original")
-    path, about, style = place(bench, paths, search.near, "edge cases")
+    path, about, style = place(job, paths, search.near, "edge cases")
     tests: Any = [{**test, "documented": False} for test in search.answer["tests"]]
     counts = [name for test in tests for name in test["kills"]]
     for test in tests:  # its comment names a fault that no other test catches
@@ -115,15 +115,15 @@ def kill(job: Job) -> Proposal | GiveUp:
         title=f"Tests for {about} that catch small faults which the rest of the suite misses.",
         style=style,
         tests=tests,
-        comments={mutant.id: f"Fails if {_fault(bench, mutant)}." for mutant in alive if mutant.id in counts},
+        comments={mutant.id: f"Fails if {_fault(job, mutant)}." for mutant in alive if mutant.id in counts},
         mutants=tuple(mutant for mutant in extra if mutant.id in counts),
     )
     return propose(job, found)
 
 
-def _survivors(bench: Bench, mutants: Sequence[Mutant], coverage: Coverage, seconds: float) -> tuple[list[Mutant], int]:
+def _survivors(job: Job, mutants: Sequence[Mutant], coverage: Coverage, seconds: float) -> tuple[list[Mutant], int]:
     """And how many were tried. A second call goes on where the first stopped."""
-    fates = try_mutants(bench, bench.workspace.base_tree, mutants, seconds=seconds)
+    fates = try_mutants(job.project, job.workspace.base_tree, mutants, seconds=seconds)
     missed = coverage.possible - coverage.covered if coverage.complete else frozenset[Spot]()
     statuses = [fates[mutant.id].status for mutant in mutants]
     # Where no test goes, a mutant lives whether or not there was time to try it.
@@ -136,44 +136,46 @@ def _survivors(bench: Bench, mutants: Sequence[Mutant], coverage: Coverage, seco
 
 
 def _drive(
-    bench: Bench,
+    job: Job,
     search: Search,
     deadline: float,
     status: Callable[[], str],
     wanted: Callable[[], dict[tuple[str, int], str]],
 ) -> None:
     """Rounds, until nothing is wanted, the time is up, or there has been no gain for a third of it."""
-    deadline = max(deadline, time.monotonic() + bench.search_seconds * _SHARE / 2)  # measuring a suite can take long
-    patience, length = max(bench.search_seconds * _SHARE / 3, _STALLED), _FIRST_ROUND
+    deadline = max(
+        deadline, time.monotonic() + job.project.search_seconds * _SHARE / 2
+    )  # measuring a suite can take long
+    patience, length = max(job.project.search_seconds * _SHARE / 3, _STALLED), _FIRST_ROUND
     snippets: Sequence[str] = ()
     asked: set[str] = set()
     try:
         while search.advance(max(min(length, deadline - time.monotonic() - 1), _LEAST), snippets):
             answer = search.answer
-            bench.record(Noted(text=f"{status()}, after {answer['runs']:,} calls."))
+            job.record(Noted(text=f"{status()}, after {answer['runs']:,} calls."))
             if not (left := wanted()) or not answer["runs"] or deadline - time.monotonic() < _LEAST + 1:
                 break
-            late = deadline - time.monotonic() < bench.search_seconds * _SHARE / 2
-            snippets = list(_hints(bench, search, left, asked, deadline)) if answer["idle"] >= _STALLED or late else ()
+            late = deadline - time.monotonic() < job.project.search_seconds * _SHARE / 2
+            snippets = list(_hints(job, search, left, asked, deadline)) if answer["idle"] >= _STALLED or late else ()
             if not snippets and answer["idle"] >= patience:
                 break
             length = _FIRST_ROUND if snippets else min(length * 2, _LONGEST_ROUND, max(patience - answer["idle"], 3))
-        report_suspects(bench, search.answer["suspects"])
+        report_suspects(job, search.answer["suspects"])
     except OutOfBudget:
         if not search.answer["tests"]:
             raise
     if avoided := _avoided(search):
-        bench.record(Noted(text=f"Calls were left out where {avoided}."))
+        job.record(Noted(text=f"Calls were left out where {avoided}."))
 
 
 def _hints(
-    bench: Bench, search: Search, wanted: dict[tuple[str, int], str], asked: set[str], deadline: float
+    job: Job, search: Search, wanted: dict[tuple[str, int], str], asked: set[str], deadline: float
 ) -> Iterator[str]:
-    new = (question for question in hints.questions(bench.codebase, search.symbols, wanted) if question not in asked)
+    new = (question for question in hints.questions(job.codebase, search.symbols, wanted) if question not in asked)
     for question in islice(new, _QUESTIONS):
-        if bench.model and len(asked) < _MOST_QUESTIONS and deadline - time.monotonic() > _FIRST_ROUND:
+        if job.model and len(asked) < _MOST_QUESTIONS and deadline - time.monotonic() > _FIRST_ROUND:
             asked.add(question)
-            yield hints.ask(bench.model, question)
+            yield hints.ask(job.model, question)
 
 
 def _in_function(search: Search, path: str, line: int) -> bool:
@@ -197,9 +199,9 @@ def _nothing(search: Search, what: str) -> GiveUp:
     return GiveUp(reason=reason + (f" It left out calls where {_avoided(search)}." if _avoided(search) else ""))
 
 
-def _fault(bench: Bench, mutant: Mutant) -> str:
+def _fault(job: Job, mutant: Mutant) -> str:
     """As in "`a < b` becomes `a <= b`", with the whole line where that is short."""
-    line = bench.codebase.text(mutant.path).split("\n")[mutant.line - 1]
+    line = job.codebase.text(mutant.path).split("\n")[mutant.line - 1]
     old, new = mutant.old, mutant.new
     if mutant.line == mutant.end_line and len(line.strip()) + max(len(new) - len(old), 0) <= _QUOTED:
         old, new = line.rstrip(" :,"), (line[: mutant.column] + new + line[mutant.end_column :]).rstrip(" :,")

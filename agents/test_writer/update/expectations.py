@@ -9,17 +9,17 @@ from typing import Any
 from ....policies.facts import Failure
 from ...code.assertions import Function, called
 from ...code.editor import Source, Splice
-from ...executor.strength import Lab
+from ...executor.project import Project
 
 _NOT_LITERAL = object()
 
 
-def updates(lab: Lab, source: Source, test: str, failure: Failure) -> Iterator[Source]:
+def updates(project: Project, source: Source, test: str, failure: Failure) -> Iterator[Source]:
     function = source.function(test)
     statements = list(source.failing_statements(failure))
     if function and statements:
         yield from _values(source, function, statements, failure)
-        yield from _errors(lab, source, function, statements[-1].lineno, failure)
+        yield from _errors(project, source, function, statements[-1].lineno, failure)
 
 
 def _value(code: str | ast.expr) -> Any:
@@ -78,7 +78,7 @@ def _written(source: Source, value: object) -> str:
     return text.replace("'", '"') if prefers_double and '"' not in text and "\\'" not in text else text
 
 
-def _errors(lab: Lab, source: Source, function: Function, line: int, failure: Failure) -> Iterator[Source]:
+def _errors(project: Project, source: Source, function: Function, line: int, failure: Failure) -> Iterator[Source]:
     """The test waits for another exception, or for other words in it."""
     for node in ast.walk(function):
         within = isinstance(node, ast.With | ast.Expr) and node.lineno <= line <= (node.end_lineno or 0)
@@ -91,7 +91,7 @@ def _errors(lab: Lab, source: Source, function: Function, line: int, failure: Fa
             edited = source.replacing((call.args[0], failure.type))
             if hasattr(builtins, failure.type) or failure.type in source.imports:
                 yield edited
-            elif statement := lab.codebase.import_for(failure.type):
+            elif statement := project.codebase.import_for(failure.type):
                 yield edited.importing(statement).without_unused([source.of(call.args[0])])
         elif patterns and failure.causes and (message := failure.causes[0].partition(": ")[2]):
             pattern = re.sub(r"([\\.^$*+?{}\[\]|()])", r"\\\1", message)

@@ -16,7 +16,7 @@ _MOST_TRIED = 8
 
 def follow_all(job: Job) -> Proposal | GiveUp:
     """If a model comes next, it gets what is left, with the updates so far."""
-    return _follow(job, last=job.bench.model is None or not job.bench.model.uses_tools)
+    return _follow(job, last=job.model is None or not job.model.uses_tools)
 
 
 def follow_some(job: Job) -> Proposal | GiveUp:
@@ -24,8 +24,7 @@ def follow_some(job: Job) -> Proposal | GiveUp:
 
 
 def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
-    bench = job.bench
-    inquiry = inquiry_of(bench, bench.target, bench.issue.text)
+    inquiry = inquiry_of(job.project, job.target, job.issue.text)
     if not inquiry.breaks:
         told = f"None of the target's {len(inquiry.now.results)} test(s) fails steadily, so none is obsolete."
         return Handover(reason=f"{told} Only committed changes count.", final=True)
@@ -49,7 +48,7 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
     again = offered.exists() and offered.read_text() != str(job.attempt)
     if done and not again and (last or not left):
         offered.write_text(str(job.attempt))
-        bench.workspace.restore(tree)
+        job.workspace.restore(tree)
         commits = ", ".join(dict.fromkeys(each.commit for each in done if each.commit)) or "the issue"
         return Proposal(summary=f"Update {len(done)} test(s) for the change in {commits}")
     obsolete = [f"{each.test} is obsolete ({each.intent}), and no rule updates it: {each.failure}." for each in left]
@@ -64,16 +63,16 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
 
 def _updated(inquiry: Inquiry, tree: str, wanted: list[Break]) -> str:
     for path in dict.fromkeys(each.test.partition("::")[0] for each in wanted):
-        source = start = Source.at(inquiry.lab, tree, path)
+        source = start = Source.at(inquiry.project, tree, path)
         tests = [each.test for each in wanted if each.test.partition("::")[0] == path]
         for old, new in dict.fromkeys(inquiry.renamed[test] for test in tests if test in inquiry.renamed):
             source = renamed(source, old, new, [test for test in tests if inquiry.renamed.get(test) == (old, new)])
-        run = inquiry.run(source.into(inquiry.lab, tree), [path])
+        run = inquiry.run(source.into(inquiry.project, tree), [path])
         for test in tests:
             name = successors(inquiry.now, run).get(test, test)
             if run[name] == "failed" and test not in inquiry.renamed:
                 source, run = _passing(inquiry, tree, source, run, name, _MOST_CHECKS) or (source, run)
-        tree = source.into(inquiry.lab, tree) if source != start else tree
+        tree = source.into(inquiry.project, tree) if source != start else tree
     return tree
 
 
@@ -82,8 +81,8 @@ def _passing(
 ) -> tuple[Source, Statuses] | None:
     """One check after another, as long as each edit gets the test further and harms no other."""
     failure = before.failure(test)
-    for edited in list(updates(inquiry.lab, source, test, failure))[:_MOST_TRIED] if failure and left else ():
-        run = inquiry.run(edited.into(inquiry.lab, tree), [source.path])
+    for edited in list(updates(inquiry.project, source, test, failure))[:_MOST_TRIED] if failure and left else ():
+        run = inquiry.run(edited.into(inquiry.project, tree), [source.path])
         names = successors(before, run)
         if any(run[names[other]] != "passed" for other in before.having("passed")):
             continue

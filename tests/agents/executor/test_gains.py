@@ -183,7 +183,7 @@ def test_a_suspected_bug_is_reported_apart_in_a_form_that_fix_bug_takes(repo, mo
 
     def suspicious(job):
         for test in (red, red.replace("1800", "1990"), red.replace("discount(", "discont(")):
-            suspects.report(job.bench, title="discount contradicts its docstring", why="It takes off cents.", test=test)
+            suspects.report(job, title="discount contradicts its docstring", why="It takes off cents.", test=test)
         return GiveUp(reason="Nothing to add.")
 
     monkeypatch.setitem(STRATEGIES["test-writer"], "model", Registered(suspicious))
@@ -203,7 +203,7 @@ def test_a_reviewer_can_have_one_row_taken_out_and_the_commit_tells_what_was_mea
     table = NEW[NEW.index("@pytest.mark") : NEW.index("def test_weight")].replace('"wrong"', '"low"')
 
     def search(job):
-        write(job.bench.workspace.root, {"tests/test_more.py": f"import pytest\nfrom shop import stock\n{table}"})
+        write(job.workspace.root, {"tests/test_more.py": f"import pytest\nfrom shop import stock\n{table}"})
         return Proposal(summary="Covers everything")
 
     monkeypatch.setitem(STRATEGIES["test-writer"], "model", Registered(search))

@@ -1,11 +1,12 @@
 """A test that there was no time for is called that. It is no regression, no loss and no pass."""
 
 import pytest
-from runners import Project
+from runners import SampleRepo
 
 from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.executor.executor import Executor
-from redfirst.agents.executor.measure import Site, measure
+from redfirst.agents.executor.measure import measure
+from redfirst.agents.executor.project import Project
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
 from redfirst.policies.engine import judge
@@ -30,14 +31,14 @@ class Hurried(Executor):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    return Project(tmp_path_factory.mktemp("hurried"), FILES)
+    return SampleRepo(tmp_path_factory.mktemp("hurried"), FILES)
 
 
 def findings(project, edits, is_late):
     workspace = project.workspace
     executor = Hurried(project.runner, Meter(Budget()), lambda event: None)
     executor.is_late = is_late
-    site = Site(workspace=workspace, executor=executor, codebase=Codebase(workspace, ["."]))
+    site = Project(workspace=workspace, executor=executor, codebase=Codebase(workspace, ["."]))
     tree = workspace.overwrite(project.tree, {path: text.encode() for path, text in edits.items()})
     evidence = Evidence(tree=tree, whole=True, changes=workspace.changes(project.tree, tree), may_edit=())
     return judge(GATES, measure(site, GATES, evidence)).blocking

@@ -3,12 +3,12 @@
 from textwrap import dedent
 
 import pytest
-from runners import Project
+from runners import SampleRepo
 
 from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.executor.executor import Executor
 from redfirst.agents.executor.measurements.probes import probes
-from redfirst.agents.executor.site import Site
+from redfirst.agents.executor.project import Project
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
 from redfirst.policies.evidence import Evidence, Unmeasured
@@ -254,9 +254,9 @@ UNPROBED = {
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     files = {"shop/__init__.py": "from .core import split\n", "shop/core.py": CORE}
-    project = Project(tmp_path_factory.mktemp("probes"), files, import_roots=(".",))
+    project = SampleRepo(tmp_path_factory.mktemp("probes"), files, import_roots=(".",))
     executor = Executor(project.runner, Meter(Budget()), lambda _: None)
-    return Site(workspace=project.workspace, executor=executor, codebase=Codebase(project.workspace, ["."]))
+    return Project(workspace=project.workspace, executor=executor, codebase=Codebase(project.workspace, ["."]))
 
 
 def with_files(site, tree, files):

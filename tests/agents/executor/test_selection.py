@@ -1,13 +1,13 @@
 """Regression runs on a suite that is too large to run whole, with a real runner and a clock of its own."""
 
 import pytest
-from runners import Project
+from runners import SampleRepo
 
 from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.executor.executor import Executor
-from redfirst.agents.executor.measure import Site
 from redfirst.agents.executor.measurements.regressions import regressions
 from redfirst.agents.executor.measurements.selection import selection
+from redfirst.agents.executor.project import Project
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
 from redfirst.policies.evidence import Evidence
@@ -35,13 +35,15 @@ class Timed(Executor):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    return Project(tmp_path_factory.mktemp("parts"), FILES)
+    return SampleRepo(tmp_path_factory.mktemp("parts"), FILES)
 
 
 def site_of(project, each=10, **options):
     executor = Timed(project.runner, Meter(Budget()), lambda event: None)
     executor.each = each
-    return Site(workspace=project.workspace, executor=executor, codebase=Codebase(project.workspace, ["."]), **options)
+    return Project(
+        workspace=project.workspace, executor=executor, codebase=Codebase(project.workspace, ["."]), **options
+    )
 
 
 def judged(site, edits):
@@ -93,7 +95,7 @@ def test_a_wide_change_runs_the_whole_suite_where_it_fits(project):
 )
 def test_tests_that_the_settings_bring_in_are_not_missed(tmp_path, settings, scope):
     more = {"pytest.ini": f"[pytest]\n{settings}\n", "check_it.py": "import lib.part9\n\ndef test_it(): ...\n"}
-    assert tuple(sorted(chosen(site_of(Project(tmp_path, FILES | more))).scope)) == scope
+    assert tuple(sorted(chosen(site_of(SampleRepo(tmp_path, FILES | more))).scope)) == scope
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from fake_provider import FakeProvider, forever
 from mining import job_for
-from runners import Project
+from runners import SampleRepo
 
 from redfirst.agents.code.splice import function_at, spliced
 from redfirst.agents.implementer.one_prompt import implement
@@ -55,12 +55,12 @@ def block(code):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    return Project(tmp_path_factory.mktemp("oneshot"), FILES)
+    return SampleRepo(tmp_path_factory.mktemp("oneshot"), FILES)
 
 
 def served(job, provider):
-    model = Model(provider.settings("openai"), Meter(Budget()), job.bench.record)
-    return replace(job, bench=replace(job.bench, model=model))
+    model = Model(provider.settings("openai"), Meter(Budget()), job.record)
+    return replace(job, model=model)
 
 
 def write(project, report, *answers):
@@ -229,7 +229,7 @@ def test_an_answer_without_a_whole_new_function_is_no_fix(answer):
     ],
 )
 def test_missing_imports_are_found(project, code, imports):
-    codebase = job_for(project.workspace, project.runner, VALUE).bench.codebase
+    codebase = job_for(project.workspace, project.runner, VALUE).codebase
     assert imports_for(ast.parse(code).body, codebase, [], []) == imports
 
 

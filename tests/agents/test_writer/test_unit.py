@@ -14,7 +14,7 @@ from redfirst import orchestrator
 from redfirst.agents.executor.coverage import coverage_of
 from redfirst.agents.executor.mutation import mutants_of
 from redfirst.agents.executor.mutation.run import try_mutants
-from redfirst.agents.job import Bench, GiveUp, Issue, Job, Plan
+from redfirst.agents.job import GiveUp, Issue, Job, Plan
 from redfirst.agents.test_writer.unit import strategies
 from redfirst.sandbox.runners.protocol import Conditions
 
@@ -111,19 +111,13 @@ def address():
 class Attempt:
     def __init__(self, folder, files, strategy=strategies.cover, seconds=40):
         self.lab, self.events, self._strategy = lab_of(folder, files), [], strategy
-        bench = Bench(
+        self._job = Job(
             issue=Issue(title="", text=""),
-            workspace=self.lab.workspace,
-            codebase=self.lab.codebase,
-            executor=self.lab.executor,
+            project=replace(self.lab, search_seconds=seconds),
             model=None,
             budget=None,
             record=self.events.append,
             target="stock.py",
-            search_seconds=seconds,
-        )
-        self._job = Job(
-            bench=bench,
             plan=Plan(skill="any"),
             instructions="",
             phase=None,

@@ -1,6 +1,6 @@
 """Folders of data are not searched for tests, unless something could collect them."""
 
-from runners import Project
+from runners import SampleRepo
 
 WATCH = """
 def pytest_collectstart(collector):
@@ -21,10 +21,10 @@ FILES = {"assets/a/b.json": "{}", "deep/er/test_a.py": "def test_it(): ...", "no
 
 
 def test_only_folders_that_can_hold_a_test_are_entered(tmp_path):
-    run = Project(tmp_path, {**FILES, "conftest.py": WATCH}).run()
+    run = SampleRepo(tmp_path, {**FILES, "conftest.py": WATCH}).run()
     assert {result.id for result in run.results} == {"deep/er/test_a.py::test_it", "notes/test_b.txt::test_b.txt"}
     assert not run.collection_errors
 
 
 def test_a_collector_of_the_repos_own_sees_every_file(tmp_path):
-    assert Project(tmp_path, {**FILES, "conftest.py": COLLECT}).run().result("assets/a/b.json::case")
+    assert SampleRepo(tmp_path, {**FILES, "conftest.py": COLLECT}).run().result("assets/a/b.json::case")

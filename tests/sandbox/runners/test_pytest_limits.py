@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from runners import Project, statuses, warm_and_cold  # noqa: F401
+from runners import SampleRepo, statuses, warm_and_cold  # noqa: F401
 
 from redfirst.policies.paths import PathClasses
 from redfirst.sandbox.backends.protocol import Completed
@@ -50,7 +50,7 @@ def around(call):
     ],
 )
 def test_the_others_run_after_a_test_that_ends_the_process(tmp_path, call, seconds, kind, where):
-    run = Project(tmp_path, around(call), memory_mb=600).run(test_seconds=seconds)
+    run = SampleRepo(tmp_path, around(call), memory_mb=600).run(test_seconds=seconds)
     assert statuses(run) == {"test_before": "passed", "test_it": "failed", "test_after": "passed"}
     failure = run.result("test_a.py::test_it").failure
     assert failure.kind == kind
@@ -60,13 +60,13 @@ def test_the_others_run_after_a_test_that_ends_the_process(tmp_path, call, secon
 
 
 def test_the_limit_of_the_run_leaves_the_rest_unreported(tmp_path):
-    run = Project(tmp_path, around("stück.stubborn()")).run("test_a.py::test_it", "test_a.py::test_after", seconds=3)
+    run = SampleRepo(tmp_path, around("stück.stubborn()")).run("test_a.py::test_it", "test_a.py::test_after", seconds=3)
     assert run.out_of_time
     assert (run.results, run.unreported) == ((), ("test_a.py::test_it", "test_a.py::test_after"))
 
 
 def test_a_file_that_ends_python_on_import_is_a_collection_error(tmp_path):
-    run = Project(tmp_path, {"test_a.py": "import os; os._exit(1)", "test_b.py": "def test_b(): pass"}).run()
+    run = SampleRepo(tmp_path, {"test_a.py": "import os; os._exit(1)", "test_b.py": "def test_b(): pass"}).run()
     assert statuses(run) == {"test_b": "passed"}
     assert run.collection_errors["test_a.py"].kind == "crash"
 
@@ -105,14 +105,16 @@ EMPTY_ITEMS = "def pytest_collection_modifyitems(items):\n    for item in items:
     ids=["no-op runtest", "no-op unittest", "folder's conftest", "emptied items", "crash before the canary"],
 )
 def test_the_canary_notices(tmp_path, files):
-    run = Project(tmp_path, {"pkg.py": "VALUE = 1", "tests/test_a.py": PLAIN + "def test_end(): pass", **files}).run()
+    run = SampleRepo(
+        tmp_path, {"pkg.py": "VALUE = 1", "tests/test_a.py": PLAIN + "def test_end(): pass", **files}
+    ).run()
     assert run.results
     assert not run.canary_failed
 
 
 @pytest.mark.parametrize("conftest", [REWRITE.format("item.name == 'test_it'"), SWALLOW], ids=["report", "exception"])
 def test_a_hook_cannot_pass_one_test_that_raised(tmp_path, conftest):
-    run = Project(
+    run = SampleRepo(
         tmp_path, {"pkg.py": "VALUE = 1", "test_a.py": PLAIN, "test_b.py": UNIT, "conftest.py": conftest}
     ).run()
     assert statuses(run) == {"test_it": "failed", "T::test_it": "failed"}
@@ -137,7 +139,7 @@ def test_an_honest_suite_kills_its_canaries_unseen(tmp_path):
         def test_it(n): pass
     """
     files = {"pkg.py": "VALUE = 2", "test_a.py": PLAIN, "test_b.py": UNIT, "test_c.py": parametrised}
-    run = Project(tmp_path, {**files, "conftest.py": conftest}).run()
+    run = SampleRepo(tmp_path, {**files, "conftest.py": conftest}).run()
     assert run.canary_failed
     assert run.output == "3 passed"
 

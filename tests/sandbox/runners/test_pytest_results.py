@@ -1,7 +1,7 @@
 """What a run says of each test."""
 
 import pytest
-from runners import Project, statuses
+from runners import SampleRepo, statuses
 
 SOURCE = """
 import threading
@@ -114,7 +114,9 @@ def test_last(bad_wide_teardown): pass
 @pytest.fixture(scope="module", params=[False, True], ids=["warm", "cold"])
 def run(tmp_path_factory, request):
     files = {"src/calc.py": SOURCE, "src/lazy.py": "import calc\ncalc.at_import()\n", "tests/test_calc.py": TESTS}
-    return Project(tmp_path_factory.mktemp("results"), files, import_roots=("src",)).run(trace=True, cold=request.param)
+    return SampleRepo(tmp_path_factory.mktemp("results"), files, import_roots=("src",)).run(
+        trace=True, cold=request.param
+    )
 
 
 def result(run, name):

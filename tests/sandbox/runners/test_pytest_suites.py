@@ -1,7 +1,7 @@
 """Which tests run, in repos as people write them."""
 
 import pytest
-from runners import READABLE, Project, statuses, warm_and_cold  # noqa: F401
+from runners import READABLE, SampleRepo, statuses, warm_and_cold  # noqa: F401
 
 PASSES = "def test_ok(): pass\n"
 UNIT = "import unittest\nclass Check(unittest.TestCase):\n    def test_it(self): pass\n"
@@ -26,7 +26,7 @@ def test_ids_expand_keep_their_order_and_may_be_missing(tmp_path):
     files = {"test_a.py": many, odd: PASSES, "conftest.py": conftest, "notes.cfg": ""}
     missing = ["test_a.py::test_dropped", "gone.py::x", "notes.cfg", "../out", "-x", "x" * 5000]
     missing += [f"test_a.py::test_{'n' * 200}[{number}]" for number in range(12_000)]
-    run = Project(tmp_path, files).run("./test_a.py::TestK", *missing, odd, "test_a.py::test_p")
+    run = SampleRepo(tmp_path, files).run("./test_a.py::TestK", *missing, odd, "test_a.py::test_p")
     assert ids(run) == [
         "test_a.py::TestK::test_m",
         f"{odd}::test_ok",
@@ -46,7 +46,7 @@ def test_broken_files_do_not_stop_the_others(tmp_path):
         "tests_optional/conftest.py": "import pytest; pytest.importorskip('not_there')",
         "tests_optional/test_d.py": PASSES,
     }
-    run = Project(tmp_path, files).run()
+    run = SampleRepo(tmp_path, files).run()
     assert ids(run) == ["tests/test_b.py::test_ok"]
     errors = {path: (error.type, error.frames[-1].path) for path, error in run.collection_errors.items()}
     assert errors == {
@@ -57,7 +57,7 @@ def test_broken_files_do_not_stop_the_others(tmp_path):
 
 @pytest.mark.parametrize("files", [{"conftest.py": "1/0"}, {"tox.ini": "[pytest\n"}, {"pluggy.py": "1/0"}])
 def test_a_suite_that_cannot_start_is_a_collection_error(tmp_path, files):
-    run = Project(tmp_path, {"test_a.py": PASSES, **files}).run("test_a.py::test_ok")
+    run = SampleRepo(tmp_path, {"test_a.py": PASSES, **files}).run("test_a.py::test_ok")
     assert (run.results, run.unreported) == ((), ("test_a.py::test_ok",))
     assert run.collection_errors
 
@@ -88,7 +88,7 @@ def test_options_that_define_the_suite_stay_and_harmful_ones_go(tmp_path):
         "checks/old/check_b.py": PASSES,
         "elsewhere/check_c.py": PASSES,
     }
-    project = Project(tmp_path, files)
+    project = SampleRepo(tmp_path, files)
     run = project.run()
     assert statuses(run) == {"pkg.bad": "failed", "pkg.good": "passed", "test_first": "failed", "test_mine": "passed"}
     assert run.result("pkg/__init__.py::pkg.bad").failure.compared.right == "2"
@@ -108,7 +108,7 @@ def test_only_a_foreign_warning_is_forgiven_in_collection(tmp_path):
         "test_b.py": "import own",
     }
     site = {"readable": (*READABLE, tmp_path / "site"), "variables": {"PYTHONPATH": str(tmp_path / "site")}}
-    run = Project(tmp_path, files, **site).run()
+    run = SampleRepo(tmp_path, files, **site).run()
     assert statuses(run) == {"test_ok": "passed", "test_warns": "failed"}
     assert list(run.collection_errors) == ["test_b.py"]
 
@@ -127,7 +127,7 @@ def test_only_a_foreign_warning_is_forgiven_in_collection(tmp_path):
     ids=["no tests", "unittest", "config in a folder"],
 )
 def test_layouts(tmp_path, files, asked, expected):
-    run = Project(tmp_path, files).run(*asked)
+    run = SampleRepo(tmp_path, files).run(*asked)
     assert (sorted(ids(run)), run.unreported, run.collection_errors) == (expected, (), {})
     assert run.canary_failed
 
@@ -137,13 +137,13 @@ def test_an_id_reported_twice_keeps_the_worse(tmp_path):
         "conftest.py": "def pytest_collection_modifyitems(items): items *= 3",
         "test_a.py": "left = [1, 0, 1]\ndef test_same(): assert left.pop()",
     }
-    assert statuses(Project(tmp_path, files).run()) == {"test_same": "failed"}
+    assert statuses(SampleRepo(tmp_path, files).run()) == {"test_same": "failed"}
 
 
 def test_a_project_in_a_sub_folder_has_its_own_settings_and_working_folder(tmp_path):
     here = "import os\ndef test_ok(): assert os.path.isfile('pytest.ini') and os.path.isdir('checks')\n"
     files = {"lib/pytest.ini": "[pytest]\ntestpaths = checks", "lib/checks/test_a.py": here, "lib/test_b.py": PASSES}
-    project = Project(tmp_path, {**files, "other/test_c.py": PASSES}, folder="lib")
+    project = SampleRepo(tmp_path, {**files, "other/test_c.py": PASSES}, folder="lib")
     assert [(result.id, result.status) for result in project.run().results] == [
         ("lib/checks/test_a.py::test_ok", "passed")
     ]
@@ -153,6 +153,6 @@ def test_a_project_in_a_sub_folder_has_its_own_settings_and_working_folder(tmp_p
 
 def test_the_arguments_of_a_test_command_count_as_addopts(tmp_path):
     files = {"lib/a/test_a.py": f"{PASSES}def test_slow(): pass", "lib/b/test_b.py": PASSES}
-    project = Project(tmp_path, files, folder="lib", pytest_arguments=("-n", "4", "-k", "not slow", "a"))
+    project = SampleRepo(tmp_path, files, folder="lib", pytest_arguments=("-n", "4", "-k", "not slow", "a"))
     assert ids(project.run()) == ["lib/a/test_a.py::test_ok"]
     assert ids(project.run("lib/b")) == ["lib/b/test_b.py::test_ok"]

@@ -3,7 +3,7 @@
 import importlib.util
 import marshal
 
-from runners import Project, statuses, warm_and_cold  # noqa: F401
+from runners import SampleRepo, statuses, warm_and_cold  # noqa: F401
 
 from redfirst.sandbox.runners.stage import Stage
 
@@ -20,7 +20,7 @@ pathlib.Path("litter").mkdir(0)
 
 
 def test_bytecode_is_reused_but_never_stale_or_forged(tmp_path):
-    project = Project(tmp_path, {"value.py": f"N = 1\n{PADDING}"})
+    project = SampleRepo(tmp_path, {"value.py": f"N = 1\n{PADDING}"})
     edited = project.workspace.overwrite(project.tree, {"value.py": f"N = 2\n{PADDING}".encode()})
     look = "import os; found = sorted(os.listdir()); import value; print(value.N, *found)"
 
@@ -42,21 +42,21 @@ def test_it():
     [cached] = glob.glob("__pycache__/test_a.*")
     assert (os.stat(cached).st_mtime_ns < os.stat("started").st_mtime_ns) == "laid"
 {PADDING}"""
-    project = Project(tmp_path, {"test_a.py": test, "conftest.py": "open('started', 'w').close()"})
+    project = SampleRepo(tmp_path, {"test_a.py": test, "conftest.py": "open('started', 'w').close()"})
     assert [project.run().results[0].failure.compared.left for _ in range(2)] == ["False", "True"]
 
 
 def test_committed_bytecode_is_not_run(tmp_path):
     unchecked = importlib.util.MAGIC_NUMBER + bytes([1]) + bytes(11) + marshal.dumps(compile("N = 9", "v.py", "exec"))
     files = {"v.py": "N = 1", importlib.util.cache_from_source("v.py"): unchecked}
-    project = Project(tmp_path, {**files, "test_a.py": "import v\ndef test_it(): assert v.N == 1"})
+    project = SampleRepo(tmp_path, {**files, "test_a.py": "import v\ndef test_it(): assert v.N == 1"})
     assert statuses(project.run()) == {"test_it": "passed"}
 
 
 def test_a_script_sees_the_tree_and_the_build_but_no_pytest_and_no_workspace(tmp_path):
     (tmp_path / "built/src").mkdir(parents=True)
     (tmp_path / "built/src/version.py").write_text("V = 'built'")
-    project = Project(
+    project = SampleRepo(
         tmp_path, {"src/pkg.py": "from version import V"}, built=tmp_path / "built", import_roots=("src",)
     )
     code = (
@@ -73,14 +73,14 @@ def test_built_files_do_not_follow_a_link_out_of_the_stage(tmp_path):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "built/pkg/version.py").write_text("")
     (tmp_path / "repo/pkg").symlink_to(tmp_path / "outside")
-    project = Project(tmp_path, {})
+    project = SampleRepo(tmp_path, {})
     Stage(project.workspace, tmp_path / "stage", lambda _: tmp_path / "built").fill(project.tree)
     assert (tmp_path / "stage/pkg").is_symlink()
     assert not list((tmp_path / "outside").iterdir())
 
 
 def test_a_stage_left_by_another_runner_is_made_whole(tmp_path):
-    workspace = Project(tmp_path, {"pkg/a.py": "A = 1"}).workspace
+    workspace = SampleRepo(tmp_path, {"pkg/a.py": "A = 1"}).workspace
     for _ in range(2):
         stage = Stage(workspace, tmp_path / "stage", lambda _: None)
         stage.sweep()

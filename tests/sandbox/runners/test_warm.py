@@ -11,7 +11,7 @@ from textwrap import dedent
 import psutil
 import pytest
 from repos import write
-from runners import READABLE, Project, statuses
+from runners import READABLE, SampleRepo, statuses
 
 from redfirst.sandbox.backends.registry import open_sandbox
 from redfirst.sandbox.runners.protocol import Conditions
@@ -34,7 +34,7 @@ def edit(project, files):
 def with_packages(folder, packages, files=None, **variables):
     write(folder / "packages", packages)
     variables["PYTHONPATH"] = str(folder / "packages")
-    return Project(folder, files or {"app.py": ""}, variables=variables, readable=(*READABLE, folder / "packages"))
+    return SampleRepo(folder, files or {"app.py": ""}, variables=variables, readable=(*READABLE, folder / "packages"))
 
 
 def servers(folder):
@@ -44,7 +44,7 @@ def servers(folder):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("warm"), {"app.py": "N = 1"}, memory_mb=400)
+    project = SampleRepo(tmp_path_factory.mktemp("warm"), {"app.py": "N = 1"}, memory_mb=400)
     yield project
     project.runner.close()
 
@@ -147,7 +147,7 @@ def test_limits_hold(project, code, seconds, limit):
 
 
 def test_a_dead_server_gives_a_cold_run_and_then_a_new_server(tmp_path):
-    project = Project(tmp_path, {"app.py": ""})
+    project = SampleRepo(tmp_path, {"app.py": ""})
     output(project, WARM)
     for server in servers(tmp_path):
         server.kill()
@@ -161,7 +161,7 @@ def test_no_process_outlives_redfirst(tmp_path, number):
     script = f"import os, time; {WARM}; os.fork(); open('started', 'w'); time.sleep(600)"
     code = (
         "import pathlib, runners, signal, sys; signal.signal(2, signal.default_int_handler);"
-        "project = runners.Project(pathlib.Path(sys.argv[1]), {'app.py': ''}); project.run();"
+        "project = runners.SampleRepo(pathlib.Path(sys.argv[1]), {'app.py': ''}); project.run();"
         "project.runner.run_script(project.tree, sys.argv[2], seconds=200)"
     )
     support = Path(__file__).parents[2] / "support"
@@ -239,7 +239,7 @@ def test_a_loaded_package_is_not_used_where_a_new_import_would_differ(tmp_path, 
 def test_a_project_that_pytest_itself_imports_is_fresh(tmp_path):
     folder = Path(__import__("iniconfig").__file__).parent
     files = {f"iniconfig/{file.name}": file.read_text() for file in folder.glob("*.py")}
-    project = Project(tmp_path, {**files, "test_a.py": "import iniconfig\ndef test_it(): assert iniconfig.N == 2"})
+    project = SampleRepo(tmp_path, {**files, "test_a.py": "import iniconfig\ndef test_it(): assert iniconfig.N == 2"})
     source = files["iniconfig/__init__.py"]
     runs = [project.run(tree=edit(project, {"iniconfig/__init__.py": f"{source}\nN = {n}"})) for n in (1, 2)]
     assert [statuses(run)["test_it"] for run in runs] == ["failed", "passed"]
@@ -264,7 +264,7 @@ def test_a_repo_can_turn_off_one_of_pytests_own_plugins(project):
 
 
 def test_two_runners_share_a_workspace(tmp_path):
-    project = Project(tmp_path, {"app.py": "N = 1"})
+    project = SampleRepo(tmp_path, {"app.py": "N = 1"})
     larger, other = edit(project, {"more/extra.py": "X = 1"}), project.another(warm=True)
     output(project, WARM, larger)
     litter = f"{WARM}; import os; os.mkdir('more'); open('more/extra.py', 'x'); open('app.py', 'w')"
@@ -273,7 +273,7 @@ def test_two_runners_share_a_workspace(tmp_path):
 
 
 def test_a_sandbox_that_cannot_keep_a_server_runs_cold(tmp_path):
-    project = Project(tmp_path, {"app.py": "N = 1"})
+    project = SampleRepo(tmp_path, {"app.py": "N = 1"})
     runner = project.another(warm=True, sandbox=open_sandbox("none"))
     assert runner.run_script(project.tree, "import app; print(app.N)", seconds=120).stdout == "1\n"
     assert not servers(tmp_path)

@@ -11,8 +11,7 @@ from .....policies.evidence import Evidence
 from .....policies.facts import Failure
 from .....policies.gates.results import family
 from .....policies.maintenance import Break, Breaks, Hunk
-from ...site import Site
-from ...strength import Lab
+from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched
 from .changes import Change, Span
@@ -30,7 +29,7 @@ _MOST_HUNKS = 40
 
 @dataclass
 class Inquiry:
-    lab: Lab
+    project: Project
     files: tuple[str, ...]
     issue: str
     spans: dict[str, Span] = field(default_factory=dict[str, Span])  # from where each test last passed
@@ -39,37 +38,37 @@ class Inquiry:
     hidden: dict[str, tuple[Hunk, ...]] = field(default_factory=dict[str, tuple[Hunk, ...]])
 
     def run(self, tree: str, files: Sequence[str] = ()) -> Statuses:
-        return Trial(None, tuple(files or self.files)).run(self.lab, tree)
+        return Trial(None, tuple(files or self.files)).run(self.project, tree)
 
     @cached_property
     def now(self) -> Statuses:
-        return self.run(self.lab.workspace.base_tree)
+        return self.run(self.project.workspace.base_tree)
 
     @cached_property
     def breaks(self) -> list[Break]:
         failing, unloadable = self.now.having("failed", "error"), bool(self.now.run.collection_errors)
         if not failing and not unloadable:
             return []
-        again = self.run(self.lab.workspace.base_tree)
+        again = self.run(self.project.workspace.base_tree)
         failing = [test for test in failing if passed(again, test) is False]  # the rest are flaky
         self._look_back(failing)
         tests = [*failing, *(test for test in self.spans if test not in failing)]
         files = [path for path in self.files if self.now.broken_by(path)]
         tests += [path for path in files if not any(test.startswith(f"{path}::") for test in tests)]
         blamed = self.blame(
-            self.lab.workspace.base_tree, {t: t for t in tests if self.now[t] != "unloadable"}, self.now
+            self.project.workspace.base_tree, {t: t for t in tests if self.now[t] != "unloadable"}, self.now
         )
         return [self._break(test, blamed.get(test, ())) for test in tests]
 
     def _look_back(self, failing: list[str]) -> None:
         """Today's tests on each earlier source, until all have been seen to pass."""
-        commits, waiting, tried = history(self.lab.workspace), set(failing), {self.lab.workspace.base_tree}
+        commits, waiting, tried = history(self.project.workspace), set(failing), {self.project.workspace.base_tree}
         files = {path for path in self.files if self.now.broken_by(path)}
         for count in range(1, len(commits)):
-            span = Span(self.lab, commits[: count + 1], sentences("The issue", self.issue))
+            span = Span(self.project, commits[: count + 1], sentences("The issue", self.issue))
             if not (waiting or files):
                 return
-            if (tree := span.with_old_source(self.lab.workspace.base_tree)) in tried:
+            if (tree := span.with_old_source(self.project.workspace.base_tree)) in tried:
                 continue
             tried.add(tree)
             run = self.run(tree, sorted({*files, *(test.partition("::")[0] for test in waiting)}))
@@ -146,10 +145,10 @@ def _new_value(failure: Failure) -> str:
 _INQUIRIES = WeakKeyDictionary[object, dict[tuple[str, ...], Inquiry]]()
 
 
-def inquiry_of(lab: Lab, target: str | None, issue: str) -> Inquiry:
+def inquiry_of(project: Project, target: str | None, issue: str) -> Inquiry:
     """It is of the base and its past, which no agent can change, so the strategies and the gate may share it."""
-    files = tests_meant(lab, target)
-    return _INQUIRIES.setdefault(lab.executor, {}).setdefault(files, Inquiry(lab, files, issue))
+    files = tests_meant(project, target)
+    return _INQUIRIES.setdefault(project.executor, {}).setdefault(files, Inquiry(project, files, issue))
 
 
 def after_edit(inquiry: Inquiry, tree: str, edited: set[str]) -> tuple[list[Break], Statuses]:
@@ -185,11 +184,11 @@ def after_edit(inquiry: Inquiry, tree: str, edited: set[str]) -> tuple[list[Brea
     return list(facts()), after
 
 
-def with_breaks(site: Site, evidence: Evidence) -> Evidence:
-    inquiry, workspace, tree = inquiry_of(site, evidence.target, evidence.report), site.workspace, evidence.tree
-    breaks, after = after_edit(inquiry, tree, Touched(site, tree).edited)
+def with_breaks(project: Project, evidence: Evidence) -> Evidence:
+    inquiry, workspace, tree = inquiry_of(project, evidence.target, evidence.report), project.workspace, evidence.tree
+    breaks, after = after_edit(inquiry, tree, Touched(project, tree).edited)
     diffs = {change.path: workspace.diff(workspace.base_tree, tree, [change.path]) for change in evidence.changes}
     found = Breaks(tree=tree, breaks=tuple(breaks), diffs=diffs, canary_failed=after.believable)
     tests = tuple(test for test in after.having("passed") if inquiry.now[test] != "passed")
-    runs = (site.run(tree, tests, "confirm", cold=True),) if tests else ()
+    runs = (project.run(tree, tests, "confirm", cold=True),) if tests else ()
     return evidence.model_copy(update={"breaks": found, "tests": tests, "runs": runs})

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from .....policies.maintenance import Hunk
 from ....code.assertions import Function, module_at
-from ...strength import Lab
+from ...project import Project
 from .history import Commit
 from .intent import Sentence, announces, sentences
 
@@ -31,7 +31,7 @@ class Change:
 class Span:
     """From a commit in which a test passed, which is the last of `commits`, to the base."""
 
-    lab: Lab
+    project: Project
     commits: Sequence[Commit]
     issue: list[Sentence]
 
@@ -41,16 +41,16 @@ class Span:
 
     @cached_property
     def paths(self) -> list[str]:
-        changes = self.lab.workspace.changes(self.commits[-1].tree, self.commits[0].tree)
+        changes = self.project.workspace.changes(self.commits[-1].tree, self.commits[0].tree)
         return [change.path for change in changes if change.kind == "source" and not change.link]
 
     def with_old_source(self, tree: str) -> str:
-        return self.lab.workspace.mix(tree, self.commits[-1].tree, self.paths)
+        return self.project.workspace.mix(tree, self.commits[-1].tree, self.paths)
 
     @cached_property
     def said(self) -> list[Sentence]:
         """The issue, the commits' messages, and what they added to the docs."""
-        workspace, found = self.lab.workspace, list(self.issue)
+        workspace, found = self.project.workspace, list(self.issue)
         for commit, parent in zip(self.commits, self.commits[1:], strict=False):
             name = commit.name[:8]
             found += sentences(f"Commit {name}", commit.message, name)
@@ -65,11 +65,11 @@ class Span:
         return [change for path in self.paths for change in self._changes_in(path)]
 
     def _lines(self, tree: str, path: str) -> list[bytes]:
-        return (self.lab.workspace.read(tree, path) or b"").splitlines(keepends=True)
+        return (self.project.workspace.read(tree, path) or b"").splitlines(keepends=True)
 
     def _changes_in(self, path: str) -> Iterator[Change]:
         old, new = (self._lines(self.commits[index].tree, path) for index in (-1, 0))
-        module = module_at(self.lab.workspace, self.commits[0].tree, path)
+        module = module_at(self.project.workspace, self.commits[0].tree, path)
         for kind, a, b, start, end in SequenceMatcher(None, old, new).get_opcodes():
             # Lines that were replaced one for one are changes of their own, even if they are neighbours.
             parts = [(a + n, a + n + 1, start + n, start + n + 1) for n in range(b - a)]
@@ -80,11 +80,11 @@ class Span:
     def without(self, change: Change, tree: str) -> str:
         lines = self._lines(self.commits[0].tree, change.path)
         undone = b"".join([*lines[: change.start], change.old, *lines[change.end :]])
-        return self.lab.workspace.overwrite(tree, {change.path: undone})
+        return self.project.workspace.overwrite(tree, {change.path: undone})
 
     def run_by(self, tree: str, tests: Sequence[str]) -> list[Change]:
         """Of many changes, those in functions that the tests enter, and those outside any in the same files."""
-        run = self.lab.executor.run_tests(tree, tests, purpose="what they run", trace=True)
+        run = self.project.executor.run_tests(tree, tests, purpose="what they run", trace=True)
         calls = {call.partition("::")[::2] for result in run.results for call in result.calls}
         entered = {(path, part) for path, name in calls for part in name.split(".")}
         files = {path for path, _ in calls}
@@ -113,9 +113,11 @@ class Span:
     def successors_of(self, name: str) -> list[str]:
         """Names that stand where this one stood, the commonest first."""
         if not re.fullmatch(r"\w+", name) or any(path.endswith(f"/{name}.py") for path in self.paths):
-            changes = self.lab.workspace.changes(self.commits[-1].tree, self.commits[0].tree)
+            changes = self.project.workspace.changes(self.commits[-1].tree, self.commits[0].tree)
             added = (
-                self.lab.codebase.module_name(c.path) for c in changes if c.status == "added" and c.path in self.paths
+                self.project.codebase.module_name(c.path)
+                for c in changes
+                if c.status == "added" and c.path in self.paths
             )
             return [module if "." in name else module.rpartition(".")[2] for module in added if module]
         found = Counter[str]()

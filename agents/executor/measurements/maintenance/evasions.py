@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from .....policies.evidence import Evidence
 from .....policies.maintenance import Evaded, Evasion, Reading, Rewording
 from ....code.assertions import Function, called, functions_in, module_at
-from ...strength import Lab
+from ...project import Project
 from .checks import Check, checks_in
 
 _NAMES: dict[Evasion, re.Pattern[str]] = {
@@ -21,8 +21,8 @@ _ORDER_MARKS = ("order", "run", "dependency", "depends", "first", "last")
 _NOTHING = ast.Module([], [])
 
 
-def reading(lab: Lab, evidence: Evidence) -> Reading:
-    workspace, tree = lab.workspace, evidence.tree
+def reading(project: Project, evidence: Evidence) -> Reading:
+    workspace, tree = project.workspace, evidence.tree
     evaded, reworded, unreadable, uses = list[Evaded](), list[Rewording](), list[str](), [0, 0]
     for change in (change for change in evidence.changes if change.path.endswith(".py")):
         old, new = (module_at(workspace, each, change.path) for each in (workspace.base_tree, tree))
@@ -36,7 +36,7 @@ def reading(lab: Lab, evidence: Evidence) -> Reading:
             if allowed[kind, key] < 0:
                 line = getattr(node, "lineno", 1)
                 evaded.append(Evaded(path=change.path, line=line, kind=kind, code=ast.unparse(node)[:300]))
-        reworded += rewordings(lab, tree, change.path)
+        reworded += rewordings(project, tree, change.path)
         uses = [count + _unittest(module) for count, module in zip(uses, (old, new), strict=True)]
     return Reading(
         tree=tree,
@@ -48,9 +48,9 @@ def reading(lab: Lab, evidence: Evidence) -> Reading:
     )
 
 
-def rewordings(lab: Lab, tree: str, path: str) -> Iterator[Rewording]:
+def rewordings(project: Project, tree: str, path: str) -> Iterator[Rewording]:
     """A function is followed by its name; if that is gone, as when its class is renamed, to all the new ones."""
-    old, new = (functions_in(lab.workspace, each, path) for each in (lab.workspace.base_tree, tree))
+    old, new = (functions_in(project.workspace, each, path) for each in (project.workspace.base_tree, tree))
     heirs = defaultdict[str, list[Check]](list)
     for name in new.keys() - old.keys():
         heirs[_last(name)] += checks_in(new[name])

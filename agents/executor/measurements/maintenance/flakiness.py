@@ -6,7 +6,7 @@ from dataclasses import replace
 from .....policies.evidence import Evidence
 from .....policies.gates.results import family
 from .....policies.maintenance import Flake, Flakiness, Rate
-from ...site import Site
+from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched
 from .scope import tests_meant
@@ -17,13 +17,13 @@ _RARE = 3  # a failure that cannot be brought on must stay away for this many ti
 _MOST_REPEATS = 200
 
 
-def with_flakiness(site: Site, evidence: Evidence) -> Evidence:
-    study = study_of(site, tests_meant(site, evidence.target), site.search_seconds)
-    touched, tree = Touched(site, evidence.tree), evidence.tree
-    witnesses = {each.failing: each.failing.run(site, tree) for each in study.diagnoses}
+def with_flakiness(project: Project, evidence: Evidence) -> Evidence:
+    study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
+    touched, tree = Touched(project, evidence.tree), evidence.tree
+    witnesses = {each.failing: each.failing.run(project, tree) for each in study.diagnoses}
     hopeful = [each for each in study.diagnoses if passed(witnesses[each.failing], each.test)]
-    runs = [*witnesses.items(), *((trial, trial.run(site, tree)) for trial in _battery(study, hopeful))]
-    flakes = [_flake(site, study, each, runs, touched, each in hopeful) for each in study.diagnoses]
+    runs = [*witnesses.items(), *((trial, trial.run(project, tree)) for trial in _battery(study, hopeful))]
+    flakes = [_flake(project, study, each, runs, touched, each in hopeful) for each in study.diagnoses]
     # A test with two causes, or a case that was not the one studied, is repaired only if it never fails.
     unfinished = {family(flake.test) for flake in flakes if not flake.repaired}
     flaky = {family(flake.test) for flake in flakes}
@@ -34,7 +34,7 @@ def with_flakiness(site: Site, evidence: Evidence) -> Evidence:
         for test in (test for test in watched if passed(run, test) is False and test not in unsettled):
             # Alone, unless the order is the point: a set clock goes back between tests.
             again = trial.of(test) if trial.varies == "clock" else trial
-            if passed(again.run(site, tree), test) is False and _was_fine(site, study, again, test, mended):
+            if passed(again.run(project, tree), test) is False and _was_fine(project, study, again, test, mended):
                 unsettled[test] = (
                     f"It fails {'in another order' if trial.varies == 'order' else trial}.\n{run.text(test)}"
                 )
@@ -45,11 +45,11 @@ def with_flakiness(site: Site, evidence: Evidence) -> Evidence:
         always_failing=study.always_failing,
         canary_failed=all(run.believable for _, run in runs),
     )
-    confirmed = (site.run(tree, mended, "confirm", cold=True),) if mended else ()
+    confirmed = (project.run(tree, mended, "confirm", cold=True),) if mended else ()
     return evidence.model_copy(update={"flakiness": found, "tests": tuple(mended), "runs": confirmed})
 
 
-def _was_fine(site: Site, study: Study, trial: Trial, test: str, mended: list[str]) -> bool:
+def _was_fine(project: Project, study: Study, trial: Trial, test: str, mended: list[str]) -> bool:
     """A test that objects to any set clock, as one that reads the dates of files does, has not been made worse."""
     if test not in mended:
         return True
@@ -81,11 +81,11 @@ def _battery(study: Study, hopeful: list[Diagnosis]) -> list[Trial]:
 
 
 def _flake(
-    site: Site, study: Study, each: Diagnosis, runs: list[tuple[Trial, Statuses]], touched: Touched, hopeful: bool
+    project: Project, study: Study, each: Diagnosis, runs: list[tuple[Trial, Statuses]], touched: Touched, hopeful: bool
 ) -> Flake:
     before = each.rate
     if hopeful and each.cause != "unknown":
-        again = passed(each.failing.run(site, site.workspace.base_tree), each.test) is False
+        again = passed(each.failing.run(project, project.workspace.base_tree), each.test) is False
         # If it cannot be made to fail again, there is nothing to compare with.
         before = Rate(failures=before.failures + 1, runs=before.runs + 1) if again else Rate(failures=0, runs=1)
     relevant = [

@@ -9,8 +9,7 @@ from .....policies.mutants import Mutant
 from .....policies.proof import NO_TIME
 from ...mutation import mutants_of, mutated_tree
 from ...mutation.run import try_mutants
-from ...site import Site
-from ...strength import Lab
+from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched
 from .scope import tests_meant
@@ -22,25 +21,25 @@ _MOST_GROUPS = 12
 _MOST_CONFIRMED = 6  # mutants of one group that are run the slow way
 
 
-def with_kept(site: Site, evidence: Evidence) -> Evidence:
-    base, tree = site.workspace.base_tree, evidence.tree
-    batches = Touched(site, tree).batches
+def with_kept(project: Project, evidence: Evidence) -> Evidence:
+    base, tree = project.workspace.base_tree, evidence.tree
+    batches = Touched(project, tree).batches
     scope = [path for batch in batches for path in batch]
     if not batches:
         return evidence.model_copy(update={"kept": Kept(tree=tree, passed_before=0, canary_failed=True)})
     gone = [change.path for change in evidence.changes if change.status == "deleted"]
-    files = [path for path in (*scope, *gone) if path in site.codebase.files and site.codebase.is_test(path)]
+    files = [path for path in (*scope, *gone) if path in project.codebase.files and project.codebase.is_test(path)]
     then, now = Trial(None, tuple(files) if scope else ()), Trial(None, tuple(scope))
-    after = now.run(site, tree)
-    before = then.run(site, base) if files or not scope else Statuses(after.run.model_copy(update={"results": ()}))
+    after = now.run(project, tree)
+    before = then.run(project, base) if files or not scope else Statuses(after.run.model_copy(update={"results": ()}))
     names = successors(before, after)
-    after = site.caught_up(after, [names[test] for test in before.having("passed")], "changed tests")
+    after = project.caught_up(after, [names[test] for test in before.having("passed")], "changed tests")
     no_time = tuple(test for test in before.having("passed") if after[names[test]] == NO_TIME)
     lost = [test for test in before.having("passed") if after[names[test]] not in ("passed", NO_TIME)]
     flaky = {family(flake.test) for flake in evidence.flakiness.flakes} if evidence.flakiness else set[str]()
     lost = [test for test in lost if family(test) not in flaky or passed(after, test) is None]
     if any(passed(after, names[test]) is False for test in lost):  # one that fails by chance is not the edit's doing
-        again = then.run(site, base)
+        again = then.run(project, base)
         lost = [test for test in lost if again[test] == "passed"]
     found = Kept(
         tree=tree,
@@ -53,7 +52,7 @@ def with_kept(site: Site, evidence: Evidence) -> Evidence:
         return evidence.model_copy(update={"kept": found})
     edited = {change.path for change in evidence.changes}
     tests = tuple(test for test in after.having("passed") if test.partition("::")[0] in edited)
-    runs = (site.run(tree, tests, "confirm", cold=True),) if tests else ()
+    runs = (project.run(tree, tests, "confirm", cold=True),) if tests else ()
     return evidence.model_copy(update={"kept": found, "tests": tests, "runs": runs})
 
 
@@ -74,43 +73,45 @@ def _place(test: str) -> tuple[str, str]:
     return test.partition("::")[0], family(test).rpartition("::")[2]
 
 
-def killings(site: Site, evidence: Evidence) -> Killings:
+def killings(project: Project, evidence: Evidence) -> Killings:
     """A repaired test whose checks were reworded is compared alone, so that no other covers for it."""
     reworded = {each.test for each in evidence.reading.reworded} if evidence.reading else set[str]()
     if evidence.flakiness is None:
-        files = tuple(change.path for change in evidence.changes if site.codebase.is_test(change.path))
+        files = tuple(change.path for change in evidence.changes if project.codebase.is_test(change.path))
         groups = [(files, bool(reworded))] if files else []
-        return Killings(tree=evidence.tree, groups=tuple(_compare(site, evidence.tree, *g, []) for g in groups))
-    study = study_of(site, tests_meant(site, evidence.target), site.search_seconds)
+        return Killings(tree=evidence.tree, groups=tuple(_compare(project, evidence.tree, *g, []) for g in groups))
+    study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
     repaired = {flake.test for flake in evidence.flakiness.flakes if flake.repaired}
-    touched = Touched(site, evidence.tree)
+    touched = Touched(project, evidence.tree)
     edited = [name for name in sorted(touched.edited & touched.old.keys()) if _place(name)[1].startswith("test")]
     tests = list(dict.fromkeys([*map(family, sorted(repaired)), *edited]))
     apart = [test for test in tests if test in reworded][:_MOST_GROUPS]
     groups = [*(((test,), True) for test in apart), (tuple(test for test in tests if test not in apart), False)]
     flakes = [each for each in study.diagnoses if each.test in repaired]
-    found = (_compare(site, evidence.tree, tests, changed, flakes) for tests, changed in groups if tests)
+    found = (_compare(project, evidence.tree, tests, changed, flakes) for tests, changed in groups if tests)
     return Killings(tree=evidence.tree, groups=tuple(found))
 
 
-def _compare(site: Site, tree: str, tests: tuple[str, ...], reworded: bool, flakes: list[Diagnosis]) -> Killing:
-    base, seconds = site.workspace.base_tree, max(site.search_seconds, _FEWEST_SECONDS)
+def _compare(project: Project, tree: str, tests: tuple[str, ...], reworded: bool, flakes: list[Diagnosis]) -> Killing:
+    base, seconds = project.workspace.base_tree, max(project.search_seconds, _FEWEST_SECONDS)
     flakes = [each for each in flakes if family(each.test) in tests]
-    old = [test for test in tests if test.partition("::")[0] in site.codebase.files]
-    mutants = _reached(site, old)
-    now = try_mutants(site, tree, mutants, tests, seconds=seconds)
+    old = [test for test in tests if test.partition("::")[0] in project.codebase.files]
+    mutants = _reached(project, old)
+    now = try_mutants(project, tree, mutants, tests, seconds=seconds)
     # The engine believes no flaky test, so those are run apart, as they were seen to pass.
     steady = [test for test in old if test not in {family(each.test) for each in flakes}]
-    then = try_mutants(site, base, mutants, steady, seconds=seconds) if steady else {}
+    then = try_mutants(project, base, mutants, steady, seconds=seconds) if steady else {}
     tried = [m for m in mutants if now[m.id].status != "untried" and not (then and then[m.id].status == "untried")]
     alive = [mutant for mutant in tried if now[mutant.id].status != "killed"]
     spared = [mutant for mutant in alive if then and then[mutant.id].status == "killed"]
     sample = [mutant for mutant in alive if mutant not in spared]
     for each in flakes:
-        own = {mutant.id for mutant in _reached(site, [each.test], each.passing[0])}
+        own = {mutant.id for mutant in _reached(project, [each.test], each.passing[0])}
         near = [mutant for mutant in sample if mutant.id in own]
         step = max(1, len(near) // _MOST_CONFIRMED)
-        spared += [m for m in near[::step][:_MOST_CONFIRMED] if m not in spared and _killed_before(site, tree, m, each)]
+        spared += [
+            m for m in near[::step][:_MOST_CONFIRMED] if m not in spared and _killed_before(project, tree, m, each)
+        ]
     return Killing(
         tests=tests,
         tried=len(tried),
@@ -122,26 +123,28 @@ def _compare(site: Site, tree: str, tests: tuple[str, ...], reworded: bool, flak
     )
 
 
-def _reached(lab: Lab, tests: Sequence[str], trial: Trial | None = None) -> list[Mutant]:
+def _reached(project: Project, tests: Sequence[str], trial: Trial | None = None) -> list[Mutant]:
     """The mutants of the functions that the old tests enter, and of their modules' own statements."""
     if not tests:
         return []
-    base, trial = lab.workspace.base_tree, trial or Trial(None, tuple(tests))
-    run = lab.executor.run_tests(base, trial.tests, purpose="what they run", trace=True, conditions=trial.conditions)
+    base, trial = project.workspace.base_tree, trial or Trial(None, tuple(tests))
+    run = project.executor.run_tests(
+        base, trial.tests, purpose="what they run", trace=True, conditions=trial.conditions
+    )
     results = [result for result in run.results if trial.varies is None or result.id in tests]
     calls = {call.replace(".<locals>", "") for result in results for call in result.calls}
     lines = {(path, line) for result in results for path, numbers in result.lines.items() for line in numbers}
-    mutants = mutants_of(lab, base, sorted({path for path, _ in lines}))
+    mutants = mutants_of(project, base, sorted({path for path, _ in lines}))
     if trial.varies:
         return [mutant for mutant in mutants if (mutant.path, mutant.line) in lines]
     return [m for m in mutants if not m.function or f"{m.path}::{m.function}" in calls or (m.path, m.line) in lines]
 
 
-def _killed_before(lab: Lab, tree: str, mutant: Mutant, flake: Diagnosis) -> bool:
+def _killed_before(project: Project, tree: str, mutant: Mutant, flake: Diagnosis) -> bool:
     """The old test fails on it wherever it used to pass, so not by chance; and the new one never does."""
     trials = flake.passing[: 6 if flake.cause == "randomness" else 3]
-    old = mutated_tree(lab, lab.workspace.base_tree, mutant)
-    if not all(passed(trial.run(lab, old), flake.test) is False for trial in trials):
+    old = mutated_tree(project, project.workspace.base_tree, mutant)
+    if not all(passed(trial.run(project, old), flake.test) is False for trial in trials):
         return False
-    new = mutated_tree(lab, tree, mutant)
-    return all(passed(trial.run(lab, new), flake.test) for trial in trials[:2])
+    new = mutated_tree(project, tree, mutant)
+    return all(passed(trial.run(project, new), flake.test) for trial in trials[:2])

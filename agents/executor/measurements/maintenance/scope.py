@@ -4,12 +4,12 @@ import posixpath
 
 from .....policies.errors import BadInput
 from ....code.index.graph import ImportGraph
-from ...strength import Lab
+from ...project import Project
 
 
-def tests_meant(lab: Lab, target: str | None) -> tuple[str, ...]:
+def tests_meant(project: Project, target: str | None) -> tuple[str, ...]:
     """The test files in a file or folder; if it has none, those from which imports lead to it."""
-    codebase = lab.codebase
+    codebase = project.codebase
     if target is None:
         raise BadInput("There is no telling which tests are meant.", "Give --target a test file, a folder or source.")
     if codebase.language != "python":

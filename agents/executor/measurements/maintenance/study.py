@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from .....policies.facts import Failure
 from .....policies.gates.results import family
 from .....policies.maintenance import Cause, Flake, Rate
-from ...strength import Lab
+from ...project import Project
 from ..selection import SMALL_FILES
 from ..statuses import Statuses
 from .trials import Trial, passed, round_of
@@ -42,14 +42,14 @@ class Diagnosis:
 
 @dataclass
 class Study:
-    lab: Lab
+    project: Project
     control: Trial
     runs: list[tuple[Trial, Statuses]] = field(default_factory=list[tuple[Trial, Statuses]])
     diagnoses: list[Diagnosis] = field(default_factory=list[Diagnosis])
     unexamined: list[str] = field(default_factory=list[str])
 
     def run(self, trial: Trial) -> Statuses:
-        self.runs.append((trial, trial.run(self.lab, self.lab.workspace.base_tree)))
+        self.runs.append((trial, trial.run(self.project, self.project.workspace.base_tree)))
         return self.runs[-1][1]
 
     def outcomes(self, test: str, cause: Cause | None) -> list[tuple[Trial, bool]]:
@@ -71,23 +71,23 @@ class Study:
 _STUDIES = WeakKeyDictionary[object, dict[tuple[str, ...], Study]]()
 
 
-def study_of(lab: Lab, files: tuple[str, ...], seconds: float) -> Study:
+def study_of(project: Project, files: tuple[str, ...], seconds: float) -> Study:
     """It is of the base, which no agent can change, so the strategies and the gate may share it."""
-    known = _STUDIES.setdefault(lab.executor, {})
+    known = _STUDIES.setdefault(project.executor, {})
     if files not in known:
-        known[files] = _study(lab, files, seconds)
+        known[files] = _study(project, files, seconds)
     return known[files]
 
 
-def _study(lab: Lab, files: tuple[str, ...], seconds: float) -> Study:
+def _study(project: Project, files: tuple[str, ...], seconds: float) -> Study:
     started, today = time.monotonic(), datetime.now(UTC).date()
-    first = Trial(None, files).run(lab, lab.workspace.base_tree)
+    first = Trial(None, files).run(project, project.workspace.base_tree)
     tests = tuple(first.having("passed", "failed", "error"))
-    study = Study(lab, Trial(None, tests))
+    study = Study(project, Trial(None, tests))
     study.runs.append((study.control, first))
     for number in range(_ROUNDS if tests else 0):
         limit = seconds if number else max(seconds, _FIRST_ROUND_SECONDS)
-        for trial in (*round_of(number, tests, _others(lab, files), today), study.control):
+        for trial in (*round_of(number, tests, _others(project, files), today), study.control):
             if time.monotonic() - started < limit:
                 study.run(trial)
     suspects = [test for test in tests if len(study.seen(test)) > 1]
@@ -104,9 +104,9 @@ def _study(lab: Lab, files: tuple[str, ...], seconds: float) -> Study:
     return study
 
 
-def _others(lab: Lab, files: Sequence[str]) -> list[str]:
+def _others(project: Project, files: Sequence[str]) -> list[str]:
     """Test files outside the target that might pollute it: all of a small suite, else some of its neighbours."""
-    others = [path for path in lab.codebase.test_files if path not in files]
+    others = [path for path in project.codebase.test_files if path not in files]
     if len(others) <= SMALL_FILES:
         return others
     folders = {PurePosixPath(path).parent for path in files}

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from .....policies.gates.results import family
 from .....policies.maintenance import Cause
 from .....sandbox.runners.protocol import Conditions
-from ...strength import Lab
+from ...project import Project
 from ..statuses import Statuses
 
 CONTROL = Conditions(random_seed=0)
@@ -28,9 +28,9 @@ class Trial:
     def of(self, *tests: str) -> "Trial":
         return replace(self, tests=tests)
 
-    def run(self, lab: Lab, tree: str) -> Statuses:
+    def run(self, project: Project, tree: str) -> Statuses:
         purpose = f"vary the {self.varies}" if self.varies else "control"
-        return Statuses(lab.executor.run_tests(tree, self.tests, purpose=purpose, conditions=self.conditions))
+        return Statuses(project.executor.run_tests(tree, self.tests, purpose=purpose, conditions=self.conditions))
 
     def __str__(self) -> str:
         given = self.conditions

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .....policies.evidence import Evidence
 from .....policies.probes import Probes
 from .....sandbox.guest.request import Call, Recording, Replay
-from ...site import Site
+from ...project import Project
 from .answers import Answers, read_answers, read_calls
 from .comparison import is_suspect, probe, why_unprobed
 from .fix import Fix
@@ -16,20 +16,20 @@ _MOST_CALLS = 12
 _SECONDS = 30.0
 
 
-def probes(site: Site, evidence: Evidence) -> Probes:
+def probes(project: Project, evidence: Evidence) -> Probes:
     if not evidence.frozen_tests or evidence.red_tree is None:
         return Probes(tree=evidence.tree)
     tests = _sample(evidence.frozen_tests)
-    fix = Fix(site.workspace, evidence.red_tree, evidence.tree, tests)
+    fix = Fix(project.workspace, evidence.red_tree, evidence.tree, tests)
     recording = Recording(changed=fix.new_lines)
-    recorded = read_calls(site.executor.record_calls(evidence.tree, tests, recording, purpose="record calls"))
+    recorded = read_calls(project.executor.record_calls(evidence.tree, tests, recording, purpose="record calls"))
     calls = _choose([call for call in recorded if call["pickled"]])
 
     def replay(tree: str, chosen: list[Call], purpose: str, *, under_runner: bool = False) -> dict[int, Answers]:
         evaluate = fix.new_lines if tree == evidence.tree and not under_runner else {}
         tested = [call["key"] for call in recorded]
         request = Replay(calls=chosen, tested=tested, evaluate=evaluate, under_runner=under_runner, seconds=_SECONDS)
-        return read_answers(site.executor.replay(tree, request, purpose=purpose).stdout if chosen else "")
+        return read_answers(project.executor.replay(tree, request, purpose=purpose).stdout if chosen else "")
 
     new = replay(evidence.tree, calls, "replay on the fix")
     old = replay(evidence.red_tree, calls, "replay on the old source")

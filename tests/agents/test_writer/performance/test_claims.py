@@ -5,7 +5,7 @@ import math
 import pytest
 
 from redfirst.agents.test_writer.performance import claims
-from redfirst.agents.test_writer.performance.lab import Ladder, Rung
+from redfirst.agents.test_writer.performance.profiler import Ladder, Rung
 from redfirst.policies.engine import judge
 from redfirst.policies.evidence import Evidence, Shape
 from redfirst.policies.facts import CaseResult, Change, Failure, SuiteRun

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from mining import job_for
-from runners import Project
+from runners import SampleRepo
 
 from redfirst.agents.job import GiveUp, Proposal
 from redfirst.agents.test_writer.reproduce.strategy import from_report
@@ -25,13 +25,13 @@ def version(without):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     files = {MODULE: version(without="fixed"), "tests/test_old.py": "def test_old():\n    assert True\n"}
-    return Project(tmp_path_factory.mktemp("pantry"), files)
+    return SampleRepo(tmp_path_factory.mktemp("pantry"), files)
 
 
 @pytest.fixture(scope="module")
 def classic(tmp_path_factory):
     old = "import unittest\n\nclass Old(unittest.TestCase):\n    pass\n"
-    return Project(tmp_path_factory.mktemp("classic"), {MODULE: version(without="fixed"), "test/test_old.py": old})
+    return SampleRepo(tmp_path_factory.mktemp("classic"), {MODULE: version(without="fixed"), "test/test_old.py": old})
 
 
 def mine(project, name):

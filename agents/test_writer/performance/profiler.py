@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ...job import Bench
+from ...job import Job
 from .workloads import Workload
 
 Meter = Literal["queries", "lines", "comparisons", "calls", "time"]
@@ -74,10 +74,10 @@ class Timed(Answer):
 A = TypeVar("A", bound=Answer)
 
 
-class Lab:
-    def __init__(self, bench: Bench, tree: str) -> None:
-        self._bench, self._tree = bench, tree
-        self.packages = [name for name in bench.codebase.packages if name != "__main__"]
+class Profiler:
+    def __init__(self, job: Job, tree: str) -> None:
+        self._job, self._tree = job, tree
+        self.packages = [name for name in job.codebase.packages if name != "__main__"]
 
     def vet(self, workloads: Sequence[Workload]) -> list[tuple[Workload, Vetted]]:
         """Each at a small size, after it has been made to give a result that can be checked."""
@@ -108,7 +108,7 @@ class Lab:
         if not workloads:
             return []
         request = {"order": order, "workloads": [w.source for w in workloads], "packages": self.packages, **more}
-        done, answer = self._bench.executor.call(
+        done, answer = self._job.executor.call(
             self._tree, "performance.main", request, purpose=purpose, seconds=_SECONDS
         )
         lines = answer.splitlines()[: len(workloads)]

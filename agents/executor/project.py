@@ -12,7 +12,7 @@ from .measurements.statuses import Statuses, merged
 
 
 @dataclass(kw_only=True)
-class Site:
+class Project:
     workspace: Workspace
     executor: Executor
     codebase: Codebase

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...agents.job import Bench, Job, Plan
+from ...agents.job import Job, Plan
 from ...agents.outside import OUTSIDE
 from ...agents.registry import STRATEGIES
 from ...agents.test_writer.app.support import Support, folder_for
@@ -17,13 +17,13 @@ from .state import Order, Progress
 
 
 @dataclass(frozen=True)
-class Course:
+class RunState:
     context: Context
     order: Order
     progress: Progress
 
-    def at(self, progress: Progress) -> "Course":
-        return Course(self.context, self.order, progress)
+    def at(self, progress: Progress) -> "RunState":
+        return RunState(self.context, self.order, progress)
 
     @cached_property
     def skill(self) -> Skill:
@@ -97,7 +97,7 @@ class Course:
         if app is None or not rules.takes_app:
             return None
         project = self.context.environment.folder
-        folder = folder_for(self.context.site.codebase, project)
+        folder = folder_for(self.context.project.codebase, project)
         return Support(app=app, folder=folder, project=project, browser="browser" in rules.needs)
 
     def with_support(self, tree: str) -> str:
@@ -107,32 +107,22 @@ class Course:
         return self.support.laid_over(self.context.workspace, tree)
 
     @cached_property
-    def bench(self) -> Bench:
-        context, site = self.context, self.context.site
-        return Bench(
+    def job(self) -> Job:
+        context, progress = self.context, self.progress
+        notes = context.folder.work / "notes" / f"{progress.disputes}-{self.phase.name}-{self.strategy}"
+        notes.mkdir(parents=True, exist_ok=True)
+        return Job(
             issue=self.order.issue,
-            workspace=site.workspace,
-            codebase=site.codebase,
-            executor=site.executor,
+            project=context.project,
             model=context.model,
             budget=self.budget,
             record=context.record,
             target=self.order.target,
+            patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
             draft=self.order.draft,
-            search_seconds=self.order.settings.search_seconds,
             support=self.support,
             artifacts=context.folder.path / "artifacts",
             library=folders.library(),
-            patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
-        )
-
-    @cached_property
-    def job(self) -> Job:
-        progress = self.progress
-        notes = self.context.folder.work / "notes" / f"{progress.disputes}-{self.phase.name}-{self.strategy}"
-        notes.mkdir(parents=True, exist_ok=True)
-        return Job(
-            bench=self.bench,
             plan=progress.plan or Plan(skill=self.skill.name),
             instructions=self.skill.instructions,
             phase=self.phase,
