@@ -1,4 +1,4 @@
-# One image for `redfirst worker` and `redfirst serve`; see docs/team.md.
+# One image for `redfirst worker` and `redfirst serve`; see docs/guides/team.md.
 ARG BASE=debian:bookworm-slim
 FROM ${BASE}
 

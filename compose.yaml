@@ -1,4 +1,4 @@
-# Redis, workers and the web page on one machine; see docs/team.md.
+# Redis, workers and the web page on one machine; see docs/guides/team.md.
 name: redfirst
 
 x-redfirst: &redfirst

@@ -176,4 +176,6 @@ def _checked(table: Any, place: str) -> dict[str, Any]:
         raise BadInput(f"A setting in {place} is invalid. {error.cause}", error.remedy) from error
     except ValidationError as error:
         guide = "apps" if error.errors()[0]["loc"][0] == "app" else "settings"
-        raise BadInput(f"A setting in {place} is invalid: {explain(error)}.", f"See docs/{guide}.md.") from error
+        raise BadInput(
+            f"A setting in {place} is invalid: {explain(error)}.", f"See docs/reference/{guide}.md."
+        ) from error

@@ -51,7 +51,9 @@ def engine(_engine, home, monkeypatch):
 def pytest_terminal_summary(terminalreporter):
     reasons = [str(report.longrepr[-1]) for report in terminalreporter.stats.get("skipped", ())]
     if without := [reason.removeprefix("Skipped: ") for reason in reasons if NO_DOCKER in reason]:
-        terminalreporter.write_line(f"{without[0]}. {len(without)} tests did not run; see docs/sandbox.md.", red=True)
+        terminalreporter.write_line(
+            f"{without[0]}. {len(without)} tests did not run; see docs/reference/sandbox.md.", red=True
+        )
 
 
 def pytest_collection_modifyitems(items):

@@ -23,7 +23,8 @@ from redfirst.orchestrator.cli.commands import app
 from redfirst.orchestrator.queue.client import Team
 
 ROOT = Path(__file__).parent.parent
-PAGES = {page.stem: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
+INDEX = ROOT / "docs/README.md"
+PAGES = {page.stem: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")) if page != INDEX}
 COMMANDS = {name: found for name, page in sorted(PAGES.items()) if (found := commands_in(page.read_text()))}
 
 SOURCE = f"{PRICES}\n\ndef shipping(cents: int) -> int:\n    return 0 if cents >= 5000 else 490\n"
@@ -113,7 +114,7 @@ def prepare_mcp(reader):
     reader.own[r"reject RUN"] = lambda: f"reject {reader.waiting_run()}"
 
 
-def prepare_mending(reader):
+def prepare_repair_tests(reader):
     old_style = "import unittest\n\n\nclass TestSum(unittest.TestCase):\n    def test_sum(self):\n"
     cart = "from shop.cart import names\n\n\ndef test_names():\n    assert list(names()) == ['pen', 'ink']\n"
     files = {"shop/cart.py": "def names():\n    return {'pen', 'ink'}\n", "tests/test_cart.py": cart}
@@ -193,13 +194,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
+def test_every_link_leads_somewhere_and_the_index_leads_to_every_page():
     broken = []
-    for page in PAGES.values():
+    for page in (INDEX, *PAGES.values()):
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
-    readme = PAGES["README"].read_text()
-    assert [name for name, page in PAGES.items() if name != "README" and f"{page.name})" not in readme] == []
+    index = INDEX.read_text()
+    assert [name for name, page in PAGES.items() if f"{page.name})" not in index] == []

@@ -65,7 +65,9 @@ def _sandbox(settings: Settings) -> str:
         done = sandbox.run(Command(argv=["/bin/sh", "-c", script], cwd=folder, writable=[folder]))
         if not (folder / "seen").exists():
             cause = done.stderr.strip() or "what it writes does not arrive here"
-            raise DependencyFailed(f"{sandbox.name} cannot run a shell in {folder}: {cause}.", "See docs/sandbox.md.")
+            raise DependencyFailed(
+                f"{sandbox.name} cannot run a shell in {folder}: {cause}.", "See docs/reference/sandbox.md."
+            )
     if isinstance(sandbox, Imaged):
         return f"docker works: {sandbox.describe()}, which has {done.stdout.strip()}"
     return "none: the repo's code will run unconfined" if sandbox.name == "none" else f"{sandbox.name} works"

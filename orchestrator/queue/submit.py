@@ -56,7 +56,9 @@ def job_settings(given: Mapping[str, object]) -> dict[str, Any]:
     try:
         checked = Settings.model_validate(chosen).model_dump(exclude_unset=True)
     except ValidationError as error:
-        raise BadInput(f"A setting of the job is invalid: {explain(error)}.", "See docs/settings.md.") from error
+        raise BadInput(
+            f"A setting of the job is invalid: {explain(error)}.", "See docs/reference/settings.md."
+        ) from error
     if not re.fullmatch(r"3(\.\d+){1,2}", checked.get("python", "3.11")):
         raise BadInput("A job's --python is a version, such as 3.12.", "Give a path to `redfirst worker`.")
     return checked

@@ -146,7 +146,9 @@ def _choose(
                 raise BadInput(f"The skill `{name}` needs the {wanted}.", f"Give it with --{wanted}.")
         if "app" in skill.rules.needs and not has_app:
             cause = f"The skill `{name}` tests a running app, and the repo's last commit does not say how to start one."
-            raise BadInput(cause, 'Commit a redfirst.toml with [app] and start = "COMMAND {port}"; see docs/apps.md.')
+            raise BadInput(
+                cause, 'Commit a redfirst.toml with [app] and start = "COMMAND {port}"; see docs/reference/apps.md.'
+            )
         return (skill,), "named by the user"
     # A broken skill might have been the right one, and a stricter one.
     for error in found.broken.values():

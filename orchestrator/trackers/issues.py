@@ -42,7 +42,7 @@ def locate(url: str) -> Address:
     parts = urlsplit(url)
     if "@" in parts.netloc:
         raise BadInput(
-            "The issue's URL holds a user or a password.", "Leave that out; see docs/trackers.md for tokens."
+            "The issue's URL holds a user or a password.", "Leave that out; see docs/guides/trackers.md for tokens."
         )
     root = re.sub(r"(?<=://)(?:www\.|api\.)(?=(?:github\.com|gitlab\.com|[\w-]+\.ghe\.com)$)", "", root)
     root = re.sub(r"^http(?=://git(?:hub|lab)\.com$)", "https", root)

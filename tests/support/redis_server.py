@@ -1,4 +1,4 @@
-"""A real Redis on a free loopback port, with a password and the persistence that docs/team.md asks for."""
+"""A real Redis on a free loopback port, with a password and the persistence that docs/guides/team.md asks for."""
 
 import secrets
 import shutil

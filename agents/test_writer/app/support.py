@@ -18,7 +18,7 @@ from ...job import Job
 
 _DELIVERED = {"conftest.py": "fixtures.py", "harness.py": "harness.py", "client.py": "client.py"}
 _PACKAGE = b'"""Tests of the running app. They need only pytest, and start and stop the app themselves."""\n'
-_MEND = "Mend the app, or [app] in redfirst.toml, and commit that; see docs/apps.md."
+_MEND = "Mend the app, or [app] in redfirst.toml, and commit that; see docs/reference/apps.md."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -60,7 +60,9 @@ def _from_json(text: str) -> list[Scenario]:
             given = [json.loads(line) for line in text.split("\n") if line.strip()]
         cases = [Case.model_validate(each) for each in ([given] if "summary" in given else given)]
     except ValidationError as error:
-        raise BadInput(f"This is not a test case: {explain(error)}.", "See docs/e2e.md for the format.") from None
+        raise BadInput(
+            f"This is not a test case: {explain(error)}.", "See docs/guides/e2e.md for the format."
+        ) from None
     except ValueError as error:
         raise BadInput(f"The test case is not valid JSON: {error}.", "Mend it, or write the steps as a list.") from None
     return [

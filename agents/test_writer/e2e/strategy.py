@@ -19,7 +19,7 @@ from .steps import checks, understand
 _MOST_SCENARIOS = 30
 _MOST_STEPS = 100
 _FILES = (".feature", ".md", ".txt", ".json", ".jsonl")
-_EXAMPLE = 'Give steps such as `Go to /login`, `Click "Save"` and `I should see "Saved"`; see docs/e2e.md.'
+_EXAMPLE = 'Give steps such as `Go to /login`, `Click "Save"` and `I should see "Saved"`; see docs/guides/e2e.md.'
 
 
 def from_scenario(job: Job) -> Proposal | GiveUp:
@@ -87,4 +87,4 @@ def _nothing(job: Job, lines: Sequence[str]) -> GiveUp:
     if not job.is_last and job.model is None:
         return Handover(reason=said, findings=said)
     model = "" if job.model else " With --model, a model reads the steps that the rules cannot."
-    raise BadInput(f"{said}\n", f"Reword the step, with the page's own words in quotes; see docs/e2e.md.{model}")
+    raise BadInput(f"{said}\n", f"Reword the step, with the page's own words in quotes; see docs/guides/e2e.md.{model}")

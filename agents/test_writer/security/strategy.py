@@ -82,7 +82,9 @@ def _on_the_app(answer: _Answer) -> str:
 
 def _of_a_library(job: Job, request: dict[str, object], seconds: float) -> _Answer:
     if not request["modules"]:
-        raise BadInput("The repo has no Python source, and its settings have no [app].", "Add one; see docs/apps.md.")
+        raise BadInput(
+            "The repo has no Python source, and its settings have no [app].", "Add one; see docs/reference/apps.md."
+        )
     done, data = job.executor.call(
         job.start_tree, "security.library", request, purpose="try markers", seconds=seconds, start="cold"
     )

@@ -205,4 +205,4 @@ def _normal(test: str) -> str:
 
 
 def _python_only(what: str) -> NoReturn:
-    raise BadInput(f"{what} works only in a Python repo.", "See docs/languages.md.")
+    raise BadInput(f"{what} works only in a Python repo.", "See docs/reference/languages.md.")

@@ -15,7 +15,9 @@ Kind = Literal["vitest", "jest", "maven", "junit"]
 _PACKAGES: dict[Kind, tuple[str, ...]] = {"vitest": ("vitest",), "jest": ("jest", "react-scripts")}
 _PYTHON = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt")
 _OTHERS = ("package.json", "build.gradle", "build.gradle.kts", "go.mod", "Cargo.toml", "Gemfile", "composer.json")
-_HOW = "Set `test_command` to a command that writes JUnit XML, and `junit_xml` to where; see docs/languages.md."
+_HOW = (
+    "Set `test_command` to a command that writes JUnit XML, and `junit_xml` to where; see docs/reference/languages.md."
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -104,7 +104,7 @@ def some(count):
 
 
 def carried(case, format):
-    """The case without what docs/case-formats.md says that the format cannot carry."""
+    """The case without what docs/reference/case-formats.md says that the format cannot carry."""
     lost = {}
     if format.startswith(("zephyr-squad", "xray", "jira")):
         lost["labels"] = tuple(dict.fromkeys(label.replace(" ", "_") for label in case.labels))
