@@ -87,7 +87,7 @@ def _consult(job: Job, rehearsal: Rehearsal) -> bool:
     worded = step.role == "expectation" or re.search(r"(?i)\b(should|must|verify|expect)\b", step.text)
     checking = checks(stuck) or (stuck == _UNREAD and not told and bool(worded))
     history = told or [line for line in end.lines[end.step] if not line.startswith("page.goto")]
-    answer = ask(job.project, step, checking=checking, path=end.path, tree=end.tree, history=history)
+    answer = ask(job, step, checking=checking, path=end.path, tree=end.tree, history=history)
     later = moves[end.move + 1 :]
     if told and (answer.done or answer.line == told[-1]):  # a small model repeats itself instead of saying so
         used = " ".join([*end.lines[end.step], *told, *(str(move) for move in later)]).casefold()

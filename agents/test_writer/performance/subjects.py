@@ -45,7 +45,7 @@ def subjects_of(job: Job, revisions: Sequence[Revision]) -> list[Subject]:
     reported = set(symbols) if complains else set[Symbol]()
     if not symbols:
         members = [s for c in named for s in codebase.symbols(c.path) if s.qualname.startswith(f"{c.qualname}.")]
-        symbols = list(filter(_is_public, [*members, *located, *_others(job.project, revisions)]))
+        symbols = list(filter(_is_public, [*members, *located, *_others(job, revisions)]))
     found = (
         Subject(symbol, function, symbol in reported)
         for symbol in dict.fromkeys(symbols)
