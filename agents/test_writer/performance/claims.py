@@ -56,7 +56,7 @@ def steep_counts(ladder: Ladder) -> Iterator[Claim]:
 
 
 def steep_times(ladder: Ladder) -> Iterator[Claim]:
-    """Only a lead: each of these readings was taken once."""
+    """Only a lead: the two sizes were not timed in turns, so the machine's speed may have changed between them."""
     times = ladder.of("time")
     large = max(times, default=0)
     if large // 2 not in times or not (ladder.ran_away or times[large] >= _NOTICEABLE):

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Dict, Iterator
+from typing import Any, Callable, Dict, Iterator
 
 from . import meters
 from .forked import CPU_SECONDS, allow, described, forked
@@ -28,6 +28,7 @@ _LARGEST_COUNTED, _LARGEST_FOR_QUERIES = 2048, 64
 _MOST_COUNTED = 900_000
 # CPU seconds. They choose sizes that keep the test quick; no verdict rests on them.
 _SLOW, _TOO_SLOW_TO_COUNT, _RUNAWAY, _DEAR_RUNG = 0.08, 0.25, 1.5, 1.5
+_READINGS = 3
 _LONGEST_SHOWN = 600
 
 
@@ -107,7 +108,7 @@ def _reading(value: Any, name: str) -> str:
             with suppress(Exception):
                 reads = [meters.plain(getattr(value, attribute)() if bare else getattr(value, attribute)) for _ in "12"]
                 if reads[0] and reads[0] is not True and reads[0] == reads[1]:
-                    return f"{name}.{attribute}" + "()" * bare
+                    return f"{name}.{attribute}()" if bare else f"{name}.{attribute}"
     return f"len({name})" if hasattr(value, "__len__") else ""
 
 
@@ -117,15 +118,38 @@ def _climbed(workload: Any, request: dict[str, Any]) -> dict[str, Any]:
     wanted = [name for name in _COUNTS if counting or name != "comparisons"]
     rungs: list[dict[str, Any]] = []
     for n in request["sizes"]:
-        started = sum(os.times()[2:4])
-        rung = forked(partial(_rung, workload, counting, n, wanted if n <= _LARGEST_COUNTED else []))
+        counted = wanted if n <= _LARGEST_COUNTED else []
+        rung = _best_of_readings(partial(_rung, workload, counting, n), counted)
         if "seconds" not in rung:
             return {"rungs": rungs, "ran_away": rung["stopped"] and "began" in rung, "error": rung.get("error", "")}
-        rungs.append({"n": n, "seconds": rung["seconds"], "counts": {x: rung[x] for x in wanted if x in rung}})
-        if rung["seconds"] > _SLOW or sum(os.times()[2:4]) - started > _DEAR_RUNG:
+        counts = {name: rung[name] for name in wanted if name in rung}
+        rungs.append({"n": n, "seconds": rung["seconds"], "counts": counts})
+        if rung["seconds"] > _SLOW or rung["cost"] > _DEAR_RUNG:
             break
         wanted = [name for name in wanted if _goes_on(name, rungs)]
     return {"rungs": rungs}
+
+
+def _best_of_readings(measure: Callable[[list[str]], Parts], counted: list[str]) -> dict[str, Any]:
+    """A rung, with the least of its timings. A busy machine only ever adds time, even CPU time."""
+    rung = _reading_of(measure, counted)
+    if "seconds" not in rung:
+        return rung
+    if rung["cost"] > _DEAR_RUNG:  # this ends the climb, so one reading is not enough to say so
+        again = _reading_of(measure, counted)
+        others = [again]
+        rung["cost"] = min(rung["cost"], again["cost"])
+    else:
+        others = [_reading_of(measure, []) for _ in range(_READINGS - 1)]
+    rung["seconds"] = min(each["seconds"] for each in [rung, *others] if "seconds" in each)
+    return rung
+
+
+def _reading_of(measure: Callable[[list[str]], Parts], counted: list[str]) -> dict[str, Any]:
+    """`cost` is the CPU time of the whole reading, with the set-up and the counting."""
+    started = sum(os.times()[2:4])
+    reading = forked(partial(measure, counted))
+    return {**reading, "cost": sum(os.times()[2:4]) - started}
 
 
 def _goes_on(meter: str, rungs: list[dict[str, Any]]) -> bool:
@@ -197,7 +221,8 @@ def _results(workload: Any, request: dict[str, Any]) -> dict[str, Any]:
                 ("outline", meters.outline(data)),
             ):
                 text = json.dumps(view)
-                found[name].append({"digest": meters.digest(view), "text": text * (len(text) <= _LONGEST_SHOWN)})
+                shown = text if len(text) <= _LONGEST_SHOWN else ""
+                found[name].append({"digest": meters.digest(view), "text": shown})
         yield {"views": found}
 
     return forked(results)
