@@ -9,6 +9,7 @@ from ...sandbox.git import worktree
 from ...sandbox.git.workspace import Workspace
 from ..graph.context import Context
 from ..runs.cleanup import discard_workspace
+from ..runs.environments import Needs
 from ..runs.results import RunResult
 from ..runs.seal import beginning, explained
 from ..runs.store import RunFolder
@@ -21,7 +22,7 @@ def inquire(
 ) -> ChatResult:
     folder, repository = RunFolder.create(), desk.repository
     context = Context(folder, str(repository.path), desk.settings, desk.listener)
-    context.packages = tuple(packages)
+    context.needs = Needs(packages=tuple(packages))
     with beginning(context):
         started = Started(
             run_id=folder.id,

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ..cli.screen import console, printable, show_fields
+from ..reports.screen import console, printable, show_fields
 from ..reports.timeline import spend
 from .result import ChatResult
 

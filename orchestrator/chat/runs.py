@@ -14,8 +14,8 @@ from ...policies.paths import PathClasses
 from ...sandbox.git.command import entries, git
 from ...skills.schema import Phase, Skill
 from ..commands import run as running
-from ..graph.state import Order
 from ..runs import inputs
+from ..runs.order import Order
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
 from .acts import DIFF, has_example

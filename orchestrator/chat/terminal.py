@@ -19,7 +19,7 @@ from rich.text import Text
 
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import RedfirstError
-from ..cli.screen import Display, console, printable
+from ..reports.screen import Display, console, printable
 from .acts import COMMANDS
 from .conversation import folder
 from .output import show

@@ -44,8 +44,8 @@ def show(
     from ...policies.audit.reader import event_of, records
     from ...policies.errors import BadInput
     from ..commands.audit import find_log
+    from ..reports.screen import console, print_json, printable, styled
     from ..reports.timeline import tell
-    from .screen import console, print_json, printable, styled
 
     log, out = find_log(_located(run, redis)), console()
     chosen = ((entry, event_of(log, entry)) for entry in records(log) if record in (None, entry.seq))
@@ -74,8 +74,8 @@ def verify(
 ) -> None:
     """Check that a log is whole and unedited, and that its commits are the ones it allowed."""
     from ..commands.audit import verify_run
+    from ..reports.screen import print_json
     from .audit_output import show_verification
-    from .screen import print_json
 
     found = verify_run(_located(run, redis), head=head, repo=repo, replay=replay, signers=signers, strict=strict)
     if as_json:
@@ -95,8 +95,8 @@ def sign(
 ) -> None:
     """Verify a log, then sign it with your SSH key."""
     from ..commands.audit.sign import sign_run
+    from ..reports.screen import print_json
     from .audit_output import say
-    from .screen import print_json
 
     found, file = sign_run(log := _located(run, redis), key, repo=repo)
     if log != run:
@@ -154,8 +154,8 @@ def report(
     from ...policies.errors import BadInput
     from ..commands.audit import views
     from ..commands.audit.report import report_runs
+    from ..reports.screen import print_json
     from . import audit_output as output
-    from .screen import print_json
 
     groupings = output.groupings_among(by)
     targets = [file for file in (csv, html, output.STDOUT if as_json else None) if file]

@@ -12,7 +12,7 @@ from ...policies.audit.verify import Verification
 from ...policies.errors import BadInput
 from ...policies.text import suggestion
 from ..commands.audit import views
-from .screen import console, printable
+from ..reports.screen import console, printable
 
 STDOUT = Path("-")
 _HEADLINES = {"chain": "damaged", "commits": "mismatch", "replay": "differs"}

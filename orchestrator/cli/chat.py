@@ -43,7 +43,7 @@ def chat(
     from ..chat import terminal
     from ..chat.output import show
     from ..chat.session import Session
-    from .screen import print_json
+    from ..reports.screen import print_json
 
     with Session.open(repo, options.settings_among(context.params), go_on=go_on, name=conversation) as session:
         if message is None:

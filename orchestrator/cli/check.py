@@ -38,11 +38,11 @@ def check(
 ) -> None:
     """Prove red before green on a change, whoever wrote it. Needs no model."""
     from ..commands import check as checking
+    from ..reports.screen import Display, show_check
     from ..runs import inputs
     from ..runs.results import CheckResult
     from ..runs.waivers import Allowance
     from ..trackers import clones
-    from .screen import Display, show_check
 
     piped = [path for path in (markdown, sarif) if str(path) == "-"]
     if len(piped) + as_json > 1:
@@ -76,7 +76,7 @@ def _write(result: CheckResult, markdown_file: Path | None, sarif_file: Path | N
 
     from ..reports.markdown import markdown
     from ..reports.sarif import sarif
-    from .screen import printable
+    from ..reports.screen import printable
 
     forms = {
         markdown_file: lambda: printable(markdown(result)),

@@ -12,8 +12,8 @@ _RUNS = ("run", "strengthen", "demo", "approve", "reject", "resume")
 def report_failure(error: RedfirstError, words: list[str]) -> None:
     from ...policies.audit.secrets import Redactor
     from ..commands.mutate_result import MutateResult
+    from ..reports.screen import printable
     from ..runs.results import CheckResult, RunResult
-    from .screen import printable
 
     reason = Redactor(os.environ).text(str(error))
     print(f"redfirst: {printable(reason)}", file=sys.stderr)

@@ -32,8 +32,8 @@ def install(repo: Repo = Path(), scope: Scope = "local", skill: Skill = None, se
     from ...sandbox.git.repository import Repository
     from ..hook import install as installing
     from ..hook.ledger import rules_for
+    from ..reports.screen import printable
     from ..runs.skills import catalogue
-    from .screen import printable
 
     file = installing.settings_file(repo, scope)
     if scope != "user":
@@ -48,7 +48,7 @@ def install(repo: Repo = Path(), scope: Scope = "local", skill: Skill = None, se
 def uninstall(repo: Repo = Path(), scope: Scope = "local") -> None:
     """Take the hook out of Claude Code's settings, and keep the rest of them."""
     from ..hook import install as installing
-    from .screen import printable
+    from ..reports.screen import printable
 
     file = installing.settings_file(repo, scope)
     found = installing.uninstall(file)

@@ -6,8 +6,8 @@ from rich.text import Text
 
 from ..commands.init.result import FailureGroup, InitResult
 from ..commands.init.save import as_toml
+from ..reports.screen import console, printable, show_fields
 from ..reports.timeline import spend
-from .screen import console, printable, show_fields
 
 _MOST_GROUPS = 8
 

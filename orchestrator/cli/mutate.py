@@ -33,8 +33,8 @@ def mutate(
 ) -> None:
     """Plant small faults in the source, and list those that no test notices. Needs no model."""
     from ..commands import mutate as mutating
+    from ..reports.screen import Display, print_json
     from ..trackers import clones
-    from .screen import Display, print_json
 
     with Display().live() as display:
         flags = options.settings_among(context.params)
@@ -51,8 +51,8 @@ def mutate(
 def _show(result: MutateResult, strengthen: str) -> None:
     from rich.text import Text
 
+    from ..reports.screen import console, printable, show_fields
     from ..reports.timeline import spend
-    from .screen import console, printable, show_fields
 
     out = console()
     survived = [each for each in result.survivors if each.status == "survived"]

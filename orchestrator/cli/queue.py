@@ -153,7 +153,7 @@ def fetch(
     """Add the branch of a run of the queue to your repo."""
     team = queue_options.connect(redis)
     from ..queue.backlog import fetch_branch
-    from .screen import print_json, printable
+    from ..reports.screen import print_json, printable
 
     fetched = fetch_branch(team, run, repo)
     if as_json:

@@ -12,8 +12,8 @@ from ..queue.backlog import fetch_branch
 from ..queue.client import Team
 from ..queue.errors import Unavailable
 from ..queue.model import ACTIVE, Submitted, TeamRun
+from ..reports.screen import Display, print_json, printable, show_run
 from ..runs.results import RunResult
-from .screen import Display, print_json, printable, show_run
 
 
 def show_status(run: TeamRun, *, as_json: bool) -> None:

@@ -48,8 +48,8 @@ def run(
     report = inputs.read_issue(issue) if issue is not None else None
     fix = inputs.read_patch(patch) if patch else None
     from ..commands import run as running
+    from ..reports.screen import Display, show_run
     from ..runs.waivers import Allowance
-    from .screen import Display, show_run
 
     with Display().live() as display:
         result = running.start(
@@ -106,7 +106,7 @@ def _answer(
         answer = partial(team.answer, approved=approved, by=by or person(), reason=reason)
         raise Exit(steer(team, run, answer, wait=wait, as_json=as_json))
     from ..commands import run as running
-    from .screen import Display, show_run
+    from ..reports.screen import Display, show_run
 
     with Display().live() as display:
         result = running.answer(run, approved=approved, by=by, reason=reason, listener=display)

@@ -33,8 +33,8 @@ def runs(
 
     from rich.text import Text
 
+    from ..reports.screen import console, print_json, printable
     from ..runs.summaries import list_runs
-    from .screen import console, print_json, printable
 
     team = queue_options.chosen(redis, local=local)
     select = team.runs if team else list_runs
@@ -78,7 +78,7 @@ def resume(
             raise BadInput(f"A run of the queue takes `{name}` from its worker.", "Give it to `redfirst worker`.")
         raise Exit(steer(team, run, team.resume, wait=wait, as_json=as_json))
     from ..commands import run as running
-    from .screen import Display, show_run
+    from ..reports.screen import Display, show_run
 
     with Display().live() as display:
         result = running.resume(run, flags=options.settings_among(context.params), listener=display)
@@ -101,8 +101,8 @@ def prune(
     from rich.filesize import decimal
 
     from ...policies.errors import BadInput
+    from ..reports.screen import print_json, printable
     from ..runs import prune as pruning
-    from .screen import print_json, printable
 
     if team := queue_options.chosen(redis, local=local):
         from ..queue import retention

@@ -55,8 +55,8 @@ def serve(
     import json
 
     from ..queue.address import address
+    from ..reports.screen import printable
     from ..server.tokens import ROLES
-    from .screen import printable
 
     with needing("team"):
         from ..server import serve as server
@@ -101,7 +101,7 @@ def new(
     """Make a token, and print it this once."""
     import sys
 
-    from .screen import print_json
+    from ..reports.screen import print_json
 
     token, secret = _tokens(redis).new(name, role or ())
     if as_json:
@@ -114,7 +114,7 @@ def new(
 @tokens.command("list")
 def list_tokens(redis: Redis = None, as_json: options.Json = False) -> None:
     """List names and roles."""
-    from .screen import print_json, printable
+    from ..reports.screen import print_json, printable
 
     found = _tokens(redis).all()
     if as_json:
@@ -128,7 +128,7 @@ def list_tokens(redis: Redis = None, as_json: options.Json = False) -> None:
 @tokens.command()
 def revoke(name: Name, redis: Redis = None, as_json: options.Json = False) -> None:
     """End a token and its sign-ins, at once."""
-    from .screen import print_json
+    from ..reports.screen import print_json
 
     _tokens(redis).revoke(name)
     if as_json:

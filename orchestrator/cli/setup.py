@@ -22,9 +22,9 @@ def init(
 ) -> None:
     """See that a repo's suite runs, learn why any of it does not, and get its settings."""
     from ..commands.init import command
+    from ..reports.screen import Display, print_json
     from ..trackers import clones
     from .init_output import show
-    from .screen import Display, print_json
 
     with Display().live() as display:
         flags = options.settings_among(context.params)
@@ -46,7 +46,7 @@ def demo(
 ) -> None:
     """Take a bundled buggy project from issue to red to green. It needs no key."""
     from ..commands import demo as demonstration
-    from .screen import Display, show_run
+    from ..reports.screen import Display, show_run
 
     repo = demonstration.lay_out()
     print(f"The project is in {repo}. Its issue:\n\n{demonstration.issue().text}", file=sys.stderr)
@@ -65,7 +65,7 @@ def doctor(
 ) -> None:
     """Check git, the sandbox and the model, and say how to mend each."""
     from ..commands.doctor import examine
-    from .screen import print_json, printable
+    from ..reports.screen import print_json, printable
 
     checks = examine(options.settings_among(context.params))
     ok = all(check.ok for check in checks)

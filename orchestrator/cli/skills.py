@@ -21,7 +21,7 @@ Repo = Annotated[Path | None, Option(metavar="PATH", help="Include the skills co
 @app.command("list")
 def list_skills(repo: Repo = None, as_json: options.Json = False) -> None:
     """List the skills that a run can use."""
-    from .screen import print_json, printable
+    from ..reports.screen import print_json, printable
 
     found = _catalogue(repo)
     skills = [skill.model_dump(include={"name", "origin", "description"}) for skill in found.skills.values()]
@@ -48,7 +48,7 @@ def show(
     """Show what a skill enforces, and its instructions."""
     import yaml
 
-    from .screen import print_json, printable
+    from ..reports.screen import print_json, printable
 
     skill = _catalogue(repo).get(name)
     if as_json:
@@ -72,7 +72,7 @@ def lint(
 ) -> None:
     """Check skills, and say what is wrong with each."""
     from ...policies.errors import BadInput
-    from .screen import print_json, printable
+    from ..reports.screen import print_json, printable
 
     found = _catalogue(repo)
     problems: dict[str, str | None] = {}
@@ -101,7 +101,7 @@ def new(
     from ...skills.catalogue import REPO_FOLDER
     from ...skills.scaffold import create
     from .. import folders
-    from .screen import print_json
+    from ..reports.screen import print_json
 
     folder = create(name, Repository(repo).path / REPO_FOLDER if repo else folders.config()[0] / "skills")
     if as_json:

@@ -39,9 +39,9 @@ def strengthen(
 ) -> None:
     """Add or mend tests on a new branch, each with the proof of what it adds."""
     from ..commands import run
+    from ..reports.screen import Display, show_run
     from ..runs import inputs
     from ..runs.waivers import Allowance
-    from .screen import Display, show_run
 
     with Display().live() as display:
         result = run.start(

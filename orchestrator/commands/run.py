@@ -11,23 +11,26 @@ from ...agents.outside import Turn
 from ...agents.test_writer.draft import Draft
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from ...policies.events import Answered, Resumed, Sealed, Started
+from ...policies.events import Answered, Requested, Resumed, Sealed, Started
 from ..diagnostics import keep_traceback
 from ..graph import delivery
 from ..graph.context import Context, Listener
 from ..graph.graph import Machine
 from ..graph.run_state import RunState
-from ..graph.state import Order, Reply
+from ..graph.state import Reply
 from ..reports.outcome import describe, resume_command
 from ..runs import resume as recovery
 from ..runs.cleanup import discard_workspace
 from ..runs.clients import Client
+from ..runs.environments import Needs
 from ..runs.intake import admit
+from ..runs.order import Order
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
 from ..runs.summaries import status_at_rest
 from ..runs.waivers import NOTHING, Allowance, person
 from ..settings import Settings
+from ..trackers.sites import Destination
 
 
 @dataclass(frozen=True)
@@ -197,7 +200,7 @@ def _reopened(
     recovery.clear_git_locks(folder)
     here = host or order
     with closing(Context(folder, here.repo, here.settings, listener)) as context:
-        context.serve(order)
+        context.needs = Needs.of(order)
         _ = context.repository, context.model, context.sandbox
         with Machine.open(context, order) as machine:
             if not machine.begun and context.log.events("skill"):
@@ -211,6 +214,21 @@ def _check_destination(order: Order) -> None:
         from ..trackers import pulls
 
         pulls.require_token(order.destination)
+
+
+def _open_pull_request(state: RunState, where: Destination, ask_leave: Callable[[], None]) -> None:
+    from ..reports.pull_request import describe_request
+    from ..trackers import pulls
+
+    context, branch = state.context, state.progress.branch
+    already_open = bool(context.log.events("pull-request"))
+    answers = [event for _, event in context.log.events("approval")]
+    rejected = any(isinstance(event, Answered) and not event.approved for event in answers)
+    if branch is None or already_open or rejected:
+        return
+    tip = state.progress.accepted[-1].commit
+    url = pulls.send(context.repository, where, branch, tip, lambda: describe_request(state, where), ask_leave)
+    context.record(Requested(url=url, branch=branch, commit=tip))
 
 
 def _record_start(context: Context, order: Order) -> None:
@@ -247,9 +265,7 @@ def _drive(
             reply = folder.load("reply", Reply) if folder.has("reply") else None
             machine.go(reply.answer if reply and reply.logged == machine.progress.logged else None)
             if order.destination and not machine.paused:
-                from ..trackers import pulls
-
-                pulls.send(RunState(context, order, machine.progress), order.destination, ask_leave)
+                _open_pull_request(RunState(context, order, machine.progress), order.destination, ask_leave)
     except (Exception, KeyboardInterrupt) as raised:
         folder.free_reserve()
         error = as_redfirst_error(raised, keep_traceback)

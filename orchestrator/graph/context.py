@@ -24,15 +24,18 @@ from ...sandbox.backends.unused import Unused
 from ...sandbox.environments.environment import Environment
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
+from ...sandbox.runners.harnesses.suite import Suite
+from ...sandbox.runners.protocol import Runner
 from ...skills.schema import BudgetCaps
-from ..reports.timeline import Beginning, about_to_run
+from .. import folders
 from ..runs import environments, runners
+from ..runs.announcements import Announced, about_to_run
+from ..runs.environments import Needs
 from ..runs.store import RunFolder
 from ..settings import Settings
 
 if TYPE_CHECKING:
     from ...agents.llm.client import Model
-    from .state import Order
 
 Listener = Callable[[Event, Usage], None]
 
@@ -44,23 +47,11 @@ class Context:
         self.redactor = Redactor(os.environ)
         self.log = AuditLog(folder.audit, self.redactor)
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
-        self.packages: tuple[str, ...] = ()  # what the skill needs installed beside the repo's own
-        self.runs_code = True
-        self.needs_browser = False
-        self.leaves_unittest = False
-        self.focus = Focus()
+        self.needs = Needs()  # set it before anything is built
         self.head_notes: tuple[str, ...] = ()  # on the environment of a finished change, where it is not the base's
         self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
-
-    def serve(self, order: "Order") -> None:
-        """Before anything is built: what the order's skills need."""
-        self.packages = order.packages
-        self.runs_code = any(skill.rules.runs_code for skill in order.skills)
-        self.needs_browser = any("browser" in skill.rules.needs for skill in order.skills)
-        self.leaves_unittest = "leaves-unittest" in order.skills[0].rules.gates
-        self.focus = Focus(order.issue.title, order.issue.text, (order.target,) if order.target else ())
 
     def close(self) -> None:
         """Stop the warm interpreters and the container."""
@@ -77,7 +68,7 @@ class Context:
 
     def announce(self, purpose: str, tests: Sequence[str] | None = None) -> None:
         if self._listener:
-            self._listener(Beginning(text=about_to_run(purpose, tests)), self.meter.usage)
+            self._listener(Announced(text=about_to_run(purpose, tests)), self.meter.usage)
 
     @cached_property
     def repository(self) -> Repository:
@@ -89,7 +80,7 @@ class Context:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        sandbox = environments.sandbox_for(self.settings) if self.runs_code else Unused()
+        sandbox = environments.sandbox_for(self.settings) if self.needs.runs_code else Unused()
         self._held.callback(sandbox.close)
         return sandbox
 
@@ -98,18 +89,44 @@ class Context:
         return self.environment_of(self.workspace.base_tree)
 
     def environment_of(self, tree: str) -> Environment:
-        if not self.runs_code:
+        if not self.needs.runs_code:
             return Environment(python=Path("python"), readable=(), import_roots=("src", "."))
-        return runners.environment_for(self, tree)
+        serving = self._test_sandbox()  # a missing server should show before the wait for an environment
+        if (suite := self._suite()) is not None:
+            from ...sandbox.runners.harnesses.install import install
+
+            return install(suite, self.workspace, tree, self.sandbox, folders.cache(), self.note)
+        return environments.python_environment(
+            self.workspace,
+            tree,
+            self.settings,
+            self.needs,
+            sandbox=self.sandbox,
+            serving=serving,
+            model=self.model,
+            base=None if tree == self.workspace.base_tree else self.environment,
+            progress=self.note,
+        )
+
+    def runner_in(self, environment: Environment) -> Runner:
+        runner = runners.runner_for(self._suite(), self.workspace, environment, self._test_sandbox(), self.settings)
+        self._held.callback(runner.close)
+        return runner
 
     def executor_in(self, environment: Environment) -> Executor:
-        runner = runners.runner_for(self, environment)
-        self._held.callback(runner.close)
-        return Executor(runner, self.meter, self.record, self.announce)
+        return Executor(self.runner_in(environment), self.meter, self.record, self.announce)
+
+    def _suite(self) -> Suite | None:
+        return runners.detect_suite(self.workspace, self.settings) if self.needs.runs_code else None
+
+    def _test_sandbox(self) -> Sandbox:
+        if not self.needs.runs_code:
+            return self.sandbox
+        return environments.sandbox_with_services(self.sandbox, self.workspace, self.settings)
 
     @cached_property
     def project(self) -> Project:
-        codebase = runners.codebase_for(self)
+        codebase = runners.codebase_for(self._suite(), self.workspace, self.environment)
         executor = self.executor_in(self.environment)
         return Project(
             workspace=self.workspace,
@@ -119,13 +136,14 @@ class Context:
             test_command=self.settings.test_command or self.environment.command,
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
-            packages=self.packages,
+            packages=self.needs.packages,
         )
 
     def project_for(self, head: str) -> Project:
         """For a finished change, which may need another environment than its base."""
         changes = self.workspace.changes(self.workspace.base_tree, head)
-        self.focus = Focus(paths=tuple(change.path for change in changes if change.kind != "docs"))
+        changed = tuple(change.path for change in changes if change.kind != "docs")
+        self.needs = replace(self.needs, focus=Focus(paths=changed))
         try:
             base = self.project
         except DependencyFailed as error:

@@ -21,11 +21,12 @@ from ...policies.budget import OutOfBudget
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Answered, Decided, Transition
 from ...policies.transitions import EDGES, Node, may_move
+from ..runs.order import Order
 from . import nodes
 from .context import Context
 from .journal import repeatable
 from .run_state import RunState
-from .state import Order, Progress
+from .state import Progress
 
 STEPS: dict[Node, Callable[[RunState], Progress]] = {
     "intake": nodes.intake,

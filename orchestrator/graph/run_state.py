@@ -12,8 +12,9 @@ from ...policies.engine import gates_for, is_search
 from ...policies.transitions import Move, Node, Stage
 from ...skills.schema import Phase, Skill
 from .. import folders
+from ..runs.order import Order
 from .context import Context
-from .state import Order, Progress
+from .state import Progress
 
 
 @dataclass(frozen=True)

@@ -1,59 +1,15 @@
-"""What a run was asked (`Order`) and how far it has come (`Progress`). Both are stored; format version 1."""
+"""How far a run has come. It is stored; format version 1."""
 
 from typing import Any, Literal, Self
 
-from ...agents.job import Issue, Plan, Proposal
+from ...agents.job import Plan, Proposal
 from ...agents.llm.answers import Habits
 from ...agents.outside import Turn
-from ...agents.test_writer.draft import Draft
 from ...policies.budget import Usage
 from ...policies.events import Answered
 from ...policies.facts import Fact
 from ...policies.findings import Finding
 from ...policies.transitions import Node, Passed
-from ...skills.schema import Skill
-from ..settings import Settings
-
-
-class Destination(Fact):
-    """Where `--pr` sends the branch. It holds no token."""
-
-    forge: Literal["github", "gitlab"]
-    site: str
-    project: str
-    remote: str
-    target: str
-
-
-class Order(Fact):
-    version: Literal[1] = 1
-    run_id: str
-    command: str = "run"
-    started: str
-    repo: str
-    base: str
-    issue: Issue
-    target: str | None
-    fix: bool
-    has_patch: bool
-    only_strategies: tuple[str, ...]
-    skills: tuple[Skill, ...]  # the router's choice, then any that the planner may take instead
-    routed_by: str
-    settings: Settings
-    explicit: frozenset[str]
-    notes: tuple[str, ...]
-    waivers: tuple[Answered, ...] = ()
-    issue_url: str | None = None
-    destination: Destination | None = None
-    draft: Draft | None = None  # tests of an earlier run, for the first phase
-    against: str | None = None  # a revision on which the code was faster
-    client: str | None = None  # the outside agent that asked for the run
-    outside: bool = False  # it also writes, in the model's place
-
-    @property
-    def packages(self) -> tuple[str, ...]:
-        """The environment is built before the planner settles the skill."""
-        return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))
 
 
 class Reply(Fact):

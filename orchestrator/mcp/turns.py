@@ -16,8 +16,8 @@ from ...policies.facts import Oracle
 from ...policies.text import explain
 from ..commands import run as running
 from ..graph.run_state import RunState
-from ..graph.state import Order
 from ..runs import inputs
+from ..runs.order import Order
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
 from ..runs.summaries import awaits_client, list_runs, status_at_rest, summarise

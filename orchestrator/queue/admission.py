@@ -16,9 +16,9 @@ from ...policies.text import explain
 from ...sandbox.environments.interpreters import is_version
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
-from ..graph.state import Order
 from ..runs.inputs import TrackedIssue
 from ..runs.intake import admit
+from ..runs.order import Order
 from ..runs.store import RunFolder
 from ..runs.waivers import Allowance
 from ..settings import Settings, resolve

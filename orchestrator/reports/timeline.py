@@ -1,11 +1,11 @@
 """One line of plain words for each event. The live display and `audit show` share them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
 from ...policies import events
 from ...policies.budget import Usage
+from ..runs.announcements import Announced
 
 Tone = Literal["plain", "quiet", "good", "bad"]
 
@@ -17,42 +17,9 @@ class Line:
     tone: Tone = "plain"
 
 
-class Beginning(events.Noted):
-    """What is about to take time. Listeners hear it; the log holds only how it ended."""
-
-
-_REASONS = {
-    "baseline": "on the base, to see what passes there",
-    "changed tests": "on the change, to see that they pass",
-    "old source": "on the old source, to see them fail",
-    "regressions": "as the base has them, on the new source",
-    "judge": "with a trace, to see what they call",
-    "repeat": "again, to see that they end the same way",
-    "confirm": "again, to see that they end the same way",
-    "decoy": "on the old behaviour under the new names",
-    "sabotage": "with the changed functions made to raise",
-    "coverage": "with a trace, to compare old tests with new",
-    "sample": "to see whether the suite can run at all",
-    "neighbours": "for a short time, to see if the change's tests disturb those beside them",
-    "old and new together": "to see if the change's tests disturb old ones",
-    "flaky or broken": "again, to tell a flaky test from a broken one",
-    "flaky or disturbed": "again, to tell a flaky test from a disturbed one",
-}
-
-
-def about_to_run(purpose: str, tests: Sequence[str] | None) -> str:
-    """`tests` is None for anything but a run of tests."""
-    if tests is None:
-        return f"starting: {purpose}"
-    what = tests[0] if tests else "the whole suite"
-    if tests[1:]:
-        what += f" and {len(tests) - 1} more"
-    return f"running {what} {_REASONS.get(purpose, f'({purpose})')}"
-
-
 def tell(event: events.Event) -> Line:
     match event:
-        case Beginning():
+        case Announced():
             return Line("executor", event.text, "quiet")
         case events.Started():
             box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox

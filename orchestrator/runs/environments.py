@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...agents.executor.repair import Repairer
-from ...agents.planner.focus import nearest_tests
+from ...agents.planner.focus import Focus, nearest_tests
 from ...policies.app import drives_a_browser
 from ...policies.errors import DependencyFailed
 from ...sandbox.backends.registry import open_sandbox
@@ -15,12 +16,38 @@ from ...sandbox.environments.environment import Environment
 from ...sandbox.environments.interpreters import is_version
 from ...sandbox.environments.prepare import prepare_environment
 from ...sandbox.runners import browser
+from ...sandbox.services import with_services
 from .. import folders
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ...agents.llm.client import Model
     from ...sandbox.backends.protocol import Limits, Sandbox
-    from ..graph.context import Context
+    from ...sandbox.git.workspace import Workspace
     from ..settings import Settings
+    from .order import Order
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What the work asks of its environment, beyond the settings."""
+
+    packages: tuple[str, ...] = ()  # to install beside the repo's own
+    runs_code: bool = True
+    browser: bool = False
+    leaves_unittest: bool = False
+    focus: Focus = field(default_factory=Focus)
+
+    @classmethod
+    def of(cls, order: Order) -> Needs:
+        return cls(
+            packages=order.packages,
+            runs_code=any(skill.rules.runs_code for skill in order.skills),
+            browser=any("browser" in skill.rules.needs for skill in order.skills),
+            leaves_unittest="leaves-unittest" in order.skills[0].rules.gates,
+            focus=Focus(order.issue.title, order.issue.text, (order.target,) if order.target else ()),
+        )
 
 
 def sandbox_for(settings: Settings) -> Sandbox:
@@ -28,15 +55,34 @@ def sandbox_for(settings: Settings) -> Sandbox:
     return open_sandbox(settings.sandbox, image=settings.image, python=version, cache=folders.cache())
 
 
-def python_environment(context: Context, tree: str, serving: Sandbox) -> Environment:
+def sandbox_with_services(sandbox: Sandbox, workspace: Workspace, settings: Settings) -> Sandbox:
+    """Where the repo's tests run. The base commit says where they expect their servers."""
+    if not settings.services:
+        return sandbox
+    blobs = workspace.blobs(workspace.base_tree)
+    read = partial(workspace.read, workspace.base_tree)
+    return with_services(sandbox, settings.services, blobs, read, cache=folders.cache())
+
+
+def python_environment(
+    workspace: Workspace,
+    tree: str,
+    settings: Settings,
+    needs: Needs,
+    *,
+    sandbox: Sandbox,
+    serving: Sandbox,
+    model: Model | None,
+    base: Environment | None,
+    progress: Callable[[str], None],
+) -> Environment:
     """It also serves the tests of the app that earlier runs delivered, so that they count in every comparison."""
-    settings = context.settings
-    browsing = context.needs_browser or any(map(drives_a_browser, context.workspace.files(tree)))
-    packages = {*context.packages, *(settings.app.packages if settings.app else ())}
+    browsing = needs.browser or any(map(drives_a_browser, workspace.files(tree)))
+    packages = {*needs.packages, *(settings.app.packages if settings.app else ())}
     environment = prepare_environment(
-        context.workspace,
+        workspace,
         tree,
-        context.sandbox,
+        sandbox,
         folders.cache(),
         python=settings.python,
         project=settings.project,
@@ -46,18 +92,18 @@ def python_environment(context: Context, tree: str, serving: Sandbox) -> Environ
         only_pytest=settings.runner == "pytest",
         services=settings.services,
         serving=serving,
-        near=lambda: nearest_tests(context.workspace, context.focus, folders.cache()),
+        near=lambda: nearest_tests(workspace, needs.focus, folders.cache()),
         limits=settings.limits,
-        repair=Repairer(context.model, settings.max_attempts) if context.model else None,
-        base=None if tree == context.workspace.base_tree else context.environment,
-        progress=context.note,
+        repair=Repairer(model, settings.max_attempts) if model else None,
+        base=base,
+        progress=progress,
     )
-    if context.leaves_unittest and environment.program and not environment.framework:
+    if needs.leaves_unittest and environment.program and not environment.framework:
         environment = replace(environment, command="pytest", program=(), base_class="")
     try:
-        return browser.equip(environment, context.sandbox) if browsing else environment
+        return browser.equip(environment, sandbox) if browsing else environment
     except DependencyFailed as error:
-        if context.needs_browser:
+        if needs.browser:
             raise
         return replace(environment, notes=(*environment.notes, f"The tests that need a browser cannot run. {error}"))
 
@@ -68,5 +114,7 @@ def require_browser(sandbox: Sandbox) -> str:
 
 
 def limits_in(environment: Environment, settings: Settings) -> Limits:
-    processes = max(settings.processes, browser.PROCESSES * (browser.VARIABLE in environment.variables))
+    processes = settings.processes
+    if browser.VARIABLE in environment.variables:
+        processes = max(processes, browser.PROCESSES)
     return replace(settings.limits, processes=processes)

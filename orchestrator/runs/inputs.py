@@ -51,7 +51,7 @@ def read_issue(source: str | Path) -> Issue:
 
         return _of_ticket(fetch(str(source)))
     if str(source).startswith("case:") and not Path(source).exists():
-        from ..commands.cases.issues import issue_of_case
+        from .case_issue import issue_of_case
 
         return issue_of_case(str(source).removeprefix("case:"))
     most = LARGEST_EXPORT
@@ -62,7 +62,7 @@ def read_issue(source: str | Path) -> Issue:
     if text is None:
         raise BadInput(f"The issue {source} is not text.", "Give the report as plain text or Markdown.")
     if text.lstrip().startswith("{") and '"steps"' in text:
-        from ..commands.cases.issues import issue_of_json
+        from .case_issue import issue_of_json
 
         if issue := issue_of_json(text):
             return issue

@@ -20,13 +20,14 @@ from ...skills.catalogue import Catalogue
 from ...skills.router import Request, route
 from ...skills.schema import Skill
 from ..graph.context import Context, Listener
-from ..graph.state import Destination, Order
 from ..settings import resolve
 from ..trackers import clones
+from ..trackers.sites import Destination
 from .cleanup import discard
 from .clients import Client
-from .environments import require_browser
+from .environments import Needs, require_browser
 from .inputs import TrackedIssue, notes_on, target_in
+from .order import Order
 from .skills import catalogue
 from .store import RunFolder
 from .waivers import Allowance
@@ -99,10 +100,10 @@ def admit(
         outside=client is not None and client.writes,
     )
     with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
-        context.serve(order)
+        context.needs = Needs.of(order)
         try:
             _ = context.model, context.sandbox  # each raises if it cannot be used
-            if context.needs_browser:
+            if context.needs.browser:
                 require_browser(context.sandbox)
             also = [draft.commit] if draft else []
             workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths), also=also)

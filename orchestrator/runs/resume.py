@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ...policies.errors import BadInput
-from ..graph.state import Order
 from ..settings import Settings, resolve
+from .order import Order
 from .results import RunResult
 from .store import RunFolder
 from .summaries import status_at_rest

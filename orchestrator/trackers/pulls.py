@@ -5,23 +5,27 @@ import shutil
 import tempfile
 from collections.abc import Callable, Generator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
-from ...policies.events import Answered, Requested
 from ...sandbox.git.command import git
 from ...sandbox.git.repository import Repository
-from ..graph.run_state import RunState
-from ..graph.state import Destination
 from . import clones, sites
-from .description import Description, describe_request
 from .http import Api, Refused
-from .sites import Site
+from .sites import Destination, Site
 
 _DEVELOPER = 30  # GitLab's lowest role that may push
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    body: str
+    draft: bool  # it is not ready to merge
 
 
 def destination(repository: Repository, base: str) -> Destination:
@@ -54,27 +58,32 @@ def require_token(where: Destination) -> None:
         raise BadInput(f"--pr needs a token for {site.name}.", f"{site.how_to_set_token}.")
 
 
-def send(state: RunState, where: Destination, ask_leave: Callable[[], None]) -> None:
-    """Doing it again, after a failure at any point, leaves one request. `ask_leave` comes before each outward act."""
-    context, branch = state.context, state.progress.branch
-    past = [event for _, event in context.log.events("approval", "pull-request")]
-    if branch is None or any(isinstance(x, Requested) or (isinstance(x, Answered) and not x.approved) for x in past):
-        return
-    tip = state.progress.accepted[-1].commit
+def send(
+    repository: Repository,
+    where: Destination,
+    branch: str,
+    tip: str,
+    describe: Callable[[], Description],
+    ask_leave: Callable[[], None],
+) -> str:
+    """Gives the request's address. Doing it again, after a failure at any point, leaves one request.
+
+    `ask_leave` comes before each outward act.
+    """
     try:
-        with _neutral(context.repository) as (folder, objects):
+        with _neutral(repository) as (folder, objects):
             refspec = f"{tip}:refs/heads/{branch}"
             ask_leave()
             clones.over_network(folder, where.remote, "push", "--quiet", "--", where.remote, refspec, objects=objects)
         with closing(_api(where)) as api:
             if not (url := _existing(api, where, branch)):
-                text = describe_request(state, where)
+                text = describe()
                 ask_leave()
                 url = _open(api, where, branch, text)
     except RedfirstError as error:
         cause = f"The work is on the branch, but its request is not open. {error.cause}"
         raise DependencyFailed(cause, error.remedy) from error
-    context.record(Requested(url=url, branch=branch, commit=tip))
+    return url
 
 
 def _open(api: Api, where: Destination, branch: str, text: Description) -> str:

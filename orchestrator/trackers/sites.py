@@ -7,6 +7,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from ...policies.errors import BadInput
+from ...policies.facts import Fact
 
 Kind = Literal["github", "gitlab", "jira"]
 NAMES: dict[Kind, str] = {"github": "GitHub", "gitlab": "GitLab", "jira": "Jira"}
@@ -20,6 +21,16 @@ _TOKENS: tuple[tuple[Kind, str, tuple[str, ...], str | None], ...] = (
     ("gitlab", "GITLAB_TOKEN", ("GITLAB_HOST", "CI_SERVER_URL"), GITLAB),
     ("jira", "JIRA_API_TOKEN", ("JIRA_URL",), None),
 )
+
+
+class Destination(Fact):
+    """Where `--pr` sends the branch. It holds no token."""
+
+    forge: Literal["github", "gitlab"]
+    site: str
+    project: str
+    remote: str
+    target: str
 
 
 @dataclass(frozen=True)

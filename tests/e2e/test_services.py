@@ -9,7 +9,6 @@ from shop import BUG, FIX, PRICES, TEST, TEST_FILE, cli, cli_json, make_shop
 
 from redfirst.orchestrator.commands.doctor import examine
 from redfirst.orchestrator.graph.context import Context
-from redfirst.orchestrator.runs.runners import runner_for
 from redfirst.orchestrator.runs.store import RunFolder
 from redfirst.orchestrator.settings import Settings, resolve
 from redfirst.policies.errors import BadInput
@@ -103,5 +102,5 @@ def test_the_runner_of_another_language_has_the_servers(tmp_path):
     repository, folder = Repository(repo), RunFolder.create()
     workspace = Workspace.create(repository, repository.resolve(), folder.work)
     with closing(Context(folder, str(repo), from_repo(settings).settings)) as context:
-        run = runner_for(context, context.environment).run_tests(workspace.base_tree, [])
+        run = context.runner_in(context.environment).run_tests(workspace.base_tree, [])
     assert [result.status for result in run.results] == ["passed"]

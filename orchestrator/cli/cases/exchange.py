@@ -57,7 +57,7 @@ def import_(
 ) -> None:
     """Add cases from Zephyr, Xray, Jira, TestRail or a spreadsheet to the library."""
     from ....agents.cases.formats.importer import import_cases
-    from ..screen import print_json
+    from ...reports.screen import print_json
 
     result = import_cases(
         files,
@@ -86,7 +86,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _show(result: "ImportResult") -> None:
-    from ..screen import console, printable
+    from ...reports.screen import console, printable
 
     lines: list[str] = []
     for file in result.files:
@@ -141,7 +141,7 @@ def export(
 ) -> None:
     """Write cases in a tool's import format, or as Gherkin or Markdown."""
     from ....agents.cases.formats.exporter import export_cases
-    from ..screen import console, print_json, printable
+    from ...reports.screen import console, print_json, printable
 
     if files and library:
         raise BadInput("Cases come from files or from --library, not both.", "Name the file to write with --output.")

@@ -21,7 +21,7 @@ def show_case(case: Case) -> None:
     from rich.text import Text
 
     from ....agents.cases.flags import examples_of, flags_of
-    from ..screen import console, printable
+    from ...reports.screen import console, printable
 
     out = console()
     out.print(Text.assemble("\n", (printable(case.id), "bold cyan"), "  ", (printable(case.summary), "bold")))
@@ -39,7 +39,7 @@ def show_case(case: Case) -> None:
 def finish(result: CasesResult, *, as_json: bool, then: str | None = None) -> NoReturn:
     from rich.text import Text
 
-    from ..screen import print_json, printable, show_fields
+    from ...reports.screen import print_json, printable, show_fields
 
     if as_json:
         print_json(result.model_dump(mode="json"))
@@ -64,7 +64,7 @@ def progress_bar(first: str) -> Generator[Callable[[str, int, int], None]]:
     """With the time left. Where there is no terminal, a line now and then."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    from ..screen import console
+    from ...reports.screen import console
 
     out = console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()

@@ -45,7 +45,7 @@ def _ask_about_each(library: Library, by: str | None) -> None:
     from ....agents.cases.drafts import Drafts
     from ...commands.cases import decide as deciding
     from ...commands.cases import edit as editing
-    from ..screen import printable
+    from ...reports.screen import printable
 
     drafts = Drafts(library)
     for case in drafts.waiting():

@@ -45,7 +45,7 @@ def train(
     from ....agents.cases import train as training
     from ....agents.cases.adapter import Recipe
     from ....policies.text import explain
-    from ..screen import print_json, show_fields
+    from ...reports.screen import print_json, show_fields
 
     try:
         recipe = Recipe(**{name: context.params[name] for name in Recipe.model_fields})
@@ -102,7 +102,7 @@ def evaluate(
     """Score each back end on held-out cases, against copying the nearest one."""
     from ....agents.cases.report import tables
     from ...commands.cases.evaluate import measure
-    from ..screen import print_json, printable
+    from ...reports.screen import print_json, printable
 
     with progress_bar("loading") as report:
         found, folder = measure(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from ....policies.audit.adherence import Figures, Grouping, Report
-from ...cli.screen import printable
+from ...reports.screen import printable
 
 _TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error or waiting"}
 _REACHED = ("reproduced", "fixed", "improved", "answered", "pass")

@@ -17,7 +17,6 @@ from ....sandbox.environments.environment import Environment
 from ....sandbox.git.repository import Repository
 from ....sandbox.git.workspace import Workspace
 from ...graph.context import Context, Listener
-from ...runs import runners
 from ...runs.seal import beginning, explained, seal
 from ...runs.store import RunFolder
 from ...settings import Resolved, resolve
@@ -81,7 +80,7 @@ def _settings(repository: Repository, head: str, flags: Mapping[str, object]) ->
 
 def _examine(context: Context, flags: Mapping[str, object]) -> InitResult:
     tree = context.workspace.base_tree
-    environment = runners.environment_for(context, tree)
+    environment = context.environment_of(tree)
     run = context.executor_in(environment).run_tests(tree, [], purpose="the whole suite")
     counts = Counter(result.status for result in run.results)
     found = causes(run)

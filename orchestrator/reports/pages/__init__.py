@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...cli.screen import printable
+from ..screen import printable
 
 
 def render(template: str, **values: object) -> str:

@@ -2,14 +2,15 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
 
 from ...policies.events import Answered, Decided
 from ...policies.evidence import Evidence
 from ..graph.run_state import RunState
-from ..graph.state import Accepted, Destination
-from ..reports.markdown import block, span
-from ..reports.outcome import describe
+from ..graph.state import Accepted
+from ..trackers.pulls import Description
+from ..trackers.sites import Destination
+from .markdown import block, span
+from .outcome import describe
 
 _HEADLINES = {
     "fixed": "A test failed as reported, was frozen, and passes with this fix",
@@ -18,13 +19,6 @@ _HEADLINES = {
     "not-fixed": "A test fails as reported; no fix was accepted",
 }
 _MOST_CHARACTERS = 60_000  # GitHub refuses a body of over 65,536
-
-
-@dataclass(frozen=True)
-class Description:
-    title: str
-    body: str
-    draft: bool  # it is not ready to merge
 
 
 def describe_request(state: RunState, where: Destination) -> Description:

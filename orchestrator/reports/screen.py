@@ -16,8 +16,9 @@ from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.events import Event, ModelCalled, ScriptRan, Sealed, TestsRan, Transition
 from ...policies.findings import Finding
-from ..reports.timeline import Beginning, Line, spend, tell
+from ..runs.announcements import Announced
 from ..runs.results import CheckResult, RunResult
+from .timeline import Line, spend, tell
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SLOW_SECONDS = 2
@@ -61,7 +62,7 @@ class Display:
             self._at = f"{event.phase} · {event.target}" if event.phase else event.target
         line = tell(event)
         line = Line(line.actor, self._redactor.text(line.text), line.tone)
-        doing = printable(line.text) if isinstance(event, Beginning) else self._at
+        doing = printable(line.text) if isinstance(event, Announced) else self._at
         self._spinner.update(text=Text(f"{doing} · {spend(usage)}", style="cyan"))
         if self._is_shown(event, line):
             self._console.print(styled(line))
@@ -70,7 +71,7 @@ class Display:
         if line.tone != "quiet":
             return not isinstance(event, Sealed)
         if not self._console.is_terminal:  # with no live line, whatever is slow would be silence
-            return isinstance(event, Beginning | TestsRan | ScriptRan | ModelCalled)
+            return isinstance(event, Announced | TestsRan | ScriptRan | ModelCalled)
         return isinstance(event, TestsRan) or (isinstance(event, ScriptRan) and event.seconds >= _SLOW_SECONDS)
 
 

@@ -4,11 +4,11 @@ from textwrap import indent
 
 from pydantic import ValidationError
 
-from ....agents.cases.drafts import Drafts
-from ....agents.cases.library import Library
-from ....agents.cases.schema import Case
-from ....agents.job import Issue
-from ... import folders
+from ...agents.cases.drafts import Drafts
+from ...agents.cases.library import Library
+from ...agents.cases.schema import Case
+from ...agents.job import Issue
+from .. import folders
 
 _LABEL = "test case"
 
