@@ -3,14 +3,14 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Exit, Option
 
 from ...policies.errors import BadInput
 from . import options
 
 
+@options.with_settings(*options.ALL)
 def chat(
-    context: Context,
     repo: Annotated[str, Argument(help="A git repository, or its URL.")],
     message: Annotated[
         str | None, Option("--message", "-m", metavar="TEXT|-", help="Do this one request, and leave.")
@@ -18,22 +18,8 @@ def chat(
     go_on: Annotated[bool, Option("--continue", "-c", help="Go on with this repo's last conversation.")] = False,
     conversation: Annotated[str | None, Option(metavar="ID", help="Go on with this conversation.")] = None,
     search_seconds: options.Budget = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    temperature: options.Temperature = None,
-    seed: options.Seed = None,
-    model_timeout: options.ModelTimeout = None,
-    model_tools: options.ModelTools = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    project: options.Project = None,
-    all_tests: options.AllTests = None,
-    max_attempts: options.MaxAttempts = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
-    trust_repo_skills: options.TrustRepoSkills = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Ask for tests and fixes in your own words, follow on, and ask why."""
@@ -45,7 +31,7 @@ def chat(
     from ..chat.session import Session
     from ..reports.screen import print_json
 
-    with Session.open(repo, options.settings_among(context.params), go_on=go_on, name=conversation) as session:
+    with Session.open(repo, flags, go_on=go_on, name=conversation) as session:
         if message is None:
             terminal.converse(session)
             return

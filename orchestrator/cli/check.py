@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Exit, Option
 
 from ...policies.errors import BadInput, RedfirstError
 from . import options
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ..runs.results import CheckResult
 
 
+@options.with_settings(*options.ENVIRONMENT, "all_tests", "max_seconds", "trust_repo_skills")
 def check(
-    context: Context,
     repo: Annotated[str, Argument(help="A git repository, or its URL.")],
     base: Annotated[str, Option(metavar="REV", help="The branch that the change is meant for.")],
     head: Annotated[str | None, Option(metavar="REV", help="The change; by default, the working tree.")] = None,
@@ -27,13 +27,8 @@ def check(
     by: options.By = None,
     markdown: Annotated[Path | None, Option(metavar="FILE|-", help="Write a pull request comment.")] = None,
     sarif: Annotated[Path | None, Option(metavar="FILE|-", help="Write the findings as SARIF.")] = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    project: options.Project = None,
-    all_tests: options.AllTests = None,
-    max_seconds: options.MaxSeconds = None,
-    trust_repo_skills: options.TrustRepoSkills = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Prove red before green on a change, whoever wrote it. Needs no model."""
@@ -58,7 +53,7 @@ def check(
                 skill=skill,
                 issue=report,
                 allow=Allowance(allow or (), reason, by),
-                flags=options.settings_among(context.params),
+                flags=flags,
                 listener=display,
             )
     except RedfirstError as error:  # an earlier check's report must not be taken for this one's

@@ -6,7 +6,7 @@ import shlex
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Exit, Option
 
 from . import options
 
@@ -16,19 +16,14 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 40
 
 
+@options.with_settings(*options.ENDPOINT, *options.ENVIRONMENT, "all_tests")
 def mutate(
-    context: Context,
     repo: Annotated[str, Argument(help="A git repository, or its URL.")],
     target: Annotated[str, Option(metavar="PATH", help="A source file or folder, from the top of the repo.")],
     diff: Annotated[str | None, Option(metavar="REV", help="Mutate only the lines changed since this.")] = None,
     budget: Annotated[float | None, Option(metavar="SECONDS", help="Stop then, with a random sample.")] = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    project: options.Project = None,
-    all_tests: options.AllTests = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Plant small faults in the source, and list those that no test notices. Needs no model."""
@@ -37,7 +32,6 @@ def mutate(
     from ..trackers import clones
 
     with Display().live() as display:
-        flags = options.settings_among(context.params)
         result = mutating.mutate(
             clones.local(repo), target=target, diff=diff, budget=budget, flags=flags, listener=display
         )

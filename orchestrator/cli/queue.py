@@ -2,16 +2,22 @@
 
 from typing import Annotated
 
-from typer import Context, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
 from . import options, queue_options
 
 app = Typer()
+_ON_A_WORKER = {
+    "model": Annotated[str | None, Option(metavar="PROVIDER:NAME", help="One that the workers offer.")],
+    "python": Annotated[str | None, Option(metavar="VERSION", help="The version to build the environment on.")],
+}
 
 
 @app.command()
+@options.with_settings(
+    "model", "temperature", "seed", "python", "project", "all_tests", *options.BUDGET, reworded=_ON_A_WORKER
+)
 def submit(
-    context: Context,
     repo: options.Repo,
     issue: Annotated[
         list[str] | None,
@@ -34,16 +40,8 @@ def submit(
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,
-    model: Annotated[str | None, Option(metavar="PROVIDER:NAME", help="One that the workers offer.")] = None,
-    temperature: options.Temperature = None,
-    seed: options.Seed = None,
-    python: Annotated[str | None, Option(metavar="VERSION", help="The version to build the environment on.")] = None,
-    project: options.Project = None,
-    all_tests: options.AllTests = None,
-    max_attempts: options.MaxAttempts = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
+    *,
+    flags: options.Flags,
     redis: queue_options.Redis = None,
     as_json: options.Json = False,
 ) -> None:
@@ -69,7 +67,7 @@ def submit(
         pr=pr,
         allow=allow or (),
         reason=reason,
-        settings=options.settings_among(context.params),
+        settings=flags,
     )
     works = [replace(work, issue=each) for each in found.issues] if issue or label is not None else [work]
     accepted = team.submit_all(works, by=by or backlog.person(repo), again=again)
@@ -77,8 +75,8 @@ def submit(
 
 
 @app.command()
+@options.with_settings(*options.ALL, without=["model", "project", "all_tests"])
 def worker(
-    context: Context,
     redis: queue_options.Redis = None,
     name: Annotated[
         str | None, Option(metavar="TEXT", help="How its name begins; by default, with the host's.")
@@ -96,19 +94,8 @@ def worker(
     also_model: Annotated[
         list[str] | None, Option(metavar="PROVIDER:NAME", help="Another model that a job may ask for; repeatable.")
     ] = None,
-    base_url: options.BaseUrl = None,
-    temperature: options.Temperature = None,
-    seed: options.Seed = None,
-    model_timeout: options.ModelTimeout = None,
-    model_tools: options.ModelTools = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    max_attempts: options.MaxAttempts = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
-    trust_repo_skills: options.TrustRepoSkills = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Do the queue's runs, one at a time. Logs are JSON lines on standard error."""
@@ -119,7 +106,7 @@ def worker(
     with needing("team"):
         from ..queue.leases import Terms
         from ..queue.preflight import work
-    flags, terms = options.settings_among(context.params), Terms(lease_seconds, tries)
+    terms = Terms(lease_seconds, tries)
     work(
         url, flags=flags, also_models=also_model or (), name=name, terms=terms, drain_seconds=drain_seconds, burst=burst
     )

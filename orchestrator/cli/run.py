@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from typer import Context, Exit, Option
+from typer import Exit, Option
 
 from . import options, queue_options
 
 
+@options.with_settings(*options.ALL)
 def run(
-    context: Context,
     repo: options.Repo,
     issue: Annotated[
         str | None, Option(metavar="FILE|URL|-", help="Text, Markdown, or an issue of GitHub, GitLab or Jira.")
@@ -24,22 +24,8 @@ def run(
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    temperature: options.Temperature = None,
-    seed: options.Seed = None,
-    model_timeout: options.ModelTimeout = None,
-    model_tools: options.ModelTools = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    project: options.Project = None,
-    all_tests: options.AllTests = None,
-    max_attempts: options.MaxAttempts = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
-    trust_repo_skills: options.TrustRepoSkills = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Reproduce an issue with a failing test, then fix it, on a new branch."""
@@ -63,7 +49,7 @@ def run(
             strategies=strategy or (),
             allow=Allowance(allow or (), reason, by),
             pr=pr,
-            flags=options.settings_among(context.params),
+            flags=flags,
             listener=display,
         )
     show_run(result, as_json=as_json)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Exit, Option
+from typer import Exit, Option
 
 from . import options, queue_options
 
@@ -57,14 +57,11 @@ def runs(
         out.print(Text.assemble(("\nnext  ", "dim"), command))
 
 
+@options.with_settings("base_url", "model_timeout", *options.SPEND)
 def resume(
-    context: Context,
     run: options.Run,
-    base_url: options.BaseUrl = None,
-    model_timeout: options.ModelTimeout = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
+    *,
+    flags: options.Flags,
     redis: queue_options.Redis = None,
     wait: queue_options.Wait = True,
     as_json: options.Json = False,
@@ -74,14 +71,14 @@ def resume(
         from ...policies.errors import BadInput
         from .queue_output import steer
 
-        for name in (name for name, value in options.settings_among(context.params).items() if value is not None):
-            raise BadInput(f"A run of the queue takes `{name}` from its worker.", "Give it to `redfirst worker`.")
+        if given := [name for name, value in flags.items() if value is not None]:
+            raise BadInput(f"A run of the queue takes `{given[0]}` from its worker.", "Give it to `redfirst worker`.")
         raise Exit(steer(team, run, team.resume, wait=wait, as_json=as_json))
     from ..commands import run as running
     from ..reports.screen import Display, show_run
 
     with Display().live() as display:
-        result = running.resume(run, flags=options.settings_among(context.params), listener=display)
+        result = running.resume(run, flags=flags, listener=display)
     show_run(result, as_json=as_json)
     raise Exit(result.exit_code)
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from ...policies.extras import needing
 from . import options
@@ -19,8 +19,8 @@ Name = Annotated[str, Argument(metavar="NAME", help="Whose it is. Their approval
 
 
 @app.command()
+@options.with_settings(*options.ALL, without=["seed", "project", "all_tests"])
 def serve(
-    context: Context,
     repo: Annotated[
         list[str] | None,
         Option(metavar="PATH|URL", envvar="REDFIRST_REPOS", help="A repo that requests may run; repeatable."),
@@ -36,19 +36,8 @@ def serve(
     rate: Annotated[int, Option(min=1, metavar="N", help="Requests a second for each token.")] = 50,
     label: Annotated[str, Option(metavar="NAME", help="The label on which a webhook starts a run.")] = "redfirst",
     pr: Annotated[bool, Option("--pr", help="Open a pull request for each run of the form or a webhook.")] = False,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    temperature: options.Temperature = None,
-    model_timeout: options.ModelTimeout = None,
-    model_tools: options.ModelTools = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    max_attempts: options.MaxAttempts = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
-    trust_repo_skills: options.TrustRepoSkills = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Serve pages and an API for runs, approvals, adherence and the chat."""
@@ -71,7 +60,7 @@ def serve(
             label=label,
             pr=pr,
         )
-        site = server.open_site(given, options.settings_among(context.params))
+        site = server.open_site(given, flags)
     listener, url = server.listen(host, port)
     first, secret = (None, None) if site.tokens.all() else site.tokens.new(_user(), ROLES)
     names = [each.name for each in site.repos]

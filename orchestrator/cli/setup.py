@@ -3,21 +3,17 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Exit, Option
 
 from . import options
 
 
+@options.with_settings(*options.ENVIRONMENT, *options.ENDPOINT)
 def init(
-    context: Context,
     repo: Annotated[str, Argument(help="A git repository, or its URL. Its last commit is tried.")] = ".",
     write: Annotated[bool, Option("--write", help="Save the proposed settings in the repo.")] = False,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    project: options.Project = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """See that a repo's suite runs, learn why any of it does not, and get its settings."""
@@ -27,7 +23,6 @@ def init(
     from .init_output import show
 
     with Display().live() as display:
-        flags = options.settings_among(context.params)
         result = command.init(clones.local(repo), write=write, flags=flags, listener=display)
     if as_json:
         print_json(result.model_dump(mode="json"))
@@ -36,12 +31,10 @@ def init(
     raise Exit(result.exit_code)
 
 
+@options.with_settings(*options.ENDPOINT, "python", "sandbox")
 def demo(
-    context: Context,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Take a bundled buggy project from issue to red to green. It needs no key."""
@@ -51,23 +44,22 @@ def demo(
     repo = demonstration.lay_out()
     print(f"The project is in {repo}. Its issue:\n\n{demonstration.issue().text}", file=sys.stderr)
     with Display().live() as display:
-        result = demonstration.run(repo, options.settings_among(context.params), display)
+        result = demonstration.run(repo, flags, display)
     show_run(result, as_json=as_json)
     raise Exit(result.exit_code)
 
 
+@options.with_settings(*options.ENDPOINT, "sandbox")
 def doctor(
-    context: Context,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    sandbox: options.Sandbox = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Check git, the sandbox and the model, and say how to mend each."""
     from ..commands.doctor import examine
     from ..reports.screen import print_json, printable
 
-    checks = examine(options.settings_among(context.params))
+    checks = examine(flags)
     ok = all(check.ok for check in checks)
     if as_json:
         print_json({"ok": ok, "checks": [check.model_dump() for check in checks]})

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from typer import Context, Exit, Option
+from typer import Exit, Option
 
 from . import options
 
 
+@options.with_settings(*options.ALL, without=["all_tests", "max_attempts"])
 def strengthen(
-    context: Context,
     repo: options.Repo,
     target: Annotated[str, Option(metavar="PATH", help="The file or folder to work on.")],
     skill: Annotated[
@@ -21,20 +21,8 @@ def strengthen(
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    temperature: options.Temperature = None,
-    seed: options.Seed = None,
-    model_timeout: options.ModelTimeout = None,
-    model_tools: options.ModelTools = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
-    image: options.Image = None,
-    project: options.Project = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
-    trust_repo_skills: options.TrustRepoSkills = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Add or mend tests on a new branch, each with the proof of what it adds."""
@@ -52,7 +40,7 @@ def strengthen(
             strategies=strategy or (),
             allow=Allowance(allow or (), reason, by),
             pr=pr,
-            flags=options.settings_among(context.params),
+            flags=flags,
             listener=display,
             command="strengthen",
         )

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from .. import options
 from .exchange import LibraryOption, library_at
@@ -16,8 +16,8 @@ app = Typer()
 
 
 @app.command()
+@options.with_settings(*options.ENDPOINT, "temperature", "model_timeout", *options.SPEND)
 def generate(
-    context: Context,
     sentences: Annotated[list[str] | None, Argument(metavar="[REQUIREMENT]...", help="A sentence each.")] = None,
     files: Annotated[
         list[str] | None, Option("--from", metavar="FILE|-", help="A document or a table of requirements; repeatable.")
@@ -36,13 +36,8 @@ def generate(
     beams: Beams = 4,
     int8: Annotated[bool, Option("--int8/--pytorch", help="How the tuned model runs; PyTorch uses a GPU.")] = True,
     library: LibraryOption = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    temperature: options.Temperature = None,
-    model_timeout: options.ModelTimeout = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Write draft cases from requirements, for you to review."""
@@ -52,7 +47,6 @@ def generate(
     wanted = writing.gather(sentences or (), files or (), issue, module)
     choices = Choices(backend=backend, adapter=adapter, base_model=base_model, most=most, beams=beams, int8=int8)
     with progress_bar("loading") as report:
-        flags = options.settings_among(context.params)
         told = partial(report, "writing")
         result = writing.generate(wanted, library_at(library), choices, flags=flags, on_progress=told)
     review = shlex.join(["redfirst", "cases", "review", *(["--library", str(library)] if library else [])])

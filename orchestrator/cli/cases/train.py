@@ -77,8 +77,8 @@ def train(
 
 
 @app.command()
+@options.with_settings(*options.ENDPOINT, "model_timeout", *options.SPEND)
 def evaluate(
-    context: Context,
     adapter: Annotated[
         list[Path] | None, Option(metavar="FOLDER", help="By default, the library's own; repeatable.")
     ] = None,
@@ -91,12 +91,8 @@ def evaluate(
         Path | None, Option("--output", "-o", metavar="FOLDER", help="By default, `evaluation` in the library.")
     ] = None,
     library: LibraryOption = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    model_timeout: options.ModelTimeout = None,
-    max_seconds: options.MaxSeconds = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
+    *,
+    flags: options.Flags,
     as_json: options.Json = False,
 ) -> None:
     """Score each back end on held-out cases, against copying the nearest one."""
@@ -114,7 +110,7 @@ def evaluate(
             limit=limit,
             beams=beams,
             quick=quick,
-            flags=options.settings_among(context.params),
+            flags=flags,
             on_progress=report,
         )
     if as_json:

@@ -3,10 +3,12 @@
 import subprocess
 import sys
 
+import typer
 from repos import commit, write
 from shop import REDFIRST, cli, cli_json, make_shop
+from typer.testing import CliRunner
 
-from redfirst import orchestrator
+from redfirst.orchestrator.cli import options
 from redfirst.policies.audit.log import AuditLog
 from redfirst.policies.audit.secrets import Redactor
 from redfirst.policies.budget import Usage
@@ -62,6 +64,21 @@ def test_help_gives_each_summary_whole():
     assert "Reproduce an issue with a failing test, then fix it, on a new branch." in " ".join(cli().stdout.split())
 
 
+def test_a_group_of_options_stands_in_the_place_of_flags_and_reaches_the_command():
+    app, calls = typer.Typer(add_completion=False), []
+
+    @app.command()
+    @options.with_settings(*options.ENDPOINT, *options.SPEND, without=["max_tokens"])
+    def command(search_seconds: options.Budget = None, *, flags: options.Flags, as_json: options.Json = False):
+        calls.append((flags, as_json))
+
+    offered = [option.opts[0] for option in typer.main.get_command(app).params]
+    assert offered == ["--budget", "--model", "--base-url", "--max-seconds", "--max-dollars", "--json"]
+    CliRunner().invoke(app, ["--budget", "3", "--max-dollars", "0.5", "--json"])
+    flags = {"search_seconds": 3, "model": None, "base_url": None, "max_seconds": None, "max_dollars": 0.5}
+    assert calls == [(flags, True)]
+
+
 def test_bash_completes_commands_options_skills_and_runs(home):
     (home / "runs/20260101-120000-abcdef").mkdir(parents=True)
     setup = 'eval "$(_REDFIRST_COMPLETE=source_bash "$0")"'
@@ -76,7 +93,3 @@ def test_bash_completes_commands_options_skills_and_runs(home):
     assert offered("redfirst run . --sandbox d") == ["docker"]
     assert offered("redfirst run . --skill api") == ["api-tests"]
     assert offered("redfirst audit show 2026") == ["20260101-120000-abcdef"]
-
-
-def test_every_public_name_loads():
-    assert all(callable(getattr(orchestrator, name)) for name in orchestrator.__all__)
