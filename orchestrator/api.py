@@ -71,7 +71,7 @@ def check(
     from .trackers import clones
 
     report = inputs.issue_from(issue, issue_text)
-    result = checking.check(
+    return checking.check(
         clones.for_check(repo, head),
         base=base,
         head=head,
@@ -81,7 +81,6 @@ def check(
         allow=Allowance(allow, reason, by),
         flags=settings,
     )
-    return result.model_copy(update={"notes": (*inputs.notes_on(report), *result.notes)})
 
 
 def strengthen(

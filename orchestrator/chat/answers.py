@@ -19,10 +19,11 @@ from ..commands import mutate
 from ..graph.context import Context
 from ..reports.timeline import tell
 from ..runs.store import RunFolder
+from ..runs.working_tree import copy_working_tree, is_bare
 from .context import Desk
-from .inquiry import inquire, tree_in
 from .names import Place
 from .parser import Reading
+from .query import run_query
 from .result import ChatResult, told
 
 _MOST_SHOWN = 40
@@ -33,7 +34,7 @@ def coverage(desk: Desk, reading: Reading) -> ChatResult:
     place = reading.place or Place(".")
 
     def find(context: Context) -> ChatResult:
-        tree, where = tree_in(context, desk)
+        tree, where = _copy_tree(context, desk)
         project = context.project_for(tree)
         found = coverage_of(project, tree, target_files(project, place.path, tree))
         if not found.complete:
@@ -59,7 +60,19 @@ def coverage(desk: Desk, reading: Reading) -> ChatResult:
         return told(reason, *lines, *_more(len(shown) - _MOST_SHOWN), *failing)
 
     desk.say(f"I will measure what the tests reach in {place}.")
-    return inquire(desk, reading.text, find, ["coverage"])
+    return run_query(desk, reading.text, find, ["coverage"])
+
+
+def _copy_tree(context: Context, desk: Desk) -> tuple[str, str]:
+    """The tree to measure, and what to call it: the conversation's branch, else the checkout as it is."""
+    tip = desk.tip
+    base = tip or desk.repository.resolve()
+    workspace = context.copy_repo(base)
+    if tip:
+        return workspace.base_tree, desk.talk.steps[-1].branch
+    if is_bare(desk.repository):
+        return workspace.base_tree, "the last commit"
+    return copy_working_tree(desk.repository, workspace, base), "your working tree"
 
 
 def _spot(spot: Spot, source: bytes) -> str:
@@ -78,7 +91,7 @@ def failure(desk: Desk, reading: Reading) -> ChatResult:
         tests = list(desk.talk.steps[-1].tests)
 
     def find(context: Context) -> ChatResult:
-        tree, where = tree_in(context, desk)
+        tree, where = _copy_tree(context, desk)
         run = context.project_for(tree).executor.run_tests(tree, tests, purpose="to answer a question")
         if not tests and (cause := why_nothing_runs(run)):
             raise SuiteCannotRun(cause)
@@ -91,7 +104,7 @@ def failure(desk: Desk, reading: Reading) -> ChatResult:
         return told(reason, *lines, *_more(len(failed) - _MOST_FAILURES))
 
     desk.say(f"I will run {', '.join(tests[:3]) or 'the suite'} and show what fails.")
-    return inquire(desk, reading.text, find)
+    return run_query(desk, reading.text, find)
 
 
 def _explained(name: str, why: Failure | None) -> Iterable[str]:
@@ -118,7 +131,7 @@ def refusal(desk: Desk, reading: Reading) -> ChatResult:
         count = f"{len(found)} refusal(s) or give-up(s)" if found else "no refusal"
         return told(f"The log of run {desk.talk.last_run} has {count}. {ending}".strip(), *lines)
 
-    return inquire(desk, reading.text, find)
+    return run_query(desk, reading.text, find)
 
 
 def _refusals(log: Path) -> tuple[list[list[str]], str]:

@@ -7,8 +7,8 @@ from ...policies.errors import Interrupted
 from ..graph.context import Context
 from .acts import COMMANDS, Act
 from .context import Desk
-from .inquiry import inquire
 from .parser import Reader, Reading, works_on_tests
+from .query import run_query
 from .result import ChatResult, told
 from .skill_choice import skips_red
 from .targets import find
@@ -45,7 +45,7 @@ def consulted(desk: Desk, reader: Reader, reading: Reading) -> tuple[Reading, Ch
             picked.extend([words[0].lower().rstrip(".:"), " ".join(words[1:2])])
         return told(f"The model read the request as: {' '.join(picked) or 'nothing that is on the list'}.")
 
-    logged = inquire(desk, reading.text, ask)
+    logged = run_query(desk, reading.text, ask)
     if logged.exit_code == Interrupted.exit_code:
         raise KeyboardInterrupt
     if logged.exit_code:

@@ -17,6 +17,7 @@ from ..commands import run as running
 from ..runs import inputs
 from ..runs.order import Order
 from ..runs.results import RunResult
+from ..runs.resume import ADJUSTABLE
 from ..runs.store import RunFolder
 from .acts import DIFF, has_example
 from .context import Desk
@@ -227,8 +228,7 @@ def go_on(desk: Desk, reading: Reading) -> ChatResult:
     if (run := desk.talk.last_run) is None:
         raise BadInput(f"There is no run to {reading.act}.", "`redfirst runs` lists those of other conversations.")
     if reading.act == "resume":
-        limits = ("base_url", "model_timeout", "max_seconds", "max_tokens", "max_dollars")
-        flags = {name: desk.flags.get(name) for name in limits}
+        flags = {name: desk.flags.get(name) for name in ADJUSTABLE}
         return remember(desk, running.resume(run, flags=flags, listener=desk.listener))
     approved, by = reading.act == "approve", desk.guest.name if desk.guest else None
     return remember(desk, running.answer(run, approved=approved, by=by, reason=reading.text, listener=desk.listener))

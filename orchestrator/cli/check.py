@@ -35,7 +35,7 @@ def check(
     from ..commands import check as checking
     from ..reports.screen import Display, show_check
     from ..runs import inputs
-    from ..runs.results import CheckResult
+    from ..runs.results import CheckResult, error_result
     from ..runs.waivers import Allowance
     from ..trackers import clones
 
@@ -57,9 +57,8 @@ def check(
                 listener=display,
             )
     except RedfirstError as error:  # an earlier check's report must not be taken for this one's
-        _write(CheckResult(verdict="error", reason=str(error), exit_code=error.exit_code), markdown, sarif)
+        _write(error_result(CheckResult, str(error), error.exit_code), markdown, sarif)
         raise
-    result = result.model_copy(update={"notes": (*inputs.notes_on(report), *result.notes)})
     _write(result, markdown, sarif)
     if not piped:
         show_check(result, as_json=as_json)

@@ -6,35 +6,32 @@ import sys
 
 from ...policies.errors import RedfirstError
 
-_RUNS = ("run", "strengthen", "demo", "approve", "reject", "resume")
-
 
 def report_failure(error: RedfirstError, words: list[str]) -> None:
     from ...policies.audit.secrets import Redactor
-    from ..commands.mutate_result import MutateResult
     from ..reports.screen import printable
-    from ..runs.results import CheckResult, RunResult
 
     reason = Redactor(os.environ).text(str(error))
     print(f"redfirst: {printable(reason)}", file=sys.stderr)
-    if "--json" not in words:
-        return
-    if words[0] in _RUNS:
-        body = RunResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
-    elif words[0] == "chat":
-        from ..chat.result import ChatResult
+    if "--json" in words:
+        print(json.dumps(_as_json(words[0], reason, error.exit_code), indent=2))
 
-        body = ChatResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
-    elif words[0] == "check":
-        body = CheckResult(verdict="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
-    elif words[0] == "mutate":
-        body = MutateResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
-    elif words[0] == "init":
-        from ..commands.init.result import InitResult
 
-        body = InitResult(outcome="error", reason=reason, exit_code=error.exit_code).model_dump(mode="json")
-    elif words[0] == "submit":
-        body = {"ok": False, "run_id": None, "runs": (), "reason": reason, "exit_code": error.exit_code}
-    else:
-        body = {"ok": False, "reason": reason, "exit_code": error.exit_code}
-    print(json.dumps(body, indent=2))
+def _as_json(command: str, reason: str, exit_code: int) -> dict[str, object]:
+    from ..chat.result import ChatResult
+    from ..commands.init.result import InitResult
+    from ..commands.mutate_result import MutateResult
+    from ..runs.results import CheckResult, RunResult, error_result
+
+    kinds = {
+        **dict.fromkeys(("run", "strengthen", "demo", "approve", "reject", "resume"), RunResult),
+        "chat": ChatResult,
+        "check": CheckResult,
+        "mutate": MutateResult,
+        "init": InitResult,
+    }
+    if command in kinds:
+        return error_result(kinds[command], reason, exit_code).model_dump(mode="json")
+    if command == "submit":
+        return {"ok": False, "run_id": None, "runs": (), "reason": reason, "exit_code": exit_code}
+    return {"ok": False, "reason": reason, "exit_code": exit_code}

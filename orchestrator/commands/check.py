@@ -3,29 +3,29 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
+
+from pydantic import JsonValue
 
 from ...agents.executor.measure import measure
 from ...agents.executor.measurements.runnable import require_runnable, require_runnable_tests
 from ...agents.job import Issue
 from ...policies.engine import gates_for_change, judge
 from ...policies.errors import BadInput
-from ...policies.events import Decided, SkillChosen, Started
+from ...policies.events import Decided, SkillChosen
 from ...policies.evidence import Evidence, Regressions
 from ...policies.findings import Decision
 from ...policies.gates.proof import sound_reds
-from ...policies.paths import PATH_CLASSES, PathClasses
-from ...sandbox.git import worktree
+from ...policies.paths import PATH_CLASSES
 from ...sandbox.git.repository import Repository
-from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Skill
 from ..graph.context import Context, Listener
+from ..runs.inputs import notes_on
+from ..runs.lifecycle import open_run, record_start, result_of, seal
 from ..runs.results import CheckResult
-from ..runs.seal import beginning, explained, seal
 from ..runs.skills import catalogue
-from ..runs.store import RunFolder
 from ..runs.waivers import NOTHING, Allowance
+from ..runs.working_tree import copy_working_tree
 from ..settings import resolve
 
 _SEVERITIES = ("error", "warning", "note")
@@ -65,64 +65,45 @@ def check(
     settings = resolved.settings
     chosen = catalogue(repository, target, trust_repo=settings.trust_repo_skills).get(skill) if skill else None
     waivers = allow.answers(repository)
-    folder = RunFolder.create()
-    context = Context(folder, str(repository.path), settings, listener)
-    with beginning(context):
-        sandbox = context.sandbox.name
-        context.announce("copy the repo")
-        tree = _copy(repository, folder, PathClasses(settings.paths), start, tip if head else None, staged)
-    case = Case(base=start, head=tip if head else None, tree=tree, skill=chosen, issue=issue, allow=allow)
-    with folder.lease():
-        context.record(
-            Started(
-                run_id=folder.id,
-                command=command,
-                redfirst=version("redfirst"),
-                repo=str(repository.path),
-                base=start,
-                sandbox=sandbox,
-                inputs={"head": case.head, "tree": tree, "issue": issue.text if issue else None, "client": client},
-            )
-        )
-        if chosen:
-            context.record(
-                SkillChosen(name=chosen.name, origin=chosen.origin, hash=chosen.hash, why="named by the user")
-            )
-        for waiver in waivers:
-            context.record(waiver)
-        return _conclude(context, case, (*resolved.notes, *allow.notes))
+    head = tip if head else None
+    with open_run(repository.path, settings, listener) as context:
+        _ = context.sandbox  # raises if it cannot be used
+        tree = _copy_change(context, start, head, staged=staged)
+        inputs: dict[str, JsonValue] = {
+            "head": head,
+            "tree": tree,
+            "issue": issue.text if issue else None,
+            "client": client,
+        }
+        record_start(context, command, base=start, inputs=inputs)
+
+        def work() -> CheckResult:
+            if chosen:
+                why = "named by the user"
+                context.record(SkillChosen(name=chosen.name, origin=chosen.origin, hash=chosen.hash, why=why))
+            for waiver in waivers:
+                context.record(waiver)
+            return judge_case(context, Case(base=start, head=head, tree=tree, skill=chosen, issue=issue, allow=allow))
+
+        result = result_of(context, CheckResult, work, if_spent="The check did not finish.")
+        notes = (*notes_on(issue), *resolved.notes, *allow.notes, *result.notes)
+        skill = chosen.name if chosen else None
+        return seal(context, result, skill=skill, base=start, head=head, tree=tree, notes=notes)
 
 
-def _copy(
-    repository: Repository, folder: RunFolder, classes: PathClasses, base: str, head: str | None, staged: bool
-) -> str:
-    workspace = Workspace.create(repository, base, folder.work, classes, also=[head] if head else [], checkout=False)
+def _copy_change(context: Context, base: str, head: str | None, *, staged: bool) -> str:
+    """Gives the change's tree."""
+    context.announce("copy the repo")
+    workspace = context.copy_repo(base, also=[head] if head else [])
     if head:
-        tree = workspace.tree_of(head)
+        tree, what = workspace.tree_of(head), "The head"
     else:
-        tree, pack = worktree.capture(repository, base, staged=staged)
-        workspace.take(pack)
+        tree = copy_working_tree(context.repository, workspace, base, staged=staged)
+        what = "What is staged" if staged else "The working tree"
     if tree == workspace.base_tree:
-        what = "The head" if head else "What is staged" if staged else "The working tree"
         remedy = "Give as --base the branch that the change is meant for, and as --head the change."
         raise BadInput(f"{what} does not differ from the base, {base[:12]}, so there is nothing to check.", remedy)
     return tree
-
-
-def _conclude(context: Context, case: Case, notes: tuple[str, ...]) -> CheckResult:
-    """Whatever happens, the log is sealed."""
-    try:
-        result = judge_case(context, case)
-    except (Exception, KeyboardInterrupt) as raised:
-        error = explained(raised, if_spent="The check did not finish.")
-        result = CheckResult(verdict="error", reason=context.redactor.text(str(error)), exit_code=error.exit_code)
-    finally:
-        context.close()
-    skill = case.skill.name if case.skill else None
-    notes = (*notes, *result.notes)
-    return seal(
-        context, result, result.verdict, skill=skill, base=case.base, head=case.head, tree=case.tree, notes=notes
-    )
 
 
 def judge_case(context: Context, case: Case) -> CheckResult:

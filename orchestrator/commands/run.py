@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from ...agents.job import GiveUp, Issue
 from ...agents.outside import Turn
 from ...agents.test_writer.draft import Draft
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from ...policies.events import Answered, Requested, Resumed, Sealed, Started
+from ...policies.events import Answered, Requested, Resumed, Sealed
 from ..diagnostics import keep_traceback
 from ..graph import delivery
 from ..graph.context import Context, Listener
@@ -20,10 +22,10 @@ from ..graph.run_state import RunState
 from ..graph.state import Reply
 from ..reports.outcome import describe, resume_command
 from ..runs import resume as recovery
-from ..runs.cleanup import discard_workspace
 from ..runs.clients import Client
 from ..runs.environments import Needs
 from ..runs.intake import admit
+from ..runs.lifecycle import attempt, record_start, save_result, seal
 from ..runs.order import Order
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
@@ -119,16 +121,13 @@ def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None =
             seals = (event for _, event in context.log.events("seal") if isinstance(event, Sealed))
             if last := next((seal for seal in seals if seal.final), None):  # only the result was lost
                 result = describe(RunState(context, order, machine.progress))
-                return _keep(context, result.model_copy(update={"usage": last.usage}), final=True)
+                return save_result(context, result, final=True, usage=last.usage)
             _check_destination(order)
 
             def begin() -> None:
                 folder.save("order", order)
                 _record_start(context, order)
-                step, box, release = machine.progress.next, context.sandbox.name, version("redfirst")
-                context.record(
-                    Resumed(step=step, redfirst=release, sandbox=box, changed=changed, dropped_bytes=dropped)
-                )
+                _record_resumed(context, machine, changed, dropped)
 
             return _drive(context, order, machine, begin)
 
@@ -146,8 +145,7 @@ def carry_on(
             if said and answered:
                 folder.save("reply", Reply(logged=machine.progress.logged, answer=said))
             if context.log.count and (changed or not answered):
-                step, box, release = machine.progress.next, context.sandbox.name, version("redfirst")
-                context.record(Resumed(step=step, redfirst=release, sandbox=box, changed=changed))
+                _record_resumed(context, machine, changed)
             _record_start(context, order)
 
         return _drive(context, order, machine, begin, host.ask_leave)
@@ -155,7 +153,7 @@ def carry_on(
 
 @contextmanager
 def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[RunState, Machine]]:
-    """Holds the run while its outside agent works. End with `take_turn`, or with `wait_on` if anything was logged."""
+    """Holds the run while its outside agent works. End with `take_turn`, or `wait_for_client` after any record."""
     with folder.lease():
         order = recovery.order_to_go_on(folder)
         drop_torn_line(folder.audit)
@@ -175,21 +173,17 @@ def take_turn(state: RunState, machine: Machine, answer: object) -> RunResult:
     return _drive(context, state.order, machine, lambda: None)
 
 
-def wait_on(state: RunState) -> RunResult:
-    """The log is sealed whenever the agent has the word, since it may never come back."""
-    context, order = state.context, state.order
+def wait_for_client(state: RunState) -> RunResult:
+    """The log is sealed whenever it is the agent's turn, since it may never come back."""
+    order = state.order
     result = RunResult(
-        run_id=order.run_id,
         skill=state.skill.name,
         outcome="waiting",
         reason=f"The phase `{state.phase.name}` waits for the work of {order.client}.",
-        audit=str(context.folder.audit),
-        usage=context.meter.usage,
         next_command=f"redfirst reject {order.run_id}",
         exit_code=4,
     )
-    context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=False))
-    return _keep(context, result, final=False)
+    return seal(state.context, result, final=False)
 
 
 @contextmanager
@@ -199,8 +193,7 @@ def _reopened(
     """What is missing now is an error of this command, and leaves the run as it was."""
     recovery.clear_git_locks(folder)
     here = host or order
-    with closing(Context(folder, here.repo, here.settings, listener)) as context:
-        context.needs = Needs.of(order)
+    with closing(Context(folder, here.repo, here.settings, listener, Needs.of(order))) as context:
         _ = context.repository, context.model, context.sandbox
         with Machine.open(context, order) as machine:
             if not machine.begun and context.log.events("skill"):
@@ -232,21 +225,27 @@ def _open_pull_request(state: RunState, where: Destination, ask_leave: Callable[
 
 
 def _record_start(context: Context, order: Order) -> None:
-    if context.log.count:
-        return
-    inputs = {"issue": order.issue.text, "target": order.target, "fix": order.fix, "patch": order.has_patch}
-    context.record(
-        Started(
-            run_id=order.run_id,
-            command=order.command,
-            redfirst=version("redfirst"),
-            repo=order.repo,
-            base=order.base,
-            sandbox=context.sandbox.name,
-            model=order.client if order.outside else order.settings.model,
-            inputs={**inputs, "issue_url": order.issue_url, "client": order.client},
-        )
+    inputs: dict[str, JsonValue] = {
+        "issue": order.issue.text,
+        "target": order.target,
+        "fix": order.fix,
+        "patch": order.has_patch,
+        "issue_url": order.issue_url,
+        "client": order.client,
+    }
+    author = order.client if order.outside else order.settings.model
+    record_start(context, order.command, base=order.base, inputs=inputs, repo=order.repo, model=author)
+
+
+def _record_resumed(context: Context, machine: Machine, changed: tuple[str, ...], dropped_bytes: int = 0) -> None:
+    resumed = Resumed(
+        step=machine.progress.next,
+        redfirst=version("redfirst"),
+        sandbox=context.sandbox.name,
+        changed=changed,
+        dropped_bytes=dropped_bytes,
     )
+    context.record(resumed)
 
 
 def _drive(
@@ -256,23 +255,23 @@ def _drive(
     begin: Callable[[], None],
     ask_leave: Callable[[], None] = lambda: None,
 ) -> RunResult:
-    folder, error = context.folder, None
+    folder = context.folder
+
+    def work() -> None:
+        folder.forget("result")
+        begin()
+        folder.reserve()
+        reply = folder.load("reply", Reply) if folder.has("reply") else None
+        machine.go(reply.answer if reply and reply.logged == machine.progress.logged else None)
+        if order.destination and not machine.paused:
+            _open_pull_request(RunState(context, order, machine.progress), order.destination, ask_leave)
+
+    error = attempt(context, work, if_spent="The run did not finish.")
     try:
-        with closing(context):
-            folder.forget("result")
-            begin()
-            folder.reserve()
-            reply = folder.load("reply", Reply) if folder.has("reply") else None
-            machine.go(reply.answer if reply and reply.logged == machine.progress.logged else None)
-            if order.destination and not machine.paused:
-                _open_pull_request(RunState(context, order, machine.progress), order.destination, ask_leave)
-    except (Exception, KeyboardInterrupt) as raised:
-        folder.free_reserve()
-        error = as_redfirst_error(raised, keep_traceback)
-    try:
+        state = RunState(context, order, machine.progress)
         if error is None and machine.awaits_client:
-            return wait_on(RunState(context, order, machine.progress))
-        return _seal(RunState(context, order, machine.progress), error, paused=error is None and machine.paused)
+            return wait_for_client(state)
+        return _end(state, error, paused=error is None and machine.paused)
     except (Exception, KeyboardInterrupt) as raised:  # the disk is still full, or Ctrl-C came again
         error = error or as_redfirst_error(raised, keep_traceback)
         return RunResult(
@@ -287,22 +286,12 @@ def _drive(
         )
 
 
-def _seal(state: RunState, error: RedfirstError | None, *, paused: bool) -> RunResult:
-    context = state.context
-    if error or paused:  # what has passed so far is not lost
-        with suppress(RedfirstError):
-            state = state.at(state.progress.model_copy(update={"branch": delivery.publish(state)}))
-    result = describe(state, paused=paused, error=error)
+def _end(state: RunState, error: RedfirstError | None, *, paused: bool) -> RunResult:
     final = not (error or paused)
-    _record_start(context, state.order)
-    context.record(Sealed(outcome=result.outcome, reason=result.reason, usage=result.usage, final=final))
-    return _keep(context, result, final=final)
-
-
-def _keep(context: Context, result: RunResult, *, final: bool) -> RunResult:
-    result = result.model_copy(update={"audit_head": context.log.head})
-    context.folder.free_reserve()
-    context.folder.save("result", result)
-    if final:
-        discard_workspace(context.folder)
-    return result
+    if not final:  # what has passed so far is not lost
+        with suppress(RedfirstError):
+            branch = delivery.publish(state)
+            state = state.at(state.progress.model_copy(update={"branch": branch}))
+    result = describe(state, paused=paused, error=error)
+    _record_start(state.context, state.order)  # the error may have come before it
+    return seal(state.context, result, final=final)

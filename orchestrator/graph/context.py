@@ -41,15 +41,22 @@ Listener = Callable[[Event, Usage], None]
 
 
 class Context:
-    def __init__(self, folder: RunFolder, repo: str, settings: Settings, listener: Listener | None = None) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        repo: str,
+        settings: Settings,
+        listener: Listener | None = None,
+        needs: Needs | None = None,
+    ) -> None:
         self.folder = folder
+        self.repo = repo
         self.settings = settings
         self.redactor = Redactor(os.environ)
         self.log = AuditLog(folder.audit, self.redactor)
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
-        self.needs = Needs()  # set it before anything is built
+        self.needs = needs or Needs()
         self.head_notes: tuple[str, ...] = ()  # on the environment of a finished change, where it is not the base's
-        self._repo = Path(repo)
         self._listener = listener
         self._held = ExitStack()
 
@@ -72,7 +79,12 @@ class Context:
 
     @cached_property
     def repository(self) -> Repository:
-        return Repository(self._repo)
+        return Repository(Path(self.repo))
+
+    def copy_repo(self, base: str, *, also: Sequence[str] = (), checkout: bool = False) -> Workspace:
+        """Makes the private clone, with the commit `base` and any in `also`."""
+        classes = PathClasses(self.settings.paths)
+        return Workspace.create(self.repository, base, self.folder.work, classes, also=also, checkout=checkout)
 
     @cached_property
     def workspace(self) -> Workspace:

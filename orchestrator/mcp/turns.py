@@ -92,10 +92,10 @@ class Work(OnRun):
             try:
                 outcome = self._use(state)
             except BaseException:
-                running.wait_on(state)
+                running.wait_for_client(state)
                 raise
             if isinstance(outcome, Said):
-                running.wait_on(state)
+                running.wait_for_client(state)
                 return outcome
             result = running.take_turn(state, machine, outcome)
         return _standing(result, after=state)

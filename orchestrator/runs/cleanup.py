@@ -61,7 +61,7 @@ def _sweep_run(folder: RunFolder) -> None:
 
 
 def _is_stale(folder: RunFolder) -> bool:
-    """A command copies the repo before its first record, and holds no lock until then."""
+    """A folder is made a moment before its lock is taken."""
     began = ages.moment(ages.of_id(folder.id))
     return began is not None and began.timestamp() < time.time() - _BEGINNING and not folder.live
 

@@ -1,7 +1,7 @@
 """Checks everything that the user gave, before a run exists and before anything is spent."""
 
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,24 +12,25 @@ from ...agents.registry import STRATEGIES
 from ...agents.test_writer.draft import Draft
 from ...policies.engine import MAY_PASS, REPORTED, measures
 from ...policies.errors import BadInput
-from ...policies.paths import PathClasses, allowed
+from ...policies.paths import allowed
 from ...policies.text import suggestion
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
 from ...skills.catalogue import Catalogue
 from ...skills.router import Request, route
 from ...skills.schema import Skill
+from .. import folders
 from ..graph.context import Context, Listener
 from ..settings import resolve
 from ..trackers import clones
 from ..trackers.sites import Destination
-from .cleanup import discard
 from .clients import Client
 from .environments import Needs, require_browser
 from .inputs import TrackedIssue, notes_on, target_in
+from .lifecycle import open_run
 from .order import Order
 from .skills import catalogue
-from .store import RunFolder
+from .store import new_id
 from .waivers import Allowance
 
 
@@ -74,9 +75,9 @@ def admit(
         skills = tuple(filter(client.may_use, skills))
     waivers = allow.answers(repository)
     destination = _destination(repository, base) if pr else None
-    folder = RunFolder.create(at)
+    run_id = at.name if at else new_id()
     order = Order(
-        run_id=folder.id,
+        run_id=run_id,
         command=command,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         repo=str(repository.path),
@@ -99,21 +100,16 @@ def admit(
         client=client.name if client else None,
         outside=client is not None and client.writes,
     )
-    with folder.lease(), closing(Context(folder, order.repo, order.settings, listener)) as context:
-        context.needs = Needs.of(order)
-        try:
-            _ = context.model, context.sandbox  # each raises if it cannot be used
-            if context.needs.browser:
-                require_browser(context.sandbox)
-            also = [draft.commit] if draft else []
-            workspace = Workspace.create(repository, base, folder.work, PathClasses(order.settings.paths), also=also)
-            if patch is not None:
-                _check_patch(workspace, skills[0], patch)
-                folder.patch.write_bytes(patch)
-            folder.save("order", order)
-        except BaseException:
-            discard(folder.path)
-            raise
+    place = at or folders.runs() / run_id
+    with open_run(order.repo, order.settings, listener, needs=Needs.of(order), at=place) as context:
+        _ = context.model, context.sandbox  # each raises if it cannot be used
+        if context.needs.browser:
+            require_browser(context.sandbox)
+        workspace = context.copy_repo(base, also=[draft.commit] if draft else [], checkout=True)
+        if patch is not None:
+            _check_patch(workspace, skills[0], patch)
+            context.folder.patch.write_bytes(patch)
+        context.folder.save("order", order)
         yield context, order
 
 

@@ -1,6 +1,8 @@
 """What commands return. With --json, these are the keys."""
 
-from typing import Literal
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel
 
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
@@ -9,6 +11,13 @@ from ...policies.merit import Score
 from ...policies.transitions import Outcome
 
 RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]
+Result = TypeVar("Result", bound=BaseModel)  # each kind has a `reason`, and an `outcome` or a `verdict`
+
+
+def error_result(kind: type[Result], reason: str, exit_code: int) -> Result:
+    """A failure has the same keys as any other result of its command."""
+    key = "verdict" if "verdict" in kind.model_fields else "outcome"
+    return kind.model_validate({key: "error", "reason": reason, "exit_code": exit_code})
 
 
 class TestGain(Fact):

@@ -4,21 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 from ....policies.causes import Cause, causes
 from ....policies.errors import BadInput
-from ....policies.events import Started
 from ....policies.facts import SuiteRun
-from ....policies.paths import PathClasses
 from ....sandbox import services
 from ....sandbox.environments.environment import Environment
 from ....sandbox.git.repository import Repository
-from ....sandbox.git.workspace import Workspace
 from ...graph.context import Context, Listener
-from ...runs.seal import beginning, explained, seal
-from ...runs.store import RunFolder
+from ...runs.lifecycle import open_run, record_start, result_of, seal
+from ...runs.working_tree import is_bare
 from ...settings import Resolved, resolve
 from . import remedies, save
 from .result import FailureGroup, InitResult, Proposed
@@ -32,40 +28,24 @@ def init(
 ) -> InitResult:
     repository = Repository(repo)
     head = repository.resolve()
-    is_bare = repository.setting("core.bare") == "true"
-    if write and is_bare:
+    if write and is_bare(repository):
         raise BadInput(f"{repository.path} has no working tree to write to.", "Run `--write` in a checkout.")
     resolved = _settings(repository, head, flags)
-    folder = RunFolder.create()
-    context = Context(folder, str(repository.path), resolved.settings, listener)
-    with beginning(context):
-        sandbox = context.sandbox.name
-        Workspace.create(repository, head, folder.work, PathClasses(resolved.settings.paths), checkout=False)
-    with folder.lease():
-        started = Started(
-            run_id=folder.id,
-            command="init",
-            redfirst=version("redfirst"),
-            repo=str(repository.path),
-            base=head,
-            sandbox=sandbox,
-            model=resolved.settings.model,
-            inputs={"write": write},
-        )
-        context.record(started)
-        try:
+    with open_run(repository.path, resolved.settings, listener) as context:
+        _ = context.sandbox  # raises if it cannot be used
+        context.copy_repo(head)
+        record_start(context, "init", base=head, inputs={"write": write}, model=resolved.settings.model)
+
+        def work() -> InitResult:
             result = _examine(context, flags)
-            if write and result.settings:
-                file = save.save(repository.path, result.settings)
-                notes = (*result.notes, _UNCOMMITTED.format(file.name))
-                result = result.model_copy(update={"written": str(file), "notes": notes})
-        except (Exception, KeyboardInterrupt) as raised:
-            error = explained(raised, if_spent="The suite was not run to its end.")
-            result = InitResult(outcome="error", reason=str(error), exit_code=error.exit_code)
-        finally:
-            context.close()
-        result = InitResult.model_validate(context.redactor.json(result.model_dump()))
-        return seal(context, result, result.outcome, notes=tuple(dict.fromkeys([*resolved.notes, *result.notes])))
+            if not (write and result.settings):
+                return result
+            file = save.save(repository.path, result.settings)
+            notes = (*result.notes, _UNCOMMITTED.format(file.name))
+            return result.model_copy(update={"written": str(file), "notes": notes})
+
+        result = result_of(context, InitResult, work, if_spent="The suite was not run to its end.")
+        return seal(context, result, notes=tuple(dict.fromkeys([*resolved.notes, *result.notes])))
 
 
 def _settings(repository: Repository, head: str, flags: Mapping[str, object]) -> Resolved:
