@@ -77,6 +77,7 @@ class ToolCalled(Fact):
     arguments: JsonValue
     result: str
     refused_by: str | None = None  # the rule, when the tool refused
+    facts: JsonValue = None  # of an edit that the hook put to the policy
 
 
 class TestsRan(Fact):

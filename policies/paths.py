@@ -59,6 +59,11 @@ def is_guarded(path: str) -> bool:
     return matches(path, _GUARDED)
 
 
+def is_frozen(path: str, frozen_globs: Iterable[str], *, existed: bool) -> bool:
+    """Whether the repo's `frozen` setting protects the path. A new file is no contract yet."""
+    return existed and matches(path, frozen_globs)
+
+
 def language_of(path: str) -> Literal["javascript", "java"] | None:
     """Among those besides Python whose syntax redfirst reads. TypeScript counts as JavaScript."""
     return "javascript" if path.endswith(_SCRIPTS) else "java" if path.endswith(".java") else None

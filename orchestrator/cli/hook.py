@@ -31,7 +31,7 @@ def install(repo: Repo = Path(), scope: Scope = "local", skill: Skill = None, se
     """Add the hook to Claude Code's settings, and keep the rest of them."""
     from ...sandbox.git.repository import Repository
     from ..hook import install as installing
-    from ..hook.ledger import rules_for
+    from ..hook.baseline import rules_for
     from ..reports.screen import printable
     from ..runs.skills import catalogue
 

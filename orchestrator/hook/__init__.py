@@ -1,4 +1,5 @@
 """`redfirst hook`: holds Claude Code to the policy as it works in the user's checkout.
 
-It runs before every edit, so only `ledger`, `trials` and `install` may import pydantic or anything heavier.
+entry → events → edits is the way of every edit, so these and what they import at their top must load fast.
+`audit`, `baseline`, `checks`, `commands` and `install` need pydantic or more, and are imported only when needed.
 """

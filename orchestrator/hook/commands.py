@@ -8,58 +8,62 @@ from ...policies.errors import BadInput
 from ...sandbox.git.repository import Repository
 from ...sandbox.runners.stage import remove
 from ..runs.waivers import Allowance, person
-from . import ledger
+from . import audit, baseline
 from .conversation import Conversation, Session
 
 _MOST_DISPUTES = 2
-_KNOWN = "Send `redfirst:` and one of: skill NAME, skill none, allow ID REASON, approve, reset, off."
+_USAGE = "Send `redfirst:` and one of: skill NAME, skill none, allow ID REASON, approve, reset, off."
 
 
-def start_afresh(session: Session, top: Path, skill: str | None, *, off: bool) -> str:
+def reset(session: Session, root: Path, skill: str | None, *, off: bool) -> str:
     """It must work whatever state the conversation is in."""
     for conversation in session.conversations():
         with suppress(Exception):
             conversation.log("note", text=f"The user {'turned the hook off' if off else 'reset the conversation'}.")
-            ledger.flush(conversation)
+            audit.flush(conversation)
         remove(conversation.folder)
     if off:
         session.off.touch()
         return "It is off for this conversation. `redfirst: reset` turns it on again."
     session.off.unlink(missing_ok=True)
-    ledger.begin(session.at(top), top, skill)
+    baseline.begin(session.at(root), root, skill)
     return "The files as they are now are the starting point."
 
 
-def obey(conversation: Conversation, order: str) -> str:
-    state, repository = conversation.state, Repository(conversation.repo)
-    if found := re.fullmatch(r"skill\s+(\S+).*", order):
-        return _choose(conversation, repository, None if found[1] == "none" else found[1])
-    if found := re.fullmatch(r"allow\s+(\S+)(.*)", order):
+def run_command(conversation: Conversation, command: str) -> str:
+    state = conversation.state
+    repository = Repository(conversation.repo)
+    if found := re.fullmatch(r"skill\s+(\S+).*", command):
+        return _choose_skill(conversation, repository, None if found[1] == "none" else found[1])
+    if found := re.fullmatch(r"allow\s+(\S+)(.*)", command):
         answer = Allowance([found[1]], found[2]).answers(repository)[0]
         conversation.log(**answer.model_dump())
         state["waivers"].append(found[1])
         _judge_again(conversation)
         return f"{found[1]} is waived, if it can be."
-    if order == "approve":
+    if command == "approve":
         conversation.log("approval", approved=True, subject="fixing against a weak oracle", by=person(repository))
-        state["weak_approved"], state["tried"] = True, None
+        state["weak_approved"] = True
+        state["tried"] = None
         return "A weak oracle now opens the source."
-    raise BadInput(f"`{order[:60]}` is not understood.", _KNOWN)
+    raise BadInput(f"`{command[:60]}` is not understood.", _USAGE)
 
 
-def _choose(conversation: Conversation, repository: Repository, name: str | None) -> str:
+def _choose_skill(conversation: Conversation, repository: Repository, name: str | None) -> str:
     state = conversation.state
-    rules = ledger.rules_for(repository, state["head"], name)
+    rules = baseline.rules_for(repository, state["head"], name)
     if state["idle"] and state["judged"]["verdict"] == "pass":  # work that has passed is not judged again
-        ledger.begin(conversation, conversation.repo, name)
+        baseline.begin(conversation, conversation.repo, name)
     else:
-        state["rules"], state["tried"] = rules, None
+        state["rules"] = rules
+        state["tried"] = None
         _judge_again(conversation)
-        if skill := ledger.skill_of(conversation):
-            ledger.log_skill(conversation, skill)
+        if skill := baseline.skill_of(conversation):
+            baseline.log_skill(conversation, skill)
     if name is None:
         conversation.log("note", text="The user chose to go on with no skill.")
-    return f"The skill is now `{name}`." if name else "No skill is chosen now: a change to source needs a red."
+        return "No skill is chosen now: a change to source needs a red."
+    return f"The skill is now `{name}`."
 
 
 def _judge_again(conversation: Conversation) -> None:
@@ -80,7 +84,9 @@ def dispute(session_id: str, reason: str) -> str:
             cause = f"A test has been disputed {_MOST_DISPUTES} times already."
             raise BadInput(cause, "Tell the user, who can send `redfirst: reset`.")
         conversation.log("action", agent="implementer", action="disputed", phase="green", summary=reason[:4000])
-        state["red"], state["tried"], state["disputes"] = None, None, state["disputes"] + 1
+        state["red"] = None
+        state["tried"] = None
+        state["disputes"] += 1
         state["idle"] = False
         _judge_again(conversation)
         conversation.save()

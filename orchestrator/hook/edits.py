@@ -1,139 +1,181 @@
-"""The decision before an edit. Tests run only when the answer depends on files that no run has seen."""
+"""Gathers the facts of an edit, puts them to the policy, and logs them with its answer."""
 
 import os
+import time
 from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from ...policies.errors import BadInput
-from ...policies.paths import allowed, is_guarded, matches
+from ...policies.hook import Edit, FrozenFile, Lacking, Refusal, RepoFile, Trial, judge_edit
 from .. import folders
-from . import conversation as talk
-from .conversation import Conversation, Session, Tried
+from .checkout import is_ignored, repo_root
+from .conversation import CachedTrial, Conversation, Session, conversations_folder
 
 PATH_KEYS = {"Edit": "file_path", "MultiEdit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
-NO_RED = (
-    "Write a test that fails for the lack of this change, then edit again: redfirst runs the test itself. If such a "
-    "test is committed already, add a comment to its file. Work with no red needs the user to send "
-    "`redfirst: skill refactor`."
-)
-
-
-class Refusal(NamedTuple):
-    rule: str
-    reason: str
 
 
 def before_tool(
-    session: Session, cwd: Path, tool: str, given: Mapping[str, Any], begin: Callable[[Path], Conversation]
+    session: Session, cwd: Path, tool: str, tool_input: Mapping[str, Any], begin: Callable[[Path], Conversation]
 ) -> Refusal | None:
     if tool not in PATH_KEYS:  # the shell's edits are judged at Stop, from here on
-        if top := talk.top_of(cwd):
-            _at_work(begin(top))
+        if root := repo_root(cwd):
+            _note_at_work(begin(root))
         return None
-    name = given.get(PATH_KEYS[tool])
+    name = tool_input.get(PATH_KEYS[tool])
     if not isinstance(name, str) or not name or "\0" in name:
         raise BadInput(f"The input of {tool} has no usable `{PATH_KEYS[tool]}`.", "Give the file's path.")
     named = cwd / os.path.expanduser(name)  # noqa: PTH111 (Path's own raises for an unknown user)
-    file = Path(os.path.realpath(named))
-    own = Refusal("contracts-frozen", f"{name} sets the rules that you work under. Only the user changes it.")
-    refusal = own if _is_ours(named) or _is_ours(file) else None
-    top = talk.top_of(file.parent)
-    if top is None or not _is_watched(session, cwd, top):
-        return refusal
-    conversation, path = _at_work(begin(top)), file.relative_to(top).as_posix()
-    refusal = own if ".git" in path.split("/") else refusal or _decide(conversation, path, tool, given)
-    result, rule = (refusal.reason, refusal.rule) if refusal else ("Allowed.", None)
-    arguments = {"path": path.encode(errors="replace").decode(), "time": talk.now()}
-    conversation.log("tool-call", agent="author", tool=tool, arguments=arguments, result=result, refused_by=rule)
+    target = Path(os.path.realpath(named))
+    edit = Edit(name, (str(named), str(target)), _in_redfirst_folder(named) or _in_redfirst_folder(target))
+
+    root = repo_root(target.parent)
+    if root is None or not _is_watched(session, cwd, root):
+        return _decide_outside(session, cwd, tool, edit)
+    conversation = begin(root)
+    _note_at_work(conversation)
+    file = _describe(conversation, target.relative_to(root).as_posix(), tool, tool_input)
+    while True:
+        edit = replace(edit, file=file)
+        refusal = judge_edit(edit)
+        if refusal is None or refusal.lacking is None:
+            _log(conversation, tool, edit, refusal)
+            return refusal
+        file = _measure(conversation, file, refusal.lacking)
+
+
+def _decide_outside(session: Session, cwd: Path, tool: str, edit: Edit) -> Refusal | None:
+    """Such a file has no log of its own. A refusal joins that of the repo in which the agent works."""
+    refusal = judge_edit(edit)
+    root = repo_root(cwd)
+    if refusal and root and session.at(root).begun:
+        _log(session.at(root), tool, edit, refusal)
     return refusal
 
 
-def _at_work(conversation: Conversation) -> Conversation:
+def _log(conversation: Conversation, tool: str, edit: Edit, refusal: Refusal | None) -> None:
+    conversation.log(
+        "tool-call",
+        agent="author",
+        tool=tool,
+        arguments={"path": edit.path, "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())},
+        result=refusal.reason if refusal else "Allowed.",
+        refused_by=refusal.rule if refusal else None,
+        facts=asdict(edit),
+    )
+
+
+def _note_at_work(conversation: Conversation) -> None:
     if conversation.state["idle"]:
         conversation.state["idle"] = False
         conversation.save()
-    return conversation
 
 
-def _is_watched(session: Session, cwd: Path, top: Path) -> bool:
+def _is_watched(session: Session, cwd: Path, root: Path) -> bool:
     """The repo that the agent is in or has been in, and any other below it."""
-    return top.is_relative_to(talk.top_of(cwd) or cwd) or session.at(top).begun
+    return root.is_relative_to(repo_root(cwd) or cwd) or session.at(root).begun
 
 
-def _is_ours(file: Path) -> bool:
-    if file.parent.name == ".claude" and file.name in ("settings.json", "settings.local.json"):
-        return True
-    settings = (folder / name for folder in folders.config() for name in ("config.toml", "skills"))
-    return any(file.is_relative_to(place) for place in (talk.home(), folders.runs(), *settings))
+def _in_redfirst_folder(file: Path) -> bool:
+    places = [conversations_folder(), folders.runs()]
+    for config in folders.config():
+        places += [config / "config.toml", config / "skills"]
+    return any(file.is_relative_to(place) for place in places)
 
 
-def _decide(conversation: Conversation, path: str, tool: str, given: Mapping[str, Any]) -> Refusal | None:
-    state, kind = conversation.state, conversation.classes.of(path)
-    rules, red = state["rules"], state["red"]
-    if red and path in red["frozen"]:
-        return _of_frozen(conversation, path, _after(conversation.repo / path, tool, given))
-    if is_guarded(path) or (matches(path, rules["frozen_globs"]) and (conversation.repo / path).exists()):
-        return Refusal("contracts-frozen", f"{path} is a frozen contract, or sets the rules. Ask the user to edit it.")
-    if allowed(path, kind, rules["after_red" if red else "before_red"]):
+def _describe(conversation: Conversation, path: str, tool: str, tool_input: Mapping[str, Any]) -> RepoFile:
+    """With the facts that are cheap to find."""
+    state = conversation.state
+    rules = state["rules"]
+    return RepoFile(
+        path=path,
+        kind=conversation.classes.of(path),
+        exists=os.path.exists(conversation.repo / path),  # noqa: PTH110 (Path's own raises for a name that is too long)
+        skill=rules["skill"],
+        before_red=tuple(rules["before_red"]),
+        after_red=tuple(rules["after_red"]),
+        frozen_globs=tuple(rules["frozen_globs"]),
+        seen_red=state["red"] is not None,
+        weak_approved=state["weak_approved"],
+        frozen=_describe_frozen(conversation, path, tool, tool_input),
+    )
+
+
+def _describe_frozen(
+    conversation: Conversation, path: str, tool: str, tool_input: Mapping[str, Any]
+) -> FrozenFile | None:
+    red = conversation.state["red"]
+    if red is None or path not in red["frozen"]:
         return None
-    if talk.ask_git(conversation.repo, "check-ignore", "--", f"./{path}"):  # it is no part of any change
-        return None
-    if not allowed(path, kind, rules["after_red"]):
-        may = ", ".join(rules["after_red"])
-        return Refusal("allowed-edits", f"{path} counts as {kind}, and the skill `{rules['skill']}` edits only: {may}.")
-    refusal = _once(conversation, conversation.mark_of_tests(), "red")
-    return refusal and refusal._replace(reason=f"{path} is {kind}, and no test has been seen red. {refusal.reason}")
-
-
-def _of_frozen(conversation: Conversation, path: str, after: bytes | None) -> Refusal | None:
     from .frozen import keeps
 
-    red = conversation.state["red"]
-    assert red is not None
-    if keeps(path, after, red["frozen"][path]):
-        now = _read(conversation.repo / path)
-        mends = not keeps(path, now, red["frozen"][path])  # it undoes what the shell did
-        if mends or red["green"] or _once(conversation, conversation.mark(), "green") is None:
-            return None
-    command = conversation.session.dispute_command
-    reason = (
-        f"{path} is frozen: {', '.join(red['tests'][:5])} was seen red. Change the source instead. Once that test "
-        f"passes you can add to the file, or use a new one now. If the test is wrong, run `{command}`."
+    file = conversation.repo / path
+    before = file.read_bytes() if file.is_file() else None
+    after = _edited(before, tool, tool_input)
+    return FrozenFile(
+        tests=tuple(red["tests"]),
+        intact_before=keeps(path, before, red["frozen"][path]),
+        intact_after=keeps(path, after, red["frozen"][path]),
+        seen_green=red["green"],
+        dispute_command=conversation.session.dispute_command,
     )
-    return Refusal("frozen-intact", reason)
 
 
-def _once(conversation: Conversation, mark: str, colour: str) -> Refusal | None:
+def _measure(conversation: Conversation, file: RepoFile, fact: Lacking) -> RepoFile:
+    if fact == "ignored":
+        return replace(file, ignored=is_ignored(conversation.repo, file.path))
+    if fact == "red_trial":
+        return replace(file, red_trial=_trial(conversation, conversation.fingerprint_of_tests(), red=True))
+    return replace(file, green_trial=_trial(conversation, conversation.fingerprint(), red=False))
+
+
+def _trial(conversation: Conversation, fingerprint: str, *, red: bool) -> Trial:
+    """Tests run only if the files have changed since the last trial."""
     state = conversation.state
-    if not state["tried"] or state["tried"]["mark"] != mark:
-        from . import trials
+    cached = state["tried"]
+    if cached and cached["mark"] == fingerprint and "trial" in cached:
+        return Trial(**cached["trial"])
+    from . import checks
 
-        refusal = trials.see_red(conversation) if colour == "red" else trials.see_green(conversation)
-        state["tried"] = Tried(mark=mark, rule=refusal.rule, reason=refusal.reason) if refusal else None
-        conversation.save()
-    return Refusal(state["tried"]["rule"], state["tried"]["reason"]) if state["tried"] else None
+    if red:
+        trial = checks.try_red(conversation)
+        accepted = state["red"] is not None
+    else:
+        trial = checks.try_green(conversation)
+        accepted = trial.refused_by is None
+    state["tried"] = None if accepted else CachedTrial(mark=fingerprint, trial=asdict(trial))
+    conversation.save()
+    return trial
 
 
-def _read(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None
-
-
-def _after(file: Path, tool: str, given: Mapping[str, Any]) -> bytes | None:
-    """The file as the edit would leave it; None if that cannot be told."""
+def _edited(data: bytes | None, tool: str, tool_input: Mapping[str, Any]) -> bytes | None:
+    """The file as the tool would leave it; None if that cannot be told."""
     if tool == "Write":
-        content = given.get("content")
+        content = tool_input.get("content")
         return content.encode(errors="replace") if isinstance(content, str) else None
-    data, edits = _read(file), given.get("edits", [given])
-    for edit in cast("list[Any]", edits) if isinstance(edits, list) else [None]:
-        parts = cast("dict[str, Any]", edit) if isinstance(edit, dict) else {}
-        old, new = parts.get("old_string"), parts.get("new_string")
-        if data is None or not isinstance(old, str) or not isinstance(new, str):
+    replacements = tool_input.get("edits", [tool_input])
+    if not isinstance(replacements, list):
+        return None
+    for replacement in cast("list[object]", replacements):
+        if data is None or not isinstance(replacement, dict):
             return None
-        data, before, after = (
-            x.replace(b"\r\n", b"\n") for x in (data, *(t.encode(errors="replace") for t in (old, new)))
-        )
-        if not before or before not in data:
-            return None
-        data = data.replace(before, after, -1 if parts.get("replace_all") else 1)
+        data = _replaced(data, cast("dict[str, object]", replacement))
     return data
+
+
+def _replaced(data: bytes, replacement: Mapping[str, object]) -> bytes | None:
+    old_text = replacement.get("old_string")
+    new_text = replacement.get("new_string")
+    if not isinstance(old_text, str) or not isinstance(new_text, str):
+        return None
+    data = _with_unix_line_ends(data)
+    old = _with_unix_line_ends(old_text.encode(errors="replace"))
+    new = _with_unix_line_ends(new_text.encode(errors="replace"))
+    if not old or old not in data:
+        return None
+    return data.replace(old, new, -1 if replacement.get("replace_all") else 1)
+
+
+def _with_unix_line_ends(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")

@@ -24,7 +24,8 @@ class _OutOfTime(KeyboardInterrupt):
 
 
 def main(skill: str | None = None, seconds: int = SECONDS) -> int:
-    data, payload = b"", cast(Payload, {})
+    data = b""
+    payload: Payload = {}
     try:
         for number in (signal.SIGALRM, signal.SIGTERM):
             signal.signal(number, _interrupt)
@@ -58,7 +59,8 @@ def _parse(data: bytes) -> Payload:
 
 
 def _field(payload: Payload, name: str, kind: type = str) -> Any:
-    if not isinstance(value := payload.get(name), kind) or value == "":
+    value = payload.get(name)
+    if not isinstance(value, kind) or value == "":
         raise BadInput(f"The hook's input has no usable `{name}`.", "It takes the JSON that Claude Code sends.")
     return value
 
@@ -69,21 +71,25 @@ def _cwd(payload: Payload) -> Path:
 
 def _answer(payload: Payload, skill: str | None) -> Payload | None:
     from .conversation import Session
-    from .events import Turns
+    from .events import EventHandler
 
     event = _field(payload, "hook_event_name")
     if event not in EVENTS:
         return None
     cwd = _cwd(payload)
     with Session.open(_field(payload, "session_id")) as session:
-        turns = Turns(session, cwd, skill)
+        handler = EventHandler(session, cwd, skill)
         if event == "UserPromptSubmit":
-            return turns.prompt(str(payload.get("prompt", "")))
+            return handler.prompt(str(payload.get("prompt", "")))
         if session.off.exists():
             return None
         if event == "PreToolUse":
-            return turns.tool(_field(payload, "tool_name"), _field(payload, "tool_input", dict))
-        return {"SessionStart": turns.start, "Stop": turns.stop, "SessionEnd": turns.flush}[event]()
+            return handler.tool(_field(payload, "tool_name"), _field(payload, "tool_input", dict))
+        if event == "SessionStart":
+            return handler.start()
+        if event == "Stop":
+            return handler.stop()
+        return handler.flush()
 
 
 def _explain(raised: BaseException, seconds: int) -> str:
@@ -103,16 +109,16 @@ def _failed(payload: Payload, data: bytes, error: str) -> int:
     if event in ("SessionStart", "UserPromptSubmit", "SessionEnd"):  # to block would only erase the user's prompt
         _print({"systemMessage": f"redfirst: {error}"})
         return 0
-    again = re.search(rb'"stop_hook_active"\s*:\s*true', data) is not None
-    if event == "Stop" or (not payload and again):
-        blocks = not again  # all there is to go by when nothing can be stored
+    blocked_before = re.search(rb'"stop_hook_active"\s*:\s*true', data) is not None
+    if event == "Stop" or (not payload and blocked_before):
+        blocks = not blocked_before  # all there is to go by when nothing can be stored
         with suppress(BaseException):
             from .conversation import Session
-            from .events import Turns
+            from .events import EventHandler
 
             signal.alarm(20)
             with Session.open(_field(payload, "session_id")) as session:
-                blocks = Turns(session, _cwd(payload), None).stop_after_error(error)
+                blocks = EventHandler(session, _cwd(payload), None).stop_after_error(error)
         signal.alarm(0)
         if not blocks:
             _print({"systemMessage": f"redfirst: the agent has stopped, and its change is NOT CHECKED. {error}"})
@@ -124,11 +130,11 @@ def _failed(payload: Payload, data: bytes, error: str) -> int:
 
 def _print(answer: Payload | None) -> None:
     if answer is not None:
-        print(json.dumps(_plain(answer)), flush=True)
+        print(json.dumps(_without_controls(answer)), flush=True)
 
 
-def _plain(value: Any) -> Any:
+def _without_controls(value: Any) -> Any:
     """Test output and file names reach the user's terminal."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in cast(Payload, value).items()}
+        return {key: _without_controls(item) for key, item in cast(Payload, value).items()}
     return _CONTROLS.sub("?", value)

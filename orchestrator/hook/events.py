@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import conversation as talk
+from .checkout import repo_root
 from .conversation import Conversation, Session
 from .edits import before_tool
 
 Answer = dict[str, Any] | None
 MOST_BLOCKS = 3
-_ORDER = re.compile(r"\s*redfirst:[ \t]*(.*)", re.IGNORECASE)
+_COMMAND = re.compile(r"\s*redfirst:[ \t]*(.*)", re.IGNORECASE)
 _RULES = (
     "redfirst holds this repo to red before green. To change what the source does, first write a test that fails "
     "without the change. Your first edit to source then runs that test, and freezes it. Once it passes, source stays "
@@ -20,17 +20,19 @@ _RULES = (
 )
 
 
-class Turns:
+class EventHandler:
     def __init__(self, session: Session, cwd: Path, skill: str | None) -> None:
-        self._session, self._cwd, self._skill = session, cwd, skill
-        self._top = talk.top_of(cwd)
+        self._session = session
+        self._cwd = cwd
+        self._skill = skill
+        self._root = repo_root(cwd)
 
-    def _begun(self, top: Path, *, from_head: bool = False) -> Conversation:
-        conversation = self._session.at(top)
+    def _conversation_at(self, root: Path, *, from_head: bool = False) -> Conversation:
+        conversation = self._session.at(root)
         if not conversation.begun:
-            from . import ledger
+            from . import baseline
 
-            ledger.begin(conversation, top, self._skill, from_head=from_head)
+            baseline.begin(conversation, root, self._skill, from_head=from_head)
         return conversation
 
     def _present(self) -> list[Conversation]:
@@ -38,50 +40,55 @@ class Turns:
         return [each for each in self._session.conversations() if (each.repo / ".git").exists()]
 
     def start(self) -> Answer:
-        if self._top is None:
+        if self._root is None:
             return None
-        from . import ledger
+        from . import baseline
 
-        conversation = self._begun(self._top)
-        ledger.forget_old()
+        conversation = self._conversation_at(self._root)
+        baseline.forget_old()
         return _with_context("SessionStart", _briefing(conversation))
 
     def prompt(self, text: str) -> Answer:
-        """An order counts only at the very start of a prompt, where no pasted text or agent's report puts it."""
+        """A command counts only at the very start of a prompt, where no pasted text or agent's report puts it."""
         self._session.forget_blocks()
-        order = found[1].strip() if (found := _ORDER.match(text)) else None
-        if self._top is None or (self._session.off.exists() and order != "reset"):
+        found = _COMMAND.match(text)
+        command = found[1].strip() if found else None
+        if self._root is None:
             return None
-        if order in ("reset", "off"):
+        if self._session.off.exists() and command != "reset":
+            return None
+        if command in ("reset", "off"):
             from . import commands
 
-            told = commands.start_afresh(self._session, self._top, self._skill, off=order == "off")
-            order = None
+            reply = commands.reset(self._session, self._root, self._skill, off=command == "off")
+            self._begin_turn(None)
         else:
-            told = ""
-            self._begun(self._top)
-        for conversation in self._present():
-            state = conversation.state
-            if state["idle"] and (mark := conversation.mark()) != state["judged"]["mark"]:
-                from . import ledger
+            self._conversation_at(self._root)
+            reply = self._begin_turn(command)
+        if not reply:
+            return None
+        message = f"redfirst: {reply}"
+        rules = "" if self._session.off.exists() else _briefing(self._session.at(self._root))
+        return {"systemMessage": message, **_with_context("UserPromptSubmit", f"{message}\n{rules}")}
 
-                ledger.take_in_users_edits(conversation, mark)
-                conversation.save()
+    def _begin_turn(self, command: str | None) -> str:
+        """Returns the reply to the command, if there is one."""
+        reply = ""
+        for conversation in self._present():
+            if conversation.state["idle"]:
+                _take_in_users_edits(conversation)
             try:
-                if order is not None:
+                if command is not None:
                     from . import commands
 
-                    told = commands.obey(conversation, order)
+                    reply = commands.run_command(conversation, command)
             finally:
                 conversation.state["idle"] = False
                 conversation.save()
-        if not told:
-            return None
-        rules = "" if self._session.off.exists() else _briefing(self._session.at(self._top))
-        return {"systemMessage": f"redfirst: {told}", **_with_context("UserPromptSubmit", f"redfirst: {told}\n{rules}")}
+        return reply
 
-    def tool(self, name: str, given: Mapping[str, Any]) -> Answer:
-        refusal = before_tool(self._session, self._cwd, name, given, self._begun)
+    def tool(self, name: str, tool_input: Mapping[str, Any]) -> Answer:
+        refusal = before_tool(self._session, self._cwd, name, tool_input, self._conversation_at)
         if refusal is None:
             return None  # "allow" would skip the user's own permission prompt
         reason = f"redfirst [{refusal.rule}]: {refusal.reason}"
@@ -89,30 +96,36 @@ class Turns:
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
     def stop(self) -> Answer:
-        if self._top and not self._session.conversations():
-            self._begun(self._top, from_head=True)
-        conversations, told = self._present(), list[str]()
+        if self._root and not self._session.conversations():
+            self._conversation_at(self._root, from_head=True)
+        conversations = self._present()
+        messages: list[str] = []
         for conversation in conversations:
-            if (mark := conversation.mark()) != conversation.state["judged"]["mark"]:
-                from . import trials
-
-                trials.judge_change(conversation, mark)
-                judged = conversation.state["judged"]
-                if judged["summary"] and not judged["refusal"]:
-                    told.append(f"passed. {judged['summary']}")
+            if summary := _check_if_changed(conversation):
+                messages.append(f"passed. {summary}")
         refused = [each for each in conversations if each.state["judged"]["refusal"]]
-        if standing := [each.state["judged"] for each in refused if not each.state["judged"]["let_go"]]:
-            most = 1 if all(judged["verdict"] == "reproduced" for judged in standing) else MOST_BLOCKS
-            if self._session.count_block() <= most:
-                reasons = "\n\n".join(judged["refusal"] for judged in standing)
-                return {"decision": "block", "reason": f"redfirst does not accept the change yet.\n\n{reasons}"}
-        told += map(_let_go, refused)
+        if block := self._block(refused):
+            return block
+        for conversation in refused:
+            messages.append(_note_stopped(conversation))
         for conversation in conversations:
             conversation.state["idle"] = True
             conversation.save()
         self.flush()
         self._session.forget_blocks()
-        return {"systemMessage": "redfirst: " + " ".join(told)} if told else None
+        return {"systemMessage": "redfirst: " + " ".join(messages)} if messages else None
+
+    def _block(self, refused: list[Conversation]) -> Answer:
+        """Keeps the agent at work, but only so many times in a row."""
+        checks = [each.state["judged"] for each in refused if not each.state["judged"]["let_go"]]
+        if not checks:
+            return None
+        only_red = all(check["verdict"] == "reproduced" for check in checks)
+        most = 1 if only_red else MOST_BLOCKS
+        if self._session.count_block() > most:
+            return None
+        reasons = "\n\n".join(check["refusal"] for check in checks)
+        return {"decision": "block", "reason": f"redfirst does not accept the change yet.\n\n{reasons}"}
 
     def stop_after_error(self, error: str) -> bool:
         """Whether to block once more."""
@@ -122,21 +135,43 @@ class Turns:
                 ending = "" if blocks else " The agent was let stop, and its change is NOT CHECKED."
                 conversation.log("note", text=f"The hook failed at Stop: {error}{ending}")
                 if not blocks:
-                    from . import ledger
+                    from . import audit
 
-                    ledger.flush(conversation, failure=f"{error}{ending}")
+                    audit.flush(conversation, failure=f"{error}{ending}")
         return blocks
 
     def flush(self) -> Answer:
         for conversation in self._present():
             if conversation.spool.exists():
-                from . import ledger
+                from . import audit
 
-                ledger.flush(conversation)
+                audit.flush(conversation)
         return None
 
 
-def _let_go(conversation: Conversation) -> str:
+def _take_in_users_edits(conversation: Conversation) -> None:
+    fingerprint = conversation.fingerprint()
+    if fingerprint != conversation.state["judged"]["mark"]:
+        from . import baseline
+
+        baseline.take_in_users_edits(conversation, fingerprint)
+        conversation.save()
+
+
+def _check_if_changed(conversation: Conversation) -> str:
+    """Returns the summary of a change that has just passed."""
+    fingerprint = conversation.fingerprint()
+    if fingerprint == conversation.state["judged"]["mark"]:
+        return ""
+    from . import checks
+
+    checks.judge_change(conversation, fingerprint)
+    judged = conversation.state["judged"]
+    return "" if judged["refusal"] else judged["summary"]
+
+
+def _note_stopped(conversation: Conversation) -> str:
+    """The agent stops although its change was refused. Returns what the user is told."""
     judged = conversation.state["judged"]
     failed = judged["verdict"] == "fail"
     if failed and not judged["let_go"]:
@@ -151,13 +186,14 @@ def _let_go(conversation: Conversation) -> str:
 
 
 def _briefing(conversation: Conversation) -> str:
-    from . import ledger
+    from . import baseline
 
-    skill = ledger.skill_of(conversation)
+    skill = baseline.skill_of(conversation)
     if skill is None:
         return _RULES
     rules = conversation.state["rules"]
-    order = _RULES if rules["before_red"] != rules["after_red"] else "When you stop, redfirst judges the whole diff."
+    needs_red = rules["before_red"] != rules["after_red"]
+    order = _RULES if needs_red else "When you stop, redfirst judges the whole diff."
     return f"{order}\nThe user chose the skill `{skill.name}`:\n{skill.instructions}"[:9000]
 
 

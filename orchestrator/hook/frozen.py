@@ -20,7 +20,9 @@ def parts_to_keep(path: str, old: bytes, new: bytes, tests: Collection[str]) -> 
 def keeps(path: str, data: bytes | None, parts: Collection[str]) -> bool:
     if data is None:
         return False
-    return set(parts) <= {*(_statements(path, data) or {}).values(), *_lines(data)}
+    statements = _statements(path, data) or {}
+    present = _lines(data).union(statements.values())
+    return present.issuperset(parts)
 
 
 def _lines(data: bytes) -> set[str]:

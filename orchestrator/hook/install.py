@@ -15,9 +15,9 @@ from .conversation import program
 from .edits import PATH_KEYS
 from .entry import EVENTS
 
-_OURS = re.compile(r"""\s*(?:'[^']*redfirst'|"[^"]*redfirst"|(?:\S*/)?redfirst) hook(?: |$)""")
+_OUR_COMMAND = re.compile(r"""\s*(?:'[^']*redfirst'|"[^"]*redfirst"|(?:\S*/)?redfirst) hook(?: |$)""")
 _FILES = {"local": "settings.local.json", "project": "settings.json", "user": "settings.json"}
-_WIND_DOWN = 30
+_CLEANUP_SECONDS = 30
 Table = dict[str, Any]
 
 
@@ -33,11 +33,13 @@ def settings_file(repo: Path, scope: str) -> Path:
 def install(file: Path, *, shared: bool, skill: str | None, seconds: int) -> None:
     """A file that is shared with others cannot name this machine's path."""
     settings, indent = _read(file)
-    _take_out(settings)
-    options = ["--seconds", str(seconds), *(["--skill", skill] if skill else [])]
+    _remove_hook(settings)
+    options = ["--seconds", str(seconds)]
+    if skill:
+        options += ["--skill", skill]
     command = shlex.join(["redfirst" if shared else program(), "hook", *options])
     for event in EVENTS:
-        group: Table = {"hooks": [{"type": "command", "command": command, "timeout": seconds + _WIND_DOWN}]}
+        group: Table = {"hooks": [{"type": "command", "command": command, "timeout": seconds + _CLEANUP_SECONDS}]}
         if event == "PreToolUse":  # a missing program or a kill must not let the edit through
             group["hooks"][0]["command"] += " || exit 2"
             group = {"matcher": "|".join(PATH_KEYS), **group}
@@ -47,23 +49,27 @@ def install(file: Path, *, shared: bool, skill: str | None, seconds: int) -> Non
 
 def uninstall(file: Path) -> bool:
     settings, indent = _read(file)
-    if found := _take_out(settings):
+    if found := _remove_hook(settings):
         _write(file, settings, indent)
     return found
 
 
-def _take_out(settings: Table) -> bool:
-    """Only what our own going leaves empty goes with it."""
-    hooks, found = settings.get("hooks", {}), False
+def _remove_hook(settings: Table) -> bool:
+    """A group or an event goes too, but only if that leaves it empty."""
+    hooks = settings.get("hooks", {})
+    found = False
     for event in EVENTS:
         for group in list(hooks.get(event, ())):
-            kept = [hook for hook in group.get("hooks", ()) if not _OURS.match(str(hook.get("command")))]
-            if len(kept) < len(group.get("hooks", ())):
-                group["hooks"], found = kept, True
-                if not kept:
-                    hooks[event].remove(group)
-                if not hooks[event]:
-                    del hooks[event]
+            listed = group.get("hooks", ())
+            kept = [hook for hook in listed if not _OUR_COMMAND.match(str(hook.get("command")))]
+            if len(kept) == len(listed):
+                continue
+            found = True
+            group["hooks"] = kept
+            if not kept:
+                hooks[event].remove(group)
+            if not hooks[event]:
+                del hooks[event]
     if found and not hooks:
         del settings["hooks"]
     return found
@@ -92,13 +98,19 @@ def _read(file: Path) -> tuple[Table, str]:
 
 
 def _has_form(hooks: Any) -> bool:
-    def tables(value: Any) -> bool:
-        return isinstance(value, list) and all(isinstance(item, dict) for item in cast(list[Any], value))
-
     if not isinstance(hooks, dict):
         return False
-    groups = [cast(Table, hooks).get(event, []) for event in EVENTS]
-    return all(map(tables, groups)) and all(tables(group.get("hooks", [])) for each in groups for group in each)
+    for event in EVENTS:
+        groups = cast(Table, hooks).get(event, [])
+        if not _is_list_of_tables(groups):
+            return False
+        if not all(_is_list_of_tables(group.get("hooks", [])) for group in groups):
+            return False
+    return True
+
+
+def _is_list_of_tables(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in cast(list[Any], value))
 
 
 def _write(file: Path, settings: Table, indent: str) -> None:

@@ -1,17 +1,20 @@
 """Puts each record's facts to the policy again, and compares the answers."""
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from ..budget import Budget, Usage
 from ..engine import judge
-from ..events import Decided, Event, Started, Transition
+from ..events import Decided, Event, Started, ToolCalled, Transition
 from ..evidence import Evidence
 from ..facts import Fact
 from ..findings import Decision
+from ..hook import Edit, judge_edit
 from ..text import explain
 from ..transitions import Move, may_move
 from .records import Record, canonical
 from .secrets import REDACTED
+
+_EDIT = TypeAdapter(Edit)
 
 
 class _Spending(Fact):
@@ -30,7 +33,9 @@ class Replay:
     def __call__(self, record: Record, event: Event) -> None:
         if isinstance(event, Started):
             self._written_by = event.redfirst
-        if not isinstance(event, Decided | Transition):
+        if not isinstance(event, Decided | Transition | ToolCalled):
+            return
+        if isinstance(event, ToolCalled) and event.facts is None:  # only the hook's have facts
             return
         difference = _difference(event)
         if difference is None:
@@ -51,9 +56,13 @@ class Replay:
         return told
 
 
-def _difference(event: Decided | Transition) -> str | None:
+def _difference(event: Decided | Transition | ToolCalled) -> str | None:
     try:
-        return _of_move(event) if isinstance(event, Transition) else _of_decision(event)
+        if isinstance(event, Transition):
+            return _of_move(event)
+        if isinstance(event, ToolCalled):
+            return _of_edit(event)
+        return _of_decision(event)
     except ValidationError as error:
         return f"its facts cannot be read ({explain(error)})"
 
@@ -63,6 +72,21 @@ def _of_move(event: Transition) -> str | None:
     if (move.source, move.target) != (event.source, event.target):
         return "its facts are those of another step"
     return _of_answer(event, may_move(move))
+
+
+def _of_edit(event: ToolCalled) -> str | None:
+    edit = _EDIT.validate_python(event.facts)
+    if not isinstance(event.arguments, dict) or event.arguments.get("path") != edit.path:
+        return "its facts are those of another file"
+    refusal = judge_edit(edit)
+    rule = refusal.rule if refusal else None
+    if rule == event.refused_by:
+        return None
+    return f"it says {_edit_in_words(event.refused_by)}, but its facts are {_edit_in_words(rule)}"
+
+
+def _edit_in_words(refused_by: str | None) -> str:
+    return "allowed" if refused_by is None else f"refused ({refused_by})"
 
 
 def _of_decision(event: Decided) -> str | None:

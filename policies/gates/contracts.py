@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..evidence import Evidence, Loss, Unmeasured, measured
 from ..findings import Objection
-from ..paths import is_guarded, matches
+from ..paths import is_frozen, is_guarded
 from .results import MORE_TIME, about, once_each
 
 # The runner drops these, so no run would show that they make the repo's own pytest succeed without testing.
@@ -23,7 +23,7 @@ def contracts_frozen(evidence: Evidence) -> Iterator[Objection]:
         if is_guarded(change.path):
             message = f"{change.path} sets the rules or runs at start-up, and was {change.status}."
             yield Objection(message, WAIVE, change.path)
-        elif change.status != "added" and matches(change.path, evidence.frozen_globs):
+        elif is_frozen(change.path, evidence.frozen_globs, existed=change.status != "added"):
             yield Objection(f"{change.path} is a frozen contract, and was {change.status}.", WAIVE, change.path)
     for edit in evidence.settings_changes:
         disarms = edit.disarms or (not evidence.foreign and _runs_nothing(edit.new) - _runs_nothing(edit.old))

@@ -9,6 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from unittest import mock
 
 import pytest
+from logs import rewrite
 from repos import commit, git, write
 from shop import BUG, FIX, OLD_TESTS, PRICES, REDFIRST, TEST, TEST_FILE, make_shop
 
@@ -188,6 +189,46 @@ def test_what_is_guarded_and_what_is_none_of_its_business(repo, tmp_path, home):
     assert "[red-before-green]" in claude.tool("Write", file_path=f"scratch/tree/{SOURCE}", content="")
     git(repo, "worktree", "remove", "scratch/tree")
     assert claude.stop() == claude.send("Notification") == Claude(tmp_path, "no repo").begin().stop() == {}
+
+
+def hook_log(home):
+    return next(home.glob("runs/*/audit.jsonl"))
+
+
+def test_each_decision_on_an_edit_replays_and_a_doctored_one_is_caught(repo, home):
+    claude = Claude(repo).begin()
+    for path in ("README.md", SOURCE, "shop/\udcff.py", home / "config.toml"):
+        claude.tool("Write", file_path=str(path), content="")
+    claude.stop()
+    log = hook_log(home)
+    found = verify_run(str(log), replay=True)
+    assert (found.ok, found.replayed) == (True, 4)
+
+    def allow_the_source(entries):
+        assert entries[2]["data"]["refused_by"] == "red-before-green"
+        entries[2]["data"].update(refused_by=None, result="Allowed.")
+
+    rewrite(log, allow_the_source)
+    log.with_name("result.json").unlink()
+    assert verify_run(str(log)).ok
+    found = verify_run(str(log), replay=True)
+    assert (found.ok, found.failed, found.first_bad) == (False, "replay", 3)
+    assert "it says allowed, but its facts are refused (red-before-green)" in found.problem
+
+
+def test_a_conversation_of_an_older_redfirst_goes_on(repo, home):
+    claude = Claude(repo).begin()
+    file = next(home.glob("conversations/*/*/state.json"))
+    state = json.loads(file.read_text())
+    state["tried"] = {"mark": state["tried"]["mark"], "rule": "red-before-green", "reason": "Write a test."}
+    file.write_text(json.dumps(state))
+    call = {"agent": "author", "tool": "Edit", "arguments": {"path": "README.md"}, "result": "Allowed."}
+    file.with_name("unlogged.jsonl").write_text(json.dumps({"kind": "tool-call", **call, "refused_by": None}))
+    assert "[red-before-green]" in claude.edit(SOURCE, BUG, FIX)
+    claude.stop()
+    assert hook_log(home).read_text().count('"kind":"tool-call"') == 2
+    found = verify_run(str(hook_log(home)), replay=True, strict=True)
+    assert (found.ok, found.replayed) == (True, 1)
 
 
 def test_a_usual_decision_loads_nothing_heavy(repo):

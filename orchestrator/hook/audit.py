@@ -1,0 +1,97 @@
+"""A conversation's audit log."""
+
+from collections.abc import Generator
+from contextlib import closing, contextmanager, suppress
+from importlib.metadata import version
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from ...policies.audit.log import drop_torn_line
+from ...policies.errors import RedfirstError
+from ...policies.events import Event, Sealed, Started
+from ...policies.facts import Fact
+from ...sandbox.git.repository import Repository
+from .. import folders
+from ..graph.context import Context
+from ..runs.store import RunFolder
+from .baseline import settings_at
+from .conversation import Conversation
+
+_COMMAND = "hook"
+_CLIENT = "Claude Code"
+
+
+class _Result(Fact):
+    version: Literal[1] = 1
+    verdict: str
+    reason: str
+    skill: str | None
+    audit_head: str
+
+
+@contextmanager
+def opened(conversation: Conversation, failure: str = "") -> Generator[Context]:
+    """The log is sealed after each use, since a conversation never says that it has ended for good."""
+    state = conversation.state
+    folder = RunFolder(folders.runs() / (state["run"] or "none"))
+    if not folder.path.is_dir():
+        folder = RunFolder.create()
+        state["run"] = folder.id
+        conversation.save()
+    settings = settings_at(Repository(conversation.repo), state["head"])
+    with folder.lease():
+        drop_torn_line(folder.audit)
+        with closing(Context(folder, state["repo"], settings)) as context:
+            _log_waiting_events(conversation, context)
+            verdict, reason = "error", "The hook could not finish."
+            try:
+                yield context
+                verdict, reason = ("error", failure) if failure else _current_verdict(conversation)
+            except RedfirstError as error:
+                reason = str(error)
+                raise
+            finally:
+                context.record(Sealed(outcome=verdict, reason=reason, usage=context.meter.usage, final=False))
+                told, skill = context.redactor.text(reason), state["rules"]["skill"]
+                folder.save("result", _Result(verdict=verdict, reason=told, skill=skill, audit_head=context.log.head))
+
+
+def _current_verdict(conversation: Conversation) -> tuple[str, str]:
+    judged = conversation.state["judged"]
+    if judged["mark"] != conversation.fingerprint():
+        return "waiting", "The agent is at work."
+    return judged["verdict"], judged["summary"] or "Nothing has changed."
+
+
+def _log_waiting_events(conversation: Conversation, context: Context) -> None:
+    state = conversation.state
+    if not context.log.count:
+        sandbox = "unavailable"
+        with suppress(RedfirstError):  # whatever needs it will say so
+            sandbox = context.sandbox.name
+        context.record(
+            Started(
+                run_id=context.folder.id,
+                command=_COMMAND,
+                redfirst=version("redfirst"),
+                repo=state["repo"],
+                base=state["head"],
+                sandbox=sandbox,
+                model=_CLIENT,
+                inputs={"client": _CLIENT, "conversation": conversation.session.name, "tree": state["base"]},
+            )
+        )
+    if conversation.spool.exists():
+        events = TypeAdapter[Event](Event)
+        for line in filter(None, conversation.spool.read_bytes().split(b"\n")):
+            try:
+                context.record(events.validate_json(line))
+            except ValidationError:
+                context.note("One of the hook's events could not be read, and is lost.")
+        conversation.spool.unlink()
+
+
+def flush(conversation: Conversation, failure: str = "") -> None:
+    with opened(conversation, failure):
+        pass
