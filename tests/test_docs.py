@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from case_library import CASES, fill
+from case_library import CASES
 from crew import scripted_model, until, work_on
 from fake_tracker import FakeTracker, forget_tokens
 from manual import Shell, commands_in
 from redis_server import RedisServer
 from repos import commit, git, write
-from shop import BUG, FIX, ISSUE, PRICES, TEST, TEST_FILE, make_shop, run_with
+from shop import BUG, FIX, ISSUE, PRICES, TEST, TEST_FILE, make_patch, make_shop, run_with
 from typer.main import get_command
 
 from redfirst.agents.cases import formats
@@ -26,6 +26,12 @@ ROOT = Path(__file__).parent.parent
 INDEX = ROOT / "docs/README.md"
 PAGES = {page.stem: page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")) if page != INDEX}
 COMMANDS = {name: found for name, page in sorted(PAGES.items()) if (found := commands_in(page.read_text()))}
+# The tutorial downloads its project, so its commands are only parsed.
+TUTORIAL = COMMANDS.pop("tutorial")
+# A command of the README that a guide shows word for word is run once, with the guide.
+OVERVIEW = COMMANDS.pop("README")
+IN_A_GUIDE = set().union(*COMMANDS.values())
+COMMANDS["README"] = [command for command in OVERVIEW if command not in IN_A_GUIDE]
 
 SOURCE = f"{PRICES}\n\ndef shipping(cents: int) -> int:\n    return 0 if cents >= 5000 else 490\n"
 # Those of redfirst are still parsed.
@@ -45,7 +51,9 @@ ENDINGS = {
     r"--skill accessibility": (0, "fixed: The test failed.*::test_color_contrast"),
     r"--skill e2e-tests": (0, "fixed: "),
     r"--against fast": (0, "fixed: "),
-    r"--issue bug.md --model": (0, "fixed: "),
+    r"--issue bug.md --(model|patch)": (0, "fixed: "),
+    r"--issue bug.md$": (0, "reproduced: "),
+    r"--head untested": (1, "red-first-7729dfe4.*fail: "),
     r"^redfirst mutate": (0, "measured: "),
     r"^redfirst reject": (1, "not-fixed: "),
     r"--skill update-tests": (4, "waiting: .*Rename label"),
@@ -91,12 +99,6 @@ class Reader:
         return command
 
 
-def prepare_README(reader):
-    reader.with_a_change()
-    fill()
-    reader.own[r"\bRUN\b"] = reader.last(r"audit show (\S+)")
-
-
 def prepare_audit(reader):
     (reader.folder / ".ssh").mkdir()
     assert os.system(f"ssh-keygen -q -t ed25519 -N '' -f {reader.folder}/.ssh/id_ed25519") == 0
@@ -107,6 +109,17 @@ def prepare_cases(reader):
     formats.write(CASES, "zephyr-scale", reader.repo / "export.csv")
     reader.own["train$"] = "train --base-model google/flan-t5-small --max-steps 1 --batch 1 --output-tokens 16"
     reader.own["evaluate$"] = "evaluate --quick"
+
+
+def prepare_check(reader):
+    git(reader.repo, "switch", "-c", "untested")
+    commit(reader.repo, {"shop/prices.py": SOURCE.replace(BUG, FIX)})
+    git(reader.repo, "switch", "main")
+    reader.with_a_change()
+
+
+def prepare_fix_a_bug(reader):
+    reader.own["fix.patch"] = str(make_patch(reader.repo, {"shop/prices.py": SOURCE.replace(BUG, FIX)}))
 
 
 def prepare_mcp(reader):
@@ -156,7 +169,7 @@ def prepare_web(reader):
     reader.own["20260131-090000-1a2b3c"] = reader.last(r'"run_id": ?"([\w-]+)"')
 
 
-prepare_check = prepare_languages = prepare_mutate = Reader.with_a_change
+prepare_README = prepare_languages = prepare_mutate = Reader.with_a_change
 
 
 def parse(words):
@@ -187,6 +200,13 @@ def test_the_commands_of_a_page_work(page, tmp_path, monkeypatch):
                 reader.printed += printed
                 wanted, said = next((x for key, x in ENDINGS.items() if re.search(key, command)), (0, ""))
                 assert (code, bool(re.search(said, printed, re.DOTALL))) == (wanted, True), f"{command}\n{printed}"
+
+
+def test_the_commands_of_the_tutorial_parse():
+    commands = [command for command in TUTORIAL if command.startswith("redfirst ")]
+    assert commands
+    for command in commands:
+        parse(shlex.split(command)[1:])
 
 
 def anchors(page):
