@@ -1,5 +1,7 @@
 # Each target does all of its own set-up.
 BIN := .venv/bin
+# The tests start Python thousands of times, and each start would compile everything again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint setup setup-tests constraints
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -5,6 +6,14 @@ from pathlib import Path
 import pytest
 
 NO_DOCKER = "The Docker sandbox is NOT TESTED"
+
+
+def pytest_configure():
+    # As in the `redfirst` command: imports make many objects, and no garbage.
+    gc.set_threshold(100_000)
+    # Each core has a worker already, so PyTorch's threads would only spin while they wait for each other.
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

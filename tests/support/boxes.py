@@ -13,7 +13,7 @@ from redfirst.sandbox.backends.protocol import Command, Limits
 from redfirst.sandbox.backends.registry import open_sandbox
 from redfirst.sandbox.environments import interpreters
 
-ISOLATING = ["bubblewrap", "docker"]
+ISOLATING = ["bubblewrap", pytest.param("docker", marks=pytest.mark.slow)]
 PYTHON = interpreters.own()
 
 

@@ -283,8 +283,8 @@ def test_nothing_outlives_redfirst(box, mark, sent):
     caller = f"""
         import signal
         from pathlib import Path, PosixPath
-        from redfirst.sandbox.backends import open_sandbox
-        from redfirst.sandbox.isolation import Command
+        from redfirst.sandbox.backends.protocol import Command
+        from redfirst.sandbox.backends.registry import open_sandbox
         signal.signal(signal.SIGINT, signal.default_int_handler)
         argv = {[box.python, "-c", dedent(DAEMON), str(ready), "60", mark]!r}
         folders = dict(readable={box.shown!r}, writable=[{box.folder!r}])

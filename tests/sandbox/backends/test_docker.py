@@ -19,6 +19,8 @@ from redfirst.sandbox.backends.docker.engine import OWNER, owner
 from redfirst.sandbox.backends.protocol import Command, Limits
 from redfirst.sandbox.backends.registry import open_sandbox
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sandbox(engine, tmp_path):
@@ -92,8 +94,8 @@ def test_a_container_removed_from_outside_is_no_verdict_and_is_replaced(engine, 
 def test_an_idle_container_goes_when_redfirst_is_killed(engine, tmp_path):
     code = f"""if True:
         import pathlib, time
-        from redfirst.sandbox.backends import open_sandbox
-        from redfirst.sandbox.isolation import Command
+        from redfirst.sandbox.backends.protocol import Command
+        from redfirst.sandbox.backends.registry import open_sandbox
         sandbox = open_sandbox("docker", image={engine.image!r}, cache=pathlib.Path({str(tmp_path)!r}))
         print(sandbox.run(Command(argv=["true"], cwd=pathlib.Path("/"))).exit_code, flush=True)
         time.sleep(300)

@@ -222,8 +222,8 @@ def test_no_server_outlives_its_command_or_redfirst(box, mark, sent):
     caller = f"""
         import signal, sys
         from pathlib import PosixPath
-        from redfirst.sandbox.backends import open_sandbox
-        from redfirst.sandbox.isolation import Command
+        from redfirst.sandbox.backends.protocol import Command
+        from redfirst.sandbox.backends.registry import open_sandbox
         from redfirst.sandbox.services import with_services
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sandbox = open_sandbox({box.sandbox.name!r}, image={box.image!r}, cache={box.folder.parent!r})
