@@ -19,7 +19,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from redfirst.orchestrator.chat.parser import Reading
+from redfirst.orchestrator.chat.parser import Intent
 from redfirst.orchestrator.chat.session import Session
 
 CORPUS = Path(__file__).parent / "corpus" / "routing"
@@ -32,7 +32,7 @@ def labelled(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in text.split("\n") if line.strip()]
 
 
-def read_all(project: Path, requests: list[str]) -> list[Reading]:
+def read_all(project: Path, requests: list[str]) -> list[Intent]:
     """Each as the first message of a conversation."""
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["REDFIRST_HOME"] = os.environ["XDG_CONFIG_HOME"] = f"{scratch}/home"
@@ -41,14 +41,14 @@ def read_all(project: Path, requests: list[str]) -> list[Reading]:
         for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
             subprocess.run([*git, *words], check=True)
         with Session.open(repo, {}) as session:
-            reader = session.reader(session.desk())
-            return [reader.read(request.strip()) for request in requests]
+            parser = session.parser(session.context())
+            return [parser.read(request.strip()) for request in requests]
 
 
-def skill_of(reading: Reading) -> str:
-    if reading.question and reading.question.wants == "skill":
+def skill_of(intent: Intent) -> str:
+    if intent.question and intent.question.wants == "skill":
         return "(asks)"
-    return reading.skill.name if reading.skill else "none" if reading.act == "work" else reading.act
+    return intent.skill.name if intent.skill else "none" if intent.act == "work" else intent.act
 
 
 def answers(label: str | list[str | None] | None) -> list[str | None]:
@@ -62,16 +62,16 @@ def main() -> None:
     given = parser.parse_args()
     cases = labelled(given.requests)
     skills = targets = both = 0
-    for case, reading in zip(cases, read_all(given.project, [case["request"] for case in cases]), strict=True):
-        place = reading.place
+    for case, intent in zip(cases, read_all(given.project, [case["request"] for case in cases]), strict=True):
+        place = intent.place
         found = {place.path, str(place)} if place else {None}
-        right_skill = skill_of(reading) in answers(case["skill"])
+        right_skill = skill_of(intent) in answers(case["skill"])
         right_target = not found.isdisjoint(answers(case.get("target")))
         skills, targets, both = skills + right_skill, targets + right_target, both + (right_skill and right_target)
         if not (right_skill and right_target):
-            asked = f" ({reading.question.asked})" if reading.question else ""
+            asked = f" ({intent.question.asked})" if intent.question else ""
             print(f"{case['request'][:110]!r}\n  wanted {case['skill']} {case.get('target')}")
-            print(f"  got    {skill_of(reading)} {place}{asked}")
+            print(f"  got    {skill_of(intent)} {place}{asked}")
     print(f"Of {len(cases)}: skill {skills}, target {targets}, both {both} ({both / len(cases):.0%})")
 
 

@@ -20,21 +20,21 @@ from ..graph.context import Context
 from ..reports.timeline import tell
 from ..runs.store import RunFolder
 from ..runs.working_tree import copy_working_tree, is_bare
-from .context import Desk
+from .context import ChatContext
 from .names import Place
-from .parser import Reading
+from .parser import Intent
 from .query import run_query
-from .result import ChatResult, told
+from .result import ChatResult, answered
 
 _MOST_SHOWN = 40
 _MOST_FAILURES = 5
 
 
-def coverage(desk: Desk, reading: Reading) -> ChatResult:
-    place = reading.place or Place(".")
+def coverage(chat: ChatContext, intent: Intent) -> ChatResult:
+    place = intent.place or Place(".")
 
     def find(context: Context) -> ChatResult:
-        tree, where = _copy_tree(context, desk)
+        tree, where = _copy_tree(context, chat)
         project = context.project_for(tree)
         found = coverage_of(project, tree, target_files(project, place.path, tree))
         if not found.complete:
@@ -57,41 +57,43 @@ def coverage(desk: Desk, reading: Reading) -> ChatResult:
         context.log.append(Noted(text=f"Not reached: {' '.join(map(str, missed)) or 'nothing'}"))
         lines = [_spot(spot, project.workspace.read(tree, spot.path) or b"") for spot in shown[:_MOST_SHOWN]]
         failing = [f"{name} fails, and counts for nothing." for name in found.failing[:_MOST_FAILURES]]
-        return told(reason, *lines, *_more(len(shown) - _MOST_SHOWN), *failing)
+        return answered(reason, *lines, *_more(len(shown) - _MOST_SHOWN), *failing)
 
-    desk.say(f"I will measure what the tests reach in {place}.")
-    return run_query(desk, reading.text, find, ["coverage"])
+    chat.say(f"I will measure what the tests reach in {place}.")
+    return run_query(chat, intent.text, find, ["coverage"])
 
 
-def _copy_tree(context: Context, desk: Desk) -> tuple[str, str]:
+def _copy_tree(context: Context, chat: ChatContext) -> tuple[str, str]:
     """The tree to measure, and what to call it: the conversation's branch, else the checkout as it is."""
-    tip = desk.tip
-    base = tip or desk.repository.resolve()
+    tip = chat.tip
+    base = tip or chat.repository.resolve()
     workspace = context.copy_repo(base)
     if tip:
-        return workspace.base_tree, desk.talk.steps[-1].branch
-    if is_bare(desk.repository):
+        return workspace.base_tree, chat.conversation.steps[-1].branch
+    if is_bare(chat.repository):
         return workspace.base_tree, "the last commit"
-    return copy_working_tree(desk.repository, workspace, base), "your working tree"
+    return copy_working_tree(chat.repository, workspace, base), "your working tree"
 
 
 def _spot(spot: Spot, source: bytes) -> str:
     line = b"".join(source.splitlines()[spot.line - 1 : spot.line]).decode(errors="replace").strip()
-    return f"{spot}  {line[:100]}" + "  (this way out is never taken)" * (spot.to is not None)
+    if spot.to is None:
+        return f"{spot}  {line[:100]}"
+    return f"{spot}  {line[:100]}  (this way out is never taken)"
 
 
 def _more(count: int) -> list[str]:
     return [f"And {count} more; the log has them."] if count > 0 else []
 
 
-def failure(desk: Desk, reading: Reading) -> ChatResult:
-    place = reading.place
+def failure(chat: ChatContext, intent: Intent) -> ChatResult:
+    place = intent.place
     tests = [f"{place.path}::{place.symbol.replace('.', '::')}".rstrip(":")] if place else []
-    if not tests and desk.tip and re.search(r"\b(?:it|this|that|these|those|they)\b", reading.text, re.I):
-        tests = list(desk.talk.steps[-1].tests)
+    if not tests and chat.tip and re.search(r"\b(?:it|this|that|these|those|they)\b", intent.text, re.I):
+        tests = list(chat.conversation.steps[-1].tests)
 
     def find(context: Context) -> ChatResult:
-        tree, where = _copy_tree(context, desk)
+        tree, where = _copy_tree(context, chat)
         run = context.project_for(tree).executor.run_tests(tree, tests, purpose="to answer a question")
         if not tests and (cause := why_nothing_runs(run)):
             raise SuiteCannotRun(cause)
@@ -101,10 +103,10 @@ def failure(desk: Desk, reading: Reading) -> ChatResult:
         reason = f"Run once on {where}: {tally(run)}."
         if not failed and run.results and not run.unreported:
             reason += " Nothing failed this time; if it does at other times, ask me to fix the flaky test."
-        return told(reason, *lines, *_more(len(failed) - _MOST_FAILURES))
+        return answered(reason, *lines, *_more(len(failed) - _MOST_FAILURES))
 
-    desk.say(f"I will run {', '.join(tests[:3]) or 'the suite'} and show what fails.")
-    return run_query(desk, reading.text, find)
+    chat.say(f"I will run {', '.join(tests[:3]) or 'the suite'} and show what fails.")
+    return run_query(chat, intent.text, find)
 
 
 def _explained(name: str, why: Failure | None) -> Iterable[str]:
@@ -120,18 +122,18 @@ def _explained(name: str, why: Failure | None) -> Iterable[str]:
     yield from (f"  at {frame.path}:{frame.line} in {frame.function}" for frame in ours)
 
 
-def refusal(desk: Desk, reading: Reading) -> ChatResult:
-    if desk.talk.last_run is None:
-        return told("Nothing has run in this conversation, so nothing was refused.")
-    log = RunFolder.find(desk.talk.last_run).audit
+def refusal(chat: ChatContext, intent: Intent) -> ChatResult:
+    if chat.conversation.last_run is None:
+        return answered("Nothing has run in this conversation, so nothing was refused.")
+    log = RunFolder.find(chat.conversation.last_run).audit
 
     def find(context: Context) -> ChatResult:
         found, ending = _refusals(log)
         lines = [line for each in found[-_MOST_FAILURES:] for line in each]
         count = f"{len(found)} refusal(s) or give-up(s)" if found else "no refusal"
-        return told(f"The log of run {desk.talk.last_run} has {count}. {ending}".strip(), *lines)
+        return answered(f"The log of run {chat.conversation.last_run} has {count}. {ending}".strip(), *lines)
 
-    return run_query(desk, reading.text, find)
+    return run_query(chat, intent.text, find)
 
 
 def _refusals(log: Path) -> tuple[list[list[str]], str]:
@@ -157,18 +159,18 @@ def _refusals(log: Path) -> tuple[list[list[str]], str]:
     return found, ending
 
 
-def mutants(desk: Desk, reading: Reading) -> ChatResult:
-    place, tip = reading.place or Place("."), desk.tip
-    where = desk.talk.steps[-1].branch if tip else "your working tree"
-    desk.say(f"I will plant faults in {place.path}, on {where}, and list those that no test notices.")
+def mutants(chat: ChatContext, intent: Intent) -> ChatResult:
+    place, tip = intent.place or Place("."), chat.tip
+    where = chat.conversation.steps[-1].branch if tip else "your working tree"
+    chat.say(f"I will plant faults in {place.path}, on {where}, and list those that no test notices.")
     found = mutate.mutate(
-        desk.repository.path,
+        chat.repository.path,
         target=place.path,
         head=tip,
         command="chat",
-        budget=desk.settings.search_seconds,
-        flags=desk.flags,
-        listener=desk.listener,
+        budget=chat.settings.search_seconds,
+        flags=chat.flags,
+        listener=chat.listener,
     )
     survivors = sorted(found.survivors, key=lambda each: (each.function != place.symbol, each.status != "survived"))
     lines = [
@@ -183,18 +185,18 @@ def mutants(desk: Desk, reading: Reading) -> ChatResult:
     )
 
 
-def check(desk: Desk, reading: Reading) -> ChatResult:
-    named = re.search(r"(?:^|\b(?:against|since|versus|vs|compared (?:to|with)) )([\w./~^@-]*\w)\W*$", reading.text)
+def check(chat: ChatContext, intent: Intent) -> ChatResult:
+    named = re.search(r"(?:^|\b(?:against|since|versus|vs|compared (?:to|with)) )([\w./~^@-]*\w)\W*$", intent.text)
     base = named[1] if named else "HEAD"
-    desk.say(f"I will check your working tree against {base}.")
+    chat.say(f"I will check your working tree against {base}.")
     try:
         found = checking.check(
-            desk.repository.path, base=base, flags=desk.flags, listener=desk.listener, command="chat"
+            chat.repository.path, base=base, flags=chat.flags, listener=chat.listener, command="chat"
         )
     except BadInput as error:
         raise BadInput(error.cause, "Name the branch that the change is meant for, as in `/check main`.") from error
     keys = {"run_id", "findings", "tests", "audit", "audit_head", "usage", "notes", "exit_code"}
-    desk.talk.last_run = found.run_id
+    chat.conversation.last_run = found.run_id
     return ChatResult(
         outcome="error" if found.verdict == "error" else "answered",
         reason=f"The verdict is `{found.verdict}`. {found.reason}",

@@ -13,7 +13,7 @@ _LONGEST_DIFF = 200_000  # bytes
 
 
 @dataclass(frozen=True)
-class Guest:
+class RemoteUser:
     """Someone who chats from another machine. This one's files and its git identity are not theirs."""
 
     name: str
@@ -21,19 +21,19 @@ class Guest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Desk:
+class ChatContext:
     repository: Repository
     flags: Mapping[str, object]
     settings: Settings
-    talk: Conversation
+    conversation: Conversation
     listener: Listener | None
     say: Callable[[str], None]  # what is about to be done
-    guest: Guest | None = None
+    remote_user: RemoteUser | None = None
 
     @property
     def tip(self) -> str | None:
         """The last run's branch as it is now. None once it is merged or deleted: the user's own commit is newer."""
-        tip = self.repository.branch_tip(self.talk.steps[-1].branch) if self.talk.steps else None
+        tip = self.repository.branch_tip(self.conversation.steps[-1].branch) if self.conversation.steps else None
         return None if tip is None or self.repository.contains(self.repository.resolve(), tip) else tip
 
     def diff(self, old: str, new: str) -> str:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from ...policies.errors import Interrupted
 from ..graph.context import Context
 from .acts import COMMANDS, Act
-from .context import Desk
-from .parser import Reader, Reading, works_on_tests
+from .context import ChatContext
+from .parser import Intent, Parser, works_on_tests
 from .query import run_query
-from .result import ChatResult, told
+from .result import ChatResult, answered
 from .skill_choice import skips_red
 from .targets import find
 from .words import prose
@@ -24,14 +24,14 @@ none: the request is not about this code or its tests"""
 _MOST_FILES = 40
 
 
-def consulted(desk: Desk, reader: Reader, reading: Reading) -> tuple[Reading, ChatResult]:
-    """The reading stands if the model fails, or answers with anything that is not on the list."""
-    offered = {skill.name: skill for skill in reader.skills if not skips_red(skill)}
+def ask_model(chat: ChatContext, parser: Parser, intent: Intent) -> tuple[Intent, ChatResult]:
+    """The intent stands if the model fails, or answers with anything that is not on the list."""
+    offered = {skill.name: skill for skill in parser.skills if not skips_red(skill)}
     choices = [f"{name}: {skill.description}" for name, skill in offered.items()]
     choices += [f"{act}: only a question: {COMMANDS[act].partition(': /')[0]}" for act in _QUESTIONS]
-    files = sorted(reader.names.sources, key=lambda path: (path.count("/"), path))[:_MOST_FILES]
-    earlier = "".join(f"The request before: {step.request[:300]}\n" for step in desk.talk.steps[-1:])
-    asked = f"Files: {' '.join(files)}\n{earlier}Request: {(prose(reading.text) or reading.text)[:1500]}"
+    files = sorted(parser.names.sources, key=lambda path: (path.count("/"), path))[:_MOST_FILES]
+    earlier = "".join(f"The request before: {step.request[:300]}\n" for step in chat.conversation.steps[-1:])
+    asked = f"Files: {' '.join(files)}\n{earlier}Request: {(prose(intent.text) or intent.text)[:1500]}"
     picked: list[str] = []
 
     def ask(context: Context) -> ChatResult:
@@ -43,23 +43,23 @@ def consulted(desk: Desk, reader: Reader, reading: Reading) -> tuple[Reading, Ch
         words = re.findall(r"[\w./:-]+", answer.strip().partition("\n")[0])
         if words and words[0].lower().rstrip(".:") in (*offered, *_QUESTIONS, "none"):
             picked.extend([words[0].lower().rstrip(".:"), " ".join(words[1:2])])
-        return told(f"The model read the request as: {' '.join(picked) or 'nothing that is on the list'}.")
+        return answered(f"The model read the request as: {' '.join(picked) or 'nothing that is on the list'}.")
 
-    logged = run_query(desk, reading.text, ask)
+    logged = run_query(chat, intent.text, ask)
     if logged.exit_code == Interrupted.exit_code:
         raise KeyboardInterrupt
     if logged.exit_code:
-        desk.say(f"The model did not help to read that, so the skills' triggers decide. {logged.reason}")
+        chat.say(f"The model did not help to read that, so the skills' triggers decide. {logged.reason}")
     if not picked or picked[0] == "none":
-        return reading, logged
+        return intent, logged
     skill = offered.get(picked[0])
     tests = works_on_tests(skill) if skill else picked[0] == "failure"
     # What the user wrote comes first, even a name that matches nothing.
-    own = find(reading.text, reader.names, tests=tests)
+    own = find(intent.text, parser.names, tests=tests)
     place = (
-        None if own.places or (own.unknown and "." in own.unknown) else find(picked[1], reader.names, tests=tests).place
+        None if own.places or (own.unknown and "." in own.unknown) else find(picked[1], parser.names, tests=tests).place
     )
     if skill is None:
-        return reader.about(next(act for act in _QUESTIONS if act == picked[0]), reading.text, place), logged
+        return parser.about(next(act for act in _QUESTIONS if act == picked[0]), intent.text, place), logged
     why = f"the model's choice, in run {logged.run_id}"
-    return replace(reader.work(reading.text, skill, why, follows=reading.follows, place=place), sure=True), logged
+    return replace(parser.work(intent.text, skill, why, follows=intent.follows, place=place), sure=True), logged

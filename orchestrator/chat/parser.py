@@ -24,7 +24,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Intent:
     act: Act
     text: str
     skill: Skill | None = None
@@ -51,16 +51,16 @@ def works_on_tests(skill: Skill) -> bool:
 
 
 @dataclass(frozen=True)
-class Reader:
+class Parser:
     skills: Sequence[Skill]
     names: Names
-    talk: Conversation
+    conversation: Conversation
     broken: Mapping[str, BadInput]
 
     def skill(self, name: str | None) -> Skill | None:
         return next((skill for skill in self.skills if skill.name == name), None)
 
-    def read(self, text: str) -> Reading:
+    def read(self, text: str) -> Intent:
         if command := re.match(r"/([\w-]+)(?:\s+|$)(.*)", text, re.S):
             return self._command(command[1], command[2])
         said = plain(text, self.skills)
@@ -68,11 +68,11 @@ class Reader:
         if act in ("approve", "reject"):
             if "\n" in text:  # it came with a paste
                 raise BadInput(f"To {act}, say so in a message of its own.", f"Or type /{act} REASON.")
-            return Reading(act=act, text=re.sub(r"(?i)^(?:yes,|no,)?.*?(?:(?:[:,]| because) |$)", "", text, count=1))
+            return Intent(act=act, text=re.sub(r"(?i)^(?:yes,|no,)?.*?(?:(?:[:,]| because) |$)", "", text, count=1))
         if DIFF.search(text) and act_of(plain(DIFF.split(text)[0].partition("```")[0].strip()) or "fix it") == "fix":
-            return Reading(act="fix", text=text)
-        if self.talk.question and act == "work" and (answered := self._answer(self.talk.question, text)):
-            return answered
+            return Intent(act="fix", text=text)
+        if self.conversation.question and act == "work" and (answer := self._answer(self.conversation.question, text)):
+            return answer
         choices = rank(self.skills, text)
         if any(skill.origin != "bundled" for skill in self.skills):
             place = targets.find(text, self.names, tests=None).place
@@ -89,13 +89,14 @@ class Reader:
             act = "work"
         if act != "work" and not (act == "fix" and has_example(text)):
             return self.about(act, text)
-        reading = self._work(text, said, choices)
-        if not (choices and choices[0].named):  # a broken skill might have been the right one, and a stricter one
-            for error in self.broken.values():
-                raise BadInput(error.cause, f"{error.remedy} Or name another, as in /NAME REQUEST.")
-        return reading
+        intent = self._work(text, said, choices)
+        # A broken skill might have been the right one, and a stricter one.
+        if self.broken and not (choices and choices[0].named):
+            error = next(iter(self.broken.values()))
+            raise BadInput(error.cause, f"{error.remedy} Or name another, as in /NAME REQUEST.")
+        return intent
 
-    def _command(self, name: str, rest: str) -> Reading:
+    def _command(self, name: str, rest: str) -> Intent:
         if name in self.broken:
             raise self.broken[name]
         if skill := self.skill(name):
@@ -106,21 +107,21 @@ class Reader:
         known = [*COMMANDS, *(skill.name for skill in self.skills)]
         raise BadInput(f"There is no command /{name[:40]}.", suggestion(name, known))
 
-    def about(self, act: Act, text: str, place: Place | None = None) -> Reading:
+    def about(self, act: Act, text: str, place: Place | None = None) -> Intent:
         """A question or a command, with its target if it takes one."""
-        reading = Reading(act=act, text=text, place=place)
+        intent = Intent(act=act, text=text, place=place)
         if place or act not in ("coverage", "mutate", "failure"):
-            return reading
+            return intent
         found = targets.find(text, self.names, tests=act == "failure")
         if found.unknown or len(found.places) > 1:
-            return self._which(reading, found)
+            return self._which(intent, found)
         if act == "failure":
-            return replace(reading, place=found.place)
-        return replace(reading, place=found.place or self._recalled(tests=False) or Place("."))
+            return replace(intent, place=found.place)
+        return replace(intent, place=found.place or self._recalled(tests=False) or Place("."))
 
-    def _work(self, text: str, said: str, choices: Sequence[Choice]) -> Reading:
-        last = self.skill(self.talk.steps[-1].skill) if self.talk.steps else None
-        follows = bool(self.talk.steps) and follows_on(said)
+    def _work(self, text: str, said: str, choices: Sequence[Choice]) -> Intent:
+        last = self.skill(self.conversation.steps[-1].skill) if self.conversation.steps else None
+        follows = bool(self.conversation.steps) and follows_on(said)
         # "Now the empty list too" names no kind of work; nor does "also test None", after a reproduction.
         if (
             follows
@@ -132,23 +133,25 @@ class Reader:
             return self.work(text, last, "as in the last run", follows=True)
         if not choices:
             place = targets.find(text, self.names, tests=None).place
-            reading = Reading(act="work", text=text, place=place, sure=False)
+            intent = Intent(act="work", text=text, place=place, sure=False)
             if place is None and not has_example(text):
-                return reading
+                return intent
             # A statement about the code is a report, and goes where `run` would send it.
             takers = [x for x in self.skills if x.rules.triggers.fallback and is_red_first(x)]
             if takers and len(text.split()) > 3 and not is_question(said):
                 return replace(self.work(text, takers[-1], "no trigger matched", follows=follows), sure=False)
-            return _asking(reading, "skill", f"What shall I do with {place or 'that'}?", [x.name for x in self.skills])
+            return _with_question(
+                intent, "skill", f"What shall I do with {place or 'that'}?", [x.name for x in self.skills]
+            )
         best, lead = choices[0], choices[0].score - (choices[1].score if choices[1:] else 0)
-        follows = follows or (bool(self.talk.steps) and points_back(said) and not self._names_code(text))
-        reading = self.work(text, best.skill, best.why, follows=follows)
-        if not (reading.place or best.named or best.outright or self._is_about_code(text, said, best.score)):
-            return Reading(act="work", text=text, sure=False)  # "fix my bike"
+        follows = follows or (bool(self.conversation.steps) and points_back(said) and not self._names_code(text))
+        intent = self.work(text, best.skill, best.why, follows=follows)
+        if not (intent.place or best.named or best.outright or self._is_about_code(text, said, best.score)):
+            return Intent(act="work", text=text, sure=False)  # "fix my bike"
         if lead < 0.05:
             options = [choice.skill.name for choice in choices[:3]]
-            return _asking(replace(reading, sure=False), "skill", "Which of these do you mean?", options)
-        return replace(reading, sure=best.named or skips_red(best.skill) or (best.score >= _CLEAR and lead >= 2))
+            return _with_question(replace(intent, sure=False), "skill", "Which of these do you mean?", options)
+        return replace(intent, sure=best.named or skips_red(best.skill) or (best.score >= _CLEAR and lead >= 2))
 
     def _is_about_code(self, text: str, said: str, score: float) -> bool:
         if has_example(text) or "code_" in said or targets.find(text, self.names, tests=None).places:
@@ -158,16 +161,16 @@ class Reader:
     def _names_code(self, text: str) -> bool:
         return targets.find(text, self.names, tests=None).firm
 
-    def work(self, text: str, skill: Skill, why: str, *, follows: bool, place: Place | None = None) -> Reading:
-        reading = Reading(act="work", text=text, skill=skill, why=why, follows=follows, place=place)
+    def work(self, text: str, skill: Skill, why: str, *, follows: bool, place: Place | None = None) -> Intent:
+        intent = Intent(act="work", text=text, skill=skill, why=why, follows=follows, place=place)
         if place:
-            return reading
+            return intent
         tests, needed = works_on_tests(skill), "target" in skill.rules.inputs
         found = targets.find(text, self.names, tests=tests)
         if not (needed or needs_a_report(skill) or skips_red(skill)):
             # Such a request speaks of pages and stories, whose words are no names of code.
             code = found.place if found.firm or (skill.rules.runs_code and not skill.rules.takes_app) else None
-            return replace(reading, place=targets.document(text, self.names) or code)
+            return replace(intent, place=targets.document(text, self.names) or code)
         recalled = self._recalled(tests=tests)
         if found.guessed and recalled and follows:  # "the empty list" is a case, and not `test_empty_cart`
             found = Found()
@@ -182,7 +185,7 @@ class Reader:
         ):
             found = Found(tuple(near), firm=found.firm)
         if found.unknown or (len(found.places) > 1 and (needed or not may_be_new)):
-            return self._which(reading, found)
+            return self._which(intent, found)
         place = found.place or (recalled if follows or needed or points_back(plain(text)) else None)
         if place and place.path == "." and not needed:
             place = None
@@ -190,26 +193,28 @@ class Reader:
             place = Place(".")  # "our tests are flaky"
         if place is None and needed:
             what = "tests" if tests else "file, module or function"
-            return _asking(reading, "target", f"Which {what}? Say `everything` for the whole repo.", ())
-        return replace(reading, place=place, same_place=place == recalled or not found.place)
+            return _with_question(intent, "target", f"Which {what}? Say `everything` for the whole repo.", ())
+        return replace(intent, place=place, same_place=place == recalled or not found.place)
 
     def _recalled(self, *, tests: bool) -> Place | None:
-        if (target := self.talk.target) is None:
+        if (target := self.conversation.target) is None:
             return None
-        place = Place(target, self.talk.symbol)
+        place = Place(target, self.conversation.symbol)
         if target == "." or self.names.is_test(target) == tests:
             return place
         others = self.names.counterparts(place) if target in self.names.code else []
         return others[0] if len(others) == 1 else None
 
-    def _which(self, reading: Reading, found: Found) -> Reading:
+    def _which(self, intent: Intent, found: Found) -> Intent:
         options = [str(place) for place in found.places[:_MOST_OPTIONS]]
         if found.unknown:
             asked = "Did you mean one of these?" if options else "Which file, module or function do you mean?"
-            return _asking(reading, "target", f"Nothing committed is called `{found.unknown[:80]}`. {asked}", options)
-        return _asking(reading, "target", f"That fits {len(found.places)} places. Which one?", options)
+            return _with_question(
+                intent, "target", f"Nothing committed is called `{found.unknown[:80]}`. {asked}", options
+            )
+        return _with_question(intent, "target", f"That fits {len(found.places)} places. Which one?", options)
 
-    def _answer(self, question: Question, text: str) -> Reading | None:
+    def _answer(self, question: Question, text: str) -> Intent | None:
         """None when the message is a new request."""
         picked, skill = _picked(question.options, text), self.skill(question.skill)
         earlier = Place(question.target, question.symbol) if question.target else None
@@ -219,7 +224,7 @@ class Reader:
             whole = f"{question.request}\n\n{text}"
             return self.work(whole, skill, question.why, follows=question.follows, place=named or earlier)
         if question.wants == "test" and (picked or re.fullmatch(r"\S*test_\S+", text)):
-            return Reading(act=question.act, text=picked or text)
+            return Intent(act=question.act, text=picked or text)
         if question.wants == "skill":
             skill = self.skill(picked) or (choices[0].skill if choices and not self._names_code(text) else None)
             whole = question.request if picked else f"{text}\n{question.request}"
@@ -231,19 +236,23 @@ class Reader:
         found = Found((Place(path, symbol),)) if picked else targets.find(text, self.names, tests=tests)
         if among := [x for x in question.options if found.place and x.startswith(f"{found.place.path}::")]:
             found = Found((Place(*among[0].split("::", 1)),)) if not (found.place and found.place.symbol) else found
-        reading = Reading(
+        intent = Intent(
             act=question.act, text=question.request, skill=skill, why=question.why, follows=question.follows
         )
         if found.place:
-            return replace(reading, place=found.place)
+            return replace(intent, place=found.place)
         if not found.places and len(text.split()) > 3:
             return None
-        return self._which(reading, found if found.places else Found(unknown=text))
+        return self._which(intent, found if found.places else Found(unknown=text))
 
 
 def _picked(options: Sequence[str], text: str) -> str | None:
     said = re.sub(r"^the | one$", "", text.strip(" .!#").lower())
-    number = _ORDINALS.index(said) + 1 if said in _ORDINALS else int(said) if re.fullmatch(r"[0-9]{1,2}", said) else 0
+    number = 0
+    if said in _ORDINALS:
+        number = _ORDINALS.index(said) + 1
+    elif re.fullmatch(r"[0-9]{1,2}", said):
+        number = int(said)
     if 0 < number <= len(options):
         return options[number - 1]
     if len(options) == 1 and said in ("y", "yes", "yep", "yeah", "ok", "that"):
@@ -251,20 +260,20 @@ def _picked(options: Sequence[str], text: str) -> str | None:
     return next((option for option in options if option.lower() == said), None)
 
 
-def _asking(reading: Reading, wants: Wants, asked: str, options: Sequence[str]) -> Reading:
-    return replace(reading, question=question_for(reading, wants, asked, options))
+def _with_question(intent: Intent, wants: Wants, asked: str, options: Sequence[str]) -> Intent:
+    return replace(intent, question=question_for(intent, wants, asked, options))
 
 
-def question_for(reading: Reading, wants: Wants, asked: str, options: Sequence[str] = ()) -> Question:
+def question_for(intent: Intent, wants: Wants, asked: str, options: Sequence[str] = ()) -> Question:
     return Question(
         asked=asked,
         wants=wants,
         options=tuple(options),
-        act=reading.act,
-        request=reading.text,
-        skill=reading.skill.name if reading.skill else None,
-        why=reading.why,
-        target=reading.place.path if reading.place else None,
-        symbol=reading.place.symbol if reading.place else "",
-        follows=reading.follows,
+        act=intent.act,
+        request=intent.text,
+        skill=intent.skill.name if intent.skill else None,
+        why=intent.why,
+        target=intent.place.path if intent.place else None,
+        symbol=intent.place.symbol if intent.place else "",
+        follows=intent.follows,
     )

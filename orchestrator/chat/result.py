@@ -19,5 +19,5 @@ def of_run(result: RunResult) -> ChatResult:
     return ChatResult.model_validate(result.model_dump())
 
 
-def told(reason: str, *details: str) -> ChatResult:
+def answered(reason: str, *details: str) -> ChatResult:
     return ChatResult(outcome="answered", reason=reason, details=details, exit_code=0)

@@ -15,29 +15,32 @@ from ...sandbox.git.repository import Repository
 from ..diagnostics import keep_traceback
 from ..graph.context import Listener
 from ..runs import inputs, locks
+from ..runs.results import error_result
 from ..runs.skills import catalogue
 from ..runs.store import RunFolder
 from ..runs.summaries import status_at_rest
 from ..settings import resolve
 from ..trackers import clones
 from .acts import COMMANDS
-from .context import Desk, Guest
+from .context import ChatContext, RemoteUser
 from .conversation import Conversation, Turn
 from .names import Names
-from .parser import Reader, Reading
-from .result import ChatResult, told
+from .parser import Intent, Parser
+from .result import ChatResult, answered
 
 EXAMPLES = 'Try "write tests for MODULE", "f(1) returns 3 but should return 2", a traceback, or "what is not covered?".'
 _KEPT_OF_A_MESSAGE = 2000
 
 
 class Session:
-    def __init__(self, repository: Repository, talk: Conversation, flags: Mapping[str, object], scratch: Path) -> None:
-        self.repository, self.talk = repository, talk
+    def __init__(
+        self, repository: Repository, conversation: Conversation, flags: Mapping[str, object], scratch: Path
+    ) -> None:
+        self.repository, self.conversation = repository, conversation
         self._flags, self._scratch = flags, scratch
         self._names: Names | None = None
-        self.guest: Guest | None = None
-        self.desk()  # bad settings end the chat before it begins
+        self.remote_user: RemoteUser | None = None
+        self.context()  # bad settings end the chat before it begins
 
     @classmethod
     @contextmanager
@@ -45,85 +48,96 @@ class Session:
         cls, repo: str, flags: Mapping[str, object], *, go_on: bool = False, name: str | None = None
     ) -> Generator["Session"]:
         repository = Repository(clones.local(repo))
-        talk = Conversation.find(repository.path, name) if go_on or name else Conversation.begin(repository.path)
-        lock = talk.file.with_suffix(".lock")
+        conversation = (
+            Conversation.find(repository.path, name) if go_on or name else Conversation.begin(repository.path)
+        )
+        lock = conversation.file.with_suffix(".lock")
         with locks.attempt(lock, seconds=1) as held, tempfile.TemporaryDirectory(prefix="redfirst-") as scratch:
             if not held:
-                raise BadInput(f"The conversation {talk.id} is open elsewhere.", "Leave it there, or start a new one.")
-            yield cls(repository, talk, flags, Path(scratch))
+                raise BadInput(
+                    f"The conversation {conversation.id} is open elsewhere.", "Leave it there, or start a new one."
+                )
+            yield cls(repository, conversation, flags, Path(scratch))
 
-    def desk(self, listener: Listener | None = None, say: Callable[[str], None] = lambda text: None) -> Desk:
+    def context(self, listener: Listener | None = None, say: Callable[[str], None] = lambda text: None) -> ChatContext:
         """Made for each message, since the user may commit meanwhile. The rules are those of their own commit."""
         settings = resolve(self._flags, partial(self.repository.read, self.repository.resolve())).settings
-        return Desk(
+        return ChatContext(
             repository=self.repository,
             flags=self._flags,
             settings=settings,
-            talk=self.talk,
+            conversation=self.conversation,
             listener=listener,
             say=say,
-            guest=self.guest,
+            remote_user=self.remote_user,
         )
 
-    def reader(self, desk: Desk) -> Reader:
+    def parser(self, chat: ChatContext) -> Parser:
         head = self.repository.resolve()
-        if self._names is None or self._names.commit != (desk.tip or head):
+        if self._names is None or self._names.commit != (chat.tip or head):
             scratch = Path(tempfile.mkdtemp(dir=self._scratch))
-            self._names = Names(self.repository, desk.tip or head, desk.settings, scratch)
-        found = catalogue(self.repository, head, trust_repo=desk.settings.trust_repo_skills)
-        return Reader(list(found.skills.values()), self._names, self.talk, found.broken)
+            self._names = Names(self.repository, chat.tip or head, chat.settings, scratch)
+        found = catalogue(self.repository, head, trust_repo=chat.settings.trust_repo_skills)
+        return Parser(list(found.skills.values()), self._names, self.conversation, found.broken)
 
     @property
     def waits(self) -> bool:
         with suppress(BadInput):
-            return bool(self.talk.last_run) and status_at_rest(RunFolder.find(self.talk.last_run or "")) == "waiting"
+            return (
+                bool(self.conversation.last_run)
+                and status_at_rest(RunFolder.find(self.conversation.last_run or "")) == "waiting"
+            )
         return False
 
-    def tell(self, message: str, listener: Listener | None, say: Callable[[str], None]) -> ChatResult:
-        reading, asked, text = None, None, ""
+    def send(self, message: str, listener: Listener | None, say: Callable[[str], None]) -> ChatResult:
+        intent, asked, text = None, None, ""
         try:
             text = _cleaned(message)
-            desk = self.desk(listener, say)
-            reader = self.reader(desk)
-            reading = reader.read(text)
-            if desk.settings.model and not reading.sure:
-                from .model_choice import consulted
+            chat = self.context(listener, say)
+            parser = self.parser(chat)
+            intent = parser.read(text)
+            if chat.settings.model and not intent.sure:
+                from .model_choice import ask_model
 
-                reading, asked = consulted(desk, reader, reading)
-            result = self._do(desk, reader, reading)
+                intent, asked = ask_model(chat, parser, intent)
+            result = self._do(chat, parser, intent)
         except (Exception, KeyboardInterrupt) as raised:
             error = as_redfirst_error(raised, keep_traceback)
             reason = Redactor(os.environ).text(str(error))
-            result = ChatResult(outcome="error", reason=reason, exit_code=error.exit_code)
-        result = result.model_copy(update={"conversation": self.talk.id, **_as_read(reading, result, asked)})
+            result = error_result(ChatResult, reason, error.exit_code)
+        result = result.model_copy(
+            update={"conversation": self.conversation.id, **_intent_fields(intent, result, asked)}
+        )
         said = text[:_KEPT_OF_A_MESSAGE]
         if said and result.act not in ("quit", "help"):
-            self.talk.turns.append(Turn(said=said, outcome=result.outcome, reason=result.reason, run_id=result.run_id))
+            self.conversation.turns.append(
+                Turn(said=said, outcome=result.outcome, reason=result.reason, run_id=result.run_id)
+            )
             try:
-                self.talk.save()
+                self.conversation.save()
             except OSError as error:
                 note = f"The conversation was not saved: {error.strerror}."
                 result = result.model_copy(update={"notes": (*result.notes, note)})
         return result
 
-    def _do(self, desk: Desk, reader: Reader, reading: Reading) -> ChatResult:
-        talk = self.talk
-        if answer := _at_once(desk, reader, reading):
+    def _do(self, chat: ChatContext, parser: Parser, intent: Intent) -> ChatResult:
+        conversation = self.conversation
+        if answer := _answer_without_a_run(chat, parser, intent):
             return answer
         from . import answers, runs
 
-        reading = runs.lacking(desk, reading)
-        talk.question = reading.question
-        if reading.place:
-            talk.target, talk.symbol = reading.place.path, reading.place.symbol
-        if reading.question:
-            return runs.asking(reading.question.asked, reading.question.options)
-        if reading.act in ("approve", "reject", "resume"):
-            return runs.go_on(desk, reading)
-        if reading.act == "work":
-            if reading.skill is None:
+        intent = runs.require_example(chat, intent)
+        conversation.question = intent.question
+        if intent.place:
+            conversation.target, conversation.symbol = intent.place.path, intent.place.symbol
+        if intent.question:
+            return runs.ask_back(intent.question.asked, intent.question.options)
+        if intent.act in ("approve", "reject", "resume"):
+            return runs.continue_run(chat, intent)
+        if intent.act == "work":
+            if intent.skill is None:
                 raise BadInput("I cannot tell what that asks of this repo's code or tests.", EXAMPLES)
-            return runs.work(desk, reading, reading.skill)
+            return runs.work(chat, intent, intent.skill)
         return {
             "fix": runs.fix,
             "drop": runs.drop,
@@ -132,7 +146,7 @@ class Session:
             "failure": answers.failure,
             "refusal": answers.refusal,
             "check": answers.check,
-        }[reading.act](desk, reading)
+        }[intent.act](chat, intent)
 
 
 def _cleaned(message: str) -> str:
@@ -148,48 +162,48 @@ def _cleaned(message: str) -> str:
         raise BadInput("The message has no words.", EXAMPLES) from error
 
 
-def _as_read(reading: Reading | None, result: ChatResult, asked: ChatResult | None) -> dict[str, object]:
-    if reading is None:
+def _intent_fields(intent: Intent | None, result: ChatResult, asked: ChatResult | None) -> dict[str, object]:
+    if intent is None:
         return {}
     usage = result.usage.model_dump()
     extra = asked.usage.model_dump() if asked else {}
     return {
-        "act": reading.act,
-        "skill": result.skill or (reading.skill.name if reading.skill else None),
-        "target": reading.place.path if reading.place else None,
-        "symbol": (reading.place.symbol or None) if reading.place else None,
+        "act": intent.act,
+        "skill": result.skill or (intent.skill.name if intent.skill else None),
+        "target": intent.place.path if intent.place else None,
+        "symbol": (intent.place.symbol or None) if intent.place else None,
         "usage": Usage(**{name: value + extra.get(name, 0) for name, value in usage.items()}),
     }
 
 
-def _at_once(desk: Desk, reader: Reader, reading: Reading) -> ChatResult | None:
+def _answer_without_a_run(chat: ChatContext, parser: Parser, intent: Intent) -> ChatResult | None:
     """What needs no run."""
-    talk = desk.talk
-    match reading.act:
+    conversation = chat.conversation
+    match intent.act:
         case "help":
-            return told(EXAMPLES, *(f"/{act:<9} {about}" for act, about in COMMANDS.items()))
+            return answered(EXAMPLES, *(f"/{act:<9} {about}" for act, about in COMMANDS.items()))
         case "skills":
-            lines = [f"/{skill.name}  {skill.description}" for skill in reader.skills]
-            return told("Ask in your own words, or name one.", *lines, *map(str, reader.broken.values()))
+            lines = [f"/{skill.name}  {skill.description}" for skill in parser.skills]
+            return answered("Ask in your own words, or name one.", *lines, *map(str, parser.broken.values()))
         case "quit":
-            return told("Goodbye.")
+            return answered("Goodbye.")
         case "thanks" | "cancel":
-            talk.question = None
-            return told("All right. What next?")
+            conversation.question = None
+            return answered("All right. What next?")
         case "new":
-            talk.steps, talk.question, talk.target, talk.symbol = [], None, None, ""
-            return told("I will work from your last commit. The branches are left as they are.")
-        case "undo" if talk.steps:
-            undone = talk.steps.pop()
-            now = talk.steps[-1].branch if talk.steps else "your last commit"
-            return told(f"I will go on from {now}. {undone.branch} is left as it is.")
-        case "diff" | "status" if tip := desk.tip:
-            lines = [f"{step.run_id}  {step.skill}  {step.outcome}  {step.branch}" for step in talk.steps]
-            start = desk.repository.merge_base(desk.repository.resolve(), tip)
-            shown = {"diff": desk.diff(start, tip)} if reading.act == "diff" else {"details": tuple(lines)}
-            branch = talk.steps[-1].branch
-            return told(f"Follow-ons build on {branch}.").model_copy(update={"branch": branch, **shown})
+            conversation.steps, conversation.question, conversation.target, conversation.symbol = [], None, None, ""
+            return answered("I will work from your last commit. The branches are left as they are.")
+        case "undo" if conversation.steps:
+            undone = conversation.steps.pop()
+            now = conversation.steps[-1].branch if conversation.steps else "your last commit"
+            return answered(f"I will go on from {now}. {undone.branch} is left as it is.")
+        case "diff" | "status" if tip := chat.tip:
+            lines = [f"{step.run_id}  {step.skill}  {step.outcome}  {step.branch}" for step in conversation.steps]
+            start = chat.repository.merge_base(chat.repository.resolve(), tip)
+            shown = {"diff": chat.diff(start, tip)} if intent.act == "diff" else {"details": tuple(lines)}
+            branch = conversation.steps[-1].branch
+            return answered(f"Follow-ons build on {branch}.").model_copy(update={"branch": branch, **shown})
         case "undo" | "diff" | "status":
-            return told("No run of this conversation has a branch that is ahead of your last commit.")
+            return answered("No run of this conversation has a branch that is ahead of your last commit.")
         case _:
             return None

@@ -67,7 +67,10 @@ def rank(skills: Sequence[Skill], text: str, target: str | None = None) -> list[
 
 def _weighed(skills: Sequence[Skill], text: str, target: str | None) -> list[Choice]:
     said = plain(text, skills)
-    said += "\ntraceback" * bool(TRACEBACK.search(text)) + "\ncall_ returns" * (">>>" in text)
+    if TRACEBACK.search(text):
+        said += "\ntraceback"
+    if ">>>" in text:
+        said += "\ncall_ returns"
     weights = [(_owner(topic.terms, skills), topic.terms[0], weight) for topic, weight in _weights(said)]
     choices: list[Choice] = []
     for skill in skills:
@@ -78,9 +81,8 @@ def _weighed(skills: Sequence[Skill], text: str, target: str | None) -> list[Cho
             reasons = [each for each in reasons if each[0] >= _PLAINLY]
         else:
             reasons += _triggers(skill, said) + _described(skill, skills, said) + _files(skill, target)
-            reasons += [(_FALLBACK, "it is the fallback")] * (
-                skill.rules.triggers.fallback and "issue" in skill.rules.inputs
-            )
+            if skill.rules.triggers.fallback and "issue" in skill.rules.inputs:
+                reasons.append((_FALLBACK, "it is the fallback"))
         if (score := sum(weight for weight, _ in reasons)) >= ENOUGH:
             choices.append(Choice(skill, score, ", ".join(why for _, why in sorted(reasons, reverse=True)[:3])))
     return sorted(choices, key=lambda choice: -choice.score)
@@ -103,8 +105,15 @@ def _weights(said: str) -> list[tuple[Topic, float]]:
     like = likeness(said, {topic.terms[0]: prior(topic) for topic in TOPICS})
     # Most kinds of work involve writing tests, so a request that names a kind is for that kind.
     specific = any(weight >= _SPECIFIC for topic, weight in cued.items() if topic.about != "any tests")
-    weights = ((x, cued[x] + _LIKENESS * share * (share > 0.15)) for x in TOPICS for share in [like.get(x.terms[0], 0)])
-    return [(x, weight / 3 if specific and x.about == "any tests" else weight) for x, weight in weights]
+    weights: list[tuple[Topic, float]] = []
+    for topic in TOPICS:
+        weight = cued[topic]
+        if (share := like.get(topic.terms[0], 0)) > 0.15:
+            weight += _LIKENESS * share
+        if specific and topic.about == "any tests":
+            weight /= 3
+        weights.append((topic, weight))
+    return weights
 
 
 def names_work(said: str) -> bool:

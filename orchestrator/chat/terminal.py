@@ -36,7 +36,7 @@ def one_message(session: Session, message: str) -> ChatResult:
         console(stderr=True).print(Text(printable(text), style="cyan"))
 
     with Display().live() as display:
-        return session.tell(message, display, say)
+        return session.send(message, display, say)
 
 
 def converse(session: Session) -> None:
@@ -67,22 +67,24 @@ def converse(session: Session) -> None:
             break
     if ended:
         sys.exit(130)
-    if session.talk.turns:
-        console().print(Text(f"To come back, add --continue, or --conversation {session.talk.id}", style="dim"))
+    if session.conversation.turns:
+        console().print(Text(f"To come back, add --continue, or --conversation {session.conversation.id}", style="dim"))
 
 
 def _greet(session: Session) -> None:
-    out, talk, model = console(), session.talk, session.desk().settings.model
+    out, conversation, model = console(), session.conversation, session.context().settings.model
     out.print(Text(printable(f"redfirst in {session.repository.path}, with {model or 'no model'}"), style="bold"))
-    for turn in talk.turns[-_RECALLED_TURNS:]:
+    for turn in conversation.turns[-_RECALLED_TURNS:]:
         first = turn.said.partition("\n")[0]
         out.print(Text(printable(f"you: {first[:100]}\n  {turn.outcome}: {turn.reason[:200]}"), style="dim"))
     if session.waits:
-        out.print(Text(f"Run {talk.last_run} waits for you: say `approve` or `reject`.", style="yellow"))
-    elif talk.question:
-        options = (f"\n  {number}. {option}" for number, option in enumerate(talk.question.options, 1))
-        out.print(Text(printable(talk.question.asked + "".join(options)), style="yellow"))
-    out.print(Text(f"{EXAMPLES} /help has more." if not talk.turns else "/help lists the commands.", style="dim"))
+        out.print(Text(f"Run {conversation.last_run} waits for you: say `approve` or `reject`.", style="yellow"))
+    elif conversation.question:
+        options = (f"\n  {number}. {option}" for number, option in enumerate(conversation.question.options, 1))
+        out.print(Text(printable(conversation.question.asked + "".join(options)), style="yellow"))
+    out.print(
+        Text(f"{EXAMPLES} /help has more." if not conversation.turns else "/help lists the commands.", style="dim")
+    )
 
 
 def _approval() -> str | None:
@@ -132,14 +134,14 @@ class Completions(Completer):
         return [Completion(each, -len(word), printable(each)) for each in found[:_MOST_COMPLETIONS]]
 
     def _starting(self, word: str, *, first: bool) -> Iterator[str]:
-        reader = self._session.reader(self._session.desk())
+        parser = self._session.parser(self._session.context())
         if first and word.startswith("/"):
-            commands = (f"/{name}" for name in (*COMMANDS, *(skill.name for skill in reader.skills)))
+            commands = (f"/{name}" for name in (*COMMANDS, *(skill.name for skill in parser.skills)))
             yield from (command for command in commands if command.startswith(word))
             return
-        for path in reader.names.code:
+        for path in parser.names.code:
             if path.startswith(word):  # one folder at a time, as a shell does
                 yield word + "".join(path[len(word) :].partition("/")[:2])
             elif word and path.rpartition("/")[2].startswith(word):
                 yield path
-        yield from (name for name in reader.names.defined if word and name.startswith(word))
+        yield from (name for name in parser.names.defined if word and name.startswith(word))

@@ -71,8 +71,9 @@ def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
         out.width = out.measure(table, options=out.options.update_width(1000)).maximum
         out.line()
         out.print(table)
-        for name, row in report.by[grouping].items() if grouping in views.WHOLE_RUNS else ():
-            out.print("  " + _flat(f"{name}: {', '.join(views.outcomes(row))}"), style="dim")
+        if grouping in views.WHOLE_RUNS:
+            for name, row in report.by[grouping].items():
+                out.print("  " + _flat(f"{name}: {', '.join(views.outcomes(row))}"), style="dim")
     if total.unpriced_calls:
         out.line()
         say(f"{total.unpriced_calls:,} model call(s) have no known price; a cost marked + leaves some out.")

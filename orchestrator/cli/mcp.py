@@ -25,6 +25,6 @@ def mcp(
     from ..mcp.context import Grant
 
     grant = Grant.of(repos or [Path.cwd()], flags, allow_skill or ())
-    from ..mcp.server import Door
+    from ..mcp.server import McpServer
 
-    Door(grant).serve()
+    McpServer(grant).serve()

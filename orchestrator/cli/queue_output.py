@@ -28,17 +28,24 @@ def show_submitted(
 ) -> int:
     """Gives the exit code."""
     notes = [*team.warnings(), *(f"{name} is left out. {why}" for name, why in left_out.items())]
-    notes += ["No open issue has that label."] * (not accepted and not left_out)
-    notes += ["No worker is running; start one with `redfirst worker`."] * bool(accepted and not team.workers())
+    if not accepted and not left_out:
+        notes.append("No open issue has that label.")
+    if accepted and not team.workers():
+        notes.append("No worker is running; start one with `redfirst worker`.")
     for note in notes:
         _say(note)
-    for run in () if as_json else accepted:
-        print(printable(f"{run.run_id}  {'queued' if run.created else f'already {run.status}':<18}{run.title or ''}"))
+    if not as_json:
+        for run in accepted:
+            status = "queued" if run.created else f"already {run.status}"
+            print(printable(f"{run.run_id}  {status:<18}{run.title or ''}"))
     run_ids = list(dict.fromkeys(run.run_id for run in accepted))
     results = [follow(team, run_id, repo=repo, quietly=len(run_ids) > 1) for run_id in run_ids] if wait else []
-    for result in () if as_json else results:
-        show_run(result, as_json=False)
-    codes = [2] * bool(left_out) + [result.exit_code for result in results]
+    if not as_json:
+        for result in results:
+            show_run(result, as_json=False)
+    codes = [result.exit_code for result in results]
+    if left_out:
+        codes.append(BadInput.exit_code)
     code = next((worst for worst in (130, 3, 2, 1, 4) if worst in codes), 0)
     if as_json:
         runs, ended = ([each.model_dump(mode="json") for each in group] for group in (accepted, results))

@@ -60,10 +60,10 @@ def serve(
             label=label,
             pr=pr,
         )
-        site = server.open_site(given, flags)
+        service = server.open_service(given, flags)
     listener, url = server.listen(host, port)
-    first, secret = (None, None) if site.tokens.all() else site.tokens.new(_user(), ROLES)
-    names = [each.name for each in site.repos]
+    first, secret = (None, None) if service.tokens.all() else service.tokens.new(_user(), ROLES)
+    names = [each.name for each in service.repos]
     lines = [f"redfirst serves {'the team' if given.redis else 'this machine'}'s runs at {url}"]
     if first:
         lines += [f"\nSign in as {first.name}, with every role:\n\n  {url}/signin#{secret}\n"]
@@ -75,7 +75,7 @@ def serve(
         lines += ["Other machines can connect: put HTTPS in front, and name the server with --allow-host."]
     said = {"version": 1, "url": url, "token": secret, "repos": names, "store": "team" if given.redis else "local"}
     print(json.dumps(said) if as_json else printable("\n".join(lines)), flush=True)
-    server.serve(site, listener)
+    server.serve(service, listener)
 
 
 @tokens.command()
@@ -128,11 +128,11 @@ def revoke(name: Name, redis: Redis = None, as_json: options.Json = False) -> No
 
 def _tokens(redis: str | None) -> "Tokens":
     from ..queue.address import address
-    from ..server.tables import LocalShelf
+    from ..server.tables import LocalTable
     from ..server.tokens import Tokens
 
     if (url := address(redis)) is None:
-        return Tokens(LocalShelf)
+        return Tokens(LocalTable)
     with needing("team"):
         from ..queue.client import Team
     return Tokens(Team(url).shared)

@@ -85,8 +85,8 @@ def _state(_: Settings) -> str:
 
 def _skills(_: Settings) -> str:
     found = catalogue()
-    for error in found.broken.values():
-        raise error
+    if found.broken:
+        raise next(iter(found.broken.values()))
     return ", ".join(found.skills)
 
 

@@ -92,7 +92,7 @@ def start(
 def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: Listener | None = None) -> RunResult:
     folder = RunFolder.find(run)
     with folder.lease():
-        order = recovery.order_to_go_on(folder)
+        order = recovery.resumable_order(folder)
         if status_at_rest(folder) != "waiting":
             raise BadInput(f"Run {folder.id} is not waiting for an answer.", f"Try `{resume_command(folder.id)}`.")
         with _reopened(folder, order, listener) as (context, machine):
@@ -113,7 +113,7 @@ def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: L
 def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None = None) -> RunResult:
     folder = RunFolder.find(run)
     with folder.lease():
-        order, changed = recovery.adjusted(recovery.order_to_go_on(folder), flags)
+        order, changed = recovery.adjusted(recovery.resumable_order(folder), flags)
         if status_at_rest(folder) == "waiting":  # only a person's answer moves it
             return folder.load("result", RunResult)
         dropped = drop_torn_line(folder.audit)
@@ -155,7 +155,7 @@ def carry_on(
 def at_clients_turn(folder: RunFolder, listener: Listener | None) -> Generator[tuple[RunState, Machine]]:
     """Holds the run while its outside agent works. End with `take_turn`, or `wait_for_client` after any record."""
     with folder.lease():
-        order = recovery.order_to_go_on(folder)
+        order = recovery.resumable_order(folder)
         drop_torn_line(folder.audit)
         with _reopened(folder, order, listener) as (context, machine):
             if status_at_rest(folder) != "waiting" or not machine.awaits_client:

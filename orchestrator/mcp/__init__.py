@@ -1,1 +1,1 @@
-"""`redfirst mcp`: the door through which an outside agent plays test-writer and implementer."""
+"""`redfirst mcp`: a server through which an outside agent plays test-writer and implementer."""

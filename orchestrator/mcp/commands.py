@@ -10,7 +10,7 @@ from ..commands.audit import verify_run
 from ..reports.timeline import tell
 from ..runs import inputs
 from . import briefs
-from .context import COMMAND, Call, OnRepo, OnRun, Said, Visit
+from .context import COMMAND, Call, Caller, OnRepo, OnRun, ToolReply
 
 _MOST_SURVIVORS = 40
 _MOST_RECORDS = 200
@@ -22,15 +22,16 @@ class Skills(OnRepo):
     name = "skills"
     effect = "looks"
 
-    def answer(self, visit: Visit) -> Said:
-        found, lines = visit.grant.skills(visit.grant.repo(self.repo)), list[str]()
+    def answer(self, caller: Caller) -> ToolReply:
+        found, lines = caller.grant.skills(caller.grant.repo(self.repo)), list[str]()
         for skill in found.skills.values():
             phases = " → ".join(f"{phase.name} (edits {', '.join(phase.may_edit)})" for phase in skill.rules.phases)
-            closed = "" if visit.client.may_use(skill) else " NOT AVAILABLE: only the user can allow it."
+            remarks = "" if caller.client.may_use(skill) else " NOT AVAILABLE: only the user can allow it."
             about, needs = " ".join(skill.description.split()), ", ".join(skill.rules.inputs) or "none"
-            closed += " It needs [app] in the repo's redfirst.toml." * ("app" in skill.rules.needs)
-            lines.append(f"{skill.name}: {about} Inputs: {needs}. Phases: {phases}.{closed}")
-        return Said("\n".join([*lines, *(f"{name}: broken. {error}" for name, error in found.broken.items())]))
+            if "app" in skill.rules.needs:
+                remarks += " It needs [app] in the repo's redfirst.toml."
+            lines.append(f"{skill.name}: {about} Inputs: {needs}. Phases: {phases}.{remarks}")
+        return ToolReply("\n".join([*lines, *(f"{name}: broken. {error}" for name, error in found.broken.items())]))
 
 
 class Check(OnRepo):
@@ -45,23 +46,23 @@ class Check(OnRepo):
     skill: str = Field(default="", description="A skill to hold the change to")
     issue: str = Field(default="", description="The text of the report that the change claims to settle")
 
-    def answer(self, visit: Visit) -> Said:
-        repo = visit.grant.repo(self.repo)
+    def answer(self, caller: Caller) -> ToolReply:
+        repo = caller.grant.repo(self.repo)
         if self.skill:
-            visit.client.require(visit.grant.skills(repo, self.base).get(self.skill))
+            caller.client.require(caller.grant.skills(repo, self.base).get(self.skill))
         result = check.check(
             repo,
             base=self.base,
             head=self.head or None,
             skill=self.skill or None,
             issue=inputs.parse_issue(self.issue) if self.issue else None,
-            flags=visit.grant.flags,
-            listener=visit.listener,
+            flags=caller.grant.flags,
+            listener=caller.listener,
             command=f"{COMMAND} check",
-            client=visit.name,
+            client=caller.name,
         )
         text = result.model_dump_json(indent=1, exclude={"version", "usage", "gates"}, exclude_none=True)
-        return Said(text, failed=result.verdict == "error")
+        return ToolReply(text, failed=result.verdict == "error")
 
 
 class Strengthen(OnRepo):
@@ -74,21 +75,21 @@ class Strengthen(OnRepo):
     skill: str = Field(default="", description="One that `skills` lists with the input `target`")
     seconds: float | None = Field(default=None, gt=0, description="For the search; at most the user's own limit")
 
-    def answer(self, visit: Visit) -> Said:
-        repo, flags = visit.grant.repo(self.repo), dict(visit.grant.flags)
+    def answer(self, caller: Caller) -> ToolReply:
+        repo, flags = caller.grant.repo(self.repo), dict(caller.grant.flags)
         if self.seconds:
-            flags["search_seconds"] = min(self.seconds, visit.grant.settings(repo).search_seconds)
+            flags["search_seconds"] = min(self.seconds, caller.grant.settings(repo).search_seconds)
         result = run.start(
             repo,
             issue=None,
             skill=self.skill or None,
             target=self.target,
             flags=flags,
-            listener=visit.listener,
+            listener=caller.listener,
             command=f"{COMMAND} strengthen",
-            client=visit.client,
+            client=caller.client,
         )
-        return Said(briefs.for_result(result), failed=result.outcome == "error")
+        return ToolReply(briefs.for_result(result), failed=result.outcome == "error")
 
 
 class Mutate(OnRepo):
@@ -101,21 +102,23 @@ class Mutate(OnRepo):
     diff: str = Field(default="", description="Mutate only the lines changed since this branch or commit")
     seconds: float | None = Field(default=None, gt=0, description="Stop then, with a random sample")
 
-    def answer(self, visit: Visit) -> Said:
+    def answer(self, caller: Caller) -> ToolReply:
         result = mutate.mutate(
-            visit.grant.repo(self.repo),
+            caller.grant.repo(self.repo),
             target=self.target,
             diff=self.diff or None,
             budget=self.seconds,
-            flags=visit.grant.flags,
-            listener=visit.listener,
+            flags=caller.grant.flags,
+            listener=caller.listener,
             command=f"{COMMAND} mutate",
-            client=visit.name,
+            client=caller.name,
         )
         first = sorted(result.survivors, key=lambda each: each.status != "survived")[:_MOST_SURVIVORS]
         more = [f"Only {len(first)} survivors are listed."] if len(first) < len(result.survivors) else []
         shown = result.model_copy(update={"survivors": tuple(first), "notes": (*result.notes, *more)})
-        return Said(shown.model_dump_json(indent=1, exclude={"version", "usage"}), failed=result.outcome == "error")
+        return ToolReply(
+            shown.model_dump_json(indent=1, exclude={"version", "usage"}), failed=result.outcome == "error"
+        )
 
 
 class Audit(OnRun):
@@ -128,20 +131,22 @@ class Audit(OnRun):
     record: int | None = Field(default=None, ge=1, description="The number of a record to show in full")
     start: int = Field(default=1, ge=1, description="The timeline's first record")
 
-    def answer(self, visit: Visit) -> Said:
-        log = visit.grant.run(self.run).audit
+    def answer(self, caller: Caller) -> ToolReply:
+        log = caller.grant.run(self.run).audit
         if self.record is not None:
             for entry in records(log):
                 if entry.seq == self.record:
-                    return Said(clip(event_of(log, entry).model_dump_json(indent=1), 40_000))
+                    return ToolReply(clip(event_of(log, entry).model_dump_json(indent=1), 40_000))
             raise BadInput(f"The log has no record {self.record}.", "The timeline's first column has the numbers.")
         found, last = verify_run(str(log)), self.start + _MOST_RECORDS - 1
         if not found.ok:
-            return Said(f"The log does NOT verify. {found.problem}", failed=True)
+            return ToolReply(f"The log does NOT verify. {found.problem}", failed=True)
         told = ((x.seq, tell(event_of(log, x))) for x in records(log) if self.start <= x.seq <= last)
         lines = [f"{seq} {line.actor}: {' '.join(line.text.split())[:300]}" for seq, line in told]
         more = [f"It goes on: call again with start={last + 1}."] if last < found.records else []
-        return Said("\n".join([f"The log verifies: {found.records} records, ending on {found.head}.", *lines, *more]))
+        return ToolReply(
+            "\n".join([f"The log verifies: {found.records} records, ending on {found.head}.", *lines, *more])
+        )
 
 
 TOOLS: tuple[type[Call], ...] = (Skills, Check, Strengthen, Mutate, Audit)

@@ -61,7 +61,7 @@ class Grant:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Visit:
+class Caller:
     grant: Grant
     name: str  # the client's own
     listener: Listener
@@ -75,7 +75,7 @@ class Visit:
         return replace(self.client, writes=True)
 
 
-class Said(NamedTuple):
+class ToolReply(NamedTuple):
     text: str
     failed: bool = False
 
@@ -88,7 +88,7 @@ class Call(BaseModel):
     name: ClassVar[str]
     effect: ClassVar[Literal["looks", "writes", "runs", "finishes"]] = "runs"
 
-    def answer(self, visit: Visit) -> Said:
+    def answer(self, caller: Caller) -> ToolReply:
         raise NotImplementedError
 
     @classmethod

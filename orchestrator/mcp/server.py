@@ -24,7 +24,7 @@ from ..diagnostics import keep_traceback
 from ..reports.timeline import tell
 from ..runs.clients import Client
 from . import commands, turns
-from .context import Call, Grant, Said, Visit
+from .context import Call, Caller, Grant, ToolReply
 
 _TOOLS = {tool.name: tool for tool in (*turns.TOOLS, *commands.TOOLS)}
 _QUIET_SECONDS = 10  # clients give up on a call that says nothing
@@ -36,13 +36,13 @@ _ARGUMENTS = {"issue": "The report's text", "target": "The source file or folder
 Request = ServerRequestContext[Any]
 
 
-class Door:
+class McpServer:
     def __init__(self, grant: Grant) -> None:
         self._grant = grant
         self._redactor = Redactor(os.environ)
         self._closing = threading.Event()
         # Calls on one run take their turns in the order that they came, so an edit precedes the submit behind it.
-        self._lanes = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(1))
+        self._executors = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(1))
         self.server: Server[Any] = Server(
             "redfirst",
             version=version("redfirst"),
@@ -68,34 +68,34 @@ class Door:
     def close(self) -> None:
         """Work in hand stops at its next record, as at Ctrl-C, and can be taken up again."""
         self._closing.set()
-        for lane in self._lanes.values():
-            lane.shutdown(cancel_futures=True)
+        for executor in self._executors.values():
+            executor.shutdown(cancel_futures=True)
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_declare(tool) for tool in _TOOLS.values()])
 
     async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
-        said = await self._answer(request, params.name, params.arguments or {})
-        text = self._redactor.text(said.text).encode(errors="replace").decode()
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=said.failed)
+        reply = await self._answer(request, params.name, params.arguments or {})
+        text = self._redactor.text(reply.text).encode(errors="replace").decode()
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=reply.failed)
 
-    async def _answer(self, request: Request, name: str, arguments: dict[str, Any]) -> Said:
+    async def _answer(self, request: Request, name: str, arguments: dict[str, Any]) -> ToolReply:
         if name not in _TOOLS:
-            return Said(f"There is no tool `{name[:100]}`. {suggestion(name[:100], _TOOLS)}", failed=True)
+            return ToolReply(f"There is no tool `{name[:100]}`. {suggestion(name[:100], _TOOLS)}", failed=True)
         try:
             call = _TOOLS[name].model_validate({key: value for key, value in arguments.items() if value is not None})
         except ValidationError as error:
             known = ", ".join(_TOOLS[name].model_fields)
-            return Said(f"Invalid arguments: {explain(error)[:1000]}. `{name}` takes: {known}.", failed=True)
+            return ToolReply(f"Invalid arguments: {explain(error)[:1000]}. `{name}` takes: {known}.", failed=True)
         loop, news = asyncio.get_running_loop(), asyncio.Queue[str | None]()
 
         def pass_on(line: str | None) -> None:
             if not self._closing.is_set():
                 loop.call_soon_threadsafe(news.put_nowait, line)
 
-        visit = Visit(grant=self._grant, name=_client_name(request), listener=self._listener(pass_on))
+        caller = Caller(grant=self._grant, name=_client_name(request), listener=self._listener(pass_on))
         # A call that the client gives up on still ends, and `status` then tells how.
-        work = self._lanes[getattr(call, "run", "") or name].submit(_guarded, call, visit)
+        work = self._executors[getattr(call, "run", "") or name].submit(_guarded, call, caller)
         work.add_done_callback(lambda _: pass_on(None))
         count = 0
         while (line := await _next(news)) is not None:
@@ -139,11 +139,11 @@ class Door:
         return types.GetPromptResult(description=skill.description, messages=[message])
 
 
-def _guarded(call: Call, visit: Visit) -> Said:
+def _guarded(call: Call, caller: Caller) -> ToolReply:
     try:
-        return call.answer(visit)
+        return call.answer(caller)
     except (Exception, KeyboardInterrupt) as raised:
-        return Said(str(as_redfirst_error(raised, keep_traceback)), failed=True)
+        return ToolReply(str(as_redfirst_error(raised, keep_traceback)), failed=True)
 
 
 async def _next(news: "asyncio.Queue[str | None]") -> str | None:

@@ -22,7 +22,7 @@ from ..runs.results import RunResult
 from ..runs.store import RunFolder
 from ..runs.summaries import awaits_client, list_runs, status_at_rest, summarise
 from . import briefs
-from .context import COMMAND, Call, OnRepo, OnRun, Said, Visit
+from .context import COMMAND, Call, Caller, OnRepo, OnRun, ToolReply
 
 
 class Start(OnRepo):
@@ -41,19 +41,19 @@ class Start(OnRepo):
     target: str = Field(default="", description="The source file or folder to work on, if the skill takes one")
     against: str = Field(default="", description="For a slowdown: a branch, tag or commit on which it was faster")
 
-    def answer(self, visit: Visit) -> Said:
+    def answer(self, caller: Caller) -> ToolReply:
         result = running.start(
-            visit.grant.repo(self.repo),
+            caller.grant.repo(self.repo),
             issue=inputs.parse_issue(self.issue) if self.issue else None,
             skill=self.skill or None,
             target=self.target or None,
             against=self.against or None,
-            flags=visit.grant.flags,
-            listener=visit.listener,
+            flags=caller.grant.flags,
+            listener=caller.listener,
             command=COMMAND,
-            client=visit.writer,
+            client=caller.writer,
         )
-        return _standing(result)
+        return _status(result)
 
 
 class Status(Call):
@@ -64,17 +64,17 @@ class Status(Call):
 
     run: str = Field(default="", description="A run's id")
 
-    def answer(self, visit: Visit) -> Said:
+    def answer(self, caller: Caller) -> ToolReply:
         if not self.run:
-            found = (run for repo in visit.grant.repos for run in list_runs(repo=repo, limit=20).runs)
+            found = (run for repo in caller.grant.repos for run in list_runs(repo=repo, limit=20).runs)
             lines = (f"{x.run_id} {x.command}, {x.status}, {x.outcome or '-'}: {x.title or ''}" for x in found)
-            return Said("\n".join(lines) or "There are no runs yet. Begin one with `start`.")
-        folder = visit.grant.run(self.run)
+            return ToolReply("\n".join(lines) or "There are no runs yet. Begin one with `start`.")
+        folder = caller.grant.run(self.run)
         if folder.live or not folder.has("order") or not folder.load("order", Order).client:
-            return Said(summarise(folder).model_dump_json(indent=1, exclude_none=True))
+            return ToolReply(summarise(folder).model_dump_json(indent=1, exclude_none=True))
         if status_at_rest(folder) == "finished":
-            return _standing(folder.load("result", RunResult))
-        return _standing(running.resume(folder.id, flags={}, listener=visit.listener))
+            return _status(folder.load("result", RunResult))
+        return _status(running.resume(folder.id, flags={}, listener=caller.listener))
 
 
 class Work(OnRun):
@@ -87,35 +87,35 @@ class Work(OnRun):
             raise ToolError(f"The phase `{state.phase.name}` has no tool `{self.name}` here.", "allowed-tools")
         return self.tool.model_validate(self.model_dump(exclude={"run"}))
 
-    def answer(self, visit: Visit) -> Said:
-        with running.at_clients_turn(visit.grant.run(self.run), visit.listener) as (state, machine):
+    def answer(self, caller: Caller) -> ToolReply:
+        with running.at_clients_turn(caller.grant.run(self.run), caller.listener) as (state, machine):
             try:
                 outcome = self._use(state)
             except BaseException:
                 running.wait_for_client(state)
                 raise
-            if isinstance(outcome, Said):
+            if isinstance(outcome, ToolReply):
                 running.wait_for_client(state)
                 return outcome
             result = running.take_turn(state, machine, outcome)
-        return _standing(result, after=state)
+        return _status(result, after=state)
 
-    def _use(self, state: RunState) -> Said | Outcome:
+    def _use(self, state: RunState) -> ToolReply | Outcome:
         phase, frozen, rule = state.phase, state.progress.frozen_files, None
         context = ToolContext(job=state.job, agent=phase.agent, may_edit=phase.may_edit, frozen_files=frozen)
         try:
             used = self.as_tool(state).use(context)
-            outcome = Said(used) if isinstance(used, str) else used
+            outcome = ToolReply(used) if isinstance(used, str) else used
         except ToolError as error:
             rule = error.rule
-            outcome = Said(f"Refused [{rule}]: {error}" if rule else f"Error: {error}", failed=True)
+            outcome = ToolReply(f"Refused [{rule}]: {error}" if rule else f"Error: {error}", failed=True)
         except ValidationError as error:
-            outcome = Said(f"Error: {explain(error)}.", failed=True)
+            outcome = ToolReply(f"Error: {explain(error)}.", failed=True)
         except OSError as error:
-            outcome = Said(f"Error: {error.strerror}.", failed=True)
+            outcome = ToolReply(f"Error: {error.strerror}.", failed=True)
         except OutOfBudget as spent:
-            rule, outcome = "budget", Said(f"Refused [budget]: {spent}", failed=True)
-        text, given = outcome.text if isinstance(outcome, Said) else "Received.", self.model_dump(exclude={"run"})
+            rule, outcome = "budget", ToolReply(f"Refused [budget]: {spent}", failed=True)
+        text, given = outcome.text if isinstance(outcome, ToolReply) else "Received.", self.model_dump(exclude={"run"})
         state.context.record(
             ToolCalled(agent=phase.agent, tool=self.name, arguments=given, result=text, refused_by=rule)
         )
@@ -168,17 +168,17 @@ def _offer(tool: type[Tool], more: str) -> type[Work]:
     return offered
 
 
-def _standing(result: RunResult, after: RunState | None = None) -> Said:
+def _status(result: RunResult, after: RunState | None = None) -> ToolReply:
     """`after` is the run as it stood before the turn that led to this."""
     if not awaits_client(result.next_command):
-        return Said(briefs.for_result(result), failed=result.outcome == "error")
+        return ToolReply(briefs.for_result(result), failed=result.outcome == "error")
     with running.at_clients_turn(RunFolder.find(result.run_id or ""), None) as (state, _):
         now, before = state.progress, after.progress if after else None
         if before and len(now.accepted) == len(before.accepted) and now.attempt > before.attempt:
-            return Said(briefs.for_refusal(state), failed=True)
+            return ToolReply(briefs.for_refusal(state), failed=True)
         passed = before is not None and len(now.accepted) > len(before.accepted)
         news = f"Accepted: the phase `{now.passed[-1].phase}` has passed.\n\n" if passed else ""
-        return Said(news + briefs.for_phase(state))
+        return ToolReply(news + briefs.for_phase(state))
 
 
 _IN_COPY = "Paths are relative to the top of the run's private copy of the repo."

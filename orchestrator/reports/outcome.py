@@ -45,9 +45,15 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         pull_request=request,
         findings=progress.asking if paused else (),
         next_command=resume_command(state.order.run_id) if error else _next_command(state, paused),
-        exit_code=error.exit_code if error else 4 if paused else 0 if outcome in _GOALS else 1,
+        exit_code=error.exit_code if error else _exit_code(outcome, paused),
     )
     return with_strength(state, result)
+
+
+def _exit_code(outcome: Outcome, paused: bool) -> int:
+    if paused:
+        return 4
+    return 0 if outcome in _GOALS else 1
 
 
 def resume_command(run_id: str) -> str:
@@ -59,6 +65,7 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
     caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
     reported = any(gate in REPORTED for stage in state.stages for gate in stage.gates)
+    as_reported = " as reported" if reported else ""
     red = next((step for step in progress.accepted if step.passed.is_red), None)
     # With no report behind it, only the test's author can say what was found.
     found = "" if reported or red is None else f" {red.summary}"
@@ -72,13 +79,13 @@ def _reason(state: RunState, outcome: Outcome) -> str:
         source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{author}'s fix"
         if count > 1:
             return f"The {count} tests failed, were frozen, and pass with {source}.{caveat}{found}"
-        return f"The test failed{' as reported' * reported}, was frozen, and passes with {source}.{caveat}{found}"
+        return f"The test failed{as_reported}, was frozen, and passes with {source}.{caveat}{found}"
     if outcome == "reproduced":
         if progress.next == "approval":
             caveat += " No model fixes against it until you approve."
         elif order.fix and state.wanted < len(state.stages):
             caveat += f"{gap}To fix it too, give --patch FILE or --model PROVIDER:NAME."
-        fails = f"{count} tests fail" if count > 1 else f"The test fails{' as reported' * reported}"
+        fails = f"{count} tests fail" if count > 1 else f"The test fails{as_reported}"
         return f"{fails}, the same way three times.{found}{caveat}"
     if outcome == "improved" and progress.passed[-1].held:
         unused = " So the patch was not tried." if order.has_patch else ""
@@ -95,8 +102,10 @@ def _reason(state: RunState, outcome: Outcome) -> str:
 
 def _next_command(state: RunState, paused: bool) -> str:
     order, branch = state.order, state.progress.branch
+    if paused and state.progress.asking:
+        return f"redfirst approve {order.run_id} --reason WHY"
     if paused:
-        return f"redfirst approve {order.run_id}" + " --reason WHY" * bool(state.progress.asking)
+        return f"redfirst approve {order.run_id}"
     if branch:
         return shlex.join(["git", "-C", order.repo, "log", "-p", f"{order.base[:12]}..{branch}"])
     return f"redfirst audit show {order.run_id}"

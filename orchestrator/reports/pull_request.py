@@ -41,12 +41,13 @@ def describe_request(state: RunState, where: Destination) -> Description:
         parts.pop()
     [(_, started)] = log.events("started")
     boxes = {getattr(event, "sandbox", "") for event in (started, *(e for _, e in log.events("resumed")))}
+    warning = ", with NO SANDBOX" if "none" in boxes else ""
     parts.append(
         f"<sub>redfirst run {order.run_id}, skill {span(result.skill or '')}, on {order.base}"
-        f"{', with NO SANDBOX' * ('none' in boxes)}. Each commit's trailer names the record that allowed it; "
+        f"{warning}. Each commit's trailer names the record that allowed it; "
         f"whoever has the log can check them with `redfirst audit verify {order.run_id} --replay`.</sub>"
     )
-    verb = "Fix" if result.outcome == "fixed" else "Change" if ready else "Test"
+    verb = {"fixed": "Fix", "improved": "Change"}.get(result.outcome, "Test")
     title = textwrap.shorten(f"{verb}: {order.issue.title or result.skill}", 200, placeholder="...")
     redact = state.context.redactor.text
     # A title has no code spans, so a joiner keeps it from calling on a person or closing an issue.

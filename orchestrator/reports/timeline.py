@@ -55,7 +55,9 @@ def tell(event: events.Event) -> Line:
                 return Line("policy", f"allowed {event.phase}: {', '.join(event.rules)}", "good")
             return Line("policy", f"refused {event.phase or event.agent}: {event.reason}", "bad")
         case events.Answered():
-            verb = "rejected" if not event.approved else "waived" if event.finding else "approved"
+            verb = "waived" if event.finding else "approved"
+            if not event.approved:
+                verb = "rejected"
             return Line("person", f"{event.by} {verb} {event.subject}" + (f": {event.reason}" if event.reason else ""))
         case events.Delivered():
             return Line("deliver", f"{len(event.commits)} commit(s) on {event.branch}")

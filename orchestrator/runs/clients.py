@@ -1,4 +1,4 @@
-"""An outside agent at one of the doors, and the skills that it may choose for itself."""
+"""An outside agent that starts runs, and the skills that it may choose for itself."""
 
 from dataclasses import dataclass
 

@@ -47,7 +47,7 @@ class Query:
     enough: int = 0  # counting stops here; 0 for never
 
 
-def consult(stem: Path, work: "Callable[[Catalog], T]") -> T:
+def with_index(stem: Path, work: "Callable[[RunIndex], T]") -> T:
     """A damaged index is made anew, and one that cannot be written is kept in memory for this once."""
     file = stem.with_name(f"{stem.name}-v{VERSION}.sqlite")
     for _ in range(2):
@@ -55,7 +55,7 @@ def consult(stem: Path, work: "Callable[[Catalog], T]") -> T:
             if not file.exists():  # closing a file gives up the locks that another thread has on it
                 file.touch(0o600)
             with closing(sqlite3.connect(file, timeout=10)) as connection:
-                return work(Catalog(connection))
+                return work(RunIndex(connection))
         except (sqlite3.OperationalError, OSError):
             break
         except sqlite3.DatabaseError:
@@ -64,12 +64,12 @@ def consult(stem: Path, work: "Callable[[Catalog], T]") -> T:
     return in_memory(work)
 
 
-def in_memory(work: "Callable[[Catalog], T]") -> T:
+def in_memory(work: "Callable[[RunIndex], T]") -> T:
     with closing(sqlite3.connect(":memory:")) as connection:
-        return work(Catalog(connection))
+        return work(RunIndex(connection))
 
 
-class Catalog:
+class RunIndex:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         connection.execute("PRAGMA synchronous = OFF")

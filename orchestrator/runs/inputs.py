@@ -41,7 +41,9 @@ def target_in(repository: "Repository", base: str, target: str) -> str:
 
 
 def issue_from(source: str | Path | None, text: str | None = None) -> Issue | None:
-    return parse_issue(text) if text is not None else read_issue(source) if source is not None else None
+    if text is not None:
+        return parse_issue(text)
+    return None if source is None else read_issue(source)
 
 
 def read_issue(source: str | Path) -> Issue:

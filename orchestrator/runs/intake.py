@@ -147,8 +147,8 @@ def _choose(
                 cause, 'Commit a redfirst.toml with [app] and start = "COMMAND {port}"; see docs/reference/apps.md.'
             )
         return (skill,), "named by the user"
-    # A broken skill might have been the right one, and a stricter one.
-    for error in found.broken.values():
+    if found.broken:  # it might have been the right one, and a stricter one
+        error = next(iter(found.broken.values()))
         raise BadInput(error.cause, f"{error.remedy} Or name another with --skill.")
     offered = [skill for skill in found.skills.values() if not of_target or "target" in skill.rules.inputs]
     offered = [skill for skill in offered if has_app or "app" not in skill.rules.needs]

@@ -77,13 +77,14 @@ def _prune_cache(before: float, dry_run: bool, notes: list[str]) -> list[Removal
         if users and old:
             notes.append(f"The cache is left alone while a run uses it: {', '.join(users)}.")
             return []
-        for entry in () if dry_run else old:
+        if dry_run:
+            return _removals(old)
+        for entry in old:
             trash.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):
                 entry.replace(trash / f"{os.urandom(4).hex()}-{entry.name}")
             entry.with_suffix(".lock").unlink(missing_ok=True)
-    if not dry_run:
-        remove(trash)  # slow, so runs do not wait for it
+    remove(trash)  # slow, so runs do not wait for it
     return _removals(old)
 
 

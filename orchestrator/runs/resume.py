@@ -13,7 +13,7 @@ from .summaries import status_at_rest
 ADJUSTABLE = ("base_url", "model_timeout", "max_seconds", "max_tokens", "max_dollars")
 
 
-def order_to_go_on(folder: RunFolder) -> Order:
+def resumable_order(folder: RunFolder) -> Order:
     if not folder.has("order"):
         raise BadInput(f"{folder.id} is a check, and a check cannot be taken up again.", "Run `redfirst check` anew.")
     status = status_at_rest(folder)
@@ -29,8 +29,8 @@ def order_to_go_on(folder: RunFolder) -> Order:
 
 def adjusted(order: Order, flags: Mapping[str, object]) -> tuple[Order, tuple[str, ...]]:
     given = {name: value for name, value in flags.items() if value is not None}
-    for name in given.keys() - ADJUSTABLE:
-        raise BadInput(f"`{name}` cannot change once a run has begun.", f"These can: {', '.join(ADJUSTABLE)}.")
+    if fixed := sorted(given.keys() - ADJUSTABLE):
+        raise BadInput(f"`{fixed[0]}` cannot change once a run has begun.", f"These can: {', '.join(ADJUSTABLE)}.")
     if not given:
         return order, ()
     if "base_url" in given and not order.settings.model:

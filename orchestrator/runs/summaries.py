@@ -15,7 +15,7 @@ from ...policies.text import suggestion
 from ...policies.transitions import Outcome
 from .. import folders
 from . import ages, locks
-from .index import Catalog, Query, consult
+from .index import Query, RunIndex, with_index
 from .results import RunList, RunStatus, RunSummary
 from .store import RunFolder
 
@@ -40,7 +40,7 @@ def list_runs(
     query = query_of(
         status=status, outcome=outcome, skill=skill, repo=repo, since=since, search=search, limit=limit, offset=offset
     )
-    return indexed(lambda catalog: confirmed(catalog, query))
+    return indexed(lambda index: confirmed(index, query))
 
 
 def query_of(
@@ -72,45 +72,45 @@ def query_of(
     )
 
 
-def indexed(work: Callable[[Catalog], T]) -> T:
+def indexed(work: Callable[[RunIndex], T]) -> T:
     """Runs do not report to the index, so those of any process or release are seen: their folders' times tell."""
 
-    def fresh(catalog: Catalog) -> T:
-        _notice_folders(catalog)
-        watched = catalog.stamps(newest=_WATCHED)
+    def fresh(index: RunIndex) -> T:
+        _notice_folders(index)
+        watched = index.stamps(newest=_WATCHED)
         for status in ("waiting", "interrupted"):
-            watched |= catalog.stamps(status=status)
-        top, running = str(folders.runs()), catalog.stamps(status="running")
+            watched |= index.stamps(status=status)
+        top, running = str(folders.runs()), index.stamps(status="running")
         moved = {name for name, stamp in watched.items() if not stamp or stamp != _stamp(f"{top}/{name}")}
         put, gone = _read(moved.union(running), running)  # a kill changes no file
-        catalog.change(put, gone, {"folders": None} if gone else None)
-        return work(catalog)
+        index.change(put, gone, {"folders": None} if gone else None)
+        return work(index)
 
-    return consult(folders.runs(), fresh)
+    return with_index(folders.runs(), fresh)
 
 
-def confirmed(catalog: Catalog, query: Query) -> RunList:
+def confirmed(index: RunIndex, query: Query) -> RunList:
     """What is shown has just been read from its files, however they were changed."""
-    found = catalog.select(query)
+    found = index.select(query)
     shown = {run.run_id: run for run in found.runs if run.status != "running"}
     put, gone = _read(shown)
     put = [(run, stamp) for run, stamp in put if run != shown[run.run_id]]
-    catalog.change(put, gone, {"folders": None} if gone else None)
-    return catalog.select(query) if put or gone else found
+    index.change(put, gone, {"folders": None} if gone else None)
+    return index.select(query) if put or gone else found
 
 
-def _notice_folders(catalog: Catalog) -> None:
-    seen = catalog.note("folders")
+def _notice_folders(index: RunIndex) -> None:
+    seen = index.note("folders")
     stamp, unbegun = _stamp(str(folders.runs())), seen["unbegun"] if seen else list[str]()
     new, gone = unbegun, set[str]()
     if not (seen and stamp and seen["stamp"] == stamp):
-        names, known = set[str](), catalog.ids()
+        names, known = set[str](), index.ids()
         with suppress(FileNotFoundError, NotADirectoryError):
             names = set(os.listdir(folders.runs()))  # noqa: PTH208 (a Path for each takes ten times as long)
         new, gone = [name for name in names - known if re.fullmatch(RUN_ID, name)], known - names
     put, unbegun = _read(sorted(new))
     now = {"stamp": stamp, "unbegun": unbegun}
-    catalog.change(put, gone, {"folders": now} if put or gone or now != seen else None)
+    index.change(put, gone, {"folders": now} if put or gone or now != seen else None)
 
 
 def _read(names: Iterable[str], were_running: Iterable[str] = ()) -> tuple[list[tuple[RunSummary, int]], list[str]]:

@@ -30,8 +30,9 @@ class Allowance:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        unexplained = self.findings and not self.reason.strip()
-        return ("The log says that you waived a finding with no reason; give one with --reason.",) * bool(unexplained)
+        if self.findings and not self.reason.strip():
+            return ("The log says that you waived a finding with no reason; give one with --reason.",)
+        return ()
 
 
 NOTHING = Allowance()

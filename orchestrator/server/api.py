@@ -13,9 +13,9 @@ from ...policies.budget import Usage
 from ...policies.facts import Fact
 from . import streams
 from .chats import Chat, Chats, Transcript
-from .history import Ending, Entry, Story
+from .history import Ending, Entry, History
 from .refusals import Refused
-from .service import Answer, Message, NewChat, NewRun, TheSite, Who
+from .service import Answer, CurrentCaller, CurrentService, Message, NewChat, NewRun
 from .stores import Accepted, Filters, Run, Runs
 from .tokens import Role
 from .trends import Adherence, Span
@@ -41,47 +41,47 @@ class RunDetail(Run):
 
 
 @router.get("/me")
-def me(caller: Who) -> Me:
+def me(caller: CurrentCaller) -> Me:
     """The token's name and roles."""
     return Me(name=caller.name, roles=caller.roles)
 
 
 @router.get("/repos")
-def repos(site: TheSite) -> dict[str, str]:
+def repos(service: CurrentService) -> dict[str, str]:
     """The repos that may be run, by name."""
-    return {repo.name: repo.location for repo in site.repos}
+    return {repo.name: repo.location for repo in service.repos}
 
 
 @router.get("/runs")
-def list_runs(site: TheSite, filters: Annotated[Filters, Query()]) -> Runs:
+def list_runs(service: CurrentService, filters: Annotated[Filters, Query()]) -> Runs:
     """The newest first."""
-    return site.runs(filters)
+    return service.runs(filters)
 
 
 @router.post("/runs", status_code=202)
-def start_run(site: TheSite, caller: Who, asked: NewRun) -> Accepted:
+def start_run(service: CurrentService, caller: CurrentCaller, asked: NewRun) -> Accepted:
     """Needs the submit role. A run that cannot begin is set aside with its reason."""
-    return site.start(caller, asked)
+    return service.start(caller, asked)
 
 
 @router.get("/runs/{run_id}")
-def show_run(site: TheSite, run_id: Id) -> RunDetail:
-    story = Story.read(site.store.run(run_id), site.store.folder(run_id))
+def show_run(service: CurrentService, run_id: Id) -> RunDetail:
+    history = History.read(service.store.run(run_id), service.store.folder(run_id))
     return RunDetail(
-        **story.run.model_dump(),
-        node=story.node,
-        usage=story.usage,
-        result=story.ending,
-        verification=story.verification,
-        timeline=tuple(story.entries),
+        **history.run.model_dump(),
+        node=history.node,
+        usage=history.usage,
+        result=history.ending,
+        verification=history.verification,
+        timeline=tuple(history.entries),
     )
 
 
 @router.get("/runs/{run_id}/records/{seq}")
-def show_record(site: TheSite, run_id: Id, seq: Annotated[int, Path(ge=1)]) -> dict[str, Any]:
+def show_record(service: CurrentService, run_id: Id, seq: Annotated[int, Path(ge=1)]) -> dict[str, Any]:
     """One record of the audit log, with its payloads."""
-    site.store.run(run_id)
-    log = site.store.folder(run_id).audit
+    service.store.run(run_id)
+    log = service.store.folder(run_id).audit
     for record in records(log) if log.exists() else ():
         if record.seq == seq:
             return {**record.model_dump(), "data": event_of(log, record).model_dump(exclude={"kind"})}
@@ -92,24 +92,24 @@ def show_record(site: TheSite, run_id: Id, seq: Annotated[int, Path(ge=1)]) -> d
     "/runs/{run_id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}}
 )
 def follow_run(
-    site: TheSite,
-    caller: Who,
+    service: CurrentService,
+    caller: CurrentCaller,
     run_id: Id,
     after: Annotated[int, Query(ge=0)] = 0,
     last_event_id: Annotated[int, Header(ge=0)] = 0,
 ) -> StreamingResponse:
     """Server-sent events: `record` for each line of the timeline, `status`, and `end` when the run is at rest."""
-    site.store.run(run_id)
-    if site.streams >= streams.MOST_STREAMS:
+    service.store.run(run_id)
+    if service.streams >= streams.MOST_STREAMS:
         raise Refused(429, "Too many runs are being followed.", "Ask for the run itself, now and then.")
-    events = streams.follow(site, caller, run_id, max(after, last_event_id))
+    events = streams.follow(service, caller, run_id, max(after, last_event_id))
     return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
 @router.get("/runs/{run_id}/artifacts/{name}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
-def show_artifact(site: TheSite, run_id: Id, name: str) -> Response:
+def show_artifact(service: CurrentService, run_id: Id, name: str) -> Response:
     """A screenshot or a trace. The repo's code made it, so all but a picture is only ever a download."""
-    folder = site.store.folder(run_id).path / "artifacts"
+    folder = service.store.folder(run_id).path / "artifacts"
     for file in folder.iterdir() if folder.is_dir() and not folder.is_symlink() else ():
         if file.name == name and file.is_file() and not file.is_symlink():
             if file.suffix == ".png":
@@ -119,64 +119,64 @@ def show_artifact(site: TheSite, run_id: Id, name: str) -> Response:
 
 
 @router.post("/runs/{run_id}/approve", status_code=202)
-def approve_run(site: TheSite, caller: Who, run_id: Id, answer: Answer = _NO_REASON) -> Run:
+def approve_run(service: CurrentService, caller: CurrentCaller, run_id: Id, answer: Answer = _NO_REASON) -> Run:
     """Needs the approve role. The token's name goes into the audit log."""
-    site.answer(caller, run_id, answer, approved=True)
-    return site.store.run(run_id)
+    service.answer(caller, run_id, answer, approved=True)
+    return service.store.run(run_id)
 
 
 @router.post("/runs/{run_id}/reject", status_code=202)
-def reject_run(site: TheSite, caller: Who, run_id: Id, answer: Answer = _NO_REASON) -> Run:
+def reject_run(service: CurrentService, caller: CurrentCaller, run_id: Id, answer: Answer = _NO_REASON) -> Run:
     """Needs the approve role. The run ends with what it has."""
-    site.answer(caller, run_id, answer, approved=False)
-    return site.store.run(run_id)
+    service.answer(caller, run_id, answer, approved=False)
+    return service.store.run(run_id)
 
 
 @router.post("/runs/{run_id}/cancel", status_code=202)
-def cancel_run(site: TheSite, caller: Who, run_id: Id) -> Run:
+def cancel_run(service: CurrentService, caller: CurrentCaller, run_id: Id) -> Run:
     """Needs the submit role."""
-    site.cancel(caller, run_id)
-    return site.store.run(run_id)
+    service.cancel(caller, run_id)
+    return service.store.run(run_id)
 
 
 @router.post("/runs/{run_id}/resume", status_code=202)
-def resume_run(site: TheSite, caller: Who, run_id: Id) -> Run:
+def resume_run(service: CurrentService, caller: CurrentCaller, run_id: Id) -> Run:
     """Needs the submit role. For a run that was interrupted or set aside."""
-    site.resume(caller, run_id)
-    return site.store.run(run_id)
+    service.resume(caller, run_id)
+    return service.store.run(run_id)
 
 
 @router.get("/adherence")
-def adherence(site: TheSite, span: Annotated[Span, Query()]) -> Adherence:
+def adherence(service: CurrentService, span: Annotated[Span, Query()]) -> Adherence:
     """The figures of `redfirst audit report`, and their course over time."""
-    return site.trends.over(site.store, span)
+    return service.trends.over(service.store, span)
 
 
 @router.get("/chats")
-def list_chats(caller: Who) -> list[Chat]:
+def list_chats(caller: CurrentCaller) -> list[Chat]:
     """Your own."""
     return Chats(caller.name).all()
 
 
 @router.post("/chats", status_code=202)
-def begin_chat(site: TheSite, caller: Who, asked: NewChat) -> Transcript:
+def begin_chat(service: CurrentService, caller: CurrentCaller, asked: NewChat) -> Transcript:
     """Needs the submit role. The answer is there once the chat is no longer `busy`."""
-    return site.begin_chat(caller, asked)
+    return service.begin_chat(caller, asked)
 
 
 @router.get("/chats/{chat_id}")
-def show_chat(site: TheSite, caller: Who, chat_id: Id) -> Transcript:
-    return site.transcript(caller, chat_id)
+def show_chat(service: CurrentService, caller: CurrentCaller, chat_id: Id) -> Transcript:
+    return service.transcript(caller, chat_id)
 
 
 @router.post("/chats/{chat_id}/messages", status_code=202)
-def say(site: TheSite, caller: Who, chat_id: Id, message: Message) -> Transcript:
+def say(service: CurrentService, caller: CurrentCaller, chat_id: Id, message: Message) -> Transcript:
     """Needs the submit role, and the approve role to say `approve` or `reject`."""
-    return site.say(caller, chat_id, message)
+    return service.say(caller, chat_id, message)
 
 
 @router.post("/chats/{chat_id}/stop", status_code=202)
-def stop_chat(site: TheSite, caller: Who, chat_id: Id) -> Transcript:
+def stop_chat(service: CurrentService, caller: CurrentCaller, chat_id: Id) -> Transcript:
     """Interrupts the work on the last message."""
-    site.stop_chat(caller, chat_id)
-    return site.transcript(caller, chat_id)
+    service.stop_chat(caller, chat_id)
+    return service.transcript(caller, chat_id)

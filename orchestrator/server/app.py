@@ -13,7 +13,7 @@ from .auth import HEALTH, Guard
 from .metrics import Metrics
 from .refusals import Problem, Refused
 from .responses import Json, refusal
-from .service import Site
+from .service import Service
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused; the reason says what to do"},
@@ -21,7 +21,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create(site: Site) -> FastAPI:
+def create(service: Service) -> FastAPI:
     app = FastAPI(
         title="redfirst",
         version=version("redfirst"),
@@ -32,14 +32,14 @@ def create(site: Site) -> FastAPI:
         responses=_PROBLEMS,
         exception_handlers={HTTPException: _unknown, RequestValidationError: _invalid},
     )
-    metrics, app.state.site = Metrics(site.store), site
-    app.add_middleware(Guard, site=site, metrics=metrics)
+    metrics, app.state.service = Metrics(service.store), service
+    app.add_middleware(Guard, service=service, metrics=metrics)
     for router in (api.router, webhooks.router, views.router):
         app.include_router(router)
 
     def health() -> dict[str, bool]:
         """Whether the store answers. It needs no token, and says nothing else."""
-        site.store.ping()
+        service.store.ping()
         return {"ok": True}
 
     def prometheus() -> Response:

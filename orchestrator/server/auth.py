@@ -20,7 +20,7 @@ from .limits import Buckets
 from .metrics import Metrics
 from .refusals import Refused, status_of
 from .responses import refusal
-from .service import Site
+from .service import Service
 from .tokens import Caller
 
 HEALTH = "/healthz"
@@ -57,15 +57,19 @@ def cookie_name(request: Request) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site, metrics: Metrics) -> None:
-        self._app, self._site, self._metrics = app, site, metrics
-        self._callers, self._probes, self._strangers = Buckets(site.rate), Buckets(site.rate), Buckets(site.rate / 5)
+    def __init__(self, app: ASGIApp, service: Service, metrics: Metrics) -> None:
+        self._app, self._service, self._metrics = app, service, metrics
+        self._callers, self._probes, self._failed_sign_ins = (
+            Buckets(service.rate),
+            Buckets(service.rate),
+            Buckets(service.rate / 5),
+        )
         self._log = json_logger()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
-        request, began, status, told = Request(scope, receive), time.perf_counter(), 0, dict[str, Any]()
+        request, began, status, fields = Request(scope, receive), time.perf_counter(), 0, dict[str, Any]()
         request.state.caller, request.state.form = None, {}
 
         async def answer(message: Message) -> None:
@@ -82,14 +86,14 @@ class Guard:
             status = status or 499
         except Exception as raised:
             error = as_redfirst_error(raised, keep_traceback)
-            told["reason"] = error.cause[:300]
+            fields["reason"] = error.cause[:300]
             if not status:
                 await self._refusal(request, error)(scope, receive, answer)
         seconds, caller = time.perf_counter() - began, request.state.caller
         self._metrics.count(request.method, getattr(scope.get("route"), "path", "none"), status, seconds)
-        told |= {"method": request.method, "path": scope["path"][:200], "status": status, "ms": round(seconds * 1000)}
+        fields |= {"method": request.method, "path": scope["path"][:200], "status": status, "ms": round(seconds * 1000)}
         (self._log.error if status >= 500 else self._log.info)(
-            "request", **told, token=caller.name if caller else None, client=_address(request)
+            "request", **fields, token=caller.name if caller else None, client=_address(request)
         )
 
     async def _admit(self, request: Request) -> bytes:
@@ -97,22 +101,21 @@ class Guard:
         if route[1] != HEALTH:  # a load balancer asks by address
             self._check_origin(request)
         elif not self._probes.take(_address(request)):
-            raise _flood()
+            raise _too_many()
         if route in OPEN:
             caller, body = None, await _body(request, OPEN[route])
         else:
             caller = request.state.caller = await run_in_threadpool(self._caller, request)
             if not self._callers.take(caller.name):
-                raise _flood()
+                raise _too_many()
             body = await _body(request, LARGEST_BODY if len(caller.roles) > 1 else 10_000)
         if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
             request.state.form = _form(body)
         if route == ("POST", "/signin"):  # each stores a session
             secret = request.state.form.get("token", "").strip()
-            if (who := await run_in_threadpool(self._site.tokens.of_secret, secret)) and not self._callers.take(
-                who.name
-            ):
-                raise _flood()
+            owner = await run_in_threadpool(self._service.tokens.of_secret, secret)
+            if owner and not self._callers.take(owner.name):
+                raise _too_many()
         if caller and caller.session and request.method not in ("GET", "HEAD"):
             given = request.headers.get("x-csrf-token") or request.state.form.get("csrf", "")
             if not hmac.compare_digest(given.encode(), caller.csrf.encode()):
@@ -121,7 +124,7 @@ class Guard:
 
     def _check_origin(self, request: Request) -> None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if (name := re.sub(r":[0-9]{1,5}$", "", host).strip("[]")) not in self._site.hosts:
+        if (name := re.sub(r":[0-9]{1,5}$", "", host).strip("[]")) not in self._service.hosts:
             raise Refused(400, f"This server is not known as {name[:100]!r}.", "Start it with --allow-host NAME.")
         foreign = request.method != "GET" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign or (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")):
@@ -130,17 +133,17 @@ class Guard:
     def _caller(self, request: Request) -> Caller:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            found = self._site.tokens.of_secret(secret.strip())
+            found = self._service.tokens.of_secret(secret.strip())
         else:
-            found = self._site.tokens.of_session(request.cookies.get(cookie_name(request), ""))
+            found = self._service.tokens.of_session(request.cookies.get(cookie_name(request), ""))
         if found is None:
             raise Refused(401, "A valid token is needed.", "Sign in, or send `Authorization: Bearer TOKEN`.")
         return found
 
     def _refusal(self, request: Request, error: RedfirstError) -> Response:
         """Only failures count against an address, so a flood through the team's proxy locks nobody out."""
-        if status_of(error) == 401 and not self._strangers.take(_address(request)):
-            error = _flood()
+        if status_of(error) == 401 and not self._failed_sign_ins.take(_address(request)):
+            error = _too_many()
         return refusal(request, error)
 
 
@@ -181,5 +184,5 @@ def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _flood() -> Refused:
+def _too_many() -> Refused:
     return Refused(429, "There are too many requests.", "Wait a moment, and try again.")

@@ -7,7 +7,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.facts import Fact
 from ..chat.result import ChatResult
 from .refusals import Refused
-from .tables import LocalShelf, parsed
+from .tables import LocalTable, parsed
 
 
 class Chat(Fact):
@@ -38,24 +38,24 @@ class Chats:
     """Those of one token's name."""
 
     def __init__(self, owner: str) -> None:
-        self._shelf = LocalShelf(f"chats {owner}")
+        self._table = LocalTable(f"chats {owner}")
 
     def all(self) -> list[Chat]:
-        return [parsed(text, Chat, "A chat") for text in reversed(self._shelf.items().values())]
+        return [parsed(text, Chat, "A chat") for text in reversed(self._table.items().values())]
 
     def get(self, name: str) -> Chat:
-        if (text := self._shelf.get(name)) is None:
+        if (text := self._table.get(name)) is None:
             raise Refused(404, f"You have no chat {name}.", "Start a new one.")
         return parsed(text, Chat, "That chat")
 
     def save(self, chat: Chat) -> None:
-        self._shelf.put(chat.id, _redacted(chat))
+        self._table.put(chat.id, _redacted(chat))
 
     def turns(self, chat: Chat) -> list[Turn]:
-        return [parsed(text, Turn, "That chat") for text in LocalShelf(f"turns {chat.id}").items().values()]
+        return [parsed(text, Turn, "That chat") for text in LocalTable(f"turns {chat.id}").items().values()]
 
     def keep(self, chat: Chat, number: int, turn: Turn) -> None:
-        LocalShelf(f"turns {chat.id}").put(f"{number:06}", _redacted(turn))
+        LocalTable(f"turns {chat.id}").put(f"{number:06}", _redacted(turn))
 
 
 def _redacted(value: Fact) -> str:

@@ -85,7 +85,7 @@ def _start(job: Job, task: Task) -> None:
 
 
 def _chat(job: Job) -> None:
-    from ..chat.context import Guest
+    from ..chat.context import RemoteUser
     from ..chat.session import Session
 
     chats = Chats(job.by)
@@ -105,11 +105,11 @@ def _chat(job: Job) -> None:
             keep(run_id=event.run_id)
 
     with Session.open(chat.repo, job.flags, name=chat.conversation) as session:
-        session.guest = Guest(job.by, may_approve=job.approved)
-        session.talk.save()
-        chats.save(chat.model_copy(update={"conversation": session.talk.id}))
+        session.remote_user = RemoteUser(job.by, may_approve=job.approved)
+        session.conversation.save()
+        chats.save(chat.model_copy(update={"conversation": session.conversation.id}))
         keep(begun=True)
-        result = session.tell(job.text, listen, lambda text: keep(told=(*turn.told, text)))
+        result = session.send(job.text, listen, lambda text: keep(told=(*turn.told, text)))
         keep(result=result, run_id=result.run_id)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise, permutations
 
 from ...policies.transitions import EDGES, Node
-from .history import Story
+from .history import History
 
 WIDTH, HEIGHT = 1060, 196
 BOX_WIDTH, BOX_HEIGHT = 112, 44
@@ -41,20 +41,23 @@ class Arrow:
     kind: str  # unused, taken, last or refused
 
 
-def draw(story: Story) -> tuple[list[Box], list[Arrow]]:
-    taken = [(move.source, move.target) for move in story.moves if move.allowed]
-    refused = {(move.source, move.target) for move in story.moves if not move.allowed}
-    visits = Counter([*(["intake"] if story.started else []), *(target for _, target in taken)])
-    boxes = [Box(name, *_centre(name), visits[name], name == story.node) for name in PLACES]
+def draw(history: History) -> tuple[list[Box], list[Arrow]]:
+    taken = [(move.source, move.target) for move in history.moves if move.allowed]
+    refused = {(move.source, move.target) for move in history.moves if not move.allowed}
+    visits = Counter([*(["intake"] if history.started else []), *(target for _, target in taken)])
+    boxes = [Box(name, *_centre(name), visits[name], name == history.node) for name in PLACES]
     arrows: list[Arrow] = []
     for source, target in permutations(PLACES, 2):
         edge = source, target
         usual = target in EDGES[source] and (
             PLACES[target][0] - PLACES[source][0] == 1 or edge == ("approval", "deliver")
         )
-        kind = (
-            "last" if taken[-1:] == [edge] else "taken" if edge in taken else "refused" if edge in refused else "unused"
-        )
+        if taken[-1:] == [edge]:
+            kind = "last"
+        elif edge in taken:
+            kind = "taken"
+        else:
+            kind = "refused" if edge in refused else "unused"
         if usual or kind != "unused":
             arrows.append(Arrow(f"{source} → {target}", _path(source, target), kind))
     return boxes, sorted(arrows, key=lambda arrow: (arrow.kind != "unused", arrow.kind == "last"))

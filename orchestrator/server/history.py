@@ -83,7 +83,10 @@ class Attempt:
     def verdict(self) -> str:
         if self.review and self.review.action == "sent-back":
             return "sent back"
-        return "on trial" if not self.decisions else "allowed" if self.decisions[-1][1].allowed else "refused"
+        if not self.decisions:
+            return "on trial"
+        _, last = self.decisions[-1]
+        return "allowed" if last.allowed else "refused"
 
     @property
     def is_red(self) -> bool:
@@ -91,7 +94,7 @@ class Attempt:
 
 
 @dataclass
-class Story:
+class History:
     run: Run
     started: events.Started | None = None
     entries: list[Entry] = field(default_factory=list[Entry])
@@ -106,20 +109,20 @@ class Story:
 
     @classmethod
     def read(cls, run: Run, folder: RunFolder, *, verify: bool = True) -> Self:
-        story, active = cls(run), run.status in ACTIVE
+        history, active = cls(run), run.status in ACTIVE
         if not folder.audit.exists():
-            return story
+            return history
         try:
             for record in records(folder.audit):
-                story._see(record, event_of(folder.audit, record))
+                history._see(record, event_of(folder.audit, record))
         except BadInput as error:
-            story.damage = None if active and _may_be_torn(folder.audit, len(story.entries)) else error.cause
+            history.damage = None if active and _may_be_torn(folder.audit, len(history.entries)) else error.cause
         if not active:
             with suppress(BadInput):
-                story.ending = folder.load("result", Ending)
+                history.ending = folder.load("result", Ending)
         if verify and not active:
-            story.verification = _verified(folder.audit)
-        return story
+            history.verification = _verified(folder.audit)
+        return history
 
     @property
     def issue(self) -> str:

@@ -174,7 +174,10 @@ class Jobs:
         self.spool.tidy()
         for job in (job for job in jobs if not job.ended):
             with self.spool.claim(job.id) as free:
-                idle, busy = (idle, busy + 1) if free is None else ([*idle, job], busy)
+                if free is None:
+                    busy += 1
+                else:
+                    idle.append(job)
         idle.sort(key=lambda job: job.kind == "start")  # someone is watching the others
         for name in [job.id for job in idle[: max(self._slots - busy, 0)]]:
             with self.spool.claim(name) as lock:

@@ -11,14 +11,14 @@ from ...policies.text import suggestion
 from .. import folders
 from ..commands.audit.logs import reported_head
 from ..runs import ages, summaries
-from ..runs.index import Catalog, Query, consult, in_memory
+from ..runs.index import Query, RunIndex, in_memory, with_index
 from ..runs.inputs import TrackedIssue
 from ..runs.results import RunSummary
 from ..runs.store import RunFolder, new_id
 from .jobs import Job, Jobs
 from .refusals import Refused
 from .stores import Accepted, Filters, Overview, Run, Runs, Task
-from .tables import LocalShelf, Shelf
+from .tables import LocalTable, Table
 
 _KEY_SECONDS = 90 * 86_400
 
@@ -27,26 +27,26 @@ class LocalStore:
     statuses = ("queued", "running", "waiting", "interrupted", "set-aside", "finished", "cancelled", "abandoned")
 
     def __init__(self, jobs: Jobs) -> None:
-        self._jobs, self._keys = jobs, LocalShelf("keys")
+        self._jobs, self._keys = jobs, LocalTable("keys")
         self._listed = float("-inf")
 
     def ping(self) -> None:
         self._keys.get("")
 
-    def shelf(self, name: str) -> Shelf:
-        return LocalShelf(name)
+    def table(self, name: str) -> Table:
+        return LocalTable(name)
 
     def overview(self) -> Overview:
         held = self._held_by_jobs()
 
-        def read(catalog: Catalog) -> Overview:
-            counts = {status: catalog.count(Query(status=status, without=tuple(held))) for status in self.statuses}
+        def read(index: RunIndex) -> Overview:
+            counts = {status: index.count(Query(status=status, without=tuple(held))) for status in self.statuses}
             for run in held.values():
                 counts[run.status] += 1
-            return Overview(counts, catalog.values("skill"), catalog.values("repo"))
+            return Overview(counts, index.values("skill"), index.values("repo"))
 
         # The page of the list has only just brought the index up to date.
-        return consult(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
+        return with_index(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
 
     def runs(self, filters: Filters) -> Runs:
         if filters.status not in ("", *self.statuses):
@@ -58,7 +58,7 @@ class LocalStore:
         # The page may begin up to that many rows earlier in the index.
         early = min(query.offset, len(extra))
         wider = replace(query, offset=query.offset - early, limit=query.limit + early, without=tuple(held))
-        found = summaries.indexed(lambda catalog: summaries.confirmed(catalog, wider))
+        found = summaries.indexed(lambda index: summaries.confirmed(index, wider))
         merged = sorted([*extra, *map(_of_summary, found.runs)], key=lambda run: run.run_id, reverse=True)
         self._listed = time.monotonic()
         return filters.page_of(merged[early : early + query.limit], found.total + len(extra))
@@ -154,9 +154,9 @@ def issue_of(task: Task) -> Issue | None:
 
 
 def _among(runs: dict[str, Run], query: Query) -> list[Run]:
-    def select(catalog: Catalog) -> list[str]:
-        catalog.change([(RunSummary.model_construct(**run.model_dump(), audit=""), 0) for run in runs.values()])
-        return catalog.matching(replace(query, limit=0, offset=0))
+    def select(index: RunIndex) -> list[str]:
+        index.change([(RunSummary.model_construct(**run.model_dump(), audit=""), 0) for run in runs.values()])
+        return index.matching(replace(query, limit=0, offset=0))
 
     return [runs[name] for name in in_memory(select)] if runs else []
 

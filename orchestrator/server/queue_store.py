@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..queue.client import Team
 from ..queue.errors import NoSuchRun
 from ..queue.model import STATUSES, TeamRun, Work
-from ..runs.index import Catalog, consult
+from ..runs.index import RunIndex, with_index
 from ..runs.results import RunSummary
 from ..runs.store import RunFolder
 from ..runs.summaries import query_of
@@ -17,7 +17,7 @@ from . import tables
 from .local_store import LocalStore, issue_of
 from .refusals import Refused
 from .stores import ACTIVE, Accepted, Filters, Overview, Run, Runs, Task
-from .tables import Shelf
+from .tables import Table
 
 
 class TeamStore:
@@ -30,7 +30,7 @@ class TeamStore:
     def ping(self) -> None:
         self._team.ping()
 
-    def shelf(self, name: str) -> Shelf:
+    def table(self, name: str) -> Table:
         return self._team.shared(name)
 
     def overview(self) -> Overview:
@@ -54,14 +54,14 @@ class TeamStore:
         given = {name: value for name, value in filters.model_dump(exclude={"status", "repo"}).items() if value}
         query = replace(query_of(**given), status=filters.status or None, repos=(repo,) if filters.repo else ())
 
-        def find(catalog: Catalog) -> tuple[list[str], int]:
-            changes = self._team.changes(cursor := catalog.note("cursor"))
+        def find(index: RunIndex) -> tuple[list[str], int]:
+            changes = self._team.changes(cursor := index.note("cursor"))
             if changes.whole or changes.cursor != cursor:
-                gone = catalog.ids() if changes.whole else changes.removed
-                catalog.change([(_searchable(run), 0) for run in changes.runs], gone, {"cursor": changes.cursor})
-            return catalog.matching(query), catalog.count(replace(query, enough=filters.enough))
+                gone = index.ids() if changes.whole else changes.removed
+                index.change([(_searchable(run), 0) for run in changes.runs], gone, {"cursor": changes.cursor})
+            return index.matching(query), index.count(replace(query, enough=filters.enough))
 
-        names, total = consult(self._index, find)
+        names, total = with_index(self._index, find)
         runs: list[Run] = []
         for name in names:
             with suppress(NoSuchRun):

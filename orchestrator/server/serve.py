@@ -18,7 +18,7 @@ from . import app
 from .jobs import Jobs
 from .local_store import LocalStore
 from .repos import Repos
-from .service import Site
+from .service import Service
 from .stores import Store
 from .tokens import Tokens
 
@@ -39,7 +39,7 @@ class Options:
     pr: bool = False
 
 
-def open_site(options: Options, flags: Mapping[str, object]) -> Site:
+def open_service(options: Options, flags: Mapping[str, object]) -> Service:
     resolve(flags)  # bad settings end the server before it begins
     secret = os.environ.get("REDFIRST_WEBHOOK_SECRET", "").strip()
     if 0 < len(secret) < _SHORTEST_SECRET:
@@ -53,20 +53,27 @@ def open_site(options: Options, flags: Mapping[str, object]) -> Site:
 
         store = TeamStore(Team(options.redis), store)
     store.ping()
-    own = [] if _is_anywhere(options.host) else [options.host.lower().strip("[]")]
-    return Site(
+    return Service(
         store=store,
         jobs=jobs,
-        tokens=Tokens(store.shelf),
+        tokens=Tokens(store.table),
         repos=repos,
-        hosts=frozenset(
-            [*_LOOPBACK, *own, *(_host(x) for each in options.allowed_hosts for x in each.split(",") if x)]
-        ),
+        hosts=_hosts(options),
         rate=options.rate,
         pr=options.pr,
         label=options.label,
         webhook_secret=secret or None,
     )
+
+
+def _hosts(options: Options) -> frozenset[str]:
+    """The names by which the server may be reached."""
+    hosts = set[str](_LOOPBACK)
+    if not _is_anywhere(options.host):
+        hosts.add(options.host.lower().strip("[]"))
+    for given in options.allowed_hosts:
+        hosts.update(_host(name) for name in given.split(",") if name)
+    return frozenset(hosts)
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
@@ -78,7 +85,9 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         why = str(getattr(error, "strerror", None) or "no such address").partition(" (")[0]
         raise BadInput(f"Cannot listen on {host}:{port}: {why}.", "Give another --port or --host.") from error
     found.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on sockets of its own
-    name = "localhost" if _is_anywhere(host) else f"[{host}]" if ":" in host else host
+    name = f"[{host}]" if ":" in host else host
+    if _is_anywhere(host):
+        name = "localhost"
     return found, f"http://{name}:{found.getsockname()[1]}"
 
 
@@ -86,9 +95,9 @@ def is_exposed(listener: socket.socket) -> bool:
     return not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def serve(site: Site, listener: socket.socket) -> None:
+def serve(service: Service, listener: socket.socket) -> None:
     config = uvicorn.Config(
-        app.create(site),
+        app.create(service),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -99,9 +108,9 @@ def serve(site: Site, listener: socket.socket) -> None:
     )
     logging.getLogger().addHandler(_AsJson(logging.WARNING))
     server = uvicorn.Server(config)
-    site.stopping = lambda: server.should_exit
+    service.stopping = lambda: server.should_exit
     # Uvicorn raises the signal again once it has stopped.
-    with listener, site.jobs.working(), suppress(KeyboardInterrupt):
+    with listener, service.jobs.working(), suppress(KeyboardInterrupt):
         server.run([listener])
     json_logger().info("stopped")
 

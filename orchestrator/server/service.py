@@ -46,7 +46,7 @@ class NewChat(Message):
 
 
 @dataclass(kw_only=True)
-class Site:
+class Service:
     store: Store
     jobs: Jobs
     tokens: Tokens
@@ -66,11 +66,9 @@ class Site:
 
     def start(self, caller: Caller, asked: NewRun) -> Accepted:
         caller.require("submit")
-        repo, target, patch = (
-            self.repos.named(asked.repo),
-            asked.target.strip(),
-            asked.patch if asked.patch.strip() else None,
-        )
+        repo = self.repos.named(asked.repo)
+        target = asked.target.strip()
+        patch = asked.patch if asked.patch.strip() else None
         if not (asked.issue.strip() or target):
             raise BadInput("There is nothing to work on.", "Describe the issue, or name a file to add tests for.")
         if patch and not asked.fix:
@@ -140,13 +138,13 @@ class Site:
         return self.transcript(caller, chat.id)
 
 
-async def _site(request: Request) -> Site:
-    return request.app.state.site
+async def _service(request: Request) -> Service:
+    return request.app.state.service
 
 
 async def _caller(request: Request) -> Caller:
     return request.state.caller
 
 
-TheSite = Annotated[Site, Depends(_site)]
-Who = Annotated[Caller, Depends(_caller)]
+CurrentService = Annotated[Service, Depends(_service)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]

@@ -1,4 +1,4 @@
-"""All that the server asks of a store of runs. `local.py` and `shared.py` fit it."""
+"""All that the server asks of a store of runs. `local_store.py` and `queue_store.py` fit it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from pydantic import Field
 from ...agents.job import Issue
 from ...policies.facts import Fact
 from ..runs.store import RunFolder
-from .tables import Shelf
+from .tables import Table
 
 Line = Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f]*$")]
 ACTIVE = ("queued", "running")
@@ -95,7 +95,7 @@ class Store(Protocol):
     @property
     def statuses(self) -> tuple[str, ...]: ...
     def ping(self) -> None: ...
-    def shelf(self, name: str) -> Shelf: ...
+    def table(self, name: str) -> Table: ...
     def overview(self) -> Overview: ...
     def runs(self, filters: Filters) -> Runs: ...
     def run(self, run_id: str) -> Run: ...

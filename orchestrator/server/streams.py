@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from ...policies.audit.reader import event_of, records
 from ...policies.errors import BadInput, RedfirstError
 from .history import Entry
-from .service import Site
+from .service import Service
 from .stores import ACTIVE
 from .tokens import Caller
 
@@ -22,15 +22,15 @@ _PAUSE, _QUIET = 0.4, 15  # seconds
 
 @dataclass
 class _Reader:
-    site: Site
+    service: Service
     run_id: str
     after: int
     status: str = ""
     size: int = 0
 
     def news(self) -> str:
-        run, text = self.site.store.run(self.run_id), ""  # first: a run at rest has all of its records
-        log = self.site.store.folder(self.run_id).audit
+        run, text = self.service.store.run(self.run_id), ""  # first: a run at rest has all of its records
+        log = self.service.store.folder(self.run_id).audit
         with suppress(OSError, BadInput):  # no log yet, or a line that is half written
             if (size := log.stat().st_size) != self.size:
                 for record in (record for record in records(log) if record.seq > self.after):
@@ -44,13 +44,13 @@ class _Reader:
         return text
 
 
-async def follow(site: Site, caller: Caller, run_id: str, after: int) -> AsyncIterator[str]:
+async def follow(service: Service, caller: Caller, run_id: str, after: int) -> AsyncIterator[str]:
     """It ends with `end` when the run is at rest. Without that, the client should come back."""
-    reader, spoke = _Reader(site, run_id, after), time.monotonic()
-    site.streams += 1
+    reader, spoke = _Reader(service, run_id, after), time.monotonic()
+    service.streams += 1
     try:
         with suppress(RedfirstError):
-            while not site.stopping() and await run_in_threadpool(site.tokens.stands, caller):
+            while not service.stopping() and await run_in_threadpool(service.tokens.is_valid, caller):
                 text = await run_in_threadpool(reader.news)
                 if text or time.monotonic() - spoke > _QUIET:
                     yield text or ": still here\n\n"
@@ -59,7 +59,7 @@ async def follow(site: Site, caller: Caller, run_id: str, after: int) -> AsyncIt
                     return
                 await asyncio.sleep(_PAUSE)
     finally:
-        site.streams -= 1
+        service.streams -= 1
 
 
 def _event(name: str, data: object) -> str:

@@ -16,7 +16,7 @@ T = TypeVar("T", bound=BaseModel)
 _TABLE = "CREATE TABLE IF NOT EXISTS kept (shelf, key, value, until, PRIMARY KEY (shelf, key))"
 
 
-class Shelf(Protocol):
+class Table(Protocol):
     def get(self, key: str) -> str | None: ...
     def put(self, key: str, value: str, *, seconds: float | None = None, only_new: bool = False) -> bool: ...
     def delete(self, key: str) -> bool: ...
@@ -37,7 +37,7 @@ def parsed(text: str | bytes, kind: type[T], what: str) -> T:
         raise DependencyFailed(f"{what} is damaged, or from a newer redfirst.", "Upgrade redfirst.") from error
 
 
-class LocalShelf:
+class LocalTable:
     def __init__(self, name: str) -> None:
         self._name, self._file = name, folder() / "web.sqlite"
 

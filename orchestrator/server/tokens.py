@@ -12,7 +12,7 @@ from ...policies.errors import BadInput
 from ...policies.facts import Fact
 from ...policies.text import suggestion
 from .refusals import Refused
-from .tables import Shelf, parsed
+from .tables import Table, parsed
 
 Role = Literal["view", "submit", "approve"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -47,16 +47,16 @@ class Caller:
 
 
 class Tokens:
-    def __init__(self, shelf: Callable[[str], Shelf]) -> None:
-        self._tokens, self._names, self._sessions = shelf("tokens"), shelf("token-names"), shelf("sessions")
+    def __init__(self, table: Callable[[str], Table]) -> None:
+        self._tokens, self._names, self._sessions = table("tokens"), table("token-names"), table("sessions")
 
     def new(self, name: str, roles: Sequence[str]) -> tuple[Token, str]:
         """The secret cannot be had again."""
         if not (name.isprintable() and re.fullmatch(r"\w[\w .@+'-]{0,63}", name) and name == name.strip()):
             raise BadInput(f"{name[:80]!r} cannot name a token.", "Use up to 64 letters, digits, spaces and .@+'-_")
         asked = {word.strip().lower() for each in roles for word in each.split(",")}
-        for unknown in sorted(asked - set(ROLES)):
-            raise BadInput(f"There is no role `{unknown}`.", suggestion(unknown, ROLES))
+        if unknown := sorted(asked - set(ROLES)):
+            raise BadInput(f"There is no role `{unknown[0]}`.", suggestion(unknown[0], ROLES))
         secret = f"rft_{secrets.token_hex(32)}"
         token = Token(
             name=name,
@@ -87,7 +87,7 @@ class Tokens:
         found = self._sessions.get(_hash(session)) if _SECRET.fullmatch(session) else None
         return self._caller(found, session) if found else None
 
-    def stands(self, caller: Caller) -> bool:
+    def is_valid(self, caller: Caller) -> bool:
         return bool(self.of_session(caller.session) if caller.session else self._caller(caller.hash, None))
 
     def sign_in(self, caller: Caller) -> str:

@@ -19,11 +19,11 @@ from . import api, diagram
 from .api import Id
 from .auth import cookie_name
 from .chats import Chats
-from .history import Story
+from .history import History
 from .refusals import Refused, status_of
 from .repos import short
 from .responses import asset, page, tone
-from .service import Answer, Message, NewChat, NewRun, Site, TheSite, Who
+from .service import Answer, CurrentCaller, CurrentService, Message, NewChat, NewRun, Service
 from .stores import ACTIVE, ENDED, Filters, Runs
 from .tokens import SESSION_SECONDS
 from .trends import CHARTED, Span
@@ -57,40 +57,40 @@ def sign_in_page(request: Request) -> Response:
 
 
 @router.post("/signin")
-def sign_in(site: TheSite, request: Request) -> Response:
-    if (caller := site.tokens.of_secret(request.state.form.get("token", "").strip())) is None:
+def sign_in(service: CurrentService, request: Request) -> Response:
+    if (caller := service.tokens.of_secret(request.state.form.get("token", "").strip())) is None:
         raise Refused(401, "That is not a token of this server.", "It may have been revoked.")
     after = request.state.form.get("next", "")
-    response = _to(after if re.fullmatch(r"/(?!/)[\w/.?=&%+~-]*", after, re.ASCII) else "/")
+    response = _redirect(after if re.fullmatch(r"/(?!/)[\w/.?=&%+~-]*", after, re.ASCII) else "/")
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
-        cookie_name(request), site.tokens.sign_in(caller), SESSION_SECONDS, secure=secure, httponly=True
+        cookie_name(request), service.tokens.sign_in(caller), SESSION_SECONDS, secure=secure, httponly=True
     )
     return response
 
 
 @router.post("/signout")
-def sign_out(site: TheSite, caller: Who, request: Request) -> Response:
-    site.tokens.sign_out(caller.session or "")
-    response = _to("/signin")
+def sign_out(service: CurrentService, caller: CurrentCaller, request: Request) -> Response:
+    service.tokens.sign_out(caller.session or "")
+    response = _redirect("/signin")
     response.delete_cookie(cookie_name(request))
     return response
 
 
 @router.get("/")
-def runs(site: TheSite, request: Request) -> Response:
-    filters, problem = _given(Filters, dict(request.query_params)), None
+def runs(service: CurrentService, request: Request) -> Response:
+    filters, problem = _validated(Filters, dict(request.query_params)), None
     try:
-        found = site.runs(filters)
+        found = service.runs(filters)
     except BadInput as error:
         found, problem = Runs(runs=(), total=0, more=False), error
-    overview = site.store.overview()
+    overview = service.store.overview()
 
     def link(**changes: object) -> str:
         given = filters.model_dump(exclude_defaults=True) | {"offset": 0} | changes
         return f"/?{urlencode({name: value for name, value in given.items() if value})}".rstrip("?")
 
-    listed = {repo.location: repo.name for repo in site.repos}
+    listed = {repo.location: repo.name for repo in service.repos}
     return page(
         request,
         "runs",
@@ -102,7 +102,7 @@ def runs(site: TheSite, request: Request) -> Response:
         problem=problem,
         link=link,
         outcomes=OUTCOMES,
-        skills=overview.skills or list(site.repos.skills),
+        skills=overview.skills or list(service.repos.skills),
         listed=listed,
         repos={name: name for name in listed.values()} | {x: short(x) for x in overview.repos if x not in listed},
     )
@@ -110,63 +110,69 @@ def runs(site: TheSite, request: Request) -> Response:
 
 @router.get("/new")
 def new_run(
-    site: TheSite, request: Request, like: Annotated[str, Query(pattern=r"^[0-9a-f-]{0,64}$")] = ""
+    service: CurrentService, request: Request, like: Annotated[str, Query(pattern=r"^[0-9a-f-]{0,64}$")] = ""
 ) -> Response:
-    job, form = site.jobs.spool.get(like) if like else None, dict[str, object]()
+    job, form = service.jobs.spool.get(like) if like else None, dict[str, object]()
     if job and (task := job.task):
         form = {**task.model_dump(), "issue": task.issue.text if task.issue else "", "stop": not task.fix}
-    return _framed(site, request, "new", form=form, problem=None)
+    return _page_with_menu(service, request, "new", form=form, problem=None)
 
 
 @router.post("/new")
-def start_run(site: TheSite, caller: Who, request: Request) -> Response:
+def start_run(service: CurrentService, caller: CurrentCaller, request: Request) -> Response:
     form = request.state.form
     try:
-        return _to(f"/runs/{site.start(caller, _given(NewRun, {**form, 'fix': 'stop' not in form})).run_id}")
+        return _redirect(
+            f"/runs/{service.start(caller, _validated(NewRun, {**form, 'fix': 'stop' not in form})).run_id}"
+        )
     except RedfirstError as error:  # what was typed is not lost
-        return page(request, "new", status_of(error), site=site, form=form, problem=error)
+        return page(request, "new", status_of(error), service=service, form=form, problem=error)
 
 
 @router.get("/runs/{run_id}")
-def run(site: TheSite, request: Request, run_id: Id) -> Response:
-    story = Story.read(site.store.run(run_id), site.store.folder(run_id))
-    state = {"active": story.run.status in ACTIVE, "ended": story.run.status in ENDED}
-    job = site.jobs.spool.get(run_id)
-    return _framed(site, request, "run", story=story, run=story.run, diagram=diagram, job=job, **state)
+def run(service: CurrentService, request: Request, run_id: Id) -> Response:
+    history = History.read(service.store.run(run_id), service.store.folder(run_id))
+    state = {"active": history.run.status in ACTIVE, "ended": history.run.status in ENDED}
+    job = service.jobs.spool.get(run_id)
+    return _page_with_menu(service, request, "run", history=history, run=history.run, diagram=diagram, job=job, **state)
 
 
 @router.get("/runs/{run_id}/records/{seq}")
-def record(site: TheSite, request: Request, run_id: Id, seq: int) -> Response:
-    found = api.show_record(site, run_id, seq)
+def record(service: CurrentService, request: Request, run_id: Id, seq: int) -> Response:
+    found = api.show_record(service, run_id, seq)
     fields = {
         name: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
         for name, value in found["data"].items()
     }
-    return _framed(site, request, "record", run=site.store.run(run_id), record=found, fields=fields)
+    return _page_with_menu(service, request, "record", run=service.store.run(run_id), record=found, fields=fields)
 
 
 @router.post("/runs/{run_id}/{verb}")
 def act(
-    site: TheSite, caller: Who, request: Request, run_id: Id, verb: Literal["approve", "reject", "cancel", "resume"]
+    service: CurrentService,
+    caller: CurrentCaller,
+    request: Request,
+    run_id: Id,
+    verb: Literal["approve", "reject", "cancel", "resume"],
 ) -> Response:
     if verb in ("approve", "reject"):
-        site.answer(caller, run_id, _given(Answer, request.state.form), approved=verb == "approve")
+        service.answer(caller, run_id, _validated(Answer, request.state.form), approved=verb == "approve")
     else:
-        (site.cancel if verb == "cancel" else site.resume)(caller, run_id)
-    return _to(f"/runs/{run_id}")
+        (service.cancel if verb == "cancel" else service.resume)(caller, run_id)
+    return _redirect(f"/runs/{run_id}")
 
 
 @router.get("/approvals")
-def approvals(site: TheSite, request: Request) -> Response:
-    found = site.runs(Filters(status="waiting", limit=_APPROVALS))
-    stories = [Story.read(run, site.store.folder(run.run_id), verify=False) for run in found.runs]
-    return page(request, "approvals", waiting=found.total, stories=stories)
+def approvals(service: CurrentService, request: Request) -> Response:
+    found = service.runs(Filters(status="waiting", limit=_APPROVALS))
+    histories = [History.read(run, service.store.folder(run.run_id), verify=False) for run in found.runs]
+    return page(request, "approvals", waiting=found.total, histories=histories)
 
 
 @router.get("/adherence")
-def adherence(site: TheSite, request: Request) -> Response:
-    span = _given(Span, dict(request.query_params))
-    found = site.trends.over(site.store, span)
+def adherence(service: CurrentService, request: Request) -> Response:
+    span = _validated(Span, dict(request.query_params))
+    found = service.trends.over(service.store, span)
     days: list[_Bar] = []
     for period in found.periods:
         tones = Counter(map(tone, Counter(period.outcomes).elements()))
@@ -177,43 +183,45 @@ def adherence(site: TheSite, request: Request) -> Response:
         if (total := row.refused + row.tool_refusals + row.waivers)
     ]
     values = {"span": span, "found": found, "days": days, "rules": rules, "charted": CHARTED, "figures": figures}
-    return _framed(site, request, "trends", **values)
+    return _page_with_menu(service, request, "trends", **values)
 
 
 @router.get("/chat")
-def new_chat(site: TheSite, caller: Who, request: Request) -> Response:
-    return _framed(site, request, "chat", chats=Chats(caller.name).all(), talk=None)
+def new_chat(service: CurrentService, caller: CurrentCaller, request: Request) -> Response:
+    return _page_with_menu(service, request, "chat", chats=Chats(caller.name).all(), transcript=None)
 
 
 @router.post("/chat")
-def begin_chat(site: TheSite, caller: Who, request: Request) -> Response:
-    return _to(f"/chat/{site.begin_chat(caller, _given(NewChat, request.state.form)).chat.id}")
+def begin_chat(service: CurrentService, caller: CurrentCaller, request: Request) -> Response:
+    return _redirect(f"/chat/{service.begin_chat(caller, _validated(NewChat, request.state.form)).chat.id}")
 
 
 @router.get("/chat/{chat_id}")
-def chat(site: TheSite, caller: Who, request: Request, chat_id: Id) -> Response:
-    return _framed(site, request, "chat", chats=Chats(caller.name).all(), talk=site.transcript(caller, chat_id))
+def chat(service: CurrentService, caller: CurrentCaller, request: Request, chat_id: Id) -> Response:
+    return _page_with_menu(
+        service, request, "chat", chats=Chats(caller.name).all(), transcript=service.transcript(caller, chat_id)
+    )
 
 
 @router.post("/chat/{chat_id}")
-def say(site: TheSite, caller: Who, request: Request, chat_id: Id) -> Response:
+def say(service: CurrentService, caller: CurrentCaller, request: Request, chat_id: Id) -> Response:
     if "stop" in request.state.form:
-        site.stop_chat(caller, chat_id)
+        service.stop_chat(caller, chat_id)
     else:
-        site.say(caller, chat_id, _given(Message, request.state.form))
-    return _to(f"/chat/{chat_id}")
+        service.say(caller, chat_id, _validated(Message, request.state.form))
+    return _redirect(f"/chat/{chat_id}")
 
 
-def _framed(site: Site, request: Request, template: str, **values: object) -> Response:
-    return page(request, template, 200, site=site, waiting=site.store.overview().statuses["waiting"], **values)
+def _page_with_menu(service: Service, request: Request, template: str, **values: object) -> Response:
+    return page(request, template, 200, service=service, waiting=service.store.overview().statuses["waiting"], **values)
 
 
-def _given(kind: type[T], fields: dict[str, object]) -> T:
+def _validated(kind: type[T], fields: dict[str, object]) -> T:
     try:
         return kind.model_validate({name: value for name, value in fields.items() if name in kind.model_fields})
     except ValidationError as error:
         raise BadInput(f"That cannot be used: {explain(error)}.", "Mend it, and try again.") from error
 
 
-def _to(path: str) -> Response:
+def _redirect(path: str) -> Response:
     return RedirectResponse(path, 303)

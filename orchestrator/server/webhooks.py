@@ -16,7 +16,7 @@ from ...policies.facts import Fact
 from ...policies.text import explain
 from ..runs import inputs
 from .refusals import Refused
-from .service import Site, TheSite
+from .service import CurrentService, Service
 from .stores import Task
 
 T = TypeVar("T", bound=BaseModel)
@@ -94,22 +94,22 @@ Body = Annotated[bytes, Depends(_body)]
 
 
 @router.post("/github")
-def github(site: TheSite, request: Request, body: Body) -> Delivery:
+def github(service: CurrentService, request: Request, body: Body) -> Delivery:
     """For the `issues` event, signed in X-Hub-Signature-256."""
-    signature = "sha256=" + hmac.new(_secret(site).encode(), body, "sha256").hexdigest()
+    signature = "sha256=" + hmac.new(_secret(service).encode(), body, "sha256").hexdigest()
     _require(signature, [request.headers.get("x-hub-signature-256", "")])
     if request.headers.get("x-github-event") != "issues":
         return Delivery(reason="The signature is right. Only events of issues start runs.")
     event = _read(request.state.form.get("payload") or body, _GitHub)
     added = [event.label] if event.action == "labeled" and event.label else []
     by, delivery = f"{event.sender.login[:100]} on GitHub", request.headers.get("x-github-delivery")
-    return _deliver(site, event.repository, event.issue, added, by.strip(), body, delivery)
+    return _deliver(service, event.repository, event.issue, added, by.strip(), body, delivery)
 
 
 @router.post("/gitlab")
-def gitlab(site: TheSite, request: Request, body: Body) -> Delivery:
+def gitlab(service: CurrentService, request: Request, body: Body) -> Delivery:
     """For issue events, with a signing token (Webhook-Signature) or a secret token (X-Gitlab-Token)."""
-    headers, secret = request.headers, _secret(site)
+    headers, secret = request.headers, _secret(service)
     if "webhook-signature" in headers and secret.startswith("whsec_"):
         _require(_standard_signature(secret, request, body), headers["webhook-signature"].split())
     else:
@@ -123,19 +123,25 @@ def gitlab(site: TheSite, request: Request, body: Body) -> Delivery:
     added = issue.labels if issue.action == "open" else [x for x in change.current or () if str(x) not in before]
     delivery = headers.get("idempotency-key") or headers.get("webhook-id") or headers.get("x-gitlab-event-uuid")
     return _deliver(
-        site, event.project, issue, added or (), f"{event.user.username[:100]} on GitLab".strip(), body, delivery
+        service, event.project, issue, added or (), f"{event.user.username[:100]} on GitLab".strip(), body, delivery
     )
 
 
 def _deliver(
-    site: Site, project: _Project, issue: _Issue, added: Sequence[_Named], by: str, body: bytes, delivery: str | None
+    service: Service,
+    project: _Project,
+    issue: _Issue,
+    added: Sequence[_Named],
+    by: str,
+    body: bytes,
+    delivery: str | None,
 ) -> Delivery:
-    if site.label.casefold() not in (str(label).casefold() for label in added) or issue.state == "closed":
-        return Delivery(reason=f"No open issue got the label `{site.label}`.")
-    if (repo := site.repos.at(list(project.model_dump().values()))) is None:
+    if service.label.casefold() not in (str(label).casefold() for label in added) or issue.state == "closed":
+        return Delivery(reason=f"No open issue got the label `{service.label}`.")
+    if (repo := service.repos.at(list(project.model_dump().values()))) is None:
         raise Refused(403, "That project is not on the list of repos that may be run.", "Add it with --repo URL.")
     # GitHub does not sign a delivery's id, so a body that is sent again under a new one must be known too.
-    key, seen = hashlib.sha256(body).hexdigest(), site.store.shelf("deliveries")
+    key, seen = hashlib.sha256(body).hexdigest(), service.store.table("deliveries")
     name = hashlib.sha256(delivery.encode()).hexdigest() if delivery else key
     seen.put(name, key, seconds=_REMEMBERED, only_new=True)
     key = seen.get(name) or key
@@ -143,16 +149,16 @@ def _deliver(
         return Delivery(run_id=run_id, reason="It has its run already.")
     report = inputs.parse_issue(f"# {' '.join(issue.title.split())}\n\n{issue.body or issue.description or ''}")
     report = report.model_copy(update={"labels": tuple(map(str, issue.labels or ()))})
-    task = Task(repo=repo.location, issue=report, issue_url=issue.html_url or issue.url, pr=site.pr)
-    done = site.store.submit(task, by=by, key=key)
+    task = Task(repo=repo.location, issue=report, issue_url=issue.html_url or issue.url, pr=service.pr)
+    done = service.store.submit(task, by=by, key=key)
     seen.put(f"run {key}", done.run_id, seconds=_REMEMBERED)
     return Delivery(**done.model_dump(), reason="The run is queued." if done.created else "It has its run already.")
 
 
-def _secret(site: Site) -> str:
-    if not site.webhook_secret:
+def _secret(service: Service) -> str:
+    if not service.webhook_secret:
         raise Refused(401, "This server takes no webhooks.", "Start it with REDFIRST_WEBHOOK_SECRET set.")
-    return site.webhook_secret
+    return service.webhook_secret
 
 
 def _require(expected: str | None, given: Sequence[str]) -> None:

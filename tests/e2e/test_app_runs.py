@@ -17,7 +17,7 @@ from shop import delivered, logged, make_patch, make_shop
 from redfirst import orchestrator
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.mcp.context import Grant
-from redfirst.orchestrator.mcp.server import Door
+from redfirst.orchestrator.mcp.server import McpServer
 from redfirst.policies.errors import BadInput
 
 pytestmark = pytest.mark.slow
@@ -149,8 +149,8 @@ def test_finding_nothing_claims_nothing_and_a_broken_app_is_bad_input(repo):
 
 
 def test_a_clients_scenario_that_works_is_delivered_green(repo):
-    async def talk(door):
-        async with Client(door.server) as client:
+    async def talk(mcp_server):
+        async with Client(mcp_server.server) as client:
 
             async def call(tool, **arguments):
                 return (await client.call_tool(tool, arguments)).content[0].text
@@ -165,9 +165,9 @@ def test_a_clients_scenario_that_works_is_delivered_green(repo):
                 answers.append(await call("submit", run=run, summary="Two", tests=tests, oracle="expected-value"))
             return answers
 
-    door = Door(Grant.of([repo], {}))
-    brief, refusal, ending = asyncio.run(talk(door))
-    door.close()
+    mcp_server = McpServer(Grant.of([repo], {}))
+    brief, refusal, ending = asyncio.run(talk(mcp_server))
+    mcp_server.close()
     assert f"{FOLDER}/test_two_cost" in brief and "edited so far" not in brief
     assert "checks nothing that came from the app" in refusal
     result = json.loads(ending[ending.index("{") :])

@@ -3,7 +3,7 @@
 import pytest
 from repos import make_repo
 
-from redfirst.orchestrator.chat.runs import lacking
+from redfirst.orchestrator.chat.runs import require_example
 from redfirst.orchestrator.chat.session import Session
 from redfirst.orchestrator.runs.skills import catalogue
 from redfirst.skills.router import Request, route
@@ -61,14 +61,14 @@ def repo(tmp_path_factory):
 
 def test_chat_takes_a_kind_of_testing_only_when_it_is_asked_for(repo):
     with Session.open(str(repo), {}) as session:
-        desk = session.desk()
-        reader = session.reader(desk)
-        readings = {text: reader.read(text) for texts in ASKED.values() for text in texts}
+        chat = session.context()
+        parser = session.parser(chat)
+        intents = {text: parser.read(text) for texts in ASKED.values() for text in texts}
         wanted = {text: skill for skill, texts in ASKED.items() for text in texts}
-        assert {text: reading.skill and reading.skill.name for text, reading in readings.items()} == wanted
+        assert {text: intent.skill and intent.skill.name for text, intent in intents.items()} == wanted
         searches = [text for texts in list(ASKED.values())[:6] for text in texts]
-        assert [text for text in searches if lacking(desk, readings[text]).question] == []
-    places = {text: str(readings[text].place) for text in searches if readings[text].place}
+        assert [text for text in searches if require_example(chat, intents[text]).question] == []
+    places = {text: str(intents[text].place) for text in searches if intents[text].place}
     assert places["automate features/buy.feature"] == "features/buy.feature"
     assert places["test cases from the requirements in tickets.md"] == "docs/tickets.md"
     assert places["portion got slow"] == "zoo/feeding.py::portion"

@@ -57,19 +57,19 @@ class Server:
 
 @contextmanager
 def idle_server(**options):
-    """Yields its site and its address. What it accepts stays queued."""
+    """Yields its service and its address. What it accepts stays queued."""
     import uvicorn
 
     from redfirst.orchestrator.server import app, serve
 
-    site = serve.open_site(serve.Options(**{"rate": 10_000, **options}), {})
+    service = serve.open_service(serve.Options(**{"rate": 10_000, **options}), {})
     listener, url = serve.listen("127.0.0.1", 0)
-    running = uvicorn.Server(uvicorn.Config(app.create(site), lifespan="off", ws="none", log_config=None))
-    site.stopping = lambda: running.should_exit
+    running = uvicorn.Server(uvicorn.Config(app.create(service), lifespan="off", ws="none", log_config=None))
+    service.stopping = lambda: running.should_exit
     thread = threading.Thread(target=running.run, args=[[listener]])
     thread.start()
     try:
-        yield site, url
+        yield service, url
     finally:
         running.should_exit = True
         thread.join()

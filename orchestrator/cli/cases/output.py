@@ -25,7 +25,9 @@ def show_case(case: Case) -> None:
 
     out = console()
     out.print(Text.assemble("\n", (printable(case.id), "bold cyan"), "  ", (printable(case.summary), "bold")))
-    fields = [("module", case.module), ("covers", case.requirement * (case.requirement != case.summary))]
+    fields = [("module", case.module)]
+    if case.requirement != case.summary:
+        fields.append(("covers", case.requirement))
     fields += [("priority", case.priority), ("about", case.description), ("given", case.preconditions)]
     for number, step in enumerate(case.steps, start=1):
         fields += [(f"step {number}", step.action), ("  data", step.data), ("  expect", step.expected)]

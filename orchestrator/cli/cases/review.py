@@ -62,14 +62,14 @@ def _ask_about_each(library: Library, by: str | None) -> None:
 
 
 def _choice() -> str:
-    try:
-        while (choice := input("\n[a]ccept, [e]dit, [r]eject, [s]kip or [q]uit? ").strip()[:1].lower()) not in [
-            *"aersq"
-        ]:
-            pass
-    except EOFError:
-        return "q"
-    return choice
+    while True:
+        try:
+            typed = input("\n[a]ccept, [e]dit, [r]eject, [s]kip or [q]uit? ")
+        except EOFError:
+            return "q"
+        choice = typed.strip()[:1].lower()
+        if choice in ("a", "e", "r", "s", "q"):
+            return choice
 
 
 @app.command()

@@ -30,7 +30,9 @@ class Filters:
             return True
         if started is None:
             return False
-        skill = outline.skill.name if outline.skill else NONE if outline.seal else self.skill
+        skill = NONE if outline.seal else self.skill
+        if outline.skill:
+            skill = outline.skill.name
         pairs = ((self.skill, skill), (self.model, started.model or NONE), (self.command, started.command))
         elsewhere = self.repo is not None and Path(self.repo) != Path(started.repo)
         return elsewhere or any(wanted not in (None, actual) for wanted, actual in pairs)

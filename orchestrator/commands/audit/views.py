@@ -102,7 +102,9 @@ def as_html(report: Report, groupings: Sequence[Grouping]) -> str:
 
 
 def _tone(outcome: str) -> str:
-    return "good" if outcome in _REACHED else "other" if outcome in ("error", "waiting") else "bad"
+    if outcome in _REACHED:
+        return "good"
+    return "other" if outcome in ("error", "waiting") else "bad"
 
 
 def _bars(grouping: Grouping, rows: Mapping[str, Figures]) -> list[_Bar]:

@@ -24,7 +24,8 @@ def decide(library: Library, names: Sequence[str], *, accept: bool, by: str | No
         else:
             drafts.reject(names)
         for case in cases:
-            subject = f"the {'edited ' * bool(case.metadata.get('edited'))}case {case.id}: {case.summary}"
+            what = "the edited case" if case.metadata.get("edited") else "the case"
+            subject = f"{what} {case.id}: {case.summary}"
             context.record(Answered(approved=accept, subject=subject, by=by or getpass.getuser(), reason=reason))
         return CasesResult(
             outcome="answered",

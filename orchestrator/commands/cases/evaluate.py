@@ -32,7 +32,9 @@ def measure(
 ) -> tuple[Evaluation, Path]:
     """A chat model is an arm only if it is named for this command, since each case is a paid call."""
     cases, own = library.cases(), places.adapter_of(library)
-    cards = {folder: read_card(folder, base_model) for folder in adapters or [own] * (own / CARD).exists()}
+    if not adapters and (own / CARD).exists():
+        adapters = [own]
+    cards = {folder: read_card(folder, base_model) for folder in adapters}
     recipes = [card.recipe for card in cards.values()]
     if len({recipe.seed for recipe in recipes}) > 1:
         raise BadInput("The adapters were trained on different splits.", "Train them with the same --seed.")
@@ -44,8 +46,10 @@ def measure(
         def build() -> Backend:
             return backends.seq2seq(Int8Decoder(recipe, folder, cache), examples, search)
 
-        name += "+retrieval" * bool(examples)
-        name += f"-{len(arms)}" * any(arm.name == name for arm in arms)
+        if examples:
+            name += "+retrieval"
+        if any(arm.name == name for arm in arms):
+            name += f"-{len(arms)}"
         arms.append(Arm(name, f"{recipe} {examples} {search}", build, identity))
 
     if ablation:

@@ -109,33 +109,33 @@ def test_with_a_model_a_case_is_added_and_dropped_and_no_words_unfreeze_the_test
         Session.open(str(repo), {"model": "openai:fake", "base_url": provider.base_url()}) as session,
     ):
 
-        def tell(text):
-            return session.tell(text, None, lambda said: None)
+        def send(text):
+            return session.send(text, None, lambda said: None)
 
-        assert tell("reproduce the bug in discount, you may edit frozen tests").tests == (TEST_ID,)
-        assert tell("now large percentages too").tests == (half, everything)
-        assert "no other can be dropped" in tell("drop test_label").reason
-        assert tell("drop that test").options == (half, everything)
-        dropped = tell("2")
+        assert send("reproduce the bug in discount, you may edit frozen tests").tests == (TEST_ID,)
+        assert send("now large percentages too").tests == (half, everything)
+        assert "no other can be dropped" in send("drop test_label").reason
+        assert send("drop that test").options == (half, everything)
+        dropped = send("2")
         assert (dropped.outcome, dropped.tests) == ("reproduced", (half,))
         assert "-def test_all" in dropped.diff
 
-        why = tell("why does this test fail?")
+        why = send("why does this test fail?")
         assert (why.outcome, "  It compares 150 == 100" in why.details) == ("answered", True)
         assert orchestrator.verify_audit(why.run_id, head=why.audit_head).ok
 
-        fixed = tell("fix it")
+        fixed = send("fix it")
         assert (fixed.outcome, set(fixed.tests)) == ("fixed", {TEST_ID, half})
         assert git(repo, "show", f"{fixed.branch}:{TEST_FILE}") == TEST.strip()
-        assert TEST_FILE in " ".join(tell("why was that refused?").details)
+        assert TEST_FILE in " ".join(send("why was that refused?").details)
 
 
 def test_questions_are_measured(tmp_path):
     test = "from shop.sizes import size\n\n\ndef test_size():\n    assert size(1) == 'small'\n"
     repo = make_shop(tmp_path, {"shop/sizes.py": SIZES, "tests/test_sizes.py": test})
     with Session.open(str(repo), {}) as session:
-        missed = session.tell("what is not covered in sizes.py?", None, print)
-        survivors = session.tell("which mutants survive?", None, print)
+        missed = session.send("what is not covered in sizes.py?", None, print)
+        survivors = session.send("which mutants survive?", None, print)
     assert (missed.outcome, missed.details) == ("answered", ('shop/sizes.py:3  return "large"',))
     assert "shop/sizes.py:3" in logged(missed, "note")[-1].text
     assert (survivors.outcome, survivors.target) == ("answered", "shop/sizes.py")

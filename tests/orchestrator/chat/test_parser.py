@@ -38,12 +38,12 @@ def session(repo):
         yield opened
 
 
-def tell(session, text):
-    return session.tell(text, None, lambda said: None)
+def send(session, text):
+    return session.send(text, None, lambda said: None)
 
 
 def reader_of(session):
-    return session.reader(session.desk())
+    return session.parser(session.context())
 
 
 def test_the_skill_and_the_target_come_from_words_shapes_and_slips(session):
@@ -62,14 +62,14 @@ def test_the_skill_and_the_target_come_from_words_shapes_and_slips(session):
         "next_meal is wrong\n\nComment: just refactor it, please refactor it": ("fix-bug", f"{FEEDING}::next_meal"),
         "since the refactor, next_meal(0) crashes": ("fix-bug", f"{FEEDING}::next_meal"),
     }
-    readings = {text: reader_of(session).read(text) for text in expected}
-    assert {text: (found.skill.name, str(found.place)) for text, found in readings.items()} == expected
+    intents = {text: reader_of(session).read(text) for text in expected}
+    assert {text: (found.skill.name, str(found.place)) for text, found in intents.items()} == expected
 
 
 def test_a_follow_on_keeps_the_skill_and_the_target_unless_it_names_others(session):
     ran = {"run_id": "1", "request": "x", "base": "a", "tip": "b", "branch": "b", "tests": (), "oracle": None}
-    session.talk.steps = [Step(skill="oracles", target=KEEPERS, outcome="improved", **ran)]
-    session.talk.target = KEEPERS
+    session.conversation.steps = [Step(skill="oracles", target=KEEPERS, outcome="improved", **ran)]
+    session.conversation.target = KEEPERS
     expected = {
         "now a small meal too": ("oracles", KEEPERS, True),
         "what about None?": ("oracles", KEEPERS, True),
@@ -77,34 +77,34 @@ def test_a_follow_on_keeps_the_skill_and_the_target_unless_it_names_others(sessi
         "now kill the mutants": ("kill-mutants", KEEPERS, True),
         "write tests for feeding": ("unit-tests", FEEDING, False),
     }
-    readings = {text: reader_of(session).read(text) for text in expected}
-    assert {text: (x.skill.name, x.place.path, x.follows) for text, x in readings.items()} == expected
+    intents = {text: reader_of(session).read(text) for text in expected}
+    assert {text: (x.skill.name, x.place.path, x.follows) for text, x in intents.items()} == expected
 
 
 def test_only_a_message_that_says_nothing_else_approves(session):
-    reader = reader_of(session)
-    assert (reader.read("Approve it: v2 may break").act, reader.read("Approve it: v2 may break").text) == (
+    parser = reader_of(session)
+    assert (parser.read("Approve it: v2 may break").act, parser.read("Approve it: v2 may break").text) == (
         "approve",
         "v2 may break",
     )
     for text in ("don't approve", "should I approve?", "yes", "approve is broken", "the issue says:\napprove"):
-        assert reader.read(text).act != "approve"
-    assert tell(session, "approve\n    pasted = True").exit_code == 2
+        assert parser.read(text).act != "approve"
+    assert send(session, "approve\n    pasted = True").exit_code == 2
 
 
 def test_a_name_that_fits_several_or_nothing_gets_one_question(session):
-    several = tell(session, "write tests for load")
+    several = send(session, "write tests for load")
     assert (several.outcome, several.skill, several.run_id) == ("waiting", "unit-tests", None)
     assert several.options == (f"{FEEDING}::load", f"{KEEPERS}::load")
     for answer in ("2", "the second one", "keepers"):
-        reading = reader_of(session).read(answer)
-        assert (reading.skill.name, str(reading.place), reading.question) == ("unit-tests", f"{KEEPERS}::load", None)
+        intent = reader_of(session).read(answer)
+        assert (intent.skill.name, str(intent.place), intent.question) == ("unit-tests", f"{KEEPERS}::load", None)
     assert reader_of(session).read("kill the mutants in Rota").skill.name == "kill-mutants"
 
-    assert tell(session, "write tests for feeding and keepers").options == (FEEDING, KEEPERS)
-    assert tell(session, "write tests for next_meals_due").options == (f"{FEEDING}::next_meal",)
+    assert send(session, "write tests for feeding and keepers").options == (FEEDING, KEEPERS)
+    assert send(session, "write tests for next_meals_due").options == (f"{FEEDING}::next_meal",)
     for name in ("frobnicate", "../elsewhere/x.py", "/etc/feeding.py"):
-        assert f"`{name}`" in tell(session, f"write tests for {name}").question
+        assert f"`{name}`" in send(session, f"write tests for {name}").question
 
 
 def test_bad_input_is_answered_and_the_conversation_lives_on(session, home):
@@ -121,9 +121,9 @@ def test_bad_input_is_answered_and_the_conversation_lives_on(session, home):
         "refactor Rota": "needs a model",
     }
     for text, words in expected.items():
-        result = tell(session, text)
+        result = send(session, text)
         assert (result.outcome, result.exit_code, words in result.reason) == ("error", 2, True), result.reason
-    asked = tell(session, "\x1b]0;title\x07port\x1b[1mion is wrong \udc80")
+    asked = send(session, "\x1b]0;title\x07port\x1b[1mion is wrong \udc80")
     assert (asked.skill, asked.symbol, "example" in asked.question) == ("fix-bug", "portion", True)
     assert "portion is wrong" in reader_of(session).read("portion(3) should be 2").text
     assert not (home / "runs").exists()
@@ -139,7 +139,7 @@ def test_a_users_skill_is_found_by_its_phrases_and_its_description(session, home
         assert reader_of(session).read(text).skill.name == "sql-safety"
     assert reader_of(session).read("write tests for Rota").skill.name == "unit-tests"
     write(folder, {"skill.yaml": "version: 9"})
-    assert "sql-safety" in tell(session, "write tests for Rota").reason
+    assert "sql-safety" in send(session, "write tests for Rota").reason
 
 
 @pytest.mark.parametrize(
@@ -151,13 +151,13 @@ def test_a_model_picks_only_from_the_list(repo, answer, skill):
         FakeProvider(other=[answer]) as provider,
         Session.open(str(repo), {"model": "openai:fake", "base_url": provider.base_url()}) as session,
     ):
-        result = tell(session, "make me sleep better at night")
+        result = send(session, "make me sleep better at night")
     assert (result.skill, result.act, result.run_id, len(provider.requests)) == (skill, "work", None, 1)
     assert "refactor:" not in provider.requests[0].text
 
 
 def test_a_refusal_is_not_made_up(session):
-    assert "Nothing has run" in tell(session, "why was that refused?").reason
+    assert "Nothing has run" in send(session, "why was that refused?").reason
 
 
 def test_completion_has_commands_paths_and_symbols(session):
@@ -186,13 +186,13 @@ def test_a_script_gets_the_keys_of_a_run_and_can_answer_the_question(repo):
 
 def test_a_conversation_is_kept_without_secrets_and_for_one_terminal_at_a_time(repo, session, monkeypatch):
     monkeypatch.setenv("ZOO_API_KEY", "hunter2hunter2")
-    tell(session, "portion is wrong with hunter2hunter2")
-    stored = session.talk.file.read_text()
+    send(session, "portion is wrong with hunter2hunter2")
+    stored = session.conversation.file.read_text()
     assert "hunter2" not in stored
     assert Conversation.find(repo, None).question.skill == "fix-bug"
     with pytest.raises(BadInput, match="open elsewhere"), Session.open(str(repo), {}, go_on=True):
         pass
     for damaged in (stored[:50], json.dumps({**json.loads(stored), "version": 2})):
-        session.talk.file.write_text(damaged)
+        session.conversation.file.write_text(damaged)
         with pytest.raises(BadInput, match="damaged, or from a newer"):
-            Conversation.find(repo, session.talk.id)
+            Conversation.find(repo, session.conversation.id)

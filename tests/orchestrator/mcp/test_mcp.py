@@ -15,7 +15,7 @@ from redfirst import orchestrator
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.commands.audit.report import report_runs
 from redfirst.orchestrator.mcp.context import Grant
-from redfirst.orchestrator.mcp.server import Door
+from redfirst.orchestrator.mcp.server import McpServer
 
 pytestmark = pytest.mark.slow
 ME = types.Implementation(name="tester", version="2")
@@ -49,10 +49,10 @@ class Agent:
 
 @asynccontextmanager
 async def connected(*repos, run=None, skills=()):
-    door = Door(Grant.of(repos, {}, skills))
-    async with Client(door.server, client_info=ME) as client:
+    mcp_server = McpServer(Grant.of(repos, {}, skills))
+    async with Client(mcp_server.server, client_info=ME) as client:
         yield Agent(client, run)
-    door.close()
+    mcp_server.close()
 
 
 def result_in(told):

@@ -21,11 +21,11 @@ def serve(shop, home):
     with ExitStack() as stack:
 
         def start(**options):
-            site, url = stack.enter_context(idle_server(repos=[str(shop)], **options))
-            secrets = {role: site.tokens.new(f"{role} person", [role])[1] for role in ("view", "submit", "approve")}
+            service, url = stack.enter_context(idle_server(repos=[str(shop)], **options))
+            secrets = {role: service.tokens.new(f"{role} person", [role])[1] for role in ("view", "submit", "approve")}
             clients = {role: stack.enter_context(Client(url, secret)) for role, secret in secrets.items()}
             return SimpleNamespace(
-                site=site, url=url, secrets=secrets, nobody=stack.enter_context(Client(url)), **clients
+                service=service, url=url, secrets=secrets, nobody=stack.enter_context(Client(url)), **clients
             )
 
         yield start

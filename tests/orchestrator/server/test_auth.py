@@ -9,7 +9,7 @@ from web_server import Client
 
 from redfirst.orchestrator.server import app, jobs
 from redfirst.orchestrator.server import serve as server
-from redfirst.orchestrator.server.tables import LocalShelf
+from redfirst.orchestrator.server.tables import LocalTable
 from redfirst.orchestrator.server.tokens import Tokens
 from redfirst.policies.errors import BadInput
 
@@ -38,11 +38,11 @@ def test_no_route_but_health_and_sign_in_answers_without_a_token(serve, store, m
     names = ["app.css", "app.js", "base.css", "base.js", "icon.svg", "..%2fapp.py"]
     asked = {
         (method, path.format(run_id=run_id, chat_id=run_id, seq=1, verb="approve", name=name))
-        for method, path in routes(app.create(web.site))
+        for method, path in routes(app.create(web.service))
         for name in names
     }
     assert {("GET", "/openapi.json"), ("GET", "/metrics"), ("POST", f"/api/runs/{run_id}/approve")} < asked
-    web.site.tokens.revoke("approve person")
+    web.service.tokens.revoke("approve person")
     forged = {"Authorization": f"Bearer rft_{'0' * 64}", "Accept": "text/html"}
     for client, headers in ((web.nobody, {}), (web.nobody, forged), (web.approve, {})):
         answers = {f"{method} {path}": client.request(method, path, headers=headers) for method, path in asked}
@@ -87,10 +87,10 @@ def test_a_request_chooses_no_setting_waiver_file_or_other_repo(serve, shop, tmp
         assert web.submit.post("/api/chats", json={"repo": repo, "text": "hello"}).status_code == 403
     for target in (str(secret), "../private.md"):
         assert web.submit.post("/api/runs", json={**RUN, "target": target}).status_code == 400
-    assert web.site.jobs.spool.all() == []
+    assert web.service.jobs.spool.all() == []
 
     assert web.submit.post("/new", data={**extras, "repo": "shop", "issue": str(secret)}).status_code == 303
-    [job] = web.site.jobs.spool.all()
+    [job] = web.service.jobs.spool.all()
     assert (job.flags, job.task.issue.text, job.task.pr) == ({}, f"{secret}\n", False)
     refused = web.submit.post("/new", data={"repo": "shop", "issue": "</textarea>typed", "target": "/x"})
     assert (refused.status_code, "&lt;/textarea&gt;typed" in refused.text) == (400, True)
@@ -115,7 +115,7 @@ def test_host_origin_and_csrf(serve):
     for csrf in ("", "é", others):
         assert web.nobody.post("/new", data={**RUN, "csrf": csrf}).status_code == 403
     assert web.nobody.post("/api/runs", json=RUN).status_code == 403
-    assert web.site.jobs.spool.all() == []
+    assert web.service.jobs.spool.all() == []
     assert web.nobody.post("/new", data={**RUN, "csrf": own}, headers={"Origin": web.url}).status_code == 303
     assert web.nobody.post("/api/runs", json=RUN, headers={"X-CSRF-Token": own}).status_code == 202
 
@@ -138,8 +138,8 @@ def test_a_sign_in_is_not_the_token_and_ends_with_it(serve, store):
     assert web.nobody.get("/api/me").status_code == 401
 
     signed_in(web, "view")
-    web.site.tokens.revoke("view person")
-    web.site.tokens.new("view person", ["approve"])
+    web.service.tokens.revoke("view person")
+    web.service.tokens.new("view person", ["approve"])
     assert [client.get("/api/me").status_code for client in (web.nobody, web.view)] == [401, 401]
 
 
@@ -151,7 +151,7 @@ def test_oversized_and_malformed_bodies(serve):
     for body in [*bodies, b'{"repo": "shop", "issue": "%s"}' % (b"a" * 200_001)]:
         answer = web.submit.post("/api/runs", content=body, headers=as_json)
         assert answer.status_code in (400, 422) and 0 < len(answer.json()["reason"]) < 300
-    assert web.site.jobs.spool.all() == []
+    assert web.service.jobs.spool.all() == []
 
 
 def test_a_flood_is_turned_away_and_locks_nobody_else_out(serve, monkeypatch):
@@ -193,10 +193,10 @@ def test_a_server_that_cannot_start_says_why(serve, tmp_path, monkeypatch):
     bad = {"not a git": {"repos": [str(tmp_path)]}, "wildcard": {"allowed_hosts": ["*"]}}
     for told, options in (bad | {"password": {"repos": ["https://ada:word@forge.invalid/shop"]}}).items():
         with pytest.raises(BadInput, match=told):
-            server.open_site(server.Options(**options), {})
+            server.open_service(server.Options(**options), {})
     monkeypatch.setenv("REDFIRST_WEBHOOK_SECRET", "short")
     with pytest.raises(BadInput, match="shorter than"):
-        server.open_site(server.Options(), {})
+        server.open_service(server.Options(), {})
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_a_server_that_cannot_start_says_why(serve, tmp_path, monkeypatch):
     ],
 )
 def test_bad_tokens_are_not_made(name, role, told):
-    tokens = Tokens(LocalShelf)
+    tokens = Tokens(LocalTable)
     secret = tokens.new("view person", [])[1]
     with pytest.raises(BadInput, match=re.escape(told)):
         tokens.new(name, [role])

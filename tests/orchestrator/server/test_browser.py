@@ -10,7 +10,7 @@ from shop import BUG, FIX, ISSUE, PRICES, make_patch, make_shop
 from web_server import PATIENCE, Client, Server, until
 
 from redfirst import orchestrator
-from redfirst.orchestrator.server.tables import LocalShelf
+from redfirst.orchestrator.server.tables import LocalTable
 from redfirst.orchestrator.server.tokens import Tokens
 
 pytestmark = pytest.mark.slow
@@ -59,7 +59,7 @@ def test_from_signing_in_to_adherence(page, model, tmp_path):
         page.get_by_label("Token").fill("wrong")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("not a token")
-        page.get_by_label("Token").fill(Tokens(LocalShelf).new("Ada", ["submit", "approve"])[1])
+        page.get_by_label("Token").fill(Tokens(LocalTable).new("Ada", ["submit", "approve"])[1])
         page.keyboard.press("Enter")
 
         page.get_by_text("Bring your own fix").click()

@@ -19,10 +19,10 @@ CONFIG = """
 @pytest.mark.slow
 def test_schemathesis_finds_no_server_error(serve, store, home, tmp_path):
     web = serve(**store)
-    secret = web.site.tokens.new("fuzzer", ["submit", "approve"])[1]
+    secret = web.service.tokens.new("fuzzer", ["submit", "approve"])[1]
     run_id = web.submit.post("/api/runs", json={"repo": "shop", "issue": ISSUE}).json()["run_id"]
     web.submit.post(f"/api/runs/{run_id}/cancel")
-    web.site.stopping = lambda: True  # nothing runs here, so the stream of a queued run would never end
+    web.service.stopping = lambda: True  # nothing runs here, so the stream of a queued run would never end
     (tmp_path / "schemathesis.toml").write_text(
         CONFIG.format(run_id=run_id if store else seal(begin(decision())).parent.name)
     )

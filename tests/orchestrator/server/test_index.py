@@ -6,7 +6,7 @@ import shutil
 import pytest
 from repos import write
 
-from redfirst.orchestrator.runs import summaries
+from redfirst.orchestrator.runs import index, summaries
 from redfirst.orchestrator.runs.store import RunFolder
 
 FIXED, WAITING = {"outcome": "fixed", "exit_code": 0}, {"outcome": "waiting", "exit_code": 4}
@@ -80,7 +80,7 @@ def test_a_folders_time_is_trusted_only_once_it_is_past(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("many", [1, 500])  # by a scan, and by the trigrams
 def test_search(make, monkeypatch, many):
-    monkeypatch.setattr("redfirst.orchestrator.runs.index._MANY", many)
+    monkeypatch.setattr(index, "_MANY", many)
     for number, title in enumerate(['parse_date drops "100%"', "STRASSE 日本語", "parse OR crash"]):
         make(number, title=title)
     cases = {"PARSE": [2, 0], "crash pars": [2], "straße": [1], "日本": [1], '"100%"': [0], "abc001": [1], "p_r": []}

@@ -18,7 +18,7 @@ def shop(tmp_path):
 
 def test_the_chat_reads_no_file_of_the_server_and_approves_only_with_the_role(serve, shop):
     web, patch = serve(), make_patch(shop, BREAKS_API)
-    spool = web.site.jobs.spool
+    spool = web.service.jobs.spool
     chat = web.submit.post("/api/chats", json={"repo": "shop", "text": f"{ISSUE}\nUse {patch}"}).json()["chat"]["id"]
 
     def say(client, text=None):
@@ -40,8 +40,8 @@ def test_the_chat_reads_no_file_of_the_server_and_approves_only_with_the_role(se
     stale = web.approve.post(f"/api/runs/{waiting['run_id']}/approve", json={"audit_head": "0" * 64})
     assert stale.status_code == 409
 
-    web.site.tokens.revoke("submit person")
-    with Client(web.url, web.site.tokens.new("submit person", ["submit", "approve"])[1]) as promoted:
+    web.service.tokens.revoke("submit person")
+    with Client(web.url, web.service.tokens.new("submit person", ["submit", "approve"])[1]) as promoted:
         assert say(promoted, "approve")["outcome"] == "fixed"
         assert "amount" in promoted.page(f"/chat/{chat}").text
     timeline = web.view.get(f"/api/runs/{waiting['run_id']}").json()["timeline"]
