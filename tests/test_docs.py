@@ -6,6 +6,7 @@ import shlex
 import socket
 import sys
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -42,7 +43,8 @@ NOT_RUN = {
     r"^redfirst chat \.$": "it needs a terminal; see tests/orchestrator/chat",
     r"^redfirst run \. --skill api-tests$": "the guides run it on the example app",
 }
-SERVERS = {"redfirst worker": '"started"', "redfirst serve": "/signin#"}
+# What a command that keeps running prints once it is ready.
+SERVERS = {"redfirst worker --model": '"started"', "redfirst serve --repo": "/signin#"}
 # What a command must print, and its exit code. Any other must exit with 0.
 ENDINGS = {
     r"--skill api-tests": (0, "fixed: .*test_get_api_notes_does_not_crash"),
@@ -136,7 +138,7 @@ def prepare_repair_tests(reader):
 
 
 def prepare_runs(reader):
-    reader.own["17e82a"] = reader.waiting_run()
+    reader.own["12015a"] = reader.waiting_run()
 
 
 def prepare_strengthen(reader):
@@ -149,10 +151,17 @@ def prepare_strengthen(reader):
 def prepare_team(reader):
     url = reader.stack.enter_context(RedisServer(reader.folder / "redis")).url
     team = Team(url)
-    run_id = team.submit(work_on(reader.repo, "weak", strategies=["model"]), by="ada").run_id
+
+    @cache
+    def waiting_run():
+        """Submitted late, so that the page's first worker, which has no model, does not take it."""
+        run_id = team.submit(work_on(reader.repo, "weak", strategies=["model"]), by="ada").run_id
+        until(lambda: team.run(run_id).status == "waiting")
+        return run_id
+
     reader.own[r"redis://\S+"] = url
-    reader.own["(?<=approve )17e82a"] = lambda: until(lambda: team.run(run_id).status == "waiting") and run_id
-    reader.own["17e82a"] = run_id
+    reader.own["95fba1"] = reader.last(r"(\S+) +finished +reproduced")
+    reader.own["17e82a"] = waiting_run
 
 
 def prepare_trackers(reader):
@@ -191,7 +200,7 @@ def test_the_commands_of_a_page_work(page, tmp_path, monkeypatch):
             if any(re.search(pattern, command) for pattern in NOT_RUN):
                 if command.startswith("redfirst "):
                     parse(shlex.split(command)[1:])
-            elif ready := SERVERS.get(" ".join(command.split()[:2])):
+            elif ready := SERVERS.get(" ".join(command.split()[:3])):
                 shell.leave_running(reader.adapted(command), log := tmp_path / "server.log")
                 until(lambda ready=ready, log=log: ready in log.read_text())
                 reader.printed += log.read_text()
