@@ -2,9 +2,7 @@
 
 import os
 import re
-import secrets
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -14,6 +12,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput
 from ...policies.facts import Fact, Oracle
 from .. import folders
+from ..runs.store import new_id
 from .acts import Act
 
 Wants = Literal["skill", "target", "example", "test"]
@@ -69,7 +68,7 @@ class Conversation(BaseModel):
 
     @classmethod
     def begin(cls, repo: Path) -> Self:
-        return cls(id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", repo=str(repo))
+        return cls(id=new_id(), repo=str(repo))
 
     @classmethod
     def find(cls, repo: Path, name: str | None) -> Self:

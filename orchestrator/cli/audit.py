@@ -94,7 +94,7 @@ def sign(
     as_json: options.Json = False,
 ) -> None:
     """Verify a log, then sign it with your SSH key."""
-    from ..commands.audit.sign import sign_run
+    from ..commands.audit.verify import sign_run
     from ..reports.screen import print_json
     from .audit_output import say
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Generator
 from contextlib import closing, contextmanager, suppress
-from importlib.metadata import version
 from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import RedfirstError
-from ...policies.events import Event, Sealed, Started
+from ...policies.events import Event
 from ...policies.facts import Fact
 from ...sandbox.git.repository import Repository
 from .. import folders
 from ..graph.context import Context
+from ..runs.lifecycle import record_start, seal
 from ..runs.store import RunFolder
 from .baseline import settings_at
 from .conversation import Conversation
@@ -27,7 +27,7 @@ class _Result(Fact):
     verdict: str
     reason: str
     skill: str | None
-    audit_head: str
+    audit_head: str | None = None
 
 
 @contextmanager
@@ -52,9 +52,8 @@ def opened(conversation: Conversation, failure: str = "") -> Generator[Context]:
                 reason = str(error)
                 raise
             finally:
-                context.record(Sealed(outcome=verdict, reason=reason, usage=context.meter.usage, final=False))
-                told, skill = context.redactor.text(reason), state["rules"]["skill"]
-                folder.save("result", _Result(verdict=verdict, reason=told, skill=skill, audit_head=context.log.head))
+                result = _Result(verdict=verdict, reason=context.redactor.text(reason), skill=state["rules"]["skill"])
+                seal(context, result, final=False)
 
 
 def _current_verdict(conversation: Conversation) -> tuple[str, str]:
@@ -70,18 +69,12 @@ def _log_waiting_events(conversation: Conversation, context: Context) -> None:
         sandbox = "unavailable"
         with suppress(RedfirstError):  # whatever needs it will say so
             sandbox = context.sandbox.name
-        context.record(
-            Started(
-                run_id=context.folder.id,
-                command=_COMMAND,
-                redfirst=version("redfirst"),
-                repo=state["repo"],
-                base=state["head"],
-                sandbox=sandbox,
-                model=_CLIENT,
-                inputs={"client": _CLIENT, "conversation": conversation.session.name, "tree": state["base"]},
-            )
-        )
+        inputs: dict[str, JsonValue] = {
+            "client": _CLIENT,
+            "conversation": conversation.session.name,
+            "tree": state["base"],
+        }
+        record_start(context, _COMMAND, base=state["head"], inputs=inputs, model=_CLIENT, sandbox=sandbox)
     if conversation.spool.exists():
         events = TypeAdapter[Event](Event)
         for line in filter(None, conversation.spool.read_bytes().split(b"\n")):

@@ -17,6 +17,7 @@ from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Phase, Skill
 from ..runs.cleanup import discard
 from ..runs.skills import catalogue
+from ..runs.working_tree import copy_working_tree
 from ..settings import Settings, resolve
 from .checkout import PERMISSIONS, fingerprint
 from .conversation import CachedTrial, Conversation, LastCheck, Rules, State, conversations_folder, write_atomically
@@ -144,8 +145,7 @@ def workspace_of(conversation: Conversation) -> Workspace:
 
 
 def capture(conversation: Conversation, workspace: Workspace) -> str:
-    tree, pack = worktree.capture(Repository(conversation.repo), conversation.state["head"], staged=False)
-    workspace.take(pack)
+    tree = copy_working_tree(Repository(conversation.repo), workspace, conversation.state["head"])
     changed = (change.path for change in workspace.changes(workspace.base_tree, tree))
     own = [path for path in changed if path.endswith(PERMISSIONS)]
     return workspace.mix(tree, workspace.base_tree, own) if own else tree

@@ -1,18 +1,15 @@
 """Deletes workspaces with nobody waiting for it, and finds those that a killed command left."""
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from ...sandbox import trash
 from .. import folders
-from . import ages, locks
-from .store import RunFolder
+from . import locks
+from .store import TRASH, RunFolder
 
 _MOST_SWEPT = 1000
-_BEGINNING = 3600  # seconds in which a folder with no run in it may be one that is being set up
-_TRASH = "pruned"  # in a run's folder, where `prune` looks too
 
 
 def discard_workspace(folder: RunFolder) -> None:
@@ -28,11 +25,10 @@ def discard(path: Path) -> None:
 
 
 def _discard_work(folder: RunFolder) -> None:
-    pruned = folder.path / _TRASH
-    if folder.work.exists():  # in one move, so that half a workspace is never taken for a whole one
-        discard(pruned)
-        folder.work.replace(pruned)
-    trash.delete(pruned)
+    if folder.work.exists():
+        discard(folder.trash)
+        folder.work.replace(folder.trash)
+    trash.delete(folder.trash)
 
 
 def _sweep(own: RunFolder) -> None:
@@ -41,7 +37,7 @@ def _sweep(own: RunFolder) -> None:
         trash.delete(path)
     for name in sorted(os.listdir(folders.runs()))[-_MOST_SWEPT:]:  # noqa: PTH208
         folder = RunFolder(folders.runs() / name)
-        if name != own.id and any(os.path.lexists(f"{folder.path}/{part}") for part in ("work", _TRASH)):
+        if name != own.id and any(os.path.lexists(f"{folder.path}/{part}") for part in ("work", TRASH)):
             with suppress(OSError):
                 _sweep_run(folder)
 
@@ -56,14 +52,8 @@ def _sweep_run(folder: RunFolder) -> None:
         with locks.attempt(folder.path / "lock", seconds=0) as held:
             if held and has_ended():
                 _discard_work(folder)
-    elif not folder.begun and _is_stale(folder):
+    elif folder.never_began and not folder.live:
         discard(folder.path)
-
-
-def _is_stale(folder: RunFolder) -> bool:
-    """A folder is made a moment before its lock is taken."""
-    began = ages.moment(ages.of_id(folder.id))
-    return began is not None and began.timestamp() < time.time() - _BEGINNING and not folder.live
 
 
 def _shared_trash() -> Path:

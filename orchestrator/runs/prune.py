@@ -11,7 +11,7 @@ from ...sandbox.runners.stage import remove
 from .. import folders
 from . import ages, locks
 from .results import Pruned, Removal
-from .store import RunFolder
+from .store import TRASH, RunFolder
 from .summaries import status_at_rest
 
 # Only what redfirst is known to have made: REDFIRST_CACHE may name a folder that holds other things too.
@@ -19,8 +19,6 @@ _CACHES = ("environments", "environments/trees", "environments/choices", "enviro
 _ENTRY = re.compile(r"[0-9a-f]{20}|v\d+-python\d+\.\d+\.sqlite(?:-wal|-shm|-journal)?")
 _DOWNLOADS = "environments/downloads"
 _DOWNLOAD = re.compile(r"[0-9a-f]{64}(\.\w+)*")
-_BEGINNING = 3600  # seconds in which a folder with no run in it may be one that is being set up
-_TRASH = "pruned"
 
 
 def prune(*, older_than: str = "30d", logs: bool = False, dry_run: bool = False) -> Pruned:
@@ -46,9 +44,9 @@ def _prune_run(folder: RunFolder, before: float, logs: bool, dry_run: bool, note
         paths, what = found
         removals = [Removal(path=str(paths[0]), what=what, bytes=sum(map(_size, paths)))]
         if not dry_run:
-            if folder.work.exists():  # in one move, so that half a workspace is never taken for a whole one
-                remove(folder.path / _TRASH)
-                folder.work.replace(folder.path / _TRASH)
+            if folder.work.exists():
+                remove(folder.trash)
+                folder.work.replace(folder.trash)
             for path in paths:
                 remove(path)
         return removals
@@ -57,21 +55,18 @@ def _prune_run(folder: RunFolder, before: float, logs: bool, dry_run: bool, note
 def _of_run(folder: RunFolder, before: float, logs: bool) -> tuple[list[Path], str] | None:
     stamps = [file.stat().st_mtime for file in folder.path.iterdir() if file.suffix in (".json", ".jsonl")]
     if not folder.begun:
-        began = ages.moment(ages.of_id(folder.id))
-        stale = began is not None and began.timestamp() < time.time() - _BEGINNING
-        return ([folder.path], "a run that never began") if stale else None
+        return ([folder.path], "a run that never began") if folder.never_began else None
     old, status = max(stamps) < before, status_at_rest(folder)
     if old and logs:
         return [folder.path], f"{status} run, with its audit log"
-    trash = folder.path / _TRASH
-    if (folder.work.exists() or trash.exists()) and (old or status in ("finished", "abandoned")):
+    if (folder.work.exists() or folder.trash.exists()) and (old or status in ("finished", "abandoned")):
         lost = ", which can then not go on" if status in ("waiting", "interrupted") else ""
-        return [folder.work, trash], f"workspace of {status} run{lost}"
+        return [folder.work, folder.trash], f"workspace of {status} run{lost}"
     return None
 
 
 def _prune_cache(before: float, dry_run: bool, notes: list[str]) -> list[Removal]:
-    trash = folders.cache() / "users" / _TRASH
+    trash = folders.cache() / "users" / TRASH
     old = {entry: _size(entry) for entry in _cache_entries() if _last_use(entry) < before}
     with locks.cache_users(tidy=not dry_run) as users:
         if users and old:

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -14,10 +14,12 @@ from pydantic import BaseModel, ValidationError
 
 from ...policies.errors import BadInput, DependencyFailed
 from .. import folders
-from . import locks
+from . import ages, locks
 
 T = TypeVar("T", bound=BaseModel)
 _RESERVE_BYTES = 512 * 1024
+_SET_UP_TIME = timedelta(hours=1)
+TRASH = "pruned"
 
 
 def new_id() -> str:
@@ -89,8 +91,19 @@ class RunFolder:
         return self.path / "work"
 
     @property
+    def trash(self) -> Path:
+        """Where `work` goes in one move, so that half a workspace is never taken for a whole one."""
+        return self.path / TRASH
+
+    @property
     def begun(self) -> bool:
         return self.has("order") or self.audit.exists()
+
+    @property
+    def never_began(self) -> bool:
+        """It holds no run, and is too old to be one that is being set up."""
+        made = ages.moment(ages.of_id(self.id))
+        return not self.begun and made is not None and made < datetime.now(UTC) - _SET_UP_TIME
 
     @property
     def live(self) -> bool:

@@ -11,7 +11,7 @@ from ....policies.errors import BadInput
 from ....sandbox.git.repository import Repository
 from .commits import check_commits
 from .logs import find_log, reported_head
-from .signatures import check_signatures, read_signers
+from .signatures import SIGNERS_NOT_GIVEN, add_signature, check_signatures, read_signers
 
 
 def verify_run(
@@ -27,6 +27,14 @@ def verify_run(
     if strict and found.ok and found.unchecked:
         return found.failing("strict", "Not everything could be checked.")
     return found
+
+
+def sign_run(name: str, key: Path, *, repo: Path | None = None) -> tuple[Verification, Path]:
+    """What was signed, and the file that holds the signature."""
+    log = find_log(name)
+    found, _ = vouch_for(log, repo)
+    unchecked = tuple(note for note in found.unchecked if note != SIGNERS_NOT_GIVEN)
+    return found.model_copy(update={"unchecked": unchecked}), add_signature(log, found.head or "", key)
 
 
 def vouch_for(log: Path, repo: Path | None) -> tuple[Verification, Outline]:

@@ -16,7 +16,7 @@ from shop import BUG, FIX, ISSUE, PRICES, cli, cli_json, logged, make_patch, mak
 from redfirst import orchestrator
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.commands.audit.attestation import statement
-from redfirst.orchestrator.commands.audit.sign import sign_run
+from redfirst.orchestrator.commands.audit.verify import sign_run
 from redfirst.policies.budget import Budget, Usage
 from redfirst.policies.errors import BadInput
 from redfirst.policies.events import Decided, Delivered
