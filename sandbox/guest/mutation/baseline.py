@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from types import FrameType
-from typing import Any, Callable, Tuple
+from typing import Any, Callable, Mapping, Sequence, Tuple
 
 from . import child
 from .suite import Run, Suite
@@ -25,7 +25,9 @@ class Trace:
         self._run = run
         self._paths: dict[str, str | None] = {}
         self._seen: set[Place] = set()
-        self._collecting, self._shares, self._starts = True, False, False
+        self._collecting = True
+        self._shares = False
+        self._starts = False
         self.at_import: dict[str, set[Place]] = {}  # by the file whose import ran them
         site = run.folder / "site"
         site.mkdir(exist_ok=True)
@@ -70,7 +72,9 @@ class Trace:
 
     def observe(self) -> Callable[[str], dict[str, Any]]:
         """In a fork that is about to run tests. Processes that they start are traced too."""
-        notes, order, files = self._run.folder / "spilled", self._run.folder / "traced", list(self._run.files)
+        notes = self._run.folder / "spilled"
+        order = self._run.folder / "traced"
+        files = list(self._run.files)
         order.write_text("\n".join([str(notes), *files]), encoding="utf-8")
         os.environ[child.TRACE] = str(order)
         os.register_at_fork(after_in_child=lambda: child.spill(str(notes), files))
@@ -84,7 +88,8 @@ class Trace:
                 spilled = (line.partition(" ") for line in notes.read_text(encoding="utf-8").splitlines())
                 self._seen.update((self._run.files[file], int(line)) for line, _, file in spilled)
                 notes.unlink()
-            blind, places = sys.gettrace() is not self._on_call, list(self._seen)
+            blind = sys.gettrace() is not self._on_call
+            places = list(self._seen)
             self._seen.clear()
             self._shares = self._starts = False
             sys.settrace(self._on_call)
@@ -120,28 +125,28 @@ class Baseline:
             (test, "is flaky or depends on order") for test in passed if backwards[test]["status"] != "passed"
         )
         for test, why in unsound.items():
-            run.answer.say(kind="unsound", name=test, why=why)
+            run.answer.add(kind="unsound", name=test, why=why)
         self.tests = [test for test in passed if test not in unsound and test not in run.request["distrusted"]]
         both = {test: (forwards[test], backwards[test]) for test in self.tests}
-        self.cpu, self.wall, peaks = ({t: max(r[key] for r in both[t]) for t in both} for key in ("cpu", "wall", "mb"))
-        self.peak_mb: float = max(peaks.values(), default=0)
-        # Tests that use what another process could be using; that start processes; that turn tracing off.
-        self.sharing, self.starting, self.blind = (
-            {test for test in both if any(result["seen"][key] for result in both[test])}
-            for key in ("shares", "starts", "blind")
-        )
+        self.cpu = _highest(both, "cpu")
+        self.wall = _highest(both, "wall")
+        self.peak_mb = max(_highest(both, "mb").values(), default=0)
+        self.sharing = _ever_seen(both, "shares")  # tests that use what another process could be using
+        self.starting = _ever_seen(both, "starts")  # that start processes
+        self.blind = _ever_seen(both, "blind")  # that turn tracing off
         self.reach = dict.fromkeys(self.tests, 0)
         self._covering: dict[Place, set[str]] = {}
         # Lines that only the first test in need of them runs, as behind a cache or in a module's fixture.
         self._shared: set[Place] = set()
-        for test, results in both.items():
-            one, other = ({(path, line) for path, line in result["seen"]["places"]} for result in results)
+        for test in self.tests:
+            one = set(forwards[test]["seen"]["places"])
+            other = set(backwards[test]["seen"]["places"])
             self._shared |= one ^ other
             self.reach[test] = len(one)
             for place in one | other:
                 self._covering.setdefault(place, set()).add(test)
         self._importers = {os.path.relpath(file, run.stage): places for file, places in trace.at_import.items()}
-        run.answer.say(kind="sound", tests=len(self.tests), loaded=sorted({path for path, _ in self._covering}))
+        run.answer.add(kind="sound", tests=len(self.tests), loaded=sorted({path for path, _ in self._covering}))
 
     def covering(self, path: str, lines: set[int]) -> set[str]:
         return {test for line in lines for test in self._covering.get((path, line), ())}
@@ -154,7 +159,15 @@ class Baseline:
         return {file for file, places in self._importers.items() if any((path, line) in places for line in lines)}
 
 
+def _highest(results: Mapping[str, Sequence[Any]], key: str) -> dict[str, float]:
+    return {test: max(run[key] for run in runs) for test, runs in results.items()}
+
+
+def _ever_seen(results: Mapping[str, Sequence[Any]], key: str) -> set[str]:
+    return {test for test, runs in results.items() if any(run["seen"][key] for run in runs)}
+
+
 def _results(suite: Suite, tests: list[str], trace: Trace) -> dict[str, dict[str, Any]]:
     results: list[dict[str, Any]] = []
-    suite.survey(tests, trace.observe, results.append)
+    suite.run_in_order(tests, trace.observe, results.append)
     return {result["test"]: result for result in results}

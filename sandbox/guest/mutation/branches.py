@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterable
 
-from ..forks import Late
+from ..forks import DeadlinePassed
 from .request import Measuring
 from .suite import Run, Suite
 
@@ -39,12 +39,12 @@ class Gauge:
                 reporter: Any = PythonFileReporter(name, self._coverage)
                 possible = _possible(reporter)
             except Exception as error:
-                run.answer.say(kind="broken", name=path, why=f"{type(error).__name__}: {error}")
+                run.answer.add(kind="broken", name=path, why=f"{type(error).__name__}: {error}")
                 continue
             self._files[name] = reporter, possible
             excused = reporter.no_branch_lines()
             free = [spot for spot in possible if len(spot) == 2 and spot[0] in excused]
-            run.answer.say(kind="possible", path=path, spots=list(possible), excused=free)
+            run.answer.add(kind="possible", path=path, spots=list(possible), excused=free)
 
     def start(self) -> None:
         self._coverage.start()
@@ -83,14 +83,14 @@ def main(request: Measuring) -> None:
     gauge = Gauge(run)
 
     def measure(suite: Suite) -> None:
-        run.answer.say(kind="import", seen=gauge.take("tests"))
+        run.answer.add(kind="import", seen=gauge.take("tests"))
         suite.report()
-        suite.survey(suite.tests, lambda: gauge.take, lambda result: run.answer.say(kind="test", **result))
-        run.answer.say(kind="end")
+        suite.run_in_order(suite.tests, lambda: gauge.take, lambda result: run.answer.add(kind="test", **result))
+        run.answer.add(kind="end")
 
     def collect(folder: Path) -> None:
         gauge.start()
         run.collect(folder, measure)
 
-    with suppress(Late):
-        run.lead(collect)
+    with suppress(DeadlinePassed):
+        run.collect_in_fork(collect)

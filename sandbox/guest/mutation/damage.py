@@ -27,6 +27,6 @@ def report_damage(run: Run, mutant: str) -> None:
                     files = path.rglob("*") if event in ("shutil.rmtree", "os.rename") and path.is_dir() else [path]
                     # What the tests have written themselves, they may write again.
                     if any(file.is_file() and file.stat().st_ctime_ns <= run.staged_at for file in files):
-                        run.answer.say(kind="damage", id=mutant)
+                        run.answer.add(kind="damage", id=mutant)
 
     sys.addaudithook(audit)

@@ -11,7 +11,7 @@ from .damage import report_damage
 from .request import Edit
 from .suite import Run, Suite
 from .swap import Source, Unfaithful, swap
-from .trials import Nursery, Step, Trials, keep_apart, plant_text
+from .trials import FreshCollector, Step, Trials, plant_text, use_temporary_folder
 
 _LIKELIEST = 8  # the others run in the suite's order, so that wider fixtures are set up once
 _RUNS_IN_DOUBT = 5
@@ -19,11 +19,21 @@ _RUNS_IN_DOUBT = 5
 
 class Judge:
     def __init__(
-        self, run: Run, suite: Suite, baseline: Baseline, nursery: Nursery, temporary: Path, limits: dict[str, float]
+        self,
+        run: Run,
+        suite: Suite,
+        baseline: Baseline,
+        collector: FreshCollector,
+        temporary: Path,
+        limits: dict[str, float],
     ) -> None:
         """`limits` are a fork's `memory_mb`, and the `cpu` and `wall` seconds that collection took."""
-        self._run, self._suite, self._baseline, self._nursery = run, suite, baseline, nursery
-        self._temporary, self._limits = temporary, limits
+        self._run = run
+        self._suite = suite
+        self._baseline = baseline
+        self._collector = collector
+        self._temporary = temporary
+        self._limits = limits
         self._trials = Trials(run, suite, limits["memory_mb"])
         case = {test: place for tests in suite.cases.values() for place, test in enumerate(tests)}
         # What one mutant leaves on a server can fail a test under the next, so each such kill is checked.
@@ -34,7 +44,8 @@ class Judge:
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
         self._vetted: dict[str, int] = {}  # how many kills a test had when it last passed alone
         self._fresh: dict[tuple[str, bool], bool] = {}  # whether a file passes after a fresh import with no mutant
-        self._mutant, self._damaged_by = "", ""
+        self._mutant = ""
+        self._damaged_by = ""
 
     def fate(self, mutant: Edit, source: Source) -> dict[str, Any] | None:
         """None once another mutant has damaged the repo's files. The host then starts again on new ones."""
@@ -45,9 +56,12 @@ class Judge:
         return fate if self._damaged_by in ("", self._mutant) else None
 
     def _fate(self, mutant: Edit, source: Source) -> dict[str, Any]:
-        keep_apart(self._temporary)
-        path, lines, baseline = mutant["path"], source.lines(mutant), self._baseline
-        covering, importers = baseline.covering(path, lines) & self._steps.keys(), baseline.importers(path, lines)
+        use_temporary_folder(self._temporary)
+        path = mutant["path"]
+        lines = source.lines(mutant)
+        baseline = self._baseline
+        covering = baseline.covering(path, lines) & self._steps.keys()
+        importers = baseline.importers(path, lines)
         everywhere = bool(importers - self._test_files)
         if everywhere or (covering and baseline.is_shared(path, lines)):
             tests = list(self._steps)
@@ -72,19 +86,19 @@ class Judge:
         return {"status": "survived" if importers or covering & self._steps.keys() else "uncovered"}
 
     def _learn(self) -> None:
-        for news in self._run.answer.news():
-            if news["kind"] == "unsound":
-                self._steps.pop(news["name"], None)
-            elif news["kind"] == "damage":
-                self._damaged_by = self._damaged_by or news["id"]
-            elif news["kind"] == "fresh":
-                self._fresh[tuple(news["key"])] = news["passes"]
-            elif news["kind"] == "vetted" and (step := self._steps.get(news["test"])):
-                self._steps[step.test] = step._replace(cpu=news["cpu"], wall=news["wall"])
-                self._vetted[news["test"]] = news["kills"]
-            elif news["kind"] == "fate" and "by" in news:
-                for key in (*_keys(self._mutants[news["id"]]), None):
-                    self._kills.setdefault(key, Counter())[news["by"]] += 1
+        for message in self._run.answer.read_new():
+            if message["kind"] == "unsound":
+                self._steps.pop(message["name"], None)
+            elif message["kind"] == "damage":
+                self._damaged_by = self._damaged_by or message["id"]
+            elif message["kind"] == "fresh":
+                self._fresh[tuple(message["key"])] = message["passes"]
+            elif message["kind"] == "vetted" and (step := self._steps.get(message["test"])):
+                self._steps[step.test] = step._replace(cpu=message["cpu"], wall=message["wall"])
+                self._vetted[message["test"]] = message["kills"]
+            elif message["kind"] == "fate" and "by" in message:
+                for key in (*_keys(self._mutants[message["id"]]), None):
+                    self._kills.setdefault(key, Counter())[message["by"]] += 1
 
     def _ranked(self, mutant: Edit, tests: list[str], covering: set[str], calling: set[str]) -> list[str]:
         on_line, in_function = (self._kills.setdefault(key, Counter()) for key in _keys(mutant))
@@ -124,16 +138,19 @@ class Judge:
             return None
         kills = self._kills.setdefault(None, Counter())[test]
         due = step.shares or kills > 2 * self._vetted.get(test, -1) + 1
-        for _ in range(_RUNS_IN_DOUBT if in_doubt else due):
+        if not in_doubt and not due:
+            return self._steps[test]
+        for _ in range(_RUNS_IN_DOUBT if in_doubt else 1):
             if (timed := self._trials.alone(self._steps[test])) is None:
                 self._learn()
                 if self._damaged_by:  # which is no fault of the test's
                     return step
-                self._run.answer.say(kind="unsound", name=test, why="is flaky or fails alone")
+                self._run.answer.add(kind="unsound", name=test, why="is flaky or fails alone")
                 self._steps.pop(test, None)
                 return None
-            self._steps[test], self._vetted[test] = timed, kills
-            self._run.answer.say(kind="vetted", test=test, kills=kills, cpu=timed.cpu, wall=timed.wall)
+            self._steps[test] = timed
+            self._vetted[test] = kills
+            self._run.answer.add(kind="vetted", test=test, kills=kills, cpu=timed.cpu, wall=timed.wall)
         return self._steps[test]
 
     def _fresh_killer(self, file: str, text: str, tests: list[str]) -> str | None:
@@ -156,7 +173,7 @@ class Judge:
                 if (key := (_file_of(killer), narrow)) not in self._fresh:
                     beside = [test for test in self._steps if _file_of(test) == key[0]]
                     self._fresh[key] = self._ask(file, None, beside, narrow) is None
-                    self._run.answer.say(kind="fresh", key=key, passes=self._fresh[key])
+                    self._run.answer.add(kind="fresh", key=key, passes=self._fresh[key])
                 self._learn()
                 if self._fresh[key] or self._damaged_by:
                     return killer, True
@@ -165,7 +182,7 @@ class Judge:
         return None, settled
 
     def _ask(self, file: str, text: str | None, tests: list[str], narrow: bool) -> str | None:
-        reply = self._nursery.ask(
+        reply = self._collector.ask(
             file=file,
             text=text,
             mutant=self._mutant,

@@ -10,13 +10,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ..forks import Late, now, start
+from ..forks import DeadlinePassed, Fork, Parent, cores, now
 from .baseline import Baseline, Trace
 from .judge import Judge
 from .request import Measuring
 from .suite import Run, Suite
 from .swap import Source, loaded_functions
-from .trials import Nursery
+from .trials import FreshCollector
 
 _HEADROOM_MB = 150  # a mutant may use this much more than twice what the suite does
 
@@ -29,44 +29,50 @@ class Engine:
     def collect(self, folder: Path) -> None:
         request = self._run.request
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), self._trace.site]))
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = 1 if request["shares_data"] else min(cores, request["workers"])
-        self._nurseries = [Nursery(self._run) for _ in range(min(workers, len(request["mutants"])))]
-        self._started = time.process_time(), now()
+        workers = 1 if request["shares_data"] else min(cores(), request["workers"])
+        self._collectors = [FreshCollector(self._run) for _ in range(min(workers, len(request["mutants"])))]
+        self._cpu_at_start = time.process_time()
+        self._started = now()
         self._trace.start()
         self._run.collect(folder, self._try_all)
 
     def _try_all(self, suite: Suite) -> None:
         run = self._run
         self._trace.stop()
-        limits = {"cpu": time.process_time() - self._started[0], "wall": now() - self._started[1]}
+        limits = {"cpu": time.process_time() - self._cpu_at_start, "wall": now() - self._started}
         self._functions = loaded_functions()
         suite.report()
         baseline = Baseline(run, suite, self._trace)
-        workers = max(1, min(len(self._nurseries), int(run.memory_mb // (2 * baseline.peak_mb + _HEADROOM_MB))))
-        limits["memory_mb"] = min(
-            run.memory_mb, max(run.memory_mb / max(workers, 4), 2 * baseline.peak_mb + _HEADROOM_MB)
-        )
+        needed_mb = 2 * baseline.peak_mb + _HEADROOM_MB
+        fitting = int(run.memory_mb // needed_mb)
+        workers = max(1, min(len(self._collectors), fitting))
+        share_mb = run.memory_mb / max(workers, 4)
+        limits["memory_mb"] = min(run.memory_mb, max(share_mb, needed_mb))
         temporary = Path(tempfile.mkdtemp())
         with tempfile.TemporaryFile(buffering=0) as queue:  # forks share its position
             queue.write(b"".join(number.to_bytes(4, "big") for number in range(len(run.request["mutants"]))))
             queue.seek(0)
-            judges = [
-                Judge(run, suite, baseline, nursery, temporary / str(number), limits)
-                for number, nursery in enumerate(self._nurseries[:workers])
-            ]
-            for pid in [start(partial(run.guarded, self._work, suite, judge, queue.fileno())) for judge in judges]:
-                os.waitpid(pid, 0)
+
+            def work(judge: Judge, _: Parent) -> None:
+                run.guarded(self._work, suite, judge, queue.fileno())
+
+            forks: list[Fork] = []
+            for number, collector in enumerate(self._collectors[:workers]):
+                judge = Judge(run, suite, baseline, collector, temporary / str(number), limits)
+                forks.append(Fork(partial(work, judge), own_group=False))
+            for fork in forks:
+                fork.join()
 
     def _work(self, suite: Suite, judge: Judge, queue: int) -> None:
-        suite.capture_apart()
+        suite.separate_capture()
         warnings.filterwarnings("ignore", category=SyntaxWarning)  # such as `x is 1`, in a mutant
         sources: dict[str, Source] = {}
         while now() < self._run.deadline and (number := os.read(queue, 4)):
             mutant = self._run.request["mutants"][int.from_bytes(number, "big")]
             file = str(self._run.stage / mutant["path"])
             try:
-                sources[file] = sources.get(file) or Source(file, self._functions.get(file, []))
+                if file not in sources:
+                    sources[file] = Source(file, self._functions.get(file, []))
             except OSError:  # a mutant has deleted it
                 return
             except SyntaxError:  # in this version of Python, so that no test can have run it
@@ -75,10 +81,10 @@ class Engine:
                 fate = judge.fate(mutant, sources[file])
             if fate is None:
                 return
-            self._run.answer.say(kind="fate", id=mutant["id"], **fate)
+            self._run.answer.add(kind="fate", id=mutant["id"], **fate)
 
 
 def main(request: Measuring) -> None:
     run = Run(request)
-    with suppress(Late):
-        run.lead(Engine(run).collect)
+    with suppress(DeadlinePassed):
+        run.collect_in_fork(Engine(run).collect)

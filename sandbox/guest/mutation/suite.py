@@ -17,8 +17,9 @@ from typing import Any, Callable, Iterator, Sequence, cast
 import pytest
 
 from .. import frameworks
+from ..answers import AnswerFile
 from ..channel import Channel
-from ..forks import Answer, Voice, finish, now, watched
+from ..forks import Fork, Parent, all_messages, now, run_and_exit
 from ..plugin.collect import run_pytest
 from ..plugin.collection import Collection
 from ..plugin.watchdog import Watchdog
@@ -35,20 +36,21 @@ class Run:
 
     def __init__(self, request: Measuring) -> None:
         self.request = request
-        self.stage, self.folder = Path(request["stage"]), Path(request["folder"])
+        self.stage = Path(request["stage"])
+        self.folder = Path(request["folder"])
         self.deadline = now() + request["seconds"]
         self.memory_mb = request["memory_mb"] * _MEMORY_SHARE
-        self.answer = Answer(self.folder / ANSWER)
+        self.answer = AnswerFile(self.folder / ANSWER)
         self.staged_at = (self.folder / ANSWER).stat().st_ctime_ns
         self.files = {str(self.stage / path): path for path in request["paths"]}
         self.avoid: list[str] = []
         self._tolerate: list[str] = []
 
-    def lead(self, work: Callable[[Path], object]) -> None:
+    def collect_in_fork(self, work: Callable[[Path], object]) -> None:
         """Call `work`, which collects, in a fork; and again without any file whose import ends the process."""
         while True:
             folder = Path(tempfile.mkdtemp(dir=self.folder))
-            watched(lambda _, folder=folder: work(folder), self.deadline)
+            all_messages(lambda _, folder=folder: work(folder), self.deadline)
             events = events_in(folder)
             warnings = [event["message"] for event in events if event["event"] == "tolerate"]
             importing = [event["path"] for event in events if event["event"] == "importing"]
@@ -58,9 +60,9 @@ class Run:
                 self._tolerate += dict.fromkeys(warnings)
             elif importing and importing[-1] and importing[-1] not in self.avoid:
                 self.avoid.append(importing[-1])
-                self.answer.say(kind="broken", name=importing[-1], why="Importing it hangs or ends the process.")
+                self.answer.add(kind="broken", name=importing[-1], why="Importing it hangs or ends the process.")
             else:
-                self.answer.say(kind="fault", why=broken_in(folder).get(".", "pytest ended before it had collected."))
+                self.answer.add(kind="fault", why=broken_in(folder).get(".", "pytest ended before it had collected."))
                 return
 
     def guarded(self, work: Callable[..., object], *arguments: object) -> None:
@@ -68,7 +70,7 @@ class Run:
         try:
             work(*arguments)
         except Exception:
-            self.answer.say(kind="fault", why=traceback.format_exc(limit=-3))
+            self.answer.add(kind="fault", why=traceback.format_exc(limit=-3))
 
     def collect(
         self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = (), *, apart: str = ""
@@ -97,7 +99,10 @@ class Suite:
     """A plugin that takes the place of pytest's loop."""
 
     def __init__(self, run: Run, folder: Path, collection: Collection, then: Callable[[Suite], object]) -> None:
-        self._run, self.folder, self._collection, self._then = run, folder, collection, then
+        self._run = run
+        self.folder = folder
+        self._collection = collection
+        self._then = then
         self.items: dict[str, pytest.Item] = {}
         self.tests: list[str] = []  # those of the items that were asked for
         self.cases: dict[str, list[str]] = {}  # by the id without parameters
@@ -119,10 +124,10 @@ class Suite:
         for test, item in self.items.items():
             self.cases.setdefault(test.partition("[")[0], []).append(test)
             # Describing a failure takes far longer than most tests.
-            vars(item).update(repr_failure=_unsaid, _repr_failure_py=_unsaid)
+            vars(item).update(repr_failure=_short_failure, _repr_failure_py=_short_failure)
         if framework := frameworks.in_use():
             os.register_at_fork(after_in_child=framework.after_fork)
-        finish(lambda: self._run.guarded(self._then, self))
+        run_and_exit(lambda: self._run.guarded(self._then, self))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
@@ -133,9 +138,9 @@ class Suite:
     def report(self) -> None:
         """Tell the host what was collected, and get ready to be forked."""
         for path, why in broken_in(self.folder).items():
-            self._run.answer.say(kind="broken", name=path, why=why)
+            self._run.answer.add(kind="broken", name=path, why=why)
         self.modules = self._loaded()
-        self._run.answer.say(kind="collected", tests=len(self.tests), loaded=self.modules)
+        self._run.answer.add(kind="collected", tests=len(self.tests), loaded=self.modules)
         gc.freeze()  # or a collection in a fork would copy every page
 
     def _loaded(self) -> list[str]:
@@ -143,26 +148,26 @@ class Suite:
         names = {str(object.__getattribute__(module, "__dict__").get("__file__")) for module in modules}
         return [self._run.files[name] for name in map(os.path.normpath, names) if name in self._run.files]
 
-    def capture_apart(self) -> None:
+    def separate_capture(self) -> None:
         """Forks share open files, and so would read each other's output."""
         manager: Any = self._config.pluginmanager.get_plugin("capturemanager")
         for name in ("out", "err"):
             with suppress(AttributeError, OSError), tempfile.TemporaryFile() as own:
                 os.dup2(own.fileno(), getattr(manager._global_capturing, name).tmpfile.fileno())
 
-    def each(self, tests: Sequence[str], voice: Voice) -> Iterator[Callable[[], str]]:
+    def each(self, tests: Sequence[str], parent: Parent) -> Iterator[Callable[[], str]]:
         """For each test, a function that runs it and says "passed", "failed" or "skipped"."""
         items = [self.items[test] for test in tests]
         for item, following in zip(items, [*items[1:], None]):
-            yield lambda item=item, following=following: self._status_of(item, following, voice)
+            yield lambda item=item, following=following: self._status_of(item, following, parent)
 
-    def _status_of(self, item: Any, following: pytest.Item | None, voice: Voice) -> str:
+    def _status_of(self, item: Any, following: pytest.Item | None, parent: Parent) -> str:
         self._status = ""
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException:
             self._status = "failed"
-        voice.stay_one()
+        parent.exit_if_copy()
         return self._status or "skipped"
 
     def can_repeat(self, test: str) -> bool:
@@ -174,11 +179,11 @@ class Suite:
         with suppress(Exception):
             item.session._setupstate.teardown_exact(None)
 
-    def survey(
+    def run_in_order(
         self,
         tests: Sequence[str],
         observe: Callable[[], Callable[[str], Any]],
-        heard: Callable[[dict[str, Any]], object],
+        on_result: Callable[[dict[str, Any]], object],
     ) -> None:
         """Run the tests in order. One that hangs or ends its process has failed, and a new fork goes on from there.
 
@@ -186,24 +191,30 @@ class Suite:
         """
         seconds = self._run.request["test_seconds"]
 
-        def work(voice: Voice) -> None:
-            take, cpu = observe(), time.process_time
-            for test, run in zip(tests, self.each(tests, voice)):
-                voice.allow(seconds * _TRACING_COST, seconds)
-                started = cpu(), now()
+        def work(parent: Parent) -> None:
+            take = observe()
+            cpu_clock = time.process_time  # a test may replace it
+            for test, run in zip(tests, self.each(tests, parent)):
+                parent.limit(cpu=seconds * _TRACING_COST, asleep=seconds)
+                cpu_before = cpu_clock()
+                started = now()
                 status = run()
-                cost = {"cpu": cpu() - started[0], "wall": now() - started[1], "mb": _peak_mb()}
-                voice.say(test=test, status=status, **cost, seen=take(test))
+                cost = {"cpu": cpu_clock() - cpu_before, "wall": now() - started, "mb": _peak_mb()}
+                parent.send({"test": test, "status": status, **cost, "seen": take(test)})
 
         while tests:
-            self.capture_apart()
-            said = watched(work, self._run.deadline, self._run.memory_mb, heard)
-            if len(said) < len(tests):
-                heard({"test": tests[len(said)], "status": "failed"})
-            tests = tests[len(said) + 1 :]
+            self.separate_capture()
+            finished = 0
+            with Fork(work, memory_mb=self._run.memory_mb) as fork:
+                for result in fork.messages(self._run.deadline):
+                    on_result(result)
+                    finished += 1
+            if finished < len(tests):
+                on_result({"test": tests[finished], "status": "failed"})
+            tests = tests[finished + 1 :]
 
 
-def _unsaid(*arguments: object, **options: object) -> str:
+def _short_failure(*arguments: object, **options: object) -> str:
     return "failed"
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
-from ..forks import Late, Voice, now, start, watched
+from ..forks import DeadlinePassed, Fork, Parent, all_messages, now
 from . import child
 from .damage import report_damage
 from .suite import Run, Suite, broken_in
@@ -32,51 +32,56 @@ class Step(NamedTuple):
 
 class Trials:
     def __init__(self, run: Run, suite: Suite, memory_mb: float) -> None:
-        self._run, self._suite, self._memory_mb = run, suite, memory_mb
+        self._run = run
+        self._suite = suite
+        self._memory_mb = memory_mb
 
     def first_failure(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> tuple[int, bool]:
         """Where a fork, in which `plant` was called, first fails, hangs or dies, and whether that is confirmed.
 
-        It is past the last step if all pass. Raises Late.
+        It is past the last step if all pass. Raises DeadlinePassed.
         """
-        statuses = [said["status"] for said in self._attempt(steps, plant, patience)]
-        return statuses.index("failed") if "failed" in statuses else len(statuses), statuses == ["failed", "failed"]
+        statuses = [result["status"] for result in self._attempt(steps, plant, patience)]
+        if "failed" not in statuses:
+            return len(statuses), False
+        return statuses.index("failed"), statuses == ["failed", "failed"]
 
     def alone(self, step: Step) -> Step | None:
         """What the test costs by itself with no mutant, unless it does not pass."""
         seconds = self._run.request["test_seconds"]
-        for said in self._attempt([step._replace(cpu=seconds, wall=seconds)], lambda: None, 0.3):
-            if said["status"] == "passed":
-                return step._replace(cpu=max(step.cpu, said["cpu"]), wall=max(step.wall, said["wall"]))
+        for result in self._attempt([step._replace(cpu=seconds, wall=seconds)], lambda: None, 0.3):
+            if result["status"] == "passed":
+                return step._replace(cpu=max(step.cpu, result["cpu"]), wall=max(step.wall, result["wall"]))
         return None
 
     def _attempt(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> list[dict[str, Any]]:
-        def work(voice: Voice) -> None:
+        def work(parent: Parent) -> None:
             plant()
-            cpu = time.process_time
-            for step, run in zip(steps, self._suite.each([step.test for step in steps], voice)):
-                lock = self._lock(voice) if step.shares else None
-                voice.allow(patience * (0.2 + 4 * step.cpu), patience * (1 + 4 * step.wall))
-                started = cpu(), now()
+            cpu_clock = time.process_time  # a test may replace it
+            for step, run in zip(steps, self._suite.each([step.test for step in steps], parent)):
+                lock = self._lock(parent) if step.shares else None
+                parent.limit(cpu=patience * (0.2 + 4 * step.cpu), asleep=patience * (1 + 4 * step.wall))
+                cpu_before = cpu_clock()
+                started = now()
                 status = run()
-                voice.say(status=status, cpu=cpu() - started[0], wall=now() - started[1])
+                parent.send({"status": status, "cpu": cpu_clock() - cpu_before, "wall": now() - started})
                 if status == "failed":
                     self._suite.tear_down()
                     # The first test has run alone. Repeating it here saves a fork, which costs more than the test.
                     if step is steps[0] and patience == 1 and self._suite.can_repeat(step.test):
-                        voice.say(status=run())
+                        parent.send({"status": run()})
                         self._suite.tear_down()
                     return
                 if lock is not None:
                     os.close(lock)
 
-        said = watched(work, self._run.deadline, self._memory_mb)
-        if len(said) < len(steps) and all(each["status"] != "failed" for each in said):
-            self._suite.capture_apart()  # it may have died printing
-        return said
+        results = all_messages(work, self._run.deadline, self._memory_mb)
+        if len(results) < len(steps) and all(each["status"] != "failed" for each in results):
+            self._suite.separate_capture()  # it may have died printing
+        return results
 
-    def _lock(self, voice: Voice) -> int:
-        voice.allow(0, 0)
+    def _lock(self, parent: Parent) -> int:
+        parent.limit(cpu=0, asleep=0)
         lock = os.open(self._run.folder / "sharing.lock", os.O_CREAT | os.O_RDWR)
         fcntl.flock(lock, fcntl.LOCK_EX)
         return lock
@@ -92,7 +97,8 @@ class Trials:
             index, confirmed = self.first_failure(steps, plant, 1)
             if index == len(steps):
                 break
-            step, steps = vet(steps[index], False), steps[index + 1 :]
+            step = vet(steps[index], False)
+            steps = steps[index + 1 :]
             if step and (confirmed or self.first_failure([step], plant, _PATIENT)[0] == 0):
                 return step.test
             if step:
@@ -108,7 +114,7 @@ def plant_text(file: str, text: Callable[[], str], note: Path | None) -> None:
         os.environ[child.MUTANT] = str(note)
 
 
-def keep_apart(folder: Path) -> None:
+def use_temporary_folder(folder: Path) -> None:
     """An empty folder for this process's temporary files."""
     if folder.exists() and any(folder.iterdir()):
         shutil.rmtree(folder, ignore_errors=True)
@@ -116,67 +122,66 @@ def keep_apart(folder: Path) -> None:
     tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
 
 
-class Nursery:
+class FreshCollector:
     """A process that has imported nothing of the repo, and collects anew in a fork for each order."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        (orders, ordering), (replies, replying) = os.pipe(), os.pipe()
-
-        def serve() -> None:
-            os.close(ordering)
-            for line in os.fdopen(orders, "rb"):
-                Voice(replying).say(**self._carry_out(json.loads(line)))
-
-        start(serve)
-        os.close(orders)
-        os.close(replying)
-        self._voice, self._replies = Voice(ordering), os.fdopen(replies, "rb")
+        self._fork = Fork(self._serve, own_group=False)
 
     def ask(self, **order: Any) -> dict[str, Any]:
         """With `killer`: the test that failed, or None. Without: the mutant keeps the suite from being collected."""
-        self._voice.say(**order)
-        if not (line := self._replies.readline()):
-            raise Late
-        return json.loads(line)
+        self._fork.send(order)
+        try:
+            return self._fork.receive()
+        except EOFError:
+            raise DeadlinePassed from None
+
+    def _serve(self, parent: Parent) -> None:
+        with suppress(EOFError):
+            while True:
+                order = parent.receive()
+                parent.send(self._carry_out(order))
 
     def _carry_out(self, order: dict[str, Any]) -> dict[str, Any]:
         folder = Path(tempfile.mkdtemp(dir=self._run.folder))
 
-        def work(voice: Voice) -> None:
-            keep_apart(Path(order["temporary"]))
+        def work(parent: Parent) -> None:
+            use_temporary_folder(Path(order["temporary"]))
             if order["text"] is not None:
                 plant_text(order["file"], lambda: order["text"], folder / "mutant")
                 report_damage(self._run, order["mutant"])
-            voice.allow(2 + 5 * order["cpu"], 5 + 5 * order["wall"])
-            self._run.collect(folder, partial(self._try, order, voice), order["tests"], apart="fresh")
+            parent.limit(cpu=2 + 5 * order["cpu"], asleep=5 + 5 * order["wall"])
+            self._run.collect(folder, partial(self._try, order, parent), order["tests"], apart="fresh")
 
-        said = watched(work, self._run.deadline, order["memory_mb"])
+        results = all_messages(work, self._run.deadline, order["memory_mb"])
         shutil.rmtree(folder, ignore_errors=True)
-        return said[-1] if said else {}
+        return results[-1] if results else {}
 
-    def _try(self, order: dict[str, Any], voice: Voice, suite: Suite) -> None:
-        voice.allow(0, 0)
-        voice.say(killer=None)
-        steps = [Step(*step) for step in order["steps"]]
+    def _try(self, order: dict[str, Any], parent: Parent, suite: Suite) -> None:
+        parent.limit(cpu=0, asleep=0)
+        parent.send({"killer": None})
+        steps: list[Step] = order["steps"]
         broken = broken_in(suite.folder)
-        closed = tuple(map(_closed_by, broken))
-        lost = [step.test for step in steps if step.test not in suite.items and step.test.startswith(closed)]
+        prefixes = tuple(map(_lost_prefix, broken))
+        lost = [step.test for step in steps if step.test not in suite.items and step.test.startswith(prefixes)]
         if lost:
-            voice.say(killer=lost[0])
+            parent.send({"killer": lost[0]})
             return
         # A mutant can change the parameters of a test, and so its id.
-        standing: dict[str, Step] = {}
+        by_new_id: dict[str, Step] = {}
         for step in steps:
             cases = suite.cases.get(step.test.partition("[")[0], [])
-            for test in [step.test] if step.test in suite.items else cases[step.case : step.case + 1]:
-                standing.setdefault(test, step)
-        steps = [step._replace(test=test) for test, step in standing.items()]
+            if step.test in suite.items:
+                by_new_id.setdefault(step.test, step)
+            elif step.case < len(cases):
+                by_new_id.setdefault(cases[step.case], step)
+        steps = [step._replace(test=test) for test, step in by_new_id.items()]
         killer = Trials(self._run, suite, order["memory_mb"]).killer(steps, lambda: None, lambda step, _: step)
-        voice.say(killer=killer and standing[killer].test)
+        parent.send({"killer": killer and by_new_id[killer].test})
 
 
-def _closed_by(path: str) -> str:
+def _lost_prefix(path: str) -> str:
     """How the ids begin that cannot be collected once this file fails to load."""
     name = path.rpartition("/")[2]
     return path[: -len(name)] if name in ("conftest.py", "__init__.py") else f"{path}::"

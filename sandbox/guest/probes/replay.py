@@ -5,8 +5,6 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import select
-import signal
 import sys
 import tempfile
 import time
@@ -16,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
+from .. import forks
 from ..request import Call, Replay
 from .constants import constants
 from .trial import Trial
@@ -38,7 +37,8 @@ class _Replayer:
                 importlib.import_module(call["module"])
 
     def work(self) -> None:
-        request, tested = self._request, set(self._request["tested"])
+        request = self._request
+        tested = set(request["tested"])
         for index, call in enumerate(request["calls"]):
             if not self._job(index, "first", partial(self._first, call)):
                 continue
@@ -56,11 +56,14 @@ class _Replayer:
 
     def _job(self, index: int, name: str, work: Callable[[], dict[str, Any]]) -> bool:
         seconds = min(_JOB_SECONDS, self._deadline - time.monotonic())
-        answer = _forked(work, seconds) if seconds > 0 else None
-        if answer is not None:
-            self._answers.write(json.dumps({"index": index, name: answer}, separators=(",", ":")) + "\n")
-            self._answers.flush()
-        return answer is not None
+        if seconds <= 0:
+            return False
+        answer = forks.call(partial(_answer_of, work), seconds)
+        if answer is None:
+            return False
+        self._answers.write(json.dumps({"index": index, name: json.loads(answer)}, separators=(",", ":")) + "\n")
+        self._answers.flush()
+        return True
 
     def pytest_collection_finish(self) -> None:
         self.load()
@@ -69,30 +72,10 @@ class _Replayer:
         self.work()
 
 
-def _forked(work: Callable[[], dict[str, Any]], seconds: float) -> Any:
-    """None if the work raises, ends its process or takes too long."""
-    reading, writing = os.pipe()
-    child = os.fork()
-    if not child:
-        try:
-            warnings.simplefilter("ignore")
-            with os.fdopen(writing, "w") as pipe:
-                pipe.write(json.dumps(work()) + "\n")
-        finally:
-            os._exit(0)
-    os.close(writing)
-    deadline, data = time.monotonic() + seconds, b""
-    while not data.endswith(b"\n") and select.select([reading], [], [], max(deadline - time.monotonic(), 0))[0]:
-        chunk = os.read(reading, 1 << 16)
-        if not chunk:
-            break
-        data += chunk
-    os.close(reading)
-    os.kill(child, signal.SIGKILL)
-    os.waitpid(child, 0)
-    with suppress(ValueError):
-        return json.loads(data)
-    return None
+def _answer_of(work: Callable[[], dict[str, Any]]) -> str:
+    """As JSON, since the parent must not load objects of the project's classes."""
+    warnings.simplefilter("ignore")
+    return json.dumps(work())
 
 
 def _under_pytest(replayer: _Replayer) -> None:

@@ -10,13 +10,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Iterable, Iterator, Mapping
 
-from ..forks import Answer
+from ..answers import AnswerFile
 from ..mutation.request import ANSWER
-from ..unit import forks
 from ..unit.cases import Api
 from ..unit.catalogue import Catalogue
 from ..unit.guard import guard
 from ..unit.names import resolve
+from ..unit.workers import gather, worker_errors
 from .classes import laws_of, variable
 from .domains import Domain, drawn
 from .laws import Guesses
@@ -155,23 +155,24 @@ def _suspect(law: Law, valid: list[Input], outcomes: list[str]) -> Message:
 
 
 def main(request: Proving) -> None:
-    deadline, answer = monotonic() + request["seconds"], Answer(Path(request["folder"], ANSWER))
+    deadline = monotonic() + request["seconds"]
+    answer = AnswerFile(Path(request["folder"], ANSWER))
     guard.install(request["stage"])
     catalogue = Catalogue(request["stage"], request["paths"], request["modules"], request["sources"])
     drawn('st.text("a")')  # Hypothesis first builds its Unicode tables, which each fork would do again
     calls = request["calls"]
-    for message in forks.gather([catalogue], from_docstrings, request["seconds"] / 4, deadline):
+    for message in gather([catalogue], from_docstrings, request["seconds"] / 4, deadline):
         if message["kind"] == "suspect":
-            answer.say(**message)
+            answer.add(**message)
         for key, found in message.get("calls", {}).items():
             calls[key] = [*found, *calls.get(key, [])]
     # What has most to gain goes first.
     alive = Counter(name for m in request["mutants"] for name in {m["function"], m["function"].partition(".")[0]})
     entries = sorted((api for api in catalogue.entries if api.form == "function"), key=lambda api: -alive[api.label])
-    answer.say(kind="subjects", count=len(entries))
-    for message in forks.gather(entries, Prover(request, catalogue, calls).work, request["seconds"] * 0.8, deadline):
-        answer.say(**message)
+    answer.add(kind="subjects", count=len(entries))
+    for message in gather(entries, Prover(request, catalogue, calls).work, request["seconds"] * 0.8, deadline):
+        answer.add(**message)
         if monotonic() > deadline:
             break
-    for mishap in forks.mishaps[:1]:
-        answer.say(kind="fault", why=mishap)
+    if worker_errors:
+        answer.add(kind="fault", why=worker_errors[0])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, Callable
 
-from ..forks import Late
+from ..forks import DeadlinePassed
 from ..mutation.request import Measuring
 from ..mutation.suite import Run, Suite
 from ..unit.assertions import describe
@@ -58,10 +58,10 @@ def main(request: Measuring) -> None:
     setattr(builtins, SEE, observer.see)
 
     def observe(suite: Suite) -> None:
-        def heard(result: dict[str, Any]) -> None:
-            run.answer.say(kind="observed", test=result["test"], status=result["status"], **result.get("seen", {}))
+        def on_result(result: dict[str, Any]) -> None:
+            run.answer.add(kind="observed", test=result["test"], status=result["status"], **result.get("seen", {}))
 
-        suite.survey(suite.tests, observer.start, heard)
+        suite.run_in_order(suite.tests, observer.start, on_result)
 
-    with suppress(Late):
-        run.lead(lambda folder: run.collect(folder, observe))
+    with suppress(DeadlinePassed):
+        run.collect_in_fork(lambda folder: run.collect(folder, observe))

@@ -6,7 +6,6 @@ import ast
 import json
 import os
 import re
-import signal
 import tempfile
 import time
 import traceback
@@ -14,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from .. import forks
 from ..api.scripts import SAMPLE, function, indented, literal, name_for
 from .library_probes import Trial, trials_for
 from .probes import WORDS
@@ -39,7 +39,8 @@ def main(request: Any) -> None:
     for lead in (*(scanned or ()), *_confined(source)):
         callers = source.callers(lead.function) if lead.kind and lead.function and time.monotonic() < deadline else []
         public = [x for x in callers if _is_callable(x)][:_MOST_CALLERS]
-        tried += bool(public)
+        if public:
+            tried += 1
         # If the function that has the lead is public and sound, or meant to run its input, its callers may not be.
         if found := next((x for each in public for x in _findings(lead, each)), None):
             findings.setdefault(found["name"], found)
@@ -75,10 +76,9 @@ def _findings(lead: Lead, each: Function) -> Iterator[dict[str, Any]]:
             imports, lines = _test(each, name, trial)
             if _fails_last(imports, lines):
                 what, test = (text.format(at=f"`{name}`", name=name) for text in WORDS[lead.kind])
-                title, test = (
-                    f"{shown} {what} ({' '.join(filter(None, (lead.place, lead.rule)))}).",
-                    name_for(each.node.name, test),
-                )
+                where = " ".join(filter(None, (lead.place, lead.rule)))
+                title = f"{shown} {what} ({where})."
+                test = name_for(each.node.name, test)
                 yield {
                     "kind": lead.kind,
                     "name": test,
@@ -95,7 +95,9 @@ def _parameters(node: Any, bound: bool) -> dict[str, tuple[str, bool]]:
     plain = [*node.args.posonlyargs, *node.args.args]
     needed = [at < len(plain) - len(node.args.defaults) for at in range(len(plain))]
     pairs = [*zip(plain, needed), *zip(node.args.kwonlyargs, (x is None for x in node.args.kw_defaults))]
-    return {x.arg: (_hint(x.annotation), must) for x, must in pairs[bound and not static :]}
+    if bound and not static:
+        pairs = pairs[1:]
+    return {x.arg: (_hint(x.annotation), must) for x, must in pairs}
 
 
 def _hint(node: Any) -> str:
@@ -108,7 +110,7 @@ def _arguments(node: Any, bound: bool, marked: str = "") -> str:
     positional = {x.arg for x in node.args.posonlyargs}
     for name, (hint, must) in _parameters(node, bound).items():
         if name == marked:
-            value = "Path(value)" if hint == "Path" else "[value]" if hint.lower() in ("list", "sequence") else "value"
+            value = _marked_value(hint)
         elif not must:
             continue
         elif _CONNECTION.search(name) and hint not in ("str", "Path"):
@@ -119,6 +121,14 @@ def _arguments(node: Any, bound: bool, marked: str = "") -> str:
             value = f"Path({literal(SAMPLE)})" if hint == "Path" else _PLAIN.get(hint.lower(), literal(SAMPLE))
         given.append(value if name in positional else f"{name}={value}")
     return ", ".join(given)
+
+
+def _marked_value(hint: str) -> str:
+    if hint == "Path":
+        return "Path(value)"
+    if hint.lower() in ("list", "sequence"):
+        return "[value]"
+    return "value"
 
 
 def _test(each: Function, marked: str, trial: Trial) -> tuple[list[str], list[str]]:
@@ -132,38 +142,42 @@ def _test(each: Function, marked: str, trial: Trial) -> tuple[list[str], list[st
     lines = ['folder = tmp_path / "inside"', "folder.mkdir()", "monkeypatch.chdir(folder)"]
     if trial.database or re.search(r"=database\b", call):
         lines += ["database = mock.MagicMock()"]
-        lines += ['monkeypatch.setattr("sqlite3.connect", database.connect)'] * trial.database
+    if trial.database:
+        lines += ['monkeypatch.setattr("sqlite3.connect", database.connect)']
     sending = ["with contextlib.suppress(Exception):  # refusing the input is a defence too", f"    return {call}"]
     lines += ["", "def send(value):", *indented(sending), "", *trial.lines]
     text = "\n".join(lines)
-    imports = [
-        f"import {x}"
-        for x in ("asyncio", "contextlib", "html", "io", "re", "tarfile")
-        if re.search(rf"\b{x}\.\w+[.(]", text)
-    ]
-    imports += ["from unittest import mock"] * ("mock." in text) + ["from pathlib import Path"] * ("Path(" in call)
-    imports += ["from html.parser import HTMLParser"] * ("HTMLParser" in text)
+    imports: list[str] = []
+    for module in ("asyncio", "contextlib", "html", "io", "re", "tarfile"):
+        if re.search(rf"\b{module}\.\w+[.(]", text):
+            imports.append(f"import {module}")
+    if "mock." in text:
+        imports.append("from unittest import mock")
+    if "Path(" in call:
+        imports.append("from pathlib import Path")
+    if "HTMLParser" in text:
+        imports.append("from html.parser import HTMLParser")
     return [*imports, f"from {each.module} import {(each.holder or each.node).name}"], lines
 
 
 def _fails_last(imports: Sequence[str], lines: Sequence[str]) -> bool:
     """In a process of its own, since the function may exit, hang or leave things changed."""
     code = "\n".join([*imports, "def test(tmp_path, monkeypatch):", *indented(lines)])
-    with tempfile.TemporaryDirectory() as folder:
-        child = os.fork()
-        if child:
-            return os.waitpid(child, 0)[1] == 0
+    last_line = code.count("\n") + 1
+
+    def run_test(folder: Path) -> bool:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        names: dict[str, Any] = {}
         try:
-            signal.alarm(_CALL_SECONDS)
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            space: dict[str, Any] = {}
-            exec(compile(code, "<test>", "exec"), space)
-            space["test"](Path(folder), _Patching())
+            exec(compile(code, "<test>", "exec"), names)
+            names["test"](folder, _Patching())
         except AssertionError as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            os._exit(0 if (frame.filename, frame.lineno) == ("<test>", code.count("\n") + 1) else 1)
-        finally:
-            os._exit(1)
+            return frame.filename == "<test>" and frame.lineno == last_line
+        return False
+
+    with tempfile.TemporaryDirectory() as folder:
+        return bool(forks.call(lambda: run_test(Path(folder)), _CALL_SECONDS))
 
 
 class _Patching:

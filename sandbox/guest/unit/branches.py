@@ -17,7 +17,6 @@ from typing import Any, Iterable, Iterator
 from . import kinds, samples, seeds, suspects
 from .assertions import literal
 from .cases import Call, Case, calls, spell, text_of, used
-from .forks import WORKERS, gather
 from .generator import Maker
 from .names import resolve
 from .request import Goal, Round
@@ -25,6 +24,7 @@ from .runner import Outcome, Runner
 from .shrink import Taste
 from .state import Find, State
 from .variation import Changer, distance, steered
+from .workers import WORKERS, gather
 
 _EPOCH = 0.8
 _ENOUGH_RUNS = 800  # in an epoch

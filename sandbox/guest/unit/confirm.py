@@ -17,11 +17,11 @@ from typing import Any, Iterator
 
 from ..prepared import new_interpreter
 from .branches import label_of
-from .forks import gather
 from .request import Line
 from .runner import Runner
 from .state import Find, State
 from .tracer import with_statements
+from .workers import gather
 
 _DAY = 86_400
 _ELSEWHERE = (("1", "<+14>-14", 400.3 * _DAY), ("2", "<-11>11", 40.6 * _DAY))  # hash seed, time zone, clock

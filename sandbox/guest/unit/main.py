@@ -15,11 +15,11 @@ from .branches import Explorer, label_of
 from .cases import Call, Ref, calls, spell
 from .catalogue import Catalogue
 from .confirm import settle
-from .forks import gather, mishaps
 from .guard import guard, leave
 from .request import ANSWER, Answer, Test
 from .runner import Runner
 from .state import Find, State
+from .workers import gather, worker_errors
 
 _SETTLING = 10.0  # at most; it usually takes under a second
 _TIDYING = 0.25  # the share of a round that is kept for shrinking
@@ -37,7 +37,7 @@ def main(request: Any) -> None:
         Path(request["note"]).write_text(json.dumps(_passing(runner, request["tests"])))
     else:
         Path(request["folder"], ANSWER).write_text(json.dumps(_round(runner, request, began)))
-    guard.complain("\n".join(mishaps[:3]))
+    guard.complain("\n".join(worker_errors[:3]))
     leave(0)  # the project may have left threads
 
 

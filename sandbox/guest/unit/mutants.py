@@ -7,22 +7,23 @@ import importlib
 import math
 import re
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from random import Random
 from time import monotonic
 from typing import Any, Iterator
 
+from ..forks import Fork, Parent
 from ..mutation.child import load_instead
 from ..mutation.swap import Source, Unfaithful, swap
 from .atoms import Atoms
 from .branches import Explorer
 from .cases import Case
-from .forks import WORKERS, Channel, Fork, gather
 from .generator import Maker
 from .names import resolve
 from .request import Line
 from .state import Find
 from .variation import Changer, steered
+from .workers import WORKERS, Worker, gather
 
 _FIRST_TRIES = 60  # each later look at a mutant makes three times as many
 _MOST_TRIES = 5000
@@ -30,7 +31,9 @@ _MOST_TRIES = 5000
 
 class Hunter:
     def __init__(self, explorer: Explorer, mutants: list[Any]) -> None:
-        self._explorer, self._runner, self._state = explorer, explorer.runner, explorer.state
+        self._explorer = explorer
+        self._runner = explorer.runner
+        self._state = explorer.state
         self._mutants = {mutant["id"]: mutant for mutant in mutants}
         files = {path: file for file, path in self._runner.catalogue.targets.items()}
         self._sources = {path: Source(files[path]) for path in {mutant["path"] for mutant in mutants}}
@@ -42,50 +45,64 @@ class Hunter:
     def hunt(self, deadline: float) -> None:
         state = self._state
         while (alive := self.alive()) and monotonic() < deadline - 0.1:
-            began, gained = monotonic(), False
+            began = monotonic()
+            gained = False
             batch = sorted(alive, key=lambda name: state.hunts.get(name, 0))[: WORKERS * 12]
             for name, find, runs in gather(batch, lambda name: self._hunt(name, deadline), 8, deadline):
                 state.runs += runs
-                state.hunts[name] = state.hunts.get(name, 0) + (not runs)
+                if not runs:  # a hunt's first message
+                    state.hunts[name] = state.hunts.get(name, 0) + 1
                 if find:
-                    known = next((each for each in state.pending if each.text == find.text), None)
-                    (known or state.solid.get(find.text) or find).kills.add(name)
-                    state.pending += [] if known or find.text in state.solid else [find]
+                    self._note_kill(find, name)
                     gained = True
             state.idle = 0.0 if gained else state.idle + monotonic() - began
 
-    def _twin(self, name: str) -> Fork:
-        mutant, runner = self._mutants[name], self._runner
+    def _note_kill(self, find: Find, name: str) -> None:
+        state = self._state
+        pending = next((each for each in state.pending if each.text == find.text), None)
+        known = pending or state.solid.get(find.text)
+        if known:
+            known.kills.add(name)
+        else:
+            find.kills.add(name)
+            state.pending.append(find)
+
+    def _twin(self, name: str) -> Worker:
+        mutant = self._mutants[name]
         source = self._sources[mutant["path"]]
 
-        def serve(channel: Channel) -> None:
+        def serve(parent: Parent) -> None:
             try:
                 swap(source.changes(mutant))
             except Unfaithful:
                 load_instead(source.file, lambda: source.text(mutant))
-                for module in [
-                    n
-                    for n, m in sys.modules.items()
-                    if getattr(m, "__dict__", {}).get("__file__") in runner.catalogue.sources
-                ]:
-                    del sys.modules[module]
-                resolve.cache_clear()
-                for module in runner.catalogue.modules:
-                    with suppress(Exception):
-                        importlib.import_module(module.__name__)
+                self._import_again()
             except SyntaxError:
                 pass
             with suppress(EOFError):
                 while True:
-                    channel.send(runner.holds(channel.receive()))
+                    parent.send(self._runner.holds(parent.receive()))
 
-        return Fork(serve)
+        return Worker(serve, own_group=False)
+
+    def _import_again(self) -> None:
+        catalogue = self._runner.catalogue
+        for name, module in list(sys.modules.items()):
+            if getattr(module, "__dict__", {}).get("__file__") in catalogue.sources:
+                del sys.modules[name]
+        resolve.cache_clear()
+        for module in catalogue.modules:
+            with suppress(Exception):
+                importlib.import_module(module.__name__)
 
     def _hunt(self, name: str, deadline: float) -> Iterator[tuple[str, Find | None, int]]:
-        explorer, runner, turn = self._explorer, self._runner, self._state.hunts.get(name, 0)
+        explorer = self._explorer
+        runner = self._runner
+        turn = self._state.hunts.get(name, 0)
         yield name, None, 0
-        runner.runs, end = 0, min(deadline, monotonic() + 0.3 * 2 ** min(turn, 3))
-        with closing(self._twin(name)) as twin, suppress(EOFError, OSError):
+        runner.runs = 0
+        end = min(deadline, monotonic() + 0.3 * 2 ** min(turn, 3))
+        with self._twin(name) as twin, suppress(EOFError, OSError):
 
             def exposes(case: Case, limit: float = math.inf) -> float | None:
                 outcome = runner.run(case, write=True)
@@ -99,19 +116,19 @@ class Hunter:
 
             for case in self._candidates(name, Random(f"{name} {turn}"), min(_FIRST_TRIES * 3**turn, _MOST_TRIES)):
                 if (cost := exposes(case)) is not None:
-                    yield (
-                        name,
-                        explorer.find(explorer.taste.shrunk(case, exposes, cost, 120, monotonic() + 2)),
-                        runner.runs,
-                    )
+                    smallest = explorer.taste.shrunk(case, exposes, cost, 120, monotonic() + 2)
+                    yield name, explorer.find(smallest), runner.runs
                     return
                 if monotonic() > end:
                     break
         yield name, None, runner.runs or 1
 
     def _candidates(self, name: str, random: Random, tries: int) -> Iterator[Case]:
-        mutant, state, runner = self._mutants[name], self._state, self._runner
-        path, line = mutant["path"], runner.tracer.statement_at(mutant["path"], mutant["line"])
+        mutant = self._mutants[name]
+        state = self._state
+        runner = self._runner
+        path = mutant["path"]
+        line = runner.tracer.statement_at(path, mutant["line"])
         finds = sorted({*state.solid.values(), *state.pending, *state.best.values()}, key=lambda find: find.cost)
         pool = [*((find.case, find.hit) for find in finds), *state.parents]
         parents = [case for case, touched in pool if (path, line, None) in touched]
@@ -122,10 +139,8 @@ class Hunter:
             random.shuffle(parents)
         yield from parents[: tries // 2]
         maker = Maker(runner.catalogue, state.lore, random)
-        maker.focus, changer = (
-            _atoms(self._sources[path].text(mutant, mutant["line"], mutant["end_line"]), mutant),
-            Changer(maker, runner),
-        )
+        maker.focus = _atoms(self._sources[path].text(mutant, mutant["line"], mutant["end_line"]), mutant)
+        changer = Changer(maker, runner)
         runner.tracer.watch([(path, line)])
         queue: list[Case] = []
         for _ in range(tries if parents else 0):
@@ -146,7 +161,7 @@ class Hunter:
         def work(name: str) -> Iterator[tuple[str, list[int]]]:
             mutant = self._mutants[name]
             goal = mutant["path"], self._runner.tracer.statement_at(mutant["path"], mutant["line"]), None
-            with closing(self._twin(name)) as twin, suppress(EOFError, OSError):
+            with self._twin(name) as twin, suppress(EOFError, OSError):
                 near = [at for at, find in enumerate(finds) if name in find.kills or goal in find.hit]
                 yield name, [at for at in near if not _passes(twin, finds[at].lines)]
 
