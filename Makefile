@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start Python thousands of times, and each start would compile everything again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint setup setup-tests constraints
+.PHONY: demo test quick coverage lint setup setup-tests constraints
 
 demo: setup
 	$(BIN)/redfirst demo
@@ -13,6 +13,9 @@ test: setup-tests
 
 quick: setup-tests
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+
+coverage: setup-tests
+	$(BIN)/python tests/support/measure_coverage.py -n auto --dist worksteal
 
 lint: setup-tests
 	$(BIN)/ruff check
