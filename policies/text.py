@@ -1,47 +1,38 @@
-"""Turns the bytes of a user's file into text, however an editor saved it."""
+"""Text from users and for them: decoding their files, and wording what is wrong with their input."""
 
-import codecs
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from pydantic import ValidationError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Of Windows' code pages for Latin letters, only the Western one is offered. The library cannot tell them apart in a
+# short text, and would read "crème" as "crčme".
+_WINDOWS = ["cp874", "cp932", "cp936", "cp949", "cp950", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
+_MOST_NOISE = 0.5  # code and tracebacks look noisier than the prose that the library's default is meant for
 
 
-def decode(data: bytes) -> str | None:
-    """The text with Unix line ends, or None when the bytes are not text."""
-    text = _text(data)
-    if text is None or "\0" in text:
-        return None
-    controls = sum(character < " " and character not in "\t\n\r\f\x1b" for character in text)
-    if controls * 50 > len(text):
-        return None
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
-
-
-def _text(data: bytes) -> str | None:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and data.count(0) * 4 > len(data):  # UTF-16 without its mark
-        encoding = "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8" or b"\0" in data:
-            return None
-    # A few accents or curly quotes are too little for detection, and nearly always mean Windows' Western page.
-    if sum(byte > 127 for byte in data) * 10 < len(data):
-        return data.decode("cp1252", errors="replace")
+def encoding_of(data: bytes) -> str | None:
+    """None when the bytes fit none of the encodings that redfirst reads."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data).best()
-    return str(best) if best else None
+    # An issue may mention "coding: latin-1" without being saved so, hence no preemptive behaviour.
+    matches = from_bytes(data, cp_isolation=_UNICODE + _WINDOWS, threshold=_MOST_NOISE, preemptive_behaviour=False)
+    best = matches.best()
+    return None if best is None else best.encoding
+
+
+def decode(data: bytes, encoding: str | None = None) -> str | None:
+    """The text with Unix line ends, or None when the bytes are not text. Raises if a given encoding does not fit."""
+    encoding = encoding or encoding_of(data)
+    if encoding is None:
+        return None
+    text = data.decode(encoding).lstrip("\ufeff")
+    if "\0" in text:
+        return None
+    for line_end in ("\r\r\n", "\r\n", "\r"):
+        text = text.replace(line_end, "\n")
+    return text
 
 
 def explain(error: ValidationError) -> str:

@@ -6,6 +6,8 @@ from ...sandbox.git.command import GitFailed
 from ...sandbox.git.workspace import Workspace
 from ..job import GiveUp, Job, Proposal
 
+_WAYS_TO_APPLY = ((), ("-p0",), ("--recount", "--ignore-whitespace"))
+
 
 def from_patch(job: Job) -> Proposal | GiveUp:
     if job.attempt or job.patch is None:
@@ -16,19 +18,20 @@ def from_patch(job: Job) -> Proposal | GiveUp:
 
 def apply(workspace: Workspace, tree: str, patch: bytes) -> str:
     """Try the patch as it is, then as it was before an editor or a shell re-encoded it."""
-    text = decode(patch)
-    forms = [patch, *([text.encode() if text.endswith("\n") else f"{text}\n".encode()] if text else [])]
-    complaints: list[str] = []
-    for options in ((), ("-p0",), ("--recount", "--ignore-whitespace")):
-        for form in dict.fromkeys(forms):
+    forms = [patch]
+    if text := decode(patch):
+        restored = text.removesuffix("\n").encode() + b"\n"
+        if restored != patch:
+            forms.append(restored)
+    complaint = "it changes nothing"
+    for options in _WAYS_TO_APPLY:
+        for form in forms:
             try:
                 patched = workspace.patched(tree, form, *options)
             except GitFailed as error:
-                complaints.append(error.stderr)
-            else:
-                if patched != tree:
-                    return patched
-    said = (
-        complaints[len(set(forms)) - 1].splitlines()[0].removeprefix("error: ") if complaints else "it changes nothing"
-    )
-    raise BadInput(f"The patch does not apply: {said}.", "Make it with `git diff` against the repo's HEAD.")
+                if not options:  # git's words about the plainest try are the most useful
+                    complaint = error.stderr.partition("\n")[0].removeprefix("error: ")
+                continue
+            if patched != tree:
+                return patched
+    raise BadInput(f"The patch does not apply: {complaint}.", "Make it with `git diff` against the repo's HEAD.")

@@ -9,6 +9,7 @@ from pydantic import Field, StringConstraints, ValidationError
 
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
+from ...policies.text import decode
 
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 _Name = Annotated[str, StringConstraints(pattern=r"^(openai|anthropic|ollama):.+")]
@@ -51,7 +52,10 @@ def price_of(model: str, users_table: Path | None) -> Price | None:
 
 def _read(path: Path) -> _Table:
     try:
-        return _Table.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        text = decode(path.read_bytes())
+        if text is None:
+            raise BadInput(f"The price table {path} is not text.", _FORM)
+        return _Table.model_validate(tomllib.loads(text))
     except FileNotFoundError:
         return _Table()
     except ValidationError as error:

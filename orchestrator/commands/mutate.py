@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,6 +16,7 @@ from ...agents.executor.mutation.rules import readable
 from ...agents.executor.mutation.run import Trial, trial_of, try_mutants
 from ...agents.executor.suite_faults import require_suite
 from ...agents.executor.targets import target_files
+from ...policies import diffs
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Noted, Started
 from ...policies.mutants import Fate, Mutant
@@ -30,7 +30,6 @@ from ..runs.store import RunFolder
 from ..settings import resolve
 from .mutate_result import MutateResult, Survivor
 
-_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))?", re.MULTILINE)
 _MOST_NAMED = 5
 _WIND_DOWN = 5  # seconds kept back from the run's own limit, so that what was found is reported
 
@@ -159,11 +158,7 @@ def _measure(context: Context, case: _Case) -> MutateResult:
 def _changed_lines(workspace: Workspace, since: str, tree: str, files: Sequence[str]) -> dict[str, set[int]]:
     old = workspace.tree_of(since)
     changed = {change.path for change in workspace.changes(old, tree)}.intersection(files)
-    hunks = {path: _HUNK.findall(workspace.diff(old, tree, [path], context=0)) for path in changed}
-    return {
-        path: {line for start, count in found for line in range(int(start), int(start) + int(count or 1))}
-        for path, found in hunks.items()
-    }
+    return {path: set(diffs.added_lines(workspace.diff(old, tree, [path], context=0))) for path in changed}
 
 
 def _result(mutants: Sequence[Mutant], fates: Mapping[str, Fate], texts: Mapping[str, str]) -> MutateResult:

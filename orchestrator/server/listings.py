@@ -1,11 +1,13 @@
 """Diffs and test output as lines, each with a kind for the page to colour. The text itself is left as it is."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from ...policies import diffs
 
 _MOST_LINES = 1500
 _LONGEST_LINE = 2000
-_HUNK = re.compile(r"@@ -([0-9]{1,9})(?:,[0-9]+)? \+([0-9]{1,9})")
+_ROW_KINDS = {"+": "add", "-": "del", " ": "same"}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _KINDS = (
     ("bad", re.compile(r"E {2,}|E$|FAILED|ERROR|\w*(?:Error|Exception)\b|.*\b[0-9]+ (?:failed|errors?)\b")),
@@ -22,45 +24,43 @@ class Row:
     new: int | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class File:
     path: str
-    added: int = 0
-    removed: int = 0
-    left_out: int = 0
-    rows: list[Row] = field(default_factory=list[Row])
+    added: int
+    removed: int
+    left_out: int
+    rows: list[Row]
 
 
 def diff(text: str) -> list[File]:
     files: list[File] = []
-    old = new = shown = 0
-    inside = False  # of a hunk, where "--- x" is a line that was removed
-    for line in text.removesuffix("\n").split("\n") if text else ():
-        line = _cut(line.removesuffix("\r"))
-        if line.startswith("diff --git ") or not files:
-            files.append(File(line.rpartition(" b/")[2].removeprefix("diff --git ")))
-            inside = False
-            continue
-        file = files[-1]
-        if hunk := _HUNK.match(line):
-            row, old, new, inside = Row("hunk", line), int(hunk[1]), int(hunk[2]), True
-        elif not inside:
-            if line.startswith(("index ", "--- ", "+++ ", "new file mode 100644")):
-                continue
-            row = Row("hunk", line)
-        elif line.startswith("+"):
-            row, new, file.added = Row("add", line, None, new), new + 1, file.added + 1
-        elif line.startswith("-"):
-            row, old, file.removed = Row("del", line, old), old + 1, file.removed + 1
-        elif line.startswith("\\"):
-            row = Row("hunk", line)
-        else:
-            row, old, new = Row("same", line, old, new), old + 1, new + 1
-        if (shown := shown + 1) <= _MOST_LINES:
-            file.rows.append(row)
-        else:
-            file.left_out += 1
+    room = _MOST_LINES
+    for file in diffs.files(text):
+        rows = _rows(file)
+        kinds = [row.kind for row in rows]
+        shown = rows[:room]
+        room -= len(shown)
+        files.append(File(_cut(file.path), kinds.count("add"), kinds.count("del"), len(rows) - len(shown), shown))
     return files
+
+
+def _rows(file: diffs.FileDiff) -> list[Row]:
+    rows = [Row("hunk", _cut(note)) for note in file.notes]
+    try:
+        hunks = file.hunks()
+    except ValueError:  # a long diff is cut, and a secret may have been taken out; then lines have no numbers
+        return rows + [_row(line) for line in file.body.removesuffix("\n").split("\n")]
+    for hunk in hunks:
+        heading = str(hunk).partition("\n")[0]
+        rows.append(_row(heading))
+        rows += [_row(str(line), line.source_line_no, line.target_line_no) for line in hunk]
+    return rows
+
+
+def _row(line: str, old: int | None = None, new: int | None = None) -> Row:
+    text = line.removesuffix("\n").removesuffix("\r")
+    return Row(_ROW_KINDS.get(line[:1], "hunk"), _cut(text), old, new)
 
 
 def output(text: str) -> list[Row]:

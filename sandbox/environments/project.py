@@ -14,6 +14,8 @@ from typing import Any, cast
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from ...policies.text import decode
+
 _CHANGELOG = re.compile(r"(docs?/)?(change(s|log)|history|news|release[-_]?notes)(\.\w+)?", re.IGNORECASE)
 
 
@@ -79,9 +81,9 @@ class Project:
 
     def text(self, path: str) -> str:
         """Only regular files of the tree can be read, so no link or `..` leads to the host's."""
-        data = (self._read(self.in_repo(path)) if self.in_repo(path) in self._all else None) or b""
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        return data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        if self.in_repo(path) not in self._all:
+            return ""
+        return decode(self._read(self.in_repo(path)) or b"") or ""
 
     def toml(self, path: str) -> dict[str, Any]:
         try:

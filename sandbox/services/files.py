@@ -6,6 +6,8 @@ from typing import Any, cast
 
 import yaml
 
+from ...policies.text import decode
+
 _MOST_FILES = 100
 _LARGEST = 200_000
 _VENDORED = re.compile(r"(^|/)(node_modules|site-packages|vendor|third_party)/")
@@ -21,7 +23,7 @@ def texts(
     for path in paths[:_MOST_FILES]:
         data = read(path) or b""
         if len(data) <= _LARGEST:
-            yield path, _WITH_DEFAULT.sub(r"\1", data.decode("utf-8-sig", errors="replace"))
+            yield path, _WITH_DEFAULT.sub(r"\1", decode(data) or "")
 
 
 def tables(text: str) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -1,6 +1,5 @@
 """A file of any format, as cases and an account of every row that gave none."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import get_args
 
 from ....policies.errors import BadInput
 from ....policies.facts import Fact
-from ....policies.text import decode, suggestion
+from ....policies.text import decode, encoding_of, suggestion
 from ..normalize import one_line
 from ..schema import Case
 from . import grids, tables, trees
@@ -147,16 +146,14 @@ def _bytes(path: Path) -> bytes:
 
 
 def _decoded(data: bytes, name: str, encoding: str | None, notes: list[str]) -> str:
-    if encoding:
-        try:
-            data = data.decode(encoding).encode()
-        except (LookupError, UnicodeError) as error:
-            raise BadInput(f"{name} cannot be read as {encoding}: {error}.", "Give another --encoding.") from error
-    text = decode(data)
-    if text is None:
+    chosen = encoding or encoding_of(data)
+    try:
+        text = decode(data, chosen)
+    except (LookupError, UnicodeError) as error:
+        raise BadInput(f"{name} cannot be read as {chosen}: {error}.", "Give another --encoding.") from error
+    if chosen is None or text is None:
         raise BadInput(f"{name} is not text.", _SAVE_AGAIN)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data
-    if not wide and len(data.decode(errors="ignore").encode()) != len(data):
+    if not encoding and not chosen.startswith(("ascii", "utf")):
         notes.append(f"{name} is not UTF-8, so its encoding was guessed. If letters look wrong, give --encoding.")
     return text
 

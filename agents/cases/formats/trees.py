@@ -163,11 +163,8 @@ def _parsed(data: bytes, name: str) -> Element:
     try:
         try:
             return ElementTree.fromstring(data)
-        except (
-            ParseError,
-            LookupError,
-            ValueError,
-        ):  # an editor may have saved it in another encoding than it declares
+        except (ParseError, LookupError, ValueError):
+            # An editor may have saved it in another encoding than it declares.
             return ElementTree.fromstring(re.sub(r"\A\s*<\?xml[^>]*>", "", decode(data) or ""))
     except ParseError as error:
         raise BadInput(f"{name} is not valid XML: {error}.", "Mend it there, or export the file again.") from error

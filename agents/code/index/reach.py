@@ -1,9 +1,9 @@
 """Which test files a change can affect, the nearest first. In doubt, all of them."""
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from ....policies import diffs
 from ....policies.app import support_folder
 from ....policies.facts import Change
 from ....sandbox.git.workspace import Workspace
@@ -11,7 +11,6 @@ from ..codebase import Codebase, Symbol, shared_folders
 from .graph import ImportGraph
 from .nearby import importers, is_test_module
 
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))?", re.MULTILINE)
 _MOST_CHANGES = 50
 _NEAREST = 8
 _FAR = 1000
@@ -119,8 +118,8 @@ def _is_traceable(change: Change, codebase: Codebase, workspace: Workspace, tree
 def _edited_symbols(codebase: Codebase, workspace: Workspace, tree: str, change: Change) -> list[Symbol]:
     if change.kind != "source" or change.path not in codebase.links:
         return []
-    hunks = _HUNK.findall(workspace.diff(workspace.base_tree, tree, [change.path], context=0))
-    spans = [(int(start), int(start) + max(int(count or 1), 1) - 1) for start, count in hunks]
+    hunks = diffs.hunks(workspace.diff(workspace.base_tree, tree, [change.path], context=0))
+    spans = [(hunk.source_start, hunk.source_start + max(hunk.source_length, 1) - 1) for hunk in hunks]
     symbols = codebase.symbols(change.path)
     hit = [s for s in symbols if any(start <= s.end_line and s.line <= end for start, end in spans)]
     # Nobody calls `__mul__` by name, and every class has an `__init__`.

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, urlsplit
 from xml.etree import ElementTree
 
 from ....policies.errors import BadInput
+from ....policies.text import decode
 from ...environments.index.sources import Connection, Source, is_remote, without_login
 from ...environments.network import connection, too_wide
 
@@ -34,7 +35,8 @@ class Access:
 
 def for_npm(relay: "Relay", default_registry: Callable[[], str]) -> Access:
     file = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or Path.home() / ".npmrc")
-    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines() if file.is_file() else []
+    text = decode(file.read_bytes()) if file.is_file() else None
+    lines = (text or "").splitlines()
     pairs = [line.partition("=")[::2] for line in lines]
     pairs += [(name[11:].replace("_", "-"), value) for name, value in os.environ.items() if _is_npm(name)]
     kept = {key.strip().lower(): value.strip().strip("\"'") for key, value in pairs}

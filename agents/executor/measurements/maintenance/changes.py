@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
+from .....policies import diffs
 from .....policies.maintenance import Hunk
 from ....code.assertions import Function, module_at
 from ...project import Project
@@ -55,8 +56,8 @@ class Span:
             name = commit.name[:8]
             found += sentences(f"Commit {name}", commit.message, name)
             for change in [c for c in workspace.changes(parent.tree, commit.tree) if c.kind == "docs"][:10]:
-                lines = workspace.diff(parent.tree, commit.tree, [change.path], context=0).splitlines()
-                added = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++"))
+                diff = workspace.diff(parent.tree, commit.tree, [change.path], context=0)
+                added = "\n".join(diffs.added_lines(diff).values())
                 found += sentences(f"{change.path} in {name}", f"-\n{added}", name)
         return found
 

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from .....policies import diffs
 from .....sandbox.git.workspace import Workspace
 from .literals import Constant, in_code, in_data, is_boundary, parse
 
-_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _DIGEST = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{8,}|-?(?!.*(\d)\1{3})\d{7,}")
 _RUNNER = re.compile(r"_?pytest\b|PYTEST_|unittest$|test_$", re.IGNORECASE)
 _INTROSPECTION = {"_getframe", "currentframe", "f_back", "extract_stack", "format_stack", "_current_frames", "gettrace"}
@@ -32,9 +32,8 @@ class Fix:
         for change in workspace.changes(old_tree, tree):
             if change.kind == "source" and change.status != "deleted" and not change.link:
                 diff = workspace.diff(old_tree, tree, [change.path], context=0)
-                lines = [int(start) + step for start, size in _HUNK.findall(diff) for step in range(int(size or 1))]
                 old, new = (workspace.read(each, change.path) or b"" for each in (old_tree, tree))
-                self._read(change.path, old, new, set(lines))
+                self._read(change.path, old, new, set(diffs.added_lines(diff)))
 
     def _read(self, path: str, old: bytes, new: bytes, lines: set[int]) -> None:
         if path.endswith(".py"):
