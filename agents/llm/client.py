@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from time import monotonic, sleep
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential, wait_random_exponential
 
 from ...policies.errors import DependencyFailed
 from ...policies.events import ModelCalled, Recorder
@@ -28,10 +29,25 @@ _OLLAMA_WINDOW = 16_384  # Ollama takes memory for the whole window up front
 _SHORT_ANSWER = 1024  # no call is made unless the budget covers an answer of this length
 _LONGEST_WAIT = 120
 _PROSE_ANSWERS = 2
+# Up to 1, 2, 4... and at most 30 seconds. Half of each wait is random, so that runs do not all return at once.
+_BACK_OFF = wait_exponential(multiplier=0.5, max=15) + wait_random_exponential(multiplier=0.5, max=15)
+
+T = TypeVar("T")
 
 
 class ToolsUnsupported(DependencyFailed):
     """The model turned out not to call tools. `uses_tools` is now False, so the caller can do without."""
+
+
+@dataclass
+class _Request:
+    """It is changed to suit what the provider answers."""
+
+    agent: str
+    messages: Sequence[BaseMessage]
+    tools: Sequence[dict[str, Any]]
+    options: wire.Options
+    shrunk: bool = False
 
 
 class Model:
@@ -102,41 +118,51 @@ class Model:
     ) -> AIMessage:
         """Tools are OpenAI function schemas. A cut answer has `response_metadata["finish_reason"] == "length"`."""
         options = self._options(max_tokens, temperature, stop, cache=bool(tools))
-        messages = self._fitted(messages, tools, options)
-        failures, shrunk = 0, False
-        while True:
-            answer = self._call(agent, messages, tools, options)
-            if not isinstance(answer, Fault):
-                if _says_something(answer, options):
-                    return self._watch_for_prose(answer) if tools else answer
-                if answer.response_metadata["finish_reason"] == "length":  # it spent the whole allowance thinking
-                    options = replace(options, max_tokens=options.max_tokens * 2)
-                answer = Fault("rubbish", f"{self.name} gave an empty answer.", "Try again, or choose another --model.")
-            if answer.kind == "option" and (changed := self._do_without(answer.option, options)) != options:
-                options = changed
-            elif answer.kind == "too-long" and not shrunk:
-                self._narrow(estimate(messages, tools) + options.max_tokens, answer.window)
-                options = replace(options, max_tokens=min(options.max_tokens, self.context_tokens // 3))
-                messages, shrunk = self._fitted(messages, tools, options), True
-            elif answer.kind == "no-tools" and tools and self._settings.tools == "auto":
-                self._calls_tools = False
-                raise ToolsUnsupported(answer.cause, answer.remedy)
-            else:
-                failures += 1
-                self._back_off(answer, failures)
+        request = _Request(agent, self._fitted(messages, tools, options), tools, options)
+        answer = self._with_retries(lambda: self._try(request))
+        return self._watch_for_prose(answer) if tools else answer
+
+    def _try(self, request: _Request) -> AIMessage | Fault:
+        """A call that is repeated because the request had to change does not count as a retry."""
+        answer = self._call(request.agent, request.messages, request.tools, request.options)
+        if isinstance(answer, Fault):
+            return self._try(request) if self._adapt(request, answer) else answer
+        if _says_something(answer, request.options):
+            return answer
+        if answer.response_metadata["finish_reason"] == "length":  # it spent the whole allowance thinking
+            request.options = replace(request.options, max_tokens=request.options.max_tokens * 2)
+        return Fault("rubbish", f"{self.name} gave an empty answer.", "Try again, or choose another --model.")
+
+    def _adapt(self, request: _Request, fault: Fault) -> bool:
+        """Change the request so that it may be accepted. False if there is no such change."""
+        before = request.options
+        if fault.kind == "option":
+            request.options = self._do_without(fault.option, before)
+            return request.options != before
+        if fault.kind == "too-long" and not request.shrunk:
+            self._narrow(estimate(request.messages, request.tools) + before.max_tokens, fault.window)
+            request.options = replace(before, max_tokens=min(before.max_tokens, self.context_tokens // 3))
+            request.messages = self._fitted(request.messages, request.tools, request.options)
+            request.shrunk = True
+            return True
+        if fault.kind == "no-tools" and request.tools and self._settings.tools == "auto":
+            self._calls_tools = False
+            raise ToolsUnsupported(fault.cause, fault.remedy)
+        return False
 
     @cached_property
     def _abilities(self) -> wire.Abilities:
-        failures, seconds = 0, min(self._settings.timeout, 30)
-        while True:
-            try:
-                return wire.ollama_abilities(self._endpoint, seconds)
-            except Exception as error:
-                fault = diagnose(error, self._endpoint, seconds)
-            if fault.kind == "fatal":  # a proxy may serve the chat route alone; if not, the first call says why
-                return wire.Abilities(tools=True, context_tokens=None)
-            failures += 1
-            self._back_off(fault, failures)
+        return self._with_retries(self._ask_abilities)
+
+    def _ask_abilities(self) -> wire.Abilities | Fault:
+        seconds = min(self._settings.timeout, 30)
+        try:
+            return wire.ollama_abilities(self._endpoint, seconds)
+        except Exception as error:
+            fault = diagnose(error, self._endpoint, seconds)
+        if fault.kind == "fatal":  # a proxy may serve the chat route alone; if not, the first call says why
+            return wire.Abilities(tools=True, context_tokens=None)
+        return fault
 
     def _options(self, max_tokens: int, temperature: float | None, stop: Sequence[str], *, cache: bool) -> wire.Options:
         anthropic = self._endpoint.provider == "anthropic"
@@ -176,16 +202,27 @@ class Model:
         learnt = replace(options, **self._learnt)
         return replace(learnt, max_tokens=min(learnt.max_tokens, options.max_tokens))
 
-    def _back_off(self, fault: Fault, failures: int) -> None:
-        """Wait for the next try, or raise when there should be none."""
-        retries = self._settings.retries
-        allowed = {"passing": retries, "stall": min(retries, 1), "rubbish": min(retries, 1)}.get(fault.kind, 0)
-        wait = fault.wait if fault.wait is not None else min(2 ** (failures - 1), 30) * random.uniform(0.5, 1)
-        if fault.kind == "stall":
+    def _with_retries(self, call: Callable[[], T | Fault]) -> T:
+        retrying = Retrying(
+            retry=retry_if_result(lambda result: isinstance(result, Fault)),
+            wait=_pause,
+            stop=self._gives_up,
+            sleep=sleep,
+            retry_error_callback=_fault_of,
+        )
+        result = retrying(call)
+        if isinstance(result, Fault):
+            raise DependencyFailed(result.cause, result.remedy)
+        return result
+
+    def _gives_up(self, state: RetryCallState) -> bool:
+        kind = _fault_of(state).kind
+        if kind == "stall":
             self._meter.check()  # it may be the run's time that ran out, and not the call's
-        if failures > allowed or wait > min(_LONGEST_WAIT, self._meter.seconds_left):
-            raise DependencyFailed(fault.cause, fault.remedy)
-        sleep(wait)
+        retries = self._settings.retries
+        allowed = {"passing": retries, "stall": min(retries, 1), "rubbish": min(retries, 1)}.get(kind, 0)
+        longest_wait = min(_LONGEST_WAIT, self._meter.seconds_left)
+        return state.attempt_number > allowed or state.upcoming_sleep > longest_wait
 
     def _watch_for_prose(self, answer: AIMessage) -> AIMessage:
         if answer.tool_calls or answer.invalid_tool_calls:
@@ -267,6 +304,16 @@ class Model:
         before, now = self._logged.get(agent, []), [plain(message) for message in messages]
         self._logged[agent] = now if isinstance(answer, Fault) else [*now, plain(answer)]
         return [message for index, message in enumerate(now) if before[index : index + 1] != [message]]
+
+
+def _fault_of(state: RetryCallState) -> Fault:
+    assert state.outcome is not None
+    return state.outcome.result()
+
+
+def _pause(state: RetryCallState) -> float:
+    asked = _fault_of(state).wait
+    return _BACK_OFF(state) if asked is None else asked
 
 
 def _says_something(answer: AIMessage, options: wire.Options) -> bool:

@@ -11,6 +11,7 @@ from time import sleep
 from typing import Any
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput, DependencyFailed
@@ -34,6 +35,15 @@ class Refused(BadInput):
 class _Answer:
     response: httpx.Response
     content: bytes
+
+
+class _Transient(Exception):
+    """A failure that another try may not meet. `error` is raised if there is none."""
+
+    def __init__(self, error: Exception, *, tries: int, wait: float | None) -> None:
+        self.error = error
+        self.tries = tries
+        self.wait = wait  # None to back off
 
 
 class Api:
@@ -84,29 +94,43 @@ class Api:
         raise BadInput(cause, f"{remedy}: {self.site.how_to_set_token}.")
 
     def _ask(self, method: str, url: httpx.URL, body: object = None) -> _Answer:
-        failures = redirects = 0
-        while True:
-            try:
-                answer = self._send(method, url, body)
-            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-                failures += 1
-                if method == "GET" and failures < 2:
-                    continue
-                cause = f"Cannot reach {self.site.name}: {self._clean(str(error)) or type(error).__name__}."
-                raise DependencyFailed(cause, "Check the address and the network.") from None
-            response, status = answer.response, answer.response.status_code
-            if response.has_redirect_location and redirects < _REDIRECTS and (method == "GET" or status > 306):
-                url, redirects = self._within_site(url, response.headers["location"], "points"), redirects + 1
-                continue
-            if response.is_success:
-                return answer
-            failures += 1
-            wait = _rate_limit(answer)
-            # After a failed POST nobody knows whether it took effect, so it is not sent again blindly.
-            pause = 2.0 ** (failures - 1) if wait is None and status >= 500 and method == "GET" else wait
-            if pause is None or pause > _LONGEST_WAIT or failures >= _TRIES:
-                raise self._explain(answer, wait)
-            sleep(pause)
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Transient), wait=_pause, stop=_gives_up, sleep=sleep, reraise=True
+        )
+        try:
+            return retrying(self._try, method, url, body)
+        except _Transient as failure:
+            raise failure.error from None
+
+    def _try(self, method: str, url: httpx.URL, body: object) -> _Answer:
+        # After a failed POST nobody knows whether it took effect, so it is not sent again blindly.
+        repeatable = method == "GET"
+        try:
+            answer = self._follow_redirects(method, url, body)
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            cause = f"Cannot reach {self.site.name}: {self._clean(str(error)) or type(error).__name__}."
+            unreachable = DependencyFailed(cause, "Check the address and the network.")
+            if repeatable:
+                raise _Transient(unreachable, tries=2, wait=0) from None
+            raise unreachable from None
+        if answer.response.is_success:
+            return answer
+        wait = _rate_limit(answer)
+        refusal = self._explain(answer, wait)
+        if wait is not None or (repeatable and answer.response.status_code >= 500):
+            raise _Transient(refusal, tries=_TRIES, wait=wait)
+        raise refusal
+
+    def _follow_redirects(self, method: str, url: httpx.URL, body: object) -> _Answer:
+        answer = self._send(method, url, body)
+        for _ in range(_REDIRECTS):
+            response = answer.response
+            keeps_method = method == "GET" or response.status_code in (307, 308)
+            if not (response.has_redirect_location and keeps_method):
+                break
+            url = self._within_site(url, response.headers["location"], "points")
+            answer = self._send(method, url, body)
+        return answer
 
     def _send(self, method: str, url: httpx.URL, body: object) -> _Answer:
         """The client's time-out starts again with every byte, so the whole answer has a limit of its own."""
@@ -146,6 +170,21 @@ class Api:
     def _clean(self, text: str) -> str:
         shown = "".join(letter if letter.isprintable() else " " for letter in self.site.redact(text)[:2000])
         return " ".join(shown.split())[:300].rstrip(".")
+
+
+def _failure(state: RetryCallState) -> _Transient:
+    failure = state.outcome.exception() if state.outcome else None
+    assert isinstance(failure, _Transient)
+    return failure
+
+
+def _pause(state: RetryCallState) -> float:
+    wait = _failure(state).wait
+    return wait_exponential()(state) if wait is None else wait
+
+
+def _gives_up(state: RetryCallState) -> bool:
+    return state.attempt_number >= _failure(state).tries or state.upcoming_sleep > _LONGEST_WAIT
 
 
 def _rate_limit(answer: _Answer) -> float | None:

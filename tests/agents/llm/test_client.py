@@ -259,8 +259,8 @@ def test_langsmith_variables_neither_upload_nor_reroute(monkeypatch):
 import sys
 from langchain_core.messages import HumanMessage
 from redfirst.agents.meter import Meter
-from redfirst.agents.models.client import Model
-from redfirst.agents.models.settings import ModelSettings
+from redfirst.agents.llm.client import Model
+from redfirst.agents.llm.settings import ModelSettings
 from redfirst.policies.budget import Budget
 for settings in sys.argv[1:]:
     Model(ModelSettings.model_validate_json(settings), Meter(Budget()), id).ask("a", [HumanMessage("Hi")])
