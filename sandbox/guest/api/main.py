@@ -46,7 +46,8 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
             stated.setdefault((rule["operation"], rule["at"]), {})[rule["keyword"]] = rule["value"]
         else:
             examples.setdefault(rule["operation"], {}).setdefault(rule["at"], rule["value"])
-    schema, slip = _schema(for_schemathesis(document, operations, examples), document.raw, trials)
+    mended = for_schemathesis(document, operations, examples)
+    slip = _first_slip(mended, document.raw, trials)
 
     began = time.monotonic()
     chains, watch = Chains(trials, document, operations, examples), Watch(trials, contract)
@@ -59,7 +60,7 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
         pass
     trials.refresh()
     fuzzing = Fuzzing(trials, watch, operations, request["most_requests"])
-    fuzzing.run(schema, max(began + seconds * (1 - _SETTLING) - time.monotonic(), seconds * _FUZZING))
+    fuzzing.run(mended, max(began + seconds * (1 - _SETTLING) - time.monotonic(), seconds * _FUZZING))
 
     def contract_of(_app: Any) -> Contract:
         return Contract(trials, document)
@@ -94,8 +95,8 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
     }
 
 
-def _schema(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> tuple[Any, str]:
-    """What Schemathesis works from, and the first way in which the document breaks the standard."""
+def _first_slip(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> str:
+    """The first way in which the document breaks the standard. Raises if Schemathesis can read none of it."""
     try:
         schema = loaded(mended)
     except ImportError as error:
@@ -110,8 +111,8 @@ def _schema(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> tupl
         if not any(type(result).__name__ == "Ok" for result in schema.get_all_operations()):
             cause = f"The OpenAPI document {trials.settings['openapi']} is invalid at {slip}."
             raise Refused(cause, "Mend it; none of its operations can be read.") from None
-        return schema, slip
-    return schema, ""
+        return slip
+    return ""
 
 
 def _until(deadline: float, things: Iterable[Any]) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """The search of an API: on a FastAPI app with and without faults, and through a whole run on the example."""
 
 import json
+import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -56,6 +57,27 @@ BRITTLE = """
     HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
 """
 
+# It redirects every GET to the address in its second argument.
+MOVED = """
+    import sys
+    from http.server import BaseHTTPRequestHandler, HTTPServer
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(201)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(b'{"id": 1}')
+
+        def do_GET(self):
+            self.send_response(200 if self.path == "/" else 302)
+            self.send_header("Location", sys.argv[2])
+            self.end_headers()
+
+    HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
 
 def test_each_fault_gives_one_test_that_is_green_on_the_sound_app(tmp_path):
     lay_apps(tmp_path)
@@ -82,6 +104,32 @@ def test_the_sound_app_gives_no_finding(tmp_path):
     found = search(tmp_path, "api.main", STOCK, rules=RULES, most_requests=150)
     assert (found["findings"], found["unconfirmed"]) == ([], [])
     assert sum(found["phases"].values()) == 150
+
+
+def test_every_phase_runs_and_no_request_goes_to_an_address_that_the_document_or_the_app_names(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        elsewhere = f"http://127.0.0.1:{other.getsockname()[1]}"
+        key = {"in": "path", "name": "id", "required": True, "schema": {"type": "integer"}, "example": 1}
+        tag = {"in": "header", "name": "X-Tag", "schema": {"type": "string"}}
+        taste = {"in": "cookie", "name": "taste", "schema": {"type": "string"}}
+        link = {"operationId": "read", "parameters": {"id": "$response.body#/id"}, "server": {"url": elsewhere}}
+        body = {"schema": {"type": "object"}, "examples": {"far": {"externalValue": f"{elsewhere}/example"}}}
+        create = {
+            "requestBody": {"content": {"application/json": body}},
+            "responses": {"201": {"description": "", "links": {"read": link}}},
+        }
+        read = {"operationId": "read", "parameters": [key, tag, taste], "responses": {"302": {"description": ""}}}
+        servers = {"servers": [{"url": elsewhere}]}
+        paths = {"/notes": {"post": create | servers}, "/notes/{id}": {"get": read, **servers}}
+        document = {"openapi": "3.0.3", "info": {"title": "Notes", "version": "1"}, "paths": paths, **servers}
+        write(tmp_path, {"moved.py": MOVED, "api.json": json.dumps(document)})
+        settings = {"start": f"python -S moved.py {{port}} {elsewhere}", "openapi": "api.json"}
+        found = search(tmp_path, "api.main", settings, most_requests=200)
+        assert found["phases"].keys() == {"examples", "coverage", "fuzzing", "stateful"}
+        assert found["troubles"] == {}
+        other.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            other.accept()
 
 
 def test_a_fault_deep_in_a_history_is_traced_to_its_cause_and_one_that_does_not_return_is_not_claimed(tmp_path):
