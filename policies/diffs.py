@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from unidiff import Hunk, PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, PatchSet
 
 _START_OF_FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _ROUTINE_HEADERS = ("index ", "--- ", "+++ ", "new file mode 100644")
