@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
@@ -18,25 +18,11 @@ from ..diagnostics import keep_traceback
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
 from . import admission, leases, sources
-from .errors import Unavailable
 from .leases import Lease
 from .model import Card
+from .outages import wait_for_redis
 from .store import Pipe, changed, key, released, source_key
-from .transfer import Luggage
-
-T = TypeVar("T")
-
-
-def patiently(log: Any, call: Callable[[], T]) -> T:
-    """Waits for as long as Redis is down or full."""
-    told = ""
-    while True:
-        try:
-            return call()
-        except Unavailable as error:
-            if told != (told := error.cause):
-                log.warning("waiting for Redis", reason=str(error))
-            time.sleep(1)
+from .transfer import Transfer
 
 
 class Attempt:
@@ -45,7 +31,7 @@ class Attempt:
         self._folder = RunFolder(place / lease.run_id)
         self._news: dict[str, object] = {}  # for the card
         self._steps = 0
-        self._luggage: Luggage | None = None
+        self._transfer: Transfer | None = None
         self._delivering: tuple[Repository, str] | None = None
 
     def make(self) -> None:
@@ -60,26 +46,26 @@ class Attempt:
 
     def _keep_lease(self) -> None:
         while True:
-            time.sleep(min(self._lease.terms.seconds / 6, 5))
+            time.sleep(self._lease.terms.heartbeat)
             with suppress(RedfirstError):
                 self._lease.renew()
 
     def _run(self) -> RunResult:
         folder = self._folder
-        card, raw, packed = patiently(self._log, self._read)
-        job, luggage = admission.read_job(raw), Luggage(folder, card.revision)
+        card, raw, packed = wait_for_redis(self._log, self._read)
+        job, transfer = admission.read_job(raw), Transfer(folder, card.revision)
         repository, lacks = sources.check_out(job.origin, packed, folder.path.with_name("repo.git"))
         if card.records:
             RunFolder.create(folder.path)
-            state = patiently(self._log, lambda: self._fetch(luggage))
+            state = wait_for_redis(self._log, lambda: self._fetch(transfer))
             order = admission.rebuild_workspace(repository, folder)
-            luggage.unpack(state)
+            transfer.unpack(state)
             sources.bring_commits(folder, repository)
         else:
             job = job.model_copy(update={"notes": (*job.notes, *lacks)})
             order = admission.admit_job(job, self._equipment, repository, folder)
         order, settings, adjusted = admission.fit(order, self._equipment)
-        self._luggage, self._delivering, self._steps = luggage, (repository, order.base), card.steps
+        self._transfer, self._delivering, self._steps = transfer, (repository, order.base), card.steps
         self._news = {"skill": card.skill or order.skills[0].name, "node": card.node or "intake"}
         if not card.records:
             folder.save("order", order)  # without the endpoint, whatever happens next
@@ -91,9 +77,9 @@ class Attempt:
             card = self._lease.board.card(redis, self._lease.run_id)
             return card, redis.get(key(card.run_id, "job")), redis.get(source_key(card.source)) if card.source else None
 
-    def _fetch(self, luggage: Luggage) -> dict[str, bytes]:
+    def _fetch(self, transfer: Transfer) -> dict[str, bytes]:
         with self._lease.board.reached() as redis:
-            return luggage.fetch(redis)
+            return transfer.fetch(redis)
 
     def _heard(self, event: Event, usage: Usage) -> None:
         """An answer is in reply.json by the first record, and travels with the folder from then on."""
@@ -117,23 +103,26 @@ class Attempt:
         self._write(self._lease.board.move)
 
     def _write(self, finish: Callable[[Pipe, Card, Card], object]) -> None:
-        luggage = self._luggage
-        parcel = luggage and luggage.pack()
+        transfer = self._transfer
+        delta = transfer and transfer.pack()
 
         def write(pipe: Pipe, card: Card, now: float) -> None:
-            carried = luggage.send(pipe, card, parcel) if luggage and parcel else {}
+            carried = transfer.send(pipe, card, delta) if transfer and delta else {}
             finish(pipe, card, changed(card, now, **self._news, **carried))
 
-        patiently(self._log, lambda: self._lease.fenced(write))
-        if luggage and parcel:
-            luggage.sent(parcel)
+        wait_for_redis(self._log, lambda: self._lease.fenced(write))
+        if transfer and delta:
+            transfer.sent(delta)
 
     def _end(self, result: RunResult | None, error: RedfirstError | None) -> None:
         board, terms, ends = self._lease.board, self._lease.terms, list[Card]()
-        code = result.exit_code if result else error.exit_code if error else 3
-        reason = result.reason if result else Redactor(os.environ).text(str(error))
+        if result:
+            code, reason = result.exit_code, result.reason
+        else:
+            code = error.exit_code if error else 3
+            reason = Redactor(os.environ).text(str(error))
         if not (result and result.audit_head):  # with no seal, the folder may be in any state
-            self._luggage, self._news = None, {}
+            self._transfer, self._news = None, {}
 
         def finish(pipe: Pipe, old: Card, new: Card) -> None:
             if result and result.outcome != "error":

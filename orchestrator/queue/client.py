@@ -18,7 +18,7 @@ from ...policies.events import Answered
 from ..runs import ages
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
-from . import control, mirrors
+from . import control, mirrors, presence
 from . import search as browsing
 from . import submit as submitting
 from .errors import NoSuchRun, Unavailable
@@ -26,7 +26,6 @@ from .model import ACTIVE, STATUSES, Card, Changes, Counts, Submitted, TeamRun, 
 from .shared import Shared
 from .store import EVENTS, Board, Pipe, index, key
 
-_SILENT = 30  # seconds after which a worker is taken for gone
 _LONGEST_REASON = 300  # a seal has no payloads
 
 
@@ -157,15 +156,7 @@ class Team:
         return self._told(control.resume(self.board, browsing.find(self.board, name)))
 
     def workers(self) -> list[WorkerInfo]:
-        found: list[WorkerInfo] = []
-        with self.board.reached() as redis:
-            now = self.board.now()
-            for name in sorted(redis.smembers(f"rq:workers:{self.board.queue.name}")):
-                with suppress(ValidationError):
-                    worker = WorkerInfo.model_validate_json(redis.hget(name, "redfirst") or b"")
-                    if (seen := ages.moment(worker.seen)) and now - seen.timestamp() < _SILENT:
-                        found.append(worker)
-        return found
+        return presence.workers(self.board)
 
     def counts(self) -> Counts:
         with self.board.reached() as redis:

@@ -21,6 +21,11 @@ class Terms:
     seconds: float = 30
     attempts: int = 4  # in a row that get no further
 
+    @property
+    def heartbeat(self) -> float:
+        """Seconds between renewals of a lease, and between sweeps."""
+        return min(self.seconds / 6, 5)
+
 
 @dataclass(frozen=True)
 class Lease:

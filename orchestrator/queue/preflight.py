@@ -19,10 +19,10 @@ from ..runs import environments, locks
 from ..settings import resolve
 from . import address
 from .admission import Equipment
-from .attempt import patiently
 from .client import Team
 from .leases import Terms
-from .worker import Shift, Worker
+from .outages import wait_for_redis
+from .worker import Worker, WorkerOptions
 
 _SLACK = 1800  # seconds for what a run's budget does not stop at once, such as building its environment
 
@@ -52,7 +52,7 @@ def work(
         if chosen := settings.model_copy(update={"model": model}).model_settings:
             Model(chosen, Meter(Budget()), lambda _: None)  # raises if it has no key
         import_module(f"langchain_{provider}")  # once, and not for each run
-    for warning in team.warnings() if burst else patiently(log, team.warnings):
+    for warning in team.warnings() if burst else wait_for_redis(log, team.warnings):
         log.warning("Redis could lose runs", reason=warning)
     parent = folders.runs().parent / "workers"
     (place := parent / name).mkdir(mode=0o700, parents=True)
@@ -62,13 +62,8 @@ def work(
                 remove(parent / lock.stem)
                 lock.unlink(missing_ok=True)
         equipment = Equipment(flags, tuple(also_models))
-        shift = Shift(name, place, equipment, terms, drain_seconds, 2 * settings.max_seconds + _SLACK)
-        worker = patiently(log, lambda: _hired(team, shift, log))
+        longest_run = 2 * settings.max_seconds + _SLACK
+        options = WorkerOptions(name, place, equipment, terms, drain_seconds, longest_run)
         log.info("started", redis=team.shown, sandbox=isolation, model=settings.model)
-        worker.serve(burst=burst)
+        Worker(team.board, options, log).serve(burst=burst)
         remove(place)
-
-
-def _hired(team: Team, shift: Shift, log: object) -> Worker:
-    with team.board.reached():
-        return Worker(team.board, shift, log)

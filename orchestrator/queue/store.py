@@ -16,8 +16,10 @@ from redis.backoff import NoBackoff
 from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 from rq import Queue
+from rq.exceptions import DequeueTimeout
 from rq.job import Job as Call
 from rq.serializers import JSONSerializer
+from tenacity import Retrying, retry_if_exception_type
 
 from ...policies.errors import BadInput, DependencyFailed
 from . import address
@@ -31,6 +33,7 @@ LEASES = "redfirst:leases"  # "RUN TOKEN", by when it runs out
 LATER = "redfirst:later"  # runs that wait to be tried again, by when
 UNREAD = "redfirst:unread"  # runs whose card some worker could not read
 SOURCES = "redfirst:sources"
+WORKERS = "redfirst:workers"  # what each last reported, by name
 TEXTS = "redfirst:texts"  # what a search reads
 EVENTS = "redfirst:events"
 CHANGES = "redfirst:changes"
@@ -56,8 +59,10 @@ def index(
 
 
 def indexes(card: Card | None) -> set[str]:
-    values = ({None, value} for value in (card.status, card.outcome, card.skill, card.repo)) if card else None
-    return {index(*mix) for mix in product(*values)} if values else set()
+    if card is None:
+        return set()
+    filters = [{None, value} for value in (card.status, card.outcome, card.skill, card.repo)]
+    return {index(*mix) for mix in product(*filters)}
 
 
 class Board:
@@ -101,14 +106,17 @@ class Board:
 
     def atomically(self, watched: Sequence[str | bytes], change: Callable[[Pipe], T]) -> T:
         """`change` reads, calls `multi()`, then writes. If a watched key was changed meanwhile, it runs again."""
-        with self.reached() as connection:
-            while True:
-                with connection.pipeline() as pipe, suppress(redis.WatchError):
-                    pipe.watch(*watched)
-                    answer = change(pipe)
-                    if pipe.explicit_transaction:
-                        pipe.execute()
-                    return answer
+
+        def attempt() -> T:
+            with self.redis.pipeline() as pipe:
+                pipe.watch(*watched)
+                answer = change(pipe)
+                if pipe.explicit_transaction:
+                    pipe.execute()
+                return answer
+
+        with self.reached():
+            return Retrying(retry=retry_if_exception_type(redis.WatchError))(attempt)
 
     def now(self, reader: Pipe | None = None) -> float:
         """Redis has the only clock that counts."""
@@ -150,6 +158,19 @@ class Board:
 
     def call(self, pipe: Pipe, run_id: str, *, first: bool = False) -> None:
         self.queue.enqueue_job(self.queue.create_job(_CALLED, job_id=run_id), pipeline=pipe, at_front=first)
+
+    def next_call(self, seconds: int) -> str | None:
+        """Only the job's id is read, so a stranger's job can neither run nor break anything."""
+        with self.reached() as connection:
+            try:
+                _, job_id = self.queue.lpop([self.queue.key], seconds, connection=connection)
+            except DequeueTimeout:
+                return None
+        return job_id.decode(errors="replace")
+
+    def put_back(self, run_id: str) -> None:
+        with self.reached():
+            self.queue.push_job_id(run_id, at_front=True)
 
 
 def _searched(card: Card) -> str:

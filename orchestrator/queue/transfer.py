@@ -23,7 +23,7 @@ _LOCAL = re.compile(r"lock|audit\.jsonl|checkpoints\.sqlite.*|work/reserve|.*\.(
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Delta:
     """What has changed since the last one."""
 
     revision: str
@@ -35,7 +35,7 @@ class Parcel:
     records: int
 
 
-class Luggage:
+class Transfer:
     def __init__(self, folder: RunFolder, revision: str) -> None:
         self._folder, self._revision = folder, revision
         self._digests: dict[str, bytes] = {}
@@ -45,12 +45,12 @@ class Luggage:
         """Write the log and the files. Gives the state, for `unpack` once there is a workspace to put it in."""
         folder = self._folder
         lines = redis.lrange(key(folder.id, "log"), 0, -1)
-        files, state = (
-            {k.decode(): v for k, v in redis.hgetall(key(folder.id, x)).items()} for x in ("files", "state")
-        )
+        files = _read_hash(redis, key(folder.id, "files"))
+        state = _read_hash(redis, key(folder.id, "state"))
         self.unpack(files)
         if lines:
-            self._size, self._records = folder.audit.write_bytes(b"".join(x + b"\n" for x in lines)), len(lines)
+            self._size = folder.audit.write_bytes(b"".join(line + b"\n" for line in lines))
+            self._records = len(lines)
         return state
 
     def unpack(self, files: dict[str, bytes]) -> None:
@@ -61,7 +61,7 @@ class Luggage:
                 target.write_bytes(data)
             self._digests[name] = _digest(name, data)
 
-    def pack(self, *, whole: bool = False) -> Parcel:
+    def pack(self, *, whole: bool = False) -> Delta:
         sent, start, count = ({}, 0, 0) if whole else (self._digests, self._size, self._records)
         digests: dict[str, bytes] = {}
         files: dict[str, bytes] = {}
@@ -79,28 +79,28 @@ class Luggage:
             stream.seek(start)
             tail = b"".join(stream.read().rpartition(b"\n")[:2])
         lines, gone = tail.splitlines(), sent.keys() - digests
-        return Parcel(secrets.token_hex(8), lines, files, gone, digests, start + len(tail), count + len(lines))
+        return Delta(secrets.token_hex(8), lines, files, gone, digests, start + len(tail), count + len(lines))
 
-    def send(self, pipe: Pipe, card: Card, parcel: Parcel) -> dict[str, object]:
+    def send(self, pipe: Pipe, card: Card, delta: Delta) -> dict[str, object]:
         """Within a fenced transaction. Gives the card's new fields. Call `sent` once it has gone through."""
         run_id = card.run_id
         if card.revision != self._revision:  # an answer was lost, or Redis has lost its last writes
-            parcel = replace(self.pack(whole=True), revision=parcel.revision)
+            delta = replace(self.pack(whole=True), revision=delta.revision)
             pipe.delete(key(run_id, "log"), key(run_id, "state"))
-            if RESULT not in parcel.files:
+            if RESULT not in delta.files:
                 pipe.hdel(key(run_id, "files"), RESULT)
-        if parcel.lines:
-            pipe.rpush(key(run_id, "log"), *parcel.lines)
+        if delta.lines:
+            pipe.rpush(key(run_id, "log"), *delta.lines)
         for part in ("files", "state"):
-            if files := {name: data for name, data in parcel.files.items() if _part(name) == part}:
+            if files := {name: data for name, data in delta.files.items() if _part(name) == part}:
                 pipe.hset(key(run_id, part), mapping=files)
-            if gone := [name for name in parcel.gone if _part(name) == part]:
+            if gone := [name for name in delta.gone if _part(name) == part]:
                 pipe.hdel(key(run_id, part), *gone)
-        return {"revision": parcel.revision, "records": parcel.records}
+        return {"revision": delta.revision, "records": delta.records}
 
-    def sent(self, parcel: Parcel) -> None:
-        self._digests, self._size, self._records = parcel.digests, parcel.size, parcel.records
-        self._revision = parcel.revision  # last: Ctrl-C before it only makes the next parcel a whole one
+    def sent(self, delta: Delta) -> None:
+        self._digests, self._size, self._records = delta.digests, delta.size, delta.records
+        self._revision = delta.revision  # last: Ctrl-C before it only makes the next delta a whole one
 
     def _names(self) -> Iterator[str]:
         """Checkouts, environments and the base commit are made again from the repo."""
@@ -110,7 +110,7 @@ class Luggage:
         for path in (*flat, *deep):
             name = path.relative_to(top).as_posix()
             if not (_LOCAL.fullmatch(name) or path.is_symlink()):
-                yield name + "/" * path.is_dir()
+                yield f"{name}/" if path.is_dir() else name
         objects = (f"work/git/objects/{x.parent.name}/{x.name}" for x in work.glob("git/objects/??/*"))
         yield from filter(_NAMED_BY_CONTENT.fullmatch, objects)
         if self._folder.checkpoints.exists():
@@ -118,7 +118,13 @@ class Luggage:
 
     def _read(self, name: str) -> bytes:
         path = self._folder.path / name
-        return b"" if name.endswith("/") else _last_checkpoint(path) if name == _CHECKPOINTS else path.read_bytes()
+        if name.endswith("/"):
+            return b""
+        return _last_checkpoint(path) if name == _CHECKPOINTS else path.read_bytes()
+
+
+def _read_hash(redis: Any, name: str) -> dict[str, bytes]:
+    return {field.decode(): value for field, value in redis.hgetall(name).items()}
 
 
 def _part(name: str) -> str:

@@ -7,10 +7,10 @@ import pytest
 from crew import work_on
 
 from redfirst.orchestrator import BadInput, settings
-from redfirst.orchestrator.queue import admission, leases, retention
+from redfirst.orchestrator.queue import admission, leases, presence, retention
 from redfirst.orchestrator.queue.errors import LeaseLost, WrongState
-from redfirst.orchestrator.queue.store import LATER, LEASES, changed, key, released
-from redfirst.orchestrator.queue.transfer import Luggage
+from redfirst.orchestrator.queue.store import LATER, LEASES, WORKERS, changed, key, released
+from redfirst.orchestrator.queue.transfer import Transfer
 from redfirst.orchestrator.runs.store import RunFolder
 from redfirst.policies.audit.log import AuditLog
 from redfirst.policies.audit.secrets import Redactor
@@ -51,14 +51,14 @@ class Writer:
     def __init__(self, team, run_id, folder):
         self.lease, self.folder = claim(team, run_id), RunFolder.create(folder / run_id)
         self.log = AuditLog(self.folder.audit, Redactor({}))
-        self.luggage = Luggage(self.folder, team.board.card(team.board.redis, run_id).revision)
+        self.transfer = Transfer(self.folder, team.board.card(team.board.redis, run_id).revision)
 
     def note(self, text, *, hears_back=True):
         self.log.append(Noted(text=text))
-        parcel, move = self.luggage.pack(), self.lease.board.move
-        self.lease.fenced(lambda p, card, now: move(p, card, changed(card, now, **self.luggage.send(p, card, parcel))))
+        delta, move = self.transfer.pack(), self.lease.board.move
+        self.lease.fenced(lambda p, card, now: move(p, card, changed(card, now, **self.transfer.send(p, card, delta))))
         if hears_back:
-            self.luggage.sent(parcel)
+            self.transfer.sent(delta)
 
 
 def test_a_worker_that_stalls_between_its_check_and_its_write_writes_nothing(team, run_id):
@@ -139,7 +139,7 @@ def test_a_file_from_redis_cannot_leave_its_folder(team, run_id, tmp_path):
     team.board.redis.hset(key(run_id, "files"), "../escaped", zlib.compress(b"x"))
     assert not (team.mirror(run_id).path.parent / "escaped").exists()
     with pytest.raises(BadInput, match="outside"):
-        Luggage(RunFolder(tmp_path / run_id), "").fetch(team.board.redis)
+        Transfer(RunFolder(tmp_path / run_id), "").fetch(team.board.redis)
 
 
 def test_pruning_drops_a_log_only_when_asked_and_works_on_a_full_redis(team, repo, run_id, tmp_path):
@@ -191,3 +191,19 @@ def test_no_lease_is_taken_back_just_after_an_outage(team, run_id):
         watcher.sweep()
     assert not lease.held
     assert team.runs(search="stopped answering").total == 1
+
+
+def test_a_call_that_is_put_back_is_the_next_to_be_taken(team, repo, run_id):
+    second = team.submit(work_on(repo, "second"), by="ann").run_id
+    assert team.board.next_call(seconds=1) == run_id
+    team.board.put_back(run_id)
+    assert [team.board.next_call(seconds=1) for _ in range(3)] == [run_id, second, None]
+
+
+def test_a_worker_that_has_fallen_silent_is_not_listed_and_then_forgotten(team):
+    with patch.object(team.board, "now", return_value=team.board.now() - 3600):
+        presence.report(team.board, "killed", "busy", "some-run")
+    assert team.workers() == []
+    presence.report(team.board, "alive", "idle", None)
+    assert [worker.name for worker in team.workers()] == ["alive"]
+    assert team.board.redis.hkeys(WORKERS) == [b"alive"]
