@@ -11,41 +11,42 @@ Need = Literal["model", "patch", "client"]
 
 @dataclass(frozen=True)
 class Registered:
-    module: str  # within this package
-    function: str
+    run: Strategy
     needs: Need | None = None
 
-    def load(self) -> Strategy:
-        return getattr(import_module(f".{self.module}", __package__), self.function)
 
-    def run(self, job: Job) -> Proposal | GiveUp | Dispute:
-        return self.load()(job)
+def _lazy(module: str, function: str) -> Strategy:
+    def run(job: Job) -> Proposal | GiveUp | Dispute:
+        strategy: Strategy = getattr(import_module(f".{module}", __package__), function)
+        return strategy(job)
+
+    return run
 
 
 STRATEGIES: dict[str, dict[str, Registered]] = {
     "test-writer": {
-        "from-report": Registered("test_writer.reproduce.strategy", "from_report"),
-        "draft": Registered("test_writer.draft", "from_draft"),
-        "cover": Registered("test_writer.unit.strategies", "cover"),
-        "kill": Registered("test_writer.unit.strategies", "kill"),
-        "find-oracles": Registered("test_writer.properties.strategy", "find_oracles"),
-        "repair-all": Registered("test_writer.flaky.strategy", "repair_all"),
-        "repair-some": Registered("test_writer.flaky.strategy", "repair_some"),
-        "follow-all": Registered("test_writer.update.strategy", "follow_all"),
-        "follow-some": Registered("test_writer.update.strategy", "follow_some"),
-        "to-pytest": Registered("test_writer.migrate.strategy", "to_pytest"),
-        "from-openapi": Registered("test_writer.api.strategy", "from_openapi"),
-        "from-scenario": Registered("test_writer.e2e.strategy", "from_scenario"),
-        "audit-pages": Registered("test_writer.accessibility.strategy", "audit_pages"),
-        "try-defences": Registered("test_writer.security.strategy", "try_defences"),
-        "measure-cost": Registered("test_writer.performance.strategy", "measure_cost"),
-        "write-cases": Registered("cases.strategy", "write_cases"),
-        "model": Registered("test_writer.model", "write_tests", needs="model"),
-        "outside": Registered("outside", "from_outside", needs="client"),
+        "from-report": Registered(_lazy("test_writer.reproduce.strategy", "from_report")),
+        "draft": Registered(_lazy("test_writer.draft", "from_draft")),
+        "cover": Registered(_lazy("test_writer.unit.strategies", "cover")),
+        "kill": Registered(_lazy("test_writer.unit.strategies", "kill")),
+        "find-oracles": Registered(_lazy("test_writer.properties.strategy", "find_oracles")),
+        "repair-all": Registered(_lazy("test_writer.flaky.strategy", "repair_all")),
+        "repair-some": Registered(_lazy("test_writer.flaky.strategy", "repair_some")),
+        "follow-all": Registered(_lazy("test_writer.update.strategy", "follow_all")),
+        "follow-some": Registered(_lazy("test_writer.update.strategy", "follow_some")),
+        "to-pytest": Registered(_lazy("test_writer.migrate.strategy", "to_pytest")),
+        "from-openapi": Registered(_lazy("test_writer.api.strategy", "from_openapi")),
+        "from-scenario": Registered(_lazy("test_writer.e2e.strategy", "from_scenario")),
+        "audit-pages": Registered(_lazy("test_writer.accessibility.strategy", "audit_pages")),
+        "try-defences": Registered(_lazy("test_writer.security.strategy", "try_defences")),
+        "measure-cost": Registered(_lazy("test_writer.performance.strategy", "measure_cost")),
+        "write-cases": Registered(_lazy("cases.strategy", "write_cases")),
+        "model": Registered(_lazy("test_writer.model", "write_tests"), needs="model"),
+        "outside": Registered(_lazy("outside", "from_outside"), needs="client"),
     },
     "implementer": {
-        "patch": Registered("implementer.patch", "from_patch", needs="patch"),
-        "model": Registered("implementer.model", "implement", needs="model"),
-        "outside": Registered("outside", "from_outside", needs="client"),
+        "patch": Registered(_lazy("implementer.patch", "from_patch"), needs="patch"),
+        "model": Registered(_lazy("implementer.model", "implement"), needs="model"),
+        "outside": Registered(_lazy("outside", "from_outside"), needs="client"),
     },
 }
