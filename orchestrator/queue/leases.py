@@ -99,12 +99,13 @@ def fail(board: Board, terms: Terms, pipe: Pipe, old: Card, new: Card, reason: s
     attempts = 1 if new.steps > new.failed_at else new.attempts + 1
     new = released(new, new.updated, attempts=attempts, failed_at=new.steps, reason=reason)
     if retry is None or attempts >= terms.attempts:
-        reason = f"{attempts} tries in a row got no further. The last: {reason}" if attempts > 1 else reason
-        return board.move(
-            pipe, old, changed(new, new.updated, status="set-aside", outcome="error", reason=reason), "set-aside"
-        )
+        if attempts > 1:
+            reason = f"{attempts} tries in a row got no further. The last: {reason}"
+        new = changed(new, new.updated, status="set-aside", outcome="error", reason=reason)
+        return board.move(pipe, old, new, "set-aside")
     if retry == "retried":
-        pipe.zadd(LATER, {new.run_id: new.updated + terms.seconds * _PAUSE * 3 ** min(attempts - 1, 5)})
+        pause = terms.seconds * _PAUSE * 3 ** min(attempts - 1, 5)
+        pipe.zadd(LATER, {new.run_id: new.updated + pause})
     else:
         board.call(pipe, new.run_id, first=True)
     return board.move(pipe, old, changed(new, new.updated, status="queued"), retry)
@@ -160,7 +161,8 @@ class Sweeper:
         board.atomically([key(run_id)], change)
 
     def _take_back(self, entry: str) -> None:
-        board, (run_id, _, token) = self._board, entry.partition(" ")
+        board = self._board
+        run_id, _, token = entry.partition(" ")
 
         def change(pipe: Pipe) -> Card | None:
             raw, now, until = pipe.get(key(run_id)), board.now(pipe), pipe.zscore(LEASES, entry)
@@ -168,9 +170,12 @@ class Sweeper:
                 return None
             pipe.multi()
             pipe.zrem(LEASES, entry)
-            if raw and not (card := parse(run_id, raw)).submitted:
+            if raw is None:
+                return None
+            card = parse(run_id, raw)
+            if not card.submitted:
                 _file_as_damaged(board, pipe, card, now)
-            if raw is None or (card := parse(run_id, raw)).token != token:
+            if card.token != token:
                 return None
             reason = f"The worker {card.worker} stopped answering."
             return fail(board, self._terms, pipe, card, changed(card, now), reason, retry="taken-over")

@@ -152,14 +152,17 @@ class Api:
     def _explain(self, answer: _Answer, wait: float | None) -> BadInput | DependencyFailed:
         site, status, token = self.site, answer.response.status_code, self.site.token
         said = self._clean(_message(answer.content))
-        cause = f"{site.name} answered {status} for {self._subject}{f': {said}' if said else ''}."
+        detail = f": {said}" if said else ""
+        cause = f"{site.name} answered {status} for {self._subject}{detail}."
         if wait is not None:
             more = "" if token else f" {site.how_to_set_token} for a higher limit."
             return DependencyFailed(cause, f"That is a rate limit: try again in {wait / 60 + 0.5:.0f} min.{more}")
         if status >= 500 or status < 400:
             return DependencyFailed(cause, "The site is failing: try again later.")
+        if status == 410:
+            return Refused(status, cause, "It was moved or deleted.")
         if status not in (401, 403, 404):
-            return Refused(status, cause, "It was moved or deleted." if status == 410 else "Mend that, and try again.")
+            return Refused(status, cause, "Mend that, and try again.")
         if token is None:
             return Refused(status, cause, f"It is private, or the address is wrong. {site.how_to_set_token}.")
         if status == 401:
@@ -199,7 +202,9 @@ def _rate_limit(answer: _Answer) -> float | None:
     with suppress(ValueError):
         return max(parsedate_to_datetime(after).timestamp() - time.time(), 1)
     reset = headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset") or ""
-    return max(int(reset) - time.time(), 0) + 1 if spent and re.fullmatch(r"\d{1,12}", reset) else 60
+    if spent and re.fullmatch(r"\d{1,12}", reset):
+        return max(int(reset) - time.time(), 0) + 1
+    return 60
 
 
 def _message(content: bytes) -> str:
@@ -207,5 +212,6 @@ def _message(content: bytes) -> str:
         body = table(json.loads(content))
     except (ValueError, RecursionError):
         return ""
-    told = [body.get("message"), *items(body.get("message")), *items(body.get("errorMessages")), body.get("error")]
-    return " ".join(filter(None, map(words, [*told, *(table(x).get("message") for x in items(body.get("errors")))])))
+    parts = [body.get("message"), *items(body.get("message")), *items(body.get("errorMessages")), body.get("error")]
+    parts += [table(error).get("message") for error in items(body.get("errors"))]
+    return " ".join(filter(None, map(words, parts)))
