@@ -1,120 +1,161 @@
-"""Reads what a test checks from its syntax."""
+"""The one reader of assertions: what `assert`, unittest's methods and `pytest.raises` state."""
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from ...policies.evidence import Check, Shape
-from ...sandbox.git.workspace import Workspace
-from .codebase import parse
-from .languages import source_at
+from .syntax import called
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-_WAITS = re.compile(r"raises|warns|deprecated_call|assert(?:Raises|Warns).*")
-_CHECKS = re.compile(r"_?(?:assert|check|expect|verify).*|fail")
+# "truth" passes on any expression, and "loose" holds of many values.
+Kind = Literal["truth", "equality", "membership", "loose"]
 
-
-def shapes_of(workspace: Workspace, tree: str, tests: Sequence[str]) -> dict[str, Shape]:
-    """The shape of each test whose function is in its own file; an inherited or generated one has none."""
-    files = {path: functions_in(workspace, tree, path) for path in {test.partition("::")[0] for test in tests}}
-    others = {path: source_at(workspace, tree, path) for path in files}
-    shapes: dict[str, Shape] = {}
-    for test in tests:
-        path, _, name = test.partition("::")
-        if function := files[path].get(name.partition("[")[0]):
-            shapes[test] = shape_of(function, files[path])
-        elif (source := others[path]) and (found := source.test_named(name)):
-            shapes[test] = source.shape(found)
-    return shapes
-
-
-def module_at(workspace: Workspace, tree: str, path: str) -> ast.Module | None:
-    data = workspace.read(tree, path) if path.endswith(".py") else None
-    return None if data is None else parse(data.decode("utf-8-sig", errors="replace"))
-
-
-def functions_in(workspace: Workspace, tree: str, path: str) -> dict[str, Function]:
-    """By the name that a node id gives them. As in Python, a later definition replaces an earlier one."""
-    module = module_at(workspace, tree, path)
-    return dict(_functions(module, "")) if module else {}
-
-
-def shape_of(function: Function, neighbours: dict[str, Function], *, most: int | None = 100) -> Shape:
-    nodes = list(_reachable(function, neighbours))
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-    prose = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
-    prose |= {id(part) for node in nodes if isinstance(node, ast.Assert) and node.msg for part in ast.walk(node.msg)}
-    values = [node.value for node in nodes if isinstance(node, ast.Constant) and id(node) not in prose]
-    local = {name.rpartition("::")[2] for name in neighbours}
-    unconditional = {id(statement.value) for statement in function.body if isinstance(statement, ast.Expr)}
-    return Shape(
-        line=function.lineno,
-        checks=tuple(check for node in nodes if (check := _check(node, local, id(node) in unconditional))),
-        expects=tuple(
-            name for call in calls if _WAITS.fullmatch(called(call)) for arg in call.args[:1] for name in _names(arg)
-        ),
-        literals=tuple(dict.fromkeys(str(value)[:200] for value in values if type(value) in (str, int, float)))[:most],
-        calls=tuple(dict.fromkeys(name for call in calls if (name := called(call)))),
-    )
+EQUAL = "{0} == {1}"
+# How each of unittest's assertions reads as an expression.
+_METHODS: dict[str, tuple[Kind, str]] = {
+    "assertTrue": ("truth", "{0}"),
+    "assert_": ("truth", "{0}"),
+    "assertFalse": ("truth", "not {0}"),
+    "assertEqual": ("equality", EQUAL),
+    "assertEquals": ("equality", EQUAL),
+    "assertDictEqual": ("equality", EQUAL),
+    "assertListEqual": ("equality", EQUAL),
+    "assertTupleEqual": ("equality", EQUAL),
+    "assertSetEqual": ("equality", EQUAL),
+    "assertMultiLineEqual": ("equality", EQUAL),
+    "assertSequenceEqual": ("equality", "list({0}) == list({1})"),
+    "assertCountEqual": ("equality", "sorted({0}) == sorted({1})"),
+    "assertAlmostEqual": ("equality", "{0} == pytest.approx({1}, abs=TOLERANCE)"),
+    "assertIs": ("equality", "{0} is {1}"),
+    "assertIsNone": ("equality", "{0} is None"),
+    "assertIn": ("membership", "{0} in {1}"),
+    "assertNotIn": ("membership", "{0} not in {1}"),
+    "assertNotEqual": ("loose", "{0} != {1}"),
+    "assertNotEquals": ("loose", "{0} != {1}"),
+    "assertNotAlmostEqual": ("loose", "{0} != pytest.approx({1}, abs=TOLERANCE)"),
+    "assertIsNot": ("loose", "{0} is not {1}"),
+    "assertIsNotNone": ("loose", "{0} is not None"),
+    "assertLess": ("loose", "{0} < {1}"),
+    "assertLessEqual": ("loose", "{0} <= {1}"),
+    "assertGreater": ("loose", "{0} > {1}"),
+    "assertGreaterEqual": ("loose", "{0} >= {1}"),
+    "assertIsInstance": ("loose", "isinstance({0}, {1})"),
+    "assertNotIsInstance": ("loose", "not isinstance({0}, {1})"),
+    "assertRegex": ("loose", "re.search({1}, {0})"),
+    "assertNotRegex": ("loose", "not re.search({1}, {0})"),
+}
+_OTHER_EQUALITY = re.compile(r"assert\w*(?<!Not)Equals?")  # such as Django's `assertJSONEqual`
+_RAISES = re.compile(r"raises|assertRaises.*")
+_WARNS = re.compile(r"warns|deprecated_call|assertWarns.*")
+_CHECK = re.compile(r"_?(?:assert|check|expect|verify).*|fail")
 
 
-def is_check(statement: ast.stmt, neighbours: dict[str, Function]) -> bool:
-    """Whether a statement asserts something itself, or through a helper of its own file."""
-    if not isinstance(statement, ast.Assert | ast.Expr | ast.With):
-        return False
-    parts = statement.items if isinstance(statement, ast.With) else [statement]
-    nodes = [node for part in parts for node in ast.walk(part)]
-    helpers = (neighbours.get(called(node)) for node in nodes if isinstance(node, ast.Call))
-    helped = any(helper and shape_of(helper, neighbours).checks for helper in helpers)
-    return helped or any(_check(node, set(), False) for node in nodes)
+@dataclass(frozen=True)
+class Assertion:
+    """An `assert`, or a call that compares as unittest's methods do. The nodes are the test's own."""
+
+    method: str  # empty for `assert`
+    kind: Kind
+    form: str  # what it states, with {0} and {1} for the operands; empty if that is not plain to see
+    operands: tuple[ast.expr, ...]
+    message: ast.expr | None
+
+    @property
+    def claim(self) -> ast.expr | None:
+        """What it states, as the test of an `assert`."""
+        if self.form == "{0}":
+            return self.operands[0]
+        operands = [f"({ast.unparse(operand)})" for operand in self.operands]
+        try:
+            return ast.parse(self.form.format(*operands), mode="eval").body
+        except (IndexError, SyntaxError):
+            return None
+
+    @property
+    def equal_sides(self) -> tuple[ast.expr, ast.expr] | None:
+        """The two values that it compares with `==`."""
+        match self.operands:
+            case [left, right] if self.form == EQUAL or self.method == "assertSequenceEqual":
+                return left, right
+            case [ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])] if not self.method:
+                return left, right
+            case _:
+                return None
 
 
-def called(call: ast.Call) -> str:
-    return call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
+@dataclass(frozen=True)
+class ExpectedError:
+    """A call such as `pytest.raises(...)` or `self.assertWarns(...)`."""
+
+    call: ast.Call
+    is_warning: bool
+    classes: ast.expr | None  # one class, or a tuple of them
+    pattern: ast.expr | None  # for the message
+    rest: tuple[ast.expr, ...]  # a function and its arguments, where there is no `with`
 
 
-def _functions(owner: ast.AST, prefix: str) -> Iterator[tuple[str, Function]]:
-    for node in ast.iter_child_nodes(owner):
-        if isinstance(node, Function):
-            yield prefix + node.name, node
-        elif isinstance(node, ast.ClassDef):
-            yield from _functions(node, f"{prefix}{node.name}::")
-        elif isinstance(node, ast.stmt):
-            yield from _functions(node, prefix)
-
-
-def _reachable(function: Function, neighbours: dict[str, Function]) -> Iterator[ast.AST]:
-    helpers = {helper.name: helper for helper in neighbours.values()}
-    waiting, seen = [function], {function.name}
-    while waiting:
-        for node in ast.walk(waiting.pop()):
-            yield node
-            if isinstance(node, ast.Call) and (name := called(node)) in helpers and name not in seen:
-                seen.add(name)
-                waiting.append(helpers[name])
-
-
-def _check(node: ast.AST, local: set[str], unconditional: bool) -> Check | None:
+def assertion_of(node: ast.AST) -> Assertion | None:
+    """Reads an `assert`, a call, or a call that is a statement."""
     if isinstance(node, ast.Assert):
-        if _is_constant([node.test]):
-            return "constant"
-        return "differs" if isinstance(node.test, ast.Compare) and isinstance(node.test.ops[0], ast.NotEq) else "value"
-    if not isinstance(node, ast.Call) or (name := called(node)) in local:
+        return Assertion("", "truth", "{0}", (node.test,), node.msg)
+    call = node.value if isinstance(node, ast.Expr) else node
+    if not isinstance(call, ast.Call):
         return None
-    if _WAITS.fullmatch(name):
-        return "raises"
-    if name == "fail":
-        return "constant" if unconditional else "value"
-    if not _CHECKS.fullmatch(name):
+    method = called(call)
+    if method not in _METHODS:
+        is_equality = _OTHER_EQUALITY.fullmatch(method)
+        return Assertion(method, "equality", "", tuple(call.args[:2]), None) if is_equality else None
+    kind, form = _METHODS[method]
+    count = 2 if "{1}" in form else 1
+    operands, others = call.args[:count], call.args[count:]
+    if "TOLERANCE" in form:
+        tolerance = _tolerance(call)
+        form = form.replace("TOLERANCE", tolerance) if tolerance else ""
+        others = others[1:]
+    if len(operands) < count or any(isinstance(operand, ast.Starred) for operand in operands):
+        form = ""
+    message = _keyword(call, "msg") or next(iter(others), None)
+    return Assertion(method, kind, form, tuple(operands), message)
+
+
+def claim_of(node: ast.AST) -> ast.expr | None:
+    assertion = assertion_of(node)
+    return assertion.claim if assertion else None
+
+
+def expected_error_of(node: ast.AST) -> ExpectedError | None:
+    """Reads a call, a call that is a statement, or a `with` that opens with the call."""
+    if isinstance(node, ast.With):
+        node = node.items[0].context_expr
+    elif isinstance(node, ast.Expr):
+        node = node.value
+    if not isinstance(node, ast.Call):
         return None
-    if name.startswith("assert") and "_" not in name and _is_constant(node.args):
-        return "constant"
-    return "differs" if name == "assertNotEqual" else "value"
+    name = called(node)
+    is_warning = bool(_WARNS.fullmatch(name))
+    if not is_warning and not _RAISES.fullmatch(name):
+        return None
+    classes = next(iter(node.args), None)
+    if "Regex" in name:
+        pattern = next(iter(node.args[1:]), None) or _keyword(node, "match")
+        return ExpectedError(node, is_warning, classes, pattern, tuple(node.args[2:]))
+    return ExpectedError(node, is_warning, classes, _keyword(node, "match"), tuple(node.args[1:]))
 
 
-def _is_constant(expressions: Sequence[ast.expr]) -> bool:
-    return not any(isinstance(node, ast.Name) for expression in expressions for node in ast.walk(expression))
+def is_named_as_check(call: ast.Call) -> bool:
+    """Whether its name says that it checks something, as `assert_called_once` and `check_output` do."""
+    return bool(_CHECK.fullmatch(called(call)))
 
 
-def _names(expression: ast.expr) -> list[str]:
-    return re.findall(r"\w+", ast.unparse(expression))
+def _tolerance(call: ast.Call) -> str | None:
+    """That of `assertAlmostEqual`, as `pytest.approx` takes it and as it is written in a form."""
+    if delta := _keyword(call, "delta"):
+        return ast.unparse(delta).replace("{", "{{").replace("}", "}}")
+    places = _keyword(call, "places") or next(iter(call.args[2:]), ast.Constant(7))
+    if isinstance(places, ast.Constant) and type(places.value) is int:
+        return f"5e-{places.value + 1}"
+    return None
+
+
+def _keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)

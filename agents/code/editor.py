@@ -1,228 +1,335 @@
-"""Small edits to a Python file that leave the rest of its bytes alone."""
+"""The one editor of Python source.
+
+Each function takes a `Source` and nodes of its `module`, and returns a new `Source`, whose nodes are new too. Lines
+that an edit does not change keep their bytes. New lines get the file's encoding, line ends and indentation. An edit
+raises `EditError` if the file does not parse, before or after it.
+"""
+
+from __future__ import annotations
 
 import ast
-import io
+import dataclasses
 import sys
-import tokenize
-from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
-from functools import cached_property
-from textwrap import dedent, indent
-from typing import Self
+from collections.abc import Callable, Collection, Iterable, Sequence
+from difflib import SequenceMatcher
+from itertools import takewhile
+from textwrap import dedent
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ...policies.facts import Failure
-from ...policies.gates.results import family
-from ..executor.mutation.text import Text
-from ..executor.project import Project
-from .assertions import Function
 from .codebase import parse
+from .source import Source
+from .syntax import Definition, Function, Import, after_docstring, bound_name, definitions
+from .text import LINE_END, EditError, Node, Span, is_indented, replace_spans, split_lines
 
-Node = ast.expr | ast.stmt
-Splice = tuple[int, int, str]
+if TYPE_CHECKING:
+    from .cst import Tree
+
+    Plan = Callable[[Tree, dict[ast.stmt, int]], None]  # files its edits, given the number of each statement
 
 
-@dataclass(frozen=True)
-class Source:
-    """Each edit gives a new one, whose nodes are new too."""
+class Change(NamedTuple):
+    """Whole statements to put by a statement, or in its place. They may begin or end with blank lines.
 
-    path: str
-    text: str  # with Unix line ends
-    encoding: str = "utf-8"
-    newline: str = "\n"
+    "above" is above the comments on top of the statement, and "before" is below them. With "instead", its comments
+    stay, and the code may be empty.
+    """
 
-    @classmethod
-    def at(cls, project: Project, tree: str, path: str) -> Self:
-        """A file that cannot be read as Python is empty."""
-        data = project.workspace.read(tree, path) or b""
-        try:
-            encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-            text = data.decode(encoding)
-        except (SyntaxError, ValueError):
-            return cls(path, "")
-        return cls(path, text.replace("\r\n", "\n"), encoding, "\r\n" if "\r\n" in text else "\n")
+    where: Literal["above", "before", "after", "instead"]
+    statement: ast.stmt
+    code: str
 
-    def into(self, project: Project, tree: str) -> str:
-        data = self.text.replace("\n", self.newline).encode(self.encoding, errors="backslashreplace")
-        return project.workspace.overwrite(tree, {self.path: data})
 
-    @cached_property
-    def module(self) -> ast.Module:
-        return parse(self.text) or ast.Module([], [])
+def replace(source: Source, *replacements: tuple[Node | Span, str]) -> Source:
+    """Puts text in the place of each node or span."""
+    source.require_valid()
+    spans: list[tuple[Span, str]] = []
+    for place, new in replacements:
+        span = place if isinstance(place, Span) else source.places.span(place)
+        spans.append((span, LINE_END.sub(source.line_end, new)))
+    return _with_text(source, replace_spans(source.text, spans))
 
-    @cached_property
-    def places(self) -> Text:
-        return Text(self.text)
 
-    def of(self, node: Node) -> str:
-        return self.places.of(node)
-
-    def spliced(self, splices: Iterable[Splice]) -> Self:
-        text = self.text
-        for start, end, new in sorted(splices, reverse=True):
-            text = text[:start] + new + text[end:]
-        return replace(self, text=text)
-
-    def replacing(self, *pairs: tuple[Node, str]) -> Self:
-        return self.spliced((*self.places.span(node), new) for node, new in pairs)
-
-    def lineage(self, test: str) -> list[Function | ast.ClassDef]:
-        """A test's classes and then its function, which may be inherited from a class of this file."""
-        found: list[Function | ast.ClassDef] = []
-        for name in family(test).split("::")[1:]:
-            owner = found[-1] if found else self.module
-            bases = {ast.unparse(base) for base in owner.bases} if isinstance(owner, ast.ClassDef) else set[str]()
-            parents = [node for node in self.module.body if isinstance(node, ast.ClassDef) and node.name in bases]
-            nodes = (node for holder in (owner, *parents) for node in holder.body[::-1])
-            node = next((n for n in nodes if isinstance(n, Function | ast.ClassDef) and n.name == name), None)
-            if node is None:
-                return []
-            found.append(node)
-        return found
-
-    def function(self, test: str) -> Function | None:
-        return next((node for node in self.lineage(test)[-1:] if isinstance(node, Function)), None)
-
-    def is_unittest(self, test: str) -> bool:
-        classes = [node for node in self.lineage(test) if isinstance(node, ast.ClassDef)]
-        return any(node.bases and ("TestCase" in self.text or "self.assert" in self.text) for node in classes)
-
-    def fixtures(self) -> dict[str, Function]:
-        functions = (node for node in ast.walk(self.module) if isinstance(node, Function))
-        return {
-            f.name: f
-            for f in functions
-            if any("fixture" in ast.unparse(d).split("(")[0][-7:] for d in f.decorator_list)
+def change(source: Source, *changes: Change) -> Source:
+    def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
+        edits = {
+            "above": tree.insert_above,
+            "before": tree.insert_before,
+            "after": tree.insert_after,
+            "instead": tree.replace,
         }
+        for where, statement, code in changes:
+            edits[where](numbers[statement], code)
 
-    def failing_statements(self, failure: Failure | None) -> Iterator[ast.stmt]:
-        """Those of this file that were running, the innermost first."""
-        for frame in failure.frames[::-1] if failure else ():
-            nodes = (node for node in ast.walk(self.module) if isinstance(node, ast.stmt) and frame.path == self.path)
-            yield from [node for node in nodes if node.lineno <= frame.line <= (node.end_lineno or 0)][-1:]
+    return _rewrite(source, plan) if changes else source
 
-    def margin(self, node: ast.stmt) -> str:
-        return self.places.lines[node.lineno - 1][: node.col_offset]
 
-    def top_of(self, node: ast.stmt) -> int:
-        """Where its first line starts, with its decorators and the comments that touch it."""
-        line = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        while line > 1 and self.places.lines[line - 2].lstrip().startswith("#"):
-            line -= 1
-        return self.places.starts[line - 1]
+def remove(source: Source, statements: Collection[ast.stmt]) -> Source:
+    """Takes out statements, such as tests, each with the comments on top of it. An emptied block gets a `pass`."""
 
-    def end_of(self, node: ast.stmt) -> int:
-        return [*self.places.starts, len(self.text)][node.end_lineno or 0]
-
-    def starting(self, function: Function, code: str) -> Self:
-        """With code at the start of the function, after its docstring."""
-        first = function.body[ast.get_docstring(function) is not None and len(function.body) > 1]
-        if self.margin(first).strip():  # on the line of its `def`
-            return self
-        return self.spliced(
-            [(self.top_of(first), self.top_of(first), indent(f"{code.rstrip()}\n", self.margin(first)))]
-        )
-
-    def decorating(self, function: Function, *decorators: str) -> Self:
-        at = self.places.starts[min(each.lineno for each in (function, *function.decorator_list)) - 1]
-        return self.spliced([(at, at, "".join(f"{self.margin(function)}@{each}\n" for each in decorators))])
-
-    def taking(self, test: str, names: Sequence[str]) -> Self:
-        """With these fixtures among the test's parameters."""
-        function = self.function(test)
-        given = function.args.args if function else []
-        if function is None or not (new := [name for name in names if name not in {each.arg for each in given}]):
-            return self
-        if plain := given[: len(given) - len(function.args.defaults)]:
-            at = self.places.span(ast.copy_location(ast.Name(""), plain[-1]))[1]
-            return self.spliced([(at, at, "".join(f", {name}" for name in new))])
-        at = self.text.index("(", self.places.span(function)[0]) + 1
-        return self.spliced([(at, at, ", ".join(new) + ", " * bool(ast.unparse(function.args)))])
-
-    def defining(self, code: str, before: ast.stmt) -> Self:
-        """With a definition at the top level, unless it is there already."""
-        code = dedent(code).strip()
-        at = self.top_of(before)
-        return self if code in self.text else self.spliced([(at, at, f"{code}\n\n\n")])
-
-    def free_name(self, name: str, code: str) -> str:
-        """A name for a definition in which `NAME` stands for it; the same again for the same definition."""
-        taken = {getattr(node, "name", None) for node in ast.walk(self.module)}
-        names = (f"{name}{'_' * name.islower()}{n}" if n > 1 else name for n in range(1, len(taken) + 2))
-        return next(n for n in names if n not in taken or dedent(code).strip().replace("NAME", n) in self.text)
-
-    @property
-    def imports(self) -> dict[str, str]:
-        """The dotted name behind each name that a top-level import binds."""
-        found: dict[str, str] = {}
-        for node in self.module.body:
-            if isinstance(node, ast.Import):
-                tops = ((alias, alias.name.partition(".")[0]) for alias in node.names)
-                found |= {alias.asname or top: alias.name if alias.asname else top for alias, top in tops}
-            elif isinstance(node, ast.ImportFrom):
-                found |= {a.asname or a.name: f"{'.' * node.level}{node.module or ''}.{a.name}" for a in node.names}
-        return found
-
-    def naming(self, dotted: str) -> tuple[Self, str]:
-        """How this file can name a module or a class, with an import if it needs one."""
-        if name := next((name for name, meant in self.imports.items() if meant == dotted), None):
-            return self, name
-        parent, _, last = dotted.rpartition(".")
-        name = next((name for name, meant in self.imports.items() if meant == parent), None)
-        if name and (f"import {dotted}\n" in self.text or parent == "datetime"):
-            return self, f"{name}.{last}"
-        used = {getattr(node, "id", None) or getattr(node, "arg", None) for node in ast.walk(self.module)}
-        name = f"{last}_" if last in used | self.imports.keys() else last
-        statement = f"from {parent} import {last}" if parent else f"import {last}"
-        return self.importing(statement + f" as {name}" * (name != last)), name
-
-    def importing(self, *statements: str) -> Self:
-        """Each goes where isort would put it, as far as the imports that are there allow."""
-        source = self
+    def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
         for statement in statements:
-            source = source._importing(statement)
-        return source
+            tree.remove(numbers[statement])
 
-    def _importing(self, statement: str) -> Self:
-        body, new = self.module.body, ast.parse(statement).body[0]
-        if not body or any(ast.dump(node) == ast.dump(new) for node in body):
-            return self
-        start = int(ast.get_docstring(self.module) is not None and len(body) > 1)
-        count = next((n for n, node in enumerate(body[start:]) if not isinstance(node, ast.Import | ast.ImportFrom)), 0)
-        head = body[start : start + count]
-        peers = [node for node in head if _rank(node)[0] == _rank(new)[0]]
-        earlier = [node for node in peers or head if _rank(node) < _rank(new)]
-        if earlier:
-            at, text = self.end_of(earlier[-1]), "\n" * (not peers) + f"{statement}\n"
+    return _rewrite(source, plan) if statements else source
+
+
+def remove_bases(source: Source, bases: Collection[ast.expr]) -> Source:
+    def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
+        for node, number in numbers.items():
+            if isinstance(node, ast.ClassDef):
+                indexes = [index for index, base in enumerate(node.bases) if base in bases]
+                if indexes:
+                    tree.remove_bases(number, indexes)
+
+    return _rewrite(source, plan) if bases else source
+
+
+def add_at_start(source: Source, function: Function, code: str) -> Source:
+    """After the docstring."""
+    body = after_docstring(function)
+    return change(source, Change("above", body[0], code) if body else Change("after", function.body[0], code))
+
+
+def add_decorators(source: Source, function: Function, *decorators: str) -> Source:
+    return _rewrite(source, lambda tree, numbers: tree.add_decorators(numbers[function], decorators))
+
+
+def add_parameters(source: Source, function: Function, names: Sequence[str]) -> Source:
+    """Those that it lacks go after its other required ones."""
+    present = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    new = [name for name in dict.fromkeys(names) if name not in present]
+    return _rewrite(source, lambda tree, numbers: tree.add_parameters(numbers[function], new)) if new else source
+
+
+def copy_signature(source: Source, function: Function, model: Function) -> Source:
+    return _rewrite(source, lambda tree, numbers: tree.copy_signature(numbers[function], ast.unparse(model)))
+
+
+def define(source: Source, name: str, code: str, above: ast.stmt) -> tuple[Source, str]:
+    """Adds a top-level definition, in which `NAME` stands for its name, unless the file has it already.
+
+    Returns the name too, which is numbered if the file uses it for something else.
+    """
+    taken = {getattr(node, "name", None) for node in ast.walk(source.module)}
+    separator = "_" if name.islower() else ""
+    free, number = name, 1
+    while True:
+        definition = dedent(code).strip().replace("NAME", free)
+        if definition in source.unix_text:
+            return source, free
+        if free not in taken:
+            return change(source, Change("above", above, f"{definition}\n\n\n")), free
+        number += 1
+        free = f"{name}{separator}{number}"
+
+
+def add_tests(source: Source, code: str, inside: str = "") -> tuple[Source, list[str]]:
+    """Adds definitions at the end of the file, or of the class named `inside`. The code may begin with imports.
+
+    Returns what was added too, as the ends of node ids.
+    """
+    source.require_valid()
+    inside = inside.replace("::", ".")
+    imports, body = _split_imports(LINE_END.sub("\n", code))
+    added = _definitions_in(body)
+    classes = {name: node for name, node in definitions(source.module) if isinstance(node, ast.ClassDef)}
+    owner = classes.get(inside)
+    if owner is None and (inside or any(map(_takes_self, added))):
+        raise EditError(f"A method needs `inside` to name one of the file's classes: {', '.join(classes) or 'none'}.")
+    present = dict(definitions(owner or source.module))
+    if taken := sorted(node.name for node in added if node.name in present):
+        raise EditError(f"{', '.join(taken)} is already there. Choose another name.")
+
+    def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
+        others = [node for node in source.module.body if not _is_main_block(node)]
+        if owner:
+            tree.append_to_class(numbers[owner], f"\n{body}")
+        elif others:
+            tree.insert_after(numbers[others[-1]], f"\n\n{body}")
         else:
-            at = self.top_of(body[start]) if not head else self.places.starts[(peers or head)[0].lineno - 1]
-            text = f"{statement}\n" + "\n" * (0 if peers else 1 if head else 2)
-        return self.spliced([(at, at, text)])
+            tree.append_to_file(f"\n\n{body}")
 
-    def without_unused(self, names: Iterable[str]) -> Self:
-        """Without the imports of these names, if nothing uses them."""
-        unused = {*names} - {node.id for node in ast.walk(self.module) if isinstance(node, ast.Name)}
-        for node in self.module.body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                kept = [alias for alias in node.names if (alias.asname or alias.name) not in unused]
-                if len(kept) < len(node.names):
-                    start, end = self.places.starts[node.lineno - 1], self.end_of(node)
-                    rest = copy(node)
-                    rest.names = kept
-                    line = f"{ast.unparse(rest)}\n" if kept else ""
-                    end += (
-                        not line
-                        and self.text[end : end + 1] == "\n"
-                        and self.text[max(start - 2, 0) : start] in ("", "\n\n")
-                    )
-                    return self.spliced([(start, end, line)]).without_unused(unused)
-        return self
+    prefix = f"{inside.replace('.', '::')}::" if inside else ""
+    return append_imports(_rewrite(source, plan), *imports), [prefix + node.name for node in added]
 
 
-def _rank(node: ast.stmt) -> tuple[int, bool, str]:
-    name = node.names[0].name if isinstance(node, ast.Import) else getattr(node, "module", None) or "~"
-    top = name.partition(".")[0]
-    group = (
-        0 if top == "__future__" else 1 if top in sys.stdlib_module_names else 2 if top in ("pytest", "numpy") else 3
-    )
-    return group, isinstance(node, ast.ImportFrom), name
+def add_imports(source: Source, *statements: str) -> Source:
+    """Each that the file lacks goes where isort would put it, as far as the imports that are there allow."""
+    for statement in statements:
+        if not _has_statement(source, statement):
+            source = _add_import(source, statement)
+    return source
+
+
+def append_imports(source: Source, *statements: str) -> Source:
+    """Each that the file lacks goes after its other imports, which may prepare the way, as by changing `sys.path`."""
+    top = takewhile(lambda node: not isinstance(node, Definition), source.module.body)
+    imports = [node for node in top if isinstance(node, Import)]
+    if not imports:
+        return add_imports(source, *statements)
+    missing = [statement for statement in statements if not _has_statement(source, statement)]
+    return change(source, *(Change("after", imports[-1], statement) for statement in missing))
+
+
+def import_name(source: Source, dotted: str) -> tuple[Source, str]:
+    """The file with an import of a module or a class, if it needs one, and what the file calls it."""
+    names = {meant: name for name, meant in reversed(source.imports.items())}
+    if dotted in names:
+        return source, names[dotted]
+    parent, _, last = dotted.rpartition(".")
+    if parent in names and (parent == "datetime" or _has_statement(source, f"import {dotted}")):
+        return source, f"{names[parent]}.{last}"
+    statement = f"from {parent} import {last}" if parent else f"import {last}"
+    if last in used_names(source) or last in source.imports:
+        return add_imports(source, f"{statement} as {last}_"), f"{last}_"
+    return add_imports(source, statement), last
+
+
+def remove_unused_imports(source: Source, names: Iterable[str]) -> Source:
+    """Takes out the top-level imports of those of these names that nothing uses."""
+    unused = set(names) - used_names(source)
+
+    def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
+        for node in source.module.body:
+            if isinstance(node, Import):
+                indexes = [index for index, alias in enumerate(node.names) if bound_name(alias) in unused]
+                if len(indexes) == len(node.names):
+                    tree.replace(numbers[node], "")
+                elif indexes:
+                    tree.remove_imported_names(numbers[node], indexes)
+
+    return _rewrite(source, plan) if unused & source.imports.keys() else source
+
+
+def used_names(source: Source) -> set[str]:
+    """Parameters count, since they may name fixtures."""
+    nodes = list(ast.walk(source.module))
+    variables = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return variables | {node.arg for node in nodes if isinstance(node, ast.arg)}
+
+
+def _rewrite(source: Source, plan: Plan) -> Source:
+    from libcst import CSTValidationError, ParserSyntaxError
+
+    from .cst import Tree
+
+    source.require_valid()
+    statements = [node for node in ast.walk(source.module) if isinstance(node, ast.stmt)]
+    statements.sort(key=lambda node: (node.lineno, node.col_offset))
+    try:
+        tree = Tree(source.unix_text)
+        plan(tree, {node: number for number, node in enumerate(statements)})
+        before, after = tree.unedited(), tree.edited()
+    except (ParserSyntaxError, CSTValidationError) as error:
+        raise EditError(f"The new code for {source.path} is not valid Python.") from error
+    except (EditError, RecursionError) as error:
+        raise EditError(f"{source.path} cannot be edited: {error}.") from error
+    return _with_text(source, _with_own_lines(source, before, after))
+
+
+def _with_own_lines(source: Source, before: str, after: str) -> str:
+    """The text `after`, in which each line that was there `before` is the file's own.
+
+    This keeps mixed line ends, and what libcst drops: a form feed before a statement, or the space in `except E :`.
+    """
+    new = after.replace("\n", source.line_end)
+    own_lines = split_lines(source.text)
+    old_lines = split_lines(before.replace("\n", source.line_end))
+    if own_lines == old_lines:
+        return new
+    if len(own_lines) != len(old_lines):
+        raise EditError(f"{source.path} cannot be edited: libcst does not keep its lines.")
+    lines = split_lines(new)
+    for old_at, new_at, size in SequenceMatcher(None, old_lines, lines, autojunk=False).get_matching_blocks():
+        lines[new_at : new_at + size] = own_lines[old_at : old_at + size]
+    return "".join(lines)
+
+
+def _with_text(source: Source, text: str) -> Source:
+    """A character that the file's encoding lacks is written as an escape, if that means the same."""
+    escaped = text.encode(source.encoding, errors="backslashreplace").decode(source.encoding)
+    edited = dataclasses.replace(source, text=escaped)
+    if escaped != text:
+        wanted = parse(text)
+        if wanted and ast.dump(wanted) != ast.dump(edited.module):
+            raise EditError(f"{source.path} is in {source.encoding}, which lacks a character of the new code.")
+    if edited.problem:
+        raise EditError(f"After the edit, {edited.problem}")
+    return edited
+
+
+def _split_imports(code: str) -> tuple[list[str], str]:
+    """Imports may stand at the margin above an indented method, so they are taken off before the rest is parsed."""
+    imports: list[str] = []
+    lines = split_lines(code)
+    start = 0
+    for end in range(1, len(lines) + 1):
+        head = "".join(lines[start:end]).lstrip()
+        if head and not head.startswith(("import ", "from ")):
+            break
+        if module := parse(head):
+            imports += map(ast.unparse, module.body)
+            start = end
+    return imports, "".join(lines[start:]).rstrip() + "\n"
+
+
+def _definitions_in(code: str) -> list[Definition]:
+    body: list[ast.stmt] = []
+    if is_indented(code):
+        module = parse(f"if 1:\n{code}")
+        if module and len(module.body) == 1 and isinstance(module.body[0], ast.If):
+            body = module.body[0].body
+    elif module := parse(code):
+        body = module.body
+    found = [node for node in body if isinstance(node, Definition)]
+    if not found:
+        raise EditError("`code` must be valid Python that defines at least one whole function or class.")
+    return found
+
+
+def _takes_self(node: Definition) -> bool:
+    return isinstance(node, Function) and [argument.arg for argument in node.args.args[:1]] == ["self"]
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+
+
+def _has_statement(source: Source, statement: str) -> bool:
+    wanted = parse(statement)
+    present = {ast.unparse(node) for node in source.module.body if isinstance(node, Import)}
+    return wanted is not None and ast.unparse(wanted) in present
+
+
+def _add_import(source: Source, statement: str) -> Source:
+    module = parse(statement)
+    if module is None:
+        raise EditError(f"`{statement}` is not valid Python.")
+    rank = _rank(module.body[0])
+    body = after_docstring(source.module)
+    if not body:
+        return _rewrite(source, lambda tree, _: tree.append_to_file(f"\n{statement}"))
+    imports = list(takewhile(lambda node: isinstance(node, Import), body))
+    if not imports:
+        return change(source, Change("above", body[0], f"{statement}\n\n\n"))
+    group = [node for node in imports if _rank(node).group == rank.group]
+    gap = "" if group else "\n"
+    neighbours = group or imports
+    if earlier := [node for node in neighbours if _rank(node) < rank]:
+        return change(source, Change("after", earlier[-1], gap + statement))
+    return change(source, Change("before", neighbours[0], f"{statement}\n{gap}"))
+
+
+class _Rank(NamedTuple):
+    group: int
+    is_from: bool
+    module: str
+
+
+def _rank(node: ast.stmt) -> _Rank:
+    """An import's place in isort's order."""
+    module = node.names[0].name if isinstance(node, ast.Import) else getattr(node, "module", None) or "~"
+    package = module.partition(".")[0]
+    groups = (("__future__",), sys.stdlib_module_names, ("pytest", "numpy"))
+    group = next((number for number, names in enumerate(groups) if package in names), len(groups))
+    return _Rank(group, isinstance(node, ast.ImportFrom), module)

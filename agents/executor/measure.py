@@ -10,7 +10,7 @@ from ...policies.gates.faults import only_on_the_app
 from ...policies.gates.proof import sound_reds
 from ...policies.gates.red import REPEATS
 from ...policies.paths import language_of
-from ..code.assertions import shapes_of
+from ..code.shapes import shapes_of
 from .measurements import traps
 from .measurements.api import api_breaks
 from .measurements.dependence import dependence

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from ...policies.facts import CaseResult
 from ...policies.paths import allowed
 from ..code.codebase import Symbol
-from ..code.splice import function_at, shown, spliced
+from ..code.source import Source
+from ..code.syntax import Function
 from ..job import GiveUp, Job, Proposal
 from ..llm import short_prompts
 from ..llm.questions import asks, note_answer, temperature
-from ..test_writer.one_prompt.drafts import Function
+from .rewrite import function_at, rewritten, shown
 
 _MAX_FUNCTION_CHARS = 4000
 _SUSPECTS = 2
@@ -34,11 +35,12 @@ def implement(job: Job) -> Proposal | GiveUp:
         answer = job.model.ask("implementer", messages, max_tokens=room, temperature=temperature(ask))
         note_answer(job, ask)
         cut = answer.response_metadata.get("finish_reason") == "length"
-        changed = None if cut and answer.text.count("```") < 2 else spliced(source, old, answer.text)
+        is_partial = cut and answer.text.count("```") < 2
+        changed = None if is_partial else rewritten(source, symbol.qualname, answer.text)
         if changed is None:
             reason = f"Change {symbol.name}, and answer with all of it."
             continue
-        (job.workspace.root / symbol.path).write_bytes(changed)
+        (job.workspace.root / symbol.path).write_bytes(changed.to_bytes())
         tried = job.executor.run_tests(job.workspace.snapshot(), job.frozen_tests, purpose="try the model's fix")
         if tried.results and all(result.status == "passed" for result in tried.results):
             return Proposal(summary=f"A model-written change to {symbol.qualname} in {symbol.path}.")
@@ -47,7 +49,7 @@ def implement(job: Job) -> Proposal | GiveUp:
     return GiveUp(reason=f"{job.model.name} wrote no fix that holds. The last objection: {reason}")
 
 
-def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, bytes, Function]]:
+def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, Source, Function]]:
     """Where the exception came from, then what the planner names and the test enters, then the rest of each."""
     entered = [(path, name) for result in failing for path, _, name in (c.partition("::") for c in result.calls)]
     planned = [(location.path, location.symbol) for location in job.plan.locations]
@@ -60,11 +62,11 @@ def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, byt
         if symbol.line <= frame.line <= symbol.end_line
     ]
     ranked = dict.fromkeys([*raised[:2], *(place for place in planned if place in entered), *entered, *planned])
-    found: list[tuple[Symbol, bytes, Function]] = []
+    found: list[tuple[Symbol, Source, Function]] = []
     for path, name in ranked:
         editable = allowed(path, job.workspace.classes.of(path), job.phase.may_edit) and path not in job.frozen_files
         if editable and path in job.codebase.files and len(found) < _SUSPECTS:
-            source = job.workspace.read(job.start_tree, path) or b""
+            source = Source.read(job.workspace, job.start_tree, path)
             symbol = next((symbol for symbol in job.codebase.symbols(path) if symbol.qualname == name), None)
             function = function_at(source, name)
             if symbol and function and len(shown(function)) <= _MAX_FUNCTION_CHARS:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from ..code.codebase import Codebase, parse
+from ..code.syntax import Definition, definitions, line_range
+from ..code.text import split_lines
 from ..job import Job, Plan
 from .render import clip, fence, numbered
-from .tools.files import Definition, definitions, span, split_lines
 from .tools.finish import symbols_at
 from .tools.read import outline
 
@@ -54,7 +55,7 @@ def _without_docstrings(code: str, first: int, last: int) -> str:
     """Each docstring keeps its first lines."""
     tree, lines, parts = parse(code), split_lines(code), list[str]()
     owners = (node for node in (ast.walk(tree) if tree else ()) if isinstance(node, Definition))
-    for start, end in sorted(span(node.body[0]) for node in owners if ast.get_docstring(node)):
+    for start, end in sorted(line_range(node.body[0]) for node in owners if ast.get_docstring(node)):
         if first <= start and start + 4 < end <= last:
             parts.append(f"{numbered(lines, first, start + 1)}\n[... the rest of the docstring ...]")
             first = end
@@ -66,7 +67,7 @@ def _imports(code: str, before: int) -> tuple[int, int] | None:
     tree = parse(code)
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)] if tree else []
     above = [node for node in imports if node.lineno < before]
-    return (above[0].lineno, span(above[-1])[1]) if above else None
+    return (above[0].lineno, line_range(above[-1])[1]) if above else None
 
 
 def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
@@ -79,13 +80,13 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
         return f"{files[0]}\n{fence('code', clip(numbered(split_lines(text), 1, 60), 4000))}"
     lines, tree = split_lines(text), parse(text)
     found = dict(definitions(tree)) if tree else {}
-    first = min((span(node)[0] for node in found.values()), default=len(lines))
+    first = min((line_range(node)[0] for node in found.values()), default=len(lines))
     start, end = _imports(text, first) or (1, first - 1)
     spans = {(start, min(end, start + 29))}
     words = [location.symbol.rpartition(".")[2].strip("_") for location in plan.locations if location.symbol]
     tests = [name for name, node in found.items() if node.name.startswith("test") and isinstance(node, ast.FunctionDef)]
     for name in sorted(tests, key=lambda name: _distance(found[name], lines, words))[:2]:
-        start, end = span(found[name])
+        start, end = line_range(found[name])
         spans.add((start, min(end, start + 24)))
         if owner := found.get(name.rpartition(".")[0]):
             spans.add((owner.lineno, owner.lineno))
@@ -95,7 +96,7 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
 
 
 def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> tuple[float, int]:
-    first, last = span(test)
+    first, last = line_range(test)
     names = set(re.findall(r"\w+", "".join(lines[first - 1 : last])))
     closeness = sum((2 * (word in names) + (word.lower() in test.name)) / rank**2 for rank, word in enumerate(words, 1))
     return -closeness, last - first

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from ..code.text import split_lines
 from ..job import Job
 from .render import clip, fence, numbered
-from .tools.files import split_lines
 
 _MOST_SURVIVORS = 40
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from ...policies.facts import CaseResult
 from ..code.codebase import Codebase, parse
+from ..code.syntax import Function
 from ..job import Review, Submission
 from ..test_writer.classes import as_function
-from ..test_writer.one_prompt.drafts import Draft, Function
+from ..test_writer.one_prompt.drafts import Draft
 from ..test_writer.one_prompt.grounds import objection_to_code, objection_to_failure
 from ..test_writer.one_prompt.stated import Stated
 from ..test_writer.reproduce.syntax import IMPORTS

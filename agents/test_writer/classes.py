@@ -3,6 +3,8 @@
 import ast
 import copy
 
+from ..code.assertions import assertion_of
+
 UNITTEST = "unittest.TestCase"
 _METHODS: dict[type, str] = {ast.Eq: "assertEqual", ast.NotEq: "assertNotEqual", ast.Is: "assertIs"}
 
@@ -44,10 +46,9 @@ def as_function(method: ast.FunctionDef) -> ast.FunctionDef:
 
 
 def _with_asserts(statement: ast.stmt) -> ast.stmt:
-    operators = {f"self.{name}": kind for kind, name in _METHODS.items()}
     match statement:
-        case ast.Expr(value=ast.Call(func=called, args=[left, right])) if ast.unparse(called) in operators:
-            return ast.Assert(ast.Compare(left, [operators[ast.unparse(called)]()], [right]))
+        case ast.Expr() if (assertion := assertion_of(statement)) and assertion.method in _METHODS.values():
+            return ast.Assert(assertion.claim) if assertion.claim else statement
         case ast.With(items=[ast.withitem(context_expr=ast.Call(func=ast.Attribute(attr="assertRaises")) as call)]):
             call.func = ast.Attribute(ast.Name("pytest", ast.Load()), "raises", ast.Load())
             return statement

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 from ...policies.facts import SuiteRun
+from ..code import editor
+from ..code.source import Source
+from ..code.text import EditError
 from ..job import Job
 
 _MOST_FILES = 3
@@ -17,22 +20,17 @@ def try_in_place(job: Job, path: str, code: str, tests: Sequence[str], purpose: 
         return tree, run
     ids = [result.id for result in run.results]
     for other in list(dict.fromkeys([*job.plan.nearest_tests, *job.codebase.test_files]))[:_MOST_FILES]:
-        if (joined := _joined(job, other, code)) is None:
+        if (moved := _tree_with_test_in(job, other, code)) is None:
             continue
-        moved = workspace.overwrite(job.start_tree, {other: joined})
         again = executor.run_tests(moved, [other + test.removeprefix(path) for test in ids], purpose=purpose)
         if again.results and not any(result.unlisted for result in again.results):
             return moved, again
     return tree, run
 
 
-def _joined(job: Job, path: str, code: str) -> bytes | None:
-    from ..code.insertion import insert_tests
-    from ..llm.tools.files import TextFile
-    from ..llm.tools.tool import ToolError
-
+def _tree_with_test_in(job: Job, path: str, code: str) -> str | None:
     try:
-        file = TextFile.open(job.workspace.root, path)
-        return insert_tests(file, code, "")[0].encode(file.encoding)
-    except (ToolError, UnicodeEncodeError):
+        source, _ = editor.add_tests(Source.read(job.workspace, job.start_tree, path), code)
+    except EditError:
         return None
+    return source.write(job.workspace, job.start_tree)

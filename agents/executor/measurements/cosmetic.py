@@ -7,8 +7,8 @@ from itertools import groupby
 from ....policies.facts import Change
 from ....policies.paths import language_of, matches
 from ....sandbox.git.workspace import Workspace
-from ...code.assertions import Function, module_at
 from ...code.languages import parsed
+from ...code.syntax import Function, module_at
 
 # About the project, and not part of what it does. What they do to the build shows in the suite.
 _HOUSEKEEPING = (

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from ....policies.facts import Change
 from ....sandbox.git.workspace import Workspace
-from ...code.assertions import Function, module_at
+from ...code.syntax import Function, module_at
 from .cosmetic import is_prose, is_version, one_name_each
 
 _PLACEHOLDER = re.compile(r"^( *)__redfirst_text_(\d+)__$", re.MULTILINE)

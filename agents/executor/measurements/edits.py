@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ....policies.facts import CaseResult, Change
 from ....sandbox.git.workspace import Workspace
-from ...code.assertions import Function, module_at
+from ...code.syntax import Function, module_at
 from .cosmetic import essence, is_prose, is_version
 from .decoy import sabotage
 

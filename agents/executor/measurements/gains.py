@@ -9,7 +9,9 @@ from ....policies.evidence import Evidence
 from ....policies.gates.results import family
 from ....policies.merit import Gains, Merit, Score
 from ....policies.mutants import Fate, Mutant
-from ...code.assertions import functions_in, module_at, shapes_of
+from ...code.assertions import claim_of
+from ...code.shapes import shapes_of
+from ...code.syntax import functions_in, module_at
 from ..coverage import coverage_of
 from ..mutation import mutants_of
 from ..mutation.run import try_mutants
@@ -96,15 +98,17 @@ def _candidates(touched: Touched, named: Sequence[str]) -> dict[str, list[str]]:
 
 def _asserts(project: Project, tree: str, test: str) -> bool:
     path, _, name = test.partition("::")
-    shape, function = (
-        shapes_of(project.workspace, tree, [test]).get(test),
-        functions_in(project.workspace, tree, path).get(name),
-    )
+    shape = shapes_of(project.workspace, tree, [test]).get(test)
+    function = functions_in(project.workspace, tree, path).get(name)
     if shape is None or function is None:
         return False
-    checked = (node.test for node in ast.walk(function) if isinstance(node, ast.Assert))
-    vacuous = sum(isinstance(x, ast.Compare) and ast.dump(x.left) == ast.dump(x.comparators[0]) for x in checked)
+    claims = [claim_of(node) for node in ast.walk(function) if isinstance(node, ast.Assert | ast.Call)]
+    vacuous = sum(map(_compares_with_itself, claims))
     return sum(check != "constant" for check in shape.checks) > vacuous
+
+
+def _compares_with_itself(claim: ast.expr | None) -> bool:
+    return isinstance(claim, ast.Compare) and ast.dump(claim.left) == ast.dump(claim.comparators[0])
 
 
 def _new_spots(

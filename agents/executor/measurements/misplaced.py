@@ -3,8 +3,8 @@
 from pathlib import PurePosixPath
 
 from ....policies.facts import Change
-from ...code.assertions import functions_in
 from ...code.index.graph import ImportGraph
+from ...code.syntax import functions_in
 from ..project import Project
 
 

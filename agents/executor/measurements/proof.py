@@ -7,7 +7,7 @@ from ....policies.facts import SuiteRun
 from ....policies.gates.red import REPEATS
 from ....policies.gates.results import family
 from ....policies.proof import NO_TIME, Proof, Trial
-from ...code.assertions import shapes_of
+from ...code.shapes import shapes_of
 from ..project import Project
 from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 from functools import cached_property
 
-from ...code.assertions import Function, module_at, shape_of
+from ...code.shapes import shape_of
+from ...code.syntax import Function, module_at
 from ..project import Project
 from .cosmetic import is_prose
 from .touched import Touched

@@ -8,8 +8,8 @@ from functools import cached_property
 from ....policies.facts import Change
 from ....policies.gates.results import family
 from ....policies.proof import NO_TIME
-from ...code.assertions import Function, functions_in
 from ...code.index.nearby import importers, is_test_module
+from ...code.syntax import Function, functions_in
 from ..project import Project
 from .cosmetic import essence
 from .selection import selection

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ....policies.app import Witness, support_folder
 from ....policies.evidence import Evidence
 from ....policies.facts import CaseResult
-from ...code.assertions import Function, functions_in, is_check
+from ...code.shapes import is_check
+from ...code.syntax import Function, functions_in
 from ...test_writer.app.support import code_files
 from ..project import Project
 

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from .text import Text
+from ...code.text import Text
 
 _PRAGMA = re.compile(r"#.*\bpragma:.*\bno mutate\b[ :]*(block|start|end)?")
 _LOGGERS = re.compile(r"(?i)(?:^|[._])(?:log|logger|logging)$|getLogger\(.*\)$")

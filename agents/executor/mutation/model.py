@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING
 from ....policies.budget import OutOfBudget
 from ....policies.mutants import Mutant
 from ...code.codebase import parse
+from ...code.text import Text
 from ...llm.short_prompts import conversation
 from .junk import exempt_lines, is_junk
 from .rules import mutants_in, readable
-from .text import Edit, Text, apply
+from .text import Edit, apply, mutant_for
 
 if TYPE_CHECKING:
     from ...llm.client import Model
@@ -104,7 +105,7 @@ class _File:
             return None
         line = lines[nearest[0]]
         start = text.starts[line - 1] + text.lines[line - 1].index(nearest[0])
-        mutant = text.mutant(self.path, name, Edit("model", start, start + len(nearest[0]), new))
+        mutant = mutant_for(text, self.path, name, Edit("model", start, start + len(nearest[0]), new))
         if (module := _compiled(apply(text.text, mutant))) is None:
             return None
         if any(isinstance(part, ast.Name) and part.id not in self._words for part in ast.walk(module)):

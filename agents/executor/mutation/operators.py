@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .text import Edit, Text
+from ...code.text import Text
+from .text import Edit
 
 _ARITHMETIC: dict[type, str] = {
     **{ast.Add: "-", ast.Sub: "+", ast.Mult: "/", ast.Div: "*", ast.FloorDiv: "/", ast.Mod: "//", ast.Pow: "*"},

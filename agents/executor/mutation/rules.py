@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from ....policies.mutants import Mutant
 from ...code.codebase import parse
+from ...code.text import Text
 from .junk import exempt_lines, is_junk, junk_within
 from .operators import edits
-from .text import Edit, Text, source_text
+from .text import Edit, mutant_for, source_text
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -35,7 +36,7 @@ def mutants_in(path: str, source: str) -> list[Mutant]:
         return []
     text = Text(source)
     exempt = exempt_lines(text, module)
-    found = (text.mutant(path, function, _spaced(text, edit)) for function, edit in _walk(text, module))
+    found = (mutant_for(text, path, function, _spaced(text, edit)) for function, edit in _walk(text, module))
     unique = {mutant.id: mutant for mutant in found if mutant.new != mutant.old and mutant.line not in exempt}
     return sorted(unique.values(), key=lambda mutant: (mutant.line, mutant.column))
 

@@ -1,14 +1,14 @@
 """Tools that change the workspace."""
 
-import ast
 import re
-import warnings
 from difflib import get_close_matches
 
 from pydantic import Field
 
+from ...code import editor
 from ...code.codebase import parse
-from ...code.insertion import insert_tests
+from ...code.source import Source
+from ...code.text import EditError
 from ..render import numbered
 from .files import TextFile, missing, writable
 from .tool import Tool, ToolContext, ToolError
@@ -85,8 +85,11 @@ class AddTest(Tool):
     def use(self, context: ToolContext) -> str:
         path = writable(context, self.path)
         file = TextFile.open(context.job.workspace.root, path)
-        text, names = insert_tests(file, self.code, self.inside)
-        file.write(text)
+        try:
+            edited, names = editor.add_tests(Source(path, file.text, file.encoding), self.code, self.inside)
+        except EditError as error:
+            raise ToolError(f"{error} Otherwise, use replace.") from error
+        file.write(edited.text)
         return f"Added {', '.join(f'{path}::{name}' for name in names)}."
 
 
@@ -108,10 +111,5 @@ class Delete(Tool):
 
 def _syntax_warning(path: str, code: str) -> str:
     """Only a warning: the project's Python may be newer than ours."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            ast.parse(code if path.endswith(".py") else "")
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return f" Warning: it does not parse: {error}."
-    return ""
+    problem = Source(path, code).problem if path.endswith(".py") else ""
+    return f" Warning: {problem}" if problem else ""

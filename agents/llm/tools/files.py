@@ -1,21 +1,17 @@
 """Paths and files as tools meet them: inside the workspace, and in their own encoding."""
 
-import ast
 import codecs
-import io
 import os
-import tokenize
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from ....policies.paths import allowed
+from ...code.text import declared_encoding, split_lines
 from .tool import ToolContext, ToolError
 
 _LARGEST = 2_000_000
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def confine(root: Path, path: str, rule: str = "workspace") -> str:
@@ -103,28 +99,6 @@ def _encoding(data: bytes) -> str:
         if data.startswith(mark):
             return name
     try:
-        return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        return declared_encoding(data)
     except (SyntaxError, UnicodeError):
         return "utf-8"
-
-
-def split_lines(text: str) -> list[str]:
-    """Lines as Python counts them, with their ends; `splitlines` also splits at form feeds."""
-    return io.StringIO(text, newline="").readlines()
-
-
-def definitions(node: ast.AST, owner: str = "") -> Iterator[tuple[str, Definition]]:
-    """Each function, class and method, with its qualified name."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Definition):
-            yield owner + child.name, child
-            if isinstance(child, ast.ClassDef):
-                yield from definitions(child, f"{owner}{child.name}.")
-        elif isinstance(child, ast.stmt | ast.ExceptHandler):
-            yield from definitions(child, owner)
-
-
-def span(node: ast.stmt) -> tuple[int, int]:
-    """First and last line, decorators included."""
-    decorators = node.decorator_list if isinstance(node, Definition) else []
-    return min(item.lineno for item in (node, *decorators)), node.end_lineno or node.lineno

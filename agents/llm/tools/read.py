@@ -11,8 +11,9 @@ from pydantic import Field
 
 from ....policies.paths import matches
 from ...code.codebase import parse
+from ...code.syntax import definitions, line_range
 from ..render import clip, numbered
-from .files import TextFile, confine, definitions, files_under, missing, span
+from .files import TextFile, confine, files_under, missing
 from .tool import Tool, ToolContext, ToolError
 
 SEARCH_SECONDS = 10.0
@@ -116,7 +117,7 @@ class Read(Tool):
         tree, wanted = parse(file.text), self.symbol.replace("::", ".")
         if tree is None:
             raise ToolError("That file does not parse as Python; read it by lines.")
-        if found := [span(node) for name, node in definitions(tree) if f".{name}".endswith(f".{wanted}")]:
+        if found := [line_range(node) for name, node in definitions(tree) if f".{name}".endswith(f".{wanted}")]:
             return found[-4:]  # overloads come before the body
         raise ToolError(f"{self.path} has no function or class {wanted}. {outline(file.text)}")
 
@@ -130,5 +131,5 @@ def _lines(file: TextFile, first: int, last: int) -> str:
 def outline(code: str, after: int = 0, until: float = math.inf) -> str:
     tree = parse(code)
     found = definitions(tree) if tree else ()
-    names = [f"{name}:{span(node)[0]}" for name, node in found if after < node.lineno <= until]
+    names = [f"{name}:{line_range(node)[0]}" for name, node in found if after < node.lineno <= until]
     return clip(f"Definitions, with their lines: {', '.join(names)}", 2000) if names else ""

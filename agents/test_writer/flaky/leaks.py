@@ -9,7 +9,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from ....policies.facts import Fact
-from ...code.editor import Source
+from ...code import editor
+from ...code.source import Source
 from ...executor.measurements.maintenance.trials import Trial
 from ...executor.project import Project
 
@@ -35,25 +36,30 @@ class Undo:
 
 def leaks_of(project: Project, tree: str, tests: Sequence[str]) -> list[Leak]:
     """The nearest to the tests first. The answer comes from the repo's code, so it is only a hint."""
-    source = Source.at(project, tree, tests[0].partition("::")[0])
+    source = Source.of_test(project.workspace, tree, tests[0])
     path = posixpath.join(posixpath.dirname(source.path), "test_redfirst_leak_probe.py")
-    imports = [node for node in ast.walk(source.module) if isinstance(node, ast.Import | ast.ImportFrom)]
-    named = {f"{getattr(node, 'module', None) or ''}.{a.name}".lstrip(".") for node in imports for a in node.names}
-    modules = sorted(
-        {part for name in named for part in (name, name.rpartition(".")[0])} & project.codebase.modules.keys()
-    )
-    probe = (
-        f"PATH, MODULES = {path!r}, {modules!r}\n{Path(__file__).with_name('probe.txt').read_text(encoding='utf-8')}"
-    )
+    modules = sorted(_imported(source) & project.codebase.modules.keys())
+    template = Path(__file__).with_name("probe.txt").read_text(encoding="utf-8")
+    probe = f"PATH, MODULES = {path!r}, {modules!r}\n{template}"
     trial = Trial("order", (f"{path}::test_before", *tests, f"{path}::test_after"))
     failure = trial.run(project, project.workspace.overwrite(tree, {path: probe.encode()})).failure(trial.tests[-1])
     try:
         found = TypeAdapter(list[Leak]).validate_json(failure.message if failure else "[]")
     except ValidationError:
         return []
-    sane = (leak for leak in found if all(map(str.isidentifier, leak.module.split(".")[-1:])) or leak.file)
+    usable = (leak for leak in found if leak.file or leak.module.rpartition(".")[2].isidentifier())
     # One object may have a name in several modules; the source's own comes before a test file's.
-    return sorted(sane, key=lambda leak: (project.codebase.is_test(leak.file), leak.kind.startswith("nested")))
+    return sorted(usable, key=lambda leak: (project.codebase.is_test(leak.file), leak.kind.startswith("nested")))
+
+
+def _imported(source: Source) -> set[str]:
+    """The dotted names that it imports anywhere, and what holds each."""
+    names: set[str] = set()
+    for node in ast.walk(source.module):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            module = getattr(node, "module", None)
+            names |= {f"{module}.{alias.name}" if module else alias.name for alias in node.names}
+    return names | {name.rpartition(".")[0] for name in names}
 
 
 def undoing(source: Source, leak: Leak) -> tuple[Source, Undo | None]:
@@ -68,13 +74,15 @@ def undoing(source: Source, leak: Leak) -> tuple[Source, Undo | None]:
     elif dotted in known and not rebinds_global and leak.kind not in ("environment", "logger"):
         home, path = "", [known[dotted], *leak.names[1:]]
     else:
-        source, home = source.naming(leak.module)
+        source, home = editor.import_name(source, leak.module)
         path = [home, *leak.names]
-    place, owner, name = ".".join(path), ".".join(path[:-1]), "".join(leak.names[-1:]).replace('"', "")
+    place = ".".join(path)
+    owner = ".".join(path[:-1])
+    name = "".join(leak.names[-1:]).replace('"', "")
     kind = leak.kind.removeprefix("nested ")
     copied = f"{place}.copy()"
     if kind != leak.kind:
-        source, copy = source.naming("copy")
+        source, copy = editor.import_name(source, "copy")
         copied = f"{copy}.deepcopy({place})"
     if kind == "binding" and not owner:
         return source, Undo((f"saved = {name}",), (f"globals().update({name}=saved)",))

@@ -1,6 +1,6 @@
 """The source that a flaky test runs."""
 
-from ...code.editor import Source
+from ...code.source import Source
 from ...executor.measurements.maintenance.study import Diagnosis
 from ...executor.project import Project
 
@@ -8,4 +8,4 @@ from ...executor.project import Project
 def sources_run(project: Project, tree: str, flake: Diagnosis) -> list[Source]:
     run = project.executor.run_tests(tree, [flake.test], purpose="what it runs", trace=True)
     paths = sorted({path for result in run.results for path in result.lines if path.endswith(".py")})
-    return [Source.at(project, tree, path) for path in paths]
+    return [Source.read(project.workspace, tree, path) for path in paths]

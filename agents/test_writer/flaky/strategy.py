@@ -7,12 +7,15 @@ from itertools import islice
 from ....policies.events import Noted
 from ....policies.gates.results import family
 from ....policies.maintenance import Cause
+from ...code.source import Source
+from ...code.text import EditError
 from ...executor.measurements.maintenance.scope import tests_meant
 from ...executor.measurements.maintenance.study import Diagnosis, Study, before, least, study_of
 from ...executor.measurements.maintenance.trials import passed
 from ...executor.project import Project
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
+from ..app.render import counted
 from . import clock, order, seeds, set_order, sleeps
 
 Repairs = Callable[[Project, str, Diagnosis], Iterator[str]]  # trees to try, the best first
@@ -43,23 +46,36 @@ def _repair(job: Job, *, last: bool) -> Proposal | GiveUp:
     if not study.diagnoses:
         return Handover(reason=_nothing_found(study), final=True)
     refusals = job.feedback[len(job.feedback) - job.attempt :]
-    tree, mended, left = job.start_tree, list[Diagnosis](), list[str]()
+    tree = job.start_tree
+    mended: list[Diagnosis] = []
+    left: list[str] = []
     for flake in study.diagnoses:
-        refused = any(family(test) in told for told in refusals for test in (flake.test, *flake.polluters))
-        doubt = _source_at_fault(job.project, flake)
-        if not refused and not doubt and (repaired := _mend(study, tree, flake, _MOST_POLLUTERS)):
+        tests = [family(test) for test in (flake.test, *flake.polluters)]
+        refused = any(test in refusal for refusal in refusals for test in tests)
+        obstacle = _source_at_fault(job.project, flake)
+        repaired = None
+        if not refused and not obstacle:
+            try:
+                repaired = _mend(study, tree, flake, _MOST_POLLUTERS)
+            except EditError as error:
+                obstacle = str(error)
+        if repaired:
             tree = repaired
             mended.append(flake)
         else:
-            left.append(f"{flake.fact} {doubt}".strip())
-    told = " ".join([*left, *[f"{len(study.unexamined)} more vary, and were not examined."] * bool(study.unexamined)])
+            obstacle = obstacle or Source.of_test(job.workspace, tree, flake.test).problem
+            left.append(f"{flake.fact} {obstacle}".strip())
+    told = " ".join(left)
+    if study.unexamined:
+        told = f"{told} {len(study.unexamined)} more vary, and were not examined.".strip()
     offered = job.notes / f"offered-{tree}"
     again = offered.exists() and offered.read_text() != str(job.attempt)
     if mended and not again and (last or not left):
         offered.write_text(str(job.attempt))
         job.workspace.restore(tree)
         causes = ", ".join(dict.fromkeys(flake.cause for flake in mended))
-        summary = f"Repair {len({family(flake.test) for flake in mended})} flaky test(s): {causes}"
+        count = len({family(flake.test) for flake in mended})
+        summary = f"Repair {counted(count, 'flaky test')}: {causes}"
         return Proposal(summary=summary, tests=tuple(dict.fromkeys(flake.test for flake in mended)))
     if last or not left:
         told = told or " ".join(str(flake.fact) for flake in mended)
@@ -71,12 +87,15 @@ def _repair(job: Job, *, last: bool) -> Proposal | GiveUp:
 
 
 def _nothing_found(study: Study) -> str:
-    told = f"No flaky test was found: {len(study.control.tests)} test(s) each ended the same way in {len(study.runs)} "
-    told += "runs that varied order, hash seed, randomness, clock, time zone and timing. A higher --budget tries more."
+    told = (
+        f"No flaky test was found: {counted(len(study.control.tests), 'test')} ended the same way in {len(study.runs)} "
+        "runs that varied order, hash seed, randomness, clock, time zone and timing. A higher --budget tries more."
+    )
     if not study.control.tests:
         told = "No test of the target ran."
-    broken = study.always_failing
-    return told + f" {len(broken)} always fail or do not load: {', '.join(broken[:5])}." * bool(broken)
+    if broken := study.always_failing:
+        told += f" {len(broken)} always fail or do not load: {', '.join(broken[:5])}."
+    return told
 
 
 def _source_at_fault(project: Project, flake: Diagnosis) -> str:

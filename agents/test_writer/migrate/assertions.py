@@ -2,62 +2,79 @@
 
 import ast
 
-from ...code.editor import Source
-from ...executor.measurements.maintenance.checks import ASSERTIONS, tolerance
+from ...code.assertions import Assertion, ExpectedError, assertion_of, expected_error_of
+from ...code.codebase import parse
+from ...code.source import Source
+from ...code.syntax import called
 
-_WAITS = {"assertRaises": "raises", "assertWarns": "warns"}
-_LOOSE = (ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.NamedExpr, ast.Tuple, ast.GeneratorExp, ast.Yield)
+_BINDS_LOOSELY = ast.BoolOp | ast.Compare | ast.IfExp | ast.Lambda | ast.NamedExpr | ast.Yield
+_NEEDS_PARENTHESES = ast.Tuple | ast.GeneratorExp
 _WIDTH = 100
 
 
-def statement_for(source: Source, node: ast.stmt, call: ast.Call, name: str) -> str | None:
+def statement_for(source: Source, node: ast.stmt, call: ast.Call) -> str | None:
     """For a call that is a statement. None if pytest has nothing that means the same."""
-    margin, of = source.margin(node), source.of
-    given = {each.arg: each.value for each in call.keywords}
+    indent, name = source.indent_of(node), called(call)
     if name in ("fail", "skipTest"):
-        return f"pytest.{name.removesuffix('Test')}({', '.join(map(of, [*call.args, *given.values()]))})"
-    if wait := waiting_for(source, call, name):
-        function, *arguments = call.args[1 + ("Regex" in name) :] or [None]
-        rest = [
-            *(of(each) for each in arguments if each),
-            *(source.places.text[slice(*source.places.span(k))] for k in call.keywords),
-        ]
-        function = None if isinstance(function, ast.Starred) else function
-        step = "\t" if "\t" in margin else "    "
-        return f"with {wait}:\n{margin}{step}{_side(source, function)}({', '.join(rest)})" if function else None
-    form, extra = ASSERTIONS.get(name), 0
-    if name in ("assertAlmostEqual", "assertNotAlmostEqual") and (most := tolerance(call)):
-        form, extra = f"{{0}} {'!=' if 'Not' in name else '=='} pytest.approx({{1}}, abs={most})", 1
-    count = 1 + ("{1}" in (form or ""))
-    plain = not any(isinstance(each, ast.Starred) for each in call.args) and given.keys() <= {"msg", "places", "delta"}
-    if form is None or len(call.args) < count or not plain:
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        return f"pytest.{name.removesuffix('Test')}({', '.join(map(source.of, arguments))})"
+    if expected := expected_error_of(call):
+        return _with_block(source, expected, indent)
+    assertion = assertion_of(call)
+    has_plain_keywords = all(keyword.arg in ("msg", "places", "delta") for keyword in call.keywords)
+    is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+    if assertion and assertion.form and has_plain_keywords and not is_starred:
+        return _assert_statement(source, assertion, indent)
+    return None
+
+
+def context_manager_for(source: Source, call: ast.Call) -> str | None:
+    """`pytest.raises(...)` or `pytest.warns(...)`."""
+    expected = expected_error_of(call)
+    if expected is None or expected.classes is None or ("Regex" in called(call) and expected.pattern is None):
         return None
-    if name == "assertCountEqual" and any(isinstance(n, ast.Dict) for each in call.args[:2] for n in ast.walk(each)):
+    arguments = source.of(expected.classes)
+    if expected.pattern and "Regex" in called(call):
+        arguments += f", match={source.of(expected.pattern)}"
+    return f"pytest.{'warns' if expected.is_warning else 'raises'}({arguments})"
+
+
+def _with_block(source: Source, expected: ExpectedError, indent: str) -> str | None:
+    manager = context_manager_for(source, expected.call)
+    if manager is None or not expected.rest or isinstance(expected.rest[0], ast.Starred):
+        return None
+    function, *arguments = expected.rest
+    listed = ", ".join(map(source.of, [*arguments, *expected.call.keywords]))
+    step = "\t" if "\t" in indent else "    "
+    return f"with {manager}:\n{indent}{step}{_operand(source, function)}({listed})"
+
+
+def _assert_statement(source: Source, assertion: Assertion, indent: str) -> str:
+    form = assertion.form
+    if assertion.method == "assertCountEqual" and any(map(_holds_a_dict, assertion.operands)):
         form = "sorted({0}, key=repr) == sorted({1}, key=repr)"
-    bare = form == "{0}" or form.partition("(")[0].removeprefix("not ") in ("isinstance", "re.search", "sorted", "list")
-    sides = [_side(source, each, bare=bare) for each in call.args[:count]]
-    claim = form.format(*sides)
-    message = given.get("msg") or next(iter(call.args[count + extra :]), None)
-    tail = f", {_side(source, message, bare=True)}" if message else ""
-    if " == " in form and "\n" not in claim and len(margin + claim) > max(_WIDTH, *map(len, source.places.lines)):
-        claim = f"(\n{margin}    {claim}\n{margin})"
-    return f"assert {claim}{tail}"
+    stands_alone = form == "{0}" or form.removeprefix("not ").startswith(("isinstance", "re.search", "sorted", "list"))
+    claim = form.format(*(_operand(source, operand, stands_alone=stands_alone) for operand in assertion.operands))
+    width = max(_WIDTH, *map(len, source.places.lines))
+    if " == " in form and "\n" not in claim and len(indent + claim) > width:
+        claim = f"(\n{indent}    {claim}\n{indent})"
+    if assertion.message:
+        return f"assert {claim}, {_operand(source, assertion.message, stands_alone=True)}"
+    return f"assert {claim}"
 
 
-def waiting_for(source: Source, call: ast.Call, name: str) -> str | None:
-    wait, matches = _WAITS.get(name.removesuffix("Regexp").removesuffix("Regex")), "Regex" in name
-    if wait is None or len(call.args) < 1 + matches:
-        return None
-    return f"pytest.{wait}({source.of(call.args[0])}{f', match={source.of(call.args[1])}' if matches else ''})"
+def _holds_a_dict(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.Dict) for part in ast.walk(node))
 
 
-def _side(source: Source, node: ast.expr, *, bare: bool = False) -> str:
+def _operand(source: Source, node: ast.expr, *, stands_alone: bool = False) -> str:
     """In parentheses if it binds too loosely, or if its lines were held together only by the call's."""
     text = source.of(node)
-    loose = isinstance(node, _LOOSE) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
-    wrapped = isinstance(node, ast.Tuple | ast.GeneratorExp) and text.startswith("(")
-    try:
-        ast.parse(text, mode="eval")
-    except SyntaxError:
+    module = parse(text)
+    if module is None or len(module.body) > 1:
         return f"({text})"
-    return f"({text})" if loose and not wrapped and not bare else text
+    is_negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    lacks_parentheses = isinstance(node, _NEEDS_PARENTHESES) and not text.startswith("(")
+    if not stands_alone and (isinstance(node, _BINDS_LOOSELY) or is_negation or lacks_parentheses):
+        return f"({text})"
+    return text

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ....policies.facts import Oracle
+from ...code.assertions import EQUAL, assertion_of, expected_error_of
+from ...code.syntax import Function
 from ..reproduce.syntax import IMPORTS, as_print, reads, writes
-from .calls import last_name
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAX_DRAFTS = 16
 
 
@@ -19,7 +19,9 @@ class Draft:
     @property
     def oracle(self) -> Oracle:
         last = self.body[-1]
-        return "expected-error" if raises(last) else "expected-value" if isinstance(last, ast.Assert) else "no-crash"
+        if raises(last):
+            return "expected-error"
+        return "expected-value" if isinstance(last, ast.Assert) else "no-crash"
 
     @property
     def source(self) -> str:
@@ -28,8 +30,8 @@ class Draft:
 
 def raises(node: ast.AST) -> ast.Call | None:
     """The `pytest.raises(...)` that this statement opens with."""
-    call = node.items[0].context_expr if isinstance(node, ast.With) else None
-    return call if isinstance(call, ast.Call) and last_name(call.func) in ("raises", "assertRaises") else None
+    expected = expected_error_of(node) if isinstance(node, ast.With) else None
+    return expected.call if expected and not expected.is_warning else None
 
 
 def is_check(node: ast.AST) -> bool:
@@ -67,7 +69,8 @@ def _flat(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
                 pass
             case ast.Expr(value=ast.Constant()) | ast.Pass() | ast.Return():
                 pass
-            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="assertEqual"), args=[left, right, *_])):
+            case ast.Expr() if (assertion := assertion_of(node)) and assertion.form == EQUAL:
+                left, right = assertion.operands
                 yield ast.Assert(ast.Compare(left, [ast.Eq()], [right]))
             case ast.Assert():
                 yield ast.Assert(node.test)

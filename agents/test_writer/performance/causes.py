@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...code.assertions import Function, called
 from ...code.codebase import Codebase, parse
+from ...code.syntax import Function, called
 from .claims import Claim
 from .profiler import Explained
 

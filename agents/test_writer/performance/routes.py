@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ...code.assertions import called
 from ...code.codebase import Codebase
+from ...code.syntax import called
 from .scripts import Script
 from .test_scripts import Example, examples
 from .workloads import Workload, expression, statements

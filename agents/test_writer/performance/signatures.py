@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
 
-from ...code.assertions import Function
 from ...code.codebase import Codebase, Symbol
+from ...code.syntax import Function
 from ..one_prompt.imports import imports_for
 from .scripts import Script, calls_in
 from .subjects import Subject, class_of, function_of

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from ...code.assertions import called
 from ...code.codebase import Codebase, parse
+from ...code.syntax import called
 from ..one_prompt.imports import imports_for
 from ..reproduce import document, snippets
 from ..reproduce.layout import without_prints

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ....policies.paths import matches
-from ...code.assertions import Function, functions_in
 from ...code.codebase import Codebase, Symbol, parse
+from ...code.syntax import Function, functions_in
 from ...job import Job
 from .revisions import Revision
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from ...code.assertions import Function, called
 from ...code.codebase import Codebase, parse
+from ...code.syntax import Function, called
 from ..reproduce.syntax import IMPORTS, all_reads, writes
 from .scripts import Script, calls_in, opened, unawaited
 from .workloads import Workload, names_in, statements

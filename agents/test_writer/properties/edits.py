@@ -1,21 +1,21 @@
-"""Edits a test file in its own style."""
+"""Edits a test file in its own style: first to watch its values, then to pin them."""
 
 import ast
-import io
 import re
-import tokenize
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ....sandbox.guest.properties.request import SEE
-from ...code.codebase import parse
+from ...code import editor
+from ...code.source import Source
+from ...code.syntax import functions_of, line_range
 from ..unit.layout import wrapped
 from .answers import Line
 from .render import Imports
 from .weak import Probe
 
 NOTE = "# Pins today's behaviour."
-Edit = tuple[int, int, list[str]]  # a slice of lines, and what takes its place
+_METHODS = {"==": "assertEqual", "is": "assertIs", "approx": "assertAlmostEqual"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,92 +25,87 @@ class Pin:
     line: Line
 
 
-class File:
-    """A test file, of which every byte that is not edited is kept."""
+def code_of(source: Source, probe: Probe) -> str:
+    """The value's expression, on one line."""
+    if probe.how != "left" and probe.value.lineno == probe.value.end_lineno:
+        return source.of(probe.value)
+    return ast.unparse(probe.value)
 
-    def __init__(self, data: bytes) -> None:
-        self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-        text = data.decode(self.encoding)
-        self.lines = io.StringIO(text, newline="").readlines()
-        self._end = "\r\n" if "\r\n" in text else "\n"
-        self._text, self.module = text, parse(text)
-        self._single = len(re.findall(r"[(\s]'[^'\n]*'", text)) > len(re.findall(r'[(\s]"[^"\n]+"', text))
-        self._classic = "self.assert" in text or ("TestCase" in text and " assert " not in text)
 
-    def indent(self, statement: ast.stmt) -> str | None:
-        """None unless the statement has its lines to itself."""
-        before = self.lines[statement.lineno - 1].encode()[: statement.col_offset].decode()
-        after = self._after(statement).strip()
-        return None if before.strip() or after[:1] not in ("", "#") else before
+def watched(source: Source, probes: Mapping[int, Probe]) -> Source:
+    """The file with a call that reports each probe's value under its number."""
+    changes: list[editor.Change] = []
+    for number, probe in probes.items():
+        code = code_of(source, probe)
+        times = 2 if probe.how == "loose" and probe.runs_code else 1
+        call = f"{SEE}({number}, {code!r}, lambda: {code}, {times})"
+        if probe.how == "loose":
+            changes.append(editor.Change("before", probe.statement, call))
+        else:
+            changes.append(editor.Change("instead" if probe.how == "dropped" else "after", probe.statement, call))
+    return editor.change(source, *changes)
 
-    def _after(self, statement: ast.stmt) -> str:
-        return self.lines[(statement.end_lineno or 0) - 1].encode()[statement.end_col_offset :].decode().rstrip()
 
-    def code(self, probe: Probe) -> str:
-        one_line = probe.how != "left" and probe.value.lineno == probe.value.end_lineno
-        return (one_line and ast.get_source_segment(self._text, probe.value)) or ast.unparse(probe.value)
-
-    def edited(self, edits: Sequence[Edit]) -> tuple[bytes, dict[int, int]]:
-        """The new file, and which edit wrote each new line."""
-        lines: list[str] = []
-        origins, done = dict[int, int](), 0
-        for index, (first, last, new) in sorted(enumerate(edits), key=lambda each: each[1][:2]):
-            lines += self.lines[done:first]
-            if lines and not lines[-1].endswith(("\n", "\r")):
-                lines[-1] += self._end
-            origins |= {len(lines) + at: index for at in range(1, len(new) + 1)}
-            lines += [line + self._end for line in new]
-            done = max(done, last)
-        return "".join([*lines, *self.lines[done:]]).encode(self.encoding, "backslashreplace"), origins
-
-    def watching(self, number: int, probe: Probe) -> Edit:
-        code, times = self.code(probe), 1 + (probe.how == "loose" and probe.runs_code)
-        first, last = probe.statement.lineno - 1, probe.statement.end_lineno or 0
-        place = {"loose": (first, first), "dropped": (first, last), "left": (last, last)}[probe.how]
-        return *place, [f"{self.indent(probe.statement)}{SEE}({number}, {code!r}, lambda: {code}, {times})"]
-
-    def pinned(self, pins: Sequence[Pin]) -> tuple[bytes, dict[int, Pin]]:
-        imports, edits, noted = Imports(self.module), list[Edit](), set[str]()
-        ordered = sorted(pins, key=lambda pin: (pin.probe.statement.end_lineno or 0, pin.probe.how != "dropped"))
-        for pin in ordered:
-            statement = pin.probe.statement
-            indent, last = self.indent(statement) or "", statement.end_lineno or 0
-            lines = [indent + NOTE] * (pin.test not in noted) + self._assertion(pin, indent, imports)
+def pinned(source: Source, pins: Sequence[Pin]) -> tuple[Source, dict[int, Pin]]:
+    """The file with the assertions, and the pin behind each of their lines."""
+    writer = _AssertionWriter(source)
+    ordered = sorted(pins, key=lambda pin: (pin.probe.statement.end_lineno or 0, pin.probe.how != "dropped"))
+    assertions = {pin: writer.write(pin) for pin in ordered}
+    changes: list[editor.Change] = []
+    noted: set[str] = set()
+    for pin, assertion in assertions.items():
+        code = _wrapped(assertion, len(source.indent_of(pin.probe.statement)))
+        if pin.test not in noted:
+            code = f"{NOTE}\n{code}"
             noted.add(pin.test)
-            if pin.probe.how == "dropped":
-                lines[-1] += self._after(statement)
-            edits.append((statement.lineno - 1 if pin.probe.how == "dropped" else last, last, lines))
-        if wanted := [line for block in imports.blocks() for statement in block for line in statement.split("\n")]:
-            at = self._end_of_imports()
-            edits.append((at, at, wanted))
-        data, origins = self.edited(edits)
-        return data, {line: ordered[index] for line, index in origins.items() if index < len(ordered)}
+        changes.append(editor.Change("instead" if pin.probe.how == "dropped" else "after", pin.probe.statement, code))
+    edited = editor.change(source, *changes)
+    for block in writer.imports.blocks():
+        edited = editor.append_imports(edited, *block)
+    return edited, _lines_of(edited, assertions)
 
-    def _end_of_imports(self) -> int:
-        body = self.module.body if self.module else []
-        first = next(
-            (at for at, node in enumerate(body) if isinstance(node, ast.FunctionDef | ast.ClassDef)), len(body)
-        )
-        heads = [node for node in body[:first] if isinstance(node, ast.Import | ast.ImportFrom)] or body[:first]
-        return heads[-1].end_lineno or 0 if heads else 0
 
-    def _assertion(self, pin: Pin, indent: str, imports: Imports) -> list[str]:
-        code, check, expected = pin.line.code, pin.line.check, imports.spell(pin.line.expected)
-        if self._single and "'" not in expected and "\\" not in expected:
+def _lines_of(source: Source, assertions: Mapping[Pin, str]) -> dict[int, Pin]:
+    """The pins are in the file's order, so where a test has the same assertion twice, the first pin made the first."""
+    functions = functions_of(source.module)
+    found: dict[int, Pin] = {}
+    for pin, assertion in assertions.items():
+        wanted = ast.unparse(ast.parse(assertion))
+        nodes = ast.walk(functions[pin.test.partition("::")[2]])
+        places = [line_range(node) for node in nodes if isinstance(node, ast.stmt) and ast.unparse(node) == wanted]
+        first, last = min(place for place in places if place[0] not in found)
+        found |= dict.fromkeys(range(first, last + 1), pin)
+    return found
+
+
+def _wrapped(statement: str, indent: int) -> str:
+    """Broken into lines that will fit when they are indented so far."""
+    return "\n".join(line[indent:] for line in wrapped(" " * indent + statement))
+
+
+class _AssertionWriter:
+    def __init__(self, source: Source) -> None:
+        text = source.text
+        self.imports = Imports(source.module)
+        single_quoted = re.findall(r"[(\s]'[^'\n]*'", text)
+        double_quoted = re.findall(r'[(\s]"[^"\n]+"', text)
+        self._prefers_single_quotes = len(single_quoted) > len(double_quoted)
+        self._is_unittest = "self.assert" in text or ("TestCase" in text and " assert " not in text)
+
+    def write(self, pin: Pin) -> str:
+        code, check = pin.line.code, pin.line.check
+        expected = self.imports.spell(pin.line.expected)
+        if self._prefers_single_quotes and "'" not in expected and "\\" not in expected:
             expected = expected.replace('"', "'")
-        classic = pin.test.count("::") > 1 and self._classic and not isinstance(pin.probe.statement, ast.Assert)
+        is_method = pin.test.count("::") > 1
+        as_unittest = is_method and self._is_unittest and not isinstance(pin.probe.statement, ast.Assert)
         if check == "nan":
-            call = imports.spell('__("math:isnan")') + f"({code})"
-            return [f"{indent}self.assertTrue({call})" if classic else f"{indent}assert {call}"]
-        if classic and not (check == "approx" and expected[0] in "[("):
-            method = {"==": "Equal", "is": "Is", "approx": "AlmostEqual"}[check]
-            call = f"IsNone({code})" if expected == "None" else f"{method}({code}, {expected})"
-            return _within(indent, f"self.assert{call}")
+            call = self.imports.spell('__("math:isnan")') + f"({code})"
+            return f"self.assertTrue({call})" if as_unittest else f"assert {call}"
+        # `assertAlmostEqual` does not compare sequences.
+        if as_unittest and not (check == "approx" and expected[0] in "[("):
+            return f"self.assertIsNone({code})" if expected == "None" else f"self.{_METHODS[check]}({code}, {expected})"
         if check == "approx":
-            check, expected = "==", imports.spell('__("pytest:approx")') + f"({expected})"
-        return _within(indent, f"assert {code} {check} {expected}")
-
-
-def _within(indent: str, statement: str) -> list[str]:
-    """The indent may be of tabs."""
-    return [indent + line[len(indent) :] for line in wrapped(" " * len(indent) + statement)]
+            approx = self.imports.spell('__("pytest:approx")')
+            return f"assert {code} == {approx}({expected})"
+        return f"assert {code} {check} {expected}"

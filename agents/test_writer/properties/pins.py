@@ -7,11 +7,13 @@ from ....policies.events import Noted
 from ....policies.gates.results import family
 from ....sandbox.guest.properties.request import Calls
 from ....sandbox.runners.protocol import Conditions
-from ...code.assertions import functions_in
 from ...code.codebase import parse
+from ...code.source import Source
+from ...code.syntax import functions_of
+from ...code.text import EditError
 from ...job import Job
 from .answers import Line, Observed, messages_in
-from .edits import Edit, File, Pin
+from .edits import Pin, pinned, watched
 from .weak import Probe, probes_in
 
 _MOST_TESTS = 40
@@ -24,28 +26,27 @@ class Pins:
     def __init__(self, job: Job, tree: str, tests: Collection[str]) -> None:
         """`tests` pass, and reach the target."""
         self._job, self._tree, self._tests = job, tree, list(dict.fromkeys(map(family, tests)))
-        self._files: dict[str, File] = {}
+        self._files: dict[str, Source] = {}
         self._probes: list[tuple[str, Probe]] = []
         self._pins: list[Pin] = []
-        for path in dict.fromkeys(test.partition("::")[0] for test in self._tests):
-            data = job.workspace.read(tree, path) if job.codebase.is_test(path) else None
-            try:
-                file = self._files[path] = File(data or b"\n")
-            except (SyntaxError, UnicodeError):
-                continue
-            functions = functions_in(job.workspace, tree, path) if data and file.module else {}
-            for name, function in functions.items():
-                found = probes_in(function, functions) if f"{path}::{name}" in self._tests else []
-                self._probes += [(f"{path}::{name}", probe) for probe in found if file.indent(probe.statement)]
+        for path in dict.fromkeys(map(_path, self._tests)):
+            if job.codebase.is_test(path):
+                self._find_probes(Source.read(job.workspace, tree, path))
+
+    def _find_probes(self, source: Source) -> None:
+        self._files[source.path] = source
+        functions = functions_of(source.module)
+        for name, function in functions.items():
+            test = f"{source.path}::{name}"
+            if test in self._tests:
+                probes = probes_in(function, functions)
+                self._probes += [(test, probe) for probe in probes if source.has_own_lines(probe.statement)]
 
     def observe(self, paths: Sequence[str], seconds: float) -> Calls:
         """Runs the tests. Returns the calls that they make into the target."""
         if not self._tests:
             return {}
-        edits: dict[str, list[Edit]] = {}
-        for number, (test, probe) in sorted(enumerate(self._probes), key=lambda each: each[1][1].how != "left"):
-            edits.setdefault(_path(test), []).append(self._files[_path(test)].watching(number, probe))
-        tree = self._with({path: self._files[path].edited(found)[0] for path, found in edits.items()})
+        tree = self._watched()
         weak = {test for test, _ in self._probes}
         tests = sorted(self._tests, key=lambda test: test not in weak)
         request: dict[str, object] = {"paths": list(paths), "tests": tests, "spared": [], "seconds": seconds}
@@ -96,13 +97,35 @@ class Pins:
                 blamed = {origins.get((frame.path, frame.line)) for frame in frames} - {None}
                 whole = not blamed or round_ == _ROUNDS - 1
                 pins = [pin for pin in pins if pin.test != test or not (whole or pin in blamed)]
-        return self._pinned(pins)[0], tuple(dict.fromkeys(pin.test for pin in pins))
+        tree, origins = self._pinned(pins)
+        written = set(origins.values())
+        return tree, tuple(dict.fromkeys(pin.test for pin in pins if pin in written))
+
+    def _watched(self) -> str:
+        by_path: dict[str, dict[int, Probe]] = {}
+        for number, (test, probe) in enumerate(self._probes):
+            by_path.setdefault(_path(test), {})[number] = probe
+        files: dict[str, bytes] = {}
+        for path, probes in by_path.items():
+            try:
+                files[path] = watched(self._files[path], probes).to_bytes()
+            except EditError as error:
+                self._job.record(Noted(text=str(error)))
+        return self._with(files)
 
     def _pinned(self, pins: Sequence[Pin]) -> tuple[str, dict[tuple[str, int], Pin]]:
-        paths = {_path(pin.test) for pin in pins}
-        made = {path: self._files[path].pinned([pin for pin in pins if _path(pin.test) == path]) for path in paths}
-        origins = {(path, line): pin for path, (_, lines) in made.items() for line, pin in lines.items()}
-        return self._with({path: data for path, (data, _) in made.items()}), origins
+        """The tree, and the pin behind each new line of each file."""
+        files: dict[str, bytes] = {}
+        origins: dict[tuple[str, int], Pin] = {}
+        for path in {_path(pin.test) for pin in pins}:
+            try:
+                source, lines = pinned(self._files[path], [pin for pin in pins if _path(pin.test) == path])
+            except EditError as error:
+                self._job.record(Noted(text=str(error)))
+                continue
+            files[path] = source.to_bytes()
+            origins |= {(path, line): pin for line, pin in lines.items()}
+        return self._with(files), origins
 
     def _with(self, files: Mapping[str, bytes]) -> str:
         return self._job.workspace.overwrite(self._tree, files) if files else self._tree

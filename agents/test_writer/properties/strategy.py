@@ -10,7 +10,7 @@ from ....policies.events import Noted
 from ....policies.gates.results import family
 from ....policies.mutants import Mutant
 from ....sandbox.guest.properties.request import Calls
-from ...code.assertions import functions_in
+from ...code.syntax import functions_in
 from ...executor.coverage import coverage_of
 from ...executor.mutation import mutants_of
 from ...executor.mutation.run import try_mutants

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ...code.assertions import Function, called, shape_of
+from ...code.assertions import assertion_of, is_named_as_check
+from ...code.shapes import shape_of
+from ...code.syntax import Function, called, is_constant
 
-_LOOSE = re.compile(r"assert(True|False|IsNotNone|IsInstance|NotEqual|IsNot|Greater(Equal)?|Less(Equal)?|Regex)")
-_EQUAL = re.compile(r"assert(\w*(?<!Not)Equals?|Is|IsNone)")
-_GLIMPSES = ("len", "bool", "type", "isinstance", "hasattr", "callable")
-_NO_RESULT = re.compile(r"_?(assert|check|expect|verify).*|fail|skip\w*|xfail|importorskip|print|sleep|set(attr|env)")
+_SUMMARIES = ("len", "bool", "type", "isinstance", "hasattr", "callable")
+_NO_RESULT = re.compile(r"skip\w*|xfail|importorskip|print|sleep|set(attr|env)")
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,8 @@ def probes_in(function: Function, neighbours: dict[str, Function]) -> list[Probe
     count = len(shape_of(function, neighbours).checks)
     if count > sum(all(is_loose for _, is_loose in found) for found in checks.values()):
         return list(loose.values())  # it has a real check, so its other calls are set-up
-    calls = [
-        Probe("dropped", statement, statement.value)
-        for statement in statements
-        if isinstance(statement, ast.Expr) and statement not in checks
-        if isinstance(statement.value, ast.Call) and _is_repeatable(statement.value)
-        if not _NO_RESULT.fullmatch(called(statement.value))
-    ]
+    unchecked = [statement for statement in statements if statement not in checks]
+    calls = [probe for probe in map(_dropped, unchecked) if probe]
     watched = {ast.unparse(probe.value) for probe in loose.values()}
     left = [name for name in _left(function, calls) if name not in watched]
     return [*loose.values(), *calls, *(Probe("left", function.body[-1], ast.Name(name)) for name in left)]
@@ -65,26 +60,36 @@ def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     """Those that run once, and not in the hope of an error."""
     for statement in body:
         yield statement
-        if isinstance(statement, ast.With | ast.AsyncWith):
-            managers = (item.context_expr for item in statement.items)
-            if not any(isinstance(x, ast.Call) and re.search("(?i)raises|warns", called(x)) for x in managers):
-                yield from _statements(statement.body)
+        if isinstance(statement, ast.With | ast.AsyncWith) and not any(map(_expects_an_error, statement.items)):
+            yield from _statements(statement.body)
+
+
+def _expects_an_error(item: ast.withitem) -> bool:
+    """A project's own helper, such as `assert_raises`, counts too."""
+    manager = item.context_expr
+    return isinstance(manager, ast.Call) and bool(re.search("(?i)raises|warns", called(manager)))
+
+
+def _dropped(statement: ast.stmt) -> Probe | None:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    if not isinstance(call, ast.Call) or not _is_repeatable(call):
+        return None
+    if is_named_as_check(call) or _NO_RESULT.fullmatch(called(call)):
+        return None
+    return Probe("dropped", statement, call)
 
 
 def _checked(statement: ast.stmt) -> Iterator[tuple[ast.expr, bool]]:
     """Each value that it checks, and whether loosely."""
-    match statement:
-        case ast.Assert(test=test):
-            yield from _within(test)
-        case ast.Expr(value=ast.Call(args=[first, *rest]) as call):
-            if called(call) in ("assertTrue", "assertFalse"):
-                yield from _within(first)
-            elif _LOOSE.fullmatch(called(call)):
-                yield _glimpsed(first), True
-            elif _EQUAL.fullmatch(called(call)):
-                yield from _sides([first, *rest[:1]], exact=True)
-        case _:
-            pass
+    assertion = assertion_of(statement)
+    if assertion is None or not assertion.operands:
+        return
+    if assertion.kind == "truth":
+        yield from _within(assertion.operands[0])
+    elif assertion.kind == "loose":
+        yield _summed_up(assertion.operands[0]), True
+    elif assertion.kind == "equality":
+        yield from _sides(list(assertion.operands), exact=True)
 
 
 def _within(test: ast.expr) -> Iterator[tuple[ast.expr, bool]]:
@@ -92,7 +97,7 @@ def _within(test: ast.expr) -> Iterator[tuple[ast.expr, bool]]:
         case ast.BoolOp(op=ast.And(), values=values):
             yield from (found for value in values for found in _within(value))
         case ast.UnaryOp(op=ast.Not(), operand=ast.Compare(left=left, comparators=[right])) if not (
-            _is_fixed(left) or _is_fixed(right)
+            is_constant(left) or is_constant(right)
         ):
             yield test, False
         case ast.UnaryOp(op=ast.Not(), operand=operand):
@@ -101,37 +106,34 @@ def _within(test: ast.expr) -> Iterator[tuple[ast.expr, bool]]:
             yield test, False
         case ast.Compare(left=left, ops=ops, comparators=others):
             sides = [left, *others]
-            if isinstance(ops[0], ast.Eq | ast.Is) or sum(not _is_fixed(side) for side in sides) == 1:
+            if isinstance(ops[0], ast.Eq | ast.Is) or sum(not is_constant(side) for side in sides) == 1:
                 yield from _sides(sides, exact=isinstance(ops[0], ast.Eq | ast.Is))
             else:  # a relation between two results
                 yield test, False
         case _:
-            yield _glimpsed(test), True
+            yield _summed_up(test), True
 
 
 def _sides(sides: list[ast.expr], *, exact: bool) -> Iterator[tuple[ast.expr, bool]]:
-    glimpses = [side for side in sides if _glimpsed(side) is not side]
-    for side in glimpses or [side for side in sides if not _is_fixed(side)]:
-        yield _glimpsed(side), bool(glimpses) or not exact
+    summaries = [side for side in sides if _summed_up(side) is not side]
+    for side in summaries or [side for side in sides if not is_constant(side)]:
+        yield _summed_up(side), bool(summaries) or not exact
 
 
-def _glimpsed(node: ast.expr) -> ast.expr:
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _GLIMPSES and node.args:
+def _summed_up(node: ast.expr) -> ast.expr:
+    """The `x` of `len(x)` and the like; otherwise the node itself."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _SUMMARIES and node.args:
         return node.args[0]
     return node
 
 
-def _is_fixed(node: ast.expr) -> bool:
-    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
-
-
 def _is_data(node: ast.expr) -> bool:
     """Lists and dicts are not: the target may fill them."""
-    return isinstance(node, ast.Constant | ast.Tuple) and _is_fixed(node)
+    return isinstance(node, ast.Constant | ast.Tuple) and is_constant(node)
 
 
 def _is_repeatable(value: ast.expr) -> bool:
-    plain = isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call) and not _is_fixed(value)
+    plain = isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call) and not is_constant(value)
     return plain and not any(isinstance(node, ast.Await | ast.NamedExpr | ast.Yield) for node in ast.walk(value))
 
 

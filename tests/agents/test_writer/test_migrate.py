@@ -5,8 +5,9 @@ from repos import git
 from shop import make_shop
 
 from redfirst import orchestrator
-from redfirst.agents.code.editor import Source
-from redfirst.agents.test_writer.migrate.strategy import migrate
+from redfirst.agents.code.source import Source
+from redfirst.agents.code.text import EditError
+from redfirst.agents.test_writer.migrate.classes import migrate
 
 OLD = """import sys
 import unittest
@@ -86,3 +87,47 @@ def test_a_class_that_needs_more_of_unittest_is_left_whole(uses):
     source = Source("test_old.py", OLD.replace("self.cents = 250", uses))
     migrated, [why] = migrate(source)
     assert migrated == source and why.startswith("test_old.py::PriceTest uses")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_class_is_rewritten(end):
+    migrated, left = migrate(Source("test_old.py", OLD.replace("\n", end)))
+    assert (migrated.text, left) == (NEW.replace("\n", end), [])
+
+
+def test_only_calls_to_a_hook_of_the_same_file_are_kept():
+    old = """from unittest import TestCase
+
+
+class Base(TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        super().setUp()
+
+
+class CartTests(Base, metaclass=type):
+    def setUp(self):
+        super().setUp()
+
+    def test_it(self):
+        self.assertIsNone(None)
+"""
+    new = """class Base:
+    def setup_method(self):
+        pass
+
+
+class TestCart(Base, metaclass=type):
+    def setup_method(self):
+        super().setup_method()
+
+    def test_it(self):
+        assert None is None
+"""
+    assert migrate(Source("test_old.py", old))[0].text == new
+
+
+def test_a_file_that_does_not_parse_is_named():
+    with pytest.raises(EditError, match=r"test_old\.py does not parse as Python: .* \(line 2\)"):
+        migrate(Source("test_old.py", "import unittest\nprint 'old'\n"))

@@ -8,8 +8,9 @@ from fake_provider import FakeProvider, forever
 from mining import job_for
 from runners import SampleRepo
 
-from redfirst.agents.code.splice import function_at, spliced
+from redfirst.agents.code.source import Source
 from redfirst.agents.implementer.one_prompt import implement
+from redfirst.agents.implementer.rewrite import rewritten
 from redfirst.agents.job import GiveUp, Issue, Location, Plan, Proposal, Submission
 from redfirst.agents.llm.client import Model
 from redfirst.agents.llm.code_blocks import code_in
@@ -205,18 +206,24 @@ def test_a_special_cased_fix_is_sent_back(project, condition, approved):
     assert rules.review(submission).approved is approved
 
 
-def test_a_method_is_spliced_with_the_files_own_line_ends():
-    source = b"class A:\r\n    @cache\r\n    def f(self, n: int):\r\n        # why\r\n        return n\r\n"
+def test_a_method_is_rewritten_with_the_files_own_line_ends():
+    text = "class A:\r\n    @cache\r\n    def f(self, n: int):\r\n        # why\r\n        return n\r\n"
     answer = block("def f(self, n):\n    n = abs(n)\n    return n")
-    assert spliced(source, function_at(source, "A.f"), answer) == source.replace(
-        b"        return n", b"        n = abs(n)\r\n        return n"
-    )
+    wanted = text.replace("        return n", "        n = abs(n)\r\n        return n")
+    assert rewritten(Source("a.py", text), "A.f", answer).text == wanted
+
+
+def test_a_new_signature_keeps_the_functions_comments_and_the_files_encoding():
+    text = '# coding: latin-1\ndef f(n):\n\t"""Café."""\n\tn += 1  # why\n\tlog(n)\n\treturn n\n'
+    answer = block("def f(n, unit='é'):\n    n += 1\n    if n:\n        return unit")
+    wanted = text.replace("(n):", "(n, unit='é'):").replace("log(n)\n\treturn n", "if n:\n\t\treturn unit")
+    source = Source.from_bytes("a.py", text.encode("latin-1"))
+    assert rewritten(source, "f", answer).to_bytes() == wanted.encode("latin-1")
 
 
 @pytest.mark.parametrize("answer", ["def f(n):\n    return n", "def g(n):\n    return 1", "def f(n):\n    return (1,"])
 def test_an_answer_without_a_whole_new_function_is_no_fix(answer):
-    source = b"def f(n):\n    return n\n"
-    assert spliced(source, function_at(source, "f"), block(answer)) is None
+    assert rewritten(Source("a.py", "def f(n):\n    return n\n"), "f", block(answer)) is None
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from .....policies import diffs
 from .....policies.maintenance import Hunk
-from ....code.assertions import Function, module_at
+from ....code.syntax import Function, module_at
 from ...project import Project
 from .history import Commit
 from .intent import Sentence, announces, sentences

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 from .....policies.evidence import Evidence
 from .....policies.maintenance import Evaded, Evasion, Reading, Rewording
-from ....code.assertions import Function, called, functions_in, module_at
+from ....code.syntax import Function, called, functions_in, module_at
 from ...project import Project
 from .checks import Check, checks_in
 

@@ -5,8 +5,9 @@ import textwrap
 
 import pytest
 
+from redfirst.agents.code.source import Source
 from redfirst.agents.test_writer.properties.answers import Line
-from redfirst.agents.test_writer.properties.edits import File, Pin
+from redfirst.agents.test_writer.properties.edits import Pin, code_of, pinned
 from redfirst.agents.test_writer.properties.weak import probes_in
 from redfirst.sandbox.guest.properties.promises import is_lossy, partners, said
 
@@ -47,12 +48,15 @@ def test_weak_checks_are_told_from_exact_ones(body, found):
 )
 def test_an_edit_keeps_the_files_encoding_line_ends_indent_and_quotes(head, encoding, end, indent):
     before = f"{head}import shop\n\ndef test_it():\n{indent}assert shop.price('é')  # é"
-    file = File(before.replace("\n", end).encode(encoding))
-    [probe] = probes(file.module)
-    line = Line(code=file.code(probe), check="==", expected='__("decimal:Decimal")("1.5")')
+    source = Source.from_bytes("t.py", before.replace("\n", end).encode(encoding))
+    [probe] = probes(source.module)
+    line = Line(code=code_of(source, probe), check="==", expected='__("decimal:Decimal")("1.5")')
     after = before.replace("shop\n", "shop\nfrom decimal import Decimal\n")
-    after += f"\n{indent}# Pins today's behaviour.\n{indent}assert shop.price('é') == Decimal('1.5')\n"
-    assert file.pinned([Pin("t.py::test_it", probe, line)])[0] == after.replace("\n", end).encode(encoding)
+    after += f"\n{indent}# Pins today's behaviour.\n{indent}assert shop.price('é') == Decimal('1.5')"
+    pin = Pin("t.py::test_it", probe, line)
+    edited, lines = pinned(source, [pin])
+    assert edited.to_bytes() == after.replace("\n", end).encode(encoding)
+    assert lines == {after.count("\n") + 1: pin}
 
 
 @pytest.mark.parametrize(
