@@ -12,8 +12,7 @@ from .api import approve, check, mutate, prune, reject, resume, run, runs, stren
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .commands.mutate_result import MutateResult
-    from .runs.results import CheckResult, Pruned, RunList, RunResult
+    from .runs.results import CheckResult, MutateResult, Pruned, RunList, RunResult
 
 __all__ = [
     "BadInput",
@@ -38,8 +37,7 @@ __all__ = [
 ]
 # Loaded on first use: pydantic alone would double the time that `redfirst --help` takes.
 _LAZY = {
-    **dict.fromkeys(("CheckResult", "Pruned", "RunList", "RunResult"), ".runs.results"),
-    "MutateResult": ".commands.mutate_result",
+    **dict.fromkeys(("CheckResult", "MutateResult", "Pruned", "RunList", "RunResult"), ".runs.results"),
     "Verification": "..policies.audit.verify",
 }
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
-    from .commands.mutate_result import MutateResult
-    from .runs.results import CheckResult, Pruned, RunList, RunResult
+    from .runs.results import CheckResult, MutateResult, Pruned, RunList, RunResult
 
 
 def run(

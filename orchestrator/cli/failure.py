@@ -20,8 +20,7 @@ def report_failure(error: RedfirstError, words: list[str]) -> None:
 def _as_json(command: str, reason: str, exit_code: int) -> dict[str, object]:
     from ..chat.result import ChatResult
     from ..commands.init.result import InitResult
-    from ..commands.mutate_result import MutateResult
-    from ..runs.results import CheckResult, RunResult, error_result
+    from ..runs.results import CheckResult, MutateResult, RunResult, error_result
 
     kinds = {
         **dict.fromkeys(("run", "strengthen", "demo", "approve", "reject", "resume"), RunResult),

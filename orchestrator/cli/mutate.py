@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from . import options
 
 if TYPE_CHECKING:
-    from ..commands.mutate_result import MutateResult
+    from ..runs.results import MutateResult
 
 _MOST_SHOWN = 40
 

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
+
+from pydantic import JsonValue
 
 from ...agents.executor.guest_answers import unimportable
 from ...agents.executor.mutation import diff_of, model_mutants, mutants_of, source_text
@@ -18,17 +19,15 @@ from ...agents.executor.suite_faults import require_suite
 from ...agents.executor.targets import target_files
 from ...policies import diffs
 from ...policies.errors import BadInput, DependencyFailed
-from ...policies.events import Noted, Started
+from ...policies.events import Noted
 from ...policies.mutants import Fate, Mutant
-from ...policies.paths import PathClasses
-from ...sandbox.git import worktree
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
 from ..graph.context import Context, Listener
-from ..runs.seal import beginning, explained, seal
-from ..runs.store import RunFolder
+from ..runs.lifecycle import open_run, record_start, result_of, seal
+from ..runs.results import MutateResult, Survivor
+from ..runs.working_tree import copy_working_tree, is_bare
 from ..settings import resolve
-from .mutate_result import MutateResult, Survivor
 
 _MOST_NAMED = 5
 _WIND_DOWN = 5  # seconds kept back from the run's own limit, so that what was found is reported
@@ -61,55 +60,28 @@ def mutate(
     committed, head = head is not None, repository.resolve(head or "HEAD")
     since = repository.merge_base(repository.resolve(diff), head) if diff else None
     resolved = resolve(flags, partial(repository.read, repository.resolve()))
-    folder = RunFolder.create()
-    context = Context(folder, str(repository.path), resolved.settings, listener)
-    with beginning(context):
-        sandbox = context.sandbox.name
-        context.announce("copy the repo")
-        tree = _copy(repository, folder, PathClasses(resolved.settings.paths), head, since, committed)
     if Path(target).is_absolute() and Path(target).resolve().is_relative_to(repository.path):
         target = Path(target).resolve().relative_to(repository.path).as_posix()
-    with folder.lease():
-        context.record(
-            Started(
-                run_id=folder.id,
-                command=command,
-                redfirst=version("redfirst"),
-                repo=str(repository.path),
-                base=head,
-                sandbox=sandbox,
-                model=resolved.settings.model,
-                inputs={"tree": tree, "target": target, "diff": since, "budget": budget, "client": client},
-            )
-        )
+    with open_run(repository.path, resolved.settings, listener) as context:
+        _ = context.sandbox  # raises if it cannot be used
+        context.announce("copy the repo")
+        workspace = context.copy_repo(head, also=[since] if since else [])
+        if committed or is_bare(repository):
+            tree = workspace.base_tree
+        else:  # the test that one has just written is the one to be judged
+            tree = copy_working_tree(repository, workspace, head)
+        inputs: dict[str, JsonValue] = {
+            "tree": tree,
+            "target": target,
+            "diff": since,
+            "budget": budget,
+            "client": client,
+        }
+        record_start(context, command, base=head, inputs=inputs, model=resolved.settings.model)
         case = _Case(tree=tree, target=target, since=since, budget=budget or math.inf, listener=listener)
-        return _conclude(context, case, resolved.notes)
-
-
-def _copy(
-    repository: Repository, folder: RunFolder, classes: PathClasses, head: str, since: str | None, committed: bool
-) -> str:
-    """The working tree, since the test that one has just written is the one to be judged."""
-    workspace = Workspace.create(repository, head, folder.work, classes, also=[since] if since else [], checkout=False)
-    if committed or repository.setting("core.bare") == "true":
-        return workspace.base_tree
-    tree, pack = worktree.capture(repository, head, staged=False)
-    workspace.take(pack)
-    return tree
-
-
-def _conclude(context: Context, case: _Case, notes: tuple[str, ...]) -> MutateResult:
-    """Whatever happens, the log is sealed."""
-    try:
-        result = _measure(context, case)
-    except (Exception, KeyboardInterrupt) as raised:
-        error = explained(raised, if_spent="No mutant was tried.")
-        result = MutateResult(outcome="error", reason=str(error), exit_code=error.exit_code)
-    finally:
-        context.close()
-    result = MutateResult.model_validate(context.redactor.json(result.model_dump()))
-    seconds = context.meter.usage.seconds
-    return seal(context, result, result.outcome, tree=case.tree, seconds=seconds, notes=(*notes, *result.notes))
+        result = result_of(context, MutateResult, lambda: _measure(context, case), if_spent="No mutant was tried.")
+        notes = (*resolved.notes, *result.notes)
+        return seal(context, result, tree=tree, seconds=context.meter.usage.seconds, notes=notes)
 
 
 def _measure(context: Context, case: _Case) -> MutateResult:
@@ -199,4 +171,6 @@ def _notes(trial: Trial) -> list[str]:
     notes += [f"{path} does not load. {why[:200]}" for path, why in list(trial.broken.items())[:_MOST_NAMED]]
     notes += [f"{test} {why}, so it counts for nothing." for test, why in list(trial.unsound.items())[:_MOST_NAMED]]
     more = sum(max(len(troubles) - _MOST_NAMED, 0) for troubles in (trial.broken, trial.unsound))
-    return notes + [f"{more} more files and tests are left out for such reasons."] * bool(more)
+    if more:
+        notes.append(f"{more} more files and tests are left out for such reasons.")
+    return notes
