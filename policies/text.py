@@ -5,21 +5,22 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
-_UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# Of Windows' code pages for Latin letters, only the Western one is offered. The library cannot tell them apart in a
-# short text, and would read "crème" as "crčme".
-_WINDOWS = ["cp874", "cp932", "cp936", "cp949", "cp950", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
-_MOST_NOISE = 0.5  # code and tracebacks look noisier than the prose that the library's default is meant for
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_WINDOWS = ["gb18030", *(f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1259)))]
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None when the bytes fit none of the encodings that redfirst reads."""
-    from charset_normalizer import from_bytes
+    """None when the bytes are not text in any of the encodings that redfirst reads."""
+    import chardet
 
-    # An issue may mention "coding: latin-1" without being saved so, hence no preemptive behaviour.
-    matches = from_bytes(data, cp_isolation=_UNICODE + _WINDOWS, threshold=_MOST_NOISE, preemptive_behaviour=False)
-    best = matches.best()
-    return None if best is None else best.encoding
+    found = chardet.detect(
+        data.replace(b"\x1b", b" "),  # a pasted log's colour codes would count as signs of a binary file
+        max_bytes=len(data) + 1,
+        include_encodings=_UNICODE + _WINDOWS,
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    return found["encoding"]
 
 
 def decode(data: bytes, encoding: str | None = None) -> str | None:
@@ -37,17 +38,17 @@ def decode(data: bytes, encoding: str | None = None) -> str | None:
 
 def explain(error: ValidationError) -> str:
     """A validation error on one line, naming each key at fault."""
-    told: list[str] = []
+    problems: list[str] = []
     for problem in error.errors():
         key = ".".join(map(str, problem["loc"])) or "the top level"
         if problem["type"] == "extra_forbidden":
-            told.append(f"`{key}` is not a known key")
+            problems.append(f"`{key}` is not a known key")
         elif problem["type"] == "missing":
-            told.append(f"`{key}` is missing")
-        elif problem["type"] != "too_short" or not told:  # a list whose items all failed also counts as empty
-            said = problem["msg"].removeprefix("Value error, ")
-            told.append(f"`{key}`: {said.replace('tuple', 'list').replace('Tuple', 'List')}")
-    return "; ".join(told[:5])
+            problems.append(f"`{key}` is missing")
+        elif problem["type"] != "too_short" or not problems:  # a list whose items all failed also counts as empty
+            message = problem["msg"].removeprefix("Value error, ")
+            problems.append(f"`{key}`: {message.replace('tuple', 'list').replace('Tuple', 'List')}")
+    return "; ".join(problems[:5])
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
