@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -91,9 +92,15 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+@lru_cache(maxsize=128)
+def _parsed(text: str) -> object:
+    """Each run reads every skill, and YAML is slow to parse."""
+    return yaml.load(text, _StrictLoader)
+
+
 def _validated(source: SkillSource, name: str, model: type[T], text: str) -> T:
     try:
-        return model.model_validate(yaml.load(text, _StrictLoader))
+        return model.model_validate(_parsed(text))
     except ValidationError as error:
         raise _invalid(source, name, explain(error)) from error
     except yaml.MarkedYAMLError as error:

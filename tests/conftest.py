@@ -36,6 +36,7 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
     monkeypatch.setenv("REDFIRST_CACHE", str(shared_cache))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "xdg"))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/no-engine")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # a pytest that a test starts needs none of ours
     return folder
 
 

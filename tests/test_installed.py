@@ -32,21 +32,28 @@ def source(tmp_path):
     return make_repo(copy, {})
 
 
-def demo_from(requirement, folder):
+def install(folder, requirement):
     run(uv.find_uv_bin(), "venv", "--python", sys.executable, folder)
     run(uv.find_uv_bin(), "pip", "install", "--python", folder, "-c", ROOT / "constraints.txt", requirement)
-    return json.loads(run(folder / "bin/redfirst", "demo", "--json", cwd=folder))
+
+
+def packaged_files(source):
+    return {f"redfirst/{path}" for path in git(source, "ls-files", *FOLDERS).splitlines()}
 
 
 def test_the_wheel_has_every_file_under_one_name_and_its_demo_passes(source, tmp_path):
-    expected = {f"redfirst/{path}" for path in git(source, "ls-files", *FOLDERS).splitlines()}
     run(uv.find_uv_bin(), "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path / "dist", source)
     [wheel] = (tmp_path / "dist").glob("*.whl")
-    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
-    result = demo_from(wheel, tmp_path / "env")
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == packaged_files(source)
+    install(tmp_path / "env", wheel)
+    result = json.loads(run(tmp_path / "env/bin/redfirst", "demo", "--json", cwd=tmp_path / "env"))
     assert (result["outcome"], result["made_by"]) == ("fixed", {"red": "from-report", "green": "patch"})
     assert "bundled with the demo" in result["notes"][0]
 
 
-def test_the_demo_passes_when_installed_from_a_git_url(source, tmp_path):
-    assert demo_from(f"git+{source.as_uri()}", tmp_path / "env")["outcome"] == "fixed"
+def test_a_git_url_installs_the_same_files_and_the_command(source, tmp_path):
+    install(tmp_path / "env", f"git+{source.as_uri()}")
+    [packages] = (tmp_path / "env").glob("lib/*/site-packages")
+    files = [path for path in packages.glob("redfirst/**/*") if path.is_file()]
+    assert {str(path.relative_to(packages)) for path in files} == packaged_files(source)
+    assert run(tmp_path / "env/bin/redfirst", "--version", cwd=tmp_path / "env").startswith("redfirst ")

@@ -56,6 +56,7 @@ def test_settings_stored_with_or_without_services_load():
     assert Settings.model_validate(stored).services == ()
 
 
+@pytest.mark.slow
 def test_doctor_fails_on_a_broken_server_only_if_it_is_asked_for(monkeypatch, tmp_path):
     def checked(**flags):
         return next(each for each in examine(flags) if each.name == "services")

@@ -16,6 +16,7 @@ from redfirst.sandbox.runners.pytest.runner import PytestRunner
 
 PYTHON = Path(sys.executable)
 READABLE = (Path(sys.prefix), Path(sys.base_prefix))
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # those of redfirst's own dependencies take seconds to load
 
 
 class SampleRepo:
@@ -25,8 +26,7 @@ class SampleRepo:
         repo = make_repo(folder / "repo", files)
         self.workspace = Workspace.create(Repository(repo), git(repo, "rev-parse", "HEAD"), folder / "work")
         self.tree = self.workspace.base_tree
-        # The plugins of redfirst's own dependencies take seconds to load.
-        variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **environment.pop("variables", {})}
+        variables = {**NO_PLUGINS, **environment.pop("variables", {})}
         self._environment = Environment(
             **{"python": PYTHON, "readable": READABLE, "variables": variables, **environment}
         )

@@ -67,6 +67,7 @@ class Container:
             **{"Image": engine.image_id, "Entrypoint": ["/bin/sh", "-c", _KEEPER], "Cmd": [], "User": _KEEPER_USER},
             **{"Hostname": "sandbox", "WorkingDir": "/", "Labels": {OWNER: owner()}, "Healthcheck": {"Test": ["NONE"]}},
             **dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout"), True),
+            "StopTimeout": 0,  # the keeper ignores SIGTERM, so an engine that shuts down would wait for nothing
             "HostConfig": plan.host_config(),
         }
         with answering():

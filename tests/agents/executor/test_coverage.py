@@ -12,6 +12,7 @@ from redfirst.agents.executor.coverage import coverage_of
 from redfirst.agents.executor.strength import Spot, branches
 from redfirst.policies.errors import BadInput
 
+pytestmark = pytest.mark.slow
 CALC = """
     import contextlib
 

@@ -12,6 +12,7 @@ from redfirst.policies.budget import Budget
 from redfirst.policies.engine import judge
 from redfirst.policies.evidence import Evidence
 
+pytestmark = pytest.mark.slow
 OLD = "import lib\ndef test_one(): assert lib.one() == 1\ndef test_slow(): assert lib.one() > 0\n"
 FILES = {"lib.py": "def one():\n    return 1\n", "tests/test_a.py": OLD, "tests/helper.py": ""}
 FIX = {"lib.py": FILES["lib.py"] + "def two():\n    return 2\n"}

@@ -15,6 +15,7 @@ from redfirst.policies.evidence import Evidence, Unmeasured
 from redfirst.policies.gates.generality import general_fix, real_subject
 from redfirst.policies.probes import Probes
 
+pytestmark = pytest.mark.slow
 CORE = """
 import re
 

@@ -13,6 +13,7 @@ from redfirst.policies.budget import Budget
 from redfirst.policies.evidence import Evidence
 from redfirst.policies.gates.green import no_regressions
 
+pytestmark = pytest.mark.slow
 COUNT = 24
 FILES = {"lib/__init__.py": ""}
 for n in range(COUNT):

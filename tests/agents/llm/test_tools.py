@@ -1,7 +1,5 @@
 import re
-import sys
 from dataclasses import replace as changed
-from pathlib import Path
 
 import pytest
 from fake_provider import (
@@ -18,6 +16,7 @@ from fake_provider import (
     submit,
 )
 from repos import commit, make_repo, write
+from runners import NO_PLUGINS, PYTHON, READABLE
 
 from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.executor.executor import Executor
@@ -79,7 +78,7 @@ class Scene:
         self.workspace = workspace = Workspace.create(Repository(repo), base, folder / "work")
         self.root, self.provider, self.log, self.notes = workspace.root, provider, [], folder / "notes"
         meter = Meter(budget)
-        python = Environment(python=Path(sys.executable), readable=(Path(sys.prefix), Path(sys.base_prefix)))
+        python = Environment(python=PYTHON, readable=READABLE, variables=NO_PLUGINS)
         executor = Executor(PytestRunner(workspace, python, open_sandbox("auto"), Limits()), meter, self.log.append)
         self.project = Project(workspace=workspace, codebase=Codebase(workspace, ["."]), executor=executor)
         self._job = Job(

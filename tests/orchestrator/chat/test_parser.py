@@ -172,6 +172,7 @@ def test_completion_has_commands_paths_and_symbols(session):
     assert completed("cover next") == ["next_meal"]
 
 
+@pytest.mark.slow
 def test_a_script_gets_the_keys_of_a_run_and_can_answer_the_question(repo):
     keys = {"run_id", "skill", "outcome", "reason", "branch", "tests", "test_files", "oracle", "audit", "audit_head"}
     code, asked = cli_json("chat", repo, "-m", "-", stdin="load is wrong")

@@ -23,6 +23,7 @@ from redfirst.sandbox.environments import interpreters
 from redfirst.sandbox.environments.index.relay import Relay
 from redfirst.sandbox.environments.index.sources import Connection, Source
 
+pytestmark = pytest.mark.slow
 PYTHON = interpreters.own()
 UV = Path(find_uv_bin()).resolve()
 TOKEN = "madeUpToken0123456789"

@@ -15,6 +15,7 @@ from redfirst.policies.app import App
 from redfirst.policies.errors import BadInput
 from redfirst.sandbox.guest.app.harness import AppFailed, NoAnswer, RunningApp
 
+pytestmark = pytest.mark.slow
 START = "python -m kiosk.server {port}"
 
 

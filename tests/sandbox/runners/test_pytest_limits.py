@@ -10,6 +10,7 @@ from redfirst.policies.paths import PathClasses
 from redfirst.sandbox.backends.protocol import Completed
 from redfirst.sandbox.runners.pytest.events import EventReader
 
+pytestmark = pytest.mark.slow
 STUCK = """
 import ctypes, re, time
 

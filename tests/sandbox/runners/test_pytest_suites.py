@@ -3,6 +3,7 @@
 import pytest
 from runners import READABLE, SampleRepo, statuses, warm_and_cold  # noqa: F401
 
+pytestmark = pytest.mark.slow
 PASSES = "def test_ok(): pass\n"
 UNIT = "import unittest\nclass Check(unittest.TestCase):\n    def test_it(self): pass\n"
 

@@ -16,6 +16,7 @@ from runners import READABLE, SampleRepo, statuses
 from redfirst.sandbox.backends.registry import open_sandbox
 from redfirst.sandbox.runners.protocol import Conditions
 
+pytestmark = pytest.mark.slow
 # The sandbox's first process, by the time at which it started, and whether that is a server.
 WHO = "open('/proc/1/stat').read().split()[21], b'serving.json' in open('/proc/1/cmdline', 'rb').read()"
 WARM = "assert b'serving.json' in open('/proc/1/cmdline', 'rb').read()"

@@ -17,6 +17,7 @@ from redfirst.policies.errors import DependencyFailed
 from redfirst.sandbox.backends.protocol import Command, Hosting, Limits
 from redfirst.sandbox.services import with_services
 
+pytestmark = pytest.mark.slow
 BOTH = ("postgres", "redis")
 
 

@@ -1,9 +1,12 @@
 """The engine's verdicts, on code and suites that tempt it to wrong ones."""
 
+import pytest
 from labs import lab_of
 
 from redfirst.agents.executor.mutation import mutants_of, mutated_tree
 from redfirst.agents.executor.mutation.run import trial_of, try_mutants
+
+pytestmark = pytest.mark.slow
 
 
 def fates_of(lab, *tests, only=lambda mutant: True):
