@@ -5,7 +5,7 @@ or end with `os._exit`. So, while pytest runs, each module's cached bytecode is 
 of a shared file before each statement. The source stays as it is. coverage.py then counts the statements.
 
 The figures are lower bounds. Code is not seen if it runs in Docker, in another minor version of Python, as a script, or
-as a copy, like the helper files that are delivered into a repo.
+as a copy, like the helper files that are delivered into a repo. An `except` line counts only if its body ran.
 """
 
 import ast
