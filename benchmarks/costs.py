@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from redfirst.policies.performance import excess_in
+from redfirst.policies.gates.performance import excess_in
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/support"))
 slow_code: Any = import_module("slow_code")

@@ -90,14 +90,6 @@ class App(Fact):
         return self
 
 
-class Witness(Fact):
-    """What a reading of the tests that got answers from the app shows."""
-
-    tree: str
-    altered: tuple[str, ...] = ()  # files that start the app, and are not as redfirst delivers them
-    blind: tuple[str, ...] = ()  # tests whose checks use nothing that came from it
-
-
 def support_folder(path: str) -> str | None:
     """The package of the app's tests that a path or node id lies in."""
     before, found, _ = f"/{path.partition('::')[0]}".partition(f"/{FOLDER}/")

@@ -47,7 +47,9 @@ def root_cause(failure: Failure) -> str:
     if failure.kind == "crash" and failure.text.strip() != failure.message:
         # A process that dies has said why last.
         return _one_line(failure.message, failure.text.strip().rpartition("\n")[2])
-    return _one_line(failure.type, failure.message or ("" if failure.type else failure.text or failure.kind))
+    if failure.type or failure.message:
+        return _one_line(failure.type, failure.message)
+    return _one_line("", failure.text or failure.kind)
 
 
 def _explains(message: str) -> bool:
@@ -68,9 +70,11 @@ def why_nothing_runs(run: SuiteRun) -> Cause | None:
     """The main cause, if no test passes and that is for lack of something, not for what the tests check."""
     if any(result.status in ("passed", "xpassed") for result in run.results):
         return None
-    if not (found := causes(run)):
+    found = causes(run)
+    if not found:
         return None
-    cause, failure = found[0], found[0].example
+    cause = found[0]
+    failure = cause.example
     result = run.result(cause.tests[0])
     if result is None or result.status == "error":  # it was not collected, or never got to its body
         return cause
@@ -78,7 +82,8 @@ def why_nothing_runs(run: SuiteRun) -> Cause | None:
         return None
     # One or two tests that raise may be showing a bug, unless an import or the world outside failed them.
     lacks = failure.type in _LACKS or (failure.type != "" and _is_from_outside(failure))
-    return cause if lacks or len({family(test) for test in cause.tests}) >= _MANY else None
+    functions = {family(test) for test in cause.tests}
+    return cause if lacks or len(functions) >= _MANY else None
 
 
 def _is_from_outside(failure: Failure) -> bool:

@@ -9,6 +9,8 @@ from .paths import PathClass
 Oracle = Literal["expected-value", "expected-error", "no-crash", "terminates", "differs-from-reported"]
 WEAK_ORACLE: Oracle = "differs-from-reported"
 Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed"]
+NO_TIME = "out-of-time"  # stands for the status of a test that its run did not reach within the time limit
+Check = Literal["value", "differs", "raises", "constant"]
 
 
 class Fact(BaseModel):
@@ -23,6 +25,20 @@ class Change(Fact):
     kind: PathClass
     link: bool = False  # the new entry is a symlink or a submodule
     submodule: bool = False
+
+
+class Shape(Fact):
+    """What a test's syntax says, with that of the helpers that it calls in its own file."""
+
+    line: int
+    checks: tuple[Check, ...] = ()
+    expects: tuple[str, ...] = ()  # exceptions that it waits for
+    literals: tuple[str, ...] = ()  # numbers and strings, as text
+    calls: tuple[str, ...] = ()  # the last part of each called name
+
+    @property
+    def checks_a_result(self) -> bool:
+        return "value" in self.checks or "raises" in self.checks
 
 
 class Frame(Fact):
@@ -51,6 +67,14 @@ class Failure(Fact):
     compared: Comparison | None = None
     text: str = ""  # the runner's report, shortened, for people and models
 
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0][:160]
+
+    @property
+    def passes_through_source(self) -> bool:
+        return any(frame.origin == "source" for frame in self.frames)
+
 
 class StandIn(Fact):
     """Test-side code that took the place of a project function, and that only test code called."""
@@ -75,6 +99,10 @@ class CaseResult(Fact):
     stand_ins: tuple[StandIn, ...] = ()
     answers: tuple[str, ...] = ()  # "METHOD path status" of what an app under test sent it, in every run
 
+    @property
+    def failure_text(self) -> str:
+        return self.failure.text if self.failure else ""
+
 
 class SuiteRun(Fact):
     """One run of some tests on exactly one git tree."""
@@ -92,6 +120,9 @@ class SuiteRun(Fact):
     @property
     def trusted(self) -> bool:
         return self.canary_failed or self.unguarded
+
+    def having(self, status: Status) -> list[CaseResult]:
+        return [result for result in self.results if result.status == status]
 
     def result(self, test: str) -> CaseResult | None:
         return next((result for result in self.results if result.id == test), None)

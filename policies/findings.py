@@ -7,6 +7,7 @@ from typing import Literal, Self
 from .facts import Fact
 
 Severity = Literal["error", "warning", "note"]
+_MOST_TOLD = 5
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,12 @@ class Decision(Fact):
     @property
     def feedback(self) -> str:
         """The refusal as an agent is told it."""
-        told = (f"[{f.rule}] {f.message} {f.remedy}\n{f.evidence}".strip() for f in self.blocking[:5])
-        more = len(self.blocking) - 5
-        return "\n\n".join([*told, *([f"And {more} more."] if more > 0 else [])])
+        told: list[str] = []
+        for finding in self.blocking[:_MOST_TOLD]:
+            told.append(f"[{finding.rule}] {finding.message} {finding.remedy}\n{finding.evidence}".strip())
+        if len(self.blocking) > _MOST_TOLD:
+            told.append(f"And {len(self.blocking) - _MOST_TOLD} more.")
+        return "\n\n".join(told)
 
     @property
     def blocking(self) -> list[Finding]:

@@ -3,8 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from .evidence import Shape
-from .facts import CaseResult, Failure
+from .facts import CaseResult, Failure, Shape
 
 _EXCEPTION = re.compile(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
 _CRASH = re.compile(
@@ -66,9 +65,13 @@ def undefined_names(failure: Failure) -> list[str]:
     if failure.kind != "exception" or failure.type not in (*_NOT_BUILT, "TypeError"):
         return []
     errors = re.findall(r"^.*(?:\.java:\d+: |\bTS\d+: ).*", failure.message, re.MULTILINE) or [failure.message]
-    found = [_UNDEFINED.search(error) for error in errors]
-    names = [name for match in found if match for name in match.groups() if name]
-    return list(dict.fromkeys(names)) if all(found) else []
+    names: list[str] = []
+    for error in errors:
+        found = _UNDEFINED.search(error)
+        if found is None:
+            return []
+        names.extend(name for name in found.groups() if name)
+    return list(dict.fromkeys(names))
 
 
 def is_slip(failure: Failure) -> bool:
@@ -79,51 +82,66 @@ def is_slip(failure: Failure) -> bool:
     if failure.type == "TypeError" and _WRONG_CALL.search(failure.message):
         return all(frame.origin == "tests" for frame in own[:-1])  # a decorator may pass the call on
     undeclared = failure.type == "ReferenceError" and re.search("not defined|before initialization", failure.message)
-    if undeclared or failure.type in (*_NOT_BUILT, *_UNLINKED):
-        return not (own and own[-1].origin == "source")
+    if not undeclared and failure.type not in (*_NOT_BUILT, *_UNLINKED, *_SLIPS, *_LOOKUPS, "TypeError"):
+        return False
     if failure.type in _LOOKUPS and own and own[-1].function == "__getattr__":
         own.pop()
-    return failure.type in (*_SLIPS, *_LOOKUPS, "TypeError") and not (own and own[-1].origin == "source")
+    raised_in_source = bool(own) and own[-1].origin == "source"
+    return not raised_in_source
 
 
 def quotes_failure(report: str, failure: Failure) -> bool:
     """Whether the report has this exception's own words."""
-    return any(len(line) >= 12 and mentions(report, line) for line in failure.message.splitlines()[:1])
+    lines = failure.message.splitlines()
+    return bool(lines) and len(lines[0]) >= 12 and mentions(report, lines[0])
 
 
 def describes_exception(report: str, failure: Failure, shape: Shape | None) -> bool:
     if quotes_failure(report, failure):
         return True
-    raised = [(failure.type, failure.message), *(cause.partition(": ")[::2] for cause in failure.causes)]
-    if any(_names(report, kind, message) for kind, message in raised):
+    if _names_exception(report, failure.type, failure.message):
         return True
+    for cause in failure.causes:
+        kind, _, message = cause.partition(": ")
+        if _names_exception(report, kind, message):
+            return True
     # The report may say only that it crashes, naming at most the exception that it would like instead.
     named = set(_EXCEPTION.findall(report)) - set(shape.expects if shape else ())
-    from_source = any(frame.origin == "source" for frame in failure.frames)
-    return from_source and not named and _CRASH.search(report) is not None
+    return failure.passes_through_source and not named and _CRASH.search(report) is not None
 
 
 def shows_reported_values(report: str, result: CaseResult, shape: Shape | None) -> bool:
     """Whether the failure's values, or most of the test's, come from the report."""
-    compared = result.failure.compared if result.failure else None
-    sides = (compared.left, compared.right) if compared else ()
-    if any(
-        len(_plain(side)) > 1 and side not in ("True", "False", "None") and mentions(report, side) for side in sides
-    ):
-        return True
+    if result.failure and (compared := result.failure.compared):
+        for side in (compared.left, compared.right):
+            is_distinctive = len(_plain(side)) > 1 and side not in ("True", "False", "None")
+            if is_distinctive and mentions(report, side):
+                return True
     literals = [literal for literal in shape.literals if _plain(literal)] if shape else []
-    return not literals or 2 * sum(mentions(report, literal) for literal in literals) >= len(literals)
+    reported = [literal for literal in literals if mentions(report, literal)]
+    return 2 * len(reported) >= len(literals)
 
 
 def touches_reported_code(report: str, result: CaseResult, shape: Shape | None) -> bool:
     """Whether the test enters anything that the report names."""
-    words = {word for name in re.findall(r"\w+", report.lower()) for word in (name, *name.split("_"))}
-    names = [*(part for call in result.calls for part in re.split(r"\W+", call)), *(shape.calls if shape else ())]
-    parts = {part for name in names for part in (name.lower(), *name.lower().split("_")) if len(part) > 2}
-    return any(word.startswith(part) for part in parts - {"src", "init", "lib"} for word in words)
+    called = re.findall(r"\w+", " ".join(result.calls))
+    if shape:
+        called.extend(shape.calls)
+    stems = tuple(word for word in _with_parts(called) if len(word) > 2 and word not in ("src", "init", "lib"))
+    reported = _with_parts(re.findall(r"\w+", report.lower()))
+    return any(word.startswith(stems) for word in reported)
 
 
-def _names(report: str, kind: str, message: str) -> bool:
+def _with_parts(names: list[str]) -> set[str]:
+    """Each name in lower case, whole and split at its underscores."""
+    words: set[str] = set()
+    for name in map(str.lower, names):
+        words.add(name)
+        words.update(name.split("_"))
+    return words
+
+
+def _names_exception(report: str, kind: str, message: str) -> bool:
     """The report names the type, and any message that it gives for that type is like this one."""
     if not kind or not re.search(rf"\b{re.escape(kind)}\b", report):
         return False
@@ -138,4 +156,6 @@ def _masked(message: str) -> str:
 
 def _plain(text: str) -> str:
     unquoted = re.sub("[\"'`\u2018\u2019\u201c\u201d\u201e]", "", text.replace("\\n", " "))
-    return re.sub(r" ?([,:=()\[\]{}]) ?", r"\1", " ".join(unquoted.split())).replace(",", ", ").strip()
+    one_line = " ".join(unquoted.split())
+    tight = re.sub(r" ?([,:=()\[\]{}]) ?", r"\1", one_line)
+    return tight.replace(",", ", ").strip()

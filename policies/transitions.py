@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Literal
 
-from .engine import RED
 from .facts import WEAK_ORACLE, Fact, Oracle
 from .findings import Decision, Finding, Objection
+from .gates.gate import Trait
+from .gates.registry import has_trait
 
 Node = Literal[
     "intake", "planner", "test-writer", "implementer", "executor", "policy", "reviewer", "approval", "deliver"
@@ -37,7 +38,7 @@ class Stage(Fact):
 
     @property
     def is_red(self) -> bool:
-        return any(gate in RED for gate in self.gates)
+        return has_trait(self.gates, Trait.RED)
 
 
 class Passed(Fact):
@@ -53,7 +54,7 @@ class Passed(Fact):
 
     @property
     def is_red(self) -> bool:
-        return not self.held and any(gate in RED for gate in self.gates)
+        return not self.held and has_trait(self.gates, Trait.RED)
 
 
 class Move(Fact):
@@ -71,15 +72,19 @@ class Move(Fact):
 
 
 def may_move(move: Move) -> Decision:
-    refusals = [Finding.of(name, Objection(why)) for name, rule in _RULES.items() if (why := rule(move))]
-    rules = tuple(finding.rule for finding in refusals) or tuple(_RULES)
-    return Decision(allowed=not refusals, rules=rules, findings=tuple(refusals))
+    refusals: dict[str, Finding] = {}
+    for name, rule in _RULES.items():
+        if why := rule(move):
+            refusals[name] = Finding.of(name, Objection(why))
+    if refusals:
+        return Decision(allowed=False, rules=tuple(refusals), findings=tuple(refusals.values()))
+    return Decision(allowed=True, rules=tuple(_RULES))
 
 
 def outcome_of(stages: tuple[Stage, ...], passed: tuple[Passed, ...], wanted: int) -> Outcome:
     """What may be claimed when the first `wanted` phases were the goal."""
     done = len(passed) >= wanted
-    red = next((index for index, step in enumerate(passed) if step.is_red), None)
+    red = next((step for step in passed if step.is_red), None)
     if red is None:
         if any(step.held for step in passed):
             return "improved"
@@ -87,27 +92,38 @@ def outcome_of(stages: tuple[Stage, ...], passed: tuple[Passed, ...], wanted: in
             return "not-reproduced"
         return "improved" if done and passed else "not-improved"
     last = passed[-1]
-    if done and "passes" in last.gates and set(passed[red].tests) <= set(last.tests):
+    if done and has_trait(last.gates, Trait.GREEN) and set(red.tests) <= set(last.tests):
         return "fixed"
     return "reproduced" if done else "not-fixed"
 
 
 def _known_edge(move: Move) -> str | None:
-    return None if move.target in EDGES[move.source] else f"The graph has no step from {move.source} to {move.target}."
+    if move.target not in EDGES[move.source]:
+        return f"The graph has no step from {move.source} to {move.target}."
+    return None
 
 
 def _in_order(move: Move) -> str | None:
     """Phases pass in the skill's order, each from the tree on which the one before ended. So red precedes green."""
     tree = move.base_tree
     for index, step in enumerate(move.passed):
-        stage = move.stages[index] if index < len(move.stages) else None
-        if stage is None or step.phase != stage.name or step.start_tree != tree or set(stage.gates) - set(step.gates):
+        if index >= len(move.stages) or step.start_tree != tree or not _fulfils(step, move.stages[index]):
             return f"The phase {step.phase} did not pass its gates in its turn."
         tree = step.tree
-    due = () if any(step.held for step in move.passed) else move.stages[len(move.passed) :][:1]
-    if move.target in _WRITERS and [stage.agent for stage in due] != [move.target]:
+    if move.target in _WRITERS and move.target != _whose_turn(move):
         return f"It is not the {move.target}'s turn."
     return None
+
+
+def _fulfils(step: Passed, stage: Stage) -> bool:
+    return step.phase == stage.name and set(stage.gates) <= set(step.gates)
+
+
+def _whose_turn(move: Move) -> Node | None:
+    remaining = move.stages[len(move.passed) :]
+    if not remaining or any(step.held for step in move.passed):
+        return None
+    return remaining[0].agent
 
 
 def _judged_first(move: Move) -> str | None:
@@ -117,11 +133,9 @@ def _judged_first(move: Move) -> str | None:
 
 
 def _within_attempts(move: Move) -> str | None:
-    return (
-        f"All {move.attempts} attempts are spent."
-        if move.target in _WRITERS and move.attempt >= move.attempts
-        else None
-    )
+    if move.target in _WRITERS and move.attempt >= move.attempts:
+        return f"All {move.attempts} attempts are spent."
+    return None
 
 
 def _strong_oracle(move: Move) -> str | None:

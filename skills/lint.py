@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
-from ..policies.engine import BY_READING, GATES, ON_THE_APP, RED, REPORTED
+from ..policies.gates.gate import Trait
+from ..policies.gates.registry import GATES, has_trait, known, with_trait
 from ..policies.paths import PATH_CLASSES, matches
 from ..policies.text import suggestion
 from .schema import Phase, Rules
@@ -25,7 +26,7 @@ def problems(rules: Rules, strategies: Strategies) -> Iterator[str]:
             *_order(phase, rules, red_seen),
         ):
             yield f"Phase `{phase.name}`: {problem}"
-        red_seen = red_seen or any(gate in RED for gate in phase.gates)
+        red_seen = red_seen or has_trait(phase.gates, Trait.RED)
 
 
 def _means(rules: Rules) -> Iterator[str]:
@@ -36,7 +37,7 @@ def _means(rules: Rules) -> Iterator[str]:
     if rules.needs or rules.uses or rules.packages:
         yield "A skill that runs no code has no use for `needs`, `uses` or `packages`."
     for phase in rules.phases:
-        if running := [gate for gate in phase.gates if gate in GATES and GATES[gate].needs not in BY_READING]:
+        if running := [gate.name for gate in known(phase.gates) if gate.runs_code]:
             yield f"Phase `{phase.name}`: the gate `{running[0]}` runs code, which `runs_code: false` forbids."
         if "run-tests" in phase.tools:
             yield f"Phase `{phase.name}`: with `runs_code: false`, list its `tools` without `run-tests`."
@@ -56,17 +57,19 @@ def _unknown_names(phase: Phase, strategies: Strategies) -> Iterator[str]:
 
 
 def _order(phase: Phase, rules: Rules, red_seen: bool) -> Iterator[str]:
-    red = any(gate in RED for gate in phase.gates)
-    if red and "passes" in phase.gates:
+    red = has_trait(phase.gates, Trait.RED)
+    green = with_trait(phase.gates, Trait.GREEN)
+    if red and green:
         yield "no test can both fail and pass."
     if red and phase.agent != "test-writer":
         yield "only the test-writer can bring a red test."
-    if set(phase.gates) & set(ON_THE_APP) and "app" not in rules.needs:
+    if has_trait(phase.gates, Trait.NEEDS_APP) and "app" not in rules.needs:
         yield "its tests are of a running app, so `needs` must name `app`."
-    if set(phase.gates) & set(REPORTED) and "issue" not in rules.inputs:
+    if has_trait(phase.gates, Trait.REPORTED) and "issue" not in rules.inputs:
         yield "a red is judged against a report, so `inputs` must name `issue`."
-    if phase.agent == "implementer" and "passes" in phase.gates and not red_seen:
-        yield f"`passes` needs a test that was red first; put a phase with `{RED[0]}` before it."
+    if phase.agent == "implementer" and green and not red_seen:
+        example = with_trait(GATES, Trait.RED)[0]
+        yield f"`{green[0]}` needs a test that was red first; put a phase with `{example}` before it."
 
 
 def _bad_globs(globs: tuple[str, ...]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from ...policies.evidence import Check, Shape
+from ...policies.facts import Check, Shape
 from ...sandbox.git.workspace import Workspace
 from .assertions import claim_of, expected_error_of, is_named_as_check
 from .languages import source_at

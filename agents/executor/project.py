@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...policies.facts import SuiteRun
-from ...policies.proof import NO_TIME
+from ...policies.facts import NO_TIME, SuiteRun
 from ...sandbox.git.workspace import Workspace
 from ..code.codebase import Codebase
 from .executor import Executor

@@ -8,7 +8,9 @@ from string import Template
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...policies.app import IN_BROWSER, support_folder
-from ...policies.engine import GATES, MAY_PASS, PYTHON_ONLY, RED, gates_for, is_search
+from ...policies.engine import gates_for
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait, known
 from ...policies.paths import PATH_CLASSES
 from ..job import Job, Plan, Submission
 from ..test_writer.app.browser import GUIDE
@@ -42,7 +44,7 @@ def for_planner(job: Job, draft: Plan, skills: Mapping[str, str]) -> Conversatio
 def for_test_writer(job: Job) -> Conversation:
     codebase, near = job.codebase, job.plan.nearest_tests
     is_python = codebase.language == "python"
-    adds = "earns-its-place" in gates_for(job.phase.gates, after_red=False)
+    adds = has_trait(gates_for(job.phase.gates, after_red=False), Trait.ADDS_STRENGTH)
     code, gaps = missed.code_and_gaps(job, _room(job, 24_000)) if adds else ("", "")
     task = fill(
         "test-writer-task",
@@ -68,8 +70,8 @@ def red_brief(job: Job) -> str:
     """What makes this phase's failing test count, and how to write one of a running app."""
     if not is_red(job):
         return ""
-    told, support = fill("found" if is_search(job.phase.gates) else "red"), job.support
-    if set(job.phase.gates) & set(MAY_PASS):
+    told, support = fill("found" if _is_search(job) else "red"), job.support
+    if has_trait(job.phase.gates, Trait.MAY_PASS):
         told += "\n\nHere a test that passes is a good result too: test what was asked, and submit it however it ends."
     if support is None:
         return told
@@ -107,7 +109,7 @@ def for_reviewer(submission: Submission) -> Conversation:
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
         fails = is_red(job) and any(result.status == "failed" for result in submission.run.results)
-        questions = fill("review-found" if is_search(job.phase.gates) else "review-red" if fails else "review-tests")
+        questions = fill("review-found" if _is_search(job) else "review-red" if fails else "review-tests")
         code = excerpts.focal_code(job.codebase, job.plan, _room(job, 8000))
         context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
         context += f"# The code under test\n{code}"
@@ -153,14 +155,24 @@ def _plan(plan: Plan) -> str:
 
 
 def is_red(job: Job) -> bool:
-    return bool(set(job.phase.gates) & set(RED))
+    return has_trait(job.phase.gates, Trait.RED)
+
+
+def _is_search(job: Job) -> bool:
+    return has_trait(job.phase.gates, Trait.SEARCH)
 
 
 def _gates(job: Job) -> str:
-    gates = gates_for(job.phase.gates, after_red=bool(job.frozen_tests))
-    unapplied = [*(() if job.codebase.language == "python" else PYTHON_ONLY)]
-    unapplied += ["general-fix"] * any(map(support_folder, job.frozen_tests))
-    return "\n".join(f"- {GATES[name].means if name in GATES else name}" for name in gates if name not in unapplied)
+    """What the gates that will be applied ask for, as a list."""
+    on_the_app = any(map(support_folder, job.frozen_tests))
+    lines: list[str] = []
+    for gate in known(gates_for(job.phase.gates, after_red=bool(job.frozen_tests))):
+        if gate.python_only and job.codebase.language != "python":
+            continue
+        if gate.not_on_the_app and on_the_app:
+            continue
+        lines.append(f"- {gate.means}")
+    return "\n".join(lines)
 
 
 def _instructions(job: Job) -> str:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...policies.engine import RED, REPORTED
 from ...policies.errors import BadInput
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.paths import matches
 from ...policies.text import suggestion
 from ...skills.schema import Skill
@@ -37,11 +38,11 @@ class Intent:
 
 
 def is_red_first(skill: Skill) -> bool:
-    return any(gate in RED for gate in skill.rules.phases[0].gates)
+    return has_trait(skill.rules.phases[0].gates, Trait.RED)
 
 
 def needs_a_report(skill: Skill) -> bool:
-    return any(gate in REPORTED for gate in skill.rules.phases[0].gates)
+    return has_trait(skill.rules.phases[0].gates, Trait.REPORTED)
 
 
 def works_on_tests(skill: Skill) -> bool:
@@ -175,7 +176,7 @@ class Parser:
         if found.guessed and recalled and follows:  # "the empty list" is a case, and not `test_empty_cart`
             found = Found()
         # What a feature names need not exist yet, and an example may use names from anywhere.
-        may_be_new = "fails-for-missing-feature" in skill.rules.phases[0].gates or (not needed and "\n" in text)
+        may_be_new = has_trait(skill.rules.phases[0].gates, Trait.NEW_FEATURE) or (not needed and "\n" in text)
         if found.unknown and (may_be_new or (follows and recalled and not re.search(r"[_./]", found.unknown))):
             found = Found()
         if (

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...policies.engine import RED
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.paths import matches
 from ...skills.schema import Skill
 from .kinds import KINDS, kind_asked
@@ -37,7 +38,7 @@ class Choice:
 def skips_red(skill: Skill) -> bool:
     """It lets source change with no test seen to fail, so only a person may choose it."""
     for phase in skill.rules.phases:
-        if any(gate in RED for gate in phase.gates):
+        if has_trait(phase.gates, Trait.RED):
             return False
         if phase.agent == "implementer":
             return True

@@ -13,9 +13,10 @@ from ...agents.job import Issue
 from ...policies.engine import gates_for_change, judge
 from ...policies.errors import BadInput
 from ...policies.events import Decided, SkillChosen
-from ...policies.evidence import Evidence, Regressions
+from ...policies.evidence import Evidence
 from ...policies.findings import Decision
-from ...policies.gates.proof import sound_reds
+from ...policies.gates.dependence import sound_reds
+from ...policies.gates.regressions import Regressions
 from ...policies.paths import PATH_CLASSES
 from ...sandbox.git.repository import Repository
 from ...skills.schema import Skill

@@ -6,7 +6,7 @@ import textwrap
 from ...policies.audit.records import RECORD_TRAILER, RUN_TRAILER
 from ...policies.errors import DependencyFailed
 from ...policies.events import Delivered
-from ...policies.merit import Gains
+from ...policies.gates.unit import Gains
 from ...policies.transitions import Passed
 from .run_state import RunState
 from .state import Verdict

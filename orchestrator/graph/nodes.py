@@ -1,7 +1,6 @@
 """The steps of the graph. Each takes the run's state and returns its progress, naming the step that should follow."""
 
-from ...agents.executor.measure import measure
-from ...agents.executor.measurements.maintenance.history import remember
+from ...agents.executor.measure import Preparation, measure, prepare
 from ...agents.executor.measurements.runnable import require_suite_behind, require_suite_or_mended
 from ...agents.handover import Handover
 from ...agents.implementer import patch
@@ -10,12 +9,13 @@ from ...agents.planner import planner as planning
 from ...agents.registry import STRATEGIES
 from ...agents.reviewer import reviewer as reviewing
 from ...agents.test_writer.app.support import require_start
-from ...agents.test_writer.performance.revisions import remember_revisions
-from ...policies.engine import MAY_PASS, judge, measures
+from ...policies.engine import judge
 from ...policies.events import Acted, Answered, Decided, SkillChosen
 from ...policies.evidence import Evidence
 from ...policies.facts import SuiteRun
+from ...policies.gates.gate import Trait
 from ...policies.gates.red import oracle_of, red_tests
+from ...policies.gates.registry import has_trait
 from ...policies.transitions import Passed
 from . import delivery, routes
 from .journal import sharing_runs
@@ -31,7 +31,7 @@ def intake(state: RunState) -> Progress:
         state.context.record(waiver)
     if state.support:
         require_start(state.context.project.executor, state.support, state.start_tree)
-    if state.context.environment.fault and _needs_suite(state):
+    if state.context.environment.fault and state.requires_suite:
         _require_suite(state)
     waived = tuple(waiver.finding for waiver in state.order.waivers if waiver.finding)
     return state.progress.then("planner", notes=state.context.environment.notes, waived=waived)
@@ -47,12 +47,14 @@ def planner(state: RunState) -> Progress:
     if isinstance(plan, GiveUp):
         context.record(Acted(agent="planner", action="gave-up", summary=plan.reason))
         return state.progress.then("deliver", reason=f"The planner gave up: {plan.reason}")
-    gates = [gate for stage in state.stages for gate in stage.gates]
-    if measures(gates, "breaks"):
-        remember(context.repository, context.workspace)
-    if measures(gates, "costs"):
-        paths, report = [place.path for place in plan.locations[:2]], order.issue.text
-        remember_revisions(context.repository, context.workspace, against=order.against, report=report, paths=paths)
+    given = Preparation(
+        repository=context.repository,
+        workspace=context.workspace,
+        report=order.issue.text,
+        against=order.against,
+        paths=[place.path for place in plan.locations],
+    )
+    prepare(skill.rules.gates, given)
     places = ", ".join(f"{place.path}::{place.symbol}".rstrip(":") for place in plan.locations[:3])
     summary = places or "the report names no code of this repo"
     context.record(Acted(agent="planner", action="planned", summary=summary, detail=plan.model_dump(mode="json")))
@@ -67,7 +69,7 @@ def propose(state: RunState) -> Progress:
     answer = STRATEGIES[phase.agent][strategy].run(state.job)
     said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
     if isinstance(answer, GiveUp):
-        if state.context.project.executor.met_a_lack and _needs_suite(state):
+        if state.context.project.executor.met_a_lack and state.requires_suite:
             _require_suite(state)
         state.context.record(said.model_copy(update={"summary": answer.reason}))
         if isinstance(answer, Handover):
@@ -106,7 +108,7 @@ def executor(state: RunState) -> Progress:
     with sharing_runs(state.context):
         evidence = measure(project, gates, evidence)
         # Before its turn, the user's patch has had no chance to mend the suite.
-        if _needs_suite(state) and not (state.order.has_patch and state.stage.is_red):
+        if state.requires_suite and not (state.order.has_patch and state.stage.is_red):
             require_suite_behind(project, evidence, allowed=judge(gates, evidence).allowed)
         state.context.folder.save("work/evidence", evidence)
     return progress.then("policy")
@@ -161,12 +163,6 @@ def deliver(state: RunState) -> Progress:
     return state.progress.model_copy(update={"branch": delivery.publish(state)})
 
 
-def _needs_suite(state: RunState) -> bool:
-    """An app's tests stand on their own, and tests that an announced change broke are what is to be mended."""
-    rules = state.skill.rules
-    return rules.runs_code and state.support is None and not measures(rules.gates, "breaks")
-
-
 def _require_suite(state: RunState) -> None:
     """A doubt is settled by a run on this commit, since commits share an environment. A patch may mend the suite."""
     context = state.context
@@ -193,7 +189,8 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         raise RuntimeError("the gates have not allowed this tree")
     green = tuple(result.id for run in evidence.runs[:1] for result in run.results if result.status == "passed")
     unnamed = evidence.suite_changes.added if evidence.suite_changes else ()
-    red = stage.is_red and not (set(stage.gates) & set(MAY_PASS) and not red_tests(evidence.runs[0]))
+    held = has_trait(stage.gates, Trait.MAY_PASS) and not red_tests(evidence.runs[0])
+    red = stage.is_red and not held
     passed = Passed(
         phase=stage.name,
         start_tree=state.start_tree,
@@ -201,7 +198,7 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         gates=stage.gates,
         tests=red_tests(evidence.runs[0]) if red else green,
         oracle=oracle_of(evidence) if red else None,
-        held=stage.is_red and not red,
+        held=held,
     )
     return Accepted(
         passed=passed,

@@ -2,11 +2,12 @@
 
 from ...agents.handover import Handover
 from ...agents.test_writer.prune import prune, prune_named
-from ...policies.engine import GATES, settles
+from ...policies.engine import settles
 from ...policies.events import Noted
 from ...policies.evidence import Evidence
 from ...policies.facts import WEAK_ORACLE
 from ...policies.findings import Decision
+from ...policies.gates.registry import GATES
 from ...policies.paths import allowed
 from .run_state import RunState
 from .state import Progress

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...agents.executor.measure import mends_the_suite
 from ...agents.job import Job, Plan
 from ...agents.outside import OUTSIDE
 from ...agents.registry import STRATEGIES
 from ...agents.test_writer.app.support import Support, folder_for
 from ...policies.budget import Budget
-from ...policies.engine import gates_for, is_search
+from ...policies.engine import gates_for
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.transitions import Move, Node, Stage
 from ...skills.schema import Phase, Skill
 from .. import folders
@@ -65,6 +68,12 @@ class RunState:
     def stage(self) -> Stage:
         return self.stages[len(self.progress.accepted)]
 
+    @property
+    def requires_suite(self) -> bool:
+        """Whether a suite that cannot run is an error. The tests of an app stand on their own."""
+        rules = self.skill.rules
+        return rules.runs_code and self.support is None and not mends_the_suite(rules.gates)
+
     def strategies_of(self, phase: Phase) -> list[str]:
         if self.order.draft and phase == self.skill.rules.phases[0] and not self.progress.disputes:
             return ["draft"]
@@ -73,7 +82,9 @@ class RunState:
         registered = STRATEGIES[phase.agent]
         if self.order.outside and any(registered[name].needs == "model" for name in phase.strategies):
             # A client writes tests as well as a model does, but has none of a search's tools.
-            searches = [name for name in phase.strategies if registered[name].needs is None and is_search(phase.gates)]
+            if not has_trait(phase.gates, Trait.SEARCH):
+                return [OUTSIDE]
+            searches = [name for name in phase.strategies if registered[name].needs is None]
             return [*searches, OUTSIDE]
         return [name for name in phase.strategies if registered[name].needs in have and (not only or name in only)]
 

@@ -7,7 +7,8 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from ...policies.engine import RED
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.hook import Trial
 from ...policies.paths import PATH_CLASSES, PathClasses
 from ...sandbox.git import worktree
@@ -110,7 +111,7 @@ def rules_for(repository: Repository, head: str, name: str | None) -> Rules:
 
 def _up_to_red(phases: Sequence[Phase]) -> Sequence[Phase]:
     for index, phase in enumerate(phases):
-        if any(gate in RED for gate in phase.gates):
+        if has_trait(phase.gates, Trait.RED):
             return phases[: index + 1]
     return phases
 

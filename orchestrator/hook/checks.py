@@ -7,12 +7,14 @@ from ...agents.executor.measurements.other_languages import touched_by
 from ...agents.executor.measurements.runnable import require_suite_behind
 from ...agents.executor.measurements.statuses import Statuses
 from ...agents.executor.project import Project
-from ...policies.engine import RED, judge
+from ...policies.engine import judge
 from ...policies.events import Decided
 from ...policies.evidence import Evidence
 from ...policies.facts import WEAK_ORACLE, CaseResult, Change
 from ...policies.findings import Decision, Finding
+from ...policies.gates.gate import Trait
 from ...policies.gates.red import oracle_of, red_tests
+from ...policies.gates.registry import with_trait
 from ...policies.gates.results import family
 from ...policies.hook import Trial, judge_red
 from ...sandbox.git.workspace import Workspace
@@ -179,11 +181,8 @@ def _changed_tests(workspace: Workspace, old: str, new: str) -> list[Change]:
 
 
 def _red_gate(skill: Skill | None) -> str:
-    for phase in skill.rules.phases if skill else ():
-        for gate in phase.gates:
-            if gate in RED:
-                return gate
-    return "fails-for-missing-feature"
+    named = with_trait(skill.rules.gates, Trait.RED) if skill else []
+    return named[0] if named else "fails-for-missing-feature"
 
 
 def _tests_to_try(

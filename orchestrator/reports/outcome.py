@@ -2,10 +2,11 @@
 
 import shlex
 
-from ...policies.engine import REPORTED
 from ...policies.errors import RedfirstError
 from ...policies.events import Requested
 from ...policies.facts import WEAK_ORACLE
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.transitions import Outcome, outcome_of
 from ..graph.run_state import RunState
 from ..runs.results import RunResult
@@ -64,7 +65,7 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     progress, order = state.progress, state.order
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
     caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
-    reported = any(gate in REPORTED for stage in state.stages for gate in stage.gates)
+    reported = any(has_trait(stage.gates, Trait.REPORTED) for stage in state.stages)
     as_reported = " as reported" if reported else ""
     red = next((step for step in progress.accepted if step.passed.is_red), None)
     # With no report behind it, only the test's author can say what was found.

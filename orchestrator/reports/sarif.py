@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from pydantic import JsonValue
 
-from ...policies.engine import GATES
 from ...policies.findings import Finding
+from ...policies.gates.registry import GATES
 from ..runs.results import CheckResult
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...policies.events import Decided, Suspected
-from ...policies.merit import Gains
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
+from ...policies.gates.unit import Gains
 from ...policies.mutants import Mutant
 from ..graph.run_state import RunState
 from ..runs.results import RunResult, Strength, Suspect, TestGain
@@ -30,7 +32,7 @@ def with_strength(state: RunState, result: RunResult) -> RunResult:
 
 
 def _delivered_gains(state: RunState) -> Gains | None:
-    trees = {step.tree for step in state.progress.passed if "earns-its-place" in step.gates}
+    trees = {step.tree for step in state.progress.passed if has_trait(step.gates, Trait.ADDS_STRENGTH)}
     for _, event in reversed(state.context.log.events("decision") if trees else []):
         if isinstance(event, Decided) and event.allowed and event.tree in trees and isinstance(event.facts, dict):
             return Gains.model_validate(event.facts["gains"])

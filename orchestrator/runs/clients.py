@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from ...policies.engine import RED
 from ...policies.errors import BadInput
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.paths import PATH_CLASSES
 from ...skills.schema import Skill
 
@@ -26,7 +27,7 @@ class Client:
 
 def _opens_source_without_red(skill: Skill) -> bool:
     for phase in skill.rules.phases:
-        if set(phase.gates) & set(RED):
+        if has_trait(phase.gates, Trait.RED):
             return False
         globs = skill.origin != "bundled" and set(phase.may_edit) - set(PATH_CLASSES)  # they may match source
         if globs or "source" in phase.may_edit:

@@ -11,6 +11,8 @@ from ...agents.executor.repair import Repairer
 from ...agents.planner.focus import Focus, nearest_tests
 from ...policies.app import drives_a_browser
 from ...policies.errors import DependencyFailed
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...sandbox.backends.registry import open_sandbox
 from ...sandbox.environments.environment import Environment
 from ...sandbox.environments.interpreters import is_version
@@ -36,7 +38,7 @@ class Needs:
     packages: tuple[str, ...] = ()  # to install beside the repo's own
     runs_code: bool = True
     browser: bool = False
-    leaves_unittest: bool = False
+    pytest: bool = False  # to run the tests, whatever the project uses now
     focus: Focus = field(default_factory=Focus)
 
     @classmethod
@@ -45,7 +47,7 @@ class Needs:
             packages=order.packages,
             runs_code=any(skill.rules.runs_code for skill in order.skills),
             browser=any("browser" in skill.rules.needs for skill in order.skills),
-            leaves_unittest="leaves-unittest" in order.skills[0].rules.gates,
+            pytest=has_trait(order.skills[0].rules.gates, Trait.NEEDS_PYTEST),
             focus=Focus(order.issue.title, order.issue.text, (order.target,) if order.target else ()),
         )
 
@@ -98,7 +100,7 @@ def python_environment(
         base=base,
         progress=progress,
     )
-    if needs.leaves_unittest and environment.program and not environment.framework:
+    if needs.pytest and environment.program and not environment.framework:
         environment = replace(environment, command="pytest", program=(), base_class="")
     try:
         return browser.equip(environment, sandbox) if browsing else environment

@@ -10,8 +10,9 @@ from ...agents.implementer.patch import apply
 from ...agents.job import Issue
 from ...agents.registry import STRATEGIES
 from ...agents.test_writer.draft import Draft
-from ...policies.engine import MAY_PASS, REPORTED, measures
 from ...policies.errors import BadInput
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait, known
 from ...policies.paths import allowed
 from ...policies.text import suggestion
 from ...sandbox.git.repository import Repository
@@ -163,7 +164,7 @@ def _comparing(found: Catalogue, name: str | None, against: str, *, same: bool) 
     """The skill for a run that is given a second revision."""
     if same:
         raise BadInput(f"{against} is the commit under test.", "Give --against a revision on which it was faster.")
-    able = [skill.name for skill in found.skills.values() if measures(skill.rules.gates, "costs")]
+    able = [skill.name for skill in found.skills.values() if has_trait(skill.rules.gates, Trait.COMPARES_REVISIONS)]
     if name is None and able:
         return able[0]
     if name is None or found.get(name).name not in able:
@@ -174,7 +175,8 @@ def _comparing(found: Catalogue, name: str | None, against: str, *, same: bool) 
 
 def _reproduces(skill: Skill) -> bool:
     """A model may swap one skill for another, but never for one that lets it skip the red."""
-    return bool(set(skill.rules.phases[0].gates) & (set(REPORTED) - set(MAY_PASS)))
+    gates = known(skill.rules.phases[0].gates)
+    return any(Trait.REPORTED in gate.traits and Trait.MAY_PASS not in gate.traits for gate in gates)
 
 
 def _check_patch(workspace: Workspace, skill: Skill, patch: bytes) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
 from ...policies.findings import Finding
-from ...policies.merit import Score
+from ...policies.gates.unit import Score
 from ...policies.transitions import Outcome
 
 RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]

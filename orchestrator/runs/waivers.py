@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...policies.engine import GATES
 from ...policies.errors import BadInput
 from ...policies.events import Answered
+from ...policies.gates.registry import GATES
 from ...sandbox.git.repository import Repository
 
 

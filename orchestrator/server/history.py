@@ -12,10 +12,11 @@ from ...policies.audit.reader import event_of, records
 from ...policies.audit.records import Record
 from ...policies.audit.verify import Verification
 from ...policies.budget import Usage
-from ...policies.engine import RED
 from ...policies.errors import BadInput, RedfirstError
 from ...policies.facts import Fact
 from ...policies.findings import Finding
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ..commands.audit.verify import examine
 from ..reports.timeline import Tone, tell
 from ..runs import ages
@@ -90,7 +91,7 @@ class Attempt:
 
     @property
     def is_red(self) -> bool:
-        return any(gate in RED for _, decision in self.decisions for gate in decision.gates)
+        return any(has_trait(decision.gates, Trait.RED) for _, decision in self.decisions)
 
 
 @dataclass

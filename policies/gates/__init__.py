@@ -1,1 +1,1 @@
-"""One function for each rule: evidence in, findings out. `gates` registers them."""
+"""The gates. Each file holds one feature's facts, its part of the evidence, and its gates. `registry.py` lists them."""

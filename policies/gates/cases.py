@@ -2,30 +2,60 @@
 
 from collections.abc import Iterator
 
-from ..cases import CaseLine
-from ..evidence import Evidence, measured
+from ..facts import Fact
 from ..findings import Objection
+from .gate import Gate
+from .work import Work, measured
 
 
-def valid_cases(evidence: Evidence) -> Iterator[Objection]:
-    lines = measured(evidence.case_files, evidence, "the cases of this tree").lines
-    if not lines:
+class CaseLine(Fact):
+    path: str
+    line: int
+    problem: str = ""  # why it is not a case
+    id: str = ""
+    steps: int = 0  # that have an action
+    traced: bool = False  # it names its requirement
+    status: str = ""
+    flags: tuple[str, ...] = ()
+
+
+class CaseFiles(Fact):
+    tree: str
+    lines: tuple[CaseLine, ...]
+
+
+class CasesEvidence(Work):
+    case_files: CaseFiles | None = None
+
+
+def valid_cases(evidence: CasesEvidence) -> Iterator[Objection]:
+    cases = measured(evidence.case_files, evidence, "the cases of this tree").lines
+    if not cases:
         yield Objection("No case was written.", "Write one JSON object a line, in a file whose name ends in .jsonl.")
-    for each in lines:
-        name = each.id or f"Line {each.line}"
-        if fault := _fault(each):
-            yield Objection(f"{name} {fault[0]}.", fault[1], each.path, each.line, name)
-        for flag in each.flags:
-            yield Objection(f"{name}: {flag}", "", each.path, each.line, f"{name} {flag}", severity="warning")
+    for case in cases:
+        name = case.id or f"Line {case.line}"
+        if fault := _fault(case):
+            says, remedy = fault
+            yield Objection(f"{name} {says}.", remedy, case.path, case.line, subject=name)
+        for flag in case.flags:
+            yield Objection(f"{name}: {flag}", "", case.path, case.line, subject=f"{name} {flag}", severity="warning")
 
 
-def _fault(each: CaseLine) -> tuple[str, str] | None:
-    if each.problem:
-        return f"is not a case: {each.problem}", "Keep to the schema."
-    if not each.steps:
+VALID_CASES = Gate(
+    "valid-cases",
+    valid_cases,
+    means="Each manual case is in the schema, has a step and names its requirement, and is a draft.",
+    needs="cases",
+)
+
+
+def _fault(case: CaseLine) -> tuple[str, str] | None:
+    if case.problem:
+        return f"is not a case: {case.problem}", "Keep to the schema."
+    if not case.steps:
         return "has no step", "Say what the tester does."
-    if not each.traced:
+    if not case.traced:
         return "covers no requirement", "Name it in `requirement`."
-    if each.status != "draft":
+    if case.status != "draft":
         return "is not a draft", "Set `status` to draft: only a person accepts a case."
     return None

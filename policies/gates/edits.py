@@ -1,13 +1,19 @@
-"""The core gates, which no skill can remove."""
+"""Which files a phase may change. No skill can remove these gates."""
 
 from collections.abc import Iterator
 
-from ..evidence import Evidence
 from ..findings import Objection
 from ..paths import allowed
+from .gate import Gate
+from .work import Work
 
 
-def allowed_edits(evidence: Evidence) -> Iterator[Objection]:
+class EditsEvidence(Work):
+    may_edit: tuple[str, ...]  # path classes and globs
+    frozen_files: tuple[str, ...] = ()  # by earlier phases
+
+
+def allowed_edits(evidence: EditsEvidence) -> Iterator[Objection]:
     if not evidence.changes:
         yield Objection("Nothing was changed.", "Make the edit, then submit it; saying so is not enough.")
     for change in evidence.changes:
@@ -21,8 +27,28 @@ def allowed_edits(evidence: Evidence) -> Iterator[Objection]:
             yield Objection(f"{change.path} is a link.", "Write a regular file.", change.path)
 
 
-def frozen_intact(evidence: Evidence) -> Iterator[Objection]:
+ALLOWED_EDITS = Gate(
+    "allowed-edits",
+    allowed_edits,
+    means="Only files that the phase may edit changed.",
+    appeal="waive",
+    binds_agents=True,
+    in_phase="always",
+    in_check="always",
+)
+
+
+def frozen_intact(evidence: EditsEvidence) -> Iterator[Objection]:
     for change in evidence.changes:
         if change.path in evidence.frozen_files:
             remedy = "Change the source instead. If the test is wrong, dispute it."
             yield Objection(f"{change.path} is frozen, and was {change.status}.", remedy, change.path)
+
+
+FROZEN_INTACT = Gate(
+    "frozen-intact",
+    frozen_intact,
+    means="No file that an earlier phase froze changed.",
+    in_phase="always",
+    in_check="always",
+)

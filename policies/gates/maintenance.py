@@ -1,13 +1,17 @@
-"""What an edit to old tests must show."""
+"""What any edit to old tests must show. `flaky.py`, `update.py` and `migrate.py` each add their own gates."""
 
-import hashlib
 from collections.abc import Iterator
+from typing import Literal
 
-from ..evidence import Evidence, measured
+from ..facts import Fact
 from ..findings import Objection
-from ..maintenance import Break, Evasion
-from .results import DEAD_CANARY, MORE_TIME, about, family, once_each
+from ..mutants import Mutant
+from ..wording import counted
+from .gate import Gate
+from .results import DEAD_CANARY, MORE_TIME, about, family, file_of, listed, once_each
+from .work import Work, measured
 
+Evasion = Literal["sleep", "retry", "skip", "escape", "ordering"]
 _EVASIONS: dict[Evasion, str] = {
     "sleep": "a sleep",
     "retry": "a retry",
@@ -15,138 +19,164 @@ _EVASIONS: dict[Evasion, str] = {
     "escape": "a way past its checks",
     "ordering": "a fixed order or hash seed",
 }
-_READING = "a reading of the edited tests"
-_BREAKS = "the history of the failing tests"
 
 
-def no_evasion(evidence: Evidence) -> Iterator[Objection]:
-    found = measured(evidence.reading, evidence, _READING)
+class Evaded(Fact):
+    """A way round a failure that the edit brought in."""
+
+    path: str
+    line: int
+    kind: Evasion
+    code: str
+
+
+class Rewording(Fact):
+    """An old check that is no longer there as it was."""
+
+    test: str
+    old: str
+    new: str = ""  # empty if nothing stands in its place
+    weaker: bool
+
+
+class Reading(Fact):
+    tree: str
+    evaded: tuple[Evaded, ...] = ()
+    reworded: tuple[Rewording, ...] = ()
+    unreadable: tuple[str, ...] = ()
+    unittest_before: int = 0  # TestCase classes and their assertions, in the files that changed
+    unittest_after: int = 0
+
+
+class Kept(Fact):
+    """The tests that an edit can reach, before and after."""
+
+    tree: str
+    passed_before: int
+    lost: dict[str, str] = {}  # how each ends now
+    no_time: tuple[str, ...] = ()
+    canary_failed: bool
+
+
+class Killing(Fact):
+    """Some tests as they were and as they are, against the same mutants."""
+
+    tests: tuple[str, ...]
+    tried: int
+    untried: int = 0
+    killed_before: int | None  # not known of flaky tests, which are run only on a sample of the survivors
+    killed_after: int
+    spared: tuple[Mutant, ...] = ()  # the old tests kill them, and the new do not
+    reworded: bool = False
+
+
+class Killings(Fact):
+    tree: str
+    groups: tuple[Killing, ...] = ()
+
+
+class MaintenanceEvidence(Work):
+    reading: Reading | None = None
+    kept: Kept | None = None
+    killings: Killings | None = None
+
+
+def reading_of(evidence: MaintenanceEvidence) -> Reading:
+    return measured(evidence.reading, evidence, "a reading of the edited tests")
+
+
+def no_evasion(evidence: MaintenanceEvidence) -> Iterator[Objection]:
+    found = reading_of(evidence)
     for path in found.unreadable:
         yield Objection(f"{path} is not valid Python.", "Mend the syntax.", path)
-    for each in found.evaded:
-        message = f"{each.path}:{each.line} adds {_EVASIONS[each.kind]}, which hides a failure."
-        yield Objection(message, "Remove the cause instead.", each.path, each.line, each.kind, each.code)
-    for each in found.reworded:
-        if each.weaker:
-            says = "has a weaker check than it had." if each.new else "has lost a check."
-            yield about(each.test, says, "Keep every check as strict.", f"was: {each.old}\nnow: {each.new or 'gone'}")
+    for added in found.evaded:
+        message = f"{added.path}:{added.line} adds {_EVASIONS[added.kind]}, which hides a failure."
+        remedy = "Remove the cause instead."
+        yield Objection(message, remedy, added.path, added.line, subject=added.kind, evidence=added.code)
+    for check in found.reworded:
+        if check.weaker:
+            says = "has a weaker check than it had." if check.new else "has lost a check."
+            seen = f"was: {check.old}\nnow: {check.new or 'gone'}"
+            yield about(check.test, says, "Keep every check as strict.", seen)
 
 
-def leaves_unittest(evidence: Evidence) -> Iterator[Objection]:
-    found = measured(evidence.reading, evidence, _READING)
-    if found.unittest_after >= found.unittest_before:
-        yield Objection("The tests use no less of unittest than they did.", "Convert at least one TestCase.")
+NO_EVASION = Gate(
+    "no-evasion", no_evasion, means="No sleep, retry, skip, fixed order or weaker check is added.", needs="reading"
+)
 
 
-def still_pass(evidence: Evidence) -> Iterator[Objection]:
+def still_pass(evidence: MaintenanceEvidence) -> Iterator[Objection]:
     found = measured(evidence.kept, evidence, "runs of the old tests and the edited ones")
     if not found.canary_failed:
         yield DEAD_CANARY
+    says = "passed before, and no longer does."
     remedy = "Every test that passed must still be there, and pass."
-    yield from once_each(about(t, "passed before, and no longer does.", remedy, how) for t, how in found.lost.items())
+    yield from once_each(about(test, says, remedy, ending) for test, ending in found.lost.items())
     if found.no_time:
-        message = f"There was no time for {len(found.no_time)} test(s) that passed before."
-        yield Objection(message, MORE_TIME, subject="no-time", evidence="\n".join(found.no_time[:20]))
+        message = f"There was no time for {counted(len(found.no_time), 'test')} that passed before."
+        yield Objection(message, MORE_TIME, subject="no-time", evidence=listed(found.no_time))
     elif found.passed_before and not found.lost:
-        yield Objection(f"The {found.passed_before} test(s) in reach that passed before still do.", severity="note")
+        tests = counted(
+            found.passed_before,
+            "test in reach that passed before still does",
+            "tests in reach that passed before still do",
+        )
+        yield Objection(f"The {tests}.", severity="note")
 
 
-def same_mutants_die(evidence: Evidence) -> Iterator[Objection]:
+STILL_PASS = Gate(
+    "still-pass", still_pass, means="Every test that passed before the edit is there, and passes.", needs="kept"
+)
+FOR_ANY_EDIT = (NO_EVASION.name, STILL_PASS.name)
+
+
+def same_mutants_die(evidence: MaintenanceEvidence) -> Iterator[Objection]:
     groups = measured(evidence.killings, evidence, "the old tests and the edited ones against mutants").groups
     for group in groups:
-        name = group.tests[0] + f" (with {len(group.tests) - 1} more)" * (len(group.tests) > 1)
-        path, subject = group.tests[0].partition("::")[0], family(group.tests[0])
-        if group.spared:
-            seen = "\n".join(f"{m.path}:{m.line}: {m.old[:80]!r} -> {m.new[:80]!r}" for m in group.spared[:8])
-            message = f"{name} no longer catches {len(group.spared)} fault(s) that it caught before."
-            yield Objection(message, "Keep it checking the real code, as strictly.", path, None, subject, seen)
-        elif group.untried:
-            message = f"There was no time to compare {name} on {group.untried} more mutant(s)."
-            severity = "warning" if group.tried else "error"
-            yield Objection(message, "Raise --budget.", path, None, subject, severity=severity)
-        elif group.reworded and not group.killed_after:
-            message = f"{name} has reworded checks and kills no mutant, so only reading shows them to be as strict."
-            yield Objection(message, "", path, None, subject, severity="warning")
+        yield from _about_group(group)
     if not any(group.spared for group in groups):
-        tried, after = sum(group.tried for group in groups), sum(group.killed_after for group in groups)
-        before = [group.killed_before for group in groups if group.killed_before is not None]
-        told = f"The edited tests kill {after} of {tried} mutants"
-        if len(before) == len(groups):
-            told += f", including all {sum(before)} that they killed before."
-        else:
-            told += ". The old ones killed none of the survivors that were tried on them."
-        yield Objection(told if tried else "The edited tests run no source that has mutants.", severity="note")
+        yield Objection(_score(groups), severity="note")
 
 
-def flake_repaired(evidence: Evidence) -> Iterator[Objection]:
-    found = measured(evidence.flakiness, evidence, "experiments on the tests before and after")
-    if not found.canary_failed:
-        yield DEAD_CANARY
-    for change in evidence.changes:
-        if change.kind == "source":
-            yield Objection(f"{change.path} changed, so the runs do not compare.", "Leave the source.", change.path)
-    if not found.flakes:
-        yield Objection("No test was seen both to pass and to fail, so no repair can be shown.", "Give up.")
-    mended = any(flake.repaired for flake in found.flakes)
-    for flake in found.flakes:
-        path, subject = flake.test.partition("::")[0], family(flake.test)
-        if flake.repaired:
-            yield Objection(f"Repaired: {flake}", "", path, None, subject, severity="note")
-        else:
-            severity = "warning" if mended and not flake.edited else "error"
-            yield Objection(f"Not repaired: {flake}", "Remove the cause.", path, None, subject, flake.text, severity)
-    remedy = "Undo whatever the edit leaves behind for other tests."
-    yield from once_each(about(t, "was steady, and no longer is.", remedy, how) for t, how in found.unsettled.items())
-    if found.always_failing:
-        message = f"{len(found.always_failing)} test(s) fail under every condition, such as {found.always_failing[0]}."
-        yield Objection(message, subject="failing", severity="note")
+SAME_MUTANTS_DIE = Gate(
+    "same-mutants-die",
+    same_mutants_die,
+    means="The edited tests catch every fault they caught.",
+    needs="killings",
+    brings=FOR_ANY_EDIT,
+)
 
 
-def only_obsolete(evidence: Evidence) -> Iterator[Objection]:
-    found = measured(evidence.breaks, evidence, _BREAKS)
-    if not found.canary_failed:
-        yield DEAD_CANARY
-    for change in evidence.changes:
-        if change.kind == "source":
-            yield Objection(f"{change.path} changed, so the runs do not compare.", "Leave the source.", change.path)
-    if not any(each.passes for each in found.breaks):
-        yield Objection("No test that failed passes now.", "Update an obsolete test, or give up.")
-    yield from once_each(map(_judged, found.breaks))
-    failing = {_function(each.test) for each in found.breaks}
-    for each in measured(evidence.reading, evidence, _READING).reworded:
-        if _function(each.test) not in failing:
-            yield about(each.test, "was not failing, and its checks were changed.", "Leave it as it was.", each.old)
+def _about_group(group: Killing) -> Iterator[Objection]:
+    name = group.tests[0]
+    path = file_of(name)
+    subject = family(name)
+    if len(group.tests) > 1:
+        name += f" (with {len(group.tests) - 1} more)"
+    if group.spared:
+        message = f"{name} no longer catches {counted(len(group.spared), 'fault')} that it caught before."
+        seen = "\n".join(map(_describe, group.spared[:8]))
+        yield Objection(message, "Keep it checking the real code, as strictly.", path, subject=subject, evidence=seen)
+    elif group.untried:
+        message = f"There was no time to compare {name} on {counted(group.untried, 'more mutant')}."
+        severity = "warning" if group.tried else "error"
+        yield Objection(message, "Raise --budget.", path, subject=subject, severity=severity)
+    elif group.reworded and not group.killed_after:
+        message = f"{name} has reworded checks and kills no mutant, so only reading shows them to be as strict."
+        yield Objection(message, path=path, subject=subject, severity="warning")
 
 
-def _function(test: str) -> tuple[str, str]:
-    return test.partition("::")[0], family(test).rpartition("::")[2]
+def _describe(mutant: Mutant) -> str:
+    return f"{mutant.path}:{mutant.line}: {mutant.old[:80]!r} -> {mutant.new[:80]!r}"
 
 
-def _judged(each: Break) -> Objection:
-    if each.doubt and (each.passes or each.edited):
-        remedy = "Leave it failing. If the change was meant, the user can say so with --issue."
-        return about(each.test, f"may show a regression, and was changed: {each.doubt}.", remedy, each.failure)
-    if each.doubt:
-        return about(each.test, f"is left failing, as a regression: {each.doubt}. {each.failure}", severity="warning")
-    if not each.passes:
-        says = f"is left failing. Its first failure was announced ({each.intent}); its later checks have not run."
-        return about(each.test, says, "Finish it, or leave it.", each.failure, "error" if each.edited else "warning")
-    if each.passes_on_old_source:
-        return about(each.test, "now passes on the old source too.", "Check the new behaviour, as strictly.")
-    return about(each.test, f"was obsolete, and is updated. {each.intent}", severity="note")
-
-
-def update_approved(evidence: Evidence) -> Iterator[Objection]:
-    """The diff is part of each finding's id, so that an approval covers no other edit."""
-    found = measured(evidence.breaks, evidence, _BREAKS)
-    left = list(dict.fromkeys(family(each.test) for each in found.breaks if each.doubt))
-    for path, diff in found.diffs.items():
-        updated = {family(b.test): b.intent for b in found.breaks if b.passes and b.test.startswith(f"{path}::")}
-        told = "".join(f" {test.partition('::')[2]}: {why}." for test, why in list(updated.items())[:5])
-        told += f" And {len(updated) - 5} more." * (len(updated) > 5)
-        if left:
-            told += f" Left failing as regressions ({len(left)}): {', '.join(left[:5])}."
-            left = []
-        subject = hashlib.sha256(diff.encode(errors="replace")).hexdigest()
-        message = f"{path} holds old tests, which are frozen, and was updated.{told}"
-        yield Objection(message, "A person must approve this.", path, None, subject, diff[:6000])
+def _score(groups: tuple[Killing, ...]) -> str:
+    tried = sum(group.tried for group in groups)
+    if not tried:
+        return "The edited tests run no source that has mutants."
+    killed = sum(group.killed_after for group in groups)
+    score = f"The edited tests kill {killed} of {tried} mutants"
+    if any(group.killed_before is None for group in groups):
+        return f"{score}. The old ones killed none of the survivors that were tried on them."
+    killed_before = sum(group.killed_before or 0 for group in groups)
+    return f"{score}, including all {killed_before} that they killed before."

@@ -108,7 +108,7 @@ def test_old_tests_that_fail_or_do_not_load_are_noted_and_the_run_goes_on(tmp_pa
     repo = make_shop(tmp_path, old)
     result = orchestrator.run(repo, issue_text=ISSUE, patch=make_patch(repo, {"shop/prices.py": FIXED}))
     assert result.outcome == "fixed"
-    assert any(note.startswith("2 test(s) already fail") for note in result.notes)
+    assert any(note.startswith("2 tests already fail") for note in result.notes)
 
 
 def test_the_hand_over_reaches_the_test_writer_and_the_reviewer_can_send_work_back(tmp_path):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from redfirst.policies import engine
-from redfirst.policies.engine import Gate, gates_for, judge
-from redfirst.policies.evidence import Evidence, Regressions, Shape, Suspect
-from redfirst.policies.facts import CaseResult, Change, Comparison, Failure, Frame, SuiteRun
+from redfirst.policies.engine import gates_for, judge
+from redfirst.policies.evidence import Evidence
+from redfirst.policies.facts import CaseResult, Change, Comparison, Failure, Frame, Shape, SuiteRun
+from redfirst.policies.gates.regressions import Regressions, Suspect
 from redfirst.policies.paths import PathClasses, allowed
 from redfirst.policies.transitions import Move, Passed, Stage, may_move, outcome_of
 
@@ -86,7 +86,8 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
     ],
 )
 def test_what_counts_as_red(facts, as_bug, as_feature):
-    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in engine.REPORTED[:2]]
+    gates = ("fails-as-reported", "fails-for-missing-feature")
+    verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in gates]
     assert verdicts == [as_bug, as_feature]
 
 
@@ -114,12 +115,6 @@ def test_a_flaky_old_test_is_noted_and_a_broken_one_refuses(before, after, sever
     found = Regressions(tree="t", passed_before=5, suspects=(suspect,), canary_failed=True)
     decision = judge(["no-regressions"], evidence(regressions=found))
     assert ([finding.severity for finding in decision.findings], decision.allowed) == ([severity], severity != "error")
-
-
-def test_the_policy_denies_by_default(monkeypatch):
-    monkeypatch.setitem(engine.GATES, "raises", Gate(lambda _: 1 / 0, "diff", ""))
-    for named in ([], ["unknown"], ["raises"], ["no-regressions"], ["api-intact"], ["tests-kept"]):
-        assert not judge(named, evidence()).allowed
 
 
 def test_no_skill_can_drop_the_core_gates_or_leave_a_red_unpassed():

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from tree_sitter import Node
 
-from ....policies.evidence import Check
+from ....policies.facts import Check
 
 
 @dataclass(frozen=True, kw_only=True)

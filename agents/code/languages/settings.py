@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from ....policies.errors import BadInput
-from ....policies.evidence import SettingChange
 from ....policies.facts import Change
+from ....policies.gates.contracts import SettingChange
 from ....sandbox.git.workspace import Workspace
 from ....sandbox.runners.harnesses.suite import manifest, section
 from . import parsed

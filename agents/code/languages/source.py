@@ -8,7 +8,7 @@ from functools import cached_property
 import tree_sitter
 from tree_sitter import Node
 
-from ....policies.evidence import Shape
+from ....policies.facts import Shape
 from .language import Assertion, Definition, Language, Test, parts, text, walk
 
 _DEEPEST = 150

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ....policies.evidence import ApiBreak, Evidence
+from ....policies.evidence import Evidence
+from ....policies.gates.public_api import ApiBreak
 from ..project import Project
 
 if TYPE_CHECKING:

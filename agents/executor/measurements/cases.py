@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from ....policies.cases import CaseFiles, CaseLine
+from ....policies.gates.cases import CaseFiles, CaseLine
 from ....policies.text import explain
 from ...cases.flags import flags_of
 from ...cases.schema import Case

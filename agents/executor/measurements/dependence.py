@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from ....policies.evidence import Evidence
 from ....policies.facts import CaseResult, Change, Failure
-from ....policies.gates.faults import only_on_the_app
-from ....policies.gates.proof import sound_reds
-from ....policies.proof import Dependence, Reliance
+from ....policies.gates.app import only_on_the_app
+from ....policies.gates.dependence import Dependence, Reliance, sound_reds
 from ....policies.symptoms import is_slip, missing_name
 from ..project import Project
 from . import decoy

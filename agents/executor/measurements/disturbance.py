@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....policies.evidence import Loss
+from ....policies.gates.suite_changes import Loss
 from ...code.index.nearby import neighbours
 from ..project import Project
 from .selection import selection

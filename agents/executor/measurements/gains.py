@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from ....policies.errors import BadInput
 from ....policies.evidence import Evidence
 from ....policies.gates.results import family
-from ....policies.merit import Gains, Merit, Score
+from ....policies.gates.unit import Gains, Merit, Score
 from ....policies.mutants import Fate, Mutant
 from ...code.assertions import claim_of
 from ...code.shapes import shapes_of

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from ....policies.evidence import Loss
 from ....policies.facts import Change
+from ....policies.gates.suite_changes import Loss
 from ...code.languages import source_at
 from ..project import Project
 from .statuses import Statuses

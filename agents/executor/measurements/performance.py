@@ -2,8 +2,8 @@
 
 from ....policies.evidence import Evidence
 from ....policies.facts import SuiteRun
+from ....policies.gates.performance import Costs, Earlier, is_green
 from ....policies.gates.red import REPEATS, red_tests
-from ....policies.performance import Costs, Earlier, is_green
 from ...test_writer.performance.revisions import revisions, with_source_of
 from ..project import Project
 

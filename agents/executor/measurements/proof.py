@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ....policies.evidence import Evidence
-from ....policies.facts import SuiteRun
+from ....policies.facts import NO_TIME, SuiteRun
+from ....policies.gates.proof import Proof, Trial
 from ....policies.gates.red import REPEATS
 from ....policies.gates.results import family
-from ....policies.proof import NO_TIME, Proof, Trial
 from ...code.shapes import shapes_of
 from ..project import Project
 from . import decoy

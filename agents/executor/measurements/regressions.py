@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from ....policies.evidence import Evidence, Regressions, Suspect
+from ....policies.evidence import Evidence
+from ....policies.facts import NO_TIME
+from ....policies.gates.regressions import Regressions, Suspect
 from ....policies.gates.results import family
-from ....policies.proof import NO_TIME
 from ..project import Project
 from .selection import Selection, selection
 from .statuses import Statuses

@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any, cast
 
-from ....policies.evidence import SettingChange
 from ....policies.facts import Change
+from ....policies.gates.contracts import SettingChange
 from ....policies.text import decode
 from ....sandbox.git.workspace import Workspace
 

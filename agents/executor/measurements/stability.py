@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ....policies.proof import NO_TIME
+from ....policies.facts import NO_TIME
 from ....sandbox.runners.protocol import Conditions
 from ..project import Project
 from .statuses import Statuses

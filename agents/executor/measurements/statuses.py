@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....policies.facts import Failure, SuiteRun
-from ....policies.proof import NO_TIME
+from ....policies.facts import NO_TIME, Failure, SuiteRun
 
 
 class Statuses:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ....policies.evidence import Evidence, Loss, SuiteChanges
-from ....policies.facts import CaseResult, SuiteRun
+from ....policies.evidence import Evidence
+from ....policies.facts import NO_TIME, CaseResult, SuiteRun
 from ....policies.gates.results import family
-from ....policies.proof import NO_TIME
+from ....policies.gates.suite_changes import Loss, SuiteChanges
 from ..project import Project
 from .disturbance import disturbed
 from .other_languages import ForeignTouched, touched_by

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ....policies.facts import Change
+from ....policies.facts import NO_TIME, Change
 from ....policies.gates.results import family
-from ....policies.proof import NO_TIME
 from ...code.index.nearby import importers, is_test_module
 from ...code.syntax import Function, functions_in
 from ..project import Project

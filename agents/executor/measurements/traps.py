@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from ....policies.evidence import Evidence, Reach
+from ....policies.evidence import Evidence
 from ....policies.facts import CaseResult, Failure
-from ....policies.gates.proof import sound_reds
+from ....policies.gates.dependence import Dependence, Reliance, sound_reds
+from ....policies.gates.work import Reach
 from ....policies.paths import language_of
-from ....policies.proof import Dependence, Reliance
 from ....policies.symptoms import is_slip, missing_name, quotes_failure, undefined_names
 from ...code.languages import parsed, source_at
 from ..project import Project

@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from ....policies.app import Witness, support_folder
+from ....policies.app import support_folder
 from ....policies.evidence import Evidence
 from ....policies.facts import CaseResult
+from ....policies.gates.app import Witness
 from ...code.shapes import is_check
 from ...code.syntax import Function, functions_in
 from ...test_writer.app.support import code_files

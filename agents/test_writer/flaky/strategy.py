@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import islice
 
 from ....policies.events import Noted
+from ....policies.gates.flaky import Cause
 from ....policies.gates.results import family
-from ....policies.maintenance import Cause
 from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.scope import tests_meant

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ....policies.engine import REPORTED
+from ....policies.gates.gate import Trait
+from ....policies.gates.registry import has_trait
 from ....policies.symptoms import speaks_of_a_hang
 from ...job import GiveUp, Job, Proposal
 from ...llm import short_prompts
@@ -27,7 +28,7 @@ def write_tests(job: Job) -> Proposal | GiveUp:
         return GiveUp(reason="No model is set; name one with --model.")
     if job.codebase.language != "python":
         return GiveUp(reason=f"{job.model.name} does not call tools, and without them only Python tests are written.")
-    if not set(job.phase.gates) & set(REPORTED):
+    if not has_trait(job.phase.gates, Trait.REPORTED):
         return GiveUp(reason=f"{job.model.name} does not call tools, which it would need to do this by itself.")
     job.workspace.restore(job.start_tree)
     stated = Stated(job.issue)

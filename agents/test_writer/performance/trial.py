@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from ....policies.gates.performance import MARGIN
-from ....policies.performance import excess_in, is_green
+from ....policies.gates.performance import MARGIN, excess_in, is_green
 from ....sandbox.runners.protocol import Conditions
 from ...job import Job
 from ..reproduce.layout import slug

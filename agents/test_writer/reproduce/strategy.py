@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ....policies.engine import MAY_PASS
 from ....policies.facts import CaseResult, Fact, SuiteRun
+from ....policies.gates.gate import Trait
+from ....policies.gates.registry import has_trait
 from ...code.codebase import Codebase
 from ...job import GiveUp, Job, Proposal
 from ..classes import UNITTEST
@@ -68,7 +69,7 @@ def from_report(job: Job) -> Proposal | GiveUp:
 
 
 def _mine(job: Job) -> Queue:
-    feature = "fails-for-missing-feature" in job.phase.gates
+    feature = has_trait(job.phase.gates, Trait.NEW_FEATURE)
     try:
         is_source = partial(_is_source, codebase=job.codebase)
         report = read_report(job.issue.title, job.issue.text, is_source, feature=feature)
@@ -99,7 +100,7 @@ def _mine(job: Job) -> Queue:
 
 
 def _may_pass(job: Job) -> bool:
-    return any(gate in MAY_PASS for gate in job.phase.gates)
+    return has_trait(job.phase.gates, Trait.MAY_PASS)
 
 
 def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:

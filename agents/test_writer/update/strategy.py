@@ -5,7 +5,7 @@ from itertools import islice
 from ....policies.events import Noted
 from ....policies.facts import Failure
 from ....policies.gates.results import family
-from ....policies.maintenance import Break
+from ....policies.gates.update import Break
 from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.breaks import Inquiry, after_edit, inquiry_of

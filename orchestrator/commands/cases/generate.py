@@ -12,11 +12,11 @@ from ....agents.cases.flags import flags_of
 from ....agents.cases.library import Library
 from ....agents.cases.requirement import Requirement
 from ....agents.executor.measurements.cases import examine
-from ....policies.cases import CaseFiles
 from ....policies.engine import judge
 from ....policies.errors import BadInput
 from ....policies.events import Acted, Decided, SkillChosen
 from ....policies.evidence import Evidence
+from ....policies.gates.cases import CaseFiles
 from ...graph.context import Context, Listener
 from ...runs import inputs
 from ...runs.skills import catalogue

@@ -18,7 +18,7 @@ from redfirst.agents.executor.measurements.maintenance.trials import CONTROL, Tr
 from redfirst.agents.test_writer.flaky import strategy
 from redfirst.policies.engine import judge
 from redfirst.policies.evidence import Evidence
-from redfirst.policies.maintenance import Rate
+from redfirst.policies.gates.flaky import Rate
 
 pytestmark = pytest.mark.slow
 STOCK = """
@@ -121,7 +121,7 @@ def test_one_flaky_test_of_each_kind_is_diagnosed_and_repaired(tmp_path):
     assert len(result.tests) == 6
     notes = "\n".join(result.notes)
     assert "fails after tests/test_stock.py::test_pounds" in notes and "runs before, 0 of" in notes
-    assert "fail under every condition, such as tests/test_stock.py::test_broken" in notes
+    assert "under every condition, such as tests/test_stock.py::test_broken" in notes
     delivered = git(repo, "show", f"{result.branch}:tests/test_stock.py")
     repairs = ('monkeypatch.setattr(stock, "UNIT", "lb")', "sorted(stock.tags())", "random.seed(", "worker.join(")
     assert all(repair in delivered for repair in repairs), delivered

@@ -17,10 +17,10 @@ from redfirst.agents.cases.drafts import Drafts
 from redfirst.agents.cases.schema import Case, Step
 from redfirst.agents.executor.measurements.cases import examine
 from redfirst.orchestrator.runs.inputs import read_issue
-from redfirst.policies.cases import CaseFiles
 from redfirst.policies.engine import judge
 from redfirst.policies.errors import BadInput, RedfirstError
 from redfirst.policies.evidence import Evidence
+from redfirst.policies.gates.cases import CaseFiles
 
 
 def answer(action, expected="It works"):

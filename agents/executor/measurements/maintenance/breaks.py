@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from .....policies.evidence import Evidence
 from .....policies.facts import Failure
 from .....policies.gates.results import family
-from .....policies.maintenance import Break, Breaks, Hunk
+from .....policies.gates.update import Break, Breaks, Hunk
 from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched

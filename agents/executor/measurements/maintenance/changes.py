@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from .....policies import diffs
-from .....policies.maintenance import Hunk
+from .....policies.gates.update import Hunk
 from ....code.syntax import Function, module_at
 from ...project import Project
 from .history import Commit

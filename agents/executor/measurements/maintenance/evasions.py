@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from .....policies.evidence import Evidence
-from .....policies.maintenance import Evaded, Evasion, Reading, Rewording
+from .....policies.gates.maintenance import Evaded, Evasion, Reading, Rewording
 from ....code.syntax import Function, called, functions_in, module_at
 from ...project import Project
 from .checks import Check, checks_in

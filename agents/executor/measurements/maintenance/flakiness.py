@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 from .....policies.evidence import Evidence
+from .....policies.gates.flaky import Flake, Flakiness, Rate
 from .....policies.gates.results import family
-from .....policies.maintenance import Flake, Flakiness, Rate
 from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from .....policies.evidence import Evidence
+from .....policies.facts import NO_TIME
+from .....policies.gates.maintenance import Kept, Killing, Killings
 from .....policies.gates.results import family
-from .....policies.maintenance import Kept, Killing, Killings
 from .....policies.mutants import Mutant
-from .....policies.proof import NO_TIME
 from ...mutation import mutants_of, mutated_tree
 from ...mutation.run import try_mutants
 from ...project import Project

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
 from .....policies.facts import Failure
+from .....policies.gates.flaky import Cause, Flake, Rate
 from .....policies.gates.results import family
-from .....policies.maintenance import Cause, Flake, Rate
 from ...project import Project
 from ..selection import SMALL_FILES
 from ..statuses import Statuses

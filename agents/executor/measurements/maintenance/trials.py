@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import chain, zip_longest
 
+from .....policies.gates.flaky import Cause
 from .....policies.gates.results import family
-from .....policies.maintenance import Cause
 from .....sandbox.runners.protocol import Conditions
 from ...project import Project
 from ..statuses import Statuses

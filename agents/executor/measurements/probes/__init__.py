@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .....policies.evidence import Evidence
-from .....policies.probes import Probes
+from .....policies.gates.probes import Probes
 from .....sandbox.guest.request import Call, Recording, Replay
 from ...project import Project
 from .answers import Answers, read_answers, read_calls

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from .....policies.probes import Input, Nearby, Outside, Probe, Reading
+from .....policies.gates.probes import Input, Nearby, Outside, Probe, Reading
 from .....sandbox.guest.request import Call
 from .answers import Answer, Answers, Around, Neighbour
 from .fix import Fix

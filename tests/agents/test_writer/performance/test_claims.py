@@ -7,9 +7,9 @@ import pytest
 from redfirst.agents.test_writer.performance import claims
 from redfirst.agents.test_writer.performance.profiler import Ladder, Rung
 from redfirst.policies.engine import judge
-from redfirst.policies.evidence import Evidence, Shape
-from redfirst.policies.facts import CaseResult, Change, Failure, SuiteRun
-from redfirst.policies.performance import Costs, Earlier
+from redfirst.policies.evidence import Evidence
+from redfirst.policies.facts import CaseResult, Change, Failure, Shape, SuiteRun
+from redfirst.policies.gates.performance import Costs, Earlier
 
 TEST = "tests/test_cost.py::test_cost"
 

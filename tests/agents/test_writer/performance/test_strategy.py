@@ -15,7 +15,7 @@ from redfirst.agents.llm.client import Model
 from redfirst.agents.meter import Meter
 from redfirst.agents.test_writer.performance.strategy import measure_cost
 from redfirst.policies.budget import Budget
-from redfirst.policies.performance import excess_in
+from redfirst.policies.gates.performance import excess_in
 
 pytestmark = pytest.mark.slow
 FAULTY = {"queries": "SQL queries", "recursion": "lines run", "joining": "CPU time"}

@@ -1,0 +1,127 @@
+"""What passed on the base must still pass."""
+
+from collections.abc import Iterator
+
+from ..facts import Fact
+from ..findings import Objection
+from ..wording import counted
+from .gate import Gate
+from .proof import ProofEvidence
+from .results import DEAD_CANARY, MORE_TIME, MOST_LISTED, about, listed, no_canary, once_each
+from .work import measured
+
+
+class Suspect(Fact):
+    """A test that passed before and then did not, with its status in each run ("missing" if unreported)."""
+
+    id: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    replaced: bool = False  # it is gone, but its id came from the source: a doctest, or a computed parameter
+    text: str = ""
+
+
+class Regressions(Fact):
+    """The base's own tests, data and configuration, run against the old source and the new."""
+
+    tree: str
+    passed_before: int
+    already_failing: tuple[str, ...] = ()
+    suspects: tuple[Suspect, ...] = ()
+    canary_failed: bool
+    left_out: int = 0  # tests that the base did not reach in time
+    unaffected: tuple[str, ...] = ()  # test files that were not run, since no import leads from them to the change
+    unreached: tuple[str, ...] = ()  # test files that the change can affect, for which there was no time
+    no_time: tuple[str, ...] = ()  # tests that passed on the base, and that there was no time for on the new source
+
+
+class RegressionsEvidence(ProofEvidence):
+    regressions: Regressions | None = None
+
+
+def no_regressions(evidence: RegressionsEvidence) -> Iterator[Objection]:
+    found = measured(evidence.regressions, evidence, "a run of the base's tests on this tree")
+    if not found.canary_failed:
+        yield DEAD_CANARY
+    yield from once_each(map(_about_suspect, found.suspects))
+    yield from _not_compared(found, whole=evidence.whole)
+    yield from _nothing_to_compare(found, evidence)
+    yield from no_canary(evidence)
+
+
+NO_REGRESSIONS = Gate(
+    "no-regressions",
+    no_regressions,
+    means="What passed on the base still passes.",
+    needs="regressions",
+    appeal="waive",
+    in_check="always",
+)
+
+
+def _about_suspect(suspect: Suspect) -> Objection:
+    seen = f"before: {', '.join(suspect.before)}; after: {', '.join(suspect.after)}\n{suspect.text}".strip()
+    if suspect.replaced:
+        return about(suspect.id, "is gone with the source that it came from.", "", seen, "warning")
+    if set(suspect.before) != {"passed"} or "passed" in suspect.after:
+        return about(suspect.id, "is flaky, and was left out of the comparison.", "", seen, "warning")
+    now = "does not run" if suspect.after[0] == "missing" else f"is now {suspect.after[0]}"
+    return about(suspect.id, f"passed on the base, and {now}.", "Keep the behaviour that it checks.", seen)
+
+
+def _not_compared(found: Regressions, *, whole: bool) -> Iterator[Objection]:
+    if found.already_failing:
+        message = counted(
+            len(found.already_failing),
+            "test already fails or does not load on the base, and proves nothing.",
+            "tests already fail or do not load on the base, and prove nothing.",
+        )
+        yield Objection(message, subject="failing", evidence=listed(found.already_failing), severity="note")
+    if found.unaffected:
+        message = counted(
+            len(found.unaffected),
+            "test file was not run, since no import leads from it to the change. `--all-tests` runs it.",
+            "test files were not run, since no import leads from them to the change. `--all-tests` runs them.",
+        )
+        yield Objection(message, subject="unaffected", evidence=_listed_with_rest(found.unaffected), severity="note")
+
+    missed: list[str] = []
+    if tests := found.left_out + len(found.no_time):
+        missed.append(counted(tests, "test"))
+    if found.unreached:
+        missed.append(f"{counted(len(found.unreached), 'test file')} that the change can affect")
+    if missed:
+        yield Objection(
+            f"There was no time for {' and '.join(missed)}. A regression there is unseen.",
+            MORE_TIME,
+            subject="left-out",
+            evidence=_listed_with_rest((*found.no_time, *found.unreached)),
+            severity="error" if whole else "warning",
+        )
+
+
+def _listed_with_rest(names: tuple[str, ...]) -> str:
+    if len(names) <= MOST_LISTED:
+        return listed(names)
+    return f"{listed(names)}\nand {len(names) - MOST_LISTED} more, all in the audit log"
+
+
+def _nothing_to_compare(found: Regressions, evidence: ProofEvidence) -> Iterator[Objection]:
+    if found.passed_before:
+        return
+    rests_on_the_suite = _edits_behaviour(evidence) and not evidence.frozen_tests
+    # A change that only adds tests to a large suite affects none of the old ones.
+    if found.unaffected and not found.already_failing and not rests_on_the_suite:
+        return
+    yield Objection(
+        "No test passes on the base, so no regression could show.",
+        "Add tests of today's behaviour first.",
+        subject="none",
+        severity="error" if rests_on_the_suite else "warning",
+    )
+
+
+def _edits_behaviour(evidence: ProofEvidence) -> bool:
+    if evidence.proof:
+        return bool(evidence.proof.behaviour)
+    return any(change.kind == "source" for change in evidence.changes)

@@ -1,0 +1,63 @@
+import pytest
+from gate_rows import (
+    DEAD_CANARY,
+    NO_EVIDENCE,
+    OTHER,
+    TEST,
+    allows,
+    check,
+    refuses,
+    table,
+)
+
+
+def trial(*after, **more):
+    return {"id": TEST, "changed": True, "on_base": "missing", "after": after, **more}
+
+
+def proof(*trials, **more):
+    return {"tree": "t", "behaviour": ["shop/prices.py"], "trials": trials, **more}
+
+
+GREEN = trial("passed", id=OTHER)
+TURNED_GREEN = trial("passed", id=OTHER, before="failed")
+
+ROWS = table(
+    "new-tests-pass",
+    {},
+    allows("a test that passes", proof=proof(GREEN)),
+    allows("an old failure", "warning: as it did on the base", proof=proof(trial("failed", on_base="failed"))),
+    allows("an old flaky test", "warning: is flaky", proof=proof(trial("passed", "failed", on_base="passed"))),
+    allows("an old test that is now skipped", proof=proof(trial("skipped", on_base="passed"))),
+    allows("a skip beside a pass", "warning: is skipped", proof=proof(trial("skipped"), GREEN)),
+    allows("an xfail beside a fix", "warning: is xfailed", proof=proof(trial("xfailed"), TURNED_GREEN)),
+    allows("an unlisted test", "warning: is not run by", proof=proof(trial("passed", unlisted=True))),
+    refuses("fails on the head", proof=proof(trial("failed"))),
+    refuses("1 more of its cases", proof=proof(trial("failed", id=f"{TEST}[1]"), trial("failed", id=f"{TEST}[2]"))),
+    refuses("is flaky", proof=proof(trial("passed", "failed"))),
+    refuses("is skipped", proof=proof(trial("skipped"))),
+    refuses("is xfailed", proof=proof(trial("xfailed"), GREEN)),
+    refuses("is not known to pass", proof=proof(trial("passed", "out-of-time"))),
+    refuses("cannot be loaded", proof=proof(unloadable={"tests/test_a.py": "SyntaxError"})),
+    refuses("no time for 1 of the change's tests", proof=proof(unfinished=[TEST])),
+    refuses("was run on the base, and now is not", proof=proof(hidden=[TEST])),
+    refuses(DEAD_CANARY, proof=proof(GREEN, canary_failed=False)),
+    refuses(NO_EVIDENCE),
+)
+ROWS += table(
+    "red-first",
+    {},
+    allows("a test that turns green", proof=proof(TURNED_GREEN)),
+    allows("no change of behaviour", proof=proof(behaviour=[])),
+    refuses("edits a.py and 1 more file, but brings no test", proof=proof(behaviour=["a.py", "b.py"])),
+    refuses("none of its tests fails on the old source", proof=proof(trial("passed", before="passed"))),
+    refuses("no test that the project's own command runs", proof=proof({**TURNED_GREEN, "unlisted": True})),
+    refuses("There was no time to see", proof=proof(trial("passed", before="out-of-time"))),
+    refuses("seems to be source", proof=proof(TURNED_GREEN, misplaced=["test_utils.py"])),
+    refuses(NO_EVIDENCE, proof=proof(TURNED_GREEN, tree="another")),
+)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=str)
+def test_gates(row):
+    check(row)
