@@ -7,6 +7,7 @@ from itertools import islice
 from ....policies.events import Noted
 from ....policies.gates.flaky import Cause
 from ....policies.gates.results import family
+from ....policies.wording import counted
 from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.scope import tests_meant
@@ -15,7 +16,6 @@ from ...executor.measurements.maintenance.trials import passed
 from ...executor.project import Project
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
-from ..app.render import counted
 from . import clock, order, seeds, set_order, sleeps
 
 Repairs = Callable[[Project, str, Diagnosis], Iterator[str]]  # trees to try, the best first

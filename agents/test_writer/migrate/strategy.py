@@ -1,5 +1,6 @@
 """Moves each test file to pytest, and keeps the move if its tests end as they did."""
 
+from ....policies.wording import counted
 from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.kept import successors
@@ -7,7 +8,6 @@ from ...executor.measurements.maintenance.scope import tests_meant
 from ...executor.measurements.maintenance.trials import Trial
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
-from ..app.render import counted
 from .classes import migrate
 
 

@@ -6,6 +6,7 @@ from ....policies.events import Noted
 from ....policies.facts import Failure
 from ....policies.gates.results import family
 from ....policies.gates.update import Break
+from ....policies.wording import counted
 from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.breaks import Inquiry, after_edit, inquiry_of
@@ -13,7 +14,6 @@ from ...executor.measurements.maintenance.kept import successors
 from ...executor.measurements.statuses import Statuses
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
-from ..app.render import counted
 from .expectations import renamed, updates
 
 _MOST_CHECKS = 12
