@@ -18,11 +18,10 @@ if TYPE_CHECKING:
     from ..sandbox.git.workspace import Workspace
     from ..skills.schema import Phase
     from .code.codebase import Codebase
+    from .executor.app import Support
     from .executor.executor import Executor
     from .executor.project import Project
     from .llm.client import Model
-    from .test_writer.app.support import Support
-    from .test_writer.draft import Draft
 
 
 class Issue(Fact):
@@ -47,6 +46,15 @@ class Plan(Fact):
     trigger: str = ""
     expected: str = ""
     actual: str = ""
+
+
+class Draft(Fact):
+    """Tests that an earlier run wrote, to be judged afresh."""
+
+    commit: str
+    tests: tuple[str, ...]  # node ids
+    without: tuple[str, ...] = ()  # node ids of test functions to take out first
+    oracle: Oracle | None = None
 
 
 class Proposal(Fact):

@@ -1,6 +1,7 @@
 """Imports run one way, and the policy stays pure."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,25 @@ def imports(folder):
 def test_imports_run_one_way(folder):
     used = set(imports(folder))
     assert used & {*MAY_IMPORT, "redfirst"} <= MAY_IMPORT[folder] | {folder}
+
+
+def own_imports(file):
+    """The files of ours that a file imports, also inside functions and for type checking."""
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for alias in node.names:
+                named = module / alias.name
+                candidates = [named.with_suffix(".py"), named / "__init__.py"]
+                candidates += [module / "__init__.py", module.with_suffix(".py")]
+                yield next(candidate for candidate in candidates if candidate.is_file())
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    files = [file for folder in MAY_IMPORT for file in (ROOT / folder).rglob("*.py")]
+    graph = {file: set(own_imports(file)) - {file} for file in files}
+    assert ROOT / "agents/job.py" in graph[ROOT / "agents/registry.py"]
+    TopologicalSorter(graph).prepare()  # raises CycleError, which names the files
 
 
 def test_the_policy_has_no_model_no_graph_and_no_process():

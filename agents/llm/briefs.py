@@ -13,12 +13,17 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait, known
 from ...policies.paths import PATH_CLASSES
 from ..job import Job, Plan, Submission
-from ..test_writer.app.browser import GUIDE
-from ..test_writer.app.support import fresh_path
+from ..test_writer.app.explore import fresh_path
 from . import excerpts, missed
 from .conversation import Conversation
 from .loop import model_of
 from .render import clip, fence, render_run
+
+_BROWSER_GUIDE = """\
+Tests that need a browser go in the sub-package `in_browser`. Its fixture `page` is a Playwright page (sync API) on a
+freshly started app, and `page.goto("/notes")` takes a path. `from .pages import settle, sign_in`:
+`sign_in(page, app, "name")` signs a test user in, and `settle(page)` waits until the page's requests have ended.
+Locate with `get_by_role` and `get_by_label`, check with `expect(...)`, and never sleep."""
 
 
 def fill(name: str, /, **values: str) -> str:
@@ -76,7 +81,9 @@ def red_brief(job: Job) -> str:
     if support is None:
         return told
     settings = fence("settings", support.app.model_dump_json(by_alias=True, exclude_defaults=True))
-    return f"{told}\n\n{fill('app', folder=support.folder, browser=GUIDE * support.browser, settings=settings)}"
+    return (
+        f"{told}\n\n{fill('app', folder=support.folder, browser=_BROWSER_GUIDE * support.browser, settings=settings)}"
+    )
 
 
 def suggested_path(job: Job) -> str:

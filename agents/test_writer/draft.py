@@ -1,26 +1,10 @@
 """The test-writer's strategy when the tests exist already, on an earlier run's branch. They are judged afresh."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from ...policies.facts import Fact, Oracle
-
-if TYPE_CHECKING:
-    from ..job import GiveUp, Job, Proposal
-
-
-class Draft(Fact):
-    commit: str
-    tests: tuple[str, ...]  # node ids
-    without: tuple[str, ...] = ()  # node ids of test functions to take out first
-    oracle: Oracle | None = None
+from ..job import GiveUp, Job, Proposal
+from .prune import without
 
 
 def from_draft(job: Job) -> Proposal | GiveUp:
-    from ..job import GiveUp, Proposal
-    from .prune import without
-
     workspace, draft, start = job.workspace, job.draft, job.start_tree
     if job.attempt or draft is None:
         return GiveUp(reason="The earlier tests were not accepted.")

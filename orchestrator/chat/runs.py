@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from ...agents.job import Draft
 from ...agents.registry import STRATEGIES
-from ...agents.test_writer.draft import Draft
 from ...policies.audit.reader import event_of, records
 from ...policies.errors import BadInput
 from ...policies.events import Acted

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from ...agents.job import GiveUp, Issue
+from ...agents.job import Draft, GiveUp, Issue
 from ...agents.outside import Turn
-from ...agents.test_writer.draft import Draft
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, Requested, Resumed, Sealed

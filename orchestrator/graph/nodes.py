@@ -1,5 +1,6 @@
 """The steps of the graph. Each takes the run's state and returns its progress, naming the step that should follow."""
 
+from ...agents.executor.app import require_start
 from ...agents.executor.measure import Preparation, measure, prepare
 from ...agents.executor.measurements.runnable import require_suite_behind, require_suite_or_mended
 from ...agents.handover import Handover
@@ -8,7 +9,6 @@ from ...agents.job import Dispute, GiveUp, Proposal, Submission
 from ...agents.planner import planner as planning
 from ...agents.registry import STRATEGIES
 from ...agents.reviewer import reviewer as reviewing
-from ...agents.test_writer.app.support import require_start
 from ...policies.engine import judge
 from ...policies.events import Acted, Answered, Decided, SkillChosen
 from ...policies.evidence import Evidence

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...agents.executor.app import Support, folder_for
 from ...agents.executor.measure import mends_the_suite
 from ...agents.job import Job, Plan
 from ...agents.outside import OUTSIDE
 from ...agents.registry import STRATEGIES
-from ...agents.test_writer.app.support import Support, folder_for
 from ...policies.budget import Budget
 from ...policies.engine import gates_for
 from ...policies.gates.gate import Trait

@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from ...agents.implementer.patch import apply
-from ...agents.job import Issue
+from ...agents.job import Draft, Issue
 from ...agents.registry import STRATEGIES
-from ...agents.test_writer.draft import Draft
 from ...policies.errors import BadInput
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait, known

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from ...agents.job import Issue
-from ...agents.test_writer.draft import Draft
+from ...agents.job import Draft, Issue
 from ...policies.events import Answered
 from ...policies.facts import Fact
 from ...skills.schema import Skill

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from repos import write
 
+from redfirst.agents.executor.app import Support
 from redfirst.agents.test_writer.api.delivery import Findings, files_of
-from redfirst.agents.test_writer.app.support import Support
 from redfirst.policies.app import App
 from redfirst.sandbox import GUEST
 

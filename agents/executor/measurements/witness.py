@@ -10,7 +10,7 @@ from ....policies.facts import CaseResult
 from ....policies.gates.app import Witness
 from ...code.shapes import is_check
 from ...code.syntax import Function, functions_in
-from ...test_writer.app.support import code_files
+from ..app import code_files
 from ..project import Project
 
 

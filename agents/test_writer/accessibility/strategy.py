@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from ....policies.app import IN_BROWSER
 from ....policies.errors import BadInput
+from ...executor.app import browser_helper
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
-from ..app.browser import helper
+from ..app.explore import explore, fresh_path
 from ..app.render import counted, deliver, one_line, refused
-from ..app.support import explore, fresh_path
 from .faults import Crawl, Fault, distinct
 from .render import named, source
 
@@ -33,7 +33,7 @@ def audit_pages(job: Job) -> Proposal | GiveUp:
         return GiveUp(reason=f"{checked}, but the tests of what they found were refused: {job.feedback[-1]}")
     path = fresh_path(job, "test_access", sub=IN_BROWSER)
     folder = path.rpartition("/")[0]
-    helpers = {f"{folder}/{name}": helper(name) for name in ("access.py", "access.cjs")}
+    helpers = {f"{folder}/{name}": browser_helper(name) for name in ("access.py", "access.cjs")}
     deliver(job, {path: source(tests).encode(), **helpers})
     lines = [f"{checked}, and found {counted(len(tests), 'fault')}:", *_findings(tests), *_caveats(crawl)]
     lines += [f"Left out, since it did not fail the same way again: {name}." for name in sorted(dropped)]

@@ -4,7 +4,7 @@ from ....policies.errors import BadInput
 from ....policies.events import Noted
 from ....policies.facts import Fact
 from ...job import GiveUp, Job, Proposal
-from ..app.support import explore, fresh_path
+from ..app.explore import explore, fresh_path
 from .delivery import Finding, Findings, again, note, propose
 from .prose import rules_from
 from .quotes import Described

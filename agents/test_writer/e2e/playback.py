@@ -11,7 +11,7 @@ from typing import Literal
 from ....policies.facts import Fact
 from ....sandbox.guest.e2e.acts import UNKNOWN, Act
 from ...job import Job
-from ..app.support import explore
+from ..app.explore import explore
 from .model import ask
 from .quotes import quotes
 from .scenario import Move, Scenario

@@ -8,8 +8,8 @@ from ....policies.errors import BadInput
 from ....policies.text import decode
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
+from ..app.explore import fresh_path
 from ..app.render import counted, deliver, name_for, one_line, refused
-from ..app.support import fresh_path
 from .parser import read
 from .playback import Rehearsal, rehearse
 from .render import account, source

@@ -9,7 +9,7 @@ from ...executor.targets import target_files
 from ...job import GiveUp, Job, Proposal
 from ..api.delivery import Finding, Findings, again, note, propose
 from ..api.strategy import MOST_TESTS
-from ..app.support import explore, fresh_path
+from ..app.explore import explore, fresh_path
 
 _HEADING = "Defences that were missing. Each test sends a harmless marker, after a control that must pass."
 _GRACE = 210  # seconds beyond the search's own, for Bandit and for confirming what was found

@@ -1,23 +1,24 @@
-"""The files that start the app for its tests, and a strategy's way of exploring it in the sandbox."""
+"""The files that start the app for its tests, and running a module beside the app in the sandbox."""
 
 import json
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
-from ....policies.app import FOLDER, IN_BROWSER, App, support_folder
-from ....policies.errors import BadInput, DependencyFailed
-from ....sandbox import GUEST
-from ....sandbox.git.workspace import Workspace
-from ...code.codebase import Codebase
-from ...executor.executor import Executor
-from ...job import Job
+from ...policies.app import FOLDER, IN_BROWSER, App, support_folder
+from ...policies.errors import BadInput, DependencyFailed
+from ...sandbox import GUEST
+from ...sandbox.git.workspace import Workspace
+from ..code.codebase import Codebase
+from .executor import Executor
 
 _DELIVERED = {"conftest.py": "fixtures.py", "harness.py": "harness.py", "client.py": "client.py"}
 _PACKAGE = b'"""Tests of the running app. They need only pytest, and start and stop the app themselves."""\n'
+_BROWSER_PACKAGE = (
+    b'"""Tests that drive a browser. They need Playwright and a Chromium; REDFIRST_BROWSER can name it."""\n'
+)
 _MEND = "Mend the app, or [app] in redfirst.toml, and commit that; see docs/reference/apps.md."
 
 
@@ -39,9 +40,7 @@ class Support:
         files = code_files()
         files["app.json"] = f"{json.dumps(self.settings(self.folder), indent=2, ensure_ascii=False)}\n".encode()
         if self.browser:
-            from .browser import support_files
-
-            files |= {f"{IN_BROWSER}/{name}": data for name, data in support_files().items()}
+            files |= {f"{IN_BROWSER}/{name}": data for name, data in _browser_files().items()}
         return {f"{self.folder}/{name}": data for name, data in files.items()}
 
     def laid_over(self, workspace: Workspace, tree: str) -> str:
@@ -51,6 +50,19 @@ class Support:
 def code_files() -> dict[str, bytes]:
     files = {name: (GUEST / "app" / source).read_bytes() for name, source in _DELIVERED.items()}
     return {"__init__.py": _PACKAGE, **files}
+
+
+def browser_helper(name: str) -> bytes:
+    """A file that is delivered as it is, so that the tests look at a page exactly as the search did."""
+    return (GUEST / "browser" / name).read_bytes()
+
+
+def _browser_files() -> dict[str, bytes]:
+    return {
+        "__init__.py": _BROWSER_PACKAGE,
+        "conftest.py": browser_helper("fixtures.py"),
+        "pages.py": browser_helper("pages.py"),
+    }
 
 
 def folders_in(paths: Iterable[str]) -> list[str]:
@@ -69,28 +81,12 @@ def folder_for(codebase: Codebase, project: str) -> str:
     return f"{homes.most_common(1)[0][0] if homes else f'{inside}tests'}/{FOLDER}"
 
 
-def fresh_path(job: Job, stem: str, *, sub: str = "") -> str:
-    """A path for a new test file, which the phase's first tree does not have."""
-    folder, taken = posixpath.join(job.app_folder, sub), set(job.workspace.files(job.start_tree))
-    paths = (posixpath.join(folder, f"{stem}{f'_{number}' * (number > 1)}.py") for number in count(1))
-    return next(path for path in paths if path not in taken)
-
-
-def explore(
-    job: Job, module: str, request: Mapping[str, object], *, purpose: str, seconds: float, tree: str | None = None
-) -> dict[str, Any]:
-    """Run a module of `sandbox.guest` that calls `with_app`, and return what it found."""
-    if job.support is None:
-        raise BadInput("This strategy tests a running app.", "Give its skill `needs: [app]`, and the repo an [app].")
-    return _ask(job.executor, job.support, tree or job.start_tree, module, request, purpose, seconds)
-
-
 def require_start(executor: Executor, support: Support, tree: str) -> None:
     """An app that does not start is the user's to mend, before any agent spends anything on it."""
-    _ask(executor, support, tree, "app.explore", {}, "start the app", 30)
+    run_with_app(executor, support, tree, "app.explore", {}, "start the app", 30)
 
 
-def _ask(
+def run_with_app(
     executor: Executor,
     support: Support,
     tree: str,
