@@ -1,6 +1,7 @@
 """Imports run one way, and the policy stays pure."""
 
 import ast
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -50,6 +51,17 @@ def test_no_modules_import_each_other_in_a_cycle():
     graph = {file: set(own_imports(file)) - {file} for file in files}
     assert ROOT / "agents/job.py" in graph[ROOT / "agents/registry.py"]
     TopologicalSorter(graph).prepare()  # raises CycleError, which names the files
+
+
+def test_no_parts_of_the_orchestrator_import_each_other_in_a_cycle():
+    top = ROOT / "orchestrator"
+    graph = defaultdict(set)
+    for file in top.rglob("*.py"):
+        part = file.relative_to(top).parts[0]
+        inside = [imported for imported in own_imports(file) if top in imported.parents]
+        graph[part] |= {imported.relative_to(top).parts[0] for imported in inside} - {part}
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("runs") < order.index("graph") < order.index("cli")
 
 
 def test_the_policy_has_no_model_no_graph_and_no_process():

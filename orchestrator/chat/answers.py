@@ -14,10 +14,11 @@ from ...policies.causes import why_nothing_runs
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Acted, Decided, Noted, Sealed, ToolCalled, Transition
 from ...policies.facts import Failure
+from ...policies.wording import counted
 from ..commands import check as checking
 from ..commands import mutate
-from ..graph.context import Context
 from ..reports.timeline import tell
+from ..runs.context import Context
 from ..runs.store import RunFolder
 from ..runs.working_tree import copy_working_tree, is_bare
 from .context import ChatContext
@@ -130,7 +131,7 @@ def refusal(chat: ChatContext, intent: Intent) -> ChatResult:
     def find(context: Context) -> ChatResult:
         found, ending = _refusals(log)
         lines = [line for each in found[-_MOST_FAILURES:] for line in each]
-        count = f"{len(found)} refusal(s) or give-up(s)" if found else "no refusal"
+        count = counted(len(found), "refusal or give-up", "refusals or give-ups") if found else "no refusal"
         return answered(f"The log of run {chat.conversation.last_run} has {count}. {ending}".strip(), *lines)
 
     return run_query(chat, intent.text, find)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...sandbox.git.command import git
 from ...sandbox.git.repository import Repository
-from ..graph.context import Listener
+from ..runs.context import Listener
 from ..settings import Settings
 from .conversation import Conversation
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ...policies.errors import Interrupted
-from ..graph.context import Context
+from ..runs.context import Context
 from .acts import COMMANDS, Act
 from .context import ChatContext
 from .parser import Intent, Parser, works_on_tests

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ..graph.context import Context
+from ..runs.context import Context
 from ..runs.environments import Needs
 from ..runs.lifecycle import open_run, record_start, result_of, seal
 from ..runs.results import RunResult

@@ -11,6 +11,7 @@ from ...policies.errors import BadInput
 from ...policies.events import Acted
 from ...policies.facts import WEAK_ORACLE
 from ...policies.paths import PathClasses
+from ...policies.wording import counted
 from ...sandbox.git.command import entries, git
 from ...skills.schema import Phase, Skill
 from ..commands import run as running
@@ -175,7 +176,8 @@ def fix(chat: ChatContext, intent: Intent) -> ChatResult:
             chain.insert(0, step)
     tests = tuple(dict.fromkeys(test for step in chain for test in step.tests))
     oracle = WEAK_ORACLE if any(step.oracle == WEAK_ORACLE for step in chain) else last.oracle
-    chat.say(f"I will freeze the {len(tests)} failing test(s), and fix with {'your patch' if patch else 'the model'}.")
+    author = "your patch" if patch else "the model"
+    chat.say(f"I will freeze the {counted(len(tests), 'failing test')}, and fix with {author}.")
     whole = last.model_copy(update={"base": chain[0].base, "request": "\n".join(step.request for step in chain)})
     return _run_again(chat, whole, Draft(commit=tip, tests=tests, oracle=oracle), patch, fix=True)
 

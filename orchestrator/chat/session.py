@@ -13,8 +13,8 @@ from ...policies.budget import Usage
 from ...policies.errors import BadInput, as_redfirst_error
 from ...sandbox.git.repository import Repository
 from ..diagnostics import keep_traceback
-from ..graph.context import Listener
 from ..runs import inputs, locks
+from ..runs.context import Listener
 from ..runs.results import error_result
 from ..runs.skills import catalogue
 from ..runs.store import RunFolder

@@ -11,6 +11,7 @@ from ...policies.audit.adherence import GROUPINGS, Grouping, Report
 from ...policies.audit.verify import Verification
 from ...policies.errors import BadInput
 from ...policies.text import suggestion
+from ...policies.wording import counted
 from ..commands.audit import views
 from ..reports.screen import console, printable
 
@@ -64,7 +65,7 @@ def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
     if not total.runs:
         say("No run matches." if report.filters else "There are no runs to count.")
         return
-    say(f"{total.runs:,} run(s): {', '.join(views.outcomes(total))}")
+    say(f"{counted(total.runs, 'run')}: {', '.join(views.outcomes(total))}")
     for grouping in groupings:
         table = _table(report, grouping)
         # Squeezed into a narrow terminal, a figure would lose digits.
@@ -76,7 +77,8 @@ def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
                 out.print("  " + _flat(f"{name}: {', '.join(views.outcomes(row))}"), style="dim")
     if total.unpriced_calls:
         out.line()
-        say(f"{total.unpriced_calls:,} model call(s) have no known price; a cost marked + leaves some out.")
+        calls = counted(total.unpriced_calls, "model call has", "model calls have")
+        say(f"{calls} no known price; a cost marked + leaves some out.")
 
 
 def _table(report: Report, grouping: Grouping) -> Table:

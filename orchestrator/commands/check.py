@@ -18,9 +18,10 @@ from ...policies.findings import Decision
 from ...policies.gates.dependence import sound_reds
 from ...policies.gates.regressions import Regressions
 from ...policies.paths import PATH_CLASSES
+from ...policies.wording import counted
 from ...sandbox.git.repository import Repository
 from ...skills.schema import Skill
-from ..graph.context import Context, Listener
+from ..runs.context import Context, Listener
 from ..runs.inputs import notes_on
 from ..runs.lifecycle import open_run, record_start, result_of, seal
 from ..runs.results import CheckResult
@@ -146,15 +147,18 @@ def judge_case(context: Context, case: Case) -> CheckResult:
 
 def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:
     if not decision.allowed:
-        return f"{len(decision.blocking)} finding(s) block the change: {', '.join(decision.rules)}."
-    if reds:
-        proven = f"{reds} test(s) fail on the old source and pass on the new."
+        findings = counted(len(decision.blocking), "finding blocks", "findings block")
+        return f"{findings} the change: {', '.join(decision.rules)}."
+    if reds == 1:
+        proven = "1 test fails on the old source and passes on the new."
+    elif reds:
+        proven = f"{reds} tests fail on the old source and pass on the new."
     elif evidence.proof and evidence.proof.behaviour:
         proven = "The source changes, and no test was seen red."
     else:
         proven = "The source does the same as before, so no red test is needed."
     waived = sum(finding.waived for finding in decision.findings)
-    caveat = f" {waived} finding(s) were waived." if waived else ""
+    caveat = f" {counted(waived, 'finding was', 'findings were')} waived." if waived else ""
     return f"{proven} {_compared(evidence.regressions)}{caveat}"
 
 
@@ -162,12 +166,13 @@ def _compared(found: Regressions | None) -> str:
     if found is None:
         return "No test of the base was run against it."
     count = found.passed_before - len(found.no_time)
-    told = f"The {count} test(s) that passed on the base were run against it."
+    were = "was" if count == 1 else "were"
+    told = f"The {counted(count, 'test')} that passed on the base {were} run against it."
     if found.unaffected or found.unreached or found.no_time or found.left_out:
-        told = f"{count} selected test(s) of the base were run against it"
-        told += f"; {len(found.unaffected)} file(s) were not." if found.unaffected else "."
+        told = f"{counted(count, 'selected test')} of the base {were} run against it"
+        told += f"; {counted(len(found.unaffected), 'file was', 'files were')} not." if found.unaffected else "."
     if tests := found.left_out + len(found.no_time):
-        told += f" There was no time for {tests} test(s)."
+        told += f" There was no time for {counted(tests, 'test')}."
     if found.unreached:
-        told += f" There was no time for {len(found.unreached)} test file(s)."
+        told += f" There was no time for {counted(len(found.unreached), 'test file')}."
     return told

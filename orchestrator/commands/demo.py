@@ -8,8 +8,8 @@ from pathlib import Path
 from ...agents.job import Issue
 from ...sandbox.git.command import git
 from .. import folders
-from ..graph.context import Listener
 from ..runs import inputs
+from ..runs.context import Listener
 from ..runs.results import RunResult
 from . import run as running
 

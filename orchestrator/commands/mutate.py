@@ -21,9 +21,10 @@ from ...policies import diffs
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Noted
 from ...policies.mutants import Fate, Mutant
+from ...policies.wording import counted
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
-from ..graph.context import Context, Listener
+from ..runs.context import Context, Listener
 from ..runs.lifecycle import open_run, record_start, result_of, seal
 from ..runs.results import MutateResult, Survivor
 from ..runs.working_tree import copy_working_tree, is_bare
@@ -109,7 +110,7 @@ def _measure(context: Context, case: _Case) -> MutateResult:
         reason = f"{where} nothing to mutate."
         return MutateResult(outcome="measured", reason=reason, files=files, notes=tuple(notes), exit_code=0)
     paths = sorted({mutant.path for mutant in mutants})
-    context.note(f"Trying {len(mutants)} mutants of {len(paths)} file(s).")
+    context.note(f"Trying {counted(len(mutants), 'mutant')} of {counted(len(paths), 'file')}.")
 
     def progress(done: int) -> None:
         if case.listener:

@@ -15,13 +15,13 @@ from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, Requested, Resumed, Sealed
 from ..diagnostics import keep_traceback
 from ..graph import delivery
-from ..graph.context import Context, Listener
 from ..graph.graph import Machine
 from ..graph.run_state import RunState
 from ..graph.state import Reply
 from ..reports.outcome import describe, resume_command
 from ..runs import resume as recovery
 from ..runs.clients import Client
+from ..runs.context import Context, Listener
 from ..runs.environments import Needs
 from ..runs.intake import admit
 from ..runs.lifecycle import attempt, record_start, save_result, seal

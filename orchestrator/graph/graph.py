@@ -21,9 +21,9 @@ from ...policies.budget import OutOfBudget
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Answered, Decided, Transition
 from ...policies.transitions import EDGES, Node, may_move
+from ..runs.context import Context
 from ..runs.order import Order
 from . import nodes
-from .context import Context
 from .journal import repeatable
 from .run_state import RunState
 from .state import Progress

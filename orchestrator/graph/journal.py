@@ -10,7 +10,7 @@ from ...agents.llm.answers import Answers
 from ...policies.errors import BadInput
 from ...policies.events import ModelCalled
 from ...policies.facts import Fact, SuiteRun
-from .context import Context
+from ..runs.context import Context
 from .state import Progress
 
 

@@ -3,12 +3,12 @@
 from ...agents.handover import Handover
 from ...agents.test_writer.prune import prune, prune_named
 from ...policies.engine import settles
-from ...policies.events import Noted
 from ...policies.evidence import Evidence
 from ...policies.facts import WEAK_ORACLE
 from ...policies.findings import Decision
 from ...policies.gates.registry import GATES
 from ...policies.paths import allowed
+from ...policies.wording import counted
 from .run_state import RunState
 from .state import Progress
 
@@ -54,7 +54,7 @@ def after_pruning(state: RunState, evidence: Evidence, decision: Decision) -> Pr
     if tree is None or progress.proposal is None:
         return None
     refused = {finding.subject for finding in decision.blocking}
-    state.context.record(Noted(text=f"Judging the rest again, without what was refused in {len(refused)} test(s)"))
+    state.context.note(f"Judging the rest again, without what was refused in {counted(len(refused), 'test')}")
     kept = tuple(test for test in progress.proposal.tests if test.partition("[")[0] not in refused)
     return progress.then("executor", tree=tree, proposal=progress.proposal.model_copy(update={"tests": kept}))
 

@@ -15,8 +15,8 @@ from ...policies.gates.registry import has_trait
 from ...policies.transitions import Move, Node, Stage
 from ...skills.schema import Phase, Skill
 from .. import folders
+from ..runs.context import Context
 from ..runs.order import Order
-from .context import Context
 from .state import Progress
 
 

@@ -12,7 +12,7 @@ from ...policies.events import Event
 from ...policies.facts import Fact
 from ...sandbox.git.repository import Repository
 from .. import folders
-from ..graph.context import Context
+from ..runs.context import Context
 from ..runs.lifecycle import record_start, seal
 from ..runs.store import RunFolder
 from .baseline import settings_at

@@ -20,7 +20,7 @@ from ...policies.hook import Trial, judge_red
 from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Skill
 from ..commands.check import Case, judge_case
-from ..graph.context import Context
+from ..runs.context import Context
 from ..runs.waivers import Allowance
 from . import audit, baseline, frozen
 from .conversation import Conversation, LastCheck, Red

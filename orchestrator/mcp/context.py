@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from ...policies.errors import BadInput
 from ...sandbox.git.repository import Repository
 from ...skills.catalogue import Catalogue
-from ..graph.context import Listener
 from ..runs.clients import Client
+from ..runs.context import Listener
 from ..runs.skills import catalogue
 from ..runs.store import RunFolder
 from ..runs.summaries import summarise

@@ -15,6 +15,7 @@ from ...policies.audit.records import Record
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput
 from ...policies.events import Answered
+from ...policies.wording import counted
 from ..runs import ages
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
@@ -65,7 +66,8 @@ class Team:
         except Unavailable as error:
             if not accepted:
                 raise
-            cause = f"{error.cause} The first {len(accepted)} run(s) were accepted, and `redfirst runs` lists them."
+            runs = counted(len(accepted), "run was", "runs were")
+            cause = f"{error.cause} The first {runs} accepted, and `redfirst runs` lists them."
             raise Unavailable(cause, error.remedy) from None
         return accepted
 

@@ -10,6 +10,7 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.gates.unit import Gains
 from ...policies.mutants import Mutant
+from ...policies.wording import counted
 from ..graph.run_state import RunState
 from ..runs.results import RunResult, Strength, Suspect, TestGain
 
@@ -27,7 +28,8 @@ def with_strength(state: RunState, result: RunResult) -> RunResult:
     )
     reason = result.reason
     if result.outcome == "improved":
-        reason = f"{len(gains.tests)} test(s) are steady, and each adds something. {gains.summary}"
+        steady = counted(len(gains.tests), "test is steady, and", "tests are steady, and each")
+        reason = f"{steady} adds something. {gains.summary}"
     return result.model_copy(update={"suspects": suspects, "strength": strength, "reason": reason})
 
 
@@ -78,7 +80,9 @@ def _write_page(state: RunState, gains: Gains, suspects: tuple[Suspect, ...], re
     for mutant in gains.survivors:
         files[mutant.path][mutant.line - 1].survivors.append(mutant)
     killed = {mutant.id: mutant for mutant in gains.newly_killed}
-    page = render("strength.html", gains=gains, files=files, killed=killed, suspects=suspects, result=result)
+    page = render(
+        "strength.html", counted=counted, gains=gains, files=files, killed=killed, suspects=suspects, result=result
+    )
     file = context.folder.path / "report.html"
     file.write_text(context.redactor.text(page), encoding="utf-8")
     return file

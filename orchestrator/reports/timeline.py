@@ -5,6 +5,7 @@ from typing import Literal, assert_never
 
 from ...policies import events
 from ...policies.budget import Usage
+from ...policies.wording import counted
 from ..runs.announcements import Announced
 
 Tone = Literal["plain", "quiet", "good", "bad"]
@@ -60,7 +61,7 @@ def tell(event: events.Event) -> Line:
                 verb = "rejected"
             return Line("person", f"{event.by} {verb} {event.subject}" + (f": {event.reason}" if event.reason else ""))
         case events.Delivered():
-            return Line("deliver", f"{len(event.commits)} commit(s) on {event.branch}")
+            return Line("deliver", f"{counted(len(event.commits), 'commit')} on {event.branch}")
         case events.Requested():
             return Line("deliver", f"pushed {event.branch} and opened {event.url}")
         case events.Resumed():

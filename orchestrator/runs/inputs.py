@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ...agents.job import Issue
 from ...policies.errors import BadInput
 from ...policies.text import decode
+from ...policies.wording import counted
 from ..trackers.tickets import Ticket, exported
 
 if TYPE_CHECKING:
@@ -83,7 +84,9 @@ def _of_ticket(ticket: Ticket) -> TrackedIssue:
         else:
             left_out += 1
     issue = parse_issue(_encodable(text))
-    notes = (*ticket.notes, *[f"{left_out} comment(s) were left out: the issue is too long."] * bool(left_out))
+    notes = tuple(ticket.notes)
+    if left_out:
+        notes += (f"{counted(left_out, 'comment was', 'comments were')} left out: the issue is too long.",)
     labels = tuple(_ESCAPES.sub("", _encodable(label)) for label in ticket.labels)
     return TrackedIssue(title=issue.title, text=issue.text, labels=labels, url=ticket.url, notes=notes)
 

@@ -20,11 +20,11 @@ from ...skills.catalogue import Catalogue
 from ...skills.router import Request, route
 from ...skills.schema import Skill
 from .. import folders
-from ..graph.context import Context, Listener
 from ..settings import resolve
 from ..trackers import clones
 from ..trackers.sites import Destination
 from .clients import Client
+from .context import Context, Listener
 from .environments import Needs, require_browser
 from .inputs import TrackedIssue, notes_on, target_in
 from .lifecycle import open_run

@@ -18,9 +18,9 @@ from ...policies.budget import OutOfBudget
 from ...policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
 from ...policies.events import Sealed, Started
 from ..diagnostics import keep_traceback
-from ..graph.context import Context, Listener
 from ..settings import Settings
 from .cleanup import discard, discard_workspace
+from .context import Context, Listener
 from .environments import Needs
 from .results import Result, error_result
 from .store import RunFolder

@@ -10,6 +10,7 @@ from ...agents.jira.adf import from_adf
 from ...agents.jira.values import items, table, words
 from ...agents.jira.wiki import from_wiki
 from ...policies.errors import BadInput
+from ...policies.wording import counted
 
 _EXPORT = "Export one issue as JSON from GitHub, GitLab or Jira, or give the report as Markdown."
 _TELLING_FIELD = re.compile(r"steps|reproduc|expected|actual|observed|acceptance|traceback|stack ?trace", re.I)
@@ -122,7 +123,9 @@ def _nodes(value: Any) -> list[Any]:
 def _missing(count: Any, present: int) -> list[str]:
     number = re.fullmatch(r"([0-9]{1,9})(?:\.0)?", str(count)) if isinstance(count, int | float | str) else None
     lacking = int(number[1]) - present if number else 0
-    return [f"{lacking} comment(s) of the issue were not read."] if lacking > 0 else []
+    if lacking <= 0:
+        return []
+    return [f"{counted(lacking, 'comment of the issue was', 'comments of the issue were')} not read."]
 
 
 def _has_title(text: str) -> bool:

@@ -8,7 +8,7 @@ from repos import commit, make_repo
 from shop import BUG, FIX, PRICES, TEST, TEST_FILE, cli, cli_json, make_shop
 
 from redfirst.orchestrator.commands.doctor import examine
-from redfirst.orchestrator.graph.context import Context
+from redfirst.orchestrator.runs.context import Context
 from redfirst.orchestrator.runs.store import RunFolder
 from redfirst.orchestrator.settings import Settings, resolve
 from redfirst.policies.errors import BadInput

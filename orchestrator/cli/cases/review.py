@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from ....policies.errors import BadInput
+from ....policies.wording import counted
 from .. import options
 from .exchange import LibraryOption, library_at
 from .output import finish, show_case
@@ -36,8 +37,13 @@ def review(
     if asks:
         _ask_about_each(store, by)
     waiting = tuple(drafts.waiting())
-    own = {"reason": f"{len(waiting)} draft(s) wait.", "cases": () if asks else waiting, "uncovered": uncovered(drafts)}
-    result = CasesResult.model_validate({**own, "outcome": "answered", "exit_code": 0})
+    result = CasesResult(
+        outcome="answered",
+        reason=f"{counted(len(waiting), 'draft waits', 'drafts wait')}.",
+        cases=() if asks else waiting,
+        uncovered=uncovered(drafts),
+        exit_code=0,
+    )
     finish(result, as_json=as_json, then="redfirst cases accept|edit|reject ID" if waiting else None)
 
 

@@ -7,7 +7,8 @@ from ....agents.cases.drafts import Drafts
 from ....agents.cases.generate import Uncovered
 from ....agents.cases.library import Library
 from ....policies.events import Answered
-from ...graph.context import Context
+from ....policies.wording import counted
+from ...runs.context import Context
 from ...settings import Settings
 from .logged import logged
 from .results import CasesResult
@@ -29,7 +30,7 @@ def decide(library: Library, names: Sequence[str], *, accept: bool, by: str | No
             context.record(Answered(approved=accept, subject=subject, by=by or getpass.getuser(), reason=reason))
         return CasesResult(
             outcome="answered",
-            reason=f"{len(cases)} case(s) {'joined the library' if accept else 'rejected'}.",
+            reason=f"{counted(len(cases), 'case')} {'joined the library' if accept else 'rejected'}.",
             uncovered=uncovered(drafts),
             notes=tuple(f"The library had {old} already, as {new}." for old, new in joined.items() if old != new),
             exit_code=0,

@@ -17,8 +17,9 @@ from ....policies.errors import BadInput
 from ....policies.events import Acted, Decided, SkillChosen
 from ....policies.evidence import Evidence
 from ....policies.gates.cases import CaseFiles
-from ...graph.context import Context, Listener
+from ....policies.wording import counted
 from ...runs import inputs
+from ...runs.context import Context, Listener
 from ...runs.skills import catalogue
 from ...settings import resolve
 from .logged import logged
@@ -64,7 +65,9 @@ def generate(
         context.record(SkillChosen(name=skill.name, origin=skill.origin, hash=skill.hash, why="the command's own"))
         made = generating.generate(requirements, library, choices, context.model, on_progress)
         flagged = sum(bool(flags_of(case)) for case in made.cases)
-        reason = f"{len(made.cases)} draft(s) for {len(requirements)} requirement(s); {flagged} flagged."
+        reason = (
+            f"{counted(len(made.cases), 'draft')} for {counted(len(requirements), 'requirement')}; {flagged} flagged."
+        )
         context.record(
             Acted(
                 agent=phase.agent,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pydantic import JsonValue
 
 from ....agents.cases.library import Library
-from ...graph.context import Context, Listener
+from ...runs.context import Context, Listener
 from ...runs.environments import Needs
 from ...runs.lifecycle import open_run, record_start, result_of, seal
 from ...settings import Settings

@@ -68,7 +68,7 @@ def test_a_chat_models_answers_are_repaired_flagged_and_kept_when_it_fails():
     assert [kinds(case) for case in made["cases"]] == [[], ["strays", "incomplete"]]
     assert (code, [each["requirement"] for each in made["uncovered"]]) == (1, ["Third", "Fourth"])
     assert made["usage"]["model_calls"] >= 6
-    assert cases_json("accept", "--unflagged")[1]["reason"] == "1 case(s) joined the library."
+    assert cases_json("accept", "--unflagged")[1]["reason"] == "1 case joined the library."
 
 
 @pytest.mark.slow

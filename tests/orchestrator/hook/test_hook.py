@@ -101,7 +101,7 @@ def test_red_opens_the_source_and_freezes_the_test(repo):
     assert not claude.write(TEST_FILE, TEST + MORE)
     assert "[frozen-intact]" in claude.edit(TEST_FILE, "== 1800", "> 0")
     write(repo, {".claude/settings.local.json": "{}"})
-    assert "passed. 2 test(s) fail on the old source" in claude.stop(again=True)["systemMessage"]
+    assert "passed. 2 tests fail on the old source" in claude.stop(again=True)["systemMessage"]
 
     write(repo, {"shop/draft.py": "def renamed():\n    return 2\n"})  # between turns, so the user's again
     claude.say("Tidy it.")
@@ -127,7 +127,7 @@ def test_stop_catches_the_shell_and_then_lets_go_in_plain_words(repo):
     assert "FAILED" in claude.stop()["systemMessage"]
     finding = answers[0]["reason"].split("[")[1].split("]")[0]
     assert "waived" in claude.say(f"redfirst: allow {finding} it is trivial")
-    assert "1 finding(s) were waived" in claude.stop()["systemMessage"]
+    assert "1 finding was waived" in claude.stop()["systemMessage"]
     assert [waiver.reason for waiver in report_runs().waivers] == ["it is trivial"]
 
 

@@ -217,7 +217,7 @@ def test_a_report_that_begins_with_json_is_still_text(tmp_path):
 
 
 def test_what_is_missing_or_does_not_fit_is_noted_and_an_open_fence_is_closed(tmp_path):
-    assert exported(tmp_path, {"title": "a", "body": None, "comments": 3}).notes[0].startswith("3 comment(s)")
+    assert exported(tmp_path, {"title": "a", "body": None, "comments": 3}).notes[0].startswith("3 comments")
     comments = [{"body": "x" * 200_000}, {"body": "\x1b[2JLast \ud800"}]
     issue = exported(tmp_path, {"title": "a", "body": "```py\nf()", "comments": comments})
     assert issue.text == "# a\n\n```py\nf()\n```\n\n## Comment by someone\n\nLast ?\n"

@@ -28,11 +28,11 @@ from ...sandbox.runners.harnesses.suite import Suite
 from ...sandbox.runners.protocol import Runner
 from ...skills.schema import BudgetCaps
 from .. import folders
-from ..runs import environments, runners
-from ..runs.announcements import Announced, about_to_run
-from ..runs.environments import Needs
-from ..runs.store import RunFolder
 from ..settings import Settings
+from . import environments, runners
+from .announcements import Announced, about_to_run
+from .environments import Needs
+from .store import RunFolder
 
 if TYPE_CHECKING:
     from ...agents.llm.client import Model
