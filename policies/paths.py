@@ -14,6 +14,7 @@ PATH_CLASSES: tuple[PathClass, ...] = get_args(PathClass)
 _GUARDED = ("redfirst.toml", ".redfirst/", "sitecustomize.py", "usercustomize.py", "*.pth")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _SCRIPT_GLOBS = (".[jt]s", ".[jt]sx", ".[cm][jt]s")
+_SCRIPT_TEST_STEMS = ("*.test", "*.spec", "jest.setup", "vitest.setup", "setupTests", "/test")
 _TEST_FILE = re.compile(
     r".*[._-](?:[tT]est|[sS]pec)s?\.\w+|.*__tests__/.*\.[cm]?[jt]sx?|(?:.*/)?(?:test[^/]*|Test[^/]*)\.\w+"
     r"|.*(?:Tests?|TestCase)\.\w+"
@@ -30,12 +31,7 @@ _DEFAULTS: dict[PathClass, tuple[str, ...]] = {
     "tests": (
         *("test/", "tests/", "/testing/", "/*_tests/", "/unittests/", "__tests__/", "__snapshots__/"),
         *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "/test.py", "conftest.py"),
-        *(f"*.{word}{suffix}" for word in ("test", "spec") for suffix in _SCRIPT_GLOBS),
-        *(
-            f"{name}{suffix}"
-            for name in ("jest.setup", "vitest.setup", "setupTests", "/test")
-            for suffix in _SCRIPT_GLOBS
-        ),
+        *(stem + suffix for stem in _SCRIPT_TEST_STEMS for suffix in _SCRIPT_GLOBS),
         *("__mocks__/", "__fixtures__/", "*_test.go", "*_spec.rb"),
     ),
     "docs": (
@@ -66,7 +62,11 @@ def is_frozen(path: str, frozen_globs: Iterable[str], *, existed: bool) -> bool:
 
 def language_of(path: str) -> Literal["javascript", "java"] | None:
     """Among those besides Python whose syntax redfirst reads. TypeScript counts as JavaScript."""
-    return "javascript" if path.endswith(_SCRIPTS) else "java" if path.endswith(".java") else None
+    if path.endswith(_SCRIPTS):
+        return "javascript"
+    if path.endswith(".java"):
+        return "java"
+    return None
 
 
 def is_test_file(path: str) -> bool:
@@ -107,4 +107,5 @@ def allowed(path: str, kind: PathClass, may_edit: Sequence[str]) -> bool:
     """Whether a phase's `may_edit`, a mix of classes and globs, covers the path."""
     if kind in may_edit:
         return True
-    return not is_guarded(path) and matches(path, (entry for entry in may_edit if entry not in PATH_CLASSES))
+    globs = [entry for entry in may_edit if entry not in PATH_CLASSES]
+    return not is_guarded(path) and matches(path, globs)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from ....policies.app import IN_BROWSER
 from ....policies.errors import BadInput
+from ....policies.wording import counted
 from ...executor.app import browser_helper
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
 from ..app.explore import explore, fresh_path
-from ..app.render import counted, deliver, one_line, refused
+from ..app.render import deliver, one_line, refused
 from .faults import Crawl, Fault, distinct
 from .render import named, source
 

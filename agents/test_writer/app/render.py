@@ -24,10 +24,6 @@ def docstring(text: str) -> str:
     return f'"""{plain}"""'
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def deliver(job: Job, files: Mapping[str, bytes]) -> None:
     workspace = job.workspace
     workspace.restore(workspace.overwrite(workspace.snapshot(), files))

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from ....policies.app import IN_BROWSER
 from ....policies.errors import BadInput
 from ....policies.text import decode
+from ....policies.wording import counted
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
 from ..app.explore import fresh_path
-from ..app.render import counted, deliver, name_for, one_line, refused
+from ..app.render import deliver, name_for, one_line, refused
 from .parser import read
 from .playback import Rehearsal, rehearse
 from .render import account, source

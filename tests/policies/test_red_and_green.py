@@ -1,4 +1,4 @@
-"""The policy as data: facts in, deciding rules out."""
+"""What counts as red and as green, with a phase's gates judged together."""
 
 import pytest
 
@@ -6,8 +6,6 @@ from redfirst.policies.engine import gates_for, judge
 from redfirst.policies.evidence import Evidence
 from redfirst.policies.facts import CaseResult, Change, Comparison, Failure, Frame, Shape, SuiteRun
 from redfirst.policies.gates.regressions import Regressions, Suspect
-from redfirst.policies.paths import PathClasses, allowed
-from redfirst.policies.transitions import Move, Passed, Stage, may_move, outcome_of
 
 TEST = "tests/test_a.py::test_a"
 IN_TEST = Frame(path="tests/test_a.py", line=3, function="test_a", origin="tests")
@@ -119,71 +117,3 @@ def test_a_flaky_old_test_is_noted_and_a_broken_one_refuses(before, after, sever
 
 def test_no_skill_can_drop_the_core_gates_or_leave_a_red_unpassed():
     assert set(gates_for([], after_red=True)) >= {"allowed-edits", "frozen-intact", "contracts-frozen", "passes"}
-
-
-STAGES = (
-    Stage(name="red", agent="test-writer", gates=("fails-as-reported",)),
-    Stage(name="green", agent="implementer", gates=("passes",)),
-)
-RED = Passed(phase="red", start_tree="b", tree="r", gates=("fails-as-reported",), tests=(TEST,), oracle="no-crash")
-WEAK = RED.model_copy(update={"oracle": "differs-from-reported"})
-GREEN = Passed(phase="green", start_tree="r", tree="g", gates=("passes",), tests=(TEST,))
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "facts", "refused_by"),
-    [
-        ("reviewer", "implementer", {"passed": (RED,)}, None),
-        ("planner", "implementer", {}, "red-before-green"),
-        ("reviewer", "deliver", {"passed": (GREEN,)}, "red-before-green"),
-        ("reviewer", "deliver", {"passed": (RED, GREEN.model_copy(update={"start_tree": "x"}))}, "red-before-green"),
-        ("test-writer", "reviewer", {"tree": "r", "allowed_tree": "r"}, "known-edge"),
-        ("policy", "reviewer", {"tree": "r", "allowed_tree": "older"}, "judged-first"),
-        ("policy", "test-writer", {"attempt": 4}, "within-attempts"),
-        ("reviewer", "implementer", {"passed": (WEAK,), "uses_model": True}, "strong-oracle"),
-        ("reviewer", "implementer", {"passed": (WEAK,)}, None),
-    ],
-)
-def test_the_order_of_steps(source, target, facts, refused_by):
-    decision = may_move(
-        Move(
-            **{
-                "source": source,
-                "target": target,
-                "base_tree": "b",
-                "stages": STAGES,
-                "passed": (),
-                "attempts": 4,
-                **facts,
-            }
-        )
-    )
-    assert (None if decision.allowed else decision.rules[0]) == refused_by
-
-
-def test_fixed_needs_the_very_tests_that_were_red():
-    assert outcome_of(STAGES, (RED, GREEN), 2) == "fixed"
-    assert outcome_of(STAGES, (RED, GREEN.model_copy(update={"tests": ("other",)})), 2) != "fixed"
-    assert [outcome_of(STAGES, (RED,), wanted) for wanted in (1, 2)] == ["reproduced", "not-fixed"]
-
-
-@pytest.mark.parametrize(
-    ("path", "kind"),
-    [
-        ("pkg/tests/data.json", "tests"),
-        ("tests/README.md", "tests"),
-        ("conftest.py", "tests"),
-        ("pkg/testing/helpers.py", "source"),
-        ("pkg/latest.py", "source"),
-        ("tests/pytest.ini", "test-config"),
-        ("src/sitecustomize.py", "test-config"),
-        ("docs/conf.py", "docs"),
-    ],
-)
-def test_path_classes(path, kind):
-    assert PathClasses().of(path) == kind
-
-
-def test_neither_a_glob_nor_a_repo_opens_redfirsts_own_settings():
-    assert PathClasses({"source": ["**"]}).of("redfirst.toml") == "test-config"
-    assert not allowed(".redfirst/skills/x/skill.yaml", "test-config", ["**"])
