@@ -11,9 +11,9 @@ from redfirst.agents.executor.measurements.probes import probes
 from redfirst.agents.executor.project import Project
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
-from redfirst.policies.evidence import Evidence, Unmeasured
-from redfirst.policies.gates.generality import general_fix, real_subject
-from redfirst.policies.probes import Probes
+from redfirst.policies.evidence import Evidence
+from redfirst.policies.gates.probes import Probes, general_fix, real_subject
+from redfirst.policies.gates.work import Unmeasured
 
 pytestmark = pytest.mark.slow
 CORE = """

@@ -11,7 +11,7 @@ from redfirst.agents.executor.project import Project
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
 from redfirst.policies.evidence import Evidence
-from redfirst.policies.gates.green import no_regressions
+from redfirst.policies.gates.regressions import no_regressions
 
 pytestmark = pytest.mark.slow
 COUNT = 24
@@ -65,14 +65,14 @@ def test_only_the_affected_tests_run_and_a_note_says_so(project):
         ("error", "tests/test_part9.py::test_it"),
         ("note", "unaffected"),
     ]
-    assert "23 test file(s) were not run" in objections[1].message
+    assert "23 test files were not run" in objections[1].message
 
 
 def test_when_time_is_short_the_nearest_run_and_the_rest_are_named(project):
     found, objections = judged(site_of(project, suite_seconds=100), BROKEN | {"lib/table.csv": b"1\n"})
     assert [suspect.id for suspect in found.suspects] == ["tests/test_part9.py::test_it"]
     assert (found.passed_before, len(found.unreached), found.unaffected) == (11, 13, ())
-    assert "no time for 13 test file(s) that the change can affect" in objections[-1].message
+    assert "no time for 13 test files that the change can affect" in objections[-1].message
     assert objections[-1].evidence.split() == list(found.unreached)
 
 
