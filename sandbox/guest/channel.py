@@ -15,18 +15,24 @@ class Channel:
         self._path = str(folder / EVENTS)
         self._pid = os.getpid()
         # Held here because tests replace them with mocks.
-        self._open, self._write, self._close = os.open, os.write, os.close
-        self._getpid, self._exit, self._encode = os.getpid, os._exit, json.JSONEncoder().encode
+        self._open = os.open
+        self._write = os.write
+        self._close = os.close
+        self._getpid = os.getpid
+        self._exit = os._exit
+        self._encode = json.JSONEncoder().encode
 
     def send(self, event: str, **fields: Any) -> None:
         if self._getpid() != self._pid:
             self.leave()  # a test forked, and its child came back into pytest
-        data = f"\n{self._encode({'event': event, **fields})}\n".encode()
+        line = self._encode({"event": event, **fields})
+        data = f"\n{line}\n".encode()
         # Opened each time because tests close descriptors.
         descriptor = self._open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         try:
             while data:
-                data = data[self._write(descriptor, data) :]
+                written = self._write(descriptor, data)
+                data = data[written:]
         finally:
             self._close(descriptor)
 

@@ -16,11 +16,15 @@ class Files:
         self._known: dict[str, tuple[str, str]] = {}
 
     def place(self, name: str) -> tuple[str, str]:
-        """ "source", "tests" or "outside", and the path within the repo."""
+        """The side ("source", "tests" or "outside"), and the path within the repo."""
         if name not in self._known:
             full = os.path.normpath(self.stage / name)
-            side = "source" if full in self.sources else "tests" if full in self._tests else "outside"
-            self._known[name] = (side, self.sources.get(full) or self._tests.get(full, ""))
+            if full in self.sources:
+                self._known[name] = ("source", self.sources[full])
+            elif full in self._tests:
+                self._known[name] = ("tests", self._tests[full])
+            else:
+                self._known[name] = ("outside", "")
         return self._known[name]
 
     def side(self, frame: FrameType) -> str:
@@ -34,5 +38,10 @@ class Files:
         return above
 
     def roots(self) -> list[str]:
-        entries = (os.path.normpath(self.stage / str(entry)) for entry in sys.path)
-        return [entry for entry in dict.fromkeys(entries) if f"{entry}/".startswith(f"{self.stage}/")]
+        """The repo's folders on `sys.path`."""
+        roots: list[str] = []
+        for entry in sys.path:
+            folder = os.path.normpath(self.stage / str(entry))
+            if folder not in roots and f"{folder}/".startswith(f"{self.stage}/"):
+                roots.append(folder)
+        return roots

@@ -13,7 +13,9 @@ PACKAGE = "_redfirst_guest"
 if __name__ == "__main__":
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    sys.modules[PACKAGE] = package = types.ModuleType(PACKAGE)
+    package = types.ModuleType(PACKAGE)
     package.__path__ = [str(here)]
-    module, request = sys.argv[1:]
-    importlib.import_module(f"{PACKAGE}.{module}").main(json.loads(Path(request).read_bytes()))
+    sys.modules[PACKAGE] = package
+    module_name, request_file = sys.argv[1:]
+    module = importlib.import_module(f"{PACKAGE}.{module_name}")
+    module.main(json.loads(Path(request_file).read_bytes()))

@@ -22,21 +22,25 @@ def main(jobs: list[Compilation]) -> None:
         # A file that does not compile, or warns when it does, must do so in every run.
         with suppress(Exception), warnings.catch_warnings():
             part = Path(f"{job['output']}.part")  # this process can be stopped at any moment
-            part.write_bytes(_compiled(Path(job["copy"]).read_bytes(), job["path"], job["tag"]))
+            source = Path(job["copy"]).read_bytes()
+            part.write_bytes(_compile(source, job["path"], job["tag"]))
             part.replace(job["output"])
 
 
-def _compiled(source: bytes, path: str, tag: str) -> bytes:
-    checked = _CHECKED_HASH + importlib.util.source_hash(source)
+def _compile(source: bytes, path: str, tag: str) -> bytes:
+    """The contents of a `.pyc` file, as Python or pytest would write it. The tag says which of them."""
+    header = _CHECKED_HASH + importlib.util.source_hash(source)
     if tag == sys.implementation.cache_tag:
         warnings.simplefilter("error")
-        return importlib.util.MAGIC_NUMBER + checked + marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+        code = compile(source, path, "exec", dont_inherit=True)
+        return importlib.util.MAGIC_NUMBER + header + marshal.dumps(code)
     rewrite: Any = importlib.import_module("_pytest.assertion.rewrite")
     if tag != rewrite.PYTEST_TAG:
         raise ValueError(tag)
     warnings.simplefilter("error")
     tree = ast.parse(source, path)
     rewrite.rewrite_asserts(tree, source, path)
-    # Older versions of pytest want the source's time and size, which the host fills in.
-    header = checked if "source_hash" in inspect.signature(rewrite._write_pyc).parameters else bytes(12)
-    return importlib.util.MAGIC_NUMBER + header + marshal.dumps(compile(tree, path, "exec", dont_inherit=True))
+    if "source_hash" not in inspect.signature(rewrite._write_pyc).parameters:
+        header = bytes(12)  # older versions of pytest want the source's time and size, which the host fills in
+    code = compile(tree, path, "exec", dont_inherit=True)
+    return importlib.util.MAGIC_NUMBER + header + marshal.dumps(code)

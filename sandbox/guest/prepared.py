@@ -17,36 +17,38 @@ from .scripts import run_script
 from .tracebacks import without_our_frames
 
 _PYTEST = ("pytest", "_pytest", "pluggy")
-_HOLDER = "test_redfirst_set_up.py"
+_SET_UP_FILE = "test_redfirst_set_up.py"
 
-
-_in_force: list[Prepared] = []  # the set-up that this process has, if any
+_current_set_up: list[Prepared] = []  # empty if this process has none
 
 
 def new_interpreter(module: str, request: dict[str, Any], name: str) -> list[str]:
     """The command that calls a module's `main` in a process of its own, which is set up as this one is."""
     folder = Path(request["folder"], name)
     folder.mkdir(exist_ok=True)
-    whole: object = request
-    if _in_force:
-        whole = {**_in_force[0], "folder": str(folder), "module": module, "request": request, "apart": name}
+    message: object = request
+    entry_module = module
+    if _current_set_up:
+        message = {**_current_set_up[0], "folder": str(folder), "module": module, "request": request, "apart": name}
+        entry_module = "prepared"
     file = folder / "request.json"
-    file.write_text(json.dumps(whole))
+    file.write_text(json.dumps(message))
     launch = Path(__file__).with_name("launch.py")
-    return [sys.executable, str(launch), "prepared" if _in_force else module, str(file)]
+    return [sys.executable, str(launch), entry_module, str(file)]
 
 
 def main(request: Prepared) -> None:
-    _in_force.append(request)
+    _current_set_up.append(request)
     streams = _Streams()
 
     def work() -> NoReturn:
         streams.restore()
-        if framework := frameworks.in_use():
+        framework = frameworks.in_use()
+        if framework:
             os.register_at_fork(after_in_child=framework.after_fork)
         if request["hide_runner"]:
             _hide_pytest()
-        _finish(lambda: _carry_out(request))
+        _finish(lambda: _run(request))
 
     try:
         if request["program"]:
@@ -55,12 +57,12 @@ def main(request: Prepared) -> None:
             _under_pytest(request, work)
     except BaseException as error:
         sys.stderr.write(without_our_frames(error))
-    said = streams.restore()
-    sys.stderr.write(f"The project could not be set up as it is for its tests.\n{said}")
+    output = streams.restore()
+    sys.stderr.write(f"The project could not be set up as it is for its tests.\n{output}")
     _finish(lambda: sys.exit(1))
 
 
-def _carry_out(request: Prepared) -> None:
+def _run(request: Prepared) -> None:
     if request["module"]:
         load(request["module"]).main(request["request"])
     else:
@@ -79,9 +81,10 @@ def _finish(work: Callable[[], object]) -> NoReturn:
         code = 1
     if not isinstance(code, int):
         print(code, file=sys.stderr)
+        code = 1
     sys.stdout.flush()
     sys.stderr.flush()
-    os._exit(code if isinstance(code, int) else 1)
+    os._exit(code)
 
 
 def _under_own_command(request: Prepared, work: Callable[[], object]) -> None:
@@ -90,24 +93,24 @@ def _under_own_command(request: Prepared, work: Callable[[], object]) -> None:
 
     discovery = Discovery(Path(request["stage"]), [], [])
 
-    def in_place_of(_suite: object) -> None:
+    def replace_suite(_suite: object) -> None:
         discovery.stop()
         work()
 
     discovery.start()
-    own_command.run(request["program"], [], in_place_of, apart=request["apart"])
+    own_command.run(request["program"], [], replace_suite, apart=request["apart"])
 
 
 def _under_pytest(request: Prepared, work: Callable[[], object]) -> None:
-    """As the body of a test among the project's own, so that their conftests and automatic fixtures apply."""
+    """Runs `work` as the body of a test, so that the project's conftests and automatic fixtures apply."""
     import pytest
 
     from .plugin.options import Options
 
-    class Holder:
+    class RunAsTest:
         @pytest.hookimpl(hookwrapper=True, tryfirst=True)
         def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Any:
-            ours = [item for item in items if item.path.name == _HOLDER]
+            ours = [item for item in items if item.path.name == _SET_UP_FILE]
             for item in ours:
                 for framework in frameworks.ALL:
                     framework.adapt_item(item, apart=request["apart"])
@@ -117,17 +120,19 @@ def _under_pytest(request: Prepared, work: Callable[[], object]) -> None:
         def pytest_pyfunc_call(self) -> None:
             work()
 
-    holder = Path(request["stage"], request["test_folder"], _HOLDER)
-    holder.parent.mkdir(parents=True, exist_ok=True)
-    if not holder.exists():
-        holder.write_text("def test_set_up():\n    pass\n")
-    options = Options(cast(Request, {**request, "tests": [str(holder)], "tolerate": [], "sample": None}))
+    test_file = Path(request["stage"], request["test_folder"], _SET_UP_FILE)
+    test_file.parent.mkdir(parents=True, exist_ok=True)
+    if not test_file.exists():
+        test_file.write_text("def test_set_up():\n    pass\n")
+    one_test = cast(Request, {**request, "tests": [str(test_file)], "tolerate": [], "sample": None})
+    options = Options(one_test)
+    arguments = [*options.arguments, "--capture=no", "-o", "python_functions=test"]
     sys.argv[:] = ["pytest"]
-    pytest.main([*options.arguments, "--capture=no", "-o", "python_functions=test"], plugins=[options, Holder()])
+    pytest.main(arguments, plugins=[options, RunAsTest()])
 
 
 def _hide_pytest() -> None:
-    """For code that is to find no test runner."""
+    """Hides pytest from code that must not find a test runner."""
     for name in list(sys.modules):
         if name.partition(".")[0] in _PYTEST or name.startswith("pytest_"):
             del sys.modules[name]
@@ -142,9 +147,9 @@ class _Streams:
     def __init__(self) -> None:
         self._objects = sys.stdout, sys.stderr
         self._descriptors = os.dup(1), os.dup(2)
-        self._aside = tempfile.TemporaryFile()  # noqa: SIM115
+        self._captured = tempfile.TemporaryFile()  # noqa: SIM115
         for number in (1, 2):
-            os.dup2(self._aside.fileno(), number)
+            os.dup2(self._captured.fileno(), number)
 
     def restore(self) -> str:
         """Returns the end of what was printed."""
@@ -153,5 +158,5 @@ class _Streams:
         sys.stdout, sys.stderr = self._objects
         for number, descriptor in enumerate(self._descriptors, start=1):
             os.dup2(descriptor, number)
-        self._aside.seek(0)
-        return self._aside.read()[-3000:].decode(errors="replace")
+        self._captured.seek(0)
+        return self._captured.read()[-3000:].decode(errors="replace")

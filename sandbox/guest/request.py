@@ -108,7 +108,7 @@ class Job(TypedDict):
 
 
 class Group(TypedDict):
-    """Third-party modules that are imported together. The names in the last four are found by vetting."""
+    """Third-party modules that are imported together. The preload check fills in the last four fields."""
 
     modules: list[str]
     rewritten: list[str]  # those whose asserts pytest rewrites

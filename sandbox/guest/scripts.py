@@ -17,12 +17,18 @@ def run_script(file: str) -> None:
     vars(script).update(__file__=file, __cached__=None, __loader__=loader, __builtins__=sys.modules["builtins"])
     if sys.version_info < (3, 14):
         script.__annotations__ = {}
-    _launcher, sys.modules["__main__"] = sys.modules["__main__"], script
+    _launcher = sys.modules["__main__"]  # held so that its globals stay alive
+    sys.modules["__main__"] = script
     try:
-        exec(compile(Path(file).read_bytes(), file, "exec", dont_inherit=True), vars(script))
+        code = compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)
+        exec(code, vars(script))
     except SystemExit:
         raise
     except BaseException as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
+        frames = error.__traceback__
+        if frames:
+            frames = frames.tb_next  # the first frame is this function's
         sys.excepthook(type(error), error.with_traceback(frames), frames)
-        sys.exit(128 + signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1)
+        if isinstance(error, KeyboardInterrupt):
+            sys.exit(128 + signal.SIGINT)
+        sys.exit(1)

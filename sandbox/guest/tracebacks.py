@@ -12,6 +12,7 @@ def without_our_frames(error: BaseException) -> str:
     ours = (FOLDER, "<frozen ")
     link: traceback.TracebackException | None = report
     while link:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(ours)][-4:]
+        frames = [frame for frame in link.stack if not frame.filename.startswith(ours)]
+        link.stack[:] = frames[-4:]
         link = link.__cause__ or link.__context__
     return "".join(report.format())

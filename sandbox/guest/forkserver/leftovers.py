@@ -10,9 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 _LIMITS = sorted({value for name, value in vars(resource).items() if name.startswith("RLIMIT_")})
+# Files under /proc, each with the part of it that must not change.
 _TABLES = {
-    **dict.fromkeys(("sysvipc/shm", "sysvipc/msg", "sysvipc/sem"), rb".+"),
-    **dict.fromkeys(("self/oom_score_adj", "self/coredump_filter"), rb".+"),
+    "sysvipc/shm": rb".+",
+    "sysvipc/msg": rb".+",
+    "sysvipc/sem": rb".+",
+    "self/oom_score_adj": rb".+",
+    "self/coredump_filter": rb".+",
     "keys": rb"(?m)^\w+",
     "net/unix": rb"\n",
     "net/sockstat": rb"TCP: inuse \d+|tw \d+",  # a closed connection keeps its port for a minute
@@ -20,26 +24,26 @@ _TABLES = {
 
 
 def folders() -> list[str]:
-    """Those that a cold run finds empty, but for the way to whatever is mounted below them."""
+    """The folders that a cold run finds empty, except for the paths to whatever is mounted below them."""
     return [os.environ["TMPDIR"], os.environ["HOME"], "/dev/shm", "/dev/mqueue"]
 
 
 def _clear() -> list[object]:
-    """Delete what can be, and describe the rest."""
+    """Deletes what can be deleted, and describes the rest."""
     left: list[object] = []
     try:
         for folder in folders():
             left += _empty(folder, os.lstat(folder))
     except (OSError, RecursionError) as error:
-        left.append(error)  # which equals nothing else
+        left.append(error)  # an error equals nothing else, so the snapshot counts as changed
     return left
 
 
-def _empty(folder: str, about: os.stat_result) -> list[object]:
-    left: list[object] = [(folder, about.st_ino, about.st_mode, _attributes(folder))]
+def _empty(folder: str, status: os.stat_result) -> list[object]:
+    left: list[object] = [(folder, status.st_ino, status.st_mode, _attributes(folder))]
     for entry in list(os.scandir(folder)):
         inner = entry.stat(follow_symlinks=False)
-        if inner.st_dev != about.st_dev:
+        if inner.st_dev != status.st_dev:  # a mount
             left.append(entry.path)
         elif not stat.S_ISDIR(inner.st_mode):
             Path(entry).unlink()
@@ -59,11 +63,15 @@ def _attributes(folder: str) -> list[str]:
     return []
 
 
-def survey() -> list[object]:
-    """Clear the folders, and describe what cannot be put back. A server that finds it changed gives way."""
-    found: list[object] = [*_clear(), len(os.listdir("/proc/self/task"))]  # noqa: PTH208
-    found += [resource.getrlimit(limit) for limit in _LIMITS]
-    found += [os.getpriority(os.PRIO_PROCESS, 0), os.sched_getaffinity(0), os.sched_getscheduler(0)]
+def clear_and_describe() -> list[object]:
+    """Clears the folders, and describes what cannot be put back. A server is replaced once this changes."""
+    found = _clear()
+    found.append(len(os.listdir("/proc/self/task")))  # noqa: PTH208
+    for limit in _LIMITS:
+        found.append(resource.getrlimit(limit))
+    found.append(os.getpriority(os.PRIO_PROCESS, 0))
+    found.append(os.sched_getaffinity(0))
+    found.append(os.sched_getscheduler(0))
     for table, pattern in _TABLES.items():
         with suppress(OSError), open(f"/proc/{table}", "rb", buffering=0) as file:  # noqa: PTH123 (half the cost)
             found.append(re.findall(pattern, file.read()))

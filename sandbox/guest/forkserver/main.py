@@ -1,4 +1,4 @@
-"""A fork server. It runs no code of the repo: each order is carried out by a fork, of which nothing is then left.
+"""A fork server. It runs no code of the repo: each job runs in a fork, and nothing of the fork is left afterwards.
 
 It is process 1 and cannot be dumped, so its forks can neither signal it nor reach its memory or descriptors.
 """
@@ -32,20 +32,22 @@ def main(serving: Serving) -> None:
     # Anywhere else, ending "all other processes" would end the user's.
     if os.getpid() != 1 or prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0):
         sys.exit("Only a sandbox's first process can serve.")
-    if any(f"{entry}/".startswith(f"{folder}/") for entry in sys.path for folder in serving["writable"]):
+    writable = tuple(f"{folder}/" for folder in serving["writable"])
+    if any(f"{entry}/".startswith(writable) for entry in sys.path):
         sys.exit("The environment puts the repo on the path.")
     gc.disable()
     libraries = Libraries(serving["notes"])
     with libraries.as_base():
         for name in serving["modules"]:
             module = load(name)
-            libraries.rewriter = getattr(module, "warm_up", lambda: None)() or libraries.rewriter
+            if hasattr(module, "warm_up"):
+                libraries.rewriter = module.warm_up() or libraries.rewriter
     interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     job = _serve(libraries)
     signal.signal(signal.SIGINT, interrupt)
     prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
     gc.enable()
-    _carry_out(job, libraries)
+    _run_job(job, libraries)
 
 
 def _serve(libraries: Libraries) -> Job:
@@ -54,15 +56,16 @@ def _serve(libraries: Libraries) -> Job:
     empty = os.open(os.devnull, os.O_RDONLY)
     os.dup2(empty, 0)
     os.close(empty)
-    clean, code = leftovers.survey(), 0
-    alone = len(os.listdir("/proc/self/task")) == 1  # noqa: PTH208
+    clean_state = leftovers.clear_and_describe()
+    exit_code = 0
+    single_thread = len(os.listdir("/proc/self/task")) == 1  # noqa: PTH208
     while True:
-        fit = alone and leftovers.survey() == clean
+        fit = single_thread and leftovers.clear_and_describe() == clean_state
         gc.freeze()  # or a collection in a fork would copy every page
-        channel.sendall(json.dumps({"exit_code": code, "fit": fit}).encode() + b"\n")
-        order, streams = _receive(channel)
-        if "groups" in order:
-            libraries.load(order["groups"])
+        channel.sendall(json.dumps({"exit_code": exit_code, "fit": fit}).encode() + b"\n")
+        message, streams = _receive(channel)
+        if "groups" in message:
+            libraries.load(message["groups"])
             continue
         child = os.fork()
         if not child:
@@ -73,12 +76,13 @@ def _serve(libraries: Libraries) -> Job:
         for stream in streams:
             os.close(stream)
         if not child:
-            return order
-        code = _outlive(child)
+            return message
+        exit_code = _wait_and_clean_up(child)
 
 
 def _receive(channel: _socket.socket) -> tuple[Any, list[int]]:
-    data, streams = b"", array.array("i")
+    data = b""
+    streams = array.array("i")
     while not data.endswith(b"\n"):
         chunk, extras, _, _ = channel.recvmsg(_CHUNK, _socket.CMSG_SPACE(2 * streams.itemsize))
         if not chunk:
@@ -89,8 +93,8 @@ def _receive(channel: _socket.socket) -> tuple[Any, list[int]]:
     return json.loads(data), list(streams)
 
 
-def _outlive(child: int) -> int:
-    """Wait for the fork, then end all that it started. Orphans come here, so no child left means no process left."""
+def _wait_and_clean_up(child: int) -> int:
+    """Waits for the fork, then ends all that it started. Process 1 adopts orphans, so none is missed."""
     ended, status = os.wait()
     while ended != child:
         ended, status = os.wait()
@@ -99,16 +103,19 @@ def _outlive(child: int) -> int:
             with suppress(ProcessLookupError):
                 os.kill(-1, signal.SIGKILL)
             os.wait()
-    return 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+    if os.WIFSIGNALED(status):
+        return 128 + os.WTERMSIG(status)
+    return os.WEXITSTATUS(status)
 
 
-def _carry_out(job: Job, libraries: Libraries) -> None:
-    """Become what `python` would be, had it been started for this job."""
+def _run_job(job: Job, libraries: Libraries) -> None:
+    """Sets this fork up as if `python` had been started for the job, and runs the job."""
     os.chdir(job["cwd"])
     os.environ["PWD"] = job["cwd"]
     if job["module"] == "forkserver.preload_check":
         load(job["module"]).main(json.loads(Path(job["file"]).read_bytes()), libraries)
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*job["roots"], os.environ.get("PYTHONPATH")]))
+    python_path = [*job["roots"], os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(entry for entry in python_path if entry)
     sys.path[:0] = dict.fromkeys(job["roots"])
     libraries.enter(job["roots"])
     if job["module"]:

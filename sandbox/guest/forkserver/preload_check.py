@@ -14,25 +14,28 @@ from typing import Any, NoReturn
 
 from ..request import Group, Vetting
 from . import leftovers
-from .libraries import Libraries, collect, top_of
+from .libraries import Libraries, record_imports, top_level
 
 _SECONDS = 60
 _FILE_EVENTS = ("open", "os.listdir", "os.scandir", "os.mkdir")
 
 
 class _Spy:
+    """Records the imports, the environment variables and the writable files that a package uses as it loads."""
+
     def __init__(self, writable: list[str]) -> None:
         self.needs: set[str] = set()
         self.variables: set[str] = set()
-        self.meddled = False
+        self.used_writable_files = False
         self._writable = tuple(f"{folder}/" for folder in writable)
         environment: Any = type(os.environ)
         plain_import = builtins.__import__
-        plain_get, plain_stat = environment.__getitem__, os.stat
+        plain_get = environment.__getitem__
+        plain_stat = os.stat
 
         def spy_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
             if not level:
-                self.needs.add(top_of(name))
+                self.needs.add(top_level(name))
             return plain_import(name, globals, locals, fromlist, level)
 
         def spy_get(mapping: Any, key: Any) -> Any:
@@ -40,17 +43,20 @@ class _Spy:
             return plain_get(mapping, key)
 
         def spy_stat(path: Any, **options: Any) -> os.stat_result:
-            self._hear("open", (path,))  # a file that is absent now may be in the next tree
+            self._on_audit_event("open", (path,))  # a file that is absent now may be in the next tree
             return plain_stat(path, **options)
 
-        builtins.__import__, environment.__getitem__, os.stat = spy_import, spy_get, spy_stat
-        collect(self.needs)
-        sys.addaudithook(self._hear)
+        builtins.__import__ = spy_import
+        environment.__getitem__ = spy_get
+        os.stat = spy_stat
+        record_imports(self.needs)
+        sys.addaudithook(self._on_audit_event)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _FILE_EVENTS and not isinstance(arguments[0], int):
             path = os.path.abspath(os.fsdecode(arguments[0] or "."))  # noqa: PTH100
-            self.meddled |= f"{path}/".startswith(self._writable)
+            if f"{path}/".startswith(self._writable):
+                self.used_writable_files = True
 
 
 def main(vetting: Vetting, libraries: Libraries) -> NoReturn:
@@ -58,17 +64,19 @@ def main(vetting: Vetting, libraries: Libraries) -> NoReturn:
     answers = os.dup(1)
     os.dup2(2, 1)
     libraries.reveal()
-    spy, refused = _Spy(vetting["writable"]), set(vetting["refused"])
+    spy = _Spy(vetting["writable"])
+    refused = set(vetting["refused"])
     for group in vetting["groups"]:
         child = os.fork()
         if child:
-            if not os.waitpid(child, 0)[1]:
+            _, status = os.waitpid(child, 0)
+            if status == 0:  # the child has dealt with all the remaining groups
                 break
             refused.update(group["holds"])
             continue
         signal.alarm(_SECONDS)
         with suppress(BaseException):
-            if _try(group, libraries, spy) and refused.isdisjoint(group["needs"]):
+            if _try_import(group, libraries, spy) and refused.isdisjoint(group["needs"]):
                 signal.alarm(0)
                 os.write(answers, json.dumps(group).encode() + b"\n")
                 continue
@@ -76,33 +84,42 @@ def main(vetting: Vetting, libraries: Libraries) -> NoReturn:
     os._exit(0)
 
 
-def _try(group: Group, libraries: Libraries, spy: _Spy) -> bool:
-    """Fills the group in."""
+def _try_import(group: Group, libraries: Libraries, spy: _Spy) -> bool:
+    """Imports the group and fills in its fields. Returns whether the import had no side effects."""
     spy.needs.clear()
-    leftovers.survey()  # an unfit package may have left files
-    before, known = _state(), set(sys.modules)
+    leftovers.clear_and_describe()  # an unfit package may have left files
+    state_before = _state()
+    modules_before = set(sys.modules)
     spy.variables.clear()
     functions = _functions(libraries, group)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")  # a repo's filters may make any of them an error
         libraries.import_all(group)
     variables = set(spy.variables)
-    loaded = {top_of(name) for name in set(sys.modules) - known if libraries.is_installed(sys.modules[name])}
-    earlier = [libraries.groups[top] for top in sorted({*group["holds"], *loaded}) if top in libraries.groups]
-    group["holds"] = sorted({*group["holds"], *loaded} - libraries.in_sight)
-    group["needs"] = sorted(spy.needs.union(group["holds"], *(each["needs"] for each in earlier)))
-    group["variables"] = sorted(variables.union(*(each["variables"] for each in earlier)))
+    packages = set(group["holds"])
+    for name in set(sys.modules) - modules_before:
+        if libraries.is_installed(sys.modules[name]):
+            packages.add(top_level(name))
+    group["holds"] = sorted(packages - libraries.visible)
+    needs = spy.needs.union(group["holds"])
+    for package in packages:
+        if package in libraries.groups:
+            needs.update(libraries.groups[package]["needs"])
+            variables.update(libraries.groups[package]["variables"])
+    group["needs"] = sorted(needs)
+    group["variables"] = sorted(variables)
     group["lacks"] = [name for name in group["needs"] if name not in sys.modules]
     libraries.groups.update(dict.fromkeys(group["holds"], group))
     patched = any(scope.get(name) is not value for scope, name, value in functions)
-    return not (warned or patched or spy.meddled or _state() != before)
+    if warned or patched or spy.used_writable_files:
+        return False
+    return _state() == state_before
 
 
 def _state() -> list[object]:
     """What a fork would lose, or share with other forks, or have without having asked for it."""
-    counts = [
-        len(list(Path(folder).iterdir())) for folder in ("/proc/self/task", "/proc/self/fd", *leftovers.folders())
-    ]
+    folders = ["/proc/self/task", "/proc/self/fd", *leftovers.folders()]
+    counts = [len(list(Path(folder).iterdir())) for folder in folders]
     children = False
     with suppress(ChildProcessError):
         children = bool(os.waitpid(-1, os.WNOHANG))
@@ -113,12 +130,19 @@ def _state() -> list[object]:
 
 def _functions(libraries: Libraries, group: Group) -> list[tuple[Any, str, object]]:
     """The functions, classes and methods of other packages, with the place of each."""
-    own = {*group["holds"], *(top for name in group["holds"] for top in libraries.groups.get(name, group)["holds"])}
-    modules = [module for name, module in sys.modules.items() if top_of(name) not in own and type(module) is type(os)]
-    found: list[tuple[Any, str, object]] = [
-        (vars(module), name, value) for module in modules for name, value in vars(module).items() if callable(value)
-    ]
+    own = set(group["holds"])
+    for name in group["holds"]:
+        if name in libraries.groups:
+            own.update(libraries.groups[name]["holds"])
+    found: list[tuple[Any, str, object]] = []
+    for name, module in list(sys.modules.items()):
+        if top_level(name) not in own and type(module) is type(os):
+            found += _callables(vars(module))
     classes = {id(value): vars(value) for _, _, value in found if issubclass(type(value), type)}
-    return found + [
-        (scope, name, value) for scope in classes.values() for name, value in scope.items() if callable(value)
-    ]
+    for scope in classes.values():
+        found += _callables(scope)
+    return found
+
+
+def _callables(scope: Any) -> list[tuple[Any, str, object]]:
+    return [(scope, name, value) for name, value in scope.items() if callable(value)]

@@ -48,4 +48,7 @@ ALL: tuple[Framework, ...] = (django,)
 
 
 def in_use() -> Framework | None:
-    return next((framework for framework in ALL if framework.in_use()), None)
+    for framework in ALL:
+        if framework.in_use():
+            return framework
+    return None

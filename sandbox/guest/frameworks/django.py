@@ -11,7 +11,7 @@ from typing import Any
 NAME: str = "django"
 SETUP_FIXTURES: tuple[str, ...] = ("django_db_setup",)
 _FLUSHING_FIXTURES = {"transactional_db", "live_server"}
-_runners: list[object] = []  # those of Django's that have built a suite
+_runners: list[object] = []  # Django's test runners that have built a suite
 _inherited: list[object] = []  # closing a connection, even by dropping it, would end the parent's session
 
 
@@ -21,10 +21,15 @@ def in_use() -> bool:
 
 
 def base_class(*, under_pytest: bool) -> str:
-    makes_the_database = "pytest_django.plugin" in sys.modules if under_pytest else bool(_runners)
+    if under_pytest:
+        makes_the_database = "pytest_django.plugin" in sys.modules
+    else:
+        makes_the_database = bool(_runners)
     if not makes_the_database:  # the project only has a few tests with Django, which set it up themselves
         return ""
-    return "django.test.TestCase" if _has_database() else "django.test.SimpleTestCase"
+    if _has_database():
+        return "django.test.TestCase"
+    return "django.test.SimpleTestCase"
 
 
 def adapt_command(argv: list[str], files: list[str] | None, *, apart: str) -> list[str]:
@@ -37,13 +42,15 @@ def adapt_command(argv: list[str], files: list[str] | None, *, apart: str) -> li
 
 
 def _adapt_runner(runner: Any, *, apart: str) -> None:
-    build_suite, setup_databases = runner.build_suite, runner.setup_databases
+    build_suite = runner.build_suite
+    setup_databases = runner.setup_databases
 
     def build_one_suite(self: Any, *args: Any, **kwargs: Any) -> Any:
         _runners.append(self)
         if self.parallel > 1:
             self.parallel = 1
-        self.shuffle, self.interactive = False, False
+        self.shuffle = False
+        self.interactive = False
         suite = build_suite(self, *args, **kwargs)
         # Other code is to run in the suite's place, and Django makes only the databases that the suite asks for.
         if not suite.countTestCases() and _has_database():
@@ -59,8 +66,11 @@ def _adapt_runner(runner: Any, *, apart: str) -> None:
 
 
 def _rename_test_databases(suffix: str) -> None:
-    for connection in _shared_connections() if suffix else ():
-        connection.settings_dict["TEST"]["NAME"] = f"{connection.creation._get_test_db_name()}_{suffix}"
+    if not suffix:
+        return
+    for connection in _shared_connections():
+        name = connection.creation._get_test_db_name()
+        connection.settings_dict["TEST"]["NAME"] = f"{name}_{suffix}"
 
 
 def _labels_in_djangos_repo(script: Path, files: list[str] | None) -> list[str]:
@@ -69,13 +79,19 @@ def _labels_in_djangos_repo(script: Path, files: list[str] | None) -> list[str]:
     tests = package.with_name("tests")
     if files is None or script != tests / "runtests.py":
         return []
-    apps = sorted(path.parent for path in tests.glob("*/__init__.py"))
-    wanted = [app for app in apps if any(f"{file}/".startswith(f"{app}/") for file in files)]
-    if any(f"{tests}/".startswith(f"{file}/") for file in files):
+    if any(f"{tests}/".startswith(f"{file}/") for file in files):  # all of them are wanted
         return []
-    # GeoDjango's tests make the script give up on any database but a spatial one.
-    labels = [app.name for app in wanted if app.name != "gis_tests"]
-    return labels or [min(apps, key=lambda app: len(os.listdir(app))).name]  # noqa: PTH208
+    apps = sorted(path.parent for path in tests.glob("*/__init__.py"))
+    labels: list[str] = []
+    for app in apps:
+        if app.name == "gis_tests":  # these make the script give up on any database but a spatial one
+            continue
+        if any(f"{file}/".startswith(f"{app}/") for file in files):
+            labels.append(app.name)
+    if labels:
+        return labels
+    smallest = min(apps, key=lambda app: len(os.listdir(app)))  # noqa: PTH208
+    return [smallest.name]
 
 
 def adapt_item(item: Any, *, apart: str) -> None:
@@ -87,12 +103,15 @@ def adapt_item(item: Any, *, apart: str) -> None:
 
 def plain_class(case: type) -> type | None:
     simple: Any = getattr(sys.modules.get("django.test"), "SimpleTestCase", None)
-    return simple if simple and issubclass(case, simple) else None
+    if simple and issubclass(case, simple):
+        return simple
+    return None
 
 
 def runs_last(item: Any) -> bool:
     """Such a test empties the database, and with it the rows that migrations made."""
-    case, test = getattr(item, "cls", None), _test_module()
+    case = getattr(item, "cls", None)
+    test = _test_module()
     if case and issubclass(case, test.TransactionTestCase):
         return not issubclass(case, test.TestCase)
     mark = item.get_closest_marker("django_db")
@@ -108,9 +127,11 @@ def after_fork() -> None:
 
 
 def _shared_connections() -> list[Any]:
-    """Those to a server or a file. A fork has its own copy of a database in memory."""
+    """The connections to a server or a file. A fork has its own copy of a database that is in memory."""
+    if not _has_database():
+        return []
     shared: list[Any] = []
-    for connection in _connections().all() if _has_database() else ():
+    for connection in _connections().all():
         creation = connection.creation
         if connection.vendor != "sqlite" or not creation.is_in_memory_db(creation._get_test_db_name()):
             shared.append(connection)

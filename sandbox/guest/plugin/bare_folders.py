@@ -17,9 +17,11 @@ def is_bare(path: Path, config: Any) -> bool:
     if not path.is_dir() or _has_other_collectors(config):
         return False
     globs = getattr(config.option, "doctestglob", None) or ["test*.txt"]
+    patterns = ["*.py", *(glob.split("/")[-1] for glob in globs)]
     for parent, folders, files in os.walk(path):
-        if any(name.endswith(".py") or any(fnmatch(name, glob.split("/")[-1]) for glob in globs) for name in files):
-            return False
+        for name in files:
+            if any(fnmatch(name, pattern) for pattern in patterns):
+                return False
         if any(Path(parent, name).is_symlink() for name in folders):
             return False
     return True
@@ -27,6 +29,11 @@ def is_bare(path: Path, config: Any) -> bool:
 
 def _has_other_collectors(config: Any) -> bool:
     relay = config.pluginmanager.hook  # in early releases of pytest 7, `config.hook` hides who implements these
-    hooks = [getattr(relay, name) for name in _COLLECTING_HOOKS if hasattr(relay, name)]
-    owners = [each.function.__module__ or "" for hook in hooks for each in hook.get_hookimpls()]
-    return not all(owner.startswith(("_pytest.", f"{PACKAGE}.")) for owner in owners)
+    for name in _COLLECTING_HOOKS:
+        if not hasattr(relay, name):
+            continue
+        for implementation in getattr(relay, name).get_hookimpls():
+            module = implementation.function.__module__ or ""
+            if not module.startswith(("_pytest.", f"{PACKAGE}.")):
+                return True
+    return False

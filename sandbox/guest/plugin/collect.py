@@ -11,7 +11,7 @@ import pytest
 
 from ..request import Request
 from .collection import Collection, enclosing
-from .options import BLOCKED, Options
+from .options import BLOCKED, Options, blocking_options
 
 # unittest has nothing like these, and each can change how a test ends.
 _NOT_IN_UNITTEST = ("warnings", "logging", "unraisableexception", "threadexception")
@@ -38,8 +38,7 @@ def _through_own_command(request: Request, collection: Collection, plugins: list
     from .own_suite import OwnSuite
 
     stage = Path(request["stage"])
-    wanted = request["tests"] or (request["sample"] and request["sample"]["files"])
-    files = [os.path.normpath(stage / test.partition("::")[0]) for test in wanted] if wanted else None
+    files = _wanted_files(request)
     discovery = Discovery(stage, files, request["avoid"], collection.import_of, collection.fail)
 
     def run_suite(suite: Any) -> None:
@@ -47,11 +46,13 @@ def _through_own_command(request: Request, collection: Collection, plugins: list
         tests = discovery.tests(suite)
         ids = {"::".join([collection.relative(test.file), *test.names]) for test in tests}
         others = _left_to_pytest(request, ids, discovery.broken)
-        collection.listed = ids
+        collection.own_command_ids = ids
         if others:
             options = Options(cast(Request, {**request, "tests": others}))
             # pytest-django would set the project up a second time.
-            blocked = _blocking("django", *(_NOT_IN_UNITTEST if tests else ()))
+            blocked = blocking_options("django")
+            if tests:
+                blocked += blocking_options(*_NOT_IN_UNITTEST)
             pytest.main([*options.arguments, *blocked], plugins=[options, OwnSuite(tests), *plugins])
         else:
             pytest.main(_bare_arguments(request), plugins=[_NoOtherPlugins(), OwnSuite(tests), *plugins])
@@ -60,12 +61,29 @@ def _through_own_command(request: Request, collection: Collection, plugins: list
     own_command.run(request["program"], files, run_suite, apart=apart)
 
 
+def _wanted_files(request: Request) -> list[str] | None:
+    """None means all of them."""
+    wanted = request["tests"]
+    if not wanted and request["sample"]:
+        wanted = request["sample"]["files"]
+    if not wanted:
+        return None
+    stage = Path(request["stage"])
+    return [os.path.normpath(stage / test.partition("::")[0]) for test in wanted]
+
+
 def _left_to_pytest(request: Request, ids: set[str], broken: list[str]) -> list[str]:
-    """What was asked for by name, and the command does not run."""
-    known = {name for test in ids for name in enclosing(test)}
-    closed = tuple(path[: -len("__init__.py")] if path.endswith("__init__.py") else path for path in broken)
+    """The tests that were asked for by name, and that the command does not run."""
+    known: set[str] = set()
+    for test in ids:
+        known.update(enclosing(test))
+    broken_prefixes: list[str] = []
+    for path in broken:
+        if path.endswith("__init__.py"):  # the whole package is broken
+            path = path[: -len("__init__.py")]
+        broken_prefixes.append(path)
     asked = request["tests"] or request["pytest_files"]
-    return [test for test in asked if test not in known and not test.startswith(closed)]
+    return [test for test in asked if test not in known and not test.startswith(tuple(broken_prefixes))]
 
 
 def _bare_arguments(request: Request) -> list[str]:
@@ -73,13 +91,9 @@ def _bare_arguments(request: Request) -> list[str]:
     folder = Path(request["folder"], "nothing")
     folder.mkdir(exist_ok=True)
     (folder / "pytest.ini").write_text("[pytest]\n")
-    blocked = _blocking(*BLOCKED, *_NOT_IN_UNITTEST, "cacheprovider")
+    blocked = blocking_options(*BLOCKED, *_NOT_IN_UNITTEST, "cacheprovider")
     settings = ["-c", str(folder / "pytest.ini"), f"--rootdir={request['stage']}"]
     return [*settings, *blocked, "--noconftest", "--assert=plain", "--tb=short", "--color=no", str(folder)]
-
-
-def _blocking(*plugins: str) -> list[str]:
-    return [word for plugin in plugins for word in ("-p", f"no:{plugin}")]
 
 
 class _NoOtherPlugins:

@@ -18,9 +18,9 @@ from ..channel import Channel
 from ..request import MOST_TOLERATED, Request
 from ..tracebacks import without_our_frames
 from .bare_folders import is_bare
-from .conditions import shuffled
+from .conditions import shuffle
 from .failures import describe, only_skips, stack
-from .sample import sampled
+from .sample import pick_sample
 from .watchdog import Watchdog
 
 _LEAST_SECONDS = 60  # importing a large dependency can take far longer than any test
@@ -28,13 +28,15 @@ _LEAST_SECONDS = 60  # importing a large dependency can take far longer than any
 
 class Collection:
     def __init__(self, request: Request, channel: Channel, watchdog: Watchdog) -> None:
-        self._request, self._channel, self._watchdog = request, channel, watchdog
+        self._request = request
+        self._channel = channel
+        self._watchdog = watchdog
         self._stage = Path(request["stage"])
-        self._closed: list[str] = []  # folders whose conftest is broken
+        self._broken_folders: list[str] = []  # their conftest cannot be imported
         self._importing: list[str] = []
         self._relative: dict[Path, str] = {}
         self._retry = False
-        self.listed: set[str] | None = None  # the ids that the project's own command runs, if it is not pytest
+        self.own_command_ids: set[str] | None = None  # None if the project runs its tests with pytest
 
     def relative(self, path: Path) -> str:
         if path not in self._relative:
@@ -47,31 +49,46 @@ class Collection:
         return self.relative(item.path) + separator + name
 
     def choose(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        """The items that were asked for, in the order asked, less those that are done."""
-        asked = {test: rank for rank, test in reversed(list(enumerate(self._request["tests"] or ["."])))}
-        ranked: list[tuple[int, pytest.Item]] = []
-        found: set[str] = set()
-        for item in items:
-            matches = [name for name in enclosing(self.id_of(item)) if name in asked]
-            if (matches or not self._request["tests"]) and not self._is_closed(item.path) and not self._is_twin(item):
-                found.update(matches)
-                ranked.append((min((asked[name] for name in matches), default=0), item))
-        chosen = shuffled([item for _, item in sorted(ranked, key=lambda pair: pair[0])], self._request["order_seed"])
-        if sample := self._request["sample"]:
-            chosen = sampled(chosen, {self._stage / path for path in sample["near"]})
-        if framework := frameworks.in_use():
+        """The items that were asked for, in the order asked, without those that are done."""
+        chosen, found = self._match(items)
+        chosen = shuffle(chosen, self._request["order_seed"])
+        sample = self._request["sample"]
+        if sample:
+            near = {self._stage / path for path in sample["near"]}
+            chosen = pick_sample(chosen, near)
+        framework = frameworks.in_use()
+        if framework:
             chosen.sort(key=framework.runs_last)
-            base_class = framework.base_class(under_pytest=self.listed is None)
+            base_class = framework.base_class(under_pytest=self.own_command_ids is None)
             self._channel.send("framework", framework=framework.NAME, base_class=base_class)
         ids = [self.id_of(item) for item in chosen]
-        unlisted = [] if self.listed is None else [test for test in ids if test not in self.listed]
+        unlisted: list[str] = []
+        if self.own_command_ids is not None:
+            unlisted = [test for test in ids if test not in self.own_command_ids]
         self._channel.send("collected", ids=ids, found=sorted(found), unlisted=unlisted)
         done = set(self._request["done"])
         return [item for item in chosen if self.id_of(item) not in done]
 
-    def _is_twin(self, item: pytest.Item) -> bool:
+    def _match(self, items: list[pytest.Item]) -> tuple[list[pytest.Item], set[str]]:
+        """The items that were asked for, in the order asked, and the requested names that matched one."""
+        ranks: dict[str, int] = {}
+        for rank, test in enumerate(self._request["tests"] or ["."]):
+            ranks.setdefault(test, rank)
+        ranked: list[tuple[int, pytest.Item]] = []
+        found: set[str] = set()
+        for item in items:
+            matches = [name for name in enclosing(self.id_of(item)) if name in ranks]
+            if not matches or self._in_broken_folder(item.path) or self._is_duplicate(item):
+                continue
+            found.update(matches)
+            rank = min(ranks[name] for name in matches)
+            ranked.append((rank, item))
+        ranked.sort(key=lambda pair: pair[0])
+        return [item for _, item in ranked], found
+
+    def _is_duplicate(self, item: pytest.Item) -> bool:
         """Whether pytest has collected a test that the project's own command runs too."""
-        return self.id_of(item) in (self.listed or ()) and not hasattr(item, "sibling")
+        return self.id_of(item) in (self.own_command_ids or ()) and not hasattr(item, "sibling")
 
     def fail(self, path: str, error: BaseException, text: str = "") -> None:
         warning = self._foreign_warning(error)
@@ -96,23 +113,29 @@ class Collection:
                         return load(conftest, *args, **kwargs)
                 except BaseException as error:
                     if not only_skips(error):
-                        self.fail(path, _unwrapped(error))
+                        self.fail(path, _unwrap(error))
             if path not in stand_ins:
                 stand_ins[path] = ModuleType("conftest")
                 stand_ins[path].__file__ = str(conftest)
-                self._closed.append(f"{conftest.parent}/")
+                self._broken_folders.append(f"{conftest.parent}/")
             return stand_ins[path]
 
         pluginmanager._importconftest = load_or_report
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
-    def pytest_skip_closed(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        path, sample = self.relative(collector.path), self._request["sample"]
-        unsampled = sample and sample["files"] and path not in sample["files"] and not path.endswith("__init__.py")
-        avoided = unsampled or self._is_closed(collector.path) or path in self._request["avoid"]
-        if avoided and isinstance(collector, pytest.File):
+    def pytest_skip_unwanted_file(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        if not isinstance(collector, pytest.File):
+            return None
+        path = self.relative(collector.path)
+        if self._is_outside_sample(path) or self._in_broken_folder(collector.path) or path in self._request["avoid"]:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
+
+    def _is_outside_sample(self, path: str) -> bool:
+        sample = self._request["sample"]
+        if not sample or not sample["files"]:
+            return False
+        return path not in sample["files"] and not path.endswith("__init__.py")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
@@ -124,12 +147,19 @@ class Collection:
             outcome = yield
         getattr(collector, "_notfound", []).clear()  # or a path without tests would abort the session
         report = outcome.get_result()
-        caught = getattr(getattr(report, "call", None), "excinfo", None)
-        if report.failed:
-            self.fail(path, _unwrapped(caught.value) if caught else RuntimeError(report.longrepr), report.longreprtext)
+        if not report.failed:
+            return
+        call = getattr(report, "call", None)
+        caught = getattr(call, "excinfo", None)
+        if caught:
+            self.fail(path, _unwrap(caught.value), report.longreprtext)
+        else:
+            self.fail(path, RuntimeError(report.longrepr), report.longreprtext)
 
     def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
-        return is_bare(collection_path, config) or None
+        if is_bare(collection_path, config):
+            return True
+        return None  # False would overrule the other plugins
 
     def pytest_collection_finish(self) -> None:
         if self._retry:
@@ -149,42 +179,51 @@ class Collection:
             self._announce()
 
     def _announce(self) -> None:
-        self._channel.send("importing", path=self._importing[-1] if self._importing else None)
         if self._importing:
+            self._channel.send("importing", path=self._importing[-1])
             self._watchdog.watch(max(self._request["test_seconds"], _LEAST_SECONDS), self._stop)
         else:
-            self._watchdog.rest()
+            self._channel.send("importing", path=None)
+            self._watchdog.pause()
 
     def _stop(self, reason: str, frame: FrameType | None) -> None:
         self._channel.send("stopped", failure={"kind": "timeout", "message": reason, "frames": stack(frame)})
         self._channel.leave()
 
-    def _is_closed(self, path: Path) -> bool:
-        return str(path).startswith(tuple(self._closed))
+    def _in_broken_folder(self, path: Path) -> bool:
+        return str(path).startswith(tuple(self._broken_folders))
 
     def _foreign_warning(self, error: BaseException) -> str:
         """How a warning that became an error begins, unless the repo's own code gave it."""
         if not isinstance(error, Warning):
             return ""
-        for frame, line in list(traceback.walk_tb(error.__traceback__))[-1:]:
+        frames = list(traceback.walk_tb(error.__traceback__))
+        if frames:
+            frame, line = frames[-1]
             name = frame.f_code.co_filename
             if name.startswith(f"{self._stage}/") and re.search(r"warn\w*\(|raise ", linecache.getline(name, line)):
                 return ""
-        return re.split(r"[:\n]", str(error))[0][:60].strip()
+        first_clause = re.split(r"[:\n]", str(error))[0]
+        return first_clause[:60].strip()
 
 
-def _unwrapped(error: BaseException) -> BaseException:
-    wrapper = type(error).__name__ in ("CollectError", "ConftestImportFailure")
-    return (error.__cause__ or error.__context__ or error) if wrapper else error
+def _unwrap(error: BaseException) -> BaseException:
+    if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+        return error.__cause__ or error.__context__ or error
+    return error
 
 
 def enclosing(test: str) -> list[str]:
     """The id, and every function, class, file and folder that holds it."""
+    found = [test, "."]
     path, separator, name = test.partition("::")
-    plain = name.partition("[")[0].split("::") if separator else []
+    if separator:
+        without_parameters = name.partition("[")[0]
+        prefix = path
+        for part in without_parameters.split("::"):
+            prefix += f"::{part}"
+            found.append(prefix)
     folders = path.split("/")
-    return [
-        *(test, "."),
-        *("::".join([path, *plain[: count + 1]]) for count in range(len(plain))),
-        *("/".join(folders[: count + 1]) for count in range(len(folders))),
-    ]
+    for count in range(1, len(folders) + 1):
+        found.append("/".join(folders[:count]))
+    return found

@@ -8,10 +8,11 @@ import sys
 import time
 from typing import Any, Callable
 
-from .chance import Function, Lag, seed_entropy
+from .noise import Function, Lag, seed_entropy
 
 # Like the hash seed and the zone, these two need a new interpreter, and so they come as variables.
-CLOCK_AT, LAG = "REDFIRST_CLOCK_AT", "REDFIRST_LAG"
+CLOCK_AT = "REDFIRST_CLOCK_AT"
+LAG = "REDFIRST_LAG"
 _TICK = 0.0001
 _renewals: list[Callable[[], None]] | None = None
 
@@ -34,11 +35,13 @@ def _install(random_seed: int | None) -> list[Callable[[], None]]:
     renewals: list[Callable[[], None]] = []
     if random_seed is not None:
         seed_entropy(random_seed)
-    if moment := os.environ.pop(CLOCK_AT, ""):
+    moment = os.environ.pop(CLOCK_AT, "")
+    if moment:
         clock = _SetClock(float(moment))
         _replace_clock(clock.now, lambda: round(clock.now() * 10**6) * 1000)
         renewals.append(clock.renew)
-    if lag := os.environ.pop(LAG, ""):
+    lag = os.environ.pop(LAG, "")
+    if lag:
         renewals.append(Lag(float(lag)).renew)
     return renewals
 
@@ -47,7 +50,8 @@ class _SetClock:
     """Each test's first reading is the moment itself, so a moment can be the last instant of a day."""
 
     def __init__(self, moment: float) -> None:
-        self._moment, self._timer = moment, time.monotonic
+        self._moment = moment
+        self._timer = time.monotonic
         self._started: float | None = None
         self._tests = 0
 
@@ -63,18 +67,21 @@ class _SetClock:
         return self._moment + self._timer() - self._started
 
 
-def shuffled(items: list[Any], order_seed: int | None) -> list[Any]:
-    """Files, the classes within them and the tests within those, so that wider fixtures are still set up once."""
+def shuffle(items: list[Any], order_seed: int | None) -> list[Any]:
+    """Shuffles files, then classes within them, then tests within those, so that wider fixtures are set up once."""
     if order_seed is None:
         return items
-    # By name, so that the order holds when a second process takes over.
-    return sorted(
-        items, key=lambda item: [random.Random(f"{order_seed} {node.nodeid}").random() for node in item.listchain()]
-    )
+
+    def position(item: Any) -> list[float]:
+        # It depends on names alone, so that the order holds when a second process takes over.
+        return [random.Random(f"{order_seed} {node.nodeid}").random() for node in item.listchain()]
+
+    return sorted(items, key=position)
 
 
 def shift_clock(seconds: float) -> None:
-    real, real_ns = time.time, time.time_ns
+    real = time.time
+    real_ns = time.time_ns
     _replace_clock(lambda: real() + seconds, lambda: real_ns() + int(seconds * 10**9))
 
 
@@ -86,9 +93,11 @@ def _replace_clock(now: Callable[[], float], now_ns: Callable[[], int]) -> None:
 
     strftime = time.strftime
 
-    def defaulting(function: Callable[[Any], Any], default: Callable[[], Any]) -> Function:
+    def with_default(function: Callable[[Any], Any], default: Callable[[], Any]) -> Function:
         def call(moment: object = None) -> Any:
-            return function(default() if moment is None else moment)
+            if moment is None:
+                moment = default()
+            return function(moment)
 
         return Function(call)
 
@@ -105,17 +114,19 @@ def _replace_clock(now: Callable[[], float], now_ns: Callable[[], int]) -> None:
         return kind.utcfromtimestamp(now())
 
     clock: Any = time
-    clock.time, clock.time_ns = Function(now), Function(now_ns)
+    clock.time = Function(now)
+    clock.time_ns = Function(now_ns)
     for name in ("localtime", "gmtime", "ctime"):
-        setattr(time, name, defaulting(getattr(time, name), now))
-    clock.asctime = defaulting(time.asctime, time.localtime)
+        setattr(time, name, with_default(getattr(time, name), now))
+    clock.asctime = with_default(time.asctime, time.localtime)
     clock.strftime = Function(formatted)
     methods: list[tuple[type, str, Callable[..., Any]]] = [
         (datetime.date, "today", local),
         (datetime.datetime, "now", zoned),
         (datetime.datetime, "utcnow", universal),
     ]
-    # In the types themselves: subclasses would change reprs, pickles and `type(x) is datetime`.
+    # The types themselves are changed, since subclasses would change reprs, pickles and `type(x) is datetime`.
     for kind, name, method in methods:
-        gc.get_referents(vars(kind))[0][name] = classmethod(method)
+        members = gc.get_referents(vars(kind))[0]  # the dict behind the read-only view
+        members[name] = classmethod(method)
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))

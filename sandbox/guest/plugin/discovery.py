@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, ContextManager, Iterator, NamedTuple
 
-_GATHERERS = ("__init__.py", "__main__.py")  # these tend to import the tests of other files
+_PACKAGE_FILES = ("__init__.py", "__main__.py")  # these tend to import the tests of other files
 
 
 class Found(NamedTuple):
@@ -30,7 +30,10 @@ class Discovery:
         fail: Callable[[str, BaseException], object] = lambda _path, _error: None,
     ) -> None:
         """Only `files`, which may be folders, are imported; with None, all that the command finds but for `avoid`."""
-        self._stage, self._files, self._importing, self._fail = stage, files, importing, fail
+        self._stage = stage
+        self._files = files
+        self._importing = importing
+        self._fail = fail
         self._avoid = {str(stage / path) for path in avoid}
         self._loading: list[str] = []
         self._loaded_from: dict[int, tuple[object, ModuleType]] = {}  # holding the test keeps its id its own
@@ -52,9 +55,10 @@ class Discovery:
         """The wanted tests of the suite, in its order."""
         found: list[Found] = []
         origins: dict[tuple[Path, tuple[str, ...]], list[object]] = {}
-        for case in _flat(suite):
-            module = self._loaded_from.get(id(case), (None, None))[1]
-            file, names = self._file_of(case, module), _names_of(case)
+        for case in _flatten(suite):
+            _, module = self._loaded_from.get(id(case), (None, None))
+            file = self._file_of(case, module)
+            names = _names_of(case)
             if file is None or not self._is_wanted(str(file)):
                 continue
             earlier = origins.setdefault((file, names), [])
@@ -89,7 +93,7 @@ class Discovery:
 
     def _load(self, load: Any, loader: Any, module: ModuleType, *args: Any, **kwargs: Any) -> Any:
         suite = load(loader, module, *args, **kwargs)
-        for case in _flat(suite):
+        for case in _flatten(suite):
             self._loaded_from.setdefault(id(case), (case, module))
         return suite
 
@@ -101,9 +105,11 @@ class Discovery:
         return make(name, exception, *args, **kwargs)
 
     def _first_file_in(self, error: BaseException) -> str:
-        names = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
-        name = next((name for name in names if name.startswith(f"{self._stage}/")), None)
-        return os.path.relpath(name or getattr(error, "filename", None) or self._stage, self._stage)
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            name = frame.f_code.co_filename
+            if name.startswith(f"{self._stage}/"):
+                return os.path.relpath(name, self._stage)
+        return os.path.relpath(getattr(error, "filename", None) or self._stage, self._stage)
 
     def _is_wanted(self, path: str) -> bool:
         return self._files is None or any(f"{path}/".startswith(f"{wanted}/") for wanted in self._files)
@@ -114,16 +120,22 @@ class Discovery:
             return None
         loading = getattr(loaded_from, "__file__", None)
         defining = getattr(sys.modules.get(type(case).__module__), "__file__", None)
-        names = [defining, loading] if str(loading).endswith(_GATHERERS) else [loading, defining]
-        names.append(getattr(getattr(case, "_dt_test", None), "filename", None))
-        files = (Path(os.path.abspath(name)) for name in names if name)  # noqa: PTH100
-        return next((file for file in files if self._stage in file.parents), None)
+        names = [loading, defining]
+        if str(loading).endswith(_PACKAGE_FILES):
+            names.reverse()
+        doctest = getattr(case, "_dt_test", None)
+        names.append(getattr(doctest, "filename", None))
+        for name in filter(None, names):
+            file = Path(os.path.abspath(name))  # noqa: PTH100
+            if self._stage in file.parents:
+                return file
+        return None
 
 
-def _flat(suite: Any) -> Iterator[Any]:
+def _flatten(suite: Any) -> Iterator[Any]:
     if isinstance(suite, unittest.BaseTestSuite):
         for each in suite:
-            yield from _flat(each)
+            yield from _flatten(each)
     elif isinstance(suite, unittest.TestCase):
         yield suite
 

@@ -11,34 +11,59 @@ import pytest
 
 _LONGEST = 4000
 _OPERATORS = {
-    **{f"assert{kind}Equal": "==" for kind in ("", "Dict", "List", "Tuple", "Set", "Sequence", "MultiLine")},
-    **{"assertEquals": "==", "assertAlmostEqual": "==", "assertCountEqual": "=="},
-    **{"assertNotEqual": "!=", "assertNotAlmostEqual": "!=", "assertIn": "in", "assertNotIn": "not in"},
-    **{"assertIs": "is", "assertIsNot": "is not", "assertIsNone": "is", "assertIsNotNone": "is not"},
-    **{"assertLess": "<", "assertLessEqual": "<=", "assertGreater": ">", "assertGreaterEqual": ">="},
+    "assertEqual": "==",
+    "assertEquals": "==",
+    "assertAlmostEqual": "==",
+    "assertCountEqual": "==",
+    "assertDictEqual": "==",
+    "assertListEqual": "==",
+    "assertTupleEqual": "==",
+    "assertSetEqual": "==",
+    "assertSequenceEqual": "==",
+    "assertMultiLineEqual": "==",
+    "assertNotEqual": "!=",
+    "assertNotAlmostEqual": "!=",
+    "assertIn": "in",
+    "assertNotIn": "not in",
+    "assertIs": "is",
+    "assertIsNone": "is",
+    "assertIsNot": "is not",
+    "assertIsNotNone": "is not",
+    "assertLess": "<",
+    "assertLessEqual": "<=",
+    "assertGreater": ">",
+    "assertGreaterEqual": ">=",
 }
 OUTSIDE_BODY = "_redfirst_outside_body"  # set on an exception that is known to come from set-up or tear-down
 _AROUND_BODY = ("_callSetUp", "_callTearDown", "_callCleanup")
 
 
-def shown(value: object, how: Any = repr) -> str:
+def _safe_text(value: object, convert: Any = repr) -> str:
     try:
-        return shorten(how(value))
+        return shorten(convert(value))
     except Exception:
         return f"<unprintable {type(value).__name__}>"
 
 
 def shorten(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} ... {text[-_LONGEST // 2 :]}"
+    if len(text) <= _LONGEST:
+        return text
+    half = _LONGEST // 2
+    return f"{text[:half]} ... {text[-half:]}"
 
 
 def stack(frame: FrameType | None) -> list[tuple[str, int, str]]:
-    return _listed(reversed(list(traceback.walk_stack(frame)))) if frame else []
+    if frame is None:
+        return []
+    innermost_first = list(traceback.walk_stack(frame))
+    return _describe_frames(reversed(innermost_first))
 
 
-def _listed(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int, str]]:
+def _describe_frames(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int, str]]:
     listed = [(frame.f_code.co_filename, line or 0, frame.f_code.co_name) for frame, line in frames]
-    return listed if len(listed) <= 160 else listed[:100] + listed[-60:]
+    if len(listed) > 160:
+        return listed[:100] + listed[-60:]
+    return listed
 
 
 def _unittest_frames(error: BaseException) -> list[FrameType]:
@@ -54,73 +79,93 @@ def outside_body(error: BaseException) -> bool:
 
 
 def only_skips(error: BaseException) -> bool:
-    skips = (pytest.skip.Exception, pytest.xfail.Exception, getattr(sys.modules.get("unittest"), "SkipTest", ()))
-    return isinstance(error, skips)
+    unittest_skip = getattr(sys.modules.get("unittest"), "SkipTest", ())
+    return isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception, unittest_skip))
 
 
 class Comparisons:
     """A plugin that remembers the last comparison that was false in an `assert`."""
 
     def __init__(self) -> None:
-        self._last: tuple[FrameType | None, int, dict[str, str]] | None = None
+        self._last: tuple[FrameType, dict[str, str]] | None = None  # the frame of the assert, and what it compared
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         for frame, _ in traceback.walk_stack(sys._getframe()):  # pyright: ignore[reportPrivateUsage]
             if frame.f_code.co_name == "_call_reprcompare" and frame.f_back:
-                sides = {"operator": op, "left": shown(left), "right": shown(right)}
-                held = all(result is True for result in frame.f_locals.get("results", (False,)))
-                self._last = None if held else (frame.f_back, frame.f_back.f_lineno, sides)
+                sides = {"operator": op, "left": _safe_text(left), "right": _safe_text(right)}
+                results = frame.f_locals.get("results", (False,))
+                if all(result is True for result in results):
+                    self._last = None
+                else:
+                    self._last = (frame.f_back, sides)
                 return
 
-    def behind(self, error: BaseException) -> dict[str, str] | None:
+    def cause_of(self, error: BaseException) -> dict[str, str] | None:
+        """The last false comparison, if it was made in the frame that raised the error."""
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        return self._last[2] if self._last and frames and frames[-1] is self._last[0] else None
+        if not self._last or not frames:
+            return None
+        frame, sides = self._last
+        return sides if frames[-1] is frame else None
 
     def forget(self) -> None:
         self._last = None
 
 
 def describe(error: BaseException, text: str = "", compared: dict[str, str] | None = None) -> dict[str, Any]:
-    inner: Any = getattr(error, "failures", [error])[0] if type(error).__name__ == "MultipleDoctestFailures" else error
+    inner: Any = error
+    if type(error).__name__ == "MultipleDoctestFailures":
+        inner = getattr(error, "failures", [error])[0]
     if type(inner).__module__ == "doctest":
         if hasattr(inner, "exc_info"):
             return describe(inner.exc_info[1], text)
         sides = {"operator": "==", "left": shorten(inner.got.strip()), "right": shorten(inner.example.want.strip())}
         message = shorten(inner.example.source.strip())
         return {"kind": "doctest", "type": "DocTestFailure", "message": message, "compared": sides, "text": text}
-    frames = _listed(traceback.walk_tb(error.__traceback__))
+    frames = _describe_frames(traceback.walk_tb(error.__traceback__))
     if isinstance(error, SyntaxError) and isinstance(error.filename, str) and error.filename.endswith(".py"):
         frames.append((error.filename, error.lineno or 0, "<module>"))
-    message = shown(error, str)
+    message = _safe_text(error, str)
     kind = _kind(error, message)
+    causes = [f"{type(cause).__name__}: {_safe_text(cause, str)}" for cause in _causes(error)]
+    if not compared and kind == "assertion":
+        compared = _unittest_comparison(error)
     return {
         "kind": kind,
         "type": type(error).__name__,
         "message": message,
-        "causes": [f"{type(cause).__name__}: {shown(cause, str)}" for cause in _causes(error)],
+        "causes": causes,
         "frames": frames,
-        "compared": compared or (_unittest_comparison(error) if kind == "assertion" else None),
+        "compared": compared,
         "text": shorten(text or f"{type(error).__name__}: {message}"),
     }
 
 
 def _kind(error: BaseException, message: str) -> str:
     if isinstance(error, pytest.fail.Exception):
-        return "did-not-raise" if message.startswith(("DID NOT RAISE", "DID NOT WARN")) else "assertion"
+        if message.startswith(("DID NOT RAISE", "DID NOT WARN")):
+            return "did-not-raise"
+        return "assertion"
     if not isinstance(error, AssertionError):
         return "exception"
     for frame in _unittest_frames(error):
-        said = str(frame.f_locals.get("standardMsg"))
-        if frame.f_code.co_name == "_raiseFailure" and said.split()[1:3] in (["not", "raised"], ["not", "triggered"]):
+        if frame.f_code.co_name != "_raiseFailure":
+            continue
+        words = str(frame.f_locals.get("standardMsg")).split()
+        if words[1:3] in (["not", "raised"], ["not", "triggered"]):
             return "did-not-raise"
     return "assertion"
 
 
 def _causes(error: BaseException) -> list[BaseException]:
     found = [error]
-    for current in found:
-        chained = current.__cause__ or (None if current.__suppress_context__ else current.__context__)
-        members: Any = getattr(current, "exceptions", ()) if "ExceptionGroup" in type(current).__name__ else ()
+    for current in found:  # the list grows as it is read
+        chained = current.__cause__ or None
+        if chained is None and not current.__suppress_context__:
+            chained = current.__context__
+        members: Any = ()
+        if "ExceptionGroup" in type(current).__name__:
+            members = getattr(current, "exceptions", ())
         for cause in (chained, *members):
             if cause is not None and len(found) <= 10 and not any(cause is known for known in found):
                 found.append(cause)
@@ -132,6 +177,7 @@ def _unittest_comparison(error: BaseException) -> dict[str, str] | None:
         name = frame.f_code.co_name
         if name in _OPERATORS:
             left, right = (frame.f_locals.get(variable) for variable in frame.f_code.co_varnames[1:3])
-            right = None if name.endswith("None") else right
-            return {"operator": _OPERATORS[name], "left": shown(left), "right": shown(right)}
+            if name.endswith("None"):  # the second parameter is the message
+                right = None
+            return {"operator": _OPERATORS[name], "left": _safe_text(left), "right": _safe_text(right)}
     return None

@@ -17,7 +17,8 @@ class Outcomes:
     """Registered after every conftest, so that its `trylast` wrappers are the innermost."""
 
     def __init__(self, comparisons: Comparisons, tracer: Tracer | Recorder | None) -> None:
-        self._comparisons, self._tracer = comparisons, tracer
+        self._comparisons = comparisons
+        self._tracer = tracer
         self.reset()
 
     def reset(self) -> None:
@@ -35,18 +36,30 @@ class Outcomes:
         """None when pytest said nothing of the test's body."""
         statuses = {phase: self._status(phase) for phase in ("setup", "call", "teardown")}
         phase = max(statuses, key=lambda phase: _BEST_FIRST.index(statuses[phase]))
-        status, error, text = statuses[phase], self._raised.get(phase), self._texts.get(phase, "")
+        status = statuses[phase]
+        if status == "passed" and "call" not in self.reported:
+            return None
         if status not in ("failed", "error"):
-            return {"status": status} if status != "passed" or "call" in self.reported else None
+            return {"status": status}
+        error = self._raised.get(phase)
+        text = self._texts.get(phase, "")
         if error is None:
-            return {"status": status, "failure": {"kind": "exception", "message": shorten(text), "text": shorten(text)}}
-        return {"status": status, "failure": describe(error, text, self._comparisons.behind(error))}
+            failure = {"kind": "exception", "message": shorten(text), "text": shorten(text)}
+        else:
+            failure = describe(error, text, self._comparisons.cause_of(error))
+        return {"status": status, "failure": failure}
 
     def _status(self, phase: str) -> str:
-        status, error = self.reported.get(phase, "passed"), self._raised.get(phase)
-        if error is not None and status in ("passed", "xpassed"):
-            status = "failed" if status == "passed" else "xfailed"
-        if status == "failed" and (phase != "call" or (error is not None and outside_body(error))):
+        status = self.reported.get(phase, "passed")
+        error = self._raised.get(phase)
+        if error is not None:  # what was raised overrules a report of success
+            if status == "passed":
+                status = "failed"
+            elif status == "xpassed":
+                status = "xfailed"
+        if status != "failed":
+            return status
+        if phase != "call" or (error is not None and outside_body(error)):
             return "error"
         return status
 
@@ -87,7 +100,8 @@ class Outcomes:
         yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        phase, status = str(report.when), str(report.outcome)
+        phase = str(report.when)
+        status = str(report.outcome)
         for name, value in getattr(report, "user_properties", ()):
             if name == "app_answers":
                 self.answers = str(value).splitlines()
@@ -101,5 +115,8 @@ class Outcomes:
                 status = "xpassed"
                 self._raised.pop(phase, None)
             printed = (report.capstdout + report.capstderr)[-1000:]
-            self._texts.setdefault(phase, f"{text}\nOutput:\n{printed}" if printed else text)
-        self.reported[phase] = max(self.reported.get(phase, "passed"), status, key=_BEST_FIRST.index)
+            if printed:
+                text = f"{text}\nOutput:\n{printed}"
+            self._texts.setdefault(phase, text)
+        earlier = self.reported.get(phase, "passed")
+        self.reported[phase] = max(earlier, status, key=_BEST_FIRST.index)

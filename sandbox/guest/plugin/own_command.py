@@ -57,14 +57,18 @@ def _is_importing() -> bool:
 
 
 def _start(program: list[str], files: list[str] | None, apart: str) -> None:
-    """As `python` would."""
+    """Starts the program as `python` would."""
     argv = list(program)
     while argv[0].startswith("-W"):
-        sys.warnoptions.append(argv[0][2:])
-        vars(warnings)["_processoptions"]([argv.pop(0)[2:]])
+        warning_option = argv.pop(0)[2:]
+        sys.warnoptions.append(warning_option)
+        vars(warnings)["_processoptions"]([warning_option])
     is_module = argv[0] == "-m"
-    argv = argv[is_module:]
-    sys.path.insert(0, os.getcwd() if is_module else str(Path(argv[0]).resolve().parent))  # noqa: PTH109
+    if is_module:
+        del argv[0]
+        sys.path.insert(0, os.getcwd())  # noqa: PTH109
+    else:
+        sys.path.insert(0, str(Path(argv[0]).resolve().parent))
     for framework in frameworks.ALL:
         argv = framework.adapt_command(argv, files, apart=apart)
     sys.argv[:] = argv

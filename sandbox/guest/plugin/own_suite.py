@@ -6,12 +6,14 @@ import sys
 import traceback
 import unittest
 from pathlib import Path
+from types import FrameType
 from typing import Any, Callable, Generator
 
 import pytest
 
 from .. import frameworks
 from ..location import PACKAGE
+from .canary import make_node
 from .discovery import Found
 from .failures import OUTSIDE_BODY
 
@@ -33,14 +35,16 @@ class OwnSuite:
         files: dict[tuple[Path, str], CaseFile] = {}
         classes: dict[tuple[Path, type], CaseClass] = {}
         items: list[CaseItem] = []
-        for file, (*holder, name), case in self._tests:
+        for file, names, case in self._tests:
             kind = case.__class__
             place = file, kind.__module__
             if place not in files:
-                files[place] = _node(CaseFile, session, path=file, module=sys.modules.get(kind.__module__))
-            if holder and (file, kind) not in classes:
-                classes[file, kind] = _node(CaseClass, files[place], name=holder[0], case_class=kind)
-            items.append(_node(CaseItem, classes.get((file, kind), files[place]), name=name, case=case))
+                files[place] = make_node(CaseFile, session, path=file, module=sys.modules.get(kind.__module__))
+            has_class = len(names) > 1
+            if has_class and (file, kind) not in classes:
+                classes[file, kind] = make_node(CaseClass, files[place], name=names[0], case_class=kind)
+            parent = classes.get((file, kind), files[place])
+            items.append(make_node(CaseItem, parent, name=names[-1], case=case))
         return items
 
 
@@ -85,7 +89,8 @@ class CaseClass(pytest.Collector):
 class CaseItem(pytest.Item):
     def __init__(self, *, case: unittest.TestCase, **fields: Any) -> None:
         super().__init__(**fields)  # pyright: ignore[reportUnknownMemberType]
-        self.case, self.cls = case, type(case)
+        self.case = case
+        self.cls = type(case)
         self.originalname = case._testMethodName
 
     def runtest(self) -> None:
@@ -99,17 +104,19 @@ class CaseItem(pytest.Item):
             return str(error)
         report = traceback.TracebackException.from_exception(error)
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        report.stack[:] = [entry for entry, frame in zip(report.stack, frames) if not _is_runners(frame.f_globals)]
+        report.stack[:] = [entry for entry, frame in zip(report.stack, frames) if not _is_runner_frame(frame)]
         return "".join(report.format())
 
     def sibling(self, name: str, body: Callable[..., object]) -> CaseItem:
         """Another test in this file, of the plainest class that runs as this test's does."""
         framework = frameworks.in_use()
-        base = (framework.plain_class(self.cls) if framework else None) or unittest.TestCase
+        base: type = unittest.TestCase
+        if framework:
+            base = framework.plain_class(self.cls) or base
         class_name = self.cls.__name__ + name.title()
         planted: Any = type(class_name, (base,), {name: body, "__module__": self.cls.__module__})
-        holder = _node(CaseClass, self.getparent(CaseFile), name=class_name, case_class=planted)
-        return _node(CaseItem, holder, name=name, case=planted(name))
+        parent = make_node(CaseClass, self.getparent(CaseFile), name=class_name, case_class=planted)
+        return make_node(CaseItem, parent, name=name, case=planted(name))
 
 
 class _Result(unittest.TestResult):
@@ -160,12 +167,11 @@ class _Result(unittest.TestResult):
         self._outcome = lambda: pytest.fail("Unexpected success")
 
 
-def _node(kind: Any, parent: Any, **fields: Any) -> Any:
-    return kind.from_parent(parent, **fields)
-
-
-def _is_runners(module: dict[str, Any]) -> bool:
-    return "__unittest" in module or str(module.get("__name__")).startswith(("_pytest", "pluggy", PACKAGE))
+def _is_runner_frame(frame: FrameType) -> bool:
+    if "__unittest" in frame.f_globals:
+        return True
+    module = str(frame.f_globals.get("__name__"))
+    return module.startswith(("_pytest", "pluggy", PACKAGE))
 
 
 def _nothing() -> None:

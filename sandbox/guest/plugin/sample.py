@@ -10,8 +10,8 @@ _NEAR = 20
 _ELSEWHERE = 40
 
 
-def sampled(items: list[pytest.Item], near: set[Path]) -> list[pytest.Item]:
-    """Those near the work come first, since there may not be time for all."""
+def pick_sample(items: list[pytest.Item], near: set[Path]) -> list[pytest.Item]:
+    """The tests near the work come first, since there may not be time for all."""
     close = [item for item in items if item.path in near]
     others = [item for item in items if item.path not in near]
     return [*_spread(close, _NEAR), *_spread(others, _ELSEWHERE)]

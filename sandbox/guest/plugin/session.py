@@ -31,7 +31,10 @@ _LEAST_SAMPLED = 10
 
 class Loop:
     def __init__(self, request: Request, channel: Channel, watchdog: Watchdog, collection: Collection) -> None:
-        self._request, self._channel, self._watchdog, self._collection = request, channel, watchdog, collection
+        self._request = request
+        self._channel = channel
+        self._watchdog = watchdog
+        self._collection = collection
         self._deadline = watchdog.clock() + request["seconds"]
         self._again = set(request["again"])
         self._tracer = _observer(request)
@@ -47,7 +50,7 @@ class Loop:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Any:
         """Whatever a conftest does to every item, it does to the canaries."""
         neighbours = {self._group(item): item for item in items}
-        self._canaries = {group: canary.beside(item) for group, item in neighbours.items()}
+        self._canaries = {group: canary.make_beside(item) for group, item in neighbours.items()}
         self._channel.send("planted", names=[item.name for item in self._canaries.values()])
         items.extend(self._canaries.values())
         yield
@@ -56,24 +59,28 @@ class Loop:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        session.items = items = self._collection.choose(session.items)
+        items = self._collection.choose(session.items)
+        session.items = items
         session.config.pluginmanager.register(self._outcomes)
         last = {self._group(item): item for item in items}
-        enough = float("inf")
+        sample_deadline = float("inf")
         for count, (item, following) in enumerate(zip(items, [*items[1:], None])):
             now = self._watchdog.clock()
             if count == 1 and self._request["sample"]:
-                enough = now + _SAMPLE_SECONDS
-            if now > self._deadline or (now > enough and count >= _LEAST_SAMPLED):
+                sample_deadline = now + _SAMPLE_SECONDS
+            sample_is_done = now > sample_deadline and count >= _LEAST_SAMPLED
+            if now > self._deadline or sample_is_done:
                 self._finish(session, "late")
             group = self._group(item)
             if group not in self._canaries:  # a hook added the item
-                self._canaries[group] = canary.beside(item)
+                self._canaries[group] = canary.make_beside(item)
             self._waiting.setdefault(group, []).append(self._collection.id_of(item))
-            self._run_test(item, self._canaries[group] if item is last[group] else following)
             if item is last[group]:
+                self._run_test(item, self._canaries[group])
                 self._run_canary(group, item)
                 self._tear_down(item, following)
+            else:
+                self._run_test(item, following)
         self._finish(session, "end")
 
     @pytest.hookimpl(hookwrapper=True)
@@ -81,7 +88,7 @@ class Loop:
         """Migrating a large database takes longer than any test should. Only the run's own limit applies to it."""
         for_all = any(fixturedef.argname in framework.SETUP_FIXTURES for framework in frameworks.ALL)
         if for_all:
-            self._watchdog.rest()
+            self._watchdog.pause()
         yield
         if for_all:
             self._watchdog.watch(self._request["test_seconds"], self._stop)
@@ -99,22 +106,24 @@ class Loop:
         self._channel.send("running", id=test)
         if isinstance(self._tracer, Recorder):
             self._tracer.test = test
-        starts_app = "app_process" in getattr(item, "fixturenames", ())
-        self._watchdog.watch(self._request["test_seconds"] * (_WITH_AN_APP if starts_app else 1), self._stop)
+        seconds = self._request["test_seconds"]
+        if "app_process" in getattr(item, "fixturenames", ()):
+            seconds *= _WITH_AN_APP
+        self._watchdog.watch(seconds, self._stop)
         conditions.seed(self._request["random_seed"])
-        whole = self._run(item, following)
+        completed = self._run(item, following)
         result = self._outcomes.result()
-        self._watchdog.rest()
+        self._watchdog.pause()
         if result:
-            self._channel.send("result", id=test, answers=self._outcomes.answers, **result, **self._trace())
+            self._channel.send("result", id=test, answers=self._outcomes.answers, **result, **self._take_trace())
         self._channel.send("running", id=None)
-        if not whole:
+        if not completed:
             self._channel.leave()
 
     def _run(self, item: pytest.Item, following: pytest.Item | None) -> bool:
         """False when the test broke out of pytest, as `pytest.exit` and KeyboardInterrupt do."""
         self._outcomes.reset()
-        self._trace()
+        self._take_trace()  # what ran before the test is not its doing
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException as error:
@@ -123,15 +132,17 @@ class Loop:
         return True
 
     def _run_canary(self, group: object, neighbour: pytest.Item) -> None:
-        planted, options = self._canaries[group], neighbour.config.option
+        planted = self._canaries[group]
+        options = neighbour.config.option
         self._watchdog.watch(max(self._request["test_seconds"], 10), self._stop)
-        style, options.tbstyle = options.tbstyle, "native"  # the other styles parse the whole file
+        style = options.tbstyle
+        options.tbstyle = "native"  # the other styles parse the whole file
         self._run(planted, neighbour)
         if "call" not in self._outcomes.reported:
             canary.strip_fixtures(planted)
             self._run(planted, neighbour)
         options.tbstyle = style
-        self._watchdog.rest()
+        self._watchdog.pause()
         self._channel.send("canary", status=self._outcomes.reported.get("call"), ids=self._waiting.pop(group))
 
     def _tear_down(self, item: Any, following: pytest.Item | None) -> None:
@@ -144,18 +155,18 @@ class Loop:
             item.session._setupstate.teardown_exact(following)
         except BaseException as error:
             self._outcomes.raised("teardown", error)
-        self._watchdog.rest()
+        self._watchdog.pause()
         result = self._outcomes.result()
         if result:
             self._channel.send("result", id=test, **result)
         self._channel.send("running", id=None)
 
-    def _trace(self) -> dict[str, Any]:
+    def _take_trace(self) -> dict[str, Any]:
         return self._tracer.take() if self._tracer else {}
 
     def _stop(self, reason: str, frame: FrameType | None) -> None:
         failure = {"kind": "timeout", "message": reason, "frames": stack(frame)}
-        self._channel.send("stopped", failure=failure, **self._trace())
+        self._channel.send("stopped", failure=failure, **self._take_trace())
         self._channel.leave()
 
     @pytest.hookimpl(trylast=True)
@@ -177,7 +188,8 @@ def _observer(request: Request) -> Tracer | Recorder | None:
 
 def main(request: Request) -> None:
     folder = Path(request["folder"])
-    channel, watchdog = Channel(folder), Watchdog(folder, request["memory_mb"])
+    channel = Channel(folder)
+    watchdog = Watchdog(folder, request["memory_mb"])
     collection = Collection(request, channel, watchdog)
     conditions.seed(request["random_seed"])
     if request["clock_offset"]:

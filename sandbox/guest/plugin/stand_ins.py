@@ -9,7 +9,7 @@ from typing import Any
 
 from ..files import Files
 from ..probes.values import Description, class_of
-from .slots import Slots, is_checked
+from .definitions import Definitions, is_checked
 
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _BUILDERS = ("__init__", "__new__", "__post_init__")
@@ -20,22 +20,25 @@ class StandIns:
 
     def __init__(self, files: Files) -> None:
         self._files = files
-        self._slots = Slots(files)
+        self._definitions = Definitions(files)
         self._suspects: dict[str, bool] = {}  # by file name
         self._reset()
 
     def _reset(self) -> None:
         self._found: dict[tuple[object, str, int], dict[str, Any]] = {}
-        self._looked: set[tuple[object, object, int]] = set()
+        self._checked_calls: set[tuple[object, object, int]] = set()
         self._collaborators: set[object] = set()  # called by the source
         self._running: FrameType | None = None
         self._real_results: list[tuple[object, str]] = []  # of the source, beneath the running stand-in
         self._uses_source = False
 
     def take(self) -> list[dict[str, Any]]:
-        found = [each for (who, _, _), each in list(self._found.items()) if who not in self._collaborators]
-        for each in found:
-            each["checked"] = not self._uses_source or is_checked(self._files.stage / each["path"], each["line"])
+        found: list[dict[str, Any]] = []
+        for (callee, _, _), entry in list(self._found.items()):
+            if callee in self._collaborators:
+                continue
+            entry["checked"] = not self._uses_source or is_checked(self._files.stage / entry["path"], entry["line"])
+            found.append(entry)
         self._reset()
         return found
 
@@ -75,32 +78,37 @@ class StandIns:
             return None
         if code.co_filename == "<string>" and not self._is_test_made(frame):
             return None
-        who: object = id(frame.f_locals["self"]) if is_mock else code
+        callee: object = frame.f_locals["self"] if is_mock else code
+        callee_key = id(callee) if is_mock else code  # hashing a mock could run the test's code
         caller = self._files.caller(frame)
         if caller is None:
             return None
         if self._files.side(caller) == "source":
-            self._collaborators.add(who)
+            self._collaborators.add(callee_key)
             return None
-        if (
-            self._running is not None
-            or caller is not frame.f_back
-            or (who, caller.f_code, caller.f_lasti) in self._looked
-        ):
+        if self._running is not None or caller is not frame.f_back:
             return None
-        self._looked.add((who, caller.f_code, caller.f_lasti))
-        name = self._slots.taken_by(frame, frame.f_locals["self"] if is_mock else code, caller)
+        call = (callee_key, caller.f_code, caller.f_lasti)
+        if call in self._checked_calls:
+            return None
+        self._checked_calls.add(call)
+        name = self._definitions.replaced_by(frame, callee, caller)
         if name is None:
             return None
-        home = self._files.place(code.co_filename)[1]
-        path, line = self._files.place(caller.f_code.co_filename)[1], caller.f_lineno
-        by = f"{home}:{code.co_firstlineno}" if home else "a mock"
-        self._running, self._real_results = frame, []
-        return self._until_return((who, path, line), {"name": name, "path": path, "line": line, "by": by})
+        _, callee_path = self._files.place(code.co_filename)
+        _, path = self._files.place(caller.f_code.co_filename)
+        line = caller.f_lineno
+        by = f"{callee_path}:{code.co_firstlineno}" if callee_path else "a mock"
+        self._running = frame
+        self._real_results = []
+        return self._until_return((callee_key, path, line), {"name": name, "path": path, "line": line, "by": by})
 
     def _is_test_made(self, frame: FrameType) -> bool:
         """Whether generated code comes from a test's `exec`, or is the front of a mock with a signature."""
-        return "_checksig_" in frame.f_globals or self._files.place(frame.f_globals.get("__file__", ""))[0] == "tests"
+        if "_checksig_" in frame.f_globals:
+            return True
+        side, _ = self._files.place(frame.f_globals.get("__file__", ""))
+        return side == "tests"
 
     def _until_return(self, key: tuple[object, str, int], entry: dict[str, Any]) -> Any:
         def watch(frame: FrameType, event: str, value: object) -> Any:

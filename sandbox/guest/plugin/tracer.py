@@ -61,8 +61,10 @@ class Tracer:
         for file in list(self._seen.values()):
             if isinstance(file, _File) and (file.lines or file.entered):
                 lines[file.path] = sorted(line for line in file.lines.copy() if line)
-                functions = filter(is_function, list(file.entered.values()))
-                calls.update(f"{file.path}::{qualified(code, self._stage / file.path)}" for code in functions)
+                for code in list(file.entered.values()):
+                    if is_function(code):
+                        name = qualified_name(code, self._stage / file.path)
+                        calls.add(f"{file.path}::{name}")
                 file.lines.clear()
                 file.entered.clear()
         return {"calls": sorted(calls), "lines": lines, "stand_ins": self._stand_ins.take()}
@@ -89,15 +91,20 @@ class Tracer:
         return self._until_return
 
     def _look_up(self, name: str) -> _File | bool:
-        return any(part in name for part in MUTING) or self._files.get(os.path.normpath(self._stage / name), False)
+        if any(part in name for part in MUTING):
+            return True
+        return self._files.get(os.path.normpath(self._stage / name), False)
 
 
 def is_function(code: CodeType) -> bool:
     return bool(code.co_flags & inspect.CO_OPTIMIZED) and code.co_name not in _UNNAMED
 
 
-def qualified(code: CodeType, path: Path) -> str:
-    return getattr(code, "co_qualname", "") or _names(path).get((code.co_firstlineno, code.co_name), code.co_name)
+def qualified_name(code: CodeType, path: Path) -> str:
+    name = getattr(code, "co_qualname", "")
+    if name:
+        return name
+    return _names(path).get((code.co_firstlineno, code.co_name), code.co_name)
 
 
 @lru_cache(maxsize=None)
@@ -114,4 +121,5 @@ def _nested(parent: CodeType, prefix: str) -> Iterator[tuple[tuple[int, str], st
         if isinstance(code, CodeType):
             name = prefix + code.co_name
             yield (code.co_firstlineno, code.co_name), name
-            yield from _nested(code, f"{name}.<locals>." if is_function(code) else f"{name}.")
+            separator = ".<locals>." if is_function(code) else "."
+            yield from _nested(code, name + separator)

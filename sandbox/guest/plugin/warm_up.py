@@ -1,4 +1,4 @@
-"""For a fork server: pytest run once on a test of our own, so that its late imports and caches are in place."""
+"""Runs pytest once in a fork server, on a test of our own, so that its late imports and caches are in place."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any
 
 import pytest
 
-from .options import BLOCKED
+from .options import BLOCKED, blocking_options
 
-_BLOCKING = [word for plugin in BLOCKED for word in ("-p", f"no:{plugin}")]
+_BLOCKING = blocking_options(*BLOCKED)
 _TEST = "def test_it():\n    assert len('') == 1\n"
 
 
-class _Witness:
+class _RewriterFinder:
     rewriter: Any = None
 
     def pytest_sessionstart(self) -> None:
@@ -25,7 +25,9 @@ class _Witness:
 
 def warm_up() -> object:
     """Returns pytest's import hook, so that plugins can be imported as pytest would import them."""
-    variables, path, witness = dict(os.environ), list(sys.path), _Witness()
+    variables = dict(os.environ)
+    path = list(sys.path)
+    finder = _RewriterFinder()
     for name in variables:
         if name.startswith("PYTEST_"):
             del os.environ[name]
@@ -33,14 +35,14 @@ def warm_up() -> object:
     folder = Path(tempfile.mkdtemp())
     (folder / "pyproject.toml").write_text("[tool.pytest.ini_options]\n")
     (folder / "test_rehearsal.py").write_text(_TEST)
-    pytest.main([str(folder), "-c", str(folder / "pyproject.toml"), "--tb=short", *_BLOCKING], plugins=[witness])
+    pytest.main([str(folder), "-c", str(folder / "pyproject.toml"), "--tb=short", *_BLOCKING], plugins=[finder])
     sys.stdout.flush()
     del sys.modules["test_rehearsal"]
     sys.path[:] = path
     os.environ.clear()
     os.environ.update(variables)
     _configure_ahead()
-    return witness.rewriter
+    return finder.rewriter
 
 
 def _configure_ahead() -> None:
@@ -51,7 +53,8 @@ def _configure_ahead() -> None:
 
     def get_config(args: list[str], plugins: object, **options: Any) -> object:
         module.get_config = make
-        if [word for word in args if "no:" in word] != _BLOCKING[1::2]:
+        blocked = [word for word in args if "no:" in word]
+        if blocked != _BLOCKING[1::2]:
             return make(args, plugins, **options)
         ready.invocation_params = type(ready.invocation_params)(args=args, plugins=plugins, dir=Path.cwd())
         return ready

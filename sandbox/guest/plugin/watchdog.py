@@ -21,7 +21,9 @@ _RSS_PER_MB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 
 class Watchdog:
     def __init__(self, folder: Path, memory_mb: int) -> None:
-        self.clock, self._sleep = time.monotonic, time.sleep  # held here because tests replace them
+        # Held here because tests replace them with mocks.
+        self.clock = time.monotonic
+        self._sleep = time.sleep
         self._memory_mb = memory_mb * _MEMORY_SHARE
         self._main = _thread.get_ident()
         self._lock = _thread.allocate_lock()
@@ -29,7 +31,7 @@ class Watchdog:
         self._fallback = 0.0  # when faulthandler ends the process
         self._dump = (folder / DUMP).open("w")
         faulthandler.enable(self._dump)
-        _thread.start_new_thread(self._patrol, ())  # unknown to `threading`, whose threads tests count
+        _thread.start_new_thread(self._check_limits, ())  # unknown to `threading`, whose threads tests count
 
     def watch(self, seconds: float, stop: Callable[[str, FrameType | None], None]) -> None:
         """Call `stop` from another thread, with the reason and the main thread's frame, once a limit is passed."""
@@ -41,11 +43,11 @@ class Watchdog:
                 self._fallback = deadline + _GRACE
                 faulthandler.dump_traceback_later(seconds + _GRACE, file=self._dump, exit=True)
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         with self._lock:
             self._watch = None
 
-    def _patrol(self) -> None:
+    def _check_limits(self) -> None:
         usage = resource.getrusage
         ceiling = usage(resource.RUSAGE_SELF).ru_maxrss / _RSS_PER_MB  # the peak can be inherited from the parent
         ceiling = max(ceiling, self._memory_mb)

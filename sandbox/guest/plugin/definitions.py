@@ -15,12 +15,12 @@ from ..probes.values import attributes, class_of, derives
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-class Slots:
+class Definitions:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._modules: dict[tuple[str, ...], dict[str, Path]] = {}
 
-    def taken_by(self, frame: FrameType, callee: object, caller: FrameType) -> str | None:
+    def replaced_by(self, frame: FrameType, callee: object, caller: FrameType) -> str | None:
         """The project's name for what `callee`, a code object or a mock, has replaced."""
         modules = self._source_modules()
         for module, name, value in self._candidates(frame, caller, modules):
@@ -33,18 +33,26 @@ class Slots:
     ) -> Iterator[tuple[str, str, object]]:
         """Whatever the calling file could reach by a name that it mentions."""
         file = self._files.stage / caller.f_code.co_filename
-        words, local = _words(file), dict(caller.f_locals)
-        holders = [*local.values(), *(frame.f_locals.get(name) for name in frame.f_code.co_varnames[:1])]
+        words = _words(file)
+        local = dict(caller.f_locals)
+        holders = list(local.values())
+        if frame.f_code.co_varnames:  # the first may be `self`
+            holders.append(frame.f_locals.get(frame.f_code.co_varnames[0]))
         for module in modules.keys() & sys.modules.keys():
             members: dict[str, Any] = getattr(sys.modules[module], "__dict__", {})
             for name in [word for word in words if word in members]:
                 holders.append(members[name])
                 yield module, name, members[name]
         for holder in holders:
-            is_class = derives(holder, type)
-            bases: Any = holder if is_class else class_of(holder)
-            own: dict[str, Any] = {} if is_class else attributes(holder)
-            for base in (base for base in bases.__mro__ if base.__module__ in modules):
+            if derives(holder, type):
+                kind: Any = holder
+                own: dict[str, Any] = {}
+            else:
+                kind = class_of(holder)
+                own = attributes(holder)
+            for base in kind.__mro__:
+                if base.__module__ not in modules:
+                    continue
                 for name, value in (*base.__dict__.items(), *own.items()):
                     yield base.__module__, f"{base.__qualname__}.{name}", value
         for alias, (module, name) in _imports(file, "").items():
@@ -58,19 +66,28 @@ class Slots:
             return True
         package = module if file.name == "__init__.py" else module.rpartition(".")[0]
         imports = _imports(file, package)
-        origins = [imports[name]] if name in imports else [(m, name) for m, star in imports.values() if star == "*"]
-        return any(self._defines(*origin, modules, depth + 1) for origin in origins)
+        if name in imports:
+            return self._defines(*imports[name], modules, depth + 1)
+        starred = [origin for origin, imported in imports.values() if imported == "*"]
+        return any(self._defines(origin, name, modules, depth + 1) for origin in starred)
 
     def _source_modules(self) -> dict[str, Path]:
-        """By the name that each would be imported under, if nothing shadowed it."""
+        """The source files, by the name that each would be imported under if nothing shadowed it."""
         roots = tuple(self._files.roots())
         if roots not in self._modules:
             found = self._modules[roots] = {}
             for root in roots:
-                for file in (file for file in self._files.sources if file.startswith(f"{root}/")):
-                    name = file[len(root) + 1 : -len(".py")].replace("/", ".")
-                    found.setdefault(name[: -len(".__init__")] if name.endswith(".__init__") else name, Path(file))
+                for file in self._files.sources:
+                    if file.startswith(f"{root}/"):
+                        found.setdefault(_module_name(file, root), Path(file))
         return self._modules[roots]
+
+
+def _module_name(file: str, root: str) -> str:
+    name = file[len(root) + 1 : -len(".py")].replace("/", ".")
+    if name.endswith(".__init__"):
+        return name[: -len(".__init__")]
+    return name
 
 
 def _leads_to(value: Any, callee: object, depth: int = 0) -> bool:
@@ -83,10 +100,14 @@ def _leads_to(value: Any, callee: object, depth: int = 0) -> bool:
         return value.__code__ is callee
     if kind in (staticmethod, classmethod, MethodType):
         inner: list[Any] = [value.__func__]
-    elif kind in (functools.partial, property):
-        inner = [value.fget if kind is property else value.func]
+    elif kind is property:
+        inner = [value.fget]
+    elif kind is functools.partial:
+        inner = [value.func]
     elif derives(value, type):
-        inner = list(value.__dict__.values()) if not depth else []
+        if depth:
+            return False
+        inner = list(value.__dict__.values())
     else:
         inner = [kind.__dict__.get("__call__")]
     return any(_leads_to(each, callee, depth + 1) for each in inner if each is not None)
@@ -102,10 +123,14 @@ def _syntax(file: Path) -> ast.Module:
 
 @functools.lru_cache(maxsize=None)
 def _words(file: Path) -> frozenset[str]:
-    fields = (
-        getattr(node, field, None) for node in ast.walk(_syntax(file)) for field in ("id", "attr", "name", "value")
-    )
-    return frozenset(word for word in fields if isinstance(word, str) and word.isidentifier())
+    """The identifiers in a file, including those in strings."""
+    words: set[str] = set()
+    for node in ast.walk(_syntax(file)):
+        for field in ("id", "attr", "name", "value"):
+            word = getattr(node, field, None)
+            if isinstance(word, str) and word.isidentifier():
+                words.add(word)
+    return frozenset(words)
 
 
 @functools.lru_cache(maxsize=None)
@@ -116,13 +141,16 @@ def _imports(file: Path, package: str) -> dict[str, tuple[str, str]]:
             above = package.rsplit(".", node.level - 1)[0] if node.level else ""
             module = ".".join(filter(None, (above, node.module)))
             for each in node.names:
-                found[f"*{module}" if each.name == "*" else each.asname or each.name] = (module, each.name)
+                if each.name == "*":
+                    found[f"*{module}"] = (module, "*")
+                else:
+                    found[each.asname or each.name] = (module, each.name)
     return found
 
 
 @functools.lru_cache(maxsize=None)
 def _definitions(file: Path) -> frozenset[str]:
-    """Without those that the file itself assigns to: they are hooks, and meant to be replaced."""
+    """The names that a file defines, except those that it also assigns to: they are meant to be replaced."""
     hooks: set[str] = set()
     for node in ast.walk(_syntax(file)):
         if isinstance(node, ast.Global):
@@ -144,16 +172,25 @@ def _defined(node: ast.AST, prefix: str) -> Iterator[str]:
 
 def is_checked(file: Path, line: int) -> bool:
     """Whether the call on this line is within an assertion, or is assigned to a name that an assertion checks."""
-    functions = (node for node in ast.walk(_syntax(file)) if isinstance(node, _DEFINITIONS[:2]) and _spans(node, line))
-    nodes = [node for function in functions for node in ast.walk(function)]
+    nodes: list[ast.AST] = []
+    for function in ast.walk(_syntax(file)):
+        if isinstance(function, (ast.FunctionDef, ast.AsyncFunctionDef)) and _spans(function, line):
+            nodes += ast.walk(function)
     checks = [node for node in nodes if _is_assertion(node)]
-    assigned = [target for n in nodes if isinstance(n, ast.Assign) and _spans(n, line) for target in n.targets]
-    return any(_spans(check, line) for check in checks) or bool(_names(assigned) & _names(checks))
+    if any(_spans(check, line) for check in checks):
+        return True
+    assigned: list[ast.expr] = []
+    for node in nodes:
+        if isinstance(node, ast.Assign) and _spans(node, line):
+            assigned += node.targets
+    return bool(_names(assigned) & _names(checks))
 
 
 def _is_assertion(node: ast.AST) -> bool:
-    called = getattr(node.func, "attr", "") if isinstance(node, ast.Call) else ""
-    return isinstance(node, ast.Assert) or (called.startswith("assert") and not called.startswith("assert_"))
+    if isinstance(node, ast.Call):
+        called = getattr(node.func, "attr", "")
+        return called.startswith("assert") and not called.startswith("assert_")  # the latter are a mock's
+    return isinstance(node, ast.Assert)
 
 
 def _spans(node: Any, line: int) -> bool:
@@ -161,4 +198,7 @@ def _spans(node: Any, line: int) -> bool:
 
 
 def _names(nodes: list[Any]) -> set[str]:
-    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)} - {"self"}
+    names: set[str] = set()
+    for node in nodes:
+        names.update(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+    return names - {"self"}

@@ -1,4 +1,4 @@
-"""Takes chance out of a run, or puts delay into it."""
+"""Seeds the sources of randomness in a run, or adds delays to it."""
 
 from __future__ import annotations
 
@@ -16,16 +16,21 @@ _MOST_DELAYS = 3  # of each kind in one test, so that loops still end
 
 
 def seed_entropy(value: int) -> None:
-    """What `random.seed` does not reach: uuid4, secrets, and generators that are made with no seed."""
-    stream, owner, real, reseed = random.Random(f"entropy {value}"), os.getpid(), os.urandom, random.Random.seed
+    """Seeds what `random.seed` does not reach: uuid4, secrets, and generators that are made with no seed."""
+    stream = random.Random(f"entropy {value}")
+    owner = os.getpid()
+    real_urandom = os.urandom
+    real_seed = random.Random.seed
 
     def urandom(size: int) -> bytes:
         if size <= 0 or os.getpid() != owner:  # a fork would repeat its parent
-            return real(size)
+            return real_urandom(size)
         return stream.getrandbits(8 * size).to_bytes(size, "big")
 
     def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
-        reseed(self, int.from_bytes(urandom(16), "big") if a is None else a, version)
+        if a is None:
+            a = int.from_bytes(urandom(16), "big")
+        real_seed(self, a, version)
 
     for holder, name, stand_in in (
         (os, "urandom", urandom),
@@ -36,17 +41,19 @@ def seed_entropy(value: int) -> None:
 
 
 class Lag:
-    """A busy machine: threads start and wake late, and the repo's code is held up before it reads a timer."""
+    """Imitates a busy machine: threads start and wake late, and the repo's code waits before it reads a timer."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._sleep = seconds, time.sleep
+        self._seconds = seconds
+        self._sleep = time.sleep
         self._left: dict[str, int] = {}
         self._libraries = (sys.prefix, sys.base_prefix, FOLDER, "<")
         threading.setprofile(self._on_start)
         clock: Any = time
         clock.sleep = self._sleep_longer
         for name in ("time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "perf_counter_ns"):
-            setattr(time, name, Function(self._held_up(getattr(time, name))))
+            delayed = self._with_delay(getattr(time, name))
+            setattr(time, name, Function(delayed))
 
     def renew(self) -> None:
         self._left = dict.fromkeys(("sleep", "timer"), _MOST_DELAYS)
@@ -65,7 +72,7 @@ class Lag:
         if threading.current_thread() is not threading.main_thread():
             self._delay("sleep", self._seconds)
 
-    def _held_up(self, read: Callable[[], Any]) -> Callable[[], Any]:
+    def _with_delay(self, read: Callable[[], Any]) -> Callable[[], Any]:
         def late() -> Any:
             caller = sys._getframe(2).f_code.co_filename  # pyright: ignore[reportPrivateUsage]
             if not caller.startswith(self._libraries):
