@@ -11,13 +11,13 @@ from types import FrameType
 from typing import Any, Callable, Mapping, Sequence, Tuple
 
 from . import child
-from .suite import Run, Suite
+from .suite import Run, Suite, file_of
 
 Place = Tuple[str, int]  # a path and a line
 _QUICK_SECONDS = 0.05
 _STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.fork")
 _CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "sqlite3.connect")
-_PRIVATE = ("/dev/", "__pycache__", ".hypothesis", ":memory:")
+_PRIVATE = ("/dev/", "__pycache__", ".hypothesis", ":memory:")  # writing to these disturbs no other process
 
 
 class Trace:
@@ -35,7 +35,8 @@ class Trace:
         self.site = str(site)
 
     def start(self) -> None:
-        paths, files = self._paths, self._run.files
+        paths = self._paths
+        files = self._run.files
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
             # Reading `f_code` calls the audit hook, which is too slow for every call.
@@ -43,7 +44,9 @@ class Trace:
             if name not in paths:
                 paths[name] = files.get(os.path.abspath(name))  # noqa: PTH100
             path = paths[name]
-            return path and self._on_line(frame, path)
+            if not path:
+                return None
+            return self._on_line(frame, path)
 
         self._on_call = on_call
         threading.settrace(on_call)
@@ -73,11 +76,11 @@ class Trace:
     def observe(self) -> Callable[[str], dict[str, Any]]:
         """In a fork that is about to run tests. Processes that they start are traced too."""
         notes = self._run.folder / "spilled"
-        order = self._run.folder / "traced"
+        settings = self._run.folder / "traced"
         files = list(self._run.files)
-        order.write_text("\n".join([str(notes), *files]), encoding="utf-8")
-        os.environ[child.TRACE] = str(order)
-        os.register_at_fork(after_in_child=lambda: child.spill(str(notes), files))
+        settings.write_text("\n".join([str(notes), *files]), encoding="utf-8")
+        os.environ[child.TRACE] = str(settings)
+        os.register_at_fork(after_in_child=lambda: child.record_lines(str(notes), files))
         self._temporary = f"{tempfile.gettempdir()}/"
         sys.addaudithook(self._audit)
         self.start()
@@ -85,13 +88,15 @@ class Trace:
         def take(test: str) -> dict[str, Any]:
             seen = {"shares": self._shares or self._starts, "starts": self._starts}
             if self._starts and notes.exists():
-                spilled = (line.partition(" ") for line in notes.read_text(encoding="utf-8").splitlines())
-                self._seen.update((self._run.files[file], int(line)) for line, _, file in spilled)
+                for note in notes.read_text(encoding="utf-8").splitlines():
+                    line, _, file = note.partition(" ")
+                    self._seen.add((self._run.files[file], int(line)))
                 notes.unlink()
             blind = sys.gettrace() is not self._on_call
             places = list(self._seen)
             self._seen.clear()
-            self._shares = self._starts = False
+            self._shares = False
+            self._starts = False
             sys.settrace(self._on_call)
             return {**seen, "blind": blind, "places": places}
 
@@ -103,8 +108,11 @@ class Trace:
         elif event == "socket.bind":
             self._shares = True
         elif event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-            name = "/dev/fd" if isinstance(arguments[0], int) else f"{arguments[0]}/"
-            self._shares |= not (name.startswith(self._temporary) or any(word in name for word in _PRIVATE))
+            if isinstance(arguments[0], int):  # a descriptor that is open already
+                return
+            name = f"{arguments[0]}/"
+            if not name.startswith(self._temporary) and not any(word in name for word in _PRIVATE):
+                self._shares = True
 
 
 class Baseline:
@@ -117,13 +125,13 @@ class Baseline:
         tests = suite.tests
         forwards = _results(suite, tests, trace)
         passed = [test for test in tests if forwards[test]["status"] == "passed"]
-        near = {test.partition("::")[0] for test in passed if forwards[test]["seen"]["places"]}
-        again = [test for test in passed if test.partition("::")[0] in near or forwards[test]["wall"] < _QUICK_SECONDS]
+        near = {file_of(test) for test in passed if forwards[test]["seen"]["places"]}
+        again = [test for test in passed if file_of(test) in near or forwards[test]["wall"] < _QUICK_SECONDS]
         backwards = {**forwards, **_results(suite, again[::-1], trace)}
         unsound = {test: "fails" for test in tests if forwards[test]["status"] == "failed"}
-        unsound.update(
-            (test, "is flaky or depends on order") for test in passed if backwards[test]["status"] != "passed"
-        )
+        for test in passed:
+            if backwards[test]["status"] != "passed":
+                unsound[test] = "is flaky or depends on order"
         for test, why in unsound.items():
             run.answer.add(kind="unsound", name=test, why=why)
         self.tests = [test for test in passed if test not in unsound and test not in run.request["distrusted"]]
@@ -139,32 +147,44 @@ class Baseline:
         # Lines that only the first test in need of them runs, as behind a cache or in a module's fixture.
         self._shared: set[Place] = set()
         for test in self.tests:
-            one = set(forwards[test]["seen"]["places"])
-            other = set(backwards[test]["seen"]["places"])
-            self._shared |= one ^ other
-            self.reach[test] = len(one)
-            for place in one | other:
+            forward_lines = set(forwards[test]["seen"]["places"])
+            backward_lines = set(backwards[test]["seen"]["places"])
+            self._shared |= forward_lines ^ backward_lines
+            self.reach[test] = len(forward_lines)
+            for place in forward_lines | backward_lines:
                 self._covering.setdefault(place, set()).add(test)
         self._importers = {os.path.relpath(file, run.stage): places for file, places in trace.at_import.items()}
-        run.answer.add(kind="sound", tests=len(self.tests), loaded=sorted({path for path, _ in self._covering}))
+        loaded = sorted({path for path, _ in self._covering})
+        run.answer.add(kind="sound", tests=len(self.tests), loaded=loaded)
 
     def covering(self, path: str, lines: set[int]) -> set[str]:
-        return {test for line in lines for test in self._covering.get((path, line), ())}
+        tests: set[str] = set()
+        for line in lines:
+            tests.update(self._covering.get((path, line), ()))
+        return tests
 
     def is_shared(self, path: str, lines: set[int]) -> bool:
         return any((path, line) in self._shared for line in lines)
 
     def importers(self, path: str, lines: set[int]) -> set[str]:
         """The files whose import runs one of these lines."""
-        return {file for file, places in self._importers.items() if any((path, line) in places for line in lines)}
+        wanted = {(path, line) for line in lines}
+        return {file for file, places in self._importers.items() if not wanted.isdisjoint(places)}
 
 
 def _highest(results: Mapping[str, Sequence[Any]], key: str) -> dict[str, float]:
-    return {test: max(run[key] for run in runs) for test, runs in results.items()}
+    highest: dict[str, float] = {}
+    for test, runs in results.items():
+        highest[test] = max(run[key] for run in runs)
+    return highest
 
 
 def _ever_seen(results: Mapping[str, Sequence[Any]], key: str) -> set[str]:
-    return {test for test, runs in results.items() if any(run["seen"][key] for run in runs)}
+    tests: set[str] = set()
+    for test, runs in results.items():
+        if any(run["seen"][key] for run in runs):
+            tests.add(test)
+    return tests
 
 
 def _results(suite: Suite, tests: list[str], trace: Trace) -> dict[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,8 @@ from .suite import Run, Suite
 _KEPT = ("report:exclude_lines", "report:partial_branches", "report:partial_branches_always")
 
 
-class Gauge:
-    """Spots are `[line]` or `[line, to]`."""
+class BranchCoverage:
+    """A spot is a statement, `[line]`, or a branch, `[line, to]`."""
 
     def __init__(self, run: Run) -> None:
         import coverage
@@ -42,9 +43,9 @@ class Gauge:
                 run.answer.add(kind="broken", name=path, why=f"{type(error).__name__}: {error}")
                 continue
             self._files[name] = reporter, possible
-            excused = reporter.no_branch_lines()
-            free = [spot for spot in possible if len(spot) == 2 and spot[0] in excused]
-            run.answer.add(kind="possible", path=path, spots=list(possible), excused=free)
+            no_branch = reporter.no_branch_lines()
+            excused = [spot for spot in possible if len(spot) == 2 and spot[0] in no_branch]
+            run.answer.add(kind="possible", path=path, spots=list(possible), excused=excused)
 
     def start(self) -> None:
         self._coverage.start()
@@ -58,38 +59,52 @@ class Gauge:
     def take(self, context: str) -> dict[str, list[tuple[int, ...]]]:
         """What has been reached since the last call, by path."""
         self._coverage.switch_context(context)
-        taken, self._arcs = self._arcs, {}
+        taken = self._arcs
+        self._arcs = {}
         reached: dict[str, list[tuple[int, ...]]] = {}
         for name in taken.keys() & self._files.keys():
             reporter, possible = self._files[name]
-            lines = reporter.translate_lines({line for arc in taken[name] for line in arc if line > 0})
-            if spots := possible & {*((line,) for line in lines), *reporter.translate_arcs(taken[name])}:
+            lines: set[int] = set()
+            for arc in taken[name]:
+                lines.update(line for line in arc if line > 0)  # the others stand for entering and leaving
+            seen: set[tuple[int, ...]] = {(line,) for line in reporter.translate_lines(lines)}
+            seen.update(reporter.translate_arcs(taken[name]))
+            spots = possible & seen
+            if spots:
                 reached[self._run.files[name]] = list(spots)
         return reached
 
 
 def _globs(run: Run) -> list[str]:
-    return ["".join("?" if letter in "[]*" else letter for letter in name) for name in run.files]
+    """A pattern for each file. coverage.py has no way to escape these characters."""
+    return [re.sub(r"[\[\]*]", "?", name) for name in run.files]
 
 
 def _possible(reporter: Any) -> set[tuple[int, ...]]:
-    exits, excluded = reporter.exit_counts(), reporter.excluded_lines()
-    branches = {arc for arc in reporter.arcs() if exits.get(arc[0], 0) > 1 and arc[1] not in excluded}
-    return {*((line,) for line in reporter.lines()), *branches}
+    exits = reporter.exit_counts()
+    excluded = reporter.excluded_lines()
+    spots: set[tuple[int, ...]] = {(line,) for line in reporter.lines()}
+    for line, target in reporter.arcs():
+        if exits.get(line, 0) > 1 and target not in excluded:
+            spots.add((line, target))
+    return spots
 
 
 def main(request: Measuring) -> None:
     run = Run(request)
-    gauge = Gauge(run)
+    coverage = BranchCoverage(run)
+
+    def report_test(result: dict[str, Any]) -> None:
+        run.answer.add(kind="test", **result)
 
     def measure(suite: Suite) -> None:
-        run.answer.add(kind="import", seen=gauge.take("tests"))
+        run.answer.add(kind="import", seen=coverage.take("tests"))
         suite.report()
-        suite.run_in_order(suite.tests, lambda: gauge.take, lambda result: run.answer.add(kind="test", **result))
+        suite.run_in_order(suite.tests, lambda: coverage.take, report_test)
         run.answer.add(kind="end")
 
     def collect(folder: Path) -> None:
-        gauge.start()
+        coverage.start()
         run.collect(folder, measure)
 
     with suppress(DeadlinePassed):

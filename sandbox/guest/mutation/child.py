@@ -19,11 +19,14 @@ def load_instead(file: str, text: Callable[[], str]) -> None:
         return compile(text(), file, "exec", dont_inherit=True)
 
     def get_code(loader: Any, name: str, usual: Any = SourceFileLoader.get_code) -> Any:
-        return code() if os.path.realpath(loader.path) == file else usual(loader, name)
+        if os.path.realpath(loader.path) == file:
+            return code()
+        return usual(loader, name)
 
     loaders: Any = SourceFileLoader
     loaders.get_code = get_code
-    if hook := getattr(sys.modules.get("_pytest.assertion.rewrite"), "AssertionRewritingHook", None):
+    hook = getattr(sys.modules.get("_pytest.assertion.rewrite"), "AssertionRewritingHook", None)
+    if hook:
 
         def exec_module(loader: Any, module: Any, usual: Any = hook.exec_module) -> None:
             if os.path.realpath(module.__spec__.origin) == file:
@@ -34,15 +37,16 @@ def load_instead(file: str, text: Callable[[], str]) -> None:
         hook.exec_module = exec_module
 
 
-def spill(notes: str, files: list[str]) -> None:
-    """Note each line of the files when it first runs, since there is no telling how this process will end."""
+def record_lines(notes: str, files: list[str]) -> None:
+    """Notes each line of the files when it first runs, since there is no telling how this process will end."""
     import threading
 
     seen: set[tuple[str, int]] = set()
-    wanted, normal = set(files), {"": ""}
+    wanted = set(files)
+    real_paths = {"": ""}
 
     def on_line(frame: FrameType, event: str, argument: object) -> Any:
-        place = normal[frame.f_code.co_filename], frame.f_lineno
+        place = real_paths[frame.f_code.co_filename], frame.f_lineno
         if event == "line" and place not in seen:
             seen.add(place)
             with open(notes, "a", encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to import)
@@ -51,23 +55,24 @@ def spill(notes: str, files: list[str]) -> None:
 
     def on_call(frame: FrameType, event: str, argument: object) -> Any:
         name = frame.f_code.co_filename
-        if name not in normal:
-            normal[name] = os.path.realpath(name)
-        return on_line if normal[name] in wanted else None
+        if name not in real_paths:
+            real_paths[name] = os.path.realpath(name)
+        return on_line if real_paths[name] in wanted else None
 
     threading.settrace(on_call)
     sys.settrace(on_call)
 
 
-def _order(variable: str) -> tuple[str, str]:
+def _read_settings(variable: str) -> tuple[str, str]:
+    """The first line of the file that the variable names, and the rest."""
     with open(os.environ[variable], encoding="utf-8") as file:  # noqa: PTH123
         return file.readline()[:-1], file.read()
 
 
 if __name__ == "sitecustomize":
     if MUTANT in os.environ:
-        _file, _text = _order(MUTANT)
+        _file, _text = _read_settings(MUTANT)
         load_instead(_file, lambda: _text)
     elif TRACE in os.environ:
-        _notes, _files = _order(TRACE)
-        spill(_notes, _files.split("\n"))
+        _notes, _files = _read_settings(TRACE)
+        record_lines(_notes, _files.split("\n"))

@@ -6,27 +6,35 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable
 
 from .suite import Run
 
-_PATHS = {"open": 1, "os.remove": 1, "os.truncate": 1, "shutil.rmtree": 1, "os.rename": 2}  # among their arguments
+# For each audit event, how many of its first arguments are paths.
+_PATHS = {"open": 1, "os.remove": 1, "os.truncate": 1, "shutil.rmtree": 1, "os.rename": 2}
 
 
 def report_damage(run: Run, mutant: str) -> None:
-    """From now on, in this process, and before the damage is done."""
-    stage = f"{run.stage}/"
+    """From now on, this process reports damage just before it is done."""
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _PATHS or (event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        if event not in _PATHS:
+            return
+        if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR):
             return
         for name in arguments[: _PATHS[event]]:
             with suppress(Exception):
-                path = Path(os.fsdecode(name)).absolute()
-                if f"{os.path.normpath(path)}/".startswith(stage) and "__pycache__" not in path.parts:
-                    files = path.rglob("*") if event in ("shutil.rmtree", "os.rename") and path.is_dir() else [path]
-                    # What the tests have written themselves, they may write again.
-                    if any(file.is_file() and file.stat().st_ctime_ns <= run.staged_at for file in files):
-                        run.answer.add(kind="damage", id=mutant)
+                if _damages_repo(run, event, Path(os.fsdecode(name)).absolute()):
+                    run.answer.add(kind="damage", id=mutant)
 
     sys.addaudithook(audit)
+
+
+def _damages_repo(run: Run, event: str, path: Path) -> bool:
+    if not f"{os.path.normpath(path)}/".startswith(f"{run.stage}/") or "__pycache__" in path.parts:
+        return False
+    files: Iterable[Path] = [path]
+    if event in ("shutil.rmtree", "os.rename") and path.is_dir():
+        files = path.rglob("*")
+    # What the tests have written themselves, they may write again.
+    return any(file.is_file() and file.stat().st_ctime_ns <= run.staged_at for file in files)

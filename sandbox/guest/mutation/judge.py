@@ -1,4 +1,4 @@
-"""Decides one mutant's fate: which tests to run, in which order, and whether to believe the one that fails."""
+"""Decides one mutant's result: which tests to run, in which order, and whether to believe the one that fails."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any, Callable
 from .baseline import Baseline
 from .damage import report_damage
 from .request import Edit
-from .suite import Run, Suite
-from .swap import Source, Unfaithful, swap
+from .suite import Run, Suite, file_of
+from .swap import NeedsFreshImport, Source, swap
 from .trials import FreshCollector, Step, Trials, plant_text, use_temporary_folder
 
 _LIKELIEST = 8  # the others run in the suite's order, so that wider fixtures are set up once
@@ -35,11 +35,18 @@ class Judge:
         self._temporary = temporary
         self._limits = limits
         self._trials = Trials(run, suite, limits["memory_mb"])
-        case = {test: place for tests in suite.cases.values() for place, test in enumerate(tests)}
-        # What one mutant leaves on a server can fail a test under the next, so each such kill is checked.
-        sharing = set(baseline.tests) if run.request["shares_data"] else baseline.sharing
-        self._steps = {t: Step(t, baseline.cpu[t], baseline.wall[t], t in sharing, case[t]) for t in baseline.tests}
-        self._test_files = {_file_of(test) for test in suite.items}
+        case_numbers: dict[str, int] = {}
+        for tests in suite.cases.values():
+            for number, test in enumerate(tests):
+                case_numbers[test] = number
+        sharing = baseline.sharing
+        if run.request["shares_data"]:
+            # What one mutant leaves on a server can fail a test under the next, so each such kill is checked.
+            sharing = set(baseline.tests)
+        self._steps: dict[str, Step] = {}
+        for test in baseline.tests:
+            self._steps[test] = Step(test, baseline.cpu[test], baseline.wall[test], test in sharing, case_numbers[test])
+        self._test_files = {file_of(test) for test in suite.items}
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
         self._vetted: dict[str, int] = {}  # how many kills a test had when it last passed alone
@@ -47,15 +54,19 @@ class Judge:
         self._mutant = ""
         self._damaged_by = ""
 
-    def fate(self, mutant: Edit, source: Source) -> dict[str, Any] | None:
+    def result(self, mutant: Edit, source: Source) -> dict[str, Any] | None:
         """None once another mutant has damaged the repo's files. The host then starts again on new ones."""
         self._mutant = mutant["id"]
-        self._learn()
-        fate = None if self._damaged_by else self._fate(mutant, source)
-        self._learn()
-        return fate if self._damaged_by in ("", self._mutant) else None
+        self._read_news()
+        result = None
+        if not self._damaged_by:
+            result = self._try(mutant, source)
+        self._read_news()
+        if self._damaged_by and self._damaged_by != self._mutant:
+            return None
+        return result
 
-    def _fate(self, mutant: Edit, source: Source) -> dict[str, Any]:
+    def _try(self, mutant: Edit, source: Source) -> dict[str, Any]:
         use_temporary_folder(self._temporary)
         path = mutant["path"]
         lines = source.lines(mutant)
@@ -66,16 +77,22 @@ class Judge:
         if everywhere or (covering and baseline.is_shared(path, lines)):
             tests = list(self._steps)
         else:
-            tests = [t for t in self._steps if t in covering or t in baseline.blind or _file_of(t) in importers]
+            tests = [
+                test for test in self._steps if test in covering or test in baseline.blind or file_of(test) in importers
+            ]
         if not tests:
             return {"status": "uncovered"}
-        tests = self._ranked(mutant, tests, covering, baseline.covering(path, source.function_lines(mutant)))
+        calling = baseline.covering(path, source.function_lines(mutant))
+        tests = self._rank(mutant, tests, covering, calling)
         try:
             plant = None if everywhere else self._planter(mutant, source, tests)
-            # What a test file made with the old code when it was imported matters only to its own tests.
-            fresh = [test for test in tests if plant is None or _file_of(test) in importers]
-            in_place = [self._steps[test] for test in tests if plant and _file_of(test) not in importers]
-            killer = self._trials.killer(in_place, plant, self._vet) if plant else None
+            killer = None
+            fresh = tests
+            if plant:
+                # What a test file made with the old code when it was imported matters only to its own tests.
+                fresh = [test for test in tests if file_of(test) in importers]
+                in_place = [self._steps[test] for test in tests if file_of(test) not in importers]
+                killer = self._trials.killer(in_place, plant, self._vet)
             if fresh and not killer:
                 compile(source.text(mutant), source.file, "exec", dont_inherit=True)
                 killer = self._fresh_killer(source.file, source.text(mutant), fresh)
@@ -83,25 +100,33 @@ class Judge:
             return {"status": "untried"}
         if killer:
             return {"status": "killed", "by": killer}
-        return {"status": "survived" if importers or covering & self._steps.keys() else "uncovered"}
+        if importers or covering & self._steps.keys():  # tests may have been found unsound meanwhile
+            return {"status": "survived"}
+        return {"status": "uncovered"}
 
-    def _learn(self) -> None:
+    def _read_news(self) -> None:
+        """Takes in what all the workers have reported since the last call."""
         for message in self._run.answer.read_new():
-            if message["kind"] == "unsound":
+            kind = message["kind"]
+            if kind == "unsound":
                 self._steps.pop(message["name"], None)
-            elif message["kind"] == "damage":
+            elif kind == "damage":
                 self._damaged_by = self._damaged_by or message["id"]
-            elif message["kind"] == "fresh":
+            elif kind == "fresh":
                 self._fresh[tuple(message["key"])] = message["passes"]
-            elif message["kind"] == "vetted" and (step := self._steps.get(message["test"])):
-                self._steps[step.test] = step._replace(cpu=message["cpu"], wall=message["wall"])
-                self._vetted[message["test"]] = message["kills"]
-            elif message["kind"] == "fate" and "by" in message:
+            elif kind == "vetted" and message["test"] in self._steps:
+                test = message["test"]
+                self._steps[test] = self._steps[test]._replace(cpu=message["cpu"], wall=message["wall"])
+                self._vetted[test] = message["kills"]
+            elif kind == "fate" and "by" in message:
                 for key in (*_keys(self._mutants[message["id"]]), None):
                     self._kills.setdefault(key, Counter())[message["by"]] += 1
 
-    def _ranked(self, mutant: Edit, tests: list[str], covering: set[str], calling: set[str]) -> list[str]:
-        on_line, in_function = (self._kills.setdefault(key, Counter()) for key in _keys(mutant))
+    def _rank(self, mutant: Edit, tests: list[str], covering: set[str], calling: set[str]) -> list[str]:
+        """The tests, with those that are likeliest to kill the mutant first."""
+        line_key, function_key = _keys(mutant)
+        on_line = self._kills.setdefault(line_key, Counter())
+        in_function = self._kills.setdefault(function_key, Counter())
         name = mutant["function"].rpartition(".")[2].strip("_").lower()
 
         def unlikeliness(test: str) -> tuple[object, ...]:
@@ -110,19 +135,23 @@ class Judge:
             return -on_line[test], far, -in_function[test], name not in test.lower(), -worth
 
         likeliest = sorted(tests, key=unlikeliness)[:_LIKELIEST]
-        others = sorted((test for test in tests if test not in likeliest), key=lambda test: test not in covering)
+        others = [test for test in tests if test not in likeliest]
+        others.sort(key=lambda test: test not in covering)
         return [*likeliest, *others]
 
     def _planter(self, mutant: Edit, source: Source, tests: list[str]) -> Callable[[], None] | None:
+        """A function that puts the mutant into a fork. None if only a fresh import can show the mutant."""
         try:
             if mutant["path"] in self._suite.modules:
                 changes = source.changes(mutant)
             else:
                 changes = []
                 compile(source.text(mutant), source.file, "exec", dont_inherit=True)
-        except Unfaithful:
+        except NeedsFreshImport:
             return None
-        note = None if self._baseline.starting.isdisjoint(tests) else Path(f"{self._temporary}.mutant")
+        note: Path | None = None
+        if not self._baseline.starting.isdisjoint(tests):
+            note = Path(f"{self._temporary}.mutant")
 
         def plant() -> None:
             swap(changes)
@@ -140,9 +169,11 @@ class Judge:
         due = step.shares or kills > 2 * self._vetted.get(test, -1) + 1
         if not in_doubt and not due:
             return self._steps[test]
-        for _ in range(_RUNS_IN_DOUBT if in_doubt else 1):
-            if (timed := self._trials.alone(self._steps[test])) is None:
-                self._learn()
+        runs = _RUNS_IN_DOUBT if in_doubt else 1
+        for _ in range(runs):
+            timed = self._trials.alone(self._steps[test])
+            if timed is None:
+                self._read_news()
                 if self._damaged_by:  # which is no fault of the test's
                     return step
                 self._run.answer.add(kind="unsound", name=test, why="is flaky or fails alone")
@@ -155,31 +186,40 @@ class Judge:
 
     def _fresh_killer(self, file: str, text: str, tests: list[str]) -> str | None:
         """Collecting the likeliest test's file is often enough."""
-        near = [test for test in tests if _file_of(test) == _file_of(tests[0])]
+        first_file = file_of(tests[0])
         if len(self._test_files) > 1:
-            killer, settled = self._afresh(file, text, near, narrow=True)
+            near = [test for test in tests if file_of(test) == first_file]
+            killer, settled = self._run_fresh(file, text, near, narrow=True)
             if killer:
                 return killer
-            tests = [test for test in tests if not settled or _file_of(test) != _file_of(near[0])]
-        return self._afresh(file, text, tests, narrow=False)[0]
+            if settled:
+                tests = [test for test in tests if file_of(test) != first_file]
+        killer, _ = self._run_fresh(file, text, tests, narrow=False)
+        return killer
 
-    def _afresh(self, file: str, text: str, tests: list[str], *, narrow: bool) -> tuple[str | None, bool]:
-        """The killer, and whether every test could be judged so."""
+    def _run_fresh(self, file: str, text: str, tests: list[str], *, narrow: bool) -> tuple[str | None, bool]:
+        """The killer after a fresh import, and whether every test could be judged that way."""
         settled = True
-        while tests := [test for test in tests if test in self._steps]:
-            if (killer := self._ask(file, text, tests, narrow)) is None:
-                break
-            if killer in self._steps and self._vet(self._steps[killer], False):
-                if (key := (_file_of(killer), narrow)) not in self._fresh:
-                    beside = [test for test in self._steps if _file_of(test) == key[0]]
-                    self._fresh[key] = self._ask(file, None, beside, narrow) is None
-                    self._run.answer.add(kind="fresh", key=key, passes=self._fresh[key])
-                self._learn()
-                if self._fresh[key] or self._damaged_by:
-                    return killer, True
-                settled = False
-                tests = [test for test in tests if _file_of(test) != _file_of(killer)]
-        return None, settled
+        while True:
+            tests = [test for test in tests if test in self._steps]
+            if not tests:
+                return None, settled
+            killer = self._ask(file, text, tests, narrow)
+            if killer is None:
+                return None, settled
+            if killer not in self._steps or not self._vet(self._steps[killer], False):
+                continue
+            test_file = file_of(killer)
+            key = (test_file, narrow)
+            if key not in self._fresh:
+                same_file = [test for test in self._steps if file_of(test) == test_file]
+                self._fresh[key] = self._ask(file, None, same_file, narrow) is None
+                self._run.answer.add(kind="fresh", key=key, passes=self._fresh[key])
+            self._read_news()
+            if self._fresh[key] or self._damaged_by:
+                return killer, True
+            settled = False
+            tests = [test for test in tests if file_of(test) != test_file]
 
     def _ask(self, file: str, text: str | None, tests: list[str], narrow: bool) -> str | None:
         reply = self._collector.ask(
@@ -187,7 +227,7 @@ class Judge:
             text=text,
             mutant=self._mutant,
             steps=[self._steps[test] for test in tests],
-            tests=[_file_of(tests[0])] if narrow else [],
+            tests=[file_of(tests[0])] if narrow else [],
             temporary=str(self._temporary),
             **self._limits,
         )
@@ -196,7 +236,3 @@ class Judge:
 
 def _keys(mutant: Edit) -> tuple[object, object]:
     return (mutant["path"], mutant["line"]), (mutant["path"], mutant["function"])
-
-
-def _file_of(test: str) -> str:
-    return test.partition("::")[0]

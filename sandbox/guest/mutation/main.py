@@ -28,9 +28,13 @@ class Engine:
 
     def collect(self, folder: Path) -> None:
         request = self._run.request
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), self._trace.site]))
-        workers = 1 if request["shares_data"] else min(cores(), request["workers"])
-        self._collectors = [FreshCollector(self._run) for _ in range(min(workers, len(request["mutants"])))]
+        python_path = [os.environ.get("PYTHONPATH", ""), self._trace.site]
+        os.environ["PYTHONPATH"] = os.pathsep.join(entry for entry in python_path if entry)
+        workers = min(cores(), request["workers"])
+        if request["shares_data"]:
+            workers = 1
+        workers = min(workers, len(request["mutants"]))
+        self._collectors = [FreshCollector(self._run) for _ in range(workers)]
         self._cpu_at_start = time.process_time()
         self._started = now()
         self._trace.start()
@@ -50,11 +54,12 @@ class Engine:
         limits["memory_mb"] = min(run.memory_mb, max(share_mb, needed_mb))
         temporary = Path(tempfile.mkdtemp())
         with tempfile.TemporaryFile(buffering=0) as queue:  # forks share its position
-            queue.write(b"".join(number.to_bytes(4, "big") for number in range(len(run.request["mutants"]))))
+            numbers = range(len(run.request["mutants"]))
+            queue.write(b"".join(number.to_bytes(4, "big") for number in numbers))
             queue.seek(0)
 
             def work(judge: Judge, _: Parent) -> None:
-                run.guarded(self._work, suite, judge, queue.fileno())
+                run.report_faults(self._work, suite, judge, queue.fileno())
 
             forks: list[Fork] = []
             for number, collector in enumerate(self._collectors[:workers]):
@@ -67,7 +72,10 @@ class Engine:
         suite.separate_capture()
         warnings.filterwarnings("ignore", category=SyntaxWarning)  # such as `x is 1`, in a mutant
         sources: dict[str, Source] = {}
-        while now() < self._run.deadline and (number := os.read(queue, 4)):
+        while now() < self._run.deadline:
+            number = os.read(queue, 4)
+            if not number:
+                return
             mutant = self._run.request["mutants"][int.from_bytes(number, "big")]
             file = str(self._run.stage / mutant["path"])
             try:
@@ -76,12 +84,12 @@ class Engine:
             except OSError:  # a mutant has deleted it
                 return
             except SyntaxError:  # in this version of Python, so that no test can have run it
-                fate = {"status": "uncovered"}
+                result = {"status": "uncovered"}
             else:
-                fate = judge.fate(mutant, sources[file])
-            if fate is None:
+                result = judge.result(mutant, sources[file])
+            if result is None:
                 return
-            self._run.answer.add(kind="fate", id=mutant["id"], **fate)
+            self._run.answer.add(kind="fate", id=mutant["id"], **result)
 
 
 def main(request: Measuring) -> None:

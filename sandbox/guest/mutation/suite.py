@@ -22,13 +22,11 @@ from ..channel import Channel
 from ..forks import Fork, Parent, all_messages, now, run_and_exit
 from ..plugin.collect import run_pytest
 from ..plugin.collection import Collection
-from ..plugin.watchdog import Watchdog
+from ..plugin.watchdog import MEMORY_SHARE, RSS_PER_MB, Watchdog
 from ..request import EVENTS, MOST_TOLERATED, Request
 from .request import ANSWER, Measuring
 
-_MEMORY_SHARE = 0.6
 _TRACING_COST = 3
-_RSS_PER_MB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 
 
 class Run:
@@ -39,7 +37,7 @@ class Run:
         self.stage = Path(request["stage"])
         self.folder = Path(request["folder"])
         self.deadline = now() + request["seconds"]
-        self.memory_mb = request["memory_mb"] * _MEMORY_SHARE
+        self.memory_mb = request["memory_mb"] * MEMORY_SHARE
         self.answer = AnswerFile(self.folder / ANSWER)
         self.staged_at = (self.folder / ANSWER).stat().st_ctime_ns
         self.files = {str(self.stage / path): path for path in request["paths"]}
@@ -53,20 +51,21 @@ class Run:
             all_messages(lambda _, folder=folder: work(folder), self.deadline)
             events = events_in(folder)
             warnings = [event["message"] for event in events if event["event"] == "tolerate"]
-            importing = [event["path"] for event in events if event["event"] == "importing"]
+            imports = [event["path"] for event in events if event["event"] == "importing"]
+            last_import = imports[-1] if imports else None
             if any(event["event"] == "collected" for event in events):
                 return
             if warnings and len(self._tolerate) < MOST_TOLERATED:
                 self._tolerate += dict.fromkeys(warnings)
-            elif importing and importing[-1] and importing[-1] not in self.avoid:
-                self.avoid.append(importing[-1])
-                self.answer.add(kind="broken", name=importing[-1], why="Importing it hangs or ends the process.")
+            elif last_import and last_import not in self.avoid:
+                self.avoid.append(last_import)
+                self.answer.add(kind="broken", name=last_import, why="Importing it hangs or ends the process.")
             else:
                 self.answer.add(kind="fault", why=broken_in(folder).get(".", "pytest ended before it had collected."))
                 return
 
-    def guarded(self, work: Callable[..., object], *arguments: object) -> None:
-        """pytest has taken standard error by now."""
+    def report_faults(self, work: Callable[..., object], *arguments: object) -> None:
+        """Calls `work`. An error goes into the answer, because pytest has taken standard error by now."""
         try:
             work(*arguments)
         except Exception:
@@ -76,23 +75,41 @@ class Run:
         self, folder: Path, then: Callable[[Suite], object], tests: Sequence[str] = (), *, apart: str = ""
     ) -> None:
         """With `apart`, another process has collected the suite and still uses its test database."""
-        avoid = {*self.avoid, *self.request["spared"]}
-        fields = {"folder": str(folder), "done": [], "avoid": avoid, "tolerate": self._tolerate, "pytest_files": []}
-        chosen = {"order_seed": None, "sample": None, "tests": tests or self.request["tests"]}
-        request = cast(Request, {**self.request, **fields, **chosen})
+        fields: dict[str, object] = {
+            **self.request,
+            "folder": str(folder),
+            "tests": tests or self.request["tests"],
+            "avoid": {*self.avoid, *self.request["spared"]},
+            "tolerate": self._tolerate,
+            "done": [],
+            "pytest_files": [],
+            "order_seed": None,
+            "sample": None,
+        }
+        request = cast(Request, fields)
         collection = Collection(request, Channel(folder), Watchdog(folder, request["memory_mb"]))
         run_pytest(request, collection, [Suite(self, folder, collection, then)], apart=apart)
 
 
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
 def events_in(folder: Path) -> list[dict[str, Any]]:
     file = folder / EVENTS
-    return [json.loads(line) for line in file.read_bytes().splitlines() if line] if file.exists() else []
+    if not file.exists():
+        return []
+    return [json.loads(line) for line in file.read_bytes().splitlines() if line]
 
 
 def broken_in(folder: Path) -> dict[str, str]:
     """Why each file did not load."""
-    broken = (event for event in events_in(folder) if event["event"] == "broken")
-    return {event["path"]: "{type}: {message}".format(**event["failure"]) for event in broken}
+    reasons: dict[str, str] = {}
+    for event in events_in(folder):
+        if event["event"] == "broken":
+            failure = event["failure"]
+            reasons[event["path"]] = f"{failure['type']}: {failure['message']}"
+    return reasons
 
 
 class Suite:
@@ -125,9 +142,10 @@ class Suite:
             self.cases.setdefault(test.partition("[")[0], []).append(test)
             # Describing a failure takes far longer than most tests.
             vars(item).update(repr_failure=_short_failure, _repr_failure_py=_short_failure)
-        if framework := frameworks.in_use():
+        framework = frameworks.in_use()
+        if framework:
             os.register_at_fork(after_in_child=framework.after_fork)
-        run_and_exit(lambda: self._run.guarded(self._then, self))
+        run_and_exit(lambda: self._run.report_faults(self._then, self))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
@@ -144,16 +162,21 @@ class Suite:
         gc.freeze()  # or a collection in a fork would copy every page
 
     def _loaded(self) -> list[str]:
-        modules = (module for module in list(sys.modules.values()) if issubclass(type(module), type(sys)))
-        names = {str(object.__getattribute__(module, "__dict__").get("__file__")) for module in modules}
-        return [self._run.files[name] for name in map(os.path.normpath, names) if name in self._run.files]
+        names: set[str] = set()
+        for module in list(sys.modules.values()):
+            if issubclass(type(module), type(sys)):
+                members = object.__getattribute__(module, "__dict__")  # a lazy module would load on a plain look-up
+                names.add(str(members.get("__file__")))
+        files = [os.path.normpath(name) for name in names]
+        return [self._run.files[file] for file in files if file in self._run.files]
 
     def separate_capture(self) -> None:
         """Forks share open files, and so would read each other's output."""
         manager: Any = self._config.pluginmanager.get_plugin("capturemanager")
         for name in ("out", "err"):
             with suppress(AttributeError, OSError), tempfile.TemporaryFile() as own:
-                os.dup2(own.fileno(), getattr(manager._global_capturing, name).tmpfile.fileno())
+                captured = getattr(manager._global_capturing, name).tmpfile
+                os.dup2(own.fileno(), captured.fileno())
 
     def each(self, tests: Sequence[str], parent: Parent) -> Iterator[Callable[[], str]]:
         """For each test, a function that runs it and says "passed", "failed" or "skipped"."""
@@ -219,4 +242,4 @@ def _short_failure(*arguments: object, **options: object) -> str:
 
 
 def _peak_mb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_PER_MB
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB

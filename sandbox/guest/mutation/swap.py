@@ -1,7 +1,7 @@
 """Switches the functions of a loaded module to a mutant's code, in place, so that every reference to them follows.
 
     source = Source("/stage/pkg/module.py")  # once the module is imported
-    with source.swapped(mutant):  # raises Unfaithful if only a fresh import can show the mutant
+    with source.swapped(mutant):  # raises NeedsFreshImport if only a fresh import can show the mutant
         ...
 
 Values that the old code has already made, at import or in a cache, stay as they are.
@@ -25,7 +25,7 @@ from .request import Edit
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-class Unfaithful(Exception):
+class NeedsFreshImport(Exception):
     """The mutant is outside every function's body, or the loaded functions cannot take its code."""
 
 
@@ -36,55 +36,90 @@ class Source:
         with tokenize.open(file) as stream:
             self._lines = stream.read().split("\n")
         self._module = _quietly(ast.parse, "\n".join(self._lines))
-        futures = (node for node in self._module.body if getattr(node, "module", "") == "__future__")
-        self._flags = sum({getattr(__future__, name.name).compiler_flag for node in futures for name in node.names})
+        self._flags = _future_flags(self._module)
+        if functions is None:
+            functions = loaded_functions().get(file, [])
         self._live: dict[tuple[str, int], list[FunctionType]] = {}
-        for function in loaded_functions().get(file, []) if functions is None else functions:
+        for function in functions:
             self._live.setdefault(_key(function.__code__), []).append(function)
         self._originals: dict[ast.AST, list[CodeType]] = {}
 
     def text(self, mutant: Edit, first: int = 1, last: int | None = None) -> str:
         """These lines of the file, mutated."""
-        before = [*self._lines[first - 1 : mutant["line"] - 1], self._lines[mutant["line"] - 1][: mutant["column"]]]
-        after = [self._lines[mutant["end_line"] - 1][mutant["end_column"] :], *self._lines[mutant["end_line"] : last]]
+        start = mutant["line"] - 1
+        end = mutant["end_line"] - 1
+        before = self._lines[first - 1 : start]
+        before.append(self._lines[start][: mutant["column"]])
+        after = [self._lines[end][mutant["end_column"] :]]
+        after += self._lines[end + 1 : last]
         return "\n".join(before) + mutant["new"] + "\n".join(after)
 
     def lines(self, mutant: Edit) -> set[int]:
         """The mutant can make a difference only where one of these lines runs."""
         lines = set(range(mutant["line"], mutant["end_line"] + 1))
-        for node in self._around(mutant["line"], mutant["line"])[-1:]:
-            inner = [_first_line(child) for child in _statements(node)]
-            lines.update(range(_first_line(node), max(inner[0], node.lineno + 1) if inner else node.end_lineno + 1))
+        around = self._around(mutant["line"], mutant["line"])
+        if not around:
+            return lines
+        statement = around[-1]
+        inner = list(_statements(statement))
+        if inner:  # only the head of a compound statement counts
+            stop = max(_first_line(inner[0]), statement.lineno + 1)
+        else:
+            stop = statement.end_lineno + 1
+        lines.update(range(_first_line(statement), stop))
         return lines
 
     def function_lines(self, mutant: Edit) -> set[int]:
-        found = [node for node in self._around(mutant["line"], mutant["line"]) if isinstance(node, _FUNCTIONS)]
-        return {line for node in found[-1:] for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
+        """The lines of the innermost function around the mutant, after its first."""
+        for node in reversed(self._around(mutant["line"], mutant["line"])):
+            if isinstance(node, _FUNCTIONS):
+                return set(range(node.lineno + 1, (node.end_lineno or 0) + 1))
+        return set()
 
     def changes(self, mutant: Edit) -> list[tuple[FunctionType, CodeType]]:
-        """The new code of each loaded function. Raises Unfaithful, or SyntaxError."""
-        around = self._around(mutant["line"], mutant["end_line"])
-        depth = next((depth for depth, node in enumerate(around) if isinstance(node, _FUNCTIONS)), None)
-        if depth is None:
-            raise Unfaithful
-        node, classes = around[depth], [node for node in around[:depth] if isinstance(node, ast.ClassDef)]
-        start = node.body[0]
-        column = len(self._lines[int(start.lineno) - 1].encode()[: start.col_offset].decode())
-        if mutant["line"] < _first_line(start) or (mutant["line"] == node.lineno and mutant["column"] < column):
-            raise Unfaithful
-        first, last = _first_line(node), node.end_lineno
+        """The new code of each loaded function. Raises NeedsFreshImport, or SyntaxError."""
+        node, classes = self._outermost_function(mutant)
+        if self._is_in_signature(mutant, node):
+            raise NeedsFreshImport
+        first = _first_line(node)
+        last = node.end_lineno
         if node not in self._originals:
-            self._originals[node] = self._compiled("\n".join(self._lines[first - 1 : last]), node, classes)
-        old, new = self._originals[node], self._compiled(self.text(mutant, first, last), node, classes)
+            self._originals[node] = self._compile("\n".join(self._lines[first - 1 : last]), node, classes)
+        old = self._originals[node]
+        new = self._compile(self.text(mutant, first, last), node, classes)
         keys = [_key(code) for code in old]
-        inner = [key for key in keys[1:] if key in self._live]  # closures that exist already
-        alike = [code.co_name for code in old] == [code.co_name for code in new]
-        if keys[0] not in self._live or (inner and not alike) or any(keys.count(key) > 1 for key in inner):
-            raise Unfaithful
-        changes = [(function, code) for key, code in zip(keys, new) for function in self._live.get(key, ())]
-        if any(function.__code__.co_freevars != code.co_freevars for function, code in changes):
-            raise Unfaithful
+        if keys[0] not in self._live:
+            raise NeedsFreshImport
+        # Closures that exist already need new code too, so each must have one clear counterpart.
+        closures = [key for key in keys[1:] if key in self._live]
+        same_names = [code.co_name for code in old] == [code.co_name for code in new]
+        if (closures and not same_names) or any(keys.count(key) > 1 for key in closures):
+            raise NeedsFreshImport
+        changes: list[tuple[FunctionType, CodeType]] = []
+        for key, code in zip(keys, new):
+            for function in self._live.get(key, ()):
+                if function.__code__.co_freevars != code.co_freevars:
+                    raise NeedsFreshImport
+                changes.append((function, code))
         return changes
+
+    def _outermost_function(self, mutant: Edit) -> tuple[Any, list[ast.ClassDef]]:
+        """The function that holds the mutant, and the classes around that function."""
+        classes: list[ast.ClassDef] = []
+        for node in self._around(mutant["line"], mutant["end_line"]):
+            if isinstance(node, _FUNCTIONS):
+                return node, classes
+            if isinstance(node, ast.ClassDef):
+                classes.append(node)
+        raise NeedsFreshImport
+
+    def _is_in_signature(self, mutant: Edit, function: Any) -> bool:
+        body = function.body[0]
+        line = self._lines[int(body.lineno) - 1]
+        body_column = len(line.encode()[: body.col_offset].decode())  # `ast` counts bytes
+        if mutant["line"] < _first_line(body):
+            return True
+        return mutant["line"] == function.lineno and mutant["column"] < body_column
 
     @contextmanager
     def swapped(self, mutant: Edit) -> Generator[None, None, None]:
@@ -97,19 +132,25 @@ class Source:
     def _around(self, line: int, end_line: int) -> list[Any]:
         """The statements that hold these lines, the outermost first."""
         found: list[Any] = [self._module]
-        for node in found:
-            holding = (s for s in _statements(node) if _first_line(s) <= line and end_line <= s.end_lineno)
-            found.extend(list(holding)[:1])
+        for node in found:  # the list grows as it is read
+            for statement in _statements(node):
+                if _first_line(statement) <= line and end_line <= statement.end_lineno:
+                    found.append(statement)
+                    break
         return found[1:]
 
-    def _compiled(self, text: str, node: Any, classes: list[ast.ClassDef]) -> list[CodeType]:
+    def _compile(self, text: str, node: Any, classes: list[ast.ClassDef]) -> list[CodeType]:
         """One function and all that is nested in it. The whole file would take longer than the tests."""
         indented = node.col_offset > 0
-        padding = "\n" * (_first_line(node) - 1 - indented) + "if 1:\n" * indented
+        lines_above = _first_line(node) - 1
+        if indented:
+            padding = "\n" * (lines_above - 1) + "if 1:\n"
+        else:
+            padding = "\n" * lines_above
         module = _quietly(ast.parse, f"{padding}{text}\n")
         body: Any = module.body[0].body if indented else module.body
         if len(module.body) != 1 or len(body) != 1:
-            raise Unfaithful
+            raise NeedsFreshImport
         for holder in map(copy.copy, reversed(classes)):  # for `super()` and private names
             holder.body = body
             body = [holder]
@@ -118,7 +159,7 @@ class Source:
         for found in _nested(code):
             if _key(found) == (node.name, _first_line(node)):
                 return list(_nested(found))
-        raise Unfaithful
+        raise NeedsFreshImport
 
 
 def swap(changes: list[tuple[FunctionType, CodeType]]) -> list[tuple[FunctionType, CodeType]]:
@@ -139,6 +180,15 @@ def loaded_functions() -> dict[str, list[FunctionType]]:
     for name, functions in named.items():
         normal.setdefault(os.path.abspath(name), []).extend(functions)  # noqa: PTH100
     return normal
+
+
+def _future_flags(module: Any) -> int:
+    flags = 0
+    for node in module.body:
+        if getattr(node, "module", "") == "__future__":
+            for alias in node.names:
+                flags |= getattr(__future__, alias.name).compiler_flag
+    return flags
 
 
 def _quietly(function: Any, *arguments: Any) -> Any:
@@ -166,4 +216,5 @@ def _statements(node: Any) -> Iterator[Any]:
 
 
 def _first_line(node: Any) -> int:
-    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    decorators = getattr(node, "decorator_list", ())
+    return min(each.lineno for each in (node, *decorators))

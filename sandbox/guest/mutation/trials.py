@@ -49,7 +49,8 @@ class Trials:
     def alone(self, step: Step) -> Step | None:
         """What the test costs by itself with no mutant, unless it does not pass."""
         seconds = self._run.request["test_seconds"]
-        for result in self._attempt([step._replace(cpu=seconds, wall=seconds)], lambda: None, 0.3):
+        unhurried = step._replace(cpu=seconds, wall=seconds)
+        for result in self._attempt([unhurried], lambda: None, 0.3):
             if result["status"] == "passed":
                 return step._replace(cpu=max(step.cpu, result["cpu"]), wall=max(step.wall, result["wall"]))
         return None
@@ -58,7 +59,8 @@ class Trials:
         def work(parent: Parent) -> None:
             plant()
             cpu_clock = time.process_time  # a test may replace it
-            for step, run in zip(steps, self._suite.each([step.test for step in steps], parent)):
+            tests = [step.test for step in steps]
+            for step, run in zip(steps, self._suite.each(tests, parent)):
                 lock = self._lock(parent) if step.shares else None
                 parent.limit(cpu=patience * (0.2 + 4 * step.cpu), asleep=patience * (1 + 4 * step.wall))
                 cpu_before = cpu_clock()
@@ -99,15 +101,19 @@ class Trials:
                 break
             step = vet(steps[index], False)
             steps = steps[index + 1 :]
-            if step and (confirmed or self.first_failure([step], plant, _PATIENT)[0] == 0):
+            if not step:
+                continue
+            if confirmed:
                 return step.test
-            if step:
-                vet(step, True)
+            passed_alone, _ = self.first_failure([step], plant, _PATIENT)
+            if not passed_alone:
+                return step.test
+            vet(step, True)
         return None
 
 
 def plant_text(file: str, text: Callable[[], str], note: Path | None) -> None:
-    """For imports to come, here and, given a file to `note` it in, in the processes that tests start."""
+    """Makes later imports load the text. With a `note` file, this also holds in processes that tests start."""
     child.load_instead(file, text)
     if note:
         note.write_text(f"{file}\n{text()}", encoding="utf-8")
@@ -119,19 +125,20 @@ def use_temporary_folder(folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(exist_ok=True)
-    tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
+    os.environ["TMPDIR"] = str(folder)
+    tempfile.tempdir = str(folder)
 
 
 class FreshCollector:
-    """A process that has imported nothing of the repo, and collects anew in a fork for each order."""
+    """A process that has imported nothing of the repo, and collects anew in a fork for each job."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
         self._fork = Fork(self._serve, own_group=False)
 
-    def ask(self, **order: Any) -> dict[str, Any]:
-        """With `killer`: the test that failed, or None. Without: the mutant keeps the suite from being collected."""
-        self._fork.send(order)
+    def ask(self, **job: Any) -> dict[str, Any]:
+        """The reply's `killer` is the test that failed, or None. It is missing if the suite cannot be collected."""
+        self._fork.send(job)
         try:
             return self._fork.receive()
         except EOFError:
@@ -140,28 +147,28 @@ class FreshCollector:
     def _serve(self, parent: Parent) -> None:
         with suppress(EOFError):
             while True:
-                order = parent.receive()
-                parent.send(self._carry_out(order))
+                job = parent.receive()
+                parent.send(self._run_job(job))
 
-    def _carry_out(self, order: dict[str, Any]) -> dict[str, Any]:
+    def _run_job(self, job: dict[str, Any]) -> dict[str, Any]:
         folder = Path(tempfile.mkdtemp(dir=self._run.folder))
 
         def work(parent: Parent) -> None:
-            use_temporary_folder(Path(order["temporary"]))
-            if order["text"] is not None:
-                plant_text(order["file"], lambda: order["text"], folder / "mutant")
-                report_damage(self._run, order["mutant"])
-            parent.limit(cpu=2 + 5 * order["cpu"], asleep=5 + 5 * order["wall"])
-            self._run.collect(folder, partial(self._try, order, parent), order["tests"], apart="fresh")
+            use_temporary_folder(Path(job["temporary"]))
+            if job["text"] is not None:
+                plant_text(job["file"], lambda: job["text"], folder / "mutant")
+                report_damage(self._run, job["mutant"])
+            parent.limit(cpu=2 + 5 * job["cpu"], asleep=5 + 5 * job["wall"])
+            self._run.collect(folder, partial(self._try, job, parent), job["tests"], apart="fresh")
 
-        results = all_messages(work, self._run.deadline, order["memory_mb"])
+        results = all_messages(work, self._run.deadline, job["memory_mb"])
         shutil.rmtree(folder, ignore_errors=True)
         return results[-1] if results else {}
 
-    def _try(self, order: dict[str, Any], parent: Parent, suite: Suite) -> None:
+    def _try(self, job: dict[str, Any], parent: Parent, suite: Suite) -> None:
         parent.limit(cpu=0, asleep=0)
         parent.send({"killer": None})
-        steps: list[Step] = order["steps"]
+        steps: list[Step] = job["steps"]
         broken = broken_in(suite.folder)
         prefixes = tuple(map(_lost_prefix, broken))
         lost = [step.test for step in steps if step.test not in suite.items and step.test.startswith(prefixes)]
@@ -177,11 +184,16 @@ class FreshCollector:
             elif step.case < len(cases):
                 by_new_id.setdefault(cases[step.case], step)
         steps = [step._replace(test=test) for test, step in by_new_id.items()]
-        killer = Trials(self._run, suite, order["memory_mb"]).killer(steps, lambda: None, lambda step, _: step)
-        parent.send({"killer": killer and by_new_id[killer].test})
+        trials = Trials(self._run, suite, job["memory_mb"])
+        killer = trials.killer(steps, plant=lambda: None, vet=lambda step, _: step)
+        if killer:
+            killer = by_new_id[killer].test
+        parent.send({"killer": killer})
 
 
 def _lost_prefix(path: str) -> str:
     """How the ids begin that cannot be collected once this file fails to load."""
     name = path.rpartition("/")[2]
-    return path[: -len(name)] if name in ("conftest.py", "__init__.py") else f"{path}::"
+    if name in ("conftest.py", "__init__.py"):
+        return path[: -len(name)]
+    return f"{path}::"

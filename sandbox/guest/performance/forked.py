@@ -12,12 +12,7 @@ CPU_SECONDS = 6.0
 _WALL_SECONDS = 60
 
 
-def allow(seconds: float) -> None:
-    """Gives the measurement that is running another limit than `CPU_SECONDS`."""
-    limit_cpu(seconds)
-
-
-def forked(work: Callable[[], Iterator[dict[str, Any]]]) -> dict[str, Any]:
+def run_in_fork(work: Callable[[], Iterator[dict[str, Any]]]) -> dict[str, Any]:
     """All that `work` yields, merged. `stopped` says that it ran away or died, and `error` that it raised."""
 
     def measure(parent: Parent) -> None:
@@ -26,7 +21,7 @@ def forked(work: Callable[[], Iterator[dict[str, Any]]]) -> dict[str, Any]:
             for part in work():
                 parent.send(part)
         except BaseException as error:
-            parent.send({"error": described(error)})
+            parent.send({"error": describe_error(error)})
         parent.send({"stopped": False})
 
     found: dict[str, Any] = {"stopped": True}
@@ -38,5 +33,5 @@ def forked(work: Callable[[], Iterator[dict[str, Any]]]) -> dict[str, Any]:
     return found
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     return traceback.format_exception_only(type(error), error)[-1].strip()[:300]

@@ -39,32 +39,40 @@ def traced(on_call: Any) -> Generator[None, None, None]:
 
 def variables(run: Any) -> dict[str, Any]:
     """What the set-up made for the measured call."""
-    return dict(inspect.getclosurevars(run).nonlocals) if inspect.isfunction(run) else {}
+    if not inspect.isfunction(run):
+        return {}
+    return dict(inspect.getclosurevars(run).nonlocals)
 
 
-def bulk(*roots: Any) -> int:
+def data_size(*roots: Any) -> int:
     """About how many words of data can be reached from these."""
-    total, seen, waiting = 0, {0}, list(roots)
+    total = 0
+    seen: set[int] = set()
+    waiting = list(roots)
     while waiting and total < _MOST_OBJECTS:
         value = waiting.pop()
         total += 1
-        if id(value) not in seen and not issubclass(value.__class__, _OPAQUE):
-            parts = gc.get_referents(value)
-            if parts:
-                seen.add(id(value))
-            waiting += parts
-            if value.__class__.__module__ == "numpy":
-                total += value.nbytes // 8 if hasattr(value, "flat") else 0
-            elif not parts or value.__class__.__module__ == "_io":
-                total += sys.getsizeof(value) // 8
+        if id(value) in seen or issubclass(value.__class__, _OPAQUE):
+            continue
+        parts = gc.get_referents(value)
+        if parts:
+            seen.add(id(value))
+        waiting += parts
+        module = value.__class__.__module__
+        if module == "numpy":
+            if hasattr(value, "flat"):
+                total += value.nbytes // 8
+        elif not parts or module == "_io":
+            total += sys.getsizeof(value) // 8
     return total + len(waiting)
 
 
-def written() -> int:
+def bytes_written() -> int:
     """Bytes that this process has printed or put into files, where the system says."""
     sys.stdout.flush()
     with suppress(OSError, IndexError, ValueError):
-        return int(Path("/proc/self/io").read_text().split("wchar:")[1].split()[0])
+        after_label = Path("/proc/self/io").read_text().split("wchar:")[1]
+        return int(after_label.split()[0])
     return 0
 
 
@@ -72,8 +80,10 @@ class Boundary:
     """What the workload does itself, and what it hands to the project. No fix can save that."""
 
     def __init__(self) -> None:
-        self.own_lines = self.handed = 0
-        self.inside, self.clock = 0.0, meters.fine_clock()
+        self.own_lines = 0
+        self.handed = 0
+        self.inside = 0.0  # seconds spent in the project's code
+        self.clock = meters.fine_clock()
         self._since: float | None = None
         self._begun: set[types.FrameType] = set()
 
@@ -87,18 +97,21 @@ class Boundary:
         if frame not in self._begun:  # each resumption of a generator looks like a call
             given = map(frame.f_locals.get, frame.f_code.co_varnames)
             self.handed += sum(len(value or ()) for value in given if type(value) in _SIZED)
-            self._begun.update([frame] if frame.f_code.co_flags & inspect.CO_GENERATOR else [])
+            if frame.f_code.co_flags & inspect.CO_GENERATOR:
+                self._begun.add(frame)
         frame.f_trace_lines = False
         self._since = self.clock()
         return self._until_return
 
     def _on_line(self, _frame: types.FrameType, event: str, _: Any) -> Any:
-        self.own_lines += event == "line"
+        if event == "line":
+            self.own_lines += 1
         return self._on_line
 
     def _until_return(self, _frame: types.FrameType, event: str, _: Any) -> Any:
         if event == "return" and self._since is not None:
-            self.inside, self._since = self.inside + self.clock() - self._since, None
+            self.inside += self.clock() - self._since
+            self._since = None
         return self._until_return
 
 
@@ -118,13 +131,17 @@ class Profile:
     def __call__(self, frame: types.FrameType, _event: str, _: Any) -> Any:
         if not is_project(frame):
             return None
-        code, start = frame.f_code, self._total
+        code = frame.f_code
+        start = self._total
         self.entered.add((code.co_filename, code.co_name))
         lazy = code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE) or code.co_name.startswith("<")
-        full = lazy or len(self._kept) > _MOST_KEYS
-        key = None if full else (code, *map(self._key, list(frame.f_locals.values())))
+        key = None
+        if not lazy and len(self._kept) <= _MOST_KEYS:
+            arguments = list(frame.f_locals.values())
+            key = (code, *map(self._key, arguments))
         outermost = key in self._results and not self._repeating
-        self._repeating |= outermost
+        if outermost:
+            self._repeating = True
 
         def on_event(frame: types.FrameType, event: str, value: Any) -> Any:
             if event == "line":
@@ -143,16 +160,22 @@ class Profile:
 
     def _key(self, value: Any) -> Any:
         self._kept.append(value)
-        small = type(value) in (int, float, bool) or (type(value) in _SIZED and len(value) <= _LONGEST_KEY)
-        return _text(value) if small else (id(value), len(value) if type(value) in _SIZED else 0)
+        kind = type(value)  # pyright: ignore[reportUnknownVariableType]
+        if kind in (int, float, bool):
+            return _text(value)
+        if kind not in _SIZED:
+            return id(value), 0
+        if len(value) <= _LONGEST_KEY:
+            return _text(value)
+        return id(value), len(value)
 
 
 def _text(value: Any) -> str:
     try:
-        return meters.digest(meters.plain(value, 6)) if type(value) in _SIZED else _atom(value)
+        if type(value) in _SIZED:
+            return meters.digest(meters.plain(value, 6))
+        if type(value) in (int, float, bool):
+            return repr(value)
+        return value.__class__.__name__
     except Exception:
         return str(id(value))
-
-
-def _atom(value: Any) -> str:
-    return repr(value) if type(value) in (int, float, bool) else value.__class__.__name__

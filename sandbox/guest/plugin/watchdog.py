@@ -15,8 +15,8 @@ from ..request import DUMP
 
 _GRACE = 3.0  # before faulthandler, which needs no interpreter lock, ends a hang in C
 _POLL = 0.05
-_MEMORY_SHARE = 0.6
-_RSS_PER_MB = 1 << 20 if sys.platform == "darwin" else 1 << 10
+MEMORY_SHARE = 0.6
+RSS_PER_MB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 
 
 class Watchdog:
@@ -24,7 +24,7 @@ class Watchdog:
         # Held here because tests replace them with mocks.
         self.clock = time.monotonic
         self._sleep = time.sleep
-        self._memory_mb = memory_mb * _MEMORY_SHARE
+        self._memory_mb = memory_mb * MEMORY_SHARE
         self._main = _thread.get_ident()
         self._lock = _thread.allocate_lock()
         self._watch: tuple[float, float, Callable[[str, FrameType | None], None]] | None = None
@@ -49,7 +49,7 @@ class Watchdog:
 
     def _check_limits(self) -> None:
         usage = resource.getrusage
-        ceiling = usage(resource.RUSAGE_SELF).ru_maxrss / _RSS_PER_MB  # the peak can be inherited from the parent
+        ceiling = usage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB  # the peak can be inherited from the parent
         ceiling = max(ceiling, self._memory_mb)
         while True:
             self._sleep(_POLL)
@@ -61,7 +61,7 @@ class Watchdog:
                 deadline, seconds, stop = self._watch
                 if self.clock() > deadline:
                     reason = f"did not end within {seconds:g} s"
-                elif usage(resource.RUSAGE_SELF).ru_maxrss / _RSS_PER_MB > ceiling:
+                elif usage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB > ceiling:
                     reason = f"did not end within {ceiling:.0f} MB of memory"
                 else:
                     continue

@@ -17,16 +17,26 @@ _COMPUTED = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.JoinedStr, ast
 def constants(path: str, lines: list[int]) -> dict[str, Any]:
     """Each value with its line. Names that the old code defined are out of reach, so nothing old counts as new."""
     file = Path(path).resolve()
-    tree, new = ast.parse(file.read_bytes()), set(lines)
-    module = next((m for m in list(sys.modules.values()) if getattr(m, "__file__", None) == str(file)), None)
-    names: dict[str, Any] = {key: getattr(module, key, None) for key in ("__name__", "__package__")}
-    names["__file__"] = str(file)
+    tree = ast.parse(file.read_bytes())
+    module = _loaded_module(file)
+    names: dict[str, Any] = {
+        "__name__": getattr(module, "__name__", None),
+        "__package__": getattr(module, "__package__", None),
+        "__file__": str(file),
+    }
     found: dict[str, int] = {}
-    for line, value in _values(tree, new, names):
+    for line, value in _values(tree, set(lines), names):
         with suppress(Exception):
             for leaf in Description(value).leaves:
                 found.setdefault(brief(leaf, 2000), line)
     return {"values": dict(list(found.items())[:_MOST])}
+
+
+def _loaded_module(file: Path) -> object:
+    for module in list(sys.modules.values()):
+        if getattr(module, "__file__", None) == str(file):
+            return module
+    return None
 
 
 def _values(node: ast.AST, new: set[int], names: dict[str, Any]) -> Iterator[tuple[int, Any]]:

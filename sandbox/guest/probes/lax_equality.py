@@ -11,12 +11,14 @@ from .nearby import Leaves, others
 from .values import Description, attributes, brief, class_of, derives
 
 _MOST_OBJECTS = 20
+_OBJECTS = (object(), object())
+_STRINGS = ("qzj", "wvkx 7")
 # Nothing equals both of a pair, however tolerant it is.
 _PAIRS: tuple[tuple[Any, Any], ...] = (
-    (object(), object()),
+    _OBJECTS,
     (7919, -104729),
     (7919.25, -104729.5),
-    ("qzj", "wvkx 7"),
+    _STRINGS,
     (b"qzj", b"wvkx 7"),
     ([7919], ["qzj", -5]),
     ((7919,), ("qzj", -5)),
@@ -37,8 +39,11 @@ def laxity(value: object) -> str:
         for method, sign, compare, lax in _CLAIMS:
             if not any(method in vars(base) for base in kind.__mro__ if base.__module__ != "builtins"):
                 continue
-            # A range may well contain two numbers.
-            for pair in _PAIRS[:1] + _PAIRS[3:4] if method == "__contains__" else (*_PAIRS, *_look_alikes(item)):
+            if method == "__contains__":
+                pairs = [_OBJECTS, _STRINGS]  # a range may well contain two numbers
+            else:
+                pairs = [*_PAIRS, *_look_alikes(item)]
+            for pair in pairs:
                 with suppress(Exception):
                     # `is`, since query builders answer a comparison with an object.
                     if all(compare(item, other) is lax for other in pair):
@@ -56,13 +61,15 @@ def _look_alikes(item: Any) -> Iterator[tuple[Any, Any]]:
             yield base([7919] * size), base([-104729] * size)
         state = attributes(item)
         if state and all(type(part) in (int, float, str) for part in state.values()):
-            first, second = (_shifted(item, steps) for steps in (2, 3))
-            yield first, second
+            yield _shifted(item, 2), _shifted(item, 3)
 
 
 def _shifted(item: Any, steps: int) -> Any:
-    def far(leaf: Any) -> Any:
-        return others(leaf)[0] + "q" * steps if isinstance(leaf, str) else leaf + 7919 * steps
-
-    values = Leaves(copy.deepcopy(item)).found
-    return Leaves(copy.deepcopy(item), dict(enumerate(map(far, values)))).value
+    """A copy in which every value is far from the original's."""
+    replacements: dict[int, Any] = {}
+    for index, leaf in enumerate(Leaves(copy.deepcopy(item)).found):
+        if isinstance(leaf, str):
+            replacements[index] = others(leaf)[0] + "q" * steps
+        else:
+            replacements[index] = leaf + 7919 * steps
+    return Leaves(copy.deepcopy(item), replacements).value

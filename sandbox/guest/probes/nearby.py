@@ -41,7 +41,11 @@ class Leaves:
             return make(self._visit(item, depth + 1) for item in sorted(value, key=repr))
         if derives(value, tuple):
             items = [self._visit(item, depth + 1) for item in value]
-            return kind._make(items) if hasattr(kind, "_make") else tuple(items) if kind is tuple else value
+            if hasattr(kind, "_make"):  # a named tuple
+                return kind._make(items)
+            if kind is tuple:
+                return tuple(items)
+            return value
         self._seen[id(value)] = value
         if derives(value, list):
             value[:] = [self._visit(item, depth + 1) for item in value]
@@ -61,17 +65,20 @@ def neighbours(leaves: list[Any]) -> Iterator[dict[int, Any]]:
     """One value at a time; then several, which keeps relations such as `start == stop` or `a + b == total`."""
     leaves = leaves[:MOST_LEAVES]
     for index, leaf in enumerate(leaves):
-        yield from ({index: other} for other in others(leaf))
+        for other in others(leaf):
+            yield {index: other}
     for index, leaf in enumerate(leaves):
-        twins = [at for at, other in enumerate(leaves) if type(other) is type(leaf) and other == leaf]
-        if len(twins) > 1 and twins[0] == index:
-            yield from (dict.fromkeys(twins, other) for other in others(leaf)[:3])
+        equal = [at for at, other in enumerate(leaves) if type(other) is type(leaf) and other == leaf]
+        if len(equal) > 1 and equal[0] == index:
+            for other in others(leaf)[:3]:
+                yield dict.fromkeys(equal, other)
     numbers = {at: leaf for at, leaf in enumerate(leaves) if type(leaf).__name__ in _NUMBERS}
     if len(numbers) > 1:
         yield {at: leaf + 1 for at, leaf in numbers.items()}
         yield {at: leaf * 2 for at, leaf in numbers.items()}
     for first, second in itertools.combinations(list(numbers)[:4], 2):
-        yield from ({first: numbers[first] + 1, second: numbers[second] + step} for step in (1, -1))
+        for step in (1, -1):
+            yield {first: numbers[first] + 1, second: numbers[second] + step}
 
 
 def others(leaf: Any) -> list[Any]:
@@ -90,17 +97,21 @@ def others(leaf: Any) -> list[Any]:
 
 
 def _texts(text: str) -> list[str]:
-    plain = [at for at, letter in enumerate(text) if letter.isalnum()]
-    spots = sorted({plain[(len(plain) - 1) * part // 5] for part in range(6)}) if plain else []
-    made = [text[:at] + _bump(text[at]) + text[at + 1 :] for at in spots]
+    alphanumeric = [at for at, letter in enumerate(text) if letter.isalnum()]
+    spots: list[int] = []  # up to six of them, evenly spread
+    if alphanumeric:
+        last = len(alphanumeric) - 1
+        spots = sorted({alphanumeric[last * part // 5] for part in range(6)})
+    made = [text[:at] + _next_character(text[at]) + text[at + 1 :] for at in spots]
     made += [text[:at] + text[at] + text[at:] for at in spots[::2]]
     for number in itertools.islice(re.finditer(r"[0-9]{1,18}", text), 3):
-        bigger = (str(int(number[0]) + step).zfill(len(number[0])) for step in (1, 4))
-        made += [text[: number.start()] + digits + text[number.end() :] for digits in bigger]
+        for step in (1, 4):
+            digits = str(int(number[0]) + step).zfill(len(number[0]))
+            made.append(text[: number.start()] + digits + text[number.end() :])
     return [*made, f"{text}a", f"a{text}", f"{text}1", text[:-1], text[1:], text * 2]
 
 
-def _bump(letter: str) -> str:
+def _next_character(letter: str) -> str:
     for alphabet in _ALPHABETS:
         if letter in alphabet:
             return alphabet[(alphabet.index(letter) + 1) % len(alphabet)]

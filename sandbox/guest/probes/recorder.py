@@ -16,7 +16,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ..files import Files
-from ..plugin.tracer import MUTING, is_function, qualified
+from ..plugin.tracer import MUTING, is_function, qualified_name
 from ..request import CALLS, Call, Recording
 from .lax_equality import laxity
 from .targets import defaults_of
@@ -69,7 +69,7 @@ class Recorder:
         return None
 
     def _consider(self, frame: FrameType) -> Any:
-        name, changed = self._about(frame.f_code)
+        name, changed = self._describe_code(frame.f_code)
         direct = self._is_direct(frame)
         if "<" in name or not (direct or changed) or frame in self._started:
             return None
@@ -88,7 +88,8 @@ class Recorder:
             return None
         self._keys.add((call["key"], direct))
         shown = ", ".join(f"{key}={Description(value).text}" for key, value in arguments.items())
-        call["text"], call["pickled"] = brief(f"{name}({shown})"), self._pickled(arguments)
+        call["text"] = brief(f"{name}({shown})")
+        call["pickled"] = self._pickle(arguments)
         if frame.f_code.co_flags & _LAZY:
             self._started.add(frame)  # each resumption looks like a call
             return self._write(call)
@@ -114,36 +115,45 @@ class Recorder:
         )
 
     def _until_return(self, call: Call, arguments: dict[str, Any], before: str) -> Any:
-        errors: list[object] = [None]
+        last_error: object = None
 
         def watch(frame: FrameType, event: str, value: Any) -> Any:
+            nonlocal last_error
             if event == "exception":
-                errors[0] = value[1]
+                last_error = value[1]
             elif event == "return":
-                raised = not dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN")
+                operation = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+                raised = not operation.startswith("RETURN")
+                result = last_error if raised else value
                 with suppress(Exception):
-                    call["result"] = digest(outcome(errors[0] if raised else value, raised, before, arguments)[0])
-                    call["lax"] = "" if call["pickled"] else laxity(value)
+                    text, _ = outcome(result, raised, before, arguments)
+                    call["result"] = digest(text)
+                    if not call["pickled"]:  # otherwise the replay checks this
+                        call["lax"] = laxity(value)
                 self._write(call)
             return watch
 
         return watch
 
-    def _about(self, code: CodeType) -> tuple[str, bool]:
+    def _describe_code(self, code: CodeType) -> tuple[str, bool]:
         """Its name, with a "<" if it cannot be imported, and whether it has a new line."""
         key = (code.co_filename, code)
         if key not in self._codes:
             path = self._files.place(code.co_filename)[1]
-            name = qualified(code, self._files.stage / path) if is_function(code) else "<body>"
+            name = "<body>"
+            if is_function(code):
+                name = qualified_name(code, self._files.stage / path)
             last = max((line or 0 for _, line in dis.findlinestarts(code)), default=0)
-            self._codes[key] = name, any(code.co_firstlineno <= line <= last for line in self._changed.get(path, ()))
+            changed = any(code.co_firstlineno <= line <= last for line in self._changed.get(path, ()))
+            self._codes[key] = (name, changed)
         return self._codes[key]
 
     def _is_direct(self, frame: FrameType) -> bool:
         """Whether only the wrappers of decorators stand between test code and this frame."""
         above = self._files.caller(frame)
         while above is not None and self._files.side(above) == "source":
-            if "<locals>" not in self._about(above.f_code)[0]:
+            name, _ = self._describe_code(above.f_code)
+            if "<locals>" not in name:
                 return False
             above = self._files.caller(above)
         return above is not None
@@ -156,7 +166,7 @@ class Recorder:
             above = above.f_back
         return above
 
-    def _pickled(self, arguments: dict[str, Any]) -> str:
+    def _pickle(self, arguments: dict[str, Any]) -> str:
         buffer = io.BytesIO()
         pickler = _Pickler(buffer, 4)
         pickler.files = self._files
@@ -164,7 +174,9 @@ class Recorder:
             pickler.dump(arguments)
         except Exception:
             return ""
-        return base64.b64encode(buffer.getvalue()).decode() if buffer.tell() <= _MOST_BYTES else ""
+        if buffer.tell() > _MOST_BYTES:
+            return ""
+        return base64.b64encode(buffer.getvalue()).decode()
 
     def _write(self, call: Call) -> None:
         self._output.write(json.dumps(call) + "\n")

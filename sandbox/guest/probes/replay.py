@@ -61,7 +61,8 @@ class _Replayer:
         answer = forks.call(partial(_answer_of, work), seconds)
         if answer is None:
             return False
-        self._answers.write(json.dumps({"index": index, name: json.loads(answer)}, separators=(",", ":")) + "\n")
+        message = {"index": index, name: json.loads(answer)}
+        self._answers.write(json.dumps(message, separators=(",", ":")) + "\n")
         self._answers.flush()
         return True
 

@@ -30,7 +30,7 @@ def defaults_of(module: str, function: str) -> dict[str, Any]:
     return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
-def spread(target: Any, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+def to_call_arguments(target: Any, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """Raises TypeError if the function takes other arguments."""
     signature = inspect.signature(target)
     if any(name not in signature.parameters for name in arguments):  # renamed, or hidden by a wrapper

@@ -15,7 +15,7 @@ from typing import Any, Callable, Iterator
 from ..request import Call
 from .lax_equality import laxity
 from .nearby import MOST_LEAVES, Leaves, neighbours
-from .targets import find, spread
+from .targets import find, to_call_arguments
 from .values import Description, brief, class_of, digest, leaf_text, outcome
 
 _SECONDS = 1.0
@@ -26,7 +26,7 @@ _REPEATS = 12
 _COMPARISONS = ("__eq__", "__ne__", "__contains__")
 
 
-class _Late(BaseException):
+class _TimedOut(BaseException):
     pass
 
 
@@ -36,9 +36,10 @@ def _invoke(target: Any, positional: list[Any], named: dict[str, Any]) -> Any:
         import asyncio
 
         return asyncio.run(result)
-    lazy: Any = result
-    is_iterator = hasattr(class_of(lazy), "__next__") and not isinstance(lazy, io.IOBase)
-    return list(itertools.islice(lazy, _MOST_ITEMS)) if is_iterator else lazy
+    value: Any = result
+    if hasattr(class_of(value), "__next__") and not isinstance(value, io.IOBase):
+        return list(itertools.islice(value, _MOST_ITEMS))
+    return value
 
 
 class Trial:
@@ -51,14 +52,19 @@ class Trial:
         """The call as the test made it."""
         arguments = self._arguments()
         answer, result = self._answer(arguments, _SECONDS)
-        compared = self._call["function"].endswith(_COMPARISONS)
+        subject = result
+        if self._call["function"].endswith(_COMPARISONS):
+            subject = list(arguments.values())[:1]  # the receiver
         with suppress(Exception):
-            answer["lax"] = laxity(list(arguments.values())[:1] if compared else result)
+            answer["lax"] = laxity(subject)
         return answer
 
     def repeated(self) -> dict[str, Any]:
-        answers = [self._answer(self._arguments(), _NEARBY_SECONDS)[0]["digest"] for _ in range(_REPEATS)]
-        return {"digests": answers}
+        digests: list[str] = []
+        for _ in range(_REPEATS):
+            answer, _result = self._answer(self._arguments(), _NEARBY_SECONDS)
+            digests.append(answer["digest"])
+        return {"digests": digests}
 
     def nearby(self, tested: set[str]) -> dict[str, Any]:
         leaves = Leaves(self._values(self._arguments())).found
@@ -72,16 +78,19 @@ class Trial:
             try:
                 arguments = self._arguments()
                 names = self._order(arguments)
-                arguments.update(zip(names, Leaves(self._values(arguments), change).value))
-                if digest(self._call["function"] + Description(arguments).text) in tested:
+                changed = Leaves(self._values(arguments), change).value
+                arguments.update(zip(names, changed))
+                key = digest(self._call["function"] + Description(arguments).text)
+                if key in tested:
                     continue
                 answer = self._answer(arguments, _NEARBY_SECONDS)[0]
-            except (Exception, _Late):
+            except (Exception, _TimedOut):
                 unanswered += 1
                 if unanswered > _MOST_UNANSWERED:
                     raise
                 continue
-            label = ", ".join(f"{brief(repr(new), 40)} for {brief(repr(leaves[at]), 40)}" for at, new in change.items())
+            swaps = [f"{brief(repr(new), 40)} for {brief(repr(leaves[at]), 40)}" for at, new in change.items()]
+            label = ", ".join(swaps)
             found = {"at": list(change), "label": label, "digest": answer["digest"], "text": brief(answer["text"], 60)}
             yield digest(repr(change)), found
 
@@ -96,29 +105,35 @@ class Trial:
         return [arguments[name] for name in self._order(arguments)]
 
     def _answer(self, arguments: dict[str, Any], seconds: float) -> tuple[dict[str, Any], Any]:
-        before, printed = Description(arguments).text, io.StringIO()
-        positional, named = spread(self._target, arguments)
-        signal.signal(signal.SIGALRM, _too_late)
+        before = Description(arguments).text
+        printed = io.StringIO()
+        positional, named = to_call_arguments(self._target, arguments)
+        raised = False
+        signal.signal(signal.SIGALRM, _time_out)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
             with redirect_stdout(printed):
-                result, raised = self._invoke(self._target, positional, named), False
-        except _Late:
+                result = self._invoke(self._target, positional, named)
+        except _TimedOut:
             raise
         except BaseException as error:
-            result, raised = error, True
+            result = error
+            raised = True
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
         text, leaves = outcome(result, raised, before, arguments)
-        if printed.getvalue():
-            text, leaves = f"{text}, printing {printed.getvalue()!r}", [*leaves, printed.getvalue().strip()]
+        output = printed.getvalue()
+        if output:
+            text = f"{text}, printing {output!r}"
+            leaves = [*leaves, output.strip()]
         leaves = [brief(leaf, 2000) for leaf in dict.fromkeys(leaves)][:100]
-        missed = raised and isinstance(result, OSError)
-        return {"digest": digest(text), "text": brief(text), "leaves": leaves, "misses_files": missed}, result
+        misses_files = raised and isinstance(result, OSError)
+        answer = {"digest": digest(text), "text": brief(text), "leaves": leaves, "misses_files": misses_files}
+        return answer, result
 
 
-def _too_late(*_: object) -> None:
-    raise _Late
+def _time_out(*_: object) -> None:
+    raise _TimedOut
 
 
 def _as_test(file: str, module: str, function: str) -> Callable[..., Any]:

@@ -62,11 +62,14 @@ class Description:
         for base in kind.__mro__:
             if base in _MAPPINGS:
                 pairs = list(base.items(value))
-                return ["{" + ", ".join(f"{self._write(key)}: {self._write(item)}" for key, item in pairs) + "}"]
+                entries = [f"{self._write(key)}: {self._write(item)}" for key, item in pairs]
+                return ["{" + ", ".join(entries) + "}"]
             if base in _BRACKETS:
                 items = [self._write(item) for item in base.__iter__(value)]
                 opening, closing = _BRACKETS[base]
-                return [opening + ", ".join(sorted(items) if opening == "{" else items) + closing]
+                if base in (set, frozenset):
+                    items.sort()
+                return [opening + ", ".join(items) + closing]
             if base in (int, float, str, bytes):
                 return [self._write(base.__getnewargs__(value)[0])]
             if base is bytearray:
@@ -94,11 +97,12 @@ def attributes(value: object) -> dict[str, Any]:
     with suppress(AttributeError, TypeError):
         found.update(object.__getattribute__(value, "__dict__"))
     for base in type(value).__mro__:
-        if "__slots__" in vars(base):
-            for name, slot in vars(base).items():
-                if isinstance(slot, types.MemberDescriptorType):
-                    with suppress(AttributeError):
-                        found[name] = slot.__get__(value)
+        if "__slots__" not in vars(base):
+            continue
+        for name, slot in vars(base).items():
+            if isinstance(slot, types.MemberDescriptorType):
+                with suppress(AttributeError):
+                    found[name] = slot.__get__(value)
     return dict(sorted(found.items(), key=lambda item: str(item[0])))
 
 
@@ -106,7 +110,9 @@ def leaf_text(value: object) -> str:
     """One spelling for values that code can turn into each other at no cost."""
     if isinstance(value, bytes):
         return value.decode("latin-1")
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
 
 
 def digest(text: str) -> str:
@@ -115,13 +121,17 @@ def digest(text: str) -> str:
 
 def brief(text: str, most: int = 200) -> str:
     text = text.encode(errors="backslashreplace").decode()
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+    if len(text) <= most:
+        return text
+    return f"{text[: most - 3]}..."
 
 
 def outcome(result: object, raised: bool, before: str, arguments: object) -> tuple[str, list[str]]:
     """What a call did, to its arguments too, and the numbers and strings in that."""
-    given, after = Description(result), Description(arguments)
-    text, leaves = (f"raises {given.text}", []) if raised else (given.text, given.leaves)
-    if after.text == before or raised:
-        return text, leaves
-    return f"{text}, leaving {after.text}", leaves + after.leaves
+    given = Description(result)
+    after = Description(arguments)
+    if raised:
+        return f"raises {given.text}", []
+    if after.text == before:
+        return given.text, given.leaves
+    return f"{given.text}, leaving {after.text}", given.leaves + after.leaves

@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any, Iterator, Mapping, Sequence
 
-from ..mutation.swap import Source, Unfaithful, loaded_functions, swap
+from ..mutation.swap import NeedsFreshImport, Source, loaded_functions, swap
 from ..unit.cases import spell
 from .trials import BROKEN, ERRED, HELD, IDLE, Input, Law, Unfit, accepts, outcome, size
 
@@ -80,7 +80,7 @@ class Mutants:
     def _changes_of(self, mutant: Any) -> Any:
         if mutant["id"] not in self._changes:
             self._changes[mutant["id"]] = None
-            with suppress(Unfaithful, SyntaxError):
+            with suppress(NeedsFreshImport, SyntaxError):
                 self._changes[mutant["id"]] = self._sources[mutant["path"]].changes(mutant)
         return self._changes[mutant["id"]]
 

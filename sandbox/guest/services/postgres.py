@@ -54,8 +54,17 @@ class Postgres(Server):
 
     programs = ("initdb",)
     folders = ("/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/usr/local/pgsql/bin", "/usr/libexec/postgresql*")
-    resources = ("bin", "share/postgres*", "share/timezone*", "share/zoneinfo", "share/extension", "share/tsearch_data")
-    resources += ("share/*.sql", "share/*.sample", "share/sql_features.txt")
+    resources = (
+        "bin",
+        "share/postgres*",
+        "share/timezone*",
+        "share/zoneinfo",
+        "share/extension",
+        "share/tsearch_data",
+        "share/*.sql",
+        "share/*.sample",
+        "share/sql_features.txt",
+    )
     package = "postgresql"
 
     refuses_root = True
@@ -88,7 +97,9 @@ class Postgres(Server):
         with self.connect() as connection, connection.makefile("rb") as replies:
             connection.sendall(_startup(b"postgres"))
             kind, body = _read_message(replies)
-        return kind == b"R" or (kind == b"E" and _NOT_SERVING not in body)
+        if kind == b"E":  # any error but this one comes from a server that is up
+            return _NOT_SERVING not in body
+        return kind == b"R"
 
     def variables(self, given: dict[str, str]) -> dict[str, str]:
         # With PGHOSTADDR, libpq comes here whatever host or socket it was told.
@@ -110,7 +121,8 @@ class Postgres(Server):
             return received, False
         words = received[8:length].split(b"\0")
         parameters = dict(zip(words[::2], words[1::2]))
-        if role := parameters.get(b"user"):
+        role = parameters.get(b"user")
+        if role:
             self._provide(role, parameters.get(b"database") or role)
         return received, True
 

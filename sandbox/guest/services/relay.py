@@ -97,9 +97,10 @@ class _Connection:
             return
         if end is self._client and self._held is not None:
             data, admitted = self._server.admit(self._held + data, end.socket)
-            self._held = None if admitted else data
             if not admitted:
+                self._held = data
                 return
+            self._held = None
         other.unsent += data
         self._send(other)
 

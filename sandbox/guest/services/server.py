@@ -79,7 +79,7 @@ class Server(ABC):
     def exit_code(self) -> int | None:
         return self.process.poll() if self.process else None
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         try:
             lines = (self.folder / "log").read_text(errors="replace").strip().splitlines()
         except OSError:

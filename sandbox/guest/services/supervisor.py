@@ -42,25 +42,27 @@ def main() -> None:
                 code, report = _run(argv, request["seconds"], servers, relay)
             else:
                 _make_templates(servers, request["servers"])
-                code, report = 0, Report(event="ended")
+                code = 0
+                report = Report(event="ended")
         except ServerFailed as failure:
             code = 1
-            report = Report(server=failure.server.title, reason=failure.reason, log=failure.server.last_words())
+            report = Report(server=failure.server.title, reason=failure.reason, log=failure.server.log_tail())
             report["event"] = "died" if started else "not-started"
     _report(request, report)
     os._exit(code)
 
 
 def _server_for(wanted: Wanted) -> Server:
-    return SERVERS[wanted["name"]](Path(wanted["program"]), _FOLDER / wanted["name"])
+    kind = SERVERS[wanted["name"]]
+    return kind(Path(wanted["program"]), _FOLDER / wanted["name"])
 
 
 def _report(request: Request, report: Report) -> None:
     os.write(2, f"{request['mark']}{json.dumps(report)}\n".encode())
 
 
-def _make_templates(servers: list[Server], wishes: list[Wanted]) -> None:
-    for server, wanted in zip(servers, wishes):
+def _make_templates(servers: list[Server], requested: list[Wanted]) -> None:
+    for server, wanted in zip(servers, requested):
         try:
             server.folder.mkdir(parents=True)
             server.make_template(Path(wanted["template"]))
@@ -70,9 +72,9 @@ def _make_templates(servers: list[Server], wishes: list[Wanted]) -> None:
             _check_running(server)
 
 
-def _start(servers: list[Server], wishes: list[Wanted]) -> Relay:
+def _start(servers: list[Server], requested: list[Wanted]) -> Relay:
     relay = Relay()
-    for server, wanted in zip(servers, wishes):
+    for server, wanted in zip(servers, requested):
         try:
             server.folder.mkdir(parents=True)
             server.start(Path(wanted["template"]))
@@ -114,18 +116,22 @@ def _run(argv: list[str], limit: float, servers: list[Server], relay: Relay) -> 
             server.await_end()
             _check_running(server)
             raise ServerFailed(server, "it no longer answers")
-    return 128 - code if code < 0 else code, Report(event="ended", seconds=seconds)
+    if code < 0:
+        code = 128 - code  # as a shell reports a signal
+    return code, Report(event="ended", seconds=seconds)
 
 
 def _serve(command: subprocess.Popen[bytes], servers: list[Server], relay: Relay, deadline: float) -> bool:
     """Whether the command ended in time."""
-    while (left := deadline - time.monotonic()) > 0:
+    while True:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            return False
         if relay.serve(min(left, 60)):
             for server in servers:
                 _check_running(server)
             if command.poll() is not None:
                 return True
-    return False
 
 
 def _answers(server: Server) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, Iterator
 
 from ..forks import Fork, Parent
 from ..mutation.child import load_instead
-from ..mutation.swap import Source, Unfaithful, swap
+from ..mutation.swap import NeedsFreshImport, Source, swap
 from .atoms import Atoms
 from .branches import Explorer
 from .cases import Case
@@ -74,7 +74,7 @@ class Hunter:
         def serve(parent: Parent) -> None:
             try:
                 swap(source.changes(mutant))
-            except Unfaithful:
+            except NeedsFreshImport:
                 load_instead(source.file, lambda: source.text(mutant))
                 self._import_again()
             except SyntaxError:

@@ -11,7 +11,7 @@ from redfirst.agents.executor.mutation.rules import mutants_in
 from redfirst.agents.llm.client import Model
 from redfirst.agents.meter import Meter
 from redfirst.orchestrator.settings import Settings
-from redfirst.sandbox.guest.mutation.swap import Source, Unfaithful
+from redfirst.sandbox.guest.mutation.swap import NeedsFreshImport, Source
 from redfirst.skills.schema import BudgetCaps
 
 
@@ -101,7 +101,7 @@ def test_a_function_is_switched_in_place_and_back(tmp_path):
     with source.swapped(by_text["-"]):
         assert scope["f"]() == -4
     assert scope["f"]() == 6
-    with pytest.raises(Unfaithful):
+    with pytest.raises(NeedsFreshImport):
         source.changes(by_text["2"])
 
 
