@@ -15,7 +15,7 @@ from typing import IO
 import psutil
 
 from ...policies.errors import DependencyFailed
-from ..environments.network import connected
+from .network import connected
 from .process import limited, scrubbed, supervise
 from .protocol import Command, Completed, Resident
 
@@ -66,7 +66,7 @@ class Bubblewrap:
     def start(self, command: Command) -> Resident:
         ours, theirs = socket.socketpair()
         with _Files() as files, theirs:
-            status = files.holding("")
+            status = files.add("")
             launcher = subprocess.Popen(
                 self._arguments(command, files, status, resident=True),
                 env={},
@@ -88,7 +88,7 @@ class Bubblewrap:
     def _launch(self, command: Command) -> tuple[Completed, bool]:
         """Also says whether the command ran to its end: bwrap's own failures share its exit codes."""
         with _Files() as files:
-            status = files.holding("")
+            status = files.add("")
             argv = self._arguments(command, files, status)
             result = supervise(
                 argv, command.limits, env={}, pass_fds=files.descriptors(), stop=lambda child: _stop(child, status)
@@ -96,7 +96,9 @@ class Bubblewrap:
             return result, b'"exit-code"' in os.pread(status, 4096, 0)
 
     def _arguments(self, command: Command, files: "_Files", status: int, *, resident: bool = False) -> list[str]:
-        options = [*_ALWAYS, *self._user_namespace, *(["--share-net"] if command.network else [])]
+        options = [*_ALWAYS, *self._user_namespace]
+        if command.network:
+            options.append("--share-net")
         uid = os.getuid()
         if command.avoid_root and uid == 0 and self._user_namespace:
             uid = _UNPRIVILEGED  # only within the namespace: files still belong to the same user outside it
@@ -108,9 +110,10 @@ class Bubblewrap:
         for name, value in scrubbed(command, _HOME, "/tmp").items():
             options += ["--setenv", name, value]
         # In a file, because arguments are public and an index's address can hold a password.
-        hidden = files.holding("".join(f"{option}\0" for option in options))
+        hidden = files.add("".join(f"{option}\0" for option in options))
         argv = [self._program, "--args", str(hidden), "--json-status-fd", str(status), "--"]
-        return argv + limited(command, count_processes=bool(self._user_namespace) and _counts_per_namespace())
+        count_processes = bool(self._user_namespace) and _counts_per_namespace()
+        return argv + limited(command, count_processes=count_processes)
 
 
 class _Files:
@@ -124,7 +127,7 @@ class _Files:
         for file in self._open:
             file.close()
 
-    def holding(self, content: str) -> int:
+    def add(self, content: str) -> int:
         file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._open.append(file)
         os.pwrite(file.fileno(), os.fsencode(content), 0)
@@ -140,7 +143,10 @@ def _system(command: Command, files: _Files, uid: int) -> Iterator[str]:
             yield from ("--symlink", str(path.readlink()), str(path))
         elif path.exists():
             yield from ("--ro-bind", str(path), str(path))
-    for name in (*_ETC, *(_ETC_FOR_NETWORK if command.network else ())):
+    shown = list(_ETC)
+    if command.network:
+        shown += _ETC_FOR_NETWORK
+    for name in shown:
         yield from ("--ro-bind-try", f"/etc/{name}", f"/etc/{name}")
     made_up = {
         "passwd": f"sandbox:x:{uid}:{os.getgid()}::{_HOME}:/bin/sh",
@@ -152,7 +158,7 @@ def _system(command: Command, files: _Files, uid: int) -> Iterator[str]:
         # Some libraries cannot start without this file. Nothing leads to this address, so a look-up fails at once.
         made_up["resolv.conf"] = "nameserver 192.0.2.1"
     for name, content in made_up.items():
-        yield from ("--file", str(files.holding(f"{content}\n")), f"/etc/{name}")
+        yield from ("--file", str(files.add(f"{content}\n")), f"/etc/{name}")
     yield from ("--proc", "/proc", "--dev", "/dev")
     # These live in memory that no process is charged for.
     for folder, share in (("/tmp", 2), (_HOME, 4), ("/dev/shm", 4)):
@@ -163,10 +169,12 @@ def _folders(command: Command) -> Iterator[str]:
     """Outer folders first, so that a read-only folder can lie within a writable one, and the reverse."""
     modes = {path.absolute(): "--ro-bind" for path in command.readable}
     modes |= {path.absolute(): "--bind" for path in command.writable}
-    bound = {Path(path): "--ro-bind" for path in (*_SYSTEM, *(f"/etc/{name}" for name in _ETC))}
+    bound = {Path(path): "--ro-bind" for path in _SYSTEM}
+    bound |= {Path("/etc", name): "--ro-bind" for name in _ETC}
     for path, mode in sorted(modes.items()):
-        outer = next((bound[parent] for parent in (path, *path.parents) if parent in bound), None)
-        if outer != mode:  # otherwise it is visible already, and may be a link, which cannot be mounted on
+        outer_modes = [bound[parent] for parent in (path, *path.parents) if parent in bound]
+        # A path that is visible already may be a link, which cannot be mounted on.
+        if not outer_modes or outer_modes[0] != mode:
             bound[path] = mode
             yield from (mode, str(path), str(path))
 
@@ -181,15 +189,19 @@ def _stop(launcher: subprocess.Popen[bytes], status: int) -> None:
                 process.kill()
     launcher.kill()
     launcher.wait()
+    if not found:
+        return
+    first_pid = int(found[1])
     deadline = time.monotonic() + 10
     with suppress(psutil.Error):
-        while found and psutil.Process(int(found[1])).status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+        while psutil.Process(first_pid).status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
             time.sleep(0.001)
 
 
 def _counts_per_namespace() -> bool:
     """Before Linux 5.14 the process limit counts all that the user runs, outside the sandbox too."""
-    return [int(number) for number in re.findall(r"\d+", os.uname().release)[:2]] >= [5, 14]
+    version = [int(number) for number in re.findall(r"\d+", os.uname().release)[:2]]
+    return version >= [5, 14]
 
 
 def _remedy(failure: str) -> str:

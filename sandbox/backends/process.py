@@ -38,7 +38,8 @@ def limited(command: Command, *, count_processes: bool) -> list[str]:
         # A backstop above the watchdog's limit, for forks that are faster than it. bash says -u, dash says -p.
         steps.append(f"ulimit -u {limits.processes * 2} || ulimit -p {limits.processes * 2}")
     # A step fails only where the limit is already lower, or unknown to the system.
-    return ["/bin/sh", "-c", f'{{ {"; ".join(steps)}; }} 2>/dev/null; exec "$@"', "sh", *command.argv]
+    script = "{ " + "; ".join(steps) + '; } 2>/dev/null; exec "$@"'
+    return ["/bin/sh", "-c", script, "sh", *command.argv]
 
 
 class Capture:
@@ -65,8 +66,10 @@ class Output:
     """What a command writes, and how it ended."""
 
     def __init__(self, limits: Limits, streams: selectors.BaseSelector) -> None:
-        self._limits, self._streams = limits, streams
-        self._stdout, self._stderr = Capture(limits.output_bytes), Capture(limits.output_bytes)
+        self._limits = limits
+        self._streams = streams
+        self._stdout = Capture(limits.output_bytes)
+        self._stderr = Capture(limits.output_bytes)
         self._started = time.monotonic()
 
     def listen(self, stdout: int, stderr: int) -> None:
@@ -80,8 +83,11 @@ class Output:
             pass
         if exceeded:
             self._stderr.add(f"\nredfirst: stopped at the limit of {exceeded}\n".encode())
+            code = KILLED
+        elif code < 0:
+            code = 128 - code  # as a shell reports a signal
         return Completed(
-            exit_code=KILLED if exceeded else 128 - code if code < 0 else code,
+            exit_code=code,
             stdout=self._stdout.text(),
             stderr=self._stderr.text(),
             seconds=time.monotonic() - self._started,
@@ -98,12 +104,18 @@ def supervise(
     stop: Callable[[subprocess.Popen[bytes]], None],
     pass_fds: Sequence[int] = (),
 ) -> Completed:
-    """Run a launcher within the limits. However this ends, `stop` is called to end the launcher and its family."""
-    pipe, deadline = subprocess.PIPE, time.monotonic() + limits.seconds
+    """Run a launcher within the limits. However this ends, `stop` is called to end the launcher and its descendants."""
+    deadline = time.monotonic() + limits.seconds
     with selectors.DefaultSelector() as streams:
         output = Output(limits, streams)
         with subprocess.Popen(
-            argv, env=env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, pass_fds=pass_fds, start_new_session=True
+            argv,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
+            start_new_session=True,
         ) as child:
             try:
                 assert child.stdout and child.stderr

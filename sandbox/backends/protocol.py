@@ -54,7 +54,7 @@ class Sandbox(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Resident:
-    """A command that stays. Whoever started it enforces the limits on time, output and its family's size."""
+    """A command that keeps running. Whoever started it enforces the limits on time, output, memory and processes."""
 
     launcher: int  # a process on the host, of which all of the sandbox's are descendants
     channel: socket.socket  # the command's standard input
@@ -68,3 +68,18 @@ class Hosting(Protocol):
     def start(self, command: Command) -> Resident:
         """Start it as process 1 of a namespace of its own, to end no later than the calling thread."""
         ...
+
+
+@runtime_checkable
+class Imaged(Protocol):
+    """A sandbox that brings its own programs in an image, and does not show the host's."""
+
+    image: str
+    image_id: str
+
+    def describe(self) -> str: ...
+
+
+def image_of(sandbox: Sandbox) -> str | None:
+    """The id of the image that its programs come from. With one, no program of the host can be counted on."""
+    return sandbox.image_id if isinstance(sandbox, Imaged) else None

@@ -14,10 +14,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 _SIGNALS = {signal.SIGTERM, signal.SIGCHLD, signal.SIGALRM}
 
 
-def main(owner: int, order: int) -> int:
+def main(owner: int, request_descriptor: int) -> int:
     if sys.platform == "linux":  # elsewhere a daemon that leaves its session is lost
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    with os.fdopen(order) as file:
+    with os.fdopen(request_descriptor) as file:
         popen = json.load(file)
     signal.signal(signal.SIGCHLD, lambda _number, _frame: None)  # some systems discard a signal that has no handler
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
@@ -31,20 +31,23 @@ def main(owner: int, order: int) -> int:
     try:
         return _wait(child.pid, owner)
     finally:
-        _end_family(child.pid)
+        _end_descendants(child.pid)
 
 
 def _wait(child: int, owner: int) -> int:
     signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
     while os.getppid() == owner and signal.sigwait(_SIGNALS) != signal.SIGTERM:
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == child:
-                code = os.waitstatus_to_exitcode(ended[1])
+        while True:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if pid == 0:
+                break
+            if pid == child:
+                code = os.waitstatus_to_exitcode(status)
                 return 128 - code if code < 0 else code
     return 128 + signal.SIGKILL
 
 
-def _end_family(group: int) -> None:
+def _end_descendants(group: int) -> None:
     with suppress(OSError):
         os.killpg(group, signal.SIGKILL)
     with suppress(ChildProcessError):

@@ -12,46 +12,47 @@ DEFAULT_PYTHON = "3.12"
 
 
 @dataclass(frozen=True)
-class _Wishes:
+class _Options:
     image: str | None
     python: str
     cache: Path | None
 
 
-def _bubblewrap(_: _Wishes) -> Sandbox:
+def _bubblewrap(_: _Options) -> Sandbox:
     from .bubblewrap import Bubblewrap
 
     return Bubblewrap()
 
 
-def _docker(wishes: _Wishes) -> Sandbox:
+def _docker(options: _Options) -> Sandbox:
     from .docker import Docker
 
-    return Docker(f"python:{wishes.python}" if wishes.image is None else wishes.image, wishes.cache)
+    image = f"python:{options.python}" if options.image is None else options.image
+    return Docker(image, options.cache)
 
 
-def _none(_: _Wishes) -> Sandbox:
+def _none(_: _Options) -> Sandbox:
     from .unconfined import Unconfined
 
     return Unconfined()
 
 
-def _auto(wishes: _Wishes) -> Sandbox:
-    """Never `none`."""
-    if wishes.image is not None or sys.platform != "linux":
-        return _docker(wishes)
+def _auto(options: _Options) -> Sandbox:
+    """This never chooses `none`: only the user may give up isolation."""
+    if options.image is not None or sys.platform != "linux":
+        return _docker(options)
     try:
-        return _bubblewrap(wishes)
+        return _bubblewrap(options)
     except DependencyFailed as first:
         try:
-            return _docker(wishes)
+            return _docker(options)
         except DependencyFailed as second:
             raise DependencyFailed(
                 f"{first.cause} {second.cause}", f"{first.remedy} For Docker: {second.remedy}"
             ) from None
 
 
-_BACK_ENDS: Mapping[str, Callable[[_Wishes], Sandbox]] = {
+_BACK_ENDS: Mapping[str, Callable[[_Options], Sandbox]] = {
     "auto": _auto,
     "bubblewrap": _bubblewrap,
     "docker": _docker,
@@ -65,4 +66,4 @@ def open_sandbox(
     """A sandbox that this machine offers. The Python version picks Docker's image when none is named."""
     if choice not in _BACK_ENDS:
         raise BadInput(f"There is no sandbox named {choice!r}.", f"Choose one of: {', '.join(_BACK_ENDS)}.")
-    return _BACK_ENDS[choice](_Wishes(image, python or DEFAULT_PYTHON, cache))
+    return _BACK_ENDS[choice](_Options(image, python or DEFAULT_PYTHON, cache))

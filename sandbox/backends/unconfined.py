@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ...policies.errors import DependencyFailed
-from ..environments.network import connected
+from .network import connected
 from .process import limited, scrubbed, supervise
 from .protocol import Command, Completed
 
@@ -27,19 +27,20 @@ class Unconfined:
                 raise DependencyFailed(f"The sandbox did not start: {path} is missing.", "Run `redfirst doctor`.")
         with (
             tempfile.TemporaryDirectory(prefix="redfirst-", ignore_cleanup_errors=True) as scratch,
-            tempfile.TemporaryFile() as order,
+            tempfile.TemporaryFile() as request,
         ):
-            home, temporary = Path(scratch, "home"), Path(scratch, "tmp")
+            home = Path(scratch, "home")
             home.mkdir()
+            temporary = Path(scratch, "tmp")
             temporary.mkdir()
             popen = {
                 "args": limited(command, count_processes=False),
                 "cwd": str(command.cwd),
                 "env": scrubbed(connected(command), str(home), str(temporary)),
             }
-            os.pwrite(order.fileno(), json.dumps(popen).encode(), 0)
-            argv = [sys.executable, "-P", str(_REAPER), str(os.getpid()), str(order.fileno())]
-            return supervise(argv, command.limits, env=os.environ, pass_fds=[order.fileno()], stop=_stop)
+            os.pwrite(request.fileno(), json.dumps(popen).encode(), 0)
+            argv = [sys.executable, "-P", str(_REAPER), str(os.getpid()), str(request.fileno())]
+            return supervise(argv, command.limits, env=os.environ, pass_fds=[request.fileno()], stop=_stop)
 
 
 def _stop(reaper: subprocess.Popen[bytes]) -> None:

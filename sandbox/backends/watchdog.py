@@ -1,4 +1,4 @@
-"""Limits on a whole family of processes. The kernel's own count memory per process, and do not count root's forks."""
+"""Limits on a whole process tree. The kernel's own count memory per process, and do not count root's forks."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,16 +11,16 @@ _LAUNCHERS = 2  # the back end's own processes are not charged to the command
 
 
 class Watchdog:
-    """Watches the descendants of a launcher that adopts orphans, so that none can leave the family."""
+    """Watches the descendants of a launcher. The launcher adopts orphans, so no process can leave its tree."""
 
     def __init__(self, launcher: int, limits: Limits) -> None:
         self._launcher = launcher
         self._limits = limits
         self._parents: dict[int, int] = {}
-        self._family: dict[int, psutil.Process] = {}
+        self._descendants: dict[int, psutil.Process] = {}
 
     def exceeded(self) -> str | None:
-        """The limit that the family is over, in words."""
+        """The limit that the processes are over, in words."""
         self._refresh()
         if self._total(psutil.Process.num_threads) > self._limits.processes + _LAUNCHERS:
             return f"{self._limits.processes} processes and threads"
@@ -33,19 +33,21 @@ class Watchdog:
     def _refresh(self) -> None:
         """Only processes that are new since the last look are read."""
         alive = set(psutil.pids())
-        self._family = {pid: process for pid, process in self._family.items() if pid in alive}
-        self._parents = {pid: up for pid, up in self._parents.items() if pid in alive and (up in alive or not up)}
+        self._descendants = {pid: process for pid, process in self._descendants.items() if pid in alive}
+        self._parents = {
+            pid: parent for pid, parent in self._parents.items() if pid in alive and (parent in alive or parent == 0)
+        }
         new: dict[int, psutil.Process] = {}
         for pid in alive - self._parents.keys():
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
                 self._parents[pid] = process.ppid()
                 new[pid] = process
-        self._family |= {pid: process for pid, process in new.items() if self._descends(pid)}
+        self._descendants |= {pid: process for pid, process in new.items() if self._descends(pid)}
 
     def _descends(self, pid: int) -> bool:
         seen: set[int] = set()
-        while pid != self._launcher and pid not in self._family:
+        while pid != self._launcher and pid not in self._descendants:
             if pid in seen or pid not in self._parents:
                 return False
             seen.add(pid)
@@ -54,7 +56,7 @@ class Watchdog:
 
     def _total(self, measure: Callable[[psutil.Process], int]) -> int:
         total = 0
-        for process in self._family.values():
+        for process in self._descendants.values():
             with suppress(psutil.Error):
                 total += measure(process)
         return total

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...policies.errors import DependencyFailed
-from .. import trash
+from .. import files
 from ..backends.protocol import Command, Completed, Limits, Sandbox
 from ..git.workspace import Workspace
 from .amendment import Amendment
-from .files import empty, remove
 from .toolchains import Toolchain
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ class Workshop:
 
     def discard(self, path: Path) -> None:
         """Deleting an environment or uv's cache can take as long as making it."""
-        trash.discard(path, self._home / "trash")
+        files.discard(path, self._home / "trash")
 
     @property
     def _home(self) -> Path:
@@ -91,7 +90,7 @@ class Workshop:
     def export(self) -> Path:
         """A fresh copy of the tree."""
         copy = self.temporary / "tree"
-        empty(copy)
+        empty_build_folder(copy)
         self.workspace.export(self.tree, copy)
         return copy
 
@@ -131,9 +130,16 @@ class Workshop:
         """A file for uv to read. A link that a build left under this name is not followed."""
         path = self.scratch / name
         self.scratch.mkdir(parents=True, exist_ok=True)
-        remove(path)
+        files.remove(path, strict=True)
         path.write_bytes(content)
         return path
+
+
+def empty_build_folder(folder: Path) -> None:
+    """Raises OSError if anything stays, since it would end up in the next build."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files.empty(folder, strict=True)
+    folder.chmod(0o755)
 
 
 def require_no_outage(result: Completed, cause: str) -> None:

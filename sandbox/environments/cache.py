@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ..files import remove
 from . import declared, interpreters, layout, locks
 from .environment import Environment
-from .files import remove
 from .project import Project
 
 _FORMAT = 3  # raise it when the same repo would get a different environment
@@ -81,12 +81,12 @@ def once(folder: Path, progress: Callable[[str], None], build: Callable[[], Envi
 
 
 def _build(folder: Path, build: Callable[[], Environment]) -> Environment:
-    remove(folder)
+    remove(folder, strict=True)
     folder.mkdir()
     try:
         environment = build()
     except BaseException:
-        remove(folder)
+        remove(folder, strict=True)
         raise
     publish(folder, environment)
     return environment

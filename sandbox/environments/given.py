@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...policies.errors import BadInput, DependencyFailed
+from ..files import exposes_secrets
 from ..guest import frameworks
 from . import commands, family, interpreters, wheels
 from .build_folders import Workshop, ending
 from .environment import Environment
 from .health import Health
-from .network import too_wide
 from .project import Project, items
 from .trial import Trial, with_command
 
@@ -79,5 +79,5 @@ def _editable(python: Path, own: Sequence[str]) -> Iterator[Path]:
     for file in (file for site in interpreters.site_folders(python) for file in site.glob("*.pth")):
         for folder in (Path(line) for line in file.read_text(errors="replace").splitlines() if line.startswith("/")):
             is_project = any((folder / name).exists() or (folder / f"{name}.py").exists() for name in own)
-            if folder.is_dir() and not is_project and not too_wide(folder):
+            if folder.is_dir() and not is_project and not exposes_secrets(folder):
                 yield folder

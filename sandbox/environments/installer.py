@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ...policies.errors import DependencyFailed
 from ..backends.protocol import Completed
-from .build_folders import NETWORK_REMEDY, Workshop, ending, require_no_outage
-from .files import empty
+from .build_folders import NETWORK_REMEDY, Workshop, empty_build_folder, ending, require_no_outage
 from .needs import name_of, unpinned
 from .resolver import Resolver
 from .wheels import Distribution
@@ -83,7 +82,7 @@ class Installer:
 
     def _start_anew(self) -> None:
         self._shop.discard(self._shop.packages / "lib")
-        empty(self._shop.packages)
+        empty_build_folder(self._shop.packages)
         made = self._shop.uv("venv", "--no-project", "--python", self._shop.python, self._shop.packages)
         _require(made, f"A virtual environment cannot be made with {self._shop.python}")
 

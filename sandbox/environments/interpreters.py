@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from ...policies.errors import BadInput
-from .network import too_wide
+from ..files import exposes_secrets
 
 OLDEST = (3, 8)
 _VERSION = re.compile(r"\d+(\.\d+){0,2}")
@@ -87,7 +87,7 @@ def site_folders(python: Path) -> list[Path]:
 
 def _installation(program: Path) -> list[Path]:
     prefix = program.parent.parent
-    if not too_wide(prefix) and not (prefix / ".git").exists() and any(prefix.glob("lib/py*")):
+    if not exposes_secrets(prefix) and not (prefix / ".git").exists() and any(prefix.glob("lib/py*")):
         return [prefix]
     launcher = program.parent if program.parent.name == "bin" else program
     return [launcher, prefix / "pyvenv.cfg", *prefix.glob("lib*/python*"), *prefix.glob("lib*/libpython*")]

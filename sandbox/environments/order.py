@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..backends.images import image_of
-from ..backends.protocol import Sandbox
+from ..backends.protocol import Sandbox, image_of
 from ..git.workspace import Workspace
 from . import cache as store
 from . import declared, given, interpreters, managed, monorepo, needs, toolchains

@@ -12,8 +12,7 @@ from typing import Protocol
 from packaging.version import Version
 
 from ...policies.errors import BadInput, DependencyFailed
-from ..backends.images import Imaged
-from ..backends.protocol import Command, Limits, Sandbox
+from ..backends.protocol import Command, Imaged, Limits, Sandbox
 from . import cache as store
 from . import interpreters
 from .environment import Environment

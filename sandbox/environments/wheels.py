@@ -14,8 +14,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from . import declared, layout
-from .build_folders import Workshop, ending, require_no_outage
-from .files import empty
+from .build_folders import Workshop, empty_build_folder, ending, require_no_outage
 from .layout import Layout
 from .project import Project, table
 
@@ -103,7 +102,7 @@ def build(shop: Workshop, project: Project) -> Distribution:
     amended = "\n".join(shop.amendment.build_constraints).encode()
     output, failure = shop.temporary / "wheel", ""
     for constraints in [amended] if amended else [b"", _OLD_BUILD_TOOLS]:
-        empty(output)
+        empty_build_folder(output)
         copy = shop.export()
         limits = shop.give("build-constraints.txt", constraints)
         arguments = ("build", "--wheel", "--no-sources", "--python", shop.python, "-b", limits, "-o", output)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -37,8 +37,13 @@ def git(
         raise DependencyFailed("git is not installed.", "Install it, for example with `apt install git`.") from error
     variables = {"GIT_LITERAL_PATHSPECS": "1", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})}
     # GitPython can add variables but not remove them.
-    stale = [word for name in _INHERITED if name in os.environ and name not in variables for word in ("-u", name)]
-    command = [*(["env", *stale] if stale else []), "git", *_INERT, *arguments]
+    unset: list[str] = []
+    for name in _INHERITED:
+        if name in os.environ and name not in variables:
+            unset += ["-u", name]
+    command = ["git", *_INERT, *arguments]
+    if unset:
+        command = ["env", *unset, *command]
     process = cast(Any, Git(cwd)).execute(command, istream=stdin, as_process=True, env=variables)
     stdout, stderr = process.proc.communicate()
     if process.proc.returncode:
@@ -53,3 +58,8 @@ def text(output: bytes) -> str:
 def entries(output: bytes) -> list[str]:
     """Split the output of a `-z` command."""
     return [os.fsdecode(entry) for entry in output.split(b"\0") if entry]
+
+
+def join_entries(lines: Iterable[str]) -> bytes:
+    """Make the input of a `-z` command."""
+    return b"".join(os.fsencode(f"{line}\0") for line in lines)

@@ -14,7 +14,8 @@ class Repository:
             raise BadInput(f"{path} is not a folder.", "Give the path of a git repository.")
         try:
             bare = text(git(path, "rev-parse", "--is-bare-repository")) == "true"
-            self.path = Path(text(git(path, "rev-parse", "--absolute-git-dir" if bare else "--show-toplevel")))
+            option = "--absolute-git-dir" if bare else "--show-toplevel"
+            self.path = Path(text(git(path, "rev-parse", option)))
         except GitFailed as error:
             if "dubious ownership" in error.stderr:
                 remedy = "If you trust it, add it to git's `safe.directory` setting."
@@ -49,7 +50,9 @@ class Repository:
 
     def identity(self) -> tuple[str, str]:
         """The user's name and address, as git knows them."""
-        return self.setting("user.name") or "redfirst", self.setting("user.email") or "redfirst@localhost"
+        name = self.setting("user.name") or "redfirst"
+        email = self.setting("user.email") or "redfirst@localhost"
+        return name, email
 
     def files(self, commit: str, folder: str) -> list[str]:
         """The regular files under a folder of a commit."""
@@ -80,10 +83,10 @@ class Repository:
     def receive(self, pack: bytes, branch: str, commit: str, *, replacing: str | None) -> None:
         """Store the objects, then point the branch at the commit unless someone has moved it."""
         git(self.path, "unpack-objects", "-q", stdin=pack)
-        self._outwait_lock(branch)
+        self._clear_stale_lock(branch)
         git(self.path, "update-ref", "-m", "redfirst", f"refs/heads/{branch}", commit, replacing or "")
 
-    def _outwait_lock(self, branch: str) -> None:
+    def _clear_stale_lock(self, branch: str) -> None:
         """The branch is one run's own. Git holds its lock for an instant, so one that stays was left by a kill."""
         lock = self.git_path(f"refs/heads/{branch}.lock")
         deadline = time.monotonic() + 2

@@ -11,12 +11,14 @@ from typing import Literal, Self
 
 from ...policies.facts import Change
 from ...policies.paths import PathClasses
-from .command import GitFailed, entries, git, text
+from .command import GitFailed, entries, git, join_entries, text
 from .repository import Repository
 
 _STATUS: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_SYMLINK, _SUBMODULE = "120000", "160000"
+_SYMLINK = "120000"
+_SUBMODULE = "160000"
+_PRIVATE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 # Overrides the repo's .gitattributes, so that a file's bytes are the blob's bytes.
 _VERBATIM = "* -text -ident -filter -working-tree-encoding -export-ignore -export-subst !diff !eol\n"
 
@@ -28,9 +30,9 @@ class Workspace:
         self.root = self.folder / "tree"
         self.classes = classes or PathClasses()
         self._git_dir = self.folder / "git"
-        self._remembered = lru_cache(maxsize=32)(self._git)
-        self._remembered_blobs = lru_cache(maxsize=8)(self._blobs)
-        self._remembered_mix = lru_cache(maxsize=32)(self._mix)
+        self._cached_git = lru_cache(maxsize=32)(self._git)
+        self._cached_blobs = lru_cache(maxsize=8)(self._blobs)
+        self._cached_mix = lru_cache(maxsize=32)(self._mix)
         self.base = text(self._git("rev-parse", "refs/heads/base"))
         self.base_tree = self.tree_of(self.base)
 
@@ -98,22 +100,30 @@ class Workspace:
 
     def blobs(self, tree: str) -> dict[str, str]:
         """The hash of each regular file, by path."""
-        return dict(self._remembered_blobs(tree) if _HASH.fullmatch(tree) else self._blobs(tree))
+        if _HASH.fullmatch(tree):
+            return dict(self._cached_blobs(tree))
+        return self._blobs(tree)
 
     def _blobs(self, tree: str) -> dict[str, str]:
-        listed = (entry.split("\t", 1) for entry in self._entries(tree))
-        return {path: about.rpartition(" ")[2] for about, path in listed if about.startswith("100")}
+        blobs: dict[str, str] = {}
+        for entry in self._entries(tree):
+            about, path = entry.split("\t", 1)
+            if about.startswith("100"):  # the mode of a regular file
+                blobs[path] = about.rpartition(" ")[2]
+        return blobs
 
     def _entries(self, tree: str) -> list[str]:
-        return os.fsdecode(self._ask([tree], "ls-tree", "-rz", tree)).split("\0")[:-1]
+        listing = self._git_cached([tree], "ls-tree", "-rz", tree)
+        return os.fsdecode(listing).split("\0")[:-1]
 
     def part(self, tree: str, wanted: Callable[[str], bool]) -> str:
         """A tree of only some of its paths, which is quicker to export."""
-        return self._edit("--empty", [entry for entry in self._entries(tree) if wanted(entry.split("\t", 1)[1])])
+        kept = [entry for entry in self._entries(tree) if wanted(_path_of(entry))]
+        return self._edit("--empty", kept)
 
     def read(self, tree: str, path: str) -> bytes | None:
         try:
-            return self._ask([tree], "cat-file", "blob", f"{tree}:{path}")
+            return self._git_cached([tree], "cat-file", "blob", f"{tree}:{path}")
         except GitFailed:
             return None
 
@@ -126,17 +136,19 @@ class Workspace:
         return [entry.removeprefix(f"{tree}:") for entry in entries(found)]
 
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
-        fields = entries(self._ask([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new))
-        return tuple(
-            Change(
+        fields = entries(self._git_cached([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new))
+        changes: list[Change] = []
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            new_mode = about.split()[1]
+            change = Change(
                 path=path,
                 status=_STATUS.get(about[-1], "modified"),
                 kind=self.classes.of(path),
-                link=about.split()[1] in (_SYMLINK, _SUBMODULE),
-                submodule=about.split()[1] == _SUBMODULE,
+                link=new_mode in (_SYMLINK, _SUBMODULE),
+                submodule=new_mode == _SUBMODULE,
             )
-            for about, path in zip(fields[::2], fields[1::2], strict=True)
-        )
+            changes.append(change)
+        return tuple(changes)
 
     def diff(self, old: str, new: str, paths: Sequence[str] = (), *, context: int = 3) -> str:
         output = self._git("diff-tree", "-p", "--no-renames", f"-U{context}", old, new, "--", *paths)
@@ -144,18 +156,24 @@ class Workspace:
 
     def mix(self, tree: str, other: str, paths: Iterable[str]) -> str:
         """`tree`, with the given paths as they are in `other`, absent ones included."""
-        by_hash = _HASH.fullmatch(tree) and _HASH.fullmatch(other)
-        return (self._remembered_mix if by_hash else self._mix)(tree, other, tuple(paths))
+        if _HASH.fullmatch(tree) and _HASH.fullmatch(other):
+            return self._cached_mix(tree, other, tuple(paths))
+        return self._mix(tree, other, tuple(paths))
 
     def _mix(self, tree: str, other: str, paths: tuple[str, ...]) -> str:
-        listed = {entry.split("\t", 1)[1]: entry for entry in self._entries(other)}
-        wanted = sorted(paths, key=lambda path: path in listed)  # removals first: a file may become a folder
-        return self._edit(tree, [listed.get(path, f"0 {'0' * len(self.base)}\t{path}") for path in wanted])
+        listed = {_path_of(entry): entry for entry in self._entries(other)}
+        no_object = "0" * len(self.base)
+        removed = [f"0 {no_object}\t{path}" for path in paths if path not in listed]
+        copied = [listed[path] for path in paths if path in listed]
+        return self._edit(tree, removed + copied)  # removals come first, since a file may become a folder
 
     def overwrite(self, tree: str, files: Mapping[str, bytes]) -> str:
         """`tree`, with these contents."""
-        hashes = {path: text(self._git("hash-object", "-w", "--stdin", stdin=data)) for path, data in files.items()}
-        return self._edit(tree, [f"100644 {blob}\t{path}" for path, blob in hashes.items()])
+        index_lines: list[str] = []
+        for path, data in files.items():
+            blob = text(self._git("hash-object", "-w", "--stdin", stdin=data))
+            index_lines.append(f"100644 {blob}\t{path}")
+        return self._edit(tree, index_lines)
 
     def patched(self, tree: str, patch: bytes, *options: str) -> str:
         """`tree`, with a unified diff applied. Raises GitFailed when it does not apply."""
@@ -165,22 +183,28 @@ class Workspace:
 
     def _edit(self, tree: str, index_lines: Sequence[str]) -> str:
         self._git("read-tree", tree)
-        self._git("update-index", "-z", "--index-info", stdin=b"".join(os.fsencode(f"{x}\0") for x in index_lines))
+        self._git("update-index", "-z", "--index-info", stdin=join_entries(index_lines))
         return text(self._git("write-tree"))
 
     def commit(self, tree: str, parent: str, message: str, author: tuple[str, str], date: str) -> str:
         """The same arguments give the same commit, so a step that is repeated adds nothing."""
-        fields = {"NAME": author[0], "EMAIL": author[1], "DATE": date}
-        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in fields.items()}
+        name, email = author
+        env: dict[str, str] = {}
+        for role in ("AUTHOR", "COMMITTER"):
+            env[f"GIT_{role}_NAME"] = name
+            env[f"GIT_{role}_EMAIL"] = email
+            env[f"GIT_{role}_DATE"] = date
         return text(self._git("commit-tree", tree, "-p", parent, stdin=message.encode(errors="replace"), env=env))
 
     def pack(self, commit: str) -> bytes:
         """What the user's repo lacks of this commit."""
         return self._git("pack-objects", "--stdout", "--quiet", "--revs", stdin=f"{commit}\n^{self.base}\n".encode())
 
-    def _ask(self, names: Sequence[str], *arguments: str) -> bytes:
+    def _git_cached(self, names: Sequence[str], *arguments: str) -> bytes:
         """The answer about objects that are named by their hashes never changes."""
-        return (self._remembered if all(map(_HASH.fullmatch, names)) else self._git)(*arguments)
+        if all(_HASH.fullmatch(name) for name in names):
+            return self._cached_git(*arguments)
+        return self._git(*arguments)
 
     def _git(
         self,
@@ -197,7 +221,9 @@ class Workspace:
         return git(work or self._git_dir, *arguments, env={**_PRIVATE, **variables, **(env or {})}, stdin=stdin)
 
 
-_PRIVATE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+def _path_of(entry: str) -> str:
+    """The path in a line of `git ls-tree`."""
+    return entry.split("\t", 1)[1]
 
 
 def _unlock(folder: Path) -> None:

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from ...policies.errors import BadInput
-from .command import entries, git, text
+from .command import entries, git, join_entries, text
 from .repository import Repository
 
 
@@ -16,34 +16,30 @@ def capture(repository: Repository, base: str, *, staged: bool) -> tuple[str, by
     if text(git(top, "rev-parse", "--is-bare-repository")) == "true":
         raise BadInput(f"{top} is a bare repo, with no working tree to check.", "Name the change with --head.")
     with tempfile.TemporaryDirectory(prefix="redfirst-") as scratch:
-        env = _apart(top, Path(scratch), staged=staged)
+        env = _private_variables(top, Path(scratch), staged=staged)
         if unmerged := entries(git(top, "ls-files", "-z", "--unmerged", env=env)):
             path = unmerged[0].split("\t", 1)[1]
             raise BadInput(f"{path} has a merge conflict.", "Resolve it and `git add` it, or abort the merge.")
         if not staged:
-            # `git add` would start `git status` in each submodule, with that one's filters.
-            tracked = git(top, "ls-files", "-z", "--cached", env=env)
-            git(
-                top,
-                "update-index",
-                "--remove",
-                "--ignore-skip-worktree-entries",
-                "-z",
-                "--stdin",
-                env=env,
-                stdin=tracked,
-            )
-            new = entries(git(top, "ls-files", "-z", "--others", "--exclude-standard", env=env))
-            listed = b"".join(os.fsencode(f"{path}\0") for path in new if not _is_litter(top, path))
-            git(top, "update-index", "--add", "--replace", "-z", "--stdin", env=env, stdin=listed)
+            _add_working_tree(top, env)
         tree = text(git(top, "write-tree", env=env))
         wanted = f"{tree}\n^{base}^{{tree}}\n".encode()
         return tree, git(top, "pack-objects", "--stdout", "--quiet", "--revs", "--window=0", env=env, stdin=wanted)
 
 
-def _apart(top: Path, scratch: Path, *, staged: bool) -> dict[str, str]:
+def _add_working_tree(top: Path, env: dict[str, str]) -> None:
+    """`git add` would start `git status` in each submodule, with that one's filters."""
+    tracked = git(top, "ls-files", "-z", "--cached", env=env)
+    git(top, "update-index", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin", env=env, stdin=tracked)
+    untracked = entries(git(top, "ls-files", "-z", "--others", "--exclude-standard", env=env))
+    new = [path for path in untracked if not _is_generated(top, path)]
+    git(top, "update-index", "--add", "--replace", "-z", "--stdin", env=env, stdin=join_entries(new))
+
+
+def _private_variables(top: Path, scratch: Path, *, staged: bool) -> dict[str, str]:
     """Variables that give git a copy of the index, a folder of ours for new objects, and no filters."""
-    index, objects = (top / text(git(top, "rev-parse", "--git-path", name)) for name in ("index", "objects"))
+    index = top / text(git(top, "rev-parse", "--git-path", "index"))
+    objects = top / text(git(top, "rev-parse", "--git-path", "objects"))
     # In a hook, `git commit -a` names the index that it is about to commit.
     if staged and (inherited := os.environ.get("GIT_INDEX_FILE")):
         index = Path(inherited).resolve()
@@ -54,15 +50,18 @@ def _apart(top: Path, scratch: Path, *, staged: bool) -> dict[str, str]:
     keys = entries(git(top, "config", "-z", "--list", "--name-only"))
     filters = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
     settings = [("core.splitIndex", "false"), ("core.safecrlf", "false")]
-    settings += [(f"{name}.{key}", "") for name in filters for key in ("clean", "process", "required")]
+    for name in filters:
+        settings += [(f"{name}.{key}", "") for key in ("clean", "process", "required")]
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     env = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
     for number, (key, value) in enumerate(settings, start=first):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return env | {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        env[f"GIT_CONFIG_KEY_{number}"] = key
+        env[f"GIT_CONFIG_VALUE_{number}"] = value
+    env["GIT_CONFIG_COUNT"] = str(first + len(settings))
+    return env
 
 
-def _is_litter(top: Path, path: str) -> bool:
+def _is_generated(top: Path, path: str) -> bool:
     """What running or installing the project leaves behind in a repo that does not ignore it."""
     parts = path.split("/")
     made = any(part in ("__pycache__", "node_modules") or part.endswith(".egg-info") for part in parts[:-1])

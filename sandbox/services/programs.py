@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...policies.errors import DependencyFailed
-from ..backends.images import Imaged
-from ..backends.protocol import Command, Sandbox
+from ..backends.protocol import Command, Imaged, Sandbox
 from ..environments import interpreters
 from ..guest.services.server import Server
 

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from ...environments.network import connected
+from ..network import connected
 from ..protocol import Command, Completed
 from .container import Container
 from .engine import Engine
@@ -24,8 +24,10 @@ class Docker:
         self._engine = Engine(image)
         self.image = image
         self.image_id = self._engine.image_id
-        self._temporary = None if cache else tempfile.TemporaryDirectory(prefix="redfirst-")
-        self._cache = Path(self._temporary.name) if self._temporary else cache or Path()
+        if cache is None:
+            self._temporary = tempfile.TemporaryDirectory(prefix="redfirst-")  # it lasts as long as this object
+            cache = Path(self._temporary.name)
+        self._cache = cache
         self._user = User.for_this_host(rootless=self._engine.rootless)
         self._lock = threading.Lock()
         self._idle: list[Container] = []
@@ -38,7 +40,7 @@ class Docker:
     def run(self, command: Command) -> Completed:
         command = connected(command)
         plan = Plan.of(command, self._user, self._cache / "docker")
-        self._user.lend(command.writable)
+        self._user.take_ownership(command.writable)
         container = self._take(plan)
         reusable = False
         try:
@@ -50,29 +52,40 @@ class Docker:
 
     def close(self) -> None:
         with self._lock:
-            containers, self._idle = [*self._idle, *self._busy], []
+            containers = [*self._idle, *self._busy]
+            self._idle.clear()
             self._busy.clear()
         for container in containers:
             container.remove()
 
     def _take(self, plan: Plan) -> Container:
-        with self._lock:
-            container = next((each for each in self._idle if each.plan == plan), None)
-            if container:
-                self._idle.remove(container)
+        container = self._take_idle(plan)
         if container and not container.answers():
             container.remove()
             container = None
-        container = container or Container(self._engine, plan)
+        if container is None:
+            container = Container(self._engine, plan)
         with self._lock:
             self._busy.add(container)
         return container
 
-    def _put_back(self, container: Container, *, reusable: bool) -> None:
+    def _take_idle(self, plan: Plan) -> Container | None:
         with self._lock:
-            kept = reusable and container in self._busy
+            for container in self._idle:
+                if container.plan == plan:
+                    self._idle.remove(container)
+                    return container
+        return None
+
+    def _put_back(self, container: Container, *, reusable: bool) -> None:
+        unwanted: list[Container] = []
+        with self._lock:
+            if reusable and container in self._busy:
+                self._idle.append(container)
+            else:
+                unwanted.append(container)
             self._busy.discard(container)
-            self._idle += [container] if kept else []
-            surplus, self._idle = self._idle[:-_MOST_IDLE], self._idle[-_MOST_IDLE:]
-        for each in [*surplus, *([] if kept else [container])]:
+            while len(self._idle) > _MOST_IDLE:
+                unwanted.append(self._idle.pop(0))
+        for each in unwanted:
             each.remove()

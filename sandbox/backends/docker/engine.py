@@ -31,7 +31,8 @@ class Engine:
             raise _unreachable(error) from error
         if about.get("OSType") != "linux":
             raise DependencyFailed("This Docker engine does not run Linux containers.", "Switch it to Linux.")
-        if lacking := [name for name in ("MemoryLimit", "PidsLimit") if about.get(name) is False]:
+        lacking = [name for name in ("MemoryLimit", "PidsLimit") if about.get(name) is False]
+        if lacking:
             raise DependencyFailed(
                 f"This Docker engine cannot hold a container to its limits (no {' or '.join(lacking)}).",
                 "Turn on the memory and pids cgroup controllers; a rootless engine needs cgroup v2 and systemd.",
@@ -39,10 +40,9 @@ class Engine:
         self.version: str = about.get("ServerVersion", "")
         self.rootless = any("rootless" in option for option in about.get("SecurityOptions") or ())
         found = self._image(image)
-        self.image, self.image_id = image, str(found["Id"])
-        settings: dict[str, Any] = found.get("Config") or {}
-        variables: list[str] = settings.get("Env") or []
-        self.path = next((line.removeprefix("PATH=") for line in variables if line.startswith("PATH=")), "")
+        self.image = image
+        self.image_id = str(found["Id"])
+        self.path = _path_variable(found)
 
     def _image(self, name: str) -> dict[str, Any]:
         """Nothing is pulled: an image is a large download of code, and that is the user's to choose."""
@@ -79,6 +79,15 @@ class Engine:
                 self.remove(container["Id"])
 
 
+def _path_variable(image: dict[str, Any]) -> str:
+    settings: dict[str, Any] = image.get("Config") or {}
+    variables: list[str] = settings.get("Env") or []
+    for line in variables:
+        if line.startswith("PATH="):
+            return line.removeprefix("PATH=")
+    return ""
+
+
 def owner(pid: int | None = None) -> str:
     return f"{socket.gethostname()} {pid or os.getpid()}"
 
@@ -93,20 +102,24 @@ def answering() -> Generator[None]:
     try:
         yield
     except APIError as error:
-        said = str(error.explanation or error).strip().rstrip(".")
-        unshared = "bind source path" in said or "ounts denied" in said
-        remedy = "The engine must be on this machine, and share that folder with its containers."
-        raise DependencyFailed(f"Docker refused: {said}.", remedy if unshared else "Run `redfirst doctor`.") from error
+        reason = str(error.explanation or error).strip().rstrip(".")
+        remedy = "Run `redfirst doctor`."
+        if "bind source path" in reason or "ounts denied" in reason:
+            remedy = "The engine must be on this machine, and share that folder with its containers."
+        raise DependencyFailed(f"Docker refused: {reason}.", remedy) from error
     except (DockerException, OSError) as error:
         raise _unreachable(error) from error
 
 
 def _unreachable(error: Exception) -> DependencyFailed:
-    place = f" at {host}" if (host := os.environ.get("DOCKER_HOST")) else ""
-    if "Permission denied" in str(error):
+    host = os.environ.get("DOCKER_HOST")
+    place = f" at {host}" if host else ""
+    message = str(error)
+    if "Permission denied" in message:
         return DependencyFailed(f"You may not use the Docker engine{place}.", "Join the `docker` group, and log in.")
-    plain = any(sign in str(error) for sign in ("No such file", "Connection refused"))
+    is_not_running = "No such file" in message or "Connection refused" in message
+    detail = "" if is_not_running else f" ({message[:200]})"
     return DependencyFailed(
-        f"No Docker engine answers{place}{'' if plain else f' ({str(error)[:200]})'}.",
+        f"No Docker engine answers{place}{detail}.",
         "Start Docker, or point DOCKER_HOST at an engine on this machine.",
     )

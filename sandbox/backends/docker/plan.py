@@ -16,7 +16,6 @@ HOME = "/home/sandbox"
 PRIVATE = {"/tmp": 2, HOME: 4, "/dev/shm": 4}  # folders in memory, each with its share of the limit
 _UNPRIVILEGED = 65532
 _LAUNCHERS = 10  # the keeper, the shell around a command, and the runtime's threads while it starts one
-# redfirst's own scripts hold nothing secret. Showing them always lets more commands share a container.
 _OF_THE_IMAGE = ("/usr/bin", "/usr/lib", "/usr/local/bin", "/bin", "/lib", "/etc/passwd")
 
 
@@ -26,23 +25,27 @@ class User(NamedTuple):
 
     @classmethod
     def for_this_host(cls, *, rootless: bool) -> Self:
-        """One who can write the user's files, and is never the host's root."""
+        """A user who can write the files of whoever runs redfirst, and is never the host's root."""
         if rootless:  # there, the container's root is the user
             return cls(0, 0)
-        return cls(os.getuid(), os.getgid()) if os.getuid() else cls(_UNPRIVILEGED, _UNPRIVILEGED)
+        if os.getuid() == 0:
+            return cls(_UNPRIVILEGED, _UNPRIVILEGED)
+        return cls(os.getuid(), os.getgid())
 
-    def lend(self, folders: Iterable[Path]) -> None:
+    def take_ownership(self, folders: Iterable[Path]) -> None:
         """Root's files would be read-only to the container's user."""
-        if os.getuid() or not self.uid:
+        if os.getuid() != 0 or self.uid == 0:
             return
         for folder in folders:
-            os.chown(folder, *self)
-            # By descriptor, so that no link which a command left leads elsewhere.
-            for _, inner, files, parent in os.fwalk(folder.resolve()) if folder.is_dir() else ():
+            os.chown(folder, self.uid, self.gid)
+            if not folder.is_dir():
+                continue
+            # This goes by descriptor, so that no link which a command left leads elsewhere.
+            for _, inner, files, parent in os.fwalk(folder.resolve()):
                 for name in (*inner, *files):
                     with suppress(OSError):
                         if os.lstat(name, dir_fd=parent).st_uid != self.uid:
-                            os.chown(name, *self, dir_fd=parent, follow_symlinks=False)
+                            os.chown(name, self.uid, self.gid, dir_fd=parent, follow_symlinks=False)
 
 
 class Mount(NamedTuple):
@@ -97,13 +100,18 @@ class Plan:
         }
 
     def mount_points(self) -> list[str]:
-        """The entries of the private folders that lead to a mount, and so are no litter."""
-        paths = (path for mount in self.mounts for path in (mount.target, *mount.target.parents))
-        return sorted({str(path) for path in paths if str(path.parent) in PRIVATE})
+        """The entries of the private folders that lead to a mount, and so must stay after a command."""
+        found: set[str] = set()
+        for mount in self.mounts:
+            for path in (mount.target, *mount.target.parents):
+                if str(path.parent) in PRIVATE:
+                    found.add(str(path))
+        return sorted(found)
 
 
 def _mounts(command: Command) -> Iterator[Mount]:
     """Outer folders first, so that a read-only folder can lie within a writable one, and the reverse."""
+    # redfirst's own scripts hold nothing secret. Showing them always lets more commands share a container.
     modes = {path.absolute(): False for path in (GUEST, *command.readable)}
     modes |= {path.absolute(): True for path in command.writable}
     bound: dict[Path, bool] = {}
@@ -112,7 +120,8 @@ def _mounts(command: Command) -> Iterator[Mount]:
             raise DependencyFailed(f"The sandbox did not start: {path} is missing.", "Run `redfirst doctor`.")
         if any(Path(system).is_relative_to(path) for system in _OF_THE_IMAGE):
             continue  # the host's programs would hide the image's
-        if next((bound[parent] for parent in path.parents if parent in bound), None) != writable:
+        outer_modes = [bound[parent] for parent in path.parents if parent in bound]
+        if not outer_modes or outer_modes[0] != writable:  # otherwise the nearest outer mount shows it already
             bound[path] = writable
             yield Mount(path, path.resolve(), writable, path.stat().st_ino)
 

@@ -34,10 +34,12 @@ class Stream:
         self.ended = not data
         self._pending += data
         frames: list[tuple[int, bytes]] = []
-        while len(self._pending) >= (end := _HEADER + int.from_bytes(self._pending[4:_HEADER], "big")):
+        while True:
+            end = _HEADER + int.from_bytes(self._pending[4:_HEADER], "big")
+            if len(self._pending) < end:
+                return frames
             frames.append((self._pending[0], bytes(self._pending[_HEADER:end])))
             del self._pending[:end]
-        return frames
 
     def close(self) -> None:
         with suppress(OSError):

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from ....policies.errors import DependencyFailed
-from .sources import Source
+from ...backends.package_indexes import Source
 from .upstream import Upstream
 
 FRESH_SECONDS = 600  # for all that has no hash; as long as PyPI lets a page be kept

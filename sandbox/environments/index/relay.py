@@ -10,13 +10,12 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from ....policies.errors import DependencyFailed, RedfirstError
-from ...backends.images import image_of
-from ...backends.protocol import Command, Completed, Sandbox
-from .. import network
+from ...backends import network
+from ...backends.package_indexes import Source
+from ...backends.protocol import Command, Completed, Sandbox, image_of
 from .downloads import Downloads
 from .routes import Kind, Routes
 from .server import HOST, Answer, Question, Server
-from .sources import Source
 from .upstream import Refused, Upstream, WrongCredential
 
 # An image may have any of these programs.

@@ -10,10 +10,10 @@ from typing import Literal
 from urllib.parse import quote, unquote, urljoin
 
 from ....policies.errors import DependencyFailed
+from ...backends.package_indexes import Source
 from . import pages
 from .downloads import Download, Downloads, Request
 from .server import Answer, Question, span
-from .sources import Source
 from .upstream import refusal
 
 Kind = Literal["index", "links", "npm", "maven"]

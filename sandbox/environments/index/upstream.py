@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from ....policies.errors import DependencyFailed
-from .sources import Connection, Source, origin, without_login
+from ...backends.package_indexes import Connection, Source, origin, without_login
 
 _TIMEOUT = httpx.Timeout(120, connect=20)
 _POOL = httpx.Limits(max_connections=None, max_keepalive_connections=64)

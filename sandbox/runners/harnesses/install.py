@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....policies.errors import DependencyFailed
-from ...backends.images import image_of
-from ...backends.protocol import Command, Limits, Sandbox
+from ...backends.protocol import Command, Limits, Sandbox, image_of
 from ...environments import cache as store
 from ...environments.build_folders import ending
 from ...environments.environment import Environment
+from ...files import remove
 from ...git.workspace import Workspace
-from ..stage import remove
 from . import java, mirrors
 from .junit import MAVEN_OPTIONS
 from .stacks import plain

@@ -11,7 +11,7 @@ from pathlib import Path
 from ....policies.errors import BadInput, DependencyFailed
 from ....policies.paths import matches
 from ...backends.protocol import Completed
-from ..stage import read_untrusted, remove
+from ...files import read_untrusted, remove
 from . import java
 from .harness import Heard, Staged
 from .junit_xml import read_report

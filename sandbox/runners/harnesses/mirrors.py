@@ -11,8 +11,9 @@ from xml.etree import ElementTree
 
 from ....policies.errors import BadInput
 from ....policies.text import decode
-from ...environments.index.sources import Connection, Source, is_remote, without_login
-from ...environments.network import connection, too_wide
+from ...backends.network import connection
+from ...backends.package_indexes import Connection, Source, is_remote, without_login
+from ...files import exposes_secrets
 
 if TYPE_CHECKING:
     from ...environments.index.relay import Relay
@@ -30,7 +31,7 @@ class Access:
 
     @property
     def readable(self) -> list[Path]:
-        return [path for path in self.files if path.is_absolute() and path.exists() and not too_wide(path)]
+        return [path for path in self.files if path.is_absolute() and path.exists() and not exposes_secrets(path)]
 
 
 def for_npm(relay: "Relay", default_registry: Callable[[], str]) -> Access:

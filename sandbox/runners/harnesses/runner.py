@@ -18,10 +18,11 @@ from ....policies.gates.results import covers
 from ....policies.paths import is_test_file
 from ....policies.symptoms import missing_name
 from ...backends.protocol import Command, Completed, Limits, Sandbox
+from ...files import empty, remove
 from ...git.workspace import Workspace
 from ...guest.request import Recording, Replay
 from ..protocol import USUAL, Conditions
-from ..stage import Stage, empty, remove
+from ..stage import Stage
 from .harness import Harness, Heard, Staged
 from .install import KEPT, Installed, at_home
 from .javascript import REPORTERS, ScriptHarness

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from ....policies.facts import CaseResult, Comparison, Failure, Status
-from ..stage import read_untrusted
+from ...files import read_untrusted
 from .stacks import Places, failure_from, load_failure
 
 _MOST_BYTES = 64_000_000

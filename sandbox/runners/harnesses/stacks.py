@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from ....policies.facts import Comparison, Failure, Frame
 from ....policies.paths import PathClasses, is_test_file
-from ..stage import read_untrusted
+from ...files import read_untrusted
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SCRIPT_FRAME = re.compile(r"\s+at (?:(?:async )?([^(\n]*) \()?(.+?):(\d+):\d+\)?")

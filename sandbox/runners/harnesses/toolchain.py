@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ....policies.errors import DependencyFailed
-from ...environments.network import too_wide
+from ...files import exposes_secrets
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _SOURCES = {"node": "Node.js", "npm": "npm", "java": "a JDK", "mvn": "Maven", "corepack": "corepack"}
@@ -36,7 +36,7 @@ def on_this_machine(needed: Sequence[str], useful: Sequence[str] = ()) -> Toolch
         homes += [*Path("/etc").glob("java*"), Path("/etc/maven/m2.conf"), Path("/etc/maven/logging")]
         if (home := programs["java"].resolve().parent.parent).joinpath("release").exists():
             variables["JAVA_HOME"] = str(home)
-    readable = (path for path in dict.fromkeys(homes) if path.exists() and not too_wide(path))
+    readable = (path for path in dict.fromkeys(homes) if path.exists() and not exposes_secrets(path))
     identity = tuple((programs[name].resolve(), programs[name].stat().st_mtime_ns) for name in needed)
     return Toolchain(tuple(readable), variables, identity)
 

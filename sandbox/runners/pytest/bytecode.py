@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ...files import read_untrusted
 from ...guest.request import Compilation
-from ..stage import Stage, read_untrusted
+from ..stage import Stage
 
 _CACHED = re.compile(r"(?P<folder>(?:.*/)?)__pycache__/(?P<stem>[^./]+)\.(?P<tag>[\w.-]+)\.pyc")
 _WORTHWHILE_BYTES = 100_000  # less than this compiles faster than another process starts

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from ....policies.facts import CaseResult, Comparison, Failure, Frame, StandIn, Status
 from ....policies.paths import PathClasses
 from ...backends.protocol import Completed
+from ...files import read_untrusted
 from ...guest.request import DUMP, EVENTS
-from ..stage import read_untrusted
 
 _MOST_BYTES = 128_000_000
 _LONGEST_TEXT = 8000

@@ -15,11 +15,12 @@ from ....policies.facts import SuiteRun
 from ....policies.paths import is_python_test
 from ...backends.protocol import Completed, Limits, Sandbox
 from ...environments.environment import Environment
+from ...files import empty, read_untrusted
 from ...git.workspace import Workspace
 from ...guest.plugin.conditions import CLOCK_AT, LAG
 from ...guest.request import CALLS, MOST_TOLERATED, Prepared, Recording, Replay, Request, Sample
 from ..protocol import USUAL, Conditions, Start
-from ..stage import Stage, empty, read_untrusted
+from ..stage import Stage
 from .bytecode import Bytecode
 from .events import EventReader, Process
 from .interpreter import Python

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...backends.protocol import Command, Completed, Hosting
+from ...files import read_untrusted
 from ...guest.request import Group, Job, Serving, Vetting
-from ..stage import read_untrusted
 from .forkserver import ForkServer, ServerLost
 
 _NOTE = re.compile(r"(?m)^(imported|rewritten|unfit) ([\w.]*)$")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from ....policies.errors import BadInput
+from ...policies.errors import BadInput
 
 
 @dataclass(frozen=True, kw_only=True)

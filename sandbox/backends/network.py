@@ -1,6 +1,6 @@
 """What an installer needs of the user's settings: certificates, proxies and package indexes, for uv and pip.
 
-No credential leaves here for a sandbox. An index that needs one is reached through the relay in `index/`.
+No credential leaves here for a sandbox. An index that needs one is reached through `environments/index/relay.py`.
 """
 
 import configparser
@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from ..backends.protocol import Command
-from .index.sources import Connection, Source, has_credential, is_remote, without_login
+from ..files import exposes_secrets
+from .package_indexes import Connection, Source, has_credential, is_remote, without_login
+from .protocol import Command
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -32,11 +33,14 @@ _LABEL = re.compile(r"([\w.-]+)=(.+)")  # uv's `name=URL`
 
 
 def connected(command: Command) -> Command:
-    """The command, with those settings and the files that they name if it has the network."""
+    """If the command has the network, add these settings to it, and let it read the files that they name."""
     if not command.network:
         return command
-    variables = _with_pip(_without_credentials(_variables()))
-    readable = [path for path in _files(variables) if path.is_absolute() and path.exists() and not too_wide(path)]
+    variables = _add_pip_variables(_without_credentials(_variables()))
+    readable: list[Path] = []
+    for path in _files(variables):
+        if path.is_absolute() and path.exists() and not exposes_secrets(path):
+            readable.append(path)
     return replace(command, env={**variables, **command.env}, readable=[*readable, *command.readable])
 
 
@@ -50,14 +54,15 @@ def index_variables(
     sources = _sources(variables)
     moved: dict[str, str] = {}
     for name in _INDEXES:
+        kind = "links" if name == "UV_FIND_LINKS" else "index"
         locations: list[str] = []
         for label, location in _entries(name, variables):
             if is_remote(location):
-                location = address_for("links" if name == "UV_FIND_LINKS" else "index", sources[label, location])
+                location = address_for(kind, sources[label, location])
             locations.append(location)
         if locations:
-            moved[name] = _joined(name, locations)
-    return _with_pip(moved)
+            moved[name] = _join_locations(name, locations)
+    return _add_pip_variables(moved)
 
 
 def connection() -> Connection:
@@ -77,23 +82,28 @@ def connection() -> Connection:
     )
 
 
-def too_wide(path: Path) -> bool:
-    """Whether showing this folder would show the user's home or another place where secrets live."""
-    private = (Path.home() / ".local/share", Path.home() / ".config", Path("/etc"), Path("/tmp"), Path("/run"))
-    return any(place.resolve().is_relative_to(path.resolve()) for place in private)
-
-
 def _variables() -> dict[str, str]:
+    """pip's settings under uv's names. A variable that the user has set overrides them."""
     pip = _pip_settings()
-    found = {ours: " ".join(pip[theirs].split()) for theirs, ours in _FROM_PIP.items() if pip.get(theirs)}
-    if "UV_FIND_LINKS" in found:
-        # pip passes over a folder that is missing; uv stops.
-        links = [link for link in found.pop("UV_FIND_LINKS").split() if (path := _local(link)) is None or path.exists()]
-        found |= {"UV_FIND_LINKS": ",".join(links)} if links else {}
+    found: dict[str, str] = {}
+    for pip_name, uv_name in _FROM_PIP.items():
+        if pip.get(pip_name):
+            found[uv_name] = " ".join(pip[pip_name].split())
+    # pip passes over a folder that is missing, but uv stops.
+    links = [link for link in found.pop("UV_FIND_LINKS", "").split() if not _is_missing_folder(link)]
+    if links:
+        found["UV_FIND_LINKS"] = ",".join(links)
     if "UV_EXTRA_INDEX_URL" in found:
         found["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # how pip treats several indexes
-    names = (*_CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES), *_UV)
-    return found | {name: os.environ[name] for name in names if os.environ.get(name)}
+    for name in (*_CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES), *_UV):
+        if os.environ.get(name):
+            found[name] = os.environ[name]
+    return found
+
+
+def _is_missing_folder(location: str) -> bool:
+    path = _local_path(location)
+    return path is not None and not path.exists()
 
 
 def _without_credentials(variables: Mapping[str, str]) -> dict[str, str]:
@@ -106,18 +116,18 @@ def _without_credentials(variables: Mapping[str, str]) -> dict[str, str]:
         elif name in _INDEXES:
             locations = [location for _, location in _entries(name, variables)]
             public = [each for each in locations if not is_remote(each) or not has_credential(each)]
-            found[name] = _joined(name, public)
+            found[name] = _join_locations(name, public)
     return {name: value for name, value in found.items() if value}
 
 
 def _sources(variables: Mapping[str, str]) -> dict[tuple[str, str], Source]:
     """The remote indexes, by their label and address."""
-    way = connection()
+    user_connection = connection()
     sources: dict[tuple[str, str], Source] = {}
     for name in _INDEXES:
         for label, location in _entries(name, variables):
             if is_remote(location):
-                source = Source.parse(location, _setting(name), way)
+                source = Source.parse(location, _setting_name(name), user_connection)
                 sources[label, location] = _with_named_login(source, label)
     # As in uv and pip, a login serves the other addresses of its host that have none.
     logins = {source.name: source.login for source in sources.values() if source.login}
@@ -132,63 +142,88 @@ def _with_named_login(source: Source, label: str) -> Source:
     return replace(source, login=login, setting=f"{source.setting}, {stem}_USERNAME and {stem}_PASSWORD")
 
 
-def _setting(name: str) -> str:
-    """What the user knows it as."""
-    for theirs, ours in _FROM_PIP.items():
-        if ours == name and not os.environ.get(name):
-            return f"pip's `{theirs}` setting"
-    return name
+def _setting_name(variable: str) -> str:
+    """The name by which the user knows the setting that this variable came from."""
+    for pip_name, uv_name in _FROM_PIP.items():
+        if uv_name == variable and not os.environ.get(variable):
+            return f"pip's `{pip_name}` setting"
+    return variable
 
 
 def _entries(name: str, variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """The label, if any, and the location of each index in a variable."""
     value = variables.get(name, "")
-    # A comma that is followed by the rest of a password separates nothing.
-    words = re.split(r",(?![^/]*@)|\s+(?=\w+://)", value) if name == "UV_FIND_LINKS" else value.split()
-    for word in filter(None, map(str.strip, words)):
-        found = _LABEL.fullmatch(word)
-        yield (found[1], found[2]) if found else ("", word)
+    words = value.split()
+    if name == "UV_FIND_LINKS":
+        # A comma that is followed by the rest of a password separates nothing.
+        words = re.split(r",(?![^/]*@)|\s+(?=\w+://)", value)
+    for word in map(str.strip, words):
+        if labelled := _LABEL.fullmatch(word):
+            yield labelled[1], labelled[2]
+        elif word:
+            yield "", word
 
 
-def _joined(name: str, locations: list[str]) -> str:
-    return ("," if name == "UV_FIND_LINKS" else " ").join(locations)
+def _join_locations(name: str, locations: list[str]) -> str:
+    separator = "," if name == "UV_FIND_LINKS" else " "
+    return separator.join(locations)
 
 
-def _with_pip(found: dict[str, str]) -> dict[str, str]:
+def _add_pip_variables(variables: dict[str, str]) -> dict[str, str]:
     """Set-up commands may use pip, and so does fetching uv for an image."""
-    for_pip = {f"PIP_{theirs.upper().replace('-', '_')}": found.get(ours) for theirs, ours in _FROM_PIP.items()}
-    for_pip["PIP_INDEX_URL"] = found.get("UV_DEFAULT_INDEX") or for_pip["PIP_INDEX_URL"]
-    for_pip["PIP_FIND_LINKS"] = found.get("UV_FIND_LINKS", "").replace(",", " ")
-    return {name: value for name, value in for_pip.items() if value} | found
+    for_pip: dict[str, str | None] = {}
+    for pip_name, uv_name in _FROM_PIP.items():
+        for_pip["PIP_" + pip_name.upper().replace("-", "_")] = variables.get(uv_name)
+    for_pip["PIP_INDEX_URL"] = variables.get("UV_DEFAULT_INDEX") or for_pip["PIP_INDEX_URL"]
+    for_pip["PIP_FIND_LINKS"] = variables.get("UV_FIND_LINKS", "").replace(",", " ")
+    not_empty = {name: value for name, value in for_pip.items() if value}
+    return not_empty | variables
 
 
 def _pip_settings() -> dict[str, str]:
     """Later sources win, in pip's own order."""
-    home, named = Path.home(), os.environ.get("PIP_CONFIG_FILE", "")
-    shared = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
-    own = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    files = [*(Path(folder, "pip/pip.conf") for folder in shared), "/etc/pip.conf", home / ".pip/pip.conf"]
     parser = configparser.RawConfigParser(strict=False)
-    for file in [] if named == os.devnull else [*files, own / "pip/pip.conf", named]:
+    for file in _pip_config_files():
         with suppress(configparser.Error, UnicodeError):
             parser.read(file)
-    pairs = [pair for section in ("global", "install") if parser.has_section(section) for pair in parser.items(section)]
-    pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
+    pairs: list[tuple[str, str]] = []
+    for section in ("global", "install"):
+        if parser.has_section(section):
+            pairs += parser.items(section)
+    for name, value in os.environ.items():
+        if name.startswith("PIP_"):
+            pairs.append((name.removeprefix("PIP_"), value))
     return {name.lower().replace("_", "-"): value for name, value in pairs}
+
+
+def _pip_config_files() -> list[Path | str]:
+    named = os.environ.get("PIP_CONFIG_FILE", "")
+    if named == os.devnull:
+        return []
+    home = Path.home()
+    shared_folders = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
+    shared = [Path(folder, "pip/pip.conf") for folder in shared_folders]
+    own_folder = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    return [*shared, "/etc/pip.conf", home / ".pip/pip.conf", own_folder / "pip/pip.conf", named]
 
 
 def _files(variables: Mapping[str, str]) -> Iterator[Path]:
     for name in _CERTIFICATES:
         yield from map(Path, variables.get(name, "").split(os.pathsep))
     for name in _INDEXES:
-        locations = [location for _, location in _entries(name, variables)]
-        for path in filter(None, map(_local, locations)):
+        for _, location in _entries(name, variables):
+            path = _local_path(location)
+            if path is None:
+                continue
             yield path
             if path.name == "simple":  # the pages of a mirror link to a folder beside them
-                yield from (path.with_name("files"), path.with_name("packages"))
+                yield path.with_name("files")
+                yield path.with_name("packages")
 
 
-def _local(location: str) -> Path | None:
+def _local_path(location: str) -> Path | None:
     if location.startswith("file:"):
         return Path(unquote(urlsplit(location).path))
-    return None if "://" in location else Path(location)
+    if "://" in location:
+        return None
+    return Path(location)
