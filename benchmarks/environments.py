@@ -30,9 +30,9 @@ from bugs import release
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
+from redfirst.sandbox.backends import network
 from redfirst.sandbox.backends.protocol import Command
 from redfirst.sandbox.backends.registry import open_sandbox
-from redfirst.sandbox.environments import network
 from redfirst.sandbox.environments.environment import Environment
 from redfirst.sandbox.environments.prepare import prepare_environment
 from redfirst.sandbox.git.repository import Repository

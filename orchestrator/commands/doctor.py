@@ -11,8 +11,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.budget import Budget
 from ...policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
 from ...policies.facts import Fact
-from ...sandbox.backends.images import Imaged
-from ...sandbox.backends.protocol import Command, Sandbox
+from ...sandbox.backends.protocol import Command, Imaged, Sandbox
 from ...sandbox.git.command import git, text
 from ...sandbox.runners.browser import VARIABLE
 from ...sandbox.services import NAMES, with_services

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...policies.errors import BadInput
+from ...sandbox.files import remove
 from ...sandbox.git.repository import Repository
-from ...sandbox.runners.stage import remove
 from ..runs.waivers import Allowance, person
 from . import audit, baseline
 from .conversation import Conversation, Session

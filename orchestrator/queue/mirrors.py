@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock
 
 from ...policies.errors import BadInput
-from ...sandbox.runners.stage import remove
+from ...sandbox.files import remove
 from .. import folders
 from ..runs.results import RunResult
 from ..runs.store import RunFolder

@@ -12,7 +12,7 @@ from ...agents.llm.client import Model
 from ...agents.meter import Meter
 from ...policies.budget import Budget
 from ...policies.errors import BadInput
-from ...sandbox.runners.stage import remove
+from ...sandbox.files import remove
 from .. import folders
 from ..diagnostics import json_logger
 from ..runs import environments, locks

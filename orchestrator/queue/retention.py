@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...policies.errors import BadInput
-from ...sandbox.runners.stage import remove
+from ...sandbox.files import remove
 from ..runs import ages
 from ..runs.results import Pruned, Removal
 from . import control, mirrors, search

@@ -17,7 +17,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from ...policies.errors import RedfirstError
-from ...sandbox.runners.stage import remove
+from ...sandbox.files import remove
 from . import leases, presence
 from .admission import Equipment
 from .attempt import Attempt

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ...sandbox import trash
+from ...sandbox import files
 from .. import folders
 from . import locks
 from .store import TRASH, RunFolder
@@ -21,20 +21,20 @@ def discard_workspace(folder: RunFolder) -> None:
 
 def discard(path: Path) -> None:
     """For any other folder among redfirst's state. Its name is free at once."""
-    trash.discard(path, _shared_trash())
+    files.discard(path, _shared_trash())
 
 
 def _discard_work(folder: RunFolder) -> None:
     if folder.work.exists():
         discard(folder.trash)
         folder.work.replace(folder.trash)
-    trash.delete(folder.trash)
+    files.remove_in_background(folder.trash)
 
 
 def _sweep(own: RunFolder) -> None:
     """A command may be killed before it discards its workspace, and so may the process that deletes it."""
     for path in _shared_trash().glob("*"):
-        trash.delete(path)
+        files.remove_in_background(path)
     for name in sorted(os.listdir(folders.runs()))[-_MOST_SWEPT:]:  # noqa: PTH208
         folder = RunFolder(folders.runs() / name)
         if name != own.id and any(os.path.lexists(f"{folder.path}/{part}") for part in ("work", TRASH)):

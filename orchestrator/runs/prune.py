@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ...sandbox.runners.stage import remove
+from ...sandbox.files import remove
 from .. import folders
 from . import ages, locks
 from .results import Pruned, Removal

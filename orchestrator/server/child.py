@@ -12,7 +12,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.errors import Interrupted, as_redfirst_error
 from ...policies.events import Event, Started
-from ...sandbox.runners.stage import remove
+from ...sandbox.files import remove
 from .. import folders
 from ..commands.audit.logs import reported_head
 from ..diagnostics import keep_traceback

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from ....policies.mutants import Fate, Mutant
+from ....sandbox.files import read_untrusted
 from ....sandbox.guest.mutation.request import ANSWER
-from ....sandbox.runners.stage import read_untrusted
 from ..guest_answers import Collected, Message, Tried, Trouble, ask
 from ..project import Project
 

@@ -13,7 +13,7 @@ from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget, OutOfBudget
 from redfirst.policies.errors import DependencyFailed
 from redfirst.sandbox.environments.recipes import Trouble
-from redfirst.sandbox.runners.stage import remove
+from redfirst.sandbox.files import remove
 
 TROUBLE = Trouble(error="No module named 'a'", files={}, pythons=[], tried=[])
 
