@@ -8,6 +8,7 @@ import sys
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from case_library import CASES
@@ -22,6 +23,7 @@ from typer.main import get_command
 from redfirst.agents.cases import formats
 from redfirst.orchestrator.cli.commands import app
 from redfirst.orchestrator.queue.client import Team
+from redfirst.policies.gates.registry import GATES
 
 ROOT = Path(__file__).parent.parent
 INDEX = ROOT / "docs/README.md"
@@ -216,6 +218,17 @@ def test_the_commands_of_the_tutorial_parse():
     assert commands
     for command in commands:
         parse(shlex.split(command)[1:])
+
+
+def test_the_example_of_a_gate_works(monkeypatch):
+    blocks = re.findall(r"(?ms)^ *```python\n(.*?)^ *```", PAGES["architecture"].read_text())
+    gate_file, test_file = {"__package__": "redfirst.policies.gates"}, {}
+    exec(dedent(blocks[0]), gate_file)
+    monkeypatch.setitem(GATES, "one-file", gate_file["ONE_FILE"])
+    exec(dedent(blocks[1]), test_file)
+    assert [row.allowed for row in test_file["ROWS"]] == [True, False]
+    for row in test_file["ROWS"]:
+        test_file["test_gates"](row)
 
 
 def anchors(page):
