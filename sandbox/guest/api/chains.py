@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .checks.calls import Answer, Call
+from .checks.calls import PATH_PARAMETER, Answer, Call
 from .checks.document import Document, is_list, items, table
 from .checks.operations import Operation
 from .checks.schemas import leaves
-from .examples import GONE, Examples, got, in_order, is_id, name_of, put
+from .examples import ABSENT, Examples, in_order, is_id, name_of, value_at, with_value
 from .scripts import Code, Step, called, literal, signing_in, variable
 from .trials import Trials
 
-_DEEPEST = 3
+_MAX_DEPTH = 3
+_ID_SUFFIX = re.compile(r"[_-]?(?i:id|pk|uuid|slug|key)s?$")
+WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")  # in snake_case and in camelCase
 LAST_IN_LOCATION = '.location.rstrip("/").rpartition("/")[2]'
 
 
@@ -27,7 +29,10 @@ class Chains:
         given: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         """`given` has example values, by operation and place."""
-        self.document, self.operations, self._trials, self._given = document, operations, trials, given or {}
+        self.document = document
+        self.operations = operations
+        self._trials = trials
+        self._given = given or {}
         self.user = next(iter(trials.users), None)
         self._found: dict[str, tuple[list[Step], Answer | None]] = {}
 
@@ -40,7 +45,10 @@ class Chains:
         return self._reach(operation, 0)[1]
 
     def lines(self, steps: Sequence[Step]) -> list[str]:
-        return [line for step in steps for line in called(variable(self.user), step.call, f"{step.name} = ")]
+        lines: list[str] = []
+        for step in steps:
+            lines += called(variable(self.user), step.call, f"{step.name} = ")
+        return lines
 
     def run(self, steps: Sequence[Step]) -> dict[str, Any]:
         return self._trials.run([signing_in(self.user), *self.lines(steps)]).names
@@ -48,67 +56,87 @@ class Chains:
     def _reach(self, operation: Operation, depth: int) -> tuple[list[Step], Answer | None]:
         if operation.label not in self._found:
             self._found[operation.label] = ([], None)  # an operation that needs itself finds nothing
-            tried: list[list[Step]] = []
-            given = self._given.get(operation.label, {})
-            for documented, full in ((False, True), (False, False), (True, False), (True, True)):
-                call = Examples(self.document, given, documented=documented, full=full).call(operation)
-                for steps in (self._bound(operation, call, depth), [Step("answer", call)])[: 1 + documented]:
-                    if steps not in tried:
-                        tried.append(steps)
-                        answer = self.run(steps).get("answer")
-                        if answer and answer.status < 400:
-                            self._found[operation.label] = (steps, answer)
-                            return steps, answer
-            self._found[operation.label] = (tried[0], None)
+            self._found[operation.label] = self._search(operation, depth)
         return self._found[operation.label]
+
+    def _search(self, operation: Operation, depth: int) -> tuple[list[Step], Answer | None]:
+        tried: list[list[Step]] = []
+        given = self._given.get(operation.label, {})
+        for documented, full in ((False, True), (False, False), (True, False), (True, True)):
+            call = Examples(self.document, given, documented=documented, full=full).call(operation)
+            candidates = [self._bound(operation, call, depth)]
+            if documented:
+                candidates.append([Step("answer", call)])
+            for steps in candidates:
+                if steps in tried:
+                    continue
+                tried.append(steps)
+                answer = self.run(steps).get("answer")
+                if answer and answer.status < 400:
+                    return steps, answer
+        return tried[0], None
 
     def _bound(self, operation: Operation, call: Call, depth: int) -> list[Step]:
         """With the ids of things that exist."""
+        if depth >= _MAX_DEPTH:
+            return [Step("answer", call)]
         steps: list[Step] = []
-        places = [f"path.{name}" for name in reversed(re.findall(r"\{([^{}]+)\}", operation.path))]
+        parameters = PATH_PARAMETER.findall(operation.path)
+        places = [f"path.{name}" for name in reversed(parameters)]
         values = (*leaves(call.json, "json"), *leaves(call.query, "query"), *leaves(call.form, "form"))
         places += [at for at, value in values if is_id(name_of(at)) and isinstance(value, (str, int))]
-        for at in places if depth < _DEEPEST else ():
-            for source in self._sources(operation, at) if not isinstance(got(call, at), Code) else ():
+        for at in places:
+            if isinstance(value_at(call, at), Code):
+                continue
+            for source in self._sources(operation, at):
                 earlier, answer = self._reach(source, depth + 1)
-                access = answer and access_to(answer, name_of(at))
-                if not answer or access is None:
+                access = access_to(answer, name_of(at)) if answer else None
+                if access is None:
                     continue
-                name = f"{'listed' if source.method == 'GET' else 'made'}_{thing_of(source.path)}"
+                verb = "listed" if source.method == "GET" else "made"
+                name = f"{verb}_{thing_of(source.path)}"
                 last = earlier[-1].call
                 known = {step.name for step in steps}
                 steps += [step for step in (*earlier[:-1], Step(name, last)) if step.name not in known]
-                call = put(call, at, Code(name + access))
-                for outer, value in zip(re.findall(r"\{([^{}]+)\}", operation.path), in_order(last)):
-                    call = put(call, f"path.{outer}", value) if at.startswith("path") and outer != at[5:] else call
+                call = with_value(call, at, Code(name + access))
+                for outer, value in zip(parameters, in_order(last)):
+                    if at.startswith("path") and f"path.{outer}" != at:
+                        call = with_value(call, f"path.{outer}", value)
                 break
         return [*steps, Step("answer", call)]
 
     def _sources(self, operation: Operation, at: str) -> Iterator[Operation]:
         """What makes or lists the things that this place names."""
         name = name_of(at)
-        above = operation.path.partition(f"{{{name}}}")[0].rstrip("/") if at.startswith("path") else None
-        noun = singular(re.sub(r"[_-]?(?i:id|pk|uuid|slug|key)s?$", "", name).lower())
-        nouns = {noun} if above is None else {noun, thing_of(above)}
+        nouns = {singular(_ID_SUFFIX.sub("", name).lower())}
+        above = None
+        if at.startswith("path"):
+            above = operation.path.partition(f"{{{name}}}")[0].rstrip("/")
+            nouns.add(thing_of(above))
         for method in ("POST", "GET"):
             others = [x for x in self.operations if x.method == method and x is not operation and x.path[-1] != "}"]
-            yield from (x for x in others if above is not None and shape_of(x.path) == shape_of(above))
+            if above is not None:
+                yield from (x for x in others if shape_of(x.path) == shape_of(above))
             yield from (x for x in others if thing_of(x.path) in nouns)
 
 
 def access_to(answer: Answer, name: str) -> str | None:
     """The end of an expression that takes this id from the answer."""
     found = dict(ids_in(answer, name))
-    stem = re.split(r"_|(?<=[a-z])(?=[A-Z])", name)[-1].lower()
+    stem = WORD_BREAK.split(name)[-1].lower()
     for wanted in (name, stem, "id", "uuid", "slug", "key", "_id"):
-        if access := next((x for x in found if x.endswith(f"[{literal(wanted)}]")), None):
-            return access
+        for access in found:
+            if access.endswith(f"[{literal(wanted)}]"):
+                return access
     if answer.location and answer.call.method == "POST" and answer.status == 201:
         return LAST_IN_LOCATION
-    if answer.call.method == "GET" and isinstance(next(iter(items(json_of(answer))), None), (str, int)):
-        return ".json()[0]"
-    sent = got(answer.call, f"json.{name}")
-    return next(iter(found), None) if sent is GONE else f".call.json[{literal(name)}]"
+    if answer.call.method == "GET":
+        listed = items(json_of(answer))
+        if listed and isinstance(listed[0], (str, int)):
+            return ".json()[0]"
+    if value_at(answer.call, f"json.{name}") is not ABSENT:
+        return f".call.json[{literal(name)}]"
+    return next(iter(found), None)
 
 
 def ids_in(answer: Answer, also: str = "") -> Iterator[tuple[str, Any]]:
@@ -117,7 +145,8 @@ def ids_in(answer: Answer, also: str = "") -> Iterator[tuple[str, Any]]:
     for _ in range(3):
         below: list[tuple[str, Any]] = []
         for access, node in level:
-            below += [(f"{access}[0]", node[0])] if is_list(node) and node else []
+            if is_list(node) and node:
+                below.append((f"{access}[0]", node[0]))
             for key, value in table(node).items():
                 if isinstance(value, (str, int)) and not isinstance(value, bool) and (is_id(key) or key == also):
                     yield f"{access}[{literal(key)}]", value
@@ -137,9 +166,14 @@ def shape_of(path: str) -> str:
 
 
 def thing_of(path: str) -> str:
-    words = [x for x in re.sub(r"\{.*?\}", "", path).lower().split("/") if x and x not in ("new", "create", "add")]
-    return singular(re.sub(r"[^a-z0-9]+", "_", words[-1])) if words else "item"
+    segments = re.sub(r"\{.*?\}", "", path).lower().split("/")
+    words = [segment for segment in segments if segment not in ("", "new", "create", "add")]
+    if not words:
+        return "item"
+    return singular(re.sub(r"[^a-z0-9]+", "_", words[-1]))
 
 
 def singular(word: str) -> str:
-    return re.sub("(?<=.)ies$", "y", word) if word.endswith("ies") else re.sub("(?<=[^s])s$|(?<=ss)es$", "", word)
+    if word.endswith("ies"):
+        return re.sub("(?<=.)ies$", "y", word)
+    return re.sub("(?<=[^s])s$|(?<=ss)es$", "", word)

@@ -25,34 +25,43 @@ _WHOLE_CHAINS = ("refused", "missing", "gone")  # built from plain values, and m
 
 class Settling:
     def __init__(self, trials: Trials, chains: Chains, contract: Contract, rules: Sequence[Any]) -> None:
-        self._trials, self._chains, self._contract, self._rules = trials, chains, contract, rules
+        self._trials = trials
+        self._chains = chains
+        self._contract = contract
+        self._rules = rules
 
     def finding(self, sightings: Sequence[Sighting], seconds: float) -> dict[str, Any] | None:
         """`seconds` is for shrinking. What is not confirmed is never claimed."""
-        deadline, symptom = time.monotonic() + seconds, sightings[0].symptom
+        deadline = time.monotonic() + seconds
+        symptom = sightings[0].symptom
         steps = self._reproduced(sightings, deadline + 10)
         if steps is None:
             return None
         small = steps if symptom.kind in _WHOLE_CHAINS else self._shrunk(symptom, steps, deadline)
-        for chain in (small, steps)[: 1 + (small != steps)]:
-            if found := self._confirmed(symptom, chain):
-                return found
-        return None
+        found = self._confirmed(symptom, small)
+        if not found and small != steps:
+            found = self._confirmed(symptom, steps)
+        return found
 
     def _reproduced(self, sightings: Sequence[Sighting], deadline: float) -> list[Step] | None:
         symptom = sightings[0].symptom
         tried: list[list[Step]] = []
         if symptom.kind in _WHOLE_CHAINS:
             first = sightings[0]
-            control = self._run(first.control, fresh=True) if first.control else None
-            return list(first.steps) if not first.control or (control and control.ok) else None
+            if first.control:
+                control = self._run(first.control, fresh=True)
+                if not (control and control.ok):
+                    return None
+            return list(first.steps)
         for sighting in sightings:
             for steps in routes(sighting, self._chains):
                 if steps not in tried and (not tried or time.monotonic() < deadline):
                     tried.append(steps)
                     if self._shows(symptom, steps, fresh=True):
                         return steps
-        if sighting := min((x for x in sightings if x.history), key=lambda x: len(x.history), default=None):
+        with_history = [sighting for sighting in sightings if sighting.history]
+        if with_history:
+            sighting = min(with_history, key=lambda x: len(x.history))
             user = self._chains.user
             steps = after_culprit(sighting, self._trials, user, lambda x: bool(self._seen(symptom, x)), deadline)
             if steps and self._shows(symptom, steps, fresh=True):
@@ -77,24 +86,30 @@ class Settling:
         return smaller(steps, lambda x: shows(x, True), has_time)
 
     def _confirmed(self, symptom: Symptom, steps: list[Step]) -> dict[str, Any] | None:
-        steps, trials = _renamed(steps), self._trials
+        steps = _renamed(steps)
+        trials = self._trials
         if symptom.kind not in _WHOLE_CHAINS:
             symptom = self._shows(symptom, steps, fresh=False) or symptom  # in the words for these values
         lines = lines_of(symptom, steps, self._chains.user, self._rules, trials.settings["ready"] or "/")
         outcome = trials.run(lines, fresh=True)
         if outcome.failed_at != 0:
             return None
-        symptom = self._seen(symptom, outcome.names.get("answer")) or symptom
-        call, answer = steps[-1].call, outcome.names.get("answer")
+        call = steps[-1].call
+        answer = outcome.names.get("answer")
+        symptom = self._seen(symptom, answer) or symptom
         quotes = [rule["quote"] for rule in relevant(self._rules, symptom, call)]
-        allowed = symptom.kind in ("crash", "error") and self._is_valid(answer)
-        title = f"{call.operation} {symptom.problem}" + ", for a request that the document allows" * allowed
-        title += f'. The document says: "{quotes[0]}"' if quotes else "."
+        title = f"{call.operation} {symptom.problem}"
+        if symptom.kind in ("crash", "error") and self._is_valid(answer):
+            title += ", for a request that the document allows"
+        title += "."
+        if quotes:
+            title += f' The document says: "{quotes[0]}"'
         name = name_of_test(symptom, call)
         return {"kind": symptom.kind, "title": title, "name": name, "source": function(name, title, lines)}
 
     def _run(self, steps: Sequence[Step], *, fresh: bool) -> Answer | None:
-        trials, before = self._trials, self._trials.requests
+        trials = self._trials
+        before = trials.requests
         names = trials.run([signing_in(self._chains.user), *self._chains.lines(steps)], fresh=fresh).names
         unanswered = trials.requests - before == len(steps) and all(x.name in names for x in steps[:-1])
         if "answer" not in names and unanswered and not trials.slow:
@@ -105,8 +120,12 @@ class Settling:
         return self._seen(symptom, self._run(steps, fresh=fresh))
 
     def _seen(self, symptom: Symptom, answer: Answer | None) -> Symptom | None:
-        found = symptoms(self._contract, answer, self._trials.crash) if answer else ()
-        return next((each for each in found if each == symptom), None)
+        if not answer:
+            return None
+        for found in symptoms(self._contract, answer, self._trials.crash):
+            if found == symptom:
+                return found
+        return None
 
     def _is_valid(self, answer: Answer | None) -> bool:
         return answer is not None and answer.status > 0 and not self._contract.request_faults(answer.call)

@@ -9,15 +9,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .checks.calls import Call
-from .checks.document import Document, is_list, is_table, items, table
+from .checks.calls import PATH_PARAMETER, Call
+from .checks.document import Document, is_table, items, table
 from .checks.operations import FORM, MULTIPART, Operation, is_json
 from .checks.schemas import bounds, flat, is_number, leaves, matches, types_of
 from .scripts import SAMPLE
 
-GONE: Any = object()
-_DEEPEST = 4
+ABSENT: Any = object()
+_MAX_DEPTH = 4
 _LONGEST = 100_000
+_ID_NAME = re.compile(r"(^|[_-])(id|pk|uuid|slug|key)s?$|[a-z](Id|ID)s?$|^ID$")
+_KEY_OR_BRACKETS = re.compile(r"\[\]|(?:(?!\[\])[^.])+")
 _TEXTS = {
     r"e-?mail": f"{SAMPLE}@example.com",
     r"date.?time|timestamp|_at$": "2030-01-15T12:00:00Z",
@@ -43,7 +45,7 @@ def within(document: Document, schema: Any, at: str, depth: int = 0) -> Iterator
     if node.get("writeOnly" if at.startswith("answer") else "readOnly"):
         return
     yield at, node
-    if depth < _DEEPEST:
+    if depth < _MAX_DEPTH:
         for name, part in table(node.get("properties")).items():
             yield from within(document, part, f"{at}.{name}", depth + 1)
         if is_table(node.get("items")):
@@ -51,7 +53,13 @@ def within(document: Document, schema: Any, at: str, depth: int = 0) -> Iterator
 
 
 def body_type(operation: Operation) -> str | None:
-    return next(filter(is_json, operation.bodies), next((x for x in (FORM, MULTIPART) if x in operation.bodies), None))
+    for media in operation.bodies:
+        if is_json(media):
+            return media
+    for media in (FORM, MULTIPART):
+        if media in operation.bodies:
+            return media
+    return None
 
 
 def name_of(at: str) -> str:
@@ -59,14 +67,17 @@ def name_of(at: str) -> str:
 
 
 def is_id(name: str) -> bool:
-    return re.search(r"(^|[_-])(id|pk|uuid|slug|key)s?$|[a-z](Id|ID)s?$|^ID$", name) is not None
+    return _ID_NAME.search(name) is not None
 
 
 class Examples:
     """`given` are values by place. `documented` prefers the document's own examples, and `full` fills every field."""
 
     def __init__(self, document: Document, given: Mapping[str, Any], *, documented: bool, full: bool) -> None:
-        self._document, self._given, self._documented, self._full = document, given, documented, full
+        self._document = document
+        self._given = given
+        self._documented = documented
+        self._full = full
 
     def call(self, operation: Operation) -> Call:
         parts: dict[str, Any] = {}
@@ -87,8 +98,9 @@ class Examples:
         return Call(operation.label, **parts)
 
     def value(self, schema: Any, at: str, depth: int = 0) -> Any:
-        node, name = flat(self._document, schema), name_of(at)
-        kind = next(iter(types_of(node)), "object" if "properties" in node or at in ("json", "form") else "string")
+        node = flat(self._document, schema)
+        name = name_of(at)
+        kind = _type_for(node, at)
         if at in self._given:
             return self._given[at]
         upload = node.get("type") == "file" or node.get("format") == "binary" or "contentMediaType" in node
@@ -97,24 +109,47 @@ class Examples:
         shown = [node[x] for x in ("example", "x-example") if x in node] + items(node.get("examples"))
         if shown and (self._documented or "pattern" in node):
             return copy.deepcopy(shown[0])
-        if choices := [node["const"]] if "const" in node else items(node.get("enum")):
+        choices = [node["const"]] if "const" in node else items(node.get("enum"))
+        if choices:
             return "private" if "private" in choices else choices[0]
         if kind == "object":
-            wanted = items(node.get("required"))
-            known = {key: flat(self._document, part) for key, part in table(node.get("properties")).items()}
-            parts = {**{str(key): None for key in wanted}, **known} if depth <= _DEEPEST else {}
-            return {
-                key: self.value(part, f"{at}.{key}", depth + 1)
-                for key, part in parts.items()
-                if not table(part).get("readOnly")
-                and (key in wanted or f"{at}.{key}" in self._given or (self._full and depth < 2 and not is_id(key)))
-            }
+            return self._object(node, at, depth)
         if kind == "array":
-            count = min(max(size(node, "minItems", 0), 1), size(node, "maxItems", 1000)) * (depth <= _DEEPEST)
+            if depth > _MAX_DEPTH:
+                return []
+            least = max(size(node, "minItems", 0), 1)
+            count = min(least, size(node, "maxItems", 1000))
             return [self.value(node.get("items"), f"{at}[]", depth + 1) for _ in range(count)]
         if kind == "boolean":
             return re.search("private|hidden|secret", name.lower()) is not None
-        return _number(node, kind) if kind in ("integer", "number") else _text(node, name)
+        if kind in ("integer", "number"):
+            return _number(node, kind)
+        return _text(node, name)
+
+    def _object(self, node: dict[str, Any], at: str, depth: int) -> dict[str, Any]:
+        required = items(node.get("required"))
+        schemas: dict[str, Any] = {str(key): None for key in required}
+        for key, schema in table(node.get("properties")).items():
+            schemas[key] = flat(self._document, schema)
+        if depth > _MAX_DEPTH:
+            return {}
+        values: dict[str, Any] = {}
+        for key, schema in schemas.items():
+            if table(schema).get("readOnly"):
+                continue
+            place = f"{at}.{key}"
+            if key in required or place in self._given or (self._full and depth < 2 and not is_id(key)):
+                values[key] = self.value(schema, place, depth + 1)
+        return values
+
+
+def _type_for(node: dict[str, Any], at: str) -> str:
+    allowed = types_of(node)
+    if allowed:
+        return allowed[0]
+    if "properties" in node or at in ("json", "form"):
+        return "object"
+    return "string"
 
 
 def size(node: dict[str, Any], keyword: str, otherwise: int) -> int:
@@ -123,19 +158,28 @@ def size(node: dict[str, Any], keyword: str, otherwise: int) -> int:
 
 def _number(node: dict[str, Any], kind: str) -> Any:
     limits = bounds(node)
-    low, high = (limits.get(name, (far, False)) for name, far in (("minimum", -1e18), ("maximum", 1e18)))
-    least = math.floor(low[0]) + 1 if low[1] else math.ceil(low[0])
-    most = math.ceil(high[0]) - 1 if high[1] else math.floor(high[0])
+    low, low_excluded = limits.get("minimum", (-1e18, False))
+    high, high_excluded = limits.get("maximum", (1e18, False))
+    least = math.floor(low) + 1 if low_excluded else math.ceil(low)
+    most = math.ceil(high) - 1 if high_excluded else math.floor(high)
     if least > most and kind == "number":
-        return (low[0] + high[0]) / 2
+        return (low + high) / 2
     usual = next((node[x] for x in ("default", "multipleOf") if is_number(node.get(x))), 1)
     return min(max(usual, least), most)
 
 
+def _text_by_hint(node: dict[str, Any], name: str) -> str:
+    snake_case = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    for hint in (str(node.get("format", "")), snake_case):
+        for pattern, text in _TEXTS.items():
+            if re.search(pattern, hint):
+                return text
+    return SAMPLE
+
+
 def _text(node: dict[str, Any], name: str) -> str:
-    hints = (str(node.get("format", "")), re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
-    text = next((text for hint in hints for sign, text in _TEXTS.items() if re.search(sign, hint)), SAMPLE)
-    text = text.ljust(size(node, "minLength", 0), "a")[: size(node, "maxLength", _LONGEST)]
+    padded = _text_by_hint(node, name).ljust(size(node, "minLength", 0), "a")
+    text = padded[: size(node, "maxLength", _LONGEST)]
     pattern = node.get("pattern")
     if not isinstance(pattern, str) or matches(pattern, text):
         return text
@@ -152,25 +196,26 @@ def _text(node: dict[str, Any], name: str) -> str:
 def filled(call: Call, text: str) -> Call:
     """With this text wherever any will do."""
     for at, value in (*leaves(call.json, "json"), *leaves(call.form, "form")):
-        call = put(call, at, text) if value == SAMPLE else call
+        if value == SAMPLE:
+            call = with_value(call, at, text)
     return call
 
 
 def in_order(call: Call) -> list[Any]:
-    return [call.path.get(name) for name in re.findall(r"\{([^{}]+)\}", call.template)]
+    return [call.path.get(name) for name in PATH_PARAMETER.findall(call.template)]
 
 
-def got(call: Call, at: str) -> Any:
+def value_at(call: Call, at: str) -> Any:
     node: Any = vars(call)
     for key in _keys(at):
         if key not in table(node) and not (key == 0 and items(node)):
-            return GONE
+            return ABSENT
         node = node[key]
     return node
 
 
-def put(call: Call, at: str, value: Any) -> Call:
-    """A copy with this value, or without it if it is GONE. In a list, the first item stands for all."""
+def with_value(call: Call, at: str, value: Any) -> Call:
+    """A copy with this value, or without it if it is ABSENT. In a list, the first item stands for all."""
     part, *keys = _keys(at)
     return replace(call, **{part: _put(getattr(call, part), keys, value)})
 
@@ -179,14 +224,24 @@ def _put(node: Any, keys: list[Any], value: Any) -> Any:
     if not keys:
         return value
     if keys[0] == 0:
-        first = _put(node[0] if items(node) else None, keys[1:], value)
-        return [*([] if first is GONE else [first]), *(node[1:] if is_list(node) else [])]
+        old = items(node)
+        first = _put(old[0] if old else None, keys[1:], value)
+        if first is ABSENT:
+            return old[1:]
+        return [first, *old[1:]]
     changed = {**table(node), keys[0]: _put(table(node).get(keys[0]), keys[1:], value)}
-    return {key: part for key, part in changed.items() if part is not GONE}
+    return {key: part for key, part in changed.items() if part is not ABSENT}
 
 
 def _keys(at: str) -> list[Any]:
     part, _, rest = at.partition(".")
-    if part in ("path", "query", "headers", "cookies") or (part == "form" and rest):
-        return [part, rest[:-2], 0] if rest.endswith("[]") and part != "form" else [part, rest]
-    return [0 if key == "[]" else key for key in re.findall(r"\[\]|(?:(?!\[\])[^.])+", at)]
+    if part == "form" and rest:
+        return [part, rest]
+    if part in ("path", "query", "headers", "cookies"):
+        if rest.endswith("[]"):
+            return [part, rest[:-2], 0]
+        return [part, rest]
+    keys: list[Any] = []
+    for key in _KEY_OR_BRACKETS.findall(at):
+        keys.append(0 if key == "[]" else key)
+    return keys

@@ -49,7 +49,7 @@ def loaded(document: dict[str, Any]) -> Any:
     return schemathesis.openapi.from_dict(document, config=schemathesis.Config.from_dict(_SETTINGS))
 
 
-class Fuzzing:
+class Fuzzer:
     def __init__(self, trials: Trials, watch: Watch, operations: Sequence[Operation], most_requests: int) -> None:
         self._trials = trials
         self._watch = watch
@@ -86,7 +86,7 @@ class Fuzzing:
         def before_call(context: Any, case: Any, kwargs: Any) -> None:
             self._operation = self._operations.get(case.operation.label)
 
-        _spare_hypothesis_a_table()
+        _precompute_charmap()
         schemathesis.hook(before_call)
         relay = Relay(document, self._forward)
         schema = schemathesis.openapi.from_asgi("/openapi.json", relay, config=schemathesis.Config.from_dict(_SETTINGS))
@@ -143,7 +143,7 @@ class Fuzzing:
         return answer
 
 
-def _spare_hypothesis_a_table() -> None:
+def _precompute_charmap() -> None:
     """With no cache, it takes seconds to learn that UTF-8 has every character but the surrogates."""
     with suppress(Exception):
         charmap: Any = import_module("hypothesis.internal.charmap")

@@ -9,6 +9,9 @@ from .checks.document import Document, InvalidDocument, RemoteReference, load
 from .checks.operations import Operation, operations
 from .trials import Trials
 
+_OPENAPI_3 = re.compile(r"3\.[0-2](\.|$)")
+_SWAGGER_2 = re.compile(r"2(\.0)?$")
+
 
 def opened(trials: Trials) -> tuple[Document, list[Operation]]:
     """With the operations that may be called."""
@@ -18,7 +21,8 @@ def opened(trials: Trials) -> tuple[Document, list[Operation]]:
         version = str(document.raw.get("openapi", document.raw.get("swagger", "")))
         if not version:
             raise InvalidDocument("has no `openapi` or `swagger` version")
-        if not re.match(r"3\.[0-2](\.|$)" if "openapi" in document.raw else r"2(\.0)?$", version):
+        supported = _OPENAPI_3 if "openapi" in document.raw else _SWAGGER_2
+        if not supported.match(version):
             raise InvalidDocument(f"has version {version}, and only Swagger 2 and OpenAPI 3 are read")
         found = operations(document)
         if not found:

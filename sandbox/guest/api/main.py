@@ -10,11 +10,11 @@ from typing import Any
 
 from ..app.explore import Refused, with_app
 from ..app.harness import RunningApp
-from .boundaries import Walk
+from .boundaries import BoundarySearch
 from .chains import Chains
 from .checks.contract import Contract
 from .confirm import Settling
-from .fuzz import Fuzzing, loaded
+from .fuzz import Fuzzer, loaded
 from .load import opened
 from .observations import Symptom, Watch
 from .render import ORDER
@@ -22,7 +22,9 @@ from .sanitize import for_schemathesis, without_addresses
 from .trials import Trials
 
 # Shares of the time: the most for limits, and the least for Schemathesis and for shrinking.
-_WALKING, _FUZZING, _SETTLING = 0.25, 0.5, 0.25
+_LIMITS_SHARE = 0.25
+_FUZZING_SHARE = 0.5
+_SHRINKING_SHARE = 0.25
 
 
 def main(request: Any) -> None:
@@ -31,7 +33,8 @@ def main(request: Any) -> None:
 
 
 def look(app: RunningApp, request: Any) -> dict[str, Any]:
-    trials, seconds = Trials(app), request["search_seconds"]
+    trials = Trials(app)
+    seconds = request["search_seconds"]
     document, operations = opened(trials)
     trials.require_users()
     if not operations:
@@ -47,36 +50,40 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
         else:
             examples.setdefault(rule["operation"], {}).setdefault(rule["at"], rule["value"])
     mended = for_schemathesis(document, operations, examples)
-    slip = _first_slip(mended, document.raw, trials)
+    violation = _first_violation(mended, document.raw, trials)
 
     began = time.monotonic()
-    chains, watch = Chains(trials, document, operations, examples), Watch(trials, contract)
-    walk = Walk(chains, contract, watch, stated)
+    chains = Chains(trials, document, operations, examples)
+    watch = Watch(trials, contract)
+    boundaries = BoundarySearch(chains, contract, watch, stated)
     in_order = sorted(operations, key=lambda x: x.method == "DELETE")
     for operation in _until(began + seconds, in_order):
-        walk.plainly(operation)
+        boundaries.ordinary_calls(operation)
     trials.refresh()
-    for _ in _until(time.monotonic() + seconds * _WALKING, _in_turn([walk.limits(x) for x in in_order])):
+    limit_checks = _in_turn([boundaries.limits(operation) for operation in in_order])
+    for _ in _until(time.monotonic() + seconds * _LIMITS_SHARE, limit_checks):
         pass
     trials.refresh()
-    fuzzing = Fuzzing(trials, watch, operations, request["most_requests"])
-    fuzzing.run(mended, max(began + seconds * (1 - _SETTLING) - time.monotonic(), seconds * _FUZZING))
+    fuzzer = Fuzzer(trials, watch, operations, request["most_requests"])
+    until_shrinking = began + seconds * (1 - _SHRINKING_SHARE) - time.monotonic()
+    fuzzer.run(mended, max(until_shrinking, seconds * _FUZZING_SHARE))
 
     def contract_of(_app: Any) -> Contract:
         return Contract(trials, document)
 
     trials.names["Contract"] = contract_of
-    settling, requests = Settling(trials, chains, contract, rules), trials.requests
-    soon = max(began + seconds, time.monotonic() + seconds * _SETTLING)
+    settling = Settling(trials, chains, contract, rules)
+    requests = trials.requests
+    deadline = max(began + seconds, time.monotonic() + seconds * _SHRINKING_SHARE)
     found: list[Any] = []
     left: dict[str, list[str]] = {"unconfirmed": [], "more": []}
     waiting = _varied(watch.sightings)
     for count, symptom in enumerate(waiting):
         first = watch.sightings[symptom][0]
-        if len(found) >= request["most"] or time.monotonic() > soon + request["grace"]:
+        if len(found) >= request["most"] or time.monotonic() > deadline + request["grace"]:
             left["more"].append(f"{first.call.operation} {first.symptom.problem}")
             continue
-        share = (soon - time.monotonic()) / min(len(waiting) - count, request["most"] - len(found))
+        share = (deadline - time.monotonic()) / min(len(waiting) - count, request["most"] - len(found))
         if finding := settling.finding(watch.sightings[symptom], max(share, 2)):
             found.append(finding)
         else:
@@ -87,15 +94,15 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
         **left,
         "operations": len(operations),
         "requests": requests,
-        "phases": dict(fuzzing.phases),
+        "phases": dict(fuzzer.phases),
         "never_succeeded": [x.label for x in operations if x.label not in watch.succeeded],
         "doubts": {what: list(labels) for what, labels in watch.doubts.items()},
-        "troubles": fuzzing.troubles,
-        "slip": slip,
+        "troubles": fuzzer.troubles,
+        "slip": violation,
     }
 
 
-def _first_slip(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> str:
+def _first_violation(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> str:
     """The first way in which the document breaks the standard. Raises if Schemathesis can read none of it."""
     try:
         schema = loaded(mended)
@@ -107,11 +114,13 @@ def _first_slip(mended: dict[str, Any], raw: dict[str, Any], trials: Trials) -> 
     except Exception as error:
         place = "/".join(map(str, getattr(error, "instance_path", ())))
         said = str(getattr(error, "message", error)).partition("\n")[0]
-        slip = f"{place or 'its top level'}: {said if len(said) < 160 else '...' + said[-100:]}"
+        if len(said) >= 160:
+            said = "..." + said[-100:]
+        violation = f"{place or 'its top level'}: {said}"
         if not any(type(result).__name__ == "Ok" for result in schema.get_all_operations()):
-            cause = f"The OpenAPI document {trials.settings['openapi']} is invalid at {slip}."
+            cause = f"The OpenAPI document {trials.settings['openapi']} is invalid at {violation}."
             raise Refused(cause, "Mend it; none of its operations can be read.") from None
-        return slip
+        return violation
     return ""
 
 
@@ -125,7 +134,9 @@ def _until(deadline: float, things: Iterable[Any]) -> Iterator[Any]:
 def _in_turn(sources: list[Iterator[None]]) -> Iterator[None]:
     while sources:
         for source in list(sources):
-            if next(source, sources) is sources:
+            try:
+                next(source)
+            except StopIteration:
                 sources.remove(source)
             yield
 

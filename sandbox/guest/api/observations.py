@@ -56,14 +56,17 @@ def symptoms(contract: Contract, answer: Answer, crash: Crash | None) -> Iterato
     accepted = contract.wrongly_accepted(answer)
     for fault in accepted:
         yield Symptom("accepted", f"{fault.at} {fault.keyword}", fault.at, f"accepts a request whose {fault!r}")
-    for fault in contract.body_faults(answer) if not accepted else ():
+    if accepted:
+        return
+    for fault in contract.body_faults(answer):
         key = f"{name_of(fault.at)} {fault.keyword}" if "." in fault.at else f"{label} {fault.keyword}"
         yield Symptom("body", key, fault.at, f"breaks its schema in a {answer.status}: {fault!r}")
 
 
 class Watch:
     def __init__(self, trials: Trials, contract: Contract) -> None:
-        self._trials, self._contract = trials, contract
+        self._trials = trials
+        self._contract = contract
         self.sightings: dict[Symptom, list[Sighting]] = {}
         self.succeeded: set[str] = set()
         self.called: set[str] = set()
@@ -72,9 +75,11 @@ class Watch:
         self._start = trials.starts
 
     def see(self, answer: Answer, steps: Sequence[Step] = ()) -> None:
-        label, trials = answer.call.operation, self._trials
+        label = answer.call.operation
+        trials = self._trials
         if self._start != trials.starts:
-            self._start, self._history = trials.starts, []
+            self._start = trials.starts
+            self._history = []
         self.called.add(label)
         if trials.slow:
             self._doubt("Too slow to answer some requests", label)
@@ -82,8 +87,11 @@ class Watch:
         found = list(symptoms(self._contract, answer, trials.crash))
         # An invalid value that was accepted is one fault, however many answers then show it.
         stored = {name_of(x.key) for x in self.sightings if x.kind == "accepted" and not x.at.startswith("query")}
-        for symptom in (x for x in found if x.kind != "body" or x.key not in stored):
-            self.add(Sighting(symptom, answer.call, steps, () if steps else tuple(self._history)))
+        for symptom in found:
+            if symptom.kind == "body" and symptom.key in stored:
+                continue
+            history = () if steps else tuple(self._history)
+            self.add(Sighting(symptom, answer.call, steps, history))
         operation = self._contract.operation(label)
         if trials.crash and trials.crash.offline:
             self._doubt("Failed for want of a network, which the sandbox does not have", label)
@@ -103,8 +111,11 @@ class Watch:
 
     def _rank(self, sighting: Sighting) -> tuple[bool, bool, int]:
         """A request that the document allows convinces most."""
-        invalid = not sighting.steps and bool(self._contract.request_faults(sighting.call))
-        return not sighting.steps, invalid, len(re.sub(r"\w+=", "", repr(sighting.call))) * (not sighting.steps)
+        if sighting.steps:
+            return False, False, 0
+        invalid = bool(self._contract.request_faults(sighting.call))
+        values_only = re.sub(r"\w+=", "", repr(sighting.call))
+        return True, invalid, len(values_only)
 
     def _doubt(self, what: str, label: str) -> None:
         self.doubts.setdefault(what, {})[label] = None

@@ -24,7 +24,8 @@ def _look(app: RunningApp, _request: Any) -> dict[str, Any]:
         places = list(fields(document, operation))
         for status, reply in operation.replies.items():
             for media, schema in reply.content.items():
-                places += within(document, schema, "answer") if status.startswith("2") and is_json(media) else ()
+                if status.startswith("2") and is_json(media):
+                    places += within(document, schema, "answer")
         described = [
             {
                 "at": at,

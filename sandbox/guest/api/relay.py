@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
-from .checks.calls import Answer, Call, media_type
+from .checks.calls import PATH_PARAMETER, Answer, Call, media_type
 from .checks.operations import FORM, MULTIPART, Operation, is_json
 
 # Our own client sets or consumes these.
@@ -90,8 +90,9 @@ def call_of(request: Request, operation: Operation) -> Call | None:
 
 
 def _path_values(path: str, template: str) -> dict[str, str] | None:
-    pieces = re.split(r"\{([^{}]+)\}", template)
-    fixed, names = pieces[::2], pieces[1::2]
+    pieces = PATH_PARAMETER.split(template)
+    fixed = pieces[::2]
+    names = pieces[1::2]
     found = re.fullmatch("([^/]+)".join(map(re.escape, fixed)), path)
     if found is None:
         return None
@@ -145,4 +146,7 @@ def _fields(text: str) -> dict[str, Any]:
 
 
 def _single(lists: dict[str, list[str]]) -> dict[str, Any]:
-    return {name: values[0] if len(values) == 1 else values for name, values in lists.items()}
+    fields: dict[str, Any] = {}
+    for name, values in lists.items():
+        fields[name] = values[0] if len(values) == 1 else values
+    return fields

@@ -38,17 +38,19 @@ def name_of_test(symptom: Symptom, call: Call) -> str:
 
 def lines_of(symptom: Symptom, steps: Sequence[Step], user: str | None, rules: Sequence[Any], ready: str) -> list[str]:
     """`rules` are the limits that a model found in the document's prose."""
-    caller, (*earlier, last) = variable(user), steps
+    caller = variable(user)
+    *earlier, last = steps
     checks = [line.format(at=literal(symptom.at)) for line in _KINDS[symptom.kind][1]]
     lines = [signing_in(user)]
     if "contract" in checks[-1]:
         lines.append("contract = Contract(app)")
         for rule in relevant(rules, symptom, last.call):
-            arguments = [*map(literal, (rule["quote"], rule["operation"], rule["at"]))]
-            lines += wrapped("contract.stated", [*arguments, f"{rule['keyword']}={literal(rule['value'])}"])
+            arguments = [literal(rule[key]) for key in ("quote", "operation", "at")]
+            arguments.append(f"{rule['keyword']}={literal(rule['value'])}")
+            lines += wrapped("contract.stated", arguments)
     for index, step in enumerate(earlier):
         named = step.name in ("before", "deleted") or any(uses(x.call, step.name) for x in steps[index + 1 :])
-        lines += called(caller, step.call, f"{step.name} = " * named)
+        lines += called(caller, step.call, f"{step.name} = " if named else "")
         if named and step.call.method == "POST":
             lines += [f"if {step.name}.rejected:", "    return  # refusing this input is also a fix"]
     if symptom.kind != "silence":

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Callable
 
-from .chains import LAST_IN_LOCATION, Chains, ids_in
+from .chains import LAST_IN_LOCATION, WORD_BREAK, Chains, ids_in
 from .checks.calls import Answer, Call, Caller, as_text
 from .checks.schemas import leaves
-from .examples import got, is_id, name_of, put
+from .examples import is_id, name_of, value_at, with_value
 from .observations import Sighting
 from .scripts import Code, Step, called, variable
 from .trials import Trials
@@ -25,19 +24,20 @@ def routes(sighting: Sighting, chains: Chains) -> Iterator[list[Step]]:
     if sighting.steps:
         yield list(sighting.steps)
         return
-    call, last = sighting.call, Step("answer", sighting.call)
+    call = sighting.call
+    last = Step("answer", call)
     operation = next(x for x in chains.operations if x.label == call.operation)
     *earlier, usual = chains.to(operation)
     yield [last]
     if earlier:
         bound = call
         for at, value in _places(usual.call):
-            bound = (
-                put(bound, at, value) if isinstance(value, Code) and isinstance(got(call, at), (str, int)) else bound
-            )
+            if isinstance(value, Code) and isinstance(value_at(call, at), (str, int)):
+                bound = with_value(bound, at, value)
         yield [*earlier, Step("answer", bound)]
     history = History(sighting.history)
-    if len(related := history.leading_to(call, len(sighting.history))) > 1:
+    related = history.leading_to(call, len(sighting.history))
+    if len(related) > 1:
         yield related
     if call.method != "GET":
         yield [Step("first", call), last]
@@ -67,27 +67,38 @@ class History:
         self._answers = answers
         self._made: dict[str, list[tuple[int, str]]] = {}  # by id: which answer gave it, and where
         for index, answer in enumerate(answers):
-            found = list(ids_in(answer))[:3] or [(LAST_IN_LOCATION, answer.location.rstrip("/").rpartition("/")[2])]
-            for access, value in found if answer.call.method == "POST" else ():
+            if answer.call.method != "POST":
+                continue
+            found = list(ids_in(answer))[:3]
+            if not found:
+                found = [(LAST_IN_LOCATION, answer.location.rstrip("/").rpartition("/")[2])]
+            for access, value in found:
                 self._made.setdefault(as_text(value), []).append((index, access))
 
     def step(self, call: Call, index: int, name: str) -> Step:
         for at, (source, access) in self._sources(call, index).items():
-            call = put(call, at, Code(f"step_{source}{access}"))
+            call = with_value(call, at, Code(f"step_{source}{access}"))
         return Step(name, call)
 
     def leading_to(self, call: Call, index: int) -> list[Step]:
         """What made the things that the call names, and what was then done to them."""
         makers = self._needs(call, index)
-        touching = [x for x in range(index) if makers & self._needs(self._answers[x].call, x)] if makers else []
-        wanted = {*makers, *touching[-_MOST_RELATED:]}
-        wanted = wanted.union(*(self._needs(self._answers[x].call, x) for x in wanted))
+        touching: list[int] = []
+        if makers:
+            touching = [x for x in range(index) if makers & self._needs(self._answers[x].call, x)]
+        wanted = self._with_needs({*makers, *touching[-_MOST_RELATED:]})
         steps = [self.step(self._answers[x].call, x, f"step_{x}") for x in sorted(wanted)]
         return [*steps, self.step(call, index, "answer")]
 
     def _needs(self, call: Call, index: int) -> set[int]:
         direct = {source for source, _ in self._sources(call, index).values()}
-        return direct.union(*(self._needs(self._answers[x].call, x) for x in direct))
+        return self._with_needs(direct)
+
+    def _with_needs(self, indexes: set[int]) -> set[int]:
+        found = set(indexes)
+        for index in indexes:
+            found |= self._needs(self._answers[index].call, index)
+        return found
 
     def _sources(self, call: Call, index: int) -> dict[str, tuple[int, str]]:
         found: dict[str, tuple[int, str]] = {}
@@ -95,11 +106,14 @@ class History:
             name = name_of(at)
             if not isinstance(value, (str, int)) or not (at.startswith("path") or is_id(name)) or "[]" in at:
                 continue
-            above = call.template.partition(f"/{{{name}}}")[0].rpartition("/")[2]
-            noun = (above if at.startswith("path") else re.split("_|(?<=[a-z])(?=[A-Z])", name)[0]).lower()[:4]
+            if at.startswith("path"):
+                noun = call.template.partition(f"/{{{name}}}")[0].rpartition("/")[2]
+            else:
+                noun = WORD_BREAK.split(name)[0]
+            stem = noun.lower()[:4]
             for source, access in self._made.get(as_text(value), ()):
                 last = self._answers[source].call.template.rstrip("/").rpartition("/")[2].lower()
-                if source < index and (last.startswith(noun) or len(as_text(value)) > 8):
+                if source < index and (last.startswith(stem) or len(as_text(value)) > 8):
                     found.setdefault(at, (source, access))
         return found
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .checks.calls import PATH_PARAMETER
 from .checks.document import Document, is_list, is_table, items, table
 from .checks.operations import METHODS, Operation
 
@@ -26,20 +26,38 @@ def for_schemathesis(
         shared = copy.resolved(raw["paths"][operation.documented_path])
         own = {key: value for key, value in shared[operation.method.lower()].items() if key != "servers"}
         listed = [copy.resolved(x) for x in (*items(shared.get("parameters")), *items(own.get("parameters")))]
-        by_name = {(x["in"], x["name"]): dict(x) for x in listed}
-        in_path: list[str] = re.findall(r"\{([^{}]+)\}", operation.documented_path)
-        text: dict[str, Any] = {"type": "string"} if "swagger" in raw else {"schema": {"type": "string"}}
-        for name in in_path:
-            by_name.setdefault(("path", name), {"in": "path", "name": name})["required"] = True
-        for (place, name), each in by_name.items():
-            each.update({} if {"type", "schema", "content"} & each.keys() else text)
-            if (at := f"{place}.{name}") in examples.get(operation.label, {}):
-                each["x-example" if "swagger" in raw else "example"] = examples[operation.label][at]
-        own["parameters"] = [x for (place, name), x in by_name.items() if place != "path" or name in in_path]
+        own["parameters"] = _parameters(listed, operation, examples.get(operation.label, {}), "swagger" in raw)
         own.setdefault("responses", {"default": {"description": ""}})
         paths.setdefault(operation.documented_path, {})[operation.method.lower()] = own
-    version = {"swagger": "2.0"} if "swagger" in raw else {"openapi": (str(raw["openapi"]) + ".0" * 2)[:5]}
-    return {**raw, **version, "paths": {path: {x: own[x] for x in METHODS if x in own} for path, own in paths.items()}}
+    for path, by_method in paths.items():
+        paths[path] = {method: by_method[method] for method in METHODS if method in by_method}
+    if "swagger" in raw:
+        return {**raw, "swagger": "2.0", "paths": paths}
+    three_part_version = f"{raw['openapi']}.0.0"[:5]
+    return {**raw, "openapi": three_part_version, "paths": paths}
+
+
+def _parameters(
+    listed: Sequence[dict[str, Any]], operation: Operation, examples: Mapping[str, Any], swagger: bool
+) -> list[dict[str, Any]]:
+    """Each with a type, and with just those path parameters that the path has."""
+    by_name = {(x["in"], x["name"]): dict(x) for x in listed}
+    in_path: list[str] = PATH_PARAMETER.findall(operation.documented_path)
+    for name in in_path:
+        by_name.setdefault(("path", name), {"in": "path", "name": name})["required"] = True
+    text: dict[str, Any] = {"type": "string"} if swagger else {"schema": {"type": "string"}}
+    example_key = "x-example" if swagger else "example"
+    parameters: list[dict[str, Any]] = []
+    for (place, name), parameter in by_name.items():
+        if place == "path" and name not in in_path:
+            continue
+        if not {"type", "schema", "content"} & parameter.keys():
+            parameter.update(text)
+        at = f"{place}.{name}"
+        if at in examples:
+            parameter[example_key] = examples[at]
+        parameters.append(parameter)
+    return parameters
 
 
 def without_addresses(node: Any) -> Any:
@@ -49,9 +67,11 @@ def without_addresses(node: Any) -> Any:
         return node
     kept: dict[str, Any] = {}
     for key, value in table(node).items():
-        remote = isinstance(value, str) and key in ("$ref", "operationRef") and not value.startswith("#")
-        if not remote and not (key in _ADDRESSES and isinstance(value, str)):
-            kept[key] = (
-                _TYPES.get(value, value) if key == "type" and isinstance(value, str) else without_addresses(value)
-            )
+        if not isinstance(value, str):
+            kept[key] = without_addresses(value)
+            continue
+        remote = key in ("$ref", "operationRef") and not value.startswith("#")
+        if remote or key in _ADDRESSES:
+            continue
+        kept[key] = _TYPES.get(value, value) if key == "type" else value
     return kept

@@ -57,14 +57,19 @@ def literal(value: Any) -> str:
 def called(caller: str, call: Call, lead: str = "") -> list[str]:
     """`lead` goes before it, as in "answer = "."""
     blank = Call("")
-    given = (part.name for part in fields(Call)[1:] if getattr(call, part.name) != getattr(blank, part.name))
-    arguments = [literal(call.operation), *(f"{name}={literal(getattr(call, name))}" for name in given)]
+    arguments = [literal(call.operation)]
+    for part in fields(Call)[1:]:
+        value = getattr(call, part.name)
+        if value != getattr(blank, part.name):
+            arguments.append(f"{part.name}={literal(value)}")
     return wrapped(f"{lead}{caller}.call", arguments)
 
 
 def wrapped(function: str, arguments: Sequence[str]) -> list[str]:
     line = f"{function}({', '.join(arguments)})"
-    return [line] if len(line) <= _WIDTH else [f"{function}(", *(f"    {each}," for each in arguments), ")"]
+    if len(line) <= _WIDTH:
+        return [line]
+    return [f"{function}(", *(f"    {each}," for each in arguments), ")"]
 
 
 def uses(call: Call, name: str) -> bool:
@@ -81,18 +86,27 @@ def variable(user: str | None) -> str:
 
 
 def signing_in(user: str | None, name: str = "") -> str:
-    return f"{name or variable(user)} = Caller(app{'' if user is None else f', {literal(user)}'})"
+    arguments = "app" if user is None else f"app, {literal(user)}"
+    return f"{name or variable(user)} = Caller({arguments})"
 
 
 def indented(lines: Iterable[str]) -> list[str]:
-    return [f"    {line}" if line else "" for line in lines]
+    return [_indent(line) for line in lines]
+
+
+def _indent(line: str) -> str:
+    return f"    {line}" if line else ""
+
+
+def _mentions(lines: Sequence[str], name: str) -> bool:
+    return any(re.search(rf"(^|[ (]){name}[.,) ]", line) for line in lines)
 
 
 def function(name: str, title: str, lines: Sequence[str]) -> str:
     """A test. Its title has the app's own words, which must stay text."""
     safe = re.sub(r"[^ -~]|\\", "?", title).replace('"', "'")
     doc = textwrap.wrap(f'"""{safe}"""', _WIDTH, break_long_words=False, break_on_hyphens=False)
-    used = [x for x in ("app", "tmp_path", "monkeypatch") if any(re.search(rf"(^|[ (]){x}[.,) ]", y) for y in lines)]
+    used = [fixture for fixture in ("app", "tmp_path", "monkeypatch") if _mentions(lines, fixture)]
     return "\n".join([f"def {name}({', '.join(used)}):", *indented([*doc, *lines])]) + "\n"
 
 

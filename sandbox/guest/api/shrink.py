@@ -12,6 +12,8 @@ from .checks.document import is_list, is_table
 from .scripts import Step, uses
 
 _PARTS = ("headers", "cookies", "query", "json", "form", "files", "path")
+_INTEGER = re.compile(r"-?[1-9][0-9]{0,300}|0")
+_SHORT_WORD = re.compile(r"[a-z]{0,8}")
 
 
 def fewer(steps: list[Step], shows: Callable[[list[Step]], bool]) -> list[Step]:
@@ -41,13 +43,19 @@ def _candidates(steps: Sequence[Step]) -> Iterator[list[Step]]:
     for index in reversed(range(len(steps))):
         old = steps[index].call
         for call in _calls(old):  # a call that is made twice stays the same both times
-            yield [replace(step, call=call) if step.call == old else step for step in steps]
+            candidate = list(steps)
+            for at, step in enumerate(steps):
+                if step.call == old:
+                    candidate[at] = replace(step, call=call)
+            yield candidate
 
 
 def _calls(call: Call) -> Iterator[Call]:
     for part in _PARTS:
         value = getattr(call, part)
-        for simpler in _values(value) if value is not NO_BODY else ():
+        if value is NO_BODY:
+            continue
+        for simpler in _values(value):
             if part == "path" and (simpler.keys() != value.keys() or "" in simpler.values()):
                 continue
             if part == "files" and not all(len(file) == 2 for file in simpler.values()):
@@ -60,7 +68,8 @@ def _calls(call: Call) -> Iterator[Call]:
 def _values(value: Any) -> Iterator[Any]:
     """Simpler values, the boldest first."""
     if is_table(value):
-        yield from ({key: part for key, part in value.items() if key != gone} for gone in value)
+        for dropped in value:
+            yield {key: part for key, part in value.items() if key != dropped}
         for key, part in value.items():
             yield from ({**value, key: simpler} for simpler in _values(part))
     elif is_list(value):
@@ -76,9 +85,9 @@ def _values(value: Any) -> Iterator[Any]:
 
 
 def _texts(text: str) -> Iterator[str]:
-    if re.fullmatch(r"-?[1-9][0-9]{0,300}|0", text):
+    if _INTEGER.fullmatch(text):
         yield from map(str, _numbers(int(text)))
-    elif not re.fullmatch(r"[a-z]{0,8}", text):  # a plain word is as readable as any
+    elif not _SHORT_WORD.fullmatch(text):  # a plain word is as readable as any
         yield "a"
         yield from _shorter(text)
         if text.strip("a"):

@@ -20,6 +20,7 @@ _LEAVING = re.compile(r"/(?:(?:log|sign)[-_]?(?:out|off)|shutdown)(?:[/?]|$)", r
 CHANGING = re.compile("delete|remove|destroy|reset|clear", re.IGNORECASE)  # some apps do these on a GET
 _FRAME = re.compile(r'File "(.+?)", line (\d+), in (\S+)')
 _RAISED = re.compile(r"^[ |]*((?:\w+\.)*[A-Za-z]\w*)(?:: (.*))?$")
+_SOURCE_LINE = re.compile(r"( +\| )?  ")  # indented, also within an exception group
 _OFFLINE = re.compile("Network is unreachable|gaierror|name resolution|Connection refused|ConnectError")
 
 
@@ -48,14 +49,19 @@ class Trials:
     """Stands in for the `app` fixture. Users stay signed in from one run to the next, since signing in is slow."""
 
     def __init__(self, app: RunningApp, names: Mapping[str, Any] | None = None) -> None:
-        self._app, self.settings, self.root = app, app.settings, app.root
+        self._app = app
+        self.settings = app.settings
+        self.root = app.root
         self.names: dict[str, Any] = {"Caller": Caller, "NoAnswer": NoAnswer, "AppFailed": AppFailed, **(names or {})}
         self.users: list[str] = [user["name"] for user in app.settings["users"]]
         self.requests = self.starts = 0
         self.crash: Crash | None = None  # of the last request
         self.slow = False  # the last request was not answered in time
         self._clients: dict[str, Client] = {}
-        self._used, self._dead, self._runs, self._silent = False, False, 0, 0
+        self._used = False  # a request may have changed the app's data
+        self._dead = False
+        self._runs = 0
+        self._silent = 0  # failures in a row that printed no traceback
 
     def avoids(self, method: str, path: str) -> bool:
         return self._app.avoids(method, path) or _LEAVING.search(path) is not None
@@ -106,11 +112,14 @@ class Trials:
             self.refresh()
 
     def run(self, lines: Sequence[str], *, fresh: bool = False, **names: Any) -> Outcome:
-        self.refresh() if fresh else self.revive()
+        if fresh:
+            self.refresh()
+        else:
+            self.revive()
         source = "\n".join(["def test():", *indented([*lines, "return locals()"])])
         if not fresh:
             self._runs += 1
-            source = source.replace(f'"{SAMPLE}', '"s' + "".join(chr(97 + self._runs // 26**x % 26) for x in range(5)))
+            source = source.replace(f'"{SAMPLE}', f'"{_unique_word(self._runs)}')
         space: dict[str, Any] = {**self.names, "app": self, **names}
         exec(compile(source, _FILE, "exec"), space)
         try:
@@ -128,14 +137,17 @@ class Trials:
         own = client()
         own.timeout = _ANSWER_SECONDS
         self.requests += 1
-        self.crash, self.slow = None, False
+        self.crash = None
+        self.slow = False
         self._used |= method != "GET" or CHANGING.search(path) is not None
         self._app.answers.clear()
-        logged, began = self._app.log.stat().st_size, time.monotonic()
+        logged = self._app.log.stat().st_size
+        began = time.monotonic()
         try:
             response = own.request(method, path, **options)
         except AppFailed:
-            self._dead, self.crash = True, self._crash(logged)
+            self._dead = True
+            self.crash = self._crash(logged)
             raise
         except NoAnswer:
             self.slow = time.monotonic() - began >= _ANSWER_SECONDS
@@ -174,14 +186,37 @@ class _Watched:
         return self.request("GET", path, **options)
 
 
+def _unique_word(number: int) -> str:
+    """The number in base 26, written with letters."""
+    word = "s"
+    for _ in range(5):
+        number, digit = divmod(number, 26)
+        word += chr(ord("a") + digit)
+    return word
+
+
+def _exception_line(lines: Sequence[str]) -> re.Match[str] | None:
+    for line in lines:
+        raised = _RAISED.match(line)
+        if raised and not _SOURCE_LINE.match(line):
+            return raised
+    return None
+
+
 def crash_in(output: str, root: str) -> Crash | None:
     """The last Python traceback, placed at its last line in the project."""
     frames = list(_FRAME.finditer(output))
-    after = output[frames[-1].end() :].splitlines()[1:] if frames else []
-    raised = next((x for line in after if not re.match(r"( +\| )?  ", line) and (x := _RAISED.match(line))), None)
+    if not frames:
+        return None
+    raised = _exception_line(output[frames[-1].end() :].splitlines()[1:])
     if raised is None:
         return None
-    last = next((frame for frame in reversed(frames) if frame[1].startswith(root)), frames[-1])
-    path = last[1][len(root) + 1 :] if last[1].startswith(root) else last[1].rpartition("-packages/")[2]
+    in_project = [frame for frame in frames if frame[1].startswith(root)]
+    if in_project:
+        last = in_project[-1]
+        path = last[1][len(root) + 1 :]
+    else:
+        last = frames[-1]
+        path = last[1].rpartition("-packages/")[2]
     place = f"{path}:{last[2]}"
     return Crash(raised[1].rpartition(".")[2], (raised[2] or "")[:120], place, _OFFLINE.search(output) is not None)

@@ -78,9 +78,11 @@ class Client:
             path += ("&" if "?" in path else "?") + urlencode(params, doseq=True)
         sent: dict[str, str] = {}
         if json is not NOTHING:
-            data, sent["Content-Type"] = jsonlib.dumps(json), "application/json"
+            data = jsonlib.dumps(json)
+            sent["Content-Type"] = "application/json"
         elif form is not None:
-            data, sent["Content-Type"] = urlencode(form, doseq=True), "application/x-www-form-urlencoded"
+            data = urlencode(form, doseq=True)
+            sent["Content-Type"] = "application/x-www-form-urlencoded"
         body = data.encode(errors="surrogatepass") if isinstance(data, str) else data
         response = self._exchange(method.upper(), path, body, [sent, self.headers, headers or {}])
         for _ in range(_MOST_REDIRECTS if follow else 0):
@@ -110,8 +112,13 @@ class Client:
 
     def _exchange(self, method: str, path: str, body: bytes | None, layers: list[Mapping[str, str]]) -> Response:
         cookies = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
-        layers = [{"Cookie": cookies} if cookies else {}, *layers]
-        headers = dict({name.lower(): (name, value) for layer in layers for name, value in layer.items()}.values())
+        if cookies:
+            layers = [{"Cookie": cookies}, *layers]
+        by_lower_name: dict[str, tuple[str, str]] = {}
+        for layer in layers:
+            for name, value in layer.items():
+                by_lower_name[name.lower()] = (name, value)
+        headers = dict(by_lower_name.values())
         deadline = time.monotonic() + self.timeout
         with closing(http.client.HTTPConnection(HOST, self._served.port, timeout=self.timeout)) as connection:
             try:
@@ -151,11 +158,13 @@ class Client:
 
 def _read(connection: http.client.HTTPConnection, deadline: float) -> tuple[int, Message, bytes]:
     """An answer that trickles on for ever ends at the deadline, and a huge one is cut short."""
-    line, body = connection.sock, bytearray()
+    sock = connection.sock
+    body = bytearray()
     with connection.getresponse() as answer:
         while not answer.isclosed() and len(body) < _MOST_BYTES:
-            line.settimeout(max(deadline - time.monotonic(), 0.001))
-            if not (part := answer.read1(65536)):
+            sock.settimeout(max(deadline - time.monotonic(), 0.001))
+            part = answer.read1(65536)
+            if not part:
                 if answer.length:
                     raise http.client.IncompleteRead(bytes(body), answer.length)
                 break

@@ -122,7 +122,8 @@ class RunningApp(Client):
         user = next((user for user in self.settings["users"] if user["name"] == name), None)
         if user is None:
             raise AppFailed(f"The settings have no test user {name!r}.")
-        client, known = Client(self, user["headers"]), len(self.answers)
+        client = Client(self, user["headers"])
+        known = len(self.answers)
         if self.settings["sign_in"] and (user["password"] or not user["headers"]):
             self._sign_in(client, self.settings["sign_in"], {"name": name, "password": user["password"]})
         del self.answers[known:]  # signing in is set-up, and no part of what a test shows
@@ -186,7 +187,8 @@ class RunningApp(Client):
 
     def _wait_until_ready(self) -> None:
         path, seconds = self.settings["ready"], self.settings["ready_seconds"]
-        deadline, last = time.monotonic() + seconds, f"nothing listens on port {self.port}"
+        deadline = time.monotonic() + seconds
+        last = f"nothing listens on port {self.port}"
         while time.monotonic() < deadline:
             if self._process and self._process.poll() is not None:
                 raise self._failed(f"The app ended with exit code {self._process.returncode} before it was ready.")
@@ -196,7 +198,8 @@ class RunningApp(Client):
                     connection.request("GET", path or "/")
                     status = connection.getresponse().status
                 except (OSError, http.client.HTTPException) as error:
-                    last = last if isinstance(error, ConnectionRefusedError) else f"{path or '/'} gives no answer"
+                    if not isinstance(error, ConnectionRefusedError):
+                        last = f"{path or '/'} gives no answer"
                 else:
                     if status < (400 if path else 500):
                         return

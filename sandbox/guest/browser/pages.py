@@ -24,6 +24,8 @@ _ALIKE = {
     **dict.fromkeys("-\u2013\u2014", r"[-\u2013\u2014]"),
     **dict.fromkeys("'\"\u2018\u2019\u201c\u201d", r"[\x22\x27\u2018\u2019\u201c\u201d]"),
 }
+_NUMBER_START = r"(?<!\w)(?<!\d[.,])"
+_NUMBER_END = r"([.,]0+)?(?![.,]?\d)"  # zeros after the point do not count
 _in_flight: WeakKeyDictionary[BrowserContext, set[Request]] = WeakKeyDictionary()
 
 
@@ -56,7 +58,8 @@ def open_page(browser: Browser, app: Any) -> Page:
 
 def settle(page: Page) -> None:
     """Wait until the page has loaded, its requests have ended, and it has shown their answers."""
-    waiting, deadline = _in_flight[page.context], time.monotonic() + _SETTLE_SECONDS
+    waiting = _in_flight[page.context]
+    deadline = time.monotonic() + _SETTLE_SECONDS
     while time.monotonic() < deadline:
         idle = not waiting
         with suppress(Error):  # the page was replaced meanwhile
@@ -74,13 +77,27 @@ def words(text: str) -> re.Pattern[str]:
     text = text.strip().rstrip(".!\u2026") or text.strip()
     text = re.sub(r"(?<=\d)[.,]00$", "", text)
     body = r"\s+".join("".join(map(_letter, word)) for word in text.split())
-    before = r"(?<!\w)(?<!\d[.,])" if text[:1].isdigit() else r"\b" if re.match(r"\w", text, re.ASCII) else ""
-    after = r"([.,]0+)?(?![.,]?\d)" if text[-1:].isdigit() else r"\b" if re.search(r"\w$", text, re.ASCII) else ""
-    return re.compile(before + body + after, re.IGNORECASE)
+    return re.compile(_start(text) + body + _end(text), re.IGNORECASE)
+
+
+def _start(text: str) -> str:
+    if text[:1].isdigit():
+        return _NUMBER_START
+    return r"\b" if re.match(r"\w", text, re.ASCII) else ""
+
+
+def _end(text: str) -> str:
+    if text[-1:].isdigit():
+        return _NUMBER_END
+    return r"\b" if re.search(r"\w$", text, re.ASCII) else ""
 
 
 def _letter(letter: str) -> str:
-    return _ALIKE.get(letter) or "\\" * (letter in r"\^$.*+?()[]{}|") + letter
+    if letter in _ALIKE:
+        return _ALIKE[letter]
+    if letter in r"\^$.*+?()[]{}|":
+        return "\\" + letter
+    return letter
 
 
 def sign_in(page: Page, app: Any, name: str) -> None:

@@ -6,10 +6,11 @@ import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from json import dumps, loads
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 NO_BODY: Any = ...
+PATH_PARAMETER = re.compile(r"\{([^{}]+)\}")
 _BOUNDARY = "boundary-7f3a91c2"
 _MOST_REDIRECTS = 5
 
@@ -45,7 +46,7 @@ class Call:
             text = as_text(self.path.get(match[1], match[0]))
             return quote(text, safe="/," if self.slashes else ",", errors="surrogateescape")
 
-        return re.sub(r"\{([^{}]+)\}", value, template)
+        return PATH_PARAMETER.sub(value, template)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,10 @@ class Caller:
         kind, body = self._body(call)
         if kind and not any(name.lower() == "content-type" for name in headers):
             headers["Content-Type"] = kind
-        address = call.address + (("&" if "?" in call.template else "?") + _encoded(call.query) if call.query else "")
+        address = call.address
+        if call.query:
+            address += "&" if "?" in call.template else "?"
+            address += _encoded(call.query)
         response = self._client.request(call.method, address, data=body, headers=headers)
         return Answer(call, response.status, response.headers, response.body)
 
@@ -173,8 +177,11 @@ def as_text(value: Any) -> str:
 
 
 def _pairs(values: dict[str, Any]) -> list[tuple[str, str]]:
-    lists: dict[str, Any] = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
-    return [(name, as_text(value)) for name, several in lists.items() for value in several]
+    pairs: list[tuple[str, str]] = []
+    for name, value in values.items():
+        several = cast("list[Any]", value) if isinstance(value, list) else [value]
+        pairs += [(name, as_text(each)) for each in several]
+    return pairs
 
 
 def _encoded(values: dict[str, Any]) -> str:

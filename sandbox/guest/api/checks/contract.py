@@ -16,6 +16,8 @@ from .schemas import Fault, faults, flat, leaves, type_of, types_of
 # Frameworks and proxies send these by themselves, and OpenAPI does not ask that they be listed.
 _ROUTINE = (400, 401, 403, 404, 405, 406, 408, 411, 413, 414, 415, 416, 422, 429, 431)
 _FORGIVING = re.compile(r"clamp|capped|truncat|ignored|falls? back|treated as|trimmed to|cut (?:off|to)", re.IGNORECASE)
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?")
+_PLAIN_SEGMENT = re.compile(r"[A-Za-z0-9][\w.,-]{0,99}", re.ASCII)
 
 
 class Contract:
@@ -39,7 +41,8 @@ class Contract:
         return found is not None and found.needs_sign_in
 
     def status_faults(self, answer: Answer) -> list[Fault]:
-        operation, status = self.operation(answer.call.operation), answer.status
+        operation = self.operation(answer.call.operation)
+        status = answer.status
         if operation is None or not operation.replies:
             return []
         if status >= 500:
@@ -76,7 +79,8 @@ class Contract:
         except (ValueError, RecursionError):
             return [Fault("answer", "json", "is not JSON")]
         found = list(faults(self.document, reply.content[media], value, "answer"))
-        found += self._against_words(answer.call, "answer", value) if answer.ok else ()
+        if answer.ok:
+            found += self._stated_faults(answer.call, "answer", value)
         return [fault for fault in dict.fromkeys(found) if at in (None, fault.at)]
 
     def wrongly_accepted(self, answer: Answer, at: str | None = None) -> list[Fault]:
@@ -96,7 +100,8 @@ class Contract:
             return []
         found: list[Fault] = []
         for each in operation.parameters:
-            at, sent = f"{each.place}.{each.name}", getattr(call, each.place)
+            at = f"{each.place}.{each.name}"
+            sent = getattr(call, each.place)
             names = [x for x in sent if x == each.name or (each.place == "headers" and x.lower() == each.name.lower())]
             schema = flat(self.document, each.schema)
             if "object" in types_of(schema):
@@ -105,41 +110,54 @@ class Contract:
                 value = self._typed(sent[names[0]], schema, each.separator)
                 readings = (value, as_text(sent[names[0]]))  # a choice of types may allow either
                 tried = [list(faults(self.document, each.schema, reading, at)) for reading in readings]
-                found += [*(tried[0] if all(tried) else ()), *self._against_words(call, at, value)]
+                if all(tried):
+                    found += tried[0]
+                found += self._stated_faults(call, at, value)
             elif each.required and each.place in ("path", "query"):  # signing in may supply the others
                 found.append(Fault(at, "required", "is missing", None, schema))
         return [*found, *self._body_faults(operation, call)]
 
     def _body_faults(self, operation: Operation, call: Call) -> Iterator[Fault]:
-        stated = next(
-            (media_type(as_text(x)) for name, x in call.headers.items() if name.lower() == "content-type"), ""
-        )
+        stated = _content_type(call)
         if call.json is not NO_BODY:
-            at, value, media = "json", call.json, stated or next(filter(is_json, operation.bodies), "")
+            at = "json"
+            media = stated or next(filter(is_json, operation.bodies), "")
+            value = call.json
         elif call.form is not None or call.files is not None:
-            at, media = "form", FORM if call.files is None else MULTIPART
-            fields = table(flat(self.document, operation.bodies.get(media)).get("properties"))
-            value = {
-                x: self._typed(sent, flat(self.document, fields.get(x)), "") for x, sent in table(call.form).items()
-            }
-            value.update({name: file["content"] for name, file in table(call.files).items()})
+            at = "form"
+            media = FORM if call.files is None else MULTIPART
+            value = self._typed_form(call, operation.bodies.get(media))
         else:
-            unread = is_json(stated) or stated in (FORM, MULTIPART) or stated not in operation.bodies
-            if unread if call.data else operation.needs_body:
+            if call.data:
+                unread = is_json(stated) or stated in (FORM, MULTIPART) or stated not in operation.bodies
+            else:
+                unread = operation.needs_body
+            if unread:
                 yield Fault("body", "unread", "is missing, or cannot be read")
             return
         if media in operation.bodies:
             yield from faults(self.document, operation.bodies[media], value, at)
-            yield from self._against_words(call, at, value)
+            yield from self._stated_faults(call, at, value)
         else:
             yield Fault("body", "unread", "is not of a documented type")
+
+    def _typed_form(self, call: Call, schema: Any) -> dict[str, Any]:
+        fields = table(flat(self.document, schema).get("properties"))
+        form: dict[str, Any] = {}
+        for name, sent in table(call.form).items():
+            form[name] = self._typed(sent, flat(self.document, fields.get(name)), "")
+        for name, file in table(call.files).items():
+            form[name] = file["content"]
+        return form
 
     def _typed(self, sent: Any, schema: dict[str, Any], separator: str) -> Any:
         """What text in an address or a form stands for."""
         allowed = types_of(schema)
         if "array" in allowed:
-            texts = [as_text(each) for each in (sent if is_list(sent) else [sent])]
-            parts = [part for text in texts for part in (text.split(separator) if separator else [text])]
+            several: list[Any] = sent if is_list(sent) else [sent]
+            parts: list[str] = []
+            for text in map(as_text, several):
+                parts += text.split(separator) if separator else [text]
             return [self._typed(part, flat(self.document, schema.get("items")), "") for part in parts]
         if is_list(sent):
             return sent
@@ -147,11 +165,17 @@ class Contract:
         if "boolean" in allowed and text.lower() in ("true", "false"):
             return text.lower() == "true"
         numeric = {"integer", "number"} & set(allowed) or not (allowed or text in items(schema.get("enum")))
-        return json.loads(text) if numeric and re.fullmatch(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?", text) else text
+        if numeric and _NUMBER.fullmatch(text):
+            return json.loads(text)
+        return text
 
-    def _against_words(self, call: Call, at: str, value: Any) -> list[Fault]:
-        limits = ((x, part, self._stated.get((call.operation, x))) for x, part in leaves(value, at) if part is not None)
-        return [fault for x, part, own in limits if own for fault in faults(self.document, own, part, x)]
+    def _stated_faults(self, call: Call, at: str, value: Any) -> list[Fault]:
+        found: list[Fault] = []
+        for place, part in leaves(value, at):
+            limits = self._stated.get((call.operation, place))
+            if limits and part is not None:
+                found += faults(self.document, limits, part, place)
+        return found
 
     def _is_plain(self, fault: Fault, call: Call) -> bool:
         """Converting, trimming, defaulting and passing over what is unknown are the app's own business."""
@@ -166,9 +190,8 @@ class Contract:
         if fault.keyword == "type":
             scalar = not {"array", "object", "boolean"} & set(types_of(fault.schema))
             word = isinstance(value, str) and re.search("[g-z]{2}", value) and not re.search("inf|nan", value.lower())
-            return fault.at.startswith("json") and bool(
-                scalar and value and (is_list(value) or is_table(value) or word)
-            )
+            unconvertible = bool(value and (is_list(value) or is_table(value) or word))
+            return fault.at.startswith("json") and scalar and unconvertible
         if isinstance(value, str) and (value or not fault.at.startswith("json") or fault.keyword != "minLength"):
             readings = (value.strip(), value.strip().lower(), value.strip().upper())
             return bool(value.strip()) and all(list(faults(self.document, fault.schema, x, "")) for x in readings)
@@ -177,7 +200,7 @@ class Contract:
     def _reached(self, answer: Answer) -> bool:
         """Whether this operation gave the answer, and not the router or another operation."""
         call = answer.call
-        if not all(re.fullmatch(r"[A-Za-z0-9][\w.,-]{0,99}", as_text(value), re.ASCII) for value in call.path.values()):
+        if not all(_PLAIN_SEGMENT.fullmatch(as_text(value)) for value in call.path.values()):
             return False
         return not call.path or f"{call.method} {call.address}" not in self._operations
 
@@ -197,8 +220,17 @@ class Contract:
         return operation.reply(answer.status)
 
 
+def _content_type(call: Call) -> str:
+    for name, value in call.headers.items():
+        if name.lower() == "content-type":
+            return media_type(as_text(value))
+    return ""
+
+
 def _media(reply: Reply, received: str) -> str | None:
-    return received if received in reply.content else next((x for x in reply.content if fnmatchcase(received, x)), None)
+    if received in reply.content:
+        return received
+    return next((pattern for pattern in reply.content if fnmatchcase(received, pattern)), None)
 
 
 def _unnamed(label: str) -> str:

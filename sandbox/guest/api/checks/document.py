@@ -13,6 +13,7 @@ from urllib.parse import unquote
 _PARTS = "x-parts"  # the other files of a document that has several
 _DATA = ("example", "x-example", "value", "default", "const", "enum")
 _NAMED = ("properties", "responses", "schemas", "definitions", "parameters", "headers", "paths", "$defs")
+_SCHEME_OR_HOST = re.compile(r"[a-zA-Z][\w+.-]*:|[/\\]{2}")
 _MOST_NODES = 2_000_000  # YAML's aliases can make a small file endless
 
 
@@ -57,12 +58,14 @@ class Document:
         return node
 
     def resolved(self, node: Any) -> dict[str, Any]:
-        found, seen = table(node), cast("set[str]", set())
+        found = table(node)
+        seen: set[str] = set()
         while isinstance(reference := found.get("$ref"), str):
             if reference in seen:
                 raise InvalidDocument(f"has a reference that leads only to itself, {reference}")
             seen.add(reference)
-            found = {**table(self.at(reference)), **{key: value for key, value in found.items() if key != "$ref"}}
+            siblings = {key: value for key, value in found.items() if key != "$ref"}
+            found = {**table(self.at(reference)), **siblings}
         return found
 
 
@@ -95,17 +98,20 @@ def bundled(name: str, read: Any) -> Document:
     if not is_table(raw):
         raise InvalidDocument("is not a JSON object or a YAML mapping")
     parts: dict[str, Any] = {}
-    keys, waiting, references = {name: ""}, [(name, raw)], cast("list[str]", [])
+    keys = {name: ""}
+    waiting = [(name, raw)]
+    references: list[str] = []
     while waiting:
         path, content = waiting.pop()
         for node in list(referring(content)):
             file, _, pointer = node["$ref"].partition("#")
-            if re.match(r"[a-zA-Z][\w+.-]*:|[/\\]{2}", file.strip()):
+            if _SCHEME_OR_HOST.match(file.strip()):
                 raise RemoteReference(f"has a remote reference, {node['$ref']}")
             other = posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(file))) if file else path
             if other not in keys:
                 key = f"{len(keys)}-" + re.sub(r"[^\w.-]", "_", posixpath.basename(other))
-                keys[other], parts[key] = f"/{_PARTS}/{key}", read(other)
+                keys[other] = f"/{_PARTS}/{key}"
+                parts[key] = read(other)
                 waiting.append((other, parts[key]))
             if pointer and not pointer.startswith("/"):
                 del node["$ref"]  # an anchor; what it names is not checked
@@ -161,11 +167,12 @@ def _yaml(text: str, as_json: str) -> Any:
     ways = {"bool": boolean, "int": number, "float": number, "timestamp": verbatim, "value": verbatim}
     for tag, way in ways.items():
         Loader.add_constructor(f"tag:yaml.org,2002:{tag}", way)
-    left = [_MOST_NODES]
+    nodes_left = _MOST_NODES
 
     def plain(node: Any) -> Any:
-        left[0] -= 1
-        if left[0] < 0:
+        nonlocal nodes_left
+        nodes_left -= 1
+        if nodes_left < 0:
             raise InvalidDocument("is too large once its aliases are written out")
         if is_table(node):
             return {str(key): plain(value) for key, value in node.items()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from .calls import media_type
+from .calls import PATH_PARAMETER, media_type
 from .document import Document, InvalidDocument, is_list, is_table, items, table
 
 METHODS = ("get", "post", "put", "patch", "delete")
@@ -53,9 +53,10 @@ class Operation:
         return bool(self.security) and all(self.security or ())
 
     def reply(self, status: int) -> Reply | None:
-        return next(
-            (self.replies[x] for x in (str(status), f"{status // 100}XX", "DEFAULT") if x in self.replies), None
-        )
+        for key in (str(status), f"{status // 100}XX", "DEFAULT"):
+            if key in self.replies:
+                return self.replies[key]
+        return None
 
 
 def operations(document: Document, *, prefixed: bool = True) -> list[Operation]:
@@ -67,7 +68,9 @@ def operations(document: Document, *, prefixed: bool = True) -> list[Operation]:
         if not path.startswith("/"):
             raise InvalidDocument(f"has a path that does not begin with a slash, {path}")
         shared = document.resolved(_mapping(node, path))
-        for method in (name for name in METHODS if name in shared):
+        for method in METHODS:
+            if method not in shared:
+                continue
             own = _mapping(shared[method], f"{method.upper()} {path}")
             prefix = _prefix(document.raw, {**shared, **own}) if prefixed else ""
             found.append(_operation(document, method.upper(), prefix, path, shared, own))
@@ -87,7 +90,8 @@ def _mapping(node: Any, name: str) -> dict[str, Any]:
 def _prefix(raw: dict[str, Any], own: dict[str, Any]) -> str:
     server = table(next(iter(items(own.get("servers")) or items(raw.get("servers"))), None))
     url = str(server.get("url", raw.get("basePath", "")))
-    url = re.sub(r"\{(.*?)\}", lambda x: str(table(table(server.get("variables")).get(x[1])).get("default", "")), url)
+    variables = table(server.get("variables"))
+    url = re.sub(r"\{(.*?)\}", lambda found: str(table(variables.get(found[1])).get("default", "")), url)
     try:
         path = urlsplit(url).path.strip("./")
     except ValueError:
@@ -98,7 +102,8 @@ def _prefix(raw: dict[str, Any], own: dict[str, Any]) -> str:
 def _operation(
     document: Document, method: str, prefix: str, path: str, shared: dict[str, Any], own: dict[str, Any]
 ) -> Operation:
-    label, raw = f"{method} {path}", document.raw
+    label = f"{method} {path}"
+    raw = document.raw
     listed: dict[tuple[str, str], dict[str, Any]] = {}
     groups: list[Any] = [shared.get("parameters") or [], own.get("parameters") or []]
     for group in groups:
@@ -108,16 +113,17 @@ def _operation(
             if not (isinstance(each.get("name"), str) and isinstance(each.get("in"), str)):
                 raise InvalidDocument(f"has a parameter of {label} with no `name` or no `in`")
             listed[each["in"], each["name"]] = each
-    in_path: list[str] = re.findall(r"\{([^{}]+)\}", path)
+    in_path: list[str] = PATH_PARAMETER.findall(path)
     listed = {key: each for key, each in listed.items() if key[0] != "path" or key[1] in in_path}
     for name in in_path:
         listed.setdefault(("path", name), {"in": "path", "name": name, "type": "string"})
     body = document.resolved(own.get("requestBody"))
     bodies: dict[str, Any] = {media: schema or {} for media, schema in _content(body).items()}
     if "swagger" in raw:
-        bodies, body = _old_bodies(listed, items(own.get("consumes", raw.get("consumes"))))
+        bodies, body = _swagger_bodies(listed, items(own.get("consumes", raw.get("consumes"))))
     replies = _mapping(own.get("responses", {}), f"the responses of {label}")
     prose = [each.get(key) for each in (shared, own, body) for key in ("summary", "description")]
+    security = own.get("security", raw.get("security"))
     return Operation(
         method=method,
         path=prefix + path,
@@ -131,7 +137,7 @@ def _operation(
             for status, reply in replies.items()
             if not status.startswith("x-")
         },
-        security=None if (security := own.get("security", raw.get("security"))) is None else items(security),
+        security=None if security is None else items(security),
     )
 
 
@@ -145,18 +151,23 @@ def _schema(parameter: dict[str, Any]) -> dict[str, Any]:
         return inline
     examples = [table(each)["value"] for each in table(parameter.get("examples")).values() if "value" in table(each)]
     said = {key: parameter[key] for key in ("description", "example") if key in parameter}
-    return {**({"examples": examples} if examples else {}), **table(parameter["schema"]), **said}
+    schema: dict[str, Any] = {"examples": examples} if examples else {}
+    return {**schema, **table(parameter["schema"]), **said}
 
 
-def _parameter(node: dict[str, Any], old: bool) -> Parameter:
-    style = str(node.get("collectionFormat", "csv") if old else node.get("style", "form"))
-    repeated = style == "multi" if old else node["in"] == "query" and node.get("explode", style == "form")
+def _parameter(node: dict[str, Any], swagger: bool) -> Parameter:
+    if swagger:
+        style = str(node.get("collectionFormat", "csv"))
+        repeated = style == "multi"
+    else:
+        style = str(node.get("style", "form"))
+        repeated = node["in"] == "query" and node.get("explode", style == "form")
     required = node["in"] == "path" or node.get("required") is True
     separator = "" if repeated else _SEPARATORS.get(style, ",")
     return Parameter(PLACES[node["in"]], node["name"], required, _schema(node), separator)
 
 
-def _old_bodies(
+def _swagger_bodies(
     listed: dict[tuple[str, str], dict[str, Any]], consumes: list[Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     kinds = [media_type(str(each)) for each in consumes]
@@ -169,7 +180,8 @@ def _old_bodies(
     required = [name for name, each in fields.items() if each.get("required") is True]
     schema = {"type": "object", "properties": {name: _schema(x) for name, x in fields.items()}, "required": required}
     usual = MULTIPART if any(each.get("type") == "file" for each in fields.values()) else FORM
-    return dict.fromkeys([x for x in kinds if x in (FORM, MULTIPART)] or [usual], schema), {"required": bool(required)}
+    forms = [kind for kind in kinds if kind in (FORM, MULTIPART)]
+    return dict.fromkeys(forms or [usual], schema), {"required": bool(required)}
 
 
 def _reply(document: Document, node: dict[str, Any], own: dict[str, Any], status: str) -> Reply:

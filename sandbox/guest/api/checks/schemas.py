@@ -42,7 +42,13 @@ def types_of(schema: dict[str, Any]) -> list[str]:
     named = items(schema.get("type")) or [schema.get("type")]
     if not all(name in _TYPES for name in named):
         return []
-    return [*named, *["null"] * (True in (schema.get("nullable"), schema.get("x-nullable")))]
+    if _is_nullable(schema):
+        return [*named, "null"]
+    return list(named)
+
+
+def _is_nullable(schema: dict[str, Any]) -> bool:
+    return True in (schema.get("nullable"), schema.get("x-nullable"))
 
 
 def is_number(value: Any) -> bool:
@@ -52,10 +58,11 @@ def is_number(value: Any) -> bool:
 def faults(document: Document, schema: Any, value: Any, at: str, above: tuple[Any, ...] = ()) -> Iterator[Fault]:
     """`above` has the references already followed for this value: a parent and its kinds may name each other."""
     node = document.resolved(schema)
-    if table(schema).get("$ref") in above or (value is None and True in (node.get("nullable"), node.get("x-nullable"))):
+    if table(schema).get("$ref") in above or (value is None and _is_nullable(node)):
         return
     above = (*above, table(schema).get("$ref", ""))
-    kind, allowed = type_of(value), types_of(node)
+    kind = type_of(value)
+    allowed = types_of(node)
     if allowed and kind not in allowed and not (kind == "integer" and "number" in allowed):
         yield Fault(at, "type", f"is {_shown(value)}, and not of type {' or '.join(allowed)}", value, node)
         return
@@ -65,15 +72,22 @@ def faults(document: Document, schema: Any, value: Any, at: str, above: tuple[An
         yield from faults(document, part, value, at, above)
     for choices in filter(None, (items(node.get("anyOf")), items(node.get("oneOf")))):
         tried = [list(faults(document, part, value, at, above)) for part in choices]
-        yield from min(tried, key=lambda found: (any(x.at == at and x.keyword == "type" for x in found), len(found)))
+        yield from min(tried, key=lambda found: _distance(found, at))
     if is_table(value):
         yield from _of_object(document, node, value, at)
     for item in items(value)[len(items(node.get("prefixItems"))) :]:
         yield from faults(document, node.get("items"), item, f"{at}[]")
 
 
+def _distance(found: list[Fault], at: str) -> tuple[bool, int]:
+    """How far a value is from one of a schema's choices. The wrong type is furthest."""
+    wrong_type = any(fault.at == at and fault.keyword == "type" for fault in found)
+    return wrong_type, len(found)
+
+
 def _of_object(document: Document, node: dict[str, Any], value: Any, at: str) -> Iterator[Fault]:
-    properties, others = table(node.get("properties")), node.get("additionalProperties")
+    properties = table(node.get("properties"))
+    others = node.get("additionalProperties")
     one_way = "writeOnly" if at.startswith("answer") else "readOnly"
     for name in items(node.get("required")):
         if str(name) not in value:
@@ -99,34 +113,43 @@ def _own_faults(node: dict[str, Any], value: Any) -> Iterator[tuple[str, str]]:
         for keyword, (limit, strict) in bounds(node).items():
             beyond = value < limit if keyword == "minimum" else value > limit
             if beyond or (strict and value == limit):
-                yield keyword, f"is {value}, and the {'exclusive ' * strict}{keyword} is {limit}"
+                name = f"exclusive {keyword}" if strict else keyword
+                yield keyword, f"is {value}, and the {name} is {limit}"
         step = node.get("multipleOf")
         if isinstance(step, int) and isinstance(value, int) and step > 0 and value % step:
             yield "multipleOf", f"is {value}, and not a multiple of {step}"
-    if isinstance(value, str) or is_list(value):
-        size, unit = ("Length", "characters") if isinstance(value, str) else ("Items", "items")
-        length = len(value if isinstance(value, str) else items(value))
-        if is_number(least := node.get(f"min{size}")) and length < node[f"min{size}"]:
-            yield f"min{size}", f"has {length} {unit}, and the least is {least}"
-        if is_number(most := node.get(f"max{size}")) and length > node[f"max{size}"]:
-            yield f"max{size}", f"has {length} {unit}, and the most is {most}"
+    if is_list(value):
+        yield from _size_faults(node, len(items(value)), "Items", "items")
     if isinstance(value, str):
+        yield from _size_faults(node, len(value), "Length", "characters")
         if isinstance(pattern := node.get("pattern"), str) and not matches(pattern, value):
             yield "pattern", f"is {_shown(value)}, which does not match {pattern}"
         if not re.match(_FORMATS.get(str(node.get("format")), ""), value):
             yield "format", f"is {_shown(value)}, and not a {node['format']}"
 
 
+def _size_faults(node: dict[str, Any], length: int, ending: str, unit: str) -> Iterator[tuple[str, str]]:
+    least: Any = node.get(f"min{ending}")
+    most: Any = node.get(f"max{ending}")
+    if is_number(least) and length < least:
+        yield f"min{ending}", f"has {length} {unit}, and the least is {least}"
+    if is_number(most) and length > most:
+        yield f"max{ending}", f"has {length} {unit}, and the most is {most}"
+
+
 def bounds(node: dict[str, Any]) -> dict[str, tuple[Any, bool]]:
     """The minimum and the maximum, and whether each is exclusive."""
     found: dict[str, tuple[Any, bool]] = {}
     for keyword in ("minimum", "maximum"):
-        exclusive = node.get(f"exclusive{keyword.title()}")
+        exclusive: Any = node.get(f"exclusive{keyword.title()}")
         if is_number(exclusive):
-            found[keyword] = (exclusive, True)
+            limit, strict = exclusive, True
         elif is_number(node.get(keyword)):
-            found[keyword] = (node[keyword], exclusive is True)
-    return {keyword: (int(x) if type_of(x) == "integer" else x, strict) for keyword, (x, strict) in found.items()}
+            limit, strict = node[keyword], exclusive is True
+        else:
+            continue
+        found[keyword] = (int(limit) if type_of(limit) == "integer" else limit, strict)
+    return found
 
 
 def matches(pattern: str, text: str) -> bool:
@@ -141,11 +164,16 @@ def flat(document: Document, schema: Any, depth: int = 0) -> dict[str, Any]:
     node = document.resolved(schema)
     choices = [x for x in (*items(node.get("anyOf")), *items(node.get("oneOf"))) if table(x).get("type") != "null"]
     merged: dict[str, Any] = {}
-    parts = [flat(document, x, depth + 1) for x in (*items(node.get("allOf")), *choices[:1])] if depth < 8 else []
-    for part in (*parts, {key: value for key, value in node.items() if key not in ("allOf", "anyOf", "oneOf")}):
+    parts: list[dict[str, Any]] = []
+    if depth < 8:
+        parts = [flat(document, x, depth + 1) for x in (*items(node.get("allOf")), *choices[:1])]
+    parts.append({key: value for key, value in node.items() if key not in ("allOf", "anyOf", "oneOf")})
+    for part in parts:
         properties = {**table(merged.get("properties")), **table(part.get("properties"))}
         required = [*items(merged.get("required")), *items(part.get("required"))]
-        merged = {**merged, **part, **({"properties": properties, "required": required} if properties else {})}
+        merged.update(part)
+        if properties:
+            merged.update(properties=properties, required=required)
     return merged
 
 
