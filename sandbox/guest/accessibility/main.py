@@ -11,18 +11,20 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from playwright.sync_api import Browser, Error, Page
 
 from ..app.explore import with_app
-from ..app.harness import NoAnswer, RunningApp
+from ..app.harness import Client, NoAnswer, RunningApp
 from ..browser.access import audit, tab_through
 from ..browser.pages import open_page, settle, sign_in
 from ..browser.session import Outside, brief, chromium, path_of
 
 # Following one of these could end the session, or change what the other pages show.
-_ACTS = re.compile(r"(?<![a-z])((log|sign)[-_ ]?(out|off)|delete|remove|destroy|deactivate|unsubscribe|shutdown)", re.I)
+_UNSAFE_LINK = re.compile(
+    r"(?<![a-z])((log|sign)[-_ ]?(out|off)|delete|remove|destroy|deactivate|unsubscribe|shutdown)", re.I
+)
 _FILE = re.compile(r"\.(json|csv|tsv|xml|txt|pdf|zip|gz|db|png|jpe?g|gif|svg|ico|css|js|mp[34]|rss|atom)$", re.I)
 _LINKS = """() => [...document.querySelectorAll('a[href]:not([download]), area[href]')]
     .map(link => [String(link.href), link.getAttribute('aria-label') || link.textContent.trim()])"""
 # Pages from one template are made of the same kinds of element.
-_BUILD = """() => [...new Set([...document.querySelectorAll('*')].map(each =>
+_STRUCTURE = """() => [...new Set([...document.querySelectorAll('*')].map(each =>
     `${each.parentElement?.localName}>${each.localName}.${each.classList[0] || ''}`.replace(/\\d+/g, '')))]
     .sort().join()"""
 # A missing stylesheet shows what it would hide, so only rules about the whole document still hold.
@@ -41,7 +43,8 @@ def _look(app: RunningApp, request: Any) -> dict[str, Any]:
 
 def crawl(app: RunningApp, browser: Browser, *, most: int, seconds: float) -> dict[str, Any]:
     """First as a visitor, and then as the first test user. Configured pages do not count towards `most`."""
-    settings, found = app.settings, _Found(time.monotonic() + seconds)
+    settings = app.settings
+    found = _Found(time.monotonic() + seconds)
     public = list(settings["pages"] or ["/"])
     rounds = [(None, public, public)]
     if settings["users"]:
@@ -53,9 +56,10 @@ def crawl(app: RunningApp, browser: Browser, *, most: int, seconds: float) -> di
         page = open_page(browser, app)
         if user:
             sign_in(page, app, user)
-        _Round(app, page, user, found).walk(starts, required, (most - len(found.pages)) // (len(rounds) - done))
+        share = (most - len(found.pages)) // (len(rounds) - done)
+        _Round(app, page, user, found).walk(starts, required, share)
         page.context.close()
-    _drop_passing_pages(app, found)
+    _drop_temporary_pages(app, found)
     return {"pages": found.pages, "unchecked": found.unchecked, "left": found.left, "notes": sorted(found.notes)}
 
 
@@ -72,13 +76,17 @@ class _Found:
 
 class _Round:
     def __init__(self, app: RunningApp, page: Page, user: str | None, found: _Found) -> None:
-        self._app, self._page, self._user, self._found = app, page, user, found
+        self._app = app
+        self._page = page
+        self._user = user
+        self._found = found
         self._outside = Outside(page)
         self._errors: list[Error] = []
         page.on("pageerror", lambda error: self._errors.append(error))
 
     def walk(self, starts: list[str], required: list[str], most: int) -> None:
-        queue, seen = deque(dict.fromkeys(starts)), set(starts)
+        queue = deque(dict.fromkeys(starts))
+        seen = set(starts)
         shapes: Counter[str] = Counter()
         most += len(self._found.pages)
         while queue and time.monotonic() < self._found.deadline:
@@ -106,7 +114,7 @@ class _Round:
         self._found.left += len(queue)
 
     def _may_follow(self, path: str, text: str) -> bool:
-        acts = _ACTS.search(unquote(path)) or _ACTS.match(text)
+        acts = _UNSAFE_LINK.search(unquote(path)) or _UNSAFE_LINK.match(text)
         return not (acts or path.startswith("//") or _FILE.search(urlsplit(path).path) or self._app.avoids("GET", path))
 
     def _check(self, path: str, *, asked_for: bool) -> str:
@@ -132,15 +140,16 @@ class _Round:
         if self._outside.scripts and self._errors:
             found.unchecked[path] = f"it needs {self._outside.scripts[0]}, and the sandbox has no network"
             return ""
-        here, build = _without_anchor(path_of(page.url)), page.evaluate(_BUILD)
+        here = _without_anchor(path_of(page.url))
+        structure = page.evaluate(_STRUCTURE)
         if asked_for and here != path and path != "/" and page.locator("input[type=password]").count():
             found.unchecked[path] = f"it leads to {here}, which asks to sign in"
-        if (urlsplit(here).path, build) not in found.checked:
-            found.checked.add((urlsplit(here).path, build))
-            found.pages.append({"path": here, "user": self._user, "faults": self._faults(build)})
+        if (urlsplit(here).path, structure) not in found.checked:
+            found.checked.add((urlsplit(here).path, structure))
+            found.pages.append({"path": here, "user": self._user, "faults": self._faults(structure)})
         return ""
 
-    def _faults(self, build: str) -> list[dict[str, Any]]:
+    def _faults(self, structure: str) -> list[dict[str, Any]]:
         faults = audit(self._page)
         if self._outside.styles:
             self._found.notes.add(
@@ -148,24 +157,28 @@ class _Round:
                 "language and zoom were judged."
             )
             return [fault for fault in faults if fault["rule"] in _WITHOUT_STYLES]
-        if build not in self._found.tabbed:
-            self._found.tabbed.add(build)
-            faults += [{**each, "rule": rule} for rule, some in tab_through(self._page).items() for each in some]
+        if structure not in self._found.tabbed:
+            self._found.tabbed.add(structure)
+            for rule, elements in tab_through(self._page).items():
+                faults += [{**element, "rule": rule} for element in elements]
         return faults
 
 
-def _drop_passing_pages(app: RunningApp, found: _Found) -> None:
+def _drop_temporary_pages(app: RunningApp, found: _Found) -> None:
     """A test starts the app anew, so it cannot come back to a page whose address was made up at the start."""
     faulty = [page for page in found.pages if page["faults"]]
     if faulty:
         app.reset()
-    clients = {user: app.user(user) if user else app.visitor() for user in {page["user"] for page in faulty}}
+    clients: dict[str | None, Client] = {}
+    for user in {page["user"] for page in faulty}:
+        clients[user] = app.user(user) if user else app.visitor()
     for page in faulty:
+        path = page["path"].partition("#")[0]
         try:
-            gone = clients[page["user"]].get(page["path"].partition("#")[0], headers={"Accept": "text/html"}).status
+            status = clients[page["user"]].get(path, headers={"Accept": "text/html"}).status
         except NoAnswer:
-            gone = 500
-        if gone >= 300:
+            status = 500
+        if status >= 300:
             found.pages.remove(page)
             found.unchecked[page["path"]] = "it has faults, but is not there when the app starts again"
 

@@ -17,11 +17,12 @@ _SUBMITS = """() => { const forms = [...document.forms].filter(form => form.chec
     const form = document.activeElement?.form || (forms.length === 1 ? forms[0] : null);
     return [...(form?.elements || [])].filter(each => each.type === 'submit' && each.checkVisibility())
         .map(each => each.ariaLabel || each.innerText || each.value || 'Submit') }"""
-_AGREEING = ("OK", "Yes", "Confirm", "Accept", "Continue", "Delete")
+_AGREEING = ("OK", "Yes", "Confirm")
+_AGREEING_IN_DIALOG = (*_AGREEING, "Accept", "Continue", "Delete")
 _REFUSING = ("Cancel", "No", "Close", "Dismiss")
 
 
-def _pointing(method: str) -> Callable[[Stage, Act], None]:
+def _mouse_action(method: str) -> Callable[[Stage, Act], None]:
     def point(stage: Stage, act: Act) -> None:
         target = control(stage, act.thing)
         stage.do(f"{target}.{method}()")
@@ -31,7 +32,7 @@ def _pointing(method: str) -> Callable[[Stage, Act], None]:
 
 
 def _fill(stage: Stage, act: Act) -> None:
-    target = field(stage, act.thing) if act.thing.name or act.thing.kind else _field_in_hand(stage)
+    target = field(stage, act.thing) if act.thing.name or act.thing.kind else _current_field(stage)
     if stage.at(target).evaluate("each => each.matches('select')"):
         return _select(stage, target, act.value)
     stage.do(f"{target}.fill({quoted(act.value)})" if act.value else f"{target}.clear()")
@@ -39,22 +40,24 @@ def _fill(stage: Stage, act: Act) -> None:
     return None
 
 
-def _field_in_hand(stage: Stage) -> str:
+def _current_field(stage: Stage) -> str:
     """The one that has the focus, or else the only one."""
     focused = stage.tree('page.locator("input:focus, textarea:focus")')[:1]
-    if focused and not any(
-        stage.at(target).and_(stage.at('page.locator(":focus")')).count() for target, _ in stage.typed
-    ):
-        return field(stage, Thing(focused[0].name))
+    if focused:
+        focus = stage.at('page.locator(":focus")')
+        already_filled = any(stage.at(target).and_(focus).count() for target, _ in stage.typed)
+        if not already_filled:
+            return field(stage, Thing(focused[0].name))
     return field(stage, Thing(kind="field"), ("textbox", "searchbox"))
 
 
 def _choose(stage: Stage, act: Act) -> None:
     """An option of a list, a radio button, or an option that a custom control shows when it is opened."""
-    thing, option = act.thing, Thing(act.value)
+    thing = act.thing
+    option = Thing(act.value)
     if not thing.name:
-        lists = [node for node in dict.fromkeys(stage.tree()) if node.role in ("combobox", "listbox")]
-        offering = [each for node in lists if _options(stage, each := by_role(PAGE, node), act.value)]
+        lists = [by_role(PAGE, node) for node in dict.fromkeys(stage.tree()) if node.role in ("combobox", "listbox")]
+        offering = [each for each in lists if _options(stage, each, act.value)]
         if len(offering) > 1 or (offering and stage.count(offering[0]) > 1):
             raise Unclear(f'several lists offer "{act.value}"; say which')
         if offering and stage.at(offering[0]).evaluate("each => each.matches('select')"):
@@ -84,7 +87,8 @@ def _select(stage: Stage, target: str, wanted: str) -> None:
     options = _options(stage, target, wanted)
     if len(options) != 1:
         offered = ", ".join(f'"{node.name}"' for node in options or stage.tree(target)[1:13])
-        raise Unclear(f'{"several options fit" if options else "no option fits"} "{wanted}": {offered}')
+        problem = "several options fit" if options else "no option fits"
+        raise Unclear(f'{problem} "{wanted}": {offered}')
     stage.do(f"{target}.select_option(label={quoted(options[0].name)})")
 
 
@@ -110,12 +114,15 @@ def _tick(stage: Stage, act: Act) -> None:
     target = box(stage, act.thing)
     if stage.at(target).is_checked() == act.negated:
         stage.do(f"{target}.click()")
+    elif act.negated:
+        stage.do(f"{target}.uncheck()")
     else:
-        stage.do(f"{target}.{'uncheck' if act.negated else 'check'}()")
+        stage.do(f"{target}.check()")
 
 
 def _press(stage: Stage, act: Act) -> None:
-    stage.do(f"{field(stage, act.thing) if act.thing.name else 'page.keyboard'}.press({quoted(act.value)})")
+    target = field(stage, act.thing) if act.thing.name else "page.keyboard"
+    stage.do(f"{target}.press({quoted(act.value)})")
     stage.submitted = True
     stage.wait()
 
@@ -126,7 +133,9 @@ def _submit(stage: Stage, act: Act) -> None:
     if len(named or buttons) > 1:
         raise Unclear(f"the form has several buttons: {', '.join(buttons)}; say which to click")
     if buttons:
-        stage.do(f"{find(stage, Thing((named or buttons)[0].strip(), 'button'), ('button',))}.click()")
+        name = (named or buttons)[0].strip()
+        button = find(stage, Thing(name, "button"), ("button",))
+        stage.do(f"{button}.click()")
     elif stage.typed and stage.count(stage.typed[-1][0]) == 1:
         stage.do(f'{stage.typed[-1][0]}.press("Enter")')
     else:
@@ -157,12 +166,15 @@ def _add(stage: Stage, act: Act) -> None:
             .map(all => [all.find(each => /^text/.test(each.type)).name || all.find(each => /^text/.test(each.type)).id,
                 ...all.filter(each => each.type === 'submit').map(each => each.innerText || each.value)])"""
     )
-    verbs = ("add", "create", "post")
-    adding = [form for form in forms if len(form) == 2 and any(fit(verb, form[1]) for verb in verbs)]
+    adding = [form for form in forms if len(form) == 2 and _means_add(form[1])]
     if len(adding) != 1 or not adding[0][0]:
         raise Missing("the page has no one small form for adding")
     _fill(stage, Act("fill", Thing(adding[0][0]), act.value))
     _submit(stage, Act("submit"))
+
+
+def _means_add(label: str) -> bool:
+    return any(fit(verb, label) for verb in ("add", "create", "post"))
 
 
 def _answer(stage: Stage, act: Act) -> None:
@@ -171,7 +183,13 @@ def _answer(stage: Stage, act: Act) -> None:
         return None
     inside = Thing(kind="dialog") if any("dialog" in node.role for node in stage.tree()) else None
     offered = [node for node in stage.tree() if node.role == "button"]
-    for name in _REFUSING if act.negated else _AGREEING[: None if inside else 3]:
+    if act.negated:
+        names = _REFUSING
+    elif inside:
+        names = _AGREEING_IN_DIALOG
+    else:
+        names = _AGREEING
+    for name in names:
         if best(name, offered, SAME):
             with suppress(Missing):
                 return stage.do(f"{find(stage, Thing(name, within=inside), ('button',))}.click()")
@@ -186,9 +204,9 @@ def _exists(stage: Stage, act: Act) -> None:
 ACTIONS: dict[str, Callable[[Stage, Act], None]] = {
     "open": go,
     "sign-in": sign_in,
-    "click": _pointing("click"),
-    "double-click": _pointing("dblclick"),
-    "hover": _pointing("hover"),
+    "click": _mouse_action("click"),
+    "double-click": _mouse_action("dblclick"),
+    "hover": _mouse_action("hover"),
     "fill": _fill,
     "choose": _choose,
     "tick": _tick,

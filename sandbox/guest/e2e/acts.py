@@ -20,7 +20,8 @@ class Thing:
     within: Thing | None = None
 
     def __str__(self) -> str:
-        own = " ".join(filter(None, [self.kind, f'"{self.name}"' if self.name else ""])) or "it"
+        name = f'"{self.name}"' if self.name else ""
+        own = " ".join(filter(None, [self.kind, name])) or "it"
         return f"{own} in {self.within}" if self.within else own
 
 

@@ -8,7 +8,7 @@ from ..browser.source import escaped, pattern, quoted
 from .acts import Act, Missing
 from .locators import ROLES
 from .places import collections, is_about, members, place
-from .stage import PAGE, Stage, by_text
+from .stage import PAGE, Stage, by_text, negation
 from .verdicts import Check
 
 _SAYS_EMPTY = re.compile(r"^\W*(no\b|nothing|none\b|0 )|\bempty\b|(have|are|is) no\b", re.IGNORECASE)
@@ -16,7 +16,8 @@ _SAYS_EMPTY = re.compile(r"^\W*(no\b|nothing|none\b|0 )|\bempty\b|(have|are|is) 
 
 def count(stage: Stage, act: Act) -> Check:
     """The value is a number; with "+" before it, the least, and with "-", the most."""
-    thing, number = act.thing, abs(int(act.value))
+    thing = act.thing
+    number = abs(int(act.value))
     said = f"{number} {thing.name}"
     bare = act.value[0].isdigit() and thing.name and not thing.exact and not act.negated
     if bare and stage.count(by_text(PAGE, said)) and not _disagrees(stage, act):
@@ -31,12 +32,13 @@ def count(stage: Stage, act: Act) -> Check:
         return _none(stage, act)
     texts = stage.at(counted).all_inner_texts()
     if len(texts) == 1 and thing.kind not in ROLES and _SAYS_EMPTY.search(texts[0]) and act.value == "0":
-        return Check([f"expect({counted}).to_have_text([{quoted(' '.join(texts[0].split()))}], use_inner_text=True)"])
+        text = " ".join(texts[0].split())
+        return Check([f"expect({counted}).to_have_text([{quoted(text)}], use_inner_text=True)"])
     if act.value[0] == "+":
         return Check([f"expect({counted}.nth({max(number - 1, 0)})).to_be_visible()"])
     if act.value[0] == "-":
         return Check([f"expect({counted}.nth({number})).to_have_count(0)"])
-    return Check([f"expect({counted}).{'not_' * act.negated}to_have_count({number})"])
+    return Check([f"expect({counted}).{negation(act.negated)}to_have_count({number})"])
 
 
 def _any_number(noun: str) -> str:
@@ -53,8 +55,9 @@ def _counted(stage: Stage, act: Act) -> str:
     scope = place(stage, thing.within)
     if thing.kind in ROLES:
         name = f", name=words({quoted(thing.name)})" if thing.name else ""
-        roles = [f"{scope}.get_by_role({quoted(role)}{name})" for role in ROLES[thing.kind][: 2 if name else 1]]
-        return next((found for found in roles if stage.count(found)), roles[0])
+        roles = ROLES[thing.kind][:2] if name else ROLES[thing.kind][:1]
+        locators = [f"{scope}.get_by_role({quoted(role)}{name})" for role in roles]
+        return next((locator for locator in locators if stage.count(locator)), locators[0])
     if thing.exact:
         return by_text(scope, thing.name)
     if not (thing.kind or thing.within or is_about(stage, thing.name)):

@@ -16,12 +16,13 @@ from .locators import ROLES, control, field, find
 from .names import SAME, best, fit, stems
 from .navigation import PASSWORD, known_path, names_path, own_path
 from .places import belongs, labelled, place
-from .stage import FIELDS, PAGE, Stage, by_role, by_text, contains
+from .stage import FIELDS, PAGE, Stage, by_role, by_text, contains, negation
 from .verdicts import Check
 
 _TEXTS = frozenset(
     stems("message error title heading name text label total price amount sum count counter number status result")
 )
+_TITLE_SEPARATOR = re.compile(r" [-|:\u00b7\u2013\u2014] ")
 
 
 def _see(stage: Stage, act: Act) -> Check:
@@ -30,7 +31,8 @@ def _see(stage: Stage, act: Act) -> Check:
         return _see_control(stage, act)
     if not thing.name or (thing.kind in ("dialog", "form", "table", "list") and not thing.exact):
         return _see_part(stage, act)
-    text, shown = thing.name, bool(stage.count(by_text(PAGE, thing.name)))
+    text = thing.name
+    shown = bool(stage.count(by_text(PAGE, text)))
     try:
         scope = place(stage, thing.within)
     except Missing:
@@ -63,16 +65,19 @@ def _elsewhere(stage: Stage, scope: str, text: str) -> list[str]:
     offered = any(node.role == "option" for node in named)  # a closed list shows only one, but its text has them all
     lines = [contains(scope, text)] if stage.count(scope) == 1 and not offered else []
     lines += [f"expect({by_role(scope, x)}.first).to_be_visible()" for x in named[:3] if x.role in ROLES["image"]]
-    if offered:
-        chosen = f'{scope}.locator("option:checked").filter(has_text=words({quoted(text)}))'
-        lines += [f"expect({chosen}).not_to_have_count(0)"] * (not stage.submitted)
-    for node in (node for node in tree if node.role in FIELDS and not stage.submitted):
-        if stage.count(each := by_role(scope, node)) == 1 and words(text).search(_value(stage, each) or ""):
-            lines.append(f"expect({each}).to_have_value(words({quoted(text)}))")
+    if not stage.submitted:
+        if offered:
+            chosen = f'{scope}.locator("option:checked").filter(has_text=words({quoted(text)}))'
+            lines.append(f"expect({chosen}).not_to_have_count(0)")
+        fields = [by_role(scope, node) for node in tree if node.role in FIELDS]
+        for each in fields:
+            if stage.count(each) == 1 and words(text).search(_value(stage, each) or ""):
+                lines.append(f"expect({each}).to_have_value(words({quoted(text)}))")
     if stage.dialogs:
         lines.append(f"assert words({quoted(text)}).search(messages[0]), page.url")
-    frames = (f'page.locator("iframe").nth({at}).content_frame' for at in range(stage.count('page.locator("iframe")')))
-    lines += [f"expect({by_text(frame, text)}.first).to_be_visible()" for frame in frames]
+    for at in range(stage.count('page.locator("iframe")')):
+        frame = f'page.locator("iframe").nth({at}).content_frame'
+        lines.append(f"expect({by_text(frame, text)}.first).to_be_visible()")
     refusal = stage.page.evaluate("document.activeElement?.validationMessage || ''")
     if refusal and words(text).search(refusal):
         lines.append(f'expect(page.locator(":focus")).to_have_js_property("validationMessage", {quoted(refusal)})')
@@ -84,7 +89,8 @@ def _value(stage: Stage, target: str) -> str | None:
 
 
 def _see_control(stage: Stage, act: Act) -> Check:
-    thing, roles = act.thing, ROLES[act.thing.kind]
+    thing = act.thing
+    roles = ROLES[thing.kind]
     scope = place(stage, thing.within)
     name = f", name=words({quoted(thing.name)})" if thing.name else ""
     wanted = f"{scope}.get_by_role({quoted(roles[0])}{name})"
@@ -93,13 +99,17 @@ def _see_control(stage: Stage, act: Act) -> Check:
         fitting = [x for x in fitting if fit(thing.name, x.name) >= SAME or words(thing.name).search(x.name)]
     if act.negated:  # no "Delete" button: "Delete all" is another one
         same = [node for node in fitting if fit(thing.name, node.name) >= SAME]
-        whole = f"{scope}.get_by_role({quoted(roles[0])}, name={quoted(thing.name)}, exact=True)"
-        gone = by_role(scope, same[0]) if same else whole if name else wanted
+        if same:
+            gone = by_role(scope, same[0])
+        elif name:
+            gone = f"{scope}.get_by_role({quoted(roles[0])}, name={quoted(thing.name)}, exact=True)"
+        else:
+            gone = wanted
         return Check([f"expect({gone}).to_have_count(0)"], sure=bool(same), vacuous=not thing.name[:1].isupper())
     present = [f"expect({by_role(scope, node)}.first).to_be_visible()" for node in fitting[:1]]
-    if thing.kind == "field":
+    if thing.kind == "field" and not present:
         with suppress(Missing):
-            present = present or [f"expect({field(stage, thing)}).to_be_visible()"]
+            present = [f"expect({field(stage, thing)}).to_be_visible()"]
     if not present and thing.name and stage.count(by_text(scope, thing.name)):
         raise Missing(f'"{thing.name}" is on the page, but not as a {thing.kind}')
     return Check(present or [f"expect({wanted}.first).to_be_visible()"], sure=thing.name[:1].isupper())
@@ -120,12 +130,16 @@ def _see_part(stage: Stage, act: Act) -> Check:
         part = place(stage, act.thing)
     if part == PAGE:
         raise Missing("it does not say what to look for")
-    return Check([f"expect({part}).to_have_count(0)" if act.negated else f"expect({part}.first).to_be_visible()"])
+    if act.negated:
+        return Check([f"expect({part}).to_have_count(0)"])
+    return Check([f"expect({part}.first).to_be_visible()"])
 
 
 def _holds(stage: Stage, act: Act) -> Check:
     """What something shows or is: the value of a field, what follows a label, or the text of a part."""
-    thing, value, no = act.thing, act.value, "not_" * act.negated
+    thing = act.thing
+    value = act.value
+    no = negation(act.negated)
     if thing.kind in ("", "field", "dropdown"):
         with suppress(Missing):
             if thing.kind or best(thing.name, (node for node in stage.tree() if node.role in FIELDS), SAME):
@@ -140,9 +154,12 @@ def _holds(stage: Stage, act: Act) -> Check:
     if thing.kind in ("message", "error") and not thing.exact:
         return _see(stage, replace(act, thing=Thing(value, exact=True, within=thing.within)))
     scope = place(stage, thing.within)
-    for label in dict.fromkeys([thing.name, *thing.name.split()[-1:]] if thing.name and not thing.kind else []):
-        if (found := labelled(stage, scope, label)) and (label == thing.name or stage.count(by_text(PAGE, label)) == 1):
-            return Check([contains(found, value, negated=act.negated)])
+    if thing.name and not thing.kind:
+        last_word = thing.name.split()[-1:]
+        for label in dict.fromkeys([thing.name, *last_word]):
+            found = labelled(stage, scope, label)
+            if found and (label == thing.name or stage.count(by_text(PAGE, label)) == 1):
+                return Check([contains(found, value, negated=act.negated)])
     if act.verb == "is" and not (thing.kind or set(stems(thing.name)[-1:]) & _TEXTS):
         raise Missing(f"the page has nothing labelled {thing}")
     if stems(thing.name) == ["title"] and words(value).search(stage.page.title()) and not act.negated:
@@ -151,17 +168,21 @@ def _holds(stage: Stage, act: Act) -> Check:
 
 
 def _has_value(stage: Stage, target: str, act: Act) -> Check:
-    no, text = "not_" * act.negated, quoted(act.value)
+    no = negation(act.negated)
+    text = quoted(act.value)
     if stage.at(target).evaluate("each => each.matches('select')"):
         label = f'expect({target}.locator("option:checked")).{no}to_have_text({text}, ignore_case=True)'
         return Check([label], lambda: [] if act.negated else [f"expect({target}).to_have_value({text})"])
     if _value(stage, target) is None:
         return Check([f"expect({target}).{no}to_contain_text({text})"])
-    return Check([f"expect({target}).{no}to_have_value({f'words({text})' if act.verb == 'holds' else text})"])
+    expected = f"words({text})" if act.verb == "holds" else text
+    return Check([f"expect({target}).{no}to_have_value({expected})"])
 
 
 def _state(stage: Stage, act: Act) -> Check:
-    thing, state, no = act.thing, act.value, "not_" * act.negated
+    thing = act.thing
+    state = act.value
+    no = negation(act.negated)
     if state == "checked":
         options = best(thing.name, (node for node in stage.tree() if node.role in ("option", "tab")), SAME)
         if thing.name and len(options) == 1 and stage.count(target := by_role(PAGE, options[0])) == 1:
@@ -182,25 +203,34 @@ def _url(stage: Stage, act: Act) -> Check:
     """The value is how it is compared: whole, at the end, or anywhere."""
     given = own_path(act.thing.name) or act.thing.name
     start = "//[^/]+" if not act.value and given.startswith("/") else ""
-    end = "" if act.value == "contains" else "$" if "?" in given else "/?([?#].*)?$"
-    loose = pattern(start + escaped(given if act.value == "contains" else given.rstrip("/")) + end, any_case=False)
+    if act.value == "contains":
+        expression = escaped(given)
+    else:
+        end = "$" if "?" in given else "/?([?#].*)?$"
+        expression = escaped(given.rstrip("/")) + end
+    loose = pattern(start + expression, any_case=False)
     plain = quoted(given) if start and stage.path == given else loose
-    return Check([f"expect(page).{'not_' * act.negated}to_have_url({plain})"], sure="/" in given or bool(act.value))
+    return Check([f"expect(page).{negation(act.negated)}to_have_url({plain})"], sure="/" in given or bool(act.value))
 
 
 def _on(stage: Stage, act: Act) -> Check:
-    name, no = act.thing.name, "not_" * act.negated
+    name = act.thing.name
+    no = negation(act.negated)
     if own_path(name):
         return _url(stage, act)
     path = known_path(stage, name)
     here = stage.path.partition("?")[0]
     at_path = _url(stage, replace(act, thing=Thing(path or here))).lines
     headings = best(name, (node for node in stage.tree() if node.role == "heading"), SAME)
-    if path.rstrip("/") == here.rstrip("/") if path else names_path(name, here):
+    if path:
+        arrived = path.rstrip("/") == here.rstrip("/")
+    else:
+        arrived = names_path(name, here)
+    if arrived:
         return Check(at_path, sure=True)
     if headings:
         return Check([f"expect({by_role(PAGE, headings[0])}.first).{no}to_be_visible()"])
-    if any(fit(name, part) >= SAME for part in re.split(r" [-|:\u00b7\u2013\u2014] ", stage.page.title())[:1]):
+    if fit(name, _TITLE_SEPARATOR.split(stage.page.title())[0]) >= SAME:
         return Check([f"expect(page).{no}to_have_title({quoted(stage.page.title())})"])
     if path and path != "/":  # a first page often passes its visitors on
         return Check(at_path, sure=True)
@@ -209,14 +239,15 @@ def _on(stage: Stage, act: Act) -> Check:
 
 def _title(stage: Stage, act: Act) -> Check:
     heading = f'expect(page.get_by_role("heading", name=words({quoted(act.value)})).first).to_be_visible()'
-    line = f"expect(page).{'not_' * act.negated}to_have_title(words({quoted(act.value)}))"
+    line = f"expect(page).{negation(act.negated)}to_have_title(words({quoted(act.value)}))"
     return Check([line], lambda: [] if act.negated else [heading])  # people call either the title
 
 
 def _signed_in(stage: Stage, act: Act) -> Check:
-    offered = best("sign in" if act.negated else "sign out", (x for x in stage.tree() if x.role in ROLES["button"]))
+    action = "sign in" if act.negated else "sign out"
+    offered = best(action, (node for node in stage.tree() if node.role in ROLES["button"]))
     if not offered:
-        raise Missing(f"the page offers no way to sign {'in' if act.negated else 'out'}, which would show it")
+        raise Missing(f"the page offers no way to {action}, which would show it")
     return Check([f"expect({by_role(PAGE, offered[0])}.first).to_be_visible()"])
 
 

@@ -33,7 +33,9 @@ _HINTS = """all => all.map(each => { const before = each.previousSibling?.textCo
         each.previousElementSibling?.textContent || each.closest('td')?.previousElementSibling?.textContent || '';
     return {name: each.name, id: each.id, hints: [each.placeholder || '', each.name, each.id, before.slice(0, 60),
         ['password', 'email', 'search', 'date'].includes(each.type) ? each.type : '']} })"""
-_ACTS = "each => getComputedStyle(each).cursor === 'pointer' || Boolean(each.onclick || each.closest('summary, label'))"
+_IS_CLICKABLE = (
+    "each => getComputedStyle(each).cursor === 'pointer' || Boolean(each.onclick || each.closest('summary, label'))"
+)
 
 
 def find(stage: Stage, thing: Thing, roles: Sequence[str]) -> str:
@@ -72,7 +74,9 @@ def _the_one(stage: Stage, thing: Thing, scope: str, nodes: list[Node]) -> str:
         return found[thing.nth]["locator"]
     if len(found) == 1 or (found[0]["href"] and len({each["href"] for each in found}) == 1):
         in_dialog = by_role('page.get_by_role("dialog")', found[0]["node"])
-        return in_dialog if found[0]["dialog"] and stage.count(in_dialog) == 1 else found[0]["locator"]
+        if found[0]["dialog"] and stage.count(in_dialog) == 1:
+            return in_dialog
+        return found[0]["locator"]
     if thing.nth is not None and len({node.role for node in nodes}) == 1:
         return nth(f"{scope}.get_by_role({quoted(nodes[0].role)}, name=words({quoted(thing.name)}))", thing.nth)
     names = ", ".join(dict.fromkeys(str(each["node"]) for each in found[:6]))
@@ -87,7 +91,7 @@ def control(stage: Stage, thing: Thing) -> str:
         if not thing.name:
             raise
         text = f"{place(stage, thing.within)}.get_by_text({quoted(thing.name)}, exact=True)"
-        if stage.count(text) == 1 and stage.at(text).is_visible() and stage.at(text).evaluate(_ACTS):
+        if stage.count(text) == 1 and stage.at(text).is_visible() and stage.at(text).evaluate(_IS_CLICKABLE):
             return text
         return find(stage, thing, FIELDS)
 
@@ -99,7 +103,7 @@ def field(stage: Stage, thing: Thing, roles: Sequence[str] = FIELDS) -> str:
     except Missing:
         scope = place(stage, thing.within)
         inputs: list[dict[str, Any]] = stage.at(scope).locator(_INPUTS).filter(visible=True).evaluate_all(_HINTS)
-        fitting = [each for each in inputs if thing.name and any(fit(thing.name, x) >= SAME for x in each["hints"])]
+        fitting = [each for each in inputs if thing.name and _fits_any(thing.name, each["hints"])]
         if len(fitting) > 1:
             raise Unclear(f"{len(fitting)} fields fit {thing}") from None
         if not fitting:
@@ -107,10 +111,15 @@ def field(stage: Stage, thing: Thing, roles: Sequence[str] = FIELDS) -> str:
         return locator_of(stage, scope, fitting[0])
 
 
+def _fits_any(name: str, hints: Sequence[str]) -> bool:
+    return any(fit(name, hint) >= SAME for hint in hints)
+
+
 def locator_of(stage: Stage, scope: str, field: dict[str, Any]) -> str:
     """The best locator for a field that was found by its markup."""
     key = "name" if field["name"] else "id"
-    plain = f"{scope}.locator({quoted(f'[{key}={quoted(field[key])}]')})"
+    selector = f"[{key}={quoted(field[key])}]"
+    plain = f"{scope}.locator({quoted(selector)})"
     if not field[key] or stage.count(plain) != 1:
         plain += ".filter(visible=True)"
     if not field[key] or stage.count(plain) != 1:
@@ -121,6 +130,7 @@ def locator_of(stage: Stage, scope: str, field: dict[str, Any]) -> str:
 
 def _plainest(stage: Stage, scope: str, node: Node) -> str:
     """A field reads best by its label."""
-    role, label = by_role(scope, node), f"{scope}.get_by_label({quoted(node.name)}, exact=True)"
+    role = by_role(scope, node)
+    label = f"{scope}.get_by_label({quoted(node.name)}, exact=True)"
     same = node.role in FIELDS and node.name and stage.count(label) == stage.count(f"{label}.and_({role})") == 1
     return label if same and stage.count(role) == 1 else role

@@ -38,7 +38,8 @@ def _look(app: RunningApp, request: Any) -> dict[str, Any]:
                 app.reset()
             played.append(play(app, browser, steps))
     room = _MOST_BYTES
-    for files in (each.get("files", {}) for each in played):
+    for each in played:
+        files = each.get("files", {})
         for name in list(files):
             if len(files[name]) > room:
                 del files[name]
@@ -54,7 +55,10 @@ def play(app: RunningApp, browser: Browser, steps: Sequence[Any]) -> dict[str, A
     """
     stage = Stage(open_page(browser, app), app)
     record(stage.page)
-    moves = [(at, [act_from(act) for act in move]) for at, step in enumerate(steps) for move in step]
+    moves: list[tuple[int, list[Act]]] = []
+    for at, step in enumerate(steps):
+        for move in step:
+            moves.append((at, [act_from(act) for act in move]))
     lines: list[list[str]] = [[] for _ in steps]
     ending: dict[str, Any] = {"status": "passed", "steps": len(steps)}
     for number, (at, readings) in enumerate(moves):
@@ -64,13 +68,16 @@ def play(app: RunningApp, browser: Browser, steps: Sequence[Any]) -> dict[str, A
         where = {"step": at, "move": sum(step == at for step, _ in moves[:number])}
         try:
             if not _move(stage, readings) and ending["status"] == "passed":
-                ending.update(status="failed", **where, **_scene(stage))
+                ending.update(status="failed", **where, **_page_state(stage))
         except (Missing, Unclear, Error) as error:
             app.check()
             if ending["status"] == "passed":
                 why = _blocked(error) if isinstance(error, Error) else str(error)
-                ending.update(status="stuck", why=why, may_ask=isinstance(error, Missing), **where, **_scene(stage))
-            ending["steps"] = at + (ending["status"] == "stuck" or ending["step"] == at)
+                ending.update(
+                    status="stuck", why=why, may_ask=isinstance(error, Missing), **where, **_page_state(stage)
+                )
+            includes_this_step = ending["status"] == "stuck" or ending["step"] == at
+            ending["steps"] = at + 1 if includes_this_step else at
             break
     stage.page.context.close()
     return {**ending, "lines": lines, "notes": list(dict.fromkeys(stage.notes))}
@@ -105,26 +112,28 @@ def _try(stage: Stage, act: Act) -> bool:
 
 
 def _blocked(error: Error) -> str:
-    reasons = ("is not enabled", "is not editable", "is not visible", "intercepts pointer events")
-    said = next((reason for reason in reasons if reason in error.message), None)
-    if said == reasons[-1]:
+    for reason in ("is not enabled", "is not editable", "is not visible"):
+        if reason in error.message:
+            return f"its target {reason}"
+    if "intercepts pointer events" in error.message:
         return "something else covers its target"
-    return f"its target {said}" if said else f"the browser could not do it: {brief(error)}"
+    return f"the browser could not do it: {brief(error)}"
 
 
-def _scene(stage: Stage) -> dict[str, Any]:
+def _page_state(stage: Stage) -> dict[str, Any]:
     """What the page is like now, for the user and for a model."""
-    scene: dict[str, Any] = {"path": stage.path, "http_status": stage.status}
+    state: dict[str, Any] = {"path": stage.path, "http_status": stage.status}
     try:
         offered = dict.fromkeys(str(x) for x in stage.tree() if x.role in (*CLICKED, *FIELDS) and x.role != "option")
-        scene["offers"] = list(offered)[:_MOST_OFFERED]
-        scene["tree"] = stage.at(PAGE).aria_snapshot()[:40_000]
+        state["offers"] = list(offered)[:_MOST_OFFERED]
+        state["tree"] = stage.at(PAGE).aria_snapshot()[:40_000]
         main = stage.page.get_by_role("main")
-        scene["text"] = " ".join((main if main.count() == 1 else stage.at(PAGE)).inner_text().split())[:300]
+        content = main if main.count() == 1 else stage.at(PAGE)
+        state["text"] = " ".join(content.inner_text().split())[:300]
         with tempfile.TemporaryDirectory() as folder:
             keep(stage.page, Path(folder))
             kept = sorted(Path(folder).iterdir())
-            scene["files"] = {file.name: base64.b64encode(file.read_bytes()).decode() for file in kept}
+            state["files"] = {file.name: base64.b64encode(file.read_bytes()).decode() for file in kept}
     except Error:  # the page has crashed, or closed itself
         pass
-    return scene
+    return state

@@ -9,6 +9,10 @@ from typing import Iterable, NamedTuple
 
 EXACT, SAME_CASELESS, SAME, PART, NONE = 4, 3, 2, 1, 0
 _LINE = re.compile(r"""\s*- (?P<wrapped>')?(?P<role>[a-z]+)(?: (?P<name>"(?:[^"\\]|\\.)*"))?""")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
+_POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b")
+_PLURAL_S = re.compile(r"(?<=\w\w[^s])(?<!ie)s$")
+_PLURAL_IES = re.compile(r"(?<=\w\w)ies$")
 _SYNONYMS = (
     (r"(log|sign)[- ]?(in|on)", "signin"),
     (r"(log|sign)[- ]?(out|off)", "signout"),
@@ -20,7 +24,9 @@ _SYNONYMS = (
 )
 _FILLER = frozenset(["the", "a", "an", "my", "your", "his", "her", "their", "this", "required", "optional"])
 # With one of these more, a name means something else: "Save" is not "Don't save", nor "Delete" "Delete all".
-_TURNS = frozenset(["not", "no", "don", "never", "cancel", "undo", "all", "without", "account", "forgot", "everything"])
+_CHANGES_MEANING = frozenset(
+    ["not", "no", "don", "never", "cancel", "undo", "all", "without", "account", "forgot", "everything"]
+)
 
 
 class Node(NamedTuple):
@@ -35,19 +41,21 @@ def nodes(snapshot: str) -> list[Node]:
     """The roles and names in one of Playwright's ARIA snapshots."""
     found: list[Node] = []
     for line in filter(None, map(_LINE.match, snapshot.split("\n"))):
-        name = (line["name"] or '""').replace("''", "'") if line["wrapped"] else line["name"] or '""'
+        name = line["name"] or '""'
+        if line["wrapped"]:
+            name = name.replace("''", "'")
         found.append(Node(line["role"], json.loads(name, strict=False)))
     return found
 
 
 def stems(text: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", text)
+    spaced = _WORD_BREAK.sub(" ", text)
     plain = "".join(c for c in unicodedata.normalize("NFKD", spaced).casefold() if not unicodedata.combining(c))
     for wording, word in _SYNONYMS:
         plain = re.sub(rf"\b(?:{wording})\b", word, plain)
-    found = re.findall(r"\w+[+#]*", re.sub(r"(?<=\w)['\u2019]s\b", "", plain))
+    found = re.findall(r"\w+[+#]*", _POSSESSIVE.sub("", plain))
     kept = [word for word in found if word not in _FILLER] or found
-    return [re.sub(r"(?<=\w\w)ies$", "y", re.sub(r"(?<=\w\w[^s])(?<!ie)s$", "", word)) for word in kept]
+    return [_PLURAL_IES.sub("y", _PLURAL_S.sub("", word)) for word in kept]
 
 
 def fit(wanted: str, name: str) -> int:
@@ -58,11 +66,16 @@ def fit(wanted: str, name: str) -> int:
     ours, theirs = stems(wanted), stems(name)
     if ours and "".join(ours) == "".join(theirs):
         return SAME
-    return PART if ours and set(ours) <= set(theirs) and not (set(theirs) - set(ours)) & _TURNS else NONE
+    extra = set(theirs) - set(ours)
+    if ours and set(ours) <= set(theirs) and not extra & _CHANGES_MEANING:
+        return PART
+    return NONE
 
 
 def best(wanted: str, among: Iterable[Node], least: int = PART) -> list[Node]:
     """The different nodes that fit best. With no name wanted, all do."""
-    scored = {node: fit(wanted, node.name) if wanted else EXACT for node in among}
+    scored: dict[Node, int] = {}
+    for node in among:
+        scored[node] = fit(wanted, node.name) if wanted else EXACT
     top = max([least, *scored.values()])
     return [node for node, score in scored.items() if score == top]

@@ -15,6 +15,9 @@ from .stage import PAGE, Stage
 
 PASSWORD = 'page.locator("input[type=password]").filter(visible=True)'
 REFUSED = "was not let in with that password"
+_PATH = re.compile(r"/(?![/\\])")
+_URL = re.compile(r"(?i)[a-z]+://|//|(localhost|127\.0\.0\.1)\b|www\.|(file|javascript|data|about|chrome):\S")
+_LOCAL_URL = re.compile(r"(?i)(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?(/(?![/\\]).*)?")
 _HOME = (
     "home",
     "homepage",
@@ -39,13 +42,11 @@ _FORM = """password => { const shown = each => each.checkVisibility(), form = pa
 
 def own_path(address: str) -> str | None:
     """The path, if this is an address at all. One on this machine stands for the app, whatever its port."""
-    if re.match(r"/(?![/\\])", address):
+    if _PATH.match(address):
         return address
-    if not re.match(
-        r"(?i)[a-z]+://|//|(localhost|127\.0\.0\.1)\b|www\.|(file|javascript|data|about|chrome):\S", address
-    ):
+    if not _URL.match(address):
         return None
-    local = re.fullmatch(r"(?i)(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?(/(?![/\\]).*)?", address)
+    local = _LOCAL_URL.fullmatch(address)
     if local is None:
         raise Unclear(f"{address} is not on the app; redfirst tests only the app that it starts, so give a path")
     return local[1] or "/"
@@ -64,12 +65,17 @@ def known_path(stage: Stage, name: str) -> str | None:
 
 def names_path(name: str, path: str) -> bool:
     parts = [re.sub(r"\.\w+$", "", part) for part in urlsplit(path).path.split("/") if part]
-    return any(fit(name, " ".join(words)) >= SAME for words in (parts[-1:], parts[-2:], parts[:-3:-1]) if words)
+    last_two = parts[-2:]
+    readings = (parts[-1:], last_two, last_two[::-1])
+    return any(fit(name, " ".join(words)) >= SAME for words in readings if words)
 
 
 def go(stage: Stage, act: Act) -> None:
     name = act.thing.name
-    if path := own_path(name) or (known_path(stage, name) if act.thing.kind in ("", "page") else None):
+    path = own_path(name)
+    if not path and act.thing.kind in ("", "page"):
+        path = known_path(stage, name)
+    if path:
         return goto(stage, path)
     begin(stage)
     try:

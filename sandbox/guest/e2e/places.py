@@ -67,12 +67,14 @@ def _places(stage: Stage, thing: Thing, scope: str) -> Iterator[str]:
     elif not thing.name and thing.kind == "list":
         yield collection(stage, scope)
     elif not thing.name:
-        roles = [role for role in _ROLES.get(thing.kind, ()) if any(node.role == role for node in tree)]
-        plain = f'{scope}.locator("form")' if thing.kind == "form" else ""
-        for found in filter(None, [*(by_role(scope, Node(role, "")) for role in roles), plain]):
+        present = {node.role for node in tree}
+        locators = [by_role(scope, Node(role, "")) for role in _ROLES.get(thing.kind, ()) if role in present]
+        if thing.kind == "form":
+            locators.append(f'{scope}.locator("form")')
+        for found in locators:
             yield found if thing.nth is None else nth(found, thing.nth)
     else:
-        roles = {*_NAMED, *(role for roles in _ROLES.values() for role in roles)}
+        roles = set(_NAMED).union(*_ROLES.values())
         named = best(thing.name, (node for node in tree if node.role in roles))
         if len(named) == 1 and thing.kind not in ("row", "item"):
             yield by_role(scope, named[0])
@@ -87,20 +89,24 @@ def _places(stage: Stage, thing: Thing, scope: str) -> Iterator[str]:
 
 
 def _holding(stage: Stage, scope: str, text: str, *, exact: bool) -> Iterator[str]:
-    whole = f"has=page.get_by_text({quoted(text)}, exact=True)"
+    tests = [f"has=page.get_by_text({quoted(text)}, exact=True)"]
+    if exact or text[0].isupper():
+        tests.append(f"has=page.get_by_text(words({quoted(text)}))")
     for role in ("row", "listitem", "article"):
-        for test in (whole, f"has=page.get_by_text(words({quoted(text)}))")[: 2 if exact or text[0].isupper() else 1]:
+        for test in tests:
             found = f'{scope}.get_by_role("{role}").filter({test})'
             outside_menus = stage.at(found).evaluate_all("all => all.every(each => !each.closest('nav, thead'))")
             nested = stage.at(found).evaluate_all("all => all.every(each => each.contains(all.at(-1)))")
-            if (number := stage.count(found)) and outside_menus:
+            number = stage.count(found)
+            if number and outside_menus:
                 if not nested:
                     raise Unclear(f'{number} {role.replace("list", "list ")}s have "{text}"')
                 yield found if number == 1 else nth(found, -1)
 
 
 def _under_heading(stage: Stage, scope: str, text: str, tree: list[Node]) -> Iterator[str]:
-    headings = [by_role(scope, node) for node in best(text, (node for node in tree if node.role == "heading"), SAME)]
+    fitting = best(text, (node for node in tree if node.role == "heading"), SAME)
+    headings = [by_role(scope, node) for node in fitting]
     if len(headings) == 1 and stage.count(headings[0]) == 1:
         if stage.at(headings[0]).evaluate("heading => heading.matches('h1')"):
             yield 'page.get_by_role("main")' if stage.count('page.get_by_role("main")') == 1 else PAGE
@@ -112,26 +118,37 @@ def _under_heading(stage: Stage, scope: str, text: str, tree: list[Node]) -> Ite
 
 def _card(stage: Stage, scope: str, text: str) -> Iterator[str]:
     found = f"{scope}.get_by_text({quoted(text)}, exact=True)"
-    if stage.count(found) == 1 and (up := stage.at(found).evaluate(_CARD)):
-        yield f"{found}.locator({quoted('/'.join(['..'] * up))})"
+    if stage.count(found) != 1:
+        return
+    levels_up = stage.at(found).evaluate(_CARD)
+    if levels_up:
+        way = "/".join([".."] * levels_up)
+        yield f"{found}.locator({quoted(way)})"
 
 
 def labelled(stage: Stage, scope: str, label: str) -> str | None:
     """Where the page gives a value after its name, as in "Total: 30", a row of a table or a definition."""
     start = pattern(rf"^\s*{escaped(label)}\s*([:=]|$|\W?\d)")
     found = f"{scope}.get_by_text({start}).filter(visible=True)"
-    way = stage.at(found).evaluate(_VALUE, len(label)) if stage.count(found) == 1 else None
-    return None if way is None else f"{found}.locator({quoted(way)})" if way else found
+    if stage.count(found) != 1:
+        return None
+    way = stage.at(found).evaluate(_VALUE, len(label))
+    if way is None:
+        return None
+    return f"{found}.locator({quoted(way)})" if way else found
 
 
 def collections(stage: Stage, scope: str, *, rows: bool = False) -> list[str]:
     """The lists and tables that are content, and not menus or messages."""
     found: list[str] = []
-    for role in ("table", "grid", "list")[: 2 if rows else 3]:
+    roles = ("table", "grid") if rows else ("table", "grid", "list")
+    for role in roles:
         inner = 'page.get_by_role("main")' if scope == PAGE and stage.count('page.get_by_role("main")') == 1 else scope
         every = by_role(inner, Node(role, ""))
         content: list[bool] = stage.at(every).evaluate_all(_IN_CONTENT)
-        found += [every if len(content) == 1 else nth(every, at) for at, kept in enumerate(content) if kept]
+        for at, is_content in enumerate(content):
+            if is_content:
+                found.append(every if len(content) == 1 else nth(every, at))
     return found
 
 
@@ -140,7 +157,8 @@ def collection(stage: Stage, scope: str, *, rows: bool = False) -> str:
         return scope
     found = collections(stage, scope, rows=rows)
     if len(found) != 1:
-        raise Missing(f"the page has {len(found) or 'no'} {'tables' if rows else 'lists or tables'}, and not one")
+        kinds = "tables" if rows else "lists or tables"
+        raise Missing(f"the page has {len(found) or 'no'} {kinds}, and not one")
     return found[0]
 
 
@@ -169,4 +187,6 @@ def belongs(stage: Stage, text: str, subject: str) -> bool:
                 each.innerText, each.closest('h1, h2, h3') ? 'title heading name' : '',
                 cell?.closest('table').rows[0].cells[cell.cellIndex]?.innerText || ''] })"""
     )
-    return any(fit(" ".join(stems(subject)[-1:]), word) for word in " ".join(around).replace("-", " ").split())
+    noun = " ".join(stems(subject)[-1:])
+    markup_words = " ".join(around).replace("-", " ").split()
+    return any(fit(noun, word) for word in markup_words)

@@ -60,19 +60,26 @@ class Stage:
         return self.at(locator).count()
 
     def tree(self, scope: str = PAGE) -> list[Node]:
-        return [node for each in self.at(scope).all()[:50] for node in nodes(each.aria_snapshot())]
+        found: list[Node] = []
+        for each in self.at(scope).all()[:50]:
+            found += nodes(each.aria_snapshot())
+        return found
 
     def do(self, line: str) -> None:
         """Act, and write down what the test must do to follow the page: answer it, change tab, wait."""
         self.listed.update(self.page.evaluate(_ITEMS))
         before = list(self.page.context.pages)
-        self.requests, self.dialogs, self.submitted = [], [], False
+        self.requests = []
+        self.dialogs = []
+        self.submitted = False
         exec(line, self._names)
         pages.settle(self.page)
         if self.dialogs:
-            self.lines.append(f"messages = answer_dialog(page{', accept=False' if self.dismissing else ''})")
+            arguments = "page, accept=False" if self.dismissing else "page"
+            self.lines.append(f"messages = answer_dialog({arguments})")
         self._names["messages"] = self.dialogs
-        if opened := [page for page in self.page.context.pages if page not in before]:
+        opened = [page for page in self.page.context.pages if page not in before]
+        if opened:
             self.lines += ["with page.context.expect_page() as opened:", f"    {line}", "page = opened.value"]
             self._names[PAGE] = opened[0]
             pages.settle(self.page)
@@ -122,7 +129,12 @@ def by_text(scope: str, text: str) -> str:
 
 def contains(scope: str, text: str, *, negated: bool = False) -> str:
     """Unlike `by_text`, it reads across cells and line breaks."""
-    return f"expect({_element(scope)}).{'not_' * negated}to_contain_text(words({quoted(text)}), use_inner_text=True)"
+    return f"expect({_element(scope)}).{negation(negated)}to_contain_text(words({quoted(text)}), use_inner_text=True)"
+
+
+def negation(negated: bool) -> str:
+    """What goes before the name of one of Playwright's assertions."""
+    return "not_" if negated else ""
 
 
 def nth(locator: str, number: int) -> str:

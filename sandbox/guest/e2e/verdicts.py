@@ -11,7 +11,7 @@ from .navigation import REFUSED
 from .stage import Stage
 
 _PATIENCE = 5  # seconds, as in the delivered test
-_SECOND_LOOK = 1
+_RETRY_SECONDS = 1
 _ABOUT_REFUSAL = re.compile(r"(?i)invalid|wrong|incorrect|fail|error|again|\bnot\b|unknown|password|(log|sign).?in")
 
 
@@ -29,8 +29,11 @@ def judge(stage: Stage, act: Act, check: Check) -> bool:
     typed = any(text.casefold() == value.casefold() for _, value in stage.typed)
     stated = act.exact or (not act.by_model and (check.sure or typed))
     met = all(stage.holds(line, seconds=_PATIENCE) for line in check.lines)
-    other = None if met else next((line for line in check.others() if stage.holds(line, seconds=_SECOND_LOOK)), None)
-    if not stated and (check.vacuous if met else not other):
+    other = None
+    if not met:
+        other = next((line for line in check.others() if stage.holds(line, seconds=_RETRY_SECONDS)), None)
+    inconclusive = check.vacuous if met else not other
+    if inconclusive and not stated:
         raise Missing("it may only describe what to look for; put the page's own words in quotes")
     if not (met or other) and (doubt := _doubt(stage, act)):
         raise Unclear(f"it is not met, but that shows no fault, since {doubt}")
