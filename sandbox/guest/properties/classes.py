@@ -19,9 +19,11 @@ _TAKEN = {*dir(builtins), *keyword.kwlist, "a", "b", "key", "keys", "result", "o
 
 
 def laws_of(kind: type, objects: Domain, members: list[Api], subjects: Subjects) -> Iterator[Law]:
-    title, x = kind.__name__, variable(kind)
+    title = kind.__name__
+    x = variable(kind)
     has = {api.head for api in members}
-    one, two = {x: objects}, {"a": objects, "b": objects}
+    one = {x: objects}
+    two = {"a": objects, "b": objects}
 
     def law(name: str, given: dict[str, Domain], *body: str, about: str = "", **more: Any) -> Law:
         subjects = [f"{title}.{each}" for each in about.split()]
@@ -73,7 +75,9 @@ def laws_of(kind: type, objects: Domain, members: list[Api], subjects: Subjects)
 
 def variable(kind: type) -> str:
     name = snake(kind.__name__).strip("_")
-    return name if name.isidentifier() and name != kind.__name__ and name not in _TAKEN else "instance"
+    if name.isidentifier() and name != kind.__name__ and name not in _TAKEN:
+        return name
+    return "instance"
 
 
 def _conversions(
@@ -92,7 +96,9 @@ def _conversions(
         for name, there, sure in partners(api.head):
             if there and name in makers:
                 docs = (catalogue.live[each.label].__doc__ or "" for each in (api, makers[name]))
-                promise = f"The names {api.head} and {name} promise a round trip." * (sure and not is_lossy(*docs))
+                promise = ""
+                if sure and not is_lossy(*docs):
+                    promise = f"The names {api.head} and {name} promise a round trip."
                 yield api.head, f"{x}.{api.head}()", makers[name].head + "({})", f"{api.head} {name}", promise
         stars = {"dict": "**", "tuple": "*"}.get(api.head.rpartition("_")[2])
         if stars and "" in makers:

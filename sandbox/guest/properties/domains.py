@@ -1,13 +1,15 @@
-"""Hypothesis strategies for a parameter, as code. Each rung is narrower than the last, down to its known values."""
+"""Hypothesis strategies for a parameter, as code. Each level is narrower than the last, down to its known values."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Iterable, Sequence
 
 from hypothesis import HealthCheck, Phase, given, settings, strategies
@@ -17,16 +19,17 @@ from ..unit.assertions import literal
 from ..unit.cases import Kind, Param, spell
 from ..unit.names import namespace, resolve, spelled
 
-RUNGS = 4
+LEVELS = 4
 QUIET: dict[str, Any] = {
     "derandomize": True,
     "database": None,
     "deadline": None,
     "suppress_health_check": list(HealthCheck),
 }
-LIMIT = re.compile(r"max_?(len|length|size|width|chars|items|count)|limit|width|length|size|n")
+LIMIT_NAME = re.compile(r"max_?(len|length|size|width|chars|items|count)|limit|width|length|size|n")
 _DRAWN = 70
 _MOST_KNOWN = 8
+_SMALL = 3  # the bound of a domain in which equal values are likely
 _FIXED = {
     "datetime:date": "st.dates()",
     "datetime:datetime": "st.datetimes()",
@@ -78,75 +81,103 @@ def values_of(codes: Iterable[str]) -> dict[str, Any]:
 def kind_of(param: Param, seeds: Iterable[Any]) -> Kind | None:
     """A hint outranks real calls, which outrank any other clue."""
     seen = [kinds.of_value(value) for value in seeds if value is not None]
-    common = Counter(kind[0] for kind in seen if not param.typed or kinds.fits(kind, param.kinds)).most_common(1)
-    fullest = sorted((kind for kind in seen if common and kind[0] == common[0][0]), key=lambda kind: -len(repr(kind)))
     stated = [kind for kind in param.kinds if kind[0] not in ("NoneType", "any")]
-    hinted = [kind for kind in stated if param.typed and fullest and kind[0] == fullest[0][0]]
-    return next(iter([*hinted, *fullest, *stated]), None)
+    counts = Counter(kind[0] for kind in seen if not param.typed or kinds.fits(kind, param.kinds))
+    if not counts:
+        return stated[0] if stated else None
+    commonest = counts.most_common(1)[0][0]
+    if param.typed:
+        for kind in stated:
+            if kind[0] == commonest:
+                return kind
+    alike = [kind for kind in seen if kind[0] == commonest]
+    return max(alike, key=lambda kind: len(repr(kind)))  # the most detailed
 
 
 def one_of(codes: Sequence[str], kind: str) -> Domain | None:
     """A spread of the known values, from the shortest to the longest."""
     ordered = sorted(set(codes), key=lambda code: (len(code), code))
-    chosen = tuple(ordered[:: -(-len(ordered) // _MOST_KNOWN) or 1])
-    return Domain(f"st.sampled_from([{', '.join(chosen)}])", kind, tuple(ordered), chosen) if chosen else None
+    if not ordered:
+        return None
+    chosen = tuple(ordered[:: math.ceil(len(ordered) / _MOST_KNOWN)])
+    return Domain(f"st.sampled_from([{', '.join(chosen)}])", kind, tuple(ordered), chosen)
 
 
 def domain(
-    param: Param, seeds: Sequence[str], constants: Sequence[str], rung: int, *, small: bool = False
+    param: Param, seeds: Sequence[str], constants: Sequence[str], level: int, *, small: bool = False
 ) -> Domain | None:
     """`constants` are the strings in its function. A `small` domain makes equal values likely."""
     values = values_of(seeds)
-    if (kind := kind_of(param, values.values())) is None:
+    kind = kind_of(param, values.values())
+    if kind is None:
         return None
     fitting = {code: value for code, value in values.items() if kinds.of_value(value)[0] == kind[0]}
-    if rung == RUNGS - 1 and fitting:
+    if level == LEVELS - 1 and fitting:
         return one_of(list(fitting), kind[0])
-    code = _strategy(
-        kind, list(fitting.values()), constants, rung, 3 if small else 20 * bool(LIMIT.fullmatch(param.name))
-    )
+    if small:
+        most = _SMALL
+    elif LIMIT_NAME.fullmatch(param.name):
+        most = 20
+    else:
+        most = 0
+    code = _strategy(kind, list(fitting.values()), constants, level, most)
     extra = [spell(text) for text in constants] if kind == kinds.STR and not small else []
     return Domain(code, kind[0], (*fitting, *extra)) if code else None
 
 
-def _strategy(kind: Kind, seeds: list[Any], constants: Sequence[str], rung: int, most: int) -> str | None:
+def _strategy(kind: Kind, seeds: list[Any], constants: Sequence[str], level: int, most: int) -> str | None:
     def inner(options: Sequence[Kind], items: Iterable[Any], size: int = 20) -> str | None:
         found = list(items)
         first = next((each for each in options if each[0] not in ("any", "NoneType")), kinds.INT)
-        return _strategy(first, [item for item in found if kinds.of_value(item)[0] == first[0]], constants, rung, size)
+        return _strategy(first, [item for item in found if kinds.of_value(item)[0] == first[0]], constants, level, size)
 
-    name, filled = kind[0], ", min_size=1" * (rung > 0)
+    name = kind[0]
+    filled = ", min_size=1" if level > 0 else ""
     if name in ("int", "float"):
         largest = max((abs(seed) for seed in seeds if abs(seed) < 10**12), default=999)
         top = most or 10 ** max(len(str(int(largest))), 2)
-        signed = rung == 0 and not most and (not seeds or min(seeds) < 0)
-        least = -top if signed else int(rung > 1)
-        return f"st.{'integers' if name == 'int' else 'floats'}({spell(least)}, {spell(top)})"
+        signed = level == 0 and not most and (not seeds or min(seeds) < 0)
+        least = -top if signed else int(level > 1)
+        function = "integers" if name == "int" else "floats"
+        return f"st.{function}({spell(least)}, {spell(top)})"
     if name == "str":
-        letters = "aAb" if most == 3 else _alphabet(seeds, constants, rung)
-        return f"st.text({spell(letters)}{filled}{', max_size=2' * (most == 3)})"
-    if name in ("list", "tuple", "set") and (item := inner(kind[1], (item for seed in seeds for item in seed))):
-        return f"st.{'sets' if name == 'set' else 'lists'}({item}{filled}){'.map(tuple)' * (name == 'tuple')}"
+        if most == _SMALL:
+            return f"st.text({spell('aAb')}{filled}, max_size=2)"
+        return f"st.text({spell(_alphabet(seeds, constants, level))}{filled})"
+    if name in ("list", "tuple", "set"):
+        item = inner(kind[1], chain.from_iterable(seeds))
+        if not item:
+            return None
+        if name == "set":
+            return f"st.sets({item}{filled})"
+        lists = f"st.lists({item}{filled})"
+        return f"{lists}.map(tuple)" if name == "tuple" else lists
     if name == "dict":
-        keys = inner(kind[1] or (kinds.STR,), (key for seed in seeds for key in seed), 3)
+        keys = inner(kind[1] or (kinds.STR,), chain.from_iterable(seeds), _SMALL)
         items = inner(kind[2], (item for seed in seeds for item in seed.values()))
         return keys and items and f"st.dictionaries({keys}, {items}{filled})"
     if name == "one of" and kind[1]:
         return f"st.sampled_from({spell(list(kind[1]))})"
     if name == "class":
-        return f"st.sampled_from({spelled(kind[1])})" if issubclass(resolve(kind[1]), Enum) else _FIXED.get(kind[1])
+        if issubclass(resolve(kind[1]), Enum):
+            return f"st.sampled_from({spelled(kind[1])})"
+        return _FIXED.get(kind[1])
     return {"bool": "st.booleans()", "bytes": f"st.binary({filled[2:]})"}.get(name)
 
 
-def _alphabet(seeds: Sequence[str], constants: Sequence[str], rung: int) -> str:
+def _alphabet(seeds: Sequence[str], constants: Sequence[str], level: int) -> str:
     """A few letters of each class that the examples use, so that runs and repeats are likely, and their signs."""
     text = "".join(seeds) or "aA0 "
     classes = (("[a-z]", "abc"), ("[A-Z]", "XY"), ("[0-9]", "019"))
     letters = "".join(few for pattern, few in classes if re.search(pattern, text))
     own = "".join(constant for constant in constants if len(constant) <= 2)
-    signs = Counter(
-        sign
-        for sign in text + own
-        if not (sign.isascii() and sign.isalnum()) and (sign.isprintable() or sign in "\n\t")
-    )
-    return letters + "".join(sorted(sign for sign, _ in signs.most_common(6 * (rung < 2)))) or "abc"
+    signs = Counter(filter(_is_sign, text + own))
+    most_signs = 6 if level < 2 else 0
+    common = sorted(sign for sign, _ in signs.most_common(most_signs))
+    return letters + "".join(common) or "abc"
+
+
+def _is_sign(character: str) -> bool:
+    if character.isascii() and character.isalnum():
+        return False
+    return character.isprintable() or character in "\n\t"

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import Any, Iterator, Mapping
 
-from .domains import LIMIT, Domain
+from .domains import LIMIT_NAME, Domain
 from .promises import is_lossy, partners, quoted, said
 from .subjects import Subject, Subjects, snake
 from .trials import Law
@@ -15,6 +15,7 @@ NUMBERS = ("int", "float")
 _SIZED = ("str", "bytes", "list", "tuple")
 _TYPES = ("int", "float", "str", "bytes", "bool", "list", "dict", "tuple", "set", "NoneType")
 _NUMBER = r"(-?\d+(?:\.\d+)?)(?![\d%*^])"
+_BOUND_NAME = re.compile(r"lo(w|wer)?|hi(gh)?|upper|(min|max)(imum|_?val(ue)?)?")
 
 
 class Guesses:
@@ -23,16 +24,21 @@ class Guesses:
     def __init__(
         self, subject: Subject, given: Mapping[str, Domain], options: Mapping[str, Domain], result: str
     ) -> None:
-        self.subject, self.result = subject, result
-        self._given, self._options = given, options
-        self.first, self.kind = subject.names[0], given[subject.names[0]].kind
+        self.subject = subject
+        self.result = result
+        self._given = given
+        self._options = options
+        self.first = subject.names[0]
+        self.kind = given[self.first].kind
 
     def call(self, *values: str) -> str:
         return self.subject.call(*values, options=tuple(self._options))
 
     def law(self, name: str, *body: str, promise: str = "", **more: Any) -> Law:
-        label, given = self.subject.api.label, {**self._given, **self._options}
-        promise = "" if self._options else promise  # an option may be there to turn it off
+        label = self.subject.api.label
+        given = {**self._given, **self._options}
+        if self._options:  # an option may be there to turn it off
+            promise = ""
         law = Law(f"{snake(label)}_{name}", given, body, [label], self.call(), promise=promise)
         return replace(law, **more)
 
@@ -43,25 +49,29 @@ class Guesses:
         return quoted(said(self.subject.doc, pattern, of_result=of_result))
 
     def same(self, left: str, right: str, kind: str = "") -> str:
-        if "float" in (kind or self.result, self.kind) and (kind or self.result) in NUMBERS:
+        kind = kind or self.result
+        if kind in NUMBERS and "float" in (kind, self.kind):
             return f'assert __("math:isclose")({left}, {right}, abs_tol=1e-9)'
         return f"assert {left} == {right}"
 
     def all(self) -> Iterator[Law]:
-        for family in (self._repeats, self._order, self._contents, self._bounds, self._type):
+        for family in (self._repeats, self._order, self._contents, self._length_limits, self._bounds, self._type):
             yield from family()
 
     def _repeats(self) -> Iterator[Law]:
         if self.result == self.kind or {self.result, self.kind} <= {*NUMBERS}:
             x = self.first
             more: dict[str, Any] = {"telling": f"once != {self.first}", "rank": 2}
-            once, promise = f"once = {self.call()}", self.says(r"\bidempotent\b", of_result=False)
+            once = f"once = {self.call()}"
+            promise = self.says(r"\bidempotent\b", of_result=False)
             yield self.law("is_idempotent", once, self.same(self.call("once"), "once"), promise=promise, **more)
             promise = self.says(r"its own inverse", of_result=False)
             yield self.law("undoes_itself", once, self.same(self.call("once"), x), promise=promise, **more)
 
     def _order(self) -> Iterator[Law]:
-        names, given, x = self.subject.names, {**self._given, **self._options}, self.first
+        names = self.subject.names
+        given = {**self._given, **self._options}
+        x = self.first
         if self.kind in NUMBERS and self.result in NUMBERS and not {"a", "b", "low", "high"} & {*names[1:]}:
             both = {"a": given[x], "b": given[x], **{name: each for name, each in given.items() if name != x}}
             for name, sign, words in (("never_falls", "<=", "increasing"), ("never_rises", ">=", "decreasing")):
@@ -118,12 +128,18 @@ class Guesses:
         if self.result == "str" and re.search(r"lower[ -]?case", self.subject.doc, re.I):
             yield self.of_result("is_lower_case", "result == result.lower()", telling=f"str({x}) != str({x}).lower()")
 
-    def _bounds(self) -> Iterator[Law]:
+    def _length_limits(self) -> Iterator[Law]:
+        if self.result not in _SIZED or self._options:
+            return
         given, x = self._given, self.first
-        for param in self.subject.api.params if self.result in _SIZED and not self._options else ():
+        for param in self.subject.api.params:
             words = rf"(at most|no (longer|more) than|never (longer than|exceeds)) {param.name}\b"
             promise = self.says(words, of_result=False)
-            if (promise or LIMIT.fullmatch(param.name)) and param.name != x and param.style in ("either", "keyword"):
+            if (
+                (promise or LIMIT_NAME.fullmatch(param.name))
+                and param.name != x
+                and param.style in ("either", "keyword")
+            ):
                 call = self.subject.call(options=() if param.required else (param.name,))
                 limited = {**given, param.name: Domain("st.integers(1, 20)", "int")}
                 # "At most n words" says nothing of a string's length.
@@ -136,6 +152,9 @@ class Guesses:
                 }
                 body = (f"result = {call}", f"assert len(result) <= {param.name}")
                 yield self.law(f"stays_within_{param.name}", *body, promise=promise if counts else "", **more)
+
+    def _bounds(self) -> Iterator[Law]:
+        given, x = self._given, self.first
         if self.result not in NUMBERS:
             return
         if found := said(self.subject.doc, rf"(?:between|from|in the range) \[?{_NUMBER}(?: and| to|,) {_NUMBER}"):
@@ -144,14 +163,14 @@ class Guesses:
             )
         elif promise := self.says(r"never negative|(?:returns?|is)(?: an?| the| always)? non-?negative"):
             yield self.of_result("is_never_negative", "result >= 0", promise=promise)
-        ends = [name for name in given if re.fullmatch(r"lo(w|wer)?|hi(gh)?|upper|(min|max)(imum|_?val(ue)?)?", name)]
+        ends = [name for name in given if _BOUND_NAME.fullmatch(name)]
         if len(ends) == 2:
-            order = f"{ends[0]}, {ends[1]} = sorted([{ends[0]}, {ends[1]}])"
-            check = f"assert {ends[0]} <= {self.call()} <= {ends[1]}"
-            premise = self.call(
-                *(f"{('min', 'max')[ends.index(n)]}({', '.join(ends)})" if n in ends else n for n in given)
-            )
-            yield self.law(f"stays_between_{ends[0]}_and_{ends[1]}", order, check, premise=premise, rank=2)
+            low, high = ends
+            order = f"{low}, {high} = sorted([{low}, {high}])"
+            check = f"assert {low} <= {self.call()} <= {high}"
+            ordered = {low: f"min({low}, {high})", high: f"max({low}, {high})"}
+            premise = self.call(*(ordered.get(name, name) for name in given))
+            yield self.law(f"stays_between_{low}_and_{high}", order, check, premise=premise, rank=2)
         if self.kind == "list":
             yield self.of_result(
                 "lies_among_its_values", f"min({x}) <= result <= max({x})", telling=f"len(set({x})) > 1"
@@ -162,14 +181,14 @@ class Guesses:
         if names and set(names) <= {*_TYPES} and names != ["NoneType"]:
             # A hint such as Sequence or Mapping is read as a list or dict, but does not promise one.
             simple = not {"list", "set", "dict"} & set(names) and all(param.typed for param in self.subject.params)
-            kinds = ["type(None)" if name == "NoneType" else name for name in names]
-            kinds += ["int"] * ("float" in names and "int" not in names) + ["bytearray"] * ("bytes" in names)
-            check = f"isinstance(result, {kinds[0] if len(kinds) == 1 else '(' + ', '.join(kinds) + ')'})"
+            check = f"isinstance(result, {_allowed_types(names)})"
             promise = f"Its type hint says that it returns {' or '.join(names)}." if simple else ""
             yield self.of_result("returns_its_declared_type", check, promise=promise, binding=True, rank=0)
 
     def round_trips(self, subjects: Subjects) -> Iterator[Law]:
-        subject, named, x = self.subject, subjects.catalogue.named, self.first
+        subject = self.subject
+        named = subjects.catalogue.named
+        x = self.first
         owner = subject.api.label[: -len(subject.name)]
         found = {name: (there, sure) for name, there, sure in partners(subject.name)}
         stated: dict[str, str] = {}
@@ -177,7 +196,8 @@ class Guesses:
             words = rf"\b(?:inverse|reverse|opposite) (?:operation )?of (?::\w+:)?{subject.name}\b"
             if claim := said(getattr(function, "__doc__", None) or "", words, of_result=False):
                 found.setdefault(label, (True, False))
-                stated[label] = f'The docstring of {label} says: "{claim.string}"' * ("inverse" in claim[0].lower())
+                if "inverse" in claim[0].lower():
+                    stated[label] = f'The docstring of {label} says: "{claim.string}"'
         for name, (there, sure) in found.items():
             if subject.receiver or owner + name not in named or name == subject.name:
                 continue
@@ -185,14 +205,27 @@ class Guesses:
             if not other.names or not {*other.names[1:]} <= {*subject.names[1:]}:
                 continue
             shared = tuple(param.name for param in other.api.params if param.name in self._options)
-            promise = stated.get(name) or f"The names {subject.name} and {name} promise a round trip." * (
-                sure and there
-            )
-            promise *= not is_lossy(subject.doc, other.doc) and self.kind != "float"
+            promise = stated.get(name, "")
+            if not promise and sure and there:
+                promise = f"The names {subject.name} and {name} promise a round trip."
+            if is_lossy(subject.doc, other.doc) or self.kind == "float":
+                promise = ""
             body = [f"result = {self.call()}", self.same(other.call("result", options=shared), x, self.kind)]
             more: dict[str, Any] = {"subjects": [subject.api.label, other.api.label], "undoes": True, "rank": 3}
             law = self.law("", *body, promise=promise, telling=f"result != {x}", **more)
-            yield replace(law, name=f"{snake(other.api.label)}_undoes_{subject.name}", rank=3 + there)
+            yield replace(law, name=f"{snake(other.api.label)}_undoes_{subject.name}", rank=4 if there else 3)
             if not there:  # text has many spellings, but what was read from it must survive
                 body = [f"value = {self.call()}", self.same(self.call(other.call("value", options=shared)), "value")]
                 yield replace(self.law("", *body, **more), name=f"{snake(subject.api.label)}_reads_back_{name}")
+
+
+def _allowed_types(names: list[str]) -> str:
+    """The second argument of `isinstance`, for a hint of these types."""
+    types: list[str] = []
+    for name in names:
+        types.append("type(None)" if name == "NoneType" else name)
+    if "float" in names and "int" not in names:
+        types.append("int")
+    if "bytes" in names:
+        types.append("bytearray")
+    return types[0] if len(types) == 1 else f"({', '.join(types)})"

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from time import monotonic
 from typing import Any, Iterable, Iterator, Mapping
@@ -30,6 +32,8 @@ from .trials import BROKEN, ERRED, HELD, Input, Law, Unfit, accepts, confirmed, 
 Message = Any
 _FEWEST_TELLING = 3
 _MOST_FOR_A_SUBJECT = 3
+_STRING_LITERAL = re.compile(r"\"[^\"]*\"|'[^']*'")
+_NEGATIVE_NUMBER = re.compile(r"-\d")
 
 
 class Prover:
@@ -59,14 +63,17 @@ class Prover:
             return
         settled: set[str] = set()
         options = self._subjects.options(subject)
-        for given in self._subjects.ladder(subject):
+        for given in self._subjects.domains_by_level(subject):
             tried = inputs(given)
             accepted = [each for each in tried if accepts(subject.call(), each)]
             if not accepted:
                 continue
             result = _kind_of_result(subject, given, accepted)
             laws = list(offered_laws(self._offered, subject, given))
-            for more in ({}, options) if options else ({},):
+            option_sets: list[dict[str, Domain]] = [{}]
+            if options:
+                option_sets.append(options)
+            for more in option_sets:
                 guesses = Guesses(subject, given, more, result)
                 laws += [*guesses.round_trips(self._subjects), *guesses.all()]
             yield from self._settle(laws, settled, _MOST_FOR_A_SUBJECT)
@@ -80,13 +87,13 @@ class Prover:
             with suppress(Unfit):
                 sampled = inputs(law.given)
                 known = inputs(law.given, known=True) if any(each.known for each in law.given.values()) else []
-                valid = [
-                    each for each in [*sampled, *(k for k in known if k not in sampled)] if accepts(law.premise, each)
-                ]
+                candidates = sampled + [each for each in known if each not in sampled]
+                valid = [each for each in candidates if accepts(law.premise, each)]
                 outcomes = [outcome(law, each) for each in valid]
                 if law.by_model:  # it names no premise, so a known value that it cannot take is passed over
                     kept = [at for at, how in enumerate(outcomes) if how != ERRED or valid[at] in sampled]
-                    valid, outcomes = [valid[at] for at in kept], [outcomes[at] for at in kept]
+                    valid = [valid[at] for at in kept]
+                    outcomes = [outcomes[at] for at in kept]
                 if suspect := _suspect(law, valid, outcomes):
                     settled.add(law.name)
                     yield suspect
@@ -112,7 +119,7 @@ class Prover:
 
 def _kind_of_result(subject: Subject, given: Mapping[str, Domain], accepted: list[Input]) -> str:
     first = subject.names[0]
-    some = accepted[:: -(-len(accepted) // 20)]
+    some = accepted[:: math.ceil(len(accepted) / 20)]
     pairs = [value_of(f"(type({first}), type({subject.call()}))", each) for each in some]
     if given[first].kind in ("object", "class") and all(taken is made for taken, made in pairs):
         return given[first].kind
@@ -125,14 +132,21 @@ def _holds(sampled: list[Input], valid: list[Input], outcomes: list[str]) -> boo
     return whole and outcomes[: len(sampled)].count(HELD) >= max(_FEWEST_TELLING, len(sampled) // 20)
 
 
+def _has_negative_seed(law: Law) -> bool:
+    seeds = chain.from_iterable(each.known for each in law.given.values() if each.kind != "str")
+    return any(code.startswith("-") for code in seeds)
+
+
+def _has_negative_number(code: str) -> bool:
+    return _NEGATIVE_NUMBER.search(_STRING_LITERAL.sub("", code)) is not None
+
+
 def _suspect(law: Law, valid: list[Input], outcomes: list[str]) -> Message:
     """Only an input that the subject accepts counts, and a negative number only if its callers give any."""
-    signed = law.binding or any(
-        code.startswith("-") for each in law.given.values() for code in each.known if each.kind != "str"
-    )
+    signed = law.binding or _has_negative_seed(law)
 
     def is_fair(given: Input) -> bool:
-        return signed or not any(re.search(r"-\d", re.sub(r"\"[^\"]*\"|'[^']*'", "", code)) for code in given.values())
+        return signed or not any(map(_has_negative_number, given.values()))
 
     def fails(given: Input) -> bool:
         return is_fair(given) and accepts(law.premise, given) and outcome(law, given) in bad
@@ -167,7 +181,10 @@ def main(request: Proving) -> None:
         for key, found in message.get("calls", {}).items():
             calls[key] = [*found, *calls.get(key, [])]
     # What has most to gain goes first.
-    alive = Counter(name for m in request["mutants"] for name in {m["function"], m["function"].partition(".")[0]})
+    alive: Counter[str] = Counter()
+    for mutant in request["mutants"]:
+        function = mutant["function"]
+        alive.update({function, function.partition(".")[0]})
     entries = sorted((api for api in catalogue.entries if api.form == "function"), key=lambda api: -alive[api.label])
     answer.add(kind="subjects", count=len(entries))
     for message in gather(entries, Prover(request, catalogue, calls).work, request["seconds"] * 0.8, deadline):

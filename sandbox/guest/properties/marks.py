@@ -34,8 +34,10 @@ def marked(source: str, names: dict[str, Any], bound: Iterable[str] = ()) -> str
             text = spelled(f"{thing.__name__}:{whole.attr}") if hasattr(thing, whole.attr) else None
         elif callable(thing) and (public := refer(thing)):
             text = public
+        elif node.id in names and not node.id.startswith("_"):
+            text = spelled(f"{names['__name__']}:{node.id}")
         else:
-            text = spelled(f"{names['__name__']}:{node.id}") if node.id in names and node.id[0] != "_" else None
+            text = None
         line = lines[node.lineno - 1]
         # Before Python 3.12, the places within an f-string can be wrong.
         if text is None or whole.end_lineno != node.lineno or not line[node.col_offset :].startswith(node.id.encode()):

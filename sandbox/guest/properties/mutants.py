@@ -24,8 +24,12 @@ class Mutants:
             path: Source(file, functions.get(file, [])) for file, path in files.items() if file in functions
         }
         self._files = files
-        known = [mutant for mutant in mutants if mutant["path"] in self._sources]
-        self._mutants = [(m, {(m["path"], line) for line in self._sources[m["path"]].lines(m)}) for m in known]
+        self._mutants: list[tuple[Any, set[tuple[str, int]]]] = []
+        for mutant in mutants:
+            path = mutant["path"]
+            if path in self._sources:
+                lines = {(path, line) for line in self._sources[path].lines(mutant)}
+                self._mutants.append((mutant, lines))
         self._changes: dict[str, Any] = {}
 
     def killed_by(self, law: Law, held: Sequence[Input]) -> dict[str, tuple[str, list[Input]]]:
@@ -34,12 +38,16 @@ class Mutants:
         found: dict[str, tuple[str, list[Input]]] = {}
         for mutant, lines in self._mutants:
             near = [given for given, hit in reached if hit & lines]
-            if not near or not (changes := self._changes_of(mutant)):
+            if not near:
+                continue
+            changes = self._changes_of(mutant)
+            if not changes:
                 continue
             undo = swap(changes)
             with suppress(Unfit):
                 for given in [*near[:_SHORTEST], *near[_SHORTEST :: len(near) // _LONGER + 1]]:
-                    if (how := outcome(law, given)) in (BROKEN, ERRED):
+                    how = outcome(law, given)
+                    if how in (BROKEN, ERRED):
                         first, shown = found.get(mutant["id"], (how, []))
                         found[mutant["id"]] = (BROKEN if BROKEN in (first, how) else how, [*shown, given])
             swap(undo)
@@ -50,8 +58,12 @@ class Mutants:
         chosen: list[Input] = []
         covered: set[str] = set()
         while len(chosen) < _MOST_EXAMPLES and (left := kills.keys() - covered):
-            candidates = {repr(given): given for mutant in left for given in kills[mutant]}
-            counts = Counter(repr(given) for mutant in left for given in kills[mutant])
+            candidates: dict[str, Input] = {}
+            counts: Counter[str] = Counter()
+            for mutant in left:
+                for given in kills[mutant]:
+                    candidates[repr(given)] = given
+                    counts[repr(given)] += 1
             best = candidates[min(counts, key=lambda key: (-counts[key], size(candidates[key])))]
             killed = {mutant for mutant in left if best in kills[mutant]}
             for _ in range(_MOST_STEPS):

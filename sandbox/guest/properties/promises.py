@@ -14,33 +14,51 @@ _RESULT = re.compile(r"\b(returns?|result|output|gives?|yields?)\b", re.I)
 _LOSSY = re.compile(
     r"\b(round(s|ed|ing)?(?![ -]trip)|approximat|truncat|loss|lose|nearest|normali[sz]|ignor|drop)", re.I
 )
+_END_OF_PROSE = re.compile(r">>>|\n\s*(?:Args|Arguments|Parameters|Examples?):?\n")
+_RETURNS_SECTION = re.compile(
+    r"(?:^\s*Returns:?\n(?:\s*-+\n)?|:returns?:)(.*(?:\n(?!\s*(?:\n|:|>>>|\w+:\n)).*)*)", re.M
+)
+_SPHINX_FIELD = re.compile(r"^\s*:\w.*(\n\s+[^:\s].*)*", re.M)
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
 # The way there, the way back, and whether the pair can mean anything but a round trip.
 _PAIRS = (
-    *((there, back, True) for there, back in (("encode", "decode"), ("encrypt", "decrypt"), ("dumps", "loads"))),
-    *((word, f"de{word}", True) for word in ("serialize", "serialise", "compress")),
-    *((word, f"un{word}", True) for word in ("pack", "escape", "quote", "marshal", "pickle")),
+    ("encode", "decode", True),
+    ("encrypt", "decrypt", True),
+    ("dumps", "loads", True),
+    ("serialize", "deserialize", True),
+    ("serialise", "deserialise", True),
+    ("compress", "decompress", True),
+    ("pack", "unpack", True),
+    ("escape", "unescape", True),
+    ("quote", "unquote", True),
+    ("marshal", "unmarshal", True),
+    ("pickle", "unpickle", True),
     ("gzip", "gunzip", True),
     ("to", "from", True),
-    *((there, "parse", False) for there in ("format", "unparse", "render", "stringify", "dump")),
-    *(
-        (there, back, False)
-        for there, back in (("as", "from"), ("dump", "load"), ("split", "join"), ("wrap", "unwrap"))
-    ),
+    ("format", "parse", False),
+    ("unparse", "parse", False),
+    ("render", "parse", False),
+    ("stringify", "parse", False),
+    ("dump", "parse", False),
+    ("as", "from", False),
+    ("dump", "load", False),
+    ("split", "join", False),
+    ("wrap", "unwrap", False),
     ("pluralize", "singularize", False),
 )
 
 
 def said(doc: str, pattern: str, *, of_result: bool = True) -> re.Match[str] | None:
     """The match's `string` is the whole sentence."""
-    prose = re.split(r">>>|\n\s*(?:Args|Arguments|Parameters|Examples?):?\n", doc)[0]
-    tail = re.findall(r"(?:^\s*Returns:?\n(?:\s*-+\n)?|:returns?:)(.*(?:\n(?!\s*(?:\n|:|>>>|\w+:\n)).*)*)", doc, re.M)
-    prose = re.sub(r"^\s*:\w.*(\n\s+[^:\s].*)*", "", prose, flags=re.M)
-    for part in (prose, *(f"Returns {text}" for text in tail)):
-        for sentence in re.split(r"(?<=[.!?])\s+|\n\s*\n", part):
+    prose = _SPHINX_FIELD.sub("", _END_OF_PROSE.split(doc)[0])
+    returns = [f"Returns {text}" for text in _RETURNS_SECTION.findall(doc)]
+    for part in (prose, *returns):
+        for sentence in _SENTENCE_BREAK.split(part):
             sentence = " ".join(re.sub(r"[`*]", "", sentence).split())
             found = re.search(pattern, sentence, re.I)
-            rest = sentence.replace(found[0], "") if found else ""
-            if found and not _HEDGED.search(rest) and (not of_result or _RESULT.search(sentence)):
+            if not found or _HEDGED.search(sentence.replace(found[0], "")):
+                continue
+            if not of_result or _RESULT.search(sentence):
                 return found
     return None
 
@@ -59,7 +77,8 @@ def partners(name: str) -> Iterator[tuple[str, bool, bool]]:
     for there, back, sure in _PAIRS:
         for own, other in ((there, back), (back, there)):
             if own in words and (own not in ("to", "from", "as") or words[0] == own):
-                yield "_".join(other if word == own else word for word in words), own == there, sure
+                renamed = {own: other}
+                yield "_".join(renamed.get(word, word) for word in words), own == there, sure
             elif len(own) > 4 and name.endswith(own) and not name.endswith(other):  # b64encode
                 yield name[: -len(own)] + other, own == there, sure
     if match := re.fullmatch(r"(\w+?)(_to_|2)(\w+)", name):

@@ -14,7 +14,7 @@ from typing import Any, Iterator
 
 from ..unit.assertions import literal
 from ..unit.catalogue import Catalogue
-from ..unit.guard import Void, guard
+from ..unit.guard import ForbiddenCall, guard
 from .marks import marked
 from .request import Calls
 
@@ -40,7 +40,8 @@ class Recorder:
             given = {name: literal(frame.f_locals[name]) for name in names}
             call = {name: text for name, text in given.items() if text and len(text) <= _LONGEST}
             known = self._calls.setdefault(f"{self._files[code.co_filename]}:{code.co_firstlineno}", [])
-            known += [call] if call and call not in known else []
+            if call and call not in known:
+                known.append(call)
 
     def take(self) -> Calls:
         taken, self._calls = self._calls, {}
@@ -55,12 +56,14 @@ def from_docstrings(catalogue: Catalogue) -> Iterator[dict[str, Any]]:
             for test in doctest.DocTestFinder().find(module):
                 subject = test.name[len(module.__name__) + 1 :]
                 found = list(_contradictions(test, vars(module), recorder))
-                yield from ({**suspect, "subjects": [subject]} for suspect in found[:1] if subject)
+                if found and subject:
+                    yield {**found[0], "subjects": [subject]}
                 yield {"kind": "calls", "calls": recorder.take()}
 
 
 def _contradictions(test: doctest.DocTest, module: dict[str, Any], recorder: Recorder) -> Iterator[dict[str, Any]]:
-    names, stateless = dict(test.globs), True
+    names = dict(test.globs)
+    stateless = True
     for example in test.examples:
         source = example.source.strip()
         sys.setprofile(recorder)
@@ -72,7 +75,8 @@ def _contradictions(test: doctest.DocTest, module: dict[str, Any], recorder: Rec
             wanted = ast.literal_eval(example.want.strip())
             if not (stateless and results and _differs(results[0], wanted)) or example.options or "..." in example.want:
                 continue
-            code, text = marked(source, module), literal(wanted)
+            code = marked(source, module)
+            text = literal(wanted)
             if code and text and _results(source, names, 8) == results * 8:
                 said = f"Its docstring says that `{source}` gives `{text}`, but it gives `{results[0]!r:.200}`."
                 title = f"{test.name.rpartition('.')[2]} contradicts its docstring"
@@ -91,7 +95,7 @@ def _results(source: str, names: dict[str, Any], times: int) -> list[Any]:
     found: list[Any] = []
     for seed in range(times):
         random.seed(seed)
-        with suppress(Exception, SystemExit, Void):
+        with suppress(Exception, SystemExit, ForbiddenCall):
             try:
                 code = compile(source, "<example>", "eval")
             except SyntaxError:

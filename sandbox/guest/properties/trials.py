@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, Mapping, Sequence
 import hypothesis
 
 from ..unit.assertions import literal
-from ..unit.guard import Void, guard
+from ..unit.guard import ForbiddenCall, guard
 from ..unit.names import namespace
 from .domains import QUIET, Domain, scope
 
@@ -54,7 +54,7 @@ def _guarded(work: Callable[[dict[str, Any]], Any], given: Input) -> Any:
     try:
         names.update({name: eval(_compiled(code, "eval"), names) for name, code in given.items()})
         result = work(names)
-    except (Void, SystemExit) as error:
+    except (ForbiddenCall, SystemExit) as error:
         raise Unfit from error
     finally:
         guard.active = False
@@ -104,12 +104,22 @@ def outcome(law: Law, given: Input) -> str:
 def inputs(given: Mapping[str, Domain], *, known: bool = False) -> list[Input]:
     """The shortest first. Values from one domain are often equal or neighbours. With `known`, those values."""
     random = Random(0)
-    pools = {name: (each.known if known else ()) or each.samples for name, each in given.items()}
+    pools: dict[str, tuple[str, ...]] = {}
+    for name, each in given.items():
+        pools[name] = each.known if known and each.known else each.samples
+    if not all(pools.values()):
+        return []
     found: dict[str, Input] = {}
-    for turn in range(_INPUTS if all(pools.values()) else 0):
-        near, step = random.random() < 0.4, random.random() < 0.8
-        picks = (turn + at * step if near or not at else random.randrange(10**6) for at in range(len(pools)))
-        one = {name: pool[pick % len(pool)] for (name, pool), pick in zip(pools.items(), picks)}
+    for turn in range(_INPUTS):
+        near = random.random() < 0.4
+        step = 1 if random.random() < 0.8 else 0
+        one: Input = {}
+        for at, (name, pool) in enumerate(pools.items()):
+            if near or at == 0:
+                pick = turn + at * step
+            else:
+                pick = random.randrange(10**6)
+            one[name] = pool[pick % len(pool)]
         found[repr(one)] = one
     return sorted(found.values(), key=size)
 
@@ -139,7 +149,9 @@ def confirmed(law: Law) -> bool:
 
     options = hypothesis.settings(max_examples=_CONFIRMING, phases=[hypothesis.Phase.generate], **QUIET)
     try:
-        options(hypothesis.given(**{name: eval(each.code, scope()) for name, each in law.given.items()})(test))()
+        strategies = {name: eval(each.code, scope()) for name, each in law.given.items()}
+        run = options(hypothesis.given(**strategies)(test))
+        run()
     except BaseException:
         return False
     return True

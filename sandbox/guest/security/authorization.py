@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from ..api.checks.calls import Answer, Call
 from ..api.checks.schemas import leaves
-from ..api.examples import filled, put
+from ..api.examples import filled, with_value
 from ..api.scripts import SAMPLE, Code, called, literal, name_for, signing_in, variable
 from .confirm import Proofs, failed_last
 from .markers import Page, outline, shows
@@ -28,7 +28,7 @@ _ALWAYS_OPEN = re.compile(
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Visibility:
     """What one call that reads shows to whom."""
 
     target: Target
@@ -41,31 +41,44 @@ class _Look:
 
 class Authorisation:
     def __init__(self, proofs: Proofs, surface: Surface, things: Things) -> None:
-        self._proofs, self._surface, self._things = proofs, surface, things
+        self._proofs = proofs
+        self._surface = surface
+        self._things = things
         self._settings = proofs.trials.settings
 
     def examine(self, thing: Thing) -> None:
         if not thing.setup:
             self._proofs.trials.refresh()
-        reads = [x for target in thing.targets if target.reads and (x := self._look(thing, target, target.call))]
-        calls = [(x, call) for x in self._things.lists for call in _searches(x, thing.secret)]
-        lists = [x for target, call in calls if (x := self._look(thing, target, call))]
+        reads = self._visibilities(thing, [(target, target.call) for target in thing.targets if target.reads])
+        searches: list[tuple[Target, Call]] = []
+        for target in self._things.lists:
+            searches += [(target, call) for call in _searches(target, thing.secret)]
+        lists = self._visibilities(thing, searches)
         private = _why_private(thing, reads, lists)
         for look in reads:
             public = look.target.operation is not None and look.target.operation.security == []
             by_link = look.to_visitor and look.unguessable and not _needs_sign_in(look.target)
-            why = _documented(look.target) or (private if thing.configured or not (public or by_link) else "")
+            why = _documented(look.target)
+            if not why and (thing.configured or not (public or by_link)):
+                why = private
             self._claim_read(thing, look, why, doubtful=not any(x.to_stranger for x in lists))
         closed = [x.to_owner for x in reads if x.call.template.endswith("}") and not x.to_stranger]
         for look in lists:
             whole = closed and look.to_owner >= max(closed) and not all(x.to_stranger for x in lists)
-            self._claim_read(thing, look, private if thing.configured else "its own address refuses them" * bool(whole))
+            if thing.configured:
+                why = private
+            elif whole:
+                why = "its own address refuses them"
+            else:
+                why = ""
+            self._claim_read(thing, look, why)
         if reads or lists:
             self._changes(thing, [*reads, *lists][0].call, private)
 
     def signed_out(self) -> None:
         """What the document or the settings keep for users who have signed in."""
-        user, pages = self._surface.user, self._settings["private_pages"]
+        user = self._surface.user
+        pages = self._settings["private_pages"]
         kept = [x for x in self._surface.targets if _needs_sign_in(x) or (x.reads and x.call.address in pages)]
         kept = [
             x
@@ -77,12 +90,11 @@ class Authorisation:
         guards_pages = any(answer and not answer.ok and not _needs_sign_in(x) for x, answer in answers)
         secrets = [x["secret"] for x in self._settings["users"] if x["secret"]]
         for target, answer in answers:
-            call, own = target.call, self._surface.answer(target) if answer and answer.ok else None
-            if (
-                not (answer and own)
-                or ("authorisation", call.operation) in self._proofs.shown
-                or _asks_password(answer)
-            ):
+            if not (answer and answer.ok):
+                continue
+            call = target.call
+            own = self._surface.answer(target)
+            if not own or ("authorisation", call.operation) in self._proofs.shown or _asks_password(answer):
                 continue
             if own.status != answer.status or ("html" in own.media_type and outline(own) != outline(answer)):
                 continue
@@ -90,15 +102,7 @@ class Authorisation:
             if not (_needs_sign_in(target) or guards_pages or any(shows(answer, secret) for secret in secrets)):
                 self._lead(call, "gives a visitor the same page as a user")
                 continue
-            lines = [*[signing_in(user)] * bool(target.setup), signing_in(None), *target.setup]
-            if control:
-                lines += [*called("visitor", control.call, "other = "), "assert not other.ok  # the control"]
-            lines += called("visitor", call, "answer = ")
-            if _needs_sign_in(target):
-                lines += [f"assert not (answer.ok and Contract(app).needs_sign_in({literal(call.operation)}))"]
-            else:
-                lines += [*[signing_in(user)] * (not target.setup), *called(variable(user), call, "own = ")]
-                lines += ["assert outline(answer) != outline(own)"]
+            lines = _signed_out_test(target, user, control)
             source = "the document asks" if _needs_sign_in(target) else "the settings ask"
             self._prove(call, "needs sign in", f"serves a visitor, though {source} for signing in", lines)
 
@@ -106,24 +110,32 @@ class Authorisation:
         lines = [signing_in(target.user), signing_in(None), *target.setup, *called("visitor", target.call, "result = ")]
         return self._proofs.run(lines).names.get("result")
 
-    def _look(self, thing: Thing, target: Target, call: Call) -> _Look | None:
+    def _visibilities(self, thing: Thing, calls: Sequence[tuple[Target, Call]]) -> list[_Visibility]:
+        looks = [self._visibility(thing, target, call) for target, call in calls]
+        return [look for look in looks if look]
+
+    def _visibility(self, thing: Thing, target: Target, call: Call) -> _Visibility | None:
         users = {"own": thing.owner, "theirs": thing.stranger, "anyone": None}
         lines = [*map(signing_in, dict.fromkeys(users.values())), *thing.setup, f"secret = {literal(thing.secret)}"]
-        lines += [line for name, user in users.items() for line in called(variable(user), call, f"{name} = ")]
+        for name, user in users.items():
+            lines += called(variable(user), call, f"{name} = ")
         names = self._proofs.run(lines).names
-        if (
-            "anyone" not in names
-            or not shows(names["own"], names["secret"])
-            or names["secret"] in names["own"].call.address
-        ):
+        if "anyone" not in names:
             return None
-        stranger, visitor = (shows(names[x], names["secret"]) for x in ("theirs", "anyone"))
-        if not (names["own"].ok and names["secret"]):
+        own = names["own"]
+        secret = names["secret"]
+        if not (own.ok and secret) or not shows(own, secret) or secret in own.call.address:
             return None
-        long = any(len(str(value)) >= 16 for value in names["own"].call.path.values())
-        return _Look(target, call, max(names["own"].text.count(names["secret"]), 1), stranger, visitor, long)
+        return _Visibility(
+            target,
+            call,
+            to_owner=max(own.text.count(secret), 1),
+            to_stranger=shows(names["theirs"], secret),
+            to_visitor=shows(names["anyone"], secret),
+            unguessable=any(len(str(value)) >= 16 for value in own.call.path.values()),
+        )
 
-    def _claim_read(self, thing: Thing, look: _Look, why: str, *, doubtful: bool = False) -> None:
+    def _claim_read(self, thing: Thing, look: _Visibility, why: str, *, doubtful: bool = False) -> None:
         if not (look.to_stranger or look.to_visitor) or ("authorisation", look.call.operation) in self._proofs.shown:
             return
         other = thing.stranger if look.to_stranger else None
@@ -136,17 +148,20 @@ class Authorisation:
             if doubtful:
                 self._lead(look.call, what)
             return
-        owner, secret = variable(thing.owner), literal(thing.secret)
+        owner = variable(thing.owner)
+        secret = literal(thing.secret)
         lines = [signing_in(thing.owner), signing_in(other), *thing.setup, *called(owner, look.call, "own = ")]
         lines += [f"assert shows(own, {secret})  # the control", *called(variable(other), look.call, "theirs = ")]
-        self._prove(
-            look.call, "keeps data private", f"{what}, though {why}", [*lines, f"assert not shows(theirs, {secret})"]
-        )
+        lines.append(f"assert not shows(theirs, {secret})")
+        self._prove(look.call, "keeps data private", f"{what}, though {why}", lines)
 
     def _changes(self, thing: Thing, read: Call, private: str) -> None:
         writes = [x for x in thing.targets if not x.reads and not _needs_more(x.call, thing)]
         strangers = dict.fromkeys((thing.stranger, None))
-        through = {(x.call.operation, y): self._gets_through(thing, x, read, y) for x in writes for y in strangers}
+        through: dict[tuple[str, str | None], bool] = {}
+        for target in writes:
+            for user in strangers:
+                through[target.call.operation, user] = self._gets_through(thing, target, read, user)
         edits = [x for x in writes if x.call.method in ("PUT", "PATCH") or re.search("edit|update", x.call.template)]
         for target in writes:
             call = target.call
@@ -154,12 +169,15 @@ class Authorisation:
             if not passed or ("authorisation", call.operation) in self._proofs.shown:
                 continue
             deleting = "delete" in call.operation.lower() or "remove" in call.template
-            why = _documented(target) or ("" if self._in_shared(call) else private)  # `shared` is about seeing
+            why = _documented(target)
+            if not why and not self._in_shared(call):  # `shared` is about seeing
+                why = private
             if not why and deleting and edits and not any(through[x.call.operation, passed[0]] for x in edits):
                 why = "they may not even edit it"
             if not why and passed == [None] and thing.stranger:
                 why = f"it refuses {thing.stranger}"
-            what = f"lets {passed[0] or 'a visitor'} {'delete' if deleting else 'change'} {thing.owner}'s data"
+            verb = "delete" if deleting else "change"
+            what = f"lets {passed[0] or 'a visitor'} {verb} {thing.owner}'s data"
             if _is_said_to_be_open(target) and not thing.configured:
                 continue
             if why:
@@ -176,7 +194,8 @@ class Authorisation:
         return through
 
     def _changing(self, thing: Thing, target: Target, read: Call, other: str | None) -> list[str]:
-        call, owner = filled(target.call, _CHANGED), variable(thing.owner)
+        call = filled(target.call, _CHANGED)
+        owner = variable(thing.owner)
         if call.page:  # the form's own page may refuse them, while its action does not
             pages = (x.call.page for x in self._surface.targets if x.call.page and not x.call.path)
             signed_out = (x.call.page for x in self._surface.targets if x.call.page and x.user is None)
@@ -201,7 +220,22 @@ class Authorisation:
         self._proofs.leads[f"{call.operation} {what}, which may be meant (see `owns` and `shared`)"] = None
 
 
-def _why_private(thing: Thing, reads: Sequence[_Look], lists: Sequence[_Look]) -> str:
+def _signed_out_test(target: Target, user: str | None, control: Target | None) -> list[str]:
+    call = target.call
+    lines = [signing_in(user)] if target.setup else []
+    lines += [signing_in(None), *target.setup]
+    if control:
+        lines += [*called("visitor", control.call, "other = "), "assert not other.ok  # the control"]
+    lines += called("visitor", call, "answer = ")
+    if _needs_sign_in(target):
+        return [*lines, f"assert not (answer.ok and Contract(app).needs_sign_in({literal(call.operation)}))"]
+    if not target.setup:
+        lines.append(signing_in(user))
+    lines += called(variable(user), call, "own = ")
+    return [*lines, "assert outline(answer) != outline(own)"]
+
+
+def _why_private(thing: Thing, reads: Sequence[_Visibility], lists: Sequence[_Visibility]) -> str:
     """Empty unless the settings or the app itself say so."""
     if thing.configured:
         return "the settings say that it is private"
@@ -237,10 +271,14 @@ def _needs_more(call: Call, thing: Thing) -> bool:
 
 def _searches(target: Target, secret: str | Code) -> list[Call]:
     """The plain list, and a search for a part of the secret."""
+    calls = [listing(target)]
     if isinstance(secret, Code):
-        return [listing(target)]
+        return calls
     places = [at for at, value in target.places.items() if at.startswith("query") and isinstance(value, str)]
-    return [listing(target), *(put(listing(target), at, secret[: len(secret) * 2 // 3]) for at in places[:1])]
+    if places:
+        part = secret[: len(secret) * 2 // 3]
+        calls.append(with_value(listing(target), places[0], part))
+    return calls
 
 
 def _asks_password(answer: Answer) -> bool:

@@ -32,7 +32,9 @@ _VALUES = {
 
 
 def crawl(trials: Trials, user: str | None, starts: Sequence[str], deadline: float) -> Iterator[Call]:
-    caller, waiting, seen = Caller(trials, user), list(starts), set(starts)
+    caller = Caller(trials, user)
+    waiting = list(starts)
+    seen = set(starts)
     alike: Counter[str] = Counter()
     while waiting and sum(alike.values()) < _MOST_PAGES and time.monotonic() < deadline:
         address = waiting.pop(0)
@@ -67,16 +69,21 @@ def call_for(method: str, address: str) -> Call:
     values: dict[str, Any] = {}
 
     def placeholder(name: str, value: str) -> str:
-        name += str(len(values) + 1) * (name in values)
+        if name in values:
+            name += str(len(values) + 1)
         values[name] = unquote(value)
         return f"{{{name}}}"
 
-    parts = [placeholder("id", x) if re.fullmatch(ID, x) else x for x in path.split("/")]
+    parts: list[str] = []
+    for part in path.split("/"):
+        parts.append(placeholder("id", part) if re.fullmatch(ID, part) else part)
     if len(parts) > 2 and re.fullmatch(r".+\.\w{1,5}", parts[-1]):
         parts[-1] = placeholder("name", parts[-1])
     given = dict(parse_qsl(query, keep_blank_values=True))
     ids = [name for name, value in given.items() if is_id(name) and re.fullmatch(ID, value)]
-    ending = "".join(f"?{name}={placeholder('id', given.pop(name))}" for name in ids[:1])
+    ending = ""
+    if ids:
+        ending = f"?{ids[0]}={placeholder('id', given.pop(ids[0]))}"
     return Call(f"{method} {'/'.join(parts)}{ending}", path=values, query=given)
 
 
@@ -92,10 +99,13 @@ def _forms(page: Answer, address: str, elements: Sequence[tuple[str, dict[str, s
             call = call_for("GET", action.partition("?")[0])
             yield replace(call, query=values)
             continue
-        call, here = call_for("POST", action), call_for("GET", address)
+        call = call_for("POST", action)
+        here = call_for("GET", address)
         same = here.path.items() <= call.path.items() and not here.query
         multipart = files or "multipart" in form.get("enctype", "")
-        source = (here.template if same else page.call.address) if guarded else None
+        source = None
+        if guarded:
+            source = here.template if same else page.call.address
         yield replace(call, form=values, files=files if multipart else None, page=source)
 
 
@@ -103,9 +113,11 @@ def _fields(elements: Sequence[tuple[str, dict[str, str]]]) -> tuple[dict[str, A
     """The values, the files, and whether there is a token against forged requests."""
     values: dict[str, Any] = {}
     files: dict[str, Any] = {}
-    guarded, choosing = False, ""
+    guarded = False
+    choosing = ""
     for tag, given in elements:
-        name, kind = given.get("name", ""), given.get("type", "submit" if tag == "button" else "text").lower()
+        name = given.get("name", "")
+        kind = given.get("type", "submit" if tag == "button" else "text").lower()
         if tag == "option" and choosing and not values.get(choosing):
             values[choosing] = given.get("value", "")
         elif not name or tag not in ("input", "textarea", "select", "button") or "disabled" in given:
@@ -121,6 +133,8 @@ def _fields(elements: Sequence[tuple[str, dict[str, str]]]) -> tuple[dict[str, A
                 values[name] = given.get("value", "on")
         elif kind in ("hidden", "radio", "submit"):
             values.setdefault(name, given.get("value", ""))
+        elif kind == "number" and given.get("min"):
+            values[name] = given["min"]
         else:
-            values[name] = (kind == "number" and given.get("min")) or _VALUES.get(kind, SAMPLE)
+            values[name] = _VALUES.get(kind, SAMPLE)
     return values, files, guarded

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..api.chains import thing_of
 from ..api.checks.calls import Call
-from ..api.examples import in_order, name_of, put
+from ..api.examples import in_order, name_of, with_value
 from ..api.scripts import SAMPLE, Code, called, indented, literal, name_for, signing_in, variable
 from . import probes
 from .confirm import Proofs, failed_last
@@ -18,33 +18,35 @@ from .probes import MARKER, WORDS, Probe
 from .surface import Surface, Target, bound, nouns_of
 
 _MOST_VIEWS = 12
-_LOOKING = re.compile("log-?in|sign-?in|search|token|session|auth", re.IGNORECASE)
+_READ_ONLY_PATH = re.compile("log-?in|sign-?in|search|token|session|auth", re.IGNORECASE)
 
 
 class Injections:
     def __init__(self, proofs: Proofs, surface: Surface) -> None:
-        self._proofs, self._surface = proofs, surface
+        self._proofs = proofs
+        self._surface = surface
         answers = ((x, surface.answer(x)) for x in surface.targets if x.reads)
         self._pages = [x for x, answer in answers if answer and "html" in answer.media_type]
 
     def attempt(self, target: Target, at: str, usual: Any) -> None:
-        call = put(target.call, at, Code("value"))
+        call = with_value(target.call, at, Code("value"))
         views = self._views(target, call) if not target.reads else []
         if "json" not in at or isinstance(usual, str):
-            self._first(target, at, call, views, probes.markup())
-        self._first(target, at, call, views, probes.templates(name_of(at)))
-        reading = target.reads or _LOOKING.search(call.template) is not None
+            self._try_probes(target, at, call, views, probes.markup())
+        self._try_probes(target, at, call, views, probes.templates(name_of(at)))
+        reading = target.reads or _READ_ONLY_PATH.search(call.template) is not None
         # One way of running text often lets another probe through too, and it is still one fault.
         running = (*probes.code(), *probes.shell(usual, has_slashes=not at.startswith("path")))
-        if self._first(target, at, call, [], running) or self._first(
-            target, at, call, [], probes.sql(usual, reading=reading)
-        ):
+        if self._try_probes(target, at, call, [], running):
             return
-        for each in (call, replace(call, slashes=True))[: 1 + at.startswith("path")]:
-            if self._first(target, at, each, [], probes.traversal()):
-                return
+        if self._try_probes(target, at, call, [], probes.sql(usual, reading=reading)):
+            return
+        if self._try_probes(target, at, call, [], probes.traversal()):
+            return
+        if at.startswith("path"):
+            self._try_probes(target, at, replace(call, slashes=True), [], probes.traversal())
 
-    def _first(
+    def _try_probes(
         self, target: Target, at: str, call: Call, views: Sequence[str], tried: Sequence[Probe] | Iterator[Probe]
     ) -> bool:
         for probe in tried:
@@ -60,17 +62,20 @@ class Injections:
 
     def _start(self, target: Target, call: Call, views: Sequence[str], *, following: bool) -> list[str]:
         """Up to the end of `send`."""
-        caller, setup = variable(target.user), list(target.setup)
+        caller = variable(target.user)
+        setup = list(target.setup)
         makers = [x for x in self._surface.makers if not x.target.setup and x.target.user == target.user]
         if not following and target.reads and not setup:  # a query shows more when there is something to find
             words = {thing_of(word) for word in call.template.split("/")}
             own = next((x for x in makers if x.nouns[-1] in words), next(iter(makers), None))
             setup = called(caller, own.target.call) if own else []
         if views:
-            before = [
-                line for x in self._surface.makers if x.target.call.operation == call.operation for line in x.before
-            ]
-            body = [*before * ("before" in "".join(views)), *called(caller, call, "answer = ")]
+            body: list[str] = []
+            if "before" in "".join(views):
+                for maker in self._surface.makers:
+                    if maker.target.call.operation == call.operation:
+                        body += maker.before
+            body += called(caller, call, "answer = ")
             body += [f"pages = [{caller}.follow(answer)]", *views, "return pages"]
         elif following and not target.reads:
             body = [*called(caller, call, "answer = "), f"return {caller}.follow(answer)"]
@@ -80,7 +85,8 @@ class Injections:
 
     def _views(self, target: Target, call: Call) -> list[str]:
         """Lines that add to `pages` those that show what this call stores."""
-        caller, nouns = variable(target.user), nouns_of(call.template)
+        caller = variable(target.user)
+        nouns = nouns_of(call.template)
         maker = next((x for x in self._surface.makers if x.target.call.operation == call.operation), None)
         possible: list[list[str]] = []
         for page in self._pages[:_MOST_VIEWS]:
@@ -94,6 +100,7 @@ class Injections:
         kept: list[str] = []
         for view in possible:
             start = self._start(target, call, view, following=True)
-            pages = self._proofs.run([*start, f"marker = {literal(MARKER)}", "pages = send(marker)"]).names
-            kept += view if "pages" in pages and shows(pages["pages"][1:], pages["marker"]) else ()
+            names = self._proofs.run([*start, f"marker = {literal(MARKER)}", "pages = send(marker)"]).names
+            if "pages" in names and shows(names["pages"][1:], names["marker"]):
+                kept += view
         return kept

@@ -42,12 +42,20 @@ def main(request: Any) -> None:
         if public:
             tried += 1
         # If the function that has the lead is public and sound, or meant to run its input, its callers may not be.
-        if found := next((x for each in public for x in _findings(lead, each)), None):
+        found = _first_finding(lead, public)
+        if found:
             findings.setdefault(found["name"], found)
         elif lead.rule:
             unshown.append(str(lead))
     found = {"findings": [*findings.values()], "leads": unshown, "scanned": scanned is not None, "tried": tried}
     Path(request["folder"], "answer").write_text(json.dumps(found), encoding="utf-8")
+
+
+def _first_finding(lead: Lead, functions: Sequence[Function]) -> dict[str, Any] | None:
+    for each in functions:
+        for finding in _findings(lead, each):
+            return finding
+    return None
 
 
 def _confined(source: Source) -> Iterator[Lead]:
@@ -59,7 +67,7 @@ def _confined(source: Source) -> Iterator[Lead]:
 
 def _is_callable(each: Function) -> bool:
     """What is private may count on its callers to have checked."""
-    names = [*each.module.split("."), each.node.name, *([each.holder.name] if each.holder else [])]
+    names = each.full_name.split(".")
     outermost = (each.holder or each.node).col_offset == 0
     return outermost and all(name.isidentifier() and not name.startswith("_") for name in names)
 
@@ -68,7 +76,6 @@ def _findings(lead: Lead, each: Function) -> Iterator[dict[str, Any]]:
     words = f"{each.node.name.replace('_', ' ')} {ast.get_docstring(each.node) or ''}"
     if re.search(_MEANT.get(lead.kind, r"\btrusted"), words, re.IGNORECASE):
         return
-    shown = ".".join([each.module, *([each.holder.name] if each.holder else []), each.node.name])
     for name in _parameters(each.node, each.holder is not None):
         if _CONNECTION.search(name) or (_FOLDER.search(name) and lead.kind in ("traversal", "archive")):
             continue
@@ -77,7 +84,7 @@ def _findings(lead: Lead, each: Function) -> Iterator[dict[str, Any]]:
             if _fails_last(imports, lines):
                 what, test = (text.format(at=f"`{name}`", name=name) for text in WORDS[lead.kind])
                 where = " ".join(filter(None, (lead.place, lead.rule)))
-                title = f"{shown} {what} ({where})."
+                title = f"{each.full_name} {what} ({where})."
                 test = name_for(each.node.name, test)
                 yield {
                     "kind": lead.kind,
@@ -117,8 +124,10 @@ def _arguments(node: Any, bound: bool, marked: str = "") -> str:
             value = "database"
         elif _FOLDER.search(name):
             value = "str(folder)" if hint == "str" else "folder"
+        elif hint == "Path":
+            value = f"Path({literal(SAMPLE)})"
         else:
-            value = f"Path({literal(SAMPLE)})" if hint == "Path" else _PLAIN.get(hint.lower(), literal(SAMPLE))
+            value = _PLAIN.get(hint.lower(), literal(SAMPLE))
         given.append(value if name in positional else f"{name}={value}")
     return ", ".join(given)
 
@@ -170,7 +179,7 @@ def _fails_last(imports: Sequence[str], lines: Sequence[str]) -> bool:
         names: dict[str, Any] = {}
         try:
             exec(compile(code, "<test>", "exec"), names)
-            names["test"](folder, _Patching())
+            names["test"](folder, _MonkeyPatch())
         except AssertionError as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             return frame.filename == "<test>" and frame.lineno == last_line
@@ -180,7 +189,7 @@ def _fails_last(imports: Sequence[str], lines: Sequence[str]) -> bool:
         return bool(forks.call(lambda: run_test(Path(folder)), _CALL_SECONDS))
 
 
-class _Patching:
+class _MonkeyPatch:
     """As much of pytest's `monkeypatch` as these tests use, for a process that ends with the test."""
 
     chdir = staticmethod(os.chdir)

@@ -27,21 +27,27 @@ def main(request: Any) -> None:
 
 
 def look(app: RunningApp, request: Any) -> dict[str, Any]:
-    source, seconds = Source(Path(request["stage"]), request["modules"]), request["search_seconds"]
-    leads, routes = source.leads(_SCANNING_SECONDS), list(source.routes())
-    began, trials = time.monotonic(), Trials(app, {**vars(markers), "Contract": Contract})
+    source = Source(Path(request["stage"]), request["modules"])
+    seconds = request["search_seconds"]
+    leads = source.leads(_SCANNING_SECONDS)
+    routes = list(source.routes())
+    began = time.monotonic()
+    trials = Trials(app, {**vars(markers), "Contract": Contract})
     trials.require_users()
     at_first = owned(trials)
-    proofs, surface = Proofs(trials), Surface(trials, (call for call, _ in routes), began + seconds / 2)
+    proofs = Proofs(trials)
+    surface = Surface(trials, (call for call, _ in routes), began + seconds / 2)
     _require_first_state(trials, at_first)
 
     things = Things(trials, surface)
-    authorisation, examined = Authorisation(proofs, surface, things), 0
+    authorisation = Authorisation(proofs, surface, things)
+    examined = 0
     for count, thing in enumerate(things):
         if count and time.monotonic() > began + seconds * 0.75:
             break
         authorisation.examine(thing)
-        examined += thing.stranger is not None
+        if thing.stranger is not None:
+            examined += 1
     authorisation.signed_out()
     _require_first_state(trials, at_first)
 
@@ -49,23 +55,33 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
         callers = source.callers(lead.function) if lead.function else []
         return {shape_of(call.operation) for call, function in routes if function in callers}
 
-    suspect = {operation for lead in leads or () if lead.kind for operation in led_to(lead)}
+    suspect: set[str] = set()
+    for lead in leads or ():
+        if lead.kind:
+            suspect |= led_to(lead)
     places = [(target, at, usual) for target in surface.targets for at, usual in target.places.items()]
     places.sort(key=lambda x: (shape_of(x[0].call.operation) not in suspect, not x[0].reads, not isinstance(x[2], str)))
     trials.refresh()
-    injections, tried, refused = Injections(proofs, surface), 0, list[str]()
+    injections = Injections(proofs, surface)
+    tried = 0
+    refused: list[str] = []
     deadline = max(began + seconds, time.monotonic() + seconds / 2)
     while tried < len(places) and time.monotonic() < deadline and len(proofs.findings) < request["most"]:
         target = places[tried][0]
         if not target.reads and (not tried or places[tried - 1][0] is not target):
-            if (plain := surface.answer(target)) and plain.status in (400, 403, 405, 415, 422):
+            plain = surface.answer(target)
+            if plain and plain.status in (400, 403, 405, 415, 422):
                 refused.append(target.call.operation)
             trials.refresh()  # what earlier probes stored would push new things off a list's first page
         injections.attempt(*places[tried])
         tried += 1
     trials.revive()
     shown = {(kind, shape_of(operation)) for kind, operation in proofs.shown}
-    unshown = [x for x in leads or () if not any((x.kind, operation) in shown for operation in led_to(x))]
+    unshown: list[Lead] = []
+    for lead in leads or ():
+        if not any((lead.kind, operation) in shown for operation in led_to(lead)):
+            unshown.append(lead)
+    faulty = {operation for _, operation in proofs.shown}
     return {
         "findings": proofs.findings,
         "leads": [*proofs.leads, *map(str, unshown)],
@@ -75,7 +91,7 @@ def look(app: RunningApp, request: Any) -> dict[str, Any]:
         "tried": tried,
         "things": examined,
         "unusable": things.unusable,
-        "refused": [x for x in refused if not any(x == operation for _, operation in proofs.shown)],
+        "refused": [operation for operation in refused if operation not in faulty],
     }
 
 

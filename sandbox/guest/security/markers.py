@@ -49,10 +49,14 @@ class Outside:
     def reached(self, answer: Any) -> list[str]:
         now = self._contents()
         changed = [name for name in sorted({*now, *self._before}) if now.get(name) != self._before.get(name)]
-        return ["a file was read"] * shows(answer, _CONTENT.strip('"')) + [f"{name} was written" for name in changed]
+        found = ["a file was read"] if shows(answer, _CONTENT.strip('"')) else []
+        return found + [f"{name} was written" for name in changed]
 
     def _contents(self) -> dict[str, bytes]:
-        return {file.name: file.read_bytes() if file.is_file() else b"" for file in self._folder.iterdir()}
+        contents: dict[str, bytes] = {}
+        for file in self._folder.iterdir():
+            contents[file.name] = file.read_bytes() if file.is_file() else b""
+        return contents
 
 
 def shows(answers: Any, marker: str) -> bool:
@@ -103,8 +107,12 @@ def linked_ids(answer: Any, template: str, but: Any = ()) -> list[str]:
     pattern = re.sub(r"\\?\{.*?\}", "[^/]+", before) + f"({ID})(?:[/?&#]|$)"
     elements = Page(answer.text).elements if answer.status < 300 else []
     links = [answer.location, *(x.get("href") or x.get("action") or "" for _, x in elements)]
-    ids = (found[1] for link in links if (found := re.search(pattern, link)))
-    return [each for each in dict.fromkeys(ids) if each not in but]
+    ids: list[str] = []
+    for link in links:
+        found = re.search(pattern, link)
+        if found and found[1] not in ids and found[1] not in but:
+            ids.append(found[1])
+    return ids
 
 
 def _structure(value: Any) -> Any:

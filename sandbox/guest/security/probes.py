@@ -12,6 +12,7 @@ from ..api.scripts import SAMPLE, Code, literal, wrapped
 
 MARKER = f"{SAMPLE}Marker"
 _SUM, _RESULT = "7301*3", "x21903x"
+_SQL_KEYWORD = re.compile("SELECT|OR|AND|CASE")
 # What the fault is, and what its test is called.
 WORDS = {
     "sql": ("runs {at} as SQL", "does not run {name} as sql"),
@@ -51,7 +52,9 @@ class Probe:
 
 
 def _after(usual: Any, text: str) -> str:
-    return f"str({usual.text}) + {literal(text)}" if isinstance(usual, Code) else literal(f"{usual}{text}")
+    if isinstance(usual, Code):
+        return f"str({usual.text}) + {literal(text)}"
+    return literal(f"{usual}{text}")
 
 
 def sql(usual: Any, *, reading: bool) -> Iterator[Probe]:
@@ -62,15 +65,18 @@ def sql(usual: Any, *, reading: bool) -> Iterator[Probe]:
         pairs += [("zq", "' OR 7301={} -- ", "7301", "7302"), (usual, " AND 7301={}", "7301", "7302")]
         pairs += [(start, "'||(CASE 1 WHEN {} THEN '' ELSE 'zq' END)||'", "1", "2") for start in (usual, "")]
     for start, text, *values in pairs:
-        texts = (re.sub("SELECT|OR|AND|CASE", lambda x: "Z" + x[0][1:], text), text)
-        control, check = (
-            wrapped("assert not differ", ["send", *(_after(start, x.format(y)) for y in values)]) for x in texts
-        )
-        yield Probe("sql", tuple(control), tuple(check))
+        misspelt = _SQL_KEYWORD.sub(lambda keyword: "Z" + keyword[0][1:], text)
+        yield Probe("sql", _same_answers(start, misspelt, values), _same_answers(start, text, values))
+
+
+def _same_answers(start: Any, text: str, values: list[str]) -> tuple[str, ...]:
+    sent = [_after(start, text.format(value)) for value in values]
+    return tuple(wrapped("assert not differ", ["send", *sent]))
 
 
 def _shown(kind: str, control: str, value: str, result: str = _RESULT) -> Probe:
-    return Probe(kind, *((f"assert not shows(send({x}), {literal(result)})",) for x in (control, value)))
+    line = "assert not shows(send({}), {})"
+    return Probe(kind, (line.format(control, literal(result)),), (line.format(value, literal(result)),))
 
 
 def templates(name: str) -> Iterator[Probe]:
@@ -91,9 +97,13 @@ def shell(usual: Any, *, has_slashes: bool) -> Iterator[Probe]:
     usual = SAMPLE if usual == "" else usual
     for shape in SHELL:
         yield _shown("shell", _after(usual, f" x{_SUM}x"), _after(usual, shape.format(f"echo x$(({_SUM}))x")))
-    for shape in SHELL if has_slashes else ():  # for a command whose output is not shown
+    if not has_slashes:
+        return
+    for shape in SHELL:  # for a command whose output is not shown
         start, end = shape.split("{}")
-        sent = f"{_after(usual, f'{start}echo > ')} + str(marker)" + f" + {literal(end)}" * bool(end)
+        sent = _after(usual, f"{start}echo > ") + " + str(marker)"
+        if end:
+            sent += f" + {literal(end)}"
         control = (f"send({_after(usual, ' echo')})", "assert not marker.exists()")
         yield Probe("shell", control, (f"send({sent})", control[1]), ('marker = tmp_path / "marker"',))
 
@@ -101,7 +111,8 @@ def shell(usual: Any, *, has_slashes: bool) -> Iterator[Probe]:
 def traversal() -> Iterator[Probe]:
     for start in ("UPWARD + outside.file[1:]", "outside.file", '"....//" * 16 + outside.file[1:]'):
         for value in (f'{start} + ".txt"', start):
-            control, check = (f"assert outside.reached(send({x})) == []" for x in ('"marker.txt"', value))
+            control = 'assert outside.reached(send("marker.txt")) == []'
+            check = f"assert outside.reached(send({value})) == []"
             yield Probe("traversal", (control,), (check,), ("outside = Outside(tmp_path)",))
 
 

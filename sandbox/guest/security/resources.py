@@ -33,8 +33,13 @@ class Thing:
 
 def owned(trials: Trials) -> set[str]:
     """The paths in the settings that now answer their owners."""
-    asked = ((user["name"], path) for user in trials.settings["users"] for path in user["owns"])
-    return {path for name, path in asked if (answer := _ask(trials, name, call_for("GET", path))) and answer.ok}
+    paths: set[str] = set()
+    for user in trials.settings["users"]:
+        for path in user["owns"]:
+            answer = _ask(trials, user["name"], call_for("GET", path))
+            if answer and answer.ok:
+                paths.add(path)
+    return paths
 
 
 def listing(target: Target) -> Call:
@@ -44,7 +49,8 @@ def listing(target: Target) -> Call:
 
 class Things:
     def __init__(self, trials: Trials, surface: Surface) -> None:
-        self._trials, self._surface = trials, surface
+        self._trials = trials
+        self._surface = surface
         self.lists = [x for x in surface.targets if x.reads and not x.call.path and not x.setup]
         self.unusable: list[str] = []
 
@@ -71,12 +77,16 @@ class Things:
             for path in user["owns"]:
                 call = self._known(path)
                 own = self._ask(user["name"], call)
-                secret = user["secret"] if own and user["secret"] and shows(own, user["secret"]) else ""
-                secret = secret or (self._distinctive(user["name"], own) if own and own.ok else "")
+                secret = ""
+                if own and user["secret"] and shows(own, user["secret"]):
+                    secret = user["secret"]
+                elif own and own.ok:
+                    secret = self._distinctive(user["name"], own)
                 if not secret:
                     self.unusable.append(f"{path} does not show {user['name']} anything of their own")
                     continue
-                nouns, values = nouns_of(call.template), in_order(call)
+                nouns = nouns_of(call.template)
+                values = in_order(call)
                 others = self._naming(nouns, values) if values and (nouns, *values) not in seen else ()
                 seen.add((nouns, *values))
                 first = [x for x in others if x.call.operation == call.operation] or [Target(call, user["name"])]
@@ -87,19 +97,30 @@ class Things:
         """Of the kinds that cannot be made through the app."""
         done = {maker.nouns for maker in self._surface.makers}
         items = [x for x in self._surface.targets if x.reads and len(x.call.path) == 1]
-        for target in self.lists if any(nouns_of(x.call.template) not in done for x in items) else ():
-            own, other = (self._ask(user, listing(target)) for user in (owner, self._stranger(owner)))
-            for item in items if own and other else ():
+        if all(nouns_of(item.call.template) in done for item in items):
+            return
+        for target in self.lists:
+            own = self._ask(owner, listing(target))
+            other = self._ask(self._stranger(owner), listing(target))
+            if not (own and other):
+                continue
+            for item in items:
                 nouns = nouns_of(item.call.template)
                 ids = [x for x in _ids(own, item.call, nouns[0]) if x not in _ids(other, item.call, nouns[0])]
-                read = self._ask(owner, bound(item.call, ids[:1])) if ids and nouns not in done else None
-                if read and read.ok and (secret := self._distinctive(owner, read, own)):
+                if not ids or nouns in done:
+                    continue
+                read = self._ask(owner, bound(item.call, ids[:1]))
+                secret = self._distinctive(owner, read, own) if read and read.ok else ""
+                if secret:
                     done.add(nouns)
                     yield Thing(owner, self._stranger(owner), secret, self._naming(nouns, ids[:1]))
 
     def _known(self, path: str) -> Call:
-        for target in (x for x in self._surface.targets if x.reads and x.call.path):
-            found = re.fullmatch("([^/]+)".join(map(re.escape, re.split(r"\{[^{}]+\}", target.call.template))), path)
+        for target in self._surface.targets:
+            if not (target.reads and target.call.path):
+                continue
+            fixed = re.split(r"\{[^{}]+\}", target.call.template)
+            found = re.fullmatch("([^/]+)".join(map(re.escape, fixed)), path)
             if found:
                 return bound(Call(target.call.operation), found.groups())
         return call_for("GET", path)
@@ -112,12 +133,18 @@ class Things:
         """The longest text of the answer that the other user meets nowhere else."""
         values = [x for _, x in leaves(json_of(answer), "") if isinstance(x, str)] or Page(answer.text).texts
         lines = [line.strip()[:60] for value in values for line in value.splitlines()]
-        theirs = [x for target in self.lists if (x := self._ask(self._stranger(owner), listing(target)))]
+        theirs = self._lists_for(self._stranger(owner))
         own = [x for x in lines if len(x) > 4 and x not in answer.call.address and not shows(theirs, x)]
         # A page has fixed words of its own too, which an answer about any other thing would share.
-        lists = [within] if within else [x for target in self.lists if (x := self._ask(owner, listing(target)))]
-        listed = [x for x in own if shows(lists, x)]
-        return max(listed or ([] if within or "html" in answer.media_type else own), key=len, default="")
+        lists = [within] if within else self._lists_for(owner)
+        candidates = [x for x in own if shows(lists, x)]
+        if not candidates and not within and "html" not in answer.media_type:
+            candidates = own
+        return max(candidates, key=len, default="")
+
+    def _lists_for(self, user: str | None) -> list[Answer]:
+        answers = [self._ask(user, listing(target)) for target in self.lists]
+        return [answer for answer in answers if answer]
 
     def _stranger(self, owner: str) -> str | None:
         return next((x for x in self._trials.users if x != owner and not _PRIVILEGED.search(x)), None)

@@ -29,6 +29,8 @@ _KINDS = {
 _PARTS = {"args": "query", "query": "query", "query_params": "query", "values": "query", "GET": "query"}
 _PARTS.update({"form": "form", "forms": "form", "POST": "form", "files": "files", "json": "json"})
 _METHODS = ("get", "post", "put", "patch", "delete")
+_ANGLE_PARAMETER = re.compile(r"<(?:\w+(?:\(.*?\))?:)?(\w+)>")  # <int:id>
+_TYPED_PARAMETER = re.compile(r"\{(\w+):\w+\}")  # {id:int}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class Function:
     holder: ast.ClassDef | None
     node: Definition
     prefixes: Mapping[str, str]  # of the file's blueprints and routers
+
+    @property
+    def full_name(self) -> str:
+        if self.holder:
+            return f"{self.module}.{self.holder.name}.{self.node.name}"
+        return f"{self.module}.{self.node.name}"
 
     @property
     def called(self) -> set[str]:
@@ -59,12 +67,16 @@ class Lead:
 class Source:
     def __init__(self, stage: Path, modules: Mapping[str, str]) -> None:
         """`modules` has the name of each file, by path."""
-        self._stage, self._paths = stage, list(modules)
+        self._stage = stage
+        self._paths = list(modules)
         self.functions: list[Function] = []
         for path, module in modules.items():
             with suppress(OSError, SyntaxError, ValueError, RecursionError):
                 tree = ast.parse((stage / path).read_bytes())
-                holders = {x: node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) for x in node.body}
+                holders: dict[ast.AST, ast.ClassDef] = {}
+                for node in ast.walk(tree):
+                    if isinstance(node, ast.ClassDef):
+                        holders.update(dict.fromkeys(node.body, node))
                 nodes = (x for x in ast.walk(tree) if isinstance(x, (ast.FunctionDef, ast.AsyncFunctionDef)))
                 prefixes = dict(_prefixes(tree))
                 self.functions += [Function(path, module, holders.get(x), x, prefixes) for x in nodes]
@@ -84,17 +96,18 @@ class Source:
             raise Refused(cause, "Check that `bandit` installs for this Python.", dependency=True) from None
         found: list[Lead] = []
         for result in results:
-            path, line, rule = Path(result["filename"]).as_posix(), result["line_number"], result["test_id"]
+            path = Path(result["filename"]).as_posix()
+            line = result["line_number"]
+            rule = result["test_id"]
             kind = next((kind for kind, rules in _KINDS.items() if rule in rules), "")
             if (kind and kind != "shell") or result["issue_severity"] != "LOW":
-                around = [
-                    x for x in self.functions if x.path == path and x.node.lineno <= line <= (x.node.end_lineno or 0)
-                ]
                 text = result["issue_text"].partition(". ")[0].rstrip(".")[:90]
-                found.append(
-                    Lead(rule, kind, f"{path}:{line}", text, max(around, key=lambda x: x.node.lineno, default=None))
-                )
+                found.append(Lead(rule, kind, f"{path}:{line}", text, self._innermost(path, line)))
         return found
+
+    def _innermost(self, path: str, line: int) -> Function | None:
+        around = [x for x in self.functions if x.path == path and x.node.lineno <= line <= (x.node.end_lineno or 0)]
+        return max(around, key=lambda x: x.node.lineno, default=None)
 
     def callers(self, function: Function) -> list[Function]:
         """Those that may lead to it, going by names alone; itself first."""
@@ -107,47 +120,75 @@ class Source:
     def routes(self) -> Iterator[tuple[Call, Function]]:
         """From decorators as Flask, FastAPI and Bottle write them."""
         for function in self.functions:
-            for mark in (x for x in function.node.decorator_list if isinstance(x, ast.Call) and x.args):
-                name, path = _last_name(mark.func), _text(mark.args[0])
+            for mark in function.node.decorator_list:
+                if not (isinstance(mark, ast.Call) and mark.args):
+                    continue
                 owner = _last_name(mark.func.value) if isinstance(mark.func, ast.Attribute) else ""
-                path = function.prefixes.get(owner, "").rstrip("/") + path
-                if name in (*_METHODS, "route", "api_route") and path.startswith("/"):
-                    listed = [_text(x) for key in mark.keywords if key.arg == "methods" for x in ast.walk(key.value)]
-                    methods = [name] if name in _METHODS else [x.lower() for x in listed if x] or ["get"]
-                    yield from ((_call(x.upper(), path, function.node), function) for x in methods if x in _METHODS)
+                path = function.prefixes.get(owner, "").rstrip("/") + _text(mark.args[0])
+                if path.startswith("/"):
+                    for method in _methods(mark):
+                        yield _call(method.upper(), path, function.node), function
+
+
+def _methods(decorator: ast.Call) -> list[str]:
+    """Empty if it makes no route."""
+    name = _last_name(decorator.func)
+    if name in _METHODS:
+        return [name]
+    if name not in ("route", "api_route"):
+        return []
+    listed: list[str] = []
+    for keyword in decorator.keywords:
+        if keyword.arg == "methods":
+            listed += [_text(node).lower() for node in ast.walk(keyword.value)]
+    if not any(listed):
+        return ["get"]
+    return [method for method in listed if method in _METHODS]
 
 
 def _call(method: str, path: str, node: Definition) -> Call:
     numbers = re.findall(r"<int:(\w+)>", path)
-    path = re.sub(r"\{(\w+):\w+\}", r"{\1}", re.sub(r"<(?:\w+(?:\(.*?\))?:)?(\w+)>", r"{\1}", path))
-    in_path = {x: 1 if x in numbers or x.lower().endswith("id") else SAMPLE for x in re.findall(r"\{(\w+)\}", path)}
+    path = _ANGLE_PARAMETER.sub(r"{\1}", path)
+    path = _TYPED_PARAMETER.sub(r"{\1}", path)
+    in_path: dict[str, object] = {}
+    for name in re.findall(r"\{(\w+)\}", path):
+        in_path[name] = 1 if name in numbers or name.lower().endswith("id") else SAMPLE
     parts: dict[str, dict[str, object]] = {"query": {}}
-    bodies = {
-        _last_name(x.targets[0]) for x in ast.walk(node) if isinstance(x, ast.Assign) and "json'" in ast.dump(x.value)
-    }
-    for each in ast.walk(node):
-        if isinstance(each, ast.Subscript):
-            holder, key = each.value, "".join(map(_text, ast.walk(each.slice)))
-        elif (
-            isinstance(each, ast.Call)
-            and isinstance(each.func, ast.Attribute)
-            and each.func.attr == "get"
-            and each.args
-        ):
-            holder, key = each.func.value, _text(each.args[0])
-        else:
-            continue
-        part = _PARTS.get(_last_name(holder)) if isinstance(holder, ast.Attribute) else None
-        part = part or ("json" if _last_name(holder) in bodies - {""} or "get_json'" in ast.dump(holder) else None)
-        if part and key and (method != "GET" or part == "query"):
-            parts.setdefault(part, {})[key] = (
-                {"name": f"{SAMPLE}.txt", "content": SAMPLE} if part == "files" else SAMPLE
-            )
+    for part, key in _inputs(node):
+        if method != "GET" or part == "query":
+            value = {"name": f"{SAMPLE}.txt", "content": SAMPLE} if part == "files" else SAMPLE
+            parts.setdefault(part, {})[key] = value
     for argument in node.args.args:
         if argument.arg not in in_path and argument.annotation and _last_name(argument.annotation) == "str":
             parts["query"][argument.arg] = SAMPLE
-    body = {"json": parts["json"]} if "json" in parts else {x: parts[x] for x in ("form", "files") if x in parts}
-    return Call(f"{method} {path}", path=in_path, query=parts["query"], **body)  # pyright: ignore
+    operation = f"{method} {path}"
+    if "json" in parts:
+        return Call(operation, path=in_path, query=parts["query"], json=parts["json"])
+    return Call(operation, path=in_path, query=parts["query"], form=parts.get("form"), files=parts.get("files"))
+
+
+def _inputs(node: Definition) -> Iterator[tuple[str, str]]:
+    """The part of the request and the key, for each value that a handler looks up."""
+    assignments = [x for x in ast.walk(node) if isinstance(x, ast.Assign)]
+    bodies = {_last_name(x.targets[0]) for x in assignments if "json'" in ast.dump(x.value)} - {""}
+    for holder, key in _lookups(node):
+        if not key:
+            continue
+        if isinstance(holder, ast.Attribute) and holder.attr in _PARTS:
+            yield _PARTS[holder.attr], key
+        elif _last_name(holder) in bodies or "get_json'" in ast.dump(holder):
+            yield "json", key
+
+
+def _lookups(node: Definition) -> Iterator[tuple[ast.expr, str]]:
+    """Each `holder["key"]` and `holder.get("key")`."""
+    for each in ast.walk(node):
+        if isinstance(each, ast.Subscript):
+            yield each.value, "".join(map(_text, ast.walk(each.slice)))
+        elif isinstance(each, ast.Call) and each.args:
+            method = each.func
+            if isinstance(method, ast.Attribute) and method.attr == "get":
+                yield method.value, _text(each.args[0])
 
 
 def _prefixes(tree: ast.AST) -> Iterator[tuple[str, str]]:
@@ -158,7 +199,11 @@ def _prefixes(tree: ast.AST) -> Iterator[tuple[str, str]]:
 
 
 def _last_name(node: ast.AST) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    if isinstance(node, ast.Name):
+        return node.id
+    return ""
 
 
 def _text(node: ast.AST) -> str:

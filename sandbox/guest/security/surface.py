@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..api.chains import Chains, access_to, shape_of, singular, thing_of
-from ..api.checks.calls import NO_BODY, Answer, Call
+from ..api.checks.calls import NO_BODY, PATH_PARAMETER, Answer, Call
 from ..api.checks.operations import Operation
 from ..api.checks.schemas import leaves, types_of
-from ..api.examples import GONE, Examples, fields, filled, got, in_order
+from ..api.examples import ABSENT, Examples, fields, filled, in_order, value_at
 from ..api.load import opened
 from ..api.scripts import SAMPLE, Code, called, literal, signing_in, variable
 from ..api.trials import CHANGING, Trials
@@ -20,6 +20,8 @@ from .crawl import call_for, crawl
 from .markers import linked_ids
 
 _ACCOUNTS = re.compile("regist|sign-?up|log-?in|sign-?in|token|password", re.IGNORECASE)
+_VERB_SEGMENT = re.compile(r"/(view|show|edit|update|delete|remove|download)\b")
+_QUERY_ID = re.compile(r"\?(\w+?)_?(?i:id)=$")
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,15 @@ class Target:
     @property
     def places(self) -> dict[str, Any]:
         """Where text can go, and what is usually there."""
-        parts = (leaves(getattr(self.call, x), x) for x in ("query", "json", "form", "path", "cookies", "headers"))
-        found = {
-            at: x for part in parts for at, x in part if isinstance(x, (str, int, Code)) and not isinstance(x, bool)
-        }
-        found.update({f"files.{name}.name": file["name"] for name, file in (self.call.files or {}).items()})
-        return {at: x for at, x in {**dict(self.optional), **found}.items() if at != "headers.Content-Type"}
+        found = dict(self.optional)
+        for part in ("query", "json", "form", "path", "cookies", "headers"):
+            for at, value in leaves(getattr(self.call, part), part):
+                if isinstance(value, (str, int, Code)) and not isinstance(value, bool):
+                    found[at] = value
+        for name, file in (self.call.files or {}).items():
+            found[f"files.{name}.name"] = file["name"]
+        found.pop("headers.Content-Type", None)
+        return found
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,8 @@ class Maker:
 
     def lines(self, text: str) -> list[str]:
         """They leave the id in `thing`."""
-        call = called(variable(self.target.user), filled(self.target.call, text), "answer = " * ("answer" in self.ids))
+        lead = "answer = " if "answer" in self.ids else ""
+        call = called(variable(self.target.user), filled(self.target.call, text), lead)
         single = self.ids[1:].partition("] if ")[0] if self.ids.startswith("[") else f"{self.ids}[0]"
         return [*self.target.setup, *self.before, *call, f"thing = {single}"]
 
@@ -67,53 +73,63 @@ class Maker:
 
 
 def bound(call: Call, values: Sequence[Any]) -> Call:
-    return replace(call, path=dict(zip(re.findall(r"\{([^{}]+)\}", call.template), values)))
+    return replace(call, path=dict(zip(PATH_PARAMETER.findall(call.template), values)))
 
 
 def nouns_of(template: str) -> tuple[str, ...]:
     """What each placeholder names: "/api/notes/{id}/edit" and "/note?id={id}" both name a note."""
     nouns: list[str] = []
-    for found in re.finditer(r"\{[^{}]+\}", template):
-        before = re.sub(r"/(view|show|edit|update|delete|remove|download)\b", "", template[: found.start()])
-        named = re.search(r"\?(\w+?)_?(?i:id)=$", before)
+    for found in PATH_PARAMETER.finditer(template):
+        before = _VERB_SEGMENT.sub("", template[: found.start()])
+        named = _QUERY_ID.search(before)
         nouns.append(singular(named[1].lower()) if named else thing_of(before.partition("?")[0]))
     return tuple(nouns)
 
 
 class Surface:
     def __init__(self, trials: Trials, routes: Iterable[Call], deadline: float) -> None:
-        self._trials, self._deadline = trials, deadline
+        self._trials = trials
+        self._deadline = deadline
         self.user = next(iter(trials.users), None)
         self._targets: dict[str, Target] = {}
         self.makers: list[Maker] = []
         settings = trials.settings
         self._starts = ["/", *settings["pages"], *settings["private_pages"]]
         self._crawl(self._starts)
-        for call in crawl(trials, None, self._starts, deadline) if self.user else ():
-            self._add(Target(call, None))
+        if self.user:
+            for call in crawl(trials, None, self._starts, deadline):
+                self._add(Target(call, None))
         if settings["openapi"]:
             self._documented()
-        page = next(
-            (x.call.page for x in self.targets if x.call.page and not x.call.path and x.user == self.user), None
-        )
-        for call in routes:
-            posted = call.method == "POST" and call.json is NO_BODY and page is not None
-            self._add(
-                Target(replace(call, form=call.form or {}, page=page) if posted else call, self.user, guessed=True)
-            )
-        for path in (path for user in settings["users"] for path in user["owns"]):
-            self._add(Target(call_for("GET", path), self.user, guessed=True))
+        self._add_routes(routes)
+        for user in settings["users"]:
+            for path in user["owns"]:
+                self._add(Target(call_for("GET", path), self.user, guessed=True))
         trials.refresh()
+        self._find_makers()
+        self._bind_to_makers()
+
+    def _add_routes(self, routes: Iterable[Call]) -> None:
+        pages = (x.call.page for x in self.targets if x.call.page and not x.call.path and x.user == self.user)
+        page = next(pages, None)
+        for call in routes:
+            if call.method == "POST" and call.json is NO_BODY and page is not None:
+                call = replace(call, form=call.form or {}, page=page)
+            self._add(Target(call, self.user, guessed=True))
+
+    def _find_makers(self) -> None:
         for target in self.targets:
             making = target.call.method == "POST" and not _ACCOUNTS.search(target.call.template)
-            if making and (target.setup or not target.call.path) and time.monotonic() < deadline:
+            if making and (target.setup or not target.call.path) and time.monotonic() < self._deadline:
                 self.makers += self._maker(target)
+
+    def _bind_to_makers(self) -> None:
+        """A call that names a thing gets the lines that make one."""
         for key, target in self._targets.items():
             maker = next((x for x in self.makers if x.nouns == nouns_of(target.call.template)), None)
             if maker and not target.setup and target.user == maker.target.user:
-                self._targets[key] = replace(
-                    target, call=bound(target.call, maker.path), setup=tuple(maker.lines(SAMPLE))
-                )
+                call = bound(target.call, maker.path)
+                self._targets[key] = replace(target, call=call, setup=tuple(maker.lines(SAMPLE)))
 
     @property
     def targets(self) -> list[Target]:
@@ -127,7 +143,8 @@ class Surface:
         call = target.call
         if self._trials.avoids(call.method, call.address):
             return
-        target = replace(target, user=None) if self._trials.is_sign_in(call.template) else target
+        if self._trials.is_sign_in(call.template):
+            target = replace(target, user=None)
         key = shape_of(call.operation)
         known = self._targets.setdefault(key, target)
         better, other = sorted((known, target), key=lambda x: (x.operation is None, x.guessed))
@@ -140,13 +157,16 @@ class Surface:
 
     def _documented(self) -> None:
         document, operations = opened(self._trials)
-        chains, plain = Chains(self._trials, document, operations), Examples(document, {}, documented=False, full=False)
+        chains = Chains(self._trials, document, operations)
+        plain = Examples(document, {}, documented=False, full=False)
         for operation in sorted(operations, key=lambda x: x.method == "DELETE"):
             *earlier, last = chains.to(operation)
             optional = [
                 (at, plain.value(node, at))
                 for at, node in fields(document, operation)
-                if got(last.call, at) is GONE and at.count(".") == 1 and {"string", "integer"} & set(types_of(node))
+                if value_at(last.call, at) is ABSENT
+                and at.count(".") == 1
+                and {"string", "integer"} & set(types_of(node))
             ]
             self._add(Target(last.call, self.user, tuple(chains.lines(earlier)), tuple(optional), operation))
 
@@ -159,7 +179,9 @@ class Surface:
             return
         below = (x.call for x in self.targets if shape_of(x.call.template) == shape_of(target.call.template) + "/{}")
         item = next(below, None)
-        if answer.ok and (access := access_to(answer, [*item.path][-1] if item else "id")):
+        id_name = list(item.path)[-1] if item and answer.ok else "id"
+        access = access_to(answer, id_name) if answer.ok else None
+        if access:
             nouns = (*nouns_of(target.call.template), thing_of(target.call.template))
             yield Maker(target, nouns, f"[answer{access}] if answer.ok else []")
             return
@@ -173,7 +195,9 @@ class Surface:
                 return
         for listing, old in zip(lists, before):
             new = self.answer(listing)
-            for template in sorted(items, key=len) if old and new else ():
+            if not (old and new):
+                continue
+            for template in sorted(items, key=len):
                 if linked_ids(new, template, linked_ids(old, template)):
                     ids = f"linked_ids({caller}.call({literal(listing.call.operation)}), {literal(template)}"
                     yield Maker(target, nouns_of(template), f"{ids}, but=before)", (f"before = {ids})",))

@@ -23,12 +23,12 @@ from .names import refer
 from .request import Line
 
 LONGEST = 160
-_PASSING = re.compile(r"0x[0-9a-fA-F]{6,}|\bat 0x|/tmp/|site-packages|<locals>|<lambda>")
+_MACHINE_SPECIFIC = re.compile(r"0x[0-9a-fA-F]{6,}|\bat 0x|/tmp/|site-packages|<locals>|<lambda>")
 _FROM_TEXT = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "PurePosixPath": "pathlib"}
 _ADDRESSES = ("IPv4Address", "IPv6Address", "IPv4Network", "IPv6Network")
 
 
-class _Unspeakable(Exception):
+class _NoLiteral(Exception):
     pass
 
 
@@ -36,13 +36,15 @@ def literal(value: Any) -> str | None:
     """Code for an equal value, if there is any that is short and the same on every machine."""
     try:
         text = _literal(value, 0)
-    except _Unspeakable:
+    except _NoLiteral:
         return None
-    return text if len(text) <= LONGEST and is_lasting(text) else None
+    return text if len(text) <= LONGEST and is_portable(text) else None
 
 
-def is_lasting(text: str) -> bool:
-    return not (_PASSING.search(text) or any(len(path) > 5 and path in text for path in (_HERE, sys.prefix)))
+def is_portable(text: str) -> bool:
+    if _MACHINE_SPECIFIC.search(text):
+        return False
+    return not any(len(path) > 5 and path in text for path in (_HERE, sys.prefix))
 
 
 _HERE = os.getcwd()  # noqa: PTH109
@@ -52,7 +54,7 @@ def _literal(value: Any, depth: int) -> str:
     kind: Any = type(value)
     module, name = kind.__module__, kind.__name__
     if depth > 4 or (module == "builtins" and hasattr(kind, "__len__") and len(value) > LONGEST):
-        raise _Unspeakable
+        raise _NoLiteral
     if value is None or kind in (bool, str, bytes) or (kind is int and abs(value) < 10**40):
         return spell(value)
     if kind is float and value == value and (not depth or _is_round(value)):
@@ -61,9 +63,13 @@ def _literal(value: Any, depth: int) -> str:
         return f"bytearray({spell(bytes(value))})"
     if kind is list or (issubclass(kind, tuple) and kind.__eq__ is tuple.__eq__):
         items = ", ".join(_literal(item, depth + 1) for item in value)
-        return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
+        if kind is list:
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if kind in (set, frozenset):
-        return "{" + ", ".join(sorted(_literal(item, depth + 1) for item in value)) + "}" if value else "set()"
+        if not value:
+            return "set()"
+        return "{" + ", ".join(sorted(_literal(item, depth + 1) for item in value)) + "}"
     if kind is dict or (module == "collections" and issubclass(kind, dict)):
         return "{" + ", ".join(f"{_literal(k, depth + 1)}: {_literal(v, depth + 1)}" for k, v in value.items()) + "}"
     if issubclass(kind, Enum) and str(value.name).isidentifier() and (owner := refer(kind)):
@@ -76,7 +82,7 @@ def _literal(value: Any, depth: int) -> str:
         return re.sub(r"datetime\.(\w+)", r'__("datetime:\1")', repr(value))
     if kind in (range, slice, complex):
         return repr(value)
-    raise _Unspeakable
+    raise _NoLiteral
 
 
 def _is_round(number: float) -> bool:
@@ -88,14 +94,19 @@ def exactly(code: str, value: Any) -> Line | None:
         return Line(code=code, check="nan", expected="")
     if type(value) is float and not _is_round(value):
         return Line(code=code, check="approx", expected=spell(float(f"{value:.9g}")))
-    if (text := literal(value)) is not None:
+    text = literal(value)
+    if text is not None:
         same = value is None or isinstance(value, (bool, Enum, type))
         return Line(code=code, check="is" if same else "==", expected=text)
     numbers: Any = value
     if type(numbers) in (list, tuple) and len(numbers) < 8 and all(type(n) in (int, float) and n == n for n in numbers):
-        short = type(numbers)(float(f"{n:.9g}") if type(n) is float else n for n in numbers)
+        short = type(numbers)(map(_shortened, numbers))
         return Line(code=code, check="approx", expected=spell(short))
     return None
+
+
+def _shortened(number: float) -> float:
+    return float(f"{number:.9g}") if type(number) is float else number
 
 
 def describe(
@@ -108,8 +119,12 @@ def describe(
     if issubclass(kind, (FunctionType, MethodType)):
         return []
     if kind in (list, tuple) and 0 < len(value) <= 4 and not depth:
-        inner = [each for at, item in enumerate(value) for each in describe(f"{code}[{at}]", item, is_ours, 1)[:2]]
-        return [Line(code=f"len({code})", check="==", expected=str(len(value))), *inner] if inner else []
+        inner: list[Line] = []
+        for at, item in enumerate(value):
+            inner += describe(f"{code}[{at}]", item, is_ours, 1)[:2]
+        if not inner:
+            return []
+        return [Line(code=f"len({code})", check="==", expected=str(len(value))), *inner]
     views: list[tuple[str, Callable[[Any], Any]]] = []
     if isinstance(value, abc.Mapping):
         views.append(("dict({})", dict))
@@ -143,15 +158,16 @@ def attributes(value: Any) -> dict[str, str | None]:
 
 def _by_attributes(code: str, value: Any, before: dict[str, str | None]) -> list[Line]:
     kind: Any = type(value)
-    shared = [(name, member) for each in kind.__mro__ for name, member in vars(each).items()]
     names = [*getattr(value, "__dict__", ())]
-    names += [
-        n for n, m in shared if isinstance(m, (property, cached_property)) or type(m).__name__ == "member_descriptor"
-    ]
+    for base in kind.__mro__:
+        for name, member in vars(base).items():
+            if isinstance(member, (property, cached_property)) or type(member).__name__ == "member_descriptor":
+                names.append(name)
     changed = [name for name, now in attributes(value).items() if before and now != before.get(name)]
     names = changed or [name for name in names if name not in before]
     lines: list[Line] = []
-    for name in [name for name in dict.fromkeys(names) if not name.startswith("_")][:12]:
+    public = [name for name in dict.fromkeys(names) if not name.startswith("_")]
+    for name in public[:12]:
         with suppress(Exception):
             lines += filter(None, [exactly(f"{code}.{name}", getattr(value, name))])
     if not lines and kind.__repr__ is not object.__repr__:

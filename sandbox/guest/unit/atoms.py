@@ -18,6 +18,7 @@ from typing import Any, Callable, Iterable
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _CATEGORIES = {"DIGIT": "1234567890", "SPACE": " ", "WORD": "abcxyz", "NOT_DIGIT": "abc", "NOT_SPACE": "abc"}
 _LONGEST = 60
+_LOOKS_LIKE_REGEX = re.compile(r"\\[dwsb]|\[.+\][+*{$]|\(\?|\w\|\w.*\)|\w\$$")
 _VARYING = {"now", "today", "utcnow", "time", "random", "uuid", "secrets", "environ", "getenv", "platform", "locale"}
 
 
@@ -32,7 +33,8 @@ class Atoms:
 
     def add(self, value: Any, depth: int = 0) -> None:
         owner = getattr(value, "__self__", None) if type(value).__name__.startswith("builtin_") else None
-        value = owner if isinstance(owner, re.Pattern) else value
+        if isinstance(owner, re.Pattern):
+            value = owner
         kind: Any = type(value)
         if kind in (str, int, float, re.Pattern):
             if value not in self._seen:
@@ -53,8 +55,9 @@ class Atoms:
         if kind is re.Pattern:
             self.patterns.append(value)
         elif kind is not str:
-            self.numbers += [value] if abs(value) < 10**120 and math.isfinite(value) else []
-        elif re.search(r"\\[dwsb]|\[.+\][+*{$]|\(\?|\w\|\w.*\)|\w\$$", value):
+            if abs(value) < 10**120 and math.isfinite(value):
+                self.numbers.append(value)
+        elif _LOOKS_LIKE_REGEX.search(value):
             with suppress(Exception):
                 self.patterns.append(re.compile(value))
         elif len(value) <= _LONGEST and value.count(" ") < 3 and "<locals>" not in value:
@@ -76,19 +79,24 @@ class Atoms:
             self.varies |= not _VARYING.isdisjoint(code.co_names)
             for name in code.co_names:
                 found = function.__globals__.get(name)
-                self.add(None if name.startswith("__") else found)
+                if not name.startswith("__"):
+                    self.add(found)
                 if depth:
                     self.add_code(found, is_ours, depth - 1)
 
     def string(self, random: Random) -> str | None:
-        groups = [self.strings] * 2 + [self.patterns, random.choice(self.tables or [[]])]
-        found: Any = random.choice(random.choice([group for group in groups if group] or [[None]]))
+        table = random.choice(self.tables or [[]])
+        groups = [group for group in (self.strings, self.strings, self.patterns, table) if group]
+        found: Any = random.choice(random.choice(groups or [[None]]))
         if isinstance(found, re.Pattern):
             return matching(found, random)
-        return chr(found) if type(found) is int and 127 < found < 0xD800 else found if type(found) is str else None
+        if type(found) is int and 127 < found < 0xD800:
+            return chr(found)
+        return found if type(found) is str else None
 
     def number(self, random: Random) -> Any:
-        found: Any = random.choice(random.choice([self.numbers, self.numbers, *self.tables]) or [None])
+        group = random.choice([self.numbers, self.numbers, *self.tables])
+        found: Any = random.choice(group or [None])
         return found if type(found) in (int, float) else None
 
 
@@ -132,7 +140,9 @@ def _walk(tree: Any, random: Random, eager: float) -> str:
             text += _walk(given[-1], random, eager)
         elif name.endswith("_REPEAT"):
             least, most, inner = given
-            count = min(most, min(least, 40) + (random.random() < eager) * random.choice((1, 1, 1, 2)))
+            repeats = random.random() < eager
+            more = random.choice((1, 1, 1, 2))
+            count = min(most, min(least, 40) + (more if repeats else 0))
             text += "".join(_walk(inner, random, eager) for _ in range(count))
     return text
 

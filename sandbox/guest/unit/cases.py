@@ -117,7 +117,8 @@ def spell(value: Any, slots: bool = False) -> str:
     if kind is list:
         return f"[{', '.join(map(spell, value))}]"
     if kind is tuple:
-        return f"({', '.join(map(spell, value))}{',' * (len(value) == 1)})"
+        items = ", ".join(map(spell, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if kind is dict:
         return "{" + ", ".join(f"{spell(key)}: {spell(item)}" for key, item in value.items()) + "}"
     if kind is set:
@@ -125,7 +126,8 @@ def spell(value: Any, slots: bool = False) -> str:
     if kind is float and not math.isfinite(value):
         return f'float("{value}")'
     if kind is int and abs(value) >= 10**9 and str(value).strip("-0") == "1":
-        return f"{'-' * (value < 0)}10**{str(value).count('0')}"
+        sign = "-" if value < 0 else ""
+        return f"{sign}10**{str(value).count('0')}"
     return f"{value:_}" if kind is int and abs(value) >= 10**6 else repr(value)
 
 
@@ -160,7 +162,12 @@ def _spell_call(call: Call, slots: bool) -> str:
             words.append(one(each.name, args[each.name]))
         else:
             words.append(f"{each.name}={one(each.name, args[each.name])}")
-    head = {"function": api.head, "call": receiver}.get(api.form) or f"{receiver}.{api.head}"
+    if api.form == "function" and api.head:
+        head = api.head
+    elif api.form == "call":
+        head = receiver
+    else:
+        head = f"{receiver}.{api.head}"
     return f"{head}({', '.join(words)})"
 
 
@@ -193,8 +200,13 @@ def rewritten(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
+def all_parts(case: Case) -> Iterator[Any]:
+    for _, value in case:
+        yield from parts(value)
+
+
 def used(case: Case) -> set[int]:
-    return {part.number for _, value in case for part in parts(value) if type(part) is Ref}
+    return {part.number for part in all_parts(case) if type(part) is Ref}
 
 
 def text_of(case: Case) -> str:

@@ -50,19 +50,26 @@ class Catalogue:
                 self.unloaded[name] = f"{type(error).__name__}: {error}"[:300]
         for module in self.modules:
             self._list(module, private=False)
-        for module in [] if self.entries else self.modules:
-            self._list(module, private=True)
+        if not self.entries:
+            for module in self.modules:
+                self._list(module, private=True)
 
     def tree(self, file: str) -> ast.Module:
         if file not in self.trees:
             self.trees[file] = ast.parse(Path(file).read_bytes())
             for node in ast.walk(self.trees[file]):
                 if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-                    self._definitions[file, min(each.lineno for each in [node, *node.decorator_list])] = node
+                    first_line = min(each.lineno for each in [node, *node.decorator_list])
+                    self._definitions[file, first_line] = node
         return self.trees[file]
 
     def is_ours(self, kind: type) -> bool:
         return any(self._file_of(each) in self.sources for each in kind.__mro__)
+
+    def imported_sources(self) -> list[ModuleType]:
+        """The repo's own modules that have been imported so far."""
+        modules = list(sys.modules.values())
+        return [module for module in modules if getattr(module, "__dict__", {}).get("__file__") in self.sources]
 
     def _file_of(self, thing: Any) -> str | None:
         if code := getattr(_function(thing), "__code__", None):
@@ -72,7 +79,8 @@ class Catalogue:
     def _list(self, module: ModuleType, *, private: bool) -> None:
         exported = getattr(module, "__all__", ())
         for name, thing in list(vars(module).items()):
-            self.atoms[""].add(None if name.startswith("__") else thing)
+            if not name.startswith("__"):
+                self.atoms[""].add(thing)
             if not callable(thing) or self._file_of(thing) not in self.targets:
                 continue
             self.atoms[""].add_code(_function(thing), self.sources.__contains__)
@@ -89,22 +97,29 @@ class Catalogue:
 
     def makers(self, kind: type) -> list[Api]:
         """The constructor, or those of the subclasses if it is abstract; and the class's own functions."""
-        if kind not in self._makers:
-            self._makers[kind] = found = []
-            path = path_of(kind)
-            if inspect.isabstract(kind) or not path:
-                found += [api for each in type.__subclasses__(kind) if refer(each) for api in self.makers(each)]
-            elif not issubclass(kind, Enum):
-                api = replace(self._api(kind.__name__, "function", spelled(path), kind), returns=(("class", path),))
-                self.named[api.label] = api
-                found.append(api)
-            for name, member in self._defined(kind).items() if path else ():
-                label, head = f"{kind.__name__}.{name}", f"{spelled(path or '')}.{name}"
-                if isinstance(member, (classmethod, staticmethod)) and not name.startswith("_"):
-                    found.append(self.function(label, head, getattr(kind, name)))
-                elif isinstance(member, kind) and isinstance(member, Enum):
-                    found.append(Api(label, "constant", head))
-        return self._makers[kind]
+        if kind in self._makers:
+            return self._makers[kind]
+        found: list[Api] = []
+        self._makers[kind] = found
+        path = path_of(kind)
+        if inspect.isabstract(kind) or not path:
+            for subclass in type.__subclasses__(kind):
+                if refer(subclass):
+                    found += self.makers(subclass)
+        elif not issubclass(kind, Enum):
+            api = replace(self._api(kind.__name__, "function", spelled(path), kind), returns=(("class", path),))
+            self.named[api.label] = api
+            found.append(api)
+        if not path:
+            return found
+        for name, member in self._defined(kind).items():
+            label = f"{kind.__name__}.{name}"
+            head = f"{spelled(path)}.{name}"
+            if isinstance(member, (classmethod, staticmethod)) and not name.startswith("_"):
+                found.append(self.function(label, head, getattr(kind, name)))
+            elif isinstance(member, kind) and isinstance(member, Enum):
+                found.append(Api(label, "constant", head))
+        return found
 
     def _defined(self, kind: type) -> dict[str, Any]:
         """Its members, less those of built-in classes."""
@@ -134,14 +149,8 @@ class Catalogue:
         return found
 
     def _of_object(self, value: Any, kind: type) -> list[Api]:
-        found: list[Api] = []
         defined = self._defined(kind)
-        for base in (dict, list, set):  # what fills it, where the class has no way of its own
-            for name in ("__setitem__", "__getitem__", "append", "add") if issubclass(kind, base) else ():
-                if name not in defined and hasattr(base, name):
-                    params = (Param("key", "position"), Param("value", "position"))
-                    form = "operator" if name in OPERATORS else "method"
-                    found.append(Api(f"{kind.__name__}.{name}", form, name, params[: 1 + (name == "__setitem__")]))
+        found = _container_members(kind, defined)
         for name, member in defined.items():
             label = f"{kind.__name__}.{name}"
             if name.startswith("_") and name not in (*OPERATORS, "__call__", "__enter__"):
@@ -156,15 +165,12 @@ class Catalogue:
                 and isinstance(_function(member), FunctionType)
                 and not isinstance(member, staticmethod)
             ):
-                form = {"__call__": "call", "__enter__": "enter"}.get(
-                    name, "operator" if name in OPERATORS else "method"
-                )
+                form = _form_of(name)
                 api = self._api(label, form, name, getattr(value, name))
                 if form == "operator":
-                    own = kinds.of_class(kind) if "item" not in name and "contains" not in name else ()
-                    wanted = api.params[: len(set(re.findall(r"\{[12]\}", OPERATORS[name])))]
-                    api = replace(api, params=tuple(replace(p, kinds=p.kinds or own, required=True) for p in wanted))
-                found += [api] * (3 if self._file_of(member) in self.targets else 1)
+                    api = _with_operands(api, kind)
+                weight = 3 if self._file_of(member) in self.targets else 1
+                found += [api] * weight
         return found
 
     def _api(self, label: str, form: str, head: str, thing: Any) -> Api:
@@ -172,12 +178,15 @@ class Catalogue:
         self.live[label] = function
         for atoms in (self.atoms[label], self.atoms[""]):
             atoms.add_code(function, self.sources.__contains__)
-        for member in self._defined(thing).values() if isinstance(thing, type) else ():
-            self.atoms[label].add(member if not isinstance(member, str) else None)
+        if isinstance(thing, type):
+            for member in self._defined(thing).values():
+                if not isinstance(member, str):
+                    self.atoms[label].add(member)
         if "." in label:
             owner = getattr(thing, "__self__", None)
             for name, member in self._defined(owner if isinstance(owner, type) else type(owner)).items():
-                self.atoms[label].add(None if name.startswith("__") else member)
+                if not name.startswith("__"):
+                    self.atoms[label].add(member)
         try:
             signature = inspect.signature(thing)
         except (TypeError, ValueError):
@@ -194,7 +203,8 @@ class Catalogue:
         code = getattr(function, "__code__", None)
         if code is None or code.co_filename not in self.sources:
             return {}
-        file, tree = code.co_filename, self.tree(code.co_filename)
+        file = code.co_filename
+        tree = self.tree(file)
         node = self._definitions.get((file, code.co_firstlineno))
         own = kinds.of_use(node, names, attributes=False) if node else {}
         if code.co_name != "__init__":
@@ -202,6 +212,37 @@ class Catalogue:
         if file not in self._attribute_uses:
             self._attribute_uses[file] = kinds.of_use(tree, names, attributes=True)
         return {**self._attribute_uses[file], **{name: found for name, found in own.items() if found}}
+
+
+def _form_of(method: str) -> str:
+    if method == "__call__":
+        return "call"
+    if method == "__enter__":
+        return "enter"
+    return "operator" if method in OPERATORS else "method"
+
+
+def _container_members(kind: type, defined: dict[str, Any]) -> list[Api]:
+    """What fills a subclass of dict, list or set, where it has no way of its own."""
+    found: list[Api] = []
+    key, value = Param("key", "position"), Param("value", "position")
+    for base in (dict, list, set):
+        if not issubclass(kind, base):
+            continue
+        for name in ("__setitem__", "__getitem__", "append", "add"):
+            if name not in defined and hasattr(base, name):
+                params = (key, value) if name == "__setitem__" else (key,)
+                found.append(Api(f"{kind.__name__}.{name}", _form_of(name), name, params))
+    return found
+
+
+def _with_operands(api: Api, kind: type) -> Api:
+    """With just the parameters that the operator's syntax fills. But for a key, an operand is of the same class."""
+    takes_key = "item" in api.head or "contains" in api.head
+    own = () if takes_key else kinds.of_class(kind)
+    count = len(set(re.findall(r"\{[12]\}", OPERATORS[api.head])))
+    params = [replace(param, kinds=param.kinds or own, required=True) for param in api.params[:count]]
+    return replace(api, params=tuple(params))
 
 
 def _function(thing: Any) -> Any:
@@ -223,16 +264,15 @@ def _param(given: inspect.Parameter, names: dict[str, Any], text: str, uses: dic
     used = tuple(kind for kind in used if kind[0] not in ("tested", "NoneType"))
     default = kinds.of_value(given.default) if optional else kinds.NONE
     by_default = () if default in (kinds.NONE, ("any",)) else (default,)
+    called = tuple(kind for kind in used if kind[0] == "callable")
     if default[0] == "callable" or (optional and isinstance(given.default, type)):
-        by_default = tuple(kind for kind in used if kind[0] == "callable") or (
-            ("callable", kinds.arity(given.default)),
-        )
+        by_default = called or (("callable", kinds.arity(given.default)),)
     found = hinted if hinted != (("any",),) else ()
     found = found or kinds.of_documentation(given.name, text, names) + by_default or used
     if not found and "*" not in style:
         found = kinds.of_name(given.name)
     if ("callable", None) in found:
-        found = tuple(kind for kind in used if kind[0] == "callable") or found
+        found = called or found
     shown = spell(given.default) if optional and default[0] != "class" and not callable(given.default) else ""
     typed = bool(hinted) and found == hinted and ("any",) not in hinted
     return Param(

@@ -9,7 +9,6 @@ import json
 import os
 import random
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -27,8 +26,8 @@ _DAY = 86_400
 _ELSEWHERE = (("1", "<+14>-14", 400.3 * _DAY), ("2", "<-11>11", 40.6 * _DAY))  # hash seed, time zone, clock
 
 
-def settle(runner: Runner, state: State, finds: list[Find], request: dict[str, Any], deadline: float) -> None:
-    new = {find.text: find for find in reversed(finds) if find.text not in state.solid}
+def confirm_finds(runner: Runner, state: State, finds: list[Find], request: dict[str, Any], deadline: float) -> None:
+    new = {find.text: find for find in reversed(finds) if find.text not in state.confirmed}
     texts = [text for text in new if text not in state.rejected]
 
     def alone(text: str) -> Iterator[tuple[str, Any]]:
@@ -39,14 +38,15 @@ def settle(runner: Runner, state: State, finds: list[Find], request: dict[str, A
             # A cache may grow, or be made on first use. A call that is there for its effect must leave nothing.
             changed = {key for key in before if after.get(key) != before[key]}
             grew = all(before[key] is None or isinstance(before[key], int) for key in changed)
-            yield text, hit if not changed or (grew and _only_asks(new[text].lines)) else None
+            harmless = not changed or (grew and _only_asks(new[text].lines))
+            yield text, hit if harmless else None
 
     hits = {text: hit for text, hit in gather(texts, alone, 5, deadline) if hit is not None}
     passed = _elsewhere({text: new[text].lines for text in hits}, request, deadline) if hits else ()
     for text in texts:
         if text in hits and text in passed:
             new[text].hit = hits[text]
-            state.solid[text] = new[text]
+            state.confirmed[text] = new[text]
         elif monotonic() < deadline:
             state.rejected.add(text)
             state.unsteady[label_of(new[text].case)] += 1
@@ -59,21 +59,26 @@ def _only_asks(lines: list[Line]) -> bool:
 def _shared_state(runner: Runner) -> dict[Any, Any]:
     """The size of each container, and the identity of all else, that the repo's modules and their objects hold."""
     found: dict[Any, Any] = {}
-    holders: list[Any] = [
-        m for m in list(sys.modules.values()) if getattr(m, "__dict__", {}).get("__file__") in runner.catalogue.sources
-    ]
-    inner = (value for module in holders for value in vars(module).values())
-    holders += [
-        v
-        for v in inner
-        if runner.catalogue.is_ours(v if isinstance(v, type) else type(v)) or type(v).__name__ == "_local"
-    ]
+    modules = runner.catalogue.imported_sources()
+    holders: list[Any] = list(modules)
+    for module in modules:
+        for value in vars(module).values():
+            kind = value if isinstance(value, type) else type(value)
+            if runner.catalogue.is_ours(kind) or type(value).__name__ == "_local":
+                holders.append(value)
     for holder in holders:
         with suppress(Exception):
             for name, value in vars(holder).items():
-                sized = type(value) in (list, dict, set)
-                found[id(holder), name] = len(value) if sized else None if value is None else str(id(value))
+                found[id(holder), name] = _fingerprint(value)
     return found
+
+
+def _fingerprint(value: Any) -> int | str | None:
+    if value is None:
+        return None
+    if type(value) in (list, dict, set):
+        return len(value)
+    return str(id(value))
 
 
 def _elsewhere(tests: dict[str, list[Line]], request: dict[str, Any], deadline: float) -> set[str]:

@@ -18,7 +18,7 @@ _ITEMS = [kinds.INT] * 4 + [kinds.STR] * 4 + [("tuple", ()), kinds.LIST, kinds.D
 _MOST_KEPT = 60
 
 
-class Lore:
+class Corpus:
     """What examples and earlier calls have shown. It lasts from round to round."""
 
     def __init__(self) -> None:
@@ -38,11 +38,15 @@ class Lore:
                 value = call.args.get(param.name)
                 if param.name not in call.args or any(type(part) is Ref for part in parts(value)):
                     continue
-                for key in (f"{call.api.label} {param.name}", param.name)[: 1 if "*" in param.style else 2]:
+                keys = [f"{call.api.label} {param.name}"]
+                if "*" not in param.style:
+                    keys.append(param.name)
+                for key in keys:
                     self.keep(key, value)
                     if written:
                         self.kinds[key] = kinds.unique([*self.kinds.get(key, ()), kinds.of_value(value)])
-                self.written.update(map(spell, parts(value)) if written else ())
+                if written:
+                    self.written.update(map(spell, parts(value)))
 
     def expected(self, api: Api, param: Param) -> tuple[Kind, ...]:
         if param.typed or "*" in param.style:
@@ -50,9 +54,11 @@ class Lore:
         return param.kinds + self.kinds.get(f"{api.label} {param.name}", ()) or self.kinds.get(param.name, ())
 
 
-class Maker:
-    def __init__(self, catalogue: Catalogue, lore: Lore, random: Random) -> None:
-        self.catalogue, self.lore, self.random = catalogue, lore, random
+class ValueGenerator:
+    def __init__(self, catalogue: Catalogue, corpus: Corpus, random: Random) -> None:
+        self.catalogue = catalogue
+        self.corpus = corpus
+        self.random = random
         self.label = ""  # of the function whose constants come first
         self.focus: Atoms | None = None  # constants that come before those
         self.refs: dict[int, Any] = {}  # the live values that earlier steps made
@@ -65,12 +71,12 @@ class Maker:
         if self.focus and self.chance(0.4):
             return self.focus
         known = self.catalogue.atoms
-        return self.random.choice([known[self.label]] * 4 + [known[""], known[""], known["*"], self.lore.atoms])
+        return self.random.choice([known[self.label]] * 4 + [known[""], known[""], known["*"], self.corpus.atoms])
 
     def string(self) -> str:
         found = self.atoms().string(self.random) if self.chance(0.55) else None
         if found is None and self.chance(0.2):
-            found = self.random.choice(self.lore.values["-> str"] or [None])
+            found = self.random.choice(self.corpus.values["-> str"] or [None])
         return self.random.choice(samples.STRINGS) if found is None else found
 
     def number(self, whole: bool) -> Any:
@@ -82,13 +88,17 @@ class Maker:
 
     def call(self, api: Api, receiver: Ref | None = None, depth: int = 0) -> Call:
         eager = self.random.choice((0, 0.15, 0.5))
-        wanted = [p for p in api.params if p.required or self.chance(0.8 if p.style == "*" else eager)]
+        wanted: list[Param] = []
+        for param in api.params:
+            if param.required or self.chance(0.8 if param.style == "*" else eager):
+                wanted.append(param)
         return Call(api, {param.name: self.argument(api, param, depth) for param in wanted}, receiver)
 
     def argument(self, api: Api, param: Param, depth: int = 0) -> Any:
-        self.label, choose = api.label, self.random.choice
-        expected = self.lore.expected(api, param)
-        known = self.lore.values.get(f"{api.label} {param.name}")
+        self.label = api.label
+        choose = self.random.choice
+        expected = self.corpus.expected(api, param)
+        known = self.corpus.values.get(f"{api.label} {param.name}")
         if known and self.chance(0.25):
             return choose(known)
         if param.style == "*":
@@ -97,7 +107,8 @@ class Maker:
         if param.style == "**":
             names = [*filter(str.isidentifier, self.catalogue.atoms[api.label].strings), "a"]
             return {choose(names): self.value(choose(expected or (kinds.INT, kinds.STR, kinds.BOOL)), depth + 1)}
-        if (known := self.lore.values.get(param.name)) and self.chance(0.1):
+        known = self.corpus.values.get(param.name)
+        if known and self.chance(0.1):
             return choose(known)
         if self.used and self.chance(0.35):
             value = choose(self.used)
@@ -127,22 +138,34 @@ class Maker:
         if name == "class":
             return self._instance(kind[1], depth)
         fixed: dict[str, Any] = {"bool": (True, False), "lock": [samples.LOCK], "type": samples.TYPES}
-        return choose((kind[1] if name == "one of" else fixed.get(name)) or [None])
+        choices = kind[1] if name == "one of" else fixed.get(name)
+        return choose(choices or [None])
 
     def _container(self, kind: Kind, depth: int) -> Any:
         choose = self.random.choice
-        size = 0 if depth > 2 else choose((2, 2, 2, 1, 3) if kind[0] == "tuple" else (0, 1, 2, 2, 3, 3, 5))
-        item = choose(kind[-1] or _ITEMS)
-        item = choose(_ITEMS) if item == ("any",) else item
-        if item == kinds.INT and self.chance(0.5):
-            items: list[Any] = list(range(1, size + 1))
+        if depth > 2:
+            size = 0
+        elif kind[0] == "tuple":
+            size = choose((2, 2, 2, 1, 3))
         else:
-            items = [
-                self.value(item if self.chance(0.9) else choose(kind[-1] or _ITEMS), depth + 1) for _ in range(size)
-            ]
+            size = choose((0, 1, 2, 2, 3, 3, 5))
+        item_kinds = kind[-1] or _ITEMS
+        usual = choose(item_kinds)
+        if usual == ("any",):
+            usual = choose(_ITEMS)
+        items: list[Any] = []
+        if usual == kinds.INT and self.chance(0.5):
+            items += range(1, size + 1)
+        else:
+            for _ in range(size):
+                item_kind = usual if self.chance(0.9) else choose(item_kinds)
+                items.append(self.value(item_kind, depth + 1))
         if kind[0] == "dict":
-            keys = ("a", "b", "c") if not kind[1] and self.chance(0.5) else ()
-            keys = keys or [self.value(choose(kind[1] or (kinds.STR, kinds.STR, kinds.INT)), 3) for _ in items]
+            if not kind[1] and self.chance(0.5):
+                keys: list[Any] = ["a", "b", "c"]
+            else:
+                key_kinds = kind[1] or (kinds.STR, kinds.STR, kinds.INT)
+                keys = [self.value(choose(key_kinds), 3) for _ in items]
             return {key: item for key, item in zip(keys, items) if type(key) in (str, int)}
         if kind[0] == "set":
             return {item for item in items if type(item) is int}
@@ -154,8 +177,9 @@ class Maker:
         path = path or choose(own if own and self.chance(0.6) else samples.FOREIGN)
         kind = resolve(path)
         if not self.catalogue.is_ours(kind):
-            return choose(samples.instances(path) or self.lore.values.get(f"-> {path}") or [None])
-        if (known := self.lore.values.get(f"-> {path}")) and self.chance(0.6):
+            return choose(samples.instances(path) or self.corpus.values.get(f"-> {path}") or [None])
+        known = self.corpus.values.get(f"-> {path}")
+        if known and self.chance(0.6):
             return choose(known)
         makers = [
             api for api in self.catalogue.makers(kind) if not api.returns or api.returns[0][0] in ("class", "any")

@@ -1,6 +1,6 @@
 """Stops calls that no unit test should make. The sandbox protects the machine; this protects whoever runs the tests.
 
-A call is void if it touches files, processes or the network, reads input, sleeps, hangs or takes too much memory.
+A call is forbidden if it touches files, processes or the network, reads input, sleeps, hangs or takes too much memory.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from pathlib import Path
 from time import monotonic, process_time
 from typing import Any, Callable, NoReturn
 
-leave = os._exit
+real_exit = os._exit
 _TICK, _BUSY, _BLOCKED = 0.1, 0.25, 0.8
 _FILES = "remove rmdir rename mkdir link symlink chmod chown truncate utime chdir listdir scandir setxattr removexattr"
 _FORBIDDEN = {
@@ -39,7 +39,7 @@ _FORBIDDEN = {
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 
-class Void(BaseException):
+class ForbiddenCall(BaseException):
     """Not an Exception, so that the code under test seldom catches it."""
 
 
@@ -78,11 +78,14 @@ class _Guard:
         sys.excepthook = lambda *error: self.complain("".join(traceback.format_exception(*error)))  # pyright: ignore
         for descriptor in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-        sys.stdin, sys.stdout, sys.stderr, sys.argv[:] = _Input(), self.output, _Sink(), ["program"]
+        sys.stdin = _Input()
+        sys.stdout = self.output
+        sys.stderr = _Sink()
+        sys.argv[:] = ["program"]
         for name in ("time", "monotonic", "perf_counter"):
             setattr(time, name, self._clock(getattr(time, name)))
         time.sleep = self._unless_active(time.sleep, "sleeps")
-        os._exit = self._unless_active(leave, "ends the process")
+        os._exit = self._unless_active(real_exit, "ends the process")
         os.abort = self._unless_active(os.abort, "ends the process")
         sys.addaudithook(self._audit)
 
@@ -103,7 +106,9 @@ class _Guard:
         warnings.showwarning = lambda _message, category, *_rest, **_more: self.warned.append(category)  # pyright: ignore
 
     def begin(self) -> None:
-        self.fault, self._since, self.active = "", None, True
+        self.fault = ""
+        self._since = None
+        self.active = True
         self.printed()
 
     def printed(self) -> str:
@@ -119,11 +124,12 @@ class _Guard:
 
     def refuse(self, reason: str) -> NoReturn:
         self.fault = self.fault or reason
-        raise Void(reason)
+        raise ForbiddenCall(reason)
 
     def _clock(self, real: Callable[[], float]) -> Any:
         def read() -> float:
-            self._ahead += 1.5 * (self.hurry and self.active)
+            if self.hurry and self.active:
+                self._ahead += 1.5
             return real() + self._ahead
 
         return _Builtin(read)

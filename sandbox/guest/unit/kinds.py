@@ -77,7 +77,8 @@ def of_class(kind: Any) -> tuple[Kind, ...]:
         return ()
     if kind.__module__ in ("builtins", "collections.abc", "typing", "numbers", "re") and kind.__name__ in _WORDS:
         return _WORDS[kind.__name__]
-    return (("class", path),) if (path := path_of(kind)) else ()
+    path = path_of(kind)
+    return (("class", path),) if path else ()
 
 
 def _of_all(classes: Any) -> tuple[Kind, ...]:
@@ -150,13 +151,18 @@ def _of_node(node: Any, names: dict[str, Any], depth: int) -> tuple[Kind, ...]:
         found = lookup(word, names)
         if word.rpartition(".")[2] in _WORDS and not isinstance(found, type):
             return _WORDS[word.rpartition(".")[2]]
-        return (("any",),) if found is None else of_hint(found, names, depth + 1) or (("any",),)
+        if found is None:
+            return (("any",),)
+        return of_hint(found, names, depth + 1) or (("any",),)
     index: Any = node.slice
-    index = index.value if type(index).__name__ == "Index" else index  # Python 3.8
+    if type(index).__name__ == "Index":  # Python 3.8
+        index = index.value
     items: list[Any] = list(index.elts) if isinstance(index, ast.Tuple) else [index]
     word = dotted(node.value).rpartition(".")[2]
-    if word in ("Union", "Optional"):
-        return read(*items) + ((NONE,) if word == "Optional" else ())
+    if word == "Union":
+        return read(*items)
+    if word == "Optional":
+        return (*read(*items), NONE)
     if word in ("Annotated", "Final"):
         return read(items[0])
     if word == "Literal":
@@ -189,8 +195,13 @@ def lookup(name: str, names: dict[str, Any]) -> Any:
 def of_documentation(name: str, text: str, names: dict[str, Any]) -> tuple[Kind, ...]:
     """In the Google, Sphinx or NumPy style."""
     said = re.search(rf"^\s*(?:{name} \((.+?)\):|:type {name}: (.+)|:param (.+) {name}:|{name} : (.+))", text, re.M)
-    words = re.findall(r"[\w.]+", re.sub(r"\bof\b.*|\[.*", "", said[said.lastindex or 0])) if said else []
-    return unique(kind for word in words for kind in _WORDS.get(word) or of_class(lookup(word, names)))
+    if not said:
+        return ()
+    outer_type = re.sub(r"\bof\b.*|\[.*", "", said[said.lastindex or 0])
+    found: list[Kind] = []
+    for word in re.findall(r"[\w.]+", outer_type):
+        found += _WORDS.get(word) or of_class(lookup(word, names))
+    return unique(found)
 
 
 def of_name(name: str) -> tuple[Kind, ...]:
@@ -207,12 +218,12 @@ def of_use(tree: ast.AST, names: dict[str, Any], *, attributes: bool) -> dict[st
 
     for node in ast.walk(tree):
         if isinstance(node, ast.Call):
-            note(
-                node.func, ("callable", None if any(isinstance(a, ast.Starred) for a in node.args) else len(node.args))
-            )
+            starred = any(isinstance(argument, ast.Starred) for argument in node.args)
+            note(node.func, ("callable", None if starred else len(node.args)))
             if dotted(node.func) == "isinstance" and len(node.args) == 2:
                 tested = node.args[1].elts if isinstance(node.args[1], ast.Tuple) else [node.args[1]]
-                note(node.args[0], *(("tested", k) for each in tested for k in of_class(lookup(dotted(each), names))))
+                classes = [lookup(dotted(each), names) for each in tested]
+                note(node.args[0], *(("tested", kind) for kind in _of_all(classes)))
             elif dotted(node.func) in ("range", "abs", "round", "divmod", "chr") and node.args:
                 note(node.args[0], INT)
         elif isinstance(node, ast.Attribute):
@@ -238,6 +249,7 @@ def conforms(value: Any, kinds: Iterable[Kind]) -> bool:
         "bool": bool,
         "NoneType": type(None),
         "dict": abc.Mapping,
+        "bytes": (bytes, bytearray, memoryview),
+        "tuple": tuple,
     }
-    simple.update({"bytes": (bytes, bytearray, memoryview), "tuple": tuple})
     return value is NotImplemented or any(isinstance(value, simple.get(kind[0], object)) for kind in kinds)

@@ -1,4 +1,4 @@
-"""The search for inputs that tell a mutant from the original. The mutant lives in a twin process."""
+"""The search for inputs that tell a mutant from the original. The mutant lives in a process of its own."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..mutation.swap import NeedsFreshImport, Source, swap
 from .atoms import Atoms
 from .branches import Explorer
 from .cases import Case
-from .generator import Maker
+from .generator import ValueGenerator
 from .names import resolve
 from .request import Line
 from .state import Find
@@ -27,31 +27,35 @@ from .workers import WORKERS, Worker, gather
 
 _FIRST_TRIES = 60  # each later look at a mutant makes three times as many
 _MOST_TRIES = 5000
+_STRING_OR_NUMBER = re.compile(r"""r?"[^"]*"|r?'[^']*'|\b\d+(?:\.\d+)?""")
 
 
-class Hunter:
+class MutantSearch:
     def __init__(self, explorer: Explorer, mutants: list[Any]) -> None:
         self._explorer = explorer
         self._runner = explorer.runner
         self._state = explorer.state
         self._mutants = {mutant["id"]: mutant for mutant in mutants}
         files = {path: file for file, path in self._runner.catalogue.targets.items()}
-        self._sources = {path: Source(files[path]) for path in {mutant["path"] for mutant in mutants}}
+        paths = {mutant["path"] for mutant in mutants}
+        self._sources = {path: Source(files[path]) for path in paths}
 
     def alive(self) -> list[str]:
-        dead = {name for find in [*self._state.solid.values(), *self._state.pending] for name in find.kills}
+        dead: set[str] = set()
+        for find in [*self._state.confirmed.values(), *self._state.pending]:
+            dead |= find.kills
         return [name for name in self._mutants if name not in dead]
 
-    def hunt(self, deadline: float) -> None:
+    def search(self, deadline: float) -> None:
         state = self._state
         while (alive := self.alive()) and monotonic() < deadline - 0.1:
             began = monotonic()
             gained = False
-            batch = sorted(alive, key=lambda name: state.hunts.get(name, 0))[: WORKERS * 12]
-            for name, find, runs in gather(batch, lambda name: self._hunt(name, deadline), 8, deadline):
+            batch = sorted(alive, key=lambda name: state.searches.get(name, 0))[: WORKERS * 12]
+            for name, find, runs in gather(batch, lambda name: self._search_one(name, deadline), 8, deadline):
                 state.runs += runs
-                if not runs:  # a hunt's first message
-                    state.hunts[name] = state.hunts.get(name, 0) + 1
+                if not runs:  # a search's first message
+                    state.searches[name] = state.searches.get(name, 0) + 1
                 if find:
                     self._note_kill(find, name)
                     gained = True
@@ -60,14 +64,14 @@ class Hunter:
     def _note_kill(self, find: Find, name: str) -> None:
         state = self._state
         pending = next((each for each in state.pending if each.text == find.text), None)
-        known = pending or state.solid.get(find.text)
+        known = pending or state.confirmed.get(find.text)
         if known:
             known.kills.add(name)
         else:
             find.kills.add(name)
             state.pending.append(find)
 
-    def _twin(self, name: str) -> Worker:
+    def _mutated_process(self, name: str) -> Worker:
         mutant = self._mutants[name]
         source = self._sources[mutant["path"]]
 
@@ -95,28 +99,32 @@ class Hunter:
             with suppress(Exception):
                 importlib.import_module(module.__name__)
 
-    def _hunt(self, name: str, deadline: float) -> Iterator[tuple[str, Find | None, int]]:
+    def _search_one(self, name: str, deadline: float) -> Iterator[tuple[str, Find | None, int]]:
         explorer = self._explorer
         runner = self._runner
-        turn = self._state.hunts.get(name, 0)
+        turn = self._state.searches.get(name, 0)
         yield name, None, 0
         runner.runs = 0
         end = min(deadline, monotonic() + 0.3 * 2 ** min(turn, 3))
-        with self._twin(name) as twin, suppress(EOFError, OSError):
+        with self._mutated_process(name) as mutated, suppress(EOFError, OSError):
 
             def exposes(case: Case, limit: float = math.inf) -> float | None:
                 outcome = runner.run(case, write=True)
                 cost = explorer.cost(outcome) if outcome.lines else None
-                if cost is None or cost >= limit or _passes(twin, outcome.lines):
+                if cost is None or cost >= limit or _passes(mutated, outcome.lines):
                     return None
                 # A mutant that only junk can expose is not worth a test, unless the junk is refused on purpose.
-                if explorer.taste.misfits(outcome.case) > outcome.raises or not (find := explorer.find(case)):
+                if explorer.reading_cost.misfits(outcome.case) > (1 if outcome.raises else 0):
                     return None
-                return None if _passes(twin, find.lines) else cost
+                find = explorer.find(case)
+                if not find or _passes(mutated, find.lines):
+                    return None
+                return cost
 
             for case in self._candidates(name, Random(f"{name} {turn}"), min(_FIRST_TRIES * 3**turn, _MOST_TRIES)):
-                if (cost := exposes(case)) is not None:
-                    smallest = explorer.taste.shrunk(case, exposes, cost, 120, monotonic() + 2)
+                cost = exposes(case)
+                if cost is not None:
+                    smallest = explorer.reading_cost.shrunk(case, exposes, cost, 120, monotonic() + 2)
                     yield name, explorer.find(smallest), runner.runs
                     return
                 if monotonic() > end:
@@ -129,7 +137,7 @@ class Hunter:
         runner = self._runner
         path = mutant["path"]
         line = runner.tracer.statement_at(path, mutant["line"])
-        finds = sorted({*state.solid.values(), *state.pending, *state.best.values()}, key=lambda find: find.cost)
+        finds = sorted({*state.confirmed.values(), *state.pending, *state.best.values()}, key=lambda find: find.cost)
         pool = [*((find.case, find.hit) for find in finds), *state.parents]
         parents = [case for case, touched in pool if (path, line, None) in touched]
         inside = bool(parents)
@@ -138,47 +146,51 @@ class Hunter:
             parents = [case for case, touched in pool if lines & touched] or [case for case, _ in pool]
             random.shuffle(parents)
         yield from parents[: tries // 2]
-        maker = Maker(runner.catalogue, state.lore, random)
-        maker.focus = _atoms(self._sources[path].text(mutant, mutant["line"], mutant["end_line"]), mutant)
-        changer = Changer(maker, runner)
+        generator = ValueGenerator(runner.catalogue, state.corpus, random)
+        generator.focus = _atoms(self._sources[path].text(mutant, mutant["line"], mutant["end_line"]), mutant)
+        changer = Changer(generator, runner)
         runner.tracer.watch([(path, line)])
         queue: list[Case] = []
-        for _ in range(tries if parents else 0):
+        if not parents:
+            return
+        for _ in range(tries):
             case = queue.pop() if queue else changer.changed(random.choice(parents))
             outcome = runner.run(case, probe=True)
             if outcome.crashed or (inside and (path, line, None) not in outcome.hit) or not outcome.case:
                 continue
             if not queue and random.random() < 0.3:  # toward the boundary of the mutant's own comparison
-                queue = [each for *_, a, b in runner.tracer.sightings[:2] for each in steered(outcome.case, a, b)][:8]
-            if random.random() < 0.1 and not self._explorer.taste.misfits(case):
+                for *_, left, right in runner.tracer.sightings[:2]:
+                    queue += steered(outcome.case, left, right)
+                del queue[8:]
+            if random.random() < 0.1 and not self._explorer.reading_cost.misfits(case):
                 parents.append(outcome.case)
             yield outcome.case
 
     def credit(self, deadline: float) -> None:
-        """Try each mutant that has a killer, in a new twin, on all the tests that may be delivered."""
-        finds = [find for find in self._state.solid.values() if find.kills]
+        """Try each mutant that has a killer, in a new process, on all the tests that may be delivered."""
+        finds = [find for find in self._state.confirmed.values() if find.kills]
 
         def work(name: str) -> Iterator[tuple[str, list[int]]]:
             mutant = self._mutants[name]
             goal = mutant["path"], self._runner.tracer.statement_at(mutant["path"], mutant["line"]), None
-            with self._twin(name) as twin, suppress(EOFError, OSError):
+            with self._mutated_process(name) as mutated, suppress(EOFError, OSError):
                 near = [at for at, find in enumerate(finds) if name in find.kills or goal in find.hit]
-                yield name, [at for at in near if not _passes(twin, finds[at].lines)]
+                yield name, [at for at in near if not _passes(mutated, finds[at].lines)]
 
         for name, killers in gather(sorted({name for find in finds for name in find.kills}), work, 5, deadline):
             for at, find in enumerate(finds):
                 find.kills = find.kills | {name} if at in killers else find.kills - {name}
 
 
-def _passes(twin: Fork, lines: list[Line]) -> bool:
-    twin.send(lines)
-    return twin.receive(3)
+def _passes(mutated: Fork, lines: list[Line]) -> bool:
+    mutated.send(lines)
+    return mutated.receive(3)
 
 
 def _atoms(text: str, mutant: Any) -> Atoms:
     """The constants on the mutant's own lines."""
     atoms = Atoms()
-    for token in re.findall(r"""r?"[^"]*"|r?'[^']*'|\b\d+(?:\.\d+)?""", f"{mutant['old']}\n{text}"):
+    for token in _STRING_OR_NUMBER.findall(f"{mutant['old']}\n{text}"):
         with suppress(SyntaxError, ValueError):
             atoms.add(ast.literal_eval(token))
     return atoms

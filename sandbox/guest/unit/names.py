@@ -16,7 +16,8 @@ def resolve(path: str) -> Any:
 
 
 def path_of(thing: Any, module: str = "", name: str = "") -> str | None:
-    module, name = module or getattr(thing, "__module__", ""), name or getattr(thing, "__qualname__", "")
+    module = module or getattr(thing, "__module__", "")
+    name = name or getattr(thing, "__qualname__", "")
     if not (isinstance(module, str) and isinstance(name, str) and module and name):  # pyright: ignore[reportUnnecessaryIsInstance]
         return None
     parts = module.split(".")
@@ -36,7 +37,9 @@ def spelled(path: str) -> str:
 def refer(thing: Any) -> str | None:
     """None for what a test should not import."""
     path = path_of(thing)
-    return spelled(path) if path and ":_" not in path and "._" not in path.partition(":")[2] else None
+    if not path or ":_" in path or "._" in path.partition(":")[2]:
+        return None
+    return spelled(path)
 
 
 def namespace() -> dict[str, Any]:

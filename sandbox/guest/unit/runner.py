@@ -20,7 +20,7 @@ from typing import Any
 from .assertions import attributes, describe, exactly, literal
 from .cases import Call, Case, Ref, spell, used
 from .catalogue import Catalogue
-from .guard import Void, guard
+from .guard import ForbiddenCall, guard
 from .names import namespace, refer, resolve
 from .request import Goal, Line, plain, slot
 from .tracer import Tracer, with_statements
@@ -67,14 +67,15 @@ class Runner:
 
     def run(self, case: Case, *, write: bool = False, probe: bool = False) -> Outcome:
         """With `write`, the outcome has the lines of a test."""
-        outcome, tracer = Outcome(), self.tracer
+        outcome = Outcome()
+        tracer = self.tracer
         self.runs += 1
         tracer.begin(probe)
         try:
             guard.begin()
             self._steps(case, outcome, write)
             guard.active = False
-        except Void:
+        except ForbiddenCall:
             guard.active = False
         finally:
             guard.active = False
@@ -87,7 +88,8 @@ class Runner:
         return outcome
 
     def _steps(self, case: Case, outcome: Outcome, write: bool) -> None:
-        names, needed = namespace(), used(case) if len(case) > 1 else ()
+        names = namespace()
+        needed = used(case) if len(case) > 1 else ()
         for index, (number, value) in enumerate(case):
             outcome.hit = set(self.tracer.arcs)
             statement = type(value) is Call and value.api.is_statement
@@ -102,7 +104,7 @@ class Runner:
                 if number not in needed and not statement:
                     form = self._form(result)
                     result = _consumed(form, result)
-            except Void:
+            except ForbiddenCall:
                 raise
             except BaseException as error:
                 sys.settrace(None)
@@ -154,24 +156,27 @@ class Runner:
         return declined and step.api.form == "operator" and type(error) is TypeError
 
     def _write(self, outcome: Outcome, code: str, statement: bool, needed: bool, *, last: bool) -> None:
-        (number, value), result, is_ours = outcome.case[-1], outcome.last, self.catalogue.is_ours
-        name, printed, warned = f"v{number}", guard.printed(), list(guard.warned)
+        number, value = outcome.case[-1]
+        result = outcome.last
+        name = f"v{number}"
+        printed = guard.printed()
+        warned = list(guard.warned)
         lines: list[Line] = [Line(code=code)]
         if needed:
             lines = [Line(code=f"{name} = {code}")]
         elif statement or result is None:
             after = self._state(outcome) if last else []
-            asks = (
-                not statement and (value.api.returns or (not after and not printed)) if type(value) is Call else False
-            )
+            asks = type(value) is Call and not statement and (value.api.returns or not (after or printed))
             if last and asks and value.api.returns != (("NoneType",),):
                 lines = [Line(code=code, check="is", expected="None")]
             lines += after
         elif line := exactly(code, result):
             owner = outcome.values[value.receiver.number] if type(value) is Call and value.receiver else None
             changeable = isinstance(owner, (abc.MutableMapping, abc.MutableSequence, abc.MutableSet))
-            lines = [line, *(self._state(outcome) if last and changeable and len(outcome.case) > 2 else [])]
-        elif last and (checks := describe(name, result, is_ours)):
+            lines = [line]
+            if last and changeable and len(outcome.case) > 2:
+                lines += self._state(outcome)
+        elif last and (checks := describe(name, result, self.catalogue.is_ours)):
             if len(checks) == 1 and type(value) is Call and value.api.form != "operator":
                 checks[0]["code"] = checks[0].get("code", "").replace(name, code, 1)
                 lines = checks
@@ -179,7 +184,8 @@ class Runner:
                 lines = [Line(code=f"{name} = {code}"), *checks]
         if warned:
             lines[0]["warns"] = refer(warned[0]) or "Warning"
-            guard.fault = guard.fault or ("warns in several ways" if len(set(warned)) > 1 else "")
+            if len(set(warned)) > 1 and not guard.fault:
+                guard.fault = "warns in several ways"
         if printed and last and (text := literal(printed)):
             lines.insert(1, Line(code="", check="prints", expected=text))
         for line in lines:
@@ -196,9 +202,8 @@ class Runner:
         for ref in [each for each in given if type(each) is Ref][:2]:
             value = outcome.values[ref.number]
             if literal(value) != spell(made[ref.number]):
-                lines += describe(
-                    spell(ref), value, self.catalogue.is_ours, before=outcome.before if ref is call.receiver else None
-                )
+                before = outcome.before if ref is call.receiver else None
+                lines += describe(spell(ref), value, self.catalogue.is_ours, before=before)
         return lines
 
     def steady(self, case: Case) -> Outcome | None:
@@ -238,13 +243,17 @@ class Runner:
 def _consumed(form: str, result: Any) -> Any:
     if form == _AWAITED:
         return resolve("asyncio:run")(result)
-    if form == _LISTED and len(result := list(islice(result, _MOST_ITEMS))) == _MOST_ITEMS:
-        guard.refuse("gives too many items")
+    if form == _LISTED:
+        result = list(islice(result, _MOST_ITEMS))
+        if len(result) == _MOST_ITEMS:
+            guard.refuse("gives too many items")
     return result
 
 
 def _holds(line: Line, names: dict[str, Any]) -> bool:
-    code, check, wanted = plain(line.get("code", "")), line.get("check"), plain(line.get("expected", ""))
+    code = plain(line.get("code", ""))
+    check = line.get("check")
+    wanted = plain(line.get("expected", ""))
     expected = eval(_compiled(wanted or "None", "eval"), names)
     if check == "prints":
         return guard.printed() == expected
@@ -261,9 +270,11 @@ def _holds(line: Line, names: dict[str, Any]) -> bool:
     if check == "approx":
         pairs: Any = zip(value, expected) if isinstance(expected, (list, tuple)) else [(value, expected)]
         return all(math.isclose(got, want, rel_tol=1e-6, abs_tol=1e-12) for got, want in pairs)
-    return (
-        math.isnan(value) if check == "nan" else value is expected if check == "is" else not check or value == expected
-    )
+    if check == "nan":
+        return math.isnan(value)
+    if check == "is":
+        return value is expected
+    return not check or value == expected
 
 
 def _frames(error: BaseException) -> list[Any]:

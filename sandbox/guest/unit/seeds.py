@@ -20,6 +20,8 @@ _OPERATORS = {"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "BitO
 _OPERATORS.update({"Gt": "gt", "LtE": "le", "GtE": "ge", "Eq": "eq", "NotEq": "ne"})
 _FOREIGN = ("datetime", "decimal", "fractions", "uuid", "re", "io", "collections", "operator")
 _BUILT_IN = {"range", "float", "int", "str", "len", "bytes", "bytearray", "set", "dict", "list", "tuple", "sum", "bool"}
+_HUGE_POWER = re.compile(r"\*\*.*\*\*|\*\* ?\d{4}")
+_CODE_FENCE = re.compile(r"(?m)^\s*(```|~~~).*$")
 
 
 class Example(NamedTuple):
@@ -36,7 +38,8 @@ class Reader:
     """For one docstring or function. Steps are run as they are read, since methods are found on live values."""
 
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._catalogue = runner, runner.catalogue
+        self._runner = runner
+        self._catalogue = runner.catalogue
         self._steps: list[tuple[int, Any]] = []
         self._variables: dict[str, Any] = {}
         self._source = ""
@@ -44,7 +47,8 @@ class Reader:
 
     def read(self, statement: ast.AST, source: str = "") -> list[Case]:
         """A case for each call in it that can be made."""
-        self._source, start = source, len(self._steps)
+        self._source = source
+        start = len(self._steps)
         try:
             self._statement(statement)
             return [self._case(len(self._steps))] if len(self._steps) > start else []
@@ -54,7 +58,8 @@ class Reader:
         found: list[Case] = []
         for node in [node for node in ast.walk(statement) if isinstance(node, ast.Call)][:6]:
             with suppress(_Unreadable):
-                if type(value := self._value(node)) is Call:
+                value = self._value(node)
+                if type(value) is Call:
                     self._step(value)
                     found.append(self._case(len(self._steps)))
             del self._steps[start:]
@@ -74,9 +79,11 @@ class Reader:
         return {value.number for value in self._variables.values() if type(value) is Ref}
 
     def _step(self, value: Any) -> Ref:
-        if type(value) is not Ref:
-            self._steps.append((len(self._steps), value))
-        return value if type(value) is Ref else Ref(len(self._steps) - 1)
+        if type(value) is Ref:
+            return value
+        number = len(self._steps)
+        self._steps.append((number, value))
+        return Ref(number)
 
     def _statement(self, node: Any) -> None:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
@@ -92,7 +99,8 @@ class Reader:
             value: Any = node.value
             while isinstance(value, ast.Call) and kinds.dotted(value.func) in _WRAPPERS and len(value.args) == 1:
                 value = value.args[0]
-            if type(value := self._value(value)) is not Call:
+            value = self._value(value)
+            if type(value) is not Call:
                 raise _Unreadable
             self._step(value)
         else:
@@ -105,13 +113,15 @@ class Reader:
         if isinstance(node, ast.Name) and node.id in self._variables:
             return self._variables[node.id]
         with suppress(ValueError, TypeError, SyntaxError):
-            if (value := ast.literal_eval(node)) is not ...:
+            value = ast.literal_eval(node)
+            if value is not ...:
                 return value
         if isinstance(node, ast.Call):
             return self._call(node)
         if isinstance(node, ast.Subscript):
             return self._member(node.value, "__getitem__", [_index(node)])
-        if not (names := {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}) - _BUILT_IN:
+        names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        if names <= _BUILT_IN:
             return self._verbatim(node, ("callable", 1) if isinstance(node, ast.Name) else kinds.INT)
         if isinstance(node, ast.Lambda):
             given = tuple(each.arg for each in node.args.args)
@@ -126,17 +136,19 @@ class Reader:
 
     def _verbatim(self, node: Any, kind: Any) -> Code:
         text = ast.get_source_segment(self._source, node) if self._source else None
-        if not text or "\n" in text or re.search(r"\*\*.*\*\*|\*\* ?\d{4}", text):
+        if not text or "\n" in text or _HUGE_POWER.search(text):
             raise _Unreadable
         return Code(text, kind)
 
     def _call(self, node: ast.Call) -> Any:
         name = kinds.dotted(node.func)
-        words, named = name.split("."), self._catalogue.named
+        words = name.split(".")
+        named = self._catalogue.named
         if words[0] and words[0] not in self._variables:
-            if api := named.get(".".join(words[-2:])) or (
-                named.get(words[-1]) if self._is_module(words[:-1]) else None
-            ):
+            api = named.get(".".join(words[-2:]))
+            if not api and self._is_module(words[:-1]):
+                api = named.get(words[-1])
+            if api:
                 return self._bind(api, None, node.args, node.keywords)
             for module in _FOREIGN:
                 thing = getattr(__import__(module), words[-1], None)
@@ -160,7 +172,10 @@ class Reader:
         values = [(name, self._value(each)) for name, each in given]
         if used(tuple((0, value) for _, value in values)):
             raise _Unreadable
-        return Code(f"{head}({', '.join((f'{name}=' if name else '') + spell(value) for name, value in values)})", kind)
+        arguments: list[str] = []
+        for name, value in values:
+            arguments.append(f"{name}={spell(value)}" if name else spell(value))
+        return Code(f"{head}({', '.join(arguments)})", kind)
 
     def _member(self, owner: Any, name: str, args: list[Any], form: str = "", keywords: Any = ()) -> Call:
         receiver = self._step(self._value(owner))
@@ -197,24 +212,31 @@ def _index(node: Any) -> Any:
 def documented(runner: Runner, text: str) -> Iterator[Example]:
     reader = Reader(runner)
     try:
-        examples = doctest.DocTestParser().get_examples(re.sub(r"(?m)^\s*(```|~~~).*$", "", text))
+        examples = doctest.DocTestParser().get_examples(_CODE_FENCE.sub("", text))
     except ValueError:
         return
     for example in examples:
         with suppress(SyntaxError, ValueError):
             statements: Any = ast.parse(example.source).body
-            want, last = example.want, getattr(statements[-1], "value", None) if statements else None
+            want = example.want
+            last = getattr(statements[-1], "value", None) if statements else None
             if want.strip() == "True" and isinstance(last, ast.Compare) and isinstance(last.ops[0], ast.Eq):
                 with suppress(ValueError):
-                    want, statements[-1].value = repr(ast.literal_eval(last.comparators[0])), last.left
-            for case in [case for statement in statements for case in reader.read(statement, example.source)]:
+                    want = repr(ast.literal_eval(last.comparators[0]))
+                    statements[-1].value = last.left
+            cases: list[Case] = []
+            for statement in statements:
+                cases += reader.read(statement, example.source)
+            for case in cases:
                 shown = want if want and not example.options and reader.exact and len(statements) == 1 else None
                 yield Example(case, shown, example.source.startswith("print"))
 
 
 def docstrings(catalogue: Catalogue) -> Iterator[str]:
     for module in catalogue.modules:
-        for node in ast.walk(catalogue.tree(module.__file__)) if module.__file__ in catalogue.targets else ():
+        if module.__file__ not in catalogue.targets:
+            continue
+        for node in ast.walk(catalogue.tree(module.__file__)):
             if isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
                 yield from filter(None, [ast.get_docstring(node)])
 

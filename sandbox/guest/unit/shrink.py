@@ -12,24 +12,41 @@ from time import monotonic
 from typing import Any, Callable, Iterator, Optional
 
 from . import kinds, samples
-from .cases import Api, Call, Case, Code, Lambda, Param, Ref, calls, parts, rewritten, spell, text_of, used, with_step
+from .cases import (
+    Api,
+    Call,
+    Case,
+    Code,
+    Kind,
+    Lambda,
+    Param,
+    Ref,
+    all_parts,
+    calls,
+    rewritten,
+    spell,
+    text_of,
+    used,
+    with_step,
+)
 from .catalogue import Catalogue
-from .generator import Lore
+from .generator import Corpus
 from .runner import Outcome
 
 Judge = Callable[[Case, float], Optional[float]]  # the cost of a case, if it does the job and is below the limit
 _WORD = re.compile(r"[^\W\d_]+")
-_ODD = re.compile(r"[^\w ]|^ | $|  |[^\x00-\x7f]")
+_ODD_CHARACTER = re.compile(r"[^\w ]|^ | $|  |[^\x00-\x7f]")
 _EVERYDAY = {*samples.STRINGS}
 _ODD_KINDS = ("NoneType", "bool", "bytes", "callable", "float", "set", "lock", "type")
 
 
-class Taste:
-    def __init__(self, catalogue: Catalogue, lore: Lore) -> None:
-        self._lore = lore
+class ReadingCost:
+    def __init__(self, catalogue: Catalogue, corpus: Corpus) -> None:
+        self._corpus = corpus
         atoms = catalogue.atoms[""]
-        texts = [*samples.STRINGS, *samples.WORDS, *lore.written, *atoms.strings]
-        texts += [entry for table in atoms.tables for entry in table if type(entry) is str]
+        texts = [*samples.STRINGS, *samples.WORDS, *corpus.written, *atoms.strings]
+        for table in atoms.tables:
+            texts += [entry for entry in table if type(entry) is str]
         self._words = set(_WORD.findall(" ".join(texts).lower()))
         self._strings: dict[str, float] = {}
 
@@ -56,30 +73,27 @@ class Taste:
 
     def misfits(self, case: Case) -> int:
         """How many arguments are not of a kind that their parameter is meant to take."""
-        made, count = dict(case), 0
-        for call in (part for _, value in case for part in parts(value) if type(part) is Call):
+        made = dict(case)
+        count = 0
+        for call in all_parts(case):
+            if type(call) is not Call:
+                continue
             for param in call.api.params:
-                if param.name in call.args and "*" not in param.style:
-                    value = call.args[param.name]
-                    value = made.get(value.number) if type(value) is Ref else value
-                    expected = self._lore.expected(call.api, param)
-                    kind = kinds.of_value(value)
-                    if (
-                        type(value) is Call
-                        and kind[0] in ("class", "any")
-                        and not any(k[0] == "callable" for k in expected)
-                    ):
-                        count += bool(expected) and not any(k[0] in ("class", "any", "dict", "list") for k in expected)
-                    else:
-                        count += bool(expected) and not kinds.fits(kind, expected)
+                if param.name not in call.args or "*" in param.style:
+                    continue
+                value = call.args[param.name]
+                if type(value) is Ref:
+                    value = made.get(value.number)
+                expected = self._corpus.expected(call.api, param)
+                if expected and not _fits(value, expected):
+                    count += 1
         return count
 
     def _of_value(self, value: Any) -> float:
         kind: Any = type(value)
         if kind is Call:
-            return 0.5 + sum(
-                self._of_argument(value.api, p, value.args[p.name]) for p in value.api.params if p.name in value.args
-            )
+            given = [param for param in value.api.params if param.name in value.args]
+            return 0.5 + sum(self._of_argument(value.api, param, value.args[param.name]) for param in given)
         if kind is str:
             if value not in self._strings:
                 self._strings[value] = self._of_string(value)
@@ -87,52 +101,65 @@ class Taste:
         if kind is bytes:
             return 0.5 + self._of_value(value.decode("latin-1"))
         if kind in (int, float):
-            digits = spell(abs(value)).replace("_", "")
-            return (
-                0.8 + 0.05 * len(digits) + 0.15 * len(digits.strip("0.")) + 0.4 * (value <= 0) + 0.6 * (kind is float)
-            )
+            return _of_number(value)
         if kind in (list, tuple, set, dict):
-            items = [*value, *value.values()] if kind is dict else value
-            mixed = len(set(map(type, value))) > 1 and kind is not tuple
-            return 0.6 + 0.6 * sum(map(self._of_value, items)) + mixed + 0.3 * (kind is not list) if value else 2.2
+            return self._of_container(value)
         if kind is Lambda:
             return 0.7 * self._of_value(value.body)
-        return 1 + 0.02 * min(len(value.text), 40) if kind is Code else 2.5 if value is None else 1
+        if kind is Code:
+            return 1 + 0.02 * min(len(value.text), 40)
+        return 2.5 if value is None else 1
+
+    def _of_container(self, value: Any) -> float:
+        if not value:
+            return 2.2
+        kind: Any = type(value)
+        items = [*value, *value.values()] if kind is dict else value
+        cost = 0.6 + 0.6 * sum(map(self._of_value, items))
+        if kind is not tuple and len(set(map(type, value))) > 1:
+            cost += 1
+        if kind is not list:
+            cost += 0.3
+        return cost
 
     def _of_argument(self, api: Api, param: Param, value: Any) -> float:
         name = kinds.of_value(value)[0]
         if type(value) is str and value in _EVERYDAY and _WORD.search(value) and not param.required:
             return self._of_value(value) + 1.5  # an option seldom takes just any word
-        odd = name in _ODD_KINDS and all(kind[0] != name for kind in self._lore.expected(api, param))
-        return (
-            self._of_value(value)
-            + 1.5 * (type(value) is Call)
-            + (not param.required and param.style != "*")
-            + 1.5 * odd
-        )
+        cost = self._of_value(value)
+        if type(value) is Call:
+            cost += 1.5
+        if not param.required and param.style != "*":
+            cost += 1
+        if name in _ODD_KINDS and all(kind[0] != name for kind in self._corpus.expected(api, param)):
+            cost += 1.5
+        return cost
 
     def _of_string(self, text: str) -> float:
         if not text.strip():
             return 2.2 + 0.2 * len(text)
-        if text in _EVERYDAY or spell(text) in self._lore.written:
-            return 0.9 + 0.008 * len(text) + 0.1 * len(_ODD.findall(text)) + 0.2 * (not _WORD.search(text))
+        if text in _EVERYDAY or spell(text) in self._corpus.written:
+            cost = 0.9 + 0.008 * len(text) + 0.1 * len(_ODD_CHARACTER.findall(text))
+            return cost if _WORD.search(text) else cost + 0.2
         words = _WORD.findall(text)
         strange = sum(word.lower() not in self._words or not (word.islower() or word.istitle()) for word in words)
         unseen = sum(not char.isprintable() and char != "\n" for char in text)
-        return 1.4 + 0.07 * len(text) + 0.25 * len(_ODD.findall(text)) + 0.6 * strange + unseen
+        return 1.4 + 0.07 * len(text) + 0.25 * len(_ODD_CHARACTER.findall(text)) + 0.6 * strange + unseen
 
     def shrunk(self, case: Case, judge: Judge, cost: float, tries: int, end: float) -> Case:
         seen: set[str] = set()
         while True:
             for option in self._simpler(case):
-                if (text := text_of(option)) in seen:
+                text = text_of(option)
+                if text in seen:
                     continue
                 seen.add(text)
                 if tries <= 0 or monotonic() > end:
                     return case
                 if self.of_case(option) < cost - 0.01:
                     tries -= 1
-                    if (found := judge(option, cost - 0.01)) is not None:
+                    found = judge(option, cost - 0.01)
+                    if found is not None:
                         case, cost = option, found
                         break
             else:
@@ -145,7 +172,8 @@ class Taste:
                 yield case[:index] + case[index + 1 :]
         for index, (number, value) in enumerate(case):  # use what a step started from, in place of what it made
             if number in needed and type(value) is Call and value.receiver:
-                yield (*case[:index], *((n, _redirected(v, Ref(number), value.receiver)) for n, v in case[index + 1 :]))
+                later = [(n, _redirected(step, Ref(number), value.receiver)) for n, step in case[index + 1 :]]
+                yield (*case[:index], *later)
         for index, (_, value) in enumerate(case):
             for option in self._values(value):
                 yield with_step(case, index, option)
@@ -163,9 +191,10 @@ class Taste:
             for param in given:
                 options = [*self._values(value.args[param.name])]
                 if "*" not in param.style:
-                    options += self._lore.values.get(f"{value.api.label} {param.name}", [])[:6]
-                    wanted = self._lore.expected(value.api, param) or (kinds.INT, kinds.STR)
-                    options += [each for kind in wanted for each in _PLAIN.get(kind[0], ())]
+                    options += self._corpus.values.get(f"{value.api.label} {param.name}", [])[:6]
+                    wanted = self._corpus.expected(value.api, param) or (kinds.INT, kinds.STR)
+                    for wanted_kind in wanted:
+                        options += _PLAIN.get(wanted_kind[0], ())
                     options += [1, "hello"]  # for an argument that is there to be refused
                 yield from (value.given(param.name, option) for option in options)
         elif kind is str:
@@ -179,7 +208,8 @@ class Taste:
         elif kind in (int, float) and abs(value) < 10**200:
             yield from (1, 2, 3, 10, -1, -value, int(value), int(value) // 10)
             yield from (kind(float(f"{value:.{digits}g}")) for digits in (1, 2) if abs(value) < 10**15)
-            yield from (10 ** len(str(int(abs(value)))), 10 ** (len(str(int(abs(value)))) - 1))
+            length = len(str(int(abs(value))))
+            yield from (10**length, 10 ** (length - 1))
         elif kind in (list, tuple):
             for at, item in enumerate(value):
                 yield value[:at] + value[at + 1 :]
@@ -201,13 +231,34 @@ _PLAIN: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _fits(value: Any, expected: tuple[Kind, ...]) -> bool:
+    kind = kinds.of_value(value)
+    if type(value) is Call and kind[0] in ("class", "any"):
+        names = {each[0] for each in expected}
+        if "callable" not in names:  # the repo's own objects may well act as containers
+            return not names.isdisjoint(("class", "any", "dict", "list"))
+    return kinds.fits(kind, expected)
+
+
+def _of_number(number: float) -> float:
+    digits = spell(abs(number)).replace("_", "")
+    cost = 0.8 + 0.05 * len(digits) + 0.15 * len(digits.strip("0."))
+    if number <= 0:
+        cost += 0.4
+    if type(number) is float:
+        cost += 0.6
+    return cost
+
+
 def _redirected(step: Any, old: Ref, new: Ref) -> Any:
     step = rewritten(step, lambda part: new if type(part) is Ref and part == old else part)
     return replace(step, receiver=new) if type(step) is Call and step.receiver == old else step
 
 
 def _replaced(step: Any, text: str, new: Any) -> Any:
-    for param in step.api.params if type(step) is Call else ():
+    if type(step) is not Call:
+        return step
+    for param in step.api.params:
         if "*" not in param.style and param.name in step.args and spell(step.args[param.name]) == text:
             step = step.given(param.name, new)
     return step

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .cases import Case, text_of
-from .generator import Lore
+from .generator import Corpus
 from .request import Goal, Line, Suspect
 
 
@@ -31,18 +31,18 @@ class Find:
 
 class State:
     def __init__(self) -> None:
-        self.lore = Lore()
+        self.corpus = Corpus()
         self.parents: list[tuple[Case, frozenset[Goal]]] = []  # cases to change, and what each touches
         self.touched: set[Goal] = set()
         self.best: dict[Goal, Find] = {}  # the easiest case to read for each goal
         self.pending: list[Find] = []  # documented examples and killers, not yet tried on their own
-        self.solid: dict[str, Find] = {}  # those that pass on their own and under other conditions, by text
+        self.confirmed: dict[str, Find] = {}  # those that pass on their own and under other conditions, by text
         self.rejected: set[str] = set()
         self.unsteady: Counter[str] = Counter()  # by label
         self.avoided: dict[str, str] = {}
         self.suspects: dict[str, Suspect] = {}  # by place
         self.wrong: list[frozenset[Goal]] = []  # the paths of examples that contradict their documentation
-        self.hunts: dict[str, int] = {}  # how often each mutant was looked for
+        self.searches: dict[str, int] = {}  # how often each mutant was looked for
         self.epochs = 0
         self.runs = 0
         self.idle = 0.0

@@ -14,14 +14,16 @@ from .request import Line, Suspect
 from .runner import Outcome, Runner
 from .seeds import Example
 
-_SLIPS = (AttributeError, IndexError, UnboundLocalError, NameError, ZeroDivisionError, TypeError)
+_ACCIDENTAL_ERRORS = (AttributeError, IndexError, UnboundLocalError, NameError, ZeroDivisionError, TypeError)
 _PLAIN = {"int": "int", "float": "int, float", "str": "str", "bool": "bool", "NoneType": "type(None)", "bytes": "bytes"}
 _SCALARS = (int, float, str, bool, bytes)
+_FLOAT_OR_BYTES = re.compile(r"\d\.\d|\bb['\"]")
 
 
 def agrees(example: Example, outcome: Outcome) -> bool | None:
     """Whether a result is the one that its document shows. None if that cannot be told."""
-    shown, got = (example.shown or "").strip(), outcome.last
+    shown = (example.shown or "").strip()
+    got = outcome.last
     if not shown or outcome.fault or outcome.crashed or len(outcome.case) < len(example.case):
         return None
     if outcome.raises or shown.startswith("Traceback"):
@@ -37,8 +39,11 @@ def agrees(example: Example, outcome: Outcome) -> bool | None:
     if wanted == got:
         return True
     # Old documents show text for bytes, round their floats, and print without quotes.
-    alike = type(wanted) is type(got) and "..." not in shown and not re.search(r"\d\.\d|\bb['\"]", repr(got))
-    return False if alike and not example.printed and " ".join(shown.split()) != " ".join(repr(got).split()) else None
+    if type(wanted) is not type(got) or "..." in shown or _FLOAT_OR_BYTES.search(repr(got)) or example.printed:
+        return None
+    if shown.split() == repr(got).split():
+        return None
+    return False
 
 
 def against_example(example: Example, outcome: Outcome) -> Suspect:
@@ -53,7 +58,8 @@ def against_hints(runner: Runner, outcome: Outcome) -> tuple[str, Suspect] | Non
     call: Any = case[-1][1] if case else None
     if type(call) is not Call or outcome.raises or outcome.fault:
         return None
-    label, returns = call.api.label, call.api.returns
+    label = call.api.label
+    returns = call.api.returns
     if not outcome.crashed:
         if not returns or any(kind[0] not in _PLAIN for kind in returns) or kinds.conforms(outcome.last, returns):
             return None
@@ -61,16 +67,16 @@ def against_hints(runner: Runner, outcome: Outcome) -> tuple[str, Suspect] | Non
             return None
         hinted = ", ".join(dict.fromkeys(word for kind in returns for word in _PLAIN[kind[0]].split(", ")))
         why = f"Its type hint promises {hinted.replace(', ', ' or ')}, but it returns {type(outcome.last).__name__}."
-        return f"{label} returns", _suspect(
-            case, why, check="isinstance", expected=f"({hinted})" if "," in hinted else hinted
-        )
+        expected = f"({hinted})" if "," in hinted else hinted
+        return f"{label} returns", _suspect(case, why, check="isinstance", expected=expected)
     error = outcome.error
-    if type(error) not in _SLIPS or error is None or not _well_typed(case, only_flags=True):
+    if type(error) not in _ACCIDENTAL_ERRORS or error is None or not _well_typed(case, only_flags=True):
         return None
     trace: Any = error.__traceback__
     while trace.tb_next:
         trace = trace.tb_next
-    file, name = trace.tb_frame.f_code.co_filename, refer(type(error)) or ""
+    file = trace.tb_frame.f_code.co_filename
+    name = refer(type(error)) or ""
     if file not in runner.catalogue.targets or name in str(runner.catalogue.live.get(label).__doc__):
         return None
     why = f"Arguments of the hinted types crash it with {name}: {str(error)[:100]}."
@@ -82,7 +88,9 @@ def _well_typed(case: Case, *, only_flags: bool = False) -> bool:
     for _, call in case:
         if type(call) is not Call:
             return False
-        for param in (param for param in call.api.params if param.name in call.args):
+        for param in call.api.params:
+            if param.name not in call.args:
+                continue
             value = call.args[param.name]
             if not param.typed or type(value) not in _SCALARS or (type(value).__name__,) not in param.kinds:
                 return False
@@ -93,7 +101,10 @@ def _well_typed(case: Case, *, only_flags: bool = False) -> bool:
 
 def _suspect(case: Case, why: str, *, listed: bool = False, **check: Any) -> Suspect:
     needed = used(case)
-    lines = [Line(code=(f"v{number} = " if number in needed else "") + spell(value)) for number, value in case]
+    lines: list[Line] = []
+    for number, value in case:
+        assignment = f"v{number} = " if number in needed else ""
+        lines.append(Line(code=assignment + spell(value)))
     code = lines[-1].get("code", "")
     lines[-1] = Line(code=f"list({code})" if listed else code, **check)
     return Suspect(subject=case[-1][1].api.label, why=why, lines=lines)

@@ -7,7 +7,7 @@ import dis
 import inspect
 from contextlib import suppress
 from types import CodeType, FrameType
-from typing import Any, Iterable
+from typing import Any, Iterable, Iterator
 
 from .catalogue import Catalogue
 from .guard import guard
@@ -31,7 +31,12 @@ class _File:
             if isinstance(node, (ast.stmt, ast.ExceptHandler)):
                 body: Any = getattr(node, "body", None)
                 last = node.end_lineno or node.lineno
-                end = body[0].lineno - 1 if body else node.lineno if hasattr(node, "cases") else last
+                if body:
+                    end = body[0].lineno - 1
+                elif hasattr(node, "cases"):  # a `match`
+                    end = node.lineno
+                else:
+                    end = last
                 self.statements.setdefault(node.lineno, node)
                 self.first.update(dict.fromkeys(range(node.lineno, end + 1), node.lineno))
                 self.first.update({each.lineno: each.lineno for each in body or ()})
@@ -45,11 +50,12 @@ class Tracer:
         self.sightings: list[tuple[str, int, Any, Any]] = []  # where, and the two sides of a comparison
         self.probing = False
         self._lines = 0
-        self._files = {
-            file: _File(path, catalogue.tree(file) if file in catalogue.targets else None)
-            for file, path in catalogue.sources.items()
-            if file not in catalogue.targets or _parses(catalogue, file)
-        }
+        self._files: dict[str, _File] = {}
+        for file, path in catalogue.sources.items():
+            if file not in catalogue.targets:
+                self._files[file] = _File(path, None)
+            elif _parses(catalogue, file):
+                self._files[file] = _File(path, catalogue.tree(file))
         self._by_path = {file.path: file for file in self._files.values()}
 
     def statement_at(self, path: str, line: int) -> int:
@@ -65,7 +71,10 @@ class Tracer:
                 file.probes[line] = _probes(file.statements[line])
 
     def begin(self, probing: bool) -> None:
-        self.arcs, self.sightings, self._lines, self.probing = set(), [], 0, probing
+        self.arcs = set()
+        self.sightings = []
+        self._lines = 0
+        self.probing = probing
 
     def __call__(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
@@ -119,17 +128,25 @@ def _probes(statement: ast.AST) -> list[CodeType]:
     """Expressions that give the two sides of each comparison, where looking is unlikely to change anything."""
     pairs: list[list[ast.expr]] = []
     heads = [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr)]
-    for node in (node for head in heads for node in ast.walk(head)):
+    for node in _nodes(heads):
         if isinstance(node, ast.Compare) and not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
             sides = [node.left, *node.comparators]
             pairs += [sides[index : index + 2] for index in range(len(sides) - 1)]
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
-            pairs += [[node.func.value, node.args[0]]] if node.func.attr in ("startswith", "endswith") else []
-    return [
-        compile(ast.fix_missing_locations(ast.Expression(ast.Tuple(pair, ast.Load()))), "<probe>", "eval")
-        for pair in pairs[:4]
-        if all(_harmless(node) for side in pair for node in ast.walk(side))
-    ]
+        elif isinstance(node, ast.Call) and node.args:
+            method = node.func
+            if isinstance(method, ast.Attribute) and method.attr in ("startswith", "endswith"):
+                pairs.append([method.value, node.args[0]])
+    probes: list[CodeType] = []
+    for pair in pairs[:4]:
+        if all(map(_harmless, _nodes(pair))):
+            expression = ast.fix_missing_locations(ast.Expression(ast.Tuple(pair, ast.Load())))
+            probes.append(compile(expression, "<probe>", "eval"))
+    return probes
+
+
+def _nodes(trees: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    for tree in trees:
+        yield from ast.walk(tree)
 
 
 def _harmless(node: ast.AST) -> bool:
