@@ -10,7 +10,7 @@ KEYBOARD = {
     "unreachable": "Everything that can be clicked must be within reach of the keyboard",
     "traps": "The focus must be able to leave every element",
 }
-_INKS = ("#ffffff", "#000000")
+_WHITE_AND_BLACK = ("#ffffff", "#000000")
 
 
 class Element(Fact):
@@ -65,28 +65,43 @@ class Fault:
 
 def distinct(pages: Sequence[Page], most: int) -> list[Fault]:
     """Beyond `most`, the faults of one rule are put together, starting with the rule that has the most."""
-    groups: list[tuple[set[tuple[str, ...]], list[int]]] = []
     seen = [(page, element) for page in pages for element in page.faults]
-    for number, (_, element) in enumerate(seen):
-        marks, members = set(_marks(element)), [number]
-        for group in [group for group in groups if group[0] & marks]:
-            groups.remove(group)
-            marks, members = marks | group[0], members + group[1]
-        groups.append((marks, members))
-    parts = [members for _, members in groups]
-    for rule, _ in Counter(seen[part[0]][1].rule for part in parts).most_common():
-        if len(parts) > most:
-            others = [part for part in parts if seen[part[0]][1].rule != rule]
-            parts = [*others, [number for part in parts if part not in others for number in part]]
-    return [Fault(tuple(seen[number] for number in sorted(part))) for part in sorted(parts, key=min)]
+    elements = [element for _, element in seen]
+    groups = _group_by_cause(elements)
+    rules = Counter(elements[group[0]].rule for group in groups)
+    for rule, _ in rules.most_common():
+        if len(groups) <= most:
+            break
+        same_rule = [group for group in groups if elements[group[0]].rule == rule]
+        groups = [group for group in groups if group not in same_rule]
+        groups.append([index for group in same_rule for index in group])
+    faults: list[Fault] = []
+    for group in sorted(groups, key=min):
+        faults.append(Fault(tuple(seen[index] for index in sorted(group))))
+    return faults
 
 
-def _marks(element: Element) -> Iterator[tuple[str, ...]]:
-    """Elements that share a mark have the same cause."""
+def _group_by_cause(elements: Sequence[Element]) -> list[list[int]]:
+    """Groups of indexes into `elements`."""
+    groups: list[tuple[set[tuple[str, ...]], list[int]]] = []
+    for index, element in enumerate(elements):
+        keys = set(_cause_keys(element))
+        members = [index]
+        overlapping = [group for group in groups if group[0] & keys]
+        for other_keys, other_members in overlapping:
+            groups.remove((other_keys, other_members))
+            keys |= other_keys
+            members += other_members
+        groups.append((keys, members))
+    return [members for _, members in groups]
+
+
+def _cause_keys(element: Element) -> Iterator[tuple[str, ...]]:
+    """Elements that share a key have the same cause."""
     yield element.rule, element.selector
     if not element.colours:
         yield element.rule, element.place
-    elif element.colours[0] in _INKS:  # then it is the background that was chosen badly
+    elif element.colours[0] in _WHITE_AND_BLACK:  # then it is the background that was chosen badly
         yield element.rule, *element.colours
     else:
         yield element.rule, element.colours[0]

@@ -32,14 +32,19 @@ def source(tests: Mapping[str, Fault]) -> str:
 
 
 def _test(name: str, fault: Fault) -> Iterator[str]:
-    pages, user = _examples(fault), None
-    yield f"def {name}({'page, app' if any(page.user for page in pages) else 'page'}):"
+    pages = _examples(fault)
+    fixtures = "page, app" if any(page.user for page in pages) else "page"
+    user = None
+    yield f"def {name}({fixtures}):"
     yield f"    {docstring(fault.help + '.')}"
     yield f"    # For example: {one_line(fault.first.html)[:100]}"
     for page in pages:
         if page.user and page.user != user:
-            yield f"    sign_in(page, app, {quoted(user := page.user)})"
-        arguments = ["page", *([] if fault.first.rule in KEYBOARD else [quoted(fault.first.rule)])]
+            user = page.user
+            yield f"    sign_in(page, app, {quoted(user)})"
+        arguments = ["page"]
+        if fault.first.rule not in KEYBOARD:
+            arguments.append(quoted(fault.first.rule))
         if not fault.alone_on(page):  # otherwise the whole page is checked, which no renaming can get round
             selectors = dict.fromkeys(element.selector for where, element in fault.seen if where is page)
             arguments.append(quoted(", ".join(selectors)))
@@ -63,4 +68,5 @@ def _examples(fault: Fault) -> list[Page]:
         places |= here
         paths.add(path)
     best = sorted(fault.pages, key=lambda page: -worth[id(page)])[:_MOST_PAGES]
-    return [page for page in fault.pages if worth[id(page)] and any(page is each for each in best)]
+    chosen = {id(page) for page in best if worth[id(page)]}
+    return [page for page in fault.pages if id(page) in chosen]

@@ -9,6 +9,7 @@ from ....policies.facts import Fact
 from ....sandbox import GUEST
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
+from ..app.render import numbered
 
 _NOTES = "findings.json"
 _MOST_LISTED = 6
@@ -47,10 +48,12 @@ def propose(job: Job, found: Findings) -> Proposal | GiveUp:
         tree = job.workspace.overwrite(job.given_tree, files_of(found, findings))
         seconds = None if job.app is None else 2 * job.app.ready_seconds
         run = job.executor.run_tests(tree, [found.path], purpose="confirm the findings", test_seconds=seconds)
-        red = {x.id.rpartition("::")[2] for x in run.results if x.failure and x.failure.kind == "assertion"}
-        note(job, "Not claimed, since its test was not red", [x.title for x in findings if x.name not in red])
-        if dropped := sum(finding.name not in red for finding in findings):
-            doubt = f" {dropped} more seemed to be faults, but their tests were not red under pytest; see the log."
+        failed = [result for result in run.results if result.failure and result.failure.kind == "assertion"]
+        red = {result.id.rpartition("::")[2] for result in failed}
+        not_red = [finding.title for finding in findings if finding.name not in red]
+        note(job, "Not claimed, since its test was not red", not_red)
+        if not_red:
+            doubt = f" {len(not_red)} more seemed to be faults, but their tests were not red under pytest; see the log."
             found = found.model_copy(update={"tried": found.tried + doubt})
         findings = [finding for finding in findings if finding.name in red]
     if not findings:
@@ -82,28 +85,45 @@ def again(job: Job) -> Proposal | GiveUp:
 
 
 def note(job: Job, what: str, things: Sequence[str], most: int = _MOST_LISTED) -> None:
-    if things:
-        more = f"; and {len(things) - most} more" * (len(things) > most)
-        job.record(Noted(text=f"{what}: {'; '.join(x.rstrip('.') for x in things[:most])}{more}."))
+    if not things:
+        return
+    listed = "; ".join(thing.rstrip(".") for thing in things[:most])
+    if len(things) > most:
+        listed += f"; and {len(things) - most} more"
+    job.record(Noted(text=f"{what}: {listed}."))
 
 
 def _distinctly_named(findings: Iterable[Finding]) -> list[Finding]:
     named: dict[str, Finding] = {}
     for finding in findings:
-        names = (finding.name + f"_{number}" * (number > 1) for number in range(1, len(named) + 2))
-        name = next(name for name in names if name not in named)
-        named[name] = finding.model_copy(update={"name": name, "source": finding.source.replace(finding.name, name, 1)})
+        name = numbered(finding.name, named)
+        source = finding.source.replace(finding.name, name, 1)
+        named[name] = finding.model_copy(update={"name": name, "source": source})
     return list(named.values())
 
 
 def files_of(found: Findings, findings: Sequence[Finding]) -> dict[str, bytes]:
-    code, folder = "\n\n".join(finding.source for finding in findings), found.path.rpartition("/")[0]
-    lines = sorted({line for finding in findings for line in finding.imports})
-    standard = [line for line in lines if line.startswith("import ") or line.startswith("from unittest ")]
-    own, files = [line for line in lines if line not in standard], dict[str, bytes]()
-    for module, (names, sources) in _HELPERS.items() if not lines else ():  # a library's tests stand alone
-        if used := [name for name in names if re.search(rf"(?<![.\w]){name}(\(|, No|\):| \+)", code)]:
+    code = "\n\n".join(finding.source for finding in findings)
+    folder = found.path.rpartition("/")[0]
+    imports = sorted({line for finding in findings for line in finding.imports})
+    standard = [line for line in imports if line.startswith(("import ", "from unittest "))]
+    own = [line for line in imports if line not in standard]
+    files: dict[str, bytes] = {}
+    if not imports:  # a library's tests bring their own imports, and need no helpers
+        for module, (names, sources) in _HELPERS.items():
+            used = [name for name in names if _uses(code, name)]
+            if not used:
+                continue
             own.append(f"from {module} import {', '.join(used)}")
-            files |= {f"{folder}/checks/{x.rpartition('/')[2]}.py": (GUEST / f"{x}.py").read_bytes() for x in sources}
-    head = "\n\n".join(filter(None, [f'"""{found.heading}"""', "\n".join(standard), "\n".join(own)]))
-    return {**files, found.path: f"{head}\n\n\n{code}".encode()}
+            for source in sources:
+                stem = source.rpartition("/")[2]
+                files[f"{folder}/checks/{stem}.py"] = (GUEST / f"{source}.py").read_bytes()
+    sections = [f'"""{found.heading}"""', "\n".join(standard), "\n".join(own)]
+    head = "\n\n".join(section for section in sections if section)
+    files[found.path] = f"{head}\n\n\n{code}".encode()
+    return files
+
+
+def _uses(code: str, name: str) -> bool:
+    """Whether the code calls the helper, catches it or adds to it."""
+    return re.search(rf"(?<![.\w]){name}(\(|, No|\):| \+)", code) is not None

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from ....policies.errors import DependencyFailed
 from ....policies.events import Noted
+from ....policies.wording import counted
 from ...job import Job
 from .quotes import PROMISING, Described, Rule, is_stated
 
@@ -38,12 +39,13 @@ def rules_from(job: Job, operations: Sequence[Described]) -> list[Rule]:
     if job.model is None:
         return []
     questions, room, tokens = _STRONG if job.model.uses_tools else _SMALL
-    worded = [x for x in operations if x.fields and PROMISING.search(_prose_of(x))]
-    worded.sort(key=lambda x: -len(PROMISING.findall(_prose_of(x))))
-    kept, dropped = list[Rule](), 0
-    for operation in worded[:questions]:
-        lines = (f"{x.at} ({x.type or 'any'}){f': {x.description}' * bool(x.description)}" for x in operation.fields)
-        question = "\n".join([operation.label, operation.prose[: room // 2], "Fields:", *lines])[:room]
+    promising = [each for each in operations if each.fields and PROMISING.search(_prose_of(each))]
+    promising.sort(key=lambda operation: -len(PROMISING.findall(_prose_of(operation))))
+    chosen = promising[:questions]
+    kept: list[Rule] = []
+    dropped = 0
+    for operation in chosen:
+        question = _question_about(operation, room)
         messages = [SystemMessage(_TASK), HumanMessage(_QUESTION), AIMessage(_ANSWER), HumanMessage(question)]
         try:
             answer = job.model.ask("test-writer", messages, max_tokens=tokens, temperature=0)
@@ -52,10 +54,24 @@ def rules_from(job: Job, operations: Sequence[Described]) -> list[Rule]:
             break
         offered = list(rules_in(answer.text, operation.label))
         sound = [rule for rule in offered if is_stated(rule, operation)]
-        kept, dropped = [*kept, *sound], dropped + len(offered) - len(sound)
-    said = f"The model found {len(kept)} limit(s) and example(s) in the prose of {len(worded[:questions])} operation(s)"
-    job.record(Noted(text=said + f"; {dropped} more were not borne out by their quotes" * bool(dropped) + "."))
+        kept += sound
+        dropped += len(offered) - len(sound)
+    found = counted(len(kept), "limit or example", "limits and examples")
+    said = f"The model found {found} in the prose of {counted(len(chosen), 'operation')}"
+    if dropped:
+        said += f"; {dropped} more were not borne out by their quotes"
+    job.record(Noted(text=f"{said}."))
     return kept
+
+
+def _question_about(operation: Described, room: int) -> str:
+    lines = [operation.label, operation.prose[: room // 2], "Fields:"]
+    for field in operation.fields:
+        line = f"{field.at} ({field.type or 'any'})"
+        if field.description:
+            line += f": {field.description}"
+        lines.append(line)
+    return "\n".join(lines)[:room]
 
 
 def rules_in(answer: str, operation: str) -> Iterator[Rule]:

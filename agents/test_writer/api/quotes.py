@@ -20,10 +20,16 @@ _UPPER = (
     r"at most|up to|max(?:imum)?\b[^.\d]*|limit(?:ed)?\b[^.\d]*|<=|≤|(?:between|from)? ?{n}\s*(?:and|to|-|\u2013|\.\.)"
 )
 _LOWER = r"at least|min(?:imum)?\b[^.\d]*|>=|≥|between|from|starts? at"
-_MORE, _LESS = (
-    r"(?:more|greater|longer|larger|higher) than|above|over|exceeds?|>",
-    r"(?:less|fewer|shorter|smaller|lower) than|below|under|<",
-)
+_UPPER_BEFORE = re.compile(rf"(?:{_UPPER.format(n=_NUMBER)})$")
+_UPPER_AFTER = re.compile(r"( \w+)? (or (less|fewer)|at most|max)")
+_LOWER_BEFORE = re.compile(rf"(?:{_LOWER})$")
+_LOWER_AFTER = re.compile(r"( \w+)? or more|\s*(to|-|\u2013|\.\.)\s*\d")
+_MORE_THAN = re.compile(r"(?:(?:more|greater|longer|larger|higher) than|above|over|exceeds?|>)$")
+_LESS_THAN = re.compile(r"(?:(?:less|fewer|shorter|smaller|lower) than|below|under|<)$")
+_REFUSAL = re.compile("reject|refus|invalid|error|not allowed")
+_ABOUT_LENGTH = re.compile("char|letter|long|length|empty|blank")
+_CLAUSE_BREAK = re.compile(r"[;,] | and (?!-?\d)")
+_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")  # in snake_case, kebab-case or camelCase
 _FITS = {"Length": ("string",), "Items": ("array",), "imum": ("integer", "number")}
 
 Keyword = Literal[
@@ -63,23 +69,25 @@ class Rule(Fact):
 
 def is_stated(rule: Rule, operation: Described) -> bool:
     """Whether the document has the quote, about this field, and the quote has this limit."""
-    field, quote = next((x for x in operation.fields if x.at == rule.at), None), _plain(rule.quote)
+    field = next((field for field in operation.fields if field.at == rule.at), None)
+    quote = _plain(rule.quote)
     if field is None or len(quote) < 4 or (rule.keyword in field.has and rule.keyword != "example"):
         return False
-    name = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", rule.at.replace("[]", "").rpartition(".")[2]).lower()
-    named = re.search(rf"\b{re.escape(name.removesuffix('s'))}", re.sub("[_-]", " ", quote.lower()))
-    about_request = named and not rule.at.startswith("answer")
-    source = next(
-        (x for x in map(_plain, (field.description, operation.prose * bool(about_request))) if quote in x), ""
-    )
-    if not source:
+    last_part = rule.at.replace("[]", "").rpartition(".")[2]
+    name = _WORD_BREAK.sub(" ", last_part).lower().removesuffix("s")
+    names_field = re.search(rf"\b{re.escape(name)}", re.sub("[_-]", " ", quote.lower()))
+    in_request = not rule.at.startswith("answer")
+    description = _plain(field.description)
+    if quote in description:
+        source = description
+    elif names_field and in_request and quote in _plain(operation.prose):
+        source = _plain(operation.prose)
+    else:
         return False
     if rule.keyword == "example":
-        return not isinstance(rule.value, list) and str(rule.value) in quote and not rule.at.startswith("answer")
+        return not isinstance(rule.value, list) and str(rule.value) in quote and in_request
     # A quote may be cut so as to leave out a "not" or an "if", so the whole sentence is read.
-    before, _, after = source.partition(quote)
-    rest = "" if quote.endswith(".") else re.split(r"\.(?: |$)", after)[0]
-    sentence = (re.split(r"\. ", before)[-1] + quote + rest).lower()
+    sentence = _sentence_around(quote, source).lower()
     if _HEDGED.search(sentence):
         return False
     if rule.keyword == "enum":
@@ -87,13 +95,23 @@ def is_stated(rule: Rule, operation: Described) -> bool:
     fits = next(types for ending, types in _FITS.items() if rule.keyword.endswith(ending))
     if field.type not in fits or isinstance(rule.value, str | list):
         return False
-    if rule.keyword.endswith("Length") and not re.search("char|letter|long|length|empty|blank", sentence):
+    if rule.keyword.endswith("Length") and not _ABOUT_LENGTH.search(sentence):
         return False
-    clauses = re.split(r"[;,] | and (?!-?\d)", sentence) if source != _plain(field.description) else [sentence]
-    own = [x for x in clauses if name.removesuffix("s") in re.sub("[_-]", " ", x)] if len(clauses) > 1 else clauses
+    clauses = [sentence] if source == description else _CLAUSE_BREAK.split(sentence)
+    if len(clauses) > 1:
+        clauses = [clause for clause in clauses if name in re.sub("[_-]", " ", clause)]
     whole = field.type != "number"
-    side, strict = "min" if "min" in rule.keyword.lower() else "max", rule.keyword.startswith("exclusive")
-    return _exact((side, rule.value, strict), whole) in {_exact(x, whole) for text in own for x in _limits(text)}
+    side = "min" if "min" in rule.keyword.lower() else "max"
+    strict = rule.keyword.startswith("exclusive")
+    stated = {_inclusive(limit, whole) for clause in clauses for limit in _limits(clause)}
+    return _inclusive((side, rule.value, strict), whole) in stated
+
+
+def _sentence_around(quote: str, source: str) -> str:
+    before, _, after = source.partition(quote)
+    start = re.split(r"\. ", before)[-1]
+    end = "" if quote.endswith(".") else re.split(r"\.(?: |$)", after)[0]
+    return start + quote + end
 
 
 def _lists(sentence: str, choices: list[int | str]) -> bool:
@@ -117,29 +135,30 @@ def _limits(text: str) -> Iterator[tuple[str, float, bool]]:
     if re.search(r"non-?(?:empty|blank)", text) or (negated and re.search("empty|blank", text)):
         yield "min", 1, False
     for found in re.finditer(rf"(?<![\w.]){_NUMBER}|(?<=\d[-\u2013])\d+", text):
-        value, before, after = (
-            float(found[0].replace(",", "")),
-            text[: found.start()].rstrip(" :`"),
-            text[found.end() :],
-        )
-        turned = _NEGATED.search(before[-30:]) or re.search("reject|refus|invalid|error|not allowed", after[:50])
-        if re.search(rf"(?:{_UPPER.format(n=_NUMBER)})$", before) or re.match(
-            r"( \w+)? (or (less|fewer)|at most|max)", after
-        ):
+        value = float(found[0].replace(",", ""))
+        before = text[: found.start()].rstrip(" :`")
+        after = text[found.end() :]
+        inverted = _NEGATED.search(before[-30:]) or _REFUSAL.search(after[:50])
+        if _UPPER_BEFORE.search(before) or _UPPER_AFTER.match(after):
             yield "max", value, False
-        elif re.search(rf"(?:{_LOWER})$", before) or re.match(r"( \w+)? or more|\s*(to|-|\u2013|\.\.)\s*\d", after):
+        elif _LOWER_BEFORE.search(before) or _LOWER_AFTER.match(after):
             yield "min", value, False
-        elif re.search(rf"(?:{_MORE})$", before):
-            yield ("max", value, False) if turned else ("min", value, True)
-        elif re.search(rf"(?:{_LESS})$", before):
-            yield ("min", value, False) if turned else ("max", value, True)
+        elif _MORE_THAN.search(before):
+            yield ("max", value, False) if inverted else ("min", value, True)
+        elif _LESS_THAN.search(before):
+            yield ("min", value, False) if inverted else ("max", value, True)
         elif before.endswith("exactly"):
-            yield from (("min", value, False), ("max", value, False))
+            yield "min", value, False
+            yield "max", value, False
 
 
-def _exact(limit: tuple[str, float, bool], whole: bool) -> tuple[str, float, bool]:
+def _inclusive(limit: tuple[str, float, bool], whole: bool) -> tuple[str, float, bool]:
+    """For whole numbers, "more than 3" is "at least 4"."""
     side, value, strict = limit
-    return (side, value + (1 if side == "min" else -1), False) if strict and whole else limit
+    if not (strict and whole):
+        return limit
+    step = 1 if side == "min" else -1
+    return side, value + step, False
 
 
 def _plain(text: str) -> str:

@@ -41,8 +41,8 @@ def from_openapi(job: Job) -> Proposal | GiveUp:
         "grace": _GRACE,
         "most": MOST_TESTS,
         "most_requests": MOST_REQUESTS,
+        "rules": [rule.model_dump() for rule in rules],
     }
-    request |= {"rules": [rule.model_dump() for rule in rules]}
     limit = 2 * seconds + 3 * _GRACE
     answer = _Answer.model_validate(explore(job, "api.main", request, purpose="try the API", seconds=limit))
     _report(job, answer)
@@ -51,8 +51,10 @@ def from_openapi(job: Job) -> Proposal | GiveUp:
         remedy = "Check that the document is this app's, and that [app] says how to sign in."
         raise BadInput(f"None of the {answer.operations} operations ever succeeded, so nothing was tested.", remedy)
     tried = f"{answer.requests} requests were made, and {reached} of {answer.operations} operations succeeded."
-    tried += f" {len(answer.more)} more suspected faults have no test yet." * bool(answer.more)
-    tried += " A model would add the limits that only the prose states." * (not job.model and not answer.findings)
+    if answer.more:
+        tried += f" {len(answer.more)} more suspected faults have no test yet."
+    if not job.model and not answer.findings:
+        tried += " A model would add the limits that only the prose states."
     found = Findings(path=fresh_path(job, "test_api"), heading=_HEADING, findings=answer.findings, tried=tried)
     return propose(job, found)
 

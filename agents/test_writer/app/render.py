@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
-from itertools import count
 
 from ...job import Job
 
@@ -10,13 +9,28 @@ from ...job import Job
 def name_for(title: str, taken: Container[str]) -> str:
     """An unused name for a test function."""
     words = "_".join(re.findall(r"[a-z0-9]+", title.lower().replace("'", "")))
-    stem = "test_" + ((words if len(words) <= 70 else words[:71].rpartition("_")[0] or words[:70]) or "scenario")
-    return next(name for number in count(1) if (name := stem + f"_{number}" * (number > 1)) not in taken)
+    if len(words) > 70:
+        whole_words = words[:71].rpartition("_")[0]
+        words = whole_words or words[:70]
+    return numbered(f"test_{words or 'scenario'}", taken)
+
+
+def numbered(stem: str, taken: Container[str]) -> str:
+    """The first of `stem`, `stem_2`, `stem_3` and so on that is not taken."""
+    name = stem
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem}_{number}"
+    return name
 
 
 def one_line(text: str) -> str:
     """Text that cannot end a comment, or move a terminal's cursor."""
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    for letter in set(text):
+        if not letter.isprintable():
+            text = text.replace(letter, " ")
+    return " ".join(text.split())
 
 
 def docstring(text: str) -> str:

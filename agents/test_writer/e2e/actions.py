@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ....sandbox.guest.e2e.acts import Act, Thing
-from .elements import things
+from .elements import things, with_box_as
 from .quotes import QUOTE, is_quote, shown
 from .scenario import Move
 
@@ -32,6 +32,7 @@ _WORD = r"(\S+)"
 _DESCRIBED = re.compile(
     r"(?i)^(an?|the|some|any|my|his|her|their|your|(in)?valid|(in)?correct|wrong|new)\b|,| (and|then) "
 )
+_ARROW_KEY = re.compile(r"^(?:Arrow ?)?(?i:(up|down|left|right))$")
 Reader = Callable[..., Move]
 
 
@@ -45,8 +46,8 @@ def value_of(words: str) -> str | None:
 
 def _on(verb: str, phrase: str, value: str = "", *, negated: bool = False, box: str = "field") -> Move:
     phrase = re.sub(rf"({QUOTE}(?: button| link)?) (?:again|(?:in order )?to [a-z][a-z ]*)$", r"\1", phrase)
-    found = [replace(x, kind=box) if x.kind == "box" else x for x in things(phrase, acting=True)]
-    return [Act(verb, thing, value, negated) for thing in found]
+    found = things(phrase, acting=True)
+    return [Act(verb, with_box_as(box, thing), value, negated) for thing in found]
 
 
 def _fill(phrase: str, words: str, verb: str = "fill") -> Move:
@@ -66,17 +67,26 @@ def _open(phrase: str) -> Move:
 
 def _key(words: str, phrase: str | None = None) -> Move:
     parts = re.split(r" ?[+-] ?", shown(words).lower())
-    names = [
-        re.sub(r"^(?:Arrow ?)?(?i:(up|down|left|right))$", lambda m: f"Arrow{m[1].title()}", x.title()) for x in parts
-    ]
-    key = "+".join(_KEYS.get(name.lower(), name.lower() if len(name) == 1 else name) for name in names)
+    key = "+".join(_key_name(part) for part in parts)
     return _on("press", phrase, key) if phrase else [Act("press", value=key)]
+
+
+def _key_name(word: str) -> str:
+    """As Playwright spells it."""
+    name = _ARROW_KEY.sub(lambda found: f"Arrow{found[1].title()}", word.title())
+    if len(name) == 1:
+        return name.lower()
+    return _KEYS.get(name.lower(), name)
 
 
 def _press(phrase: str) -> Move:
     """A quoted "Enter" is a button if the page has one, and otherwise the key."""
     key = re.fullmatch(rf"(?i)(?:the )?({_KEY}|{_CHORD})( key)?", shown(phrase))
-    return ([] if key and key[2] else _on("click", phrase)) + (_key(key[1]) if key else [])
+    if not key:
+        return _on("click", phrase)
+    if key[2]:  # "the Enter key"
+        return _key(key[1])
+    return _on("click", phrase) + _key(key[1])
 
 
 def _sign_in(name: str | None, password: str | None = None) -> Move:
@@ -95,7 +105,9 @@ def _on_item(verb: str, phrase: str, rest: str | None) -> Move:
 def _add(phrase: str, rest: str | None) -> Move:
     item = next((thing for thing in things(phrase) if thing.exact), None)
     beside = _on_item("add", phrase, rest) if rest else []
-    return [*beside, Act("add", value=item.name)] if item and (not rest or "list" in rest) else beside
+    if item and (not rest or "list" in rest):
+        return [*beside, Act("add", value=item.name)]
+    return beside
 
 
 def _choose(phrase: str) -> Move:
@@ -104,12 +116,17 @@ def _choose(phrase: str) -> Move:
 
 
 def _search(phrase: str | None, word: str) -> Move:
-    return [Act("search", value=value)] if (value := value_of(phrase or word)) else []
+    value = value_of(phrase or word)
+    return [Act("search", value=value)] if value else []
 
 
 def _mark(phrase: str, state: str) -> Move:
-    ticked = _on("tick", phrase, box="checkbox") if state.lower() in ("done", "complete", "completed") else []
-    return ticked + _on_item(state, phrase, None) if is_quote(phrase.rpartition(" ")[2]) else ticked
+    move: Move = []
+    if state.lower() in ("done", "complete", "completed"):
+        move += _on("tick", phrase, box="checkbox")
+    if is_quote(phrase.rpartition(" ")[2]):
+        move += _on_item(state, phrase, None)
+    return move
 
 
 _WORDINGS: Sequence[tuple[str, Reader]] = (

@@ -41,10 +41,14 @@ _KINDS = {
     "page": "page|screen|view|site|app|application",
 }
 _KIND = "|".join(_KINDS.values())
-_ORDINALS = {"last": -1, "top": 0} | {
-    word: at
-    for at, words in enumerate(("first 1st", "second 2nd", "third 3rd", "fourth 4th", "fifth 5th"))
-    for word in words.split()
+_ORDINALS = {
+    "last": -1,
+    "top": 0,
+    **dict.fromkeys(("first", "1st"), 0),
+    **dict.fromkeys(("second", "2nd"), 1),
+    **dict.fromkeys(("third", "3rd"), 2),
+    **dict.fromkeys(("fourth", "4th"), 3),
+    **dict.fromkeys(("fifth", "5th"), 4),
 }
 _ARTICLE = r"(?:the|an?|my|your|his|her|their|its|that|this|any) "
 _NAMING = (
@@ -72,7 +76,15 @@ def things(phrase: str, *, acting: bool = False) -> list[Thing]:
 
 
 def kind_of(words: str) -> str:
-    return next((kind for kind, said in _KINDS.items() if re.fullmatch(said, words.strip(), re.IGNORECASE)), "")
+    for kind, wording in _KINDS.items():
+        if re.fullmatch(wording, words.strip(), re.IGNORECASE):
+            return kind
+    return ""
+
+
+def with_box_as(kind: str, thing: Thing) -> Thing:
+    """A "box" may be a field or a checkbox, and only the verb says which."""
+    return replace(thing, kind=kind) if thing.kind == "box" else thing
 
 
 def _simple(phrase: str, acting: bool) -> Iterator[Thing]:
@@ -99,9 +111,11 @@ def _named(words: str, article: bool, acting: bool) -> Iterator[Thing]:
     if found := re.fullmatch(rf"({_KIND}) (?:for |with |containing |of )?(.+)", words):
         kinded.append(Thing(found[2], kind_of(found[1])))
     kinded = [thing for thing in kinded if not re.search(rf"{_NEAR}the$", thing.name)]
-    early = [
-        thing for thing in kinded if thing.kind in _CONTROLS or not (acting or (words[:1].isupper() and not thing.name))
-    ]
+    early: list[Thing] = []
+    for thing in kinded:
+        may_be_a_name = acting or (words[:1].isupper() and not thing.name)
+        if thing.kind in _CONTROLS or not may_be_a_name:
+            early.append(thing)
     yield from early
     if words:
         yield Thing(words)
@@ -114,7 +128,8 @@ def _around_quote(before: str, name: str, after: str, article: bool) -> Iterator
     for words, free in ((before, True), (after, article)):
         kinds.append(kind_of(words))
         noun = free and re.fullmatch(r"[\w-]+", words) and not _QUALIFIES.fullmatch(words.lower())
-        last, described = kind_of(words.rpartition(" ")[2]), words.partition(" ")[0].lower()
+        last = kind_of(words.rpartition(" ")[2])
+        described = words.partition(" ")[0].lower()
         if last and words.count(" ") == 1 and not _QUALIFIES.fullmatch(described) and not re.search(_NEAR, f" {words}"):
             kinds.append(last)  # "the welcome message"
         elif words and not (kinds[-1] or noun):

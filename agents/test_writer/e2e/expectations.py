@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ....sandbox.guest.e2e.acts import Act, Thing
 from .actions import value_of
-from .elements import kind_of, things
+from .elements import kind_of, things, with_box_as
 from .quotes import QUOTE, is_quote, shown
 from .scenario import Move
 
@@ -39,37 +39,60 @@ def _see(phrase: str, negated: bool) -> Move:
         return counted
     if phrase.lower().startswith("no "):
         phrase, negated = phrase[3:], not negated
-    return [
-        Act("on", thing, negated=negated)
-        if thing.kind == "page"
-        else Act("see", replace(thing, kind="") if thing.kind == "box" else thing, negated=negated, exact=thing.exact)
-        for thing in things(phrase)
-        if thing.nth is None and (thing.name or thing.kind != "page")
-    ]
+    move: Move = []
+    for thing in things(phrase):
+        if thing.nth is not None:
+            continue
+        if thing.kind != "page":
+            move.append(Act("see", with_box_as("", thing), negated=negated, exact=thing.exact))
+        elif thing.name:
+            move.append(Act("on", thing, negated=negated))
+    return move
 
 
 def _count(phrase: str, negated: bool) -> Move:
     if found := re.fullmatch(rf"(?i)({QUOTE}) (?:exactly |only )?(?:(once)|(twice)|(\d+) times)", phrase):
-        return [Act("count", Thing(shown(found[1]), exact=True), found[4] or ("1" if found[2] else "2"), negated, True)]
-    if not (found := re.fullmatch(_COUNT, phrase, re.IGNORECASE)):
+        times = found[4] or ("1" if found[2] else "2")
+        return [Act("count", Thing(shown(found[1]), exact=True), times, negated, True)]
+    found = re.fullmatch(_COUNT, phrase, re.IGNORECASE)
+    if not found:
         return []
-    word, (sign, more) = found[2].lower(), _BOUNDS.get((found[1] or "").lower(), ("", 0))
-    number = int(word) if word.isdigit() else _NUMBERS.index({"no": "zero", "a single": "one"}.get(word, word))
-    single = re.sub(r"(?i)\b(row|button|link|image|heading|option|field|tab|checkbox)e?s\b", r"\1", found[3])
-    counted = [thing for thing in things(single) if thing.nth is None and (thing.exact or " " not in thing.name)]
-    if (word == "no" and any(x.exact or x.kind in ("error", "message") or "error" in x.name for x in counted)) or (
-        sign and negated
-    ):
+    sign, offset = _BOUNDS.get((found[1] or "").lower(), ("", 0))
+    word = found[2].lower()
+    amount = f"{sign}{max(_number(word) + offset, 0)}"
+    singular = re.sub(r"(?i)\b(row|button|link|image|heading|option|field|tab|checkbox)e?s\b", r"\1", found[3])
+    counted = [thing for thing in things(singular) if thing.nth is None and (thing.exact or " " not in thing.name)]
+    if word == "no" and any(_is_text(thing) for thing in counted):
         return []
-    named = [
-        thing if thing.kind in ("button", "link") or thing.name else replace(thing, name=single.split()[0])
-        for thing in counted
-    ]
-    named = [
-        replace(x, name="") if kind_of(x.name) and not x.exact and x.kind != "item" and x.kind != "list" else x
-        for x in named
-    ]
-    return [Act("count", thing, f"{sign}{max(number + more, 0)}", negated, True) for thing in named]
+    if sign and negated:
+        return []
+    move: Move = []
+    for thing in counted:
+        if not thing.name and thing.kind not in ("button", "link"):
+            thing = replace(thing, name=singular.split()[0])
+        if kind_of(thing.name) and not thing.exact and thing.kind not in ("item", "list"):
+            thing = replace(thing, name="")
+        move.append(Act("count", thing, amount, negated, True))
+    return move
+
+
+def _number(word: str) -> int:
+    if word.isdigit():
+        return int(word)
+    synonyms = {"no": "zero", "a single": "one"}
+    return _NUMBERS.index(synonyms.get(word, word))
+
+
+def _is_text(thing: Thing) -> bool:
+    return thing.exact or thing.kind in ("error", "message") or "error" in thing.name
+
+
+def _within_each(subjects: Sequence[Thing], move: Move) -> Move:
+    """The likeliest reading of the move, inside each reading of the subject."""
+    if not move:
+        return []
+    act = move[0]
+    return [replace(act, thing=replace(act.thing, within=subject)) for subject in subjects]
 
 
 def _subject_shows(found: re.Match[str], negated: bool, verb: str = "holds") -> Move:
@@ -78,13 +101,13 @@ def _subject_shows(found: re.Match[str], negated: bool, verb: str = "holds") -> 
         return _see(words, negated) if verb == "holds" else []
     if re.fullmatch(r"(?i)(?:the )?(?:entered|typed|same) \w+|(?:the )?(?:input|value|text)(?: entered)?", words):
         return [Act("accepted")]
-    subjects = [replace(subject, kind="field") if subject.kind == "box" else subject for subject in subjects]
+    subjects = [with_box_as("field", subject) for subject in subjects]
     if verb == "holds" and (counts := _count(words, negated)):
-        return [replace(act, thing=replace(act.thing, within=subject)) for subject in subjects for act in counts[:1]]
+        return _within_each(subjects, counts)
     if (value := value_of(words)) is None:  # "the list shows a note called X"
         seen = _see(words, negated) if verb == "holds" else []
         placed = [act for act in seen if act.verb == "see" and not act.thing.within]
-        return [replace(act, thing=replace(act.thing, within=subject)) for subject in subjects for act in placed[:1]]
+        return _within_each(subjects, placed)
     exact = bool(re.search(QUOTE, words) or re.fullmatch(r"\W?\d[\d.,]*\W?", value))
     if not value:
         return [Act("state", subject, "empty", negated, True) for subject in subjects]
@@ -101,15 +124,18 @@ def _visible(found: re.Match[str], negated: bool) -> Move:
 def _state(found: re.Match[str], negated: bool) -> Move:
     state, opposite = _STATES[found["state"].lower()]
     kind = "checkbox" if state == "checked" else "field"
-    subjects = [
-        replace(x, kind=kind) if x.kind == "box" else x for x in things(found["subject"], acting=state != "empty")
-    ]
-    return [Act("state", subject, state, negated != opposite) for subject in subjects]
+    subjects = things(found["subject"], acting=state != "empty")
+    return [Act("state", with_box_as(kind, subject), state, negated != opposite) for subject in subjects]
 
 
 def _url(found: re.Match[str], negated: bool) -> Move:
     how = (found.groupdict().get("how") or "").lower()
-    compared = "contains" if how.startswith(("contain", "include")) else "ends" if how.startswith("end") else ""
+    if how.startswith(("contain", "include")):
+        compared = "contains"
+    elif how.startswith("end"):
+        compared = "ends"
+    else:
+        compared = ""
     return [Act("url", Thing(shown(found["what"])), compared, negated, is_quote(found["what"]))]
 
 

@@ -48,10 +48,12 @@ def _parse(source: str, lines_before: int) -> list[Scenario]:
         remedy = "Start each step with Given, When, Then, And or But, and give every row of a table the same cells."
         raise BadInput(f"The Gherkin cannot be read at {line[:200]}.", remedy) from None
     pickles: list[Any] = Compiler().compile(document)
-    uses, seen = Counter(pickle["name"] for pickle in pickles), Counter[str]()
+    uses = Counter(pickle["name"] for pickle in pickles)
+    seen = Counter[str]()
     scenarios: list[Scenario] = []
     for pickle in pickles:
-        seen[name := pickle["name"]] += 1
+        name = pickle["name"]
+        seen[name] += 1
         title = f"{name} ({seen[name]})" if uses[name] > 1 else name
         scenarios.append(Scenario(title or "Scenario", tuple(map(_step, pickle["steps"]))))
     return scenarios
@@ -64,5 +66,9 @@ def _step(step: Any) -> Step:
         step["text"],
         _ROLES.get(step.get("type", ""), "action"),
         argument.get("docString", {}).get("content", ""),
-        tuple(tuple(cell["value"] for cell in row["cells"]) for row in rows),
+        tuple(_cells(row) for row in rows),
     )
+
+
+def _cells(row: Any) -> tuple[str, ...]:
+    return tuple(cell["value"] for cell in row["cells"])

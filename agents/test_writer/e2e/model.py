@@ -12,8 +12,14 @@ from .scenario import Move, Step
 from .steps import understand
 
 _ACTIONS = (
-    *('click "NAME"', 'click "NAME" next to "TEXT"', 'type "TEXT" into "FIELD"', 'choose "OPTION" from "FIELD"'),
-    *('tick "NAME"', 'untick "NAME"', "press Enter", 'go to "/PATH"'),
+    'click "NAME"',
+    'click "NAME" next to "TEXT"',
+    'type "TEXT" into "FIELD"',
+    'choose "OPTION" from "FIELD"',
+    'tick "NAME"',
+    'untick "NAME"',
+    "press Enter",
+    'go to "/PATH"',
 )
 _CHECKS = ('see "TEXT"', 'do not see "TEXT"', '"FIELD" has the value "TEXT"', '"NAME" is checked', 'url is "/PATH"')
 _TASK = (
@@ -24,6 +30,9 @@ _DONE = "done    (if the step is complete)"
 _CANNOT = "cannot    (if the page does not allow it, or it is unclear)"
 _SMALL, _STRONG = 2500, 12_000  # characters of the tree
 _NEGATION = re.compile(r"(?i)\b(not|no|never|without|gone|disappears?|removed|deleted|hidden)\b|n't")
+# Bullets, numbers, labels and backticks that a model puts around its line.
+_DECORATION = re.compile(r"^\W*(?:\d\. |(?i:answer|action|line): )?(?=[\w\"])|[`.\s]+$")
+_NUMBER = re.compile(r"(?<!\S)\W?(\d[\d.,]*\d|\d)\b")
 
 
 @dataclass(frozen=True)
@@ -47,17 +56,19 @@ def ask(job: Job, step: Step, *, checking: bool, path: str, tree: str, history: 
     except DependencyFailed as error:  # what needs no model is still worth delivering
         job.record(Noted(text=f"The model gave no answer about a step. {error}"))
         return Answer(error.cause)
-    for line in (
-        re.sub(r"^\W*(?:\d\. |(?i:answer|action|line): )?(?=[\w\"])|[`.\s]+$", "", x) for x in text.split("\n")
-    ):
-        line = f'"{line}' if line.count('"') % 2 else line
+    for written in text.split("\n"):
+        line = _DECORATION.sub("", written)
+        if line.count('"') % 2:
+            line = f'"{line}'
         if line.lower().startswith(("done", "cannot")):
             return Answer(line, done=line.lower().startswith("done"))
-        if any(re.fullmatch(_shape(form), masked(line), re.IGNORECASE) for form in forms) and (
-            moves := understand(Step(line))
-        ):
+        if not any(re.fullmatch(_shape(form), masked(line), re.IGNORECASE) for form in forms):
+            continue
+        if moves := understand(Step(line)):
             move = [_trusted(act, step) for act in moves[0]]
-            return Answer(line, move if not checking or _faithful(move[0], step) else None)
+            if checking and not _faithful(move[0], step):
+                return Answer(line)
+            return Answer(line, move)
     return Answer(" ".join(text.split())[:100])
 
 
@@ -72,12 +83,14 @@ def _looked_for(act: Act) -> str:
 def _trusted(act: Act, step: Step) -> Act:
     """A check of the model's can be a finding only in the scenario's own words, and the same way round."""
     stated = _looked_for(act) in quotes(str(step)) and act.verb != "state"
-    return replace(act, by_model=True, exact=stated and act.negated == bool(_NEGATION.search(masked(step.text))))
+    negated = bool(_NEGATION.search(masked(step.text)))
+    return replace(act, by_model=True, exact=stated and act.negated == negated)
 
 
 def _faithful(act: Act, step: Step) -> bool:
     """It sees the page, and must not swap what the scenario expects for what happens to be there."""
-    given = [*quotes(str(step)), *re.findall(r"(?<!\S)\W?(\d[\d.,]*\d|\d)\b", re.sub(QUOTE, "", masked(step.text)))]
+    unquoted = re.sub(QUOTE, "", masked(step.text))
+    given = [*quotes(str(step)), *_NUMBER.findall(unquoted)]
     said = f"{act.thing.name} {act.value}"
     kept = all(re.search(rf"(?<!\w){re.escape(each)}(?!\w)", said, re.IGNORECASE) for each in given)
     return kept and (act.negated or not given or not _NEGATION.search(masked(step.text)))

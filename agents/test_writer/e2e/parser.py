@@ -39,6 +39,10 @@ _REQUEST = re.compile(
 )
 _KEYWORDS: dict[str, Role] = {"given": "given", "when": "action"}
 _GHERKIN = re.compile(r"(?:Given|When|Then) ")
+_UNDERLINED_HEADING = re.compile(r"(?m)^(\S.*)\n(?:={3,}|-{3,})[ \t]*$")
+_EXPECTS = re.compile(r"(?i)\b(should|must|expect|then|verify)")
+_STATES_A_PREMISE = re.compile(r"(?i)I am |.* is (on|signed|logged)")
+_PART_ROLES: dict[str, Role] = {"given": "given", "expectation": "expectation"}
 
 
 def read(text: str) -> list[Scenario]:
@@ -58,37 +62,43 @@ def _from_json(text: str) -> list[Scenario]:
             given: Any = json.loads(text)
         except ValueError:
             given = [json.loads(line) for line in text.split("\n") if line.strip()]
-        cases = [Case.model_validate(each) for each in ([given] if "summary" in given else given)]
+        entries = [given] if "summary" in given else given
+        cases = [Case.model_validate(entry) for entry in entries]
     except ValidationError as error:
         raise BadInput(
             f"This is not a test case: {explain(error)}.", "See docs/guides/e2e.md for the format."
         ) from None
     except ValueError as error:
         raise BadInput(f"The test case is not valid JSON: {error}.", "Mend it, or write the steps as a list.") from None
-    return [
-        Scenario(
-            case.summary,
-            (
-                *_lines(case.preconditions, "given"),
-                *(step for each in case.steps for step in _row(each.action, each.data, each.expected)),
-            ),
-        )
-        for case in cases
-    ]
+    return [_from_case(case) for case in cases]
+
+
+def _from_case(case: Case) -> Scenario:
+    steps = _lines(case.preconditions, "given")
+    for step in case.steps:
+        steps += _row(step.action, step.data, step.expected)
+    return Scenario(case.summary, tuple(steps))
 
 
 def _lines(text: str, role: Role) -> list[Step]:
-    lines = (line.strip() for line in text.split("\n"))
-    return [
-        Step(line[found.end() :] if (found := _ITEM.match(line)) else line, role) for line in lines if line.strip("-")
-    ]
+    steps: list[Step] = []
+    for written in text.split("\n"):
+        line = written.strip()
+        if not line.strip("-"):
+            continue
+        if item := _ITEM.match(line):
+            line = line[item.end() :]
+        steps.append(Step(line, role))
+    return steps
 
 
-def _row(action: str, data: str, expected: str) -> Iterator[Step]:
+def _row(action: str, data: str, expected: str) -> list[Step]:
+    """The data goes with the last action."""
     actions = _lines(action, "action")
-    yield from actions[:-1]
-    yield from (replace(step, data=data if data.lower() not in ("-", "n/a", "none") else "") for step in actions[-1:])
-    yield from (step for step in _lines(expected, "expectation") if step.text.lower() not in ("n/a", "none"))
+    if actions and data.lower() not in ("-", "n/a", "none"):
+        actions[-1] = replace(actions[-1], data=data)
+    expectations = [step for step in _lines(expected, "expectation") if step.text.lower() not in ("n/a", "none")]
+    return actions + expectations
 
 
 @dataclass
@@ -109,7 +119,7 @@ class _Reader:
     open: bool = False  # the last line may go on in the next
 
     def read(self, text: str) -> list[Scenario]:
-        text = re.sub(r"(?m)^(\S.*)\n(?:={3,}|-{3,})[ \t]*$", lambda m: m[0] if "|" in m[1] else f"# {m[1]}", text)
+        text = _UNDERLINED_HEADING.sub(_with_hash_mark, text)
         for line in text.split("\n"):
             self._take(line.strip().removeprefix("> "), indented=line[:1].isspace())
         self._finish()
@@ -120,25 +130,40 @@ class _Reader:
         words = line[item.end() :] if item else line
         heading = re.fullmatch(r"#{1,6} +(.*?):?", line)
         label = _LABEL.fullmatch(words)
-        part = _PART.fullmatch(heading[1].strip("*") if heading else label[1] if label else words.rstrip(":"))
+        if heading:
+            part = _PART.fullmatch(heading[1].strip("*"))
+        elif label:
+            part = _PART.fullmatch(label[1])
+        else:
+            part = _PART.fullmatch(words.rstrip(":"))
         if not line.strip("`~-*_ "):
             self.open, self.columns = False, []
         elif line.startswith("|"):
             self._table_row(line)
         elif part and not (self.inner == "data" and part.lastgroup in ("title", "other") and indented):
-            self._begin(part.lastgroup or "", label[2] if label and not heading else "", nested=indented or bool(item))
+            rest = label[2] if label and not heading else ""
+            self._begin(part.lastgroup or "", rest, nested=indented or bool(item))
         elif heading:
             self._begin("title", heading[1], nested=False)
-        elif self.inner and (indented or not item) and (indented or self.open) and not (item and item[1]):
+        elif self._continues_inner_part(item, indented=indented):
             self._add(words, self.inner, listed=True)
         elif item:
             self.inner = ""
             self._add(words, self.part, listed=True, number=int(item[1]) if item[1] else None)
         elif self.open and self.lines and line[0].islower() and not understand(Step(line)):  # a wrapped line
-            self.lines[-1].step = replace(self.lines[-1].step, text=f"{self.lines[-1].step.text} {line}")
+            last = self.lines[-1]
+            last.step = replace(last.step, text=f"{last.step.text} {line}")
         else:
             self.inner = ""
             self._add(line, self.part, listed=bool(self.part) or (indented and self.open))
+
+    def _continues_inner_part(self, item: re.Match[str] | None, *, indented: bool) -> bool:
+        if not self.inner:
+            return False
+        if item:
+            numbered = bool(item[1])
+            return indented and not numbered
+        return indented or self.open
 
     def _begin(self, part: str, words: str, *, nested: bool) -> None:
         after_item = bool(self.lines) and (nested or (self.open and bool(words)))
@@ -161,25 +186,27 @@ class _Reader:
             last = self.lines[-1]
             last.step = replace(last.step, data=f"{last.step.data}\n{words}".strip())
         elif part not in ("other", "data"):
-            role: Role = "given" if part == "given" else "expectation" if part == "expectation" else "action"
+            role = _PART_ROLES.get(part, "action")
             cut = _INLINE.search(words)
             if cut and cut.start() and words[: cut.start()].count('"') % 2 == 0:
                 self.lines.append(_Line(Step(words[: cut.start()], role), listed, number))
-                words, role, number = words[cut.end() :].removesuffix(")" * ("(" in cut[0])), "expectation", None
+                words = words[cut.end() :]
+                if "(" in cut[0]:
+                    words = words.removesuffix(")")
+                role, number = "expectation", None
             self.lines.append(_Line(Step(words, role), listed, number))
 
     def _table_row(self, line: str) -> None:
         cells = [_plain(cell) for cell in re.split(r"(?<!\\)\|", line)[1:]]
         if not self.columns:
-            parts = [_PART.fullmatch(cell.strip("*")) for cell in cells]
-            self.columns = [(part.lastgroup or "") if part else "" for part in parts]
+            self.columns = [_part_named(cell) for cell in cells]
         elif line.strip("|-: "):
-            row = {
-                name: cell
-                for name, cell in zip(self.columns, cells, strict=False)
-                if not cell.isdigit() or name != "action"
-            }
-            steps = _row(*(row.get(name, "") for name in ("action", "data", "expectation")))
+            row: dict[str, str] = {}
+            for name, cell in zip(self.columns, cells, strict=False):
+                is_step_number = name == "action" and cell.isdigit()
+                if not is_step_number:
+                    row[name] = cell
+            steps = _row(row.get("action", ""), row.get("data", ""), row.get("expectation", ""))
             self.lines += [_Line(step, True) for step in steps]
 
     def _finish(self) -> None:
@@ -187,9 +214,24 @@ class _Reader:
         if lines and not title and not lines[0].listed and len(lines) > 1 and not _is_step(lines[0].step):
             title, lines = lines[0].step.text.rstrip(":"), lines[1:]
         steps = list(_steps(lines))
-        if any(line.listed for line in lines) or any(understand(x) or _GHERKIN.match(x.text) for x in steps):
-            self.scenarios.append(Scenario(title or (steps[-1].text if steps else ""), tuple(steps)))
+        listed = any(line.listed for line in lines)
+        if listed or any(understand(step) or _GHERKIN.match(step.text) for step in steps):
+            if steps and not title:
+                title = steps[-1].text
+            self.scenarios.append(Scenario(title, tuple(steps)))
         self.lines, self.part, self.inner = [], "", ""
+
+
+def _with_hash_mark(heading: re.Match[str]) -> str:
+    is_table = "|" in heading[1]
+    return heading[0] if is_table else f"# {heading[1]}"
+
+
+def _part_named(cell: str) -> str:
+    part = _PART.fullmatch(cell.strip("*"))
+    if part is None:
+        return ""
+    return part.lastgroup or ""
 
 
 def _is_step(step: Step) -> bool:
@@ -202,15 +244,18 @@ def _steps(lines: list[_Line]) -> Iterator[Step]:
     listed = [at for at, line in enumerate(lines) if line.listed]
     role: Role = "given"  # "I am on the front page" at the start says where to begin
     for at, line in enumerate(lines):
-        for text in [line.step.text] if line.listed else sentences(line.step.text):
-            moves, keyword = understand(Step(text, "given")), text.partition(" ")[0].lower()
-            if listed and at < listed[0] and not (moves and not checks(moves[-1])):
+        texts = [line.step.text] if line.listed else sentences(line.step.text)
+        for text in texts:
+            moves = understand(Step(text, "given"))
+            if listed and at < listed[0] and (not moves or checks(moves[-1])):
                 continue
-            if listed and at > listed[-1] and not re.search(r"(?i)\b(should|must|expect|then|verify)", text):
+            if listed and at > listed[-1] and not _EXPECTS.search(text):
                 continue
-            role = _KEYWORDS.get(keyword) or (
-                role if keyword == "and" or re.match(r"(?i)I am |.* is (on|signed|logged)", text) else "action"
-            )
+            keyword = text.partition(" ")[0].lower()
+            if keyword in _KEYWORDS:
+                role = _KEYWORDS[keyword]
+            elif keyword != "and" and not _STATES_A_PREMISE.match(text):
+                role = "action"
             yield replace(line.step, text=text, role=role if line.step.role == "action" else line.step.role)
 
 
@@ -219,14 +264,17 @@ def _paired(lines: list[_Line]) -> list[_Line]:
     numbered = [line for line in lines if line.number is not None]
     results = {line.number: line for line in numbered if line.step.role == "expectation"}
     actions = [line.number for line in numbered if line.step.role == "action"]
-    by_step = list(results) == actions or (
-        list(results) != list(range(1, len(results) + 1)) and set(results) <= set(actions)
-    )
+    counts_from_one = list(results) == list(range(1, len(results) + 1))
+    by_step = list(results) == actions or (not counts_from_one and set(results) <= set(actions))
     if not by_step or len(set(actions)) < len(actions):
         return lines
     paired: list[_Line] = []
-    for line in (line for line in lines if results.get(line.number) is not line):
-        paired += [line, *([results[line.number]] if line.step.role == "action" and line.number in results else [])]
+    for line in lines:
+        if results.get(line.number) is line:
+            continue
+        paired.append(line)
+        if line.step.role == "action" and line.number in results:
+            paired.append(results[line.number])
     return paired
 
 

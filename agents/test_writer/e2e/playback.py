@@ -42,7 +42,7 @@ class Played(Fact):
 
 
 @dataclass
-class Rehearsal:
+class Playback:
     scenario: Scenario
     moves: list[list[Move]]
     played: Played | None = None
@@ -56,33 +56,41 @@ class Rehearsal:
         return self.played
 
 
-def rehearse(job: Job, scenarios: Sequence[Scenario]) -> list[Rehearsal]:
+def play_all(job: Job, scenarios: Sequence[Scenario]) -> list[Playback]:
     users = job.app.users if job.app else ()
-    all_of_them = [Rehearsal(x, [understand(step, users) or [_UNREAD] for step in x.steps]) for x in scenarios]
-    waiting = all_of_them
+    playbacks: list[Playback] = []
+    for scenario in scenarios:
+        moves = [understand(step, users) or [_UNREAD] for step in scenario.steps]
+        playbacks.append(Playback(scenario, moves))
+    waiting = playbacks
     while waiting:
         batch, waiting = waiting[:_AT_ONCE], waiting[_AT_ONCE:]
-        plain = [[[list(map(asdict, move)) for move in step] for step in each.moves] for each in batch]
+        plain = [_as_json(each) for each in batch]
         seconds = 60 + _SECONDS_EACH * len(batch)
         found = explore(job, "e2e.main", {"scenarios": plain}, purpose="play the scenario", seconds=seconds)
         for each, played in zip(batch, found["played"], strict=True):
             each.played = Played.model_validate(played)
             if job.model and each.end.status == "stuck" and each.end.may_ask and _consult(job, each):
                 waiting.append(each)
-    return all_of_them
+    return playbacks
 
 
-def _consult(job: Job, rehearsal: Rehearsal) -> bool:
+def _as_json(playback: Playback) -> list[object]:
+    steps: list[object] = []
+    for moves in playback.moves:
+        steps.append([list(map(asdict, move)) for move in moves])
+    return steps
+
+
+def _consult(job: Job, playback: Playback) -> bool:
     """Whether there is something new to try."""
-    end = rehearsal.end
-    step, moves, told = (
-        rehearsal.scenario.steps[end.step],
-        rehearsal.moves[end.step],
-        rehearsal.told.setdefault(end.step, []),
-    )
+    end = playback.end
+    step = playback.scenario.steps[end.step]
+    moves = playback.moves[end.step]
+    told = playback.told.setdefault(end.step, [])
     stuck = moves[end.move]
-    rehearsal.asks[end.step] = rehearsal.asks.get(end.step, 0) + 1
-    if rehearsal.asks[end.step] > _MOST_ASKS or stuck[0].by_model:  # asking until a check passes would prove nothing
+    playback.asks[end.step] = playback.asks.get(end.step, 0) + 1
+    if playback.asks[end.step] > _MOST_ASKS or stuck[0].by_model:  # asking until a check passes would prove nothing
         return False
     worded = step.role == "expectation" or re.search(r"(?i)\b(should|must|verify|expect)\b", step.text)
     checking = checks(stuck) or (stuck == _UNREAD and not told and bool(worded))
@@ -92,15 +100,17 @@ def _consult(job: Job, rehearsal: Rehearsal) -> bool:
     if told and (answer.done or answer.line == told[-1]):  # a small model repeats itself instead of saying so
         used = " ".join([*end.lines[end.step], *told, *(str(move) for move in later)]).casefold()
         if unused := [quote for quote in quotes(step.text) if quote.casefold() not in used]:
-            rehearsal.refusal = f'done, without having used "{unused[0]}"'
+            playback.refusal = f'done, without having used "{unused[0]}"'
             return False
         del moves[end.move]
         return True
     if answer.move is None:
-        rehearsal.refusal = answer.line
+        playback.refusal = answer.line
         return False
     told.append(answer.line)
     # A step that the rules could read is one action, which the model only had to find.
-    more = [_UNREAD] if stuck == _UNREAD or stuck[0].verb in ("add", "open", "sign-in", "search") else []
-    moves[end.move :] = [answer.move, *([] if checking else more), *later]
+    may_take_more = stuck == _UNREAD or stuck[0].verb in ("add", "open", "sign-in", "search")
+    if may_take_more and not checking:
+        later.insert(0, _UNREAD)
+    moves[end.move :] = [answer.move, *later]
     return True

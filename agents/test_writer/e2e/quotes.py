@@ -1,12 +1,14 @@
 """Hides quoted text while a sentence is read, so that no word or full stop in it can be taken for the sentence's."""
 
 import re
+from itertools import pairwise
 
 QUOTE = "\ue000[0-9a-f]*\ue001"
 _QUOTED = re.compile(
     r"""(?:\*\*)?"((?:[^"\\]|\\.)*)"(?:\*\*)?|[\u201c\u201e]([^\u201c\u201d]*)[\u201d\u201c]|\u00ab\s*(.*?)\s*\u00bb"""
     r"|`([^`]*)`|\*\*(.+?)\*\*|(?<!\w)['\u2018]((?:[^'\u2019]|(?<=\w)['\u2019](?=\w))*)['\u2019](?!\w)"
 )
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?] (?=[A-Z_])")
 
 
 def hidden(text: str) -> str:
@@ -36,7 +38,15 @@ def quotes(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """A quotation may hold the full stop of its sentence."""
-    flat, starts = " ".join(text.split()), [0]
-    blank = _QUOTED.sub(lambda found: "_" * (len(found[0]) - 1) + ("." if found[0][-2] in ".!?" else "_"), flat)
-    starts += [found.end() for found in re.finditer(r"(?<!\be\.g)(?<!\bi\.e)[.!?] (?=[A-Z_])", blank)]
-    return [flat[start:end].strip() for start, end in zip(starts, [*starts[1:], len(flat)], strict=True) if flat]
+    flat = " ".join(text.split())
+    if not flat:
+        return []
+    blanked = _QUOTED.sub(_blanked, flat)
+    breaks = [found.end() for found in _SENTENCE_END.finditer(blanked)]
+    return [flat[start:end].strip() for start, end in pairwise([0, *breaks, len(flat)])]
+
+
+def _blanked(quotation: re.Match[str]) -> str:
+    """Underscores of the same length. The last is a full stop if the quotation ends a sentence."""
+    last = "." if quotation[0][-2] in ".!?" else "_"
+    return "_" * (len(quotation[0]) - 1) + last

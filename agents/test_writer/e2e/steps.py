@@ -22,11 +22,35 @@ _CHECKING = (
     r"(?:verify|ensure|make sure|assert|expect|observe|validate|wait until|(?:check|confirm|see|note)(?= that| if))"
     r"(?: that| if)?:? "
 )
-_TENSES = {"went": "go", "goes": "go", "gone": "go", "chose": "choose", "chosen": "choose", "wrote": "write"} | {
-    form: verb
-    for verb in VERBS.split()
-    for form in (f"{verb}s", f"{verb}es", f"{verb}d", f"{verb}ed", f"{verb}{verb[-1]}ed", f"{verb[:-1]}ies")
-}
+_APP_IS_RUNNING = re.compile(
+    r"(?i)(the )?(app|application|site|website|server|system) is (up and )?(running|up|started|available)|none|n/a"
+)
+_IS_SIGNED_OUT = re.compile(
+    r"(?i)(am|is|are) (not (signed|logged) in|(signed|logged) out|an? (anonymous |new )?(visitor|guest))"
+)
+_USER_EXISTS = re.compile(
+    r"(?i)(?:there is )?(?:an? |the )?(?:registered |test )?(?:user|account)(?: named| called)? (\S+)(?: exists)?"
+)
+_IS_SIGNED_IN = re.compile(r"(?i)(?:(?:am|is|are|have|has) )?(?:already )?(?:signed|logged)[ -]?in\b(.*)")
+_IS_ON_PAGE = re.compile(r"(?i)(?:am|is|are) (?:on|at|viewing) (.+)|(.+ page) is (?:open|displayed|shown|loaded)")
+_AUXILIARY = re.compile(r"(?i)^(?:ha(?:ve|s) (?=\w+(?:ed|en|ne)\b)|tr(?:y|ies) to )")
+_WAIT_FOR = re.compile(r"(?i)^wait for (.+?)(?: to (appear|disappear|be \w+))?$")
+_SIGNING_IN = re.compile(r"(?i)\b(sign|log)s? ?in(?! (form|page))")
+_FILLING = re.compile(r"(?i)(?:\w+ ){0,3}?(?:enter|type|fill|input|provide|set|complete|submit)s?\b")
+_PAIR_BREAK = re.compile(r"(?:[;,]| /) (?=[^:=,;]{1,30}[:=])")
+_PAIR = re.compile(rf"(?:[-*] )?([\w -]{{1,30}}?|{QUOTE}) ?(?::(?!//)|=) ?(.*)")
+
+
+def _imperatives() -> dict[str, str]:
+    """The imperative of each inflected verb, as "click" for "clicked"."""
+    verbs = {"went": "go", "goes": "go", "gone": "go", "chose": "choose", "chosen": "choose", "wrote": "write"}
+    for verb in VERBS.split():
+        for form in (f"{verb}s", f"{verb}es", f"{verb}d", f"{verb}ed", f"{verb}{verb[-1]}ed", f"{verb[:-1]}ies"):
+            verbs[form] = verb
+    return verbs
+
+
+_IMPERATIVES = _imperatives()
 
 
 def understand(step: Step, users: Sequence[User] = ()) -> list[Move]:
@@ -39,7 +63,10 @@ def understand(step: Step, users: Sequence[User] = ()) -> list[Move]:
     else:
         moves = _sentence(text, step.role, tuple(users))
     premise = step.role == "given" and not re.search(r"(?i)\b(should|must|then)\b", text)
-    return [[replace(act, premise=premise and checks(move)) for act in move] for move in moves]
+    marked: list[Move] = []
+    for move in moves:
+        marked.append([replace(act, premise=premise and checks(move)) for act in move])
+    return marked
 
 
 def checks(move: Move) -> bool:
@@ -59,8 +86,11 @@ def _sentence(text: str, role: Role, users: tuple[User, ...]) -> list[Move]:
                     return first + others
         return _clause(words, role, users)
 
-    found = read(text)
-    return found or ([move] if role == "expectation" and (move := bare(_LEAD.sub("", text).rstrip("."))) else [])
+    moves = read(text)
+    if moves or role != "expectation":
+        return moves
+    move = bare(_LEAD.sub("", text).rstrip("."))
+    return [move] if move else []
 
 
 def _completions(left: str, right: str) -> list[str]:
@@ -73,27 +103,36 @@ def _completions(left: str, right: str) -> list[str]:
     )
     if not (re.search(QUOTE, right) or re.match(r"(?i)(the )?password \S+$", right)):
         return []
-    heads = [left[: quote.start()]] if quote and re.match(QUOTE, right) else []
-    return [head + right for head in (*heads, *(verb.groups() if verb else ()))]
+    completed: list[str] = []
+    if quote and re.match(QUOTE, right):
+        completed.append(left[: quote.start()] + right)
+    if verb:
+        completed.append(verb[1] + right)
+    return completed
+
+
+def _without_contractions(words: str) -> str:
+    words = re.sub(r"(?i)\bwon['\u2019]t\b", "will not", words)
+    words = re.sub(r"(?i)\bcan(?:'|\u2019|no)t\b", "can not", words)
+    words = re.sub(r"(?i)n['\u2019]t\b", " not", words)
+    return re.sub(r"(?i)\bI['\u2019]m\b", "I am", words)
 
 
 def _clause(words: str, role: Role, users: tuple[User, ...]) -> list[Move]:
     words = _LEAD.sub("", re.sub(r"[.!,;]+$", "", words.strip()))
-    words = re.sub(r"(?i)\bcan(?:'|\u2019|no)t\b", "can not", re.sub(r"(?i)\bwon['\u2019]t\b", "will not", words))
-    words = re.sub(r"(?i)\bI['\u2019]m\b", "I am", re.sub(r"(?i)n['\u2019]t\b", " not", words))
+    words = _without_contractions(words)
     subject = "|".join([_SUBJECT, *(re.escape(user.name) for user in users)])
     words = re.sub(rf"(?i)^(?:{subject}) (?=expects? that)", "", words)
     checking = re.match(_CHECKING + "(?!to )", words, re.IGNORECASE)
     words = words[checking.end() :] if checking else words
-    whole, words = words, re.sub(rf"(?i)^(?:{subject}) (?:then )?(?!list|name|table|menu)", "", words)
+    whole = words
+    words = re.sub(rf"(?i)^(?:{subject}) (?:then )?(?!list|name|table|menu)", "", words)
     if not checking and role != "expectation" and (state := _state(words, whole, role, users)):
         return state
-    verb, _, rest = re.sub(r"(?i)^(?:ha(?:ve|s) (?=\w+(?:ed|en|ne)\b)|tr(?:y|ies) to )", "", words).partition(" ")
-    doing = [] if checking else action(f"{_TENSES.get(verb.lower(), verb)} {rest}".strip())
+    verb, _, rest = _AUXILIARY.sub("", words).partition(" ")
+    doing = [] if checking else action(f"{_IMPERATIVES.get(verb.lower(), verb)} {rest}".strip())
     said = re.sub(r"(?i)^check (?=.* (?:is|are|shows|contains|has|appears)\b)", "", words)
-    waited = re.sub(
-        r"(?i)^wait for (.+?)(?: to (appear|disappear|be \w+))?$", lambda m: f"{m[1]} {m[2] or 'appears'}", said
-    )
+    waited = _WAIT_FOR.sub(lambda found: f"{found[1]} {found[2] or 'appears'}", said)
     stated = role == "expectation" or said != words or re.search(r"(?i)\b(should|must)\b", words)
     expecting = expectation(waited) or (bare(words) if checking else [])
     if role == "expectation" and whole != words and doing:  # "Then I click Save"
@@ -104,30 +143,24 @@ def _clause(words: str, role: Role, users: tuple[User, ...]) -> list[Move]:
 
 def _state(words: str, whole: str, role: Role, users: tuple[User, ...]) -> list[Move]:
     """What is given is brought about: being on a page, or signed in."""
-    if re.fullmatch(
-        r"(?i)(the )?(app|application|site|website|server|system) is (up and )?(running|up|started|available)|none|n/a",
-        words,
-    ):
+    if _APP_IS_RUNNING.fullmatch(words):
         return [[Act("nothing")]]
-    if re.fullmatch(
-        r"(?i)(am|is|are) (not (signed|logged) in|(signed|logged) out|an? (anonymous |new )?(visitor|guest))", words
-    ):
+    if _IS_SIGNED_OUT.fullmatch(words):
         return [[Act("nothing")]] if role == "given" else []
-    if found := re.fullmatch(
-        r"(?i)(?:there is )?(?:an? |the )?(?:registered |test )?(?:user|account)(?: named| called)? (\S+)(?: exists)?",
-        whole,
-    ):
+    if found := _USER_EXISTS.fullmatch(whole):
         return [[Act("user", value=shown(found[1]))]] if role == "given" and found[1] != "exists" else []
     if role != "given":
         return []
-    if found := re.fullmatch(r"(?i)(?:(?:am|is|are|have|has) )?(?:already )?(?:signed|logged)[ -]?in\b(.*)", words):
+    if found := _IS_SIGNED_IN.fullmatch(words):
         named = next((f" as {user.name}" for user in users if whole.lower().startswith(f"{user.name.lower()} ")), "")
         move = action(f"sign in{found[1] or named}")
-        return [[replace(act, exact=True) for act in move]] if move else []
-    found = re.fullmatch(
-        r"(?i)(?:am|is|are) (?:on|at|viewing) (.+)|(.+ page) is (?:open|displayed|shown|loaded)", words
-    )
-    return [move] if found and (move := action(f"go to {found[1] or found[2]}")) else []
+        if not move:
+            return []
+        return [[replace(act, exact=True) for act in move]]
+    if found := _IS_ON_PAGE.fullmatch(words):
+        move = action(f"go to {found[1] or found[2]}")
+        return [move] if move else []
+    return []
 
 
 def _credentials(words: str, users: tuple[User, ...]) -> list[Move]:
@@ -137,68 +170,95 @@ def _credentials(words: str, users: tuple[User, ...]) -> list[Move]:
         return []
     name = [Act("fill", Thing(label), users[0].name) for label in dict.fromkeys([found[2] or "username", "email"])]
     password = [Act("fill", Thing("password"), users[0].password)]
-    return [password] if found[1] == "password" else [name] if found[1] == found[2] else [name, password]
+    if found[1] == "password":
+        return [password]
+    if found[1] == found[2]:
+        return [name]
+    return [name, password]
 
 
 def _with_data(text: str, step: Step, users: tuple[User, ...]) -> list[Move]:
     """A case's test data, or a Gherkin table or doc string."""
     if step.role == "expectation":
         return _expected(text, step, users)
-    pairs, value = _pairs(step), masked(step.data) if is_quote(masked(step.data)) else hidden(step.data)
-    if len(pairs) == 2 and re.search(r"(?i)\b(sign|log)s? ?in(?! (form|page))", text) and "pass" in pairs[1][0].lower():
-        return [[Act("sign-in", Thing(pairs[0][1]), pairs[1][1])]]
-    if pairs and (
-        filling := re.match(r"(?i)(?:\w+ ){0,3}?(?:enter|type|fill|input|provide|set|complete|submit)s?\b", text)
-    ):
-        fills = [[Act(verb, Thing(name), given) for verb in ("fill", "choose")] for name, given in pairs]
+    pairs = _pairs(step)
+    value = masked(step.data)
+    if not is_quote(value):
+        value = hidden(step.data)
+    if len(pairs) == 2 and _SIGNING_IN.search(text) and "pass" in pairs[1][0].lower():
+        (_, name), (_, password) = pairs
+        return [[Act("sign-in", Thing(name), password)]]
+    if pairs and (filling := _FILLING.match(text)):
+        fills = [[Act("fill", Thing(name), given), Act("choose", Thing(name), given)] for name, given in pairs]
         for joint in _JOINT.finditer(text):  # "Fill in the form and click Save"
             if after := _sentence(text[joint.end() :], step.role, users):
                 return fills + after
-        return fills + [[Act("submit")]] * ("submit" in filling[0].lower())
+        if "submit" in filling[0].lower():
+            fills.append([Act("submit")])
+        return fills
     if step.table:
         return []
     if len(pairs) == 1:
         value = hidden(pairs[0][1])
     if re.match(r"/|https?://", shown(value)) and re.search(r"(?i)\b(go|open|navigate|visit|launch)", text):
         return _sentence(f"go to {value}", step.role, users)
-    if (alone := _sentence(text, step.role, users)) and any(
-        shown(value) in (x.value, x.thing.name) for m in alone for x in m
-    ):
+    alone = _sentence(text, step.role, users)
+    if any(shown(value) in (act.value, act.thing.name) for move in alone for act in move):
         return alone
-    vague = r"(?i)\b(enter|type|input|select|choose|pick)(s?) (?:an?|the|some) .+? (in|into|from) "
-    named = (
+    for wording in _wordings_with(value, text):
+        if moves := _sentence(wording, step.role, users):
+            return moves
+    return []
+
+
+def _wordings_with(value: str, text: str) -> list[str]:
+    """The step's text, with the value put in each place where it may belong."""
+
+    def into_field(found: re.Match[str]) -> str:
+        verb = "type" if found[1] else "choose"
+        return f"{verb} {value} in "
+
+    def after_verb(found: re.Match[str]) -> str:
+        if found[1].endswith("in"):
+            return f"{found[1]} as {value}"
+        return f"{found[1]} {value}"
+
+    vague_value = r"(?i)\b(enter|type|input|select|choose|pick)(s?) (?:an?|the|some) .+? (in|into|from) "
+    before_field = (
         r"(?i)\b(?:(enter|type|input|fill in|fill)|(select|choose|pick))s? (?:an? |the )?"
         r"(?:valid |invalid |wrong |new )?"
     )
-    tries = (
-        re.sub(vague, rf"\1 {value} \3 ", text),
-        re.sub(named, lambda found: f"{'type' if found[1] else 'choose'} {value} in ", text, count=1),
-        re.sub(
-            r"(?i)\b(search(?:es)? for|(?:sign|log)s? ?in)\b.*",
-            lambda m: f"{m[1]}{' as' * m[1].endswith('in')} {value}",
-            text,
-        ),
-    )
-    attempts = [f"{text} {value}"] * text.endswith((" with", " to", " for")) + [each for each in tries if each != text]
-    return next((moves for attempt in attempts if (moves := _sentence(attempt, step.role, users))), list[Move]())
+    search_or_sign_in = r"(?i)\b(search(?:es)? for|(?:sign|log)s? ?in)\b.*"
+    wordings: list[str] = []
+    if text.endswith((" with", " to", " for")):
+        wordings.append(f"{text} {value}")
+    wordings.append(re.sub(vague_value, rf"\1 {value} \3 ", text))
+    wordings.append(re.sub(before_field, into_field, text, count=1))
+    wordings.append(re.sub(search_or_sign_in, after_verb, text))
+    return [wording for wording in wordings if wording != text]
 
 
 def _expected(text: str, step: Step, users: tuple[User, ...]) -> list[Move]:
     if not re.search(r"(?i)\b(see|sees|shows?|contains?|lists?|displayed)\b", text):
         return []
-    see = "should not see" if re.search(r"(?i)\bnot\b|n't", text) else "should see"
+    negated = re.search(r"(?i)\bnot\b|n't", text)
+    see = "should not see" if negated else "should see"
     rows: list[tuple[str, ...]] = list(step.table or [(step.data,)])
     # A table of several columns has headings. One of one column has them if it starts with a small word.
     small = [row[0].islower() for row in rows[:2] if row]
     if len(rows) > 1 and (len(rows[0]) > 2 or small == [True, False]):
         rows = rows[1:]
-    asked = [
-        f"{see} {hidden(cell)}" + (f" in the row {hidden(row[0])}" if at else "")
-        for row in rows
-        for at, cell in enumerate(row[: 1 if "not" in see else None])
-        if cell
-    ]
-    return [move for each in asked for move in _sentence(each, "expectation", users)]
+    moves: list[Move] = []
+    for row in rows:
+        cells = row[:1] if negated else row
+        for column, cell in enumerate(cells):
+            if not cell:
+                continue
+            wording = f"{see} {hidden(cell)}"
+            if column:
+                wording += f" in the row {hidden(row[0])}"
+            moves += _sentence(wording, "expectation", users)
+    return moves
 
 
 def _pairs(step: Step) -> list[tuple[str, str]]:
@@ -208,9 +268,15 @@ def _pairs(step: Step) -> list[tuple[str, str]]:
         return list(zip(*rows, strict=True))
     if rows:
         headed = rows[0][0].lower() in ("field", "key", "label", "name") and rows[0][-1].lower() == "value"
-        return [(row[0], row[1]) for row in rows[headed:]] if len(rows[0]) == 2 else []
-    parts = [
-        part for line in step.data.split("\n") for part in re.split(r"(?:[;,]| /) (?=[^:=,;]{1,30}[:=])", masked(line))
-    ]
-    found = [re.fullmatch(rf"(?:[-*] )?([\w -]{{1,30}}?|{QUOTE}) ?(?::(?!//)|=) ?(.*)", part) for part in parts if part]
-    return [(shown(each[1]), shown(each[2])) for each in found if each] if all(found) else []
+        if len(rows[0]) != 2:
+            return []
+        body = rows[1:] if headed else rows
+        return [(row[0], row[1]) for row in body]
+    pairs: list[tuple[str, str]] = []
+    for line in step.data.split("\n"):
+        for part in filter(None, _PAIR_BREAK.split(masked(line))):
+            found = _PAIR.fullmatch(part)
+            if not found:
+                return []
+            pairs.append((shown(found[1]), shown(found[2])))
+    return pairs

@@ -12,7 +12,7 @@ from ...job import GiveUp, Job, Proposal
 from ..app.explore import fresh_path
 from ..app.render import deliver, name_for, one_line, refused
 from .parser import read
-from .playback import Rehearsal, rehearse
+from .playback import Playback, play_all
 from .render import account, source
 from .scenario import Scenario
 from .steps import checks, understand
@@ -31,15 +31,15 @@ def from_scenario(job: Job) -> Proposal | GiveUp:
     dropped = refused(job, named)
     if job.attempt and (not dropped or dropped == set(named)):
         return Handover(reason="The scenario's test did not stand up to being run again.", final=True)
-    aimless = {name for name, scenario in named.items() if _expects_nothing(scenario)}
-    playing = [name for name in named if name not in dropped | aimless]
-    played = dict(zip(playing, rehearse(job, [named[name] for name in playing]), strict=True))
+    unchecked = {name for name, scenario in named.items() if _expects_nothing(scenario)}
+    playing = [name for name in named if name not in dropped | unchecked]
+    played = dict(zip(playing, play_all(job, [named[name] for name in playing]), strict=True))
     for name in [name for name, each in played.items() if each.end.status == "passed" and not _checked(each)]:
-        aimless.add(name)
+        unchecked.add(name)
         del played[name]
     lines = [line for name, each in played.items() for line in account(job, name, each)]
     for names, why in (
-        (aimless, "It says nothing of what should be seen"),
+        (unchecked, "It says nothing of what should be seen"),
         (dropped, "It did not end the same way again"),
     ):
         lines += [one_line(f"- Not tested: {named[name].title}. {why}.") for name in named if name in names]
@@ -56,11 +56,18 @@ def _scenarios(job: Job) -> list[Scenario]:
     """From the files that the target names, or else from the issue."""
     workspace, target = job.workspace, job.target or ""
     paths = [path for path in workspace.files(job.start_tree) if target and path.startswith(f"{target}/")]
-    paths = [target] if target.endswith(_FILES) else [path for path in paths if path.endswith(_FILES[0])]
-    texts = [decode(workspace.read(job.start_tree, path) or b"") or "" for path in paths] or [job.issue.text]
+    paths = [target] if target.endswith(_FILES) else [path for path in paths if path.endswith(".feature")]
+    texts = [decode(workspace.read(job.start_tree, path) or b"") or "" for path in paths]
+    if not paths:
+        texts = [job.issue.text]
     scenarios = [scenario for text in texts for scenario in read(text.replace("\r\n", "\n"))]
     if not scenarios:
-        where = target if paths else "the issue" if job.issue.text else "--issue FILE or --target FILE"
+        if paths:
+            where = target
+        elif job.issue.text:
+            where = "the issue"
+        else:
+            where = "--issue FILE or --target FILE"
         raise BadInput(f"There is no scenario in {where}.", _EXAMPLE)
     if len(scenarios) > _MOST_SCENARIOS or any(len(scenario.steps) > _MOST_STEPS for scenario in scenarios):
         raise BadInput(f"One run takes up to {_MOST_SCENARIOS} scenarios of {_MOST_STEPS} steps.", "Split the file.")
@@ -72,14 +79,15 @@ def _expects_nothing(scenario: Scenario) -> bool:
     return all(steps) and not any(checks(move) for moves in steps for move in moves)
 
 
-def _checked(rehearsal: Rehearsal) -> bool:
-    return any(checks(move) for moves in rehearsal.moves for move in moves)
+def _checked(playback: Playback) -> bool:
+    return any(checks(move) for moves in playback.moves for move in moves)
 
 
-def _tally(tests: Sequence[Rehearsal], total: int) -> str:
+def _tally(tests: Sequence[Playback], total: int) -> str:
     ends = Counter(each.end.status for each in tests)
     parts = {"working": ends["passed"], "failing": ends["failed"], "NOT TESTED": total - len(tests)}
-    return f"{counted(total, 'scenario')}: {', '.join(f'{number} {how}' for how, number in parts.items() if number)}."
+    listed = ", ".join(f"{number} {how}" for how, number in parts.items() if number)
+    return f"{counted(total, 'scenario')}: {listed}."
 
 
 def _nothing(job: Job, lines: Sequence[str]) -> GiveUp:

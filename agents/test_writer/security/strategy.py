@@ -5,6 +5,7 @@ from pydantic import ValidationError
 from ....policies.errors import BadInput, DependencyFailed
 from ....policies.events import Noted
 from ....policies.facts import Fact
+from ....policies.wording import counted
 from ...executor.targets import target_files
 from ...job import GiveUp, Job, Proposal
 from ..api.delivery import Finding, Findings, again, note, propose
@@ -42,42 +43,45 @@ def try_defences(job: Job) -> Proposal | GiveUp:
     seconds = 2 * job.project.search_seconds + _GRACE
     if job.app:
         answer = _Answer.model_validate(explore(job, "security.main", request, purpose="try markers", seconds=seconds))
-        path, tried = fresh_path(job, "test_defences"), _on_the_app(answer)
+        path = fresh_path(job, "test_defences")
+        tried = _on_the_app(answer)
     else:
         answer = _of_a_library(job, request, seconds)
         path = codebase.new_test_path("defences")
-        tried = f"The settings have no [app], so markers went to the functions of {answer.tried} lead(s)."
+        tried = f"The settings have no [app], so markers went to the functions of {counted(answer.tried, 'lead')}."
     if not answer.scanned:
-        job.record(
-            Noted(text="Bandit ran out of time, so it gave no leads." + " Narrow it with --target." * (not job.app))
-        )
+        remedy = "" if job.app else " Narrow it with --target."
+        job.record(Noted(text=f"Bandit ran out of time, so it gave no leads.{remedy}"))
     note(job, "Only leads, which no test shows", answer.leads, _MOST_LEADS)
     note(job, "Also shown; run again once the others are mended", [x.title for x in answer.findings[MOST_TESTS:]])
     if answer.leads:
-        more = f"; and {len(answer.leads) - 3} more in the log" * (len(answer.leads) > 3)
-        tried += f" Only leads, and not findings: {'; '.join(answer.leads[:3])}{more}."
+        leads = "; ".join(answer.leads[:3])
+        if len(answer.leads) > 3:
+            leads += f"; and {len(answer.leads) - 3} more in the log"
+        tried += f" Only leads, and not findings: {leads}."
     return propose(job, Findings(path=path, heading=_HEADING, findings=answer.findings[:MOST_TESTS], tried=tried))
 
 
 def _on_the_app(answer: _Answer) -> str:
     if not (answer.places or answer.things or answer.findings or answer.leads):
-        cause = (
-            f"No link, form or operation that takes input was found in {answer.calls} page(s), so nothing was tested."
-        )
+        pages = counted(answer.calls, "page")
+        cause = f"No link, form or operation that takes input was found in {pages}, so nothing was tested."
         raise BadInput(cause, "Under [app] in redfirst.toml, give `openapi`, `pages` or a user who can sign in.")
     tried = f"Markers went to {answer.tried} of {answer.places} inputs in {answer.calls} calls"
     if answer.things:
-        tried += f", and {answer.things} thing(s) of one user were tried by another."
+        things = counted(answer.things, "thing of one user was", "things of one user were")
+        tried += f", and {things} tried by another."
     else:
         tried += ". Authorisation between users was not tried: it needs two [[app.users]] who are no admins, and "
         tried += "something that one of them `owns` or can make."
     if answer.unusable:
         tried += f" Left out: {'; '.join(answer.unusable[:5])}."
     if answer.refused:
-        tried += (
-            f" These refused even a plain request, so markers may not have got in: {', '.join(answer.refused[:10])}."
-        )
-    return tried + " Raise search_seconds to try the rest." * (answer.tried < answer.places)
+        refused = ", ".join(answer.refused[:10])
+        tried += f" These refused even a plain request, so markers may not have got in: {refused}."
+    if answer.tried < answer.places:
+        tried += " Raise search_seconds to try the rest."
+    return tried
 
 
 def _of_a_library(job: Job, request: dict[str, object], seconds: float) -> _Answer:

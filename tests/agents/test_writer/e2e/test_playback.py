@@ -206,7 +206,7 @@ def test_a_model_with_no_tools_reads_the_steps_that_the_rules_cannot(site, play,
     monkeypatch.setattr(playback, "explore", explore)
     with FakeProvider(test_writer=answers, tools=False) as provider:
         model = Model(provider.settings("ollama"), Meter(Budget()), lambda event: None)
-        (played,) = playback.rehearse(SimpleNamespace(model=model, app=None), read(text))
+        (played,) = playback.play_all(SimpleNamespace(model=model, app=None), read(text))
         asked = provider.asked("test-writer")
     assert played.end.status == status, (played.end.why, played.refusal)
     assert len(asked) == len(answers)

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from redfirst.agents.test_writer.e2e.parser import read
-from redfirst.agents.test_writer.e2e.playback import Played, Rehearsal
+from redfirst.agents.test_writer.e2e.playback import Played, Playback
 from redfirst.agents.test_writer.e2e.render import source
 from redfirst.agents.test_writer.e2e.scenario import Scenario, Step
 from redfirst.agents.test_writer.e2e.steps import understand
@@ -144,7 +144,7 @@ def test_words_match_whole_and_names_loosely():
 def test_a_scenarios_text_stays_text_in_its_test():
     text = '"""\nimport os  # \\N{ \' \u2028 \x1b[2J \\'
     played = Played(status="passed", lines=((f"expect(page.get_by_text(words({quoted(text)})))",),), steps=1)
-    code = source({"test_it": Rehearsal(Scenario(text, (Step(text),)), [], played)})
+    code = source({"test_it": Playback(Scenario(text, (Step(text),)), [], played)})
     (function,) = (node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef))
     assert len(function.body) == 2
     assert text in [node.value for node in ast.walk(function) if isinstance(node, ast.Constant)]
