@@ -1,21 +1,21 @@
 """The workloads that can be had with no model, the most trustworthy first."""
 
 import doctest
-from ast import get_docstring
+from ast import get_docstring, stmt
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import islice
 
 from ...code.codebase import Codebase, parse
 from ...job import Job
+from .examples import from_tests
 from .routes import from_route, routes_in
-from .scale import scaled
+from .scale import interleaved, scaled
 from .scripts import Script
 from .signatures import from_signature
 from .snippets import from_report, scripts_of
 from .subjects import Subject, speaks_of_cost
-from .test_scripts import from_tests
 from .workloads import Workload, statements
 
 _MOST_OF_A_SCRIPT, _MOST_OF_A_GROUP, _MOST_TESTS = 14, 40, 3
@@ -48,7 +48,10 @@ def _scripts(codebase: Codebase, subject: Subject) -> Iterator[Script]:
     yield from islice(from_tests(codebase, codebase.nearest_tests([symbol]), name, about), _MOST_TESTS)
     with suppress(ValueError):  # a malformed doctest
         examples = doctest.DocTestParser().get_examples(get_docstring(subject.function) or "")
-        code = [node for example in examples if (tree := parse(example.source)) for node in tree.body]
+        code: list[stmt] = []
+        for example in examples:
+            if tree := parse(example.source):
+                code += tree.body
         own = statements([f"from {symbol.module} import {top}"])
         yield from islice(scripts_of(code, own, codebase, [name], about), 1)
     yield from from_signature(codebase, subject, about)
@@ -63,9 +66,9 @@ def _workloads(scripts: Iterable[Script]) -> list[Workload]:
             if script.is_harmless:
                 fixed.append(replace(script.prepared().workload(), inputs=0))
                 ways.append(list(islice(dict.fromkeys(scaled(script)), _MOST_OF_A_SCRIPT)))
-    turns = [workload for turn in zip_longest(*ways) for workload in turn if workload]
+    ranked = list(interleaved(ways))
     unique: dict[str, Workload] = {}
-    for workload in (*turns[:_MOST_OF_A_GROUP], *fixed[:2]):
+    for workload in (*ranked[:_MOST_OF_A_GROUP], *fixed[:2]):
         with suppress(SyntaxError, RecursionError):
             unique.setdefault(workload.source, workload)
     return list(unique.values())

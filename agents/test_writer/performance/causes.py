@@ -16,6 +16,8 @@ _BY_NATURE = re.compile(
 )
 _TABLES = re.compile(r"\]\[[^\]]*\] [+]?= |\[\w - 1\]")
 _COMPARING = re.compile(r"__(?:eq|ne|lt|le|gt|ge|hash)__")
+_REGEX_CALL = re.compile(r"\.(?:match|fullmatch|search|sub|findall|split)\(")
+_WHOLE_COLLECTION_CALLS = ("min", "max", "sum", "list", "set", "deepcopy")
 _NEARLY_ALL = 0.9
 
 
@@ -38,24 +40,27 @@ def cause_of(claim: Claim, explained: Explained, n: int, codebase: Codebase) -> 
     """`explained` is of a run at size n."""
     lines = list(_lines(explained, codebase))
     hottest = lines[0].count if lines else 0
-    hot = [line for line in lines if line.count >= max(hottest / 8, n * n / 16 if claim.degree else 0)]
-    each = [line for line in lines if line.count >= n / 4]
-    by_nature = any(_BY_NATURE.search(line.source) for line in hot or each)
-    by_nature |= claim.meter == "time" and any("insort" in line.source for line in each)
-    if any(map(_is_fallback, each)):
+    quadratic = n * n / 16 if claim.degree else 0
+    hot = [line for line in lines if line.count >= max(hottest / 8, quadratic)]
+    per_item = [line for line in lines if line.count >= n / 4]
+    by_nature = any(_BY_NATURE.search(line.source) for line in hot or per_item)
+    if claim.meter == "time" and any("insort" in line.source for line in per_item):
+        by_nature = True
+    if any(map(_is_fallback, per_item)):
         return Cause(by_nature=True)
     in_python = [line for line in hot if not _is_callback(line)]
     found = [f"`{name}` works out the same answers again and again" for name in recomputed(explained)]
     if not claim.degree:
-        patterns = [
-            line for line in lines if re.search(r"\.(?:match|fullmatch|search|sub|findall|split)\(", line.source)
-        ]
-        found += [f"a regular expression backtracks near {line.place}" for line in patterns if claim.meter == "time"]
+        if claim.meter == "time":
+            matching = [line for line in lines if _REGEX_CALL.search(line.source)]
+            found += [f"a regular expression backtracks near {line.place}" for line in matching]
     elif in_python:
         found += [f"{line.place} searches by comparing each with each" for line in in_python if _searches(line)]
     else:
-        found += [f"{line.place} {text} for each item" for line in each for x in line.nodes if (text := _linear(x))]
-    return Cause(next(iter(found), ""), by_nature)
+        for line in per_item:
+            for step in filter(None, map(_linear, line.nodes)):
+                found.append(f"{line.place} {step} for each item")
+    return Cause(found[0] if found else "", by_nature)
 
 
 def recomputed(explained: Explained) -> list[str]:
@@ -70,18 +75,22 @@ def _lines(explained: Explained, codebase: Codebase) -> Iterator[_Line]:
     nodes = {path: list(ast.walk(tree)) for path, tree in trees.items() if tree}
     for path, number, count in explained.lines[:80]:
         here = [node for node in nodes.get(path, ()) if getattr(node, "lineno", 0) == number]
-        around = [
-            x for x in nodes.get(path, ()) if isinstance(x, Function) and x.lineno <= number <= (x.end_lineno or 0)
-        ]
-        text = codebase.text(path).split("\n")[around[0].lineno - 1 : around[0].end_lineno] if around else []
-        yield _Line(f"{path}:{number}", count, here, around[-1] if around else None, "\n".join(text))
+        functions = [node for node in nodes.get(path, ()) if isinstance(node, Function)]
+        around = [function for function in functions if function.lineno <= number <= (function.end_lineno or 0)]
+        if not around:
+            yield _Line(f"{path}:{number}", count, here, None, "")
+            continue
+        outermost, innermost = around[0], around[-1]
+        text = codebase.text(path).split("\n")[outermost.lineno - 1 : outermost.end_lineno]
+        yield _Line(f"{path}:{number}", count, here, innermost, "\n".join(text))
 
 
 def _is_fallback(line: _Line) -> bool:
     """What is left to do for items that cannot be hashed or sorted."""
-    nodes = ast.walk(line.function) if line.function else ()
-    handlers = [x for x in nodes if isinstance(x, ast.ExceptHandler) and x.type and "TypeError" in ast.unparse(x.type)]
-    return any(node is handler for handler in handlers for node in line.nodes)
+    if line.function is None:
+        return False
+    handlers = [node for node in ast.walk(line.function) if isinstance(node, ast.ExceptHandler) and node in line.nodes]
+    return any(handler.type and "TypeError" in ast.unparse(handler.type) for handler in handlers)
 
 
 def _is_callback(line: _Line) -> bool:
@@ -99,21 +108,25 @@ def _searches(line: _Line) -> bool:
         if isinstance(node, ast.Return) and node.value:
             tests.append(node.value)
         elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
-            tests += [*node.generators[-1].ifs, *([node.elt] if isinstance(node, ast.GeneratorExp) else [])]
-    parts = [
-        part for test in tests for part in (test.values if _is_and(test) and isinstance(test, ast.BoolOp) else [test])
-    ]
-    return any(
-        isinstance(part, ast.Compare)
-        and isinstance(part.ops[0], ast.Eq)
-        and not any(isinstance(side, ast.Constant | ast.BinOp) for side in (part.left, *part.comparators))
-        and not _are_counters(part, line.function)
-        for part in parts
-    )
+            tests += node.generators[-1].ifs
+            if isinstance(node, ast.GeneratorExp):
+                tests.append(node.elt)
+    parts = [part for test in tests for part in _conjuncts(test)]
+    return any(_compares_items(part, line.function) for part in parts)
 
 
-def _is_and(test: ast.expr) -> bool:
-    return isinstance(getattr(test, "op", None), ast.And)
+def _conjuncts(test: ast.expr) -> list[ast.expr]:
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+        return test.values
+    return [test]
+
+
+def _compares_items(test: ast.expr, function: Function) -> bool:
+    if not (isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq)):
+        return False
+    if any(isinstance(side, ast.Constant | ast.BinOp) for side in (test.left, *test.comparators)):
+        return False
+    return not _are_counters(test, function)
 
 
 def _are_counters(comparison: ast.Compare, function: Function) -> bool:
@@ -133,19 +146,11 @@ def _linear(node: ast.AST) -> str | None:
             return "shifts a whole list"
         case ast.Call() if called(node) in ("sorted", "sort"):
             return "sorts again"
-        case ast.Call(args=[ast.Name() | ast.Attribute()]) if called(node) in (
-            "min",
-            "max",
-            "sum",
-            "list",
-            "set",
-            "deepcopy",
-        ):
+        case ast.Call(args=[ast.Name() | ast.Attribute()]) if called(node) in _WHOLE_COLLECTION_CALLS:
             return "goes through a whole collection"
         case ast.Assign(targets=[target], value=ast.BinOp(op=ast.Add()) as joined):
-            grows = ast.unparse(target) in (
-                ast.unparse(part) for part in ast.walk(joined) if isinstance(part, ast.expr)
-            )
+            parts = [ast.unparse(part) for part in ast.walk(joined) if isinstance(part, ast.expr)]
+            grows = ast.unparse(target) in parts
             return "copies all that it has built" if grows else None
         case ast.Subscript(slice=ast.Slice(lower=ast.expr(), upper=None)):
             return "copies the rest of a sequence"

@@ -46,9 +46,19 @@ def steep_counts(ladder: Ladder) -> Iterator[Claim]:
         if large // 2 not in counts or _levels_off(ladder, large):
             continue
         doubling = counts[large] / max(counts[large // 2], 1)
-        factors = (2,) if doubling >= _EXPLOSIVE else (16, 8, 4) if doubling >= _CUBIC else (16, 8)
-        degree = 0 if doubling >= _EXPLOSIVE else int(math.log2(max(doubling, 1)) + 0.3)
-        for small in (large // factor for factor in factors if doubling >= _QUADRATIC and large // factor in counts):
+        if doubling < _QUADRATIC:
+            continue
+        degree = int(math.log2(doubling) + 0.3)
+        if doubling >= _EXPLOSIVE:
+            factors, degree = (2,), 0
+        elif doubling >= _CUBIC:
+            factors = (16, 8, 4)
+        else:
+            factors = (16, 8)
+        for factor in factors:
+            small = large // factor
+            if small not in counts:
+                continue
             claim = _growth(meter, small, large, degree)
             if counts[large] / max(counts[small], FLOOR * small) >= COUNT_MARGIN * claim.limit:
                 yield claim
@@ -98,10 +108,10 @@ def regressions(slow: Ladder, fast: Ladder, least: float) -> Iterator[Claim]:
     for meter in ("queries", "lines", "calls", "comparisons"):
         now, then = slow.of(meter), fast.of(meter)
         large = max((n for n in now.keys() & then.keys() if now[n] <= _MOST_COUNTED), default=0)
-        if large and now[large] >= max(least * then[large], 4 if meter == "queries" else _FEWEST_COUNTED):
-            yield Claim(
-                form="budget", meter=meter, small=large, large=large, limit=round(between(now[large], then[large]))
-            )
+        fewest = 4 if meter == "queries" else _FEWEST_COUNTED
+        if large and now[large] >= max(least * then[large], fewest):
+            limit = round(between(now[large], then[large]))
+            yield Claim(form="budget", meter=meter, small=large, large=large, limit=limit)
 
 
 def between(slow: float, fast: float) -> float:

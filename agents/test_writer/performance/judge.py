@@ -61,7 +61,8 @@ class Judge:
         return None if self._named else self._of_lost_cache(workload)
 
     def _of_growth(self, workload: Workload, claim: Claim) -> Finding | None:
-        profiler, grows = self._profiler, f"The cost of {workload.brief} in {UNITS[claim.meter]} grows steeply, but"
+        profiler = self._profiler
+        grows = f"The cost of {workload.brief} in {UNITS[claim.meter]} grows steeply, but"
         if claim.meter == "time" and profiler.time(workload, claim.large, claim.small) < TIME_MARGIN * claim.limit:
             return None
         profiled = claim.large if not claim.degree else min(max(claim.small, 128), claim.large)
@@ -90,19 +91,22 @@ class Judge:
         return None
 
     def _regressions(self, workload: Workload, slow: Ladder, revision: Revision) -> Iterator[Claim]:
-        job, caution = self._job, 1 if revision.named else 2
+        job = self._job
+        caution = 1 if revision.named else 2
         earlier = Profiler(job, with_source_of(job.workspace, self._job.start_tree, revision))
         fast = earlier.climb(workload, [rung.n for rung in slow.rungs])
         if not fast.rungs:
-            self.doubts += [f"The workload does not run on {revision.name}. {fast.trouble}"] * bool(slow.rungs)
+            if slow.rungs:
+                self.doubts.append(f"The workload does not run on {revision.name}. {fast.trouble}")
             return
-        large, now, then = fast.rungs[-1].n, slow.of("time"), fast.of("time")
+        large = fast.rungs[-1].n
+        now, then = slow.of("time"), fast.of("time")
 
         def times(n: int) -> tuple[float, float]:
             """Each against the yardstick, since the machine's speed may change between the two."""
-            return self._profiler.time(workload, n, YARDSTICK, yardstick=True), earlier.time(
-                workload, n, YARDSTICK, yardstick=True
-            )
+            time_now = self._profiler.time(workload, n, YARDSTICK, yardstick=True)
+            time_then = earlier.time(workload, n, YARDSTICK, yardstick=True)
+            return time_now, time_then
 
         # More lines are not always more time: a loop may have replaced something slow in C.
         for claim in list(claims.regressions(slow, fast, _MORE_COUNTED * caution))[:2]:
@@ -125,4 +129,7 @@ class Judge:
         claim = Claim(form="budget", meter="lines", small=_REPEATED, large=_REPEATED, limit=0)
         cause = f"`{names[0]}` works out the same answer again and again"
         draft = drafted(self._job, self._profiler, workload, replace(claim, limit=explained.total // 3), cause)
-        return draft and draft.finding(next(filter(draft.passes_on, self._revisions), None))
+        if draft is None:
+            return None
+        faster = next(filter(draft.passes_on, self._revisions), None)
+        return draft.finding(faster)

@@ -68,33 +68,43 @@ def _workload(job: Job, code: list[ast.stmt], about: Workload) -> Workload | str
     for name in ast.walk(function):
         if isinstance(name, ast.Name) and name.id in (size, "n") and size != "n":
             name.id = "n" if name.id == size else "n_"
-    helpers = [
-        node
-        for node in code
-        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign) and node is not function
-        if not codebase.find(getattr(node, "name", "workload()")) and "workload(" not in ast.unparse(node)
-    ]
+    definitions = [node for node in code if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign)]
+    helpers: list[ast.stmt] = []
+    for node in definitions:
+        if node is function or codebase.find(getattr(node, "name", "workload()")):
+            continue
+        if "workload(" not in ast.unparse(node):
+            helpers.append(node)
     body = [node for node in opened(function.body) if not isinstance(node, IMPORTS)]
     match body:
         case [*setup, ast.Return(value=ast.expr() as value) | ast.Expr(value=ast.Yield(value=ast.expr() as value))]:
-            call = value.body if isinstance(value, ast.Lambda) else value
-            call = ast.Call(call, [], []) if isinstance(value, ast.Name) else call
+            call = _call_of(value)
         case _:
             return "`workload` did not end with `return lambda: ...`."
-    setup = [
-        node
-        for node in (*helpers, *setup)
-        if not isinstance(getattr(node, "value", None), ast.Constant) or isinstance(node, ast.Assign)
-    ]
+    setup = [node for node in (*helpers, *setup) if not _is_bare_constant(node)]
     for node in setup:
         if isinstance(node, ast.FunctionDef) and node.name == "run":
-            node.name, call = "measured", ast.Call(ast.Name("measured", ast.Load()), [], [])
+            node.name = "measured"
+            call = ast.Call(ast.Name("measured", ast.Load()), [], [])
     action: list[ast.stmt] = [ast.Expr(call)]
-    imports = [
-        line for line in imports_for([*setup, *action], codebase, code, ()) if line.split()[-1] not in ("n", "stack")
-    ]
+    offered = imports_for([*setup, *action], codebase, code, ())
+    imports = [line for line in offered if line.split()[-1] not in ("n", "stack")]
     about = Workload(origin=about.origin, reported=about.reported, imports=tuple(imports))
     script = Script(about=about, setup=setup, action=action)
     if not script.is_harmless:
         return "It reached outside the test, to the network, other programs or the user's files."
     return counted_inputs(script.prepared(keep="n").workload())
+
+
+def _call_of(value: ast.expr) -> ast.expr:
+    """What running the returned value does."""
+    if isinstance(value, ast.Lambda):
+        return value.body
+    if isinstance(value, ast.Name):
+        return ast.Call(value, [], [])
+    return value
+
+
+def _is_bare_constant(node: ast.stmt) -> bool:
+    """A docstring, for example."""
+    return isinstance(getattr(node, "value", None), ast.Constant) and not isinstance(node, ast.Assign)

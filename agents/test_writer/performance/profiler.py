@@ -21,7 +21,9 @@ class Answer(BaseModel):
 
     @property
     def trouble(self) -> str:
-        return self.error or "It did not come to an end." * self.stopped
+        if self.stopped and not self.error:
+            return "It did not come to an end."
+        return self.error
 
 
 class Vetted(Answer):
@@ -31,12 +33,16 @@ class Vetted(Answer):
 
 
 class Rung(BaseModel):
+    """The cost at one size."""
+
     n: int
     seconds: float
     counts: dict[Meter, int]
 
 
 class Ladder(Answer):
+    """The costs at ever larger sizes."""
+
     rungs: list[Rung] = []
     ran_away: bool = False  # at the size after the last rung
 
@@ -83,7 +89,10 @@ class Profiler:
         """Each at a small size, after it has been made to give a result that can be checked."""
         found = list(zip(workloads, self._order(Vetted, "vet", workloads, "try the workloads"), strict=True))
         for _ in range(_VIEWS):
-            lacking = {at: w.viewed(seen.view) for at, (w, seen) in enumerate(found) if seen.view not in ("", "None")}
+            lacking: dict[int, Workload] = {}
+            for at, (workload, seen) in enumerate(found):
+                if seen.view not in ("", "None"):
+                    lacking[at] = workload.viewed(seen.view)
             again = self._order(Vetted, "vet", list(lacking.values()), "look at what they did")
             for (at, workload), seen in zip(lacking.items(), again, strict=True):
                 found[at] = workload, seen

@@ -51,50 +51,60 @@ def render(
             f"        return count, {seen.format('result')}"
         )
     words = fill(about.replace("\\", "/").replace('"', "'"), 100)
-    body = [f'"""{words}' + '\n"""' if "\n" in words else f'"""{words}"""']
+    body = [f'"""{words}\n"""' if "\n" in words else f'"""{words}"""']
     body += [_check(f"outcome({EXAMPLE})", expected[0]), *_measurement(claim, expected[1])]
     test = f"def test_{name}():\n" + indent("\n".join(body), "    ")
 
     own = ast.parse("\n".join([*helpers, test])).body
-    tools = _tools(all_reads(own) | (all_reads(ast.parse(workload.source).body) & {"counted"}))
+    wanted = all_reads(own)
+    if "counted" in all_reads(ast.parse(workload.source).body):
+        wanted.add("counted")
+    tools = _tools(wanted)
     imports, function = workload.parts(names_in([*own, *(node for node, _ in tools)]))
     imports += [text for node, text in tools if isinstance(node, IMPORTS)]
-    constants = [f"PACKAGES = {json.dumps(list(packages))}"] * any("PACKAGES" in writes(node) for node, _ in tools)
     copied = [text for node, text in tools if not isinstance(node, IMPORTS) and "PACKAGES" not in writes(node)]
-    head = "\n\n".join([*[docstring(title)] * bool(title), import_lines(imports, sys.stdlib_module_names), *constants])
-    return "\n\n\n".join([head, function, test, *helpers, *copied]) + "\n"
+    head = [docstring(title)] if title else []
+    head.append(import_lines(imports, sys.stdlib_module_names))
+    if any("PACKAGES" in writes(node) for node, _ in tools):
+        head.append(f"PACKAGES = {json.dumps(list(packages))}")
+    return "\n\n\n".join(["\n\n".join(head), function, test, *helpers, *copied]) + "\n"
 
 
 def _check(value: str, expected: Expected) -> str:
     if not expected.text:
         return f'assert digest({value}) == {json.dumps(expected.digest)}, "The result has changed."'
     data = json.loads(expected.text)
-    start = f"assert {value} {'is' if data is None or isinstance(data, bool) else '=='} "
+    operator = "is" if data is None or isinstance(data, bool) else "=="
+    start = f"assert {value} {operator} "
     text = pformat(data, width=100 - len(start), compact=True, sort_dicts=False)
-    text = text if '"' in text or "\\" in text else text.replace("'", '"')
+    if '"' not in text and "\\" not in text:
+        text = text.replace("'", '"')
     return start + text.replace("\n", "\n" + " " * len(start))
 
 
 def _measurement(claim: Claim, expected: Expected) -> list[str]:
-    small, large, limit, unit = claim.small, claim.large, f"{claim.limit:.12g}", UNITS[claim.meter]
+    small, large = claim.small, claim.large
+    limit = f"{claim.limit:.12g}"
+    unit = UNITS[claim.meter]
     if claim.meter == "time":
         other = f"(workload, {small})" if claim.form == "growth" else f"(yardstick, {YARDSTICK})"
         lines = [f"ratio = time_ratio((workload, {large}), {other})", _check(f"outcome({large})", expected)]
     else:
-        lines = [f"small, _ = cost({small})"] * (claim.form != "budget")
-        lines += [f"large, result = cost({large})", _check("result", expected)]
+        lines = [f"large, result = cost({large})", _check("result", expected)]
+        if claim.form != "budget":
+            lines.insert(0, f"small, _ = cost({small})")
     if claim.form == "extra":
         lines.append("extra = large - small")
         value, what = "extra", f"More {unit} for n={large} than for n={small}"
     elif claim.form == "growth":
-        floor = f"ratio = large / max(small, {FLOOR * small})  # a warm cache can make the small input free"
-        lines += [floor] * (claim.meter != "time")
+        if claim.meter != "time":
+            lines.append(f"ratio = large / max(small, {FLOOR * small})  # a warm cache can make the small input free")
         value, what = "ratio", f"Growth in {unit} from n={small} to n={large}"
     elif claim.meter == "time":
         value, what = "ratio", f"{unit} for n={large}, in yardsticks"
     else:
         value, what = "large", f"{unit[0].upper()}{unit[1:]} for n={large}"
-    shown = f"{{{value}{':.2f' * (value == 'ratio')}}}"
+    shown = "{ratio:.2f}" if value == "ratio" else f"{{{value}}}"
     return [*lines, f'assert {value} <= {limit}, f"{what}: {shown}, over the limit of {limit}"']
 
 
@@ -102,13 +112,12 @@ def _measurement(claim: Claim, expected: Expected) -> list[str]:
 def _available() -> list[tuple[ast.stmt, str]]:
     source = Path(meters.__file__).read_text(encoding="utf-8")
     lines = source.split("\n")
-    return [
-        (
-            node,
-            "\n".join(lines[min(x.lineno for x in (node, *getattr(node, "decorator_list", ()))) - 1 : node.end_lineno]),
-        )
-        for node in ast.parse(source).body
-    ]
+    found: list[tuple[ast.stmt, str]] = []
+    for node in ast.parse(source).body:
+        decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+        first = min(part.lineno for part in (node, *decorators))
+        found.append((node, "\n".join(lines[first - 1 : node.end_lineno])))
+    return found
 
 
 def _tools(wanted: set[str]) -> list[tuple[ast.stmt, str]]:

@@ -10,7 +10,7 @@ from ....sandbox.git.command import GitFailed, git, text
 from ....sandbox.git.repository import Repository
 from ....sandbox.git.workspace import Workspace
 
-_TURNED = re.compile(
+_BEFORE_A_REVISION = re.compile(
     r"(?:\b(?:since|after|before|until|between|than|against|bisect\w* (?:it )?to|introduced (?:in|by)"
     r"|compared? (?:to|with)|(?:upgrad|updat|mov|go)\w* (?:\w+ )?(?:from|to)"
     r"|(?:fast|quick|fine|ok|okay|instant|regress)\w* (?:in|on|at|with))"
@@ -49,7 +49,8 @@ def remember_revisions(
         found = [Revision(name=against, commit=repository.resolve(against), named=True)]
     else:
         found = list(_named(repository, base, report))
-        found = found or (list(_guessed(repository, base, paths)) if _WORSENED.search(report) else [])
+        if not found and _WORSENED.search(report):
+            found = list(_guessed(repository, base, paths))
     firsts = {revision.commit: revision for revision in reversed(found)}
     kept = [revision for revision in found if firsts[revision.commit] is revision and revision.commit != base]
     kept = found if against else kept[:_MOST_NAMED]
@@ -68,27 +69,34 @@ def revisions(workspace: Workspace) -> tuple[Revision, ...]:
 def with_source_of(workspace: Workspace, tree: str, revision: Revision) -> str:
     """The tree's tests and their configuration, on everything else as the revision had it."""
     old = workspace.tree_of(revision.commit)
-    return workspace.mix(tree, old, [c.path for c in workspace.changes(tree, old) if not c.kind.startswith("test")])
+    source = [change.path for change in workspace.changes(tree, old) if not change.kind.startswith("test")]
+    return workspace.mix(tree, old, source)
 
 
 def _named(repository: Repository, base: str, report: str) -> Iterator[Revision]:
     """A report may name the last fast revision or the first slow one, so what came before it is offered too."""
     tags = _ask(repository, "tag", "--merged", base).split()
-    words = (
-        (word, f"`{word}`" in following)
-        for cue in list(_TURNED.finditer(report))[:40]
-        for following in re.split(r"\n|[.;!?] ", report[cue.end() : cue.end() + 200])[:1]
-        for word in _NAME.findall(_NO_VERSION.sub("", following))[:_WORDS_AFTER]
-    )
-    names = [name for word, quoted in dict.fromkeys(words) if (name := _spelling(word, quoted, tags))]
-    commits = {name: commit for name in names if (commit := _ancestor(repository, base, name))}
-    yield from (Revision(name=name, commit=commit, named=True) for name, commit in commits.items())
+    commits: dict[str, str] = {}
+    for word, quoted in dict.fromkeys(_possible_names(report)):
+        name = _spelling(word, quoted, tags)
+        if name and (commit := _ancestor(repository, base, name)):
+            commits[name] = commit
+    for name, commit in commits.items():
+        yield Revision(name=name, commit=commit, named=True)
     for name, commit in commits.items():
         describe = ("describe", "--tags", "--abbrev=0", "--match=*[0-9]*", f"{commit}^")
         release = _ask(repository, *describe) if name in tags else ""
         for older in filter(None, (release, f"{name}^")):
             if found := _ancestor(repository, base, older):
                 yield Revision(name=older, commit=found, named=True)
+
+
+def _possible_names(report: str) -> Iterator[tuple[str, bool]]:
+    """The few words after each cue such as "since", and whether each is in backticks."""
+    for cue in list(_BEFORE_A_REVISION.finditer(report))[:40]:
+        following = re.split(r"\n|[.;!?] ", report[cue.end() : cue.end() + 200])[0]
+        for word in _NAME.findall(_NO_VERSION.sub("", following))[:_WORDS_AFTER]:
+            yield word, f"`{word}`" in following
 
 
 def _spelling(word: str, quoted: bool, tags: Sequence[str]) -> str | None:
@@ -103,6 +111,8 @@ def _spelling(word: str, quoted: bool, tags: Sequence[str]) -> str | None:
 
 def _guessed(repository: Repository, base: str, paths: Sequence[str]) -> Iterator[Revision]:
     """The code before each of its latest changes."""
+    if not paths:
+        return
     options = (
         "--first-parent",
         f"--max-count={_MOST_GUESSED}",
@@ -110,7 +120,7 @@ def _guessed(repository: Repository, base: str, paths: Sequence[str]) -> Iterato
         "--no-show-signature",
         "--format=%P",
     )
-    for parents in _ask(repository, "log", *options, base, "--", *paths).splitlines() if paths else ():
+    for parents in _ask(repository, "log", *options, base, "--", *paths).splitlines():
         for parent in parents.split()[:1]:
             yield Revision(name=parent[:12], commit=parent, named=False)
 

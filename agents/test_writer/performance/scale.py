@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product, zip_longest
 
@@ -27,7 +27,13 @@ def scaled(script: Script) -> Iterator[Workload]:
         yield from _by_numbers(script, numbers, value)
     yield from _by_query(script)
     kinds = (_by_collections(script), _by_repetition(script), _by_arguments(script, numbers), _by_texts(script))
-    yield from (workload for turn in zip_longest(*kinds) for workload in turn if workload)
+    yield from interleaved(kinds)
+
+
+def interleaved(groups: Iterable[Iterable[Workload]]) -> Iterator[Workload]:
+    """The first of each group, then the second of each, and so on."""
+    for turn in zip_longest(*groups):
+        yield from filter(None, turn)
 
 
 def _by_arguments(script: Script, numbers: Mapping[int, int]) -> Iterator[Workload]:
@@ -46,11 +52,9 @@ def _changed(script: Script, changes: Mapping[int, Change]) -> Script:
 
     class Changing(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
-            return (
-                wanted[id(node)](node)
-                if id(node) in wanted and isinstance(node, ast.expr)
-                else self.generic_visit(node)
-            )
+            if id(node) in wanted and isinstance(node, ast.expr):
+                return wanted[id(node)](node)
+            return self.generic_visit(node)
 
     for node in script.nodes:
         Changing().visit(node)
@@ -64,7 +68,9 @@ def _value(node: ast.AST) -> int | None:
         case ast.Call(func=ast.Name(id="int"), args=[ast.Constant(value=float(value))]) if abs(value) < 1e18:
             return int(value)
         case ast.BinOp(op=ast.Mult() | ast.Pow() as operator) if (a := _value(node.left)) and (b := _value(node.right)):
-            return a * b if isinstance(operator, ast.Mult) else a**b if a < 1000 and 0 < b < 40 else None
+            if isinstance(operator, ast.Mult):
+                return a * b
+            return a**b if a < 1000 and 0 < b < 40 else None
         case _:
             return None
 
@@ -74,22 +80,33 @@ def _numbers(nodes: Sequence[ast.stmt], first: int = 0) -> dict[int, int]:
     covered: set[int] = set()
     for at, node in enumerate(_walk(nodes), first):
         is_seed = isinstance(node, ast.Call) and re.search(r"(?:seed|Random|default_rng)$", ast.unparse(node.func))
-        if id(node) not in covered and ((value := _value(node)) is not None or is_seed):
+        if id(node) in covered:
+            continue
+        value = _value(node)
+        if value is not None:
+            found[at] = value
+        if value is not None or is_seed:
             covered.update(map(id, ast.walk(node)))
-            found |= {} if value is None else {at: value}
     return found
 
 
 def _by_numbers(script: Script, numbers: Mapping[int, int], size: int) -> Iterator[Workload]:
     def follows(value: int) -> Change:
         share, times = round(size / value), round(value / size)
-        return lambda _: expression(f"max(n // {share}, 1)" if share > 1 else f"{times} * n" if times > 1 else "n")
+        if share > 1:
+            text = f"max(n // {share}, 1)"
+        elif times > 1:
+            text = f"{times} * n"
+        else:
+            text = "n"
+        return lambda _: expression(text)
 
-    alike = {
-        at: follows(value) for at, value in numbers.items() if value >= max(size / 50, 5 * _LARGE) or value == size
-    }
-    for changes in (alike, {at: change for at, change in alike.items() if numbers[at] == size}):
-        yield counted_inputs(replace(_inlined(_changed(script, changes)).workload(), size=size))
+    least = max(size / 50, 5 * _LARGE)
+    alike = {at: follows(value) for at, value in numbers.items() if value >= least or value == size}
+    equal = {at: change for at, change in alike.items() if numbers[at] == size}
+    for changes in (alike, equal):
+        workload = _inlined(_changed(script, changes)).workload()
+        yield counted_inputs(replace(workload, size=size))
 
 
 def counted_inputs(workload: Workload) -> Workload:
@@ -116,7 +133,8 @@ def _by_query(script: Script) -> Iterator[Workload]:
         if isinstance(node, ast.Constant) and isinstance(path := node.value, str) and path.startswith("/"):
             for number in list(_QUERY_NUMBER.finditer(path))[:_MOST_SITES]:
                 text = _formatted(path[: number.start()], "n", path[number.end() :])
-                yield replace(_changed(script, {at: lambda _, text=text: text}).workload(), size=int(number[0][:9]))
+                workload = _changed(script, {at: lambda _, text=text: text}).workload()
+                yield replace(workload, size=int(number[0][:9]))
 
 
 def _formatted(before: str, name: str, after: str = "") -> ast.expr:
@@ -126,25 +144,27 @@ def _formatted(before: str, name: str, after: str = "") -> ast.expr:
 def _literals(script: Script) -> list[tuple[int, ast.AST, bool]]:
     """The nodes outside any list, loop or definition, and whether each is a whole argument or variable."""
     nodes = _walk(script.nodes)
-    inner = {
-        id(part)
-        for node in nodes
-        if isinstance(node, (ast.List, ast.Set, ast.For, ast.ListComp, *DEFINITIONS))
-        for part in ast.walk(node)
-        if part is not node
-    }
+    inner: set[int] = set()
+    for node in nodes:
+        if isinstance(node, (ast.List, ast.Set, ast.For, ast.ListComp, *DEFINITIONS)):
+            inner.update(id(part) for part in ast.walk(node) if part is not node)
     given = [node.value for node in script.setup if isinstance(node, ast.Assign)]
-    given += [value for node in script.action for call in calls_in(node) for value in _arguments(call)]
+    for node in script.action:
+        for call in calls_in(node):
+            given += _arguments(call)
     whole = set(map(id, given))
     return [(at, node, id(node) in whole) for at, node in enumerate(nodes) if id(node) not in inner]
 
 
 def _by_collections(script: Script) -> Iterator[Workload]:
     lists = [at for at, node, whole in _literals(script) if _is_collection(node, whole)][-_MOST_SITES:]
-    groups = [*([at] for at in reversed(lists)), *[lists] * (len(lists) > 1)]
+    groups = [[at] for at in reversed(lists)]
+    if len(lists) > 1:
+        groups.append(lists)
     for keys, first_only, group in product(_KEYS, (False, True), groups):
         grown = _changed(script, dict.fromkeys(group, lambda node, only=first_only: _grown(node, only)))
-        yield replace(replace(grown, setup=[*statements([keys]), *grown.setup]).workload(), inputs=len(group))
+        with_keys = replace(grown, setup=[*statements([keys]), *grown.setup])
+        yield replace(with_keys.workload(), inputs=len(group))
 
 
 def _by_texts(script: Script) -> Iterator[Workload]:
@@ -226,17 +246,19 @@ def _by_repetition(script: Script) -> Iterator[Workload]:
     ranked = sorted(adding, key=lambda at: (len(_walk([script.setup[at]])), -at))
     kinds = {_kind(script.setup[at]): at for at in ranked}
     firsts = sorted(kinds.values())
-    groups = [*([at] for at in reversed(firsts[-_MOST_SITES:])), *[firsts, firsts[-2:]] * (len(firsts) > 1)]
+    groups = [[at] for at in reversed(firsts[-_MOST_SITES:])]
+    if len(firsts) > 1:
+        groups += [firsts, firsts[-2:]]
     for (first_only, numbers), group in product(((False, False), (False, True), (True, True)), groups):
         body = [_varied(_repeatable(script.setup[at]), "i", first_only, numbers=numbers) for at in group]
         kinds_done = {_kind(script.setup[at]) for at in group}
-        rest = [
-            node
-            for at, node in enumerate(script.setup)
-            if (at not in group or _repeatable(node) is not node)
-            and not (at in adding and isinstance(node, ast.Expr) and _kind(node) in kinds_done)
-        ]
-        after = sum(any(node is other for other in rest) for node in script.setup[: group[-1]])
+        rest: list[ast.stmt] = []
+        for at, node in enumerate(script.setup):
+            moved = at in group and _repeatable(node) is node
+            redundant = at in adding and isinstance(node, ast.Expr) and _kind(node) in kinds_done
+            if not moved and not redundant:
+                rest.append(node)
+        after = sum(node in rest for node in script.setup[: group[-1]])
         yield replace(script, setup=[*rest[:after], _loop(body), *rest[after:]]).workload()
     if len(script.action) == 1 and _adds(script.action[0], names_in(script.setup)):
         for first_only in (False, True):

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ..app.render import numbered
 from ..reproduce.syntax import all_reads, reaches_out
 from .workloads import Workload, names_in, statements
 
@@ -35,10 +36,13 @@ class Script:
     def prepared(self, *, keep: Sequence[str] = ()) -> "Script":
         """With the workload's own names left free, and the call's data built beforehand."""
         script = self.copied()
-        own = names_in(script.nodes) | {p.id for p in _names(script.nodes) if isinstance(p.ctx, ast.Store)}
+        stored = {name.id for name in _names(script.nodes) if isinstance(name.ctx, ast.Store)}
+        own = names_in(script.nodes) | stored
         for name in _names(script.nodes):
-            name.id += "_" * (name.id in _RESERVED and name.id in own and name.id not in keep)
-        taken, hoisted = own | all_reads(script.nodes), list[ast.stmt]()
+            if name.id in _RESERVED and name.id in own and name.id not in keep:
+                name.id += "_"
+        taken = own | all_reads(script.nodes)
+        hoisted: list[ast.stmt] = []
         match script.action:
             case [ast.Expr(value=call) | ast.Assign(value=call)]:
                 hoisted = list(_hoisted(call, taken))
@@ -93,7 +97,8 @@ def _text(node: ast.stmt) -> str:
 
 
 def _names(nodes: Sequence[ast.AST]) -> list[ast.Name]:
-    return [part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)]
+    parts = [part for node in nodes for part in ast.walk(node)]
+    return [part for part in parts if isinstance(part, ast.Name)]
 
 
 def _hoisted(call: ast.expr, taken: set[str]) -> Iterator[ast.stmt]:
@@ -106,7 +111,7 @@ def _hoisted(call: ast.expr, taken: set[str]) -> Iterator[ast.stmt]:
         if not _is_data(argument):
             yield from _hoisted(argument, taken)
             continue
-        name = next(name for count in range(1, 1000) if (name := f"data_{count}".removesuffix("_1")) not in taken)
+        name = numbered("data", taken)
         taken.add(name)
         yield ast.Assign([ast.Name(name, ast.Store())], argument, lineno=1)
         if at < len(call.args):

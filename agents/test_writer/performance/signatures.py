@@ -33,15 +33,10 @@ def from_signature(codebase: Codebase, subject: Subject, about: Workload) -> Ite
     elif symbol.name == "__init__":
         plans = [[made] for made in _instances(codebase, owner, 0)]
     else:
-        name = re.sub(r"(?<!^)(?=[A-Z][a-z])", "_", owner.name).lower() + "_" * owner.name.islower()
-        uses = (
-            [""] if marks & {"property", "cached_property"} else [f"({x})" for x in _argument_lists(codebase, function)]
-        )
-        fills = [[], *([f"{name}.{call}"] for call in _additions(codebase, owner, symbol))]
-        parts = product(_instances(codebase, owner, 0)[:2], fills, uses[:3])
-        plans = [[f"{name} = {made}", *fill, f"{name}.{symbol.name}{use}"] for made, fill, use in parts]
+        plans = _method_plans(codebase, subject, owner, is_property=bool(marks & {"property", "cached_property"}))
     top = symbol.qualname.partition(".")[0]
-    known = codebase.find(top)[:1] == [s for s in codebase.symbols(symbol.path) if s.qualname == top][:1]
+    in_this_file = [other for other in codebase.symbols(symbol.path) if other.qualname == top]
+    known = codebase.find(top)[:1] == in_this_file[:1]
     offered = statements([(known and codebase.import_for(top)) or f"from {symbol.module} import {top}"])
     for plan in plans[: 2 * _MOST_GUESSES]:
         *setup, action = body = statements(plan)
@@ -49,10 +44,28 @@ def from_signature(codebase: Codebase, subject: Subject, about: Workload) -> Ite
         yield Script(about=replace(about, origin="its signature", imports=imports), setup=setup, action=[action])
 
 
+def _method_plans(codebase: Codebase, subject: Subject, owner: Symbol, *, is_property: bool) -> list[list[str]]:
+    """Each makes an instance, may put something into it, and calls the method."""
+    variable = re.sub(r"(?<!^)(?=[A-Z][a-z])", "_", owner.name).lower()
+    if owner.name.islower():  # the variable would hide the class
+        variable += "_"
+    uses = [""] if is_property else [f"({given})" for given in _argument_lists(codebase, subject.function)]
+    fills: list[list[str]] = [[]]
+    fills += [[f"{variable}.{call}"] for call in _additions(codebase, owner, subject.symbol)]
+    plans: list[list[str]] = []
+    for made, fill, use in product(_instances(codebase, owner, 0)[:2], fills, uses[:3]):
+        plans.append([f"{variable} = {made}", *fill, f"{variable}.{subject.symbol.name}{use}"])
+    return plans
+
+
 def _additions(codebase: Codebase, owner: Symbol, besides: Symbol) -> list[str]:
     members = [s for s in codebase.symbols(owner.path) if s.qualname == f"{owner.qualname}.{s.name}" and s != besides]
-    adders = [(s.name, function_of(codebase, s)) for s in members if _ADDER.fullmatch(s.name)]
-    return [f"{name}({given})" for name, adder in adders[:2] if adder for given in _argument_lists(codebase, adder)[:2]]
+    adders = [member for member in members if _ADDER.fullmatch(member.name)]
+    calls: list[str] = []
+    for adder in adders[:2]:
+        if function := function_of(codebase, adder):
+            calls += [f"{adder.name}({given})" for given in _argument_lists(codebase, function)[:2]]
+    return calls
 
 
 def _argument_lists(codebase: Codebase, function: Function, depth: int = 0) -> list[str]:
@@ -62,14 +75,19 @@ def _argument_lists(codebase: Codebase, function: Function, depth: int = 0) -> l
     required = positional[: len(positional) - len(spec.defaults)]
     bound = int(bool(positional) and positional[0].arg in ("self", "cls"))
     wanted = [("", parameter) for parameter in required[bound:]]
-    wanted += [
-        (f"{p.arg}=", p) for p, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default is None
-    ]
-    options = [[label + value for value in _guesses(codebase, p, function, depth)] for label, p in wanted]
+    for parameter, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True):
+        if default is None:
+            wanted.append((f"{parameter.arg}=", parameter))
+    options: list[list[str]] = []
+    for label, parameter in wanted:
+        options.append([label + value for value in _guesses(codebase, parameter, function, depth)])
     if spec.vararg and not wanted:
         options = [[f"*[{value}]" for value in _guesses(codebase, spec.vararg, function, depth)]]
     # Parameters that are alike tend to be of one type, so the n-th guesses for all go together first.
-    alike = [tuple(values[min(at, len(values) - 1)] for values in options) for at in range(3)] if all(options) else []
+    alike: list[tuple[str, ...]] = []
+    if all(options):
+        for at in range(3):
+            alike.append(tuple(values[min(at, len(values) - 1)] for values in options))
     lists = [", ".join(values) for values in dict.fromkeys([*alike, *islice(product(*options), _MOST_GUESSES)])]
     if not wanted and not spec.vararg and positional[bound:]:
         lists += _guesses(codebase, positional[bound], function, depth)[:1]
@@ -94,8 +112,12 @@ def _items(function: Function) -> list[str]:
     """What the items of an untyped collection may be. Subscripts in the body give the keys of records."""
     source = ast.unparse(function)
     keys = list(dict.fromkeys(re.findall(r"(?:\w\[|\.get\()'(\w+)'", source)))[:8]
-    records = ["{" + ", ".join(f"{key!r}: {value}" for key in keys) + "}" for value in ("3", "'word'")]
-    return [*records * bool(keys), "3", "'word'", "[3]", "(3, 4)"]
+    records: list[str] = []
+    if keys:
+        for value in ("3", "'word'"):
+            entries = ", ".join(f"{key!r}: {value}" for key in keys)
+            records.append(f"{{{entries}}}")
+    return [*records, "3", "'word'", "[3]", "(3, 4)"]
 
 
 def _values(codebase: Codebase, annotation: ast.expr, items: list[str], depth: int) -> list[str]:
@@ -112,23 +134,28 @@ def _values(codebase: Codebase, annotation: ast.expr, items: list[str], depth: i
         parts = annotation.slice.elts if isinstance(annotation.slice, ast.Tuple) else [annotation.slice]
         annotation = annotation.value
     name = ast.unparse(annotation).rpartition(".")[2]
-    kind, first = name.lower(), (inner(parts[0]) if parts and depth < 2 * _DEEPEST else []) or items
-    if name in _ATOMS or name in _ANYTHING:
-        return [_ATOMS[name]] if name in _ATOMS else items
+    kind = name.lower()
+    first = items
+    if parts and depth < 2 * _DEEPEST:
+        first = inner(parts[0]) or items
+    if name in _ATOMS:
+        return [_ATOMS[name]]
+    if name in _ANYTHING:
+        return items
     if name in ("Optional", "Union", "Annotated", "Literal"):
         return [ast.unparse(parts[0])] if name == "Literal" and parts else first
-    if kind in _SEQUENCES or kind in ("set", "frozenset", "abstractset"):
-        return [f"[{item}]" if kind in _SEQUENCES else f"{{{item}}}" for item in first]
+    if kind in _SEQUENCES:
+        return [f"[{item}]" for item in first]
+    if kind in ("set", "frozenset", "abstractset"):
+        return [f"{{{item}}}" for item in first]
     if kind == "tuple":
         fixed = [(inner(part) or items)[0] for part in parts if ast.unparse(part) != "..."] or items[:1]
         return [f"({', '.join(fixed)},)"]
     if kind in ("dict", "mapping", "mutablemapping"):
-        records = [item for item in items if item.startswith("{") and (not parts or first[0] == "'word'")]
+        key = first[0] if parts else _ATOMS["str"]
+        records = [item for item in items if item.startswith("{")] if depth and key == _ATOMS["str"] else []
         values = (inner(parts[1]) if parts[1:] else []) or items
-        return [
-            *records * bool(depth),
-            *(f"{{{first[0] if parts else _ATOMS['str']}: {value}}}" for value in values[:2]),
-        ]
+        return records + [f"{{{key}: {value}}}" for value in values[:2]]
     owner = next((symbol for symbol in codebase.find(name) if symbol.kind == "class"), None)
     return _instances(codebase, owner, depth + 1) if owner and depth < _DEEPEST else []
 
@@ -139,5 +166,8 @@ def _instances(codebase: Codebase, owner: Symbol, depth: int) -> list[str]:
     if maker := next((node for node in body if isinstance(node, Function) and node.name == "__init__"), None):
         return [f"{owner.qualname}({given})" for given in _argument_lists(codebase, maker, depth)]
     fields = [node for node in body if isinstance(node, ast.AnnAssign) and node.value is None]
-    values = [(ast.unparse(x.target), _values(codebase, x.annotation, ["3"], depth) or ["None"]) for x in fields]
-    return [f"{owner.qualname}({', '.join(f'{name}={options[0]}' for name, options in values)})"]
+    arguments: list[str] = []
+    for field in fields:
+        options = _values(codebase, field.annotation, ["3"], depth) or ["None"]
+        arguments.append(f"{ast.unparse(field.target)}={options[0]}")
+    return [f"{owner.qualname}({', '.join(arguments)})"]

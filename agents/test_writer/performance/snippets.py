@@ -19,6 +19,7 @@ _CLOCK = re.compile(
 )
 _TIMER = re.compile(r"(?:timeit\.)?(?:timeit|repeat)|(?:cProfile|profile)\.run")
 _MAGIC = re.compile(r"(?m)^(\s*(?:In ?\[\d*\]: |>>> )?)%%?(?:timeit|time|prun)\b(?: -\w ?\d+)* ?")
+_INLINE_CALL = re.compile(r"`([^`\n]{3,300}\))`")
 _MOST_STATEMENTS, _MOST_ACTIONS, _MOST_INLINE = 80, 3, 6
 _LONGEST_REPORT = 200_000
 
@@ -26,10 +27,14 @@ _LONGEST_REPORT = 200_000
 def from_report(text: str, codebase: Codebase, names: Sequence[str], *, reported: bool) -> Iterator[Script]:
     """`names` are of the functions that the report blames."""
     blocks = document.blocks(_MAGIC.sub(r"\1", text[:_LONGEST_REPORT]))
-    code = [snippet.node for block in blocks if block.kind == "literal" for snippet in snippets.read(block.text)[0]]
+    code: list[ast.stmt] = []
+    for block in blocks:
+        if block.kind == "literal":
+            code += [snippet.node for snippet in snippets.read(block.text)[0]]
     code = [node for node in code if not (isinstance(node, DEFINITIONS) and _is_quoted(node, codebase))]
     prose = "\n".join(block.text for block in blocks if block.kind != "literal")
-    inline = [tree.body for span in re.findall(r"`([^`\n]{3,300}\))`", prose)[:_MOST_INLINE] if (tree := parse(span))]
+    trees = [parse(span) for span in _INLINE_CALL.findall(prose)[:_MOST_INLINE]]
+    inline = [tree.body for tree in trees if tree]
     imports = [node for node in code if isinstance(node, IMPORTS)]
     for body in (code[:_MOST_STATEMENTS], *inline):
         yield from scripts_of(body, imports, codebase, names, Workload(origin=ORIGIN, reported=reported))
@@ -44,11 +49,14 @@ def scripts_of(
     lines = imports_for(body, codebase, imports, ())
     ours = names_in(statements([line for line in lines if line.split()[1].partition(".")[0] in codebase.packages]))
     calling = _calling(body, ours)
-    blamed = [at for at in calling if any(called(call) in names for call in calls_in(body[at]))]
-    spans = [(inside[0], inside[-1]) for span in timed if (inside := [at for at in calling if at in span])]
+    blamed = [at for at in calling if _calls_any(body[at], names)]
+    spans: list[tuple[int, int]] = []
+    for span in timed:
+        if inside := [at for at in calling if at in span]:
+            spans.append((inside[0], inside[-1]))
     spans = spans[::-1] or [(at, at) for at in (*reversed(blamed), *reversed(calling))]
     for first, last in list(dict.fromkeys(spans))[:_MOST_ACTIONS]:
-        setup = [node for at, node in enumerate(body[:first]) if not (at in blamed and _twins(node, body[last]))]
+        setup = [node for at, node in enumerate(body[:first]) if not (at in blamed and _same_call(node, body[last]))]
         used = imports_for([*setup, *body[first : last + 1]], codebase, imports, ())
         about = Workload(origin=about.origin, reported=about.reported, subject=about.subject, imports=tuple(used))
         yield Script(about=about, setup=setup, action=body[first : last + 1])
@@ -59,19 +67,31 @@ def _is_quoted(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, code
     return node.name != "main" and bool(codebase.find(node.name))
 
 
-def _twins(one: ast.stmt, other: ast.stmt) -> bool:
+def _calls_any(node: ast.stmt, names: Sequence[str]) -> bool:
+    return any(called(call) in names for call in calls_in(node))
+
+
+def _same_call(one: ast.stmt, other: ast.stmt) -> bool:
     """A report often makes the same call at several sizes."""
-    names = [[ast.unparse(call.func) for call in calls_in(node)[:1]] for node in (one, other)]
-    return names[0] == names[1] and isinstance(one, ast.Expr) and isinstance(other, ast.Expr)
+    if not (isinstance(one, ast.Expr) and isinstance(other, ast.Expr)):
+        return False
+    return _first_callee(one) == _first_callee(other)
+
+
+def _first_callee(node: ast.stmt) -> str | None:
+    calls = calls_in(node)
+    return ast.unparse(calls[0].func) if calls else None
 
 
 def _largest(code: Sequence[ast.AST]) -> int:
-    values = [part.value for node in code for part in ast.walk(node) if isinstance(part, ast.Constant)]
+    parts = [part for node in code for part in ast.walk(node)]
+    values = [part.value for part in parts if isinstance(part, ast.Constant)]
     return max((value for value in values if type(value) is int), default=1000)
 
 
 def _is_timing(node: ast.AST) -> bool:
-    return any(_CLOCK.fullmatch(name := ast.unparse(call.func)) or _TIMER.fullmatch(name) for call in calls_in(node))
+    callees = (ast.unparse(call.func) for call in calls_in(node))
+    return any(_CLOCK.fullmatch(name) or _TIMER.fullmatch(name) for name in callees)
 
 
 def _unwrapped(code: Sequence[ast.stmt], size: int) -> Iterator[ast.stmt]:
@@ -90,8 +110,7 @@ def _unwrapped(code: Sequence[ast.stmt], size: int) -> Iterator[ast.stmt]:
             case ast.FunctionDef(args=ast.arguments(args=[] | [_] as parameters, vararg=None)) if _is_timing(node):
                 timers.add(node.name)
                 yield from statements([f"{parameter.arg} = {size}" for parameter in parameters])
-                body = [ast.Expr(x.value) if isinstance(x, ast.Return) and x.value else x for x in node.body]
-                yield from _unwrapped(body, size)
+                yield from _unwrapped([_without_return(part) for part in node.body], size)
             case ast.Assert(test=ast.Compare(left=ast.Call() as call)):
                 yield ast.Expr(call)
             case _ if isinstance(node, ast.Assert | ast.Return) or reads(node) & timers:
@@ -101,13 +120,25 @@ def _unwrapped(code: Sequence[ast.stmt], size: int) -> Iterator[ast.stmt]:
                 yield from _timed_by(timer) if timer else [node]
 
 
+def _without_return(node: ast.stmt) -> ast.stmt:
+    if isinstance(node, ast.Return) and node.value:
+        return ast.Expr(node.value)
+    return node
+
+
 def _timed_by(timer: ast.Call) -> list[ast.stmt]:
-    given = dict(zip(("stmt", "setup"), timer.args, strict=False)) | {k.arg or "": k.value for k in timer.keywords}
+    given = dict(zip(("stmt", "setup"), timer.args, strict=False))
+    given |= {keyword.arg or "": keyword.value for keyword in timer.keywords}
 
     def code(node: ast.expr | None) -> list[ast.stmt]:
+        if node is None:
+            return []
         if isinstance(node, ast.Constant):
-            return tree.body if (tree := parse(str(node.value))) else []
-        return [] if node is None else [ast.Expr(node.body if isinstance(node, ast.Lambda) else ast.Call(node, [], []))]
+            tree = parse(str(node.value))
+            return tree.body if tree else []
+        if isinstance(node, ast.Lambda):
+            return [ast.Expr(node.body)]
+        return [ast.Expr(ast.Call(node, [], []))]
 
     setup = [node for node in code(given.get("setup")) if getattr(node, "module", "") != "__main__"]
     return [*setup, *statements(["time.time()"]), *code(given.get("stmt")), *statements(["time.time()"])]
@@ -120,7 +151,8 @@ def _without_clocks(code: Sequence[ast.stmt]) -> tuple[list[ast.stmt], list[rang
     times: set[str] = set()
     for node in code:
         if not isinstance(node, DEFINITIONS) and (_is_timing(node) or reads(node) & times):
-            marks += [len(body)] * _is_timing(node)
+            if _is_timing(node):
+                marks.append(len(body))
             times |= writes(node)
         elif not isinstance(quiet := without_prints(unawaited(node), crashing=False), ast.Pass):
             body.append(quiet)
@@ -131,9 +163,11 @@ def _calling(body: Sequence[ast.stmt], ours: set[str]) -> list[int]:
     """The statements that call the project, or something that it made."""
     found: list[int] = []
     for at, node in enumerate(body):
-        if any(reads(call.func) & ours for call in calls_in(node)) or (
-            isinstance(node, ast.For) and reads(node) & ours
-        ):
-            found += [at] * (not isinstance(node, DEFINITIONS))
-        ours = ours | writes(node) if reads(node) & ours else ours
+        uses_ours = bool(reads(node) & ours)
+        calls_ours = any(reads(call.func) & ours for call in calls_in(node))
+        loops_over_ours = isinstance(node, ast.For) and uses_ours
+        if (calls_ours or loops_over_ours) and not isinstance(node, DEFINITIONS):
+            found.append(at)
+        if uses_ours:
+            ours = ours | writes(node)
     return found

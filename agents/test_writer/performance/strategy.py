@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ....policies.wording import counted
 from ...job import GiveUp, Job, Proposal
 from ...llm.questions import asks, note_answer
 from .candidates import of_the_code, of_the_report
@@ -26,7 +27,9 @@ def measure_cost(job: Job) -> Proposal | GiveUp:
         return GiveUp(reason=f"Only the cost of Python code can be measured, and this repo is {language}.")
     workspace.restore(job.start_tree)
     search = _Search(job)
-    found = (None if job.feedback else search.without_model()) or search.with_model()
+    found = None if job.feedback else search.without_model()
+    if found is None:
+        found = search.with_model()
     if found is None:
         return GiveUp(reason=search.why_not())
     (workspace.root / found.path).parent.mkdir(parents=True, exist_ok=True)
@@ -64,15 +67,16 @@ class _Search:
     def with_model(self) -> Finding | None:
         job, told = self._job, list(self._job.feedback)
         reported = speaks_of_cost(job.issue.text) and not self._example_ran
-        for ask in asks(job) if job.model and (self._subjects or job.issue.text) else ():
+        if not job.model or not (self._subjects or job.issue.text):
+            return None
+        for ask in asks(job):
             answer = asked(job, self._subjects, ask, told, reported=reported)
             note_answer(job, ask)
             if isinstance(answer, str):
                 self._troubles.append(f"The model's answer was of no use. {answer}")
                 told.append(answer)
                 continue
-            blamed = [f"{s.symbol.path}::{s.symbol.name}" for s in self._subjects if s.reported]
-            usable = self._usable([answer], blamed)
+            usable = self._usable([answer], self._blamed())
             self._measured += len(usable)
             if found := next(filter(None, map(self._judge.finding, usable)), None):
                 return found
@@ -93,9 +97,16 @@ class _Search:
             return f"No workload could be made to run. {self._troubles[0]} Put an example that runs into the report."
         named = " or ".join(revision.name for revision in self._revisions if revision.named)
         said = list(dict.fromkeys(judge.doubts))[:3] or [f"{seen}." for seen in judge.seen[:1]]
-        said += [f"None is much dearer than on {named}."] * bool(named and not judge.doubts)
-        said += [f"The search stopped after {job.project.search_seconds:g} s; `search_seconds` sets that."] * self._late
-        return " ".join([f"{self._measured} workload(s) were measured, and none shows a fault in cost.", *said])
+        if named and not judge.doubts:
+            said.append(f"None is much dearer than on {named}.")
+        if self._late:
+            said.append(f"The search stopped after {job.project.search_seconds:g} s; `search_seconds` sets that.")
+        measured = counted(self._measured, "workload was", "workloads were")
+        return " ".join([f"{measured} measured, and none shows a fault in cost.", *said])
+
+    def _blamed(self) -> list[str]:
+        symbols = [subject.symbol for subject in self._subjects if subject.reported]
+        return [f"{symbol.path}::{symbol.name}" for symbol in symbols]
 
     def _is_late(self) -> bool:
         self._late = self._measured >= _ALWAYS and time.monotonic() > self._deadline
@@ -113,14 +124,18 @@ class _Search:
     def _usable(self, workloads: Sequence[Workload], blamed: Sequence[str] = ()) -> list[Workload]:
         """Those that run, and whose result can be checked. Those with a telling result come first."""
         vetted = list(self._sound(self._profiler.vet(workloads), blamed))
-        dull = [workload for workload, seen in vetted if seen.trivial]
-        stirred = self._profiler.vet([other for workload in dull[:_MOST_OF_A_GROUP] if (other := workload.stirred())])
-        better = [workload for workload, seen in stirred if not (seen.trouble or seen.view or seen.trivial)]
-        ranked = [*(workload for workload, seen in vetted if not seen.trivial), *better, *dull]
+        telling = [workload for workload, seen in vetted if not seen.trivial]
+        trivial = [workload for workload, seen in vetted if seen.trivial]
+        variants = [workload.reordered() for workload in trivial[:_MOST_OF_A_GROUP]]
+        revetted = self._profiler.vet([variant for variant in variants if variant])
+        better = [workload for workload, seen in revetted if not (seen.trouble or seen.view or seen.trivial)]
+        ranked = [*telling, *better, *trivial]
         growing = [workload for workload in ranked if workload.inputs]
+        fixed = [workload for workload in ranked if not workload.inputs]
         # One in which several inputs grow together is a kind of its own.
-        chosen = dict.fromkeys([*growing[: _MOST_OF_A_GROUP - 1], *[w for w in growing if w.inputs > 1][:1]])
-        return [*chosen, *[workload for workload in ranked if not workload.inputs][:1]]
+        several = [workload for workload in growing if workload.inputs > 1]
+        chosen = dict.fromkeys([*growing[: _MOST_OF_A_GROUP - 1], *several[:1]])
+        return [*chosen, *fixed[:1]]
 
     def _sound(
         self, vetted: Sequence[tuple[Workload, Vetted]], blamed: Sequence[str]
@@ -135,5 +150,5 @@ class _Search:
             elif seen.view:
                 self._troubles.append(f"With {workload.origin}, there is no result to check.")
             else:
-                known = (f"{s.symbol.path}::{s.symbol.name}" for s in self._subjects if s.reported)
-                yield replace(workload, subject=workload.subject or next((x for x in known if x in entered), "")), seen
+                subject = workload.subject or next((name for name in self._blamed() if name in entered), "")
+                yield replace(workload, subject=subject), seen

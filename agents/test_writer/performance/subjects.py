@@ -32,26 +32,25 @@ def speaks_of_cost(report: str) -> bool:
 def subjects_of(job: Job, revisions: Sequence[Revision]) -> list[Subject]:
     """What the report names; failing that, what the target holds or what changed."""
     codebase = job.codebase
-    located = [
-        symbol
-        for place in job.plan.locations
-        if job.issue.text and place.path in codebase.files
-        for symbol in codebase.symbols(place.path)
-        if symbol.qualname == place.symbol
-    ]
+    located: list[Symbol] = []
+    for place in job.plan.locations:
+        if job.issue.text and place.path in codebase.files:
+            located += [symbol for symbol in codebase.symbols(place.path) if symbol.qualname == place.symbol]
     complains = speaks_of_cost(job.issue.text)
     named = [symbol for symbol in located if _is_named(symbol, job.issue.title, job.issue.text)]
     symbols = [symbol for symbol in named if symbol.kind != "class"]
     reported = set(symbols) if complains else set[Symbol]()
     if not symbols:
-        members = [s for c in named for s in codebase.symbols(c.path) if s.qualname.startswith(f"{c.qualname}.")]
+        members: list[Symbol] = []
+        for owner in named:
+            prefix = f"{owner.qualname}."
+            members += [symbol for symbol in codebase.symbols(owner.path) if symbol.qualname.startswith(prefix)]
         symbols = list(filter(_is_public, [*members, *located, *_others(job, revisions)]))
-    found = (
-        Subject(symbol, function, symbol in reported)
-        for symbol in dict.fromkeys(symbols)
-        if symbol.module and (function := function_of(codebase, symbol))
-    )
-    return list(found)[:_MOST]
+    found: list[Subject] = []
+    for symbol in dict.fromkeys(symbols):
+        if symbol.module and (function := function_of(codebase, symbol)):
+            found.append(Subject(symbol, function, symbol in reported))
+    return found[:_MOST]
 
 
 def function_of(codebase: Codebase, symbol: Symbol) -> Function | None:
@@ -64,15 +63,19 @@ def class_of(codebase: Codebase, symbol: Symbol) -> ast.ClassDef | None:
 
 def _at(codebase: Codebase, symbol: Symbol) -> list[ast.stmt]:
     source = codebase.source_of(symbol)
-    nested = source[:1].isspace()
-    tree = parse("if 1:\n" * nested + source)
-    return [] if tree is None else vars(tree.body[0])["body"] if nested else tree.body
+    if not source[:1].isspace():
+        tree = parse(source)
+        return tree.body if tree else []
+    tree = parse(f"if 1:\n{source}")  # indented code parses only inside a block
+    return vars(tree.body[0])["body"] if tree else []
 
 
 def _is_named(symbol: Symbol, title: str, text: str) -> bool:
     """A plain word in the prose may be a function's name by chance."""
     name = re.escape(symbol.name)
-    as_code = rf"[`.]{name}\b|\b{name}[(`]" + rf"|\b{name}\b" * ("_" in symbol.name)
+    as_code = rf"[`.]{name}\b|\b{name}[(`]"
+    if "_" in symbol.name:
+        as_code += rf"|\b{name}\b"
     return bool(re.search(as_code, text) or re.search(rf"(?i)\b{name}\b", title))
 
 
@@ -92,9 +95,11 @@ def _others(job: Job, revisions: Sequence[Revision]) -> Iterator[Symbol]:
             yield from (symbol for symbol in codebase.symbols(path) if symbol.qualname.replace(".", "::") in edited)
         yield from (symbol for path in changed[:_MOST] for symbol in codebase.symbols(path))
     if job.target:
-        symbols = [symbol for path in paths[: 5 * _MOST] for symbol in codebase.symbols(path) if symbol.kind != "class"]
-        yield from sorted(symbols, key=lambda symbol: -_loopiness(codebase.source_of(symbol), symbol.name))
+        symbols = [symbol for path in paths[: 5 * _MOST] for symbol in codebase.symbols(path)]
+        functions = [symbol for symbol in symbols if symbol.kind != "class"]
+        yield from sorted(functions, key=lambda symbol: -_loop_count(codebase.source_of(symbol), symbol.name))
 
 
-def _loopiness(source: str, name: str) -> int:
+def _loop_count(source: str, name: str) -> int:
+    """Loops, searches and recursive calls, up to five."""
     return min(len(re.findall(rf"\b(?:for|while|in)\b|\b{re.escape(name)}\(", source)), 5)

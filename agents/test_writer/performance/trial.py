@@ -41,10 +41,12 @@ class Draft:
         name = "_".join(["cost", "of", *name.split("_")[:4]])
         unit = UNITS[claim.meter]
         if claim.form == "budget":
-            rule, fault = f"The {unit} must stay within a budget.", f"The cost in {unit} is higher than it need be"
+            rule = f"The {unit} must stay within a budget."
+            fault = f"The cost in {unit} is higher than it need be"
         else:
             steep = _GROWTH.get(claim.degree, "with a high power of the input")
-            rule, fault = f"The {unit} must not grow {steep}.", f"The cost in {unit} grows {steep}"
+            rule = f"The {unit} must not grow {steep}."
+            fault = f"The cost in {unit} grows {steep}"
         proof = f" It passes on {faster.commit[:12]}." if faster else ""
         about = f"{rule} The results{_VIEWS[self.view]} are those of the slow code.{proof}"
         code = render(
@@ -58,8 +60,11 @@ class Draft:
             packages=self.profiler.packages,
         )
         path = job.codebase.new_test_path(name, self.job.plan.nearest_tests)
-        summary = f"{fault}{f': {self.cause}' * bool(self.cause)}. The input comes from {self.workload.origin}."
-        summary += " The results vary from run to run, so only their shape is checked." * (self.view == "outline")
+        if self.cause:
+            fault += f": {self.cause}"
+        summary = f"{fault}. The input comes from {self.workload.origin}."
+        if self.view == "outline":
+            summary += " The results vary from run to run, so only their shape is checked."
         return Finding(path=path, test=f"{path}::test_{name}", code=code, summary=summary)
 
     def passes_on(self, revision: Revision) -> bool:
@@ -84,7 +89,8 @@ class Draft:
 
 def drafted(job: Job, profiler: Profiler, workload: Workload, claim: Claim, cause: str) -> Draft | None:
     """The red test with the strictest check of the result that holds from run to run."""
-    workload = (claim.meter == "comparisons" and workload.counting()) or workload
+    if claim.meter == "comparisons":
+        workload = workload.counting() or workload
     for view, expected in profiler.results(workload, claim.large).views.items():
         draft = Draft(
             job=job, profiler=profiler, workload=workload, claim=claim, cause=cause, view=view, expected=expected

@@ -40,7 +40,9 @@ class Workload:
 
     @property
     def brief(self) -> str:
-        return f"`{(self.action or (self.result,))[-1].rpartition(chr(10))[2].strip()[:60]}`"
+        statement = self.action[-1] if self.action else self.result
+        last_line = statement.rpartition("\n")[2].strip()
+        return f"`{last_line[:60]}`"
 
     @property
     def _measured(self) -> ast.Module:
@@ -54,31 +56,37 @@ class Workload:
             case ast.ListComp(elt=call, generators=[ast.comprehension(target=target, iter=over, ifs=[])]):
                 last = [f"for {ast.unparse(target)} in {ast.unparse(over)}:\n    {ast.unparse(call)}"]
             case _:
-                last = [self.result] * (self.result != "None")
+                last = [] if self.result == "None" else [self.result]
         return replace(self, action=(*self.action, *last), result=view)
 
     def counting(self) -> "Workload | None":
         """The same, on items that count their comparisons."""
-        setup = [
-            f"{name} = counted({ast.unparse(value)})" if name else text
-            for text in self.setup
-            for name, value in [_collection(text)]
-        ]
+        setup: list[str] = []
+        for text in self.setup:
+            name, value = _collection(text)
+            setup.append(f"{name} = counted({ast.unparse(value)})" if name else text)
         return replace(self, setup=tuple(setup)) if tuple(setup) != self.setup else None
 
-    def stirred(self) -> "Workload | None":
+    def reordered(self) -> "Workload | None":
         """With a list reversed and partly repeated, for a call that otherwise gives back its input or nothing."""
         used = all_reads([self._measured])
-        name = next((name for text in reversed(self.setup) if (name := _collection(text)[0]) in used), None)
-        return replace(self, setup=(*self.setup, f"{name} = {name}[::-1] + {name}[: n // 4]")) if name else None
+        for text in reversed(self.setup):
+            name, _ = _collection(text)
+            if name in used:
+                return replace(self, setup=(*self.setup, f"{name} = {name}[::-1] + {name}[: n // 4]"))
+        return None
 
     def parts(self, taken: Collection[str] = ()) -> tuple[list[str], str]:
         """The module's imports, and the function. An import of a name that is `taken` goes inside the function."""
         code = "\n".join([*self.imports, *self.setup, *self.action, self.result])
-        seeds = ["set_seed(0)"] * bool(re.search(r"(?m)^(?:from|import) random\b", code))
-        seeds += [f"{name}.random.seed(0)" for name in re.findall(r"\b(np|numpy)\.random\.", code)[:1]]
+        seeds: list[str] = []
+        if re.search(r"(?m)^(?:from|import) random\b", code):
+            seeds.append("set_seed(0)")
+        if numpy := re.search(r"\b(np|numpy)\.random\.", code):
+            seeds.append(f"{numpy[1]}.random.seed(0)")
         body = [*seeds, *self.setup, *self._call(), *self.teardown]
-        used, bound = all_reads(statements(body)), names_in(statements([*self.imports, *body]))
+        used = all_reads(statements(body))
+        bound = names_in(statements([*self.imports, *body]))
         needed = [line for name, line in _NEEDED.items() if name in used - bound]
         inner = [line for line in self.imports if names_in(statements([line])) & set(taken)]
         text = "\n".join(formatted(node) for node in statements([*inner, *body]))
@@ -98,7 +106,9 @@ class Workload:
         if not self.action:
             return [f"yield lambda: ({self.result})"]
         shared = sorted(names_in(statements(self.action)) & names_in(statements(self.setup)))
-        body = [*[f"nonlocal {', '.join(shared)}"] * bool(shared), *self.action, f"return {self.result}"]
+        body = [*self.action, f"return {self.result}"]
+        if shared:
+            body.insert(0, f"nonlocal {', '.join(shared)}")
         return ["def run():\n" + indent("\n".join(body), "    "), "yield run"]
 
 
@@ -126,12 +136,16 @@ def growing_inputs(texts: Sequence[str]) -> int:
             case _:
                 return False
 
-    nodes, growing = statements(texts), {"n"}
+    nodes = statements(texts)
+    growing = {"n"}
     for node in nodes:
-        growing |= writes(node) if isinstance(node, ast.Assign) and reads(node) & growing else set[str]()
-    calls = [part for part in ast.walk(nodes[-1]) if isinstance(part, ast.Call)]
-    given = [sum(bool(reads(value) & growing) for value in (*call.args, *call.keywords)) for call in calls]
-    return max(1, sum(any(map(sized, ast.walk(node))) for node in nodes), *given)
+        if isinstance(node, ast.Assign) and reads(node) & growing:
+            growing |= writes(node)
+    counts = [1, sum(any(map(sized, ast.walk(node))) for node in nodes)]
+    for call in ast.walk(nodes[-1]):
+        if isinstance(call, ast.Call):
+            counts.append(sum(bool(reads(value) & growing) for value in (*call.args, *call.keywords)))
+    return max(counts)
 
 
 def _collection(text: str) -> tuple[str, ast.expr]:

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from redfirst.agents.test_writer.e2e.parser import read
-from redfirst.agents.test_writer.e2e.playback import Played, Playback
+from redfirst.agents.test_writer.e2e.playback import Playback, Played
 from redfirst.agents.test_writer.e2e.render import source
 from redfirst.agents.test_writer.e2e.scenario import Scenario, Step
 from redfirst.agents.test_writer.e2e.steps import understand

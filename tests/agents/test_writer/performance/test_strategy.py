@@ -44,7 +44,7 @@ def test_the_example_apps_fault_is_found_seen_green_on_the_fast_revision_and_fix
 def test_the_mended_app_gives_no_finding(tmp_path):
     code, result = cli_json("run", lay_out(tmp_path / "app", mended=("performance",)), "--issue", REPORTS / "slow.md")
     assert (code, result["outcome"], result["branch"]) == (1, "not-reproduced", None)
-    assert "were measured, and none shows a fault" in result["reason"]
+    assert " measured, and none shows a fault" in result["reason"]
 
 
 @pytest.mark.parametrize("name", FAULTY)

@@ -4,11 +4,11 @@ import pytest
 from repos import commit, git, make_repo
 
 from redfirst.agents.code.codebase import Codebase
+from redfirst.agents.test_writer.performance.examples import from_tests
 from redfirst.agents.test_writer.performance.revisions import remember_revisions, revisions, with_source_of
 from redfirst.agents.test_writer.performance.routes import Route, from_route, routes_in
 from redfirst.agents.test_writer.performance.scale import scaled
 from redfirst.agents.test_writer.performance.snippets import from_report
-from redfirst.agents.test_writer.performance.test_scripts import from_tests
 from redfirst.agents.test_writer.performance.workloads import Workload
 from redfirst.sandbox.git.repository import Repository
 from redfirst.sandbox.git.workspace import Workspace

@@ -55,10 +55,15 @@ def examples(codebase: Codebase, paths: Sequence[str], word: str) -> Iterator[Ex
     for path in paths[:_MOST_FILES]:
         above = [str(folder / "conftest.py") for folder in reversed(PurePosixPath(path).parents)]
         trees = [parse(codebase.text(file)) for file in (*above, path) if file in codebase.files]
-        top = [part for tree in trees if tree for node in tree.body for part in _one_name_each(node, path, codebase)]
-        for owner in (
-            [trees[-1], *(node for node in trees[-1].body if isinstance(node, ast.ClassDef))] if trees[-1] else ()
-        ):
+        top: list[ast.stmt] = []
+        for tree in filter(None, trees):
+            for node in tree.body:
+                top += _one_name_each(node, path, codebase)
+        module = trees[-1]
+        if module is None:
+            continue
+        classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
+        for owner in (module, *classes):
             functions = [node for node in owner.body if isinstance(node, Function)]
             for test in functions:
                 if test.name.startswith("test") and re.search(word, ast.unparse(test)):
@@ -67,12 +72,15 @@ def examples(codebase: Codebase, paths: Sequence[str], word: str) -> Iterator[Ex
 
 def from_tests(codebase: Codebase, paths: Sequence[str], name: str, about: Workload) -> Iterator[Script]:
     """The examples with the most data first."""
-    found = [
-        example.script(at, call, about)
-        for example in list(examples(codebase, paths, rf"\b{re.escape(name)}\("))[:20]
-        for at, call in list(example.calls(lambda call: called(call) == name))[:1]
-    ]
-    yield from sorted(found, key=lambda script: -min(sum(len(ast.dump(node)) for node in script.nodes), 4000))
+    found: list[Script] = []
+    for example in list(examples(codebase, paths, rf"\b{re.escape(name)}\("))[:20]:
+        for at, call in list(example.calls(lambda call: called(call) == name))[:1]:
+            found.append(example.script(at, call, about))
+    yield from sorted(found, key=lambda script: -min(_size(script), 4000))
+
+
+def _size(script: Script) -> int:
+    return sum(len(ast.dump(node)) for node in script.nodes)
 
 
 def _one_name_each(node: ast.stmt, path: str, codebase: Codebase) -> list[ast.stmt]:
@@ -90,12 +98,14 @@ def _is_fixture(node: ast.stmt) -> bool:
 
 def _needed(top: Sequence[ast.stmt], users: Sequence[ast.stmt]) -> list[ast.stmt]:
     offered = [node for node in top if not _is_fixture(node)]
-    wanted, size = all_reads(users) - names_in(users), -1
+    wanted = all_reads(users) - names_in(users)
     chosen: list[ast.stmt] = []
-    while size != len(chosen):
-        size, chosen = len(chosen), [node for node in offered if writes(node) & wanted]
+    while True:
+        more = [node for node in offered if writes(node) & wanted]
+        if len(more) == len(chosen):
+            return chosen
+        chosen = more
         wanted |= all_reads(chosen)
-    return chosen
 
 
 def _written_out(test: Function, neighbours: Sequence[Function], example: Example) -> Iterator[Example]:
@@ -141,7 +151,8 @@ def _provide(name: str, fixtures: dict[str, Function], example: Example) -> bool
         match node:
             case ast.Return(value=value) | ast.Expr(value=ast.Yield(value=value)):
                 same = isinstance(value, ast.Name) and value.id == name
-                example.body += statements([f"{name} = {ast.unparse(value)}"] if value and not same else [])
+                if value and not same:
+                    example.body += statements([f"{name} = {ast.unparse(value)}"])
                 example.teardown[:0] = body[at + 1 :]
                 break
             case _:
