@@ -27,8 +27,8 @@ STRATEGIES: dict[str, dict[str, Registered]] = {
     "test-writer": {
         "from-report": Registered(_lazy("test_writer.reproduce.strategy", "from_report")),
         "draft": Registered(_lazy("test_writer.draft", "from_draft")),
-        "cover": Registered(_lazy("test_writer.unit.strategies", "cover")),
-        "kill": Registered(_lazy("test_writer.unit.strategies", "kill")),
+        "cover": Registered(_lazy("test_writer.unit.strategy", "cover")),
+        "kill": Registered(_lazy("test_writer.unit.strategy", "kill")),
         "find-oracles": Registered(_lazy("test_writer.properties.strategy", "find_oracles")),
         "repair-all": Registered(_lazy("test_writer.flaky.strategy", "repair_all")),
         "repair-some": Registered(_lazy("test_writer.flaky.strategy", "repair_some")),

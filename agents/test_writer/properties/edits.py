@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ....sandbox.guest.properties.request import SEE
 from ...code import editor
@@ -16,6 +17,8 @@ from .weak import Probe
 
 NOTE = "# Pins today's behaviour."
 _METHODS = {"==": "assertEqual", "is": "assertIs", "approx": "assertAlmostEqual"}
+# Where the call that reports a probe's value goes, relative to the probe's statement.
+_PLACES: dict[str, Literal["before", "instead", "after"]] = {"loose": "before", "dropped": "instead", "left": "after"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +42,7 @@ def watched(source: Source, probes: Mapping[int, Probe]) -> Source:
         code = code_of(source, probe)
         times = 2 if probe.how == "loose" and probe.runs_code else 1
         call = f"{SEE}({number}, {code!r}, lambda: {code}, {times})"
-        if probe.how == "loose":
-            changes.append(editor.Change("before", probe.statement, call))
-        else:
-            changes.append(editor.Change("instead" if probe.how == "dropped" else "after", probe.statement, call))
+        changes.append(editor.Change(_PLACES[probe.how], probe.statement, call))
     return editor.change(source, *changes)
 
 

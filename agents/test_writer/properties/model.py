@@ -34,12 +34,13 @@ def offered(job: Job, alive: Sequence[Mutant]) -> list[str]:
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
     room, tokens = _STRONG if job.model.uses_tools else _SMALL
-    shown = list[str]()
+    shown: list[str] = []
     for (path, name), _ in Counter((mutant.path, mutant.function) for mutant in alive).most_common():
         for symbol in job.codebase.symbols(path):
             if symbol.qualname == name and not re.search(r"(^|\.)_", name):
                 source = _shown(job.codebase.source_of(symbol), name, room)
-                shown += [source] * (sum(map(len, shown)) + len(source) <= room)
+                if sum(map(len, shown)) + len(source) <= room:
+                    shown.append(source)
     if not shown:
         return []
     question = "```python\n" + "\n\n".join(shown) + "\n```"
@@ -54,21 +55,22 @@ def offered(job: Job, alive: Sequence[Mutant]) -> list[str]:
 
 def _shown(source: str, name: str, room: int) -> str:
     if "." in name:
-        source = (
-            f"class {name.partition('.')[0]}:  # a test's parameter `{name.partition('.')[0].lower()}` is one\n{source}"
-        )
-    return source if len(source) <= room else source[: room - 8].rpartition("\n")[0] + "\n    ..."
+        owner = name.partition(".")[0]
+        source = f"class {owner}:  # a test's parameter `{owner.lower()}` is one\n{source}"
+    if len(source) <= room:
+        return source
+    whole_lines = source[: room - 8].rpartition("\n")[0]
+    return f"{whole_lines}\n    ..."
 
 
 def tests_in(answer: str) -> Iterator[str]:
     """Each has one line of heading. Decorators, imports and docstrings are left out."""
     for node in code_in(answer):
         if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and node.args.args:
-            node.decorator_list, node.name = [], "test_" + (node.name[4:].lstrip("_") or "property")
-            prose = node.body[0] if ast.get_docstring(node) else None
-            node.body = _nested(
-                [x for x in node.body if x is not prose and not isinstance(x, ast.Import | ast.ImportFrom)]
-            )
+            node.decorator_list = []
+            node.name = "test_" + (node.name[4:].lstrip("_") or "property")
+            body = node.body[1:] if ast.get_docstring(node) else node.body
+            node.body = _nested([part for part in body if not isinstance(part, ast.Import | ast.ImportFrom)])
             if any(isinstance(part, ast.Assert) for part in ast.walk(node)) and parse(text := ast.unparse(node)):
                 plain = '"' not in text and "\\'" not in text
                 yield text.replace("'", '"') if plain else text

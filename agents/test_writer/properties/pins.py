@@ -25,7 +25,9 @@ _ELSEWHERE = Conditions(hash_seed=4, random_seed=4, time_zone="<+14>-14", clock_
 class Pins:
     def __init__(self, job: Job, tree: str, tests: Collection[str]) -> None:
         """`tests` pass, and reach the target."""
-        self._job, self._tree, self._tests = job, tree, list(dict.fromkeys(map(family, tests)))
+        self._job = job
+        self._tree = tree
+        self._tests = list(dict.fromkeys(map(family, tests)))
         self._files: dict[str, Source] = {}
         self._probes: list[tuple[str, Probe]] = []
         self._pins: list[Pin] = []
@@ -71,18 +73,18 @@ class Pins:
             for key, found in each.calls.items():
                 calls.setdefault(key, []).extend(found)
         for number, (test, probe) in enumerate(self._probes):
-            first, *others = seen.get(number, [[]])
-            # What differs between two runs, or between the cases of a parametrised test, cannot be written down.
-            lines = [line for line in first if all(line in other for other in others) and _tells(probe, line)]
             if test not in failed:
-                self._pins += [Pin(test, probe, line) for line in lines[: 1 if probe.runs_code else _MOST_LINES]]
+                lines = [line for line in _in_every_run(seen.get(number, [[]])) if _adds_a_check(probe, line)]
+                most = 1 if probe.runs_code else _MOST_LINES
+                self._pins += [Pin(test, probe, line) for line in lines[:most]]
         return calls
 
     def write(self, wanted: Collection[str]) -> tuple[str, tuple[str, ...]]:
         """The tree with the assertions that also hold elsewhere, and its edited tests, which are among the `wanted`."""
         by_test: dict[str, list[Pin]] = {}
-        for pin in (pin for pin in self._pins if pin.test in wanted):
-            by_test.setdefault(pin.test, []).append(pin)
+        for pin in self._pins:
+            if pin.test in wanted:
+                by_test.setdefault(pin.test, []).append(pin)
         pins = [pin for found in list(by_test.values())[:_MOST_TESTS] for pin in found[:_MOST_LINES]]
         for round_ in range(_ROUNDS):
             tree, origins = self._pinned(pins)
@@ -93,7 +95,8 @@ class Pins:
             if not (failed := [result for result in run.results if result.status != "passed"]):
                 break
             for result in failed:
-                test, frames = family(result.id), result.failure.frames if result.failure else ()
+                test = family(result.id)
+                frames = result.failure.frames if result.failure else ()
                 blamed = {origins.get((frame.path, frame.line)) for frame in frames} - {None}
                 whole = not blamed or round_ == _ROUNDS - 1
                 pins = [pin for pin in pins if pin.test != test or not (whole or pin in blamed)]
@@ -135,9 +138,19 @@ def _path(test: str) -> str:
     return test.partition("::")[0]
 
 
-def _tells(probe: Probe, line: Line) -> bool:
+def _in_every_run(runs: Sequence[Sequence[Line]]) -> list[Line]:
+    """What differs between two runs, or between the cases of a parametrised test, cannot be written down."""
+    common = list(runs[0])
+    for run in runs[1:]:
+        common = [line for line in common if line in run]
+    return common
+
+
+def _adds_a_check(probe: Probe, line: Line) -> bool:
     """`is True` adds nothing to `assert x`, and most calls that return None are made for their effect."""
     if (code := parse(line.code)) is None:
         return False
-    whole = ast.unparse(code) == ast.unparse(probe.value)
-    return not (whole and line.expected in {"loose": ("True", "False"), "dropped": ("None",), "left": ()}[probe.how])
+    if ast.unparse(code) != ast.unparse(probe.value):
+        return True
+    obvious = {"loose": ("True", "False"), "dropped": ("None",), "left": ()}
+    return line.expected not in obvious[probe.how]

@@ -26,7 +26,10 @@ class Imports:
                 self._names |= {(node.module, alias.name): alias.asname or alias.name for alias in node.names}
                 self._modules |= {f"{node.module}.{alias.name}": alias.asname or alias.name for alias in node.names}
         for node in ast.walk(module) if module else ():
-            self._taken.add(node.asname or node.name if isinstance(node, ast.alias) else getattr(node, "id", ""))
+            if isinstance(node, ast.alias):
+                self._taken.add(node.asname or node.name)
+            elif isinstance(node, ast.Name):
+                self._taken.add(node.id)
 
     def spell(self, code: str) -> str:
         return _MARK.sub(lambda found: self._name(found[1], found[2]), code)
@@ -48,22 +51,28 @@ class Imports:
 
     def blocks(self) -> list[list[str]]:
         """The new statements: the standard library's, the tools', the project's."""
-        blocks: list[list[str]] = [[], [], []]
+        standard: list[str] = []
+        tools: list[str] = []
+        own: list[str] = []
         for module, names in sorted(self._wanted.items()):
             top = module.partition(".")[0]
-            block = blocks[0 if top in sys.stdlib_module_names else 1 if top in ("pytest", "hypothesis") else 2]
-            block += [f"import {module}"] * ("" in names)
+            if top in sys.stdlib_module_names:
+                block = standard
+            elif top in ("pytest", "hypothesis"):
+                block = tools
+            else:
+                block = own
+            if "" in names:
+                block.append(f"import {module}")
             if listed := sorted(names - {""}):
                 line = f"from {module} import {', '.join(listed)}"
                 long = "\n".join([f"from {module} import (", *(f"    {name}," for name in listed), ")"])
                 block.append(line if len(line) <= WIDTH else long)
-        return [sorted(block, key=lambda line: line.startswith("from")) for block in blocks]
+        return [sorted(block, key=lambda line: line.startswith("from")) for block in (standard, tools, own)]
 
 
 def bound_in(body: Sequence[str]) -> set[str]:
     module = parse("\n".join(body))
-    return (
-        {x.id for x in ast.walk(module) if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
-        if module
-        else set()
-    )
+    if module is None:
+        return set()
+    return {node.id for node in ast.walk(module) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

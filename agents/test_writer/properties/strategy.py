@@ -9,6 +9,7 @@ from ....policies.errors import BadInput, DependencyFailed
 from ....policies.events import Noted
 from ....policies.gates.results import family
 from ....policies.mutants import Mutant
+from ....policies.wording import counted
 from ....sandbox.guest.properties.request import Calls
 from ...code.syntax import functions_in
 from ...executor.coverage import coverage_of
@@ -36,7 +37,8 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         raise BadInput("Oracles are found for a target.", "Give one with --target.")
     if job.attempt:
         return _again(job)
-    paths, seconds = target_files(job.project, job.target), job.project.search_seconds
+    paths = target_files(job.project, job.target)
+    seconds = job.project.search_seconds
     coverage = coverage_of(job.project, start, paths)
     began = time.monotonic()
     pins = Pins(job, start, [test for test, spots in coverage.by_test.items() if spots])
@@ -51,30 +53,37 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     messages = _prove(job, start, paths, calls, alive, seconds)
 
     found = [message for message in messages if isinstance(message, Suspect)]
-    for suspect in list({tuple(each.subjects): each for each in reversed(found)}.values())[-_MOST_SUSPECTS:]:
+    first_by_subjects = {tuple(each.subjects): each for each in reversed(found)}
+    for suspect in list(first_by_subjects.values())[-_MOST_SUSPECTS:]:
         suspects.report(job, title=suspect.title, why=suspect.why, test=red_test(suspect))
     doubted = {name for suspect in found for name in suspect.subjects}
     functions = {mutant.function for mutant in alive}
-    hopeful = {*map(family, coverage.by_test)} if "" in functions else _tests_running(job, paths, functions, coverage)
+    wanted = set(map(family, coverage.by_test))
+    if "" not in functions:  # any test may notice a mutant that is outside every function
+        wanted = _tests_running(job, paths, functions, coverage)
     # Whatever a test sees of a suspected function may be the bug.
-    tree, pinned = pins.write(hopeful - _tests_running(job, paths, doubted, coverage))
+    tree, pinned = pins.write(wanted - _tests_running(job, paths, doubted, coverage))
     properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
-    path, about, style = place(job, paths, [p for p, _ in near.most_common() if job.codebase.is_test(p)], "properties")
+    nearest = [file for file, _ in near.most_common() if job.codebase.is_test(file)]
+    path, about, style = place(job, paths, nearest, "properties")
     if properties:
         text, names = property_file(properties, about, classic=style == "unittest")
         tree = job.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
     if not tests:
         untried = sum(fate.status == "untried" for fate in fates.values())
-        more = f" There was no time for {untried} more; raise --budget." * bool(untried)
-        return GiveUp(reason=f"No assertion or property was found for the {len(alive)} surviving mutant(s).{more}")
+        reason = f"No assertion or property was found for the {counted(len(alive), 'surviving mutant')}."
+        if untried:
+            reason += f" There was no time for {untried} more; raise --budget."
+        return GiveUp(reason=reason)
     job.workspace.restore(tree)
-    by_model = f", {sum(each.by_model for each in properties)} of them the model's" * (job.model is not None)
-    job.record(
-        Noted(text=f"Found exact assertions for {len(pinned)} test(s), and {len(properties)} properties{by_model}")
-    )
+    said = f"Found exact assertions for {counted(len(pinned), 'test')}, "
+    said += f"and {counted(len(properties), 'property', 'properties')}"
+    if job.model is not None:
+        said += f", {sum(each.by_model for each in properties)} of them the model's"
+    job.record(Noted(text=said))
     # The filter may drop some, so the commit's message counts nothing.
     return Proposal(summary=f"Check more of what {about} does", tests=tuple(tests))
 
@@ -88,7 +97,8 @@ def _again(job: Job) -> Proposal | GiveUp:
     named = set(re.findall(r"\btest\w+", " ".join(objections)))
     for change in workspace.changes(start, last):
         names = [name for name in functions_in(workspace, last, change.path) if name.rpartition("::")[2] in named]
-        tree = without(workspace, start, tree, change.path, dict.fromkeys(names, ())) if names else tree
+        if names:
+            tree = without(workspace, start, tree, change.path, dict.fromkeys(names, ()))
     if tree in (last, start):
         return GiveUp(reason="None of the assertions and properties that were found can be kept.")
     workspace.restore(tree)
@@ -121,8 +131,10 @@ def _prove(
     messages = messages_in(answer)
     progress = [message for message in messages if isinstance(message, Progress)]
     faults = [each.why for each in progress if each.kind == "fault"]
-    faults += [done.stderr] * bool(done.exit_code and not done.timed_out)
-    count, tried = sum(each.count for each in progress), sum(each.kind == "done" for each in progress)
+    if done.exit_code and not done.timed_out:
+        faults.append(done.stderr)
+    count = sum(each.count for each in progress)
+    tried = sum(each.kind == "done" for each in progress)
     if faults:
         job.record(Noted(text=f"Some properties could not be tried: {faults[0].strip()[-600:]}"))
     elif tried < count or done.timed_out:
@@ -131,8 +143,14 @@ def _prove(
 
 
 def _tests_running(job: Job, paths: Sequence[str], functions: set[str], coverage: Coverage) -> set[str]:
-    symbols = [symbol for path in paths for symbol in job.codebase.symbols(path) if symbol.kind != "class"]
     outer = {name.rsplit(".", depth)[0] for name in functions for depth in range(3)}  # a nested one has no symbol
-    symbols = [symbol for symbol in symbols if symbol.qualname in outer]
-    lines = {(symbol.path, line) for symbol in symbols for line in range(symbol.line, symbol.end_line + 1)}
-    return {family(test) for test, spots in coverage.by_test.items() if any(spot[:2] in lines for spot in spots)}
+    lines: set[tuple[str, int]] = set()
+    for path in paths:
+        for symbol in job.codebase.symbols(path):
+            if symbol.kind != "class" and symbol.qualname in outer:
+                lines.update((symbol.path, line) for line in range(symbol.line, symbol.end_line + 1))
+    tests: set[str] = set()
+    for test, spots in coverage.by_test.items():
+        if any(spot[:2] in lines for spot in spots):
+            tests.add(family(test))
+    return tests

@@ -33,21 +33,27 @@ class Probe:
 
 def probes_in(function: Function, neighbours: dict[str, Function]) -> list[Probe]:
     statements = list(_statements(function.body))
-    checks = {statement: found for statement in statements if (found := list(_checked(statement)))}
-    exact = {ast.unparse(value) for found in checks.values() for value, loose in found if not loose}
+    checks: dict[ast.stmt, list[tuple[ast.expr, bool]]] = {}
+    exact: set[str] = set()
+    for statement in statements:
+        if found := list(_checked(statement)):
+            checks[statement] = found
+            exact.update(ast.unparse(value) for value, is_loose in found if not is_loose)
+        if isinstance(statement, ast.Assign) and _is_data(statement.value):  # the test's own data needs no check
+            exact.add(ast.unparse(statement.targets[0]))
     rebound = _assigned(statements)
-    # The test's own data needs no check.
-    exact |= {ast.unparse(x.targets[0]) for x in statements if isinstance(x, ast.Assign) and _is_data(x.value)}
+    only_loose = 0
     loose: dict[object, Probe] = {}
     for statement, found in checks.items():
+        if all(is_loose for _, is_loose in found):
+            only_loose += 1
         for value, is_loose in found:
             text = ast.unparse(value)
             if is_loose and text not in exact and _is_repeatable(value):
                 # Of several loose checks of one value, the last gets the exact one.
                 made = sum(line < statement.lineno for line in rebound.get(text, ()))
                 loose[text, made] = Probe("loose", statement, value)
-    count = len(shape_of(function, neighbours).checks)
-    if count > sum(all(is_loose for _, is_loose in found) for found in checks.values()):
+    if len(shape_of(function, neighbours).checks) > only_loose:
         return list(loose.values())  # it has a real check, so its other calls are set-up
     unchecked = [statement for statement in statements if statement not in checks]
     calls = [probe for probe in map(_dropped, unchecked) if probe]
@@ -140,7 +146,9 @@ def _is_repeatable(value: ast.expr) -> bool:
 def _assigned(statements: list[ast.stmt]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for statement in statements:
-        for node in ast.walk(statement) if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) else ():
+        if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            continue
+        for node in ast.walk(statement):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 found.setdefault(node.id, []).append(statement.lineno)
     return found
@@ -148,8 +156,13 @@ def _assigned(statements: list[ast.stmt]) -> dict[str, list[int]]:
 
 def _left(function: Function, calls: list[Probe]) -> list[str]:
     """Results that nothing reads, and what a call made for its effect was given."""
-    assigned = _assigned(function.body)
     reads = [node for node in ast.walk(function) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
-    unread = [name for name, at in assigned.items() if not any(x.id == name and x.lineno > at[-1] for x in reads)]
-    given = {node.id for probe in calls for node in ast.walk(probe.value) if isinstance(node, ast.Name)}
-    return [name for name in assigned if (name in unread or name in given) and not name.startswith("_")]
+    given: set[str] = set()
+    for probe in calls:
+        given.update(node.id for node in ast.walk(probe.value) if isinstance(node, ast.Name))
+    left: list[str] = []
+    for name, lines in _assigned(function.body).items():
+        is_read = any(node.id == name and node.lineno > lines[-1] for node in reads)
+        if (not is_read or name in given) and not name.startswith("_"):
+            left.append(name)
+    return left

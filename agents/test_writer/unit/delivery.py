@@ -19,6 +19,12 @@ _NOTES = "found.json"
 _MOST_SUSPECTS = 3
 _PINNED = "The expected values were recorded from the code: they pin today's behaviour, which may not be intended."
 _DOCUMENTED = 'Tests named "as_documented" check examples from the documentation. In the others, '
+# By the kind of a suspect's last check: what its test is named for, and what its title says.
+_PROMISES_AND_FAULTS = {
+    "==": ("matches its documented example", "contradicts its documented example"),
+    "isinstance": ("returns its hinted type", "returns another type than its hint"),
+}
+_CRASH = ("does not crash", "crashes on input of its hinted types")
 
 
 class Found(Fact):
@@ -47,7 +53,7 @@ def propose(job: Job, found: Found) -> Proposal | GiveUp:
     job.notes.mkdir(parents=True, exist_ok=True)
     (job.notes / _NOTES).write_text(found.model_dump_json(), encoding="utf-8")
     tests: list[Test] = found.model_dump()["tests"]
-    named = set(re.findall(r"\btest_\w+", " ".join(job.feedback)))
+    named = _tests_named_in(job.feedback)
     kept = [function for function in functions(tests, job.codebase.text) if function.name not in named]
     job.workspace.restore(job.start_tree)
     if not kept:
@@ -77,17 +83,20 @@ def again(job: Job) -> Proposal | GiveUp | None:
         return None
     found = Found.model_validate_json((job.notes / _NOTES).read_bytes())
     names = {function.name for function in functions(found.model_dump()["tests"], job.codebase.text)}
-    earlier, last = (set(re.findall(r"\btest_\w+", " ".join(part))) for part in (job.feedback[:-1], job.feedback[-1:]))
-    if not (last - earlier) & names:
+    newly_named = _tests_named_in(job.feedback[-1:]) - _tests_named_in(job.feedback[:-1])
+    if not newly_named & names:
         return GiveUp(reason="The search has nothing else to offer, and the objection names no test to leave out.")
     return propose(job, found)
+
+
+def _tests_named_in(feedback: Sequence[str]) -> set[str]:
+    return set(re.findall(r"\btest_\w+", " ".join(feedback)))
 
 
 def report_suspects(job: Job, found: Sequence[Suspect]) -> None:
     by_subject = {suspect["subject"]: suspect for suspect in reversed(found)}
     for subject, suspect in list(reversed(by_subject.items()))[:_MOST_SUSPECTS]:
-        promise = {"==": "matches its documented example", "isinstance": "returns its hinted type"}
-        what = promise.get(suspect["lines"][-1].get("check", ""), "does not crash")
+        promise, fault = _PROMISES_AND_FAULTS.get(suspect["lines"][-1].get("check", ""), _CRASH)
         test = Test(
             lines=suspect["lines"],
             subject=subject,
@@ -99,9 +108,6 @@ def report_suspects(job: Job, found: Sequence[Suspect]) -> None:
             reaches=[],
             kills=[],
         )
-        source = render(
-            [Function(f"test_{snake(subject)}_{snake(what)}", (test,))], heading="", packages=job.codebase.packages
-        )
-        faults = {"==": "contradicts its documented example", "isinstance": "returns another type than its hint"}
-        title = f"{subject} {faults.get(suspect['lines'][-1].get('check', ''), 'crashes on input of its hinted types')}"
-        suspects.report(job, title=title, why=suspect["why"], test=source)
+        function = Function(f"test_{snake(subject)}_{snake(promise)}", (test,))
+        source = render([function], heading="", packages=job.codebase.packages)
+        suspects.report(job, title=f"{subject} {fault}", why=suspect["why"], test=source)

@@ -29,19 +29,20 @@ _ANSWER_TOKENS = 250
 def questions(codebase: Codebase, symbols: Iterable[Symbol], wanted: dict[tuple[str, int], str]) -> Iterator[str]:
     """One for each function that holds a wanted line, those with the most first. `wanted` has a remark for each."""
     functions = [symbol for symbol in symbols if symbol.kind != "class"]
-    holders = Counter(
-        symbol
-        for symbol in functions
-        for path, line in wanted
-        if path == symbol.path and symbol.line <= line <= symbol.end_line
-    )
+    holders = Counter[Symbol]()
+    for symbol in functions:
+        for path, line in wanted:
+            if path == symbol.path and symbol.line <= line <= symbol.end_line:
+                holders[symbol] += 1
     for symbol, _ in holders.most_common():
-        lines, hidden = codebase.source_of(symbol).split("\n"), _docstring(codebase.source_of(symbol))
-        shown = [
-            line + (f"  # <-- {remark}" if (remark := wanted.get((symbol.path, symbol.line + at))) else "")
-            for at, line in enumerate(lines)
-            if line.strip() and at + 1 not in hidden and not line.lstrip().startswith("#")
-        ]
+        source = codebase.source_of(symbol)
+        docstring = _docstring(source)
+        shown: list[str] = []
+        for at, text in enumerate(source.split("\n")):
+            if not text.strip() or at + 1 in docstring or text.lstrip().startswith("#"):
+                continue
+            remark = wanted.get((symbol.path, symbol.line + at))
+            shown.append(f"{text}  # <-- {remark}" if remark else text)
         last = max((at for at, line in enumerate(shown) if "# <-- " in line), default=0)
         owner, dot, _ = symbol.qualname.partition(".")
         head = f"{codebase.import_for(owner) or ''}\n\n" + (f"class {owner}:\n" if dot else "")
@@ -56,10 +57,10 @@ def remarks(codebase: Codebase, missed: Iterable[Goal]) -> dict[tuple[str, int],
             found.setdefault((path, line), "reach this line")
         elif found.get((path, line)) is None:
             enters = to > line and _depth(lines[to - 1]) > _depth(lines[line - 1]) and to - line < 4
-            loop = lines[line - 1].lstrip().startswith("for ")
-            found[path, line] = (
-                ("let this loop end", "enter this loop")[enters] if loop else f"make this {str(enters).lower()}"
-            )
+            if lines[line - 1].lstrip().startswith("for "):
+                found[path, line] = "enter this loop" if enters else "let this loop end"
+            else:
+                found[path, line] = "make this true" if enters else "make this false"
     return found
 
 

@@ -11,16 +11,7 @@ _TOKEN = re.compile(rf"{STRING}|\blambda\b[^:]*:|[][(){{}},]")
 def wrapped(line: str) -> list[str]:
     if len(line) <= WIDTH or line.lstrip().startswith("#"):
         return [line]
-    depth, marks, pairs = 0, list[int](), list[list[int]]()
-    for token in _TOKEN.finditer(line):
-        if token[0] in ("(", "[", "{"):
-            depth += 1
-            marks = [token.start()] if depth == 1 else marks
-        elif token[0] in (")", "]", "}"):
-            depth -= 1
-            pairs += [[*marks, token.start()]] if depth == 0 and token.start() > marks[0] + 1 else []
-        elif token[0] == "," and depth == 1:
-            marks.append(token.start())
+    pairs = _outermost_brackets(line)
     if not pairs:
         return [line]
     marks = max(pairs, key=lambda pair: pair[-1] - pair[0])
@@ -29,4 +20,27 @@ def wrapped(line: str) -> list[str]:
     if len(inner[0]) > WIDTH and len(marks) > 2:
         items = (line[start + 1 : end].strip() for start, end in pairwise(marks))
         inner = [f"{indent}    {item}," for item in items if item]
-    return [line[: marks[0] + 1], *(part for each in inner for part in wrapped(each)), indent + line[marks[-1] :]]
+    lines = [line[: marks[0] + 1]]
+    for each in inner:
+        lines += wrapped(each)
+    lines.append(indent + line[marks[-1] :])
+    return lines
+
+
+def _outermost_brackets(line: str) -> list[list[int]]:
+    """For each pair that is not empty, the columns of its opening, its own commas and its closing."""
+    depth = 0
+    marks: list[int] = []
+    pairs: list[list[int]] = []
+    for token in _TOKEN.finditer(line):
+        if token[0] in ("(", "[", "{"):
+            depth += 1
+            if depth == 1:
+                marks = [token.start()]
+        elif token[0] in (")", "]", "}"):
+            depth -= 1
+            if depth == 0 and token.start() > marks[0] + 1:
+                pairs.append([*marks, token.start()])
+        elif token[0] == "," and depth == 1:
+            marks.append(token.start())
+    return pairs

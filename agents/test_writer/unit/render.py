@@ -11,6 +11,7 @@ from itertools import count
 from typing import Literal
 
 from ....sandbox.guest.unit.request import SLOT, Line, Test, plain, slot
+from ..app.render import numbered
 from ..classes import UNITTEST
 from . import names as naming
 from .layout import STRING, WIDTH, wrapped
@@ -33,11 +34,12 @@ def functions(tests: Sequence[Test], text_of: Callable[[str], str]) -> list[Func
     groups: dict[object, list[Test]] = {}
     for test in tests:
         groups.setdefault((test["documented"], _skeleton(test)), []).append(test)
-    rows = [
-        part
-        for group in groups.values()
-        for part in ([group] if len(_varying(group)) <= _MOST_COLUMNS else [[test] for test in group])
-    ]
+    rows: list[list[Test]] = []
+    for group in groups.values():
+        if len(_varying(group)) <= _MOST_COLUMNS:
+            rows.append(group)
+        else:
+            rows += [[test] for test in group]
     rows.sort(key=lambda group: (not group[0]["documented"], _owner(group[0]), naming.base_name(group)))
     bases = Counter(naming.base_name(group) for group in rows)
     reached = Counter(tuple(goal) for test in tests for goal in test["reaches"])
@@ -46,9 +48,8 @@ def functions(tests: Sequence[Test], text_of: Callable[[str], str]) -> list[Func
         base = naming.base_name(group)
         own = [goal for goal in group[0]["reaches"] if reached[tuple(goal)] == 1]
         endings = naming.distinctions(group, own, text_of) if bases[base] > 1 else []
-        names = [*(f"{base}_{ending}" for ending in endings), base]
-        name = next((name for name in names if name not in found), None)
-        name = name or next(f"{base}_{number}" for number in count(2) if f"{base}_{number}" not in found)
+        telling = [f"{base}_{ending}" for ending in endings]
+        name = next((name for name in telling if name not in found), None) or numbered(base, found)
         found[name] = Function(name, tuple(group))
     return list(found.values())
 
@@ -93,19 +94,26 @@ def _body(lines: Sequence[Line], variables: dict[str, str], style: Style, taken:
             return found[0]
         if found[0] not in names:
             word = naming.snake(variables.get(found[0], "")) or "result"
-            options = (word, word.rpartition("_")[2], f"other_{word}" if word in names.values() else f"{word}_obj")
-            options = (options[1], *options) if len(word) > 8 and len(options[1]) > 3 else options
-            names[found[0]] = _free([*options, *(f"{word}_{n}" for n in range(2, 12))], {*names.values(), *taken})
+            names[found[0]] = _variable_name(word, names.values(), taken)
         return names[found[0]]
 
     return [_VARIABLE.sub(rename, each) for each in body]
 
 
+def _variable_name(word: str, used: Collection[str], taken: Collection[str]) -> str:
+    """`used` are the test's other variables."""
+    last_word = word.rpartition("_")[2]
+    prefer_short = len(word) > 8 and len(last_word) > 3
+    options = [last_word, word] if prefer_short else [word, last_word]
+    options.append(f"other_{word}" if word in used else f"{word}_obj")
+    options += [f"{word}_{number}" for number in range(2, 12)]
+    return _free(options, {*used, *taken})
+
+
 def _free(options: Sequence[str], taken: Collection[str]) -> str:
     reserved = ("self", "pytest", "unittest", "request", "output", "cases", "x", "y", "z")
-    return next(
-        o for o in options if o not in taken and o not in reserved and o.isidentifier() and not keyword.iskeyword(o)
-    )
+    free = (name for name in options if name not in taken and name not in reserved)
+    return next(name for name in free if name.isidentifier() and not keyword.iskeyword(name))
 
 
 def _statements(line: Line, style: Style) -> list[str]:
@@ -115,11 +123,15 @@ def _statements(line: Line, style: Style) -> list[str]:
     bare = code[1:-1] if re.fullmatch(r"\((hash.*|v\d+ [<>=!]=? .*|.* in v\d+)\)", code, re.S) else code
     if check == "raises":
         message = slot("message", f'"{line.get("message")}"') if line.get("message") else ""
-        opening = f"pytest.raises({expected}{message and ', match='}{message})"
         if classic:
             opening = f"self.assertRaisesRegex({expected}, {message})" if message else f"self.assertRaises({expected})"
+        else:
+            opening = f"pytest.raises({expected}, match={message})" if message else f"pytest.raises({expected})"
         unused = bare != code or (re.fullmatch(r"v\d+(\.\w+|\[.*\])", code, re.S) and "] = " not in code)
-        return [f"with {opening}:", f"    {'_ = ' if unused else ''}{bare}"]
+        statement = f"_ = {bare}" if unused else bare
+        return [f"with {opening}:", f"    {statement}"]
+    if not check:
+        return [bare]
     if check == "prints":
         code, bare, check = "output.getvalue()", "output.getvalue()", "=="
     if check == "approx" and classic and plain(expected)[0] not in "[(":
@@ -131,7 +143,8 @@ def _statements(line: Line, style: Style) -> list[str]:
         "nan": (f'assert __("math:isnan")({bare})', f'self.assertTrue(__("math:isnan")({bare}))'),
         "isinstance": (f"assert isinstance({bare}, {expected})", f"self.assertIsInstance({bare}, {expected})"),
     }
-    return [forms[check][classic] if check else bare]
+    for_pytest, for_unittest = forms[check]
+    return [for_unittest if classic else for_pytest]
 
 
 class _Imports:
@@ -139,8 +152,10 @@ class _Imports:
         wanted = sorted({(module, name) for module, name, _ in _IMPORTED.findall(text)})
         whole = {module for module, _ in wanted if module.partition(".")[0] not in (*packages, *_BY_NAME)}
         self.names = {module.partition(".")[0] for module in whole}
-        self._packages, self._spelled = packages, dict[tuple[str, str], str]()
-        self._whole, self._from = whole, dict[str, list[str]]()
+        self._packages = packages
+        self._whole = whole
+        self._spelled: dict[tuple[str, str], str] = {}
+        self._from: dict[str, list[str]] = {}
         for module, name in wanted:
             local = name
             if module not in whole:
@@ -162,11 +177,18 @@ class _Imports:
             line = f"from {module} import {', '.join(names)}"
             long = "\n".join([f"from {module} import (", *(f"    {name}," for name in names), ")"])
             statements.append((module, line if len(wrapped(f"({line})")) == 1 else long))
-        blocks: list[list[str]] = [[], [], []]
+        standard: list[str] = []
+        third_party: list[str] = []
+        own: list[str] = []
         for module, statement in statements:
             top = module.partition(".")[0]
-            blocks[2 if top in self._packages else 0 if top in sys.stdlib_module_names else 1].append(statement)
-        return ["\n".join(block) for block in blocks if block]
+            if top in self._packages:
+                own.append(statement)
+            elif top in sys.stdlib_module_names:
+                standard.append(statement)
+            else:
+                third_party.append(statement)
+        return ["\n".join(block) for block in (standard, third_party, own) if block]
 
 
 def render(
@@ -180,42 +202,51 @@ def render(
     comment: Callable[[Test], str] = lambda _test: "",
 ) -> str:
     """`holder` names the class of a unittest file, and `base_class` what it inherits from."""
-    everything = "\n".join(line for f in found for test in f.tests for line in _body(test["lines"], {}, style))
+    bodies = ["\n".join(_body(test["lines"], {}, style)) for function in found for test in function.tests]
+    everything = "\n".join(bodies)
     module, _, name = (base_class or UNITTEST).rpartition(".")
     base = UNITTEST if module == "unittest" else f'__("{module}:{name}")'
     imports = _Imports(f"{everything}\n{base}" if style == "unittest" else everything, packages)
     taken = imports.names | {word for word in re.findall(r"\b(\w+)\(", everything) if hasattr(builtins, word)}
-    indent = "    " * (style == "unittest")
-    blocks = [
-        "\n".join(
-            part for line in _function(each, style, taken, comment) for part in wrapped(indent + imports.spell(line))
-        )
-        for each in found
-    ]
-    code = f"class {holder}({imports.spell(base)}):\n" + "\n\n".join(blocks) if indent else "\n\n\n".join(blocks)
+    indent = "    " if style == "unittest" else ""
+    blocks: list[str] = []
+    for function in found:
+        lines: list[str] = []
+        for line in _function(function, style, taken, comment):
+            lines += wrapped(indent + imports.spell(line))
+        blocks.append("\n".join(lines))
+    if style == "unittest":
+        code = f"class {holder}({imports.spell(base)}):\n" + "\n\n".join(blocks)
+    else:
+        code = "\n\n\n".join(blocks)
     top = [f'"""{heading}"""'] if heading else []
     return "\n\n".join([*top, *imports.lines(code)]) + f"\n\n\n{code}\n"
 
 
 def _function(function: Function, style: Style, taken: set[str], comment: Callable[[Test], str]) -> list[str]:
-    tests, columns = function.tests, _varying(function.tests)
+    tests = function.tests
+    columns = _varying(tests)
     names: list[str] = []
     for name, *_ in columns:
-        names.append(_free([name, *(f"{name}_{n}" for n in ("value", *range(2, 9)))], {*taken, *names}))
+        options = [name, f"{name}_value", *(f"{name}_{number}" for number in range(2, 9))]
+        names.append(_free(options, {*taken, *names}))
     by_slot = {index: name for name, indexes in zip(names, columns.values(), strict=True) for index in indexes}
     numbers = count()
     body = _body(tests[0]["lines"], tests[0]["variables"], style, {*taken, *names})
     body = [_plainer(SLOT.sub(lambda found: by_slot.get(next(numbers), found[2]), line)) for line in body]
     if not names:
         note = [f"# {text}" for text in comment(tests[0]).splitlines()]
-        return [f"def {function.name}({'self' * (style == 'unittest')}):", *_indented([*note, *body])]
+        parameters = "self" if style == "unittest" else ""
+        return [f"def {function.name}({parameters}):", *_indented([*note, *body])]
     rows: list[str] = []
     for at, test in enumerate(tests, start=1):
         row = ", ".join(values[at] for values in columns)
-        rows += [*(f"# {text}" for text in comment(test).splitlines()), f"({row})," if len(names) > 1 else f"{row},"]
+        rows += [f"# {text}" for text in comment(test).splitlines()]
+        rows.append(f"({row})," if len(names) > 1 else f"{row},")
     listed = ", ".join(names)
     if style == "unittest":
-        loop = [f"for {listed} in cases:", *_indented([f"with self.subTest({names[0]}={names[0]}):", *_indented(body)])]
+        subtest = [f"with self.subTest({names[0]}={names[0]}):", *_indented(body)]
+        loop = [f"for {listed} in cases:", *_indented(subtest)]
         return [f"def {function.name}(self):", *_indented(["cases = [", *_indented(rows), "]", *loop])]
     short = f'@pytest.mark.parametrize("{listed}", [{" ".join(rows)[:-1]}])'
     if len(names) == 1 and len(short) <= WIDTH and len(rows) == len(tests):

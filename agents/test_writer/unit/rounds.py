@@ -26,11 +26,14 @@ class Search:
         self._job = job
         self.answer = Answer(tests=[], suspects=[], runs=0, idle=0, unloaded={}, avoided={}, state="")
         self.trouble = ""  # why the last round gave nothing
-        self.symbols = [s for path in paths for s in codebase.symbols(path) if s.kind != "variable"]
-        self.near = codebase.nearest_tests([s for s in self.symbols if "." not in s.qualname][:40], limit=8)
+        symbols = [symbol for path in paths for symbol in codebase.symbols(path)]
+        self.symbols = [symbol for symbol in symbols if symbol.kind != "variable"]
+        top_level = [symbol for symbol in self.symbols if "." not in symbol.qualname]
+        self.near = codebase.nearest_tests(top_level[:40], limit=8)
+        modules = [codebase.module_name(path) for path in paths]
         self._request = Round(
             paths=list(paths),
-            modules=[name for path in paths if (name := codebase.module_name(path)) and "__main__" not in name],
+            modules=[name for name in modules if name and "__main__" not in name],
             sources=list(codebase.modules.values()),
             documents=self._mentioning(path for path in codebase.files if path.endswith((".md", ".rst"))),
             callers=[*self.near, *self._mentioning(codebase.modules.values())[:8]],

@@ -15,7 +15,7 @@ from redfirst.agents.executor.coverage import coverage_of
 from redfirst.agents.executor.mutation import mutants_of
 from redfirst.agents.executor.mutation.run import try_mutants
 from redfirst.agents.job import GiveUp, Issue, Job, Plan
-from redfirst.agents.test_writer.unit import strategies
+from redfirst.agents.test_writer.unit.strategy import cover, kill
 from redfirst.sandbox.runners.protocol import Conditions
 
 pytestmark = pytest.mark.slow
@@ -109,7 +109,7 @@ def address():
 
 
 class Attempt:
-    def __init__(self, folder, files, strategy=strategies.cover, seconds=40):
+    def __init__(self, folder, files, strategy=cover, seconds=40):
         self.lab, self.events, self._strategy = lab_of(folder, files), [], strategy
         self._job = Job(
             issue=Issue(title="", text=""),
@@ -239,7 +239,7 @@ def test_with_nothing_to_gain_it_says_why(tmp_path):
 def test_survivors_get_tests_that_kill_them_at_a_boundary_and_in_a_constant(tmp_path):
     code = "FEE = 3\n\ndef postage(grams: int):\n    if grams < 750:\n        return 1\n    return FEE\n"
     suite = "from stock import postage\n\ndef test_it():\n    assert postage(5) and postage(9000)\n"
-    found = Attempt(tmp_path, {"stock.py": code, "tests/test_stock.py": suite}, strategies.kill, seconds=120)
+    found = Attempt(tmp_path, {"stock.py": code, "tests/test_stock.py": suite}, kill, seconds=120)
     mutants = mutants_of(found.lab, found.lab.tree, ["stock.py"])
     before, after = (try_mutants(found.lab, tree, mutants, seconds=200) for tree in (found.lab.tree, found.tree))
     assert "survived" in {fate.status for fate in before.values()}

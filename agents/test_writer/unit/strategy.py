@@ -46,9 +46,10 @@ def cover(job: Job) -> Proposal | GiveUp:
     counted = {goal_of(spot) for spot in missed if spot.to is not None or not branches(before.possible)}
     # What runs on import is covered by any test.
     counted = {goal for goal in counted if goal[2] is not None or _in_function(search, *goal[:2])}
-    unit, total = (
-        ("branches", branches(before.possible)) if branches(before.possible) else ("statements", len(before.possible))
-    )
+    if branches(before.possible):
+        unit, total = "branches", branches(before.possible)
+    else:
+        unit, total = "statements", len(before.possible)
 
     def reached() -> set[tuple[Any, ...]]:
         return {tuple(goal) for test in search.answer["tests"] for goal in test["reaches"]}
@@ -71,7 +72,8 @@ def cover(job: Job) -> Proposal | GiveUp:
 
 def kill(job: Job) -> Proposal | GiveUp:
     seconds = job.project.search_seconds * _SHARE
-    deadline, base = time.monotonic() + seconds, job.workspace.base_tree
+    deadline = time.monotonic() + seconds
+    base = job.workspace.base_tree
     if job.target is None:
         return GiveUp(reason="The search needs a target; name one with --target.")
     if earlier := again(job):
@@ -84,10 +86,7 @@ def kill(job: Job) -> Proposal | GiveUp:
     if len(alive) < _FEW and tried < len(mutants):  # a slow suite leaves too small a sample
         alive, tried = _survivors(job, mutants, coverage, _SLOW_SUITE)
     if not alive:
-        more = f" There was no time for the other {len(mutants) - tried}; raise --budget." * (tried < len(mutants))
-        reason = f"The suite kills all {tried} mutants that were tried.{more}"
-        reason = reason if tried else "The suite is too slow to try a mutant in this time; raise --budget."
-        return GiveUp(reason=reason if mutants else "The target has nothing to mutate.")
+        return GiveUp(reason=_why_no_survivor(len(mutants), tried))
     job.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
     search = Search(job, paths, coverage.possible, alive)
 
@@ -121,18 +120,33 @@ def kill(job: Job) -> Proposal | GiveUp:
     return propose(job, found)
 
 
+def _why_no_survivor(mutants: int, tried: int) -> str:
+    if not mutants:
+        return "The target has nothing to mutate."
+    if not tried:
+        return "The suite is too slow to try a mutant in this time; raise --budget."
+    reason = f"The suite kills all {tried} mutants that were tried."
+    if tried < mutants:
+        reason += f" There was no time for the other {mutants - tried}; raise --budget."
+    return reason
+
+
 def _survivors(job: Job, mutants: Sequence[Mutant], coverage: Coverage, seconds: float) -> tuple[list[Mutant], int]:
     """And how many were tried. A second call goes on where the first stopped."""
     fates = try_mutants(job.project, job.workspace.base_tree, mutants, seconds=seconds)
     missed = coverage.possible - coverage.covered if coverage.complete else frozenset[Spot]()
-    statuses = [fates[mutant.id].status for mutant in mutants]
-    # Where no test goes, a mutant lives whether or not there was time to try it.
-    known = [
-        (mutant, "uncovered" if status == "untried" and Spot(mutant.path, mutant.line) in missed else status)
-        for mutant, status in zip(mutants, statuses, strict=True)
-    ]
-    alive = [mutant for mutant, status in known if status in ("survived", "uncovered")]
-    return alive, sum(status != "untried" for _, status in known)
+    alive: list[Mutant] = []
+    tried = 0
+    for mutant in mutants:
+        status = fates[mutant.id].status
+        # Where no test goes, a mutant lives whether or not there was time to try it.
+        if status == "untried" and Spot(mutant.path, mutant.line) in missed:
+            status = "uncovered"
+        if status != "untried":
+            tried += 1
+        if status in ("survived", "uncovered"):
+            alive.append(mutant)
+    return alive, tried
 
 
 def _drive(
@@ -143,10 +157,10 @@ def _drive(
     wanted: Callable[[], dict[tuple[str, int], str]],
 ) -> None:
     """Rounds, until nothing is wanted, the time is up, or there has been no gain for a third of it."""
-    deadline = max(
-        deadline, time.monotonic() + job.project.search_seconds * _SHARE / 2
-    )  # measuring a suite can take long
-    patience, length = max(job.project.search_seconds * _SHARE / 3, _STALLED), _FIRST_ROUND
+    seconds = job.project.search_seconds * _SHARE
+    deadline = max(deadline, time.monotonic() + seconds / 2)  # measuring a suite can take long
+    patience = max(seconds / 3, _STALLED)
+    length = _FIRST_ROUND
     snippets: Sequence[str] = ()
     asked: set[str] = set()
     try:
@@ -155,7 +169,7 @@ def _drive(
             job.record(Noted(text=f"{status()}, after {answer['runs']:,} calls."))
             if not (left := wanted()) or not answer["runs"] or deadline - time.monotonic() < _LEAST + 1:
                 break
-            late = deadline - time.monotonic() < job.project.search_seconds * _SHARE / 2
+            late = deadline - time.monotonic() < seconds / 2
             snippets = list(_hints(job, search, left, asked, deadline)) if answer["idle"] >= _STALLED or late else ()
             if not snippets and answer["idle"] >= patience:
                 break
@@ -196,7 +210,9 @@ def _nothing(search: Search, what: str) -> GiveUp:
         module, why = next(iter(unloaded.items()))
         return GiveUp(reason=f"{module} does not import outside the suite: {why}")
     reason = f"In {search.answer['runs']:,} calls the search found no steady test that {what}."
-    return GiveUp(reason=reason + (f" It left out calls where {_avoided(search)}." if _avoided(search) else ""))
+    if avoided := _avoided(search):
+        reason += f" It left out calls where {avoided}."
+    return GiveUp(reason=reason)
 
 
 def _fault(job: Job, mutant: Mutant) -> str:
@@ -204,13 +220,20 @@ def _fault(job: Job, mutant: Mutant) -> str:
     line = job.codebase.text(mutant.path).split("\n")[mutant.line - 1]
     old, new = mutant.old, mutant.new
     if mutant.line == mutant.end_line and len(line.strip()) + max(len(new) - len(old), 0) <= _QUOTED:
-        old, new = line.rstrip(" :,"), (line[: mutant.column] + new + line[mutant.end_column :]).rstrip(" :,")
+        old = line.rstrip(" :,")
+        new = (line[: mutant.column] + new + line[mutant.end_column :]).rstrip(" :,")
         where = ""
     else:
         where = f" in {mutant.function.rpartition('.')[2]}" if mutant.function else ""
     old, new = (" ".join(text.split()) for text in (old, new))
     if len(old) > _QUOTED and len(new) > _QUOTED:  # from just before they differ
-        start = max(next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0) - 12, 0)
-        old, new = ("..." * bool(start) + text[start:] for text in (old, new))
-    old, new = (text if len(text) <= _QUOTED else f"{text[: _QUOTED - 3]}..." for text in (old, new))
-    return f"`{old}`{where} " + ("is dropped" if new in ("", "pass") else f"becomes `{new}`")
+        difference = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
+        start = difference - 12
+        if start > 0:
+            old, new = f"...{old[start:]}", f"...{new[start:]}"
+    change = "is dropped" if new in ("", "pass") else f"becomes `{_shortened(new)}`"
+    return f"`{_shortened(old)}`{where} {change}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _QUOTED else f"{text[: _QUOTED - 3]}..."
