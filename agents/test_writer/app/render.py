@@ -27,9 +27,9 @@ def numbered(stem: str, taken: Container[str]) -> str:
 
 def one_line(text: str) -> str:
     """Text that cannot end a comment, or move a terminal's cursor."""
-    for letter in set(text):
-        if not letter.isprintable():
-            text = text.replace(letter, " ")
+    unprintable = [letter for letter in set(text) if not letter.isprintable()]
+    for letter in unprintable:
+        text = text.replace(letter, " ")
     return " ".join(text.split())
 
 

@@ -69,7 +69,10 @@ def _frozen(source: Source, test: str, reads: dict[str, tuple[str, set[str]]], m
         if kind == "time":
             source, stand_in = _timer(source, next(iter(methods)), moment)
         else:
-            every_method = {method for other, names in reads.values() if other == kind for method in names}
+            every_method: set[str] = set()
+            for other_kind, names in reads.values():
+                if other_kind == kind:
+                    every_method |= names
             source, stand_in = _fixed_class(source, test, kind, every_method, moment)
         prefix = "f" if "{" in target else ""
         patches.append(f'{prefix}"{target}", {stand_in}')

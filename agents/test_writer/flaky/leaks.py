@@ -56,9 +56,10 @@ def _imported(source: Source) -> set[str]:
     """The dotted names that it imports anywhere, and what holds each."""
     names: set[str] = set()
     for node in ast.walk(source.module):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            module = getattr(node, "module", None)
-            names |= {f"{module}.{alias.name}" if module else alias.name for alias in node.names}
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names |= {f"{node.module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names |= {alias.name for alias in node.names}
     return names | {name.rpartition(".")[0] for name in names}
 
 

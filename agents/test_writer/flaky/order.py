@@ -48,7 +48,10 @@ def _monkeypatched(source: Source, test: str) -> Source:
     nodes = list(ast.walk(function_of(source, test)))
     local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    patches = [(node, new) for node in nodes if isinstance(node, ast.stmt) and (new := _patch(source, node, local))]
+    patches: list[tuple[ast.stmt, str]] = []
+    for node in nodes:
+        if isinstance(node, ast.stmt) and (new := _patch(source, node, local)):
+            patches.append((node, new))
     if not patches:
         return source
     edited = editor.replace(source, *patches)

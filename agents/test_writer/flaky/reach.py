@@ -7,5 +7,5 @@ from ...executor.project import Project
 
 def sources_run(project: Project, tree: str, flake: Diagnosis) -> list[Source]:
     run = project.executor.run_tests(tree, [flake.test], purpose="what it runs", trace=True)
-    paths = sorted({path for result in run.results for path in result.lines if path.endswith(".py")})
-    return [Source.read(project.workspace, tree, path) for path in paths]
+    paths = {path for result in run.results for path in result.lines}
+    return [Source.read(project.workspace, tree, path) for path in sorted(paths) if path.endswith(".py")]

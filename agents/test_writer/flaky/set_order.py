@@ -149,12 +149,11 @@ def _applied(form: str, source: Source, side: ast.expr) -> str:
     if form.startswith("sorted(X.split") and isinstance(side, ast.Constant) and isinstance(side.value, str):
         mark = ast.literal_eval(form.removeprefix("sorted(X.split(")[:-2])
         return f"[{', '.join(map(_quoted, sorted(side.value.split(mark))))}]"
-    if (
-        form.startswith("sorted(X)")
-        and isinstance(side, ast.Call)
-        and source.of(side.func) in ("list", "tuple")
-        and side.args
-    ):
+    is_copy = isinstance(side, ast.Call) and source.of(side.func) in ("list", "tuple")
+    if form.startswith("sorted(X)") and is_copy and isinstance(side, ast.Call) and side.args:
         side = side.args[0]
+    operand = source.of(side)
     simple = isinstance(side, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.Constant | ast.Dict)
-    return form.replace("X", source.of(side) if simple or "X." not in form else f"({source.of(side)})", 1)
+    if "X." in form and not simple:
+        operand = f"({operand})"
+    return form.replace("X", operand, 1)

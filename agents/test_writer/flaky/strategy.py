@@ -1,6 +1,6 @@
 """Tries the usual repairs for each cause, and keeps the first that holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -12,7 +12,7 @@ from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.scope import tests_meant
 from ...executor.measurements.maintenance.study import Diagnosis, Study, before, least, study_of
-from ...executor.measurements.maintenance.trials import passed
+from ...executor.measurements.maintenance.trials import Trial, passed
 from ...executor.project import Project
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
@@ -139,24 +139,40 @@ def _harmless(study: Study, start: str, tree: str) -> bool:
     after = trial.run(project, tree)
     unsure = {each.test for each in study.diagnoses if each.cause in ("unknown", "timing", "clock")}
     lost = {*after.having("failed", "error", "skipped")} - unsure
-    return not after.run.collection_errors and not (lost and lost & {*trial.run(project, start).having("passed")})
+    if after.run.collection_errors:
+        return False
+    if not lost:
+        return True
+    return lost.isdisjoint(trial.run(project, start).having("passed"))
 
 
 def _relapse(study: Study, tree: str, flake: Diagnosis) -> Diagnosis | None:
     """What is left of the fault, in the other experiments in which the test or one of its cases failed."""
-    project, cases = study.project, [test for test in study.control.tests if family(test) == family(flake.test)]
-    cases = [test for test in cases if True in study.seen(test)]
-    failed = (trial for test in cases for trial, fine in study.outcomes(test, flake.cause) if not fine)
-    trials = [trial if flake.cause == "order" else trial.of(*cases) for trial in failed]
-    others = [trial for trial in dict.fromkeys(trials) if trial != flake.failing][: 8 if flake.cause == "order" else 2]
+    project = study.project
+    cases = [test for test in study.control.tests if family(test) == family(flake.test) and True in study.seen(test)]
+    trials: list[Trial] = []
+    for test in cases:
+        for trial, fine in study.outcomes(test, flake.cause):
+            if not fine:
+                trials.append(trial if flake.cause == "order" else trial.of(*cases))
+    most = 8 if flake.cause == "order" else 2
+    others = [trial for trial in dict.fromkeys(trials) if trial != flake.failing][:most]
     for trial in (*others, flake.passing[0]):
         run = trial.run(project, tree)
         if test := next((test for test in cases if passed(run, test) is False), None):
             if not flake.polluters:
                 return flake
-            pair = trial.of(test)
-            found = least(
-                before(run, test), lambda some, t=test, p=pair: not passed(p.of(*some, t).run(project, tree), t)
-            )
-            return replace(flake, test=test, polluters=found, failing=pair.of(*found, test))
+            return _with_new_polluters(project, tree, flake, trial.of(test), test, before(run, test))
     return None
+
+
+def _with_new_polluters(
+    project: Project, tree: str, flake: Diagnosis, alone: Trial, test: str, earlier: tuple[str, ...]
+) -> Diagnosis:
+    """The fewest of the earlier tests after which the test still fails."""
+
+    def fails_after(tests: Sequence[str]) -> bool:
+        return not passed(alone.of(*tests, test).run(project, tree), test)
+
+    polluters = least(earlier, fails_after)
+    return replace(flake, test=test, polluters=polluters, failing=alone.of(*polluters, test))

@@ -66,14 +66,19 @@ def _families(source: Source) -> list[list[ast.ClassDef]]:
     families: list[list[ast.ClassDef]] = []
     for node in source.module.body:
         if isinstance(node, ast.ClassDef):
-            related = [family for family in families if any(_inherits(node, member) for member in family)]
+            related = [family for family in families if _inherits_from_any(node, family)]
             families = [family for family in families if family not in related]
-            families.append([*(member for family in related for member in family), node])
+            merged = [member for family in related for member in family]
+            families.append([*merged, node])
     return [family for family in families if any(map(_names_a_test_case, family))]
 
 
 def _inherits(node: ast.ClassDef, parent: ast.ClassDef) -> bool:
     return parent.name in map(ast.unparse, node.bases)
+
+
+def _inherits_from_any(node: ast.ClassDef, family: Sequence[ast.ClassDef]) -> bool:
+    return any(_inherits(node, member) for member in family)
 
 
 def _names_a_test_case(node: ast.ClassDef) -> bool:
@@ -117,7 +122,7 @@ def _is_needless(node: ast.AST, inherited: set[str]) -> bool:
 def _new_name(node: ast.ClassDef, family: Sequence[ast.ClassDef]) -> str:
     """pytest finds a plain class by its name."""
     has_tests = any(isinstance(member, Function) and member.name.startswith("test") for member in node.body)
-    is_child = any(_inherits(node, other) for other in family)
+    is_child = _inherits_from_any(node, family)
     is_parent = any(_inherits(other, node) for other in family)
     holds_tests = has_tests or (is_child and not is_parent)
     if node.name.startswith("Test") or not node.bases or not holds_tests:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..reproduce.syntax import writes
 
 _MAX_INPUTS = 300
+_NOT_INPUT = ("pprint", "raises")
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,9 @@ def flows(statements: Sequence[ast.stmt]) -> list[Flow]:
     origins: dict[str, frozenset[Call]] = {}
     found: list[Flow] = []
     for statement in statements:
-        own = frozenset(
-            Call(last_name(node.func), _inputs([*node.args, *node.keywords], inputs))
-            for node in ast.walk(statement)
-            if isinstance(node, ast.Call) and not is_builtin(node.func) and last_name(node.func) not in _NOT_INPUT
-        )
+        calls = [node for node in ast.walk(statement) if isinstance(node, ast.Call)]
+        calls = [call for call in calls if not is_builtin(call.func) and last_name(call.func) not in _NOT_INPUT]
+        own = frozenset(Call(last_name(call.func), _inputs([*call.args, *call.keywords], inputs)) for call in calls)
         behind = own.union(*(origins.get(name, ()) for name in names_in(statement)))
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             inputs |= dict.fromkeys(writes(statement), _inputs([statement.value], inputs))
@@ -42,15 +41,16 @@ def flows(statements: Sequence[ast.stmt]) -> list[Flow]:
     return found
 
 
-_NOT_INPUT = ("pprint", "raises")
-
-
 def names_in(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    if isinstance(node, ast.Name):
+        return node.id
+    return ""
 
 
 def is_builtin(node: ast.expr) -> bool:

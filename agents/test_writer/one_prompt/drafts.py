@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ....policies.facts import Oracle
 from ...code.assertions import EQUAL, assertion_of, expected_error_of
 from ...code.syntax import Function
-from ..reproduce.syntax import IMPORTS, as_print, reads, writes
+from ..reproduce.syntax import IMPORTS, as_print, has_call, reads, walk_all, writes
 
 _MAX_DRAFTS = 16
 
@@ -40,12 +40,19 @@ def is_check(node: ast.AST) -> bool:
 
 def drafts(code: Sequence[ast.stmt]) -> list[Draft]:
     """Those with a check come first, since they say more."""
-    tests = [node for top in code for node in ast.walk(top) if isinstance(node, Function) and _is_test(node)]
-    shared = [node for node in code if not _is_test(node)]
-    bodies = [[*(node for node in _flat(shared) if not is_check(node)), *_flat(test.body)] for test in tests]
-    bodies = [[node for node in body if not _calls_a_test(node)] for body in [*bodies, list(_flat(shared))]]
-    found = [*(d for body in bodies for d in _checked(body)), *(d for body in bodies for d in _unchecked(body))]
-    return list({draft.source: draft for draft in found}.values())[:_MAX_DRAFTS]
+    tests = [node for node in walk_all(code) if isinstance(node, Function) and _is_test(node)]
+    shared = list(_flat([node for node in code if not _is_test(node)]))
+    set_up = [node for node in shared if not is_check(node)]
+    bodies = [_without_test_calls([*set_up, *_flat(test.body)]) for test in tests]
+    bodies.append(_without_test_calls(shared))
+    checked = [draft for body in bodies for draft in _checked(body)]
+    unchecked = [draft for body in bodies for draft in _unchecked(body)]
+    distinct = {draft.source: draft for draft in checked + unchecked}
+    return list(distinct.values())[:_MAX_DRAFTS]
+
+
+def _without_test_calls(body: Sequence[ast.stmt]) -> list[ast.stmt]:
+    return [node for node in body if not _calls_a_test(node)]
 
 
 def _is_test(node: ast.stmt) -> bool:
@@ -94,22 +101,28 @@ def _actions(node: ast.stmt) -> list[ast.stmt]:
         values = [value for value in printed.args if not isinstance(value, ast.Starred | ast.JoinedStr)]
     else:
         return [node]
-    return [ast.Expr(value) for value in values if any(isinstance(part, ast.Call) for part in ast.walk(value))]
+    return [ast.Expr(value) for value in values if has_call(value)]
 
 
 def _checked(body: Sequence[ast.stmt]) -> Iterator[Draft]:
     for at, check in enumerate(body):
-        if is_check(check):
-            yield _tidy([*(node for node in body[:at] if not is_check(node) and not as_print(node)), check])
-            # What an earlier check calls may be what sets the bug up.
-            yield _tidy([*(step for node in body[:at] if not raises(node) for step in _actions(node)), check])
+        if not is_check(check):
+            continue
+        plain = [node for node in body[:at] if not is_check(node) and not as_print(node)]
+        yield _tidy([*plain, check])
+        # What an earlier check calls may be what sets the bug up.
+        steps: list[ast.stmt] = []
+        for node in body[:at]:
+            if not raises(node):
+                steps += _actions(node)
+        yield _tidy([*steps, check])
 
 
 def _unchecked(body: Sequence[ast.stmt]) -> Iterator[Draft]:
     """Models often pin a crash with `pytest.raises`. Without the check, that is a test that it does not crash."""
     steps = [step for node in body for step in _actions(node)]
     for at, last in enumerate(steps):
-        if not isinstance(last, Function | ast.ClassDef) and any(isinstance(n, ast.Call) for n in ast.walk(last)):
+        if not isinstance(last, Function | ast.ClassDef) and has_call(last):
             yield _tidy([*steps[:at], ast.Expr(last.value) if isinstance(last, ast.Assign) else last])
 
 
@@ -117,8 +130,10 @@ def _tidy(body: Sequence[ast.stmt]) -> Draft:
     """Drop variables that nothing uses, and put `expected = 3` where it is compared."""
     *steps, last = body
     if isinstance(last, ast.Assert) and isinstance(last.test, ast.Compare) and len(last.test.ops) == 1:
-        left, right = (_constant_for(side, steps) for side in (last.test.left, last.test.comparators[0]))
-        left, right = (right, left) if _is_constant(left) else (left, right)
+        left = _constant_for(last.test.left, steps)
+        right = _constant_for(last.test.comparators[0], steps)
+        if _is_constant(left):
+            left, right = right, left
         if isinstance(last.test.ops[0], ast.Eq | ast.Is):
             last = ast.Assert(ast.Compare(left, last.test.ops, [right]))
     kept, used = [last], reads(last)
@@ -131,8 +146,12 @@ def _tidy(body: Sequence[ast.stmt]) -> Draft:
 
 
 def _constant_for(side: ast.expr, steps: Sequence[ast.stmt]) -> ast.expr:
-    uses = [node for node in steps if isinstance(side, ast.Name) and side.id in reads(node) | writes(node)]
-    return uses[0].value if len(uses) == 1 and isinstance(uses[0], ast.Assign) and _is_constant(uses[0]) else side
+    if not isinstance(side, ast.Name):
+        return side
+    uses = [node for node in steps if side.id in reads(node) | writes(node)]
+    if len(uses) == 1 and isinstance(uses[0], ast.Assign) and _is_constant(uses[0]):
+        return uses[0].value
+    return side
 
 
 def _is_constant(node: ast.AST) -> bool:

@@ -8,7 +8,7 @@ from ....policies.facts import Failure
 from ....policies.symptoms import is_slip, mentions, speaks_of_a_hang
 from ...code.codebase import Codebase
 from ..reproduce.sentences import Claim
-from ..reproduce.syntax import DEFINITIONS, IMPORTS, reads, writes
+from ..reproduce.syntax import DEFINITIONS, IMPORTS, all_writes, reads, walk_all, writes
 from ..reproduce.tokens import NOT_LITERAL, expression, literal
 from ..reproduce.tracebacks import Raised, same_error
 from .calls import Call, flows, last_name
@@ -16,18 +16,18 @@ from .drafts import Draft, is_check, raises
 from .stated import Stated
 
 _MOCKS = {"mock", "Mock", "MagicMock", "patch", "monkeypatch", "mocker", "setattr"}
-_LENSES = {"len", "str", "repr", "list", "tuple"}
+_HARMLESS_BUILTINS = {"len", "str", "repr", "list", "tuple"}
 
 
 def objection_to_code(draft: Draft, stated: Stated, codebase: Codebase) -> str | None:
     """What can be said against a test before it runs."""
-    checks = [node for statement in draft.body for node in ast.walk(statement) if is_check(node)]
+    checks = [node for node in walk_all(draft.body) if is_check(node)]
     if checks not in ([], [draft.body[-1]]):
         return "Make one check only, as the last statement."
-    acts = _acts(draft)
-    if not acts:
+    actions = _actions_of(draft)
+    if not actions:
         return "Check the result with ==."
-    for found in (_stand_ins(acts, stated, codebase), _inputs(acts, stated), _expectation(draft, acts, stated)):
+    for found in (_fakes(actions, stated, codebase), _inputs(actions, stated), _expectation(draft, actions, stated)):
         if objection := next(found, None):
             return objection
     return None
@@ -40,7 +40,7 @@ def objection_to_failure(draft: Draft, failure: Failure, stated: Stated) -> str 
         reported = any(same_error(error, failure.type, failure.message) for error in errors)
         if not reported or (is_slip(failure) and not mentions(stated.text, failure.message)):
             return f"The test ends in {Raised(failure.type, failure.message[:120])}, which the report does not give."
-        shown = draft.oracle != "expected-value" or _is_reported_expression(_acts(draft), stated)
+        shown = draft.oracle != "expected-value" or _is_reported_expression(_actions_of(draft), stated)
         return None if shown else "Check the very expression that the report shows."
     if failure.kind == "timeout":
         return None if draft.oracle == "no-crash" and speaks_of_a_hang(stated.text) else "The test does not end."
@@ -51,7 +51,7 @@ def objection_to_failure(draft: Draft, failure: Failure, stated: Stated) -> str 
     return _comparison(failure.compared.left, failure.compared.right, draft, stated)
 
 
-def _acts(draft: Draft) -> list[ast.stmt]:
+def _actions_of(draft: Draft) -> list[ast.stmt]:
     """The test without what it expects; nothing if its check has another form."""
     *steps, last = draft.body
     if isinstance(last, ast.With) and raises(last):
@@ -74,9 +74,9 @@ def _sides(check: ast.stmt) -> tuple[ast.expr, ast.expr] | None:
             return None
 
 
-def _stand_ins(acts: Sequence[ast.stmt], stated: Stated, codebase: Codebase) -> Iterator[str]:
-    own = {name for node in acts if not isinstance(node, IMPORTS) for name in writes(node)}
-    for node in (part for statement in acts for part in ast.walk(statement)):
+def _fakes(actions: Sequence[ast.stmt], stated: Stated, codebase: Codebase) -> Iterator[str]:
+    own = all_writes(node for node in actions if not isinstance(node, IMPORTS))
+    for node in walk_all(actions):
         if isinstance(node, DEFINITIONS) and node.name not in stated.defines and codebase.find(node.name):
             yield f"Do not define {node.name}: use the project's own."
         elif isinstance(node, ast.Name) and node.id in _MOCKS and not stated.has_word(node.id):
@@ -88,19 +88,19 @@ def _stand_ins(acts: Sequence[ast.stmt], stated: Stated, codebase: Codebase) -> 
             yield "Do not raise an exception in the test."
 
 
-def _inputs(acts: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
-    own = {name for node in acts for name in writes(node)}
-    for node in (part for statement in acts for part in ast.walk(statement)):
+def _inputs(actions: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
+    own = all_writes(actions)
+    for node in walk_all(actions):
         if isinstance(node, ast.Constant) and not _has_constant(stated, node.value):
             yield f"The report does not have the input {ast.unparse(node)[:60]}. Copy its inputs exactly."
         name = _name_used(node)
-        if name and not stated.has_word(name) and name not in own and name not in _LENSES:
+        if name and not stated.has_word(name) and name not in own and name not in _HARMLESS_BUILTINS:
             yield f"The report does not use {name}. Leave it out."
-    made = _calls(acts)
+    made = _calls(actions)
     for name in sorted({call.name for call in made - stated.calls} & {call.name for call in stated.calls}):
         yield f"Call {name} with exactly the arguments in the report's code."
     if stated.focus() is not None:
-        focus = _focus(acts, stated)
+        focus = _focus(actions, stated)
         if focus is None:
             yield "End the test with the call that the report says goes wrong."
         else:
@@ -124,50 +124,51 @@ def _has_constant(stated: Stated, value: object) -> bool:
             return True
     elif re.search(rf"(?<![\w.]){re.escape(repr(value))}(?!\w|\.\d)", stated.text):
         return True
-    written = (node for step in stated.steps for node in ast.walk(step.node) if isinstance(node, ast.Constant))
-    return any(repr(node.value) == repr(value) for node in written)
+    written = walk_all(step.node for step in stated.steps)
+    return any(isinstance(node, ast.Constant) and repr(node.value) == repr(value) for node in written)
 
 
 def _calls(statements: Sequence[ast.stmt]) -> frozenset[Call]:
     return frozenset[Call]().union(*(flow.own for flow in flows(statements)))
 
 
-def _focus(acts: Sequence[ast.stmt], stated: Stated) -> int | None:
+def _focus(actions: Sequence[ast.stmt], stated: Stated) -> int | None:
     """The step of the report's code that the test ends with."""
-    last, made = flows(acts)[-1], _calls(acts)
-    alike = [
-        number
-        for number, flow in enumerate(stated.flows)
-        if flow.own & (last.own or last.behind) and flow.own <= made and stated.steps[number].verdict != "right"
-    ]
-    return alike[-1] if alike else None
+    last = flows(actions)[-1]
+    made = _calls(actions)
+    focus = None
+    for number, flow in enumerate(stated.flows):
+        ends_alike = flow.own & (last.own or last.behind)
+        if ends_alike and flow.own <= made and stated.steps[number].verdict != "right":
+            focus = number
+    return focus
 
 
-def _is_about(claim: Claim, acts: Sequence[ast.stmt], stated: Stated, rivals: Sequence[Claim]) -> bool:
+def _is_about(claim: Claim, actions: Sequence[ast.stmt], stated: Stated, rivals: Sequence[Claim]) -> bool:
     """A report with several examples must not have the value of one checked against the input of another."""
     if (step := stated.step_of(claim)) is not None:
-        return stated.flows[step].behind <= flows(acts)[-1].behind
+        return stated.flows[step].behind <= flows(actions)[-1].behind
     if len({stated.as_code(rival) for rival in rivals}) > 1:
-        source = "\n".join(ast.unparse(ast.fix_missing_locations(node)) for node in acts)
+        source = "\n".join(ast.unparse(ast.fix_missing_locations(node)) for node in actions)
         return bool(claim.inputs) and all(mentions(source, given) for given in claim.inputs)
-    return _focus(acts, stated) == stated.focus()
+    return _focus(actions, stated) == stated.focus()
 
 
-def _expectation(draft: Draft, acts: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
+def _expectation(draft: Draft, actions: Sequence[ast.stmt], stated: Stated) -> Iterator[str]:
     last = draft.body[-1]
     if isinstance(last, ast.With) and (call := raises(last)):
         name = last_name(call.args[0]) if call.args else ""
         claims = [claim for claim in stated.wanted_errors if name == (claim.text or "Exception")]
         wrong = any(claim.text == name for claim in stated.seen_errors)
-        if wrong or not any(_is_about(claim, acts, stated, stated.wanted_errors) for claim in claims):
+        if wrong or not any(_is_about(claim, actions, stated, stated.wanted_errors) for claim in claims):
             yield f"The report does not ask for {name or 'an exception'} here."
         if call.keywords:
             yield "Do not check the exception's message."
-        if not _calls(last.body) or flows(acts)[-1].own & _calls(draft.body[:-1]):
+        if not _calls(last.body) or flows(actions)[-1].own & _calls(draft.body[:-1]):
             yield "Put the call that must raise inside pytest.raises, and only there."
     elif sides := _sides(last):
         claims = [claim for claim in stated.wanted_values if _is_value(claim, ast.unparse(sides[1]))]
-        if not any(_is_about(claim, acts, stated, stated.wanted_values) for claim in claims):
+        if not any(_is_about(claim, actions, stated, stated.wanted_values) for claim in claims):
             yield _what_is_wanted(stated, ast.unparse(sides[1]))
     elif stated.wanted_errors:
         yield "The report asks for an exception: check for it with pytest.raises."
@@ -200,7 +201,7 @@ def _comparison(observed: str, expected: str, draft: Draft, stated: Stated) -> s
     sides = _sides(draft.body[-1])
     claims = [claim for claim in stated.wanted_values if sides and _is_value(claim, ast.unparse(sides[1]))]
     exact = any(claim.step is not None and claim.form in ("echo", "value") for claim in claims)
-    if exact and _is_reported_expression(_acts(draft), stated) and (alike or got is not NOT_LITERAL):
+    if exact and _is_reported_expression(_actions_of(draft), stated) and (alike or got is not NOT_LITERAL):
         return None
     if not alike:
         return f"The test compares {observed[:60]} with {expected[:60]}, which is another kind of value."
@@ -215,13 +216,13 @@ def _shows(claim: Claim, observed: str) -> bool:
     return claim.form in ("output", "bare") and mentions(claim.text, value if isinstance(value, str) else observed)
 
 
-def _is_reported_expression(acts: Sequence[ast.stmt], stated: Stated) -> bool:
+def _is_reported_expression(actions: Sequence[ast.stmt], stated: Stated) -> bool:
     """Whether the test checks what the report shows, and not a part of it or something made from it."""
-    last, focus = acts[-1], _focus(acts, stated)
+    last, focus = actions[-1], _focus(actions, stated)
     if focus is None or not isinstance(last, ast.Expr):
         return False
     value = last.value
-    for node in reversed(acts[:-1]):
+    for node in reversed(actions[:-1]):
         if isinstance(value, ast.Name) and isinstance(node, ast.Assign) and value.id in writes(node):
             value = node.value
     theirs = stated.steps[focus].subject

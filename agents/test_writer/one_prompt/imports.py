@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from ...code.codebase import Codebase
-from ..reproduce.syntax import reads, writes
+from ..reproduce.syntax import all_reads, all_writes, walk_all
 
 _COMMON = ("datetime", "decimal", "fractions", "collections", "pathlib", "io", "dataclasses", "enum", "typing", "uuid")
 
@@ -17,14 +17,14 @@ def imports_for(
     body: Sequence[ast.stmt], codebase: Codebase, reported: Sequence[ast.AST], answered: Sequence[ast.AST]
 ) -> list[str]:
     """One statement for each free name that can be found. The report's imports come before the answer's."""
-    free = {name for node in body for name in reads(node)} - {name for node in body for name in writes(node)}
+    free = all_reads(body) - all_writes(body)
     offered = [*_offered(reported, codebase, trusted=True), *_offered(answered, codebase, trusted=False)]
     found = (_import(name, body, codebase, offered) for name in free)
     return sorted({line for line in found if line}, key=lambda line: (line.startswith("from"), line))
 
 
 def _import(name: str, body: Sequence[ast.stmt], codebase: Codebase, offered: Sequence[tuple[str, str]]) -> str | None:
-    nodes = [node for statement in body for node in ast.walk(statement)]
+    nodes = list(walk_all(body))
     called = any(isinstance(node, ast.Call) and ast.unparse(node.func) == name for node in nodes)
     doubled = any(isinstance(node, ast.Attribute) and ast.unparse(node) == f"{name}.{name}" for node in nodes)
     is_module = name in codebase.packages or name in sys.stdlib_module_names or name == "pytest"
@@ -39,11 +39,14 @@ def _import(name: str, body: Sequence[ast.stmt], codebase: Codebase, offered: Se
         return project if called or not is_module else f"import {name}"
     if is_module:
         return f"from {name} import {name}" if called else f"import {name}"
-    return next((f"from {m} import {name}" for m in _COMMON if hasattr(importlib.import_module(m), name)), None)
+    for module in _COMMON:
+        if hasattr(importlib.import_module(module), name):
+            return f"from {module} import {name}"
+    return None
 
 
 def _offered(code: Sequence[ast.AST], codebase: Codebase, *, trusted: bool) -> Iterator[tuple[str, str]]:
-    for node in (part for top in code for part in ast.walk(top)):
+    for node in walk_all(code):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 if alias.name in codebase.modules or alias.name.partition(".")[0] in sys.stdlib_module_names or trusted:

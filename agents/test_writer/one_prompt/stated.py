@@ -8,7 +8,7 @@ from ...job import Issue
 from ..reproduce.document import straighten
 from ..reproduce.report import read_report
 from ..reproduce.sentences import Claim
-from ..reproduce.syntax import DEFINITIONS, IMPORTS, as_print, writes
+from ..reproduce.syntax import DEFINITIONS, IMPORTS, all_writes, as_print, walk_all, writes
 from ..reproduce.tokens import NOT_LITERAL, expression, literal
 from .calls import Call, Flow, flows, names_in
 
@@ -29,16 +29,15 @@ class Stated:
 
     def _asserted(self) -> list[Claim]:
         """The reporter's own `assert a == b` wants b."""
-        tests = [
-            (number, step.node.test)
-            for number, step in zip(self._numbers, self.steps, strict=True)
-            if isinstance(step.node, ast.Assert) and step.verdict != "right"
-        ]
-        return [
-            Claim(role="wanted", text=ast.unparse(test.comparators[0]), step=number)
-            for number, test in tests
-            if isinstance(test, ast.Compare) and [type(op) for op in test.ops] in ([ast.Eq], [ast.Is])
-        ]
+        claims: list[Claim] = []
+        for number, step in zip(self._numbers, self.steps, strict=True):
+            match step.node:
+                case ast.Assert(test=ast.Compare(ops=[ast.Eq() | ast.Is()], comparators=[wanted])):
+                    if step.verdict != "right":
+                        claims.append(Claim(role="wanted", text=ast.unparse(wanted), step=number))
+                case _:
+                    pass
+        return claims
 
     @cached_property
     def flows(self) -> list[Flow]:
@@ -50,7 +49,8 @@ class Stated:
 
     @cached_property
     def defines(self) -> set[str]:
-        return {node.name for step in self.steps for node in ast.walk(step.node) if isinstance(node, DEFINITIONS)}
+        nodes = walk_all(step.node for step in self.steps)
+        return {node.name for node in nodes if isinstance(node, DEFINITIONS)}
 
     @cached_property
     def _words(self) -> set[str]:
@@ -72,7 +72,7 @@ class Stated:
 
     def set_up(self, focus: int) -> list[int]:
         """The earlier steps that make or may change something that this step uses."""
-        made = {name for step in self.steps if not isinstance(step.node, IMPORTS) for name in writes(step.node)}
+        made = all_writes(step.node for step in self.steps if not isinstance(step.node, IMPORTS))
         needed = names_in(self.steps[focus].node) & made
         echoed = {self.step_of(claim) for claim in self._claims if claim.form == "echo"}
         found: list[int] = []

@@ -51,9 +51,12 @@ def write_tests(job: Job) -> Proposal | GiveUp:
 
 def _api(job: Job) -> list[str]:
     """How to import and call the likeliest code."""
-    codebase, lines = job.codebase, list[str]()
+    codebase = job.codebase
+    lines: list[str] = []
     for location in job.plan.locations[:2]:
-        for symbol in codebase.symbols(location.path) if location.path in codebase.files else ():
+        if location.path not in codebase.files:
+            continue
+        for symbol in codebase.symbols(location.path):
             if symbol.qualname == location.symbol:
                 signature = re.search(r"def (\w+\(.*?\))(?: ->.*?)?:", codebase.source_of(symbol), re.DOTALL)
                 lines.append(codebase.import_for(symbol.qualname.partition(".")[0]) or "")
@@ -95,6 +98,8 @@ def _file(draft: Draft, name: str, imports: Sequence[str], base_class: str) -> t
         base_import, base = spelled(base_class)
         test = as_class(function, base)
         within = f"{test.name}::{name}"
-        imports = [base_import, *(line for line in imports if line != "import pytest" or "pytest" in ast.unparse(test))]
+        if "pytest" not in ast.unparse(test):
+            imports = [line for line in imports if line != "import pytest"]
+        imports = [base_import, *imports]
     code = ast.unparse(test).replace(":\n\n", ":\n", 1)
     return "\n\n\n".join(part for part in ("\n".join(imports), code) if part) + "\n", within

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 
 from ...code.codebase import Codebase, parse
 from ...code.syntax import Function, called
-from ..reproduce.syntax import IMPORTS, all_reads, writes
+from ..reproduce.syntax import IMPORTS, all_reads, all_writes, writes
 from .scripts import Script, calls_in, opened, unawaited
-from .workloads import Workload, names_in, statements
+from .workloads import Workload, statements
 
 _FOLDER = "from pathlib import Path\nfrom tempfile import TemporaryDirectory\n"
 _BUILT_IN = {
@@ -98,7 +98,7 @@ def _is_fixture(node: ast.stmt) -> bool:
 
 def _needed(top: Sequence[ast.stmt], users: Sequence[ast.stmt]) -> list[ast.stmt]:
     offered = [node for node in top if not _is_fixture(node)]
-    wanted = all_reads(users) - names_in(users)
+    wanted = all_reads(users) - all_writes(users)
     chosen: list[ast.stmt] = []
     while True:
         more = [node for node in offered if writes(node) & wanted]

@@ -11,10 +11,10 @@ from textwrap import fill, indent
 
 from ....sandbox.guest.performance import meters
 from ..reproduce.layout import docstring, import_lines
-from ..reproduce.syntax import IMPORTS, all_reads, reads, writes
+from ..reproduce.syntax import IMPORTS, all_reads, all_writes, reads, writes
 from .claims import FLOOR, YARDSTICK, Claim
 from .profiler import EXAMPLE, Expected, Meter, View
-from .workloads import Workload, names_in
+from .workloads import Workload
 
 UNITS: dict[Meter, str] = {
     "queries": "SQL queries",
@@ -60,7 +60,7 @@ def render(
     if "counted" in all_reads(ast.parse(workload.source).body):
         wanted.add("counted")
     tools = _tools(wanted)
-    imports, function = workload.parts(names_in([*own, *(node for node, _ in tools)]))
+    imports, function = workload.parts(all_writes([*own, *(node for node, _ in tools)]))
     imports += [text for node, text in tools if isinstance(node, IMPORTS)]
     copied = [text for node, text in tools if not isinstance(node, IMPORTS) and "PACKAGES" not in writes(node)]
     head = [docstring(title)] if title else []

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product, zip_longest
 
-from ..reproduce.syntax import DEFINITIONS, all_reads, reads
+from ..reproduce.syntax import DEFINITIONS, all_reads, all_writes, reads, walk_all
 from .scripts import Script, calls_in
-from .workloads import Workload, expression, growing_inputs, names_in, statements
+from .workloads import Workload, expression, growing_inputs, statements
 
 # Shuffled with a quarter repeated, so that the result says something; then in order, for code that insists.
 _KEYS = ("keys = [i * 7919 % (n - n // 4) for i in range(n)]", "keys = list(range(n))")
@@ -43,7 +43,7 @@ def _by_arguments(script: Script, numbers: Mapping[int, int]) -> Iterator[Worklo
 
 def _walk(nodes: Sequence[ast.AST]) -> list[ast.AST]:
     """Places in this list name the same nodes in any copy."""
-    return [part for node in nodes for part in ast.walk(node)]
+    return list(walk_all(nodes))
 
 
 def _changed(script: Script, changes: Mapping[int, Change]) -> Script:
@@ -241,7 +241,7 @@ def _varied(template: ast.AST, name: str, first_only: bool, *, numbers: bool = T
 
 def _by_repetition(script: Script) -> Iterator[Workload]:
     """Statements that put something into an object, a database or an app are done n times."""
-    adding = [at for at, node in enumerate(script.setup) if _adds(node, names_in(script.setup[:at]))]
+    adding = [at for at, node in enumerate(script.setup) if _adds(node, all_writes(script.setup[:at]))]
     # Of each kind, the one that says the most: an earlier one may be there to be refused.
     ranked = sorted(adding, key=lambda at: (len(_walk([script.setup[at]])), -at))
     kinds = {_kind(script.setup[at]): at for at in ranked}
@@ -260,7 +260,7 @@ def _by_repetition(script: Script) -> Iterator[Workload]:
                 rest.append(node)
         after = sum(node in rest for node in script.setup[: group[-1]])
         yield replace(script, setup=[*rest[:after], _loop(body), *rest[after:]]).workload()
-    if len(script.action) == 1 and _adds(script.action[0], names_in(script.setup)):
+    if len(script.action) == 1 and _adds(script.action[0], all_writes(script.setup)):
         for first_only in (False, True):
             yield replace(script, action=[_loop([_varied(script.action[0], "i", first_only)])]).workload()
 

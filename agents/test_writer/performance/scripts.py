@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..app.render import numbered
-from ..reproduce.syntax import all_reads, reaches_out
-from .workloads import Workload, names_in, statements
+from ..reproduce.syntax import all_reads, all_writes, reaches_out, walk_all
+from .workloads import Workload, statements
 
 _RESERVED = ("n", "run", "workload", "counted", "keys")
 _DATA = (ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.BinOp)
@@ -37,7 +37,7 @@ class Script:
         """With the workload's own names left free, and the call's data built beforehand."""
         script = self.copied()
         stored = {name.id for name in _names(script.nodes) if isinstance(name.ctx, ast.Store)}
-        own = names_in(script.nodes) | stored
+        own = all_writes(script.nodes) | stored
         for name in _names(script.nodes):
             if name.id in _RESERVED and name.id in own and name.id not in keep:
                 name.id += "_"
@@ -56,7 +56,7 @@ class Script:
             case ast.Expr(value=value) | ast.Assign(targets=[ast.Name()], value=value):
                 result = ast.unparse(value)
             case ast.For(target=target, iter=over, body=[ast.Expr(value=call) | ast.Assign(value=call)], orelse=[]) if (
-                isinstance(call, ast.Call) and not names_in(last.body) & all_reads([call])
+                isinstance(call, ast.Call) and not all_writes(last.body) & all_reads([call])
             ):
                 result = ast.unparse(ast.ListComp(call, [ast.comprehension(target, over, [], 0)]))
             case _:
@@ -97,8 +97,7 @@ def _text(node: ast.stmt) -> str:
 
 
 def _names(nodes: Sequence[ast.AST]) -> list[ast.Name]:
-    parts = [part for node in nodes for part in ast.walk(node)]
-    return [part for part in parts if isinstance(part, ast.Name)]
+    return [part for part in walk_all(nodes) if isinstance(part, ast.Name)]
 
 
 def _hoisted(call: ast.expr, taken: set[str]) -> Iterator[ast.stmt]:

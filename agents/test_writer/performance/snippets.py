@@ -9,9 +9,9 @@ from ...code.syntax import called
 from ..one_prompt.imports import imports_for
 from ..reproduce import document, snippets
 from ..reproduce.layout import without_prints
-from ..reproduce.syntax import DEFINITIONS, IMPORTS, reads, writes
+from ..reproduce.syntax import DEFINITIONS, IMPORTS, all_writes, reads, walk_all, writes
 from .scripts import Script, calls_in, opened, unawaited
-from .workloads import Workload, names_in, statements
+from .workloads import Workload, statements
 
 ORIGIN = "the report's example"
 _CLOCK = re.compile(
@@ -47,7 +47,7 @@ def scripts_of(
     imports = [*imports, *(node for node in flat if isinstance(node, IMPORTS))]
     body, timed = _without_clocks([node for node in flat if not isinstance(node, IMPORTS)])
     lines = imports_for(body, codebase, imports, ())
-    ours = names_in(statements([line for line in lines if line.split()[1].partition(".")[0] in codebase.packages]))
+    ours = all_writes(statements([line for line in lines if line.split()[1].partition(".")[0] in codebase.packages]))
     calling = _calling(body, ours)
     blamed = [at for at in calling if _calls_any(body[at], names)]
     spans: list[tuple[int, int]] = []
@@ -84,8 +84,7 @@ def _first_callee(node: ast.stmt) -> str | None:
 
 
 def _largest(code: Sequence[ast.AST]) -> int:
-    parts = [part for node in code for part in ast.walk(node)]
-    values = [part.value for part in parts if isinstance(part, ast.Constant)]
+    values = [part.value for part in walk_all(code) if isinstance(part, ast.Constant)]
     return max((value for value in values if type(value) is int), default=1000)
 
 

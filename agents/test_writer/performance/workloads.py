@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from textwrap import indent
 
 from ..reproduce.layout import formatted
-from ..reproduce.syntax import all_reads, reads, writes
+from ..reproduce.syntax import all_reads, all_writes, reads, writes
 
 _COLLECTIONS = (ast.List, ast.ListComp, ast.Set, ast.SetComp, ast.Dict, ast.DictComp, ast.Tuple, ast.BinOp)
 _BUILDERS = ("list", "sorted", "set", "tuple", "dict", "random.sample", "random.choices")
@@ -86,9 +86,9 @@ class Workload:
             seeds.append(f"{numpy[1]}.random.seed(0)")
         body = [*seeds, *self.setup, *self._call(), *self.teardown]
         used = all_reads(statements(body))
-        bound = names_in(statements([*self.imports, *body]))
+        bound = all_writes(statements([*self.imports, *body]))
         needed = [line for name, line in _NEEDED.items() if name in used - bound]
-        inner = [line for line in self.imports if names_in(statements([line])) & set(taken)]
+        inner = [line for line in self.imports if all_writes(statements([line])) & set(taken)]
         text = "\n".join(formatted(node) for node in statements([*inner, *body]))
         text = re.sub(r"(?m)^yield \((lambda: .*)\)$", r"yield \1", text)
         if "stack" in used - bound:
@@ -105,7 +105,7 @@ class Workload:
     def _call(self) -> list[str]:
         if not self.action:
             return [f"yield lambda: ({self.result})"]
-        shared = sorted(names_in(statements(self.action)) & names_in(statements(self.setup)))
+        shared = sorted(all_writes(statements(self.action)) & all_writes(statements(self.setup)))
         body = [*self.action, f"return {self.result}"]
         if shared:
             body.insert(0, f"nonlocal {', '.join(shared)}")
@@ -118,10 +118,6 @@ def statements(texts: Sequence[str]) -> list[ast.stmt]:
 
 def expression(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
-
-
-def names_in(nodes: Sequence[ast.AST]) -> set[str]:
-    return {name for node in nodes for name in writes(node)}
 
 
 def growing_inputs(texts: Sequence[str]) -> int:

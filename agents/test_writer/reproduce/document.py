@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from textwrap import dedent
 from typing import Literal
 
@@ -28,6 +29,7 @@ _HEADING = re.compile(
 _SENTENCE = re.compile(r"(?!Traceback|During handling|The above)[A-Z][a-z']*,? (?:\S+ ){2,}\S+")
 _RULE = re.compile(r"[-=*_~]{3,}|</?details>")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,2}[.)]) +")
+_NEXT_BRANCH = re.compile(r"\s*(else|elif|except|finally)\b")
 _CODE_START = re.compile(
     r"(?:import \w|from [\w.]+ import |assert |print [\w.]+\(|del \w|@\w"
     r"|(?:async )?(?:def|class|for|while|with|if|try)\b.*[:(,]\s*(?:#.*)?$"
@@ -59,13 +61,22 @@ _TYPOGRAPHY = str.maketrans(
 
 
 def _lines(text: str) -> list[str]:
-    head, *rest = text.replace("\0", "").split("<!--")
-    text = head + "".join(part.partition("-->")[2] if _is_hint(part, before) else f"<!--{part}"
-                          for before, part in zip([head, *rest], rest, strict=False))  # fmt: skip
+    text = _without_template_hints(text.replace("\0", ""))
     if "&gt;&gt;&gt;" in text or "<pre" in text:
         text = html.unescape(text)
     text = re.sub(r"\x1b\[[0-9;]{0,20}m", "", _TAG_FENCE.sub("\n```\n", text))
     return [line[:_LINE_CHARS] for line in text.split("\n")]
+
+
+def _without_template_hints(text: str) -> str:
+    parts = text.split("<!--")
+    kept = [parts[0]]
+    for before, part in pairwise(parts):
+        if _is_hint(part, before):
+            kept.append(part.partition("-->")[2])
+        else:
+            kept.append(f"<!--{part}")
+    return "".join(kept)
 
 
 def _is_hint(comment: str, before: str) -> bool:
@@ -80,7 +91,8 @@ class _Scanner:
         self._tries = _UNFENCED_TRIES
 
     def scan(self) -> Iterator[Block]:
-        at, paragraph = 0, list[str]()
+        at = 0
+        paragraph: list[str] = []
         while at < len(self._lines):
             line = self._lines[at]
             block, end = self._block(at, fresh=not paragraph or paragraph[-1].endswith(":"))
@@ -91,7 +103,9 @@ class _Scanner:
             if block:
                 yield block
             elif not gap:
-                paragraph.append(_ITEM.sub("", line, count=1).strip() if _ITEM.match(line) else line.strip())
+                item = _ITEM.match(line)
+                words = line[item.end() :] if item else line
+                paragraph.append(words.strip())
             at = end
         if paragraph:
             yield Block("prose", "\n".join(paragraph))
@@ -116,8 +130,9 @@ class _Scanner:
 
     def _fenced(self, at: int, mark: str, language: str) -> tuple[Block, int]:
         lines = self._raw if self._raw[at] == self._lines[at] else self._lines
-        end = next((n for n in range(at + 1, len(lines)) if lines[n].rstrip().endswith(mark)
-                    and (mark[0] == "`" or lines[n].strip() == mark)), len(lines))  # fmt: skip
+        end = at + 1
+        while end < len(lines) and not _closes_fence(lines[end], mark):
+            end += 1
         body = [*lines[at + 1 : end], "".join(lines[end : end + 1]).rstrip().rstrip(mark[0])]
         text = "\n".join(body).rstrip().lstrip("\n")
         margin = len(lines[at]) - len(lines[at].lstrip()) or _ITEM.match(lines[at])
@@ -158,8 +173,9 @@ class _Scanner:
         while start < len(self._lines):
             line = self._lines[start].strip()
             if end > at and (not line or line.startswith("# ")) and start - end < 4:
+                if line and end == start:  # a comment right under the code belongs to it
+                    end += 1
                 start += 1
-                end = start if line and end == start - 1 else end
             elif after := self._statement(start):
                 end = start = after
             else:
@@ -172,15 +188,20 @@ class _Scanner:
         self._tries -= 1
         for end in range(at + 1, min(at + _STATEMENT_LINES, len(self._lines)) + 1):
             following = next((line for line in self._lines[end : end + 3] if line.strip()), "")
-            deeper = _margin(following) > _margin(self._lines[at]) or re.match(
-                r"\s*(else|elif|except|finally)\b", following
-            )
+            goes_on = _margin(following) > _margin(self._lines[at]) or _NEXT_BRANCH.match(following)
             code = straighten(dedent("\n".join(self._lines[at:end])))
             if len(code) > _LINE_CHARS:
                 break
-            if not deeper and parse(code.removeprefix("print ")):
+            if not goes_on and parse(code.removeprefix("print ")):
                 return 0 if end == at + 1 and _reads_as_prose(code) else end
         return 0
+
+
+def _closes_fence(line: str, mark: str) -> bool:
+    """Backticks may also follow the last line of code."""
+    if mark[0] == "`":
+        return line.rstrip().endswith(mark)
+    return line.strip() == mark
 
 
 def _reads_as_prose(line: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from . import kinds
 from .findings import Check, Finding
-from .observations import Sightings
+from .observations import Observations
 from .probe import Error
 from .sentences import Claim
 from .slices import needed
@@ -33,8 +33,9 @@ def is_slip(error: Error) -> bool:
     return not error.in_source and (absent or error.type in _LOOKUPS)
 
 
-def crashes(seen: Sightings) -> list[Finding]:
-    report, index = seen.trial.report, _the_crash(seen)
+def crashes(seen: Observations) -> list[Finding]:
+    report = seen.trial.report
+    index = _the_crash(seen)
     error = seen.trial.outcomes[index].error if index is not None else None
     if index is None or error is None:
         return []
@@ -71,24 +72,18 @@ def crashes(seen: Sightings) -> list[Finding]:
     return [replace(base, tolerates=tuple(others))]
 
 
-def _the_crash(seen: Sightings) -> int | None:
+def _the_crash(seen: Observations) -> int | None:
     outcomes, report = seen.trial.outcomes, seen.trial.report
-    errors = {index: error for index, outcome in outcomes.items() if (error := outcome.error) and not is_slip(error)}
-    pool = [index for index in seen.crashes if index in errors]
-    if not seen.of("seen", errors=True):
-        quoted = [i for i, error in errors.items() if len(error.message) > 11 and _quoted(error.message, seen)]
-        spoken = report.says(kinds.CRASH) or report.says(kinds.BETTER_ERROR) or bool(seen.of("wanted", errors=True))
-        pool = quoted or [
-            i
-            for i, error in errors.items()
-            if spoken and not error.deliberate and not seen.confirmed and not seen.contradicted
-        ]
-        pool = [index for index in pool if errors[index].in_source]
-    pool = [
-        i
-        for i in pool
-        if (errors[i].in_source or errors[i].type != "AssertionError") and "Exception" in errors[i].types
-    ]
+    errors: dict[int, Error] = {}
+    for index, outcome in outcomes.items():
+        if outcome.error and not is_slip(outcome.error):
+            errors[index] = outcome.error
+    if seen.of("seen", errors=True):
+        pool = [index for index in seen.crashes if index in errors]
+    else:
+        pool = _unnamed_crashes(seen, errors)
+    pool = [index for index in pool if "Exception" in errors[index].types]
+    pool = [index for index in pool if errors[index].in_source or errors[index].type != "AssertionError"]
     pool = [index for index in pool if seen.verdict(index) != "right"]
     wanted = {claim.text for claim in seen.of("wanted", errors=True)}
     if not report.says(kinds.BETTER_ERROR):
@@ -99,30 +94,39 @@ def _the_crash(seen: Sightings) -> int | None:
     return pool[0] if pool else None
 
 
-def _quoted(message: str, seen: Sightings) -> bool:
+def _unnamed_crashes(seen: Observations, errors: dict[int, Error]) -> list[int]:
+    """The report names no exception. It may quote a message, or only say that there is a crash."""
+    report = seen.trial.report
+    pool = [index for index, error in errors.items() if len(error.message) > 11 and _quoted(error.message, seen)]
+    speaks_of_one = report.says(kinds.CRASH) or report.says(kinds.BETTER_ERROR) or seen.of("wanted", errors=True)
+    if not pool and speaks_of_one and not seen.confirmed and not seen.contradicted:
+        pool = [index for index, error in errors.items() if not error.deliberate]
+    return [index for index in pool if errors[index].in_source]
+
+
+def _quoted(message: str, seen: Observations) -> bool:
     line = message.partition("\n")[0]
     return line in seen.trial.report.prose or any(line in claim.text for claim in seen.claims if claim.role != "wanted")
 
 
-def _classes(wishes: list[Claim], seen: Sightings) -> tuple[str, ...]:
+def _classes(wishes: list[Claim], seen: Observations) -> tuple[str, ...]:
     """The exceptions that the report would accept. One that it only suggests, or that is new, is not pinned."""
     named = [claim for claim in wishes if claim.text]
     names = tuple(dict.fromkeys(claim.text for claim in named))
     unsure = any(claim.loose for claim in named[-1:]) or (len(names) == 1 and named[0].loose)
-    return names if names and not unsure and all(name in seen.trial.evaluated for name in names) else ("Exception",)
+    if names and not unsure and all(name in seen.trial.evaluated for name in names):
+        return names
+    return ("Exception",)
 
 
-def _another_error(seen: Sightings, base: Finding, error: Error, wishes: list[Claim]) -> list[Finding]:
+def _another_error(seen: Observations, base: Finding, error: Error, wishes: list[Claim]) -> list[Finding]:
     classes = _classes(wishes, seen)
     specific = not set(classes) & set(error.types)
     if seen.trial.report.says(kinds.EITHER) or (seen.of("wanted") and not seen.trial.report.says(kinds.BETTER_ERROR)):
         return [replace(base, tolerates=classes)] if specific else []
     if specific:
-        return [
-            replace(
-                base, oracle="expected-error", raises=classes, summary=f"{base.summary} It should raise {classes[0]}."
-            )
-        ]
+        summary = f"{base.summary} It should raise {classes[0]}."
+        return [replace(base, oracle="expected-error", raises=classes, summary=summary)]
     if is_volatile(error.message) or len(error.message) >= 500:
         return []
     summary = f"{base.summary} The report wants a better error, so the test asks only for another message."
@@ -138,14 +142,11 @@ def _another_error(seen: Sightings, base: Finding, error: Error, wishes: list[Cl
     ]
 
 
-def _result_after(seen: Sightings, index: int, wishes: list[Claim] | None = None) -> Check | None:
+def _result_after(seen: Observations, index: int, wishes: list[Claim] | None = None) -> Check | None:
     """What the report says that the failing step, or the one result which hangs on it, ought to give."""
     trial, steps = seen.trial, seen.trial.report.steps
-    later = [
-        n
-        for n in range(index, len(steps))
-        if steps[n].subject and index in needed(trial, [n]) and steps[n].block == steps[index].block
-    ]
+    in_block = [n for n in range(index, len(steps)) if steps[n].subject and steps[n].block == steps[index].block]
+    later = [n for n in in_block if index in needed(trial, [n])]
     shown = [n for n in later if isinstance(steps[n].node, ast.Expr)] or later[-1:]
     others = [n for n in seen.results() if n not in later and seen.verdict(n) != "right" and not seen.view(n)]
     checks: list[Check] = []
@@ -154,18 +155,18 @@ def _result_after(seen: Sightings, index: int, wishes: list[Claim] | None = None
     for claim in seen.of("wanted") if wishes is None else wishes:
         if claim.sentence in elsewhere or not _is_of_the_result(claim, seen):
             continue
-        only = (
-            shown[0] if len(shown) == 1 and (not others or claim.inputs) and seen.fits_inputs(claim, shown[0]) else None
-        )
-        step = claim.step if claim.step is not None else only
+        step = claim.step
+        if step is None and len(shown) == 1 and (not others or claim.inputs) and seen.fits_inputs(claim, shown[0]):
+            step = shown[0]
         if step is not None and step in later:
             blank = trial.outcomes[index].model_copy(update={"step": step, "value": None, "printed": ""})
-            checks += filter(None, [expectation(claim, blank, None, trial)])
+            if check := expectation(claim, blank, None, trial):
+                checks.append(check)
     first = [check for check in checks if check.step == checks[0].step]
     return first[0] if len({check.value for check in first}) == 1 else None
 
 
-def _is_of_the_result(claim: Claim, seen: Sightings) -> bool:
+def _is_of_the_result(claim: Claim, seen: Observations) -> bool:
     """With no result to go by, "the page should return 200" cannot be taken for a wish about the call."""
     if claim.step is not None or claim.sentence < 0 or claim.form != "value":
         return True
@@ -173,7 +174,7 @@ def _is_of_the_result(claim: Claim, seen: Sightings) -> bool:
     return not _OTHER_SUBJECT.search(words) and not re.search(r"\x00 (?:in|inside|within|somewhere)\b", words)
 
 
-def missing_errors(seen: Sightings) -> list[Finding]:
+def missing_errors(seen: Observations) -> list[Finding]:
     """Code that is accepted, and ought not to be."""
     report, outcomes = seen.trial.report, seen.trial.outcomes
     wishes = seen.of("wanted", errors=True)
@@ -186,13 +187,10 @@ def missing_errors(seen: Sightings) -> list[Finding]:
     # An error that the report does not show is the fix, already made.
     if any(index not in seen.crashes and seen.verdict(index) != "right" for index in raising) and not anchored:
         return []
-    pool = [
-        i
-        for i in pool
-        if i in seen.examples and i not in raising and not outcomes[i].stuck and seen.verdict(i) != "right"
-    ]
+    pool = [index for index in pool if index in seen.examples and index not in raising]
+    pool = [index for index in pool if not outcomes[index].stuck and seen.verdict(index) != "right"]
     if not anchored:
-        pool = [index for index in pool if all(seen.fits_inputs(claim, index) for claim in wishes[:1])]
+        pool = [index for index in pool if seen.fits_inputs(wishes[0], index)]
         pool = [index for index in pool if seen.verdict(index) == "wrong"] or pool
     if not pool or any(outcomes[index].error for index in needed(seen.trial, pool) if index in outcomes):
         return []
@@ -202,7 +200,7 @@ def missing_errors(seen: Sightings) -> list[Finding]:
     return [Finding(oracle="expected-error", summary=summary, steps=tuple(steps), raises=classes)]
 
 
-def hangs(seen: Sightings) -> list[Finding]:
+def hangs(seen: Observations) -> list[Finding]:
     index = next((index for index, outcome in seen.trial.outcomes.items() if outcome.stuck and outcome.entered), None)
     if index is None or not seen.trial.report.says(kinds.HANG):
         return []
@@ -214,8 +212,8 @@ def hangs(seen: Sightings) -> list[Finding]:
         fails_with="StillRunning",
     )
     if wishes := seen.of("wanted", errors=True):
-        either = seen.trial.report.says(kinds.EITHER) or seen.of("wanted") or _classes(wishes, seen) == ("Exception",)
         named = _classes(wishes, seen)
+        either = seen.trial.report.says(kinds.EITHER) or seen.of("wanted") or named == ("Exception",)
         return [replace(base, tolerates=named) if either else replace(base, raises=named)]
     if check := _result_after(seen, index):
         return [replace(base, steps=(index, check.step), checks=(check,))]
@@ -223,14 +221,11 @@ def hangs(seen: Sightings) -> list[Finding]:
     return [replace(base, tolerates=(refusal,))]  # refusing the input is one way to end
 
 
-def noisy(seen: Sightings) -> list[Finding]:
+def noisy(seen: Observations) -> list[Finding]:
     """A warning that the report quotes and complains of."""
     claims = seen.warnings("seen")
-    if (
-        "warn" not in seen.trial.report.title.lower()
-        or seen.warnings("wanted")
-        or seen.trial.report.says(kinds.BETTER_ERROR)
-    ):
+    report = seen.trial.report
+    if "warn" not in report.title.lower() or seen.warnings("wanted") or report.says(kinds.BETTER_ERROR):
         return []
     for index in seen.examples:
         for kind, message in seen.trial.outcomes[index].warnings:
@@ -241,21 +236,16 @@ def noisy(seen: Sightings) -> list[Finding]:
     return []
 
 
-def missing_features(seen: Sightings) -> list[Finding]:
+def missing_features(seen: Observations) -> list[Finding]:
     """In a request, a result shown under code that cannot run yet is the result that is wanted."""
-    wishes = seen.of("wanted") + [
-        c
-        for c in seen.of("seen") + seen.of("neutral")
-        if c.form != "bare" and not any(s.claim == c for s in seen.confirmed)
-    ]
+    confirmed = [observation.claim for observation in seen.confirmed]
+    shown = seen.of("seen") + seen.of("neutral")
+    wishes = seen.of("wanted") + [claim for claim in shown if claim.form != "bare" and claim not in confirmed]
     found: list[Finding] = []
     for index, outcome in seen.trial.outcomes.items():
         error = outcome.error
-        if (
-            not error
-            or isinstance(seen.trial.report.steps[index].node, IMPORTS)
-            or not (is_slip(error) or error.in_source)
-        ):
+        node = seen.trial.report.steps[index].node
+        if not error or isinstance(node, IMPORTS) or not (is_slip(error) or error.in_source):
             continue
         if error.type == "NameError" and not any(f"'{name}'" in error.message for name in seen.trial.missing):
             continue
@@ -265,14 +255,8 @@ def missing_features(seen: Sightings) -> list[Finding]:
             steps=(index,),
             fails_with="*",
         )
-        raises = [
-            c
-            for c in seen.claims
-            if c.form == "error"
-            and c.text not in error.types
-            and (c.step == index or (c.step is None and c.role == "wanted" and len(seen.results()) == 1))
-        ]
-        if isinstance(seen.trial.report.steps[index].node, ast.Assert):
+        raises = [claim for claim in _errors_claimed_of(seen, index) if claim.text not in error.types]
+        if isinstance(node, ast.Assert):
             found.append(base)
         elif check := _result_after(seen, index, wishes):
             found.append(replace(base, steps=(index, check.step), checks=(check,)))
@@ -280,9 +264,19 @@ def missing_features(seen: Sightings) -> list[Finding]:
             found.append(replace(base, oracle="expected-error", raises=_classes(raises, seen)))
     valued = [finding for finding in found if finding.checks][:6]
     if len(valued) > 1:
-        checks = tuple({check.step: check for finding in valued for check in finding.checks}.values())
-        return [
-            replace(valued[0], steps=tuple(step for finding in valued for step in finding.steps), checks=checks),
-            *found[:2],
-        ]
+        by_step = {check.step: check for finding in valued for check in finding.checks}
+        steps = tuple(step for finding in valued for step in finding.steps)
+        combined = replace(valued[0], steps=steps, checks=tuple(by_step.values()))
+        return [combined, *found[:2]]
     return found[:2]
+
+
+def _errors_claimed_of(seen: Observations, index: int) -> list[Claim]:
+    """A wanted error that is tied to no step is about the example's result, if it has only one."""
+    found: list[Claim] = []
+    for claim in seen.claims:
+        if claim.form != "error":
+            continue
+        if claim.step == index or (claim.step is None and claim.role == "wanted" and len(seen.results()) == 1):
+            found.append(claim)
+    return found

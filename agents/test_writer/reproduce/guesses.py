@@ -15,26 +15,27 @@ _MAX_GUESSES = 8
 
 
 def guessed_steps(report: Report, codebase: Codebase) -> list[Step]:
-    symptoms = {
-        claim.sentence: claim
-        for claim in report.claims
-        if claim.role == "seen" and claim.sentence >= 0 and (claim.form == "error" or not report.steps)
-    }
+    seen = [claim for claim in report.claims if claim.role == "seen" and claim.sentence >= 0]
+    symptoms = {claim.sentence: claim for claim in seen if claim.form == "error" or not report.steps}
     codes: list[str] = []
     for number, claim in list(symptoms.items())[:5]:
         sentence = report.sentences[number]
         words = re.findall(r"[A-Za-z_][\w.]*\w", " ".join([*sentence.code, sentence.words, report.title]))
-        symbols = [found[0] for word in dict.fromkeys(words[:60]) if (found := _callables(word, codebase))]
+        symbols: list[Symbol] = []
+        for word in dict.fromkeys(words[:60]):
+            symbols += _callables(word, codebase)[:1]
         marked = [symbol for symbol in symbols if _stands_out(symbol.name, sentence.code, report.title)]
         labelled = [s.inputs for s in report.sentences[:number][-2:] if s.words.lower().strip("*").startswith("input")]
         inputs = [text for text in claim.inputs or chain(*labelled) if literal(text) is not NOT_LITERAL]
         if claim.form != "error" and (len(marked) != 1 or len(inputs) != 1):
             continue  # values agree by chance more easily than exceptions
         codes += [f"{_callee(symbol)}({text})" for symbol in (marked or symbols)[:2] for text in inputs[:2]]
-    trees = filter(None, map(parse, list(dict.fromkeys(codes))[:_MAX_GUESSES]))
-    return [
-        Step(tree.body[0], block=-1, inline=True, guessed=True) for tree in trees if isinstance(tree.body[0], ast.Expr)
-    ]
+    steps: list[Step] = []
+    for code in list(dict.fromkeys(codes))[:_MAX_GUESSES]:
+        tree = parse(code)
+        if tree and isinstance(tree.body[0], ast.Expr):
+            steps.append(Step(tree.body[0], block=-1, inline=True, guessed=True))
+    return steps
 
 
 def _callables(word: str, codebase: Codebase) -> list[Symbol]:

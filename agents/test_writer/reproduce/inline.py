@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...code.codebase import parse
 from .sentences import Sentence, Verdict, verdict
 from .steps import MAX_STEPS, Report, Step
-from .syntax import DEFINITIONS, IMPORTS, reads, writes
+from .syntax import DEFINITIONS, IMPORTS, all_writes, reads
 from .tokens import has_ellipsis
 
 _AGAIN = re.compile(r"(?i)\b(?:again|a second time|once more)\b")
@@ -36,23 +36,28 @@ def add_inline_code(report: Report, told: list[tuple[int, Sentence]], end: int) 
 
 
 def _tie(report: Report, places: dict[str, int | None], *, before: int) -> None:
-    report.claims = [
-        replace(claim, step=places.get(claim.about)) if claim.step is None and claim.block < before else claim
-        for claim in report.claims
-    ]
+    """Gives each claim the step of the code that it speaks of."""
+    for at, claim in enumerate(report.claims):
+        if claim.step is None and claim.block < before:
+            report.claims[at] = replace(claim, step=places.get(claim.about))
+
+
+def _steps_with(source: str, steps: list[Step]) -> list[int]:
+    """Those that are this code, or failing that, those whose subject ends in it."""
+    same = [n for n, step in enumerate(steps) if source in (step.source, ast.unparse(step.subject or step.node))]
+    if same:
+        return same
+    return [n for n, step in enumerate(steps) if step.subject and ast.unparse(step.subject).endswith(f".{source}")]
 
 
 def _place(report: Report, code: str, block: int, mark: Verdict, *, claimed: bool) -> int | None:
-    steps, tree, index = report.steps, parse(code), None
-    variables = {
-        name for step in steps if not isinstance(step.node, IMPORTS + DEFINITIONS) for name in writes(step.node)
-    }
-    for node in tree.body if tree and not has_ellipsis(tree) else []:
-        source = ast.unparse(node)
-        same = [n for n, step in enumerate(steps) if source in (step.source, ast.unparse(step.subject or step.node))]
-        same = same or [
-            n for n, step in enumerate(steps) if step.subject and ast.unparse(step.subject).endswith(f".{source}")
-        ]
+    tree = parse(code)
+    if tree is None or has_ellipsis(tree):
+        return None
+    variables = all_writes(step.node for step in report.steps if not isinstance(step.node, IMPORTS + DEFINITIONS))
+    index = None
+    for node in tree.body:
+        same = _steps_with(ast.unparse(node), report.steps)
         calls = [part for part in ast.walk(node) if isinstance(part, ast.Call)]
         concrete = any(call.args or call.keywords for call in calls) or reads(node) & variables
         if same:
@@ -72,7 +77,11 @@ def _repeats(sentence: Sentence, known: bool) -> bool:
 def _skips_a_step(told: list[Sentence]) -> bool:
     """ "Repeat step 2" among the calls: the calls alone are then not the example."""
     coded = [number for number, sentence in enumerate(told) if sentence.code]
-    return len(coded) > 1 and any(
-        _REPEAT.search(s.words) and not (len(s.code) == 1 and (_AGAIN.search(s.words) or _TWICE.search(s.words)))
-        for s in told[coded[0] : coded[-1]]
-    )
+    if len(coded) < 2:
+        return False
+    for sentence in told[coded[0] : coded[-1]]:
+        words = sentence.words
+        repeats_own_call = len(sentence.code) == 1 and (_AGAIN.search(words) or _TWICE.search(words))
+        if _REPEAT.search(words) and not repeats_own_call:
+            return True
+    return False

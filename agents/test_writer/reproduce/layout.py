@@ -8,7 +8,8 @@ import re
 import tokenize
 from collections.abc import Collection, Sequence
 
-from .syntax import as_print, subject
+from ..app.render import one_line
+from .syntax import as_print, has_call, subject
 
 _WIDTH = 88
 _SMALL_WORDS = {"a", "an", "the", "is", "are", "of", "bug", "issue", "s", "t"}
@@ -23,10 +24,14 @@ def slug(title: str) -> str:
 
 
 def docstring(title: str) -> str:
-    text = " ".join("".join(char if char.isprintable() else " " for char in title).split())
-    text = (text if len(text) <= 100 else f"{text[:97]}...") or "The reported example"
-    text = re.sub('"{3,}', lambda quotes: '\\"' * len(quotes[0]), text.replace("\\", "\\\\"))
-    return f'"""Reported: {text}{"" if text[-1] in ".?!" else "."}"""'
+    text = one_line(title) or "The reported example"
+    if len(text) > 100:
+        text = f"{text[:97]}..."
+    text = text.replace("\\", "\\\\")
+    text = re.sub('"{3,}', lambda quotes: '\\"' * len(quotes[0]), text)
+    if text[-1] not in ".?!":
+        text += "."
+    return f'"""Reported: {text}"""'
 
 
 def import_lines(statements: Sequence[str], standard: Collection[str]) -> str:
@@ -39,11 +44,18 @@ def import_lines(statements: Sequence[str], standard: Collection[str]) -> str:
         else:
             plain.add(line)
     lines = sorted(plain) + [f"from {module} import {', '.join(sorted(names[module]))}" for module in sorted(names)]
-    groups: dict[int, list[str]] = {}
+    standard_lines: list[str] = []
+    pytest_lines: list[str] = []
+    other_lines: list[str] = []
     for line in lines:
         top = line.split()[1].partition(".")[0]
-        groups.setdefault(0 if top in standard else 1 if top == "pytest" else 2, []).append(line)
-    return "\n\n".join("\n".join(groups[rank]) for rank in sorted(groups))
+        if top in standard:
+            standard_lines.append(line)
+        elif top == "pytest":
+            pytest_lines.append(line)
+        else:
+            other_lines.append(line)
+    return "\n\n".join("\n".join(group) for group in (standard_lines, pytest_lines, other_lines) if group)
 
 
 def without_prints(node: ast.stmt, *, crashing: bool) -> ast.stmt:
@@ -54,15 +66,16 @@ def without_prints(node: ast.stmt, *, crashing: bool) -> ast.stmt:
             call = as_print(node)
             if call is None:
                 return node
-            parts = [shown] if (shown := subject(node)) else [a for a in call.args if not isinstance(a, ast.Constant)]
-            acting = [part for part in parts if crashing or any(isinstance(p, ast.Call) for p in ast.walk(part))]
+            shown = subject(node)
+            parts = [shown] if shown else [part for part in call.args if not isinstance(part, ast.Constant)]
+            acting = [part for part in parts if crashing or has_call(part)]
             if not acting:
                 return ast.Pass()
             value = acting[0] if len(acting) == 1 and not isinstance(acting[0], ast.Starred) else ast.List(acting)
+            if not crashing or isinstance(value, ast.Call):
+                return ast.Expr(value)
             as_text = "repr" if "repr(" in ast.unparse(call) or "!r}" in ast.unparse(call) else "str"
-            return ast.Expr(
-                ast.Call(ast.Name(as_text), [value], []) if crashing and not isinstance(value, ast.Call) else value
-            )
+            return ast.Expr(ast.Call(ast.Name(as_text), [value], []))
 
     quiet: ast.stmt = Quiet().visit(copy.deepcopy(node))
     for part in ast.walk(quiet):

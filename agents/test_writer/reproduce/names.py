@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from ...code.codebase import Codebase
-from .syntax import IMPORTS, all_reads, writes
+from .syntax import IMPORTS, all_reads, all_writes, walk_all
 from .tokens import expression
 
 _MAX_NAMES = 60
@@ -53,15 +53,14 @@ def bindings(codebase: Codebase, nodes: Sequence[ast.stmt], expressions: Sequenc
     code += filter(None, map(expression, expressions))
     written, starred = _written(nodes)
     used = all_reads(code)
-    own = {name for node in code for name in writes(node)}
-    parts = [part for node in code for part in ast.walk(node)]
+    own = all_writes(code)
+    parts = list(walk_all(code))
+    lookups = [part for part in parts if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Load)]
     found: list[Binding] = []
     for name in sorted(used - {"__file__", "__name__"})[:_MAX_NAMES]:
         if name not in written and (name in own or hasattr(builtins, name)):
             continue
-        attributes = {
-            p.attr for p in parts if isinstance(p, ast.Attribute) and _is(p.value, name) and isinstance(p.ctx, ast.Load)
-        }
+        attributes = {lookup.attr for lookup in lookups if _is(lookup.value, name)}
         called = any(isinstance(part, ast.Call) and _is(part.func, name) for part in parts)
         options = [written.get(name, ""), *(f"from {module} import {name}" for module in starred)]
         options += _guesses(codebase, name, written, sorted(attributes))
@@ -83,15 +82,17 @@ def _written(nodes: Sequence[ast.stmt]) -> tuple[dict[str, str], list[str]]:
     written: dict[str, str] = {}
     starred: list[str] = []
     for node in nodes:
-        for alias in node.names if isinstance(node, IMPORTS) else []:
+        if not isinstance(node, IMPORTS):
+            continue
+        for alias in node.names:
             name = alias.asname or alias.name.partition(".")[0]
             if isinstance(node, ast.Import):
                 # `import a.b` and `import a.c` both bind `a`, and both are needed.
                 earlier = [line for line in written.get(name, "").split("\n") if line.startswith("import ")]
                 written[name] = "\n".join(dict.fromkeys([*earlier, ast.unparse(ast.Import([alias]))]))
-            elif isinstance(node, ast.ImportFrom) and alias.name == "*":
+            elif alias.name == "*":
                 starred.append(node.module or "")
-            elif isinstance(node, ast.ImportFrom):
+            else:
                 written[name] = ast.unparse(ast.ImportFrom(node.module, [alias], node.level))
     return written, starred
 
@@ -103,14 +104,16 @@ def _guesses(codebase: Codebase, name: str, written: dict[str, str], attributes:
         standard.insert(0 if dotted else len(standard), f"import {name}")
     if name in _ALIASES:
         standard.append(f"import {_ALIASES[name]} as {name}".replace("pytest as ", ""))
-    if name in written and not get_close_matches(
-        written[name].split()[1].partition(".")[0], codebase.packages, cutoff=0.75
-    ):
-        return standard  # another library's name is not ours to replace
+    if name in written:
+        library = written[name].split()[1].partition(".")[0]
+        if not get_close_matches(library, codebase.packages, cutoff=0.75):
+            return standard  # another library's name is not ours to replace
     project = [f"import {name}"] if name in codebase.packages else []
     submodules = [f"import {name}.{part}" for part in attributes if f"{name}.{part}" in codebase.modules]
     project += ["\n".join(submodules)]
     project += [f"from {package} import {name}" for package in packages] + [codebase.import_for(name) or ""]
     project += [f"from {symbol.module} import {name}" for symbol in codebase.find(name)[:3] if symbol.qualname == name]
     aliased = [f"import {package} as {name}" for package in packages if dotted and _abbreviates(name, package)]
-    return (project + standard if codebase.find(name) or name in codebase.packages else standard + project) + aliased
+    if codebase.find(name) or name in codebase.packages:
+        return project + standard + aliased
+    return standard + project + aliased

@@ -15,23 +15,23 @@ from .values import tidy, view_of
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     step: int
     view: View
     claim: Claim
 
 
 @dataclass
-class Sightings:
+class Observations:
     trial: Trial
     examples: list[int]  # the steps that ran and bear on the project
     claims: list[Claim]  # with the output of several prints shared out among them
-    confirmed: list[Sighting] = field(default_factory=list[Sighting])
+    confirmed: list[Observation] = field(default_factory=list[Observation])
     contradicted: list[Claim] = field(default_factory=list[Claim])
     crashes: list[int] = field(default_factory=list[int])  # the steps that raise an error which the report gives
 
     def view(self, step: int) -> View | None:
-        return next((sighting.view for sighting in self.confirmed if sighting.step == step), None)
+        return next((observation.view for observation in self.confirmed if observation.step == step), None)
 
     def of(self, role: str, *, errors: bool = False) -> list[Claim]:
         found = [claim for claim in self.claims if claim.role == role and (claim.form == "error") == errors]
@@ -41,10 +41,16 @@ class Sightings:
         return [c for c in self.claims if c.role == role and c.form == "error" and c.text.endswith("Warning")]
 
     def verdict(self, step: int) -> str:
-        marks = {c.verdict for c in self.claims if c.step == step and c.role != "wanted"}
-        marks |= {sighting.claim.verdict for sighting in self.confirmed if sighting.step == step}
+        marks = {claim.verdict for claim in self.claims if claim.step == step and claim.role != "wanted"}
+        marks |= {observation.claim.verdict for observation in self.confirmed if observation.step == step}
         marks.add(self.trial.report.steps[step].verdict)
-        return "wrong" if "wrong" in marks else "right" if "right" in marks else ""
+        if "wrong" in marks:
+            return "wrong"
+        return "right" if "right" in marks else ""
+
+    def reported_steps(self) -> list[int]:
+        """The steps that gave a result or an error which the report shows."""
+        return [observation.step for observation in self.confirmed] + self.crashes
 
     def results(self) -> list[int]:
         """The steps whose result the reporter looked at: those shown, or failing that the last."""
@@ -64,7 +70,12 @@ class Sightings:
 
 def _appears(text: str, code: str) -> bool:
     value = literal(text)
-    word = text if value is NOT_LITERAL else repr(value)[1:-1] if isinstance(value, str) and value else repr(value)
+    if value is NOT_LITERAL:
+        word = text
+    elif isinstance(value, str) and value:
+        word = repr(value)[1:-1]
+    else:
+        word = repr(value)
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", code))
 
 
@@ -75,11 +86,11 @@ def _shows(node: ast.stmt, outcome: Outcome, *, last: bool) -> bool:
     return isinstance(node, ast.Expr) and (last or not empty)
 
 
-def sight(trial: Trial) -> Sightings:
+def observe(trial: Trial) -> Observations:
     steps = trial.report.steps
     examples = [index for index in sorted(trial.outcomes) if _is_example(trial, index)]
     claims = [part for claim in trial.report.claims for part in _shared_out(_untied(claim, trial), trial)]
-    found = Sightings(trial, examples, claims)
+    found = Observations(trial, examples, claims)
     for claim in found.claims:
         if claim.role == "wanted":
             continue
@@ -89,8 +100,13 @@ def sight(trial: Trial) -> Sightings:
             if not raising and not claim.text.endswith("Warning"):
                 found.contradicted.append(claim)
             continue
-        places = [claim.step] if claim.step in trial.outcomes else [] if claim.step is not None else examples
-        matches = [Sighting(i, view, claim) for i in places if (view := view_of(claim, trial.outcomes[i], trial))]
+        places = examples
+        if claim.step is not None:
+            places = [claim.step] if claim.step in trial.outcomes else []
+        matches: list[Observation] = []
+        for index in places:
+            if view := view_of(claim, trial.outcomes[index], trial):
+                matches.append(Observation(index, view, claim))
         if claim.step is None and len(matches) > 1:
             results = found.results()
             matches = [match for match in matches if match.step in results] or matches[-1:]
@@ -100,37 +116,33 @@ def sight(trial: Trial) -> Sightings:
             found.contradicted.append(claim)
     found.crashes = sorted(set(found.crashes))
     _read_regressions(found)
-    found.claims = [_at_its_twin(claim, found) for claim in found.claims]
+    found.claims = [_moved_to_symptom(claim, found) for claim in found.claims]
     return found
 
 
-def _read_regressions(found: Sightings) -> None:
+def _read_regressions(found: Observations) -> None:
     """The same call shown twice, once as it worked in an older release: that result is the wanted one."""
     steps = found.trial.report.steps
-    shown = [sighting.step for sighting in found.confirmed] + found.crashes
+    shown = found.reported_steps()
     for claim in list(found.contradicted):
         if claim.step is not None and claim.form != "error" and found.verdict(claim.step) == "right":
-            twins = [
-                index for index in shown if index != claim.step and steps[index].source == steps[claim.step].source
-            ]
-            if twins:
+            source = steps[claim.step].source
+            repeats = [index for index in shown if index != claim.step and steps[index].source == source]
+            if repeats:
                 found.contradicted.remove(claim)
-                found.claims[found.claims.index(claim)] = replace(claim, role="wanted", step=twins[0], verdict="")
+                found.claims[found.claims.index(claim)] = replace(claim, role="wanted", step=repeats[0], verdict="")
 
 
-def _at_its_twin(claim: Claim, found: Sightings) -> Claim:
+def _moved_to_symptom(claim: Claim, found: Observations) -> Claim:
     """A call may be shown once as it should be and once as it is. The wish belongs with the symptom."""
     steps, outcomes = found.trial.report.steps, found.trial.outcomes
-    shown = [sighting.step for sighting in found.confirmed] + found.crashes
+    shown = found.reported_steps()
     if claim.role != "wanted" or claim.step is None or claim.step not in outcomes or claim.step in shown:
         return claim
     own = outcomes[claim.step]
     for index in shown:
-        alike = (own.value, own.printed, own.error) == (
-            outcomes[index].value,
-            outcomes[index].printed,
-            outcomes[index].error,
-        )
+        other = outcomes[index]
+        alike = (own.value, own.printed, own.error) == (other.value, other.printed, other.error)
         if alike and steps[index].source == steps[claim.step].source:
             return replace(claim, step=index)
     return claim
@@ -138,9 +150,9 @@ def _at_its_twin(claim: Claim, found: Sightings) -> Claim:
 
 def _is_example(trial: Trial, index: int) -> bool:
     step, outcome = trial.report.steps[index], trial.outcomes[index]
-    if isinstance(step.node, IMPORTS + DEFINITIONS) or (
-        step.inline and outcome.error and outcome.error.type == "NameError" and not trial.missing
-    ):
+    if isinstance(step.node, IMPORTS + DEFINITIONS):
+        return False
+    if step.inline and outcome.error and outcome.error.type == "NameError" and not trial.missing:
         return False
     return reaches_project(trial, index) or outcome.error is not None
 
@@ -156,9 +168,12 @@ def _untied(claim: Claim, trial: Trial) -> Claim:
 
 
 def _raises(claim: Claim, outcome: Outcome) -> bool:
-    return bool(
-        outcome.error and same_error(Raised(claim.text, claim.message), outcome.error.type, outcome.error.message)
-    )
+    error = outcome.error
+    return error is not None and same_error(Raised(claim.text, claim.message), error.type, error.message)
+
+
+def _count_filled_lines(text: str) -> int:
+    return sum(bool(line.strip()) for line in text.split("\n"))
 
 
 def _shared_out(claim: Claim, trial: Trial) -> list[Claim]:
@@ -172,14 +187,16 @@ def _shared_out(claim: Claim, trial: Trial) -> list[Claim]:
     nearest = [outcome for outcome in printing if before and steps[outcome.step].block == before[-1]]
     filled = [number for number, line in enumerate(lines) if line.strip()]
     for group in (nearest, printing):
-        sizes = [sum(bool(line.strip()) for line in outcome.printed.split("\n")) for outcome in group]
+        sizes = [_count_filled_lines(outcome.printed) for outcome in group]
         if len(group) < 2 or sum(sizes) != len(filled):
             continue
-        starts = [sum(sizes[:n]) for n in range(len(sizes))]
-        texts = [
-            "\n".join(lines[filled[at] : filled[at + size - 1] + 1]) for at, size in zip(starts, sizes, strict=True)
-        ]
-        if claim.role != "neutral" or any(tidy(text) == tidy(o.printed) for text, o in zip(texts, group, strict=True)):
+        shares: list[tuple[Outcome, str]] = []
+        at = 0
+        for outcome, size in zip(group, sizes, strict=True):
+            first, last = filled[at], filled[at + size - 1]
+            shares.append((outcome, "\n".join(lines[first : last + 1])))
+            at += size
+        if claim.role != "neutral" or any(tidy(text) == tidy(outcome.printed) for outcome, text in shares):
             role = "seen" if claim.role == "neutral" else claim.role
-            return [replace(claim, text=text, step=o.step, role=role) for text, o in zip(texts, group, strict=True)]
+            return [replace(claim, text=text, step=outcome.step, role=role) for outcome, text in shares]
     return [claim]

@@ -46,7 +46,8 @@ class Error(Fact):
         return self.types[0]
 
     def __str__(self) -> str:
-        return f"{self.type}: {self.message.partition(chr(10))[0][:160]}".rstrip(": ")
+        first_line = self.message.partition("\n")[0]
+        return f"{self.type}: {first_line[:160]}".rstrip(": ")
 
 
 class Outcome(Fact):
@@ -82,7 +83,8 @@ class Trial:
 def probe(job: Job, tree: str, report: Report) -> Trial:
     values = [claim.text for claim in report.claims if claim.form != "error" and _is_evaluable(claim.text)]
     errors = [claim.text for claim in report.claims if claim.form == "error" and claim.text]
-    errors += [name for step in report.steps for name in step.catches if re.fullmatch(r"[\w.]+", name)]
+    for step in report.steps:
+        errors += [name for name in step.catches if re.fullmatch(r"[\w.]+", name)]
     expressions = list(dict.fromkeys(values + errors))[:_MAX_EXPRESSIONS]
     needed = bindings(job.codebase, [step.node for step in report.steps], expressions)
     task = {
@@ -94,13 +96,16 @@ def probe(job: Job, tree: str, report: Report) -> Trial:
     }
     # The script has a namespace of its own, and leaves `__main__` to the report, so that its classes can be pickled.
     source = files(__name__.rpartition(".")[0]).joinpath("probe_script.py").read_text(encoding="utf-8")
-    script = f"exec({source + f'{chr(10)}main({json.dumps(task)!r})'!r}, {{'__name__': 'probe'}})"
+    source += f"\nmain({json.dumps(task)!r})"
+    script = f"exec({source!r}, {{'__name__': 'probe'}})"
     done = job.executor.run_script(tree, script, purpose="try the report's code", seconds=90)
     trial = Trial(report)
     for line in done.stdout.split("\n"):
         if line.startswith(MARKER):
             _take(trial, line.removeprefix(MARKER))
-    trial.missing = {b.name: b.written or b.options[0] for b in needed if b.name not in trial.imports and b.options}
+    for binding in needed:
+        if binding.name not in trial.imports and binding.options:
+            trial.missing[binding.name] = binding.written or binding.options[0]
     if done.exit_code:
         trial.trouble = "it ran out of time" if done.timed_out else f"Python ended with status {done.exit_code}"
     return trial

@@ -2,7 +2,7 @@
 
 from . import kinds
 from .failures import is_slip
-from .observations import Sightings
+from .observations import Observations
 from .syntax import IMPORTS
 from .tracebacks import Raised
 from .values import view_of
@@ -15,7 +15,7 @@ NO_CODE = (
 )
 
 
-def why_not(seen: Sightings) -> str:
+def why_not(seen: Observations) -> str:
     trial, report = seen.trial, seen.trial.report
     if trial.trouble:
         return f"The report's code could not be run to its end: {trial.trouble}."
@@ -26,18 +26,16 @@ def why_not(seen: Sightings) -> str:
         key=lambda item: isinstance(report.steps[item[0]].node, IMPORTS) == (item[1].type != "ModuleNotFoundError")
     )
     for index, error in errors:
-        if is_slip(error) or (
-            index not in seen.crashes and error.type != "AssertionError" and not seen.of("wanted", errors=True)
-        ):
-            left_out = (
-                f" `{report.left_out[0][:80]}` was left out: it reaches outside the test." if report.left_out else ""
-            )
-            kind = (
-                "which the report does not describe"
-                if not is_slip(error)
-                else "so the example is incomplete or calls something that does not exist"
-            )
-            return f"`{brief(seen, index)}` raised {error}, {kind}.{left_out}"
+        if is_slip(error):
+            kind = "so the example is incomplete or calls something that does not exist"
+        elif index not in seen.crashes and error.type != "AssertionError" and not seen.of("wanted", errors=True):
+            kind = "which the report does not describe"
+        else:
+            continue
+        reason = f"`{brief(seen, index)}` raised {error}, {kind}."
+        if report.left_out:
+            reason += f" `{report.left_out[0][:80]}` was left out: it reaches outside the test."
+        return reason
     if not seen.examples:
         return "The report's code never calls the project. Add the call that goes wrong."
     last = (seen.results() or seen.examples)[-1]

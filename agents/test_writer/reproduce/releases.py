@@ -21,13 +21,22 @@ _OLDEST, _NEWEST = (0,), (10_000,)
 
 def release_in(words: str) -> tuple[int, ...]:
     """The one release that these words speak of, in a form that sorts by age."""
-    named = {
-        (*[*map(int, found["number"].split(".")), 0][:3], -bool(found["before"])) for found in _VERSION.finditer(words)
-    }
+    named = {_sort_key(found) for found in _VERSION.finditer(words)}
     if named:
         return named.pop() if len(named) == 1 and not _NEW.search(words) else ()
     old, new = bool(_OLD.search(words)), bool(_NEW.search(words))
-    return () if old == new else _OLDEST if old else _NEWEST
+    if old == new:
+        return ()
+    return _OLDEST if old else _NEWEST
+
+
+def _sort_key(version: re.Match[str]) -> tuple[int, ...]:
+    """Three numbers, and a fourth that puts "before 1.2" just ahead of 1.2."""
+    numbers = [int(part) for part in version["number"].split(".")]
+    if len(numbers) == 2:
+        numbers.append(0)
+    numbers.append(-1 if version["before"] else 0)
+    return tuple(numbers)
 
 
 def as_regression(claims: list[Claim], prose: str) -> list[Claim]:
@@ -35,4 +44,7 @@ def as_regression(claims: list[Claim], prose: str) -> list[Claim]:
     if len(releases) < 2 or not _REGRESSION.search(prose):
         return claims
     old = [c for c in claims if c.release == min(releases) and c.form != "error" and c.verdict != "wrong"]
-    return [replace(claim, role="wanted", verdict="") if claim in old else claim for claim in claims]
+    read: list[Claim] = []
+    for claim in claims:
+        read.append(replace(claim, role="wanted", verdict="") if claim in old else claim)
+    return read

@@ -11,7 +11,7 @@ from .findings import NEARLY, Check, Finding
 from .layout import docstring, formatted, import_lines, without_prints
 from .probe import Trial
 from .slices import needed
-from .syntax import DEFINITIONS, IMPORTS, all_reads, as_print, reads, writes
+from .syntax import DEFINITIONS, IMPORTS, all_reads, all_writes, as_print, globals_in, reads, writes
 from .tokens import NOT_LITERAL, expression, literal
 
 _VIEWS = {
@@ -62,7 +62,9 @@ def render(
 
 class _Writer:
     def __init__(self, trial: Trial, finding: Finding, *, classic: bool, generous: bool) -> None:
-        self._trial, self._finding, self._classic = trial, finding, classic
+        self._trial = trial
+        self._finding = finding
+        self._classic = classic
         self._steps = trial.report.steps
         self._checks = {check.step: check for check in finding.checks}
         names = all_reads(filter(None, (expression(check.value) for check in finding.checks))) | set(finding.raises)
@@ -78,12 +80,16 @@ class _Writer:
         body = self._body([index for index in self._kept if index not in hoisted])
         late = [line for missing, line in self._trial.missing.items() if missing in _free("\n".join(outside + body))]
         body = "\n".join([docstring(self._trial.report.title), *self._remark(), *late, *setup, *body])
-        test, test_id = f"def test_{name}({fixtures}):\n{indent(body, '    ', lambda _: True)}", f"test_{name}"
+        test_id = f"test_{name}"
+        test = f"def {test_id}({fixtures}):\n" + indent(body, "    ", lambda _: True)
         base_import, base = spelled(base_class)
         if self._classic:
             case = "Test" + "".join(word.capitalize() for word in name.split("_")[:4])
-            test, test_id = f"class {case}({base}):\n{indent(test, '    ')}", f"{case}::{test_id}"
-        code = "\n\n\n".join([*[_TIME_LIMIT] * self._finding.bounded, *outside, test])
+            test = f"class {case}({base}):\n" + indent(test, "    ")
+            test_id = f"{case}::{test_id}"
+        if self._finding.bounded:
+            outside.insert(0, _TIME_LIMIT)
+        code = "\n\n\n".join([*outside, test])
         return _with_imports(re.sub(r"(?m)^ +$", "", code), self._trial, {base: base_import}), test_id
 
     def _remark(self) -> list[str]:
@@ -91,23 +97,22 @@ class _Writer:
         if self._weak:
             return ["# This asks only for a change from what was reported. Pin the right result once it is agreed."]
         if self._finding.oracle == "no-crash" and not self._finding.quiet:
-            return [
-                f"# Must not raise {self._finding.fails_with}.{' It may refuse the input.' * self._finding.refusable}"
-            ]
+            remark = f"# Must not raise {self._finding.fails_with}."
+            if self._finding.refusable:
+                remark += " It may refuse the input."
+            return [remark]
         return []
 
     def _hoisted(self) -> list[int]:
         """Classes and functions go to the top of the module, unless they need the test's variables."""
         nodes = [self._steps[index].node for index in self._kept]
-        local = {name for node in nodes if not isinstance(node, DEFINITIONS) for name in writes(node)}
-        local |= {"__file__", *self._trial.missing} - {name for node in nodes for name in writes(node)} | local
+        local = all_writes(node for node in nodes if not isinstance(node, DEFINITIONS))
+        local |= {"__file__", *self._trial.missing} - all_writes(nodes)
         hoisted: list[int] = []
         for index, node in zip(self._kept, nodes, strict=True):
             outcome = self._trial.outcomes.get(index)
-            free = (
-                isinstance(node, DEFINITIONS) and not reads(node) & local and not node.name.lower().startswith("test")
-            )
-            free = free and not any(isinstance(part, ast.Global) for part in ast.walk(node))
+            is_helper = isinstance(node, DEFINITIONS) and not node.name.lower().startswith("test")
+            free = is_helper and not reads(node) & local and not globals_in(node)
             if free and index not in self._finding.steps and outcome and not outcome.error:
                 hoisted.append(index)
             else:
@@ -117,7 +122,7 @@ class _Writer:
     def _folder(self) -> tuple[str, list[str]]:
         writes_files = any(self._trial.outcomes[i].wrote for i in self._kept if i in self._trial.outcomes)
         if not writes_files and not any("__file__" in reads(self._steps[i].node) for i in self._kept):
-            return "self" * self._classic, []
+            return "self" if self._classic else "", []
         if not self._classic:
             return "tmp_path, monkeypatch", ["monkeypatch.chdir(tmp_path)"]
         setup = ["folder = tempfile.TemporaryDirectory()", "self.addCleanup(folder.cleanup)"]
@@ -144,8 +149,10 @@ class _Writer:
         if self._collects:
             reported = f"[{', '.join(check.value for check in finding.checks)}]"
             direct = [re.fullmatch(r"results\.append\((.*)\)", line, re.DOTALL) for line in inside]
-            listed = f"results = [{', '.join(found[1] for found in direct if found)}]"
-            before, inside = (before, [listed]) if all(direct) and not guards else ([*before, "results = []"], inside)
+            if all(direct) and not guards:
+                inside = [f"results = [{', '.join(found[1] for found in direct if found)}]"]
+            else:
+                before.append("results = []")
             after += [f"reported = {reported}", self._assertion("results", "!=", "reported")]
         if self._weak and self._captures():
             guards.insert(0, "contextlib.redirect_stdout(io.StringIO()) as output")
@@ -161,26 +168,18 @@ class _Writer:
             slips = tuple(dict.fromkeys([finding.fails_with, *_SLIPS]))
             handlers = f"except Exception as error:\n    if type(error).__name__ in {slips}:\n        raise"
             inside = ["try:\n" + indent("\n".join(inside), "    ") + f"\n{handlers}"]
-        here = "os.path.abspath('example.py')"
-        code = ast.parse("\n".join(before + inside + after))
-        # What the report's helpers assign with `global` must be the same variable that the test reads.
-        shared = sorted({name for part in ast.walk(code) if isinstance(part, ast.Global) for name in part.names})
-        statements = [*[ast.Global(shared)] * bool(shared), *code.body]
-        texts = [
-            re.sub(r"os\.path\.dirname\(__file__\)", "os.getcwd()", formatted(node)).replace("__file__", here)
-            for node in statements
-        ]
-        return [
-            f"\n{text}\n" if isinstance(node, DEFINITIONS) else text
-            for node, text in zip(statements, texts, strict=True)
-        ]
+        return _laid_out(ast.parse("\n".join(before + inside + after)))
 
     def _guards(self) -> list[str]:
-        finding, guards = self._finding, ["time_limit(2)"] * self._finding.bounded
+        finding = self._finding
+        guards: list[str] = []
+        if finding.bounded:
+            guards.append("time_limit(2)")
         if finding.raises:
             classes = finding.raises[0] if len(finding.raises) == 1 else f"({', '.join(finding.raises)})"
             raises = "self.assertRaises" if self._classic else "pytest.raises"
-            guards.append(f"{raises}({classes}){' as caught' * bool(finding.unlike)}")
+            binding = " as caught" if finding.unlike else ""
+            guards.append(f"{raises}({classes}){binding}")
         if finding.tolerates:
             guards.append(f"contextlib.suppress({', '.join(finding.tolerates)})")
         if finding.quiet:
@@ -191,11 +190,9 @@ class _Writer:
         step, check = self._steps[index], self._checks.get(index)
         if check is None or (self._weak and self._captures()):
             node = self._quiet(index)
-            return (
-                []
-                if isinstance(node, ast.Pass) or (isinstance(node, IMPORTS) and index not in self._finding.steps)
-                else [ast.unparse(node)]
-            )
+            if isinstance(node, ast.Pass) or (isinstance(node, IMPORTS) and index not in self._finding.steps):
+                return []
+            return [ast.unparse(node)]
         lines: list[str] = []
         if self._is_printed(check):
             lines = ["with contextlib.redirect_stdout(io.StringIO()) as output:\n" + indent(step.source, "    ")]
@@ -227,7 +224,24 @@ class _Writer:
             return f"assert {actual} {'is' if singleton else operator} {value}"
         if tolerance:
             return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:g})"
-        return f"self.assert{'Is' if singleton else 'Equal' if operator == '==' else 'NotEqual'}({actual}, {value})"
+        if singleton:
+            return f"self.assertIs({actual}, {value})"
+        method = "assertEqual" if operator == "==" else "assertNotEqual"
+        return f"self.{method}({actual}, {value})"
+
+
+def _laid_out(code: ast.Module) -> list[str]:
+    """The text of each statement of a test's body."""
+    statements = list(code.body)
+    # What the report's helpers assign with `global` must be the same variable that the test reads.
+    if shared := globals_in(code):
+        statements.insert(0, ast.Global(sorted(shared)))
+    texts: list[str] = []
+    for node in statements:
+        text = formatted(node).replace("os.path.dirname(__file__)", "os.getcwd()")
+        text = text.replace("__file__", "os.path.abspath('example.py')")
+        texts.append(f"\n{text}\n" if isinstance(node, DEFINITIONS) else text)
+    return texts
 
 
 def _as_comparison(actual: str, wanted: object) -> str:
@@ -242,7 +256,7 @@ def _as_comparison(actual: str, wanted: object) -> str:
 
 def _with_imports(code: str, trial: Trial, more: dict[str, str] | None = None) -> str:
     imports = {own: f"import {own}" for own in _OWN_IMPORTS} | trial.imports | (more or {})
-    free = _free(code) - {name for node in ast.parse(code).body for name in writes(node)}
+    free = _free(code) - all_writes(ast.parse(code).body)
     lines = import_lines([imports[name] for name in sorted(free) if name in imports], sys.stdlib_module_names)
     return f"{lines}\n\n\n{code}\n".lstrip("\n")
 

@@ -31,6 +31,11 @@ _UNQUOTED_WISH = re.compile(
 )
 _DOES_NOT_RAISE = re.compile(r"(?:not|n't|fails to|no longer) (?:raise|throw|reject)s?\b(?:[\w ]{0,8}?`?(\w+Error))?")
 _SETTING = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
+_REFERS_BACK = re.compile(r"(?i)(?:this|that|these|those|which|so far|works)\b")
+_CONDITIONAL_OR_PAST = re.compile(r"(?i)\b(?:in|on|with|if|before)\b|ed\b(?<!expected)")
+_TURNS_TO_ANOTHER_CASE = re.compile(r"(?i)(?:but|however),? (?:if|when|as soon as|once)\b")
+_APPROXIMATELY = re.compile(r"(?i)something like|along the lines|e\.g\.|for example|roughly|such as")
+_CONSTRUCTOR = re.compile(r"(?:\w+\.)*[A-Z]\w*|datetime\.\w+|array|frozenset")
 
 
 def read_report(
@@ -62,7 +67,9 @@ class _Reader:
                 for row in table_sentences(block.text):
                     self._paragraph(row)
             elif block.kind == "heading" and block.text.strip() != self._report.title.strip():
-                self._heading, self._section, self._lead = block.text, role_of(block.text), None
+                self._heading = block.text
+                self._section = role_of(block.text)
+                self._lead = None
                 self._release = release_in(block.text)
                 self._prose.append(block.text)
             elif not _SETTING.search(self._heading):
@@ -118,15 +125,14 @@ class _Reader:
     def _look_back(self, sentence: Sentence) -> None:
         """The words just under an example may say that it is a case which works."""
         words = sentence.words
-        approves = re.match(r"(?i)(?:this|that|these|those|which|so far|works)\b", words) and not words.endswith(":")
-        approves = (
-            approves
-            and verdict(words) == "right"
-            and not re.search(r"(?i)\b(?:in|on|with|if|before)\b|ed\b(?<!expected)", words.partition(" but ")[0])
-        )
-        elsewhere = re.match(r"(?i)(?:but|however),? (?:if|when|as soon as|once)\b", words) and not sentence.claims
+        refers_back = _REFERS_BACK.match(words) and not words.endswith(":")
+        first_clause = words.partition(" but ")[0]
+        approves = refers_back and verdict(words) == "right" and not _CONDITIONAL_OR_PAST.search(first_clause)
+        contrasts = _TURNS_TO_ANOTHER_CASE.match(words) and not sentence.claims and not words.endswith("?")
+        if not (approves or contrasts):
+            return
         for step in self._report.steps:
-            if step.block == self._at - 1 and (approves or (elsewhere and not words.endswith("?"))):
+            if step.block == self._at - 1:
                 step.verdict = step.verdict or "right"
 
     def _literal(self, block: Block) -> None:
@@ -164,7 +170,8 @@ class _Reader:
             self._snippet(snippet, "seen", "")
             if wanted and len(steps) > count:
                 self._output(wanted, "wanted", step=count, echo=not as_print(snippet.node))
-        for snippet in (test := runner_output.failed_test(text)):
+        test = runner_output.failed_test(text)
+        for snippet in test:
             self._snippet(snippet, "seen", "")
         if test:
             self._output(text, "seen")
@@ -173,11 +180,10 @@ class _Reader:
     def _is_result(self, found: list[snippets.Snippet]) -> bool:
         """What `print(f"{total=}")` writes reads as an assignment."""
         prints = "\n".join(step.source for step in self._report.steps if as_print(step.node))
-        labels = [
-            isinstance(s.node, ast.Assign) and re.search(rf"{re.escape(ast.unparse(s.node.targets[0]))} ?=", prints)
-            for s in found
-        ]
-        return all(labels) if any(labels) else len(found) == 1 and self._is_value(found[0])
+        labels = [_is_label_in(prints, snippet.node) for snippet in found]
+        if any(labels):
+            return all(labels)
+        return len(found) == 1 and self._is_value(found[0])
 
     def _is_value(self, snippet: snippets.Snippet) -> bool:
         """`Decimal('1.5')` under "Expected" is a result, though it reads as a call."""
@@ -185,9 +191,7 @@ class _Reader:
         if snippet.shown or snippet.comment or not isinstance(node, ast.Expr) or not isinstance(node.value, ast.Call):
             return False
         runs = any(isinstance(step.node, ast.Expr | ast.Assign) for step in self._report.steps)
-        return runs and bool(
-            re.fullmatch(r"(?:\w+\.)*[A-Z]\w*|datetime\.\w+|array|frozenset", ast.unparse(node.value.func))
-        )
+        return runs and bool(_CONSTRUCTOR.fullmatch(ast.unparse(node.value.func)))
 
     def _output(
         self, text: str, role: Role, mark: Verdict = "", step: int | None = None, *, echo: bool = False
@@ -195,14 +199,12 @@ class _Reader:
         lead = self._lead if step is None else None
         base = Claim(role=role, text=text, form="echo" if echo else "output", step=step, verdict=mark)
         if lead:
-            loose = bool(
-                re.search(r"(?i)something like|along the lines|e\.g\.|for example|roughly|such as", lead.words)
-            )
+            loose = bool(_APPROXIMATELY.search(lead.words))
             base = replace(base, loose=loose, inputs=tuple(lead.inputs), about=lead.code[-1] if lead.code else "")
         labelled = remarks.LABELLED.findall(text[:2000])
         if error := final_error(text):
-            self._claim(replace(base, role="wanted" if role == "wanted" and not is_traceback(text) else "seen",
-                                text=error.type, message=error.message, form="error"))  # fmt: skip
+            role = "wanted" if role == "wanted" and not is_traceback(text) else "seen"
+            self._claim(replace(base, role=role, text=error.type, message=error.message, form="error"))
         elif {role_of(label) for label, value in labelled if value} >= {"wanted", "seen"}:
             for label, value in labelled:
                 self._claim(replace(base, role=role_of(label), text=value.strip()))
@@ -212,10 +214,10 @@ class _Reader:
     def _snippet(self, snippet: snippets.Snippet, role: Role, mark: Verdict) -> None:
         steps = self._report.steps
         source = ast.unparse(snippet.node)
-        twins = [n for n, step in enumerate(steps) if step.source == source and step.block != self._at]
+        repeats = [n for n, step in enumerate(steps) if step.source == source and step.block != self._at]
         mark = verdict(f"{snippet.lead}\n{snippet.comment}") or mark
         step = Step(snippet.node, self._at, mark, after_gap=snippet.after_gap, catches=snippet.catches)
-        index = twins[-1] if role == "wanted" and twins else self._report.add(step)
+        index = repeats[-1] if role == "wanted" and repeats else self._report.add(step)
         if index is None:
             return
         if snippet.shown:
@@ -227,6 +229,13 @@ class _Reader:
             self._prose.append(comment[:1000])
             for claim in remarks.in_comment(comment[:1000], index, "wanted" if role == "wanted" else "neutral"):
                 self._claim(claim)
+
+
+def _is_label_in(prints: str, node: ast.stmt) -> bool:
+    if not isinstance(node, ast.Assign):
+        return False
+    target = re.escape(ast.unparse(node.targets[0]))
+    return bool(re.search(rf"{target} ?=", prints))
 
 
 def _runs_before_traceback(found: list[snippets.Snippet]) -> bool:

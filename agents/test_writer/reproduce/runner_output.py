@@ -28,8 +28,10 @@ def failed_examples(text: str) -> list[tuple[snippets.Snippet, str]]:
 def failed_test(text: str) -> list[snippets.Snippet]:
     """The first test whose source pytest shows, as far as the line that failed."""
     shown = _PYTEST.search(text)
-    found = snippets.read(dedent(f"{shown[1]}  {shown[2]}"))[0] if shown else []
-    compared = re.search(r"\bassert (.+?) == ", shown[3]) if shown else None
+    if shown is None:
+        return []
+    found = snippets.read(dedent(f"{shown[1]}  {shown[2]}"))[0]
+    compared = re.search(r"\bassert (.+?) == ", shown[3])
     if found and compared and literal(compared[1]) is not NOT_LITERAL and "..." not in compared[1]:
         found[-1].shown = compared[1]
     return found

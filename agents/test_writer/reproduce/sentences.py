@@ -137,6 +137,9 @@ _HEDGE = _words(
 )
 _PROPERTY = _words(r"\b(?:(?:of|with|has|have|having) (?:an? |the )?[a-z]+|[a-z]+ of) $")
 _OF_THE_RESULT = _words(r" (?:belongs|(?:is|are|gets?|was|goes) (?:missing|lost|dropped|left out|absent|skipped))\b")
+_MUST_NOT_BE_ACCEPTED = _words(
+    r"\b(?:should|must|ought)(?:n'?t| not)(?: to)? (?:be )?(?:accept|allow|permit|possible|succeed)"
+)
 
 
 def verdict(text: str) -> Verdict:
@@ -168,19 +171,23 @@ def sentences(text: str, default: Role = "neutral") -> Iterator[Sentence]:
 
 def table_sentences(table: str) -> Iterator[str]:
     """Each row as a sentence, under headings such as "Call, Expected, Actual" or "Version, Result"."""
-    head, *rows = ([cell.strip() for cell in line.strip().strip("|").split("|")] for line in table.split("\n")[:40])
+    head, *rows = (_cells(line) for line in table.split("\n")[:40])
     roles = [role_of(cell) for cell in head]
     if len(head) == 2 and re.search(r"(?i)version|release", head[0]):
         dated = (row for row in rows if len(row) == 2 and row[1].strip("`-: "))
         yield from (f"In {release.strip('`*')} it gives `{result.strip('`')}`." for release, result in dated)
         return
     for row in rows:
-        cells = {
-            role: cell if "`" in cell else f"`{cell}`" for role, cell in reversed(list(zip(roles, row, strict=False)))
-        }
+        cells: dict[str, str] = {}
+        for role, cell in zip(roles, row, strict=False):
+            cells.setdefault(role, cell if "`" in cell else f"`{cell}`")
         if "wanted" in cells and "neutral" in cells and cells["neutral"].strip("`-: "):
             seen = f" but gives {cells['seen']}" if "seen" in cells else ""
             yield f"{cells['neutral']} should be {cells['wanted']}{seen}."
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in row.strip().strip("|").split("|")]
 
 
 def _advance(gap: str, role: Role, *, fresh: bool) -> tuple[Role, bool]:
@@ -191,7 +198,8 @@ def _advance(gap: str, role: Role, *, fresh: bool) -> tuple[Role, bool]:
         if cue.lastgroup == "wanted":
             role, wish = "wanted", cue.end()
         elif cue.lastgroup in ("unwanted", "turn"):
-            role = role if role == "wanted" and _is_afterthought(cue, gap) else "seen"
+            if not (role == "wanted" and _is_afterthought(cue, gap)):
+                role = "seen"
         elif cue.lastgroup == "seen":
             # "I expect that it returns" is still the wish; "it should work, it returns" is a new clause.
             between = gap[wish or 0 : cue.start()]
@@ -211,34 +219,51 @@ def _is_afterthought(cue: re.Match[str], gap: str) -> bool:
     return cue[0].lower() in ("instead", "actually", "now") and _wish_in(before) and not re.search(r"[,;] ?$", before)
 
 
+def _opposite(role: Role) -> Role:
+    return "seen" if role == "wanted" else "wanted"
+
+
+def _role_of_token(token: Token, role: Role, before: str, after: str) -> Role:
+    """The words next to a token can overrule the role that the sentence has come to."""
+    if token.kind == "error" and (_DENIED.search(before[-60:]) or _DENIED_AFTER.match(after)):
+        return "seen"
+    if _WANTED_AFTER.match(after):
+        return "wanted"
+    if role == "neutral" and _SEEN_AFTER.match(after):
+        return "seen"
+    return role
+
+
+def _stands_as_result(token: Token, before: str, after: str, *, opens_section: bool) -> bool:
+    """`opens_section`: it is its sentence's first token, under a heading such as "Expected"."""
+    if _WANTED_AFTER.match(after) or _SEEN_AFTER.match(after) or _LINK.search(before[-120:]):
+        return True
+    if opens_section and not before.strip(" *:") and not re.match(r" \w", after):
+        return True
+    return bool(token.text.isdigit() and re.search(r"\bha(?:s|ve) $", before) and _COUNTED.match(after))
+
+
 def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
     sentence, gaps = Sentence(words), words.split(MARK)
     role, about, last_claim = default, "", -2
     for index, token in enumerate(tokens):
         before, after = gaps[index], MARK.join(gaps[index + 1 : index + 3])
         role, swapped = _advance(before + MARK, role, fresh=not sentence.claims)
-        own: Role = ("seen" if role == "wanted" else "wanted") if swapped else role
+        own = _opposite(role) if swapped else role
         if swapped and role == "neutral" and not about and re.search(r"\bnot (?:an? |the )?$", before):
             own = "neutral"  # "it takes 2 and not 4" may tell what is right or what is wrong
-        if _WANTED_AFTER.match(after):
-            own = "wanted"
-        elif own == "neutral" and _SEEN_AFTER.match(after):
-            own = "seen"
-        if token.kind == "error" and (_DENIED.search(before[-60:]) or _DENIED_AFTER.match(after)):
-            own = "seen"
-        placed = bool(_WANTED_AFTER.match(after) or _SEEN_AFTER.match(after) or _LINK.search(before[-120:]))
-        placed = placed or (
-            index == 0 and default != "neutral" and not before.strip(" *:") and not re.match(r" \w", after)
-        )
-        placed = placed or bool(token.text.isdigit() and re.search(r"\bha(?:s|ve) $", before) and _COUNTED.match(after))
-        listed = last_claim == index - 1 and token.kind == "value" and before in (", ", " and ", ", and ")
-        listed = listed and not placed and sentence.claims[-1].form == "value" and not _VERB.match(after)
-        placed = placed or listed
-        own = sentence.claims[-1].role if listed else own
+        own = _role_of_token(token, own, before, after)
+        placed = _stands_as_result(token, before, after, opens_section=index == 0 and default != "neutral")
+        follows_claim = last_claim == index - 1 and token.kind == "value" and before in (", ", " and ", ", and ")
+        listed = follows_claim and not placed and sentence.claims[-1].form == "value" and not _VERB.match(after)
+        if listed:
+            placed = True
+            own = sentence.claims[-1].role
         if _VERB.match(after) and not _WANTED_AFTER.match(after) and not _SEEN_AFTER.match(after):
             placed = placed and token.kind != "code" and not before.endswith("but ")
         if token.kind == "code" and (not placed or _PREDICATE.match(after) or token.statement):
-            about = token.text if not token.statement else about
+            if not token.statement:
+                about = token.text
             sentence.code.append(token.text)
         elif token.kind == "error" or (placed and not _PREDICATE.match(after)):
             claim = Claim(
@@ -252,17 +277,17 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
                 counted=token.text.isdigit() and bool(_COUNTED.match(after)),
                 verdict=verdict(_CLAUSE.split(before)[-1] + " " + _CLAUSE.split(gaps[index + 1])[0]),
             )
-            start, last_claim = len(sentence.claims) - claim.place, index
-            sentence.claims[start:] = [replace(c, among=claim.place + 1) for c in (*sentence.claims[start:], claim)]
+            last_claim = index
+            start = len(sentence.claims) - claim.place
+            series = [*sentence.claims[start:], claim]
+            sentence.claims[start:] = [replace(member, among=len(series)) for member in series]
         elif token.kind == "value" and not _OF_THE_RESULT.match(after):
             sentence.inputs.append(token.text)
     end, swapped = _advance(gaps[-1], role, fresh=not sentence.claims)
-    sentence.role = (
-        ("seen" if end == "wanted" else "wanted") if swapped and len(gaps[-1].rpartition("of")[2]) < 12 else end
-    )
-    if _asks_for_rejection(words, default) and not any(
-        c.form == "error" and c.role == "wanted" for c in sentence.claims
-    ):
+    ends_swapped = swapped and len(gaps[-1].rpartition("of")[2]) < 12
+    sentence.role = _opposite(end) if ends_swapped else end
+    wants_an_error = any(claim.form == "error" and claim.role == "wanted" for claim in sentence.claims)
+    if not wants_an_error and _asks_for_rejection(words, default):
         sentence.claims.append(Claim(role="wanted", text="", form="error", about=about))
     only = sentence.code[0] if len(sentence.code) == 1 else ""
     if only.isidentifier() and not re.search(r"\b(?:for|from|in|of) \x00", words):
@@ -271,10 +296,17 @@ def _read(words: str, tokens: list[Token], default: Role) -> Sentence:
         replace(c, about=c.about or only, inputs=tuple(sentence.inputs), hedged=is_hedged(words))
         for c in sentence.claims
     ]
-    results = {claim.text for claim in sentence.claims}
-    numbers = [t.text if t.text[:1].isdigit() and t.text not in results else MARK for t in tokens]
-    sentence.plain = "".join(gap + number for gap, number in zip(gaps, [*numbers, ""], strict=False))
+    sentence.plain = _with_plain_numbers(gaps, tokens, {claim.text for claim in sentence.claims})
     return sentence
+
+
+def _with_plain_numbers(gaps: list[str], tokens: list[Token], results: set[str]) -> str:
+    """The sentence, with the numbers that are no results put back."""
+    fillings: list[str] = []
+    for token in tokens:
+        is_plain_number = token.text[:1].isdigit() and token.text not in results
+        fillings.append(token.text if is_plain_number else MARK)
+    return "".join(gap + filling for gap, filling in zip(gaps, [*fillings, ""], strict=False))
 
 
 def _is_a_property(token: Token, before: str) -> bool:
@@ -283,9 +315,7 @@ def _is_a_property(token: Token, before: str) -> bool:
 
 
 def _asks_for_rejection(words: str, default: Role) -> bool:
-    if re.search(
-        r"\b(?:should|must|ought)(?:n'?t| not)(?: to)? (?:be )?(?:accept|allow|permit|possible|succeed)", words, re.I
-    ):
+    if _MUST_NOT_BE_ACCEPTED.search(words):
         return True
     for found in _REJECTS.finditer(words):
         before = words[: found.start()]

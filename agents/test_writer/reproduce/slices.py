@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from .probe import Trial
-from .syntax import DEFINITIONS, IMPORTS, as_print, reads, writes
+from .syntax import DEFINITIONS, IMPORTS, all_writes, as_print, globals_in, reads, writes
 
 _VARYING = re.compile(r"\brandom\.|\b(?:now|utcnow|today|uuid[14]|urandom|randint|getcwd|getpid)\(|\btime\.time\(")
 
@@ -17,11 +17,12 @@ _VARYING = re.compile(r"\brandom\.|\b(?:now|utcnow|today|uuid[14]|urandom|randin
 def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), *, generous: bool = False) -> list[int]:
     """The targets and what they need, in order. `generous` keeps calls that matter only through hidden state."""
     steps = trial.report.steps
-    made = {name for step in steps if not isinstance(step.node, IMPORTS) for name in writes(step.node)}
+    made = all_writes(step.node for step in steps if not isinstance(step.node, IMPORTS))
     shown = {claim.step for claim in trial.report.claims}
     blocks = {steps[index].block for index in targets if not steps[index].inline}
     helpers = {step.node.name: step.node for step in steps if isinstance(step.node, DEFINITIONS)}
-    kept, wanted = list[int](), set(names)
+    kept: list[int] = []
+    wanted = set(names)
     for index in range(max(targets), -1, -1):
         step, outcome = steps[index], trial.outcomes.get(index)
         used, bound = _touched(step.node, helpers), writes(step.node)
@@ -32,11 +33,8 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
             near = step.block in blocks or not blocks
             looks = bool(as_print(step.node)) or isinstance(step.node, ast.Assert) or index in shown
             changes = bool(used & wanted & made) and _may_change_things(step.node) and (near or not looks)
-            sets_up = (
-                not looks
-                and near
-                and _sets_up(step.node, outcome.value.type if outcome and outcome.value else "", made)
-            )
+            result = outcome.value.type if outcome and outcome.value else ""
+            sets_up = not looks and near and _sets_up(step.node, result, made)
             acts = not looks and _may_change_things(step.node)  # a row is stored by the framework's code alone
             hidden = bool(outcome and (outcome.wrote or (generous and (outcome.entered or acts))))
             if not bound & wanted and (failed or (step.inline and looks) or not (changes or sets_up or hidden)):
@@ -50,12 +48,13 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
 
 def _touched(node: ast.stmt, helpers: Mapping[str, ast.stmt]) -> set[str]:
     """The names that it uses, itself or through the report's own functions."""
-    names, rest = set[str](), reads(node)
+    names: set[str] = set()
+    rest = reads(node)
     while rest:
-        names.add(name := rest.pop())
+        name = rest.pop()
+        names.add(name)
         if helper := helpers.get(name):
-            shared = {own for part in ast.walk(helper) if isinstance(part, ast.Global) for own in part.names}
-            rest |= (reads(helper) | shared) - names
+            rest |= (reads(helper) | globals_in(helper)) - names
     return names
 
 
@@ -114,5 +113,6 @@ def reaches_project(trial: Trial, index: int) -> bool:
         if not isinstance(node, IMPORTS) and names & (writes(node) | reads(node)) - set(trial.imports) - {"print"}:
             if outcome and outcome.entered:
                 return True
-            names |= reads(node) if names & writes(node) else set()
+            if names & writes(node):
+                names |= reads(node)
     return False

@@ -9,13 +9,15 @@ from textwrap import dedent
 
 from ...code.codebase import parse
 from .document import PROMPT, straighten
-from .syntax import as_print, reads, writes
+from .syntax import as_print, has_call, reads, writes
 
 _MORE = re.compile(r"\s*\.\.\.:?(?: |$)")
 _OUT = re.compile(r"\s*Out ?\[\d*\]: ?")
 _SHELL = re.compile(r"\s*(?:\$ |% |[%!]\w|pip3? install|python[\d.]* \S+\.py)")
 _ONE_LINER = re.compile(r"^(?:\$ )?python[\d.]* -c (['\"])(.+)\1[ \t]*$", re.MULTILINE)
 _GAP = re.compile(r"\s*(?:(?:# *)?[(\[<]?(?:\.\.\.|\u2026)|#.*\b(?:snip|omitted|more code|etc)\b)(?!.*:$)")
+_RESULT = re.compile(r"(?i)=>|->|[\[{('\"\d-]|(?:expected|actual|got|output|prints|returns|result)\b|\w+Error\b")
+_OUTPUT_AND_REMARK = re.compile(r"([^\n]*?\S)?(?:^| +)(?:# |<-+ ?)([^\n'\"]*|[^\n]*(?:should|expect)[^\n]*)")
 _REPAIRS = 12
 
 
@@ -44,17 +46,19 @@ def read(text: str) -> tuple[list[Snippet], str]:
 def _acts(node: ast.stmt) -> bool:
     """Output such as `[1, 2]` or `name: value` parses too."""
     if isinstance(node, ast.Expr):
-        return not isinstance(node.value, ast.List | ast.Dict | ast.Set) and any(
-            isinstance(part, ast.Call) for part in ast.walk(node)
-        )
+        return not isinstance(node.value, ast.List | ast.Dict | ast.Set) and has_call(node)
     return not isinstance(node, ast.AnnAssign) or node.value is not None
 
 
 def _script(text: str) -> tuple[list[Snippet], str]:
-    lines = ["" if _SHELL.match(line) else line for line in text.split("\n")] if not parse(text) else text.split("\n")
-    if "Traceback (most recent" in text and not parse(text):
-        cut = next(n for n, line in enumerate([*lines, "Traceback (most recent"]) if "Traceback (most recent" in line)
-        return _script("\n".join(lines[:cut]))[0], "\n".join(lines[cut:])
+    lines = text.split("\n")
+    if not parse(text):
+        for at, line in enumerate(lines):
+            if _SHELL.match(line):
+                lines[at] = ""
+        if "Traceback (most recent" in text:
+            cut = next((n for n, line in enumerate(lines) if "Traceback (most recent" in line), len(lines))
+            return _script("\n".join(lines[:cut]))[0], "\n".join(lines[cut:])
     rest: list[str] = []
     for _ in range(_REPAIRS):
         code = "\n".join(lines)
@@ -103,14 +107,12 @@ def _transcript(text: str) -> list[Snippet]:
                 code.append(line[more.end() :])
             elif not output and len(code) < 40 and line[margin:].startswith((" ", ")", "]", "}")) and not _whole(code):
                 code.append(line[margin:])
+            elif prefix := _OUT.match(line):
+                output.append(line[prefix.end() :])
+            elif line[:margin].strip():
+                output.append(line)
             else:
-                output.append(
-                    _OUT.sub("", line, count=1)
-                    if _OUT.match(line)
-                    else line[margin:]
-                    if not line[:margin].strip()
-                    else line
-                )
+                output.append(line[margin:])
     found: list[Snippet] = []
     gap = False
     for code, output in entries[:300]:
@@ -118,10 +120,9 @@ def _transcript(text: str) -> list[Snippet]:
         if snippets := _script(dedent("\n".join(code)))[0]:
             snippets[0].after_gap, gap = gap, False
             shown = "\n".join(output).strip("\n").rstrip().replace("<BLANKLINE>", "")
-            if remark := re.fullmatch(
-                r"([^\n]*?\S)?(?:^| +)(?:# |<-+ ?)([^\n'\"]*|[^\n]*(?:should|expect)[^\n]*)", shown[:1000]
-            ):
-                shown, snippets[-1].comment = remark[1] or "", f"{snippets[-1].comment} {remark[2]}".strip()
+            if remark := _OUTPUT_AND_REMARK.fullmatch(shown[:1000]):
+                shown = remark[1] or ""
+                snippets[-1].comment = f"{snippets[-1].comment} {remark[2]}".strip()
             snippets[-1].shown = shown or None
             _name_last_result(found, snippets[0].node)
             found += snippets
@@ -145,20 +146,18 @@ def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
     found: list[Snippet] = []
     for node in _flattened(tree.body):
         last = node.end_lineno or node.lineno
-        beside = [
-            comments.pop(n)
-            for n in range(node.lineno, last + 1)
-            if n in comments and not lines[n - 1].lstrip().startswith("#")
-        ]
+        beside: list[str] = []
+        for number in range(node.lineno, last + 1):
+            if number in comments and not lines[number - 1].lstrip().startswith("#"):
+                beside.append(comments.pop(number))
         lead = comments.get(node.lineno - 1, "") if lines[node.lineno - 2].lstrip().startswith("#") else ""
         end = last
         while end < len(lines) and lines[end].lstrip().startswith("#"):
             end += 1
         below = [comments.get(n, "") for n in range(last + 1, end + 1)]
         closes = end == len(lines) or not lines[end].strip()
-        if below and (
-            closes or (isinstance(node, ast.Expr) and _RESULT.match(below[0]) and not below[-1].endswith(":"))
-        ):
+        gives_result = below and isinstance(node, ast.Expr) and _RESULT.match(below[0]) and not below[-1].endswith(":")
+        if closes or gives_result:
             beside += [comments.pop(n, "") for n in range(last + 1, end + 1)]
         above = lines[found[-1].node.end_lineno if found else 0 : node.lineno - 1]
         gap = any(map(_GAP.match, above))
@@ -167,13 +166,17 @@ def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
 
 
 def _caught(node: ast.stmt, guards: list[ast.Try]) -> tuple[str, ...]:
-    types = [handler.type for guard in guards if node in guard.body for handler in guard.handlers if handler.type]
-    return tuple(
-        ast.unparse(one) for type_ in types for one in (type_.elts if isinstance(type_, ast.Tuple) else [type_])
-    )
-
-
-_RESULT = re.compile(r"(?i)=>|->|[\[{('\"\d-]|(?:expected|actual|got|output|prints|returns|result)\b|\w+Error\b")
+    handlers: list[ast.ExceptHandler] = []
+    for guard in guards:
+        if node in guard.body:
+            handlers += guard.handlers
+    types: list[ast.expr] = []
+    for handler in handlers:
+        if isinstance(handler.type, ast.Tuple):
+            types += handler.type.elts
+        elif handler.type:
+            types.append(handler.type)
+    return tuple(map(ast.unparse, types))
 
 
 def _comments(code: str) -> dict[int, str]:
@@ -194,7 +197,7 @@ def _flattened(body: list[ast.stmt]) -> list[ast.stmt]:
         else:
             flat.append(node)
     for wrapper in [node for node in flat if isinstance(node, ast.FunctionDef) and _is_wrapper(node)][:20]:
-        uses = [n for n in flat if any(isinstance(p, ast.Name) and p.id == wrapper.name for p in ast.walk(n))]
+        uses = [node for node in flat if _mentions(node, wrapper.name)]
         called = len(uses) == 1 and ast.unparse(uses[0]) == f"{wrapper.name}()"
         if called or (not uses and wrapper.name.startswith("test")):
             at = flat.index(uses[0] if called else wrapper)
@@ -203,21 +206,21 @@ def _flattened(body: list[ast.stmt]) -> list[ast.stmt]:
     return [node for node in flat if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))]
 
 
+def _mentions(node: ast.stmt, name: str) -> bool:
+    return any(isinstance(part, ast.Name) and part.id == name for part in ast.walk(node))
+
+
 def _is_wrapper(node: ast.FunctionDef) -> bool:
     leaves = (ast.Return, ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
-    return (
-        not node.decorator_list
-        and not ast.unparse(node.args)
-        and not any(isinstance(p, leaves) for p in ast.walk(node))
-    )
+    if node.decorator_list or ast.unparse(node.args):
+        return False
+    return not any(isinstance(part, leaves) for part in ast.walk(node))
 
 
 def _only_reports(node: ast.stmt) -> bool:
-    if (
-        not isinstance(node, ast.Try)
-        or node.finalbody
-        or any(isinstance(p, ast.Assert | ast.Raise) for p in ast.walk(node))
-    ):
+    if not isinstance(node, ast.Try) or node.finalbody:
+        return False
+    if any(isinstance(part, ast.Assert | ast.Raise) for part in ast.walk(node)):
         return False
     handled = [ast.unparse(line) for handler in node.handlers for line in handler.body]
     return all(re.match(r"print\(|traceback\.|log\w*\.", line) for line in handled)

@@ -16,7 +16,7 @@ from . import failures, kinds, wrong_values
 from .findings import Finding
 from .guesses import guessed_steps
 from .layout import slug
-from .observations import Sightings, sight
+from .observations import Observations, observe
 from .probe import probe
 from .reasons import LEFT_OUT, NO_CODE, why_not
 from .render import render
@@ -52,7 +52,7 @@ def from_report(job: Job) -> Proposal | GiveUp:
         )
     workspace, saved = job.workspace, job.notes / "candidates.json"
     workspace.restore(job.start_tree)
-    queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _mine(job)
+    queue = Queue.model_validate_json(saved.read_bytes()) if job.attempt and saved.exists() else _queue_from_report(job)
     rest: list[Candidate] = list(queue.candidates)
     answer: Proposal | GiveUp = GiveUp(reason=queue.reason)
     while rest and isinstance(answer, GiveUp):
@@ -68,7 +68,7 @@ def from_report(job: Job) -> Proposal | GiveUp:
     return answer
 
 
-def _mine(job: Job) -> Queue:
+def _queue_from_report(job: Job) -> Queue:
     feature = has_trait(job.phase.gates, Trait.NEW_FEATURE)
     try:
         is_source = partial(_is_source, codebase=job.codebase)
@@ -80,15 +80,15 @@ def _mine(job: Job) -> Queue:
     if all(step.inline or isinstance(step.node, IMPORTS) for step in report.steps):
         report.steps += guessed_steps(report, job.codebase)
     if not report.steps:
-        left_out = (
-            f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. " if report.left_out else ""
-        )
-        return Queue(reason=left_out + NO_CODE)
-    seen = sight(probe(job, job.start_tree, report))
-    found = _findings(seen, feature=feature) or (wrong_values.met_values(seen) if _may_pass(job) else [])
-    findings = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)][
-        :_MAX_FINDINGS
-    ]
+        if report.left_out:
+            return Queue(reason=f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. {NO_CODE}")
+        return Queue(reason=NO_CODE)
+    seen = observe(probe(job, job.start_tree, report))
+    found = _findings(seen, feature=feature)
+    if not found and _may_pass(job):
+        found = wrong_values.met_values(seen)
+    complete = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)]
+    findings = complete[:_MAX_FINDINGS]
     if not findings:
         return Queue(reason=LEFT_OUT if found else why_not(seen))
     reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."
@@ -103,26 +103,31 @@ def _may_pass(job: Job) -> bool:
     return has_trait(job.phase.gates, Trait.MAY_PASS)
 
 
-def _findings(seen: Sightings, *, feature: bool) -> list[Finding]:
+def _findings(seen: Observations, *, feature: bool) -> list[Finding]:
     """The best first. The weak oracle is used only when there is no better one."""
-    found = failures.hangs(seen) or (failures.missing_features(seen) if feature else [])
+    found = failures.hangs(seen)
+    if not found and feature:
+        found = failures.missing_features(seen)
     if found:
         return found
     values = wrong_values.failed_checks(seen) or wrong_values.expected_values(seen)
     crashes = failures.crashes(seen)
     # Beside a wrong value, an error that the project raises on purpose is more likely there for contrast.
-    deliberate = any(error.deliberate for i in seen.crashes if (error := seen.trial.outcomes[i].error))
+    errors = [seen.trial.outcomes[index].error for index in seen.crashes]
+    deliberate = any(error and error.deliberate for error in errors)
     found = values if values and deliberate else values + crashes
     found = (found or failures.missing_errors(seen) or failures.noisy(seen)) + wrong_values.own_tests(seen)
-    return found or ([] if feature else wrong_values.differences(seen))
+    if found or feature:
+        return found
+    return wrong_values.differences(seen)
 
 
-def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[Candidate]:
-    codebase, name = job.codebase, slug(job.issue.title)
-    path, style = (
-        codebase.new_test_path(slug(" ".join(name.split("_")[:6])), job.plan.nearest_tests),
-        codebase.test_style(job.plan.nearest_tests),
-    )
+def _candidates(job: Job, seen: Observations, findings: list[Finding]) -> Iterator[Candidate]:
+    codebase = job.codebase
+    name = slug(job.issue.title)
+    short_name = slug(" ".join(name.split("_")[:6]))
+    path = codebase.new_test_path(short_name, job.plan.nearest_tests)
+    style = codebase.test_style(job.plan.nearest_tests)
     # With a database, a shorter test can fail just as reported and still lack the rows that any fix needs.
     cuts = (True,) if codebase.base_class not in ("", UNITTEST) else (False, True)
     for number, finding in enumerate(findings):
@@ -141,7 +146,7 @@ def _candidates(job: Job, seen: Sightings, findings: list[Finding]) -> Iterator[
             )
 
 
-def _wrong_value(seen: Sightings, finding: Finding) -> str:
+def _wrong_value(seen: Observations, finding: Finding) -> str:
     first = min(finding.checks, key=lambda check: check.step, default=None)
     if first is None or first.view != "value" or finding.oracle != "expected-value" or finding.fails_with:
         return ""

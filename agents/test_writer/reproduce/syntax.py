@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 # The finished test runs on maintainers' machines, with no sandbox round it.
 _REACHES_OUT = re.compile(
@@ -31,15 +31,19 @@ def reads(node: ast.AST) -> set[str]:
     loaded = {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
     if isinstance(node, ast.AugAssign):
         loaded |= writes(node)
-    local = {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
+    local: set[str] = set()
+    evaluated_outside: list[ast.expr] = []
     for part in ast.walk(node):
-        if isinstance(part, ast.comprehension):
+        if isinstance(part, ast.arg):
+            local.add(part.arg)
+        elif isinstance(part, ast.arguments):
+            evaluated_outside += part.defaults
+        elif isinstance(part, ast.comprehension):
             local |= writes(part.target)
+            evaluated_outside.append(part.iter)
         elif isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef):
-            local |= {name for line in part.body for name in writes(line)}
-    defaults = [d for part in ast.walk(node) if isinstance(part, ast.arguments) for d in part.defaults]
-    firsts = [part.iter for part in ast.walk(node) if isinstance(part, ast.comprehension)]
-    outer = {part.id for item in defaults + firsts for part in ast.walk(item) if isinstance(part, ast.Name)}
+            local |= all_writes(part.body)
+    outer = {part.id for part in walk_all(evaluated_outside) if isinstance(part, ast.Name)}
     return loaded - (local - outer)
 
 
@@ -59,6 +63,25 @@ def writes(node: ast.AST) -> set[str]:
 
 def all_reads(nodes: Iterable[ast.AST]) -> set[str]:
     return {name for node in nodes for name in reads(node)}
+
+
+def all_writes(nodes: Iterable[ast.AST]) -> set[str]:
+    return {name for node in nodes for name in writes(node)}
+
+
+def walk_all(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    for node in nodes:
+        yield from ast.walk(node)
+
+
+def has_call(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
+
+
+def globals_in(node: ast.AST) -> set[str]:
+    """The names of its `global` statements."""
+    statements = [part for part in ast.walk(node) if isinstance(part, ast.Global)]
+    return {name for statement in statements for name in statement.names}
 
 
 def as_print(node: ast.AST) -> ast.Call | None:

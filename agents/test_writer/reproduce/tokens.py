@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ...code.codebase import parse
 from .document import straighten
+from .syntax import has_call
 from .tracebacks import ERROR_LINE, ERROR_NAME
 
 MARK = "\0"
@@ -55,12 +56,18 @@ def has_ellipsis(node: ast.AST) -> bool:
 def masked(text: str) -> tuple[str, list[Token]]:
     """The text with a MARK in the place of each token, and the tokens."""
     plain = text.translate({ord(mark): straighten(mark) for mark in "\u201c\u201d\u201e\u2018\u2019\u00a0\u2212"})
-    words, tokens, at = list[str](), list[Token](), 0
+    words: list[str] = []
+    tokens: list[Token] = []
+    at = 0
     while found := _START.search(plain, at):
         end = _chain_end(plain, found.end() - bool(found["bracket"])) if found["call"] or found["bracket"] else 0
         marked = next((text[slice(*found.span(group))] for group in ("code", "jira", "tag") if found[group]), None)
         new = _marked(marked.strip()) if marked else _unmarked(found, plain[found.start() : end])
-        words += [plain[at : found.start()], " == ".join(MARK * len(new)) if new else "" if found["url"] else found[0]]
+        words.append(plain[at : found.start()])
+        if new:
+            words.append(" == ".join(MARK * len(new)))
+        elif not found["url"]:
+            words.append(found[0])
         tokens += new
         at = end if new and end else found.end()
     return "".join(words) + plain[at:], tokens
@@ -68,9 +75,9 @@ def masked(text: str) -> tuple[str, list[Token]]:
 
 def _unmarked(found: re.Match[str], bracketed: str) -> list[Token]:
     if found["error"]:
-        return (
-            [] if found["error"] in ("Error", "Warning") else [Token("error", found["error"], found["message"] or "")]
-        )
+        if found["error"] in ("Error", "Warning"):
+            return []
+        return [Token("error", found["error"], found["message"] or "")]
     if found["call"]:
         return _marked(bracketed) if expression(bracketed) else []
     if found["bracket"]:
@@ -91,10 +98,11 @@ def _marked(text: str) -> list[Token]:
         return [Token("value", text)]
     text = text if parse(text) else straighten(text)
     node = tree.body[0]
-    calls = any(isinstance(part, ast.Call) for part in ast.walk(tree))
+    calls = has_call(tree)
     if len(tree.body) > 1 or not isinstance(node, ast.Expr):
-        runs = calls or isinstance(node, ast.Import | ast.ImportFrom) or " = " in text
-        return [Token("code", text, statement=True) if runs else Token("value" if ":" in text else "name", text)]
+        if calls or isinstance(node, ast.Import | ast.ImportFrom) or " = " in text:
+            return [Token("code", text, statement=True)]
+        return [Token("value" if ":" in text else "name", text)]
     if calls and isinstance(node.value, ast.Compare) and isinstance(node.value.ops[0], ast.Eq):
         right = ast.unparse(node.value.comparators[0])
         if literal(right) is not NOT_LITERAL:
@@ -108,7 +116,8 @@ def _chain_end(text: str, at: int) -> int:
     for index in range(at, min(at + 400, len(text))):
         char = text[index]
         if quote:
-            quote = "" if char == quote and text[index - 1] != "\\" else quote
+            if char == quote and text[index - 1] != "\\":
+                quote = ""
         elif depth and char in "'\"":
             quote = char
         elif char in "([{":
@@ -116,7 +125,8 @@ def _chain_end(text: str, at: int) -> int:
             if depth > 12:
                 return 0
         elif depth:
-            depth -= char in ")]}"
+            if char in ")]}":
+                depth -= 1
         elif not (char.isalnum() or char == "_" or (char == "." and text[index + 1 : index + 2].isalpha())):
             return index
     return len(text) if not depth and len(text) <= at + 400 else 0

@@ -35,11 +35,19 @@ def final_error(text: str) -> Raised | None:
     marked = [line for line in lines if line.startswith("E  ")]
     if marked and marked[0][1:].strip().startswith("assert "):
         return Raised("AssertionError")
-    for line in marked or (reversed(lines) if framed else lines[:1] + lines[-1:]):
+    if marked:
+        candidates = marked
+    elif framed:
+        candidates = lines[::-1]
+    else:
+        candidates = lines[:1] + lines[-1:]
+    for line in candidates:
         found = ERROR_LINE.fullmatch(line) or _WARNING.fullmatch(line)
         if found and found[1] != "Error":
             return Raised(found[1], (found[2] or "").strip())
-    found = _ANY_CLASS.fullmatch((marked or lines)[0 if marked else -1]) if lines and (framed or marked) else None
+    if not (candidates and (marked or framed)):
+        return None
+    found = _ANY_CLASS.fullmatch(candidates[0])
     return Raised(found[1], (found[2] or "").strip()) if found else None
 
 

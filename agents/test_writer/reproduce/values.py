@@ -8,12 +8,13 @@ from typing import Any
 from .findings import NEARLY, Check, View
 from .probe import Outcome, Trial, Value
 from .sentences import Claim
-from .syntax import as_print
+from .syntax import as_print, walk_all
 from .tokens import NOT_LITERAL, expression, literal
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 _VOLATILE = re.compile(r"0x[0-9a-fA-F]{6,}|/tmp/tmp|\d\d:\d\d:\d\d\.\d{3}")
 _NUMBERS = (int, float, complex)
+_BUILTIN_TYPES = ("str", "int", "float", "list", "dict", "bytes", "tuple", "bool")
 
 
 def tidy(text: str) -> str:
@@ -52,12 +53,8 @@ def view_of(claim: Claim, outcome: Outcome, trial: Trial) -> View | None:
     if claim.form == "echo" and value and not outcome.printed and "\n" in text:
         # Prose or a warning may sit right against the result.
         text = next((line for line in text.split("\n") if line.strip() == value.repr), text).strip()
-    if (
-        value
-        and value.repr is not None
-        and value.text is not None
-        and not (value.type == "NoneType" and outcome.printed and text != "None")
-    ):
+    only_prints = value and value.type == "NoneType" and outcome.printed and text != "None"
+    if value and value.repr is not None and value.text is not None and not only_prints:
         written, known = literal(text), trial.evaluated.get(claim.text)
         if value.plain is not NOT_LITERAL and _identical(written, value.plain):
             return "value"
@@ -92,9 +89,9 @@ def as_it_is(outcome: Outcome, view: View) -> Check | None:
         return Check(outcome.step, "repr", repr(value.repr)) if exact else Check(outcome.step, "value", value.repr)
     if value.type in ("set", "frozenset"):
         return None
-    return (
-        Check(outcome.step, "str", repr(value.text)) if view == "str" else Check(outcome.step, "repr", repr(value.repr))
-    )
+    if view == "str":
+        return Check(outcome.step, "str", repr(value.text))
+    return Check(outcome.step, "repr", repr(value.repr))
 
 
 def expectation(claim: Claim, outcome: Outcome, seen: View | None, trial: Trial) -> Check | None:
@@ -110,9 +107,9 @@ def expectation(claim: Claim, outcome: Outcome, seen: View | None, trial: Trial)
         if (claim.form == "value" and seen != "printed") or not _resembles(text, outcome.printed, 0.3 if seen else 0.6):
             return None
         padded = tidy(outcome.printed) != outcome.printed.strip()
-        return (
-            Check(step, "words", repr(claim.text.split())) if padded else Check(step, "printed", repr(tidy(claim.text)))
-        )
+        if padded:
+            return Check(step, "words", repr(claim.text.split()))
+        return Check(step, "printed", repr(tidy(claim.text)))
     if value.repr is None:
         return None
     if claim.counted and value.length is not None:
@@ -137,22 +134,17 @@ def _resembles(text: str, other: str | None, least: float) -> bool:
 
 def _is_code(text: str, trial: Trial) -> bool:
     """`strict` in "it should be `strict`" may name a thing, not a result."""
-    steps = trial.report.steps
-    names = {getattr(p, key, None) for step in steps for p in ast.walk(step.node) for key in ("id", "attr", "arg")}
-    return text.removesuffix("()").rpartition(".")[2] in names or text in (
-        "str",
-        "int",
-        "float",
-        "list",
-        "dict",
-        "bytes",
-        "tuple",
-        "bool",
-    )
+    names: set[object] = set()
+    for part in walk_all(step.node for step in trial.report.steps):
+        names.update(getattr(part, key, None) for key in ("id", "attr", "arg"))
+    last_name = text.removesuffix("()").rpartition(".")[2]
+    return last_name in names or text in _BUILTIN_TYPES
 
 
 def _for_string(claim: Claim, text: str, outcome: Outcome, seen: View | None, trial: Trial) -> Check | None:
-    step, written, actual = outcome.step, literal(text), outcome.value.text if outcome.value else ""
+    step = outcome.step
+    written = literal(text)
+    actual = outcome.value.text if outcome.value else ""
     printed_as_is = (
         claim.form in ("output", "bare")
         and bool(actual)
@@ -168,9 +160,8 @@ def _for_string(claim: Claim, text: str, outcome: Outcome, seen: View | None, tr
     known = trial.evaluated.get(claim.text)
     if known and isinstance(expression(text), ast.Call):
         return Check(step, "value", text) if known.comparable else None
-    if _is_code(text, trial) or not (
-        _resembles(text, actual, 0.5) or (seen == "text" and ("\n" in text) == ("\n" in (actual or "")))
-    ):
+    same_layout = seen == "text" and ("\n" in text) == ("\n" in (actual or ""))
+    if _is_code(text, trial) or not (_resembles(text, actual, 0.5) or same_layout):
         return None
     if actual and tidy(actual) != actual:
         return Check(step, "words", repr(text.split()))
@@ -205,8 +196,8 @@ def _for_object(claim: Claim, text: str, value: Value, step: int, seen: View | N
         return None
     if written is not NOT_LITERAL:
         return Check(step, "str", repr(written if isinstance(written, str) else text))
-    shown = value.repr if seen == "repr" else value.text
-    return Check(step, "repr" if seen == "repr" else "str", repr(text)) if _resembles(text, shown, 0.4) else None
+    view, shown = ("repr", value.repr) if seen == "repr" else ("str", value.text)
+    return Check(step, view, repr(text)) if _resembles(text, shown, 0.4) else None
 
 
 def _tolerance(text: str, written: Any, actual: Any) -> float:
@@ -250,12 +241,13 @@ def holds(check: Check, outcome: Outcome, trial: Trial) -> bool:
     if check.view == "printed":
         return outcome.printed.strip() == wanted
     if check.view == "words":
-        return (value.text or "" if value and value.type == "str" else outcome.printed).split() == wanted
+        if value and value.type == "str":
+            return (value.text or "").split() == wanted
+        return outcome.printed.split() == wanted
     if value is None:
         return False
     if check.view != "value":
-        return wanted == {"str": value.text, "repr": value.repr, "len": value.length, "type": value.type}.get(
-            check.view
-        )
+        views = {"str": value.text, "repr": value.repr, "len": value.length, "type": value.type}
+        return wanted == views.get(check.view)
     known = trial.evaluated.get(check.value)
     return (wanted is not NOT_LITERAL and wanted == value.plain) or bool(known and outcome.step in known.equal)

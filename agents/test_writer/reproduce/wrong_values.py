@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from . import kinds
 from .findings import Check, Finding
-from .observations import Sightings
+from .observations import Observations
 from .sentences import Claim
 from .slices import varies
 from .syntax import IMPORTS
@@ -17,34 +17,35 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _PLACE = re.compile(rf"\bthe (last|{'|'.join(_ORDINALS)}) (?:one|call|result|example|case|print|output|should)\b")
 
 
-def expected_values(seen: Sightings) -> list[Finding]:
+def expected_values(seen: Observations) -> list[Finding]:
     checks: dict[int, list[Check]] = {}
     firm: set[int] = set()
     for claim in _wishes(seen):
         step = _owner(claim, seen)
         if step is not None and (check := _unmet(claim, step, seen)):
             checks.setdefault(step, []).append(check)
-            firm |= set[int]() if claim.hedged else {step}
+            if not claim.hedged:
+                firm.add(step)
     # Two different wishes for one result mean that one of them was misread.
-    agreed = [found[0] for _, found in sorted(checks.items()) if len({_gist(check) for check in found}) == 1]
+    agreed = [found[0] for _, found in sorted(checks.items()) if len(set(map(_gist, found))) == 1]
     # A fix need not grant a wish that is made in passing.
     agreed = [check for check in agreed if check.step in firm] or agreed
     agreed = [check for check in agreed if _is_in_title(check.step, seen)] or agreed
     sure = [check for check in agreed if seen.view(check.step)]
-    groups = [sure[:_MAX_CHECKS]] * (len(sure) > 1) + [[check] for check in (sure or agreed)[:2]]
-    return [
-        Finding(
-            oracle="expected-value",
-            summary=f"`{brief(seen, group[0].step)}` gives {gave(seen, group[0].step)}; "
-            f"the report expects {group[0].value[:120]}.",
-            steps=tuple(check.step for check in group),
-            checks=tuple(group),
-        )
-        for group in groups
-    ]
+    groups = [[check] for check in (sure or agreed)[:2]]
+    if len(sure) > 1:
+        groups.insert(0, sure[:_MAX_CHECKS])
+    return [_expecting(group, seen) for group in groups]
 
 
-def met_values(seen: Sightings) -> list[Finding]:
+def _expecting(checks: list[Check], seen: Observations) -> Finding:
+    first = checks[0]
+    summary = f"`{brief(seen, first.step)}` gives {gave(seen, first.step)}; the report expects {first.value[:120]}."
+    steps = tuple(check.step for check in checks)
+    return Finding(oracle="expected-value", summary=summary, steps=steps, checks=tuple(checks))
+
+
+def met_values(seen: Observations) -> list[Finding]:
     """For a description that may be true already: one test of all its values, if the code gives every one."""
     checks: dict[int, Check] = {}
     for claim in _wishes(seen):
@@ -64,16 +65,16 @@ def met_values(seen: Sightings) -> list[Finding]:
     return [Finding(oracle="expected-value", summary=summary, steps=steps, checks=tuple(checks[x] for x in steps))]
 
 
-def _callee(step: int, seen: Sightings) -> str:
+def _callee(step: int, seen: Observations) -> str:
     node = seen.trial.report.steps[step].subject
     return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
 
 
-def _is_in_title(step: int, seen: Sightings) -> bool:
+def _is_in_title(step: int, seen: Observations) -> bool:
     return _callee(step, seen) in re.findall(r"\w+", seen.trial.report.title)
 
 
-def _pointed_at(claim: Claim, pool: list[int], seen: Sightings) -> list[int]:
+def _pointed_at(claim: Claim, pool: list[int], seen: Observations) -> list[int]:
     """ "The last one should be 5", of several calls in one block."""
     report = seen.trial.report
     found = _PLACE.findall(report.sentences[claim.sentence].words.lower()) if claim.sentence >= 0 else []
@@ -89,13 +90,13 @@ def _gist(check: Check) -> str:
     return re.sub(r"[\s'\"]", "", check.value)
 
 
-def _wishes(seen: Sightings) -> list[Claim]:
+def _wishes(seen: Observations) -> list[Claim]:
     """`f(1)  # => 2` is a wish when the report says elsewhere what f(1) really gives."""
     noted = [claim for claim in seen.of("neutral") if claim.step is not None and claim.form == "value"]
     return seen.of("wanted") + [claim for claim in noted if claim.step is not None and seen.view(claim.step)]
 
 
-def _unmet(claim: Claim, step: int, seen: Sightings) -> Check | None:
+def _unmet(claim: Claim, step: int, seen: Observations) -> Check | None:
     outcome = seen.trial.outcomes.get(step)
     if outcome is None or outcome.stuck or step not in seen.examples or (outcome.error and not outcome.value):
         return None
@@ -112,7 +113,7 @@ def _unmet(claim: Claim, step: int, seen: Sightings) -> Check | None:
     return check if check and not holds(check, outcome, seen.trial) else None
 
 
-def _is_of_a_part(claim: Claim, step: int, seen: Sightings) -> bool:
+def _is_of_a_part(claim: Claim, step: int, seen: Observations) -> bool:
     """Of "an user", a report may say that it gives "an" and should give "a"."""
     if claim.sentence == -1:
         return False
@@ -121,16 +122,12 @@ def _is_of_a_part(claim: Claim, step: int, seen: Sightings) -> bool:
         return not any(view_of(other, seen.trial.outcomes[step], seen.trial) for other in partners)
     value = seen.trial.outcomes[step].value
     size = len(claim.text.strip("'\""))
-    return bool(
-        value
-        and value.type == "str"
-        and claim.step is None
-        and claim.text != "None"
-        and 0 < size * 3 <= len(value.text or "")
-    )
+    if not value or value.type != "str" or claim.step is not None or claim.text == "None":
+        return False
+    return 0 < size * 3 <= len(value.text or "")
 
 
-def _differs_in_type(claim: Claim, step: int, seen: Sightings) -> bool:
+def _differs_in_type(claim: Claim, step: int, seen: Observations) -> bool:
     """ "It gives '5' and should give 5": the two print alike."""
     return (
         seen.view(step) == "value"
@@ -139,7 +136,7 @@ def _differs_in_type(claim: Claim, step: int, seen: Sightings) -> bool:
     )
 
 
-def _owner(claim: Claim, seen: Sightings) -> int | None:
+def _owner(claim: Claim, seen: Observations) -> int | None:
     """The one step that a wanted value is for."""
     if claim.step is not None:
         return claim.step
@@ -148,9 +145,11 @@ def _owner(claim: Claim, seen: Sightings) -> int | None:
     steps = seen.trial.report.steps
     paired = [s.step for s in seen.confirmed if s.claim.sentence == claim.sentence >= 0]
     pool = list(dict.fromkeys(paired or [s.step for s in seen.confirmed] or seen.results()))
-    pool = pool if paired else _pointed_at(claim, pool, seen)
+    if not paired:
+        pool = _pointed_at(claim, pool, seen)
     pool = [step for step in pool if seen.verdict(step) != "right" and seen.fits_inputs(claim, step)]
-    pool = [step for step in pool if not any(c.step == step and c.role == "wanted" for c in seen.claims)]
+    spoken_for = {other.step for other in seen.claims if other.role == "wanted"}
+    pool = [step for step in pool if step not in spoken_for]
     met = [step for step in pool if view_of(claim, seen.trial.outcomes[step], seen.trial)]
     if met and not seen.confirmed:
         return None
@@ -158,7 +157,8 @@ def _owner(claim: Claim, seen: Sightings) -> int | None:
     pool = [step for step in pool if seen.verdict(step) == "wrong"] or pool
     if len(pool) > 1 and any(steps[step].block > claim.block for step in pool) and not claim.inputs:
         above = max((steps[step].block for step in pool if steps[step].block <= claim.block), default=None)
-        pool = [step for step in pool if steps[step].block == above] if claim.form == "output" else pool
+        if claim.form == "output":
+            pool = [step for step in pool if steps[step].block == above]
     if len(pool) > 1 or (not seen.confirmed and len(seen.results()) > 1):
         pool = [step for step in pool if _unmet(claim, step, seen) and _same_shape(claim, step, seen)]
     if len({(steps[step].source, gave(seen, step)) for step in pool}) == 1:
@@ -166,7 +166,7 @@ def _owner(claim: Claim, seen: Sightings) -> int | None:
     return None
 
 
-def _same_shape(claim: Claim, step: int, seen: Sightings) -> bool:
+def _same_shape(claim: Claim, step: int, seen: Observations) -> bool:
     value, known = seen.trial.outcomes[step].value, seen.trial.evaluated.get(claim.text)
     numbers = {"int", "float"}
     if not value or not known or value.type == "NoneType" or claim.counted:
@@ -178,24 +178,20 @@ def _same_shape(claim: Claim, step: int, seen: Sightings) -> bool:
     )
 
 
-def failed_checks(seen: Sightings) -> list[Finding]:
+def failed_checks(seen: Observations) -> list[Finding]:
     """The reporter's own `assert` or `pytest.raises`, when it fails."""
     found: list[Finding] = []
     for index in seen.examples:
         step, error = seen.trial.report.steps[index], seen.trial.outcomes[index].error
-        if (
-            not error
-            or error.in_source
-            or error.type not in ("AssertionError", "Failed")
-            or ("assert" not in step.source and "raises" not in step.source)
-        ):
+        if not error or error.in_source or error.type not in ("AssertionError", "Failed"):
+            continue
+        if "assert" not in step.source and "raises" not in step.source:
             continue
         # An assert that is said to pass pins the bug, and fails once it is fixed.
         if seen.verdict(index) == "right" or any(c.step == index and c.form != "error" for c in seen.contradicted):
             return []
-        if any(claim.step == index and claim.form != "error" for claim in seen.of("wanted")) and not _agrees(
-            seen, index
-        ):
+        wants_a_value = any(claim.step == index for claim in seen.of("wanted"))
+        if wants_a_value and not _agrees(seen, index):
             return []
         oracle = "expected-value" if error.type == "AssertionError" else "expected-error"
         found.append(
@@ -204,52 +200,49 @@ def failed_checks(seen: Sightings) -> list[Finding]:
     return found[:1]
 
 
-def own_tests(seen: Sightings) -> list[Finding]:
+def own_tests(seen: Observations) -> list[Finding]:
     """Tests that need a runner, for their class, fixtures or parameters. Running them shows whether they fail."""
-    tests = [
-        index
-        for index, step in enumerate(seen.trial.report.steps)
-        if isinstance(step.node, ast.FunctionDef | ast.ClassDef)
-        and re.search(r"(?m)^ *def test", step.source)
-        and step.verdict != "right"
-    ]
+    tests: list[int] = []
+    for index, step in enumerate(seen.trial.report.steps):
+        is_definition = isinstance(step.node, ast.FunctionDef | ast.ClassDef)
+        if is_definition and re.search(r"(?m)^ *def test", step.source) and step.verdict != "right":
+            tests.append(index)
     summary = "The report's own test fails."
     return [Finding(oracle="expected-value", summary=summary, steps=tuple(tests), ready_made=True)] if tests else []
 
 
-def _agrees(seen: Sightings, index: int) -> bool:
+def _agrees(seen: Observations, index: int) -> bool:
     node = seen.trial.report.steps[index].node
-    right = (
-        ast.unparse(node.test.comparators[0])
-        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)
-        else ""
-    )
-    return any(claim.text.replace('"', "'") == right for claim in seen.of("wanted") if claim.step == index) or not right
+    if not (isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)):
+        return True
+    right = ast.unparse(node.test.comparators[0])
+    return any(claim.text.replace('"', "'") == right for claim in seen.of("wanted") if claim.step == index)
 
 
-def differences(seen: Sightings) -> list[Finding]:
+def _meets_a_wish(seen: Observations, step: int, tied_to: int | None) -> bool:
+    """Whether the step gives a value that is wanted of `tied_to`, which is None for no step in particular."""
+    wishes = [claim for claim in seen.of("wanted") if claim.step == tied_to]
+    return any(view_of(claim, seen.trial.outcomes[step], seen.trial) for claim in wishes)
+
+
+def differences(seen: Observations) -> list[Finding]:
     """The weak oracle: the report shows results and complains, but does not say what is right."""
     report = seen.trial.report
     doubted = [claim for claim in seen.contradicted if not _quotes_a_part(claim, seen)]
-    marked = [step for step in dict.fromkeys(s.step for s in seen.confirmed) if seen.verdict(step) == "wrong"]
-    if (
-        doubted
-        or seen.crashes
-        or kinds.HOW_TO.search(report.title)
-        or kinds.ELSEWHERE.search(report.title)
-        or report.says(kinds.HANG)
-    ):
+    confirmed = sorted({observation.step for observation in seen.confirmed})
+    marked = [step for step in confirmed if seen.verdict(step) == "wrong"]
+    if doubted or seen.crashes or report.says(kinds.HANG):
         return []
-    wishes = seen.of("wanted")
-    suspects = [
-        step
-        for step in sorted({sighting.step for sighting in seen.confirmed})
-        if seen.verdict(step) != "right"
-        and not isinstance(report.steps[step].node, ast.Assert)
-        and not any(c.step == step and view_of(c, seen.trial.outcomes[step], seen.trial) for c in wishes)
-    ]
+    if kinds.HOW_TO.search(report.title) or kinds.ELSEWHERE.search(report.title):
+        return []
+    suspects: list[int] = []
+    for step in confirmed:
+        if seen.verdict(step) == "right" or isinstance(report.steps[step].node, ast.Assert):
+            continue
+        if not _meets_a_wish(seen, step, tied_to=step):
+            suspects.append(step)
     # A wish that is tied to no call may be misread, so it clears no single result: one too many does no harm.
-    if all(any(c.step is None and view_of(c, seen.trial.outcomes[s], seen.trial) for c in wishes) for s in suspects):
+    if all(_meets_a_wish(seen, step, tied_to=None) for step in suspects):
         return []
     suspects = [step for step in suspects if step in marked and report.steps[step].verdict == "wrong"] or suspects
     unshown = [step for step in seen.results() if not seen.view(step) and step > max(suspects, default=-1)]
@@ -260,57 +253,53 @@ def differences(seen: Sightings) -> list[Finding]:
         return []
     known = [check for check in checks if check]
     if any(check.view == "printed" for check in known):
-        suspects = [
-            step
-            for step in seen.trial.outcomes
-            if suspects[0] <= step <= suspects[-1] and seen.trial.outcomes[step].printed
-        ]
+        first, last = suspects[0], suspects[-1]
+        suspects = [step for step, outcome in seen.trial.outcomes.items() if first <= step <= last and outcome.printed]
         if not {check.step for check in known} <= set(suspects):
             return []
         printed = "".join(seen.trial.outcomes[step].printed for step in suspects).strip()
         known = [replace(known[0], step=suspects[-1], view="printed", value=repr(printed))]
-    what = (
-        f"`{brief(seen, suspects[0])}` gives {gave(seen, suspects[0])}"
-        if len(suspects) == 1
-        else f"{len(suspects)} results are"
-    )
+    what = f"{len(suspects)} results are"
+    if len(suspects) == 1:
+        what = f"`{brief(seen, suspects[0])}` gives {gave(seen, suspects[0])}"
     summary = f"{what} as reported. No expected value could be tied to it, so the test asks only for a change."
-    refusable = ("Exception",) * (report.says(kinds.ACCEPTED) or report.says(kinds.BAD_INPUT))
+    refusable = ("Exception",) if report.says(kinds.ACCEPTED) or report.says(kinds.BAD_INPUT) else ()
     finding = Finding(oracle="differs-from-reported", summary=summary, steps=tuple(suspects), checks=tuple(known))
     return [replace(finding, tolerates=refusable)]
 
 
-def _complains_of_the_example(seen: Sightings) -> bool:
+def _complains_of_the_example(seen: Observations) -> bool:
     """Code may be there only to show how the project is used, or a case that works."""
     report = seen.trial.report
-    shown = "\n".join(
-        [step.source for step in report.steps if not isinstance(step.node, IMPORTS)]
-        + [s.claim.text for s in seen.confirmed]
-    )
+    code = [step.source for step in report.steps if not isinstance(step.node, IMPORTS)]
+    results = [observation.claim.text for observation in seen.confirmed]
+    shown = "\n".join(code + results)
     numbers = re.findall(r"(?<![\w.#])\d{2,}(?![\w.])", report.title)
     if report.says(kinds.NOT_SHOWN) or any(number not in shown for number in numbers):
         return False
-    stems = [{word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())} for text in (report.title, shown)]
-    return (
-        bool(stems[0] & stems[1] - {"print", "with", "from"}) or bool(seen.of("wanted")) or report.says(kinds.COMPLAINT)
-    )
+    shared = (_stems(report.title) & _stems(shown)) - {"print", "with", "from"}
+    return bool(shared or seen.of("wanted") or report.says(kinds.COMPLAINT))
 
 
-def _quotes_a_part(claim: Claim, seen: Sightings) -> bool:
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())}
+
+
+def _quotes_a_part(claim: Claim, seen: Observations) -> bool:
     """Prose such as "I get 0" may speak of a piece of a result that was confirmed whole."""
     piece = re.escape(claim.text.strip("'\""))
     whole = rf"(?:(?<!\w)|(?!\w)){piece}(?:(?!\w)|(?<!\w))"
     in_prose = claim.step is None and claim.form == "value"
-    return in_prose and any(re.search(whole, sighting.claim.text) for sighting in seen.confirmed)
+    return in_prose and any(re.search(whole, observation.claim.text) for observation in seen.confirmed)
 
 
-def brief(seen: Sightings, index: int) -> str:
+def brief(seen: Observations, index: int) -> str:
     step = seen.trial.report.steps[index]
     shown = step.subject if step.subject and not isinstance(step.node, ast.Assert) else step.node
     return _short(ast.unparse(shown).partition("\n")[0])
 
 
-def gave(seen: Sightings, index: int) -> str:
+def gave(seen: Observations, index: int) -> str:
     outcome = seen.trial.outcomes[index]
     value = outcome.value
     if outcome.stuck:

@@ -1,5 +1,6 @@
 """Updates the tests that an announced change made obsolete, and leaves every other failure as it is."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 from ....policies.events import Noted
@@ -35,9 +36,10 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
         told = f"None of the target's {counted(len(inquiry.now.results), 'test')} fails steadily, so none is obsolete."
         return Handover(reason=f"{told} Only committed changes count.", final=True)
     refusals = job.feedback[len(job.feedback) - job.attempt :]
-    wanted = [b for b in inquiry.breaks if not b.doubt and not any(family(b.test) in told for told in refusals)]
+    wanted = [each for each in inquiry.breaks if not each.doubt and not _is_named_in(refusals, each)]
     doubted = {each.test: each for each in inquiry.breaks if each.doubt}
-    tree, done = job.start_tree, list[Break]()
+    tree = job.start_tree
+    done: list[Break] = []
     while wanted:  # an update that turns out to pin something unannounced is taken back
         tree = _updated(job, inquiry, wanted)
         found = after_edit(inquiry, tree, set())[0] if tree != job.start_tree else []
@@ -47,7 +49,8 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
         if not (wrong := {each.test for each in done if each.doubt or each.passes_on_old_source}):
             break
         rest = [each for each in wanted if each.test not in wrong]
-        wanted, tree, done = rest if rest != wanted else [], job.start_tree, []
+        wanted = rest if rest != wanted else []
+        tree, done = job.start_tree, []
     settled = {*doubted, *(each.test for each in done)}
     left = [each for each in inquiry.breaks if each.test not in settled]
     offered = job.notes / f"offered-{tree}"
@@ -66,6 +69,10 @@ def _follow(job: Job, *, last: bool) -> Proposal | GiveUp:
         return Handover(reason=told, final=True)
     reason = f"No rule updates {len(left)} of the obsolete tests."
     return Handover(reason=reason, findings=told, tree=None if again else tree)
+
+
+def _is_named_in(refusals: Sequence[str], broken: Break) -> bool:
+    return any(family(broken.test) in refusal for refusal in refusals)
 
 
 def _updated(job: Job, inquiry: Inquiry, wanted: list[Break]) -> str:
