@@ -149,11 +149,17 @@ def _applied(form: str, source: Source, side: ast.expr) -> str:
     if form.startswith("sorted(X.split") and isinstance(side, ast.Constant) and isinstance(side.value, str):
         mark = ast.literal_eval(form.removeprefix("sorted(X.split(")[:-2])
         return f"[{', '.join(map(_quoted, sorted(side.value.split(mark))))}]"
-    is_copy = isinstance(side, ast.Call) and source.of(side.func) in ("list", "tuple")
-    if form.startswith("sorted(X)") and is_copy and isinstance(side, ast.Call) and side.args:
-        side = side.args[0]
+    if form.startswith("sorted(X)"):
+        side = _without_copy(source, side)
     operand = source.of(side)
     simple = isinstance(side, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.Constant | ast.Dict)
     if "X." in form and not simple:
         operand = f"({operand})"
     return form.replace("X", operand, 1)
+
+
+def _without_copy(source: Source, side: ast.expr) -> ast.expr:
+    """The `x` of `list(x)` or `tuple(x)`, since sorting copies it anyway."""
+    if isinstance(side, ast.Call) and source.of(side.func) in ("list", "tuple") and side.args:
+        return side.args[0]
+    return side
