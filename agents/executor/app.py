@@ -67,7 +67,12 @@ def _browser_files() -> dict[str, bytes]:
 
 def folders_in(paths: Iterable[str]) -> list[str]:
     """The packages of an app's tests among these files."""
-    return [folder for path in paths if (folder := support_folder(path)) and path == f"{folder}/app.json"]
+    folders: list[str] = []
+    for path in paths:
+        folder = support_folder(path)
+        if folder and path == f"{folder}/app.json":
+            folders.append(folder)
+    return folders
 
 
 def folder_for(codebase: Codebase, project: str) -> str:
@@ -76,9 +81,16 @@ def folder_for(codebase: Codebase, project: str) -> str:
     for folder in folders_in(path for path in codebase.files if path.startswith(inside)):
         return folder
     homes = Counter[str]()
-    for parts in (path.split("/") for path in codebase.test_files if path.startswith(inside)):
-        homes.update(["/".join(parts[: at + 1]) for at, part in enumerate(parts) if part in ("tests", "test")][:1])
-    return f"{homes.most_common(1)[0][0] if homes else f'{inside}tests'}/{FOLDER}"
+    for path in codebase.test_files:
+        if not path.startswith(inside):
+            continue
+        parts = path.split("/")
+        for index, part in enumerate(parts):
+            if part in ("tests", "test"):
+                homes["/".join(parts[: index + 1])] += 1
+                break
+    home = homes.most_common(1)[0][0] if homes else f"{inside}tests"
+    return f"{home}/{FOLDER}"
 
 
 def require_start(executor: Executor, support: Support, tree: str) -> None:
@@ -107,7 +119,8 @@ def run_with_app(
     if "failed" in answer:
         raise BadInput(f"{answer['failed']}\n", _MEND)
     if "cause" in answer:
-        raise (DependencyFailed if answer.get("dependency") else BadInput)(answer["cause"], answer["remedy"])
+        error = DependencyFailed if answer.get("dependency") else BadInput
+        raise error(answer["cause"], answer["remedy"])
     how = "ran out of time" if done.timed_out else f"ended with exit code {done.exit_code}"
     said = (done.stderr or done.stdout).strip()[-2000:]
     remedy = "Raise `suite_seconds`, or list slow paths in `avoid`." if done.timed_out else "Run `redfirst doctor`."

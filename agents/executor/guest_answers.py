@@ -100,7 +100,9 @@ def unimportable(project: Project, tree: str, paths: Sequence[str], messages: Se
     """Why each of the paths that no test has loaded cannot be imported. Raises BadInput if that is all of them."""
     reports = [message for message in messages if isinstance(message, Collected)]
     loaded = {path for report in reports for path in report.loaded}
-    loaded |= {path for m in messages if isinstance(m, Reached) and m.test and m.status == "passed" for path in m.seen}
+    for message in messages:
+        if isinstance(message, Reached) and message.test and message.status == "passed":
+            loaded.update(message.seen)
     modules = {path: project.codebase.module_name(path) for path in paths if path not in loaded}
     modules = {path: name for path, name in modules.items() if name and not name.endswith("__main__")}
     if not reports or not modules:

@@ -15,8 +15,10 @@ class Spot(NamedTuple):
     to: int | None = None
 
     def __str__(self) -> str:
-        end = "" if self.to is None else f"->{self.to if self.to > 0 else 'exit'}"
-        return f"{self.path}:{self.line}{end}"
+        if self.to is None:
+            return f"{self.path}:{self.line}"
+        end = self.to if self.to > 0 else "exit"
+        return f"{self.path}:{self.line}->{end}"
 
 
 @dataclass(frozen=True, kw_only=True)

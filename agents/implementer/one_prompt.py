@@ -51,17 +51,14 @@ def implement(job: Job) -> Proposal | GiveUp:
 
 def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, Source, Function]]:
     """Where the exception came from, then what the planner names and the test enters, then the rest of each."""
-    entered = [(path, name) for result in failing for path, _, name in (c.partition("::") for c in result.calls)]
+    entered: list[tuple[str, str]] = []
+    for result in failing:
+        for call in result.calls:
+            path, _, name = call.partition("::")
+            entered.append((path, name))
     planned = [(location.path, location.symbol) for location in job.plan.locations]
-    frames = [frame for result in failing if result.failure for frame in reversed(result.failure.frames)]
-    raised = [
-        (frame.path, symbol.qualname)
-        for frame in frames
-        if frame.origin == "source" and frame.path in job.codebase.files
-        for symbol in job.codebase.symbols(frame.path)
-        if symbol.line <= frame.line <= symbol.end_line
-    ]
-    ranked = dict.fromkeys([*raised[:2], *(place for place in planned if place in entered), *entered, *planned])
+    planned_and_entered = [place for place in planned if place in entered]
+    ranked = dict.fromkeys([*_in_tracebacks(job, failing)[:2], *planned_and_entered, *entered, *planned])
     found: list[tuple[Symbol, Source, Function]] = []
     for path, name in ranked:
         editable = allowed(path, job.workspace.classes.of(path), job.phase.may_edit) and path not in job.frozen_files
@@ -72,6 +69,21 @@ def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, Sou
             if symbol and function and len(shown(function)) <= _MAX_FUNCTION_CHARS:
                 found.append((symbol, source, function))
     return found
+
+
+def _in_tracebacks(job: Job, failing: Sequence[CaseResult]) -> list[tuple[str, str]]:
+    """The path and name of each source symbol that an exception passed through, innermost frame first."""
+    places: list[tuple[str, str]] = []
+    for result in failing:
+        if not result.failure:
+            continue
+        for frame in reversed(result.failure.frames):
+            if frame.origin != "source" or frame.path not in job.codebase.files:
+                continue
+            for symbol in job.codebase.symbols(frame.path):
+                if symbol.line <= frame.line <= symbol.end_line:
+                    places.append((frame.path, symbol.qualname))
+    return places
 
 
 def _question(job: Job, failing: Sequence[CaseResult], function: str, objection: str) -> str:

@@ -25,8 +25,12 @@ def nearest_tests(workspace: Workspace, focus: Focus, cache: Path) -> list[str]:
         from .planner import locate
 
         return codebase.nearest_tests(locate(codebase, focus.title, focus.text), _MOST)
-    scores = {test: max(_nearness(test, path) for path in focus.paths[:_MOST_PATHS]) for test in codebase.test_files}
-    return sorted((test for test in scores if any(scores[test])), key=scores.__getitem__, reverse=True)[:_MOST]
+    scores: dict[str, tuple[bool, bool, int]] = {}
+    for test in codebase.test_files:
+        score = max(_nearness(test, path) for path in focus.paths[:_MOST_PATHS])
+        if any(score):
+            scores[test] = score
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST]
 
 
 def _nearness(test: str, path: str) -> tuple[bool, bool, int]:

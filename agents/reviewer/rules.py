@@ -64,12 +64,14 @@ def _is_docstring(node: ast.stmt) -> bool:
 
 def _review_fix(submission: Submission) -> Review:
     job = submission.job
-    tests = (parse(_text(submission, submission.tree, path)) for path in job.frozen_files)
-    literals = {value for tree in tests if tree for value in _telling(tree)}
+    literals: set[str] = set()
+    for path in job.frozen_files:
+        if module := parse(_text(submission, submission.tree, path)):
+            literals.update(_distinctive_literals(module))
     for change in job.workspace.changes(job.start_tree, submission.tree):
         old, new = (parse(_text(submission, tree, change.path)) for tree in (job.start_tree, submission.tree))
         if new and change.path.endswith(".py"):
-            known = set(_telling(old)) if old else set[str]()
+            known = set(_distinctive_literals(old)) if old else set[str]()
             if special := sorted((set(_compared(new)) & literals) - known):
                 reason = f"{change.path} now compares with {special[0][:80]}, a value from the test."
                 return Review(approved=False, reason=f"{reason} Fix the cause, so that other inputs work too.")
@@ -83,16 +85,18 @@ def _compared(tree: ast.AST) -> Iterator[str]:
     for node in ast.walk(tree):
         match node:
             case ast.Compare(ops=[ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()]) | ast.MatchValue():
-                yield from _telling(node)
+                yield from _distinctive_literals(node)
             case ast.Call(func=ast.Attribute(attr="startswith" | "endswith" | "replace"), args=[first, *_]):
-                yield from _telling(first)
+                yield from _distinctive_literals(first)
             case ast.Dict():
-                yield from (value for key in node.keys if key for value in _telling(key))
+                for key in node.keys:
+                    if key:
+                        yield from _distinctive_literals(key)
             case _:
                 pass
 
 
-def _telling(tree: ast.AST) -> Iterator[str]:
+def _distinctive_literals(tree: ast.AST) -> Iterator[str]:
     """Literals, except those such as 0 and "" that an honest fix of an edge case compares with."""
     for node in ast.walk(tree):
         match node:

@@ -33,8 +33,9 @@ def api_breaks(project: Project, evidence: Evidence) -> tuple[ApiBreak, ...]:
         if old is not None and new is None:
             found.append(ApiBreak(path=path, line=None, name=package, change="it no longer loads", certain=True))
         elif old is not None and new is not None:
-            breakages = griffe.find_breaking_changes(old, new)
-            found += [told for breakage in breakages if (told := _tell(breakage, tops, path))]
+            for breakage in griffe.find_breaking_changes(old, new):
+                if api_break := _as_api_break(breakage, tops, path):
+                    found.append(api_break)
     return tuple(dict.fromkeys(found))
 
 
@@ -55,7 +56,7 @@ def _load(package: str, top: Path, roots: tuple[str, ...]) -> "griffe.Object | g
         return None
 
 
-def _tell(breakage: "griffe.Breakage", tops: tuple[Path, Path], fallback: str) -> ApiBreak | None:
+def _as_api_break(breakage: "griffe.Breakage", tops: tuple[Path, Path], fallback: str) -> ApiBreak | None:
     import griffe
 
     kinds = griffe.BreakageKind

@@ -36,10 +36,9 @@ def may_alter_behaviour(workspace: Workspace, change: Change, old: str, new: str
         is_version = _VERSION_NAME.fullmatch(change.path.rpartition("/")[2].removesuffix(".txt"))
         before, after = (text and text.replace(b"\r\n", b"\n") for text in texts)
         return before != after and not (is_version and _VERSION_TEXT.fullmatch(after or b""))
-    modules = [
-        ast.parse("") if text is None else module_at(workspace, tree, change.path)
-        for tree, text in zip((old, new), texts, strict=True)
-    ]
+    modules: list[ast.Module | None] = []
+    for tree, text in zip((old, new), texts, strict=True):
+        modules.append(ast.parse("") if text is None else module_at(workspace, tree, change.path))
     return modules[0] is None or modules[1] is None or essence(modules[0]) != essence(modules[1])
 
 
@@ -47,9 +46,15 @@ def is_reworded(workspace: Workspace, change: Change, old: str, new: str) -> boo
     """Of a change that does not alter behaviour: whether it edits Python source, and not its version."""
     if change.kind != "source" or not change.path.endswith(".py") or matches(change.path, _HOUSEKEEPING):
         return False
-    modules = (module_at(workspace, tree, change.path) for tree in (old, new))
-    before, after = ([ast.dump(x) for x in module.body if is_version(x)] if module else [] for module in modules)
-    return before == after
+    before = module_at(workspace, old, change.path)
+    after = module_at(workspace, new, change.path)
+    return _version_statements(before) == _version_statements(after)
+
+
+def _version_statements(module: ast.Module | None) -> list[str]:
+    if module is None:
+        return []
+    return [ast.dump(statement) for statement in module.body if is_version(statement)]
 
 
 def essence(node: ast.AST) -> str:

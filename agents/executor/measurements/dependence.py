@@ -31,7 +31,9 @@ def dependence(project: Project, evidence: Evidence) -> Dependence:
     unseen = edits.functions - _entered(edits, evidence.runs[0].results)
     found = Dependence(tree=new, untested=() if only_on_the_app(evidence) else tuple(sorted(unseen)))
     # One sound test is enough, and the decoy with no new names is the surer one.
-    for group in ([t for t in missing if not missing[t]], [t for t in missing if missing[t]]):
+    lacking_no_name = [test for test in missing if not missing[test]]
+    lacking_a_name = [test for test in missing if missing[test]]
+    for group in (lacking_no_name, lacking_a_name):
         if group and not sound_reds(found):
             tests = _on_decoy(project, evidence, changes, {test: missing[test] for test in group}, red)
             found = found.model_copy(
@@ -52,12 +54,17 @@ def _on_decoy(
     project: Project, evidence: Evidence, changes: Sequence[Change], missing: dict[str, str | None], red: Statuses
 ) -> list[Reliance]:
     workspace, traced = project.workspace, Statuses(evidence.runs[0])
-    files = {
-        path for test in missing if missing[test] for path in (test.partition("::")[0], red.broken_by(test)) if path
-    }
+    files: set[str] = set()
+    for test in missing:
+        if missing[test]:
+            test_file = test.partition("::")[0]
+            files.update(path for path in (test_file, red.broken_by(test)) if path)
     texts = b"\n".join(workspace.read(evidence.tree, path) or b"" for path in files).decode(errors="replace")
     # A test can also ask for a name as a string, and so fail on an assertion for lack of it.
-    quoted = (text for test in missing if test in evidence.shapes for text in evidence.shapes[test].literals)
+    quoted: list[str] = []
+    for test in missing:
+        if test in evidence.shapes:
+            quoted += evidence.shapes[test].literals
     wanted = {*re.findall(r"\w+", texts), *filter(None, missing.values()), *filter(str.isidentifier, quoted)}
     made = decoy.build(workspace, red.run.tree, evidence.tree, changes, wanted)
     scope = evidence.scope or list(missing)
@@ -97,13 +104,19 @@ def _with_execution(project: Project, evidence: Evidence, edits: Edits, tests: l
         for test in candidates
         if edits.alters_data or not edits.functions or (edits.adds_data and test in traced and traced[test].calls)
     }
+    executes: dict[str, bool | None] = {}
     if not candidates or candidates & (seen | unsure):
-        known = {test.id: True if test.id in seen else None if test.id in unsure else False for test in tests}
+        for test in tests:
+            if test.id in seen:
+                executes[test.id] = True
+            elif test.id in unsure:
+                executes[test.id] = None
+            else:
+                executes[test.id] = False
     else:
         run = Statuses(project.run(edits.sabotaged(project.workspace, evidence.tree), sorted(candidates), "sabotage"))
         # An app answers a sabotaged call with an error page, which a test that a secret stays hidden accepts.
-        known = {
-            test.id: run[test.id] != "passed" or _statuses(run.results, test.id) != _statuses(traced, test.id)
-            for test in tests
-        }
-    return [test.model_copy(update={"executes": known[test.id]}) for test in tests]
+        for test in tests:
+            answers_differ = _statuses(run.results, test.id) != _statuses(traced, test.id)
+            executes[test.id] = run[test.id] != "passed" or answers_differ
+    return [test.model_copy(update={"executes": executes[test.id]}) for test in tests]

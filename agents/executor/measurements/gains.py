@@ -27,46 +27,46 @@ _FEWEST_SECONDS = 30.0  # for each round of mutants, however short the search wa
 def with_gains(project: Project, evidence: Evidence) -> Evidence:
     if evidence.target is None:
         raise BadInput("The gain of a test is measured on a target.", "Give one with --target.")
-    tree, base, touched = evidence.tree, project.workspace.base_tree, Touched(project, evidence.tree)
+    tree = evidence.tree
+    base = project.workspace.base_tree
+    touched = Touched(project, tree)
     paths = target_files(project, evidence.target)
-    before, cases = coverage_of(project, base, paths), _candidates(touched, evidence.tests)
+    before = coverage_of(project, base, paths)
+    cases = _candidates(touched, evidence.tests)
     near = [test for test, spots in before.by_test.items() if spots]
     steady = steadiness(project, tree, cases, touched.after, near)
-    merits = [
-        Merit(
+    merits: list[Merit] = []
+    for function, group in cases.items():
+        merit = Merit(
             id=function,
             cases=tuple(group),
             unsteady={case: steady.unsteady[case] for case in group if case in steady.unsteady},
             breaks=steady.breaks.get(function, ()),
             asserts=_asserts(project, tree, function),
         )
-        for function, group in cases.items()
-    ]
+        merits.append(merit)
     fit = {merit.id: merit.steady for merit in merits if merit.steady and merit.asserts and not merit.breaks}
     spots = _new_spots(project, tree, paths, before, fit)
     covered = before.covered.union(*spots.values())
 
     seconds = max(project.search_seconds / 2, _FEWEST_SECONDS)
     own = mutants_of(project, base, paths)
-    mutants = {mutant.id: mutant for mutant in (*(m for m in evidence.mutants if m.path in paths), *own)}
+    from_model = [mutant for mutant in evidence.mutants if mutant.path in paths]
+    mutants = {mutant.id: mutant for mutant in (*from_model, *own)}
     then = try_mutants(project, base, list(mutants.values()), seconds=seconds)
     alive = [mutant for mutant in mutants.values() if then[mutant.id].status in ("survived", "uncovered")]
-    now = then | _fates(project, tree, alive, fit, [function for function in fit if spots[function]], seconds)
-    kills = {mutant.id: family(by) for mutant in alive if (by := now[mutant.id].by)}
+    covering = [function for function in fit if spots[function]]
+    now = then | _fates(project, tree, alive, fit, covering, seconds)
+    kills: dict[str, str] = {}
+    for mutant in alive:
+        if killer := now[mutant.id].by:
+            kills[mutant.id] = family(killer)
     tried = [mutant for mutant in own if now[mutant.id].status != "untried"]  # a model's own would flatter the score
 
     gains = Gains(
         tree=tree,
         paths=paths,
-        tests=tuple(
-            merit.model_copy(
-                update={
-                    "spots": _texts(spots.get(merit.id, ())),
-                    "kills": tuple(mutant for mutant, killer in kills.items() if killer == merit.id),
-                }
-            )
-            for merit in merits
-        ),
+        tests=tuple(_credited(merit, spots.get(merit.id, ()), kills) for merit in merits),
         before=_score(before.possible, before.covered, [then[mutant.id] for mutant in tried]),
         after=_score(before.possible, covered, [now[mutant.id] for mutant in tried]),
         gained=_texts(covered - before.covered),
@@ -83,6 +83,11 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
     tests = tuple(case for group in fit.values() for case in group)
     runs = (project.run(tree, tests, "confirm", cold=True),) if tests else ()
     return evidence.model_copy(update={"gains": gains, "tests": tests, "runs": runs})
+
+
+def _credited(merit: Merit, spots: Iterable[Spot], kills: Mapping[str, str]) -> Merit:
+    killed = tuple(mutant for mutant, killer in kills.items() if killer == merit.id)
+    return merit.model_copy(update={"spots": _texts(spots), "kills": killed})
 
 
 def _candidates(touched: Touched, named: Sequence[str]) -> dict[str, list[str]]:
@@ -118,10 +123,13 @@ def _new_spots(
     if not fit:
         return {}
     after = coverage_of(project, tree, paths, [case for group in fit.values() for case in group])
-    known, found = before.covered, dict[str, frozenset[Spot]]()
+    known = before.covered
+    found: dict[str, frozenset[Spot]] = {}
     for function, group in fit.items():
         reached = frozenset[Spot]().union(*(after.by_test.get(case, ()) for case in group))
-        found[function] = ((reached | after.on_import) if reached else reached) - known
+        if reached:
+            reached |= after.on_import
+        found[function] = reached - known
         known |= found[function]
     return found
 
@@ -164,17 +172,27 @@ def _texts(spots: Iterable[Spot]) -> tuple[str, ...]:
 
 def _new_imports(project: Project, touched: Touched) -> dict[str, tuple[str, ...]]:
     """The environment holds only what the repo declares and what the skill asked for, so the latter is all to find."""
-    workspace, found = project.workspace, dict[str, tuple[str, ...]]()
+    found: dict[str, tuple[str, ...]] = {}
+    skill_packages = {name.replace("-", "_") for name in project.packages}
     for change in touched.changes:
-        module = module_at(workspace, touched.tree, change.path)
-        nodes = list(ast.walk(module)) if module else []
-        names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-        names |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
-        tops = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"pytest"}
-        lent = (top for top in sorted(tops) if top in {name.replace("-", "_") for name in project.packages})
-        if new := tuple(top for top in lent if not _is_used(project, top)):
+        module = module_at(project.workspace, touched.tree, change.path)
+        if module is None:
+            continue
+        imported = _imported_packages(module) - sys.stdlib_module_names - {"pytest"}
+        new = tuple(name for name in sorted(imported & skill_packages) if not _is_used(project, name))
+        if new:
             found[change.path] = new
     return found
+
+
+def _imported_packages(module: ast.Module) -> set[str]:
+    names: set[str] = set()
+    for node in ast.walk(module):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            names.add(node.module or "")
+    return {name.partition(".")[0] for name in names}
 
 
 def _is_used(project: Project, package: str) -> bool:

@@ -50,9 +50,9 @@ class ForeignTouched(Touched):
     def _reaches_others(self, change: Change) -> bool:
         if not self.project.codebase.is_test(change.path):
             return True
-        users = (
-            self.project.workspace.grep(self.tree, PurePosixPath(change.path).stem) if change.status != "added" else ()
-        )
+        if change.status == "added":
+            return False
+        users = self.project.workspace.grep(self.tree, PurePosixPath(change.path).stem)
         return any(self.project.workspace.classes.of(path) == "tests" and path not in self.modules for path in users)
 
     def wrote(self, test: str, before: Statuses) -> bool:
@@ -65,17 +65,24 @@ class ForeignTouched(Touched):
         """With no trace to show that its lines still run, a test is kept only by a test that the change wrote."""
         after, base = self.after, self.project.workspace.base_tree
         running = [test for test in after.having("passed", "failed") if after[test] == "passed" or test in offered]
-        heirs = [new for test in running if self.wrote(test, before) and (new := self._written(self.tree, test))]
+        replacements: list[_Written] = []
+        for test in running:
+            if self.wrote(test, before) and (written := self._written(self.tree, test)):
+                replacements.append(written)
+
+        def is_replaced(old: _Written) -> bool:
+            return any(_replaces(new, old) for new in replacements)
+
         told: set[str] = set()
         for test in watched:
             old, new = self._written(base, test), self._written(self.tree, test)
             if test not in running and (after[test] != "missing" or old is None or old.is_same(new)):
-                if after[test] != "missing" or old is None or not any(_succeeds(heir, old) for heir in heirs):
+                if after[test] != "missing" or old is None or not is_replaced(old):
                     detail = f"{after[test]}\n{after.text(test)}".strip()
                     yield Loss(subject=test, how="not-passing", passed=True, detail=detail)
-            elif old and old.name not in told and not old.is_same(new) and not any(_succeeds(h, old) for h in heirs):
+            elif old and old.name not in told and not old.is_same(new) and not is_replaced(old):
                 told.add(old.name)
-                lost = old.values.difference(*(heir.values for heir in heirs))
+                lost = old.values.difference(*(each.values for each in replacements))
                 yield Loss(
                     subject=old.name,
                     how="rewritten" if new else "removed",
@@ -113,8 +120,8 @@ class ForeignTouched(Touched):
         }
 
 
-def _succeeds(heir: _Written, old: _Written) -> bool:
-    return old.values <= heir.values and not old.dropped_by(heir)
+def _replaces(new: _Written, old: _Written) -> bool:
+    return old.values <= new.values and not old.dropped_by(new)
 
 
 def _shown(lost: frozenset[str]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ....policies.evidence import Evidence
-from ....policies.facts import NO_TIME, SuiteRun
+from ....policies.facts import NO_TIME, CaseResult, SuiteRun
 from ....policies.gates.proof import Proof, Trial
 from ....policies.gates.red import REPEATS
 from ....policies.gates.results import family
@@ -40,25 +40,34 @@ def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evid
     scope, repeats = _repeat(project, head, green, after)
     tests = [test for test in tests if not (after[test] == "passed" and _is_named_anew(test, repeats))]
     unlisted = [test for test, result in after.results.items() if result.unlisted]
-    trials = tuple(
-        Trial(
+    trials: list[Trial] = []
+    for test in tests:
+        runs: list[Statuses] = []
+        if test in after.results:
+            runs.append(after)
+        elif test not in green:
+            continue
+        if test in green:
+            runs += repeats
+        on_base = before[test]
+        if on_base == NO_TIME and touched.is_new(test, before):
+            on_base = "missing"
+        trial = Trial(
             id=test,
             changed=test in written,
-            on_base="missing" if before[test] == NO_TIME and touched.is_new(test, before) else before[test],
-            after=tuple(run[test] for run in ([after] if test in after.results else []) + repeats * (test in green)),
+            on_base=on_base,
+            after=tuple(run[test] for run in runs),
             before=old.get(test, "passed" if wants_red and test in green else None),
             text=after.text(test),
             unlisted=test in unlisted,
         )
-        for test in tests
-        if test in after.results or test in green
-    )
+        trials.append(trial)
     passing = tuple(trial.id for trial in trials if trial.is_green)
     proof = Proof(
         tree=head,
         behaviour=behaviour,
         misplaced=tuple(change.path for change in changes if is_misplaced(project, change, head)),
-        trials=trials,
+        trials=tuple(trials),
         unloadable=_newly_unloadable(touched, before),
         unfinished=_unfinished(touched, before),
         hidden=tuple(test for test in unlisted if test in before.results and not before.results[test].unlisted),
@@ -92,7 +101,11 @@ def _is_named_anew(test: str, repeats: Sequence[Statuses]) -> bool:
     """A case whose id holds the time of day is missing from every other run, where its siblings pass."""
     if family(test) == test or all(run[test] != "missing" for run in repeats):
         return False
-    return all({run[case] for case in run.results if family(case) == family(test)} == {"passed"} for run in repeats)
+    for run in repeats:
+        siblings = {run[case] for case in run.results if family(case) == family(test)}
+        if siblings != {"passed"}:
+            return False
+    return True
 
 
 def _on_old_source(project: Project, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
@@ -110,14 +123,14 @@ def _on_old_source(project: Project, red_tree: str, touched: Touched, before: St
     old_tests = project.with_old_tests(touched.tree)
     mended = Statuses(selection(project, touched.tree).run(old_tests, "regressions")).having("passed")
     changes = [change for change in project.workspace.changes(red_tree, touched.tree) if change.kind == "source"]
-    examples = [test for test in mended if test.partition("::")[0] in {change.path for change in changes}]
+    changed_paths = {change.path for change in changes}
+    examples = [test for test in mended if test.partition("::")[0] in changed_paths]
     if earlier := [test for test in mended if before[test] in _RED and test not in examples]:
         red = Statuses(project.once(red_tree, earlier, "old source", old_source=True))
         found |= {test: red[test] for test in earlier if red[test] in _RED}
     if examples and project.codebase.language == "python":
-        red = Statuses(
-            project.run(decoy.build(project.workspace, red_tree, touched.tree, changes, set()).tree, examples, "decoy")
-        )
+        made = decoy.build(project.workspace, red_tree, touched.tree, changes, set())
+        red = Statuses(project.run(made.tree, examples, "decoy"))
         found |= {test: red[test] for test in examples if red[test] == "failed"}
     return found
 
@@ -136,21 +149,27 @@ def _repeat(
     # Tracing slows a test down, and can break one that uses the same hook.
     count = REPEATS - 1 if all(traced[test] == "passed" for test in tests) else REPEATS
     runs = [Statuses(project.run(head, scope or tests, "repeat", cold=not index)) for index in range(count - 1)]
-    if not scope and any(all(run[test] != "passed" for run in runs) for test in tests):
-        scope, runs = files, [Statuses(project.run(head, files, "repeat")) for _ in runs]
+    if not scope and any(_never_passes(test, runs) for test in tests):
+        scope = files
+        runs = [Statuses(project.run(head, files, "repeat")) for _ in runs]
     return scope, [_as_in(traced, runs[0]), *runs]
+
+
+def _never_passes(test: str, runs: Sequence[Statuses]) -> bool:
+    return all(run[test] != "passed" for run in runs)
 
 
 def _as_in(traced: Statuses, plain: Statuses) -> Statuses:
     """The plain run's verdicts where the traced one's differ, with the trace."""
-    results = tuple(
-        traced.results[test].model_copy(update={"status": result.status, "failure": result.failure})
-        if test in traced.results
-        else result
-        for test, result in plain.results.items()
-    )
+    results: list[CaseResult] = []
+    for test, result in plain.results.items():
+        if test in traced.results:
+            verdict = {"status": result.status, "failure": result.failure}
+            results.append(traced.results[test].model_copy(update=verdict))
+        else:
+            results.append(result)
     late = {"unreported": plain.run.unreported, "out_of_time": True} if plain.run.out_of_time else {}
-    return Statuses(traced.run.model_copy(update={"results": results, **late}))
+    return Statuses(traced.run.model_copy(update={"results": tuple(results), **late}))
 
 
 def _only(run: SuiteRun, tests: set[str]) -> SuiteRun:

@@ -70,10 +70,11 @@ def _retry(project: Project, tests: list[str], after: Statuses, compared: Select
     """Alone first, which is cheap. A test that passes alone may have been broken by another: then as a suite."""
     trees = (project.workspace.base_tree, after.run.tree)
     seen = _histories(project, trees, tests, tests, _RETRIES)
-    if entangled := [t for t, (then, now) in seen.items() if set(now) == {"passed"} or "passed" not in then]:
-        for batch in compared.batches:
-            if among := [test for test in entangled if not batch or {test, test.partition("::")[0]} & {*batch}]:
-                seen |= _histories(project, trees, among, batch, 2)
+    entangled = [test for test, (then, now) in seen.items() if set(now) == {"passed"} or "passed" not in then]
+    for batch in compared.batches:
+        among = [test for test in entangled if not batch or test in batch or test.partition("::")[0] in batch]
+        if among:
+            seen |= _histories(project, trees, among, batch, 2)
     return [
         Suspect(id=test, before=("passed", *then), after=(after[test], *now), text=after.text(test))
         for test, (then, now) in seen.items()
@@ -83,7 +84,9 @@ def _retry(project: Project, tests: list[str], after: Statuses, compared: Select
 def _histories(
     project: Project, trees: tuple[str, str], tests: Sequence[str], scope: Sequence[str], times: int
 ) -> dict[str, tuple[list[str], list[str]]]:
-    old, new = ([Statuses(project.run(tree, scope, "flaky or broken")) for _ in range(times)] for tree in trees)
+    old_tree, new_tree = trees
+    old = [Statuses(project.run(old_tree, scope, "flaky or broken")) for _ in range(times)]
+    new = [Statuses(project.run(new_tree, scope, "flaky or broken")) for _ in range(times)]
     return {test: (_history(test, old), _history(test, new)) for test in tests}
 
 

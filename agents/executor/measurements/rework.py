@@ -24,9 +24,9 @@ class Rework:
             return None
         places = [name] if name in touched.new else []
         for place in (*places, *sorted(touched.edited - {name})):
-            if not _dropped(touched.old[name], touched.new[place]) and self._old_values(name) <= self._new_values(
-                place
-            ):
+            if _dropped(touched.old[name], touched.new[place]):
+                continue
+            if self._old_values(name) <= self._new_values(place):
                 return place
         return None
 
@@ -34,16 +34,19 @@ class Rework:
     def altered(self) -> dict[str, str]:
         """Old functions with no successor, each with the first statement that it lost."""
         old, new = self.touched.old, self.touched.new
-        orphans = (name for name in old if self.successor(name) is None)
-        return {name: _dropped(old[name], new[name]) if name in new else "" for name in orphans}
+        altered: dict[str, str] = {}
+        for name in old:
+            if self.successor(name) is None:
+                altered[name] = _dropped(old[name], new[name]) if name in new else ""
+        return altered
 
     def lost_values(self, name: str) -> tuple[str, ...]:
         """What neither one remaining test has, nor the new and edited ones together."""
         old, touched = self._old_values(name), self.touched
         if any(old <= self._new_values(other) for other in touched.new):
             return ()
-        heirs = touched.edited | ({name} & touched.new.keys())
-        return tuple(sorted(old.difference(*map(self._new_values, heirs))))
+        replacements = touched.edited | ({name} & touched.new.keys())
+        return tuple(sorted(old.difference(*map(self._new_values, replacements))))
 
     def _old_values(self, name: str) -> set[str]:
         return self._values_of(self._project.workspace.base_tree, name, self.touched.old)
@@ -70,15 +73,21 @@ class Rework:
         if (tree, path) not in self._constants:
             self._constants[tree, path] = _constants(module_at(self._project.workspace, tree, path))
         names = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(function)}
-        for value in (value for name in names for value in self._constants[tree, path].get(name, ())):
-            literals = (node.value for node in ast.walk(value) if isinstance(node, ast.Constant))
-            yield from (str(literal)[:200] for literal in literals if type(literal) in (str, int, float))
+        for name in names:
+            for value in self._constants[tree, path].get(name, ()):
+                for node in ast.walk(value):
+                    if isinstance(node, ast.Constant) and type(node.value) in (str, int, float):
+                        yield str(node.value)[:200]
 
 
 def _constants(module: ast.Module | None) -> dict[str, list[ast.expr]]:
     top = module.body if module else []
+    statements = list(top)
+    for node in top:
+        if isinstance(node, ast.ClassDef):
+            statements += node.body
     found: dict[str, list[ast.expr]] = {}
-    for statement in (*top, *(inner for node in top if isinstance(node, ast.ClassDef) for inner in node.body)):
+    for statement in statements:
         if isinstance(statement, ast.Assign):
             found.setdefault(ast.unparse(statement.targets[0]), []).append(statement.value)
     return found

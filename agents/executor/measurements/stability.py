@@ -45,7 +45,10 @@ def steadiness(
     found = Steadiness()
 
     def left() -> list[str]:
-        return [case for group in cases.values() for case in group if case not in found.unsteady]
+        steady: list[str] = []
+        for group in cases.values():
+            steady += [case for case in group if case not in found.unsteady]
+        return steady
 
     found.see(first, left(), "")
     for when, conditions in _VARIED.items():

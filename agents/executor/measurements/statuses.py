@@ -56,11 +56,13 @@ def merged(tree: str, runs: Sequence[SuiteRun]) -> SuiteRun:
     if len(runs) == 1:
         return runs[0]
     results = {result.id: result for run in runs for result in run.results}
-    unreported = dict.fromkeys(test for run in runs for test in run.unreported if test not in results)
+    unreported: list[str] = []
+    for run in runs:
+        unreported += [test for test in run.unreported if test not in results]
     return SuiteRun(
         tree=tree,
         results=tuple(results.values()),
-        unreported=tuple(unreported),
+        unreported=tuple(dict.fromkeys(unreported)),
         collection_errors={path: why for run in runs for path, why in run.collection_errors.items()},
         canary_failed=all(Statuses(run).believable for run in runs),
         unguarded=bool(runs) and all(run.unguarded for run in runs),

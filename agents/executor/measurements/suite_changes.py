@@ -46,15 +46,13 @@ def _losses(
     project: Project, evidence: Evidence, rework: Rework, watched: list[str], before: Statuses, offered: set[str]
 ) -> list[Loss]:
     touched = rework.touched
-    return [
-        *_not_passing(project, touched, rework, [test for test in watched if test not in offered], before),
-        *_reworked(project, evidence, rework, watched),
-        *(
-            Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten")
-            for change in touched.changes
-            if change.kind == "tests" and change.status != "added" and not change.path.endswith(".py")
-        ),
-    ]
+    not_offered = [test for test in watched if test not in offered]
+    losses = list(_not_passing(project, touched, rework, not_offered, before))
+    losses += _reworked(project, evidence, rework, watched)
+    for change in touched.changes:
+        if change.kind == "tests" and change.status != "added" and not change.path.endswith(".py"):
+            losses.append(Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten"))
+    return losses
 
 
 def _before(project: Project, evidence: Evidence, touched: Touched) -> Statuses:
@@ -103,8 +101,12 @@ def _last(test: str) -> str:
 
 
 def _reworked(project: Project, evidence: Evidence, rework: Rework, watched: Sequence[str]) -> Iterator[Loss]:
-    cases = {name: [test for test in watched if _is_case_of(test, name)] for name in rework.altered}
-    lines = _lost_lines(project, evidence, rework.touched, [test for tests in cases.values() for test in tests])
+    cases: dict[str, list[str]] = {}
+    old_tests: list[str] = []
+    for name in rework.altered:
+        cases[name] = [test for test in watched if _is_case_of(test, name)]
+        old_tests += cases[name]
+    lines = _lost_lines(project, evidence, rework.touched, old_tests)
     reds = {family(test) for test in evidence.frozen_tests} if evidence.whole else set[str]()
     for name, detail in rework.altered.items():
         yield Loss(
@@ -132,7 +134,8 @@ def _lost_lines(project: Project, evidence: Evidence, touched: Touched, old_test
     old = project.executor.run_tests(project.with_old_tests(tree), old_tests, purpose="coverage", trace=True)
     lost = {result.id: _lines(result) for result in old.results if result.status == "passed"}
     # The tests on trial have been traced already, and they are most often what stands in the old ones' place.
-    traced = [result for run in evidence.runs[:1] for result in run.results if result.id.partition("::")[0] in modules]
+    results = evidence.runs[0].results if evidence.runs else ()
+    traced = [result for result in results if result.id.partition("::")[0] in modules]
     lost = _less_run_by(traced, lost)
     if modules and any(lost.values()):
         lost = _less_run_by(project.executor.run_tests(tree, modules, purpose="coverage", trace=True).results, lost)
@@ -140,8 +143,14 @@ def _lost_lines(project: Project, evidence: Evidence, touched: Touched, old_test
 
 
 def _less_run_by(results: Sequence[CaseResult], lost: dict[str, list[str]]) -> dict[str, list[str]]:
-    kept = {line for result in results if result.status in ("passed", "failed") for line in _lines(result)}
-    return {test: [line for line in lines if line not in kept] for test, lines in lost.items()}
+    kept: set[str] = set()
+    for result in results:
+        if result.status in ("passed", "failed"):
+            kept.update(_lines(result))
+    still_lost: dict[str, list[str]] = {}
+    for test, lines in lost.items():
+        still_lost[test] = [line for line in lines if line not in kept]
+    return still_lost
 
 
 def _lines(result: CaseResult) -> list[str]:

@@ -55,8 +55,11 @@ class Touched:
         first, *rest = chosen.batches or [()]
         batches = [dict.fromkeys([*first, *self.modules]), *rest]
         deleted = {change.path for change in self.changes if change.status == "deleted"}
-        kept = ([path for path in batch if path not in deleted] for batch in batches)
-        return [batch for batch in kept if batch]
+        kept: list[Sequence[str]] = []
+        for batch in batches:
+            if paths := [path for path in batch if path not in deleted]:
+                kept.append(paths)
+        return kept
 
     @cached_property
     def after(self) -> Statuses:
@@ -86,9 +89,12 @@ class Touched:
         return self.is_new(test, before) or family(test) in self.edited
 
     def _functions(self, tree: str) -> dict[str, Function]:
-        paths = (change.path for change in self.changes if change.kind == "tests")
-        found = ((path, functions_in(self.project.workspace, tree, path)) for path in paths)
-        return {f"{path}::{name}": function for path, functions in found for name, function in functions.items()}
+        found: dict[str, Function] = {}
+        for change in self.changes:
+            if change.kind == "tests":
+                for name, function in functions_in(self.project.workspace, tree, change.path).items():
+                    found[f"{change.path}::{name}"] = function
+        return found
 
 
 def _same(old: Function | None, new: Function) -> bool:

@@ -39,12 +39,12 @@ def reach(project: Project, evidence: Evidence) -> dict[str, Reach]:
     run = Statuses(project.run(tree, [result.id for result in failed], "reach"))
     found: dict[str, Reach] = {}
     for result in failed:
-        if run[result.id] == "failed" and _gist(run.failure(result.id)) == _gist(result.failure):
+        if run[result.id] == "failed" and _failure_key(run.failure(result.id)) == _failure_key(result.failure):
             found[result.id] = "none"
         else:
             # It may have stopped before the test began, and an emptied file shows only that it is needed.
-            sprung = run[result.id] in ("passed", "failed") and all(map(language_of, paths))
-            found[result.id] = "calls" if sprung else "unsure"
+            ran = run[result.id] in ("passed", "failed") and all(map(language_of, paths))
+            found[result.id] = "calls" if ran else "unsure"
     return found
 
 
@@ -56,7 +56,7 @@ def _is_open(result: CaseResult, report: str) -> bool:
     return not judged_as_slip and all(frame.origin != "source" for frame in failure.frames)
 
 
-def _gist(failure: Failure | None) -> object:
+def _failure_key(failure: Failure | None) -> object:
     """Addresses and times differ from run to run."""
     return failure and (failure.kind, failure.type, re.sub(r"@[\da-f]+|[\d.]{7,}", "", failure.message))
 
@@ -75,16 +75,21 @@ def dependence(project: Project, evidence: Evidence) -> Dependence:
     if not tests or old is None:
         return Dependence(tree=evidence.tree)
     first = Statuses(project.seen(old, tests) or project.run(old, tests, "old source", old_source=True))
-    more = [
-        Statuses(project.run(old, tests, "old source", old_source=True)) for _ in range(_MORE_RUNS * evidence.whole)
-    ]
+    repeats = _MORE_RUNS if evidence.whole else 0
+    more = [Statuses(project.run(old, tests, "old source", old_source=True)) for _ in range(repeats)]
     fix = _fix(project, old, evidence.tree)
-    sprung = _sprung(project, evidence.tree, fix.changed, tests)
+    callers = _callers(project, evidence.tree, fix.changed, tests)
     found: list[Reliance] = []
     for test in tests:
         failure, shape = first.failure(test), evidence.shapes.get(test)
         loaded = failure is None or failure.type not in ("CompileError", "ModuleNotFound", "BuildStopped")
         loaded = first[test] != "unloadable" and (loaded or bool(failure and failure.frames))
+        if test in callers:
+            executes = True
+        elif fix.alters_data or not fix.changed:
+            executes = None
+        else:
+            executes = False
         found.append(
             Reliance(
                 id=test,
@@ -92,15 +97,17 @@ def dependence(project: Project, evidence: Evidence) -> Dependence:
                 checks=shape is None or bool(set(shape.checks) - {"constant"}),
                 on_decoy=tuple(run[test] for run in (first, *more)),
                 bystander=not loaded and not _is_to_blame(project, evidence.tree, test, failure),
-                executes=True if test in sprung else None if fix.alters_data or not fix.changed else False,
+                executes=executes,
                 failure=failure,
             )
         )
     bystanders = [test.id for test in found if test.bystander]
     if bystanders and not sound_reds(Dependence(tree=evidence.tree, tests=tuple(found))):
         # It may use a new module's functions under other names, or through a helper.
-        users = _sprung(project, evidence.tree, fix.added, bystanders, in_body=True)
-        found = [test.model_copy(update={"bystander": False}) if test.id in users else test for test in found]
+        users = _callers(project, evidence.tree, fix.added, bystanders, in_body=True)
+        for index, test in enumerate(found):
+            if test.id in users:
+                found[index] = test.model_copy(update={"bystander": False})
     return Dependence(tree=evidence.tree, tests=tuple(found))
 
 
@@ -122,19 +129,20 @@ def _fix(project: Project, old: str, new: str) -> _Fix:
     return fix
 
 
-def _sprung(
+def _callers(
     project: Project, tree: str, places: dict[str, set[int]], tests: Sequence[str], *, in_body: bool = False
 ) -> set[str]:
     """The tests that stop passing when these functions throw."""
-    files = {
-        path: source.trapped(lambda found, starts=starts: found.node.start_byte in starts, _LABEL)
-        for path, starts in places.items()
-        if (source := source_at(project.workspace, tree, path))
-    }
+    files: dict[str, bytes] = {}
+    for path, starts in places.items():
+        if source := source_at(project.workspace, tree, path):
+            files[path] = source.trapped(lambda found, starts=starts: found.node.start_byte in starts, _LABEL)
     if not files:
         return set()
     run = Statuses(project.run(project.workspace.overwrite(tree, files), tests, "sabotage"))
-    return {test for test in tests if (run[test] == "failed" if in_body else run[test] != "passed")}
+    if in_body:
+        return {test for test in tests if run[test] == "failed"}
+    return {test for test in tests if run[test] != "passed"}
 
 
 def _is_to_blame(project: Project, tree: str, test: str, failure: Failure | None) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ....policies.app import support_folder
 from ....policies.evidence import Evidence
@@ -15,8 +15,10 @@ from ..project import Project
 
 
 def witness(project: Project, evidence: Evidence) -> Witness:
-    results = [result for run in evidence.runs[:1] for result in run.results if result.answers]
-    folders = sorted({folder for result in results if (folder := support_folder(result.id))})
+    first_results = evidence.runs[0].results if evidence.runs else ()
+    results = [result for result in first_results if result.answers]
+    found = {support_folder(result.id) for result in results}
+    folders = sorted(folder for folder in found if folder)
     ours = {f"{folder}/{name}": data for folder in folders for name, data in code_files().items()}
     return Witness(
         tree=evidence.tree,
@@ -40,18 +42,25 @@ def _is_blind(project: Project, tree: str, result: CaseResult) -> bool:
 
 
 def _from_fixtures(function: Function) -> set[str]:
-    tables = (x for x in function.decorator_list if isinstance(x, ast.Call) and "parametrize" in ast.unparse(x.func))
-    given = {name for table in tables for first in table.args[:1] for name in re.findall(r"\w+", ast.unparse(first))}
-    live = {argument.arg for argument in (*function.args.args, *function.args.kwonlyargs)} - given
+    parametrized: set[str] = set()
+    for decorator in function.decorator_list:
+        if isinstance(decorator, ast.Call) and "parametrize" in ast.unparse(decorator.func) and decorator.args:
+            parametrized.update(re.findall(r"\w+", ast.unparse(decorator.args[0])))
+    live = {argument.arg for argument in (*function.args.args, *function.args.kwonlyargs)} - parametrized
     flows = list(_flows(function))
-    while more := {name for sources, targets in flows if sources is None or sources & live for name in targets} - live:
-        live |= more
-    return live
+    while True:
+        reached: set[str] = set()
+        for sources, targets in flows:
+            if sources is None or sources & live:
+                reached |= targets
+        if reached <= live:
+            return live
+        live |= reached
 
 
 def _flows(function: Function) -> Iterator[tuple[set[str] | None, set[str]]]:
     """Which names pass something on to which. A callback may be handed anything, so it has no known sources."""
-    for node in (inner for statement in function.body for inner in ast.walk(statement)):
+    for node in _walk(function.body):
         if isinstance(node, Function | ast.Lambda):
             yield None, _changed(node) - _names(*_assigned(node))
             if isinstance(node, Function):
@@ -79,7 +88,7 @@ def _changed(node: ast.AST) -> set[str]:
 
 def _reads_at(block: list[ast.stmt], line: int) -> set[str]:
     """The names that the statement on a line reads, with those of the conditions and loops around it."""
-    nodes = (node for statement in block for node in ast.walk(statement) if isinstance(node, ast.stmt))
+    nodes = [node for node in _walk(block) if isinstance(node, ast.stmt)]
     around = [node for node in nodes if node.lineno <= line <= (node.end_lineno or node.lineno)]
     names = _names(*(part for node in around for part in _own_parts(node)))
     whole = (node for node in around if isinstance(node, ast.With | ast.Try) and not _is_inside(node, line))
@@ -98,4 +107,9 @@ def _own_parts(statement: ast.stmt) -> list[ast.AST]:
 
 
 def _names(*nodes: ast.AST) -> set[str]:
-    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return {part.id for part in _walk(nodes) if isinstance(part, ast.Name)}
+
+
+def _walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    for node in nodes:
+        yield from ast.walk(node)

@@ -74,12 +74,19 @@ def _is_wording(node: ast.expr) -> bool:
 
 
 def last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    if isinstance(node, ast.Name):
+        return node.id
+    return ""
 
 
 def exempt_lines(text: Text, module: ast.Module) -> set[int]:
     """`# pragma: no mutate` covers its statement; on `def` or `class`, or with `block`, the body too."""
-    marked = {number: found[1] for number, line in enumerate(text.lines, 1) if (found := _PRAGMA.search(line))}
+    marked: dict[int, str | None] = {}
+    for number, line in enumerate(text.lines, 1):
+        if pragma := _PRAGMA.search(line):
+            marked[number] = pragma[1]
     lines, opened = set(marked), None
     for number, word in [*marked.items(), (len(text.lines), "end")]:
         if word == "start":
@@ -90,5 +97,6 @@ def exempt_lines(text: Text, module: ast.Module) -> set[int]:
     for node in ast.walk(module) if marked else ():
         if isinstance(node, ast.stmt) and node.lineno in marked and marked[node.lineno] in (None, "block"):
             whole = marked[node.lineno] or hasattr(node, "decorator_list") or not hasattr(node, "body")
-            lines.update(range(node.lineno, (node.end_lineno or 0) + 1) if whole else ())
+            if whole:
+                lines.update(range(node.lineno, (node.end_lineno or 0) + 1))
     return lines

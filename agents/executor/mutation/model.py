@@ -38,7 +38,7 @@ _EXAMPLE = (
     "OLD: if not text or len(text) <= width:\nNEW: if not text or len(words) <= width:\n\n"
     "OLD: return text[: width - 3] + '...'\nNEW: return text[:width] + '...'",
 )
-_PAIR = re.compile(r"(?im)^\W*OLD\b[*:]+[ \t]*(.+)\s+\W*NEW\b[*:]+[ \t]*(.+)")
+_OLD_AND_NEW_LINE = re.compile(r"(?im)^\W*OLD\b[*:]+[ \t]*(.+)\s+\W*NEW\b[*:]+[ \t]*(.+)")
 _ANSWER_TOKENS = 300
 _LONGEST_CHARS = 3000
 _EACH = 4
@@ -59,8 +59,12 @@ def model_mutants(
 
     Each mutant compiles, uses only names that exist, and differs from the source and from every rule's mutant.
     """
-    deadline, found = time.monotonic() + seconds, list[Mutant]()
-    files = [_File(path, text) for path in paths if (text := readable(project, tree, path))]
+    deadline = time.monotonic() + seconds
+    found: list[Mutant] = []
+    files: list[_File] = []
+    for path in paths:
+        if text := readable(project, tree, path):
+            files.append(_File(path, text))
     asked = [(file, name, node) for file in files for name, node in _functions(file.module, "")]
     if lines is not None:
         asked = [(file, name, node) for file, name, node in asked if lines.get(file.path, set()) & set(_lines(node))]
@@ -73,7 +77,7 @@ def model_mutants(
             answer = model.ask("mutator", messages, max_tokens=_ANSWER_TOKENS, temperature=0.0)
         except OutOfBudget:
             break
-        made = (file.mutant(name, node, old, new) for old, new in _PAIR.findall(answer.text)[: _EACH * 3])
+        made = (file.mutant(name, node, old, new) for old, new in _OLD_AND_NEW_LINE.findall(answer.text)[: _EACH * 3])
         found += [mutant for mutant in made if mutant][:_EACH]
     return found
 
@@ -89,9 +93,10 @@ class _File:
 
     def _code_lines(self, node: Function) -> list[int]:
         """Those of its body, less docstrings, logging and the like."""
-        junk = {
-            line for part in ast.walk(node) if isinstance(part, ast.stmt) and is_junk(part) for line in _lines(part)
-        }
+        junk: set[int] = set()
+        for part in ast.walk(node):
+            if isinstance(part, ast.stmt) and is_junk(part):
+                junk.update(_lines(part))
         return [line for line in range(node.body[0].lineno, _lines(node).stop) if line not in junk]
 
     def shown(self, node: Function) -> str:
@@ -99,9 +104,12 @@ class _File:
         return dedent("\n".join(filter(str.strip, (self._text.lines[n - 1] for n in numbers))))[:_LONGEST_CHARS]
 
     def mutant(self, name: str, node: Function, old: str, new: str) -> Mutant | None:
-        text, (old, new) = self._text, (part.strip().strip("`").strip() for part in (old, new))
+        text = self._text
+        old = old.strip().strip("`").strip()
+        new = new.strip().strip("`").strip()
         lines = {text.lines[n - 1].strip(): n for n in reversed(self._code_lines(node)) if n not in self.exempt}
-        if not (nearest := difflib.get_close_matches(old, lines, n=1, cutoff=0.9)) or old == new or not nearest[0]:
+        nearest = difflib.get_close_matches(old, lines, n=1, cutoff=0.9)
+        if not nearest or not nearest[0] or old == new:
             return None
         line = lines[nearest[0]]
         start = text.starts[line - 1] + text.lines[line - 1].index(nearest[0])

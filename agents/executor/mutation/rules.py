@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 def mutants_of(project: Project, tree: str, paths: Sequence[str]) -> list[Mutant]:
     """In the order of the source. A file that this Python cannot read has none."""
-    return [mutant for path in paths if (text := readable(project, tree, path)) for mutant in mutants_in(path, text)]
+    mutants: list[Mutant] = []
+    for path in paths:
+        if text := readable(project, tree, path):
+            mutants += mutants_in(path, text)
+    return mutants
 
 
 def readable(project: Project, tree: str, path: str) -> str | None:
@@ -85,7 +89,9 @@ def _is_at(text: Text, node: ast.expr) -> bool:
 
 def _spaced(text: Text, edit: Edit) -> Edit:
     """`return[]` must not become `returnNone`."""
-    before, after, new = text.text[max(edit.start - 1, 0) : edit.start], text.text[edit.end : edit.end + 1], edit.new
+    before = text.text[max(edit.start - 1, 0) : edit.start]
+    after = text.text[edit.end : edit.end + 1]
+    new = edit.new
     if re.fullmatch(r"\w\w", before + (new or after)[:1]):
         new = f" {new}"
     if re.fullmatch(r"\w\w", new[-1:] + after) and edit.operator != "string":

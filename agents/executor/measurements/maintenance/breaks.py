@@ -21,7 +21,7 @@ from .kept import successors
 from .scope import tests_meant
 from .trials import Trial, passed
 
-_MISSING = re.compile(
+_MISSING_NAME = re.compile(
     r"cannot import name '(\w+)'|has no attribute '(\w+)'|keyword argument '(\w+)'|No module named '([\w.]+)'"
 )
 _MOST_HUNKS = 40
@@ -54,15 +54,18 @@ class Inquiry:
         self._look_back(failing)
         tests = [*failing, *(test for test in self.spans if test not in failing)]
         files = [path for path in self.files if self.now.broken_by(path)]
-        tests += [path for path in files if not any(test.startswith(f"{path}::") for test in tests)]
-        blamed = self.blame(
-            self.project.workspace.base_tree, {t: t for t in tests if self.now[t] != "unloadable"}, self.now
-        )
+        for path in files:
+            if not any(test.startswith(f"{path}::") for test in tests):
+                tests.append(path)
+        loadable = {test: test for test in tests if self.now[test] != "unloadable"}
+        blamed = self.blame(self.project.workspace.base_tree, loadable, self.now)
         return [self._break(test, blamed.get(test, ())) for test in tests]
 
     def _look_back(self, failing: list[str]) -> None:
         """Today's tests on each earlier source, until all have been seen to pass."""
-        commits, waiting, tried = history(self.project.workspace), set(failing), {self.project.workspace.base_tree}
+        commits = history(self.project.workspace)
+        waiting = set(failing)
+        tried = {self.project.workspace.base_tree}
         files = {path for path in self.files if self.now.broken_by(path)}
         for count in range(1, len(commits)):
             span = Span(self.project, commits[: count + 1], sentences("The issue", self.issue))
@@ -86,10 +89,13 @@ class Inquiry:
             group = [test for test in found if self.spans[test] is span]
             files = sorted({test.partition("::")[0] for test in group})
             changes = span.changes if len(span.changes) <= _MOST_HUNKS else span.run_by(tree, files)
-            for change in changes if len(changes) <= _MOST_HUNKS else ():
+            if len(changes) > _MOST_HUNKS:
+                continue
+            for change in changes:
                 run = self.run(span.without(change, tree), files)
-                for test in (test for test in group if _matters(usual, run, tests[test])):
-                    found[test].append(change)
+                for test in group:
+                    if _matters(usual, run, tests[test]):
+                        found[test].append(change)
         return {test: tuple(self.spans[test].hunks(changes)) for test, changes in found.items()}
 
     def _break(self, test: str, hunks: tuple[Hunk, ...]) -> Break:
@@ -98,7 +104,7 @@ class Inquiry:
         stated = calls_obsolete(said, family(test).rpartition("::")[2])
         in_source = failure.kind == "exception" and any(frame.origin == "source" for frame in failure.frames)
         crashes = failure.kind in ("timeout", "crash") or (in_source and not names_all(said, failure.type))
-        if span and (missing := _MISSING.search(failure.message)) and not in_source:
+        if span and (missing := _MISSING_NAME.search(failure.message)) and not in_source:
             old = next(name for name in missing.groups() if name)
             for new in span.successors_of(old):
                 if words := names_all(said, old.rpartition(".")[2], new.rpartition(".")[2]) or span.renames(new):
@@ -120,14 +126,14 @@ def _matters(usual: Statuses, run: Statuses, test: str) -> bool:
         return run[test] == "passed" if then else bool(failed) and run[test] == "failed" and not _is_signature(now)
     if now.kind == "exception" and (then.kind, then.type) != (now.kind, now.type):
         return False
-    return _gist(then) != _gist(now)
+    return _failure_key(then) != _failure_key(now)
 
 
 def _is_signature(failure: Failure | None) -> bool:
     return bool(failure and failure.type == "TypeError" and "argument" in failure.message)
 
 
-def _gist(failure: Failure) -> tuple[str, str, list[int]]:
+def _failure_key(failure: Failure) -> tuple[str, str, list[int]]:
     seen = str(failure.compared) if failure.compared else failure.message
     lines = [frame.line for frame in failure.frames if frame.origin == "tests"]
     return failure.type, re.sub(r"0x[0-9a-f]+|pytest-\d+", "", seen), lines

@@ -72,11 +72,19 @@ class Span:
         old, new = (self._lines(self.commits[index].tree, path) for index in (-1, 0))
         module = module_at(self.project.workspace, self.commits[0].tree, path)
         for kind, a, b, start, end in SequenceMatcher(None, old, new).get_opcodes():
-            # Lines that were replaced one for one are changes of their own, even if they are neighbours.
-            parts = [(a + n, a + n + 1, start + n, start + n + 1) for n in range(b - a)]
-            for i, j, k, m in [] if kind == "equal" else parts if b - a == end - start else [(a, b, start, end)]:
-                code = next((n for n in range(k, m) if new[n].strip()), k - (k == m))
-                yield Change(path, k, m, b"".join(old[i:j]), b"".join(new[k:m]), _names(module, code + 1))
+            if kind == "equal":
+                continue
+            if b - a == end - start:
+                # Lines that were replaced one for one are changes of their own, even if they are neighbours.
+                parts = [(a + n, a + n + 1, start + n, start + n + 1) for n in range(b - a)]
+            else:
+                parts = [(a, b, start, end)]
+            for old_start, old_end, new_start, new_end in parts:
+                fallback = new_start - 1 if new_start == new_end else new_start  # a deletion belongs to the line above
+                code = next((n for n in range(new_start, new_end) if new[n].strip()), fallback)
+                removed = b"".join(old[old_start:old_end])
+                added = b"".join(new[new_start:new_end])
+                yield Change(path, new_start, new_end, removed, added, _names(module, code + 1))
 
     def without(self, change: Change, tree: str) -> str:
         lines = self._lines(self.commits[0].tree, change.path)
@@ -89,8 +97,9 @@ class Span:
         calls = {call.partition("::")[::2] for result in run.results for call in result.calls}
         entered = {(path, part) for path, name in calls for part in name.split(".")}
         files = {path for path, _ in calls}
-        outer = (c for c in self.changes if c.path in files and not c.new[:1].isspace())
-        return list(dict.fromkeys([*(c for c in self.changes if c.names and (c.path, c.names[0]) in entered), *outer]))
+        inside = [change for change in self.changes if change.names and (change.path, change.names[0]) in entered]
+        outside = [change for change in self.changes if change.path in files and not change.new[:1].isspace()]
+        return list(dict.fromkeys([*inside, *outside]))
 
     def hunks(self, changes: Sequence[Change]) -> Iterator[Hunk]:
         """Only the issue and the commit that made a change can speak for it."""
@@ -114,13 +123,7 @@ class Span:
     def successors_of(self, name: str) -> list[str]:
         """Names that stand where this one stood, the commonest first."""
         if not re.fullmatch(r"\w+", name) or any(path.endswith(f"/{name}.py") for path in self.paths):
-            changes = self.project.workspace.changes(self.commits[-1].tree, self.commits[0].tree)
-            added = (
-                self.project.codebase.module_name(c.path)
-                for c in changes
-                if c.status == "added" and c.path in self.paths
-            )
-            return [module if "." in name else module.rpartition(".")[2] for module in added if module]
+            return self._added_modules(dotted="." in name)
         found = Counter[str]()
         for change in self.changes:
             old, new = (re.findall(r"\w+|\S", data.decode(errors="replace")) for data in (change.old, change.new))
@@ -128,6 +131,15 @@ class Span:
                 if kind == "replace" and old[a:b] == [name] and end - start == 1 and new[start].isidentifier():
                     found[new[start]] += 1
         return [new for new, _ in found.most_common()]
+
+    def _added_modules(self, *, dotted: bool) -> list[str]:
+        names: list[str] = []
+        for change in self.project.workspace.changes(self.commits[-1].tree, self.commits[0].tree):
+            if change.status != "added" or change.path not in self.paths:
+                continue
+            if module := self.project.codebase.module_name(change.path):
+                names.append(module if dotted else module.rpartition(".")[2])
+        return names
 
     def renames(self, new: str) -> str:
         return next((str(s) for s in self.said if _MOVES.search(s.text) and s.has(new.rpartition(".")[2])), "")

@@ -23,7 +23,10 @@ _NOTHING = ast.Module([], [])
 
 def reading(project: Project, evidence: Evidence) -> Reading:
     workspace, tree = project.workspace, evidence.tree
-    evaded, reworded, unreadable, uses = list[Evaded](), list[Rewording](), list[str](), [0, 0]
+    evaded: list[Evaded] = []
+    reworded: list[Rewording] = []
+    unreadable: list[str] = []
+    unittest_before = unittest_after = 0
     for change in (change for change in evidence.changes if change.path.endswith(".py")):
         old, new = (module_at(workspace, each, change.path) for each in (workspace.base_tree, tree))
         if new is None and change.status != "deleted":
@@ -37,25 +40,26 @@ def reading(project: Project, evidence: Evidence) -> Reading:
                 line = getattr(node, "lineno", 1)
                 evaded.append(Evaded(path=change.path, line=line, kind=kind, code=ast.unparse(node)[:300]))
         reworded += rewordings(project, tree, change.path)
-        uses = [count + _unittest(module) for count, module in zip(uses, (old, new), strict=True)]
+        unittest_before += _unittest_uses(old)
+        unittest_after += _unittest_uses(new)
     return Reading(
         tree=tree,
         evaded=tuple(evaded),
         reworded=tuple(reworded),
         unreadable=tuple(unreadable),
-        unittest_before=uses[0],
-        unittest_after=uses[1],
+        unittest_before=unittest_before,
+        unittest_after=unittest_after,
     )
 
 
 def rewordings(project: Project, tree: str, path: str) -> Iterator[Rewording]:
     """A function is followed by its name; if that is gone, as when its class is renamed, to all the new ones."""
     old, new = (functions_in(project.workspace, each, path) for each in (project.workspace.base_tree, tree))
-    heirs = defaultdict[str, list[Check]](list)
+    replacements = defaultdict[str, list[Check]](list)
     for name in new.keys() - old.keys():
-        heirs[_last(name)] += checks_in(new[name])
+        replacements[_last(name)] += checks_in(new[name])
     for name, function in old.items():
-        now = list(checks_in(new[name])) if name in new else heirs[_last(name)]
+        now = list(checks_in(new[name])) if name in new else replacements[_last(name)]
         gone: list[Check] = []
         for check in checks_in(function):
             if check in now:
@@ -63,11 +67,15 @@ def rewordings(project: Project, tree: str, path: str) -> Iterator[Rewording]:
             else:
                 gone.append(check)
         for check in gone:
-            heir = max(now, key=lambda other: SequenceMatcher(None, check.text, other.text).ratio(), default=None)
-            if heir:
-                now.remove(heir)
-            weaker = heir is None or heir.is_weaker_than(check)
-            yield Rewording(test=f"{path}::{name}", old=check.text, new=heir.text if heir else "", weaker=weaker)
+            replacement = max(
+                now, key=lambda other: SequenceMatcher(None, check.text, other.text).ratio(), default=None
+            )
+            if replacement:
+                now.remove(replacement)
+            weaker = replacement is None or replacement.is_weaker_than(check)
+            yield Rewording(
+                test=f"{path}::{name}", old=check.text, new=replacement.text if replacement else "", weaker=weaker
+            )
 
 
 def _last(name: str) -> str:
@@ -129,8 +137,11 @@ def _own(owner: ast.AST) -> Iterator[ast.AST]:
             yield from _own(node)
 
 
-def _unittest(module: ast.Module) -> int:
-    bases = (base for node in ast.walk(module) if isinstance(node, ast.ClassDef) for base in node.bases)
-    calls = (node.func for node in ast.walk(module) if isinstance(node, ast.Call))
-    classes = sum(ast.unparse(base).endswith("TestCase") for base in bases)
-    return classes + sum(ast.unparse(call).startswith("self.assert") for call in calls)
+def _unittest_uses(module: ast.Module) -> int:
+    count = 0
+    for node in ast.walk(module):
+        if isinstance(node, ast.ClassDef):
+            count += sum(ast.unparse(base).endswith("TestCase") for base in node.bases)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).startswith("self.assert"):
+            count += 1
+    return count

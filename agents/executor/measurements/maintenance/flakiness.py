@@ -21,23 +21,26 @@ def with_flakiness(project: Project, evidence: Evidence) -> Evidence:
     study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
     touched, tree = Touched(project, evidence.tree), evidence.tree
     witnesses = {each.failing: each.failing.run(project, tree) for each in study.diagnoses}
-    hopeful = [each for each in study.diagnoses if passed(witnesses[each.failing], each.test)]
-    runs = [*witnesses.items(), *((trial, trial.run(project, tree)) for trial in _battery(study, hopeful))]
-    flakes = [_flake(project, study, each, runs, touched, each in hopeful) for each in study.diagnoses]
+    now_passing = [each for each in study.diagnoses if passed(witnesses[each.failing], each.test)]
+    runs = list(witnesses.items())
+    for trial in _trials_to_repeat(study, now_passing):
+        runs.append((trial, trial.run(project, tree)))
+    flakes = [_flake(project, study, each, runs, touched, each in now_passing) for each in study.diagnoses]
     # A test with two causes, or a case that was not the one studied, is repaired only if it never fails.
     unfinished = {family(flake.test) for flake in flakes if not flake.repaired}
     flaky = {family(flake.test) for flake in flakes}
-    mended = [test for test in study.control.tests if family(test) in flaky - unfinished and True in study.seen(test)]
-    watched = [*mended, *(test for test in study.control.tests if study.seen(test) == {True})]
+    repaired = [test for test in study.control.tests if family(test) in flaky - unfinished and True in study.seen(test)]
+    watched = [*repaired, *(test for test in study.control.tests if study.seen(test) == {True})]
     unsettled: dict[str, str] = {}
     for trial, run in runs:
-        for test in (test for test in watched if passed(run, test) is False and test not in unsettled):
+        for test in watched:
+            if passed(run, test) is not False or test in unsettled:
+                continue
             # Alone, unless the order is the point: a set clock goes back between tests.
             again = trial.of(test) if trial.varies == "clock" else trial
-            if passed(again.run(project, tree), test) is False and _was_fine(project, study, again, test, mended):
-                unsettled[test] = (
-                    f"It fails {'in another order' if trial.varies == 'order' else trial}.\n{run.text(test)}"
-                )
+            if passed(again.run(project, tree), test) is False and _was_fine(project, study, again, test, repaired):
+                when = "in another order" if trial.varies == "order" else str(trial)
+                unsettled[test] = f"It fails {when}.\n{run.text(test)}"
     found = Flakiness(
         tree=tree,
         flakes=tuple(flakes),
@@ -45,46 +48,54 @@ def with_flakiness(project: Project, evidence: Evidence) -> Evidence:
         always_failing=study.always_failing,
         canary_failed=all(run.believable for _, run in runs),
     )
-    confirmed = (project.run(tree, mended, "confirm", cold=True),) if mended else ()
-    return evidence.model_copy(update={"flakiness": found, "tests": tuple(mended), "runs": confirmed})
+    confirmed = (project.run(tree, repaired, "confirm", cold=True),) if repaired else ()
+    return evidence.model_copy(update={"flakiness": found, "tests": tuple(repaired), "runs": confirmed})
 
 
-def _was_fine(project: Project, study: Study, trial: Trial, test: str, mended: list[str]) -> bool:
+def _was_fine(project: Project, study: Study, trial: Trial, test: str, repaired: list[str]) -> bool:
     """A test that objects to any set clock, as one that reads the dates of files does, has not been made worse."""
-    if test not in mended:
+    if test not in repaired:
         return True
     return trial.varies != "clock" or any(outcome for _, outcome in study.outcomes(test, "clock"))
 
 
-def _battery(study: Study, hopeful: list[Diagnosis]) -> list[Trial]:
+def _trials_to_repeat(study: Study, now_passing: list[Diagnosis]) -> list[Trial]:
     """Every experiment on the causes at issue, some seeds that no author has seen tried, and one of each other kind."""
-    if not hopeful:
+    if not now_passing:
         return []
-    causes, counts = {each.cause for each in hopeful}, Counter[object]()
+    causes, counts = {each.cause for each in now_passing}, Counter[object]()
     trials: list[Trial] = []
     for trial in dict.fromkeys(trial for trial, _ in study.runs):
         counts[trial.varies] += 1
         whole = trial.varies == "order" or trial.tests == study.control.tests
         if whole and (trial.varies in causes or counts[trial.varies] == 1):
             trials.append(trial)
-    for each in hopeful:
+    for each in now_passing:
         given, rate = each.failing.conditions, each.rate
         if each.cause == "randomness":
             trials += [replace(each.failing, conditions=replace(given, random_seed=1000 + n)) for n in range(3)]
         elif each.cause == "hash seed":
             trials.append(replace(each.failing, conditions=replace(given, hash_seed=1000)))
         elif each.cause == "timing":
-            trials += [each.failing, *[replace(each.failing, conditions=study.control.conditions)] * 5]
+            control = replace(each.failing, conditions=study.control.conditions)
+            trials.append(each.failing)
+            trials += [control] * 5
         elif each.cause == "unknown":
-            trials += [each.failing] * min(max(_RARE * rate.runs // rate.failures, 12), _MOST_REPEATS)
+            repeats = min(max(_RARE * rate.runs // rate.failures, 12), _MOST_REPEATS)
+            trials += [each.failing] * repeats
     return trials
 
 
 def _flake(
-    project: Project, study: Study, each: Diagnosis, runs: list[tuple[Trial, Statuses]], touched: Touched, hopeful: bool
+    project: Project,
+    study: Study,
+    each: Diagnosis,
+    runs: list[tuple[Trial, Statuses]],
+    touched: Touched,
+    now_passing: bool,
 ) -> Flake:
     before = each.rate
-    if hopeful and each.cause != "unknown":
+    if now_passing and each.cause != "unknown":
         again = passed(each.failing.run(project, project.workspace.base_tree), each.test) is False
         # If it cannot be made to fail again, there is nothing to compare with.
         before = Rate(failures=before.failures + 1, runs=before.runs + 1) if again else Rate(failures=0, runs=1)
@@ -94,7 +105,7 @@ def _flake(
         if each.test in trial.tests and (trial.varies == each.cause or each.cause == "unknown")
     ]
     bad = [run for run in relevant if run[each.test] != "passed"]
-    # A polluter that is no longer run, under the name that it had, has not been mended.
+    # A polluter that is no longer run, under the name that it had, has not been repaired.
     bad += [run for trial, run in runs if trial == each.failing and run.run.unreported and run not in bad]
     changes = {
         "before": before,

@@ -50,7 +50,7 @@ def announces(said: Iterable[Sentence], old: str, new: str, names: Sequence[str]
     values = _values(new) - _values(old)
     for sentence in said:
         named = any(sentence.has(name) for name in names if len(name) > 2)
-        about = named or any(sentence.has(word) for name in names for word in name.split("_") if len(word) > 2)
+        about = named or any(_has_word_of(sentence, name) for name in names)
         telling = [value for value in values if about or len(value) > 3 or not value.isascii()]
         if values and all(map(sentence.has, values)) and telling:
             return str(sentence)
@@ -59,6 +59,10 @@ def announces(said: Iterable[Sentence], old: str, new: str, names: Sequence[str]
         if named and only and _DECLARES.search(sentence.text) and not contradicts:
             return str(sentence)
     return ""
+
+
+def _has_word_of(sentence: Sentence, name: str) -> bool:
+    return any(sentence.has(word) for word in name.split("_") if len(word) > 2)
 
 
 def names_all(said: Iterable[Sentence], *tokens: str) -> str:

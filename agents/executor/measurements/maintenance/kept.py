@@ -31,7 +31,10 @@ def with_kept(project: Project, evidence: Evidence) -> Evidence:
     files = [path for path in (*scope, *gone) if path in project.codebase.files and project.codebase.is_test(path)]
     then, now = Trial(None, tuple(files) if scope else ()), Trial(None, tuple(scope))
     after = now.run(project, tree)
-    before = then.run(project, base) if files or not scope else Statuses(after.run.model_copy(update={"results": ()}))
+    if files or not scope:
+        before = then.run(project, base)
+    else:
+        before = Statuses(after.run.model_copy(update={"results": ()}))
     names = successors(before, after)
     after = project.caught_up(after, [names[test] for test in before.having("passed")], "changed tests")
     no_time = tuple(test for test in before.having("passed") if after[names[test]] == NO_TIME)
@@ -78,15 +81,18 @@ def killings(project: Project, evidence: Evidence) -> Killings:
     reworded = {each.test for each in evidence.reading.reworded} if evidence.reading else set[str]()
     if evidence.flakiness is None:
         files = tuple(change.path for change in evidence.changes if project.codebase.is_test(change.path))
-        groups = [(files, bool(reworded))] if files else []
-        return Killings(tree=evidence.tree, groups=tuple(_compare(project, evidence.tree, *g, []) for g in groups))
+        if not files:
+            return Killings(tree=evidence.tree, groups=())
+        return Killings(tree=evidence.tree, groups=(_compare(project, evidence.tree, files, bool(reworded), []),))
     study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
     repaired = {flake.test for flake in evidence.flakiness.flakes if flake.repaired}
     touched = Touched(project, evidence.tree)
     edited = [name for name in sorted(touched.edited & touched.old.keys()) if _place(name)[1].startswith("test")]
     tests = list(dict.fromkeys([*map(family, sorted(repaired)), *edited]))
     apart = [test for test in tests if test in reworded][:_MOST_GROUPS]
-    groups = [*(((test,), True) for test in apart), (tuple(test for test in tests if test not in apart), False)]
+    groups: list[tuple[tuple[str, ...], bool]] = [((test,), True) for test in apart]
+    together = tuple(test for test in tests if test not in apart)
+    groups.append((together, False))
     flakes = [each for each in study.diagnoses if each.test in repaired]
     found = (_compare(project, evidence.tree, tests, changed, flakes) for tests, changed in groups if tests)
     return Killings(tree=evidence.tree, groups=tuple(found))
@@ -99,7 +105,8 @@ def _compare(project: Project, tree: str, tests: tuple[str, ...], reworded: bool
     mutants = _reached(project, old)
     now = try_mutants(project, tree, mutants, tests, seconds=seconds)
     # The engine believes no flaky test, so those are run apart, as they were seen to pass.
-    steady = [test for test in old if test not in {family(each.test) for each in flakes}]
+    flaky = {family(each.test) for each in flakes}
+    steady = [test for test in old if test not in flaky]
     then = try_mutants(project, base, mutants, steady, seconds=seconds) if steady else {}
     tried = [m for m in mutants if now[m.id].status != "untried" and not (then and then[m.id].status == "untried")]
     alive = [mutant for mutant in tried if now[mutant.id].status != "killed"]
@@ -109,9 +116,9 @@ def _compare(project: Project, tree: str, tests: tuple[str, ...], reworded: bool
         own = {mutant.id for mutant in _reached(project, [each.test], each.passing[0])}
         near = [mutant for mutant in sample if mutant.id in own]
         step = max(1, len(near) // _MOST_CONFIRMED)
-        spared += [
-            m for m in near[::step][:_MOST_CONFIRMED] if m not in spared and _killed_before(project, tree, m, each)
-        ]
+        for mutant in near[::step][:_MOST_CONFIRMED]:
+            if mutant not in spared and _killed_before(project, tree, mutant, each):
+                spared.append(mutant)
     return Killing(
         tests=tests,
         tried=len(tried),
@@ -133,7 +140,10 @@ def _reached(project: Project, tests: Sequence[str], trial: Trial | None = None)
     )
     results = [result for result in run.results if trial.varies is None or result.id in tests]
     calls = {call.replace(".<locals>", "") for result in results for call in result.calls}
-    lines = {(path, line) for result in results for path, numbers in result.lines.items() for line in numbers}
+    lines: set[tuple[str, int]] = set()
+    for result in results:
+        for path, numbers in result.lines.items():
+            lines.update((path, line) for line in numbers)
     mutants = mutants_of(project, base, sorted({path for path, _ in lines}))
     if trial.varies:
         return [mutant for mutant in mutants if (mutant.path, mutant.line) in lines]

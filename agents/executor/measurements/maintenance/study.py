@@ -57,7 +57,8 @@ class Study:
         return [(trial, outcome) for trial, outcome in seen if outcome is not None]
 
     def seen(self, test: str) -> set[bool]:
-        return {outcome for _, run in self.runs if (outcome := passed(run, test)) is not None}
+        outcomes = [passed(run, test) for _, run in self.runs]
+        return {outcome for outcome in outcomes if outcome is not None}
 
     @property
     def always_failing(self) -> tuple[str, ...]:
@@ -115,22 +116,31 @@ def _others(project: Project, files: Sequence[str]) -> list[str]:
 
 def _diagnose(study: Study, test: str) -> Iterator[Diagnosis]:
     controls = [outcome for _, outcome in study.outcomes(test, None)]
-    wobbles, found, of_clock = len(set(controls)) > 1, False, False
-    for cause in ("clock", "timing") if wobbles else _CAUSES:
+    unsteady = len(set(controls)) > 1
+    found = of_clock = False
+    causes: tuple[Cause, ...] = ("clock", "timing") if unsteady else _CAUSES
+    for cause in causes:
         # Near midnight another zone has another date, so a test of the date would be blamed on both.
         if cause == "time zone" and of_clock:
             continue
         seen = study.outcomes(test, cause)
         # The real clock is no control for a set one: the dates of files, for one, do not move with it.
-        if cause != "clock" and controls and (not wobbles or cause == "timing"):
-            seen.append((replace(study.control, varies=cause), controls[0] or wobbles))
-        if diagnosis := _blame(study, test, cause, seen, 4 if wobbles else 2 if found else 1, wobbles=wobbles):
+        if cause != "clock" and controls and (not unsteady or cause == "timing"):
+            seen.append((replace(study.control, varies=cause), controls[0] or unsteady))
+        if unsteady:
+            times = 4
+        elif found:
+            times = 2
+        else:
+            times = 1
+        if diagnosis := _blame(study, test, cause, seen, times, unsteady=unsteady):
             yield diagnosis
-            found, of_clock = True, of_clock or cause == "clock"
-            if wobbles:
+            found = True
+            of_clock = of_clock or cause == "clock"
+            if unsteady:
                 return
     failures = [(trial, run) for trial, run in study.runs if passed(run, test) is False]
-    if not found and (wobbles or any(trial.varies != "clock" for trial, _ in failures)):
+    if not found and (unsteady or any(trial.varies != "clock" for trial, _ in failures)):
         trial, run = failures[0]
         yield Diagnosis(
             test=test,
@@ -144,21 +154,28 @@ def _diagnose(study: Study, test: str) -> Iterator[Diagnosis]:
 
 
 def _blame(
-    study: Study, test: str, cause: Cause, seen: Sequence[tuple[Trial, bool]], times: int, *, wobbles: bool
+    study: Study, test: str, cause: Cause, seen: Sequence[tuple[Trial, bool]], times: int, *, unsteady: bool
 ) -> Diagnosis | None:
     """A cause counts only if the same difference brings the same two results again."""
-    bad, good = ([trial for trial, outcome in seen if outcome is wanted] for wanted in (False, True))
+    bad = [trial for trial, outcome in seen if not outcome]
+    good = [trial for trial, outcome in seen if outcome]
     if not bad or not good:
         return None
     if cause == "order":
         return _order(study, test, bad[0], good[0], times)
-    for tests in [(test,)] if cause == "clock" else [(test,), study.control.tests]:
+    scopes: list[tuple[str, ...]] = [(test,)]
+    if cause != "clock":
+        scopes.append(study.control.tests)
+    is_race = unsteady and cause == "timing"
+    for tests in scopes:
         failing, passing = bad[0].of(*tests), [trial.of(*tests) for trial in good]
         if not study.holds(failing, test, False, times):
             continue
         failure = study.runs[-1][1].failure(test)
-        if (wobbles and cause == "timing") or study.holds(passing[0], test, True, times):
-            detail = f"it fails {failing}" + ("" if wobbles and cause == "timing" else f", and passes {passing[0]}")
+        if is_race or study.holds(passing[0], test, True, times):
+            detail = f"it fails {failing}"
+            if not is_race:
+                detail += f", and passes {passing[0]}"
             rate = _rate(study, test, cause)
             return Diagnosis(
                 test=test, cause=cause, detail=detail, failing=failing, passing=(*passing,), failure=failure, rate=rate
@@ -178,7 +195,9 @@ def _order(study: Study, test: str, bad: Trial, good: Trial, times: int) -> Diag
     failing, passing = (pair, alone) if fine else (alone, pair)
     if not culprits or not (study.holds(passing, test, True, times) and study.holds(failing, test, False, times)):
         return None
-    names = ", ".join(culprits[:3]) + f" and {len(culprits) - 3} more" * (len(culprits) > 3)
+    names = ", ".join(culprits[:3])
+    if len(culprits) > 3:
+        names += f" and {len(culprits) - 3} more"
     return Diagnosis(
         test=test,
         cause="order",

@@ -60,9 +60,12 @@ def round_of(number: int, tests: Sequence[str], others: Sequence[str], today: da
     def share(count: int) -> range:
         return range(number * count + 1, (number + 1) * count + 1)
 
-    orders = [_shuffled(tests, seed) for seed in share(_SHUFFLES)]
+    orders: list[tuple[str, ...]] = []
     if not number:
-        orders = [tuple(tests[::-1]), *[(*others, *tests)] * bool(others), *orders]
+        orders.append(tuple(tests[::-1]))
+        if others:
+            orders.append((*others, *tests))
+    orders += [_shuffled(tests, seed) for seed in share(_SHUFFLES)]
     firsts = list({family(test): test for test in tests[::-1]}.values())
     orders += [(test,) for test in firsts[number * _ALONE :][:_ALONE]]
     groups = [

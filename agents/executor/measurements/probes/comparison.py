@@ -103,7 +103,8 @@ def _input(
     at: int, text: str, type_name: str, changed: list[Neighbour], same: list[Neighbour], fix: Fix, by_part: bool
 ) -> Input:
     kind, held = _kind(text, type_name), fix.holds_input(text)
-    kept, lost = (sum(at in answer.at for answer in answers) for answers in (changed, same))
+    kept = sum(at in answer.at for answer in changed)
+    lost = sum(at in answer.at for answer in same)
     # Code that looks for a whole phrase within its input lets that input grow.
     pinned = lost >= _FEWEST and (not kept or (kind == "phrase" and held and lost > kept))
     if by_part and kind == "phrase" and lost >= _FEWEST and fix.holds_most_of(text):
