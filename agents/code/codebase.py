@@ -18,6 +18,7 @@ from .index.store import Store
 _NOT_THE_PRODUCT = {"setup", "noxfile", "tasks", "examples", "example", "benchmarks", "bench", "scripts", "tools"}
 _READ_SINGLY = 25  # past this many files, exporting the tree is quicker
 _MOST_HOPS = 6
+_TEST_AFFIX = re.compile(r"^tests?_?|_tests?$")
 T = TypeVar("T")
 
 
@@ -83,7 +84,8 @@ class Codebase:
     @cached_property
     def packages(self) -> list[str]:
         """The project's top-level import names, the largest first."""
-        return [name for name, _ in Counter(module.split(".")[0] for module in self.modules).most_common()]
+        sizes = Counter(module.split(".")[0] for module in self.modules)
+        return [name for name, _ in sizes.most_common()]
 
     @cached_property
     def test_files(self) -> list[str]:
@@ -135,12 +137,11 @@ class Codebase:
 
     def find(self, name: str) -> list[Symbol]:
         """Source definitions of a name such as "replace" or "Version.replace", the most public first."""
-        found = [
-            symbol
-            for path in self._defined_in.get(name.rpartition(".")[2], [])
-            for symbol in self.symbols(path)
-            if f".{symbol.module}.{symbol.qualname}".endswith(f".{name}")
-        ]
+        found: list[Symbol] = []
+        for path in self._defined_in.get(name.rpartition(".")[2], []):
+            for symbol in self.symbols(path):
+                if f".{symbol.module}.{symbol.qualname}".endswith(f".{name}"):
+                    found.append(symbol)
         return sorted(found, key=lambda s: (s.kind == "variable", s.kind == "method", "._" in s.module, len(s.module)))
 
     def imported(self, module: str, name: str) -> Symbol | None:
@@ -153,7 +154,9 @@ class Codebase:
             imports = self._indexed(readers.links, [path])[path]["modules"]
             source = next((found.removesuffix(name) for found in imports if found.endswith(f".{name}")), "")
             level = len(source) - len(source.lstrip("."))
-            package = module.split(".") + [""] * path.endswith("__init__.py")
+            package = module.split(".")
+            if path.endswith("__init__.py"):
+                package.append("")
             module = ".".join([*package[:-level], source.strip(".")]).strip(".")
         return None
 
@@ -190,8 +193,10 @@ class Codebase:
         for rank, symbol in enumerate(symbols):
             stem = symbol.module.rpartition(".")[2].strip("_")
             for path, uses in self._indexed(readers.uses, self.test_files).items():
-                named = re.sub(r"^tests?_?|_tests?$", "", PurePosixPath(path).stem) in (stem, symbol.name.lower())
-                if score := uses.get(symbol.name, 0) + 6 * named:
+                score = uses.get(symbol.name, 0)
+                if _TEST_AFFIX.sub("", PurePosixPath(path).stem) in (stem, symbol.name.lower()):
+                    score += 6
+                if score:
                     # Of the many tests that use a common name, those in its own package are about it.
                     score += shared_folders(path, symbol.path)
                     scores[path] = scores.get(path, 0) + score / (rank + 1)
@@ -205,9 +210,13 @@ class Codebase:
         stem = "_".join(re.findall(r"[a-z0-9]+", slug.lower())[:6]) or "reported_behaviour"
         # Without packages, pytest refuses two test files of one name even in different folders.
         taken = {PurePosixPath(path).name for path in self.files}
-        stems = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 2))
-        names = (f"{stem}_test.py" if suffixed else f"test_{stem}.py" for stem in stems)
-        return str(PurePosixPath(folder) / next(name for name in names if name not in taken))
+        number = 1
+        while True:
+            numbered = stem if number == 1 else f"{stem}_{number}"
+            name = f"{numbered}_test.py" if suffixed else f"test_{numbered}.py"
+            if name not in taken:
+                return str(PurePosixPath(folder) / name)
+            number += 1
 
     def test_style(self, near: Sequence[str] = ()) -> Literal["pytest", "unittest"]:
         if self.base_class:

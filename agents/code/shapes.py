@@ -13,7 +13,8 @@ from .syntax import Function, called, calls_in, functions_in, is_constant
 
 def shapes_of(workspace: Workspace, tree: str, tests: Sequence[str]) -> dict[str, Shape]:
     """The shape of each test whose function is in its own file; an inherited or generated one has none."""
-    files = {path: functions_in(workspace, tree, path) for path in {test.partition("::")[0] for test in tests}}
+    paths = {test.partition("::")[0] for test in tests}
+    files = {path: functions_in(workspace, tree, path) for path in paths}
     others = {path: source_at(workspace, tree, path) for path in files}
     shapes: dict[str, Shape] = {}
     for test in tests:
@@ -30,7 +31,10 @@ def shape_of(function: Function, neighbours: dict[str, Function], *, most: int |
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     helpers = {name.rpartition("::")[2] for name in neighbours}
     unconditional = {statement.value for statement in function.body if isinstance(statement, ast.Expr)}
-    checks: list[Check] = [check for node in nodes if (check := _check(node, helpers, node in unconditional))]
+    checks: list[Check] = []
+    for node in nodes:
+        if check := _check(node, helpers, node in unconditional):
+            checks.append(check)
     return Shape(
         line=function.lineno,
         checks=tuple(checks),

@@ -19,12 +19,15 @@ def from_adf(document: dict[str, Any]) -> str:
 
 
 def _blocks(node: dict[str, Any]) -> Iterator[Block]:
-    kind, about, children = node.get("type"), table(node.get("attrs")), _children(node)
+    kind = node.get("type")
+    about = table(node.get("attrs"))
+    children = _children(node)
     if kind == "codeBlock":
         yield fenced("".join(map(_plain, children)), words(about.get("language"))), True
     elif kind == "heading":
         level = str(about.get("level"))[:1]
-        yield f"{'#' * (int(level) if '1' <= level <= '6' else 2)} {_line(children)}", False
+        depth = int(level) if "1" <= level <= "6" else 2
+        yield f"{'#' * depth} {_line(children)}", False
     elif kind == "rule":
         yield "---", False
     elif kind in _LISTS:
@@ -40,9 +43,11 @@ def _blocks(node: dict[str, Any]) -> Iterator[Block]:
     else:  # panels, quotations, columns, and whatever Jira adds: their content counts
         if title := words(about.get("title")):
             yield f"**{title}**", False
-        for text, is_code in (block for child in children for block in _blocks(child)):
-            quoted = kind == "blockquote" and not is_code
-            yield ("\n".join(f"> {line}" for line in text.split("\n")) if quoted else text), is_code
+        for child in children:
+            for text, is_code in _blocks(child):
+                if kind == "blockquote" and not is_code:
+                    text = "\n".join(f"> {line}" for line in text.split("\n"))
+                yield text, is_code
 
 
 def _list(node: dict[str, Any]) -> Iterator[Block]:
@@ -51,27 +56,47 @@ def _list(node: dict[str, Any]) -> Iterator[Block]:
     for number, item in enumerate(_children(node), start=start if isinstance(start, int) else 1):
         box = {"DONE": "[x] ", "TODO": "[ ] "}.get(words(table(item.get("attrs")).get("state")), "")
         marker = f"{number}. " if node.get("type") == "orderedList" else "- "
-        lead = " " * len(marker) if item.get("type") in _LISTS else marker + box
+        indent = " " * len(marker)
+        lead = indent if item.get("type") in _LISTS else marker + box
         for text, is_code in _blocks(item):
-            parts.append((text if is_code else lead + text.replace("\n", "\n" + " " * len(marker)), is_code))
-            lead = " " * len(marker)
+            if not is_code:
+                text = lead + text.replace("\n", "\n" + indent)
+            parts.append((text, is_code))
+            lead = indent
     for is_code, run in groupby(parts, key=lambda part: part[1]):
         yield ("\n\n" if is_code else "\n").join(text for text, _ in run), is_code
 
 
 def _table(rows: list[dict[str, Any]]) -> Iterator[Block]:
-    cells = [[list(_blocks(cell)) for cell in _children(one)] for one in rows]
-    if not any(is_code for one in cells for cell in one for _, is_code in cell):
-        lines = (row([" ".join(t for t, _ in cell) for cell in one], first=not n) for n, one in enumerate(cells))
+    cells = [_cells(one) for one in rows]
+    if not any(map(_holds_code, cells)):
+        lines: list[str] = []
+        for number, one in enumerate(cells):
+            lines.append(row([_joined(cell) for cell in one], first=number == 0))
         yield "\n".join(lines), False
         return
     # No Markdown cell can hold a block of code, so each cell stands alone, under its column's name.
     headed = len(rows) > 1 and all(cell.get("type") == "tableHeader" for cell in _children(rows[0]))
-    names = [" ".join(text for text, _ in cell).strip("*") for cell in cells[0]] if headed else []
-    for one in cells[headed:]:
+    names: list[str] = []
+    if headed:
+        names = [_joined(cell).strip("*") for cell in cells.pop(0)]
+    for one in cells:
         for index, cell in enumerate(one):
-            yield from ((f"**{name}**", False) for name in names[index : index + 1] if name)
+            if index < len(names) and names[index]:
+                yield f"**{names[index]}**", False
             yield from cell
+
+
+def _cells(table_row: dict[str, Any]) -> list[list[Block]]:
+    return [list(_blocks(cell)) for cell in _children(table_row)]
+
+
+def _holds_code(cells: list[list[Block]]) -> bool:
+    return any(is_code for cell in cells for _, is_code in cell)
+
+
+def _joined(cell: list[Block]) -> str:
+    return " ".join(text for text, _ in cell)
 
 
 def _is_listing(children: list[dict[str, Any]]) -> bool:
@@ -88,10 +113,12 @@ def _line(children: list[dict[str, Any]]) -> str:
         if "code" in marks:
             shown = inline(core)
         for name, sign in (("strong", "**"), ("em", "*"), ("strike", "~~")):
-            shown = f"{sign}{shown}{sign}" if name in marks else shown
+            if name in marks:
+                shown = f"{sign}{shown}{sign}"
         address = words(marks.get("link", {}).get("href"))
         # Jira turns a name such as `setup.py` into a link to itself.
-        shown = f"[{shown}]({address})" if address and not address.rstrip("/").endswith(core.rstrip("/")) else shown
+        if address and not address.rstrip("/").endswith(core.rstrip("/")):
+            shown = f"[{shown}]({address})"
         parts.append(text.replace(core, shown, 1) if core else text)
     return "".join(parts)
 

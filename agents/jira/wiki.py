@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from .markup import fenced, inline, row
 
-_LITERAL = re.compile(
+_CODE_BLOCK = re.compile(
     r"(?<![\\{])\{(?P<tag>code|noformat)(?::(?P<options>[^}\n]{0,200}))?\}(?P<code>.*?)(?:\{(?P=tag)\}|\Z)"
     r"|^(?P<pasted>```[^`\n]*\n.*?(?:\n```[ \t]*$|\Z))",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _MONOSPACE = re.compile(r"\{\{(?:\{\})?(.{1,2000}?)(?:\{\})?(?<!\\)\}\}(?!\})")
-_FRAME = re.compile(r"\{(?:panel|quote|info|note|warning|tip|expand)(?::([^}\n]{0,300}))?\}")
+_PANEL_TAG = re.compile(r"\{(?:panel|quote|info|note|warning|tip|expand)(?::([^}\n]{0,300}))?\}")
 _ESCAPE = re.compile(r"\\([][{}*_!|#+^~-])")
 _CELL = re.compile(r"(?:\{\{.{0,2000}?\}\}|\[[^][\n]{0,500}\]|\\.|[^|])+")
 _TRANSCRIPT = re.compile(r"\s*(?:>>>|\.\.\. |In ?\[\d*\]:|File \")")
@@ -33,7 +33,7 @@ def from_wiki(text: str) -> str:
     text = text.replace("\r\n", "\n")
     parts: list[str] = []
     at = 0
-    for found in _LITERAL.finditer(text):
+    for found in _CODE_BLOCK.finditer(text):
         options = (option.strip().removeprefix("language=") for option in (found["options"] or "").split("|"))
         language = next((option for option in options if "=" not in option), "")
         parts += [_prose(text[at : found.start()]), found["pasted"] or fenced(found["code"], language)]
@@ -42,7 +42,7 @@ def from_wiki(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    return "\n".join(_lines(_FRAME.sub(_frame_title, text).split("\n"))).strip("\n").rstrip()
+    return "\n".join(_lines(_PANEL_TAG.sub(_frame_title, text).split("\n"))).strip("\n").rstrip()
 
 
 def _frame_title(found: re.Match[str]) -> str:
@@ -53,7 +53,8 @@ def _frame_title(found: re.Match[str]) -> str:
 def _lines(lines: list[str]) -> Iterator[str]:
     in_table = in_transcript = False
     for line in lines:
-        first_row, in_table = not in_table, line.startswith("|")
+        first_row = not in_table
+        in_table = line.startswith("|")
         in_transcript = bool(_TRANSCRIPT.match(line) or (in_transcript and line.strip()))
         if heading := re.match(r"\s*h([1-6])\. +(.*)", line):
             in_transcript = False
@@ -63,8 +64,12 @@ def _lines(lines: list[str]) -> Iterator[str]:
         elif in_table:
             yield row([_inline(cell) for cell in _CELL.findall(line.rstrip())], first=first_row)
         elif item := re.match(r" ?([*#]{1,6}|-) +(.*)", line):
-            margin = "".join("   " if sign == "#" else "  " for sign in item[1][:-1])
-            yield f"{margin}{'1.' if item[1][-1] == '#' else '-'} {_inline(item[2])}"
+            *outer, sign = item[1]
+            margin = ""
+            for parent in outer:
+                margin += "   " if parent == "#" else "  "
+            bullet = "1." if sign == "#" else "-"
+            yield f"{margin}{bullet} {_inline(item[2])}"
         elif line.startswith("bq. "):
             yield f"> {_inline(line[4:])}"
         else:

@@ -21,8 +21,13 @@ _GRANTS: dict[str, tuple[type[Tool], ...]] = {
 
 
 def granted(job: Job) -> list[type[Tool]]:
-    tools = [tool for name, tools in _GRANTS.items() if name in job.phase.tools for tool in tools]
-    return tools if job.codebase.language == "python" else [t for t in tools if t not in (AddTest, RunPython)]
+    tools: list[type[Tool]] = []
+    for name, group in _GRANTS.items():
+        if name in job.phase.tools:
+            tools += group
+    if job.codebase.language == "python":
+        return tools
+    return [tool for tool in tools if tool not in (AddTest, RunPython)]
 
 
 def attempt(job: Job, agent: str, tools: Sequence[type[Tool]], brief: Callable[[Job], Conversation]) -> Outcome:

@@ -81,9 +81,9 @@ def red_brief(job: Job) -> str:
     if support is None:
         return told
     settings = fence("settings", support.app.model_dump_json(by_alias=True, exclude_defaults=True))
-    return (
-        f"{told}\n\n{fill('app', folder=support.folder, browser=_BROWSER_GUIDE * support.browser, settings=settings)}"
-    )
+    browser = _BROWSER_GUIDE if support.browser else ""
+    app_guide = fill("app", folder=support.folder, browser=browser, settings=settings)
+    return f"{told}\n\n{app_guide}"
 
 
 def suggested_path(job: Job) -> str:
@@ -91,7 +91,7 @@ def suggested_path(job: Job) -> str:
     if job.support is None:
         return job.codebase.new_test_path(title, job.plan.nearest_tests)
     stem = "_".join(["test", *re.findall(r"[a-z0-9]+", (title or job.plan.skill).lower())[:6]])
-    return fresh_path(job, stem, sub=IN_BROWSER * job.support.browser)
+    return fresh_path(job, stem, sub=IN_BROWSER if job.support.browser else "")
 
 
 def for_implementer(job: Job) -> Conversation:
@@ -116,9 +116,15 @@ def for_reviewer(submission: Submission) -> Conversation:
     of_tests = job.phase.agent == "test-writer"
     if of_tests:
         fails = is_red(job) and any(result.status == "failed" for result in submission.run.results)
-        questions = fill("review-found" if _is_search(job) else "review-red" if fails else "review-tests")
+        if _is_search(job):
+            questions = fill("review-found")
+        elif fails:
+            questions = fill("review-red")
+        else:
+            questions = fill("review-tests")
         code = excerpts.focal_code(job.codebase, job.plan, _room(job, 8000))
-        context = f"The stated oracle is `{oracle}`.\n\n" if (oracle := submission.proposal.oracle) else ""
+        oracle = submission.proposal.oracle
+        context = f"The stated oracle is `{oracle}`.\n\n" if oracle else ""
         context += f"# The code under test\n{code}"
     else:
         questions = fill("review-fix")
@@ -193,12 +199,16 @@ def phase_brief(job: Job) -> str:
     return fill(
         "phase",
         name=job.phase.name,
-        may_edit=", ".join(f"{entry} files" if entry in PATH_CLASSES else entry for entry in job.phase.may_edit),
+        may_edit=", ".join(map(_describe_editable, job.phase.may_edit)),
         frozen=", ".join(job.frozen_files) or "none",
         gates=_gates(job),
         attempts=str(job.budget.attempts),
         instructions=_instructions(job),
     )
+
+
+def _describe_editable(entry: str) -> str:
+    return f"{entry} files" if entry in PATH_CLASSES else entry
 
 
 def _in_place(job: Job) -> str:

@@ -53,8 +53,10 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
 
 def _without_docstrings(code: str, first: int, last: int) -> str:
     """Each docstring keeps its first lines."""
-    tree, lines, parts = parse(code), split_lines(code), list[str]()
-    owners = (node for node in (ast.walk(tree) if tree else ()) if isinstance(node, Definition))
+    tree = parse(code) or ast.Module([], [])
+    lines = split_lines(code)
+    parts: list[str] = []
+    owners = (node for node in ast.walk(tree) if isinstance(node, Definition))
     for start, end in sorted(line_range(node.body[0]) for node in owners if ast.get_docstring(node)):
         if first <= start and start + 4 < end <= last:
             parts.append(f"{numbered(lines, first, start + 1)}\n[... the rest of the docstring ...]")
@@ -98,13 +100,19 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
 def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> tuple[float, int]:
     first, last = line_range(test)
     names = set(re.findall(r"\w+", "".join(lines[first - 1 : last])))
-    closeness = sum((2 * (word in names) + (word.lower() in test.name)) / rank**2 for rank, word in enumerate(words, 1))
-    return -closeness, last - first
+    scores: list[float] = []
+    for rank, word in enumerate(words, 1):
+        points = 2 if word in names else 0
+        if word.lower() in test.name:
+            points += 1
+        scores.append(points / rank**2)
+    return -sum(scores), last - first
 
 
 def frozen_tests(job: Job, tree: str, files: Sequence[str]) -> str:
     """What earlier phases wrote: a new file whole, an old one as its diff."""
-    workspace, ours = job.workspace, job.support.files() if job.support else {}
+    workspace = job.workspace
+    ours = job.support.files() if job.support else {}
     files = [path for path in files if path not in ours]
     diff = workspace.diff(workspace.base_tree, tree, files, context=6) if files else ""
     return fence("diff", clip(lean_diff(diff), 12_000)) if diff else "No test was added."
@@ -120,4 +128,6 @@ def layout(codebase: Codebase) -> str:
     for path in map(PurePosixPath, paths[:120]):
         folders.setdefault(str(path.parent), []).append(path.name)
     listed = "\n".join(f"{folder}/: {' '.join(names)}" for folder, names in folders.items())
-    return fence("files", listed + (f"\nand {len(paths) - 120} more" if len(paths) > 120 else ""))
+    if len(paths) > 120:
+        listed += f"\nand {len(paths) - 120} more"
+    return fence("files", listed)

@@ -35,7 +35,9 @@ class Fault:
 
 
 def diagnose(error: Exception, endpoint: Endpoint, seconds: float) -> Fault:
-    status, said, at = getattr(error, "status_code", None), _said(error, endpoint), endpoint.address
+    status = getattr(error, "status_code", None)
+    said = _said(error, endpoint)
+    at = endpoint.address
     names = " ".join(kind.__name__ for kind in type(error).__mro__)
     if "Timeout" in names:
         remedy = "Try again, or allow longer with --model-timeout."
@@ -63,7 +65,8 @@ def _refusal(status: int, said: str, endpoint: Endpoint, wait: float | None) -> 
     if status == 429:
         return Fault("passing", cause, "That is a rate limit: wait, then try again.", wait=wait)
     if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
-        window = int(found[1] or found[2]) if (found := _WINDOW.search(said)) else None
+        found = _WINDOW.search(said)
+        window = int(found[1] or found[2]) if found else None
         return Fault("too-long", cause, "Choose a model with a larger context window.", window=window)
     refused = [name for name in _OPTIONS if re.search(rf"\b{name}\b", said)] if status in (400, 422) else []
     if not refused and _NO_TOOLS.search(said):
@@ -73,7 +76,9 @@ def _refusal(status: int, said: str, endpoint: Endpoint, wait: float | None) -> 
         return Fault("fatal", cause, f"{pull} the model's name, and the address in --base-url{_v1(endpoint)}.")
     if status in (408, 409) or status >= 500:
         return Fault("passing", cause, "The provider is failing: try again later.", wait=wait)
-    return Fault("option" if refused else "fatal", cause, "Check --model and its settings.", "".join(refused[:1]))
+    if refused:
+        return Fault("option", cause, "Check --model and its settings.", refused[0])
+    return Fault("fatal", cause, "Check --model and its settings.")
 
 
 def _v1(endpoint: Endpoint) -> str:
@@ -88,7 +93,8 @@ def _said(error: BaseException, endpoint: Endpoint) -> str:
     text = str(cast(object, said))
     if re.search(r"<(!doctype|html|body)", text, re.I):
         return "a web page"
-    printable = "".join(letter if letter.isprintable() else " " for letter in endpoint.redact(text)[:2000])
+    redacted = endpoint.redact(text)[:2000]
+    printable = "".join(letter if letter.isprintable() else " " for letter in redacted)
     return " ".join(printable.split())[:300].rstrip(".") or type(error).__name__
 
 

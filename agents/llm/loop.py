@@ -59,7 +59,8 @@ class Loop:
         raise self._stuck(_Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
 
     def _turn(self, answer: AIMessage) -> Outcome | None:
-        messages, calls = self._conversation.messages, _calls(answer, len(self._conversation.messages))
+        messages = self._conversation.messages
+        calls = _calls(answer, len(messages))
         messages.append(_replayable(answer, calls))
         if not calls:
             self._count(_Call("", "(no tool)", {}), "kept answering without calling a tool")
@@ -67,8 +68,9 @@ class Loop:
             return None
         self._edit_failed = False
         finishing = [call for call in calls if self._effect(call) == "finishes"]
+        others = [call for call in calls if call not in finishing]
         outcome = None
-        for index, call in enumerate([*(call for call in calls if call not in finishing), *finishing]):
+        for index, call in enumerate([*others, *finishing]):
             obstacle = None
             if index >= _CALLS_A_TURN:
                 obstacle = f"Not done: at most {_CALLS_A_TURN} calls a turn."
@@ -85,9 +87,14 @@ class Loop:
         outcome, failed = None, None
         try:
             result = self._checked(call, obstacle).use(self._context)
-            outcome, text = (None, result) if isinstance(result, str) else (result, "Received.")
+            if isinstance(result, str):
+                text = result
+            else:
+                outcome = result
+                text = "Received."
         except ToolError as error:
-            failed, text = error, f"{'Refused' if error.rule else 'Error'}: {error}"
+            failed = error
+            text = f"Refused: {error}" if error.rule else f"Error: {error}"
         except OSError as error:
             failed, text = ToolError(""), f"Error: {error.strerror}."
         if self._effect(call) == "writes" or call.name not in self._tools:
@@ -145,5 +152,8 @@ def _replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
     """The answer as it can be sent back: servers reject a history with broken JSON or without ids."""
     if not answer.invalid_tool_calls and all(call["id"] for call in answer.tool_calls):
         return answer
-    mended = [{"id": c.id, "name": c.name, "args": c.arguments if isinstance(c.arguments, dict) else {}} for c in calls]
-    return AIMessage(str(answer.text), tool_calls=mended)
+    repaired: list[dict[str, Any]] = []
+    for call in calls:
+        arguments = call.arguments if isinstance(call.arguments, dict) else {}
+        repaired.append({"id": call.id, "name": call.name, "args": arguments})
+    return AIMessage(str(answer.text), tool_calls=repaired)

@@ -18,13 +18,16 @@ def code_and_gaps(job: Job, room: int) -> tuple[str, str]:
 
     if job.target is None:
         return "", ""
-    base, paths = job.workspace.base_tree, target_files(job.project, job.target)
-    coverage, mutants = coverage_of(job.project, base, paths), mutants_of(job.project, base, paths)
+    base = job.workspace.base_tree
+    paths = target_files(job.project, job.target)
+    coverage = coverage_of(job.project, base, paths)
+    mutants = mutants_of(job.project, base, paths)
     missed = sorted(coverage.possible - coverage.covered, key=lambda spot: (spot.line, spot.to or 0))
     fates = try_mutants(job.project, base, mutants, seconds=job.project.search_seconds / 2)
     survivors = [mutant for mutant in mutants if fates[mutant.id].status == "survived"]
     weight = Counter(each.path for each in (*missed, *survivors))
-    code, gaps = list[str](), list[str]()
+    code: list[str] = []
+    gaps: list[str] = []
     for path in sorted(paths, key=lambda path: -weight[path]):
         lines = split_lines(job.codebase.text(path))
         text = numbered(lines, 1, len(lines))
@@ -32,9 +35,11 @@ def code_and_gaps(job: Job, room: int) -> tuple[str, str]:
             code.append(f"{path}\n{fence('code', clip(text, room))}")
             room -= min(len(text), room)
         never = [spot.line for spot in missed if spot.path == path and spot.to is None]
-        turns = [str(spot).rpartition(":")[2] for spot in missed if spot.path == path and spot.line not in never]
-        gaps += [f"{path}: lines never run: {', '.join(map(str, never))}"] * bool(never)
-        gaps += [f"{path}: branches never taken: {', '.join(turns)}"] * bool(turns)
+        branches = [str(spot).rpartition(":")[2] for spot in missed if spot.path == path and spot.line not in never]
+        if never:
+            gaps.append(f"{path}: lines never run: {', '.join(map(str, never))}")
+        if branches:
+            gaps.append(f"{path}: branches never taken: {', '.join(branches)}")
     spread = survivors[:: len(survivors) // _MOST_SURVIVORS + 1]
     gaps += [f"{each.path}:{each.line}: no test notices {each.old[:60]!r} -> {each.new[:60]!r}" for each in spread]
     told = fence("gaps", clip("\n".join(gaps), 8000)) if gaps else "Nothing that coverage or mutants can show."

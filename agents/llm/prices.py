@@ -47,7 +47,11 @@ def price_of(model: str, users_table: Path | None) -> Price | None:
     bundled = _Table.model_validate(tomllib.loads(Path(__file__).with_name("prices.toml").read_text("utf-8")))
     names = (model, _SNAPSHOT.sub("", model), f"{model.partition(':')[0]}:*")
     tables = (_read(users_table) if users_table else _Table(), bundled)
-    return next((table.models[name] for table in tables for name in names if name in table.models), None)
+    for table in tables:
+        for name in names:
+            if name in table.models:
+                return table.models[name]
+    return None
 
 
 def _read(path: Path) -> _Table:

@@ -25,9 +25,13 @@ def fence(kind: str, text: str) -> str:
 
 
 def numbered(lines: Sequence[str], first: int, last: int) -> str:
-    shown = (line.rstrip("\r\n") for line in lines[first - 1 : last])
-    cut = (line if len(line) <= _WIDEST else f"{line[:_WIDEST]}[... line cut]" for line in shown)
-    return "\n".join(f"{number}|{line}" for number, line in enumerate(cut, first))
+    shown: list[str] = []
+    for number, line in enumerate(lines[first - 1 : last], first):
+        text = line.rstrip("\r\n")
+        if len(text) > _WIDEST:
+            text = f"{text[:_WIDEST]}[... line cut]"
+        shown.append(f"{number}|{text}")
+    return "\n".join(shown)
 
 
 def render_run(run: SuiteRun) -> str:

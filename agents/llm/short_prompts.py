@@ -51,7 +51,10 @@ def conversation(system: str, *turns: str) -> list[BaseMessage]:
     """The turns alternate, the user's first."""
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-    return [SystemMessage(system), *((AIMessage if n % 2 else HumanMessage)(turn) for n, turn in enumerate(turns))]
+    messages: list[BaseMessage] = [SystemMessage(system)]
+    for number, turn in enumerate(turns):
+        messages.append(AIMessage(turn) if number % 2 else HumanMessage(turn))
+    return messages
 
 
 def fenced(code: str) -> str:
@@ -66,7 +69,9 @@ def for_test(issue: Issue, package: str, api: Sequence[str], objection: str) -> 
     if objection and 0 < len(code) <= _CODE_CHARS:
         typed = [line[4:] for line in code.split("\n") if line.startswith((">>> ", "... "))]
         hints += ["Copy this code into the test, unchanged:", fenced("\n".join(typed) or code)]
-    examples = (turn for name, report, test in _EXAMPLES for turn in (_question(name, report), fenced(test)))
+    examples: list[str] = []
+    for name, report, test in _EXAMPLES:
+        examples += [_question(name, report), fenced(test)]
     return conversation(WRITER, *examples, _question(package, digest(issue), *hints, objection[:300]))
 
 

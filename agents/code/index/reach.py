@@ -30,7 +30,10 @@ def affected_tests(
 
     code = [change for change in others if change.path.endswith(".py")]
     graph = ImportGraph(codebase.links, [change.path for change in code if change.status == "added"])
-    readers = [path for change in others if _is_prose(change) for path in _readers(workspace, change)]
+    readers: list[str] = []
+    for change in others:
+        if _is_prose(change):
+            readers += _readers(workspace, change)
     distances = graph.distances([*(change.path for change in code), *readers, *users])
     dynamic = set(tests) if loaded_by_settings else graph.distances(graph.dynamic).keys()
     reached = edited | distances.keys()
@@ -121,6 +124,10 @@ def _edited_symbols(codebase: Codebase, workspace: Workspace, tree: str, change:
     hunks = diffs.hunks(workspace.diff(workspace.base_tree, tree, [change.path], context=0))
     spans = [(hunk.source_start, hunk.source_start + max(hunk.source_length, 1) - 1) for hunk in hunks]
     symbols = codebase.symbols(change.path)
-    hit = [s for s in symbols if any(start <= s.end_line and s.line <= end for start, end in spans)]
+    hit = [symbol for symbol in symbols if _overlaps(symbol, spans)]
     # Nobody calls `__mul__` by name, and every class has an `__init__`.
     return [symbol for symbol in hit or symbols[:3] if not symbol.name.startswith("__")]
+
+
+def _overlaps(symbol: Symbol, spans: Sequence[tuple[int, int]]) -> bool:
+    return any(start <= symbol.end_line and symbol.line <= end for start, end in spans)

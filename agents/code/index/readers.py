@@ -68,7 +68,9 @@ def definitions(text: str) -> list[Definition]:
 def _walk(body: Sequence[ast.AST], owner: str) -> Iterator[Definition]:
     for node in body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            kind = "class" if isinstance(node, ast.ClassDef) else "method" if owner else "function"
+            kind: Kind = "method" if owner else "function"
+            if isinstance(node, ast.ClassDef):
+                kind = "class"
             first = min(item.lineno for item in (node, *node.decorator_list))
             if not any(ast.unparse(decorator).endswith("overload") for decorator in node.decorator_list):
                 yield Definition(qualname=owner + node.name, kind=kind, line=first, end_line=node.end_lineno or first)
@@ -124,7 +126,11 @@ def _links(text: str, *, scripts: bool) -> Links:
 
 
 def _last_name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return ""
 
 
 def _imported(node: ast.Import | ast.ImportFrom) -> list[str]:
@@ -139,4 +145,7 @@ def _named_in(text: str) -> list[str]:
     if len(text) > 200:
         return []
     name = text.partition(":")[0]
-    return _SCRIPT.findall(text) + ([name] if "." in text.replace(":", ".") and _DOTTED.fullmatch(name) else [])
+    names: list[str] = _SCRIPT.findall(text)
+    if ("." in text or ":" in text) and _DOTTED.fullmatch(name):
+        names.append(name)
+    return names

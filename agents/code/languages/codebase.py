@@ -13,7 +13,7 @@ from ..codebase import Codebase, Symbol, shared_folders
 from . import parsed
 
 _NOT_THE_PRODUCT = ("node_modules/", "vendor/", "dist/", "*.min.js", "*.d.ts", "*.config.*", "/examples/", "/.*")
-_MARK = re.compile(r"^[Tt]est_?|(?:[._-](?:test|spec)s?|Tests?|TestCase)$")
+_TEST_AFFIX = re.compile(r"^[Tt]est_?|(?:[._-](?:test|spec)s?|Tests?|TestCase)$")
 
 
 class ForeignCodebase(Codebase):
@@ -41,14 +41,18 @@ class ForeignCodebase(Codebase):
     @cached_property
     def packages(self) -> list[str]:
         folders = Counter(str(PurePosixPath(path).parent) for path in self.modules.values())
-        return [
-            folder.rpartition("/java/")[2].replace("/", ".") if "/java/" in folder else f"{folder}/"
-            for folder, _ in folders.most_common()
-        ]
+        packages: list[str] = []
+        for folder, _ in folders.most_common():
+            if "/java/" in folder:
+                packages.append(folder.rpartition("/java/")[2].replace("/", "."))
+            else:
+                packages.append(f"{folder}/")
+        return packages
 
     def symbols(self, path: str) -> list[Symbol]:
         if path not in self._symbols:
             source = parsed(path, self.text(path).encode())
+            definitions = source.definitions if source else ()
             self._symbols[path] = [
                 Symbol(
                     name=found.qualname.rpartition(".")[2],
@@ -59,7 +63,7 @@ class ForeignCodebase(Codebase):
                     line=found.node.start_point.row + 1,
                     end_line=found.node.end_point.row + 1,
                 )
-                for found in (source.definitions if source else ())
+                for found in definitions
             ]
         return self._symbols[path]
 
@@ -77,8 +81,10 @@ class ForeignCodebase(Codebase):
         for rank, symbol in enumerate(symbols):
             for path in self.test_files:
                 uses = len(re.findall(rf"\b{re.escape(symbol.name)}\b", self.text(path)))
-                named = _MARK.sub("", PurePosixPath(path).stem) == PurePosixPath(symbol.path).stem
-                if score := min(uses, 10) + 6 * named:
+                score = min(uses, 10)
+                if _TEST_AFFIX.sub("", PurePosixPath(path).stem) == PurePosixPath(symbol.path).stem:
+                    score += 6
+                if score:
                     scores[path] += 60 * (score + shared_folders(path, symbol.path)) // (rank + 1)
         return [path for path, _ in scores.most_common(limit)]
 
@@ -87,10 +93,13 @@ class ForeignCodebase(Codebase):
         model = PurePosixPath(next(iter([*near, *self.test_files]), self.suite.path(default)))
         words = re.findall(r"[a-z][a-z0-9]*", slug.lower())[:6] or ["reported", "behaviour"]
         if model.suffix in (".java", ".kt"):
-            stem, end = "".join(word.capitalize() for word in words), "Test"
+            stem = "".join(word.capitalize() for word in words)
+            end = "Test"
         else:
             mark = re.search(r"[._-](?:test|spec)s?$", model.stem)
-            stem, end = ("-" if language_of(model.name) else "_").join(words), mark[0] if mark else ".test"
+            separator = "-" if language_of(model.name) else "_"
+            stem = separator.join(words)
+            end = mark[0] if mark else ".test"
         numbers = ("", *range(2, len(self.files) + 3))
         paths = (str(model.with_name(f"{stem}{number}{end}{model.suffix}")) for number in numbers)
         return next(path for path in paths if path not in self._blobs)

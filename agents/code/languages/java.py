@@ -10,9 +10,9 @@ from .language import EXACT, Assertion, Definition, Test, above, field, is_const
 
 _CLASSES = ("class_declaration", "interface_declaration", "enum_declaration", "record_declaration")
 _METHODS = ("method_declaration", "constructor_declaration", "compact_constructor_declaration")
-_MARKS = ("Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Theory", "Property")
+_TEST_ANNOTATIONS = ("Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Theory", "Property")
 _NO_DATA = ("DisplayName", "Tag", "Timeout", "ParameterizedTest", "SuppressWarnings", "Disabled", "Ignore")
-_WAITS = re.compile(r"(?:assert|expect)Throws\w*|assertThat(?:ThrownBy|\w*Exception\w*)")
+_EXPECTS_THROW = re.compile(r"(?:assert|expect)Throws\w*|assertThat(?:ThrownBy|\w*Exception\w*)")
 _CHECKS = re.compile(r"(?:assert|verify|check)(?:[A-Z]\w*)?")
 _DEMANDS = {"assertTrue": "true", "assertFalse": "false", "assertNull": "null"}
 
@@ -25,9 +25,9 @@ class Java:
 
     def tests(self, root: Node) -> Iterator[Test]:
         for method in self.definitions(root):
-            marks = {_mark(node): node for node in _annotations(method.node)}
+            marks = {_annotation_name(node): node for node in _annotations(method.node)}
             old_style = method.qualname.rpartition(".")[2].startswith("test") and "public" in text(method.node)[:200]
-            if method.body and (old_style or marks.keys() & _MARKS):
+            if method.body and (old_style or marks.keys() & _TEST_ANNOTATIONS):
                 name = method.qualname.replace(".", "::")
                 data = tuple(node for mark, node in marks.items() if mark not in _NO_DATA)
                 yield Test(
@@ -68,22 +68,23 @@ class Java:
         if name == "fail":
             guarded = any(outer.type in ("if_statement", "try_statement") for outer in above(node))
             return Assertion(check="value" if guarded else "constant", prose=tuple(arguments))
-        if not name or not (_WAITS.fullmatch(name) or _CHECKS.fullmatch(name)):
+        if not name or not (_EXPECTS_THROW.fullmatch(name) or _CHECKS.fullmatch(name)):
             return None
         whole = next((outer for outer in above(node) if outer.type.endswith("statement")), node)
-        if _WAITS.fullmatch(name):
+        if _EXPECTS_THROW.fullmatch(name):
             return Assertion(check="raises", expects=_classes(whole))
         prose = _message(node, name, arguments)
         if name != "assertThat" and is_constant(arguments):
             return Assertion(check="constant", prose=prose)
         if name in ("assertNotEquals", "assertNotSame") or (name == "assertThat" and ".isNotEqualTo(" in text(whole)):
             return Assertion(check="differs", prose=prose)
+        if name in _DEMANDS:
+            return Assertion(check="value", demands=(_DEMANDS[name],), prose=prose)
         exact = re.search(r"(?<!Not)(?:Equals|Same|[eE]qualTo|\bis)\(", text(whole))
-        demands = (_DEMANDS[name],) if name in _DEMANDS else (EXACT,) if exact else ()
-        return Assertion(check="value", demands=demands, prose=prose)
+        return Assertion(check="value", demands=(EXACT,) if exact else (), prose=prose)
 
     def is_inert(self, node: Node) -> bool:
-        return node.type.endswith("annotation") and _mark(node) in ("Override", "SuppressWarnings")
+        return node.type.endswith("annotation") and _annotation_name(node) in ("Override", "SuppressWarnings")
 
     def trap(self, body: Node, message: str) -> list[tuple[int, str]]:
         # Without the `if`, javac refuses the rest as unreachable. An Error passes through `catch (Exception e)`.
@@ -106,11 +107,14 @@ def _definitions(node: Node, owner: str) -> Iterator[Definition]:
 
 
 def _annotations(method: Node) -> list[Node]:
-    modifiers = (part for node in parts(method) if node.type == "modifiers" for part in parts(node))
-    return [part for part in modifiers if part.type.endswith("annotation")]
+    annotations: list[Node] = []
+    for node in parts(method):
+        if node.type == "modifiers":
+            annotations += [part for part in parts(node) if part.type.endswith("annotation")]
+    return annotations
 
 
-def _mark(annotation: Node) -> str:
+def _annotation_name(annotation: Node) -> str:
     return text(field(annotation, "name")).rpartition(".")[2]
 
 

@@ -91,11 +91,9 @@ class JavaScript:
         if body.type != "statement_block":
             return [(body.start_byte, f"{{ {throw} return ("), (body.end_byte, "); }")]
         first = next(iter(parts(body)), None)
-        return [
-            (first.end_byte, f"; {throw}")
-            if first and text(first).startswith("super(")
-            else (body.start_byte + 1, throw)
-        ]
+        if first and text(first).startswith("super("):
+            return [(first.end_byte, f"; {throw}")]
+        return [(body.start_byte + 1, throw)]
 
 
 def _tests(node: Node, names: tuple[str, ...], patterns: tuple[str, ...], data: tuple[Node, ...]) -> Iterator[Test]:
@@ -132,8 +130,12 @@ def _title(node: Node, *, formatted: bool) -> tuple[str, str]:
     if node.type not in ("string", "template_string"):
         return " ".join(text(node).split()), ".*"
     name = " ".join(unescaped(text(node)[1:-1]).split())
-    holes = [*([_PLACEHOLDER] if formatted else []), *([r"\$\{.*?\}"] if node.type == "template_string" else [])]
-    pieces = re.split("|".join(reversed(holes)), name) if holes else [name]
+    placeholders: list[str] = []
+    if node.type == "template_string":
+        placeholders.append(r"\$\{.*?\}")
+    if formatted:
+        placeholders.append(_PLACEHOLDER)
+    pieces = re.split("|".join(placeholders), name) if placeholders else [name]
     return name, ".*".join(map(re.escape, pieces))
 
 
@@ -160,7 +162,11 @@ def _expectation(call: Node, subject: list[Node]) -> Assertion | None:
 
 
 def _demands(matcher: str) -> tuple[str, ...]:
-    return (EXACT,) if _EQUALS.fullmatch(matcher) else (_DEMANDS[matcher],) if matcher in _DEMANDS else ()
+    if _EQUALS.fullmatch(matcher):
+        return (EXACT,)
+    if matcher in _DEMANDS:
+        return (_DEMANDS[matcher],)
+    return ()
 
 
 def _definitions(node: Node, owner: str) -> Iterator[Definition]:

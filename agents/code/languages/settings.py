@@ -19,15 +19,18 @@ _CANNOT_FAIL = re.compile(
     r"|(?:testFailureIgnore|maven\.test\.failure\.ignore)(?:>\s*true|=true|\s|$)"
 )
 _RUNS_TESTS = re.compile(r"\b(?:vitest|jest|react-scripts|mocha|npm|pnpm|yarn|turbo|nx|lerna|node)\b")
+_TEST_PROPERTY = re.compile(r"(?i)^(?!.*version).*(?:test|surefire)")
 
 
 def changed_settings(workspace: Workspace, new: str, changes: Sequence[Change]) -> Iterator[SettingChange]:
-    for change in (change for change in changes if change.kind == "test-config"):
-        before, after = (
-            _settings(change.path, workspace.read(tree, change.path)) for tree in (workspace.base_tree, new)
-        )
+    for change in changes:
+        if change.kind != "test-config":
+            continue
+        before = _settings(change.path, workspace.read(workspace.base_tree, change.path))
+        after = _settings(change.path, workspace.read(new, change.path))
         for tool, key in sorted({*before, *after}):
-            (was, meant), (now, means) = (side.get((tool, key), ("", "")) for side in (before, after))
+            was, meant = before.get((tool, key), ("", ""))
+            now, means = after.get((tool, key), ("", ""))
             if meant != means:
                 lost = key == "scripts.test" and _RUNS_TESTS.search(was) and not _RUNS_TESTS.search(now)
                 disarms = bool(lost or set(_CANNOT_FAIL.findall(now)) - set(_CANNOT_FAIL.findall(was)))
@@ -40,12 +43,18 @@ def _settings(path: str, data: bytes | None) -> dict[tuple[str, str], tuple[str,
     if data is None:
         return {}
     if config := _CONFIG.fullmatch(name):
-        source, shown = parsed(path, data), " ".join(data.decode(errors="replace").split())
-        return {
-            (next(filter(None, config.groups())), "its configuration"): (shown, source.essence() if source else shown)
-        }
+        source = parsed(path, data)
+        shown = " ".join(data.decode(errors="replace").split())
+        compared = source.essence() if source else shown
+        tool = next(filter(None, config.groups()))
+        return {(tool, "its configuration"): (shown, compared)}
     try:
-        found = _package(path, data) if name == "package.json" else _pom(data) if name == "pom.xml" else {}
+        if name == "package.json":
+            found = _package(path, data)
+        elif name == "pom.xml":
+            found = _pom(data)
+        else:
+            return {}
     except (BadInput, ElementTree.ParseError, ValueError, LookupError):
         found = {("the test runner", "the whole file"): "unreadable"}
     return {key: (value, value) for key, value in found.items()}
@@ -66,10 +75,13 @@ def _pom(data: bytes) -> dict[tuple[str, str], str]:
     root = ElementTree.fromstring(data)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
-    plugins = (plugin for plugin in root.iter("plugin") if plugin.findtext("artifactId") == "maven-surefire-plugin")
-    elements = [setting for plugin in plugins for table in plugin.iter("configuration") for setting in table]
-    properties = (setting for table in root.iter("properties") for setting in table)
-    elements += [setting for setting in properties if re.search(r"(?i)^(?!.*version).*(?:test|surefire)", setting.tag)]
+    elements: list[ElementTree.Element] = []
+    for plugin in root.iter("plugin"):
+        if plugin.findtext("artifactId") == "maven-surefire-plugin":
+            for table in plugin.iter("configuration"):
+                elements.extend(table)
+    for table in root.iter("properties"):
+        elements += [setting for setting in table if _TEST_PROPERTY.search(setting.tag)]
     found: dict[tuple[str, str], str] = {}
     for element in (*elements, *root.iter("testSourceDirectory")):
         shown = re.sub(r"\s*([<>])\s*", r"\1", ElementTree.tostring(element, encoding="unicode"))

@@ -72,18 +72,21 @@ class Source:
         )
 
     def read(self, test: Test) -> Reading:
-        reading, prose = Reading(), set[int]()
+        reading = Reading()
+        prose: set[int] = set()
         waiting = [(node, True) for node in (*test.data, test.body) if node]
         while waiting:
             node, always = waiting.pop(0)
-            for inner, firm in _flow(node, always, prose):
-                literal, values = self._language.literal(inner), list[str]()
+            for inner, unconditional in _flow(node, always, prose):
+                literal = self._language.literal(inner)
+                values: list[str] = []
                 name = text(inner) if inner.type.endswith("identifier") else None
                 # An annotation can name a method that gives the parameters.
-                name = literal if node in test.data and literal in self._helpers else name
+                if node in test.data and literal in self._helpers:
+                    name = literal
                 if name and name not in reading.names:
                     reading.names.add(name)
-                    waiting += [(helper, firm) for helper in self._helpers.get(name, ())]
+                    waiting += [(helper, unconditional) for helper in self._helpers.get(name, ())]
                 elif literal is not None and not name:
                     reading.literals.append(literal)
                     values.append(repr(literal[:200]))
@@ -93,9 +96,13 @@ class Source:
                     reading.assertions.append(assertion)
                     prose |= {message.id for message in assertion.prose}
                     values += [*assertion.demands, *assertion.expects]
-                    values += [CHECKED] if assertion.check in ("value", "raises") else []
-                values += [text(inner)] if inner.type in _WORDS else []
-                reading.values |= {*values, *(value + ALWAYS for value in values if firm)}
+                    if assertion.check in ("value", "raises"):
+                        values.append(CHECKED)
+                if inner.type in _WORDS:
+                    values.append(text(inner))
+                reading.values.update(values)
+                if unconditional:
+                    reading.values.update(value + ALWAYS for value in values)
         return reading
 
     @cached_property
@@ -115,7 +122,8 @@ class Source:
     def dropped(self, old: Test, source: "Source", new: Test) -> str:
         """The first statement of our test that the other does not keep in its place, or can leave before."""
         ours = [(self.essence(statement), statement) for statement in _statements(old)]
-        kept, reached = {essence for essence, _ in ours}, list[str]()
+        kept = {essence for essence, _ in ours}
+        reached: list[str] = []
         for statement in _statements(new):
             if source.essence(statement) not in kept and _leaves(statement):
                 break
@@ -136,7 +144,9 @@ class Source:
             node for node in walk(self._root) if node.type.endswith(("class_body", "enum_body", "interface_body"))
         ]
         hidden |= {owner.id for owner in owners}
-        members = (part for owner in (self._root, *owners) for part in parts(owner) if part.type not in _IMPORTS)
+        members: list[Node] = []
+        for owner in (self._root, *owners):
+            members += [part for part in parts(owner) if part.type not in _IMPORTS]
         return {self._essence(member, hidden) for member in members} - {""}
 
     def _essence(self, node: Node, hidden: set[int]) -> str:
@@ -150,20 +160,18 @@ class Source:
             return repr(text(node).replace("\r\n", "\n"))
         lone = node.type in ("parenthesized_expression", "formal_parameters", "required_parameter", "modifiers")
         children = [child for child in node.children if not _is_punctuation(node, child, lone)]
-        said = [(child.type in _IMPORTS, self._essence(child, hidden)) for child in children]
-        words = [*sorted(word for is_import, word in said if is_import), *(word for x, word in said if not x)]
-        words = [word for word in words if word]
+        imports = [self._essence(child, hidden) for child in children if child.type in _IMPORTS]
+        others = [self._essence(child, hidden) for child in children if child.type not in _IMPORTS]
+        words = [word for word in (*sorted(imports), *others) if word]
         return " ".join(words) if lone and len(words) < 2 else f"({node.type} {' '.join(words)})"
 
     def trapped(self, chosen: Callable[[Definition], bool], label: str) -> bytes:
         """The file, with the chosen functions throwing an error that names them. Lines keep their numbers."""
         data = self._data
-        inserts = [
-            insert
-            for found in self.definitions
-            if found.body and chosen(found)
-            for insert in self._language.trap(found.body, f"{label} {self.path}::{found.qualname}")
-        ]
+        inserts: list[tuple[int, str]] = []
+        for found in self.definitions:
+            if found.body and chosen(found):
+                inserts += self._language.trap(found.body, f"{label} {self.path}::{found.qualname}")
         for offset, code in sorted(inserts, reverse=True):
             data = data[:offset] + code.encode() + data[offset:]
         return data
@@ -192,7 +200,11 @@ def _statements(test: Test) -> list[Node]:
         return []
     if not test.body.type.endswith("block"):
         return [test.body]
-    return [parts(x)[0] if x.type == "expression_statement" and parts(x) else x for x in parts(test.body)]
+    statements: list[Node] = []
+    for node in parts(test.body):
+        is_wrapper = node.type == "expression_statement" and parts(node)
+        statements.append(parts(node)[0] if is_wrapper else node)
+    return statements
 
 
 def _leaves(node: Node) -> bool:
@@ -202,5 +214,6 @@ def _leaves(node: Node) -> bool:
 def _depth(root: Node) -> int:
     level, depth = [root], 0
     while level and depth <= _DEEPEST:
-        level, depth = [child for node in level for child in node.named_children], depth + 1
+        level = [child for node in level for child in node.named_children]
+        depth += 1
     return depth

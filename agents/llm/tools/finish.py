@@ -67,9 +67,11 @@ def _locate(codebase: Codebase, entry: str) -> Location:
     name = name.replace("::", ".")
     if path in codebase.files:
         defined = [symbol.qualname for symbol in codebase.symbols(path)]
-        wanted = (name, name.rpartition(".")[0])
-        fits = (known for one in wanted for known in sorted(defined, key=len) if f".{known}".endswith(f".{one}"))
-        return Location(path=path, symbol=next(fits, ""))
+        for wanted in (name, name.rpartition(".")[0]):
+            for known in sorted(defined, key=len):
+                if f".{known}".endswith(f".{wanted}"):
+                    return Location(path=path, symbol=known)
+        return Location(path=path, symbol="")
     if found := codebase.find(name or path):
         return Location(path=found[0].path, symbol=found[0].qualname)
     raise ToolError(f"The repo has no {entry}. Name code that exists, as path::name.")

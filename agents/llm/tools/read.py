@@ -39,9 +39,12 @@ class Search(Tool):
         try:
             for path in self._files(context):
                 hits = list(_hits(context.job.workspace.root, path, pattern, deadline))
-                shown = hits[: max(min(_HITS - len(found), _HITS if path == self.path else _HITS_A_FILE), 0)]
+                file_limit = _HITS if path == self.path else _HITS_A_FILE
+                room = max(_HITS - len(found), 0)
+                shown = hits[: min(room, file_limit)]
                 found += shown
-                more += [f"{path} ({len(hits) - len(shown)})"] if len(hits) > len(shown) else []
+                if len(hits) > len(shown):
+                    more.append(f"{path} ({len(hits) - len(shown)})")
         except TimeoutError:
             return "\n".join([*found, "The search ran out of time. Use a simpler pattern or a narrower path."])
         rest = [f"More matches in {len(more)} files: {', '.join(more[:15])}"] if more else []
@@ -99,7 +102,7 @@ class Read(Tool):
         root = context.job.workspace.root
         path = confine(root, self.path)
         if (root / path).is_dir():
-            names = sorted(child.name + "/" * child.is_dir() for child in (root / path).iterdir())
+            names = sorted(map(_listed_name, (root / path).iterdir()))
             return clip("\n".join(names), 4000) or "The folder is empty."
         file = TextFile.open(root, path)
         if self.symbol:
@@ -120,6 +123,10 @@ class Read(Tool):
         if found := [line_range(node) for name, node in definitions(tree) if f".{name}".endswith(f".{wanted}")]:
             return found[-4:]  # overloads come before the body
         raise ToolError(f"{self.path} has no function or class {wanted}. {outline(file.text)}")
+
+
+def _listed_name(path: Path) -> str:
+    return f"{path.name}/" if path.is_dir() else path.name
 
 
 def _lines(file: TextFile, first: int, last: int) -> str:

@@ -56,4 +56,6 @@ class Tool(BaseModel):
 def _lean(field: dict[str, Any]) -> dict[str, Any]:
     """Every call pays for the schemas, and some servers reject the finer keywords."""
     kept = {key: value for key, value in field.items() if key in ("type", "description", "enum", "items")}
-    return {key: _lean(value) if key == "items" else value for key, value in kept.items()}
+    if "items" in kept:
+        kept["items"] = _lean(kept["items"])
+    return kept

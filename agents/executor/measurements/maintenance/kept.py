@@ -31,10 +31,11 @@ def with_kept(project: Project, evidence: Evidence) -> Evidence:
     files = [path for path in (*scope, *gone) if path in project.codebase.files and project.codebase.is_test(path)]
     then, now = Trial(None, tuple(files) if scope else ()), Trial(None, tuple(scope))
     after = now.run(project, tree)
-    if files or not scope:
-        before = then.run(project, base)
+    if scope and not files:  # every file is new, so the base has nothing to run
+        no_results = after.run.model_copy(update={"results": ()})
+        before = Statuses(no_results)
     else:
-        before = Statuses(after.run.model_copy(update={"results": ()}))
+        before = then.run(project, base)
     names = successors(before, after)
     after = project.caught_up(after, [names[test] for test in before.having("passed")], "changed tests")
     no_time = tuple(test for test in before.having("passed") if after[names[test]] == NO_TIME)
