@@ -18,9 +18,10 @@ def json_logger(**bound: object) -> Any:
     redactor = Redactor(os.environ)
 
     def redact(_: object, __: str, event: Any) -> Any:
-        return redactor.json(
-            {name: value if isinstance(value, _PLAIN) else str(value) for name, value in event.items()}
-        )
+        fields: dict[str, Any] = {}
+        for name, value in event.items():
+            fields[name] = value if isinstance(value, _PLAIN) else str(value)
+        return redactor.json(fields)
 
     processors = [
         structlog.processors.add_log_level,

@@ -116,8 +116,11 @@ def resolve(flags: Mapping[str, object], read_base: Callable[[str], bytes | None
     file = folders.config_file("config.toml")
     user = _checked(_toml(file.read_bytes(), str(file)), str(file)) if file else {}
     repo, notes = _from_repo(read_base, Settings(**user)) if read_base else ({}, [])
-    names = (name for name in Settings.model_fields if name not in ("version", *_TABLES))
-    variables = {name: value for name in names if (value := os.environ.get(f"REDFIRST_{name.upper()}"))}
+    variables: dict[str, str] = {}
+    for name in Settings.model_fields:
+        value = os.environ.get(f"REDFIRST_{name.upper()}")
+        if value and name not in ("version", *_TABLES):
+            variables[name] = value
     given = {name: value for name, value in flags.items() if value is not None}
     chosen = {**_checked(variables, "a REDFIRST_* variable"), **_checked(given, "an option")}
     frozen = tuple(glob for source in (repo, user, chosen) for glob in source.get("frozen", ()))  # these add up

@@ -41,9 +41,8 @@ def coverage(chat: ChatContext, intent: Intent) -> ChatResult:
         if not found.complete:
             raise DependencyFailed("The tests did not finish.", "Name a smaller target, or raise `suite_seconds`.")
         # The symbols' lines are those of the commit.
-        moved = any(
-            change.path == place.path for change in project.workspace.changes(project.workspace.base_tree, tree)
-        )
+        changes = project.workspace.changes(project.workspace.base_tree, tree)
+        moved = any(change.path == place.path for change in changes)
         symbols = project.codebase.symbols(place.path) if place.symbol and not moved else []
         span = next((range(x.line, x.end_line + 1) for x in symbols if x.qualname == place.symbol), None)
         possible = {spot for spot in found.possible if span is None or spot.line in span}
@@ -147,7 +146,9 @@ def _refusals(log: Path) -> tuple[list[list[str]], str]:
             case Decided(allowed=False):
                 lines = [f"Record {record.seq}: the policy refused {event.phase or event.agent}."]
                 for each in [finding for finding in event.findings if finding.blocks][:_MOST_FAILURES]:
-                    lines += [f"  [{each.rule}] {each.message}", *filter(str.strip, [f"  {each.remedy}"])]
+                    lines.append(f"  [{each.rule}] {each.message}")
+                    if each.remedy.strip():
+                        lines.append(f"  {each.remedy}")
                     lines += [f"    {line}" for line in each.evidence.splitlines()[-6:]]
                 found.append(lines)
             case Transition(allowed=False) | ToolCalled(refused_by=str()) | Acted(action="gave-up" | "sent-back"):
@@ -174,11 +175,10 @@ def mutants(chat: ChatContext, intent: Intent) -> ChatResult:
         listener=chat.listener,
     )
     survivors = sorted(found.survivors, key=lambda each: (each.function != place.symbol, each.status != "survived"))
-    lines = [
-        line
-        for each in survivors[: _MOST_SHOWN // 2]
-        for line in (f"{each.status} {each.path}:{each.line}", *(f"  {x}" for x in each.diff.split("\n")))
-    ]
+    lines: list[str] = []
+    for survivor in survivors[: _MOST_SHOWN // 2]:
+        lines.append(f"{survivor.status} {survivor.path}:{survivor.line}")
+        lines += [f"  {line}" for line in survivor.diff.split("\n")]
     return ChatResult(
         outcome="error" if found.exit_code else "answered",
         details=(*lines, *_more(len(survivors) - _MOST_SHOWN // 2)),

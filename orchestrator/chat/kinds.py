@@ -28,7 +28,7 @@ _SLOW = r"(?:slow(?:er)?|sluggish|laggy)"
 _CASES = r"(?:test[- ]?cases?|test plan|test scripts?|test steps)"
 _GHERKIN = re.compile(r"^[ \t]*Scenario(?: Outline)?:.*\n(?:.*\n){0,3}[ \t]*(?:Given|When) ", re.M)
 # Trouble with tests of such a kind, which exist already.
-_MENDING = (
+_ABOUT_EXISTING_TESTS = (
     r"flak\w+|intermittent\w*|randomly|outdated|stale|obsolete|unittest|mutants?|mutation"
     rf"|(?:update|fix|repair|migrate|delete|remove|drop|refactor|rename|why)~tests?(?! that| which| for)"
     rf"|(?:the|our|my|these|those)(?: [\w-]+){{0,3}} (?:tests?|suite|ci) "
@@ -121,9 +121,15 @@ def kind_asked(text: str) -> Kind | None:
         return None
     opening = re.split(r"\n|(?<=\w{3}): (?=\S+ \S+ \S)", prose(text).replace("`", ""), maxsplit=1)[0][:400]
     said = corrected(opening.lstrip("# "), _VOCABULARY)
-    if says(_MENDING, said):
+    if says(_ABOUT_EXISTING_TESTS, said):
         return None
-    asked = (kind for kind in KINDS if any(says(cue, said) for cue in kind.cues))
-    if says(r"automate|playwright|e2e", said) and any(says(cue, said) for cue in _E2E.cues):
+    if says(r"automate|playwright|e2e", said) and _is_asked(_E2E, said):
         return _E2E  # even of a manual case
-    return next(asked, _E2E if _GHERKIN.search(text) else None)
+    for kind in KINDS:
+        if _is_asked(kind, said):
+            return kind
+    return _E2E if _GHERKIN.search(text) else None
+
+
+def _is_asked(kind: Kind, said: str) -> bool:
+    return any(says(cue, said) for cue in kind.cues)

@@ -17,7 +17,7 @@ from ..settings import Settings
 from .words import parts_of, stem, stems
 
 _MOST_SEARCHED = 100  # files; among more, some file has any two words
-_TEST_MARK = re.compile(r"^[Tt]ests?_?|(?:[._-](?:test|spec)s?|Tests?)$")
+_TEST_AFFIX = re.compile(r"^[Tt]ests?_?|(?:[._-](?:test|spec)s?|Tests?)$")
 
 
 @dataclass(frozen=True, order=True)
@@ -93,7 +93,7 @@ class Names:
         found = defaultdict[str, list[str]](list)
         for path in (*self.folders, *(path for path in self.code if not path.endswith("/__init__.py"))):
             title = title_of(path)
-            for key in {key_of(title), key_of(_TEST_MARK.sub("", title) if path in self.tests else title)}:
+            for key in {key_of(title), key_of(_TEST_AFFIX.sub("", title) if path in self.tests else title)}:
                 found[key].append(path)
         return dict(found)
 
@@ -106,12 +106,12 @@ class Names:
 
     def symbols(self, dotted: str) -> list[Place]:
         """Definitions of "total", "Cart.total" or "shop.cart.total"."""
-        return [
-            Place(path, symbol.qualname)
-            for path in self.defined.get(dotted.rpartition(".")[2], [])[:50]
-            for symbol in self._codebase.symbols(path)
-            if f".{_dotted(path)}.{symbol.qualname}".endswith(f".{dotted}")
-        ]
+        places: list[Place] = []
+        for path in self.defined.get(dotted.rpartition(".")[2], [])[:50]:
+            for symbol in self._codebase.symbols(path):
+                if f".{_dotted(path)}.{symbol.qualname}".endswith(f".{dotted}"):
+                    places.append(Place(path, symbol.qualname))
+        return places
 
     def modules(self, dotted: str) -> list[Place]:
         paths = (*self.folders, *(path for path in self.code if not path.endswith("/__init__.py")))
@@ -134,7 +134,7 @@ class Names:
         """The source that a file of tests is about, or the tests of a source file."""
         wanted = self.sources if place.path in self.tests else self.tests
         title = title_of(place.path)
-        title = _TEST_MARK.sub("", title) if place.path in self.tests else title
+        title = _TEST_AFFIX.sub("", title) if place.path in self.tests else title
         if named := [Place(path) for path in self.titled.get(key_of(title), []) if path in wanted]:
             return named
         if place.path in self.tests:

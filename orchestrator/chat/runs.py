@@ -212,12 +212,18 @@ def drop(chat: ChatContext, intent: Intent) -> ChatResult:
 def _meant(tests: list[str], text: str) -> list[str]:
     said = text.lower()
     if names := re.findall(r"[\w./:-]*test_[\w./:]*\w", text):
-        return [test for test in tests if any(f"::{test}".endswith(f"::{name}") for name in names)]
+        endings = tuple(f"::{name}" for name in names)
+        return [test for test in tests if f"::{test}".endswith(endings)]
     for word, index in (("first", 0), ("second", 1), ("third", 2), ("last", len(tests) - 1)):
         if says(word, said):
             return tests[index : index + 1]
     words = re.findall(r"\w{4,}", re.sub(r"\b(?:drop|remove|delete|that|this|tests?|please)\b", "", said))
-    return [test for test in tests if any(word in test.rpartition("::")[2].lower() for word in words)] or tests
+    matching: list[str] = []
+    for test in tests:
+        function = test.rpartition("::")[2].lower()
+        if any(word in function for word in words):
+            matching.append(test)
+    return matching or tests
 
 
 def _run_again(chat: ChatContext, step: Step, draft: Draft, patch: bytes | None, *, fix: bool) -> ChatResult:
@@ -252,5 +258,6 @@ def continue_run(chat: ChatContext, intent: Intent) -> ChatResult:
     if intent.act == "resume":
         flags = {name: chat.flags.get(name) for name in ADJUSTABLE}
         return remember(chat, running.resume(run, flags=flags, listener=chat.listener))
-    approved, by = intent.act == "approve", chat.remote_user.name if chat.remote_user else None
+    approved = intent.act == "approve"
+    by = chat.remote_user.name if chat.remote_user else None
     return remember(chat, running.answer(run, approved=approved, by=by, reason=intent.text, listener=chat.listener))

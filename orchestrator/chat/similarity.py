@@ -23,8 +23,12 @@ def _features(said: str) -> set[str]:
 @cache
 def _counts() -> dict[str, Counter[str]]:
     topics: dict[str, str] = tomllib.loads(Path(__file__).with_name("examples.toml").read_text("utf-8"))["topics"]
-    examples = {topic: re.split(r"[|\n]", text.replace("f(1)", "call_")) for topic, text in topics.items()}
-    return {topic: Counter(word for each in found for word in _features(each)) for topic, found in examples.items()}
+    counts: dict[str, Counter[str]] = {}
+    for topic, text in topics.items():
+        counts[topic] = Counter()
+        for example in re.split(r"[|\n]", text.replace("f(1)", "call_")):
+            counts[topic].update(_features(example))
+    return counts
 
 
 def likeness(said: str, priors: Mapping[str, float] | None = None) -> dict[str, float]:
@@ -32,10 +36,11 @@ def likeness(said: str, priors: Mapping[str, float] | None = None) -> dict[str, 
     counts = _counts()
     known = set[str]().union(*counts.values())
     seen = _features(said) & known
-    scores = {
-        topic: sum(math.log((found[word] + _SMOOTHING) / (found.total() + _SMOOTHING * len(known))) for word in seen)
-        for topic, found in counts.items()
-    }
-    best, priors = max(scores.values()), priors or {}
+    scores: dict[str, float] = {}
+    for topic, found in counts.items():
+        total = found.total() + _SMOOTHING * len(known)
+        scores[topic] = sum(math.log((found[word] + _SMOOTHING) / total) for word in seen)
+    best = max(scores.values())
+    priors = priors or {}
     odds = {topic: priors.get(topic, 1) * math.exp((score - best) / _TEMPERATURE) for topic, score in scores.items()}
     return {topic: each / sum(odds.values()) for topic, each in odds.items()}

@@ -8,7 +8,7 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.paths import matches
 from ...skills.schema import Skill
-from .kinds import KINDS, kind_asked
+from .kinds import KINDS, Kind, kind_asked
 from .similarity import likeness
 from .topics import ABOUT_TESTING, BUG, OLD_TESTS, REFACTORING, TOPICS, VOCABULARY, Topic, says
 from .words import FILLER, PATCH_FILE, TRACEBACK, corrected, prose, stem, stems, words_of
@@ -57,7 +57,10 @@ def rank(skills: Sequence[Skill], text: str, target: str | None = None) -> list[
     """The likeliest first; those that nothing speaks for are left out."""
     if named := [skill for skill in skills if _is_named(skill, prose(text).lower())]:
         return [Choice(skill, 100, "named by the user", named=True) for skill in named]
-    owners = {kind: owner for kind in KINDS if (owner := _owner(kind.terms, skills))}
+    owners: dict[Kind, Skill] = {}
+    for kind in KINDS:
+        if owner := _owner(kind.terms, skills):
+            owners[kind] = owner
     others = [skill for skill in skills if skill.origin != "bundled" or skill not in owners.values()]
     choices = _weighed(others, text, target)
     kind = kind_asked(text)
@@ -143,7 +146,10 @@ def _has(text: str, phrase: str, gap: int = 0) -> bool:
 def _owner(terms: Sequence[str], skills: Sequence[Skill]) -> Skill | None:
     def claim(skill: Skill) -> float:
         places = ((4, skill.name), (2, " , ".join(_terms(skill)[1:])), (1, skill.description))
-        return sum(weight for weight, text in places for term in terms if _has(text, term))
+        total = 0
+        for weight, text in places:
+            total += sum(weight for term in terms if _has(text, term))
+        return total
 
     best = max(skills, key=claim, default=None)
     return best if best and claim(best) >= 2 else None
@@ -152,7 +158,8 @@ def _owner(terms: Sequence[str], skills: Sequence[Skill]) -> Skill | None:
 def _triggers(skill: Skill, said: str) -> list[tuple[float, str]]:
     own = skill.origin != "bundled"
     terms = {" ".join(stems(term)): term for term in _terms(skill)}.values()
-    found = sorted((term for term in terms if _has(said, term, gap=2 * own)), key=len, reverse=True)[:2]
+    gap = 2 if own else 0
+    found = sorted((term for term in terms if _has(said, term, gap=gap)), key=len, reverse=True)[:2]
     if own and not skips_red(skill):
         return [(_OWN / place, f"phrase {term!r}") for place, term in enumerate(found, 1)]
     if own:  # its name in passing is not a request
@@ -163,11 +170,17 @@ def _triggers(skill: Skill, said: str) -> list[tuple[float, str]]:
 
 def _described(skill: Skill, skills: Sequence[Skill], said: str) -> list[tuple[float, str]]:
     """Words that no other skill uses of itself. For a skill that no topic covers, they are all there is."""
-    others = {word for other in skills if other is not skill for word in stems(f"{other.name} {other.description}")}
+    others: set[str] = set()
+    for other in skills:
+        if other is not skill:
+            others.update(stems(f"{other.name} {other.description}"))
     own = set(stems(" ".join([*_terms(skill), skill.description]))) - others
     found = sorted({stem(word): word for word in words_of(said) if word not in FILLER and stem(word) in own}.values())
     each = 0.2 if skill.origin == "bundled" else 3
-    weight = sum(each / 3 if word in VOCABULARY else each for word in found[:4])
+    weights: list[float] = []
+    for word in found[:4]:
+        weights.append(each / 3 if word in VOCABULARY else each)
+    weight = sum(weights)
     return [(weight, f"its description has {', '.join(map(repr, found[:4]))}")] if found else []
 
 

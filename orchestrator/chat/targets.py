@@ -54,7 +54,7 @@ def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
     ]
     if missing:
         return Found(_resembling(missing[0].written, names), unknown=missing[0].written)
-    if places := _elect(mentions, names, tests):
+    if places := _most_voted(mentions, names, tests):
         return Found(places, firm=strongest >= _CODE, guessed=strongest < _WORD)
     if says(f"{_WHOLE}|everything|everywhere", said.lower()):
         return Found((Place("."),))
@@ -99,7 +99,7 @@ def _written(said: str, names: Names) -> Iterator[_Mention]:
             continue
         path, _, inner = written.partition("::")
         if _FILE.fullmatch(path) or (("/" in path or "\\" in path) and _is_path(path, names)):
-            places = names.paths(path) or names.paths(f"{path}.py") or _slips_of_path(path, names)
+            places = names.paths(path) or names.paths(f"{path}.py") or _paths_one_typo_away(path, names)
             yield _Mention(written, _PATH, [Place(place.path, inner.replace("::", ".")) for place in places])
         elif "/" in path:
             yield from _written(path.replace("/", " "), names)
@@ -118,7 +118,7 @@ def _is_path(written: str, names: Names) -> bool:
     return first in ("", ".", "..", "~") or written.endswith("/") or bool(names.paths(first))
 
 
-def _slips_of_path(written: str, names: Names) -> list[Place]:
+def _paths_one_typo_away(written: str, names: Names) -> list[Place]:
     depth = written.count("/") + 1
     return [Place(path) for path in names.code if is_slip(written, "/".join(path.split("/")[-depth:]))]
 
@@ -133,7 +133,8 @@ def _named(dotted: str, names: Names) -> list[Place]:
         return members or [Place(path) for path in names.titled.get(key_of(last), [])]
     # `cart.total` on a variable, a name that a package passes on, or a member that does not exist yet.
     owners = _named(owner, names)
-    inside = [x for x in members if any(f"{x.path}/".startswith(f"{each.path}/") for each in owners)]
+    folders = tuple(f"{place.path}/" for place in owners)
+    inside = [member for member in members if f"{member.path}/".startswith(folders)]
     return inside or owners or members
 
 
@@ -147,8 +148,12 @@ def _spoken(said: str, names: Names) -> Iterator[_Mention]:
             run = tokens[at : at + size]
             keys = {key_of(" ".join(run)), key_of(" ".join(reversed(run))), key_of("".join(run))}
             if len(run) == size and all(map(str.isalpha, run)) and not FILLER.issuperset(map(str.lower, run)):
-                yield from (_Mention(key, _PHRASE, found) for key in keys if (found := _keyed(key, names)))
-        lower, before, after = word.lower(), " ".join(tokens[max(at - 2, 0) : at]), "".join(tokens[at + 1 : at + 2])
+                for key in keys:
+                    if found := _keyed(key, names):
+                        yield _Mention(key, _PHRASE, found)
+        lower = word.lower()
+        before = " ".join(tokens[max(at - 2, 0) : at])
+        after = "".join(tokens[at + 1 : at + 2])
         pointed = bool(re.fullmatch(_KINDS, after) or re.search(r"\b(?:for|of|in|on|to|cover|test)(?: the)?$", before))
         pointed = pointed or (before.endswith(" and") and tokens[at - 2].lower() in seen)
         if not word.isalpha() or lower in seen or stem(lower) == "test":
@@ -166,13 +171,29 @@ def _spoken(said: str, names: Names) -> Iterator[_Mention]:
             if after in ("module", "file", "package"):
                 exact = [place for place in found if not place.symbol]
             kept = exact + [x for x in found if x.path in names.tests] if exact else found
-            yield _Mention(word, (_HINT if common else _WORD) + pointed + bool(exact) / 2, kept)
+            weight = _HINT if common else _WORD
+            if pointed:
+                weight += 1
+            if exact:
+                weight += 0.5
+            yield _Mention(word, weight, kept)
         elif not common and len(lower) > 2:
-            partly = [name for key, each in names.by_key.items() if stem(lower) in key.split() for name in each]
-            partly += [name for name in names.defined if len(lower) > 3 and name.lower().startswith(stem(lower))]
-            if 0 < len(partly := sorted(set(partly))) <= 12:
+            partly = _names_containing(lower, names)
+            if 0 < len(partly) <= 12:
                 seen.add(lower)
                 yield _Mention(word, _HINT, [place for name in partly for place in names.symbols(name)])
+
+
+def _names_containing(word: str, names: Names) -> list[str]:
+    """Defined names that have the word as one of their parts, or that start with it."""
+    root = stem(word)
+    found: set[str] = set()
+    for key, defined in names.by_key.items():
+        if root in key.split():
+            found.update(defined)
+    if len(word) > 3:
+        found.update(name for name in names.defined if name.lower().startswith(root))
+    return sorted(found)
 
 
 def _mistyped(word: str, name: str) -> bool:
@@ -185,7 +206,7 @@ def _keyed(key: str, names: Names) -> list[Place]:
     return [*map(Place, names.titled.get(key, [])), *symbols]
 
 
-def _elect(mentions: list[_Mention], names: Names, tests: bool | None) -> tuple[Place, ...]:
+def _most_voted(mentions: list[_Mention], names: Names, tests: bool | None) -> tuple[Place, ...]:
     votes = defaultdict[str, float](float)
     symbols = defaultdict[str, list[tuple[float, str]]](list)
     for mention in mentions:
@@ -211,7 +232,11 @@ def _of_kind(places: list[Place], names: Names, tests: bool | None) -> list[Plac
         return fitting
     if tests is None:
         return places
-    return [other for place in places[:5] if place.path not in names.folders for other in names.counterparts(place)]
+    counterparts: list[Place] = []
+    for place in places[:5]:
+        if place.path not in names.folders:
+            counterparts += names.counterparts(place)
+    return counterparts
 
 
 def _resembling(written: str, names: Names) -> tuple[Place, ...]:

@@ -136,7 +136,8 @@ class Completions(Completer):
     def _starting(self, word: str, *, first: bool) -> Iterator[str]:
         parser = self._session.parser(self._session.context())
         if first and word.startswith("/"):
-            commands = (f"/{name}" for name in (*COMMANDS, *(skill.name for skill in parser.skills)))
+            skills = [skill.name for skill in parser.skills]
+            commands = (f"/{name}" for name in (*COMMANDS, *skills))
             yield from (command for command in commands if command.startswith(word))
             return
         for path in parser.names.code:

@@ -33,8 +33,14 @@ class Topic:
 
     def weight(self, said: str) -> float:
         """The strongest cue counts in full, since many cues are often one remark."""
-        found = sorted((cue[0] for cue in self.cues if all(_holds(each, said) for each in cue[1:])), reverse=True)
-        return found[0] + min(sum(found[1:]) / 5, 1.5) if found else 0
+        found: list[float] = []
+        for cue in self.cues:
+            if all(_holds(pattern, said) for pattern in cue[1:]):
+                found.append(cue[0])
+        if not found:
+            return 0
+        strongest, *others = sorted(found, reverse=True)
+        return strongest + min(sum(others) / 5, 1.5)
 
 
 def says(pattern: str, said: str) -> bool:
@@ -330,7 +336,8 @@ TOPICS = (
     Topic(("unittest", "migrate"), "some tests", _MIGRATION),
     REFACTORING,
 )
-_PATTERNS = " ".join(pattern for topic in TOPICS for cue in topic.cues for pattern in cue[1:])
+_CUES = [cue for topic in TOPICS for cue in topic.cues]
+_PATTERNS = " ".join(pattern for cue in _CUES for pattern in cue[1:])
 # What a slip is put right to: the whole words above, and those that the patterns hold only in part.
 VOCABULARY = frozenset(
     re.findall(r"(?<![\\\w])[a-z]{4,}(?![\w\[\\])", _PATTERNS)

@@ -98,7 +98,8 @@ def sign(
     from ..reports.screen import print_json
     from .audit_output import say
 
-    found, file = sign_run(log := _located(run, redis), key, repo=repo)
+    log = _located(run, redis)
+    found, file = sign_run(log, key, repo=repo)
     if log != run:
         queue_options.connect(redis).keep(file.parent.name, file)
     if as_json:
@@ -158,10 +159,14 @@ def report(
     from . import audit_output as output
 
     groupings = output.groupings_among(by)
-    targets = [file for file in (csv, html, output.STDOUT if as_json else None) if file]
+    targets = [file for file in (csv, html) if file]
+    if as_json:
+        targets.append(output.STDOUT)
     if len(set(targets)) < len(targets):
         raise BadInput("Two forms of the report would go to the same place.", "Give each a file of its own.")
-    names = [run if local else _located(run, redis) for run in runs or ()]
+    names = runs or []
+    if not local:
+        names = [_located(run, redis) for run in names]
     team = None if runs else queue_options.chosen(redis, local=local)
     logs = team.logs() if team else None
     found = report_runs(

@@ -74,5 +74,9 @@ def _show(result: MutateResult, strengthen: str) -> None:
 
 
 def _ranges(lines: set[int]) -> str:
-    firsts, lasts = (sorted(line for line in lines if line + step not in lines) for step in (-1, 1))
-    return ", ".join(f"{a}-{b}" if a != b else str(a) for a, b in zip(firsts, lasts, strict=True))
+    firsts = sorted(line for line in lines if line - 1 not in lines)
+    lasts = sorted(line for line in lines if line + 1 not in lines)
+    ranges: list[str] = []
+    for first, last in zip(firsts, lasts, strict=True):
+        ranges.append(str(first) if first == last else f"{first}-{last}")
+    return ", ".join(ranges)

@@ -48,7 +48,8 @@ def show_submitted(
         codes.append(BadInput.exit_code)
     code = next((worst for worst in (130, 3, 2, 1, 4) if worst in codes), 0)
     if as_json:
-        runs, ended = ([each.model_dump(mode="json") for each in group] for group in (accepted, results))
+        runs = [run.model_dump(mode="json") for run in accepted]
+        ended = [result.model_dump(mode="json") for result in results]
         alone = (ended or runs)[0] if len(run_ids) == 1 else {"run_id": None}
         whole = {"version": 1, "ok": not code, "runs": runs, "results": ended, "left_out": left_out, "exit_code": code}
         print_json({**alone, **whole, "warnings": notes})

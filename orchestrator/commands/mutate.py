@@ -58,7 +58,8 @@ def mutate(
     if budget is not None and not 0 < budget < math.inf:
         raise BadInput(f"--budget is {budget:g}.", "Give a number of seconds above 0.")
     repository = Repository(repo)
-    committed, head = head is not None, repository.resolve(head or "HEAD")
+    committed = head is not None
+    head = repository.resolve(head or "HEAD")
     since = repository.merge_base(repository.resolve(diff), head) if diff else None
     resolved = resolve(flags, partial(repository.read, repository.resolve()))
     if Path(target).is_absolute() and Path(target).resolve().is_relative_to(repository.path):
@@ -137,15 +138,12 @@ def _changed_lines(workspace: Workspace, since: str, tree: str, files: Sequence[
 def _result(mutants: Sequence[Mutant], fates: Mapping[str, Fate], texts: Mapping[str, str]) -> MutateResult:
     counts = Counter(fate.status for fate in fates.values())
     tried = len(mutants) - counts["untried"]
-    survivors = [
-        Survivor(
-            status=status,
-            diff=diff_of(texts[mutant.path], mutant),
-            **mutant.model_dump(include={"id", "path", "line", "function", "operator"}),
-        )
-        for mutant in sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))
-        if (status := fates[mutant.id].status) in ("survived", "uncovered")
-    ]
+    survivors: list[Survivor] = []
+    for mutant in sorted(mutants, key=lambda mutant: (mutant.path, mutant.line)):
+        status = fates[mutant.id].status
+        if status in ("survived", "uncovered"):
+            fields = mutant.model_dump(include={"id", "path", "line", "function", "operator"})
+            survivors.append(Survivor(status=status, diff=diff_of(texts[mutant.path], mutant), **fields))
     reason = f"None of {len(mutants)} mutants was tried in the time. Raise --budget, or the setting `suite_seconds`."
     if tried:
         sample = f"a random {tried} of " if counts["untried"] else ""

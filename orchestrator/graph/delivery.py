@@ -14,11 +14,17 @@ from .state import Verdict
 
 def commit(state: RunState, passed: Passed, verdict: Verdict, gains: Gains | None) -> str:
     context, progress = state.context, state.progress
-    verb = "Test" if state.phase.agent == "test-writer" else "Fix" if progress.frozen_tests else "Change"
+    if state.phase.agent == "test-writer":
+        verb = "Test"
+    elif progress.frozen_tests:
+        verb = "Fix"
+    else:
+        verb = "Change"
     summary = " ".join(progress.proposal.summary.split()) if progress.proposal else ""
     title = state.order.issue.title or summary
     if gains:  # the author's own account was written before the filter had its say
-        title, summary = state.order.issue.title or f"more of {state.order.target}", gains.summary
+        title = state.order.issue.title or f"more of {state.order.target}"
+        summary = gains.summary
     seen = "Seen to fail" if passed.is_red else "Seen to pass"
     paragraphs = [
         textwrap.shorten(f"{verb}: {title}", 72, placeholder="..."),

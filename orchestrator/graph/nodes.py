@@ -40,7 +40,8 @@ def intake(state: RunState) -> Progress:
 def planner(state: RunState) -> Progress:
     order, context = state.order, state.context
     plan = planning.plan(state.job, state.skill.name, {skill.name: skill.description for skill in order.skills})
-    state = state if isinstance(plan, GiveUp) else state.at(state.progress.model_copy(update={"plan": plan}))
+    if not isinstance(plan, GiveUp):
+        state = state.at(state.progress.model_copy(update={"plan": plan}))
     skill = state.skill
     why = order.routed_by if skill == order.skills[0] else "the planner's choice"
     context.record(SkillChosen(name=skill.name, origin=skill.origin, hash=skill.hash, why=why))
@@ -63,7 +64,9 @@ def planner(state: RunState) -> Progress:
 
 def propose(state: RunState) -> Progress:
     """The test-writer's step, and the implementer's."""
-    workspace, phase, strategy = state.context.workspace, state.phase, state.strategy or ""
+    workspace = state.context.workspace
+    phase = state.phase
+    strategy = state.strategy or ""
     state.context.meter.check()
     workspace.restore(state.with_support(state.progress.tree or state.start_tree))
     answer = STRATEGIES[phase.agent][strategy].run(state.job)
@@ -86,7 +89,7 @@ def propose(state: RunState) -> Progress:
 
 def executor(state: RunState) -> Progress:
     progress, workspace = state.progress, state.context.workspace
-    proposal, tree = _on_trial(progress)
+    proposal, tree = _proposed_work(progress)
     frozen = () if state.stage.is_red else progress.frozen_tests
     evidence = Evidence(
         tree=tree,
@@ -123,14 +126,16 @@ def policy(state: RunState) -> Progress:
     )
     if not decision.allowed:
         return routes.after_pruning(state, evidence, decision) or routes.after_refusal(state, decision)
-    warnings = tuple("Waived: " * finding.waived + finding.message for finding in decision.findings)
-    verdict = Verdict(tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=warnings)
+    warnings: list[str] = []
+    for finding in decision.findings:
+        warnings.append(f"Waived: {finding.message}" if finding.waived else finding.message)
+    verdict = Verdict(tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=tuple(warnings))
     return state.progress.then("reviewer", verdict=verdict)
 
 
 def reviewer(state: RunState) -> Progress:
     context, progress = state.context, state.progress
-    proposal, tree = _on_trial(progress)
+    proposal, tree = _proposed_work(progress)
     evidence = context.folder.load("work/evidence", Evidence)
     context.workspace.restore(tree)
     run = evidence.runs[0] if evidence.runs else SuiteRun(tree=tree)
@@ -172,7 +177,7 @@ def _require_suite(state: RunState) -> None:
     require_suite_or_mended(context.project, tree)
 
 
-def _on_trial(progress: Progress) -> tuple[Proposal, str]:
+def _proposed_work(progress: Progress) -> tuple[Proposal, str]:
     if progress.proposal is None or progress.tree is None:
         raise RuntimeError("no work is on trial")
     return progress.proposal, progress.tree
@@ -180,14 +185,17 @@ def _on_trial(progress: Progress) -> tuple[Proposal, str]:
 
 def _companions(state: RunState) -> list[str]:
     """Tests that were written beside the red ones and passed: a fix must keep them passing."""
-    return [] if state.stage.is_red else [test for step in state.progress.accepted for test in step.companions]
+    if state.stage.is_red:
+        return []
+    return [test for step in state.progress.accepted for test in step.companions]
 
 
 def _accept(state: RunState, evidence: Evidence) -> Accepted:
     stage, verdict = state.stage, state.progress.verdict
     if verdict is None or verdict.tree != evidence.tree:
         raise RuntimeError("the gates have not allowed this tree")
-    green = tuple(result.id for run in evidence.runs[:1] for result in run.results if result.status == "passed")
+    results = evidence.runs[0].results if evidence.runs else ()
+    green = tuple(result.id for result in results if result.status == "passed")
     unnamed = evidence.suite_changes.added if evidence.suite_changes else ()
     held = has_trait(stage.gates, Trait.MAY_PASS) and not red_tests(evidence.runs[0])
     red = stage.is_red and not held
@@ -208,5 +216,5 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         frozen=state.phase.freeze or stage.is_red,
         companions=tuple(dict.fromkeys((*green, *unnamed))) if stage.is_red else (),
         warnings=verdict.warnings,
-        summary=_on_trial(state.progress)[0].summary,
+        summary=_proposed_work(state.progress)[0].summary,
     )

@@ -81,8 +81,16 @@ class Progress(Fact):
 
     @property
     def frozen_tests(self) -> tuple[str, ...]:
-        return tuple(test for step in self.passed if step.is_red for test in step.tests)
+        tests: list[str] = []
+        for step in self.passed:
+            if step.is_red:
+                tests += step.tests
+        return tuple(tests)
 
     @property
     def frozen_files(self) -> tuple[str, ...]:
-        return tuple(path for step in self.accepted if step.frozen for path in step.files)
+        files: list[str] = []
+        for step in self.accepted:
+            if step.frozen:
+                files += step.files
+        return tuple(files)

@@ -119,8 +119,11 @@ class McpServer:
 
     async def _skills(self) -> dict[str, Skill]:
         client = Client(name="", allowed_skills=self._grant.allowed_skills)
-        found = [await asyncio.to_thread(self._grant.skills, repo) for repo in self._grant.repos]
-        return {name: skill for each in found for name, skill in each.skills.items() if client.may_use(skill)}
+        usable: dict[str, Skill] = {}
+        for repo in self._grant.repos:
+            catalogue = await asyncio.to_thread(self._grant.skills, repo)
+            usable |= {name: skill for name, skill in catalogue.skills.items() if client.may_use(skill)}
+        return usable
 
     async def _list_prompts(self, request: Request, params: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=[_as_prompt(skill) for skill in (await self._skills()).values()])

@@ -24,12 +24,18 @@ def shown(url: str) -> str:
     """Checks the address, and gives it without its secrets. A wrong one is not quoted: any part may be a password."""
     try:
         parts = urlsplit(url)
-        port, database = parts.port or 6379, "".join(parse_qs(parts.query).get("db", [])[:1])
+        port = parts.port or 6379
+        database = parse_qs(parts.query).get("db", [""])[0]
     except ValueError:
         raise BadInput("The address of Redis cannot be read.", _FORMS) from None
     if parts.scheme == "unix" and parts.path and "@" not in parts.path:
-        return f"unix://{parts.path}" + f"?db={database}" * bool(database)
-    host, plain = parts.hostname, re.fullmatch(r"/?\d*", parts.path) and "@" not in parts.query + parts.fragment
+        query = f"?db={database}" if database else ""
+        return f"unix://{parts.path}{query}"
+    host = parts.hostname
+    plain = re.fullmatch(r"/?\d*", parts.path) and "@" not in parts.query + parts.fragment
     if parts.scheme not in ("redis", "rediss") or not host or not plain:
         raise BadInput("The address of Redis cannot be read.", _FORMS)
-    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port}/{database or parts.path.strip('/') or 0}"
+    if ":" in host:
+        host = f"[{host}]"
+    database = database or parts.path.strip("/") or "0"
+    return f"{parts.scheme}://{host}:{port}/{database}"

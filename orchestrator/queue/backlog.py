@@ -44,7 +44,8 @@ def gather(repo: str, given: Sequence[str], label: str | None, tracker: str | No
     """One issue that cannot be read does not hold up the others."""
     if tracker and label is None:
         raise BadInput("--tracker is where --label looks.", "Add --label NAME.")
-    names, backlog = [name for source in given for name in _within(source)], Backlog()
+    names = [name for source in given for name in _within(source)]
+    backlog = Backlog()
     if label is not None:
         from ..trackers.labelled import labelled
 
@@ -62,7 +63,8 @@ def gather(repo: str, given: Sequence[str], label: str | None, tracker: str | No
             if len(names) == 1:
                 raise
             backlog.left_out[name] = str(error)
-            outage = str(error) if isinstance(error, DependencyFailed) else outage
+            if isinstance(error, DependencyFailed):
+                outage = str(error)
     return backlog
 
 
@@ -71,10 +73,14 @@ def _within(source: str) -> Iterator[str]:
     if not (source and os.path.isdir(folder)):  # noqa: PTH112 (and for a name that is too long)
         yield source
         return
-    shown = (x for x in folder.rglob("*") if not any(part.startswith(".") for part in x.relative_to(folder).parts))
-    if not (files := sorted(x for x in shown if x.is_file() and x.suffix.lower() in _SUFFIXES)):
+    files: list[Path] = []
+    for path in folder.rglob("*"):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if not is_hidden and path.is_file() and path.suffix.lower() in _SUFFIXES:
+            files.append(path)
+    if not files:
         raise BadInput(f"There is no issue in {source}.", f"Put each in a file: {', '.join(_SUFFIXES[1:])}.")
-    yield from map(str, files)
+    yield from map(str, sorted(files))
 
 
 def fetch_branch(team: Team, name: str, repo: str | None) -> Fetched:

@@ -64,7 +64,8 @@ def mirror(board: Board, run_id: str, parent: Path, *, fresh: bool) -> RunFolder
 
 def _copy(redis: Any, folder: RunFolder) -> RunResult | None:
     """The log is read first and written last, so it never names a payload that is not there."""
-    known, name = folder.audit.read_bytes().splitlines() if folder.audit.exists() else [], key(folder.id, "log")
+    known = folder.audit.read_bytes().splitlines() if folder.audit.exists() else []
+    name = key(folder.id, "log")
     tail = redis.lrange(name, max(len(known) - 1, 0), -1)
     lines = known[:-1] + tail if tail[:1] == known[-1:] or not known else redis.lrange(name, 0, -1)
     names = [found.decode(errors="replace") for found in redis.hkeys(key(folder.id, "files"))]
@@ -75,7 +76,8 @@ def _copy(redis: Any, folder: RunFolder) -> RunResult | None:
             if data and file == RESULT:
                 result = RunResult.model_validate_json(unpacked(file, data))
             elif data and not file.endswith("/"):
-                (target := place(folder.path, file)).parent.mkdir(parents=True, exist_ok=True)
+                target = place(folder.path, file)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 folder.write(target, unpacked(file, data))
     if lines:
         folder.write(folder.audit, b"".join(line + b"\n" for line in lines))
@@ -105,6 +107,11 @@ def as_told(card: Card, stored: RunResult | None, folder: RunFolder) -> RunResul
     if card.status != "waiting":
         fields["next_command"] = next_command(card) or (f"redfirst audit show {card.run_id}" if card.records else None)
     if card.status not in ("waiting", "finished"):
-        code = 130 if card.status == "cancelled" else result.exit_code if result.outcome == "error" else 3
+        if card.status == "cancelled":
+            code = 130
+        elif result.outcome == "error":
+            code = result.exit_code
+        else:
+            code = 3
         fields |= {"outcome": "error", "reason": card.reason or "", "findings": (), "exit_code": code}
     return result.model_copy(update=fields)

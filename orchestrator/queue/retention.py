@@ -28,7 +28,8 @@ def prune(board: Board, *, older_than: str, logs: bool, dry_run: bool, archive: 
         for card in search.cards(redis, redis.zrangebyscore(index(), 0, before)):
             if card.status in ACTIVE or not 0 < card.updated < before or (card.status in ENDED and not logs):
                 continue
-            size = sum(redis.memory_usage(key(card.run_id, x), samples=0) or 0 for x in _PARTS[0 if logs else 2 : 4])
+            parts = ("log", "files", "state", "job") if logs else ("state", "job")
+            size = sum(redis.memory_usage(key(card.run_id, part), samples=0) or 0 for part in parts)
             what = f"{card.status} run, with its audit log" if logs else f"state of {card.status} run, which then ends"
             if dry_run or _prune_run(board, card, logs, archive, notes):
                 removed.append(Removal(path=card.run_id, what=what, bytes=size))

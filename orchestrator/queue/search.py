@@ -76,8 +76,9 @@ def _search(redis: Any, name: str, total: int, words: list[str], enough: int) ->
     for start in range(0, total, _BATCH):
         if len(found) >= enough or not (batch := redis.zrevrange(name, start, min(start + _BATCH, total) - 1)):
             break
-        texts = zip(batch, redis.hmget(TEXTS, batch), strict=True)
-        found += [run_id for run_id, text in texts if text and all(word in text for word in wanted)]
+        for run_id, text in zip(batch, redis.hmget(TEXTS, batch), strict=True):
+            if text and all(word in text for word in wanted):
+                found.append(run_id)
     return found
 
 

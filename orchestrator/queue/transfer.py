@@ -105,9 +105,12 @@ class Transfer:
     def _names(self) -> Iterator[str]:
         """Checkouts, environments and the base commit are made again from the repo."""
         top, work = self._folder.path, self._folder.work
-        flat = (path for pattern in ("*", "payloads/*", "work/*") for path in top.glob(pattern) if path.is_file())
-        deep = (path for name in _FOLDERS for path in (top / name).rglob("*"))
-        for path in (*flat, *deep):
+        paths: list[Path] = []
+        for pattern in ("*", "payloads/*", "work/*"):
+            paths += [path for path in top.glob(pattern) if path.is_file()]
+        for folder in _FOLDERS:
+            paths += (top / folder).rglob("*")
+        for path in paths:
             name = path.relative_to(top).as_posix()
             if not (_LOCAL.fullmatch(name) or path.is_symlink()):
                 yield f"{name}/" if path.is_dir() else name

@@ -40,8 +40,9 @@ def describe_request(state: RunState, where: Destination) -> Description:
     while sum(map(len, parts)) > _MOST_CHARACTERS:
         parts.pop()
     [(_, started)] = log.events("started")
-    boxes = {getattr(event, "sandbox", "") for event in (started, *(e for _, e in log.events("resumed")))}
-    warning = ", with NO SANDBOX" if "none" in boxes else ""
+    resumed = [event for _, event in log.events("resumed")]
+    sandboxes = {getattr(event, "sandbox", "") for event in (started, *resumed)}
+    warning = ", with NO SANDBOX" if "none" in sandboxes else ""
     parts.append(
         f"<sub>redfirst run {order.run_id}, skill {span(result.skill or '')}, on {order.base}"
         f"{warning}. Each commit's trailer names the record that allowed it; "
@@ -63,8 +64,10 @@ def _phase(step: Accepted, decision: Decided, model: str | None, record: str) ->
         seen = f"Seen to fail {len(evidence.runs)} times" if passed.is_red else "Seen to pass"
         oracle = f", with the oracle `{passed.oracle}`" if passed.oracle else ""
         parts.append("\n".join([f"{seen}{oracle}:", "", *(f"- {span(test)}" for test in passed.tests[:20])]))
-    results = (result for run in evidence.runs[:1] for result in run.results if result.id in passed.tests[:3])
-    parts += [block(f"{x.failure.type or x.failure.kind}: {x.failure.message}") for x in results if x.failure]
+    results = evidence.runs[0].results if evidence.runs else ()
+    for result in results:
+        if result.id in passed.tests[:3] and result.failure:
+            parts.append(block(f"{result.failure.type or result.failure.kind}: {result.failure.message}"))
     parts.append(f"Gates that held: {', '.join(map(span, decision.rules))}.")
     parts += [f"Note: {span(warning)}" for warning in step.warnings[:10]]
     return parts

@@ -91,7 +91,8 @@ class RunIndex:
         notes: Mapping[str, object] | None = None,
     ) -> None:
         """All at once. Each summary comes with a stamp, by which its source can tell that it is stale."""
-        gone = [(name,) for name in (*drop, *(run.run_id for run, _ in put))]
+        replaced = [run.run_id for run, _ in put]
+        gone = [(name,) for name in (*drop, *replaced)]
         if not (gone or notes):
             return
         with self._db:
@@ -140,8 +141,10 @@ class RunIndex:
         among = [f"{test} ({', '.join('?' * len(some))})" for test, some in lists.items() if some]
         if words and (few := self._few_with(words)) is not None:
             among.append(f"n IN ({', '.join(map(str, few))})")
-        values = [_storable(value) for value in (*(value for _, value in terms), *query.repos, *query.without)]
-        return " AND ".join([*(term for term, _ in terms), *among]) or "1", values
+        conditions = [term for term, _ in terms] + among
+        given = [value for _, value in terms]
+        values = [_storable(value) for value in (*given, *query.repos, *query.without)]
+        return " AND ".join(conditions) or "1", values
 
     def _few_with(self, words: list[str]) -> list[int] | None:
         """The rows that may hold them all. None if those are many: a scan then soon has its page."""

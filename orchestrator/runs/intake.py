@@ -153,9 +153,13 @@ def _choose(
     offered = [skill for skill in found.skills.values() if not of_target or "target" in skill.rules.inputs]
     offered = [skill for skill in offered if has_app or "app" not in skill.rules.needs]
     chosen = route(offered, request)
-    usable = (skill for skill in offered if all(given[wanted] for wanted in skill.rules.inputs))
-    settled = chosen.certain or chosen.skill.rules.takes_app or not chosen.skill.rules.runs_code
-    others = () if settled else (skill for skill in usable if skill != chosen.skill and _reproduces(skill))
+    if chosen.certain or chosen.skill.rules.takes_app or not chosen.skill.rules.runs_code:
+        return (chosen.skill,), chosen.why
+    others: list[Skill] = []
+    for skill in offered:
+        has_inputs = all(given[wanted] for wanted in skill.rules.inputs)
+        if has_inputs and skill != chosen.skill and _reproduces(skill):
+            others.append(skill)
     return (chosen.skill, *others), chosen.why
 
 

@@ -65,7 +65,14 @@ def _row(line: str, old: int | None = None, new: int | None = None) -> Row:
 
 def output(text: str) -> list[Row]:
     lines = [_cut(line) for line in re.split(r"\r?\n", _COLOURS.sub("", text).strip("\r\n"))[-_MOST_LINES:]]
-    return [Row(next((kind for kind, start in _KINDS if start.match(line[:200])), "same"), line) for line in lines]
+    return [Row(_kind_of(line), line) for line in lines]
+
+
+def _kind_of(line: str) -> str:
+    for kind, start in _KINDS:
+        if start.match(line[:200]):
+            return kind
+    return "same"
 
 
 def _cut(line: str) -> str:

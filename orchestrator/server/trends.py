@@ -64,7 +64,8 @@ class Trends:
         self._lock = threading.Lock()
 
     def over(self, store: Store, span: Span) -> Adherence:
-        stamps, found = store.at_rest(None if span.since in ("", "all") else span.since), dict[str, _Counted]()
+        stamps = store.at_rest(None if span.since in ("", "all") else span.since)
+        found: dict[str, _Counted] = {}
         deadline = time.monotonic() + _SECONDS
         with self._lock:
             for name in sorted(stamps, reverse=True):
@@ -100,7 +101,8 @@ def _count(store: Store, name: str, stamp: object) -> _Counted:
     began = ages.moment(tally.outline.began)
     if problem or began is None:
         return _Counted(stamp, problem or "The log does not say when its run began.")
-    report.add(tally, day := began.date().isoformat())
+    day = began.date().isoformat()
+    report.add(tally, day)
     rows: _Rows = {(by, name): _numbers(figures) for by, named in report.by.items() for name, figures in named.items()}
     [skill], [model], [outcome] = report.by["skill"], report.by["model"], report.total.outcomes
     return _Counted(stamp, None, day, skill, model, outcome, _numbers(report.total), rows, report.waivers)
@@ -120,7 +122,12 @@ def _grouped(runs: Sequence[_Counted]) -> dict[tuple[Grouping, str], Figures]:
     for run in runs:
         for key in run.rows:
             having[key].append(run)
-    return {key: _sum((x.rows[key] for x in some), (x.outcome for x in some)) for key, some in having.items()}
+    grouped: dict[tuple[Grouping, str], Figures] = {}
+    for key, group in having.items():
+        rows = [run.rows[key] for run in group]
+        outcomes = [run.outcome for run in group]
+        grouped[key] = _sum(rows, outcomes)
+    return grouped
 
 
 def _report(runs: Sequence[_Counted]) -> Report:
@@ -138,7 +145,8 @@ def _periods(runs: Sequence[_Counted]) -> tuple[int, tuple[Period, ...]]:
     """Equal spans of days, few enough to draw, with the empty ones kept."""
     if not runs:
         return 1, ()
-    first, last = (date.fromisoformat(pick(run.day for run in runs)) for pick in (min, max))
+    first = date.fromisoformat(min(run.day for run in runs))
+    last = date.fromisoformat(max(run.day for run in runs))
     width = (last - first).days // _MOST_PERIODS + 1
     within = [list[_Counted]() for _ in range((last - first).days // width + 1)]
     for run in runs:
@@ -147,9 +155,12 @@ def _periods(runs: Sequence[_Counted]) -> tuple[int, tuple[Period, ...]]:
 
 
 def _period(first: date, runs: Sequence[_Counted]) -> Period:
-    rows = [(by, name, row) for (by, name), row in _grouped(runs).items() if row.proposals]
+    work: dict[Grouping, dict[str, tuple[int, int]]] = {grouping: {} for grouping in CHARTED}
+    for (grouping, name), row in _grouped(runs).items():
+        if grouping in work and row.proposals:
+            work[grouping][name] = (row.accepted, row.proposals)
     return Period(
         first_day=first.isoformat(),
         outcomes=Counter(run.outcome for run in runs),
-        by={each: {name: (row.accepted, row.proposals) for by, name, row in rows if by == each} for each in CHARTED},
+        by=work,
     )

@@ -112,7 +112,8 @@ def runs(service: CurrentService, request: Request) -> Response:
 def new_run(
     service: CurrentService, request: Request, like: Annotated[str, Query(pattern=r"^[0-9a-f-]{0,64}$")] = ""
 ) -> Response:
-    job, form = service.jobs.spool.get(like) if like else None, dict[str, object]()
+    job = service.jobs.spool.get(like) if like else None
+    form: dict[str, object] = {}
     if job and (task := job.task):
         form = {**task.model_dump(), "issue": task.issue.text if task.issue else "", "stop": not task.fix}
     return _page_with_menu(service, request, "new", form=form, problem=None)
@@ -122,9 +123,9 @@ def new_run(
 def start_run(service: CurrentService, caller: CurrentCaller, request: Request) -> Response:
     form = request.state.form
     try:
-        return _redirect(
-            f"/runs/{service.start(caller, _validated(NewRun, {**form, 'fix': 'stop' not in form})).run_id}"
-        )
+        wanted = _validated(NewRun, {**form, "fix": "stop" not in form})
+        started = service.start(caller, wanted)
+        return _redirect(f"/runs/{started.run_id}")
     except RedfirstError as error:  # what was typed is not lost
         return page(request, "new", status_of(error), service=service, form=form, problem=error)
 
@@ -140,10 +141,9 @@ def run(service: CurrentService, request: Request, run_id: Id) -> Response:
 @router.get("/runs/{run_id}/records/{seq}")
 def record(service: CurrentService, request: Request, run_id: Id, seq: int) -> Response:
     found = api.show_record(service, run_id, seq)
-    fields = {
-        name: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-        for name, value in found["data"].items()
-    }
+    fields: dict[str, str] = {}
+    for name, value in found["data"].items():
+        fields[name] = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     return _page_with_menu(service, request, "record", run=service.store.run(run_id), record=found, fields=fields)
 
 
@@ -157,8 +157,10 @@ def act(
 ) -> Response:
     if verb in ("approve", "reject"):
         service.answer(caller, run_id, _validated(Answer, request.state.form), approved=verb == "approve")
+    elif verb == "cancel":
+        service.cancel(caller, run_id)
     else:
-        (service.cancel if verb == "cancel" else service.resume)(caller, run_id)
+        service.resume(caller, run_id)
     return _redirect(f"/runs/{run_id}")
 
 
@@ -177,11 +179,11 @@ def adherence(service: CurrentService, request: Request) -> Response:
     for period in found.periods:
         tones = Counter(map(tone, Counter(period.outcomes).elements()))
         days.append(_Bar(period.first_day, {name: tones[name] for name in ("good", "bad")}))
-    rules = [
-        _Bar(name, {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}, f"{total:,}")
-        for name, row in found.report.by["rule"].items()
-        if (total := row.refused + row.tool_refusals + row.waivers)
-    ]
+    rules: list[_Bar] = []
+    for name, row in found.report.by["rule"].items():
+        parts = {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}
+        if total := sum(parts.values()):
+            rules.append(_Bar(name, parts, f"{total:,}"))
     values = {"span": span, "found": found, "days": days, "rules": rules, "charted": CHARTED, "figures": figures}
     return _page_with_menu(service, request, "trends", **values)
 

@@ -171,7 +171,8 @@ class Api:
         return Refused(status, cause, f"Check the address, and that {token.variable} has access to it.")
 
     def _clean(self, text: str) -> str:
-        shown = "".join(letter if letter.isprintable() else " " for letter in self.site.redact(text)[:2000])
+        redacted = self.site.redact(text)[:2000]
+        shown = "".join(letter if letter.isprintable() else " " for letter in redacted)
         return " ".join(shown.split())[:300].rstrip(".")
 
 

@@ -15,9 +15,9 @@ from .tickets import Ticket, ticket
 
 _KEY = r"[A-Za-z][A-Za-z0-9_]*-\d+"
 _NAME = r"(?!\.+/)[\w.-]+"
-_GITHUB = re.compile(rf"(?:(?:/api/v3)?/repos)?/({_NAME}/{_NAME})/(?:issues|pull)/(\d+)(?:/\w+)?")
-_GITLAB = re.compile(rf"/((?:{_NAME}/)+?{_NAME})(?:/-)?/(?:issues|work_items)/(?:incident/)?(\d+)(?:/\w+)?")
-_JIRA = re.compile(
+_GITHUB_ISSUE_PATH = re.compile(rf"(?:(?:/api/v3)?/repos)?/({_NAME}/{_NAME})/(?:issues|pull)/(\d+)(?:/\w+)?")
+_GITLAB_ISSUE_PATH = re.compile(rf"/((?:{_NAME}/)+?{_NAME})(?:/-)?/(?:issues|work_items)/(?:incident/)?(\d+)(?:/\w+)?")
+_JIRA_ISSUE_PATH = re.compile(
     rf"(.*?)/(?:browse|rest/api/\w+/issue|(?:jira/\w+/(?:c/)?)?projects/\w+/(?:issues|queues/.+))/({_KEY})"
 )
 _FORMS = "https://HOST/OWNER/REPO/issues/1, https://HOST/GROUP/PROJECT/-/issues/1 or https://HOST/browse/KEY-1"
@@ -49,12 +49,21 @@ def locate(url: str) -> Address:
     path = unquote(parts.path).rstrip("/")
     named = sites.serving(root + path)
     below = path.removeprefix(urlsplit(named.url).path) if named else path
-    jira, chosen = _JIRA.fullmatch(path), "".join(parse_qs(parts.query).get("selectedIssue", [])[:1])
-    if key := chosen if re.fullmatch(_KEY, chosen) else jira and jira[2]:
+    jira = _JIRA_ISSUE_PATH.fullmatch(path)
+    key = parse_qs(parts.query).get("selectedIssue", [""])[0]
+    if not re.fullmatch(_KEY, key):
+        key = jira[2] if jira else ""
+    if key:
         context = jira[1] if jira else "".join(re.findall(r"^(.*?)/secure/", path))
         return Address(named if named and named.kind == "jira" else Site("jira", root + context), "", key.upper())
-    kind = named.kind if named else "gitlab" if "/-/" in path or "gitlab" in root else "github"
-    if kind != "jira" and (found := (_GITHUB if kind == "github" else _GITLAB).fullmatch(below)):
+    if named:
+        kind = named.kind
+    elif "/-/" in path or "gitlab" in root:
+        kind = "gitlab"
+    else:
+        kind = "github"
+    issue_path = _GITHUB_ISSUE_PATH if kind == "github" else _GITLAB_ISSUE_PATH
+    if kind != "jira" and (found := issue_path.fullmatch(below)):
         return Address(named or Site(kind, root), found[1], found[2])
     cause = f"{root}{path[:200]} is not the address of an issue on GitHub, GitLab or Jira."
     raise BadInput(cause, f"Give it as {_FORMS}, or save the issue's text and pass that file.")
@@ -97,7 +106,8 @@ def _from_jira(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
     path = f"/issue/{address.number}"
     issue = table(api.get(path, expand="names"))
     page = table(table(issue.get("fields")).get("comment"))
-    total, comments = page.get("total"), list[Any]()
+    total = page.get("total")
+    comments: list[Any] = []
     if isinstance(total, int) and total > len(items(page.get("comments"))):
         for _ in range(MOST_PAGES):
             more = items(table(api.get(f"{path}/comment", startAt=len(comments), maxResults=100)).get("comments"))

@@ -90,7 +90,7 @@ def _open(api: Api, where: Destination, branch: str, text: Description) -> str:
     if where.forge == "github":
         body = {"title": text.title, "body": text.body, "head": branch, "base": where.target, "draft": text.draft}
     else:
-        title = f"{'Draft: ' * text.draft}{text.title}"
+        title = f"Draft: {text.title}" if text.draft else text.title
         body = {"title": title, "description": text.body, "source_branch": branch, "target_branch": where.target}
     try:
         try:
@@ -129,8 +129,11 @@ def forge_project(remote: str) -> tuple[Site, str]:
         site = sites.serving(remote)
         path = urlsplit(remote).path.removeprefix(urlsplit(site.url).path if site else "")
     else:
-        short, url = clones.SCP.fullmatch(remote), urlsplit(remote if sites.origin(remote).startswith("ssh:") else "")
-        host, path = (short["host"].lower(), short["path"]) if short else (url.hostname or "", url.path)
+        if short := clones.SCP.fullmatch(remote):
+            host, path = short["host"].lower(), short["path"]
+        else:
+            url = urlsplit(remote if sites.origin(remote).startswith("ssh:") else "")
+            host, path = url.hostname or "", url.path
         host = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}.get(host, host)
         site = next((x for x in sites.known() if x.kind != "jira" and urlsplit(x.url).hostname == host), None)
     project = path.strip("/").removesuffix(".git")
@@ -144,7 +147,8 @@ def _check_rights(site: Site, project: str, about: dict[str, Any]) -> None:
     if about.get("archived") or about.get("merge_requests_access_level") == "disabled":
         raise BadInput(f"{project} is archived, or takes no requests.", "Leave --pr out.")
     rights = table(about.get("permissions"))
-    levels = [level for role in rights.values() if isinstance(level := table(role).get("access_level"), int)]
+    stated = [table(role).get("access_level") for role in rights.values()]
+    levels = [level for level in stated if isinstance(level, int)]
     # An app's token is shown with no rights at all; for that, the trial push decides.
     if (rights.get("push") is False and rights.get("pull")) or (levels and max(levels) < _DEVELOPER):
         remedy = "Use a token with write access, or work in a clone of your fork."

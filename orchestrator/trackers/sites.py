@@ -76,8 +76,10 @@ class Site:
 
     @property
     def git_authorization(self) -> str | None:
+        if self.kind == "jira" or (token := self.token) is None:
+            return None
         user = "x-access-token" if self.kind == "github" else "oauth2"
-        return _basic(user, token.value) if self.kind != "jira" and (token := self.token) else None
+        return _basic(user, token.value)
 
     @property
     def how_to_set_token(self) -> str:
@@ -90,8 +92,10 @@ class Site:
         }[self.kind]
 
     def redact(self, text: str) -> str:
-        headers = (header.split()[1] for header in (self.api_authorization, self.git_authorization) if header)
-        for secret in (*headers, *([token.value] if (token := self.token) else [])):
+        secrets = [header.split()[1] for header in (self.api_authorization, self.git_authorization) if header]
+        if token := self.token:
+            secrets.append(token.value)
+        for secret in secrets:
             text = text.replace(secret, "[redacted]")
         return text
 
@@ -116,8 +120,14 @@ def origin(url: str) -> str:
         host, port = parts.hostname or "", parts.port
     except ValueError:
         return ""
-    usual = port in (None, {"http": 80, "https": 443}.get(parts.scheme))
-    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{'' if usual else f':{port}'}" if host else ""
+    if not host:
+        return ""
+    if ":" in host:
+        host = f"[{host}]"
+    default_port = {"http": 80, "https": 443}.get(parts.scheme)
+    if port in (None, default_port):
+        return f"{parts.scheme}://{host}"
+    return f"{parts.scheme}://{host}:{port}"
 
 
 def _settings() -> list[tuple[Kind, str, str]]:

@@ -13,7 +13,7 @@ from ...policies.errors import BadInput
 from ...policies.wording import counted
 
 _EXPORT = "Export one issue as JSON from GitHub, GitLab or Jira, or give the report as Markdown."
-_TELLING_FIELD = re.compile(r"steps|reproduc|expected|actual|observed|acceptance|traceback|stack ?trace", re.I)
+_USEFUL_FIELD_NAME = re.compile(r"steps|reproduc|expected|actual|observed|acceptance|traceback|stack ?trace", re.I)
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,13 @@ def ticket(issue: dict[str, Any], name: str) -> Ticket:
 def _of_jira(issue: dict[str, Any]) -> Ticket:
     fields = table(issue["fields"])
     names = {key: words(name) for key, name in table(issue.get("names")).items() if key.startswith("customfield_")}
-    more = {key: name for key, name in names.items() if _TELLING_FIELD.search(name)} | {"environment": "Environment"}
-    sections = (f"## {name}\n\n{text}" for key, name in more.items() if (text := _jira_text(fields.get(key))))
+    more = {key: name for key, name in names.items() if _USEFUL_FIELD_NAME.search(name)} | {
+        "environment": "Environment"
+    }
+    sections: list[str] = []
+    for key, name in more.items():
+        if text := _jira_text(fields.get(key)):
+            sections.append(f"## {name}\n\n{text}")
     page = table(fields.get("comment"))
     listed = [{**one, "body": _jira_text(one.get("body"))} for one in map(table, items(page.get("comments")))]
     return Ticket(
@@ -91,7 +96,8 @@ def _only(value: Any, name: str) -> dict[str, Any]:
     found = [issue for issue in found if "pull_request" not in issue] or found
     if len(found) != 1:
         keys = (issue.get("key") or issue.get("number") or issue.get("iid") for issue in found[:5])
-        which = f" ({shown})" if (shown := ", ".join(str(key)[:30] for key in keys if key)) else ""
+        shown = ", ".join(str(key)[:30] for key in keys if key)
+        which = f" ({shown})" if shown else ""
         raise BadInput(f"{name} holds {len(found)} issues{which}.", "Export just one; a run takes one issue.")
     return found[0]
 

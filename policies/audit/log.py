@@ -33,14 +33,16 @@ class AuditLog:
             _end_last_line(path)
 
     def events(self, *kinds: str) -> list[tuple[Record, Event]]:
-        chosen = (record for record in (records(self.path) if self.count else ()) if record.kind in kinds)
-        return [(record, event_of(self.path, record)) for record in chosen]
+        if not self.count:
+            return []
+        return [(record, event_of(self.path, record)) for record in records(self.path) if record.kind in kinds]
 
     @contextmanager
     def repeating(self, *, after: int) -> Generator[list[Event]]:
         """Within this, appending what the log has had since that record gives the earlier record. Yields those."""
-        tail = (record for record in (records(self.path) if self.count > after else ()) if record.seq > after)
-        earlier = [(record, event_of(self.path, record)) for record in tail]
+        earlier: list[tuple[Record, Event]] = []
+        if self.count > after:
+            earlier = [(record, event_of(self.path, record)) for record in records(self.path) if record.seq > after]
         self._repeats = Repeats(earlier)
         try:
             yield [event for _, event in earlier]

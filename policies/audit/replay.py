@@ -98,7 +98,8 @@ def _of_decision(event: Decided) -> str | None:
         return "its facts are those of another tree"
     again = judge(event.gates, evidence)
     # Ids and messages are made from text that may have been redacted since.
-    then, now = ({(f.rule, f.severity, f.waived) for f in answer.findings} for answer in (event, again))
+    then = {(finding.rule, finding.severity, finding.waived) for finding in event.findings}
+    now = {(finding.rule, finding.severity, finding.waived) for finding in again.findings}
     rules = ", ".join(sorted({rule for rule, _, _ in then ^ now}))
     return _of_answer(event, again) or (f"the policy has other findings for {rules}" if rules else None)
 

@@ -23,8 +23,12 @@ class Redactor:
     """Hides the values of secret-looking variables, and anything shaped like a well-known key."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        values = {v for name, v in environment.items() if _SECRET_NAME.search(name) and len(v.strip()) >= _SHORTEST}
-        values |= {found[1] for value in environment.values() if (found := _IN_REDIS_URL.match(value))}
+        values: set[str] = set()
+        for name, value in environment.items():
+            if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST:
+                values.add(value)
+            if password := _IN_REDIS_URL.match(value):
+                values.add(password[1])
         known = [re.escape(value.strip()) for value in sorted(values, key=len, reverse=True)]
         self._pattern = re.compile("|".join([*known, *_SHAPES]))
 

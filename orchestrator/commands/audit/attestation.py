@@ -45,26 +45,24 @@ def statement(log: Path, repo: Path | None = None) -> dict[str, Any]:
 def _subjects(log: Path, outline: Outline) -> list[dict[str, Any]]:
     if outline.deliveries:  # the last one replaces those of a pause
         last = outline.deliveries[-1]
-        return [
-            {"name": f"{last.branch}~{behind}" if behind else last.branch, "digest": {"gitCommit": commit}}
-            for behind, commit in enumerate(reversed(last.commits))
-        ]
+        subjects: list[dict[str, Any]] = []
+        for behind, commit in enumerate(reversed(last.commits)):
+            name = f"{last.branch}~{behind}" if behind else last.branch
+            subjects.append({"name": name, "digest": {"gitCommit": commit}})
+        return subjects
     judged = (event_of(log, record) for record in records_at(log, {outline.last_judged or 0}).values())
     trees = (event.tree for event in judged if isinstance(event, Decided) and OBJECT_ID.fullmatch(event.tree))
     return [{"name": "judged tree", "digest": {"gitTree": tree}} for tree in trees]
 
 
 def _decisions(log: Path) -> list[dict[str, Any]]:
-    events = ((record, event_of(log, record)) for record in records(log) if record.kind == "decision")
-    return [
-        {
-            "record": record.seq,
-            "hash": record.hash,
-            **event.model_dump(mode="json", include={"phase", "agent", "tree", "allowed", "gates", "rules"}),
-            "findings": [
-                finding.model_dump(include={"id", "rule", "severity", "waived"}) for finding in event.findings
-            ],
-        }
-        for record, event in events
-        if isinstance(event, Decided)
-    ]
+    decisions: list[dict[str, Any]] = []
+    for record in records(log):
+        if record.kind != "decision":
+            continue
+        event = event_of(log, record)
+        if isinstance(event, Decided):
+            fields = event.model_dump(mode="json", include={"phase", "agent", "tree", "allowed", "gates", "rules"})
+            findings = [finding.model_dump(include={"id", "rule", "severity", "waived"}) for finding in event.findings]
+            decisions.append({"record": record.seq, "hash": record.hash, **fields, "findings": findings})
+    return decisions

@@ -30,7 +30,8 @@ def check_commits(log: Path, found: Verification, outline: Outline, given: Repos
             where = f"The repo {outline.started.repo} is not here" if outline.started else "The log names no repo"
             return found.without(f"{where}, so no commit was checked; give --repo PATH.")
         mentions = _mentioning(repository, run_ids, ["--all"])
-        tips = [repository.branch_tip(branch) for branch in {x.branch for x in outline.deliveries}]
+        branches = {delivery.branch for delivery in outline.deliveries}
+        tips = [repository.branch_tip(branch) for branch in branches]
         on_branch = _mentioning(repository, run_ids, [tip for tip in tips if tip])
         commits = [
             commit

@@ -66,8 +66,11 @@ def as_csv(report: Report, groupings: Sequence[Grouping]) -> str:
 
 def _cell(text: str) -> str:
     """A spreadsheet runs what looks like a formula, and in many countries it starts a new cell at a semicolon."""
-    parts = " ".join(printable(text).split()).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in parts)
+    parts: list[str] = []
+    for part in " ".join(printable(text).split()).split(";"):
+        is_formula = part.lstrip(' "').startswith(("=", "+", "-", "@"))
+        parts.append(f"'{part}" if is_formula else part)
+    return ";".join(parts)
 
 
 @dataclass(frozen=True)
@@ -109,11 +112,11 @@ def _tone(outcome: str) -> str:
 
 def _bars(grouping: Grouping, rows: Mapping[str, Figures]) -> list[_Bar]:
     if grouping == "rule":
-        bars = [
-            _Bar(name, {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}, f"{total:,}")
-            for name, row in rows.items()
-            if (total := row.refused + row.tool_refusals + row.waivers)
-        ]
+        bars: list[_Bar] = []
+        for name, row in rows.items():
+            parts = {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}
+            if total := sum(parts.values()):
+                bars.append(_Bar(name, parts, f"{total:,}"))
         return sorted(bars, key=lambda bar: -bar.total)
     return [
         _Bar(name, {"good": x.accepted, "bad": x.proposals - x.accepted}, f"{x.accepted:,} of {x.proposals:,}")

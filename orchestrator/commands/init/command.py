@@ -120,7 +120,8 @@ def _proposed(context: Context, environment: Environment, found: list[Cause], fl
     # The Python of an older day belongs with that day's dependencies, which are chosen afresh.
     if environment.python_version and not environment.as_of:
         proposed["python"] = environment.python_version
-    needed = [name for cause in found if (name := remedies.missing_service(cause, settings.services))]
+    missing = [remedies.missing_service(cause, settings.services) for cause in found]
+    needed = [name for name in missing if name]
     is_plain = re.match(r"(python -m )?pytest\b", environment.command)  # its arguments are read afresh each time
     if not settings.test_command and not is_plain and (environment.passed or needed):
         proposed["test_command"] = environment.command
