@@ -70,7 +70,9 @@ def nearest(*, retitle: bool = True, least: float = -1) -> Backend:
 
 def seq2seq(decoder: Decoder, examples: int, search: Search) -> Backend:
     def write(tasks: Sequence[Task]) -> list[Written]:
-        shown = [[near.case for near in task.examples[:examples]] for task in tasks]
+        shown: list[list[Case]] = []
+        for task in tasks:
+            shown.append([near.case for near in task.examples[:examples]])
         wanted = [task.requirement for task in tasks]
         prompts = [linear.prompt(each.module, each.summary, cases) for each, cases in zip(wanted, shown, strict=True)]
         written: list[Written] = []
@@ -120,7 +122,8 @@ def chat(model: Model, examples: int, most: int) -> Backend:
     from langchain_core.messages import BaseMessage, HumanMessage
 
     def write(task: Task) -> Written:
-        wanted, shown = task.requirement, [near.case for near in task.examples[:examples]]
+        wanted = task.requirement
+        shown = [near.case for near in task.examples[:examples]]
         listed = "\n".join(case.model_dump_json(include=_WRITTEN, exclude_defaults=True)[:3000] for case in shown)
         prompt = _PROMPT.format(most=most, examples=listed or "(none)", module=wanted.module, requirement=wanted.whole)
         messages: list[BaseMessage] = [HumanMessage(prompt)]

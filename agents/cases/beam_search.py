@@ -1,6 +1,7 @@
 """Beam search with a T5 model: in PyTorch, or merged with its adapter and run in int8 by CTranslate2."""
 
 import hashlib
+import math
 import shutil
 import tempfile
 import warnings
@@ -74,7 +75,7 @@ class Int8Decoder:
         texts = [prompt.encode(errors="replace").decode() for prompt in prompts]
         results = self._translator.translate_batch(
             [self._tokenizer.encode(text).tokens for text in texts],
-            max_batch_size=max(1, min(_BATCH, -(-len(texts) // self._cores))),
+            max_batch_size=max(1, min(_BATCH, math.ceil(len(texts) / self._cores))),
             beam_size=search.beams,
             length_penalty=search.length_penalty,
             no_repeat_ngram_size=search.no_repeat,
@@ -82,8 +83,11 @@ class Int8Decoder:
             max_decoding_length=self._longest,
             disable_unk=True,
         )
-        known = ([self._tokenizer.token_to_id(token) for token in result.hypotheses[0]] for result in results)
-        return [self._tokenizer.decode([token for token in ids if token is not None]) for ids in known]
+        return [self._decode(result.hypotheses[0]) for result in results]
+
+    def _decode(self, tokens: Sequence[str]) -> str:
+        ids = [self._tokenizer.token_to_id(token) for token in tokens]
+        return self._tokenizer.decode([known for known in ids if known is not None])
 
 
 def _tokenizer(recipe: Recipe) -> Any:

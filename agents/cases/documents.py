@@ -18,14 +18,14 @@ _DEMANDS = re.compile(
     r"\b(shall|must|should|can|cannot|may|will|needs? to|ha(?:s|ve) to|required|able to)\b|^as an? .*\bi\b|^given\b",
     re.IGNORECASE,
 )
-_ASIDE = re.compile(
+_NON_REQUIREMENT_HEADING = re.compile(
     r"(table of )?contents|intro(duction)?|background|purpose|glossary|definitions|references|open questions|"
     r"(revision|document|change) (history|log)|out of scope|non-goals|motivation",
     re.IGNORECASE,
 )
 # These may as well be parts of the product, so what they demand counts.
-_DOUBTFUL = re.compile(r"authors?|context", re.IGNORECASE)
-_GOES_ON = re.compile(r"(when|then|and|but)\b", re.IGNORECASE)
+_AMBIGUOUS_HEADING = re.compile(r"authors?|context", re.IGNORECASE)
+_NEXT_GHERKIN_STEP = re.compile(r"(when|then|and|but)\b", re.IGNORECASE)
 _GENERIC = re.compile(r"((non-)?functional )?requirements|acceptance criteria|user stories|description", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+(?=[A-Z])")
 _BULLET = re.compile(r"^([ \t]*)[\u2022\u25e6\u25aa\u2013\uf0b7][ \t]*", re.MULTILINE)
@@ -40,9 +40,11 @@ class _Block:
 
 def requirements_in(markdown: str) -> list[Requirement]:
     """List items, rows, and sentences that have an id or make a demand. Failing those, every line."""
-    blocks = [block for block in _blocks(markdown) if not any(map(_ASIDE.fullmatch, block.headings))]
+    blocks = [block for block in _blocks(markdown) if not any(map(_NON_REQUIREMENT_HEADING.fullmatch, block.headings))]
     blocks = [
-        block for block in blocks if _DEMANDS.search(block.text) or not any(map(_DOUBTFUL.fullmatch, block.headings))
+        block
+        for block in blocks
+        if _DEMANDS.search(block.text) or not any(map(_AMBIGUOUS_HEADING.fullmatch, block.headings))
     ]
     titled = len({block.headings[:1] for block in blocks}) == 1 and any(block.headings[1:] for block in blocks)
     # A file of one sentence a line is a batch, with no prose to leave out.
@@ -55,7 +57,7 @@ def requirements_in(markdown: str) -> list[Requirement]:
 
 
 def _of(block: _Block, titled: bool, *, strict: bool) -> list[Requirement]:
-    headings = block.headings[titled:]
+    headings = block.headings[1:] if titled else block.headings
     owner = next(filter(None, map(_ID.fullmatch, reversed(headings))), None)
     module = " / ".join(name for name in headings if not (_GENERIC.fullmatch(name) or _ID.fullmatch(name)))
     passages = [" ".join(block.text.split())] if block.listed else _passages(block.text)
@@ -65,7 +67,13 @@ def _of(block: _Block, titled: bool, *, strict: bool) -> list[Requirement]:
     found: list[Requirement] = []
     for passage in passages:
         named = _ID.fullmatch(passage)
-        for text in [named[2]] if named else [passage] if block.listed else _SENTENCE_END.split(passage):
+        if named:
+            texts = [named[2]]
+        elif block.listed:
+            texts = [passage]
+        else:
+            texts = _SENTENCE_END.split(passage)
+        for text in texts:
             if not re.search(r"[^\W\d]", text) or text.endswith(":"):
                 continue
             if taken or named or _DEMANDS.search(text):
@@ -86,7 +94,7 @@ def _passages(paragraph: str) -> list[str]:
     for line in map(str.strip, paragraph.split("\n")):
         follows_on = line[:1].islower() and not paragraph.lstrip()[:1].islower()
         wrapped = follows_on or (len(last) > 70 and not last.endswith((".", "!", "?", ":")))
-        wrapped = wrapped or (passages and passages[-1].lower().startswith("given ") and _GOES_ON.match(line))
+        wrapped = wrapped or (passages and passages[-1].lower().startswith("given ") and _NEXT_GHERKIN_STEP.match(line))
         if passages and wrapped and not _ID.fullmatch(line):
             passages[-1] += f" {line}"
         else:
@@ -143,5 +151,10 @@ def _plain(markdown: str) -> str:
 
 
 def _text(token: Token) -> str:
-    kept = ("text", "code_inline", "softbreak", "hardbreak")
-    return "".join("\n" if "break" in part.type else part.content for part in token.children or () if part.type in kept)
+    text = ""
+    for part in token.children or ():
+        if part.type in ("softbreak", "hardbreak"):
+            text += "\n"
+        elif part.type in ("text", "code_inline"):
+            text += part.content
+    return text

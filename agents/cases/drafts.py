@@ -63,7 +63,9 @@ class Drafts:
             metadata = {**edited.metadata, **kept, "edited": True}
             metadata.pop("flags", None)
             new = edited.model_copy(update={"id": name, "status": old.status, "metadata": metadata})
-            stored.waiting[:] = [new if case.id == name else case for case in stored.waiting]
+            for index, case in enumerate(stored.waiting):
+                if case.id == name:
+                    stored.waiting[index] = new
         return new
 
     def accept(self, names: Sequence[str]) -> dict[str, str]:

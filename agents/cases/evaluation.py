@@ -11,8 +11,7 @@ from typing import Literal
 
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
-from . import duplicates as twins
-from . import statistics
+from . import duplicates, statistics
 from .adapter import Card
 from .backends import Backend, Task
 from .embeddings import Encoder
@@ -151,8 +150,9 @@ def _write(
         written = backend(tasks[done : done + (1 if timed or arm.paid else _BATCH)])
         if timed:
             retriever.nearest([tasks[done].requirement.summary], len(written[0].examples))
+        firsts = [each.cases[0] if each.cases else None for each in written]
         more = {
-            "cases": (*scored.cases, *(each.cases[0] if each.cases else None for each in written)),
+            "cases": (*scored.cases, *firsts),
             "well_formed": (*scored.well_formed, *(bool(each.cases) and each.well_formed for each in written)),
             "seconds": (*scored.seconds, perf_counter() - began) if timed else scored.seconds,
         }
@@ -174,7 +174,7 @@ def _sum_up(arm: Arm, results: dict[str, Scored], real: Sequence[str], train: Se
     scored = results[arm.name]
     bodies, scores = _bodies(scored), scored.scores
     steps = [own_words(case) if case else "" for case in scored.cases]
-    families = twins.groups(steps, DUPLICATE)
+    families = duplicates.groups(steps, DUPLICATE)
     baselines = takewhile(arm.name.__ne__, BASELINES)
     return Summary(
         arm=arm.name,
@@ -185,11 +185,14 @@ def _sum_up(arm: Arm, results: dict[str, Scored], real: Sequence[str], train: Se
         well_formed=fmean(scored.well_formed),
         duplicates=1 - len(set(families)) / len(families),
         copies=fmean(old is not None and old < len(train) for old in repeats(steps, [*map(own_words, train)])),
-        hallucinations={
-            metric: {f"{bound:.2f}": fmean(value < bound for value in values) for bound in THRESHOLDS}
-            for metric, values in scores.items()
-            if metric.startswith("cosine")
-        },
+        hallucinations={metric: _shares_below(scores[metric]) for metric in scores if metric.startswith("cosine")},
         latency=statistics.latency(scored.seconds),
         against={name: _compared(scored, results[name]) for name in baselines},
     )
+
+
+def _shares_below(values: Sequence[float]) -> dict[str, float]:
+    shares: dict[str, float] = {}
+    for bound in THRESHOLDS:
+        shares[f"{bound:.2f}"] = fmean(value < bound for value in values)
+    return shares

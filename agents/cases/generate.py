@@ -86,14 +86,17 @@ def generate(
     model: Model | None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Generated:
-    name, known = choose(library, choices, has_model=model is not None), library.cases()
+    name = choose(library, choices, has_model=model is not None)
+    known = library.cases()
     usable = [case for case in known if case.steps]
     if name == "nearest" and not usable:
         remedy = "Fill it with `redfirst cases import FILE`, or give --model PROVIDER:NAME."
         raise BadInput(f"The library {library.path} has no case with steps to draw on.", remedy)
     backend, author, count = _build(name, library, choices, model)
     bare = name == "model" and find_spec("sentence_transformers") is None
-    notes = ["Without the `cases` extra, the model got no examples, and straying was not checked."] * bare
+    notes: list[str] = []
+    if bare:
+        notes.append("Without the `cases` extra, the model got no examples, and straying was not checked.")
     encoder = None if bare else Encoder(places.cache_of(library))
     headings = [heading(each.module, each.summary) for each in requirements]
     near = Retriever(usable, encoder).nearest(headings, count) if encoder else [list[Neighbour]() for _ in headings]
@@ -101,7 +104,8 @@ def generate(
     written = _in_turns(backend, tasks, 1 if name == "model" else _BATCH, on_progress)
     drafts: dict[str, tuple[Case, Requirement]] = {}
     uncovered: list[Uncovered] = []
-    accepted, rejected = {case.id for case in known}, {case.id for case in Drafts(library).rejected()}
+    accepted = {case.id for case in known}
+    rejected = {case.id for case in Drafts(library).rejected()}
     for wanted, answer in zip(requirements, written, strict=True):
         made = [_draft(case, wanted, answer, author) for case in answer.cases if case.has_action]
         cases = [case for case in made if case.id not in rejected]

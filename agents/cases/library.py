@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -50,7 +49,8 @@ class Library:
         cases: list[Case] = []
         for number, line in enumerate(self._cases.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n"), start=1):
             try:
-                cases += [Case.model_validate_json(line)] if line.strip() else []
+                if line.strip():
+                    cases.append(Case.model_validate_json(line))
             except ValidationError as error:
                 cause = f"Line {number} of {self._cases} is not a case: {explain(error)}."
                 raise BadInput(cause, "Mend or remove that line, or name another folder with --library.") from error
@@ -113,7 +113,7 @@ def fingerprint(case: Case) -> str:
 def _merge(kept: list[Case], given: Iterable[Case]) -> tuple[Added, list[Case]]:
     merged = list(kept)
     places = {case.id: at for at, case in enumerate(kept)}
-    sayers = {fingerprint(case): case.id for case in kept}
+    id_by_fingerprint = {fingerprint(case): case.id for case in kept}
     ids: list[str] = []
     added: list[str] = []
     updated: list[str] = []
@@ -123,31 +123,42 @@ def _merge(kept: list[Case], given: Iterable[Case]) -> tuple[Added, list[Case]]:
     for position, case in enumerate(given):
         mark = fingerprint(case)
         old = merged[places[case.id]] if case.id and case.id in places and case.id not in met else None
-        if not case.id and mark in sayers and sayers[mark] not in met:
-            old = merged[places[sayers[mark]]]
+        if not case.id and mark in id_by_fingerprint and id_by_fingerprint[mark] not in met:
+            old = merged[places[id_by_fingerprint[mark]]]
             case = old.model_copy(update=case.model_dump(include=_ABOUT))
-        if old and (fingerprint(old) == mark or (mark not in sayers and _is_revision(old, case))):
-            name, case = case.id, _laid_over(old, case)
+        if old and (fingerprint(old) == mark or (mark not in id_by_fingerprint and _is_revision(old, case))):
+            name = case.id
+            case = _laid_over(old, case)
             if case == old:
                 duplicates[position] = name
             else:
-                sayers.pop(fingerprint(old), None)
-                merged[places[name]], sayers[fingerprint(case)] = case, name
+                id_by_fingerprint.pop(fingerprint(old), None)
+                merged[places[name]] = case
+                id_by_fingerprint[fingerprint(case)] = name
                 updated.append(name)
-        elif mark in sayers:
-            name = duplicates[position] = sayers[mark]
+        elif mark in id_by_fingerprint:
+            name = duplicates[position] = id_by_fingerprint[mark]
         else:
-            stem = case.id or f"RF-{mark[:8]}"
-            name = next(name for n in count(1) if (name := f"{stem}~{n}" if n > 1 else stem) not in places)
+            name = _unused_id(case.id or f"RF-{mark[:8]}", places)
             if case.id and name != case.id:
                 renamed[name] = case.id
-            places[name], sayers[mark] = len(merged), name
+            places[name] = len(merged)
+            id_by_fingerprint[mark] = name
             merged.append(case.model_copy(update={"id": name}))
             added.append(name)
         met.add(name)
         ids.append(name)
     told = {"ids": ids, "added": added, "updated": updated, "duplicates": duplicates, "renamed": renamed}
     return Added.model_validate({**told, "total": len(merged)}), merged
+
+
+def _unused_id(stem: str, taken: Container[str]) -> str:
+    name = stem
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem}~{number}"
+    return name
 
 
 def _laid_over(old: Case, new: Case) -> Case:

@@ -37,12 +37,13 @@ def keys_in(text: str) -> list[str]:
 def normal(case: Case) -> Case:
     """The summary may come out empty, which the caller must look for."""
     steps = (Step(action=tidy(step.action), data=tidy(step.data), expected=tidy(step.expected)) for step in case.steps)
+    labels = [one_line(label) for label in case.labels]
     return case.model_copy(
         update={
             **{name: one_line(getattr(case, name)) for name in ("id", "module", "summary", "priority", "status")},
             **{name: tidy(getattr(case, name)) for name in ("description", "preconditions")},
             "requirement": ", ".join(issue_keys(case)) or tidy(case.requirement),
             "steps": tuple(step for step in steps if step.action or step.data or step.expected),
-            "labels": tuple(dict.fromkeys(text for label in case.labels if (text := one_line(label)))),
+            "labels": tuple(dict.fromkeys(filter(None, labels))),
         }
     )

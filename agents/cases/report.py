@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .evaluation import Evaluation
+from .evaluation import Evaluation, Summary
 from .formats.save import save
 from .hub import heavy
 from .statistics import Estimate
@@ -25,45 +25,59 @@ def write_report(evaluation: Evaluation, out: Path) -> None:
 
 
 def tables(evaluation: Evaluation) -> str:
-    arms, metrics = evaluation.arms, _metrics(evaluation)
-    scores = _table(
-        ["Arm", *(_NAMES[metric] for metric in metrics), "Corpus BLEU"],
-        ([arm.arm, *(_interval(arm.scores[metric]) for metric in metrics), f"{arm.corpus_bleu:.3f}"] for arm in arms),
-    )
-    encoders = [metric for metric in metrics if metric.startswith("cosine")]
-    rates = _table(
-        [
-            *("Arm", "Valid", "Unrepaired", "Duplicates", "Copies"),
-            *(f"{_NAMES[encoder]} < 0.85" for encoder in encoders),
-            "Seconds: mean, median, 90%",
-        ],
-        (
-            [
-                arm.arm,
-                *(f"{rate:.1%}" for rate in (arm.valid_schema, arm.well_formed, arm.duplicates, arm.copies)),
-                *(f"{arm.hallucinations[encoder]['0.85']:.1%}" for encoder in encoders),
-                f"{arm.latency.mean:.2f}, {arm.latency.median:.2f}, {arm.latency.p90:.2f}",
-            ]
-            for arm in arms
-        ),
-    )
-    tests = _table(
-        ["Arm", "Against", "Score", "Difference", "p, paired t", "p, Wilcoxon"],
-        (
-            [arm.arm, baseline, _NAMES[metric], _interval(test.difference, "+"), _p(test.t_test), _p(test.wilcoxon)]
-            for arm in arms
-            for baseline, found in arm.against.items()
-            for metric in metrics
-            if (test := found.get(metric))
-        ),
-    )
+    metrics = _metrics(evaluation)
     about = f"{evaluation.held_out} held-out cases, with {evaluation.train} to learn and retrieve from."
-    parts = [f"{about} In brackets: 95% bootstrap intervals.\n{CAVEAT}\n", scores, rates]
-    return "\n".join([*parts, tests] if arms[1:] else parts)
+    parts = [
+        f"{about} In brackets: 95% bootstrap intervals.\n{CAVEAT}\n",
+        _scores_table(evaluation.arms, metrics),
+        _rates_table(evaluation.arms, metrics),
+    ]
+    if len(evaluation.arms) > 1:
+        parts.append(_comparisons_table(evaluation.arms, metrics))
+    return "\n".join(parts)
+
+
+def _scores_table(arms: Sequence[Summary], metrics: Sequence[str]) -> str:
+    names = [_NAMES[metric] for metric in metrics]
+    rows: list[list[str]] = []
+    for arm in arms:
+        intervals = [_interval(arm.scores[metric]) for metric in metrics]
+        rows.append([arm.arm, *intervals, f"{arm.corpus_bleu:.3f}"])
+    return _table(["Arm", *names, "Corpus BLEU"], rows)
+
+
+def _rates_table(arms: Sequence[Summary], metrics: Sequence[str]) -> str:
+    encoders = [metric for metric in metrics if metric.startswith("cosine")]
+    header = ["Arm", "Valid", "Unrepaired", "Duplicates", "Copies"]
+    header += [f"{_NAMES[encoder]} < 0.85" for encoder in encoders]
+    header.append("Seconds: mean, median, 90%")
+    rows: list[list[str]] = []
+    for arm in arms:
+        rates = [arm.valid_schema, arm.well_formed, arm.duplicates, arm.copies]
+        rates += [arm.hallucinations[encoder]["0.85"] for encoder in encoders]
+        percentages = [f"{rate:.1%}" for rate in rates]
+        seconds = f"{arm.latency.mean:.2f}, {arm.latency.median:.2f}, {arm.latency.p90:.2f}"
+        rows.append([arm.arm, *percentages, seconds])
+    return _table(header, rows)
+
+
+def _comparisons_table(arms: Sequence[Summary], metrics: Sequence[str]) -> str:
+    rows: list[list[str]] = []
+    for arm in arms:
+        for baseline, found in arm.against.items():
+            for metric in metrics:
+                if test := found.get(metric):
+                    difference = _interval(test.difference, "+")
+                    rows.append([arm.arm, baseline, _NAMES[metric], difference, _p(test.t_test), _p(test.wilcoxon)])
+    return _table(["Arm", "Against", "Score", "Difference", "p, paired t", "p, Wilcoxon"], rows)
 
 
 def _metrics(evaluation: Evaluation) -> list[str]:
-    return [metric for metric in _NAMES if all(metric in arm.scores for arm in evaluation.arms)]
+    """Those that every arm has."""
+    shared = list(_NAMES)
+    for arm in evaluation.arms:
+        shared = [metric for metric in shared if metric in arm.scores]
+    return shared
 
 
 def _interval(value: Estimate, sign: str = "") -> str:
@@ -85,13 +99,11 @@ def _plot(evaluation: Evaluation, file: Path) -> None:
     arms, metrics = evaluation.arms, _metrics(evaluation)
     encoders = [metric for metric in metrics if metric.startswith("cosine")]
     figure = heavy("matplotlib.figure").Figure(figsize=(14, 7), layout="constrained")
-    above, below = (
-        part.subplots(1, count, sharey=shared)
-        for part, count, shared in zip(
-            figure.subfigures(2), (len(metrics), len(encoders) + 1), (True, False), strict=True
-        )
-    )
-    names, colours = [arm.arm for arm in arms], [f"C{number}" for number in range(len(arms))]
+    upper, lower = figure.subfigures(2)
+    above = upper.subplots(1, len(metrics), sharey=True)
+    below = lower.subplots(1, len(encoders) + 1, sharey=False)
+    names = [arm.arm for arm in arms]
+    colours = [f"C{number}" for number in range(len(arms))]
     for axes, metric in zip(above, metrics, strict=True):
         for name, colour, value in zip(names, colours, (arm.scores[metric] for arm in arms), strict=True):
             spread = [[max(value.mean - value.low, 0)], [max(value.high - value.mean, 0)]]

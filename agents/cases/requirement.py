@@ -44,7 +44,10 @@ class Requirement(Fact):
 
 def columns_in(header: Sequence[str]) -> dict[str, int]:
     keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-    found = {field: keys.index(name) for field, names in COLUMNS.items() for name in reversed(names) if name in keys}
+    found: dict[str, int] = {}
+    for field, names in COLUMNS.items():
+        if present := [name for name in names if name in keys]:
+            found[field] = keys.index(present[0])
     for other in ("detail", "criteria"):
         if "summary" not in found and other in found:
             found["summary"] = found.pop(other)

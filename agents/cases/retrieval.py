@@ -44,10 +44,11 @@ class Retriever:
         if self._index is None or not headings or not count:
             return [[] for _ in headings]
         scores, rows = self._index.search(self._encoder(headings, keep=keep), min(count, len(self.cases)))
-        return [
-            [Neighbour(self.cases[int(row)], float(score)) for score, row in zip(*found, strict=True)]
-            for found in zip(scores, rows, strict=True)
-        ]
+        found: list[list[Neighbour]] = []
+        for similarities, places in zip(scores, rows, strict=True):
+            pairs = zip(similarities, places, strict=True)
+            found.append([Neighbour(self.cases[int(row)], float(score)) for score, row in pairs])
+        return found
 
     def strangers(self, cases: Sequence[Case], count: int, family: Mapping[str, int]) -> list[list[Neighbour]]:
         """For cases whose answer is known: never the case itself, nor one of its near-duplicates."""

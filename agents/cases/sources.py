@@ -42,7 +42,10 @@ def of_issue(issue: Issue) -> list[Requirement]:
 
 def _requirements(data: bytes, name: str, suffix: str) -> list[Requirement]:
     if data.startswith(b"PK\x03\x04") and b"word/" not in data:
-        return _of_sheets([[cells for _, cells in grid.rows] for grid in grids.from_excel(data, name)], name)
+        sheets: list[list[list[str]]] = []
+        for grid in grids.from_excel(data, name):
+            sheets.append([cells for _, cells in grid.rows])
+        return _of_sheets(sheets, name)
     if data.startswith((b"PK\x03\x04", b"%PDF")):
         return requirements_in(_extracted(data, name))
     text = decode(data)
@@ -68,12 +71,20 @@ def _of_html(text: str) -> str:
             cells = (re.split(r"<t[dh]\b[^>]*>", row, flags=re.IGNORECASE)[1:] for row in rows)
             parts[at] = _table([[*map(html.from_html, row)] for row in cells if row])
         else:
-            parts[at] = html.from_html(re.sub(r"<h([1-6])[^>]*>", lambda tag: f"{tag[0]}{'#' * int(tag[1])} ", part))
+            parts[at] = html.from_html(re.sub(r"<h([1-6])[^>]*>", _with_heading_marks, part))
     return "\n\n".join(parts)
 
 
+def _with_heading_marks(tag: re.Match[str]) -> str:
+    return f"{tag[0]}{'#' * int(tag[1])} "
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", r"\|")
+
+
 def _table(rows: list[list[str]]) -> str:
-    rows = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows]
+    rows = [list(map(_cell, row)) for row in rows]
     if not rows:
         return ""
     width = max(map(len, rows))
@@ -97,7 +108,10 @@ def _word_blocks(document: Any) -> Iterator[str]:
     """As Markdown."""
     for block in document.iter_inner_content():
         if hasattr(block, "rows"):
-            yield _table([[cell.text for cell in row.cells] for row in block.rows])
+            rows: list[list[str]] = []
+            for row in block.rows:
+                rows.append([cell.text for cell in row.cells])
+            yield _table(rows)
         elif level := re.fullmatch(r"Heading ([1-5])|Title", block.style.name or ""):
             yield f"{'#' * (int(level[1] or 0) + 1)} {block.text}"
         elif "List" in (block.style.name or "") or block._p.xpath("./w:pPr/w:numPr"):
@@ -135,9 +149,13 @@ def _of_sheets(sheets: Sequence[Sequence[Sequence[str]]], name: str) -> list[Req
         if not columns or "summary" not in columns[top]:
             continue
         headed = True
-        for row in (row for row in rows[top + 1 :] if columns_in(row) != columns[top]):
-            cells = {field: row[at] for field, at in columns[top].items() if at < len(row)}
-            cells = {field: html.from_html(cell) if html.is_html(cell) else cell for field, cell in cells.items()}
+        for row in rows[top + 1 :]:
+            if columns_in(row) == columns[top]:  # the header, repeated
+                continue
+            cells: dict[str, str] = {}
+            for field, at in columns[top].items():
+                if at < len(row):
+                    cells[field] = html.from_html(row[at]) if html.is_html(row[at]) else row[at]
             if summary := " ".join(cells.pop("summary", "").split()):
                 detail = f"{cells.pop('detail', '')}\n{cells.pop('criteria', '')}".strip()
                 found.append(Requirement(summary=summary, detail=detail, **cells))

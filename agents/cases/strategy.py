@@ -2,6 +2,7 @@
 
 import re
 
+from ...policies.wording import counted
 from ..job import GiveUp, Job, Proposal
 from . import formats
 from .documents import requirements_in
@@ -36,7 +37,8 @@ def write_cases(job: Job) -> Proposal | GiveUp:
     file.write_bytes(made.lines)
     formats.write(made.cases, "markdown", file.with_suffix(".md"))
     Drafts(library).add(made.cases)
-    told = f"{len(made.cases)} manual case(s) for {len(wanted)} requirement(s), by the `{made.backend}` back end."
+    cases = counted(len(made.cases), "manual case")
+    told = f"{cases} for {counted(len(wanted), 'requirement')}, by the `{made.backend}` back end."
     caveat = "Only their form is checked: accept or reject them with `redfirst cases review`."
     return Proposal(summary=" ".join(filter(None, (told, caveat, missed, *made.notes))))
 

@@ -129,8 +129,10 @@ def _trainer(parts: Split, recipe: Recipe, work: Path, encoder: Encoder, on_step
 
     def rows(cases: Sequence[Case]) -> list[dict[str, list[int]]]:
         near = retriever.strangers(cases, recipe.examples, parts.family)
-        asked = zip(cases, near, strict=True)
-        prompts = [linear.prompt(case.module, case.summary, [other.case for other in found]) for case, found in asked]
+        prompts: list[str] = []
+        for case, found in zip(cases, near, strict=True):
+            examples = [other.case for other in found]
+            prompts.append(linear.prompt(case.module, case.summary, examples))
         inputs = tokenizer(prompts, truncation=True, max_length=recipe.input_tokens).input_ids
         # A cut target has no end mark, or the model would learn to stop in mid-sentence.
         labels = [ids[: recipe.output_tokens] for ids in tokenizer([*map(linear.target, cases)]).input_ids]

@@ -116,4 +116,7 @@ def tool_of(columns: Sequence[Column]) -> str:
     if own := marked(columns):
         return next((tool for tool in _SIGNS if own.key.startswith(f"redfirst{key_of(tool)}")), "table")
     keys = {column.key for column in columns}
-    return next((tool for tool, sign in _SIGNS.items() if any(re.fullmatch(sign, key) for key in keys)), "table")
+    for tool, sign in _SIGNS.items():
+        if any(re.fullmatch(sign, key) for key in keys):
+            return tool
+    return "table"

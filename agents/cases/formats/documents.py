@@ -12,7 +12,8 @@ _BLOCK = re.compile(r"^((?:(?:[-+]|\d+[.)]) +)*)([#>]|[-=:](?=[-=: ]*$))")
 
 def gherkin(cases: Sequence[Case]) -> str:
     modules = {case.module for case in cases}
-    lines = [f"Feature: {(modules.pop() if len(modules) == 1 else '') or 'Test cases'}"]
+    title = modules.pop() if len(modules) == 1 else ""
+    lines = [f"Feature: {title or 'Test cases'}"]
     for case in cases:
         lines += ["", *(f"  {line}".rstrip() for line in _scenario(case))]
     return "\n".join(lines) + "\n"
@@ -26,7 +27,9 @@ def _scenario(case: Case) -> Iterator[str]:
     yield f"Scenario: {case.summary}"
     about = [f"{name}: {text}" for name, text in (("Module", case.module), ("Requirement", case.requirement)) if text]
     # Behind `>`, no line can pass for a step, a tag, a table or a comment.
-    yield from (f"  > {line}" for text in (*about, case.description) if text for line in text.split("\n"))
+    for text in (*about, case.description):
+        if text:
+            yield from (f"  > {line}" for line in text.split("\n"))
     yield from _step("Given", case.preconditions, "these preconditions hold:")
     for step in case.steps:
         yield from _step("When", step.action, "I do this:")
@@ -63,9 +66,11 @@ def _section(case: Case) -> Iterator[str]:
         if text:
             yield f"**{name}**\n\n" + re.sub(r"(?<=[^\n])\n(?=[^\n])", "  \n", "\n".join(map(_line, text.split("\n"))))
     if case.steps:
-        cells = ([_inline(text).replace("\n", "<br>") for text in (s.action, s.data, s.expected)] for s in case.steps)
-        rows = (f"| {number} | {' | '.join(row)} |" for number, row in enumerate(cells, start=1))
-        yield "\n".join(("| # | Action | Data | Expected result |", "| --- | --- | --- | --- |", *rows))
+        rows = ["| # | Action | Data | Expected result |", "| --- | --- | --- | --- |"]
+        for number, step in enumerate(case.steps, start=1):
+            cells = [_inline(text).replace("\n", "<br>") for text in (step.action, step.data, step.expected)]
+            rows.append(f"| {number} | {' | '.join(cells)} |")
+        yield "\n".join(rows)
 
 
 def _inline(text: str) -> str:

@@ -68,9 +68,11 @@ def _cases(source: Library | Sequence[Path], output: Path | None) -> tuple[list[
     readings = [read(file) for file in files]
     if not (cases := [case for reading in readings for case in reading.cases]):
         raise BadInput(f"There is no case in {files[0]}.", "Run `redfirst cases import --dry-run` on it to see why.")
-    lost = Counter(
-        (drop.file, drop.reason) for reading in readings for drop in reading.dropped for _ in range(drop.rows)
-    )
+    lost = Counter[tuple[str, str]]()
+    for reading in readings:
+        for drop in reading.dropped:
+            if drop.rows:
+                lost[drop.file, drop.reason] += drop.rows
     return cases, [f"{file}: rows left out ({reason}): {count}." for (file, reason), count in lost.items()]
 
 
@@ -93,10 +95,14 @@ def choose(
                 hint = suggestion(name, known.values()) if known else f"Leave out --{kind}."
                 raise BadInput(f"No case has the {kind} `{name}`.", hint if len(hint) < 400 else "Check its spelling.")
         wanted = {_key(kind, name) for name in asked}
-        chosen = [case for case in chosen if any(_key(kind, name) in wanted for name in _names(case, kind))]
+        chosen = [case for case in chosen if wanted & _keys(case, kind)]
     if not chosen:
         raise BadInput("No case passes all the filters.", "Leave one out.")
     return chosen
+
+
+def _keys(case: Case, kind: str) -> set[str]:
+    return {_key(kind, name) for name in _names(case, kind)}
 
 
 def _names(case: Case, kind: str) -> list[str]:

@@ -13,6 +13,7 @@ from ....policies.errors import BadInput
 from .columns import columns_of
 
 _SEPARATOR = re.compile(r'\A\s*"?sep=(\\t|[^\n])"?[,;\t ]*\n', re.IGNORECASE)
+_EXCEL_ERROR = re.compile(r"#[A-Z/0]+[?!]?")
 _TITLE_ROWS = 50
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -39,7 +40,9 @@ def header_in(rows: list[Row], mapping: Mapping[str, str]) -> tuple[int, tuple[b
 def from_csv(text: str, name: str, mapping: Mapping[str, str]) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if said := _SEPARATOR.match(text):
-        separators, text = [said[1].replace("\\t", "\t")], "\n" * said[0].count("\n") + text[said.end() :]
+        separators = [said[1].replace("\\t", "\t")]
+        blank_lines = "\n" * said[0].count("\n")  # so that the rows keep their line numbers
+        text = blank_lines + text[said.end() :]
     else:
         separators = [",", ";", "\t", "|"]
 
@@ -71,19 +74,30 @@ def from_excel(data: bytes, name: str) -> list[Grid]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no case
             sheets = _sheets(data, computed=False)
-            if any(cell.startswith("=") for rows in sheets.values() for row in rows for cell in row):
+            if any(map(_has_formula, sheets.values())):
                 computed = _sheets(data, computed=True)
                 sheets = {title: list(map(_filled_in, rows, computed[title])) for title, rows in sheets.items()}
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         cause = f"{name} is not an Excel workbook, or is damaged ({type(error).__name__})."
         raise BadInput(cause, "Save it again as .xlsx or as CSV.") from error
-    return [Grid([row for row in enumerate(rows, start=1) if any(row[1])], title) for title, rows in sheets.items()]
+    grids: list[Grid] = []
+    for title, rows in sheets.items():
+        filled = [(number, cells) for number, cells in enumerate(rows, start=1) if any(cells)]
+        grids.append(Grid(filled, title))
+    return grids
+
+
+def _has_formula(rows: list[list[str]]) -> bool:
+    return any(cell.startswith("=") for row in rows for cell in row)
 
 
 def _filled_in(typed: list[str], computed: list[str]) -> list[str]:
     """A formula gives its value. With none, or an error, it was text that happened to start with `=`."""
-    pairs = zip(typed, computed, strict=True)
-    return [cell if not value or re.fullmatch(r"#[A-Z/0]+[?!]?", value) else value for cell, value in pairs]
+    cells: list[str] = []
+    for cell, value in zip(typed, computed, strict=True):
+        has_value = value and not _EXCEL_ERROR.fullmatch(value)
+        cells.append(value if has_value else cell)
+    return cells
 
 
 def _sheets(data: bytes, *, computed: bool) -> dict[str, list[list[str]]]:
@@ -107,4 +121,6 @@ def _text(value: object) -> str:
         return f"{value:.15g}"
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return "" if value is None else value.isoformat() if isinstance(value, date | time) else str(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return "" if value is None else str(value)

@@ -83,17 +83,23 @@ class _Page:
         elif name == "br":
             self._put(" " if self._in_cell else "\n")
         elif name in ("ul", "ol"):
-            start = re.search(r"start=\W?(\d{1,6})", attributes)
-            opened = (int(start[1]) if start else 1) if name == "ol" else None
-            self._lists = self._lists[:-1] if closing else [*self._lists, opened]
+            if closing:
+                self._lists = self._lists[:-1]
+            elif name == "ol":
+                start = re.search(r"start=\W?(\d{1,6})", attributes)
+                self._lists.append(int(start[1]) if start else 1)
+            else:
+                self._lists.append(None)
             self._put(_EDGE)
         elif name == "li":
             self._put(_EDGE if closing else _EDGE + self._marker())
             self._marked = not closing
         elif re.fullmatch(f"{_BLOCKS}|hr", name):
-            self._in_pre = not closing if name == "pre" else self._in_pre
+            if name == "pre":
+                self._in_pre = not closing
             if not self._marked and not (self._in_cell and self._fresh):
-                self._put(" " if self._in_cell else _EDGE + "  " * len(self._lists) * (not closing))
+                indent = "" if closing else "  " * len(self._lists)
+                self._put(" " if self._in_cell else _EDGE + indent)
 
     def _marker(self) -> str:
         number = self._lists[-1] if self._lists else None

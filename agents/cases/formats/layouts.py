@@ -26,30 +26,43 @@ def table_of(cases: Sequence[Case], tool: str) -> list[list[str]]:
     names = _metadata_columns(cases, {key_of(name) for name in blank})
     rows: list[Cells] = []
     for case in cases:
-        own = {name: value for name in names if _fits(value := case.metadata.get(name))}
+        own = {name: case.metadata[name] for name in names if _fits(case.metadata.get(name))}
         rest = {name: value for name, value in case.metadata.items() if name not in own}
         made = list(layout(case, len(rows) + 1))
         head = next(row for row in made if "External ID" in row)
         head |= {name: str(value) for name, value in own.items()} | {mark(tool): json.dumps(rest) if rest else ""}
         rows += made
-    widths = {
-        name: max([1, *(len(value) for row in rows if not isinstance(value := row.get(name, ""), str))])
-        for name in (*blank, *names, mark(tool))
-    }
+    widths = {name: _width(rows, name) for name in (*blank, *names, mark(tool))}
     header = [name for name, width in widths.items() for _ in range(width)]
-    return [
-        header,
-        *([cell for name, width in widths.items() for cell in _spread(row.get(name, ""), width)] for row in rows),
-    ]
+    table = [header]
+    for row in rows:
+        cells: list[str] = []
+        for name, width in widths.items():
+            cells += _padded(row.get(name, ""), width)
+        table.append(cells)
+    return table
 
 
-def _spread(value: str | Sequence[str], width: int) -> list[str]:
-    return [*([value] if isinstance(value, str) else value), *[""] * width][:width]
+def _width(rows: Sequence[Cells], name: str) -> int:
+    """How often the column is repeated: once for each item of its longest list."""
+    width = 1
+    for row in rows:
+        value = row.get(name, "")
+        if not isinstance(value, str):
+            width = max(width, len(value))
+    return width
+
+
+def _padded(value: str | Sequence[str], width: int) -> list[str]:
+    cells = [value] if isinstance(value, str) else list(value)
+    return cells + [""] * (width - len(cells))
 
 
 def _metadata_columns(cases: Sequence[Case], taken: set[str]) -> list[str]:
     """Those that a tool can map to a custom field, and that no reader would take for something else."""
-    counts = Counter(name for case in cases for name, value in case.metadata.items() if _fits(value))
+    counts = Counter[str]()
+    for case in cases:
+        counts.update(name for name, value in case.metadata.items() if _fits(value))
     simple = (name for name, _ in counts.most_common() if re.fullmatch(r"[A-Za-z][A-Za-z\d]*( [A-Za-z\d]+)*", name))
     return [name for name in simple if not is_known(name) and key_of(name) not in (*taken, *_RESERVED)][:_MOST_COLUMNS]
 
@@ -68,13 +81,17 @@ def jira_labels(case: Case) -> list[str]:
 
 
 def _list(labels: Sequence[str], separator: str) -> str:
-    return separator.join(
-        '"' + label.replace('"', '""') + '"' if re.search('[,;"]', label) else label for label in labels
-    )
+    return separator.join(map(_quoted, labels))
 
 
 def _each(labels: Sequence[str]) -> list[str]:
-    return [_list([label], "") for label in labels]
+    return [_quoted(label) for label in labels]
+
+
+def _quoted(label: str) -> str:
+    if re.search('[,;"]', label):
+        return '"' + label.replace('"', '""') + '"'
+    return label
 
 
 def _as_text(text: str) -> str:
@@ -141,7 +158,7 @@ def _xray(case: Case, number: int) -> Iterator[Cells]:
             "Precondition type": "Manual",
         }
     each: Cells = {
-        "Issue Id": str(number + bool(case.preconditions)),
+        "Issue Id": str(number + 1 if case.preconditions else number),
         "Issue key": "",
         "Issue type": "test",
         "Test type": "Manual",

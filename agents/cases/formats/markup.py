@@ -25,7 +25,9 @@ def plain(text: str, markup: Markup) -> str:
     if "&" not in text:
         return text
     parts = re.split(f"({html.QUOTED.pattern})", text, flags=re.DOTALL) if markup == "auto" else [text]
-    return tidy("".join(part if at % 2 else html.without_entities(part) for at, part in enumerate(parts)))
+    for at in range(0, len(parts), 2):  # the others are quoted code
+        parts[at] = html.without_entities(parts[at])
+    return tidy("".join(parts))
 
 
 def text_of(value: Any, markup: Markup = "none") -> str:

@@ -53,21 +53,22 @@ def _fields(case: Case, description: str, project: str) -> dict[str, Any]:
 
 def zephyr_scale(cases: Sequence[Case], project: str) -> list[dict[str, Any]]:
     """For Data Center's `POST /rest/atm/1.0/testcase`, an item at a time."""
-    return [
-        _filled(
-            projectKey=project,
-            name=case.summary,
-            objective=to_html(case.description),
-            precondition=to_html(case.preconditions),
-            folder=f"/{folder(case, '/')}" if case.module else "",
-            priority=case.priority,
-            status=case.status,
-            labels=list(case.labels),
-            issueLinks=issue_keys(case),
-            testScript={"type": "STEP_BY_STEP", "steps": _zephyr_steps(case)},
-        )
-        for case in cases
-    ]
+    return [_zephyr_case(case, project) for case in cases]
+
+
+def _zephyr_case(case: Case, project: str) -> dict[str, Any]:
+    return _filled(
+        projectKey=project,
+        name=case.summary,
+        objective=to_html(case.description),
+        precondition=to_html(case.preconditions),
+        folder=f"/{folder(case, '/')}" if case.module else "",
+        priority=case.priority,
+        status=case.status,
+        labels=list(case.labels),
+        issueLinks=issue_keys(case),
+        testScript={"type": "STEP_BY_STEP", "steps": _zephyr_steps(case)},
+    )
 
 
 def _zephyr_steps(case: Case) -> list[dict[str, str]]:

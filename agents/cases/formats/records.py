@@ -17,8 +17,8 @@ from .markup import Markup, link_targets, text_of
 # A folder's name may hold its tool's separator, so exports write a character that looks the same.
 LOOKALIKES = {"/": "\u2215", ">": "\uff1e"}
 _LABEL = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=[,;\n]|$)|([^,;\n]+)')
-_WRAPPED = re.compile(r"([*_]).+\1|\{.+\}|\[.+\|.+\]|h[1-6]\. .+", re.DOTALL)
-_USUAL = re.compile(
+_WHOLLY_IN_MARKUP = re.compile(r"([*_]).+\1|\{.+\}|\[.+\|.+\]|h[1-6]\. .+", re.DOTALL)
+_STANDARD_VALUE = re.compile(
     r"(high|low)(est)?|medium|normal|critical|blocker|major|minor|trivial"
     r"|draft|approved|deprecated|to do|in progress|done",
     re.IGNORECASE,
@@ -67,7 +67,13 @@ class Builder:
         self._more: dict[str, Any] = {}
         self._rich: list[Any] = []
         literal = record.ours or record.markup == "none" or not (record.tabular or record.tool == "table")
-        self._names: Markup = "none" if literal else "html" if record.markup == "html" else "auto"
+        self._names: Markup
+        if literal:
+            self._names = "none"
+        elif record.markup == "html":
+            self._names = "html"
+        else:
+            self._names = "auto"
 
     def case(self) -> Case:
         """Its summary is empty if the record has none."""
@@ -98,8 +104,10 @@ class Builder:
 
     def _short(self, value: Any) -> str:
         """Tools show a name as it was typed, so `*` is markup only around the whole of it."""
-        is_wiki = self._names == "auto" and _WRAPPED.fullmatch(words(value))
-        return text_of(value, "none" if self._names == "none" else "auto" if is_wiki else "html")
+        if self._names == "none":
+            return text_of(value, "none")
+        is_wiki = self._names == "auto" and _WHOLLY_IN_MARKUP.fullmatch(words(value))
+        return text_of(value, "auto" if is_wiki else "html")
 
     def _name(self, name: str) -> str:
         for column in self._record.filled(name):
@@ -107,14 +115,15 @@ class Builder:
             if (text := self._short(values[0])) and not (self._record.ours and column.key in _LAYOUT):
                 if all(value == values[0] for value in values):
                     self._used.add(column)
-                typed = self._names != "none" and name in ("priority", "status") and _USUAL.fullmatch(text)
+                typed = self._names != "none" and name in ("priority", "status") and _STANDARD_VALUE.fullmatch(text)
                 return text.title() if typed else text
         return ""
 
     def _text(self, name: str) -> str:
         texts: list[str] = []
         for column in self._record.filled(name):
-            if found := [text for value in self._record.values(column) if (text := self._plain(value))]:
+            plain = [self._plain(value) for value in self._record.values(column)]
+            if found := [text for text in plain if text]:
                 self._used.add(column)
                 texts += found
         return "\n".join(dict.fromkeys(texts))
@@ -134,8 +143,11 @@ class Builder:
             twins = [other for other in self._record.filled("module") if other.key == column.key]
             if len(names) == len(twins) == 1 and all(value == values[0] for value in values):
                 self._used.add(column)
-            sign = ">" if "section" in column.key else "/" if re.search("folder|repo", column.key) else ""
-            if not sign:
+            if "section" in column.key:
+                sign = ">"
+            elif re.search("folder|repo", column.key):
+                sign = "/"
+            else:
                 return names[0]
             parts = (part.strip().replace(LOOKALIKES[sign], sign) for part in names[0].split(sign))
             return " / ".join(filter(None, parts))
@@ -144,8 +156,11 @@ class Builder:
     def _requirement(self) -> str:
         found: list[str] = []
         for column in self._record.filled("requirement"):
-            values = (one for value in self._record.values(column) for one in items(value) or [value])
-            texts = [text for value in values if (text := text_of(value))]
+            texts: list[str] = []
+            for value in self._record.values(column):
+                for item in items(value) or [value]:
+                    if text := text_of(item):
+                        texts.append(text)
             if texts and (column.rank < 0 or not column.key.endswith("links") or all(map(keys_in, texts))):
                 self._used.add(column)
                 found += texts
@@ -170,7 +185,8 @@ class Builder:
             if read := steps.structured(_embedded(record.values(column)[0]), record.markup):
                 self._used.add(column)
                 self._rich += record.values(column)
-                self._more |= {column.name: read[1]} if read[1] else {}
+                if read[1]:
+                    self._more[column.name] = read[1]
                 return "", read[0]
         actions, data, expected = (self._cells(name) for name in STEP_FIELDS)
         script = self._cells("steps", claim=not any(actions))
@@ -199,8 +215,12 @@ class Builder:
         """A text for each row, from the field's surest column, or from all those that the user mapped."""
         filled = self._record.filled(name)
         columns = [column for column in filled if column.rank < 0] or filled[:1]
-        cells = ["\n".join(filter(None, (self._plain(row[c.at]) for c in columns))) for row in self._record.rows]
-        self._used.update(columns if claim and any(cells) else ())
+        cells: list[str] = []
+        for row in self._record.rows:
+            texts = [self._plain(row[column.at]) for column in columns]
+            cells.append("\n".join(filter(None, texts)))
+        if claim and any(cells):
+            self._used.update(columns)
         return cells
 
     def _sections(self, description: str) -> sections.Parts:
@@ -224,7 +244,8 @@ class Builder:
                 continue
             if column is own or (column.key == "metadata" and not record.tabular):
                 with suppress(ValueError, RecursionError):
-                    if isinstance(inner := json.loads(values[0]) if column is own else values[0], dict):
+                    inner = json.loads(values[0]) if column is own else values[0]
+                    if isinstance(inner, dict):
                         self._more |= table(inner)
                         continue
             if not (ours and column.key in _LAYOUT):
@@ -232,8 +253,12 @@ class Builder:
                 kept.setdefault(column.name, []).append(values[0] if same else [row[column.at] for row in record.rows])
         text = case.text
         targets = [target for target in link_targets(self._rich) if target not in text]
-        links = {"link_targets": list(dict.fromkeys(targets))} if targets and not ours else {}
-        return {name: values if values[1:] else values[0] for name, values in kept.items()} | links | self._more
+        metadata: dict[str, Any] = {}
+        for name, values in kept.items():
+            metadata[name] = values[0] if len(values) == 1 else values
+        if targets and not ours:
+            metadata["link_targets"] = list(dict.fromkeys(targets))
+        return metadata | self._more
 
 
 def _embedded(value: Any) -> Any:

@@ -56,8 +56,11 @@ def parted(markup: str, *, ours: bool) -> Parts | None:
 
 
 def _cells(rows: str) -> list[list[str]]:
-    split = (re.split(r"(?<!\\)\|", row)[1:-1] for row in rows.split("\n") if row)
-    return [[plain(cell.replace(BREAK, "\n"), "wiki") for cell in row] for row in split]
+    table: list[list[str]] = []
+    for row in filter(None, rows.split("\n")):
+        cells = re.split(r"(?<!\\)\|", row)[1:-1]
+        table.append([plain(cell.replace(BREAK, "\n"), "wiki") for cell in cells])
+    return table
 
 
 def headed(text: str) -> Parts | None:
@@ -89,7 +92,8 @@ def _script(text: str) -> str:
     """What stands under `Steps`, if it is numbered steps that each have their own `Expected result:`."""
     found = re.search(r"(?is)^(?:test )?steps:?\s*\n(1\..*)|\n(?:test )?steps:?\s*\n(1\..*)", text)
     script = (found[1] or found[2]) if found else ""
-    kinds = [heading.lastgroup for line in script.split("\n") if (heading := _HEADING.match(line))]
+    headings = [_HEADING.match(line) for line in script.split("\n")]
+    kinds = [heading.lastgroup for heading in headings if heading]
     return script if kinds.count("expected") > 1 and set(kinds) <= {"expected", "data"} else ""
 
 
@@ -104,10 +108,15 @@ def _step_columns(header: str) -> dict[str, int]:
 
 def _tabled(text: str) -> list[Step]:
     header, *rows = (line for line in text.split("\n") if not line.startswith("| ---"))
-    places, cells = _step_columns(header), [_split(row) for row in rows]
+    places = _step_columns(header)
+    cells = [_split(row) for row in rows]
     others = [name for at, name in enumerate(_split(header)) if at not in places.values()]
     if "action" not in places or len(others) > 1 or any(len(row) != len(_split(header)) for row in cells):
         return []
-    if any(not cell.rstrip(".").isdigit() for row in cells for at, cell in enumerate(row) if at not in places.values()):
-        return []  # a step has no place for that column
-    return [Step(**{name: row[at] for name, at in places.items()}) for row in cells]
+    steps: list[Step] = []
+    for row in cells:
+        rest = [cell for at, cell in enumerate(row) if at not in places.values()]
+        if not all(cell.rstrip(".").isdigit() for cell in rest):
+            return []  # a step has no place for that column
+        steps.append(Step(**{name: row[at] for name, at in places.items()}))
+    return steps

@@ -13,15 +13,21 @@ _LONGEST_CELL = 32_767
 
 def to_csv(rows: list[list[str]], separator: str = ",") -> bytes:
     out = io.StringIO()
-    csv.writer(out, delimiter=separator).writerows([f"'{c}" if _FORMULA.match(c) else c for c in row] for row in rows)
+    writer = csv.writer(out, delimiter=separator)
+    for row in rows:
+        writer.writerow(map(_without_formula, row))
     return out.getvalue().encode("utf-8-sig")  # without the mark, Excel reads another encoding
+
+
+def _without_formula(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def to_excel(rows: list[list[str]], title: str) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import Cell, WriteOnlyCell
 
-    texts = [[_escaped(text) for text in row] for row in rows]
+    texts = [list(map(_escaped, row)) for row in rows]
     for number, row in enumerate(texts, start=1):
         for name, text in zip(rows[0], row, strict=True):
             if len(text) > _LONGEST_CELL:  # openpyxl would cut it without a word

@@ -25,9 +25,11 @@ _WRAPPERS = ("steps", "values", "items", "stepBeanCollection", "step")
 def listed(actions: str, data: str, expected: str, *, by_line: bool = False) -> list[Step]:
     """A step for each item of a list. Results that cannot be paired with steps go, whole, on the last."""
     steps = _items(actions)
-    lines = [[line for line in text.split("\n") if line] for text in (actions, expected)]
-    if not steps and by_line and len(lines[1]) in (0, len(lines[0])) and actions:
-        steps, results = dict(enumerate(lines[0], start=1)), dict(enumerate(lines[1], start=1))
+    action_lines = [line for line in actions.split("\n") if line]
+    result_lines = [line for line in expected.split("\n") if line]
+    if not steps and by_line and len(result_lines) in (0, len(action_lines)) and actions:
+        steps = dict(enumerate(action_lines, start=1))
+        results = dict(enumerate(result_lines, start=1))
     elif not steps:
         return [Step(action=actions, data=data, expected=expected)]
     else:
@@ -49,9 +51,15 @@ def _items(text: str, *, gaps: bool = False) -> dict[int, str]:
     last, bulleted = 0, bool(_BULLET.match(text))
     for line in text.split("\n"):
         item = (_BULLET if bulleted else _NUMBER).match(line)
-        number = 0 if not item else last + 1 if bulleted else int(item[1])
+        if not item:
+            number = 0
+        elif bulleted:
+            number = last + 1
+        else:
+            number = int(item[1])
         if item and (number == last + 1 or (gaps and number > last)):
-            found[last := number] = line[item.end() :]
+            found[number] = line[item.end() :]
+            last = number
         elif not found or (item and number > last):
             return {}
         else:
@@ -60,7 +68,11 @@ def _items(text: str, *, gaps: bool = False) -> dict[int, str]:
 
 
 def is_interleaved(script: str) -> bool:
-    return any((found := _HEADING.match(line)) and found[1] for line in script.split("\n")[1:])
+    for line in script.split("\n")[1:]:
+        heading = _HEADING.match(line)
+        if heading and heading[1]:
+            return True
+    return False
 
 
 def interleaved(script: str, actions: str) -> list[Step]:
@@ -71,22 +83,30 @@ def interleaved(script: str, actions: str) -> list[Step]:
     part, numbered = "expected", bool(_NUMBER.match(script))
     for at, line in enumerate(lines):
         if steps and (heading := _HEADING.match(line)):
-            part, line = "expected" if heading[1] else "data", line[heading.end() :]
+            part = "expected" if heading[1] else "data"
+            line = line[heading.end() :]
         else:
             item = _NUMBER.match(line) if numbered else None
             is_next = item is not None and int(item[1]) == len(steps) + 1
             if actions:
                 is_action = bool(guide) and guide[0] == _bare(line)
-                guide = guide[is_action:]
+                if is_action:
+                    guide = guide[1:]
                 starts = is_action and (part != "action" or is_next)
             else:
                 before_heading = any(map(_HEADING.match, lines[at + 1 : at + 2]))
                 starts = is_next if numbered else part == "expected" and before_heading
             if starts or not steps:
                 steps.append({"action": [], "data": [], "expected": []})
-                part, line = "action", line[item.end() :] if item else line
+                part = "action"
+                if item:
+                    line = line[item.end() :]
         steps[-1][part].append(line)
-    return [Step(**{name: "\n".join(text).strip() for name, text in step.items()}) for step in steps]
+    return [_step_from_lines(step) for step in steps]
+
+
+def _step_from_lines(parts: dict[str, list[str]]) -> Step:
+    return Step(**{name: "\n".join(lines).strip() for name, lines in parts.items()})
 
 
 def _bare(line: str) -> str:
@@ -104,7 +124,8 @@ def from_gherkin(script: str) -> tuple[str, list[Step]]:
         if word in ("when", "given") and steps and not steps[-1][1]:
             pass
         elif word == "when" or (word == "given" and steps):
-            steps.append((into := [], []))
+            into = list[str]()
+            steps.append((into, []))
         elif word == "then":
             if not steps:
                 steps, given = [(given, [])], []
@@ -130,7 +151,9 @@ def structured(value: Any, markup: Markup) -> tuple[list[Step], list[dict[str, A
     for entry in flat:
         parts = {part: _take(entry, names.split(), markup) for part, names in _PARTS.items()}
         called = table(entry.pop("testCase", None)).get("testCaseKey") or entry.get("testCaseKey")
-        steps.append(Step(**parts | ({"action": f"Run test case {called}"} if called and not parts["action"] else {})))
+        if called and not parts["action"]:
+            parts["action"] = f"Run test case {called}"
+        steps.append(Step(**parts))
         others.append({name: rest for name, rest in entry.items() if rest and key_of(name) not in (*_ORDER, "id")})
     return steps, others if any(others) else []
 

@@ -56,12 +56,16 @@ class _Table:
         self._columns = columns
         self._tool = hints.tool or tool_of(columns)
         usual = usual_markup(self._tool)
-        exact: Markup = "wiki" if usual == "wiki" else "none" if self._tool == "table" else "html"
+        exact: Markup = "none" if self._tool == "table" else "html"
+        if usual == "wiki":
+            exact = "wiki"
         self._markup: Markup = hints.markup_or(exact if self.ours else usual)
         self._records: list[Record] = []
         self._dropped: list[Record] = []
         self._named: dict[tuple[int, str], Record] = {}
-        self._places = {name: [c.at for c in columns if c.field == name] for name in {c.field for c in columns}}
+        self._places: dict[str, list[int]] = {}
+        for column in columns:
+            self._places.setdefault(column.field, []).append(column.at)
         # Some exports repeat the case's cells on each row. In one that leaves them blank, a summary starts a case.
         blank = any(any(self._get(row, *_A_STEP)) and not any(self._get(row, "summary")) for row in rows)
         self._repeats = not self.ours and not blank
@@ -88,13 +92,19 @@ class _Table:
         if record := self._continued(row, ids):
             record.rows.append(row)
             return record
-        self._records.append(record := self._new(place, row))
+        record = self._new(place, row)
+        self._records.append(record)
         self._named |= dict.fromkeys(ids, record)
         return record
 
     def _continued(self, row: list[str], ids: list[tuple[int, str]]) -> Record | None:
         """The case of which this row is a further step."""
-        record = self._named.get(ids[0]) if ids else self._records[-1] if self._records else None
+        if ids:
+            record = self._named.get(ids[0])
+        elif self._records:
+            record = self._records[-1]
+        else:
+            return None
         if record is None:
             return None
         head, summary = record.rows[0], self._get(row, "summary")
@@ -126,33 +136,45 @@ class _Table:
     def _copies(self, record: Record) -> Iterator[Record]:
         """A case pasted twice in a row is two cases, one of them a duplicate, and not one of twice the steps."""
         rows = record.rows
-        said = [
-            [cell.casefold().split() for cell in self._get(row, "summary", "step-number", *_A_STEP)] for row in rows
-        ]
+        said: list[list[list[str]]] = []
+        for row in rows:
+            cells = self._get(row, "summary", "step-number", *_A_STEP)
+            said.append([cell.casefold().split() for cell in cells])
         sizes = (size for size in range(1, len(rows)) if len(rows) % size == 0 and said[size] == said[0])
         size = next((size for size in sizes if said == said[:size] * (len(rows) // size)), len(rows))
         return (replace(record, rows=rows[at : at + size]) for at in range(0, len(rows), size))
 
     def _link_preconditions(self, records: list[Record]) -> None:
         """In Xray a precondition is an issue, and a test lists the ids of those that it needs."""
-        issues = [record for record in records if key_of(record.first("kind")) == "precondition"]
-        named = {name: record for record in issues for name in self._get(record.rows[0], "id") if name}
+        named: dict[str, Record] = {}
+        for record in records:
+            if key_of(record.first("kind")) == "precondition":
+                for name in filter(None, self._get(record.rows[0], "id")):
+                    named[name] = record
         if not named:
             return
         for record in records:
-            names = [
-                name.strip() for cell in self._get(record.rows[0], "preconditions") for name in re.split("[;,]", cell)
-            ]
-            if any(name in named for name in names):
-                texts = (self._precondition(named[name]) if name in named else name for name in names if name)
-                record.preconditions = "\n".join(texts)
-                for name in filter(named.__contains__, names):
+            names: list[str] = []
+            for cell in self._get(record.rows[0], "preconditions"):
+                names += [name.strip() for name in re.split("[;,]", cell)]
+            if not any(name in named for name in names):
+                continue
+            texts: list[str] = []
+            for name in names:
+                if name in named:
+                    texts.append(self._precondition(named[name]))
                     named[name].fault = "", ""  # part of its tests, and so not dropped
+                elif name:
+                    texts.append(name)
+            record.preconditions = "\n".join(texts)
 
     def _precondition(self, record: Record) -> str:
         stated = [column for column in self._columns if column.key == "preconditionspecification"]
-        text = text_of(
-            [row[0] for c in (*stated, *record.filled("description")) if (row := record.values(c))], self._markup
-        )
-        title = "" if self.ours else plain(record.first("summary"), "none" if self._markup == "none" else "auto")
+        cells: list[str] = []
+        for column in (*stated, *record.filled("description")):
+            cells += record.values(column)[:1]
+        text = text_of(cells, self._markup)
+        if self.ours:
+            return text
+        title = plain(record.first("summary"), "none" if self._markup == "none" else "auto")
         return text if text.startswith(title) else f"{title}\n{text}".strip()

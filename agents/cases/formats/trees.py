@@ -32,13 +32,16 @@ def from_json(text: str, name: str, hints: Hints) -> list[Record]:
         names = {key: words(value) for key, value in table(table(document).get("names")).items()}
         for number, item in enumerate(_listed(document, hints), start=1):
             place = f"line {line}" if item is document else f"item {number}"
-            place = f"line {line}, {place}" if documents[1:] and item is not document else place
+            if len(documents) > 1 and item is not document:
+                place = f"line {line}, {place}"
             records.append(_record(place, _fields(table(item), names), hints, table(item)))
-    if records and all(
-        {c.key for c in record.columns} & _ONLY_STEPS and not record.filled("summary") for record in records
-    ):
+    if records and all(map(_is_bare_step, records)):
         raise BadInput(f"{name} holds steps, but not their case.", 'Put them under "steps" in the JSON of the case.')
     return records
+
+
+def _is_bare_step(record: Record) -> bool:
+    return any(column.key in _ONLY_STEPS for column in record.columns) and not record.filled("summary")
 
 
 def _documents(text: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -120,7 +123,10 @@ def _links(links: list[Any]) -> list[tuple[str, Any]]:
     for link in map(table, links):
         key = table(link.get("outwardIssue")).get("key")
         is_test = key and words(table(link.get("type")).get("name")).lower().startswith("test")
-        (tested if is_test else others).append(key if is_test else link)
+        if is_test:
+            tested.append(key)
+        else:
+            others.append(link)
     return [("Requirement", tested), ("Other issue links", others)]
 
 
@@ -138,7 +144,13 @@ def _record(
         tool = "table"  # ours, whatever other keys it has
     tool = hints.tool or tool
     literal = tool == "table" and ("summary" in item or "case" in item)
-    usual = usual or ("none" if literal else "html" if tool == "zephyr-scale" else usual_markup(tool))
+    if usual is None:
+        if literal:
+            usual = "none"
+        elif tool == "zephyr-scale":
+            usual = "html"
+        else:
+            usual = usual_markup(tool)
     return Record(place, columns, [[value for _, value in pairs]], tool, hints.markup_or(usual))
 
 
@@ -173,7 +185,9 @@ def _parsed(data: bytes, name: str) -> Element:
 
 
 def _cases(root: Element) -> Iterator[tuple[str, list[list[tuple[str, Any]]]]]:
-    outer = root.findall(".//testCases/testCase") or root.findall("testCase") or [root][: root.tag == "testCase"]
+    outer = root.findall(".//testCases/testCase") or root.findall("testCase")
+    if not outer and root.tag == "testCase":
+        outer = [root]
     yield "zephyr-scale", [_zephyr(case) for case in outer]
     yield "jira", [_jira(item) for item in root.findall("channel/item")]
     yield "testrail", list(_testrail(root, ()))
@@ -182,13 +196,20 @@ def _cases(root: Element) -> Iterator[tuple[str, list[list[tuple[str, Any]]]]]:
 def _zephyr(case: Element) -> list[tuple[str, Any]]:
     values = table(_value(case))
     values.pop("customFields", None)
-    custom = [(one.get("name", ""), _one([_value(part) for part in one])) for one in case.iterfind("customFields/*")]
-    return [*_fields({"issueLinks" if key == "issues" else key: value for key, value in values.items()}, {}), *custom]
+    renamed: dict[str, Any] = {}
+    for key, value in values.items():
+        renamed["issueLinks" if key == "issues" else key] = value
+    pairs = _fields(renamed, {})
+    for custom in case.iterfind("customFields/*"):
+        pairs.append((custom.get("name", ""), _one([_value(part) for part in custom])))
+    return pairs
 
 
 def _jira(item: Element) -> list[tuple[str, Any]]:
-    values = {key: value for key, value in table(_value(item)).items() if key not in ("customfields", "title")}
-    pairs = [("Issue Type" if key == "type" else key, value) for key, value in values.items()]
+    pairs: list[tuple[str, Any]] = []
+    for key, value in table(_value(item)).items():
+        if key not in ("customfields", "title"):
+            pairs.append(("Issue Type" if key == "type" else key, value))
     for one in item.iterfind("customfields/customfield"):
         found = [table(_value(part)).get("steps") or _value(part) for part in one.iterfind("customfieldvalues/*")]
         pairs.append((one.findtext("customfieldname") or one.get("id", ""), _one(found)))

@@ -84,13 +84,20 @@ def _lines(text: str) -> Iterator[str]:
         in_table = line.startswith("||") or (in_table and line.lstrip().startswith("|"))
         item = re.match(r" ?([*#]{1,6}) +(?=\S)", line)
         if item and (numbers or len(item[1]) == 1):  # alone, `## a` is a Markdown heading
-            depth, numbered = len(item[1]), item[1].endswith("#")
-            numbers = [*numbers, *[0] * depth][:depth]
-            numbers[-1] = numbers[-1] + 1 if numbered else 0
-            yield "  " * (depth - 1) + (f"{numbers[-1]}. " if numbered else "- ") + line[item.end() :]
+            depth = len(item[1])
+            numbers = numbers[:depth]
+            numbers += [0] * (depth - len(numbers))
+            if item[1].endswith("#"):
+                numbers[-1] += 1
+                marker = f"{numbers[-1]}. "
+            else:
+                numbers[-1] = 0
+                marker = "- "
+            yield "  " * (depth - 1) + marker + line[item.end() :]
             continue
         line, headings = re.subn(r"^(?:h[1-6]|bq)\. +", "", line)
-        numbers = numbers if line.strip() and not headings else []
+        if headings or not line.strip():
+            numbers = []
         if in_table:
             cells = line.strip().strip("|").split("||" if line.startswith("||") else "|")
             yield "| " + " | ".join(cell.strip().replace("\2", " ") for cell in cells) + " |"
