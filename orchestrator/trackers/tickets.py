@@ -65,9 +65,8 @@ def ticket(issue: dict[str, Any], name: str) -> Ticket:
 def _of_jira(issue: dict[str, Any]) -> Ticket:
     fields = table(issue["fields"])
     names = {key: words(name) for key, name in table(issue.get("names")).items() if key.startswith("customfield_")}
-    more = {key: name for key, name in names.items() if _USEFUL_FIELD_NAME.search(name)} | {
-        "environment": "Environment"
-    }
+    more = {key: name for key, name in names.items() if _USEFUL_FIELD_NAME.search(name)}
+    more["environment"] = "Environment"
     sections: list[str] = []
     for key, name in more.items():
         if text := _jira_text(fields.get(key)):

@@ -67,15 +67,11 @@ def rewordings(project: Project, tree: str, path: str) -> Iterator[Rewording]:
             else:
                 gone.append(check)
         for check in gone:
-            replacement = max(
-                now, key=lambda other: SequenceMatcher(None, check.text, other.text).ratio(), default=None
-            )
-            if replacement:
-                now.remove(replacement)
-            weaker = replacement is None or replacement.is_weaker_than(check)
-            yield Rewording(
-                test=f"{path}::{name}", old=check.text, new=replacement.text if replacement else "", weaker=weaker
-            )
+            closest = max(now, key=lambda other: SequenceMatcher(None, check.text, other.text).ratio(), default=None)
+            if closest:
+                now.remove(closest)
+            weaker = closest is None or closest.is_weaker_than(check)
+            yield Rewording(test=f"{path}::{name}", old=check.text, new=closest.text if closest else "", weaker=weaker)
 
 
 def _last(name: str) -> str:
