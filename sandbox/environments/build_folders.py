@@ -37,7 +37,7 @@ class BuildFailed(DependencyFailed):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workshop:
+class BuildContext:
     """The sandbox may write inside `packages` and `scratch`; `folder`, which holds them, is the host's."""
 
     folder: Path
@@ -97,7 +97,9 @@ class Workshop:
     def staged(self) -> Path:
         """A fresh copy of the tree, with what has been built so far."""
         copy = self.export()
-        for file in (path for path in self.built.rglob("*") if path.is_file()):
+        for file in self.built.rglob("*"):
+            if not file.is_file():
+                continue
             target = copy / file.relative_to(self.built)
             if target.resolve() == target:  # a link in the tree must not lead the copy elsewhere
                 with suppress(OSError):
@@ -149,4 +151,5 @@ def require_no_outage(result: Completed, cause: str) -> None:
 
 
 def ending(output: str, lines: int = 12) -> str:
-    return "\n".join([line[:300] for line in output.splitlines() if line.strip()][-lines:])
+    filled = [line[:300] for line in output.splitlines() if line.strip()]
+    return "\n".join(filled[-lines:])

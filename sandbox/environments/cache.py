@@ -23,6 +23,8 @@ _BUILD_INPUT = re.compile(
     r"tox\.(ini|toml)|\.?pytest\.(ini|toml)|Pipfile|PKG-INFO|MANIFEST\.in|VERSION(\.txt)?|.*\.(in|po|proto)"
     r"|(.*/)?(CMakeLists\.txt|meson\.build|Cargo\.(toml|lock)|_*(version|about|meta)_*\.py|\w*build\w*\.py)"
 )
+_VERSION_LINE = re.compile(r"(?im)^_*version\w* *[:=].*")
+_DIGEST = re.compile(r"[0-9a-f]{20}")
 _OF_ANY_PROJECT = ("setup.py", "setup.cfg", "pyproject.toml", *locks.NAMES)  # a sibling's count too
 
 
@@ -31,15 +33,16 @@ def digest(*parts: object) -> str:
 
 
 def python_identity(python: Path, *, with_packages: bool) -> list[object]:
-    paths = [python, *(interpreters.site_folders(python) if with_packages else ())]
-    return [with_packages, python.resolve(), *((path, path.stat().st_mtime_ns) for path in paths)]
+    paths = [python]
+    if with_packages:
+        paths += interpreters.site_folders(python)
+    changed = [(path, path.stat().st_mtime_ns) for path in paths]
+    return [with_packages, python.resolve(), *changed]
 
 
 def project_identity(project: Project) -> list[object]:
     """Editing ordinary source or tests leaves this as it is."""
     where = layout.guessed(project)
-    fronts = [f"{root}/{name}".removeprefix("./") for root in where.roots for name in where.modules]
-    texts = (project.text(f"{front}{end}") for front in fronts for end in (".py", "/__init__.py"))
     return [
         project.folder,
         sorted((path, blob) for path, blob in project.blobs.items() if _BUILD_INPUT.fullmatch(path)),
@@ -50,14 +53,26 @@ def project_identity(project: Project) -> list[object]:
         ),
         declared.groups(project),
         where,
-        [line for text in texts for line in re.findall(r"(?im)^_*version\w* *[:=].*", text)],
+        _version_lines(project, where),
     ]
+
+
+def _version_lines(project: Project, where: layout.Layout) -> list[str]:
+    lines: list[str] = []
+    for root in where.roots:
+        for name in where.modules:
+            module = f"{root}/{name}".removeprefix("./")
+            for path in (f"{module}.py", f"{module}/__init__.py"):
+                lines += _VERSION_LINE.findall(project.text(path))
+    return lines
 
 
 def scripts_identity(project: Project, commands: Sequence[str]) -> list[tuple[str, str]]:
     """The files that the commands name."""
-    words = {word for line in commands for word in re.findall(r"[\w./+-]+", line)}
-    paths = {project.in_repo(word) for word in words | ({"Makefile"} if "make" in words else set[str]())}
+    words = set(re.findall(r"[\w./+-]+", "\n".join(commands)))
+    if "make" in words:
+        words.add("Makefile")
+    paths = {project.in_repo(word) for word in words}
     return sorted((path, project.repo.blobs[path]) for path in paths & project.repo.blobs.keys())
 
 
@@ -112,8 +127,10 @@ def publish(folder: Path, environment: Environment) -> None:
 
 def remembered(file: Path, compute: Callable[[], str]) -> str:
     """A digest that is slow to work out."""
-    if file.is_file() and re.fullmatch(r"[0-9a-f]{20}", known := file.read_text()):
-        return known
+    if file.is_file():
+        known = file.read_text()
+        if _DIGEST.fullmatch(known):
+            return known
     value = compute()
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(value)

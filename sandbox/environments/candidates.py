@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from ...policies.errors import BadInput
 from . import command_line, declared, monorepo
@@ -29,6 +29,8 @@ _SELECTING = re.compile(r"-[km]|--(ignore|deselect|doctest|splits|group|shard)")
 _TAKES_A_PATH = ("-o", "-p", "--ds", "--cov", "--cov-config", "-c")
 _NOT_CONSTANT = re.compile(r"[${`]")
 _PYTEST_SETTINGS = re.compile(r"(?m)^\[(tool[:.])?pytest")
+_PIPE_OR_COMMENT = re.compile(r"\s(?:\||2?>|#)")  # or a redirection
+_DEFINES_SETTINGS = re.compile(r"(?m)^(INSTALLED_APPS|DATABASES)\b|import \*")
 _PYTEST_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 
 
@@ -77,9 +79,10 @@ def _with_preparation(found: list[Candidate], project: Project) -> Iterator[Cand
 
 def _preparing_steps(project: Project) -> Iterator[str]:
     """Those of the project's own scripts that need no network and touch only the tree."""
-    for script in (script for each in scripts(project).values() for script in each):
-        is_here = posixpath.normpath(script.folder or project.folder) == project.folder
-        for step in _steps(script) if is_here else ():
+    for script in chain.from_iterable(scripts(project).values()):
+        if posixpath.normpath(script.folder or project.folder) != project.folder:
+            continue
+        for step in _steps(script):
             if made := _MAKES_A_FOLDER.fullmatch(step):
                 yield f"mkdir -p {made[1]}"
             elif (copied := _COPIES_A_FILE.fullmatch(step)) and copied[1] in project.blobs:
@@ -90,13 +93,18 @@ def _preparing_steps(project: Project) -> Iterator[str]:
 
 
 def _steps(script: Script) -> list[str]:
-    return [step.strip() for line in script.lines for step in re.split(r"&&|;", line)]
+    steps: list[str] = []
+    for line in script.lines:
+        steps += [step.strip() for step in re.split(r"&&|;", line)]
+    return steps
 
 
 def _declared(project: Project) -> Iterator[Candidate]:
     """From each tool, a command that runs at least all that the tool's commands run together."""
     for source, found in scripts(project).items():
-        commands = [command for script in found for command in _commands_in(script, project)]
+        commands: list[SuiteCommand] = []
+        for script in found:
+            commands += _commands_in(script, project)
         if not commands:
             continue
         pytests = [command for command in commands if not command.program]
@@ -134,12 +142,15 @@ def _joined(commands: list[SuiteCommand]) -> SuiteCommand:
     first = commands[0]
     start = _start_of(first.program)
     programs = [each.program for each in commands if each.program[:start] == first.program[:start]]
-    shared = list(takewhile(lambda words: len(set(words)) == 1, zip(*programs, strict=False)))
-    common = [word for word, *_ in takewhile(lambda words: _UNFILLED not in words[0], shared)]
+    common: list[str] = []
+    for words in zip(*programs, strict=False):
+        if len(set(words)) > 1 or _UNFILLED in words[0]:
+            break
+        common.append(words[0])
     rests = [program[len(common) :] for program in programs]
     if not any(rests):
         return first
-    labels = list(dict.fromkeys(word for rest in rests for word in rest))
+    labels = list(dict.fromkeys(chain.from_iterable(rests)))
     ends_in_an_option = common[-1].startswith("-") and "=" not in common[-1]
     if all(rests) and not ends_in_an_option and not any(w.startswith("-") or _UNFILLED in w for w in labels):
         return replace(first, program=(*common, *labels))
@@ -149,8 +160,11 @@ def _joined(commands: list[SuiteCommand]) -> SuiteCommand:
 
 def _start_of(program: tuple[str, ...]) -> int:
     """How many words name the program, with Django's `test`."""
-    count = sum(1 for _ in takewhile(lambda word: word.startswith("-"), program)) + 1
-    return count + (program[count : count + 1] == ("test",))
+    options = list(takewhile(lambda word: word.startswith("-"), program))
+    count = len(options) + 1
+    if program[count : count + 1] == ("test",):
+        count += 1
+    return count
 
 
 def _is_unfilled(command: SuiteCommand) -> bool:
@@ -158,7 +172,8 @@ def _is_unfilled(command: SuiteCommand) -> bool:
 
 
 def _commands_in(script: Script, project: Project) -> Iterator[SuiteCommand]:
-    folder, variables = script.folder, dict(script.variables)
+    folder = script.folder
+    variables = dict(script.variables)
     for step in _steps(script):
         if moved := re.fullmatch(r"cd +([\w./-]+)", step):
             folder = posixpath.join(folder or project.folder, moved[1])
@@ -172,10 +187,10 @@ def _test_command(
     step: str, project: Project, folder: str | None, variables: Mapping[str, object]
 ) -> SuiteCommand | None:
     folder = posixpath.normpath(folder) if folder else project.folder
-    if not f"{folder}/".startswith("" if project.folder == "." else f"{project.folder}/"):
+    if project.folder != "." and not f"{folder}/".startswith(f"{project.folder}/"):
         return None  # it is for another project of the repo
     start = project.repo.at(folder)
-    step = _SUBSTITUTION.sub(_UNFILLED, re.split(r"\s(?:\||2?>|#)", step)[0])
+    step = _SUBSTITUTION.sub(_UNFILLED, _PIPE_OR_COMMENT.split(step)[0])
     constants = {str(name): _as_text(value) for name, value in variables.items()}
     constants = {name: value for name, value in constants.items() if value and not _NOT_CONSTANT.search(value)}
     kept = [f"{name}={shlex.quote(value)}" for name, value in constants.items() if _is_kept(name, value)]
@@ -198,7 +213,9 @@ def _is_kept(name: str, value: str) -> bool:
 
 
 def _as_text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str("" if value is None else value)
+    if value is None:
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _runs_tests(command: SuiteCommand, start: Project) -> bool:
@@ -228,7 +245,7 @@ def _uses_pytest(project: Project) -> bool:
 
 def _required(project: Project) -> set[str]:
     lists = (declared.runtime(project), *declared.groups(project).values())
-    return {each.name.lower() for requirements in lists for each in requirements}
+    return {each.name.lower() for each in chain.from_iterable(lists)}
 
 
 def _manage_scripts(project: Project) -> list[str]:
@@ -260,7 +277,7 @@ def _settings_modules(project: Project) -> dict[str, str]:
     found: dict[str, str] = {}
     for path in sorted(project.blobs, key=lambda path: path.count("/")):
         is_for_tests = path.endswith(".py") and "settings" in path and "test" in path and path.count("/") <= 3
-        if is_for_tests and re.search(r"(?m)^(INSTALLED_APPS|DATABASES)\b|import \*", project.text(path)):
+        if is_for_tests and _DEFINES_SETTINGS.search(project.text(path)):
             found[path] = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     for path in _manage_scripts(project)[:1]:
         for name in re.findall(rf"{SETTINGS}\W+([\w.]+)", project.text(path))[:1]:

@@ -15,6 +15,9 @@ _PYTHON = re.compile(r"(.*/)?python[\d.]*")
 _DJANGO_ADMIN = re.compile(r"(.*/)?django-admin(\.py)?")
 _LAUNCHERS = re.compile(r"(.*/)?(uv|poetry|pdm|hatch|pipenv|rye|coverage)")
 _RUNS_BY_NAME = re.compile(r"(.*/)?(uvx|xvfb-run)")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_SHELL_OPERATOR = re.compile(r"[;&|<>]+")
+_SHELL_EXPANSION = re.compile(r"\$[({A-Za-z]|`")
 _NAMES_ITS_VALUE = ("--with", "--rcfile", "--source", "--include", "--omit")
 _REMEDY = (
     "Give the command that starts the tests, such as `pytest -m unit tests`, `python manage.py test` or "
@@ -35,13 +38,17 @@ class SuiteCommand:
     def __str__(self) -> str:
         """As `test_command` would give it."""
         as_module = not self.program and self.paths[:1] == (".",)
-        paths = self.paths[as_module:]
-        variables = {**self.variables, **({"PYTHONPATH": ":".join(paths)} if paths else {})}
+        paths = self.paths[1:] if as_module else self.paths
+        variables = dict(self.variables)
+        if paths:
+            variables["PYTHONPATH"] = ":".join(paths)
         words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
         if self.program:
             words.append(shlex.join(["python", *self.program]))
+        elif as_module:
+            words.append(shlex.join(["python", "-m", "pytest", *self.arguments]))
         else:
-            words.append(shlex.join([*(["python", "-m"] if as_module else []), "pytest", *self.arguments]))
+            words.append(shlex.join(["pytest", *self.arguments]))
         start = [f"cd {shlex.quote(self.folder)}"] if self.folder else []
         return " && ".join([*start, *self.before, " ".join(words)])
 
@@ -51,25 +58,30 @@ def parse(command: str, repo: Project) -> SuiteCommand:
     words = _words(command)
     folder = None
     if words[:1] == ["cd"] and words[2:3] == ["&&"]:
-        folder, words = monorepo.folder_of(repo, words[1], "`test_command`").folder, words[3:]
+        folder = monorepo.folder_of(repo, words[1], "`test_command`").folder
+        words = words[3:]
     before: list[str] = []
     while "&&" in words and words[0] not in ("cd", "export", "&&"):
-        step, words = words[: words.index("&&")], words[words.index("&&") + 1 :]
-        before.append(_step(step, command))
+        end = words.index("&&")
+        before.append(_step(words[:end], command))
+        words = words[end + 1 :]
     _require_no_shell(words, command)
-    words = words[words[:1] == ["env"] :]
+    if words[:1] == ["env"]:
+        words = words[1:]
     variables: dict[str, str] = {}
-    while words and (assigned := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL)):
-        variables[assigned[1]], words = assigned[2], words[1:]
+    while words and (assigned := _ASSIGNMENT.fullmatch(words[0])):
+        variables[assigned[1]] = assigned[2]
+        words = words[1:]
     paths = tuple(filter(None, variables.pop("PYTHONPATH", "").split(":")))
     added = variables.pop("PYTEST_ADDOPTS", "").split()
     warnings, program = _program(words)
     if not program:
         raise BadInput(f"`test_command` runs neither pytest nor a Python program: {command!r}.", _REMEDY)
     if program[0] == "pytest" or program[:2] == ["-m", "pytest"]:
-        is_module = program[0] == "-m"
-        paths = tuple(dict.fromkeys([".", *paths])) if is_module else paths  # as `python -m` does
-        arguments = (*added, *program[1 + is_module :])
+        if program[0] == "-m":
+            paths = tuple(dict.fromkeys([".", *paths]))  # as `python -m` does
+            program = program[1:]
+        arguments = (*added, *program[1:])
         return SuiteCommand(folder=folder, before=tuple(before), variables=variables, paths=paths, arguments=arguments)
     if program[0] == "-m" or posixpath.dirname(program[0]) in ("", "."):
         paths = tuple(path for path in paths if path != ".")  # Python puts it there by itself
@@ -85,7 +97,7 @@ def script_of(command: SuiteCommand) -> str | None:
 
 
 def _require_no_shell(words: list[str], command: str) -> None:
-    if "\0" in command or any(re.fullmatch(r"[;&|<>]+", word) or re.search(r"\$[({A-Za-z]|`", word) for word in words):
+    if "\0" in command or any(_SHELL_OPERATOR.fullmatch(word) or _SHELL_EXPANSION.search(word) for word in words):
         raise BadInput(f"`test_command` needs a shell: {command!r}.", _REMEDY)
 
 
@@ -98,7 +110,8 @@ def _step(words: list[str], command: str) -> str:
 
 def _words(command: str) -> list[str]:
     reader = shlex.shlex(command, posix=True, punctuation_chars=";&|<>")
-    reader.whitespace_split, reader.commenters = True, ""
+    reader.whitespace_split = True
+    reader.commenters = ""
     try:
         return list(reader)
     except ValueError as error:
@@ -133,8 +146,10 @@ def _after_launcher(words: list[str]) -> tuple[list[str], list[str]]:
     previous = ""
     for index, word in enumerate(words):
         may_be_a_value = previous.startswith("-") and "=" not in previous
-        if previous not in _NAMES_ITS_VALUE and (found := _program(words[index:]))[1]:
-            return found
+        if previous not in _NAMES_ITS_VALUE:
+            warnings, program = _program(words[index:])
+            if program:
+                return warnings, program
         if not (word.startswith("-") or may_be_a_value):
             break
         previous = word

@@ -13,6 +13,7 @@ from .amendment import is_plain_variable
 from .project import Project, items, poetry_range, table
 
 REQUIREMENTS_FILE = re.compile(r"((tests?|testing|ci|dev)/)?([\w.-]*(require|reqs)[\w.-]*(/[\w.-]+)?)\.(txt|in|pip)")
+_LOCAL_PATH = re.compile(r"(?:-e\s*|--editable[\s=]+)?(?:file:)?(\.[^[#\s]*|[\w-]+/[^[#\s]*)(\[.+\])?(\s+#.*)?")
 
 
 def parsed(lines: Iterable[object]) -> list[Requirement]:
@@ -71,7 +72,10 @@ def _tool_tables(project: Project) -> Iterator[tuple[str, Iterable[str]]]:
     for name, group in table(project.poetry, "group").items():
         yield name, _poetry(project, table(group, "dependencies"))
     for name, lines in table(tool, "pdm", "dev-dependencies").items():
-        yield name, [each for line in items(lines) for each in _line(project, str(line), "", set())]
+        requirements: list[str] = []
+        for line in items(lines):
+            requirements += _line(project, str(line), "", set())
+        yield name, requirements
 
 
 def _dependency_group(project: Project, name: str, seen: set[str]) -> Iterator[str]:
@@ -95,9 +99,13 @@ def _poetry(project: Project, dependencies: dict[str, object], *, optional: bool
         constraint = poetry_range(value if isinstance(value, str) else str(about.get("version", "")))
         pythons = re.findall(r"([<>=!~]+)([^,]+)", poetry_range(str(about.get("python", ""))))
         markers = [f"python_version {sign} '{version}'" for sign, version in pythons]
-        markers += [f"({about['markers']})"] if "markers" in about else []
+        if "markers" in about:
+            markers.append(f"({about['markers']})")
         extras = ",".join(map(str, items(about.get("extras"))))
-        yield f"{name}[{extras}]{constraint}" + (f"; {' and '.join(markers)}" if markers else "")
+        requirement = f"{name}[{extras}]{constraint}"
+        if markers:
+            requirement += f"; {' and '.join(markers)}"
+        yield requirement
 
 
 def _tox(project: Project) -> Iterator[tuple[str, Iterable[str]]]:
@@ -145,13 +153,11 @@ def _line(project: Project, line: str, folder: str, seen: set[str]) -> Iterator[
         yield from _file(project, posixpath.normpath(posixpath.join(folder, included[1])), seen)
     elif group := re.match(r"--group[\s=]+(\S+)", line):
         yield from _dependency_group(project, group[1], set())
-    elif local := re.fullmatch(
-        r"(?:-e\s*|--editable[\s=]+)?(?:file:)?(\.[^[#\s]*|[\w-]+/[^[#\s]*)(\[.+\])?(\s+#.*)?", line
-    ):
+    elif local := _LOCAL_PATH.fullmatch(line):
         # pip reads such a path from its working folder, but many authors write it from the file's.
-        found = [
-            each for start in (".", folder) for each in _local(project, posixpath.join(start, local[1]), local[2] or "")
-        ]
+        found: list[str] = []
+        for start in (".", folder):
+            found += _local(project, posixpath.join(start, local[1]), local[2] or "")
         yield from found[:1]
     elif rooted := re.search(r"\$\{PROJECT_ROOT\}/([^[#\s]*)", line):
         yield from _local(project, rooted[1])

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from . import wheels
-from .build_folders import Workshop
+from .build_folders import BuildContext
 from .layout import Layout
 from .monorepo import Siblings
 from .project import Project
@@ -15,7 +15,7 @@ from .wheels import Distribution
 
 
 def gather(
-    shop: Workshop,
+    context: BuildContext,
     project: Project,
     own: Distribution,
     for_tests: Sequence[str] = (),
@@ -29,15 +29,20 @@ def gather(
     outside: list[Requirement] = list(own.runtime)
     seen: set[str] = set()
     for requirement, asker in asked:
-        if str(requirement) in seen or not (sibling := siblings.meant_by(requirement, asker)):
+        if str(requirement) in seen:
+            continue
+        sibling = siblings.meant_by(requirement, asker)
+        if not sibling:
             continue
         seen.add(str(requirement))
         if sibling.folder not in members:
-            members[sibling.folder] = describe(sibling) if describe else wheels.build(shop, sibling)
+            members[sibling.folder] = describe(sibling) if describe else wheels.build(context, sibling)
         member = members[sibling.folder]
-        extras = [each for name in sorted(requirement.extras) for each in member.extras.get(f"[{name}]", ())]
-        outside += [*member.runtime, *extras]
-        asked += [(each, sibling) for each in (*member.runtime, *extras)]
+        needed = list(member.runtime)
+        for extra in sorted(requirement.extras):
+            needed += member.extras.get(f"[{extra}]", ())
+        outside += needed
+        asked += [(each, sibling) for each in needed]
     others = tuple(members.values())[1:]
     if not others:
         return own

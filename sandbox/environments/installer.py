@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...policies.errors import DependencyFailed
 from ..backends.protocol import Completed
-from .build_folders import NETWORK_REMEDY, Workshop, empty_build_folder, ending, require_no_outage
+from .build_folders import NETWORK_REMEDY, BuildContext, empty_build_folder, ending, require_no_outage
 from .needs import name_of, unpinned
 from .resolver import Resolver
 from .wheels import Distribution
@@ -38,33 +38,37 @@ class Installed:
 
 class Installer:
     def __init__(
-        self, shop: Workshop, distribution: Distribution, for_tests: Sequence[str], imported: Collection[str]
+        self, context: BuildContext, distribution: Distribution, for_tests: Sequence[str], imported: Collection[str]
     ) -> None:
         """`imported` names the packages without which some test file cannot load."""
-        self._shop = shop
+        self._context = context
         self._distribution = distribution
         self._for_tests = for_tests
         self._runtime = [str(each) for each in distribution.runtime]
         self._needed = {*imported, *map(name_of, self._runtime)}
-        self._resolver = Resolver(shop)
+        self._resolver = Resolver(context)
         self._said: set[str] = set()
         self._last: Recipe | None = None
-        self.python: Path = shop.packages / "bin/python"
+        self.python: Path = context.packages / "bin/python"
 
     def wanted(self, recipe: Recipe) -> list[str]:
         for_tests = map(unpinned, self._for_tests) if recipe.relaxed else self._for_tests
-        return [*self._runtime, *recipe.added, *for_tests, *(["pip"] if self._shop.setup else [])]
+        wanted = [*self._runtime, *recipe.added, *for_tests]
+        if self._context.setup:
+            wanted.append("pip")
+        return wanted
 
     def install(self, recipe: Recipe) -> Installed:
         """Start from nothing, unless the recipe only adds to the last."""
-        if not (self._last and recipe.adds_to(self._last)) or self._shop.setup:
+        if not (self._last and recipe.adds_to(self._last)) or self._context.setup:
             self._start_anew()
         self._last = recipe
-        wanted, hollow = self.wanted(recipe), self._distribution.hollow_wheels(self._shop)
+        wanted = self.wanted(recipe)
+        metadata = self._distribution.metadata_wheels(self._context)
         installed = Installed()
         # Each failed build would be repeated at every step of the halving, so these go one by one.
         from_source = self._resolver.lacks(wanted, locked=recipe.locked).wheels
-        everything = (*recipe.pytest, *hollow, *wanted)
+        everything = (*recipe.pytest, *metadata, *wanted)
         if not from_source and self._add(*everything, locked=recipe.locked, compiler=False).exit_code == 0:
             return installed
         kept = list(recipe.pytest)
@@ -73,26 +77,28 @@ class Installer:
             self._add_alone(kept, line, recipe, installed)
         if recipe.pytest:
             _require(self._add(*recipe.pytest), "pytest cannot be installed")
-        if hollow and (result := self._add("--no-deps", *self._distribution.hollow_wheels(self._shop))).exit_code:
-            self._say(installed, f"The project's metadata is not installed: {_reason(result)}")
+        if metadata:
+            result = self._add("--no-deps", *self._distribution.metadata_wheels(self._context))
+            if result.exit_code:
+                self._say(installed, f"The project's metadata is not installed: {_reason(result)}")
         if installed.uncompiled:
             names = ", ".join(map(name_of, installed.uncompiled))
             self._say(installed, f"These would have to be compiled, and no test was seen to need them: {names}.")
         return installed
 
     def _start_anew(self) -> None:
-        self._shop.discard(self._shop.packages / "lib")
-        empty_build_folder(self._shop.packages)
-        made = self._shop.uv("venv", "--no-project", "--python", self._shop.python, self._shop.packages)
-        _require(made, f"A virtual environment cannot be made with {self._shop.python}")
+        self._context.discard(self._context.packages / "lib")
+        empty_build_folder(self._context.packages)
+        made = self._context.uv("venv", "--no-project", "--python", self._context.python, self._context.packages)
+        _require(made, f"A virtual environment cannot be made with {self._context.python}")
 
     def take_out_the_project(self) -> None:
         """A set-up command may have installed a copy of its code, which would outlive a file deleted from the tree."""
-        if hollow := self._distribution.hollow_wheels(self._shop):
-            self._add("--reinstall", "--no-deps", *hollow)
+        if metadata := self._distribution.metadata_wheels(self._context):
+            self._add("--reinstall", "--no-deps", *metadata)
 
     def uninstall(self, name: str) -> None:
-        self._shop.uv("pip", "uninstall", "--python", self.python, "--", name, network=False)
+        self._context.uv("pip", "uninstall", "--python", self.python, "--", name, network=False)
 
     def _add_each(self, kept: list[str], wanted: Sequence[str], recipe: Recipe) -> list[str]:
         """Halve the list until those that fail are alone, and return them. Earlier ones win a conflict."""
@@ -122,7 +128,7 @@ class Installer:
 
     def _add(self, *arguments: str, locked: Sequence[str] = (), compiler: bool = True) -> Completed:
         options = ["--compile-bytecode", "--python", str(self.python), *self._resolver.constraints(locked)]
-        result = self._shop.uv("pip", "install", *options, *arguments, env={} if compiler else _NO_COMPILER)
+        result = self._context.uv("pip", "install", *options, *arguments, env={} if compiler else _NO_COMPILER)
         require_no_outage(result, "Dependencies cannot be installed")
         if result.timed_out:
             _require(result, "Dependencies cannot be installed")
@@ -132,7 +138,7 @@ class Installer:
         installed.notes.append(note)
         if note not in self._said:
             self._said.add(note)
-            self._shop.progress(note)
+            self._context.progress(note)
 
 
 def _require(result: Completed, cause: str) -> None:

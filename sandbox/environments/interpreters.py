@@ -41,7 +41,11 @@ def fitting(required: SpecifierSet) -> Path | None:
     version, current = next(_installed())
     if version in required:
         return current
-    fits = [(abs(_numbers(found)[1] - sys.version_info[1]), path) for found, path in _installed() if found in required]
+    fits: list[tuple[int, Path]] = []
+    for found, path in _installed():
+        if found in required:
+            distance = abs(_numbers(found)[1] - sys.version_info[1])
+            fits.append((distance, path))
     return min(fits)[1] if fits else None
 
 
@@ -56,7 +60,9 @@ def own() -> Path:
 def by_path(python: str) -> Path:
     """The interpreter that the user named. It is not resolved, because a virtual environment is a link."""
     path = Path(shutil.which(python) or python).expanduser()
-    path = Path(os.path.normpath((path / "bin/python" if path.is_dir() else path).absolute()))
+    if path.is_dir():
+        path = path / "bin/python"
+    path = Path(os.path.normpath(path.absolute()))
     if not (path.is_file() and os.access(path, os.X_OK)):
         raise BadInput(
             f"There is no Python at {path}.", "Pass `--python` an interpreter's path, or a version like 3.12."
@@ -77,7 +83,10 @@ def folders(python: Path) -> tuple[Path, ...]:
     settings = python.parent.parent / "pyvenv.cfg"
     if settings.is_file() and (home := re.search(r"(?m)^home *= *(/.+)", settings.read_text(errors="replace"))):
         chain.append(Path(home[1].strip(), "python"))
-    return tuple(dict.fromkeys(path for link in chain for path in _installation(link) if path.exists()))
+    found: list[Path] = []
+    for link in chain:
+        found += [path for path in _installation(link) if path.exists()]
+    return tuple(dict.fromkeys(found))
 
 
 def site_folders(python: Path) -> list[Path]:
@@ -103,7 +112,9 @@ def _installed(likely: str = "") -> Iterator[tuple[str, Path]]:
     # Shims are slow, and most of them refuse to run.
     places = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/") and Path(entry).name != "shims"]
     places += sorted([*pyenv.glob("*/bin"), *uv.glob("*/bin")], key=lambda path: _numbers(path.parent.name))[::-1]
-    programs = (path for place in places for path in sorted(place.glob("python3*")))
+    programs: list[Path] = []
+    for place in places:
+        programs += sorted(place.glob("python3*"))
     distinct = dict.fromkeys(path.resolve() for path in programs if re.fullmatch(r"python3(\.\d+)?", path.name))
     for program in sorted(distinct, key=lambda path: likely not in str(path)):
         if (answer := _ask(program)) and _numbers(answer[0]) >= OLDEST:

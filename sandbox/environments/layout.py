@@ -49,7 +49,10 @@ def of_wheel(project: Project, members: Sequence[str]) -> Layout | None:
     for module, root in sorted(votes, key=lambda pair: (-votes[pair], len(pair[1]))):
         homes.setdefault(module, root)
     modules = [name for name in homes if _is_product(name)] or [name for name in homes if name.isidentifier()]
-    return Layout(tuple(dict.fromkeys(homes[name] for name in modules)), tuple(modules)) if modules else None
+    if not modules:
+        return None
+    roots = dict.fromkeys(homes[name] for name in modules)
+    return Layout(tuple(roots), tuple(modules))
 
 
 def _configured(project: Project) -> list[str]:

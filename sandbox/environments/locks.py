@@ -14,10 +14,13 @@ NAMES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 
 def pins(project: Project) -> list[str]:
     """From the nearest lock file at or above the project."""
-    while not (name := next((name for name in NAMES if name in project.blobs), "")) and project.folder != ".":
+    while project.folder != "." and project.blobs.keys().isdisjoint(NAMES):
         project = project.at(posixpath.pardir)
+    present = [name for name in NAMES if name in project.blobs]
+    if not present:
+        return []
     versions: defaultdict[str, set[str]] = defaultdict(set)
-    for package, version in _entries(project, name) if name else ():
+    for package, version in _entries(project, present[0]):
         versions[package].add(version)
     # With several versions, the choice depends on markers that each tool writes in its own way.
     lines = [f"{package}=={min(found)}" for package, found in sorted(versions.items()) if len(found) == 1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from packaging.requirements import Requirement
 
 from . import commands, declared, family, locks, needs, wheels
-from .build_folders import BuildFailed, Workshop
+from .build_folders import BuildContext, BuildFailed
 from .environment import Environment
 from .health import Health
 from .installer import Installed, Installer, Recipe
@@ -37,20 +37,22 @@ class _Attempt:
 
 
 class Builder:
-    def __init__(self, shop: Workshop, project: Project, start: Environment, trial: Trial) -> None:
-        self._shop, self._project, self._trial = shop, project, trial
-        self._resolver = Resolver(shop)
-        used = needs.usage(project, shop.workspace.classes)
-        own = wheels.build(shop, project)
+    def __init__(self, context: BuildContext, project: Project, start: Environment, trial: Trial) -> None:
+        self._context = context
+        self._project = project
+        self._trial = trial
+        self._resolver = Resolver(context)
+        used = needs.usage(project, context.workspace.classes)
+        own = wheels.build(context, project)
         groups = {**declared.groups(project), **own.extras}
         for_tests = needs.for_tests(own.name, groups, used, packaged=project.packaged and not own.failure)
         for_tests += [line for line in needs.for_services(own.name, groups, start.services) if line not in for_tests]
         listed = needs.for_tests(own.name, groups, used, packaged=False)
-        whole = family.gather(shop, project, own, listed)
-        replaced = {name_of(line) for line in (*shop.amendment.add, *shop.amendment.drop)} | whole.names
+        whole = family.gather(context, project, own, listed)
+        replaced = {name_of(line) for line in (*context.amendment.add, *context.amendment.drop)} | whole.names
         self._distribution = distribution = whole.without(replaced)
         # A release of the repo's own code, from the index, would stand in for what the tree lacks.
-        added = [line for line in shop.amendment.add if name_of(line) not in whole.names]
+        added = [line for line in context.amendment.add if name_of(line) not in whole.names]
         self._own_names = whole.names
         self._for_tests, self._notes = needs.workable([line for line in for_tests if name_of(line) not in replaced])
         self._for_tests[:0] = added
@@ -60,15 +62,15 @@ class Builder:
         self._locked = [pin for pin in locks.pins(project) if name_of(pin) not in replaced]
         self._left_out: dict[str, str] = {}  # plugins that stop pytest, each with its note
         self._wants_old_pytest = used.needs_pytest_7
-        self._installer = Installer(shop, distribution, self._for_tests, used.always_imported)
-        path = f"{shop.packages}/bin:/usr/local/bin:/usr/bin:/bin"
+        self._installer = Installer(context, distribution, self._for_tests, used.always_imported)
+        path = f"{context.packages}/bin:/usr/local/bin:/usr/bin:/bin"
         self._environment = replace(
             start,
             python=self._installer.python,
             import_roots=distribution.layout.roots,
             modules=distribution.layout.modules,
             release=f"{distribution.name}=={distribution.version}" if distribution.name else "",
-            variables={**shop.variables, "PATH": path, "VIRTUAL_ENV": str(shop.packages)},
+            variables={**context.variables, "PATH": path, "VIRTUAL_ENV": str(context.packages)},
         )
 
     def build(
@@ -81,36 +83,40 @@ class Builder:
         first = self._first_recipe()
         self._require_the_best_python(first, other_pythons)
         for note in self._notes:
-            self._shop.progress(note)
-        self._shop.progress("Installing dependencies")
+            self._context.progress(note)
+        self._context.progress("Installing dependencies")
         best = last = self._attempt(first)
         repairs = [self._compiled, self._requirements_file, self._old_setuptools, self._optional_packages]
         other_versions = [self._old_pytest, self._unlocked, self._lowest, self._new_test_dependencies]
-        if fits and not self._shop.amendment.as_of:  # with a day, these have been tried
+        if fits and not self._context.amendment.as_of:  # with a day, these have been tried
             repairs += other_versions
         for repair in repairs:
             for recipe in repair(best):
                 if base and repair in other_versions and recipe.why[-1] not in base.notes:
                     continue  # they would mend what the change broke
-                self._shop.progress(f"Trying again: {recipe.why[-1]}")
+                self._context.progress(f"Trying again: {recipe.why[-1]}")
                 last = self._attempt(recipe)
-                best = last if last.health.is_better_than(best.health) else best
+                if last.health.is_better_than(best.health):
+                    best = last
         if last is not best:
             self._install(best.recipe)
         return self._finished(best), best.health
 
     def _finished(self, best: _Attempt) -> Environment:
-        health, failure = best.health, self._distribution.failure
+        health = best.health
+        failure = self._distribution.failure
         if health.imports and health.fault and (reason := self._trial.pytest_failure(self._environment)):
             raise BuildFailed(f"pytest does not start:\n{reason}\n", "Pass `--python` an environment where it does.")
-        notes = [*self._notes, *best.installed.notes, *([f"{UNBUILT}\n{failure}"] if failure else [])]
+        notes = [*self._notes, *best.installed.notes]
+        if failure:
+            notes.append(f"{UNBUILT}\n{failure}")
         notes += [*best.recipe.why, *health.notes()]
         return replace(best.environment, notes=tuple(notes), fault=health.fault)
 
     def _first_recipe(self) -> Recipe:
         recipe = Recipe(pytest=() if "pytest" in self._own_names else Recipe.pytest)
         locked, notes = needs.workable(self._locked)
-        if day := self._shop.amendment.as_of:
+        if day := self._context.amendment.as_of:
             recipe = replace(recipe, locked_by=f"the versions of {day}")
             locked = needs.workable(self._resolved(recipe, "--exclude-newer", str(day)))[0]
         else:
@@ -125,8 +131,10 @@ class Builder:
         runtime = [str(each) for each in self._distribution.runtime]
         wanted = self._installer.wanted(recipe)
         not_pytests = [line for line in wanted if not needs.follows_pytest(line)]
-        for lines in ([*wanted, *(["pytest"] if recipe.pytest else [])], not_pytests, runtime):
-            if lines and (pins := self._resolver.pins(lines, *options)) is not None:
+        everything = [*wanted, "pytest"] if recipe.pytest else wanted
+        for lines in (everything, not_pytests, runtime):
+            pins = self._resolver.pins(lines, *options) if lines else None
+            if pins is not None:
                 return [pin for pin in pins if name_of(pin) not in self._own_names]
         if runtime:
             raise BuildFailed(f"The dependencies cannot be resolved with {' '.join(options)}.", "Choose another day.")
@@ -145,17 +153,22 @@ class Builder:
             return {name_of(line): line for line in lacks.wheels if needs.holds_back(line) or line in lacks.releases}
 
         unmet = best = unmet_on("")
+        if not unmet:
+            return
         chosen = ""
-        for version in others() if unmet else ():
-            if best and len(unmet_there := unmet_on(version)) < len(best):
+        for version in others():
+            if not best:
+                break
+            unmet_there = unmet_on(version)
+            if len(unmet_there) < len(best):
                 chosen, best = version, unmet_there
         if chosen:
             raise OtherPython(chosen, [line for name, line in unmet.items() if name not in best])
 
     def _install(self, recipe: Recipe) -> Installed:
         installed = self._installer.install(recipe)
-        if self._shop.setup:
-            commands.run(self._shop, self._project, self._environment)
+        if self._context.setup:
+            commands.run(self._context, self._project, self._environment)
             self._installer.take_out_the_project()
         for name, note in self._left_out.items():
             self._installer.uninstall(name)
@@ -164,8 +177,8 @@ class Builder:
 
     def _attempt(self, recipe: Recipe) -> _Attempt:
         installed = self._install(recipe)
-        self._shop.progress("Trying the environment on some of the tests")
-        start = replace(self._environment, built=self._shop.built if self._shop.built.exists() else None)
+        self._context.progress("Trying the environment on some of the tests")
+        start = replace(self._environment, built=self._context.built if self._context.built.exists() else None)
         environment, health = self._trial.choose_command(start)
         if "." in health.run.collection_errors and (broken := self._broken_plugins(start)):
             for name in broken:

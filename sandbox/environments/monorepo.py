@@ -19,6 +19,7 @@ _ASIDE = re.compile(
     r"|docs?|examples?|samples?|demos?|templates?|benchmarks?|\{\{.*)(/.*)?"
 )
 _REQUIREMENTS = ("requirements.txt", "requirements/base.txt", "Pipfile")
+_REMOTE_URL = re.compile(r"(\w+\+)?(https?|ssh|git)://")
 
 
 def locate(repo: Project, named: str | None, classes: PathClasses, *, near: str | None = None) -> Project:
@@ -28,8 +29,10 @@ def locate(repo: Project, named: str | None, classes: PathClasses, *, near: str 
     if repo.packaged and not table(repo.pyproject, "tool", "uv", "workspace"):
         return repo
     found = [project for project in _packaged(repo) if project.folder != "." and not _ASIDE.fullmatch(project.folder)]
-    found += [each for each in _applications(repo) if all(each.folder != other.folder for other in found)]
-    outer = [each for each in found if not any(each.folder.startswith(f"{other.folder}/") for other in found)]
+    packaged = {each.folder for each in found}
+    found += [each for each in _applications(repo) if each.folder not in packaged]
+    prefixes = tuple(f"{each.folder}/" for each in found)
+    outer = [each for each in found if not each.folder.startswith(prefixes)]
     if not outer or _has_own_code(repo, [each.folder for each in outer], classes):
         return repo
     outer = [each for each in found if each.folder == near] or outer
@@ -58,11 +61,13 @@ def folder_of(repo: Project, name: str, source: str) -> Project:
 
 def test_folder(project: Project, classes: PathClasses) -> str:
     """The project's own, unless the tests are kept beside it."""
-    own, anywhere = (
-        any(path.endswith(".py") and classes.of(each.in_repo(path)) == "tests" for path in each.blobs)
-        for each in (project, project.repo.at("tests"))
-    )
-    return "." if anywhere and not own else project.folder
+    if not _has_tests(project, classes) and _has_tests(project.repo.at("tests"), classes):
+        return "."
+    return project.folder
+
+
+def _has_tests(project: Project, classes: PathClasses) -> bool:
+    return any(path.endswith(".py") and classes.of(project.in_repo(path)) == "tests" for path in project.blobs)
 
 
 class Siblings:
@@ -74,10 +79,11 @@ class Siblings:
 
     def meant_by(self, requirement: Requirement, asker: Project) -> Project | None:
         name = canonicalize_name(requirement.name)
-        if (found := self._by_name.get(name)) is None:
+        found = self._by_name.get(name)
+        if found is None:
             return None
         if requirement.url:
-            return None if re.match(r"(\w+\+)?(https?|ssh|git)://", requirement.url) else found
+            return None if _REMOTE_URL.match(requirement.url) else found
         sources = {
             **table(asker.repo.pyproject, "tool", "uv", "sources"),
             **table(asker.pyproject, "tool", "uv", "sources"),
@@ -103,8 +109,13 @@ def _applications(repo: Project) -> list[Project]:
         return []
     folders = sorted({str(PurePosixPath(path).parent) for path in repo.blobs if path.count("/") == 1})
     projects = [repo.at(folder) for folder in folders if not is_aside(folder)]
-    listed = [each for each in projects if any(name in each.blobs for name in _REQUIREMENTS)]
-    return [each for each in listed if "manage.py" in each.blobs or any(p.startswith("tests/") for p in each.blobs)]
+    return [project for project in projects if _is_application(project)]
+
+
+def _is_application(project: Project) -> bool:
+    if not any(name in project.blobs for name in _REQUIREMENTS):
+        return False
+    return "manage.py" in project.blobs or any(path.startswith("tests/") for path in project.blobs)
 
 
 def _has_own_code(repo: Project, others: Iterable[str], classes: PathClasses) -> bool:
@@ -112,7 +123,8 @@ def _has_own_code(repo: Project, others: Iterable[str], classes: PathClasses) ->
     prefixes = tuple(f"{folder}/" for folder in others)
     rest = repo.without(lambda path: path.startswith(prefixes))
     where = layout.guessed(rest)
-    if any(rest.at(root).at(name).blobs.keys() & {"__init__.py"} for root in where.roots for name in where.modules):
-        return True
+    for root in where.roots:
+        if any("__init__.py" in rest.at(root).at(name).blobs for name in where.modules):
+            return True
     tested = any(path.endswith(".py") and classes.of(path) == "tests" for path in rest.blobs)
     return bool(where.modules) and (tested or repo.packaged or "requirements.txt" in rest.blobs)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -14,6 +15,9 @@ from .project import Project
 # The last release of pkg_resources that does not warn when imported, which many suites turn into an error.
 OLD_SETUPTOOLS = "setuptools>=66.1,<67.5"
 _OTHER_WORK = re.compile(r"doc|lint|typ(e|ing)|mypy|style|bench|perf|release|integration|e2e|min|py2|pypy|fuzz")
+_TEST_GROUP = re.compile(r"(?<![a-z])(py|unit)?test")
+_DEVELOPMENT_GROUP = re.compile(r"dev|default|\bci\b")
+_BASE_GROUP = re.compile(r"requirements(/(base|common|main))?")
 _TOOLS = re.compile(
     r"(.*(sphinx|mkdocs|flake8|pylint|mypy).*|types-.*|.*-stubs|tox(-.*)?|nox(-.*)?|pre-commit.*|jupyter.*|ruff|black"
     r"|isort|pyright|ty|pyrefly|pytype|pyflakes|pycodestyle|pydocstyle|pep8.*|autopep8|autoflake|yapf|bandit|safety"
@@ -64,10 +68,12 @@ def usage(project: Project, classes: PathClasses) -> Usage:
     # What a test can do without is often a large package, or one that takes minutes to compile.
     imports = _imports(_ATTEMPTED.sub("", text) for text in tests) - local
     code = (text for path, text in sources.items() if "pkg_resources" in text and classes.of(path) == "source")
-    unasked = {_WELL_KNOWN[name] for name in (imports | (_imports(code) & {"pkg_resources"})) & _WELL_KNOWN.keys()}
+    unasked = {_WELL_KNOWN[name] for name in imports if name in _WELL_KNOWN}
+    if "pkg_resources" in _imports(code):
+        unasked.add(_WELL_KNOWN["pkg_resources"])
     everything = "\n".join([*tests, *map(project.text, _CONFIGS)])
     unasked |= {plugin for plugin, sign in _PLUGIN_SIGNS.items() if re.search(sign, everything)}
-    always = {first or second for text in tests for first, second in _UNCONDITIONAL_IMPORT.findall(text)}
+    always = _imports(tests, _UNCONDITIONAL_IMPORT)
     asked_for = {name for text in tests for name in _IMPORT_OR_SKIP.findall(text)}
     return Usage(
         test_imports=tuple(sorted(imports)),
@@ -84,38 +90,47 @@ def _distributions(modules: Iterable[str]) -> set[str]:
     return names | {f"{prefix}{name}" for name in names for prefix in ("py", "python-")}
 
 
-def _imports(texts: Iterable[str]) -> set[str]:
-    return {first or second for text in texts for first, second in _IMPORT.findall(text)}
+def _imports(texts: Iterable[str], pattern: re.Pattern[str] = _IMPORT) -> set[str]:
+    modules: set[str] = set()
+    for text in texts:
+        for after_from, after_import in pattern.findall(text):
+            modules.add(after_from or after_import)
+    return modules
 
 
 def for_tests(name: str, groups: Mapping[str, Sequence[Requirement]], used: Usage, *, packaged: bool) -> list[str]:
     """Groups named for tests, else for development; then whatever else is declared and the tests import."""
     usable = [group for group in groups if groups[group] and not _OTHER_WORK.search(group.lower())]
-    chosen = [group for group in usable if re.search(r"(?<![a-z])(py|unit)?test", group.lower())]
-    chosen = chosen or [group for group in usable if re.search(r"dev|default|\bci\b", group.lower())]
+    chosen = [group for group in usable if _TEST_GROUP.search(group.lower())]
+    if not chosen:
+        chosen = [group for group in usable if _DEVELOPMENT_GROUP.search(group.lower())]
     if not packaged or not chosen:
-        chosen += [group for group in usable if re.fullmatch(r"requirements(/(base|common|main))?", group)]
+        chosen += [group for group in usable if _BASE_GROUP.fullmatch(group)]
     wanted = [each for each in _expanded(name, chosen, groups, set()) if not _TOOLS.fullmatch(_name(each))]
     imported = _distributions(used.test_imports)
-    others = [each for group in groups.values() for each in group if _name(each) in imported]
+    others = [each for each in chain.from_iterable(groups.values()) if _name(each) in imported]
     taken = {canonicalize_name(name), *map(_name, wanted)}
     for each in (*others, *map(Requirement, used.unasked)):
         if _name(each) not in taken:
             wanted.append(each)
-            taken |= set() if each.marker else {_name(each)}
+            if not each.marker:
+                taken.add(_name(each))
     return list(dict.fromkeys(map(str, wanted)))
 
 
 def for_services(name: str, groups: Mapping[str, Sequence[Requirement]], services: Sequence[str]) -> list[str]:
     """The groups that are named for one of the services, which hold its clients."""
-    chosen = [group for group in groups if any(service in group.lower() for service in services)]
+    chosen: list[str] = []
+    for group in groups:
+        if any(service in group.lower() for service in services):
+            chosen.append(group)
     return [str(each) for each in _expanded(name, chosen, groups, set())]
 
 
 def optional(groups: Mapping[str, Sequence[Requirement]], used: Usage) -> list[str]:
     """Declared packages that tests can do without, each as it is first declared."""
     found: dict[str, str] = {}
-    for each in (each for group in groups.values() for each in group):
+    for each in chain.from_iterable(groups.values()):
         if _name(each) in used.optional and not _TOOLS.fullmatch(_name(each)):
             found.setdefault(_name(each), str(each))
     return list(found.values())
@@ -144,7 +159,10 @@ def workable(lines: Sequence[str]) -> tuple[list[str], list[str]]:
     note = f"{too_old[0]} becomes pytest 7, the oldest that redfirst can watch."
     if freed:
         note += f" These pins go with it: {', '.join(freed)}."
-    kept = [unpinned(line) if line in freed else line for line in lines if line not in too_old]
+    kept: list[str] = []
+    for line in lines:
+        if line not in too_old:
+            kept.append(unpinned(line) if line in freed else line)
     return [*kept, "pytest<8"], [note]
 
 

@@ -14,9 +14,9 @@ from .candidates import GIVEN, Candidate, candidates
 from .command_line import SuiteCommand
 from .environment import Environment
 from .managed import UNBUILT
-from .order import Order
 from .project import Project
 from .recipes import Repair
+from .spec import EnvironmentSpec
 from .trial import Trial
 
 
@@ -48,7 +48,8 @@ def prepare_environment(
     """
     if base and not _note(base, recipes.AMENDED):
         repair = None
-    repo, old_repo = _repo(workspace, tree), _repo(workspace, workspace.base_tree)
+    repo = _repo(workspace, tree)
+    old_repo = _repo(workspace, workspace.base_tree)
     given = command_line.parse(test_command, repo) if test_command else None
     located = monorepo.locate(repo, project, workspace.classes, near=given.folder if given else None)
     # A change cannot choose the command that judges it, unless the base has none that runs.
@@ -65,7 +66,7 @@ def prepare_environment(
         required=base.command if base and holds else None,
         find_near=near,
     )
-    order = Order(
+    spec = EnvironmentSpec(
         workspace=workspace,
         tree=tree,
         sandbox=sandbox,
@@ -80,8 +81,8 @@ def prepare_environment(
         progress=progress,
     )
     try:
-        build = recipes.fulfil(order, cache.resolve() / "recipes", repair)
-        environment = overlay.with_packages(build.shop, build.environment, sorted(extra))
+        build = recipes.fulfil(spec, cache.resolve() / "recipes", repair)
+        environment = overlay.with_packages(build.context, build.environment, sorted(extra))
     except OSError as error:
         raise DependencyFailed(
             f"The environment cannot be built: {error}.", f"Check that {cache} is writable and its disk is not full."

@@ -21,8 +21,12 @@ def say(**facts: object) -> None:
 def import_own(name: str, here: Path) -> Any:
     """A namespace package always imports, so the first package that the tree has in it is imported too."""
     module = importlib.import_module(name)
-    folders = [] if getattr(module, "__file__", None) else [Path(each) for each in getattr(module, "__path__", ())]
-    children = [child for folder in folders if here in folder.resolve().parents for child in sorted(folder.iterdir())]
+    if getattr(module, "__file__", None):
+        return module
+    children: list[Path] = []
+    for folder in map(Path, getattr(module, "__path__", ())):
+        if here in folder.resolve().parents:
+            children += sorted(folder.iterdir())
     for child in children:
         if child.name.isidentifier() and not child.name.startswith("test") and (child / "__init__.py").is_file():
             return importlib.import_module(f"{name}.{child.name}")
@@ -67,7 +71,9 @@ def start_pytest(plugins: list[str] | None) -> None:
     new_enough = hasattr(pytest, "version_tuple")  # new in 7
     if not new_enough:
         print(f"redfirst needs pytest 7 or later, and this is {pytest.__version__}.", file=sys.stderr)
-    only = [word for plugin in plugins or () for word in ("-p", plugin)]
+    only: list[str] = []
+    for plugin in plugins or ():
+        only += ["-p", plugin]
     nothing = ["--noconftest", "-c", os.devnull, "--rootdir=.", "--ignore-glob=*", "-p", "no:cacheprovider"]
     pytest.main(["--collect-only", "-qqq", *nothing, *only], plugins=[Started(new_enough)])
 
@@ -75,8 +81,12 @@ def start_pytest(plugins: list[str] | None) -> None:
 def list_plugins() -> None:
     from importlib.metadata import distributions
 
-    plugins = [(each.metadata["Name"], point) for each in distributions() for point in each.entry_points]
-    say(plugins={point.value.split(":")[0]: name for name, point in plugins if point.group == "pytest11"})
+    plugins: dict[str, str] = {}
+    for distribution in distributions():
+        for point in distribution.entry_points:
+            if point.group == "pytest11":
+                plugins[point.value.split(":")[0]] = distribution.metadata["Name"]
+    say(plugins=plugins)
 
 
 def main(stage: str, arguments: list[str]) -> None:

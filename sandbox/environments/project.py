@@ -17,6 +17,7 @@ from packaging.version import InvalidVersion, Version
 from ...policies.text import decode
 
 _CHANGELOG = re.compile(r"(docs?/)?(change(s|log)|history|news|release[-_]?notes)(\.\w+)?", re.IGNORECASE)
+_RELEASE_HEADING = re.compile(r"(?m)^(?:\W*|\w+ )v?(\d+\.\d+(?:\.\d+)?)\b")
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
@@ -43,9 +44,12 @@ def poetry_range(constraint: str) -> str:
             numbers = [int(number) for number in re.findall(r"\d+", version)[:3]]
             first = next((place for place, number in enumerate(numbers) if number), len(numbers) - 1)
             place = first if sign == "^" else min(1, len(numbers) - 1)
-            clauses += [f">={version}", "<" + ".".join(map(str, [*numbers[:place], numbers[place] + 1]))]
+            upper = ".".join(map(str, [*numbers[:place], numbers[place] + 1]))
+            clauses += [f">={version}", f"<{upper}"]
+        elif sign in ("", "="):
+            clauses.append(f"=={version}")
         else:
-            clauses.append(f"{'==' if sign in ('', '=') else sign}{version}")
+            clauses.append(f"{sign}{version}")
     return ",".join(clauses)
 
 
@@ -165,10 +169,7 @@ class Project:
     @cached_property
     def version(self) -> str:
         """The best guess, for projects that would ask git."""
-        for guess in (
-            self._field("version"),
-            *re.findall(r"(?m)^(?:\W*|\w+ )v?(\d+\.\d+(?:\.\d+)?)\b", self.changelog),
-        ):
+        for guess in (self._field("version"), *_RELEASE_HEADING.findall(self.changelog)):
             with suppress(InvalidVersion):
                 return str(Version(guess))
         return "0.0.0"

@@ -12,8 +12,8 @@ from . import cache as store
 from . import declared, layout
 from .amendment import Amendment
 from .build_folders import BuildFailed
-from .choice import settle
-from .order import Build, Order
+from .choice import choose_build
+from .spec import Build, EnvironmentSpec
 
 AMENDED = "The environment follows a model's recipe"
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py", "Pipfile")
@@ -30,21 +30,23 @@ class Trouble:
 Repair = Callable[[Trouble], Amendment | None]  # None when it gives up, or its budget is spent
 
 
-def fulfil(order: Order, folder: Path, repair: Repair | None) -> Build:
+def fulfil(spec: EnvironmentSpec, folder: Path, repair: Repair | None) -> Build:
     """By the saved recipe, else the automatic one, else one that `repair` comes up with."""
-    if order.as_it_is:
-        return settle(order, Amendment())
-    file = folder / f"{_key(order)}.json"
-    saved = _load(file, order)
+    if spec.as_it_is:
+        return choose_build(spec, Amendment())
+    file = folder / f"{_key(spec)}.json"
+    saved = _load(file, spec)
     if saved and saved.changes():
-        if not _fault(outcome := _attempt(order, saved)) and isinstance(outcome, Build):
+        outcome = _attempt(spec, saved)
+        if isinstance(outcome, Build) and not _fault(outcome):
             return _noting(outcome, saved, file)
-        order.progress(f"The recipe in {file} no longer works.")
-    outcome = _attempt(order, Amendment())
+        spec.progress(f"The recipe in {file} no longer works.")
+    outcome = _attempt(spec, Amendment())
     # An empty recipe records that no repair helped an environment that works in part.
     settled = isinstance(outcome, Build) and saved and not saved.changes()
-    if repair and (error := _fault(outcome)) and not settled:
-        if repaired := _repaired(order, error, repair):
+    error = _fault(outcome)
+    if repair and error and not settled:
+        if repaired := _repaired(spec, error, repair):
             _save(file, repaired[1])
             return _noting(*repaired, file)
         if isinstance(outcome, Build):
@@ -55,32 +57,33 @@ def fulfil(order: Order, folder: Path, repair: Repair | None) -> Build:
     return outcome
 
 
-def _repaired(order: Order, error: str, repair: Repair) -> tuple[Build, Amendment] | None:
-    project = order.project
+def _repaired(spec: EnvironmentSpec, error: str, repair: Repair) -> tuple[Build, Amendment] | None:
+    project = spec.project
     paths = [*_PACKAGING, *filter(declared.REQUIREMENTS_FILE.fullmatch, project.blobs)]
     files = {path: project.text(path) for path in paths if path in project.blobs}
-    pythons = [] if order.python else order.source.versions()
+    pythons = [] if spec.python else spec.source.versions()
     tried: list[tuple[Amendment, str]] = []
     while amendment := repair(Trouble(error=error, files=files, pythons=pythons, tried=tuple(tried))):
         if amendment.changes() in [{}, *(earlier.changes() for earlier, _ in tried)]:
             tried.append((amendment, "This changes nothing, or was tried before."))
             continue
-        order.progress(f"Trying the model's recipe: {json.dumps(amendment.changes())}")
-        outcome = _attempt(order, amendment)
-        if not (fault := _fault(outcome)) and isinstance(outcome, Build):
+        spec.progress(f"Trying the model's recipe: {json.dumps(amendment.changes())}")
+        outcome = _attempt(spec, amendment)
+        fault = _fault(outcome)
+        if isinstance(outcome, Build) and not fault:
             return outcome, amendment
         tried.append((amendment, fault))
     return None
 
 
-def _attempt(order: Order, amendment: Amendment) -> Build | BuildFailed:
+def _attempt(spec: EnvironmentSpec, amendment: Amendment) -> Build | BuildFailed:
     """An outage, or a full disk, is raised: no recipe mends those."""
     try:
-        return settle(order, amendment)
+        return choose_build(spec, amendment)
     except BuildFailed as failure:
         return failure
     except BadInput as error:
-        if order.python or not amendment.python:
+        if spec.python or not amendment.python:
             raise
         return BuildFailed(error.cause, error.remedy)
 
@@ -94,20 +97,20 @@ def _noting(build: Build, amendment: Amendment, file: Path) -> Build:
     return replace(build, environment=replace(build.environment, notes=(*build.environment.notes, note)))
 
 
-def _key(order: Order) -> str:
+def _key(spec: EnvironmentSpec) -> str:
     """A recipe outlasts commits and releases, but not a change in what the project requires."""
-    project = order.project
+    project = spec.project
     requirements = declared.runtime(project), declared.groups(project), project.requires_python
-    return store.digest(project.name, project.folder, layout.guessed(project), *requirements, order.setup)
+    return store.digest(project.name, project.folder, layout.guessed(project), *requirements, spec.setup)
 
 
-def _load(file: Path, order: Order) -> Amendment | None:
+def _load(file: Path, spec: EnvironmentSpec) -> Amendment | None:
     try:
         return Amendment.model_validate_json(file.read_bytes())
     except FileNotFoundError:
         return None
     except ValueError:
-        order.progress(f"{file} is not a recipe that this version can read, so it is passed over.")
+        spec.progress(f"{file} is not a recipe that this version can read, so it is passed over.")
         return None
 
 

@@ -2,13 +2,12 @@
 
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from ..backends.protocol import Completed
 from . import declared
-from .build_folders import Workshop, require_no_outage
+from .build_folders import BuildContext, require_no_outage
 from .needs import name_of
 from .project import items, table
 
@@ -19,17 +18,19 @@ class Lacks(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, shop: Workshop) -> None:
-        self._shop = shop
+    def __init__(self, context: BuildContext) -> None:
+        self._context = context
 
     def constraints(self, locked: Sequence[str]) -> list[str]:
         """uv's options for these pins."""
-        return ["-c", str(self._shop.give("lock.txt", "\n".join(locked).encode()))] if locked else []
+        return ["-c", str(self._context.give("lock.txt", "\n".join(locked).encode()))] if locked else []
 
     def pins(self, lines: Sequence[str], *options: str) -> list[str] | None:
         """A version for each requirement and all that it needs; None if there is no solution."""
         result = self._compile(lines, *options)
-        return None if result.exit_code else [str(pin) for pin in declared.parsed(result.stdout.splitlines())]
+        if result.exit_code:
+            return None
+        return [str(pin) for pin in declared.parsed(result.stdout.splitlines())]
 
     def lacks(self, lines: Sequence[str], *, locked: Sequence[str] = (), version: str = "") -> Lacks:
         """What the index lacks for these requirements, on the build's Python or on another version."""
@@ -41,7 +42,8 @@ class Resolver:
         if len(lines) == 1:
             return Lacks(releases=list(lines), wheels=list(lines))
         half = len(lines) // 2
-        first, second = (self.lacks(part, locked=locked, version=version) for part in (lines[:half], lines[half:]))
+        first = self.lacks(lines[:half], locked=locked, version=version)
+        second = self.lacks(lines[half:], locked=locked, version=version)
         return Lacks(releases=first.releases + second.releases, wheels=first.wheels + second.wheels)
 
     def release_day(self, name: str, version: str) -> date | None:
@@ -55,13 +57,17 @@ class Resolver:
     def _packages(self, lines: Sequence[str], *options: str) -> list[dict[str, Any]] | None:
         """The release that meets each requirement, with those of its files that suit the Python."""
         result = self._compile(lines, "--no-deps", "--format", "pylock.toml", *options)
-        with suppress(tomllib.TOMLDecodeError):
-            return None if result.exit_code else list(map(table, items(tomllib.loads(result.stdout).get("packages"))))
-        return None
+        if result.exit_code:
+            return None
+        try:
+            lock = tomllib.loads(result.stdout)
+        except tomllib.TOMLDecodeError:
+            return None
+        return [table(package) for package in items(lock.get("packages"))]
 
     def _compile(self, lines: Sequence[str], *options: str) -> Completed:
-        source = self._shop.give("requirements.in", "\n".join(lines).encode())
-        plain = ("--python", self._shop.python, "--no-header", "--no-annotate")
-        result = self._shop.uv("pip", "compile", *plain, *options, source)
+        source = self._context.give("requirements.in", "\n".join(lines).encode())
+        plain = ("--python", self._context.python, "--no-header", "--no-annotate")
+        result = self._context.uv("pip", "compile", *plain, *options, source)
         require_no_outage(result, "Dependencies cannot be resolved")
         return result

@@ -8,6 +8,10 @@ from contextlib import suppress
 from .project import Project, items, table
 
 _RUNS_TESTS = re.compile(r"\.run\(.*'(pytest|py\.test|unittest|test|[\w./]*tests\.py)'")
+_TOX_REFERENCE = re.compile(r"\{\[([^]]+)\](\w+)\}")  # {[section]key}
+_TOX_ROOT = re.compile(r"\{tox_?(inidir|root)\}(/|\{/\})")
+_TOX_CONDITION = re.compile(r"([\w!{},.-]+) ?:\s+(.*)")
+_OPTION_ALONE = re.compile(r"(?m)^(-[a-z]|--requirement|--constraint|--group)\n")
 
 
 def tox_environments(project: Project) -> list[dict[str, object]]:
@@ -27,9 +31,9 @@ def tox_lines(value: object, project: Project) -> Iterator[str]:
     """Lines for every Python 3. Those for one factor (`django22: ...`) belong to a matrix that is not run."""
     sections = tox_sections(project)
     text = "\n".join(map(str, items(value))).replace("\\\n", " ")
-    text = re.sub(r"\{\[([^]]+)\](\w+)\}", lambda found: table(sections, found[1]).get(found[2], ""), text)
-    for line in items(re.sub(r"\{tox_?(inidir|root)\}(/|\{/\})", "", text)):
-        condition = re.match(r"([\w!{},.-]+) ?:\s+(.*)", line)
+    text = _TOX_REFERENCE.sub(lambda found: table(sections, found[1]).get(found[2], ""), text)
+    for line in items(_TOX_ROOT.sub("", text)):
+        condition = _TOX_CONDITION.match(line)
         if not condition:
             yield line
         elif re.fullmatch(r"py3?|!\w+|tests?", condition[1]):
@@ -66,12 +70,15 @@ def nox_lines(project: Project) -> Iterator[str]:
     for session in nox_sessions(project):
         for call in ast.walk(session):
             if isinstance(call, ast.Call) and ast.unparse(call.func).endswith(".install"):
-                words = "\n".join(word for argument in call.args for word in _words(argument, names))
-                yield from re.sub(r"(?m)^(-[a-z]|--requirement|--constraint|--group)\n", r"\1 ", words).splitlines()
+                words: list[str] = []
+                for argument in call.args:
+                    words += _words(argument, names)
+                yield from _OPTION_ALONE.sub(r"\1 ", "\n".join(words)).splitlines()
 
 
 def _words(argument: ast.expr, names: dict[str, ast.expr]) -> list[str]:
     node = argument.value if isinstance(argument, ast.Starred) else argument
     with suppress(ValueError, TypeError):
-        return [word for word in items(ast.literal_eval(names.get(ast.unparse(node), node))) if isinstance(word, str)]
+        value = ast.literal_eval(names.get(ast.unparse(node), node))
+        return [word for word in items(value) if isinstance(word, str)]
     return ["?"]  # not a requirement, but it keeps its place after an option

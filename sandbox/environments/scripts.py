@@ -16,6 +16,7 @@ from .project import Project, items, table
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _SHELL_CALL = re.compile(r"(?:\w+ run +)?(?:(?:ba)?sh +)?([\w./-]+)")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba)?sh\b")
+_ALL_ARGUMENTS = re.compile(r"""["']?\$(@|\{@\}|\*)["']?""")
 _MAKE_RULE = re.compile(r"(?m)^([\w-]+)[ \t]*:(?!=)(.*)\n((?:\t.*\n|\n)*)")
 _MAKE_VARIABLE = re.compile(r"(?m)^(export +)?(\w+) *[:?]?= *(.*)$")
 
@@ -38,20 +39,25 @@ def scripts(project: Project) -> dict[str, list[Script]]:
         "the Makefile": _makefile(project),
         "the CI workflow": chain(_github(project.repo), _gitlab(project.repo)),
     }
-    return {tool: [_expanded(script, project) for script in each] for tool, each in found.items()}
+    expanded: dict[str, list[Script]] = {}
+    for tool, own in found.items():
+        expanded[tool] = [_expanded(script, project) for script in own]
+    return expanded
 
 
 def _expanded(script: Script, project: Project) -> Script:
     """With the lines of the repo's shell scripts in the place of each call to one."""
     start = project.repo.at(script.folder) if script.folder else project
-    waiting, lines, seen = list(script.lines), list[str](), set[str]()
+    waiting = list(script.lines)
+    lines: list[str] = []
+    seen: set[str] = set()
     while waiting:
         line = waiting.pop(0)
         called = _SHELL_CALL.match(line)
         text = start.text(called[1]) if called and called[1] not in seen else ""
         if called and _SHELL_SCRIPT.match(text):
             seen.add(called[1])
-            waiting[:0] = items(re.sub(r"""["']?\$(@|\{@\}|\*)["']?""", "", text.replace("\\\n", " ")))
+            waiting[:0] = items(_ALL_ARGUMENTS.sub("", text.replace("\\\n", " ")))
         else:
             lines.append(line)
     return replace(script, lines=lines)
@@ -61,13 +67,17 @@ def _tox(project: Project) -> Iterator[Script]:
     for env in runners.tox_environments(project):
         commands = env.get("commands")
         if not isinstance(commands, str):  # TOML gives each command as its words
-            commands = [shlex.join(word for word in items(each) if isinstance(word, str)) for each in items(commands)]
+            commands = [_as_line(words) for words in items(commands)]
         lines = [_without_substitutions(line) for line in runners.tox_lines(commands, project)]
         start = next(runners.tox_lines(env.get("changedir") or env.get("change_dir"), project), None)
         paths = [value for name, value in runners.settings(project) if name == "PYTHONPATH" and not start]
         variables = {"PYTHONPATH": re.sub(r"\{tox_?(inidir|root)\}", ".", str(paths[0]))} if paths else {}
         if start is None or "{" not in start:
             yield Script(lines, project.in_repo(start) if start else None, variables)
+
+
+def _as_line(words: object) -> str:
+    return shlex.join(word for word in items(words) if isinstance(word, str))
 
 
 def _without_substitutions(line: str) -> str:

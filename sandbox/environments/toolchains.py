@@ -50,10 +50,12 @@ class Source(Protocol):
 class Host:
     def toolchain(self, project: Project, python: str | None) -> tuple[Toolchain, list[str]]:
         named = python is not None and not interpreters.is_version(python)
-        if python is not None:
-            found = (interpreters.by_path if named else interpreters.by_version)(python)
-        else:
+        if python is None:
             found = self._preferred(project) or interpreters.fitting(project.requires_python)
+        elif named:
+            found = interpreters.by_path(python)
+        else:
+            found = interpreters.by_version(python)
         notes = [] if found else [f"The project asks for Python {project.requires_python}, which is not installed."]
         path = found or interpreters.own()
         identity = store.python_identity(path, with_packages=named)
@@ -80,7 +82,8 @@ class Image:
     def __init__(self, sandbox: Sandbox, home: Path) -> None:
         assert isinstance(sandbox, Imaged)
         self._sandbox: Sandbox = sandbox
-        self._name, self._id = sandbox.image, sandbox.image_id
+        self._name = sandbox.image
+        self._id = sandbox.image_id
         self._home = home
 
     def toolchain(self, project: Project, python: str | None) -> tuple[Toolchain, list[str]]:
@@ -137,7 +140,8 @@ class Image:
         def fetch() -> Environment:
             from .index.relay import Relay
 
-            (target := folder / "tools").mkdir()
+            target = folder / "tools"
+            target.mkdir()
             argv = ["/bin/sh", "-c", _FETCH_UV, "sh", str(python), str(target), wanted]
             limits = Limits(seconds=600)
             command = Command(argv=argv, cwd=target, writable=[target], network=True, limits=limits)

@@ -58,7 +58,7 @@ class Trial:
             if (health.works and is_whole) or health.run.out_of_time or not (self.test_files or health.errors):
                 return outcome, health
             tried.append((outcome, health))
-        return max(tried, key=lambda pair: _promise(*pair))
+        return max(tried, key=lambda pair: _rank(*pair))
 
     def health(self, environment: Environment) -> Health:
         """With the command that the environment has."""
@@ -142,12 +142,17 @@ def with_command(environment: Environment, candidate: Candidate) -> Environment:
 
 def _needs_a_framework(environment: Environment, health: Health) -> bool:
     """Whether one started, or something failed to load within one."""
+    if environment.framework:
+        return True
     packages = [f"/{framework.NAME}/" for framework in frameworks.ALL]
-    within = [frame.path for failure in health.errors for frame in failure.frames if frame.origin == "outside"]
-    return bool(environment.framework) or any(package in path for package in packages for path in within)
+    for failure in health.errors:
+        for frame in failure.frames:
+            if frame.origin == "outside" and any(package in frame.path for package in packages):
+                return True
+    return False
 
 
-def _promise(environment: Environment, health: Health) -> tuple[bool, ...]:
+def _rank(environment: Environment, health: Health) -> tuple[bool, ...]:
     """A command that lacks only a server is the right one, and so is a framework's own that fails in its set-up."""
     found_tests = bool(health.run.results or health.errors)
     is_its_own = bool(environment.program) and _needs_a_framework(environment, health)

@@ -14,12 +14,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from . import declared, layout
-from .build_folders import Workshop, empty_build_folder, ending, require_no_outage
+from .build_folders import BuildContext, empty_build_folder, ending, require_no_outage
 from .layout import Layout
 from .project import Project, table
 
 _LARGEST = 2**30
-_PRETENDERS = (
+_VERSION_VARIABLES = (
     "SETUPTOOLS_SCM_PRETEND_VERSION",
     "PDM_BUILD_SCM_VERSION",
     "PBR_VERSION",
@@ -29,6 +29,7 @@ _PRETENDERS = (
 _OLD_BUILD_TOOLS = b"setuptools<68\nsetuptools-scm<8\ncython<3\n"
 _COMPILER_ERROR = re.compile(r":\d+:\d+: (fatal )?error")
 _EXTRA = re.compile(r"""(?: and )?extra == ["']([^"']+)["']""")
+_METADATA_FILE = re.compile(r"[^/]+\.dist-info/(METADATA|entry_points\.txt|top_level\.txt)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,10 +61,10 @@ class Distribution:
             siblings=[each.without(names) for each in self.siblings],
         )
 
-    def hollow_wheels(self, shop: Workshop) -> list[str]:
-        return [each._hollow_wheel(shop) for each in (self, *self.siblings) if each.name]
+    def metadata_wheels(self, context: BuildContext) -> list[str]:
+        return [each._metadata_wheel(context) for each in (self, *self.siblings) if each.name]
 
-    def _hollow_wheel(self, shop: Workshop) -> str:
+    def _metadata_wheel(self, context: BuildContext) -> str:
         """A wheel with no code. It gives the resolver the project's version, and the project its entry points."""
         stem = f"{canonicalize_name(self.name).replace('-', '_')}-{self.version}"
         files = {**self.metadata, "WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
@@ -72,7 +73,7 @@ class Distribution:
         with zipfile.ZipFile(content, "w") as archive:
             for name, data in files.items():
                 archive.writestr(f"{stem}.dist-info/{name}", data)
-        return str(shop.give(f"{stem}-py3-none-any.whl", content.getvalue()))
+        return str(context.give(f"{stem}-py3-none-any.whl", content.getvalue()))
 
 
 def unbuilt(project: Project, failure: str = "") -> Distribution:
@@ -80,9 +81,8 @@ def unbuilt(project: Project, failure: str = "") -> Distribution:
     name = project.name if project.packaged else ""
     metadata = {"METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {project.version}\n".encode()}
     scripts = table(project.pyproject, "project", "scripts")
-    metadata["entry_points.txt"] = "\n".join(
-        ["[console_scripts]", *(f"{k} = {v}" for k, v in scripts.items())]
-    ).encode()
+    entries = [f"{script} = {target}" for script, target in scripts.items()]
+    metadata["entry_points.txt"] = "\n".join(["[console_scripts]", *entries]).encode()
     return Distribution(
         name=name,
         version=project.version,
@@ -94,45 +94,59 @@ def unbuilt(project: Project, failure: str = "") -> Distribution:
     )
 
 
-def build(shop: Workshop, project: Project) -> Distribution:
-    """Build the wheel, and put what the build generated into `shop.built`."""
+def build(context: BuildContext, project: Project) -> Distribution:
+    """Build the wheel, and put what the build generated into `context.built`."""
     if not project.makes_a_wheel:
         return unbuilt(project)
-    shop.progress("Building the project" if project.folder == "." else f"Building {project.folder}")
-    amended = "\n".join(shop.amendment.build_constraints).encode()
-    output, failure = shop.temporary / "wheel", ""
-    for constraints in [amended] if amended else [b"", _OLD_BUILD_TOOLS]:
+    context.progress("Building the project" if project.folder == "." else f"Building {project.folder}")
+    amended = "\n".join(context.amendment.build_constraints).encode()
+    output = context.temporary / "wheel"
+    failure = ""
+    attempts = [amended] if amended else [b"", _OLD_BUILD_TOOLS]
+    for constraints in attempts:
         empty_build_folder(output)
-        copy = shop.export()
-        limits = shop.give("build-constraints.txt", constraints)
-        arguments = ("build", "--wheel", "--no-sources", "--python", shop.python, "-b", limits, "-o", output)
-        result = shop.uv(
-            *arguments, copy / project.folder, env=dict.fromkeys(_PRETENDERS, project.version), writable=[copy, output]
+        copy = context.export()
+        limits = context.give("build-constraints.txt", constraints)
+        arguments = ("build", "--wheel", "--no-sources", "--python", context.python, "-b", limits, "-o", output)
+        result = context.uv(
+            *arguments,
+            copy / project.folder,
+            env=dict.fromkeys(_VERSION_VARIABLES, project.version),
+            writable=[copy, output],
         )
         wheels = [path for path in output.glob("*.whl") if path.is_file() and not path.is_symlink()]
         if result.exit_code == 0 and wheels:
             try:
-                return _opened(shop, project, wheels[0])
+                return _opened(context, project, wheels[0])
             except (zipfile.BadZipFile, ValueError, KeyError) as error:
                 return unbuilt(project, f"Its wheel cannot be read: {error}")
         require_no_outage(result, "The project cannot be built")
-        complaints = [line for line in result.stderr.splitlines() if _COMPILER_ERROR.search(line)][:5]
-        failure = failure or ending("\n".join(dict.fromkeys([*complaints, *ending(result.stderr).splitlines()])), 17)
+        failure = failure or _build_errors(result.stderr)
         if result.timed_out:
             break
     return unbuilt(project, failure or "The build made no wheel.")
 
 
-def _opened(shop: Workshop, project: Project, wheel: Path) -> Distribution:
+def _build_errors(output: str) -> str:
+    """The compiler's first errors, and the end of the output."""
+    errors = [line for line in output.splitlines() if _COMPILER_ERROR.search(line)]
+    lines = dict.fromkeys([*errors[:5], *ending(output).splitlines()])
+    return ending("\n".join(lines), 17)
+
+
+def _opened(context: BuildContext, project: Project, wheel: Path) -> Distribution:
     with zipfile.ZipFile(wheel) as archive:
         if sum(member.file_size for member in archive.infolist()) > _LARGEST:
             raise ValueError("it holds more than 1 GB")
         members = [name for name in archive.namelist() if name[0] != "/" and name[-1] != "/" and "../" not in name]
-        about = re.compile(r"[^/]+\.dist-info/(METADATA|entry_points\.txt|top_level\.txt)")
-        metadata = {found[1]: archive.read(name) for name in members if (found := about.fullmatch(name))}
+        metadata: dict[str, bytes] = {}
+        for member in members:
+            if found := _METADATA_FILE.fullmatch(member):
+                metadata[found[1]] = archive.read(member)
         where = layout.of_wheel(project, members) or layout.guessed(project)
         for path, data in _generated(project, archive, members, where):
-            if (target := shop.built / project.in_repo(path)).is_relative_to(shop.built) and ".." not in target.parts:
+            target = context.built / project.in_repo(path)
+            if target.is_relative_to(context.built) and ".." not in target.parts:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(data)
     headers = BytesHeaderParser().parsebytes(metadata["METADATA"])
@@ -143,7 +157,8 @@ def _opened(shop: Workshop, project: Project, wheel: Path) -> Distribution:
     # The interpreter is chosen already, and the installer would refuse one that the project does not list.
     metadata["METADATA"] = re.sub(rb"(?m)^Requires-Python:.*\n", b"", metadata["METADATA"], count=1)
     name, version = wheel.name.split("-")[:2]
-    runtime, where = lists.pop("", []), where.in_repo(project)
+    runtime = lists.pop("", [])
+    where = where.in_repo(project)
     return Distribution(name=name, version=version, layout=where, runtime=runtime, extras=lists, metadata=metadata)
 
 

@@ -66,15 +66,19 @@ def equip(environment: Environment, sandbox: Sandbox) -> Environment:
 
 def _in_image(sandbox: Sandbox) -> Browser:
     """The host's browser needs the host's libraries, so a container must bring its own."""
-    names = [chosen] if (chosen := os.environ.get(VARIABLE)) else _NAMES
+    chosen = os.environ.get(VARIABLE)
+    names = [chosen] if chosen else _NAMES
     script = 'for name; do command -v "$name" && break; done'
-    if found := sandbox.run(Command(argv=["/bin/sh", "-c", script, "sh", *names], cwd=Path("/"))).stdout.strip():
+    result = sandbox.run(Command(argv=["/bin/sh", "-c", script, "sh", *names], cwd=Path("/")))
+    if found := result.stdout.strip():
         return Browser(Path(found))
     raise DependencyFailed("The sandbox's image has no browser.", "Use an image with Chromium, or bubblewrap.")
 
 
 def _installed() -> Iterator[Path]:
-    yield from (Path(found) for name in _NAMES if (found := shutil.which(name)))
+    for name in _NAMES:
+        if found := shutil.which(name):
+            yield Path(found)
     downloads = Path(os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or Path.home() / ".cache" / "ms-playwright")
     yield from sorted(downloads.glob("chromium-*/chrome-linux*/chrome"), reverse=True)
 
@@ -86,7 +90,8 @@ def _behind(launcher: Path) -> Path:
         return launcher
     libraries = [launcher.parent.parent / lib / launcher.name.removesuffix(".sh") for lib in ("lib", "lib64")]
     for folder in (launcher.parent, *libraries):
-        for program in (folder / name for name in _PROGRAMS):
+        for name in _PROGRAMS:
+            program = folder / name
             if (folder / "icudtl.dat").exists() and os.access(program, os.X_OK) and not _is_script(program):
                 return program.resolve()
     return launcher

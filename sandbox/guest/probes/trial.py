@@ -10,7 +10,7 @@ import pickle
 import signal
 from contextlib import redirect_stdout, suppress
 from types import FunctionType
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, cast
 
 from ..request import Call
 from .lax_equality import laxity
@@ -38,7 +38,7 @@ def _invoke(target: Any, positional: list[Any], named: dict[str, Any]) -> Any:
         return asyncio.run(result)
     value: Any = result
     if hasattr(class_of(value), "__next__") and not isinstance(value, io.IOBase):
-        return list(itertools.islice(value, _MOST_ITEMS))
+        return list(itertools.islice(cast("Iterator[Any]", value), _MOST_ITEMS))
     return value
 
 

@@ -26,7 +26,7 @@ class Staged:
 
 
 @dataclass
-class Heard:
+class Reported:
     """All that a runner reported, less its canaries."""
 
     results: list[CaseResult] = field(default_factory=list[CaseResult])
@@ -43,6 +43,6 @@ class Heard:
 
 
 class Harness(Protocol):
-    def run(self, staged: Staged, files: Sequence[str]) -> Heard:
+    def run(self, staged: Staged, files: Sequence[str]) -> Reported:
         """Run these test files, or with none the whole suite. It may run others too."""
         ...

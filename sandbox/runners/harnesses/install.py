@@ -57,8 +57,11 @@ class Installed(Environment):
 def install(
     suite: Suite, workspace: Workspace, tree: str, sandbox: Sandbox, cache: Path, progress: Callable[[str], None]
 ) -> Installed:
-    image, blobs = image_of(sandbox), workspace.blobs(tree)
-    tools = Toolchain() if image else on_this_machine(_NEEDED[suite.kind], () if _NEEDED[suite.kind] else _USEFUL)
+    image = image_of(sandbox)
+    blobs = workspace.blobs(tree)
+    needed = _NEEDED[suite.kind]
+    useful = () if needed else _USEFUL
+    tools = Toolchain() if image else on_this_machine(needed, useful)
     scripts = {suite.path(word) for command in suite.setup for word in command.split()}
     inputs = sorted((path, blob) for path, blob in blobs.items() if _INPUTS.fullmatch(path) or path in scripts)
     identity = (suite.kind, suite.folder, suite.setup, inputs, tools.identity, sandbox.name, image)
@@ -98,7 +101,9 @@ class _Install:
             return self._install()
 
     def _install(self) -> Environment:
-        suite, copy, notes = self.suite, self.folder / "tree", list[str]()
+        suite = self.suite
+        copy = self.folder / "tree"
+        notes: list[str] = []
         (self.folder / "home").mkdir(parents=True)
         self.workspace.export(self.tree, copy)
         files = set(self.workspace.files(self.tree))
@@ -115,15 +120,23 @@ class _Install:
         self._tidy(files)
         return Environment(python=self.folder, readable=(self.folder,), notes=tuple(notes))
 
+    def _nearest_lock(self, files: set[str]) -> tuple[str, str | None]:
+        """The folder and the name of the nearest at or above the project, which in a workspace is the root's."""
+        project = Path(self.suite.folder)
+        for folder in (project, *project.parents):
+            for name in _LOCKS:
+                if posixpath.normpath(f"{folder}/{name}") in files:
+                    return str(folder), name
+        return self.suite.folder, None
+
     def _node(self, files: set[str]) -> list[str]:
-        """From the nearest lock file at or above the project, which in a workspace is the root's."""
-        above = [str(folder) for folder in (Path(self.suite.folder), *Path(self.suite.folder).parents)]
-        locks = ((top, name) for top in above for name in _LOCKS if posixpath.normpath(f"{top}/{name}") in files)
-        top, lock = next(locks, (self.suite.folder, None))
+        top, lock = self._nearest_lock(files)
         package = posixpath.normpath(f"{top}/package.json")
         pinned = str(manifest(self.workspace.read(self.tree, package), package).get("packageManager", ""))
-        version = found[1] if (found := re.match(r"(?:pnpm|yarn)@(\d[\d.]*)", pinned)) else None
-        access, npm = self._for_npm(files), ["--no-audit", "--no-fund", "--include=dev"]
+        found = re.match(r"(?:pnpm|yarn)@(\d[\d.]*)", pinned)
+        version = found[1] if found else None
+        access = self._for_npm(files)
+        npm = ["--no-audit", "--no-fund", "--include=dev"]
         if lock == "pnpm-lock.yaml":
             self._require(_fetched(f"pnpm@{version or 9}", "pnpm", "install", "--frozen-lockfile"), top, access)
         elif lock == "yarn.lock" and version and not version.startswith("1."):
@@ -142,21 +155,26 @@ class _Install:
 
     def _maven(self, files: set[str]) -> None:
         """Surefire fetches its parts only once it has a test to run. A canary stands in: the repo's get no network."""
-        copy, name = self.folder / "tree", "KeepsInstalledTest"
+        copy = self.folder / "tree"
+        name = "KeepsInstalledTest"
 
         def read(path: str) -> str:
             return (copy / path).read_text(encoding="utf-8", errors="replace")
 
         canaries = java.canaries(files, read, name)
-        for pom in (path for path in files if posixpath.basename(path) == "pom.xml"):
+        poms = [path for path in files if posixpath.basename(path) == "pom.xml"]
+        for pom in poms:
             root = f"{pom.removesuffix('pom.xml')}src/test/java/"
             if all(canary.root != root for canary in canaries) and (code := java.canary_code(read(pom), "", name)):
                 canaries.append(java.Canary(root, f"{root}{name}.java", code))
-        for canary in (canary for canary in canaries if (copy / canary.root).resolve() == copy / canary.root):
+        for canary in canaries:
+            if (copy / canary.root).resolve() != copy / canary.root:
+                continue
             remove(copy / canary.root)
             (copy / canary.path).parent.mkdir(parents=True)
             (copy / canary.path).write_text(canary.code, encoding="utf-8")
-        access, m2 = self._with_maven(mirrors.Access()), self.folder / "home/.m2"
+        access = self._with_maven(mirrors.Access())
+        m2 = self.folder / "home/.m2"
         own = ["--settings", str(m2 / "settings.xml"), f"-Dmaven.repo.local={m2 / 'repository'}"]
         command = ["mvn", *own, *MAVEN_OPTIONS, "--no-transfer-progress", "--quiet", f"-Dtest={name}", "test"]
         self._require(command, self.suite.folder, access, what="Maven")
@@ -177,7 +195,8 @@ class _Install:
         return "" if done.exit_code else done.stdout.strip()
 
     def _with_maven(self, access: mirrors.Access) -> mirrors.Access:
-        maven, file = mirrors.for_maven(self._relay), self.folder / "home/.m2/settings.xml"
+        maven = mirrors.for_maven(self._relay)
+        file = self.folder / "home/.m2/settings.xml"
         if file.resolve() == file:
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(maven.maven_settings)
@@ -185,8 +204,9 @@ class _Install:
 
     def _tidy(self, files: set[str]) -> None:
         """Of the tree, only what was installed stays, so that nothing can reach an old copy of the source."""
-        for path in (self.folder / "tree" / file for file in files if "node_modules/" not in file):
-            if path.parent.resolve() == path.parent:
+        for file in files:
+            path = self.folder / "tree" / file
+            if "node_modules/" not in file and path.parent.resolve() == path.parent:
                 remove(path)
         for folder, folders, names in os.walk(self.folder / "tree"):
             folders[:] = [name for name in folders if name not in KEPT]
@@ -194,15 +214,17 @@ class _Install:
                 Path(folder, name).unlink()
         # Maven notes where each file came from, and refuses it offline under other settings.
         for folder, _, names in os.walk(self.folder):
-            for name in {"_remote.repositories"} & set(names):
-                Path(folder, name).unlink()
-        for path in (self.folder / "home" / name for name in (".npm", ".npmrc", ".m2/settings.xml")):
+            if "_remote.repositories" in names:
+                Path(folder, "_remote.repositories").unlink()
+        for name in (".npm", ".npmrc", ".m2/settings.xml"):
+            path = self.folder / "home" / name
             if path.parent.resolve() == path.parent:
                 remove(path)
 
     def _require(self, argv: Sequence[str], cwd: str, access: mirrors.Access, what: str = "") -> None:
         if failure := self._try(argv, cwd, access):
-            raise _failed(what or f"`{' '.join(word for word in argv if not word.startswith('--'))}`", failure)
+            command = " ".join(word for word in argv if not word.startswith("--"))
+            raise _failed(what or f"`{command}`", failure)
 
     def _try(self, argv: Sequence[str], cwd: str, access: mirrors.Access) -> str:
         """The output, if it failed."""

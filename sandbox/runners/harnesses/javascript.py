@@ -12,7 +12,7 @@ from ....policies.errors import DependencyFailed
 from ....policies.facts import CaseResult, Failure
 from ....policies.paths import language_of
 from ...backends.protocol import Completed
-from .harness import Heard, Staged
+from .harness import Reported, Staged
 from .script_events import Case, Event, Events, read_events
 from .stacks import load_failure, plain
 from .suite import Suite, manifest, section
@@ -46,7 +46,7 @@ class ScriptHarness:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
 
-    def run(self, staged: Staged, files: Sequence[str]) -> Heard:
+    def run(self, staged: Staged, files: Sequence[str]) -> Reported:
         return _Session(self._suite, staged).run(files)
 
 
@@ -54,17 +54,20 @@ class _Session:
     """Starts the runner again for as long as that can tell more: after a hang or a crash, or to plant a canary."""
 
     def __init__(self, suite: Suite, staged: Staged) -> None:
-        self._suite, self._staged, self._places = suite, staged, staged.places
+        self._suite = suite
+        self._staged = staged
+        self._places = staged.places
         self._canary = f"keeps {secrets.token_hex(6)}"
         self._originals: dict[str, bytes] = {}
         self._focused: set[str] = set()
         self._fatal: dict[tuple[str, str], Failure] = {}  # by file and full name
         self._reports: dict[str, list[Event]] = {}
 
-    def run(self, files: Sequence[str]) -> Heard:
+    def run(self, files: Sequence[str]) -> Reported:
         for path in filter(self._looks_like_tests, files or self._places.files):
             self._plant(path)
-        scope, said = files, ""
+        scope = files
+        said = ""
         for _ in range(_MOST_RESTARTS):
             done = self._start(scope)
             events = read_events(self._staged.scratch / "events", self._places)
@@ -75,13 +78,13 @@ class _Session:
             replanted = [path for path in events.files if path not in died and self._replant(path)]
             if done.timed_out or not (died or replanted):
                 break
-            unheard = [path for path in files if path not in self._reports or path in (*died, *replanted)]
-            scope = unheard if died else replanted
-        heard = self._heard()
+            unreported = [path for path in files if path not in self._reports or path in (*died, *replanted)]
+            scope = unreported if died else replanted
+        reported = self._reported()
         if said:
             for path in [path for path in files if path not in self._reports] or ["."]:
-                heard.unloadable[path] = load_failure(said, "StartError")
-        return heard
+                reported.unloadable[path] = load_failure(said, "StartError")
+        return reported
 
     def _looks_like_tests(self, path: str) -> bool:
         """A helper must get no canary. A test file that this misses gets one in a second run."""
@@ -100,15 +103,19 @@ class _Session:
         form = "{0}_redfirst" if imported else '(globalThis.{0} ?? require("@jest/globals").{0})'
         test, expect, before, after = map(form.format, _NAMES)
         mark = "globalThis.process?.redfirstMark?."
-        lines = [
-            f'import {{ {", ".join(f"{name} as {name}_redfirst" for name in _NAMES)} }} from "{source}";'
-            * bool(imported),
+        lines: list[str] = []
+        if imported:
+            aliases = ", ".join(f"{name} as {name}_redfirst" for name in _NAMES)
+            lines.append(f'import {{ {aliases} }} from "{source}";')
+        if path in self._focused:
+            test += ".only"
+        lines += [
             f";{before}(() => {{ {mark}({json.dumps(path)}, {expect}.getState?.().currentTestName ?? ''); }});",
             f"{after}(() => {{ {mark}(); }});",
-            f"{test}{'.only' * (path in self._focused)}('{self._canary}', () => {{ {expect}(1 + 1).toBe(3); }});",
+            f"{test}('{self._canary}', () => {{ {expect}(1 + 1).toBe(3); }});",
         ]
         file.unlink()
-        file.write_bytes(text + "".join(f"\n// @ts-ignore\n{line}" for line in lines if line).encode() + b"\n")
+        file.write_bytes(text + "".join(f"\n// @ts-ignore\n{line}" for line in lines).encode() + b"\n")
 
     def _replant(self, path: str) -> bool:
         """Whether the file has a better canary now. Beside a test marked `only`, the canary needs that mark too."""
@@ -123,7 +130,8 @@ class _Session:
         return True
 
     def _canary_failed(self, cases: Sequence[Case]) -> bool:
-        return bool(statuses := self._canaries(cases)) and statuses <= {"failed", "error"}
+        statuses = self._canaries(cases)
+        return bool(statuses) and statuses <= {"failed", "error"}
 
     def _canaries(self, cases: Sequence[Case]) -> set[str]:
         return {case.status for case in cases if case.titles[-1:] == [self._canary]}
@@ -144,23 +152,27 @@ class _Session:
             died.add(path)
         return died
 
-    def _heard(self) -> Heard:
-        heard = Heard(canary_failed=bool(self._reports))
+    def _reported(self) -> Reported:
+        reported = Reported(canary_failed=bool(self._reports))
         for path, reports in self._reports.items():
             for report in reports:
                 cases = [case for case in report.tests if case.titles[-1:] != [self._canary]]
                 if report.problem and not report.tests:
-                    heard.unloadable[path] = report.problem.of_loading(self._places)
+                    reported.unloadable[path] = report.problem.of_loading(self._places)
                 if any(case.status == "passed" for case in cases) and not self._canary_failed(report.tests):
-                    heard.canary_failed = False
+                    reported.canary_failed = False
                 for case in cases:
-                    test, fatal = heard.name(path, case.titles), self._fatal.get((path, _flat(" ".join(case.titles))))
-                    dead = CaseResult(id=test, status="failed", failure=fatal)
-                    heard.results.append(dead if fatal else case.result(test, self._places))
-        return heard
+                    test = reported.name(path, case.titles)
+                    fatal = self._fatal.get((path, _flat(" ".join(case.titles))))
+                    if fatal:
+                        reported.results.append(CaseResult(id=test, status="failed", failure=fatal))
+                    else:
+                        reported.results.append(case.result(test, self._places))
+        return reported
 
     def _start(self, files: Sequence[str]) -> Completed:
-        suite, events = self._suite, self._staged.scratch / "events"
+        suite = self._suite
+        events = self._staged.scratch / "events"
         events.unlink(missing_ok=True)
         package = suite.path("package.json")
         text = self._staged.text(package).encode() if package in self._places.files else None
@@ -170,11 +182,14 @@ class _Session:
             names = ("(?: > |\\s+)".join(map(_escaped, name.split(" "))) for _, name in self._fatal)
             arguments.append(f"--testNamePattern=^(?!\\s*(?:{'|'.join(names)})$)")
         if files:
-            arguments += ["--runTestsByPath"] * (suite.kind == "jest")
+            if suite.kind == "jest":
+                arguments.append("--runTestsByPath")
             arguments += [str(self._places.stage / path) for path in files]
-        modules = " --experimental-vm-modules" * ("--experimental-vm-modules" in script)
+        node_options = f"--require {json.dumps(str(REPORTERS / 'watchdog.cjs'), ensure_ascii=False)}"
+        if "--experimental-vm-modules" in script:
+            node_options += " --experimental-vm-modules"
         variables = {
-            "NODE_OPTIONS": f"--require {json.dumps(str(REPORTERS / 'watchdog.cjs'), ensure_ascii=False)}{modules}",
+            "NODE_OPTIONS": node_options,
             "REDFIRST_EVENTS": str(events),
             "REDFIRST_TEST_SECONDS": str(self._staged.test_seconds),
         }

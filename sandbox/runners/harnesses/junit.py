@@ -5,7 +5,6 @@ import os
 import secrets
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ....policies.errors import BadInput, DependencyFailed
@@ -13,7 +12,7 @@ from ....policies.paths import matches
 from ...backends.protocol import Completed
 from ...files import read_untrusted, remove
 from . import java
-from .harness import Heard, Staged
+from .harness import Reported, Staged
 from .junit_xml import read_report
 from .stacks import Places, load_failure, plain
 from .suite import Suite
@@ -35,48 +34,57 @@ class JunitHarness:
         self._suite = suite
         self._home = home
 
-    def run(self, staged: Staged, files: Sequence[str]) -> Heard:
+    def run(self, staged: Staged, files: Sequence[str]) -> Reported:
         for stale in self._reports(staged.places):
             remove(staged.places.stage / stale)
-        for pom in (path for path in staged.places.files if f"/{path}".endswith("/pom.xml")):
-            remove(staged.places.stage / f"{pom.removesuffix('pom.xml')}target")  # committed classes need not match
+        for path in staged.places.files:
+            if f"/{path}".endswith("/pom.xml"):  # committed classes need not match
+                remove(staged.places.stage / f"{path.removesuffix('pom.xml')}target")
         name = f"Keeps{secrets.token_hex(6)}Test"
         ours = [path for path in staged.places.files if path.endswith(".java") and _is_ours(path, self._suite.folder)]
         canaries = java.canaries(ours, staged.text, name)
         for canary in canaries:
             (staged.places.stage / canary.path).write_text(canary.code, encoding="utf-8")
         done = staged.run(self._command(files, canaries), {})
-        places = Places(
-            staged.places.stage, self._suite.folder, [*staged.blobs, *(c.path for c in canaries)], staged.places.classes
-        )
-        heard = Heard()
+        paths = [*staged.blobs, *(canary.path for canary in canaries)]
+        places = Places(staged.places.stage, self._suite.folder, paths, staged.places.classes)
+        reported = Reported()
         for report in self._reports(places):
             data = read_untrusted(places.stage / report, _MOST_BYTES)
-            # At the time limit, a report may be half written.
-            with suppress(*[BadInput] * done.timed_out):
-                if not _is_committed(data, staged):
-                    read_report(data, report, places, heard)
+            if _is_committed(data, staged):
+                continue
+            try:
+                read_report(data, report, places, reported)
+            except BadInput:
+                if not done.timed_out:  # at the time limit, a report may be half written
+                    raise
         if not done.timed_out:
-            self._explain(heard, done, places, files)
-        _count_canaries(heard, canaries)
-        return heard
+            self._explain(reported, done, places, files)
+        _count_canaries(reported, canaries)
+        return reported
 
     def _command(self, files: Sequence[str], canaries: Sequence[java.Canary]) -> list[str]:
+        named = [*files, *(canary.path for canary in canaries)] if files else []
         if self._suite.command:
-            named = [*files, *(canary.path for canary in canaries)] if files else []
             relative = shlex.join(f"./{os.path.relpath(path, self._suite.folder)}" for path in named)
             return ["/bin/sh", "-c", self._suite.command.replace("{tests}", relative)]
         command = ["mvn", "--offline", f"-Dmaven.repo.local={self._home / '.m2/repository'}", *MAVEN_OPTIONS]
         if files:
-            classes = {path.rpartition("/")[2].rpartition(".")[0] for path in (*files, *(c.path for c in canaries))}
-            command.append(f"-Dtest={','.join(f'{name},{name}$*' for name in sorted(classes))}")
+            classes = {path.rpartition("/")[2].rpartition(".")[0] for path in named}
+            with_nested = ",".join(f"{name},{name}$*" for name in sorted(classes))
+            command.append(f"-Dtest={with_nested}")
         return [*command, "test"]
 
     def _reports(self, places: Places) -> list[str]:
         """Links are not followed, so a report is always a file of the stage."""
-        suite, top = self._suite, places.stage / self._suite.folder
-        globs = _SUREFIRE if suite.kind == "maven" else _USUAL_NAMES
-        globs = (f"/{suite.reports.removeprefix('./')}",) if suite.reports else globs
+        suite = self._suite
+        top = places.stage / suite.folder
+        if suite.reports:
+            globs = (f"/{suite.reports.removeprefix('./')}",)
+        elif suite.kind == "maven":
+            globs = _SUREFIRE
+        else:
+            globs = _USUAL_NAMES
         found: list[str] = []
         for folder, folders, names in os.walk(top):
             folders[:] = [name for name in folders if name != "node_modules"]
@@ -88,36 +96,36 @@ class JunitHarness:
             ]
         return sorted(found)
 
-    def _explain(self, heard: Heard, done: Completed, places: Places, files: Sequence[str]) -> None:
+    def _explain(self, reported: Reported, done: Completed, places: Places, files: Sequence[str]) -> None:
         """Why the command stopped early, if it did."""
         output = plain(done.stdout + done.stderr)
-        if done.exit_code == 127 and not heard.results:
+        if done.exit_code == 127 and not reported.results:
             if self._suite.kind == "maven":
                 raise missing("mvn", "the sandbox does not have")
             remedy = "Install what it runs, or with Docker set `image` to one that has it."
             raise DependencyFailed(f"`test_command` does not start: {output.strip()[-300:]}.", remedy)
         errors = java.compile_errors(places, output) if done.exit_code else {}
-        heard.unloadable |= errors
-        if errors and not heard.results:
+        reported.unloadable |= errors
+        if errors and not reported.results:
             # One file that does not compile keeps all the others from running.
             stopped = load_failure("\n".join(failure.message for failure in errors.values()), "BuildStopped")
-            heard.unloadable |= {path: stopped for path in files or ["."] if path not in errors}
-        elif not heard.results and (done.exit_code or self._suite.kind != "maven"):
+            reported.unloadable |= {path: stopped for path in files or ["."] if path not in errors}
+        elif not reported.results and (done.exit_code or self._suite.kind != "maven"):
             where = self._suite.reports or " or ".join(_SUREFIRE if self._suite.kind == "maven" else _USUAL_NAMES)
             said = f"The command ended with code {done.exit_code}, and wrote no new report of a test to {where}."
-            heard.unloadable["."] = load_failure(f"{said}\n{output[-1500:]}", "NoReport")
+            reported.unloadable["."] = load_failure(f"{said}\n{output[-1500:]}", "NoReport")
 
 
-def _count_canaries(heard: Heard, canaries: Sequence[java.Canary]) -> None:
+def _count_canaries(reported: Reported, canaries: Sequence[java.Canary]) -> None:
     """A build may select tests by group or by list, and so leave a canary out. One that ran must have failed."""
     paths = {canary.path: canary.root for canary in canaries}
-    planted = [result for result in heard.results if result.id.partition("::")[0] in paths]
-    heard.results = [result for result in heard.results if result not in planted]
+    planted = [result for result in reported.results if result.id.partition("::")[0] in paths]
+    reported.results = [result for result in reported.results if result not in planted]
     roots = tuple(paths[result.id.partition("::")[0]] for result in planted)
     alive = all(result.status == "failed" for result in planted)
-    covered = bool(roots) and all(result.id.startswith(roots) for result in heard.results)
-    heard.canary_failed = alive and covered
-    heard.unguarded = alive and not covered
+    covered = bool(roots) and all(result.id.startswith(roots) for result in reported.results)
+    reported.canary_failed = alive and covered
+    reported.unguarded = alive and not covered
 
 
 def _is_committed(data: bytes, staged: Staged) -> bool:

@@ -10,7 +10,7 @@ from junitparser import TestCase
 
 from ....policies.errors import BadInput
 from ....policies.facts import CaseResult, Failure
-from .harness import Heard
+from .harness import Reported
 from .stacks import Places, failure_from
 
 _REMEDY = "Check that `junit_xml` matches only the reports of `test_command`, and that the command finishes them."
@@ -26,7 +26,7 @@ class _Case:
     suites: tuple[ElementTree.Element, ...]  # outermost first
 
 
-def read_report(data: bytes, report: str, places: Places, heard: Heard) -> None:
+def read_report(data: bytes, report: str, places: Places, reported: Reported) -> None:
     """Add the tests of the report at this path. Raises BadInput for one that is not whole and well-formed."""
     try:
         if re.search(rb"<!(?:DOCTYPE|ENTITY)", data.replace(b"\0", b"").partition(b"<testsuite")[0]):
@@ -35,7 +35,7 @@ def read_report(data: bytes, report: str, places: Places, heard: Heard) -> None:
         if root.tag not in ("testsuites", "testsuite"):
             raise ValueError(f"its root is <{root.tag[:80]}>")
         for case in _cases(root, ()):
-            heard.results.append(_result(case, report, places, heard))
+            reported.results.append(_result(case, report, places, reported))
     except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
         raise BadInput(f"{report} is not valid JUnit XML: {error}.", _REMEDY) from error
 
@@ -49,10 +49,10 @@ def _cases(element: ElementTree.Element, above: tuple[ElementTree.Element, ...])
             yield from _cases(child, suites)
 
 
-def _result(case: _Case, report: str, places: Places, heard: Heard) -> CaseResult:
+def _result(case: _Case, report: str, places: Places, reported: Reported) -> CaseResult:
     parsed: Any = TestCase.fromelem(case.element)  # pyright: ignore[reportUnknownMemberType]
     path, titles = _place(case, parsed.classname or "", parsed.name or "", report, places)
-    test = heard.name(path, titles)
+    test = reported.name(path, titles)
     problem = next((child for child in case.element if child.tag in ("failure", "error")), None)
     if problem is None:
         # A test that passed only when it was run again is no pass.
@@ -75,26 +75,35 @@ def _place(case: _Case, owner: str, name: str, report: str, places: Places) -> t
         if path and places.classes.of(path) == "tests":
             stem = path.rpartition("/")[2].rpartition(".")[0]
             parts = re.split(r"[.$]", dotted)
-            classes = parts[parts.index(stem) + path.endswith(".py") :]
-            return path, [*classes, _PARAMETERS.sub("", name) if name != owner else ""]
-    named = (element.get(key, "") for element in (case.element, *reversed(case.suites)) for key in ("file", "filepath"))
-    path = next(filter(None, map(places.file, (*named, owner, *suites))), None)
+            start = parts.index(stem)
+            if path.endswith(".py"):  # there the file is a module, and not the outermost class
+                start += 1
+            title = "" if name == owner else _PARAMETERS.sub("", name)
+            return path, [*parts[start:], title]
     groups = [suite for suite in suites if suite and not places.file(suite)]
+    mentioned: list[str] = []
+    for element in (case.element, *reversed(case.suites)):
+        mentioned += [element.get("file", ""), element.get("filepath", "")]
+    for text in (*mentioned, owner, *suites):
+        if path := places.file(text):
+            return path, [*groups, name]
     # Go names a subtest after its test.
-    searched = (
-        places.holding([word, *groups, owner]) for word in (name, name.partition("/")[0], *groups[::-1]) if word
-    )
-    if path := path or next(filter(None, searched), None):
-        return path, [*groups, name]
-    return (owner or next(iter(groups), "tests")).replace("::", "."), [*(g for g in groups if g != owner), name]
+    for word in (name, name.partition("/")[0], *reversed(groups)):
+        if word and (path := places.holding([word, *groups, owner])):
+            return path, [*groups, name]
+    stand_in = owner or next(iter(groups), "tests")
+    others = [group for group in groups if group != owner]
+    return stand_in.replace("::", "."), [*others, name]
 
 
 def _failure(problem: ElementTree.Element, places: Places, path: str) -> Failure:
     stack = "".join(problem.itertext()).replace(f"{places.stage}/", "")
-    kind, message = problem.get("type", ""), problem.get("message", "")
+    kind = problem.get("type", "")
+    message = problem.get("message", "")
     # Node.js and pytest give no class as the type. Theirs is in the text.
     if not _CLASS.fullmatch(kind) and (heading := _CAUSE.search(stack) or _HEADING.match(message or stack)):
-        kind, message = heading[1], message.removeprefix(f"{heading[1]}: ") or heading[2]
+        kind = heading[1]
+        message = message.removeprefix(f"{kind}: ") or heading[2]
     # Some writers give <failure> for any exception, so the tag counts only where no class is known.
     checked = problem.tag == "failure" and not _CLASS.fullmatch(kind)
     return failure_from(places, kind, message or stack.strip().partition("\n")[0], stack, checked=checked, near=path)

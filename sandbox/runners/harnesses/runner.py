@@ -23,7 +23,7 @@ from ...git.workspace import Workspace
 from ...guest.request import Recording, Replay
 from ..protocol import USUAL, Conditions
 from ..stage import Stage
-from .harness import Harness, Heard, Staged
+from .harness import Harness, Reported, Staged
 from .install import KEPT, Installed, at_home
 from .javascript import REPORTERS, ScriptHarness
 from .junit import JunitHarness
@@ -38,8 +38,12 @@ class ForeignRunner:
     def __init__(
         self, workspace: Workspace, installed: Installed, sandbox: Sandbox, limits: Limits, *, test_seconds: float = 20
     ) -> None:
-        self._workspace, self._installed, self._sandbox = workspace, installed, sandbox
-        self._limits, self._test_seconds, self._suite = limits, test_seconds, installed.suite
+        self._workspace = workspace
+        self._installed = installed
+        self._sandbox = sandbox
+        self._limits = limits
+        self._test_seconds = test_seconds
+        self._suite = installed.suite
         self._stage = Stage(workspace, workspace.folder / "stage", lambda _: None)
         self._scratch = workspace.folder / "scratch"
         self._home = workspace.folder / f"home-{installed.python.parent.name}"
@@ -60,7 +64,8 @@ class ForeignRunner:
     ) -> SuiteRun:
         if replace(conditions, time_zone=USUAL.time_zone) != USUAL:
             raise BadInput("Only pytest runs with another seed, clock or order.", "Vary the time zone alone.")
-        started, ran = time.monotonic(), list[Completed]()
+        started = time.monotonic()
+        ran: list[Completed] = []
         deadline = started + min(self._limits.seconds, self._limits.seconds if seconds is None else seconds)
 
         def run(argv: Sequence[str], variables: Mapping[str, str]) -> Completed:
@@ -80,9 +85,10 @@ class ForeignRunner:
                 run=run,
             )
             files = self._files(list(asked.values()), places)
-            heard = Heard() if files is None else self._harness.run(staged, files)
-        results, unloadable = _chosen(heard, list(asked.values()))
-        ids, late = [result.id for result in results], any(done.timed_out for done in ran)
+            reported = Reported() if files is None else self._harness.run(staged, files)
+        results, unloadable = _chosen(reported, list(asked.values()))
+        ids = [result.id for result in results]
+        late = any(done.timed_out for done in ran)
         if late and not tests:
             asked = {path: path for path in sorted(places.files) if self._is_test(path)}
         return SuiteRun(
@@ -93,9 +99,9 @@ class ForeignRunner:
                 for test, name in asked.items()
                 if not covers(name, ids) and name != "." and not {".", name.partition("::")[0]} & set(unloadable)
             ),
-            collection_errors={path: heard.unloadable[path] for path in unloadable},
-            canary_failed=heard.canary_failed,
-            unguarded=heard.unguarded,
+            collection_errors={path: reported.unloadable[path] for path in unloadable},
+            canary_failed=reported.canary_failed,
+            unguarded=reported.unguarded,
             out_of_time=late,
             seconds=time.monotonic() - started,
             output=plain(ran[-1].stdout + ran[-1].stderr)[-4000:] if ran else "",
@@ -121,16 +127,20 @@ class ForeignRunner:
     def _files(self, tests: Sequence[str], places: Places) -> list[str] | None:
         """Empty for the whole suite, and None for nothing."""
         files: list[str] = []
-        for path in (test.partition("::")[0] for test in tests):
+        for test in tests:
+            path = test.partition("::")[0]
             inside = sorted(file for file in places.files if file.startswith(f"{path}/") and self._is_test(file))
             # Some reports name no file, and then an id starts with a class or a suite.
             if path == "." or (self._suite.kind == "junit" and path not in places.files and not inside):
                 return []
             files += [path] if path in places.files else inside
-        return list(dict.fromkeys(files)) if files or not tests else None
+        if tests and not files:
+            return None
+        return list(dict.fromkeys(files))
 
     def _run(self, argv: Sequence[str], variables: Mapping[str, str], seconds: float) -> Completed:
-        installed, folder = self._installed, self._stage.folder / self._suite.folder
+        installed = self._installed
+        folder = self._stage.folder / self._suite.folder
         env = {"CI": "true", "NO_COLOR": "1", "RAYON_NUM_THREADS": "4", **installed.variables, **variables}
         # Left alone, a JVM sizes itself by the machine, and not by the sandbox's limits.
         java = f"-XX:MaxRAM={self._limits.memory_mb}m -XX:ActiveProcessorCount=2"
@@ -184,18 +194,21 @@ def _link_entries(installed: Path, staged: Path) -> None:
             target.symlink_to(Path(entry).readlink() if entry.is_symlink() else entry.path)
 
 
-def _chosen(heard: Heard, asked: Sequence[str]) -> tuple[list[CaseResult], list[str]]:
+def _chosen(reported: Reported, asked: Sequence[str]) -> tuple[list[CaseResult], list[str]]:
     """The results and the unloadable files that were asked for."""
     if not asked or "." in asked:
-        return heard.results, list(heard.unloadable)
-    results = [result for result in heard.results if any(covers(test, [result.id]) for test in asked)]
+        return reported.results, list(reported.unloadable)
+    results: list[CaseResult] = []
+    for result in reported.results:
+        if any(covers(test, [result.id]) for test in asked):
+            results.append(result)
     unloadable: list[str] = []
-    for path, failure in heard.unloadable.items():
+    for path, failure in reported.unloadable.items():
         named = [test for test in asked if test.partition("::")[0] == path or covers(test, [path])]
         # Java and TypeScript cannot put off a name that does not exist yet until the test runs, as Python can.
         if named and all("::" in test for test in named) and missing_name(failure):
             results += [CaseResult(id=test, status="failed", failure=failure) for test in named]
-        elif named or not heard.results:
+        elif named or not reported.results:
             unloadable.append(path)
     return results, unloadable
 

@@ -36,7 +36,8 @@ class Case(BaseModel):
     problem: Problem | None = None
 
     def result(self, test: str, places: Places) -> CaseResult:
-        if (problem := self.problem) is None or self.status not in ("failed", "error"):
+        problem = self.problem
+        if problem is None or self.status not in ("failed", "error"):
             return CaseResult(id=test, status=self.status)
         kind = "ModuleNotFound" if _NO_MODULE.match(problem.message) else problem.type
         message = problem.message.replace(f"{places.stage}/", "")
@@ -67,7 +68,8 @@ class Events:
 
 
 def read_events(file: Path, places: Places) -> Events:
-    found, running = Events(), None
+    found = Events()
+    running = None
     for line in read_untrusted(file, _MOST_BYTES).split(b"\n"):
         try:
             event = Event.model_validate_json(line)
@@ -77,7 +79,8 @@ def read_events(file: Path, places: Places) -> Events:
         if event.event == "file" and path:
             found.files.setdefault(path, []).append(event)
         elif event.event == "start" and path:
-            found.unfinished[running := path] = event.name
+            running = path
+            found.unfinished[path] = event.name
         elif event.event == "end":
             found.unfinished.pop(running or "", None)
         elif event.event == "hung":

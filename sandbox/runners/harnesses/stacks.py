@@ -48,7 +48,7 @@ class Places:
             tail = f"/{'/'.join(parts[:end])}"
             found = [p for p in self._by_stem.get(parts[end - 1], ()) if f"/{p.rpartition('.')[0]}".endswith(tail)]
             if found:
-                return max(found, key=lambda path: len(_shared(path, near)))
+                return max(found, key=lambda path: _shared_depth(path, near))
         return None
 
     def holding(self, words: Sequence[str]) -> str | None:
@@ -77,20 +77,23 @@ def failure_from(
     places: Places, kind: str, message: str, stack: str, *, checked: bool = False, near: str = ""
 ) -> Failure:
     """`checked` says that the runner knows this for a failed check."""
-    message, stack, kind = plain(message).strip(), plain(stack), re.split(r"[.$]", kind)[-1]
+    message = plain(message).strip()
+    stack = plain(stack)
+    kind = re.split(r"[.$]", kind)[-1]
     own_stack = _CAUSE.split(stack, maxsplit=1)[0]
     # What the project's code raised may come wrapped, by reflection or by a future.
     frames = [*_frames(places, stack[len(own_stack) :], near, own=True), *_frames(places, own_stack, near)]
     ours = [frame for frame in frames if frame.origin != "outside"]
     in_source = bool(ours) and ours[0].origin == "source"
     sides = _JUNIT_SIDES.search(message)
+    shown = ours if len(ours) <= _MOST_FRAMES else [*ours[: _MOST_FRAMES - 10], *ours[-10:]]
     failure = Failure(
         kind="exception",
         type=kind,
         message=message[:2000],
         causes=tuple(cause[:300] for cause in _CAUSE.findall(stack)[:5]),
-        frames=tuple(reversed(ours if len(ours) <= _MOST_FRAMES else [*ours[: _MOST_FRAMES - 10], *ours[-10:]])),
-        text=_told(kind, message, ours, stack),
+        frames=tuple(reversed(shown)),
+        text=_summary(kind, message, ours, stack),
     )
     if _TIMEOUT.match(message) and not in_source:
         return failure.model_copy(update={"kind": "timeout"})
@@ -116,7 +119,8 @@ def _frames(places: Places, stack: str, near: str, *, own: bool = False) -> Iter
         if len(line) > 1000:
             continue
         if found := _JVM_FRAME.fullmatch(line):
-            package, file = found[1].rpartition(".")[0], found[3]
+            package = found[1].rpartition(".")[0]
+            file = found[3]
             path = places.of_class(f"{package}.{file.rpartition('.')[0]}".lstrip("."), near)
             frame = places.frame(path if path and path.endswith(file) else None, file, found[4], found[2])
         elif found := _SCRIPT_FRAME.fullmatch(line):
@@ -127,7 +131,7 @@ def _frames(places: Places, stack: str, near: str, *, own: bool = False) -> Iter
             yield frame
 
 
-def _told(kind: str, message: str, frames: Sequence[Frame], stack: str) -> str:
+def _summary(kind: str, message: str, frames: Sequence[Frame], stack: str) -> str:
     lines = [f"    at {frame.function or '<anonymous>'} ({frame.path}:{frame.line})" for frame in frames[:12]]
     rest = stack[-1000:] if not frames and stack.strip() != message else ""
     return "\n".join(filter(None, [f"{kind}: {message[:2000]}".strip(": "), *lines, rest]))
@@ -135,11 +139,16 @@ def _told(kind: str, message: str, frames: Sequence[Frame], stack: str) -> str:
 
 def _side(text: str, kind: str) -> str:
     """JUnit 4 brackets the part of a string that differs."""
-    return (
-        re.sub(r"\[(.*)\]", r"\1", text, count=1, flags=re.DOTALL)[:500] if kind == "ComparisonFailure" else text[:500]
-    )
+    if kind == "ComparisonFailure":
+        text = re.sub(r"\[(.*)\]", r"\1", text, count=1, flags=re.DOTALL)
+    return text[:500]
 
 
-def _shared(path: str, other: str) -> list[str]:
-    pairs = list(zip(path.split("/"), other.split("/"), strict=False))
-    return [part for part, _ in pairs[: next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))]]
+def _shared_depth(path: str, other: str) -> int:
+    """How many leading parts the two paths have in common."""
+    depth = 0
+    for ours, theirs in zip(path.split("/"), other.split("/"), strict=False):
+        if ours != theirs:
+            break
+        depth += 1
+    return depth

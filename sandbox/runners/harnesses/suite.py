@@ -77,7 +77,8 @@ def manifest(data: bytes | None, path: str) -> dict[str, Any]:
 
 
 def section(package: dict[str, Any], name: str) -> dict[str, Any]:
-    return cast(dict[str, Any], found) if isinstance(found := package.get(name), dict) else {}
+    found = package.get(name)
+    return cast(dict[str, Any], found) if isinstance(found, dict) else {}
 
 
 def _named(asked: Asked, files: set[str]) -> Kind | None:
@@ -119,4 +120,8 @@ def _javascript(workspace: Workspace, path: str, command: str | None) -> Kind | 
     package = manifest(workspace.read(workspace.base_tree, path), path)
     words = set(re.findall(r"[\w-]+", command or str(section(package, "scripts").get("test", ""))))
     installed = set[str]() if command else {*section(package, "devDependencies"), *section(package, "dependencies")}
-    return next((kind for known in (words, installed) for kind, names in _PACKAGES.items() if known & set(names)), None)
+    for known in (words, installed):
+        for kind, names in _PACKAGES.items():
+            if known & set(names):
+                return kind
+    return None

@@ -23,18 +23,23 @@ class Toolchain:
 
 
 def on_this_machine(needed: Sequence[str], useful: Sequence[str] = ()) -> Toolchain:
-    programs = {name: program for name in (*needed, *useful) if (program := _find(name))}
+    programs: dict[str, Path] = {}
+    for name in (*needed, *useful):
+        if program := _find(name):
+            programs[name] = program
     for name in needed:
         if name not in programs:
             raise missing(name, "is not on the PATH")
     bins = [program.parent for program in programs.values()]
-    # Version managers keep a program in HOME/bin, and its libraries beside that folder.
-    homes = [folder.parent if folder.name == "bin" else folder for path in programs.values() for folder in _homes(path)]
+    homes: list[Path] = []
+    for program in programs.values():
+        homes += _homes(program)
     variables = {"PATH": os.pathsep.join(dict.fromkeys([*map(str, bins), *_SYSTEM_PATH]))}
     if "java" in programs:
         # Distributions link a JDK's and Maven's own configuration into /etc. Maven's settings can hold passwords.
         homes += [*Path("/etc").glob("java*"), Path("/etc/maven/m2.conf"), Path("/etc/maven/logging")]
-        if (home := programs["java"].resolve().parent.parent).joinpath("release").exists():
+        home = programs["java"].resolve().parent.parent
+        if (home / "release").exists():
             variables["JAVA_HOME"] = str(home)
     readable = (path for path in dict.fromkeys(homes) if path.exists() and not exposes_secrets(path))
     identity = tuple((programs[name].resolve(), programs[name].stat().st_mtime_ns) for name in needed)
@@ -55,5 +60,6 @@ def _find(name: str) -> Path | None:
 
 
 def _homes(program: Path) -> Iterator[Path]:
-    yield program.parent
-    yield program.resolve().parent
+    """Version managers keep a program in HOME/bin, and its libraries beside that folder."""
+    for folder in (program.parent, program.resolve().parent):
+        yield folder.parent if folder.name == "bin" else folder

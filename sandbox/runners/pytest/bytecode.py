@@ -49,7 +49,10 @@ class Bytecode:
         versions = self._versions(self._used)
         # Only what has run before in this form: most edited files never come again.
         due = {key: source for key, source in versions.items() if key in self._seen and key not in self._kept}
-        cost = sum(len(source) * (_REWRITING_COST if "pytest" in key.tag else 1) for key, source in due.items())
+        cost = 0
+        for key, source in due.items():
+            weight = _REWRITING_COST if "pytest" in key.tag else 1
+            cost += len(source) * weight
         if cost >= _WORTHWHILE_BYTES:
             self._compile(due)
         for key in versions:

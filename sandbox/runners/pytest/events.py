@@ -117,10 +117,12 @@ class EventReader:
             case "importing":
                 process.importing = event.path
             case "collected" if process.collected is None:
-                process.collected, process.found = event.ids, set(event.found)
+                process.collected = event.ids
+                process.found = set(event.found)
                 process.unlisted = set(event.unlisted)
             case "framework" if re.fullmatch(r"\w+ [\w.]*", f"{event.framework} {event.base_class}"):
-                process.framework, process.base_class = event.framework, event.base_class
+                process.framework = event.framework
+                process.base_class = event.base_class
             case "broken" if failure and event.path:
                 process.broken.setdefault(event.path, failure)
             case "planted":
@@ -195,6 +197,7 @@ def _death(folder: Path, completed: Completed) -> _Raised:
     code = completed.exit_code
     names = {number.value: number.name for number in signal.Signals}
     name = names.get(-code if code < 0 else code - 128)
-    message = f"Python ended with {f'signal {name}' if name else f'exit code {code}'}"
+    cause = f"signal {name}" if name else f"exit code {code}"
+    message = f"Python ended with {cause}"
     said = completed.stderr.strip()[-2000:]
     return _Raised(kind="crash", message=message, frames=frames, text=f"{message}\n{said}" if said else "")

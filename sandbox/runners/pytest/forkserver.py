@@ -58,7 +58,8 @@ class ForkServer:
         return self._exchange(order, seconds, deadline)
 
     def _exchange(self, order: Mapping[str, object] | None, seconds: float, deadline: float = 0) -> Completed:
-        limits, channel = replace(self._limits, seconds=seconds), self._resident.channel
+        limits = replace(self._limits, seconds=seconds)
+        channel = self._resident.channel
         reply = bytearray()
 
         def hear(data: bytes) -> None:
@@ -89,11 +90,13 @@ class ForkServer:
             return output.completed(answer["exit_code"], exceeded)
 
     def _send(self, order: Mapping[str, object], output: Output, pipes: ExitStack) -> None:
-        channel, line = self._resident.channel, json.dumps(order).encode() + b"\n"
+        channel = self._resident.channel
+        line = json.dumps(order).encode() + b"\n"
         if "groups" in order:
             channel.sendall(line)
             return
-        (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        out, out_end = os.pipe()
+        err, err_end = os.pipe()
         for descriptor in (out, err):
             pipes.callback(os.close, descriptor)
         try:

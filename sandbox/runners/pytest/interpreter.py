@@ -24,7 +24,10 @@ class Python:
     def __init__(
         self, environment: Environment, sandbox: Sandbox, limits: Limits, stage: Path, scratch: Path, *, warm: bool
     ) -> None:
-        self._environment, self._sandbox, self._stage, self._scratch = environment, sandbox, stage, scratch
+        self._environment = environment
+        self._sandbox = sandbox
+        self._stage = stage
+        self._scratch = scratch
         roots = (*environment.import_roots, *environment.paths)
         self._roots = list(dict.fromkeys(os.path.normpath(stage / root) for root in roots))
         self._launch = Command(

@@ -116,7 +116,11 @@ class PytestRunner:
     ) -> SuiteRun:
         """A new process takes over from one that a test has ended."""
         started = time.monotonic()
-        while not (late := (left := started + seconds - time.monotonic()) <= 0):
+        while True:
+            left = started + seconds - time.monotonic()
+            late = left <= 0
+            if late:
+                break
             process, completed = self._run_pytest(request(left), left, start, conditions)
             if self._tolerate(process):
                 continue
@@ -289,7 +293,7 @@ class PytestRunner:
         A framework's other tests would need another set-up, as those of an example project do.
         """
         environment = self._environment
-        found = {folder for path in files if (folder := support_folder(path))}
+        found = set(filter(None, map(support_folder, files)))
         if not (environment.framework or environment.command_is_given):
             inside = "" if environment.folder == "." else f"{environment.folder}/"
             found |= {
@@ -331,10 +335,16 @@ def _before_winding_down(seconds: float) -> float:
 
 
 def _variables(conditions: Conditions) -> dict[str, str]:
-    variables = {"PYTHONHASHSEED": str(conditions.hash_seed % 2**32)} if conditions.hash_seed else {}
-    variables |= {} if conditions.clock_at is None else {CLOCK_AT: repr(conditions.clock_at)}
-    variables |= {LAG: repr(conditions.lag)} if conditions.lag else {}
-    return variables | ({"TZ": conditions.time_zone} if conditions.time_zone != USUAL.time_zone else {})
+    variables: dict[str, str] = {}
+    if conditions.hash_seed:
+        variables["PYTHONHASHSEED"] = str(conditions.hash_seed % 2**32)
+    if conditions.clock_at is not None:
+        variables[CLOCK_AT] = repr(conditions.clock_at)
+    if conditions.lag:
+        variables[LAG] = repr(conditions.lag)
+    if conditions.time_zone != USUAL.time_zone:
+        variables["TZ"] = conditions.time_zone
+    return variables
 
 
 def _normal(test: str) -> str:

@@ -35,13 +35,16 @@ class Tally:
         self._found |= process.found
         self._unlisted |= process.unlisted
         if process.framework:
-            self.framework, self.base_class = process.framework, process.base_class
+            self.framework = process.framework
+            self.base_class = process.base_class
         self._broken = process.broken | self._broken
         if process.importing is not None and process.importing in process.broken:
             self.avoid.add(process.importing)
         self._settle(process)
         lines = (completed.stdout + completed.stderr)[-_OUTPUT_CHARACTERS:].splitlines(keepends=True)
-        self._printed += "".join(line for line in lines if not any(name in line for name in process.canary_names))
+        for line in lines:
+            if not any(name in line for name in process.canary_names):
+                self._printed += line
         left = process.collected is None or any(test not in self.results for test in self._collected)
         return left and not process.ended and before != (len(self.results), len(self.avoid), len(self.again))
 

@@ -25,7 +25,9 @@ class NeedsCold(Exception):
 class Warm:
     def __init__(self, sandbox: Hosting, launch: Command, scratch: Path, modules: Sequence[str]) -> None:
         """`launch` runs `guest/launch.py`, with none of the repo on its path. The server imports `modules` there."""
-        self._sandbox, self._launch, self._scratch = sandbox, launch, scratch
+        self._sandbox = sandbox
+        self._launch = launch
+        self._scratch = scratch
         self._notes = scratch / "imports.txt"
         self._writable = [str(folder) for folder in launch.writable]
         self._serving = Serving(modules=list(modules), notes=str(self._notes), writable=self._writable)
@@ -64,7 +66,10 @@ class Warm:
         except ServerLost as error:
             raise self._lost() from error
         self._jobs += 1
-        self._failures = self._failures + 1 if server.closed and self._jobs == 1 and not completed.timed_out else 0
+        if server.closed and self._jobs == 1 and not completed.timed_out:
+            self._failures += 1
+        else:
+            self._failures = 0
         notes = _NOTE.findall(read_untrusted(self._notes, _MOST_NOTED).decode(errors="replace"))
         if unfit := {name for kind, name in notes if kind == "unfit"}:
             self.close()
@@ -85,7 +90,9 @@ class Warm:
 
     def _forget(self, refused: set[str]) -> None:
         self._refused |= refused
-        self._loaded, self._tried, self._wanted = [], set(), {}
+        self._loaded = []
+        self._tried = set()
+        self._wanted = {}
 
     def _started(self, seconds: float) -> ForkServer:
         folders = [folder.stat().st_ino for folder in self._launch.writable]
@@ -95,7 +102,9 @@ class Warm:
         file = self._scratch / "serving.json"
         file.write_text(json.dumps(self._serving))
         command = replace(self._launch, argv=[*self._launch.argv, "forkserver.main", str(file)])
-        self._server, self._folders, self._jobs = ForkServer(self._sandbox, command), folders, 0
+        self._server = ForkServer(self._sandbox, command)
+        self._folders = folders
+        self._jobs = 0
         self._server.load(self._loaded, seconds)
         file.unlink()
         return self._server
@@ -103,12 +112,15 @@ class Warm:
     def _vet(self, server: ForkServer, deadline: float) -> None:
         groups: dict[str, Group] = {}
         for name, rewritten in self._wanted.items():
-            if (top := _top(name)) in groups or len(groups) < _MOST_GROUPS:
+            top = _top(name)
+            if top in groups or len(groups) < _MOST_GROUPS:
                 blank = Group(modules=[], rewritten=[], holds=[top], needs=[], lacks=[], variables=[])
                 # A package is done when its last module is, and so comes after those that it imports.
-                groups[top] = group = groups.pop(top, blank)
+                group = groups.pop(top, blank)
+                groups[top] = group
                 group["modules"].append(name)
-                group["rewritten"] += [name] * rewritten
+                if rewritten:
+                    group["rewritten"].append(name)
                 self._tried.add(name)
         self._wanted = {}
         for group in groups.values():

@@ -13,7 +13,7 @@ from ..git.workspace import Workspace
 from . import cache as store
 from . import declared, given, interpreters, managed, monorepo, needs, toolchains
 from .amendment import Amendment
-from .build_folders import BuildFailed, Workshop, ending
+from .build_folders import BuildContext, BuildFailed, ending
 from .environment import Environment
 from .health import Health
 from .project import Project
@@ -22,13 +22,13 @@ from .trial import Trial
 
 @dataclass(frozen=True)
 class Build:
-    shop: Workshop
+    context: BuildContext
     environment: Environment
     health: Health | None  # None if it came from the cache
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class EnvironmentSpec:
     workspace: Workspace
     tree: str
     sandbox: Sandbox
@@ -70,7 +70,7 @@ class Order:
     def build(self, amendment: Amendment, first_tree: str, other_pythons: Callable[[], Sequence[str]] = tuple) -> Build:
         """From the cache if it is there. `first_tree` is the one that it was first built for. Raises OtherPython."""
         toolchain, notes = self.source.toolchain(self.project, self.python or amendment.python)
-        shop = Workshop(
+        context = BuildContext(
             folder=self.home / store.digest(self.key(amendment), first_tree),
             workspace=self.workspace,
             tree=self.tree,
@@ -85,34 +85,34 @@ class Order:
 
         def build() -> Environment:
             nonlocal health
-            environment, health = self._build(shop, other_pythons, fits=not notes)
+            environment, health = self._build(context, other_pythons, fits=not notes)
             if notes and (health.fault or not health.imports):
                 said = health.fault or next(iter(health.failures.values()))
                 remedy = "Install that version, for example with `uv python install`, or name an image that has it."
-                raise BuildFailed(f"{notes[0]} With {shop.python}, the tests cannot run:\n{ending(said)}\n", remedy)
+                raise BuildFailed(f"{notes[0]} With {context.python}, the tests cannot run:\n{ending(said)}\n", remedy)
             return replace(environment, notes=(*notes, *environment.notes))
 
-        environment = store.once(shop.folder, self.progress, build)
-        return Build(shop, environment, health)
+        environment = store.once(context.folder, self.progress, build)
+        return Build(context, environment, health)
 
     def _build(
-        self, shop: Workshop, other_pythons: Callable[[], Sequence[str]], *, fits: bool
+        self, context: BuildContext, other_pythons: Callable[[], Sequence[str]], *, fits: bool
     ) -> tuple[Environment, Health]:
         with self._exported() as project:
             start = Environment(
-                python=shop.python,
-                readable=(shop.packages, *shop.toolchain.folders),
+                python=context.python,
+                readable=(context.packages, *context.toolchain.folders),
                 folder=monorepo.test_folder(project, self.workspace.classes),
                 services=self.services,
-                as_of=str(shop.amendment.as_of or ""),
-                python_version=shop.amendment.python or "",
+                as_of=str(context.amendment.as_of or ""),
+                python_version=context.amendment.python or "",
             )
             if self.as_it_is:
-                built = given.adopt(shop, project, start, self.trial)
+                built = given.adopt(context, project, start, self.trial)
             else:
                 sound_base = self.base if self.base and not self.base.fault else None
-                built = managed.Builder(shop, project, start, self.trial).build(other_pythons, sound_base, fits=fits)
-        shop.discard(shop.temporary)
+                built = managed.Builder(context, project, start, self.trial).build(other_pythons, sound_base, fits=fits)
+        context.discard(context.temporary)
         return built
 
     @cached_property
