@@ -111,7 +111,11 @@ def comparisons_made(run: Any) -> Any:
 def fine_clock() -> Any:
     """CPU time, which other programs do not add to, if it is kept finely enough. A limit on it makes it coarse."""
     clocks = (time.process_time, getattr(time, "thread_time", time.process_time))
-    return next((clock for clock in clocks if len({clock() for _ in range(100)}) > 5), time.perf_counter)
+    for clock in clocks:
+        readings = {clock() for _ in range(100)}
+        if len(readings) > 5:
+            return clock
+    return time.perf_counter
 
 
 def cpu_seconds(load: Any, n: int) -> float:
