@@ -17,11 +17,11 @@ from private_index import PrivateIndex, wheel
 from uv import find_uv_bin
 
 from redfirst.policies.errors import BadInput, DependencyFailed
+from redfirst.sandbox.backends.package_indexes import Connection, Source
 from redfirst.sandbox.backends.protocol import Command
 from redfirst.sandbox.backends.registry import open_sandbox
 from redfirst.sandbox.environments import interpreters
 from redfirst.sandbox.environments.index.relay import Relay
-from redfirst.sandbox.environments.index.sources import Connection, Source
 
 pytestmark = pytest.mark.slow
 PYTHON = interpreters.own()
