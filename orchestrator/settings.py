@@ -80,7 +80,8 @@ class Settings(Fact):
         """A skill can lower a limit, unless the user set that one for this very run."""
         limits: dict[str, Any] = {}
         for name in Budget.model_fields:
-            own, cap = getattr(self, f"max_{name}"), getattr(caps, name)
+            own = getattr(self, f"max_{name}")
+            cap = getattr(caps, name)
             limits[name] = own if cap is None or f"max_{name}" in explicit else min(own, cap)
         return Budget(**limits)
 

@@ -51,7 +51,8 @@ class SkillSource:
 
 
 def load(source: SkillSource, strategies: Strategies) -> Skill:
-    manual, declared = _text(source, "SKILL.md"), _text(source, "skill.yaml")
+    manual = _text(source, "SKILL.md")
+    declared = _text(source, "skill.yaml")
     parts = _FRONT_MATTER.match(manual)
     if not parts:
         raise _invalid(source, "SKILL.md", "it must open with `name` and `description` between two `---` lines")

@@ -114,7 +114,8 @@ def _converted(recipe: Recipe, adapter: Path | None, cache: Path) -> Path:
     with FileLock(cache / "int8.lock"):
         if not folder.is_dir():
             with tempfile.TemporaryDirectory(dir=cache) as aside:
-                merged, converted = Path(aside, "merged"), Path(aside, "int8")
+                merged = Path(aside, "merged")
+                converted = Path(aside, "int8")
                 model = _load(recipe, adapter)
                 with warnings.catch_warnings(action="ignore"):  # of tied embeddings, which FLAN-T5 never had
                     (model.merge_and_unload() if adapter else model).save_pretrained(merged)

@@ -115,7 +115,8 @@ def _blocks(markdown: str) -> Iterator[_Block]:
             leads.append(_lead(last))
         if token.type in ("bullet_list_close", "ordered_list_close"):
             leads.pop()
-        text, place = _text(token), tuple(headings.values())
+        text = _text(token)
+        place = tuple(headings.values())
         if before.type == "heading_open":
             headings = {tag: name for tag, name in headings.items() if tag < before.tag}
             headings[before.tag], last = _NUMBER.sub("", text), ""

@@ -15,7 +15,8 @@ def likeness(a: str, b: str) -> float:
 
 def groups(texts: Sequence[str], threshold: float) -> list[int]:
     """The connected component of each text, numbered from 0 in order of first appearance."""
-    sets, index = _numbered(texts), _Index(threshold)
+    sets = _numbered(texts)
+    index = _Index(threshold)
     parents = list(range(len(sets)))
 
     def root(at: int) -> int:
@@ -38,7 +39,8 @@ def groups(texts: Sequence[str], threshold: float) -> list[int]:
 
 def echoes(texts: Sequence[str], threshold: float, *, keep: int = 0) -> Iterator[tuple[int, int]]:
     """Each text that is like an earlier one that stays, with that one. The first `keep` all stay."""
-    sets, index = _numbered(texts), _Index(threshold)
+    sets = _numbered(texts)
+    index = _Index(threshold)
     for at, grams in enumerate(sets):
         near = sorted(index.candidates(grams)) if at >= keep else ()
         twin = next((other for other in near if _jaccard(grams, sets[other]) >= threshold), None)

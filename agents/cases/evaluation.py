@@ -109,10 +109,12 @@ def evaluate(
             f"Only {len(held)} of the library's {len(cases)} cases can be held out, and {FEWEST_HELD_OUT} are needed."
         )
         raise BadInput(cause, "Import more cases with steps, or raise --limit.")
-    retriever, scorer = Retriever(parts.train, Encoder(cache)), Scorer(cache, quick=quick)
+    retriever = Retriever(parts.train, Encoder(cache))
+    scorer = Scorer(cache, quick=quick)
     near = retriever.strangers(held, _MOST_EXAMPLES, parts.family)
     tasks = [Task(Requirement(module=c.module, summary=c.summary), found) for c, found in zip(held, near, strict=True)]
-    real, hashed = [case.body for case in held], data_hash(cases)
+    real = [case.body for case in held]
+    hashed = data_hash(cases)
     out.mkdir(parents=True, exist_ok=True)
     results: dict[str, Scored] = {}
     for arm in arms:
@@ -146,7 +148,8 @@ def _write(
     retriever.nearest(["Loads the encoder, which is no part of any case's time."], 1)
     while (done := len(scored.cases)) < len(tasks):
         on_progress(f"writing with {arm.name}", done, len(tasks))
-        timed, began = done < _TIMED, perf_counter()
+        timed = done < _TIMED
+        began = perf_counter()
         written = backend(tasks[done : done + (1 if timed or arm.paid else _BATCH)])
         if timed:
             retriever.nearest([tasks[done].requirement.summary], len(written[0].examples))
@@ -172,7 +175,8 @@ def _compared(ours: Scored, theirs: Scored) -> dict[str, Comparison]:
 
 def _sum_up(arm: Arm, results: dict[str, Scored], real: Sequence[str], train: Sequence[Case]) -> Summary:
     scored = results[arm.name]
-    bodies, scores = _bodies(scored), scored.scores
+    bodies = _bodies(scored)
+    scores = scored.scores
     steps = [own_words(case) if case else "" for case in scored.cases]
     families = duplicates.groups(steps, DUPLICATE)
     baselines = takewhile(arm.name.__ne__, BASELINES)

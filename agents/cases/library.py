@@ -78,7 +78,8 @@ class Library:
         added, merged = _merge(kept, given)
         if not added.added and not added.updated:
             return added
-        lines, updated = _lines(merged), set(added.updated)
+        lines = _lines(merged)
+        updated = set(added.updated)
         if not self._manifest.exists():
             save(self._manifest, json.dumps({"version": VERSION}).encode() + b"\n")
         if updated:  # first, so that no crash can lose an earlier version

@@ -96,7 +96,8 @@ def _table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
 
 
 def _plot(evaluation: Evaluation, file: Path) -> None:
-    arms, metrics = evaluation.arms, _metrics(evaluation)
+    arms = evaluation.arms
+    metrics = _metrics(evaluation)
     encoders = [metric for metric in metrics if metric.startswith("cosine")]
     figure = heavy("matplotlib.figure").Figure(figsize=(14, 7), layout="constrained")
     upper, lower = figure.subfigures(2)

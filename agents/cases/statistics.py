@@ -40,7 +40,8 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 def compare(ours: Sequence[float], theirs: Sequence[float]) -> Comparison:
     """Paired: both are scores of the same cases."""
-    stats, differences = heavy("scipy.stats"), [a - b for a, b in zip(ours, theirs, strict=True)]
+    stats = heavy("scipy.stats")
+    differences = [a - b for a, b in zip(ours, theirs, strict=True)]
     varies = len({round(value, 12) for value in differences}) > 1
     return Comparison(
         difference=estimate(differences),

@@ -53,7 +53,8 @@ def train(library: Library, recipe: Recipe, folder: Path, on_step: OnStep, *, re
 
 
 def _train(parts: Split, recipe: Recipe, folder: Path, encoder: Encoder, on_step: OnStep, restart: bool) -> Card:
-    work, hashed = folder / "unfinished", data_hash([*parts.train, *parts.validation, *parts.test])
+    work = folder / "unfinished"
+    hashed = data_hash([*parts.train, *parts.validation, *parts.test])
     begun = None if restart else _begun(work, recipe, hashed)
     _keep_freed_memory()
     trainer = _trainer(parts, recipe, work, encoder, on_step)
@@ -116,7 +117,9 @@ def _loss(trainer: Any) -> float:
 
 
 def _trainer(parts: Split, recipe: Recipe, work: Path, encoder: Encoder, on_step: OnStep) -> Any:
-    transformers, peft, torch = heavy("transformers"), heavy("peft"), heavy("torch")
+    transformers = heavy("transformers")
+    peft = heavy("peft")
+    torch = heavy("torch")
     tokenizer = pretrained(transformers.AutoTokenizer.from_pretrained, recipe.base_model)
     if pretrained(transformers.AutoConfig.from_pretrained, recipe.base_model).model_type != "t5":
         raise BadInput(f"{recipe.base_model} is not a T5 model.", "Give --base-model one of FLAN-T5's sizes.")

@@ -175,7 +175,8 @@ class Codebase:
 
     def _most_public(self, symbol: Symbol) -> str:
         """Climb from the defining module for as long as each package passes the name on."""
-        best, parts = symbol.module, symbol.module.split(".")
+        best = symbol.module
+        parts = symbol.module.split(".")
         for depth in range(len(parts) - 1, 0, -1):
             package = ".".join(parts[:depth])
             tree = parse(self.text(self.modules[package])) if package in self.modules else None

@@ -285,7 +285,9 @@ def _parse_lines(code: str, spacing: Sequence[cst.EmptyLine]) -> tuple[list[Line
         body, footer = block.body, [*block.footer, *module.footer]
     else:
         module = cst.parse_module(code)
-        header, body, footer = module.header, module.body, module.footer
+        header = module.header
+        body = module.body
+        footer = module.footer
     first, *rest = [line for line in body if isinstance(line, Line)]
     above = [each if each.comment else _BLANK for each in (*header, *first.leading_lines)]
     return [first.with_changes(leading_lines=[*spacing, *above]), *rest], [*footer, *blanks]

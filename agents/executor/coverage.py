@@ -17,7 +17,8 @@ def coverage_of(project: Project, tree: str, paths: Sequence[str], tests: Sequen
 
     Raises BadInput if none of the paths can be imported; if only some cannot, they are among `failing`.
     """
-    known, key = _MEASURED.setdefault(project.executor, {}), (tree, tuple(paths), tuple(tests))
+    known = _MEASURED.setdefault(project.executor, {})
+    key = (tree, tuple(paths), tuple(tests))
     if key not in known:
         known[key] = _measure(project, tree, paths, tests)
     return known[key]

@@ -53,7 +53,8 @@ class Project:
 
     def caught_up(self, first: Statuses, tests: Sequence[str], purpose: str) -> Statuses:
         """Near its time limit, a run may just not get as far as an earlier one: those tests get a run of their own."""
-        tree, late = first.run.tree, [test for test in tests if first[test] == NO_TIME]
+        tree = first.run.tree
+        late = [test for test in tests if first[test] == NO_TIME]
         if not late:
             return first
         again = self.once(tree, late, purpose)

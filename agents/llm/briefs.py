@@ -75,7 +75,8 @@ def red_brief(job: Job) -> str:
     """What makes this phase's failing test count, and how to write one of a running app."""
     if not is_red(job):
         return ""
-    told, support = fill("found" if _is_search(job) else "red"), job.support
+    told = fill("found" if _is_search(job) else "red")
+    support = job.support
     if has_trait(job.phase.gates, Trait.MAY_PASS):
         told += "\n\nHere a test that passes is a good result too: test what was asked, and submit it however it ends."
     if support is None:

@@ -100,7 +100,8 @@ class Model:
         """Make the smallest real call, which tries the address, the key and the name at once."""
         from langchain_core.messages import HumanMessage
 
-        messages, options = [HumanMessage("Reply with the word OK.")], self._options(16, None, (), cache=False)
+        messages = [HumanMessage("Reply with the word OK.")]
+        options = self._options(16, None, (), cache=False)
         while isinstance(answer := self._call("doctor", messages, (), options), Fault):
             if answer.kind != "option" or (changed := self._do_without(answer.option, options)) == options:
                 raise DependencyFailed(answer.cause, answer.remedy)
@@ -236,7 +237,10 @@ class Model:
 
     def _affordable(self, prompt: int, max_tokens: int) -> int:
         """The longest answer that the budget covers. Raises OutOfBudget if that is too short to be of use."""
-        least, price, budget, used = min(max_tokens, _SHORT_ANSWER), self._price, self._meter.budget, self._meter.usage
+        least = min(max_tokens, _SHORT_ANSWER)
+        price = self._price
+        budget = self._meter.budget
+        used = self._meter.usage
         self._meter.check(next_tokens=prompt + least, next_dollars=price.of(prompt, least) if price else 0.0)
         most = min(max_tokens, budget.tokens - used.tokens - prompt)
         if price and price.output:
@@ -301,7 +305,8 @@ class Model:
 
     def _news(self, agent: str, messages: Sequence[BaseMessage], answer: AIMessage | Fault) -> list[Any]:
         """The messages that this agent's last call did not have, so that the log holds each once."""
-        before, now = self._logged.get(agent, []), [plain(message) for message in messages]
+        before = self._logged.get(agent, [])
+        now = [plain(message) for message in messages]
         self._logged[agent] = now if isinstance(answer, Fault) else [*now, plain(answer)]
         return [message for index, message in enumerate(now) if before[index : index + 1] != [message]]
 

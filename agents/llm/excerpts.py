@@ -26,7 +26,8 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
         if location.path not in codebase.files:
             continue
         text = codebase.text(location.path)
-        lines, seen = split_lines(text), shown.setdefault(location.path, set())
+        lines = split_lines(text)
+        seen = shown.setdefault(location.path, set())
         symbols = symbols_at(codebase, location) if location.symbol and len(lines) > _SHORT_FILE else []
         first, last = (symbols[0].line, symbols[-1].end_line) if symbols else (1, len(lines))
         if last - first < _WHOLE and seen.issuperset(range(first, last + 1)):
@@ -80,7 +81,8 @@ def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
     text = codebase.text(files[0])
     if codebase.language != "python":
         return f"{files[0]}\n{fence('code', clip(numbered(split_lines(text), 1, 60), 4000))}"
-    lines, tree = split_lines(text), parse(text)
+    lines = split_lines(text)
+    tree = parse(text)
     found = dict(definitions(tree)) if tree else {}
     first = min((line_range(node)[0] for node in found.values()), default=len(lines))
     start, end = _imports(text, first) or (1, first - 1)

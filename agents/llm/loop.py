@@ -46,7 +46,8 @@ class Loop:
         self._edit_failed = False
 
     def run(self, steps: int) -> Outcome:
-        model, messages = model_of(self._context.job), self._conversation.messages
+        model = model_of(self._context.job)
+        messages = self._conversation.messages
         declared = [tool.declaration() for tool in self._tools.values()]
         for left in reversed(range(steps)):
             self._conversation.make_room(model.context_tokens)

@@ -162,7 +162,8 @@ def _refusals(log: Path) -> tuple[list[list[str]], str]:
 
 
 def mutants(chat: ChatContext, intent: Intent) -> ChatResult:
-    place, tip = intent.place or Place("."), chat.tip
+    place = intent.place or Place(".")
+    tip = chat.tip
     where = chat.conversation.steps[-1].branch if tip else "your working tree"
     chat.say(f"I will plant faults in {place.path}, on {where}, and list those that no test notices.")
     found = mutate.mutate(

@@ -54,7 +54,8 @@ def _next(result: ChatResult) -> str | None:
 
 
 def _show_diff(diff: str, *, whole: bool) -> None:
-    lines, out = [line for line in diff.split("\n")[:-1] if not line.startswith("index ")], console()
+    lines = [line for line in diff.split("\n")[:-1] if not line.startswith("index ")]
+    out = console()
     for line in lines if whole else lines[:_MOST_DIFF_LINES]:
         style = next((style for start, style in _DIFF_STYLES if line.startswith(start)), "")
         out.print(Text(printable(line.removesuffix("\r")), style=style))

@@ -144,7 +144,8 @@ class Parser:
             return _with_question(
                 intent, "skill", f"What shall I do with {place or 'that'}?", [x.name for x in self.skills]
             )
-        best, lead = choices[0], choices[0].score - (choices[1].score if choices[1:] else 0)
+        best = choices[0]
+        lead = choices[0].score - (choices[1].score if choices[1:] else 0)
         follows = follows or (bool(self.conversation.steps) and points_back(said) and not self._names_code(text))
         intent = self.work(text, best.skill, best.why, follows=follows)
         if not (intent.place or best.named or best.outright or self._is_about_code(text, said, best.score)):
@@ -166,7 +167,8 @@ class Parser:
         intent = Intent(act="work", text=text, skill=skill, why=why, follows=follows, place=place)
         if place:
             return intent
-        tests, needed = works_on_tests(skill), "target" in skill.rules.inputs
+        tests = works_on_tests(skill)
+        needed = "target" in skill.rules.inputs
         found = targets.find(text, self.names, tests=tests)
         if not (needed or needs_a_report(skill) or skips_red(skill)):
             # Such a request speaks of pages and stories, whose words are no names of code.
@@ -217,7 +219,8 @@ class Parser:
 
     def _answer(self, question: Question, text: str) -> Intent | None:
         """None when the message is a new request."""
-        picked, skill = _picked(question.options, text), self.skill(question.skill)
+        picked = _picked(question.options, text)
+        skill = self.skill(question.skill)
         earlier = Place(question.target, question.symbol) if question.target else None
         choices = rank(self.skills, text)
         if question.wants == "example" and skill and has_example(text):

@@ -90,7 +90,9 @@ class Session:
         return False
 
     def send(self, message: str, listener: Listener | None, say: Callable[[str], None]) -> ChatResult:
-        intent, asked, text = None, None, ""
+        intent = None
+        asked = None
+        text = ""
         try:
             text = _cleaned(message)
             chat = self.context(listener, say)

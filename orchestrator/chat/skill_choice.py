@@ -96,7 +96,8 @@ def _weights(said: str) -> list[tuple[Topic, float]]:
     cued = {topic: topic.weight(said) for topic in TOPICS}
     # Work with no red test is asked for in the first line, and never by a report of something wrong.
     cued[REFACTORING] = 0 if cued[BUG] >= _SPECIFIC else REFACTORING.weight(said.partition("\n")[0])
-    of_tests, of_old_tests = says(ABOUT_TESTING, said), says(OLD_TESTS, said)
+    of_tests = says(ABOUT_TESTING, said)
+    of_old_tests = says(OLD_TESTS, said)
 
     def prior(topic: Topic) -> float:
         """With no cue, a remark on the code is not about tests, and one on tests is not a call for more."""

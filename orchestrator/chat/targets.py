@@ -94,7 +94,8 @@ def _written(said: str, names: Names) -> Iterator[_Mention]:
     )
     seen: set[str] = set()
     for token in _TOKEN.finditer(said):
-        written, after = token[0].rstrip(".-:"), said[token.end() : token.end() + 1]
+        written = token[0].rstrip(".-:")
+        after = said[token.end() : token.end() + 1]
         if written in seen or not re.search(r"[^\W\d]", written):
             continue
         path, _, inner = written.partition("::")

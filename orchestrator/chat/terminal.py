@@ -72,7 +72,9 @@ def converse(session: Session) -> None:
 
 
 def _greet(session: Session) -> None:
-    out, conversation, model = console(), session.conversation, session.context().settings.model
+    out = console()
+    conversation = session.conversation
+    model = session.context().settings.model
     out.print(Text(printable(f"redfirst in {session.repository.path}, with {model or 'no model'}"), style="bold"))
     for turn in conversation.turns[-_RECALLED_TURNS:]:
         first = turn.said.partition("\n")[0]

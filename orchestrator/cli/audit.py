@@ -47,7 +47,8 @@ def show(
     from ..reports.screen import console, print_json, printable, styled
     from ..reports.timeline import tell
 
-    log, out = find_log(_located(run, redis)), console()
+    log = find_log(_located(run, redis))
+    out = console()
     chosen = ((entry, event_of(log, entry)) for entry in records(log) if record in (None, entry.seq))
     if as_json or record is not None:
         whole = [{"seq": x.seq, "time": x.time, "hash": x.hash, **event.model_dump(mode="json")} for x, event in chosen]

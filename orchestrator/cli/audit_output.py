@@ -61,7 +61,8 @@ def groupings_among(names: Sequence[str] | None) -> list[Grouping]:
 
 
 def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
-    total, out = report.total, console()
+    total = report.total
+    out = console()
     if not total.runs:
         say("No run matches." if report.filters else "There are no runs to count.")
         return

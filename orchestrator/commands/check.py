@@ -60,7 +60,8 @@ def check(
     if staged and head:
         raise BadInput("--staged and --head contradict each other.", "Leave one of them out.")
     repository = Repository(repo)
-    target, tip = repository.resolve(base), repository.resolve(head or "HEAD")
+    target = repository.resolve(base)
+    tip = repository.resolve(head or "HEAD")
     start = repository.merge_base(target, tip)
     # The rules are the target's own, and so newer than those of a branch that left it long ago.
     resolved = resolve(flags, partial(repository.read, target))
@@ -98,7 +99,8 @@ def _copy_change(context: Context, base: str, head: str | None, *, staged: bool)
     context.announce("copy the repo")
     workspace = context.copy_repo(base, also=[head] if head else [])
     if head:
-        tree, what = workspace.tree_of(head), "The head"
+        tree = workspace.tree_of(head)
+        what = "The head"
     else:
         tree = copy_working_tree(context.repository, workspace, base, staged=staged)
         what = "What is staged" if staged else "The working tree"
@@ -109,7 +111,8 @@ def _copy_change(context: Context, base: str, head: str | None, *, staged: bool)
 
 
 def judge_case(context: Context, case: Case) -> CheckResult:
-    workspace, phases = context.workspace, case.skill.rules.phases if case.skill else ()
+    workspace = context.workspace
+    phases = case.skill.rules.phases if case.skill else ()
     named = [gate for phase in phases for gate in phase.gates] if phases else None
     gates = gates_for_change(named, has_issue=case.issue is not None)
     # A version bump or a changelog may go with any change; other gates judge the configuration.

@@ -60,7 +60,8 @@ def _sandbox(settings: Settings) -> str:
     """In the folder where runs are kept, since a Docker engine may not see every folder."""
     _state(settings)
     with closing(sandbox_for(settings)) as sandbox, tempfile.TemporaryDirectory(dir=folders.runs().parent) as name:
-        folder, script = Path(name), "echo > seen && { python3 -V || echo no Python; }"
+        folder = Path(name)
+        script = "echo > seen && { python3 -V || echo no Python; }"
         done = sandbox.run(Command(argv=["/bin/sh", "-c", script], cwd=folder, writable=[folder]))
         if not (folder / "seen").exists():
             cause = done.stderr.strip() or "what it writes does not arrive here"

@@ -87,7 +87,8 @@ def mutate(
 
 
 def _measure(context: Context, case: _Case) -> MutateResult:
-    project, tree = context.project_for(case.tree), case.tree
+    project = context.project_for(case.tree)
+    tree = case.tree
     if context.environment.fault:
         require_suite(project.executor, project.codebase, tree)
     deadline = time.monotonic() + min(case.budget, context.meter.seconds_left - _WIND_DOWN)

@@ -57,7 +57,8 @@ def repeatable(context: Context, progress: Progress) -> Generator[None]:
 def _step_folder(work: Path, step: int) -> Path:
     """It starts with a copy of the strategies' notes, which a repeat gets back."""
     notes, steps = work / "notes", work / "steps"
-    folder, draft = steps / str(step), steps / "draft"
+    folder = steps / str(step)
+    draft = steps / "draft"
     if folder.exists():
         shutil.rmtree(notes, ignore_errors=True)
         shutil.copytree(folder / "notes", notes)

@@ -61,7 +61,8 @@ def after_pruning(state: RunState, evidence: Evidence, decision: Decision) -> Pr
 
 def after_objection(state: RunState, evidence: Evidence, told: str) -> Progress:
     """A search cannot act on a reviewer's words, but what they name can be taken out."""
-    progress, prunes = state.progress, state.phase.prune and not state.uses_model
+    progress = state.progress
+    prunes = state.phase.prune and not state.uses_model
     if prunes and (tree := prune_named(state.context.workspace, state.start_tree, evidence, told)):
         return progress.then("executor", tree=tree, verdict=None, feedback=(*progress.feedback, told))
     return to_retry(state, told, told)
@@ -69,7 +70,8 @@ def after_objection(state: RunState, evidence: Evidence, told: str) -> Progress:
 
 def after_refusal(state: RunState, decision: Decision) -> Progress:
     """A change of contract goes back to a model once. If it insists, or the work is the user's, a person decides."""
-    progress, blocking = state.progress, tuple(decision.blocking)
+    progress = state.progress
+    blocking = tuple(decision.blocking)
     if any(map(settles, blocking)):
         return to_retry(state.at(progress.model_copy(update={"asking": ()})), decision.reason, decision.feedback)
     insists = {finding.id for finding in blocking} <= {finding.id for finding in progress.asking}

@@ -39,7 +39,9 @@ def begin(conversation: Conversation, root: Path, skill: str | None, *, from_hea
     mark_of_tests = fingerprint(root, PathClasses(rules["paths"]), since)
     committed = git(root, "rev-parse", f"{head}^{{tree}}").decode().strip()
     if from_head:
-        tree, pack, mark = committed, b"", ""
+        tree = committed
+        pack = b""
+        mark = ""
     else:
         tree, pack = worktree.capture(repository, head, staged=False)
     run = conversation.state["run"] if conversation.begun else None

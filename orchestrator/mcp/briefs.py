@@ -42,7 +42,9 @@ def for_result(result: RunResult) -> str:
 
 
 def _heading(state: RunState) -> str:
-    phase, progress, workspace = state.phase, state.progress, state.context.workspace
+    phase = state.phase
+    progress = state.progress
+    workspace = state.context.workspace
     edited = [change.path for change in workspace.changes(state.job.given_tree, workspace.snapshot())]
     lines = {
         "run": state.order.run_id,

@@ -23,11 +23,13 @@ class Skills(OnRepo):
     effect = "looks"
 
     def answer(self, caller: Caller) -> ToolReply:
-        found, lines = caller.grant.skills(caller.grant.repo(self.repo)), list[str]()
+        found = caller.grant.skills(caller.grant.repo(self.repo))
+        lines: list[str] = []
         for skill in found.skills.values():
             phases = " → ".join(f"{phase.name} (edits {', '.join(phase.may_edit)})" for phase in skill.rules.phases)
             remarks = "" if caller.client.may_use(skill) else " NOT AVAILABLE: only the user can allow it."
-            about, needs = " ".join(skill.description.split()), ", ".join(skill.rules.inputs) or "none"
+            about = " ".join(skill.description.split())
+            needs = ", ".join(skill.rules.inputs) or "none"
             if "app" in skill.rules.needs:
                 remarks += " It needs [app] in the repo's redfirst.toml."
             lines.append(f"{skill.name}: {about} Inputs: {needs}. Phases: {phases}.{remarks}")
@@ -76,7 +78,8 @@ class Strengthen(OnRepo):
     seconds: float | None = Field(default=None, gt=0, description="For the search; at most the user's own limit")
 
     def answer(self, caller: Caller) -> ToolReply:
-        repo, flags = caller.grant.repo(self.repo), dict(caller.grant.flags)
+        repo = caller.grant.repo(self.repo)
+        flags = dict(caller.grant.flags)
         if self.seconds:
             flags["search_seconds"] = min(self.seconds, caller.grant.settings(repo).search_seconds)
         result = run.start(
@@ -138,7 +141,8 @@ class Audit(OnRun):
                 if entry.seq == self.record:
                     return ToolReply(clip(event_of(log, entry).model_dump_json(indent=1), 40_000))
             raise BadInput(f"The log has no record {self.record}.", "The timeline's first column has the numbers.")
-        found, last = verify_run(str(log)), self.start + _MOST_RECORDS - 1
+        found = verify_run(str(log))
+        last = self.start + _MOST_RECORDS - 1
         if not found.ok:
             return ToolReply(f"The log does NOT verify. {found.problem}", failed=True)
         told = ((x.seq, tell(event_of(log, x))) for x in records(log) if self.start <= x.seq <= last)

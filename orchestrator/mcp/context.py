@@ -56,7 +56,8 @@ class Grant:
         return resolve(self.flags, partial(repository.read, repository.resolve(revision))).settings
 
     def skills(self, repo: Path, revision: str = "HEAD") -> Catalogue:
-        repository, trust = Repository(repo), self.settings(repo, revision).trust_repo_skills
+        repository = Repository(repo)
+        trust = self.settings(repo, revision).trust_repo_skills
         return catalogue(repository, repository.resolve(revision), trust_repo=trust)
 
 

@@ -87,7 +87,8 @@ class McpServer:
         except ValidationError as error:
             known = ", ".join(_TOOLS[name].model_fields)
             return ToolReply(f"Invalid arguments: {explain(error)[:1000]}. `{name}` takes: {known}.", failed=True)
-        loop, news = asyncio.get_running_loop(), asyncio.Queue[str | None]()
+        loop = asyncio.get_running_loop()
+        news = asyncio.Queue[str | None]()
 
         def pass_on(line: str | None) -> None:
             if not self._closing.is_set():
@@ -129,7 +130,8 @@ class McpServer:
         return types.ListPromptsResult(prompts=[_as_prompt(skill) for skill in (await self._skills()).values()])
 
     async def _get_prompt(self, request: Request, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        skills, given = await self._skills(), params.arguments or {}
+        skills = await self._skills()
+        given = params.arguments or {}
         if (skill := skills.get(params.name)) is None:
             name = params.name[:100]
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt `{name}`. {suggestion(name, skills)}")

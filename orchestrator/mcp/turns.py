@@ -101,7 +101,9 @@ class Work(OnRun):
         return _status(result, after=state)
 
     def _use(self, state: RunState) -> ToolReply | Outcome:
-        phase, frozen, rule = state.phase, state.progress.frozen_files, None
+        phase = state.phase
+        frozen = state.progress.frozen_files
+        rule = None
         context = ToolContext(job=state.job, agent=phase.agent, may_edit=phase.may_edit, frozen_files=frozen)
         try:
             used = self.as_tool(state).use(context)
@@ -115,7 +117,8 @@ class Work(OnRun):
             outcome = ToolReply(f"Error: {error.strerror}.", failed=True)
         except OutOfBudget as spent:
             rule, outcome = "budget", ToolReply(f"Refused [budget]: {spent}", failed=True)
-        text, given = outcome.text if isinstance(outcome, ToolReply) else "Received.", self.model_dump(exclude={"run"})
+        text = outcome.text if isinstance(outcome, ToolReply) else "Received."
+        given = self.model_dump(exclude={"run"})
         state.context.record(
             ToolCalled(agent=phase.agent, tool=self.name, arguments=given, result=text, refused_by=rule)
         )
@@ -173,7 +176,8 @@ def _status(result: RunResult, after: RunState | None = None) -> ToolReply:
     if not awaits_client(result.next_command):
         return ToolReply(briefs.for_result(result), failed=result.outcome == "error")
     with running.at_clients_turn(RunFolder.find(result.run_id or ""), None) as (state, _):
-        now, before = state.progress, after.progress if after else None
+        now = state.progress
+        before = after.progress if after else None
         if before and len(now.accepted) == len(before.accepted) and now.attempt > before.attempt:
             return ToolReply(briefs.for_refusal(state), failed=True)
         passed = before is not None and len(now.accepted) > len(before.accepted)

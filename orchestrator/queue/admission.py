@@ -56,7 +56,8 @@ def read_job(raw: bytes | None) -> Job:
 
 
 def admit_job(job: Job, equipment: Equipment, repository: Repository, folder: RunFolder) -> Order:
-    origin, asked = job.origin, job_settings(job.settings)
+    origin = job.origin
+    asked = job_settings(job.settings)
     own = resolve(equipment.flags, partial(repository.read, origin.base))
     equipment.require_model(own.settings, asked.get("model"))
     notes = [f"Submitted by {job.submitter}.", *job.notes]
@@ -94,7 +95,8 @@ def rebuild_workspace(repository: Repository, folder: RunFolder) -> Order:
 
 def fit(order: Order, equipment: Equipment) -> tuple[Order, Settings, tuple[str, ...]]:
     """The order to store, the settings to run with, and what changed. Nothing from Redis can loosen a worker."""
-    own, stored = resolve(equipment.flags).settings, order.settings
+    own = resolve(equipment.flags).settings
+    stored = order.settings
     equipment.require_model(own, stored.model)
     kept: dict[str, Any] = {name: getattr(stored, name) for name in _OF_THE_RUN}
     kept |= {name: min(getattr(stored, name), getattr(own, name)) for name in _CEILINGS}
@@ -102,6 +104,7 @@ def fit(order: Order, equipment: Equipment) -> tuple[Order, Settings, tuple[str,
         kept["python"] = stored.python
     settings = own.model_copy(update=kept)
     public = settings.model_copy(update={"base_url": None})
-    now, before = public.model_dump(), stored.model_dump()
+    now = public.model_dump()
+    before = stored.model_dump()
     changed = tuple(f"{name}={value}" for name, value in now.items() if name != "base_url" and value != before[name])
     return order.model_copy(update={"settings": public}), settings, changed

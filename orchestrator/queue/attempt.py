@@ -53,7 +53,8 @@ class Attempt:
     def _run(self) -> RunResult:
         folder = self._folder
         card, raw, packed = wait_for_redis(self._log, self._read)
-        job, transfer = admission.read_job(raw), Transfer(folder, card.revision)
+        job = admission.read_job(raw)
+        transfer = Transfer(folder, card.revision)
         repository, lacks = sources.check_out(job.origin, packed, folder.path.with_name("repo.git"))
         if card.records:
             RunFolder.create(folder.path)
@@ -115,7 +116,9 @@ class Attempt:
             transfer.sent(delta)
 
     def _end(self, result: RunResult | None, error: RedfirstError | None) -> None:
-        board, terms, ends = self._lease.board, self._lease.terms, list[Card]()
+        board = self._lease.board
+        terms = self._lease.terms
+        ends: list[Card] = []
         if result:
             code, reason = result.exit_code, result.reason
         else:

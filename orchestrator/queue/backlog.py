@@ -90,8 +90,10 @@ def fetch_branch(team: Team, name: str, repo: str | None) -> Fetched:
     where = repo or run.repo or ""
     if not (clones.is_url(where) or os.path.isdir(where)):  # noqa: PTH112
         raise BadInput(f"The repo {where} is not here.", "Name your clone with --repo PATH.")
-    folder, repository = team.mirror(run.run_id, fresh=True), Repository(clones.local(where))
-    found, delivery = verify(folder.audit), None
+    folder = team.mirror(run.run_id, fresh=True)
+    repository = Repository(clones.local(where))
+    found = verify(folder.audit)
+    delivery = None
     if found.ok:
         delivery = sources.bring_commits(folder, repository)
         found = verify_run(str(folder.audit), repo=repository.path)

@@ -57,7 +57,9 @@ def end(board: Board, run_id: str, status: Status, reason: str, *, unless_change
             raise WrongState(f"Run {run_id} has ended already: it is {card.status}.", "See `redfirst runs`.")
         if card.sending:
             raise WrongState(f"Run {run_id} is opening its pull request, so it is too late.", "Close the request.")
-        now, count, line = board.now(pipe), pipe.llen(key(run_id, "log")), None
+        now = board.now(pipe)
+        count = pipe.llen(key(run_id, "log"))
+        line = None
         result = RunResult(outcome="error", reason=reason, skill=card.skill, usage=card.usage, exit_code=130)
         if count:
             head = GENESIS

@@ -61,11 +61,14 @@ def claim(board: Board, terms: Terms, run_id: str, worker: str, token: str) -> L
     """Tokens are random, since a counter could repeat after Redis has lost its last writes."""
 
     def change(pipe: Pipe) -> Lease | None:
-        raw, now, later = pipe.get(key(run_id)), board.now(pipe), pipe.zscore(LATER, run_id)
+        raw = pipe.get(key(run_id))
+        now = board.now(pipe)
+        later = pipe.zscore(LATER, run_id)
         if raw is None:
             pipe.delete(Call.key_for(run_id))  # a stranger's job, which is never run
             return None
-        card, lease = parse(run_id, raw), Lease(board, terms, run_id, token)
+        card = parse(run_id, raw)
+        lease = Lease(board, terms, run_id, token)
         if card.token == token:  # only the answer was lost
             return lease
         if not card.submitted:
@@ -145,7 +148,8 @@ class Sweeper:
         board = self._board
 
         def change(pipe: Pipe) -> None:
-            raw, now = pipe.get(key(run_id)), board.now(pipe)
+            raw = pipe.get(key(run_id))
+            now = board.now(pipe)
             card = parse(run_id, raw) if raw else None
             if card and not card.submitted:
                 return
@@ -165,7 +169,9 @@ class Sweeper:
         run_id, _, token = entry.partition(" ")
 
         def change(pipe: Pipe) -> Card | None:
-            raw, now, until = pipe.get(key(run_id)), board.now(pipe), pipe.zscore(LEASES, entry)
+            raw = pipe.get(key(run_id))
+            now = board.now(pipe)
+            until = pipe.zscore(LEASES, entry)
             if until is None or until > now:
                 return None
             pipe.multi()
@@ -185,7 +191,8 @@ class Sweeper:
 
     def _call(self, run_id: str, *, due: bool) -> None:
         def change(pipe: Pipe) -> None:
-            raw, later = pipe.get(key(run_id)), pipe.zscore(LATER, run_id)
+            raw = pipe.get(key(run_id))
+            later = pipe.zscore(LATER, run_id)
             if due == (later is not None):
                 pipe.multi()
                 pipe.zrem(LATER, run_id)

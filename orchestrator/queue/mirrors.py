@@ -51,7 +51,8 @@ def mirror(board: Board, run_id: str, parent: Path, *, fresh: bool) -> RunFolder
                 break
             (folder.path / "payloads").mkdir(parents=True, exist_ok=True)
             folder.forget("result")  # it names the log's end
-            result, before = _copy(redis, folder), card
+            result = _copy(redis, folder)
+            before = card
             card = board.card(redis, run_id)
             if card.revision == before.revision:
                 if result and card.status not in ACTIVE:

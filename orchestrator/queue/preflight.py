@@ -42,7 +42,9 @@ def work(
     name = f"{name or re.sub(r'[^A-Za-z0-9.-]', '', socket.gethostname())}-{secrets.token_hex(2)}"
     os.environ[address.VARIABLE] = url  # so that its password is known for a secret
     flags = {setting: value for setting, value in flags.items() if value is not None}
-    settings, team, log = resolve(flags).settings, Team(url), json_logger(worker=name)
+    settings = resolve(flags).settings
+    team = Team(url)
+    log = json_logger(worker=name)
     with closing(environments.sandbox_for(settings)) as sandbox:
         isolation = sandbox.name
     for model in filter(None, (settings.model, *also_models)):

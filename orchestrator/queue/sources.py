@@ -49,7 +49,8 @@ def pin(repo: str, *, pr: bool, against: str | None) -> Origin:
 
 def pack(origin: Origin) -> bytes:
     """A line that describes it, then a git pack. Some skills read the history, so a small one goes whole."""
-    repo, tips = Path(origin.repo), [*filter(None, (origin.base, origin.against))]
+    repo = Path(origin.repo)
+    tips = [*filter(None, (origin.base, origin.against))]
     whole = int(git(repo, "rev-list", "--objects", "--disk-usage", *tips)) <= LARGEST_HISTORY
     depth = () if whole else ("--first-parent", f"-{_RECENT}")
     listed = (line for tip in tips for line in text(git(repo, "rev-list", "--parents", *depth, tip)).splitlines())
@@ -77,7 +78,8 @@ def check_out(origin: Origin, packed: bytes | None, folder: Path) -> tuple[Repos
     """A bare repo for one attempt, so that what a worker delivers late reaches nobody; and what it lacks."""
     kind = "sha256" if len(origin.base) == 64 else "sha1"
     git(folder.parent, "init", "--bare", "--quiet", "--template=", f"--object-format={kind}", str(folder))
-    branch, against = f"refs/heads/{origin.branch or 'main'}", origin.against
+    branch = f"refs/heads/{origin.branch or 'main'}"
+    against = origin.against
     if origin.url:
         if not clones.is_url(origin.url):
             raise BadInput("The job's repo is no URL.", "Cancel the run, and submit it again.")
@@ -87,7 +89,8 @@ def check_out(origin: Origin, packed: bytes | None, folder: Path) -> tuple[Repos
             raise BadInput(cause, "Cancel the run, and submit it again.")
         (folder / "objects/info/alternates").write_text(f"{clone.git_path('objects')}\n")
         git(folder, "config", "--", "remote.origin.url", origin.url)
-        label, against = _Label(tags=_tags(clone.path, origin.base)), against and clone.resolve(against)
+        label = _Label(tags=_tags(clone.path, origin.base))
+        against = against and clone.resolve(against)
     else:
         line, _, data = (packed or b"").partition(b"\n")
         try:
@@ -117,7 +120,9 @@ def bring_commits(folder: RunFolder, repository: Repository) -> Delivered | None
     deliveries = [event for event in events if isinstance(event, Delivered)]
     if not deliveries:
         return None
-    branch, tip, base = deliveries[-1].branch, deliveries[-1].commits[-1], getattr(events[0], "base", "")
+    branch = deliveries[-1].branch
+    tip = deliveries[-1].commits[-1]
+    base = getattr(events[0], "base", "")
     named = re.fullmatch(r"redfirst[/-][\w-]+", branch) and re.fullmatch(r"[0-9a-f]+ [0-9a-f]+", f"{tip} {base}")
     if not (named and (folder.path / COMMITS).exists()):
         raise BadInput(f"The delivery of run {folder.id} is damaged.", "Submit it again, with --again.")

@@ -130,7 +130,9 @@ class Board:
 
     def move(self, pipe: Pipe, old: Card | None, new: Card, *events: str) -> Card:
         """Write the card, and all that follows from it."""
-        run_id, before, after = new.run_id, indexes(old), indexes(new)
+        run_id = new.run_id
+        before = indexes(old)
+        after = indexes(new)
         pipe.set(key(run_id), new.model_dump_json(exclude_defaults=True))
         if _searched(new) != (old and _searched(old)):
             pipe.hset(TEXTS, run_id, _searched(new))

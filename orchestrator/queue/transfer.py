@@ -55,7 +55,8 @@ class Transfer:
 
     def unpack(self, files: dict[str, bytes]) -> None:
         for name, packed in files.items():
-            target, data = place(self._folder.path, name), unpacked(name, packed)
+            target = place(self._folder.path, name)
+            data = unpacked(name, packed)
             (target if name.endswith("/") else target.parent).mkdir(parents=True, exist_ok=True)
             if not (name.endswith("/") or target.exists()):
                 target.write_bytes(data)
@@ -78,7 +79,8 @@ class Transfer:
         with suppress(FileNotFoundError), self._folder.audit.open("rb") as stream:
             stream.seek(start)
             tail = b"".join(stream.read().rpartition(b"\n")[:2])
-        lines, gone = tail.splitlines(), sent.keys() - digests
+        lines = tail.splitlines()
+        gone = sent.keys() - digests
         return Delta(secrets.token_hex(8), lines, files, gone, digests, start + len(tail), count + len(lines))
 
     def send(self, pipe: Pipe, card: Card, delta: Delta) -> dict[str, object]:

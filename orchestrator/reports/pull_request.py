@@ -22,7 +22,9 @@ _MOST_CHARACTERS = 60_000  # GitHub refuses a body of over 65,536
 
 
 def describe_request(state: RunState, where: Destination) -> Description:
-    order, log, result = state.order, state.context.log, describe(state)
+    order = state.order
+    log = state.context.log
+    result = describe(state)
     ready = result.outcome in ("fixed", "improved")
     parts = [f"## {_HEADLINES.get(result.outcome, 'The run stopped short of its goal')}"]
     if url := order.issue_url:
@@ -57,7 +59,8 @@ def describe_request(state: RunState, where: Destination) -> Description:
 
 
 def _phase(step: Accepted, decision: Decided, model: str | None, record: str) -> list[str]:
-    passed, evidence = step.passed, Evidence.model_validate(decision.facts)
+    passed = step.passed
+    evidence = Evidence.model_validate(decision.facts)
     maker = span(model) if model and step.strategy == "model" else f"the strategy {span(step.strategy)}"
     parts = [f"### {span(passed.phase)}: {step.commit}", f"Made by {maker}; allowed by {record}."]
     if passed.tests:

@@ -63,7 +63,8 @@ class _Line:
 def _write_page(state: RunState, gains: Gains, suspects: tuple[Suspect, ...], result: RunResult) -> Path:
     from .pages import render
 
-    context, files = state.context, defaultdict[str, list[_Line]](list)
+    context = state.context
+    files = defaultdict[str, list[_Line]](list)
     for path in gains.paths:
         source = context.workspace.read(gains.tree, path) or b""
         files[path] = [_Line(n, text.decode(errors="replace")) for n, text in enumerate(source.splitlines(), start=1)]

@@ -93,7 +93,8 @@ def _of_ticket(ticket: Ticket) -> TrackedIssue:
 
 def _closed(markdown: str) -> str:
     """A fence that its writer left open must not swallow the next comment."""
-    markdown, fence = markdown.replace("\r\n", "\n").strip("\n").rstrip(), ""
+    markdown = markdown.replace("\r\n", "\n").strip("\n").rstrip()
+    fence = ""
     for line in map(str.strip, markdown.split("\n")):
         if not fence:
             fence = found[1] if (found := re.fullmatch(r"(?:[-*] |\d+\. )?(`{3,}|~{3,})[^`]*", line)) else ""

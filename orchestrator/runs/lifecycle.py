@@ -101,7 +101,8 @@ def result_of(context: Context, kind: type[Result], work: Callable[[], Result], 
 
 def seal(context: Context, result: Result, *, final: bool = True, **fields: object) -> Result:
     """Writes the log's last record, and saves the result with `fields` set. If not `final`, the run may go on."""
-    values, usage = dict(result), context.meter.usage
+    values = dict(result)
+    usage = context.meter.usage
     outcome = values.get("outcome") or values["verdict"]
     context.record(Sealed(outcome=outcome, reason=values["reason"], usage=usage, final=final))
     return save_result(context, result, final=final, usage=usage, **fields)

@@ -56,7 +56,8 @@ def _of_run(folder: RunFolder, before: float, logs: bool) -> tuple[list[Path], s
     stamps = [file.stat().st_mtime for file in folder.path.iterdir() if file.suffix in (".json", ".jsonl")]
     if not folder.begun:
         return ([folder.path], "a run that never began") if folder.never_began else None
-    old, status = max(stamps) < before, status_at_rest(folder)
+    old = max(stamps) < before
+    status = status_at_rest(folder)
     if old and logs:
         return [folder.path], f"{status} run, with its audit log"
     if (folder.work.exists() or folder.trash.exists()) and (old or status in ("finished", "abandoned")):

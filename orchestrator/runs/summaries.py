@@ -59,7 +59,8 @@ def query_of(
             raise BadInput(f"There is no {option} `{word}`.", suggestion(word, known))
     if limit is not None and limit < 0:
         raise BadInput("--limit cannot be negative.", "Give 0 for all runs.")
-    earliest, place = ages.bound("--since", since), _place(repo) if repo else None
+    earliest = ages.bound("--since", since)
+    place = _place(repo) if repo else None
     return Query(
         status=status,
         outcome=outcome,
@@ -80,7 +81,8 @@ def indexed(work: Callable[[RunIndex], T]) -> T:
         watched = index.stamps(newest=_WATCHED)
         for status in ("waiting", "interrupted"):
             watched |= index.stamps(status=status)
-        top, running = str(folders.runs()), index.stamps(status="running")
+        top = str(folders.runs())
+        running = index.stamps(status="running")
         moved = {name for name, stamp in watched.items() if not stamp or stamp != _stamp(f"{top}/{name}")}
         put, gone = _read(moved.union(running), running)  # a kill changes no file
         index.change(put, gone, {"folders": None} if gone else None)
@@ -101,13 +103,17 @@ def confirmed(index: RunIndex, query: Query) -> RunList:
 
 def _notice_folders(index: RunIndex) -> None:
     seen = index.note("folders")
-    stamp, unbegun = _stamp(str(folders.runs())), seen["unbegun"] if seen else list[str]()
-    new, gone = unbegun, set[str]()
+    stamp = _stamp(str(folders.runs()))
+    unbegun = seen["unbegun"] if seen else list[str]()
+    new = unbegun
+    gone = set[str]()
     if not (seen and stamp and seen["stamp"] == stamp):
-        names, known = set[str](), index.ids()
+        names = set[str]()
+        known = index.ids()
         with suppress(FileNotFoundError, NotADirectoryError):
             names = set(os.listdir(folders.runs()))  # noqa: PTH208 (a Path for each takes ten times as long)
-        new, gone = [name for name in names - known if re.fullmatch(RUN_ID, name)], known - names
+        new = [name for name in names - known if re.fullmatch(RUN_ID, name)]
+        gone = known - names
     put, unbegun = _read(sorted(new))
     now = {"stamp": stamp, "unbegun": unbegun}
     index.change(put, gone, {"folders": now} if put or gone or now != seen else None)
@@ -115,7 +121,8 @@ def _notice_folders(index: RunIndex) -> None:
 
 def _read(names: Iterable[str], were_running: Iterable[str] = ()) -> tuple[list[tuple[RunSummary, int]], list[str]]:
     """The runs, each with its stamp, and the names that have no run."""
-    top, running = folders.runs(), set(were_running)
+    top = folders.runs()
+    running = set(were_running)
     found: list[tuple[RunSummary, int]] = []
     lacking: list[str] = []
     for name in names:

@@ -69,7 +69,10 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
-        request, began, status, fields = Request(scope, receive), time.perf_counter(), 0, dict[str, Any]()
+        request = Request(scope, receive)
+        began = time.perf_counter()
+        status = 0
+        fields: dict[str, Any] = {}
         request.state.caller, request.state.form = None, {}
 
         async def answer(message: Message) -> None:
@@ -89,7 +92,8 @@ class Guard:
             fields["reason"] = error.cause[:300]
             if not status:
                 await self._refusal(request, error)(scope, receive, answer)
-        seconds, caller = time.perf_counter() - began, request.state.caller
+        seconds = time.perf_counter() - began
+        caller = request.state.caller
         self._metrics.count(request.method, getattr(scope.get("route"), "path", "none"), status, seconds)
         fields |= {"method": request.method, "path": scope["path"][:200], "status": status, "ms": round(seconds * 1000)}
         (self._log.error if status >= 500 else self._log.info)(
@@ -103,7 +107,8 @@ class Guard:
         elif not self._probes.take(_address(request)):
             raise _too_many()
         if route in OPEN:
-            caller, body = None, await _body(request, OPEN[route])
+            caller = None
+            body = await _body(request, OPEN[route])
         else:
             caller = request.state.caller = await run_in_threadpool(self._caller, request)
             if not self._callers.take(caller.name):
@@ -123,7 +128,8 @@ class Guard:
         return body
 
     def _check_origin(self, request: Request) -> None:
-        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        host = request.headers.get("host", "").lower()
+        origin = request.headers.get("origin")
         if (name := re.sub(r":[0-9]{1,5}$", "", host).strip("[]")) not in self._service.hosts:
             raise Refused(400, f"This server is not known as {name[:100]!r}.", "Start it with --allow-host NAME.")
         foreign = request.method != "GET" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
@@ -149,7 +155,8 @@ class Guard:
 
 async def _body(request: Request, most: int) -> bytes:
     too_large = Refused(413, f"The request's body is larger than {most:,} bytes.", "Send less.")
-    declared, body = request.headers.get("content-length", ""), bytearray()
+    declared = request.headers.get("content-length", "")
+    body = bytearray()
     if declared.isdecimal() and (len(declared) > 12 or int(declared) > most):
         raise too_large
     with suppress(TimeoutError):

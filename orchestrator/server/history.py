@@ -39,7 +39,8 @@ class Entry(Fact):
 
     @classmethod
     def of(cls, record: Record, event: events.Event) -> Self:
-        line, rules = tell(event), event.rules if isinstance(event, events.Decided | events.Transition) else ()
+        line = tell(event)
+        rules = event.rules if isinstance(event, events.Decided | events.Transition) else ()
         text = " ".join(line.text.split()).encode(errors="replace").decode()
         text = text if len(text) <= _LONGEST_ENTRY else f"{text[:_LONGEST_ENTRY]}…"
         return cls(
@@ -110,7 +111,8 @@ class History:
 
     @classmethod
     def read(cls, run: Run, folder: RunFolder, *, verify: bool = True) -> Self:
-        history, active = cls(run), run.status in ACTIVE
+        history = cls(run)
+        active = run.status in ACTIVE
         if not folder.audit.exists():
             return history
         try:
@@ -144,7 +146,8 @@ class History:
     @property
     def usage(self) -> Usage:
         """The last seal's, and what has been recorded since."""
-        first, last = ages.moment(self._since), ages.moment(self.entries[-1].time if self.entries else "")
+        first = ages.moment(self._since)
+        last = ages.moment(self.entries[-1].time if self.entries else "")
         since = {**self._spent, "seconds": (last - first).total_seconds() if first and last else 0}
         return Usage(**{name: value + since.get(name, 0) for name, value in self._sealed.model_dump().items()})
 

@@ -168,7 +168,9 @@ class Jobs:
 
     def _launch(self) -> None:
         self._children = [child for child in self._children if child.poll() is None]
-        jobs, idle, busy = self.spool.all(), list[Job](), 0
+        jobs = self.spool.all()
+        idle: list[Job] = []
+        busy = 0
         for job in [job for job in jobs if job.ended][:-_MOST_ENDED]:
             self.spool.remove(job.id)
         self.spool.tidy()

@@ -91,7 +91,8 @@ class LocalStore:
         return RunFolder(folders.runs() / run_id)
 
     def at_rest(self, since: str | None) -> dict[str, object]:
-        query, found = summaries.query_of(since=since), dict[str, object]()
+        query = summaries.query_of(since=since)
+        found: dict[str, object] = {}
         names = summaries.indexed(lambda index: set(index.matching(query)).difference(index.stamps(status="running")))
         top = folders.runs()
         for name in names:

@@ -44,7 +44,8 @@ def page(request: Request, template: str, code: int = 200, **values: object) -> 
 
 
 def refusal(request: Request, error: RedfirstError) -> Response:
-    code, path = status_of(error), request.scope["path"]
+    code = status_of(error)
+    path = request.scope["path"]
     cause, remedy = map(Redactor(os.environ).text, (error.cause, error.remedy))
     if code >= 500 and request.state.caller is None:
         cause, remedy = "The server cannot answer now.", "Try again shortly; its log says why."

@@ -45,7 +45,8 @@ def open_service(options: Options, flags: Mapping[str, object]) -> Service:
     if 0 < len(secret) < _SHORTEST_SECRET:
         cause = f"REDFIRST_WEBHOOK_SECRET is shorter than {_SHORTEST_SECRET} characters."
         raise BadInput(cause, "Make one with `openssl rand -hex 32`.")
-    repos, jobs = Repos(options.repos), Jobs(flags, options.jobs)
+    repos = Repos(options.repos)
+    jobs = Jobs(flags, options.jobs)
     store: Store = LocalStore(jobs)
     if options.redis:
         from ..queue.client import Team

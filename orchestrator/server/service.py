@@ -121,13 +121,15 @@ class Service:
         chats = Chats(caller.name)
         chat = chats.get(name)
         job = self.jobs.spool.get(chat.id)  # before the turns: one that ends meanwhile has left its answer
-        turns, busy = chats.turns(chat), bool(job and not job.ended)
+        turns = chats.turns(chat)
+        busy = bool(job and not job.ended)
         unanswered = turns and not (busy or turns[-1].result)
         problem = ((job and job.problem) or "It was cut off before it could answer.") if unanswered else None
         return Transcript(chat=chat, turns=tuple(turns), busy=busy, problem=problem)
 
     def _tell(self, caller: Caller, chat: Chat, message: Message) -> Transcript:
-        chats, repo = Chats(caller.name), self.repos.named(chat.repo)
+        chats = Chats(caller.name)
+        repo = self.repos.named(chat.repo)
         with self.jobs.lock:
             self.jobs.require_room(chat.id)
             if chat.conversation is None:

@@ -46,7 +46,8 @@ class _Reader:
 
 async def follow(service: Service, caller: Caller, run_id: str, after: int) -> AsyncIterator[str]:
     """It ends with `end` when the run is at rest. Without that, the client should come back."""
-    reader, spoke = _Reader(service, run_id, after), time.monotonic()
+    reader = _Reader(service, run_id, after)
+    spoke = time.monotonic()
     service.streams += 1
     try:
         with suppress(RedfirstError):

@@ -92,7 +92,8 @@ class Trends:
 
 
 def _count(store: Store, name: str, stamp: object) -> _Counted:
-    tally, report = RunTally(), Report()
+    tally = RunTally()
+    report = Report()
     try:
         log = store.folder(name).audit
         problem = verify(log, head=reported_head(log), watchers=[tally]).problem

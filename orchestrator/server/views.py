@@ -79,7 +79,8 @@ def sign_out(service: CurrentService, caller: CurrentCaller, request: Request) -
 
 @router.get("/")
 def runs(service: CurrentService, request: Request) -> Response:
-    filters, problem = _validated(Filters, dict(request.query_params)), None
+    filters = _validated(Filters, dict(request.query_params))
+    problem = None
     try:
         found = service.runs(filters)
     except BadInput as error:

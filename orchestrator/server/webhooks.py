@@ -102,14 +102,16 @@ def github(service: CurrentService, request: Request, body: Body) -> Delivery:
         return Delivery(reason="The signature is right. Only events of issues start runs.")
     event = _read(request.state.form.get("payload") or body, _GitHub)
     added = [event.label] if event.action == "labeled" and event.label else []
-    by, delivery = f"{event.sender.login[:100]} on GitHub", request.headers.get("x-github-delivery")
+    by = f"{event.sender.login[:100]} on GitHub"
+    delivery = request.headers.get("x-github-delivery")
     return _deliver(service, event.repository, event.issue, added, by.strip(), body, delivery)
 
 
 @router.post("/gitlab")
 def gitlab(service: CurrentService, request: Request, body: Body) -> Delivery:
     """For issue events, with a signing token (Webhook-Signature) or a secret token (X-Gitlab-Token)."""
-    headers, secret = request.headers, _secret(service)
+    headers = request.headers
+    secret = _secret(service)
     if "webhook-signature" in headers and secret.startswith("whsec_"):
         _require(_standard_signature(secret, request, body), headers["webhook-signature"].split())
     else:
@@ -117,7 +119,8 @@ def gitlab(service: CurrentService, request: Request, body: Body) -> Delivery:
     if headers.get("x-gitlab-event") not in ("Issue Hook", "Confidential Issue Hook"):
         return Delivery(reason="The secret is right. Only events of issues start runs.")
     event = _read(body, _GitLab)
-    issue, change = event.object_attributes, event.changes.labels or _Change()
+    issue = event.object_attributes
+    change = event.changes.labels or _Change()
     issue.labels = event.labels or issue.labels or change.current
     before = {str(label) for label in change.previous or ()}
     added = issue.labels if issue.action == "open" else [x for x in change.current or () if str(x) not in before]
@@ -141,7 +144,8 @@ def _deliver(
     if (repo := service.repos.at(list(project.model_dump().values()))) is None:
         raise Refused(403, "That project is not on the list of repos that may be run.", "Add it with --repo URL.")
     # GitHub does not sign a delivery's id, so a body that is sent again under a new one must be known too.
-    key, seen = hashlib.sha256(body).hexdigest(), service.store.table("deliveries")
+    key = hashlib.sha256(body).hexdigest()
+    seen = service.store.table("deliveries")
     name = hashlib.sha256(delivery.encode()).hexdigest() if delivery else key
     seen.put(name, key, seconds=_REMEMBERED, only_new=True)
     key = seen.get(name) or key
@@ -168,7 +172,8 @@ def _require(expected: str | None, given: Sequence[str]) -> None:
 
 def _standard_signature(secret: str, request: Request, body: bytes) -> str | None:
     """As Standard Webhooks defines it."""
-    name, sent = request.headers.get("webhook-id", ""), request.headers.get("webhook-timestamp", "")
+    name = request.headers.get("webhook-id", "")
+    sent = request.headers.get("webhook-timestamp", "")
     with suppress(ValueError, OverflowError):
         if abs(time.time() - int(sent)) <= _FRESH:
             key = base64.b64decode(secret.removeprefix("whsec_"))

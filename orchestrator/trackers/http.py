@@ -134,7 +134,8 @@ class Api:
 
     def _send(self, method: str, url: httpx.URL, body: object) -> _Answer:
         """The client's time-out starts again with every byte, so the whole answer has a limit of its own."""
-        deadline, content = time.monotonic() + 4 * _SECONDS, bytearray()
+        deadline = time.monotonic() + 4 * _SECONDS
+        content = bytearray()
         with self._client.stream(method, url, json=body) as response:
             for chunk in response.iter_bytes():
                 content += chunk
@@ -150,7 +151,9 @@ class Api:
             raise BadInput(cause, f"Check the address. If it needs a login: {self.site.how_to_set_token}.") from None
 
     def _explain(self, answer: _Answer, wait: float | None) -> BadInput | DependencyFailed:
-        site, status, token = self.site, answer.response.status_code, self.site.token
+        site = self.site
+        status = answer.response.status_code
+        token = self.site.token
         said = self._clean(_message(answer.content))
         detail = f": {said}" if said else ""
         cause = f"{site.name} answered {status} for {self._subject}{detail}."

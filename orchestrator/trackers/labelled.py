@@ -50,7 +50,8 @@ def _project(url: str) -> tuple[sites.Site, str]:
 def _of_jira(api: Api, project: str, label: str) -> list[str]:
     quoted = label.replace("\\", "\\\\").replace('"', '\\"')
     jql = f'project = "{project}" AND labels = "{quoted}" AND statusCategory != Done ORDER BY created ASC'
-    cloud, keys = api.site.api.endswith("/3"), list[str]()
+    cloud = api.site.api.endswith("/3")
+    keys: list[str] = []
     place: dict[str, str | int] = {}
     for _ in range(MOST_PAGES):
         page = table(api.get("/search/jql" if cloud else "/search", jql=jql, fields="key", maxResults=100, **place))

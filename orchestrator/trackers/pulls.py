@@ -130,10 +130,12 @@ def forge_project(remote: str) -> tuple[Site, str]:
         path = urlsplit(remote).path.removeprefix(urlsplit(site.url).path if site else "")
     else:
         if short := clones.SCP.fullmatch(remote):
-            host, path = short["host"].lower(), short["path"]
+            host = short["host"].lower()
+            path = short["path"]
         else:
             url = urlsplit(remote if sites.origin(remote).startswith("ssh:") else "")
-            host, path = url.hostname or "", url.path
+            host = url.hostname or ""
+            path = url.path
         host = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}.get(host, host)
         site = next((x for x in sites.known() if x.kind != "jira" and urlsplit(x.url).hostname == host), None)
     project = path.strip("/").removesuffix(".git")

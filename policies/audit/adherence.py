@@ -80,7 +80,8 @@ class RunTally:
             case Acted():
                 self._count(event.agent, (), give_ups=event.action == "gave-up", sent_back=event.action == "sent-back")
             case ModelCalled():
-                tokens, dollars = event.input_tokens + event.output_tokens, event.dollars or 0.0
+                tokens = event.input_tokens + event.output_tokens
+                dollars = event.dollars or 0.0
                 if not (0 <= tokens < _MOST and 0 <= dollars < _MOST):
                     raise Damaged(record.seq, "has a cost that no model call can have")
                 unpriced = event.dollars is None
@@ -102,7 +103,9 @@ class RunTally:
         return waivers
 
     def _decision(self, event: Decided) -> None:
-        agent, allowed, judged = event.agent or NONE, event.allowed, bool(event.gates)
+        agent = event.agent or NONE
+        allowed = event.allowed
+        judged = bool(event.gates)
         self._count(
             agent, event.rules, allowed=allowed, refused=not allowed, proposals=judged, accepted=judged and allowed
         )
@@ -130,7 +133,9 @@ class Report(BaseModel):
     left_out: list[LeftOut] = []
 
     def add(self, tally: RunTally, day: str) -> None:
-        started, skill, seal = tally.outline.started, tally.outline.skill, tally.outline.seal
+        started = tally.outline.started
+        skill = tally.outline.skill
+        seal = tally.outline.seal
         if started is None or seal is None:
             raise ValueError("only a whole run can be counted")
         self.waivers += tally.settle_waivers(started.run_id)

@@ -24,7 +24,8 @@ class Commit:
     def parse(cls, commit: str, raw: str) -> Self:
         """The last trailers count: the text above them comes from an issue and a model."""
         header, _, message = raw.partition("\n\n")
-        runs, named = _RUN.findall(message), _RECORD.findall(message)
+        runs = _RUN.findall(message)
+        named = _RECORD.findall(message)
         seq, record_hash = (int(named[-1][0]), named[-1][1]) if named else (None, None)
         return cls(
             commit, header.partition("\n")[0].removeprefix("tree "), runs[-1] if runs else None, seq, record_hash

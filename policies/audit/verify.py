@@ -41,7 +41,10 @@ def verify(path: Path, *, head: str | None = None, watchers: Sequence[Watcher] =
 
     Each watcher is shown every intact record, so that nothing needs a second pass or the whole log in memory.
     """
-    count, last, seal, named = 0, None, None, None
+    count = 0
+    last = None
+    seal = None
+    named = None
     try:
         for record in records(path):
             if seal and seal.final:

@@ -131,7 +131,8 @@ def _check_mapping(mapping: Mapping[str, str], readings: list[Reading]) -> None:
 
 def _near_duplicates(cases: list[Case], library: Library, near: float) -> dict[int, str]:
     """Among the cases that would be new: a revision is like its earlier version, and is no duplicate."""
-    kept, plan = library.cases(), library.preview(cases)
+    kept = library.cases()
+    plan = library.preview(cases)
     added = set(plan.added)
     new = [at for at, name in enumerate(plan.ids) if name in added and at not in plan.duplicates]
     texts = [case.text for case in kept] + [cases[at].text for at in new]

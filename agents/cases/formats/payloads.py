@@ -85,7 +85,8 @@ def _filled(**values: Any) -> dict[str, Any]:
 def zephyr_xml(cases: Sequence[Case], project: str) -> bytes:
     root = Element("project")
     _put(root, projectKey=project)
-    folders, listed = SubElement(root, "folders"), SubElement(root, "testCases")
+    folders = SubElement(root, "folders")
+    listed = SubElement(root, "testCases")
     paths = [folder(case, "/").split("/") for case in cases if case.module]
     for index, full in enumerate(sorted({"/".join(path[: n + 1]) for path in paths for n in range(len(path))})):
         SubElement(folders, "folder", fullPath=full, index=str(index))

@@ -110,7 +110,8 @@ def _markup(name: str | None) -> Markup | None:
 def _records(
     path: Path, container: str, hints: Hints, encoding: str | None, notes: list[str]
 ) -> tuple[str, list[Record]]:
-    name, data = str(path), _bytes(path)
+    name = str(path)
+    data = _bytes(path)
     suffix = container_of(path.suffix.lower()[1:])
     if (container or suffix) in DOCUMENTS:
         raise BadInput(f"{name}: Gherkin and Markdown are written, but not read.", _SAVE_AGAIN)

@@ -47,7 +47,8 @@ def parted(markup: str, *, ours: bool) -> Parts | None:
     found = _OURS.fullmatch(markup) if ours or _STEPS in markup or _DETAILS in markup else None
     if not found or not (ours or found["steps"] is not None or found["details"]):
         return None
-    steps, details = _cells(found["steps"] or ""), _cells(found["details"] or "")
+    steps = _cells(found["steps"] or "")
+    details = _cells(found["details"] or "")
     if any(len(row) != 4 for row in steps) or any(len(row) != 2 for row in details):
         return None
     texts = {name: plain(found[name] or "", "wiki") for name in ("description", "preconditions")}
@@ -71,7 +72,8 @@ def headed(text: str) -> Parts | None:
         heading = _HEADING.match(line)
         name = heading.lastgroup if heading else None
         if heading and name in under:
-            part, line = name, line[heading.end() :]
+            part = name
+            line = line[heading.end() :]
         elif heading:
             part = "description"
         elif line.startswith("|") and len(_step_columns(line)) > 1:

@@ -48,7 +48,8 @@ def _paired(text: str, count: int, otherwise: int) -> dict[int, str]:
 def _items(text: str, *, gaps: bool = False) -> dict[int, str]:
     """The items by number, or nothing when the text is not one list."""
     found: dict[int, str] = {}
-    last, bulleted = 0, bool(_BULLET.match(text))
+    last = 0
+    bulleted = bool(_BULLET.match(text))
     for line in text.split("\n"):
         item = (_BULLET if bulleted else _NUMBER).match(line)
         if not item:
@@ -80,7 +81,8 @@ def interleaved(script: str, actions: str) -> list[Step]:
     guide = [_bare(line) for line in actions.split("\n") if line.strip()]
     lines = script.split("\n")
     steps: list[dict[str, list[str]]] = []
-    part, numbered = "expected", bool(_NUMBER.match(script))
+    part = "expected"
+    numbered = bool(_NUMBER.match(script))
     for at, line in enumerate(lines):
         if steps and (heading := _HEADING.match(line)):
             part = "expected" if heading[1] else "data"

@@ -107,7 +107,8 @@ class _Table:
             return None
         if record is None:
             return None
-        head, summary = record.rows[0], self._get(row, "summary")
+        head = record.rows[0]
+        summary = self._get(row, "summary")
         pairs = zip(self._get(row, *_ONE_A_CASE), self._get(head, *_ONE_A_CASE), strict=True)
         agrees = all(not new or new == old for new, old in pairs)
         has_step = any(self._get(row, *_A_STEP))

@@ -45,7 +45,9 @@ def _is_bare_step(record: Record) -> bool:
 
 
 def _documents(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    decoder, at, line = json.JSONDecoder(), 0, 1
+    decoder = json.JSONDecoder()
+    at = 0
+    line = 1
     while (start := next(_SPACE.finditer(text, at)).end()) < len(text):
         line += text.count("\n", at, start)
         try:

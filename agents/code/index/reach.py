@@ -67,7 +67,8 @@ def _nearest_first(
 
     def nearness(test: str) -> tuple[bool, int, bool, int, int, int, str]:
         beside = max((shared_folders(test, path) for path in sources), default=0)
-        distance, rank = distances.get(test, _FAR), ranks.get(test, _FAR)
+        distance = distances.get(test, _FAR)
+        rank = ranks.get(test, _FAR)
         return test not in edited, min(rank, _NEAREST), distance > 1, -beside, rank, distance, test
 
     return sorted(tests, key=nearness)

@@ -60,7 +60,8 @@ class JavaScript:
     def assertion(self, node: Node) -> Assertion | None:
         if node.type != "call_expression":
             return None
-        callee, arguments = text(field(node, "function")), parts(field(node, "arguments"))
+        callee = text(field(node, "function"))
+        arguments = parts(field(node, "arguments"))
         if callee in ("expect", "expect.soft", "expect.poll"):
             return _expectation(node, arguments)
         if callee in ("fail", "expect.fail", "assert.fail"):
@@ -101,7 +102,9 @@ def _tests(node: Node, names: tuple[str, ...], patterns: tuple[str, ...], data: 
     root, tables = _chain(field(node, "function")) if arguments else ("", ())
     if root in (*_TESTS, *_SUITES):
         name, pattern = _title(arguments[0], formatted=bool(tables))
-        names, patterns, data = (*names, name), (*patterns, pattern), (*data, *tables)
+        names = (*names, name)
+        patterns = (*patterns, pattern)
+        data = (*data, *tables)
         function = next((argument for argument in arguments[1:] if argument.type in _FUNCTIONS), None)
         if root in _TESTS:
             body = field(function, "body") or next(iter(arguments[1:]), None)
@@ -147,10 +150,12 @@ def _expectation(call: Node, subject: list[Node]) -> Assertion | None:
         if inner not in (field(outer, "object"), field(outer, "function")):
             break
         words += filter(None, [text(field(outer, "property"))])
-        arguments, inner = parts(field(outer, "arguments")) or arguments, outer
+        arguments = parts(field(outer, "arguments")) or arguments
+        inner = outer
     if not words:
         return None
-    negated, prose = "not" in words, tuple(subject[1:])
+    negated = "not" in words
+    prose = tuple(subject[1:])
     if "rejects" in words or (not negated and re.match(r"(?i)(?:to)?throw", words[-1])):
         expects = tuple(text(argument) for argument in arguments[:1] if argument.type == "identifier")
         return Assertion(check="raises", expects=expects, prose=prose)

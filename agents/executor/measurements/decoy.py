@@ -29,7 +29,8 @@ def build(workspace: Workspace, old: str, new: str, changes: Sequence[Change], w
     edited = [c for c in changes if c.path.endswith(".py") and c.status != "deleted" and not c.link]
     pairs = {c.path: (module_at(workspace, old, c.path), module_at(workspace, new, c.path)) for c in edited}
     wanted = _with_needs(wanted, list(pairs.values()))
-    decoy, files = Decoy(), dict[str, bytes]()
+    decoy = Decoy()
+    files: dict[str, bytes] = {}
     for change in edited:
         before, after = pairs[change.path]
         if after is None or (before is None and (change.status != "added" or not wanted)):
@@ -56,7 +57,8 @@ def _with_needs(wanted: set[str], pairs: Sequence[tuple[ast.Module | None, ast.M
         for statement in _split(after.body if after else []):
             for name in _bound([statement]) - known:
                 needs.setdefault(name, set()).update(re.findall(r"\w+", ast.unparse(statement)))
-    found, waiting = set(wanted), list(wanted)
+    found = set(wanted)
+    waiting = list(wanted)
     while waiting:
         more = needs.get(waiting.pop(), set()) - found
         found |= more

@@ -20,7 +20,9 @@ _DECOY_RUNS = 2  # with the run on the old source, the test has then failed thre
 def dependence(project: Project, evidence: Evidence) -> Dependence:
     if not evidence.frozen_tests or evidence.red_tree is None:
         return Dependence(tree=evidence.tree)
-    workspace, old, new = project.workspace, evidence.red_tree, evidence.tree
+    workspace = project.workspace
+    old = evidence.red_tree
+    new = evidence.tree
     changes = [change for change in workspace.changes(old, new) if change.kind == "source"]
     edits = Edits.between(workspace, old, new, [c for c in changes if may_alter_behaviour(workspace, c, old, new)])
     red = Statuses(
@@ -53,7 +55,8 @@ def _entered(edits: Edits, results: Sequence[CaseResult]) -> set[str]:
 def _on_decoy(
     project: Project, evidence: Evidence, changes: Sequence[Change], missing: dict[str, str | None], red: Statuses
 ) -> list[Reliance]:
-    workspace, traced = project.workspace, Statuses(evidence.runs[0])
+    workspace = project.workspace
+    traced = Statuses(evidence.runs[0])
     files: set[str] = set()
     for test in missing:
         if missing[test]:
@@ -72,7 +75,8 @@ def _on_decoy(
     runs = [Statuses(project.run(made.tree, scope, "decoy", old_source=True)) for _ in range(times)]
     found: list[Reliance] = []
     for test, name in missing.items():
-        shape, result = evidence.shapes.get(test), traced.results.get(test)
+        shape = evidence.shapes.get(test)
+        result = traced.results.get(test)
         # A name that is missing when the file is imported hides what each of its tests really lacks.
         still = _missing(runs[0].failure(test)) or name in made.hollow or runs[0][test] == "passed"
         aliased = bool(shape and result and result.calls and name in made.aliases & set(shape.calls))

@@ -15,7 +15,8 @@ _FEWEST_SECONDS, _MOST_SECONDS = 6, 30
 
 
 def disturbed(project: Project, touched: Touched, before: Statuses) -> list[Loss]:
-    chosen, apart = selection(project, touched.tree), project.with_old_tests(touched.tree)
+    chosen = selection(project, touched.tree)
+    apart = project.with_old_tests(touched.tree)
     changed = {change.path for change in touched.changes}
     if chosen.is_whole:
         if touched.is_shared:  # the whole suite has run on the head, and is compared with the base

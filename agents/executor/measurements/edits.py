@@ -39,7 +39,8 @@ class Edits:
         names = {name for name, _ in edited}
         same = {(name, essence(function)) for name, function in _functions(before, "") if name in names}
         self.functions |= {f"{path}::{name}" for name, function in edited if (name, essence(function)) not in same}
-        old, new = set(_outside_bodies(before, "")), set(_outside_bodies(after, ""))
+        old = set(_outside_bodies(before, ""))
+        new = set(_outside_bodies(after, ""))
         self.alters_data |= bool(old - new)
         self.adds_data |= any(not text.startswith("def ") for text in new - old)
 

@@ -10,7 +10,8 @@ from ..project import Project
 
 def is_misplaced(project: Project, change: Change, head: str) -> bool:
     """It defines no test, and either lies among a package's modules or is imported by one."""
-    path, workspace = PurePosixPath(change.path), project.workspace
+    path = PurePosixPath(change.path)
+    workspace = project.workspace
     if change.kind != "tests" or path.suffix != ".py" or path.name == "conftest.py":
         return False
     names = [name for tree in (workspace.base_tree, head) for name in functions_in(workspace, tree, change.path)]

@@ -112,7 +112,8 @@ class ForeignTouched(Touched):
 
     @cached_property
     def _sources(self) -> dict[tuple[str, str], Source | None]:
-        workspace, paths = self.project.workspace, [change.path for change in self.changes if change.kind == "tests"]
+        workspace = self.project.workspace
+        paths = [change.path for change in self.changes if change.kind == "tests"]
         return {
             (tree, path): source_at(workspace, tree, path)
             for tree in (workspace.base_tree, self.tree)

@@ -23,13 +23,15 @@ _QUICK_SECONDS = 3  # files that take longer are not run whole again
 
 def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evidence:
     workspace, head = project.workspace, evidence.tree
-    base, touched = workspace.base_tree, touched_by(project, head)
+    base = workspace.base_tree
+    touched = touched_by(project, head)
     changes = workspace.changes(base, head)
     behaviour = tuple(change.path for change in changes if may_alter_behaviour(workspace, change, base, head))
     # With no change of behaviour no red is needed, but a test that turns green by a comment poses as one.
     reworded = [] if behaviour else [change.path for change in changes if is_reworded(workspace, change, base, head)]
     wants_red = wants_red and bool(behaviour or (reworded and touched.modules))
-    before, after = Statuses(selection(project, head).run(base, "baseline")), touched.after
+    before = Statuses(selection(project, head).run(base, "baseline"))
+    after = touched.after
     red_tree = project.with_old_source(head) if behaviour else workspace.mix(head, base, reworded)
     old = _on_old_source(project, red_tree, touched, before) if wants_red else {}
     written = {test for test in after.results if touched.wrote(test, before)}

@@ -15,7 +15,8 @@ _MOST_SUSPECTS = 50
 
 
 def regressions(project: Project, evidence: Evidence) -> Regressions:
-    base, head = project.workspace.base_tree, project.with_old_tests(evidence.tree)
+    base = project.workspace.base_tree
+    head = project.with_old_tests(evidence.tree)
     chosen = selection(project, evidence.tree)
     before = Statuses(chosen.run(base, "baseline"))
     passing = before.having("passed")

@@ -42,7 +42,8 @@ class Rework:
 
     def lost_values(self, name: str) -> tuple[str, ...]:
         """What neither one remaining test has, nor the new and edited ones together."""
-        old, touched = self._old_values(name), self.touched
+        old = self._old_values(name)
+        touched = self.touched
         if any(old <= self._new_values(other) for other in touched.new):
             return ()
         replacements = touched.edited | ({name} & touched.new.keys())

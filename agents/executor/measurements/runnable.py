@@ -17,7 +17,8 @@ def require_runnable(project: Project, tree: str, *, doubted: bool = False) -> N
 
     `doubted` says that no test passed when the environment was built.
     """
-    base, chosen = project.workspace.base_tree, selection(project, tree)
+    base = project.workspace.base_tree
+    chosen = selection(project, tree)
     before = Statuses(chosen.run(base, "baseline"))
     if not before.having("passed"):
         if chosen.is_whole:

@@ -37,7 +37,9 @@ class Selection:
 
 def selection(project: Project, tree: str) -> Selection:
     """Runs the chosen tests on the base, to learn how long they take. Asking again gives the same answer."""
-    whole, codebase, base = Selection(project), project.codebase, project.workspace.base_tree
+    whole = Selection(project)
+    codebase = project.codebase
+    base = project.workspace.base_tree
     if project.all_tests or codebase.language != "python" or len(codebase.test_files) <= SMALL_FILES:
         return whole
     if (tests := suite_files(codebase, project.test_command)) is None:
@@ -52,7 +54,8 @@ def selection(project: Project, tree: str) -> Selection:
     first = project.once(base, batches[0], "baseline")
     if not Statuses(first).having("passed") and suite_fault(project.executor_for(base), codebase, base):
         return Selection(project, tuple(batches))  # more of the same failure would give nothing to compare
-    done, spent = len(batches[0]), first.seconds
+    done = len(batches[0])
+    spent = first.seconds
     affordable = min(QUICK_SECONDS, project.suite_seconds / 2) if unaffected else project.suite_seconds / 2
     if spent / done * len(tests) <= affordable and not whole.run(base, "baseline").out_of_time:
         return whole
@@ -60,7 +63,8 @@ def selection(project: Project, tree: str) -> Selection:
         # Steps of a quarter of the limit, since the files that have run say little about the next.
         seconds = min(project.suite_seconds - spent, project.suite_seconds / 4)
         batches.append(tuple(affected[done : done + 1 + int(seconds * done / max(spent, 0.001))]))
-        done, spent = done + len(batches[-1]), spent + project.once(base, batches[-1], "baseline").seconds
+        done = done + len(batches[-1])
+        spent = spent + project.once(base, batches[-1], "baseline").seconds
     chosen = Selection(project, tuple(batches), unaffected, tuple(affected[done:]))
     only_tests = all(change.kind == "tests" for change in changes)
     return chosen if only_tests or Statuses(chosen.run(base, "baseline")).having("passed") else whole

@@ -70,7 +70,8 @@ def _not_passing(
 ) -> Iterator[Loss]:
     """Tests that are skipped, deselected or failing now, under their old names or their new ones."""
     after = touched.after
-    then, now = Counter(map(family, watched)), Counter(map(family, after.having("passed")))
+    then = Counter(map(family, watched))
+    now = Counter(map(family, after.having("passed")))
     moved = Counter(_last(test) for test in after.having("passed") if test not in before.results)
     lost: list[str] = []
     for test in (test for test in watched if after[test] != "passed"):
@@ -122,7 +123,8 @@ def _reworked(project: Project, evidence: Evidence, rework: Rework, watched: Seq
 
 def _is_case_of(test: str, function: str) -> bool:
     """Also through inheritance, within the function's file."""
-    ours, theirs = family(test).split("::"), function.split("::")
+    ours = family(test).split("::")
+    theirs = function.split("::")
     return ours == theirs or (len(theirs) > 2 and (ours[0], ours[-1]) == (theirs[0], theirs[-1]))
 
 

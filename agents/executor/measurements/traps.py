@@ -25,7 +25,8 @@ def reach(project: Project, evidence: Evidence) -> dict[str, Reach]:
     failed = [result for result in evidence.runs[0].results if _is_open(result, evidence.report)]
     if not failed:
         return {}
-    workspace, paths = project.workspace, {result.id.partition("::")[0] for result in failed}
+    workspace = project.workspace
+    paths = {result.id.partition("::")[0] for result in failed}
     if all(map(language_of, paths)):
         read = (parsed(path, project.codebase.text(path).encode()) for path in project.codebase.modules.values())
         files = {
@@ -81,7 +82,8 @@ def dependence(project: Project, evidence: Evidence) -> Dependence:
     callers = _callers(project, evidence.tree, fix.changed, tests)
     found: list[Reliance] = []
     for test in tests:
-        failure, shape = first.failure(test), evidence.shapes.get(test)
+        failure = first.failure(test)
+        shape = evidence.shapes.get(test)
         loaded = failure is None or failure.type not in ("CompileError", "ModuleNotFound", "BuildStopped")
         loaded = first[test] != "unloadable" and (loaded or bool(failure and failure.frames))
         if test in callers:
@@ -112,7 +114,8 @@ def dependence(project: Project, evidence: Evidence) -> Dependence:
 
 
 def _fix(project: Project, old: str, new: str) -> _Fix:
-    fix, workspace = _Fix(), project.workspace
+    fix = _Fix()
+    workspace = project.workspace
     for change in (c for c in workspace.changes(old, new) if may_alter_behaviour(workspace, c, old, new)):
         before, after = (source_at(workspace, tree, change.path) for tree in (old, new))
         if before is None or after is None or not (before.is_sound and after.is_sound):
@@ -124,7 +127,9 @@ def _fix(project: Project, old: str, new: str) -> _Fix:
         for places, found in ((fix.changed, edited), (fix.added, [x for x in edited if x.qualname not in names])):
             if found:
                 places[change.path] = {definition.node.start_byte for definition in found}
-        was, now, grown = before.outline(), after.outline(), len(after.definitions) - len(before.definitions)
+        was = before.outline()
+        now = after.outline()
+        grown = len(after.definitions) - len(before.definitions)
         fix.alters_data |= bool(was - now) or len(now - was) > grown
     return fix
 

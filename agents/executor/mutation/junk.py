@@ -87,7 +87,8 @@ def exempt_lines(text: Text, module: ast.Module) -> set[int]:
     for number, line in enumerate(text.lines, 1):
         if pragma := _PRAGMA.search(line):
             marked[number] = pragma[1]
-    lines, opened = set(marked), None
+    lines = set(marked)
+    opened = None
     for number, word in [*marked.items(), (len(text.lines), "end")]:
         if word == "start":
             opened = opened or number

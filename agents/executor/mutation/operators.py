@@ -94,7 +94,8 @@ def _statement(text: Text, node: ast.stmt) -> Iterator[Edit]:
 
 
 def _constant(text: Text, node: ast.Constant) -> Iterator[Edit]:
-    value, written = node.value, text.of(node)
+    value = node.value
+    written = text.of(node)
     if isinstance(value, bool):
         yield _whole(text, "boolean", node, str(not value))
     elif isinstance(value, int | float) and value + 1 != value:
@@ -103,7 +104,8 @@ def _constant(text: Text, node: ast.Constant) -> Iterator[Edit]:
     elif isinstance(value, complex):
         yield _whole(text, "number", node, repr(value + 1j))
     elif isinstance(value, str | bytes) and (quote := _QUOTE.match(written)):
-        start, first = text.span(node)[0], written.partition("\n")[0]
+        start = text.span(node)[0]
+        first = written.partition("\n")[0]
         yield Edit("string", start, start + len(first), f"{quote[0]}XX{first[quote.end() :]}")
         if first == written and not re.search(r"[\\%{]|\(\?", written) and written.isascii():
             yield _whole(text, "string", node, quote[0] + written[quote.end() :].swapcase())
@@ -125,7 +127,8 @@ def _condition(text: Text, test: ast.expr) -> Iterator[Edit]:
 
 
 def _callee(text: Text, call: ast.Call) -> Iterator[Edit]:
-    function, count = call.func, len(call.args) + len(call.keywords)
+    function = call.func
+    count = len(call.args) + len(call.keywords)
     if isinstance(function, ast.Attribute) and function.attr in _METHODS:
         if count > 1 or not function.attr.endswith("split"):  # with no limit, both ends give the same
             end = text.span(function)[1]

@@ -67,7 +67,8 @@ def try_mutants(
     Those tried within the time are a fair sample, and the same one for every tree with the same source.
     `progress` is told now and then, from another thread, how many are decided.
     """
-    trial, deadline = trial_of(project, tree, tests), time.monotonic() + seconds
+    trial = trial_of(project, tree, tests)
+    deadline = time.monotonic() + seconds
     spread = sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.id.encode()).digest())
     paths = sorted({mutant.path for mutant in mutants})
     while (left := deadline - time.monotonic()) >= _LEAST_SECONDS:

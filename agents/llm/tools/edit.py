@@ -63,7 +63,8 @@ class Replace(Tool):
         return f"Replaced at {path}:{lines[0]}.{warning}"
 
     def _nearest(self, file: TextFile) -> str:
-        wanted, stripped = self.old.split("\n"), [line.strip()[:200] for line in file.lines]
+        wanted = self.old.split("\n")
+        stripped = [line.strip()[:200] for line in file.lines]
         offset, longest = max(enumerate(wanted), key=lambda pair: len(pair[1].strip()))
         close = get_close_matches(longest.strip()[:200], stripped, n=1)
         if not close:
@@ -102,7 +103,8 @@ class Delete(Tool):
     path: str
 
     def use(self, context: ToolContext) -> str:
-        path, root = writable(context, self.path), context.job.workspace.root
+        path = writable(context, self.path)
+        root = context.job.workspace.root
         if not (root / path).is_file():
             raise missing(root, path)
         (root / path).unlink()

@@ -46,7 +46,8 @@ def files_under(root: Path, folder: str = ".") -> list[str]:
 
 
 def missing(root: Path, path: str) -> ToolError:
-    name, files = PurePosixPath(path).name, files_under(root)
+    name = PurePosixPath(path).name
+    files = files_under(root)
     similar = [file for file in files if PurePosixPath(file).name == name] or get_close_matches(path, files[:5000])
     return ToolError(f"There is no file {path}." + (f" Similar: {', '.join(similar[:5])}." if similar else ""))
 

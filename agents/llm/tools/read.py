@@ -33,7 +33,8 @@ class Search(Tool):
     literal: bool = Field(default=False, description="Take the pattern as plain text")
 
     def use(self, context: ToolContext) -> str:
-        pattern, deadline = self._compiled(), time.monotonic() + SEARCH_SECONDS
+        pattern = self._compiled()
+        deadline = time.monotonic() + SEARCH_SECONDS
         found: list[str] = []
         more: list[str] = []
         try:
@@ -107,7 +108,8 @@ class Read(Tool):
         file = TextFile.open(root, path)
         if self.symbol:
             return clip("\n\n".join(_lines(file, *where) for where in self._spans(file)[:4]), _CHARACTERS)
-        first, total = max(self.start, 1), len(file.lines)
+        first = max(self.start, 1)
+        total = len(file.lines)
         if first > total:
             return f"{path} has {total} lines."
         if self.end >= first:
@@ -117,7 +119,8 @@ class Read(Tool):
         return _lines(file, first, last) + rest
 
     def _spans(self, file: TextFile) -> list[tuple[int, int]]:
-        tree, wanted = parse(file.text), self.symbol.replace("::", ".")
+        tree = parse(file.text)
+        wanted = self.symbol.replace("::", ".")
         if tree is None:
             raise ToolError("That file does not parse as Python; read it by lines.")
         if found := [line_range(node) for name, node in definitions(tree) if f".{name}".endswith(f".{wanted}")]:

@@ -71,7 +71,9 @@ def progress_bar(first: str) -> Generator[Callable[[str, int, int], None]]:
     out = console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=out, transient=True, speed_estimate_period=600, disable=not out.is_terminal)
-    task, stage, printed = bar.add_task(first, total=None), "", 0.0
+    task = bar.add_task(first, total=None)
+    stage = ""
+    printed = 0.0
 
     def report(what: str, done: int, total: int) -> None:
         nonlocal stage, printed
@@ -80,7 +82,8 @@ def progress_bar(first: str) -> Generator[Callable[[str, int, int], None]]:
             bar.reset(task, total=total, completed=done)
         bar.update(task, description=what, completed=done)
         if not out.is_terminal and (not printed or monotonic() - printed > _QUIET_SECONDS):
-            left, printed = bar.tasks[0].time_remaining, monotonic()
+            left = bar.tasks[0].time_remaining
+            printed = monotonic()
             out.print(f"{what}: {done} of {total}" + (f", about {left / 60:.0f} min left" if left else ""))
 
     with bar:

@@ -33,7 +33,8 @@ def review(
     from ...commands.cases.results import CasesResult
 
     store = library_at(library)
-    drafts, asks = Drafts(store), sys.stdin.isatty() and not (only_list or as_json)
+    drafts = Drafts(store)
+    asks = sys.stdin.isatty() and not (only_list or as_json)
     if asks:
         _ask_about_each(store, by)
     waiting = tuple(drafts.waiting())

@@ -16,7 +16,9 @@ PREDICATE_TYPE = "urn:redfirst:audit:v1"
 def statement(log: Path, repo: Path | None = None) -> dict[str, Any]:
     """It holds no issue text, prompt or test output, so it can be published where the log cannot."""
     found, outline = vouch_for(log, repo)
-    started, seal, subjects = outline.started, outline.seal, _subjects(log, outline)
+    started = outline.started
+    seal = outline.seal
+    subjects = _subjects(log, outline)
     if started is None or seal is None or not subjects:
         raise BadInput(
             "The run judged no tree, so there is nothing to attest.", "Export a run that reached a decision."

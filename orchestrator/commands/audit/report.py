@@ -25,7 +25,8 @@ class Filters:
 
     def rule_out(self, outline: Outline) -> bool:
         """Only by what the log shows: a damaged one that might have counted is still listed."""
-        started, began = outline.started, ages.moment(outline.began)
+        started = outline.started
+        began = ages.moment(outline.began)
         if began and ((self.since and began < self.since) or (self.until and began >= self.until)):
             return True
         if started is None:
@@ -50,12 +51,14 @@ def report_runs(
     command: str | None = None,
 ) -> Report:
     """`logs`, even if empty, stands in for the names."""
-    first, last = ages.bound("--since", since), ages.bound("--until", until, whole_day=True)
+    first = ages.bound("--since", since)
+    last = ages.bound("--until", until, whole_day=True)
     if first and last and first >= last:
         raise BadInput(f"--since {since} is not before --until {until}.", "Swap them.")
     filters = Filters(first, last, _top_of(repo) if repo else None, skill, model, command)
     given = {**asdict(filters), "since": since, "until": until}
-    report, counted = Report(filters={name: value for name, value in given.items() if value}), set[str | None]()
+    report = Report(filters={name: value for name, value in given.items() if value})
+    counted: set[str | None] = set()
     for log in dict.fromkeys(find_logs(names) if logs is None else logs):
         tally = RunTally()
         head, problem = _read(log, tally)

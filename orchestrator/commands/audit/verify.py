@@ -51,7 +51,8 @@ def examine(
     repository = Repository(repo) if repo else None
     allowed = read_signers(signers) if signers else None
     head, unchecked = _expected_head(log, head)
-    outline, again = Outline(), Replay(version("redfirst")) if replay else None
+    outline = Outline()
+    again = Replay(version("redfirst")) if replay else None
     found = verify(log, head=head, watchers=[outline, again] if again else [outline]).without(*unchecked)
     if found.ok:
         found = check_commits(log, found, outline, repository)

@@ -130,7 +130,8 @@ def _periods(days: Mapping[str, Mapping[str, int]]) -> tuple[int, list[_Bar]]:
     dates = {date.fromisoformat(day): counts for day, counts in days.items()}
     if not dates:
         return 1, []
-    first, span = min(dates), (max(dates) - min(dates)).days
+    first = min(dates)
+    span = (max(dates) - min(dates)).days
     width = span // _MOST_PERIODS + 1
     sums = [Counter(dict.fromkeys(_TONES, 0)) for _ in range(span // width + 1)]
     for day, counts in dates.items():

@@ -31,7 +31,8 @@ def measure(
     on_progress: OnProgress = lambda what, done, total: None,
 ) -> tuple[Evaluation, Path]:
     """A chat model is an arm only if it is named for this command, since each case is a paid call."""
-    cases, own = library.cases(), places.adapter_of(library)
+    cases = library.cases()
+    own = places.adapter_of(library)
     if not adapters and (own / CARD).exists():
         adapters = [own]
     cards = {folder: read_card(folder, base_model) for folder in adapters}
@@ -39,7 +40,8 @@ def measure(
     if len({recipe.seed for recipe in recipes}) > 1:
         raise BadInput("The adapters were trained on different splits.", "Train them with the same --seed.")
     recipe = recipes[0] if recipes else Recipe(base_model=base_model or Recipe().base_model)
-    cache, search = places.cache_of(library), Search(beams=beams)
+    cache = places.cache_of(library)
+    search = Search(beams=beams)
     arms = [Arm("copy", "copy", partial(backends.nearest, retitle=False)), Arm("nearest", "nearest", backends.nearest)]
 
     def add(name: str, recipe: Recipe, folder: Path | None, examples: int, identity: str = "") -> None:

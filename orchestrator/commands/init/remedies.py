@@ -21,7 +21,8 @@ def missing_service(cause: Cause, running: Sequence[str]) -> str | None:
 def remedy(cause: Cause, environment: Environment, running: Sequence[str]) -> str:
     """`running` are the services that the tests had."""
     failure = cause.example
-    said, files = _said(failure), [frame.path for frame in failure.frames]
+    said = _said(failure)
+    files = [frame.path for frame in failure.frames]
     if service := missing_service(cause, running):
         return f"These need a server. Add `{service}` to `services`; `--write` does that."
     if failure.kind == "timeout":

@@ -46,7 +46,8 @@ class Inquiry:
 
     @cached_property
     def breaks(self) -> list[Break]:
-        failing, unloadable = self.now.having("failed", "error"), bool(self.now.run.collection_errors)
+        failing = self.now.having("failed", "error")
+        unloadable = bool(self.now.run.collection_errors)
         if not failing and not unloadable:
             return []
         again = self.run(self.project.workspace.base_tree)
@@ -99,7 +100,8 @@ class Inquiry:
         return {test: tuple(self.spans[test].hunks(changes)) for test, changes in found.items()}
 
     def _break(self, test: str, hunks: tuple[Hunk, ...]) -> Break:
-        failure, span = self.now.failure(test) or Failure(kind="crash"), self.spans.get(test)
+        failure = self.now.failure(test) or Failure(kind="crash")
+        span = self.spans.get(test)
         said = span.said if span else sentences("The issue", self.issue)
         stated = calls_obsolete(said, family(test).rpartition("::")[2])
         in_source = failure.kind == "exception" and any(frame.origin == "source" for frame in failure.frames)
@@ -120,7 +122,8 @@ class Inquiry:
 
 def _matters(usual: Statuses, run: Statuses, test: str) -> bool:
     """Undoing an import or a helper breaks the rest of a change, which says nothing about the test."""
-    then, now = usual.failure(test), run.failure(test)
+    then = usual.failure(test)
+    now = run.failure(test)
     if now is None or then is None:
         failed = now and (now.kind != "exception" or now.type not in ("NameError", "ImportError", "AttributeError"))
         return run[test] == "passed" if then else bool(failed) and run[test] == "failed" and not _is_signature(now)
@@ -169,7 +172,8 @@ def after_edit(inquiry: Inquiry, tree: str, edited: set[str]) -> tuple[list[Brea
 
     def facts() -> Iterator[Break]:
         for each in inquiry.breaks:
-            test, span = tests[each.test], inquiry.spans.get(each.test)
+            test = tests[each.test]
+            span = inquiry.spans.get(each.test)
             loads = "::" not in test and not after.broken_by(test)
             # One case of a function may be updated while another is left.
             shared = any(family(other) == family(each.test) for other in green)
@@ -191,7 +195,9 @@ def after_edit(inquiry: Inquiry, tree: str, edited: set[str]) -> tuple[list[Brea
 
 
 def with_breaks(project: Project, evidence: Evidence) -> Evidence:
-    inquiry, workspace, tree = inquiry_of(project, evidence.target, evidence.report), project.workspace, evidence.tree
+    inquiry = inquiry_of(project, evidence.target, evidence.report)
+    workspace = project.workspace
+    tree = evidence.tree
     breaks, after = after_edit(inquiry, tree, Touched(project, tree).edited)
     diffs = {change.path: workspace.diff(workspace.base_tree, tree, [change.path]) for change in evidence.changes}
     found = Breaks(tree=tree, breaks=tuple(breaks), diffs=diffs, canary_failed=after.believable)

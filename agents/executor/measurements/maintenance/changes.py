@@ -51,7 +51,8 @@ class Span:
     @cached_property
     def said(self) -> list[Sentence]:
         """The issue, the commits' messages, and what they added to the docs."""
-        workspace, found = self.project.workspace, list(self.issue)
+        workspace = self.project.workspace
+        found = list(self.issue)
         for commit, parent in zip(self.commits, self.commits[1:], strict=False):
             name = commit.name[:8]
             found += sentences(f"Commit {name}", commit.message, name)

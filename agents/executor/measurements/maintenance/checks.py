@@ -58,7 +58,8 @@ def _of_claim(claim: ast.expr) -> Iterator[Check]:
         for part in claim.values:
             yield from _of_claim(part)
         return
-    text, strength = ast.unparse(claim), _strength(claim)
+    text = ast.unparse(claim)
+    strength = _strength(claim)
     if strength == _NEAR:  # only the tolerance is a limit
         keywords = [keyword for call in calls_in(claim) for keyword in call.keywords]
         tolerances = [ast.unparse(keyword) for keyword in keywords if keyword.arg in ("abs", "rel")]

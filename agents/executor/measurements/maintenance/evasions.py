@@ -32,7 +32,8 @@ def reading(project: Project, evidence: Evidence) -> Reading:
         if new is None and change.status != "deleted":
             unreadable.append(change.path)
             continue
-        old, new = old or _NOTHING, new or _NOTHING
+        old = old or _NOTHING
+        new = new or _NOTHING
         allowed = Counter((kind, key) for kind, key, _ in _evasions(old))
         for kind, key, node in _evasions(new):
             allowed[kind, key] -= 1

@@ -19,7 +19,8 @@ _MOST_REPEATS = 200
 
 def with_flakiness(project: Project, evidence: Evidence) -> Evidence:
     study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
-    touched, tree = Touched(project, evidence.tree), evidence.tree
+    touched = Touched(project, evidence.tree)
+    tree = evidence.tree
     witnesses = {each.failing: each.failing.run(project, tree) for each in study.diagnoses}
     now_passing = [each for each in study.diagnoses if passed(witnesses[each.failing], each.test)]
     runs = list(witnesses.items())
@@ -63,7 +64,8 @@ def _trials_to_repeat(study: Study, now_passing: list[Diagnosis]) -> list[Trial]
     """Every experiment on the causes at issue, some seeds that no author has seen tried, and one of each other kind."""
     if not now_passing:
         return []
-    causes, counts = {each.cause for each in now_passing}, Counter[object]()
+    causes = {each.cause for each in now_passing}
+    counts = Counter[object]()
     trials: list[Trial] = []
     for trial in dict.fromkeys(trial for trial, _ in study.runs):
         counts[trial.varies] += 1

@@ -29,7 +29,8 @@ def with_kept(project: Project, evidence: Evidence) -> Evidence:
         return evidence.model_copy(update={"kept": Kept(tree=tree, passed_before=0, canary_failed=True)})
     gone = [change.path for change in evidence.changes if change.status == "deleted"]
     files = [path for path in (*scope, *gone) if path in project.codebase.files and project.codebase.is_test(path)]
-    then, now = Trial(None, tuple(files) if scope else ()), Trial(None, tuple(scope))
+    then = Trial(None, tuple(files) if scope else ())
+    now = Trial(None, tuple(scope))
     after = now.run(project, tree)
     if scope and not files:  # every file is new, so the base has nothing to run
         no_results = after.run.model_copy(update={"results": ()})
@@ -100,7 +101,8 @@ def killings(project: Project, evidence: Evidence) -> Killings:
 
 
 def _compare(project: Project, tree: str, tests: tuple[str, ...], reworded: bool, flakes: list[Diagnosis]) -> Killing:
-    base, seconds = project.workspace.base_tree, max(project.search_seconds, _FEWEST_SECONDS)
+    base = project.workspace.base_tree
+    seconds = max(project.search_seconds, _FEWEST_SECONDS)
     flakes = [each for each in flakes if family(each.test) in tests]
     old = [test for test in tests if test.partition("::")[0] in project.codebase.files]
     mutants = _reached(project, old)
@@ -135,7 +137,8 @@ def _reached(project: Project, tests: Sequence[str], trial: Trial | None = None)
     """The mutants of the functions that the old tests enter, and of their modules' own statements."""
     if not tests:
         return []
-    base, trial = project.workspace.base_tree, trial or Trial(None, tuple(tests))
+    base = project.workspace.base_tree
+    trial = trial or Trial(None, tuple(tests))
     run = project.executor.run_tests(
         base, trial.tests, purpose="what they run", trace=True, conditions=trial.conditions
     )

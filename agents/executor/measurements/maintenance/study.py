@@ -81,7 +81,8 @@ def study_of(project: Project, files: tuple[str, ...], seconds: float) -> Study:
 
 
 def _study(project: Project, files: tuple[str, ...], seconds: float) -> Study:
-    started, today = time.monotonic(), datetime.now(UTC).date()
+    started = time.monotonic()
+    today = datetime.now(UTC).date()
     first = Trial(None, files).run(project, project.workspace.base_tree)
     tests = tuple(first.having("passed", "failed", "error"))
     study = Study(project, Trial(None, tests))
@@ -168,7 +169,8 @@ def _blame(
         scopes.append(study.control.tests)
     is_race = unsteady and cause == "timing"
     for tests in scopes:
-        failing, passing = bad[0].of(*tests), [trial.of(*tests) for trial in good]
+        failing = bad[0].of(*tests)
+        passing = [trial.of(*tests) for trial in good]
         if not study.holds(failing, test, False, times):
             continue
         failure = study.runs[-1][1].failure(test)
@@ -222,7 +224,8 @@ def least(tests: tuple[str, ...], enough: Callable[[tuple[str, ...]], bool]) -> 
     def search(head: tuple[str, ...], part: tuple[str, ...], tail: tuple[str, ...]) -> tuple[str, ...]:
         if len(part) <= 1:
             return part
-        early, late = part[: len(part) // 2], part[len(part) // 2 :]
+        early = part[: len(part) // 2]
+        late = part[len(part) // 2 :]
         for half in (late, early):
             if enough((*head, *half, *tail)):
                 return search(head, half, tail)

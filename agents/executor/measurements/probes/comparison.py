@@ -102,7 +102,8 @@ def _nearby(own: Answer, new: Around, old: Around, fix: Fix, by_part: bool) -> N
 def _input(
     at: int, text: str, type_name: str, changed: list[Neighbour], same: list[Neighbour], fix: Fix, by_part: bool
 ) -> Input:
-    kind, held = _kind(text, type_name), fix.holds_input(text)
+    kind = _kind(text, type_name)
+    held = fix.holds_input(text)
     kept = sum(at in answer.at for answer in changed)
     lost = sum(at in answer.at for answer in same)
     # Code that looks for a whole phrase within its input lets that input grow.

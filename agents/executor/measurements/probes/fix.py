@@ -37,8 +37,10 @@ class Fix:
 
     def _read(self, path: str, old: bytes, new: bytes, lines: set[int]) -> None:
         if path.endswith(".py"):
-            old_syntax, syntax = parse(old), parse(new)
-            before, after = in_code(old_syntax), in_code(syntax)
+            old_syntax = parse(old)
+            syntax = parse(new)
+            before = in_code(old_syntax)
+            after = in_code(syntax)
             self.new_lines[path] = sorted(lines)
             self.serves_runner |= any("pytest" in word.lower() for word, _ in _runner_words(old_syntax))
             self.names_runner += tuple((path, line) for _, line in _runner_words(syntax) if line in lines)
@@ -48,7 +50,8 @@ class Fix:
                 if isinstance(node, ast.Attribute)
             )
         else:
-            before, after = in_data(old[:_LARGEST_DATA]), in_data(new[:_LARGEST_DATA])
+            before = in_data(old[:_LARGEST_DATA])
+            after = in_data(new[:_LARGEST_DATA])
         # What a rewritten line already had is not new.
         gained = Counter(each.text for each in after) - Counter(each.text for each in before)
         self._new += [(path, each) for each in after if each.line in lines and each.text in gained]
