@@ -7,7 +7,8 @@ import platformdirs
 
 
 def _named(variable: str) -> Path | None:
-    return Path(value).expanduser().resolve() if (value := os.environ.get(variable)) else None
+    value = os.environ.get(variable)
+    return Path(value).expanduser().resolve() if value else None
 
 
 def runs() -> Path:

@@ -43,7 +43,9 @@ class Drafts:
 
     def named(self, names: Sequence[str]) -> list[Case]:
         waiting = {case.id: case for case in self.waiting()}
-        for name in (name for name in names if name not in waiting):
+        for name in names:
+            if name in waiting:
+                continue
             few = 0 < len(waiting) <= 10
             remedy = suggestion(name, waiting) if few else "`redfirst cases review` lists those that wait."
             raise BadInput(f"There is no draft `{name}`.", remedy)

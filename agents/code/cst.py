@@ -66,7 +66,8 @@ class Tree(cst.CSTTransformer):
             module = cst.ensure_type(node, cst.Module)
             is_empty = not module.code.strip()
             lines, _ = _parse_lines(code.lstrip("\n") if is_empty else code, module.footer)
-            module = module.with_changes(has_trailing_newline=True) if is_empty else module
+            if is_empty:
+                module = module.with_changes(has_trailing_newline=True)
             return module.with_changes(body=[*module.body, *lines], footer=[])
 
         self._updates[self._module] = update

@@ -33,7 +33,8 @@ def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[
     failing += [result.test for result in reached if result.status == "failed"]
     if failing and not tests and not any(result.test and result.status == "passed" for result in reached):
         require_suite(project.executor, project.codebase, tree)
-    failing += unimportable(project, tree, paths, messages) if complete else ()
+    if complete:
+        failing += unimportable(project, tree, paths, messages)
     on_import = [{file.path: file.excused for file in files}, *(each.seen for each in reached if not each.test)]
     return Coverage(
         possible=frozenset(_spots({file.path: file.spots for file in files})),

@@ -50,7 +50,8 @@ class Executor:
         self._meter.add_test_run()
         self.met_a_lack = self.met_a_lack or why_nothing_runs(run) is not None
         unusual = [f"{name}={value}" for name, value in vars(conditions).items() if value != getattr(USUAL, name)]
-        purpose += f" ({', '.join(unusual)})" if unusual else ""
+        if unusual:
+            purpose += f" ({', '.join(unusual)})"
         self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
         if run.out_of_time:
             self._meter.check()

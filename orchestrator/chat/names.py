@@ -134,7 +134,8 @@ class Names:
         """The source that a file of tests is about, or the tests of a source file."""
         wanted = self.sources if place.path in self.tests else self.tests
         title = title_of(place.path)
-        title = _TEST_AFFIX.sub("", title) if place.path in self.tests else title
+        if place.path in self.tests:
+            title = _TEST_AFFIX.sub("", title)
         if named := [Place(path) for path in self.titled.get(key_of(title), []) if path in wanted]:
             return named
         if place.path in self.tests:

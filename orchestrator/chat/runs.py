@@ -140,7 +140,8 @@ def remember(chat: ChatContext, result: RunResult) -> ChatResult:
         oracle=result.oracle,
     )
     shown = next((each.tip for each in conversation.steps if each.run_id == step.run_id), order.base)
-    shown = order.draft.commit if order.draft and shown == order.base else shown
+    if order.draft and shown == order.base:
+        shown = order.draft.commit
     conversation.steps = [*(each for each in conversation.steps if each.run_id != step.run_id), step]
     return of_run(result).model_copy(update={"diff": chat.diff(shown, tip) + pending})
 

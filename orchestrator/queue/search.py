@@ -51,7 +51,8 @@ def select(
     offset: int,
 ) -> tuple[list[Card], int]:
     """A page, and how many match."""
-    status = "set-aside" if status == "interrupted" else status
+    if status == "interrupted":
+        status = "set-aside"
     for option, word, known in (("status", status, STATUSES), ("outcome", outcome, (*OUTCOMES, "pass", "fail"))):
         if word is not None and word not in known:
             raise BadInput(f"There is no {option} `{word}`.", suggestion(word, known))

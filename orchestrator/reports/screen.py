@@ -39,7 +39,8 @@ def print_json(value: object) -> None:
 
 def styled(line: Line, *, most: int = 300) -> Text:
     text = " ".join(line.text.split())
-    text = text if len(text) <= most else f"{text[: most - 1]}…"
+    if len(text) > most:
+        text = f"{text[: most - 1]}…"
     return Text.assemble((f"{printable(line.actor):<12}", "bold"), (printable(text), _STYLES[line.tone]))
 
 

@@ -97,7 +97,8 @@ def _closed(markdown: str) -> str:
     fence = ""
     for line in map(str.strip, markdown.split("\n")):
         if not fence:
-            fence = found[1] if (found := re.fullmatch(r"(?:[-*] |\d+\. )?(`{3,}|~{3,})[^`]*", line)) else ""
+            found = re.fullmatch(r"(?:[-*] |\d+\. )?(`{3,}|~{3,})[^`]*", line)
+            fence = found[1] if found else ""
         elif line.endswith(fence):
             fence = ""
     return f"{markdown}\n{fence}".rstrip()

@@ -220,4 +220,5 @@ def _within(holder: Any, key: str | int) -> dict[Any, Any]:
 
 
 def _text(holder: dict[Any, Any], key: str) -> str | None:
-    return value if isinstance(value := holder.get(key), str) else None
+    value = holder.get(key)
+    return value if isinstance(value, str) else None

@@ -96,9 +96,8 @@ class Guard:
         caller = request.state.caller
         self._metrics.count(request.method, getattr(scope.get("route"), "path", "none"), status, seconds)
         fields |= {"method": request.method, "path": scope["path"][:200], "status": status, "ms": round(seconds * 1000)}
-        (self._log.error if status >= 500 else self._log.info)(
-            "request", **fields, token=caller.name if caller else None, client=_address(request)
-        )
+        write = self._log.error if status >= 500 else self._log.info
+        write("request", **fields, token=caller.name if caller else None, client=_address(request))
 
     async def _admit(self, request: Request) -> bytes:
         route = (request.method, request.scope["path"])

@@ -42,7 +42,8 @@ class Entry(Fact):
         line = tell(event)
         rules = event.rules if isinstance(event, events.Decided | events.Transition) else ()
         text = " ".join(line.text.split()).encode(errors="replace").decode()
-        text = text if len(text) <= _LONGEST_ENTRY else f"{text[:_LONGEST_ENTRY]}…"
+        if len(text) > _LONGEST_ENTRY:
+            text = f"{text[:_LONGEST_ENTRY]}…"
         return cls(
             seq=record.seq, time=record.time, kind=record.kind, actor=line.actor, text=text, tone=line.tone, rules=rules
         )

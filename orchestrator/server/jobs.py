@@ -174,7 +174,9 @@ class Jobs:
         for job in [job for job in jobs if job.ended][:-_MOST_ENDED]:
             self.spool.remove(job.id)
         self.spool.tidy()
-        for job in (job for job in jobs if not job.ended):
+        for job in jobs:
+            if job.ended:
+                continue
             with self.spool.claim(job.id) as free:
                 if free is None:
                     busy += 1

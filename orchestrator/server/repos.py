@@ -28,7 +28,8 @@ class Repos:
         for location, remote in dict(map(_located, given)).items():
             name = base = short(location)
             for number in range(2, len(self._repos) + 2):
-                name = f"{base}-{number}" if name in self._repos else name
+                if name in self._repos:
+                    name = f"{base}-{number}"
             self._repos[name] = Repo(name, location, remote)
 
     def __iter__(self) -> Iterator[Repo]:

@@ -97,7 +97,8 @@ def over_network(cwd: Path, url: str, *arguments: str, objects: Path | None = No
     if site and (authorization := site.git_authorization):
         scope = f"http.{sites.origin(url)}/"
         settings |= {f"{scope}.extraHeader": f"Authorization: {authorization}", f"{scope}.followRedirects": "false"}
-    inherited = int(count) if (count := os.environ.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    inherited = int(count) if count.isdecimal() else 0
     env = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "GIT_TRACE_REDACT": "1"}
     env |= {"GIT_CONFIG_COUNT": str(inherited + len(settings)), "GIT_CEILING_DIRECTORIES": str(cwd.parent)}
     for index, (key, value) in enumerate(settings.items(), start=inherited):

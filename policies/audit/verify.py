@@ -53,7 +53,8 @@ def verify(path: Path, *, head: str | None = None, watchers: Sequence[Watcher] =
             for watch in watchers:
                 watch(record, event)
             count, last, seal = record.seq, record.hash, event if isinstance(event, Sealed) else None
-            named = count if last == head else named
+            if last == head:
+                named = count
         if seal is None:
             raise Damaged(count + 1, "is missing: there is no seal, so the log was cut or its run has not ended")
         if named is not None and named < count:

@@ -63,7 +63,8 @@ class _Page:
         self._in_cell = self._in_pre = False
 
     def text(self, text: str) -> None:
-        text = text.lstrip(" \t\n") if self._fresh and not self._in_pre else text
+        if self._fresh and not self._in_pre:
+            text = text.lstrip(" \t\n")
         if text:
             self.parts.append(text)
             self._fresh = self._marked = False

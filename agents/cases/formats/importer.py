@@ -77,7 +77,8 @@ def import_cases(
         twins = _near_duplicates([case for case, _ in found], library, near)
         drops += (_drop(*found[at], "near-duplicate", f"like {twin}") for at, twin in twins.items())
         found = [pair for at, pair in enumerate(found) if at not in twins]
-    added = (library.preview if dry_run else library.add)(case for case, _ in found)
+    add = library.preview if dry_run else library.add
+    added = add(case for case, _ in found)
     drops += (_drop(*found[at], "duplicate", f"same as {twin}") for at, twin in added.duplicates.items())
     return ImportResult(
         library=str(library.path),

@@ -206,7 +206,8 @@ class Builder:
             packed = record.packed or "plaintext" in record.filled("steps")[0].key
         else:
             packed = record.packed and by_line
-        actions = actions if any(actions) else script
+        if not any(actions):
+            actions = script
         if packed:
             return "", steps.listed(actions[0], data[0], expected[0], by_line=by_line)
         return "", [Step(action=a, data=d, expected=e) for a, d, e in zip(actions, data, expected, strict=True)]

@@ -113,7 +113,8 @@ def _step_from_lines(parts: dict[str, list[str]]) -> Step:
 
 def _bare(line: str) -> str:
     line = line.strip()
-    return line[found.end() :] if (found := _NUMBER.match(line)) else line
+    number = _NUMBER.match(line)
+    return line[number.end() :] if number else line
 
 
 def from_gherkin(script: str) -> tuple[str, list[Step]]:

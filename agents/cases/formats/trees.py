@@ -219,7 +219,8 @@ def _jira(item: Element) -> list[tuple[str, Any]]:
 
 
 def _testrail(section: Element, path: tuple[str, ...]) -> Iterator[list[tuple[str, Any]]]:
-    path = (*path, section.findtext("name") or "") if section.tag == "section" else path
+    if section.tag == "section":
+        path = (*path, section.findtext("name") or "")
     for case in section.iterfind("cases/case"):
         values = table(_value(case))
         custom = table(values.pop("custom", None))

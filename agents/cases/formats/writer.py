@@ -67,7 +67,8 @@ def render(cases: Sequence[Case], format: str, *, project: str = "", tabs: bool 
     if container == "xml":
         return payloads.zephyr_xml(cases, project)
     if container in ("gherkin", "markdown"):
-        return (documents.gherkin if container == "gherkin" else documents.markdown)(cases).encode()
+        text = documents.gherkin(cases) if container == "gherkin" else documents.markdown(cases)
+        return text.encode()
     rows = layouts.table_of(cases, tool or "table")
     if container == "csv":
         return sheets.to_csv(rows, "\t" if tabs else ",")

@@ -27,7 +27,9 @@ def api_breaks(project: Project, evidence: Evidence) -> tuple[ApiBreak, ...]:
     for tree, top in zip((workspace.base_tree, evidence.tree), tops, strict=True):
         workspace.export(workspace.part(tree, lambda path: _is_of(path, packages)), top)
     found: list[ApiBreak] = []
-    for package in (name for name in packages if not name.startswith("_")):
+    for package in packages:
+        if package.startswith("_"):
+            continue
         old, new = (_load(package, top, codebase.import_roots) for top in tops)
         path = next(path for path in changed if owners.get(path, "").split(".")[0] == package)
         if old is not None and new is None:

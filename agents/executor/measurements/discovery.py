@@ -28,7 +28,9 @@ def suite_files(codebase: Codebase, command: str) -> list[str] | None:
     if any(_UNUSUAL.search(text) for text in texts) or _names_tests(command, codebase.test_files):
         return None
     globs: list[str] = []
-    for text in (text for text in texts if "python_files" in text):
+    for text in texts:
+        if "python_files" not in text:
+            continue
         if not (listed := _PYTHON_FILES.findall(text)):
             return None
         globs += re.findall(r"[\w*?/.-]+", " ".join(listed))

@@ -43,7 +43,8 @@ def _settings(name: str, data: bytes | None) -> dict[tuple[str, str], str]:
 
 def _toml(text: str) -> dict[str, Any]:
     tables = tomllib.loads(text)
-    return cast(dict[str, Any], tools) if isinstance(tools := tables.get("tool"), dict) else tables
+    tools = tables.get("tool")
+    return cast(dict[str, Any], tools) if isinstance(tools, dict) else tables
 
 
 def _ini(name: str, text: str) -> dict[str, Any]:

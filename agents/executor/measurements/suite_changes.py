@@ -74,7 +74,9 @@ def _not_passing(
     now = Counter(map(family, after.having("passed")))
     moved = Counter(_last(test) for test in after.having("passed") if test not in before.results)
     lost: list[str] = []
-    for test in (test for test in watched if after[test] != "passed"):
+    for test in watched:
+        if after[test] == "passed":
+            continue
         name = family(test)
         if after[test] == "missing":
             if now[rework.successor(name) or name] >= then[name] or name in rework.altered:

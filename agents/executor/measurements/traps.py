@@ -116,7 +116,9 @@ def dependence(project: Project, evidence: Evidence) -> Dependence:
 def _fix(project: Project, old: str, new: str) -> _Fix:
     fix = _Fix()
     workspace = project.workspace
-    for change in (c for c in workspace.changes(old, new) if may_alter_behaviour(workspace, c, old, new)):
+    for change in workspace.changes(old, new):
+        if not may_alter_behaviour(workspace, change, old, new):
+            continue
         before, after = (source_at(workspace, tree, change.path) for tree in (old, new))
         if before is None or after is None or not (before.is_sound and after.is_sound):
             fix.alters_data = True

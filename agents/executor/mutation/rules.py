@@ -67,7 +67,8 @@ def _walk(text: Text, module: ast.Module) -> Iterator[tuple[str, Edit]]:
                 yield function, edit
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             scope = (*scope, node.name)
-            function = function if isinstance(node, ast.ClassDef) else ".".join(scope)
+            if not isinstance(node, ast.ClassDef):
+                function = ".".join(scope)
         waiting += [(child, scope, function, quoted or isinstance(node, ast.JoinedStr)) for child in _parts(text, node)]
 
 

@@ -27,7 +27,9 @@ def reading(project: Project, evidence: Evidence) -> Reading:
     reworded: list[Rewording] = []
     unreadable: list[str] = []
     unittest_before = unittest_after = 0
-    for change in (change for change in evidence.changes if change.path.endswith(".py")):
+    for change in evidence.changes:
+        if not change.path.endswith(".py"):
+            continue
         old, new = (module_at(workspace, each, change.path) for each in (workspace.base_tree, tree))
         if new is None and change.status != "deleted":
             unreadable.append(change.path)
@@ -89,7 +91,8 @@ def _evasions(module: ast.Module) -> Iterator[tuple[Evasion, str, ast.AST]]:
         if isinstance(node, ast.Attribute) and node.attr in _ORDER_MARKS and ast.unparse(node.value).endswith("mark"):
             yield "ordering", "", node
         word = getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "name", None)
-        word = node.value if isinstance(node, ast.Constant) and node.value == "PYTHONHASHSEED" else word
+        if isinstance(node, ast.Constant) and node.value == "PYTHONHASHSEED":
+            word = node.value
         for kind, pattern in _NAMES.items():
             # The project's own `retry` may be what is tested, so only a decorator counts as one.
             if isinstance(word, str) and kind != "retry" and pattern.fullmatch(word):
