@@ -109,7 +109,10 @@ def _step_columns(header: str) -> dict[str, int]:
 
 
 def _tabled(text: str) -> list[Step]:
-    header, *rows = (line for line in text.split("\n") if not line.startswith("| ---"))
+    lines = [line for line in text.split("\n") if not line.startswith("| ---")]
+    if not lines:
+        return []
+    header, *rows = lines
     places = _step_columns(header)
     cells = [_split(row) for row in rows]
     others = [name for at, name in enumerate(_split(header)) if at not in places.values()]

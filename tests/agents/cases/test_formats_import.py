@@ -272,6 +272,11 @@ def test_steps_in_a_description(load, description):
     assert (case.description, case.steps) == ("", STEPS)
 
 
+def test_steps_that_are_only_the_rule_of_a_table_stay_as_text(load):
+    (case,) = load(as_csv([["Summary", "Description"], ["Pay", "Steps:\n| --- |"]])).cases
+    assert case.steps == (Step(action="| --- |"),)
+
+
 def test_jira_json_with_adf_and_named_fields_and_jira_xml(load):
     def node(kind, *content):
         return {
