@@ -10,7 +10,7 @@ from ...policies.events import Recorder, ScriptRan, TestsRan
 from ...policies.facts import SuiteRun
 from ...sandbox.backends.protocol import Completed
 from ...sandbox.guest.request import Recording, Replay
-from ...sandbox.runners.protocol import USUAL, Calling, Conditions, Runner, Start
+from ...sandbox.runners.protocol import USUAL, CallsGuest, Conditions, Runner, Start
 from ..meter import Meter
 
 Announcer = Callable[[str, Sequence[str] | None], None]  # hears a run's purpose, and its tests if it has any
@@ -18,7 +18,7 @@ Announcer = Callable[[str, Sequence[str] | None], None]  # hears a run's purpose
 
 class Executor:
     def __init__(self, runner: Runner, meter: Meter, record: Recorder, announce: Announcer | None = None) -> None:
-        self.met_a_lack = False  # some run's tests could not run at all
+        self.saw_tests_unable_to_run = False
         self._announce = announce
         self._runner = runner
         self._meter = meter
@@ -48,7 +48,7 @@ class Executor:
             conditions=conditions,
         )
         self._meter.add_test_run()
-        self.met_a_lack = self.met_a_lack or why_nothing_runs(run) is not None
+        self.saw_tests_unable_to_run = self.saw_tests_unable_to_run or why_nothing_runs(run) is not None
         unusual = [f"{name}={value}" for name, value in vars(conditions).items() if value != getattr(USUAL, name)]
         if unusual:
             purpose += f" ({', '.join(unusual)})"
@@ -87,7 +87,7 @@ class Executor:
         start: Start = "bare",
     ) -> tuple[Completed, bytes]:
         """Run a module of `sandbox.guest` on a tree, and return its answer."""
-        if not isinstance(self._runner, Calling):
+        if not isinstance(self._runner, CallsGuest):
             raise BadInput(f"This step ({purpose}) is for Python only.", "Use it on a Python project.")
         self._begin(purpose)
         seconds = min(seconds, self._meter.seconds_left)
@@ -111,8 +111,8 @@ class Executor:
 
 def tally(run: SuiteRun) -> str:
     counts = Counter[str](result.status for result in run.results)
-    unheard = "that there was no time for" if run.out_of_time else "unreported"
-    counts.update({unheard: len(run.unreported), "not collected": len(run.collection_errors)})
+    no_result = "that there was no time for" if run.out_of_time else "unreported"
+    counts.update({no_result: len(run.unreported), "not collected": len(run.collection_errors)})
     return ", ".join(f"{count} {status}" for status, count in counts.items() if count) or _nothing(run)
 
 

@@ -1,1 +1,5 @@
-"""The implementer: makes the frozen test pass, with the user's patch or with a model, or disputes the test."""
+"""The implementer: makes the frozen test pass, or disputes the test.
+
+`patch.py` applies the user's patch. `model.py` asks a model: in a conversation with tools (`agents/llm/attempt.py`), or
+else with `one_prompt.py`.
+"""

@@ -3,14 +3,14 @@
 from ..job import Dispute, GiveUp, Job, Proposal
 from ..llm import briefs
 from ..llm.attempt import attempt, granted
-from ..llm.fallback import with_tools
+from ..llm.fallback import by_model_with_tools
 from ..llm.tools.edit import AddTest
 from ..llm.tools.finish import DisputeTest, SubmitFix
 from . import one_prompt
 
 
 def implement(job: Job) -> Proposal | GiveUp | Dispute:
-    return with_tools(job, lambda: _converse(job), lambda: one_prompt.implement(job))
+    return by_model_with_tools(job, lambda: _converse(job), otherwise=lambda: one_prompt.implement(job))
 
 
 def _converse(job: Job) -> Proposal | GiveUp | Dispute:

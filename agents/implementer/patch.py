@@ -10,9 +10,11 @@ _WAYS_TO_APPLY = ((), ("-p0",), ("--recount", "--ignore-whitespace"))
 
 
 def from_patch(job: Job) -> Proposal | GiveUp:
-    if job.attempt or job.patch is None:
+    already_refused = job.attempt > 0
+    if already_refused or job.patch is None:
         return GiveUp(reason="The patch was not accepted.")
-    job.workspace.restore(apply(job.workspace, job.start_tree, job.patch))
+    patched = apply(job.workspace, job.start_tree, job.patch)
+    job.workspace.restore(patched)
     return Proposal(summary="Apply the supplied patch")
 
 

@@ -9,7 +9,7 @@ from ..job import Job
 T = TypeVar("T")
 
 
-def with_tools(job: Job, converse: Callable[[], T], otherwise: Callable[[], T]) -> T:
+def by_model_with_tools(job: Job, converse: Callable[[], T], *, otherwise: Callable[[], T]) -> T:
     """Converse, unless there is no model or it turns out not to call tools."""
     if job.model is None or not job.model.uses_tools:
         return otherwise()

@@ -1,1 +1,4 @@
-"""The planner: settles the skill, and finds the code and the tests that a report is about."""
+"""The planner: finds the code and the tests that a report is about.
+
+`skills/router.py` has picked a skill by its triggers. With a model, the planner may pick another.
+"""

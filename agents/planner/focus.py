@@ -22,7 +22,7 @@ def nearest_tests(workspace: Workspace, focus: Focus, cache: Path) -> list[str]:
         return []
     codebase = Codebase(workspace, ("src", "."), cache)
     if not focus.paths:
-        from .planner import locate
+        from .locate import locate
 
         return codebase.nearest_tests(locate(codebase, focus.title, focus.text), _MOST)
     scores: dict[str, tuple[bool, bool, int]] = {}

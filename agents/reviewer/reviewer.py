@@ -3,12 +3,14 @@
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ..job import Review, Submission
-from ..llm.fallback import with_tools
+from ..llm.fallback import by_model_with_tools
 from ..registry import STRATEGIES
 
 
 def review(submission: Submission) -> Review:
-    return with_tools(submission.job, lambda: _by_model(submission), lambda: _by_rule(submission))
+    return by_model_with_tools(
+        submission.job, lambda: _by_model(submission), otherwise=lambda: _without_tools(submission)
+    )
 
 
 def _by_model(submission: Submission) -> Review:
@@ -17,10 +19,14 @@ def _by_model(submission: Submission) -> Review:
     return model.review(submission)
 
 
-def _by_rule(submission: Submission) -> Review:
-    if STRATEGIES[submission.job.phase.agent][submission.strategy].needs != "model":
+def _without_tools(submission: Submission) -> Review:
+    """With no model, or one that cannot use tools. `rules.py` then looks for the usual mistakes of a small model."""
+    phase = submission.job.phase
+    written_by_a_model = STRATEGIES[phase.agent][submission.strategy].needs == "model"
+    if not written_by_a_model:
         return Review(approved=True, reason="No model that can review is set; this rests on the gates alone.")
-    if submission.job.phase.agent == "test-writer" and not has_trait(submission.job.phase.gates, Trait.REPORTED):
+    # The rules compare a test with its report, so they can say nothing of a test that has none.
+    if phase.agent == "test-writer" and not has_trait(phase.gates, Trait.REPORTED):
         return Review(approved=True, reason="This model cannot review such tests; this rests on the gates alone.")
     from . import rules
 

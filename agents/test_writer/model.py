@@ -3,14 +3,14 @@
 from ..job import GiveUp, Job, Proposal
 from ..llm import briefs
 from ..llm.attempt import attempt, granted
-from ..llm.fallback import with_tools
+from ..llm.fallback import by_model_with_tools
 from ..llm.tools.finish import SubmitPassing, SubmitTests
 from ..llm.tools.run import SuspectBug
 from .one_prompt import writer
 
 
 def write_tests(job: Job) -> Proposal | GiveUp:
-    return with_tools(job, lambda: _converse(job), lambda: writer.write_tests(job))
+    return by_model_with_tools(job, lambda: _converse(job), otherwise=lambda: writer.write_tests(job))
 
 
 def _converse(job: Job) -> Proposal | GiveUp:

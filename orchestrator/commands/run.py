@@ -15,7 +15,7 @@ from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, Requested, Resumed, Sealed
 from ..diagnostics import keep_traceback
 from ..graph import delivery
-from ..graph.graph import Machine
+from ..graph.machine import Machine
 from ..graph.run_state import RunState
 from ..graph.state import Reply
 from ..reports.outcome import describe, resume_command

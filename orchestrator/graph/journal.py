@@ -30,7 +30,7 @@ def sharing_runs(context: Context) -> Generator[None]:
 
 
 @contextmanager
-def repeatable(context: Context, progress: Progress) -> Generator[None]:
+def safe_to_repeat(context: Context, progress: Progress) -> Generator[None]:
     """A step is known by the number of records that the log had before it."""
     if context.log.count < progress.logged:
         cause = f"The audit log has {context.log.count} records, but the run had written {progress.logged}."

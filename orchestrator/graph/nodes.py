@@ -72,7 +72,7 @@ def propose(state: RunState) -> Progress:
     answer = STRATEGIES[phase.agent][strategy].run(state.job)
     said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
     if isinstance(answer, GiveUp):
-        if state.context.project.executor.met_a_lack and state.requires_suite:
+        if state.context.project.executor.saw_tests_unable_to_run and state.requires_suite:
             _require_suite(state)
         state.context.record(said.model_copy(update={"summary": answer.reason}))
         if isinstance(answer, Handover):

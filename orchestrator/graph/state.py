@@ -65,7 +65,7 @@ class Progress(Fact):
     reason: str = ""  # why it stopped short
     branch: str | None = None
     usage: Usage = Usage()
-    habits: Habits = Habits()
+    habits: Habits = Habits()  # what calls have shown of the model, such as whether it can use tools
     logged: int = 0  # records in the log when this was reached
 
     def then(self, target: Node, **changes: Any) -> Self:

@@ -11,9 +11,9 @@ class Announced(Noted):
 
 _REASONS = {
     "baseline": "on the base, to see what passes there",
-    "changed tests": "on the change, to see that they pass",
+    "changed tests": "on the change",
     "old source": "on the old source, to see them fail",
-    "regressions": "as the base has them, on the new source",
+    "regressions": "from the base, on the new source",
     "judge": "with a trace, to see what they call",
     "repeat": "again, to see that they end the same way",
     "confirm": "again, to see that they end the same way",

@@ -9,24 +9,28 @@ from ..findings import Objection
 from .work import Work
 
 # The measurements, which `agents/executor/measure.py` takes. "diff" is always there.
-ByReading = Literal["diff", "settings", "cases"]
+ByReading = Literal[
+    "diff",  # the files that changed
+    "settings",  # what changed in the settings of pytest, coverage.py and redfirst
+    "cases",  # the manual cases that were written
+]
 ByRunning = Literal[
-    "run",
-    "witness",
-    "repeats",
-    "costs",
-    "proof",
-    "dependence",
-    "probes",
-    "gains",
-    "reading",
-    "flakiness",
-    "breaks",
-    "kept",
-    "killings",
-    "suite-changes",
-    "regressions",
-    "api",
+    "run",  # one traced run of the offered tests
+    "witness",  # whether tests of an app check what the app gave back
+    "repeats",  # several runs of the offered tests
+    "costs",  # a test of speed, run on earlier revisions too
+    "proof",  # the changed tests, on the new source and on the old
+    "dependence",  # whether a red test needs what the fix does, or only its text and names
+    "probes",  # the red tests' calls, made again with nearby inputs
+    "gains",  # what each new test covers, and the mutants that it kills
+    "reading",  # how an edit to old tests changed their checks
+    "flakiness",  # whether repaired tests hold under the conditions that broke them
+    "breaks",  # which changes to the source broke each old test
+    "kept",  # whether edited tests that passed before still pass
+    "killings",  # whether edited tests still kill the same mutants
+    "suite-changes",  # which old tests were removed, skipped or weakened
+    "regressions",  # the base's tests, on the old source and on the new
+    "api",  # what the change takes from the public API
 ]
 Need = ByReading | ByRunning
 

@@ -76,6 +76,7 @@ class Workspace:
         return text(self._git("write-tree", work=self.root))
 
     def restore(self, tree: str) -> None:
+        """Make the files that agents edit hold exactly this tree."""
         self.export(tree, self.root)
 
     def export(self, tree: str, folder: Path, *, clean: bool = True) -> None:

@@ -64,7 +64,7 @@ class Runner(Protocol):
 
 
 @runtime_checkable
-class Calling(Protocol):
+class CallsGuest(Protocol):
     """A runner whose projects are in Python, so that the modules of `guest` can work on them."""
 
     def call(

@@ -10,7 +10,7 @@ from ....policies.gates.results import family
 from ....policies.wording import counted
 from ...code.source import Source
 from ...code.text import EditError
-from ...executor.measurements.maintenance.scope import tests_meant
+from ...executor.measurements.maintenance.scope import test_files_of_target
 from ...executor.measurements.maintenance.study import Diagnosis, Study, before, least, study_of
 from ...executor.measurements.maintenance.trials import Trial, passed
 from ...executor.project import Project
@@ -32,20 +32,22 @@ _MOST_POLLUTERS = 4
 
 
 def repair_all(job: Job) -> Proposal | GiveUp:
-    """If a model comes next, it gets what is left, with the repairs so far."""
+    """Proposes only if every flaky test is repaired. Otherwise the model gets the rest, with the repairs so far."""
     return _repair(job, last=job.model is None or not job.model.uses_tools)
 
 
 def repair_some(job: Job) -> Proposal | GiveUp:
+    """For when the model has given up: proposes the repairs that hold, though other tests stay flaky."""
     return _repair(job, last=True)
 
 
 def _repair(job: Job, *, last: bool) -> Proposal | GiveUp:
+    """`last` means that no later strategy will do better, so a part of the work is worth proposing."""
     job.record(Noted(text="Varying one thing at a time: order, hash seed, randomness, clock, time zone, timing"))
-    study = study_of(job.project, tests_meant(job.project, job.target), job.project.search_seconds)
+    study = study_of(job.project, test_files_of_target(job.project, job.target), job.project.search_seconds)
     if not study.diagnoses:
         return Handover(reason=_nothing_found(study), final=True)
-    refusals = job.feedback[len(job.feedback) - job.attempt :]
+    refusals = job.feedback[len(job.feedback) - job.attempt :]  # one for each earlier attempt of this strategy
     tree = job.start_tree
     mended: list[Diagnosis] = []
     left: list[str] = []
@@ -68,6 +70,7 @@ def _repair(job: Job, *, last: bool) -> Proposal | GiveUp:
     told = " ".join(left)
     if study.unexamined:
         told = f"{told} {len(study.unexamined)} more vary, and were not examined.".strip()
+    # A tree that was refused in an earlier attempt is not proposed again.
     offered = job.notes / f"offered-{tree}"
     again = offered.exists() and offered.read_text() != str(job.attempt)
     if mended and not again and (last or not left):
@@ -99,7 +102,7 @@ def _nothing_found(study: Study) -> str:
 
 
 def _source_at_fault(project: Project, flake: Diagnosis) -> str:
-    """Holding the condition still would then bury a bug."""
+    """Why the bug may be in the source and not in the test, if it may. A steady test would hide such a bug."""
     failure = flake.failure
     inside = [frame for frame in failure.frames if frame.origin != "outside"] if failure else []
     crashes = failure and failure.kind == "exception" and inside and inside[-1].origin == "source"
@@ -149,7 +152,8 @@ def _harmless(study: Study, start: str, tree: str) -> bool:
 def _relapse(study: Study, tree: str, flake: Diagnosis) -> Diagnosis | None:
     """What is left of the fault, in the other experiments in which the test or one of its cases failed."""
     project = study.project
-    cases = [test for test in study.control.tests if family(test) == family(flake.test) and True in study.seen(test)]
+    siblings = [test for test in study.control.tests if family(test) == family(flake.test)]
+    cases = [test for test in siblings if any(study.seen(test))]  # those that have passed at least once
     trials: list[Trial] = []
     for test in cases:
         for trial, fine in study.outcomes(test, flake.cause):

@@ -4,7 +4,7 @@ from ....policies.wording import counted
 from ...code.source import Source
 from ...code.text import EditError
 from ...executor.measurements.maintenance.kept import successors
-from ...executor.measurements.maintenance.scope import tests_meant
+from ...executor.measurements.maintenance.scope import test_files_of_target
 from ...executor.measurements.maintenance.trials import Trial
 from ...handover import Handover
 from ...job import GiveUp, Job, Proposal
@@ -15,7 +15,7 @@ def to_pytest(job: Job) -> Proposal | GiveUp:
     tree = job.start_tree
     done: list[str] = []
     left: list[str] = []
-    for path in tests_meant(job.project, job.target):
+    for path in test_files_of_target(job.project, job.target):
         source = Source.read(job.workspace, tree, path)
         try:
             migrated, reasons = migrate(source)

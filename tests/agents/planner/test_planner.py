@@ -2,7 +2,7 @@ import pytest
 from repos import make_repo
 
 from redfirst.agents.code.codebase import Codebase
-from redfirst.agents.planner.planner import locate
+from redfirst.agents.planner.locate import locate
 from redfirst.sandbox.git.repository import Repository
 from redfirst.sandbox.git.workspace import Workspace
 

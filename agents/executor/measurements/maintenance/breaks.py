@@ -18,7 +18,7 @@ from .changes import Change, Span
 from .history import history
 from .intent import calls_obsolete, names_all, sentences
 from .kept import successors
-from .scope import tests_meant
+from .scope import test_files_of_target
 from .trials import Trial, passed
 
 _MISSING_NAME = re.compile(
@@ -156,7 +156,7 @@ _INQUIRIES = WeakKeyDictionary[object, dict[tuple[str, ...], Inquiry]]()
 
 def inquiry_of(project: Project, target: str | None, issue: str) -> Inquiry:
     """It is of the base and its past, which no agent can change, so the strategies and the gate may share it."""
-    files = tests_meant(project, target)
+    files = test_files_of_target(project, target)
     return _INQUIRIES.setdefault(project.executor, {}).setdefault(files, Inquiry(project, files, issue))
 
 

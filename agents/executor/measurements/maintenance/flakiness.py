@@ -9,7 +9,7 @@ from .....policies.gates.results import family
 from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched
-from .scope import tests_meant
+from .scope import test_files_of_target
 from .study import Diagnosis, Study, study_of
 from .trials import Trial, passed
 
@@ -18,7 +18,7 @@ _MOST_REPEATS = 200
 
 
 def with_flakiness(project: Project, evidence: Evidence) -> Evidence:
-    study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
+    study = study_of(project, test_files_of_target(project, evidence.target), project.search_seconds)
     touched = Touched(project, evidence.tree)
     tree = evidence.tree
     witnesses = {each.failing: each.failing.run(project, tree) for each in study.diagnoses}

@@ -12,7 +12,7 @@ from ...mutation.run import try_mutants
 from ...project import Project
 from ..statuses import Statuses
 from ..touched import Touched
-from .scope import tests_meant
+from .scope import test_files_of_target
 from .study import Diagnosis, study_of
 from .trials import Trial, passed
 
@@ -86,7 +86,7 @@ def killings(project: Project, evidence: Evidence) -> Killings:
         if not files:
             return Killings(tree=evidence.tree, groups=())
         return Killings(tree=evidence.tree, groups=(_compare(project, evidence.tree, files, bool(reworded), []),))
-    study = study_of(project, tests_meant(project, evidence.target), project.search_seconds)
+    study = study_of(project, test_files_of_target(project, evidence.target), project.search_seconds)
     repaired = {flake.test for flake in evidence.flakiness.flakes if flake.repaired}
     touched = Touched(project, evidence.tree)
     edited = [name for name in sorted(touched.edited & touched.old.keys()) if _place(name)[1].startswith("test")]

@@ -7,7 +7,7 @@ from ....code.index.graph import ImportGraph
 from ...project import Project
 
 
-def tests_meant(project: Project, target: str | None) -> tuple[str, ...]:
+def test_files_of_target(project: Project, target: str | None) -> tuple[str, ...]:
     """The test files in a file or folder; if it has none, those from which imports lead to it."""
     codebase = project.codebase
     if target is None:
