@@ -4,14 +4,14 @@ import re
 
 import pytest
 from fake_provider import FakeProvider, create, replace, submit
-from foreign import BUG, ISSUE, JEST, JEST_HEAD, MAVEN, SHOPS, java_test, use_debians_repository
+from foreign import BUG, ISSUE, JEST, JEST_HEAD, UNFORKED_MAVEN, VITEST, java_test, use_debians_repository
 from repos import commit, git
 from shop import delivered, make_patch, refusals, run_with
 
 from redfirst import orchestrator
 
 pytestmark = pytest.mark.slow
-shops = pytest.mark.parametrize("shop", SHOPS.values(), ids=SHOPS)
+shops = pytest.mark.parametrize("shop", [VITEST, JEST, UNFORKED_MAVEN], ids=["vitest", "jest", "maven"])
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def test_a_project_goes_from_red_to_green(tmp_path, shop):
     assert BUG in asked.text and "run_python" not in asked.tools
     git(repo, "config", "core.quotePath", "false")
     assert delivered(repo, result) == [[shop.test_file], [shop.source]]
-    if shop is MAVEN:  # its runs are slow, and the next test takes it through `check`
+    if shop is UNFORKED_MAVEN:  # its runs are slow, and the next test takes it through `check`
         return
 
     checked = orchestrator.check(repo, base="main", head=result.branch, issue_text=ISSUE)
@@ -49,7 +49,7 @@ def test_a_project_goes_from_red_to_green(tmp_path, shop):
 @shops
 def test_check_refuses_a_deleted_a_skipped_and_a_never_red_test(tmp_path, shop):
     repo = shop.make(tmp_path)
-    if shop is MAVEN:
+    if shop is UNFORKED_MAVEN:
         old = re.sub(r".*labelsCents.*\n", "", shop.old_code).replace(
             "@Test public void labelsN", "@Ignore @Test public void labelsN"
         )
@@ -87,7 +87,7 @@ def test_check_refuses_a_test_that_only_reads_the_fix(tmp_path):
 
 
 def test_a_java_method_that_does_not_exist_yet_is_red_for_a_feature_only(tmp_path):
-    repo, path = MAVEN.make(tmp_path), "src/test/java/shop/TaxTest.java"
+    repo, path = UNFORKED_MAVEN.make(tmp_path), "src/test/java/shop/TaxTest.java"
     code = java_test("TaxTest", "@Test public void adds() { assertEquals(110, Prices.withTax(100, 10)); }")
     issue = "# Add withTax\n\n`Prices.withTax(100, 10)` should give 110.\n"
     outcomes = {}

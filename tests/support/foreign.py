@@ -1,7 +1,7 @@
 """The small buggy shop again, as a Vitest, a Jest and a Maven project."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repos import make_repo, write
@@ -163,7 +163,9 @@ public class Prices {
     test_id="src/test/java/shop/PercentTest.java::PercentTest::takesPércent",
     fix="cents * (100 - percent) / 100",
 )
-SHOPS = {"vitest": VITEST, "jest": JEST, "maven": MAVEN}
+# Debian's Surefire waits ten seconds for each fork to end, and a whole run would start a dozen.
+_NO_FORK = "<forkCount>0</forkCount></properties>"
+UNFORKED_MAVEN = replace(MAVEN, manifest={"pom.xml": MAVEN.manifest["pom.xml"].replace("</properties>", _NO_FORK)})
 
 
 def use_debians_repository(folder, monkeypatch):
