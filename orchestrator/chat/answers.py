@@ -72,7 +72,7 @@ def _copy_tree(context: Context, chat: ChatContext) -> tuple[str, str]:
         return workspace.base_tree, chat.conversation.steps[-1].branch
     if is_bare(chat.repository):
         return workspace.base_tree, "the last commit"
-    return copy_working_tree(chat.repository, workspace, base), "your working tree"
+    return copy_working_tree(chat.repository, workspace, base, context.settings), "your working tree"
 
 
 def _spot(spot: Spot, source: bytes) -> str:

@@ -102,7 +102,7 @@ def _copy_change(context: Context, base: str, head: str | None, *, staged: bool)
         tree = workspace.tree_of(head)
         what = "The head"
     else:
-        tree = copy_working_tree(context.repository, workspace, base, staged=staged)
+        tree = copy_working_tree(context.repository, workspace, base, context.settings, staged=staged)
         what = "What is staged" if staged else "The working tree"
     if tree == workspace.base_tree:
         remedy = "Give as --base the branch that the change is meant for, and as --head the change."

@@ -71,7 +71,7 @@ def mutate(
         if committed or is_bare(repository):
             tree = workspace.base_tree
         else:  # the test that one has just written is the one to be judged
-            tree = copy_working_tree(repository, workspace, head)
+            tree = copy_working_tree(repository, workspace, head, context.settings)
         inputs: dict[str, JsonValue] = {
             "tree": tree,
             "target": target,

@@ -11,14 +11,13 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.hook import Trial
 from ...policies.paths import PATH_CLASSES, PathClasses
-from ...sandbox.git import worktree
 from ...sandbox.git.command import GitFailed, git
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Phase, Skill
 from ..runs.cleanup import discard
 from ..runs.skills import catalogue
-from ..runs.working_tree import copy_working_tree
+from ..runs.working_tree import copy_working_tree, pack_working_tree
 from ..settings import Settings, resolve
 from .checkout import PERMISSIONS, fingerprint
 from .conversation import CachedTrial, Conversation, LastCheck, Rules, State, conversations_folder, write_atomically
@@ -43,7 +42,7 @@ def begin(conversation: Conversation, root: Path, skill: str | None, *, from_hea
         pack = b""
         mark = ""
     else:
-        tree, pack = worktree.capture(repository, head, staged=False)
+        tree, pack = pack_working_tree(repository, head, settings_at(repository, head))
     run = conversation.state["run"] if conversation.begun else None
     conversation.folder.mkdir(exist_ok=True)
     discard(conversation.folder / "work")
@@ -148,7 +147,9 @@ def workspace_of(conversation: Conversation) -> Workspace:
 
 
 def capture(conversation: Conversation, workspace: Workspace) -> str:
-    tree = copy_working_tree(Repository(conversation.repo), workspace, conversation.state["head"])
+    repository = Repository(conversation.repo)
+    head = conversation.state["head"]
+    tree = copy_working_tree(repository, workspace, head, settings_at(repository, head))
     changed = (change.path for change in workspace.changes(workspace.base_tree, tree))
     own = [path for path in changed if path.endswith(PERMISSIONS)]
     return workspace.mix(tree, workspace.base_tree, own) if own else tree

@@ -1,42 +1,58 @@
-"""Turns the user's uncommitted work into a git tree, writing nothing to their repo and running none of its filters."""
+"""Turns the user's uncommitted work into a git tree as `git add` would, but writes nothing to their repo."""
 
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from ...policies.errors import BadInput
+from ..backends.protocol import Sandbox
+from . import filters
 from .command import entries, git, join_entries, text
 from .repository import Repository
 
 
-def capture(repository: Repository, base: str, *, staged: bool) -> tuple[str, bytes]:
-    """The tree's hash, and a pack of what the base commit lacks of it. Ignored files are left out."""
+def capture(
+    repository: Repository, base: str, open_sandbox: Callable[[], Sandbox], *, staged: bool = False
+) -> tuple[str, bytes]:
+    """The tree's hash, and a pack of what the base commit lacks of it. Ignored files are left out.
+
+    A sandbox is opened only if a git filter has to run.
+    """
     top = repository.path
     if text(git(top, "rev-parse", "--is-bare-repository")) == "true":
         raise BadInput(f"{top} is a bare repo, with no working tree to check.", "Name the change with --head.")
+    settings = filters.read_settings(top)
     with tempfile.TemporaryDirectory(prefix="redfirst-") as scratch:
-        env = _private_variables(top, Path(scratch), staged=staged)
+        env = _private_variables(top, Path(scratch), settings, staged=staged)
         if unmerged := entries(git(top, "ls-files", "-z", "--unmerged", env=env)):
             path = unmerged[0].split("\t", 1)[1]
             raise BadInput(f"{path} has a merge conflict.", "Resolve it and `git add` it, or abort the merge.")
         if not staged:
-            _add_working_tree(top, env)
+            _add_working_tree(top, settings, env, open_sandbox)
         tree = text(git(top, "write-tree", env=env))
         wanted = f"{tree}\n^{base}^{{tree}}\n".encode()
         return tree, git(top, "pack-objects", "--stdout", "--quiet", "--revs", "--window=0", env=env, stdin=wanted)
 
 
-def _add_working_tree(top: Path, env: dict[str, str]) -> None:
-    """`git add` would start `git status` in each submodule, with that one's filters."""
-    tracked = git(top, "ls-files", "-z", "--cached", env=env)
-    git(top, "update-index", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin", env=env, stdin=tracked)
+def _add_working_tree(
+    top: Path, settings: filters.Settings, env: dict[str, str], open_sandbox: Callable[[], Sandbox]
+) -> None:
+    """`git add` would run filters outside the sandbox, and start `git status` in each submodule."""
+    tracked = entries(git(top, "ls-files", "-z", "--cached", env=env))
     untracked = entries(git(top, "ls-files", "-z", "--others", "--exclude-standard", env=env))
     new = [path for path in untracked if not _is_generated(top, path)]
-    git(top, "update-index", "--add", "--replace", "-z", "--stdin", env=env, stdin=join_entries(new))
+    filtered = filters.filters_of(top, [*tracked, *new], settings, env)
+    plain = join_entries(path for path in tracked if path not in filtered)
+    git(top, "update-index", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin", env=env, stdin=plain)
+    plain = join_entries(path for path in new if path not in filtered)
+    git(top, "update-index", "--add", "--replace", "-z", "--stdin", env=env, stdin=plain)
+    if filtered:
+        filters.add_filtered(top, filtered, settings, env, open_sandbox)
 
 
-def _private_variables(top: Path, scratch: Path, *, staged: bool) -> dict[str, str]:
+def _private_variables(top: Path, scratch: Path, settings: filters.Settings, *, staged: bool) -> dict[str, str]:
     """Variables that give git a copy of the index, a folder of ours for new objects, and no filters."""
     index = top / text(git(top, "rev-parse", "--git-path", "index"))
     objects = top / text(git(top, "rev-parse", "--git-path", "objects"))
@@ -47,18 +63,9 @@ def _private_variables(top: Path, scratch: Path, *, staged: bool) -> dict[str, s
         shutil.copy2(index, scratch / "index")
     (scratch / "objects/info").mkdir(parents=True)
     (scratch / "objects/info/alternates").write_bytes(os.fsencode(objects.resolve()) + b"\n")
-    keys = entries(git(top, "config", "-z", "--list", "--name-only"))
-    filters = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
-    settings = [("core.splitIndex", "false"), ("core.safecrlf", "false")]
-    for name in filters:
-        settings += [(f"{name}.{key}", "") for key in ("clean", "process", "required")]
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    env = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
-    for number, (key, value) in enumerate(settings, start=first):
-        env[f"GIT_CONFIG_KEY_{number}"] = key
-        env[f"GIT_CONFIG_VALUE_{number}"] = value
-    env["GIT_CONFIG_COUNT"] = str(first + len(settings))
-    return env
+    own = {"core.splitIndex": "false", "core.safecrlf": "false", **filters.switched_off(settings)}
+    env = filters.as_variables(own, first=int(os.environ.get("GIT_CONFIG_COUNT") or 0))
+    return {**env, "GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
 
 
 def _is_generated(top: Path, path: str) -> bool:

@@ -38,6 +38,16 @@ def test_the_working_tree_is_judged_with_its_new_files_and_left_as_it_was(repo):
     assert (git(repo, "status", "--porcelain"), git(repo, "count-objects")) == before
 
 
+def test_touching_an_encrypted_file_fakes_no_red(repo):
+    git(repo, "crypt", "init")
+    commit(repo, {".gitattributes": "*.key filter=git-crypt\n", "shop/api.key": "made-up\n"})
+    reads = "def test_key():\n    assert open('shop/api.key', 'rb').read() == b'made-up\\n'\n"
+    write(repo, {**FIXED, "shop/api.key": "made-up\n", "tests/test_key.py": reads})
+    result = orchestrator.check(repo, base="main")
+    assert (result.verdict, result.tests) == ("fail", ())
+    assert "new-tests-pass" in blocks(result)
+
+
 def test_a_change_is_judged_from_where_it_left_the_base_also_through_a_merge(repo):
     git(repo, "checkout", "-b", "change")
     commit(repo, HONEST)
