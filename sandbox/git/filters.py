@@ -3,11 +3,11 @@
 A filter is any command that the repo's git settings name, so it runs in the sandbox.
 """
 
-import re
+import os
+import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ...policies.errors import DependencyFailed
@@ -21,10 +21,15 @@ Settings = Mapping[str, str]  # git's, by their full keys
 _OF_LINE_ENDS = ("core.autocrlf", "core.eol")
 _MOST_BYTES = 2**30
 _SECONDS = 600
-_HASH = re.compile(rb"^[0-9a-f]{40,64}$", re.MULTILINE)
-_CLEAN = (
-    'xargs -0 git hash-object -w -- <"$1/paths" >"$1/hashes" && git pack-objects -q --stdout <"$1/hashes" >"$1/pack"'
-)
+# Git adds the files to a copy of the index. Only the list of entries and a pack of the new objects are taken from it.
+_ADD = """
+set -e
+export GIT_ALTERNATE_OBJECT_DIRECTORIES="$2"
+git update-index --add --replace --ignore-skip-worktree-entries -z --stdin <"$1/paths"
+git ls-files -z --stage >"$1/entries"
+unset GIT_ALTERNATE_OBJECT_DIRECTORIES
+git cat-file --batch-all-objects --batch-check='%(objectname)' | git pack-objects -q --stdout >"$1/pack"
+"""
 
 
 def read_settings(top: Path) -> Settings:
@@ -66,72 +71,64 @@ def filters_of(top: Path, paths: Sequence[str], settings: Settings, env: Mapping
     return found
 
 
+def touched(top: Path, paths: Iterable[str], env: Mapping[str, str]) -> set[str]:
+    """Those of these tracked files that may have changed. Their content cannot tell, so this goes by dates and sizes.
+
+    Git doubts every file that was saved in the same second as the index. That would be each file that was just added,
+    so the doubt is kept for those that are really no older than the index.
+    """
+    index = Path(env["GIT_INDEX_FILE"])
+    written = index.stat().st_mtime_ns
+    os.utime(index, ns=(written, written + 2 * 10**9))
+    differing = set(entries(git(top, "diff-files", "-z", "--name-only", "--ignore-submodules", env=env)))
+    os.utime(index, ns=(written, written))
+    return {path for path in paths if path in differing or (top / path).stat().st_mtime_ns >= written}
+
+
 def add_filtered(
-    top: Path,
-    filters: Mapping[str, str],
-    settings: Settings,
-    env: Mapping[str, str],
-    open_sandbox: Callable[[], Sandbox],
+    top: Path, filters: Mapping[str, str], settings: Settings, env: Mapping[str, str], sandbox: Sandbox
 ) -> None:
-    """Adds these files to the index that `env` names. A filter runs only on those that git does not know to be same."""
-    before = _index(top, env)
-    # Git looks at their dates and modes as usual. `--info-only` keeps their decoded content out of the objects.
-    options = ("--info-only", "--add", "--replace", "--ignore-skip-worktree-entries", "-z", "--stdin")
-    git(top, "update-index", *options, env=env, stdin=join_entries(filters))
-    after = _index(top, env)
-    touched: dict[str, list[str]] = defaultdict(list)
+    """Adds these files, each with the name of its filter, to the index that `env` names."""
+    by_filter: dict[str, list[str]] = defaultdict(list)
     for path, name in filters.items():
-        if path not in before or before[path][1] != after[path][1]:
-            touched[name].append(path)
-    if not touched:
-        return
-    lines: list[str] = []
-    with closing(open_sandbox()) as sandbox:
-        for name, paths in touched.items():
-            hashes, pack = _clean(top, name, paths, settings, sandbox)
-            git(top, "unpack-objects", "-q", env=env, stdin=pack)
-            lines += [f"{after[path][0]} {blob}\t{path}" for path, blob in zip(paths, hashes, strict=True)]
-    git(top, "update-index", "-z", "--index-info", env=env, stdin=join_entries(lines))
+        by_filter[name].append(path)
+    for name, paths in by_filter.items():
+        listed, pack = _add_in_sandbox(top, name, paths, settings, Path(env["GIT_INDEX_FILE"]), sandbox)
+        wanted = [entry for entry in entries(listed) if filters.get(entry.partition("\t")[2]) == name]
+        git(top, "unpack-objects", "-q", env=env, stdin=pack)
+        git(top, "update-index", "-z", "--index-info", env=env, stdin=join_entries(wanted))
 
 
 def _names(settings: Settings) -> set[str]:
     return {key.removeprefix("filter.").rpartition(".")[0] for key in settings if key.startswith("filter.")}
 
 
-def _index(top: Path, env: Mapping[str, str]) -> dict[str, tuple[str, str]]:
-    """The mode and the hash of each path."""
-    found: dict[str, tuple[str, str]] = {}
-    for entry in entries(git(top, "ls-files", "-z", "--stage", env=env)):
-        about, _, path = entry.partition("\t")
-        mode, blob, _stage = about.split()
-        found[path] = mode, blob
-    return found
-
-
-def _clean(top: Path, name: str, paths: list[str], settings: Settings, sandbox: Sandbox) -> tuple[list[str], bytes]:
-    """The hashes of the files as git would store them, and a pack of those objects."""
-    common = top / text(git(top, "rev-parse", "--git-common-dir"))
+def _add_in_sandbox(
+    top: Path, name: str, paths: list[str], settings: Settings, index: Path, sandbox: Sandbox
+) -> tuple[bytes, bytes]:
+    """The entries of the index with these files added, and a pack of their objects."""
+    common = (top / text(git(top, "rev-parse", "--git-common-dir"))).resolve()
     with tempfile.TemporaryDirectory(prefix="redfirst-") as scratch:
         folder = Path(scratch)
         (folder / "objects").mkdir()
         (folder / "paths").write_bytes(join_entries(paths))
+        shutil.copy2(index, folder / "index")
         variables = as_variables(_settings_inside(name, settings, folder))
         command = Command(
-            argv=["/bin/sh", "-c", _CLEAN, "sh", scratch],
+            argv=["/bin/sh", "-c", _ADD, "sh", scratch, str(common / "objects")],
             cwd=top,
-            env={**variables, "GIT_OBJECT_DIRECTORY": str(folder / "objects")},
-            readable=[top, common.resolve()],
+            env={**variables, "GIT_INDEX_FILE": str(folder / "index"), "GIT_OBJECT_DIRECTORY": str(folder / "objects")},
+            readable=[top, common],
             writable=[folder],
             limits=Limits(seconds=_SECONDS),
         )
         done = sandbox.run(command)
-        hashes = [blob.decode() for blob in _HASH.findall(read_untrusted(folder / "hashes", _MOST_BYTES))]
-        if done.exit_code == 0 and len(hashes) == len(paths):
-            return hashes, read_untrusted(folder / "pack", _MOST_BYTES)
+        if done.exit_code == 0:
+            return read_untrusted(folder / "entries", _MOST_BYTES), read_untrusted(folder / "pack", _MOST_BYTES)
     files = paths[0] if len(paths) == 1 else f"{paths[0]} and {counted(len(paths) - 1, 'other file')}"
-    said = "it ran out of time" if done.timed_out else done.stderr.strip().partition("\n")[0][:300]
+    said = "It ran out of time." if done.timed_out else done.stderr.strip()[-800:]
     raise DependencyFailed(
-        f"Git stores {files} through the filter `{name}`, which failed in the sandbox: {said}.",
+        f"Git stores {files} through the filter `{name}`, which failed in the sandbox:\n{said}\n",
         "Run `git add` on such files, and try again. The filter is then not needed.",
     )
 
@@ -145,7 +142,9 @@ def _settings_inside(name: str, settings: Settings, folder: Path) -> Settings:
         inside[f"filter.{name}.required"] = "true"
     inside["core.attributesFile"] = str(folder / "attributes")
     inside["core.hooksPath"] = str(folder / "hooks")
+    inside["core.fsmonitor"] = "false"
     inside["core.safecrlf"] = "false"
+    inside["core.splitIndex"] = "false"
     inside["lfs.storage"] = str(folder / "lfs")
     inside["safe.directory"] = "*"
     return inside

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from ...policies.errors import BadInput
@@ -40,16 +41,23 @@ def _add_working_tree(
     top: Path, settings: filters.Settings, env: dict[str, str], open_sandbox: Callable[[], Sandbox]
 ) -> None:
     """`git add` would run filters outside the sandbox, and start `git status` in each submodule."""
-    tracked = entries(git(top, "ls-files", "-z", "--cached", env=env))
+    # Git refuses to look at a file whose folder has become a link, so what is gone is removed by name.
+    gone = git(top, "diff-files", "-z", "--name-only", "--diff-filter=D", "--ignore-submodules", env=env)
+    tracked = sorted(set(entries(git(top, "ls-files", "-z", "--cached", env=env))) - set(entries(gone)))
     untracked = entries(git(top, "ls-files", "-z", "--others", "--exclude-standard", env=env))
     new = [path for path in untracked if not _is_generated(top, path)]
     filtered = filters.filters_of(top, [*tracked, *new], settings, env)
+    to_filter = {path for path in new if path in filtered}
+    if filtered and tracked:
+        to_filter |= filters.touched(top, (path for path in tracked if path in filtered), env)
+    git(top, "update-index", "--force-remove", "-z", "--stdin", env=env, stdin=gone)
     plain = join_entries(path for path in tracked if path not in filtered)
     git(top, "update-index", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin", env=env, stdin=plain)
     plain = join_entries(path for path in new if path not in filtered)
     git(top, "update-index", "--add", "--replace", "-z", "--stdin", env=env, stdin=plain)
-    if filtered:
-        filters.add_filtered(top, filtered, settings, env, open_sandbox)
+    if to_filter:
+        with closing(open_sandbox()) as sandbox:
+            filters.add_filtered(top, {path: filtered[path] for path in sorted(to_filter)}, settings, env, sandbox)
 
 
 def _private_variables(top: Path, scratch: Path, settings: filters.Settings, *, staged: bool) -> dict[str, str]:

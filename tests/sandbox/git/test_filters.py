@@ -84,6 +84,42 @@ def test_changes_are_taken_in_their_stored_form_and_the_repo_is_only_read(name, 
     assert b"swordfish" not in sent
 
 
+@each_filter
+def test_a_file_that_was_added_before_it_had_a_filter_is_filtered_once_touched(name, tmp_path):
+    repo = repo_under(name, tmp_path)
+    write(repo, {"late.key": DECODED})
+    git(repo, "add", "late.key")
+    write(repo, {".gitattributes": f"*.dat filter={name}\n*.key filter={name}\n"})
+    os.utime(repo / "late.key", (10**9, 10**9))
+    tree, pack = captured(repo)
+    assert tree == as_git_would(repo)
+    assert b"swordfish" not in contents_of(pack, tmp_path)
+
+
+def test_an_edit_of_the_same_size_just_after_adding_is_seen(tmp_path):
+    repo = repo_under("rot13", tmp_path)
+    write(repo, {"kept.dat": "first\n"})
+    git(repo, "add", "kept.dat")
+    write(repo, {"kept.dat": "other\n"})
+    assert captured(repo)[0] == as_git_would(repo)
+
+
+def test_line_ends_that_were_committed_stay(tmp_path):
+    repo = repo_under("rot13", tmp_path)
+    commit(repo, {"kept.dat": b"one\r\n"})
+    git(repo, "config", "core.autocrlf", "true")
+    os.utime(repo / "kept.dat", (10**9, 10**9))
+    assert captured(repo)[0] == git(repo, "rev-parse", "HEAD^{tree}")
+
+
+def test_a_folder_may_become_a_link(tmp_path):
+    repo = repo_under("rot13", tmp_path)
+    commit(repo, {"old/a.py": "1\n", "old/b.dat": DECODED})
+    (repo / "old").rename(repo / "new")
+    (repo / "old").symlink_to("new")
+    assert captured(repo)[0] == as_git_would(repo)
+
+
 def test_a_linked_worktree_finds_its_filter(tmp_path):
     repo = repo_under("lfs", tmp_path)
     git(repo, "worktree", "add", tmp_path / "linked")
@@ -114,8 +150,10 @@ def test_a_filter_that_fails_in_the_sandbox_is_an_error_until_the_file_is_added(
     write(tmp_path, {"elsewhere/clean.sh": f"{ROT13}\n"})
     git(repo, "config", "filter.rot13.clean", f"sh {tmp_path}/elsewhere/clean.sh")
     write(repo, {"kept.dat": "swordfish\n"})
-    with pytest.raises(DependencyFailed, match=r"kept\.dat through the filter `rot13`.*clean\.sh.*`git add`"):
+    with pytest.raises(DependencyFailed, match=r"(?s)kept\.dat through the filter `rot13`.*No such file.*`git add`"):
         captured(repo)
-    settle(repo)
+    git(repo, "add", "kept.dat")
+    saved = (repo / "kept.dat").stat().st_mtime_ns
+    os.utime(repo / ".git/index", ns=(saved, saved + 1))  # as close as a script can get them
     tree, _ = captured(repo, sandbox=lambda: pytest.fail("no filter needs to run"))
     assert tree == git(repo, "write-tree")
