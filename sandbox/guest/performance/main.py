@@ -29,6 +29,8 @@ _COUNTS = {
 _LARGEST_COUNTED = 2048
 _LARGEST_FOR_QUERIES = 64
 _MOST_COUNTED = 900_000
+# A fast machine can count more than this, but cannot then profile that size. Cubic growth stays below it.
+_MOST_KEPT = 2 * _MOST_COUNTED
 # CPU seconds. They choose sizes that keep the test quick; no verdict rests on them.
 _SLOW = 0.08
 _TOO_SLOW_TO_COUNT = 0.25
@@ -165,7 +167,7 @@ def _measure_sizes(workload: Any, request: dict[str, Any]) -> dict[str, Any]:
         if "seconds" not in rung:
             ran_away = rung["stopped"] and "began" in rung
             return {"rungs": rungs, "ran_away": ran_away, "error": rung.get("error", "")}
-        counts = {name: rung[name] for name in wanted if name in rung}
+        counts = {name: rung[name] for name in wanted if name in rung and rung[name] <= _MOST_KEPT}
         rungs.append({"n": n, "seconds": rung["seconds"], "counts": counts})
         if rung["seconds"] > _SLOW or rung["cost"] > _COSTLY_READING:
             break
