@@ -11,6 +11,7 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.hook import Trial
 from ...policies.paths import PATH_CLASSES, PathClasses
+from ...policies.wording import counted
 from ...sandbox.git.command import GitFailed, git
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
@@ -180,7 +181,7 @@ def take_in_users_edits(conversation: Conversation, mark: str) -> None:
     state["tried"] = None
     judged["tree"] = tree
     judged["mark"] = mark
-    files = "1 file" if len(by_user) == 1 else f"{len(by_user)} files"
+    files = counted(len(by_user), "file")
     conversation.log("note", text=f"The user changed {files} between turns. The base is now {base}.")
 
 

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
-from ...sandbox.git.command import GitFailed, git, text
+from ...sandbox.git.command import GitFailed, beside_inherited, git, text
 from ...sandbox.git.repository import Repository
 from .. import folders
 from . import sites
@@ -97,12 +97,9 @@ def over_network(cwd: Path, url: str, *arguments: str, objects: Path | None = No
     if site and (authorization := site.git_authorization):
         scope = f"http.{sites.origin(url)}/"
         settings |= {f"{scope}.extraHeader": f"Authorization: {authorization}", f"{scope}.followRedirects": "false"}
-    count = os.environ.get("GIT_CONFIG_COUNT", "")
-    inherited = int(count) if count.isdecimal() else 0
     env = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "GIT_TRACE_REDACT": "1"}
-    env |= {"GIT_CONFIG_COUNT": str(inherited + len(settings)), "GIT_CEILING_DIRECTORIES": str(cwd.parent)}
-    for index, (key, value) in enumerate(settings.items(), start=inherited):
-        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    env["GIT_CEILING_DIRECTORIES"] = str(cwd.parent)
+    env |= beside_inherited(settings)
     try:
         return text(git(cwd, *arguments, env=env | ({"GIT_OBJECT_DIRECTORY": str(objects)} if objects else {})))
     except GitFailed as error:

@@ -51,6 +51,21 @@ def git(
     return stdout
 
 
+def as_variables(settings: Mapping[str, str], *, first: int = 0) -> dict[str, str]:
+    """Git's settings as environment variables, numbered from `first`."""
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), start=first):
+        variables[f"GIT_CONFIG_KEY_{number}"] = key
+        variables[f"GIT_CONFIG_VALUE_{number}"] = value
+    return variables
+
+
+def beside_inherited(settings: Mapping[str, str]) -> dict[str, str]:
+    """Variables that add these settings to those that redfirst's own environment gives git."""
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    return as_variables(settings, first=int(count) if count.isdecimal() else 0)
+
+
 def text(output: bytes) -> str:
     return os.fsdecode(output).strip()
 

@@ -14,7 +14,7 @@ from ...policies.errors import DependencyFailed
 from ...policies.wording import counted
 from ..backends.protocol import Command, Limits, Sandbox
 from ..files import read_untrusted
-from .command import entries, git, join_entries, text
+from .command import as_variables, entries, git, join_entries, text
 
 Settings = Mapping[str, str]  # git's, by their full keys
 
@@ -47,14 +47,6 @@ def switched_off(settings: Settings) -> dict[str, str]:
         for key in ("clean", "process", "required"):
             off[f"filter.{name}.{key}"] = ""
     return off
-
-
-def as_variables(settings: Settings, *, first: int = 0) -> dict[str, str]:
-    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-    for number, (key, value) in enumerate(settings.items(), start=first):
-        variables[f"GIT_CONFIG_KEY_{number}"] = key
-        variables[f"GIT_CONFIG_VALUE_{number}"] = value
-    return variables
 
 
 def filters_of(top: Path, paths: Sequence[str], settings: Settings, env: Mapping[str, str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...policies.errors import BadInput
 from ..backends.protocol import Sandbox
 from . import filters
-from .command import entries, git, join_entries, text
+from .command import beside_inherited, entries, git, join_entries, text
 from .repository import Repository
 
 
@@ -72,7 +72,7 @@ def _private_variables(top: Path, scratch: Path, settings: filters.Settings, *, 
     (scratch / "objects/info").mkdir(parents=True)
     (scratch / "objects/info/alternates").write_bytes(os.fsencode(objects.resolve()) + b"\n")
     own = {"core.splitIndex": "false", "core.safecrlf": "false", **filters.switched_off(settings)}
-    env = filters.as_variables(own, first=int(os.environ.get("GIT_CONFIG_COUNT") or 0))
+    env = beside_inherited(own)
     return {**env, "GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
 
 
