@@ -1,5 +1,6 @@
 """All the facts on which one piece of work is judged."""
 
+from .gates.accounts import AccountsEvidence
 from .gates.app import AppEvidence
 from .gates.cases import CasesEvidence
 from .gates.contracts import ContractsEvidence
@@ -19,6 +20,7 @@ class Evidence(
     EditsEvidence,
     ContractsEvidence,
     DependenceEvidence,
+    AccountsEvidence,
     ProbesEvidence,
     SuiteChangesEvidence,
     RegressionsEvidence,

@@ -22,6 +22,8 @@ class Objection:
     evidence: str = ""
     severity: Severity = "error"
     waivable: bool = True  # if its gate's findings are
+    review: bool = False  # it shows no fault, but only a person can say that it is meant
+    digest: str = ""  # of the text under review, so that an approval lapses when that changes
 
 
 class Finding(Fact):
@@ -36,6 +38,8 @@ class Finding(Fact):
     subject: str = ""
     waivable: bool = False
     waived: bool = False
+    review: bool = False
+    digest: str = ""
 
     @classmethod
     def of(cls, rule: str, objection: Objection) -> Self:
@@ -51,6 +55,8 @@ class Finding(Fact):
             evidence=objection.evidence,
             remedy=objection.remedy,
             subject=objection.subject,
+            review=objection.review,
+            digest=objection.digest,
         )
 
     @property

@@ -140,6 +140,7 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         verdict="pass" if decision.allowed else "fail",
         reason=_reason(decision, evidence, len(reds)),
         findings=tuple(findings),
+        edits=evidence.accounts.edits if evidence.accounts else (),
         tests=reds if decision.allowed else (),
         gates=gates,
         notes=(*context.environment.notes, *(f"On the head: {note}" for note in context.head_notes), *unused),

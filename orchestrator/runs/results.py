@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
 from ...policies.findings import Finding
+from ...policies.gates.accounts import Account
 from ...policies.gates.unit import Score
 from ...policies.transitions import Outcome
 
@@ -55,6 +56,7 @@ class RunResult(Fact):
     made_by: dict[str, str] = {}  # the strategy whose work was accepted, by phase
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
+    edits: tuple[Account, ...] = ()  # of the fix
     strength: Strength | None = None
     suspects: tuple[Suspect, ...] = ()
     artifacts: tuple[str, ...] = ()  # paths of files that the run kept, such as screenshots
@@ -69,6 +71,7 @@ class CheckResult(Fact):
     verdict: Literal["pass", "fail", "error"]
     reason: str
     findings: tuple[Finding, ...] = ()
+    edits: tuple[Account, ...] = ()
     skill: str | None = None
     base: str | None = None  # the commit at which the change began
     head: str | None = None  # None for uncommitted work
