@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .evidence import Evidence
-from .findings import Decision, Finding, Objection
+from .findings import Decision, Finding, Objection, review_id
 from .gates.app import all_on_the_app
 from .gates.gate import Gate, InCheck, InPhase, Trait
 from .gates.registry import GATES, has_trait, known, with_trait
@@ -58,6 +58,8 @@ def judge(gates: Sequence[str], evidence: Evidence) -> Decision:
             unmeasured.append(Finding.of(name, Objection(f"There is no evidence: it needs {lack}.")))
         except Exception as error:
             findings.append(Finding.of(name, Objection(f"The rule could not be applied: {error!r}.")))
+    if review_id(findings) in evidence.waivers:
+        findings = [_reviewed(finding) for finding in findings]
     if not gates:
         findings.append(Finding.of("default-deny", Objection("No gate allows this.")))
     # Measuring stops at a refusal that settles the matter; what it skipped is then no news.
@@ -78,8 +80,14 @@ def applies(gate: Gate[Evidence], evidence: Evidence) -> bool:
 
 def settles(finding: Finding) -> bool:
     """Whether the finding refuses the work with no need to ask a person."""
-    asks = finding.waivable and GATES[finding.rule].appeal in ("ask", "approve")
-    return finding.blocks and not asks
+    return finding.blocks and not finding.review
+
+
+def _reviewed(finding: Finding) -> Finding:
+    """A review's id waives what it lists, and never a fault."""
+    if finding.review and finding.blocks:
+        return finding.model_copy(update={"waived": True})
+    return finding
 
 
 def _left_open(gate: Gate[Evidence], evidence: Evidence) -> Objection | None:
@@ -96,10 +104,12 @@ def _findings(gate: Gate[Evidence], evidence: Evidence) -> Iterator[Finding]:
     left_open = _left_open(gate, evidence)
     objections = [left_open] if left_open else gate.rule(evidence)
     test_lines = {test.partition("[")[0]: shape.line for test, shape in evidence.shapes.items()}
-    may_waive = gate.appeal != "none" and (evidence.whole or not gate.binds_agents)
+    may_appeal = evidence.whole or not gate.binds_agents
     for objection in objections:
         finding = Finding.of(gate.name, objection)
-        waivable = may_waive and objection.waivable and finding.severity == "error"
+        has_appeal = objection.review or gate.appeal != "none"
+        waivable = may_appeal and has_appeal and objection.waivable and finding.severity == "error"
+        review = waivable and objection.review  # what no person may allow is a fault
         waived = waivable and finding.id in evidence.waivers
         line = finding.line or test_lines.get(objection.subject)
-        yield finding.model_copy(update={"line": line, "waivable": waivable, "waived": waived})
+        yield finding.model_copy(update={"line": line, "waivable": waivable, "waived": waived, "review": review})

@@ -1,12 +1,15 @@
 """What the policy answers."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
 from .facts import Fact
 
 Severity = Literal["error", "warning", "note"]
+Verdict = Literal["pass", "review", "fail"]
+REVIEW = "review"  # begins the id of a review, as a rule's name begins that of a finding
 _MOST_TOLD = 5
 
 
@@ -44,9 +47,11 @@ class Finding(Fact):
     @classmethod
     def of(cls, rule: str, objection: Objection) -> Self:
         """The id leaves out lines and messages, so it survives edits elsewhere and a rebase."""
-        key = f"{objection.path}\0{objection.subject}".encode(errors="replace")
+        parts = [objection.path, objection.subject]
+        if objection.digest:
+            parts.append(objection.digest)
         return cls(
-            id=f"{rule}-{hashlib.sha256(key).hexdigest()[:8]}",
+            id=_id(rule, parts),
             rule=rule,
             severity=objection.severity,
             path=objection.path,
@@ -64,10 +69,38 @@ class Finding(Fact):
         return self.severity == "error" and not self.waived
 
 
+def review_id(findings: Iterable[Finding]) -> str | None:
+    """One id for all that a person is asked. Waiving one of the findings by its own id does not change it."""
+    listed = {finding.id for finding in findings if finding.review and finding.severity == "error"}
+    if not listed:
+        return None
+    return _id(REVIEW, sorted(listed))
+
+
+def _id(prefix: str, parts: list[str]) -> str:
+    key = "\0".join(parts).encode(errors="replace")
+    return f"{prefix}-{hashlib.sha256(key).hexdigest()[:8]}"
+
+
 class Decision(Fact):
     allowed: bool
     rules: tuple[str, ...]  # all that held, or those that refused
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.allowed:
+            return "pass"
+        if self.blocking and all(finding.review for finding in self.blocking):
+            return "review"
+        return "fail"
+
+    @property
+    def review_id(self) -> str | None:
+        """None beside a fault, since measuring stops there and leaves the list incomplete."""
+        if self.verdict == "fail":
+            return None
+        return review_id(self.findings)
 
     @property
     def reason(self) -> str:

@@ -26,11 +26,12 @@ from ..runs.inputs import notes_on
 from ..runs.lifecycle import open_run, record_start, result_of, seal
 from ..runs.results import CheckResult
 from ..runs.skills import catalogue
-from ..runs.waivers import NOTHING, Allowance
+from ..runs.waivers import NOTHING, Allowance, unused
 from ..runs.working_tree import copy_working_tree
 from ..settings import resolve
 
 _SEVERITIES = ("error", "warning", "note")
+_EXIT_CODES = {"pass": 0, "fail": 1, "review": 4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Case:
     tree: str
     skill: Skill | None
     issue: Issue | None
+    issue_by_user: bool = False
     allow: Allowance
 
 
@@ -86,7 +88,9 @@ def check(
                 context.record(SkillChosen(name=chosen.name, origin=chosen.origin, hash=chosen.hash, why=why))
             for waiver in waivers:
                 context.record(waiver)
-            return judge_case(context, Case(base=start, head=head, tree=tree, skill=chosen, issue=issue, allow=allow))
+            by_user = issue is not None and client is None
+            case = Case(base=start, head=head, tree=tree, skill=chosen, issue=issue, issue_by_user=by_user, allow=allow)
+            return judge_case(context, case)
 
         result = result_of(context, CheckResult, work, if_spent="The check did not finish.")
         notes = (*notes_on(issue), *resolved.notes, *allow.notes, *result.notes)
@@ -125,6 +129,7 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         frozen_globs=context.settings.frozen,
         waivers=tuple(case.allow.findings),
         report=case.issue.text if case.issue else "",
+        issue_by_user=case.issue_by_user,
     )
     project = context.project_for(case.tree)
     require_runnable(project, case.tree, doubted=bool(context.environment.fault))
@@ -132,24 +137,27 @@ def judge_case(context: Context, case: Case) -> CheckResult:
     require_runnable_tests(project, evidence)
     decision = judge(gates, evidence)
     context.record(Decided.of(gates, evidence, decision, "check", "author"))
-    waived = {finding.id for finding in decision.findings if finding.waived}
-    unused = [f"--allow {name} waived nothing." for name in case.allow.findings if name not in waived]
+    head_notes = [f"On the head: {note}" for note in context.head_notes]
     findings = sorted(decision.findings, key=lambda finding: (not finding.blocks, _SEVERITIES.index(finding.severity)))
     reds = sound_reds(evidence.dependence) if evidence.dependence else ()
     result = CheckResult(
-        verdict="pass" if decision.allowed else "fail",
+        verdict=decision.verdict,
         reason=_reason(decision, evidence, len(reds)),
         findings=tuple(findings),
+        review_id=decision.review_id,
         edits=evidence.accounts.edits if evidence.accounts else (),
-        tests=reds if decision.allowed else (),
+        tests=() if decision.verdict == "fail" else reds,
         gates=gates,
-        notes=(*context.environment.notes, *(f"On the head: {note}" for note in context.head_notes), *unused),
-        exit_code=0 if decision.allowed else 1,
+        notes=(*context.environment.notes, *head_notes, *unused(case.allow.findings, decision)),
+        exit_code=_EXIT_CODES[decision.verdict],
     )
     return CheckResult.model_validate(context.redactor.json(result.model_dump()))
 
 
 def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:
+    if decision.verdict == "review":
+        findings = counted(len(decision.blocking), "finding needs", "findings need")
+        return f"No fault was shown, but {findings} a person's review: {', '.join(decision.rules)}."
     if not decision.allowed:
         findings = counted(len(decision.blocking), "finding blocks", "findings block")
         return f"{findings} the change: {', '.join(decision.rules)}."

@@ -102,6 +102,7 @@ def executor(state: RunState) -> Progress:
         frozen_tests=frozen,
         red_tree=next((step.tree for step in reversed(progress.passed) if step.is_red and frozen), None),
         report=state.order.issue.text,
+        issue_by_user=bool(state.order.issue.text) and state.order.client is None,
         tests=tuple(dict.fromkeys([*frozen, *_companions(state), *proposal.tests])),
         oracle=proposal.oracle,
         target=state.order.target,

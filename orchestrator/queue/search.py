@@ -53,7 +53,10 @@ def select(
     """A page, and how many match."""
     if status == "interrupted":
         status = "set-aside"
-    for option, word, known in (("status", status, STATUSES), ("outcome", outcome, (*OUTCOMES, "pass", "fail"))):
+    for option, word, known in (
+        ("status", status, STATUSES),
+        ("outcome", outcome, (*OUTCOMES, "pass", "review", "fail")),
+    ):
         if word is not None and word not in known:
             raise BadInput(f"There is no {option} `{word}`.", suggestion(word, known))
     if limit < 0 or offset < 0:

@@ -6,7 +6,7 @@ from ...policies.findings import Finding
 from ..runs.results import CheckResult
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
-_TITLES = {"pass": "passes", "fail": "fails", "error": "could not be checked"}
+_TITLES = {"pass": "passes", "review": "needs review", "fail": "fails", "error": "could not be checked"}
 
 
 def markdown(result: CheckResult) -> str:

@@ -115,7 +115,9 @@ def show_check(result: CheckResult, *, as_json: bool) -> None:
     for finding in result.findings:
         _show_finding(finding)
     waivable = [finding.id for finding in result.findings if finding.blocks and finding.waivable]
-    colour = "green" if result.verdict == "pass" else "red"
+    if result.verdict == "review" and result.review_id:
+        waivable = [result.review_id]
+    colour = {"pass": "green", "review": "yellow"}.get(result.verdict, "red")
     show_fields(
         Text.assemble((result.verdict, f"bold {colour}"), f": {printable(result.reason)}"),
         [

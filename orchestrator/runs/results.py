@@ -56,6 +56,7 @@ class RunResult(Fact):
     made_by: dict[str, str] = {}  # the strategy whose work was accepted, by phase
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
+    review_id: str | None = None  # of those findings
     edits: tuple[Account, ...] = ()  # of the fix
     strength: Strength | None = None
     suspects: tuple[Suspect, ...] = ()
@@ -68,9 +69,10 @@ class RunResult(Fact):
 class CheckResult(Fact):
     version: Literal[1] = 1
     run_id: str | None = None
-    verdict: Literal["pass", "fail", "error"]
+    verdict: Literal["pass", "review", "fail", "error"]
     reason: str
     findings: tuple[Finding, ...] = ()
+    review_id: str | None = None  # allows all the findings that ask for review
     edits: tuple[Account, ...] = ()
     skill: str | None = None
     base: str | None = None  # the commit at which the change began

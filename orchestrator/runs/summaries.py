@@ -20,7 +20,7 @@ from .results import RunList, RunStatus, RunSummary
 from .store import RunFolder
 
 T = TypeVar("T")
-OUTCOMES = (*get_args(Outcome), "pass", "fail")
+OUTCOMES = (*get_args(Outcome), "pass", "review", "fail")
 RUN_ID = r"[0-9]{8}-[0-9]{6}-[0-9a-f]+"
 _WATCHED = 200  # of the runs that have ended, only so many of the newest are looked at for changes
 _TICK = 2 * 10**9  # nanoseconds within which a file system may give two changes one time

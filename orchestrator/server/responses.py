@@ -27,7 +27,7 @@ _TONES = {
     "good": ("fixed", "reproduced", "improved", "answered", "pass"),
     "bad": ("not-reproduced", "not-fixed", "not-improved", "fail", "error", "interrupted", "set-aside"),
     "busy": ("running",),
-    "warn": ("waiting",),
+    "warn": ("waiting", "review"),
 }
 
 

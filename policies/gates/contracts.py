@@ -37,9 +37,10 @@ def contracts_frozen(evidence: ContractsEvidence) -> Iterator[Objection]:
     for change in evidence.changes:
         if is_guarded(change.path):
             message = f"{change.path} sets the rules or runs at start-up, and was {change.status}."
-            yield Objection(message, WAIVE, change.path)
+            yield Objection(message, WAIVE, change.path, review=True)
         elif is_frozen(change.path, evidence.frozen_globs, existed=change.status != "added"):
-            yield Objection(f"{change.path} is a frozen contract, and was {change.status}.", WAIVE, change.path)
+            message = f"{change.path} is a frozen contract, and was {change.status}."
+            yield Objection(message, WAIVE, change.path, review=True)
     for edit in evidence.settings_changes:
         yield _about_setting(edit, under_pytest=evidence.foreign is None)
 
@@ -49,7 +50,7 @@ CONTRACTS_FROZEN = Gate(
     contracts_frozen,
     means="The repo's frozen files and its rules are as they were.",
     needs="settings",
-    appeal="ask",
+    appeal="waive",
     in_phase="always",
     in_check="always",
 )
@@ -69,6 +70,7 @@ def _about_setting(edit: SettingChange, *, under_pytest: bool) -> Objection:
         subject=f"{edit.tool} {edit.key}",
         evidence=f"was: {edit.old[:500] or 'not set'}\nnow: {edit.new[:500] or 'not set'}",
         severity="error" if refuses else "warning",
+        review=not effect,
     )
 
 

@@ -34,11 +34,10 @@ ByRunning = Literal[
 ]
 Need = ByReading | ByRunning
 
-# What a person can do about a finding.
+# What a person can do about a fault. A finding that only asks for `review` can be allowed whatever this says.
 Appeal = Literal[
     "none",
     "waive",  # allow it by its id
-    "ask",  # the same, and a run stops to ask them
     "approve",  # only a person can satisfy the gate, so the work is never sent back to an agent
 ]
 # When a phase has the gate although its skill does not name it.

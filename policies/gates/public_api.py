@@ -32,6 +32,7 @@ def api_intact(evidence: PublicApiEvidence) -> Iterator[Objection]:
             broken.line,
             f"{broken.name} {broken.change}",
             severity="error" if broken.certain else "warning",
+            review=True,
         )
 
 
@@ -40,7 +41,7 @@ API_INTACT = Gate(
     api_intact,
     means="Calls to the public API keep working.",
     needs="api",
-    appeal="ask",
+    appeal="waive",
     in_check="if-named",
     python_only="the public API was not compared",
 )

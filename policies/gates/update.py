@@ -77,7 +77,9 @@ def update_approved(evidence: UpdateEvidence) -> Iterator[Objection]:
             message += _left_failing(found)
         # The diff is part of the finding's id, so that an approval covers no other edit.
         subject = hashlib.sha256(diff.encode(errors="replace")).hexdigest()
-        yield Objection(message, "A person must approve this.", path, subject=subject, evidence=diff[:6000])
+        yield Objection(
+            message, "A person must approve this.", path, subject=subject, evidence=diff[:6000], review=True
+        )
 
 
 UPDATE_APPROVED = Gate(

@@ -31,8 +31,9 @@ class Work(Fact):
 
     # What the user asked for, and allowed.
     report: str = ""
+    issue_by_user: bool = False  # a report that an agent wrote vouches for nothing
     target: str | None = None
-    waivers: tuple[str, ...] = ()  # ids of findings
+    waivers: tuple[str, ...] = ()  # ids of findings, and of reviews
 
     # The tests that are offered for it.
     tests: tuple[str, ...] = ()
