@@ -1,9 +1,10 @@
 """What a measurement works with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ...policies.facts import NO_TIME, SuiteRun
+from ...sandbox.environments.shipment import Shipment
 from ...sandbox.git.workspace import Workspace
 from ..code.codebase import Codebase
 from .executor import Executor
@@ -18,6 +19,10 @@ class Project:
     # A finished change may bring other dependencies, or other compiled code, than the base has.
     base_executor: Executor | None = None
     compiled: bool = False
+    releases: tuple[str, str] = ("", "")  # the versions that the two sides' environments were built for
+    # A build has the network, so only a finished change gets one, and never a script that a run's model wrote.
+    ship: Callable[[str], Shipment] | None = None
+    folder: str = "."  # where the project's packaging is
     all_tests: bool = False
     test_command: str = ""
     suite_seconds: float = 600

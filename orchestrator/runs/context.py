@@ -149,6 +149,7 @@ class Context:
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
             packages=self.needs.packages,
+            folder=self.environment.project_folder,
         )
 
     def project_for(self, head: str) -> Project:
@@ -166,7 +167,14 @@ class Context:
         self.head_notes = tuple(note for note in environment.notes if note not in self.environment.notes)
         built = environment.built.rglob("*") if environment.built else ()
         compiled = any(file.suffix in (".so", ".pyd", ".dylib") for file in built)
-        return replace(base, executor=self.executor_in(environment), base_executor=base.executor, compiled=compiled)
+        return replace(
+            base,
+            executor=self.executor_in(environment),
+            base_executor=base.executor,
+            compiled=compiled,
+            releases=(self.environment.release.partition("==")[2], environment.release.partition("==")[2]),
+            ship=environment.ship,
+        )
 
     @cached_property
     def model(self) -> "Model | None":

@@ -121,7 +121,7 @@ def load(folder: Path) -> Environment | None:
 
 def publish(folder: Path, environment: Environment) -> None:
     draft = folder / f"{RECORD}.new"
-    draft.write_text(json.dumps(asdict(replace(environment, rebuild=None)), default=str))
+    draft.write_text(json.dumps(asdict(replace(environment, rebuild=None, ship=None)), default=str))
     draft.replace(folder / RECORD)
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from ...policies.facts import Fact
 from . import cache as store
-from . import eras, extensions
+from . import eras, extensions, shipping
 from .amendment import Amendment
 from .build_folders import BuildFailed
 from .environment import Environment
@@ -164,4 +165,5 @@ def _completed(spec: EnvironmentSpec, build: Build, choice: Choice) -> Environme
     if spec.project.folder != ".":
         notes.insert(0, f"The project is in {spec.project.folder}.")
     rebuild = extensions.rebuilder(build.context, spec.project, environment)
-    return replace(environment, notes=tuple(notes), rebuild=rebuild)
+    ship = partial(shipping.shipment_of, build.context, spec.project.folder)
+    return replace(environment, notes=tuple(notes), rebuild=rebuild, project_folder=spec.project.folder, ship=ship)

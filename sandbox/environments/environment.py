@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .shipment import Shipment
+
 
 @dataclass(frozen=True, kw_only=True)
 class Environment:
@@ -33,6 +35,8 @@ class Environment:
     passed: bool = False  # some test was seen to pass in it
     fault: str = ""  # why the suite has tests and none can pass, with the root cause first
     rebuild: Callable[[str], Path | None] | None = field(default=None, compare=False, repr=False)
+    project_folder: str = "."  # where its packaging is, which in a monorepo may not be where its suite is
+    ship: Callable[[str], Shipment] | None = field(default=None, compare=False, repr=False)  # builds a tree's wheel
 
     def built_for(self, tree: str) -> Path | None:
         """`built`, with extensions compiled from this tree's own C source. The first call for an edit compiles."""

@@ -167,9 +167,13 @@ class Project:
         return self._field("name")
 
     @cached_property
+    def stated_version(self) -> str:
+        return self._field("version")
+
+    @cached_property
     def version(self) -> str:
         """The best guess, for projects that would ask git."""
-        for guess in (self._field("version"), *_RELEASE_HEADING.findall(self.changelog)):
+        for guess in (self.stated_version, *_RELEASE_HEADING.findall(self.changelog)):
             with suppress(InvalidVersion):
                 return str(Version(guess))
         return "0.0.0"

@@ -41,6 +41,7 @@ class Distribution:
     extras: Mapping[str, Sequence[Requirement]]
     metadata: Mapping[str, bytes]  # the files of the .dist-info folder that matter, by name
     failure: str = ""  # why the wheel did not build
+    members: Sequence[str] = ()  # the files of the wheel
     siblings: Sequence["Distribution"] = ()  # the repo's other projects that it needs
 
     @property
@@ -159,7 +160,9 @@ def _opened(context: BuildContext, project: Project, wheel: Path) -> Distributio
     name, version = wheel.name.split("-")[:2]
     runtime = lists.pop("", [])
     where = where.in_repo(project)
-    return Distribution(name=name, version=version, layout=where, runtime=runtime, extras=lists, metadata=metadata)
+    return Distribution(
+        name=name, version=version, layout=where, runtime=runtime, extras=lists, metadata=metadata, members=members
+    )
 
 
 def _generated(

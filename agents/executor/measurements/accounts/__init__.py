@@ -1,0 +1,1 @@
+"""Accounts for every edit of a change."""
