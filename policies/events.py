@@ -8,7 +8,8 @@ from pydantic import Field, JsonValue
 from .budget import Usage
 from .evidence import Evidence
 from .facts import Fact, SuiteRun
-from .findings import Decision, Finding
+from .findings import Decision, Finding, Verdict
+from .gates.registry import revisions_of
 
 
 class Started(Fact):
@@ -41,6 +42,7 @@ class Transition(Fact):
     allowed: bool
     rules: tuple[str, ...]
     reason: str = ""
+    revision: int = 1  # of the rules in `transitions`
     facts: JsonValue
 
 
@@ -104,6 +106,7 @@ class Decided(Fact):
     phase: str | None = None
     agent: str | None = None
     gates: tuple[str, ...]
+    revisions: dict[str, int] = {}  # by gate; one that is not listed was at revision 1
     tree: str
     allowed: bool
     rules: tuple[str, ...]  # those that held, or those that refused
@@ -117,6 +120,7 @@ class Decided(Fact):
             phase=phase,
             agent=agent,
             gates=gates,
+            revisions=revisions_of(gates),
             tree=evidence.tree,
             allowed=decision.allowed,
             rules=decision.rules,
@@ -124,6 +128,10 @@ class Decided(Fact):
             findings=decision.findings,
             facts=evidence.model_dump(mode="json"),
         )
+
+    @property
+    def verdict(self) -> Verdict:
+        return Decision(allowed=self.allowed, rules=self.rules, findings=self.findings).verdict
 
 
 class Answered(Fact):

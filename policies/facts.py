@@ -25,6 +25,7 @@ class Change(Fact):
     kind: PathClass
     link: bool = False  # the new entry is a symlink or a submodule
     submodule: bool = False
+    blob: str = ""  # git's id of the new content; zeros for a deletion
 
 
 class Shape(Fact):

@@ -15,6 +15,7 @@ Outcome = Literal[
     "reproduced", "fixed", "improved", "answered", "not-reproduced", "not-fixed", "not-improved", "waiting", "error"
 ]
 
+REVISION = 1  # raise it when the same move may get another answer, or when `Move` loses a field
 _WRITERS: tuple[Node, ...] = ("test-writer", "implementer")
 EDGES: dict[Node, tuple[Node, ...]] = {
     "intake": ("planner", "deliver"),

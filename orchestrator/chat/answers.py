@@ -197,10 +197,13 @@ def check(chat: ChatContext, intent: Intent) -> ChatResult:
         )
     except BadInput as error:
         raise BadInput(error.cause, "Name the branch that the change is meant for, as in `/check main`.") from error
-    keys = {"run_id", "findings", "tests", "audit", "audit_head", "usage", "notes", "exit_code"}
+    keys = {"run_id", "findings", "review_id", "edits", "tests", "audit", "audit_head", "usage", "notes", "exit_code"}
     chat.conversation.last_run = found.run_id
+    reason = f"The verdict is `{found.verdict}`. {found.reason}"
+    if found.verdict == "review":
+        reason += f" If it is all meant, run `redfirst check . --base {base} --allow {found.review_id} --reason WHY`."
     return ChatResult(
         outcome="error" if found.verdict == "error" else "answered",
-        reason=f"The verdict is `{found.verdict}`. {found.reason}",
+        reason=reason,
         **found.model_dump(include=keys),
     )

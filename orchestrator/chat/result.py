@@ -14,6 +14,11 @@ class ChatResult(RunResult):
     details: tuple[str, ...] = ()  # the evidence for an answer, by lines
     diff: str = ""
 
+    @property
+    def awaits_approval(self) -> bool:
+        """A check that needs review has the same exit code as a waiting run, but it has ended."""
+        return self.exit_code == 4 and self.outcome != "answered"
+
 
 def of_run(result: RunResult) -> ChatResult:
     return ChatResult.model_validate(result.model_dump())

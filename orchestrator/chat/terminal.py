@@ -59,7 +59,7 @@ def converse(session: Session) -> None:
             if result.act == "quit":
                 break
             show(result)
-            while result.exit_code == 4 and (answer := _approval()):
+            while result.awaits_approval and (answer := _approval()):
                 show(result := one_message(session, answer))
         except KeyboardInterrupt:
             continue

@@ -44,7 +44,8 @@ def show_verification(found: Verification) -> None:
         if found.commits:
             say(f"commits: {', '.join(commit[:12] for commit in found.commits)}, as the log allowed")
         if found.replayed is not None:
-            say(f"replayed: {found.replayed} answers, all as recorded")
+            left_out = f"; {found.not_replayed} not replayed" if found.not_replayed else ""
+            say(f"replayed: {found.replayed} answers, all as recorded{left_out}")
         if found.signed_by:
             say(f"signed by: {', '.join(found.signed_by)}")
     else:

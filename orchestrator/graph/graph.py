@@ -15,7 +15,7 @@ from langgraph.graph import END, START, StateGraph  # pyright: ignore[reportMiss
 
 from ...policies.budget import OutOfBudget
 from ...policies.events import Decided, Transition
-from ...policies.transitions import EDGES, Node, may_move
+from ...policies.transitions import EDGES, REVISION, Node, may_move
 from ..runs.context import Context
 from ..runs.order import Order
 from . import nodes
@@ -110,6 +110,7 @@ def _authorise(state: RunState, source: Node) -> Progress:
             allowed=decision.allowed,
             rules=decision.rules,
             reason=decision.reason,
+            revision=REVISION,
             facts=move.model_dump(mode="json"),
         )
     )

@@ -15,7 +15,7 @@ from ...policies.evidence import Evidence
 from ...policies.facts import SuiteRun
 from ...policies.gates.gate import Trait
 from ...policies.gates.red import oracle_of, red_tests
-from ...policies.gates.registry import has_trait
+from ...policies.gates.registry import has_trait, revisions_of
 from ...policies.transitions import Passed
 from . import delivery, routes
 from .journal import sharing_runs
@@ -115,16 +115,20 @@ def executor(state: RunState) -> Progress:
         if state.requires_suite and not (state.order.has_patch and state.stage.is_red):
             require_suite_behind(project, evidence, allowed=judge(gates, evidence).allowed)
         state.context.folder.save("work/evidence", evidence)
-    return progress.then("policy")
+    return progress.then("policy", measured_for=revisions_of(gates))
 
 
 def policy(state: RunState) -> Progress:
+    if not state.has_evidence:
+        return state.progress.then("executor")
     evidence = state.context.folder.load("work/evidence", Evidence)
     evidence = evidence.model_copy(update={"waivers": state.progress.waived})
     decision = judge(state.stage.gates, evidence)
     record = state.context.record(
         Decided.of(state.stage.gates, evidence, decision, state.phase.name, state.phase.agent)
     )
+    edits = evidence.accounts.edits if evidence.accounts else ()
+    state = state.at(state.progress.model_copy(update={"edits": edits}))
     if not decision.allowed:
         return routes.after_pruning(state, evidence, decision) or routes.after_refusal(state, decision)
     warnings: list[str] = []
@@ -136,6 +140,8 @@ def policy(state: RunState) -> Progress:
 
 def reviewer(state: RunState) -> Progress:
     context, progress = state.context, state.progress
+    if not state.has_evidence:
+        return progress.then("executor", verdict=None)
     proposal, tree = _proposed_work(progress)
     evidence = context.folder.load("work/evidence", Evidence)
     context.workspace.restore(tree)

@@ -69,13 +69,14 @@ def after_objection(state: RunState, evidence: Evidence, told: str) -> Progress:
 
 
 def after_refusal(state: RunState, decision: Decision) -> Progress:
-    """A change of contract goes back to a model once. If it insists, or the work is the user's, a person decides."""
+    """Work that needs review goes back to a model once. If it insists, or the work is the user's, a person decides."""
     progress = state.progress
     blocking = tuple(decision.blocking)
     if any(map(settles, blocking)):
         return to_retry(state.at(progress.model_copy(update={"asking": ()})), decision.reason, decision.feedback)
-    insists = {finding.id for finding in blocking} <= {finding.id for finding in progress.asking}
-    state = state.at(progress.model_copy(update={"asking": blocking}))
+    # By rule, since a finding's id changes whenever the model rewords the edit.
+    insists = {finding.rule for finding in blocking} <= {finding.rule for finding in progress.asking}
+    state = state.at(progress.model_copy(update={"asking": blocking, "review_id": decision.review_id}))
     routine = all(GATES[finding.rule].appeal == "approve" for finding in blocking)
     if insists or routine or not state.uses_model or progress.attempt + 1 >= state.budget.attempts:
         return state.progress.then("approval")

@@ -11,7 +11,7 @@ from ...agents.registry import STRATEGIES
 from ...policies.budget import Budget
 from ...policies.engine import gates_for
 from ...policies.gates.gate import Trait
-from ...policies.gates.registry import has_trait
+from ...policies.gates.registry import has_trait, revisions_of
 from ...policies.transitions import Move, Node, Stage
 from ...skills.schema import Phase, Skill
 from .. import folders
@@ -41,8 +41,12 @@ class RunState:
     @cached_property
     def stages(self) -> tuple[Stage, ...]:
         stages: list[Stage] = []
-        for phase in self.skill.rules.phases:
+        passed = self.progress.passed
+        for index, phase in enumerate(self.skill.rules.phases):
             gates = gates_for(phase.gates, after_red=any(stage.is_red for stage in stages))
+            if index < len(passed):
+                # An upgrade may have added a gate since the phase passed.
+                gates = tuple(gate for gate in gates if gate in phase.gates or gate in passed[index].gates)
             stages.append(Stage(name=phase.name, agent=phase.agent, gates=gates))
         return tuple(stages)
 
@@ -67,6 +71,11 @@ class RunState:
     @property
     def stage(self) -> Stage:
         return self.stages[len(self.progress.accepted)]
+
+    @property
+    def has_evidence(self) -> bool:
+        """False if an upgrade has added or revised a gate since the work was measured."""
+        return self.progress.measured_for == revisions_of(self.stage.gates)
 
     @property
     def requires_suite(self) -> bool:

@@ -9,6 +9,7 @@ from ...policies.budget import Usage
 from ...policies.events import Answered
 from ...policies.facts import Fact
 from ...policies.findings import Finding
+from ...policies.gates.accounts import Account
 from ...policies.transitions import Node, Passed
 
 
@@ -55,9 +56,12 @@ class Progress(Fact):
     gave_up: tuple[str, ...] = ()
     proposal: Proposal | None = None
     tree: str | None = None
+    measured_for: dict[str, int] = {}  # the revision of each gate for which the stored evidence was taken
     verdict: Verdict | None = None
     asking: tuple[Finding, ...] = ()  # all that stands in the way of the work, when a person could waive it
+    review_id: str | None = None  # of the last list that a person was to be asked about
     # The whole run.
+    edits: tuple[Account, ...] = ()  # of the work that was last judged
     waived: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     disputes: int = 0
@@ -72,7 +76,7 @@ class Progress(Fact):
         return self.model_copy(update={"next": target, **changes})
 
     def new_phase(self, accepted: tuple[Accepted, ...]) -> Self:
-        kept = ("plan", "notes", "waived", "disputes", "approved", "branch", "usage")
+        kept = ("plan", "edits", "notes", "waived", "disputes", "approved", "branch", "usage")
         return type(self)(accepted=accepted, **{name: getattr(self, name) for name in kept})
 
     @property

@@ -21,11 +21,13 @@ from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Skill
 from ..commands.check import Case, judge_case
 from ..runs.context import Context
-from ..runs.waivers import Allowance
+from ..runs.results import CheckResult
+from ..runs.waivers import Allowance, lapsed
 from . import audit, baseline, frozen
 from .conversation import Conversation, LastCheck, Red
 
 _MOST_FINDINGS = 6
+_MOST_EVIDENCE = 300
 
 
 def try_red(conversation: Conversation) -> Trial:
@@ -82,6 +84,9 @@ def _verdict(conversation: Conversation, context: Context, tree: str) -> tuple[s
             red["green"] = True
         return "pass", result.reason, ""
     blocking = [finding for finding in result.findings if finding.blocks]
+    summary = " ".join(f"[{finding.id}] {finding.message}" for finding in blocking[:3])
+    if result.verdict == "review":
+        return "review", *_for_review(state["waivers"], result, blocking)
     only_tests = all(change.kind != "source" for change in workspace.changes(workspace.base_tree, tree))
     if only_tests and {finding.rule for finding in blocking} == {"new-tests-pass"}:
         if red is None:
@@ -95,8 +100,21 @@ def _verdict(conversation: Conversation, context: Context, tree: str) -> tuple[s
         "Mend this, or undo your edits and tell the user why. Only the user can waive a finding, by sending "
         "`redfirst: allow ID REASON`, or choose a skill, by sending `redfirst: skill NAME`."
     )
-    summary = " ".join(f"[{finding.id}] {finding.message}" for finding in blocking[:3])
     return "fail", summary, f"{_feedback(blocking)}\n\n{advice}"
+
+
+def _for_review(allowed: Sequence[str], result: CheckResult, blocking: Sequence[Finding]) -> tuple[str, str]:
+    """What the user is asked, and what the agent is told."""
+    answer = f"`redfirst: allow {result.review_id} REASON`"
+    # The user's answer covers the whole list, so they are shown all of it.
+    lines = [f"[{finding.id}] {finding.message} {finding.evidence[:_MOST_EVIDENCE]}".strip() for finding in blocking]
+    lines += lapsed(allowed[-1:], blocking, result.review_id)
+    lines.append(f"If it is all meant, send {answer}.")
+    advice = (
+        "No fault was shown. Undo what you did not mean, and add a test where one is asked for. If the rest is meant, "
+        f"tell the user why and stop again. Only they can allow it, by sending {answer}."
+    )
+    return "\n".join(lines), f"{_feedback(blocking)}\n\n{advice}"
 
 
 def _refuse_changed_tests(context: Context, red: Red, tree: str) -> Decision | None:

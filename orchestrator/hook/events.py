@@ -120,8 +120,9 @@ class EventHandler:
         checks = [each.state["judged"] for each in refused if not each.state["judged"]["let_go"]]
         if not checks:
             return None
-        only_red = all(check["verdict"] == "reproduced" for check in checks)
-        most = 1 if only_red else MOST_BLOCKS
+        # These may be just what the user wants, so the agent is told only once.
+        no_fault = all(check["verdict"] in ("reproduced", "review") for check in checks)
+        most = 1 if no_fault else MOST_BLOCKS
         if self._session.count_block() > most:
             return None
         reasons = "\n\n".join(check["refusal"] for check in checks)
@@ -177,6 +178,8 @@ def _note_stopped(conversation: Conversation) -> str:
     if failed and not judged["let_go"]:
         conversation.log("note", text=f"The agent was let stop after {MOST_BLOCKS} blocks. Its change is refused.")
     judged["let_go"] = True
+    if judged["verdict"] == "review":
+        return f"the change in {conversation.repo} needs your REVIEW.\n{judged['summary']}"
     if not failed:
         return judged["summary"]
     return (

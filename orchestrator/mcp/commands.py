@@ -39,7 +39,8 @@ class Skills(OnRepo):
 class Check(OnRepo):
     """Judge a change that you made with your own tools in the user's checkout; it needs no run. A change to what
     the source does passes only with a test that fails on the old source and passes on the new, and with no
-    regression. Answers with a verdict and findings. Only the user can waive a finding."""
+    regression. Answers with a verdict and findings. The verdict `review` shows no fault, but lists what only the user
+    can say is meant: show them the list. Only the user can allow that, or waive a finding."""
 
     name = "check"
 

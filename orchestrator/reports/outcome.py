@@ -10,6 +10,7 @@ from ...policies.gates.registry import has_trait
 from ...policies.transitions import Outcome, outcome_of
 from ..graph.run_state import RunState
 from ..runs.results import RunResult
+from ..runs.waivers import lapsed
 from .strength import with_strength
 
 _GOALS = ("reproduced", "fixed", "improved", "answered")
@@ -43,14 +44,27 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         audit=str(context.folder.audit),
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
-        notes=(*state.order.notes, *progress.notes, *warnings, *unsent),
+        notes=(*state.order.notes, *progress.notes, *warnings, *unsent, *_lapsed(state, outcome)),
         artifacts=tuple(map(str, sorted((context.folder.path / "artifacts").glob("*")))),
         pull_request=request,
         findings=progress.asking if paused else (),
+        review_id=progress.review_id if outcome == "waiting" else None,
+        edits=progress.edits,
         next_command=resume_command(state.order.run_id) if error else _next_command(state, paused),
         exit_code=error.exit_code if error else _exit_code(outcome, paused),
     )
+    # These quote the repo's code and what it returned.
+    quoted = context.redactor.json(result.model_dump(include={"findings", "edits"}))
+    if isinstance(quoted, dict):
+        result = RunResult.model_validate(result.model_dump() | quoted)
     return with_strength(state, result)
+
+
+def _lapsed(state: RunState, outcome: Outcome) -> list[str]:
+    if outcome != "waiting":
+        return []
+    allowed = [waiver.finding for waiver in state.order.waivers if waiver.finding]
+    return lapsed(allowed, state.progress.asking, state.progress.review_id)
 
 
 def _exit_code(outcome: Outcome, paused: bool) -> int:
@@ -76,7 +90,9 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     count = len(red.passed.tests) if red and not reported else 1
     if outcome == "waiting":
         told = " ".join(f"[{finding.id}] {finding.message}" for finding in progress.asking[:5])
-        return f"The work passes every other gate, but changes a contract. Approve or reject it. {told}"
+        if len(progress.asking) > 5:
+            told += f" And {len(progress.asking) - 5} more."
+        return f"No fault was shown, but only you can say that this is meant. Approve or reject it. {told}"
     if outcome == "fixed":
         author = order.client if order.outside else order.settings.model
         source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{author}'s fix"

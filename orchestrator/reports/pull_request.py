@@ -3,8 +3,10 @@
 import re
 import textwrap
 
+from pydantic import TypeAdapter
+
 from ...policies.events import Answered, Decided
-from ...policies.evidence import Evidence
+from ...policies.facts import SuiteRun
 from ..graph.run_state import RunState
 from ..graph.state import Accepted
 from ..trackers.pulls import Description
@@ -60,14 +62,16 @@ def describe_request(state: RunState, where: Destination) -> Description:
 
 def _phase(step: Accepted, decision: Decided, model: str | None, record: str) -> list[str]:
     passed = step.passed
-    evidence = Evidence.model_validate(decision.facts)
+    # An earlier release may have judged this phase, and the rest of its facts may have had other fields.
+    facts = decision.facts if isinstance(decision.facts, dict) else {}
+    runs = TypeAdapter(list[SuiteRun]).validate_python(facts.get("runs", []))
     maker = span(model) if model and step.strategy == "model" else f"the strategy {span(step.strategy)}"
     parts = [f"### {span(passed.phase)}: {step.commit}", f"Made by {maker}; allowed by {record}."]
     if passed.tests:
-        seen = f"Seen to fail {len(evidence.runs)} times" if passed.is_red else "Seen to pass"
+        seen = f"Seen to fail {len(runs)} times" if passed.is_red else "Seen to pass"
         oracle = f", with the oracle `{passed.oracle}`" if passed.oracle else ""
         parts.append("\n".join([f"{seen}{oracle}:", "", *(f"- {span(test)}" for test in passed.tests[:20])]))
-    results = evidence.runs[0].results if evidence.runs else ()
+    results = runs[0].results if runs else ()
     for result in results:
         if result.id in passed.tests[:3] and result.failure:
             parts.append(block(f"{result.failure.type or result.failure.kind}: {result.failure.message}"))

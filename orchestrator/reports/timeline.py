@@ -54,6 +54,8 @@ def tell(event: events.Event) -> Line:
         case events.Decided():
             if event.allowed:
                 return Line("policy", f"allowed {event.phase}: {', '.join(event.rules)}", "good")
+            if event.verdict == "review":
+                return Line("policy", f"asks for review of {event.phase}: {event.reason}")
             return Line("policy", f"refused {event.phase or event.agent}: {event.reason}", "bad")
         case events.Answered():
             verb = "waived" if event.finding else "approved"

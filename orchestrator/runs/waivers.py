@@ -1,4 +1,4 @@
-"""A person's leave to change a contract. It comes from whoever starts the command, never from the repo."""
+"""A person's leave for what a finding reports. It comes from whoever starts the command, never from the repo."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...policies.errors import BadInput
 from ...policies.events import Answered
-from ...policies.findings import REVIEW, Decision, review_id
+from ...policies.findings import REVIEW, Decision, Finding, review_id
 from ...policies.gates.registry import GATES
 from ...sandbox.git.repository import Repository
 
@@ -38,23 +38,26 @@ class Allowance:
 
 def unused(allowed: Sequence[str], decision: Decision) -> list[str]:
     """A note for each id that waived nothing."""
+    review = review_id(decision.findings)
     used = {finding.id for finding in decision.findings if finding.waived}
-    used.add(review_id(decision.findings) or "")
-    # These rules put the text under review into their ids.
-    lapsing = {finding.rule for finding in decision.blocking if finding.digest}
     notes: list[str] = []
     for name in allowed:
-        if name in used:
-            continue
+        if name not in used and name != review:
+            notes += lapsed([name], decision.blocking, review) or [f"--allow {name} waived nothing."]
+    return notes
+
+
+def lapsed(allowed: Sequence[str], blocking: Sequence[Finding], review: str | None) -> list[str]:
+    """A note for each id that seems to have been given for an earlier form of these findings."""
+    with_digests = {finding.rule for finding in blocking if finding.digest}
+    asks_for_review = any(finding.review for finding in blocking)
+    notes: list[str] = []
+    for name in allowed:
         rule = name.rpartition("-")[0]
-        if rule == REVIEW and decision.verdict == "review":
-            notes.append(f"--allow {name} has lapsed: the list has changed, and is now {decision.review_id}.")
-        elif rule == REVIEW and decision.verdict == "fail":
-            notes.append(f"--allow {name} waived nothing: a review does not cover a fault.")
-        elif rule in lapsing:
-            notes.append(f"--allow {name} has lapsed: what it was given for has changed.")
-        else:
-            notes.append(f"--allow {name} waived nothing.")
+        if rule == REVIEW and asks_for_review and name != review:
+            notes.append(f"{name} has lapsed: the list has changed, and its id is now {review}.")
+        elif rule in with_digests and all(name != finding.id for finding in blocking):
+            notes.append(f"{name} has lapsed, if it was given for an earlier form of this change.")
     return notes
 
 

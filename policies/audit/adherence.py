@@ -7,7 +7,7 @@ from pydantic import BaseModel, computed_field
 
 from ..events import Acted, Decided, Event, ModelCalled, ToolCalled, Transition
 from ..facts import Fact
-from ..findings import Finding
+from ..findings import Finding, review_id
 from .outline import Outline
 from .reader import Damaged
 from .records import Record
@@ -67,6 +67,7 @@ class RunTally:
         self.agents = defaultdict[str, Figures](Figures)
         self.rules = defaultdict[str, Figures](Figures)
         self._findings: dict[str, tuple[Finding, str]] = {}
+        self._reviews: dict[str, str] = {}  # the id of the list in which a finding was waived
 
     def __call__(self, record: Record, event: Event) -> None:
         self.outline(record, event)
@@ -94,7 +95,10 @@ class RunTally:
         approvals = {answer.finding: answer for answer in self.outline.answers if answer.approved}
         waivers: list[Waiver] = []
         for name, (finding, agent) in self._findings.items():
-            if (approval := approvals.get(name)) or finding.waived:
+            approval = approvals.get(name)
+            if approval is None and name in self._reviews:
+                approval = approvals.get(self._reviews[name])
+            if approval or finding.waived:
                 self._count(agent, (finding.rule,), waivers=1)
                 by, why = (approval.by, approval.reason) if approval else (None, "")
                 waivers.append(
@@ -109,7 +113,10 @@ class RunTally:
         self._count(
             agent, event.rules, allowed=allowed, refused=not allowed, proposals=judged, accepted=judged and allowed
         )
+        review = review_id(event.findings)
         for finding in event.findings:
+            if review and finding.review and finding.waived:
+                self._reviews[finding.id] = review
             if finding.waived or finding.id not in self._findings:
                 self._findings[finding.id] = finding, agent
 

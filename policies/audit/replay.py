@@ -8,13 +8,16 @@ from ..events import Decided, Event, Started, ToolCalled, Transition
 from ..evidence import Evidence
 from ..facts import Fact
 from ..findings import Decision
+from ..gates.registry import revisions_of
 from ..hook import Edit, judge_edit
 from ..text import explain
-from ..transitions import Move, may_move
+from ..transitions import REVISION, Move, may_move
+from ..wording import counted
 from .records import Record, canonical
 from .secrets import REDACTED
 
 _EDIT = TypeAdapter(Edit)
+_MOST_NAMED = 10
 
 
 class _Spending(Fact):
@@ -27,6 +30,8 @@ class Replay:
 
     def __init__(self, release: str) -> None:
         self.agreed = 0
+        self.not_replayed: list[int] = []  # records that were made under another revision of a rule
+        self._revised: set[str] = set()
         self.first_difference: tuple[int, str] | None = None
         self._release = self._written_by = release
 
@@ -37,12 +42,30 @@ class Replay:
             return
         if isinstance(event, ToolCalled) and event.facts is None:  # only the hook's have facts
             return
+        if revised := _revised_rules(event):
+            self.not_replayed.append(record.seq)
+            self._revised.update(revised)
+            return
         difference = _difference(event)
         if difference is None:
             self.agreed += 1
         elif self.first_difference is None:
             told = f"Record {record.seq} does not replay: {difference}.{self._other_causes(event.facts)}"
             self.first_difference = record.seq, told
+
+    @property
+    def unchecked(self) -> list[str]:
+        """A forger could claim another revision too, so these records are named, and never counted as agreeing."""
+        if not self.not_replayed:
+            return []
+        answers = counted(len(self.not_replayed), "answer was", "answers were")
+        records = ", ".join(map(str, self.not_replayed[:_MOST_NAMED]))
+        if len(self.not_replayed) > _MOST_NAMED:
+            records += " and more"
+        return [
+            f"{answers} not replayed (record {records}): the log names another revision of "
+            f"{', '.join(sorted(self._revised))}. It was written by redfirst {self._written_by}."
+        ]
 
     def _other_causes(self, facts: JsonValue) -> str:
         """These explain a difference, but cannot excuse it: a forger could claim either."""
@@ -54,6 +77,16 @@ class Replay:
         if REDACTED.encode() in canonical(facts):
             told += " A secret was removed from its facts, which can change the answer."
         return told
+
+
+def _revised_rules(event: Decided | Transition | ToolCalled) -> list[str]:
+    """No old rule is kept, and today's may not even be able to read such a record's facts."""
+    if isinstance(event, Transition) and event.revision != REVISION:
+        return ["the order of steps"]
+    if isinstance(event, Decided):
+        today = revisions_of(event.gates)
+        return [name for name in today if event.revisions.get(name, 1) != today[name]]
+    return []
 
 
 def _difference(event: Decided | Transition | ToolCalled) -> str | None:
@@ -98,9 +131,9 @@ def _of_decision(event: Decided) -> str | None:
         return "its facts are those of another tree"
     again = judge(event.gates, evidence)
     # Ids and messages are made from text that may have been redacted since.
-    then = {(finding.rule, finding.severity, finding.waived) for finding in event.findings}
-    now = {(finding.rule, finding.severity, finding.waived) for finding in again.findings}
-    rules = ", ".join(sorted({rule for rule, _, _ in then ^ now}))
+    then = {(finding.rule, finding.severity, finding.waived, finding.review) for finding in event.findings}
+    now = {(finding.rule, finding.severity, finding.waived, finding.review) for finding in again.findings}
+    rules = ", ".join(sorted({rule for rule, *_ in then ^ now}))
     return _of_answer(event, again) or (f"the policy has other findings for {rules}" if rules else None)
 
 

@@ -26,6 +26,7 @@ class Verification(Fact):
     problem: str | None = None
     commits: tuple[str, ...] = ()  # whose trailer and tree were found to match the log
     replayed: int | None = None  # answers that the policy gave again; None when that was not asked
+    not_replayed: int | None = None  # answers that were given under another revision of a rule
     signed_by: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # what could not be checked, and why
 

@@ -1,5 +1,6 @@
 """The repo's frozen files, and the settings that say how it is tested. No skill can remove this gate."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 
@@ -37,10 +38,10 @@ def contracts_frozen(evidence: ContractsEvidence) -> Iterator[Objection]:
     for change in evidence.changes:
         if is_guarded(change.path):
             message = f"{change.path} sets the rules or runs at start-up, and was {change.status}."
-            yield Objection(message, WAIVE, change.path, review=True)
+            yield Objection(message, WAIVE, change.path, review=True, digest=change.blob)
         elif is_frozen(change.path, evidence.frozen_globs, existed=change.status != "added"):
             message = f"{change.path} is a frozen contract, and was {change.status}."
-            yield Objection(message, WAIVE, change.path, review=True)
+            yield Objection(message, WAIVE, change.path, review=True, digest=change.blob)
     for edit in evidence.settings_changes:
         yield _about_setting(edit, under_pytest=evidence.foreign is None)
 
@@ -49,6 +50,7 @@ CONTRACTS_FROZEN = Gate(
     "contracts-frozen",
     contracts_frozen,
     means="The repo's frozen files and its rules are as they were.",
+    revision=2,
     needs="settings",
     appeal="waive",
     in_phase="always",
@@ -71,6 +73,7 @@ def _about_setting(edit: SettingChange, *, under_pytest: bool) -> Objection:
         evidence=f"was: {edit.old[:500] or 'not set'}\nnow: {edit.new[:500] or 'not set'}",
         severity="error" if refuses else "warning",
         review=not effect,
+        digest=hashlib.sha256(f"{edit.old}\0{edit.new}".encode(errors="replace")).hexdigest(),
     )
 
 

@@ -73,6 +73,7 @@ class Gate(Generic[Part]):
     name: str
     rule: Callable[[Part], Iterable[Objection]]
     means: str  # one sentence, for the agent that must satisfy it and for reports
+    revision: int = 1  # raise it when the same facts may get another answer, or when they lose a field
     needs: Need = "diff"
     appeal: Appeal = "none"
     binds_agents: bool = False  # the appeal is for finished changes only, never for the work of our own agents

@@ -40,6 +40,7 @@ API_INTACT = Gate(
     "api-intact",
     api_intact,
     means="Calls to the public API keep working.",
+    revision=2,
     needs="api",
     appeal="waive",
     in_check="if-named",

@@ -68,6 +68,10 @@ def known(names: Iterable[str]) -> list[Gate[Evidence]]:
     return [GATES[name] for name in names if name in GATES]
 
 
+def revisions_of(names: Iterable[str]) -> dict[str, int]:
+    return {gate.name: gate.revision for gate in known(names)}
+
+
 def has_trait(names: Iterable[str], trait: Trait) -> bool:
     return any(trait in gate.traits for gate in known(names))
 

@@ -53,6 +53,7 @@ NO_REGRESSIONS = Gate(
     "no-regressions",
     no_regressions,
     means="What passed on the base still passes.",
+    revision=2,
     needs="regressions",
     appeal="waive",
     in_check="always",

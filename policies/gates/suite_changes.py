@@ -63,6 +63,7 @@ TESTS_KEPT = Gate(
     "tests-kept",
     tests_kept,
     means="Existing tests keep all that they check.",
+    revision=2,
     needs="suite-changes",
     appeal="waive",
     in_check="always",

@@ -86,6 +86,7 @@ UPDATE_APPROVED = Gate(
     "update-approved",
     update_approved,
     means="A person approves each edit to old tests.",
+    revision=2,
     needs="breaks",
     appeal="approve",
 )

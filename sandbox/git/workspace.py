@@ -140,13 +140,14 @@ class Workspace:
         fields = entries(self._git_cached([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new))
         changes: list[Change] = []
         for about, path in zip(fields[::2], fields[1::2], strict=True):
-            new_mode = about.split()[1]
+            _, new_mode, _, new_blob, _ = about.split()
             change = Change(
                 path=path,
                 status=_STATUS.get(about[-1], "modified"),
                 kind=self.classes.of(path),
                 link=new_mode in (_SYMLINK, _SUBMODULE),
                 submodule=new_mode == _SUBMODULE,
+                blob=new_blob,
             )
             changes.append(change)
         return tuple(changes)

@@ -65,6 +65,7 @@ def _decisions(log: Path) -> list[dict[str, Any]]:
         event = event_of(log, record)
         if isinstance(event, Decided):
             fields = event.model_dump(mode="json", include={"phase", "agent", "tree", "allowed", "gates", "rules"})
-            findings = [finding.model_dump(include={"id", "rule", "severity", "waived"}) for finding in event.findings]
+            keys = {"id", "rule", "severity", "waived", "review"}
+            findings = [finding.model_dump(include=keys) for finding in event.findings]
             decisions.append({"record": record.seq, "hash": record.hash, **fields, "findings": findings})
     return decisions

@@ -59,7 +59,8 @@ def examine(
     if found.ok:
         found = check_signatures(log, found, allowed)
     if found.ok and again:
-        found = found.model_copy(update={"replayed": again.agreed})
+        found = found.model_copy(update={"replayed": again.agreed, "not_replayed": len(again.not_replayed)})
+        found = found.without(*again.unchecked)
         if again.first_difference:
             seq, problem = again.first_difference
             found = found.failing("replay", problem, seq)

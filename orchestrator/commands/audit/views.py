@@ -107,7 +107,7 @@ def as_html(report: Report, groupings: Sequence[Grouping]) -> str:
 def _tone(outcome: str) -> str:
     if outcome in _REACHED:
         return "good"
-    return "other" if outcome in ("error", "waiting") else "bad"
+    return "other" if outcome in ("error", "waiting", "review") else "bad"
 
 
 def _bars(grouping: Grouping, rows: Mapping[str, Figures]) -> list[_Bar]:
