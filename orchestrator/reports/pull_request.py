@@ -11,7 +11,8 @@ from ..graph.run_state import RunState
 from ..graph.state import Accepted
 from ..trackers.pulls import Description
 from ..trackers.sites import Destination
-from .markdown import block, span
+from .edits import report_of
+from .markdown import block, report_parts, span
 from .outcome import describe
 
 _HEADLINES = {
@@ -41,6 +42,9 @@ def describe_request(state: RunState, where: Destination) -> Description:
         parts += _phase(step, decision, order.settings.model, f"record {record.seq}, `{record.hash}`")
     for answer in (event for _, event in events if isinstance(event, Answered)):
         parts.append(f"Allowed by a person:\n\n{block(f'{answer.by}: {answer.subject}. {answer.reason}'.strip())}")
+    if result.edits and ready:
+        room = _MOST_CHARACTERS - sum(map(len, parts)) - 1000  # for the lines that say what is left out
+        parts += ["## The edits", *report_parts(report_of((), result.edits), room)]
     while sum(map(len, parts)) > _MOST_CHARACTERS:
         parts.pop()
     [(_, started)] = log.events("started")

@@ -9,35 +9,69 @@ from pydantic import JsonValue
 from ...policies.findings import Finding
 from ...policies.gates.registry import GATES
 from ..runs.results import CheckResult
+from .edits import Item, diff_of, report_of
+
+_MOST_LISTED = 2000  # of results, and of edits: GitHub refuses a file of over 10 MB
 
 
 def sarif(result: CheckResult) -> dict[str, JsonValue]:
     rules: list[JsonValue] = [{"id": name, "shortDescription": {"text": GATES[name].means}} for name in result.gates]
     invocation: dict[str, JsonValue] = {"executionSuccessful": result.verdict != "error", "exitCode": result.exit_code}
+    report = report_of(result.findings, result.edits)
+    # A scanner makes an alert of every result, so the edits that hold are only among the properties.
+    edits = [*(item.edit for item in report.items if item.edit), *report.holding]
+    properties: dict[str, JsonValue] = {
+        "verdict": result.verdict,
+        "auditHead": result.audit_head,
+        "reviewId": result.review_id,
+        "editCount": len(edits),
+        "edits": [edit.model_dump(mode="json") for edit in edits[:_MOST_LISTED]],
+    }
     run: dict[str, JsonValue] = {
         "tool": {"driver": {"name": "redfirst", "version": version("redfirst"), "rules": rules}},
         "invocations": [invocation],
-        "properties": {"verdict": result.verdict, "auditHead": result.audit_head},
+        "properties": properties,
     }
     if result.verdict == "error":  # an empty list of results would say that nothing is wrong
         invocation["toolExecutionNotifications"] = [{"level": "error", "message": _message(result.reason)}]
     else:
-        run["results"] = [_result(finding) for finding in result.findings]
+        results: list[JsonValue] = []
+        for item in report.items:
+            results += [_result(finding, Item((finding,), item.edit), result.review_id) for finding in item.findings]
+        run["results"] = results[:_MOST_LISTED]
+        if rest := results[_MOST_LISTED:]:
+            notice = _message(f"Findings left out: {len(rest)}. `--json` has them all.")
+            invocation["toolExecutionNotifications"] = [{"level": "warning", "message": notice}]
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> JsonValue:
+def _result(finding: Finding, item: Item, review_id: str | None) -> JsonValue:
     # Code scanning drops a result that has no place, so one about the whole change points at the root.
     file: JsonValue = {"uri": quote(finding.path or ".", errors="replace"), "uriBaseId": "%SRCROOT%"}
     return {
         "ruleId": finding.rule,
         "level": finding.severity,
-        "message": _message(f"{finding.message} {finding.remedy}".strip()),
+        "message": _message(_text(item, review_id)),
         "locations": [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": finding.line or 1}}}],
         "partialFingerprints": {"redfirst/v1": finding.id},
         "suppressions": [{"kind": "external", "status": "accepted"}] if finding.waived else [],
-        "properties": {"id": finding.id, "evidence": finding.evidence},
+        "properties": {"id": finding.id, "evidence": finding.evidence, "review": finding.review},
     }
+
+
+def _text(item: Item, review_id: str | None) -> str:
+    lines = [item.message]
+    if item.edit:
+        lines += [f"status: {item.edit.status}", *diff_of(item.edit)]
+    lines += [f"{name}: {value[:1000]}" for name, value in item.results]
+    if item.level == "review":
+        lines.append(item.evidence)
+    if item.test:
+        lines += ["A test that pins the new result:", item.test]
+    lines.append(item.remedy)
+    if item.level == "review" and review_id:
+        lines.append(f"`--allow {review_id}` allows the whole review.")
+    return "\n".join(filter(None, lines))
 
 
 def _message(text: str) -> JsonValue:

@@ -15,13 +15,17 @@ from rich.text import Text
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.events import Event, ModelCalled, ScriptRan, Sealed, TestsRan, Transition
-from ...policies.findings import Finding
+from ...policies.gates.accounts import Account
+from ...policies.wording import counted
 from ..runs.announcements import Announced
 from ..runs.results import CheckResult, RunResult
+from .edits import Item, Report, diff_of, left_out, one_line, place_of, report_of, status_of
 from .timeline import Line, spend, tell
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SLOW_SECONDS = 2
+_MOST_ITEMS = 30
+_MOST_HOLDING = 10
 _STYLES = {"plain": "", "quiet": "dim", "good": "green", "bad": "red"}
 
 
@@ -88,10 +92,16 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
+    report = report_of(result.findings, result.edits)
+    _show_report(report)
+    reason = result.reason
+    if result.findings:  # it goes on to quote them, for readers that show no report
+        reason = reason.partition(f" [{result.findings[0].id}]")[0]
     colour = {0: "green", 4: "yellow"}.get(result.exit_code, "red")
     show_fields(
-        Text.assemble((result.outcome, f"bold {colour}"), f": {printable(result.reason)}"),
+        Text.assemble((result.outcome, f"bold {colour}"), f": {printable(reason)}"),
         [
+            ("change", report.summary),
             *(("test", test) for test in result.tests[:10]),
             ("test", f"and {len(result.tests) - 10} more" if result.tests[10:] else None),
             ("oracle", result.oracle),
@@ -112,8 +122,8 @@ def show_check(result: CheckResult, *, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
-    for finding in result.findings:
-        _show_finding(finding)
+    report = report_of(result.findings, result.edits)
+    _show_report(report)
     waivable = [finding.id for finding in result.findings if finding.blocks and finding.waivable]
     if result.verdict == "review" and result.review_id:
         waivable = [result.review_id]
@@ -121,6 +131,7 @@ def show_check(result: CheckResult, *, as_json: bool) -> None:
     show_fields(
         Text.assemble((result.verdict, f"bold {colour}"), f": {printable(result.reason)}"),
         [
+            ("change", report.summary),
             *(("red", test) for test in result.tests[:10]),
             ("spent", spend(result.usage)),
             *(("note", note) for note in result.notes),
@@ -130,14 +141,54 @@ def show_check(result: CheckResult, *, as_json: bool) -> None:
     )
 
 
-def _show_finding(finding: Finding) -> None:
-    level = "waived" if finding.waived else finding.severity
-    colour = {"error": "red", "note": "cyan"}.get(level, "yellow")
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+def _show_report(report: Report) -> None:
     out = console()
-    out.print(Text.assemble("\n", (level, f"bold {colour}"), f" {finding.id}  ", (printable(place), "dim")))
-    out.print(Text(indent(printable(finding.message), "  ")))
-    if finding.evidence:
-        out.print(Text(indent(printable("\n".join(finding.evidence.split("\n")[-12:])), "    "), style="dim"))
-    if finding.remedy and not finding.waived:
-        out.print(Text(indent(printable(finding.remedy), "  ")))
+    remedies: set[str] = set()
+    for item in report.items[:_MOST_ITEMS]:
+        out.print(Text("\n").join(_item_lines(item)))
+        if item.remedy and item.remedy not in remedies:
+            out.print(_indented(item.remedy, 2))
+            remedies.add(item.remedy)
+    if report.items[_MOST_ITEMS:]:
+        out.print(Text(f"\n{left_out(report.items[_MOST_ITEMS:])}"))
+    if report.holding:
+        out.print()
+    for edit in report.holding[:_MOST_HOLDING]:
+        place = f"  {printable(place_of(edit))}  "
+        out.print(Text.assemble((status_of(edit), "green"), (place, "dim"), printable(one_line(edit.evidence))))
+        for line in _diff_lines(edit, most=1):
+            out.print(line)
+    if rest := report.holding[_MOST_HOLDING:]:
+        out.print(Text(f"And {counted(len(rest), 'more edit holds', 'more edits hold')}."))
+
+
+def _item_lines(item: Item) -> list[Text]:
+    colour = {"error": "red", "note": "cyan"}.get(item.level, "yellow")
+    title = Text("\n")
+    if item.findings:
+        title.append(item.level, f"bold {colour}")
+        title.append(f" {' '.join(finding.id for finding in item.findings)}  ")
+    if item.edit:
+        title.append(f"{status_of(item.edit)}  ", colour)
+    title.append(printable(item.place), "dim")
+    lines = [title]
+    if item.edit:
+        lines += _diff_lines(item.edit, most=12)
+    lines.append(_indented(item.message, 2))
+    for name, value in item.results:
+        lines.append(Text.assemble((f"    {name:<7}", "dim"), _indented(value[:1000], 11)[11:]))
+    if item.evidence and item.level == "review":  # the answer depends on it
+        lines.append(_indented(item.evidence[:6000], 4))
+    elif item.evidence:
+        lines.append(_indented("\n".join(item.evidence.split("\n")[-12:]), 4, "dim"))
+    if item.test:
+        lines += [Text("  A test that pins the new result:"), _indented(item.test, 4)]
+    return lines
+
+
+def _diff_lines(edit: Account, most: int) -> list[Text]:
+    return [_indented(line, 2, "green" if line.startswith("+") else "red") for line in diff_of(edit, most)]
+
+
+def _indented(text: str, width: int, style: str = "") -> Text:
+    return Text(indent(printable(text), " " * width, lambda _: True), style=style)

@@ -15,6 +15,7 @@ from ...policies.budget import Usage
 from ...policies.errors import BadInput, RedfirstError
 from ...policies.facts import Fact
 from ...policies.findings import Finding
+from ...policies.gates.accounts import Account
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ..commands.audit.verify import examine
@@ -58,6 +59,8 @@ class Ending(BaseModel):
     artifacts: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    review_id: str | None = None
+    edits: tuple[Account, ...] = ()
     audit_head: str | None = None
     next_command: str | None = None
 

@@ -94,6 +94,6 @@ def _ticks(text: str | None) -> list[tuple[bool, str]]:
 def _templates() -> Environment:
     environment = pages.environment(_HERE / "templates")
     environment.auto_reload = False
-    helpers = {"asset": _asset_address, "tone": tone, "ticks": _ticks, "short": short}
+    helpers = {"asset": _asset_address, "tone": tone, "ticks": _ticks, "short": short, "set_of": frozenset}
     cast(dict[str, object], environment.globals).update(helpers, diff_files=listings.diff, output_lines=listings.output)
     return environment

@@ -8,6 +8,7 @@ from pydantic import BaseModel, computed_field
 from ..events import Acted, Decided, Event, ModelCalled, ToolCalled, Transition
 from ..facts import Fact
 from ..findings import Finding, review_id
+from ..gates.accounts import Account, Accounts
 from .outline import Outline
 from .reader import Damaged
 from .records import Record
@@ -56,6 +57,7 @@ class Waiver(Fact):
     path: str
     by: str | None  # None when no approval in the log accounts for it
     reason: str
+    edit: Account | None = None  # that the finding is about
 
 
 class RunTally:
@@ -68,6 +70,7 @@ class RunTally:
         self.rules = defaultdict[str, Figures](Figures)
         self._findings: dict[str, tuple[Finding, str]] = {}
         self._reviews: dict[str, str] = {}  # the id of the list in which a finding was waived
+        self._edits: dict[tuple[str, int | None, str], Account] = {}
 
     def __call__(self, record: Record, event: Event) -> None:
         self.outline(record, event)
@@ -101,8 +104,11 @@ class RunTally:
             if approval or finding.waived:
                 self._count(agent, (finding.rule,), waivers=1)
                 by, why = (approval.by, approval.reason) if approval else (None, "")
+                edit = self._edits.get((finding.path, finding.line, finding.digest))
                 waivers.append(
-                    Waiver(run_id=run_id, finding=name, rule=finding.rule, path=finding.path, by=by, reason=why)
+                    Waiver(
+                        run_id=run_id, finding=name, rule=finding.rule, path=finding.path, by=by, reason=why, edit=edit
+                    )
                 )
         return waivers
 
@@ -119,10 +125,21 @@ class RunTally:
                 self._reviews[finding.id] = review
             if finding.waived or finding.id not in self._findings:
                 self._findings[finding.id] = finding, agent
+        if any(finding.digest for finding in event.findings):
+            self._edits |= {(edit.path, edit.line, edit.digest): edit for edit in _edits_of(event)}
 
     def _count(self, agent: str, rules: tuple[str, ...], **amounts: float) -> None:
         for figures in (self.total, self.agents[agent], *(self.rules[rule] for rule in set(rules))):
             figures.add(**amounts)
+
+
+def _edits_of(event: Decided) -> tuple[Account, ...]:
+    """A log of another release may hold none, or hold them in another form."""
+    facts = event.facts if isinstance(event.facts, dict) else {}
+    try:
+        return Accounts.model_validate(facts.get("accounts")).edits
+    except ValueError:
+        return ()
 
 
 class LeftOut(Fact):

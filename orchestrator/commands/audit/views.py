@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from ....policies.audit.adherence import Figures, Grouping, Report
 from ...reports.screen import printable
 
-_TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error or waiting"}
+_TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error, waiting or review"}
 _REACHED = ("reproduced", "fixed", "improved", "answered", "pass")
 _MOST_PERIODS = 45
 _NOT_OF_RULES = ("Work accepted", "Give-ups", "Tokens", "Cost")

@@ -1,10 +1,12 @@
 """Self-contained HTML pages. A new one extends `base.html`, and draws with the macros of `charts.html`."""
 
 from pathlib import Path
+from typing import cast
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from .. import edits
 from ..screen import printable
 
 
@@ -14,7 +16,7 @@ def render(template: str, **values: object) -> str:
 
 def environment(*more: Path) -> Environment:
     """The templates of `more` come before these."""
-    return Environment(
+    made = Environment(
         loader=FileSystemLoader([*more, Path(__file__).parent]),
         autoescape=True,
         undefined=StrictUndefined,
@@ -22,6 +24,9 @@ def environment(*more: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    helpers = (edits.report_of, edits.diff_of, edits.place_of, edits.status_of, edits.left_out)
+    cast(dict[str, object], made.globals).update({helper.__name__: helper for helper in helpers})
+    return made
 
 
 def _visible(value: object) -> object:

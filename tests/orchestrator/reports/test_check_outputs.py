@@ -13,6 +13,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 from repos import commit, git, make_repo, write
+from reviews import PINNED, made_of, review_of
 from shop import BUG, FIX, PRICES, TEST, TEST_FILE, cli, make_shop
 
 from redfirst.orchestrator import CheckResult
@@ -28,6 +29,7 @@ FINDING = Finding.of("red-first", Objection(MARKUP, MARKUP, f"é {MARKUP}.py", 3
 RESULTS = [
     CheckResult(verdict="pass", reason="Fine.", tests=(MARKUP,), notes=(MARKUP,), exit_code=0),
     CheckResult(verdict="fail", reason="Not so.", findings=(FINDING,), gates=("red-first",), exit_code=1),
+    review_of(PINNED, made_of(MARKUP)),
     CheckResult(verdict="error", reason=MARKUP, exit_code=3),
 ]
 

@@ -6,8 +6,10 @@ from itertools import count
 
 from logs import begin, decision, model_call, rewrite, seal, transition
 from repos import write
+from reviews import PINNED, UNPINNED, made_of, review_of
 
 from redfirst.orchestrator.commands.audit.report import report_runs
+from redfirst.orchestrator.commands.audit.views import as_html
 from redfirst.orchestrator.server import diagram, listings, trends
 from redfirst.policies import events
 from redfirst.policies.facts import CaseResult, Failure, SuiteRun
@@ -56,6 +58,35 @@ def test_markup_stays_text_on_every_page(serve):
         assert "&lt;img src=x onerror" in text, path
         assert not re.search(r'<img src=x|\u202e|javascript:| style=|<style|<script>|="https?:', text), path
     assert web.view.get(f"/api/chats/{chat}").status_code == 404  # it is not theirs
+
+
+def reviewed(result, outcome, *answers):
+    facts = {"accounts": {"tree": "t", "edits": [edit.model_dump(mode="json") for edit in result.edits]}}
+    judged = decision(kind="source").model_copy(update={"findings": result.findings, "facts": facts})
+    told = result.model_dump(mode="json", include={"findings", "edits", "review_id", "reason", "exit_code"})
+    return ended(begin(judged, *answers), outcome, **told)
+
+
+def test_a_review_is_shown_as_the_diff_with_each_status(serve):
+    result = review_of(PINNED, UNPINNED, made_of(MARKUP))
+    checked, waiting = reviewed(result, "review"), reviewed(result, "waiting")
+    write(waiting, {"order.json": "{}", "work/a": ""})
+    web = serve()
+    for path in (f"/runs/{checked.name}", f"/runs/{waiting.name}", "/approvals"):
+        text = web.approve.page(path).text
+        for part in ("+ return (cents + 5) // 10", "tax(cents=105)", "def test_tax", "was: 5", "- total = 0"):
+            assert text.count(part) == 1, (path, part)
+        assert "&lt;img src=x onerror" in text and not re.search("<img src=x|\u202e", text)
+        assert (f"--allow {result.review_id}" in text) == (checked.name in path)
+
+
+def test_the_audit_report_shows_the_edit_that_was_allowed():
+    result = review_of(UNPINNED, made_of(MARKUP))
+    answers = [events.Answered(approved=True, subject="", by="Ada", finding=each.id) for each in result.findings]
+    reviewed(result, "pass", *answers)
+    text = as_html(report_runs(), [])
+    assert "- return cents // 10" in text and "input: tax(cents=105)" in text
+    assert "&lt;img src=x onerror" in text and "<img" not in text
 
 
 def test_a_changed_log_is_shown_not_to_verify(serve):
