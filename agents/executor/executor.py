@@ -65,11 +65,17 @@ class Executor:
 
     def record_calls(self, tree: str, tests: Sequence[str], recording: Recording, *, purpose: str) -> bytes:
         """The calls that the tests make into the source, as lines of JSON."""
+        _, calls = self.run_recorded(tree, tests, recording, purpose=purpose)
+        return calls
+
+    def run_recorded(
+        self, tree: str, tests: Sequence[str], recording: Recording, *, purpose: str
+    ) -> tuple[SuiteRun, bytes]:
         self._begin(purpose, tests)
         run, calls = self._runner.record_calls(tree, tests, recording, seconds=self._meter.seconds_left)
         self._meter.add_test_run()
         self._record(TestsRan(purpose=purpose, summary=tally(run), run=run))
-        return calls
+        return run, calls
 
     def replay(self, tree: str, request: Replay, *, purpose: str) -> Completed:
         self._begin(purpose)

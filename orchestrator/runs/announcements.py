@@ -23,6 +23,7 @@ _REASONS = {
     "sample": "to see whether the suite can run at all",
     "neighbours": "for a short time, to see if the change's tests disturb those beside them",
     "old and new together": "to see if the change's tests disturb old ones",
+    "what the tests check": "to compare what the old tests and the new check",
     "flaky or broken": "again, to tell a flaky test from a broken one",
     "flaky or disturbed": "again, to tell a flaky test from a disturbed one",
 }

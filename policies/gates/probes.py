@@ -103,6 +103,7 @@ def real_subject(evidence: Work) -> Iterator[Objection]:
                 subject=f"{test} {stand_in.name}",
                 evidence=f"The call at {stand_in.path}:{stand_in.line} reaches {stand_in.by}.",
                 severity="error" if stand_in.checked else "warning",
+                review=evidence.whole,
             )
 
 

@@ -1,13 +1,15 @@
 """Red before green, for a change that arrives whole: its tests are run on both sides of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..facts import NO_TIME, Fact
 from ..findings import Objection
 from ..wording import counted
 from .gate import Gate, Trait
 from .results import DEAD_CANARY, MORE_TIME, UNLISTED, about, listed, once_each
-from .work import Work, measured
+from .suite_changes import SuiteChangesEvidence
+from .work import measured
 
 FAILING = ("failed", "error", "unloadable")
 _LIST_IT = 'Write it so that the command finds it. If the project uses pytest, set `runner = "pytest"`.'
@@ -49,7 +51,7 @@ class Proof(Fact):
     canary_failed: bool = True
 
 
-class ProofEvidence(Work):
+class ProofEvidence(SuiteChangesEvidence):
     proof: Proof | None = None
 
 
@@ -66,9 +68,8 @@ def new_tests_pass(evidence: ProofEvidence) -> Iterator[Objection]:
 
     changed = [trial for trial in proof.trials if trial.changed]
     yield from once_each(about(trial.id, UNLISTED, _LIST_IT, severity="warning") for trial in changed if trial.unlisted)
-    has_fix = any(trial.turned_green for trial in proof.trials)
-    has_green = any(trial.is_green for trial in changed)
-    yield from once_each(_not_green(trial, has_fix, has_green) for trial in changed if not trial.is_green)
+    no_worse = evidence.suite_changes.no_worse if evidence.suite_changes else ()
+    yield from once_each(_not_green(trial, trial.id in no_worse) for trial in changed if not trial.is_green)
 
 
 NEW_TESTS_PASS = Gate(
@@ -82,7 +83,7 @@ NEW_TESTS_PASS = Gate(
 )
 
 
-def _not_green(trial: Trial, has_fix: bool, has_green: bool) -> Objection | None:
+def _not_green(trial: Trial, no_worse: bool) -> Objection | None:
     status = trial.after[0]
     is_new = trial.on_base == "missing"
     if NO_TIME in trial.after and set(trial.after) <= {"passed", NO_TIME}:
@@ -92,14 +93,16 @@ def _not_green(trial: Trial, has_fix: bool, has_green: bool) -> Objection | None
         return about(trial.id, "is flaky.", remedy, ", ".join(trial.after), "error" if is_new else "warning")
     if trial.on_base in FAILING and status in FAILING:
         return about(trial.id, "fails, as it did on the base.", "", trial.text, "warning")
+    if no_worse:
+        return about(trial.id, f"is {status}, as a test of the base was.", "", trial.text, "warning")
     if status in FAILING:
         return about(trial.id, "fails on the head.", "Make it pass.", trial.text)
     if not is_new:
         return None  # an old test that stops running is for `tests-kept`
-    # A test for another platform is honest beside tests that do run; an expected failure needs a fix beside it.
-    excused = has_fix or (has_green and status != "xfailed")
-    says = f"is {status}, which shows nothing."
-    return about(trial.id, says, "Let it run as a plain test.", severity="warning" if excused else "error")
+    objection = about(trial.id, f"is {status}, which shows nothing.", "Let it run as a plain test.")
+    if status == "xfailed":
+        return replace(objection, review=True)
+    return replace(objection, severity="warning")  # it may be for another platform
 
 
 def red_first(evidence: ProofEvidence) -> Iterator[Objection]:

@@ -18,6 +18,7 @@ class Suspect(Fact):
     before: tuple[str, ...]
     after: tuple[str, ...]
     replaced: bool = False  # it is gone, but its id came from the source: a doctest, or a computed parameter
+    reworked: bool = False  # the change edits, removes or skips it too, so `tests-kept` judges it
     text: str = ""
 
 
@@ -43,7 +44,7 @@ def no_regressions(evidence: RegressionsEvidence) -> Iterator[Objection]:
     found = measured(evidence.regressions, evidence, "a run of the base's tests on this tree")
     if not found.canary_failed:
         yield DEAD_CANARY
-    yield from once_each(map(_about_suspect, found.suspects))
+    yield from once_each(_about_suspect(suspect) for suspect in found.suspects if not suspect.reworked)
     yield from _not_compared(found, whole=evidence.whole)
     yield from _nothing_to_compare(found, evidence)
     yield from no_canary(evidence)

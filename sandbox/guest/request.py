@@ -11,6 +11,12 @@ class Recording(TypedDict):
     changed: dict[str, list[int]]  # new lines, by path: calls of their functions are recorded whoever makes them
 
 
+class Watching(Recording):
+    """Asks in place of that for what the tests check, and for the values that they give to the source."""
+
+    checks: bool
+
+
 class Call(TypedDict):
     test: str
     caller: list[str]  # the file, module and function of the nearest test code
@@ -127,4 +133,5 @@ class Vetting(TypedDict):
 MOST_TOLERATED = 12
 EVENTS = "events.jsonl"
 CALLS = "calls.jsonl"
+WATCHER = "_redfirst_watcher"  # the builtin that rewritten checks report to
 DUMP = "stacks.txt"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from ....policies.facts import Change
 from ....policies.gates.suite_changes import Loss
 from ...code.languages import source_at
 from ..project import Project
+from .rework.losses import lacks_only_a_name
 from .statuses import Statuses
 from .touched import Touched
 
@@ -61,8 +63,10 @@ class ForeignTouched(Touched):
         new = self._written(self.tree, test)
         return new is not None and not new.is_same(self._written(self.project.workspace.base_tree, test))
 
-    def losses(self, watched: Sequence[str], before: Statuses, offered: set[str], reds: set[str]) -> Iterator[Loss]:
-        """With no trace to show that its lines still run, a test is kept only by a test that the change wrote."""
+    def losses(
+        self, watched: Sequence[str], before: Statuses, offered: set[str], broken: dict[str, Statuses]
+    ) -> Iterator[Loss]:
+        """By their syntax. Those in `broken` fail on the new source as they were written, in that run."""
         after, base = self.after, self.project.workspace.base_tree
         running = [test for test in after.having("passed", "failed") if after[test] == "passed" or test in offered]
         replacements: list[_Written] = []
@@ -77,25 +81,42 @@ class ForeignTouched(Touched):
         for test in watched:
             old, new = self._written(base, test), self._written(self.tree, test)
             if test not in running and (after[test] != "missing" or old is None or old.is_same(new)):
-                if after[test] != "missing" or old is None or not is_replaced(old):
-                    detail = f"{after[test]}\n{after.text(test)}".strip()
-                    yield Loss(subject=test, how="not-passing", passed=True, detail=detail)
-            elif old and old.name not in told and not old.is_same(new) and not is_replaced(old):
-                told.add(old.name)
-                lost = old.values.difference(*(each.values for each in replacements))
-                yield Loss(
-                    subject=old.name,
-                    how="rewritten" if new else "removed",
-                    passed=True,
-                    values=_shown(lost),
-                    now_red=test in reds,
-                    traced=False,
-                    detail=old.dropped_by(new) if new else "",
-                )
+                if after[test] != "missing" or old is None or not is_replaced(old) or test in broken:
+                    detail = "It is not collected." if after[test] == "missing" else f"It is {after[test]}."
+                    yield Loss(subject=test, how="not-running", passed=True, broken=test in broken, detail=detail)
+                continue
+            name = old.name if old else test
+            is_broken = test in broken and not lacks_only_a_name(broken[test], test)
+            if name not in told and (is_broken or (old and not old.is_same(new) and not is_replaced(old))):
+                told.add(name)
+                yield self._loss(name, old, new, replacements, broken=is_broken)
         for change in self.changes:
             is_read = self.project.codebase.is_test(change.path) and self._source(base, change.path)
             if change.kind == "tests" and change.status != "added" and not is_read:
                 yield Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten")
+
+    def _loss(
+        self, name: str, old: _Written | None, new: _Written | None, others: list[_Written], *, broken: bool
+    ) -> Loss:
+        lost = old.values.difference(*(each.values for each in others)) if old else frozenset[str]()
+        gained = new.values - old.values if old and new else frozenset[str]()
+        if old and new:
+            reviewed = [each.source.essence(each.test.node) for each in (old, new)]
+        else:
+            blobs = self.project.workspace.blobs(self.tree)
+            reviewed = [] if old else [blobs.get(change.path, "") for change in self.changes]
+        return Loss(
+            subject=name,
+            how="removed" if old and not new else "rewritten",
+            passed=bool(lost) or broken,
+            broken=broken,
+            old=_shown(lost),
+            new=_shown(gained),
+            like_for_like=0 < len(_shown(lost)) == len(_shown(gained)),
+            functions=tuple(sorted(value[:-2] for value in old.values if value.endswith("()"))) if old else (),
+            detail=old.dropped_by(new) if old and new else "",
+            digest=hashlib.sha256(repr((reviewed, sorted(lost))).encode(errors="replace")).hexdigest(),
+        )
 
     def _written(self, tree: str, test: str) -> _Written | None:
         """None for a test in a file that the change leaves alone, or one that has no syntax of its own."""

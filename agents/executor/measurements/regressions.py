@@ -25,11 +25,16 @@ def regressions(project: Project, evidence: Evidence) -> Regressions:
     after = Statuses(compared.run(head, "regressions")) if passing and head != base else before
     after = project.caught_up(after, passing, "regressions")
     lost = [test for test in passing if after[test] not in ("passed", NO_TIME)]
+    reworked = set(evidence.suite_changes.reworked) if evidence.suite_changes else set[str]()
+    left_alone = [test for test in lost if test not in reworked]
+    answered = [
+        Suspect(id=test, before=("passed",), after=(after[test],), reworked=True) for test in lost if test in reworked
+    ]
     return Regressions(
         tree=evidence.tree,
         passed_before=len(passing),
         already_failing=(*before.run.collection_errors, *before.having("failed", "error")),
-        suspects=_examine(project, lost, after, compared),
+        suspects=(*_examine(project, left_alone, after, compared), *answered),
         canary_failed=before.believable and after.believable,
         left_out=len(before.run.unreported) if before.run.out_of_time else 0,
         unaffected=chosen.unaffected,

@@ -1,16 +1,17 @@
 """Compares the tests that a change touched with what they were."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ....policies.evidence import Evidence
-from ....policies.facts import NO_TIME, CaseResult, SuiteRun
-from ....policies.gates.results import family
+from ....policies.facts import NO_TIME, SuiteRun
+from ....policies.gates.proof import FAILING
+from ....policies.gates.results import family, file_of
 from ....policies.gates.suite_changes import Loss, SuiteChanges
 from ..project import Project
 from .disturbance import disturbed
 from .other_languages import ForeignTouched, touched_by
-from .rework import Rework
+from .rework.idle import idle_tests
+from .rework.losses import losses as python_losses
 from .selection import selection
 from .statuses import Statuses
 from .touched import Touched
@@ -23,36 +24,44 @@ def suite_changes(project: Project, evidence: Evidence) -> SuiteChanges:
     before = _before(project, evidence, touched)
     offered = set[str]() if evidence.whole else {result.id for run in evidence.runs[:1] for result in run.results}
     paths = {change.path for change in touched.changes}
-    watched = [test for test in before.having("passed") if touched.is_shared or test.partition("::")[0] in paths]
+    watched = [test for test in before.having("passed") if touched.is_shared or file_of(test) in paths]
     after = touched.after = project.caught_up(touched.after, watched, "changed tests")
     no_time = tuple(test for test in watched if after[test] == NO_TIME)
     watched = [test for test in watched if after[test] != NO_TIME]
+
+    # The old tests as they were written, on the new source.
+    as_written = before
+    if evidence.whole and watched:
+        as_written = Statuses(
+            selection(project, evidence.tree).run(project.with_old_tests(evidence.tree), "regressions")
+        )
+    broken = _broken_and_reworked(touched, before, as_written, watched) if evidence.whole else []
+    failing = [test for test in watched if after[test] in FAILING and test not in offered]
+    # What ends the same way with the old tests as with the new is the source's doing, and for `no-regressions`.
+    compared = [test for test in watched if test in broken or as_written[test] in ("passed", NO_TIME)]
+    losses = _now_failing(touched, evidence, before, [test for test in failing if test in compared])
+    compared = [test for test in compared if test not in failing]
+
+    idle: tuple[str, ...] = ()
     if isinstance(touched, ForeignTouched):
-        reds = set(evidence.frozen_tests) if evidence.whole else set[str]()
-        found = list(touched.losses(watched, before, offered, reds))
-        lost = _unless_flaky(project, touched, [loss.subject for loss in found if loss.how == "not-passing"])
-        losses = [loss for loss in found if loss.how != "not-passing" or loss.subject in lost]
+        losses += touched.losses(compared, before, offered, dict.fromkeys(broken, as_written))
     else:
-        losses = _losses(project, evidence, Rework(project, touched), watched, before, offered)
-    if evidence.whole and touched.modules and not isinstance(touched, ForeignTouched):
-        losses += disturbed(project, touched, before)
+        losses += python_losses(touched, before, compared, dict.fromkeys(broken, as_written))
+        if evidence.whole and touched.modules:
+            losses += disturbed(project, touched, before)
+            idle = idle_tests(touched, evidence)
     added = [test for test in after.having("passed") if test not in before.results and family(test) in touched.edited]
-    failing = () if evidence.whole else after.having("failed", "error")
-    broken = {test: after.text(test) for test in failing if touched.is_new(test, before) and test not in offered}
-    return SuiteChanges(tree=evidence.tree, losses=tuple(losses), added=tuple(added), broken=broken, no_time=no_time)
-
-
-def _losses(
-    project: Project, evidence: Evidence, rework: Rework, watched: list[str], before: Statuses, offered: set[str]
-) -> list[Loss]:
-    touched = rework.touched
-    not_offered = [test for test in watched if test not in offered]
-    losses = list(_not_passing(project, touched, rework, not_offered, before))
-    losses += _reworked(project, evidence, rework, watched)
-    for change in touched.changes:
-        if change.kind == "tests" and change.status != "added" and not change.path.endswith(".py"):
-            losses.append(Loss(subject=change.path, how="removed" if change.status == "deleted" else "rewritten"))
-    return losses
+    not_red = () if evidence.whole else after.having("failed", "error")
+    return SuiteChanges(
+        tree=evidence.tree,
+        losses=tuple(losses),
+        reworked=tuple(broken),
+        added=tuple(added),
+        idle=idle,
+        no_worse=_no_worse(before, after),
+        broken={test: after.text(test) for test in not_red if touched.is_new(test, before) and test not in offered},
+        no_time=no_time,
+    )
 
 
 def _before(project: Project, evidence: Evidence, touched: Touched) -> Statuses:
@@ -65,97 +74,53 @@ def _before(project: Project, evidence: Evidence, touched: Touched) -> Statuses:
     return Statuses(project.once(base, old, "baseline") if old else SuiteRun(tree=base))
 
 
-def _not_passing(
-    project: Project, touched: Touched, rework: Rework, watched: list[str], before: Statuses
-) -> Iterator[Loss]:
-    """Tests that are skipped, deselected or failing now, under their old names or their new ones."""
+def _broken_and_reworked(touched: Touched, before: Statuses, as_written: Statuses, tests: Sequence[str]) -> list[str]:
+    """The tests that the new source breaks, and that the change's test side makes end in another way."""
+    found: list[str] = []
+    for test in tests:
+        old, new = as_written[test], touched.after[test]
+        if old not in ("passed", "missing", NO_TIME) and new not in (old, *FAILING):
+            found.append(test)
+    unedited = [test for test in found if touched.after[test] == "passed" and not touched.wrote(test, before)]
+    unedited = [test for test in unedited if as_written[test] != "unloadable"]
+    flaky = set(unedited) - set(_unless_flaky(touched.project, as_written.run.tree, unedited))
+    return [test for test in found if test not in flaky]
+
+
+def _now_failing(touched: Touched, evidence: Evidence, before: Statuses, tests: list[str]) -> list[Loss]:
+    """In a finished change, an edited test that fails, or a file that does not load, is for `new-tests-pass`."""
     after = touched.after
-    then = Counter(map(family, watched))
-    now = Counter(map(family, after.having("passed")))
-    moved = Counter(_last(test) for test in after.having("passed") if test not in before.results)
-    lost: list[str] = []
-    for test in watched:
-        if after[test] == "passed":
-            continue
-        name = family(test)
-        if after[test] == "missing":
-            if now[rework.successor(name) or name] >= then[name] or name in rework.altered:
-                continue
-            if name not in touched.old and moved[_last(test)] > 0:  # inherited or generated, so it has no syntax
-                moved[_last(test)] -= 1
-                continue
-        lost.append(test)
-    return (
+    if evidence.whole:
+        tests = [test for test in tests if after[test] != "unloadable" and not touched.wrote(test, before)]
+    return [
         Loss(subject=test, how="not-passing", passed=True, detail=f"{after[test]}\n{after.text(test)}".strip())
-        for test in _unless_flaky(project, touched, lost)
-    )
+        for test in _unless_flaky(touched.project, touched.tree, tests)
+    ]
 
 
-def _unless_flaky(project: Project, touched: Touched, lost: list[str]) -> list[str]:
+def _unless_flaky(project: Project, tree: str, failing: list[str]) -> list[str]:
     for _ in range(2):
-        if failing := [test for test in lost if touched.after[test] in ("failed", "error")]:
-            fine = set(Statuses(project.run(touched.tree, failing, "flaky or broken")).having("passed"))
-            lost = [test for test in lost if test not in fine]
-    return lost
+        if failing:
+            fine = set(Statuses(project.run(tree, failing, "flaky or broken")).having("passed"))
+            failing = [test for test in failing if test not in fine]
+    return failing
 
 
-def _last(test: str) -> str:
-    return test[len(family(test).rpartition("::")[0]) :]
-
-
-def _reworked(project: Project, evidence: Evidence, rework: Rework, watched: Sequence[str]) -> Iterator[Loss]:
-    cases: dict[str, list[str]] = {}
-    old_tests: list[str] = []
-    for name in rework.altered:
-        cases[name] = [test for test in watched if _is_case_of(test, name)]
-        old_tests += cases[name]
-    lines = _lost_lines(project, evidence, rework.touched, old_tests)
-    reds = {family(test) for test in evidence.frozen_tests} if evidence.whole else set[str]()
-    for name, detail in rework.altered.items():
-        yield Loss(
-            subject=name,
-            how="rewritten" if name in rework.touched.new else "removed",
-            passed=bool(cases[name]),
-            lines=tuple(dict.fromkeys(line for test in cases[name] for line in lines.get(test, ()))),
-            values=rework.lost_values(name) if cases[name] else (),
-            now_red=any(_is_case_of(red, name) for red in reds),
-            detail=detail,
-        )
-
-
-def _is_case_of(test: str, function: str) -> bool:
-    """Also through inheritance, within the function's file."""
-    ours = family(test).split("::")
-    theirs = function.split("::")
-    return ours == theirs or (len(theirs) > 2 and (ours[0], ours[-1]) == (theirs[0], theirs[-1]))
-
-
-def _lost_lines(project: Project, evidence: Evidence, touched: Touched, old_tests: list[str]) -> dict[str, list[str]]:
-    """What the old tests run of the new source, and the touched files' tests now do not."""
-    if not old_tests:
-        return {}
-    tree, modules = touched.tree, touched.modules
-    old = project.executor.run_tests(project.with_old_tests(tree), old_tests, purpose="coverage", trace=True)
-    lost = {result.id: _lines(result) for result in old.results if result.status == "passed"}
-    # The tests on trial have been traced already, and they are most often what stands in the old ones' place.
-    results = evidence.runs[0].results if evidence.runs else ()
-    traced = [result for result in results if result.id.partition("::")[0] in modules]
-    lost = _less_run_by(traced, lost)
-    if modules and any(lost.values()):
-        lost = _less_run_by(project.executor.run_tests(tree, modules, purpose="coverage", trace=True).results, lost)
-    return lost
-
-
-def _less_run_by(results: Sequence[CaseResult], lost: dict[str, list[str]]) -> dict[str, list[str]]:
-    kept: set[str] = set()
-    for result in results:
-        if result.status in ("passed", "failed"):
-            kept.update(_lines(result))
-    still_lost: dict[str, list[str]] = {}
-    for test, lines in lost.items():
-        still_lost[test] = [line for line in lines if line not in kept]
-    return still_lost
-
-
-def _lines(result: CaseResult) -> list[str]:
-    return [f"{path}:{number}" for path, numbers in result.lines.items() for number in numbers]
+def _no_worse(before: Statuses, after: Statuses) -> tuple[str, ...]:
+    """Tests with a new id that end as old ones did: they were renamed, or they lack what those lack."""
+    known: set[tuple[str, str]] = set()
+    gone_xfails = 0
+    for test in before.having("failed", "error", "xfailed"):
+        failure = before.failure(test)
+        is_gone = test not in after.results
+        if before[test] == "xfailed":
+            gone_xfails += is_gone
+        elif failure and (is_gone or (failure.kind == "exception" and not failure.passes_through_source)):
+            known.add((failure.type, failure.headline))
+    found: list[str] = []
+    for test in after.having("failed", "error"):
+        failure = after.failure(test)
+        if test not in before.results and failure and (failure.type, failure.headline) in known:
+            found.append(test)
+    new_xfails = [test for test in after.having("xfailed") if test not in before.results]
+    return (*found, *new_xfails) if len(new_xfails) <= gone_xfails else tuple(found)

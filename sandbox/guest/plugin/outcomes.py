@@ -6,6 +6,7 @@ from typing import Any, Generator
 
 import pytest
 
+from ..checks.watcher import Watcher
 from ..probes.recorder import Recorder
 from .failures import Comparisons, describe, only_skips, outside_body, shorten
 from .tracer import Tracer
@@ -16,7 +17,7 @@ _BEST_FIRST = ("passed", "xpassed", "skipped", "xfailed", "error", "failed")
 class Outcomes:
     """Registered after every conftest, so that its `trylast` wrappers are the innermost."""
 
-    def __init__(self, comparisons: Comparisons, tracer: Tracer | Recorder | None) -> None:
+    def __init__(self, comparisons: Comparisons, tracer: Tracer | Recorder | Watcher | None) -> None:
         self._comparisons = comparisons
         self._tracer = tracer
         self.reset()

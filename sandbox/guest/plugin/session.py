@@ -13,6 +13,7 @@ import pytest
 
 from .. import frameworks
 from ..channel import Channel
+from ..checks.watcher import Watcher
 from ..files import Files
 from ..probes.recorder import Recorder
 from ..request import Request
@@ -104,7 +105,7 @@ class Loop:
     def _run_test(self, item: pytest.Item, following: pytest.Item | None) -> None:
         test = self._collection.id_of(item)
         self._channel.send("running", id=test)
-        if isinstance(self._tracer, Recorder):
+        if isinstance(self._tracer, (Recorder, Watcher)):
             self._tracer.test = test
         seconds = self._request["test_seconds"]
         if "app_process" in getattr(item, "fixturenames", ()):
@@ -177,10 +178,12 @@ class Loop:
             reporter._tw._file = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
 
 
-def _observer(request: Request) -> Tracer | Recorder | None:
+def _observer(request: Request) -> Tracer | Recorder | Watcher | None:
     if request["traced"] is None:
         return None
     files = Files(Path(request["stage"]), request["traced"], request["test_side"])
+    if request["recording"] and "checks" in request["recording"]:
+        return Watcher(files, Path(request["folder"]))
     if request["recording"]:
         return Recorder(files, request["recording"], Path(request["folder"]))
     return Tracer(files)

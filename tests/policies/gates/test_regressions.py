@@ -29,6 +29,7 @@ ROWS = table(
     allows("a test that is flaky now", "warning: is flaky", regressions=suspect("failed", "passed")),
     allows("a test that was flaky", "warning: is flaky", regressions=suspect("failed", before=["passed", "failed"])),
     allows("a doctest that went with its code", "warning: is gone", regressions=suspect("missing", replaced=True)),
+    allows("a test that the change reworks", regressions=suspect("failed", reworked=True)),
     allows("old failures", "note: 2 tests already fail", regressions=found(already_failing=[TEST, OTHER])),
     allows("only new tests", "note: 1 test file was not run", regressions=found(passed_before=0, unaffected=["a.py"])),
     allows("no time, in a run", "warning: no time for 3 tests", regressions=found(left_out=3)),

@@ -1,0 +1,1 @@
+"""Follows each old test to what stands in its place, by running both and comparing what they check."""
