@@ -92,6 +92,8 @@ class Attempt:
         if not self.decisions:
             return "on trial"
         _, last = self.decisions[-1]
+        if last.verdict == "review":
+            return "needs review"
         return "allowed" if last.allowed else "refused"
 
     @property

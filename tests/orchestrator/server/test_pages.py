@@ -77,6 +77,7 @@ def test_a_review_is_shown_as_the_diff_with_each_status(serve):
         for part in ("+ return (cents + 5) // 10", "tax(cents=105)", "def test_tax", "was: 5", "- total = 0"):
             assert text.count(part) == 1, (path, part)
         assert "&lt;img src=x onerror" in text and not re.search("<img src=x|\u202e", text)
+        assert "Refused" not in text
         assert (f"--allow {result.review_id}" in text) == (checked.name in path)
 
 
