@@ -6,6 +6,7 @@ from .gates.cases import CasesEvidence
 from .gates.contracts import ContractsEvidence
 from .gates.dependence import DependenceEvidence
 from .gates.edits import EditsEvidence
+from .gates.example import ExampleEvidence
 from .gates.flaky import FlakyEvidence
 from .gates.performance import PerformanceEvidence
 from .gates.probes import ProbesEvidence
@@ -21,6 +22,7 @@ class Evidence(
     ContractsEvidence,
     DependenceEvidence,
     AccountsEvidence,
+    ExampleEvidence,
     ProbesEvidence,
     RegressionsEvidence,
     SuiteChangesEvidence,

@@ -192,6 +192,12 @@ def _dependence_outside_python(project: Project, evidence: Evidence) -> Evidence
     return _with(evidence, dependence=traps.dependence(project, evidence))
 
 
+def _example(project: Project, evidence: Evidence) -> Evidence:
+    from .measurements.example import example
+
+    return _with(evidence, example=example(project, evidence)) if evidence.report else evidence
+
+
 def _probes(project: Project, evidence: Evidence) -> Evidence:
     """A test that was red for no good reason says nothing about how general the fix is."""
     traced = _run(project, evidence)
@@ -263,6 +269,7 @@ MEASUREMENTS: dict[Need, Measurement] = {
     "costs": Measurement(_costs, prepare=_copy_earlier_revisions),
     "proof": Measurement(_proof, with_old_source=_proof_with_old_source),
     "dependence": Measurement(_dependence, outside_python=_dependence_outside_python),
+    "example": Measurement(_example),
     "probes": Measurement(_probes),
     "gains": Measurement(_gains),
     "reading": Measurement(_reading),

@@ -19,7 +19,6 @@ _REASONS = {
     "confirm": "again, to see that they end the same way",
     "decoy": "on the old behaviour under the new names",
     "sabotage": "with the changed functions made to raise",
-    "coverage": "with a trace, to compare old tests with new",
     "sample": "to see whether the suite can run at all",
     "neighbours": "for a short time, to see if the change's tests disturb those beside them",
     "old and new together": "to see if the change's tests disturb old ones",

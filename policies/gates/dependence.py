@@ -7,7 +7,9 @@ from .. import symptoms
 from ..facts import NO_TIME, Fact, Failure
 from ..findings import Objection
 from ..wording import counted
+from .accounts import Account, AccountsEvidence
 from .app import only_on_the_app
+from .example import ExampleEvidence
 from .gate import Gate
 from .proof import FAILING
 from .results import MORE_TIME, about, family, file_of, listed, once_each
@@ -35,7 +37,7 @@ class Dependence(Fact):
     untested: tuple[str, ...] = ()  # "path::name" of changed functions that no test on trial was seen to enter
 
 
-class DependenceEvidence(Work):
+class DependenceEvidence(AccountsEvidence, ExampleEvidence):
     dependence: Dependence | None = None
 
 
@@ -44,7 +46,7 @@ def depends_on_fix(evidence: DependenceEvidence) -> Iterator[Objection]:
         return
     found = measured(evidence.dependence, evidence, _NEEDED)
     if not sound_reds(found):
-        yield from once_each(map(_unsound, found.tests))
+        yield from once_each(_weighed(test, whole=evidence.whole) for test in found.tests)
     if not found.tests:
         yield Objection("No red test was examined.", waivable=False)
     if found.untested:
@@ -78,6 +80,17 @@ def sound_reds(found: Dependence) -> tuple[str, ...]:
     return tuple(test.id for test in found.tests if _unsound(test) is None)
 
 
+def _weighed(test: Reliance, *, whole: bool) -> Objection | None:
+    """In a finished change, such a test only fails to count: whether the edits hold without it is judged apart."""
+    objection = _unsound(test)
+    if objection is None or not whole or NO_TIME in test.on_decoy:
+        return objection
+    if test.missing or test.bystander:  # as after a rename, a move or a new constant
+        return replace(objection, severity="note", remedy="")
+    is_unsteady = "passed" in test.on_decoy and any(status in FAILING for status in test.on_decoy)
+    return replace(objection, review=not is_unsteady)
+
+
 def _unsound(test: Reliance) -> Objection | None:
     remedy = "Call the changed code, and assert on what it does."
     always_fails_on_decoy = all(status in FAILING for status in test.on_decoy)
@@ -109,7 +122,11 @@ def about_the_issue(evidence: DependenceEvidence) -> Iterator[Objection]:
         return
     found = measured(evidence.dependence, evidence, _NEEDED)
     reds = sound_reds(found)
-    if not reds or any(_touches_the_issue(evidence, test) for test in found.tests if test.id in reds):
+    on_topic = {test.id for test in found.tests if test.id in reds and _touches_the_issue(evidence, test)}
+    if on_topic or (evidence.example and evidence.example.status == "fixed"):
+        yield from _beside_the_issue(evidence, found, on_topic)
+        return
+    if not reds:
         return
     untraced = [test for test in only_on_the_app(evidence) if test in reds]
     if untraced:
@@ -117,7 +134,7 @@ def about_the_issue(evidence: DependenceEvidence) -> Iterator[Objection]:
         objection = about(family(untraced[0]), says, "Compare the test with the issue.", severity="warning")
     else:
         objection = about(family(reds[0]), "runs nothing that the issue names.", "Test what was reported.")
-    yield replace(objection, subject="issue")
+    yield replace(objection, subject="issue", review=True)
 
 
 ABOUT_THE_ISSUE = Gate(
@@ -129,6 +146,33 @@ ABOUT_THE_ISSUE = Gate(
     appeal="waive",
     in_check="if-red-with-issue",
 )
+
+
+def _beside_the_issue(evidence: DependenceEvidence, found: Dependence, on_topic: set[str]) -> Iterator[Objection]:
+    """Edits of old code that only red tests of something else pin. New code changes nothing for anyone."""
+    off_topic = set(sound_reds(found)) - on_topic
+    if not on_topic or evidence.accounts is None:
+        return
+    for edit in evidence.accounts.edits:
+        name = edit.function.rpartition("::")[2].rpartition(".")[2]
+        if edit.status != "pinned" or not (edit.old and name) or symptoms.mentions(evidence.report, name):
+            continue
+        if off_topic.intersection(edit.tests) and not _is_run_by(evidence, edit, name, on_topic):
+            yield Objection(
+                f"The change makes `{name}` behave differently, and the issue does not lead to it.",
+                "Make that a change of its own, unless it is meant to go with this one.",
+                edit.path,
+                edit.line,
+                subject=name,
+                evidence=f"old: {edit.old}\nnew: {edit.new}\npinned by: {listed(edit.tests)}",
+                review=True,
+                digest=edit.digest,
+            )
+
+
+def _is_run_by(evidence: Work, edit: Account, name: str, tests: set[str]) -> bool:
+    calls = {call for result in evidence.first_results if result.id in tests for call in result.calls}
+    return bool(tests.intersection(edit.tests)) or any(call.endswith((f"::{name}", f".{name}")) for call in calls)
 
 
 def _touches_the_issue(evidence: Work, test: Reliance) -> bool:

@@ -19,5 +19,5 @@ phases:
     strategies: [patch, model]
     tools: [search, read, edit, run-tests]
     may_edit: [source, docs]
-    gates: [passes, no-regressions, api-intact]
+    gates: [passes, example-works, no-regressions, api-intact]
 budget: {attempts: 4}

@@ -39,7 +39,7 @@ def test_a_phase_has_the_gates_that_it_cannot_leave_out(named, after_red, expect
     ("named", "has_issue", "expected"),
     [
         (None, False, "red-first depends-on-fix general-fix api-intact"),
-        (None, True, "red-first depends-on-fix general-fix api-intact about-the-issue"),
+        (None, True, "red-first depends-on-fix general-fix api-intact about-the-issue example-works"),
         (["fails-as-reported"], False, "red-first depends-on-fix general-fix"),
         (["api-intact", "earns-its-place"], True, "api-intact"),
     ],

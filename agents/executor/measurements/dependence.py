@@ -80,6 +80,10 @@ def _on_decoy(
         # A name that is missing when the file is imported hides what each of its tests really lacks.
         still = _missing(runs[0].failure(test)) or name in made.hollow or runs[0][test] == "passed"
         aliased = bool(shape and result and result.calls and name in made.aliases & set(shape.calls))
+        # `hasattr` asks for a name, and fails on an assertion.
+        asked = [text for text in shape.literals if text in made.aliases | made.hollow] if shape else []
+        if name is None and asked and runs[0][test] == "passed":
+            name = asked[0]
         found.append(
             Reliance(
                 id=test,

@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ....policies.facts import Fact
-from ...job import Job
+from ...code.codebase import Codebase
+from ...executor.executor import Executor
 from .names import bindings
 from .probe_script import MARKER
 from .steps import Report, Step
@@ -80,15 +81,15 @@ class Trial:
     trouble: str = ""  # why the run ended early
 
 
-def probe(job: Job, tree: str, report: Report) -> Trial:
+def probe(codebase: Codebase, executor: Executor, tree: str, report: Report) -> Trial:
     values = [claim.text for claim in report.claims if claim.form != "error" and _is_evaluable(claim.text)]
     errors = [claim.text for claim in report.claims if claim.form == "error" and claim.text]
     for step in report.steps:
         errors += [name for name in step.catches if re.fullmatch(r"[\w.]+", name)]
     expressions = list(dict.fromkeys(values + errors))[:_MAX_EXPRESSIONS]
-    needed = bindings(job.codebase, [step.node for step in report.steps], expressions)
+    needed = bindings(codebase, [step.node for step in report.steps], expressions)
     task = {
-        "packages": job.codebase.packages,
+        "packages": codebase.packages,
         "seconds": STEP_SECONDS,
         "bindings": [asdict(binding) for binding in needed],
         "steps": [{"code": _watched(step), "aside": isinstance(step.node, IMPORTS)} for step in report.steps],
@@ -98,7 +99,7 @@ def probe(job: Job, tree: str, report: Report) -> Trial:
     source = files(__name__.rpartition(".")[0]).joinpath("probe_script.py").read_text(encoding="utf-8")
     source += f"\nmain({json.dumps(task)!r})"
     script = f"exec({source!r}, {{'__name__': 'probe'}})"
-    done = job.executor.run_script(tree, script, purpose="try the report's code", seconds=90)
+    done = executor.run_script(tree, script, purpose="try the report's code", seconds=90)
     trial = Trial(report)
     for line in done.stdout.split("\n"):
         if line.startswith(MARKER):

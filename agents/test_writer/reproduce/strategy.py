@@ -71,8 +71,8 @@ def from_report(job: Job) -> Proposal | GiveUp:
 def _queue_from_report(job: Job) -> Queue:
     feature = has_trait(job.phase.gates, Trait.NEW_FEATURE)
     try:
-        is_source = partial(_is_source, codebase=job.codebase)
-        report = read_report(job.issue.title, job.issue.text, is_source, feature=feature)
+        is_quoted = partial(is_source, codebase=job.codebase)
+        report = read_report(job.issue.title, job.issue.text, is_quoted, feature=feature)
     except RecursionError:
         return Queue(reason="The report's code is nested too deeply to read. Give a smaller example.")
     if report.says(kinds.WITHDRAWN) or report.says(kinds.DOCS_AT_FAULT):
@@ -83,8 +83,8 @@ def _queue_from_report(job: Job) -> Queue:
         if report.left_out:
             return Queue(reason=f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. {NO_CODE}")
         return Queue(reason=NO_CODE)
-    seen = observe(probe(job, job.start_tree, report))
-    found = _findings(seen, feature=feature)
+    seen = observe(probe(job.codebase, job.executor, job.start_tree, report))
+    found = findings_in(seen, feature=feature)
     if not found and _may_pass(job):
         found = wrong_values.met_values(seen)
     complete = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)]
@@ -103,7 +103,7 @@ def _may_pass(job: Job) -> bool:
     return has_trait(job.phase.gates, Trait.MAY_PASS)
 
 
-def _findings(seen: Observations, *, feature: bool) -> list[Finding]:
+def findings_in(seen: Observations, *, feature: bool) -> list[Finding]:
     """The best first. The weak oracle is used only when there is no better one."""
     found = failures.hangs(seen)
     if not found and feature:
@@ -182,7 +182,7 @@ def _is_red(result: CaseResult, fails_with: str, report: str) -> bool:
     return named or result.failure.kind in ("assertion", "did-not-raise")
 
 
-def _is_source(node: ast.stmt, codebase: Codebase) -> bool:
+def is_source(node: ast.stmt, codebase: Codebase) -> bool:
     """A definition of one of the project's own names is a quotation or a proposed fix, and would hide the real one."""
     if not isinstance(node, DEFINITIONS):
         return False

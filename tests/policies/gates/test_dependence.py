@@ -24,6 +24,18 @@ def found(*tests, **more):
     return {"tree": "t", "tests": tests, **more}
 
 
+def beside(report):
+    """A fix of the discount, and a pinned edit of something else."""
+    edit = {"path": "shop/roles.py", "line": 2, "status": "pinned", "evidence": "", "old": "False", "new": "True"}
+    return {
+        "report": report,
+        "dependence": found(red(), red(id=OTHER)),
+        "runs": [run(passed(), passed(OTHER, calls=["shop/roles.py::may_refund"]))],
+        "shapes": shape(literals=["2000"]) | shape(OTHER, literals=["guest"]),
+        "accounts": {"tree": "t", "edits": [{**edit, "function": "may_refund", "tests": [OTHER]}]},
+    }
+
+
 ROWS = table(
     "depends-on-fix",
     {"frozen_tests": [TEST], "dependence": found(red())},
@@ -33,6 +45,12 @@ ROWS = table(
     allows("a call through a new alias", dependence=found(red(on_decoy=["passed"], calls_alias=True))),
     allows("untested code", "note: 1 changed function was not", dependence=found(red(), untested=[DISCOUNT])),
     allows("another language", "note: The decoy is for Python only", foreign={}),
+    allows(
+        "a rename, in a finished change",
+        "note: only because `cap` did not exist",
+        dependence=found(red(on_decoy=["passed"], missing="cap")),
+        whole=True,
+    ),
     refuses("passes without the fix", dependence=found(red(on_decoy=["passed"]))),
     refuses("only because `cap` did not exist", dependence=found(red(on_decoy=["passed"], missing="cap"))),
     refuses("does not fail every time", dependence=found(red(on_decoy=["failed", "passed"]))),
@@ -68,6 +86,9 @@ ROWS += table(
         runs=[run(passed(ON_APP, calls=[], answers=["GET / 200"]))],
         shapes=shape(ON_APP, literals=["2000"]),
     ),
+    allows("an example that now works", example={"tree": "t", "status": "fixed"}),
+    allows("a second fix that the issue names", **beside("The discount is wrong, and may_refund too")),
+    refuses("the issue does not lead to it", **beside("The discount is wrong")),
     refuses("runs nothing that the issue names"),
     refuses("runs nothing that the issue names", report="The shop is wrong"),
     refuses(NO_EVIDENCE, dependence=None),

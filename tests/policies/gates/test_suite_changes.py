@@ -1,6 +1,5 @@
 import pytest
 from gate_rows import (
-    NEW_TEST,
     NO_EVIDENCE,
     OTHER,
     TEST,
@@ -58,5 +57,5 @@ def test_gates(row):
     [(changed(), True, "review"), (changed(), False, "fail"), (loss(how="not-passing"), True, "fail")],
 )
 def test_only_a_finished_change_may_ask_for_another_expectation(found, whole, verdict):
-    evidence = Evidence.model_validate({"tree": "t", "changes": [NEW_TEST], "whole": whole, "suite_changes": found})
+    evidence = Evidence(tree="t", changes=(), may_edit=(), whole=whole, suite_changes=found)
     assert judge(["tests-kept"], evidence).verdict == verdict
