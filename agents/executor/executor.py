@@ -10,6 +10,7 @@ from ...policies.events import Recorder, ScriptRan, TestsRan
 from ...policies.facts import SuiteRun
 from ...sandbox.backends.protocol import Completed
 from ...sandbox.guest.request import Recording, Replay
+from ...sandbox.runners.early import EarlyRuns
 from ...sandbox.runners.protocol import USUAL, CallsGuest, Conditions, Runner, Start
 from ..meter import Meter
 
@@ -17,12 +18,32 @@ Announcer = Callable[[str, Sequence[str] | None], None]  # hears a run's purpose
 
 
 class Executor:
-    def __init__(self, runner: Runner, meter: Meter, record: Recorder, announce: Announcer | None = None) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        meter: Meter,
+        record: Recorder,
+        announce: Announcer | None = None,
+        early: EarlyRuns | None = None,
+    ) -> None:
         self.saw_tests_unable_to_run = False
         self._announce = announce
         self._runner = runner
         self._meter = meter
         self._record = record
+        self._early = early
+
+    def start_early(self, tree: str, tests: Sequence[str]) -> None:
+        """Begin a run on another core, if there is one. It counts, and is logged, when `run_tests` asks for it."""
+        if self._early:
+            self._early.start(tree, tests)
+
+    def stop_early_runs(self) -> None:
+        if self._early:
+            self._early.stop()
+
+    def log_reused(self, run: SuiteRun, purpose: str) -> None:
+        self._record(TestsRan(purpose=f"{purpose} (reused from an earlier check)", summary=tally(run), run=run))
 
     def run_tests(
         self,
@@ -38,7 +59,10 @@ class Executor:
     ) -> SuiteRun:
         """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
         self._begin(purpose, tests)
-        run = self._runner.run_tests(
+        run = None
+        if self._early and not trace and test_seconds is None and seconds == math.inf and conditions == USUAL:
+            run = self._early.take(tree, tests, self._meter.seconds_left)
+        run = run or self._runner.run_tests(
             tree,
             tests,
             trace=trace,

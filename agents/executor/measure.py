@@ -19,11 +19,14 @@ from ..test_writer.performance.revisions import remember_revisions
 from .measurements import traps
 from .measurements.api import api_breaks
 from .measurements.dependence import dependence
+from .measurements.long_runs import start_long_runs
 from .measurements.maintenance.history import remember
 from .measurements.performance import costs
 from .measurements.probes import probes
 from .measurements.proof import with_proof
 from .measurements.regressions import regressions
+from .measurements.reuse import replace_if_stale
+from .measurements.runnable import require_runnable_base
 from .measurements.settings import changed_settings
 from .measurements.suite_changes import suite_changes
 from .measurements.witness import witness
@@ -65,6 +68,19 @@ def mends_the_suite(gates: Sequence[str]) -> bool:
 
 def measure(project: Project, gates: Sequence[str], evidence: Evidence) -> Evidence:
     """A finished change is measured to the end, so that its author sees every finding at once."""
+    try:
+        if evidence.whole and any(gate.needs == "regressions" for gate in known(gates)):
+            start_long_runs(project, evidence.tree)
+        measured = _measure(project, gates, evidence)
+    finally:
+        project.executor.stop_early_runs()
+    if project.reused and replace_if_stale(project, evidence.tree, passes=judge(gates, measured).allowed):
+        require_runnable_base(project, evidence.tree)
+        return _measure(project, gates, evidence)
+    return measured
+
+
+def _measure(project: Project, gates: Sequence[str], evidence: Evidence) -> Evidence:
     if project.codebase.language != "python":
         evidence = _with(evidence, foreign=Foreign())
     taken: set[Need] = set()

@@ -1,11 +1,13 @@
 """What a measurement works with."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ...policies.facts import NO_TIME, SuiteRun
 from ...sandbox.environments.shipment import Shipment
 from ...sandbox.git.workspace import Workspace
+from ...sandbox.runners.stored import StoredRuns
 from ..code.codebase import Codebase
 from .executor import Executor
 from .measurements.statuses import Statuses, merged
@@ -31,7 +33,13 @@ class Project:
     shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
     )
+    traced_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
+        default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
+    )
     affected: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # test files, by the changed tree
+    stored: StoredRuns | None = None
+    may_reuse: bool = False  # stored runs, which `measurements/reuse.py` must then verify
+    reused: set[tuple[str, ...]] = field(default_factory=set[tuple[str, ...]])  # the tests of each such run
 
     def executor_for(self, tree: str, *, old_source: bool = False) -> Executor:
         of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
@@ -48,6 +56,40 @@ class Project:
         if key not in self.shared_runs:
             self.shared_runs[key] = self.run(tree, tests, purpose, old_source=old_source)
         return self.shared_runs[key]
+
+    def baseline(self, tests: Sequence[str]) -> SuiteRun:
+        """The shared run of these tests on the base. It may come from an earlier check."""
+        if known := self.known_baseline(tests):
+            return known
+        run = self.once(self.workspace.base_tree, tests, "baseline")
+        if self.stored:
+            self.stored.save(tests, run)
+        return run
+
+    def known_baseline(self, tests: Sequence[str], *, within: float = math.inf) -> SuiteRun | None:
+        """The baseline, if it can be had without a run, and took at most so many seconds."""
+        base = self.workspace.base_tree
+        key = (base, tuple(tests))
+        run = self.shared_runs.get(key)
+        if run is None and self.stored and self.may_reuse:
+            run = self.stored.load(base, tests)
+        if run is None or run.seconds > within:
+            return None
+        if key not in self.shared_runs:
+            self.executor_for(base).log_reused(run, "baseline")
+            self.shared_runs[key] = run
+            self.reused.add(tuple(tests))
+        return run
+
+    def forget_reused(self) -> None:
+        self.may_reuse = False
+        while self.reused:
+            del self.shared_runs[self.workspace.base_tree, self.reused.pop()]
+
+    def start_early(self, tree: str, tests: Sequence[str]) -> None:
+        """For a run that will be asked for later."""
+        if (tree, tuple(tests)) not in self.shared_runs:
+            self.executor_for(tree).start_early(tree, tests)
 
     def seen(self, tree: str, tests: Sequence[str]) -> SuiteRun | None:
         """A shared run of this tree that came to all of these tests, or to their failure to load."""

@@ -11,6 +11,7 @@ class Announced(Noted):
 
 _REASONS = {
     "baseline": "on the base, to see what passes there",
+    "still skipped": "on the base, to see that they are still skipped",
     "changed tests": "on the change",
     "old source": "on the old source, to see them fail",
     "regressions": "from the base, on the new source",

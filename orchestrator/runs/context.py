@@ -126,7 +126,12 @@ class Context:
         return runner
 
     def executor_in(self, environment: Environment) -> Executor:
-        return Executor(self.runner_in(environment), self.meter, self.record, self.announce)
+        early = None
+        if self._suite() is None:
+            early = runners.early_runs_for(self.workspace, environment, self._test_sandbox(), self.settings)
+        if early:
+            self._held.callback(early.stop)
+        return Executor(self.runner_in(environment), self.meter, self.record, self.announce, early)
 
     def _suite(self) -> Suite | None:
         return runners.detect_suite(self.workspace, self.settings) if self.needs.runs_code else None
@@ -140,6 +145,9 @@ class Context:
     def project(self) -> Project:
         codebase = runners.codebase_for(self._suite(), self.workspace, self.environment)
         executor = self.executor_in(self.environment)
+        stored = None
+        if codebase.language == "python":
+            stored = runners.stored_runs_for(self.environment, self.sandbox, self.settings)
         return Project(
             workspace=self.workspace,
             executor=executor,
@@ -149,6 +157,7 @@ class Context:
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
             packages=self.needs.packages,
+            stored=stored,
             folder=self.environment.project_folder,
         )
 

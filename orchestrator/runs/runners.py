@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from ...agents.code.codebase import Codebase
+from ...sandbox.backends.protocol import Concurrent, image_of
+from ...sandbox.guest.forks import cores
+from ...sandbox.runners.early import EarlyRuns
 from ...sandbox.runners.harnesses.suite import Asked, Suite, detect
 from ...sandbox.runners.pytest.runner import PytestRunner
+from ...sandbox.runners.stored import StoredRuns, identity
 from .. import folders
 from .environments import limits_in
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ...sandbox.backends.protocol import Sandbox
     from ...sandbox.environments.environment import Environment
     from ...sandbox.git.workspace import Workspace
     from ...sandbox.runners.protocol import Runner
     from ..settings import Settings
+
+_MOST_AT_ONCE = 3  # each may use the whole limit of memory
 
 
 def detect_suite(workspace: Workspace, settings: Settings) -> Suite | None:
@@ -50,3 +59,30 @@ def runner_for(
 
     assert isinstance(environment, Installed)
     return ForeignRunner(workspace, environment, sandbox, settings.limits, test_seconds=settings.test_seconds)
+
+
+def early_runs_for(
+    workspace: Workspace, environment: Environment, sandbox: Sandbox, settings: Settings
+) -> EarlyRuns | None:
+    """For a Python suite. None where runs would share something: one core, a service, or a build of extensions."""
+    if cores() < 2 or not isinstance(sandbox, Concurrent) or environment.services or environment.rebuild:
+        return None
+    limits = limits_in(environment, settings)
+
+    def runner_in(sandbox: Sandbox, folder: Path) -> Runner:
+        return PytestRunner(workspace, environment, sandbox, limits, test_seconds=settings.test_seconds, folder=folder)
+
+    return EarlyRuns(sandbox, runner_in, workspace.folder, min(cores() - 1, _MOST_AT_ONCE))
+
+
+def stored_runs_for(environment: Environment, sandbox: Sandbox, settings: Settings) -> StoredRuns | None:
+    """For a Python suite. None without a sandbox, since the repo's code could then write the cache."""
+    if sandbox.name == "none":
+        return None
+
+    def conditions() -> object:
+        limits = (limits_in(environment, settings), settings.test_seconds)
+        place = (sandbox.name, image_of(sandbox), settings.services, settings.warm)
+        return [version("redfirst"), identity(environment), limits, place, settings.paths]
+
+    return StoredRuns(folders.cache() / "results", conditions)

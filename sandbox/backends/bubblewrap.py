@@ -1,11 +1,13 @@
 """Isolation with Linux namespaces. The file system starts empty, and only what is named here is put into it."""
 
+import copy
 import os
 import re
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -45,6 +47,7 @@ class Bubblewrap:
                 f"Install it, for example with `apt install bubblewrap` (Linux only). {_OR_NONE}",
             )
         self._program = program
+        self._cancelled = threading.Event()
         failure = ""
         for options in _USER_NAMESPACES:
             self._user_namespace: Sequence[str] = options
@@ -56,6 +59,11 @@ class Bubblewrap:
 
     def close(self) -> None:
         """Nothing is kept between commands."""
+
+    def until(self, stop: threading.Event) -> "Bubblewrap":
+        twin = copy.copy(self)
+        twin._cancelled = stop
+        return twin
 
     def run(self, command: Command) -> Completed:
         result, started = self._launch(connected(command))
@@ -91,7 +99,12 @@ class Bubblewrap:
             status = files.add("")
             argv = self._arguments(command, files, status)
             result = supervise(
-                argv, command.limits, env={}, pass_fds=files.descriptors(), stop=lambda child: _stop(child, status)
+                argv,
+                command.limits,
+                env={},
+                pass_fds=files.descriptors(),
+                stop=lambda child: _stop(child, status),
+                cancelled=self._cancelled.is_set,
             )
             return result, b'"exit-code"' in os.pread(status, 4096, 0)
 

@@ -103,6 +103,7 @@ def supervise(
     env: Mapping[str, str],
     stop: Callable[[subprocess.Popen[bytes]], None],
     pass_fds: Sequence[int] = (),
+    cancelled: Callable[[], bool] = bool,
 ) -> Completed:
     """Run a launcher within the limits. However this ends, `stop` is called to end the launcher and its descendants."""
     deadline = time.monotonic() + limits.seconds
@@ -121,7 +122,9 @@ def supervise(
                 assert child.stdout and child.stderr
                 output.listen(child.stdout.fileno(), child.stderr.fileno())
                 watchdog = Watchdog(child.pid, limits)
-                exceeded = watch(lambda: child.poll() is not None, streams, watchdog, limits, deadline)
+                exceeded = watch(lambda: child.poll() is not None or cancelled(), streams, watchdog, limits, deadline)
+                if cancelled():
+                    exceeded = _time_limit(limits)
             finally:
                 stop(child)
             return output.completed(child.returncode, exceeded)

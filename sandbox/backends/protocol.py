@@ -1,6 +1,7 @@
 """What every isolation back end offers."""
 
 import socket
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,6 +68,15 @@ class Hosting(Protocol):
 
     def start(self, command: Command) -> Resident:
         """Start it as process 1 of a namespace of its own, to end no later than the calling thread."""
+        ...
+
+
+@runtime_checkable
+class Concurrent(Protocol):
+    """A sandbox whose commands can run side by side, since they share no port, server or temporary folder."""
+
+    def until(self, stop: threading.Event) -> Sandbox:
+        """The same sandbox, for other threads. Once `stop` is set, its commands end as if their time were up."""
         ...
 
 

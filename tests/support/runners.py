@@ -33,10 +33,10 @@ class SampleRepo:
         self._limits = Limits(seconds=240, memory_mb=memory_mb)
         self.runner = self.another(warm=self.warm)
 
-    def another(self, *, warm, sandbox=None):
+    def another(self, *, warm, sandbox=None, **options):
         """A runner on the same workspace."""
         sandbox = sandbox or open_sandbox("bubblewrap")
-        runner = PytestRunner(self.workspace, self._environment, sandbox, self._limits, warm=warm)
+        runner = PytestRunner(self.workspace, self._environment, sandbox, self._limits, warm=warm, **options)
         weakref.finalize(self, runner.close)
         return runner
 

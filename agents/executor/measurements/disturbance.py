@@ -50,7 +50,8 @@ def _confirmed(
     texts: dict[str, str] = {}
     for count in range(_RUNS):
         if suspects:
-            run = Statuses(project.run(touched.tree, together, "old and new together"))
+            run_tests = project.run if count else project.once  # the first may have been made already
+            run = Statuses(run_tests(touched.tree, together, "old and new together"))
             suspects = [test for test in suspects if run[test] in ("failed", "error")]
             texts = {test: run.text(test) for test in suspects}
         if suspects and count:  # or a flaky test could be taken for a disturbed one

@@ -19,6 +19,7 @@ from .touched import Touched
 
 _RED = ("failed", "error", "unloadable")
 _QUICK_SECONDS = 3  # files that take longer are not run whole again
+_FEW_TESTS = 50  # nor are files with more
 
 
 def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evidence:
@@ -112,7 +113,8 @@ def _is_named_anew(test: str, repeats: Sequence[Statuses]) -> bool:
 
 def _on_old_source(project: Project, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
     """The status there of each test that passes only with the new source."""
-    found: dict[str, str] = {}
+    if found := _new_tests_on_old_source(project, red_tree, touched, before):
+        return found
     for batch in touched.batches:
         if passing := Statuses(project.once(touched.tree, batch, "changed tests")).having("passed"):
             red = Statuses(project.once(red_tree, batch, "old source", old_source=True))
@@ -137,6 +139,47 @@ def _on_old_source(project: Project, red_tree: str, touched: Touched, before: St
     return found
 
 
+def _new_tests_on_old_source(project: Project, red_tree: str, touched: Touched, before: Statuses) -> dict[str, str]:
+    """Where a change only adds lines to long test files, its new tests are tried alone. Empty if none is red."""
+    after = touched.after
+    if _is_quick(after) or touched.is_shared or project.codebase.language != "python":
+        return {}
+    tests = [test for test in after.having("passed") if touched.wrote(test, before) or before[test] != "passed"]
+    if not tests or not _only_adds_tests(project, touched, tests):
+        return {}
+    red = Statuses(project.once(red_tree, tests, "old source", old_source=True))
+    # Alone, a test may fail for lack of its neighbours. Then it does so on the new source too.
+    if not any(red[test] in _RED for test in tests):
+        return {}
+    if len(_traced(project, touched.tree, tests).having("passed")) < len(tests):
+        return {}
+    return {test: red[test] for test in tests if red[test] != "passed"}
+
+
+def _only_adds_tests(project: Project, touched: Touched, tests: Sequence[str]) -> bool:
+    """An edited helper or a replaced line can turn an old test red as well."""
+    workspace = project.workspace
+    if not touched.edited & touched.old.keys() <= set(map(family, tests)):
+        return False
+    for change in touched.changes:
+        old_lines = (workspace.read(workspace.base_tree, change.path) or b"").splitlines()
+        new_lines = iter((workspace.read(touched.tree, change.path) or b"").splitlines())
+        if not all(line in new_lines for line in old_lines):  # each search goes on from the last match
+            return False
+    return True
+
+
+def _is_quick(files: Statuses) -> bool:
+    return files.run.seconds < _QUICK_SECONDS and len(files.results) <= _FEW_TESTS
+
+
+def _traced(project: Project, head: str, tests: Sequence[str]) -> Statuses:
+    key = (head, tuple(tests))
+    if key not in project.traced_runs:
+        project.traced_runs[key] = project.executor.run_tests(head, tests, purpose="judge", trace=True)
+    return Statuses(project.traced_runs[key])
+
+
 def _repeat(
     project: Project, head: str, tests: Sequence[str], first: Statuses
 ) -> tuple[tuple[str, ...], list[Statuses]]:
@@ -144,8 +187,8 @@ def _repeat(
     if not tests:
         return (), []
     files = tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
-    scope = files if first.run.seconds < _QUICK_SECONDS else ()
-    traced = Statuses(project.executor.run_tests(head, tests, purpose="judge", trace=True))
+    scope = files if _is_quick(first) else ()
+    traced = _traced(project, head, tests)
     if scope and any(traced[test] != "passed" for test in tests):
         traced = Statuses(project.executor.run_tests(head, scope, purpose="judge", trace=True))
     # Tracing slows a test down, and can break one that uses the same hook.

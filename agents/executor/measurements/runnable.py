@@ -15,8 +15,15 @@ from .statuses import Statuses
 def require_runnable(project: Project, tree: str, *, doubted: bool = False) -> None:
     """For a finished change. Where the suite runs, this makes only runs that the gates need too.
 
-    `doubted` says that no test passed when the environment was built.
+    `doubted` says that no test passed when the environment was built. `measure` must follow, since it verifies the
+    stored results that this may reuse.
     """
+    # A stored run is verified by the same tests on the new source, so the source must differ.
+    project.may_reuse = project.with_old_tests(tree) != project.workspace.base_tree
+    require_runnable_base(project, tree, doubted=doubted)
+
+
+def require_runnable_base(project: Project, tree: str, *, doubted: bool = False) -> None:
     base = project.workspace.base_tree
     chosen = selection(project, tree)
     before = Statuses(chosen.run(base, "baseline"))

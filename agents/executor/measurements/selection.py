@@ -32,6 +32,8 @@ class Selection:
 
     def run(self, tree: str, purpose: str) -> SuiteRun:
         """On the base, this costs nothing more. Every tree gets the same batches, so their results compare."""
+        if tree == self.project.workspace.base_tree:
+            return merged(tree, [self.project.baseline(batch) for batch in self.batches])
         return merged(tree, [self.project.once(tree, batch, purpose) for batch in self.batches])
 
 
@@ -48,15 +50,18 @@ def selection(project: Project, tree: str) -> Selection:
     unaffected = tuple(sorted({*tests} - {*affected}))
     if not affected:
         return Selection(project, (), unaffected)
+    affordable = min(QUICK_SECONDS, project.suite_seconds / 2) if unaffected else project.suite_seconds / 2
+    known = project.known_baseline((), within=affordable)
+    if known and not known.out_of_time and known.having("passed"):
+        return whole
     changes = project.workspace.changes(base, tree)
     edited = {change.path for change in changes}
     batches = [tuple(affected[: max(FIRST_FILES, len(edited.intersection(affected)))])]
-    first = project.once(base, batches[0], "baseline")
+    first = project.baseline(batches[0])
     if not Statuses(first).having("passed") and suite_fault(project.executor_for(base), codebase, base):
         return Selection(project, tuple(batches))  # more of the same failure would give nothing to compare
     done = len(batches[0])
     spent = first.seconds
-    affordable = min(QUICK_SECONDS, project.suite_seconds / 2) if unaffected else project.suite_seconds / 2
     if spent / done * len(tests) <= affordable and not whole.run(base, "baseline").out_of_time:
         return whole
     while done < len(affected) and spent < project.suite_seconds:
@@ -64,7 +69,7 @@ def selection(project: Project, tree: str) -> Selection:
         seconds = min(project.suite_seconds - spent, project.suite_seconds / 4)
         batches.append(tuple(affected[done : done + 1 + int(seconds * done / max(spent, 0.001))]))
         done = done + len(batches[-1])
-        spent = spent + project.once(base, batches[-1], "baseline").seconds
+        spent = spent + project.baseline(batches[-1]).seconds
     chosen = Selection(project, tuple(batches), unaffected, tuple(affected[done:]))
     only_tests = all(change.kind == "tests" for change in changes)
     return chosen if only_tests or Statuses(chosen.run(base, "baseline")).having("passed") else whole

@@ -50,14 +50,17 @@ class PytestRunner:
         *,
         test_seconds: float = 20,
         warm: bool = False,
+        folder: Path | None = None,
     ) -> None:
+        """Runners take turns, unless each is given a `folder` of its own."""
+        folder = folder or workspace.folder
         self._workspace = workspace
         self._environment = environment
         self._limits = limits
         self._test_seconds = test_seconds
-        self._stage = Stage(workspace, workspace.folder / "stage", environment.built_for)
-        self._scratch = workspace.folder / "scratch"
-        self._lock = FileLock(workspace.folder / "stage.lock")
+        self._stage = Stage(workspace, folder / "stage", environment.built_for)
+        self._scratch = folder / "scratch"
+        self._lock = FileLock(folder / "stage.lock")
         self._reader = EventReader(self._stage.folder, workspace.classes)
         self._python = Python(environment, sandbox, limits, self._stage.folder, self._scratch, warm=warm)
         self._bytecode = Bytecode(self._stage, self._scratch, self._python.compile)

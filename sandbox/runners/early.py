@@ -1,0 +1,70 @@
+"""Runs that start before they are asked for, on other cores, while the usual runner does other work."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from ...policies.errors import DependencyFailed
+from ...policies.facts import SuiteRun
+from ..backends.protocol import Concurrent, Sandbox
+from ..files import remove
+from .protocol import Runner
+
+RunnerIn = Callable[[Sandbox, Path], Runner]  # makes a runner that keeps all its files in the folder
+
+
+class EarlyRuns:
+    def __init__(self, sandbox: Concurrent, runner_in: RunnerIn, folder: Path, at_once: int) -> None:
+        self._stop = threading.Event()
+        self._sandbox = sandbox.until(self._stop)
+        self._runner_in = runner_in
+        self._folder = folder
+        self._at_once = at_once
+        self._threads = ThreadPoolExecutor(at_once)
+        self._started: dict[tuple[str, tuple[str, ...]], Future[SuiteRun | None]] = {}
+        self._count = 0
+
+    def start(self, tree: str, tests: Sequence[str]) -> None:
+        key = (tree, tuple(tests))
+        if key not in self._started:
+            self._count += 1
+            self._started[key] = self._threads.submit(self._run, *key, self._folder / f"early-{self._count}")
+
+    def take(self, tree: str, tests: Sequence[str], seconds: float) -> SuiteRun | None:
+        """Waits for a run, and gives it out once. None means that the caller must run the tests itself."""
+        started = self._started.pop((tree, tuple(tests)), None)
+        if started is None or started.cancel():  # the caller's core is free, and no other is
+            return None
+        try:
+            return started.result(min(seconds, threading.TIMEOUT_MAX))
+        except (TimeoutError, DependencyFailed, OSError):  # the caller's own run reports a fault that lasts
+            return None
+
+    def stop(self) -> None:
+        """Ends the runs that nobody took. Others can be started afterwards."""
+        self._stop.set()
+        self._threads.shutdown(cancel_futures=True)
+        self._threads = ThreadPoolExecutor(self._at_once)
+        self._started.clear()
+        self._stop.clear()
+
+    def _run(self, tree: str, tests: Sequence[str], folder: Path) -> SuiteRun | None:
+        remove(folder)
+        folder.mkdir()
+        with closing(self._runner_in(self._sandbox, folder)) as runner:
+            run = runner.run_tests(tree, tests, cold=True)
+        return run if _is_comparable(run, folder) else None
+
+
+def _is_comparable(run: SuiteRun, folder: Path) -> bool:
+    """Sharing the cores can use up a limit, and an id that holds the folder's path matches none of another run."""
+    if run.out_of_time:
+        return False
+    for result in run.results:
+        if folder.name in result.id:
+            return False
+        if result.failure and result.failure.kind == "timeout":
+            return False
+    return True

@@ -1,0 +1,63 @@
+"""Runs that start before they are asked for."""
+
+import time
+
+import psutil
+import pytest
+from runners import SampleRepo, statuses
+
+from redfirst.sandbox.backends.registry import open_sandbox
+from redfirst.sandbox.runners.early import EarlyRuns
+
+FILES = {
+    "test_quick.py": "def test_it(): ...\n",
+    "test_path.py": "import pytest\n\n@pytest.mark.parametrize('path', [__file__])\ndef test_it(path): ...\n",
+    "test_endless.py": "import pathlib, time\n\npathlib.Path('began').touch()\ntime.sleep(1000)\n",
+}
+
+
+@pytest.fixture
+def project(tmp_path):
+    return SampleRepo(tmp_path, FILES)
+
+
+@pytest.fixture
+def early(project):
+    def runner_in(sandbox, folder):
+        return project.another(warm=False, sandbox=sandbox, folder=folder)
+
+    runs = EarlyRuns(open_sandbox("bubblewrap"), runner_in, project.workspace.folder, 1)
+    yield runs
+    runs.stop()
+
+
+def wait_for(project, pattern):
+    while not list(project.workspace.folder.glob(pattern)):
+        time.sleep(0.01)
+
+
+def test_a_run_is_given_out_once(project, early):
+    early.start(project.tree, ["test_quick.py"])
+    wait_for(project, "early-1")
+    run = early.take(project.tree, ["test_quick.py"], 200)
+    assert (statuses(run), run.canary_failed) == ({"test_it": "passed"}, True)
+    assert early.take(project.tree, ["test_quick.py"], 200) is None
+
+
+def test_ids_that_hold_the_path_of_the_copy_are_left_to_the_usual_runner(project, early):
+    early.start(project.tree, ["test_path.py"])
+    wait_for(project, "early-1")
+    assert early.take(project.tree, ["test_path.py"], 200) is None
+
+
+def test_a_waiting_run_is_handed_back_and_stopping_leaves_no_process(project, early):
+    others = set(psutil.Process().children(recursive=True))
+    early.start(project.tree, ["test_endless.py"])
+    early.start(project.tree, ["test_quick.py"])
+    wait_for(project, "early-1/stage/began")
+    assert early.take(project.tree, ["test_quick.py"], 200) is None
+    early.stop()
+    assert set(psutil.Process().children(recursive=True)) <= others
+    early.start(project.tree, ["test_quick.py"])
+    wait_for(project, "early-3")
+    assert statuses(early.take(project.tree, ["test_quick.py"], 200)) == {"test_it": "passed"}
