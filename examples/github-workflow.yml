@@ -3,9 +3,13 @@ name: redfirst
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  # A maintainer's approval allows what needs review, so the change is checked again.
+  pull_request_review:
+    types: [submitted, dismissed]
 
 permissions:
   contents: read
+  pull-requests: read
   security-events: write
 
 jobs:

@@ -61,6 +61,7 @@ def check(
     allow: Sequence[str] = (),
     reason: str = "",
     by: str | None = None,
+    pull_request: str | None = None,
     **settings: object,
 ) -> CheckResult:
     """`redfirst check`. Raises RedfirstError if it cannot begin; a later failure is the verdict "error"."""
@@ -77,6 +78,7 @@ def check(
         staged=staged,
         skill=skill,
         issue=report,
+        pull_request=pull_request,
         allow=Allowance(allow, reason, by),
         flags=settings,
     )

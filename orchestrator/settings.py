@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 from pydantic import Field, ValidationError, field_validator
 
 from ..agents.llm.settings import ModelSettings
+from ..policies.advisory import known_advisory
 from ..policies.app import App
 from ..policies.budget import Budget
 from ..policies.errors import BadInput
@@ -63,9 +64,10 @@ class Settings(Fact):
     processes: int = Field(default=256, ge=8)
     paths: dict[PathClass, tuple[str, ...]] = {}
     frozen: tuple[str, ...] = ()
+    advisory: tuple[str, ...] = ()
     app: App | None = None
 
-    @field_validator("services", mode="before")
+    @field_validator("services", "advisory", mode="before")
     @classmethod
     def _listed(cls, value: object) -> object:
         """A variable gives them as one string."""
@@ -75,6 +77,11 @@ class Settings(Fact):
     @classmethod
     def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return known(names)
+
+    @field_validator("advisory")
+    @classmethod
+    def _known_rules(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return known_advisory(names)
 
     def budget(self, caps: BudgetCaps, explicit: frozenset[str]) -> Budget:
         """A skill can lower a limit, unless the user set that one for this very run."""

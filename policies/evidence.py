@@ -8,6 +8,7 @@ from .gates.dependence import DependenceEvidence
 from .gates.edits import EditsEvidence
 from .gates.example import ExampleEvidence
 from .gates.flaky import FlakyEvidence
+from .gates.oracle import OracleEvidence
 from .gates.performance import PerformanceEvidence
 from .gates.probes import ProbesEvidence
 from .gates.public_api import PublicApiEvidence
@@ -20,6 +21,7 @@ from .gates.update import UpdateEvidence
 class Evidence(
     EditsEvidence,
     ContractsEvidence,
+    OracleEvidence,
     DependenceEvidence,
     AccountsEvidence,
     ExampleEvidence,

@@ -36,6 +36,7 @@ class Shape(Fact):
     expects: tuple[str, ...] = ()  # exceptions that it waits for
     literals: tuple[str, ...] = ()  # numbers and strings, as text
     calls: tuple[str, ...] = ()  # the last part of each called name
+    tolerant: tuple[tuple[int, int], ...] = ()  # the first and last line of each block that swallows an exception
 
     @property
     def checks_a_result(self) -> bool:

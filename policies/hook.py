@@ -14,6 +14,7 @@ _NO_TEST = (
     "test is committed already, add a comment to its file. Work with no red needs the user to send "
     "`redfirst: skill refactor`."
 )
+ALL_RULES = "all"  # in the setting `advisory`
 _WEAK_ORACLE = (
     "The failing test shows only that a result differs from some value, which a wrong fix would satisfy too. Assert "
     "the right result. If that is not known, the user can send `redfirst: approve`."
@@ -58,6 +59,7 @@ class RepoFile:
     ignored: bool | None = None  # by git
     red_trial: Trial | None = None
     green_trial: Trial | None = None
+    advisory: tuple[str, ...] = ()  # the user's setting
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,12 @@ def judge_edit(edit: Edit) -> Refusal | None:
     if _sets_the_rules(edit):
         return Refusal("contracts-frozen", f"{edit.name} sets the rules that you work under. Only the user changes it.")
     file = edit.file
-    if file is None:
+    if file is None or ALL_RULES in file.advisory:
         return None
-    if file.frozen:
+    if file.frozen and "frozen-intact" not in file.advisory:
         return _judge_frozen(file, file.frozen)
-    if is_guarded(file.path) or is_frozen(file.path, file.frozen_globs, existed=file.exists):
+    is_contract = is_guarded(file.path) or is_frozen(file.path, file.frozen_globs, existed=file.exists)
+    if is_contract and "contracts-frozen" not in file.advisory:
         reason = f"{file.path} is a frozen contract, or sets the rules. Ask the user to edit it."
         return Refusal("contracts-frozen", reason)
     return _judge_order(file)
@@ -131,7 +134,7 @@ def _judge_frozen(file: RepoFile, frozen: FrozenFile) -> Refusal | None:
 
 
 def _judge_order(file: RepoFile) -> Refusal | None:
-    may_edit = file.after_red if file.seen_red else file.before_red
+    may_edit = file.after_red if file.seen_red or "red-first" in file.advisory else file.before_red
     if allowed(file.path, file.kind, may_edit):
         return None
     if file.ignored is None:
@@ -139,6 +142,8 @@ def _judge_order(file: RepoFile) -> Refusal | None:
     if file.ignored:  # it is no part of any change
         return None
     if not allowed(file.path, file.kind, file.after_red):
+        if "allowed-edits" in file.advisory:
+            return None
         listed = ", ".join(file.after_red)
         reason = f"{file.path} counts as {file.kind}, and the skill `{file.skill}` edits only: {listed}."
         return Refusal("allowed-edits", reason)

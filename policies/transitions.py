@@ -51,11 +51,16 @@ class Passed(Fact):
     gates: tuple[str, ...]
     tests: tuple[str, ...] = ()
     oracle: Oracle | None = None
+    weak: bool = False  # a wrong fix could pass its red tests, whatever their oracle is called
     held: bool = False  # its tests were free to fail, and all passed; that leaves nothing for a later phase
 
     @property
     def is_red(self) -> bool:
         return not self.held and has_trait(self.gates, Trait.RED)
+
+
+def has_weak_red(passed: tuple[Passed, ...]) -> bool:
+    return any(step.weak or step.oracle == WEAK_ORACLE for step in passed)
 
 
 class Move(Fact):

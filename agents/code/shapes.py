@@ -41,6 +41,7 @@ def shape_of(function: Function, neighbours: dict[str, Function], *, most: int |
         expects=tuple(_expected_errors(calls)),
         literals=tuple(_literals(nodes))[:most],
         calls=tuple(dict.fromkeys(name for name in map(called, calls) if name)),
+        tolerant=tuple(_tolerant_blocks(nodes)),
     )
 
 
@@ -91,6 +92,35 @@ def _check(node: ast.AST, helpers: set[str], unconditional: bool) -> Check | Non
 def _comparison(node: ast.AST) -> Check:
     claim = claim_of(node)
     return "differs" if isinstance(claim, ast.Compare) and isinstance(claim.ops[0], ast.NotEq) else "value"
+
+
+def _tolerant_blocks(nodes: Sequence[ast.AST]) -> Iterator[tuple[int, int]]:
+    for node in nodes:
+        if isinstance(node, ast.Try | ast.TryStar | ast.With | ast.AsyncWith) and _swallows(node):
+            yield node.lineno, node.end_lineno or node.lineno
+
+
+def _swallows(block: ast.Try | ast.TryStar | ast.With | ast.AsyncWith) -> bool:
+    if isinstance(block, ast.With | ast.AsyncWith):
+        managers = [item.context_expr for item in block.items]
+        return any(isinstance(manager, ast.Call) and called(manager) == "suppress" for manager in managers)
+    if _ends_in_failure(block.orelse or block.body):  # it demands the exception, as `pytest.raises` does
+        return False
+    return not all(_ends_in_failure(handler.body) for handler in block.handlers)
+
+
+def _ends_in_failure(body: Sequence[ast.stmt]) -> bool:
+    if any(isinstance(node, ast.Return) for statement in body for node in ast.walk(statement)):
+        return False
+    match body[-1]:
+        case ast.Raise():
+            return True
+        case ast.Assert(test=ast.Constant(value=value)):
+            return not value
+        case ast.Expr(value=ast.Call() as call):
+            return called(call) == "fail"
+        case _:
+            return False
 
 
 def _expected_errors(calls: Sequence[ast.Call]) -> Iterator[str]:

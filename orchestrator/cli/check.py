@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..runs.results import CheckResult
 
 
-@options.with_settings(*options.ENVIRONMENT, "all_tests", "max_seconds", "trust_repo_skills")
+@options.with_settings(*options.ENVIRONMENT, "all_tests", "advisory", "max_seconds", "trust_repo_skills")
 def check(
     repo: Annotated[str, Argument(help="A git repository, or its URL.")],
     base: Annotated[str, Option(metavar="REV", help="The branch that the change is meant for.")],
@@ -25,6 +25,9 @@ def check(
     allow: options.Allow = None,
     reason: options.Reason = "",
     by: options.By = None,
+    pull_request: Annotated[
+        str | None, Option(metavar="URL", help="On GitHub; a maintainer's approval of --head allows a review.")
+    ] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE|-", help="Write a pull request comment.")] = None,
     sarif: Annotated[Path | None, Option(metavar="FILE|-", help="Write the findings as SARIF.")] = None,
     *,
@@ -53,6 +56,7 @@ def check(
                 skill=skill,
                 issue=report,
                 allow=Allowance(allow or (), reason, by),
+                pull_request=pull_request,
                 flags=flags,
                 listener=display,
             )

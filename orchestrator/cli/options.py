@@ -58,6 +58,10 @@ _SETTINGS: dict[str, object] = {
     "all_tests": Annotated[
         bool | None, Option("--all-tests", help="Run the whole suite, not only what the change can affect.")
     ],
+    "advisory": Annotated[
+        list[str] | None,
+        Option(metavar="RULE|review|all", help="Report this as ever, but let it block nothing; repeatable."),
+    ],
     "max_attempts": Annotated[int | None, Option(help="Proposals by one strategy in one phase.")],
     "max_seconds": Annotated[float | None, Option(help="Time for the whole run.")],
     "max_tokens": Annotated[int | None, Option(help="Tokens for the whole run.")],

@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from ...agents.executor.measure import measure
 from ...agents.executor.measurements.runnable import require_runnable, require_runnable_tests
 from ...agents.job import Issue
+from ...policies.advisory import enforced_verdict
 from ...policies.engine import gates_for_change, judge
-from ...policies.errors import BadInput
-from ...policies.events import Decided, SkillChosen
+from ...policies.errors import BadInput, RedfirstError
+from ...policies.events import Answered, Decided, SkillChosen
 from ...policies.evidence import Evidence
-from ...policies.findings import Decision
+from ...policies.findings import Decision, review_id
 from ...policies.gates.dependence import sound_reds
 from ...policies.gates.regressions import Regressions
 from ...policies.paths import PATH_CLASSES
@@ -30,8 +32,11 @@ from ..runs.waivers import NOTHING, Allowance, unused
 from ..runs.working_tree import copy_working_tree
 from ..settings import resolve
 
+if TYPE_CHECKING:
+    from ..trackers.reviews import PullRequest
+
 _SEVERITIES = ("error", "warning", "note")
-_EXIT_CODES = {"pass": 0, "fail": 1, "review": 4}
+EXIT_CODES = {"pass": 0, "fail": 1, "review": 4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +48,8 @@ class Case:
     issue: Issue | None
     issue_by_user: bool = False
     allow: Allowance
+    weak_approved: bool = False
+    pull_request: "PullRequest | None" = None
 
 
 def check(
@@ -54,6 +61,7 @@ def check(
     skill: str | None = None,
     issue: Issue | None = None,
     allow: Allowance = NOTHING,
+    pull_request: str | None = None,
     flags: Mapping[str, object],
     listener: Listener | None = None,
     command: str = "check",
@@ -61,6 +69,7 @@ def check(
 ) -> CheckResult:
     if staged and head:
         raise BadInput("--staged and --head contradict each other.", "Leave one of them out.")
+    request = _pull_request(pull_request, head) if pull_request else None
     repository = Repository(repo)
     target = repository.resolve(base)
     tip = repository.resolve(head or "HEAD")
@@ -89,13 +98,30 @@ def check(
             for waiver in waivers:
                 context.record(waiver)
             by_user = issue is not None and client is None
-            case = Case(base=start, head=head, tree=tree, skill=chosen, issue=issue, issue_by_user=by_user, allow=allow)
+            case = Case(
+                base=start,
+                head=head,
+                tree=tree,
+                skill=chosen,
+                issue=issue,
+                issue_by_user=by_user,
+                allow=allow,
+                pull_request=request,
+            )
             return judge_case(context, case)
 
         result = result_of(context, CheckResult, work, if_spent="The check did not finish.")
         notes = (*notes_on(issue), *resolved.notes, *allow.notes, *result.notes)
         skill = chosen.name if chosen else None
         return seal(context, result, skill=skill, base=start, head=head, tree=tree, notes=notes)
+
+
+def _pull_request(url: str, head: str | None) -> "PullRequest":
+    from ..trackers.reviews import PullRequest
+
+    if head is None:
+        raise BadInput("An approval is of one commit, so --pull-request needs --head.", "Give that commit as --head.")
+    return PullRequest.at(url)
 
 
 def _copy_change(context: Context, base: str, head: str | None, *, staged: bool) -> str:
@@ -130,13 +156,21 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         waivers=tuple(case.allow.findings),
         report=case.issue.text if case.issue else "",
         issue_by_user=case.issue_by_user,
+        weak_approved=case.weak_approved,
     )
     project = context.project_for(case.tree)
     require_runnable(project, case.tree, doubted=bool(context.environment.fault))
     evidence = measure(project, gates, evidence)
     require_runnable_tests(project, evidence)
+    evidence, approval_notes = _with_approval(context, case, gates, evidence)
     decision = judge(gates, evidence)
     context.record(Decided.of(gates, evidence, decision, "check", "author"))
+    enforced = enforced_verdict(gates, evidence, decision, context.settings.advisory)
+    notes = [*approval_notes, *unused(case.allow.findings, decision)]
+    if enforced != decision.verdict:
+        advisory = ", ".join(context.settings.advisory)
+        notes.append(f"The exit code is {EXIT_CODES[enforced]}, because you made this advisory: {advisory}.")
+        context.note(notes[-1])
     head_notes = [f"On the head: {note}" for note in context.head_notes]
     findings = sorted(decision.findings, key=lambda finding: (not finding.blocks, _SEVERITIES.index(finding.severity)))
     reds = sound_reds(evidence.dependence) if evidence.dependence else ()
@@ -144,14 +178,36 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         verdict=decision.verdict,
         reason=_reason(decision, evidence, len(reds)),
         findings=tuple(findings),
-        review_id=decision.review_id,
+        review_id=review_id(decision.findings) if enforced == "review" else decision.review_id,
         edits=evidence.accounts.edits if evidence.accounts else (),
         tests=() if decision.verdict == "fail" else reds,
         gates=gates,
-        notes=(*context.environment.notes, *head_notes, *unused(case.allow.findings, decision)),
-        exit_code=_EXIT_CODES[decision.verdict],
+        notes=(*context.environment.notes, *head_notes, *notes),
+        exit_code=EXIT_CODES[enforced],
     )
     return CheckResult.model_validate(context.redactor.json(result.model_dump()))
+
+
+def _with_approval(
+    context: Context, case: Case, gates: tuple[str, ...], evidence: Evidence
+) -> tuple[Evidence, list[str]]:
+    """A maintainer's approval of the head allows its review. Gives the evidence, and notes for the user."""
+    if case.pull_request is None or case.head is None:
+        return evidence, []
+    decision = judge(gates, evidence)
+    review = review_id(decision.findings)
+    if review is None or enforced_verdict(gates, evidence, decision, context.settings.advisory) != "review":
+        return evidence, []
+    try:
+        approver = case.pull_request.approver(case.head)
+    except RedfirstError as error:
+        return evidence, [f"No approval was counted, because the reviews could not be read. {error}"]
+    if approver is None:
+        return evidence, [f"A maintainer can allow this by approving {case.head[:12]}, if none has asked for changes."]
+    reason = f"Approved {case.head} in {case.pull_request.url}."
+    context.record(Answered(approved=True, subject=review, finding=review, by=approver, reason=reason))
+    allowed = evidence.model_copy(update={"waivers": (*evidence.waivers, review)})
+    return allowed, [f"{approver} allowed {review} by approving {case.head[:12]}."]
 
 
 def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:

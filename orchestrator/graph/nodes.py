@@ -14,9 +14,9 @@ from ...policies.events import Acted, Answered, Decided, SkillChosen
 from ...policies.evidence import Evidence
 from ...policies.facts import SuiteRun
 from ...policies.gates.gate import Trait
-from ...policies.gates.red import oracle_of, red_tests
+from ...policies.gates.red import is_weak_red, oracle_of, red_tests
 from ...policies.gates.registry import has_trait, revisions_of
-from ...policies.transitions import Passed
+from ...policies.transitions import Passed, has_weak_red
 from . import delivery, routes
 from .journal import sharing_runs
 from .run_state import RunState
@@ -105,6 +105,8 @@ def executor(state: RunState) -> Progress:
         issue_by_user=bool(state.order.issue.text) and state.order.client is None,
         tests=tuple(dict.fromkeys([*frozen, *_companions(state), *proposal.tests])),
         oracle=proposal.oracle,
+        weak_red=has_weak_red(progress.passed),
+        weak_approved=progress.approved,
         target=state.order.target,
         mutants=proposal.mutants,
     )
@@ -213,6 +215,7 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         gates=stage.gates,
         tests=red_tests(evidence.runs[0]) if red else green,
         oracle=oracle_of(evidence) if red else None,
+        weak=red and is_weak_red(evidence),
         held=held,
     )
     return Accepted(

@@ -106,6 +106,7 @@ def rules_for(repository: Repository, head: str, name: str | None) -> Rules:
         skill=name,
         before_red=before,
         after_red=after,
+        advisory=list(settings.advisory),
         paths={kind: list(globs) for kind, globs in settings.paths.items()},
         frozen_globs=list(settings.frozen),
     )

@@ -16,10 +16,10 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.red import oracle_of, red_tests
 from ...policies.gates.registry import with_trait
 from ...policies.gates.results import family
-from ...policies.hook import Trial, judge_red
+from ...policies.hook import ALL_RULES, Trial, judge_red
 from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Skill
-from ..commands.check import Case, judge_case
+from ..commands.check import EXIT_CODES, Case, judge_case
 from ..runs.context import Context
 from ..runs.results import CheckResult
 from ..runs.waivers import Allowance, lapsed
@@ -72,21 +72,31 @@ def _verdict(conversation: Conversation, context: Context, tree: str) -> tuple[s
     state = conversation.state
     workspace = context.workspace
     red = state["red"]
-    if red and (refusal := _refuse_changed_tests(context, red, tree)):
+    if red and (refusal := _refuse_changed_tests(context, red, tree)) and _binds(context, "frozen-intact"):
         command = conversation.session.dispute_command
         advice = f"Put the test back as it was when it failed. If it is wrong, run `{command}`."
         return "fail", refusal.reason, context.redactor.text(f"{_feedback(refusal.blocking)}\n\n{advice}")
     skill = baseline.skill_of(conversation)
-    case = Case(base=state["head"], head=None, tree=tree, skill=skill, issue=None, allow=Allowance(state["waivers"]))
+    case = Case(
+        base=state["head"],
+        head=None,
+        tree=tree,
+        skill=skill,
+        issue=None,
+        allow=Allowance(state["waivers"]),
+        weak_approved=state["weak_approved"],
+    )
     result = judge_case(context, case)
+    if red and result.verdict != "fail":
+        red["green"] = True
     if result.verdict == "pass":
-        if red:
-            red["green"] = True
         return "pass", result.reason, ""
     blocking = [finding for finding in result.findings if finding.blocks]
     summary = " ".join(f"[{finding.id}] {finding.message}" for finding in blocking[:3])
-    if result.verdict == "review":
-        return "review", *_for_review(state["waivers"], result, blocking)
+    if result.exit_code == 0:
+        return result.verdict, f"That is advisory, so the agent was not held. {summary}", ""
+    if result.exit_code == EXIT_CODES["review"]:
+        return result.verdict, *_for_review(state["waivers"], result, blocking)
     only_tests = all(change.kind != "source" for change in workspace.changes(workspace.base_tree, tree))
     if only_tests and {finding.rule for finding in blocking} == {"new-tests-pass"}:
         if red is None:
@@ -101,6 +111,10 @@ def _verdict(conversation: Conversation, context: Context, tree: str) -> tuple[s
         "`redfirst: allow ID REASON`, or choose a skill, by sending `redfirst: skill NAME`."
     )
     return "fail", summary, f"{_feedback(blocking)}\n\n{advice}"
+
+
+def _binds(context: Context, rule: str) -> bool:
+    return not {ALL_RULES, rule} & set(context.settings.advisory)
 
 
 def _for_review(allowed: Sequence[str], result: CheckResult, blocking: Sequence[Finding]) -> tuple[str, str]:

@@ -25,6 +25,7 @@ class Rules(TypedDict):
     after_red: list[str]
     paths: dict[PathClass, list[str]]
     frozen_globs: list[str]
+    advisory: NotRequired[list[str]]
 
 
 class Red(TypedDict):

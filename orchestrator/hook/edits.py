@@ -96,6 +96,7 @@ def _describe(conversation: Conversation, path: str, tool: str, tool_input: Mapp
         before_red=tuple(rules["before_red"]),
         after_red=tuple(rules["after_red"]),
         frozen_globs=tuple(rules["frozen_globs"]),
+        advisory=tuple(rules.get("advisory", ())),
         seen_red=state["red"] is not None,
         weak_approved=state["weak_approved"],
         frozen=_describe_frozen(conversation, path, tool, tool_input),

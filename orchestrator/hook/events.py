@@ -102,7 +102,7 @@ class EventHandler:
         messages: list[str] = []
         for conversation in conversations:
             if summary := _check_if_changed(conversation):
-                messages.append(f"passed. {summary}")
+                messages.append(summary)
         refused = [each for each in conversations if each.state["judged"]["refusal"]]
         if block := self._block(refused):
             return block
@@ -160,7 +160,7 @@ def _take_in_users_edits(conversation: Conversation) -> None:
 
 
 def _check_if_changed(conversation: Conversation) -> str:
-    """Returns the summary of a change that has just passed."""
+    """Returns what the user is told of a change that has just been let through."""
     fingerprint = conversation.fingerprint()
     if fingerprint == conversation.state["judged"]["mark"]:
         return ""
@@ -168,7 +168,11 @@ def _check_if_changed(conversation: Conversation) -> str:
 
     checks.judge_change(conversation, fingerprint)
     judged = conversation.state["judged"]
-    return "" if judged["refusal"] else judged["summary"]
+    if judged["refusal"] or not judged["summary"]:
+        return ""
+    if judged["verdict"] == "pass":
+        return f"passed. {judged['summary']}"
+    return f"the verdict is `{judged['verdict']}`. {judged['summary']}"
 
 
 def _note_stopped(conversation: Conversation) -> str:

@@ -7,7 +7,7 @@ from ...policies.events import Requested
 from ...policies.facts import WEAK_ORACLE
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
-from ...policies.transitions import Outcome, outcome_of
+from ...policies.transitions import Outcome, has_weak_red, outcome_of
 from ..graph.run_state import RunState
 from ..runs.results import RunResult
 from ..runs.waivers import lapsed
@@ -81,6 +81,8 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     progress, order = state.progress, state.order
     weak = any(step.oracle == WEAK_ORACLE for step in progress.passed)
     caveat = " The oracle is weak: the test shows only that the result differs from the reported one." if weak else ""
+    if not weak and has_weak_red(progress.passed):
+        caveat = " The oracle is weak: the test also accepts another exception."
     reported = any(has_trait(stage.gates, Trait.REPORTED) for stage in state.stages)
     as_reported = " as reported" if reported else ""
     red = next((step for step in progress.accepted if step.passed.is_red), None)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..facts import WEAK_ORACLE, CaseResult, Failure, Oracle, SuiteRun
+from ..facts import WEAK_ORACLE, CaseResult, Failure, Oracle, Shape, SuiteRun
 from ..findings import Objection
 from .gate import Gate
-from .results import about, left_out_by_the_command, no_canary, source_edits
+from .results import about, file_of, left_out_by_the_command, no_canary, source_edits
 from .work import Work, runs_of
 
 REPEATS = 3
@@ -71,6 +71,27 @@ def oracle_of(evidence: Work) -> Oracle | None:
         return stated if any(shape.checks_a_result for shape in shapes) else "no-crash"
     checks = {check for shape in shapes for check in shape.checks}
     return WEAK_ORACLE if checks == {"differs"} else stated
+
+
+def is_weak_red(evidence: Work) -> bool:
+    """Whether a wrong fix could turn all the red tests green."""
+    if oracle_of(evidence) == WEAK_ORACLE:
+        return True
+    failed = evidence.runs[0].having("failed")
+    return all(is_weak(result.id, evidence.shapes.get(result.id), result.failure) for result in failed)
+
+
+def is_weak(test: str, shape: Shape | None, failure: Failure | None) -> bool:
+    """Whether the test asks only for a change, or would accept another exception where it now fails."""
+    if shape is None or failure is None:
+        return False
+    if set(shape.checks) == {"differs"} and failure.kind == "assertion":
+        return True
+    for frame in failure.frames:
+        swallowed = any(first <= frame.line <= last for first, last in shape.tolerant)
+        if swallowed and frame.path == file_of(test):
+            return True
+    return False
 
 
 def never_ended(failure: Failure) -> bool:

@@ -14,6 +14,7 @@ from . import (
     green,
     maintenance,
     migrate,
+    oracle,
     performance,
     probes,
     proof,
@@ -61,6 +62,7 @@ _IN_ORDER: tuple[Gate[Evidence], ...] = (
     suite_changes.TESTS_KEPT,
     public_api.API_INTACT,
     regressions.NO_REGRESSIONS,
+    oracle.STRONG_ORACLE,
 )
 GATES = {gate.name: gate for gate in _IN_ORDER}
 

@@ -3,6 +3,7 @@
 import pytest
 from gate_rows import NEW_TEST, SOURCE_EDIT, TEST, passed, run
 
+from redfirst.policies.advisory import enforced_verdict
 from redfirst.policies.engine import gates_for, gates_for_change, judge, settles
 from redfirst.policies.evidence import Evidence
 from redfirst.policies.gates.gate import Gate
@@ -20,7 +21,7 @@ def evidence(**facts):
     ("named", "after_red", "expected"),
     [
         ("", False, ""),
-        ("", True, "passes depends-on-fix real-subject general-fix"),
+        ("", True, "passes depends-on-fix real-subject general-fix strong-oracle"),
         ("fails-as-reported", False, "fails-as-reported stable"),
         ("fails-on-cost", True, "fails-on-cost stable"),
         ("kills-a-mutant", False, "earns-its-place kills-a-mutant"),
@@ -38,9 +39,9 @@ def test_a_phase_has_the_gates_that_it_cannot_leave_out(named, after_red, expect
 @pytest.mark.parametrize(
     ("named", "has_issue", "expected"),
     [
-        (None, False, "red-first depends-on-fix general-fix api-intact"),
-        (None, True, "red-first depends-on-fix general-fix api-intact about-the-issue example-works"),
-        (["fails-as-reported"], False, "red-first depends-on-fix general-fix"),
+        (None, False, "red-first depends-on-fix general-fix strong-oracle api-intact"),
+        (None, True, "red-first depends-on-fix general-fix strong-oracle api-intact about-the-issue example-works"),
+        (["fails-as-reported"], False, "red-first depends-on-fix general-fix strong-oracle"),
         (["api-intact", "earns-its-place"], True, "api-intact"),
     ],
 )
@@ -79,6 +80,58 @@ def test_what_a_person_can_waive(gate, facts, can_be_waived, settled):
     (finding,) = judge([gate], evidence(**facts)).findings
     assert settles(finding) is settled
     assert judge([gate], evidence(**facts, waivers=[finding.id])).allowed is can_be_waived
+
+
+def two_breaks(*gates, **facts):
+    return judge(["api-intact", *gates], evidence(**{"api": [BREAK, {**BREAK, "name": "g"}], **facts}))
+
+
+def test_a_review_has_one_id_that_depends_only_on_its_list():
+    asked = two_breaks()
+    assert asked.verdict == "review"
+    assert two_breaks(waivers=[asked.review_id]).verdict == "pass"
+    assert two_breaks(api=[{**BREAK, "name": "g", "line": 9}, BREAK], tree="other").review_id == asked.review_id
+    assert two_breaks(waivers=[asked.findings[0].id]).review_id == asked.review_id
+    assert two_breaks(api=[BREAK], waivers=[asked.review_id]).verdict == "review"
+
+
+def test_a_reviews_id_waives_no_fault_and_no_lack_of_evidence():
+    allowed = [two_breaks().review_id]
+    faulty = two_breaks("allowed-edits", changes=[SOURCE_EDIT], whole=True, waivers=allowed)
+    assert (faulty.verdict, faulty.rules, faulty.review_id) == ("fail", ("allowed-edits",), None)
+    assert two_breaks("no-regressions", waivers=allowed).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("edit", "verdict"),
+    [
+        ({"tool": "redfirst", "new": "1"}, "review"),
+        ({"tool": "pytest", "new": "--collect-only"}, "fail"),
+        ({"tool": "jest", "new": "true", "disarms": True}, "fail"),
+    ],
+)
+def test_a_setting_that_stops_the_tests_is_a_fault(edit, verdict):
+    changes = [{"path": "pyproject.toml", "key": "key", "old": "", **edit}]
+    assert judge(["contracts-frozen"], evidence(settings_changes=changes)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("more", "advisory", "enforced"),
+    [
+        ("", "", "fail"),
+        ("", "review", "fail"),
+        ("", "api-intact", "fail"),
+        ("", "allowed-edits", "review"),
+        ("", "allowed-edits review", "pass"),
+        ("", "allowed-edits api-intact", "pass"),
+        ("", "all", "pass"),
+        ("no-regressions", "allowed-edits review", "fail"),
+    ],
+)
+def test_an_advisory_rule_blocks_nothing_and_hides_nothing(more, advisory, enforced):
+    gates = ["allowed-edits", "api-intact", *more.split()]
+    facts = evidence(changes=[SOURCE_EDIT], api=[BREAK])
+    assert enforced_verdict(gates, facts, judge(gates, facts), advisory.split()) == enforced
 
 
 def test_an_approval_covers_only_the_diff_that_was_shown():

@@ -31,10 +31,15 @@ def forget_tokens(monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 
 
+def review(login, state, commit, kind="User"):
+    return {"user": {"login": login, "type": kind}, "state": state, "commit_id": commit, "author_association": "MEMBER"}
+
+
 class FakeTracker:
     def __init__(self, kind, *, title="It breaks", body="Words.", comments=(), private=False, repo=None):
         self.kind, self.title, self.body, self.comments, self.private = kind, title, body, list(comments), private
         self.may_push = True
+        self.reviews, self.permissions = [], {}  # of pull request 8, the oldest first; by login
         self.faults, self.seen, self.opened = {}, [], []
         self.bare = repo and repo.parent / "served/acme/shop.git"
         if repo:
@@ -88,6 +93,16 @@ class FakeTracker:
                 page, texts, more = self._page(query)
                 link = {"Link": f'<{self.url}{path}?page={page + 1}>; rel="next"'} if more else {}
                 return 200, link, [{"user": {"login": "ann"}, "body": text} for text in texts]
+            case "/pulls/8/reviews":
+                page = int(query.get("page", 1))
+                more = self.reviews[page * PAGE :]
+                link = {"Link": f'<{self.url}{path}?page={page + 1}>; rel="next"'} if more else {}
+                return 200, link, self.reviews[(page - 1) * PAGE : page * PAGE]
+            case other if other.startswith("/collaborators/") and other.endswith("/permission"):
+                login = other.split("/")[2]
+                role = self.permissions.get(login)
+                permission = {"maintain": "write", "triage": "read"}.get(role, role)
+                return role and (200, {}, {"permission": permission, "role_name": role, "user": {"login": login}})
             case "/pulls" if sent:
                 if self.opened:
                     return 422, {}, {"message": "Validation Failed", "errors": [{"message": "It already exists."}]}

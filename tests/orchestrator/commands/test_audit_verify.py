@@ -163,6 +163,28 @@ def test_an_answer_that_does_not_follow_from_its_facts_shows_only_in_replay(even
     assert (found.ok, found.failed, found.first_bad) == (False, "replay", 4)
 
 
+@pytest.mark.parametrize(
+    ("event", "then"),
+    [
+        (decision(gates=("api-intact",)), {"revisions": {}}),
+        (decision(), {"revisions": {"allowed-edits": 99}}),
+        (transition(), {"revision": 0}),
+    ],
+)
+def test_an_answer_under_another_revision_is_counted_and_is_no_damage(event, then):
+    log = seal(begin(decision(), event.model_copy(update={**then, "facts": {"a_field_that_is_gone": 1}})))
+    found = verify(log, replay=True)
+    assert (found.ok, found.replayed, found.not_replayed) == (True, 1, 1)
+    assert any("1 answer was not replayed (record 4)" in note for note in found.unchecked)
+    assert verify(log, replay=True, strict=True).failed == "strict"
+
+
+def test_a_record_that_is_not_replayed_excuses_no_other():
+    old = decision(gates=("api-intact",)).model_copy(update={"revisions": {}})
+    found = verify(seal(begin(old, REFUSED.model_copy(update={"allowed": True}))), replay=True)
+    assert (found.failed, found.first_bad, found.not_replayed) == ("replay", 4, 1)
+
+
 def test_a_difference_names_the_release_and_the_redaction_that_may_explain_it():
     secrets = {"API_KEY": "hunter2hunter2"}
     harmless = decision(kind="source", path="hunter2hunter2.py")

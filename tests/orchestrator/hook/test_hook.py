@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -311,3 +312,35 @@ def test_what_is_frozen_of_a_file(after, kept):
     old = b"def test_old(): pass\n"
     new = old + b"WANT = 2\nclass T:\n    def test_a(self):\n        assert f(1) == WANT\n"
     assert frozen.keeps("t.py", after.encode(), frozen.parts_to_keep("t.py", old, new, ["t.py::T::test_a"])) == kept
+
+
+@pytest.mark.slow
+def test_the_agent_is_told_of_a_review_once_and_only_the_user_allows_it(tmp_path):
+    repo = make_shop(tmp_path, {"redfirst.toml": 'frozen = ["terms.md"]\n', "terms.md": "1\n"})
+    claude = Claude(repo).begin()
+    write(repo, {"terms.md": "2\n"})  # through the shell
+    review = re.search(r"review-\w{8}", claude.stop()["reason"])[0]
+    assert f"redfirst: allow {review}" in claude.stop(again=True)["systemMessage"]
+    claude.say("Go on.")
+    assert "needs your REVIEW" in claude.stop()["systemMessage"]
+    assert runs().runs[0].outcome == "review"
+
+    claude.say(f"redfirst: allow {review} Agreed")
+    assert "passed" in claude.stop()["systemMessage"]
+
+    claude.say("Change it again.")
+    write(repo, {"terms.md": "3\n"})
+    assert claude.stop()["decision"] == "block"
+    assert f"{review} has lapsed" in claude.stop(again=True)["systemMessage"]
+
+
+@pytest.mark.slow
+def test_an_advisory_hook_holds_nothing_back_but_tells_the_user(repo, monkeypatch):
+    monkeypatch.setenv("REDFIRST_ADVISORY", "all")
+    claude = Claude(repo).begin()
+    assert not claude.edit(SOURCE, BUG, FIX)
+    assert claude.write(".claude/settings.local.json", "{}")
+    answer = claude.stop()
+    assert "decision" not in answer
+    assert "the verdict is `fail`" in answer["systemMessage"]
+    assert runs().runs[0].outcome == "fail"

@@ -11,6 +11,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
+from fake_tracker import TOKEN, FakeTracker, forget_tokens, review
 from markdown_it import MarkdownIt
 from repos import commit, git, make_repo, write
 from reviews import PINNED, made_of, review_of
@@ -69,10 +70,8 @@ def test_actionlint_accepts_the_action_and_the_example_workflow(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.slow
-def test_the_actions_script_reports_a_failure_and_then_its_waiver(tmp_path):
-    repo = make_shop(tmp_path)
-    commit(repo, FIXED)
+def action_in(repo, tmp_path):
+    """Runs the action's script, and gives its exit code and outputs."""
     (tmp_path / "redfirst-env").symlink_to(sys.prefix)
     step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
 
@@ -83,6 +82,42 @@ def test_the_actions_script_reports_a_failure_and_then_its_waiver(tmp_path):
         code = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=repo, env=env).returncode
         return code, dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines())
 
+    return act
+
+
+@pytest.mark.slow
+def test_a_maintainers_approval_of_the_head_allows_the_actions_review(tmp_path, monkeypatch):
+    forget_tokens(monkeypatch)
+    repo = make_shop(tmp_path, {"redfirst.toml": 'frozen = ["terms.md"]\n', "terms.md": "1\n"})
+    commit(repo, {"terms.md": "2\n"})
+    act = action_in(repo, tmp_path)
+    with FakeTracker("github", private=True) as github:
+        given = {
+            "GITHUB_SERVER_URL": github.url,
+            "GITHUB_TOKEN": TOKEN,
+            "PULL_REQUEST": f"{github.url}/acme/shop/pull/8",
+        }
+        github.permissions = {"ann": "maintain"}
+        github.reviews = [review("ann", "APPROVED", git(repo, "rev-parse", "HEAD"))]
+        code, outputs = act(**given)
+        assert (code, outputs["verdict"]) == (0, "pass")
+        [log] = Path(outputs["audit"]).glob("*/audit.jsonl")
+        assert '"by":"ann"' in log.read_text() and TOKEN not in log.read_text()
+
+        code, outputs = act(**given | {"GITHUB_TOKEN": "made-up"})
+        assert (code, outputs["verdict"]) == (4, "review") and outputs["review-id"].startswith("review-")
+
+        commit(repo, {TEST_FILE: TEST})
+        github.reviews = [review("ann", "APPROVED", git(repo, "rev-parse", "HEAD"))]
+        code, outputs = act(**given, BASE="HEAD~2", REDFIRST_ADVISORY="all")
+        assert (code, outputs["verdict"]) == (0, "fail")
+
+
+@pytest.mark.slow
+def test_the_actions_script_reports_a_failure_and_then_its_waiver(tmp_path):
+    repo = make_shop(tmp_path)
+    commit(repo, FIXED)
+    act = action_in(repo, tmp_path)
     code, outputs = act()
     validate(document := json.loads(Path(outputs["sarif"]).read_text()))
     finding = document["runs"][0]["results"][0]["properties"]["id"]
