@@ -15,7 +15,15 @@ from .store import TRASH, RunFolder
 from .summaries import status_at_rest
 
 # Only what redfirst is known to have made: REDFIRST_CACHE may name a folder that holds other things too.
-_CACHES = ("environments", "environments/trees", "environments/choices", "environments/trash", "index", "results")
+_CACHES = (
+    "environments",
+    "environments/trees",
+    "environments/choices",
+    "environments/trash",
+    "index",
+    "results",
+    "bytecode",
+)
 _ENTRY = re.compile(r"[0-9a-f]{20}|v\d+-python\d+\.\d+\.sqlite(?:-wal|-shm|-journal)?")
 _DOWNLOADS = "environments/downloads"
 _DOWNLOAD = re.compile(r"[0-9a-f]{64}(\.\w+)*")

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from ...agents.code.codebase import Codebase
 from ...sandbox.backends.protocol import Concurrent, image_of
+from ...sandbox.environments.cache import digest
 from ...sandbox.guest.forks import cores
 from ...sandbox.runners.early import EarlyRuns
 from ...sandbox.runners.harnesses.suite import Asked, Suite, detect
 from ...sandbox.runners.pytest.runner import PytestRunner
+from ...sandbox.runners.pytest.stored_bytecode import StoredBytecode
 from ...sandbox.runners.stored import StoredRuns, identity
 from .. import folders
 from .environments import limits_in
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from ...sandbox.runners.protocol import Runner
     from ..settings import Settings
 
+_BYTECODE_FORMAT = 1
 _MOST_AT_ONCE = 3  # each may use the whole limit of memory
 
 
@@ -50,10 +53,7 @@ def runner_for(
     suite: Suite | None, workspace: Workspace, environment: Environment, sandbox: Sandbox, settings: Settings
 ) -> Runner:
     if suite is None:
-        limits = limits_in(environment, settings)
-        return PytestRunner(
-            workspace, environment, sandbox, limits, test_seconds=settings.test_seconds, warm=settings.warm
-        )
+        return _pytest_runner(workspace, environment, sandbox, settings, warm=settings.warm)
     from ...sandbox.runners.harnesses.install import Installed
     from ...sandbox.runners.harnesses.runner import ForeignRunner
 
@@ -67,17 +67,16 @@ def early_runs_for(
     """For a Python suite. None where runs would share something: one core, a service, or a build of extensions."""
     if cores() < 2 or not isinstance(sandbox, Concurrent) or environment.services or environment.rebuild:
         return None
-    limits = limits_in(environment, settings)
 
     def runner_in(sandbox: Sandbox, folder: Path) -> Runner:
-        return PytestRunner(workspace, environment, sandbox, limits, test_seconds=settings.test_seconds, folder=folder)
+        return _pytest_runner(workspace, environment, sandbox, settings, warm=False, folder=folder)
 
-    return EarlyRuns(sandbox, runner_in, workspace.folder, min(cores() - 1, _MOST_AT_ONCE))
+    return EarlyRuns(sandbox, runner_in, workspace.folder, min(cores(), _MOST_AT_ONCE))
 
 
 def stored_runs_for(environment: Environment, sandbox: Sandbox, settings: Settings) -> StoredRuns | None:
-    """For a Python suite. None without a sandbox, since the repo's code could then write the cache."""
-    if sandbox.name == "none":
+    """For a Python suite."""
+    if not _hides_the_cache(sandbox):
         return None
 
     def conditions() -> object:
@@ -86,3 +85,33 @@ def stored_runs_for(environment: Environment, sandbox: Sandbox, settings: Settin
         return [version("redfirst"), identity(environment), limits, place, settings.paths]
 
     return StoredRuns(folders.cache() / "results", conditions)
+
+
+def _pytest_runner(
+    workspace: Workspace,
+    environment: Environment,
+    sandbox: Sandbox,
+    settings: Settings,
+    *,
+    warm: bool,
+    folder: Path | None = None,
+) -> PytestRunner:
+    bytecode = None
+    if _hides_the_cache(sandbox):
+        key = digest(_BYTECODE_FORMAT, identity(environment), image_of(sandbox))
+        bytecode = StoredBytecode(folders.cache() / "bytecode" / key)
+    return PytestRunner(
+        workspace,
+        environment,
+        sandbox,
+        limits_in(environment, settings),
+        test_seconds=settings.test_seconds,
+        warm=warm,
+        folder=folder,
+        bytecode=bytecode,
+    )
+
+
+def _hides_the_cache(sandbox: Sandbox) -> bool:
+    """With no sandbox, the repo's code could write what a later run would believe."""
+    return sandbox.name not in ("none", "unused")

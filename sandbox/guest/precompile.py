@@ -10,11 +10,13 @@ import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from .request import Compilation
 
 _CHECKED_HASH = b"\x03\x00\x00\x00"
+_HEADER_BYTES = 16
 
 
 def main(jobs: list[Compilation]) -> None:
@@ -22,9 +24,19 @@ def main(jobs: list[Compilation]) -> None:
         # A file that does not compile, or warns when it does, must do so in every run.
         with suppress(Exception), warnings.catch_warnings():
             part = Path(f"{job['output']}.part")  # this process can be stopped at any moment
-            source = Path(job["copy"]).read_bytes()
-            part.write_bytes(_compile(source, job["path"], job["tag"]))
+            given = Path(job["copy"]).read_bytes()
+            if job["is_compiled"]:
+                code = _moved(marshal.loads(given[_HEADER_BYTES:]), job["path"])
+                part.write_bytes(given[:_HEADER_BYTES] + marshal.dumps(code))
+            else:
+                part.write_bytes(_compile(given, job["path"], job["tag"]))
             part.replace(job["output"])
+
+
+def _moved(code: CodeType, path: str) -> CodeType:
+    """Tracebacks and traces take a file's path from its code, and pytest does not correct it on loading."""
+    constants = [_moved(each, path) if isinstance(each, CodeType) else each for each in code.co_consts]
+    return code.replace(co_filename=path, co_consts=tuple(constants))
 
 
 def _compile(source: bytes, path: str, tag: str) -> bytes:

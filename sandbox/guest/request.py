@@ -94,6 +94,7 @@ class Compilation(TypedDict):
     path: str  # where the file is when it runs
     tag: str  # the part of the bytecode's file name that names Python's version, and perhaps pytest's
     output: str
+    is_compiled: bool  # the copy is the output of an earlier job, made for another path
 
 
 class Serving(TypedDict):

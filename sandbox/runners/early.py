@@ -35,7 +35,7 @@ class EarlyRuns:
     def take(self, tree: str, tests: Sequence[str], seconds: float) -> SuiteRun | None:
         """Waits for a run, and gives it out once. None means that the caller must run the tests itself."""
         started = self._started.pop((tree, tuple(tests)), None)
-        if started is None or started.cancel():  # the caller's core is free, and no other is
+        if started is None or started.cancel():  # it has not begun, and the caller is free
             return None
         try:
             return started.result(min(seconds, threading.TIMEOUT_MAX))

@@ -27,7 +27,7 @@ def start_long_runs(project: Project, tree: str) -> None:
     touched = touched_by(project, tree)
     needs_suite = chosen.is_whole and bool(touched.modules) and not touched.is_shared
     needs_suite_first = needs_suite and _are_most_of(before, touched.modules)
-    # What is needed last starts first, since a run that has not begun when it is needed gets the caller's core.
+    # What is needed last starts first, since a run that has not begun when it is needed is made by the caller.
     if needs_suite and not needs_suite_first:
         project.start_early(tree, ())
     old_tests = project.with_old_tests(tree)

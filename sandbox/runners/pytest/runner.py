@@ -24,6 +24,7 @@ from ..stage import Stage
 from .bytecode import Bytecode
 from .events import EventReader, Process
 from .interpreter import Python
+from .stored_bytecode import StoredBytecode
 from .tally import Tally
 from .warm import NeedsCold
 
@@ -51,6 +52,7 @@ class PytestRunner:
         test_seconds: float = 20,
         warm: bool = False,
         folder: Path | None = None,
+        bytecode: StoredBytecode | None = None,
     ) -> None:
         """Runners take turns, unless each is given a `folder` of its own."""
         folder = folder or workspace.folder
@@ -63,7 +65,7 @@ class PytestRunner:
         self._lock = FileLock(folder / "stage.lock")
         self._reader = EventReader(self._stage.folder, workspace.classes)
         self._python = Python(environment, sandbox, limits, self._stage.folder, self._scratch, warm=warm)
-        self._bytecode = Bytecode(self._stage, self._scratch, self._python.compile)
+        self._bytecode = Bytecode(self._stage, self._scratch, self._python.compile, bytecode)
         self._tolerated: list[str] = []
 
     def run_tests(

@@ -83,6 +83,7 @@ def test_with_nothing_there(cache):
 
 def test_prune_takes_what_is_old_and_never_a_log_unasked(made, home, cache):
     write(cache, dict.fromkeys([f"{ENVIRONMENT}/environment.json", "index/v1-python3.11.sqlite", "index/mine"], "{}"))
+    write(cache, {f"results/{'c' * 20}": "{}", f"bytecode/{'d' * 20}/paths": ""})
     write(home, {"runs/20240109-120000-abcde9/work/a": "", "clones/shop.git/HEAD": "", "runs/notes/a": ""})
     for old in (cache, home / "clones", home / "runs/notes", made["waiting"].path, made["fixed"].path):
         age(old)
@@ -100,6 +101,8 @@ def test_prune_takes_what_is_old_and_never_a_log_unasked(made, home, cache):
         home / "runs/20240109-120000-abcde9/work/a",
         cache / ENVIRONMENT / "environment.json",
         cache / "index/v1-python3.11.sqlite",
+        cache / "results" / ("c" * 20),
+        cache / "bytecode" / ("d" * 20) / "paths",
     }
     assert not [path for folder in (home, cache) for path in folder.rglob("pruned")]
     with pytest.raises(orchestrator.BadInput, match="was pruned"):

@@ -5,6 +5,7 @@ import marshal
 
 from runners import SampleRepo, statuses, warm_and_cold  # noqa: F401
 
+from redfirst.sandbox.runners.pytest.stored_bytecode import StoredBytecode
 from redfirst.sandbox.runners.stage import Stage
 
 PADDING = "# enough to be worth compiling apart\n" * 4000
@@ -44,6 +45,29 @@ def test_it():
 {PADDING}"""
     project = SampleRepo(tmp_path, {"test_a.py": test, "conftest.py": "open('started', 'w').close()"})
     assert [project.run().results[0].failure.compared.left for _ in range(2)] == ["False", "True"]
+
+
+def test_stored_bytecode_serves_another_workspace_with_its_own_paths(tmp_path):
+    test = f"""import glob, os, sys, value
+def test_it():
+    assert sys._getframe().f_code.co_filename == __file__
+    [cached] = glob.glob("__pycache__/test_a.*")
+    assert (value.N, os.stat(cached).st_mtime_ns < os.stat("started").st_mtime_ns) == "laid"
+{PADDING}"""
+    files = {"test_a.py": test, "value.py": "N = 1\n", "conftest.py": "open('started', 'w').close()"}
+    store = tmp_path / "store"
+
+    def seen(name, times, edits):
+        project = SampleRepo(tmp_path / name, files | edits)
+        runner = project.another(warm=project.warm, bytecode=StoredBytecode(store))
+        return [runner.run_tests(project.tree, ()).results[0].failure.compared.left for _ in range(times)]
+
+    assert seen("first", 2, {}) == ["(1, False)", "(1, True)"]
+    assert seen("second", 1, {"value.py": "N = 2\n"}) == ["(2, True)"]
+    for file in store.iterdir():
+        if file.name != "paths":
+            file.write_bytes(file.read_bytes()[:-1])
+    assert seen("damaged", 1, {}) == ["(1, False)"]
 
 
 def test_committed_bytecode_is_not_run(tmp_path):
