@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..facts import Fact
 from ..findings import Objection
+from ..symptoms import mentions
 from ..wording import counted
 from .gate import Gate
 from .results import MORE_TIME, WAIVE, about, listed, once_each
@@ -121,13 +122,20 @@ def is_as_asked(loss: Loss, work: Work) -> bool:
     in_issue = _words(work.report)
     gained = new - old
     dropped = old - new
-    if not (gained or dropped) or not gained <= in_issue:
+    if not gained <= in_issue:
         return False
+    if not gained:  # only the layout changed, or a part is gone: the issue must show the whole result
+        return all(_shows_whole(work.report, check) for check in loss.new)
     if dropped and dropped <= in_issue:
         return True
     # A short value could be in the issue by chance.
     is_distinctive = any(len(word) > 3 and word not in ("true", "false", "none") for word in gained)
-    return bool(gained) and (is_distinctive or any(name.lower() in in_issue for name in loss.functions))
+    return is_distinctive or any(name.lower() in in_issue for name in loss.functions)
+
+
+def _shows_whole(report: str, check: str) -> bool:
+    value = check.partition(" ")[2]
+    return len(value) > 3 and mentions(report, value.replace("\\n", " "))
 
 
 def _words(text: str) -> set[str]:

@@ -62,7 +62,7 @@ def test_check_refuses_a_deleted_a_skipped_and_a_never_red_test(tmp_path, shop):
     never, deleted, skipped = (message.lower().replace(" ", "") for _, message in sorted(blocking(result)))
     assert "noneofitstestsfails" in never
     assert "labelscentswasremoved" in deleted
-    assert "labelsnothingpassedonthebase" in skipped
+    assert "labelsnothingnolongerruns" in skipped
 
 
 def test_a_red_must_load_and_call_the_project(tmp_path):

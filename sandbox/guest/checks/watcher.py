@@ -12,6 +12,7 @@ import operator
 import sys
 import threading
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any, Callable
@@ -23,7 +24,7 @@ from . import claims
 from .values import OPAQUE, describe
 
 _MOST_FOR_A_TEST = 1000
-_RUNNERS = ("/unittest/", "/_pytest/", "/pluggy/", "/asyncio/", "/contextlib.py", __file__, *MUTING)
+_RUNNERS = ("/unittest/", "/_pytest/", "/pluggy/", "/asyncio/", "/contextlib.py", __file__)
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -40,6 +41,27 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 _SAME_CLAIM = {"is": "==", "is not": "!="}
 
 
+@lru_cache(maxsize=None)
+def _has_any(name: str, parts: tuple[str, ...]) -> bool:
+    return any(part in name for part in parts)
+
+
+def _source_calls_only(files: Files, on_call: Callable[[FrameType], None]) -> Callable[[FrameType, str, Any], None]:
+    """This runs for every call that a framework makes, so it does as little as it can."""
+    others: set[str] = set()
+
+    def trace(frame: FrameType, _event: str, _arg: object) -> None:
+        name = frame.f_code.co_filename
+        if name in others:
+            return
+        if files.place(name)[0] == "source":
+            on_call(frame)
+        else:
+            others.add(name)
+
+    return trace
+
+
 class Watcher:
     def __init__(self, files: Files, folder: Path) -> None:
         self.test = ""  # none while the tests are collected, when their parameters are made
@@ -48,12 +70,13 @@ class Watcher:
         self._calls: set[str] = set()
         self._checks = 0
         self._started: set[FrameType] = set()
+        self._tracer = _source_calls_only(files, self._on_call)
         setattr(builtins, WATCHER, self)
-        threading.settrace(self._on_call)
+        threading.settrace(self._tracer)
         self.start()
 
     def start(self) -> None:
-        sys.settrace(self._on_call)
+        sys.settrace(self._tracer)
 
     def stop(self) -> None:
         sys.settrace(None)
@@ -115,15 +138,15 @@ class Watcher:
             for found in read(*arguments, **keywords):
                 self._output.write(json.dumps({"test": self.test, "check": found}) + "\n")
 
-    def _on_call(self, frame: FrameType, _event: str, _arg: object) -> None:
-        if self._files.side(frame) != "source" or not is_function(frame.f_code):
+    def _on_call(self, frame: FrameType) -> None:
+        if not is_function(frame.f_code):
             return
         entry = frame
         above = frame.f_back
         while above is not None and self._files.side(above) == "outside":
-            if any(part in above.f_code.co_filename for part in MUTING):
+            if _has_any(above.f_code.co_filename, MUTING):
                 return
-            if not any(part in above.f_code.co_filename for part in _RUNNERS):
+            if not _has_any(above.f_code.co_filename, _RUNNERS):
                 entry = above
             above = above.f_back
         if above is None or self._files.side(above) != "tests":

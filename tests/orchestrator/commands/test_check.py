@@ -101,7 +101,7 @@ def test_the_red_must_be_about_the_issue(repo):
         "shop/stock.py": "def left(had, sold):\n    return had - sold\n",
         TEST_FILE: "from shop.stock import left\ndef test_left():\n assert left(77, 34) == 43\n",
     }
-    assert blocks(check(repo, elsewhere, issue_text=ISSUE)) == ["about-the-issue"]
+    assert blocks(check(repo, elsewhere, issue_text=ISSUE)) == ["about-the-issue", "example-works"]
     assert check(repo, HONEST, issue_text=ISSUE).verdict == "pass"
 
 

@@ -1,11 +1,13 @@
 """Works out which of an old test's checks and inputs the new tests no longer have."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .....policies.gates.results import family
 from .conduct import COLLECTION, Call, Check, Conduct
 
+_STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 _EXPECTS_AN_ERROR = ("raises", "warns")
 
 
@@ -93,6 +95,23 @@ class Successors:
         if not all(value in remaining for value in old.values):
             return False
         return old.function == new.function or self._is_new_function(new.function)
+
+
+def without_renamed_samples(gap: Gap) -> Gap:
+    """For a test whose fixtures were edited: it may check the same things of samples that have other names."""
+    instead = list(gap.instead)
+    lost = [check for check in gap.checks if not _take(instead, check, _differs_only_in_text)]
+    return replace(gap, checks=lost, instead=instead)
+
+
+def _differs_only_in_text(new: Check, old: Check) -> bool:
+    if new.kind != old.kind or not (new.pins or new.kind == "!="):
+        return False
+    old_text = " ".join(old.values)
+    new_text = " ".join(new.values)
+    pairs = zip(_STRING.findall(old_text), _STRING.findall(new_text), strict=False)
+    is_a_part = any(now != then and now[1:-1] in then for then, now in pairs)
+    return _STRING.sub("", old_text) == _STRING.sub("", new_text) and not is_a_part
 
 
 def _take(spare: list[Check], old: Check, fits: Callable[[Check, Check], bool]) -> bool:

@@ -11,11 +11,11 @@ from .....policies.gates.suite_changes import Loss
 from .....policies.symptoms import is_slip, missing_name
 from ..statuses import Statuses
 from ..touched import Touched
-from .comparison import Gap, Successors
+from .comparison import Gap, Successors, without_renamed_samples
 from .conduct import Conduct, watch
 from .syntax import Rework
 
-_QUICK_SECONDS = 5  # a suite that takes longer is watched only where it names what was edited
+_QUICK_SECONDS = 2  # a suite that takes longer is watched only where it names what was edited
 _MOST_SHOWN = 8
 _MOST_DIFF_LINES = 30
 
@@ -29,7 +29,7 @@ def losses(touched: Touched, before: Statuses, tests: Sequence[str], broken: dic
         is_gone = touched.after[test] not in ("passed", "failed", "error")
         if is_gone or test in broken or file_of(test) in users or not rework.only_grew(test):
             suspects.append(test)
-    gaps = _gaps(touched, rework, before, suspects, broken)
+    gaps = _gaps(touched, rework, before, suspects, broken, users)
     by_function: dict[str, list[str]] = {}
     for test in suspects:
         if _is_lost(touched, rework, test, gaps.get(test), broken.get(test)):
@@ -51,7 +51,12 @@ def _users_of_altered_support(touched: Touched, rework: Rework, before: Statuses
 
 
 def _gaps(
-    touched: Touched, rework: Rework, before: Statuses, suspects: list[str], broken: dict[str, Statuses]
+    touched: Touched,
+    rework: Rework,
+    before: Statuses,
+    suspects: list[str],
+    broken: dict[str, Statuses],
+    users: set[str],
 ) -> dict[str, Gap]:
     """For each test that could be watched. Both forms run on the new source, if the old form passes there."""
     if not suspects:
@@ -73,18 +78,24 @@ def _gaps(
         old = watched | old | {test: watched[test] for test in tests if test in watched}
     new = watch(project, touched.tree, _scope(before, written))
     successors = Successors(old, new, is_new_function)
+
+    def gap_of(test: str, again: Conduct | None = None) -> Gap:
+        gap = successors.gap(test, again)
+        if file_of(test) in users and test not in broken:
+            gap = without_renamed_samples(gap)
+        # A fixture may be built in another way, if the tests that use it still see the same.
+        if touched.after[test] == "passed" and not rework.is_edited(test) and not gap.checks:
+            gap.calls.clear()
+        return gap
+
     gaps: dict[str, Gap] = {}
     for tree, tests in sides.items():
         # A new form that passes only when it is not watched shows nothing either way.
         seen = [test for test in tests if test in old and (test in new or touched.after[test] != "passed")]
-        gaps |= {test: successors.gap(test) for test in seen}
+        gaps |= {test: gap_of(test) for test in seen}
         doubted = [test for test in seen if gaps[test]]
         again = watch(project, tree, _scope(before, doubted)) if written else {}
-        gaps |= {test: successors.gap(test, again[test]) for test in doubted if test in again}
-    for test, gap in gaps.items():
-        # A fixture may be built in another way, if the tests that use it still see the same.
-        if touched.after[test] == "passed" and not rework.is_edited(test) and not gap.checks:
-            gap.calls.clear()
+        gaps |= {test: gap_of(test, again[test]) for test in doubted if test in again}
     return gaps
 
 
