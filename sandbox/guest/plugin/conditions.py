@@ -38,7 +38,7 @@ def _install(random_seed: int | None) -> list[Callable[[], None]]:
     moment = os.environ.pop(CLOCK_AT, "")
     if moment:
         clock = _SetClock(float(moment))
-        _replace_clock(clock.now, lambda: round(clock.now() * 10**6) * 1000)
+        replace_clock(clock.now, lambda: round(clock.now() * 10**6) * 1000)
         renewals.append(clock.renew)
     lag = os.environ.pop(LAG, "")
     if lag:
@@ -82,10 +82,10 @@ def shuffle(items: list[Any], order_seed: int | None) -> list[Any]:
 def shift_clock(seconds: float) -> None:
     real = time.time
     real_ns = time.time_ns
-    _replace_clock(lambda: real() + seconds, lambda: real_ns() + int(seconds * 10**9))
+    replace_clock(lambda: real() + seconds, lambda: real_ns() + int(seconds * 10**9))
 
 
-def _replace_clock(now: Callable[[], float], now_ns: Callable[[], int]) -> None:
+def replace_clock(now: Callable[[], float], now_ns: Callable[[], int]) -> None:
     """For `time` and `datetime` in this process. Timers and the dates of files stay as they are."""
     import ctypes
     import datetime

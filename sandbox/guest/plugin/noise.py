@@ -15,8 +15,11 @@ from ..location import FOLDER
 _MOST_DELAYS = 3  # of each kind in one test, so that loops still end
 
 
-def seed_entropy(value: int) -> None:
-    """Seeds what `random.seed` does not reach: uuid4, secrets, and generators that are made with no seed."""
+def seed_entropy(value: int) -> random.Random:
+    """Seeds what `random.seed` does not reach: uuid4, secrets, and generators that are made with no seed.
+
+    Returns the generator that they now draw from.
+    """
     stream = random.Random(f"entropy {value}")
     owner = os.getpid()
     real_urandom = os.urandom
@@ -38,6 +41,7 @@ def seed_entropy(value: int) -> None:
         (random.Random, "seed", seed),
     ):
         setattr(holder, name, stand_in)
+    return stream
 
 
 class Lag:

@@ -1,0 +1,139 @@
+"""The SQLite databases that tests open. Their rows are state like any other: they are observed, and varied."""
+
+from __future__ import annotations
+
+import importlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Iterator
+
+from .state import Place, plain_text
+
+_MOST_ROWS = 200
+_VARIED_ROWS = 4
+_READ = 20  # SQLite's code for the reading of a column
+_HARMLESS = (_READ, 21, 31, 33)  # and those for a query, a function and a recursion
+
+
+class Databases:
+    def __init__(self) -> None:
+        self.read: dict[tuple[str, str], None] = {}  # tables and columns, since `begin`
+        self.used = False
+        self.written = False
+        self._connections: list[tuple[Any, str]] = []
+        self._watching = False
+        self._sqlite: Any = None
+
+    def install(self) -> None:
+        with suppress(ImportError):
+            self._sqlite = importlib.import_module("sqlite3")
+            self._connect = self._sqlite.connect
+            self._sqlite.connect = self._sqlite.dbapi2.connect = self._connect_and_keep
+
+    def begin(self) -> None:
+        self.read = {}
+        self.used = False
+        self.written = False
+        self._watching = True
+        for connection in self._open():
+            connection.set_authorizer(self._authorize)  # this also expires the statements that were prepared
+
+    def end(self) -> None:
+        self._watching = False
+
+    def parts(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for number, connection in enumerate(self._each()):
+            database = f"database {number + 1}" if number else "the database"
+            with suppress(self._sqlite.Error):
+                found[f"an open transaction in {database}"] = str(connection.in_transaction)
+                for table in self._tables(connection):
+                    columns, rows = self._query(connection, f"select * from {_quoted(table)} limit {_MOST_ROWS}")
+                    found[f"the rows of {table} in {database}"] = str(len(rows))
+                    for position, row in enumerate(rows):
+                        for column, value in zip(columns, row):
+                            found[f"{table}[{position}].{column} in {database}"] = plain_text(value) or ""
+        return found
+
+    def places(self) -> list[Place]:
+        """Cells of the columns that the last call read."""
+        found: list[Place] = []
+        for number, connection in enumerate(self._each()):
+            for table, column in self.read:
+                with suppress(self._sqlite.Error):
+                    query = f"select rowid, +{_quoted(column)} from {_quoted(table)} limit {_VARIED_ROWS}"
+                    for row, value in self._query(connection, query)[1]:
+                        steps = [["cell", [number, table, column, row]]]
+                        found.append(Place(f"{table}.{column} of row {row}", steps, value))
+        return found
+
+    def get(self, number: int, table: str, column: str, row: int) -> Any:
+        query = f"select +{_quoted(column)} from {_quoted(table)} where rowid = ?"
+        return self._query(list(self._each())[number], query, row)[1][0][0]
+
+    def set(self, number: int, table: str, column: str, row: int, value: Any) -> None:
+        connection = list(self._each())[number]
+        was_open = connection.in_transaction
+        try:
+            self._query(connection, f"update {_quoted(table)} set {_quoted(column)} = ? where rowid = ?", value, row)
+        finally:
+            if not was_open:
+                connection.commit()
+
+    def _connect_and_keep(self, database: Any, *arguments: Any, **options: Any) -> Any:
+        if len(arguments) < 4:
+            options["check_same_thread"] = False  # calls are observed in whichever thread makes them
+        connection = self._connect(database, *arguments, **options)
+        self._connections.append((connection, str(database)))
+        if self._watching:
+            connection.set_authorizer(self._authorize)
+        return connection
+
+    def forget_files(self) -> None:
+        """Between tests. Connections that are still open may belong to a wider fixture."""
+        self._connections = [(connection, name) for connection, name in self._connections if _is_open(connection)]
+
+    def _authorize(self, action: int, table: str | None, column: str | None, *_: object) -> int:
+        if self._watching:
+            self.used = True
+            if action == _READ and table and column:
+                self.read[table, column] = None
+            elif action not in _HARMLESS:
+                self.written = True
+        return 0
+
+    def _open(self) -> list[Any]:
+        return [connection for connection, _ in self._connections if _is_open(connection)]
+
+    def _each(self) -> Iterator[Any]:
+        """One connection to each database, the newest first. A file that was closed is opened again."""
+        seen: set[str] = set()
+        for connection, name in reversed(self._connections):
+            is_file = Path(name).is_file()
+            if len(seen) < 3 and not (is_file and name in seen) and (is_file or _is_open(connection)):
+                seen.add(name if is_file else str(id(connection)))
+                yield connection if _is_open(connection) else self._connect(name)
+
+    def _tables(self, connection: Any) -> list[str]:
+        rows = self._query(connection, "select name from sqlite_master where type = 'table' order by name")[1]
+        return [name for (name,) in rows if not name.startswith("sqlite_")]
+
+    def _query(self, connection: Any, query: str, *values: Any) -> tuple[list[str], list[Any]]:
+        cursor = self._sqlite.Cursor(connection)  # past the connection's own row factory
+        cursor.execute(query, values)
+        return [column[0] for column in cursor.description or ()], cursor.fetchall()
+
+
+def _is_open(connection: Any) -> bool:
+    try:
+        return connection.total_changes >= 0
+    except Exception:
+        return False
+
+
+def _quoted(name: str) -> str:
+    escaped = name.replace('"', '""')
+    return f'"{escaped}"'
+
+
+databases = Databases()
