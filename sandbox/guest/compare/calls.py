@@ -16,11 +16,9 @@ from typing import Any, Callable
 
 from ..probes.values import Description, attributes, brief, class_of, derives
 from .databases import databases
-from .request import Change, Subject
+from .request import HELD, OMITTED, Change, Subject
 from .state import is_of_the_repo, plain_text, set_attribute, shortened
 
-OMITTED = "omitted"  # as a change's value: the argument is left to its default
-HELD = "held"  # the lock is held by someone else
 _NAMES = {"datetime": datetime, "decimal": decimal, "Decimal": decimal.Decimal, "pathlib": pathlib}
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _FIRST_VARIABLES = dict(os.environ)
@@ -108,7 +106,7 @@ class Call:
             if name not in _FIRST_VARIABLES and name not in kept:
                 del os.environ[name]
                 if name in self.subject["constants"]:
-                    self.changed[name] = "unset"
+                    self.changed[f"the variable {name}"] = "unset"
 
     def _replaced(self, value: Any, steps: list[Any], expression: str, path: str) -> Any:
         if not steps:

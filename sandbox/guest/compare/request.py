@@ -8,6 +8,8 @@ from ..mutation.request import Measuring
 
 HOOKS = "_redfirst_hooks"  # the name under which instrumented code finds `hooks`
 MADE_UP = -1  # in place of a call's number: the call is made when the test has ended, from what it left
+OMITTED = "omitted"  # as a change's value: the argument is left to its default
+HELD = "held"  # as a change's value: the lock is held by someone else
 
 
 class Subject(TypedDict):

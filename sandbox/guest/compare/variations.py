@@ -15,11 +15,11 @@ from typing import Any, Iterator
 
 from ..probes.nearby import others
 from ..probes.values import class_of, derives
-from .calls import HELD, OMITTED, Call
+from .calls import Call
 from .databases import databases
 from .hints import declared_samples
 from .observation import Observation
-from .request import Change
+from .request import HELD, OMITTED, Change
 from .state import Place, State
 
 _MOST_PLACES = 24

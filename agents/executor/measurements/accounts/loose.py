@@ -1,0 +1,147 @@
+"""Accounts for the edits to Python that can be undone with no test failing."""
+
+import ast
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+
+from .....policies.gates.accounts import Account, Difference
+from ....code.syntax import Function
+from ...project import Project
+from ..compare.subjects import functions_of, is_private, takes_the_same_calls
+from .change import SourceChange, code_edits
+from .edit import CodeEdit, Edit, account
+from .hints import may_be_read, whose_hints_are_read
+from .outside_functions import Follow, OutsideFunctions, mentioning_files, names_of
+from .same_code import compiles_alike, hints_of
+from .side_by_side import SideBySide, tests_to_run
+from .values import Imported, Importer
+
+_CACHES = ("cache", "lru_cache")  # of functools
+
+
+class LooseEdits:
+    def __init__(
+        self, project: Project, change: SourceChange, loose: Collection[Edit], releases: tuple[str, str] | None
+    ) -> None:
+        self._project = project
+        self._change = change
+        self._loose = loose
+        self._releases = releases
+        self._edits = code_edits(loose)
+        self._settled: list[Account] = []
+        self._follows: dict[CodeEdit, Follow] = {}
+        self._side_by_side: SideBySide | None = None
+
+    def search(self) -> list[str]:
+        """Returns the tests that turn out to fail when these edits are undone."""
+        waiting = self._without_broken_imports(self._edits)
+        waiting = self._without_same_code(waiting)
+        outside = OutsideFunctions(self._project, self._change, self._loose, self._imported, self._releases)
+        for edit in waiting:
+            verdict = self._in_function(edit) if edit.function else outside.judge(edit)
+            if isinstance(verdict, Account):
+                self._settled.append(verdict)
+            else:
+                self._follows[edit] = verdict
+        if not self._follows:
+            return []
+        readers = {edit: follow.names for edit, follow in self._follows.items()}
+        self._side_by_side = SideBySide(self._project, self._change, self._loose, list(self._follows), readers)
+        return self._side_by_side.search()
+
+    def accounts(self) -> Iterator[Account]:
+        yield from self._settled
+        for edits, found in self._side_by_side.accounts() if self._side_by_side else ():
+            otherwise = self._follows[edits[0]].otherwise
+            yield otherwise if otherwise and found.status != "unpinned" else found
+
+    @cached_property
+    def _importer(self) -> Importer:
+        wanted: dict[str, set[str]] = {path: {"__version__"} for path in self._change.new}
+        for edit in self._edits:
+            wanted[edit.path] |= {edit.function} if edit.function else names_of(edit)
+            for path in () if edit.function else mentioning_files(self._project, self._change.tree, edit)[:10]:
+                if self._project.workspace.classes.of(path) == "source":
+                    wanted.setdefault(path, set())
+        return Importer(self._project, wanted)
+
+    @cached_property
+    def _imported(self) -> tuple[Mapping[str, Imported], Mapping[str, Imported]]:
+        new = self._importer.on(self._change.tree)
+        needs_old = any(edit.is_header or not edit.function for edit in self._edits)
+        return self._importer.on(self._change.without(self._loose)) if needs_old else {}, new
+
+    def _without_broken_imports(self, edits: list[CodeEdit]) -> list[CodeEdit]:
+        broken = {path: found for path, found in self._imported[1].items() if found.error}
+        workspace = self._project.workspace
+        on_base = self._importer.on(workspace.base_tree) if broken else {}
+        broken = {path: found for path, found in broken.items() if path in on_base and not on_base[path].error}
+        broken = {path: found for path, found in broken.items() if path in workspace.blobs(workspace.base_tree)}
+        for path, found in broken.items():
+            own = [edit for edit in edits if edit.path == path]
+            difference = Difference(input=f"import {found.module}", old="it loads", new=f"raises {found.error}")
+            whole = Edit(path=path, line=1, old_text="", new_text="")
+            self._settled.append(account(own or [whole], "unpinned", "The module no longer loads.", difference=difference))
+        return [edit for edit in edits if edit.path not in broken]
+
+    def _without_same_code(self, edits: list[CodeEdit]) -> list[CodeEdit]:
+        same: dict[tuple[str, str], tuple[Function, Function]] = {}
+        for path in {edit.path for edit in edits}:
+            old, new = self._functions(path)
+            # A property's getter and setter share a name, so only edits within the one that was compiled count.
+            for name in {edit.function for edit in edits if edit.path == path} & old.keys() & new.keys():
+                own = [edit for edit in edits if (edit.path, edit.function) == (path, name)]
+                if all(_is_within(edit, new[name]) for edit in own) and compiles_alike(old[name], new[name]):
+                    same[path, name] = (old[name], new[name])
+        doubted = [place for place, (old, new) in same.items() if self._has_other_hints(place, old, new)]
+        tests = tests_to_run(self._project, self._change.tree) if doubted else ()
+        read = whose_hints_are_read(self._project, self._change, doubted, tests) if doubted else set[tuple[str, str]]()
+        for place in same:
+            own = [edit for edit in edits if (edit.path, edit.function) == place]
+            if place in read:
+                self._settled.append(account(own, "not-run", "Its type hints are read at run time, and no test pins them."))
+            else:
+                self._settled.append(account(own, "no-difference", "Both sides compile to the same code."))
+        return [edit for edit in edits if (edit.path, edit.function) not in same]
+
+    def _functions(self, path: str) -> tuple[dict[str, Function], dict[str, Function]]:
+        old = functions_of(self._change.module_without(path, self._loose))
+        return old, functions_of(self._change.new[path].module)
+
+    def _has_other_hints(self, place: tuple[str, str], old: Function, new: Function) -> bool:
+        if hints_of(old) == hints_of(new) or not may_be_read(new):
+            return False
+        path, name = place
+        before, after = (side[path].values.get(name) if path in side else None for side in self._imported)
+        return not (before and after and before.hints and before.hints == after.hints)
+
+    def _in_function(self, edit: CodeEdit) -> Account | Follow:
+        """Calls are observed beneath a function's decorators, so what those do is not compared."""
+        old, new = edit.old[:1], edit.new[:1]
+        if not (edit.is_header and isinstance(old[0], Function) and isinstance(new[0], Function)):
+            return Follow()
+        if not takes_the_same_calls(old[0], new[0]):
+            if is_private(edit.function) or not edit.function.endswith(new[0].name):
+                return Follow()
+            return account([edit], "not-run", "Its parameters changed, so the same calls cannot be made on both sides.")
+        before, after = (list(map(ast.dump, each.decorator_list)) for each in (old[0], new[0]))
+        kept = [ast.dump(each) for each in new[0].decorator_list if not _is_cache(each)]
+        if before == after or (before == kept and not edit.scope and _returns_a_plain_type(new[0])):
+            return Follow()
+        return account([edit], "not-run", "Its decorators changed, and no test pins what they do.")
+
+
+def _is_within(edit: CodeEdit, function: Function) -> bool:
+    return function in edit.new or any(getattr(node, name, None) is edit.block for node in ast.walk(function) for name in node._fields)
+
+
+def _is_cache(decorator: ast.expr) -> bool:
+    function = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return ast.unparse(function).removeprefix("functools.") in _CACHES
+
+
+def _returns_a_plain_type(function: Function) -> bool:
+    """From plain arguments. Callers cannot change such a result, and it is less likely to grow stale."""
+    hints = [function.returns, *(node.annotation for node in ast.walk(function.args) if isinstance(node, ast.arg))]
+    plain = ("int", "float", "str", "bool", "bytes", "Decimal")
+    return len(hints) > 1 and all(hint and ast.unparse(hint) in plain for hint in hints)

@@ -1,0 +1,244 @@
+"""Accounts for edits to modules and classes themselves, by what their names hold on each side after import."""
+
+import ast
+import re
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from .....policies.gates.accounts import Account, Difference
+from ....code.syntax import Definition, Import
+from ...project import Project
+from ..compare.subjects import functions_of, is_private, words_in
+from .change import SourceChange, code_edits
+from .edit import CodeEdit, Edit, account
+from .needs import names_bound, parts_of
+from .new_code import new_functions
+from .side_by_side import own_words
+from .values import Imported, Value
+
+_BINDINGS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom, Definition, ast.Pass)
+
+
+@dataclass(frozen=True)
+class Follow:
+    """The edit is judged by running the code that it holds, and the functions that use these names."""
+
+    names: set[str] = field(default_factory=set[str])
+    otherwise: Account | None = None  # stands, unless that finds an input on which the sides differ
+
+
+def names_of(edit: CodeEdit) -> set[str]:
+    """The qualified names whose values tell what the edit does."""
+    names = {edit.scope + name for name in names_bound([*edit.old, *edit.new])}
+    return names | {edit.scope.removesuffix(".")} - {""}
+
+
+def mentioning_files(project: Project, tree: str, edit: CodeEdit) -> list[str]:
+    """Other Python files that may use a name which the edit takes away."""
+    owner = edit.scope.partition(".")[0] or PurePosixPath(edit.path.removesuffix("/__init__.py")).stem
+    found: list[str] = []
+    for name in names_bound(edit.old) - names_bound(edit.new):
+        files = [path for path in project.workspace.grep(tree, name) if path.endswith(".py") and path != edit.path]
+        if files:
+            found += project.workspace.grep(tree, owner, files[:200])
+    return found
+
+
+class OutsideFunctions:
+    def __init__(
+        self,
+        project: Project,
+        change: SourceChange,
+        loose: Collection[Edit],
+        imported: tuple[Mapping[str, Imported], Mapping[str, Imported]],
+        releases: tuple[str, str] | None,
+    ) -> None:
+        self._project = project
+        self._change = change
+        self._loose = code_edits(loose)
+        self._old, self._new = imported
+        self._releases = releases or self._moved_version()
+
+    def judge(self, edit: CodeEdit) -> Account | Follow:
+        old, new = self._old.get(edit.path), self._new.get(edit.path)
+        if old is None or new is None or old.error or new.error:
+            why = (new.error or old.error) if old and new else ""
+            return account([edit], "not-run", f"No test pins it, and its module could not be imported. {why}".strip())
+        if not all(_only_binds(node) for node in (*edit.old, *edit.new)):
+            return account([edit], "not-run", "It acts when its module is imported, and no test pins what it does.")
+        owner = edit.scope.removesuffix(".")
+        if owner and (changed := self._changed_class(edit, owner, old, new)):
+            return changed
+        verdicts = [self._name(edit, name, old, new) for name in sorted(names_of(edit) - {owner})]
+        accounts = [verdict for verdict in verdicts if isinstance(verdict, Account)]
+        follows = [verdict for verdict in verdicts if isinstance(verdict, Follow)]
+        if doubts := [each for each in accounts if not each.holds]:
+            return doubts[0]
+        if follows:
+            otherwise = next((each.otherwise for each in follows if each.otherwise), None)
+            return Follow({name for each in follows for name in each.names}, otherwise)
+        return accounts[0] if accounts else _holds(edit, "It binds no name and does nothing.")
+
+    def _changed_class(self, edit: CodeEdit, owner: str, old: Imported, new: Imported) -> Account | None:
+        """A field changes how its class is made."""
+        before, after = old.values.get(owner), new.values.get(owner)
+        is_field = not any(isinstance(node, Definition) for node in (*edit.old, *edit.new))
+        if is_field and before and after and before.parts != after.parts:
+            return self._differs(edit, owner, before, after)
+        return None
+
+    def _name(self, edit: CodeEdit, name: str, old: Imported, new: Imported) -> Account | Follow:
+        before, after = old.values.get(name), new.values.get(name)
+        if before is None and after is None:
+            if all(isinstance(node, ast.AnnAssign) and not node.value for node in (*edit.old, *edit.new)):
+                return _holds(edit, "It only declares a type, and its class is made as before.")
+            return account([edit], "not-run", "It is in a branch that does not run here.")
+        if before is None:
+            return self._added(edit, name)
+        if after is None:
+            return self._removed(edit, name, before)
+        if not _runs_for_sure(edit, self._change) and not all(isinstance(x, Import) for x in (*edit.old, *edit.new)):
+            if before.parts == after.parts:
+                return account([edit], "not-run", "It is in a branch that may not run here.")
+        if before.parts == after.parts and not _defines_members(edit):
+            return _holds(edit, f"After import, `{name}` is the same on both sides.")
+        return self._changed(edit, name, before, after)
+
+    def _changed(self, edit: CodeEdit, name: str, before: Value, after: Value) -> Account | Follow:
+        word = name.rpartition(".")[2]
+        if self._releases and (_digits(before.shown), _digits(after.shown)) == tuple(map(_digits, self._releases)):
+            return _holds(edit, "It is the release's number, or moves in step with it.")
+        if word == "__all__" and set(before.members or ()) <= set(after.members or ()):
+            return _holds(edit, "It only exports more names.")
+        has_readers = self._has_readers(edit, word)
+        is_import = all(isinstance(node, Import) for node in (*edit.old, *edit.new))
+        if is_import and not edit.path.endswith("__init__.py"):
+            return Follow({word}) if has_readers else _holds(edit, f"Only type hints use `{word}`.")
+        if before.parts == after.parts:
+            return account([edit], "not-run", "It takes the place of another definition, and no test pins it.")
+        differs = self._differs(edit, name, before, after)
+        if not has_readers:
+            return differs
+        has_same_members = before.members is not None and before.members == after.members
+        return Follow({word}, None if has_same_members else differs)
+
+    def _added(self, edit: CodeEdit, name: str) -> Account | Follow:
+        word = name.rpartition(".")[2]
+        node = edit.new[0]
+        is_used = any(word in _words(other, other.new) for other in code_edits(self._change.edits) if other is not edit)
+        if new_functions(edit):
+            if is_used or word in _words(edit, edit.new):
+                return Follow()
+            if is_private(name) and not getattr(node, "decorator_list", None) and not self._is_named(word, edit):
+                return _holds(edit, "It is private, and nothing refers to it.")
+            return account([edit], "not-run", "No test runs this new code.")
+        if isinstance(node, ast.ClassDef) and not is_used and not self._is_inert(edit.path, node):
+            return account([edit], "not-run", "No test pins this new class, which a framework may find by itself.")
+        if isinstance(node, Import | Definition) or is_used or is_private(name) or word.startswith("__"):
+            if not (edit.scope and word.startswith("__")):
+                return _holds(edit, f"It only adds the name `{word}`. What uses that is judged where it stands.")
+        return account([edit], "not-run", f"No test pins the new `{name}`, and no edit uses it.")
+
+    def _removed(self, edit: CodeEdit, name: str, before: Value) -> Account | Follow:
+        word = name.rpartition(".")[2]
+        if self._has_readers(edit, word):
+            return Follow({word}, account([edit], "not-run", f"`{word}` is gone, and code still names it."))
+        is_import = isinstance(edit.old[0], Import)
+        if not is_private(f"{edit.path}/{name}") and (not is_import or edit.path.endswith("__init__.py")):
+            if not (is_import and _is_of_python(edit.old[0])):
+                difference = Difference(input=self._full(edit, name), old=before.shown, new="gone", certain=False)
+                return account([edit], "unpinned", "A public name is gone.", difference=difference)
+        if not is_import and (users := mentioning_files(self._project, self._change.tree, edit)):
+            return account([edit], "not-run", f"`{word}` is gone, and {users[0]} still names it.")
+        is_replaced = any(word in _words(other, other.old) for other in self._loose if other.function)
+        if is_replaced and isinstance(edit.old[0], Definition):
+            return Follow(otherwise=None)
+        return _holds(edit, f"Nothing refers to `{word}` any more.")
+
+    def _differs(self, edit: CodeEdit, name: str, before: Value, after: Value) -> Account:
+        old, new = before.shown, after.shown
+        if old == new:
+            path = min(key for key in {*before.parts, *after.parts} if before.parts.get(key) != after.parts.get(key))
+            old, new = (f"{path.strip('.')}: {value.parts.get(path, 'none')}" for value in (before, after))
+        difference = Difference(input=self._full(edit, name), old=old, new=new, certain=False)
+        return account([edit], "unpinned", "It has another value, and no test says so.", difference=difference)
+
+    def _full(self, edit: CodeEdit, name: str) -> str:
+        return f"{self._project.codebase.module_name(edit.path)}.{name}"
+
+    def _has_readers(self, edit: CodeEdit, word: str) -> bool:
+        """Whether a function of the same file uses the name when it runs."""
+        for function in functions_of(self._change.new[edit.path].module).values():
+            statements = [node for part in function.body for node in ast.walk(part) if isinstance(node, ast.stmt)]
+            if any(word in _names_used(node, attributes=bool(edit.scope)) for node in statements):
+                return True
+        return False
+
+    def _is_named(self, word: str, edit: CodeEdit) -> bool:
+        files = self._project.workspace.grep(self._change.tree, word)
+        return any(path.endswith(".py") and path != edit.path for path in files) or self._has_readers(edit, word)
+
+    def _is_inert(self, path: str, node: ast.ClassDef) -> bool:
+        """Whether it is an error or a type, built only on what Python itself brings."""
+        imports = [each for each in self._change.new[path].module.body if isinstance(each, Import)]
+        foreign = names_bound(each for each in imports if not _is_of_python(each))
+        heading = {word for part in (*node.bases, *node.decorator_list) for word in words_in(part)}
+        return not heading & foreign or node.name.endswith(("Error", "Exception", "Warning"))
+
+    def _moved_version(self) -> tuple[str, str] | None:
+        """`__version__` is Python's own name for the number of a release."""
+        for path, new in self._new.items():
+            old = self._old.get(path)
+            before, after = old and old.values.get("__version__"), new.values.get("__version__")
+            if before and after and before.shown != after.shown:
+                return before.shown, after.shown
+        return None
+
+
+def _holds(edit: CodeEdit, evidence: str) -> Account:
+    return account([edit], "no-difference", evidence)
+
+
+def _only_binds(node: ast.stmt) -> bool:
+    if isinstance(node, ast.If | ast.Try | ast.ExceptHandler):
+        return all(_only_binds(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.stmt))
+    if isinstance(node, ast.Assign):
+        return not any(isinstance(target, ast.Attribute | ast.Subscript) for target in node.targets)
+    if isinstance(node, Import):
+        return node.names[0].name != "*"
+    return isinstance(node, _BINDINGS)
+
+
+def _runs_for_sure(edit: CodeEdit, change: SourceChange) -> bool:
+    """Whether it stands directly in its module or class, and not under a condition."""
+    module = change.new[edit.path].module
+    owners = [module, *(node for node in ast.walk(module) if isinstance(node, ast.ClassDef))]
+    return any(owner.body is edit.block for owner in owners)
+
+
+def _defines_members(edit: CodeEdit) -> bool:
+    """The description of a class does not cover its methods."""
+    return not edit.is_header and bool(edit.old) and any(isinstance(node, ast.ClassDef) for node in edit.new)
+
+
+def _words(edit: CodeEdit, nodes: list[ast.stmt]) -> set[str]:
+    parts = list(parts_of(edit, nodes))
+    names = {part.name for part in parts if isinstance(part, ast.alias)}
+    return names.union(*(words_in(part) for part in parts if isinstance(part, ast.Name | ast.Attribute | ast.Constant)))
+
+
+def _names_used(statement: ast.stmt, *, attributes: bool) -> set[str]:
+    words = own_words(statement)
+    return words if attributes else words & {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+
+
+def _is_of_python(node: ast.stmt) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return not node.level and (node.module or "").partition(".")[0] in {*sys.stdlib_module_names, "typing_extensions"}
+    return isinstance(node, ast.Import) and node.names[0].name.partition(".")[0] in sys.stdlib_module_names
+
+
+def _digits(text: str) -> list[str]:
+    return re.findall(r"\d+", text)

@@ -1,0 +1,185 @@
+"""Takes the two trees in turn: each searches for inputs, each tries the other's, and both confirm what differs."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from .....sandbox.guest.compare.request import Break, Subject
+from ...project import Project
+from .instrument import Marks
+from .outcomes import Outcome, Pair
+
+_MOST_KINDS = 4  # of difference that are confirmed for one function
+_OF_EACH_KIND = 2
+_CONFIRMING_SECONDS = 30.0
+
+
+class Ran(BaseModel):
+    kind: Literal["test"]
+    test: str  # empty for what ran at import
+    status: str
+    marks: set[int]
+
+
+class Broken(BaseModel):
+    kind: Literal["break"]
+    function: str
+    called: bool
+    failed: str  # the first test that did
+
+
+_MESSAGE = TypeAdapter[Outcome | Ran | Broken](Annotated[Outcome | Ran | Broken, Field(discriminator="kind")])
+
+
+@dataclass
+class Side:
+    tree: str  # instrumented
+    marks: Marks
+    outcomes: list[Outcome] = field(default_factory=list[Outcome])
+    tests: dict[str, Ran] = field(default_factory=dict[str, Ran])
+    breaks: dict[str, Broken] = field(default_factory=dict[str, Broken])
+
+    def reaching(self) -> list[str]:
+        """The tests that ran marked code."""
+        return [test for test, ran in self.tests.items() if test and ran.marks]
+
+
+@dataclass
+class Comparison:
+    agreeing: list[Pair] = field(default_factory=list[Pair])
+    differing: list[Pair] = field(default_factory=list[Pair])  # confirmed, the plainest first
+    doubtful: list[Pair] = field(default_factory=list[Pair])  # seen to differ once, or not steady enough to tell
+
+
+class Rounds:
+    def __init__(self, project: Project, subjects: dict[str, Subject], seconds: float) -> None:
+        self._project = project
+        self._subjects = subjects
+        self._seconds = seconds
+        self._clock = float(int(time.time()))
+
+    def search(self, old: Side, new: Side, tests: Sequence[str], how: Literal["nearby", "wide"]) -> list[Pair]:
+        """`tests` are node ids or files, and none means the whole suite."""
+        self.survey(new, tests, seeds=None, search=how)
+        tried = [outcome for outcome in new.outcomes if not outcome.recorded]
+        seeds = list(dict.fromkeys(outcome.seed for outcome in tried))
+        reaching = new.reaching()
+        if not reaching and not seeds:
+            return []
+        more = {"survey": reaching, "seeds": [seed.model_dump() for seed in seeds], "trials": _trials(tried)}
+        old_search = how if how == "wide" else "none"
+        self._ask(old, [*reaching, *(seed.test for seed in seeds)], "the old code", search=old_search, **more)
+        known = {outcome.trial for outcome in tried}
+        extra = [outcome for outcome in old.outcomes if not outcome.recorded and outcome.trial not in known]
+        if any(outcome.answered for outcome in extra):
+            self.repeat(new, [outcome for outcome in extra if outcome.answered], "the new code")
+        return pairs_of(old.outcomes, new.outcomes)
+
+    def survey(self, side: Side, tests: Sequence[str], **more: object) -> None:
+        self._ask(side, tests, "the new code", whole=not tests, survey=None, **more)
+
+    def repeat(self, side: Side, like: Sequence[Outcome], purpose: str, *, alone: bool = False) -> list[Outcome]:
+        seeds = sorted({outcome.seed for outcome in like}, key=lambda seed: (seed.test, seed.function, seed.number))
+        more = {"seeds": [seed.model_dump() for seed in seeds], "trials": _trials(like), "alone": alone}
+        return self._ask(side, [seed.test for seed in seeds], purpose, **more)
+
+    def try_breaks(self, side: Side, breaks: Sequence[Break]) -> None:
+        self._ask(side, [test for each in breaks for test in each["tests"]], "broken code", breaks=list(breaks))
+
+    def confirm(self, old: Side, new: Side, pairs: Sequence[Pair]) -> Comparison:
+        """A difference counts if each side, twice and in fresh processes, does again what it did."""
+        kinds: dict[tuple[str, object], list[Pair]] = {}
+        for pair in sorted(pairs, key=_plainness):
+            if pair.differing:
+                edits = frozenset(old.marks.edits_of(pair.old.marks) | new.marks.edits_of(pair.new.marks))
+                kinds.setdefault((pair.function, (edits, pair.differing)), []).append(pair)
+        counts = Counter[str]()
+        chosen: list[Pair] = []
+        for (function, _), alike in kinds.items():
+            counts[function] += 1
+            if counts[function] <= _MOST_KINDS:
+                chosen += alike[:_OF_EACH_KIND]
+        found = Comparison(agreeing=[pair for pair in pairs if not pair.differing])
+        if not chosen:
+            return found
+        self._seconds = _CONFIRMING_SECONDS
+        olds = self.repeat(old, [pair.new for pair in chosen], "a difference again", alone=True)
+        news = self.repeat(new, [pair.new for pair in chosen], "a difference again", alone=True)
+        again = {pair: _again(pair, olds, news) for pair in chosen}
+        noise: dict[str, set[str]] = {}
+        for pair, (_, unsteady) in again.items():
+            noise.setdefault(pair.function, set()).update(unsteady)
+        for (function, _), alike in kinds.items():
+            _sort_out(alike, [again[pair][0] for pair in alike if pair in again], noise.get(function, set()), found)
+        return found
+
+    def _ask(self, side: Side, tests: Sequence[str], what: str, *, whole: bool = False, **more: object) -> list[Outcome]:
+        wanted = list(dict.fromkeys(filter(None, tests)))
+        if not wanted and not whole:  # some file must be collected, so that the project is set up
+            wanted = self._project.codebase.test_files[:1]
+        request: dict[str, object] = {"paths": [], "spared": [], "tests": wanted, "seconds": self._seconds}
+        request |= {"subjects": self._subjects, "clock": self._clock, "survey": [], "seeds": [], "trials": []}
+        request |= {"search": "none", "alone": False, "breaks": [], **more}
+        executor = self._project.executor
+        purpose = f"try {what}"
+        _, answer = executor.call(
+            side.tree, "compare.main", request, purpose=purpose, seconds=self._seconds + 2, start="pytest"
+        )
+        outcomes: list[Outcome] = []
+        for line in answer.splitlines():
+            with suppress(ValidationError):
+                message = _MESSAGE.validate_json(line)
+                if isinstance(message, Outcome):
+                    outcomes.append(message)
+                elif isinstance(message, Ran):
+                    side.tests[message.test] = message
+                else:
+                    side.breaks[message.function] = message
+        side.outcomes += outcomes
+        return outcomes
+
+
+def pairs_of(olds: Iterable[Outcome], news: Iterable[Outcome]) -> list[Pair]:
+    before = {(outcome.trial, outcome.recorded): outcome for outcome in olds}
+    pairs = [Pair(before[new.trial, new.recorded], new) for new in news if (new.trial, new.recorded) in before]
+    return [pair for pair in pairs if pair.is_valid]
+
+
+def _trials(outcomes: Sequence[Outcome]) -> list[object]:
+    return [json.loads(trial) for trial in dict.fromkeys(outcome.trial for outcome in outcomes)]
+
+
+def _plainness(pair: Pair) -> tuple[bool, bool, int, bool, int]:
+    """The best example has a real input, and shows in the result."""
+    in_result = bool(pair.differing & {"result", "error"})
+    return pair.is_forced, pair.differing == {"message"}, len(pair.new.changes), not in_result, len(pair.new.input)
+
+
+def _again(first: Pair, olds: Sequence[Outcome], news: Sequence[Outcome]) -> tuple[Pair | None, set[str]]:
+    """The trial as it was made again, and the parts in which one side differed from itself."""
+    old = [outcome for outcome in olds if outcome.trial == first.new.trial]
+    new = [outcome for outcome in news if outcome.trial == first.new.trial]
+    if len(old) < 2 or len(new) < 2 or not Pair(old[0], new[0]).is_valid:
+        return None, set()
+    return Pair(old[0], new[0]), {*Pair(old[0], old[1]).differing, *Pair(new[0], new[1]).differing}
+
+
+def _sort_out(alike: Sequence[Pair], again: Sequence[Pair | None], noise: set[str], found: Comparison) -> None:
+    """For pairs that differed in the same way, of which a few were tried again."""
+    is_blind = bool(noise & {"result", "error"})
+    confirmed = [pair for pair in again if pair and pair.differing - noise]
+    if confirmed:
+        confirmed[0].differing = confirmed[0].differing - noise
+        found.differing.append(confirmed[0])
+    elif is_blind:
+        found.doubtful += alike
+    elif (again and all(again)) or alike[0].differing <= noise:
+        found.agreeing += alike
+    else:
+        found.doubtful += alike

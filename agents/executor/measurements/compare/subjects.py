@@ -1,0 +1,89 @@
+"""Tells the sandbox which functions to observe, and what their code speaks of."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from .....sandbox.guest.compare.request import Subject
+from ....code.syntax import Function, after_docstring, definitions
+
+_MOST_CONSTANTS = 30
+_QUOTED = re.compile(r"'([^']{1,30})'")  # the values within a query
+
+
+def functions_of(module: ast.Module) -> dict[str, Function]:
+    """By qualified name. A property's setter has the name of its getter, and is left to its callers."""
+    found: dict[str, Function] = {}
+    for name, node in definitions(module):
+        if isinstance(node, Function) and not (name in found and node.decorator_list):
+            found[name] = node
+    return found
+
+
+def is_private(name: str) -> bool:
+    parts = re.split(r"[./]", name)
+    return any(part.startswith("_") and not part.removesuffix(".py").endswith("__") for part in parts)
+
+
+def takes_the_same_calls(old: Function, new: Function) -> bool:
+    """A parameter may have been added, if it has a default."""
+    before = [node.arg for node in (*old.args.posonlyargs, *old.args.args)]
+    after = [node.arg for node in (*new.args.posonlyargs, *new.args.args)]
+    if type(old) is not type(new) or after[: len(before)] != before:
+        return False
+    if len(after) - len(before) > len(new.args.defaults):
+        return False
+    named = {node.arg for node in new.args.kwonlyargs}
+    return {node.arg for node in old.args.kwonlyargs} <= named
+
+
+def words_in(node: ast.AST) -> set[str]:
+    """The names and attributes that code uses. Strings count, for `getattr` and the like."""
+    words: set[str] = set()
+    for part in ast.walk(node):
+        if isinstance(part, ast.Name):
+            words.add(part.id)
+        elif isinstance(part, ast.Attribute):
+            words.add(part.attr)
+        elif isinstance(part, ast.Constant) and isinstance(part.value, str) and part.value.isidentifier():
+            words.add(part.value)
+    return words
+
+
+def subject(module: str, name: str, old: Sequence[Function], new: Sequence[Function], *, make_up: bool) -> Subject:
+    """`old` and `new` each have the function itself first, and then the helpers that it calls."""
+    before = {word for function in old for word in words_in(function)}
+    after = {word for function in new for word in words_in(function)}
+    constants = [value for function in (*new[:1], *old, *new[1:]) for value in _constants(function)]
+    return Subject(
+        module=module,
+        name=name,
+        words=sorted(before | after),
+        shared_words=sorted(before & after),
+        constants=list(dict.fromkeys(constants))[:_MOST_CONSTANTS],
+        may_make_up=make_up,
+    )
+
+
+def with_helpers(functions: dict[str, Function], name: str) -> list[Function]:
+    """A function, and those of its file that it leads to in two steps."""
+    found = {name: functions[name]}
+    for _ in range(2):
+        words = {word for function in found.values() for word in words_in(function)}
+        found |= {other: node for other, node in functions.items() if node.name in words}
+    return list(found.values())
+
+
+def _constants(function: Function) -> list[object]:
+    found: list[object] = []
+    for statement in after_docstring(function):
+        if isinstance(statement, ast.Raise):
+            continue
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Constant) and type(node.value) in (int, float) and abs(vars(node)["value"]) < 1e18:
+                found.append(node.value)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                found += _QUOTED.findall(node.value)
+                if len(node.value.split()) < 3:
+                    found.append(node.value)
+    return found
