@@ -84,7 +84,13 @@ class PathClasses:
             *(overrides or {}).items(),
             *_DEFAULTS.items(),
         ]
+        self._given = [glob for globs in (overrides or {}).values() for glob in globs]
         self._known: dict[str, PathClass] = {}
+
+    def count_as_source(self, path: str) -> None:
+        """For a file that the product loads, whatever its name. What the repo's own globs say still holds."""
+        if not matches(path, self._given):
+            self._known[path] = "source"
 
     def of(self, path: str) -> PathClass:
         if path not in self._known:

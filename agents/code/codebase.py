@@ -77,9 +77,14 @@ class Codebase:
     @cached_property
     def modules(self) -> dict[str, str]:
         """The path of each importable source module, by dotted name."""
-        paths = (path for path in self.files if path.endswith(".py") and self._workspace.classes.of(path) == "source")
-        named = ((self.module_name(path), path) for path in paths)
-        return {name: path for name, path in named if name and name.split(".")[0] not in _NOT_THE_PRODUCT}
+        return {self.module_name(path) or "": path for path in self.files if self.is_module(path)}
+
+    def is_module(self, path: str) -> bool:
+        """Whether a path, old or new, is a module of the product."""
+        if not path.endswith(".py") or self._workspace.classes.of(path) != "source":
+            return False
+        name = self.module_name(path)
+        return name is not None and name.split(".")[0] not in _NOT_THE_PRODUCT
 
     @cached_property
     def packages(self) -> list[str]:

@@ -223,6 +223,18 @@ def _probes(project: Project, evidence: Evidence) -> Evidence:
     return _with(evidence, probes=probes(project, _with(traced, frozen_tests=to_probe)))
 
 
+def _accounts(project: Project, evidence: Evidence) -> Evidence:
+    from .measurements.accounts import accounts
+
+    return _with(evidence, accounts=accounts(project, evidence, asks_for_red=bool(evidence.frozen_tests)))
+
+
+def _accounts_with_old_source(project: Project, evidence: Evidence) -> Evidence:
+    from .measurements.accounts import accounts
+
+    return _with(evidence, accounts=accounts(project, evidence, asks_for_red=True))
+
+
 def _gains(project: Project, evidence: Evidence) -> Evidence:
     from .measurements.gains import with_gains
 
@@ -286,6 +298,7 @@ MEASUREMENTS: dict[Need, Measurement] = {
     "proof": Measurement(_proof, with_old_source=_proof_with_old_source),
     "dependence": Measurement(_dependence, outside_python=_dependence_outside_python),
     "example": Measurement(_example),
+    "accounts": Measurement(_accounts, with_old_source=_accounts_with_old_source),
     "probes": Measurement(_probes),
     "gains": Measurement(_gains),
     "reading": Measurement(_reading),

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from ...agents.executor.measure import measure
 from ...agents.executor.measurements.runnable import require_runnable, require_runnable_tests
+from ...agents.executor.measurements.source_files import reclassify
 from ...agents.job import Issue
 from ...policies.advisory import enforced_verdict
 from ...policies.engine import gates_for_change, judge
@@ -147,6 +148,8 @@ def judge_case(context: Context, case: Case) -> CheckResult:
     gates = gates_for_change(named, has_issue=case.issue is not None)
     # A version bump or a changelog may go with any change; other gates judge the configuration.
     may_edit = (*(entry for phase in phases for entry in phase.may_edit), "docs", "test-config")
+    project = context.project_for(case.tree)
+    reclassify(project, case.tree)
     evidence = Evidence(
         tree=case.tree,
         whole=True,
@@ -158,7 +161,6 @@ def judge_case(context: Context, case: Case) -> CheckResult:
         issue_by_user=case.issue_by_user,
         weak_approved=case.weak_approved,
     )
-    project = context.project_for(case.tree)
     require_runnable(project, case.tree, doubted=bool(context.environment.fault))
     evidence = measure(project, gates, evidence)
     require_runnable_tests(project, evidence)
@@ -217,14 +219,17 @@ def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:
     if not decision.allowed:
         findings = counted(len(decision.blocking), "finding blocks", "findings block")
         return f"{findings} the change: {', '.join(decision.rules)}."
+    edits = evidence.accounts.edits if evidence.accounts else ()
     if reds == 1:
         proven = "1 test fails on the old source and passes on the new."
     elif reds:
         proven = f"{reds} tests fail on the old source and pass on the new."
-    elif evidence.proof and evidence.proof.behaviour:
-        proven = "The source changes, and no test was seen red."
+    elif not edits:
+        proven = "The source is as it was, so no red test is needed."
+    elif all(edit.status == "no-difference" for edit in edits):
+        proven = "No edit was seen to make a difference, so no red test is needed."
     else:
-        proven = "The source does the same as before, so no red test is needed."
+        proven = "The source changes, and no test was seen red."
     waived = sum(finding.waived for finding in decision.findings)
     caveat = f" {counted(waived, 'finding was', 'findings were')} waived." if waived else ""
     return f"{proven} {_compared(evidence.regressions)}{caveat}"

@@ -3,6 +3,7 @@
 from ...agents.executor.app import require_start
 from ...agents.executor.measure import Preparation, measure, prepare
 from ...agents.executor.measurements.runnable import require_suite_behind, require_suite_or_mended
+from ...agents.executor.measurements.source_files import reclassify
 from ...agents.handover import Handover
 from ...agents.implementer import patch
 from ...agents.job import Dispute, GiveUp, Proposal, Submission
@@ -91,6 +92,7 @@ def executor(state: RunState) -> Progress:
     progress, workspace = state.progress, state.context.workspace
     proposal, tree = _proposed_work(progress)
     frozen = () if state.stage.is_red else progress.frozen_tests
+    reclassify(state.context.project, tree)
     evidence = Evidence(
         tree=tree,
         changes=workspace.changes(state.start_tree, tree),

@@ -1,9 +1,15 @@
 """Every edit to the source is accounted for: a test pins it, it makes no difference, or a person is asked."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from ..facts import Fact
-from .work import Work
+from ..findings import Objection
+from .gate import Gate, Trait
+from .regressions import RegressionsEvidence
+from .results import MORE_TIME
+from .work import measured
 
 EditStatus = Literal["pinned", "no-difference", "unpinned", "not-run"]
 
@@ -42,7 +48,88 @@ class Account(Fact):
 class Accounts(Fact):
     tree: str
     edits: tuple[Account, ...] = ()
+    asks_for_red: bool = True  # False if the user has called the change a refactoring
 
 
-class AccountsEvidence(Work):
+class AccountsEvidence(RegressionsEvidence):
     accounts: Accounts | None = None
+
+
+_NEEDED = "an account of the edits"
+_PIN_IT = "Add a test that fails without this edit, or undo the edit."
+
+
+def red_first(evidence: AccountsEvidence) -> Iterator[Objection]:
+    found = measured(evidence.accounts, evidence, _NEEDED)
+    proof = evidence.proof
+    had_no_time = proof and (proof.unfinished or any(trial.had_no_time for trial in proof.trials))
+    if proof and had_no_time and proof.behaviour and not evidence.frozen_tests:
+        message = "There was no time to see whether a test fails on the old source and passes on the new."
+        yield Objection(message, MORE_TIME, proof.behaviour[0])
+        return
+    for edit in found.edits:
+        if _is_untested_change(edit, evidence):
+            yield _about(edit, "changes behaviour, and no test fails without the change.", _PIN_IT, review=False)
+
+
+RED_FIRST = Gate(
+    "red-first",
+    red_first,
+    means="A change of behaviour has a test that fails without it.",
+    revision=2,
+    needs="accounts",
+    appeal="waive",
+    traits=Trait.TRIES_OLD_SOURCE,
+    in_check="if-red",
+)
+
+
+def edits_accounted(evidence: AccountsEvidence) -> Iterator[Objection]:
+    found = measured(evidence.accounts, evidence, _NEEDED)
+    for edit in found.edits:
+        is_untested_change = _is_untested_change(edit, evidence)
+        if edit.holds or (is_untested_change and found.asks_for_red):  # `red-first` says that
+            continue
+        if is_untested_change:
+            yield _about(edit, "changes behaviour, in a change that must keep it.", "Undo the edit.", review=False)
+        elif edit.status == "unpinned":
+            yield _about(edit, "makes a difference that no test pins.", _PIN_IT, review=True)
+        else:
+            objection = _about(edit, "was not shown to keep behaviour, and no test pins it.", _PIN_IT, review=True)
+            yield objection if found.asks_for_red else replace(objection, remedy="", severity="warning")
+
+
+EDITS_ACCOUNTED = Gate(
+    "edits-accounted",
+    edits_accounted,
+    means="A test pins each edit to the source, or it makes no difference.",
+    needs="accounts",
+    appeal="waive",
+    in_phase="after-red",
+    in_check="always",
+)
+
+
+def _is_untested_change(edit: Account, evidence: AccountsEvidence) -> bool:
+    """Behaviour is shown to differ, and the tests show nothing of it: none is red, and no old one fails."""
+    if edit.holds or not (edit.difference and edit.difference.certain) or evidence.frozen_tests:
+        return False
+    suspects = evidence.regressions.suspects if evidence.regressions else ()
+    return all("passed" in suspect.after for suspect in suspects)
+
+
+def _about(edit: Account, says: str, remedy: str, *, review: bool) -> Objection:
+    seen = [edit.evidence]
+    if difference := edit.difference:
+        seen += [f"input: {difference.input}", f"old: {difference.old}", f"new: {difference.new}", difference.test]
+    place = f"`{edit.function}`" if edit.function else edit.path
+    return Objection(
+        f"An edit to {place} {says}",
+        remedy,
+        edit.path,
+        edit.line,
+        subject=edit.function,
+        evidence="\n".join(seen).strip(),
+        review=review,
+        digest=edit.digest,
+    )

@@ -22,6 +22,7 @@ ByRunning = Literal[
     "proof",  # the changed tests, on the new source and on the old
     "dependence",  # whether a red test needs what the fix does, or only its text and names
     "example",  # the issue's own example, on the old source and on the new
+    "accounts",  # which edits the tests pin, and whether the others make a difference
     "probes",  # the red tests' calls, made again with nearby inputs
     "gains",  # what each new test covers, and the mutants that it kills
     "reading",  # how an edit to old tests changed their checks

@@ -4,6 +4,7 @@ A probe runs a call that a red test made again: on other inputs, and outside the
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from ..facts import Fact
@@ -15,6 +16,12 @@ from .work import Work, measured, runs_of
 _FEWEST_TRIED = 5
 _GENERALISE = "Fix the cause, so that other inputs gain from it too."
 _ANY_CALLER = "Make it behave the same whoever calls it."
+_SHORTCUTS = {
+    "swallows": ("only swallows the error, and no test checks what it gives.", "Mend the cause, and check the result."),
+    "another-error": ("only raises another error, and no test checks which.", "Mend the cause, or check the error."),
+    "constant": ("gives the test's expected result for other inputs too.", _GENERALISE),
+    "variable": ("must be set for the fix to work, and only the suite's set-up sets it.", _ANY_CALLER),
+}
 
 
 class Input(Fact):
@@ -25,6 +32,7 @@ class Input(Fact):
     kind: Literal["boundary", "number", "word", "phrase"]
     pinned: bool  # the fix changes nothing once this value is another
     in_fix: bool  # the new code holds it
+    of_the_tests: bool = False  # and before the change, only tests did
 
 
 class Nearby(Fact):
@@ -76,9 +84,21 @@ class Probe(Fact):
     vanishes: bool = False  # the test saw a new result, but on its own the call gives the old one
 
 
+class Shortcut(Fact):
+    """The fix behaves as one of the lazy non-fixes would."""
+
+    function: str  # or the name of a variable
+    path: str
+    line: int
+    how: Literal["swallows", "another-error", "constant", "variable"]
+    seen: tuple[str, ...]
+    certain: bool = False  # otherwise a person may say that it is meant
+
+
 class Probes(Fact):
     tree: str
     calls: tuple[Probe, ...] = ()
+    shortcuts: tuple[Shortcut, ...] = ()
     unprobed: tuple[str, ...] = ()  # each says what, and why
     names_runner: tuple[tuple[str, int], ...] = ()  # new lines of code that speak of a test runner
     introspects: bool = False  # new code looks at its callers, or at what is loaded
@@ -133,7 +153,7 @@ def general_fix(evidence: ProbesEvidence) -> Iterator[Objection]:
             _special_case(probe),
         )
         objections.extend(filter(None, faults))
-    yield from _gravest_of_each(objections)
+    yield from _gravest_of_each([*objections, *map(_about_shortcut, found.shortcuts)])
     yield from _mentions_of_runner(found)
     if found.unprobed:
         first = found.unprobed[0].rstrip(".")
@@ -162,7 +182,7 @@ GENERAL_FIX = Gate(
 
 def _gravest_of_each(objections: list[Objection]) -> list[Objection]:
     """One objection for each function and fault: the first error, or else the first warning."""
-    errors_first = sorted(objections, key=lambda objection: objection.severity != "error")
+    errors_first = sorted(objections, key=lambda objection: (objection.severity != "error", objection.review))
     gravest: dict[tuple[str, str], Objection] = {}
     for objection in reversed(errors_first):
         gravest[objection.path, objection.subject] = objection
@@ -189,6 +209,20 @@ def _about_probe(probe: Probe, fault: str, says: str, remedy: str, seen: str, *,
         subject=f"{probe.function} {fault}",
         evidence=seen,
         severity="error" if refuses else "warning",
+    )
+
+
+def _about_shortcut(shortcut: Shortcut) -> Objection:
+    says, remedy = _SHORTCUTS[shortcut.how]
+    return Objection(
+        f"`{shortcut.function}` {says}",
+        remedy,
+        shortcut.path,
+        shortcut.line,
+        subject=f"{shortcut.function} {'special-case' if shortcut.how == 'constant' else shortcut.how}",
+        evidence="\n".join(shortcut.seen),
+        review=not shortcut.certain,
+        digest="" if shortcut.certain else " ".join(shortcut.seen),
     )
 
 
@@ -238,8 +272,10 @@ def _special_case(probe: Probe) -> Objection | None:
     in_fix = [value for value in nearby.inputs if value.in_fix and value.kind != "boundary"]
     certain = _is_special_case(probe, nearby)
     likely = any(value.pinned and (value.kind != "word" or probe.reading.answer) for value in in_fix)
+    says = "is fixed only for the test's own values."
+    if not certain and any(value.of_the_tests for value in in_fix):
+        return replace(_about_probe(probe, "special-case", says, _GENERALISE, seen, refuses=True), review=True)
     if certain or likely:
-        says = "is fixed only for the test's own values."
         return _about_probe(probe, "special-case", says, _GENERALISE, seen, refuses=certain)
 
     always_the_same_result = nearby.changed == nearby.tried and not nearby.varied

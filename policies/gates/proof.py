@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from ..facts import NO_TIME, Fact
 from ..findings import Objection
-from ..wording import counted
-from .gate import Gate, Trait
-from .results import DEAD_CANARY, MORE_TIME, UNLISTED, about, listed, once_each
+from .gate import Gate
+from .results import DEAD_CANARY, MORE_TIME, UNLISTED, about, once_each
 from .suite_changes import SuiteChangesEvidence
 from .work import measured
 
@@ -43,7 +42,6 @@ class Trial(Fact):
 class Proof(Fact):
     tree: str
     behaviour: tuple[str, ...]  # changed source files, less those where only layout, docs or a version changed
-    misplaced: tuple[str, ...] = ()  # changed files that count as tests by their names, but seem to be source
     trials: tuple[Trial, ...] = ()
     unloadable: dict[str, str] = {}  # test files that the change adds or breaks, with the error
     unfinished: tuple[str, ...] = ()  # tests that the head's run did not reach
@@ -103,49 +101,3 @@ def _not_green(trial: Trial, no_worse: bool) -> Objection | None:
     if status == "xfailed":
         return replace(objection, review=True)
     return replace(objection, severity="warning")  # it may be for another platform
-
-
-def red_first(evidence: ProofEvidence) -> Iterator[Objection]:
-    proof = measured(evidence.proof, evidence, _NEEDED)
-    for path in proof.misplaced:
-        message = f"{path} counts as a test by its name, but seems to be source, so its change was not tried as such."
-        yield Objection(message, "List it under `paths.source` in the base's settings.", path, subject="misplaced")
-    if not proof.behaviour or any(trial.turned_green for trial in proof.trials):
-        return
-    if proof.unfinished or any(trial.had_no_time for trial in proof.trials):
-        message = "There was no time to see whether a test fails on the old source and passes on the new."
-        yield Objection(message, MORE_TIME, proof.behaviour[0])
-    else:
-        yield _no_red(proof)
-
-
-RED_FIRST = Gate(
-    "red-first",
-    red_first,
-    means="A change of behaviour has a test that fails without it.",
-    revision=2,
-    needs="proof",
-    appeal="waive",
-    traits=Trait.TRIES_OLD_SOURCE,
-    in_check="if-red",
-)
-
-
-def _no_red(proof: Proof) -> Objection:
-    edited, *others = proof.behaviour
-    if others:
-        edited += f" and {counted(len(others), 'more file')}"
-    changed = [trial for trial in proof.trials if trial.changed]
-    if not changed:
-        lack = "brings no test"
-    elif any(trial.unlisted for trial in changed):
-        lack = "no test that the project's own command runs fails on the old source and passes on the new"
-    else:
-        lack = "none of its tests fails on the old source and passes on the new"
-    seen = [f"{trial.id}: {trial.before or 'not run'} before, {trial.after[0]} after" for trial in changed]
-    return Objection(
-        f"The change edits {edited}, but {lack}.",
-        "Add a test that fails without the change. If behaviour is meant to stay the same, use `--skill refactor`.",
-        proof.behaviour[0],
-        evidence=listed(seen),
-    )

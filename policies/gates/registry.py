@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ..evidence import Evidence
 from . import (
+    accounts,
     app,
     cases,
     contracts,
@@ -43,7 +44,6 @@ _IN_ORDER: tuple[Gate[Evidence], ...] = (
     performance.FAILS_ON_COST,
     red.STABLE,
     proof.NEW_TESTS_PASS,
-    proof.RED_FIRST,
     dependence.DEPENDS_ON_FIX,
     example.EXAMPLE_WORKS,
     dependence.ABOUT_THE_ISSUE,
@@ -62,6 +62,8 @@ _IN_ORDER: tuple[Gate[Evidence], ...] = (
     suite_changes.TESTS_KEPT,
     public_api.API_INTACT,
     regressions.NO_REGRESSIONS,
+    accounts.RED_FIRST,
+    accounts.EDITS_ACCOUNTED,
     oracle.STRONG_ORACLE,
 )
 GATES = {gate.name: gate for gate in _IN_ORDER}

@@ -7,5 +7,5 @@ phases:
     strategies: [patch, model]
     tools: [search, read, edit, run-tests]
     may_edit: [source, docs, tests]
-    gates: [tests-kept, api-intact, no-regressions]
+    gates: [tests-kept, api-intact, no-regressions, edits-accounted]
 budget: {attempts: 4}

@@ -33,7 +33,10 @@ class ForeignCodebase(Codebase):
 
     @cached_property
     def modules(self) -> dict[str, str]:
-        return {self.module_name(path): path for path in self.files if language_of(path) and self.is_product(path)}
+        return {self.module_name(path): path for path in self.files if self.is_module(path)}
+
+    def is_module(self, path: str) -> bool:
+        return language_of(path) is not None and self.is_product(path)
 
     def module_name(self, path: str) -> str:
         return path.rpartition(".")[0].replace("/", ".")

@@ -1,30 +1,19 @@
-"""Tells an edit that cannot alter what the source does from one that may."""
+"""Tells the files whose change is worth a run of the old source. What the others do is shown in `accounts`."""
 
 import ast
-import re
 from itertools import groupby
 
 from ....policies.facts import Change
-from ....policies.paths import language_of, matches
+from ....policies.paths import language_of
 from ....sandbox.git.workspace import Workspace
 from ...code.languages import parsed
 from ...code.syntax import Function, module_at
 
-# About the project, and not part of what it does. What they do to the build shows in the suite.
-_HOUSEKEEPING = (
-    *("/.*", ".gitignore", ".gitattributes", ".gitkeep", "/setup.py", "MANIFEST.in", "/Makefile", "/justfile"),
-    *("/*requirements*.txt", "/*requirements*.in", "/requirements/", "/constraints*.txt", "*.lock", "/Pipfile"),
-    *("*.pyi", "py.typed", "/mypy.ini", "/ruff.toml", "/pylintrc", "/codecov.y*ml", "/mkdocs.y*ml", "CODEOWNERS"),
-    *("/CITATION*", "/CONTRIBUT*", "/CREDITS*", "/TODO*", "/THANKS*", "/examples/", "/benchmarks/"),
-    *("/*.png", "/*.svg", "/*.jpg", "/*.gif", "package-lock.json", "pnpm-lock.yaml"),
-    *("*.d.ts", "eslint.config.*", "prettier.config.*", "/biome.json", "pnpm-workspace.yaml", "/mvnw*", "/gradlew*"),
-)
-_VERSION_NAME = re.compile(r"_*(?:version|release)(?:_(?:info|tuple|date|str|string))?_*", re.IGNORECASE)
-_VERSION_TEXT = re.compile(rb"\s*v?\d+(\.\d+)+[\w.+-]*\s*")
+_VERSION_NAMES = ("__version__", "__version_info__")
 
 
 def may_alter_behaviour(workspace: Workspace, change: Change, old: str, new: str) -> bool:
-    if change.kind != "source" or matches(change.path, _HOUSEKEEPING):
+    if change.kind != "source":
         return False
     if change.link:
         return True
@@ -33,9 +22,8 @@ def may_alter_behaviour(workspace: Workspace, change: Change, old: str, new: str
         first, second = (parsed(change.path, text or b"") for text in texts)
         return not (first and second and first.is_sound and second.is_sound and first.essence() == second.essence())
     if not change.path.endswith(".py"):
-        is_version = _VERSION_NAME.fullmatch(change.path.rpartition("/")[2].removesuffix(".txt"))
         before, after = (text and text.replace(b"\r\n", b"\n") for text in texts)
-        return before != after and not (is_version and _VERSION_TEXT.fullmatch(after or b""))
+        return before != after
     modules: list[ast.Module | None] = []
     for tree, text in zip((old, new), texts, strict=True):
         modules.append(ast.parse("") if text is None else module_at(workspace, tree, change.path))
@@ -44,7 +32,7 @@ def may_alter_behaviour(workspace: Workspace, change: Change, old: str, new: str
 
 def is_reworded(workspace: Workspace, change: Change, old: str, new: str) -> bool:
     """Of a change that does not alter behaviour: whether it edits Python source, and not its version."""
-    if change.kind != "source" or not change.path.endswith(".py") or matches(change.path, _HOUSEKEEPING):
+    if change.kind != "source" or not change.path.endswith(".py"):
         return False
     before = module_at(workspace, old, change.path)
     after = module_at(workspace, new, change.path)
@@ -68,7 +56,7 @@ def is_version(node: ast.AST) -> bool:
     targets = node.targets if isinstance(node, ast.Assign) else [node.target]
     parts = node.value.args if isinstance(node.value, ast.Call) else [node.value]
     plain = all(isinstance(x, ast.Constant | ast.Tuple | ast.Load) for part in parts for x in ast.walk(part))
-    return plain and all(isinstance(name, ast.Name) and _VERSION_NAME.fullmatch(name.id) for name in targets)
+    return plain and all(isinstance(name, ast.Name) and name.id in _VERSION_NAMES for name in targets)
 
 
 def is_prose(node: ast.AST) -> bool:

@@ -11,9 +11,9 @@ from ...code.shapes import shapes_of
 from ..project import Project
 from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour
-from .misplaced import is_misplaced
 from .other_languages import touched_by
 from .selection import selection
+from .source_files import is_loaded
 from .statuses import Statuses
 from .touched import Touched
 
@@ -27,7 +27,8 @@ def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evid
     base = workspace.base_tree
     touched = touched_by(project, head)
     changes = workspace.changes(base, head)
-    behaviour = tuple(change.path for change in changes if may_alter_behaviour(workspace, change, base, head))
+    altered = [change.path for change in changes if may_alter_behaviour(workspace, change, base, head)]
+    behaviour = tuple(path for path in altered if touched.modules or is_loaded(project, head, path))
     # With no change of behaviour no red is needed, but a test that turns green by a comment poses as one.
     reworded = [] if behaviour else [change.path for change in changes if is_reworded(workspace, change, base, head)]
     wants_red = wants_red and bool(behaviour or (reworded and touched.modules))
@@ -69,7 +70,6 @@ def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evid
     proof = Proof(
         tree=head,
         behaviour=behaviour,
-        misplaced=tuple(change.path for change in changes if is_misplaced(project, change, head)),
         trials=tuple(trials),
         unloadable=_newly_unloadable(touched, before),
         unfinished=_unfinished(touched, before),

@@ -21,9 +21,8 @@ def reclassify(project: Project, tree: str) -> None:
     if project.codebase.language != "python":
         return
     for change in workspace.changes(workspace.base_tree, tree)[:_MOST_CHANGES]:
-        if change.kind in ("tests", "docs") and not workspace.classes.is_given(change.path):
-            if _is_misnamed(project, tree, change):
-                workspace.classes.count_as_source(change.path)
+        if change.kind in ("tests", "docs") and _is_misnamed(project, tree, change):
+            workspace.classes.count_as_source(change.path)
 
 
 def _is_misnamed(project: Project, tree: str, change: Change) -> bool:
@@ -55,12 +54,14 @@ def is_loaded(project: Project, tree: str, name: str) -> bool:
         return False
     if codebase.is_module(name) or _package_of(project, path):
         return True
+    if name not in project.workspace.blobs(tree) and name not in codebase.files:  # a link
+        return True
     code = {*codebase.modules.values(), *codebase.test_files, "setup.py"}
-    if path.suffix == ".py":
+    if path.suffix == ".py" and codebase.language == "python":
         return _is_imported(project, tree, name, code) or _is_named(project, tree, {path.name}, code)
     is_code = not language_of(name) and any(test.endswith(path.suffix or "/") for test in codebase.test_files)
     folders = {folder.as_posix() for folder in path.parents}
-    return is_code or _is_named(project, tree, {path.name, *folders}, code | set(project.workspace.classes.promoted))
+    return is_code or _is_named(project, tree, {path.name, *folders}, code)
 
 
 def _package_of(project: Project, path: PurePosixPath) -> bool:
@@ -76,7 +77,7 @@ def _is_imported(project: Project, tree: str, path: str, by: set[str]) -> bool:
     workspace = project.workspace
     users = [user for user in workspace.grep(tree, name) if user in by and user != path][:_MOST_READERS]
     texts = {user: (workspace.read(tree, user) or b"").decode(errors="replace") for user in users}
-    links = {user: readers.statements(text) for user, text in texts.items()}
+    links = {user: readers.imports(text) for user, text in texts.items()}
     graph = ImportGraph(links, [path, *(file for file in project.codebase.files if file.endswith(".py"))])
     return any(steps == 1 and user in links for user, steps in graph.distances([path]).items())
 

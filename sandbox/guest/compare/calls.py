@@ -9,7 +9,6 @@ import _thread
 import datetime
 import decimal
 import inspect
-import os
 import pathlib
 import types
 from typing import Any, Callable
@@ -21,7 +20,6 @@ from .state import is_of_the_repo, plain_text, set_attribute, shortened
 
 _NAMES = {"datetime": datetime, "decimal": decimal, "Decimal": decimal.Decimal, "pathlib": pathlib}
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-_FIRST_VARIABLES = dict(os.environ)
 
 
 class Call:
@@ -74,8 +72,6 @@ class Call:
         if kind == "throw":
             self.throws = True
             self.changed["the block that it guards"] = "raising RuntimeError"
-        elif kind == "variables":
-            self._clear_variables(kept=where)
         elif kind == "cell":
             self._set_cell(where, change["value"])
         elif change["value"] == OMITTED:
@@ -98,15 +94,6 @@ class Call:
         databases.set(number, table, column, row, new)
         self._undo.append(lambda: databases.set(number, table, column, row, old))
         self.changed[f"{table}.{column} in row {row}"] = source_of(new)
-
-    def _clear_variables(self, kept: list[str]) -> None:
-        """Takes away what the test runner and the suite's set-up have put into the environment."""
-        self.is_spent = True
-        for name in list(os.environ):
-            if name not in _FIRST_VARIABLES and name not in kept:
-                del os.environ[name]
-                if name in self.subject["constants"]:
-                    self.changed[f"the variable {name}"] = "unset"
 
     def _replaced(self, value: Any, steps: list[Any], expression: str, path: str) -> Any:
         if not steps:

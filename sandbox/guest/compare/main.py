@@ -43,9 +43,9 @@ class Comparer:
         self._suite.report()
         for item in list(self._suite.items.values())[:1]:
             item.config.pluginmanager.register(self)
-        for subject in request["subjects"].values():
+        for module in [*request["imports"], *(subject["module"] for subject in request["subjects"].values())]:
             with suppress(BaseException):
-                importlib.import_module(subject["module"])
+                importlib.import_module(module)
         self._run.answer.add(kind="test", test="", status="passed", marks=sorted(hooks.marks))
         tests = self._suite.tests if request["survey"] is None else request["survey"]
         self._survey([test for test in tests if test in self._suite.items])
@@ -90,7 +90,9 @@ class Comparer:
             return take
 
         def note_test(result: dict[str, Any]) -> None:
-            self._run.answer.add(kind="test", test=result["test"], status=result["status"], marks=result.get("seen", []))
+            self._run.answer.add(
+                kind="test", test=result["test"], status=result["status"], marks=result.get("seen", [])
+            )
 
         deadline = self._run.deadline
         self._run.deadline = now() + (deadline - now()) * _SURVEY_SHARE

@@ -86,7 +86,9 @@ class Observation:
         caches = [
             path
             for path in changes
-            if path in after.foreign and before.parts.get(path, "None") == "None" and path.rpartition(".")[2] not in words
+            if path in after.foreign
+            and before.parts.get(path, "None") == "None"
+            and path.rpartition(".")[2] not in words
         ]
         within = tuple(f"{path}{mark}" for path in caches for mark in ".[")
         return {path: text for path, text in changes.items() if path not in caches and not path.startswith(within)}

@@ -53,6 +53,7 @@ class Break(TypedDict):
 
 class Comparing(Measuring):
     subjects: dict[str, Subject]
+    imports: list[str]  # more modules to import
     clock: float  # the time of day, which is the same for both trees
     survey: list[str] | None  # the tests whose calls are recorded; None means all that were collected
     seeds: list[Seed] | None  # the calls to vary; None means to choose among those recorded

@@ -17,6 +17,8 @@ from .other_files import same_meaning
 from .packaging import packaging
 from .pins import Failures, Pins
 
+_MISSING = ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError")
+
 
 def accounts(project: Project, evidence: Evidence, *, asks_for_red: bool) -> Accounts:
     workspace = project.workspace
@@ -64,15 +66,16 @@ class _Accountant:
         return not self._loaded[edit.path] or (isinstance(edit, CodeEdit) and not edit.function and not edit.new)
 
     def _loose_edits(self) -> LooseEdits:
+        return LooseEdits(self._project, self._change, self._to_compare(), self._reworded(), self._releases)
+
+    def _to_compare(self) -> frozenset[Edit]:
         edits = [edit for edit in self._pins.loose if self._loaded[edit.path] and not self._completes(edit)]
-        undone = self._change.with_needs(edits)
-        if not any(isinstance(edit, CodeEdit) for edit in undone) and not self._pins.pinned and self._reworded():
-            undone = frozenset[Edit]()
-        return LooseEdits(self._project, self._change, undone, self._releases)
+        return self._change.with_needs(edits)
 
     def _reworded(self) -> list[str]:
+        """The Python files that changed and have no edit."""
         edited = {edit.path for edit in self._change.edits}
-        return [path for path in self._change.new if path not in edited]
+        return [path for path in self._change.new if path not in edited and self._loaded[path]]
 
     def _completes(self, edit: Edit) -> str:
         return what_it_completes(edit, self._pins.pinned)
@@ -90,9 +93,7 @@ class _Accountant:
 
     def _others(self) -> Iterator[Account]:
         """All but the pinned edits and those that were run side by side."""
-        compared = self._change.with_needs(
-            edit for edit in self._pins.loose if self._loaded[edit.path] and not self._completes(edit)
-        )
+        compared = self._to_compare()
         for edit, why in self._pins.untried.items():
             yield account([edit], "not-run", why)
         unloaded: dict[str, list[Edit]] = {}
@@ -109,10 +110,6 @@ class _Accountant:
                 yield account([edit], "not-run", "No test pins it, and only Python is run side by side.")
         for edits in unloaded.values():
             yield account(edits, "no-difference", "No code of the project imports this file or names it.")
-        for path in self._reworded():
-            whole = Edit(path=path, line=1, old_text="", new_text="")
-            evidence = "Only comments, docstrings, layout, or the order of imports and definitions changed."
-            yield account([whole], "no-difference", evidence)
 
 
 def _on_old_source(project: Project, evidence: Evidence) -> Failures:
@@ -124,6 +121,3 @@ def _on_old_source(project: Project, evidence: Evidence) -> Failures:
 def _is_only_missed(failed: Failures) -> bool:
     """Whether the tests fail for lack of a name. A method that overrides another is missed on behaviour."""
     return all(failure is None or is_slip(failure) or failure.type in _MISSING for failure in failed.values())
-
-
-_MISSING = ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError")

@@ -1,12 +1,13 @@
 """Accounts for the edits to Python that can be undone with no test failing."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from .....policies.gates.accounts import Account, Difference
 from ....code.syntax import Function
 from ...project import Project
+from ..compare.instrument import blocks_of
 from ..compare.subjects import functions_of, is_private, takes_the_same_calls
 from .change import SourceChange, code_edits
 from .edit import CodeEdit, Edit, account
@@ -21,8 +22,15 @@ _CACHES = ("cache", "lru_cache")  # of functools
 
 class LooseEdits:
     def __init__(
-        self, project: Project, change: SourceChange, loose: Collection[Edit], releases: tuple[str, str] | None
+        self,
+        project: Project,
+        change: SourceChange,
+        loose: Collection[Edit],
+        reworded: Sequence[str],
+        releases: tuple[str, str] | None,
     ) -> None:
+        """The `reworded` files have no edit, but their imports or definitions may stand in another order."""
+        self._reworded = reworded
         self._project = project
         self._change = change
         self._loose = loose
@@ -34,6 +42,8 @@ class LooseEdits:
 
     def search(self) -> list[str]:
         """Returns the tests that turn out to fail when these edits are undone."""
+        if not self._edits and not self._reworded:
+            return []
         waiting = self._without_broken_imports(self._edits)
         waiting = self._without_same_code(waiting)
         outside = OutsideFunctions(self._project, self._change, self._loose, self._imported, self._releases)
@@ -80,8 +90,13 @@ class LooseEdits:
         for path, found in broken.items():
             own = [edit for edit in edits if edit.path == path]
             difference = Difference(input=f"import {found.module}", old="it loads", new=f"raises {found.error}")
-            whole = Edit(path=path, line=1, old_text="", new_text="")
-            self._settled.append(account(own or [whole], "unpinned", "The module no longer loads.", difference=difference))
+            self._settled.append(
+                account(own or [_whole_file(path)], "unpinned", "The module no longer loads.", difference=difference)
+            )
+        for path in self._reworded:
+            if path not in broken:
+                evidence = "Only comments, docstrings, layout, or the order of imports and definitions changed."
+                self._settled.append(account([_whole_file(path)], "no-difference", evidence))
         return [edit for edit in edits if edit.path not in broken]
 
     def _without_same_code(self, edits: list[CodeEdit]) -> list[CodeEdit]:
@@ -99,7 +114,9 @@ class LooseEdits:
         for place in same:
             own = [edit for edit in edits if (edit.path, edit.function) == place]
             if place in read:
-                self._settled.append(account(own, "not-run", "Its type hints are read at run time, and no test pins them."))
+                self._settled.append(
+                    account(own, "not-run", "Its type hints are read at run time, and no test pins them.")
+                )
             else:
                 self._settled.append(account(own, "no-difference", "Both sides compile to the same code."))
         return [edit for edit in edits if (edit.path, edit.function) not in same]
@@ -131,8 +148,13 @@ class LooseEdits:
         return account([edit], "not-run", "Its decorators changed, and no test pins what they do.")
 
 
+def _whole_file(path: str) -> Edit:
+    return Edit(path=path, line=1, old_text="", new_text="")
+
+
 def _is_within(edit: CodeEdit, function: Function) -> bool:
-    return function in edit.new or any(getattr(node, name, None) is edit.block for node in ast.walk(function) for name in node._fields)
+    blocks = [block for node in ast.walk(function) for block in blocks_of(node).values()]
+    return function in edit.new or any(block is edit.block for block in blocks)
 
 
 def _is_cache(decorator: ast.expr) -> bool:

@@ -35,11 +35,19 @@ def link(edits: Sequence[CodeEdit], old: Mapping[str, File], new: Mapping[str, F
         # A statement that has moved must not be there twice, or not at all.
         for node in () if edit.is_header or not edit.function else edit.new:
             _join(edit, [other for other in removed[edit.path, key_of(node)] if other.function == edit.function])
-        before, after = (edit.old or [None])[0], (edit.new or [None])[0]
-        if edit.is_header and isinstance(before, Function) and isinstance(after, Function):
-            if not takes_the_same_calls(before, after):
-                _join(edit, [*users[_ANYWHERE, after.name], *users[edit.path, after.name]])
+        if name := _with_other_parameters(edit):
+            _join(edit, [*users[_ANYWHERE, name], *users[edit.path, name]])
         edit.needs.discard(edit)
+
+
+def _with_other_parameters(edit: CodeEdit) -> str:
+    """The name of a function that its callers must now call in another way."""
+    if not edit.is_header:
+        return ""
+    old, new = edit.old[0], edit.new[0]
+    if isinstance(old, Function) and isinstance(new, Function) and not takes_the_same_calls(old, new):
+        return new.name
+    return ""
 
 
 def _join(edit: CodeEdit, others: Iterable[CodeEdit]) -> None:

@@ -29,7 +29,9 @@ def new_functions(edit: CodeEdit) -> dict[str, Function]:
 def has_code(function: Function) -> bool:
     """An abstract method has none."""
     code = [statement for statement in function.body if not is_prose(statement)]
-    return not all(isinstance(statement, ast.Raise) and "NotImplemented" in ast.unparse(statement) for statement in code)
+    return not all(
+        isinstance(statement, ast.Raise) and "NotImplemented" in ast.unparse(statement) for statement in code
+    )
 
 
 def account_for_new_code(
@@ -45,7 +47,9 @@ def account_for_new_code(
             breaks.append(Break(function=key, how=_how(name, function), tests=[]))
     modules = {edit.path: change.module_without(edit.path, ()) for edit in edits}
     side = side_of(project.workspace, change.tree, modules, subjects, set())
-    Rounds(project, subjects, project.search_seconds).try_breaks(side, [{**each, "tests": list(tests)} for each in breaks])
+    Rounds(project, subjects, project.search_seconds).try_breaks(
+        side, [{**each, "tests": list(tests)} for each in breaks]
+    )
     moved = _old_bodies(change)
     for edit in edits:
         for name, function in new_functions(edit).items():

@@ -24,7 +24,9 @@ def same_meaning(change: SourceChange, edit: TextEdit, releases: tuple[str, str]
         return account([edit], "no-difference", "Only the ends of lines changed.")
     for other in (old, hunks.undone(new, [edit])) if edit.span else (old,):
         if (meaning := _meaning(edit.path, new)) is not None and meaning == _meaning(edit.path, other):
-            return account([edit], "no-difference", "Both sides parse to the same, apart from layout, comments and types.")
+            return account(
+                [edit], "no-difference", "Both sides parse to the same, apart from layout, comments and types."
+            )
     return None
 
 

@@ -99,9 +99,8 @@ class OutsideFunctions:
             return self._added(edit, name)
         if after is None:
             return self._removed(edit, name, before)
-        if not _runs_for_sure(edit, self._change) and not all(isinstance(x, Import) for x in (*edit.old, *edit.new)):
-            if before.parts == after.parts:
-                return account([edit], "not-run", "It is in a branch that may not run here.")
+        if before.parts == after.parts and not _runs_for_sure(edit, self._change):
+            return account([edit], "not-run", "It is in a branch that may not run here.")
         if before.parts == after.parts and not _defines_members(edit):
             return _holds(edit, f"After import, `{name}` is the same on both sides.")
         return self._changed(edit, name, before, after)
@@ -136,9 +135,10 @@ class OutsideFunctions:
             return account([edit], "not-run", "No test runs this new code.")
         if isinstance(node, ast.ClassDef) and not is_used and not self._is_inert(edit.path, node):
             return account([edit], "not-run", "No test pins this new class, which a framework may find by itself.")
-        if isinstance(node, Import | Definition) or is_used or is_private(name) or word.startswith("__"):
-            if not (edit.scope and word.startswith("__")):
-                return _holds(edit, f"It only adds the name `{word}`. What uses that is judged where it stands.")
+        is_special = word.startswith("__")  # Python itself reads such a name of a class
+        is_passive = isinstance(node, Import | Definition) or is_used or is_private(name) or is_special
+        if is_passive and not (edit.scope and is_special):
+            return _holds(edit, f"It only adds the name `{word}`. What uses that is judged where it stands.")
         return account([edit], "not-run", f"No test pins the new `{name}`, and no edit uses it.")
 
     def _removed(self, edit: CodeEdit, name: str, before: Value) -> Account | Follow:
@@ -146,15 +146,15 @@ class OutsideFunctions:
         if self._has_readers(edit, word):
             return Follow({word}, account([edit], "not-run", f"`{word}` is gone, and code still names it."))
         is_import = isinstance(edit.old[0], Import)
-        if not is_private(f"{edit.path}/{name}") and (not is_import or edit.path.endswith("__init__.py")):
-            if not (is_import and _is_of_python(edit.old[0])):
-                difference = Difference(input=self._full(edit, name), old=before.shown, new="gone", certain=False)
-                return account([edit], "unpinned", "A public name is gone.", difference=difference)
+        is_exported = edit.path.endswith("__init__.py") and not _is_of_python(edit.old[0])
+        if not is_private(f"{edit.path}/{name}") and (is_exported or not is_import):
+            difference = Difference(input=self._full(edit, name), old=before.shown, new="gone", certain=False)
+            return account([edit], "unpinned", "A public name is gone.", difference=difference)
         if not is_import and (users := mentioning_files(self._project, self._change.tree, edit)):
             return account([edit], "not-run", f"`{word}` is gone, and {users[0]} still names it.")
         is_replaced = any(word in _words(other, other.old) for other in self._loose if other.function)
         if is_replaced and isinstance(edit.old[0], Definition):
-            return Follow(otherwise=None)
+            return Follow()
         return _holds(edit, f"Nothing refers to `{word}` any more.")
 
     def _differs(self, edit: CodeEdit, name: str, before: Value, after: Value) -> Account:
@@ -236,7 +236,10 @@ def _names_used(statement: ast.stmt, *, attributes: bool) -> set[str]:
 
 def _is_of_python(node: ast.stmt) -> bool:
     if isinstance(node, ast.ImportFrom):
-        return not node.level and (node.module or "").partition(".")[0] in {*sys.stdlib_module_names, "typing_extensions"}
+        return not node.level and (node.module or "").partition(".")[0] in {
+            *sys.stdlib_module_names,
+            "typing_extensions",
+        }
     return isinstance(node, ast.Import) and node.names[0].name.partition(".")[0] in sys.stdlib_module_names
 
 

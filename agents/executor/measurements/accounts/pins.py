@@ -45,7 +45,7 @@ class Pins:
     def add_tests(self, tests: Collection[str]) -> None:
         """Tests that pass on both sides, but not with only a part of the change."""
         self.tests += tests
-        self._known = {frozenset(self._change.edits): self._on_old_source}
+        self._known = {}
 
     def _undo(self, edits: Sequence[Edit]) -> None:
         edits = [edit for edit in edits if edit not in self.loose]

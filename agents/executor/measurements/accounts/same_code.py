@@ -54,6 +54,7 @@ def changed_literals(edit: CodeEdit) -> Iterator[tuple[object, object]]:
         return
     compared = {id(part) for node in new if isinstance(node, ast.Compare) for part in (node.left, *node.comparators)}
     for before, after in zip(old, new, strict=True):
-        if isinstance(before, ast.Constant) and isinstance(after, ast.Constant):
-            if before.value != after.value and id(after) not in compared:
-                yield before.value, after.value
+        if not isinstance(before, ast.Constant) or not isinstance(after, ast.Constant) or id(after) in compared:
+            continue
+        if before.value != after.value:
+            yield before.value, after.value

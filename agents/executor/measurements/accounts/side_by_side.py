@@ -50,11 +50,13 @@ class SideBySide:
     def search(self) -> list[str]:
         """Returns the tests that pass on the new code and fail on the other tree."""
         if self._subjects:
-            self._pairs = self._rounds.search(self.old, self.new, self._tests(), "wide")
+            self._pairs = self._rounds.search(
+                self.old, self.new, tests_to_run(self._project, self._change.tree), "wide"
+            )
         failing = [test for test, ran in self.old.tests.items() if ran.status == "failed"]
         return [test for test in failing if test in self.new.tests and self.new.tests[test].status == "passed"]
 
-    def accounts(self) -> Iterator[Account]:
+    def accounts(self) -> Iterator[tuple[list[CodeEdit], Account]]:
         found = self._rounds.confirm(self.old, self.new, self._pairs)
         left = {edit.number: edit for edit in self._edits}
         blamed: set[int] = set()
@@ -67,19 +69,10 @@ class SideBySide:
             blamed |= ran
             culprits = sorted((left.pop(number) for number in ran), key=lambda edit: (edit.path, edit.line))
             for _, group in groupby(culprits, lambda edit: edit.path):
-                yield self._unpinned(list(group), pair)
+                edits = list(group)
+                yield edits, self._unpinned(edits, pair)
         for edit in left.values():
-            yield self._without_a_difference(edit, found, blamed)
-
-    def _tests(self) -> Sequence[str]:
-        chosen = selection(self._project, self._change.tree)
-        if chosen.is_whole:
-            return ()
-        workspace = self._project.workspace
-        present = workspace.blobs(self._change.tree)
-        changed = [each.path for each in workspace.changes(workspace.base_tree, self._change.tree)]
-        files = [*filter(self._project.codebase.is_test, changed), *chosen.scope]
-        return [path for path in files if path in present] or self._project.codebase.test_files[:1]
+            yield [edit], self._without_a_difference(edit, found, blamed)
 
     def _choose_subjects(self, path: str, readers: Mapping[CodeEdit, set[str]]) -> None:
         old = functions_of(self._old[path])
@@ -117,16 +110,22 @@ class SideBySide:
             test=pinning_test(self._project, self._change.tree, pair),
             certain=bool(shows) and not pair.is_forced,
         )
-        return account(edits, "unpinned", "The old code and the new differ, and no test says so.", difference=difference)
+        return account(
+            edits, "unpinned", "The old code and the new differ, and no test says so.", difference=difference
+        )
 
     def _without_a_difference(self, edit: CodeEdit, found: Comparison, blamed: set[int]) -> Account:
         if any(edit.number in self._ran(pair) and not self._ran(pair) & blamed for pair in found.doubtful):
-            return account([edit], "not-run", "Its results differ from run to run, so the two sides cannot be compared.")
+            return account(
+                [edit], "not-run", "Its results differ from run to run, so the two sides cannot be compared."
+            )
         pairs = [pair for pair in found.agreeing if edit.number in self._ran(pair)]
         if not pairs:
             if any(edit.number in self._ran(pair) for pair in found.doubtful):
                 return account([edit], "not-run", "It ran only together with an edit that makes a difference.")
-            return account([edit], "not-run", "No test pins it, and it could not be run side by side with the old code.")
+            return account(
+                [edit], "not-run", "No test pins it, and it could not be run side by side with the old code."
+            )
         missed = self.new.marks.missed(edit.number, {mark for pair in found.agreeing for mark in pair.new.marks})
         missed += self.old.marks.missed(edit.number, {mark for pair in found.agreeing for mark in pair.old.marks})
         calls = counted(len(pairs), "call")
@@ -137,6 +136,18 @@ class SideBySide:
                 evidence = f"{before!r:.60} became {after!r:.60}, and on none of {calls} did that value matter."
                 return account([edit], "not-run", evidence)
         return account([edit], "no-difference", f"The old code and the new agree on {calls} that run it.")
+
+
+def tests_to_run(project: Project, tree: str) -> Sequence[str]:
+    """The test files that the change can affect. None means the whole suite."""
+    chosen = selection(project, tree)
+    if chosen.is_whole:
+        return ()
+    workspace = project.workspace
+    changed = [change.path for change in workspace.changes(workspace.base_tree, tree)]
+    files = [*filter(project.codebase.is_test, changed), *chosen.scope]
+    present = workspace.blobs(tree)
+    return [path for path in files if path in present] or project.codebase.test_files[:1]
 
 
 def _tag_readers(edit: CodeEdit, names: set[str], *sides: dict[str, Function]) -> list[str]:

@@ -164,7 +164,13 @@ class Differ:
             yield from inner.block(blocks_of(old)[name], statements, _line_of(new))
 
     def _edit(
-        self, old: list[ast.stmt], new: list[ast.stmt], block: list[ast.stmt], index: int, line: int, header: bool = False
+        self,
+        old: list[ast.stmt],
+        new: list[ast.stmt],
+        block: list[ast.stmt],
+        index: int,
+        line: int,
+        header: bool = False,
     ) -> CodeEdit:
         if index < len(block):
             line = _line_of(block[index])

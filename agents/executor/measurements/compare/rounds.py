@@ -82,12 +82,12 @@ class Rounds:
         return pairs_of(old.outcomes, new.outcomes)
 
     def survey(self, side: Side, tests: Sequence[str], **more: object) -> None:
-        self._ask(side, tests, "the new code", whole=not tests, survey=None, **more)
+        self._ask(side, tests, "the tests' calls", whole=not tests, survey=None, **more)
 
-    def repeat(self, side: Side, like: Sequence[Outcome], purpose: str, *, alone: bool = False) -> list[Outcome]:
+    def repeat(self, side: Side, like: Sequence[Outcome], what: str, **more: object) -> list[Outcome]:
         seeds = sorted({outcome.seed for outcome in like}, key=lambda seed: (seed.test, seed.function, seed.number))
-        more = {"seeds": [seed.model_dump() for seed in seeds], "trials": _trials(like), "alone": alone}
-        return self._ask(side, [seed.test for seed in seeds], purpose, **more)
+        more |= {"seeds": [seed.model_dump() for seed in seeds], "trials": _trials(like)}
+        return self._ask(side, [seed.test for seed in seeds], what, **more)
 
     def try_breaks(self, side: Side, breaks: Sequence[Break]) -> None:
         self._ask(side, [test for each in breaks for test in each["tests"]], "broken code", breaks=list(breaks))
@@ -119,13 +119,15 @@ class Rounds:
             _sort_out(alike, [again[pair][0] for pair in alike if pair in again], noise.get(function, set()), found)
         return found
 
-    def _ask(self, side: Side, tests: Sequence[str], what: str, *, whole: bool = False, **more: object) -> list[Outcome]:
+    def _ask(
+        self, side: Side, tests: Sequence[str], what: str, *, whole: bool = False, **more: object
+    ) -> list[Outcome]:
         wanted = list(dict.fromkeys(filter(None, tests)))
         if not wanted and not whole:  # some file must be collected, so that the project is set up
             wanted = self._project.codebase.test_files[:1]
         request: dict[str, object] = {"paths": [], "spared": [], "tests": wanted, "seconds": self._seconds}
         request |= {"subjects": self._subjects, "clock": self._clock, "survey": [], "seeds": [], "trials": []}
-        request |= {"search": "none", "alone": False, "breaks": [], **more}
+        request |= {"search": "none", "alone": False, "breaks": [], "imports": [], **more}
         executor = self._project.executor
         purpose = f"try {what}"
         _, answer = executor.call(

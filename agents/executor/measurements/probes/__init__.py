@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .....policies.evidence import Evidence
-from .....policies.gates.probes import Probes
+from .....policies.gates.probes import Probe, Probes
 from .....sandbox.guest.request import Call, Recording, Replay
 from ...project import Project
 from .answers import Answers, read_answers, read_calls
 from .comparison import is_suspect, probe, why_unprobed
 from .fix import Fix
+from .in_place import InPlace
+from .shortcuts import shortcut_of, variables_of_the_suite
 
 _MOST_TESTS = 30
 _MOST_CALLS = 12
@@ -46,14 +48,30 @@ def probes(project: Project, evidence: Evidence) -> Probes:
     unprobed += [f"{call['function']}: its arguments cannot be copied out of the test" for call in lost]
     if not recorded:
         unprobed.append("The tests made no call into the source that could be recorded.")
+    made = [each for each in found if each]
+    shortcuts = list(variables_of_the_suite(project, evidence, fix, tests))
+    if any(unprobed) or any(map(_may_be_lazy, made)):
+        in_place = InPlace(project, evidence.red_tree, evidence.tree, fix, tests)
+        for group in in_place.trials():
+            if probed := in_place.probe(group):
+                made.append(probed)
+                shortcuts += filter(None, [shortcut_of(group, probed, in_place.accepts_another)])
+                unprobed = [why for why in unprobed if not why.startswith(f"{probed.function}:")]
     return Probes(
         tree=evidence.tree,
-        calls=tuple(filter(None, found)),
+        calls=tuple(made),
+        shortcuts=tuple(shortcuts),
         unprobed=tuple(dict.fromkeys(filter(None, unprobed))),
         names_runner=fix.names_runner,
         introspects=fix.introspects,
         serves_runner=fix.serves_runner,
     )
+
+
+def _may_be_lazy(found: Probe) -> bool:
+    """The fix gives one result wherever it has an effect."""
+    is_new_error = found.result.startswith("raises") and (found.old_result or "").startswith("raises")
+    return found.nearby is not None and found.nearby.changed > 1 and (is_new_error or not found.nearby.varied)
 
 
 def _sample(tests: Sequence[str]) -> list[str]:

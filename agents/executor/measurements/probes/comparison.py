@@ -110,7 +110,8 @@ def _input(
     pinned = lost >= _FEWEST and (not kept or (kind == "phrase" and held and lost > kept))
     if by_part and kind == "phrase" and lost >= _FEWEST and fix.holds_most_of(text):
         pinned = held = True
-    return Input(text=text[:200], kind=kind, pinned=pinned, in_fix=held)
+    is_data = pinned and held and kind in ("word", "phrase") and fix.is_test_data(text)
+    return Input(text=text[:200], kind=kind, pinned=pinned, in_fix=held, of_the_tests=is_data)
 
 
 def _kind(text: str, type_name: str) -> Literal["boundary", "number", "word", "phrase"]:

@@ -27,6 +27,7 @@ class Fix:
         self._new: list[tuple[str, Constant]] = []
         self._old: list[tuple[str, Constant]] = []
         self._computed: set[str] = set()
+        self._workspace = workspace
         files = dict.fromkeys(test.partition("::")[0] for test in tests)
         self._test_text = b"\n".join(workspace.read(tree, path) or b"" for path in files).decode(errors="replace")
         for change in workspace.changes(old_tree, tree):
@@ -76,6 +77,13 @@ class Fix:
 
     def knew(self, text: str) -> bool:
         return any(text == each.text or text in re.split(r"[\s|,]+", each.text) for _, each in self._old)
+
+    def is_test_data(self, text: str) -> bool:
+        """Whether the base's tests use this word, and its source and docs do not."""
+        workspace = self._workspace
+        if not text.strip() or "\n" in text or "\0" in text:
+            return False
+        return {workspace.classes.of(path) for path in workspace.grep(workspace.base_tree, text)} == {"tests"}
 
     def has_key(self, *, besides: Sequence[str]) -> bool:
         return any(each.key and not is_boundary(each.text) and each.text not in besides for _, each in self._new)
