@@ -96,6 +96,11 @@ def test_a_runs_review_can_be_allowed_beforehand(tmp_path):
     patch = make_patch(repo, BREAKS_API)
     waiting = orchestrator.run(repo, issue_text=ISSUE, patch=patch, allow=["review-00000000"])
     assert any("review-00000000 has lapsed" in note for note in waiting.notes)
+    facts = logged(waiting, "decision")[-1].facts
+    assert facts["issue_by_user"]
+    assert [edit.path for edit in waiting.edits] == [
+        edit["path"] for edit in (facts["accounts"] or {}).get("edits", [])
+    ]
     assert orchestrator.run(repo, issue_text=ISSUE, patch=patch, allow=[waiting.review_id]).outcome == "fixed"
 
 

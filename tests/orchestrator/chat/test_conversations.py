@@ -140,3 +140,12 @@ def test_questions_are_measured(tmp_path):
     assert "shop/sizes.py:3" in logged(missed, "note")[-1].text
     assert (survivors.outcome, survivors.target) == ("answered", "shop/sizes.py")
     assert "survived shop/sizes.py:2" in survivors.details
+
+
+def test_a_check_that_needs_review_gives_its_id_and_waits_for_no_answer(tmp_path):
+    repo = make_shop(tmp_path, {"redfirst.toml": 'frozen = ["terms.md"]\n', "terms.md": "1\n"})
+    (repo / "terms.md").write_text("2\n")
+    with Terminal(repo) as terminal:
+        shown = terminal.type("/check\r")
+        assert "--allow review-" in shown
+        assert terminal.leave("\x04") == 0

@@ -9,9 +9,10 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 from repos import git, make_repo, write
-from shop import BUG, FIX, ISSUE, PRICES, REDFIRST, TEST, TEST_FILE, TEST_ID, cli, make_shop
+from shop import BUG, FIX, ISSUE, PRICES, REDFIRST, TEST, TEST_FILE, TEST_ID, cli, logged, make_shop
 
 from redfirst import orchestrator
+from redfirst.orchestrator import check, runs
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.commands.audit.report import report_runs
 from redfirst.orchestrator.mcp.context import Grant
@@ -205,6 +206,25 @@ def test_check_and_mutate_are_logged_under_the_door(tmp_path):
 
     asyncio.run(talk())
     assert set(report_runs().by["command"]) == {"mcp check", "mcp mutate"}
+
+
+def test_an_agents_issue_is_not_the_users_and_a_review_is_no_error(tmp_path):
+    repo = make_shop(tmp_path, {"redfirst.toml": 'frozen = ["terms.md"]\n', "terms.md": "1\n"})
+    write(repo, {"terms.md": "2\n"})
+
+    async def talk():
+        async with connected(repo) as agent:
+            checked = result_in(await agent.call("check", issue="Change the terms."))
+            await agent.start(issue=ISSUE)
+            await agent.red()
+            return checked
+
+    checked = asyncio.run(talk())
+    by_user = check(repo, base="HEAD", issue_text="Change the terms.")
+    assert (checked["verdict"], checked["review_id"]) == ("review", by_user.review_id)
+    vouching = {run.command: logged(run, "decision")[-1].facts["issue_by_user"] for run in runs().runs}
+    assert vouching.pop("check") is True
+    assert list(vouching.values()) == [False, False]
 
 
 def test_a_server_that_cannot_start_says_why_and_keeps_off_the_wire(tmp_path):
