@@ -41,7 +41,7 @@ def test_a_project_goes_from_red_to_green(tmp_path, shop):
     checked = orchestrator.check(repo, base="main", head=result.branch, issue_text=ISSUE)
     assert (checked.verdict, checked.tests) == ("pass", (shop.test_id,)), checked.reason
     noted = {finding.rule for finding in checked.findings if "Python only" in finding.message}
-    assert noted == {"depends-on-fix", "real-subject", "general-fix", "api-intact"}
+    assert noted == {"depends-on-fix", "example-works", "real-subject", "general-fix", "api-intact"}
     assert {finding.severity for finding in checked.findings} == {"note"}
     assert orchestrator.verify_audit(checked.run_id).ok
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Iterable
 
+from ..probes.values import class_of
 from .values import OPAQUE, describe, parts_of
 
 _NEARLY = 1e-6  # a smaller tolerance allows only for the error of floating point
@@ -97,7 +98,7 @@ def _expecting(kind: str, classes: Any, pattern: Any) -> list[dict[str, Any]]:
 
 
 def _class_names(classes: Any) -> list[str]:
-    several: Any = classes if type(classes) is tuple else (classes,)
+    several: Iterable[object] = classes if class_of(classes) is tuple else (classes,)
     return sorted(getattr(each, "__name__", OPAQUE) for each in several)
 
 

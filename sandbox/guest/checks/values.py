@@ -10,13 +10,17 @@ import fractions
 import hashlib
 import re
 import uuid
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
+
+from ..probes.values import class_of
 
 OPAQUE = "<object>"
 _MOST_DEPTH = 5
 _MOST_CHARACTERS = 1000
 _MOST_ITEMS = 200
+_CONTAINERS: tuple[Any, ...] = (dict, list, tuple, set, frozenset)
 _PRINTABLE = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, fractions.Fraction, uuid.UUID, range)
 # Pytest names each test's temporary folder after the test.
 _VOLATILE = re.compile(r"pytest-of-[^/]*/pytest-\d+/[^/'\"\s]*|(?<= at )0x[0-9a-f]+")
@@ -32,7 +36,7 @@ def describe(value: object) -> str:
 
 def parts_of(value: Any) -> list[str]:
     """What else is known of a value once all of it is: its length, and its items."""
-    kind = type(value)
+    kind = class_of(value)
     if kind not in (str, bytes, list, tuple, set, frozenset, dict):
         return []
     parts = [str(len(value))]
@@ -43,7 +47,7 @@ def parts_of(value: Any) -> list[str]:
 
 
 def _text(value: Any, depth: int) -> str:
-    kind: Any = type(value)
+    kind = class_of(value)
     if value is None or kind is bool:
         return repr(value)
     if issubclass(kind, float):
@@ -65,17 +69,22 @@ def _text(value: Any, depth: int) -> str:
 
 
 def _text_of_parts(value: Any, depth: int) -> str:
-    kind: Any = type(value)
-    if issubclass(kind, dict):
-        pairs = list(dict.items(value))[:_MOST_ITEMS]
+    kind = class_of(value)
+    # The builtin's own method is used, and not one that a subclass puts in its place.
+    base = next((each for each in _CONTAINERS if issubclass(kind, each)), None)
+    if base is dict:
+        pairs = islice(_method(base, "items")(value), _MOST_ITEMS)
         return "{" + ", ".join(sorted(f"{_text(key, depth)}: {_text(item, depth)}" for key, item in pairs)) + "}"
-    if kind in (set, frozenset):
-        return "{" + ", ".join(sorted(_text(item, depth) for item in value)) + "}"
-    for sequence in (list, tuple):
-        if issubclass(kind, sequence):
-            items = list(sequence.__iter__(value))[:_MOST_ITEMS]
-            return "[" + ", ".join(_text(item, depth) for item in items) + "]"
+    if base is not None:
+        items = [_text(item, depth) for item in islice(_method(base, "__iter__")(value), _MOST_ITEMS)]
+        if kind in (set, frozenset):
+            return "{" + ", ".join(sorted(items)) + "}"
+        return "[" + ", ".join(items) + "]"
     if dataclasses.is_dataclass(kind):
         fields = getattr(value, "__dict__", {})
         return "(" + ", ".join(_text(item, depth) for item in fields.values()) + ")"
     return OPAQUE
+
+
+def _method(owner: object, name: str) -> Any:
+    return getattr(owner, name)

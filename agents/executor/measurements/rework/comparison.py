@@ -31,7 +31,7 @@ class Successors:
         self._old = old
         self._new = new
         self._is_new_function = is_new_function
-        self._calls = {call for conduct in new.values() for call in conduct.calls}
+        self._calls = set[Call]().union(*(conduct.calls for conduct in new.values()))
         self._of_collection = set(new[COLLECTION].calls) if COLLECTION in new else set[Call]()
 
     def gap(self, test: str, again: Conduct | None = None) -> Gap:
