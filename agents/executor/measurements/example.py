@@ -16,7 +16,7 @@ from ...test_writer.reproduce.report import read_report
 from ...test_writer.reproduce.slices import needed, spans_a_gap, varies
 from ...test_writer.reproduce.strategy import findings_in, is_source
 from ...test_writer.reproduce.syntax import IMPORTS
-from ...test_writer.reproduce.tokens import literal
+from ...test_writer.reproduce.tokens import NOT_LITERAL, literal
 from ...test_writer.reproduce.values import holds
 from ...test_writer.reproduce.wrong_values import brief, gave
 from ..project import Project
@@ -159,12 +159,16 @@ def _is_met(check: Check, trial: Trial) -> bool:
 
 
 def _is_doubtful(check: Check, old: Observations, new: Observations) -> bool:
-    """A wish that is made in passing, or only roughly, is met by any change of the result."""
+    """Where a wish is made in passing, or cannot be compared exactly, any change of the result may meet it."""
     if varies(new.trial, check.step):
         return True
+    wanted = literal(check.value)
+    known = new.trial.evaluated.get(check.value)
+    cannot_compare = wanted is NOT_LITERAL and not (known and known.comparable)
+    needs_tolerance = check.tolerance > 0 and not isinstance(wanted, int | float)
     wishes = old.of("wanted")
     is_loose = bool(wishes) and all(claim.loose or claim.hedged for claim in wishes)
-    return is_loose and gave(old, check.step) != gave(new, check.step)
+    return (is_loose or cannot_compare or needs_tolerance) and gave(old, check.step) != gave(new, check.step)
 
 
 def _last_names(classes: tuple[str, ...]) -> set[str]:

@@ -79,4 +79,4 @@ def test_a_late_test_gets_a_run_of_its_own(project):
 def test_a_late_run_does_not_hide_a_deselected_test(project):
     edits = {"tests/test_a.py": OLD + "del test_one\n"}
     found = findings(project, edits, lambda tree, test, _: tree != project.tree and test.endswith("test_slow"))
-    assert "tests/test_a.py::test_one passed on the base, and no longer does." in [each.message for each in found]
+    assert "tests/test_a.py::test_one no longer runs, and what it tested is lost." in [each.message for each in found]
