@@ -50,6 +50,9 @@ class Bench:
         self.verdicts: set[str] = set()
         self.log = Path()
         commit = Repository(clone).resolve(commit)
+        self.home.mkdir()
+        # One test of more-itertools comes near the usual limit. Stopping it would not be a run of the whole suite.
+        (self.home / "config.toml").write_text("test_seconds = 120\n", encoding="utf-8")
         call("git", "clone", "--quiet", "--no-checkout", clone, self.repo)
         call("git", "checkout", "--quiet", commit, cwd=self.repo)
         repository = Repository(self.repo)

@@ -10,7 +10,7 @@ from ...policies.events import Recorder, ScriptRan, TestsRan
 from ...policies.facts import SuiteRun
 from ...sandbox.backends.protocol import Completed
 from ...sandbox.guest.request import Recording, Replay
-from ...sandbox.runners.early import EarlyRuns
+from ...sandbox.runners.early import EarlyRuns, has_timeout
 from ...sandbox.runners.protocol import USUAL, CallsGuest, Conditions, Runner, Start
 from ..meter import Meter
 
@@ -62,15 +62,14 @@ class Executor:
         run = None
         if self._early and not trace and test_seconds is None and seconds == math.inf and conditions == USUAL:
             run = self._early.take(tree, tests, self._meter.seconds_left)
-        run = run or self._runner.run_tests(
-            tree,
-            tests,
-            trace=trace,
-            test_seconds=test_seconds,
-            seconds=min(seconds, self._meter.seconds_left),
-            cold=cold,
-            conditions=conditions,
-        )
+
+        def run_now() -> SuiteRun:
+            left = min(seconds, self._meter.seconds_left)
+            return self._runner.run_tests(
+                tree, tests, trace=trace, test_seconds=test_seconds, seconds=left, cold=cold, conditions=conditions
+            )
+
+        run = run or self._without_false_timeouts(run_now)
         self._meter.add_test_run()
         self.saw_tests_unable_to_run = self.saw_tests_unable_to_run or why_nothing_runs(run) is not None
         unusual = [f"{name}={value}" for name, value in vars(conditions).items() if value != getattr(USUAL, name)]
@@ -123,6 +122,16 @@ class Executor:
         seconds = min(seconds, self._meter.seconds_left)
         done, answer = self._runner.call(tree, module, request, seconds=seconds, start=start)
         return self._logged(done, tree, module, purpose), answer
+
+    def _without_false_timeouts(self, run_now: Callable[[], SuiteRun]) -> SuiteRun:
+        """A test may have passed its limit only because early runs were using the cores."""
+        busy = self._early if self._early and self._early.is_busy else None
+        run = run_now()
+        if busy and has_timeout(run):
+            busy.wait(self._meter.seconds_left)
+            self._meter.check()
+            return run_now()
+        return run
 
     def _begin(self, purpose: str, tests: Sequence[str] | None = None) -> None:
         self._meter.check()

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 
@@ -42,6 +42,13 @@ class EarlyRuns:
         except (TimeoutError, DependencyFailed, OSError):  # the caller's own run reports a fault that lasts
             return None
 
+    @property
+    def is_busy(self) -> bool:
+        return not all(started.done() for started in self._started.values())
+
+    def wait(self, seconds: float) -> None:
+        wait(self._started.values(), min(seconds, threading.TIMEOUT_MAX))
+
     def stop(self) -> None:
         """Ends the runs that nobody took. Others can be started afterwards."""
         self._stop.set()
@@ -60,11 +67,10 @@ class EarlyRuns:
 
 def _is_comparable(run: SuiteRun, folder: Path) -> bool:
     """Sharing the cores can use up a limit, and an id that holds the folder's path matches none of another run."""
-    if run.out_of_time:
+    if run.out_of_time or has_timeout(run):
         return False
-    for result in run.results:
-        if folder.name in result.id:
-            return False
-        if result.failure and result.failure.kind == "timeout":
-            return False
-    return True
+    return not any(folder.name in result.id for result in run.results)
+
+
+def has_timeout(run: SuiteRun) -> bool:
+    return any(result.failure and result.failure.kind == "timeout" for result in run.results)

@@ -2,6 +2,7 @@
 
 from ....policies.facts import SuiteRun
 from ....sandbox.runners import stored
+from ....sandbox.runners.early import has_timeout
 from ..project import Project
 from .other_languages import touched_by
 from .reuse import run_what_did_not_pass
@@ -27,12 +28,12 @@ def start_long_runs(project: Project, tree: str) -> None:
     touched = touched_by(project, tree)
     needs_suite = chosen.is_whole and bool(touched.modules) and not touched.is_shared
     needs_suite_first = needs_suite and _are_most_of(before, touched.modules)
-    # What is needed last starts first, since a run that has not begun when it is needed is made by the caller.
-    if needs_suite and not needs_suite_first:
-        project.start_early(tree, ())
-    old_tests = project.with_old_tests(tree)
-    for batch in reversed(chosen.batches):
-        project.start_early(old_tests, batch)
+    if not has_timeout(before):  # an early run with one would have to be made again
+        # What is needed last starts first, since a run that has not begun when it is needed is made by the caller.
+        if needs_suite and not needs_suite_first:
+            project.start_early(tree, ())
+        for batch in reversed(chosen.batches):
+            project.start_early(project.with_old_tests(tree), batch)
     if needs_suite_first:
         _run_within_the_suite(project, touched)
     run_what_did_not_pass(project, tree)  # now, while there is something to wait for
@@ -43,12 +44,12 @@ def _are_most_of(run: SuiteRun, files: list[str]) -> bool:
 
 
 def _run_within_the_suite(project: Project, touched: Touched) -> None:
-    """The whole suite has to run anyway. If anything goes wrong in it, the changed files still run alone."""
+    """The whole suite has to run anyway. If it is cut short, or a test of the changed files fails, those run alone."""
     whole = project.once(touched.tree, (), "changed tests")
     own = _of_files(whole, touched.modules)
     # The suite's settings may leave out a file that pytest does run when it is named.
     files = {result.id.partition("::")[0] for result in own.results}
-    if stored.is_clean(whole) and files == set(touched.modules):
+    if stored.is_clean(own) and files == set(touched.modules):
         project.shared_runs.setdefault((touched.tree, tuple(touched.modules)), own)
 
 

@@ -1,11 +1,16 @@
 """Runs that start before they are asked for."""
 
 import time
+from unittest.mock import Mock
 
 import psutil
 import pytest
 from runners import SampleRepo, statuses
 
+from redfirst.agents.executor.executor import Executor
+from redfirst.agents.meter import Meter
+from redfirst.policies.budget import Budget
+from redfirst.policies.facts import SuiteRun
 from redfirst.sandbox.backends.registry import open_sandbox
 from redfirst.sandbox.runners.early import EarlyRuns
 
@@ -61,3 +66,13 @@ def test_a_waiting_run_is_handed_back_and_stopping_leaves_no_process(project, ea
     early.start(project.tree, ["test_quick.py"])
     wait_for(project, "early-3")
     assert statuses(early.take(project.tree, ["test_quick.py"], 200)) == {"test_it": "passed"}
+
+
+@pytest.mark.parametrize(("busy", "status"), [(True, "passed"), (False, "failed")])
+def test_a_timeout_beside_early_runs_is_tried_again_after_them(busy, status):
+    late = {"id": "t.py::a", "status": "failed", "failure": {"kind": "timeout"}}
+    results = (late, {"id": "t.py::a", "status": "passed"})
+    runner = Mock(**{"run_tests.side_effect": [SuiteRun(tree="t", results=[each]) for each in results]})
+    early = Mock(is_busy=busy, **{"take.return_value": None})
+    run = Executor(runner, Meter(Budget()), lambda event: None, early=early).run_tests("t", (), purpose="test")
+    assert (statuses(run), early.wait.called) == ({"a": status}, busy)
