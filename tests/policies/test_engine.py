@@ -21,7 +21,7 @@ def evidence(**facts):
     ("named", "after_red", "expected"),
     [
         ("", False, ""),
-        ("", True, "passes depends-on-fix real-subject general-fix strong-oracle"),
+        ("", True, "passes depends-on-fix real-subject general-fix edits-accounted strong-oracle"),
         ("fails-as-reported", False, "fails-as-reported stable"),
         ("fails-on-cost", True, "fails-on-cost stable"),
         ("kills-a-mutant", False, "earns-its-place kills-a-mutant"),
@@ -46,7 +46,7 @@ def test_a_phase_has_the_gates_that_it_cannot_leave_out(named, after_red, expect
     ],
 )
 def test_the_gates_of_a_finished_change(named, has_issue, expected):
-    always = f"{CORE} new-tests-pass real-subject tests-kept no-regressions"
+    always = f"{CORE} new-tests-pass edits-accounted real-subject tests-kept no-regressions"
     assert set(gates_for_change(named, has_issue=has_issue)) == set(f"{always} {expected}".split())
 
 
