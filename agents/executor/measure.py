@@ -74,7 +74,7 @@ def measure(project: Project, gates: Sequence[str], evidence: Evidence) -> Evide
         measured = _measure(project, gates, evidence)
     finally:
         project.executor.stop_early_runs()
-    if project.reused and replace_if_stale(project, evidence.tree, passes=judge(gates, measured).allowed):
+    if project.reused and replace_if_stale(project, measured, allowed=judge(gates, measured).allowed):
         require_runnable_base(project, evidence.tree)
         return _measure(project, gates, evidence)
     return measured

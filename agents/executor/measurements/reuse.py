@@ -1,5 +1,6 @@
 """Verifies the base's stored results. They may support a pass, and only where today's runs agree with them."""
 
+from ....policies.evidence import Evidence
 from ....policies.facts import SuiteRun
 from ..project import Project
 from .selection import selection
@@ -15,12 +16,16 @@ def run_what_did_not_pass(project: Project, tree: str) -> bool:
     return True
 
 
-def replace_if_stale(project: Project, tree: str, *, passes: bool) -> bool:
+def replace_if_stale(project: Project, evidence: Evidence, *, allowed: bool) -> bool:
     """Runs the base again if there is any doubt. True if it ended differently, so that all must be measured again."""
+    tree = evidence.tree
     batches = _reused(project, tree)
     if not batches:
         return False
-    if passes and all(_agrees(project, tree, batch) for batch in batches) and run_what_did_not_pass(project, tree):
+    # The red test may be an old one, which passed on the day that it was stored.
+    lacks_red = not evidence.frozen_tests and any(change.kind == "source" for change in evidence.changes)
+    agrees = all(_agrees(project, tree, batch) for batch in batches)
+    if allowed and not lacks_red and agrees and run_what_did_not_pass(project, tree):
         return False
     stored = [_statuses(project.baseline(batch)) for batch in batches]
     project.forget_reused()
