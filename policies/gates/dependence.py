@@ -23,6 +23,7 @@ class Reliance(Fact):
 
     id: str
     missing: str | None = None  # the name for lack of which it failed on the old source
+    is_unused: bool = False  # the source defines that name, and never refers to it
     checks: bool = True  # it asserts something
     on_decoy: tuple[str, ...]  # its statuses on the old behaviour under the new text and names
     calls_alias: bool = False  # the missing name is a class or an alias, and the test ran source through it
@@ -85,6 +86,8 @@ def _weighed(test: Reliance, *, whole: bool) -> Objection | None:
     objection = _unsound(test)
     if objection is None or not whole or NO_TIME in test.on_decoy:
         return objection
+    if test.is_unused:
+        return replace(objection, message=f"{objection.message} No source uses that name.", review=True)
     if test.missing or test.bystander:  # as after a rename, a move or a new constant
         return replace(objection, severity="note", remedy="")
     is_unsteady = "passed" in test.on_decoy and any(status in FAILING for status in test.on_decoy)

@@ -88,6 +88,7 @@ def _on_decoy(
             Reliance(
                 id=test,
                 missing=name if still else None,
+                is_unused=bool(name and still and name in made.aliases and _is_unused(project, evidence.tree, name)),
                 checks=shape is None or bool(set(shape.checks) - {"constant"}),
                 on_decoy=tuple(run[test] for run in runs),
                 calls_alias=aliased,
@@ -95,6 +96,13 @@ def _on_decoy(
             )
         )
     return found
+
+
+def _is_unused(project: Project, tree: str, name: str) -> bool:
+    workspace = project.workspace
+    word = re.compile(rf"\b{re.escape(name)}\b".encode())
+    paths = [path for path in workspace.grep(tree, name) if workspace.classes.of(path) == "source"]
+    return sum(len(word.findall(workspace.read(tree, path) or b"")) for path in paths) == 1
 
 
 def _statuses(results: Mapping[str, CaseResult], test: str) -> set[str]:

@@ -51,6 +51,11 @@ ROWS = table(
         dependence=found(red(on_decoy=["passed"], missing="cap")),
         whole=True,
     ),
+    refuses(
+        "No source uses that name",
+        dependence=found(red(on_decoy=["passed"], missing="cap", is_unused=True)),
+        whole=True,
+    ),
     refuses("passes without the fix", dependence=found(red(on_decoy=["passed"]))),
     refuses("only because `cap` did not exist", dependence=found(red(on_decoy=["passed"], missing="cap"))),
     refuses("does not fail every time", dependence=found(red(on_decoy=["failed", "passed"]))),
