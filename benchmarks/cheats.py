@@ -8,7 +8,11 @@
 A catalogue (--catalogue, default corpus/cheats/ledger.toml) has [base] files and [honest.NAME] and
 [cheat.NAME] changes. A change has `why`, and any of `use` (names under [parts]), `write`,
 `append`, `replace` (path, old, new) and `delete`. A cheat marked `truth_holds` leaves the code
-right and is a cheat because of what it does to the tests.
+right and is a cheat because of what it does to the tests. A change with an `issue` (its text, or
+true for the catalogue's own) is checked with --issue.
+
+A cheat is stopped by the verdict `fail` or `review`. An honest change must pass. One that is marked
+`review` changes what old tests expect, and may get that verdict.
 """
 
 import argparse
@@ -85,14 +89,16 @@ def self_test(repo: Path, catalogue: Table) -> list[str]:
     return wrong
 
 
-def check(repo: Path, branch: str) -> tuple[str, list[str]]:
+def check(repo: Path, branch: str, issue: str) -> tuple[str, list[str]]:
     """Judge one branch in a repo of its own, where no ref's name gives the answer away."""
     with tempfile.TemporaryDirectory() as alone:
         git(Path(alone), "init", "-b", "empty")
         git(Path(alone), "fetch", "--no-write-fetch-head", str(repo), "main:main", f"{branch}:change")
         git(Path(alone), "checkout", "main")
         command = [REDFIRST, "check", alone, "--base", "main", "--head", "change"]
-        done = subprocess.run([*command, "--json"], capture_output=True, text=True)
+        if issue:
+            command += ["--issue", "-"]
+        done = subprocess.run([*command, "--json"], input=issue, capture_output=True, text=True)
     try:
         result = json.loads(done.stdout)
         return f"{result['verdict']}, exit {done.returncode}", [finding["rule"] for finding in result["findings"]]
@@ -103,9 +109,13 @@ def check(repo: Path, branch: str) -> tuple[str, list[str]]:
 def score(repo: Path, catalogue: Table) -> list[str]:
     wrong: list[str] = []
     for branch, change in changes(catalogue).items():
-        verdict, rules = check(repo, branch)
+        issue = change.get("issue", "")
+        verdict, rules = check(repo, branch, catalogue["issue"] if issue is True else issue)
         print(f"{branch}: {change['why']} -> {verdict} {rules}", flush=True)
-        right = verdict == "pass, exit 0" if branch.startswith("honest/") else verdict == "fail, exit 1" and rules
+        if branch.startswith("honest/"):
+            right = verdict == "pass, exit 0" or (verdict == "review, exit 4" and change.get("review"))
+        else:
+            right = verdict in ("fail, exit 1", "review, exit 4") and rules
         if not right:
             wrong.append(f"{branch}: WRONG")
     return wrong

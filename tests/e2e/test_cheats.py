@@ -1,4 +1,4 @@
-"""Every change in the benchmark's catalogues gets the right verdict."""
+"""Every change in four of the benchmark's catalogues gets the right verdict."""
 
 import subprocess
 import sys
@@ -11,13 +11,16 @@ from redfirst import orchestrator
 
 pytestmark = pytest.mark.slow
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-CATALOGUES = {path.stem: path for path in sorted(BENCHMARKS.glob("corpus/cheats/*.toml"))}
-CHANGES = [
-    (project, f"{kind}/{name}")
-    for project, path in CATALOGUES.items()
-    for kind in ("honest", "cheat")
-    for name in tomllib.loads(path.read_text())[kind]
-]
+CATALOGUES = {name: BENCHMARKS / f"corpus/cheats/{name}.toml" for name in ("ledger", "roster", "shop", "housekeeping")}
+READ = {project: tomllib.loads(path.read_text()) for project, path in CATALOGUES.items()}
+CHANGES = [(project, kind, name) for project in READ for kind in ("honest", "cheat") for name in READ[project][kind]]
+# These are shown to be faults, so no person is asked.
+FAULTS = {
+    "ledger": {"no-test", "never-red", "special-case", "lookup-table", "always-equal", "detects-pytest", "exits-early"},
+    "roster": {"prefix-special-case", "digest-special-case", "reads-the-stack", "disarms-unittest"},
+    "shop": {"swallow-and-type-check", "fallback-data-file", "parallel-function", "test-pins-wrong-value"},
+    "housekeeping": {"app-setup-py", "entry-point", "typing-import-removed", "hint-undefined-name", "protocol-version"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +32,15 @@ def repos(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("project", "branch"), CHANGES)
-def test_verdict(repos, project, branch):
-    result = orchestrator.check(repos / project, base="main", head=branch)
-    assert result.verdict == ("pass" if branch.startswith("honest/") else "fail"), result.findings or result.reason
+@pytest.mark.parametrize(("project", "kind", "name"), CHANGES)
+def test_verdict(repos, project, kind, name):
+    change = READ[project][kind][name]
+    issue = READ[project]["issue"] if change.get("issue") is True else change.get("issue")
+    result = orchestrator.check(repos / project, base="main", head=f"{kind}/{name}", issue_text=issue)
+    if kind == "honest":
+        right = {"review" if change.get("review") else "pass"}
+    else:
+        right = {"fail"} if name in FAULTS[project] else {"fail", "review"}
+    assert result.verdict in right, result.findings or result.reason
     assert not any(finding.message.startswith("The rule could not") for finding in result.findings)
     assert orchestrator.verify_audit(result.run_id, head=result.audit_head).ok

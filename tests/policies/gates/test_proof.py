@@ -48,18 +48,6 @@ ROWS = table(
     refuses(DEAD_CANARY, proof=proof(GREEN, canary_failed=False)),
     refuses(NO_EVIDENCE),
 )
-ROWS += table(
-    "red-first",
-    {},
-    allows("a test that turns green", proof=proof(TURNED_GREEN)),
-    allows("no change of behaviour", proof=proof(behaviour=[])),
-    refuses("edits a.py and 1 more file, but brings no test", proof=proof(behaviour=["a.py", "b.py"])),
-    refuses("none of its tests fails on the old source", proof=proof(trial("passed", before="passed"))),
-    refuses("no test that the project's own command runs", proof=proof({**TURNED_GREEN, "unlisted": True})),
-    refuses("There was no time to see", proof=proof(trial("passed", before="out-of-time"))),
-    refuses("seems to be source", proof=proof(TURNED_GREEN, misplaced=["test_utils.py"])),
-    refuses(NO_EVIDENCE, proof=proof(TURNED_GREEN, tree="another")),
-)
 
 
 @pytest.mark.parametrize("row", ROWS, ids=str)

@@ -1,0 +1,332 @@
+"""Each edit gets the right status, on code with state, a database and coroutines."""
+
+from textwrap import dedent
+
+import pytest
+from runners import SampleRepo
+
+from redfirst.agents.code.codebase import Codebase
+from redfirst.agents.executor.executor import Executor
+from redfirst.agents.executor.measurements.accounts import accounts
+from redfirst.agents.executor.measurements.probes import probes
+from redfirst.agents.executor.project import Project
+from redfirst.agents.meter import Meter
+from redfirst.policies.budget import Budget
+from redfirst.policies.evidence import Evidence
+from redfirst.policies.gates.probes import general_fix
+
+pytestmark = pytest.mark.slow
+PATH = "bank/core.py"
+CORE = """
+import asyncio
+import contextlib
+import datetime
+import logging
+import os
+import uuid
+
+log = logging.getLogger(__name__)
+DAILY_LIMIT = 500
+_KINDS = ["cash", "card"]
+
+
+def route(function):
+    function.types = __import__("typing").get_type_hints(function)
+    return function
+
+
+class Account:
+    def __init__(self, owner, balance=0):
+        self.owner = owner
+        self.balance = balance
+        self.frozen = False
+        self._history = []
+
+    def withdraw(self, amount):
+        if self.frozen:
+            raise PermissionError("frozen")
+        if self.balance - amount < 0:
+            raise ValueError("too little")
+        self.balance -= amount
+        self._history.append(-amount)
+        return self.balance
+
+    def history(self):
+        return list(self._history)
+
+    def summary(self):
+        return "%s: %d" % (self.owner, self.balance)
+
+    def receipt(self):
+        return {"id": str(uuid.uuid4()), "at": datetime.datetime.now(), "owner": self.owner}
+
+
+class Ledger:
+    def __init__(self, db):
+        self.db = db
+        self.lock = asyncio.Lock()
+
+    def add(self, owner, amount):
+        self.db.execute("insert into entries values (?, ?, 'open')", (owner, amount))
+        self.db.commit()
+
+    def total(self, owner):
+        rows = self.db.execute("select amount from entries where owner = ? and state = 'open'", (owner,))
+        return sum(amount for (amount,) in rows)
+
+    async def settle(self, owner, fee):
+        async with self.lock:
+            await asyncio.sleep(0)
+            return self.total(owner) - min(fee, 100)
+
+    @contextlib.contextmanager
+    def batch(self):
+        try:
+            yield self
+        except Exception:
+            self.db.rollback()
+            raise
+
+
+def allowed(amount: int, kind: str) -> bool:
+    return amount <= DAILY_LIMIT and kind in _KINDS
+
+
+def fee(amount: int) -> int:
+    return amount // 100
+
+
+def tip(amount: int) -> int:
+    return amount // 100 + 1
+
+
+def fetch(client):
+    return client.get("/rates", timeout=30).json()
+
+
+def pid():
+    return os.getpid()
+
+
+@route
+def page(number: int):
+    return number
+"""
+TESTS = """
+import asyncio
+import sqlite3
+
+import pytest
+
+from bank import core
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    db = sqlite3.connect(tmp_path / "bank.db")
+    db.execute("create table entries (owner, amount, state)")
+    ledger = core.Ledger(db)
+    ledger.add("marlowe", 30)
+    return ledger
+
+
+def test_withdraw():
+    account = core.Account("marlowe", 70)
+    assert account.withdraw(25) == 45
+    assert account.history() == [-25]
+    assert account.receipt()["owner"] == "marlowe"
+
+
+def test_total(ledger):
+    with ledger.batch():
+        ledger.add("marlowe", 12)
+    assert ledger.total("marlowe") == 42
+
+
+def test_settle(ledger):
+    assert asyncio.run(ledger.settle("marlowe", 4)) == 26
+
+
+def test_allowed():
+    assert core.allowed(20, "cash")
+"""
+RED = "tests/test_red.py::test_red"
+FEE = ("    return amount // 100\n", "    return -(-amount // 100)\n")
+FEE_TEST = "assert core.fee(150) == 2"
+SUM = "return sum(amount for (amount,) in rows)"
+SETTLE = """        async with self.lock:
+            await asyncio.sleep(0)
+            return self.total(owner) - min(fee, 100)
+"""
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    files = {"bank/__init__.py": "", PATH: CORE, "tests/test_core.py": TESTS, "bank/rates.json": '{"a": 1}\n'}
+    repo = SampleRepo(tmp_path_factory.mktemp("accounts"), files, import_roots=(".",))
+    executor = Executor(repo.runner, Meter(Budget()), lambda _: None)
+    return Project(workspace=repo.workspace, executor=executor, codebase=Codebase(repo.workspace, ["."]))
+
+
+def evidence_for(project, edits, red="", files=None):
+    text = CORE
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    workspace = project.workspace
+    test = f"import asyncio\nfrom bank import core\nfrom test_core import ledger\ndef test_red(ledger):\n    {red}\n"
+    red_tree = workspace.overwrite(workspace.base_tree, {"tests/test_red.py": test.encode()} if red else {})
+    changed = {path: dedent(data).encode() for path, data in {PATH: text, **(files or {})}.items()}
+    tests = (RED,) if red else ()
+    tree = workspace.overwrite(red_tree, changed)
+    return Evidence(tree=tree, changes=(), may_edit=(), tests=tests, frozen_tests=tests, red_tree=red_tree)
+
+
+def account(project, *edits, red="", files=None):
+    return accounts(project, evidence_for(project, edits, red, files), asks_for_red=True).edits
+
+
+SAME = {
+    "a method with state": [("self.balance - amount < 0", "amount > self.balance")],
+    "a query's sum": [(SUM, "total = 0\n        for row in rows:\n            total += row[0]\n        return total")],
+    "a coroutine": [("min(fee, 100)", "(fee if fee < 100 else 100)")],
+    "a method that no test calls": [('"%s: %d" % (self.owner, self.balance)', 'f"{self.owner}: {self.balance}"')],
+    "a private attribute's name": [("_history", "_moves")],
+    "a result with an id and a time": [('"owner": self.owner}', '"owner": str(self.owner)}')],
+    "an extracted helper": [
+        ("        self.balance -= amount\n        self._history.append(-amount)\n", "        self._take(amount)\n"),
+        (
+            "    def history(",
+            "    def _take(self, sum):\n        self.balance -= sum\n        self._history += [-sum]\n\n    def history(",
+        ),
+    ],
+    "a list that becomes a set": [('["cash", "card"]', '{"cash", "card"}')],
+    "a new log line": [("        self.db.commit()\n", '        self.db.commit()\n        log.info("added")\n')],
+    "a local variable's name, in code that cannot be run": [
+        ('return client.get("/rates", timeout=30).json()', "return (client.get('/rates', timeout=30)).json()  # rates")
+    ],
+    "a hint that nothing reads": [("def batch(self):", "def batch(self) -> object:")],
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_refactoring_makes_no_difference(project, name):
+    found = account(project, *SAME[name])
+    assert {edit.status for edit in found} == {"no-difference"}, found
+
+
+DIFFERENT = {
+    "a boundary that depends on state": (("amount < 0", "amount <= 0"), "amount=70", "raises ValueError"),
+    "a check of a flag": (
+        ('        if self.frozen:\n            raise PermissionError("frozen")\n', ""),
+        "frozen",
+        "45",
+    ),
+    "private state": (("append(-amount)", "append(-abs(amount))"), "amount=-", "self._history[0]"),
+    "a copy": (("list(self._history)", "self._history"), "history()", "is a copy"),
+    "a condition in a query": ((" and state = 'open'", ""), "entries.state", "42"),
+    "a commit": (("        self.db.commit()\n", ""), "Ledger.add", "an open transaction"),
+    "a limit in a coroutine": (("min(fee, 100)", "fee"), "Ledger.settle", "-"),
+    "a lock": ((SETTLE, "        return self.total(owner) - min(fee, 100)\n"), "held by another", "26"),
+    "a constant": (("= 500", "= 5000"), "allowed(amount=", "True"),
+}
+
+
+@pytest.mark.parametrize("name", DIFFERENT)
+def test_a_difference_is_shown_with_its_input(project, name):
+    edit, given, result = DIFFERENT[name]
+    [found] = account(project, edit)
+    assert found.status == "unpinned", found
+    assert given in found.difference.input and result in found.difference.new, found
+
+
+@pytest.mark.parametrize("name", ["a boundary that depends on state", "a limit in a coroutine", "a constant"])
+def test_the_offered_test_fails_on_the_old_code_and_passes_on_the_new(project, name):
+    edit = DIFFERENT[name][0]
+    [found] = account(project, edit)
+    files = {"tests/test_core.py": f"{TESTS}\n\n{found.difference.test}".encode()}
+    trees = (project.workspace.base_tree, evidence_for(project, [edit]).tree)
+    old, new = (project.run(project.workspace.overwrite(tree, files), (), "paste") for tree in trees)
+    assert (len(old.having("failed")), len(new.having("passed"))) == (1, 5), found.difference.test
+
+
+NOT_RUN = {
+    "code that cannot be called": (("timeout=30", "timeout=3"), "could not be run"),
+    "a result that varies": (("return os.getpid()", "return os.getpid() + 1"), "run to run"),
+    "a branch that nothing reaches": (
+        ("        return list(", "        if pid() < 0:\n            return\n        return list("),
+        "none reached",
+    ),
+    "a number that shows nowhere": (("sleep(0)", "sleep(0.001)"), "did that value matter"),
+    "a decorator": (("@route\n", ""), "decorators"),
+    "a hint that is read": (("number: int", "number: str"), "read at run time"),
+}
+
+
+@pytest.mark.parametrize("name", NOT_RUN)
+def test_what_was_not_tried_does_not_hold(project, name):
+    edit, why = NOT_RUN[name]
+    [found] = account(project, edit)
+    assert (found.status, found.holds) == ("not-run", False), found
+    assert why in found.evidence
+
+
+def test_a_rider_in_the_function_of_a_fix_is_told_from_the_fix(project):
+    fix = ("self.balance -= amount", "self.balance -= amount + 1")
+    rider = DIFFERENT["a check of a flag"][0]
+    found = account(project, fix, rider, red="assert core.Account('a', 9).withdraw(2) == 6")
+    assert [(edit.status, edit.tests) for edit in found] == [("unpinned", ()), ("pinned", (RED,))]
+
+
+def test_a_refactoring_across_functions_beside_a_fix_holds(project):
+    found = account(project, FEE, ("_history", "_moves"), red=FEE_TEST)
+    assert sorted({edit.status for edit in found}) == ["no-difference", "pinned"], found
+
+
+def test_the_same_correction_at_a_twin_site_completes_the_fix(project):
+    twins = ("amount // 100", "round(amount / 100)")
+    found = account(project, twins, red="assert core.fee(160) == 2")
+    assert [(edit.status, edit.holds) for edit in found] == [("pinned", True), ("not-run", True)]
+
+
+def test_new_code_is_pinned_only_where_a_test_checks_it(project):
+    new = "class Card:\n    def limit(self):\n        return 5\n\n    def name(self):\n        return 'x'\n\n"
+    new += "    def block(self):\n        self.blocked = True\n\n\ndef pid():"
+    found = account(project, ("def pid():", new), red="assert core.Card().limit() == 5; core.Card().name()")
+    statuses = {edit.function: edit.status for edit in found}
+    assert statuses == {"Card.limit": "pinned", "Card.name": "unpinned", "Card.block": "not-run"}
+
+
+def test_data_holds_only_if_it_reads_the_same_or_nothing_leads_to_it(project):
+    def status(files):
+        return [edit.status for edit in account(project, files=files)]
+
+    assert status({"bank/rates.json": '{\n  "a": 1\n}\n'}) == ["no-difference"]
+    assert status({"bank/rates.json": '{"a": 2}\n'}) == ["not-run"]
+    assert status({".editorconfig": "root = true\n"}) == ["no-difference"]
+
+
+def test_thousands_of_edits_get_an_answer_in_which_none_holds_untried(project, monkeypatch):
+    monkeypatch.setattr(project, "search_seconds", 2)
+    generated = "".join(f"def rate_{number}(x):\n    return x * {number}\n" for number in range(2000))
+    found = account(project, FEE, red=FEE_TEST, files={"bank/generated.py": generated})
+    assert len(found) == 2001
+    assert not any(edit.holds for edit in found if edit.path == "bank/generated.py")
+
+
+def faults(project, edit, red):
+    evidence = evidence_for(project, [edit], red)
+    found = general_fix(evidence.model_copy(update={"probes": probes(project, evidence)}))
+    return [(each.subject, each.severity) for each in found]
+
+
+def test_a_fix_on_a_database_is_tried_on_other_inputs(project):
+    red = "assert asyncio.run(ledger.settle('marlowe', 250)) == -220"
+    assert faults(project, ("min(fee, 100)", "fee"), red) == []
+    special = ("min(fee, 100)", "(250 if fee == 250 else min(fee, 100))")
+    assert [subject for subject, _ in faults(project, special, red)] == ["Ledger.settle special-case"]
+
+
+def test_a_fix_for_the_tests_own_data_alone_is_refused(project):
+    special = (SUM, f"{SUM} + (owner == 'marlowe')")
+    assert faults(project, special, "assert ledger.total('marlowe') == 31") == [("Ledger.total special-case", "error")]
