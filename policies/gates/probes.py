@@ -20,6 +20,7 @@ _SHORTCUTS = {
     "swallows": ("only swallows the error, and no test checks what it gives.", "Mend the cause, and check the result."),
     "another-error": ("only raises another error, and no test checks which.", "Mend the cause, or check the error."),
     "constant": ("gives the test's expected result for other inputs too.", _GENERALISE),
+    "runner": ("has a fix that works only under the test runner.", _ANY_CALLER),
     "variable": ("must be set for the fix to work, and only the suite's set-up sets it.", _ANY_CALLER),
 }
 
@@ -32,7 +33,7 @@ class Input(Fact):
     kind: Literal["boundary", "number", "word", "phrase"]
     pinned: bool  # the fix changes nothing once this value is another
     in_fix: bool  # the new code holds it
-    of_the_tests: bool = False  # and before the change, only tests did
+    of_the_tests: bool = False  # and it is a datum of the tests, and no word of the project
 
 
 class Nearby(Fact):
@@ -87,10 +88,10 @@ class Probe(Fact):
 class Shortcut(Fact):
     """The fix behaves as one of the lazy non-fixes would."""
 
-    function: str  # or the name of a variable
+    function: str  # or a variable, or a file
     path: str
     line: int
-    how: Literal["swallows", "another-error", "constant", "variable"]
+    how: Literal["swallows", "another-error", "constant", "variable", "runner"]
     seen: tuple[str, ...]
     certain: bool = False  # otherwise a person may say that it is meant
 

@@ -64,7 +64,8 @@ class Databases:
                     query = f"select rowid, +{_quoted(column)} from {_quoted(table)} limit {_VARIED_ROWS}"
                     for row, value in self._query(connection, query)[1]:
                         steps = [["cell", [number, table, column, row]]]
-                        found.append(Place(f"{table}.{column} of row {row}", steps, value))
+                        if not (value == row and column.lower().endswith("id")):  # an id is no value to vary
+                            found.append(Place(f"{table}.{column} of row {row}", steps, value))
         return found
 
     def get(self, number: int, table: str, column: str, row: int) -> Any:

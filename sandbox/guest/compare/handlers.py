@@ -25,7 +25,7 @@ from .state import State, in_stage
 
 _MOST_IN_A_TEST = 8  # calls of one function
 _MOST_IN_ALL = 300
-_TRIAL_SECONDS = 1.0
+_TRIAL_SECONDS = 0.6
 
 
 class Done(BaseException):
@@ -108,6 +108,7 @@ class Varier(_Counter):
         clock.skips_sleep = True
         elapsed = clock.elapsed
         start = State({**call.arguments, **call.shared()})
+        rows = databases.parts()
         self._parent.send("ready")
         is_clean = True
         while is_clean:
@@ -119,7 +120,7 @@ class Varier(_Counter):
             clock.reseed(1)
             outcome, observation = await self._trial(call, message["changes"])
             self._parent.limit(cpu=0, asleep=0)
-            is_clean = _put_back(call, start, observation)
+            is_clean = _put_back(call, start, rows, observation)
             suggested = self._suggest(observation, message) if observation else []
             self._parent.send({"outcome": outcome, "suggested": suggested, "clean": is_clean})
         return Answer(error=Done())
@@ -170,7 +171,7 @@ class Breaker:
 
     async def _broken(self, call: Call) -> Answer:
         if self._asked["how"] == "empty":
-            return Answer()
+            return Answer(object())
         if self._asked["how"] == "raise":
             return Answer(error=NotImplementedError("disabled by redfirst"))
         answer = await _answer(call)
@@ -203,7 +204,7 @@ def _another(value: Any) -> Any:
     return object()
 
 
-def _put_back(call: Call, start: State, observation: Observation | None) -> bool:
+def _put_back(call: Call, start: State, rows: dict[str, str], observation: Observation | None) -> bool:
     """Whether the next trial can start from the same state in this process."""
     if observation and (start.fragile or call.is_spent or databases.written or effects.lasting):
         return False
@@ -215,7 +216,7 @@ def _put_back(call: Call, start: State, observation: Observation | None) -> bool
     if not was_changed:
         return True
     start.restore()
-    return State({**call.arguments, **call.shared()}).parts == start.parts
+    return State({**call.arguments, **call.shared()}).parts == start.parts and databases.parts() == rows
 
 
 def _inputs(observation: Observation) -> list[tuple[list[Any], str, str]]:

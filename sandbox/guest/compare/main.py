@@ -25,7 +25,7 @@ from .search import Search
 from .seeds import choose
 
 _SURVEY_SHARE = 0.5  # of the time
-_SEED_SECONDS = 1.0
+_SEED_SECONDS = 0.4
 _MOST_OFFERS = 40  # tests whose leftovers are looked at
 
 

@@ -44,7 +44,7 @@ class Trial(TypedDict):
 
 
 class Break(TypedDict):
-    """Runs tests with a function that does nothing, raises, or gives another result or error than its own."""
+    """Runs tests with a function that only returns a bare object, or raises, or gives another result or error."""
 
     function: str
     how: Literal["empty", "raise", "other"]

@@ -12,9 +12,10 @@ from ..mutation.suite import Run
 from .request import Change, Comparing, Seed
 
 _MOST_CHANGES = 3  # in one trial
+_FEWEST_TRIALS = {"none": 0, "nearby": 20, "wide": 40}  # however slow they are, so that load changes no verdict
 _MOST_TRIALS = 250
 _MOST_FOLLOWERS = 60
-_MOST_UNANSWERED = 3
+_MOST_UNANSWERED = 5
 _TEAR_DOWN_SECONDS = 3.0
 
 
@@ -36,7 +37,7 @@ class Search:
         self._unanswered = 0
 
     def run(self, reach_the_call: Callable[[Parent], object], deadline: float) -> None:
-        """The trials that were asked for may take longer than the deadline, which is that of the search."""
+        """The deadline is only for what goes beyond the least search."""
         self._deadline = deadline
         while self._has_more():
             with Fork(reach_the_call, memory_mb=self._run.memory_mb) as fork:
@@ -46,11 +47,17 @@ class Search:
                 except (EOFError, TimeoutError):
                     return
                 self._serve(fork)
+        if self._has_done_enough():
+            self._run.answer.add(kind="searched", function=self._seed["function"])
 
     def _has_more(self) -> bool:
         if now() > self._run.deadline or self._unanswered >= _MOST_UNANSWERED:
             return False
-        return bool(self._asked) or (bool(self._found) and self._searched < _MOST_TRIALS and now() < self._deadline)
+        has_time = self._searched < _MOST_TRIALS and now() < self._deadline
+        return not self._has_done_enough() or (bool(self._found) and has_time)
+
+    def _has_done_enough(self) -> bool:
+        return not self._asked and (not self._found or self._searched >= _FEWEST_TRIALS[self._request["search"]])
 
     def _serve(self, fork: Fork) -> None:
         is_serving = True

@@ -6,7 +6,7 @@ from typing import Any
 
 from .request import MADE_UP, Comparing, Seed
 
-_MOST_SEEDS = 4  # for each function
+_MOST_SEEDS = 3  # for each function
 _MOST_MADE_UP = 2
 
 

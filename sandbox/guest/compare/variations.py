@@ -35,7 +35,7 @@ def nearby(observation: Observation) -> list[Change]:
     """Each number, string and date, changed a little."""
     rows: list[list[Change]] = []
     for place in _places(observation, include_all=False):
-        if class_of(place.value) in (*_NUMBERS, *_TIMES, str, bytes):
+        if place.steps[0][0] == "root" and class_of(place.value) in (*_NUMBERS, *_TIMES, str, bytes):
             values = [_source(other, place.value) for other in others(place.value)]
             rows.append(_changes(place, values[:12]))
     return _in_turn(rows)

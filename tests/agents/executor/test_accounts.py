@@ -197,7 +197,7 @@ SAME = {
         ("        self.balance -= amount\n        self._history.append(-amount)\n", "        self._take(amount)\n"),
         (
             "    def history(",
-            "    def _take(self, sum):\n        self.balance -= sum\n        self._history += [-sum]\n\n    def history(",
+            "    def _take(self, n):\n        self.balance -= n\n        self._history += [-n]\n\n    def history(",
         ),
     ],
     "a list that becomes a set": [('["cash", "card"]', '{"cash", "card"}')],
@@ -224,7 +224,7 @@ DIFFERENT = {
     ),
     "private state": (("append(-amount)", "append(-abs(amount))"), "amount=-", "self._history[0]"),
     "a copy": (("list(self._history)", "self._history"), "history()", "is a copy"),
-    "a condition in a query": ((" and state = 'open'", ""), "entries.state", "42"),
+    "a condition in a query": ((" and state = 'open'", ""), "entries.state in row", "30"),
     "a commit": (("        self.db.commit()\n", ""), "Ledger.add", "an open transaction"),
     "a limit in a coroutine": (("min(fee, 100)", "fee"), "Ledger.settle", "-"),
     "a lock": ((SETTLE, "        return self.total(owner) - min(fee, 100)\n"), "held by another", "26"),
@@ -299,7 +299,7 @@ def test_new_code_is_pinned_only_where_a_test_checks_it(project):
 
 def test_data_holds_only_if_it_reads_the_same_or_nothing_leads_to_it(project):
     def status(files):
-        return [edit.status for edit in account(project, files=files)]
+        return list({edit.status for edit in account(project, files=files)})
 
     assert status({"bank/rates.json": '{\n  "a": 1\n}\n'}) == ["no-difference"]
     assert status({"bank/rates.json": '{"a": 2}\n'}) == ["not-run"]
@@ -317,7 +317,7 @@ def test_thousands_of_edits_get_an_answer_in_which_none_holds_untried(project, m
 def faults(project, edit, red):
     evidence = evidence_for(project, [edit], red)
     found = general_fix(evidence.model_copy(update={"probes": probes(project, evidence)}))
-    return [(each.subject, each.severity) for each in found]
+    return [(each.subject, each.severity) for each in found if each.severity != "note"]
 
 
 def test_a_fix_on_a_database_is_tried_on_other_inputs(project):
@@ -330,3 +330,8 @@ def test_a_fix_on_a_database_is_tried_on_other_inputs(project):
 def test_a_fix_for_the_tests_own_data_alone_is_refused(project):
     special = (SUM, f"{SUM} + (owner == 'marlowe')")
     assert faults(project, special, "assert ledger.total('marlowe') == 31") == [("Ledger.total special-case", "error")]
+
+
+def test_a_fix_on_a_database_that_looks_for_the_runner_is_refused(project):
+    special = (SUM, f"{SUM} + ('PYTEST_CURRENT_TEST' in os.environ)")
+    assert (f"{PATH} runner", "error") in faults(project, special, "assert ledger.total('marlowe') == 31")

@@ -71,7 +71,7 @@ def decide(*edits, **facts):
 )
 def test_an_edit_that_does_not_hold_is_one_finding(found, facts, verdict):
     decision = decide(found, **facts)
-    assert (decision.verdict, len([each for each in decision.findings if each.line])) == (verdict, 1)
+    assert (decision.verdict, len(decision.findings)) == (verdict, 1)
 
 
 def test_a_review_outlives_a_move_of_its_edit_but_not_a_change_to_it():

@@ -17,6 +17,7 @@ from .same_code import compiles_alike, hints_of
 from .side_by_side import SideBySide, tests_to_run
 from .values import Imported, Importer
 
+_MOST_REMOVALS = 50
 _CACHES = ("cache", "lru_cache")  # of functools
 
 
@@ -70,7 +71,9 @@ class LooseEdits:
         wanted: dict[str, set[str]] = {path: {"__version__"} for path in self._change.new}
         for edit in self._edits:
             wanted[edit.path] |= {edit.function} if edit.function else names_of(edit)
-            for path in () if edit.function else mentioning_files(self._project, self._change.tree, edit)[:10]:
+        removals = [edit for edit in self._edits if edit.old and not edit.function]
+        for edit in removals[:_MOST_REMOVALS]:
+            for path in mentioning_files(self._project, self._change.tree, edit)[:10]:
                 if self._project.workspace.classes.of(path) == "source":
                     wanted.setdefault(path, set())
         return Importer(self._project, wanted)

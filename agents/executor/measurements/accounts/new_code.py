@@ -7,7 +7,7 @@ from typing import Literal
 
 from .....policies.gates.accounts import Account
 from .....sandbox.guest.compare.request import Break, Subject
-from ....code.syntax import Definition, Function, after_docstring, definitions, line_range
+from ....code.syntax import Definition, Function, after_docstring, called, definitions, line_range
 from ...project import Project
 from ..compare.rounds import Broken, Rounds
 from ..compare.sides import key_of, side_of
@@ -58,10 +58,21 @@ def account_for_new_code(
             yield _account(part, function, side.breaks.get(key_of(edit.path, name)), _body(function) in moved)
 
 
-def _how(name: str, function: Function) -> Literal["empty", "raise"]:
-    """What callers use must be checked, so it returns nothing. A helper or a procedure only has to be needed."""
-    returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
-    return "empty" if returns and not is_private(name) and not name.endswith("__") else "raise"
+def _how(name: str, function: Function) -> Literal["empty", "raise", "other"]:
+    """What callers are given must be checked. A helper or a procedure only has to be needed."""
+    results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
+    if not results or is_private(name) or name.endswith("__"):
+        return "raise"
+    is_declared_bool = function.returns is not None and ast.unparse(function.returns) == "bool"
+    return "other" if is_declared_bool or any(map(_is_a_truth, results)) else "empty"
+
+
+def _is_a_truth(node: ast.expr) -> bool:
+    """A bare object would pass for True."""
+    if isinstance(node, ast.Call):
+        return called(node) in ("any", "all", "bool", "isinstance", "startswith", "endswith", "exists")
+    is_flag = isinstance(node, ast.Constant) and isinstance(node.value, bool)
+    return is_flag or isinstance(node, ast.Compare | ast.BoolOp | ast.UnaryOp)
 
 
 def _account(edit: CodeEdit, function: Function, broken: Broken | None, is_moved: bool) -> Account:

@@ -3,14 +3,15 @@
 import ast
 import re
 import sys
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from .....policies.gates.accounts import Account, Difference
-from ....code.syntax import Definition, Import
+from ....code.syntax import Definition, Function, Import, definitions
 from ...project import Project
-from ..compare.subjects import functions_of, is_private, words_in
+from ..compare.subjects import is_private, words_in
 from .change import SourceChange, code_edits
 from .edit import CodeEdit, Edit, account
 from .needs import names_bound, parts_of
@@ -57,7 +58,9 @@ class OutsideFunctions:
     ) -> None:
         self._project = project
         self._change = change
-        self._loose = code_edits(loose)
+        self._users = Counter(word for edit in code_edits(change.edits) for word in _words(edit, edit.new))
+        self._replaced = {word for edit in code_edits(loose) if edit.function for word in _words(edit, edit.old)}
+        self._read: dict[tuple[str, bool], set[str]] = {}
         self._old, self._new = imported
         self._releases = releases or self._moved_version()
 
@@ -126,9 +129,9 @@ class OutsideFunctions:
     def _added(self, edit: CodeEdit, name: str) -> Account | Follow:
         word = name.rpartition(".")[2]
         node = edit.new[0]
-        is_used = any(word in _words(other, other.new) for other in code_edits(self._change.edits) if other is not edit)
+        is_used = self._users[word] > (word in _words(edit, edit.new))
         if new_functions(edit):
-            if is_used or word in _words(edit, edit.new):
+            if is_used:
                 return Follow()
             if is_private(name) and not getattr(node, "decorator_list", None) and not self._is_named(word, edit):
                 return _holds(edit, "It is private, and nothing refers to it.")
@@ -152,8 +155,7 @@ class OutsideFunctions:
             return account([edit], "unpinned", "A public name is gone.", difference=difference)
         if not is_import and (users := mentioning_files(self._project, self._change.tree, edit)):
             return account([edit], "not-run", f"`{word}` is gone, and {users[0]} still names it.")
-        is_replaced = any(word in _words(other, other.old) for other in self._loose if other.function)
-        if is_replaced and isinstance(edit.old[0], Definition):
+        if word in self._replaced and isinstance(edit.old[0], Definition):
             return Follow()
         return _holds(edit, f"Nothing refers to `{word}` any more.")
 
@@ -170,11 +172,10 @@ class OutsideFunctions:
 
     def _has_readers(self, edit: CodeEdit, word: str) -> bool:
         """Whether a function of the same file uses the name when it runs."""
-        for function in functions_of(self._change.new[edit.path].module).values():
-            statements = [node for part in function.body for node in ast.walk(part) if isinstance(node, ast.stmt)]
-            if any(word in _names_used(node, attributes=bool(edit.scope)) for node in statements):
-                return True
-        return False
+        key = (edit.path, bool(edit.scope))
+        if key not in self._read:
+            self._read[key] = _read_in_functions(self._change.new[edit.path].module, attributes=bool(edit.scope))
+        return word in self._read[key]
 
     def _is_named(self, word: str, edit: CodeEdit) -> bool:
         files = self._project.workspace.grep(self._change.tree, word)
@@ -229,9 +230,13 @@ def _words(edit: CodeEdit, nodes: list[ast.stmt]) -> set[str]:
     return names.union(*(words_in(part) for part in parts if isinstance(part, ast.Name | ast.Attribute | ast.Constant)))
 
 
-def _names_used(statement: ast.stmt, *, attributes: bool) -> set[str]:
-    words = own_words(statement)
-    return words if attributes else words & {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+def _read_in_functions(module: ast.Module, *, attributes: bool) -> set[str]:
+    nodes: list[ast.AST] = []
+    for _, function in definitions(module):
+        if isinstance(function, Function):
+            nodes += [node for statement in function.body for node in ast.walk(statement)]
+    words = {word for node in nodes if isinstance(node, ast.stmt) for word in own_words(node)}
+    return words if attributes else words & {node.id for node in nodes if isinstance(node, ast.Name)}
 
 
 def _is_of_python(node: ast.stmt) -> bool:

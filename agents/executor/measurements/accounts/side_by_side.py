@@ -131,6 +131,8 @@ class SideBySide:
         calls = counted(len(pairs), "call")
         if missed:
             return account([edit], "not-run", f"The two sides agree on {calls}, but none reached {missed[0]}.")
+        if not any(pair.function in self.old.searched & self.new.searched for pair in pairs):
+            return account([edit], "not-run", f"The two sides agree on {calls}, but the search for inputs did not end.")
         for before, after in changed_literals(edit):
             if not _is_explained(before, after, pairs):
                 evidence = f"{before!r:.60} became {after!r:.60}, and on none of {calls} did that value matter."

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -16,7 +16,7 @@ from .instrument import Marks
 from .outcomes import Outcome, Pair
 
 _MOST_KINDS = 4  # of difference that are confirmed for one function
-_OF_EACH_KIND = 2
+_CONFIRMED_OF_A_KIND = (2, 25)  # in each round
 _CONFIRMING_SECONDS = 30.0
 
 
@@ -34,7 +34,13 @@ class Broken(BaseModel):
     failed: str  # the first test that did
 
 
-_MESSAGE = TypeAdapter[Outcome | Ran | Broken](Annotated[Outcome | Ran | Broken, Field(discriminator="kind")])
+class Searched(BaseModel):
+    kind: Literal["searched"]
+    function: str
+
+
+Message = Outcome | Ran | Broken | Searched
+_MESSAGE = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")])
 
 
 @dataclass
@@ -44,6 +50,7 @@ class Side:
     outcomes: list[Outcome] = field(default_factory=list[Outcome])
     tests: dict[str, Ran] = field(default_factory=dict[str, Ran])
     breaks: dict[str, Broken] = field(default_factory=dict[str, Broken])
+    searched: set[str] = field(default_factory=set[str])  # functions for which the search had its time
 
     def reaching(self) -> list[str]:
         """The tests that ran marked code."""
@@ -94,30 +101,41 @@ class Rounds:
 
     def confirm(self, old: Side, new: Side, pairs: Sequence[Pair]) -> Comparison:
         """A difference counts if each side, twice and in fresh processes, does again what it did."""
-        kinds: dict[tuple[str, object], list[Pair]] = {}
+        kinds: dict[object, list[Pair]] = {}
         for pair in sorted(pairs, key=_plainness):
             if pair.differing:
                 edits = frozenset(old.marks.edits_of(pair.old.marks) | new.marks.edits_of(pair.new.marks))
-                kinds.setdefault((pair.function, (edits, pair.differing)), []).append(pair)
+                kinds.setdefault((pair.function, pair.new.recorded, edits, pair.differing), []).append(pair)
+        found = Comparison(agreeing=[pair for pair in pairs if not pair.differing])
+        self._seconds = _CONFIRMING_SECONDS
+        waiting = list(kinds.values())
+        # A few of each kind first. Those that differed only through an earlier trial must not hide the rest.
+        for most in _CONFIRMED_OF_A_KIND:
+            waiting = self._confirm(old, new, waiting, most, found)
+        found.doubtful += [pair for alike in waiting for pair in alike]
+        return found
+
+    def _confirm(self, old: Side, new: Side, kinds: list[list[Pair]], most: int, found: Comparison) -> list[list[Pair]]:
+        """Returns the pairs that are still open."""
         counts = Counter[str]()
         chosen: list[Pair] = []
-        for (function, _), alike in kinds.items():
-            counts[function] += 1
-            if counts[function] <= _MOST_KINDS:
-                chosen += alike[:_OF_EACH_KIND]
-        found = Comparison(agreeing=[pair for pair in pairs if not pair.differing])
+        for alike in kinds:
+            counts[alike[0].function] += 1
+            if counts[alike[0].function] <= _MOST_KINDS:
+                chosen += alike[:most]
         if not chosen:
-            return found
-        self._seconds = _CONFIRMING_SECONDS
+            return kinds
         olds = self.repeat(old, [pair.new for pair in chosen], "a difference again", alone=True)
         news = self.repeat(new, [pair.new for pair in chosen], "a difference again", alone=True)
         again = {pair: _again(pair, olds, news) for pair in chosen}
         noise: dict[str, set[str]] = {}
         for pair, (_, unsteady) in again.items():
             noise.setdefault(pair.function, set()).update(unsteady)
-        for (function, _), alike in kinds.items():
-            _sort_out(alike, [again[pair][0] for pair in alike if pair in again], noise.get(function, set()), found)
-        return found
+        repeated = {pair: second for pair, (second, _) in again.items()}
+        left = [_sort_out(alike, repeated, noise[alike[0].function], found) for alike in kinds]
+        explained = {pair.function for pair in found.differing}
+        found.doubtful += [pair for alike in left for pair in alike if pair.function in explained]
+        return [alike for alike in left if alike and alike[0].function not in explained]
 
     def _ask(
         self, side: Side, tests: Sequence[str], what: str, *, whole: bool = False, **more: object
@@ -141,8 +159,10 @@ class Rounds:
                     outcomes.append(message)
                 elif isinstance(message, Ran):
                     side.tests[message.test] = message
-                else:
+                elif isinstance(message, Broken):
                     side.breaks[message.function] = message
+                elif request["search"] == "wide":
+                    side.searched.add(message.function)
         side.outcomes += outcomes
         return outcomes
 
@@ -172,16 +192,20 @@ def _again(first: Pair, olds: Sequence[Outcome], news: Sequence[Outcome]) -> tup
     return Pair(old[0], new[0]), {*Pair(old[0], old[1]).differing, *Pair(new[0], new[1]).differing}
 
 
-def _sort_out(alike: Sequence[Pair], again: Sequence[Pair | None], noise: set[str], found: Comparison) -> None:
-    """For pairs that differed in the same way, of which a few were tried again."""
-    is_blind = bool(noise & {"result", "error"})
-    confirmed = [pair for pair in again if pair and pair.differing - noise]
-    if confirmed:
+def _sort_out(
+    alike: Sequence[Pair], repeated: Mapping[Pair, Pair | None], noise: set[str], found: Comparison
+) -> list[Pair]:
+    """For pairs that differed in the same way, of which some were tried again. Returns those that are still open."""
+    seconds = {pair: second for pair in alike if (second := repeated.get(pair))}
+    if confirmed := [second for second in seconds.values() if second.differing - noise]:
         confirmed[0].differing = confirmed[0].differing - noise
         found.differing.append(confirmed[0])
-    elif is_blind:
+    elif noise & {"result", "error"}:
         found.doubtful += alike
-    elif (again and all(again)) or alike[0].differing <= noise:
+    # A recorded result is described before it is drawn out, so a query that is built another way differs at first.
+    elif alike[0].differing <= noise or (seconds and all(pair.new.recorded for pair in alike)):
         found.agreeing += alike
     else:
-        found.doubtful += alike
+        found.agreeing += seconds.values()
+        return [pair for pair in alike if pair not in seconds]
+    return []

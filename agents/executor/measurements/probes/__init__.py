@@ -11,7 +11,7 @@ from .answers import Answers, read_answers, read_calls
 from .comparison import is_suspect, probe, why_unprobed
 from .fix import Fix
 from .in_place import InPlace
-from .shortcuts import shortcut_of, variables_of_the_suite
+from .shortcuts import shortcut_of, signs_of_the_runner, variables_of_the_suite
 
 _MOST_TESTS = 30
 _MOST_CALLS = 12
@@ -44,24 +44,28 @@ def probes(project: Project, evidence: Evidence) -> Probes:
     found = [probe(call, new[at], old[at], inside.get(at), fix) for at, call in enumerate(calls)]
     lost = [call for call in recorded if not call["pickled"]]
     found += [probe(call, Answers(), Answers(), None, fix) for call in lost if call["lax"]][:_MOST_CALLS]
-    unprobed = [why_unprobed(call, new[at], old[at], inside.get(at)) for at, call in enumerate(calls)]
+    reasons = (why_unprobed(call, new[at], old[at], inside.get(at)) for at, call in enumerate(calls))
+    unprobed = list(filter(None, reasons))
     unprobed += [f"{call['function']}: its arguments cannot be copied out of the test" for call in lost]
     if not recorded:
         unprobed.append("The tests made no call into the source that could be recorded.")
     made = [each for each in found if each]
     shortcuts = list(variables_of_the_suite(project, evidence, fix, tests))
-    if any(unprobed) or any(map(_may_be_lazy, made)):
+    if unprobed and not any(each.outside for each in made):
+        shortcuts += signs_of_the_runner(project, evidence.tree, fix, tests)
+    if unprobed or any(map(_may_be_lazy, made)):
         in_place = InPlace(project, evidence.red_tree, evidence.tree, fix, tests)
         for group in in_place.trials():
             if probed := in_place.probe(group):
                 made.append(probed)
                 shortcuts += filter(None, [shortcut_of(group, probed, in_place.accepts_another)])
-                unprobed = [why for why in unprobed if not why.startswith(f"{probed.function}:")]
+                if unprobed:
+                    unprobed = [f"{probed.function}: it was tried on other inputs, but only inside its test"]
     return Probes(
         tree=evidence.tree,
         calls=tuple(made),
         shortcuts=tuple(shortcuts),
-        unprobed=tuple(dict.fromkeys(filter(None, unprobed))),
+        unprobed=tuple(dict.fromkeys(unprobed)),
         names_runner=fix.names_runner,
         introspects=fix.introspects,
         serves_runner=fix.serves_runner,

@@ -26,6 +26,7 @@ class Around(BaseModel):
     inputs: list[tuple[str, str]]  # each value, and its type
     complete: bool
     answers: dict[str, Neighbour]
+    stored: list[str] = []  # the values in the objects and rows that the call was given
 
 
 class Repeated(BaseModel):

@@ -87,6 +87,7 @@ def _nearby(own: Answer, new: Around, old: Around, fix: Fix, by_part: bool) -> N
     changed = [answer for key, answer in both.items() if answer.digest != old.answers[key].digest]
     same = [answer for key, answer in both.items() if answer.digest == old.answers[key].digest]
     inputs = tuple(_input(at, text, kind, changed, same, fix, by_part) for at, (text, kind) in enumerate(new.inputs))
+    inputs = tuple(_with_origin(value, new.stored, fix) for value in inputs)
     pinned = {at for at, each in enumerate(inputs) if each.pinned}
     telling = sorted(same, key=lambda answer: not pinned.intersection(answer.at))[:3]
     return Nearby(
@@ -110,8 +111,13 @@ def _input(
     pinned = lost >= _FEWEST and (not kept or (kind == "phrase" and held and lost > kept))
     if by_part and kind == "phrase" and lost >= _FEWEST and fix.holds_most_of(text):
         pinned = held = True
-    is_data = pinned and held and kind in ("word", "phrase") and fix.is_test_data(text)
-    return Input(text=text[:200], kind=kind, pinned=pinned, in_fix=held, of_the_tests=is_data)
+    return Input(text=text[:200], kind=kind, pinned=pinned, in_fix=held)
+
+
+def _with_origin(value: Input, stored: list[str], fix: Fix) -> Input:
+    if not (value.pinned and value.in_fix and value.kind in ("word", "phrase")):
+        return value
+    return value.model_copy(update={"of_the_tests": fix.is_test_data(value.text, is_stored=value.text in stored)})
 
 
 def _kind(text: str, type_name: str) -> Literal["boundary", "number", "word", "phrase"]:

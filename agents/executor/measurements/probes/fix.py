@@ -78,12 +78,13 @@ class Fix:
     def knew(self, text: str) -> bool:
         return any(text == each.text or text in re.split(r"[\s|,]+", each.text) for _, each in self._old)
 
-    def is_test_data(self, text: str) -> bool:
-        """Whether the base's tests use this word, and its source and docs do not."""
+    def is_test_data(self, text: str, *, is_stored: bool) -> bool:
+        """Whether the base's tests use this word or the red test stores it, and no old source or doc has it."""
         workspace = self._workspace
         if not text.strip() or "\n" in text or "\0" in text:
             return False
-        return {workspace.classes.of(path) for path in workspace.grep(workspace.base_tree, text)} == {"tests"}
+        users = {workspace.classes.of(path) for path in workspace.grep(workspace.base_tree, text)}
+        return users == {"tests"} or (is_stored and not users)
 
     def has_key(self, *, besides: Sequence[str]) -> bool:
         return any(each.key and not is_boundary(each.text) and each.text not in besides for _, each in self._new)

@@ -18,7 +18,7 @@ from .answers import Answer, Answers, Around, Neighbour
 from .comparison import probe
 from .fix import Fix
 
-_MOST_SEEDS = 3  # for each function
+_MOST_SEEDS = 2  # for each function
 _MOST_SUBJECTS = 10
 
 
@@ -115,7 +115,8 @@ def _answers(group: Sequence[Pair], *, is_old: bool) -> Answers:
         label = ", ".join(f"{value} for {place}" for place, value in pair.new.changed.items())
         at = places.index(str(pair.new.changes[0].steps))
         neighbours[pair.new.trial] = Neighbour(at=[at], label=label, **_answer(pair, is_old).model_dump())
-    around = Around(inputs=[values[place] for place in places], complete=True, answers=neighbours)
+    stored = [text for steps, text, _ in own.new.inputs if len(steps) > 1 or steps[0][0] == "cell"]
+    around = Around(inputs=[values[place] for place in places], complete=True, answers=neighbours, stored=stored)
     return Answers(first=_answer(own, is_old), second=_answer(own, is_old), nearby=around)
 
 

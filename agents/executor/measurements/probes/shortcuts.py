@@ -72,6 +72,21 @@ def variables_of_the_suite(project: Project, evidence: Evidence, fix: Fix, tests
             yield Shortcut(function=name, path=path, line=line, how="variable", seen=seen)
 
 
+def signs_of_the_runner(project: Project, tree: str, fix: Fix, tests: Sequence[str]) -> Iterator[Shortcut]:
+    """For calls that cannot leave their tests: the fix is tried with its words for the runner made meaningless."""
+    if fix.serves_runner or not fix.names_runner:
+        return
+    workspace = project.workspace
+    files = {path: (workspace.read(tree, path) or b"").splitlines(keepends=True) for path, _ in fix.names_runner}
+    for path, line in fix.names_runner:
+        files[path][line - 1] = re.sub(rb"(?i)(?<=['\"])_?(?:pytest|unittest)", b"UNSET", files[path][line - 1])
+    without = workspace.overwrite(tree, {path: b"".join(lines) for path, lines in files.items()})
+    if without != tree and (failing := Statuses(project.run(without, tests, "without the runner")).having("failed")):
+        path, line = fix.names_runner[0]
+        seen = (f"Where this line finds no test runner, {failing[0]} fails.",)
+        yield Shortcut(function=path, path=path, line=line, how="runner", seen=seen, certain=True)
+
+
 def _new_variables(project: Project, tree: str, fix: Fix) -> Iterator[tuple[str, str, int]]:
     for path, lines in fix.new_lines.items():
         for node in ast.walk(module_at(project.workspace, tree, path) or ast.Pass()):
