@@ -229,6 +229,8 @@ def _inputs(observation: Observation) -> list[tuple[list[Any], str, str]]:
 
 def _site(caller: Any) -> int:
     """The line of the test that made the call, if the test function made it itself."""
-    if caller and in_stage(caller.f_code.co_filename) and caller.f_code.co_name.startswith("test"):
+    while caller and not in_stage(caller.f_code.co_filename):  # such as an event loop
+        caller = caller.f_back
+    if caller and caller.f_code.co_name.startswith("test"):
         return caller.f_lineno
     return 0

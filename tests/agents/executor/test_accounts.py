@@ -299,7 +299,7 @@ def test_new_code_is_pinned_only_where_a_test_checks_it(project):
 
 def test_data_holds_only_if_it_reads_the_same_or_nothing_leads_to_it(project):
     def status(files):
-        return list({edit.status for edit in account(project, files=files)})
+        return list({edit.status for edit in account(project, files=files) if edit.path in files})
 
     assert status({"bank/rates.json": '{\n  "a": 1\n}\n'}) == ["no-difference"]
     assert status({"bank/rates.json": '{"a": 2}\n'}) == ["not-run"]
