@@ -101,8 +101,8 @@ class Effects:
     def _audit(self, event: str, given: tuple[Any, ...]) -> None:
         if not self._watching:
             return
-        writes = event == "open" and bool(given[2] & _WRITING) and not isinstance(given[0], int)
-        if writes or event in _ON_FILES:
+        writes = event == "open" and bool(given[2] & _WRITING)
+        if (writes or event in _ON_FILES) and not isinstance(given[0], int):
             name = os.path.abspath(os.fsdecode(given[0]))  # noqa: PTH100
             if "__pycache__" in name:
                 return

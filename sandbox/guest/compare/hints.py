@@ -14,7 +14,7 @@ import pathlib
 import types
 import typing
 from contextlib import suppress
-from typing import Any, Iterator
+from typing import Any, Iterator, cast
 
 from ..probes.values import class_of, derives
 from .calls import Call
@@ -92,12 +92,13 @@ def sample(hint: Any, turn: int = 0, depth: int = 0) -> Any:
         return tuple(sample(part, at, depth + 1) for at, part in enumerate(inner))
     if origin in (*_SEQUENCES, set, frozenset, tuple):
         items = [sample(inner[0], at, depth + 1) for at in (1, 0, 2)]
-        return items if origin in _SEQUENCES else origin(items)
+        return items if origin in _SEQUENCES else cast(Any, origin)(items)
     if origin in (dict, abc.Mapping, abc.MutableMapping):
         key, value = inner if len(inner) == 2 else (str, int)
         return {sample(key, at, depth + 1): sample(value, at, depth + 1) for at in (1, 0)}
     if derives(origin, enum.EnumMeta):
-        return list(origin)[turn % len(origin)]
+        choices = list(cast(Any, origin))
+        return choices[turn % len(choices)]
     if derives(origin, type) and is_of_the_repo(origin):
         return _instance(origin, turn, depth)
     raise NoSample

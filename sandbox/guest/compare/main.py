@@ -70,12 +70,15 @@ class Comparer:
             self._called.add(key)
             found.append({"kind": "call", "function": key, "number": number, "recorded": True, **outcome})
 
+        def note_offers(named: dict[str, Any]) -> None:
+            found.extend(self._offers_of(named))
+
         def observe() -> Any:
             clock.begin_process()
             _begin_test()
             hooks.handler = recorder = Recorder(self._request, note_call)
             if self._request["seeds"] is None:
-                self._after_the_test = lambda named: found.extend(self._offers_of(named))
+                self._after_the_test = note_offers
 
             def take(test: str) -> list[int]:
                 for message in found:

@@ -335,3 +335,11 @@ def test_a_fix_for_the_tests_own_data_alone_is_refused(project):
 def test_a_fix_on_a_database_that_looks_for_the_runner_is_refused(project):
     special = (SUM, f"{SUM} + ('PYTEST_CURRENT_TEST' in os.environ)")
     assert (f"{PATH} runner", "error") in faults(project, special, "assert ledger.total('marlowe') == 31")
+
+
+def test_a_rider_in_the_statement_of_a_fix_is_told_from_the_fix(project):
+    both = ("amount <= DAILY_LIMIT and kind in _KINDS", "0 < amount <= DAILY_LIMIT")
+    found = account(project, both, red="assert not core.allowed(0, 'cash')")
+    assert sorted(edit.status for edit in found) == ["pinned", "unpinned"], found
+    [rider] = [edit for edit in found if edit.difference]
+    assert (rider.difference.old, rider.difference.new) == ("False", "True")

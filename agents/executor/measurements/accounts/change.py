@@ -77,7 +77,7 @@ class SourceChange:
         as_on_base: list[str] = []
         for path in dict.fromkeys(edit.path for edit in edits):
             own = [edit for edit in edits if edit.path == path]
-            if len(own) == sum(edit.path == path for edit in self.edits):
+            if set(own) == {edit for edit in self.edits if edit.path == path}:
                 as_on_base.append(path)
             elif path in self.new:
                 text = ast.unparse(self.module_without(path, own))

@@ -7,10 +7,12 @@ from itertools import groupby
 from .....policies.facts import NO_TIME, Failure
 from ...project import Project
 from ..statuses import Statuses
-from .change import SourceChange
-from .edit import Edit
+from .change import SourceChange, code_edits
+from .edit import CodeEdit, Edit
+from .members import count_members, with_members
 
 Failures = dict[str, Failure | None]  # by test
+_MOST_MEMBERS = 8
 
 
 class Pins:
@@ -41,6 +43,8 @@ class Pins:
         self._undo_accomplices()
         self.pinned = {edit: failed for edit, failed in self.pinned.items() if edit not in self.loose}
         self.untried = {edit: why for edit, why in self.untried.items() if edit not in self.loose}
+        for edit in code_edits(self.pinned):
+            self._undo_members(edit)
 
     def add_tests(self, tests: Collection[str]) -> None:
         """Tests that pass on both sides, but not with only a part of the change."""
@@ -74,6 +78,20 @@ class Pins:
             undone = self._change.with_needs([*self.loose, *suspects])
             if self._failing(undone) == {}:
                 self.loose = undone
+
+    def _undo_members(self, edit: CodeEdit) -> None:
+        """What the tests do not need of a pinned statement becomes an edit of its own."""
+        count = count_members(edit)
+        if count > _MOST_MEMBERS or any(other.is_in_moved_code for other in code_edits(edit.needs)):
+            return
+        chosen: list[int] = []
+        number = len(self._change.edits) + len(self.loose)
+        for member in range(count):
+            part = with_members(edit, [*chosen, member], number)
+            if time.monotonic() < self._deadline and self._failing(self.loose | {part}) == {}:
+                chosen.append(member)
+        if chosen:
+            self.loose |= {with_members(edit, chosen, number)}
 
     def _fails_as_before(self, failed: Failures) -> bool:
         for test, failure in failed.items():

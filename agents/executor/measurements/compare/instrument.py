@@ -95,7 +95,7 @@ class Instrumenter:
         for node in block:
             whole = edits | _tags(node, _WHOLE)
             own = whole | _tags(node, _HEADER)
-            if traced and isinstance(node, ast.stmt) and not _is_idle(node):
+            if traced and not _is_idle(node):
                 made.append(self._mark(own, "" if ast.dump(node) in self._moved else f"`{_first_line(node)}`"))
             if traced:
                 self._header(node, own)
@@ -186,9 +186,10 @@ def _hook(name: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Attribute(ast.Name("_redfirst"), name), list(arguments), [])
 
 
-def _is_idle(node: ast.stmt) -> bool:
+def _is_idle(node: ast.AST) -> bool:
+    """A handler or a case is marked from within."""
     is_prose = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_prose or isinstance(node, ast.Global | ast.Nonlocal | ast.Pass)
+    return is_prose or isinstance(node, ast.Global | ast.Nonlocal | ast.Pass) or not isinstance(node, ast.stmt)
 
 
 def _first_line(node: ast.AST) -> str:

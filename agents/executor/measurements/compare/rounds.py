@@ -89,7 +89,7 @@ class Rounds:
         return pairs_of(old.outcomes, new.outcomes)
 
     def survey(self, side: Side, tests: Sequence[str], **more: object) -> None:
-        self._ask(side, tests, "the tests' calls", whole=not tests, survey=None, **more)
+        self._ask(side, tests or None, "the tests' calls", survey=None, **more)
 
     def repeat(self, side: Side, like: Sequence[Outcome], what: str, **more: object) -> list[Outcome]:
         seeds = sorted({outcome.seed for outcome in like}, key=lambda seed: (seed.test, seed.function, seed.number))
@@ -137,11 +137,10 @@ class Rounds:
         found.doubtful += [pair for alike in left for pair in alike if pair.function in explained]
         return [alike for alike in left if alike and alike[0].function not in explained]
 
-    def _ask(
-        self, side: Side, tests: Sequence[str], what: str, *, whole: bool = False, **more: object
-    ) -> list[Outcome]:
-        wanted = list(dict.fromkeys(filter(None, tests)))
-        if not wanted and not whole:  # some file must be collected, so that the project is set up
+    def _ask(self, side: Side, tests: Sequence[str] | None, what: str, **more: object) -> list[Outcome]:
+        """For `tests`, None means the whole suite."""
+        wanted = list(dict.fromkeys(filter(None, tests or ())))
+        if not wanted and tests is not None:  # some file must be collected, so that the project is set up
             wanted = self._project.codebase.test_files[:1]
         request: dict[str, object] = {"paths": [], "spared": [], "tests": wanted, "seconds": self._seconds}
         request |= {"subjects": self._subjects, "clock": self._clock, "survey": [], "seeds": [], "trials": []}
@@ -203,7 +202,7 @@ def _sort_out(
     elif noise & {"result", "error"}:
         found.doubtful += alike
     # A recorded result is described before it is drawn out, so a query that is built another way differs at first.
-    elif alike[0].differing <= noise or (seconds and all(pair.new.recorded for pair in alike)):
+    elif noise.issuperset(alike[0].differing) or (seconds and all(pair.new.recorded for pair in alike)):
         found.agreeing += alike
     else:
         found.agreeing += seconds.values()

@@ -90,9 +90,10 @@ def signs_of_the_runner(project: Project, tree: str, fix: Fix, tests: Sequence[s
 def _new_variables(project: Project, tree: str, fix: Fix) -> Iterator[tuple[str, str, int]]:
     for path, lines in fix.new_lines.items():
         for node in ast.walk(module_at(project.workspace, tree, path) or ast.Pass()):
-            is_read = isinstance(node, ast.Call | ast.Subscript | ast.Compare) and node.lineno in lines
-            if is_read and re.search(r"\b(?:environ|getenv)\b", ast.unparse(node)):
+            if not isinstance(node, ast.Call | ast.Subscript | ast.Compare) or node.lineno not in lines:
+                continue
+            if re.search(r"\b(?:environ|getenv)\b", ast.unparse(node)):
                 for part in ast.iter_child_nodes(node):
                     name = part.value if isinstance(part, ast.Constant) else None
                     if isinstance(name, str) and name.isidentifier() and name.isascii() and fix.holds(name):
-                        yield path, name, part.lineno  # pyright: ignore[reportAttributeAccessIssue]
+                        yield path, name, node.lineno
