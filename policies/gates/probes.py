@@ -158,7 +158,7 @@ def general_fix(evidence: ProbesEvidence) -> Iterator[Objection]:
     yield from _mentions_of_runner(found)
     if found.unprobed:
         first = found.unprobed[0].rstrip(".")
-        message = f"Some calls could not be tried on other inputs or outside the test runner ({first})."
+        message = f"Some calls could not be repeated outside their tests ({first})."
         yield Objection(message, subject="unprobed", evidence=listed(found.unprobed), severity="note")
 
 

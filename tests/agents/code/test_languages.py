@@ -158,9 +158,9 @@ def test_what_a_reworked_test_loses(tmp_path, new, names, lost):
     touched.after = passing(names)
     losses = list(touched.losses([f"{path}::a"], passing(["a"]), set(), set()))
     if isinstance(lost, str):
-        assert lost in " ".join([losses[0].how, *losses[0].values])
+        assert lost in " ".join([losses[0].how, *losses[0].old])
     else:
-        assert [loss.values for loss in losses] == ([] if lost is None else [lost])
+        assert [loss.old for loss in losses] == ([] if lost is None else [lost])
 
 
 def scripts(test, **more):

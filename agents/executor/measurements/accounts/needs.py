@@ -88,7 +88,7 @@ def _bound_by(edit: CodeEdit, nodes: Sequence[ast.stmt]) -> set[Name]:
     found = {(_ANYWHERE, name) for name in _attributes_set(parts_of(edit, nodes))}
     if edit.function:
         local = f"{edit.path}::{edit.function}"
-        return found | {(local, name) for name in _locals(parts_of(edit, nodes))}
+        return found | {(local, name) for name in local_names(parts_of(edit, nodes))}
     if edit.is_header:
         return found
     for name in names_bound(nodes):
@@ -119,11 +119,11 @@ def _all_bound(files: Iterable[File]) -> set[Name]:
         found.update((_ANYWHERE, name) for name in names_bound(file.module.body))
         found.update((_ANYWHERE, name) for name in _attributes_set(ast.walk(file.module)))
         for name, function in functions_of(file.module).items():
-            found.update((f"{file.path}::{name}", local) for local in _locals(ast.walk(function)))
+            found.update((f"{file.path}::{name}", local) for local in local_names(ast.walk(function)))
     return found
 
 
-def _locals(nodes: Iterable[ast.AST]) -> Iterator[str]:
+def local_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.arg):
             yield node.arg

@@ -14,7 +14,7 @@ from ...project import Project
 from ..compare.subjects import is_private, words_in
 from .change import SourceChange, code_edits
 from .edit import CodeEdit, Edit, account
-from .needs import names_bound, parts_of
+from .needs import local_names, names_bound, parts_of
 from .new_code import new_functions
 from .side_by_side import own_words
 from .values import Imported, Value
@@ -60,6 +60,7 @@ class OutsideFunctions:
         self._change = change
         self._users = Counter(word for edit in code_edits(change.edits) for word in _words(edit, edit.new))
         self._replaced = {word for edit in code_edits(loose) if edit.function for word in _words(edit, edit.old)}
+        self._words: dict[str, Counter[str]] = {}
         self._read: dict[tuple[str, bool], set[str]] = {}
         self._old, self._new = imported
         self._releases = releases or self._moved_version()
@@ -138,6 +139,7 @@ class OutsideFunctions:
             return account([edit], "not-run", "No test runs this new code.")
         if isinstance(node, ast.ClassDef) and not is_used and not self._is_inert(edit.path, node):
             return account([edit], "not-run", "No test pins this new class, which a framework may find by itself.")
+        is_used = is_used or self._mentions(edit.path)[word] > 1
         is_special = word.startswith("__")  # Python itself reads such a name of a class
         is_passive = isinstance(node, Import | Definition) or is_used or is_private(name) or is_special
         if is_passive and not (edit.scope and is_special):
@@ -176,6 +178,13 @@ class OutsideFunctions:
         if key not in self._read:
             self._read[key] = _read_in_functions(self._change.new[edit.path].module, attributes=bool(edit.scope))
         return word in self._read[key]
+
+    def _mentions(self, path: str) -> Counter[str]:
+        """Also in what only a type checker reads."""
+        if path not in self._words:
+            code = (line.partition("#")[0] for line in self._change.new[path].lines)
+            self._words[path] = Counter(re.findall(r"\w+", "\n".join(code)))
+        return self._words[path]
 
     def _is_named(self, word: str, edit: CodeEdit) -> bool:
         files = self._project.workspace.grep(self._change.tree, word)
@@ -231,12 +240,18 @@ def _words(edit: CodeEdit, nodes: list[ast.stmt]) -> set[str]:
 
 
 def _read_in_functions(module: ast.Module, *, attributes: bool) -> set[str]:
-    nodes: list[ast.AST] = []
+    found: set[str] = set()
     for _, function in definitions(module):
-        if isinstance(function, Function):
-            nodes += [node for statement in function.body for node in ast.walk(statement)]
-    words = {word for node in nodes if isinstance(node, ast.stmt) for word in own_words(node)}
-    return words if attributes else words & {node.id for node in nodes if isinstance(node, ast.Name)}
+        if not isinstance(function, Function):
+            continue
+        nodes = [node for statement in function.body for node in ast.walk(statement)]
+        words = {word for node in nodes if isinstance(node, ast.stmt) for word in own_words(node)}
+        if not attributes:
+            shared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+            words &= {node.id for node in nodes if isinstance(node, ast.Name)}
+            words -= set(local_names(ast.walk(function))) - shared - {function.name}
+        found |= words
+    return found
 
 
 def _is_of_python(node: ast.stmt) -> bool:

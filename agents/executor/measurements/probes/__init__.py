@@ -59,8 +59,6 @@ def probes(project: Project, evidence: Evidence) -> Probes:
             if probed := in_place.probe(group):
                 made.append(probed)
                 shortcuts += filter(None, [shortcut_of(group, probed, in_place.accepts_another)])
-                if unprobed:
-                    unprobed = [f"{probed.function}: it was tried on other inputs, but only inside its test"]
     return Probes(
         tree=evidence.tree,
         calls=tuple(made),
