@@ -7,11 +7,13 @@ from typing import Literal
 from ..facts import Fact
 from ..findings import Objection
 from .gate import Gate, Trait
+from .public_api import PublicApiEvidence
 from .regressions import RegressionsEvidence
 from .results import MORE_TIME
 from .work import measured
 
 EditStatus = Literal["pinned", "no-difference", "unpinned", "not-run"]
+GONE = "gone"  # the new result of a name that is no longer there
 
 
 class Difference(Fact):
@@ -51,7 +53,7 @@ class Accounts(Fact):
     asks_for_red: bool = True  # False if the user has called the change a refactoring
 
 
-class AccountsEvidence(RegressionsEvidence):
+class AccountsEvidence(RegressionsEvidence, PublicApiEvidence):
     accounts: Accounts | None = None
 
 
@@ -90,6 +92,8 @@ def edits_accounted(evidence: AccountsEvidence) -> Iterator[Objection]:
         is_untested_change = _is_untested_change(edit, evidence)
         if edit.holds or (is_untested_change and found.asks_for_red):  # `red-first` says that
             continue
+        if _is_lost_name(edit, evidence):  # `api-intact` says that
+            continue
         if is_untested_change:
             yield _about(edit, "changes behaviour, in a change that must keep it.", "Undo the edit.", review=False)
         elif edit.status == "unpinned":
@@ -116,6 +120,14 @@ def _is_untested_change(edit: Account, evidence: AccountsEvidence) -> bool:
         return False
     suspects = evidence.regressions.suspects if evidence.regressions else ()
     return all("passed" in suspect.after for suspect in suspects)
+
+
+def _is_lost_name(edit: Account, evidence: AccountsEvidence) -> bool:
+    if edit.difference is None or edit.difference.new != GONE:
+        return False
+    return any(
+        broken.certain and f"{edit.difference.input}.".startswith(f"{broken.name}.") for broken in evidence.api or ()
+    )
 
 
 def _about(edit: Account, says: str, remedy: str, *, review: bool) -> Objection:

@@ -58,9 +58,9 @@ def test_check_refuses_a_deleted_a_skipped_and_a_never_red_test(tmp_path, shop):
     never_red = shop.test_code.replace("1800", "2000").replace("2000, 10", "2000, 0")
     commit(repo, {**shop.fixed, shop.old_tests: old, shop.test_file: never_red})
     result = orchestrator.check(repo, base="HEAD~")
-    assert [rule for rule, _ in blocking(result)] == ["red-first", "tests-kept", "tests-kept"], result.reason
+    assert [rule for rule, _ in blocking(result)] == ["tests-kept", "tests-kept", "edits-accounted"], result.reason
     never, deleted, skipped = (message.lower().replace(" ", "") for _, message in sorted(blocking(result)))
-    assert "noneofitstestsfails" in never
+    assert "notestpinsit" in never
     assert "labelscentswasremoved" in deleted
     assert "labelsnothingnolongerruns" in skipped
 

@@ -23,6 +23,9 @@ class Databases:
         self._connections: list[tuple[Any, str]] = []
         self._watching = False
         self._sqlite: Any = None
+        self._writes = 0
+        self._version: object = None
+        self._parts: dict[str, str] = {}
 
     def install(self) -> None:
         with suppress(ImportError):
@@ -40,8 +43,18 @@ class Databases:
 
     def end(self) -> None:
         self._watching = False
+        self._writes += self.written
 
     def parts(self) -> dict[str, str]:
+        """They are read again only if some connection may have changed them."""
+        counts = [(connection.total_changes, connection.in_transaction) for connection in self._open()]
+        version = (self._writes, counts)
+        if version != self._version:
+            self._version = version
+            self._parts = self._read_parts()
+        return self._parts
+
+    def _read_parts(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for number, connection in enumerate(self._each()):
             database = f"database {number + 1}" if number else "the database"
@@ -75,6 +88,7 @@ class Databases:
     def set(self, number: int, table: str, column: str, row: int, value: Any) -> None:
         connection = list(self._each())[number]
         was_open = connection.in_transaction
+        self._writes += 1
         try:
             self._query(connection, f"update {_quoted(table)} set {_quoted(column)} = ? where rowid = ?", value, row)
         finally:
@@ -86,6 +100,7 @@ class Databases:
             options["check_same_thread"] = False  # calls are observed in whichever thread makes them
         connection = self._connect(database, *arguments, **options)
         self._connections.append((connection, str(database)))
+        self._version = None
         if self._watching:
             connection.set_authorizer(self._authorize)
         return connection
@@ -93,6 +108,7 @@ class Databases:
     def forget_files(self) -> None:
         """Between tests. Connections that are still open may belong to a wider fixture."""
         self._connections = [(connection, name) for connection, name in self._connections if _is_open(connection)]
+        self._version = None
 
     def _authorize(self, action: int, table: str | None, column: str | None, *_: object) -> int:
         if self._watching:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from .request import MADE_UP, Comparing, Seed
@@ -11,17 +12,21 @@ _MOST_MADE_UP = 2
 
 
 def choose(request: Comparing, messages: list[dict[str, Any]]) -> list[Seed]:
-    chosen: list[Seed] = []
+    """Every function gets its best call tried before any gets a second."""
+    chosen: list[list[Seed]] = []
     for key, subject in request["subjects"].items():
         own = [message for message in messages if "seed" in message and message["seed"]["function"] == key]
         calls = [message for message in own if message["kind"] == "call"]
         if calls:
-            chosen += _diverse(calls)
+            chosen.append(_diverse(calls))
         elif subject["may_make_up"]:
             offers = sorted(own, key=lambda offer: offer["worth"], reverse=True)[:_MOST_MADE_UP]
-            chosen += [offer["seed"] for offer in offers] or [Seed(test="", function=key, number=MADE_UP)]
-    # Tests of one class or file share their wider fixtures.
-    return sorted(chosen, key=lambda seed: seed["test"])
+            chosen.append([offer["seed"] for offer in offers] or [Seed(test="", function=key, number=MADE_UP)])
+    ordered: list[Seed] = []
+    for turn in itertools.zip_longest(*chosen):
+        # Tests of one class or file share their wider fixtures.
+        ordered += sorted(filter(None, turn), key=lambda seed: seed["test"])
+    return ordered
 
 
 def _diverse(calls: list[dict[str, Any]]) -> list[Seed]:

@@ -20,7 +20,7 @@ from typing import Any, Iterator, NamedTuple
 
 from ..probes.values import Description, attributes, brief, class_of, derives, digest
 
-_MOST_PARTS = 1500
+_MOST_PARTS = 800
 _MOST_ITEMS = 200
 _DEEPEST = 7
 _LONGEST = 200
@@ -165,6 +165,10 @@ def is_of_the_repo(owner: Any) -> bool:
 def plain_text(value: Any) -> str | None:
     """The source of a value that has no parts. Equal numbers have one spelling."""
     kind = class_of(value)
+    if value is None or kind is bool:
+        return repr(value)
+    if kind is dict or kind is list or kind is tuple:
+        return None
     if kind is float:
         rounded = float(f"{value:.12g}")  # the order of a sum shows in the last digits
         return repr(int(rounded) if rounded.is_integer() else rounded)
@@ -206,7 +210,8 @@ def _package(value: Any) -> str:
 
 
 def _is_mock(value: Any) -> bool:
-    return any(base.__name__ == "NonCallableMock" for base in class_of(value).__mro__)
+    mocks = sys.modules.get("unittest.mock"), sys.modules.get("mock.mock")
+    return derives(value, *(module.NonCallableMock for module in mocks if module))
 
 
 def _enclosed(place: Place) -> Iterator[Place]:

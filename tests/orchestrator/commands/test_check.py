@@ -77,10 +77,12 @@ def test_what_needs_no_red(repo, files):
     assert (result.verdict, result.tests) == ("pass", ()), result.findings
 
 
-def test_a_refactoring_needs_its_skill_and_must_keep_the_suite_and_the_api(repo):
+def test_a_refactoring_needs_no_flag_and_must_keep_the_suite_and_the_api(repo):
     same = {"shop/prices.py": PRICES.replace(BUG, "-percent + cents")}
-    assert blocks(check(repo, same)) == ["red-first"]
+    result = check(repo, same)
+    assert (result.verdict, [edit.status for edit in result.edits]) == ("pass", ["no-difference"])
     assert check(repo, same, skill="refactor").verdict == "pass"
+    assert check(repo, FIXED, skill="refactor").verdict == "fail"
     renamed = {"shop/prices.py": None, "shop/pricing.py": PRICES}
     assert {"api-intact", "no-regressions"} <= set(blocks(check(repo, renamed, skill="refactor")))
 
@@ -105,11 +107,11 @@ def test_the_red_must_be_about_the_issue(repo):
     assert check(repo, HONEST, issue_text=ISSUE).verdict == "pass"
 
 
-def test_a_binary_or_a_link_in_the_source_is_a_change_of_behaviour(repo):
-    assert blocks(check(repo, {"shop/rates.bin": b"\0\1\xff"})) == ["red-first"]
+def test_a_binary_or_a_link_in_the_source_is_not_passed_untried(repo):
+    assert blocks(check(repo, {"shop/rates.bin": b"\0\1\xff"})) == ["edits-accounted"]
     git(repo, "checkout", "main")
     (repo / "shop/costs.py").symlink_to("prices.py")
-    assert blocks(orchestrator.check(repo, base="main")) == ["red-first"]
+    assert blocks(orchestrator.check(repo, base="main")) == ["edits-accounted"]
 
 
 def test_a_submodule_is_never_passed_unseen(repo):

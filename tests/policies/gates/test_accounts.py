@@ -18,6 +18,10 @@ def accounts(*edits, **more):
 
 DIFFERS = edit("unpinned", difference=DIFFERENCE)
 MAY_DIFFER = edit("unpinned", difference={**DIFFERENCE, "certain": False})
+REMOVED = edit(
+    "unpinned", difference={"input": "shop.old.legacy", "old": "a function", "new": "gone", "certain": False}
+)
+BREAK = {"path": "shop/__init__.py", "line": None, "name": "shop.old", "change": "removed", "certain": True}
 OLD_TEST_FAILS = {
     "tree": "t",
     "passed_before": 1,
@@ -43,6 +47,8 @@ ROWS += table(
     allows("edits that hold", accounts=accounts(edit("pinned"), edit("no-difference"))),
     allows("the twin of a fix", accounts=accounts(edit("not-run", completes=True))),
     allows("a refactoring", "warning: was not shown", accounts=accounts(edit("not-run"), asks_for_red=False)),
+    allows("a name that `api-intact` reports", accounts=accounts(REMOVED), api=[BREAK]),
+    refuses("makes a difference", accounts=accounts(REMOVED), api=[]),
     refuses("in a change that must keep it", accounts=accounts(DIFFERS, asks_for_red=False)),
     refuses("makes a difference that no test pins", accounts=accounts(DIFFERS), frozen_tests=[TEST]),
     refuses("was not shown to keep behaviour", accounts=accounts(edit("not-run"))),

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from .....policies.gates.accounts import Account, Difference
+from .....policies.gates.accounts import GONE, Account, Difference
 from ....code.syntax import Definition, Function, Import, definitions
 from ...project import Project
 from ..compare.subjects import is_private, words_in
@@ -153,7 +153,7 @@ class OutsideFunctions:
         is_import = isinstance(edit.old[0], Import)
         is_exported = edit.path.endswith("__init__.py") and not _is_of_python(edit.old[0])
         if not is_private(f"{edit.path}/{name}") and (is_exported or not is_import):
-            difference = Difference(input=self._full(edit, name), old=before.shown, new="gone", certain=False)
+            difference = Difference(input=self._full(edit, name), old=before.shown, new=GONE, certain=False)
             return account([edit], "unpinned", "A public name is gone.", difference=difference)
         if not is_import and (users := mentioning_files(self._project, self._change.tree, edit)):
             return account([edit], "not-run", f"`{word}` is gone, and {users[0]} still names it.")

@@ -117,7 +117,7 @@ class SideBySide:
     def _without_a_difference(self, edit: CodeEdit, found: Comparison, blamed: set[int]) -> Account:
         if any(edit.number in self._ran(pair) and not self._ran(pair) & blamed for pair in found.doubtful):
             return account(
-                [edit], "not-run", "Its results differ from run to run, so the two sides cannot be compared."
+                [edit], "not-run", "Its results differ from run to run, or a difference could not be tried again."
             )
         pairs = [pair for pair in found.agreeing if edit.number in self._ran(pair)]
         if not pairs:
