@@ -11,6 +11,7 @@ import decimal
 import inspect
 import pathlib
 import types
+from contextlib import suppress
 from typing import Any, Callable
 
 from ..probes.values import Description, attributes, brief, class_of, derives
@@ -50,9 +51,13 @@ class Call:
         return name in self.signature.parameters and self.signature.parameters[name].kind in _VARIADIC
 
     def shared(self) -> dict[str, Any]:
-        """The variables of modules and classes that the code names."""
+        """The variables of modules, classes and enclosing functions that the code names."""
         words = self.subject["words"]
         variables = self.function.__globals__
+        if self.function.__closure__:
+            with suppress(ValueError):  # a cell is still empty
+                cells = zip(self.function.__code__.co_freevars, self.function.__closure__)
+                variables = {**variables, **{name: cell.cell_contents for name, cell in cells}}
         found = {word: variables[word] for word in words if word in variables and word not in self.arguments}
         owners = [value for value in found.values() if derives(value, type, types.ModuleType)]
         for receiver in list(self.arguments.values())[:1]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import importlib
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterator
 
-from .state import Place, plain_text
+from .state import Place, plain_text, shortened
 
 _MOST_ROWS = 200
 _VARIED_ROWS = 4
+_SETTINGS = ("foreign_keys", "synchronous", "ignore_check_constraints")
 _READ = 20  # SQLite's code for the reading of a column
 _HARMLESS = (_READ, 21, 31, 33)  # and those for a query, a function and a recursion
 
@@ -60,6 +62,7 @@ class Databases:
             database = f"database {number + 1}" if number else "the database"
             with suppress(self._sqlite.Error):
                 found[f"an open transaction in {database}"] = str(connection.in_transaction)
+                found.update({f"{name} in {database}": text for name, text in self._rules(connection)})
                 for table in self._tables(connection):
                     columns, rows = self._query(connection, f"select * from {_quoted(table)} limit {_MOST_ROWS}")
                     found[f"the rows of {table} in {database}"] = str(len(rows))
@@ -130,6 +133,16 @@ class Databases:
             if len(seen) < 3 and not (is_file and name in seen) and (is_file or _is_open(connection)):
                 seen.add(name if is_file else str(id(connection)))
                 yield connection if _is_open(connection) else self._connect(name)
+
+    def _rules(self, connection: Any) -> Iterator[tuple[str, str]]:
+        """The schema and the settings. An index that enforces nothing is only there for speed."""
+        for name, definition in self._query(connection, "select name, sql from sqlite_master where sql not null")[1]:
+            words = re.findall(r"'[^']*'|\w+|\S", definition)
+            text = " ".join(word if word.startswith("'") else word.lower() for word in words)
+            if not text.startswith("create index"):
+                yield f"the definition of {name}", shortened(text)
+        for setting in _SETTINGS:
+            yield f"the setting {setting}", str(self._query(connection, f"pragma {setting}")[1][0][0])
 
     def _tables(self, connection: Any) -> list[str]:
         rows = self._query(connection, "select name from sqlite_master where type = 'table' order by name")[1]

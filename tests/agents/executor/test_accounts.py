@@ -28,6 +28,7 @@ import uuid
 log = logging.getLogger(__name__)
 DAILY_LIMIT = 500
 _KINDS = ["cash", "card"]
+SCHEMA = "create table entries (owner not null, amount, state);"
 
 
 def route(function):
@@ -65,6 +66,9 @@ class Ledger:
     def __init__(self, db):
         self.db = db
         self.lock = asyncio.Lock()
+
+    def create(self):
+        self.db.executescript(SCHEMA)
 
     def add(self, owner, amount):
         self.db.execute("insert into entries values (?, ?, 'open')", (owner, amount))
@@ -104,6 +108,16 @@ def fetch(client):
     return client.get("/rates", timeout=30).json()
 
 
+def capped(function):
+    def wrapper(amount):
+        return function(amount) if amount < 90 else 0
+
+    return wrapper
+
+
+bonus = capped(tip)
+
+
 def pid():
     return os.getpid()
 
@@ -124,8 +138,8 @@ from bank import core
 @pytest.fixture
 def ledger(tmp_path):
     db = sqlite3.connect(tmp_path / "bank.db")
-    db.execute("create table entries (owner, amount, state)")
     ledger = core.Ledger(db)
+    ledger.create()
     ledger.add("marlowe", 30)
     return ledger
 
@@ -148,7 +162,7 @@ def test_settle(ledger):
 
 
 def test_allowed():
-    assert core.allowed(20, "cash")
+    assert core.allowed(20, "cash") and core.bonus(5)
 """
 RED = "tests/test_red.py::test_red"
 FEE = ("    return amount // 100\n", "    return -(-amount // 100)\n")
@@ -201,8 +215,13 @@ SAME = {
         ),
     ],
     "a list that becomes a set": [('["cash", "card"]', '{"cash", "card"}')],
+    "an index": [("state);", "state); create index by_owner on entries (owner);")],
+    "a name for a number, in code that cannot be run": [
+        ("timeout=30", "timeout=WAIT"),
+        ("DAILY_LIMIT =", "WAIT = 30\nDAILY_LIMIT ="),
+    ],
     "a new log line": [("        self.db.commit()\n", '        self.db.commit()\n        log.info("added")\n')],
-    "a local variable's name, in code that cannot be run": [
+    "layout, in code that cannot be run": [
         ('return client.get("/rates", timeout=30).json()', "return (client.get('/rates', timeout=30)).json()  # rates")
     ],
     "a hint that nothing reads": [("def batch(self):", "def batch(self) -> object:")],
@@ -228,6 +247,8 @@ DIFFERENT = {
     "a commit": (("        self.db.commit()\n", ""), "Ledger.add", "an open transaction"),
     "a limit in a coroutine": (("min(fee, 100)", "fee"), "Ledger.settle", "-"),
     "a lock": ((SETTLE, "        return self.total(owner) - min(fee, 100)\n"), "held by another", "26"),
+    "a decorator's wrapper": (("amount < 90", "amount <= 90"), "amount=90", "1"),
+    "a constraint": (("owner not null", "owner"), "Ledger.create", "the definition of entries"),
     "a constant": (("= 500", "= 5000"), "allowed(amount=", "True"),
 }
 

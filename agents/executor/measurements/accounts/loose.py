@@ -13,7 +13,7 @@ from .change import SourceChange, code_edits
 from .edit import CodeEdit, Edit, account
 from .hints import may_be_read, whose_hints_are_read
 from .outside_functions import Follow, OutsideFunctions, mentioning_files, names_of
-from .same_code import compiles_alike, hints_of
+from .same_code import compiles_alike, constants_of, hints_of
 from .side_by_side import SideBySide, tests_to_run
 from .values import Imported, Importer
 
@@ -63,8 +63,9 @@ class LooseEdits:
     def accounts(self) -> Iterator[Account]:
         yield from self._settled
         for edits, found in self._side_by_side.accounts() if self._side_by_side else ():
-            otherwise = self._follows[edits[0]].otherwise
-            yield otherwise if otherwise and found.status != "unpinned" else found
+            follow = self._follows[edits[0]]
+            is_settled = found.status == "unpinned" or (found.holds and follow.unless_explained)
+            yield found if is_settled else follow.otherwise or found
 
     @cached_property
     def _importer(self) -> Importer:
@@ -105,11 +106,13 @@ class LooseEdits:
     def _without_same_code(self, edits: list[CodeEdit]) -> list[CodeEdit]:
         same: dict[tuple[str, str], tuple[Function, Function]] = {}
         for path in {edit.path for edit in edits}:
-            old, new = self._functions(path)
+            modules = (self._change.module_without(path, self._loose), self._change.new[path].module)
+            old, new = map(functions_of, modules)
+            constants = (constants_of(modules[0]), constants_of(modules[1]))
             # A property's getter and setter share a name, so only edits within the one that was compiled count.
             for name in {edit.function for edit in edits if edit.path == path} & old.keys() & new.keys():
                 own = [edit for edit in edits if (edit.path, edit.function) == (path, name)]
-                if all(_is_within(edit, new[name]) for edit in own) and compiles_alike(old[name], new[name]):
+                if all(_is_within(edit, new[name]) for edit in own) and compiles_alike(old[name], new[name], constants):
                     same[path, name] = (old[name], new[name])
         doubted = [place for place, (old, new) in same.items() if self._has_other_hints(place, old, new)]
         tests = tests_to_run(self._project, self._change.tree) if doubted else ()
@@ -123,10 +126,6 @@ class LooseEdits:
             else:
                 self._settled.append(account(own, "no-difference", "Both sides compile to the same code."))
         return [edit for edit in edits if (edit.path, edit.function) not in same]
-
-    def _functions(self, path: str) -> tuple[dict[str, Function], dict[str, Function]]:
-        old = functions_of(self._change.module_without(path, self._loose))
-        return old, functions_of(self._change.new[path].module)
 
     def _has_other_hints(self, place: tuple[str, str], old: Function, new: Function) -> bool:
         if hints_of(old) == hints_of(new) or not may_be_read(new):

@@ -5,7 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from .....policies.gates.accounts import GONE, Account, Difference
@@ -16,6 +16,7 @@ from .change import SourceChange, code_edits
 from .edit import CodeEdit, Edit, account
 from .needs import local_names, names_bound, parts_of
 from .new_code import new_functions
+from .same_code import changed_literals
 from .side_by_side import own_words
 from .values import Imported, Value
 
@@ -28,6 +29,7 @@ class Follow:
 
     names: set[str] = field(default_factory=set[str])
     otherwise: Account | None = None  # stands, unless that finds an input on which the sides differ
+    unless_explained: bool = False  # or shows that the edit makes no difference
 
 
 def names_of(edit: CodeEdit) -> set[str]:
@@ -81,8 +83,8 @@ class OutsideFunctions:
         if doubts := [each for each in accounts if not each.holds]:
             return doubts[0]
         if follows:
-            otherwise = next((each.otherwise for each in follows if each.otherwise), None)
-            return Follow({name for each in follows for name in each.names}, otherwise)
+            strictest = next((each for each in follows if each.otherwise), follows[0])
+            return replace(strictest, names={name for each in follows for name in each.names})
         return accounts[0] if accounts else _holds(edit, "It binds no name and does nothing.")
 
     def _changed_class(self, edit: CodeEdit, owner: str, old: Imported, new: Imported) -> Account | None:
@@ -125,7 +127,10 @@ class OutsideFunctions:
         if not has_readers:
             return differs
         has_same_members = before.members is not None and before.members == after.members
-        return Follow({word}, None if has_same_members else differs)
+        # Where only its text changed, the comparison itself asks whether that is log text or a query.
+        literals = list(changed_literals(edit))
+        is_text = bool(literals) and all(isinstance(value, str) for pair in literals for value in pair)
+        return Follow({word}, None if has_same_members else differs, unless_explained=is_text)
 
     def _added(self, edit: CodeEdit, name: str) -> Account | Follow:
         word = name.rpartition(".")[2]

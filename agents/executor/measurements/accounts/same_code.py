@@ -4,17 +4,31 @@ import ast
 import copy
 import types
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from ....code.syntax import Function, after_docstring
 from .edit import CodeEdit
-from .needs import parts_of
+from .needs import local_names, names_bound, parts_of
+
+Constants = Mapping[str, ast.Constant]
 
 
-def compiles_alike(old: Function, new: Function) -> bool:
-    """Whether they differ only in hints, the names of local variables, or a layout that the compiler drops."""
+def constants_of(module: ast.Module) -> Constants:
+    """The names that stand for one literal throughout a module."""
+    bindings = Counter(local_names(ast.walk(module)))
+    found: dict[str, ast.Constant] = {}
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Constant):
+            found |= {name: node.value for name in names_bound([node]) if bindings[name] == 1}
+    return found
+
+
+def compiles_alike(old: Function, new: Function, constants: tuple[Constants, Constants]) -> bool:
+    """Whether they differ only in hints, in the names of local variables and of literals, or in layout."""
+    before, after = constants
     try:
-        return _bytecode(old) == _bytecode(new)
+        return _bytecode(old, _only_in(before, after)) == _bytecode(new, _only_in(after, before))
     except (SyntaxError, ValueError):  # such as `nonlocal`, out of its place
         return False
 
@@ -24,8 +38,21 @@ def hints_of(function: Function) -> list[str]:
     return [ast.dump(hint) if hint else "" for hint in (*hints, function.returns)]
 
 
-def _bytecode(function: Function) -> object:
-    bare = copy.deepcopy(function)
+def _only_in(constants: Constants, others: Constants) -> Constants:
+    """A name that both sides have may be set from outside, as a setting is."""
+    return {name: value for name, value in constants.items() if name not in others}
+
+
+class _Inliner(ast.NodeTransformer):
+    def __init__(self, constants: Constants) -> None:
+        self._constants = constants
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self._constants.get(node.id, node)
+
+
+def _bytecode(function: Function, constants: Constants) -> object:
+    bare = _Inliner(constants).visit(copy.deepcopy(function))
     for node in ast.walk(bare):
         if isinstance(node, ast.arg):
             node.annotation = None

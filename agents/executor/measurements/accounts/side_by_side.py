@@ -1,6 +1,7 @@
 """Runs the new code beside a tree in which the edits that no test pins are undone, and accounts for those edits."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 
@@ -9,11 +10,19 @@ from .....policies.wording import counted
 from .....sandbox.guest.compare.request import Subject
 from ....code.syntax import Function
 from ...project import Project
-from ..compare.instrument import tag
+from ..compare.instrument import is_tagged, tag
 from ..compare.outcomes import Pair
 from ..compare.rounds import Comparison, Rounds
 from ..compare.sides import both_sides, key_of
-from ..compare.subjects import functions_of, is_private, subject, takes_the_same_calls, with_helpers, words_in
+from ..compare.subjects import (
+    closures_of,
+    functions_of,
+    is_private,
+    subject,
+    takes_the_same_calls,
+    with_helpers,
+    words_in,
+)
 from ..selection import selection
 from .change import SourceChange
 from .edit import CodeEdit, Edit, account
@@ -94,21 +103,30 @@ class SideBySide:
                 make_up = not (is_private(name) and has_changed_callers)
                 sides = (with_helpers(old, name), with_helpers(new, name))
                 self._subjects[key_of(path, name)] = subject(module, name, *sides, make_up=make_up)
+                self._add_closures(path, module, name, old[name], new[name])
             else:
                 waiting += [other for other, node in new.items() if new[name].name in words_in(node)]
+
+    def _add_closures(self, path: str, module: str, outer: str, old: Function, new: Function) -> None:
+        """They may be called long after the function that made them has returned."""
+        before = closures_of(old)
+        for name, after in closures_of(new).items():
+            is_edited = name in before and (is_tagged(before[name]) or is_tagged(after))
+            if is_edited and takes_the_same_calls(before[name], after):
+                inner = f"{outer}.{name}"
+                self._subjects[key_of(path, inner)] = subject(module, inner, [before[name]], [after], make_up=False)
 
     def _ran(self, pair: Pair) -> set[int]:
         return self.old.marks.edits_of(pair.old.marks) | self.new.marks.edits_of(pair.new.marks)
 
     def _unpinned(self, edits: list[CodeEdit], pair: Pair) -> Account:
         test = pair.new.seed.test
-        shows = pair.differing - {"message", "its warning", "whether the result is a copy"}
         difference = Difference(
             input=f"{pair.input}, in {test}" if test and _has_context(pair) else pair.input,
             old=pair.old.told(pair.differing),
             new=pair.new.told(pair.differing),
             test=pinning_test(self._project, self._change.tree, pair),
-            certain=bool(shows) and not pair.is_forced,
+            certain=pair.is_seen_by_callers and not pair.is_forced,
         )
         return account(
             edits, "unpinned", "The old code and the new differ, and no test says so.", difference=difference
@@ -187,4 +205,6 @@ def _is_explained(before: object, after: object, pairs: Sequence[Pair]) -> bool:
     if not isinstance(before, str) or not isinstance(after, str):
         return False
     is_logged = any(after[:200] in text for pair in pairs for text in pair.new.logged)
-    return is_logged or any(pair.new.queried for pair in pairs)
+    # The search does not make enough rows to meet a query's limit.
+    has_same_numbers = set(re.findall(r"\b\d+\b", before)) == set(re.findall(r"\b\d+\b", after))
+    return is_logged or (has_same_numbers and any(pair.new.queried for pair in pairs))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from .....sandbox.guest.compare.request import HOOKS
 from ....code.syntax import Function, after_docstring
+from .subjects import closures_of
 
 _WHOLE = "redfirst_whole"
 _HEADER = "redfirst_header"
@@ -29,6 +30,11 @@ def tag(node: ast.AST, edit: int, *, header: bool = False) -> None:
 
 def _tags(node: ast.AST, kind: str) -> set[int]:
     return vars(node).get(kind, set())
+
+
+def is_tagged(node: ast.AST) -> bool:
+    """Whether any part of it belongs to an edit."""
+    return any(_tags(part, _WHOLE) or _tags(part, _HEADER) for part in ast.walk(node))
 
 
 def header_of(node: ast.AST) -> Iterator[tuple[str, object]]:
@@ -115,16 +121,17 @@ class Instrumenter:
             blocks_of(node)["body"].insert(0, self._mark(own, f"`{_first_line(node)}`" if own - whole else ""))
 
     def _function(self, node: Function, whole: set[int], own: set[int], name: str) -> None:
-        is_edited = bool(own) or any(_tags(part, _WHOLE) or _tags(part, _HEADER) for part in ast.walk(node))
-        traced = is_edited or name in self._watched
+        traced = bool(own) or is_tagged(node) or name in self._watched
+        closures = closures_of(node)
         code = after_docstring(node)
         opening: list[ast.stmt] = [ast.Expr(_hook("entered", ast.Call(ast.Name("locals"), [], [])))]
         if traced:
             opening.append(self._mark(own, ""))
         docstring = node.body[: len(node.body) - len(code)]
         node.body = [*docstring, *opening, *self._block(code, whole, None, traced=traced)]
-        if name in self._watched:
-            node.decorator_list.append(_hook("watch", ast.Constant(self._watched[name])))
+        functions = {name: node, **{f"{name}.{inner}": closure for inner, closure in closures.items()}}
+        for each in functions.keys() & self._watched.keys():
+            functions[each].decorator_list.append(_hook("watch", ast.Constant(self._watched[each])))
 
     def _mark(self, edits: set[int], goal: str) -> ast.stmt:
         return ast.Expr(_hook("mark", ast.Constant(self._marks.add(edits, goal))))

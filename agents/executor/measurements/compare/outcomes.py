@@ -1,6 +1,7 @@
 """What a call did on each tree, and in which parts the two differ."""
 
 import json
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,6 +118,13 @@ class Pair:
             if new.changes:  # both stumble over an input that neither was written for
                 paths.discard("error")
         return frozenset(paths)
+
+    @property
+    def is_seen_by_callers(self) -> bool:
+        """Whether more differs than wording, or than the way in which objects keep their state."""
+        roots = {re.split(r"[.\[]", path)[0] for path in self.differing if "._" not in path}
+        effects = {path for path in self.differing if " " in path.partition("[")[0] or path.endswith("the database")}
+        return bool(roots & {"result", "error"} or effects - {"its warning", "whether the result is a copy"})
 
     @property
     def input(self) -> str:

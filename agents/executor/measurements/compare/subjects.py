@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from .....sandbox.guest.compare.request import Subject
@@ -18,6 +19,13 @@ def functions_of(module: ast.Module) -> dict[str, Function]:
         if isinstance(node, Function) and not (name in found and node.decorator_list):
             found[name] = node
     return found
+
+
+def closures_of(function: Function) -> dict[str, Function]:
+    """The functions within it, such as a decorator's wrapper, if their names tell them apart."""
+    inner = [node for node in ast.walk(function) if isinstance(node, Function) and node is not function]
+    names = Counter(node.name for node in inner)
+    return {node.name: node for node in inner if names[node.name] == 1}
 
 
 def is_private(name: str) -> bool:
