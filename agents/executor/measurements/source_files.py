@@ -61,7 +61,18 @@ def is_loaded(project: Project, tree: str, name: str) -> bool:
         return _is_imported(project, tree, name, code) or _is_named(project, tree, {path.name}, code)
     is_code = not language_of(name) and any(test.endswith(path.suffix or "/") for test in codebase.test_files)
     folders = {folder.as_posix() for folder in path.parents}
-    return is_code or _is_named(project, tree, {path.name, *folders}, code)
+    return is_code or _is_named(project, tree, {path.name, *folders}, code) or _is_an_asset(project, tree, path)
+
+
+def _is_an_asset(project: Project, tree: str, path: PurePosixPath) -> bool:
+    """Whether a file like it names it, as one template names another, or a style sheet."""
+    workspace = project.workspace
+
+    def is_in_a_folder(name: str) -> bool:
+        return "/" in name and not name.startswith(".") and workspace.classes.of(name) == "source"
+
+    users = workspace.grep(tree, path.name) if is_in_a_folder(str(path)) else []
+    return any(is_in_a_folder(user) and not user.endswith(".py") and user != str(path) for user in users)
 
 
 def _package_of(project: Project, path: PurePosixPath) -> bool:

@@ -20,7 +20,7 @@ _HARMLESS = (_READ, 21, 31, 33)  # and those for a query, a function and a recur
 class Databases:
     def __init__(self) -> None:
         self.read: dict[tuple[str, str], None] = {}  # tables and columns, since `begin`
-        self.used = False
+        self.names: set[str] = set()  # of all that the queries touched
         self.written = False
         self._connections: list[tuple[Any, str]] = []
         self._watching = False
@@ -37,7 +37,7 @@ class Databases:
 
     def begin(self) -> None:
         self.read = {}
-        self.used = False
+        self.names = set()
         self.written = False
         self._watching = True
         for connection in self._open():
@@ -115,7 +115,7 @@ class Databases:
 
     def _authorize(self, action: int, table: str | None, column: str | None, *_: object) -> int:
         if self._watching:
-            self.used = True
+            self.names.update(filter(None, (table, column)))
             if action == _READ and table and column:
                 self.read[table, column] = None
             elif action not in _HARMLESS:

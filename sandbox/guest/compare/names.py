@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import enum
 import importlib
 import inspect
 import os
@@ -63,11 +64,19 @@ def _describe(value: Any) -> dict[str, Any]:
     if derives(value, type):
         return _describe_class(value)
     if type(value).__module__ == "typing" or typing.get_origin(value):
-        return {"shown": str(value), "parts": {"": "a type"}}
-    parts = state.State({"": value}).parts
+        hint = _hint(value)
+        return {"shown": str(value), "parts": {"": hint if "Literal" in hint or "Annotated" in hint else "a type"}}
+    held = state.State({"": value})
+    parts = held.parts
+    for place in held.places:
+        if derives(place.value, types.FunctionType):
+            parts[place.path] = _code(place.value.__code__)
+        elif derives(place.value, enum.Enum):
+            parts[place.path] += f" = {source_of(place.value._value_)}"
     if derives(value, types.ModuleType, types.BuiltinFunctionType):
         parts["home"] = str(getattr(value, "__module__", ""))
-    found: dict[str, Any] = {"shown": source_of(value), "parts": parts}
+    found: dict[str, Any] = {"shown": source_of(value), "parts": parts, "is_opaque": held.partial or held.skipped}
+    found["is_own_module"] = derives(value, types.ModuleType) and state.is_of_the_repo(value)
     if derives(value, list, tuple, set, frozenset):
         found["members"] = sorted(map(source_of, value))
     return found

@@ -71,7 +71,7 @@ class Observation:
             "deliberate": error is not None and _is_deliberate(error),
             "marks": sorted(self.marks),
             "logged": effects.logged[:10],
-            "queried": databases.used,
+            "queried": sorted(databases.names),
             "size": len(self.before.parts) + len(self._rows),
         }
 
@@ -127,7 +127,9 @@ async def _async_items(generator: Any, *, throws: bool) -> list[Any]:
 def _differing(before: dict[str, str], after: dict[str, str], *, complete: bool) -> dict[str, str]:
     changed = {path: text for path, text in after.items() if before.get(path) != text}
     if complete:
-        return changed
+        # What a container has lost shows in its size, but an attribute can be deleted without a trace.
+        gone = [path for path in before.keys() - after.keys() if path.rpartition(".")[2].isidentifier()]
+        return {**{path: "gone" for path in gone if after.get(path.rpartition(".")[0], "")[:2] == "a "}, **changed}
     return {path: text for path, text in changed.items() if path in before}
 
 

@@ -18,7 +18,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Iterator, NamedTuple
 
-from ..probes.values import Description, attributes, brief, class_of, derives, digest
+from ..probes.values import Description, TooLarge, attributes, brief, class_of, derives, digest
 
 _MOST_PARTS = 800
 _MOST_ITEMS = 200
@@ -62,6 +62,7 @@ class State:
         self.private: dict[str, str] = {}  # the kind of each private attribute of the project's own objects
         self.foreign: set[str] = set()  # the attributes of other objects
         self.objects: dict[int, Any] = {}
+        self.skipped = False  # some object was not looked into
         self.fragile = False  # a call may use up something that cannot be put back
         self._copies: list[tuple[Any, Any]] = []
         waiting = deque(Place(name, [["root", name]], value) for name, value in roots.items())
@@ -90,7 +91,10 @@ class State:
             self.parts[place.path] = text
             return []
         self.parts[place.path] = self._summary(value)
-        if id(value) in self.objects or place.depth >= _DEEPEST or _package(value) in _MACHINERY:
+        if id(value) in self.objects:
+            return []
+        if place.depth >= _DEEPEST or _package(value) in _MACHINERY:
+            self.skipped = True
             return []
         self.objects[id(value)] = value
         if _is_mock(value):
@@ -118,8 +122,11 @@ class State:
         if derives(value, dict):
             pairs = list(dict.items(value))
             self._copies.append((value, pairs))
-            for position, (key, item) in enumerate(pairs[:_MOST_ITEMS]):
-                name = plain_text(key) or shortened(Description(key).text)
+            names = [plain_text(key) or shortened(Description(key).text) for key, _ in pairs[:_MOST_ITEMS]]
+            if len(names) > 1:
+                self.parts[f"{place.path}.keys()"] = shortened(", ".join(names))
+            self._add_rest(place, pairs)
+            for position, (name, (_, item)) in enumerate(zip(names, pairs)):
                 yield place.then(f"[{name}]", ["item", position], item)
             return
         base: Any
@@ -129,8 +136,14 @@ class State:
                 if base is not tuple:
                     self._copies.append((value, items))
                 if base is not set:
+                    self._add_rest(place, items)
                     for position, item in enumerate(items[:_MOST_ITEMS]):
                         yield place.then(f"[{position}]", ["item", position], item)
+
+    def _add_rest(self, place: Place, items: list[Any]) -> None:
+        if len(items) > _MOST_ITEMS:
+            with suppress(TooLarge):
+                self.parts[f"{place.path}[{_MOST_ITEMS}:]"] = shortened(Description(items[_MOST_ITEMS:]).text)
 
     def _attributes(self, place: Place) -> Iterator[Place]:
         found = attributes(place.value)
@@ -170,8 +183,10 @@ def plain_text(value: Any) -> str | None:
     if kind is dict or kind is list or kind is tuple:
         return None
     if kind is float:
-        rounded = float(f"{value:.12g}")  # the order of a sum shows in the last digits
+        rounded = value if value.is_integer() else float(f"{value:.12g}")  # the order of a sum shows in the last digits
         return repr(int(rounded) if rounded.is_integer() else rounded)
+    if kind is re.Pattern:  # its own `repr` is cut short
+        return shortened(f"re.compile({value.pattern!r}, {value.flags})")
     if kind in _PLAIN or _package(value) in _VALUE_MODULES:
         return shortened(repr(value))
     if derives(value, enum.Enum):

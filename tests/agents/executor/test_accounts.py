@@ -177,6 +177,10 @@ SETTLE = """        async with self.lock:
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     files = {"bank/__init__.py": "", PATH: CORE, "tests/test_core.py": TESTS, "bank/rates.json": '{"a": 1}\n'}
+    return project_of(tmp_path_factory, files)
+
+
+def project_of(tmp_path_factory, files):
     repo = SampleRepo(tmp_path_factory.mktemp("accounts"), files, import_roots=(".",))
     executor = Executor(repo.runner, Meter(Budget()), lambda _: None)
     return Project(workspace=repo.workspace, executor=executor, codebase=Codebase(repo.workspace, ["."]))
@@ -364,3 +368,65 @@ def test_a_rider_in_the_statement_of_a_fix_is_told_from_the_fix(project):
     assert sorted(edit.status for edit in found) == ["pinned", "unpinned"], found
     [rider] = [edit for edit in found if edit.difference]
     assert (rider.difference.old, rider.difference.new) == ("False", "True")
+
+
+BEFORE = """
+import enum
+import threading
+from math import floor as rounded
+
+SETTINGS = {"a": 1}
+STEPS = {"a": lambda x: x + 1}
+SLOTS = threading.Semaphore(1)
+HOOKS = []
+
+
+class Level(enum.Enum):
+    LOW = 1
+
+
+@HOOKS.append
+def _check():
+    return 1
+
+
+def cut(x: float, how=rounded):
+    return how(x) + abs(x)
+"""
+AT_IMPORT = {
+    "a branch that only looks like a type checker's": (
+        "HOOKS = []",
+        "HOOKS = []\nif not __import__('typing').TYPE_CHECKING:\n    A = 1",
+    ),
+    "an entry that is added to": ("HOOKS = []", "HOOKS = []\nSETTINGS['a'] += 5"),
+    "a call behind a name": ("HOOKS = []", "HOOKS = []\n_ = SETTINGS.update(a=2)"),
+    "a member's value": ("LOW = 1", "LOW = 5"),
+    "a lambda in a table": ("x + 1", "x - 1"),
+    "an object of a library": ("Semaphore(1)", "Semaphore(100)"),
+    "an import that is a default": ("floor as", "ceil as"),
+    "a name that hides a built-in": ("import enum", "import enum\nfrom math import ceil as abs"),
+    "a function that registers itself": ("@HOOKS.append\ndef _check():\n    return 1\n", ""),
+}
+
+
+@pytest.fixture(scope="module")
+def module_project(tmp_path_factory):
+    return project_of(tmp_path_factory, {"tool.py": BEFORE, "tests/test_a.py": "def test_a():\n    assert True\n"})
+
+
+@pytest.mark.parametrize("name", AT_IMPORT)
+def test_an_edit_that_acts_at_import_does_not_hold(module_project, name):
+    workspace = module_project.workspace
+    old, new = AT_IMPORT[name]
+    assert old in BEFORE
+    tree = workspace.overwrite(workspace.base_tree, {"tool.py": BEFORE.replace(old, new).encode()})
+    found = accounts(module_project, Evidence(tree=tree, changes=(), may_edit=()), asks_for_red=True).edits
+    assert [edit.holds for edit in found] == [False], found
+
+
+def test_a_long_chain_of_branches_and_a_very_deep_expression_are_read(project):
+    chain = "def grade(n: int):\n    if n == 0:\n        return 'a'\n"
+    chain += "".join(f"    elif n == {number}:\n        return '{number}'\n" for number in range(1, 40))
+    files = {"bank/grades.py": chain, "bank/deep.py": "TEXT = " + " + ".join(["'a'"] * 400)}
+    found = account(project, files=files)
+    assert [edit.status for edit in found if edit.path in files] == ["not-run", "not-run"]

@@ -86,7 +86,8 @@ class _Accountant:
         for edit, failed in pinned.items():
             if edit not in additions:
                 tests = list(failed)
-                yield account([edit], "pinned", f"With this edit undone, {tests[0]} fails.", tests=tests)
+                undone = "this edit and those that go with it" if edit.needs else "this edit"
+                yield account([edit], "pinned", f"With {undone} undone, {tests[0]} fails.", tests=tests)
         if additions:
             tests = list(dict.fromkeys([*self._pins.tests, *self._evidence.tests]))
             yield from account_for_new_code(self._project, self._change, additions, tests)

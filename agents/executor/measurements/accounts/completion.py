@@ -11,6 +11,7 @@ from .edit import CodeEdit, Edit
 from .needs import parts_of
 
 _ALIKE = 0.6
+_NEARLY_THE_SAME = 0.8
 
 
 def what_it_completes(edit: Edit, pinned: Collection[Edit]) -> str:
@@ -33,7 +34,11 @@ def _is_twin(edit: Edit, other: Edit) -> bool:
         return False
     # A changed number or operator alone says little: the code around it must be alike too.
     words = [word for _, added in correction for word in added if word.isidentifier()]
-    return len(words) > 1 or SequenceMatcher(None, _tokens(edit.old_text), _tokens(other.old_text)).ratio() >= _ALIKE
+    if len(words) > 1:
+        return True
+    is_beside_it = bool(edit.holder) and (edit.path, edit.holder) == (other.path, other.holder)
+    likeness = SequenceMatcher(None, _tokens(edit.old_text), _tokens(other.old_text)).ratio()
+    return likeness >= (_ALIKE if is_beside_it else _NEARLY_THE_SAME)
 
 
 def _correction(edit: Edit) -> list[tuple[list[str], list[str]]]:
@@ -55,7 +60,7 @@ def _only_raises(edit: CodeEdit) -> bool:
 
 
 def _raises(node: ast.If | ast.ExceptHandler) -> bool:
-    return isinstance(node.body[-1], ast.Raise) and not getattr(node, "orelse", None)
+    return isinstance(node.body[0], ast.Raise) and not getattr(node, "orelse", None)
 
 
 def _words(edit: CodeEdit) -> set[str]:

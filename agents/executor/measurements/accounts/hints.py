@@ -3,19 +3,11 @@
 import ast
 from collections.abc import Sequence
 
-from ....code.syntax import Function
 from ...project import Project
 from ..compare.instrument import Instrumenter, Marks
 from ..compare.rounds import Rounds, Side
 from ..compare.subjects import functions_of
 from .change import SourceChange
-
-_OF_THE_LANGUAGE = ("property", "staticmethod", "classmethod", "setter", "deleter")
-
-
-def may_be_read(function: Function) -> bool:
-    """Only a decorator gets to see the function before it is called."""
-    return any(ast.unparse(each).rpartition(".")[2] not in _OF_THE_LANGUAGE for each in function.decorator_list)
 
 
 def whose_hints_are_read(

@@ -10,15 +10,15 @@ from ...project import Project
 from ..compare.instrument import blocks_of
 from ..compare.subjects import functions_of, is_private, takes_the_same_calls
 from .change import SourceChange, code_edits
+from .decorators import are_alike, may_register
 from .edit import CodeEdit, Edit, account
-from .hints import may_be_read, whose_hints_are_read
+from .hints import whose_hints_are_read
 from .outside_functions import Follow, OutsideFunctions, mentioning_files, names_of
 from .same_code import compiles_alike, constants_of, hints_of
 from .side_by_side import SideBySide, tests_to_run
 from .values import Imported, Importer
 
 _MOST_REMOVALS = 50
-_CACHES = ("cache", "lru_cache")  # of functools
 
 
 class LooseEdits:
@@ -128,7 +128,7 @@ class LooseEdits:
         return [edit for edit in edits if (edit.path, edit.function) not in same]
 
     def _has_other_hints(self, place: tuple[str, str], old: Function, new: Function) -> bool:
-        if hints_of(old) == hints_of(new) or not may_be_read(new):
+        if hints_of(old) == hints_of(new) or not may_register(new):
             return False
         path, name = place
         before, after = (side[path].values.get(name) if path in side else None for side in self._imported)
@@ -143,9 +143,7 @@ class LooseEdits:
             if is_private(edit.function) or not edit.function.endswith(new[0].name):
                 return Follow()
             return account([edit], "not-run", "Its parameters changed, so the same calls cannot be made on both sides.")
-        before, after = (list(map(ast.dump, each.decorator_list)) for each in (old[0], new[0]))
-        kept = [ast.dump(each) for each in new[0].decorator_list if not _is_cache(each)]
-        if before == after or (before == kept and not edit.scope and _returns_a_plain_type(new[0])):
+        if are_alike(old[0], new[0]):
             return Follow()
         return account([edit], "not-run", "Its decorators changed, and no test pins what they do.")
 
@@ -157,15 +155,3 @@ def _whole_file(path: str) -> Edit:
 def _is_within(edit: CodeEdit, function: Function) -> bool:
     blocks = [block for node in ast.walk(function) for block in blocks_of(node).values()]
     return function in edit.new or any(block is edit.block for block in blocks)
-
-
-def _is_cache(decorator: ast.expr) -> bool:
-    function = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return ast.unparse(function).removeprefix("functools.") in _CACHES
-
-
-def _returns_a_plain_type(function: Function) -> bool:
-    """From plain arguments. Callers cannot change such a result, and it is less likely to grow stale."""
-    hints = [function.returns, *(node.annotation for node in ast.walk(function.args) if isinstance(node, ast.arg))]
-    plain = ("int", "float", "str", "bool", "bytes", "Decimal")
-    return len(hints) > 1 and all(hint and ast.unparse(hint) in plain for hint in hints)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from .....policies.gates.accounts import GONE, Account, Difference
-from ....code.syntax import Definition, Function, Import, definitions
+from ....code.syntax import Definition, Function, Import, calls_in, definitions
 from ...project import Project
 from ..compare.subjects import is_private, words_in
 from .change import SourceChange, code_edits
+from .decorators import are_alike, may_register
 from .edit import CodeEdit, Edit, account
 from .needs import local_names, names_bound, parts_of
 from .new_code import new_functions
@@ -62,6 +63,7 @@ class OutsideFunctions:
         self._change = change
         self._users = Counter(word for edit in code_edits(change.edits) for word in _words(edit, edit.new))
         self._replaced = {word for edit in code_edits(loose) if edit.function for word in _words(edit, edit.old)}
+        self._read_on_base: dict[str, set[str]] = {}
         self._words: dict[str, Counter[str]] = {}
         self._read: dict[tuple[str, bool], set[str]] = {}
         self._old, self._new = imported
@@ -74,6 +76,8 @@ class OutsideFunctions:
             return account([edit], "not-run", f"No test pins it, and its module could not be imported. {why}".strip())
         if not all(_only_binds(node) for node in (*edit.old, *edit.new)):
             return account([edit], "not-run", "It acts when its module is imported, and no test pins what it does.")
+        if _changes_a_registration(edit):
+            return account([edit], "not-run", "A decorator may register or alter this, and no test pins that.")
         owner = edit.scope.removesuffix(".")
         if owner and (changed := self._changed_class(edit, owner, old, new)):
             return changed
@@ -107,6 +111,8 @@ class OutsideFunctions:
             return self._removed(edit, name, before)
         if before.parts == after.parts and not _runs_for_sure(edit, self._change):
             return account([edit], "not-run", "It is in a branch that may not run here.")
+        if before.parts == after.parts and (before.is_opaque or after.is_opaque) and _has_another_value(edit):
+            return account([edit], "not-run", "No test pins it, and what it holds cannot be compared.")
         if before.parts == after.parts and not _defines_members(edit):
             return _holds(edit, f"After import, `{name}` is the same on both sides.")
         return self._changed(edit, name, before, after)
@@ -119,7 +125,7 @@ class OutsideFunctions:
             return _holds(edit, "It only exports more names.")
         has_readers = self._has_readers(edit, word)
         is_import = all(isinstance(node, Import) for node in (*edit.old, *edit.new))
-        if is_import and not edit.path.endswith("__init__.py"):
+        if is_import and not edit.path.endswith("__init__.py") and not self._is_used_at_import(edit, word):
             return Follow({word}) if has_readers else _holds(edit, f"Only type hints use `{word}`.")
         if before.parts == after.parts:
             return account([edit], "not-run", "It takes the place of another definition, and no test pins it.")
@@ -144,7 +150,11 @@ class OutsideFunctions:
             return account([edit], "not-run", "No test runs this new code.")
         if isinstance(node, ast.ClassDef) and not is_used and not self._is_inert(edit.path, node):
             return account([edit], "not-run", "No test pins this new class, which a framework may find by itself.")
-        is_used = is_used or self._mentions(edit.path)[word] > 1
+        if not edit.scope and word in self._read_before(edit.path):  # it hides a built-in name, or mends a NameError
+            return Follow({word})
+        is_used = word != "_" and (is_used or self._mentions(edit.path)[word] > 1)
+        if not is_used and not isinstance(node, Definition) and calls_in(node):
+            return account([edit], "not-run", "It acts when its module is imported, and no test pins what it does.")
         is_special = word.startswith("__")  # Python itself reads such a name of a class
         is_passive = isinstance(node, Import | Definition) or is_used or is_private(name) or is_special
         if is_passive and not (edit.scope and is_special):
@@ -156,6 +166,8 @@ class OutsideFunctions:
         if self._has_readers(edit, word):
             return Follow({word}, account([edit], "not-run", f"`{word}` is gone, and code still names it."))
         is_import = isinstance(edit.old[0], Import)
+        if before.is_own_module and word not in _loaded_names(self._change.old[edit.path].module):
+            return account([edit], "not-run", f"`{word}` may have been imported for what that does.")
         is_exported = edit.path.endswith("__init__.py") and not _is_of_python(edit.old[0])
         if not is_private(f"{edit.path}/{name}") and (is_exported or not is_import):
             difference = Difference(input=self._full(edit, name), old=before.shown, new=GONE, certain=False)
@@ -183,6 +195,16 @@ class OutsideFunctions:
         if key not in self._read:
             self._read[key] = _read_in_functions(self._change.new[edit.path].module, attributes=bool(edit.scope))
         return word in self._read[key]
+
+    def _read_before(self, path: str) -> set[str]:
+        if path not in self._read_on_base:
+            module = self._change.old[path].module
+            self._read_on_base[path] = _read_in_functions(module, attributes=False) - names_bound(module.body)
+        return self._read_on_base[path]
+
+    def _is_used_at_import(self, edit: CodeEdit, word: str) -> bool:
+        """As in a default, a decorator, a base class or a table."""
+        return word in _loaded_names(self._change.new[edit.path].module, in_functions=False)
 
     def _mentions(self, path: str) -> Counter[str]:
         """Also in what only a type checker reads."""
@@ -219,11 +241,35 @@ def _holds(edit: CodeEdit, evidence: str) -> Account:
 def _only_binds(node: ast.stmt) -> bool:
     if isinstance(node, ast.If | ast.Try | ast.ExceptHandler):
         return all(_only_binds(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.stmt))
-    if isinstance(node, ast.Assign):
-        return not any(isinstance(target, ast.Attribute | ast.Subscript) for target in node.targets)
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        parts = [part for part in ast.walk(node) if isinstance(part, ast.Attribute | ast.Subscript)]
+        return not any(isinstance(part.ctx, ast.Store) for part in parts)
     if isinstance(node, Import):
         return node.names[0].name != "*"
     return isinstance(node, _BINDINGS)
+
+
+def _changes_a_registration(edit: CodeEdit) -> bool:
+    if edit.is_header:
+        return not are_alike(edit.old[0], edit.new[0]) and any(map(may_register, (*edit.old, *edit.new)))
+    return any(map(may_register, edit.old))
+
+
+def _has_another_value(edit: CodeEdit) -> bool:
+    values = [[ast.dump(getattr(node, "value", None) or ast.Pass()) for node in side] for side in (edit.old, edit.new)]
+    return values[0] != values[1] and any(isinstance(node, ast.Assign | ast.AnnAssign) for node in edit.new)
+
+
+def _loaded_names(node: ast.AST, *, in_functions: bool = True) -> set[str]:
+    """Without those in type hints."""
+    found = {node.id} if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) else set[str]()
+    skipped = [getattr(node, "annotation", None), getattr(node, "returns", None)]
+    if isinstance(node, Function) and not in_functions:
+        skipped += node.body
+    for child in ast.iter_child_nodes(node):
+        if child not in skipped:
+            found |= _loaded_names(child, in_functions=in_functions)
+    return found
 
 
 def _runs_for_sure(edit: CodeEdit, change: SourceChange) -> bool:

@@ -12,7 +12,7 @@ from .edit import CodeEdit, Edit
 from .members import count_members, with_members
 
 Failures = dict[str, Failure | None]  # by test
-_MOST_MEMBERS = 8
+_MOST_MEMBERS = 12
 
 
 class Pins:
@@ -82,13 +82,16 @@ class Pins:
     def _undo_members(self, edit: CodeEdit) -> None:
         """What the tests do not need of a pinned statement becomes an edit of its own."""
         count = count_members(edit)
-        if count > _MOST_MEMBERS or any(other.is_in_moved_code for other in code_edits(edit.needs)):
+        if any(other.is_in_moved_code for other in code_edits(edit.needs)):
             return
         chosen: list[int] = []
         number = len(self._change.edits) + len(self.loose)
         for member in range(count):
-            part = with_members(edit, [*chosen, member], number)
-            if time.monotonic() < self._deadline and self._failing(self.loose | {part}) == {}:
+            if member >= _MOST_MEMBERS or time.monotonic() > self._deadline:
+                del self.pinned[edit]
+                self.untried[edit] = f"A test needs some of it, but only {member} of its {count} parts were tried."
+                return
+            if self._failing(self.loose | {with_members(edit, [*chosen, member], number)}) == {}:
                 chosen.append(member)
         if chosen:
             self.loose |= {with_members(edit, chosen, number)}

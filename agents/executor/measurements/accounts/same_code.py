@@ -5,9 +5,10 @@ import copy
 import types
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from ....code.syntax import Function, after_docstring
+from ....code.syntax import Function, after_docstring, called
+from .decorators import may_register
 from .edit import CodeEdit
 from .needs import local_names, names_bound, parts_of
 
@@ -53,12 +54,13 @@ class _Inliner(ast.NodeTransformer):
 
 def _bytecode(function: Function, constants: Constants) -> object:
     bare = _Inliner(constants).visit(copy.deepcopy(function))
-    for node in ast.walk(bare):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-        elif isinstance(node, Function):
+    for node in [node for node in ast.walk(bare) if isinstance(node, Function)]:
+        node.body = after_docstring(node) or [ast.Pass()]
+        if node is bare or not may_register(node):  # the caller looks after the outer function's hints
             node.returns = None
-            node.body = after_docstring(node) or [ast.Pass()]
+            for parameter in ast.walk(node.args):
+                if isinstance(parameter, ast.arg):
+                    parameter.annotation = None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return _parts(compile(ast.unparse(ast.fix_missing_locations(bare)), "", "exec"))
@@ -74,10 +76,12 @@ def _parts(code: types.CodeType) -> object:
 
 
 def changed_literals(edit: CodeEdit) -> Iterator[tuple[object, object]]:
-    """The old and the new, if the edit changes nothing else. Those in comparisons are tried at their boundaries."""
+    """The old and the new, where they stand in the same place. Those in comparisons are tried at their boundaries."""
     old = list(parts_of(edit, edit.old))
     new = list(parts_of(edit, edit.new))
     if list(map(type, old)) != list(map(type, new)):
+        before, after = _numbers_given(old), _numbers_given(new)
+        yield from ((before[key], after[key]) for key in before.keys() & after.keys() if before[key] != after[key])
         return
     compared = {id(part) for node in new if isinstance(node, ast.Compare) for part in (node.left, *node.comparators)}
     for before, after in zip(old, new, strict=True):
@@ -85,3 +89,13 @@ def changed_literals(edit: CodeEdit) -> Iterator[tuple[object, object]]:
             continue
         if before.value != after.value:
             yield before.value, after.value
+
+
+def _numbers_given(nodes: Sequence[ast.AST]) -> dict[tuple[str, object], object]:
+    """By the name of the function, and the position or keyword."""
+    found: dict[tuple[str, object], object] = {}
+    for call in [node for node in nodes if isinstance(node, ast.Call)]:
+        for place, value in [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]:
+            if isinstance(value, ast.Constant) and isinstance(value.value, int | float):
+                found[called(call), place] = value.value
+    return found

@@ -197,7 +197,7 @@ def _changes_kind(name: str, old: dict[str, Function], new: dict[str, Function])
 
 
 def _has_context(pair: Pair) -> bool:
-    return "." in pair.function.rpartition("::")[2] or pair.new.queried or not pair.new.changes
+    return "." in pair.function.rpartition("::")[2] or bool(pair.new.queried) or not pair.new.changes
 
 
 def _is_explained(before: object, after: object, pairs: Sequence[Pair]) -> bool:
@@ -207,4 +207,6 @@ def _is_explained(before: object, after: object, pairs: Sequence[Pair]) -> bool:
     is_logged = any(after[:200] in text for pair in pairs for text in pair.new.logged)
     # The search does not make enough rows to meet a query's limit.
     has_same_numbers = set(re.findall(r"\b\d+\b", before)) == set(re.findall(r"\b\d+\b", after))
-    return is_logged or (has_same_numbers and any(pair.new.queried for pair in pairs))
+    names = {name for pair in pairs for name in pair.new.queried}
+    is_query = len(after.split()) > 1 and not names.isdisjoint(re.findall(r"\w+", after))
+    return is_logged or (is_query and has_same_numbers)

@@ -7,14 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from textwrap import dedent
+from typing import Any, cast
 
 from ....code.codebase import parse
-from ....code.syntax import Definition, Function, Import, line_range
+from ....code.syntax import Definition, Function, Import, is_constant, line_range
 from ..compare.instrument import blocks_of, header_of
 from ..cosmetic import is_prose, one_name_each
+from .decorators import may_register
 from .edit import CodeEdit
 
 _ALIKE = 0.5
+_DEEPEST = 100
 _MOST_PAIRINGS = 900
 
 
@@ -39,7 +42,7 @@ def read(path: str, data: bytes | None) -> File | None:
     """A file that is not there reads as empty. None if it is not Python that this interpreter reads."""
     text = (data or b"").decode("utf-8-sig", errors="surrogateescape")
     module = parse(text)
-    if module is None:
+    if module is None or _is_too_deep(module):
         return None
     for node in ast.walk(module):
         for name, block in blocks_of(node).items():
@@ -47,11 +50,19 @@ def read(path: str, data: bytes | None) -> File | None:
     return File(path, re.split(r"\r\n|\r|\n", text), module)
 
 
+def _is_too_deep(module: ast.Module) -> bool:
+    """Copying and printing a syntax tree are recursive."""
+    level: list[ast.AST] = [module]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return bool(level)
+
+
 def _as_it_runs(block: list[ast.stmt]) -> list[ast.stmt]:
     """One import to a statement, and without what only a type checker sees."""
     kept: list[ast.stmt] = []
     for index, node in enumerate(block):
-        if isinstance(node, ast.If) and ast.unparse(node.test).rpartition(".")[2] == "TYPE_CHECKING":
+        if isinstance(node, ast.If) and re.fullmatch(r"(?:\w+\.)?TYPE_CHECKING", ast.unparse(node.test)):
             kept += _as_it_runs(node.orelse)
         elif isinstance(node, Import):
             kept += [ast.copy_location(single, node) for single in one_name_each(node)]
@@ -68,18 +79,17 @@ def _is_overload(node: ast.stmt, following: Sequence[ast.stmt]) -> bool:
 
 def key_of(node: ast.AST) -> str:
     """The same for code that differs only in docstrings."""
-    header = [f"{name}={_dump(value)}" for name, value in header_of(node)]
     blocks = [" ".join(key_of(x) for x in block if not is_prose(x)) for block in blocks_of(node).values()]
-    return f"{type(node).__name__}({header}, {blocks})"
+    return f"{_header_key(node)}{{{'|'.join(blocks)}}}"
 
 
 def _header_key(node: ast.AST) -> str:
-    return f"{type(node).__name__}({[_dump(value) for _, value in header_of(node)]})"
+    return f"{type(node).__name__}({', '.join(_dump(value) for _, value in header_of(node))})"
 
 
-def _dump(value: object) -> str:
+def _dump(value: Any) -> str:
     if isinstance(value, list):
-        return str([_dump(item) for item in value])  # pyright: ignore
+        return f"[{', '.join(map(_dump, cast(list[object], value)))}]"
     return ast.dump(value).replace(", kind='u')", ")") if isinstance(value, ast.AST) else repr(value)
 
 
@@ -192,25 +202,29 @@ class Differ:
 
 
 def _same_names(old: list[ast.stmt], new: list[ast.stmt]) -> list[tuple[ast.stmt, ast.stmt]]:
-    """Imports and definitions that each side has once. A decorator may register a function, so its place counts."""
+    """Imports and definitions that each side has once. Not those whose place can matter."""
+    has_star = any(isinstance(node, Import) and node.names[0].name == "*" for node in (*old, *new))
 
     def named(nodes: list[ast.stmt]) -> dict[str, ast.stmt]:
         names: list[tuple[str, ast.stmt]] = []
         for node in nodes:
-            if isinstance(node, Import) and node.names[0].name != "*":
+            if isinstance(node, Import) and not has_star:
                 names.append((f"import {node.names[0].asname or node.names[0].name}", node))
             elif isinstance(node, Definition):
                 names.append((f"{type(node).__name__} {node.name}", node))
         counts = Counter(name for name, _ in names)
-        return {name: node for name, node in names if counts[name] == 1 and not _may_register(node)}
+        return {name: node for name, node in names if counts[name] == 1 and not _depends_on_its_place(node)}
 
     before = named(old)
     return [(before[name], node) for name, node in named(new).items() if name in before]
 
 
-def _may_register(node: ast.stmt) -> bool:
-    calls = [each.func for each in getattr(node, "decorator_list", ()) if isinstance(each, ast.Call)]
-    return any(isinstance(function, ast.Attribute) for function in calls)
+def _depends_on_its_place(node: ast.stmt) -> bool:
+    if isinstance(node, Function):
+        defaults = [default for default in (*node.args.defaults, *node.args.kw_defaults) if default]
+        if not all(map(is_constant, defaults)):
+            return True
+    return may_register(node)
 
 
 def _most_alike(old: list[ast.stmt], new: list[ast.stmt]) -> tuple[int, int] | None:

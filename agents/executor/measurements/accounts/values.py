@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from pydantic import BaseModel, ValidationError
 
@@ -16,6 +17,8 @@ class Value(BaseModel):
     parts: dict[str, str]
     hints: str = ""  # of a function
     members: list[str] | None = None  # of a list, tuple or set, sorted
+    is_opaque: bool = False  # some of what it holds is not among the parts
+    is_own_module: bool = False
 
 
 class Imported(BaseModel):
@@ -28,7 +31,7 @@ class Importer:
     def __init__(self, project: Project, wanted: Mapping[str, set[str]]) -> None:
         """`wanted` has qualified names, by path."""
         self._project = project
-        self._modules = {path: project.codebase.module_name(path) or "" for path in wanted}
+        self._modules = {path: _module_name(project, path) for path in wanted}
         self._wanted = wanted
         self._clock = float(int(time.time()))
 
@@ -36,9 +39,11 @@ class Importer:
         """By path. A file that the tree lacks has no names; one that cannot be tried is left out."""
         present = self._project.workspace.blobs(tree)
         found = {path: Imported(module=name) for path, name in self._modules.items() if path not in present}
-        # Importing a package's `__main__` would run the program.
         paths = {name: path for path, name in self._modules.items() if path in present and name}
-        paths = {name: path for name, path in paths.items() if not name.endswith("__main__")}
+        # Importing a package's `__main__` would run the program, unless it asks how it was started.
+        for name in [name for name in paths if name.endswith("__main__")]:
+            if b"__name__" not in (self._project.workspace.read(tree, paths[name]) or b""):
+                del paths[name]
         if paths:
             modules = {name: sorted(self._wanted[path]) for name, path in paths.items()}
             request = {"modules": modules, "clock": self._clock}
@@ -50,3 +55,10 @@ class Importer:
                     imported = Imported.model_validate_json(line)
                     found[paths[imported.module]] = imported
         return found
+
+
+def _module_name(project: Project, path: str) -> str:
+    """Also for a file such as `migrations/0002_tags.py`, which no `import` statement can name."""
+    file = PurePosixPath(path)
+    package = project.codebase.module_name(str(file.with_name("__init__.py")))
+    return project.codebase.module_name(path) or (f"{package}.{file.stem}" if package else "")

@@ -45,7 +45,7 @@ class Outcome(BaseModel):
     deliberate: bool = False  # a `raise` in the repo made its error
     marks: set[int] = set()
     logged: list[str] = []
-    queried: bool = False
+    queried: list[str] = []  # the names of tables and columns
     inputs: list[tuple[list[tuple[str, Any]], str, str]] = []  # the way to each plain value, its text and its type
 
     @cached_property

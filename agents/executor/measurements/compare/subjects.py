@@ -39,10 +39,19 @@ def takes_the_same_calls(old: Function, new: Function) -> bool:
     after = [node.arg for node in (*new.args.posonlyargs, *new.args.args)]
     if type(old) is not type(new) or after[: len(before)] != before:
         return False
-    if len(after) - len(before) > len(new.args.defaults):
+    added = len(after) - len(before)
+    if len(new.args.defaults) < len(old.args.defaults) + added or (added and old.args.vararg):
         return False
-    named = {node.arg for node in new.args.kwonlyargs}
-    return {node.arg for node in old.args.kwonlyargs} <= named
+    if len(new.args.posonlyargs) > len(old.args.posonlyargs):
+        return False
+    if (old.args.vararg and not new.args.vararg) or (old.args.kwarg and not new.args.kwarg):
+        return False
+    return _keywords(old) <= _keywords(new) and _keywords(new, required=True) <= _keywords(old, required=True)
+
+
+def _keywords(function: Function, *, required: bool = False) -> set[str]:
+    pairs = zip(function.args.kwonlyargs, function.args.kw_defaults, strict=True)
+    return {node.arg for node, default in pairs if default is None or not required}
 
 
 def words_in(node: ast.AST) -> set[str]:
