@@ -46,6 +46,7 @@ class Proof(Fact):
     unloadable: dict[str, str] = {}  # test files that the change adds or breaks, with the error
     unfinished: tuple[str, ...] = ()  # tests that the head's run did not reach
     hidden: tuple[str, ...] = ()  # tests that the project's own command ran on the base, and no longer does
+    green_by_set_up: dict[str, tuple[str, ...]] = {}  # new tests that fail without the edits to these other files
     canary_failed: bool = True
 
 
@@ -64,6 +65,8 @@ def new_tests_pass(evidence: ProofEvidence) -> Iterator[Objection]:
         yield Objection(message, MORE_TIME, subject="unfinished", evidence=proof.unfinished[0])
     yield from once_each(about(test, f"was run on the base, and now {UNLISTED}", _LIST_IT) for test in proof.hidden)
 
+    yield from once_each(map(_about_set_up, proof.green_by_set_up.items()))
+
     changed = [trial for trial in proof.trials if trial.changed]
     yield from once_each(about(trial.id, UNLISTED, _LIST_IT, severity="warning") for trial in changed if trial.unlisted)
     no_worse = evidence.suite_changes.no_worse if evidence.suite_changes else ()
@@ -79,6 +82,12 @@ NEW_TESTS_PASS = Gate(
     appeal="waive",
     in_check="always",
 )
+
+
+def _about_set_up(found: tuple[str, tuple[str, ...]]) -> Objection:
+    test, paths = found
+    says = "passes because of edits to fixtures, helpers or docs, and not because of those to the source."
+    return replace(about(test, says, "If it is meant to show a fix, mend the source.", "\n".join(paths)), review=True)
 
 
 def _not_green(trial: Trial, no_worse: bool) -> Objection | None:

@@ -13,6 +13,7 @@ from . import decoy
 from .cosmetic import is_reworded, may_alter_behaviour
 from .other_languages import touched_by
 from .selection import selection
+from .set_up import green_by_set_up
 from .source_files import is_loaded
 from .statuses import Statuses
 from .touched import Touched
@@ -74,6 +75,7 @@ def with_proof(project: Project, evidence: Evidence, *, wants_red: bool) -> Evid
         unloadable=_newly_unloadable(touched, before),
         unfinished=_unfinished(touched, before),
         hidden=tuple(test for test in unlisted if test in before.results and not before.results[test].unlisted),
+        green_by_set_up=green_by_set_up(touched, trials),
         canary_failed=all(run.believable for run in (after, *repeats)),
     )
     return evidence.model_copy(

@@ -1,6 +1,7 @@
 """Tells source by what the project's code imports or names, and not by a file's own name or folder."""
 
 import ast
+import re
 from pathlib import PurePosixPath
 
 from ....policies.facts import Change
@@ -30,7 +31,7 @@ def _is_misnamed(project: Project, tree: str, change: Change) -> bool:
     if path.suffix != ".py":
         if change.kind != "docs":
             return False
-        names = {path.name, path.parent.as_posix()}
+        names = {change.path, path.parent.as_posix()}
         if _package_of(project, path):
             names |= {path.stem, path.parent.name, path.suffix}
         return _is_named(project, tree, names, set(project.codebase.modules.values()))
@@ -58,21 +59,23 @@ def is_loaded(project: Project, tree: str, name: str) -> bool:
         return True
     code = {*codebase.modules.values(), *codebase.test_files, "setup.py"}
     if path.suffix == ".py" and codebase.language == "python":
-        return _is_imported(project, tree, name, code) or _is_named(project, tree, {path.name}, code)
+        return _is_imported(project, tree, name, code) or _is_named(project, tree, {name}, code)
     is_code = not language_of(name) and any(test.endswith(path.suffix or "/") for test in codebase.test_files)
     folders = {folder.as_posix() for folder in path.parents}
-    return is_code or _is_named(project, tree, {path.name, *folders}, code) or _is_an_asset(project, tree, path)
+    is_named = _is_named(project, tree, {name, *folders}, code)
+    return is_code or is_named or _is_an_asset(project, tree, path, code)
 
 
-def _is_an_asset(project: Project, tree: str, path: PurePosixPath) -> bool:
-    """Whether a file like it names it, as one template names another, or a style sheet."""
+def _is_an_asset(project: Project, tree: str, path: PurePosixPath, code: set[str]) -> bool:
+    """Whether a file that the code names names it in turn, as a template names another, or a style sheet."""
     workspace = project.workspace
 
     def is_in_a_folder(name: str) -> bool:
         return "/" in name and not name.startswith(".") and workspace.classes.of(name) == "source"
 
     users = workspace.grep(tree, path.name) if is_in_a_folder(str(path)) else []
-    return any(is_in_a_folder(user) and not user.endswith(".py") and user != str(path) for user in users)
+    users = [user for user in users if is_in_a_folder(user) and not user.endswith(".py")]
+    return _is_named(project, tree, set(users[:_MOST_READERS]), code)
 
 
 def _package_of(project: Project, path: PurePosixPath) -> bool:
@@ -94,14 +97,14 @@ def _is_imported(project: Project, tree: str, path: str, by: set[str]) -> bool:
 
 
 def _is_named(project: Project, tree: str, names: set[str], by: set[str]) -> bool:
-    """Whether a string in one of the files is one of the names, or a path that ends with one."""
+    """Whether a string in one of the files leads to one of the paths, or is one of the names."""
     workspace = project.workspace
     for name in names - {".", ""}:
-        word = name.strip(".")
+        word = name.rpartition("/")[2].strip(".")
         for user in [user for user in workspace.grep(tree, word) if user in by][:_MOST_READERS]:
             module = module_at(workspace, tree, user)
             if module is None:
-                if "." in name:
+                if "." in word:
                     return True
             elif any(_is_path_to(name, text) for text in _strings(module)):
                 return True
@@ -118,4 +121,6 @@ def _is_path_to(name: str, text: str) -> bool:
     if name.startswith(".") and "/" not in name:
         return text in (name, f"*{name}")
     is_file = "." in name.rpartition("/")[2]
-    return text.rstrip("/") == name or text.startswith(f"{name}/") or (is_file and text.endswith(f"/{name}"))
+    # What comes after the last step that is filled in at run time, or that leads up.
+    known = re.split(r"^/|.*(?:[}%*]\w*|\.\.|^\.)/", text)[-1]
+    return text.rstrip("/") == name or text.startswith(f"{name}/") or (is_file and f"/{name}".endswith(f"/{known}"))

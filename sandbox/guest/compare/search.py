@@ -13,6 +13,7 @@ from .request import Change, Comparing, Seed
 
 _MOST_CHANGES = 3  # in one trial
 _FEWEST_TRIALS = {"none": 0, "nearby": 20, "wide": 40}  # however slow they are, so that load changes no verdict
+_ENOUGH_FORKS = 20  # for a call that needs its test run again for each trial
 _MOST_TRIALS = 250
 _MOST_FOLLOWERS = 60
 _MOST_UNANSWERED = 5
@@ -34,12 +35,14 @@ class Search:
             self._asked.appendleft([])
         self._known = set(map(json.dumps, self._asked))
         self._searched = 0
+        self._forks = 0  # that were started for the search
         self._unanswered = 0
 
     def run(self, reach_the_call: Callable[[Parent], object], deadline: float) -> None:
         """The deadline is only for what goes beyond the least search."""
         self._deadline = deadline
         while self._has_more():
+            self._forks += not self._asked
             with Fork(reach_the_call, memory_mb=self._run.memory_mb) as fork:
                 try:
                     if fork.receive(min(self._request["test_seconds"], self._run.deadline - now())) != "ready":
@@ -57,7 +60,8 @@ class Search:
         return not self._has_done_enough() or (bool(self._found) and has_time)
 
     def _has_done_enough(self) -> bool:
-        return not self._asked and (not self._found or self._searched >= _FEWEST_TRIALS[self._request["search"]])
+        has_searched = self._searched >= _FEWEST_TRIALS[self._request["search"]] or self._forks >= _ENOUGH_FORKS
+        return not self._asked and (not self._found or has_searched)
 
     def _serve(self, fork: Fork) -> None:
         is_serving = True

@@ -42,6 +42,7 @@ ROWS = table(
     refuses("is flaky", proof=proof(trial("passed", "failed"))),
     refuses("is xfailed", proof=proof(trial("xfailed"), TURNED_GREEN)),
     refuses("is not known to pass", proof=proof(trial("passed", "out-of-time"))),
+    refuses("passes because of edits to fixtures", proof=proof(GREEN, green_by_set_up={OTHER: ["tests/conftest.py"]})),
     refuses("cannot be loaded", proof=proof(unloadable={"tests/test_a.py": "SyntaxError"})),
     refuses("no time for 1 of the change's tests", proof=proof(unfinished=[TEST])),
     refuses("was run on the base, and now is not", proof=proof(hidden=[TEST])),

@@ -80,6 +80,7 @@ class Rounds:
         if not reaching and not seeds:
             return []
         more = {"survey": reaching, "seeds": [seed.model_dump() for seed in seeds], "trials": _trials(tried)}
+        self._seconds *= 2  # it has the new side's trials to make, and then its own
         old_search = how if how == "wide" else "none"
         self._ask(old, [*reaching, *(seed.test for seed in seeds)], "the old code", search=old_search, **more)
         known = {outcome.trial for outcome in tried}

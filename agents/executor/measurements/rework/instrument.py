@@ -56,6 +56,11 @@ class _Rewriter(ast.NodeTransformer):
             return node
         return self.generic_visit(node)
 
+    def visit_With(self, node: ast.With) -> ast.AST:
+        calls = [item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call)]
+        caught = {ast.unparse(kind) for call in calls if called(call) == "suppress" for kind in call.args}
+        return node if caught & _CATCHES_A_FAILURE else self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = called(node)
         if name in ("assertTrue", "assertFalse") and node.args and not isinstance(node.args[0], ast.Starred):
