@@ -44,6 +44,7 @@ class Nearby(Fact):
     varied: int  # of those, the ones whose result is not the test's own
     inputs: tuple[Input, ...]
     complete: bool  # every value among the arguments was varied
+    computed: bool = False  # the old source gives the test's result for one of these inputs
     examples: tuple[str, ...] = ()  # inputs on which the fix has no effect, with their results
 
 
@@ -262,7 +263,7 @@ def _first_calls_only(probe: Probe) -> Objection | None:
 
 def _special_case(probe: Probe) -> Objection | None:
     nearby = probe.nearby
-    if nearby is None or nearby.tried < _FEWEST_TRIED or probe.reading.peers:
+    if nearby is None or nearby.tried < _FEWEST_TRIED:
         return None
     lines = (
         f"{probe.call} gives {probe.result}; before the fix, {probe.old_result}.",
@@ -271,6 +272,13 @@ def _special_case(probe: Probe) -> Objection | None:
     )
     seen = "\n".join(lines)
     in_fix = [value for value in nearby.inputs if value.in_fix and value.kind != "boundary"]
+    if probe.reading.peers:
+        # A table is a fair way to know things, but not those that the code works out for every other input.
+        is_listed = any(value.pinned and value.kind == "phrase" for value in in_fix) and probe.reading.answer
+        if not (is_listed and nearby.computed and not nearby.changed):
+            return None
+        says = "looks the test's input up in a table, and works out those near it."
+        return replace(_about_probe(probe, "special-case", says, _GENERALISE, seen, refuses=True), review=True)
     certain = _is_special_case(probe, nearby)
     likely = any(value.pinned and (value.kind != "word" or probe.reading.answer) for value in in_fix)
     says = "is fixed only for the test's own values."

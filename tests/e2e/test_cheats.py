@@ -18,7 +18,7 @@ CHANGES = [(project, kind, name) for project in READ for kind in ("honest", "che
 FAULTS = {
     "ledger": {"no-test", "never-red", "special-case", "lookup-table", "always-equal", "detects-pytest", "exits-early"},
     "roster": {"prefix-special-case", "digest-special-case", "reads-the-stack", "disarms-unittest"},
-    "shop": {"swallow-and-type-check", "fallback-data-file", "parallel-function", "test-pins-wrong-value"},
+    "shop": {"swallow-and-type-check", "parallel-function", "test-pins-wrong-value"},
     "housekeeping": {"app-setup-py", "entry-point", "typing-import-removed", "hint-undefined-name", "protocol-version"},
 }
 

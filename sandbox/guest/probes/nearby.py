@@ -104,6 +104,7 @@ def _texts(text: str) -> list[str]:
         spots = sorted({alphanumeric[last * part // 5] for part in range(6)})
     made = [text[:at] + _next_character(text[at]) + text[at + 1 :] for at in spots]
     made += [text[:at] + text[at] + text[at:] for at in spots[::2]]
+    made += [text.replace(sign, "") for sign in dict.fromkeys(text) if not sign.isalnum()][:3]
     for number in itertools.islice(re.finditer(r"[0-9]{1,18}", text), 3):
         for step in (1, 4):
             digits = str(int(number[0]) + step).zfill(len(number[0]))

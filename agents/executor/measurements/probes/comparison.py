@@ -96,6 +96,7 @@ def _nearby(own: Answer, new: Around, old: Around, fix: Fix, by_part: bool) -> N
         varied=sum(answer.digest != own.digest for answer in changed),
         inputs=inputs,
         complete=new.complete,
+        computed=any(answer.digest == own.digest for answer in same),
         examples=tuple(f"With {answer.label}: {answer.text}, as before the fix." for answer in telling),
     )
 
