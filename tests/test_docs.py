@@ -57,7 +57,7 @@ ENDINGS = {
     r"--against fast": (0, "fixed: "),
     r"--issue bug.md --(model|patch)": (0, "fixed: "),
     r"--issue bug.md$": (0, "reproduced: "),
-    r"--head untested": (1, "red-first-7729dfe4.*fail: "),
+    r"--head untested": (1, "red-first-9791af13.*fail: "),
     r"^redfirst mutate": (0, "measured: "),
     r"^redfirst reject": (1, "not-fixed: "),
     r"--skill update-tests": (4, "waiting: .*Rename label"),

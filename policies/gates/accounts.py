@@ -115,11 +115,12 @@ EDITS_ACCOUNTED = Gate(
 
 
 def _is_untested_change(edit: Account, evidence: AccountsEvidence) -> bool:
-    """Behaviour is shown to differ, and the tests show nothing of it: none is red, and no old one fails."""
+    """Behaviour is shown to differ, and the tests show nothing of it: none is red, and no old one fails or changed."""
     if edit.holds or not (edit.difference and edit.difference.certain) or evidence.frozen_tests:
         return False
     suspects = evidence.regressions.suspects if evidence.regressions else ()
-    return all("passed" in suspect.after for suspect in suspects)
+    losses = evidence.suite_changes.losses if evidence.suite_changes else ()
+    return all("passed" in suspect.after for suspect in suspects) and not any(loss.passed for loss in losses)
 
 
 def _is_lost_name(edit: Account, evidence: AccountsEvidence) -> bool:

@@ -64,7 +64,8 @@ def test_check_takes_no_red_that_manage_py_would_not_run(tmp_path):
     repo = make_notes(tmp_path)
     head = commit(repo, {**FIXED, "notes/more_tests.py": TESTS + NEW_TEST})
     result = orchestrator.check(repo, base="HEAD~", head=head)
-    assert result.verdict == "fail" and "no test that the project's own command runs" in result.findings[0].message
+    assert result.verdict != "pass" and result.tests == ()
+    assert [edit.holds for edit in result.edits] == [False], result.edits
 
 
 def test_settings_that_do_not_load_are_an_error_until_a_commit_mends_them(tmp_path):

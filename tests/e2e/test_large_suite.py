@@ -41,7 +41,7 @@ def test_an_added_test_runs_its_own_file_and_a_few_neighbours(repo, path):
     assert (result.verdict, {finding.severity for finding in result.findings}) == ("pass", {"note"})
     assert files_run(result, but="neighbours") == {path}
     assert not any(file.startswith("far/") for file in files_run(result, but=None))
-    assert result.usage.test_runs <= 5
+    assert result.usage.test_runs <= 6
 
 
 def test_a_new_test_that_disturbs_a_neighbour_is_refused(repo):

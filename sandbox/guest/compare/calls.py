@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any, Callable
 
 from ..probes.values import Description, attributes, brief, class_of, derives
+from . import files
 from .databases import databases
 from .request import HELD, OMITTED, Change, Subject
 from .state import is_of_the_repo, plain_text, set_attribute, shortened
@@ -32,6 +33,7 @@ class Call:
         self.arguments = dict(self.signature.bind(*positional, **named).arguments)
         self.guessed: list[str] = []  # arguments whose type is not known
         self.throws = False  # into a generator, at its first item
+        self.followers = (0, 0)  # how many later calls are to be made on its object, and which
         self.changed: dict[str, str] = {}  # what was put where
         self.is_spent = False  # a change cannot be taken back
         self._given = dict(self.arguments)
@@ -53,10 +55,11 @@ class Call:
     def shared(self) -> dict[str, Any]:
         """The variables of modules, classes and enclosing functions that the code names."""
         words = self.subject["words"]
-        variables = self.function.__globals__
-        if self.function.__closure__:
+        function = inspect.unwrap(self.function)
+        variables = function.__globals__
+        if function.__closure__:
             with suppress(ValueError):  # a cell is still empty
-                cells = zip(self.function.__code__.co_freevars, self.function.__closure__)
+                cells = zip(function.__code__.co_freevars, function.__closure__)
                 variables = {**variables, **{name: cell.cell_contents for name, cell in cells}}
         found = {word: variables[word] for word in words if word in variables and word not in self.arguments}
         owners = [value for value in found.values() if derives(value, type, types.ModuleType)]
@@ -77,6 +80,10 @@ class Call:
         if kind == "throw":
             self.throws = True
             self.changed["the block that it guards"] = "raising RuntimeError"
+        elif kind == "then":
+            self.followers = (where, int(change["value"]))
+        elif kind == "file":
+            self._set_in_file(*where, change["value"])
         elif kind == "cell":
             self._set_cell(where, change["value"])
         elif change["value"] == OMITTED:
@@ -88,6 +95,7 @@ class Call:
     def take_back(self) -> None:
         self.arguments = dict(self._given)
         self.throws = False
+        self.followers = (0, 0)
         self.changed = {}
         while self._undo:
             self._undo.pop()()
@@ -99,6 +107,14 @@ class Call:
         databases.set(number, table, column, row, new)
         self._undo.append(lambda: databases.set(number, table, column, row, old))
         self.changed[f"{table}.{column} in row {row}"] = source_of(new)
+
+    def _set_in_file(self, name: str, start: int, end: int, expression: str) -> None:
+        file = files.named(name)
+        text = file.read_text()
+        new = _evaluate(expression, int(text[start:end]))
+        file.write_text(f"{text[:start]}{new}{text[end:]}")
+        self._undo.append(lambda: file.write_text(text))
+        self.changed[f"the number after `{text[:start].rstrip()[-20:]}` in {file.name}"] = str(new)
 
     def _replaced(self, value: Any, steps: list[Any], expression: str, path: str) -> Any:
         if not steps:

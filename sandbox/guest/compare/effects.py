@@ -40,6 +40,7 @@ class _Output:
 class Effects:
     def __init__(self) -> None:
         self.logged: list[str] = []
+        self.read: list[str] = []  # files outside the repo
         self.lasting = False  # the call did something that cannot be taken back
         self._watching = False
         self._guarding = False
@@ -66,6 +67,7 @@ class Effects:
 
     def begin(self, *, guarded: bool) -> None:
         self.logged = []
+        self.read = []
         self._events = []
         self._warnings = []
         self._files = []
@@ -102,6 +104,8 @@ class Effects:
         if not self._watching:
             return
         writes = event == "open" and bool(given[2] & _WRITING)
+        if event == "open" and not writes and not in_stage(given[0]) and str(given[0]) not in self.read:
+            self.read.append(str(given[0]))
         if (writes or event in _ON_FILES) and not isinstance(given[0], int):
             name = os.path.abspath(os.fsdecode(given[0]))  # noqa: PTH100
             if "__pycache__" in name:

@@ -13,7 +13,7 @@ from typing import Any, Callable, Coroutine
 
 from ..forks import Parent
 from ..probes.values import class_of, leaf_text
-from . import hooks, variations
+from . import hooks, sequences, variations
 from .calls import Call
 from .clock import clock
 from .databases import databases
@@ -121,7 +121,8 @@ class Varier(_Counter):
             outcome, observation = await self._trial(call, message["changes"])
             self._parent.limit(cpu=0, asleep=0)
             is_clean = _put_back(call, start, rows, observation)
-            suggested = self._suggest(observation, message) if observation else []
+            goes_on = any(change["steps"][0][0] == "then" for change in message["changes"])
+            suggested = self._suggest(observation, message) if observation and not goes_on else []
             self._parent.send({"outcome": outcome, "suggested": suggested, "clean": is_clean})
         return Answer(error=Done())
 
@@ -138,6 +139,8 @@ class Varier(_Counter):
             answer = Answer(error=error)
         hooks.observation = None
         outcome = observation.end(*answer)
+        if call.followers[0]:
+            outcome["parts"].update(_later_calls(observation))
         outcome["answered"] = not isinstance(answer.error, (Forbidden, MemoryError, RecursionError))
         outcome.update(changed=dict(call.changed), guessed=bool(call.guessed), site=self._site)
         if not changes and self._request["search"] == "nearby":
@@ -153,7 +156,8 @@ class Varier(_Counter):
                 return variations.nearby(observation)
             if search == "wide" and (is_first or observation.marks - message["reached"]):
                 reached = observation.marks | message["reached"]
-                return [*variations.directed(observation, reached)[:60], *variations.wide(observation)]
+                aimed = variations.directed(observation, reached)[:60]
+                return [*aimed[:6], *sequences.suggestions(observation.call), *aimed[6:], *variations.wide(observation)]
         return []
 
 
@@ -202,6 +206,20 @@ def _another(value: Any) -> Any:
     with suppress(Exception):
         return value + 7919
     return object()
+
+
+def _later_calls(observation: Observation) -> dict[str, str]:
+    observation.changed_state = True
+    clock.stands_still = True
+    databases.begin()
+    effects.begin(guarded=True)
+    try:
+        return sequences.follow(observation.call)
+    except Forbidden:
+        return {}
+    finally:
+        effects.end()
+        databases.end()
 
 
 def _put_back(call: Call, start: State, rows: dict[str, str], observation: Observation | None) -> bool:

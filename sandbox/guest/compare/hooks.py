@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from contextlib import suppress
 from typing import Any, Awaitable, Callable, Coroutine, NamedTuple
 
+from ..location import FOLDER
+from . import sequences
 from .observation import Observation
 from .state import plain_text
 
@@ -78,8 +81,14 @@ def hint(number: int) -> type:
 
 
 def entered(given: dict[str, Any]) -> None:
-    if not observation:
-        arguments.update(given)
+    if observation:
+        return
+    arguments.update(given)
+    caller = sys._getframe(2)  # pyright: ignore[reportPrivateUsage]
+    while caller and caller.f_code.co_filename.startswith(FOLDER):
+        caller = caller.f_back
+    if caller and caller.f_code.co_name.startswith(("test", "setUp")):
+        sequences.note(given)
 
 
 def watch(key: str) -> Callable[[Any], Any]:

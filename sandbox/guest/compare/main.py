@@ -14,7 +14,7 @@ import pytest
 
 from ..forks import DeadlinePassed, Parent, all_messages, now
 from ..mutation.suite import Run, Suite
-from . import hooks, state
+from . import files, hooks, sequences, state
 from .clock import clock
 from .databases import databases
 from .effects import effects
@@ -59,6 +59,7 @@ class Comparer:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: Any) -> Any:
+        files.use_folder((getattr(item, "funcargs", None) or {}).get("tmp_path"))
         yield
         if self._after_the_test:
             self._after_the_test({**hooks.arguments, **(getattr(item, "funcargs", None) or {})})
@@ -186,6 +187,7 @@ def _begin_test() -> None:
     hooks.observation = None
     hooks.marks.clear()
     hooks.arguments.clear()
+    sequences.forget()
 
 
 def main(request: Comparing) -> None:

@@ -21,6 +21,7 @@ class Subject(TypedDict):
     shared_words: list[str]  # those that both sides use
     constants: list[Any]
     may_make_up: bool  # if no test calls it
+    has_other_state: bool  # the two sides keep the state of its object in different ways
 
 
 class Change(TypedDict):

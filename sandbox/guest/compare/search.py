@@ -15,6 +15,7 @@ _MOST_CHANGES = 3  # in one trial
 _FEWEST_TRIALS = {"none": 0, "nearby": 20, "wide": 40}  # however slow they are, so that load changes no verdict
 _ENOUGH_FORKS = 20  # for a call that needs its test run again for each trial
 _MOST_TRIALS = 250
+_FIRST_FOLLOWERS = 16
 _MOST_FOLLOWERS = 60
 _MOST_UNANSWERED = 5
 _TEAR_DOWN_SECONDS = 3.0
@@ -101,8 +102,8 @@ class Search:
                 followers.append(combined)
         if changes:
             # The first are those aimed at a comparison, and must not wait behind all others.
-            self._found.extendleft(reversed(followers[:12]))
-            self._found.extend(followers[12:_MOST_FOLLOWERS])
+            self._found.extendleft(reversed(followers[:_FIRST_FOLLOWERS]))
+            self._found.extend(followers[_FIRST_FOLLOWERS:_MOST_FOLLOWERS])
         else:
             self._found.extend(followers)
 

@@ -15,8 +15,10 @@ from typing import Any, Iterator
 
 from ..probes.nearby import others
 from ..probes.values import class_of, derives
+from . import files
 from .calls import Call
 from .databases import databases
+from .effects import effects
 from .hints import declared_samples
 from .observation import Observation
 from .request import HELD, OMITTED, Change
@@ -110,7 +112,7 @@ def _places(observation: Observation, *, include_all: bool) -> list[Place]:
         if place.steps[0][1] in inputs and _is_open(place, observation, include_all=include_all):
             found.append(place)
     found.sort(key=lambda place: (place.steps[0][1] == "self", len(place.steps)))
-    return [*found[:_MOST_PLACES], *databases.places()[:_MOST_PLACES]]
+    return [*found[:_MOST_PLACES], *databases.places()[:_MOST_PLACES], *files.places(effects.read)]
 
 
 def _is_open(place: Place, observation: Observation, *, include_all: bool) -> bool:
@@ -126,6 +128,10 @@ def _is_open(place: Place, observation: Observation, *, include_all: bool) -> bo
     if include_all:
         return not any(place.path.startswith(path) for path in observation.before.foreign if "._" in path)
     subject = observation.call.subject
+    is_foreign = any(place.path.startswith(path) for path in observation.before.foreign)
+    one_sided = set(subject["words"]) - set(subject["shared_words"])
+    if class_of(value) is list and not is_foreign and one_sided.isdisjoint(names):
+        return True  # code that it calls may take from a queue or a stack
     # Private state that only one side uses may be a copy of other state, and must not be set apart from it.
     is_flag = class_of(value) is bool or _is_lock(value)
     if not is_flag and any(name.startswith("_") and name not in subject["shared_words"] for name in names):
@@ -156,7 +162,7 @@ def _values(place: Place, call: Call, pool: list[Any]) -> Iterator[str]:
         yield from (f"type(old)[{name!r}]" for name in kind.__members__)
     elif kind in _NUMBERS:
         numbers = [other for other in pool if class_of(other) in _NUMBERS]
-        yield from _numbers(value, numbers, is_state=bool(place.attribute_names) or place.steps[0][0] == "cell")
+        yield from _numbers(value, numbers, is_state=bool(place.attribute_names) or place.steps[0][0] != "root")
     elif kind is str:
         yield from map(repr, _texts(value, peers))
     elif kind is bytes:

@@ -430,3 +430,21 @@ def test_a_long_chain_of_branches_and_a_very_deep_expression_are_read(project):
     files = {"bank/grades.py": chain, "bank/deep.py": "TEXT = " + " + ".join(["'a'"] * 400)}
     found = account(project, files=files)
     assert [edit.status for edit in found if edit.path in files] == ["not-run", "not-run"]
+
+
+CACHED_TOTAL = [
+    ("        self.db = db\n", "        self.db = db\n        self._totals = {}\n"),
+    (
+        "    def total(self, owner):\n",
+        "    def total(self, owner):\n        if owner in self._totals:\n            return self._totals[owner]\n",
+    ),
+    (SUM, "return self._totals.setdefault(owner, sum(amount for (amount,) in rows))"),
+]
+
+
+def test_a_cache_holds_only_if_later_calls_see_what_they_saw_before(project):
+    stale = [edit.difference for edit in account(project, *CACHED_TOTAL) if edit.difference]
+    assert stale and "and then" in stale[0].input and "add(" in stale[0].input
+    cleared = ("        self.db.commit()\n", "        self.db.commit()\n        self._totals.clear()\n")
+    found = account(project, *CACHED_TOTAL, cleared)
+    assert {edit.status for edit in found} == {"no-difference"}, found

@@ -1,6 +1,7 @@
 """What a decorator can do is not seen in the function beneath it, unless it is one of Python's own."""
 
 import ast
+from itertools import takewhile
 
 from ....code.syntax import Function
 
@@ -9,6 +10,7 @@ _PASSIVE = {
     *("property", "staticmethod", "classmethod", "setter", "deleter", "cached_property", "abstractmethod"),
     *("override", "final", "wraps", "contextmanager", "asynccontextmanager", "cache", "lru_cache", "dataclass"),
 }
+_DESCRIPTORS = ("property", "staticmethod", "classmethod", "cached_property")
 _FOR_TYPE_CHECKERS = ("override", "final")
 _CACHES = ("cache", "lru_cache")
 _PLAIN_TYPES = ("int", "float", "str", "bool", "bytes", "Decimal")
@@ -26,6 +28,17 @@ def are_alike(old: ast.AST, new: ast.AST) -> bool:
     if isinstance(new, Function) and _has_plain_types(new):
         after = [each for each in after if _name(each) not in _CACHES or ast.dump(each) in map(ast.dump, before)]
     return list(map(ast.dump, before)) == list(map(ast.dump, after))
+
+
+def differ_by(old: ast.AST, new: ast.AST) -> set[str]:
+    """The names of the decorators that only one side has."""
+    before, after = ({ast.dump(each): _name(each) for each in _acting(node)} for node in (old, new))
+    return {name for key, name in (before | after).items() if key not in before or key not in after}
+
+
+def descriptors_on(function: Function) -> int:
+    """How many of its first decorators make something that cannot be called."""
+    return len(list(takewhile(lambda each: _name(each) in _DESCRIPTORS, function.decorator_list)))
 
 
 def _acting(node: ast.AST) -> list[ast.expr]:

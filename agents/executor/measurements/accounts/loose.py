@@ -7,12 +7,13 @@ from functools import cached_property
 from .....policies.gates.accounts import Account, Difference
 from ....code.syntax import Function
 from ...project import Project
-from ..compare.instrument import blocks_of
+from ..compare.instrument import blocks_of, watch_from
 from ..compare.subjects import functions_of, is_private, takes_the_same_calls
 from .change import SourceChange, code_edits
-from .decorators import are_alike, may_register
+from .decorators import are_alike, descriptors_on, differ_by, may_register
 from .edit import CodeEdit, Edit, account
 from .hints import whose_hints_are_read
+from .new_code import new_functions
 from .outside_functions import Follow, OutsideFunctions, mentioning_files, names_of
 from .same_code import compiles_alike, constants_of, hints_of
 from .side_by_side import SideBySide, tests_to_run
@@ -135,7 +136,7 @@ class LooseEdits:
         return not (before and after and before.hints and before.hints == after.hints)
 
     def _in_function(self, edit: CodeEdit) -> Account | Follow:
-        """Calls are observed beneath a function's decorators, so what those do is not compared."""
+        """Calls are observed beneath a function's decorators, so what those do is mostly not compared."""
         old, new = edit.old[:1], edit.new[:1]
         if not (edit.is_header and isinstance(old[0], Function) and isinstance(new[0], Function)):
             return Follow()
@@ -144,6 +145,11 @@ class LooseEdits:
                 return Follow()
             return account([edit], "not-run", "Its parameters changed, so the same calls cannot be made on both sides.")
         if are_alike(old[0], new[0]):
+            return Follow()
+        # One that the change itself brings is an edit too, and all of its code must be reached.
+        brought = {name for other in self._edits if not other.old for name in new_functions(other)}
+        if set() < differ_by(old[0], new[0]) <= brought:
+            watch_from(new[0], descriptors_on(new[0]))
             return Follow()
         return account([edit], "not-run", "Its decorators changed, and no test pins what they do.")
 

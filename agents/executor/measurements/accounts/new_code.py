@@ -59,10 +59,12 @@ def account_for_new_code(
 
 
 def _how(name: str, function: Function) -> Literal["empty", "raise", "other"]:
-    """What callers are given must be checked. A helper or a procedure only has to be needed."""
+    """A result must be checked. A procedure only has to be needed."""
     results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
-    if not results or is_private(name) or name.endswith("__"):
+    if not results or name.endswith("__"):
         return "raise"
+    if is_private(name):
+        return "other"
     is_declared_bool = function.returns is not None and ast.unparse(function.returns) == "bool"
     return "other" if is_declared_bool or any(map(_is_a_truth, results)) else "empty"
 

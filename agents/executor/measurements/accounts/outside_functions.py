@@ -123,6 +123,8 @@ class OutsideFunctions:
             return _holds(edit, "It is the release's number, or moves in step with it.")
         if word == "__all__" and set(before.members or ()) <= set(after.members or ()):
             return _holds(edit, "It only exports more names.")
+        if edit.is_header and self._gains_a_new_base(edit, before, after):
+            return _holds(edit, "It gains a base class that the change brings, whose code is judged where it stands.")
         has_readers = self._has_readers(edit, word)
         is_import = all(isinstance(node, Import) for node in (*edit.old, *edit.new))
         if is_import and not edit.path.endswith("__init__.py") and not self._is_used_at_import(edit, word):
@@ -137,6 +139,13 @@ class OutsideFunctions:
         literals = list(changed_literals(edit))
         is_text = bool(literals) and all(isinstance(value, str) for pair in literals for value in pair)
         return Follow({word}, None if has_same_members else differs, unless_explained=is_text)
+
+    def _gains_a_new_base(self, edit: CodeEdit, before: Value, after: Value) -> bool:
+        others = [{key: part for key, part in value.parts.items() if key != "bases"} for value in (before, after)]
+        old, new = (set(re.findall(r"\w+", value.parts.get("bases", ""))) for value in (before, after))
+        added = [node for other in code_edits(self._change.edits) if not other.old for node in other.new]
+        brought = {node.name for node in added if isinstance(node, ast.ClassDef)}
+        return others[0] == others[1] and old < new and new - old <= {*brought, "ABC"}
 
     def _added(self, edit: CodeEdit, name: str) -> Account | Follow:
         word = name.rpartition(".")[2]

@@ -144,7 +144,10 @@ class SideBySide:
             return account(
                 [edit], "not-run", "No test pins it, and it could not be run side by side with the old code."
             )
-        missed = self.new.marks.missed(edit.number, {mark for pair in found.agreeing for mark in pair.new.marks})
+        reached = {mark for pair in found.agreeing for mark in pair.new.marks}
+        if not edit.function and "" in self.new.tests:  # a new decorator has run at import
+            reached |= self.new.tests[""].marks
+        missed = self.new.marks.missed(edit.number, reached)
         missed += self.old.marks.missed(edit.number, {mark for pair in found.agreeing for mark in pair.old.marks})
         calls = counted(len(pairs), "call")
         if missed:

@@ -10,6 +10,7 @@ from .subjects import closures_of
 
 _WHOLE = "redfirst_whole"
 _HEADER = "redfirst_header"
+_POSITION = "redfirst_position"
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 # The class stands in for the hooks in a process that a test starts.
@@ -30,6 +31,11 @@ def tag(node: ast.AST, edit: int, *, header: bool = False) -> None:
 
 def _tags(node: ast.AST, kind: str) -> set[int]:
     return vars(node).get(kind, set())
+
+
+def watch_from(function: Function, position: int) -> None:
+    """Its calls are to be observed above its decorators from this one on, and not beneath them all."""
+    vars(function)[_POSITION] = position
 
 
 def is_tagged(node: ast.AST) -> bool:
@@ -131,7 +137,9 @@ class Instrumenter:
         node.body = [*docstring, *opening, *self._block(code, whole, None, traced=traced)]
         functions = {name: node, **{f"{name}.{inner}": closure for inner, closure in closures.items()}}
         for each in functions.keys() & self._watched.keys():
-            functions[each].decorator_list.append(_hook("watch", ast.Constant(self._watched[each])))
+            decorators = functions[each].decorator_list
+            position = vars(functions[each]).get(_POSITION, len(decorators))
+            decorators.insert(position, _hook("watch", ast.Constant(self._watched[each])))
 
     def _mark(self, edits: set[int], goal: str) -> ast.stmt:
         return ast.Expr(_hook("mark", ast.Constant(self._marks.add(edits, goal))))

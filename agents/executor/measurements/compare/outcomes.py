@@ -13,6 +13,7 @@ from .....sandbox.guest.compare.request import HELD
 
 _WRONG_TYPE = ("TypeError", "AttributeError")
 _MOST_SHOWN = 3
+_LATER = "later call "
 
 
 class Seed(BaseModel, frozen=True):
@@ -64,6 +65,8 @@ class Outcome(BaseModel):
         others = [path for path in sorted(paths, key=len) if path not in ("result", "error", "message")]
         if self.error or not text.endswith("..."):
             others = [path for path in others if not path.startswith(("result.", "result["))]
+        if later := sorted(path for path in paths if path.startswith(_LATER)):
+            others = later[:1]
         states = [f"{path} is {self.parts.get(path, 'not changed')}" for path in others[:_MOST_SHOWN]]
         return "; ".join([text, *states])
 
@@ -85,7 +88,9 @@ class Pair:
         is_made_up = self.new.seed.number < 0
         if self.new.guessed or (is_private and (self.new.changes or is_made_up)):
             return True
-        return any(kind in ("attribute", "cell") for change in self.new.changes for kind, _ in change.steps)
+        return any(
+            kind in ("attribute", "cell", "file", "then") for change in self.new.changes for kind, _ in change.steps
+        )
 
     @cached_property
     def is_valid(self) -> bool:
@@ -113,6 +118,9 @@ class Pair:
         unlike = [path for path in kinds.keys() | new.private.keys() if kinds.get(path) != new.private.get(path)]
         paths = {path for path in before.keys() | new.parts.keys() if before.get(path) != new.parts.get(path)}
         paths = {path for path in paths if not any(_is_within(path, root) for root in unlike)}
+        # A side that has other methods makes other later calls.
+        if {path for path in before if path.startswith(_LATER)} != {x for x in new.parts if x.startswith(_LATER)}:
+            paths = {path for path in paths if not path.startswith(_LATER)}
         if old.error and new.error and not (old.deliberate or new.deliberate):
             paths.discard("message")
             if new.changes:  # both stumble over an input that neither was written for
@@ -132,7 +140,11 @@ class Pair:
         # The call's text shows its arguments, but not their receiver or a database.
         unseen = {place: value for place, value in new.changed.items() if place.startswith("self") or " " in place}
         states = [f"{place} is {value}" for place, value in unseen.items()]
-        return f"{new.input}, where {' and '.join(states)}" if states else new.input
+        text = f"{new.input}, where {' and '.join(states)}" if states else new.input
+        if first := min((path for path in self.differing if path.startswith(_LATER)), default=""):
+            calls = [path.partition(", ")[2] for path in sorted(new.parts) if path.startswith(_LATER) and path <= first]
+            text += f", and then {', '.join(calls)}"
+        return text
 
 
 def _is_within(path: str, root: str) -> bool:

@@ -79,7 +79,21 @@ def subject(module: str, name: str, old: Sequence[Function], new: Sequence[Funct
         shared_words=sorted(before & after),
         constants=list(dict.fromkeys(constants))[:_MOST_CONSTANTS],
         may_make_up=make_up,
+        has_other_state=_own_attributes(old) != _own_attributes(new) or _has_other_decorators(old, new),
     )
+
+
+def _own_attributes(functions: Sequence[Function]) -> set[str]:
+    """Those of `self` that are not called."""
+    nodes = [node for function in functions for node in ast.walk(function)]
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute) and node not in callees]
+    return {node.attr for node in attributes if isinstance(node.value, ast.Name) and node.value.id == "self"}
+
+
+def _has_other_decorators(old: Sequence[Function], new: Sequence[Function]) -> bool:
+    """One of them may be a cache."""
+    return bool(old) and len(old[0].decorator_list) != len(new[0].decorator_list)
 
 
 def with_helpers(functions: dict[str, Function], name: str) -> list[Function]:
