@@ -60,7 +60,7 @@ ENDINGS = {
     r"--head untested": (1, "red-first-9791af13.*fail: "),
     r"^redfirst mutate": (0, "measured: "),
     r"^redfirst reject": (1, "not-fixed: "),
-    r"--skill update-tests": (4, "waiting: .*Rename label"),
+    r"--skill update-tests": (4, "Rename label.*waiting: "),
     r"^redfirst resume": (4, "redfirst approve"),
     r"^curl -N": (0, "event: end"),
 }

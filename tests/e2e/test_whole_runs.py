@@ -99,7 +99,7 @@ def test_a_patch_that_breaks_the_api_is_refused(tmp_path):
     repo = make_shop(tmp_path)
     renamed = FIXED.replace("label(cents)", "label(amount)").replace("{cents /", "{amount /")
     result = orchestrator.run(repo, issue_text=ISSUE, patch=make_patch(repo, {"shop/prices.py": renamed}))
-    assert refusals(result) == ["api-intact"]
+    assert refusals(result) == ["api-intact", "edits-accounted"]
     assert "shop.prices.label" in result.reason
 
 

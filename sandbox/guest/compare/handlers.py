@@ -141,6 +141,7 @@ class Varier(_Counter):
         outcome = observation.end(*answer)
         if call.followers[0]:
             outcome["parts"].update(_later_calls(observation))
+            outcome["marks"] = sorted(observation.marks)
         outcome["answered"] = not isinstance(answer.error, (Forbidden, MemoryError, RecursionError))
         outcome.update(changed=dict(call.changed), guessed=bool(call.guessed), site=self._site)
         if not changes and self._request["search"] == "nearby":
@@ -210,6 +211,7 @@ def _another(value: Any) -> Any:
 
 def _later_calls(observation: Observation) -> dict[str, str]:
     observation.changed_state = True
+    hooks.observation = observation
     clock.stands_still = True
     databases.begin()
     effects.begin(guarded=True)
@@ -218,6 +220,7 @@ def _later_calls(observation: Observation) -> dict[str, str]:
     except Forbidden:
         return {}
     finally:
+        hooks.observation = None
         effects.end()
         databases.end()
 

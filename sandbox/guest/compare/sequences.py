@@ -9,8 +9,9 @@ import inspect
 import itertools
 import types
 from contextlib import suppress
+from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, Callable
 
 from ..probes.values import class_of, derives
 from .calls import Call, source_of
@@ -19,6 +20,7 @@ from .request import Change
 from .state import State, is_of_the_repo, shortened
 
 _LENGTHS = (4, 8, 30, 30, 30, 30, 30, 30, 12, 6, 3, 20, 20, 40, 40, 40)
+_THE_SAME_CALL = -1  # in place of the number of a random sequence
 _MOST_VALUES = 4  # for each parameter: with few, later calls meet what earlier ones left
 _SPECIAL = ("__len__", "__contains__", "__getitem__", "__setitem__", "__delitem__", "__iter__")
 _given: dict[str, list[Any]] = {}  # by parameter
@@ -37,14 +39,17 @@ def forget() -> None:
 
 
 def suggestions(call: Call) -> list[Change]:
+    again = Change(steps=[["then", 1]], value=str(_THE_SAME_CALL))
     if not call.subject["has_other_state"] or "self" not in call.arguments:
-        return []
-    return [Change(steps=[["then", length]], value=str(number)) for number, length in enumerate(_LENGTHS)]
+        return [again]
+    return [again, *(Change(steps=[["then", length]], value=str(number)) for number, length in enumerate(_LENGTHS))]
 
 
 def follow(call: Call) -> dict[str, str]:
     """What each later call gave, by its place and its text."""
     length, number = call.followers
+    if number == _THE_SAME_CALL:
+        return {"later call  1, the same call again": _outcome(call.make)}
     receiver = call.arguments["self"]
     methods = _methods(class_of(receiver))
     chance = Random(number)
@@ -56,7 +61,7 @@ def follow(call: Call) -> dict[str, str]:
         except NoSample:
             continue
         text = f"{name}({', '.join(map(source_of, named.values()))})"
-        parts[f"later call {step + 1:2}, {text}"] = _outcome(methods[name], receiver, named)
+        parts[f"later call {step + 1:2}, {text}"] = _outcome(partial(_call, methods[name], receiver, named))
     return parts
 
 
@@ -92,11 +97,15 @@ def _arguments(method: Any, call: Call, chance: Random) -> dict[str, Any]:
     return named
 
 
-def _outcome(method: Any, receiver: Any, named: dict[str, Any]) -> str:
+def _call(method: Any, receiver: Any, named: dict[str, Any]) -> Any:
+    bound = inspect.signature(method).bind_partial(receiver)
+    bound.arguments.update(named)
+    return method(*bound.args, **bound.kwargs)
+
+
+def _outcome(call: Callable[[], Any]) -> str:
     try:
-        bound = inspect.signature(method).bind_partial(receiver)
-        bound.arguments.update(named)
-        result = method(*bound.args, **bound.kwargs)
+        result = call()
         if inspect.iscoroutine(result):
             result.close()  # it could wait for ever
             return "a coroutine"

@@ -1,11 +1,13 @@
 """New functions cannot be undone, only taken away. They are pinned if a test fails when their bodies are broken."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from .....policies.gates.accounts import Account
+from .....policies.gates.results import file_of
 from .....sandbox.guest.compare.request import Break, Subject
 from ....code.syntax import Definition, Function, after_docstring, called, definitions, line_range
 from ...project import Project
@@ -39,12 +41,14 @@ def account_for_new_code(
 ) -> Iterator[Account]:
     subjects: dict[str, Subject] = {}
     breaks: list[Break] = []
+    texts = [project.workspace.read(change.tree, path) or b"" for path in set(map(file_of, tests))]
+    words = set(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
     for edit in edits:
         for name, function in new_functions(edit).items():
             key = key_of(edit.path, name)
             module = project.codebase.module_name(edit.path) or ""
             subjects[key] = subject(module, name, [], [function], make_up=False)
-            breaks.append(Break(function=key, how=_how(name, function), tests=[]))
+            breaks.append(Break(function=key, how=_how(name, function, function.name in words), tests=[]))
     modules = {edit.path: change.module_without(edit.path, ()) for edit in edits}
     side = side_of(project.workspace, change.tree, modules, subjects, set())
     Rounds(project, subjects, project.search_seconds).try_breaks(
@@ -58,12 +62,13 @@ def account_for_new_code(
             yield _account(part, function, side.breaks.get(key_of(edit.path, name)), _body(function) in moved)
 
 
-def _how(name: str, function: Function) -> Literal["empty", "raise", "other"]:
+def _how(name: str, function: Function, is_named_by_tests: bool) -> Literal["empty", "raise", "other"]:
     """A result must be checked. A procedure only has to be needed."""
     results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
     if not results or name.endswith("__"):
         return "raise"
-    if is_private(name):
+    # A test that names a helper may replace it where it matters, and then a bare object would fail it elsewhere.
+    if is_private(name) and is_named_by_tests:
         return "other"
     is_declared_bool = function.returns is not None and ast.unparse(function.returns) == "bool"
     return "other" if is_declared_bool or any(map(_is_a_truth, results)) else "empty"
