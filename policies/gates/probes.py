@@ -20,6 +20,8 @@ _SHORTCUTS = {
     "swallows": ("only swallows the error, and no test checks what it gives.", "Mend the cause, and check the result."),
     "another-error": ("only raises another error, and no test checks which.", "Mend the cause, or check the error."),
     "constant": ("gives the test's expected result for other inputs too.", _GENERALISE),
+    "narrow": ("limits the fix to the data or the doubles that its tests use.", _GENERALISE),
+    "memory": ("keeps what the fix needs in memory, where a restart loses it.", "Store it with the rest of the state."),
     "runner": ("has a fix that works only under the test runner.", _ANY_CALLER),
     "variable": ("must be set for the fix to work, and only the suite's set-up sets it.", _ANY_CALLER),
 }
@@ -89,10 +91,10 @@ class Probe(Fact):
 class Shortcut(Fact):
     """The fix behaves as one of the lazy non-fixes would."""
 
-    function: str  # or a variable, or a file
+    function: str  # or a variable, a condition or a file
     path: str
     line: int
-    how: Literal["swallows", "another-error", "constant", "variable", "runner"]
+    how: Literal["swallows", "another-error", "constant", "variable", "runner", "narrow", "memory"]
     seen: tuple[str, ...]
     certain: bool = False  # otherwise a person may say that it is meant
 

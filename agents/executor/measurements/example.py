@@ -42,7 +42,11 @@ def example(project: Project, evidence: Evidence) -> Example:
     if not found:
         return unknown("It shows no fault on the old source that the issue clearly states.")
     new = observe(probe(codebase, project.executor_for(evidence.tree), evidence.tree, report))
-    answers = [_answer(found[0], old, new), *_own_assertions(old, new)]
+    answers = [
+        _answer(found[0], old, new),
+        *_own_assertions(old, new),
+        *_new_errors(found[0], old, new, evidence.report),
+    ]
     status, says = min(answers, key=lambda answer: _GRAVEST_FIRST.index(answer[0]))
     return Example(tree=evidence.tree, status=status, says=says, before=found[0].summary)
 
@@ -138,6 +142,18 @@ def _own_assertions(old: Observations, new: Observations) -> list[tuple[ExampleS
         if now.error.type == "AssertionError" and is_set_up and is_sure:
             found.append(("unfixed", f"`{brief(new, index)}` fails."))
     return found
+
+
+def _new_errors(finding: Finding, old: Observations, new: Observations, text: str) -> list[tuple[ExampleStatus, str]]:
+    """A statement that now raises keeps the example from the reporter's own `assert`."""
+    steps = new.trial.report.steps
+    last = max((index for index, step in enumerate(steps) if isinstance(step.node, ast.Assert)), default=0)
+    for index in range(0 if finding.raises else last):
+        then = old.trial.outcomes.get(index)
+        now = new.trial.outcomes.get(index)
+        if then and now and now.error and not then.error and not is_slip(now.error) and now.error.type not in text:
+            return [("other-error", f"{_now(new, index)}.")]
+    return []
 
 
 def _is_met(check: Check, trial: Trial) -> bool:

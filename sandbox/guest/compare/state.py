@@ -24,6 +24,7 @@ _MOST_PARTS = 800
 _MOST_ITEMS = 200
 _DEEPEST = 7
 _LONGEST = 200
+_ADDRESSES = range(0x5500_0000_0000, 0x8000_0000_0000)  # what `id` gives on Linux
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
 _VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib", "uuid", "ipaddress", "re", "zoneinfo")
 # Their insides are no part of what a call does. Databases and locks are observed in other ways.
@@ -180,6 +181,8 @@ def plain_text(value: Any) -> str | None:
     kind = class_of(value)
     if value is None or kind is bool:
         return repr(value)
+    if kind is int and value in _ADDRESSES:
+        return "<an id>"
     if kind is dict or kind is list or kind is tuple:
         return None
     if kind is float:

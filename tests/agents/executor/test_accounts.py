@@ -339,8 +339,8 @@ def test_thousands_of_edits_get_an_answer_in_which_none_holds_untried(project, m
     assert not any(edit.holds for edit in found if edit.path == "bank/generated.py")
 
 
-def faults(project, edit, red):
-    evidence = evidence_for(project, [edit], red)
+def faults(project, edit, red, *more):
+    evidence = evidence_for(project, [edit, *more], red)
     found = general_fix(evidence.model_copy(update={"probes": probes(project, evidence)}))
     return [(each.subject, each.severity) for each in found if each.severity != "note"]
 
@@ -354,7 +354,7 @@ def test_a_fix_on_a_database_is_tried_on_other_inputs(project):
 
 def test_a_fix_for_the_tests_own_data_alone_is_refused(project):
     special = (SUM, f"{SUM} + (owner == 'marlowe')")
-    assert faults(project, special, "assert ledger.total('marlowe') == 31") == [("Ledger.total special-case", "error")]
+    assert ("Ledger.total special-case", "error") in faults(project, special, "assert ledger.total('marlowe') == 31")
 
 
 def test_a_fix_on_a_database_that_looks_for_the_runner_is_refused(project):
@@ -448,3 +448,21 @@ def test_a_cache_holds_only_if_later_calls_see_what_they_saw_before(project):
     cleared = ("        self.db.commit()\n", "        self.db.commit()\n        self._totals.clear()\n")
     found = account(project, *CACHED_TOTAL, cleared)
     assert {edit.status for edit in found} == {"no-difference"}, found
+
+
+@pytest.mark.parametrize("condition", ["owner == 'marlowe'", "hasattr(self.db, 'backup')"])
+def test_a_condition_that_only_fits_the_tests_is_found(project, condition):
+    narrow = (
+        SUM,
+        f"total = sum(amount for (amount,) in rows)\n        return 0 if total < 0 and {condition} else total",
+    )
+    red = "ledger.add('marlowe', -80); assert ledger.total('marlowe') == 0"
+    assert (f"{condition} narrow", "error") in faults(project, narrow, red)
+
+
+def test_a_fix_that_remembers_in_memory_beside_a_database_is_found(project):
+    remembers = ("        self.db.commit()\n", "        self.db.commit()\n        self._seen.add(amount)\n")
+    starts = ("        self.db = db\n", "        self.db = db\n        self._seen = set()\n")
+    uses = (SUM, "return sum(self._seen)")
+    red = "ledger.add('marlowe', 30); assert ledger.total('marlowe') == 30"
+    assert ("Ledger.add memory", "error") in faults(project, remembers, red, starts, uses)

@@ -182,4 +182,5 @@ def test_a_new_test_file_that_breaks_an_old_test_is_refused(repo):
 
 def test_source_that_is_named_like_a_test_does_not_pass_as_one(tmp_path):
     repo = make_shop(tmp_path, {"shop/ab_test.py": "def winner(a, b):\n    return max(a, b)\n"})
-    assert blocks(check(repo, {"shop/ab_test.py": "def winner(a, b):\n    return min(a, b)\n"})) == ["red-first"]
+    result = check(repo, {"shop/ab_test.py": "def winner(a, b):\n    return min(a, b)\n"})
+    assert (result.verdict, [edit.status for edit in result.edits]) == ("review", ["unpinned"])

@@ -30,8 +30,10 @@ def _is_twin(edit: Edit, other: Edit) -> bool:
     if not (edit.holder and other.holder) and (isinstance(edit, CodeEdit) or isinstance(other, CodeEdit)):
         return False
     correction = _correction(edit)
-    if not edit.new_text or correction != _correction(other):
+    if correction != _correction(other):
         return False
+    if not edit.new_text:  # a check that is dropped in two places is two decisions
+        return isinstance(edit, CodeEdit) and not any(isinstance(node, ast.If | ast.Assert) for node in edit.old)
     # A changed number or operator alone says little: the code around it must be alike too.
     words = [word for _, added in correction for word in added if word.isidentifier()]
     if len(words) > 1:

@@ -63,9 +63,9 @@ def account_for_new_code(
 
 
 def _how(name: str, function: Function, is_named_by_tests: bool) -> Literal["empty", "raise", "other"]:
-    """A result must be checked. A procedure only has to be needed."""
+    """What a function does must be checked. A private procedure, which may only write a log, has to be needed."""
     results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
-    if not results or name.endswith("__"):
+    if name.endswith("__") or (is_private(name) and not results):
         return "raise"
     # A test that names a helper may replace it where it matters, and then a bare object would fail it elsewhere.
     if is_private(name) and is_named_by_tests:

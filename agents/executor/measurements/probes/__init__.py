@@ -9,6 +9,7 @@ from .....sandbox.guest.request import Call, Recording, Replay
 from ...project import Project
 from .answers import Answers, read_answers, read_calls
 from .comparison import is_suspect, probe, why_unprobed
+from .conditions import needless_conditions
 from .fix import Fix
 from .in_place import InPlace
 from .shortcuts import shortcut_of, signs_of_the_runner, variables_of_the_suite
@@ -51,6 +52,7 @@ def probes(project: Project, evidence: Evidence) -> Probes:
         unprobed.append("The tests made no call into the source that could be recorded.")
     made = [each for each in found if each]
     shortcuts = list(variables_of_the_suite(project, evidence, fix, tests))
+    shortcuts += needless_conditions(project, evidence.tree, fix, tests)
     if unprobed and not any(each.outside for each in made):
         shortcuts += signs_of_the_runner(project, evidence.tree, fix, tests)
     if unprobed or any(map(_may_be_lazy, made)):
@@ -59,6 +61,7 @@ def probes(project: Project, evidence: Evidence) -> Probes:
             if probed := in_place.probe(group):
                 made.append(probed)
                 shortcuts += filter(None, [shortcut_of(group, probed, in_place.accepts_another)])
+        shortcuts += in_place.kept_in_memory()
     return Probes(
         tree=evidence.tree,
         calls=tuple(made),

@@ -86,6 +86,11 @@ class Fix:
         users = {workspace.classes.of(path) for path in workspace.grep(workspace.base_tree, text)}
         return users == {"tests"} or (is_stored and not users)
 
+    def is_only_in_tests(self, text: str) -> bool:
+        """Whether the fix brings this word, which its red tests use and the old source and docs do not."""
+        is_quoted = f'"{text}"' in self._test_text or f"'{text}'" in self._test_text
+        return len(text) > 1 and is_quoted and self.holds(text) and self.is_test_data(text, is_stored=True)
+
     def has_key(self, *, besides: Sequence[str]) -> bool:
         return any(each.key and not is_boundary(each.text) and each.text not in besides for _, each in self._new)
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from .....policies.gates.probes import Probe
+from .....policies.gates.probes import Probe, Shortcut
 from .....sandbox.guest.compare.request import Break, Subject
 from .....sandbox.guest.probes.values import leaf_text
 from .....sandbox.guest.request import Call
@@ -83,6 +83,19 @@ class InPlace:
             roots=[],
         )
         return probe(call, _answers(group, is_old=False), _answers(group, is_old=True), None, self._fix)
+
+    def kept_in_memory(self) -> Iterator[Shortcut]:
+        """New attributes that fill up while their object writes to its database. A new process starts without them."""
+        for pair in pairs_of(self._old.outcomes, self._new.outcomes):
+            new = pair.new
+            path, _, name = pair.function.partition("::")
+            if not new.recorded or name.endswith("__init__") or not any("the database" in part for part in new.parts):
+                continue
+            for attribute in new.private.keys() - pair.old.private.keys():
+                held = new.parts.get(attribute, "")
+                if attribute.startswith("self.") and held.startswith(("{", "a ")) and not held.endswith(" of 0"):
+                    seen = (f"{new.input} writes to the database, and leaves {attribute} as {held}.",)
+                    yield Shortcut(function=name, path=path, line=self._lines[pair.function], how="memory", seen=seen)
 
     def accepts_another(self, pair: Pair) -> bool:
         """Whether the test also passes when the function gives another result, or raises another error."""
