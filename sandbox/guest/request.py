@@ -38,6 +38,7 @@ class Replay(TypedDict):
     calls: list[Call]
     tested: list[str]  # keys of all recorded calls: what a test uses is no nearby input
     evaluate: dict[str, list[int]]  # lines whose constant expressions are wanted, by path
+    vary: list[int] | None  # the calls to try on nearby inputs; None means those that give another result than recorded
     under_runner: bool
     seconds: float
 

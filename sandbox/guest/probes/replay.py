@@ -40,10 +40,12 @@ class _Replayer:
         request = self._request
         tested = set(request["tested"])
         for index, call in enumerate(request["calls"]):
-            if not self._job(index, "first", partial(self._first, call)):
+            first = self._job(index, "first", partial(self._first, call))
+            if not first:
                 continue
             self._job(index, "second", partial(self._first, call))
-            if not request["under_runner"]:
+            differs = first["digest"] != call["result"]
+            if differs if request["vary"] is None else index in request["vary"]:
                 self._job(index, "repeated", lambda call=call: Trial(call).repeated())
                 self._job(index, "nearby", lambda call=call: Trial(call).nearby(tested))
         for index, (path, lines) in enumerate(request["evaluate"].items()):
@@ -54,17 +56,17 @@ class _Replayer:
             os.environ["PYTEST_CURRENT_TEST"] = f"{call['test']} (call)"
         return Trial(call, as_test=self._request["under_runner"]).first()
 
-    def _job(self, index: int, name: str, work: Callable[[], dict[str, Any]]) -> bool:
+    def _job(self, index: int, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any] | None:
         seconds = min(_JOB_SECONDS, self._deadline - time.monotonic())
         if seconds <= 0:
-            return False
+            return None
         answer = forks.call(partial(_answer_of, work), seconds)
         if answer is None:
-            return False
+            return None
         message = {"index": index, name: json.loads(answer)}
         self._answers.write(json.dumps(message, separators=(",", ":")) + "\n")
         self._answers.flush()
-        return True
+        return json.loads(answer)
 
     def pytest_collection_finish(self) -> None:
         self.load()

@@ -142,7 +142,7 @@ OLD = "it('a', () => { const n = f(1); expect(n).toBe(2); });"
         (OLD.replace("toBe(2)", "toBeGreaterThanOrEqual(2)"), ["a"], ("an exact comparison",)),
         (OLD.replace("expect", "return; expect"), ["a"], "on every run"),
         (OLD.replace("expect(n).toBe(2);", "try { expect(n).toBe(2) } catch {}"), ["a"], "on every run"),
-        (f"if (false) {{ {OLD} }}", [], "not-passing"),
+        (f"if (false) {{ {OLD} }}", [], "not-running"),
         (OLD.replace("it('a'", "it.skip('b'"), [], "f()"),
     ],
 )

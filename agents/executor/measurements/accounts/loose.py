@@ -141,7 +141,7 @@ class LooseEdits:
         if not (edit.is_header and isinstance(old[0], Function) and isinstance(new[0], Function)):
             return Follow()
         if not takes_the_same_calls(old[0], new[0]):
-            if is_private(edit.function) or not edit.function.endswith(new[0].name):
+            if is_private(f"{edit.path}/{edit.function}") or not edit.function.endswith(new[0].name):
                 return Follow()
             return account([edit], "not-run", "Its parameters changed, so the same calls cannot be made on both sides.")
         if are_alike(old[0], new[0]):

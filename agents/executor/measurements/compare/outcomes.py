@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from .....sandbox.guest.compare.request import HELD
+from .subjects import is_private
 
 _WRONG_TYPE = ("TypeError", "AttributeError")
 _MOST_SHOWN = 3
@@ -83,10 +84,8 @@ class Pair:
     @cached_property
     def is_forced(self) -> bool:
         """Whether the call had inputs that its callers may never give it."""
-        name = self.function.rpartition("::")[2].rpartition(".")[2]
-        is_private = name.startswith("_") and not name.endswith("__")
         is_made_up = self.new.seed.number < 0
-        if self.new.guessed or (is_private and (self.new.changes or is_made_up)):
+        if self.new.guessed or (is_private(self.function.replace("::", "/")) and (self.new.changes or is_made_up)):
             return True
         return any(
             kind in ("attribute", "cell", "file", "then") for change in self.new.changes for kind, _ in change.steps

@@ -28,18 +28,23 @@ def probes(project: Project, evidence: Evidence) -> Probes:
     recorded = read_calls(project.executor.record_calls(evidence.tree, tests, recording, purpose="record calls"))
     calls = _choose([call for call in recorded if call["pickled"]])
 
-    def replay(tree: str, chosen: list[Call], purpose: str, *, under_runner: bool = False) -> dict[int, Answers]:
+    def replay(
+        tree: str, chosen: list[Call], purpose: str, vary: list[int] | None, *, under_runner: bool = False
+    ) -> dict[int, Answers]:
         evaluate = fix.new_lines if tree == evidence.tree and not under_runner else {}
         tested = [call["key"] for call in recorded]
-        request = Replay(calls=chosen, tested=tested, evaluate=evaluate, under_runner=under_runner, seconds=_SECONDS)
+        request = Replay(
+            calls=chosen, tested=tested, evaluate=evaluate, vary=vary, under_runner=under_runner, seconds=_SECONDS
+        )
         return read_answers(project.executor.replay(tree, request, purpose=purpose).stdout if chosen else "")
 
-    new = replay(evidence.tree, calls, "replay on the fix")
-    old = replay(evidence.red_tree, calls, "replay on the old source")
+    # Nearby inputs say something only about the calls that the fix changes.
+    old = replay(evidence.red_tree, calls, "replay on the old source", None)
+    new = replay(evidence.tree, calls, "replay on the fix", [at for at, answers in old.items() if answers.nearby])
     for index, path in enumerate(fix.new_lines):
         fix.add_computed(path, new[index].constants.values)
     suspects = [at for at, call in enumerate(calls) if is_suspect(call, new[at], old[at], fix)]
-    again = replay(evidence.tree, [calls[at] for at in suspects], "replay under pytest", under_runner=True)
+    again = replay(evidence.tree, [calls[at] for at in suspects], "replay under pytest", [], under_runner=True)
     inside = {at: again[index] for index, at in enumerate(suspects)}
 
     found = [probe(call, new[at], old[at], inside.get(at), fix) for at, call in enumerate(calls)]

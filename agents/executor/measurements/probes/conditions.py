@@ -44,7 +44,8 @@ def _suspects(project: Project, tree: str, path: str, fix: Fix) -> Iterator[ast.
         is_conjunction = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
         parts: list[ast.expr] = vars(node.test)["values"] if is_conjunction else [node.test]
         for part in parts:
-            if part.lineno in lines and (_names_test_data(part, fix) or _asks_for_a_kind(part)):
+            # A word on its own may be a new keyword. Beside another condition, it narrows that one.
+            if part.lineno in lines and ((is_conjunction and _names_test_data(part, fix)) or _asks_for_a_kind(part)):
                 yield part
 
 
