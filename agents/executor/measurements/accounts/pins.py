@@ -25,15 +25,16 @@ class Pins:
         self._project = project
         self._change = change
         self._on_old_source = on_old_source
-        self._deadline = time.monotonic() + seconds
+        self._seconds = seconds
+        self._deadline = 0.0
         self._known: dict[frozenset[Edit], Failures | None] = {frozenset(change.edits): on_old_source}
 
     def find(self, is_idle: Callable[[Edit], bool]) -> None:
         """Edits that the tests were not seen to run are undone first, and all at once."""
         self.loose = frozenset()
-        self.pinned = {}
         self.untried = {}
-        edits = self._change.edits
+        self._deadline = time.monotonic() + self._seconds
+        edits = [edit for edit in self._change.edits if edit not in self.pinned]  # more tests unpin nothing
         if not self.tests:
             self.loose = frozenset(edits)
             return
