@@ -14,9 +14,10 @@ from .decorators import are_alike, descriptors_on, differ_by, may_register
 from .edit import CodeEdit, Edit, account
 from .hints import whose_hints_are_read
 from .new_code import new_functions
-from .outside_functions import Follow, OutsideFunctions, mentioning_files, names_of
+from .outside_functions import Follow, OutsideFunctions, names_of
 from .same_code import compiles_alike, constants_of, hints_of
 from .side_by_side import SideBySide, tests_to_run
+from .usage import mentioning_files
 from .values import Imported, Importer
 
 _MOST_REMOVALS = 50

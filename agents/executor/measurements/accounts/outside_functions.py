@@ -2,23 +2,21 @@
 
 import ast
 import re
-import sys
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 
 from .....policies.gates.accounts import GONE, Account, Difference
-from ....code.syntax import Definition, Function, Import, calls_in, definitions
+from ....code.syntax import Definition, Import, calls_in
 from ...project import Project
-from ..compare.subjects import is_private, words_in
+from ..compare.subjects import is_private
 from .change import SourceChange, code_edits
 from .decorators import are_alike, may_register
 from .edit import CodeEdit, Edit, account
-from .needs import local_names, names_bound, parts_of
+from .needs import names_bound
 from .new_code import new_functions
 from .same_code import changed_literals
-from .side_by_side import own_words
+from .usage import Usage, is_of_python, mentioning_files, words_of
 from .values import Imported, Value
 
 _BINDINGS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom, Definition, ast.Pass)
@@ -39,17 +37,6 @@ def names_of(edit: CodeEdit) -> set[str]:
     return names | {edit.scope.removesuffix(".")} - {""}
 
 
-def mentioning_files(project: Project, tree: str, edit: CodeEdit) -> list[str]:
-    """Other Python files that may use a name which the edit takes away."""
-    owner = edit.scope.partition(".")[0] or PurePosixPath(edit.path.removesuffix("/__init__.py")).stem
-    found: list[str] = []
-    for name in names_bound(edit.old) - names_bound(edit.new):
-        files = [path for path in project.workspace.grep(tree, name) if path.endswith(".py") and path != edit.path]
-        if files:
-            found += project.workspace.grep(tree, owner, files[:200])
-    return found
-
-
 class OutsideFunctions:
     def __init__(
         self,
@@ -61,11 +48,10 @@ class OutsideFunctions:
     ) -> None:
         self._project = project
         self._change = change
-        self._users = Counter(word for edit in code_edits(change.edits) for word in _words(edit, edit.new))
-        self._replaced = {word for edit in code_edits(loose) if edit.function for word in _words(edit, edit.old)}
-        self._read_on_base: dict[str, set[str]] = {}
-        self._words: dict[str, Counter[str]] = {}
-        self._read: dict[tuple[str, bool], set[str]] = {}
+        self._users = Counter(word for edit in code_edits(change.edits) for word in words_of(edit, edit.new))
+        self._replaced = {word for edit in code_edits(loose) if edit.function for word in words_of(edit, edit.old)}
+        self._used_before = {path: Usage(file) for path, file in change.old.items()}
+        self._used = {path: Usage(file) for path, file in change.new.items()}
         self._old, self._new = imported
         self._releases = releases or self._moved_version()
 
@@ -127,7 +113,7 @@ class OutsideFunctions:
             return _holds(edit, "It gains a base class that the change brings, whose code is judged where it stands.")
         has_readers = self._has_readers(edit, word)
         is_import = all(isinstance(node, Import) for node in (*edit.old, *edit.new))
-        if is_import and not edit.path.endswith("__init__.py") and not self._is_used_at_import(edit, word):
+        if is_import and not edit.path.endswith("__init__.py") and word not in self._used[edit.path].at_import:
             return Follow({word}) if has_readers else _holds(edit, f"Only type hints use `{word}`.")
         if before.parts == after.parts:
             return account([edit], "not-run", "It takes the place of another definition, and no test pins it.")
@@ -150,18 +136,19 @@ class OutsideFunctions:
     def _added(self, edit: CodeEdit, name: str) -> Account | Follow:
         word = name.rpartition(".")[2]
         node = edit.new[0]
-        is_used = self._users[word] > (word in _words(edit, edit.new))
+        is_used = self._users[word] > (word in words_of(edit, edit.new))
         if new_functions(edit):
             if is_used:
                 return Follow()
             if is_private(name) and not getattr(node, "decorator_list", None) and not self._is_named(word, edit):
                 return _holds(edit, "It is private, and nothing refers to it.")
             return account([edit], "not-run", "No test runs this new code.")
-        if isinstance(node, ast.ClassDef) and not is_used and not self._is_inert(edit.path, node):
+        if isinstance(node, ast.ClassDef) and not is_used and not self._used[edit.path].is_inert(node):
             return account([edit], "not-run", "No test pins this new class, which a framework may find by itself.")
-        if not edit.scope and word in self._read_before(edit.path):  # it hides a built-in name, or mends a NameError
+        # It may hide a built-in name, or mend a NameError.
+        if not edit.scope and word in self._used_before[edit.path].unbound:
             return Follow({word})
-        is_used = word != "_" and (is_used or self._mentions(edit.path)[word] > 1)
+        is_used = word != "_" and (is_used or self._used[edit.path].mentions[word] > 1)
         if not is_used and not isinstance(node, Definition) and calls_in(node):
             return account([edit], "not-run", "It acts when its module is imported, and no test pins what it does.")
         is_special = word.startswith("__")  # Python itself reads such a name of a class
@@ -175,9 +162,9 @@ class OutsideFunctions:
         if self._has_readers(edit, word):
             return Follow({word}, account([edit], "not-run", f"`{word}` is gone, and code still names it."))
         is_import = isinstance(edit.old[0], Import)
-        if before.is_own_module and word not in _loaded_names(self._change.old[edit.path].module):
+        if before.is_own_module and word not in self._used_before[edit.path].anywhere:
             return account([edit], "not-run", f"`{word}` may have been imported for what that does.")
-        is_exported = edit.path.endswith("__init__.py") and not _is_of_python(edit.old[0])
+        is_exported = edit.path.endswith("__init__.py") and not is_of_python(edit.old[0])
         if not is_private(f"{edit.path}/{name}") and (is_exported or not is_import):
             difference = Difference(input=self._full(edit, name), old=before.shown, new=GONE, certain=False)
             return account([edit], "unpinned", "A public name is gone.", difference=difference)
@@ -200,38 +187,12 @@ class OutsideFunctions:
 
     def _has_readers(self, edit: CodeEdit, word: str) -> bool:
         """Whether a function of the same file uses the name when it runs."""
-        key = (edit.path, bool(edit.scope))
-        if key not in self._read:
-            self._read[key] = _read_in_functions(self._change.new[edit.path].module, attributes=bool(edit.scope))
-        return word in self._read[key]
-
-    def _read_before(self, path: str) -> set[str]:
-        if path not in self._read_on_base:
-            module = self._change.old[path].module
-            self._read_on_base[path] = _read_in_functions(module, attributes=False) - names_bound(module.body)
-        return self._read_on_base[path]
-
-    def _is_used_at_import(self, edit: CodeEdit, word: str) -> bool:
-        """As in a default, a decorator, a base class or a table."""
-        return word in _loaded_names(self._change.new[edit.path].module, in_functions=False)
-
-    def _mentions(self, path: str) -> Counter[str]:
-        """Also in what only a type checker reads."""
-        if path not in self._words:
-            code = (line.partition("#")[0] for line in self._change.new[path].lines)
-            self._words[path] = Counter(re.findall(r"\w+", "\n".join(code)))
-        return self._words[path]
+        used = self._used[edit.path]
+        return word in (used.with_attributes if edit.scope else used.in_functions)
 
     def _is_named(self, word: str, edit: CodeEdit) -> bool:
         files = self._project.workspace.grep(self._change.tree, word)
         return any(path.endswith(".py") and path != edit.path for path in files) or self._has_readers(edit, word)
-
-    def _is_inert(self, path: str, node: ast.ClassDef) -> bool:
-        """Whether it is an error or a type, built only on what Python itself brings."""
-        imports = [each for each in self._change.new[path].module.body if isinstance(each, Import)]
-        foreign = names_bound(each for each in imports if not _is_of_python(each))
-        heading = {word for part in (*node.bases, *node.decorator_list) for word in words_in(part)}
-        return not heading & foreign or node.name.endswith(("Error", "Exception", "Warning"))
 
     def _moved_version(self) -> tuple[str, str] | None:
         """`__version__` is Python's own name for the number of a release."""
@@ -269,18 +230,6 @@ def _has_another_value(edit: CodeEdit) -> bool:
     return values[0] != values[1] and any(isinstance(node, ast.Assign | ast.AnnAssign) for node in edit.new)
 
 
-def _loaded_names(node: ast.AST, *, in_functions: bool = True) -> set[str]:
-    """Without those in type hints."""
-    found = {node.id} if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) else set[str]()
-    skipped = [getattr(node, "annotation", None), getattr(node, "returns", None)]
-    if isinstance(node, Function) and not in_functions:
-        skipped += node.body
-    for child in ast.iter_child_nodes(node):
-        if child not in skipped:
-            found |= _loaded_names(child, in_functions=in_functions)
-    return found
-
-
 def _runs_for_sure(edit: CodeEdit, change: SourceChange) -> bool:
     """Whether it stands directly in its module or class, and not under a condition."""
     module = change.new[edit.path].module
@@ -291,36 +240,6 @@ def _runs_for_sure(edit: CodeEdit, change: SourceChange) -> bool:
 def _defines_members(edit: CodeEdit) -> bool:
     """The description of a class does not cover its methods."""
     return not edit.is_header and bool(edit.old) and any(isinstance(node, ast.ClassDef) for node in edit.new)
-
-
-def _words(edit: CodeEdit, nodes: list[ast.stmt]) -> set[str]:
-    parts = list(parts_of(edit, nodes))
-    names = {part.name for part in parts if isinstance(part, ast.alias)}
-    return names.union(*(words_in(part) for part in parts if isinstance(part, ast.Name | ast.Attribute | ast.Constant)))
-
-
-def _read_in_functions(module: ast.Module, *, attributes: bool) -> set[str]:
-    found: set[str] = set()
-    for _, function in definitions(module):
-        if not isinstance(function, Function):
-            continue
-        nodes = [node for statement in function.body for node in ast.walk(statement)]
-        words = {word for node in nodes if isinstance(node, ast.stmt) for word in own_words(node)}
-        if not attributes:
-            shared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-            words &= {node.id for node in nodes if isinstance(node, ast.Name)}
-            words -= set(local_names(ast.walk(function))) - shared - {function.name}
-        found |= words
-    return found
-
-
-def _is_of_python(node: ast.stmt) -> bool:
-    if isinstance(node, ast.ImportFrom):
-        return not node.level and (node.module or "").partition(".")[0] in {
-            *sys.stdlib_module_names,
-            "typing_extensions",
-        }
-    return isinstance(node, ast.Import) and node.names[0].name.partition(".")[0] in sys.stdlib_module_names
 
 
 def _digits(text: str) -> list[str]:

@@ -18,6 +18,7 @@ from ..compare.subjects import (
     closures_of,
     functions_of,
     is_private,
+    own_words,
     subject,
     takes_the_same_calls,
     with_helpers,
@@ -184,13 +185,6 @@ def _tag_readers(edit: CodeEdit, names: set[str], *sides: dict[str, Function]) -
                         tag(node, edit.number, header=True)
                         found.append(name)
     return found
-
-
-def own_words(statement: ast.stmt) -> set[str]:
-    """Without those of the statements within it, and of its hint."""
-    parts = [part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt | ast.arguments)]
-    skipped = (getattr(statement, "annotation", None), getattr(statement, "returns", None))
-    return {word for part in parts if part not in skipped for word in words_in(part)}
 
 
 def _changes_kind(name: str, old: dict[str, Function], new: dict[str, Function]) -> bool:

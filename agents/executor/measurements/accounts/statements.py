@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from importlib.util import decode_source
 from textwrap import dedent
 from typing import Any, cast
 
@@ -40,14 +41,17 @@ class File:
 
 def read(path: str, data: bytes | None) -> File | None:
     """A file that is not there reads as empty. None if it is not Python that this interpreter reads."""
-    text = (data or b"").decode("utf-8-sig", errors="surrogateescape")
+    try:
+        text = decode_source(data or b"")
+    except (SyntaxError, ValueError):
+        return None
     module = parse(text)
     if module is None or _is_too_deep(module):
         return None
     for node in ast.walk(module):
         for name, block in blocks_of(node).items():
             setattr(node, name, _as_it_runs(block))
-    return File(path, re.split(r"\r\n|\r|\n", text), module)
+    return File(path, text.split("\n"), module)
 
 
 def _is_too_deep(module: ast.Module) -> bool:

@@ -67,6 +67,13 @@ def words_in(node: ast.AST) -> set[str]:
     return words
 
 
+def own_words(statement: ast.stmt) -> set[str]:
+    """Without those of the statements within it, and of its hint."""
+    parts = [part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt | ast.arguments)]
+    skipped = (getattr(statement, "annotation", None), getattr(statement, "returns", None))
+    return {word for part in parts if part not in skipped for word in words_in(part)}
+
+
 def subject(module: str, name: str, old: Sequence[Function], new: Sequence[Function], *, make_up: bool) -> Subject:
     """`old` and `new` each have the function itself first, and then the helpers that it calls."""
     before = {word for function in old for word in words_in(function)}
