@@ -80,6 +80,8 @@ class Call:
         if kind == "throw":
             self.throws = True
             self.changed["the block that it guards"] = "raising RuntimeError"
+        elif kind == "copy":
+            self._add_copy(where, change["value"])
         elif kind == "then":
             self.followers = (where, int(change["value"]))
         elif kind == "file":
@@ -107,6 +109,13 @@ class Call:
         databases.set(number, table, column, row, new)
         self._undo.append(lambda: databases.set(number, table, column, row, old))
         self.changed[f"{table}.{column} in row {row}"] = source_of(new)
+
+    def _add_copy(self, cell: list[Any], expression: str) -> None:
+        number, table, column, row = cell
+        new = _evaluate(expression, databases.get(number, table, column, row))
+        databases.add_copy(number, table, column, row, new)
+        self.is_spent = True
+        self.changed[f"{table}.{column} in a copy of row {row}"] = source_of(new)
 
     def _set_in_file(self, name: str, start: int, end: int, expression: str) -> None:
         file = files.named(name)

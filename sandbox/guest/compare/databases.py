@@ -89,11 +89,31 @@ class Databases:
         return self._query(list(self._each())[number], query, row)[1][0][0]
 
     def set(self, number: int, table: str, column: str, row: int, value: Any) -> None:
+        self._write(number, f"update {_quoted(table)} set {_quoted(column)} = ? where rowid = ?", value, row)
+
+    def add_copy(self, number: int, table: str, column: str, row: int, value: Any) -> None:
+        """A row like this one, but for one column. A filter that is dropped shows only on a row that it kept out."""
+        connection = list(self._each())[number]
+        for _, _, parent, own, key, *_ in self._query(connection, f"pragma foreign_key_list({_quoted(table)})")[1]:
+            if own == column and key:  # the row that it refers to must exist
+                with suppress(self._sqlite.IntegrityError):
+                    self._copy(number, parent, key, f"{_quoted(key)} = ?", value, self.get(number, table, column, row))
+        self._copy(number, table, column, "rowid = ?", value, row)
+
+    def _copy(self, number: int, table: str, column: str, where: str, *values: Any) -> None:
+        columns = self._query(list(self._each())[number], f"pragma table_info({_quoted(table)})")[1]
+        numbered = {name for _, name, kind, _, _, is_key in columns if is_key and kind.lower() == "integer"}
+        names = [name for _, name, *_ in columns if name == column or name not in numbered]
+        copied = ", ".join("?" if name == column else _quoted(name) for name in names)
+        into = f"{_quoted(table)} ({', '.join(map(_quoted, names))})"
+        self._write(number, f"insert into {into} select {copied} from {_quoted(table)} where {where}", *values)
+
+    def _write(self, number: int, statement: str, *values: Any) -> None:
         connection = list(self._each())[number]
         was_open = connection.in_transaction
         self._writes += 1
         try:
-            self._query(connection, f"update {_quoted(table)} set {_quoted(column)} = ? where rowid = ?", value, row)
+            self._query(connection, statement, *values)
         finally:
             if not was_open:
                 connection.commit()

@@ -158,7 +158,8 @@ class Varier(_Counter):
             if search == "wide" and (is_first or observation.marks - message["reached"]):
                 reached = observation.marks | message["reached"]
                 aimed = variations.directed(observation, reached)[:60]
-                return [*aimed[:6], *sequences.suggestions(observation.call), *aimed[6:], *variations.wide(observation)]
+                rest = variations.in_turn([variations.wide(observation), aimed[6:]])
+                return [*aimed[:6], *sequences.suggestions(observation.call), *rest]
         return []
 
 

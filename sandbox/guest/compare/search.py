@@ -13,7 +13,7 @@ from .request import Change, Comparing, Seed
 
 _MOST_CHANGES = 3  # in one trial
 _FEWEST_TRIALS = {"none": 0, "nearby": 20, "wide": 40}  # however slow they are, so that load changes no verdict
-_ENOUGH_FORKS = 20  # for a call that needs its test run again for each trial
+_ENOUGH_FORKS = 30  # for a call that needs its test run again for each trial
 _MOST_TRIALS = 250
 _FIRST_FOLLOWERS = 16
 _MOST_FOLLOWERS = 60

@@ -40,7 +40,7 @@ def nearby(observation: Observation) -> list[Change]:
         if place.steps[0][0] == "root" and class_of(place.value) in (*_NUMBERS, *_TIMES, str, bytes):
             values = [_source(other, place.value) for other in others(place.value)]
             rows.append(_changes(place, values[:12]))
-    return _in_turn(rows)
+    return in_turn(rows)
 
 
 def wide(observation: Observation) -> list[Change]:
@@ -48,9 +48,25 @@ def wide(observation: Observation) -> list[Change]:
     places = _places(observation, include_all=False)
     pool = [*call.subject["constants"], *(place.value for place in [*observation.before.places, *places])]
     rows = [_changes(place, list(_values(place, call, pool))) for place in places]
+    rows[:0] = _copies(places, pool)
     if inspect.isgeneratorfunction(call.function) or inspect.isasyncgenfunction(call.function):
         rows.append([Change(steps=[["throw", ""]], value="")])
-    return _in_turn(rows)
+    return in_turn(rows)
+
+
+def _copies(places: list[Place], pool: list[Any]) -> list[list[Change]]:
+    """For the first row of each table, and each column of it that names something."""
+    cells: dict[object, Place] = {}
+    for place in places:
+        if place.steps[0][0] == "cell" and class_of(place.value) in (str, int):
+            cells.setdefault(tuple(place.steps[0][1][:3]), place)
+    rows: list[list[Change]] = []
+    for place in cells.values():
+        # A foreign key needs a value that exists.
+        peers = [other for other in pool if class_of(other) is class_of(place.value) and other != place.value]
+        values = [others(place.value)[0], *peers[::-1][:2]]
+        rows.append([Change(steps=[["copy", place.steps[0][1]]], value=repr(value)) for value in values])
+    return rows
 
 
 def directed(observation: Observation, reached: set[int]) -> list[Change]:
@@ -63,7 +79,7 @@ def directed(observation: Observation, reached: set[int]) -> list[Change]:
             for place in places:
                 with suppress(Exception):
                     rows.append(_changes(place, list(_towards(place.value, mine, theirs, shift=is_new))))
-    return _in_turn(rows)
+    return in_turn(rows)
 
 
 def _towards(value: Any, mine: Any, theirs: Any, *, shift: bool) -> Iterator[str]:
@@ -229,6 +245,6 @@ def _changes(place: Place, values: list[str]) -> list[Change]:
     return [Change(steps=place.steps, value=value) for value in dict.fromkeys(values) if value != same]
 
 
-def _in_turn(rows: list[list[Change]]) -> list[Change]:
+def in_turn(rows: list[list[Change]]) -> list[Change]:
     """Every place gets a change before any gets a second."""
     return [change for turn in itertools.zip_longest(*rows) for change in turn if change]

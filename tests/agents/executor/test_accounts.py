@@ -74,6 +74,10 @@ class Ledger:
         self.db.execute("insert into entries values (?, ?, 'open')", (owner, amount))
         self.db.commit()
 
+    def close(self, owner):
+        if self.total(owner):
+            self.db.execute("update entries set state = 'closed' where owner = ?", (owner,))
+
     def total(self, owner):
         rows = self.db.execute("select amount from entries where owner = ? and state = 'open'", (owner,))
         return sum(amount for (amount,) in rows)
@@ -159,6 +163,7 @@ def test_total(ledger):
 
 def test_settle(ledger):
     assert asyncio.run(ledger.settle("marlowe", 4)) == 26
+    ledger.close("marlowe")
 
 
 def test_allowed():
@@ -247,7 +252,12 @@ DIFFERENT = {
     ),
     "private state": (("append(-amount)", "append(-abs(amount))"), "amount=-", "self._history[0]"),
     "a copy": (("list(self._history)", "self._history"), "history()", "is a copy"),
-    "a condition in a query": ((" and state = 'open'", ""), "entries.state in row", "30"),
+    "a condition in a query": ((" and state = 'open'", ""), "entries.state in", "0"),
+    "a filter that one row cannot show": (
+        ("'closed' where owner = ?\", (owner,)", "'closed'\""),
+        "a copy of row",
+        "closed",
+    ),
     "a commit": (("        self.db.commit()\n", ""), "Ledger.add", "an open transaction"),
     "a limit in a coroutine": (("min(fee, 100)", "fee"), "Ledger.settle", "-"),
     "a lock": ((SETTLE, "        return self.total(owner) - min(fee, 100)\n"), "held by another", "26"),

@@ -88,7 +88,9 @@ class Pair:
         if self.new.guessed or (is_private(self.function.replace("::", "/")) and (self.new.changes or is_made_up)):
             return True
         return any(
-            kind in ("attribute", "cell", "file", "then") for change in self.new.changes for kind, _ in change.steps
+            kind in ("attribute", "cell", "copy", "file", "then")
+            for change in self.new.changes
+            for kind, _ in change.steps
         )
 
     @cached_property
@@ -97,6 +99,9 @@ class Pair:
         if old.stuck != new.stuck and any(change.value == HELD for change in new.changes):
             return True
         if not (old.answered and new.answered) or (new.recorded and old.input != new.input):
+            return False
+        # Rows that are changed behind the back of a cache are no fair input.
+        if bool(old.queried) != bool(new.queried) and any(each.steps[0][0] in ("cell", "copy") for each in new.changes):
             return False
         if not new.changes and new.seed.number >= 0:
             return True
