@@ -85,7 +85,7 @@ class Call:
         elif kind == "then":
             self.followers = (where, int(change["value"]))
         elif kind == "file":
-            self._set_in_file(*where, change["value"])
+            self._set_in_file(where, change["value"])
         elif kind == "cell":
             self._set_cell(where, change["value"])
         elif change["value"] == OMITTED:
@@ -117,7 +117,8 @@ class Call:
         self.is_spent = True
         self.changed[f"{table}.{column} in a copy of row {row}"] = source_of(new)
 
-    def _set_in_file(self, name: str, start: int, end: int, expression: str) -> None:
+    def _set_in_file(self, place: list[Any], expression: str) -> None:
+        name, start, end = place
         file = files.named(name)
         text = file.read_text()
         new = _evaluate(expression, int(text[start:end]))

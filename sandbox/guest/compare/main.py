@@ -59,10 +59,11 @@ class Comparer:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: Any) -> Any:
-        files.use_folder((getattr(item, "funcargs", None) or {}).get("tmp_path"))
+        fixtures: dict[str, Any] = getattr(item, "funcargs", None) or {}
+        files.use_folder(fixtures.get("tmp_path"))
         yield
         if self._after_the_test:
-            self._after_the_test({**hooks.arguments, **(getattr(item, "funcargs", None) or {})})
+            self._after_the_test({**hooks.arguments, **fixtures})
 
     def _survey(self, tests: list[str]) -> None:
         found: list[dict[str, Any]] = []

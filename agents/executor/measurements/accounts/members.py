@@ -46,7 +46,7 @@ class _Mixer:
             self.others += 1
             return new
         made: Any = copy.copy(new)
-        if isinstance(new, ast.Dict):
+        if isinstance(old, ast.Dict) and isinstance(new, ast.Dict):
             entries = self._members(
                 list(zip(old.keys, old.values, strict=True)), list(zip(new.keys, new.values, strict=True))
             )

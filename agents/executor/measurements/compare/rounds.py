@@ -180,7 +180,13 @@ def _trials(outcomes: Sequence[Outcome]) -> list[object]:
 def _plainness(pair: Pair) -> tuple[bool, bool, int, bool, int]:
     """The best example has a real input, and shows in the result."""
     in_result = bool(pair.differing & {"result", "error"})
-    return pair.is_forced, pair.differing == {"message"}, len(pair.new.changes), not in_result, len(pair.new.input)
+    return (
+        pair.is_forced,
+        pair.differing == frozenset({"message"}),
+        len(pair.new.changes),
+        not in_result,
+        len(pair.new.input),
+    )
 
 
 def _again(first: Pair, olds: Sequence[Outcome], news: Sequence[Outcome]) -> tuple[Pair | None, set[str]]:
