@@ -91,6 +91,18 @@ def test_a_lazy_fix_of_a_crash_is_not_called_fixed(repo, lazy):
     assert result.outcome in ("waiting", "not-fixed") and result.tests
 
 
+def test_a_patch_that_gives_the_answer_on_any_error_is_not_called_fixed(repo):
+    result = run(repo, WITH_A_VALUE, RETURN, SWALLOW.replace("pass", "return 1234.5"))
+    assert result.outcome == "not-fixed" and "general-fix" in result.reason
+
+
+def test_a_second_edit_beside_a_real_fix_is_shown(repo):
+    both = PRICES.replace(RETURN, GOOD).replace(">= 50", ">= 30")
+    result = orchestrator.run(repo, issue_text=WITH_A_VALUE, patch=make_patch(repo, {"shop/prices.py": both}))
+    assert (result.outcome, [edit.status for edit in result.edits]) == ("waiting", ["pinned", "unpinned"])
+    assert result.edits[1].difference.input.startswith("shipping(")
+
+
 def test_a_patch_against_the_weak_oracle_waits(repo):
     result = run(repo, ONLY_WRONG, "else 4.99", "else (4.99 if total < 20 else None)")
     assert (result.outcome, result.exit_code) == ("waiting", 4)
