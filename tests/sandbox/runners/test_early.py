@@ -16,7 +16,8 @@ from redfirst.sandbox.runners.early import EarlyRuns
 
 FILES = {
     "test_quick.py": "def test_it(): ...\n",
-    "test_path.py": "import pytest\n\n@pytest.mark.parametrize('path', [__file__])\ndef test_it(path): ...\n",
+    # Only the end of the path, since pytest puts a number in the place of a long id.
+    "test_path.py": "import pytest\n\n@pytest.mark.parametrize('path', [__file__[-40:]])\ndef test_it(path): ...\n",
     "test_endless.py": "import pathlib, time\n\npathlib.Path('began').touch()\ntime.sleep(1000)\n",
 }
 
