@@ -16,9 +16,10 @@ from itertools import takewhile
 from textwrap import dedent
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from . import imports
 from .codebase import parse
 from .source import Source
-from .syntax import Definition, Function, Import, after_docstring, bound_name, definitions
+from .syntax import Definition, Function, Import, after_docstring, bound_name, definitions, functions_of
 from .text import LINE_END, EditError, Node, Span, is_indented, replace_spans, split_lines
 
 if TYPE_CHECKING:
@@ -126,11 +127,12 @@ def define(source: Source, name: str, code: str, above: ast.stmt) -> tuple[Sourc
 def add_tests(source: Source, code: str, inside: str = "") -> tuple[Source, list[str]]:
     """Adds definitions at the end of the file, or of the class named `inside`. The code may begin with imports.
 
-    Returns what was added too, as the ends of node ids.
+    The imports are merged into the file's own. One whose name the file has for something else goes inside the new
+    functions. Returns what was added too, as the ends of node ids.
     """
     source.require_valid()
     inside = inside.replace("::", ".")
-    imports, body = _split_imports(LINE_END.sub("\n", code))
+    statements, body = _split_imports(LINE_END.sub("\n", code))
     added = _definitions_in(body)
     classes = {name: node for name, node in definitions(source.module) if isinstance(node, ast.ClassDef)}
     owner = classes.get(inside)
@@ -150,7 +152,12 @@ def add_tests(source: Source, code: str, inside: str = "") -> tuple[Source, list
             tree.append_to_file(f"\n\n{body}")
 
     prefix = f"{inside.replace('.', '::')}::" if inside else ""
-    return append_imports(_rewrite(source, plan), *imports), [prefix + node.name for node in added]
+    names = [prefix + node.name for node in added]
+    edited = _rewrite(source, plan)
+    for statement in statements:
+        for wanted in imports.one_to_a_name(statement):
+            edited = _merge_import(edited, wanted, names)
+    return edited, names
 
 
 def add_imports(source: Source, *statements: str) -> Source:
@@ -164,11 +171,11 @@ def add_imports(source: Source, *statements: str) -> Source:
 def append_imports(source: Source, *statements: str) -> Source:
     """Each that the file lacks goes after its other imports, which may prepare the way, as by changing `sys.path`."""
     top = takewhile(lambda node: not isinstance(node, Definition), source.module.body)
-    imports = [node for node in top if isinstance(node, Import)]
-    if not imports:
+    present = [node for node in top if isinstance(node, Import)]
+    if not present:
         return add_imports(source, *statements)
     missing = [statement for statement in statements if not _has_statement(source, statement)]
-    return change(source, *(Change("after", imports[-1], statement) for statement in missing))
+    return change(source, *(Change("after", present[-1], statement) for statement in missing))
 
 
 def import_name(source: Source, dotted: str) -> tuple[Source, str]:
@@ -258,9 +265,9 @@ def _with_text(source: Source, text: str) -> Source:
     return edited
 
 
-def _split_imports(code: str) -> tuple[list[str], str]:
+def _split_imports(code: str) -> tuple[list[Import], str]:
     """Imports may stand at the margin above an indented method, so they are taken off before the rest is parsed."""
-    imports: list[str] = []
+    found: list[Import] = []
     lines = split_lines(code)
     start = 0
     for end in range(1, len(lines) + 1):
@@ -268,9 +275,11 @@ def _split_imports(code: str) -> tuple[list[str], str]:
         if head and not head.startswith(("import ", "from ")):
             break
         if module := parse(head):
-            imports += map(ast.unparse, module.body)
+            if not all(isinstance(node, Import) for node in module.body):
+                break
+            found += [node for node in module.body if isinstance(node, Import)]
             start = end
-    return imports, "".join(lines[start:]).rstrip() + "\n"
+    return found, "".join(lines[start:]).rstrip() + "\n"
 
 
 def _definitions_in(code: str) -> list[Definition]:
@@ -301,35 +310,52 @@ def _has_statement(source: Source, statement: str) -> bool:
     return wanted is not None and ast.unparse(wanted) in present
 
 
+def _merge_import(source: Source, wanted: Import, added: Collection[str]) -> Source:
+    """`wanted` imports one name, for the definitions that were `added`."""
+    if imports.is_present(source, wanted):
+        return source
+    if imports.clashes(source, wanted):
+        return _import_locally(source, wanted, added)
+    if host := imports.host_for(source, wanted):
+        return replace(source, (host, imports.with_name(source, host, wanted.names[0])))
+    top = list(takewhile(lambda node: not isinstance(node, Definition), after_docstring(source.module)))
+    leading = list(takewhile(lambda node: isinstance(node, Import), top))
+    # Code between the imports may prepare the way for this one, unless its package is imported before that code.
+    is_interrupted = any(isinstance(node, Import) for node in top[len(leading) :])
+    if is_interrupted and imports.package_of(wanted) not in map(imports.package_of, leading):
+        return append_imports(source, ast.unparse(wanted))
+    return _add_import(source, ast.unparse(wanted))
+
+
+def _import_locally(source: Source, wanted: Import, added: Collection[str]) -> Source:
+    name = bound_name(wanted.names[0])
+    changes: list[Change] = []
+    for test, function in functions_of(source.module).items():
+        is_new = test in added or test.rpartition("::")[0] in added
+        if is_new and any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(function)):
+            changes += [Change("above", first, ast.unparse(wanted)) for first in after_docstring(function)[:1]]
+    return change(source, *changes)
+
+
 def _add_import(source: Source, statement: str) -> Source:
     module = parse(statement)
     if module is None:
         raise EditError(f"`{statement}` is not valid Python.")
-    rank = _rank(module.body[0])
+    wanted = module.body[0]
+    rank = imports.rank(wanted)
     body = after_docstring(source.module)
     if not body:
         return _rewrite(source, lambda tree, _: tree.append_to_file(f"\n{statement}"))
-    imports = list(takewhile(lambda node: isinstance(node, Import), body))
-    if not imports:
+    present = list(takewhile(lambda node: isinstance(node, Import), body))
+    if not present:
         return change(source, Change("above", body[0], f"{statement}\n\n\n"))
-    group = [node for node in imports if _rank(node).group == rank.group]
+    group = [node for node in present if imports.rank(node).group == rank.group]
     gap = "" if group else "\n"
-    neighbours = group or imports
-    if earlier := [node for node in neighbours if _rank(node) < rank]:
+    # The project's own package often has a block of its own, apart from other packages.
+    same_package = [node for node in group if imports.package_of(node) == imports.package_of(wanted)]
+    neighbours = group or present
+    if same_package and imports.package_of(wanted) not in sys.stdlib_module_names:
+        neighbours = same_package
+    if earlier := [node for node in neighbours if imports.rank(node) <= rank]:
         return change(source, Change("after", earlier[-1], gap + statement))
     return change(source, Change("before", neighbours[0], f"{statement}\n{gap}"))
-
-
-class _Rank(NamedTuple):
-    group: int
-    is_from: bool
-    module: str
-
-
-def _rank(node: ast.stmt) -> _Rank:
-    """An import's place in isort's order."""
-    module = node.names[0].name if isinstance(node, ast.Import) else getattr(node, "module", None) or "~"
-    package = module.partition(".")[0]
-    groups = (("__future__",), sys.stdlib_module_names, ("pytest", "numpy"))
-    group = next((number for number, names in enumerate(groups) if package in names), len(groups))
-    return _Rank(group, isinstance(node, ast.ImportFrom), module)

@@ -188,6 +188,58 @@ def test_an_import_goes_where_isort_would_put_it(before, statement, after):
     assert editor.add_imports(Source("t.py", before), statement).text == after
 
 
+LONG = ", ".join(f"name_{letter * 8}" for letter in "abcd")
+
+
+@pytest.mark.parametrize(
+    ("before", "statement", "after"),
+    [
+        ("from a import B, d  # noqa", "from a import c, B, CC", "from a import CC, B, c, d  # noqa"),
+        ("from a import z, b", "from a import c", "from a import z, b, c"),
+        (
+            "from a import (\n    b,  # why\n)",
+            "from a import c, A",
+            "from a import (\n    A,\n    b,  # why\n    c,\n)",
+        ),
+        ("from a import b\nfrom a import c", "from a import d", "from a import b\nfrom a import c\nfrom a import d"),
+        ("from a import *", "from a import b", "from a import *\nfrom a import b"),
+        ("from a.b import c", "from a import c", "from a.b import c"),
+        ("import zoo\n\nfrom a import b", "import a.c", "import zoo\n\nimport a.c\nfrom a import b"),
+        (
+            "from a import b\n\nfrom .m import M",
+            "from z import y",
+            "from a import b\nfrom z import y\n\nfrom .m import M",
+        ),
+        ("import sys\nprepare()\nimport shop", "import cart", "import sys\nprepare()\nimport shop\nimport cart"),
+        (
+            f"from a import (\n    {LONG},\n)",
+            "from a import other_long_name_here",
+            f"from a import (\n    {LONG},\n    other_long_name_here,\n)",
+        ),
+        (
+            f"from a import ({LONG},\n    z)",
+            "from a import other",
+            f"from a import ({LONG},\n    other, z)",
+        ),
+        (
+            f"from a import {LONG}",
+            "from a import other_long_name_here",
+            "from a import (\n    " + LONG.replace(" ", "\n    ") + ",\n    other_long_name_here,\n)",
+        ),
+    ],
+)
+def test_a_new_tests_imports_are_merged_in_the_files_own_style(before, statement, after):
+    test = "def test_new():\n    pass\n"
+    edited, _ = editor.add_tests(Source("t.py", f"{before}\n"), f"{statement}\n{test}")
+    assert edited.text == f"{after}\n\n\n{test}"
+
+
+@pytest.mark.parametrize("top", ["from forms import Field", "Field = 1"])
+def test_an_import_that_would_change_a_name_for_old_tests_goes_inside_the_new_one(top):
+    edited, _ = editor.add_tests(Source("t.py", f"{top}\n"), "from db import Field\ndef test_new():\n    Field()")
+    assert edited.text == f"{top}\n\n\ndef test_new():\n    from db import Field\n    Field()\n"
+
+
 def test_an_appended_import_comes_after_what_prepares_the_path():
     text = "import sys\nsys.path.append('..')\nimport shop\n"
     assert editor.append_imports(Source("t.py", text), "import cart", "import sys").text == f"{text}import cart\n"
