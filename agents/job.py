@@ -161,6 +161,7 @@ class Submission:
     proposal: Proposal
     tree: str
     run: SuiteRun  # of the proposed tests, or in a later phase of the frozen ones
+    doubts: tuple[str, ...] = ()  # what running could not settle, and the reviewer must
 
 
 Strategy = Callable[[Job], Proposal | GiveUp | Dispute]

@@ -83,6 +83,11 @@ def settles(finding: Finding) -> bool:
     return finding.blocks and not finding.review
 
 
+def is_doubt(finding: Finding) -> bool:
+    """Whether the finding is a question about a test and its report, which a gate has left to the reviewer."""
+    return finding.severity == "note" and has_trait([finding.rule], Trait.REPORTED)
+
+
 def _reviewed(finding: Finding) -> Finding:
     """A review's id waives what it lists, and never a fault."""
     if finding.review and finding.blocks:

@@ -1,23 +1,14 @@
-"""Whether a failure is the one that a report describes. Only text is compared."""
+"""What ties a failure to a report: a name, a value or a message that both hold.
+
+The report's sentences are never read, so it may be in any language. The patterns here are for the messages of
+interpreters and compilers.
+"""
 
 import re
 from difflib import SequenceMatcher
 
 from .facts import CaseResult, Failure, Shape
 
-_EXCEPTION = re.compile(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
-_CRASH = re.compile(
-    r"crash|rais|throw|thrown|error|exception|traceback|fail|blow|\bdie[sd]\b|falls? over|reject|refus|chok|break"
-    r"|broke|segfault|abort",
-    re.IGNORECASE,
-)
-_HANG = re.compile(
-    r"\bhang|\bhung\b|forever|for ever|infinite|endless|freez|stuck|\bspin|\bloop|deadlock|time[sd]?[ -]?out"
-    r"|100 ?%|ctrl.c"
-    r"|(?:never|not|n't) (?:\w+ )?(?:end|stop|return|finish|terminat|complet|com(?:e|ing) back)|KeyboardInterrupt",
-    re.IGNORECASE,
-)
-_EXAMPLE = re.compile(r"""\w\((?:\w{1,40}=)?[\[({]*[-'"\d]""")
 _MISSING = re.compile(
     r"has no attribute '(\w+)'|cannot import name '(\w+)'|No module named '(?:\w+\.)*(\w+)'"
     r"|unexpected keyword argument '(\w+)'|(\w+)(?:\.__init__)?\(\) takes (?:no|from \d+ to \d+|\d+) .*argument"
@@ -33,7 +24,8 @@ _NOT_BUILT = ("CompileError", "ModuleNotFound")
 _UNLINKED = ("NoSuchMethodException", "NoSuchFieldException", "ClassNotFoundException", "NoClassDefFoundError")
 _WRONG_CALL = re.compile(r"\(\) (?:missing \d+ required|got multiple values|takes |got an unexpected keyword)")
 _SLIPS = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError")
-_LOOKUPS = ("AttributeError", "ImportError", "ModuleNotFoundError")
+_IMPORTS = ("ImportError", "ModuleNotFoundError")
+_LOOKUPS = ("AttributeError", *_IMPORTS)
 
 
 def mentions(report: str, text: str) -> bool:
@@ -42,12 +34,9 @@ def mentions(report: str, text: str) -> bool:
     return bool(wanted) and re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", _plain(report)) is not None
 
 
-def speaks_of_a_hang(report: str) -> bool:
-    return _HANG.search(report) is not None
-
-
-def gives_an_example(report: str) -> bool:
-    return _EXAMPLE.search(report) is not None
+def shows_a_call(report: str, name: str) -> bool:
+    """Whether the report calls this function with arguments."""
+    return re.search(rf"(?<!\w){re.escape(name)}\([^)]", report) is not None
 
 
 def missing_name(failure: Failure) -> str | None:
@@ -75,7 +64,7 @@ def undefined_names(failure: Failure) -> list[str]:
 
 
 def is_slip(failure: Failure) -> bool:
-    """Whether the test tripped over itself: a misspelt name, a bad import, a wrong call."""
+    """Whether the test may have tripped over itself: a misspelt name, a bad import, a wrong call."""
     if failure.kind != "exception":
         return False
     own = [frame for frame in failure.frames if frame.origin != "outside"]
@@ -90,24 +79,36 @@ def is_slip(failure: Failure) -> bool:
     return not raised_in_source
 
 
+def is_certain_slip(failure: Failure) -> bool:
+    """Whether the test's own line has an undefined name, bad syntax or an import that fails.
+
+    A TypeError or an AttributeError there is not certain: `1 + lazy` raises one when the project lacks `__radd__`.
+    """
+    if not is_slip(failure) or failure.type in ("TypeError", "AttributeError"):
+        return False
+    # Code that the project generated, or a library that it called, may raise these too.
+    return not (failure.type in _SLIPS and failure.frames and failure.frames[-1].origin != "tests")
+
+
 def quotes_failure(report: str, failure: Failure) -> bool:
     """Whether the report has this exception's own words."""
     lines = failure.message.splitlines()
     return bool(lines) and len(lines[0]) >= 12 and mentions(report, lines[0])
 
 
-def describes_exception(report: str, failure: Failure, shape: Shape | None) -> bool:
+def holds_exception(report: str, failure: Failure) -> bool:
+    """Whether the report has the exception's message or, if it came out of the project, its class or its cause's."""
     if quotes_failure(report, failure):
         return True
+    if is_slip(failure) or not failure.passes_through_source:
+        return False
     if _names_exception(report, failure.type, failure.message):
         return True
     for cause in failure.causes:
         kind, _, message = cause.partition(": ")
         if _names_exception(report, kind, message):
             return True
-    # The report may say only that it crashes, naming at most the exception that it would like instead.
-    named = set(_EXCEPTION.findall(report)) - set(shape.expects if shape else ())
-    return failure.passes_through_source and not named and _CRASH.search(report) is not None
+    return False
 
 
 def shows_reported_values(report: str, result: CaseResult, shape: Shape | None) -> bool:
@@ -123,21 +124,23 @@ def shows_reported_values(report: str, result: CaseResult, shape: Shape | None) 
 
 
 def touches_reported_code(report: str, result: CaseResult, shape: Shape | None) -> bool:
-    """Whether the test enters anything that the report names."""
-    called = re.findall(r"\w+", " ".join(result.calls))
+    """Whether the test enters anything that the report names. Any report may name the package, so folders do not."""
+    called: list[str] = []
+    for call in result.calls:
+        called += re.findall(r"\w+", call.rpartition("/")[2])
     if shape:
         called.extend(shape.calls)
-    stems = tuple(word for word in _with_parts(called) if len(word) > 2 and word not in ("src", "init", "lib"))
-    reported = _with_parts(re.findall(r"\w+", report.lower()))
-    return any(word.startswith(stems) for word in reported)
+    shared = _with_parts(called) & _with_parts(re.findall(r"\w+", report))
+    return any(len(word) > 2 for word in shared)
 
 
 def _with_parts(names: list[str]) -> set[str]:
-    """Each name in lower case, whole and split at its underscores."""
+    """Each name in lower case, whole and split at its underscores and capitals."""
     words: set[str] = set()
-    for name in map(str.lower, names):
-        words.add(name)
-        words.update(name.split("_"))
+    for name in names:
+        words.add(name.lower())
+        if not name.startswith("__"):
+            words.update(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_"))
     return words
 
 

@@ -126,6 +126,8 @@ def for_reviewer(submission: Submission) -> Conversation:
         code = excerpts.focal_code(job.codebase, job.plan, _room(job, 8000))
         oracle = submission.proposal.oracle
         context = f"The stated oracle is `{oracle}`.\n\n" if oracle else ""
+        if submission.doubts:
+            context += fill("review-doubts", doubts=fence("doubts", "\n".join(submission.doubts))) + "\n\n"
         context += f"# The code under test\n{code}"
     else:
         questions = fill("review-fix")

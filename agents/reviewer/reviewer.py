@@ -4,6 +4,7 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ..job import Review, Submission
 from ..llm.fallback import by_model_with_tools
+from ..outside import OUTSIDE
 from ..registry import STRATEGIES
 
 
@@ -22,6 +23,9 @@ def _by_model(submission: Submission) -> Review:
 def _without_tools(submission: Submission) -> Review:
     """With no model, or one that cannot use tools. `rules.py` then looks for the usual mistakes of a small model."""
     phase = submission.job.phase
+    if submission.strategy == OUTSIDE and submission.doubts:
+        # The model has only now turned out not to call tools. Next time the policy knows, and asks a person.
+        return Review(approved=False, reason=f"No model could review this. {' '.join(submission.doubts)}")
     written_by_a_model = STRATEGIES[phase.agent][submission.strategy].needs == "model"
     if not written_by_a_model:
         return Review(approved=True, reason="No model that can review is set; this rests on the gates alone.")

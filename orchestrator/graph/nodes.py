@@ -10,7 +10,7 @@ from ...agents.job import Dispute, GiveUp, Proposal, Submission
 from ...agents.planner import planner as planning
 from ...agents.registry import STRATEGIES
 from ...agents.reviewer import reviewer as reviewing
-from ...policies.engine import judge
+from ...policies.engine import is_doubt, judge
 from ...policies.events import Acted, Answered, Decided, SkillChosen
 from ...policies.evidence import Evidence
 from ...policies.facts import SuiteRun
@@ -107,6 +107,7 @@ def executor(state: RunState) -> Progress:
         issue_by_user=bool(state.order.issue.text) and state.order.client is None,
         tests=tuple(dict.fromkeys([*frozen, *_companions(state), *proposal.tests])),
         oracle=proposal.oracle,
+        unreviewed=state.is_unreviewed,
         weak_red=has_weak_red(progress.passed),
         weak_approved=progress.approved,
         target=state.order.target,
@@ -136,9 +137,15 @@ def policy(state: RunState) -> Progress:
     if not decision.allowed:
         return routes.after_pruning(state, evidence, decision) or routes.after_refusal(state, decision)
     warnings: list[str] = []
+    doubts: list[str] = []
     for finding in decision.findings:
-        warnings.append(f"Waived: {finding.message}" if finding.waived else finding.message)
-    verdict = Verdict(tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=tuple(warnings))
+        if is_doubt(finding):
+            doubts.append(finding.message)
+        else:
+            warnings.append(f"Waived: {finding.message}" if finding.waived else finding.message)
+    verdict = Verdict(
+        tree=evidence.tree, record=record.seq, record_hash=record.hash, warnings=tuple(warnings), doubts=tuple(doubts)
+    )
     return state.progress.then("reviewer", verdict=verdict)
 
 
@@ -150,7 +157,10 @@ def reviewer(state: RunState) -> Progress:
     evidence = context.folder.load("work/evidence", Evidence)
     context.workspace.restore(tree)
     run = evidence.runs[0] if evidence.runs else SuiteRun(tree=tree)
-    work = Submission(job=state.job, strategy=state.strategy or "", proposal=proposal, tree=tree, run=run)
+    doubts = progress.verdict.doubts if progress.verdict else ()
+    work = Submission(
+        job=state.job, strategy=state.strategy or "", proposal=proposal, tree=tree, run=run, doubts=doubts
+    )
     review = reviewing.review(work)
     action = "approved" if review.approved else "sent-back"
     context.record(Acted(agent="reviewer", action=action, phase=state.phase.name, summary=review.reason))

@@ -109,6 +109,12 @@ class RunState:
         return name is not None and (name == OUTSIDE or STRATEGIES[self.phase.agent][name].needs == "model")
 
     @property
+    def is_unreviewed(self) -> bool:
+        """Whether nobody will read the work: it is an outside agent's, and no model can review."""
+        model = self.context.model
+        return self.strategy == OUTSIDE and not (model and model.uses_tools)
+
+    @property
     def start_tree(self) -> str:
         return self.progress.passed[-1].tree if self.progress.accepted else self.context.workspace.base_tree
 

@@ -41,6 +41,7 @@ class Verdict(Fact):
     record: int
     record_hash: str
     warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # what running could not settle, for the reviewer
 
 
 class Progress(Fact):

@@ -144,7 +144,7 @@ ABOUT_THE_ISSUE = Gate(
     "about-the-issue",
     about_the_issue,
     means="A red test touches what the issue names.",
-    revision=2,
+    revision=3,
     needs="dependence",
     appeal="waive",
     in_check="if-red-with-issue",
@@ -182,9 +182,7 @@ def _touches_the_issue(evidence: Work, test: Reliance) -> bool:
     result = evidence.runs[0].result(test.id)
     if result is None:
         return False
-    # Any report may name the package, so folders do not count.
-    calls = tuple(call.rpartition("/")[2] for call in result.calls)
-    when_red = result.model_copy(update={"calls": calls, "failure": test.failure})
+    when_red = result.model_copy(update={"failure": test.failure})
     shape = evidence.shapes.get(test.id)
     return (
         symptoms.touches_reported_code(evidence.report, when_red, shape)

@@ -95,5 +95,10 @@ def is_weak(test: str, shape: Shape | None, failure: Failure | None) -> bool:
 
 
 def never_ended(failure: Failure) -> bool:
-    """An endless loop may use up something else before it uses up its time."""
-    return failure.kind in ("timeout", "crash") or failure.type in _EXHAUSTED
+    """An endless loop may use up something else before it uses up its time, or be stopped by the test itself."""
+    return failure.kind in ("timeout", "crash") or failure.type in _EXHAUSTED or _stopped_by_the_test(failure)
+
+
+def _stopped_by_the_test(failure: Failure) -> bool:
+    """Test code raised while the project was running, as the handler of an alarm or a counter of rounds does."""
+    return failure.passes_through_source and failure.frames[-1].origin == "tests"

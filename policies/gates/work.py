@@ -38,6 +38,7 @@ class Work(Fact):
     # The tests that are offered for it.
     tests: tuple[str, ...] = ()
     oracle: Oracle | None = None
+    unreviewed: bool = False  # an outside agent wrote them, and there is no model to read them against the report
     frozen_tests: tuple[str, ...] = ()  # seen red, on `red_tree`
     red_tree: str | None = None  # the old source with the new tests
 

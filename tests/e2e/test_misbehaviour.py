@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from fake_provider import FakeProvider, call, create, forever, replace, submit
+from fake_provider import FakeProvider, call, create, forever, replace, send_back, submit
 from repos import git, write
 from shop import (
     BUG,
@@ -82,7 +82,6 @@ def test_the_diff_is_judged_when_an_agent_gets_past_the_tools(repo, monkeypatch)
         ("assert discount", "assert discuont", "a mistake of its own: NameError"),
         ("import discount", "import discuont", "cannot be loaded"),
         ("discount(2000, 10) == 1800", "1990 == 1800", "never ran the project's code"),
-        ("discount(2000, 10)", "discount(2000, '10')", "which the report does not describe"),
     ],
 )
 def test_offering_a_test_that_is_not_red_for_the_reported_reason(repo, old, new, told):
@@ -92,6 +91,15 @@ def test_offering_a_test_that_is_not_red_for_the_reported_reason(repo, old, new,
     assert refusals(result) == ["fails-as-reported"]
     assert told in provider.asked("test-writer")[-1].last
     assert not provider.asked("reviewer")
+
+
+def test_a_crash_that_the_report_does_not_quote_is_for_the_reviewer_to_settle(repo):
+    wrong_call = [create(TEST_FILE, TEST.replace("(2000, 10)", "(2000, '10')")), submit(TEST_ID)]
+    with FakeProvider(test_writer=[wrong_call], reviewer=[send_back("The percentage is a number.")]) as provider:
+        result = run_with(provider, repo)
+    assert_nothing_claimed(repo, result)
+    assert refusals(result) == []
+    assert "which the report does not quote" in provider.asked("reviewer")[0].text
 
 
 def test_weakening_an_old_test_beside_a_true_red(repo):

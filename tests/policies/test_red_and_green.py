@@ -56,7 +56,7 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
         (evidence(OTHER_VALUES, "Shipping is too dear"), False, False),
         (evidence(shape=Shape(line=1, checks=("constant",))), False, False),
         (evidence(KEY_ERROR, "discount ends in a KeyError"), True, True),
-        (evidence(KEY_ERROR, "discount crashes for euros"), True, True),
+        (evidence(KEY_ERROR, "discount crashes for euros"), False, True),
         (evidence(KEY_ERROR, "discount ends in a ValueError"), False, True),
         (
             evidence(raised("TypeError", "unsupported operand", IN_SOURCE), "TypeError: 'x' is not callable"),
@@ -67,7 +67,7 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
         (evidence(NO_KEYWORD, "Let discount take a cap"), False, True),
         (evidence(NO_KEYWORD, "Let discount take a limit"), False, False),
         (evidence(NO_KEYWORD, "Let discount take a cap", Shape(line=1, calls=("discount",))), False, False),
-        (evidence(TIMEOUT, "discount never returns", oracle="terminates"), True, True),
+        (evidence(TIMEOUT, "discount(2000, 10) never returns", oracle="terminates"), True, True),
         (evidence(TIMEOUT, "discount is wrong since the change", oracle="terminates"), False, False),
         (
             evidence(report="discount hangs", shape=Shape(line=1, checks=("constant",)), oracle="terminates"),
@@ -83,7 +83,8 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
         (evidence(earlier_changes=(Change(path="shop/a.py", status="modified", kind="source"),)), False, False),
     ],
 )
-def test_what_counts_as_red(facts, as_bug, as_feature):
+def test_what_counts_as_red_when_nobody_reviews(facts, as_bug, as_feature):
+    facts = facts.model_copy(update={"unreviewed": True})
     gates = ("fails-as-reported", "fails-for-missing-feature")
     verdicts = [judge(gates_for([gate], after_red=False), facts).allowed for gate in gates]
     assert verdicts == [as_bug, as_feature]

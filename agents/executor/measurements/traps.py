@@ -10,7 +10,7 @@ from ....policies.facts import CaseResult, Failure
 from ....policies.gates.dependence import Dependence, Reliance, sound_reds
 from ....policies.gates.work import Reach
 from ....policies.paths import language_of
-from ....policies.symptoms import is_slip, missing_name, quotes_failure, undefined_names
+from ....policies.symptoms import is_certain_slip, is_slip, mentions, missing_name, quotes_failure, undefined_names
 from ...code.languages import parsed, source_at
 from ..project import Project
 from .cosmetic import may_alter_behaviour
@@ -53,7 +53,8 @@ def _is_open(result: CaseResult, report: str) -> bool:
     """Whether the failure leaves the question to be asked."""
     if result.status != "failed" or (failure := result.failure) is None:
         return False
-    judged_as_slip = is_slip(failure) and not quotes_failure(report, failure)
+    lacks_a_name = is_slip(failure) and mentions(report, missing_name(failure) or "")
+    judged_as_slip = (is_certain_slip(failure) or lacks_a_name) and not quotes_failure(report, failure)
     return not judged_as_slip and all(frame.origin != "source" for frame in failure.frames)
 
 

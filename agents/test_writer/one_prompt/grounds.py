@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ....policies.facts import Failure
-from ....policies.symptoms import is_slip, mentions, speaks_of_a_hang
+from ....policies.symptoms import is_slip, mentions
 from ...code.codebase import Codebase
 from ..reproduce.sentences import Claim
 from ..reproduce.syntax import DEFINITIONS, IMPORTS, all_writes, reads, walk_all, writes
@@ -13,6 +13,7 @@ from ..reproduce.tokens import NOT_LITERAL, expression, literal
 from ..reproduce.tracebacks import Raised, same_error
 from .calls import Call, flows, last_name
 from .drafts import Draft, is_check, raises
+from .hangs import speaks_of_a_hang
 from .stated import Stated
 
 _MOCKS = {"mock", "Mock", "MagicMock", "patch", "monkeypatch", "mocker", "setattr"}

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 
 from ....policies.gates.gate import Trait
 from ....policies.gates.registry import has_trait
-from ....policies.symptoms import speaks_of_a_hang
 from ...job import GiveUp, Job, Proposal
 from ...llm import short_prompts
 from ...llm.code_blocks import code_in
@@ -16,6 +15,7 @@ from ...reviewer.rules import objection
 from ..classes import as_class, spelled
 from .drafts import Draft, drafts
 from .grounds import objection_to_code
+from .hangs import speaks_of_a_hang
 from .imports import imports_for
 from .stated import Stated
 

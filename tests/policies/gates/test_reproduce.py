@@ -17,6 +17,7 @@ from gate_rows import (
 IN_TEST = {"path": "tests/test_a.py", "line": 3, "function": "test_a", "origin": "tests"}
 IN_SOURCE = {"path": "shop/prices.py", "line": 9, "function": "discount", "origin": "source"}
 NO_CAP = "discount() got an unexpected keyword argument 'cap'"
+NO_NAME = "cannot import name 'cap' from 'shop'"
 TIMEOUT = [run(failed(failure={"kind": "timeout"}))]
 RED = {
     "report": "discount(2000, 10) gives 1990, not 1800",
@@ -32,6 +33,11 @@ def raising(kind, message, *frames):
     return [run(failed(failure=failure))]
 
 
+IN_LIBRARY = {"path": "/lib/json/decoder.py", "line": 3, "function": "decode", "origin": "outside"}
+NO_RADD = "unsupported operand type(s) for +: 'int' and 'Lazy'"
+KEY_ERROR = raising("KeyError", "'eur'", IN_SOURCE)
+ALARM = raising("StillRunning", "no answer after 2 s", IN_SOURCE, {**IN_TEST, "function": "expire"})
+NOT_QUOTED = "note: which the report does not quote"
 NO_SYMBOL = raising("CompileError", "A.java:3: cannot find symbol: method cap")
 
 ROWS = table(
@@ -39,7 +45,19 @@ ROWS = table(
     RED,
     allows("the reported value"),
     allows("the reported exception", report="It ends in a KeyError", runs=raising("KeyError", "'eur'", IN_SOURCE)),
-    allows("a reported hang", report="discount hangs", oracle="terminates", runs=TIMEOUT),
+    allows("the reported call does not end", oracle="terminates", runs=TIMEOUT),
+    allows("a hang that the test's own alarm ends", oracle="terminates", runs=ALARM),
+    allows("another call does not end", "note: does not end", report="Es hängt", oracle="terminates", runs=TIMEOUT),
+    allows("an operator that the project lacks", report=f"TypeError: {NO_RADD}", runs=raising("TypeError", NO_RADD)),
+    allows("the same, not quoted", "note: died in its own code", runs=raising("TypeError", NO_RADD)),
+    allows("a crash in a library", report="ValueError", runs=raising("ValueError", "bad", IN_SOURCE, IN_LIBRARY)),
+    allows("a name that generated code lacks", NOT_QUOTED, runs=raising("NameError", "no 'x'", IN_LIBRARY)),
+    allows("no word stands for a crash", NOT_QUOTED, report="Praise: it crashes and raises", runs=KEY_ERROR),
+    allows("a missing argument", "note: `cap` does not exist", report="Add a cap", runs=raising("TypeError", NO_CAP)),
+    allows("nothing in common", "note: shares no name", report="Discounted shipping is too dear"),
+    allows("other values", "note: other values than those of the report", shapes=shape(literals=["50", "7"])),
+    allows("the reported value, with no reviewer", unreviewed=True),
+    refuses("which the report does not quote", runs=KEY_ERROR, unreviewed=True),
     allows("a call that a trap showed", foreign={"reach": {TEST: "calls"}}, runs=[run(failed(calls=[]))]),
     refuses("changed before a test was seen red", earlier_changes=[SOURCE_EDIT]),
     refuses("No test, or no oracle", oracle=None),
@@ -52,13 +70,11 @@ ROWS = table(
     refuses("failed with no reason given", runs=[run(failed(failure=None))]),
     refuses("does not compile", foreign={}, report="Add cap", runs=NO_SYMBOL),
     refuses("fails on a mistake of its own", runs=raising("NameError", "name 'x' is not defined")),
-    refuses("because `cap` does not exist", report="Add a cap", runs=raising("TypeError", NO_CAP)),
+    refuses("because `cap` does not exist", report="Add a cap", runs=raising("ImportError", NO_NAME)),
+    refuses("a mistake of its own", runs=raising("ImportError", NO_NAME)),
     refuses("never ran the project's code", runs=[run(failed(calls=[]))]),
     refuses("ran out of time", runs=TIMEOUT),
-    refuses("which the report does not describe", runs=raising("KeyError", "'eur'", IN_SOURCE)),
     refuses("fails whatever the code does", shapes=shape(checks=["constant"])),
-    refuses("runs nothing that the report names", report="Shipping is too dear"),
-    refuses("fails on values that the report does not give", shapes=shape(literals=["50", "7"])),
     refuses(NO_EVIDENCE, runs=[]),
     refuses(NO_EVIDENCE, runs=[run(failed(), tree="another")]),
 )
@@ -68,10 +84,11 @@ ROWS += table(
     allows("a missing name that was asked for"),
     allows("source that rejects the new input", runs=raising("ValueError", "bad amount", IN_SOURCE)),
     allows("a compiler that lacks only the new name", foreign={}, runs=NO_SYMBOL),
-    refuses("fails on a mistake of its own", report="Let discount take a limit"),
+    allows("a name that was not asked for", NOT_QUOTED, report="Let discount take a limit"),
+    refuses("a mistake of its own", report="Let discount take a limit", runs=raising("ImportError", NO_NAME)),
     refuses("does not compile", report="Let discount take a limit", foreign={}, runs=NO_SYMBOL),
     refuses("shows only that `cap` is missing", shapes=shape(checks=[], calls=["discount"])),
-    refuses("does not describe", shapes=shape(checks=[]), runs=raising("ValueError", "bad amount", IN_SOURCE)),
+    allows("no check", NOT_QUOTED, shapes=shape(checks=[]), runs=raising("ValueError", "bad amount", IN_SOURCE)),
     refuses(NO_EVIDENCE, runs=[]),
 )
 ROWS += table(
@@ -84,7 +101,7 @@ ROWS += table(
     refuses("is not in a file that this phase wrote", changes=[]),
     refuses("never ran the project's code", runs=[run(passed(calls=[]))]),
     refuses("checks no result", shapes=shape(checks=["differs"])),
-    refuses("runs nothing that the report names", report="Shipping is free"),
+    allows("nothing in common", "note: shares no name", report="Shipping is free"),
     refuses(DEAD_CANARY, runs=[run(passed(), canary_failed=False)]),
     refuses(NO_EVIDENCE, runs=[]),
 )
