@@ -52,7 +52,7 @@ TIMEOUT = Failure(kind="timeout", frames=(IN_TEST, IN_SOURCE))
     [
         (evidence(), True, True),
         (evidence(OTHER_VALUES, shape=SHAPE.model_copy(update={"literals": ("50", "7", "77")})), False, False),
-        (evidence(OTHER_VALUES, "Discounts come out too small"), True, True),
+        (evidence(OTHER_VALUES, "The discount comes out too small"), True, True),
         (evidence(OTHER_VALUES, "Shipping is too dear"), False, False),
         (evidence(shape=Shape(line=1, checks=("constant",))), False, False),
         (evidence(KEY_ERROR, "discount ends in a KeyError"), True, True),

@@ -55,7 +55,11 @@ ROWS = table(
     allows("no word stands for a crash", NOT_QUOTED, report="Praise: it crashes and raises", runs=KEY_ERROR),
     allows("a missing argument", "note: `cap` does not exist", report="Add a cap", runs=raising("TypeError", NO_CAP)),
     allows("nothing in common", "note: shares no name", report="Discounted shipping is too dear"),
-    allows("other values", "note: other values than those of the report", shapes=shape(literals=["50", "7"])),
+    allows(
+        "other values",
+        "note: other values than those of the report",
+        shapes=shape(literals=["50", "7"], calls=["discount"]),
+    ),
     allows("the reported value, with no reviewer", unreviewed=True),
     refuses("which the report does not quote", runs=KEY_ERROR, unreviewed=True),
     allows("a call that a trap showed", foreign={"reach": {TEST: "calls"}}, runs=[run(failed(calls=[]))]),
