@@ -13,12 +13,13 @@ from ...policies.paths import is_python_test
 from ...sandbox.git.workspace import Workspace
 from .index import readers
 from .index.readers import parse as parse
+from .index.related import Subject, rank_tests
+from .index.search import Search, terms
 from .index.store import Store
 
 _NOT_THE_PRODUCT = {"setup", "noxfile", "tasks", "examples", "example", "benchmarks", "bench", "scripts", "tools"}
-_READ_SINGLY = 25  # past this many files, exporting the tree is quicker
+_READ_SINGLY = 80  # past this many files, exporting the tree is quicker
 _MOST_HOPS = 6
-_TEST_AFFIX = re.compile(r"^tests?_?|_tests?$")
 T = TypeVar("T")
 
 
@@ -140,10 +141,14 @@ class Codebase:
                 index.setdefault(name, []).append(path)
         return index
 
+    def files_defining(self, name: str) -> list[str]:
+        """The modules that seem to define a name, at any depth. None of them is parsed."""
+        return self._defined_in.get(name, [])
+
     def find(self, name: str) -> list[Symbol]:
         """Source definitions of a name such as "replace" or "Version.replace", the most public first."""
         found: list[Symbol] = []
-        for path in self._defined_in.get(name.rpartition(".")[2], []):
+        for path in self.files_defining(name.rpartition(".")[2]):
             for symbol in self.symbols(path):
                 if f".{symbol.module}.{symbol.qualname}".endswith(f".{name}"):
                     found.append(symbol)
@@ -193,20 +198,22 @@ class Codebase:
                         best = package
         return best
 
-    def nearest_tests(self, symbols: Sequence[Symbol], limit: int = 3) -> list[str]:
-        """Test files that are named after the symbols' modules or use the symbols, the closest first."""
-        scores: dict[str, float] = {}
-        for rank, symbol in enumerate(symbols):
-            stem = symbol.module.rpartition(".")[2].strip("_")
-            for path, uses in self._indexed(readers.uses, self.test_files).items():
-                score = uses.get(symbol.name, 0)
-                if _TEST_AFFIX.sub("", PurePosixPath(path).stem) in (stem, symbol.name.lower()):
-                    score += 6
-                if score:
-                    # Of the many tests that use a common name, those in its own package are about it.
-                    score += shared_folders(path, symbol.path)
-                    scores[path] = scores.get(path, 0) + score / (rank + 1)
-        return sorted(scores, key=lambda path: (-scores[path], path))[:limit]
+    @cached_property
+    def sources(self) -> Search[str]:
+        """A search of the product's modules."""
+        return Search(self._indexed(terms, self.modules.values()))
+
+    @cached_property
+    def tests(self) -> Search[str]:
+        """A search of the test files."""
+        return Search(self._indexed(terms, self.test_files))
+
+    def nearest_tests(self, symbols: Sequence[Symbol], limit: int = 3, text: str = "") -> list[str]:
+        """The test files about these symbols, the closest first. `text` is the report, or a test to be added."""
+        if not symbols and not text:
+            return []
+        subjects = [Subject(symbol.qualname, symbol.module) for symbol in symbols]
+        return rank_tests(self.tests, self.test_files, subjects, text)[:limit]
 
     def new_test_path(self, slug: str, near: Sequence[str] = ()) -> str:
         """An unused path beside the nearest tests, named as they are."""

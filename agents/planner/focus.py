@@ -24,7 +24,7 @@ def nearest_tests(workspace: Workspace, focus: Focus, cache: Path) -> list[str]:
     if not focus.paths:
         from .locate import locate
 
-        return codebase.nearest_tests(locate(codebase, focus.title, focus.text), _MOST)
+        return codebase.nearest_tests(locate(codebase, focus.title, focus.text), _MOST, focus.text)
     scores: dict[str, tuple[bool, bool, int]] = {}
     for test in codebase.test_files:
         score = max(_nearness(test, path) for path in focus.paths[:_MOST_PATHS])

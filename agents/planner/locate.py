@@ -1,132 +1,162 @@
-"""Finds the definitions that a report is about, by the names, tracebacks and imports in it."""
+"""Finds the definitions that a report is about.
 
-import builtins
-import keyword
-import re
-from collections import Counter
-from collections.abc import Iterator
+Five kinds of evidence are added up: frames of tracebacks, names, paths, quotes and text. The index ranks all files
+by them. Only the best few are then read, to rank their definitions.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
 
 from ...policies.paths import matches
 from ..code.codebase import Codebase, Symbol
+from ..code.index.search import Search, added, query, relative, terms, whole
+from . import quotes
+from .frames import Place, read_places
+from .mentions import Mention, read_mentions
 
-_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w{0,80}(?:\.[A-Za-z_]\w{0,80}){0,6}|(?<=[)\]]\.)[A-Za-z_]\w{0,80}")
-_FRAME = re.compile(r'^\s{0,12}(?:File ")?([^\s"]{1,300}\.py)"?(?:, line \d+,| ?:\d+:?)? in (\w+)', re.MULTILINE)
-_IMPORT = re.compile(r"\bfrom ([\w.]{1,200}) import ([\w, ]{1,200})")
-_ASSIGNED = re.compile(r"= *(\w+)(?:\(|$)")
-_COMMON = {*keyword.kwlist, *dir(builtins)}
 _MOST_LOCATIONS = 5
-_MANY_MODULES = 200
-_MOST_NAMESAKES = 4
+_MOST_FILES = 3
+_FILES_READ = 12
+_MOST_CHARACTERS = 60_000
+_LEAST_SHARE = 0.35  # of the best score; what has less is only noise for whoever reads the plan
+_TITLE_FACTOR = 2.0
+_VARIABLE = 0.5  # data is less often at fault than code
 
-# What each kind of mention adds to a definition's score.
-_IN_TARGET = 20
-_LAST_FRAME = 12
-_OTHER_FRAME = 5
-_IMPORTED = 4
-_WRITTEN_AS_CODE = 4
-_IN_NAMED_CLASS_OR_MODULE = 3
-_PLAIN_WORD = 1
-_TITLE_FACTOR = 2
+# What each kind of evidence adds at most. Text, the one kind that every report has, is the unit.
+_FILE_TEXT = 1.0
+_DEFINITION_TEXT = 0.6
+_PATH_WORDS = 0.4
+_NAME = 0.6
+_LAST_FRAME = 1.0
+_NAMED_PATH = 1.0
+_QUOTE = 0.6
+_IN_TARGET = 20.0
 
 
 def locate(codebase: Codebase, title: str, text: str, target: str | None = None) -> list[Symbol]:
-    """Definitions ranked by how surely the report names them."""
-    scores = _scores(codebase, title, text, target)
-    ranked = [symbol for symbol, _ in scores.most_common(_MOST_LOCATIONS)]
-    if len(codebase.modules) > _MANY_MODULES:  # where nearly every word of the prose is some function's name
-        sure = [symbol for symbol in ranked if scores[symbol] >= _WRITTEN_AS_CODE]
-        ranked = sure or ranked
-    if not ranked and target is not None and target in codebase.files:
-        return codebase.symbols(target)[:_MOST_LOCATIONS]
-    return ranked
+    """Definitions, the likeliest first. Each of the likeliest files has at least one."""
+    places, prose = read_places(codebase, text[:_MOST_CHARACTERS])
+    pointed = _weights_of(places)
+    mentions = read_mentions(codebase, title, prose)
+    wanted = added(query(title, _TITLE_FACTOR), query(prose))
+    for mention in mentions:
+        if mention.name:  # the class of an object that the report names is not among its words
+            wanted.setdefault(whole(mention.name), mention.weight)
+
+    files = _file_scores(codebase, wanted, mentions, pointed)
+    if target:
+        for path in codebase.modules.values():
+            if matches(path, [f"/{target}"]):
+                files[path] += _IN_TARGET
+    likely = list(dict.fromkeys([*_best(files)[:_FILES_READ], *quotes.likely_files(codebase, prose)]))
+    quoted = quotes.quoted_lines(codebase, prose, likely)
+    by_text = _text_scores(codebase, wanted, likely)
+
+    ranked: dict[str, dict[Symbol, float]] = {}
+    followed = {mention.variable for mention in mentions}
+    for path in likely:
+        symbols = [one for one in codebase.symbols(path) if one.kind != "variable" or one.name not in followed]
+        files[path] += _QUOTE * sum(quoted.get(path, {}).values())
+        files[path] += _DEFINITION_TEXT * max((by_text.get(symbol, 0) for symbol in symbols), default=0)
+        own = [mention for mention in mentions if mention.path == path]
+        if scores := _definition_scores(symbols, by_text, own, pointed, quoted.get(path, {})):
+            ranked[path] = scores
+    chosen = _chosen(files, ranked)
+    if target in codebase.files and not any(symbol.path == target for symbol in chosen):
+        assert target is not None
+        return [*codebase.symbols(target), *chosen][:_MOST_LOCATIONS]
+    return chosen
 
 
-def _scores(codebase: Codebase, title: str, text: str, target: str | None) -> Counter[Symbol]:
-    scores = Counter[Symbol]()
-    for symbol, weight in _in_tracebacks(codebase, text):
-        scores[symbol] += weight
-    for symbol, weight in _named(codebase, title):
-        scores[symbol] += weight * _TITLE_FACTOR
-    for symbol, weight in _named(codebase, text):
-        scores[symbol] += weight
-    for symbol in _imported(codebase, text):
-        scores[symbol] += _IMPORTED
-    # In a large repo, many things share a name. The classes and modules that the report names say which is meant.
-    modules = tuple(f"{name}." for name in _NAME.findall(text) if "." in name and name in codebase.modules)
-    classes = {(symbol.path, symbol.name) for symbol in scores if symbol.kind == "class"}
-    for symbol in list(scores):
-        owner = symbol.qualname.partition(".")[0]
-        if symbol.kind == "method" and (symbol.path, owner) in classes:
-            scores[symbol] += _IN_NAMED_CLASS_OR_MODULE
-        if f"{symbol.module}.".startswith(modules):
-            scores[symbol] += _IN_NAMED_CLASS_OR_MODULE
-        if target and matches(symbol.path, [f"/{target}"]):
-            scores[symbol] += _IN_TARGET
+def _best(scores: dict[str, float]) -> list[str]:
+    return sorted(scores, key=lambda path: (-scores[path], path))
+
+
+def _weights_of(places: list[Place]) -> dict[Place, float]:
+    """The fault is most often near where the error was raised, so each file further out counts for less."""
+    weights = {place: _NAMED_PATH for place in places if not place.is_frame}
+    frames = list(dict.fromkeys(place for place in reversed(places) if place.is_frame))
+    files = list(dict.fromkeys(frame.path for frame in frames))
+    for depth, frame in enumerate(frames):
+        weights[frame] = _LAST_FRAME / (1 + files.index(frame.path) / 3 + depth / 30)
+    return weights
+
+
+def _file_scores(
+    codebase: Codebase, wanted: dict[str, float], mentions: list[Mention], pointed: dict[Place, float]
+) -> defaultdict[str, float]:
+    scores = defaultdict[str, float](float)
+    for path, share in relative(codebase.sources.scores(wanted)).items():
+        scores[path] += _FILE_TEXT * share
+    paths = Search({path: terms(module) for module, path in codebase.modules.items()})
+    for path, share in relative(paths.scores(wanted)).items():
+        scores[path] += _PATH_WORDS * share
+    named = defaultdict[str, list[float]](list)
+    for mention in mentions:
+        named[mention.path].append(mention.weight)
+    for path, weights in named.items():
+        scores[path] += _NAME * _diminishing(weights)
+    for path in {place.path for place in pointed}:
+        scores[path] += max(weight for place, weight in pointed.items() if place.path == path)
     return scores
 
 
-def _in_tracebacks(codebase: Codebase, text: str) -> Iterator[tuple[Symbol, int]]:
-    frames = list(dict.fromkeys(_FRAME.findall(text)))[-20:]
-    for depth, (file, function) in enumerate(reversed(frames)):
-        module = file.replace("\\", "/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        for symbol in codebase.find(function):
-            if f".{module}".endswith(f".{symbol.module}"):
-                yield symbol, _LAST_FRAME if depth == 0 else _OTHER_FRAME
+def _diminishing(weights: Iterable[float]) -> float:
+    """A file that defines many things must not win by their number."""
+    return sum(weight / 2**rank for rank, weight in enumerate(sorted(weights, reverse=True)[:8]))
 
 
-def _imported(codebase: Codebase, text: str) -> Iterator[Symbol]:
-    """Which of several namesakes a report imports. If that is `metre = Unit(...)`, it is about `Unit`."""
-    for module, names in _IMPORT.findall(text)[:20]:
-        for name in re.findall(r"\w+", names)[:10]:
-            symbol = codebase.imported(module, name)
-            if symbol is None:
-                continue
-            if symbol.kind == "variable":
-                yield from _assigned_from(codebase, symbol)
-            elif len(codebase.find(name)) > 1:
-                yield symbol
+def _text_scores(codebase: Codebase, wanted: dict[str, float], paths: list[str]) -> dict[Symbol, float]:
+    """A class is searched without its methods, which stand for themselves."""
+    documents: dict[Symbol, dict[str, int]] = {}
+    for path in paths:
+        lines = codebase.text(path).split("\n")
+        for symbol in reversed(codebase.symbols(path)):
+            own = slice(symbol.line - 1, symbol.end_line)
+            documents[symbol] = terms("\n".join([symbol.qualname, *lines[own]]))
+            lines[own] = [""] * len(lines[own])
+    weighted = {term: weight * codebase.sources.rarity(term) for term, weight in wanted.items()}
+    return relative(Search(documents).scores(weighted))
 
 
-def _assigned_from(codebase: Codebase, symbol: Symbol) -> list[Symbol]:
-    """The class or function that a variable is made by, or is another name for."""
-    if symbol.kind != "variable":
-        return []
-    found = _ASSIGNED.search(codebase.source_of(symbol))
-    if found is None:
-        return []
-    return [origin for origin in codebase.find(found[1])[:1] if origin.kind != "variable"]
+def _definition_scores(
+    symbols: list[Symbol],
+    by_text: dict[Symbol, float],
+    mentions: list[Mention],
+    pointed: dict[Place, float],
+    quoted: dict[int, float],
+) -> dict[Symbol, float]:
+    """Within a file, what the report names or points to comes before what merely shares its words."""
+    named = {mention.name: mention.weight for mention in sorted(mentions, key=lambda mention: mention.weight)}
+    scores: dict[Symbol, float] = {}
+    for symbol in symbols:
+        weight = named.get(symbol.name, 0)
+        owner = named.get(symbol.qualname.rpartition(".")[0], 0)
+        if owner and weight:
+            weight += owner
+        elif weight and symbol.kind == "method":
+            weight /= sum(other.name == symbol.name for other in symbols)
+        score = weight + _DEFINITION_TEXT * by_text.get(symbol, 0) * (1.0 if owner or weight else 0.5)
+        scores[symbol] = score * _VARIABLE if symbol.kind == "variable" else score
+    for place, weight in pointed.items():
+        if place.symbol in scores:
+            scores[place.symbol] += 2 * weight
+    for line, weight in quoted.items():
+        around = [symbol for symbol in symbols if symbol.line <= line <= symbol.end_line]
+        if around:
+            scores[around[-1]] += weight
+    return relative(scores)
 
 
-def _named(codebase: Codebase, text: str) -> Iterator[tuple[Symbol, int]]:
-    for name, weight in _mentions(codebase, text).items():
-        parts = name.split(".")
-        is_dotted = len(parts) > 1
-        exact = [] if name in _COMMON else codebase.find(name)
-        namesakes = exact or codebase.find(parts[-1])
-        symbols = [symbol for symbol in namesakes if symbol.kind != "variable" and symbol.name != "__init__"]
-        if len(symbols) <= _MOST_NAMESAKES or (exact and is_dotted):
-            for symbol in symbols[:_MOST_NAMESAKES]:
-                yield symbol, weight
-        if weight == _WRITTEN_AS_CODE and len(name) > 3:
-            for symbol in exact[:_MOST_NAMESAKES]:
-                for origin in _assigned_from(codebase, symbol):
-                    yield origin, weight
-        if is_dotted:
-            for owner in codebase.find(parts[-2])[:1]:
-                if owner.kind == "class":
-                    yield owner, _PLAIN_WORD
-
-
-def _mentions(codebase: Codebase, text: str) -> dict[str, int]:
-    """Each name in the text, with the weight of its surest mention."""
-    weights: dict[str, int] = {}
-    for found in _NAME.finditer(text):
-        name = found[0]
-        following = text[found.end() : found.end() + 1]
-        if "." in name and name in codebase.modules and following != "(":
-            continue
-        if following in ("(", "`") or "." in name or "_" in name:
-            weights[name] = _WRITTEN_AS_CODE
-        elif len(name) > 3 and name not in _COMMON:
-            weights.setdefault(name, _PLAIN_WORD)
-    return weights
+def _chosen(files: dict[str, float], ranked: dict[str, dict[Symbol, float]]) -> list[Symbol]:
+    paths = [path for path in _best(files) if path in ranked][:_MOST_FILES]
+    scores: dict[Symbol, float] = {}
+    for path in paths:
+        for symbol, share in ranked[path].items():
+            scores[symbol] = files[path] * share * (_VARIABLE if symbol.kind == "variable" else 1)
+    least = _LEAST_SHARE * max(scores.values(), default=0)
+    order = sorted((symbol for symbol in scores if scores[symbol] >= least), key=lambda symbol: -scores[symbol])
+    leaders = {symbol.path: symbol for symbol in reversed(order)}.values()
+    others = [symbol for symbol in order if symbol not in leaders]
+    kept = {*leaders, *others[: _MOST_LOCATIONS - len(leaders)]}
+    return [symbol for symbol in order if symbol in kept]

@@ -13,7 +13,7 @@ def plan(job: Job, skill: str, choices: Mapping[str, str]) -> Plan | GiveUp:
     draft = Plan(
         skill=skill,
         locations=tuple(Location(path=symbol.path, symbol=symbol.qualname) for symbol in symbols),
-        nearest_tests=tuple(job.codebase.nearest_tests(symbols)),
+        nearest_tests=tuple(job.codebase.nearest_tests(symbols, text=job.issue.text)),
     )
 
     def by_model() -> Plan | GiveUp:

@@ -79,7 +79,7 @@ class ForeignCodebase(Codebase):
                 index.setdefault(name, []).append(path)
         return index
 
-    def nearest_tests(self, symbols: Sequence[Symbol], limit: int = 3) -> list[str]:
+    def nearest_tests(self, symbols: Sequence[Symbol], limit: int = 3, text: str = "") -> list[str]:
         scores = Counter[str]()
         for rank, symbol in enumerate(symbols):
             for path in self.test_files:

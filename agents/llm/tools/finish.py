@@ -50,7 +50,7 @@ class HandOver(Tool):
             raise ToolError(f"`skill` must be one of: {', '.join(context.skills)}.")
         locations = tuple(dict.fromkeys(_locate(codebase, entry) for entry in self.locations)) or draft.locations
         symbols = [symbol for location in locations for symbol in symbols_at(codebase, location)]
-        nearest = codebase.nearest_tests(symbols) if self.locations else []
+        nearest = codebase.nearest_tests(symbols, text=context.job.issue.text) if self.locations else []
         return Plan(
             skill=self.skill or draft.skill,
             locations=locations,

@@ -64,3 +64,29 @@ def test_a_new_test_follows_its_neighbours(codebase):
         "checks/tests/shapes_2_test.py",
         "unittest",
     )
+
+
+@pytest.mark.parametrize(
+    "traceback",
+    [
+        '  File "/opt/x/site-packages/geo/flat/plane.py", line 90, in to_feet\n    to_metres(Circle())',
+        "~/env/lib/geo/flat/plane.py in to_feet(x)\n     89     x = Circle()\n---> 90     to_metres(x)",
+        "File C:\\env\\geo\\flat\\plane.py:90, in to_feet(x)",
+        "src/geo/flat/plane.py:1: ValueError",
+        "See https://example.org/geo/blob/main/src/geo/flat/plane.py#L1",
+    ],
+)
+def test_a_place_is_read_from_any_format_and_any_machine(codebase, traceback):
+    assert locate(codebase, "", f"It fails.\n{traceback}")[0].path == "src/geo/flat/plane.py"
+
+
+def test_rare_names_and_quoted_messages_count_for_more_than_common_words(tmp_path):
+    files = {f"app/part{n}.py": f"def step{n}(line):\n    return line  # When a line is read\n" for n in range(8)}
+    files["app/case.py"] = "class When: ...\ndef line(): ...\n"
+    files["app/wrap.py"] = "def reflow(text): ...\n"
+    files["app/limits.py"] = 'def ok(): ...\ndef check(n):\n    raise ValueError(f"{n} is more than the page holds")\n'
+    repository = Repository(make_repo(tmp_path / "repo", files))
+    codebase = Codebase(Workspace.create(repository, repository.resolve(), tmp_path / "work"), ["."])
+    text = "When a line is long, the line is lost."
+    assert locate(codebase, "Reflow loses text", text)[0].name == "reflow"
+    assert locate(codebase, "", f"{text}\nValueError: 90 is more than the page holds")[0].name == "check"
