@@ -100,6 +100,7 @@ class Job:
     target: str | None = None
     patch: bytes | None = None
     draft: Draft | None = None
+    frozen_globs: tuple[str, ...] = ()  # the setting `frozen`: existing files that no agent should edit
     support: Support | None = None  # of the app under test, if the skill uses one
     artifacts: Path = Path("artifacts")  # the run's folder for files that the user keeps; the result lists them
     library: Path = Path("cases")  # the folder of the case library

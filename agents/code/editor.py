@@ -124,9 +124,10 @@ def define(source: Source, name: str, code: str, above: ast.stmt) -> tuple[Sourc
         free = f"{name}{separator}{number}"
 
 
-def add_tests(source: Source, code: str, inside: str = "") -> tuple[Source, list[str]]:
+def add_tests(source: Source, code: str, inside: str = "", *, after: str = "") -> tuple[Source, list[str]]:
     """Adds definitions at the end of the file, or of the class named `inside`. The code may begin with imports.
 
+    With `after`, they follow the definition of that name there.
     The imports are merged into the file's own. One whose name the file has for something else goes inside the new
     functions. Returns what was added too, as the ends of node ids.
     """
@@ -144,7 +145,9 @@ def add_tests(source: Source, code: str, inside: str = "") -> tuple[Source, list
 
     def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
         others = [node for node in source.module.body if not _is_main_block(node)]
-        if owner:
+        if after in present:
+            tree.insert_after(numbers[present[after]], f"\n{body}" if owner else f"\n\n{body}")
+        elif owner:
             tree.append_to_class(numbers[owner], f"\n{body}")
         elif others:
             tree.insert_after(numbers[others[-1]], f"\n\n{body}")

@@ -1,12 +1,18 @@
-"""The class that holds a generated test, where the project's own command runs only those."""
+"""Turns a generated test function into a method, for a class of its own or of the project's, and back."""
 
 import ast
 import copy
 
+from ..code import editor
 from ..code.assertions import assertion_of
+from ..code.source import Source
+from ..code.syntax import Function
+from ..code.text import Span
 
 UNITTEST = "unittest.TestCase"
 _METHODS: dict[type, str] = {ast.Eq: "assertEqual", ast.NotEq: "assertNotEqual", ast.Is: "assertIs"}
+_METHODS |= {ast.IsNot: "assertIsNot", ast.In: "assertIn", ast.NotIn: "assertNotIn"}
+_METHODS |= {ast.Lt: "assertLess", ast.LtE: "assertLessEqual", ast.Gt: "assertGreater", ast.GtE: "assertGreaterEqual"}
 
 
 def spelled(base_class: str) -> tuple[str, str]:
@@ -26,10 +32,47 @@ def as_class(function: ast.FunctionDef, base: str) -> ast.ClassDef:
     return ast.fix_missing_locations(holder)
 
 
+def as_method(source: Source, *, unittest: bool) -> Source:
+    """The one function of `source` as a method, still at the margin. Its comments and its spelling stay."""
+    function = source.module.body[0]
+    assert isinstance(function, Function)
+    opening = source.text.index("(", source.name_span(function).end) + 1
+    edits = [(Span(opening, opening), "self, " if ast.unparse(function.args) else "self")]
+    for node in ast.walk(function) if unittest else ():
+        if isinstance(node, ast.Assert):
+            method, operands = _method_for(node.test)
+            arguments = [_argument(source, part) for part in (*operands, node.msg) if part]
+            edits.append((source.places.span(node), f"self.{method}({', '.join(arguments)})"))
+        elif isinstance(node, ast.withitem) and not node.optional_vars:  # what `as` gives differs between the two
+            call = node.context_expr
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "pytest.raises" and not call.keywords:
+                edits.append((source.places.span(call.func), "self.assertRaises"))
+    return editor.replace(source, *edits)
+
+
+def _method_for(test: ast.expr) -> tuple[str, list[ast.expr]]:
+    match test:
+        case ast.Compare(left=left, ops=[ast.Is() | ast.IsNot() as operator], comparators=[ast.Constant(value=None)]):
+            return _METHODS[type(operator)] + "None", [left]
+        case ast.Compare(left=left, ops=[operator], comparators=[right]):
+            return _METHODS[type(operator)], [left, right]
+        case ast.Call(func=ast.Name(id="isinstance"), args=[value, kind]):
+            return "assertIsInstance", [value, kind]
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return "assertFalse", [operand]
+        case _:
+            return "assertTrue", [test]
+
+
+def _argument(source: Source, node: ast.expr) -> str:
+    return source.of(node) if node.lineno == node.end_lineno else ast.unparse(node)
+
+
 def _with_methods(statement: ast.stmt) -> ast.stmt:
     match statement:
-        case ast.Assert(test=ast.Compare(left=left, ops=[operator], comparators=[right])) if type(operator) in _METHODS:
-            return ast.Expr(ast.Call(_of_self(_METHODS[type(operator)]), [left, right], []))
+        case ast.Assert(test=ast.Compare(ops=[_]) as test):
+            method, operands = _method_for(test)
+            return ast.Expr(ast.Call(_of_self(method), operands, []))
         case ast.With(items=[ast.withitem(context_expr=ast.Call(keywords=[]) as call)]):
             if ast.unparse(call.func) == "pytest.raises":
                 call.func = _of_self("assertRaises")
@@ -47,7 +90,9 @@ def as_function(method: ast.FunctionDef) -> ast.FunctionDef:
 
 def _with_asserts(statement: ast.stmt) -> ast.stmt:
     match statement:
-        case ast.Expr() if (assertion := assertion_of(statement)) and assertion.method in _METHODS.values():
+        case ast.Expr() if (assertion := assertion_of(statement)) and assertion.method.removesuffix(
+            "None"
+        ) in _METHODS.values():
             return ast.Assert(assertion.claim) if assertion.claim else statement
         case ast.With(items=[ast.withitem(context_expr=ast.Call(func=ast.Attribute(attr="assertRaises")) as call)]):
             call.func = ast.Attribute(ast.Name("pytest", ast.Load()), "raises", ast.Load())

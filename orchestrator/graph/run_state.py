@@ -147,6 +147,7 @@ class RunState:
             target=self.order.target,
             patch=context.folder.patch.read_bytes() if self.order.has_patch else None,
             draft=self.order.draft,
+            frozen_globs=self.order.settings.frozen,
             support=self.support,
             artifacts=context.folder.path / "artifacts",
             library=folders.library(),
