@@ -10,9 +10,18 @@ from ..code.syntax import Function
 from ..code.text import Span
 
 UNITTEST = "unittest.TestCase"
-_METHODS: dict[type, str] = {ast.Eq: "assertEqual", ast.NotEq: "assertNotEqual", ast.Is: "assertIs"}
-_METHODS |= {ast.IsNot: "assertIsNot", ast.In: "assertIn", ast.NotIn: "assertNotIn"}
-_METHODS |= {ast.Lt: "assertLess", ast.LtE: "assertLessEqual", ast.Gt: "assertGreater", ast.GtE: "assertGreaterEqual"}
+_METHODS: dict[type, str] = {
+    ast.Eq: "assertEqual",
+    ast.NotEq: "assertNotEqual",
+    ast.Is: "assertIs",
+    ast.IsNot: "assertIsNot",
+    ast.In: "assertIn",
+    ast.NotIn: "assertNotIn",
+    ast.Lt: "assertLess",
+    ast.LtE: "assertLessEqual",
+    ast.Gt: "assertGreater",
+    ast.GtE: "assertGreaterEqual",
+}
 
 
 def spelled(base_class: str) -> tuple[str, str]:
