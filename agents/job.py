@@ -30,6 +30,7 @@ class Issue(Fact):
     title: str
     text: str  # all of it, the title included
     labels: tuple[str, ...] = ()
+    resolution: str = ""  # why its tracker closed it, in the tracker's word
 
 
 class Location(Fact):

@@ -25,7 +25,9 @@ from .state import Accepted, Progress, Verdict
 
 
 def intake(state: RunState) -> Progress:
-    """A working test command comes before anything else."""
+    """A working test command comes before anything else, unless there is no bug to look for."""
+    if state.dismissal:
+        return state.progress.then("deliver", reason=state.dismissal)
     for note in (*state.order.notes, *state.context.environment.notes):
         state.context.note(note)
     for waiver in state.order.waivers:

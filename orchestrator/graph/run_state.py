@@ -17,6 +17,7 @@ from ...skills.schema import Phase, Skill
 from .. import folders
 from ..runs.context import Context
 from ..runs.order import Order
+from ..trackers.dismissals import why_no_bug
 from .state import Progress
 
 
@@ -76,6 +77,11 @@ class RunState:
     def has_evidence(self) -> bool:
         """False if an upgrade has added or revised a gate since the work was measured."""
         return self.progress.measured_for == revisions_of(self.stage.gates)
+
+    @property
+    def dismissal(self) -> str | None:
+        """Why the issue is no bug, if the run is to show one."""
+        return why_no_bug(self.order.issue) if has_trait(self.skill.rules.gates, Trait.RED) else None
 
     @property
     def requires_suite(self) -> bool:

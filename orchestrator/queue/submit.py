@@ -12,13 +12,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...agents.job import Issue
 from ...policies.audit.records import canonical
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.text import explain
 from ...sandbox.git.repository import Repository
-from ..runs.inputs import LARGEST_ISSUE, LARGEST_PATCH, TrackedIssue, notes_on, target_in
+from ..runs.inputs import LARGEST_ISSUE, LARGEST_PATCH, TrackedIssue, notes_on, target_in, untracked
 from ..runs.store import new_id
 from ..settings import Settings
 from ..trackers import clones
@@ -40,6 +39,8 @@ def submit_all(
         job = _job(work, origin, by)
         # Two clones at one commit are one repo.
         same = job.model_dump(mode="json", exclude={"submitter": True, "notes": True, "origin": {"author", "repo"}})
+        if job.issue and not job.issue.resolution:  # so that a job of an earlier release is still known
+            del same["issue"]["resolution"]
         same["origin"]["url"] = origin.url and origin.url.rstrip("/").removesuffix(".git")
         name = hashlib.sha256(canonical(given_key or same)).hexdigest()
         ticket = f"redfirst:work:{name}"
@@ -76,7 +77,7 @@ def _job(work: Work, origin: Origin, by: str) -> Job:
         job = Job(
             origin=origin,
             submitter=by,
-            issue=issue and Issue(title=issue.title, text=issue.text, labels=issue.labels),
+            issue=issue and untracked(issue),
             issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
             notes=notes_on(issue),
             skill=work.skill,

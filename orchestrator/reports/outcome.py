@@ -116,7 +116,7 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     if outcome == "not-fixed":
         tests = f"{count} failing tests are" if count > 1 else "failing test is"
         return f"The {tests} delivered, but no fix was accepted. {progress.reason}"
-    if outcome == "not-reproduced" and reported and not (order.settings.model or order.client):
+    if outcome == "not-reproduced" and reported and not (order.settings.model or order.client or state.dismissal):
         return f"{progress.reason} A model (--model PROVIDER:NAME) can work from prose and read the code."
     return progress.reason
 

@@ -27,6 +27,11 @@ class TrackedIssue(Issue):
     notes: tuple[str, ...]  # what it lacks
 
 
+def untracked(issue: Issue) -> Issue:
+    """The part of an issue that is stored."""
+    return Issue.model_validate(issue.model_dump(include=set(Issue.model_fields)))
+
+
 def notes_on(issue: Issue | None) -> tuple[str, ...]:
     return issue.notes if isinstance(issue, TrackedIssue) else ()
 
@@ -88,7 +93,10 @@ def _of_ticket(ticket: Ticket) -> TrackedIssue:
     if left_out:
         notes += (f"{counted(left_out, 'comment was', 'comments were')} left out: the issue is too long.",)
     labels = tuple(_ESCAPES.sub("", _encodable(label)) for label in ticket.labels)
-    return TrackedIssue(title=issue.title, text=issue.text, labels=labels, url=ticket.url, notes=notes)
+    resolution = _ESCAPES.sub("", _encodable(ticket.resolution))[:100]
+    return TrackedIssue(
+        title=issue.title, text=issue.text, labels=labels, resolution=resolution, url=ticket.url, notes=notes
+    )
 
 
 def _closed(markdown: str) -> str:

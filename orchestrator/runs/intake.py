@@ -26,7 +26,7 @@ from ..trackers.sites import Destination
 from .clients import Client
 from .context import Context, Listener
 from .environments import Needs, require_browser
-from .inputs import TrackedIssue, notes_on, target_in
+from .inputs import TrackedIssue, notes_on, target_in, untracked
 from .lifecycle import open_run
 from .order import Order
 from .skills import catalogue
@@ -82,7 +82,7 @@ def admit(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         repo=str(repository.path),
         base=base,
-        issue=Issue(title=issue.title, text=issue.text, labels=issue.labels),
+        issue=untracked(issue),
         target=target,
         fix=fix,
         has_patch=patch is not None,

@@ -24,6 +24,7 @@ class Ticket:
     comments: tuple[tuple[str, str], ...]  # who, and what
     notes: tuple[str, ...] = ()  # what is missing from it
     url: str | None = None  # only when it was fetched from there
+    resolution: str = ""  # why it was closed
 
 
 def exported(text: str, name: str) -> Ticket | None:
@@ -59,7 +60,20 @@ def ticket(issue: dict[str, Any], name: str) -> Ticket:
     count = issue.get("comments", issue.get("user_notes_count"))
     notes = _missing(count, len(listed)) + ([] if key else [f"{name} has a title, but no `body`."])
     body = words(issue.get(key or "body"))
-    return Ticket(words(issue.get("title")), body, _labels(issue.get("labels")), _comments(listed), tuple(notes))
+    return Ticket(
+        title=words(issue.get("title")),
+        body=body,
+        labels=_labels(issue.get("labels")),
+        comments=_comments(listed),
+        notes=tuple(notes),
+        resolution=_resolution(issue),
+    )
+
+
+def _resolution(issue: dict[str, Any]) -> str:
+    """GitHub's reason, as its API or `gh` names it, or the status of a GitLab work item."""
+    reason = words(issue.get("state_reason") or issue.get("stateReason"))
+    return reason.lower().replace("_", " ") or words(table(issue.get("status")).get("name"))
 
 
 def _of_jira(issue: dict[str, Any]) -> Ticket:
@@ -79,6 +93,7 @@ def _of_jira(issue: dict[str, Any]) -> Ticket:
         labels=_labels([words(table(fields.get("issuetype")).get("name")).lower(), *items(fields.get("labels"))]),
         comments=_comments(listed),
         notes=tuple(_missing(page.get("total"), len(listed))),
+        resolution=words(table(fields.get("resolution")).get("name")),
     )
 
 

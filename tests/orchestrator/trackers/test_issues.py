@@ -11,6 +11,7 @@ from redfirst.agents.jira.wiki import from_wiki
 from redfirst.orchestrator import BadInput, DependencyFailed
 from redfirst.orchestrator.runs.inputs import read_issue
 from redfirst.orchestrator.trackers import http
+from redfirst.orchestrator.trackers.dismissals import why_no_bug
 from redfirst.orchestrator.trackers.issues import locate
 from redfirst.orchestrator.trackers.sites import Site
 
@@ -281,3 +282,23 @@ def test_adf_prose():
     )
     told = "### Steps\n\n**Bold** @Ann\n1970-01-01 setup.py [b](https://c.example)\n\n- out\n  - in\n\n- [x] done"
     assert from_adf(document) == told
+
+
+@pytest.mark.parametrize(
+    ("marks", "told"),
+    [
+        ({"state_reason": "not_planned"}, "closed the issue as `not planned`"),
+        ({"stateReason": "NOT_PLANNED"}, "closed the issue as `not planned`"),
+        ({"labels": [{"name": "bug"}, {"name": "invalid"}]}, "labels the issue `invalid`"),
+        ({"labels": ["resolution::Won't fix"]}, "labels the issue `resolution::Won't fix`"),
+        ({"status": {"name": "Won't do"}}, "closed the issue as `Won't do`"),
+        ({"fields": {"summary": "It fails", "resolution": {"name": "Not A Bug"}}}, "closed the issue as `Not A Bug`"),
+        ({"fields": {"summary": "It fails", "resolution": {"name": "Cannot Reproduce"}}}, None),
+        ({"state_reason": "duplicate", "labels": ["invalid input"], "body": "Not planned, invalid."}, None),
+    ],
+)
+def test_only_the_trackers_own_marks_dismiss_an_issue(tmp_path, marks, told):
+    file = tmp_path / "issue.json"
+    file.write_text(json.dumps({"title": "It fails", "body": "Always.", **marks}))
+    why = why_no_bug(read_issue(file))
+    assert told in why if told else why is None
