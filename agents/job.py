@@ -65,6 +65,7 @@ class Proposal(Fact):
     tests: tuple[str, ...] = ()  # pytest node ids, from a phase that writes tests
     oracle: Oracle | None = None
     mutants: tuple[Mutant, ...] = ()  # beyond the usual ones, that these tests are meant to kill
+    note: str = ""  # for the reviewer
 
 
 class GiveUp(Fact):
@@ -118,6 +119,7 @@ class Job:
     frozen_files: tuple[str, ...] = ()
     other_phases: tuple[str, ...] = ()  # of the skill, by name
     is_last: bool = True  # no strategy follows, such as a model or an MCP client, if this one gives up
+    has_lead: bool = False  # a model starts from what the report gives, and that stands if the model cannot finish
 
     @property
     def workspace(self) -> Workspace:
@@ -130,6 +132,10 @@ class Job:
     @property
     def executor(self) -> Executor:
         return self.project.executor
+
+    @property
+    def model_uses_tools(self) -> bool:
+        return self.model is not None and self.model.uses_tools
 
     @property
     def app(self) -> App | None:

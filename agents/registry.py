@@ -1,5 +1,6 @@
 """The strategies that a skill can name. Each is imported only when it is used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from .job import Dispute, GiveUp, Job, Proposal, Strategy
 
 Need = Literal["model", "patch", "client"]
+MINER = "from-report"
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ def _lazy(module: str, function: str) -> Strategy:
 
 STRATEGIES: dict[str, dict[str, Registered]] = {
     "test-writer": {
-        "from-report": Registered(_lazy("test_writer.reproduce.strategy", "from_report")),
+        MINER: Registered(_lazy("test_writer.reproduce.strategy", "from_report")),
         "draft": Registered(_lazy("test_writer.draft", "from_draft")),
         "cover": Registered(_lazy("test_writer.unit.strategy", "cover")),
         "kill": Registered(_lazy("test_writer.unit.strategy", "kill")),
@@ -50,3 +52,17 @@ STRATEGIES: dict[str, dict[str, Registered]] = {
         "outside": Registered(_lazy("outside", "from_outside"), needs="client"),
     },
 }
+
+
+def gives_a_lead(strategies: Sequence[str]) -> bool:
+    """Whether the report is to be mined before a model is asked."""
+    return MINER in strategies and "model" in strategies[strategies.index(MINER) :]
+
+
+def with_the_model_first(strategies: Sequence[str]) -> list[str]:
+    """A model with tools is shown the mined test as its lead, so that test is proposed only if the model fails."""
+    names = list(strategies)
+    if gives_a_lead(names):
+        names.remove(MINER)
+        names.insert(names.index("model") + 1, MINER)
+    return names

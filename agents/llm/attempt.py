@@ -6,7 +6,7 @@ from ..job import GiveUp, Job
 from . import briefs
 from .conversation import Conversation
 from .loop import Loop, Stuck
-from .tools.edit import AddTest, Create, Delete, Replace
+from .tools.edit import AddTest, Create, Delete, Replace, Revert
 from .tools.finish import GivingUp
 from .tools.read import Read, Search
 from .tools.run import RunPython, RunTests
@@ -15,9 +15,13 @@ from .tools.tool import Outcome, Tool, ToolContext
 _GRANTS: dict[str, tuple[type[Tool], ...]] = {
     "search": (Search,),
     "read": (Read,),
-    "edit": (Create, Replace, AddTest, Delete),
+    "edit": (Create, Replace, AddTest, Delete, Revert),
     "run-tests": (RunTests, RunPython),
 }
+
+
+class Unfinished(GiveUp):
+    """The model did not choose to stop: it ran out of steps, or went round in circles."""
 
 
 def granted(job: Job) -> list[type[Tool]]:
@@ -41,6 +45,6 @@ def attempt(job: Job, agent: str, tools: Sequence[type[Tool]], brief: Callable[[
     try:
         outcome = Loop(context, [*tools, GivingUp], conversation).run(job.budget.steps)
     except Stuck as stuck:
-        return GiveUp(reason=str(stuck))
+        return Unfinished(reason=str(stuck))
     conversation.save(after)
     return outcome

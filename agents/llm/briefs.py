@@ -14,10 +14,10 @@ from ...policies.gates.registry import has_trait, known
 from ...policies.paths import PATH_CLASSES
 from ..job import Job, Plan, Submission
 from ..test_writer.app.explore import fresh_path
-from . import excerpts, missed
+from . import excerpts, missed, neighbours, versions
 from .conversation import Conversation
 from .loop import model_of
-from .render import clip, fence, render_run
+from .render import clip, fence, fold_tracebacks, render_run
 
 _BROWSER_GUIDE = """\
 Tests that need a browser go in the sub-package `in_browser`. Its fixture `page` is a Playwright page (sync API) on a
@@ -31,37 +31,61 @@ def fill(name: str, /, **values: str) -> str:
     template = Template(Path(__file__).parent.joinpath("prompts", f"{name}.md").read_text(encoding="utf-8"))
     if unused := values.keys() - template.get_identifiers():
         raise KeyError(f"{name}.md has no {sorted(unused)}")
+    for absent in (name for name, value in values.items() if not value):
+        template.template = template.template.replace(f"\n${absent}\n\n", "\n")
     return template.substitute(values).strip()
 
 
 def for_planner(job: Job, draft: Plan, skills: Mapping[str, str]) -> Conversation:
+    """For a planner that has to find the code."""
     task = fill(
         "planner-task",
         issue=_issue(job),
-        skills="\n".join(f"- {name}: {' '.join(about.split())}" for name, about in skills.items()),
+        skills=_skills(skills),
         suggested=draft.skill,
         layout=excerpts.layout(job.codebase),
-        code=excerpts.focal_code(job.codebase, draft, _room(job, 7000)),
     )
     return _opening(fill("planner"), task)
 
 
-def for_test_writer(job: Job) -> Conversation:
-    codebase, near = job.codebase, job.plan.nearest_tests
+def for_choice_of_skill(job: Job, draft: Plan, skills: Mapping[str, str]) -> Conversation:
+    """For a planner that need not read the code, since the test-writer is about to."""
+    places = [f"{place.path}::{place.symbol}".removesuffix("::") for place in draft.locations]
+    task = fill(
+        "planner-skill-task",
+        issue=_issue(job, 2500),
+        skills=_skills(skills),
+        suggested=draft.skill,
+        places=fence("files", "\n".join([*places, *draft.nearest_tests])),
+    )
+    return _opening(fill("planner-skill"), task)
+
+
+def _skills(skills: Mapping[str, str]) -> str:
+    return "\n".join(f"- {name}: {' '.join(about.split())}" for name, about in skills.items())
+
+
+def for_test_writer(job: Job, lead: str = "") -> Conversation:
+    codebase = job.codebase
     is_python = codebase.language == "python"
     adds = has_trait(gates_for(job.phase.gates, after_red=False), Trait.ADDS_STRENGTH)
     code, gaps = missed.code_and_gaps(job, _room(job, 24_000)) if adds else ("", "")
+    reproduces = is_red(job) and job.support is None
+    if reproduces:
+        near = f"{neighbours.with_its_run(job)}\n{versions.installed(job)}".strip()
+    else:
+        near = neighbours.Neighbour(codebase, job.plan).excerpt()
     task = fill(
         "test-writer-task",
         issue=_issue(job),
         plan=_plan(job.plan),
-        code=code or excerpts.focal_code(codebase, job.plan, _room(job, 8000)),
+        code=code or excerpts.focal_code(codebase, job.plan, _room(job, 5000 if reproduces else 8000)),
         gaps=gaps,
         packages=", ".join(codebase.packages[:5]) or "not known",
-        neighbours=excerpts.neighbouring_tests(codebase, job.plan),
-        path=suggested_path(job),
-        style=codebase.test_style([path for path in near if path in codebase.files]) if is_python else "their",
-        feedback=f"{_earlier(job.feedback)}\n\n{_in_place(job)}",
+        neighbours=near,
+        place=_place(job, beside_old_tests=reproduces),
+        lead=lead,
+        feedback=f"{_earlier(job.feedback)}\n\n{_in_place(job)}".strip(),
     )
     red = red_brief(job) or (fill("passing") if adds else "")
     if codebase.base_class:
@@ -69,6 +93,14 @@ def for_test_writer(job: Job) -> Conversation:
     if not is_python:
         red += "\n\n" + fill({"JavaScript": "javascript", "Java": "java"}.get(codebase.language, "other-language"))
     return _opening(fill("test-writer", red=red, phase=phase_brief(job)), task)
+
+
+def _place(job: Job, *, beside_old_tests: bool) -> str:
+    codebase, path = job.codebase, suggested_path(job)
+    if beside_old_tests and codebase.test_files:
+        return fill("place", path=path)
+    near = [path for path in job.plan.nearest_tests if path in codebase.files]
+    return fill("place-new", path=path, style=codebase.test_style(near) if codebase.language == "python" else "their")
 
 
 def red_brief(job: Job) -> str:
@@ -123,16 +155,20 @@ def for_reviewer(submission: Submission) -> Conversation:
             questions = fill("review-red")
         else:
             questions = fill("review-tests")
-        code = excerpts.focal_code(job.codebase, job.plan, _room(job, 8000))
+        code = excerpts.focal_code(job.codebase, job.plan, _room(job, 3500 if fails else 8000))
         oracle = submission.proposal.oracle
         context = f"The stated oracle is `{oracle}`.\n\n" if oracle else ""
         if submission.doubts:
             context += fill("review-doubts", doubts=fence("doubts", "\n".join(submission.doubts))) + "\n\n"
+        if fixtures := neighbours.fixtures_of(job.codebase, submission.proposal.tests):
+            context += f"# The set-up that the tests' class already has\n{fixtures}\n\n"
         context += f"# The code under test\n{code}"
     else:
         questions = fill("review-fix")
         context = f"# The frozen tests\n{excerpts.frozen_tests(job, job.start_tree, job.frozen_files)}"
-    diff = job.workspace.diff(job.given_tree, submission.tree, context=5 if of_tests else 30)
+    diff = job.workspace.diff(job.given_tree, submission.tree, context=2 if of_tests else 30)
+    if note := submission.proposal.note:
+        context = f"# The author's note, which is only a claim\n{fence('note', note)}\n\n{context}"
     task = fill(
         "reviewer-task",
         issue=_issue(job),
@@ -158,16 +194,19 @@ def _room(job: Job, wanted: int) -> int:
     return min(wanted, model_of(job).context_tokens * 2 // 3)
 
 
-def _issue(job: Job) -> str:
+def _issue(job: Job, longest: int = 24_000) -> str:
     target = f"\nThe user points at {job.target}." if job.target else ""
-    text = fence("issue", clip(job.issue.text, _room(job, 24_000))) if job.issue.text else "There is none."
-    return text + target
+    if not job.issue.text:
+        return f"There is none.{target}"
+    return fence("issue", clip(fold_tracebacks(job.issue.text), _room(job, longest))) + target
 
 
 def _plan(plan: Plan) -> str:
     notes = {"Trigger": plan.trigger, "Expected": plan.expected, "Actual": plan.actual}
     text = "\n".join(f"{name}: {note}" for name, note in notes.items() if note)
-    return fence("plan", text) if text else "Nothing beyond the code below."
+    if not text:
+        return ""
+    return f"# The planner's hand-over (on what should happen, the issue has the last word)\n{fence('plan', text)}"
 
 
 def is_red(job: Job) -> bool:

@@ -12,6 +12,8 @@ from .window import estimate
 _ROOM = 40_000  # tokens; every call pays for the whole conversation, so even a large window is not filled
 _ELIDED = "[Old output, left out to save room. Call the tool again if you need it.]"
 VERDICT = "verdict"  # the name on the answer to a finishing call, which is never elided
+TEST_RUN = "test-run"  # the name on the result of running tests
+_OUTDATED = "[The rest is left out, since you have edited and run tests again.]"
 
 
 @dataclass
@@ -32,6 +34,13 @@ class Conversation:
     def answer(self, verdict: str) -> None:
         """Make this the result of the call with which the agent last finished."""
         self.messages[-1] = self.messages[-1].model_copy(update={"content": verdict, "artifact": VERDICT})
+
+    def shorten_test_runs(self) -> None:
+        """Each keeps its first line, which has the counts."""
+        for index, message in enumerate(self.messages):
+            if isinstance(message, ToolMessage) and message.artifact == TEST_RUN and len(message.text) > 600:
+                counts = str(message.text).partition("\n")[0]
+                self.messages[index] = message.model_copy(update={"content": f"{counts}\n{_OUTDATED}"})
 
     def make_room(self, context_tokens: int) -> None:
         """Elide old tool output, much at a time: each change to the past costs the provider's prompt cache."""

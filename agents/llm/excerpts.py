@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from ..code.codebase import Codebase, parse
-from ..code.syntax import Definition, definitions, line_range
+from ..code.syntax import Definition, line_range
 from ..code.text import split_lines
 from ..job import Job, Plan
 from .render import clip, fence, numbered
@@ -16,6 +16,7 @@ from .tools.read import outline
 _WHOLE = 140  # lines; a longer definition is shown in part
 _SLACK = 30  # not worth another turn to read
 _SHORT_FILE = 80
+_WITH_DOCSTRINGS = 3000  # characters
 
 
 def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = False) -> str:
@@ -40,7 +41,7 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
         top = _imports(text, first) if imports and not seen else None
         head = clip(numbered(lines, *top), 1500) + "\n...\n" if top else ""
         code = head + numbered(lines, first, stop) + rest
-        if len(code) > room:
+        if len(code) > min(room, _WITH_DOCSTRINGS):
             code = head + _without_docstrings(text, first, stop) + rest
         title = f"{location.path}::{location.symbol}".removesuffix("::")
         if parts and len(code) > room:
@@ -71,44 +72,6 @@ def _imports(code: str, before: int) -> tuple[int, int] | None:
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)] if tree else []
     above = [node for node in imports if node.lineno < before]
     return (above[0].lineno, line_range(above[-1])[1]) if above else None
-
-
-def neighbouring_tests(codebase: Codebase, plan: Plan) -> str:
-    """The head of the nearest test file, and the few of its tests that are most about the focal code."""
-    files = [path for path in plan.nearest_tests if path in codebase.files] or codebase.test_files[:1]
-    if not files:
-        return "The repo has no tests yet."
-    text = codebase.text(files[0])
-    if codebase.language != "python":
-        return f"{files[0]}\n{fence('code', clip(numbered(split_lines(text), 1, 60), 4000))}"
-    lines = split_lines(text)
-    tree = parse(text)
-    found = dict(definitions(tree)) if tree else {}
-    first = min((line_range(node)[0] for node in found.values()), default=len(lines))
-    start, end = _imports(text, first) or (1, first - 1)
-    spans = {(start, min(end, start + 29))}
-    words = [location.symbol.rpartition(".")[2].strip("_") for location in plan.locations if location.symbol]
-    tests = [name for name, node in found.items() if node.name.startswith("test") and isinstance(node, ast.FunctionDef)]
-    for name in sorted(tests, key=lambda name: _distance(found[name], lines, words))[:2]:
-        start, end = line_range(found[name])
-        spans.add((start, min(end, start + 24)))
-        if owner := found.get(name.rpartition(".")[0]):
-            spans.add((owner.lineno, owner.lineno))
-    code = "\n...\n".join(numbered(lines, *where) for where in sorted(spans))
-    others = f"\nOther tests nearby: {', '.join(files[1:])}" if files[1:] else ""
-    return f"{files[0]}\n{fence('code', clip(code, 4000))}{others}"
-
-
-def _distance(test: Definition, lines: Sequence[str], words: Sequence[str]) -> tuple[float, int]:
-    first, last = line_range(test)
-    names = set(re.findall(r"\w+", "".join(lines[first - 1 : last])))
-    scores: list[float] = []
-    for rank, word in enumerate(words, 1):
-        points = 2 if word in names else 0
-        if word.lower() in test.name:
-            points += 1
-        scores.append(points / rank**2)
-    return -sum(scores), last - first
 
 
 def frozen_tests(job: Job, tree: str, files: Sequence[str]) -> str:

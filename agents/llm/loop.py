@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ...policies.events import ToolCalled
 from ..job import Job
 from .client import Model
-from .conversation import Conversation
+from .conversation import TEST_RUN, Conversation
 from .tools.tool import Outcome, Tool, ToolContext, ToolError
 
 _ANSWER_TOKENS = 16_000  # reasoning counts against it
@@ -44,6 +44,7 @@ class Loop:
         self._finishers = ", ".join(tool.name for tool in tools if tool.effect == "finishes")
         self._seen = Counter[tuple[bool, str]]()
         self._edit_failed = False
+        self._edited_since_test_run = False
 
     def run(self, steps: int) -> Outcome:
         model = model_of(self._context.job)
@@ -102,8 +103,14 @@ class Loop:
             self._edit_failed |= failed is not None
             if not failed:  # the files have changed, so looking again is no repeat
                 self._seen = Counter({key: count for key, count in self._seen.items() if key[0]})
+                self._edited_since_test_run = True
         self._record(call, text, failed.rule if failed else None)
         message = ToolMessage(text, tool_call_id=call.id, status="error" if failed else "success")
+        if call.name == "run_tests" and not failed:
+            if self._edited_since_test_run:
+                self._conversation.shorten_test_runs()
+            self._edited_since_test_run = False
+            message.artifact = TEST_RUN
         self._conversation.messages.append(message)
         return outcome
 

@@ -9,6 +9,10 @@ from ..executor.executor import tally
 
 _FAILURES_SHOWN = 3
 _WIDEST = 400
+_OUTER_FRAMES, _INNER_FRAMES = 2, 5
+# The line that names the file, then its line of code and the marks under that.
+_FRAME = re.compile(r'^[ \t]*File ".*", line \d+.*\n(?:(?![ \t]*File ")[ \t].*\n){0,2}', re.MULTILINE)
+_FRAMES = re.compile(f"(?:{_FRAME.pattern})+", re.MULTILINE)
 
 
 def clip(text: str, length: int) -> str:
@@ -56,4 +60,17 @@ def render_run(run: SuiteRun) -> str:
 
 def _failure(failure: Failure) -> str:
     text = failure.text.strip() or f"{failure.type or failure.kind}: {failure.message}"
-    return clip(re.sub(r"\n\s*\n", "\n", text), 2000)
+    return clip(fold_tracebacks(re.sub(r"\n\s*\n", "\n", text)), 1600)
+
+
+def fold_tracebacks(text: str) -> str:
+    """A long traceback keeps its ends: what was called, and where it went wrong."""
+
+    def fold(traceback: re.Match[str]) -> str:
+        frames = _FRAME.findall(traceback[0])
+        left_out = len(frames) - _OUTER_FRAMES - _INNER_FRAMES
+        if left_out < 2:
+            return traceback[0]
+        return "".join([*frames[:_OUTER_FRAMES], f"  [... {left_out} frames left out ...]\n", *frames[-_INNER_FRAMES:]])
+
+    return _FRAMES.sub(fold, text)

@@ -44,7 +44,8 @@ def planner(state: RunState) -> Progress:
     order, context = state.order, state.context
     plan = planning.plan(state.job, state.skill.name, {skill.name: skill.description for skill in order.skills})
     if not isinstance(plan, GiveUp):
-        state = state.at(state.progress.model_copy(update={"plan": plan}))
+        has_tools = state.job.model_uses_tools
+        state = state.at(state.progress.model_copy(update={"plan": plan, "model_has_tools": has_tools}))
     skill = state.skill
     why = order.routed_by if skill == order.skills[0] else "the planner's choice"
     context.record(SkillChosen(name=skill.name, origin=skill.origin, hash=skill.hash, why=why))
@@ -73,6 +74,8 @@ def propose(state: RunState) -> Progress:
     state.context.meter.check()
     workspace.restore(state.with_support(state.progress.tree or state.start_tree))
     answer = STRATEGIES[phase.agent][strategy].run(state.job)
+    if isinstance(answer, GiveUp) and state.job.has_lead and not state.job.model_uses_tools:
+        return routes.to_usual_order(state)
     said = Acted(agent=phase.agent, action="gave-up", phase=phase.name, strategy=strategy)
     if isinstance(answer, GiveUp):
         if state.context.project.executor.saw_tests_unable_to_run and state.requires_suite:

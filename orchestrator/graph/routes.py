@@ -36,6 +36,12 @@ def to_next_strategy(state: RunState, why: str, start: str | None = None) -> Pro
     return to_work(state.at(progress.model_copy(update={**changes, **fresh})))
 
 
+def to_usual_order(state: RunState) -> Progress:
+    """The model has turned out not to call tools, so the phase begins again with the strategies that need none."""
+    fresh = state.progress.new_phase(state.progress.accepted)
+    return to_work(state.at(fresh.model_copy(update={"model_has_tools": False})))
+
+
 def after_handover(state: RunState, handover: Handover) -> Progress:
     progress = state.progress
     if handover.final:

@@ -7,7 +7,7 @@ from ...agents.executor.app import Support, folder_for
 from ...agents.executor.measure import mends_the_suite
 from ...agents.job import Job, Plan
 from ...agents.outside import OUTSIDE
-from ...agents.registry import STRATEGIES
+from ...agents.registry import STRATEGIES, gives_a_lead, with_the_model_first
 from ...policies.budget import Budget
 from ...policies.engine import gates_for
 from ...policies.gates.gate import Trait
@@ -90,6 +90,15 @@ class RunState:
         return rules.runs_code and self.support is None and not mends_the_suite(rules.gates)
 
     def strategies_of(self, phase: Phase) -> list[str]:
+        usable = self._usable_strategies(phase)
+        return with_the_model_first(usable) if self._is_model_first else usable
+
+    @property
+    def _is_model_first(self) -> bool:
+        """After a dispute the last strategy writes the test again, and that has to be the model."""
+        return self.progress.model_has_tools and not self.progress.disputes
+
+    def _usable_strategies(self, phase: Phase) -> list[str]:
         if self.order.draft and phase == self.skill.rules.phases[0] and not self.progress.disputes:
             return ["draft"]
         have = {None, self.order.settings.model and "model", self.order.has_patch and "patch"}
@@ -168,6 +177,7 @@ class RunState:
             frozen_files=progress.frozen_files,
             other_phases=tuple(phase.name for phase in self.skill.rules.phases if phase != self.phase),
             is_last=progress.strategy + 1 >= len(self.strategies_of(self.phase)),
+            has_lead=self._is_model_first and gives_a_lead(self._usable_strategies(self.phase)),
         )
 
     def move_from(self, source: Node) -> Move:

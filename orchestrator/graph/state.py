@@ -66,6 +66,7 @@ class Progress(Fact):
     waived: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     disputes: int = 0
+    model_has_tools: bool = False  # as far as is known; it sets the order of a phase's strategies
     approved: bool = False
     reason: str = ""  # why it stopped short
     branch: str | None = None
@@ -77,7 +78,7 @@ class Progress(Fact):
         return self.model_copy(update={"next": target, **changes})
 
     def new_phase(self, accepted: tuple[Accepted, ...]) -> Self:
-        kept = ("plan", "edits", "notes", "waived", "disputes", "approved", "branch", "usage")
+        kept = ("plan", "edits", "notes", "waived", "disputes", "model_has_tools", "approved", "branch", "usage")
         return type(self)(accepted=accepted, **{name: getattr(self, name) for name in kept})
 
     @property

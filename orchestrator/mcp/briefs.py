@@ -3,6 +3,7 @@
 from ...agents.job import Job
 from ...agents.llm import excerpts
 from ...agents.llm.briefs import fill, phase_brief, red_brief, suggested_path
+from ...agents.llm.neighbours import Neighbour
 from ...agents.llm.render import clip, fence
 from ..graph.run_state import RunState
 from ..runs.results import RunResult
@@ -65,7 +66,7 @@ def _feedback(job: Job) -> str:
 def _to_test(job: Job) -> str:
     codebase = job.codebase
     role = fill("test-writer", red=red_brief(job), phase=phase_brief(job))
-    near = excerpts.neighbouring_tests(codebase, job.plan)
+    near = Neighbour(codebase, job.plan).excerpt()
     return f"{role}\n\n# Neighbouring tests\n{near}\nA new file could be {suggested_path(job)}."
 
 

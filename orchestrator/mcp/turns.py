@@ -136,17 +136,20 @@ class Submit(Work):
     summary: str = Field(description="One short imperative line, as for a commit")
     tests: list[str] = Field(default=[], description="Node ids of all new tests: path::name or path::Class::name")
     oracle: Oracle | None = Field(default=None, description="How the main test tells right from wrong")
+    note: str = Field(default="", description="For the reviewer: what the issue and the diff do not show")
 
     def as_tool(self, state: RunState) -> Tool:
         if state.phase.agent != "test-writer":
-            return SubmitFix(summary=self.summary)
+            return SubmitFix(summary=self.summary, note=self.note)
         if not self.tests:
             due = "a test that shows the fault" if state.stage.is_red else "tests"
             told = f"The phase `{state.phase.name}` cannot be skipped. Write {due}, and give its id in `tests`."
             raise ToolError(told, "red-before-green" if state.stage.is_red else None)
         if state.stage.is_red and self.oracle is None:
             raise ToolError("State the `oracle`; most tests have `expected-value`.")
-        return SubmitTests(summary=self.summary, tests=self.tests, oracle=self.oracle or "expected-value")
+        return SubmitTests(
+            summary=self.summary, tests=self.tests, oracle=self.oracle or "expected-value", note=self.note
+        )
 
 
 class Dispute(Work):

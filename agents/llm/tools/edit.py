@@ -74,13 +74,13 @@ class Replace(Tool):
 
 
 class AddTest(Tool):
-    """Add test functions to an existing file, at its end or at the end of one of its classes."""
+    """Add tests at the end of an existing file, or of one of its classes."""
 
     name = "add_test"
     effect = "writes"
 
     path: str
-    code: str = Field(description="Whole functions, after any imports that the file lacks")
+    code: str = Field(description="Any imports, which are merged into the file's, then whole functions")
     inside: str = Field(default="", description="The class, if any")
 
     def use(self, context: ToolContext) -> str:
@@ -109,6 +109,24 @@ class Delete(Tool):
             raise missing(root, path)
         (root / path).unlink()
         return f"Deleted {path}."
+
+
+class Revert(Tool):
+    """Undo all your edits to a file, or remove one that you made."""
+
+    name = "revert"
+    effect = "writes"
+
+    path: str
+
+    def use(self, context: ToolContext) -> str:
+        path = writable(context, self.path)
+        workspace = context.job.workspace
+        now, given = workspace.snapshot(), context.job.given_tree
+        if path not in (change.path for change in workspace.changes(given, now)):
+            raise ToolError(f"You have not changed a file {path}.")
+        workspace.restore(workspace.mix(now, given, [path]))
+        return f"Reverted {path}."
 
 
 def _syntax_warning(path: str, code: str) -> str:

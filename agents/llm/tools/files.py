@@ -41,8 +41,11 @@ def writable(context: ToolContext, path: str) -> str:
 def files_under(root: Path, folder: str = ".") -> list[str]:
     if (root / folder).is_file():
         return [folder]
-    found = (Path(parent, name) for parent, _, names in os.walk(root / folder) for name in names)
-    return sorted(path.relative_to(root).as_posix() for path in found if not path.is_symlink())
+    found: list[str] = []
+    for parent, _, names in os.walk(root / folder):
+        prefix = f"{Path(parent).relative_to(root).as_posix()}/".removeprefix("./")
+        found += [prefix + name for name in names if not Path(parent, name).is_symlink()]
+    return sorted(found)
 
 
 def missing(root: Path, path: str) -> ToolError:

@@ -13,6 +13,7 @@ from .tool import Tool, ToolContext, ToolError
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
 _Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
 _SUMMARY = "One short imperative line, as for a commit"
+_NOTE = Field(default="", description="For the reviewer: what the issue and the diff do not show")
 
 
 class GivingUp(Tool):
@@ -39,9 +40,10 @@ class HandOver(Tool):
         max_length=8,
         description="Up to 4 of path::function or path::Class.method, likeliest first. Leave out to keep those shown",
     )
-    trigger: _Note = Field(description="The call or input that shows it")
-    expected: _Note = Field(description="What should happen")
-    actual: _Note = Field(description="What happens now")
+    test_file: str = Field(default="", description="Where the test belongs, if you know")
+    trigger: _Note = Field(default="", description="The call or input that shows it")
+    expected: _Note = ""
+    actual: _Note = ""
 
     def use(self, context: ToolContext) -> Plan:
         assert context.draft is not None
@@ -51,10 +53,13 @@ class HandOver(Tool):
         locations = tuple(dict.fromkeys(_locate(codebase, entry) for entry in self.locations)) or draft.locations
         symbols = [symbol for location in locations for symbol in symbols_at(codebase, location)]
         nearest = codebase.nearest_tests(symbols, text=context.job.issue.text) if self.locations else []
+        nearest = nearest or list(draft.nearest_tests)
+        if self.test_file in codebase.test_files:  # a wrong guess is not worth another turn
+            nearest.insert(0, self.test_file)
         return Plan(
             skill=self.skill or draft.skill,
             locations=locations,
-            nearest_tests=tuple(nearest) or draft.nearest_tests,
+            nearest_tests=tuple(dict.fromkeys(nearest)),
             trigger=self.trigger or draft.trigger,
             expected=self.expected or draft.expected,
             actual=self.actual or draft.actual,
@@ -87,7 +92,7 @@ def symbols_at(codebase: Codebase, location: Location) -> list[Symbol]:
 
 
 class SubmitTests(Tool):
-    """Submit the tests that you wrote. They are run and judged, and come back with the reason if refused."""
+    """Submit your tests to be run and judged."""
 
     name = "submit"
     effect = "finishes"
@@ -95,12 +100,13 @@ class SubmitTests(Tool):
     tests: list[str] = Field(min_length=1, description="Node ids of all new tests: path::name or path::Class::name")
     oracle: Oracle
     summary: _Words = Field(description=_SUMMARY)
+    note: _Note = _NOTE
 
     def use(self, context: ToolContext) -> Proposal:
         tests = tuple(dict.fromkeys(node_id(context.job.workspace.root, test) for test in self.tests))
         if unnamed := [test for test in tests if "::" not in test]:
             raise ToolError(f"Name each test in {unnamed[0]}, as path::name or path::Class::name.")
-        return Proposal(summary=self.summary, tests=tests, oracle=self.oracle)
+        return Proposal(summary=self.summary, tests=tests, oracle=self.oracle, note=self.note)
 
 
 class SubmitPassing(Tool):
@@ -111,10 +117,11 @@ class SubmitPassing(Tool):
 
     tests: list[str] = Field(min_length=1, description="Their files, or node ids")
     summary: _Words = Field(description=_SUMMARY)
+    note: _Note = _NOTE
 
     def use(self, context: ToolContext) -> Proposal:
         tests = dict.fromkeys(node_id(context.job.workspace.root, test) for test in self.tests)
-        return Proposal(summary=self.summary, tests=tuple(tests))
+        return Proposal(summary=self.summary, tests=tuple(tests), note=self.note)
 
 
 class SubmitFix(Tool):
@@ -124,9 +131,10 @@ class SubmitFix(Tool):
     effect = "finishes"
 
     summary: _Words = Field(description=_SUMMARY)
+    note: _Note = _NOTE
 
     def use(self, context: ToolContext) -> Proposal:
-        return Proposal(summary=self.summary)
+        return Proposal(summary=self.summary, note=self.note)
 
 
 class DisputeTest(Tool):

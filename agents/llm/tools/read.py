@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import regex
@@ -17,7 +16,8 @@ from .files import TextFile, confine, files_under, missing
 from .tool import Tool, ToolContext, ToolError
 
 SEARCH_SECONDS = 10.0
-_HITS, _HITS_A_FILE = 50, 12
+_SECONDS_A_FILE = 0.5
+_HITS, _HITS_A_FILE, _MORE_FILES = 30, 12, 12
 _LINES, _MOST_LINES, _CHARACTERS = 150, 400, 20_000
 _ORDER = ("source", "tests", "test-config", "docs")
 
@@ -28,18 +28,19 @@ class Search(Tool):
     name = "search"
     effect = "looks"
 
-    pattern: str = Field(min_length=1, max_length=500, description="Python regex; start with (?i) to ignore case")
-    path: str = Field(default=".", description="A folder, file or glob to search in")
-    literal: bool = Field(default=False, description="Take the pattern as plain text")
+    pattern: str = Field(min_length=1, max_length=500, description="Python regex")
+    path: str = Field(default=".", description="A folder, file or glob")
+    literal: bool = False
 
     def use(self, context: ToolContext) -> str:
-        pattern = self._compiled()
-        deadline = time.monotonic() + SEARCH_SECONDS
+        matcher = _Matcher(self._compiled())
         found: list[str] = []
         more: list[str] = []
         try:
             for path in self._files(context):
-                hits = list(_hits(context.job.workspace.root, path, pattern, deadline))
+                if len(more) == _MORE_FILES:
+                    return "\n".join([*found, f"More matches in {', '.join(more)}. The search stopped there."])
+                hits = matcher.hits(context.job.workspace.root, path)
                 file_limit = _HITS if path == self.path else _HITS_A_FILE
                 room = max(_HITS - len(found), 0)
                 shown = hits[: min(room, file_limit)]
@@ -48,7 +49,7 @@ class Search(Tool):
                     more.append(f"{path} ({len(hits) - len(shown)})")
         except TimeoutError:
             return "\n".join([*found, "The search ran out of time. Use a simpler pattern or a narrower path."])
-        rest = [f"More matches in {len(more)} files: {', '.join(more[:15])}"] if more else []
+        rest = [f"More matches in {len(more)} files: {', '.join(more)}"] if more else []
         return "\n".join([*found, *rest]) or "No matches."
 
     def _compiled(self) -> "regex.Pattern[str]":
@@ -57,7 +58,7 @@ class Search(Tool):
         if repeats > 10_000 and not self.literal:
             raise ToolError("The pattern's repeat counts are too large.")
         try:
-            return regex.compile(regex.escape(self.pattern) if self.literal else self.pattern)
+            return regex.compile(regex.escape(self.pattern) if self.literal else self.pattern, regex.MULTILINE)
         except (regex.error, RecursionError, ValueError, KeyError) as error:
             raise ToolError(f"Invalid regex: {error}. Set literal to search for plain text.") from error
 
@@ -76,28 +77,56 @@ class Search(Tool):
         return sorted(files, key=lambda path: (not path.endswith(".py"), _ORDER.index(workspace.classes.of(path))))
 
 
-def _hits(root: Path, path: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[str]:
-    try:
-        lines = TextFile.open(root, path).lines
-    except ToolError:
-        return
-    for number, line in enumerate(lines, 1):
-        if (left := deadline - time.monotonic()) <= 0:
+class _Matcher:
+    """Only the time spent matching is limited: a large repo or a slow disk is no fault of the pattern."""
+
+    def __init__(self, pattern: "regex.Pattern[str]") -> None:
+        self._pattern = pattern
+        self._seconds_left = SEARCH_SECONDS
+        # With these, a line can match by itself and not as part of its file.
+        self._needs_lines = any(mark in pattern.pattern for mark in (r"\A", r"\Z", r"\z", "(?!", "(?<!"))
+
+    def hits(self, root: Path, path: str) -> list[str]:
+        try:
+            text = TextFile.open(root, path).text.replace("\r\n", "\n").replace("\r", "\n")
+        except ToolError:
+            return []
+        if not self._needs_lines and not self._may_hold_a_match(text):
+            return []
+        hits: list[str] = []
+        for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+            if found := self._search(line, self._seconds_left):
+                hits.append(f"{path}:{number}: {line[max(found.start() - 120, 0) :][:200].strip()}")
+        return hits
+
+    def _may_hold_a_match(self, text: str) -> bool:
+        """One search of a whole file is much quicker than one for each line, unless the pattern runs across lines."""
+        try:
+            return self._search(text, _SECONDS_A_FILE) is not None
+        except TimeoutError:
+            self._needs_lines = True
+            return True
+
+    def _search(self, text: str, seconds: float) -> "regex.Match[str] | None":
+        if self._seconds_left <= 0:
             raise TimeoutError
-        if found := pattern.search(line.rstrip("\r\n"), timeout=left):
-            yield f"{path}:{number}: {line[max(found.start() - 120, 0) :][:200].strip()}"
+        start = time.thread_time()
+        try:
+            return self._pattern.search(text, timeout=seconds)
+        finally:
+            self._seconds_left -= time.thread_time() - start
 
 
 class Read(Tool):
-    """Read a file, some of its lines or one definition in it, or list a folder. Lines are shown as NUMBER|text."""
+    """Read one definition or some lines of a file, shown as NUMBER|text, or list a folder."""
 
     name = "read"
     effect = "looks"
 
     path: str
     symbol: str = Field(default="", description="A function, class or Class.method")
-    start: int = Field(default=1, ge=0, description="First line")
-    end: int = Field(default=0, description="Last line")
+    start: int = Field(default=1, ge=0)
+    end: int = 0
 
     def use(self, context: ToolContext) -> str:
         root = context.job.workspace.root

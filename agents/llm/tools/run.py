@@ -35,7 +35,7 @@ class RunTests(Tool):
 
 
 class RunPython(Tool):
-    """Run a script with the project importable, and see what it prints. No network; files it writes are lost."""
+    """Run a script that can import the project. No network; files it writes are lost."""
 
     name = "run_python"
     effect = "runs"
