@@ -26,9 +26,10 @@ class Mention:
 def read_mentions(codebase: Codebase, title: str, text: str) -> list[Mention]:
     """No list of English words is needed: `list` and `When` weigh little because so many files of a repo hold them."""
     styles = _styles(_IMPORT.sub(r"\2", text))  # the module that offers a name is often not the one that has it
+    imported = dict(_imports(codebase, text))
+    styles |= dict.fromkeys(imported, 1.0)
     for dotted, style in _styles(title).items():
         styles[dotted] = _TITLE_FACTOR * max(style, styles.get(dotted, 0))
-    imported = dict(_imports(codebase, text))
     best: dict[tuple[str, str, str], float] = {}
     for dotted in sorted(styles, key=styles.__getitem__, reverse=True)[:_MOST_NAMES]:
         for found in _meanings(codebase, dotted.split("."), imported, is_code=styles[dotted] >= 1):
