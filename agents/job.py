@@ -119,6 +119,7 @@ class Job:
     frozen_files: tuple[str, ...] = ()
     other_phases: tuple[str, ...] = ()  # of the skill, by name
     is_last: bool = True  # no strategy follows, such as a model or an MCP client, if this one gives up
+    is_trial: bool = False  # the fix will be thrown away once the frozen tests have been seen to pass
     has_lead: bool = False  # a model starts from what the report gives, and that stands if the model cannot finish
 
     @property

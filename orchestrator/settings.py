@@ -23,7 +23,7 @@ from . import folders
 
 _LIMITS = (
     *("max_attempts", "max_steps", "max_seconds", "max_tokens", "max_dollars"),
-    *("search_seconds", "test_seconds", "suite_seconds", "memory_mb", "processes"),
+    *("search_seconds", "history_seconds", "test_seconds", "suite_seconds", "memory_mb", "processes"),
 )
 _TABLES = ("paths", "frozen", "setup", "app")
 # How to build and test a repo is the repo's to say. Its commands run in the sandbox.
@@ -58,6 +58,7 @@ class Settings(Fact):
     max_tokens: int = Field(default=1_000_000, ge=1)
     max_dollars: float = Field(default=5, ge=0, allow_inf_nan=False)
     search_seconds: float = Field(default=60, gt=0, allow_inf_nan=False)
+    history_seconds: float = Field(default=60, ge=0, allow_inf_nan=False)
     test_seconds: float = Field(default=20, gt=0, allow_inf_nan=False)
     suite_seconds: float = Field(default=600, gt=0, allow_inf_nan=False)
     memory_mb: int = Field(default=2048, ge=128)

@@ -5,6 +5,7 @@ from .gates.app import AppEvidence
 from .gates.cases import CasesEvidence
 from .gates.contracts import ContractsEvidence
 from .gates.dependence import DependenceEvidence
+from .gates.details import DetailsEvidence
 from .gates.edits import EditsEvidence
 from .gates.example import ExampleEvidence
 from .gates.flaky import FlakyEvidence
@@ -23,6 +24,7 @@ class Evidence(
     ContractsEvidence,
     OracleEvidence,
     DependenceEvidence,
+    DetailsEvidence,
     AccountsEvidence,
     RegressionsEvidence,
     SuiteChangesEvidence,

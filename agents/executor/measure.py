@@ -19,6 +19,7 @@ from ..test_writer.performance.revisions import remember_revisions
 from .measurements import traps
 from .measurements.api import api_breaks
 from .measurements.dependence import dependence
+from .measurements.details import details
 from .measurements.long_runs import start_long_runs
 from .measurements.maintenance.history import remember
 from .measurements.performance import costs
@@ -208,6 +209,10 @@ def _dependence_outside_python(project: Project, evidence: Evidence) -> Evidence
     return _with(evidence, dependence=traps.dependence(project, evidence))
 
 
+def _details(project: Project, evidence: Evidence) -> Evidence:
+    return _with(evidence, details=details(project, evidence))
+
+
 def _example(project: Project, evidence: Evidence) -> Evidence:
     from .measurements.example import example
 
@@ -297,6 +302,7 @@ MEASUREMENTS: dict[Need, Measurement] = {
     "costs": Measurement(_costs, prepare=_copy_earlier_revisions),
     "proof": Measurement(_proof, with_old_source=_proof_with_old_source),
     "dependence": Measurement(_dependence, outside_python=_dependence_outside_python),
+    "details": Measurement(_details),
     "example": Measurement(_example),
     "accounts": Measurement(_accounts, with_old_source=_accounts_with_old_source),
     "probes": Measurement(_probes),

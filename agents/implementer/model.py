@@ -4,8 +4,9 @@ from ..job import Dispute, GiveUp, Job, Proposal
 from ..llm import briefs
 from ..llm.attempt import attempt, granted
 from ..llm.fallback import by_model_with_tools
-from ..llm.tools.edit import AddTest
+from ..llm.tools.edit import AddTest, Delete, Revert
 from ..llm.tools.finish import DisputeTest, SubmitFix
+from ..llm.tools.run import RunTests
 from . import one_prompt
 
 
@@ -14,8 +15,11 @@ def implement(job: Job) -> Proposal | GiveUp | Dispute:
 
 
 def _converse(job: Job) -> Proposal | GiveUp | Dispute:
-    tools = [tool for tool in granted(job) if tool is not AddTest]
+    # Each tool costs tokens on every turn, and a trial must not be able to start a whole suite.
+    withheld = (AddTest, Delete, Revert, RunTests) if job.is_trial else (AddTest,)
+    tools = [tool for tool in granted(job) if tool not in withheld]
+    brief = briefs.for_trial if job.is_trial else briefs.for_implementer
     finishers = [SubmitFix, DisputeTest] if job.frozen_tests else [SubmitFix]
-    outcome = attempt(job, "implementer", [*tools, *finishers], briefs.for_implementer)
+    outcome = attempt(job, "implementer", [*tools, *finishers], brief)
     assert isinstance(outcome, Proposal | GiveUp | Dispute)
     return outcome

@@ -144,6 +144,19 @@ def for_implementer(job: Job) -> Conversation:
     return _opening(fill("implementer", phase=phase_brief(job)), task)
 
 
+def for_trial(job: Job) -> Conversation:
+    """Far shorter than the brief for a fix that is delivered."""
+    run = job.executor.run_tests(job.start_tree, job.frozen_tests, purpose="show the implementer the failure")
+    task = fill(
+        "trial-task",
+        issue=_issue(job, 4000),
+        tests=excerpts.frozen_tests(job, job.start_tree, job.frozen_files),
+        failure=fence("output", clip(render_run(run), 1500)),
+        code=excerpts.focal_code(job.codebase, job.plan, _room(job, 5000)),
+    )
+    return _opening(fill("trial", steps=str(job.budget.steps)), task)
+
+
 def for_reviewer(submission: Submission) -> Conversation:
     job = submission.job
     of_tests = job.phase.agent == "test-writer"

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ..reports.screen import console, printable, show_fields
+from ..reports.screen import console, green_fields, printable, show_fields
 from ..reports.timeline import spend
 from .result import ChatResult
 
@@ -32,6 +32,7 @@ def show(result: ChatResult) -> None:
             *(("test", test) for test in result.tests[:10]),
             ("test", f"and {len(result.tests) - 10} more" if result.tests[10:] else None),
             ("oracle", result.oracle),
+            *green_fields(result),
             *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
             ("report", result.strength.report if result.strength else None),
             ("branch", result.branch),

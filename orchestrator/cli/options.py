@@ -24,7 +24,7 @@ Repo = Annotated[str, Argument(help="A git repository, or its URL. Its last comm
 Skill = Annotated[str | None, a_skill("By default, the triggers choose.")]
 Target = Annotated[str | None, Option(metavar="PATH", help="The file or folder of the repo to work on.")]
 Against = Annotated[str | None, Option(metavar="REV", help="A revision on which the code was faster.")]
-NoFix = Annotated[bool, Option("--no-fix", help="Stop at the failing test.")]
+NoFix = Annotated[bool, Option("--no-fix", help="Deliver only the failing test.")]
 Patch = Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unified diff.")]
 Strategy = Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")]
 Pr = Annotated[bool, Option("--pr", help="Push the branch, and open a pull or merge request.")]

@@ -4,6 +4,7 @@
                               ↑_____________ refusal, with the reason _____________|
 
 The part in brackets runs once for each phase of the skill. When only a person can decide, the run waits in `approval`.
+A run that is to stop at its red test goes round once more, for a trial fix that is thrown away: see `proof.py`.
 Each step, in `nodes.py`, names the step that should follow. The run goes there only if the policy allows it:
 `policies/transitions.py` has every edge, and the rules for taking it.
 """

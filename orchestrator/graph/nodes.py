@@ -5,7 +5,7 @@ from ...agents.executor.measure import Preparation, measure, prepare
 from ...agents.executor.measurements.runnable import require_suite_behind, require_suite_or_mended
 from ...agents.executor.measurements.source_files import reclassify
 from ...agents.handover import Handover
-from ...agents.implementer import patch
+from ...agents.implementer import patch, trial
 from ...agents.job import Dispute, GiveUp, Proposal, Submission
 from ...agents.planner import planner as planning
 from ...agents.registry import STRATEGIES
@@ -18,7 +18,7 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.red import is_weak_red, oracle_of, red_tests
 from ...policies.gates.registry import has_trait, revisions_of
 from ...policies.transitions import Passed, has_weak_red
-from . import delivery, routes
+from . import delivery, proof, routes
 from .journal import sharing_runs
 from .run_state import RunState
 from .state import Accepted, Progress, Verdict
@@ -86,7 +86,7 @@ def propose(state: RunState) -> Progress:
         return routes.to_next_strategy(state, answer.reason)
     if isinstance(answer, Dispute):
         state.context.record(said.model_copy(update={"action": "disputed", "summary": answer.reason}))
-        return routes.back_to_red(state, answer.reason)
+        return routes.back_to_red(state, f"The implementer disputes the test: {answer.reason}")
     tree = state.with_support(workspace.snapshot())
     detail = {**answer.model_dump(mode="json"), "tree": tree, "diff": workspace.diff(state.start_tree, tree)}
     state.context.record(said.model_copy(update={"action": "proposed", "summary": answer.summary, "detail": detail}))
@@ -125,6 +125,9 @@ def executor(state: RunState) -> Progress:
         if state.requires_suite and not (state.order.has_patch and state.stage.is_red):
             require_suite_behind(project, evidence, allowed=judge(gates, evidence).allowed)
         state.context.folder.save("work/evidence", evidence)
+    if progress.trial and judge(gates, evidence).allowed:
+        broken = trial.broken_neighbours(project, state.start_tree, tree, frozen)
+        progress = progress.model_copy(update={"broken_by_trial": broken})
     return progress.then("policy", measured_for=revisions_of(gates))
 
 
@@ -139,6 +142,8 @@ def policy(state: RunState) -> Progress:
     )
     edits = evidence.accounts.edits if evidence.accounts else ()
     state = state.at(state.progress.model_copy(update={"edits": edits}))
+    if state.progress.trial:
+        return routes.after_trial(state, decision)
     if not decision.allowed:
         return routes.after_pruning(state, evidence, decision) or routes.after_refusal(state, decision)
     warnings: list[str] = []
@@ -171,7 +176,8 @@ def reviewer(state: RunState) -> Progress:
     context.record(Acted(agent="reviewer", action=action, phase=state.phase.name, summary=review.reason))
     if not review.approved:
         return routes.after_objection(state, evidence, f"The reviewer sent it back: {review.reason}")
-    return routes.to_work(state.at(progress.new_phase((*progress.accepted, _accept(state, evidence)))))
+    state = state.at(progress.new_phase((*progress.accepted, _accept(state, evidence))))
+    return routes.to_work(state.at(proof.with_trial_if_due(state)))
 
 
 def approval(state: RunState) -> Progress:
@@ -243,5 +249,6 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         frozen=state.phase.freeze or stage.is_red,
         companions=tuple(dict.fromkeys((*green, *unnamed))) if stage.is_red else (),
         warnings=verdict.warnings,
+        history=proof.history_of(state, evidence.runs[0]) if red else None,
         summary=_proposed_work(state.progress)[0].summary,
     )

@@ -6,7 +6,8 @@ from ...policies.engine import settles
 from ...policies.evidence import Evidence
 from ...policies.facts import WEAK_ORACLE
 from ...policies.findings import Decision
-from ...policies.gates.registry import GATES
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import GATES, has_trait
 from ...policies.paths import allowed
 from ...policies.wording import counted
 from .run_state import RunState
@@ -18,7 +19,7 @@ _MOST_DISPUTES = 2
 def to_work(state: RunState) -> Progress:
     """The strategy that is due, or the end when there is none."""
     progress = state.progress
-    if len(progress.accepted) >= state.wanted:
+    if not state.has_work:
         return progress.then("deliver")
     if state.strategy is None:
         return progress.then("deliver", reason=_why_stuck(state))
@@ -90,6 +91,21 @@ def after_refusal(state: RunState, decision: Decision) -> Progress:
     return to_retry(state, decision.reason, f"{decision.feedback}\n{advice}")
 
 
+def after_trial(state: RunState, decision: Decision) -> Progress:
+    """A fix that is thrown away needs no reviewer, and is not worth a person's time."""
+    progress = state.progress
+    if decision.allowed:
+        return progress.then("deliver", trial="passed")
+    rules = [finding.rule for finding in decision.blocking if settles(finding)]
+    if not rules:
+        return progress.then("deliver", reason=f"The test passed with one that was in doubt: {decision.reason}")
+    if has_trait(rules, Trait.BLAMES_THE_TEST):
+        return back_to_red(state, f"Another correct fix could leave the test red: {decision.reason}")
+    if has_trait(rules, Trait.SHOWS_A_FAKE) and progress.attempt + 1 >= state.budget.attempts:
+        return back_to_red(state, f"The test passed only with a faked fix: {decision.reason}")
+    return to_retry(state, decision.reason, decision.feedback)
+
+
 def to_retry(state: RunState, refusal: str, feedback: str) -> Progress:
     """Hand the work back with the reason, less any edit that was forbidden."""
     progress, workspace = state.progress, state.context.workspace
@@ -112,17 +128,20 @@ def to_retry(state: RunState, refusal: str, feedback: str) -> Progress:
 
 
 def back_to_red(state: RunState, why: str) -> Progress:
-    """The disputed test is withdrawn, and the strategy that can weigh an argument writes it again."""
+    """The test is withdrawn, and the strategy that can weigh an argument writes it again."""
     progress, workspace = state.progress, state.context.workspace
     red = max((index for index, step in enumerate(progress.passed) if step.is_red), default=None)
-    if red is None or progress.disputes >= _MOST_DISPUTES:
-        return to_next_strategy(state, f"The implementer holds that the test is wrong: {why}")
-    old = workspace.diff(progress.passed[red].start_tree, progress.passed[red].tree)[:8000]
-    feedback = f"The implementer disputes the earlier test: {why}\nWrite it again, corrected if that is right.\n{old}"
+    is_last = progress.disputes >= _MOST_DISPUTES
+    if red is None or (is_last and progress.reported_red is None):
+        return to_next_strategy(state, why)
     reopened = state.at(progress.new_phase(progress.accepted[:red]))
+    if is_last:
+        return reopened.progress.then("deliver", reason=f"The test is withdrawn. {why}")
+    old = workspace.diff(progress.passed[red].start_tree, progress.passed[red].tree)[:8000]
+    feedback = f"{why}\nWrite the test again, corrected if that is right.\n{old}"
     last = len(reopened.strategies_of(reopened.phase)) - 1
-    changes = {"disputes": progress.disputes + 1, "feedback": (feedback,), "strategy": last, "approved": False}
-    return to_work(state.at(reopened.progress.model_copy(update=changes)))
+    changes = {"disputes": progress.disputes + 1, "feedback": (feedback,), "refusal": why, "approved": False}
+    return to_work(state.at(reopened.progress.model_copy(update={**changes, "strategy": last})))
 
 
 def _why_stuck(state: RunState) -> str:

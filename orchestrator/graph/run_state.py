@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ...agents.executor.app import Support, folder_for
 from ...agents.executor.measure import mends_the_suite
+from ...agents.implementer import trial
 from ...agents.job import Job, Plan
 from ...agents.outside import OUTSIDE
 from ...agents.registry import STRATEGIES, gives_a_lead, with_the_model_first
@@ -37,7 +38,8 @@ class RunState:
 
     @cached_property
     def budget(self) -> Budget:
-        return self.order.settings.budget(self.skill.rules.budget, self.order.explicit)
+        budget = self.order.settings.budget(self.skill.rules.budget, self.order.explicit)
+        return trial.budget_of(budget, self.progress.attempt) if self.progress.trial else budget
 
     @cached_property
     def stages(self) -> tuple[Stage, ...]:
@@ -63,14 +65,21 @@ class RunState:
 
     @property
     def phase(self) -> Phase:
-        return self.skill.rules.phases[len(self.progress.accepted)]
+        phase = self.skill.rules.phases[len(self.progress.accepted)]
+        return trial.phase_of(phase) if self.progress.trial else phase
+
+    @property
+    def has_work(self) -> bool:
+        return len(self.progress.accepted) < self.wanted or self.progress.trial == "due"
 
     @property
     def phase_name(self) -> str | None:
-        return self.phase.name if self.progress.plan and len(self.progress.accepted) < self.wanted else None
+        return self.phase.name if self.progress.plan and self.has_work else None
 
     @property
     def stage(self) -> Stage:
+        if self.progress.trial:
+            return Stage(name=self.phase.name, agent=self.phase.agent, gates=self.phase.gates)
         return self.stages[len(self.progress.accepted)]
 
     @property
@@ -86,6 +95,8 @@ class RunState:
     @property
     def requires_suite(self) -> bool:
         """Whether a suite that cannot run is an error. The tests of an app stand on their own."""
+        if self.progress.trial:  # the red test has run, and a rough fix may well break the suite
+            return False
         rules = self.skill.rules
         return rules.runs_code and self.support is None and not mends_the_suite(rules.gates)
 
@@ -177,6 +188,7 @@ class RunState:
             frozen_files=progress.frozen_files,
             other_phases=tuple(phase.name for phase in self.skill.rules.phases if phase != self.phase),
             is_last=progress.strategy + 1 >= len(self.strategies_of(self.phase)),
+            is_trial=progress.trial is not None,
             has_lead=self._is_model_first and gives_a_lead(self._usable_strategies(self.phase)),
         )
 

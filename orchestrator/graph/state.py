@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+from ...agents.executor.regression import History
 from ...agents.job import Plan, Proposal
 from ...agents.llm.answers import Habits
 from ...agents.outside import Turn
@@ -10,6 +11,8 @@ from ...policies.events import Answered
 from ...policies.facts import Fact
 from ...policies.findings import Finding
 from ...policies.gates.accounts import Account
+from ...policies.gates.gate import Trait
+from ...policies.gates.registry import has_trait
 from ...policies.transitions import Node, Passed
 
 
@@ -32,6 +35,7 @@ class Accepted(Fact):
     companions: tuple[str, ...] = ()
     summary: str = ""  # its author's
     warnings: tuple[str, ...] = ()
+    history: History | None = None  # how its red tests end on earlier commits
 
 
 class Verdict(Fact):
@@ -61,6 +65,8 @@ class Progress(Fact):
     verdict: Verdict | None = None
     asking: tuple[Finding, ...] = ()  # all that stands in the way of the work, when a person could waive it
     review_id: str | None = None  # of the last list that a person was to be asked about
+    trial: Literal["due", "passed"] | None = None  # set if the phase is a trial fix, which is never accepted
+    broken_by_trial: tuple[str, ...] = ()  # tests beside the red ones
     # The whole run.
     edits: tuple[Account, ...] = ()  # of the work that was last judged
     waived: tuple[str, ...] = ()
@@ -84,6 +90,14 @@ class Progress(Fact):
     @property
     def passed(self) -> tuple[Passed, ...]:
         return tuple(step.passed for step in self.accepted)
+
+    @property
+    def reported_red(self) -> Accepted | None:
+        """The phase whose failing tests stand for a report."""
+        for step in self.accepted:
+            if step.passed.is_red and has_trait(step.passed.gates, Trait.REPORTED):
+                return step
+        return None
 
     @property
     def frozen_tests(self) -> tuple[str, ...]:

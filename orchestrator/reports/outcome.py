@@ -11,6 +11,7 @@ from ...policies.transitions import Outcome, has_weak_red, outcome_of
 from ..graph.run_state import RunState
 from ..runs.results import RunResult
 from ..runs.waivers import lapsed
+from . import proof
 from .strength import with_strength
 
 _GOALS = ("reproduced", "fixed", "improved", "answered")
@@ -32,6 +33,7 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
     why_none = "a person rejected the work" if progress.branch else "there is no branch"
     unsent = [f"No pull request is opened, since {why_none}."] if asked and not (request or paused or error) else []
     warnings = (warning for step in delivered for warning in step.warnings)
+    regression = proof.regression_of(progress)
     result = RunResult(
         run_id=state.order.run_id,
         skill=state.skill.name,
@@ -41,10 +43,21 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         tests=tuple(dict.fromkeys(test for step in proving for test in step.tests)),
         test_files=tuple(sorted({path for path in files if context.workspace.classes.of(path).startswith("test")})),
         oracle=red[0].oracle if red else None,
+        seen_green=proof.seen_green(progress, outcome),
+        seen_green_by=proof.seen_green_by(progress, outcome),
+        broken_by=regression.first_red.id if regression and regression.suspects == 1 else None,
+        regression=regression,
         audit=str(context.folder.audit),
         usage=context.meter.usage,
         made_by={step.passed.phase: step.strategy for step in delivered},
-        notes=(*state.order.notes, *progress.notes, *warnings, *unsent, *_lapsed(state, outcome)),
+        notes=(
+            *state.order.notes,
+            *progress.notes,
+            *warnings,
+            *proof.notes(progress),
+            *unsent,
+            *_lapsed(state, outcome),
+        ),
         artifacts=tuple(map(str, sorted((context.folder.path / "artifacts").glob("*")))),
         pull_request=request,
         findings=progress.asking if paused else (),
@@ -54,7 +67,7 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         exit_code=error.exit_code if error else _exit_code(outcome, paused),
     )
     # These quote the repo's code and what it returned.
-    quoted = context.redactor.json(result.model_dump(include={"findings", "edits"}))
+    quoted = context.redactor.json(result.model_dump(include={"findings", "edits", "regression"}))
     if isinstance(quoted, dict):
         result = RunResult.model_validate(result.model_dump() | quoted)
     return with_strength(state, result)
@@ -89,6 +102,7 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     # With no report behind it, only the test's author can say what was found.
     found = "" if reported or red is None else f" {red.summary}"
     gap = "\n" if "\n" in found else " "  # what follows is no part of a list's last item
+    green = proof.sentences(progress, outcome)
     count = len(red.passed.tests) if red and not reported else 1
     if outcome == "waiting":
         told = " ".join(f"[{finding.id}] {finding.message}" for finding in progress.asking[:5])
@@ -99,15 +113,15 @@ def _reason(state: RunState, outcome: Outcome) -> str:
         author = order.client if order.outside else order.settings.model
         source = "the supplied patch" if progress.accepted[-1].strategy == "patch" else f"{author}'s fix"
         if count > 1:
-            return f"The {count} tests failed, were frozen, and pass with {source}.{caveat}{found}"
-        return f"The test failed{as_reported}, was frozen, and passes with {source}.{caveat}{found}"
+            return f"The {count} tests failed, were frozen, and pass with {source}.{green}{caveat}{found}"
+        return f"The test failed{as_reported}, was frozen, and passes with {source}.{green}{caveat}{found}"
     if outcome == "reproduced":
         if progress.next == "approval":
             caveat += " No model fixes against it until you approve."
         elif order.fix and state.wanted < len(state.stages):
             caveat += f"{gap}To fix it too, give --patch FILE or --model PROVIDER:NAME."
         fails = f"{count} tests fail" if count > 1 else f"The test fails{as_reported}"
-        return f"{fails}, the same way three times.{found}{caveat}"
+        return f"{fails}, the same way three times.{green}{found}{caveat}"
     if outcome == "improved" and progress.passed[-1].held:
         unused = " So the patch was not tried." if order.has_patch else ""
         return f"The tests pass three times, and show no fault.{unused} {progress.accepted[-1].summary}"
@@ -115,7 +129,7 @@ def _reason(state: RunState, outcome: Outcome) -> str:
         return f"The change passed every gate of the skill. {progress.accepted[-1].summary}".strip()
     if outcome == "not-fixed":
         tests = f"{count} failing tests are" if count > 1 else "failing test is"
-        return f"The {tests} delivered, but no fix was accepted. {progress.reason}"
+        return f"The {tests} delivered, but no fix was accepted. {progress.reason}{green}"
     if outcome == "not-reproduced" and reported and not (order.settings.model or order.client or state.dismissal):
         return f"{progress.reason} A model (--model PROVIDER:NAME) can work from prose and read the code."
     return progress.reason

@@ -11,6 +11,7 @@ from ..graph.run_state import RunState
 from ..graph.state import Accepted
 from ..trackers.pulls import Description
 from ..trackers.sites import Destination
+from . import proof
 from .edits import report_of
 from .markdown import block, report_parts, span
 from .outcome import describe
@@ -35,6 +36,9 @@ def describe_request(state: RunState, where: Destination) -> Description:
         parts.append(f"Fixes #{own[1]}" if own and result.outcome == "fixed" else f"For <{url}>")
     if not ready:
         parts.append(block(result.reason))
+    elif result.regression:
+        parts.append(block(proof.about_regression(result.regression)))
+    parts += [f"Note: {span(note)}" for note in proof.notes(state.progress)]
     events = log.events("decision", "approval")
     allowing = {e.tree: (r, e) for r, e in events if isinstance(e, Decided) and e.allowed}
     for step in state.progress.accepted:

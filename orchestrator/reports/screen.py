@@ -88,6 +88,13 @@ def show_fields(headline: Text, fields: list[tuple[str, str | None]]) -> None:
             out.print(Text.assemble((f"  {name:<8}", "dim"), printable(value)))
 
 
+def green_fields(result: RunResult) -> list[tuple[str, str | None]]:
+    """A run that is `fixed` has said so already."""
+    seen = {"trial-fix": "seen, with a trial fix", "history": "seen, on an earlier commit"}
+    green = "not seen" if result.seen_green is False else seen.get(result.seen_green_by or "")
+    return [("green", green), ("broke", result.broken_by)]
+
+
 def show_run(result: RunResult, *, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
@@ -105,6 +112,7 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             *(("test", test) for test in result.tests[:10]),
             ("test", f"and {len(result.tests) - 10} more" if result.tests[10:] else None),
             ("oracle", result.oracle),
+            *green_fields(result),
             *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
             ("report", result.strength.report if result.strength else None),
             *(("kept", path) for path in result.artifacts[:10]),

@@ -4,6 +4,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
+from ...agents.executor.regression import Regression
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
 from ...policies.findings import Finding
@@ -12,6 +13,7 @@ from ...policies.gates.unit import Score
 from ...policies.transitions import Outcome
 
 RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]
+SeenGreenBy = Literal["fix", "trial-fix", "history"]
 Result = TypeVar("Result", bound=BaseModel)  # each kind has a `reason`, and an `outcome` or a `verdict`
 
 
@@ -50,6 +52,10 @@ class RunResult(Fact):
     tests: tuple[str, ...] = ()  # empty unless redfirst stands behind them
     test_files: tuple[str, ...] = ()
     oracle: Oracle | None = None
+    seen_green: bool | None = None  # whether the red tests were seen to pass; None where that was not asked
+    seen_green_by: SeenGreenBy | None = None
+    broken_by: str | None = None  # the commit, if the search narrowed it down to one
+    regression: Regression | None = None
     audit: str | None = None
     audit_head: str | None = None
     usage: Usage = Usage()

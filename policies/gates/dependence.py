@@ -10,7 +10,7 @@ from ..wording import counted
 from .accounts import Account, AccountsEvidence
 from .app import only_on_the_app
 from .example import ExampleEvidence
-from .gate import Gate
+from .gate import Gate, Trait
 from .proof import FAILING
 from .results import MORE_TIME, about, family, file_of, listed, once_each
 from .work import Work, measured
@@ -71,6 +71,7 @@ DEPENDS_ON_FIX = Gate(
     revision=2,
     needs="dependence",
     appeal="waive",
+    traits=Trait.SHOWS_A_FAKE,
     in_phase="after-red",
     in_check="if-red",
 )

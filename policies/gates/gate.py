@@ -21,6 +21,7 @@ ByRunning = Literal[
     "costs",  # a test of speed, run on earlier revisions too
     "proof",  # the changed tests, on the new source and on the old
     "dependence",  # whether a red test needs what the fix does, or only its text and names
+    "details",  # the new names and wordings that a fix shares with its red tests
     "example",  # the issue's own example, on the old source and on the new
     "accounts",  # which edits the tests pin, and whether the others make a difference
     "probes",  # the red tests' calls, made again with nearby inputs
@@ -60,6 +61,8 @@ class Trait(Flag):
     NEEDS_APP = auto()  # the tests are of a running app
     COMPARES_REVISIONS = auto()  # the user may name an earlier revision with --against
     GREEN = auto()  # the tests that were red must pass
+    BLAMES_THE_TEST = auto()  # what it refuses is a fault of the red test, and not of the fix
+    SHOWS_A_FAKE = auto()  # what it refuses passes the red tests without mending anything
     ADDS_STRENGTH = auto()  # new tests pass, and must add coverage or kill mutants
     NEEDS_PYTEST = auto()  # the tests will run under pytest, whatever the project uses now
     TRIES_OLD_SOURCE = auto()  # a finished change's tests are also run without the change

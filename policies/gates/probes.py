@@ -9,7 +9,7 @@ from typing import Literal
 
 from ..facts import Fact
 from ..findings import Objection
-from .gate import Gate
+from .gate import Gate, Trait
 from .results import listed
 from .work import Work, measured, runs_of
 
@@ -172,6 +172,7 @@ GENERAL_FIX = Gate(
     revision=2,
     needs="probes",
     appeal="waive",
+    traits=Trait.SHOWS_A_FAKE,
     in_phase="after-red",
     in_check="if-red",
     python_only="the fix was not tried on nearby inputs, or outside the test runner",

@@ -68,6 +68,10 @@ class Repository:
     def pack(self, commits: Sequence[str]) -> bytes:
         """The commits and their trees, with no history before or after."""
         objects = git(self.path, "rev-list", "--objects", "--no-object-names", "--no-walk", *commits)
+        return self.pack_objects(objects)
+
+    def pack_objects(self, objects: bytes) -> bytes:
+        """`objects` has an id on each line."""
         # It stays on this machine, so compressing loose objects again would only take time.
         return git(self.path, "pack-objects", "--stdout", "--quiet", "--window=0", "--compression=0", stdin=objects)
 

@@ -6,7 +6,7 @@ import signal
 
 import pexpect
 import pytest
-from fake_provider import FakeProvider, create, replace, submit
+from fake_provider import FakeProvider, create, give_up, replace, submit
 from repos import git
 from shop import BUG, FIX, PRICES, REDFIRST, TEST, TEST_FILE, TEST_ID, logged, make_patch, make_shop
 
@@ -103,7 +103,8 @@ def test_with_a_model_a_case_is_added_and_dropped_and_no_words_unfreeze_the_test
         [create(TEST_FILE, TEST), submit(TEST_ID)],
         [create("tests/test_more.py", more), submit(half, everything)],
     ]
-    implementer = [replace(TEST_FILE, "1800", "1990"), [replace("shop/prices.py", BUG, FIX), submit()]]
+    trials = [give_up()] * 3  # one for each run that stops at its red
+    implementer = [*trials, replace(TEST_FILE, "1800", "1990"), [replace("shop/prices.py", BUG, FIX), submit()]]
     with (
         FakeProvider(test_writer=writer, implementer=implementer) as provider,
         Session.open(str(repo), {"model": "openai:fake", "base_url": provider.base_url()}) as session,

@@ -102,10 +102,15 @@ def test_ctrl_c_a_full_disk_and_a_kill_cost_no_model_call(tmp_path):
         assert (code, second["run_id"], "free space" in second["reason"]) == (3, run, True)
         result = orchestrator.resume(run)
     assert (result.outcome, result.tests) == ("reproduced", (TEST_ID,))
-    assert [request.role for request in provider.requests] == ["planner", *["test-writer"] * 3, "reviewer"]
-    assert (result.usage.model_calls, len(logged(result, "model-call")), result.usage.tokens) == (5, 5, 5500)
+    assert [request.role for request in provider.requests] == [
+        "planner",
+        *["test-writer"] * 3,
+        "reviewer",
+        *["implementer"] * 2,
+    ]
+    assert (result.usage.model_calls, len(logged(result, "model-call")), result.usage.tokens) == (7, 7, 7700)
     tools = [event.tool for event in logged(result, "tool-call")]
-    assert tools == ["hand_over", "read", "create", "run_tests", "submit", "approve"]
+    assert tools == ["hand_over", "read", "create", "run_tests", "submit", "approve", "read", "replace", "submit"]
     assert result.usage.test_runs == len(logged(result, "test-run"))
     assert_whole(result, commits=1)
 
