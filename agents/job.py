@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..policies.app import App
     from ..policies.budget import Budget
     from ..policies.events import Recorder
+    from ..sandbox.environments.amendment import Amendment
     from ..sandbox.git.workspace import Workspace
     from ..skills.schema import Phase
     from .code.codebase import Codebase
@@ -117,6 +118,8 @@ class Job:
     notes: Path  # a folder that lasts across this strategy's attempts, for a conversation or candidates
     frozen_tests: tuple[str, ...] = ()
     frozen_files: tuple[str, ...] = ()
+    rebuild: Callable[[Amendment], str] | None = None  # changes the environment's versions, or says why not
+    repairs: tuple[str, ...] = ()  # what was changed in that way, in words
     other_phases: tuple[str, ...] = ()  # of the skill, by name
     is_last: bool = True  # no strategy follows, such as a model or an MCP client, if this one gives up
     is_trial: bool = False  # the fix will be thrown away once the frozen tests have been seen to pass

@@ -41,6 +41,13 @@ class Project:
     may_reuse: bool = False  # stored runs, which `measurements/reuse.py` must then verify
     reused: set[tuple[str, ...]] = field(default_factory=set[tuple[str, ...]])  # the tests of each such run
 
+    def move_to(self, executor: Executor, stored: StoredRuns | None) -> None:
+        """To another environment, of which earlier runs say nothing."""
+        self.executor.stop_early_runs()
+        self.executor, self.stored = executor, stored
+        for known in (self.shared_runs, self.traced_runs, self.affected, self.reused):
+            known.clear()
+
     def executor_for(self, tree: str, *, old_source: bool = False) -> Executor:
         of_base = tree == self.workspace.base_tree or (old_source and self.compiled)
         return self.base_executor if of_base and self.base_executor else self.executor

@@ -74,7 +74,7 @@ def for_test_writer(job: Job, lead: str = "") -> Conversation:
     if reproduces:
         near = f"{neighbours.with_its_run(job)}\n{versions.installed(job)}".strip()
     else:
-        near = neighbours.Neighbour(codebase, job.plan).excerpt()
+        near = neighbours.Neighbour(job).excerpt()
     task = fill(
         "test-writer-task",
         issue=_issue(job),
@@ -173,6 +173,8 @@ def for_reviewer(submission: Submission) -> Conversation:
         context = f"The stated oracle is `{oracle}`.\n\n" if oracle else ""
         if submission.doubts:
             context += fill("review-doubts", doubts=fence("doubts", "\n".join(submission.doubts))) + "\n\n"
+        if job.repairs:
+            context += fill("review-repairs", repairs=fence("repairs", "\n".join(job.repairs))) + "\n\n"
         if fixtures := neighbours.fixtures_of(job.codebase, submission.proposal.tests):
             context += f"# The set-up that the tests' class already has\n{fixtures}\n\n"
         context += f"# The code under test\n{code}"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ..code.codebase import Codebase, parse
+from ..code.codebase import Codebase, Symbol, parse
 from ..code.syntax import Definition, line_range
 from ..code.text import split_lines
 from ..job import Job, Plan
@@ -34,14 +34,18 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
         if last - first < _WHOLE and seen.issuperset(range(first, last + 1)):
             continue
         stop, rest = last, ""
-        if last - first >= _WHOLE + _SLACK:
+        is_class = bool(symbols) and symbols[0].kind == "class"
+        is_crowding = is_class and len(plan.locations) > 1 and last - first > _SHORT_FILE
+        if is_crowding or last - first >= _WHOLE + _SLACK:
             is_function = bool(symbols) and symbols[0].kind in ("function", "method")
             stop = first + (_WHOLE if is_function else 30)
+            if is_class:
+                stop = min(_end_of_first_method(codebase, symbols[0]), first + _WHOLE)
             rest = f"\n[It goes on to line {last}.] {outline(text, stop, last)}"
         top = _imports(text, first) if imports and not seen else None
         head = clip(numbered(lines, *top), 1500) + "\n...\n" if top else ""
         code = head + numbered(lines, first, stop) + rest
-        if len(code) > min(room, _WITH_DOCSTRINGS):
+        if is_crowding or len(code) > min(room, _WITH_DOCSTRINGS):
             code = head + _without_docstrings(text, first, stop) + rest
         title = f"{location.path}::{location.symbol}".removesuffix("::")
         if parts and len(code) > room:
@@ -51,6 +55,12 @@ def focal_code(codebase: Codebase, plan: Plan, room: int, *, imports: bool = Fal
         seen.update(range(first, stop + 1))
         room -= len(code)
     return "\n\n".join(parts) or "No code was located. Search for it."
+
+
+def _end_of_first_method(codebase: Codebase, owner: Symbol) -> int:
+    """It is usually the constructor."""
+    members = [symbol for symbol in codebase.symbols(owner.path) if symbol.qualname.startswith(f"{owner.qualname}.")]
+    return min((symbol.end_line for symbol in members if symbol.kind == "method"), default=owner.end_line)
 
 
 def _without_docstrings(code: str, first: int, last: int) -> str:

@@ -1,32 +1,37 @@
 """The old tests that a new one will stand beside: how they are written, and whether they run here."""
 
 import ast
-import re
 from collections.abc import Sequence
 
 from ..code.codebase import Codebase, parse
+from ..code.source import Source
 from ..code.syntax import Definition, Function, Import, definitions, line_range
 from ..code.text import split_lines
-from ..job import Job, Plan
+from ..job import Job
+from ..test_writer.generated import tests_in
+from ..test_writer.homes import likeness_to
 from .render import clip, fence, render_run
 
 _IMPORTS, _TEST, _SET_UP = 1000, 20, 14  # characters, lines, lines
-_MOST_CLASSES = 12
+_MOST_CLASSES, _MOST_ALIKE = 12, 2
 
 
 class Neighbour:
-    """The nearest test file, and its test that is most about the plan's code."""
+    """The nearest test file, and its test that is most like the report."""
 
-    def __init__(self, codebase: Codebase, plan: Plan) -> None:
-        self._files = [path for path in plan.nearest_tests if path in codebase.files] or codebase.test_files[:1]
-        self._is_python = codebase.language == "python"
+    def __init__(self, job: Job) -> None:
+        codebase = job.codebase
+        self._files = [path for path in job.plan.nearest_tests if path in codebase.files] or codebase.test_files[:1]
         text = codebase.text(self._files[0]) if self._files else ""
         self._lines = split_lines(text)
-        self._module = (parse(text) if self._is_python else None) or ast.Module([], [])
-        self._found = dict(definitions(self._module))
-        self._words = [place.symbol.rpartition(".")[2].strip("_") for place in plan.locations if place.symbol]
-        tests = [name for name, node in self._found.items() if isinstance(node, Function) and node.name[:4] == "test"]
-        self._test = min(tests, key=self._distance, default="")
+        self._source = Source("tests.py", text if codebase.language == "python" and parse(text) else "")
+        self._found = dict(definitions(self._source.module))
+        located = " ".join(place.symbol for place in job.plan.locations)
+        tests = {test for node in self._source.module.body for test in tests_in(node)}
+        likeness = likeness_to(job, f"{located}\n{job.issue.text}", self._source) if tests else {}
+        scores = {name: likeness.get(node, 0) for name, node in self._found.items() if node in tests}
+        self._closest = sorted(scores, key=lambda name: -scores[name])
+        self._test = next(iter(self._closest), "")
 
     @property
     def node_id(self) -> str:
@@ -36,7 +41,7 @@ class Neighbour:
         if not self._files:
             return "The repo has no tests yet."
         if self._test:
-            parts = [clip(self._imports(), _IMPORTS), *set_up_of(self._found, self._lines, self._test)]
+            parts = [self._imports(), *set_up_of(self._found, self._lines, self._test)]
             parts.append(_head(self._found[self._test], self._lines, _TEST))
             code = "\n...\n".join(filter(None, parts))
         else:
@@ -44,44 +49,40 @@ class Neighbour:
         told = [self._files[0], fence("code", clip(code, 4000))]
         if classes := self._other_classes():
             told.append(f"Its other classes: {', '.join(classes)}")
+        if alike := self._closest[1 : 1 + _MOST_ALIKE]:
+            told.append(f"Tests like it: {', '.join(alike)}")
         if self._files[1:]:
             told.append(f"Other tests nearby: {', '.join(self._files[1:])}")
         return "\n".join(told)
 
     def _imports(self) -> str:
-        imports = [node for node in self._module.body if isinstance(node, Import)]
-        return "\n".join(map(ast.unparse, imports))
+        imports = "\n".join(ast.unparse(node) for node in self._source.module.body if isinstance(node, Import))
+        if len(imports) <= _IMPORTS:
+            return imports
+        return clip(f"# The file imports: {' '.join(self._source.imports)}", 2 * _IMPORTS)
 
     def _other_classes(self) -> list[str]:
-        owners = [name.rpartition(".")[0] for name in self._found if name.rpartition(".")[2].startswith("test")]
+        owners = dict.fromkeys(name.rpartition(".")[0] for name in self._closest)
         own = self._test.rpartition(".")[0]
-        others = [owner for owner in dict.fromkeys(owners) if owner not in ("", own)]
-        return sorted(others, key=lambda name: self._distance(name)[0])[:_MOST_CLASSES]
-
-    def _distance(self, name: str) -> tuple[float, int]:
-        first, last = line_range(self._found[name])
-        used = set(re.findall(r"\w+", "".join(self._lines[first - 1 : last])))
-        score = 0.0
-        for rank, word in enumerate(self._words, 1):
-            points = 2 if word in used else 0
-            if word.lower() in name.lower():
-                points += 1
-            score += points / rank**2
-        return -score, last - first
+        return [owner for owner in owners if owner not in ("", own)][:_MOST_CLASSES]
 
 
 def with_its_run(job: Job) -> str:
     """The excerpt, and what happened when its test was run just now."""
-    neighbour = Neighbour(job.codebase, job.plan)
-    told = neighbour.excerpt()
+    told = Neighbour(job).excerpt()
     if job.project.test_command:
         told += f"\nThe project's tests are run with {fence('command', clip(job.project.test_command, 300))}"
-    if not neighbour.node_id:
-        return told
-    run = job.executor.run_tests(job.start_tree, [neighbour.node_id], purpose="try a neighbouring test")
+    return f"{told}\n{trial_run(job)}".strip()
+
+
+def trial_run(job: Job) -> str:
+    test = Neighbour(job).node_id
+    if not test:
+        return ""
+    run = job.executor.run_tests(job.start_tree, [test], purpose="try a neighbouring test")
     if run.results and all(result.status == "passed" for result in run.results):
-        return f"{told}\nThis test passed just now, as {neighbour.node_id}"
-    return f"{told}\nThis test did not pass just now:\n{fence('output', clip(render_run(run), 1200))}"
+        return f"The neighbouring test passed just now, as {test}"
+    return f"The neighbouring test did not pass just now:\n{fence('output', clip(render_run(run), 1200))}"
 
 
 def fixtures_of(codebase: Codebase, tests: Sequence[str]) -> str:

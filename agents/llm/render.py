@@ -44,12 +44,16 @@ def render_run(run: SuiteRun) -> str:
         parts.append(f"NOT COLLECTED {path}\n{_failure(failure)}")
     unusual = [result for result in run.results if result.status != "passed"]
     unusual.sort(key=lambda result: result.failure is None)
-    for index, result in enumerate(unusual[:15]):
+    shown: list[str] = []
+    for result in unusual[:15]:
         detail = ""
         if failure := result.failure:
-            detail = (
-                f"\n{_failure(failure)}" if index < _FAILURES_SHOWN else f": {failure.type} {failure.message[:100]}"
-            )
+            text = _failure(failure)
+            if len(shown) < _FAILURES_SHOWN and text not in shown:
+                shown.append(text)
+                detail = f"\n{text}"
+            else:
+                detail = f": {failure.type} {failure.message[:100]}"
         parts.append(f"{result.status.upper()} {result.id}{detail}")
     if run.unreported:
         parts.append(f"Not found, or never finished: {', '.join(run.unreported[:10])}")

@@ -88,10 +88,7 @@ def homes_in(job: Job, new: Generated, source: Source) -> Iterator[Home]:
     owners = {test: node for node in source.module.body for test in tests_in(node)}
     if not owners:
         return
-    documents = {test: terms(f"{getattr(owner, 'name', '')}\n{source.of(test)}") for test, owner in owners.items()}
-    wanted = added(query(job.issue.title), query(_without_imports(new)))
-    weighted = {term: weight * job.codebase.tests.rarity(term) for term, weight in wanted.items()}
-    likeness = relative(Search(documents).scores(weighted))
+    likeness = likeness_to(job, _without_imports(new), source)
     closest = sorted(owners, key=lambda test: (-likeness.get(test, 0), -test.lineno))
     seen: set[ast.stmt] = set()
     for test in closest:
@@ -102,6 +99,17 @@ def homes_in(job: Job, new: Generated, source: Source) -> Iterator[Home]:
             yield Home(source, owner, test)
         seen.add(owner)
     yield Home(source, None, owners[closest[0]])
+
+
+def likeness_to(job: Job, text: str, source: Source) -> dict[Function, float]:
+    """How like the report's title and this text each test of a file is, as a share of the closest one's likeness."""
+    documents: dict[Function, dict[str, int]] = {}
+    for owner in source.module.body:
+        for test in tests_in(owner):
+            documents[test] = terms(f"{getattr(owner, 'name', '')}\n{source.of(test)}")
+    wanted = added(query(job.issue.title), query(text))
+    weighted = {term: weight * job.codebase.tests.rarity(term) for term, weight in wanted.items()}
+    return relative(Search(documents).scores(weighted))
 
 
 def _without_imports(new: Generated) -> str:

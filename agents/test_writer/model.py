@@ -6,8 +6,9 @@ from ..llm import briefs
 from ..llm.attempt import Unfinished, attempt, granted
 from ..llm.fallback import by_model_with_tools
 from ..llm.tools.edit import Delete
+from ..llm.tools.environment import RepairEnvironment
 from ..llm.tools.finish import SubmitPassing, SubmitTests
-from ..llm.tools.run import SuspectBug
+from ..llm.tools.run import RunPython, SuspectBug
 from . import lead
 from .one_prompt import writer
 
@@ -26,6 +27,8 @@ def _converse(job: Job) -> Proposal | GiveUp:
     tools = granted(job)
     if briefs.is_red(job):
         tools = [*(tool for tool in tools if tool is not Delete), SubmitTests]  # it can revert a file that it made
+        if job.rebuild and RunPython in tools:  # only a Python project has that
+            tools.append(RepairEnvironment)
     else:
         tools += [SuspectBug, SubmitPassing]
     outcome = attempt(job, "test-writer", tools, lambda job: briefs.for_test_writer(job, lead.describe(job)))

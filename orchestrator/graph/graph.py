@@ -59,6 +59,7 @@ def _node(name: Node, context: Context, order: Order) -> Callable[[Checkpoint], 
         context.meter.budget = state.budget
         # A run that was killed takes its last step again.
         with safe_to_repeat(context, state.progress):
+            context.go_on(state.progress.rebuilds)
             try:
                 progress = STEPS[name](state)
             except OutOfBudget as spent:
@@ -71,8 +72,9 @@ def _node(name: Node, context: Context, order: Order) -> Callable[[Checkpoint], 
 
 
 def _checkpoint(context: Context, progress: Progress) -> Checkpoint:
-    """Adds what a resumed run must not lose: what was spent and logged, and what was learnt of the model."""
+    """Adds what a resumed run must not lose: what was spent, logged and rebuilt, and what was learnt of the model."""
     changes: dict[str, object] = {"usage": context.meter.usage, "logged": context.log.count}
+    changes["rebuilds"] = context.rebuilds
     if context.model:
         changes["habits"] = context.model.habits
     return Checkpoint(progress=progress.model_copy(update=changes).model_dump(mode="json"))

@@ -186,6 +186,9 @@ class RunState:
             notes=notes,
             frozen_tests=progress.frozen_tests,
             frozen_files=progress.frozen_files,
+            # Once a phase has passed, its evidence would be of another environment.
+            rebuild=None if progress.accepted or self.support else context.rebuild,
+            repairs=tuple(each.note for each in progress.rebuilds if not each.failure),
             other_phases=tuple(phase.name for phase in self.skill.rules.phases if phase != self.phase),
             is_last=progress.strategy + 1 >= len(self.strategies_of(self.phase)),
             is_trial=progress.trial is not None,

@@ -14,6 +14,7 @@ from ...policies.gates.accounts import Account
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.transitions import Node, Passed
+from ...sandbox.environments.rebuilds import Rebuild
 
 
 class Reply(Fact):
@@ -78,6 +79,7 @@ class Progress(Fact):
     branch: str | None = None
     usage: Usage = Usage()
     habits: Habits = Habits()  # what calls have shown of the model, such as whether it can use tools
+    rebuilds: tuple[Rebuild, ...] = ()  # of the environment, at the model's request
     logged: int = 0  # records in the log when this was reached
 
     def then(self, target: Node, **changes: Any) -> Self:

@@ -64,9 +64,8 @@ def _feedback(job: Job) -> str:
 
 
 def _to_test(job: Job) -> str:
-    codebase = job.codebase
     role = fill("test-writer", red=red_brief(job), phase=phase_brief(job))
-    near = Neighbour(codebase, job.plan).excerpt()
+    near = Neighbour(job).excerpt()
     return f"{role}\n\n# Neighbouring tests\n{near}\nA new file could be {suggested_path(job)}."
 
 

@@ -53,6 +53,7 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         notes=(
             *state.order.notes,
             *progress.notes,
+            *(rebuild.note for rebuild in progress.rebuilds),
             *warnings,
             *proof.notes(progress),
             *unsent,

@@ -16,16 +16,19 @@ from ...policies.audit.log import AuditLog
 from ...policies.audit.records import Record
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
-from ...policies.errors import DependencyFailed
+from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Event, Noted
 from ...policies.paths import PathClasses
 from ...sandbox.backends.protocol import Sandbox
 from ...sandbox.backends.unused import Unused
+from ...sandbox.environments.amendment import Amendment
 from ...sandbox.environments.environment import Environment
+from ...sandbox.environments.rebuilds import MOST_REBUILDS, Rebuild
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
 from ...sandbox.runners.harnesses.suite import Suite
 from ...sandbox.runners.protocol import Runner
+from ...sandbox.runners.stored import StoredRuns
 from ...skills.schema import BudgetCaps
 from .. import folders
 from ..settings import Settings
@@ -57,6 +60,7 @@ class Context:
         self.meter = Meter(settings.budget(BudgetCaps(), frozenset()))
         self.needs = needs or Needs()
         self.head_notes: tuple[str, ...] = ()  # on the environment of a finished change, where it is not the base's
+        self.rebuilds: tuple[Rebuild, ...] = ()
         self._listener = listener
         self._held = ExitStack()
 
@@ -120,6 +124,34 @@ class Context:
             progress=self.note,
         )
 
+    def rebuild(self, asked: Amendment) -> str:
+        """Gives the rest of the run the versions that its model asks for. Returns why not, if it does not."""
+        if len(self.rebuilds) >= MOST_REBUILDS:
+            return f"A run may ask for at most {MOST_REBUILDS} repairs."
+        rebuild = Rebuild(asked=asked)
+        try:
+            self.go_on((*self.rebuilds, rebuild))
+        except (BadInput, DependencyFailed) as error:
+            rebuild = Rebuild(asked=asked, failure=self.redactor.text(error.cause.strip()[:1000]))
+            self.go_on((*self.rebuilds, rebuild))
+        else:
+            self.folder.forget("work/shared-runs")
+        self.note(rebuild.note)
+        return rebuild.failure
+
+    def go_on(self, rebuilds: tuple[Rebuild, ...]) -> None:
+        """In the environment that these lead to. The project is changed in place, since an agent may be holding it."""
+        before = self.needs
+        self.needs = replace(before, requests=tuple(each.asked for each in rebuilds if not each.failure))
+        if self.needs != before:
+            try:
+                self.environment = self.environment_of(self.workspace.base_tree)
+            except BaseException:
+                self.needs = before
+                raise
+            self.project.move_to(self.executor_in(self.environment), self._stored_runs())
+        self.rebuilds = rebuilds
+
     def runner_in(self, environment: Environment) -> Runner:
         runner = runners.runner_for(self._suite(), self.workspace, environment, self._test_sandbox(), self.settings)
         self._held.callback(runner.close)
@@ -133,6 +165,9 @@ class Context:
             self._held.callback(early.stop)
         return Executor(self.runner_in(environment), self.meter, self.record, self.announce, early)
 
+    def _stored_runs(self) -> StoredRuns | None:
+        return runners.stored_runs_for(self.environment, self.sandbox, self.settings)
+
     def _suite(self) -> Suite | None:
         return runners.detect_suite(self.workspace, self.settings) if self.needs.runs_code else None
 
@@ -145,9 +180,6 @@ class Context:
     def project(self) -> Project:
         codebase = runners.codebase_for(self._suite(), self.workspace, self.environment)
         executor = self.executor_in(self.environment)
-        stored = None
-        if codebase.language == "python":
-            stored = runners.stored_runs_for(self.environment, self.sandbox, self.settings)
         return Project(
             workspace=self.workspace,
             executor=executor,
@@ -157,7 +189,7 @@ class Context:
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
             packages=self.needs.packages,
-            stored=stored,
+            stored=self._stored_runs() if codebase.language == "python" else None,
             folder=self.environment.project_folder,
         )
 

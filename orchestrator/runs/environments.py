@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from ...agents.llm.client import Model
     from ...sandbox.backends.protocol import Limits, Sandbox
+    from ...sandbox.environments.amendment import Amendment
     from ...sandbox.git.workspace import Workspace
     from ..settings import Settings
     from .order import Order
@@ -40,6 +41,7 @@ class Needs:
     browser: bool = False
     pytest: bool = False  # to run the tests, whatever the project uses now
     focus: Focus = field(default_factory=Focus)
+    requests: tuple[Amendment, ...] = ()  # of the run's model, for other versions
 
     @classmethod
     def of(cls, order: Order) -> Needs:
@@ -97,6 +99,7 @@ def python_environment(
         near=lambda: nearest_tests(workspace, needs.focus, folders.cache()),
         limits=settings.limits,
         repair=Repairer(model, settings.max_attempts) if model else None,
+        requests=needs.requests,
         base=base,
         progress=progress,
     )

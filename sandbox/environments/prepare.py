@@ -9,7 +9,8 @@ from ...policies.errors import BadInput, DependencyFailed
 from ...policies.paths import is_python_test
 from ..backends.protocol import Limits, Sandbox
 from ..git.workspace import Workspace
-from . import command_line, monorepo, overlay, recipes
+from . import command_line, monorepo, overlay, rebuilds, recipes
+from .amendment import Amendment
 from .candidates import GIVEN, Candidate, candidates
 from .command_line import SuiteCommand
 from .environment import Environment
@@ -37,13 +38,14 @@ def prepare_environment(
     near: Callable[[], Sequence[str]] = tuple,
     limits: Limits | None = None,
     repair: Repair | None = None,
+    requests: Sequence[Amendment] = (),
     base: Environment | None = None,
     progress: Callable[[str], None],
 ) -> Environment:
     """`python` is a version to build with, or the path of an environment to use as it is.
 
     `extra` names packages that a skill needs beside the repo's own. `near` gives the test files nearest to the work.
-    `serving` is the sandbox with its `services`.
+    `serving` is the sandbox with its `services`. `requests` are those of a run's model for other versions.
     `base` is the environment from before a change on trial. What the change broke is neither mended nor passed over.
     """
     if base and not _note(base, recipes.AMENDED):
@@ -82,6 +84,7 @@ def prepare_environment(
     )
     try:
         build = recipes.fulfil(spec, cache.resolve() / "recipes", repair)
+        build = rebuilds.rebuilt(spec, build, requests)
         environment = overlay.with_packages(build.context, build.environment, sorted(extra))
     except OSError as error:
         raise DependencyFailed(

@@ -74,7 +74,7 @@ class Replace(Tool):
 
 
 class AddTest(Tool):
-    """Add tests at the end of an existing file, or of one of its classes."""
+    """Add tests to an existing file, or to one of its classes."""
 
     name = "add_test"
     effect = "writes"
@@ -82,12 +82,15 @@ class AddTest(Tool):
     path: str
     code: str = Field(description="Any imports, which are merged into the file's, then whole functions")
     inside: str = Field(default="", description="The class, if any")
+    after: str = Field(default="", description="The test there to follow, if not the last")
 
     def use(self, context: ToolContext) -> str:
         path = writable(context, self.path)
         file = TextFile.open(context.job.workspace.root, path)
+        source = Source(path, file.text, file.encoding)
+        after = self.after.replace("::", ".").rpartition(".")[2]
         try:
-            edited, names = editor.add_tests(Source(path, file.text, file.encoding), self.code, self.inside)
+            edited, names = editor.add_tests(source, self.code, self.inside, after=after)
         except EditError as error:
             raise ToolError(f"{error} Otherwise, use replace.") from error
         file.write(edited.text)

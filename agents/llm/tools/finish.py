@@ -6,6 +6,7 @@ from pydantic import Field, StringConstraints
 
 from ....policies.facts import Oracle
 from ...code.codebase import Codebase, Symbol
+from ...code.source import Source
 from ...job import Dispute, GiveUp, Location, Plan, Proposal, Review
 from .run import node_id
 from .tool import Tool, ToolContext, ToolError
@@ -106,7 +107,28 @@ class SubmitTests(Tool):
         tests = tuple(dict.fromkeys(node_id(context.job.workspace.root, test) for test in self.tests))
         if unnamed := [test for test in tests if "::" not in test]:
             raise ToolError(f"Name each test in {unnamed[0]}, as path::name or path::Class::name.")
+        tests += _failing_copies(context, tests)
         return Proposal(summary=self.summary, tests=tests, oracle=self.oracle, note=self.note)
+
+
+def _failing_copies(context: ToolContext, tests: tuple[str, ...]) -> tuple[str, ...]:
+    """A subclass runs its parent's new test too. Its author seldom knows, and a red that is not named is refused."""
+    job = context.job
+    tree = job.workspace.snapshot()
+    copies: list[str] = []
+    for test in tests:
+        path, _, name = test.partition("::")
+        source = Source.read(job.workspace, tree, path)
+        if not path.endswith(".py") or source.problem or (function := source.function(test)) is None:
+            continue
+        for node in source.module.body:
+            copy = f"{path}::{getattr(node, 'name', '')}::{name.rpartition('::')[2]}"
+            if copy not in tests and source.function(copy) is function:
+                copies.append(copy)
+    if not copies:
+        return ()
+    run = job.executor.run_tests(tree, copies, purpose="try the copies that subclasses inherit")
+    return tuple(result.id for result in run.having("failed"))
 
 
 class SubmitPassing(Tool):

@@ -220,6 +220,39 @@ def test_an_added_test_lands_inside_its_class(stage, margin):
     assert not re.search(r"^-(?!--)", scene.workspace.diff(scene.workspace.base_tree, scene.workspace.snapshot()), re.M)
 
 
+def test_a_test_follows_its_neighbour_and_is_submitted_with_the_copies_that_subclasses_inherit(stage):
+    path = "tests/test_core.py"
+    subclass = "class TestAgain(TestAdd):\n    pass"
+    last = "def test_last(self):\n    self.assertEqual(add(0, 0), 0)"
+    new = "def test_sum(self):\n    self.assertEqual(add(2, 3), 5)"
+    turn = [
+        call("add_test", path=path, code=subclass),
+        call("add_test", path=path, code=last, inside="TestAdd"),
+        call("add_test", path=path, code=new, inside="TestAdd", after="TestAdd.test_zero"),
+        submit(f"{path}::TestAdd::test_sum"),
+    ]
+    scene = stage(test_writer=[turn])
+    assert write_tests(scene.job()).tests == (f"{path}::TestAdd::test_sum", f"{path}::TestAgain::test_sum")
+    assert re.findall(r"def (\w+)", (scene.root / path).read_text()) == ["test_zero", "test_sum", "test_last"]
+
+
+def test_reverting_restores_an_old_file_and_removes_a_new_one(stage):
+    old = "tests/test_meter.py"
+    reverts = [call("revert", path=path) for path in (old, NEW, "tests/test_core.py")]
+    scene = stage(test_writer=[[replace(old, "== 0", "== 1"), create(NEW, TEST), *reverts]])
+    write_tests(scene.job())
+    assert scene.untouched and not (scene.root / NEW).exists()
+    assert "You have not changed" in scene.results[4]
+
+
+def test_the_first_prompt_says_how_a_neighbour_ran_and_what_is_installed(stage):
+    scene = stage()
+    write_tests(scene.job())
+    [request] = scene.provider.requests
+    assert "passed just now, as tests/test_core.py::TestAdd::test_zero" in request.text
+    assert f"pytest {pytest.__version__}" in request.text
+
+
 def test_search_and_read_are_bounded_and_helpful(stage, monkeypatch):
     monkeypatch.setattr(read, "SEARCH_SECONDS", 1)
     expected = [
