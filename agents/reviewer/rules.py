@@ -1,6 +1,7 @@
 """Reviews with no model: a test must be grounded in the report, and a fix must not be plainly special-cased."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 
 from ...policies.facts import CaseResult
@@ -65,9 +66,9 @@ def _is_docstring(node: ast.stmt) -> bool:
 def _review_fix(submission: Submission) -> Review:
     job = submission.job
     literals: set[str] = set()
-    for path in job.frozen_files:
-        if module := parse(_text(submission, submission.tree, path)):
-            literals.update(_distinctive_literals(module))
+    for path in job.frozen_files:  # the old tests of a file are not the ones that a fix could be fitted to
+        before = _literals_in(submission, job.workspace.base_tree, path)
+        literals.update(_literals_in(submission, submission.tree, path) - before)
     for change in job.workspace.changes(job.start_tree, submission.tree):
         old, new = (parse(_text(submission, tree, change.path)) for tree in (job.start_tree, submission.tree))
         if new and change.path.endswith(".py"):
@@ -79,6 +80,11 @@ def _review_fix(submission: Submission) -> Review:
         approved=True,
         reason="No new code compares with the test's own values. Nothing else was reviewed: read the fix yourself.",
     )
+
+
+def _literals_in(submission: Submission, tree: str, path: str) -> Counter[str]:
+    module = parse(_text(submission, tree, path))
+    return Counter(_distinctive_literals(module) if module else ())
 
 
 def _compared(tree: ast.AST) -> Iterator[str]:

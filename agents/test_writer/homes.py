@@ -79,6 +79,8 @@ def _may_hold(job: Job, new: Generated, path: str) -> bool:
     is_relative = any(isinstance(node, ast.ImportFrom) and node.level for node in new.imports)
     if is_relative and PurePosixPath(path).parent != PurePosixPath(new.source.path).parent:
         return False
+    if job.patch and path.encode() in job.patch:
+        return False  # the user's patch might no longer apply
     is_frozen = path in job.frozen_files or matches(path, job.frozen_globs)
     return job.codebase.is_test(path) and allowed(path, "tests", job.phase.may_edit) and not is_frozen
 

@@ -5,6 +5,7 @@ import builtins
 from typing import NamedTuple
 
 from ..code import editor, imports
+from ..code.codebase import Codebase
 from ..code.source import Source
 from ..code.syntax import Function, Import, bound_name, line_range
 from ..code.text import EditError
@@ -18,13 +19,15 @@ class Moved(NamedTuple):
     name: str  # of the test or of its new class, as the end of a node id
 
 
-def move(new: Generated, home: Home) -> Moved:
+def move(new: Generated, home: Home, codebase: Codebase) -> Moved:
     source = home.source
     helpers = [node for node in new.helpers if ast.dump(node) not in map(ast.dump, source.module.body)]
     code = _test_code(new, home)
     helper_code = [_written(new.source, node) for node in helpers]
     used = _names_in("\n".join([*helper_code, code]))
-    wanted = [node for node in new.imports if _is_needed(node, new, used) and not _has(source, node)]
+    needed = [node for node in new.imports if _is_needed(node, new, used)]
+    wanted = [node for node in needed if not _has(source, node)]
+    _refuse_namesakes(codebase, source, [node for node in needed if node not in wanted])
     _refuse_clashes(new, source, helpers, wanted)
 
     inside = home.holder.name if home.holder else ""
@@ -92,6 +95,23 @@ def _has(source: Source, wanted: Import) -> bool:
         return f".{absolute}".endswith(f".{wanted.module}.{alias.name}")
     star = ast.ImportFrom(wanted.module, [ast.alias("*")], wanted.level)
     return not alias.asname and imports.is_present(source, star) and alias.name in free_names(source.module)
+
+
+def _refuse_namesakes(codebase: Codebase, source: Source, present: list[Import]) -> None:
+    """A package and one of its modules may offer different things under one name."""
+    for node in present:
+        if not isinstance(node, ast.ImportFrom) or node.level or not node.module:
+            continue
+        alias = node.names[0]
+        module, _, name = source.imports.get(bound_name(alias), "").rpartition(".")
+        if not module or module.startswith(".") or module == node.module:
+            continue
+        if _origin(codebase, module, name) != _origin(codebase, node.module, alias.name):
+            raise EditError(f"{source.path} has another meaning for {bound_name(alias)}.")
+
+
+def _origin(codebase: Codebase, module: str, name: str) -> object:
+    return codebase.imported(module, name) or codebase.modules.get(f"{module}.{name}")
 
 
 def _refuse_clashes(new: Generated, source: Source, helpers: list[ast.stmt], wanted: list[Import]) -> None:

@@ -122,7 +122,7 @@ def _moves(job: Job, new: Generated, alone: _Alone, broken: set[str]) -> Iterato
         for home in [*classes[:_CLASSES_IN_A_FILE], *homes[-1:]]:
             if path not in broken:
                 with suppress(EditError):
-                    yield home, move(new, home)
+                    yield home, move(new, home, job.codebase)
 
 
 def _neighbours(moved: Moved) -> list[str]:

@@ -14,7 +14,7 @@ from redfirst.agents.test_writer.placement import folder_for, try_in_place
 NEW = "tests/test_new.py"
 OLD = "tests/test_money.py"
 SHOP = {
-    "shop/__init__.py": "",
+    "shop/__init__.py": "def half(x): return x // 2\n",
     "shop/money.py": "RATE = 2\ndef double(x): return x * RATE + 1\ndef half(x): return x / 2\ndef owe(x): return -x\n",
     "shop/cart.py": "def total(items): return 0\n",
     "tests/test_cart.py": "from shop.cart import total\n\n\ndef test_total():\n    assert total([]) == 0\n",
@@ -99,16 +99,18 @@ def test_a_check_that_never_ran_is_kept_from_the_set_up_of_a_class(tmp_path):
         (FUNCTIONS + "\n\ndef abs(x):\n    return x\n", TEST.replace("== 4", "== abs(4)")),
         (FUNCTIONS + "\n\nLIMIT = 1\n", TEST.replace("\n\ndef", "LIMIT = 4\ndef").replace("== 4", "== LIMIT")),
         (FUNCTIONS, "import shop.money\n" + TEST.replace("    assert", "    shop.money.RATE = -9\n    assert")),
+        ("from shop.money import half\n" + FUNCTIONS, f"from shop import half\n{TEST}    assert half(3) == 1\n"),
     ],
-    ids=["does not import", "rebinds a builtin", "has the helper's name", "a neighbour breaks"],
+    ids=["does not import", "rebinds a builtin", "has the helper's name", "a neighbour breaks", "imports a namesake"],
 )
 def test_it_stays_in_its_own_file_if_the_old_one_is_no_safe_place(tmp_path, old, code):
     result, text = place(tmp_path, old, code)
     assert (result.id, text) == (f"{NEW}::test_double", code)
 
 
-def test_a_frozen_file_is_left_alone(tmp_path):
-    result, _ = place(tmp_path, FUNCTIONS, frozen_globs=(OLD,))
+@pytest.mark.parametrize("reason", [{"frozen_globs": (OLD,)}, {"patch": f"+++ b/{OLD}\n".encode()}])
+def test_a_file_that_is_frozen_or_that_the_patch_edits_is_left_alone(tmp_path, reason):
+    result, _ = place(tmp_path, FUNCTIONS, **reason)
     assert result.id == f"{NEW}::test_double"
 
 
