@@ -11,6 +11,7 @@ from ..job import GiveUp, Job, Proposal
 from ..llm import short_prompts
 from ..llm.questions import asks, note_answer, temperature
 from .rewrite import function_at, rewritten, shown
+from .suspects import likeliest_first
 
 _MAX_FUNCTION_CHARS = 4000
 _SUSPECTS = 2
@@ -50,17 +51,8 @@ def implement(job: Job) -> Proposal | GiveUp:
 
 
 def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, Source, Function]]:
-    """Where the exception came from, then what the planner names and the test enters, then the rest of each."""
-    entered: list[tuple[str, str]] = []
-    for result in failing:
-        for call in result.calls:
-            path, _, name = call.partition("::")
-            entered.append((path, name))
-    planned = [(location.path, location.symbol) for location in job.plan.locations]
-    planned_and_entered = [place for place in planned if place in entered]
-    ranked = dict.fromkeys([*_in_tracebacks(job, failing)[:2], *planned_and_entered, *entered, *planned])
     found: list[tuple[Symbol, Source, Function]] = []
-    for path, name in ranked:
+    for path, name in likeliest_first(job, failing):
         editable = allowed(path, job.workspace.classes.of(path), job.phase.may_edit) and path not in job.frozen_files
         if editable and path in job.codebase.files and len(found) < _SUSPECTS:
             source = Source.read(job.workspace, job.start_tree, path)
@@ -69,21 +61,6 @@ def _suspects(job: Job, failing: Sequence[CaseResult]) -> list[tuple[Symbol, Sou
             if symbol and function and len(shown(function)) <= _MAX_FUNCTION_CHARS:
                 found.append((symbol, source, function))
     return found
-
-
-def _in_tracebacks(job: Job, failing: Sequence[CaseResult]) -> list[tuple[str, str]]:
-    """The path and name of each source symbol that an exception passed through, innermost frame first."""
-    places: list[tuple[str, str]] = []
-    for result in failing:
-        if not result.failure:
-            continue
-        for frame in reversed(result.failure.frames):
-            if frame.origin != "source" or frame.path not in job.codebase.files:
-                continue
-            for symbol in job.codebase.symbols(frame.path):
-                if symbol.line <= frame.line <= symbol.end_line:
-                    places.append((frame.path, symbol.qualname))
-    return places
 
 
 def _question(job: Job, failing: Sequence[CaseResult], function: str, objection: str) -> str:

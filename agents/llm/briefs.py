@@ -12,6 +12,7 @@ from ...policies.engine import gates_for
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait, known
 from ...policies.paths import PATH_CLASSES
+from ..implementer import suspects
 from ..job import Job, Plan, Submission
 from ..test_writer.app.explore import fresh_path
 from . import excerpts, missed, neighbours, versions
@@ -146,13 +147,14 @@ def for_implementer(job: Job) -> Conversation:
 
 def for_trial(job: Job) -> Conversation:
     """Far shorter than the brief for a fix that is delivered."""
-    run = job.executor.run_tests(job.start_tree, job.frozen_tests, purpose="show the implementer the failure")
+    run = job.executor.run_tests(job.start_tree, job.frozen_tests, purpose="find the code to fix", trace=True)
+    plan = suspects.plan_from(job, run.having("failed"))
     task = fill(
         "trial-task",
         issue=_issue(job, 4000),
         tests=excerpts.frozen_tests(job, job.start_tree, job.frozen_files),
         failure=fence("output", clip(render_run(run), 1500)),
-        code=excerpts.focal_code(job.codebase, job.plan, _room(job, 5000)),
+        code=excerpts.focal_code(job.codebase, plan, _room(job, 5000)),
     )
     return _opening(fill("trial", steps=str(job.budget.steps)), task)
 
