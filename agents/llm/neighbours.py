@@ -17,7 +17,7 @@ _MOST_CLASSES, _MOST_ALIKE = 12, 2
 
 
 class Neighbour:
-    """The nearest test file, and its test that is most like the report."""
+    """The nearest test file, and its test that is most like the report's title and the located code."""
 
     def __init__(self, job: Job) -> None:
         codebase = job.codebase
@@ -28,7 +28,7 @@ class Neighbour:
         self._found = dict(definitions(self._source.module))
         located = " ".join(place.symbol for place in job.plan.locations)
         tests = {test for node in self._source.module.body for test in tests_in(node)}
-        likeness = likeness_to(job, f"{located}\n{job.issue.text}", self._source) if tests else {}
+        likeness = likeness_to(job, located.strip() or job.issue.text, self._source) if tests else {}
         scores = {name: likeness.get(node, 0) for name, node in self._found.items() if node in tests}
         self._closest = sorted(scores, key=lambda name: -scores[name])
         self._test = next(iter(self._closest), "")
