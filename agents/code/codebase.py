@@ -183,6 +183,10 @@ class Codebase:
         modules = sorted((module for module in self.modules if module.endswith(f".{name}")), key=len)
         return f"from {modules[0].rpartition('.')[0]} import {name}" if modules else None
 
+    def imports_of(self, names: Sequence[str]) -> list[str]:
+        """The lines of code and docs that seem to import any of these names."""
+        return self._workspace.lines_with(self._workspace.base_tree, "import", names)
+
     def _most_public(self, symbol: Symbol) -> str:
         """Climb from the defining module for as long as each package passes the name on."""
         best = symbol.module

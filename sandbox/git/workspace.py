@@ -136,6 +136,15 @@ class Workspace:
             return []
         return [entry.removeprefix(f"{tree}:") for entry in entries(found)]
 
+    def lines_with(self, tree: str, word: str, others: Sequence[str]) -> list[str]:
+        """The lines that hold this word and any of the others."""
+        any_other = [part for other in others for part in ("-e", other)]
+        try:
+            found = self._git("grep", "-hIwF", "-e", word, "--and", "(", *any_other, ")", tree)
+        except GitFailed:
+            return []
+        return found.decode(errors="replace").splitlines()
+
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
         fields = entries(self._git_cached([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new))
         changes: list[Change] = []

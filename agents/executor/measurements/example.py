@@ -8,17 +8,16 @@ from functools import partial
 from ....policies.evidence import Evidence
 from ....policies.gates.example import Example, ExampleStatus
 from ....policies.symptoms import mentions
-from ...test_writer.reproduce.failures import is_slip
+from ...test_writer.reproduce.expectations import holds
 from ...test_writer.reproduce.findings import Check, Finding
-from ...test_writer.reproduce.observations import Observations, observe
+from ...test_writer.reproduce.literals import NOT_LITERAL, literal
 from ...test_writer.reproduce.probe import Outcome, Trial, probe
 from ...test_writer.reproduce.report import read_report
 from ...test_writer.reproduce.slices import needed, spans_a_gap, varies
 from ...test_writer.reproduce.strategy import findings_in, is_source
 from ...test_writer.reproduce.syntax import IMPORTS
-from ...test_writer.reproduce.tokens import NOT_LITERAL, literal
-from ...test_writer.reproduce.values import holds
-from ...test_writer.reproduce.wrong_values import brief, gave
+from ...test_writer.reproduce.telling import brief, gave
+from ...test_writer.reproduce.ties import Ties, tie
 from ..project import Project
 
 _GRAVEST_FIRST: tuple[ExampleStatus, ...] = ("unfixed", "other-error", "unknown", "fixed")
@@ -36,12 +35,12 @@ def example(project: Project, evidence: Evidence) -> Example:
         return unknown("It is nested too deeply to read.")
     if all(isinstance(step.node, IMPORTS) for step in report.steps):
         return unknown("The issue has no code that can be run.")
-    old = observe(probe(codebase, project.executor_for(base), base, report))
+    old = tie(probe(codebase, project.executor_for(base), base, report))
     found = findings_in(old, feature=False) or findings_in(old, feature=True)
     found = [one for one in found if _can_be_tried(one, old, evidence.report)]
     if not found:
         return unknown("It shows no fault on the old source that the issue clearly states.")
-    new = observe(probe(codebase, project.executor_for(evidence.tree), evidence.tree, report))
+    new = tie(probe(codebase, project.executor_for(evidence.tree), evidence.tree, report))
     answers = [
         _answer(found[0], old, new),
         *_own_assertions(old, new),
@@ -56,7 +55,7 @@ def _title(text: str) -> str:
     return next(lines, "").lstrip("# ").strip()[:200]
 
 
-def _can_be_tried(finding: Finding, seen: Observations, text: str) -> bool:
+def _can_be_tried(finding: Finding, seen: Ties, text: str) -> bool:
     """An example with a part left out, or with no word of what is right, cannot show that a fix is wrong."""
     if finding.ready_made or (finding.oracle == "differs-from-reported" and not finding.unlike):
         return False
@@ -68,7 +67,7 @@ def _can_be_tried(finding: Finding, seen: Observations, text: str) -> bool:
     return finding.oracle == "no-crash" or not spans_a_gap(seen.trial, finding.steps)
 
 
-def _answer(finding: Finding, old: Observations, new: Observations) -> tuple[ExampleStatus, str]:
+def _answer(finding: Finding, old: Ties, new: Ties) -> tuple[ExampleStatus, str]:
     outcomes = new.trial.outcomes
     if any(step not in outcomes for step in finding.steps):
         return "unknown", f"It did not run to its end on the new source: {new.trial.trouble or 'it stopped'}."
@@ -90,17 +89,17 @@ def _answer(finding: Finding, old: Observations, new: Observations) -> tuple[Exa
     return "fixed", ""
 
 
-def _cannot_run(step: int, finding: Finding, old: Observations, now: Outcome) -> bool:
+def _cannot_run(step: int, finding: Finding, old: Ties, now: Outcome) -> bool:
     """The example may ask for a name that the change spells otherwise, or lack a part of its set-up."""
     then = old.trial.outcomes.get(step)
     if now.error is None:
         return False
-    if is_slip(now.error) and not set(finding.raises) & set(now.error.types):
+    if now.error.is_slip and not set(finding.raises) & set(now.error.types):
         return True
     return step not in finding.steps and then is not None and then.error is not None and step not in old.crashes
 
 
-def _answer_with_error(finding: Finding, new: Observations, raised: list[int]) -> tuple[ExampleStatus, str]:
+def _answer_with_error(finding: Finding, new: Ties, raised: list[int]) -> tuple[ExampleStatus, str]:
     """The issue wants an error."""
     wanted = " or ".join(finding.raises)
     if not raised:
@@ -114,7 +113,7 @@ def _answer_with_error(finding: Finding, new: Observations, raised: list[int]) -
     return ("unfixed" if is_same else "other-error"), f"{_now(new, raised[0])}, and the issue expects {wanted}."
 
 
-def _answer_to_error(finding: Finding, old: Observations, new: Observations, step: int) -> tuple[ExampleStatus, str]:
+def _answer_to_error(finding: Finding, old: Ties, new: Ties, step: int) -> tuple[ExampleStatus, str]:
     """The issue wants no error, or is content with some."""
     error = new.trial.outcomes[step].error
     then = old.trial.outcomes[step].error if step in old.trial.outcomes else None
@@ -128,7 +127,7 @@ def _answer_to_error(finding: Finding, old: Observations, new: Observations, ste
     return "other-error", says
 
 
-def _own_assertions(old: Observations, new: Observations) -> list[tuple[ExampleStatus, str]]:
+def _own_assertions(old: Ties, new: Ties) -> list[tuple[ExampleStatus, str]]:
     """An `assert` of the reporter's that fails on both sides shows a part of the issue that is left."""
     found: list[tuple[ExampleStatus, str]] = []
     for index, step in enumerate(new.trial.report.steps):
@@ -144,14 +143,14 @@ def _own_assertions(old: Observations, new: Observations) -> list[tuple[ExampleS
     return found
 
 
-def _new_errors(finding: Finding, old: Observations, new: Observations, text: str) -> list[tuple[ExampleStatus, str]]:
+def _new_errors(finding: Finding, old: Ties, new: Ties, text: str) -> list[tuple[ExampleStatus, str]]:
     """A statement that now raises keeps the example from the reporter's own `assert`."""
     steps = new.trial.report.steps
     last = max((index for index, step in enumerate(steps) if isinstance(step.node, ast.Assert)), default=0)
     for index in range(0 if finding.raises else last):
         then = old.trial.outcomes.get(index)
         now = new.trial.outcomes.get(index)
-        if then and now and now.error and not then.error and not is_slip(now.error) and now.error.type not in text:
+        if then and now and now.error and not then.error and not now.error.is_slip and now.error.type not in text:
             return [("other-error", f"{_now(new, index)}.")]
     return []
 
@@ -174,24 +173,22 @@ def _is_met(check: Check, trial: Trial) -> bool:
     return False
 
 
-def _is_doubtful(check: Check, old: Observations, new: Observations) -> bool:
-    """Where a wish is made in passing, or cannot be compared exactly, any change of the result may meet it."""
+def _is_doubtful(check: Check, old: Ties, new: Ties) -> bool:
+    """Where a wish cannot be compared exactly, any change of the result may meet it."""
     if varies(new.trial, check.step):
         return True
     wanted = literal(check.value)
     known = new.trial.evaluated.get(check.value)
     cannot_compare = wanted is NOT_LITERAL and not (known and known.comparable)
     needs_tolerance = check.tolerance > 0 and not isinstance(wanted, int | float)
-    wishes = old.of("wanted")
-    is_loose = bool(wishes) and all(claim.loose or claim.hedged for claim in wishes)
-    return (is_loose or cannot_compare or needs_tolerance) and gave(old, check.step) != gave(new, check.step)
+    return (cannot_compare or needs_tolerance) and gave(old, check.step) != gave(new, check.step)
 
 
 def _last_names(classes: tuple[str, ...]) -> set[str]:
     return {name.rpartition(".")[2] for name in classes}
 
 
-def _now(seen: Observations, step: int) -> str:
+def _now(seen: Ties, step: int) -> str:
     error = seen.trial.outcomes[step].error
     if error:
         return f"`{brief(seen, step)}` raises {error}"

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from ....policies.facts import Failure
 from ....policies.symptoms import is_slip, mentions
 from ...code.codebase import Codebase
-from ..reproduce.sentences import Claim
+from ..reproduce.literals import NOT_LITERAL, expression, literal
+from ..reproduce.steps import Quote
 from ..reproduce.syntax import DEFINITIONS, IMPORTS, all_writes, reads, walk_all, writes
-from ..reproduce.tokens import NOT_LITERAL, expression, literal
 from ..reproduce.tracebacks import Raised, same_error
 from .calls import Call, flows, last_name
 from .drafts import Draft, is_check, raises
@@ -37,7 +37,7 @@ def objection_to_code(draft: Draft, stated: Stated, codebase: Codebase) -> str |
 def objection_to_failure(draft: Draft, failure: Failure, stated: Stated) -> str | None:
     """What can be said against the way in which it failed."""
     if failure.kind == "exception":
-        errors = (Raised(claim.text, claim.message) for claim in stated.seen_errors)
+        errors = (Raised(quote.text, quote.message) for quote in stated.seen_errors)
         reported = any(same_error(error, failure.type, failure.message) for error in errors)
         if not reported or (is_slip(failure) and not mentions(stated.text, failure.message)):
             return f"The test ends in {Raised(failure.type, failure.message[:120])}, which the report does not give."
@@ -145,13 +145,14 @@ def _focus(actions: Sequence[ast.stmt], stated: Stated) -> int | None:
     return focus
 
 
-def _is_about(claim: Claim, actions: Sequence[ast.stmt], stated: Stated, rivals: Sequence[Claim]) -> bool:
+def _is_about(quote: Quote, actions: Sequence[ast.stmt], stated: Stated, rivals: Sequence[Quote]) -> bool:
     """A report with several examples must not have the value of one checked against the input of another."""
-    if (step := stated.step_of(claim)) is not None:
+    if (step := stated.step_of(quote)) is not None:
         return stated.flows[step].behind <= flows(actions)[-1].behind
     if len({stated.as_code(rival) for rival in rivals}) > 1:
         source = "\n".join(ast.unparse(ast.fix_missing_locations(node)) for node in actions)
-        return bool(claim.inputs) and all(mentions(source, given) for given in claim.inputs)
+        inputs = stated.inputs_beside(quote)
+        return bool(inputs) and all(mentions(source, given) for given in inputs)
     return _focus(actions, stated) == stated.focus()
 
 
@@ -159,17 +160,17 @@ def _expectation(draft: Draft, actions: Sequence[ast.stmt], stated: Stated) -> I
     last = draft.body[-1]
     if isinstance(last, ast.With) and (call := raises(last)):
         name = last_name(call.args[0]) if call.args else ""
-        claims = [claim for claim in stated.wanted_errors if name == (claim.text or "Exception")]
-        wrong = any(claim.text == name for claim in stated.seen_errors)
-        if wrong or not any(_is_about(claim, actions, stated, stated.wanted_errors) for claim in claims):
+        quotes = [quote for quote in stated.wanted_errors if name == (quote.text or "Exception")]
+        wrong = any(quote.text == name for quote in stated.seen_errors)
+        if wrong or not any(_is_about(quote, actions, stated, stated.wanted_errors) for quote in quotes):
             yield f"The report does not ask for {name or 'an exception'} here."
         if call.keywords:
             yield "Do not check the exception's message."
         if not _calls(last.body) or flows(actions)[-1].own & _calls(draft.body[:-1]):
             yield "Put the call that must raise inside pytest.raises, and only there."
     elif sides := _sides(last):
-        claims = [claim for claim in stated.wanted_values if _is_value(claim, ast.unparse(sides[1]))]
-        if not any(_is_about(claim, actions, stated, stated.wanted_values) for claim in claims):
+        quotes = [quote for quote in stated.wanted_values if _is_value(quote, ast.unparse(sides[1]))]
+        if not any(_is_about(quote, actions, stated, stated.wanted_values) for quote in quotes):
             yield _what_is_wanted(stated, ast.unparse(sides[1]))
     elif stated.wanted_errors:
         yield "The report asks for an exception: check for it with pytest.raises."
@@ -178,30 +179,30 @@ def _expectation(draft: Draft, actions: Sequence[ast.stmt], stated: Stated) -> I
 
 
 def _what_is_wanted(stated: Stated, asserted: str) -> str:
-    values = {stated.as_code(claim) for claim in stated.wanted_values}
+    values = {stated.as_code(quote) for quote in stated.wanted_values}
     if len(values) == 1 and not _is_value(stated.wanted_values[0], asserted):
         return f"The report expects {values.pop()[:200]}."
     return f"The report does not say that this result should be {asserted[:80]}."
 
 
-def _is_value(claim: Claim, code: str) -> bool:
-    """Whether the claim is this value, written as Python or as it prints."""
-    ours, theirs, text = expression(code), expression(claim.text), literal(code)
+def _is_value(quote: Quote, code: str) -> bool:
+    """Whether the quote is this value, written as Python or as it prints."""
+    ours, theirs, text = expression(code), expression(quote.text), literal(code)
     if ours and theirs and ast.dump(ours) == ast.dump(theirs):
         return True
-    return claim.text.strip() in (code, text) and (claim.form != "echo" or not isinstance(text, str))
+    return quote.text.strip() in (code, text) and (quote.form != "echo" or not isinstance(text, str))
 
 
 def _comparison(observed: str, expected: str, draft: Draft, stated: Stated) -> str | None:
-    reported = any(_is_value(claim, observed) or _shows(claim, observed) for claim in stated.seen_values)
+    reported = any(_is_value(quote, observed) or _shows(quote, observed) for quote in stated.seen_values)
     if not reported and (stated.seen_values or stated.seen_errors):
         return f"The test sees {observed[:80]}, which is not the wrong result in the report."
     got, wanted = literal(observed), literal(expected)
     numbers = isinstance(got, int | float) and isinstance(wanted, int | float)
     alike = type(got) is type(wanted) or numbers or got is None or wanted is None
     sides = _sides(draft.body[-1])
-    claims = [claim for claim in stated.wanted_values if sides and _is_value(claim, ast.unparse(sides[1]))]
-    exact = any(claim.step is not None and claim.form in ("echo", "value") for claim in claims)
+    quotes = [quote for quote in stated.wanted_values if sides and _is_value(quote, ast.unparse(sides[1]))]
+    exact = any(quote.step is not None and quote.form in ("echo", "span") for quote in quotes)
     if exact and _is_reported_expression(_actions_of(draft), stated) and (alike or got is not NOT_LITERAL):
         return None
     if not alike:
@@ -211,10 +212,10 @@ def _comparison(observed: str, expected: str, draft: Draft, stated: Stated) -> s
     return None
 
 
-def _shows(claim: Claim, observed: str) -> bool:
+def _shows(quote: Quote, observed: str) -> bool:
     """Printed output may hold the value among other words, as in "found 2 rows"."""
     value = literal(observed)
-    return claim.form in ("output", "bare") and mentions(claim.text, value if isinstance(value, str) else observed)
+    return quote.form in ("output", "bare") and mentions(quote.text, value if isinstance(value, str) else observed)
 
 
 def _is_reported_expression(actions: Sequence[ast.stmt], stated: Stated) -> bool:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from ...job import Issue
 from ..reproduce.document import straighten
+from ..reproduce.literals import NOT_LITERAL, expression, literal
 from ..reproduce.report import read_report
-from ..reproduce.sentences import Claim
+from ..reproduce.steps import Quote
 from ..reproduce.syntax import DEFINITIONS, IMPORTS, all_writes, as_print, walk_all, writes
-from ..reproduce.tokens import NOT_LITERAL, expression, literal
 from .calls import Call, Flow, flows, names_in
 
 
@@ -19,25 +19,33 @@ class Stated:
         self.text = straighten(issue.text)
         self.steps = [step for step in report.steps if not step.guessed]
         self._numbers = [n for n, step in enumerate(report.steps) if not step.guessed]
-        self._claims = report.claims
-        errors = [claim for claim in report.claims if claim.form == "error"]
-        values = [claim for claim in report.claims if claim.form != "error"]
-        self.seen_errors = [claim for claim in errors if claim.role == "seen"]
+        self._report = report
+        quotes = [quote for quote in report.quotes if quote.form == "error" or _is_a_result(quote)]
+        self._quotes = quotes
+        errors = [quote for quote in quotes if quote.form == "error"]
+        values = [quote for quote in quotes if quote.form != "error"]
+        self.seen_errors = [quote for quote in errors if quote.role == "seen"]
         self.wanted_errors = [c for c in errors if c.role == "wanted" and not c.text.endswith("Warning")]
-        self.seen_values = [claim for claim in values if claim.role == "seen" and claim.verdict != "right"]
-        self.wanted_values = [c for c in values if c.role == "wanted" and not c.loose] + self._asserted()
+        self.seen_values = [quote for quote in values if quote.role == "seen" and not self._is_right(quote)]
+        self.wanted_values = [c for c in values if c.role == "wanted" and not c.is_hedged] + self._asserted()
 
-    def _asserted(self) -> list[Claim]:
+    def _is_right(self, quote: Quote) -> bool:
+        return quote.step is not None and self._report.steps[quote.step].verdict == "right"
+
+    def inputs_beside(self, quote: Quote) -> list[str]:
+        return [other.text for other in self._report.inputs_beside(quote) if literal(other.text) is not NOT_LITERAL]
+
+    def _asserted(self) -> list[Quote]:
         """The reporter's own `assert a == b` wants b."""
-        claims: list[Claim] = []
+        quotes: list[Quote] = []
         for number, step in zip(self._numbers, self.steps, strict=True):
             match step.node:
                 case ast.Assert(test=ast.Compare(ops=[ast.Eq() | ast.Is()], comparators=[wanted])):
                     if step.verdict != "right":
-                        claims.append(Claim(role="wanted", text=ast.unparse(wanted), step=number))
+                        quotes.append(Quote(role="wanted", text=ast.unparse(wanted), step=number))
                 case _:
                     pass
-        return claims
+        return quotes
 
     @cached_property
     def flows(self) -> list[Flow]:
@@ -59,12 +67,12 @@ class Stated:
     def has_word(self, word: str) -> bool:
         return word in self._words
 
-    def step_of(self, claim: Claim) -> int | None:
-        return self._numbers.index(claim.step) if claim.step in self._numbers else None
+    def step_of(self, quote: Quote) -> int | None:
+        return self._numbers.index(quote.step) if quote.step in self._numbers else None
 
-    def focus(self, claim: Claim | None = None) -> int | None:
-        """The step that a claim is about; if the report does not say, its last call that is not said to be right."""
-        if claim and (step := self.step_of(claim)) is not None:
+    def focus(self, quote: Quote | None = None) -> int | None:
+        """The step that a quote is about; if the report does not say, its last call that is not said to be right."""
+        if quote and (step := self.step_of(quote)) is not None:
             return step
         calling = [n for n, step in enumerate(self.steps) if self.flows[n].own and step.verdict != "right"]
         shown = [n for n in calling if not self.steps[n].inline] or calling
@@ -74,7 +82,7 @@ class Stated:
         """The earlier steps that make or may change something that this step uses."""
         made = all_writes(step.node for step in self.steps if not isinstance(step.node, IMPORTS))
         needed = names_in(self.steps[focus].node) & made
-        echoed = {self.step_of(claim) for claim in self._claims if claim.form == "echo"}
+        echoed = {self.step_of(quote) for quote in self._quotes if quote.form == "echo"}
         found: list[int] = []
         for number in reversed(range(focus)):
             node = self.steps[number].node
@@ -84,8 +92,13 @@ class Stated:
         return found[::-1]
 
     @staticmethod
-    def as_code(claim: Claim) -> str:
-        """A claimed value as Python: what is printed or written without quotes is a string."""
-        text = claim.text.strip()
+    def as_code(quote: Quote) -> str:
+        """A quoted value as Python: what is printed or written without quotes is a string."""
+        text = quote.text.strip()
         is_code = literal(text) is not NOT_LITERAL or isinstance(expression(text), ast.Call | ast.Dict | ast.List)
         return text if is_code else repr(text)
+
+
+def _is_a_result(quote: Quote) -> bool:
+    """Nothing is run here to tell unmarked words from a value, so they are left out."""
+    return not quote.is_input and quote.form != "bare"

@@ -12,7 +12,7 @@ from textwrap import dedent
 from typing import Literal
 
 from ...code.codebase import parse
-from .tracebacks import ERROR_LINE
+from .tracebacks import error_in
 
 PROMPT = re.compile(r"\s*(?:>>>|In ?\[\d*\]:)(?: |$|(?=\w))")
 _LINE_CHARS = 4000
@@ -122,6 +122,8 @@ class _Scanner:
         end = self._transcript(at) or self._traceback(at) or (fresh and self._indented(at)) or self._code(at)
         if end:
             return Block("literal", dedent("\n".join(self._lines[at:end])).strip("\n")), end
+        if at and self._lines[at - 1].rstrip().endswith(":") and _is_pasted(line):
+            return Block("literal", line.strip()), at + 1
         if heading := _HEADING.fullmatch(line.strip()):
             return Block("heading", next(group for group in heading.groups() if group)), at + 1
         if fresh and len(line) < 80 and re.fullmatch(r"={3,}|-{4,}", "".join(self._lines[at + 1 : at + 2]).strip()):
@@ -155,7 +157,7 @@ class _Scanner:
             return 0
         for end in range(at + 1, min(at + 400, len(self._lines))):
             line = self._lines[end].strip()
-            if ERROR_LINE.fullmatch(line) or not line or line.startswith("Traceback (most recent"):
+            if error_in(line) or not line or line.startswith("Traceback (most recent"):
                 return end + 1
         return 0
 
@@ -202,6 +204,12 @@ def _closes_fence(line: str, mark: str) -> bool:
     if mark[0] == "`":
         return line.rstrip().endswith(mark)
     return line.strip() == mark
+
+
+def _is_pasted(line: str) -> bool:
+    """Output that a tracker has stripped of its marks: a long line with few plain words."""
+    words = line.split()
+    return len(line) > 60 and "`" not in line and "://" not in line and 2 * sum(map(str.isalpha, words)) < len(words)
 
 
 def _reads_as_prose(line: str) -> bool:

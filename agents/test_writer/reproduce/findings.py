@@ -8,7 +8,8 @@ from ....policies.facts import Oracle
 NEARLY = 1e-7  # a tolerance that allows only for the error of floating point
 # How a result is looked at. "text" is a string that was written with no quotes round it,
 # and "digits" a number that may be such a string.
-View = Literal["value", "text", "str", "repr", "len", "type", "printed", "words", "digits"]
+View = Literal["value", "text", "str", "repr", "len", "type", "printed", "digits"]
+Relation = Literal["equals", "trimmed", "spaceless", "contains", "lacks"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Check:
     view: View
     value: str  # Python source
     tolerance: float = 0.0
+    relation: Relation = "equals"
+    attribute: str = ""  # of the result, which is looked at in its place
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,53 +1,60 @@
 """Builds calls for a report that has none: "passing an empty list to median raises IndexError".
 
-A guess counts only if it then raises the very exception, or gives the very value, that the report names.
+A guess counts only if it then raises the very exception, or gives the very result, that the report quotes.
 """
 
 import ast
-import re
-from itertools import chain
 
 from ...code.codebase import Codebase, Symbol, parse
-from .steps import Report, Step
-from .tokens import NOT_LITERAL, literal
+from .literals import NOT_LITERAL, literal
+from .steps import Quote, Report, Step
+from .syntax import all_writes
+from .tokens import sentences
 
-_MAX_GUESSES = 8
+_MOST_FUNCTIONS = 30
+_MOST_INPUTS = 4
+_SMALL_PACKAGE = 25  # public functions; of more, none stands out
 
 
 def guessed_steps(report: Report, codebase: Codebase) -> list[Step]:
-    seen = [claim for claim in report.claims if claim.role == "seen" and claim.sentence >= 0]
-    symptoms = {claim.sentence: claim for claim in seen if claim.form == "error" or not report.steps}
-    codes: list[str] = []
-    for number, claim in list(symptoms.items())[:5]:
-        sentence = report.sentences[number]
-        words = re.findall(r"[A-Za-z_][\w.]*\w", " ".join([*sentence.code, sentence.words, report.title]))
-        symbols: list[Symbol] = []
-        for word in dict.fromkeys(words[:60]):
-            symbols += _callables(word, codebase)[:1]
-        marked = [symbol for symbol in symbols if _stands_out(symbol.name, sentence.code, report.title)]
-        labelled = [s.inputs for s in report.sentences[:number][-2:] if s.words.lower().strip("*").startswith("input")]
-        inputs = [text for text in claim.inputs or chain(*labelled) if literal(text) is not NOT_LITERAL]
-        if claim.form != "error" and (len(marked) != 1 or len(inputs) != 1):
-            continue  # values agree by chance more easily than exceptions
-        codes += [f"{_callee(symbol)}({text})" for symbol in (marked or symbols)[:2] for text in inputs[:2]]
+    given = [quote for quote in report.quotes if quote.is_input or quote.role == "neutral"]
+    given = [quote for quote in given if quote.form in ("span", "output")]
+    messages = [quote.message for quote in report.quotes if quote.form == "error"]
+    if messages and not any(messages):  # a class alone is little evidence, so the input must be beyond doubt
+        given = [quote for quote in given if _as_argument(quote) == quote.text]
+    given.sort(key=lambda quote: quote.block == 0)  # the title's are the least exact
+    inputs = list(dict.fromkeys(map(_as_argument, given)))[:_MOST_INPUTS]
+    callees = _named(report, codebase)
+    if not messages:  # any function raises on some input
+        callees += _public(codebase)
     steps: list[Step] = []
-    for code in list(dict.fromkeys(codes))[:_MAX_GUESSES]:
-        tree = parse(code)
-        if tree and isinstance(tree.body[0], ast.Expr):
-            steps.append(Step(tree.body[0], block=-1, inline=True, guessed=True))
+    for callee in list(dict.fromkeys(callees))[:_MOST_FUNCTIONS]:
+        for text in inputs:
+            tree = parse(f"{callee}({text})")
+            if tree and isinstance(tree.body[0], ast.Expr):
+                steps.append(Step(tree.body[0], block=-1, inline=True, guessed=True))
     return steps
 
 
-def _callables(word: str, codebase: Codebase) -> list[Symbol]:
-    found = codebase.find(word) or [s for s in codebase.find(word.rpartition(".")[2]) if "." in word]
-    if not found and word[0].isupper() and codebase.import_for(word):
-        return [Symbol(word, word, "class", "", "", 0, 0)]
-    return [symbol for symbol in found if not symbol.name.startswith("_") and symbol.qualname.count(".") < 2]
+def _as_argument(quote: Quote) -> str:
+    return quote.text if quote.form == "span" and literal(quote.text) is not NOT_LITERAL else repr(quote.text)
 
 
-def _stands_out(name: str, code: list[str], title: str) -> bool:
-    return "_" in name or any(name in text for text in code) or name in title
+def _named(report: Report, codebase: Codebase) -> list[str]:
+    """The project's functions that the report names, in its order."""
+    texts = [token.text.removesuffix("()") for sentence in sentences(report.text[:3000]) for token in sentence]
+    found: list[Symbol] = []
+    for name in dict.fromkeys(text for text in texts if text.replace(".", "").isidentifier()):
+        found += (codebase.find(name) or codebase.find(name.rpartition(".")[2]))[:1]
+    public = [symbol for symbol in found if symbol.kind != "variable" and not symbol.name.startswith("_")]
+    return [symbol.qualname.replace(".", "().") for symbol in public if symbol.qualname.count(".") < 2]
 
 
-def _callee(symbol: Symbol) -> str:
-    return symbol.qualname.replace(".", "().")
+def _public(codebase: Codebase) -> list[str]:
+    """The functions at the top of a small package."""
+    package = next(iter(codebase.packages), "")
+    tree = parse(codebase.text(codebase.modules[package])) if package in codebase.modules else None
+    names = sorted(name for name in all_writes(tree.body if tree else []) if not name.startswith("_"))
+    functions = [name for name in names if (symbol := codebase.imported(package, name)) and symbol.kind == "function"]
+    functions.sort(key=lambda name: name not in package)
+    return [f"{package}.{name}" for name in functions] if len(functions) <= _SMALL_PACKAGE else []

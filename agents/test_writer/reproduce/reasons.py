@@ -1,12 +1,11 @@
 """Says why a report gave no test, and what would help."""
 
-from . import kinds
-from .failures import is_slip
-from .observations import Observations
-from .syntax import IMPORTS
+from . import words
+from .matching import whole_tie
+from .syntax import IMPORTS, writes
+from .telling import brief, gave
+from .ties import Ties
 from .tracebacks import Raised
-from .values import view_of
-from .wrong_values import brief, gave
 
 LEFT_OUT = "The example leaves out code that its result may depend on. Give it whole, with no `...`."
 NO_CODE = (
@@ -15,43 +14,57 @@ NO_CODE = (
 )
 
 
-def why_not(seen: Observations) -> str:
-    trial, report = seen.trial, seen.trial.report
+def why_not(ties: Ties) -> str:
+    trial, report = ties.trial, ties.trial.report
     if trial.trouble:
         return f"The report's code could not be run to its end: {trial.trouble}."
     if all(step.guessed for step in report.steps):
         return NO_CODE
-    errors = [(i, o.error) for i, o in trial.outcomes.items() if o.error and not report.steps[i].guessed]
-    errors.sort(
-        key=lambda item: isinstance(report.steps[item[0]].node, IMPORTS) == (item[1].type != "ModuleNotFoundError")
-    )
-    for index, error in errors:
-        if is_slip(error):
-            kind = "so the example is incomplete or calls something that does not exist"
-        elif index not in seen.crashes and error.type != "AssertionError" and not seen.of("wanted", errors=True):
-            kind = "which the report does not describe"
-        else:
-            continue
-        reason = f"`{brief(seen, index)}` raised {error}, {kind}."
-        if report.left_out:
-            reason += f" `{report.left_out[0][:80]}` was left out: it reaches outside the test."
-        return reason
-    if not seen.examples:
+    if reason := _stray_error(ties):
+        left_out = f" `{report.left_out[0][:80]}` was left out: it reaches outside the test." if report.left_out else ""
+        return reason + left_out
+    written = [index for index in ties.examples if not report.steps[index].guessed]
+    if not written:
         return "The report's code never calls the project. Add the call that goes wrong."
-    last = (seen.results() or seen.examples)[-1]
-    for claim in seen.contradicted:
-        index = claim.step if claim.step in trial.outcomes else last
-        reported = str(Raised(claim.text, claim.message)) if claim.form == "error" else " ".join(claim.text.split())
-        ran = f"`{brief(seen, index)}` ran and gave {gave(seen, index)}"
-        return f"{ran}, not the reported {reported[:120]}: is it already fixed?"
-    ran = f"`{brief(seen, last)}` gave {gave(seen, last)}"
-    if report.says(kinds.HANG) and not trial.outcomes[last].stuck:
-        return f"{ran} and did not hang: is it already fixed?"
-    met = any(view_of(claim, trial.outcomes[last], trial) for claim in seen.of("wanted"))
-    if met or (seen.of("wanted", errors=True) and trial.outcomes[last].error and last not in seen.crashes):
+    last = (ties.crashes or ties.results() or written)[-1]
+    ran = f"`{brief(ties, last)}` gave {gave(ties, last)}"
+    if _is_as_wished(ties, last):
         return f"{ran}, which is what the report expects: is it already fixed?"
-    if seen.crashes:
+    if ties.crashes:
         return f"{ran}, as reported, but that may be the right answer to this input. Say what should happen instead."
-    if seen.confirmed:
+    for quote in ties.contradicted:
+        index = quote.step if quote.step in trial.outcomes else last
+        reported = str(Raised(quote.text, quote.message)) if quote.form == "error" else " ".join(quote.text.split())
+        return f"`{brief(ties, index)}` ran and gave {gave(ties, index)}, not the reported {reported[:120]}."
+    if ties.seen:
         return f"{ran}, as reported, but the report does not say which result is wrong and what it should be."
+    if report.says(words.HANGS) and not trial.outcomes[last].stuck:
+        return f"{ran} and did not hang."
     return f"{ran}, but the report gives no result to compare with it. Say what it gives and what it should give."
+
+
+def _stray_error(ties: Ties) -> str:
+    """The first error that is not the report's. A name may be undefined only because its import failed."""
+    steps = ties.trial.report.steps
+    for index, outcome in ties.trial.outcomes.items():
+        error, step = outcome.error, steps[index]
+        if error is None or step.guessed or index in ties.crashes or error.type == "AssertionError":
+            continue
+        if isinstance(step.node, IMPORTS) and writes(step.node).isdisjoint(ties.trial.missing):
+            continue
+        if error.is_slip:
+            kind = "so the example is incomplete or needs something that is not here"
+            return f"`{brief(ties, index)}` raised {error}, {kind}."
+        if not _is_as_wished(ties, index):
+            return f"`{brief(ties, index)}` raised {error}, which the report does not describe."
+    return ""
+
+
+def _is_as_wished(ties: Ties, index: int) -> bool:
+    """Whether the right result was seen, and the wrong one was not."""
+    outcome = ties.trial.outcomes[index]
+    if ties.crashes or any(ties.verdict(tie.step) != "right" for tie in ties.seen):
+        return False
+    if outcome.error:
+        return any(wish.text in outcome.error.types for wish in ties.wanted_errors)
+    return any(whole_tie(wish, outcome, ties.trial) for wish in ties.wishes if wish.step in (None, index))

@@ -1,29 +1,22 @@
 """Writes a finding as a test file."""
 
 import ast
-import re
+import copy
+import inspect
 import sys
+from collections import Counter
 from textwrap import indent
 from typing import Literal
 
 from ..classes import spelled
-from .findings import NEARLY, Check, Finding
+from .assertions import assertion, looked_at
+from .findings import Check, Finding
 from .layout import docstring, formatted, import_lines, without_prints
+from .literals import expression
 from .probe import Trial
 from .slices import needed
-from .syntax import DEFINITIONS, IMPORTS, all_reads, all_writes, as_print, globals_in, reads, writes
-from .tokens import NOT_LITERAL, expression, literal
+from .syntax import DEFINITIONS, IMPORTS, all_reads, all_writes, globals_in, innermost, reads, writes
 
-_VIEWS = {
-    "value": "{}",
-    "text": "{}",
-    "digits": "{}",
-    "str": "str({})",
-    "repr": "repr({})",
-    "len": "len({})",
-    "type": "type({}).__name__",
-}
-_OPPOSITES: dict[type, ast.cmpop] = {ast.Is: ast.IsNot(), ast.In: ast.NotIn(), ast.IsNot: ast.Is(), ast.NotIn: ast.In()}
 _SLIPS = ("AttributeError", "NameError", "IndexError")  # never a way to refuse an input
 _TIME_LIMIT = """class StillRunning(BaseException):
     \"""Not an Exception, so that the code under test cannot catch it and go on.\"""
@@ -41,7 +34,7 @@ def time_limit(seconds):
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, previous)"""
-_OWN_IMPORTS = ("contextlib", "io", "os", "signal", "tempfile", "unittest", "warnings", "pytest")
+_OWN_IMPORTS = ("asyncio", "contextlib", "io", "os", "signal", "tempfile", "unittest", "warnings", "pytest")
 
 
 def render(
@@ -66,12 +59,10 @@ class _Writer:
         self._finding = finding
         self._classic = classic
         self._steps = trial.report.steps
-        self._checks = {check.step: check for check in finding.checks}
         names = all_reads(filter(None, (expression(check.value) for check in finding.checks))) | set(finding.raises)
         self._kept = needed(trial, finding.steps, names, generous=generous)
         self._weak = finding.oracle == "differs-from-reported"
-        several = len(finding.checks) > 1 or bool(finding.checks and finding.tolerates)
-        self._collects = self._weak and several and not self._captures()
+        self._collects = self._weak and (len(finding.checks) > 1 or bool(finding.checks and finding.tolerates))
 
     def file(self, name: str, base_class: str) -> tuple[str, str]:
         hoisted = self._hoisted()
@@ -89,8 +80,8 @@ class _Writer:
             test_id = f"{case}::{test_id}"
         if self._finding.bounded:
             outside.insert(0, _TIME_LIMIT)
-        code = "\n\n\n".join([*outside, test])
-        return _with_imports(re.sub(r"(?m)^ +$", "", code), self._trial, {base: base_import}), test_id
+        code = "\n".join(line if line.strip() else "" for line in "\n\n\n".join([*outside, test]).split("\n"))
+        return _with_imports(code, self._trial, {base: base_import}), test_id
 
     def _remark(self) -> list[str]:
         """A reader is told when the test checks less than it might seem to."""
@@ -108,10 +99,11 @@ class _Writer:
         nodes = [self._steps[index].node for index in self._kept]
         local = all_writes(node for node in nodes if not isinstance(node, DEFINITIONS))
         local |= {"__file__", *self._trial.missing} - all_writes(nodes)
+        defined = Counter(node.name for node in nodes if isinstance(node, DEFINITIONS))
         hoisted: list[int] = []
         for index, node in zip(self._kept, nodes, strict=True):
             outcome = self._trial.outcomes.get(index)
-            is_helper = isinstance(node, DEFINITIONS) and not node.name.lower().startswith("test")
+            is_helper = isinstance(node, DEFINITIONS) and not node.name.startswith("test") and defined[node.name] == 1
             free = is_helper and not reads(node) & local and not globals_in(node)
             if free and index not in self._finding.steps and outcome and not outcome.error:
                 hoisted.append(index)
@@ -130,14 +122,10 @@ class _Writer:
 
     def _quiet(self, index: int) -> ast.stmt:
         node = self._steps[index].node
-        return node if self._captures() else without_prints(node, crashing=index in self._finding.steps)
-
-    def _captures(self) -> bool:
-        return any(self._is_printed(check) for check in self._finding.checks)
-
-    def _is_printed(self, check: Check) -> bool:
-        value = self._trial.outcomes[check.step].value if check.step in self._trial.outcomes else None
-        return check.view == "printed" or (check.view == "words" and not (value and value.type == "str"))
+        prints_matter = any(check.view == "printed" for check in self._finding.checks)
+        if prints_matter and isinstance(node, DEFINITIONS):
+            return node
+        return without_prints(node, crashing=index in self._finding.steps)
 
     def _body(self, kept: list[int]) -> list[str]:
         finding = self._finding
@@ -147,28 +135,24 @@ class _Writer:
         inside = [line for index in kept[first:] for line in self._statement(index)]
         after: list[str] = []
         if self._collects:
-            reported = f"[{', '.join(check.value for check in finding.checks)}]"
-            direct = [re.fullmatch(r"results\.append\((.*)\)", line, re.DOTALL) for line in inside]
-            if all(direct) and not guards:
-                inside = [f"results = [{', '.join(found[1] for found in direct if found)}]"]
-            else:
-                before.append("results = []")
-            after += [f"reported = {reported}", self._assertion("results", "!=", "reported")]
-        if self._weak and self._captures():
-            guards.insert(0, "contextlib.redirect_stdout(io.StringIO()) as output")
-            after.append(self._assertion("output.getvalue().strip()", "!=", finding.checks[0].value))
+            reported = ["True" if check.relation == "contains" else check.value for check in finding.checks]
+            before.append("results = []")
+            after += [f"reported = [{', '.join(reported)}]", self._differs("results", "reported")]
         if finding.unlike:
             raised = "caught.exception" if self._classic else "caught.value"
-            after.append(self._assertion(f"str({raised})", "!=", repr(finding.unlike)))
+            after.append(self._differs(f"str({raised})", repr(finding.unlike)))
         if finding.quiet:
             inside.insert(0, f"warnings.simplefilter('error', {finding.quiet})")
         if guards:
             inside = [f"with {', '.join(guards)}:\n" + indent("\n".join(inside), "    ")]
         if finding.refusable:
-            slips = tuple(dict.fromkeys([finding.fails_with, *_SLIPS]))
+            slips = tuple(dict.fromkeys([*([] if finding.bounded else [finding.fails_with]), *_SLIPS]))
             handlers = f"except Exception as error:\n    if type(error).__name__ in {slips}:\n        raise"
             inside = ["try:\n" + indent("\n".join(inside), "    ") + f"\n{handlers}"]
-        return _laid_out(ast.parse("\n".join(before + inside + after)))
+        return _laid_out(_awaited(ast.parse("\n".join(before + inside + after))))
+
+    def _differs(self, actual: str, value: str) -> str:
+        return assertion(actual, Check(0, "value", value), classic=self._classic, negated=True)
 
     def _guards(self) -> list[str]:
         finding = self._finding
@@ -187,47 +171,62 @@ class _Writer:
         return guards
 
     def _statement(self, index: int) -> list[str]:
-        step, check = self._steps[index], self._checks.get(index)
-        if check is None or (self._weak and self._captures()):
+        step, outcome = self._steps[index], self._trial.outcomes.get(index)
+        checks = [check for check in self._finding.checks if check.step == index]
+        if not checks:
             node = self._quiet(index)
             if isinstance(node, ast.Pass) or (isinstance(node, IMPORTS) and index not in self._finding.steps):
                 return []
+            if outcome and outcome.displayed_by:
+                shown = ast.unparse(node)
+                return [
+                    f"repr({shown})" if outcome.displayed_by == "__repr__" else f"({shown}).{outcome.displayed_by}()"
+                ]
             return [ast.unparse(node)]
-        lines: list[str] = []
-        if self._is_printed(check):
-            lines = ["with contextlib.redirect_stdout(io.StringIO()) as output:\n" + indent(step.source, "    ")]
-            actual = "output.getvalue().strip()" if check.view == "printed" else "output.getvalue().split()"
-        else:
-            actual = ast.unparse(step.subject or step.node)
-            if isinstance(step.node, ast.Assign) and not as_print(step.node):
-                lines, actual = [step.source], ast.unparse(step.node.targets[0])
-            actual = f"({actual}).split()" if check.view == "words" else _VIEWS[check.view].format(f"({actual})")
-        if self._collects:
-            return [*lines, f"results.append({actual})"]
-        if check.view == "digits":
-            either = f"({check.value}, {check.value!r})"
-            return [*lines, f"self.assertIn({actual}, {either})" if self._classic else f"assert {actual} in {either}"]
-        return [*lines, self._assertion(actual, "!=" if self._weak else "==", check.value, check.tolerance)]
+        if checks[0].view == "printed":
+            capture = "with contextlib.redirect_stdout(io.StringIO()) as output:\n" + indent(step.source, "    ")
+            return [capture, *self._checked("output.getvalue()", checks)]
+        actual = ast.unparse(step.subject or step.node)
+        if isinstance(step.node, ast.Assign):
+            return [step.source, *self._checked(ast.unparse(step.node.targets[0]), checks)]
+        lines = self._checked(actual, checks)
+        if len(checks) > 1:
+            lines = [f"result = {actual}", *self._checked("result", checks)]
+        return [_in_place(step.node, lines)]
 
-    def _assertion(self, actual: str, operator: str, value: str, tolerance: float = 0.0) -> str:
-        written = literal(value)
-        value = f"({value.strip()}\n)" if written is NOT_LITERAL or not isinstance(written, str) else repr(written)
-        if operator == "!=" and written in ("True", "False") and actual.startswith("repr("):
-            actual = actual.removeprefix("repr")
-            return f"self.assertIsNot({actual}, {written})" if self._classic else f"assert {actual} is not {written}"
-        singleton = operator == "==" and (written is None or isinstance(written, bool))
-        if singleton and (plain := _as_comparison(actual, written)) and not self._classic:
-            return f"assert {plain}"
-        if not self._classic:
-            within = "" if tolerance == NEARLY else f", abs={tolerance:g}"
-            value = f"pytest.approx({value}{within})" if tolerance else value
-            return f"assert {actual} {'is' if singleton else operator} {value}"
-        if tolerance:
-            return f"self.assertAlmostEqual({actual}, {value}, delta={tolerance:g})"
-        if singleton:
-            return f"self.assertIs({actual}, {value})"
-        method = "assertEqual" if operator == "==" else "assertNotEqual"
-        return f"self.{method}({actual}, {value})"
+    def _checked(self, result: str, checks: list[Check]) -> list[str]:
+        lines: list[str] = []
+        for check in checks:
+            actual = looked_at(result, check)
+            if not self._collects:
+                lines.append(assertion(actual, check, classic=self._classic, negated=self._weak))
+            elif check.relation == "contains":
+                lines.append(f"results.append({check.value} in {actual})")
+            else:
+                lines.append(f"results.append({actual})")
+        return lines
+
+
+def _in_place(node: ast.stmt, lines: list[str]) -> str:
+    """The lines, inside the `with` blocks that stand round the statement which they replace."""
+    if not isinstance(node, ast.With | ast.AsyncWith) or innermost(node) is node:
+        return "\n".join(lines)
+    block = copy.copy(node)
+    kept = [without_prints(line, crashing=False) for line in node.body[:-1]]
+    block.body = [line for line in kept if not isinstance(line, ast.Pass)]
+    block.body += ast.parse(_in_place(node.body[-1], lines)).body
+    return ast.unparse(block)
+
+
+def _awaited(code: ast.Module) -> ast.Module:
+    """A notebook may await at the top level, and a test may not."""
+    flags = compile(code, "<test>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True).co_flags
+    if not flags & inspect.CO_COROUTINE:
+        return code
+    wrapped = ast.parse("async def example(): pass\nasyncio.run(example())")
+    if isinstance(function := wrapped.body[0], ast.AsyncFunctionDef):
+        function.body = code.body
+    return wrapped
 
 
 def _laid_out(code: ast.Module) -> list[str]:
@@ -242,16 +241,6 @@ def _laid_out(code: ast.Module) -> list[str]:
         text = text.replace("__file__", "os.path.abspath('example.py')")
         texts.append(f"\n{text}\n" if isinstance(node, DEFINITIONS) else text)
     return texts
-
-
-def _as_comparison(actual: str, wanted: object) -> str:
-    """`a is not b`, rather than `(a is b) is False`."""
-    node = expression(actual)
-    if not isinstance(node, ast.Compare) or len(node.ops) > 1 or not isinstance(wanted, bool):
-        return ""
-    if not wanted and type(node.ops[0]) in _OPPOSITES:
-        return ast.unparse(ast.Compare(node.left, [_OPPOSITES[type(node.ops[0])]], node.comparators))
-    return actual if wanted else f"not {actual}"
 
 
 def _with_imports(code: str, trial: Trial, more: dict[str, str] | None = None) -> str:

@@ -1,164 +1,114 @@
-"""Assembles a report's statements into one session, and ties each claim to its statement where the report does."""
+"""Assembles a report's statements into one session, and lists what it quotes beside them."""
 
 import ast
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from . import remarks, runner_output, snippets
-from .document import Block, blocks
-from .inline import add_inline_code
-from .releases import as_regression, release_in
-from .sentences import Claim, Role, Sentence, Verdict, role_of, sentences, table_sentences, verdict
-from .steps import Report, Step
-from .syntax import IMPORTS, as_print
+from ...code.codebase import parse
+from . import prose, runner_output, snippets
+from .document import Block, blocks, straighten
+from .literals import expression
+from .prose import Sentence
+from .steps import Quote, Report, Step
+from .syntax import DEFINITIONS, IMPORTS, all_writes, as_print, reads
 from .tracebacks import final_error, is_traceback
+from .words import HEDGES, Role, Verdict
 
-_MAX_CLAIMS = 150
-_MAX_SENTENCES = 1500
-_OTHER_LANGUAGES = {"diff", "patch", "toml", "ini", "js", "javascript", "c", "cpp", "rust", "go", "java", "dockerfile"}
-_NOT_THE_EXAMPLE = re.compile(
-    r"work[- ]?around|\b(?:possible|suggested|proposed|potential|my|the|a|quick|simple) (?:fix|patch"
-    r"|solution)\b(?! you)"
-    r"|\bfixe[sd] it|\balternatives\b"
-    r"|\bculprit|\boffending|\bthe source\b|\bimplementation\b|monkey-?patch|\bfor now\b|\bmeanwhile\b|^fix\b",
-    re.IGNORECASE,
-)
-_ONCE_FIXED = re.compile(r"(?i)\b(?:with|after) (?:my|the|this|that) (?:patch|fix|PR|pull request)\b")
-_PROPOSAL = re.compile(r"(?i)\bsolution\b")
-_UNQUOTED_WISH = re.compile(
-    r"(?i)\b(?:should|ought to) (?:be|read|return|give|print) (\w*[\d_./:@-][^\s\x00]*\w)[.!]?$"
-)
-_DOES_NOT_RAISE = re.compile(r"(?:not|n't|fails to|no longer) (?:raise|throw|reject)s?\b(?:[\w ]{0,8}?`?(\w+Error))?")
-_SETTING = re.compile(r"(?i)^\W*(?:environment|versions?|system|platform|set-?up|checklist)\b|what versions")
-_REFERS_BACK = re.compile(r"(?i)(?:this|that|these|those|which|so far|works)\b")
-_CONDITIONAL_OR_PAST = re.compile(r"(?i)\b(?:in|on|with|if|before)\b|ed\b(?<!expected)")
-_TURNS_TO_ANOTHER_CASE = re.compile(r"(?i)(?:but|however),? (?:if|when|as soon as|once)\b")
-_APPROXIMATELY = re.compile(r"(?i)something like|along the lines|e\.g\.|for example|roughly|such as")
-_CONSTRUCTOR = re.compile(r"(?:\w+\.)*[A-Z]\w*|datetime\.\w+|array|frozenset")
+_MOST_SENTENCES = 600
+_PATCHES = ("diff", "patch")
+_ARROWS = "-=>→# "
 
 
-def read_report(
-    title: str, text: str, is_source: Callable[[ast.stmt], bool] = lambda _: False, *, feature: bool = False
-) -> Report:
+def read_report(title: str, text: str, is_source: Callable[[ast.stmt], bool] = lambda _: False) -> Report:
     """`is_source` tells a quotation of the project's own code from an example."""
-    return _Reader(Report(title), is_source, feature=feature).read(blocks(text))
+    return _Reader(Report(title, text), is_source).read(blocks(text))
 
 
 class _Reader:
-    def __init__(self, report: Report, is_source: Callable[[ast.stmt], bool], *, feature: bool) -> None:
+    def __init__(self, report: Report, is_source: Callable[[ast.stmt], bool]) -> None:
         self._report = report
-        self._feature = feature
         self._is_source = is_source
-        self._prose: list[str] = []
-        self._heading = ""
-        self._section: Role = "neutral"
-        self._lead: Sentence | None = None
-        self._inline: list[tuple[int, Sentence]] = []
-        self._at = 0
-        self._release: tuple[int, ...] = ()
+        self._block = 0
+        self._count = 0  # of sentences and comments
+        self._heading: Sentence | None = None
+        self._lead: Sentence | None = None  # the sentence just before this block
+        self._told: list[tuple[int, int, Sentence]] = []  # each with its block and its number
 
     def read(self, found: list[Block]) -> Report:
-        for self._at, block in enumerate(found):
+        report = self._report
+        for sentence in prose.read(report.title):
+            report.title_words.update(sentence.words)
+        for self._block, block in enumerate(found):
             if block.kind == "literal":
                 self._literal(block)
                 self._lead = None
             elif block.kind == "table":
-                for row in table_sentences(block.text):
+                for row in _rows(block.text):
+                    self._lead = None
                     self._paragraph(row)
-            elif block.kind == "heading" and block.text.strip() != self._report.title.strip():
-                self._heading = block.text
-                self._section = role_of(block.text)
+            elif block.kind == "heading" and block.text.strip() != report.title.strip():
+                self._heading = next(prose.read(block.text), None)
                 self._lead = None
-                self._release = release_in(block.text)
-                self._prose.append(block.text)
-            elif not _SETTING.search(self._heading):
+            else:
                 self._paragraph(block.text)
-        add_inline_code(self._report, self._inline, self._at + 1)
-        self._read_title()
-        self._report.prose = "\n".join(self._prose)
-        self._report.claims = as_regression(self._report.claims, self._report.prose)
-        return self._report
+        self._add_prose()
+        return report
 
-    def _is_aside(self, words: str) -> bool:
-        """Workarounds and fixes are not the example. In a request, the "solution" is."""
-        text = f"{self._heading}\n{words}"
-        return bool(_NOT_THE_EXAMPLE.search(_PROPOSAL.sub("", text) if self._feature else text))
+    @property
+    def _role(self) -> Role:
+        """What the heading, or a line such as "Expected:", announces."""
+        lead = self._lead
+        if lead and lead.role != "neutral" and (lead.announces or not lead.quotes):
+            return lead.role
+        return self._heading.role if self._heading else "neutral"
 
-    def _read_title(self) -> None:
-        """Only in a title is "does not raise X" surely the complaint, and not a case that works."""
-        if found := _DOES_NOT_RAISE.search(self._report.title):
-            claims = [claim for claim in self._report.claims if not (claim.sentence == 0 and claim.form == "error")]
-            self._report.claims = [*claims, Claim(role="wanted", text=found[1] or "", form="error")]
-
-    def _claim(self, claim: Claim) -> None:
-        if len(self._report.claims) < _MAX_CLAIMS:
-            self._report.claims.append(replace(claim, block=self._at, release=self._release))
+    @property
+    def _release(self) -> tuple[int, ...]:
+        return next((told.release for told in (self._lead, self._heading) if told and told.release), ())
 
     def _paragraph(self, text: str) -> None:
-        self._prose.append(text)
-        if len(self._report.sentences) > _MAX_SENTENCES:
-            return
-        label = self._lead.role if self._lead and self._lead.words.rstrip("* ").endswith(":") else "neutral"
-        role = self._section if label == "neutral" else label
-        spoken: list[str] = []
-        count = len(self._report.claims)
-        for sentence in sentences(text, role):
-            follows = len(set(spoken)) == 1 or re.match(r"(?i)(?:it|that|expected|instead|should)\b", sentence.words)
-            carried = spoken[-1] if spoken and follows and not sentence.code and not sentence.inputs else ""
-            self._release = release_in(sentence.plain) or release_in(self._heading)
-            if not sentence.claims and (word := _UNQUOTED_WISH.search(sentence.words)):
-                about = sentence.code[0] if len(sentence.code) == 1 else ""
-                sentence.claims.append(Claim(role="wanted", text=word[1], form="bare", about=about))
-            for claim in sentence.claims:
-                self._claim(replace(claim, about=claim.about or carried, sentence=len(self._report.sentences)))
-            spoken += [code for code in sentence.code if "(" in code]
-            if self._lead is None:
-                self._look_back(sentence)
-            self._report.sentences.append(sentence)
-            if not self._is_aside(sentence.words):
-                self._inline.append((self._at, sentence))
+        if self._lead and not self._lead.announces:
+            self._lead = None
+        for at, sentence in enumerate(prose.read(text, self._role)):
+            if at == 0 and sentence.words[0] in ("this", "that", "these", "which") and not sentence.announces:
+                self._mark_block_above(sentence.first_verdict)
+            if self._count < _MOST_SENTENCES:
+                self._told.append((self._block, self._heard(sentence), sentence))
             self._lead = sentence
-        for claim in remarks.bare_values(text, role if len(self._report.claims) == count else "neutral", None):
-            self._claim(claim)
 
-    def _look_back(self, sentence: Sentence) -> None:
-        """The words just under an example may say that it is a case which works."""
-        words = sentence.words
-        refers_back = _REFERS_BACK.match(words) and not words.endswith(":")
-        first_clause = words.partition(" but ")[0]
-        approves = refers_back and verdict(words) == "right" and not _CONDITIONAL_OR_PAST.search(first_clause)
-        contrasts = _TURNS_TO_ANOTHER_CASE.match(words) and not sentence.claims and not words.endswith("?")
-        if not (approves or contrasts):
-            return
-        for step in self._report.steps:
-            if step.block == self._at - 1:
-                step.verdict = step.verdict or "right"
+    def _heard(self, sentence: Sentence) -> int:
+        self._report.words.update(sentence.words)
+        self._report.wants_success |= sentence.wants_success
+        self._count += 1
+        return self._count
+
+    def _mark_block_above(self, verdict: Verdict) -> None:
+        """ "This is fine" may follow the code, or its output."""
+        steps = self._report.steps
+        if steps and self._block - steps[-1].block <= 3 and not self._told_since(steps[-1].block):
+            for step in steps:
+                if step.block == steps[-1].block:
+                    step.verdict = step.verdict or verdict
+
+    def _told_since(self, block: int) -> bool:
+        return any(at > block and not sentence.announces for at, _, sentence in self._told[-5:])
 
     def _literal(self, block: Block) -> None:
-        lead = self._lead.words if self._lead else ""
-        if block.language in _OTHER_LANGUAGES or (_SETTING.search(self._heading) and not snippets.read(block.text)[0]):
+        if block.language in _PATCHES or self._failed_run(block.text):
             return
-        role = self._lead.role if self._lead and self._lead.role != "neutral" else self._section
-        if self._lead and self._lead.claims and not lead.rstrip("* ").endswith(":"):
-            role = self._section
-        if self._failed_run(block.text):
-            return
-        framed = is_traceback(block.text) and ">>>" not in block.text and "In [" not in block.text
         found, output = snippets.read(block.text)
-        pasted = (framed and not _runs_before_traceback(found)) or re.search(r"(?m)^E {2,}\S", block.text)
-        if pasted or (role != "neutral" and self._is_result(found)):
-            found, output = [], block.text
-        known = {step.source for step in self._report.steps}
-        if found and _ONCE_FIXED.search(lead) and all(ast.unparse(s.node) in known for s in found):
-            role = "wanted"
-        elif found and (self._is_aside(lead) or any(self._is_source(s.node) for s in found)):
-            return
-        announced = verdict(re.split(r"\b(?:but|however|while|whereas)\b", lead)[-1]) if lead.endswith(":") else ""
+        if any(self._is_source(snippet.node) for snippet in found):
+            found = [snippet for snippet in found if not isinstance(snippet.node, DEFINITIONS)]
+        if len(found) == 1 and not (found[0].shown or found[0].comment) and self._report.steps:
+            output = block.text  # `Decimal('1.5')` may be a result, though it reads as a call
+            if self._role == "wanted" and isinstance(found[0].node, ast.Expr):
+                found = []
+        verdict = self._lead.verdict if self._lead and not self._lead.code else ""
+        is_one_example = sum(snippet.shown is not None for snippet in found) <= 1
         for snippet in found:
-            self._snippet(snippet, role, announced if announced == "right" and role != "wanted" else "")
+            self._snippet(snippet, self._role, verdict if verdict == "right" or is_one_example else "")
         if output.strip():
-            self._output(output, "neutral" if found else role, announced)
+            self._output(output, "neutral" if len(found) > 1 else self._role)
 
     def _failed_run(self, text: str) -> bool:
         """A test runner's output is the example when the report has shown no other."""
@@ -166,77 +116,116 @@ class _Reader:
         if any(not isinstance(step.node, IMPORTS) for step in steps):
             return False
         for snippet, wanted in runner_output.failed_examples(text):
-            count = len(steps)
-            self._snippet(snippet, "seen", "")
-            if wanted and len(steps) > count:
-                self._output(wanted, "wanted", step=count, echo=not as_print(snippet.node))
+            index = self._snippet(snippet, "seen", "")
+            if wanted and index is not None:
+                self._output(wanted, "wanted", index)
         test = runner_output.failed_test(text)
         for snippet in test:
             self._snippet(snippet, "seen", "")
         if test:
             self._output(text, "seen")
-        return any(step.block == self._at for step in steps)
+        return any(step.block == self._block for step in steps)
 
-    def _is_result(self, found: list[snippets.Snippet]) -> bool:
-        """What `print(f"{total=}")` writes reads as an assignment."""
-        prints = "\n".join(step.source for step in self._report.steps if as_print(step.node))
-        labels = [_is_label_in(prints, snippet.node) for snippet in found]
-        if any(labels):
-            return all(labels)
-        return len(found) == 1 and self._is_value(found[0])
-
-    def _is_value(self, snippet: snippets.Snippet) -> bool:
-        """`Decimal('1.5')` under "Expected" is a result, though it reads as a call."""
-        node = snippet.node
-        if snippet.shown or snippet.comment or not isinstance(node, ast.Expr) or not isinstance(node.value, ast.Call):
-            return False
-        runs = any(isinstance(step.node, ast.Expr | ast.Assign) for step in self._report.steps)
-        return runs and bool(_CONSTRUCTOR.fullmatch(ast.unparse(node.value.func)))
-
-    def _output(
-        self, text: str, role: Role, mark: Verdict = "", step: int | None = None, *, echo: bool = False
-    ) -> None:
-        lead = self._lead if step is None else None
-        base = Claim(role=role, text=text, form="echo" if echo else "output", step=step, verdict=mark)
-        if lead:
-            loose = bool(_APPROXIMATELY.search(lead.words))
-            base = replace(base, loose=loose, inputs=tuple(lead.inputs), about=lead.code[-1] if lead.code else "")
-        labelled = remarks.LABELLED.findall(text[:2000])
-        if error := final_error(text):
-            role = "wanted" if role == "wanted" and not is_traceback(text) else "seen"
-            self._claim(replace(base, role=role, text=error.type, message=error.message, form="error"))
-        elif {role_of(label) for label, value in labelled if value} >= {"wanted", "seen"}:
-            for label, value in labelled:
-                self._claim(replace(base, role=role_of(label), text=value.strip()))
-        elif len(text) < 10_000:
-            self._claim(base)
-
-    def _snippet(self, snippet: snippets.Snippet, role: Role, mark: Verdict) -> None:
+    def _snippet(self, snippet: snippets.Snippet, role: Role, verdict: Verdict) -> int | None:
         steps = self._report.steps
-        source = ast.unparse(snippet.node)
-        repeats = [n for n, step in enumerate(steps) if step.source == source and step.block != self._at]
-        mark = verdict(f"{snippet.lead}\n{snippet.comment}") or mark
-        step = Step(snippet.node, self._at, mark, after_gap=snippet.after_gap, catches=snippet.catches)
+        step = Step(snippet.node, self._block, verdict, after_gap=snippet.after_gap, catches=snippet.catches)
+        repeats = [at for at, other in enumerate(steps) if other.source == step.source and other.block != self._block]
         index = repeats[-1] if role == "wanted" and repeats else self._report.add(step)
         if index is None:
-            return
+            return None
         if snippet.shown:
-            self._output(
-                snippet.shown, "wanted" if role == "wanted" else "seen", step=index, echo=not as_print(snippet.node)
-            )
-        lead = snippet.lead if role_of(snippet.lead) != "neutral" and isinstance(snippet.node, ast.Expr) else ""
-        for comment in filter(None, (lead, snippet.comment)):
-            self._prose.append(comment[:1000])
-            for claim in remarks.in_comment(comment[:1000], index, "wanted" if role == "wanted" else "neutral"):
-                self._claim(claim)
+            self._output(snippet.shown, "wanted" if role == "wanted" else "seen", index)
+        for comment in (snippet.lead, snippet.comment):
+            if comment:
+                self._comment(comment[:2000], index, role, is_above=comment is snippet.lead)
+        return index
+
+    def _comment(self, text: str, index: int | None, role: Role, *, is_above: bool = False) -> None:
+        role = "wanted" if role == "wanted" else "neutral"
+        base = Quote(text=text.lstrip(_ARROWS), form="bare", role=role, block=self._block, step=index)
+        if text.startswith("-") and text[1:2].isdigit():
+            base = replace(base, text=text)
+        if not is_above and index is not None:
+            self._report.quote(replace(base, form="span" if expression(base.text) else "bare", release=self._release))
+        for line in text.split("\n"):
+            for sentence in prose.read(line, role, is_comment=not is_above):
+                number = self._heard(sentence)
+                if index is not None:
+                    step = self._report.steps[index]
+                    pins_the_bug = isinstance(step.node, ast.Assert) and sentence.first_verdict == "right"
+                    step.verdict = "right" if pins_the_bug else sentence.verdict or step.verdict
+                for quote, _ in sentence.quotes:
+                    if quote.text != base.text or quote.form == "error":
+                        release = quote.release or sentence.release or self._release
+                        placed = replace(quote, block=self._block, sentence=number, step=index, release=release)
+                        self._report.quote(placed)
+
+    def _output(self, text: str, role: Role, index: int | None = None) -> None:
+        for arrow in ("--> ", "-> ", "=> "):
+            text = text.removeprefix(arrow)
+        is_echo = index is not None and not as_print(self._report.steps[index].node)
+        quote = Quote(
+            text=text,
+            form="echo" if is_echo else "output",
+            role=role,
+            block=self._block,
+            step=index,
+            is_hedged=bool(self._lead and HEDGES.intersection(self._lead.words[-5:])),
+            release=self._release,
+        )
+        lines = text.strip().split("\n")
+        if error := final_error(text):
+            role = "wanted" if role == "wanted" and not is_traceback(text) else "seen"
+            self._report.quote(replace(quote, role=role, text=error.type, message=error.message, form="error"))
+            return
+        self._report.quote(quote)
+        if len(lines) <= 4 and (lines[0].startswith("#") or any(_is_labelled(line) for line in lines)):
+            self._comment("\n".join(line.lstrip("# ") for line in lines), index, role)
+
+    def _add_prose(self) -> None:
+        """Code in prose runs after the blocks, whose names it may use."""
+        report = self._report
+        has_script = any(not isinstance(step.node, IMPORTS + DEFINITIONS) for step in report.steps)
+        for block, number, sentence in self._told:
+            verdict = sentence.verdict if len(sentence.code) == 1 and len(sentence.words) < 30 else ""
+            if block == 0 and verdict == "right":  # in a title, that something works is the complaint
+                verdict = ""
+            repeats = not has_script and bool({"again", "twice"}.intersection(sentence.words))
+            places = {code: self._place(code, block, verdict, again=repeats) for code in sentence.code}
+            for quote, about in sentence.quotes:
+                release = quote.release or sentence.release
+                report.quote(replace(quote, block=block, sentence=number, step=places.get(about), release=release))
+
+    def _place(self, code: str, block: int, verdict: Verdict, *, again: bool) -> int | None:
+        """The step that is this code. It is added if there is none."""
+        steps = self._report.steps
+        tree = parse(code) or parse(straighten(code))
+        variables = all_writes(step.node for step in steps if not isinstance(step.node, IMPORTS + DEFINITIONS))
+        index = None
+        for node in tree.body if tree else ():
+            source = ast.unparse(node)
+            same = [at for at, step in enumerate(steps) if source in (step.source, ast.unparse(step.subject or node))]
+            same = [at for at in same if steps[at].subject or steps[at].source == source]
+            has_input = any(isinstance(part, ast.Call) and (part.args or part.keywords) for part in ast.walk(node))
+            if same and not again:
+                index = same[0] if len(same) == 1 else None
+            elif has_input or reads(node) & variables or not isinstance(node, ast.Expr):
+                index = self._report.add(Step(node, block, verdict, inline=True))
+        return index
 
 
-def _is_label_in(prints: str, node: ast.stmt) -> bool:
-    if not isinstance(node, ast.Assign):
+def _is_labelled(line: str) -> bool:
+    label, colon, value = line.partition(":")
+    if not (colon and value.strip() and len(label) < 25):
         return False
-    target = re.escape(ast.unparse(node.targets[0]))
-    return bool(re.search(rf"{target} ?=", prints))
+    return any(sentence.role != "neutral" for sentence in prose.read(label))
 
 
-def _runs_before_traceback(found: list[snippets.Snippet]) -> bool:
-    return any(isinstance(snippet.node, (*IMPORTS, ast.Assign, ast.Expr)) for snippet in found)
+def _rows(table: str) -> Iterator[str]:
+    """Each row as a sentence, in which every cell follows its column's heading."""
+    head, *rows = (line.strip().strip("|").split("|") for line in table.split("\n")[:40])
+    for row in rows:
+        cells = [cell.strip().strip("`") for cell in row]
+        if any(cell.strip("-: ") for cell in cells):
+            labels = ["", *(f"{label.strip()}:" for label in head[1:])]
+            yield ", ".join(f"{label} `{cell}`" for label, cell in zip(labels, cells, strict=False) if cell) + "."

@@ -4,7 +4,7 @@ import re
 from textwrap import dedent
 
 from . import snippets
-from .tokens import NOT_LITERAL, literal
+from .literals import NOT_LITERAL, literal
 
 _INDENTED = r"((?: {4}.*\n)+)"
 _DOCTEST = re.compile(

@@ -18,16 +18,18 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
     """The targets and what they need, in order. `generous` keeps calls that matter only through hidden state."""
     steps = trial.report.steps
     made = all_writes(step.node for step in steps if not isinstance(step.node, IMPORTS))
-    shown = {claim.step for claim in trial.report.claims}
+    shown = {quote.step for quote in trial.report.quotes if quote.sentence < 0}
     blocks = {steps[index].block for index in targets if not steps[index].inline}
     helpers = {step.node.name: step.node for step in steps if isinstance(step.node, DEFINITIONS)}
     kept: list[int] = []
     wanted = set(names)
+    rebound: set[str] = set()
     for index in range(max(targets), -1, -1):
         step, outcome = steps[index], trial.outcomes.get(index)
         used, bound = _touched(step.node, helpers), writes(step.node)
         if index not in targets:
-            if isinstance(step.node, IMPORTS):
+            is_replaced = isinstance(step.node, DEFINITIONS) and not bound & wanted and bound & rebound
+            if isinstance(step.node, IMPORTS) or is_replaced:
                 continue
             failed = outcome is None or outcome.error is not None
             near = step.block in blocks or not blocks
@@ -40,6 +42,7 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
             if not bound & wanted and (failed or (step.inline and looks) or not (changes or sets_up or hidden)):
                 continue
         kept.append(index)
+        rebound |= bound
         if isinstance(step.node, (ast.Assign, *DEFINITIONS)):
             wanted -= bound
         wanted |= used

@@ -5,19 +5,22 @@ import io
 import re
 import tokenize
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from textwrap import dedent
 
 from ...code.codebase import parse
 from .document import PROMPT, straighten
 from .syntax import as_print, has_call, reads, writes
+from .tokens import sentences
+from .words import GIVES
 
 _MORE = re.compile(r"\s*\.\.\.:?(?: |$)")
 _OUT = re.compile(r"\s*Out ?\[\d*\]: ?")
 _SHELL = re.compile(r"\s*(?:\$ |% |[%!]\w|pip3? install|python[\d.]* \S+\.py)")
 _ONE_LINER = re.compile(r"^(?:\$ )?python[\d.]* -c (['\"])(.+)\1[ \t]*$", re.MULTILINE)
-_GAP = re.compile(r"\s*(?:(?:# *)?[(\[<]?(?:\.\.\.|\u2026)|#.*\b(?:snip|omitted|more code|etc)\b)(?!.*:$)")
-_RESULT = re.compile(r"(?i)=>|->|[\[{('\"\d-]|(?:expected|actual|got|output|prints|returns|result)\b|\w+Error\b")
+_GAP = re.compile(r"\s*(?:# *)?[(\[<]?(?:\.\.\.|\u2026)(?!.*:$)")
 _OUTPUT_AND_REMARK = re.compile(r"([^\n]*?\S)?(?:^| +)(?:# |<-+ ?)([^\n'\"]*|[^\n]*(?:should|expect)[^\n]*)")
+_BEFORE_A_RESULT = GIVES | {"expected", "actual", "->", "=>", "-->"}
 _REPAIRS = 12
 
 
@@ -97,7 +100,9 @@ def _mend(line: str) -> str:
 def _transcript(text: str) -> list[Snippet]:
     entries: list[tuple[list[str], list[str]]] = []
     margin = 0
-    for line in text.split("\n"):
+    script = "\n".join(takewhile(lambda line: not PROMPT.match(line), text.split("\n")))
+    found = read(script)[0]
+    for line in text.replace("\\ \n", "\\\n").split("\n"):  # a terminal pads its lines
         if prompt := PROMPT.match(line):
             margin = len(line) - len(line.lstrip())
             entries.append(([line[prompt.end() :]], []))
@@ -113,11 +118,12 @@ def _transcript(text: str) -> list[Snippet]:
                 output.append(line)
             else:
                 output.append(line[margin:])
-    found: list[Snippet] = []
     gap = False
+    is_after_script = bool(found)
     for code, output in entries[:300]:
         gap = gap or bool(_GAP.match(code[0]))
-        if snippets := _script(dedent("\n".join(code)))[0]:
+        snippets = _script(dedent("\n".join(code)))[0]
+        if snippets and (output or not is_after_script or _acts(snippets[0].node)):
             snippets[0].after_gap, gap = gap, False
             shown = "\n".join(output).strip("\n").rstrip().replace("<BLANKLINE>", "")
             if remark := _OUTPUT_AND_REMARK.fullmatch(shown[:1000]):
@@ -126,6 +132,8 @@ def _transcript(text: str) -> list[Snippet]:
             snippets[-1].shown = shown or None
             _name_last_result(found, snippets[0].node)
             found += snippets
+        elif is_after_script and not gap:  # where the code has no prompts, one may mark its result
+            found[-1].shown = "\n".join(code + output).strip() or found[-1].shown
     return found
 
 
@@ -156,13 +164,19 @@ def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
             end += 1
         below = [comments.get(n, "") for n in range(last + 1, end + 1)]
         closes = end == len(lines) or not lines[end].strip()
-        gives_result = below and isinstance(node, ast.Expr) and _RESULT.match(below[0]) and not below[-1].endswith(":")
+        gives_result = (
+            below and isinstance(node, ast.Expr) and _opens_with_a_result(below[0]) and not below[-1].endswith(":")
+        )
         if closes or gives_result:
             beside += [comments.pop(n, "") for n in range(last + 1, end + 1)]
         above = lines[found[-1].node.end_lineno if found else 0 : node.lineno - 1]
         gap = any(map(_GAP.match, above))
         found.append(Snippet(node, "\n".join(beside), lead, after_gap=gap, catches=_caught(node, guards)))
     return found
+
+
+def _opens_with_a_result(comment: str) -> bool:
+    return any(first.is_span or first.word in _BEFORE_A_RESULT for first, *_ in islice(sentences(comment), 1))
 
 
 def _caught(node: ast.stmt, guards: list[ast.Try]) -> tuple[str, ...]:

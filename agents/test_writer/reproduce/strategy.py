@@ -1,7 +1,6 @@
-"""The `from-report` strategy: read, run, judge, write, and run again."""
+"""The `from-report` strategy: read, run, tie, write, and run again."""
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,17 +11,20 @@ from ...code.codebase import Codebase
 from ...job import GiveUp, Job, Proposal
 from ..classes import UNITTEST
 from ..placement import try_in_place
-from . import failures, kinds, wrong_values
+from . import crashes, wrong_values
+from .expectations import holds
 from .findings import Finding
 from .guesses import guessed_steps
 from .layout import slug
-from .observations import Observations, observe
+from .naming import name_of
 from .probe import probe
 from .reasons import LEFT_OUT, NO_CODE, why_not
 from .render import render
 from .report import read_report
 from .slices import spans_a_gap
-from .syntax import DEFINITIONS, IMPORTS
+from .steps import Report
+from .syntax import DEFINITIONS
+from .ties import Ties, tie
 
 _MAX_FINDINGS = 3
 
@@ -72,66 +74,68 @@ def _queue_from_report(job: Job) -> Queue:
     feature = has_trait(job.phase.gates, Trait.NEW_FEATURE)
     try:
         is_quoted = partial(is_source, codebase=job.codebase)
-        report = read_report(job.issue.title, job.issue.text, is_quoted, feature=feature)
+        report = read_report(job.issue.title, job.issue.text, is_quoted)
     except RecursionError:
         return Queue(reason="The report's code is nested too deeply to read. Give a smaller example.")
-    if report.says(kinds.WITHDRAWN) or report.says(kinds.DOCS_AT_FAULT):
-        return Queue(reason="The report itself says that the code may be right. If it is not, say what it should do.")
-    if all(step.inline or isinstance(step.node, IMPORTS) for step in report.steps):
-        report.steps += guessed_steps(report, job.codebase)
-    if not report.steps:
+    ties = _tried(job, report) if report.steps else None
+    if not (ties and any(ties.trial.outcomes[index].entered for index in ties.examples)) and not feature:
+        guesses = guessed_steps(report, job.codebase)
+        report.steps += guesses
+        ties = _tried(job, report) if guesses else ties
+    if ties is None:
         if report.left_out:
             return Queue(reason=f"`{report.left_out[0][:80]}` reaches outside the test, so it was not run. {NO_CODE}")
         return Queue(reason=NO_CODE)
-    seen = observe(probe(job.codebase, job.executor, job.start_tree, report))
-    found = findings_in(seen, feature=feature)
+    found = findings_in(ties, feature=feature)
     if not found and _may_pass(job):
-        found = wrong_values.met_values(seen)
-    complete = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(seen.trial, one.steps)]
+        found = wrong_values.met_values(ties)
+    complete = [one for one in found if one.oracle == "no-crash" or not spans_a_gap(ties.trial, one.steps)]
     findings = complete[:_MAX_FINDINGS]
     if not findings:
-        return Queue(reason=LEFT_OUT if found else why_not(seen))
+        return Queue(reason=LEFT_OUT if found else why_not(ties))
     reason = f"{findings[0].summary} But a test made of the same statements does not fail in that way."
     if findings[0].ready_made:
-        reason = (
-            "The report's own test passes, or fails in a way that the report does not describe: is it already fixed?"
-        )
-    return Queue(candidates=tuple(_candidates(job, seen, findings)), reason=reason)
+        reason = "The report's own test passes, or fails in a way that the report does not describe."
+    return Queue(candidates=tuple(_candidates(job, ties, findings)), reason=reason)
+
+
+def _tried(job: Job, report: Report) -> Ties:
+    return tie(probe(job.codebase, job.executor, job.start_tree, report))
 
 
 def _may_pass(job: Job) -> bool:
     return has_trait(job.phase.gates, Trait.MAY_PASS)
 
 
-def findings_in(seen: Observations, *, feature: bool) -> list[Finding]:
+def findings_in(ties: Ties, *, feature: bool) -> list[Finding]:
     """The best first. The weak oracle is used only when there is no better one."""
-    found = failures.hangs(seen)
+    found = crashes.hangs(ties)
     if not found and feature:
-        found = failures.missing_features(seen)
+        found = crashes.missing_features(ties)
     if found:
         return found
-    values = wrong_values.failed_checks(seen) or wrong_values.expected_values(seen)
-    crashes = failures.crashes(seen)
+    values = wrong_values.failed_checks(ties) or wrong_values.expected_values(ties)
     # Beside a wrong value, an error that the project raises on purpose is more likely there for contrast.
-    errors = [seen.trial.outcomes[index].error for index in seen.crashes]
+    errors = [ties.trial.outcomes[index].error for index in ties.crashes]
     deliberate = any(error and error.deliberate for error in errors)
-    found = values if values and deliberate else values + crashes
-    found = (found or failures.missing_errors(seen) or failures.noisy(seen)) + wrong_values.own_tests(seen)
+    found = values if values and deliberate else values + crashes.crashes(ties)
+    found = (found or crashes.missing_errors(ties) or crashes.noisy(ties)) + wrong_values.own_tests(ties)
     if found or feature:
         return found
-    return wrong_values.differences(seen)
+    return wrong_values.differences(ties)
 
 
-def _candidates(job: Job, seen: Observations, findings: list[Finding]) -> Iterator[Candidate]:
+def _candidates(job: Job, ties: Ties, findings: list[Finding]) -> Iterator[Candidate]:
     codebase = job.codebase
-    name = slug(job.issue.title)
-    short_name = slug(" ".join(name.split("_")[:6]))
+    short_name = slug(" ".join(slug(job.issue.title).split("_")[:6]))
     path = codebase.new_test_path(short_name, job.plan.nearest_tests)
     style = codebase.test_style(job.plan.nearest_tests)
     # With a database, a shorter test can fail just as reported and still lack the rows that any fix needs.
     cuts = (True,) if codebase.base_class not in ("", UNITTEST) else (False, True)
     for number, finding in enumerate(findings):
-        write = partial(render, seen.trial, finding, name, style, base_class=codebase.base_class)
+        write = partial(
+            render, ties.trial, finding, name_of(finding, ties.trial), style, base_class=codebase.base_class
+        )
         for code, test in dict.fromkeys(write(generous=more) for more in cuts):
             proposal = Proposal(
                 summary=finding.summary, tests=(f"{path}::{test}" if test else path,), oracle=finding.oracle
@@ -141,17 +145,20 @@ def _candidates(job: Job, seen: Observations, findings: list[Finding]) -> Iterat
                 code=code,
                 proposal=proposal,
                 fails_with=finding.fails_with,
-                gives=_wrong_value(seen, finding),
+                gives=_wrong_value(ties, finding),
                 finding=number,
             )
 
 
-def _wrong_value(seen: Observations, finding: Finding) -> str:
-    first = min(finding.checks, key=lambda check: check.step, default=None)
-    if first is None or first.view != "value" or finding.oracle != "expected-value" or finding.fails_with:
+def _wrong_value(ties: Ties, finding: Finding) -> str:
+    if finding.oracle != "expected-value" or finding.fails_with:
         return ""
-    value = seen.trial.outcomes[first.step].value
-    compares = isinstance(seen.trial.report.steps[first.step].subject, ast.Compare)
+    unmet = [check for check in finding.checks if not holds(check, ties.trial.outcomes[check.step], ties.trial)]
+    first = min(unmet, key=lambda check: check.step, default=None)
+    if first is None or first.view != "value":
+        return ""
+    value = ties.trial.outcomes[first.step].value
+    compares = isinstance(ties.trial.report.steps[first.step].subject, ast.Compare)
     plain = value and value.type in ("int", "float", "bool", "NoneType", "str") and len(value.repr or "") <= 20
     return (value.repr or "") if value and plain and not compares else ""
 
@@ -159,7 +166,7 @@ def _wrong_value(seen: Observations, finding: Finding) -> str:
 def _fails_on(result: CaseResult, value: str) -> bool:
     """A test that lacks a statement which mattered is red too, but on another value, and no fix makes it green."""
     message = result.failure.message if result.failure else ""
-    return not value or value in message or not re.search(r" (?:==|!=|is) ", message)
+    return not value or value in message or not any(sign in message for sign in (" == ", " != ", " is "))
 
 
 def _red_tests(job: Job, candidate: Candidate, run: SuiteRun) -> tuple[str, ...]:

@@ -91,8 +91,15 @@ def as_print(node: ast.AST) -> ast.Call | None:
     return None
 
 
+def innermost(node: ast.stmt) -> ast.stmt:
+    """The print with which a `with` block ends, or else the statement itself."""
+    last = innermost(node.body[-1]) if isinstance(node, ast.With | ast.AsyncWith) else node
+    return last if as_print(last) else node
+
+
 def subject(node: ast.stmt) -> ast.expr | None:
     """The one value that a statement shows, assigns or checks."""
+    node = innermost(node)
     if call := as_print(node):
         parts = [part for argument in call.args for part in _variable_parts(argument)]
         return parts[0] if len(parts) == 1 and not isinstance(parts[0], ast.Starred) else None

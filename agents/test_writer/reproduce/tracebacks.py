@@ -4,15 +4,13 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-ERROR_NAME = (
-    r"(?:[A-Z]\w{0,60})?(?:Error|Exception|Warning)|Stop(?:Async)?Iteration|KeyboardInterrupt"
-    r"|[A-Z]\w{1,40}(?:NotFound|DoesNotExist|Exceeded|Failure)|Invalid[A-Z]\w{1,40}"
+_ENDINGS = (
+    *("Error", "Exception", "Warning", "Iteration", "Interrupt"),
+    *("NotFound", "DoesNotExist", "Exceeded", "Failure"),
 )
-ERROR_LINE = re.compile(rf"(?:E +)?(?:\w+\.){{0,8}}({ERROR_NAME})(?::(.*))?")
-_ANY_CLASS = re.compile(r"(?:E +)?(?:[\w<>]+\.){0,8}([A-Z]\w*[a-z]\w*|error)(?:: (.*))?")
-_WARNING = re.compile(r".{0,300}?:\d+: (\w*Warning): (.*)")
+_RAISED = re.compile(r"(?:E +|.{0,300}?:\d+: )?(?:[\w<>]+\.){0,8}([A-Z]\w*|error)(?:: *(.*)|\((.*)\))?")
 _FRAME = re.compile(r'^\s{0,20}(?:File ".{1,300}", line \d+|-+> \d+ )|Traceback \(most recent call', re.MULTILINE)
-_CHAINED = re.compile(r"During handling of the above exception|The above exception was the direct cause")
+_VALUES = re.compile(r"'[^']*'|\"[^\"]*\"|0x[0-9a-f]+")
 
 
 @dataclass(frozen=True)
@@ -28,27 +26,38 @@ def is_traceback(text: str) -> bool:
     return bool(_FRAME.search(text))
 
 
+def is_error_name(name: str) -> bool:
+    """By convention. An exception that is really raised is known by its name, whatever that is."""
+    name = name.rpartition(".")[2]
+    is_class = name.isidentifier() and name[0].isupper()
+    return is_class and name not in _ENDINGS and name.endswith(_ENDINGS)
+
+
+def error_in(line: str, *, any_class: bool = False) -> Raised | None:
+    found = _RAISED.fullmatch(line.strip())
+    if found is None or not (is_error_name(found[1]) or any_class or found[1] == "Exception"):
+        return None
+    return Raised(found[1], (found[2] or found[3] or "").strip())
+
+
 def final_error(text: str) -> Raised | None:
     """The exception that escaped: of a chain, the last."""
-    lines = [line.strip() for line in _CHAINED.split(text)[-1].split("\n") if line.strip()]
-    framed = is_traceback(text)
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
     marked = [line for line in lines if line.startswith("E  ")]
     if marked and marked[0][1:].strip().startswith("assert "):
         return Raised("AssertionError")
     if marked:
         candidates = marked
-    elif framed:
+    elif is_traceback(text):
         candidates = lines[::-1]
     else:
         candidates = lines[:1] + lines[-1:]
     for line in candidates:
-        found = ERROR_LINE.fullmatch(line) or _WARNING.fullmatch(line)
-        if found and found[1] != "Error":
-            return Raised(found[1], (found[2] or "").strip())
-    if not (candidates and (marked or framed)):
-        return None
-    found = _ANY_CLASS.fullmatch(candidates[0])
-    return Raised(found[1], (found[2] or "").strip()) if found else None
+        if found := error_in(line):
+            return found
+    if candidates and (marked or is_traceback(text)):
+        return error_in(candidates[0], any_class=True)
+    return None
 
 
 def same_error(reported: Raised, kind: str, message: str) -> bool:
@@ -64,5 +73,5 @@ def same_error(reported: Raised, kind: str, message: str) -> bool:
 def _skeleton(message: str) -> str:
     line = message.strip().partition("\n")[0][:300].lower()
     if not line.startswith(("{", "[")):
-        line = re.sub(r"'[^']*'|\"[^\"]*\"", "q", line)
-    return " ".join(re.findall(r"[a-z]+", re.sub(r"0x[0-9a-f]+", "", line)))
+        line = _VALUES.sub("q", line)
+    return " ".join("".join(char if char.isalpha() else " " for char in line).split())

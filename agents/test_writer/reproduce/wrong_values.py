@@ -1,315 +1,240 @@
 """Findings for code that runs to the end and gives the wrong result."""
 
 import ast
-import re
 from dataclasses import replace
 
-from . import kinds
+from . import words
+from .complaints import complains, has_working_sibling, is_about_the_example
+from .expectations import as_it_is, expectations, holds
 from .findings import Check, Finding
-from .observations import Observations
-from .sentences import Claim
+from .literals import literal
+from .matching import spaceless, unquoted, whole_tie
 from .slices import varies
-from .syntax import IMPORTS
-from .values import as_it_is, expectation, holds, view_of
+from .steps import Quote
+from .telling import brief, gave
+from .ties import Ties
 
-_MAX_CHECKS = 6
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
-_PLACE = re.compile(rf"\bthe (last|{'|'.join(_ORDINALS)}) (?:one|call|result|example|case|print|output|should)\b")
+_MOST_CHECKS = 8
 
 
-def expected_values(seen: Observations) -> list[Finding]:
-    checks: dict[int, list[Check]] = {}
-    firm: set[int] = set()
-    for claim in _wishes(seen):
-        step = _owner(claim, seen)
-        if step is not None and (check := _unmet(claim, step, seen)):
-            checks.setdefault(step, []).append(check)
-            if not claim.hedged:
-                firm.add(step)
+def expected_values(ties: Ties) -> list[Finding]:
+    """First a test of every result that the report states, then of the first unmet ones alone."""
+    by_step: dict[int, list[list[Check]]] = {}
+    for wish in ties.wishes:
+        step = _owner(wish, ties)
+        if step is not None and (checks := _checks(wish, step, ties)):
+            by_step.setdefault(step, []).append(checks)
     # Two different wishes for one result mean that one of them was misread.
-    agreed = [found[0] for _, found in sorted(checks.items()) if len(set(map(_gist, found))) == 1]
-    # A fix need not grant a wish that is made in passing.
-    agreed = [check for check in agreed if check.step in firm] or agreed
-    agreed = [check for check in agreed if _is_in_title(check.step, seen)] or agreed
-    sure = [check for check in agreed if seen.view(check.step)]
-    groups = [[check] for check in (sure or agreed)[:2]]
-    if len(sure) > 1:
-        groups.insert(0, sure[:_MAX_CHECKS])
-    return [_expecting(group, seen) for group in groups]
-
-
-def _expecting(checks: list[Check], seen: Observations) -> Finding:
-    first = checks[0]
-    summary = f"`{brief(seen, first.step)}` gives {gave(seen, first.step)}; the report expects {first.value[:120]}."
-    steps = tuple(check.step for check in checks)
-    return Finding(oracle="expected-value", summary=summary, steps=steps, checks=tuple(checks))
-
-
-def met_values(seen: Observations) -> list[Finding]:
-    """For a description that may be true already: one test of all its values, if the code gives every one."""
-    checks: dict[int, Check] = {}
-    for claim in _wishes(seen):
-        step = _owner(claim, seen)
-        outcome = None if step is None or varies(seen.trial, step) else seen.trial.outcomes.get(step)
-        if step is None or outcome is None or outcome.stuck or outcome.error:
-            return []
-        check = expectation(claim, outcome, None, seen.trial)
-        if check is None or not holds(check, outcome, seen.trial):
-            return []
-        checks[step] = check
-    if not checks or seen.of("wanted", errors=True):
+    agreed = [found[0] for _, found in sorted(by_step.items()) if len(set(map(_gist, found))) == 1]
+    unmet = [checks for checks in agreed if not _all_hold(checks, ties)]
+    unmet = [checks for checks in unmet if ties.of(checks[0].step)] or unmet
+    if not unmet:
         return []
-    steps = tuple(sorted(checks))
-    met = "; ".join(f"`{brief(seen, step)}` gives {checks[step].value[:120]}" for step in steps)
+    stated = [check for checks in agreed if checks in unmet or _all_hold(checks, ties) for check in checks]
+    groups = dict.fromkeys(map(tuple, [stated if len(stated) <= _MOST_CHECKS else unmet[0], *unmet[:2]]))
+    return [_expecting(group, ties) for group in groups]
+
+
+def _all_hold(checks: list[Check], ties: Ties) -> bool:
+    return all(holds(check, ties.trial.outcomes[check.step], ties.trial) for check in checks)
+
+
+def _expecting(checks: tuple[Check, ...], ties: Ties) -> Finding:
+    first = next(check for check in checks if not _all_hold([check], ties))
+    wanted = {"contains": "it to hold ", "lacks": "it not to hold "}.get(first.relation, "") + first.value[:120]
+    summary = f"`{brief(ties, first.step)}` gives {gave(ties, first.step)}; the report expects {wanted}."
+    steps = tuple(dict.fromkeys(check.step for check in checks))
+    return Finding(oracle="expected-value", summary=summary, steps=steps, checks=checks)
+
+
+def met_wishes(ties: Ties) -> dict[int, list[Check]]:
+    """The checks of every wish, by step, if the code meets them all."""
+    met: dict[int, list[Check]] = {}
+    for wish in ties.wishes:
+        step = wish.step if wish.step is not None else next(reversed(ties.results()), None)
+        if step is None or step not in ties.examples or ties.trial.outcomes[step].error or varies(ties.trial, step):
+            return {}
+        met[step] = expectations(wish, ties.trial.outcomes[step], None, ties.trial)
+        if not met[step] or not _all_hold(met[step], ties):
+            return {}
+    return met
+
+
+def met_values(ties: Ties) -> list[Finding]:
+    """For a description that may be true already: one test of all its values, if the code gives every one."""
+    checks = [check for _, found in sorted(met_wishes(ties).items()) for check in found]
+    if not checks or ties.wanted_errors:
+        return []
+    met = "; ".join(f"`{brief(ties, check.step)}` gives {check.value[:120]}" for check in checks)
     summary = f"{met}. What is said only in prose is not checked."
-    return [Finding(oracle="expected-value", summary=summary, steps=steps, checks=tuple(checks[x] for x in steps))]
+    steps = tuple(check.step for check in checks)
+    return [Finding(oracle="expected-value", summary=summary, steps=steps, checks=tuple(checks))]
 
 
-def _callee(step: int, seen: Observations) -> str:
-    node = seen.trial.report.steps[step].subject
-    return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+def _gist(checks: list[Check]) -> str:
+    return spaceless("".join(unquoted(check.value) for check in checks))
 
 
-def _is_in_title(step: int, seen: Observations) -> bool:
-    return _callee(step, seen) in re.findall(r"\w+", seen.trial.report.title)
+def _checks(wish: Quote, step: int, ties: Ties) -> list[Check]:
+    outcome, tie = ties.trial.outcomes.get(step), ties.of(step)
+    if outcome is None or outcome.stuck or step not in ties.examples or (outcome.error and not outcome.value):
+        return []
+    if not tie and (varies(ties.trial, step) or any(_rivals(quote, step, ties) for quote in ties.untied)):
+        return []
+    if tie is None and ties.trial.report.steps[step].catches and not outcome.printed:
+        return []  # the output that is wanted is the handler's
+    same = whole_tie(wish, outcome, ties.trial)
+    if same and tie and tie.quote.text != wish.text and (tie.view, same.view) != ("value", "text"):
+        tie = tie if same.extent == "spaceless" else same
+    if wish.unit and any(other.unit == wish.unit for other in ties.trial.report.inputs_beside(wish)):
+        return []  # "it takes 3 ms and should take 1 ms", where nothing gave 3
+    if not same and _is_of_a_part(wish, step, ties):
+        return []
+    checks = expectations(wish, outcome, tie, ties.trial)
+    return [] if same and same.extent == "whole" and not tie and not _all_hold(checks, ties) else checks
 
 
-def _pointed_at(claim: Claim, pool: list[int], seen: Observations) -> list[int]:
-    """ "The last one should be 5", of several calls in one block."""
-    report = seen.trial.report
-    found = _PLACE.findall(report.sentences[claim.sentence].words.lower()) if claim.sentence >= 0 else []
-    if len(found) != 1 or len(pool) < 2 or len({report.steps[step].block for step in pool}) > 1:
-        return pool
-    if found[0] == "last":
-        return [max(pool)]
-    alike = len({_callee(step, seen) for step in pool}) == 1 and set(pool) >= set(seen.results())
-    return sorted(pool)[_ORDINALS.index(found[0]) :][:1] if alike else pool
+def _rivals(quote: Quote, step: int, ties: Ties) -> bool:
+    """Whether the reporter got something of this step that it does not give here."""
+    if quote.form == "error":
+        return not ties.crashes and quote in ties.contradicted
+    return quote.role == "seen" and quote.form != "bare" and quote.step in (step, None)
 
 
-def _gist(check: Check) -> str:
-    return re.sub(r"[\s'\"]", "", check.value)
-
-
-def _wishes(seen: Observations) -> list[Claim]:
-    """`f(1)  # => 2` is a wish when the report says elsewhere what f(1) really gives."""
-    noted = [claim for claim in seen.of("neutral") if claim.step is not None and claim.form == "value"]
-    return seen.of("wanted") + [claim for claim in noted if claim.step is not None and seen.view(claim.step)]
-
-
-def _unmet(claim: Claim, step: int, seen: Observations) -> Check | None:
-    outcome = seen.trial.outcomes.get(step)
-    if outcome is None or outcome.stuck or step not in seen.examples or (outcome.error and not outcome.value):
-        return None
-    view = seen.view(step)
-    if not view and any(other.step in (step, None) and other.form != "error" for other in seen.contradicted):
-        return None
-    if not view and ((seen.of("seen", errors=True) and not seen.crashes) or varies(seen.trial, step)):
-        return None
-    if view_of(claim, outcome, seen.trial) and not _differs_in_type(claim, step, seen):
-        return None
-    if _is_of_a_part(claim, step, seen):
-        return None
-    check = expectation(claim, outcome, view, seen.trial)
-    return check if check and not holds(check, outcome, seen.trial) else None
-
-
-def _is_of_a_part(claim: Claim, step: int, seen: Observations) -> bool:
+def _is_of_a_part(wish: Quote, step: int, ties: Ties) -> bool:
     """Of "an user", a report may say that it gives "an" and should give "a"."""
-    if claim.sentence == -1:
+    tie, value = ties.of(step), ties.trial.outcomes[step].value
+    if wish.sentence < 0 or (tie and (tie.extent == "part" or tie.quote.sentence == wish.sentence)):
         return False
-    partners = [other for other in seen.of("seen") if other.sentence == claim.sentence]
-    if partners:
-        return not any(view_of(other, seen.trial.outcomes[step], seen.trial) for other in partners)
-    value = seen.trial.outcomes[step].value
-    size = len(claim.text.strip("'\""))
-    if not value or value.type != "str" or claim.step is not None or claim.text == "None":
-        return False
-    return 0 < size * 3 <= len(value.text or "")
-
-
-def _differs_in_type(claim: Claim, step: int, seen: Observations) -> bool:
-    """ "It gives '5' and should give 5": the two print alike."""
-    return (
-        seen.view(step) == "value"
-        and view_of(claim, seen.trial.outcomes[step], seen.trial) == "text"
-        and claim.form != "output"
-    )
-
-
-def _owner(claim: Claim, seen: Observations) -> int | None:
-    """The one step that a wanted value is for."""
-    if claim.step is not None:
-        return claim.step
-    if claim.among > 1:
-        return seen.results()[claim.place] if len(seen.results()) == claim.among else None
-    steps = seen.trial.report.steps
-    paired = [s.step for s in seen.confirmed if s.claim.sentence == claim.sentence >= 0]
-    pool = list(dict.fromkeys(paired or [s.step for s in seen.confirmed] or seen.results()))
-    if not paired:
-        pool = _pointed_at(claim, pool, seen)
-    pool = [step for step in pool if seen.verdict(step) != "right" and seen.fits_inputs(claim, step)]
-    spoken_for = {other.step for other in seen.claims if other.role == "wanted"}
-    pool = [step for step in pool if step not in spoken_for]
-    met = [step for step in pool if view_of(claim, seen.trial.outcomes[step], seen.trial)]
-    if met and not seen.confirmed:
-        return None
-    pool = [step for step in pool if step not in met]
-    pool = [step for step in pool if seen.verdict(step) == "wrong"] or pool
-    if len(pool) > 1 and any(steps[step].block > claim.block for step in pool) and not claim.inputs:
-        above = max((steps[step].block for step in pool if steps[step].block <= claim.block), default=None)
-        if claim.form == "output":
-            pool = [step for step in pool if steps[step].block == above]
-    if len(pool) > 1 or (not seen.confirmed and len(seen.results()) > 1):
-        pool = [step for step in pool if _unmet(claim, step, seen) and _same_shape(claim, step, seen)]
-    if len({(steps[step].source, gave(seen, step)) for step in pool}) == 1:
-        return pool[-1]
-    return None
-
-
-def _same_shape(claim: Claim, step: int, seen: Observations) -> bool:
-    value, known = seen.trial.outcomes[step].value, seen.trial.evaluated.get(claim.text)
-    numbers = {"int", "float"}
-    if not value or not known or value.type == "NoneType" or claim.counted:
+    if any(other.sentence == wish.sentence and other.role == "seen" and other.form == "span" for other in ties.untied):
         return True
-    return (
-        known.value.type == value.type
-        or {known.value.type, value.type} <= numbers
-        or seen.view(step) in ("text", "str")
-    )
+    if not value or value.type != "str" or wish.step is not None or wish.text == "None":
+        return False
+    return 0 < 3 * len(unquoted(wish.text)) <= len(value.text or "")
 
 
-def failed_checks(seen: Observations) -> list[Finding]:
+def _owner(wish: Quote, ties: Ties) -> int | None:
+    """The one step that a wanted value is for."""
+    if wish.step is not None:
+        return wish.step
+    paired = [tie.step for tie in ties.seen if tie.quote.sentence == wish.sentence >= 0]
+    pool = list(dict.fromkeys(paired or [tie.step for tie in ties.seen] or ties.results()))
+    pool = [step for step in pool if ties.verdict(step) != "right" and ties.fits_inputs(wish, step)]
+    pool = [step for step in pool if step not in {other.step for other in ties.wishes}]
+    met = [step for step in pool if _meets(step, [wish], ties)]
+    if met and not ties.seen:
+        return None
+    pool = [step for step in pool if step not in met] or pool
+    pool = [step for step in pool if ties.verdict(step) == "wrong"] or pool
+    if len(pool) > 1 and any(ties.trial.report.steps[step].block > wish.block for step in pool):
+        pool = ties.above(wish, pool) or pool
+    if len(pool) > 1 or (not ties.seen and len(ties.results()) > 1):
+        pool = [step for step in pool if _checks(wish, step, ties) and _same_shape(wish, step, ties)]
+    steps = ties.trial.report.steps
+    return pool[-1] if len({(steps[step].source, gave(ties, step)) for step in pool}) == 1 else None
+
+
+def _same_shape(wish: Quote, step: int, ties: Ties) -> bool:
+    value, known, tie = ties.trial.outcomes[step].value, ties.trial.evaluated.get(wish.text), ties.of(step)
+    if not value or not known or value.type == "NoneType" or wish.unit or (tie and tie.view in ("text", "str")):
+        return True
+    return known.value.type == value.type or {known.value.type, value.type} <= {"int", "float"}
+
+
+def failed_checks(ties: Ties) -> list[Finding]:
     """The reporter's own `assert` or `pytest.raises`, when it fails."""
-    found: list[Finding] = []
-    for index in seen.examples:
-        step, error = seen.trial.report.steps[index], seen.trial.outcomes[index].error
+    for index in ties.examples:
+        step, error = ties.trial.report.steps[index], ties.trial.outcomes[index].error
         if not error or error.in_source or error.type not in ("AssertionError", "Failed"):
             continue
         if "assert" not in step.source and "raises" not in step.source:
             continue
         # An assert that is said to pass pins the bug, and fails once it is fixed.
-        if seen.verdict(index) == "right" or any(c.step == index and c.form != "error" for c in seen.contradicted):
+        if ties.verdict(index) == "right" or any(q.step == index and q.form != "error" for q in ties.contradicted):
             return []
-        wants_a_value = any(claim.step == index for claim in seen.of("wanted"))
-        if wants_a_value and not _agrees(seen, index):
+        wishes = [spaceless(unquoted(wish.text)) for wish in ties.wishes if wish.step == index and wish.form == "span"]
+        if wishes and not any(wish in spaceless(step.source) for wish in wishes):
             return []
         oracle = "expected-value" if error.type == "AssertionError" else "expected-error"
-        found.append(
-            Finding(oracle=oracle, summary=f"The report's own check fails: `{brief(seen, index)}`.", steps=(index,))
-        )
-    return found[:1]
+        summary = f"The report's own check fails: `{brief(ties, index)}`."
+        return [Finding(oracle=oracle, summary=summary, steps=(index,))]
+    return []
 
 
-def own_tests(seen: Observations) -> list[Finding]:
+def own_tests(ties: Ties) -> list[Finding]:
     """Tests that need a runner, for their class, fixtures or parameters. Running them shows whether they fail."""
     tests: list[int] = []
-    for index, step in enumerate(seen.trial.report.steps):
-        is_definition = isinstance(step.node, ast.FunctionDef | ast.ClassDef)
-        if is_definition and re.search(r"(?m)^ *def test", step.source) and step.verdict != "right":
+    for index, step in enumerate(ties.trial.report.steps):
+        parts = [step.node, *step.node.body] if isinstance(step.node, ast.ClassDef) else [step.node]
+        names = [part.name for part in parts if isinstance(part, ast.FunctionDef)]
+        has_check = "assert" in step.source or "raises" in step.source
+        if has_check and any(name.startswith("test") for name in names) and step.verdict != "right":
             tests.append(index)
     summary = "The report's own test fails."
     return [Finding(oracle="expected-value", summary=summary, steps=tuple(tests), ready_made=True)] if tests else []
 
 
-def _agrees(seen: Observations, index: int) -> bool:
-    node = seen.trial.report.steps[index].node
-    if not (isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)):
-        return True
-    right = ast.unparse(node.test.comparators[0])
-    return any(claim.text.replace('"', "'") == right for claim in seen.of("wanted") if claim.step == index)
+def differences(ties: Ties) -> list[Finding]:
+    """The weak oracle: the report objects to results that it shows, so not all of them may stay as they are."""
+    suspects = _suspects(ties)
+    if not suspects or not _objects_to(suspects, ties):
+        return []
+    marked = [step for step in suspects if ties.verdict(step) == "wrong"]
+    groups = [suspects, marked] if marked and marked != suspects else [suspects]
+    return [finding for group in groups for finding in _any_change(group, ties)]
 
 
-def _meets_a_wish(seen: Observations, step: int, tied_to: int | None) -> bool:
-    """Whether the step gives a value that is wanted of `tied_to`, which is None for no step in particular."""
-    wishes = [claim for claim in seen.of("wanted") if claim.step == tied_to]
-    return any(view_of(claim, seen.trial.outcomes[step], seen.trial) for claim in wishes)
-
-
-def differences(seen: Observations) -> list[Finding]:
-    """The weak oracle: the report shows results and complains, but does not say what is right."""
-    report = seen.trial.report
-    doubted = [claim for claim in seen.contradicted if not _quotes_a_part(claim, seen)]
-    confirmed = sorted({observation.step for observation in seen.confirmed})
-    marked = [step for step in confirmed if seen.verdict(step) == "wrong"]
-    if doubted or seen.crashes or report.says(kinds.HANG):
+def _any_change(suspects: list[int], ties: Ties) -> list[Finding]:
+    checks = [as_it_is(ties.trial.outcomes[step], ties.of(step), ties.trial) for step in suspects]
+    if None in checks:
         return []
-    if kinds.HOW_TO.search(report.title) or kinds.ELSEWHERE.search(report.title):
-        return []
-    suspects: list[int] = []
-    for step in confirmed:
-        if seen.verdict(step) == "right" or isinstance(report.steps[step].node, ast.Assert):
-            continue
-        if not _meets_a_wish(seen, step, tied_to=step):
-            suspects.append(step)
-    # A wish that is tied to no call may be misread, so it clears no single result: one too many does no harm.
-    if all(_meets_a_wish(seen, step, tied_to=None) for step in suspects):
-        return []
-    suspects = [step for step in suspects if step in marked and report.steps[step].verdict == "wrong"] or suspects
-    unshown = [step for step in seen.results() if not seen.view(step) and step > max(suspects, default=-1)]
-    if not suspects or (not marked and (unshown or not _complains_of_the_example(seen))):
-        return []
-    checks = [as_it_is(seen.trial.outcomes[step], seen.view(step) or "repr") for step in suspects]
-    if any(check is None for check in checks):
-        return []
-    known = [check for check in checks if check]
-    if any(check.view == "printed" for check in known):
-        first, last = suspects[0], suspects[-1]
-        suspects = [step for step, outcome in seen.trial.outcomes.items() if first <= step <= last and outcome.printed]
-        if not {check.step for check in known} <= set(suspects):
-            return []
-        printed = "".join(seen.trial.outcomes[step].printed for step in suspects).strip()
-        known = [replace(known[0], step=suspects[-1], view="printed", value=repr(printed))]
     what = f"{len(suspects)} results are"
     if len(suspects) == 1:
-        what = f"`{brief(seen, suspects[0])}` gives {gave(seen, suspects[0])}"
+        what = f"`{brief(ties, suspects[0])}` gives {gave(ties, suspects[0])}"
     summary = f"{what} as reported. No expected value could be tied to it, so the test asks only for a change."
-    refusable = ("Exception",) if report.says(kinds.ACCEPTED) or report.says(kinds.BAD_INPUT) else ()
-    finding = Finding(oracle="differs-from-reported", summary=summary, steps=tuple(suspects), checks=tuple(known))
-    return [replace(finding, tolerates=refusable)]
+    finding = Finding(oracle="differs-from-reported", summary=summary, steps=tuple(suspects))
+    may_refuse = bool(ties.wanted_errors) or ties.trial.report.says(words.ACCEPTS)
+    return [replace(finding, checks=tuple(filter(None, checks)), tolerates=("Exception",) if may_refuse else ())]
 
 
-def _complains_of_the_example(seen: Observations) -> bool:
-    """Code may be there only to show how the project is used, or a case that works."""
-    report = seen.trial.report
-    code = [step.source for step in report.steps if not isinstance(step.node, IMPORTS)]
-    results = [observation.claim.text for observation in seen.confirmed]
-    shown = "\n".join(code + results)
-    numbers = re.findall(r"(?<![\w.#])\d{2,}(?![\w.])", report.title)
-    if report.says(kinds.NOT_SHOWN) or any(number not in shown for number in numbers):
+def _suspects(ties: Ties) -> list[int]:
+    """Every result that may be the wrong one. One too many does no harm, since any change passes."""
+    steps, outcomes = ties.trial.report.steps, ties.trial.outcomes
+    tied = {tie.step for tie in ties.seen}
+    if not tied:
+        return []
+    asked = {wish.step for wish in ties.wishes if wish.step is not None and wish.form != "bare"}
+    later = {step for step in ties.results() if step > max(tied) or ties.contradicted}
+    pool = [step for step in sorted(tied | asked | later) if step in ties.examples and not outcomes[step].error]
+    pool = [step for step in pool if ties.verdict(step) != "right" and not isinstance(steps[step].node, ast.Assert)]
+    pool = [step for step in pool if step in tied or not varies(ties.trial, step)]
+    pool = [step for step in pool if not _meets(step, [w for w in ties.wishes if w.step == step], ties)]
+    if all(_meets(step, ties.wishes, ties) for step in pool) or (tied | asked).isdisjoint(pool):
+        return []
+    return pool
+
+
+def _meets(step: int, wishes: list[Quote], ties: Ties) -> bool:
+    found = [whole_tie(wish, ties.trial.outcomes[step], ties.trial) for wish in wishes]
+    return any(tie and tie.extent == "whole" for tie in found)
+
+
+def _objects_to(suspects: list[int], ties: Ties) -> bool:
+    """Code may be there only to show how the project is used, while the fault is in what does not happen here."""
+    report = ties.trial.report
+    marked = [step for step in suspects if ties.of(step) and ties.verdict(step) == "wrong"]
+    if marked:
+        return not any(quote.step in marked or quote.form == "error" for quote in ties.contradicted)
+    # Output that no statement gave may be another program's, unless a statement failed to give any.
+    missed = [q for q in ties.contradicted if q.form != "output" or q.step is not None or ties.stray_errors]
+    if any(quote.step is None or ties.verdict(quote.step) != "right" for quote in missed):
         return False
-    shared = (_stems(report.title) & _stems(shown)) - {"print", "with", "from"}
-    return bool(shared or seen.of("wanted") or report.says(kinds.COMPLAINT))
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())}
-
-
-def _quotes_a_part(claim: Claim, seen: Observations) -> bool:
-    """Prose such as "I get 0" may speak of a piece of a result that was confirmed whole."""
-    piece = re.escape(claim.text.strip("'\""))
-    whole = rf"(?:(?<!\w)|(?!\w)){piece}(?:(?!\w)|(?<!\w))"
-    in_prose = claim.step is None and claim.form == "value"
-    return in_prose and any(re.search(whole, observation.claim.text) for observation in seen.confirmed)
-
-
-def brief(seen: Observations, index: int) -> str:
-    step = seen.trial.report.steps[index]
-    shown = step.subject if step.subject and not isinstance(step.node, ast.Assert) else step.node
-    return _short(ast.unparse(shown).partition("\n")[0])
-
-
-def gave(seen: Observations, index: int) -> str:
-    outcome = seen.trial.outcomes[index]
-    value = outcome.value
-    if outcome.stuck:
-        return "no answer in time"
-    if outcome.error and not value:
-        return str(outcome.error)
-    if value and not (value.type == "NoneType" and outcome.printed):
-        return _short(value.repr or f"a {value.type}")
-    return _short(repr(outcome.printed.strip())) if outcome.printed else "no error"
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 120 else f"{text[:117]}..."
+    shown = "\n".join([*(step.source for step in report.steps), *(tie.quote.text for tie in ties.seen)])
+    in_title = [word for word in report.title.split() if word.isdigit() and len(word) > 1]
+    types = {value.type for step in suspects if (value := ties.trial.outcomes[step].value)}
+    got = [quote.text for quote in ties.untied if quote.role == "seen" and type(literal(quote.text)).__name__ in types]
+    got = [unquoted(text) if len(text) > 3 else text.replace('"', "'") for text in got]
+    is_of_a_measure = bool(ties.wishes) and all(wish.unit for wish in ties.wishes)
+    if any(text not in shown for text in in_title + got) or is_of_a_measure:
+        return False
+    return complains(ties) or is_about_the_example(ties) or any(has_working_sibling(ties, step) for step in suspects)

@@ -39,6 +39,14 @@ class Framework(Protocol):
         """Whether a test destroys what other tests rely on."""
         ...
 
+    def module_for_examples(self) -> str:
+        """The name of the module in which a report's code is to run, so that the framework takes its classes."""
+        ...
+
+    def prepare_examples(self, module: str) -> None:
+        """Do for the classes of that module what the framework does for those of a test file."""
+        ...
+
     def after_fork(self) -> None:
         """Let go of what cannot be shared with the parent process."""
         ...

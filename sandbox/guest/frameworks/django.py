@@ -120,6 +120,26 @@ def runs_last(item: Any) -> bool:
     return not _FLUSHING_FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
 
 
+def module_for_examples() -> str:
+    """A model must belong to an installed app."""
+    configs = list(_apps().get_app_configs())
+    if not configs:
+        return "__main__"
+    return f"{configs[-1].name}.reported_example"
+
+
+def prepare_examples(module: str) -> None:
+    connection = _connections()["default"]
+    for model in _apps().get_models():
+        if model.__module__ == module and model._meta.db_table not in connection.introspection.table_names():
+            with connection.schema_editor() as editor:
+                editor.create_model(model)
+
+
+def _apps() -> Any:
+    return importlib.import_module("django.apps").apps
+
+
 def after_fork() -> None:
     for connection in _shared_connections():
         _inherited.append(connection.connection)

@@ -44,7 +44,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_same_steps_and_claims(tmp_path, form):
+def test_the_same_steps_and_quotes(tmp_path, form):
     (tmp_path / "issue.md").write_bytes(FORMS[form])
     issue = read_issue(tmp_path / "issue.md")
     report = read_report(issue.title, issue.text)
@@ -53,4 +53,4 @@ def test_the_same_steps_and_claims(tmp_path, form):
         "for word in ['é']:\n    slugify(word)",
         "print(slugify('café'))",
     ]
-    assert [(claim.role, claim.text) for claim in report.claims] == [("wanted", "cafe"), ("seen", "caf-")]
+    assert [(quote.role, quote.text) for quote in report.quotes] == [("wanted", "cafe"), ("seen", "caf-")]

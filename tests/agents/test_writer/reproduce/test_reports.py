@@ -82,20 +82,36 @@ def test_a_unittest_suite_gets_a_unittest_test(classic, name):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("already-fixed-value", "gave 67, not the reported 66: is it already fixed?"),
+        ("already-fixed-value", "gave 67, which is what the report expects: is it already fixed?"),
         ("needs-their-data", "name 'load_rows' is not defined"),
         ("no-hang", "did not hang"),
+        ("failed-import", "No module named 'their_helpers'"),
     ],
 )
 def test_the_reason_says_what_happened_instead(project, name, words):
     assert words in mine(project, name).reason
 
 
+@pytest.mark.parametrize("name", ["already-fixed-crash", "different-wrong-value", "no-hang"])
+def test_a_bug_is_not_called_fixed_unless_the_right_result_was_seen(project, name):
+    assert "already fixed" not in mine(project, name).reason
+
+
+def test_a_call_that_used_to_work_may_not_raise_at_all(project):
+    assert "except" not in written(project, mine(project, "used-to-work"))
+
+
+def test_every_stated_result_is_asserted(project):
+    code = written(project, mine(project, "stateful-main"))
+    assert 'count("rice") == 5' in code
+    assert 'count("beans") == 1' in code
+
+
 def test_the_file_is_clean_and_the_title_stays_text(project):
     text = 'mean """ is \\ off\n\n>>> import os\n>>> x = 1\n>>> mean([2])\n2\n>>> mean([1, 4])  # should be 2.5\n2\n'
     answer = from_report(job_for(project.workspace, project.runner, text))
     assert written(project, answer) == (
-        "import pytest\n\nfrom pantry import mean\n\n\ndef test_mean_off():\n"
+        "import pytest\n\nfrom pantry import mean\n\n\ndef test_mean_gives_2_5_for_1_4():\n"
         '    """Reported: mean \\"\\"\\" is \\\\ off."""\n'
         "    assert mean([1, 4]) == pytest.approx(2.5)\n"
     )
