@@ -2,7 +2,6 @@
 
 import ast
 import json
-import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -64,7 +63,7 @@ def render(
     imports += [text for node, text in tools if isinstance(node, IMPORTS)]
     copied = [text for node, text in tools if not isinstance(node, IMPORTS) and "PACKAGES" not in writes(node)]
     head = [docstring(title)] if title else []
-    head.append(import_lines(imports, sys.stdlib_module_names))
+    head.append(import_lines(imports))
     if any("PACKAGES" in writes(node) for node, _ in tools):
         head.append(f"PACKAGES = {json.dumps(list(packages))}")
     return "\n\n\n".join(["\n\n".join(head), function, test, *helpers, *copied]) + "\n"

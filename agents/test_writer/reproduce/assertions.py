@@ -1,4 +1,4 @@
-"""Writes one check as a line of a test."""
+"""Writes one check as the condition of an `assert`."""
 
 import ast
 
@@ -6,8 +6,6 @@ from .findings import NEARLY, Check
 from .literals import expression, literal
 
 _VIEWS = {"str": "str({})", "repr": "repr({})", "len": "len({})", "type": "type({}).__name__", "printed": "{}.strip()"}
-_OPPOSITES: dict[type, ast.cmpop] = {ast.Is: ast.IsNot(), ast.In: ast.NotIn(), ast.IsNot: ast.Is(), ast.NotIn: ast.In()}
-_METHODS = {"==": "Equal", "!=": "NotEqual", "is": "Is", "is not": "IsNot", "in": "In", "not in": "NotIn"}
 
 
 def looked_at(result: str, check: Check) -> str:
@@ -15,41 +13,26 @@ def looked_at(result: str, check: Check) -> str:
     return _VIEWS.get(check.view, "{}").format(whole)
 
 
-def assertion(actual: str, check: Check, *, classic: bool, negated: bool = False) -> str:
+def claim(actual: str, check: Check, *, negated: bool = False, has_pytest: bool = True) -> str:
     written = literal(check.value)
     value = repr(written) if isinstance(written, str) else f"({check.value.strip()}\n)"
     if check.relation in ("contains", "lacks"):
-        is_in = (check.relation == "contains") != negated
-        return _line(value, "in" if is_in else "not in", actual, classic=classic)
+        return f"{value} {'in' if (check.relation == 'contains') != negated else 'not in'} {actual}"
     if check.relation == "trimmed":
-        return _line(f"{actual.removesuffix('.strip()')}.strip()", "==", repr(written.strip()), classic=classic)
+        return f"{actual.removesuffix('.strip()')}.strip() == {written.strip()!r}"
     if check.relation == "spaceless":
-        return _line(f"''.join({actual}.split())", "==", f"''.join({value}.split())", classic=classic)
+        return f"''.join({actual}.split()) == ''.join({value}.split())"
     if check.view == "digits":
-        return _line(actual, "in", f"({check.value}, {check.value!r})", classic=classic)
+        return f"{actual} in ({check.value}, {check.value!r})"
     if negated and written in ("True", "False") and check.view == "repr":
-        return _line(actual.removeprefix("repr"), "is not", written, classic=classic)
+        return f"{actual.removeprefix('repr')} is not {written}"
     if negated:
-        return _line(actual, "!=", value, classic=classic)
-    if check.tolerance and classic:
-        return f"self.assertAlmostEqual({actual}, {value}, delta={check.tolerance:g})"
-    if check.tolerance:
+        return f"{actual} != {value}"
+    if check.tolerance and has_pytest:
         within = "" if check.tolerance == NEARLY else f", abs={check.tolerance:g}"
-        return f"assert {actual} == pytest.approx({value}{within})"
-    if isinstance(written, bool) and not classic and (plain := _as_comparison(actual, wanted=written)):
-        return f"assert {plain}"
-    return _line(actual, "is" if written is None or isinstance(written, bool) else "==", value, classic=classic)
-
-
-def _line(left: str, operator: str, right: str, *, classic: bool) -> str:
-    return f"self.assert{_METHODS[operator]}({left}, {right})" if classic else f"assert {left} {operator} {right}"
-
-
-def _as_comparison(actual: str, *, wanted: bool) -> str:
-    """`a is not b`, rather than `(a is b) is False`."""
-    node = expression(actual)
-    if not isinstance(node, ast.Compare) or len(node.ops) > 1:
-        return ""
-    if not wanted and type(node.ops[0]) in _OPPOSITES:
-        return ast.unparse(ast.Compare(node.left, [_OPPOSITES[type(node.ops[0])]], node.comparators))
-    return actual if wanted else f"not {actual}"
+        return f"{actual} == pytest.approx({value}{within})"
+    if check.tolerance:
+        return f"abs({actual} - {value}) <= {check.tolerance:g}"
+    if isinstance(written, bool) and isinstance(expression(actual), ast.Compare):
+        return actual if written else f"not {actual}"
+    return f"{actual} {'is' if written is None or isinstance(written, bool) else '=='} {value}"

@@ -7,7 +7,6 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from textwrap import dedent
 from typing import Literal
 
@@ -27,6 +26,8 @@ _HEADING = re.compile(
     r"(?:#{1,6}|h[1-6]\.) +(.+)|\*{1,2}([^*]{1,80})\*{1,2}:?|__([^_]{1,80})__:?|<summary>(.+)</summary>"
 )
 _SENTENCE = re.compile(r"(?!Traceback|During handling|The above)[A-Z][a-z']*,? (?:\S+ ){2,}\S+")
+# A template's hint starts its line; a comment inside an example's string does not.
+_HINT = re.compile(r"^[ \t]*<!--.{0,3000}?-->", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[-=*_~]{3,}|</?details>")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,2}[.)]) +")
 _NEXT_BRANCH = re.compile(r"\s*(else|elif|except|finally)\b")
@@ -61,27 +62,11 @@ _TYPOGRAPHY = str.maketrans(
 
 
 def _lines(text: str) -> list[str]:
-    text = _without_template_hints(text.replace("\0", ""))
+    text = _HINT.sub("", text.replace("\0", ""))
     if "&gt;&gt;&gt;" in text or "<pre" in text:
         text = html.unescape(text)
     text = re.sub(r"\x1b\[[0-9;]{0,20}m", "", _TAG_FENCE.sub("\n```\n", text))
     return [line[:_LINE_CHARS] for line in text.split("\n")]
-
-
-def _without_template_hints(text: str) -> str:
-    parts = text.split("<!--")
-    kept = [parts[0]]
-    for before, part in pairwise(parts):
-        if _is_hint(part, before):
-            kept.append(part.partition("-->")[2])
-        else:
-            kept.append(f"<!--{part}")
-    return "".join(kept)
-
-
-def _is_hint(comment: str, before: str) -> bool:
-    """A template's hint starts its line; a comment inside an example's string does not."""
-    return "-->" in comment and not before[-200:].rpartition("\n")[2].strip()
 
 
 class _Scanner:

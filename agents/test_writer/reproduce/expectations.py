@@ -1,6 +1,7 @@
 """Turns a quote into a check. The way of looking that fits the reported result is used for the wanted one."""
 
 import ast
+import builtins
 import re
 from dataclasses import replace
 from typing import Any
@@ -13,8 +14,7 @@ from .steps import Quote
 from .syntax import as_print, innermost, walk_all
 from .words import HEDGES
 
-_NUMBERS = (int, float, complex)
-_BUILTIN_TYPES = ("str", "int", "float", "list", "dict", "bytes", "tuple", "bool")
+_UNORDERED = ("set", "frozenset")
 _LONG = 1000  # characters; of a longer result, a test holds only the part that the report quotes
 _WORD = re.compile(r"\w{3,}")
 
@@ -38,7 +38,7 @@ def as_it_is(outcome: Outcome, tie: Tie | None, trial: Trial) -> Check | None:
         # 1 == 1.0 == True, and the complaint may be of the type.
         exact = isinstance(value.plain, bool) or (isinstance(value.plain, float) and value.plain.is_integer())
         return Check(outcome.step, "repr", repr(value.repr)) if exact else Check(outcome.step, "value", value.repr)
-    if value.type in ("set", "frozenset"):
+    if value.type in _UNORDERED:
         return None
     if view == "str":
         return Check(outcome.step, "str", repr(value.text))
@@ -87,96 +87,61 @@ def _expectation(wish: Quote, text: str, outcome: Outcome, seen: View | None, tr
     value, step = outcome.value, outcome.step
     if value is None and (outcome.error or outcome.stuck):
         return _unseen(wish, text, step, trial)
-    if wish.form == "bare" and not _fits_unquoted(wish, text, value, seen):
-        return None
     is_print = as_print(innermost(trial.report.steps[step].node))
     if value is None or seen == "printed" or (outcome.printed and not is_print):
-        if (wish.form == "span" and seen != "printed") or likeness(text, outcome.printed) < (0.3 if seen else 0.6):
-            return None
-        return Check(step, "printed", repr(tidy(wish.text)))
+        is_alike = likeness(text, outcome.printed) >= (0.3 if seen else 0.6)
+        return Check(step, "printed", repr(tidy(wish.text))) if is_alike and (seen or wish.form != "span") else None
     if value.repr is None:
         return None
     if wish.unit and value.length is not None:
         return Check(step, "len", text) if seen == "len" else None
     if seen == "type":
         return Check(step, "type", repr(text)) if text.isidentifier() else None
-    if value.type == "str":
-        return _for_string(wish, text, outcome, seen, trial)
-    return _for_object(wish, text, value, step, seen, trial)
+    if wish.form == "bare":
+        return _as_text(text, value, step, seen) if seen and likeness(text, value.text) >= 0.6 else None
+    if check := _as_value(wish, text, value, step, seen, trial):
+        return check
+    return None if _is_a_name(text, trial) else _as_text(text, value, step, seen)
 
 
-def _fits_unquoted(wish: Quote, text: str, value: Value | None, seen: View | None) -> bool:
-    """Unquoted words are a value only if they look like the one that came out; in a sentence, very like it."""
-    if value is None or not (seen in ("text", "str") or (seen == "value" and value.type == "str")):
-        return False
-    return likeness(text, value.text) >= (0.6 if wish.sentence >= 0 or seen == "value" else 0.25)
-
-
-def _is_code(text: str, trial: Trial) -> bool:
-    """`strict` in "it should be `strict`" may name a thing, not a result."""
-    names: set[object] = set()
-    for part in walk_all(step.node for step in trial.report.steps):
-        names.update(getattr(part, key, None) for key in ("id", "attr", "arg"))
-    last_name = text.removesuffix("()").rpartition(".")[2]
-    return last_name in names or text in _BUILTIN_TYPES
-
-
-def _for_string(wish: Quote, text: str, outcome: Outcome, seen: View | None, trial: Trial) -> Check | None:
-    step = outcome.step
-    written = literal(text)
-    actual = outcome.value.text if outcome.value else ""
-    printed_as_is = (
-        wish.form in ("output", "bare")
-        and bool(actual)
-        and (actual or "") in outcome.printed
-        and repr(actual) not in outcome.printed
-    )
-    if isinstance(written, str) and not (printed_as_is and (actual or " ")[0] in "'\""):
-        return Check(step, "value", repr(written))
-    if written is not NOT_LITERAL and not printed_as_is:
-        if seen == "value" or written is None:
-            return Check(step, "value", text) if seen else None
-        return Check(step, "str", repr(text)) if seen or likeness(text, actual) >= 0.5 else None
-    known = trial.evaluated.get(wish.text)
-    if known and isinstance(expression(text), ast.Call):
-        return Check(step, "value", text) if known.comparable else None
-    same_layout = seen == "text" and ("\n" in text) == ("\n" in (actual or ""))
-    if _is_code(text, trial) or not (likeness(text, actual) >= 0.5 or same_layout):
-        return None
-    return Check(step, "value", repr(tidy(text)))
-
-
-def _for_object(wish: Quote, text: str, value: Value, step: int, seen: View | None, trial: Trial) -> Check | None:
+def _as_value(wish: Quote, text: str, value: Value, step: int, seen: View | None, trial: Trial) -> Check | None:
+    """The wish is Python, and gives the kind of thing that came out."""
     written, known = literal(text), trial.evaluated.get(wish.text)
-    if value.plain is not NOT_LITERAL and written is not NOT_LITERAL:
-        numbers = isinstance(written, _NUMBERS) and isinstance(value.plain, _NUMBERS)
-        alike = numbers or type(written) is type(value.plain) or value.plain is None or written is None
-        # A number beside a list may be its length, and a string one of its items.
-        part = value.type in ("list", "tuple", "dict", "set") and not isinstance(written, list | tuple | dict | set)
-        if not alike and (not seen or (part and wish.form == "span" and wish.step is None)):
+    if written is NOT_LITERAL:
+        if known is None or not (known.value.type == value.type or (seen and value.type != "str")):
             return None
-        if written == value.plain:
-            is_retyped = seen and repr(literal(text)) != value.repr  # as 2 is of 2.0
-            return Check(step, "repr", repr(repr(literal(text)))) if is_retyped else Check(step, "value", text)
-        return Check(step, "value", text, _tolerance(text, written, value.plain))
-    if known and written is NOT_LITERAL and (known.value.type == value.type or seen):
-        if known.comparable and step not in known.equal:
+        if known.comparable:
             return Check(step, "value", text)
-        stable = known.value.repr and not is_volatile(known.value.repr)
-        return Check(step, "repr", repr(known.value.repr)) if stable and (seen or not known.comparable) else None
-    if written is not NOT_LITERAL and (seen == "value" or (seen and not isinstance(written, (str, *_NUMBERS)))):
-        same_look = (
-            seen in ("str", "repr")
-            and (value.text or " ")[0] == text[0]
-            and value.type not in ("list", "dict", "tuple", "set")
-        )
-        return Check(step, seen, repr(repr(written))) if seen and same_look else Check(step, "value", text)
-    if seen not in ("str", "repr", "value") or value.type in ("set", "frozenset") or _is_code(text, trial):
+        return None if is_volatile(known.value.repr or "") else Check(step, "repr", repr(known.value.repr))
+    kinds = {type(written).__name__, value.type}
+    is_alike = len(kinds) == 1 or kinds <= {"int", "float"} or (bool(seen) and "NoneType" in kinds)
+    # A number beside a list may be its length, and a string one of its items.
+    may_be_a_part = value.length is not None and value.type != "str" and wish.sentence >= 0 and wish.step is None
+    is_quoted_text = seen == "text" and (value.text or "").startswith(("'", '"'))
+    if is_quoted_text or not (is_alike or (seen == "value" and not may_be_a_part)):
         return None
-    if written is not NOT_LITERAL:
-        return Check(step, "str", repr(written if isinstance(written, str) else text))
-    view, shown = ("repr", value.repr) if seen == "repr" else ("str", value.text)
-    return Check(step, view, repr(text)) if likeness(text, shown) >= 0.4 else None
+    if seen and written == value.plain and repr(written) != value.repr:  # as 2 is of 2.0
+        return Check(step, "repr", repr(repr(written)))
+    return Check(step, "value", text, _tolerance(text, written, value.plain))
+
+
+def _as_text(text: str, value: Value, step: int, seen: View | None) -> Check | None:
+    """The wish is written as the result prints."""
+    is_string = value.type == "str"
+    view, ours = ("repr", value.repr or "") if seen == "repr" else ("text" if is_string else "str", value.text or "")
+    wanted = text if view == "repr" or ours.startswith(("'", '"')) else unquoted(text)
+    is_laid_out_alike = seen in ("text", "str") and ("\n" in wanted.strip()) == ("\n" in ours.strip())
+    is_alike = is_laid_out_alike or likeness(wanted, ours) >= (0.4 if seen else 0.5)
+    if not is_alike or not (seen or is_string) or value.type in _UNORDERED:
+        return None
+    return Check(step, view, repr(tidy(wanted)))
+
+
+def _is_a_name(text: str, trial: Trial) -> bool:
+    """`strict` in "it should be `strict`" may name a thing, not a result."""
+    parts = walk_all(step.node for step in trial.report.steps)
+    names = {getattr(part, key, None) for part in parts for key in ("id", "attr", "arg")}
+    return text.removesuffix("()").rpartition(".")[2] in names or isinstance(getattr(builtins, text, None), type)
 
 
 def _tolerance(text: str, written: Any, actual: Any) -> float:
@@ -218,24 +183,15 @@ def holds(check: Check, outcome: Outcome, trial: Trial) -> bool:
     """Whether the code does this already."""
     value, wanted = outcome.value, literal(check.value)
     ours = text_in(check.view, outcome, trial, check.attribute)
+    if check.relation in ("contains", "lacks"):
+        return (wanted in ours) == (check.relation == "contains")
     if check.relation == "spaceless":
         return spaceless(ours) == spaceless(wanted)
-    if check.relation == "trimmed":
+    if check.relation == "trimmed" or check.view == "printed":
         return ours.strip() == wanted.strip()
-    if check.relation != "equals":
-        return (wanted in ours) == (check.relation == "contains")
-    if check.view == "printed":
-        return ours.strip() == wanted
     if value is None:
         return False
-    if check.view != "value":
-        views = {
-            "digits": literal(ours),
-            "str": value.text,
-            "repr": value.repr,
-            "len": value.length,
-            "type": value.type,
-        }
-        return wanted == views.get(check.view)
     known = trial.evaluated.get(check.value)
-    return (wanted is not NOT_LITERAL and wanted == value.plain) or bool(known and outcome.step in known.equal)
+    views = {"value": value.plain, "digits": literal(ours), "len": value.length, "type": value.type}
+    is_equal = check.view == "value" and known is not None and outcome.step in known.equal
+    return is_equal or (wanted is not NOT_LITERAL and wanted == views.get(check.view, ours))

@@ -6,10 +6,12 @@ import io
 import keyword
 import re
 import tokenize
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 
+from ...code import imports
 from ..app.render import one_line
-from .syntax import as_print, has_call, subject
+from .syntax import IMPORTS, as_print, has_call, subject
 
 _WIDTH = 88
 _SMALL_WORDS = {"a", "an", "the", "is", "are", "of", "bug", "issue", "s", "t"}
@@ -34,28 +36,16 @@ def docstring(title: str) -> str:
     return f'"""Reported: {text}"""'
 
 
-def import_lines(statements: Sequence[str], standard: Collection[str]) -> str:
-    """Merged and sorted: the standard library, pytest, then the rest."""
-    plain: set[str] = set()
-    names: dict[str, set[str]] = {}
-    for line in (line for statement in statements for line in statement.split("\n")):
-        if found := re.fullmatch(r"from (\S+) import (.+)", line):
-            names.setdefault(found[1], set()).add(found[2])
-        else:
-            plain.add(line)
-    lines = sorted(plain) + [f"from {module} import {', '.join(sorted(names[module]))}" for module in sorted(names)]
-    standard_lines: list[str] = []
-    pytest_lines: list[str] = []
-    other_lines: list[str] = []
-    for line in lines:
-        top = line.split()[1].partition(".")[0]
-        if top in standard:
-            standard_lines.append(line)
-        elif top == "pytest":
-            pytest_lines.append(line)
-        else:
-            other_lines.append(line)
-    return "\n\n".join("\n".join(group) for group in (standard_lines, pytest_lines, other_lines) if group)
+def import_lines(statements: Sequence[str]) -> str:
+    """Merged, and in isort's order."""
+    merged: dict[tuple[imports.Rank, str], list[str]] = {}
+    for node in ast.parse("\n".join(statements)).body:
+        for alias in node.names if isinstance(node, IMPORTS) else ():
+            is_from = isinstance(node, ast.ImportFrom)
+            head = f"from {imports.module_of(node)} import " if is_from else f"import {ast.unparse(alias)}"
+            merged.setdefault((imports.rank(node), head), []).append(ast.unparse(alias) if is_from else "")
+    groups = [list(keys) for _, keys in groupby(sorted(merged), key=lambda key: key[0].group)]
+    return "\n\n".join("\n".join(key[1] + ", ".join(sorted(set(merged[key]))) for key in group) for group in groups)
 
 
 def without_prints(node: ast.stmt, *, crashing: bool) -> ast.stmt:

@@ -3,13 +3,13 @@
 import ast
 import copy
 import inspect
-import sys
 from collections import Counter
 from textwrap import indent
 from typing import Literal
 
-from ..classes import spelled
-from .assertions import assertion, looked_at
+from ...code.source import Source
+from ..classes import as_method, spelled
+from .assertions import claim, looked_at
 from .findings import Check, Finding
 from .layout import docstring, formatted, import_lines, without_prints
 from .literals import expression
@@ -76,7 +76,7 @@ class _Writer:
         base_import, base = spelled(base_class)
         if self._classic:
             case = "Test" + "".join(word.capitalize() for word in name.split("_")[:4])
-            test = f"class {case}({base}):\n" + indent(test, "    ")
+            test = f"class {case}({base}):\n" + indent(as_method(Source("test.py", test), unittest=True).text, "    ")
             test_id = f"{case}::{test_id}"
         if self._finding.bounded:
             outside.insert(0, _TIME_LIMIT)
@@ -114,11 +114,11 @@ class _Writer:
     def _folder(self) -> tuple[str, list[str]]:
         writes_files = any(self._trial.outcomes[i].wrote for i in self._kept if i in self._trial.outcomes)
         if not writes_files and not any("__file__" in reads(self._steps[i].node) for i in self._kept):
-            return "self" if self._classic else "", []
+            return "", []
         if not self._classic:
             return "tmp_path, monkeypatch", ["monkeypatch.chdir(tmp_path)"]
         setup = ["folder = tempfile.TemporaryDirectory()", "self.addCleanup(folder.cleanup)"]
-        return "self", [*setup, "self.addCleanup(os.chdir, os.getcwd())", "os.chdir(folder.name)"]
+        return "", [*setup, "self.addCleanup(os.chdir, os.getcwd())", "os.chdir(folder.name)"]
 
     def _quiet(self, index: int) -> ast.stmt:
         node = self._steps[index].node
@@ -137,10 +137,10 @@ class _Writer:
         if self._collects:
             reported = ["True" if check.relation == "contains" else check.value for check in finding.checks]
             before.append("results = []")
-            after += [f"reported = [{', '.join(reported)}]", self._differs("results", "reported")]
+            after += [f"reported = [{', '.join(reported)}]", "assert results != reported"]
         if finding.unlike:
             raised = "caught.exception" if self._classic else "caught.value"
-            after.append(self._differs(f"str({raised})", repr(finding.unlike)))
+            after.append(f"assert str({raised}) != {finding.unlike!r}")
         if finding.quiet:
             inside.insert(0, f"warnings.simplefilter('error', {finding.quiet})")
         if guards:
@@ -150,9 +150,6 @@ class _Writer:
             handlers = f"except Exception as error:\n    if type(error).__name__ in {slips}:\n        raise"
             inside = ["try:\n" + indent("\n".join(inside), "    ") + f"\n{handlers}"]
         return _laid_out(_awaited(ast.parse("\n".join(before + inside + after))))
-
-    def _differs(self, actual: str, value: str) -> str:
-        return assertion(actual, Check(0, "value", value), classic=self._classic, negated=True)
 
     def _guards(self) -> list[str]:
         finding = self._finding
@@ -199,7 +196,7 @@ class _Writer:
         for check in checks:
             actual = looked_at(result, check)
             if not self._collects:
-                lines.append(assertion(actual, check, classic=self._classic, negated=self._weak))
+                lines.append(f"assert {claim(actual, check, negated=self._weak, has_pytest=not self._classic)}")
             elif check.relation == "contains":
                 lines.append(f"results.append({check.value} in {actual})")
             else:
@@ -246,7 +243,7 @@ def _laid_out(code: ast.Module) -> list[str]:
 def _with_imports(code: str, trial: Trial, more: dict[str, str] | None = None) -> str:
     imports = {own: f"import {own}" for own in _OWN_IMPORTS} | trial.imports | (more or {})
     free = _free(code) - all_writes(ast.parse(code).body)
-    lines = import_lines([imports[name] for name in sorted(free) if name in imports], sys.stdlib_module_names)
+    lines = import_lines([imports[name] for name in sorted(free) if name in imports])
     return f"{lines}\n\n\n{code}\n".lstrip("\n")
 
 
