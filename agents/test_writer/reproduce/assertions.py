@@ -5,12 +5,12 @@ import ast
 from .findings import NEARLY, Check
 from .literals import expression, literal
 
-_VIEWS = {"str": "str({})", "repr": "repr({})", "len": "len({})", "type": "type({}).__name__", "printed": "{}.strip()"}
+_VIEWS = {"text": "{}", "value": "{}", "digits": "{}", "type": "type({}).__name__", "printed": "{}.strip()"}
 
 
 def looked_at(result: str, check: Check) -> str:
     whole = f"({result}).{check.attribute}" if check.attribute else f"({result})"
-    return _VIEWS.get(check.view, "{}").format(whole)
+    return _VIEWS.get(check.view, check.view + "({})").format(whole)
 
 
 def claim(actual: str, check: Check, *, negated: bool = False, has_pytest: bool = True) -> str:

@@ -178,7 +178,7 @@ def hangs(ties: Ties) -> list[Finding]:
     # An error in a callback is only logged, and leaves its caller waiting.
     logged = ties.trial.outcomes[index].logged
     is_logged = any(quote.form == "error" and quote.text in logged for quote in ties.untied)
-    if not (is_logged or ties.trial.report.says(words.HANGS)):
+    if not (is_logged or ties.trial.report.says(words.HANGS) or complains(ties)):
         return []
     summary = f"`{brief(ties, index)}` does not end, as reported."
     base = Finding(oracle="terminates", summary=summary, steps=(index,), bounded=True, fails_with="StillRunning")
@@ -192,10 +192,12 @@ def hangs(ties: Ties) -> list[Finding]:
 
 
 def noisy(ties: Ties) -> list[Finding]:
-    """A warning that the report quotes, and that its title is about."""
+    """A warning that the report quotes, and speaks of."""
     report = ties.trial.report
     quotes = [quote for quote in report.quotes if quote.form == "error" and quote.text.endswith("Warning")]
-    if "warn" not in report.title.lower() or any(quote.role == "wanted" for quote in quotes):
+    if not ("warn" in report.title.lower() or report.says({"warning", "warnings"})) or any(
+        quote.role == "wanted" for quote in quotes
+    ):
         return []
     for index in ties.examples:
         for kind, message in ties.trial.outcomes[index].warnings:

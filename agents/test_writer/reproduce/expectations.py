@@ -106,7 +106,7 @@ def _expectation(wish: Quote, text: str, outcome: Outcome, seen: View | None, tr
 
 def _as_value(wish: Quote, text: str, value: Value, step: int, seen: View | None, trial: Trial) -> Check | None:
     """The wish is Python, and gives the kind of thing that came out."""
-    written, known = literal(text), trial.evaluated.get(wish.text)
+    written, known = literal(text), trial.evaluated.get(text)
     if written is NOT_LITERAL:
         if known is None or not (known.value.type == value.type or (seen and value.type != "str")):
             return None
@@ -116,7 +116,7 @@ def _as_value(wish: Quote, text: str, value: Value, step: int, seen: View | None
     kinds = {type(written).__name__, value.type}
     is_alike = len(kinds) == 1 or kinds <= {"int", "float"} or (bool(seen) and "NoneType" in kinds)
     # A number beside a list may be its length, and a string one of its items.
-    may_be_a_part = value.length is not None and value.type != "str" and wish.sentence >= 0 and wish.step is None
+    may_be_a_part = value.length is not None and value.type != "str" and wish.is_in_words and wish.step is None
     is_quoted_text = seen == "text" and (value.text or "").startswith(("'", '"'))
     if is_quoted_text or not (is_alike or (seen == "value" and not may_be_a_part)):
         return None
@@ -161,16 +161,18 @@ def _last_place(text: str, written: float) -> float:
 
 def _unseen(wish: Quote, text: str, step: int, trial: Trial) -> Check | None:
     """The step gives no value yet, so its type is unknown. Only forms that leave no doubt are used."""
-    written, known = literal(text), trial.evaluated.get(wish.text)
+    written, known = literal(text), trial.evaluated.get(text)
     call = as_print(innermost(trial.report.steps[step].node))
     if wish.unit or wish.form == "bare" or trial.report.steps[step].subject is None:
         return None
     if isinstance(written, str):
         return Check(step, "value" if wish.form == "echo" else "str", repr(written))
+    if isinstance(written, float):
+        return Check(step, "float", text, _last_place(text, written) or NEARLY)
     if type(written) is int and wish.form != "echo":
         return Check(step, "digits", text)
     if written is not NOT_LITERAL:
-        return Check(step, "value", text, (_last_place(text, written) or NEARLY) if isinstance(written, float) else 0.0)
+        return Check(step, "value", text)
     if known and known.comparable and not isinstance(expression(text), ast.BinOp | ast.Attribute):
         return Check(step, "value", text)
     is_unframed = call is not None and call.args == [trial.report.steps[step].subject]
@@ -192,6 +194,12 @@ def holds(check: Check, outcome: Outcome, trial: Trial) -> bool:
     if value is None:
         return False
     known = trial.evaluated.get(check.value)
-    views = {"value": value.plain, "digits": literal(ours), "len": value.length, "type": value.type}
+    views = {
+        "value": value.plain,
+        "digits": literal(ours),
+        "float": literal(ours),
+        "len": value.length,
+        "type": value.type,
+    }
     is_equal = check.view == "value" and known is not None and outcome.step in known.equal
     return is_equal or (wanted is not NOT_LITERAL and wanted == views.get(check.view, ours))

@@ -8,7 +8,7 @@ from ....policies.facts import Oracle
 NEARLY = 1e-7  # a tolerance that allows only for the error of floating point
 # How a result is looked at. "text" is a string that was written with no quotes round it,
 # and "digits" a number that may be such a string.
-View = Literal["value", "text", "str", "repr", "len", "type", "printed", "digits"]
+View = Literal["value", "text", "str", "repr", "len", "type", "float", "printed", "digits"]
 Relation = Literal["equals", "trimmed", "spaceless", "contains", "lacks"]
 
 

@@ -18,7 +18,7 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
     """The targets and what they need, in order. `generous` keeps calls that matter only through hidden state."""
     steps = trial.report.steps
     made = all_writes(step.node for step in steps if not isinstance(step.node, IMPORTS))
-    shown = {quote.step for quote in trial.report.quotes if quote.sentence < 0}
+    shown = {quote.step for quote in trial.report.quotes if not quote.is_in_words}
     blocks = {steps[index].block for index in targets if not steps[index].inline}
     helpers = {step.node.name: step.node for step in steps if isinstance(step.node, DEFINITIONS)}
     kept: list[int] = []
@@ -29,7 +29,8 @@ def needed(trial: Trial, targets: Collection[int], names: Collection[str] = (), 
         used, bound = _touched(step.node, helpers), writes(step.node)
         if index not in targets:
             is_replaced = isinstance(step.node, DEFINITIONS) and not bound & wanted and bound & rebound
-            if isinstance(step.node, IMPORTS) or is_replaced:
+            is_not_python = outcome and outcome.error and outcome.error.type == "SyntaxError" and not outcome.entered
+            if isinstance(step.node, IMPORTS) or is_replaced or is_not_python:
                 continue
             failed = outcome is None or outcome.error is not None
             near = step.block in blocks or not blocks

@@ -208,6 +208,8 @@ def _flattened(body: list[ast.stmt]) -> list[ast.stmt]:
         guard = isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
         if isinstance(node, ast.If | ast.Try) and (guard or _only_reports(node)):
             flat += _flattened(node.body)
+        elif isinstance(node, ast.Return):  # a snippet that was cut out of a function
+            flat += [ast.copy_location(ast.Expr(node.value), node)] if node.value else []
         else:
             flat.append(node)
     for wrapper in [node for node in flat if isinstance(node, ast.FunctionDef) and _is_wrapper(node)][:20]:

@@ -50,6 +50,11 @@ class Quote:
     unit: str = ""  # the word after a number, as in "3 rows"
     release: tuple[int, ...] = ()  # that is named before it
 
+    @property
+    def is_in_words(self) -> bool:
+        """Whether it was taken from among the words of a sentence, and is not a block or a comment as a whole."""
+        return self.sentence >= 0
+
 
 @dataclass
 class Report:

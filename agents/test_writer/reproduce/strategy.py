@@ -136,7 +136,11 @@ def _candidates(job: Job, ties: Ties, findings: list[Finding]) -> Iterator[Candi
         write = partial(
             render, ties.trial, finding, name_of(finding, ties.trial), style, base_class=codebase.base_class
         )
-        for code, test in dict.fromkeys(write(generous=more) for more in cuts):
+        try:
+            written = dict.fromkeys(write(generous=more) for more in cuts)
+        except SyntaxError:  # statements that run one by one may not make one function
+            continue
+        for code, test in written:
             proposal = Proposal(
                 summary=finding.summary, tests=(f"{path}::{test}" if test else path,), oracle=finding.oracle
             )
@@ -155,7 +159,7 @@ def _wrong_value(ties: Ties, finding: Finding) -> str:
         return ""
     unmet = [check for check in finding.checks if not holds(check, ties.trial.outcomes[check.step], ties.trial)]
     first = min(unmet, key=lambda check: check.step, default=None)
-    if first is None or first.view != "value":
+    if first is None or (first.view, first.relation) != ("value", "equals"):
         return ""
     value = ties.trial.outcomes[first.step].value
     compares = isinstance(ties.trial.report.steps[first.step].subject, ast.Compare)

@@ -35,7 +35,17 @@ class Ties:
     @property
     def contradicted(self) -> list[Quote]:
         """What the reporter pasted from a run, or said of one call, and does not happen here."""
-        return [quote for quote in self.untied if _is_evidence(quote)]
+        return [quote for quote in self.untied if self._is_evidence(quote)]
+
+    def _is_evidence(self, quote: Quote) -> bool:
+        if quote.form == "error":
+            return bool(quote.message) or not quote.is_in_words or quote.step is not None
+        if quote.form in ("echo", "output"):
+            return quote.role == "seen"
+        if quote.step is None or self.of(quote.step):
+            return False
+        is_said_of_it = quote.role == "seen" or not quote.is_in_words
+        return is_said_of_it and (literal(quote.text) is not NOT_LITERAL or _looks_like_a_result(quote, self))
 
     @property
     def stray_errors(self) -> list[int]:
@@ -79,8 +89,10 @@ def tie(trial: Trial) -> Ties:
     wanted = {quote.text for quote in ties.wanted_errors}
     ties.crashes += [index for index, outcome in trial.outcomes.items() if _is_held(outcome, trial, but=wanted)]
     ties.crashes = sorted(set(ties.crashes))
+    is_stated = bool(ties.wishes)
     for quote in list(ties.untied):
-        if (step := _wished_of(quote, ties)) is not None:
+        step = _wished_of(quote, ties)
+        if step is not None and not (is_stated and quote.is_in_words and quote.role == "neutral"):
             ties.untied.remove(quote)
             ties.wishes.append(replace(quote, role="wanted", step=step))
     ties.wishes = [replace(wish, step=_symptom_of(wish.step, ties)) for wish in ties.wishes]
@@ -171,7 +183,7 @@ def _is_closest(match: Tie, ties: Ties) -> bool:
 
 def _wished_of(quote: Quote, ties: Ties) -> int | None:
     """The step of which a result that nothing gave is the right one, since the report also shows what it gives."""
-    is_only_words = quote.form == "bare" and (quote.sentence < 0 or not _looks_like_a_result(quote, ties))
+    is_only_words = quote.form == "bare" and (not quote.is_in_words or not _looks_like_a_result(quote, ties))
     if quote.form == "error" or is_only_words:
         return None
     shown: list[tuple[int, Quote | None]] = [(match.step, match.quote) for match in ties.seen]
@@ -180,16 +192,16 @@ def _wished_of(quote: Quote, ties: Ties) -> int | None:
     if own is None or (quote.form == "output" and quote.step is None and len(ties.above(quote, ties.results())) > 1):
         return None
     for index, symptom in shown:
-        if not _are_twins(own, index, ties.trial) or (symptom and symptom.text in quote.text and symptom.sentence >= 0):
+        if not _are_twins(own, index, ties.trial) or (symptom and symptom.text in quote.text and symptom.is_in_words):
             continue
         if symptom and quote.release and symptom.release and quote.release != symptom.release:
             is_right = quote.release < symptom.release or (own != index and ties.verdict(own) == "right")
         elif own != index:
             is_right = ties.verdict(own) == "right" or (own < index and ties.verdict(own) != "wrong")
-            is_right = is_right and (quote.sentence < 0 or quote.step is not None)
+            is_right = is_right and (not quote.is_in_words or quote.step is not None)
         else:  # as in `f(1)  # => 2`, above "but I get 3"
             is_right = quote.step is not None and quote.role == "neutral" and quote.text in ties.trial.evaluated
-            is_right = is_right or (bool(quote.release) and quote.sentence < 0 and ties.trial.report.wants_success)
+            is_right = is_right or (bool(quote.release) and not quote.is_in_words and ties.trial.report.wants_success)
         if is_right:
             return index
     return None
@@ -208,13 +220,6 @@ def _are_twins(one: int, other: int, trial: Trial) -> bool:
         return False
     first, second = trial.outcomes[one], trial.outcomes[other]
     return (first.value, first.printed, first.error) == (second.value, second.printed, second.error)
-
-
-def _is_evidence(quote: Quote) -> bool:
-    if quote.form == "error":
-        return bool(quote.message) or quote.sentence < 0 or quote.step is not None
-    is_value = quote.form == "span" and quote.step is not None and literal(quote.text) is not NOT_LITERAL
-    return quote.role == "seen" and (is_value or quote.form in ("echo", "output"))
 
 
 def _shows(node: ast.stmt, outcome: Outcome, *, last: bool) -> bool:

@@ -24,7 +24,7 @@ GIVES = _set(
     " yield yields produce produces produced show shows see result results raises throws fails evaluates"
 )
 LINKS = GIVES | WISH | CONTRAST | _set("be is are was been as becomes equal equals to not versus : = == -> => --> →")
-FILLERS = _set("a an the just only simply still always also back me us it this * _ string value list answer like")
+FILLERS = _set("a an the just only simply still always back me us it this * _ string value list answer like")
 HEDGES = _set("maybe perhaps possibly might like e.g example such or than roughly about around etc similar")
 NEGATIONS = _set("not no never without cannot unable neither")
 RIGHT = _set("correct correctly fine ok okay good works worked passes right properly sensible workaround ✓ ✔ ✅")
@@ -38,9 +38,10 @@ ERRORS = _set(
 )
 SUCCESS = _set("work works worked succeed accept accepted allowed supported possible return ignored previously")
 WORDING = _set("message clearer confusing misleading unhelpful helpful cryptic informative gracefully")
+LOSSES = _set("extra missing too drops dropped loses lost ignores ignored leaves breaks")
 ACCEPTS = _set("silently accepts accepted allows allowed invalid malformed validation validate")
 HANGS = _set(
-    "hang hangs hanging hung forever infinite infinitely endless freeze freezes stuck never deadlock loop loops"
+    "hang hangs hanging hung forever infinite infinitely endless freeze freezes stuck never kill deadlock loop loops"
 )
 _PHRASES = {
     ("instead", "of"): "versus",
@@ -111,7 +112,7 @@ def cue_at(words: Sequence[str], at: int, role: Role) -> Cue:
     link = next((word for word in reversed(before) if word not in FILLERS), None)
     clause = _last_clause(before)
     role = role_after(before, role)
-    is_swapped = link == "versus" or (link == "not" and "" in before)
+    is_swapped = "versus" in clause[-4:] or (link == "not" and "" in before)
     if is_swapped:
         role = "seen" if role == "wanted" else "wanted"
     # As in "1250 was expected" and "a ValueError would be better".

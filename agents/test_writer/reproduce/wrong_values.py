@@ -4,11 +4,11 @@ import ast
 from dataclasses import replace
 
 from . import words
-from .complaints import complains, has_working_sibling, is_about_the_example
+from .complaints import complains, has_working_sibling
 from .expectations import as_it_is, expectations, holds
 from .findings import Check, Finding
 from .literals import literal
-from .matching import spaceless, unquoted, whole_tie
+from .matching import likeness, spaceless, unquoted, whole_tie
 from .slices import varies
 from .steps import Quote
 from .telling import brief, gave
@@ -104,13 +104,15 @@ def _rivals(quote: Quote, step: int, ties: Ties) -> bool:
 def _is_of_a_part(wish: Quote, step: int, ties: Ties) -> bool:
     """Of "an user", a report may say that it gives "an" and should give "a"."""
     tie, value = ties.of(step), ties.trial.outcomes[step].value
-    if wish.sentence < 0 or (tie and (tie.extent == "part" or tie.quote.sentence == wish.sentence)):
+    if not wish.is_in_words or (tie and (tie.extent == "part" or tie.quote.sentence == wish.sentence)):
         return False
     if any(other.sentence == wish.sentence and other.role == "seen" and other.form == "span" for other in ties.untied):
         return True
-    if not value or value.type != "str" or wish.step is not None or wish.text == "None":
+    if not value or value.length is None or wish.unit or wish.text == "None" or wish.text.endswith(")"):
         return False
-    return 0 < 3 * len(unquoted(wish.text)) <= len(value.text or "")
+    is_much_shorter = 0 < 3 * len(unquoted(wish.text)) <= len(value.text or "")
+    is_of_another_thing = not wish.is_of_the_call and likeness(unquoted(wish.text), value.text) < 0.5
+    return is_of_another_thing or (is_much_shorter and value.type == "str" and wish.step is None)
 
 
 def _owner(wish: Quote, ties: Ties) -> int | None:
@@ -222,13 +224,11 @@ def _meets(step: int, wishes: list[Quote], ties: Ties) -> bool:
 def _objects_to(suspects: list[int], ties: Ties) -> bool:
     """Code may be there only to show how the project is used, while the fault is in what does not happen here."""
     report = ties.trial.report
-    marked = [step for step in suspects if ties.of(step) and ties.verdict(step) == "wrong"]
-    if marked:
-        return not any(quote.step in marked or quote.form == "error" for quote in ties.contradicted)
-    # Output that no statement gave may be another program's, unless a statement failed to give any.
-    missed = [q for q in ties.contradicted if q.form != "output" or q.step is not None or ties.stray_errors]
-    if any(quote.step is None or ties.verdict(quote.step) != "right" for quote in missed):
+    is_marked = any(ties.of(step) and ties.verdict(step) == "wrong" for step in suspects)
+    if not all(_may_differ(quote, ties, is_marked=is_marked) for quote in ties.contradicted):
         return False
+    if is_marked:
+        return True
     shown = "\n".join([*(step.source for step in report.steps), *(tie.quote.text for tie in ties.seen)])
     in_title = [word for word in report.title.split() if word.isdigit() and len(word) > 1]
     types = {value.type for step in suspects if (value := ties.trial.outcomes[step].value)}
@@ -237,4 +237,15 @@ def _objects_to(suspects: list[int], ties: Ties) -> bool:
     is_of_a_measure = bool(ties.wishes) and all(wish.unit for wish in ties.wishes)
     if any(text not in shown for text in in_title + got) or is_of_a_measure:
         return False
-    return complains(ties) or is_about_the_example(ties) or any(has_working_sibling(ties, step) for step in suspects)
+    return (
+        complains(ties)
+        or report.says(words.WISH - {"want"})
+        or any(has_working_sibling(ties, step) for step in suspects)
+    )
+
+
+def _may_differ(quote: Quote, ties: Ties, *, is_marked: bool) -> bool:
+    """Whether the report can be about the results that did recur, though this one did not."""
+    if quote.step is None:  # it may be another program's output, unless a statement failed to give any
+        return quote.form == "output" and (is_marked or not ties.stray_errors)
+    return ties.verdict(quote.step) == "right" or (is_marked and quote.step in ties.stray_errors)
