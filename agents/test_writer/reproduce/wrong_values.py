@@ -239,7 +239,7 @@ def _objects_to(suspects: list[int], ties: Ties) -> bool:
         return False
     return (
         complains(ties)
-        or report.says(words.WISH - {"want"})
+        or report.says(words.DISAPPOINTMENT)
         or any(has_working_sibling(ties, step) for step in suspects)
     )
 
