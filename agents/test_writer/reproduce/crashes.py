@@ -58,8 +58,10 @@ def _the_crash(ties: Ties) -> int | None:
     pool = ties.crashes or _unquoted_crashes(ties, errors)
     pool = [index for index in pool if "Exception" in errors[index].types]
     pool = [index for index in pool if errors[index].in_source or errors[index].type not in _OF_THE_EXAMPLE]
-    pool = [index for index in pool if ties.verdict(index) != "right"]
-    pool = [index for index in pool if ties.verdict(index) == "wrong"] or pool
+    if not ties.trial.report.wants_success:  # else "this worked" may be said of the very call that now fails
+        pool = [index for index in pool if ties.verdict(index) != "right"]
+    pool.sort(key=lambda index: ("wrong", "", "right").index(ties.verdict(index)))
+    pool = [index for index in pool if ties.verdict(index) == ties.verdict(pool[0])]
     if len({errors[index].type for index in pool}) > 1:
         pool = [i for i in pool if errors[i].type in report.title] or [i for i in pool if not errors[i].deliberate]
     return pool[0] if pool else None
@@ -75,6 +77,8 @@ def _unquoted_crashes(ties: Ties, errors: dict[int, Error]) -> list[int]:
     if ties.contradicted:  # the same statement may trip in another way under another Python
         tripped = {quote.step for quote in ties.contradicted if quote.form == "error"}
         return [index for index in accidents if index in tripped]
+    if any(quote.form == "error" for quote in ties.untied):
+        return []
     if report.says(words.ERRORS) or report.wants_success:
         return pool
     last = [index for index in ties.examples if not report.steps[index].inline][-1:]

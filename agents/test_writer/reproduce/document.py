@@ -17,7 +17,7 @@ PROMPT = re.compile(r"\s*(?:>>>|In ?\[\d*\]:)(?: |$|(?=\w))")
 _LINE_CHARS = 4000
 _STATEMENT_LINES = 60
 _UNFENCED_TRIES = 400
-_FENCE = re.compile(r"\s*(?:[-*] |\d+\. )?(`{3,}|~{3,}) *([\w+-]*)[^`]*")
+_FENCE = re.compile(r"\s*(?:[-*] |\d+\. )?(`{3,}|~{3,}|`(?=\s*$)) *([\w+-]*)[^`]*")
 _TAG_FENCE = re.compile(
     r"\{(?:code(?::[^}\n]{0,80})?|noformat)\}|<pre[^>\n]{0,80}>(?:<code[^>\n]{0,80}>)?|(?:</code>)?</pre>"
 )

@@ -46,7 +46,7 @@ def why_not(ties: Ties) -> str:
 def _stray_error(ties: Ties) -> str:
     """The first error that is not the report's. A name may be undefined only because its import failed."""
     steps = ties.trial.report.steps
-    for index, outcome in ties.trial.outcomes.items():
+    for index, outcome in sorted(ties.trial.outcomes.items(), key=lambda item: steps[item[0]].inline):
         error, step = outcome.error, steps[index]
         if error is None or step.guessed or index in ties.crashes or error.type == "AssertionError":
             continue

@@ -96,6 +96,10 @@ class _Reader:
     def _literal(self, block: Block) -> None:
         if block.language in _PATCHES or self._failed_run(block.text):
             return
+        if name := self._file_named(block):
+            write = ast.parse(f"Path({name!r}).write_text({block.text + chr(10)!r}, encoding='utf-8')").body[0]
+            self._report.add(Step(write, self._block))
+            return
         found, output = snippets.read(block.text)
         if any(self._is_source(snippet.node) for snippet in found):
             found = [snippet for snippet in found if not isinstance(snippet.node, DEFINITIONS)]
@@ -109,6 +113,17 @@ class _Reader:
             self._snippet(snippet, self._role, verdict if verdict == "right" or is_one_example else "")
         if output.strip():
             self._output(output, "neutral" if len(found) > 1 else self._role)
+
+    def _file_named(self, block: Block) -> str:
+        """The data file whose content this block is, if the line before names it and later code opens it."""
+        lead = self._lead
+        names = [*lead.words, *(quote.text for quote, _ in lead.quotes), *lead.code] if lead and lead.announces else []
+        for name in names:
+            is_file = "." in name and name.replace(".", "_").replace("-", "_").isidentifier() and name[-3:] != ".py"
+            later = self._report.text.rpartition(block.text[-40:])[2]
+            if is_file and any(f"{mark}{name}{mark}" in later for mark in "'\""):
+                return name
+        return ""
 
     def _failed_run(self, text: str) -> bool:
         """A test runner's output is the example when the report has shown no other."""

@@ -93,30 +93,11 @@ def _sets_up(node: ast.stmt, result: str, made: set[str]) -> bool:
         return isinstance(node.value, ast.Call) and result == "NoneType" and ast.unparse(node.value.func) not in made
     if isinstance(node, ast.Assign):
         return not writes(node)
-    return isinstance(node, DEFINITIONS) and any(_registers(decorator) for decorator in node.decorator_list)
-
-
-def _registers(decorator: ast.expr) -> bool:
-    return "regist" in ast.unparse(decorator)
+    return isinstance(node, DEFINITIONS) and any("regist" in ast.unparse(line) for line in node.decorator_list)
 
 
 def reaches_project(trial: Trial, index: int) -> bool:
     step = trial.report.steps[index]
     if isinstance(step.node, IMPORTS) or "__version__" in step.source:
         return False
-    if index in trial.outcomes and trial.outcomes[index].entered:
-        return True
-    names = reads(step.node)
-    before = [outcome for number, outcome in trial.outcomes.items() if number < index]
-    # Files and a module's attributes carry the project's work too.
-    shared = any(outcome.wrote for outcome in before) or isinstance(step.subject, ast.Attribute)
-    if shared and names - {"print"} and any(outcome.entered for outcome in before):
-        return True
-    for earlier in range(index - 1, -1, -1):
-        node, outcome = trial.report.steps[earlier].node, trial.outcomes.get(earlier)
-        if not isinstance(node, IMPORTS) and names & (writes(node) | reads(node)) - set(trial.imports) - {"print"}:
-            if outcome and outcome.entered:
-                return True
-            if names & writes(node):
-                names |= reads(node)
-    return False
+    return any(trial.outcomes[earlier].entered for earlier in needed(trial, [index]) if earlier in trial.outcomes)

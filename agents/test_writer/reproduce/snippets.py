@@ -10,6 +10,7 @@ from textwrap import dedent
 
 from ...code.codebase import parse
 from .document import PROMPT, straighten
+from .literals import NOT_LITERAL, literal
 from .syntax import as_print, has_call, reads, writes
 from .tokens import sentences
 from .words import GIVES
@@ -154,6 +155,11 @@ def _annotated(tree: ast.Module, code: str) -> list[Snippet]:
     found: list[Snippet] = []
     for node in _flattened(tree.body):
         last = node.end_lineno or node.lineno
+        if isinstance(node, ast.Expr) and literal(ast.unparse(node)) is not NOT_LITERAL:
+            # A value under a call is its result, in a transcript that has lost its prompts.
+            if found and isinstance(found[-1].node, ast.Expr) and found[-1].node.end_lineno == node.lineno - 1:
+                found[-1].shown = ast.get_source_segment(code, node)
+            continue
         beside: list[str] = []
         for number in range(node.lineno, last + 1):
             if number in comments and not lines[number - 1].lstrip().startswith("#"):
@@ -180,17 +186,8 @@ def _opens_with_a_result(comment: str) -> bool:
 
 
 def _caught(node: ast.stmt, guards: list[ast.Try]) -> tuple[str, ...]:
-    handlers: list[ast.ExceptHandler] = []
-    for guard in guards:
-        if node in guard.body:
-            handlers += guard.handlers
-    types: list[ast.expr] = []
-    for handler in handlers:
-        if isinstance(handler.type, ast.Tuple):
-            types += handler.type.elts
-        elif handler.type:
-            types.append(handler.type)
-    return tuple(map(ast.unparse, types))
+    types = [handler.type for guard in guards if node in guard.body for handler in guard.handlers if handler.type]
+    return tuple(ast.unparse(one) for kind in types for one in (kind.elts if isinstance(kind, ast.Tuple) else [kind]))
 
 
 def _comments(code: str) -> dict[int, str]:
@@ -219,7 +216,7 @@ def _flattened(body: list[ast.stmt]) -> list[ast.stmt]:
             at = flat.index(uses[0] if called else wrapper)
             flat[at : at + 1] = _flattened(wrapper.body)
             flat = [node for node in flat if node is not wrapper]
-    return [node for node in flat if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))]
+    return flat
 
 
 def _mentions(node: ast.stmt, name: str) -> bool:

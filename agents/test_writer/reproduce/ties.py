@@ -156,7 +156,7 @@ def _ties_of(quote: Quote, ties: Ties) -> list[Tie]:
     found = [match for index in places if (match := whole_tie(quote, trial.outcomes[index], trial))]
     found = [match for match in found if not (steps[match.step].guessed and repr(text) in steps[match.step].source)]
     if not found and not is_in_code:
-        shown = [index for index in ties.results() if index in places]
+        shown = [index for index in places if index in ties.results() or _is_mostly(text, index, trial)]
         found = [match for index in shown if (match := loose_tie(quote, trial.outcomes[index], trial))]
         found = [match for match in found if match.extent != "twin" or _is_closest(match, ties)]
     if len(found) > 1:
@@ -165,6 +165,12 @@ def _ties_of(quote: Quote, ties: Ties) -> list[Tie]:
         near = ties.above(quote, [match.step for match in found]) if quote.form == "output" else []
         found = [match for match in found if match.step in near] or found
     return found
+
+
+def _is_mostly(text: str, index: int, trial: Trial) -> bool:
+    """Whether a guessed call gave this text and little else."""
+    value = trial.outcomes[index].value
+    return trial.report.steps[index].guessed and value is not None and likeness(text, value.text) >= 0.8
 
 
 def _is_the_step(quote: Quote, step: Step) -> bool:

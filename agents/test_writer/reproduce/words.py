@@ -91,6 +91,7 @@ def words_of(tokens: Sequence[Token]) -> list[str]:
 def role_after(words: Sequence[str], role: Role) -> Role:
     """Whether what follows these words is wished for or was seen. `role` is that of their section."""
     in_wish = role == "wanted"  # "I expect that it returns" is all one wish
+    words = _without_asides(words)
     for at, word in enumerate(words):
         nearby = set(words[max(at - 1, 0) : at + 2])
         if word in WISH or word == "shouldn't":
@@ -140,3 +141,12 @@ def verdict(words: Sequence[str]) -> Verdict:
 def _last_clause(words: Sequence[str]) -> Sequence[str]:
     start = max((at + 1 for at, word in enumerate(words) if word in _CLAUSE_ENDS), default=0)
     return words[start:]
+
+
+def _without_asides(words: Sequence[str]) -> list[str]:
+    kept: list[str] = []
+    for word in words:
+        kept.append(word)
+        if word == ")" and "(" in kept:
+            del kept[len(kept) - 1 - kept[::-1].index("(") :]
+    return kept

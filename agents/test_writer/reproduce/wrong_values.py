@@ -47,22 +47,15 @@ def _expecting(checks: tuple[Check, ...], ties: Ties) -> Finding:
     return Finding(oracle="expected-value", summary=summary, steps=steps, checks=checks)
 
 
-def met_wishes(ties: Ties) -> dict[int, list[Check]]:
-    """The checks of every wish, by step, if the code meets them all."""
-    met: dict[int, list[Check]] = {}
-    for wish in ties.wishes:
-        step = wish.step if wish.step is not None else next(reversed(ties.results()), None)
-        if step is None or step not in ties.examples or ties.trial.outcomes[step].error or varies(ties.trial, step):
-            return {}
-        met[step] = expectations(wish, ties.trial.outcomes[step], None, ties.trial)
-        if not met[step] or not _all_hold(met[step], ties):
-            return {}
-    return met
-
-
 def met_values(ties: Ties) -> list[Finding]:
     """For a description that may be true already: one test of all its values, if the code gives every one."""
-    checks = [check for _, found in sorted(met_wishes(ties).items()) for check in found]
+    checks: list[Check] = []
+    for wish in ties.wishes:
+        step = wish.step if wish.step is not None else next(reversed(ties.results()), None)
+        found = [] if step is None else _checks(wish, step, ties)
+        if not found or not _all_hold(found, ties):
+            return []
+        checks += found
     if not checks or ties.wanted_errors:
         return []
     met = "; ".join(f"`{brief(ties, check.step)}` gives {check.value[:120]}" for check in checks)
