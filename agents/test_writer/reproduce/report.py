@@ -10,7 +10,7 @@ from .document import Block, blocks, straighten
 from .literals import expression
 from .prose import Sentence
 from .steps import Quote, Report, Step
-from .syntax import DEFINITIONS, IMPORTS, all_writes, as_print, reads
+from .syntax import DEFINITIONS, IMPORTS, all_writes, as_print, has_call, reads
 from .tracebacks import final_error, is_traceback
 from .words import HEDGES, Role, Verdict
 
@@ -107,12 +107,14 @@ class _Reader:
             output = block.text  # `Decimal('1.5')` may be a result, though it reads as a call
             if self._role == "wanted" and isinstance(found[0].node, ast.Expr):
                 found = []
+        elif self._report.steps and not any(has_call(one.node) or isinstance(one.node, IMPORTS) for one in found):
+            output = block.text  # TOML and the like read as Python too
         verdict = self._lead.verdict if self._lead and not self._lead.code else ""
         is_one_example = sum(snippet.shown is not None for snippet in found) <= 1
         for snippet in found:
             self._snippet(snippet, self._role, verdict if verdict == "right" or is_one_example else "")
         if output.strip():
-            self._output(output, "neutral" if len(found) > 1 else self._role)
+            self._output(output, "neutral" if len(found) > 1 and output != block.text else self._role)
 
     def _file_named(self, block: Block) -> str:
         """The data file whose content this block is, if the line before names it and later code opens it."""

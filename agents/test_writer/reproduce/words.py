@@ -38,7 +38,7 @@ ERRORS = _set(
 )
 SUCCESS = _set("work works worked succeed accept accepted allowed supported possible return ignored previously")
 WORDING = _set("message clearer confusing misleading unhelpful helpful cryptic informative gracefully")
-LOSSES = _set("extra missing too drops dropped loses lost ignores ignored leaves breaks")
+LOSSES = _set("extra duplicate missing too drops dropped loses lost ignores ignored leaves breaks")
 DISAPPOINTMENT = (WISH - {"want"}) | _set("however instead actual")
 ACCEPTS = _set("silently accepts accepted allows allowed invalid malformed validation validate")
 HANGS = _set(
