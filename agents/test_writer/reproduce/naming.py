@@ -17,7 +17,7 @@ def name_of(finding: Finding, trial: Trial) -> str:
     subject = _snake(next(filter(None, called), "")) or slug(trial.report.title)
     step = trial.report.steps[index]
     constants = [node.value for node in ast.walk(step.subject or step.node) if isinstance(node, ast.Constant)]
-    given = _snake(" ".join(map(str, constants)))
+    given = _snake(" ".join(map(str, constants))) if len(constants) <= 2 else ""
     name = f"{subject}_{_behaviour(finding)}"
     return f"{name}_for_{given}" if given and len(name + given) <= 2 * _MOST_CHARS else name
 
@@ -42,5 +42,5 @@ def _snake(text: str) -> str:
     """Empty if it would be too long to read, or mean little without its punctuation."""
     if not set(text).isdisjoint("<>*\\`[{("):
         return ""
-    name = "_".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", text)).lower()
+    name = "_".join(re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+(?![a-z])", text)).lower()
     return name if len(name) <= _MOST_CHARS else ""
