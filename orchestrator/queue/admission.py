@@ -30,7 +30,7 @@ _OF_THE_RUN = (
     *("model", "temperature", "seed", "project", "all_tests", "setup", "runner", "test_command", "junit_xml"),
     *("paths", "frozen", "app", "services"),
 )
-_CEILINGS = (*LIMITS, "test_seconds", "suite_seconds", "memory_mb", "processes")
+_CEILINGS = (*LIMITS, "history_seconds", "test_seconds", "suite_seconds", "memory_mb", "processes")
 
 
 @dataclass(frozen=True)

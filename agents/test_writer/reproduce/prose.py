@@ -104,7 +104,8 @@ def _wish_about_errors(words: list[str], role: Role) -> tuple[bool, bool]:
             continue
         cue = english.cue_at(words, at, role)
         is_forbidden = cue.is_denied and _has_wish(words[max(at - 5, 0) : at])
-        if cue.role != "wanted" and not is_forbidden:
+        is_told = word in english.GIVES and english.role_after(words[: at + 1], role) == "seen"  # "expected 2, raises"
+        if (cue.role != "wanted" or is_told) and not is_forbidden:
             continue
         if (word in english.ERRORS) != cue.is_denied:
             wants_error = wants_error or word != "return"

@@ -4,9 +4,9 @@ import shutil
 import threading
 
 import pytest
-from fake_provider import FakeProvider, forever, hand_over
+from fake_provider import FakeProvider, create, forever, hand_over, submit
 from playwright.sync_api import expect, sync_playwright
-from shop import BUG, FIX, ISSUE, PRICES, make_patch, make_shop
+from shop import BUG, FIX, ISSUE, PRICES, TEST, TEST_FILE, TEST_ID, make_patch, make_shop
 from web_server import PATIENCE, Client, Server, until
 
 from redfirst import orchestrator
@@ -22,7 +22,8 @@ BREAKS_API = PRICES.replace(BUG, f"{FIX}  # {MARKUP}").replace("label(cents):", 
 def model():
     """Its planner answers only once `go` is set, so a run can be seen at work."""
     go = threading.Event()
-    with FakeProvider(planner=[forever(lambda request: go.wait(PATIENCE) and hand_over())]) as provider:
+    planner = [forever(lambda request: go.wait(PATIENCE) and hand_over())]
+    with FakeProvider(planner=planner, test_writer=[create(TEST_FILE, TEST), submit(TEST_ID)]) as provider:
         provider.go = go
         yield provider
         go.set()
