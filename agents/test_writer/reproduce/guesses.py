@@ -46,7 +46,9 @@ def _named(report: Report, codebase: Codebase) -> list[str]:
     found: list[Symbol] = []
     for name in dict.fromkeys(text for text in texts if text.replace(".", "").isidentifier()):
         found += (codebase.find(name) or codebase.find(name.rpartition(".")[2]))[:1]
-    public = [symbol for symbol in found if symbol.kind != "variable" and not symbol.name.startswith("_")]
+    # A variable with a capital may be another name for a class.
+    callables = [symbol for symbol in found if symbol.kind != "variable" or symbol.name.istitle()]
+    public = [symbol for symbol in callables if not symbol.name.startswith("_")]
     return [symbol.qualname.replace(".", "().") for symbol in public if symbol.qualname.count(".") < 2]
 
 

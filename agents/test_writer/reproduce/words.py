@@ -51,7 +51,7 @@ _PHRASES = {
     ("would", "like"): "want",
     ("would", "be"): "should",
     ("needs", "to"): "should",
-    ("was", "after"): "want",
+    ("was", "after"): "hoped",
     ("as", "expected"): "fine",
     ("as", "it"): "fine",
 }
