@@ -199,9 +199,8 @@ def noisy(ties: Ties) -> list[Finding]:
     """A warning that the report quotes, and speaks of."""
     report = ties.trial.report
     quotes = [quote for quote in report.quotes if quote.form == "error" and quote.text.endswith("Warning")]
-    if not ("warn" in report.title.lower() or report.says({"warning", "warnings"})) or any(
-        quote.role == "wanted" for quote in quotes
-    ):
+    is_spoken_of = "warn" in report.title.lower() or report.says({"warning", "warnings"})
+    if not is_spoken_of or any(quote.role == "wanted" for quote in quotes):
         return []
     for index in ties.examples:
         for kind, message in ties.trial.outcomes[index].warnings:

@@ -155,12 +155,13 @@ def _ties_of(quote: Quote, ties: Ties) -> list[Tie]:
         return []
     found = [match for index in places if (match := whole_tie(quote, trial.outcomes[index], trial))]
     found = [match for match in found if not (steps[match.step].guessed and repr(text) in steps[match.step].source)]
+    results = ties.results()
     if not found and not is_in_code:
-        shown = [index for index in places if index in ties.results() or _is_mostly(text, index, trial)]
+        shown = [index for index in places if index in results or _is_mostly(text, index, trial)]
         found = [match for index in shown if (match := loose_tie(quote, trial.outcomes[index], trial))]
         found = [match for match in found if match.extent != "twin" or _is_closest(match, ties)]
     if len(found) > 1:
-        found = [match for match in found if match.step in ties.results()] or found[-1:]
+        found = [match for match in found if match.step in results] or found[-1:]
         found = [match for match in found if ties.fits_inputs(quote, match.step)] or found
         near = ties.above(quote, [match.step for match in found]) if quote.form == "output" else []
         found = [match for match in found if match.step in near] or found
@@ -194,8 +195,9 @@ def _wished_of(quote: Quote, ties: Ties) -> int | None:
         return None
     shown: list[tuple[int, Quote | None]] = [(match.step, match.quote) for match in ties.seen]
     shown += [(index, None) for index in ties.crashes]
-    own = quote.step if quote.step is not None else next(reversed(ties.above(quote, ties.results())), None)
-    if own is None or (quote.form == "output" and quote.step is None and len(ties.above(quote, ties.results())) > 1):
+    above = ties.above(quote, ties.results())
+    own = quote.step if quote.step is not None else next(reversed(above), None)
+    if own is None or (quote.form == "output" and quote.step is None and len(above) > 1):
         return None
     for index, symptom in shown:
         if not _are_twins(own, index, ties.trial) or (symptom and symptom.text in quote.text and symptom.is_in_words):
