@@ -1,5 +1,6 @@
 """Reads the files that a user hands to a run."""
 
+import os
 import re
 import sys
 from pathlib import Path, PurePosixPath
@@ -53,7 +54,7 @@ def issue_from(source: str | Path | None, text: str | None = None) -> Issue | No
 
 
 def read_issue(source: str | Path) -> Issue:
-    """From a tracker's URL, a file or "case:ID", or from standard input when the source is "-"."""
+    """From a tracker's URL, a Jira key, a file or "case:ID", or from standard input when the source is "-"."""
     if re.match(r"\s*https?://", str(source), re.IGNORECASE):
         from ..trackers.issues import fetch
 
@@ -62,6 +63,11 @@ def read_issue(source: str | Path) -> Issue:
         from .case_issue import issue_of_case
 
         return issue_of_case(str(source).removeprefix("case:"))
+    if source != "-" and not os.path.lexists(source):
+        from ..trackers.issues import url_of_key
+
+        if url := url_of_key(str(source)):
+            return read_issue(url)
     most = LARGEST_EXPORT
     data = sys.stdin.buffer.read(most + 1) if source == "-" else _read(Path(source), "issue", most)
     if len(data) > most:

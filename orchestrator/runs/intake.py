@@ -74,7 +74,8 @@ def admit(
         client.require(skills[0])
         skills = tuple(filter(client.may_use, skills))
     waivers = allow.answers(repository)
-    destination = _destination(repository, base) if pr else None
+    issue_url = issue.url if isinstance(issue, TrackedIssue) else None
+    destination = _destination(repository, base, issue_url) if pr else None
     run_id = at.name if at else new_id()
     order = Order(
         run_id=run_id,
@@ -93,7 +94,7 @@ def admit(
         explicit=resolved.explicit,
         notes=(*notes_on(issue), *resolved.notes, *found.notes, *allow.notes),
         waivers=waivers,
-        issue_url=issue.url if isinstance(issue, TrackedIssue) else None,
+        issue_url=issue_url,
         destination=destination,
         draft=draft,
         against=against,
@@ -113,10 +114,10 @@ def admit(
         yield context, order
 
 
-def _destination(repository: Repository, base: str) -> Destination:
+def _destination(repository: Repository, base: str, issue_url: str | None) -> Destination:
     from ..trackers import pulls
 
-    return pulls.destination(repository, base)
+    return pulls.destination(repository, base, issue_url)
 
 
 def _check_choices(strategies: Sequence[str], *, fix: bool, has_patch: bool, has_model: bool) -> None:

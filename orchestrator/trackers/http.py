@@ -23,6 +23,7 @@ _LONGEST_WAIT = 90
 _REDIRECTS = 5
 _LARGEST = 20_000_000  # bytes
 MOST_PAGES = 20
+_FOR_JIRA_CLOUD = " Jira Cloud also needs JIRA_EMAIL, and a token with scopes needs `read:jira-work`."
 
 
 class Refused(BadInput):
@@ -47,12 +48,13 @@ class _Transient(Exception):
 
 
 class Api:
-    def __init__(self, site: Site, subject: str) -> None:
-        """`subject` is what is being asked for, in words for an error."""
+    def __init__(self, site: Site, subject: str, *, root: str = "", anonymous: bool = False) -> None:
+        """`subject` is what is being asked for, in words for an error. `root` is for paths outside the site's API."""
         self.site, self._subject = site, subject
+        self._root = root or site.api
         accept = "application/vnd.github+json" if site.kind == "github" else "application/json"
         headers = {"Accept": accept, "User-Agent": "redfirst"}
-        if authorization := site.api_authorization:
+        if not anonymous and (authorization := site.api_authorization):
             headers["Authorization"] = authorization
         self._client = httpx.Client(headers=headers, timeout=_SECONDS, follow_redirects=False)
 
@@ -81,7 +83,7 @@ class Api:
 
     def _url(self, path: str, query: Mapping[str, str | int]) -> httpx.URL:
         try:
-            return httpx.URL(f"{self.site.api}{path}", params=query)
+            return httpx.URL(f"{self._root}{path}", params=query)
         except (httpx.InvalidURL, UnicodeError) as error:
             raise BadInput(f"The address of {self._subject} is invalid: {error}.", "Copy it anew.") from error
 
@@ -113,7 +115,7 @@ class Api:
             if repeatable:
                 raise _Transient(unreachable, tries=2, wait=0) from None
             raise unreachable from None
-        if answer.response.is_success:
+        if _status(answer) < 300:
             return answer
         wait = _rate_limit(answer)
         refusal = self._explain(answer, wait)
@@ -152,11 +154,13 @@ class Api:
 
     def _explain(self, answer: _Answer, wait: float | None) -> BadInput | DependencyFailed:
         site = self.site
-        status = answer.response.status_code
+        status = _status(answer)
         token = self.site.token
         said = self._clean(_message(answer.content))
         detail = f": {said}" if said else ""
         cause = f"{site.name} answered {status} for {self._subject}{detail}."
+        if status != answer.response.status_code:
+            cause = f"{site.name} did not accept the token for {self._subject}."
         if wait is not None:
             more = "" if token else f" {site.how_to_set_token} for a higher limit."
             return DependencyFailed(cause, f"That is a rate limit: try again in {wait / 60 + 0.5:.0f} min.{more}")
@@ -169,14 +173,24 @@ class Api:
         if token is None:
             return Refused(status, cause, f"It is private, or the address is wrong. {site.how_to_set_token}.")
         if status == 401:
-            cloud = " Jira Cloud also needs JIRA_EMAIL." if site.kind == "jira" else ""
+            cloud = _FOR_JIRA_CLOUD if site.kind == "jira" else ""
             return Refused(status, cause, f"{token.variable} is wrong or has expired: set a valid token.{cloud}")
+        needed = self._clean(answer.response.headers.get("x-accepted-github-permissions", ""))
+        if status == 403 and needed:
+            return Refused(status, cause, f"Check that {token.variable} has this permission: {needed}.")
         return Refused(status, cause, f"Check the address, and that {token.variable} has access to it.")
 
     def _clean(self, text: str) -> str:
         redacted = self.site.redact(text)[:2000]
         shown = "".join(letter if letter.isprintable() else " " for letter in redacted)
         return " ".join(shown.split())[:300].rstrip(".")
+
+
+def _status(answer: _Answer) -> int:
+    """Jira answers a token that it refuses as it would a stranger, with 404 or an empty list. Only a header tells."""
+    response = answer.response
+    refused = "AUTHENTICATED_FAILED" in response.headers.get("x-seraph-loginreason", "")
+    return 401 if refused and response.status_code in (200, 400, 404) else response.status_code
 
 
 def _failure(state: RetryCallState) -> _Transient:
@@ -216,6 +230,7 @@ def _message(content: bytes) -> str:
         body = table(json.loads(content))
     except (ValueError, RecursionError):
         return ""
-    parts = [body.get("message"), *items(body.get("message")), *items(body.get("errorMessages")), body.get("error")]
+    parts = [body.get("message"), *items(body.get("message")), *items(body.get("errorMessages"))]
+    parts += [body.get("error"), body.get("error_description")]
     parts += [table(error).get("message") for error in items(body.get("errors"))]
     return " ".join(filter(None, map(words, parts)))

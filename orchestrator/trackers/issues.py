@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
-from ...agents.jira.values import items, table
+from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput
-from . import sites
+from . import jira, sites
 from .http import MOST_PAGES, Api, Refused
 from .sites import Site
 from .tickets import Ticket, ticket
@@ -34,6 +34,14 @@ class Address:
         middle = {"github": f"{self.project}/issues", "gitlab": f"{self.project}/-/issues", "jira": "browse"}
         return f"{self.site.url}/{middle[self.site.kind]}/{self.number}"
 
+    @property
+    def api_path(self) -> str:
+        if self.site.kind == "github":
+            return f"/repos/{self.project}/issues/{self.number}"
+        if self.site.kind == "gitlab":
+            return f"/projects/{quote(self.project, safe='')}/issues/{self.number}"
+        return f"/issue/{self.number}"
+
 
 def locate(url: str) -> Address:
     """A site that the user has named is known; any other is told by the shape of its address."""
@@ -49,12 +57,12 @@ def locate(url: str) -> Address:
     path = unquote(parts.path).rstrip("/")
     named = sites.serving(root + path)
     below = path.removeprefix(urlsplit(named.url).path) if named else path
-    jira = _JIRA_ISSUE_PATH.fullmatch(path)
+    on_jira = _JIRA_ISSUE_PATH.fullmatch(path)
     key = parse_qs(parts.query).get("selectedIssue", [""])[0]
     if not re.fullmatch(_KEY, key):
-        key = jira[2] if jira else ""
+        key = on_jira[2] if on_jira else ""
     if key:
-        context = jira[1] if jira else "".join(re.findall(r"^(.*?)/secure/", path))
+        context = on_jira[1] if on_jira else "".join(re.findall(r"^(.*?)/secure/", path))
         return Address(named if named and named.kind == "jira" else Site("jira", root + context), "", key.upper())
     if named:
         kind = named.kind
@@ -63,14 +71,39 @@ def locate(url: str) -> Address:
     else:
         kind = "github"
     issue_path = _GITHUB_ISSUE_PATH if kind == "github" else _GITLAB_ISSUE_PATH
+    if kind == "gitlab" and below.startswith("/groups/"):
+        cause = f"{root}{path[:200]} belongs to a group, as an epic does, and only a project's issues are read."
+        raise BadInput(cause, "Give one of its issues, or save its text and pass that file.")
     if kind != "jira" and (found := issue_path.fullmatch(below)):
         return Address(named or Site(kind, root), found[1], found[2])
     cause = f"{root}{path[:200]} is not the address of an issue on GitHub, GitLab or Jira."
     raise BadInput(cause, f"Give it as {_FORMS}, or save the issue's text and pass that file.")
 
 
+def url_of_key(key: str) -> str | None:
+    """For a key such as SHOP-7, if the user has named their Jira."""
+    site = sites.named_jira() if re.fullmatch(_KEY, key) else None
+    return Address(site, "", key).url if site else None
+
+
+def is_public(url: str) -> bool:
+    """Whether anyone can read the issue."""
+    address = locate(url)
+    if address.site.kind == "github":  # it allows few requests without a token
+        with closing(Api(address.site, address.project)) as api:
+            return table(api.get(f"/repos/{address.project}")).get("private") is False
+    with closing(Api(address.site, address.url, anonymous=True)) as api:
+        try:
+            api.get(address.api_path)
+        except BadInput:
+            return False
+    return True
+
+
 def fetch(url: str) -> Ticket:
     address = locate(url.strip())
+    if address.site.kind == "jira":
+        address = replace(address, site=jira.connect(address.site))
     read = {"github": _from_github, "gitlab": _from_gitlab, "jira": _from_jira}[address.site.kind]
     with closing(Api(address.site, address.url)) as api:
         issue, notes = read(api, address)
@@ -82,14 +115,16 @@ def fetch(url: str) -> Ticket:
 
 
 def _from_github(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
-    path = f"/repos/{address.project}/issues/{address.number}"
-    issue = table(api.get(path))
-    comments = [] if issue.get("comments") == 0 else list(api.pages(f"{path}/comments"))
+    issue = table(api.get(address.api_path))
+    # An issue that was transferred has another repo and number now.
+    given = words(issue.get("comments_url"))
+    path = given.removeprefix(api.site.api) if given.startswith(f"{api.site.api}/") else f"{address.api_path}/comments"
+    comments = [] if issue.get("comments") == 0 else list(api.pages(path))
     return {**issue, "notes": comments}, []
 
 
 def _from_gitlab(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
-    path = f"/projects/{quote(address.project, safe='')}/issues/{address.number}"
+    path = address.api_path
     issue = table(api.get(path))
     if issue.get("user_notes_count") == 0:
         return issue, []
@@ -103,7 +138,7 @@ def _from_gitlab(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]
 
 def _from_jira(api: Api, address: Address) -> tuple[dict[str, Any], list[str]]:
     """The issue comes with some of its comments, and not always the first."""
-    path = f"/issue/{address.number}"
+    path = address.api_path
     issue = table(api.get(path, expand="names"))
     page = table(table(issue.get("fields")).get("comment"))
     total = page.get("total")

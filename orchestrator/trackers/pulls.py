@@ -14,7 +14,7 @@ from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput, DependencyFailed, RedfirstError
 from ...sandbox.git.command import git
 from ...sandbox.git.repository import Repository
-from . import clones, sites
+from . import clones, issues, sites
 from .http import Api, Refused
 from .sites import Destination, Site
 
@@ -28,7 +28,7 @@ class Description:
     draft: bool  # it is not ready to merge
 
 
-def destination(repository: Repository, base: str) -> Destination:
+def destination(repository: Repository, base: str, issue_url: str | None) -> Destination:
     """Tries all that can be tried without changing anything, before the run spends."""
     name, remote, branch = clones.upstream(repository)
     site, project = forge_project(remote)
@@ -38,6 +38,8 @@ def destination(repository: Repository, base: str) -> Destination:
     with closing(_api(where)) as api:
         about = table(api.get(_path(where)))
     _check_rights(site, project, about)
+    if issue_url:
+        _check_privacy(issue_url, project, about)
     target = branch or words(about.get("default_branch"))
     with _neutral(repository) as (folder, objects):
         listed = clones.over_network(folder, remote, "ls-remote", "--", remote, f"refs/heads/{target}").split()
@@ -155,6 +157,14 @@ def _check_rights(site: Site, project: str, about: dict[str, Any]) -> None:
     if (rights.get("push") is False and rights.get("pull")) or (levels and max(levels) < _DEVELOPER):
         remedy = "Use a token with write access, or work in a clone of your fork."
         raise BadInput(f"The token for {site.name} may not push to {project}.", remedy)
+
+
+def _check_privacy(issue_url: str, project: str, about: dict[str, Any]) -> None:
+    """The request and its commits carry the issue's title, and the tests carry its example."""
+    is_public = about.get("private") is False or about.get("visibility") == "public"
+    if is_public and not issues.is_public(issue_url):
+        cause = f"{issue_url} is private and {project} is public, so --pr would publish the issue's title and example."
+        raise BadInput(cause, "Leave --pr out, or save what may be published to a file, and give that to --issue.")
 
 
 @contextmanager

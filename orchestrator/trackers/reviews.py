@@ -6,13 +6,20 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
 
-from ...agents.jira.values import table, words
+from ...agents.jira.values import items, table, words
 from ...policies.errors import BadInput
 from . import sites
 from .http import MOST_PAGES, Api, Refused
 
 _MAINTAINERS = ("admin", "write")  # GitHub gives the role "maintain" as "write", and "triage" as "read"
 _DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")  # a comment leaves an earlier review standing
+_QUEUE = "heads/gh-readonly-queue"
+
+
+def queued_number(ref: str) -> str | None:
+    """The pull request that a merge queue's branch was made for."""
+    found = re.fullmatch(rf"refs/{_QUEUE}/.+/pr-(\d+)-[0-9a-f]+", ref)
+    return found[1] if found else None
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,23 @@ class PullRequest:
     def url(self) -> str:
         return f"{self.site.url}/{self.project}/pull/{self.number}"
 
+    def labels(self) -> list[str]:
+        with closing(Api(self.site, self.url)) as api:
+            request = table(api.get(self._path))
+        return [words(table(label).get("name")) for label in items(request.get("labels"))]
+
+    def commit_to_approve(self, commit: str) -> str:
+        """Nobody can approve a merge queue's commit, so it stands for the head that was queued."""
+        with closing(Api(self.site, self.url)) as api:
+            request = table(api.get(self._path))
+            head = words(table(request.get("head")).get("sha"))
+            if head in ("", commit):
+                return commit
+            target = quote(words(table(request.get("base")).get("ref")))
+            queued = api.get(f"/repos/{self.project}/git/matching-refs/{_QUEUE}/{target}/pr-{self.number}-")
+        tips = [table(table(ref).get("object")).get("sha") for ref in items(queued)]
+        return head if commit in tips else commit
+
     def approver(self, commit: str) -> str | None:
         """A maintainer whose last word approves this very commit, unless another has asked for changes."""
         approver = None
@@ -48,9 +72,13 @@ class PullRequest:
                 approver = login
         return approver
 
+    @property
+    def _path(self) -> str:
+        return f"/repos/{self.project}/pulls/{self.number}"
+
     def _last_reviews(self, api: Api) -> dict[str, Any]:
         """By person. GitHub lists reviews in the order that they were made."""
-        reviews = [table(item) for item in api.pages(f"/repos/{self.project}/pulls/{self.number}/reviews")]
+        reviews = [table(item) for item in api.pages(f"{self._path}/reviews")]
         if len(reviews) >= MOST_PAGES * 100:  # those that were not read may withdraw an approval
             raise BadInput(f"{self.url} has too many reviews to read.", "Use --allow.")
         last: dict[str, Any] = {}

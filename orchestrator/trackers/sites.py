@@ -12,6 +12,7 @@ from ...policies.facts import Fact
 Kind = Literal["github", "gitlab", "jira"]
 NAMES: dict[Kind, str] = {"github": "GitHub", "gitlab": "GitLab", "jira": "Jira"}
 GITHUB, GITLAB = "https://github.com", "https://gitlab.com"
+GATEWAY = "https://api.atlassian.com/ex/jira"  # each site of Jira Cloud is below it, by its id
 # Each token's variable, the variables that can name its site, and its site when none does.
 _TOKENS: tuple[tuple[Kind, str, tuple[str, ...], str | None], ...] = (
     ("github", "GH_ENTERPRISE_TOKEN", ("GH_HOST",), None),
@@ -43,6 +44,9 @@ class Token:
 class Site:
     kind: Kind
     url: str  # with the path below which it is installed, and no slash at the end
+    # Of Jira, as `jira.connect` finds them.
+    cloud: bool = False
+    gateway: str = ""  # where its API is asked, if not at the site
 
     @property
     def name(self) -> str:
@@ -55,17 +59,26 @@ class Site:
             return f"https://api.{host}" if self.url == GITHUB or host.endswith(".ghe.com") else f"{self.url}/api/v3"
         if self.kind == "gitlab":
             return f"{self.url}/api/v4"
-        return f"{self.url}/rest/api/{3 if host.endswith('.atlassian.net') else 2}"
+        return f"{self.gateway or self.url}/rest/api/{3 if self.is_cloud else 2}"
+
+    @property
+    def is_cloud(self) -> bool:
+        return self.cloud or is_gateway(self.url) or origin(self.url).endswith(".atlassian.net")
 
     @property
     def token(self) -> Token | None:
         for kind, variable, site in _settings():
             value = os.environ.get(variable, "").strip()
-            if value and kind == self.kind and origin(site) == origin(self.url):
+            if value and kind == self.kind and self._is(site):
                 if not (value.isascii() and value.isprintable()) or " " in value:
                     raise BadInput(f"{variable} holds characters that no token has.", "Set it to the token alone.")
                 return Token(variable, value)
         return None
+
+    def _is(self, named: str) -> bool:
+        if is_gateway(named):  # its host serves every customer
+            return named == (self.gateway or self.url)
+        return origin(named) == origin(self.url)
 
     @property
     def api_authorization(self) -> str | None:
@@ -106,6 +119,14 @@ def known() -> list[Site]:
     return list(dict.fromkeys([*named, Site("github", GITHUB), Site("gitlab", GITLAB)]))
 
 
+def named_jira() -> Site | None:
+    return next((site for site in known() if site.kind == "jira"), None)
+
+
+def is_gateway(url: str) -> bool:
+    return url.startswith(f"{GATEWAY}/")
+
+
 def serving(url: str) -> Site | None:
     """The known site that an address lies in. One host can serve several, below different paths."""
     path = f"{urlsplit(url).path}/"
@@ -138,8 +159,18 @@ def _settings() -> list[tuple[Kind, str, str]]:
             url = given if "://" in given else f"https://{given}"
             if not origin(url).startswith(("https://", "http://")):
                 raise BadInput(f"{namer} is not a host or a web address.", "Set it like https://tracker.example.org.")
-            found.append((kind, variable, origin(url) + urlsplit(url).path.rstrip("/")))
+            found.append((kind, variable, _root(url)))
+    # As in `gh`, the tokens for github.com also serve a site below ghe.com.
+    for kind, _, site in list(found):
+        if kind == "github" and origin(site).endswith(".ghe.com"):
+            found += [(kind, "GH_TOKEN", site), (kind, "GITHUB_TOKEN", site)]
     return found
+
+
+def _root(url: str) -> str:
+    """Atlassian's pages give the gateway's address with the API's path after it."""
+    root = origin(url) + urlsplit(url).path.rstrip("/")
+    return root.partition("/rest/api/")[0] if is_gateway(root) else root
 
 
 def _basic(user: str, password: str) -> str:

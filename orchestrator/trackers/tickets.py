@@ -60,10 +60,11 @@ def ticket(issue: dict[str, Any], name: str) -> Ticket:
     count = issue.get("comments", issue.get("user_notes_count"))
     notes = _missing(count, len(listed)) + ([] if key else [f"{name} has a title, but no `body`."])
     body = words(issue.get(key or "body"))
+    issue_type = words(table(issue.get("type") or issue.get("issueType")).get("name"))  # GitHub's, such as Bug
     return Ticket(
         title=words(issue.get("title")),
         body=body,
-        labels=_labels(issue.get("labels")),
+        labels=_labels([issue_type.lower(), *_nodes(issue.get("labels"))]),
         comments=_comments(listed),
         notes=tuple(notes),
         resolution=_resolution(issue),
@@ -123,6 +124,7 @@ def _comments(listed: Iterable[Any]) -> tuple[tuple[str, str], ...]:
         author = table(comment.get("user") or comment.get("author"))
         who = words(author.get("login") or author.get("username") or author.get("displayName") or author.get("name"))
         bot = who.endswith("[bot]") or author.get("bot") or author.get("is_bot") or author.get("accountType") == "app"
+        bot = bot or author.get("type") == "Bot"  # Copilot's name has no "[bot]"
         hidden = any(comment.get(key) for key in ("system", "isMinimized", "internal", "confidential", "visibility"))
         body = words(comment.get("body") or comment.get("note"))
         if body.strip() and not (bot or hidden or comment.get("jsdPublic") is False):

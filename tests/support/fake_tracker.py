@@ -15,6 +15,8 @@ from urllib.parse import parse_qsl
 from repos import git
 
 TOKEN = "t0ken-" + "0123456789abcdef"
+SCOPED = "sc0ped-" + "0123456789abcdef"
+CLOUD_ID = "11111111-2222-3333-4444-555555555555"
 VARIABLES = {
     "github": ("GH_HOST", "GH_ENTERPRISE_TOKEN"),
     "gitlab": ("GITLAB_HOST", "GITLAB_TOKEN"),
@@ -39,6 +41,7 @@ class FakeTracker:
     def __init__(self, kind, *, title="It breaks", body="Words.", comments=(), private=False, repo=None):
         self.kind, self.title, self.body, self.comments, self.private = kind, title, body, list(comments), private
         self.may_push = True
+        self.head, self.labels = None, []  # of pull request 8
         self.reviews, self.permissions = [], {}  # of pull request 8, the oldest first; by login
         self.faults, self.seen, self.opened = {}, [], []
         self.bare = repo and repo.parent / "served/acme/shop.git"
@@ -85,7 +88,8 @@ class FakeTracker:
     def _github(self, path, query, sent, token):
         match path.removeprefix("/api/v3/repos/acme/shop"):
             case "":
-                return 200, {}, {"default_branch": "main", "permissions": {"pull": True, "push": self.may_push}}
+                rights = {"pull": True, "push": self.may_push}
+                return 200, {}, {"default_branch": "main", "private": self.private, "permissions": rights}
             case "/issues/7":
                 issue = {"number": 7, "title": self.title, "body": self.body, "comments": len(self.comments)}
                 return 200, {}, {**issue, "labels": [{"name": "bug"}, "money"]}
@@ -93,6 +97,14 @@ class FakeTracker:
                 page, texts, more = self._page(query)
                 link = {"Link": f'<{self.url}{path}?page={page + 1}>; rel="next"'} if more else {}
                 return 200, link, [{"user": {"login": "ann"}, "body": text} for text in texts]
+            case "/pulls/8":
+                labels = [{"name": name} for name in self.labels]
+                return 200, {}, {"head": {"sha": self.head}, "base": {"ref": "main"}, "labels": labels}
+            case other if other.startswith("/git/matching-refs/"):
+                start = other.replace("/git/matching-refs", "refs")
+                lines = git(self.bare, "show-ref").splitlines() if self.bare else []
+                refs = [{"ref": ref, "object": {"sha": sha}} for sha, ref in map(str.split, lines)]
+                return 200, {}, [ref for ref in refs if ref["ref"].startswith(start)]
             case "/pulls/8/reviews":
                 page = int(query.get("page", 1))
                 more = self.reviews[page * PAGE :]
@@ -115,7 +127,8 @@ class FakeTracker:
         match path.removeprefix("/api/v4/projects/acme%2Fshop"):
             case "":
                 rights = {"project_access": {"access_level": 30 if self.may_push else 20}, "group_access": None}
-                return 200, {}, {"default_branch": "main", "permissions": rights}
+                visibility = "private" if self.private else "public"
+                return 200, {}, {"default_branch": "main", "visibility": visibility, "permissions": rights}
             case "/issues/7":
                 issue = {"iid": 7, "title": self.title, "description": self.body, "labels": ["bug", "money"]}
                 return 200, {}, {**issue, "user_notes_count": len(self.comments)}
@@ -173,8 +186,55 @@ class FakeTracker:
         return int(fields.pop("Status", "200").split()[0]), fields, content
 
 
-def basic(user):
-    return "Basic " + b64encode(f"{user}:{TOKEN}".encode()).decode()
+class FakeJiraCloud(FakeTracker):
+    """A private site, or with `behind` Atlassian's gateway to one. Only the gateway knows a scoped token."""
+
+    def __init__(self, *, behind=None):
+        super().__init__("jira", private=True, comments=["one", "two", "three"])
+        self.behind = behind
+        self.root = f"/ex/jira/{CLOUD_ID}" if behind else ""
+
+    def answer(self, method, target, headers, body):
+        path, _, query = target.partition("?")
+        query, given = dict(parse_qsl(query)), headers.get("Authorization")
+        self.seen.append((method, path, given))
+        if path == "/_edge/tenant_info" and not self.behind:
+            return 200, {}, {"cloudId": CLOUD_ID}
+        if not path.startswith(f"{self.root}/rest/api/"):
+            return 404, {}, b"<html>"
+        path = path.removeprefix(self.root)[len("/rest/api/3") :]
+        if self.behind and given not in (basic("dev@example.org", SCOPED), f"Bearer {SCOPED}"):
+            return 401, {}, {"code": 401, "message": "Unauthorized"}
+        if self.behind and path == "/myself":  # the token has only `read:jira-work`
+            return 401, {}, {"code": 401, "message": "Unauthorized; scope does not match"}
+        if not self.behind and given != basic("dev@example.org"):
+            return self._as_stranger(path, given)
+        match path:
+            case "/myself" | "/project/SHOP":
+                return 200, {}, {"id": "1"}
+            case "/serverInfo":
+                return 200, {}, {"baseUrl": (self.behind or self).url, "deploymentType": "Cloud"}
+            case "/search":
+                return 410, {}, {"errorMessages": ["The requested API has been removed."]}
+            case "/search/jql" if '"SHOP"' not in query["jql"]:
+                return 200, {}, {"issues": [], "isLast": True}
+            case "/search/jql" if "nextPageToken" not in query:
+                return 200, {}, {"issues": [], "nextPageToken": "next", "isLast": False}
+            case "/search/jql":
+                return 200, {}, {"issues": [{"key": "SHOP-7"}], "isLast": True}
+        return self._jira(f"/rest/api/2{path}", query, None, given) or (404, {}, {"errorMessages": ["Not found"]})
+
+    def _as_stranger(self, path, given):
+        if given and given.startswith("Bearer"):
+            return 403, {}, {"error": "Failed to parse Connect Session Auth Token"}
+        told = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"} if given else {}
+        if path == "/search/jql":
+            return 200, told, {"issues": [], "isLast": True}
+        return 401 if path == "/myself" else 404, told, {"errorMessages": ["Not found"]}
+
+
+def basic(user, token=TOKEN):
+    return "Basic " + b64encode(f"{user}:{token}".encode()).decode()
 
 
 class _Handler(BaseHTTPRequestHandler):

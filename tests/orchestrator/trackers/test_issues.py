@@ -59,7 +59,7 @@ def test_a_token_goes_only_to_the_site_that_it_was_set_for(kind, monkeypatch):
         own.faults["GET 7"] = [(302, {"Location": other.issue_url}, b"")]
         with pytest.raises(BadInput, match=f"points at {other.url}"):
             read_issue(own.issue_url)
-    assert [given for _, _, given in other.seen] == [None]
+    assert {given for _, _, given in other.seen} == {None}
 
 
 def test_a_paging_link_to_another_site_is_not_followed_and_a_redirect_within_one_is(monkeypatch):
@@ -84,12 +84,51 @@ def test_which_token_belongs_to_which_site(monkeypatch):
     assert not any(Site(kind, url).token for url in strangers for kind in ("github", "gitlab", "jira"))
 
 
+def test_githubs_usual_token_serves_a_named_site_below_ghe_com_and_no_other(monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", TOKEN)
+    monkeypatch.setenv("GH_HOST", "acme.ghe.com")
+    assert Site("github", "https://acme.ghe.com").token.variable == "GH_TOKEN"
+    assert Site("github", "https://other.ghe.com").token is None
+
+
+def test_a_transferred_issue_comes_with_its_type_and_its_comments_but_no_bots(monkeypatch):
+    said = [
+        {"user": {"login": "Copilot", "type": "Bot"}, "body": "A guess."},
+        {"user": {"login": "ann"}, "body": "Hi."},
+    ]
+    with FakeTracker("github") as site:
+        moved = f"{site.url}/api/v3/repos/acme/web/issues/2"
+        issue = {"title": "a", "body": "b", "type": {"name": "Bug"}, "comments": 2, "comments_url": f"{moved}/comments"}
+        site.faults["GET shop/issues/7"] = [(301, {"Location": moved}, b"")]
+        site.faults["GET web/issues/2"] = [(200, {}, issue)]
+        site.faults["GET web/issues/2/comments"] = [(200, {}, said)]
+        found = read_issue(site.issue_url)
+    assert (found.text, found.labels) == ("# a\n\nb\n\n## Comment by ann\n\nHi.\n", ("bug",))
+
+
+def test_a_fine_grained_token_is_told_the_permission_that_it_lacks(monkeypatch):
+    refusal = (403, {"X-Accepted-GitHub-Permissions": "issues=read"}, {"message": "Resource not accessible"})
+    with FakeTracker("github") as site:
+        site.log_in(monkeypatch)
+        site.faults["GET 7"] = [refusal]
+        with pytest.raises(BadInput, match="this permission: issues=read"):
+            read_issue(site.issue_url)
+
+
+def test_a_token_that_jira_refuses_only_in_a_header_is_called_wrong(monkeypatch):
+    with FakeTracker("jira") as site:
+        site.log_in(monkeypatch)
+        site.faults["GET 7"] = [(404, {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}, {})]
+        with pytest.raises(BadInput, match="is wrong or has expired"):
+            read_issue(site.issue_url)
+
+
 def test_jira_cloud_takes_the_token_with_an_address(monkeypatch):
     monkeypatch.setenv("JIRA_EMAIL", "dev@example.org")
     with FakeTracker("jira", private=True) as site:
         site.log_in(monkeypatch)
         assert read_issue(site.issue_url).title == "It breaks"
-    assert site.seen[0][2].startswith("Basic ")
+    assert site.seen[-1][2].startswith("Basic ")
 
 
 def test_gitlab_without_a_token_gives_the_issue_and_says_that_comments_are_missing():
@@ -151,7 +190,11 @@ def test_addresses(url, api, project, number, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "url", ["https://github.com/a/b", "https://me:pw@github.com/a/b/issues/1", "https://[", "https://h/a/../issues/1"]
+    "url",
+    [
+        *("https://github.com/a/b", "https://me:pw@github.com/a/b/issues/1", "https://[", "https://h/a/../issues/1"),
+        "https://gitlab.com/groups/a/-/work_items/3",
+    ],
 )
 def test_an_address_that_is_no_issues(url):
     with pytest.raises(BadInput) as raised:

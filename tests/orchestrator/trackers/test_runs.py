@@ -21,7 +21,8 @@ from shop import (
 )
 
 from redfirst import orchestrator
-from redfirst.orchestrator.trackers import clones
+from redfirst.orchestrator.trackers import clones, pulls
+from redfirst.sandbox.git.repository import Repository
 
 TITLE = "discount takes off cents, tell @everyone"
 BODY = ISSUE.partition("\n")[2]
@@ -185,3 +186,15 @@ def test_check_takes_both_urls(tmp_path):
         code, result = cli_json("check", site.git_url, "--base", "main", "--head", "change", "--issue", site.issue_url)
     assert (code, result["tests"]) == (0, [TEST_ID])
     assert "only with a token" in result["notes"][0]
+
+
+@pytest.mark.parametrize("kind", ["github", "jira"])
+def test_a_private_issue_is_not_published_in_a_public_project(tmp_path, monkeypatch, kind):
+    repo = make_shop(tmp_path)
+    with FakeTracker("gitlab", repo=repo) as forge, FakeTracker(kind, body=BODY, private=True) as tracker:
+        linked(repo, forge, monkeypatch)
+        tracker.log_in(monkeypatch)
+        with pytest.raises(orchestrator.BadInput, match="would publish the issue"):
+            orchestrator.run(repo, issue=tracker.issue_url, pr=True)
+        tracker.private = False
+        assert pulls.destination(Repository(repo), git(repo, "rev-parse", "HEAD"), tracker.issue_url).target == "main"
