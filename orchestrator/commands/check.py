@@ -201,15 +201,16 @@ def _with_approval(
     if review is None or enforced_verdict(gates, evidence, decision, context.settings.advisory) != "review":
         return evidence, []
     try:
-        approver = case.pull_request.approver(case.head)
+        commit = case.pull_request.commit_to_approve(case.head)
+        approver = case.pull_request.approver(commit)
     except RedfirstError as error:
         return evidence, [f"No approval was counted, because the reviews could not be read. {error}"]
     if approver is None:
-        return evidence, [f"A maintainer can allow this by approving {case.head[:12]}, if none has asked for changes."]
-    reason = f"Approved {case.head} in {case.pull_request.url}."
+        return evidence, [f"A maintainer can allow this by approving {commit[:12]}, if none has asked for changes."]
+    reason = f"Approved {commit} in {case.pull_request.url}."
     context.record(Answered(approved=True, subject=review, finding=review, by=approver, reason=reason))
     allowed = evidence.model_copy(update={"waivers": (*evidence.waivers, review)})
-    return allowed, [f"{approver} allowed {review} by approving {case.head[:12]}."]
+    return allowed, [f"{approver} allowed {review} by approving {commit[:12]}."]
 
 
 def _reason(decision: Decision, evidence: Evidence, reds: int) -> str:

@@ -15,10 +15,11 @@ _MOST_LISTED = 2000  # of results, and of edits: GitHub refuses a file of over 1
 
 
 def sarif(result: CheckResult) -> dict[str, JsonValue]:
-    rules: list[JsonValue] = [{"id": name, "shortDescription": {"text": GATES[name].means}} for name in result.gates]
+    rules: list[JsonValue] = [_rule(name) for name in result.gates]
     invocation: dict[str, JsonValue] = {"executionSuccessful": result.verdict != "error", "exitCode": result.exit_code}
     report = report_of(result.findings, result.edits)
-    # A scanner makes an alert of every result, so the edits that hold are only among the properties.
+    # GitHub makes an alert of every result, even a suppressed one. So what holds or was waived is only a property.
+    waived = [finding for finding in result.findings if finding.waived]
     edits = [*(item.edit for item in report.items if item.edit), *report.holding]
     properties: dict[str, JsonValue] = {
         "verdict": result.verdict,
@@ -26,6 +27,7 @@ def sarif(result: CheckResult) -> dict[str, JsonValue]:
         "reviewId": result.review_id,
         "editCount": len(edits),
         "edits": [edit.model_dump(mode="json") for edit in edits[:_MOST_LISTED]],
+        "waived": [_waiver(finding) for finding in waived[:_MOST_LISTED]],
     }
     run: dict[str, JsonValue] = {
         "tool": {"driver": {"name": "redfirst", "version": version("redfirst"), "rules": rules}},
@@ -37,7 +39,9 @@ def sarif(result: CheckResult) -> dict[str, JsonValue]:
     else:
         results: list[JsonValue] = []
         for item in report.items:
-            results += [_result(finding, Item((finding,), item.edit), result.review_id) for finding in item.findings]
+            for finding in item.findings:
+                if not finding.waived:
+                    results.append(_result(finding, Item((finding,), item.edit), result))
         run["results"] = results[:_MOST_LISTED]
         if rest := results[_MOST_LISTED:]:
             notice = _message(f"Findings left out: {len(rest)}. `--json` has them all.")
@@ -45,21 +49,37 @@ def sarif(result: CheckResult) -> dict[str, JsonValue]:
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding, item: Item, review_id: str | None) -> JsonValue:
+def severity_of(finding: Finding, result: CheckResult) -> str:
+    """An alert that is an error fails a check of code scanning's own, which an advisory rule must not do."""
+    if finding.severity == "error" and result.exit_code == 0:
+        return "warning"
+    return finding.severity
+
+
+def _rule(name: str) -> JsonValue:
+    """GitHub requires all three texts."""
+    means: JsonValue = {"text": GATES[name].means}
+    return {"id": name, "shortDescription": means, "fullDescription": means, "help": means}
+
+
+def _waiver(finding: Finding) -> JsonValue:
+    return {"id": finding.id, "rule": finding.rule, "path": finding.path, "line": finding.line}
+
+
+def _result(finding: Finding, item: Item, result: CheckResult) -> JsonValue:
     # Code scanning drops a result that has no place, so one about the whole change points at the root.
     file: JsonValue = {"uri": quote(finding.path or ".", errors="replace"), "uriBaseId": "%SRCROOT%"}
     return {
         "ruleId": finding.rule,
-        "level": finding.severity,
-        "message": _message(_text(item, review_id)),
+        "level": severity_of(finding, result),
+        "message": _message(message_of(item, result.review_id)),
         "locations": [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": finding.line or 1}}}],
         "partialFingerprints": {"redfirst/v1": finding.id},
-        "suppressions": [{"kind": "external", "status": "accepted"}] if finding.waived else [],
         "properties": {"id": finding.id, "evidence": finding.evidence, "review": finding.review},
     }
 
 
-def _text(item: Item, review_id: str | None) -> str:
+def message_of(item: Item, review_id: str | None) -> str:
     lines = [item.message]
     if item.edit:
         lines += [f"status: {item.edit.status}", *diff_of(item.edit)]

@@ -37,16 +37,24 @@ def by_version(wanted: str) -> Path:
 
 
 def fitting(required: SpecifierSet) -> Path | None:
-    """The Python that runs redfirst if the project accepts it, else the nearest that it accepts."""
-    version, current = next(_installed())
+    """The default Python if the project accepts it, else the nearest that it accepts."""
+    version, current = _default()
     if version in required:
         return current
     fits: list[tuple[int, Path]] = []
     for found, path in _installed():
         if found in required:
-            distance = abs(_numbers(found)[1] - sys.version_info[1])
+            distance = abs(_numbers(found)[1] - _numbers(version)[1])
             fits.append((distance, path))
     return min(fits)[1] if fits else None
+
+
+def _default() -> tuple[str, Path]:
+    """The one that runs redfirst, unless that was installed only for redfirst's sake, as the GitHub Action's is."""
+    named = os.environ.get("REDFIRST_DEFAULT_PYTHON")
+    if named and (answer := _ask(Path(named))) and _numbers(answer[0]) >= OLDEST:
+        return answer[0], answer[1].resolve()
+    return next(_installed())
 
 
 def versions() -> list[str]:

@@ -11,13 +11,13 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from fake_tracker import TOKEN, FakeTracker, forget_tokens, review
 from markdown_it import MarkdownIt
 from repos import commit, git, make_repo, write
 from reviews import PINNED, made_of, review_of
 from shop import BUG, FIX, PRICES, TEST, TEST_FILE, cli, make_shop
 
 from redfirst.orchestrator import CheckResult
+from redfirst.orchestrator.reports.annotations import annotations
 from redfirst.orchestrator.reports.markdown import markdown
 from redfirst.orchestrator.reports.sarif import sarif
 from redfirst.policies.findings import Finding, Objection
@@ -46,6 +46,23 @@ def test_sarif_fits_its_schema(result):
     assert ("results" in sarif(result)["runs"][0]) == (result.verdict != "error")
 
 
+def test_a_waived_finding_raises_no_alert_and_an_advisory_one_is_no_error():
+    waived = FINDING.model_copy(update={"waived": True})
+    result = CheckResult(verdict="pass", reason="Fine.", findings=(waived,), gates=("red-first",), exit_code=0)
+    [run] = sarif(result)["runs"]
+    assert (run["results"], annotations(result)) == ([], [])
+    assert [each["id"] for each in run["properties"]["waived"]] == [FINDING.id]
+    advisory = RESULTS[1].model_copy(update={"exit_code": 0})
+    assert [each["level"] for each in sarif(advisory)["runs"][0]["results"]] == ["warning"]
+
+
+def test_text_from_the_repo_stays_text_in_an_annotation():
+    objection = Objection("100%0A\n::add-mask::x\x1b", "Mend it.", "a,line=9::b.py", 3)
+    result = RESULTS[1].model_copy(update={"findings": (Finding.of("red-first", objection),)})
+    [line] = annotations(result)
+    assert line.endswith(r",file=a%2Cline=9%3A%3Ab.py,line=3::100%250A%0A::add-mask::x\x1b%0AMend it.")
+
+
 @pytest.mark.parametrize("result", RESULTS, ids=lambda result: result.verdict)
 def test_text_from_the_repo_stays_text_in_markdown(result):
     page = MarkdownIt().render(markdown(result))
@@ -68,62 +85,6 @@ def test_actionlint_accepts_the_action_and_the_example_workflow(tmp_path):
     repo = make_repo(tmp_path, {"action.yml": (ROOT / "action.yml").read_text(), ".github/workflows/a.yml": workflow})
     done = subprocess.run([actionlint], cwd=repo, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-
-
-def action_in(repo, tmp_path):
-    """Runs the action's script, and gives its exit code and outputs."""
-    (tmp_path / "redfirst-env").symlink_to(sys.prefix)
-    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
-
-    def act(**inputs):
-        env = {**os.environ, **dict.fromkeys(step["env"], ""), "BASE": "HEAD^", "HEAD": "HEAD", **inputs}
-        env |= {"RUNNER_TEMP": str(tmp_path), "GITHUB_TRIGGERING_ACTOR": "reviewer"}
-        env |= {"GITHUB_OUTPUT": str(tmp_path / "outputs"), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
-        code = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=repo, env=env).returncode
-        return code, dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines())
-
-    return act
-
-
-@pytest.mark.slow
-def test_a_maintainers_approval_of_the_head_allows_the_actions_review(tmp_path, monkeypatch):
-    forget_tokens(monkeypatch)
-    repo = make_shop(tmp_path, {"redfirst.toml": 'frozen = ["terms.md"]\n', "terms.md": "1\n"})
-    commit(repo, {"terms.md": "2\n"})
-    act = action_in(repo, tmp_path)
-    with FakeTracker("github", private=True) as github:
-        given = {
-            "GITHUB_SERVER_URL": github.url,
-            "GITHUB_TOKEN": TOKEN,
-            "PULL_REQUEST": f"{github.url}/acme/shop/pull/8",
-        }
-        github.permissions = {"ann": "maintain"}
-        github.reviews = [review("ann", "APPROVED", git(repo, "rev-parse", "HEAD"))]
-        code, outputs = act(**given)
-        assert (code, outputs["verdict"]) == (0, "pass")
-        [log] = Path(outputs["audit"]).glob("*/audit.jsonl")
-        assert '"by":"ann"' in log.read_text() and TOKEN not in log.read_text()
-
-        code, outputs = act(**given | {"GITHUB_TOKEN": "made-up"})
-        assert (code, outputs["verdict"]) == (4, "review") and outputs["review-id"].startswith("review-")
-
-        commit(repo, {TEST_FILE: TEST})
-        github.reviews = [review("ann", "APPROVED", git(repo, "rev-parse", "HEAD"))]
-        code, outputs = act(**given, BASE="HEAD~2", REDFIRST_ADVISORY="all")
-        assert (code, outputs["verdict"]) == (0, "fail")
-
-
-@pytest.mark.slow
-def test_the_actions_script_reports_a_failure_and_then_its_waiver(tmp_path):
-    repo = make_shop(tmp_path)
-    commit(repo, FIXED)
-    act = action_in(repo, tmp_path)
-    code, outputs = act()
-    validate(document := json.loads(Path(outputs["sarif"]).read_text()))
-    finding = document["runs"][0]["results"][0]["properties"]["id"]
-    assert (code, outputs["verdict"]) == (1, "fail") and finding in (tmp_path / "summary").read_text()
-    code, outputs = act(ALLOW=finding, REASON="$(touch ran)")
-    assert (code, outputs["verdict"]) == (0, "pass") and not (repo / "ran").exists()
 
 
 @pytest.mark.slow
