@@ -163,7 +163,8 @@ def _settings() -> list[tuple[Kind, str, str]]:
     # As in `gh`, the tokens for github.com also serve a site below ghe.com.
     for kind, _, site in list(found):
         if kind == "github" and origin(site).endswith(".ghe.com"):
-            found += [(kind, "GH_TOKEN", site), (kind, "GITHUB_TOKEN", site)]
+            found.append(("github", "GH_TOKEN", site))
+            found.append(("github", "GITHUB_TOKEN", site))
     return found
 
 
