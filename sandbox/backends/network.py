@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 from ..files import exposes_secrets
 from .package_indexes import Connection, Source, has_credential, is_remote, without_login
 from .protocol import Command
+from .uv_settings import uv_variables
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -83,7 +84,7 @@ def connection() -> Connection:
 
 
 def _variables() -> dict[str, str]:
-    """pip's settings under uv's names. A variable that the user has set overrides them."""
+    """pip's settings under uv's names, then uv's own. A variable that the user has set overrides them."""
     pip = _pip_settings()
     found: dict[str, str] = {}
     for pip_name, uv_name in _FROM_PIP.items():
@@ -95,9 +96,21 @@ def _variables() -> dict[str, str]:
         found["UV_FIND_LINKS"] = ",".join(links)
     if "UV_EXTRA_INDEX_URL" in found:
         found["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # how pip treats several indexes
+    found |= _from_uv_files(found)
     for name in (*_CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES), *_UV):
         if os.environ.get(name):
-            found[name] = os.environ[name]
+            # uv adds the variable's indexes to those of its files.
+            kept = found.get(name, "") if name == "UV_INDEX" else ""
+            found[name] = f"{os.environ[name]} {kept}".strip()
+    return found
+
+
+def _from_uv_files(from_pip: Mapping[str, str]) -> dict[str, str]:
+    found = uv_variables()
+    if os.environ.get("PIP_INDEX_URL"):
+        found.pop("UV_INDEX_URL", None)
+    if "UV_FIND_LINKS" in found.keys() & from_pip.keys():
+        found["UV_FIND_LINKS"] += f",{from_pip['UV_FIND_LINKS']}"
     return found
 
 
@@ -144,6 +157,8 @@ def _with_named_login(source: Source, label: str) -> Source:
 
 def _setting_name(variable: str) -> str:
     """The name by which the user knows the setting that this variable came from."""
+    if not os.environ.get(variable) and variable in _from_uv_files({}):
+        return "`uv.toml`"
     for pip_name, uv_name in _FROM_PIP.items():
         if uv_name == variable and not os.environ.get(variable):
             return f"pip's `{pip_name}` setting"

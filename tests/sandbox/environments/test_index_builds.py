@@ -256,3 +256,16 @@ def test_maven_installs_from_a_private_mirror_and_its_settings_hold_no_password(
     assert any(path.endswith(".jar") for path in index.downloads())
     assert "<id>own</id>" in (done.home / "seen").read_text()
     assert kept(tmp_path / "cache", index.password) == []
+
+
+def test_the_index_in_the_users_uv_toml_is_used_and_a_newer_public_package_is_not(site, index, home, monkeypatch):
+    index.release("rfprivate", "1.0", "value = 'private'")
+    write(home, {"xdg/uv/uv.toml": f'[[index]]\nname = "ours"\nurl = "{index.url()}"\n'})
+    with closing(PrivateIndex()) as public:
+        monkeypatch.delenv("UV_INDEX_STRATEGY")
+        public.release("rfprivate", "9.0", "value = 'public'")
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", public.url())
+        files = {"setup.py": setup_py("thing", install_requires=["rfprivate"]), "thing.py": ""}
+        environment = site.prepare(files)
+    assert site.run(environment, "import rfprivate; print(rfprivate.value)") == "private"
+    assert kept(site.folder / "cache", index.password) == []
