@@ -46,6 +46,9 @@ services:
       REDFIRST_MAX_DOLLARS:
       ANTHROPIC_API_KEY:
       OPENAI_API_KEY:
+      GEMINI_API_KEY:
+      DEEPSEEK_API_KEY:
+      REDFIRST_API_KEY:
 
   web:
     <<: *redfirst

@@ -94,6 +94,11 @@ class Settings(Fact):
         return Budget(**limits)
 
     @property
+    def limits_dollars(self) -> bool:
+        """Whether someone chose the limit. Settings that were stored and read again cannot tell."""
+        return "max_dollars" in self.model_fields_set
+
+    @property
     def limits(self) -> Limits:
         return Limits(seconds=self.suite_seconds, memory_mb=self.memory_mb, processes=self.processes)
 

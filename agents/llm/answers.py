@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -12,7 +12,7 @@ from ...policies.events import ModelCalled
 from ...policies.facts import Fact
 
 if TYPE_CHECKING:
-    from langchain_core.messages import AIMessage
+    from langchain_core.messages import AIMessage, BaseMessage
 
 
 class Habits(Fact):
@@ -22,12 +22,14 @@ class Habits(Fact):
     calls_tools: bool | None = None
     prose_answers: int = 0
     context_tokens: int | None = None
+    thinks: bool = False
 
 
 class _Kept(Fact):
     version: Literal[1] = 1
     call: ModelCalled
     message: dict[str, Any]
+    prompt: list[dict[str, Any]] = []  # the provider may have signed the answer together with it
 
 
 class Answers:
@@ -40,19 +42,22 @@ class Answers:
         self._count = max((int(file.stem.removeprefix("answer-")) for file in files), default=0)
         self.earlier_calls = [kept.call for kept in self._unused]
 
-    def take(self, agent: str, tools: list[Any]) -> AIMessage | None:
+    def take(self, agent: str, tools: list[Any]) -> tuple[list[BaseMessage], AIMessage] | None:
+        """The prompt as it was sent, and its answer."""
         from langchain_core.messages import messages_from_dict
 
         for index, kept in enumerate(self._unused):
             if (kept.call.agent, kept.call.settings["tools"]) == (agent, tools):
-                return cast("AIMessage", messages_from_dict([self._unused.pop(index).message])[0])
+                del self._unused[index]
+                *prompt, answer = messages_from_dict([*kept.prompt, kept.message])
+                return prompt, cast("AIMessage", answer)
         return None
 
-    def keep(self, call: ModelCalled, answer: AIMessage) -> None:
-        from langchain_core.messages import message_to_dict
+    def keep(self, call: ModelCalled, prompt: Sequence[BaseMessage], answer: AIMessage) -> None:
+        from langchain_core.messages import message_to_dict, messages_to_dict
 
         self._count += 1
-        kept = _Kept(call=call, message=message_to_dict(answer)).model_dump()
+        kept = _Kept(call=call, message=message_to_dict(answer), prompt=messages_to_dict(prompt)).model_dump()
         self._write(self._folder / f"answer-{self._count:05}.json", json.dumps(kept, default=str).encode())
 
 

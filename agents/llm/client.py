@@ -1,32 +1,37 @@
-"""A model that agents can ask: budgeted, timed, retried and recorded."""
+"""A model that agents can ask. It retries, and learns from the provider's answers what to send."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import fields, replace
 from functools import cached_property
-from time import monotonic, sleep
+from time import sleep
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential, wait_random_exponential
 
 from ...policies.errors import DependencyFailed
-from ...policies.events import ModelCalled, Recorder
+from ...policies.events import Recorder
 from ..meter import Meter
 from . import wire
 from .answers import Answers, Habits
+from .calls import Caller, Request, says_something
 from .endpoint import Endpoint
 from .faults import Fault, diagnose
+from .options import Options, without
 from .prices import price_of
 from .settings import ModelSettings
-from .window import estimate, plain, shrink
+from .window import estimate, shrink
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage
 
+    from .conversation import Conversation
+
 _ASSUMED_WINDOW = 128_000
 _OLLAMA_WINDOW = 16_384  # Ollama takes memory for the whole window up front
-_SHORT_ANSWER = 1024  # no call is made unless the budget covers an answer of this length
+_TURN_TOKENS = 16_000
+_THINKING_TOKENS = 16_000  # thinking counts against the cap on an answer
 _LONGEST_WAIT = 120
 _PROSE_ANSWERS = 2
 # Up to 1, 2, 4... and at most 30 seconds. Half of each wait is random, so that runs do not all return at once.
@@ -39,15 +44,8 @@ class ToolsUnsupported(DependencyFailed):
     """The model turned out not to call tools. `uses_tools` is now False, so the caller can do without."""
 
 
-@dataclass
-class _Request:
-    """It is changed to suit what the provider answers."""
-
-    agent: str
-    messages: Sequence[BaseMessage]
-    tools: Sequence[dict[str, Any]]
-    options: wire.Options
-    shrunk: bool = False
+class _Rejected(DependencyFailed):
+    """The provider would not take the request, for a reason that its history may be the cause of."""
 
 
 class Model:
@@ -55,14 +53,13 @@ class Model:
         self.name = settings.model
         self._settings = settings
         self._meter = meter
-        self._record = record
         self._endpoint = Endpoint.of(settings)
-        self._price = price_of(settings.model, settings.prices)
+        self.price = price_of(self._endpoint, settings.prices)
+        self._caller = Caller(self._endpoint, self.price, settings.timeout, meter, record)
         self._learnt: dict[str, Any] = {}  # options that the provider made us change
         self._calls_tools: bool | None = None
         self._prose_answers = 0
-        self._logged: dict[str, list[dict[str, Any]]] = {}
-        self._answers: Answers | None = None
+        self._seen_thinking = False
 
     @property
     def habits(self) -> Habits:
@@ -71,22 +68,31 @@ class Model:
             calls_tools=self._calls_tools,
             prose_answers=self._prose_answers,
             context_tokens=vars(self).get("context_tokens"),
+            thinks=self._seen_thinking,
         )
 
     def go_on(self, habits: Habits, answers: Answers) -> None:
         """Begin a step of a run, which another process may have begun before."""
-        self._learnt, self._calls_tools = dict(habits.options), habits.calls_tools
-        self._prose_answers, self._answers = habits.prose_answers, answers
+        known = {field.name for field in fields(Options)}
+        self._learnt = {name: value for name, value in habits.options.items() if name in known}
+        self._calls_tools = habits.calls_tools
+        self._prose_answers = habits.prose_answers
+        self._seen_thinking = habits.thinks
+        self._caller.answers = answers
         if habits.context_tokens:
             self.context_tokens = habits.context_tokens
 
     @cached_property
     def context_tokens(self) -> int:
-        if known := self._settings.context_tokens or (self._price and self._price.context):
+        if known := self._settings.context_tokens or (self.price and self.price.context):
             return known
         if self._endpoint.provider == "ollama":
             return min(self._abilities.context_tokens or _OLLAMA_WINDOW, _OLLAMA_WINDOW)
         return _ASSUMED_WINDOW
+
+    @property
+    def tokens_left(self) -> int:
+        return self._meter.budget.tokens - self._meter.usage.tokens
 
     @property
     def uses_tools(self) -> bool:
@@ -96,60 +102,103 @@ class Model:
             return self._calls_tools
         return self._endpoint.provider != "ollama" or self._abilities.tools
 
-    def check(self) -> None:
-        """Make the smallest real call, which tries the address, the key and the name at once."""
-        from langchain_core.messages import HumanMessage
-
-        messages = [HumanMessage("Reply with the word OK.")]
-        options = self._options(16, None, (), cache=False)
-        while isinstance(answer := self._call("doctor", messages, (), options), Fault):
-            if answer.kind != "option" or (changed := self._do_without(answer.option, options)) == options:
-                raise DependencyFailed(answer.cause, answer.remedy)
-            options = changed
-
     def ask(
+        self, agent: str, messages: Sequence[BaseMessage], *, max_tokens: int = 4096, temperature: float | None = None
+    ) -> AIMessage:
+        """One question. A cut answer has `response_metadata["finish_reason"] == "length"`."""
+        request = self._request(agent, messages, (), max_tokens, temperature)
+        return _without_thinking(self._with_retries(lambda: self._try(request)))
+
+    def converse(self, agent: str, conversation: Conversation, tools: Sequence[dict[str, Any]]) -> AIMessage:
+        """The model's next turn. Tools are OpenAI function schemas. The conversation becomes just what was sent."""
+        try:
+            answer = self._turn(agent, conversation, tools)
+        except _Rejected:
+            if not conversation.has_turns:
+                raise
+            conversation.restart(self.context_tokens // 2)
+            answer = self._turn(agent, conversation, tools)
+        return self._watch_for_prose(answer)
+
+    def _turn(self, agent: str, conversation: Conversation, tools: Sequence[dict[str, Any]]) -> AIMessage:
+        request = self._request(agent, conversation.messages, tools, _TURN_TOKENS, None)
+        answer = self._with_retries(lambda: self._try(request))
+        conversation.messages = request.messages
+        return answer
+
+    def _request(
         self,
         agent: str,
         messages: Sequence[BaseMessage],
-        *,
-        tools: Sequence[dict[str, Any]] = (),
-        max_tokens: int = 4096,
-        temperature: float | None = None,
-        stop: Sequence[str] = (),
-    ) -> AIMessage:
-        """Tools are OpenAI function schemas. A cut answer has `response_metadata["finish_reason"] == "length"`."""
-        options = self._options(max_tokens, temperature, stop, cache=bool(tools))
-        request = _Request(agent, self._fitted(messages, tools, options), tools, options)
-        answer = self._with_retries(lambda: self._try(request))
-        return self._watch_for_prose(answer) if tools else answer
+        tools: Sequence[dict[str, Any]],
+        answer_tokens: int,
+        temperature: float | None,
+    ) -> Request:
+        endpoint = self._endpoint
+        options = Options(
+            max_tokens=self._cap(answer_tokens),
+            temperature=temperature if self._settings.temperature is None else self._settings.temperature,
+            seed=self._settings.seed,
+            context_tokens=self.context_tokens,
+            plain_max_tokens=endpoint.compatible,
+            cache=bool(tools) and endpoint.is_claude,
+            responses=endpoint.provider in ("openai", "azure") and endpoint.is_hosted,
+        )
+        request = Request(agent, list(messages), tools, self._as_learnt(options), answer_tokens)
+        self._fit(request)
+        return request
 
-    def _try(self, request: _Request) -> AIMessage | Fault:
+    def _cap(self, answer_tokens: int) -> int:
+        """A small local model may ramble for minutes, so it gets room to think only once it is seen to need it."""
+        thinks = self._endpoint.is_hosted or self._seen_thinking
+        return min(answer_tokens + (_THINKING_TOKENS if thinks else 0), self.context_tokens // 3)
+
+    def _fit(self, request: Request) -> None:
+        if not _is_history(request):  # a history cannot be cut; it is started again if it is rejected
+            room = self.context_tokens - request.options.max_tokens - estimate((), request.tools)
+            request.messages = shrink(request.messages, room)
+
+    def _try(self, request: Request) -> AIMessage | Fault:
         """A call that is repeated because the request had to change does not count as a retry."""
-        answer = self._call(request.agent, request.messages, request.tools, request.options)
+        answer = self._caller.call(request)
         if isinstance(answer, Fault):
             return self._try(request) if self._adapt(request, answer) else answer
-        if _says_something(answer, request.options):
+        was_cut = answer.response_metadata["finish_reason"] == "length"
+        visible = _without_thinking(answer)
+        if was_cut and estimate([visible]) < request.options.max_tokens // 2 and self._let_it_think(request):
+            return self._try(request)
+        if says_something(visible):
             return answer
-        if answer.response_metadata["finish_reason"] == "length":  # it spent the whole allowance thinking
-            request.options = replace(request.options, max_tokens=request.options.max_tokens * 2)
+        if was_cut:
+            cause = f"{self.name} used up the room for its answer on thinking."
+            return Fault("fatal", cause, "Raise the budget or `context_tokens`, or choose another --model.")
         return Fault("rubbish", f"{self.name} gave an empty answer.", "Try again, or choose another --model.")
 
-    def _adapt(self, request: _Request, fault: Fault) -> bool:
+    def _let_it_think(self, request: Request) -> bool:
+        self._seen_thinking = True
+        before = request.options
+        request.options = self._as_learnt(replace(before, max_tokens=self._cap(request.answer_tokens)))
+        self._fit(request)
+        return request.options != before
+
+    def _adapt(self, request: Request, fault: Fault) -> bool:
         """Change the request so that it may be accepted. False if there is no such change."""
         before = request.options
         if fault.kind == "option":
-            request.options = self._do_without(fault.option, before)
-            return request.options != before
-        if fault.kind == "too-long" and not request.shrunk:
+            self._learnt |= without(fault.option, before)
+            request.options = self._as_learnt(before)
+        elif fault.kind == "invalid" and _is_history(request) and self._endpoint.compatible:
+            request.options = replace(before, reasoning=False)  # some servers refuse their own fields
+        elif fault.kind == "too-long" and not request.shrunk:
             self._narrow(estimate(request.messages, request.tools) + before.max_tokens, fault.window)
             request.options = replace(before, max_tokens=min(before.max_tokens, self.context_tokens // 3))
-            request.messages = self._fitted(request.messages, request.tools, request.options)
+            self._fit(request)
             request.shrunk = True
-            return True
-        if fault.kind == "no-tools" and request.tools and self._settings.tools == "auto":
+            return not _is_history(request)
+        elif fault.kind == "no-tools" and request.tools and self._settings.tools == "auto":
             self._calls_tools = False
             raise ToolsUnsupported(fault.cause, fault.remedy)
-        return False
+        return request.options != before
 
     @cached_property
     def _abilities(self) -> wire.Abilities:
@@ -161,45 +210,15 @@ class Model:
             return wire.ollama_abilities(self._endpoint, seconds)
         except Exception as error:
             fault = diagnose(error, self._endpoint, seconds)
-        if fault.kind == "fatal":  # a proxy may serve the chat route alone; if not, the first call says why
+        if fault.kind in ("fatal", "invalid"):  # a proxy may serve the chat route alone; if not, a call says why
             return wire.Abilities(tools=True, context_tokens=None)
         return fault
-
-    def _options(self, max_tokens: int, temperature: float | None, stop: Sequence[str], *, cache: bool) -> wire.Options:
-        anthropic = self._endpoint.provider == "anthropic"
-        options = wire.Options(
-            max_tokens=min(max_tokens, self.context_tokens // 3),
-            temperature=temperature if self._settings.temperature is None else self._settings.temperature,
-            seed=None if anthropic else self._settings.seed,
-            stop=tuple(stop),
-            context_tokens=self.context_tokens,
-            plain_max_tokens=self._endpoint.compatible,
-            cache=cache and anthropic,
-        )
-        return self._as_learnt(options)
-
-    def _fitted(
-        self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]], options: wire.Options
-    ) -> list[BaseMessage]:
-        return shrink(messages, self.context_tokens - options.max_tokens - estimate((), tools))
 
     def _narrow(self, refused: int, stated: int | None) -> None:
         """Remember a smaller window, with room for error in the estimate, so that later prompts fit at once."""
         self.context_tokens = max(min(stated, refused) * 4 // 5 if stated else refused // 2, 1024)
 
-    def _do_without(self, option: str, options: wire.Options) -> wire.Options:
-        """Every change goes one way only, so a provider that refuses everything cannot keep us here."""
-        if option == "max_tokens" and options.plain_max_tokens:
-            self._learnt["plain_max_tokens"] = False
-        elif option.startswith("max_"):
-            self._learnt["max_tokens"] = 4096
-        elif option == "cache_control":
-            self._learnt["cache"] = False
-        else:
-            self._learnt[option] = () if option == "stop" else None
-        return self._as_learnt(options)
-
-    def _as_learnt(self, options: wire.Options) -> wire.Options:
+    def _as_learnt(self, options: Options) -> Options:
         learnt = replace(options, **self._learnt)
         return replace(learnt, max_tokens=min(learnt.max_tokens, options.max_tokens))
 
@@ -213,7 +232,8 @@ class Model:
         )
         result = retrying(call)
         if isinstance(result, Fault):
-            raise DependencyFailed(result.cause, result.remedy)
+            error = _Rejected if result.kind in ("invalid", "too-long", "option") else DependencyFailed
+            raise error(result.cause, result.remedy)
         return result
 
     def _gives_up(self, state: RetryCallState) -> bool:
@@ -235,80 +255,17 @@ class Model:
                 raise ToolsUnsupported(f"{self.name} answers in prose and calls no tool.", "Use --model-tools off.")
         return answer
 
-    def _affordable(self, prompt: int, max_tokens: int) -> int:
-        """The longest answer that the budget covers. Raises OutOfBudget if that is too short to be of use."""
-        least = min(max_tokens, _SHORT_ANSWER)
-        price = self._price
-        budget = self._meter.budget
-        used = self._meter.usage
-        self._meter.check(next_tokens=prompt + least, next_dollars=price.of(prompt, least) if price else 0.0)
-        most = min(max_tokens, budget.tokens - used.tokens - prompt)
-        if price and price.output:
-            most = min(most, (budget.dollars - used.dollars - price.of(prompt, 0)) / price.of(0, 1))
-        return int(most)
 
-    def _call(
-        self,
-        agent: str,
-        messages: Sequence[BaseMessage],
-        tools: Sequence[dict[str, Any]],
-        options: wire.Options,
-    ) -> AIMessage | Fault:
-        names = [tool.get("function", tool).get("name") for tool in tools]
-        if self._answers and (kept := self._answers.take(agent, names)):  # paid for, counted and recorded already
-            self._news(agent, messages, kept)
-            return kept
-        prompt = estimate(messages, tools)
-        options = replace(options, max_tokens=self._affordable(prompt, options.max_tokens))
-        seconds = min(self._settings.timeout, self._meter.seconds_left)
-        started = monotonic()
-        try:
-            answer = wire.send(self._endpoint, messages, tools, options, seconds)
-        except Exception as error:  # on a malformed reply the clients raise anything from KeyError up
-            answer = diagnose(error, self._endpoint, seconds)
-        input_tokens, output_tokens, dollars = self._cost(answer, prompt)
-        self._meter.add_model_call(input_tokens, output_tokens, dollars)
-        sent: dict[str, Any] = asdict(options) | {"stop": list(options.stop), "url": self._endpoint.address}
-        call = ModelCalled(
-            agent=agent,
-            model=self.name,
-            settings=sent | {"tools": names},
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            dollars=dollars,
-            seconds=round(monotonic() - started, 3),
-            request=self._news(agent, messages, answer),
-            response=None if isinstance(answer, Fault) else plain(answer),
-            error=answer.cause if isinstance(answer, Fault) else None,
-        )
-        if self._answers and not isinstance(answer, Fault) and _says_something(answer, options):
-            self._answers.keep(call, answer)
-        self._record(call)
+def _is_history(request: Request) -> bool:
+    return bool(request.tools) and any(message.type == "ai" for message in request.messages)
+
+
+def _without_thinking(answer: AIMessage) -> AIMessage:
+    """Some servers leave the thinking in the text."""
+    text = str(answer.text)
+    if not text.lstrip().startswith("<think>"):
         return answer
-
-    def _cost(self, answer: AIMessage | Fault, prompt: int) -> tuple[int, int, float | None]:
-        """What the provider counted, or else an estimate."""
-        read = written = 0
-        if isinstance(answer, Fault):
-            if answer.kind not in ("stall", "rubbish"):  # a refusal is not billed, but these two may be
-                return 0, 0, 0.0
-            tokens = prompt, 0
-        elif (usage := answer.usage_metadata) and usage["input_tokens"] > 0:
-            tokens = usage["input_tokens"], max(usage["output_tokens"], 0)
-            details: dict[str, Any] = dict(usage.get("input_token_details", {}))
-            read = details.get("cache_read") or 0
-            written = details.get("cache_creation") or details.get("ephemeral_5m_input_tokens") or 0
-        else:
-            tokens = prompt, estimate([answer])
-        dollars = self._price.of(*tokens, cache_read=read, cache_written=written) if self._price else None
-        return tokens[0], tokens[1], dollars
-
-    def _news(self, agent: str, messages: Sequence[BaseMessage], answer: AIMessage | Fault) -> list[Any]:
-        """The messages that this agent's last call did not have, so that the log holds each once."""
-        before = self._logged.get(agent, [])
-        now = [plain(message) for message in messages]
-        self._logged[agent] = now if isinstance(answer, Fault) else [*now, plain(answer)]
-        return [message for index, message in enumerate(now) if before[index : index + 1] != [message]]
+    return answer.model_copy(update={"content": text.partition("</think>")[2].lstrip()})
 
 
 def _fault_of(state: RetryCallState) -> Fault:
@@ -319,7 +276,3 @@ def _fault_of(state: RetryCallState) -> Fault:
 def _pause(state: RetryCallState) -> float:
     asked = _fault_of(state).wait
     return _BACK_OFF(state) if asked is None else asked
-
-
-def _says_something(answer: AIMessage, options: wire.Options) -> bool:
-    return bool(answer.text.strip() or answer.tool_calls or answer.invalid_tool_calls or options.stop)

@@ -1,19 +1,30 @@
-"""An agent's messages: kept between attempts, and kept small."""
+"""An agent's messages, kept between attempts. What a model has been sent is never edited.
+
+Providers sign a model's reasoning together with all that came before it, and refuse a history that has changed.
+"""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypedDict
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, messages_from_dict, messages_to_dict
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messages_from_dict, messages_to_dict
 
-from .window import estimate
+from .render import clip, fence
+from .window import CHARACTERS_PER_TOKEN, estimate, plain
 
-_ROOM = 40_000  # tokens; every call pays for the whole conversation, so even a large window is not filled
-_ELIDED = "[Old output, left out to save room. Call the tool again if you need it.]"
-VERDICT = "verdict"  # the name on the answer to a finishing call, which is never elided
-TEST_RUN = "test-run"  # the name on the result of running tests
-_OUTDATED = "[The rest is left out, since you have edited and run tests again.]"
+_VERDICT = "verdict"  # the mark on the answer to a finishing call, which a recap keeps
+_OLD_STEP = 300  # characters
+_RECAP = (
+    "# Your work so far\nThe conversation was started again. These were your steps, and your edits stand. Old output "
+    "may be cut: call the tool again if you need it. Go on from the last step, with tool calls."
+)
+
+
+class _Step(TypedDict):
+    role: str
+    text: str
+    keep: bool
 
 
 @dataclass
@@ -32,24 +43,47 @@ class Conversation:
         path.write_text(json.dumps(messages_to_dict(self.messages), default=str), encoding="utf-8")
 
     def answer(self, verdict: str) -> None:
-        """Make this the result of the call with which the agent last finished."""
-        self.messages[-1] = self.messages[-1].model_copy(update={"content": verdict, "artifact": VERDICT})
+        """Make this the result of the call with which the agent last finished. That result has not been sent yet."""
+        self.messages[-1] = self.messages[-1].model_copy(update={"content": verdict, "artifact": _VERDICT})
 
-    def shorten_test_runs(self) -> None:
-        """Each keeps its first line, which has the counts."""
-        for index, message in enumerate(self.messages):
-            if isinstance(message, ToolMessage) and message.artifact == TEST_RUN and len(message.text) > 600:
-                counts = str(message.text).partition("\n")[0]
-                self.messages[index] = message.model_copy(update={"content": f"{counts}\n{_OUTDATED}"})
+    @property
+    def has_turns(self) -> bool:
+        return any(isinstance(message, AIMessage) for message in self.messages)
 
-    def make_room(self, context_tokens: int) -> None:
-        """Elide old tool output, much at a time: each change to the past costs the provider's prompt cache."""
-        room = min(context_tokens * 3 // 5, _ROOM)
-        if estimate(self.messages) <= room:
-            return
-        spoke = max((i for i, message in enumerate(self.messages) if isinstance(message, AIMessage)), default=0)
-        for index, message in enumerate(self.messages[:spoke]):
-            if isinstance(message, ToolMessage) and message.artifact != VERDICT and len(message.text) > 300:
-                self.messages[index] = message.model_copy(update={"content": _ELIDED})
-                if estimate(self.messages) <= room * 2 // 3:
-                    return
+    @property
+    def tokens(self) -> int:
+        """Reasoning is in no text, but takes room when it is sent back."""
+        total = 0
+        for message in self.messages:
+            usage = message.usage_metadata if isinstance(message, AIMessage) else None
+            details = usage.get("output_token_details", {}) if usage else {}
+            total += estimate([message]) + (details.get("reasoning") or 0)
+        return total
+
+    def restart(self, tokens: int) -> None:
+        """Replace the turns with a recap, which is cut, oldest step first, to about this size.
+
+        No turn of the model's is left, so there is no signature that the change could break.
+        """
+        system, opening, *turns = self.messages
+        earlier: dict[str, Any] = opening.response_metadata  # of the last restart
+        task: str = earlier.get("task", str(opening.text))
+        steps: list[_Step] = [*earlier.get("steps", ()), *map(_step, turns)]
+        room = (tokens - estimate([system])) * CHARACTERS_PER_TOKEN - len(task)
+        excess = sum(len(step["text"]) for step in steps) - room
+        last_turn = max((index for index, step in enumerate(steps) if step["role"] == "assistant"), default=0)
+        for index, step in enumerate(steps[:last_turn]):
+            if excess > 0 and not step["keep"] and len(step["text"]) > 2 * _OLD_STEP:
+                steps[index] = {**step, "text": clip(step["text"], _OLD_STEP)}
+                excess -= len(step["text"]) - _OLD_STEP
+        recap = "\n".join(fence(step["role"], step["text"]) for step in steps)
+        text = f"{task}\n\n{_RECAP}\n{recap}"
+        self.messages = [system, HumanMessage(text, response_metadata={"task": task, "steps": steps})]
+
+
+def _step(message: BaseMessage) -> _Step:
+    said = plain(message)
+    lines = [said["content"]]
+    for call in said.get("tool_calls", ()):
+        lines.append(f"Called {call['name']} with {json.dumps(call['arguments'], ensure_ascii=False)}")
+    return _Step(role=said["role"], text="\n".join(lines), keep=getattr(message, "artifact", None) == _VERDICT)

@@ -1,27 +1,34 @@
 """What went wrong with a call, in one vocabulary for all providers, with the remedy."""
 
+from __future__ import annotations
+
 import re
-import time
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal
 
 from .endpoint import Endpoint
+from .http_errors import HttpError, causes, http_error, one_line
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
 
 _TOO_LONG = re.compile(
     r"context.(length|window|size|limit)|maximum context|(prompt|input) is too long|too many (input )?tokens", re.I
 )
 _WINDOW = re.compile(r"context (?:length|window|size)(?: is| of)? \(?(\d{4,8})|> (\d{4,8})", re.I)
 _NO_TOOLS = re.compile(
-    r"(not support|unsupported|unrecognized|unknown (field|param)).{0,50}\b(tools?|tool_choice|function.call\w*)\b"
+    r"(not support|n't support|unsupported|unrecognized|unknown (field|param)).{0,50}"
+    r"\b(tools?|tool_choice|function.call\w*)\b"
     r"|\b(tools?|function.call\w*)\b.{0,50}(not (\w+ )?(supported|enabled|allowed|permitted)|unsupported|requires --)"
     r"|no endpoints found that support tool",
     re.I,
 )
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|exceeded your current quota", re.I)
-_OPTIONS = ("temperature", "seed", "cache_control", "max_tokens", "max_completion_tokens", "stop")
+_OPTION = re.compile(
+    r"\b(temperature|seed|cache_control|encrypted content|max(?:imum)?[_ ]?(?:output|completion)?[_ ]?tokens)\b", re.I
+)
+_DECLINED = "Reword the request, or choose another --model."
 
-Kind = Literal["passing", "stall", "rubbish", "too-long", "no-tools", "option", "fatal"]
+Kind = Literal["passing", "stall", "rubbish", "too-long", "no-tools", "option", "invalid", "refusal", "fatal"]
 
 
 @dataclass(frozen=True)
@@ -35,72 +42,68 @@ class Fault:
 
 
 def diagnose(error: Exception, endpoint: Endpoint, seconds: float) -> Fault:
-    status = getattr(error, "status_code", None)
-    said = _said(error, endpoint)
     at = endpoint.address
-    names = " ".join(kind.__name__ for kind in type(error).__mro__)
-    if "Timeout" in names:
+    # By name, since each client has its own classes, and importing them all takes seconds.
+    kinds = " ".join(kind.__name__ for cause in causes(error) for kind in type(cause).__mro__)
+    said = one_line(str(error), endpoint) or type(error).__name__
+    if "Timeout" in kinds:
         remedy = "Try again, or allow longer with --model-timeout."
         return Fault("stall", f"The model at {at} timed out: no whole answer came in {seconds:.3g} s.", remedy)
-    if isinstance(status, int) and status >= 400:
-        return _refusal(status, said, endpoint, _retry_after(error))
-    if re.search("Connect|Transport", names):
+    if answered := http_error(error, endpoint):
+        return _from_status(answered, endpoint, too_long="ContextOverflow" in kinds)
+    if "NoRegion" in kinds:
+        return Fault("fatal", "No AWS region is set.", "Set AWS_REGION to the one that serves the model.")
+    if re.search("Credential|Authentication|RefreshError|ProfileNotFound|Token", kinds):
+        return Fault("fatal", f"Cannot sign in to {endpoint.provider}: {said}.", endpoint.key_remedy)
+    if re.search("Connect|Transport", kinds):
         start = "Start it with `ollama serve`" if endpoint.provider == "ollama" else "Check the network"
-        cause = f"Cannot reach the model at {at}: {_said(error.__cause__ or error, endpoint)}."
+        cause = f"Cannot reach the model at {at}: {one_line(str(error.__cause__ or ''), endpoint) or said}."
         return Fault("passing", cause, f"{start}, or correct --base-url.")
     # The clients refuse some options themselves, before anything is sent.
-    if option := re.search(r"`(temperature)` is not supported|keyword argument '(seed|stop|cache_control)'", said):
+    if option := re.search(r"`(temperature)` is not supported|keyword argument '(seed|cache_control)'", said):
         return Fault("option", f"{endpoint.name} refused a setting: {said}.", "Leave it out.", option[1] or option[2])
     cause = f"The answer from {at} is not a model's reply in the {endpoint.provider} format ({said[:120]})."
     return Fault("rubbish", cause, f"Check that --base-url is the address of the API{_v1(endpoint)}.")
 
 
-def _refusal(status: int, said: str, endpoint: Endpoint, wait: float | None) -> Fault:
+def refusal(answer: AIMessage, endpoint: Endpoint) -> Fault:
+    """An answer in which the model, or a filter in front of it, declined."""
+    blocks: list[Any] = list(answer.content_blocks)
+    reasons = [block.get("refusal") or "" for block in blocks if block["type"] == "refusal"]
+    reason = one_line(" ".join(reasons) or str(answer.text), endpoint)
+    return Fault("refusal", f"{endpoint.name} refused to answer{': ' + reason if reason else ''}.", _DECLINED)
+
+
+def _from_status(error: HttpError, endpoint: Endpoint, *, too_long: bool) -> Fault:
+    status, said = error.status, error.message
     cause = f"{endpoint.address} answered {status} for {endpoint.name}: {said}."
-    if status in (401, 403):
-        remedy = f"Set {endpoint.key_variable} to a valid key that may use this model."
-        return Fault("fatal", f"{endpoint.address} refused the key ({status}): {said}.", remedy)
-    if status == 402 or _NO_CREDIT.search(said):
+    if status in (401, 403) or "API_KEY_INVALID" in error.codes:
+        what = "refused the key" if endpoint.key or not endpoint.is_foreign else "wants a key"
+        return Fault("fatal", f"{endpoint.address} {what} ({status}): {said}.", endpoint.key_remedy)
+    if status == 402 or "insufficient_quota" in error.codes or "credit balance" in said:
         return Fault("fatal", cause, "Add credit to the account, or choose another --model.")
     if status == 429:
-        return Fault("passing", cause, "That is a rate limit: wait, then try again.", wait=wait)
-    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
+        return Fault("passing", cause, "That is a rate limit: wait, then try again.", wait=error.wait)
+    if "content_filter" in error.codes:
+        return Fault("refusal", f"{endpoint.name} refused to answer: {said}.", _DECLINED)
+    if too_long or status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
         found = _WINDOW.search(said)
         window = int(found[1] or found[2]) if found else None
         return Fault("too-long", cause, "Choose a model with a larger context window.", window=window)
-    refused = [name for name in _OPTIONS if re.search(rf"\b{name}\b", said)] if status in (400, 422) else []
-    if not refused and _NO_TOOLS.search(said):
+    if status in (400, 404) and endpoint.compatible and "v1/responses" in said:
+        return Fault("option", cause, "Check --model and its settings.", "chat completions")
+    if status in (400, 422) and (option := _OPTION.search(said)):
+        return Fault("option", cause, "Check --model and its settings.", option[1].lower())
+    if _NO_TOOLS.search(said):
         return Fault("no-tools", cause, "Use --model-tools off, or a model that can call tools.")
     if status == 404:
         pull = f"Run `ollama pull {endpoint.name}`, or check" if endpoint.provider == "ollama" else "Check"
-        return Fault("fatal", cause, f"{pull} the model's name, and the address in --base-url{_v1(endpoint)}.")
+        address = "" if endpoint.is_hosted else f", and the address in --base-url{_v1(endpoint)}"
+        return Fault("fatal", cause, f"{pull} the model's name{address}.")
     if status in (408, 409) or status >= 500:
-        return Fault("passing", cause, "The provider is failing: try again later.", wait=wait)
-    if refused:
-        return Fault("option", cause, "Check --model and its settings.", refused[0])
-    return Fault("fatal", cause, "Check --model and its settings.")
+        return Fault("passing", cause, "The provider is failing: try again later.", wait=error.wait)
+    return Fault("invalid" if status in (400, 422) else "fatal", cause, "Check --model and its settings.")
 
 
 def _v1(endpoint: Endpoint) -> str:
     return " (it usually ends in /v1)" if endpoint.compatible else ""
-
-
-def _said(error: BaseException, endpoint: Endpoint) -> str:
-    """The provider's own words, on one short line and without any key."""
-    said: Any = getattr(error, "body", None) or getattr(error, "error", None) or str(error)
-    while isinstance(said, dict) and (inner := cast(Any, said).get("error") or cast(Any, said).get("message")):
-        said = inner
-    text = str(cast(object, said))
-    if re.search(r"<(!doctype|html|body)", text, re.I):
-        return "a web page"
-    redacted = endpoint.redact(text)[:2000]
-    printable = "".join(letter if letter.isprintable() else " " for letter in redacted)
-    return " ".join(printable.split())[:300].rstrip(".") or type(error).__name__
-
-
-def _retry_after(error: Exception) -> float | None:
-    value = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
-    try:
-        return float(value) if value[:1].isdigit() else max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    except ValueError:
-        return None

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from ...policies.events import ToolCalled
 from ..job import Job
 from .client import Model
-from .conversation import TEST_RUN, Conversation
+from .conversation import Conversation
 from .tools.tool import Outcome, Tool, ToolContext, ToolError
 
-_ANSWER_TOKENS = 16_000  # reasoning counts against it
+_ROOM = 40_000  # tokens that a conversation may always take, if the window has them
 _CALLS_A_TURN = 20
 _REPEATS = 3
 READ_ONLY_STEPS = 8  # for the planner and the reviewer
@@ -44,26 +44,31 @@ class Loop:
         self._finishers = ", ".join(tool.name for tool in tools if tool.effect == "finishes")
         self._seen = Counter[tuple[bool, str]]()
         self._edit_failed = False
-        self._edited_since_test_run = False
 
     def run(self, steps: int) -> Outcome:
         model = model_of(self._context.job)
-        messages = self._conversation.messages
         declared = [tool.declaration() for tool in self._tools.values()]
         for left in reversed(range(steps)):
-            self._conversation.make_room(model.context_tokens)
-            answer = model.ask(self._context.agent, messages, tools=declared, max_tokens=_ANSWER_TOKENS)
+            self._make_room(model, steps=left + 1)
+            answer = model.converse(self._context.agent, self._conversation, declared)
             if outcome := self._turn(answer):
                 return outcome
             if left in (1, 3):
+                messages = self._conversation.messages
                 warning = f"\n\n[Turns left: {left}. Finish with one of: {self._finishers}.]"
                 messages[-1] = messages[-1].model_copy(update={"content": messages[-1].text + warning})
         raise self._stuck(_Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
 
+    def _make_room(self, model: Model, steps: int) -> None:
+        """Every call pays for the whole conversation, so it may grow only as far as the budget covers each step."""
+        room = min(model.context_tokens * 3 // 5, max(model.tokens_left // steps, _ROOM))
+        if self._conversation.has_turns and self._conversation.tokens > room:
+            self._conversation.restart(room // 2)
+
     def _turn(self, answer: AIMessage) -> Outcome | None:
         messages = self._conversation.messages
-        calls = _calls(answer, len(messages))
-        messages.append(_replayable(answer, calls))
+        calls = calls_in(answer, len(messages))
+        messages.append(replayable(answer, calls))
         if not calls:
             self._count(_Call("", "(no tool)", {}), "kept answering without calling a tool")
             messages.append(HumanMessage(f"Only tool calls have an effect. Go on, or call one of: {self._finishers}."))
@@ -103,14 +108,8 @@ class Loop:
             self._edit_failed |= failed is not None
             if not failed:  # the files have changed, so looking again is no repeat
                 self._seen = Counter({key: count for key, count in self._seen.items() if key[0]})
-                self._edited_since_test_run = True
         self._record(call, text, failed.rule if failed else None)
         message = ToolMessage(text, tool_call_id=call.id, status="error" if failed else "success")
-        if call.name == "run_tests" and not failed:
-            if self._edited_since_test_run:
-                self._conversation.shorten_test_runs()
-            self._edited_since_test_run = False
-            message.artifact = TEST_RUN
         self._conversation.messages.append(message)
         return outcome
 
@@ -150,13 +149,13 @@ class Loop:
         self._context.job.record(event)
 
 
-def _calls(answer: AIMessage, turn: int) -> list[_Call]:
+def calls_in(answer: AIMessage, turn: int) -> list[_Call]:
     """Some servers leave ids out."""
     made = enumerate([*answer.tool_calls, *answer.invalid_tool_calls])
     return [_Call(call["id"] or f"call_{turn}_{i}", call["name"] or "unnamed", call["args"]) for i, call in made]
 
 
-def _replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
+def replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
     """The answer as it can be sent back: servers reject a history with broken JSON or without ids."""
     if not answer.invalid_tool_calls and all(call["id"] for call in answer.tool_calls):
         return answer
@@ -164,4 +163,4 @@ def _replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
     for call in calls:
         arguments = call.arguments if isinstance(call.arguments, dict) else {}
         repaired.append({"id": call.id, "name": call.name, "args": arguments})
-    return AIMessage(str(answer.text), tool_calls=repaired)
+    return answer.model_copy(update={"tool_calls": repaired, "invalid_tool_calls": []})

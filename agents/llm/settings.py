@@ -17,4 +17,4 @@ class ModelSettings(Fact):
     retries: int = Field(default=2, ge=0, le=10)
     tools: Literal["auto", "on", "off"] = "auto"
     context_tokens: int | None = Field(default=None, ge=1024)
-    prices: Path | None = None  # the user's price table, read over the bundled one
+    prices: Path | None = None  # the user's price table, which wins over the listed prices

@@ -1,4 +1,4 @@
-"""Sizing a prompt without a tokenizer, and cutting one that is too long."""
+"""Sizing a prompt without a tokenizer, and shortening one that is too long."""
 
 from __future__ import annotations
 
@@ -42,6 +42,6 @@ def shrink(messages: Sequence[BaseMessage], tokens: int) -> list[BaseMessage]:
 
 def _cut(message: BaseMessage, length: int) -> BaseMessage:
     text = str(message.text)
-    if message.type not in ("human", "tool") or len(text) <= length + len(_GAP):
+    if message.type != "human" or len(text) <= length + len(_GAP):
         return message
     return message.model_copy(update={"content": text[: length * 2 // 3] + _GAP + text[-(length // 3) :]})

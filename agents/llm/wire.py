@@ -11,24 +11,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from .chat_models import chat_model, ollama_headers
 from .endpoint import Endpoint
+from .options import Options
 
 if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage, BaseMessage
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    max_tokens: int
-    temperature: float | None
-    seed: int | None
-    stop: tuple[str, ...]
-    context_tokens: int
-    plain_max_tokens: bool  # many compatible servers ignore OpenAI's newer `max_completion_tokens`
-    cache: bool
 
 
 @dataclass(frozen=True)
@@ -44,20 +34,27 @@ def send(
     options: Options,
     seconds: float,
 ) -> AIMessage:
-    chat = _chat_model(endpoint, options)
+    """The answer's `finish_reason` is "length" if it was cut, and "refusal" if the model or a filter declined."""
+    chat = chat_model(endpoint, options, seconds)
     arguments: dict[str, Any] = dict(cast(Any, chat).bind_tools(tools).kwargs) if tools else {}
     if options.cache:
         arguments["cache_control"] = {"type": "ephemeral"}
     # Going below `ainvoke` leaves out callbacks altogether, so no tracing variable can upload a prompt.
-    request = chat._agenerate(list(map(_encodable, messages)), stop=list(options.stop) or None, **arguments)  # pyright: ignore[reportPrivateUsage]
+    request = chat._agenerate(list(map(_encodable, messages)), **arguments)  # pyright: ignore[reportPrivateUsage]
     result = _within(seconds, request)
     generation = result.generations[0]
     about: dict[str, Any] = {**(result.llm_output or {}), **(generation.generation_info or {})}
     about |= generation.message.response_metadata
-    reason = about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")
-    cut = reason in ("length", "max_tokens") or about.get("status") == "incomplete"
-    generation.message.response_metadata = {**about, "finish_reason": "length" if cut else reason}
+    generation.message.response_metadata = {**about, "finish_reason": _finish_reason(about)}
     return cast("AIMessage", _encodable(generation.message))
+
+
+def _finish_reason(about: dict[str, Any]) -> str | None:
+    feedback: dict[str, Any] = about.get("prompt_feedback") or {}
+    if feedback.get("block_reason"):  # Gemini refused the prompt, so there is no answer to have a reason
+        return "refusal"
+    reason = about.get("normalized_finish_reason") or about.get("done_reason")
+    return {"content_filter": "refusal", "context_exceeded": "length"}.get(reason or "", reason)
 
 
 def _encodable(message: BaseMessage) -> BaseMessage:
@@ -78,7 +75,7 @@ def ollama_abilities(endpoint: Endpoint, seconds: float) -> Abilities:
     from ollama import AsyncClient
 
     async def show() -> Abilities:
-        client = AsyncClient(host=endpoint.url)
+        client = AsyncClient(host=endpoint.url, headers=ollama_headers(endpoint))
         async with client:
             shown = await client.show(endpoint.name)
         lengths = (int(value) for key, value in (shown.modelinfo or {}).items() if key.endswith(".context_length"))
@@ -87,27 +84,6 @@ def ollama_abilities(endpoint: Endpoint, seconds: float) -> Abilities:
         return Abilities(tools, next(lengths, None))
 
     return _within(seconds, show())
-
-
-def _chat_model(endpoint: Endpoint, options: Options) -> BaseChatModel:
-    """The address and key are always given: left out, LangSmith's gateway variables would supply them."""
-    common: dict[str, Any] = {"model": endpoint.name, "base_url": endpoint.url, "temperature": options.temperature}
-    if endpoint.provider == "ollama":
-        from langchain_ollama import ChatOllama
-
-        return ChatOllama(**common, seed=options.seed, num_predict=options.max_tokens, num_ctx=options.context_tokens)
-    common |= {"api_key": endpoint.key or "none", "max_retries": 0}
-    if endpoint.provider == "anthropic":
-        from langchain_anthropic import ChatAnthropic
-
-        return ChatAnthropic(**common, max_tokens_to_sample=options.max_tokens)
-    from langchain_openai import ChatOpenAI
-
-    if options.plain_max_tokens:
-        common["extra_body"] = {"max_tokens": options.max_tokens}
-    else:
-        common["max_completion_tokens"] = options.max_tokens
-    return ChatOpenAI(**common, seed=options.seed, use_responses_api=False if endpoint.compatible else None)
 
 
 def _within(seconds: float, request: Coroutine[Any, Any, T]) -> T:

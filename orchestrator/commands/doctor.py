@@ -18,6 +18,7 @@ from ...sandbox.services import NAMES, with_services
 from .. import folders
 from ..diagnostics import keep_traceback
 from ..runs.environments import require_browser, sandbox_for
+from ..runs.money import check_price
 from ..runs.skills import catalogue
 from ..settings import Settings, resolve
 
@@ -127,7 +128,8 @@ def _model(settings: Settings) -> str:
     if settings.model_settings is None:
         return "none set. Reports with an example work without one; --model PROVIDER:NAME adds prose reports and fixes."
     from ...agents.llm.client import Model
+    from ...agents.llm.trial import try_model
 
     model = Model(settings.model_settings, Meter(Budget()), lambda _: None)
-    model.check()
-    return f"{model.name} answers, and works {'with tools' if model.uses_tools else 'from short prompts'}"
+    seen = f"{model.name} {try_model(model)}."
+    return f"{seen} {note}" if (note := check_price(model, limited=settings.limits_dollars)) else seen

@@ -192,7 +192,10 @@ def _reopened(
     """What is missing now is an error of this command, and leaves the run as it was."""
     recovery.clear_git_locks(folder)
     here = host or order
-    with closing(Context(folder, here.repo, here.settings, listener, Needs.of(order))) as context:
+    limited = "max_dollars" in order.explicit
+    with closing(
+        Context(folder, here.repo, here.settings, listener, Needs.of(order), limits_dollars=limited)
+    ) as context:
         _ = context.repository, context.model, context.sandbox
         with Machine.open(context, order) as machine:
             if not machine.begun and context.log.events("skill"):

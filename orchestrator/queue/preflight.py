@@ -9,6 +9,7 @@ from contextlib import closing
 from importlib import import_module
 
 from ...agents.llm.client import Model
+from ...agents.llm.providers import PROVIDERS
 from ...agents.meter import Meter
 from ...policies.budget import Budget
 from ...policies.errors import BadInput
@@ -16,6 +17,7 @@ from ...sandbox.files import remove
 from .. import folders
 from ..diagnostics import json_logger
 from ..runs import environments, locks
+from ..runs.money import check_price
 from ..settings import resolve
 from . import address
 from .admission import Equipment
@@ -52,8 +54,10 @@ def work(
         if provider != (settings.model or "").partition(":")[0]:
             raise BadInput("--also-model must be of the same provider as --model.", "They share its endpoint and key.")
         if chosen := settings.model_copy(update={"model": model}).model_settings:
-            Model(chosen, Meter(Budget()), lambda _: None)  # raises if it has no key
-        import_module(f"langchain_{provider}")  # once, and not for each run
+            usable = Model(chosen, Meter(Budget()), lambda _: None)  # raises if it has no key
+            if note := check_price(usable, limited=settings.limits_dollars):
+                log.warning(note)
+        import_module(PROVIDERS[provider].package)  # once, and not for each run
     for warning in team.warnings() if burst else wait_for_redis(log, team.warnings):
         log.warning("Redis could lose runs", reason=warning)
     parent = folders.runs().parent / "workers"

@@ -9,6 +9,10 @@ class Announced(Noted):
     """Listeners hear it; the log holds only how it ended."""
 
 
+class Warned(Noted):
+    """Listeners hear it before the run has a log."""
+
+
 _REASONS = {
     "baseline": "on the base, to see what passes there",
     "still skipped": "on the base, to see that they are still skipped",

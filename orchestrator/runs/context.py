@@ -33,8 +33,9 @@ from ...skills.schema import BudgetCaps
 from .. import folders
 from ..settings import Settings
 from . import environments, runners
-from .announcements import Announced, about_to_run
+from .announcements import Announced, Warned, about_to_run
 from .environments import Needs
+from .money import check_price
 from .store import RunFolder
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ class Context:
         settings: Settings,
         listener: Listener | None = None,
         needs: Needs | None = None,
+        *,
+        limits_dollars: bool = False,
     ) -> None:
         self.folder = folder
         self.repo = repo
@@ -62,6 +65,7 @@ class Context:
         self.head_notes: tuple[str, ...] = ()  # on the environment of a finished change, where it is not the base's
         self.rebuilds: tuple[Rebuild, ...] = ()
         self._listener = listener
+        self._limits_dollars = limits_dollars
         self._held = ExitStack()
 
     def close(self) -> None:
@@ -223,4 +227,7 @@ class Context:
             return None
         from ...agents.llm.client import Model
 
-        return Model(settings, self.meter, self.record)
+        model = Model(settings, self.meter, self.record)
+        if (text := check_price(model, limited=self._limits_dollars)) and self._listener:
+            self._listener(Warned(text=text), self.meter.usage)
+        return model

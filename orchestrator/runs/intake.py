@@ -28,6 +28,7 @@ from .context import Context, Listener
 from .environments import Needs, require_browser
 from .inputs import TrackedIssue, notes_on, target_in, untracked
 from .lifecycle import open_run
+from .money import check_price
 from .order import Order
 from .skills import catalogue
 from .store import new_id
@@ -104,6 +105,8 @@ def admit(
     place = at or folders.runs() / run_id
     with open_run(order.repo, order.settings, listener, needs=Needs.of(order), at=place) as context:
         _ = context.model, context.sandbox  # each raises if it cannot be used
+        if context.model and (unpriced := check_price(context.model, limited=False)):
+            order = order.model_copy(update={"notes": (*order.notes, unpriced)})
         if context.needs.browser:
             require_browser(context.sandbox)
         workspace = context.copy_repo(base, also=[draft.commit] if draft else [], checkout=True)

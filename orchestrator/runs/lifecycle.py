@@ -41,7 +41,8 @@ def open_run(
     folder = RunFolder.create(at)
     with folder.lease():
         try:
-            with closing(Context(folder, str(repo), settings, listener, needs)) as context:
+            context = Context(folder, str(repo), settings, listener, needs, limits_dollars=settings.limits_dollars)
+            with closing(context):
                 yield context
         except BaseException:
             if not folder.begun:

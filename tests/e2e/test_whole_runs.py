@@ -211,7 +211,7 @@ def test_no_model_fixes_against_a_weak_oracle_until_a_person_says_so(tmp_path, v
 
 def test_a_provider_that_fails_in_green_costs_neither_the_red_nor_the_key(tmp_path, home, monkeypatch):
     key = "key-" + os.urandom(8).hex()
-    monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("REDFIRST_API_KEY", key)
     repo = make_shop(tmp_path)
     with FakeProvider(test_writer=[WRITE_TEST], implementer=[forever(error(401, f"Bad key {key}"))]) as provider:
         result = run_with(provider, repo)

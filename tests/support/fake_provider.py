@@ -153,9 +153,12 @@ class FakeProvider:
         self.requests = []
         self.paths = []  # of every request, chat or not
         self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self.handler())
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def handler(self):
+        return Handler
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -170,7 +173,6 @@ class FakeProvider:
         return f"{self.url}/v1" if wire == "openai" else self.url
 
     def flags(self, wire="openai", name="fake"):
-        """The anthropic format also needs ANTHROPIC_API_KEY set, to anything."""
         return ["--model", f"{wire}:{name}", "--base-url", self.base_url(wire)]
 
     def settings(self, wire="openai", name="fake", **more):
@@ -191,7 +193,7 @@ class FakeProvider:
         return step(request) if callable(step) else step
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
@@ -213,11 +215,11 @@ class _Handler(BaseHTTPRequestHandler):
             parts = step if isinstance(step, list) else [step]
             text = "".join(part for part in parts if isinstance(part, str))
             calls = {f"call_{len(provider.requests)}_{i}": c for i, c in enumerate(parts) if isinstance(c, Call)}
-            step = raw(json.dumps(_REPLIES[wire](text, calls, provider.usage)) + "\n")
+            step = raw(json.dumps(REPLIES[wire](text, calls, provider.usage)) + "\n")
         with suppress(ConnectionError):
-            self._send(step, wire, provider.closing)
+            self.send(step, wire, provider.closing)
 
-    def _send(self, step, wire, closing):
+    def send(self, step, wire, closing):
         if step.manner == "stall":
             closing.wait()
             return
@@ -294,4 +296,4 @@ def _ollama(text, calls, usage):
     return {"model": "fake", "message": message, "done": True, "done_reason": "stop", **counts}
 
 
-_REPLIES = {"openai": _openai, "anthropic": _anthropic, "ollama": _ollama}
+REPLIES = {"openai": _openai, "anthropic": _anthropic, "ollama": _ollama}

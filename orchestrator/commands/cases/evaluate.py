@@ -14,6 +14,7 @@ from ....agents.cases.report import write_report
 from ....agents.meter import Meter
 from ....policies.errors import BadInput
 from ....skills.schema import BudgetCaps
+from ...runs.money import check_price
 from ...settings import Settings, resolve
 
 
@@ -61,7 +62,7 @@ def measure(
         add("lora", card.recipe, folder, card.recipe.examples, identity_of(card))
     if flags.get("model"):
         settings = resolve(flags).settings
-        arms.append(Arm("model", str(settings.model_settings), partial(_chat, settings), paid=True))
+        arms.append(Arm("model", str(settings.model_settings), partial(_chat, settings, on_progress), paid=True))
     out = out or places.evaluation_of(library)
     seen = frozenset(name for card in cards.values() for name in card.seen)
     found = evaluate(
@@ -79,9 +80,11 @@ def measure(
     return found, out
 
 
-def _chat(settings: Settings) -> Backend:
+def _chat(settings: Settings, on_progress: OnProgress) -> Backend:
     from ....agents.llm.client import Model
 
     assert settings.model_settings
     model = Model(settings.model_settings, Meter(settings.budget(BudgetCaps(), frozenset())), lambda event: None)
+    if note := check_price(model, limited=settings.limits_dollars):
+        on_progress(note, 0, 0)
     return backends.chat(model, Recipe().examples, 1)

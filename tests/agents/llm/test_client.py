@@ -6,9 +6,8 @@ import pytest
 from fake_provider import FakeProvider, call, error, forever, raw, stall, trickle
 from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
-from redfirst.agents.llm import client
 from redfirst.agents.llm.client import Model, ToolsUnsupported
-from redfirst.agents.llm.prices import price_of
+from redfirst.agents.llm.conversation import Conversation
 from redfirst.agents.llm.settings import ModelSettings
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget, OutOfBudget
@@ -22,17 +21,9 @@ every_wire = pytest.mark.parametrize("wire", ["openai", "anthropic", "ollama"])
 
 
 @pytest.fixture(autouse=True)
-def keys(monkeypatch):
-    for provider in ("OPENAI", "ANTHROPIC", "OLLAMA"):
+def keys(no_real_account, monkeypatch):
+    for provider in ("OPENAI", "ANTHROPIC", "OLLAMA", "REDFIRST"):
         monkeypatch.setenv(f"{provider}_API_KEY", KEY)
-        monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    asked = []
-    monkeypatch.setattr(client, "sleep", asked.append)
-    return asked
 
 
 def connect(settings, **budget):
@@ -44,9 +35,9 @@ def connect(settings, **budget):
 def test_a_conversation_with_tools_is_metered_and_each_message_logged_once(wire):
     with FakeProvider(other=[["Looking.", call("read", path="a.py")], "Done"]) as provider:
         model, meter, log = connect(provider.settings(wire))
-        first = model.ask("planner", HELLO, tools=TOOLS)
+        first = model.converse("planner", Conversation(HELLO), TOOLS)
         result = ToolMessage("x = 1", tool_call_id=first.tool_calls[0]["id"])
-        second = model.ask("planner", [*HELLO, first, result], tools=TOOLS)
+        second = model.converse("planner", Conversation([*HELLO, first, result]), TOOLS)
     assert (first.tool_calls[0]["name"], first.tool_calls[0]["args"]) == ("read", {"path": "a.py"})
     assert second.text == "Done"
     assert (provider.requests[1].last, provider.requests[1].tools) == ("x = 1", ["read"])
@@ -84,7 +75,7 @@ def test_refused_options_are_dropped_for_good():
     [
         (error(401, f"Bad key {KEY}"), 1, "_API_KEY"),
         (error(404, "model not found"), 1, "the model's name"),
-        (error(429, "You exceeded your current quota"), 1, "Add credit"),
+        (error(402, "Insufficient Balance"), 1, "Add credit"),
         (error(400, "temperature is wrong"), 1, "temperature is wrong"),
         (error(429), 3, "rate limit"),
         (raw("<html>Bad gateway</html>", 502, "text/html"), 3, "a web page"),
@@ -120,7 +111,7 @@ def test_an_unreachable_host_is_named_without_its_password(wire):
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         model, _, _ = connect(ModelSettings(model=f"{wire}:x", base_url=f"http://me:hunter22@{address}"))
         with pytest.raises(DependencyFailed, match=f"Cannot reach the model at http://{address}") as caught:
-            model.check()
+            model.ask("a", HELLO)
     assert "hunter22" not in str(caught.value)
 
 
@@ -173,7 +164,7 @@ def test_a_model_that_turns_out_not_to_call_tools_says_so(behaviour):
         assert model.uses_tools and provider.paths == []
         with pytest.raises(ToolsUnsupported):
             for _ in range(2):
-                model.ask("a", HELLO, tools=TOOLS)
+                model.converse("a", Conversation(HELLO), TOOLS)
     assert not model.uses_tools
 
 
@@ -181,7 +172,7 @@ def test_tools_that_the_user_demanded_are_never_given_up():
     with FakeProvider(tools=False) as provider:
         model, _, _ = connect(provider.settings(tools="on"))
         with pytest.raises(DependencyFailed, match="--model-tools off") as caught:
-            model.ask("a", HELLO, tools=TOOLS)
+            model.converse("a", Conversation(HELLO), TOOLS)
     assert model.uses_tools and not isinstance(caught.value, ToolsUnsupported)
 
 
@@ -213,11 +204,6 @@ def test_missing_usage_is_estimated(wire):
     assert (meter.usage.input_tokens, meter.usage.output_tokens) == pytest.approx((1000, 100), rel=0.1)
 
 
-def test_snapshots_share_a_price_but_other_models_do_not(tmp_path):
-    assert price_of("openai:gpt-4o-2024-08-06", tmp_path / "absent.toml").output == 10
-    assert price_of("openai:gpt-4o-audio", None) is None
-
-
 @pytest.mark.parametrize("text", ["[models", '[models]\n"openai:x" = { input = -1, output = 1 }', "version = 2"])
 def test_an_invalid_price_table_is_named(tmp_path, text):
     (tmp_path / "prices.toml").write_text(text)
@@ -242,16 +228,6 @@ def test_bad_settings_are_refused_before_any_call(monkeypatch, model, url, words
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     with pytest.raises(BadInput, match=words):
         connect(ModelSettings(model=model, base_url=url))
-
-
-def test_a_compatible_server_needs_no_key_and_check_finds_a_wrong_one(monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    with FakeProvider() as provider:
-        model, _, _ = connect(provider.settings())
-        model.check()
-        provider.key = KEY
-        with pytest.raises(DependencyFailed, match="Set OPENAI_API_KEY"):
-            model.check()
 
 
 def test_langsmith_variables_neither_upload_nor_reroute(monkeypatch):

@@ -139,7 +139,7 @@ def test_a_provider_that_stalls_or_answers_rubbish(repo, answer):
 
 @pytest.mark.slow
 def test_doctor_names_what_is_wrong_and_its_remedy(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "the-wrong-key")
+    monkeypatch.setenv("REDFIRST_API_KEY", "the-wrong-key")
     with FakeProvider(key="right") as provider:
         code, result = cli_json("doctor", *provider.flags())
     assert code == 3
