@@ -90,7 +90,7 @@ def _vertex(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> Bas
     if not endpoint.is_claude:
         common |= {"vertexai": True, "credentials": credentials, "project": project, "location": region}
         return _google(endpoint, options, common)
-    from anthropic import AsyncAnthropicVertex
+    from anthropic.lib.vertex import AsyncAnthropicVertex
     from langchain_anthropic import ChatAnthropic
 
     url = f"{endpoint.url}/v1" if endpoint.url else None
@@ -121,8 +121,8 @@ def _google(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> Bas
 
 
 def _bedrock(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> BaseChatModel:
-    from botocore.exceptions import NoRegionError
-    from botocore.session import Session
+    from botocore.exceptions import NoRegionError  # pyright: ignore[reportMissingTypeStubs]
+    from botocore.session import Session  # pyright: ignore[reportMissingTypeStubs]
     from langchain_aws import ChatBedrockConverse
 
     common["region_name"] = os.environ.get("AWS_REGION") or cast(Any, Session()).get_config_variable("region")

@@ -84,7 +84,7 @@ class Model:
 
     @cached_property
     def context_tokens(self) -> int:
-        if known := self._settings.context_tokens or (self.price and self.price.context):
+        if known := self._settings.context_tokens or (self.price.context if self.price else None):
             return known
         if self._endpoint.provider == "ollama":
             return min(self._abilities.context_tokens or _OLLAMA_WINDOW, _OLLAMA_WINDOW)

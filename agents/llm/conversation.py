@@ -53,11 +53,11 @@ class Conversation:
     @property
     def tokens(self) -> int:
         """Reasoning is in no text, but takes room when it is sent back."""
-        total = 0
+        total = estimate(self.messages)
         for message in self.messages:
             usage = message.usage_metadata if isinstance(message, AIMessage) else None
-            details = usage.get("output_token_details", {}) if usage else {}
-            total += estimate([message]) + (details.get("reasoning") or 0)
+            if usage and "output_token_details" in usage:
+                total += usage["output_token_details"].get("reasoning") or 0
         return total
 
     def restart(self, tokens: int) -> None:

@@ -33,7 +33,9 @@ Budget = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to standard error.")]
 Run = Annotated[str, Argument(metavar="RUN", autocompletion=run_ids, help="A run's id, or a start or end of it.")]
-Model = Annotated[str | None, Option(metavar="PROVIDER:NAME", help="openai:NAME, anthropic:NAME or ollama:NAME.")]
+Model = Annotated[
+    str | None, Option(metavar="PROVIDER:NAME", help="Such as anthropic:NAME, openai:NAME or ollama:NAME.")
+]
 Allow = Annotated[list[str] | None, Option(metavar="ID", help="Allow this review, or waive this finding; repeatable.")]
 By = Annotated[str | None, Option(metavar="NAME", help="Who decides; by default, you as git knows you.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why you decide so, for the audit log.")]

@@ -61,8 +61,8 @@ def test_a_refusal_ends_the_run_in_its_own_name(tmp_path):
 
 
 def test_short_prompts_leave_room_to_think(tmp_path):
-    answer = "```python\nfrom shop.prices import discount\n\nassert discount(2000, 10) == 1800\n```"
-    with ThinkingProvider("deepseek", thinking=3000, other=[forever(answer)]) as server:
+    answer = "```python\nfrom shop.prices import discount\n\ndef test_it():\n    assert discount(2000, 10) == 1800\n```"
+    with ThinkingProvider("deepseek", thinking=3000, test_writer=[forever(answer)]) as server:
         _, result = cli_json(*run_words(make_shop(tmp_path), server), "--model-tools", "off", "--no-fix")
     assert result["outcome"] == "reproduced"
 
