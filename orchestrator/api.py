@@ -33,7 +33,7 @@ def run(
     """
     from .commands import run as running
     from .runs import inputs
-    from .runs.waivers import Allowance
+    from .runs.waivers import Allowance, observe
 
     return running.start(
         repo,
@@ -44,7 +44,7 @@ def run(
         patch=inputs.read_patch(Path(patch)) if patch else None,
         strategies=strategies,
         pr=pr,
-        allow=Allowance(allow, reason, by),
+        allow=Allowance(allow, reason, by, observe("python-api")),
         flags=settings,
     )
 
@@ -67,7 +67,7 @@ def check(
     """`redfirst check`. Raises RedfirstError if it cannot begin; a later failure is the verdict "error"."""
     from .commands import check as checking
     from .runs import inputs
-    from .runs.waivers import Allowance
+    from .runs.waivers import Allowance, observe
     from .trackers import clones
 
     report = inputs.issue_from(issue, issue_text)
@@ -79,7 +79,7 @@ def check(
         skill=skill,
         issue=report,
         pull_request=pull_request,
-        allow=Allowance(allow, reason, by),
+        allow=Allowance(allow, reason, by, observe("python-api")),
         flags=settings,
     )
 
@@ -102,7 +102,7 @@ def strengthen(
     """`redfirst strengthen`. `budget` is the seconds for the search."""
     from .commands import run as running
     from .runs import inputs
-    from .runs.waivers import Allowance
+    from .runs.waivers import Allowance, observe
 
     return running.start(
         repo,
@@ -111,7 +111,7 @@ def strengthen(
         target=target,
         strategies=strategies,
         pr=pr,
-        allow=Allowance(allow, reason, by),
+        allow=Allowance(allow, reason, by, observe("python-api")),
         flags={"search_seconds": budget, **settings},
         command="strengthen",
     )
@@ -130,15 +130,17 @@ def mutate(
 def approve(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:
     """`redfirst approve`."""
     from .commands import run as running
+    from .runs.waivers import observe
 
-    return running.answer(run_id, approved=True, by=by, reason=reason)
+    return running.answer(run_id, approved=True, known=observe("python-api"), by=by, reason=reason)
 
 
 def reject(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:
     """`redfirst reject`."""
     from .commands import run as running
+    from .runs.waivers import observe
 
-    return running.answer(run_id, approved=False, by=by, reason=reason)
+    return running.answer(run_id, approved=False, known=observe("python-api"), by=by, reason=reason)
 
 
 def resume(run_id: str, **settings: object) -> RunResult:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
+from .approvals import Known, who
 from .budget import Usage
 from .evidence import Evidence
 from .facts import Fact, SuiteRun
@@ -22,6 +23,10 @@ class Started(Fact):
     sandbox: str
     model: str | None = None
     inputs: dict[str, JsonValue] = {}
+
+    @property
+    def over_mcp(self) -> bool:
+        return self.command.partition(" ")[0] == "mcp"
 
 
 class SkillChosen(Fact):
@@ -135,14 +140,29 @@ class Decided(Fact):
 
 
 class Answered(Fact):
-    """A person's answer to something that the policy will not decide alone."""
+    """An answer to something that the policy will not decide alone."""
 
     kind: Literal["approval"] = "approval"
     approved: bool
     subject: str
-    by: str
+    by: str  # only claimed
+    known: Known | None = None  # None in the log of an earlier release
     reason: str = ""
     finding: str | None = None  # its id, when the answer is about waiving one
+
+    @property
+    def who(self) -> str:
+        return who(self.known, self.by)
+
+
+class ApprovalRefused(Fact):
+    """An approval that the policy did not take. The run goes on waiting."""
+
+    kind: Literal["approval-refused"] = "approval-refused"
+    answer: Answered
+    rule: str
+    reason: str
+    remedy: str
 
 
 class Delivered(Fact):
@@ -205,6 +225,7 @@ Event = Annotated[
     | ScriptRan
     | Decided
     | Answered
+    | ApprovalRefused
     | Delivered
     | Requested
     | Resumed

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ..reports.screen import console, green_fields, printable, show_fields
+from ..reports.screen import approval_fields, console, green_fields, printable, show_fields
 from ..reports.timeline import spend
 from .result import ChatResult
 
@@ -35,6 +35,7 @@ def show(result: ChatResult) -> None:
             *green_fields(result),
             *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
             ("report", result.strength.report if result.strength else None),
+            *approval_fields(result),
             ("branch", result.branch),
             ("spent", spend(result.usage)),
             *(("note", note) for note in result.notes),

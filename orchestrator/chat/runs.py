@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...agents.job import Draft
 from ...agents.registry import STRATEGIES
+from ...policies.approvals import Known
 from ...policies.audit.reader import event_of, records
 from ...policies.errors import BadInput
 from ...policies.events import Acted
@@ -20,6 +21,7 @@ from ..runs.order import Order
 from ..runs.results import RunResult
 from ..runs.resume import ADJUSTABLE
 from ..runs.store import RunFolder
+from ..runs.waivers import observe
 from .acts import DIFF, has_example
 from .context import ChatContext
 from .conversation import Step
@@ -261,4 +263,6 @@ def continue_run(chat: ChatContext, intent: Intent) -> ChatResult:
         return remember(chat, running.resume(run, flags=flags, listener=chat.listener))
     approved = intent.act == "approve"
     by = chat.remote_user.name if chat.remote_user else None
-    return remember(chat, running.answer(run, approved=approved, by=by, reason=intent.text, listener=chat.listener))
+    known = Known(door="chat", token=by) if by else observe("chat")
+    result = running.answer(run, approved=approved, known=known, by=by, reason=intent.text, listener=chat.listener)
+    return remember(chat, result)

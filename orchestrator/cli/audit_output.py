@@ -13,9 +13,11 @@ from ...policies.errors import BadInput
 from ...policies.text import suggestion
 from ...policies.wording import counted
 from ..commands.audit import views
+from ..reports import approvals
 from ..reports.screen import console, printable
 
 STDOUT = Path("-")
+_MOST_UNATTENDED = 20
 _HEADLINES = {"chain": "damaged", "commits": "mismatch", "replay": "differs"}
 
 
@@ -77,10 +79,22 @@ def show_report(report: Report, groupings: Sequence[Grouping]) -> None:
         if grouping in views.WHOLE_RUNS:
             for name, row in report.by[grouping].items():
                 out.print("  " + _flat(f"{name}: {', '.join(views.outcomes(row))}"), style="dim")
+    if report.approvals:
+        out.line()
+        _show_approvals(report)
     if total.unpriced_calls:
         out.line()
         calls = counted(total.unpriced_calls, "model call has", "model calls have")
         say(f"{calls} no known price; a cost marked + leaves some out.")
+
+
+def _show_approvals(report: Report) -> None:
+    say(approvals.totals(report.approvals))
+    unattended = [each for each in report.approvals if each.presence == "unattended"]
+    for each in unattended[:_MOST_UNATTENDED]:
+        console().print("  " + _flat(f"{each.run_id}: {approvals.sentence(each, each.finding)}")[:300])
+    if rest := unattended[_MOST_UNATTENDED:]:
+        console().print(f"  And {len(rest):,} more; --json has them all.")
 
 
 def _table(report: Report, grouping: Grouping) -> Table:

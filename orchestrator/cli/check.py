@@ -39,7 +39,7 @@ def check(
     from ..reports.screen import Display, show_check
     from ..runs import inputs
     from ..runs.results import CheckResult, error_result
-    from ..runs.waivers import Allowance
+    from ..runs.waivers import Allowance, observe
     from ..trackers import clones
 
     piped = [path for path in (markdown, sarif) if str(path) == "-"]
@@ -55,7 +55,7 @@ def check(
                 staged=staged,
                 skill=skill,
                 issue=report,
-                allow=Allowance(allow or (), reason, by),
+                allow=Allowance(allow or (), reason, by, observe("command-line")),
                 pull_request=pull_request,
                 flags=flags,
                 listener=display,

@@ -37,7 +37,7 @@ Model = Annotated[
     str | None, Option(metavar="PROVIDER:NAME", help="Such as anthropic:NAME, openai:NAME or ollama:NAME.")
 ]
 Allow = Annotated[list[str] | None, Option(metavar="ID", help="Allow this review, or waive this finding; repeatable.")]
-By = Annotated[str | None, Option(metavar="NAME", help="Who decides; by default, you as git knows you.")]
+By = Annotated[str | None, Option(metavar="NAME", help="A name for the log, kept as a claim; by default, git's.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why you decide so, for the audit log.")]
 Flags = dict[str, object]  # settings from the command line, by name; None for one that was not given
 

@@ -35,7 +35,7 @@ def run(
     fix = inputs.read_patch(patch) if patch else None
     from ..commands import run as running
     from ..reports.screen import Display, show_run
-    from ..runs.waivers import Allowance
+    from ..runs.waivers import Allowance, observe
 
     with Display().live() as display:
         result = running.start(
@@ -47,7 +47,7 @@ def run(
             fix=not no_fix,
             patch=fix,
             strategies=strategy or (),
-            allow=Allowance(allow or (), reason, by),
+            allow=Allowance(allow or (), reason, by, observe("command-line")),
             pr=pr,
             flags=flags,
             listener=display,
@@ -93,8 +93,10 @@ def _answer(
         raise Exit(steer(team, run, answer, wait=wait, as_json=as_json))
     from ..commands import run as running
     from ..reports.screen import Display, show_run
+    from ..runs.waivers import observe
 
+    known = observe("command-line")
     with Display().live() as display:
-        result = running.answer(run, approved=approved, by=by, reason=reason, listener=display)
+        result = running.answer(run, approved=approved, known=known, by=by, reason=reason, listener=display)
     show_run(result, as_json=as_json)
     raise Exit(result.exit_code)

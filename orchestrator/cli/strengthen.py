@@ -29,7 +29,7 @@ def strengthen(
     from ..commands import run
     from ..reports.screen import Display, show_run
     from ..runs import inputs
-    from ..runs.waivers import Allowance
+    from ..runs.waivers import Allowance, observe
 
     with Display().live() as display:
         result = run.start(
@@ -38,7 +38,7 @@ def strengthen(
             skill=skill,
             target=target,
             strategies=strategy or (),
-            allow=Allowance(allow or (), reason, by),
+            allow=Allowance(allow or (), reason, by, observe("command-line")),
             pr=pr,
             flags=flags,
             listener=display,

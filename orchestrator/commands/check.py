@@ -13,6 +13,7 @@ from ...agents.executor.measurements.runnable import require_runnable, require_r
 from ...agents.executor.measurements.source_files import reclassify
 from ...agents.job import Issue
 from ...policies.advisory import enforced_verdict
+from ...policies.approvals import Known
 from ...policies.engine import gates_for_change, judge
 from ...policies.errors import BadInput, RedfirstError
 from ...policies.events import Answered, Decided, SkillChosen
@@ -67,6 +68,7 @@ def check(
     listener: Listener | None = None,
     command: str = "check",
     client: str | None = None,
+    at: Path | None = None,
 ) -> CheckResult:
     if staged and head:
         raise BadInput("--staged and --head contradict each other.", "Leave one of them out.")
@@ -81,7 +83,7 @@ def check(
     chosen = catalogue(repository, target, trust_repo=settings.trust_repo_skills).get(skill) if skill else None
     waivers = allow.answers(repository)
     head = tip if head else None
-    with open_run(repository.path, settings, listener) as context:
+    with open_run(repository.path, settings, listener, at=at) as context:
         _ = context.sandbox  # raises if it cannot be used
         tree = _copy_change(context, start, head, staged=staged)
         inputs: dict[str, JsonValue] = {
@@ -208,7 +210,8 @@ def _with_approval(
     if approver is None:
         return evidence, [f"A maintainer can allow this by approving {commit[:12]}, if none has asked for changes."]
     reason = f"Approved {commit} in {case.pull_request.url}."
-    context.record(Answered(approved=True, subject=review, finding=review, by=approver, reason=reason))
+    known = Known(door="pull-request", account=approver)
+    context.record(Answered(approved=True, subject=review, finding=review, by=approver, known=known, reason=reason))
     allowed = evidence.model_copy(update={"waivers": (*evidence.waivers, review)})
     return allowed, [f"{approver} allowed {review} by approving {commit[:12]}."]
 

@@ -54,6 +54,7 @@ def mutate(
     listener: Listener | None = None,
     command: str = "mutate",
     client: str | None = None,
+    at: Path | None = None,
 ) -> MutateResult:
     if budget is not None and not 0 < budget < math.inf:
         raise BadInput(f"--budget is {budget:g}.", "Give a number of seconds above 0.")
@@ -64,7 +65,7 @@ def mutate(
     resolved = resolve(flags, partial(repository.read, repository.resolve()))
     if Path(target).is_absolute() and Path(target).resolve().is_relative_to(repository.path):
         target = Path(target).resolve().relative_to(repository.path).as_posix()
-    with open_run(repository.path, resolved.settings, listener) as context:
+    with open_run(repository.path, resolved.settings, listener, at=at) as context:
         _ = context.sandbox  # raises if it cannot be used
         context.announce("copy the repo")
         workspace = context.copy_repo(head, also=[since] if since else [])

@@ -10,9 +10,10 @@ from pydantic import JsonValue
 
 from ...agents.job import Draft, GiveUp, Issue
 from ...agents.outside import Turn
+from ...policies.approvals import Known, judge_approval
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
-from ...policies.events import Answered, Requested, Resumed, Sealed
+from ...policies.events import Answered, ApprovalRefused, Requested, Resumed, Sealed
 from ..diagnostics import keep_traceback
 from ..graph import delivery
 from ..graph.machine import Machine
@@ -88,7 +89,9 @@ def start(
         return _drive(context, order, machine, lambda: _record_start(context, order))
 
 
-def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: Listener | None = None) -> RunResult:
+def answer(
+    run: str, *, approved: bool, known: Known, by: str | None, reason: str, listener: Listener | None = None
+) -> RunResult:
     folder = RunFolder.find(run)
     with folder.lease():
         order = recovery.resumable_order(folder)
@@ -100,13 +103,31 @@ def answer(run: str, *, approved: bool, by: str | None, reason: str, listener: L
                 raise BadInput(cause, f"Let it go on, or end the run with `redfirst reject {folder.id}`.")
             if approved:
                 _check_destination(order)
-            said = Answered(approved=approved, subject="", by=by or person(context.repository), reason=reason)
-            if machine.awaits_client:
-                said = Turn.of(
-                    context.workspace.snapshot(), GiveUp(reason=f"{said.by} ended the run. {reason}".strip())
-                )
-            reply = Reply(logged=machine.progress.logged, answer=said)
-            return _drive(context, order, machine, lambda: folder.save("reply", reply))
+            by = by or person(context.repository)
+            said = Answered(approved=approved, subject="", by=by, known=known, reason=reason)
+            result = _drive(context, order, machine, lambda: _keep_answer(context, machine, said))
+            refused = _refusal(order, said)
+            if refused and result.outcome != "error":
+                raise BadInput(f"Run {folder.id} still waits. {refused.reason}", refused.remedy)
+            return result
+
+
+def _keep_answer(context: Context, machine: Machine, said: Answered) -> None:
+    """To reject a run that waits for its outside agent is to give up in the agent's place."""
+    given: Answered | Turn = said
+    if machine.awaits_client:
+        context.record(said.model_copy(update={"subject": "the run"}))
+        ending = GiveUp(reason=f"The run was ended by {said.who}. {said.reason}".strip())
+        given = Turn.of(context.workspace.snapshot(), ending)
+    context.folder.save("reply", Reply(logged=machine.progress.logged, answer=given))
+
+
+def _refusal(order: Order, said: Answered | Turn | None) -> ApprovalRefused | None:
+    if not isinstance(said, Answered) or not said.approved:
+        return None
+    if found := judge_approval(said.known, over_mcp=order.client is not None):
+        return ApprovalRefused(answer=said, rule=found.rule, reason=found.message, remedy=found.remedy)
+    return None
 
 
 def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None = None) -> RunResult:
@@ -264,7 +285,13 @@ def _drive(
         begin()
         folder.reserve()
         reply = folder.load("reply", Reply) if folder.has("reply") else None
-        machine.go(reply.answer if reply and reply.logged == machine.progress.logged else None)
+        said = reply.answer if reply and reply.logged == machine.progress.logged else None
+        # Every answer reaches the graph here, whether it was just given, queued, or left by a run that was cut off.
+        if refused := _refusal(order, said):
+            context.record(refused)
+            folder.forget("reply")
+            said = None
+        machine.go(said)
         if order.destination and not machine.paused:
             _open_pull_request(RunState(context, order, machine.progress), order.destination, ask_leave)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...policies.errors import BadInput
 from ...sandbox.files import remove
 from ...sandbox.git.repository import Repository
-from ..runs.waivers import Allowance, person
+from ..runs.waivers import Allowance, observe, person
 from . import audit, baseline
 from .conversation import Conversation, Session
 
@@ -36,13 +36,14 @@ def run_command(conversation: Conversation, command: str) -> str:
     if found := re.fullmatch(r"skill\s+(\S+).*", command):
         return _choose_skill(conversation, repository, None if found[1] == "none" else found[1])
     if found := re.fullmatch(r"allow\s+(\S+)(.*)", command):
-        answer = Allowance([found[1]], found[2]).answers(repository)[0]
+        answer = Allowance([found[1]], found[2], known=observe("hook")).answers(repository)[0]
         conversation.log(**answer.model_dump())
         state["waivers"].append(found[1])
         _judge_again(conversation)
         return f"{found[1]} is waived, if it can be."
     if command == "approve":
-        conversation.log("approval", approved=True, subject="fixing against a weak oracle", by=person(repository))
+        giver = {"by": person(repository), "known": observe("hook").model_dump()}
+        conversation.log("approval", approved=True, subject="fixing against a weak oracle", **giver)
         state["weak_approved"] = True
         state["tried"] = None
         return "A weak oracle now opens the source."

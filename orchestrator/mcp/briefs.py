@@ -32,7 +32,10 @@ def for_result(result: RunResult) -> str:
     facts = result.model_dump_json(indent=1, exclude={"version", "usage"}, exclude_none=True)
     if result.exit_code == 4:
         command = result.next_command
-        after = f"Only the user can decide this: ask them to run `{command}` or reject it. Then call `status`."
+        after = (
+            f"Only the user can decide this: ask them to run `{command}` in their own terminal, or to reject it. "
+            "An approval from your shell is refused. Then call `status`."
+        )
     elif result.outcome == "error":
         after = "Once the cause is mended, `status` takes the run up again."
     elif result.branch:

@@ -9,8 +9,9 @@ from ..commands import check, mutate, run
 from ..commands.audit import verify_run
 from ..reports.timeline import tell
 from ..runs import inputs
+from ..runs.results import CheckResult, MutateResult
 from . import briefs
-from .context import COMMAND, Call, Caller, OnRepo, OnRun, ToolReply
+from .context import COMMAND, Call, Caller, OnCheckout, OnRepo, OnRun, ToolReply
 
 _MOST_SURVIVORS = 40
 _MOST_RECORDS = 200
@@ -36,7 +37,7 @@ class Skills(OnRepo):
         return ToolReply("\n".join([*lines, *(f"{name}: broken. {error}" for name, error in found.broken.items())]))
 
 
-class Check(OnRepo):
+class Check(OnCheckout):
     """Judge a change that you made with your own tools in the user's checkout; it needs no run. A change to what
     the source does passes only with a test that fails on the old source and passes on the new, and with no
     regression. Answers with a verdict and findings. The verdict `review` shows no fault, but lists what only the user
@@ -63,14 +64,20 @@ class Check(OnRepo):
             listener=caller.listener,
             command=f"{COMMAND} check",
             client=caller.name,
+            at=caller.place,
         )
+        return self.reply(result)
+
+    @staticmethod
+    def reply(result: CheckResult) -> ToolReply:
         text = result.model_dump_json(indent=1, exclude={"version", "usage", "gates"}, exclude_none=True)
         return ToolReply(text, failed=result.verdict == "error")
 
 
 class Strengthen(OnRepo):
     """Have redfirst itself search for passing tests of a source file or folder, as of the last commit. It keeps
-    those that are steady and cover or catch something new, on a new branch. It takes a minute or more."""
+    those that are steady and cover or catch something new, on a new branch. It takes a minute or more, so
+    expect to collect its result with `status`."""
 
     name = "strengthen"
 
@@ -92,11 +99,12 @@ class Strengthen(OnRepo):
             listener=caller.listener,
             command=f"{COMMAND} strengthen",
             client=caller.client,
+            at=caller.place,
         )
         return ToolReply(briefs.for_result(result), failed=result.outcome == "error")
 
 
-class Mutate(OnRepo):
+class Mutate(OnCheckout):
     """Plant small faults in a copy of the working tree's source, and list those that no test notices: each
     survivor shows a test that is missing. It changes nothing."""
 
@@ -116,7 +124,12 @@ class Mutate(OnRepo):
             listener=caller.listener,
             command=f"{COMMAND} mutate",
             client=caller.name,
+            at=caller.place,
         )
+        return self.reply(result)
+
+    @staticmethod
+    def reply(result: MutateResult) -> ToolReply:
         first = sorted(result.survivors, key=lambda each: each.status != "survived")[:_MOST_SURVIVORS]
         more = [f"Only {len(first)} survivors are listed."] if len(first) < len(result.survivors) else []
         shown = result.model_copy(update={"survivors": tuple(first), "notes": (*result.notes, *more)})

@@ -1,5 +1,6 @@
 """What the user granted when starting the server, and one call of a tool within that."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,8 +10,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...policies.errors import BadInput
+from ...sandbox.git.command import git
 from ...sandbox.git.repository import Repository
 from ...skills.catalogue import Catalogue
+from .. import folders
+from ..hook.checkout import fingerprint
 from ..runs.clients import Client
 from ..runs.context import Listener
 from ..runs.skills import catalogue
@@ -66,6 +70,12 @@ class Caller:
     grant: Grant
     name: str  # the client's own
     listener: Listener
+    run: str  # the call's; for one that makes a run, the id that the client may be told before the run exists
+    closing: threading.Event
+
+    @property
+    def place(self) -> Path:
+        return folders.runs() / self.run
 
     @property
     def client(self) -> Client:
@@ -92,6 +102,10 @@ class Call(BaseModel):
     def answer(self, caller: Caller) -> ToolReply:
         raise NotImplementedError
 
+    def inputs(self, grant: Grant) -> object:
+        """It changes when the same arguments may get another answer. Only then is a repeated call done again."""
+        return None
+
     @classmethod
     def declared(cls) -> tuple[str, dict[str, Any]]:
         """Its description, and the schema of its arguments."""
@@ -104,6 +118,17 @@ class Call(BaseModel):
 class OnRepo(Call):
     repo: str = Field(default="", description="The repo's path; needed only if the user named several")
 
+    def inputs(self, grant: Grant) -> object:
+        return Repository(grant.repo(self.repo)).resolve()
+
+
+class OnCheckout(OnRepo):
+    """It reads uncommitted files, and any branch."""
+
+    def inputs(self, grant: Grant) -> object:
+        repo = grant.repo(self.repo)
+        return super().inputs(grant), git(repo, "for-each-ref"), fingerprint(repo)
+
 
 class OnRun(Call):
-    run: str = Field(min_length=1, description="The run's id, as `start` gave it")
+    run: str = Field(min_length=1, description="The run's id, as an earlier call gave it")

@@ -1,11 +1,8 @@
-"""The protocol's side: lists the tools and prompts, and runs each call in a thread while it reports progress."""
+"""The protocol's side: lists the tools and prompts, checks each call's arguments, and passes on its progress."""
 
 import asyncio
+import itertools
 import os
-import threading
-from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any
 
@@ -15,34 +12,28 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from ...policies.audit.secrets import Redactor
-from ...policies.budget import Usage
-from ...policies.errors import as_redfirst_error
-from ...policies.events import Event
 from ...policies.text import explain, suggestion
 from ...skills.schema import Skill
-from ..diagnostics import keep_traceback
-from ..reports.timeline import tell
 from ..runs.clients import Client
 from . import commands, turns
-from .context import Call, Caller, Grant, ToolReply
+from .context import Call, Grant, ToolReply
+from .dispatch import PATIENCE, Dispatcher
 
 _TOOLS = {tool.name: tool for tool in (*turns.TOOLS, *commands.TOOLS)}
-_QUIET_SECONDS = 10  # clients give up on a call that says nothing
 _INSTRUCTIONS = """\
 redfirst makes a fix believable: a test is seen to fail for the reported reason, is frozen, and is then made to pass.
 Call `start` with the issue's text, and follow what it answers. Edit only through this server's tools while in a run.
+A call that takes long answers "Still working" with a run's id; call `status` with that id until you have its answer.
 To judge a change that you made in the checkout yourself, call `check`. Giving up with a reason is a good outcome."""
 _ARGUMENTS = {"issue": "The report's text", "target": "The source file or folder"}
 Request = ServerRequestContext[Any]
 
 
 class McpServer:
-    def __init__(self, grant: Grant) -> None:
+    def __init__(self, grant: Grant, *, patience: float = PATIENCE) -> None:
         self._grant = grant
         self._redactor = Redactor(os.environ)
-        self._closing = threading.Event()
-        # Calls on one run take their turns in the order that they came, so an edit precedes the submit behind it.
-        self._executors = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(1))
+        self._dispatcher = Dispatcher(grant, patience)
         self.server: Server[Any] = Server(
             "redfirst",
             version=version("redfirst"),
@@ -66,17 +57,14 @@ class McpServer:
             self.close()
 
     def close(self) -> None:
-        """Work in hand stops at its next record, as at Ctrl-C, and can be taken up again."""
-        self._closing.set()
-        for executor in self._executors.values():
-            executor.shutdown(cancel_futures=True)
+        self._dispatcher.close()
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_declare(tool) for tool in _TOOLS.values()])
 
     async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         reply = await self._answer(request, params.name, params.arguments or {})
-        text = self._redactor.text(reply.text).encode(errors="replace").decode()
+        text = self._plain(reply.text)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=reply.failed)
 
     async def _answer(self, request: Request, name: str, arguments: dict[str, Any]) -> ToolReply:
@@ -87,36 +75,15 @@ class McpServer:
         except ValidationError as error:
             known = ", ".join(_TOOLS[name].model_fields)
             return ToolReply(f"Invalid arguments: {explain(error)[:1000]}. `{name}` takes: {known}.", failed=True)
-        loop = asyncio.get_running_loop()
-        news = asyncio.Queue[str | None]()
+        steps = itertools.count(1)
 
-        def pass_on(line: str | None) -> None:
-            if not self._closing.is_set():
-                loop.call_soon_threadsafe(news.put_nowait, line)
+        async def progress(line: str) -> None:
+            await request.session.report_progress(next(steps), None, self._plain(line)[:300])
 
-        caller = Caller(grant=self._grant, name=_client_name(request), listener=self._listener(pass_on))
-        # A call that the client gives up on still ends, and `status` then tells how.
-        work = self._executors[getattr(call, "run", "") or name].submit(_guarded, call, caller)
-        work.add_done_callback(lambda _: pass_on(None))
-        count = 0
-        while (line := await _next(news)) is not None:
-            count += 1
-            await request.session.report_progress(count, None, self._redactor.text(line)[:300])
-        return work.result()
+        return await self._dispatcher.answer(call, _client_name(request), progress)
 
-    def _listener(self, pass_on: Callable[[str], None]) -> Callable[[Event, Usage], None]:
-        stopped = False
-
-        def listen(event: Event, usage: Usage) -> None:
-            nonlocal stopped
-            if self._closing.is_set() and not stopped and event.kind not in ("started", "seal"):
-                stopped = True  # only once, so that the log can be sealed
-                raise KeyboardInterrupt
-            if event.kind not in ("transition", "tool-call", "seal"):
-                line = tell(event)
-                pass_on(f"{line.actor}: {line.text}".encode(errors="replace").decode())
-
-        return listen
+    def _plain(self, text: str) -> str:
+        return self._redactor.text(text).encode(errors="replace").decode()
 
     async def _skills(self) -> dict[str, Skill]:
         client = Client(name="", allowed_skills=self._grant.allowed_skills)
@@ -142,21 +109,6 @@ class McpServer:
         text = "\n\n".join([task, *wanted, f"# The skill\n{skill.instructions}"])
         message = types.PromptMessage(role="user", content=types.TextContent(text=text))
         return types.GetPromptResult(description=skill.description, messages=[message])
-
-
-def _guarded(call: Call, caller: Caller) -> ToolReply:
-    try:
-        return call.answer(caller)
-    except (Exception, KeyboardInterrupt) as raised:
-        return ToolReply(str(as_redfirst_error(raised, keep_traceback)), failed=True)
-
-
-async def _next(news: "asyncio.Queue[str | None]") -> str | None:
-    try:
-        async with asyncio.timeout(_QUIET_SECONDS):
-            return await news.get()
-    except TimeoutError:
-        return "still working"
 
 
 def _client_name(request: Request) -> str:

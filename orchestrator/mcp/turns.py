@@ -18,10 +18,11 @@ from ..commands import run as running
 from ..graph.run_state import RunState
 from ..runs import inputs
 from ..runs.order import Order
-from ..runs.results import RunResult
+from ..runs.results import CheckResult, MutateResult, RunResult
 from ..runs.store import RunFolder
 from ..runs.summaries import awaits_client, list_runs, status_at_rest, summarise
 from . import briefs
+from .commands import Check, Mutate
 from .context import COMMAND, Call, Caller, OnRepo, OnRun, ToolReply
 
 
@@ -52,12 +53,14 @@ class Start(OnRepo):
             listener=caller.listener,
             command=COMMAND,
             client=caller.writer,
+            at=caller.place,
         )
         return _status(result)
 
 
 class Status(Call):
-    """Where a run stands: its phase, what you may edit, the instructions and the last refusal, or else its result.
+    """After a call that answered "Still working": waits for it, and gives its answer, or says so again. Otherwise,
+    where a run stands: its phase, what you may edit, the instructions and the last refusal, or else its result.
     Runs outlast this server; one that was cut off is taken up again. With no run, lists the latest runs."""
 
     name = "status"
@@ -70,11 +73,32 @@ class Status(Call):
             lines = (f"{x.run_id} {x.command}, {x.status}, {x.outcome or '-'}: {x.title or ''}" for x in found)
             return ToolReply("\n".join(lines) or "There are no runs yet. Begin one with `start`.")
         folder = caller.grant.run(self.run)
-        if folder.live or not folder.has("order") or not folder.load("order", Order).client:
-            return ToolReply(summarise(folder).model_dump_json(indent=1, exclude_none=True))
+        summary = summarise(folder)
+        if not _is_clients(folder, summary.command):
+            return ToolReply(summary.model_dump_json(indent=1, exclude_none=True))
+        while folder.live:  # the user's answer is being acted on, or an earlier server is stopping
+            if caller.closing.wait(0.5):
+                raise KeyboardInterrupt
+        if not folder.has("order"):
+            return _stored_reply(folder, summary.command.removeprefix(f"{COMMAND} "))
         if status_at_rest(folder) == "finished":
             return _status(folder.load("result", RunResult))
         return _status(running.resume(folder.id, flags={}, listener=caller.listener))
+
+
+def _is_clients(folder: RunFolder, command: str) -> bool:
+    if folder.has("order"):
+        return folder.load("order", Order).client is not None
+    return command.startswith(f"{COMMAND} ")
+
+
+def _stored_reply(folder: RunFolder, tool: str) -> ToolReply:
+    """Of a check or a mutation, which have no steps to go on from."""
+    if not folder.has("result"):
+        return ToolReply(f"Run {folder.id} was cut off before it had a result. Call `{tool}` again.", failed=True)
+    if tool == Check.name:
+        return Check.reply(folder.load("result", CheckResult))
+    return Mutate.reply(folder.load("result", MutateResult))
 
 
 class Work(OnRun):

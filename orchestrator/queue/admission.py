@@ -60,7 +60,7 @@ def admit_job(job: Job, equipment: Equipment, repository: Repository, folder: Ru
     asked = job_settings(job.settings)
     own = resolve(equipment.flags, partial(repository.read, origin.base))
     equipment.require_model(own.settings, asked.get("model"))
-    notes = [f"Submitted by {job.submitter}.", *job.notes]
+    notes = [f"Submitted under the name {job.submitter}.", *job.notes]
     for name, value in list(asked.items()):
         if (name in LIMITS and value > getattr(own.settings, name)) or (name == "python" and name in own.explicit):
             notes.append(f"The job asks for `{name}` = {asked.pop(name)}, but the worker's stands.")
@@ -76,7 +76,7 @@ def admit_job(job: Job, equipment: Equipment, repository: Repository, folder: Ru
         fix=job.fix,
         patch=patch,
         strategies=job.strategies,
-        allow=Allowance(job.allow, job.reason, job.submitter),
+        allow=Allowance(job.allow, job.reason, job.submitter, job.known),
         pr=job.pr,
         flags={**equipment.flags, **asked},
         listener=None,

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from redis import ResponseError
 
+from ...policies.approvals import Known, who
 from ...policies.audit.records import Record
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput
@@ -19,6 +20,7 @@ from ...policies.wording import counted
 from ..runs import ages
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
+from ..runs.waivers import observe
 from . import control, mirrors, presence
 from . import search as browsing
 from . import submit as submitting
@@ -27,7 +29,7 @@ from .model import ACTIVE, STATUSES, Card, Changes, Counts, Submitted, TeamRun, 
 from .shared import Shared
 from .store import EVENTS, Board, Pipe, index, key
 
-_LONGEST_REASON = 300  # a seal has no payloads
+_LONGEST_REASON = 450  # a seal has no payloads
 
 
 class Team:
@@ -146,12 +148,14 @@ class Team:
 
         self.board.atomically([key(run_id)], change)
 
-    def answer(self, name: str, *, approved: bool, by: str, reason: str = "") -> TeamRun:
-        said = Answered(approved=approved, subject="", by=_plain(by), reason=_plain(reason))
+    def answer(self, name: str, *, approved: bool, by: str, reason: str = "", known: Known | None = None) -> TeamRun:
+        """Without `known`, the answer is this process's own."""
+        known = known or observe("queue")
+        said = Answered(approved=approved, subject="", by=_plain(by), known=known, reason=_plain(reason))
         return self._told(control.answer(self.board, browsing.find(self.board, name), said))
 
-    def cancel(self, name: str, *, by: str, reason: str = "") -> TeamRun:
-        why = _plain(f"Cancelled by {by}. {reason}".strip())[:_LONGEST_REASON]
+    def cancel(self, name: str, *, by: str, reason: str = "", known: Known | None = None) -> TeamRun:
+        why = _plain(f"Cancelled by {who(known or observe('queue'), by)}. {reason}".strip())[:_LONGEST_REASON]
         return self._told(control.end(self.board, browsing.find(self.board, name), "cancelled", why))
 
     def resume(self, name: str) -> TeamRun:

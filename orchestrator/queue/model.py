@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from pydantic import Field, JsonValue
 
 from ...agents.job import Issue
+from ...policies.approvals import Known
 from ...policies.budget import Usage
 from ...policies.events import Answered
 from ...policies.facts import Fact
@@ -72,6 +73,7 @@ class Job(Fact):
     strategies: tuple[str, ...] = ()
     pr: bool = False
     allow: tuple[str, ...] = ()
+    known: Known | None = None  # of whoever gave `allow`
     reason: str = ""
     settings: dict[str, JsonValue] = {}
 

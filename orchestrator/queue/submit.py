@@ -19,6 +19,7 @@ from ...policies.text import explain
 from ...sandbox.git.repository import Repository
 from ..runs.inputs import LARGEST_ISSUE, LARGEST_PATCH, TrackedIssue, notes_on, target_in, untracked
 from ..runs.store import new_id
+from ..runs.waivers import observe
 from ..settings import Settings
 from ..trackers import clones
 from . import sources
@@ -38,7 +39,8 @@ def submit_all(
             work = replace(work, target=target_in(Repository(Path(origin.repo)), origin.base, work.target))
         job = _job(work, origin, by)
         # Two clones at one commit are one repo.
-        same = job.model_dump(mode="json", exclude={"submitter": True, "notes": True, "origin": {"author", "repo"}})
+        personal = {"submitter": True, "known": True, "notes": True, "origin": {"author", "repo"}}
+        same = job.model_dump(mode="json", exclude=personal)
         if job.issue and not job.issue.resolution:  # so that a job of an earlier release is still known
             del same["issue"]["resolution"]
         same["origin"]["url"] = origin.url and origin.url.rstrip("/").removesuffix(".git")
@@ -87,6 +89,7 @@ def _job(work: Work, origin: Origin, by: str) -> Job:
             strategies=tuple(work.strategies),
             pr=work.pr,
             allow=tuple(work.allow),
+            known=observe("queue") if work.allow else None,
             reason=work.reason,
             settings=job_settings(work.settings),
         )

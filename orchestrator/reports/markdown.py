@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from ...policies.audit.answers import Approval
 from ...policies.gates.accounts import Account
 from ...policies.wording import counted
 from ..runs.results import CheckResult
+from .approvals import sentences
 from .edits import Item, Report, diff_of, left_out, one_line, place_of, report_of, status_of
 from .screen import printable
 
@@ -20,6 +22,7 @@ def markdown(result: CheckResult) -> str:
     start = [f"## redfirst: the change {_TITLES[result.verdict]}", reason]
     if result.verdict == "review" and result.review_id:
         start.append(f"If all of the list below is meant, allow it with `--allow {result.review_id} --reason WHY`.")
+    start += approval_parts(result.approvals)
     if result.tests:
         start.append("\n".join(["Seen red, then green:", "", *(f"- {span(test)}" for test in result.tests[:20])]))
     end = [f"Note: {span(note)}" for note in result.notes[:10]]
@@ -28,6 +31,14 @@ def markdown(result: CheckResult) -> str:
     room = _MOST_CHARACTERS - sum(map(len, start + end))
     body = report_parts(report_of(result.findings, result.edits), room)
     return "\n\n".join([*start, *body, *end]) + "\n"
+
+
+def approval_parts(approvals: Sequence[Approval]) -> list[str]:
+    if not approvals:
+        return []
+    unattended = any(each.presence == "unattended" for each in approvals)
+    title = "**Approved unattended,** by a process with no terminal:" if unattended else "Approved:"
+    return [title, block("\n".join(" ".join(told.split())[:600] for told in sentences(approvals)))]
 
 
 def report_parts(report: Report, room: int) -> list[str]:

@@ -5,6 +5,7 @@ import textwrap
 
 from pydantic import TypeAdapter
 
+from ...policies.audit.answers import Approval
 from ...policies.events import Answered, Decided
 from ...policies.facts import SuiteRun
 from ..graph.run_state import RunState
@@ -13,7 +14,7 @@ from ..trackers.pulls import Description
 from ..trackers.sites import Destination
 from . import proof
 from .edits import report_of
-from .markdown import block, report_parts, span
+from .markdown import approval_parts, block, report_parts, span
 from .outcome import describe
 
 _HEADLINES = {
@@ -40,12 +41,11 @@ def describe_request(state: RunState, where: Destination) -> Description:
         parts.append(block(proof.about_regression(result.regression)))
     parts += [f"Note: {span(note)}" for note in proof.notes(state.progress)]
     events = log.events("decision", "approval")
+    parts += approval_parts([Approval.of(event) for _, event in events if isinstance(event, Answered)])
     allowing = {e.tree: (r, e) for r, e in events if isinstance(e, Decided) and e.allowed}
     for step in state.progress.accepted:
         record, decision = allowing[step.passed.tree]
         parts += _phase(step, decision, order.settings.model, f"record {record.seq}, `{record.hash}`")
-    for answer in (event for _, event in events if isinstance(event, Answered)):
-        parts.append(f"Allowed by a person:\n\n{block(f'{answer.by}: {answer.subject}. {answer.reason}'.strip())}")
     if result.edits and ready:
         room = _MOST_CHARACTERS - sum(map(len, parts)) - 1000  # for the lines that say what is left out
         parts += ["## The edits", *report_parts(report_of((), result.edits), room)]

@@ -19,6 +19,7 @@ from ...policies.gates.accounts import Account
 from ...policies.wording import counted
 from ..runs.announcements import Announced
 from ..runs.results import CheckResult, RunResult
+from .approvals import sentences
 from .edits import Item, Report, diff_of, left_out, one_line, place_of, report_of, status_of
 from .timeline import Line, spend, tell
 
@@ -95,6 +96,10 @@ def green_fields(result: RunResult) -> list[tuple[str, str | None]]:
     return [("green", green), ("broke", result.broken_by)]
 
 
+def approval_fields(result: RunResult | CheckResult) -> list[tuple[str, str | None]]:
+    return [("answer", one_line(told, 400)) for told in sentences(result.approvals)]
+
+
 def show_run(result: RunResult, *, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
@@ -116,6 +121,7 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             *(("suspect", f"{suspect.title} ({suspect.issue})") for suspect in result.suspects),
             ("report", result.strength.report if result.strength else None),
             *(("kept", path) for path in result.artifacts[:10]),
+            *approval_fields(result),
             ("branch", result.branch or "none"),
             ("request", result.pull_request),
             ("spent", spend(result.usage)),
@@ -141,6 +147,7 @@ def show_check(result: CheckResult, *, as_json: bool) -> None:
         [
             ("change", report.summary),
             *(("red", test) for test in result.tests[:10]),
+            *approval_fields(result),
             ("spent", spend(result.usage)),
             *(("note", note) for note in result.notes),
             ("waive", f"add --allow {waivable[0]} --reason WHY, if it is intended" if waivable else None),

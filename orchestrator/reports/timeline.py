@@ -7,6 +7,7 @@ from ...policies import events
 from ...policies.budget import Usage
 from ...policies.wording import counted
 from ..runs.announcements import Announced
+from .approvals import sentence
 
 Tone = Literal["plain", "quiet", "good", "bad"]
 
@@ -58,10 +59,10 @@ def tell(event: events.Event) -> Line:
                 return Line("policy", f"asks for review of {event.phase}: {event.reason}")
             return Line("policy", f"refused {event.phase or event.agent}: {event.reason}", "bad")
         case events.Answered():
-            verb = "waived" if event.finding else "approved"
-            if not event.approved:
-                verb = "rejected"
-            return Line("person", f"{event.by} {verb} {event.subject}" + (f": {event.reason}" if event.reason else ""))
+            return Line("approval", sentence(event))
+        case events.ApprovalRefused():
+            told = f"refused the approval of {event.answer.who}: [{event.rule}] {event.reason} {event.remedy}"
+            return Line("policy", told, "bad")
         case events.Delivered():
             return Line("deliver", f"{counted(len(event.commits), 'commit')} on {event.branch}")
         case events.Requested():

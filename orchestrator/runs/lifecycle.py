@@ -14,9 +14,10 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from ...policies.audit.answers import Approval
 from ...policies.budget import OutOfBudget
 from ...policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
-from ...policies.events import Sealed, Started
+from ...policies.events import Answered, Sealed, Started
 from ..diagnostics import keep_traceback
 from ..settings import Settings
 from .cleanup import discard, discard_workspace
@@ -113,6 +114,8 @@ def save_result(context: Context, result: Result, *, final: bool, **fields: obje
     """For a log that is sealed. The result gets those of the keys that its kind has."""
     folder = context.folder
     fields |= {"run_id": folder.id, "audit": str(folder.audit), "audit_head": context.log.head}
+    answers = (event for _, event in context.log.events("approval") if isinstance(event, Answered))
+    fields["approvals"] = tuple(map(Approval.of, answers))
     known = {name: value for name, value in fields.items() if name in type(result).model_fields}
     result = result.model_copy(update=known)
     folder.free_reserve()

@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel
 
 from ...agents.executor.regression import Regression
+from ...policies.audit.answers import Approval
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
 from ...policies.findings import Finding
@@ -63,6 +64,7 @@ class RunResult(Fact):
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # what a waiting run asks you to waive
     review_id: str | None = None  # of those findings
+    approvals: tuple[Approval, ...] = ()  # with rejections and waivers
     edits: tuple[Account, ...] = ()  # of the fix
     strength: Strength | None = None
     suspects: tuple[Suspect, ...] = ()
@@ -79,6 +81,7 @@ class CheckResult(Fact):
     reason: str
     findings: tuple[Finding, ...] = ()
     review_id: str | None = None  # allows all the findings that ask for review
+    approvals: tuple[Approval, ...] = ()
     edits: tuple[Account, ...] = ()
     skill: str | None = None
     base: str | None = None  # the commit at which the change began

@@ -1,9 +1,12 @@
 """A person's leave for what a finding reports. It comes from whoever starts the command, never from the repo."""
 
+import os
+import pwd
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...policies.approvals import Door, Known
 from ...policies.errors import BadInput
 from ...policies.events import Answered
 from ...policies.findings import REVIEW, Decision, Finding, review_id
@@ -16,6 +19,7 @@ class Allowance:
     findings: Sequence[str] = ()
     reason: str = ""
     by: str | None = None
+    known: Known | None = None
 
     def answers(self, repository: Repository) -> tuple[Answered, ...]:
         for finding in self.findings:
@@ -24,10 +28,13 @@ class Allowance:
                 remedy = "Copy it from the report; one looks like `review-1a2b3c4d` or `api-intact-1a2b3c4d`."
                 raise BadInput(f"{finding[:100]!r} is not a finding's id.", remedy)
         reason = self.reason.strip() or "No reason was given."
-        return tuple(
-            Answered(approved=True, subject=finding, finding=finding, by=self.by or person(repository), reason=reason)
-            for finding in dict.fromkeys(self.findings)
-        )
+        answers: list[Answered] = []
+        for finding in dict.fromkeys(self.findings):
+            by = self.by or person(repository)
+            answers.append(
+                Answered(approved=True, subject=finding, finding=finding, by=by, known=self.known, reason=reason)
+            )
+        return tuple(answers)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -64,5 +71,16 @@ def lapsed(allowed: Sequence[str], blocking: Sequence[Finding], review: str | No
 NOTHING = Allowance()
 
 
+def observe(door: Door) -> Known:
+    """What can be known of this process. The user is the kernel's, since $USER is whatever the caller likes."""
+    try:
+        user = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # as in a container
+        user = str(os.getuid())
+    # An agent's commands often inherit a terminal's output, but not its input. The hook's input is always a pipe.
+    return Known(door=door, user=user, terminal=None if door == "hook" else os.isatty(0))
+
+
 def person(repository: Repository) -> str:
+    """Anyone can tell git any name, so this is a claim too."""
     return "{} <{}>".format(*repository.identity())

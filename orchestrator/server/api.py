@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse, Response, StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import Field
 
+from ...policies.audit.answers import Approval
 from ...policies.audit.reader import event_of, records
 from ...policies.audit.verify import Verification
 from ...policies.budget import Usage
@@ -36,6 +37,7 @@ class RunDetail(Run):
     node: str | None = Field(description="Where in the graph it is")
     usage: Usage
     result: Ending
+    approvals: tuple[Approval, ...]
     verification: Verification | None = Field(description="Null until the run is at rest")
     timeline: tuple[Entry, ...]
 
@@ -72,6 +74,7 @@ def show_run(service: CurrentService, run_id: Id) -> RunDetail:
         node=history.node,
         usage=history.usage,
         result=history.ending,
+        approvals=tuple(history.approvals),
         verification=history.verification,
         timeline=tuple(history.entries),
     )

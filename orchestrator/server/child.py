@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from types import FrameType
 
+from ...policies.approvals import Known
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.errors import Interrupted, as_redfirst_error
@@ -59,7 +60,7 @@ def _carry_out(job: Job) -> None:
     elif job.kind == "resume" and job.tries == 1:
         run.resume(job.id, flags={})
     elif job.kind == "answer" and reported_head(folder.audit) == job.head:
-        run.answer(job.id, approved=job.approved, by=job.by, reason=job.text)
+        run.answer(job.id, approved=job.approved, known=Known(door="server", token=job.by), by=job.by, reason=job.text)
     elif job.kind == "answer" and job.tries == 1:
         raise Refused(409, f"The run had moved on before the answer of {job.by} reached it.", "Look at it again.")
     elif job.task and not folder.begun:

@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from ...policies import events
+from ...policies.audit.answers import Approval
 from ...policies.audit.reader import event_of, records
 from ...policies.audit.records import Record
 from ...policies.audit.verify import Verification
@@ -108,6 +109,7 @@ class History:
     entries: list[Entry] = field(default_factory=list[Entry])
     attempts: list[Attempt] = field(default_factory=list[Attempt])
     moves: list[events.Transition] = field(default_factory=list[events.Transition])
+    approvals: list[Approval] = field(default_factory=list[Approval])
     ending: Ending = field(default_factory=Ending)
     verification: Verification | None = None  # None while the log is being written
     damage: str | None = None
@@ -137,6 +139,10 @@ class History:
     def issue(self) -> str:
         inputs = self.started.inputs if self.started else {}
         return str(inputs.get("issue") or inputs.get("question") or "")
+
+    @property
+    def unattended(self) -> list[Approval]:
+        return [each for each in self.approvals if each.presence == "unattended"]
 
     @property
     def has_graph(self) -> bool:
@@ -170,8 +176,10 @@ class History:
                 self.attempts.append(Attempt(record.seq, event.phase or event.agent, event))
             case events.Acted(agent="reviewer") if last:
                 last.review = event
-            case events.Answered() if last:
-                last.answers.append(event)
+            case events.Answered():
+                self.approvals.append(Approval.of(event))
+                if last:
+                    last.answers.append(event)
             case events.TestsRan():
                 self._spend(test_runs=1)
                 if last is None and not self.has_graph:

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
+from ...policies.approvals import Known
 from ..queue.client import Team
 from ..queue.errors import NoSuchRun
 from ..queue.model import STATUSES, TeamRun, Work
@@ -95,10 +96,16 @@ class TeamStore:
         return Accepted(run_id=done.run_id, created=done.created)
 
     def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None:
-        (self._local if self._is_local(run_id) else self._team).answer(run_id, approved=approved, by=by, reason=reason)
+        if self._is_local(run_id):
+            self._local.answer(run_id, approved=approved, by=by, reason=reason)
+        else:
+            self._team.answer(run_id, approved=approved, by=by, reason=reason, known=Known(door="server", token=by))
 
     def cancel(self, run_id: str, *, by: str) -> None:
-        (self._local if self._is_local(run_id) else self._team).cancel(run_id, by=by)
+        if self._is_local(run_id):
+            self._local.cancel(run_id, by=by)
+        else:
+            self._team.cancel(run_id, by=by, known=Known(door="server", token=by))
 
     def resume(self, run_id: str, *, by: str) -> None:
         if self._is_local(run_id):

@@ -10,6 +10,7 @@ from datetime import date, timedelta
 from pydantic import Field
 
 from ...policies.audit.adherence import NONE, Figures, Grouping, LeftOut, Report, RunTally, Waiver
+from ...policies.audit.answers import RunApproval
 from ...policies.audit.verify import verify
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
@@ -56,6 +57,7 @@ class _Counted:
     total: tuple[float, ...] = ()
     rows: _Rows = field(default_factory=_Rows)
     waivers: Sequence[Waiver] = ()
+    approvals: Sequence[RunApproval] = ()
 
 
 class Trends:
@@ -106,7 +108,9 @@ def _count(store: Store, name: str, stamp: object) -> _Counted:
     report.add(tally, day)
     rows: _Rows = {(by, name): _numbers(figures) for by, named in report.by.items() for name, figures in named.items()}
     [skill], [model], [outcome] = report.by["skill"], report.by["model"], report.total.outcomes
-    return _Counted(stamp, None, day, skill, model, outcome, _numbers(report.total), rows, report.waivers)
+    return _Counted(
+        stamp, None, day, skill, model, outcome, _numbers(report.total), rows, report.waivers, report.approvals
+    )
 
 
 def _numbers(figures: Figures) -> tuple[float, ...]:
@@ -138,6 +142,7 @@ def _report(runs: Sequence[_Counted]) -> Report:
     for (day, outcome), count in Counter((run.day, run.outcome) for run in runs).items():
         report.days.setdefault(day, {})[outcome] = count
     report.waivers = [waiver for run in runs for waiver in run.waivers]
+    report.approvals = [approval for run in runs for approval in run.approvals]
     report.sort()
     return report
 

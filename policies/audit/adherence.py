@@ -5,10 +5,12 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, computed_field
 
-from ..events import Acted, Decided, Event, ModelCalled, ToolCalled, Transition
+from ..approvals import Known, Presence, presence_of
+from ..events import Acted, Answered, ApprovalRefused, Decided, Event, ModelCalled, ToolCalled, Transition
 from ..facts import Fact
 from ..findings import Finding, review_id
 from ..gates.accounts import Account, Accounts
+from .answers import RunApproval
 from .outline import Outline
 from .reader import Damaged
 from .records import Record
@@ -28,6 +30,8 @@ class Figures(BaseModel):
     tool_refusals: int = 0
     sent_back: int = 0
     waivers: int = 0
+    unattended_approvals: int = 0
+    unrecorded_approvals: int = 0  # of earlier releases, which kept only a name
     give_ups: int = 0
     model_calls: int = 0
     tokens: int = 0
@@ -55,7 +59,10 @@ class Waiver(Fact):
     finding: str
     rule: str
     path: str
-    by: str | None  # None when no approval in the log accounts for it
+    presence: Presence
+    known: Known | None
+    by: str | None  # only claimed; None when no approval in the log accounts for it
+    who: str  # the three above, in words
     reason: str
     edit: Account | None = None  # that the finding is about
 
@@ -81,6 +88,10 @@ class RunTally:
                 self._count(event.source, event.rules, allowed=event.allowed, refused=not event.allowed)
             case ToolCalled(refused_by=str(rule)):
                 self._count(event.agent, (rule,), tool_refusals=1)
+            case Answered(approved=True, finding=None):  # a waiver is counted with its finding
+                self._count_presence("approval", (), event.known)
+            case ApprovalRefused():
+                self._count("approval", (event.rule,), refused=1)
             case Acted():
                 self._count(event.agent, (), give_ups=event.action == "gave-up", sent_back=event.action == "sent-back")
             case ModelCalled():
@@ -103,13 +114,21 @@ class RunTally:
                 approval = approvals.get(self._reviews[name])
             if approval or finding.waived:
                 self._count(agent, (finding.rule,), waivers=1)
-                by, why = (approval.by, approval.reason) if approval else (None, "")
-                edit = self._edits.get((finding.path, finding.line, finding.digest))
-                waivers.append(
-                    Waiver(
-                        run_id=run_id, finding=name, rule=finding.rule, path=finding.path, by=by, reason=why, edit=edit
-                    )
+                known = approval.known if approval else None
+                self._count_presence(agent, (finding.rule,), known)
+                waiver = Waiver(
+                    run_id=run_id,
+                    finding=name,
+                    rule=finding.rule,
+                    path=finding.path,
+                    presence=presence_of(known),
+                    known=known,
+                    by=approval.by if approval else None,
+                    who=approval.who if approval else "nobody on record",
+                    reason=approval.reason if approval else "",
+                    edit=self._edits.get((finding.path, finding.line, finding.digest)),
                 )
+                waivers.append(waiver)
         return waivers
 
     def _decision(self, event: Decided) -> None:
@@ -127,6 +146,10 @@ class RunTally:
                 self._findings[finding.id] = finding, agent
         if any(finding.digest for finding in event.findings):
             self._edits |= {(edit.path, edit.line, edit.digest): edit for edit in _edits_of(event)}
+
+    def _count_presence(self, agent: str, rules: tuple[str, ...], known: Known | None) -> None:
+        unattended = presence_of(known) == "unattended"
+        self._count(agent, rules, unattended_approvals=unattended, unrecorded_approvals=known is None)
 
     def _count(self, agent: str, rules: tuple[str, ...], **amounts: float) -> None:
         for figures in (self.total, self.agents[agent], *(self.rules[rule] for rule in set(rules))):
@@ -154,6 +177,7 @@ class Report(BaseModel):
     by: dict[Grouping, dict[str, Figures]] = {grouping: {} for grouping in GROUPINGS}
     days: dict[str, dict[str, int]] = {}  # outcomes, by the UTC day on which the run began
     waivers: list[Waiver] = []
+    approvals: list[RunApproval] = []  # and rejections
     left_out: list[LeftOut] = []
 
     def add(self, tally: RunTally, day: str) -> None:
@@ -163,6 +187,7 @@ class Report(BaseModel):
         if started is None or seal is None:
             raise ValueError("only a whole run can be counted")
         self.waivers += tally.settle_waivers(started.run_id)
+        self.approvals += [RunApproval.of(answer, run_id=started.run_id) for answer in tally.outline.answers]
         parts: dict[Grouping, dict[str, Figures]] = {
             "skill": {skill.name if skill else NONE: tally.total},
             "agent": tally.agents,

@@ -2,9 +2,10 @@
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
+from ..approvals import judge_approval
 from ..budget import Budget, Usage
 from ..engine import judge
-from ..events import Decided, Event, Started, ToolCalled, Transition
+from ..events import Answered, ApprovalRefused, Decided, Event, Started, ToolCalled, Transition
 from ..evidence import Evidence
 from ..facts import Fact
 from ..findings import Decision
@@ -34,10 +35,16 @@ class Replay:
         self._revised: set[str] = set()
         self.first_difference: tuple[int, str] | None = None
         self._release = self._written_by = release
+        self._over_mcp = False
 
     def __call__(self, record: Record, event: Event) -> None:
         if isinstance(event, Started):
             self._written_by = event.redfirst
+            self._over_mcp = event.over_mcp
+        if isinstance(event, ApprovalRefused):
+            self._count(record, _of_approval(event.answer, event.rule, over_mcp=self._over_mcp), None)
+        if isinstance(event, Answered) and event.approved and event.known and self._over_mcp:
+            self._count(record, _of_approval(event, None, over_mcp=True), None)
         if not isinstance(event, Decided | Transition | ToolCalled):
             return
         if isinstance(event, ToolCalled) and event.facts is None:  # only the hook's have facts
@@ -46,11 +53,13 @@ class Replay:
             self.not_replayed.append(record.seq)
             self._revised.update(revised)
             return
-        difference = _difference(event)
+        self._count(record, _difference(event), event.facts)
+
+    def _count(self, record: Record, difference: str | None, facts: JsonValue) -> None:
         if difference is None:
             self.agreed += 1
         elif self.first_difference is None:
-            told = f"Record {record.seq} does not replay: {difference}.{self._other_causes(event.facts)}"
+            told = f"Record {record.seq} does not replay: {difference}.{self._other_causes(facts)}"
             self.first_difference = record.seq, told
 
     @property
@@ -112,13 +121,21 @@ def _of_edit(event: ToolCalled) -> str | None:
     if not isinstance(event.arguments, dict) or event.arguments.get("path") != edit.path:
         return "its facts are those of another file"
     refusal = judge_edit(edit)
-    rule = refusal.rule if refusal else None
-    if rule == event.refused_by:
+    return _of_rule(event.refused_by, refusal.rule if refusal else None)
+
+
+def _of_approval(answer: Answered, refused_by: str | None, *, over_mcp: bool) -> str | None:
+    refusal = judge_approval(answer.known, over_mcp=over_mcp)
+    return _of_rule(refused_by, refusal.rule if refusal else None)
+
+
+def _of_rule(recorded: str | None, again: str | None) -> str | None:
+    if recorded == again:
         return None
-    return f"it says {_edit_in_words(event.refused_by)}, but its facts are {_edit_in_words(rule)}"
+    return f"it says {_rule_in_words(recorded)}, but its facts are {_rule_in_words(again)}"
 
 
-def _edit_in_words(refused_by: str | None) -> str:
+def _rule_in_words(refused_by: str | None) -> str:
     return "allowed" if refused_by is None else f"refused ({refused_by})"
 
 

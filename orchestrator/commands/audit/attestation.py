@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ....policies.audit.answers import Approval
 from ....policies.audit.outline import Outline
 from ....policies.audit.reader import event_of, records, records_at
 from ....policies.audit.trailers import OBJECT_ID
@@ -32,7 +33,7 @@ def statement(log: Path, repo: Path | None = None) -> dict[str, Any]:
         "outcome": seal.outcome,
         "finished": found.finished,
         "decisions": _decisions(log),
-        "approvals": [answer.model_dump(exclude={"kind"}) for answer in outline.answers],
+        "approvals": [Approval.of(answer).model_dump(mode="json") for answer in outline.answers],
         "usage": seal.usage.model_dump(),
         "log": {"records": found.records, "head": found.head, "checked_commits": list(found.commits)},
     }

@@ -1,6 +1,5 @@
 """A person's decisions on drafts, on the record."""
 
-import getpass
 from collections.abc import Sequence
 
 from ....agents.cases.drafts import Drafts
@@ -9,6 +8,7 @@ from ....agents.cases.library import Library
 from ....policies.events import Answered
 from ....policies.wording import counted
 from ...runs.context import Context
+from ...runs.waivers import observe
 from ...settings import Settings
 from .logged import logged
 from .results import CasesResult
@@ -17,6 +17,8 @@ from .results import CasesResult
 def decide(library: Library, names: Sequence[str], *, accept: bool, by: str | None, reason: str = "") -> CasesResult:
     drafts = Drafts(library)
     cases = drafts.named(names)
+    known = observe("command-line")
+    name = by or known.user or ""
 
     def work(context: Context) -> CasesResult:
         joined: dict[str, str] = {}
@@ -27,7 +29,7 @@ def decide(library: Library, names: Sequence[str], *, accept: bool, by: str | No
         for case in cases:
             what = "the edited case" if case.metadata.get("edited") else "the case"
             subject = f"{what} {case.id}: {case.summary}"
-            context.record(Answered(approved=accept, subject=subject, by=by or getpass.getuser(), reason=reason))
+            context.record(Answered(approved=accept, subject=subject, by=name, known=known, reason=reason))
         return CasesResult(
             outcome="answered",
             reason=f"{counted(len(cases), 'case')} {'joined the library' if accept else 'rejected'}.",

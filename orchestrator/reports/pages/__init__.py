@@ -6,7 +6,7 @@ from typing import cast
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from .. import edits
+from .. import approvals, edits
 from ..screen import printable
 
 
@@ -25,7 +25,7 @@ def environment(*more: Path) -> Environment:
         lstrip_blocks=True,
     )
     helpers = (edits.report_of, edits.diff_of, edits.place_of, edits.status_of, edits.left_out)
-    cast(dict[str, object], made.globals).update({helper.__name__: helper for helper in helpers})
+    cast(dict[str, object], made.globals).update({helper.__name__: helper for helper in helpers}, approvals=approvals)
     return made
 
 
