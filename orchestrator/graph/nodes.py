@@ -190,9 +190,8 @@ def approval(state: RunState) -> Progress:
     for finding, subject in subjects.items():
         state.context.record(answer.model_copy(update={"subject": subject.rstrip("."), "finding": finding}))
     if not answer.approved:
-        return progress.then(
-            "deliver", asking=(), reason=f"The work was rejected by {answer.who}: {' '.join(subjects.values())}"
-        )
+        reason = f"The work was rejected by {answer.who}: {' '.join(subjects.values())}"
+        return progress.then("deliver", asking=(), reason=reason)
     if progress.asking:
         return progress.then("policy", asking=(), waived=(*progress.waived, *subjects))
     return routes.to_work(state.at(progress.model_copy(update={"approved": True})))

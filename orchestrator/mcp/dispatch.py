@@ -1,7 +1,6 @@
 """Answers every call before its client gives up. Work that takes longer goes on, and `status` collects its reply."""
 
 import asyncio
-import os
 import re
 import threading
 import time
@@ -24,6 +23,7 @@ from .turns import Status
 
 PATIENCE = 45  # seconds; the protocol's own client gives up after 60, whatever progress it is told of
 _QUIET_SECONDS = 10  # other clients give up on a call that says nothing
+_LOOK_SECONDS = 20  # to tell whether a call is a repeat
 _POLL_SECONDS = 0.25
 Progress = Callable[[str], Awaitable[None]]
 
@@ -94,9 +94,9 @@ class Dispatcher:
 
     async def _inputs_of(self, call: Call) -> object:
         try:
-            return await asyncio.wait_for(asyncio.to_thread(call.inputs, self._grant), self._patience)
+            return await asyncio.wait_for(asyncio.to_thread(call.inputs, self._grant), _LOOK_SECONDS)
         except (RedfirstError, OSError):  # or out of time; the tool reports its own errors
-            return os.urandom(8)
+            return object()
 
     def _repeated(self, call: Call, inputs: object) -> str | None:
         """The run of the same call on the same files, if its reply is still owed."""

@@ -25,6 +25,7 @@ def sarif(result: CheckResult) -> dict[str, JsonValue]:
         "verdict": result.verdict,
         "auditHead": result.audit_head,
         "reviewId": result.review_id,
+        "approvals": [approval.model_dump(mode="json") for approval in result.approvals[:_MOST_LISTED]],
         "editCount": len(edits),
         "edits": [edit.model_dump(mode="json") for edit in edits[:_MOST_LISTED]],
         "waived": [_waiver(finding) for finding in waived[:_MOST_LISTED]],

@@ -77,7 +77,10 @@ class AuditLog:
         if not target.exists():
             target.parent.mkdir(exist_ok=True)
             draft = target.with_suffix(".tmp")
-            draft.write_bytes(blob)
+            with draft.open("wb") as stream:
+                stream.write(blob)
+                stream.flush()
+                os.fsync(stream.fileno())  # a record that outlived its payload in a power cut would never verify
             draft.replace(target)
         return content_hash
 

@@ -1,6 +1,6 @@
 """Puts each record's facts to the policy again, and compares the answers."""
 
-from pydantic import JsonValue, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from ..approvals import judge_approval
 from ..budget import Budget, Usage
@@ -31,8 +31,9 @@ class Replay:
 
     def __init__(self, release: str) -> None:
         self.agreed = 0
-        self.not_replayed: list[int] = []  # records that were made under another revision of a rule
+        self.not_replayed: list[int] = []  # records
         self._revised: set[str] = set()
+        self._redacted: list[int] = []  # those of them that differ, and lack a secret that a rule may have compared
         self.first_difference: tuple[int, str] | None = None
         self._release = self._written_by = release
         self._over_mcp = False
@@ -42,9 +43,9 @@ class Replay:
             self._written_by = event.redfirst
             self._over_mcp = event.over_mcp
         if isinstance(event, ApprovalRefused):
-            self._count(record, _of_approval(event.answer, event.rule, over_mcp=self._over_mcp), None)
+            self._count(record, _of_approval(event.answer, event.rule, over_mcp=self._over_mcp))
         if isinstance(event, Answered) and event.approved and event.known and self._over_mcp:
-            self._count(record, _of_approval(event, None, over_mcp=True), None)
+            self._count(record, _of_approval(event, None, over_mcp=True))
         if not isinstance(event, Decided | Transition | ToolCalled):
             return
         if isinstance(event, ToolCalled) and event.facts is None:  # only the hook's have facts
@@ -53,39 +54,49 @@ class Replay:
             self.not_replayed.append(record.seq)
             self._revised.update(revised)
             return
-        self._count(record, _difference(event), event.facts)
+        difference = _difference(event)
+        if difference and REDACTED.encode() in canonical(event.facts):
+            self.not_replayed.append(record.seq)
+            self._redacted.append(record.seq)
+        else:
+            self._count(record, difference)
 
-    def _count(self, record: Record, difference: str | None, facts: JsonValue) -> None:
+    def _count(self, record: Record, difference: str | None) -> None:
         if difference is None:
             self.agreed += 1
         elif self.first_difference is None:
-            told = f"Record {record.seq} does not replay: {difference}.{self._other_causes(facts)}"
+            told = f"Record {record.seq} does not replay: {difference}.{self._releases()}"
             self.first_difference = record.seq, told
 
     @property
     def unchecked(self) -> list[str]:
-        """A forger could claim another revision too, so these records are named, and never counted as agreeing."""
-        if not self.not_replayed:
-            return []
-        answers = counted(len(self.not_replayed), "answer was", "answers were")
-        records = ", ".join(map(str, self.not_replayed[:_MOST_NAMED]))
-        if len(self.not_replayed) > _MOST_NAMED:
-            records += " and more"
-        return [
-            f"{answers} not replayed (record {records}): the log names another revision of "
-            f"{', '.join(sorted(self._revised))}. It was written by redfirst {self._written_by}."
-        ]
+        """A forger could claim either cause too, so these records are named, and never counted as agreeing."""
+        notes: list[str] = []
+        if revised := [seq for seq in self.not_replayed if seq not in self._redacted]:
+            notes.append(
+                f"{_not_replayed(revised)}: the log names another revision of "
+                f"{', '.join(sorted(self._revised))}. It was written by redfirst {self._written_by}."
+            )
+        if self._redacted:
+            cause = "a secret was removed from the facts, and what is left gives another answer"
+            notes.append(f"{_not_replayed(self._redacted)}: {cause}.")
+        return notes
 
-    def _other_causes(self, facts: JsonValue) -> str:
-        """These explain a difference, but cannot excuse it: a forger could claim either."""
+    def _releases(self) -> str:
+        """Another release explains a difference, but cannot excuse it."""
         told = f" The log was written by redfirst {self._written_by}"
         if self._written_by == self._release:
             told += ", as this is."
         else:
             told += f", and this is {self._release}, whose rules may differ: replay it with that release."
-        if REDACTED.encode() in canonical(facts):
-            told += " A secret was removed from its facts, which can change the answer."
         return told
+
+
+def _not_replayed(records: list[int]) -> str:
+    named = ", ".join(map(str, records[:_MOST_NAMED]))
+    if len(records) > _MOST_NAMED:
+        named += " and more"
+    return f"{counted(len(records), 'answer was', 'answers were')} not replayed (record {named})"
 
 
 def _revised_rules(event: Decided | Transition | ToolCalled) -> list[str]:

@@ -121,7 +121,10 @@ def test_runs_are_listed_as_they_were(ada, index):
 
 def test_the_report_counts_what_it_did(ada):
     then = printed("audit-report.json", ada)
-    assert same_keys(as_json("audit", "report"), then) == then
+    now = as_json("audit", "report")
+    assert same_keys(now, then) == then
+    assert {(each["presence"], each["known"]) for each in now["approvals"]} == {("not-recorded", None)}
+    assert "unattended" not in redfirst("audit", "report")
 
 
 def test_the_settings_and_the_users_skill_are_read():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pexpect
 from fake_provider import create, replace, submit
 from repos import git, make_repo, write
 
@@ -95,6 +96,13 @@ def cli(*words, stdin=None, cwd=None):
     done = subprocess.run([REDFIRST, *map(str, words)], capture_output=True, text=True, input=stdin or "", cwd=cwd)
     assert "Traceback (most recent" not in done.stderr
     return done
+
+
+def at_terminal(*words):
+    """Gives the exit code, and all that a real pseudo-terminal showed."""
+    with pexpect.spawn(REDFIRST, list(map(str, words)), encoding="utf-8", timeout=300, dimensions=(50, 500)) as child:
+        shown = child.read()
+        return child.wait(), shown
 
 
 def cli_json(*words, **options):

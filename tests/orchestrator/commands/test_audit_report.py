@@ -58,7 +58,7 @@ def test_the_figures(runs):
     report = report_runs()
     assert figures(report.total) == {
         **{"runs": 3, "allowed": 3, "refused": 3, "proposals": 4, "accepted": 2, "adherence": 0.5},
-        **{"tool_refusals": 1, "waivers": 1, "give_ups": 1},
+        **{"tool_refusals": 1, "waivers": 1, "unrecorded_approvals": 2, "give_ups": 1},
         **{"model_calls": 3, "tokens": 350, "dollars": 0.75, "unpriced_calls": 1},
     }
     by = report.by

@@ -17,9 +17,10 @@ from redfirst import orchestrator
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.commands.audit.attestation import statement
 from redfirst.orchestrator.commands.audit.verify import sign_run
+from redfirst.policies.approvals import Known
 from redfirst.policies.budget import Budget, Usage
 from redfirst.policies.errors import BadInput
-from redfirst.policies.events import Decided, Delivered
+from redfirst.policies.events import Answered, Decided, Delivered
 
 
 def verify(log, **options):
@@ -185,15 +186,25 @@ def test_a_record_that_is_not_replayed_excuses_no_other():
     assert (found.failed, found.first_bad, found.not_replayed) == ("replay", 4, 1)
 
 
-def test_a_difference_names_the_release_and_the_redaction_that_may_explain_it():
+def test_a_redaction_leaves_an_answer_unchecked_and_another_release_excuses_none():
     secrets = {"API_KEY": "hunter2hunter2"}
     harmless = decision(kind="source", path="hunter2hunter2.py")
     assert verify(seal(begin(harmless, secrets=secrets)), replay=True).ok
     near = decision(gates=("frozen-intact",), path="sk-" + "a" * 30, frozen_files=("sk-" + "b" * 30,))
     assert near.allowed
-    problem = verify(seal(begin(near, redfirst="0.0.1")), replay=True).problem
+    log = seal(begin(near))
+    found = verify(log, replay=True)
+    assert (found.ok, found.not_replayed) == (True, 1) and "a secret was removed" in found.unchecked[-1]
+    assert verify(log, replay=True, strict=True).failed == "strict"
+    problem = verify(seal(begin(REFUSED.model_copy(update={"allowed": True}), redfirst="0.0.1")), replay=True).problem
     assert "written by redfirst 0.0.1, and this is" in problem
-    assert "A secret was removed" in problem
+
+
+def test_an_unattended_approval_of_a_run_over_mcp_does_not_replay():
+    said = Answered(approved=True, subject="it", by="Ada", known=Known(door="queue", user="ada", terminal=False))
+    assert verify(seal(begin(said)), replay=True).ok
+    assert "refused (attended-approval)" in verify(seal(begin(said, command="mcp")), replay=True).problem
+    assert verify(seal(begin(said.model_copy(update={"known": None}), command="mcp")), replay=True).ok
 
 
 def make_key(folder, name):

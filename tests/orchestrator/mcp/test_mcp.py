@@ -9,14 +9,21 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 from repos import git, make_repo, write
-from shop import BUG, FIX, ISSUE, PRICES, REDFIRST, TEST, TEST_FILE, TEST_ID, cli, logged, make_shop
+from shop import BUG, FIX, ISSUE, PRICES, REDFIRST, TEST, TEST_FILE, TEST_ID, at_terminal, cli, logged, make_shop
 
 from redfirst import orchestrator
 from redfirst.orchestrator import check, runs
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.commands.audit.report import report_runs
+from redfirst.orchestrator.graph.machine import Machine
+from redfirst.orchestrator.graph.state import Reply
 from redfirst.orchestrator.mcp.context import Grant
 from redfirst.orchestrator.mcp.server import McpServer
+from redfirst.orchestrator.runs.context import Context
+from redfirst.orchestrator.runs.order import Order
+from redfirst.orchestrator.runs.store import RunFolder
+from redfirst.policies.approvals import Known
+from redfirst.policies.events import Answered
 
 pytestmark = pytest.mark.slow
 ME = types.Implementation(name="tester", version="2")
@@ -27,17 +34,23 @@ class Agent:
     def __init__(self, client, run=None):
         self.client, self.run, self.progress = client, run, []
 
-    async def call(self, tool, /, *, fails=False, **arguments):
+    async def send(self, tool, /, **arguments):
         async def note(count, total, message):
             self.progress.append(message)
 
-        result = await self.client.call_tool(tool, arguments, progress_callback=note)
+        return await self.client.call_tool(tool, arguments, progress_callback=note)
+
+    async def call(self, tool, /, *, fails=False, **arguments):
+        result = await self.send(tool, **arguments)
+        while result.content[0].text.startswith("Still working"):
+            await asyncio.sleep(0.1)
+            result = await self.send("status", run=run_in(result.content[0].text))
         assert result.is_error == fails, result.content[0].text
         return result.content[0].text
 
     async def start(self, **arguments):
         told = await self.call("start", **arguments)
-        self.run = re.search(r"^run: (\S+)", told, re.MULTILINE)[1]
+        self.run = run_in(told)
         return told
 
     async def do(self, tool, /, **arguments):
@@ -49,11 +62,15 @@ class Agent:
 
 
 @asynccontextmanager
-async def connected(*repos, run=None, skills=()):
-    mcp_server = McpServer(Grant.of(repos, {}, skills))
+async def connected(*repos, run=None, skills=(), **options):
+    mcp_server = McpServer(Grant.of(repos, {}, skills), **options)
     async with Client(mcp_server.server, client_info=ME) as client:
         yield Agent(client, run)
     mcp_server.close()
+
+
+def run_in(told):
+    return re.search(r"^run: (\S+)", told, re.MULTILINE)[1]
 
 
 def result_in(told):
@@ -99,6 +116,20 @@ def test_a_client_is_held_to_red_then_green_and_the_run_outlasts_the_server(tmp_
     assert list(report.by["model"]) == ["tester 2"]
 
 
+def leave_an_unattended_approval(run):
+    """As an `approve` does that is killed before the policy has seen its answer."""
+    folder = RunFolder.find(run)
+    with open_machine(folder) as machine:
+        said = Answered(approved=True, subject="", by="Bob", known=Known(door="queue", user="bob", terminal=False))
+        folder.save("reply", Reply(logged=machine.progress.logged, answer=said))
+    folder.forget("result")
+
+
+def open_machine(folder):
+    order = folder.load("order", Order)
+    return Machine.open(Context(folder, order.repo, order.settings), order)
+
+
 def test_a_weak_oracle_waits_for_a_person_who_can_also_end_the_run(tmp_path):
     repo = make_shop(tmp_path)
 
@@ -108,16 +139,29 @@ def test_a_weak_oracle_waits_for_a_person_who_can_also_end_the_run(tmp_path):
             assert "Only the user can decide" in await agent.red(TEST.replace("== 1800", "!= 1990"))
             assert "waits for a person" in await agent.do("replace", path=SOURCE, old=BUG, new=FIX, fails=True)
             assert "Only the user can decide" in await agent.do("status")
-            assert orchestrator.approve(agent.run).outcome == "waiting"
+            refused = cli("approve", agent.run, "--by", "Alice (CTO)")
+            assert refused.returncode == 2 and "in a terminal of their own" in refused.stderr
+            assert "Only the user can decide" in await agent.do("status")
+            leave_an_unattended_approval(agent.run)
+            waiting = orchestrator.resume(agent.run)
+            assert (waiting.exit_code, waiting.approvals) == (4, ())
+            claims = [(event.answer.by, event.rule) for event in logged(waiting, "approval-refused")]
+            assert claims == [("Alice (CTO)", "attended-approval"), ("Bob", "attended-approval")]
+            code, shown = at_terminal("approve", agent.run)
+            assert code == 4 and "at a terminal (command line" in shown
             with pytest.raises(orchestrator.BadInput, match="waiting for tester 2"):
                 orchestrator.approve(agent.run)
             assert "phase: green" in await agent.do("status")
             told = await agent.do("dispute_test", reason="It checks no value.")
             assert "phase: red" in told and "It checks no value." in told
-            assert verify_run(agent.run).ok
+            assert verify_run(agent.run, replay=True).ok
             assert orchestrator.runs().runs[0].next_command == f"redfirst reject {agent.run}"
             ended = orchestrator.reject(agent.run, by="Ann")
-            assert ended.outcome == "not-reproduced" and "Ann ended the run" in ended.reason
+            assert ended.outcome == "not-reproduced" and 'claims to be "Ann"' in ended.reason
+            assert [(each.approved, each.known.door) for each in ended.approvals] == [
+                (True, "command-line"),
+                (False, "python-api"),
+            ]
 
     asyncio.run(talk())
 
@@ -225,6 +269,40 @@ def test_an_agents_issue_is_not_the_users_and_a_review_is_no_error(tmp_path):
     vouching = {run.command: logged(run, "decision")[-1].facts["issue_by_user"] for run in runs().runs}
     assert vouching.pop("check") is True
     assert list(vouching.values()) == [False, False]
+
+
+def test_a_call_that_outlasts_the_servers_patience_is_done_once_and_collected(tmp_path):
+    repo = make_shop(tmp_path)
+
+    async def begin(agent, tool, **arguments):
+        result = await agent.send(tool, **arguments)
+        assert result.content[0].text.startswith("Still working") and not result.is_error
+        return run_in(result.content[0].text)
+
+    async def talk():
+        async with connected(repo, patience=0) as agent:
+            first = await begin(agent, "start", issue=ISSUE)
+            assert "phase: red" in await agent.start(issue=ISSUE)
+            assert [run.run_id for run in runs().runs] == [first] == [agent.run]
+
+            await begin(agent, "run_python", run=first[-6:], code="import time; time.sleep(1); print(6 * 7)")
+            assert "`create` was not done" in await agent.do("create", path=TEST_FILE, content=TEST, fails=True)
+            assert "42" in await agent.do("status")
+            assert "edited so far" not in await agent.do("status")
+            assert "has no nowhere.py" in await agent.call("strengthen", target="nowhere.py", fails=True)
+
+            write(repo, {SOURCE: PRICES.replace(BUG, FIX)})
+            untested = await begin(agent, "check")
+            failed = await agent.call("status", run=untested)
+            stale = await begin(agent, "check", base="main")
+            write(repo, {TEST_FILE: TEST})
+            passed = result_in(await agent.call("check", base="main"))
+            assert (result_in(failed)["verdict"], passed["verdict"]) == ("fail", "pass")
+            assert passed["run_id"] != stale
+        async with connected(repo) as agent:
+            assert await agent.call("status", run=untested) == failed
+
+    asyncio.run(talk())
 
 
 def test_a_server_that_cannot_start_says_why_and_keeps_off_the_wire(tmp_path):

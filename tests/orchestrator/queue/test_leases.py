@@ -130,7 +130,7 @@ def test_the_log_stays_whole_through_lost_answers_and_lost_writes_and_cancelling
     result = team.result(run_id)
     found = verify(team.mirror(run_id).audit, head=result.audit_head)
     assert (found.ok, found.finished, found.records) == (True, True, 5)
-    assert (result.reason, result.exit_code) == ("Cancelled by bob. A duplicate.", 130)
+    assert result.reason.endswith('(queue; claims to be "bob"). A duplicate.') and result.exit_code == 130
     redis.lset(key(run_id, "log"), 2, redis.lindex(key(run_id, "log"), 2).replace(b'"text":"c"', b'"text":"x"'))
     assert verify(team.mirror(run_id, fresh=True).audit).first_bad == 3
 

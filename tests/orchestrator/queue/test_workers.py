@@ -98,6 +98,7 @@ def test_one_run_through_a_kill_a_restart_an_approval_and_a_stall_opens_one_requ
         assert fetch_branch(team, run_id, None).commit == git(site.bare, "rev-parse", result.branch)
         found = verify_run(result.audit, strict=True, replay=True)
         assert (found.ok, len(found.commits)) == (True, 2)
+        assert [(x.by, x.presence, x.known.door) for x in result.approvals] == [("bob", "unattended", "queue")]
         assert [record.data["by"] for record in records if record.kind == "approval"] == ["bob"]
         asked = Counter(request.role for request in model.requests)
         assert asked == {"planner": 1, "test-writer": 1, "reviewer": 3, "implementer": 1}  # one was in flight

@@ -12,6 +12,7 @@ from redfirst.orchestrator.commands.audit.report import report_runs
 from redfirst.orchestrator.commands.audit.views import as_html
 from redfirst.orchestrator.server import diagram, listings, trends
 from redfirst.policies import events
+from redfirst.policies.approvals import Known
 from redfirst.policies.facts import CaseResult, Failure, SuiteRun
 from redfirst.policies.findings import Finding, Objection
 from redfirst.policies.transitions import EDGES
@@ -28,13 +29,14 @@ def ended(log, outcome="improved", **result):
 def test_markup_stays_text_on_every_page(serve):
     failed = CaseResult(id=MARKUP, status="failed", failure=Failure(kind="assertion", text=MARKUP))
     finding = Finding.of(MARKUP, Objection(MARKUP, MARKUP, path=MARKUP, evidence=MARKUP))
+    unattended = Known(door="queue", user=MARKUP, terminal=False)
     change = {"diff": f"diff --git a/x b/{MARKUP}\n@@ -0,0 +1 @@ {MARKUP}\n+{MARKUP}\n"}
     log = begin(
         transition(),
         events.Acted(agent=MARKUP, action="proposed", phase=MARKUP, strategy=MARKUP, summary=MARKUP, detail=change),
         events.TestsRan(purpose=MARKUP, summary=MARKUP, run=SuiteRun(tree="t", results=(failed,))),
         decision(kind="source", agent=MARKUP).model_copy(update={"findings": (finding,), "rules": (MARKUP,)}),
-        events.Answered(approved=True, subject=MARKUP, by=MARKUP, reason=MARKUP, finding=finding.id),
+        events.Answered(approved=True, subject=MARKUP, by=MARKUP, known=unattended, reason=MARKUP, finding=finding.id),
         skill=MARKUP,
         model=MARKUP,
         inputs={"issue": MARKUP},
@@ -57,6 +59,8 @@ def test_markup_stays_text_on_every_page(serve):
         text = web.submit.page(path).text
         assert "&lt;img src=x onerror" in text, path
         assert not re.search(r'<img src=x|\u202e|javascript:| style=|<style|<script>|="https?:', text), path
+    for path in ("/adherence", f"/runs/{folder.name}"):
+        assert "an unattended process of user" in web.view.page(path).text
     assert web.view.get(f"/api/chats/{chat}").status_code == 404  # it is not theirs
 
 

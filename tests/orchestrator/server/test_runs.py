@@ -75,6 +75,9 @@ def test_a_teams_run_outlasts_redis_and_is_approved_by_name(serve, shop, tmp_pat
         assert web.approve.post(f"/api/runs/{run_id}/approve", json=answer).json()["status"] == "queued"
         done = work()
         assert (done["outcome"], done["verification"]["ok"]) == ("fixed", True)
+        assert {(x["presence"], x["who"]) for x in done["approvals"]} == {
+            ("token", "the token approve person (server)")
+        }
         assert "Verifies" in web.view.page(f"/runs/{run_id}").text
         assert {x["by"] for x in web.view.get("/api/adherence").json()["report"]["waivers"]} == {"approve person"}
         totals = [web.view.get(f"/api/runs?search=percent&status={x}").json()["total"] for x in ("queued", "finished")]

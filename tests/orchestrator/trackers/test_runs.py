@@ -115,7 +115,7 @@ def test_a_waiting_run_sends_nothing_until_it_is_approved(tmp_path, monkeypatch,
         assert orchestrator.resume(paused.run_id) == paused
         result = getattr(orchestrator, verb)(paused.run_id, reason="I read it")
     assert (len(site.opened), bool(result.pull_request)) == (opened, bool(opened))
-    assert "I read it" in site.opened[0]["body"] if opened else "a person rejected" in result.notes[-1]
+    assert "I read it" in site.opened[0]["body"] if opened else "was rejected" in result.notes[-1]
 
 
 @pytest.mark.parametrize("kind", ["github", "gitlab"])
