@@ -45,7 +45,8 @@ def test_the_chat_reads_no_file_of_the_server_and_approves_only_with_the_role(se
         assert say(promoted, "approve")["outcome"] == "fixed"
         assert "amount" in promoted.page(f"/chat/{chat}").text
     timeline = web.view.get(f"/api/runs/{waiting['run_id']}").json()["timeline"]
-    assert {x["text"].partition(" waived")[0] for x in timeline if x["kind"] == "approval"} == {"submit person"}
+    givers = {x["text"].partition(" waived")[0] for x in timeline if x["kind"] == "approval"}
+    assert givers == {"the token submit person (chat)"}
 
 
 def test_a_teams_run_outlasts_redis_and_is_approved_by_name(serve, shop, tmp_path, monkeypatch):
