@@ -67,6 +67,7 @@ class Proposal(Fact):
     oracle: Oracle | None = None
     mutants: tuple[Mutant, ...] = ()  # beyond the usual ones, that these tests are meant to kill
     note: str = ""  # for the reviewer
+    caveat: str = ""  # for the user, in the commit message and the result
 
 
 class GiveUp(Fact):

@@ -226,12 +226,13 @@ class Codebase:
         suffixed = sum(path.stem.endswith("_test") for path in neighbours) * 2 > len(neighbours)
         stem = "_".join(re.findall(r"[a-z0-9]+", slug.lower())[:6]) or "reported_behaviour"
         # Without packages, pytest refuses two test files of one name even in different folders.
-        taken = {PurePosixPath(path).name for path in self.files}
+        # A folder of that name would be imported in the file's place.
+        taken = {part.removesuffix(".py") for path in self.files for part in path.split("/")}
         number = 1
         while True:
             numbered = stem if number == 1 else f"{stem}_{number}"
             name = f"{numbered}_test.py" if suffixed else f"test_{numbered}.py"
-            if name not in taken:
+            if name.removesuffix(".py") not in taken:
                 return str(PurePosixPath(folder) / name)
             number += 1
 

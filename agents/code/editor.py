@@ -40,6 +40,14 @@ class Change(NamedTuple):
     code: str
 
 
+class NewTests(NamedTuple):
+    """The arguments of `add_tests`."""
+
+    code: str
+    inside: str = ""
+    after: str = ""
+
+
 def replace(source: Source, *replacements: tuple[Node | Span, str]) -> Source:
     """Puts text in the place of each node or span."""
     source.require_valid()
@@ -131,35 +139,52 @@ def add_tests(source: Source, code: str, inside: str = "", *, after: str = "") -
     The imports are merged into the file's own. One whose name the file has for something else goes inside the new
     functions. Returns what was added too, as the ends of node ids.
     """
+    return add_all_tests(source, [NewTests(code, inside, after)])
+
+
+def add_all_tests(source: Source, groups: Sequence[NewTests]) -> tuple[Source, list[str]]:
+    """As `add_tests`, for several places in one file."""
     source.require_valid()
-    inside = inside.replace("::", ".")
-    statements, body = _split_imports(LINE_END.sub("\n", code))
-    added = _definitions_in(body)
     classes = {name: node for name, node in definitions(source.module) if isinstance(node, ast.ClassDef)}
-    owner = classes.get(inside)
-    if owner is None and (inside or any(map(_takes_self, added))):
-        raise EditError(f"A method needs `inside` to name one of the file's classes: {', '.join(classes) or 'none'}.")
-    present = dict(definitions(owner or source.module))
-    if taken := sorted(node.name for node in added if node.name in present):
-        raise EditError(f"{', '.join(taken)} is already there. Choose another name.")
+    blocks: dict[tuple[ast.ClassDef | None, ast.stmt | None], str] = {}  # by class, and by the definition to follow
+    users: dict[str, tuple[Import, list[str]]] = {}  # each import, and the new definitions that it is for
+    names: list[str] = []
+    for code, inside, after in groups:
+        inside = inside.replace("::", ".")
+        statements, body = split_imports(LINE_END.sub("\n", code))
+        added = _definitions_in(body)
+        owner = classes.get(inside)
+        if owner is None and (inside or any(map(_takes_self, added))):
+            known = ", ".join(classes) or "none"
+            raise EditError(f"A method needs `inside` to name one of the file's classes: {known}.")
+        present = dict(definitions(owner or source.module))
+        if taken := sorted(node.name for node in added if node.name in present):
+            raise EditError(f"{', '.join(taken)} is already there. Choose another name.")
+        place = (owner, present.get(after))
+        blocks[place] = blocks.get(place, "") + (f"\n{body}" if owner else f"\n\n{body}")
+        prefix = f"{inside.replace('.', '::')}::" if inside else ""
+        own = [prefix + node.name for node in added]
+        names += own
+        for statement in statements:
+            for wanted in imports.one_to_a_name(statement):
+                users.setdefault(ast.unparse(wanted), (wanted, []))[1].extend(own)
 
     def plan(tree: Tree, numbers: dict[ast.stmt, int]) -> None:
         others = [node for node in source.module.body if not _is_main_block(node)]
-        if after in present:
-            tree.insert_after(numbers[present[after]], f"\n{body}" if owner else f"\n\n{body}")
-        elif owner:
-            tree.append_to_class(numbers[owner], f"\n{body}")
-        elif others:
-            tree.insert_after(numbers[others[-1]], f"\n\n{body}")
-        else:
-            tree.append_to_file(f"\n\n{body}")
+        # What follows the file's last test comes before what goes at its end.
+        for (owner, after), code in sorted(blocks.items(), key=lambda block: block[0][1] is None):
+            if after:
+                tree.insert_after(numbers[after], code)
+            elif owner:
+                tree.append_to_class(numbers[owner], code)
+            elif others:
+                tree.insert_after(numbers[others[-1]], code)
+            else:
+                tree.append_to_file(code)
 
-    prefix = f"{inside.replace('.', '::')}::" if inside else ""
-    names = [prefix + node.name for node in added]
     edited = _rewrite(source, plan)
-    for statement in statements:
-        for wanted in imports.one_to_a_name(statement):
-            edited = _merge_import(edited, wanted, names)
+    for wanted, tests in users.values():
+        edited = _merge_import(edited, wanted, tests)
     return edited, names
 
 
@@ -268,7 +293,7 @@ def _with_text(source: Source, text: str) -> Source:
     return edited
 
 
-def _split_imports(code: str) -> tuple[list[Import], str]:
+def split_imports(code: str) -> tuple[list[Import], str]:
     """Imports may stand at the margin above an indented method, so they are taken off before the rest is parsed."""
     found: list[Import] = []
     lines = split_lines(code)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..code import editor, imports
@@ -23,16 +24,11 @@ def move(new: Generated, home: Home, codebase: Codebase) -> Moved:
     source = home.source
     helpers = [node for node in new.helpers if ast.dump(node) not in map(ast.dump, source.module.body)]
     code = _test_code(new, home)
-    helper_code = [_written(new.source, node) for node in helpers]
-    used = _names_in("\n".join([*helper_code, code]))
-    needed = [node for node in new.imports if _is_needed(node, new, used)]
-    wanted = [node for node in needed if not _has(source, node)]
-    _refuse_namesakes(codebase, source, [node for node in needed if node not in wanted])
-    _refuse_clashes(new, source, helpers, wanted)
+    helper_code = [written(new.source, node) for node in helpers]
+    statements = imports_for(new, source, "\n".join([*helper_code, code]), codebase, helpers)
 
     inside = home.holder.name if home.holder else ""
     after = getattr(home.after, "name", "")
-    statements = "".join(f"{ast.unparse(node)}\n" for node in wanted)
     source, (name,) = editor.add_tests(source, statements + code, inside, after=after)
     if helper_code:
         top = name.partition("::")[0]
@@ -41,10 +37,20 @@ def move(new: Generated, home: Home, codebase: Codebase) -> Moved:
     return Moved(source, name)
 
 
+def imports_for(new: Generated, source: Source, code: str, codebase: Codebase, helpers: Sequence[ast.stmt] = ()) -> str:
+    """The imports of `new` that its `code` needs and the file lacks."""
+    used = _names_in(code)
+    needed = [node for node in new.imports if _is_needed(node, new, used)]
+    wanted = [node for node in needed if not _has(source, node)]
+    _refuse_namesakes(codebase, source, [node for node in needed if node not in wanted])
+    _refuse_clashes(new, source, helpers, wanted)
+    return "".join(f"{ast.unparse(node)}\n" for node in wanted)
+
+
 def _test_code(new: Generated, home: Home) -> str:
     """At the margin, in the manner of its new place, and under a name that is free there."""
     node = new.test if home.holder and new.test else new.holders[0]
-    own = Source(new.source.path, _written(new.source, node) + "\n")
+    own = Source(new.source.path, written(new.source, node) + "\n")
     if home.holder and isinstance(new.holders[0], Function):
         own = as_method(own, unittest=home.is_unittest)
     scopes = [home.source.module]
@@ -60,7 +66,7 @@ def _test_code(new: Generated, home: Home) -> str:
     return editor.replace(own, (own.name_span(definition), free)).text
 
 
-def _written(source: Source, node: ast.stmt) -> str:
+def written(source: Source, node: ast.stmt) -> str:
     """With its decorators and comments. The lines of a string keep their indentation, which is part of its value."""
     first, last = line_range(node)
     lines = source.unix_text.split("\n")[first - 1 : last]
@@ -114,7 +120,7 @@ def _origin(codebase: Codebase, module: str, name: str) -> object:
     return codebase.imported(module, name) or codebase.modules.get(f"{module}.{name}")
 
 
-def _refuse_clashes(new: Generated, source: Source, helpers: list[ast.stmt], wanted: list[Import]) -> None:
+def _refuse_clashes(new: Generated, source: Source, helpers: Sequence[ast.stmt], wanted: list[Import]) -> None:
     bound = names_bound_by(source.module)
     borrowed = free_names(source.module)  # builtins, and what its `*` imports bring
     defined = {name for node in helpers for name in names_bound_by(node)}

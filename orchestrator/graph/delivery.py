@@ -29,6 +29,7 @@ def commit(state: RunState, passed: Passed, verdict: Verdict, gains: Gains | Non
     paragraphs = [
         textwrap.shorten(f"{verb}: {title}", 72, placeholder="..."),
         textwrap.fill(summary[:1000], 72, break_long_words=False),
+        textwrap.fill(progress.proposal.caveat, 72) if progress.proposal else "",
         "\n".join([f"{seen}:", *(f"  {test}" for test in passed.tests[:20])]) if passed.tests else "",
         f"Oracle: {passed.oracle}." if passed.oracle else "",
         f"{RUN_TRAILER}: {state.order.run_id}\n{RECORD_TRAILER}: {verdict.record} {verdict.record_hash}",

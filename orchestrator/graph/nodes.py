@@ -242,6 +242,7 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         weak=red and is_weak_red(evidence),
         held=held,
     )
+    proposal, _ = _proposed_work(state.progress)
     return Accepted(
         passed=passed,
         commit=delivery.commit(state, passed, verdict, evidence.gains),
@@ -249,7 +250,7 @@ def _accept(state: RunState, evidence: Evidence) -> Accepted:
         files=tuple(change.path for change in evidence.changes),
         frozen=state.phase.freeze or stage.is_red,
         companions=tuple(dict.fromkeys((*green, *unnamed))) if stage.is_red else (),
-        warnings=verdict.warnings,
+        warnings=(*verdict.warnings, proposal.caveat) if proposal.caveat else verdict.warnings,
         history=proof.history_of(state, evidence.runs[0]) if red else None,
-        summary=_proposed_work(state.progress)[0].summary,
+        summary=proposal.summary,
     )

@@ -20,7 +20,7 @@ from ...executor.targets import target_files
 from ...job import GiveUp, Job, Proposal
 from .. import suspects
 from ..prune import without
-from ..unit.delivery import place
+from ..unit.places import place
 from .answers import Message, Progress, Property, Suspect, messages_in
 from .model import offered
 from .pins import Pins

@@ -1,19 +1,23 @@
 """Puts the chosen tests in the workspace, and keeps them for the attempts that follow."""
 
 import re
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from ....policies.facts import Fact
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Suspect, Test
+from ...code.source import Source
+from ...code.text import EditError
 from ...job import GiveUp, Job, Proposal
 from .. import suspects
+from .join import Addition, additions_for, joined, with_free_names
 from .names import snake
-from .render import Function, Style, functions, render
+from .places import Place
+from .render import Function, functions, render
 
 _NOTES = "found.json"
 _MOST_SUSPECTS = 3
@@ -28,53 +32,109 @@ _CRASH = ("does not crash", "crashes on input of its hinted types")
 
 
 class Found(Fact):
-    version: int = 1
+    version: int = 2
     summary: str
-    path: str
-    title: str
-    style: Style
-    tests: list[JsonValue]
+    tests: list[JsonValue] = []  # of the search for inputs
+    places: dict[str, Place] = {}  # for those, by `owner_of`; "" stands for any other
+    additions: tuple[Addition, ...] = ()  # tests that are written already
     comments: dict[str, str] = {}  # by mutant
     mutants: tuple[Mutant, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, stored: Any) -> Any:
+        """It had one new file for all its tests."""
+        if stored.get("version") != 1:
+            return stored
+        place = {key: stored[key] for key in ("path", "title", "style")}
+        rest = {key: stored[key] for key in ("summary", "tests", "comments")}
+        return {**rest, "places": {"": place}, "mutants": tuple(stored["mutants"])}
 
-def place(job: Job, paths: Sequence[str], near: Sequence[str], ending: str = "") -> tuple[str, str, Style]:
-    """The new file, what it is about, and its style."""
-    modules = [(job.codebase.module_name(path) or PurePosixPath(path).stem).split(".") for path in paths]
-    shared = [parts[0] for parts in zip(*modules, strict=False) if len(set(parts)) == 1] or ["project"]
-    name = f"{shared[-1]} {ending}"
-    if not ending and re.search(r"_\d+(_test)?\.py$", job.codebase.new_test_path(name, near)):
-        name += " branches"
-    return job.codebase.new_test_path(name, near), ".".join(shared), job.codebase.test_style(near)
+    def comment(self, test: Test) -> str:
+        return next((self.comments[name] for name in test["kills"] if name in self.comments), "")
+
+
+def owner_of(test: Test) -> str:
+    """The top-level definition that it is about."""
+    return test["subject"].partition(".")[0]
 
 
 def propose(job: Job, found: Found) -> Proposal | GiveUp:
     """Without the tests that the feedback names."""
     job.notes.mkdir(parents=True, exist_ok=True)
     (job.notes / _NOTES).write_text(found.model_dump_json(), encoding="utf-8")
-    tests: list[Test] = found.model_dump()["tests"]
-    named = _tests_named_in(job.feedback)
-    kept = [function for function in functions(tests, job.codebase.text) if function.name not in named]
     job.workspace.restore(job.start_tree)
-    if not kept:
+    named = _tests_named_in(job.feedback)
+    additions, new_files = _arranged(job, found)
+    files: dict[str, bytes] = {}
+    tests: list[str] = []
+    for path, group in additions.items():
+        if kept := [addition for addition in group if addition.name not in named]:
+            files[path] = joined(Source.read(job.workspace, job.start_tree, path), kept).to_bytes()
+            tests += [addition.id for addition in kept]
+    for place, members in new_files.items():
+        if own := [function for function in members if function.name not in named]:
+            files[place.path], ids = _new_file(job, found, place, own)
+            tests += ids
+    if not tests:
         return GiveUp(reason="Every test that the search found was sent back.")
-    documented = any(function.tests[0]["documented"] for function in kept)
-    note = textwrap.fill(_DOCUMENTED + _PINNED[0].lower() + _PINNED[1:] if documented else _PINNED, 88)
-    holder = "Test" + snake(PurePosixPath(found.path).stem).removeprefix("test_").title().replace("_", "")
-    source = render(
-        kept,
-        heading=f"{found.title}\n\n{note}\n",
+    job.workspace.restore(job.workspace.overwrite(job.start_tree, files))
+    documented = any("as_documented" in test for test in tests)
+    caveat = _DOCUMENTED + _PINNED[0].lower() + _PINNED[1:] if documented else _PINNED
+    return Proposal(summary=found.summary, tests=tuple(tests), mutants=found.mutants, caveat=caveat)
+
+
+def _arranged(job: Job, found: Found) -> tuple[dict[str, list[Addition]], dict[Place, list[Function]]]:
+    """The tests for each existing file and for each new one, under names that are the same on every attempt."""
+    additions: dict[str, list[Addition]] = {}
+    for addition in found.additions:
+        additions.setdefault(addition.path, []).append(addition)
+    tests: list[Test] = found.model_dump()["tests"]
+    by_owner: dict[str, list[Function]] = {}
+    for function in functions(tests, job.codebase.text):
+        by_owner.setdefault(owner_of(function.tests[0]), []).append(function)
+    paths = {*additions, *(place.existing for place in found.places.values() if place.existing)}
+    sources = {path: Source.read(job.workspace, job.start_tree, path) for path in paths}
+    new_files: dict[Place, list[Function]] = {}
+    for owner, group in by_owner.items():
+        place = found.places.get(owner) or found.places[""]
+        if own := _joining(job, found, sources, place, owner, group):
+            additions.setdefault(place.existing, []).extend(own)
+        else:
+            new_files.setdefault(place.model_copy(update={"existing": ""}), []).extend(group)
+    taken = {function.name for group in new_files.values() for function in group}
+    for path, own in additions.items():
+        additions[path] = with_free_names(sources[path], own, taken)
+        taken.update(addition.name for addition in additions[path])
+    return additions, new_files
+
+
+def _joining(
+    job: Job, found: Found, sources: Mapping[str, Source], place: Place, owner: str, group: Sequence[Function]
+) -> list[Addition]:
+    """Nothing if there is no file to join, or it cannot take these tests."""
+    if not place.existing or sources[place.existing].problem:
+        return []
+    try:
+        return additions_for(job.codebase, sources[place.existing], owner, group, found.comment)
+    except EditError:
+        return []
+
+
+def _new_file(job: Job, found: Found, place: Place, group: Sequence[Function]) -> tuple[bytes, list[str]]:
+    """And the ids of its tests."""
+    holder = "Test" + snake(PurePosixPath(place.path).stem).removeprefix("test_").title().replace("_", "")
+    text = render(
+        group,
+        heading=place.title,
         packages=job.codebase.packages,
-        style=found.style,
+        style=place.style,
         holder=holder,
         base_class=job.codebase.base_class,
-        comment=lambda test: next((found.comments[name] for name in test["kills"] if name in found.comments), ""),
+        comment=found.comment,
     )
-    job.workspace.restore(job.workspace.overwrite(job.start_tree, {found.path: source.encode()}))
-    prefix = f"{found.path}::{holder}" if found.style == "unittest" else found.path
-    return Proposal(
-        summary=found.summary, tests=tuple(f"{prefix}::{each.name}" for each in kept), mutants=found.mutants
-    )
+    prefix = f"{place.path}::{holder}" if place.style == "unittest" else place.path
+    return text.encode(), [f"{prefix}::{function.name}" for function in group]
 
 
 def again(job: Job) -> Proposal | GiveUp | None:
@@ -82,7 +142,8 @@ def again(job: Job) -> Proposal | GiveUp | None:
     if not (job.attempt and (job.notes / _NOTES).exists()):
         return None
     found = Found.model_validate_json((job.notes / _NOTES).read_bytes())
-    names = {function.name for function in functions(found.model_dump()["tests"], job.codebase.text)}
+    additions, new_files = _arranged(job, found)
+    names = {test.name for group in (*additions.values(), *new_files.values()) for test in group}
     newly_named = _tests_named_in(job.feedback[-1:]) - _tests_named_in(job.feedback[:-1])
     if not newly_named & names:
         return GiveUp(reason="The search has nothing else to offer, and the objection names no test to leave out.")
@@ -90,7 +151,7 @@ def again(job: Job) -> Proposal | GiveUp | None:
 
 
 def _tests_named_in(feedback: Sequence[str]) -> set[str]:
-    return set(re.findall(r"\btest_\w+", " ".join(feedback)))
+    return set(re.findall(r"\btest_\w+\b(?!\.py|/)", " ".join(feedback)))
 
 
 def report_suspects(job: Job, found: Sequence[Suspect]) -> None:

@@ -16,7 +16,8 @@ from ...executor.strength import Coverage, Spot, branches
 from ...executor.targets import target_files
 from ...job import GiveUp, Job, Proposal
 from . import hints
-from .delivery import Found, again, place, propose, report_suspects
+from .delivery import Found, again, owner_of, propose, report_suspects
+from .places import places_for
 from .rounds import Search, goal_of
 
 _SHARE = 0.8  # of the budget; the rest is for judging the tests
@@ -64,10 +65,9 @@ def cover(job: Job) -> Proposal | GiveUp:
     _drive(job, search, deadline, status, wanted)
     if not search.answer["tests"]:
         return _nothing(search, "covers anything new")
-    path, about, style = place(job, paths, search.near)
-    summary = f"{about}: {status()}"
     tests: Any = search.answer["tests"]
-    return propose(job, Found(summary=summary, path=path, title=f"Tests for {about}.", style=style, tests=tests))
+    places = places_for(job, _owners(search, paths), before)
+    return propose(job, Found(summary=f"{job.target}: {status()}", tests=tests, places=places))
 
 
 def kill(job: Job) -> Proposal | GiveUp:
@@ -103,21 +103,28 @@ def kill(job: Job) -> Proposal | GiveUp:
     _drive(job, search, deadline, status, wanted)
     if not search.answer["tests"]:
         return _nothing(search, "tells a surviving mutant from the original")
-    path, about, style = place(job, paths, search.near, "edge cases")
     tests: Any = [{**test, "documented": False} for test in search.answer["tests"]]
     counts = [name for test in tests for name in test["kills"]]
     for test in tests:  # its comment names a fault that no other test catches
         test["kills"] = sorted(test["kills"], key=counts.count)
     found = Found(
-        summary=f"{about}: {status()}",
-        path=path,
-        title=f"Tests for {about} that catch small faults which the rest of the suite misses.",
-        style=style,
+        summary=f"{job.target}: {status()}",
         tests=tests,
+        places=places_for(job, _owners(search, paths), coverage),
         comments={mutant.id: f"Fails if {_fault(job, mutant)}." for mutant in alive if mutant.id in counts},
         mutants=tuple(mutant for mutant in extra if mutant.id in counts),
     )
     return propose(job, found)
+
+
+def _owners(search: Search, paths: Sequence[str]) -> dict[str, str]:
+    """The file of each definition that got a test."""
+    defined = {symbol.qualname: symbol.path for symbol in reversed(search.symbols)}
+    owners: dict[str, str] = {}
+    for test in search.answer["tests"]:
+        reached = [path for path, _, _ in test["reaches"]]
+        owners.setdefault(owner_of(test), defined.get(owner_of(test)) or [*reached, *paths][0])
+    return owners
 
 
 def _why_no_survivor(mutants: int, tried: int) -> str:

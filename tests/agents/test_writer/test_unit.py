@@ -1,6 +1,7 @@
 """The search for inputs, in the real sandbox. What it writes is then run by the real runner."""
 
 import ast
+import json
 import zlib
 from dataclasses import replace
 
@@ -160,7 +161,7 @@ def test_the_tests_read_as_a_person_would_write_them(stock):
     assert "list(labels(" in stock.source
     assert " in basket" in stock.source
     assert "__" not in stock.source
-    assert "pin today's behaviour" in " ".join(ast.get_docstring(ast.parse(stock.source)).split())
+    assert "pin today's behaviour" in stock.answer.caveat
 
 
 def test_a_later_attempt_leaves_out_the_tests_that_were_objected_to(stock):
@@ -218,7 +219,7 @@ def test_a_unittest_suite_gets_unittest_tests_only_for_what_it_misses_even_if_it
             self.fail()
     """
     found = Attempt(tmp_path, {"stock.py": code, "checks/test_stock.py": suite})
-    assert found.answer.tests == ("checks/test_stock_branches.py::TestStockBranches::test_sign",)
+    assert found.answer.tests == ("checks/test_stock.py::SignTest::test_sign",)
     assert "pytest" not in found.source
     assert "(0, 0)" not in found.source
     assert found.statuses() == {"passed"}
@@ -226,7 +227,7 @@ def test_a_unittest_suite_gets_unittest_tests_only_for_what_it_misses_even_if_it
 
 def test_a_budget_that_is_gone_at_once_still_gives_what_is_easy(tmp_path):
     found = Attempt(tmp_path, {"stock.py": "def double(count: int):\n    return count * 2\n"}, seconds=0.01)
-    assert found.answer.summary == "stock: 2 of 2 statements covered"
+    assert found.answer.summary == "stock.py: 2 of 2 statements covered"
     assert found.statuses() == {"passed"}
 
 
@@ -258,3 +259,31 @@ def test_a_stalled_search_is_seeded_by_a_models_calls_and_not_by_its_values(tmp_
     assert (result.skill, result.outcome) == ("unit-tests", "improved")
     assert '("quokka sesame", 1)' in git(repo, "show", result.branch)
     assert "# <-- make this true" in provider.asked("test-writer")[0].last
+
+
+def test_tests_join_the_file_and_class_of_their_code_and_a_new_file_gets_a_free_name(tmp_path):
+    code = "def sign(n: int):\n    return -1 if n < 0 else 1\n\ndef half(n: int):\n    if n < 0:\n        return 0\n"
+    code += "    return n // 2\n"
+    suite = "from stock import half\n\n\nclass TestHalf:\n    def test_half(self):\n        assert half(4) == 2\n"
+    files = {"stock.py": code, "tests/test_half.py": suite, "tests/test_stock/__init__.py": ""}
+    found = Attempt(tmp_path, files, seconds=20)
+    places = {test.rpartition("::")[0] for test in found.answer.tests}
+    assert places == {"tests/test_half.py::TestHalf", "tests/test_stock_more.py"}
+    assert found.source.startswith(suite)
+    assert "tests/test_half.py::TestHalf::test_half" not in found.answer.tests
+    assert found.statuses() == {"passed"}
+
+
+def test_what_the_released_version_found_is_still_proposed_after_an_upgrade(tmp_path):
+    def stored(name):
+        lines = [{"code": f'__("stock:{name}")()', "check": "==", "expected": "1"}]
+        rest = {"returns": "int", "before": [], "options": {}, "variables": {}, "reaches": [], "kills": []}
+        return {"lines": lines, "subject": name, "documented": False, **rest}
+
+    found = Attempt(tmp_path, {"stock.py": "def one():\n    return 1\n\ndef unit():\n    return 1\n"}, seconds=1)
+    notes = {"version": 1, "summary": "", "path": "tests/test_old.py", "title": "Old.", "style": "pytest"}
+    notes |= {"tests": [stored("one"), stored("unit")], "comments": {}, "mutants": []}
+    (tmp_path / "notes" / "found.json").write_text(json.dumps(notes))
+    first = next(test for test in found.answer.tests if "test_one" in test)
+    (kept,) = found.again(f"{first} is pointless.").tests
+    assert kept.startswith("tests/test_old.py::test_unit")
