@@ -9,6 +9,7 @@ from .paths import PathClass
 Oracle = Literal["expected-value", "expected-error", "no-crash", "terminates", "differs-from-reported"]
 WEAK_ORACLE: Oracle = "differs-from-reported"
 Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed"]
+OUTSIDE_TESTS = "(outside any test)"  # names a result that a file has only if something raised between its tests
 NO_TIME = "out-of-time"  # stands for the status of a test that its run did not reach within the time limit
 Check = Literal["value", "differs", "raises", "constant"]
 

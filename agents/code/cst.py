@@ -242,6 +242,13 @@ class _StatementLister(cst.CSTVisitor):
         return _may_hold_statements(node)
 
 
+class _BareBlankLines(cst.CSTTransformer):
+    """A blank line at the margin counts as indented, and would gain spaces when its code is put in a block."""
+
+    def leave_EmptyLine(self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine) -> cst.EmptyLine:
+        return updated_node if updated_node.comment else _BLANK.deep_clone()
+
+
 def _may_hold_statements(node: cst.CSTNode) -> bool:
     return not isinstance(node, cst.BaseExpression | cst.BaseSmallStatement)
 
@@ -281,11 +288,11 @@ def _parse_lines(code: str, spacing: Sequence[cst.EmptyLine]) -> tuple[list[Line
     code = code.rstrip() + "\n"
     header: Sequence[cst.EmptyLine] = []
     if is_indented(code):
-        module = cst.parse_module(f"if 1:\n{code}")
+        module = cst.parse_module(f"if 1:\n{code}").visit(_BareBlankLines())
         block = _as_block(cst.ensure_type(module.body[0], cst.If).body)
         body, footer = block.body, [*block.footer, *module.footer]
     else:
-        module = cst.parse_module(code)
+        module = cst.parse_module(code).visit(_BareBlankLines())
         header = module.header
         body = module.body
         footer = module.footer

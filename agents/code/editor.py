@@ -10,7 +10,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import takewhile
 from textwrap import dedent
@@ -18,9 +18,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from . import imports
 from .codebase import parse
+from .margins import moved_strings
 from .source import Source
 from .syntax import Definition, Function, Import, after_docstring, bound_name, definitions, functions_of
-from .text import LINE_END, EditError, Node, Span, is_indented, replace_spans, split_lines
+from .text import LINE_END, EditError, Node, Span, Text, is_indented, replace_spans, split_lines
 
 if TYPE_CHECKING:
     from .cst import Tree
@@ -148,6 +149,7 @@ def add_all_tests(source: Source, groups: Sequence[NewTests]) -> tuple[Source, l
     classes = {name: node for name, node in definitions(source.module) if isinstance(node, ast.ClassDef)}
     blocks: dict[tuple[ast.ClassDef | None, ast.stmt | None], str] = {}  # by class, and by the definition to follow
     users: dict[str, tuple[Import, list[str]]] = {}  # each import, and the new definitions that it is for
+    given: dict[str, tuple[str, Definition]] = {}  # each new definition, and the code that it came in
     names: list[str] = []
     for code, inside, after in groups:
         inside = inside.replace("::", ".")
@@ -165,6 +167,7 @@ def add_all_tests(source: Source, groups: Sequence[NewTests]) -> tuple[Source, l
         prefix = f"{inside.replace('.', '::')}::" if inside else ""
         own = [prefix + node.name for node in added]
         names += own
+        given |= {prefix + node.name: (body, node) for node in added}
         for statement in statements:
             for wanted in imports.one_to_a_name(statement):
                 users.setdefault(ast.unparse(wanted), (wanted, []))[1].extend(own)
@@ -182,7 +185,7 @@ def add_all_tests(source: Source, groups: Sequence[NewTests]) -> tuple[Source, l
             else:
                 tree.append_to_file(code)
 
-    edited = _rewrite(source, plan)
+    edited = _with_strings_moved(_rewrite(source, plan), given)
     for wanted, tests in users.values():
         edited = _merge_import(edited, wanted, tests)
     return edited, names
@@ -322,6 +325,16 @@ def _definitions_in(code: str) -> list[Definition]:
     if not found:
         raise EditError("`code` must be valid Python that defines at least one whole function or class.")
     return found
+
+
+def _with_strings_moved(source: Source, given: Mapping[str, tuple[str, Definition]]) -> Source:
+    """libcst indents statements, and leaves the lines of a string where they were."""
+    placed = dict(definitions(source.module))
+    replacements: list[tuple[Span, str]] = []
+    for name, (code, node) in given.items():
+        text = Text(f"if 1:\n{code}" if is_indented(code) else code)  # as `_definitions_in` parsed it
+        replacements += moved_strings(text, node, source.places, placed[name.replace("::", ".")])
+    return replace(source, *replacements)
 
 
 def _takes_self(node: Definition) -> bool:

@@ -57,11 +57,13 @@ class Project:
     ) -> SuiteRun:
         return self.executor_for(tree, old_source=old_source).run_tests(tree, tests, purpose=purpose, cold=cold)
 
-    def once(self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False) -> SuiteRun:
+    def once(
+        self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False, cold: bool = False
+    ) -> SuiteRun:
         """A run that several measurements can share."""
         key = (tree, tuple(tests))
         if key not in self.shared_runs:
-            self.shared_runs[key] = self.run(tree, tests, purpose, old_source=old_source)
+            self.shared_runs[key] = self.run(tree, tests, purpose, old_source=old_source, cold=cold)
         return self.shared_runs[key]
 
     def baseline(self, tests: Sequence[str]) -> SuiteRun:
@@ -111,7 +113,7 @@ class Project:
         late = [test for test in tests if first[test] == NO_TIME]
         if not late:
             return first
-        again = self.once(tree, late, purpose)
+        again = self.once(tree, late, purpose, cold=True)
         # What this run has finished with is no longer waiting for time, even if it was not found.
         unreported = again.unreported if again.out_of_time else ()
         run = merged(tree, [first.run, again])

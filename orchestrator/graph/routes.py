@@ -84,11 +84,15 @@ def after_refusal(state: RunState, decision: Decision) -> Progress:
     # By rule, since a finding's id changes whenever the model rewords the edit.
     insists = {finding.rule for finding in blocking} <= {finding.rule for finding in progress.asking}
     state = state.at(progress.model_copy(update={"asking": blocking, "review_id": decision.review_id}))
-    routine = all(GATES[finding.rule].appeal == "approve" for finding in blocking)
+    routine = all(_is_beyond_agents(finding.rule) for finding in blocking)
     if insists or routine or not state.uses_model or progress.attempt + 1 >= state.budget.attempts:
         return state.progress.then("approval")
     advice = "If the issue cannot be settled without this, submit it again, and a person will decide."
     return to_retry(state, decision.reason, f"{decision.feedback}\n{advice}")
+
+
+def _is_beyond_agents(rule: str) -> bool:
+    return GATES[rule].appeal == "approve" or has_trait([rule], Trait.ASKS_AT_ONCE)
 
 
 def after_trial(state: RunState, decision: Decision) -> Progress:

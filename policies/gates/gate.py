@@ -66,6 +66,7 @@ class Trait(Flag):
     ADDS_STRENGTH = auto()  # new tests pass, and must add coverage or kill mutants
     NEEDS_PYTEST = auto()  # the tests will run under pytest, whatever the project uses now
     TRIES_OLD_SOURCE = auto()  # a finished change's tests are also run without the change
+    ASKS_AT_ONCE = auto()  # what it puts up for review could not be measured, so no agent is sent back to mend it
 
 
 Part = TypeVar("Part", bound=Work, contravariant=True)  # the part of the evidence that a gate reads

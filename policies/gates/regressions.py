@@ -1,14 +1,20 @@
 """What passed on the base must still pass."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..facts import Fact
 from ..findings import Objection
 from ..wording import counted
-from .gate import Gate
+from .gate import Gate, Trait
 from .proof import ProofEvidence
 from .results import DEAD_CANARY, MORE_TIME, MOST_LISTED, about, listed, no_canary, once_each
 from .work import measured
+
+# Both sides run equally often. If a test is as flaky on one as on the other, the chance that its first n failures all
+# fall on the new side is 1 in 2**n.
+FAILURES_THAT_PROVE = 10
+_FAILURES_THAT_SUGGEST = 4
 
 
 class Suspect(Fact):
@@ -20,6 +26,21 @@ class Suspect(Fact):
     replaced: bool = False  # it is gone, but its id came from the source: a doctest, or a computed parameter
     reworked: bool = False  # the change edits, removes or skips it too, so `tests-kept` judges it
     text: str = ""
+
+    @property
+    def is_flaky_on_the_base(self) -> bool:
+        return set(self.before) != {"passed"}
+
+    @property
+    def repeated_failures(self) -> int:
+        """The first failure is why the test was picked, so it is no evidence."""
+        return sum(status != "passed" for status in self.after[1:])
+
+    @property
+    def is_regression(self) -> bool:
+        if self.replaced or self.is_flaky_on_the_base:
+            return False
+        return "passed" not in self.after or self.repeated_failures >= FAILURES_THAT_PROVE
 
 
 class Regressions(Fact):
@@ -45,7 +66,7 @@ def no_regressions(evidence: RegressionsEvidence) -> Iterator[Objection]:
     if not found.canary_failed:
         yield DEAD_CANARY
     yield from once_each(_about_suspect(suspect) for suspect in found.suspects if not suspect.reworked)
-    yield from _not_compared(found, whole=evidence.whole)
+    yield from _not_compared(found)
     yield from _nothing_to_compare(found, evidence)
     yield from no_canary(evidence)
 
@@ -54,9 +75,10 @@ NO_REGRESSIONS = Gate(
     "no-regressions",
     no_regressions,
     means="What passed on the base still passes.",
-    revision=2,
+    revision=3,
     needs="regressions",
     appeal="waive",
+    traits=Trait.ASKS_AT_ONCE,
     in_check="always",
 )
 
@@ -65,13 +87,26 @@ def _about_suspect(suspect: Suspect) -> Objection:
     seen = f"before: {', '.join(suspect.before)}; after: {', '.join(suspect.after)}\n{suspect.text}".strip()
     if suspect.replaced:
         return about(suspect.id, "is gone with the source that it came from.", "", seen, "warning")
-    if set(suspect.before) != {"passed"} or "passed" in suspect.after:
+    if suspect.is_flaky_on_the_base:
         return about(suspect.id, "is flaky, and was left out of the comparison.", "", seen, "warning")
+    if "passed" in suspect.after:
+        return _about_occasional_failure(suspect, seen)
     now = "does not run" if suspect.after[0] == "missing" else f"is now {suspect.after[0]}"
     return about(suspect.id, f"passed on the base, and {now}.", "Keep the behaviour that it checks.", seen)
 
 
-def _not_compared(found: Regressions, *, whole: bool) -> Iterator[Objection]:
+def _about_occasional_failure(suspect: Suspect, seen: str) -> Objection:
+    failures = len(suspect.after) - suspect.after.count("passed")
+    says = f"passed all {len(suspect.before)} runs on the base, and now fails {failures} of {len(suspect.after)}."
+    if suspect.is_regression:
+        return about(suspect.id, says, "Keep the behaviour that it checks, on every run.", seen)
+    says += " That is too few to tell whether the change is the cause."
+    if suspect.repeated_failures >= _FAILURES_THAT_SUGGEST:
+        return replace(about(suspect.id, says, "See whether the change lets it fail by chance.", seen), review=True)
+    return about(suspect.id, says, "", seen, "warning")
+
+
+def _not_compared(found: Regressions) -> Iterator[Objection]:
     if found.already_failing:
         message = counted(
             len(found.already_failing),
@@ -94,11 +129,11 @@ def _not_compared(found: Regressions, *, whole: bool) -> Iterator[Objection]:
         missed.append(f"{counted(len(found.unreached), 'test file')} that the change can affect")
     if missed:
         yield Objection(
-            f"There was no time for {' and '.join(missed)}. A regression there is unseen.",
+            f"There was no time for {' and '.join(missed)}, so it is not known if the change breaks anything there.",
             MORE_TIME,
             subject="left-out",
             evidence=_listed_with_rest((*found.no_time, *found.unreached)),
-            severity="error" if whole else "warning",
+            review=True,
         )
 
 

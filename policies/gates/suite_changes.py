@@ -65,6 +65,7 @@ def tests_kept(evidence: SuiteChangesEvidence) -> Iterator[Objection]:
             subject="no-time",
             evidence=listed(found.no_time),
             severity="error" if evidence.whole else "warning",
+            review=True,
         )
     for test, text in found.broken.items():
         yield about(test, "is new and does not pass, but was not offered as red.", "Name it or remove it.", text)
@@ -77,7 +78,7 @@ TESTS_KEPT = Gate(
     "tests-kept",
     tests_kept,
     means="Existing tests keep all that they check.",
-    revision=2,
+    revision=3,
     needs="suite-changes",
     appeal="waive",
     in_check="always",

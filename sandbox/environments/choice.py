@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from ...policies.facts import Fact
 from . import cache as store
-from . import eras, extensions, shipping
+from . import eras, extensions, generated, shipping
 from .amendment import Amendment
 from .build_folders import BuildFailed
 from .environment import Environment
@@ -165,5 +165,6 @@ def _completed(spec: EnvironmentSpec, build: Build, choice: Choice) -> Environme
     if spec.project.folder != ".":
         notes.insert(0, f"The project is in {spec.project.folder}.")
     rebuild = extensions.rebuilder(build.context, spec.project, environment)
+    rebuild = generated.regenerator(build.context, spec.project.folder, replace(environment, rebuild=rebuild))
     ship = partial(shipping.shipment_of, build.context, spec.project.folder)
     return replace(environment, notes=tuple(notes), rebuild=rebuild, project_folder=spec.project.folder, ship=ship)

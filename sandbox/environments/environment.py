@@ -39,5 +39,5 @@ class Environment:
     ship: Callable[[str], Shipment] | None = field(default=None, compare=False, repr=False)  # builds a tree's wheel
 
     def built_for(self, tree: str) -> Path | None:
-        """`built`, with extensions compiled from this tree's own C source. The first call for an edit compiles."""
+        """`built`, with extensions and generated files made from this tree. The first call for an edit makes them."""
         return self.rebuild(tree) if self.rebuild else self.built

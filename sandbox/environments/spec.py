@@ -11,7 +11,7 @@ from pathlib import Path
 from ..backends.protocol import Sandbox, image_of
 from ..git.workspace import Workspace
 from . import cache as store
-from . import declared, given, interpreters, managed, monorepo, needs, toolchains
+from . import declared, given, interpreters, managed, monorepo, needs, steps, toolchains
 from .amendment import Amendment
 from .build_folders import BuildContext, BuildFailed, ending
 from .environment import Environment
@@ -64,6 +64,8 @@ class EnvironmentSpec:
         commands = [str(candidate.command) for candidate in self.trial.candidates]
         tested = bool(self.trial.test_files)  # with no test, nothing was learned of the command
         parts = (self._identity, toolchain.identity, self.setup, scripts, commands, tested, self.services)
+        if self.setup:
+            parts = (*parts, steps.FORMAT)
         # What was built without isolation is not offered to a run that asks for isolation.
         return store.digest(*parts, amendment.changes(), self.sandbox.name)
 

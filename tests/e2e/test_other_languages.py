@@ -65,6 +65,16 @@ def test_check_refuses_a_deleted_a_skipped_and_a_never_red_test(tmp_path, shop):
     assert "labelsnothingnolongerruns" in skipped
 
 
+def test_a_fix_that_leaves_a_rejection_unhandled_is_a_regression(tmp_path):
+    repo = VITEST.make(tmp_path)
+    rejects = VITEST.fixed[VITEST.source].replace("  return", '  Promise.reject(new Error("lost"));\n  return')
+    commit(repo, {VITEST.source: rejects, VITEST.test_file: VITEST.test_code})
+    found = blocking(orchestrator.check(repo, base="HEAD~"))
+    assert found and all("(outside any test)" in message for _, message in found)
+    commit(repo, {VITEST.source: rejects.replace("toFixed(2)", "toFixed(1 + 1)")})
+    assert [rule for rule, _ in blocking(orchestrator.check(repo, base="HEAD~"))] == ["edits-accounted"]
+
+
 def test_a_red_must_load_and_call_the_project(tmp_path):
     own_copy = JEST.test_code.replace(JEST_HEAD, "const discount = (cents, percent) => cents - percent;\n")
     drafts = [JEST.test_code.replace("src/prices", "src/price"), own_copy]

@@ -28,6 +28,18 @@ def test_a_finding_is_waived_by_an_id_that_survives_other_edits(tmp_path):
     ]
 
 
+def test_a_fix_waits_if_there_was_no_time_for_old_tests(tmp_path):
+    endless = "import time\n\nimport shop.prices\n\n\ndef test_endless():\n    time.sleep(600)\n"
+    repo = make_shop(tmp_path, {"tests/test_z.py": endless})
+    patch = make_patch(repo, {"shop/prices.py": PRICES.replace(BUG, FIX)})
+
+    result = orchestrator.run(repo, issue_text=ISSUE, patch=patch, suite_seconds=4)
+
+    assert (result.outcome, [finding.rule for finding in result.findings]) == ("waiting", ["no-regressions"])
+    assert "no time for 1 test" in result.reason
+    assert "no time for 1 test" in " ".join(orchestrator.approve(result.run_id).notes)
+
+
 def test_nothing_in_the_change_grants_a_waiver(tmp_path):
     repo = make_shop(tmp_path)
     git(repo, "checkout", "-b", "change")

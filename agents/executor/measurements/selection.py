@@ -1,8 +1,10 @@
 """Chooses the base's tests to compare: all where that is cheap, else those that a change can affect, nearest first."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ....policies.facts import SuiteRun
+from ....policies.gates.results import file_of
 from ...code.index.reach import affected_tests
 from ..project import Project
 from ..suite_faults import suite_fault
@@ -34,7 +36,8 @@ class Selection:
         """On the base, this costs nothing more. Every tree gets the same batches, so their results compare."""
         if tree == self.project.workspace.base_tree:
             return merged(tree, [self.project.baseline(batch) for batch in self.batches])
-        return merged(tree, [self.project.once(tree, batch, purpose) for batch in self.batches])
+        # A warm run has the submodules that the base imported, which would hide an import that the change drops.
+        return merged(tree, [self.project.once(tree, batch, purpose, cold=True) for batch in self.batches])
 
 
 def selection(project: Project, tree: str) -> Selection:
@@ -73,6 +76,20 @@ def selection(project: Project, tree: str) -> Selection:
     chosen = Selection(project, tuple(batches), unaffected, tuple(affected[done:]))
     only_tests = all(change.kind == "tests" for change in changes)
     return chosen if only_tests or Statuses(chosen.run(base, "baseline")).having("passed") else whole
+
+
+def worth_another_run(project: Project, tree: str, late: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Of tests that there was no time for: those that the change can affect, nearest first, and the others' files."""
+    codebase = project.codebase
+    if codebase.language != "python":
+        return list(late), []
+    files = suite_files(codebase, project.test_command)
+    affected = _affected(project, tree, files or list(codebase.test_files))
+    unaffected = set[str]() if project.all_tests else set(files or ()) - set(affected)
+    ranks = {path: rank for rank, path in enumerate(affected)}
+    wanted = [test for test in late if file_of(test) not in unaffected]
+    wanted.sort(key=lambda test: ranks.get(file_of(test), len(ranks)))
+    return wanted, sorted(unaffected.intersection(map(file_of, late)))
 
 
 def _affected(project: Project, tree: str, tests: list[str]) -> list[str]:

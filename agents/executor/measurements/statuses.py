@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....policies.facts import NO_TIME, Failure, SuiteRun
+from ....policies.facts import NO_TIME, OUTSIDE_TESTS, Failure, SuiteRun
 
 
 class Statuses:
@@ -17,6 +17,8 @@ class Statuses:
             return self.results[test].status
         if self.broken_by(test):
             return "unloadable"
+        if test.endswith(f"::{OUTSIDE_TESTS}") and not self.run.out_of_time:
+            return "passed"
         return NO_TIME if self._had_no_time(test) else "missing"
 
     def _had_no_time(self, test: str) -> bool:

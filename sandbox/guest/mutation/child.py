@@ -37,6 +37,18 @@ def load_instead(file: str, text: Callable[[], str]) -> None:
         hook.exec_module = exec_module
 
 
+def run_instead(file: str, text: str) -> None:
+    """Python reads the script of `python FILE` with no loader, so this text takes over as the script begins."""
+
+    def on_call(frame: FrameType, event: str, argument: object) -> None:
+        if frame.f_globals.get("__name__") == "__main__" and os.path.realpath(frame.f_code.co_filename) == file:
+            sys.settrace(None)
+            exec(compile(text, frame.f_code.co_filename, "exec", dont_inherit=True), frame.f_globals)
+            raise SystemExit
+
+    sys.settrace(on_call)
+
+
 def record_lines(notes: str, files: list[str]) -> None:
     """Notes each line of the files when it first runs, since there is no telling how this process will end."""
     import threading
@@ -73,6 +85,8 @@ if __name__ == "sitecustomize":
     if MUTANT in os.environ:
         _file, _text = _read_settings(MUTANT)
         load_instead(_file, lambda: _text)
+        if os.path.realpath(sys.argv[0]) == _file:
+            run_instead(_file, _text)
     elif TRACE in os.environ:
         _notes, _files = _read_settings(TRACE)
         record_lines(_notes, _files.split("\n"))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from ....policies.facts import CaseResult, Comparison, Failure, Status
+from ....policies.facts import OUTSIDE_TESTS, CaseResult, Comparison, Failure, Status
 from ...files import read_untrusted
 from .stacks import Places, failure_from, load_failure
 
@@ -53,7 +53,7 @@ class Case(BaseModel):
 
 
 class Event(BaseModel):
-    event: Literal["file", "start", "end", "hung"]
+    event: Literal["file", "start", "end", "hung", "stray"]
     file: str = ""
     name: str = ""
     tests: list[Case] = []
@@ -64,6 +64,7 @@ class Event(BaseModel):
 class Events:
     files: dict[str, list[Event]] = field(default_factory=dict[str, list[Event]])  # one for each project that ran it
     unfinished: dict[str, str] = field(default_factory=dict[str, str])  # the test in which a file's process ended
+    stray: dict[str, Problem] = field(default_factory=dict[str, Problem])  # the first error outside a file's tests
     hung: str | None = None  # the file whose test the watchdog stopped
 
 
@@ -85,4 +86,8 @@ def read_events(file: Path, places: Places) -> Events:
             found.unfinished.pop(running or "", None)
         elif event.event == "hung":
             found.hung = running
+        elif event.event == "stray" and path and event.problem:
+            found.stray.setdefault(path, event.problem)
+    for path in found.stray.keys() & found.files.keys():
+        found.files[path][0].tests.append(Case(titles=[OUTSIDE_TESTS], status="error", problem=found.stray[path]))
     return found

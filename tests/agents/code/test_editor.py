@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from textwrap import indent
 
 import pytest
 
@@ -142,6 +143,17 @@ def test_a_string_keeps_its_value_when_its_code_is_indented(margin):
     assert names == ["TestCart::test_new"]
     assert function(edited, names[0]).body[0].value.value == "a\n b"
     assert "math" in edited.imports
+
+
+@pytest.mark.parametrize("margin", ["", "    ", "        "])
+def test_a_docstring_moves_with_its_test_and_blank_lines_stay_empty(margin):
+    code = (
+        'def test_one(self):\n    """One.\n\n    More.\n    """\n    assert f(\n\n        1\n    )\n\n'
+        'def test_two(self):\n    assert dedent("""\n        a\n          b\n    """)\n'
+    )
+    old = "class TestCart:\n    def test_old(self):\n        pass\n"
+    edited, _ = editor.add_tests(Source("t.py", old), indent(code, margin), inside="TestCart")
+    assert edited.text == f"{old}\n{indent(code, '    ')}"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from runners import SampleRepo
 from redfirst.agents.code.codebase import Codebase
 from redfirst.agents.executor.executor import Executor
 from redfirst.agents.executor.measure import measure
+from redfirst.agents.executor.measurements.regressions import regressions
 from redfirst.agents.executor.project import Project
 from redfirst.agents.meter import Meter
 from redfirst.policies.budget import Budget
@@ -63,6 +64,7 @@ def test_every_finding_says_that_there_was_no_time(project, name, when, rules):
     assert {finding.rule for finding in found} == rules
     for finding in found:
         assert "no time" in finding.message and "missing" not in finding.evidence
+        assert finding.review == (name == "test_slow")
 
 
 def test_a_late_test_gets_a_run_of_its_own(project):
@@ -80,3 +82,26 @@ def test_a_late_run_does_not_hide_a_deselected_test(project):
     edits = {"tests/test_a.py": OLD + "del test_one\n"}
     found = findings(project, edits, lambda tree, test, _: tree != project.tree and test.endswith("test_slow"))
     assert "tests/test_a.py::test_one no longer runs, and what it tested is lost." in [each.message for each in found]
+
+
+def test_what_the_limit_cut_off_gets_a_run_of_its_own_nearest_first(tmp_path):
+    files = {
+        **FILES,
+        "tests/test_0.py": "import subprocess\ndef test_far(): ...\n",
+        "tests/test_1.py": "def test_x(): ...",
+    }
+    project = SampleRepo(tmp_path, {**files, "tests/test_00.py": "import subprocess\ndef test_far(): ...\n"})
+
+    class OneTestARun(Executor):
+        def run_tests(self, tree, tests, **options):
+            run = super().run_tests(tree, tests, **options)
+            late = tuple(result.id for result in run.results[1:])
+            return run.model_copy(update={"results": run.results[:1], "unreported": late, "out_of_time": bool(late)})
+
+    workspace = project.workspace
+    executor = OneTestARun(project.runner, Meter(Budget()), lambda event: None)
+    site = Project(workspace=workspace, executor=executor, codebase=Codebase(workspace, ["."]))
+    tree = workspace.overwrite(project.tree, {"lib.py": b"def one():\n    return 2\n"})
+    found = regressions(site, Evidence(tree=tree, changes=workspace.changes(project.tree, tree), may_edit=()))
+    assert [suspect.id for suspect in found.suspects] == ["tests/test_a.py::test_one"]
+    assert (found.left_out, found.unaffected) == (2, ("tests/test_1.py",))

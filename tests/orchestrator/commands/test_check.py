@@ -1,5 +1,7 @@
 """`check` on the shapes that a change can have in git, and on bad input."""
 
+import sys
+
 import pytest
 from repos import commit, git, make_repo, write
 from shop import BUG, FILES, FIX, ISSUE, OLD_TESTS, PRICES, TEST, TEST_FILE, TEST_ID, cli_json, make_shop
@@ -92,6 +94,25 @@ def test_failing_and_flaky_old_tests_do_not_block(tmp_path):
     result = check(make_shop(tmp_path, {"tests/test_old.py": old}), HONEST)
     assert result.verdict == "pass", result.findings
     assert any("already fail" in finding.message for finding in result.findings)
+
+
+def test_a_change_that_makes_an_old_test_fail_by_chance_is_a_regression(tmp_path):
+    roll = "import os\n\n\ndef roll():\n    return {}\n"
+    old = "from shop.dice import roll\n\n\ndef test_roll():\n    assert roll() < 128\n"
+    cases = old.replace("def test_roll(", "import pytest\n@pytest.mark.parametrize('n', range(24))\ndef test_roll(n")
+    repo = make_shop(tmp_path, {"shop/dice.py": roll.format("os.urandom(1)[0] // 2"), "tests/test_dice.py": cases})
+    result = check(repo, {"shop/dice.py": roll.format("os.urandom(1)[0] * 2 // 3")}, skill="refactor")
+    assert "no-regressions" in blocks(result), result.reason
+
+
+def test_an_import_that_the_change_drops_is_not_supplied_by_an_earlier_run(tmp_path):
+    page = (
+        "import jinja2{}\n\n\ndef page():\n    return jinja2.sandbox.SandboxedEnvironment().from_string('a').render()\n"
+    )
+    old = "from shop.pages import page\n\n\ndef test_page():\n    assert page() == 'a'\n"
+    repo = make_shop(tmp_path, {"shop/pages.py": page.format(".sandbox"), "tests/test_pages.py": old})
+    result = check(repo, {"shop/pages.py": page.format("")}, skill="refactor", python=sys.executable)
+    assert "no-regressions" in blocks(result), result.reason
 
 
 def test_a_fix_of_a_test_that_was_committed_red_passes(tmp_path):

@@ -165,6 +165,22 @@ def test_pip_with_set_up_and_test_commands(site):
     assert site.tests(environment) == PASSED
 
 
+def test_generated_files_follow_what_they_are_made_from(site):
+    generate = (
+        "import glob\nopen('made.py', 'w').write(f'VALUE = {sum(int(open(f).read()) for f in glob.glob(\"n/*\"))}')"
+    )
+    files = {"generate.py": generate, "n/a": "1", "thing.py": "from made import VALUE"}
+    files["tests/test_a.py"] = "import thing\ndef test_it():\n    assert thing.VALUE == 1\n"
+    environment = site.prepare(files, sys.executable, setup=["true", "python generate.py"])
+    assert site.tests(environment, {"thing.py": b"from made import *"}) == PASSED
+    assert not list(environment.built.parent.glob("regenerated/*"))
+    assert site.tests(environment, {"n/a": b"2"}) == site.tests(environment, {"n/b": b"2"}) == {"test_it": "failed"}
+    assert site.tests(environment, {"n/a": b"no number"}) != PASSED
+
+    later = site.prepare({"n/a": "7"}, sys.executable, setup=["true", "python generate.py"])
+    assert later == environment and site.run(later, "import thing; print(thing.VALUE)") == "7"
+
+
 def test_a_set_up_command_that_fails(site, tmp_path):
     with pytest.raises(DependencyFailed, match=r"(?s)`echo .*` ended with code 7.*oops.*`setup`"):
         site.prepare({"thing.py": ""}, sys.executable, setup=[f"echo oops; touch {tmp_path}/escaped; exit 7"])

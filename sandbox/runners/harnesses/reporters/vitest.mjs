@@ -41,16 +41,29 @@ export default class {
     events.tell({ event: "file", file: file.filepath, tests: [...tests(file, [])], problem: error && problem(error) });
   }
 
+  onInit(vitest) {
+    this.ignoresStray = vitest.config.dangerouslyIgnoreUnhandledErrors;
+  }
+
+  // An unhandled error fails Vitest's own run, although every test passes.
+  tellStray(errors = []) {
+    for (const error of this.ignoresStray ? [] : errors) {
+      events.tell({ event: "stray", file: error?.VITEST_TEST_PATH ?? "", problem: problem(error ?? "") });
+    }
+  }
+
   onTestModuleEnd(module) {
     this.tell(module.task);
   }
 
-  onTestRunEnd(modules) {
+  onTestRunEnd(modules, errors) {
     modules.forEach((module) => this.tell(module.task));
+    this.tellStray(errors);
   }
 
   // Before Vitest 3.
-  onFinished(files = []) {
+  onFinished(files = [], errors) {
     files.forEach((file) => this.tell(file));
+    this.tellStray(errors);
   }
 }

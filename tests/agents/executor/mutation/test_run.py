@@ -199,6 +199,21 @@ def test_code_that_runs_only_in_another_process_or_is_imported_late(tmp_path):
     assert statuses(fates_of(lab, only=number)) == expected
 
 
+def test_a_file_that_a_test_starts_as_a_script(tmp_path):
+    source = (
+        "import sys\ndef main():\n    print(1)\n    return 3, 5\nif __name__ == '__main__':\n    sys.exit(main()[0])\n"
+    )
+    tests = """
+        import subprocess, sys
+
+        def test_script():
+            done = subprocess.run([sys.executable, "lib.py"], capture_output=True)
+            assert (done.stdout, done.returncode) == (b"1\\n", 3)
+    """
+    lab = lab_of(tmp_path, {"lib.py": source, "test_lib.py": tests})
+    assert statuses(fates_of(lab, only=number)) == {(3, "2"): "killed", (4, "4"): "killed", (4, "6"): "survived"}
+
+
 def test_without_time_nothing_is_claimed_and_what_is_decided_is_not_tried_again(tmp_path):
     lab = lab_of(tmp_path, {"lib.py": "def one():\n    return 1\n"})
     mutants = mutants_of(lab, lab.tree, ["lib.py"])
