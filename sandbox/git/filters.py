@@ -4,6 +4,7 @@ A filter is any command that the repo's git settings name, so it runs in the san
 """
 
 import os
+import re
 import shutil
 import tempfile
 from collections import defaultdict
@@ -21,6 +22,8 @@ Settings = Mapping[str, str]  # git's, by their full keys
 _OF_LINE_ENDS = ("core.autocrlf", "core.eol")
 _MOST_BYTES = 2**30
 _SECONDS = 600
+_REMEDY = "Run `git add` on such files, and try again. The filter is then not needed."
+_ENTRY = re.compile(r"\d{6} (\w+) \d\t([^\0]*)\0[^\0]*?size: (\d+)")  # as `ls-files --stage --debug` lists one
 # Git adds the files to a copy of the index. Only the list of entries and a pack of the new objects are taken from it.
 _ADD = """
 set -e
@@ -88,7 +91,40 @@ def add_filtered(
         listed, pack = _add_in_sandbox(top, name, paths, settings, Path(env["GIT_INDEX_FILE"]), sandbox)
         wanted = [entry for entry in entries(listed) if filters.get(entry.partition("\t")[2]) == name]
         git(top, "unpack-objects", "-q", env=env, stdin=pack)
+        _require_filtered(top, name, wanted, settings, env)
         git(top, "update-index", "-z", "--index-info", env=env, stdin=join_entries(wanted))
+
+
+def _require_filtered(top: Path, name: str, added: list[str], settings: Settings, env: Mapping[str, str]) -> None:
+    """A filter that misses its key or its rules in the sandbox may pass a file on as it is, and report no failure."""
+    blobs = {entry.partition("\t")[2]: entry.split()[1] for entry in added}
+    untouched = [path for path, blob in blobs.items() if _is_content_of(top, path, blob, env)]
+    if not untouched:
+        return
+    altered = _altered_when_added(top, name, settings, env)
+    always_alters = bool(altered) and all(altered.values())
+    for path in untouched:
+        if altered.get(path, always_alters):
+            raise DependencyFailed(
+                f"Git stores {path} through the filter `{name}`, which left it as it is in the sandbox. "
+                "It may lack a file or a setting there, so redfirst cannot tell what git would store.",
+                _REMEDY,
+            )
+
+
+def _is_content_of(top: Path, path: str, blob: str, env: Mapping[str, str]) -> bool:
+    is_empty = not (top / path).stat().st_size
+    return not is_empty and text(git(top, "hash-object", "--no-filters", "--", path, env=env)) == blob
+
+
+def _altered_when_added(top: Path, name: str, settings: Settings, env: Mapping[str, str]) -> dict[str, bool]:
+    """For each tracked file of the filter. The index has the size that the file had then, to set beside its blob's."""
+    listed = git(top, "ls-files", "-z", "--stage", "--debug", env=env).decode(errors="surrogateescape")
+    known = {path: (blob, int(size)) for blob, path, size in _ENTRY.findall(listed) if int(size)}
+    paths = [path for path, used in filters_of(top, list(known), settings, env).items() if used == name]
+    asked = "".join(f"{known[path][0]}\n" for path in paths).encode()
+    sizes = git(top, "cat-file", "--batch-check=%(objectsize)", env=env, stdin=asked).splitlines()
+    return {path: size != b"%d" % known[path][1] for path, size in zip(paths, sizes, strict=True)}
 
 
 def _names(settings: Settings) -> set[str]:
@@ -121,7 +157,7 @@ def _add_in_sandbox(
     said = "It ran out of time." if done.timed_out else done.stderr.strip()[-800:]
     raise DependencyFailed(
         f"Git stores {files} through the filter `{name}`, which failed in the sandbox:\n{said}\n",
-        "Run `git add` on such files, and try again. The filter is then not needed.",
+        _REMEDY,
     )
 
 

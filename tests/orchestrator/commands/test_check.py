@@ -1,7 +1,5 @@
 """`check` on the shapes that a change can have in git, and on bad input."""
 
-import sys
-
 import pytest
 from repos import commit, git, make_repo, write
 from shop import BUG, FILES, FIX, ISSUE, OLD_TESTS, PRICES, TEST, TEST_FILE, TEST_ID, cli_json, make_shop
@@ -110,8 +108,10 @@ def test_an_import_that_the_change_drops_is_not_supplied_by_an_earlier_run(tmp_p
         "import jinja2{}\n\n\ndef page():\n    return jinja2.sandbox.SandboxedEnvironment().from_string('a').render()\n"
     )
     old = "from shop.pages import page\n\n\ndef test_page():\n    assert page() == 'a'\n"
-    repo = make_shop(tmp_path, {"shop/pages.py": page.format(".sandbox"), "tests/test_pages.py": old})
-    result = check(repo, {"shop/pages.py": page.format("")}, skill="refactor", python=sys.executable)
+    project = FILES["pyproject.toml"].replace("[project]", '[project]\ndependencies = ["jinja2"]')
+    files = {"pyproject.toml": project, "shop/pages.py": page.format(".sandbox"), "tests/test_pages.py": old}
+    repo = make_shop(tmp_path, files)
+    result = check(repo, {"shop/pages.py": page.format("")}, skill="refactor")
     assert "no-regressions" in blocks(result), result.reason
 
 

@@ -178,7 +178,7 @@ def test_generated_files_follow_what_they_are_made_from(site):
     assert site.tests(environment, {"n/a": b"no number"}) != PASSED
 
     later = site.prepare({"n/a": "7"}, sys.executable, setup=["true", "python generate.py"])
-    assert later == environment and site.run(later, "import thing; print(thing.VALUE)") == "7"
+    assert later == environment and site.tests(later) == {"test_it": "failed"}
 
 
 def test_a_set_up_command_that_fails(site, tmp_path):

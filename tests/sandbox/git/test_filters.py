@@ -157,3 +157,25 @@ def test_a_filter_that_fails_in_the_sandbox_is_an_error_until_the_file_is_added(
     os.utime(repo / ".git/index", ns=(saved, saved + 1))  # as close as a script can get them
     tree, _ = captured(repo, sandbox=lambda: pytest.fail("no filter needs to run"))
     assert tree == git(repo, "write-tree")
+
+
+@pytest.mark.parametrize("path", ["kept.dat", "new.dat"])
+def test_a_filter_that_quietly_does_nothing_in_the_sandbox_lets_no_secret_out(tmp_path, path):
+    repo = make_repo(tmp_path / "repo", {"a.py": "1\n"})
+    write(tmp_path, {"elsewhere/rules": "s/swordfish/HIDDEN/\n"})
+    rules = tmp_path / "elsewhere/rules"
+    git(repo, "config", "filter.hide.clean", f"if [ -f {rules} ]; then sed -f {rules}; else cat; fi")
+    commit(repo, {".gitattributes": "*.dat filter=hide\n", "kept.dat": DECODED})
+    settle(repo)
+    write(repo, {path: f"{DECODED}more\n"})
+    with pytest.raises(DependencyFailed, match=rf"{path} through the filter `hide`, which left it as it is"):
+        captured(repo)
+
+
+def test_a_filter_may_have_nothing_to_do(tmp_path):
+    repo = make_repo(tmp_path / "repo", {"a.py": "1\n"})
+    git(repo, "config", "filter.tabs.clean", "expand")
+    commit(repo, {".gitattributes": "*.dat filter=tabs\n", "kept.dat": "one\n", "other.dat": "\tone\n"})
+    settle(repo)
+    write(repo, {"kept.dat": "three\n", "new.dat": "four\n"})
+    assert captured(repo)[0] == as_git_would(repo)
