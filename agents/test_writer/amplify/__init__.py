@@ -1,0 +1,1 @@
+"""Writes tests for application code by varying those that the suite has."""

@@ -1,0 +1,103 @@
+"""Names a test for its behaviour: the function, what comes of the call, and when."""
+
+import ast
+from collections.abc import Callable, Collection, Iterator, Sequence
+from http import HTTPStatus
+
+from ....sandbox.guest.amplify.request import RESULT, Find
+from ....sandbox.guest.unit.request import Goal
+from ...code.codebase import parse
+from ..unit.names import snake
+
+_LONGEST = 80
+_LONGEST_CONDITION = 36
+_STATUSES = {302: "redirects", 301: "redirects", 303: "redirects", 307: "redirects", 200: ""}
+_RELATIONS: dict[type[ast.cmpop], tuple[str, str]] = {
+    ast.Eq: ("is", "is not"),
+    ast.NotEq: ("is not", "is"),
+    ast.Is: ("is", "is not"),
+    ast.IsNot: ("is not", "is"),
+    ast.In: ("in", "not in"),
+    ast.NotIn: ("not in", "in"),
+    ast.Lt: ("below", "at least"),
+    ast.LtE: ("at most", "above"),
+    ast.Gt: ("above", "at most"),
+    ast.GtE: ("at least", "below"),
+}
+
+
+def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], taken: Collection[str]) -> str | None:
+    """`own` are the goals that no other new test reaches. None if no name would tell it from another test."""
+    owner, _, function = find["subject"].rpartition(".")
+    is_vague = function.startswith("__") or function in ("get", "post", "put", "delete", "handle", "clean", "save")
+    subject = f"{owner.rpartition('.')[2]} {function}" if is_vague else function
+    changes = find["changes"]
+    conditions = list(_conditions(own, text_of))
+    circumstances = [*changes[-1:], *conditions, " ".join(changes[-2:]), ""]
+    if conditions and changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
+        circumstances.insert(0, conditions[0])
+    for circumstance in circumstances:
+        for words in (
+            f"{subject} {_outcome(find)} {circumstance}",
+            f"{owner} {function} {_outcome(find)} {circumstance}",
+        ):
+            name = f"test_{snake(words)}"
+            if name not in taken and len(name) <= _LONGEST and (circumstance or not changes):
+                return name
+    return None
+
+
+def _outcome(find: Find) -> str:
+    first = find["checks"][0]
+    expected = first["expected"]
+    if first["relation"] == "raises":
+        return "raises " + first["code"].rstrip('")').rpartition(":")[2].rpartition(".")[2]
+    if first["code"] == f"{RESULT}.status_code":
+        status = int(expected)
+        return _STATUSES.get(status, f"returns {status}" if status in list(HTTPStatus) else "")
+    if first["code"] == f"{RESULT}.exit_code":
+        return "" if expected == "0" else "fails"
+    if first["code"] == RESULT and expected in ("None", "True", "False"):
+        return f"returns {expected}"
+    return "is empty" if first["code"] == RESULT and expected in ('""', "[]", "{}") else ""
+
+
+def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[str]:
+    for path, line, to in sorted(own, key=lambda goal: goal[1]):
+        for node in ast.walk(parse(text_of(path)) or ast.Pass()):
+            words = ""
+            if to and isinstance(node, ast.If | ast.While) and node.lineno == line:
+                words = f"when {_in_words(node.test, holds=to == node.body[0].lineno)}"
+            elif isinstance(node, ast.ExceptHandler) and node.type and node.body[0].lineno == line:
+                words = f"on {_noun(node.type)}"
+            if len("when ") < len(words) <= _LONGEST_CONDITION:
+                yield words
+
+
+def _in_words(test: ast.expr, *, holds: bool) -> str:
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _in_words(test.operand, holds=not holds)
+    if isinstance(test, ast.BoolOp):  # only what must be so of every part is certain
+        is_certain = holds == isinstance(test.op, ast.And)
+        return _in_words(test.values[-1], holds=holds) if is_certain else ""
+    if isinstance(test, ast.Compare):
+        relation = _RELATIONS[type(test.ops[0])][not holds]
+        return f"{_noun(test.left)} {relation} {_noun(test.comparators[0])}"
+    noun = _noun(test)
+    return noun if holds or not noun else f"not {noun.removeprefix('is_')}" if "is_" in noun else f"no {noun}"
+
+
+def _noun(node: ast.expr) -> str:
+    match node:
+        case ast.Constant(value=value):
+            return str(value) or "empty"
+        case ast.Call(func=ast.Attribute(attr="get"), args=[key, *_]) | ast.Subscript(slice=key):
+            return _noun(key)
+        case ast.Call(func=ast.Name(id="len" | "isinstance" | "hasattr"), args=[*_, last]):
+            return _noun(last)
+        case ast.Call(func=inner) | ast.Tuple(elts=[inner, *_]) | ast.NamedExpr(target=inner):
+            return _noun(inner)
+        case ast.Attribute(attr=name) | ast.Name(id=name):
+            return name
+        case _:
+            return ""

@@ -1,0 +1,136 @@
+"""Writes a find as a test beside its host, in the host's style."""
+
+import ast
+import io
+import re
+import textwrap
+import tokenize
+
+from ....sandbox.guest.amplify.request import RESULT, Check, Find, opens_block
+from ...code.syntax import Function
+from ..unit.layout import wrapped
+
+_IMPORTED = re.compile(r"""__\((["'])([\w.]+):(\w+)([\w.]*)\1\)""")
+_PLAIN = {
+    "==": "assert {code} == {expected}",
+    "is": "assert {code} is {expected}",
+    "approx": 'assert {code} == __("pytest:approx")({expected})',
+    "has": "assert {expected} in {code}",
+    "lacks": "assert {expected} not in {code}",
+    "true": "assert {code}",
+}
+_METHODS = {
+    "==": "self.assertEqual({code}, {expected})",
+    "is": "self.assertIs({code}, {expected})",
+    "approx": "self.assertAlmostEqual({code}, {expected}, places=5)",
+    "has": "self.assertIn({expected}, {code})",
+    "lacks": "self.assertNotIn({expected}, {code})",
+    "true": "self.assertTrue({code})",
+}
+
+
+def render(find: Find, name: str, host: Function, file_text: str) -> str:
+    """Its imports, and then its definition at the margin."""
+    uses_methods = "self.assert" in ast.unparse(host) or ("self.assert" in file_text and not _has_assert(host))
+    lines: list[str] = []
+    indent = "    "
+    for step in find["steps"]:
+        lines += textwrap.indent(step, indent).split("\n")
+        if opens_block(step):
+            indent += "    "
+    lines += [indent + line if line else "" for line in _ending(find, uses_methods=uses_methods)]
+    if find["steps"] and not opens_block(find["steps"][-1]):
+        lines.insert(len(lines) - len(_ending(find, uses_methods=uses_methods)), "")
+    code = "\n".join([*_header(name, host, "\n".join(lines)), *lines])
+    imports, code = _with_imports(code)
+    code = _requoted(code, '"' if file_text.count('"') >= file_text.count("'") else "'")
+    laid_out = [part for line in code.split("\n") for part in wrapped(line)]
+    return "\n".join([*imports, *[""] * bool(imports), *laid_out]) + "\n"
+
+
+def _has_assert(host: Function) -> bool:
+    return any(isinstance(node, ast.Assert) for node in ast.walk(host))
+
+
+def _header(name: str, host: Function, body: str) -> list[str]:
+    """The host's, less its parameters and what they are for."""
+    decorators: list[str] = []
+    cases: list[str] = []
+    for decorator in host.decorator_list:
+        if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).endswith("parametrize") and decorator.args:
+            cases += re.findall(r"\w+", ast.unparse(decorator.args[0]))
+        else:
+            decorators.append(f"@{ast.unparse(decorator)}")
+    parameters = [ast.unparse(each) for each in host.args.args if each.arg not in cases]
+    if host.args.vararg:
+        parameters.append(f"*{host.args.vararg.arg}")
+    returns = " -> None" if host.returns else ""
+    word = "async def" if isinstance(host, ast.AsyncFunctionDef) else "def"
+    return [*decorators, f"{word} {name}({', '.join(parameters)}){returns}:"]
+
+
+def _ending(find: Find, *, uses_methods: bool) -> list[str]:
+    """The action and the assertions."""
+    action, checks = find["action"], find["checks"]
+    result = find["result"]
+    uses = [check for check in checks if RESULT in check["code"]]
+    if checks[0]["relation"] == "raises":
+        lines = [_expecting(checks[0], uses_methods=uses_methods), f"    {action}"]
+        checks = checks[1:]
+    elif len(checks) == len(uses) == 1 and uses[0]["code"] == RESULT and len(action) < 50:
+        lines, result = [], action
+    else:
+        lines = [f"{result} = {action}" if uses else action]
+    if any("output.getvalue()" in check["code"] for check in checks):
+        capture = 'with __("contextlib:redirect_stdout")(__("io:StringIO")()) as output:'
+        lines = [capture, *(f"    {line}" for line in lines)]
+    if lines and checks:
+        lines.append("")
+    for check in checks:
+        if check["before"] and check["before"] not in lines:
+            lines.append(check["before"])
+        lines.append(_assertion(check, result, uses_methods=uses_methods))
+    return lines
+
+
+def _expecting(check: Check, *, uses_methods: bool) -> str:
+    error, message = check["code"], check["expected"]
+    if uses_methods:
+        return f"with self.assertRaisesRegex({error}, {message}):" if message else f"with self.assertRaises({error}):"
+    return f"with pytest.raises({error}, match={message}):" if message else f"with pytest.raises({error}):"
+
+
+def _assertion(check: Check, result: str, *, uses_methods: bool) -> str:
+    code, expected = check["code"].replace(RESULT, result, 1), check["expected"]
+    if uses_methods and (check["relation"], expected) == ("is", "None"):
+        return f"self.assertIsNone({code})"
+    forms = _METHODS if uses_methods else _PLAIN
+    return forms[check["relation"]].format(code=code, expected=expected)
+
+
+def _with_imports(code: str) -> tuple[list[str], str]:
+    imports = {"import pytest"} if "with pytest." in code else set[str]()
+
+    def spell(found: re.Match[str]) -> str:
+        _, module, name, rest = found.groups()
+        if module in ("os", "asyncio", "pytest", "io"):
+            imports.add(f"import {module}")
+            return f"{module}.{name}{rest}"
+        imports.add(f"from {module} import {name}")
+        return name + rest
+
+    code = _IMPORTED.sub(spell, code)
+    return sorted(imports), code
+
+
+def _requoted(code: str, quote: str) -> str:
+    """A string keeps its quotes if it holds either kind."""
+    lines = code.split("\n")
+    for token in tokenize.generate_tokens(io.StringIO(code).readline):
+        prefix = len(token.string) - len(token.string.lstrip("rbfRBF"))
+        inner = token.string[prefix + 1 : -1]
+        if token.type == tokenize.STRING and token.start[0] == token.end[0] and not {"'", '"'} & set(inner):
+            line = lines[token.start[0] - 1]
+            new = f"{token.string[:prefix]}{quote}{inner}{quote}"
+            lines[token.start[0] - 1] = line[: token.start[1]] + new + line[token.end[1] :]
+    return "\n".join(lines)

@@ -1,0 +1,169 @@
+"""Direct calls of the target's functions, with the objects that a test has at hand."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from itertools import islice, product
+from typing import Any, Iterator
+
+from . import orm
+from .programs import Program, last_name, unparse
+from .scope import Scope
+from .target import Function
+from .values import Values
+
+_MOST_CALLS = 3
+_SPECIAL = {"__str__": "str({})", "__repr__": "repr({})", "__len__": "len({})", "__iter__": "list({})"}
+_SIMPLE = ("str", "int", "float", "bool")
+
+
+class Calls:
+    def __init__(self, base: Program, scope: Scope, values: Values) -> None:
+        self._base = base
+        self._scope = scope
+        self._values = values
+
+    def of(self, function: Function) -> Iterator[Program]:
+        owner, _, name = function.name.rpartition(".")
+        module = self._scope.target.module(function.path)
+        holder = getattr(module, owner, None) if owner else module
+        is_private = name.startswith("_") and name not in (*_SPECIAL, "__init__")
+        if is_private or (owner and not isinstance(holder, type)):
+            return
+        member = inspect.getattr_static(holder, name, None)
+        if hasattr(type(member), "make_context"):
+            yield from self._command(member)
+            return
+        for steps, head in self._heads(holder if owner else None, name, member, function):
+            for action in islice(self._actions(head, name, member, function.node), _MOST_CALLS):
+                yield Program(self._base.host, (*self._base.steps, *steps), action)
+
+    def _heads(self, kind: Any, name: str, member: Any, function: Function) -> Iterator[tuple[list[str], str]]:
+        """Steps, and the code of the function or of the object that it belongs to."""
+        named = self._scope.host.name_of(kind or member)
+        if kind is None or name == "__init__" or isinstance(member, (classmethod, staticmethod)):
+            if named and (kind or inspect.isfunction(member)):
+                yield [], named
+            return
+        found = [code for code, _ in islice(self._scope.where(lambda thing: isinstance(thing, kind)), 2)]
+        if any(base.__name__ in ("Manager", "QuerySet") for base in kind.__mro__):
+            found += self._managers(kind)
+        for code in found:
+            yield [], code
+        if named and not found and not inspect.isabstract(kind):
+            variable = self._scope.free_name(kind.__name__.lower())
+            if orm.is_model(kind):
+                yield [f"{variable} = {orm.query(kind, named)}.first()"], variable
+            for arguments in islice(self._constructions(kind, function), 1):
+                yield [f"{variable} = {named}({arguments})"], variable
+
+    def _managers(self, kind: type) -> list[str]:
+        models = [model for model in sys.modules["django.apps"].apps.get_models() if self._scope.target.is_ours(model)]
+        found: list[str] = []
+        for model in models:
+            manager = getattr(model, "objects", None)
+            if isinstance(manager, kind) or getattr(manager, "_queryset_class", None) is kind:
+                ending = "" if isinstance(manager, kind) else ".all()"
+                found.append(f"{self._scope.host.name_of(model)}.objects{ending}")
+        return found
+
+    def _constructions(self, kind: Any, function: Function) -> Iterator[str]:
+        if orm.is_model(kind):  # with the fields that the method reads
+            read = {node.attr for node in ast.walk(function.node) if isinstance(node, ast.Attribute)}
+            plain = {name: type_ for name, type_ in orm.fields(kind).items() if not orm.related_model(kind, name)}
+            wanted = [name for name in plain if name in read and "Date" not in plain[name]]
+            yield ", ".join(f"{name}={self._values.sample(name, plain[name])}" for name in wanted)
+            return
+        initialiser = next(
+            (each for each in self._scope.target.functions if each.name == f"{kind.__name__}.__init__"), None
+        )
+        if initialiser:
+            yield from self._arguments(initialiser.node)
+        elif kind.__init__ is object.__init__:
+            yield ""
+
+    def _actions(self, head: str, name: str, member: Any, node: Any) -> Iterator[str]:
+        if name in _SPECIAL:
+            yield _SPECIAL[name].format(head)
+            return
+        is_named = name == "__init__" or head.endswith((name, f'{name}")'))
+        callee = head if is_named else f"{head}.{name}"
+        if "property" in type(member).__name__.lower():
+            yield callee
+            return
+        for arguments in self._arguments(node):
+            call = f"{callee}({arguments})"
+            if isinstance(node, ast.AsyncFunctionDef):
+                yield f"await {call}" if self._scope.host.is_async else f'__("asyncio:run")({call})'
+            else:
+                yield (
+                    f"list({call})" if any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in ast.walk(node)) else call
+                )
+
+    def _arguments(self, node: Any) -> Iterator[str]:
+        given = node.args
+        positional = [each for each in (*given.posonlyargs, *given.args) if each.arg not in ("self", "cls")]
+        required = positional[: len(positional) - len(given.defaults)]
+        named = [each for each, default in zip(given.kwonlyargs, given.kw_defaults) if default is None]
+        options = [self._options(each, node) for each in required]
+        options += [[f"{each.arg}={code}" for code in self._options(each, node)] for each in named]
+        for chosen in sorted(islice(product(*map(enumerate, options)), 200), key=lambda each: sum(r for r, _ in each)):
+            yield ", ".join(code for _, code in chosen)
+
+    def _options(self, parameter: ast.arg, function: ast.AST) -> list[str]:
+        """By its hint, by what the suite has passed under its name, or by what the function does with it."""
+        name, scope = parameter.arg, self._scope
+        hint = unparse(parameter.annotation) if parameter.annotation else ""
+        hinted = {last_name(node) for node in ast.walk(ast.parse(hint.strip("'\"")))}
+        used = {n.attr for n in ast.walk(function) if isinstance(n, ast.Attribute) and unparse(n.value) == name}
+        types = tuple(self._values.types.get(name, ()))
+
+        def fits(thing: Any) -> bool:
+            if type(thing).__module__ == "builtins":
+                return False
+            if hinted & {kind.__name__ for kind in type(thing).__mro__} or (types and isinstance(thing, types)):
+                return True
+            is_alike = used and all(hasattr(thing, each) for each in used) and scope.is_subject(thing)
+            return not hint and bool(is_alike or type(thing).__name__.lower() == name)
+
+        found = [code for code in scope.things if code.rpartition(".")[2] == name]
+        found += [code for code, _ in scope.where(fits)]
+        simple = next((kind for kind in _SIMPLE if kind in hinted), "")
+        if not hint or simple or types:
+            found += self._values.seen(name)[:2]
+        if simple or (not found and not hint and not types and all(hasattr("", each) for each in used)):
+            own = [repr(each) for each in self._base.literals() if isinstance(each, str) and each.isalnum()]
+            found += [*(own[-1:] if simple in ("", "str") else []), self._values.sample(name, simple)]
+        return list(dict.fromkeys(found))[:3]
+
+    def _command(self, command: Any) -> Iterator[Program]:
+        """One of click's, through the runner and the group that the host uses."""
+        call = self._base.call()
+        if call is None or last_name(call) != "invoke" or not call.args:
+            return
+        words = _path_to(command, self._scope.value_of(call.args[0]))
+        if words is None:
+            return
+        for parameter in command.params:
+            if parameter.required:
+                choices = getattr(parameter.type, "choices", None)
+                sample = ast.literal_eval(self._values.sample(parameter.name, parameter.type.name))
+                words += [each for each in parameter.opts[-1:] if each.startswith("-")]
+                words.append(str(choices[0] if choices else sample))
+        action = f"{unparse(call.func)}({unparse(call.args[0])}, {words!r})"
+        yield Program(self._base.host, self._base.steps, action)
+
+
+def _path_to(command: Any, group: Any) -> list[str] | None:
+    if command is group:
+        return []
+    for name, inner in getattr(group, "commands", {}).items():
+        rest = _path_to(command, inner)
+        if rest is not None:
+            return [name, *rest]
+    return None

@@ -1,0 +1,115 @@
+"""What an action changes, besides what it returns: rows, the test's objects, mail, messages, mocks and files."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import io
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Iterator
+
+from ..unit.assertions import attributes, literal
+from . import orm
+from .observations import Observation, equal, of_text
+from .request import RESULT
+from .scope import Scope
+
+_MOST_FILES = 200
+
+
+class Before:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._tables = orm.tables(scope.target.is_ours)
+        self._keys = {code: orm.key_of(row) for code, row in scope.where(orm.key_of)}
+        self._attributes = {code: attributes(thing) for code, thing in scope.where(scope.is_subject)}
+        self._calls = {code: mock.call_count for code, mock in scope.where(_is_mock)}
+        self._written = {code: text.getvalue() for code, text in scope.where(lambda t: isinstance(t, io.StringIO))}
+        self._files = {code: _files(path) for code, path in scope.where(lambda thing: isinstance(thing, Path))}
+        self._mails = len(_outbox())
+
+    def changes(self, result: Any, given: list[Any]) -> Iterator[Observation]:
+        """`given` are the program's literals."""
+        yield from self._messages(result)
+        yield from self._rows(given)
+        scope = self._scope
+        for code, before in self._attributes.items():
+            for name, now in attributes(scope.things[code]).items():
+                if name in before and now != before[name]:
+                    yield from equal("state", f"{code}.{name}", getattr(scope.things[code], name), scope)
+        if len(_outbox()) != self._mails:
+            outbox = '__("django.core:mail").outbox'
+            yield Observation("state", f"len({outbox})", "==", str(len(_outbox())))
+            yield from equal("state", f"{outbox}[-1].subject", _outbox()[-1].subject, scope)
+        for code, count in self._calls.items():
+            if scope.things[code].call_count != count:
+                yield Observation("state", f"{code}.call_count", "==", str(scope.things[code].call_count))
+        for code, text in self._written.items():
+            if scope.things[code].getvalue() != text:
+                yield from of_text(f"{code}.getvalue()", scope.things[code].getvalue(), scope)
+        for code, files in self._files.items():
+            for name in sorted(files ^ _files(scope.things[code])):
+                yield Observation("state", f"({code} / {literal(name)}).exists()", "is", str(name not in files))
+
+    def _messages(self, response: Any) -> Iterator[Observation]:
+        """Those that a redirect leaves for the next page."""
+        with suppress(Exception):
+            waiting = [str(message) for message in response.wsgi_request._messages._queued_messages]
+            shown = f'__("django.contrib.messages:get_messages")({RESULT}.wsgi_request)'
+            if waiting and "Location" in response.headers:
+                yield from equal("state", f"[str(message) for message in {shown}][-1]", waiting[-1], self._scope)
+
+    def _rows(self, given: list[Any]) -> Iterator[Observation]:
+        scope = self._scope
+        for kind, rows in orm.tables(scope.target.is_ours).items():
+            before = self._tables.get(kind)
+            model = scope.host.name_of(kind)
+            if before is None or before == rows or not model:
+                continue
+            query = orm.query(kind, model)
+            new = [row for key, row in rows.items() if key not in before]
+            told = {
+                name: value
+                for row in new[:1]
+                for name, value in row.items()
+                if isinstance(value, str) and value and value in given
+            }
+            if told:
+                yield self._exists(kind, query, dict(list(told.items())[:2]))
+            elif len(rows) != len(before):
+                yield Observation("state", f"{query}.count()", "==", str(len(rows)))
+            for key in rows.keys() & before.keys():
+                known = next((code for code, own in self._keys.items() if own == (kind, key)), None)
+                for name, value in rows[key].items():
+                    if value == before[key][name] or name == "last_login":
+                        continue
+                    if known and orm.is_django(kind):
+                        yield from equal("state", f"{known}.{name}", value, scope, f"{known}.refresh_from_db()")
+                    elif literal(value) and type(value) in (str, bool, int):
+                        yield self._exists(kind, query, {name: value})
+
+    def _exists(self, kind: type, query: str, fields: dict[str, Any]) -> Observation:
+        conditions = ", ".join(f"{name}={literal(value)}" for name, value in fields.items())
+        form = "{}.filter({}).exists()" if orm.is_django(kind) else "{}.filter_by({}).first()"
+        return Observation("state", form.format(query, conditions), "true", "")
+
+
+def _is_mock(thing: Any) -> bool:
+    return type(thing).__module__.endswith("mock") and isinstance(thing.call_count, int)
+
+
+def _outbox() -> list[Any]:
+    return getattr(sys.modules.get("django.core.mail"), "outbox", [])
+
+
+def _files(folder: Path) -> set[str]:
+    found: set[str] = set()
+    with suppress(OSError):
+        for path in folder.rglob("*"):
+            found.add(path.relative_to(folder).as_posix())
+            if len(found) > _MOST_FILES:
+                return set()
+    return found

@@ -1,0 +1,46 @@
+"""What the search is asked, and what it answers. Both sides import this.
+
+In code, `__("module:name")` stands for something to import.
+"""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..mutation.request import Measuring
+from ..unit.request import Goal
+
+
+class Amplifying(Measuring):
+    """`tests` are those to start from, the most promising first."""
+
+    goals: list[Goal]
+    sources: list[str]  # all source files of the repo
+
+
+class Check(TypedDict):
+    """An assertion. `RESULT` in its code stands for what the action returned."""
+
+    before: str  # a statement that it needs, if any
+    code: str
+    relation: str  # "==", "is", "approx", "has", "lacks", "true", "raises" or "prints"
+    expected: str
+
+
+class Find(TypedDict):
+    host: str  # the test whose fixtures and set-up it uses
+    steps: list[str]  # one that ends in a colon is a `with`, which lasts to the end
+    action: str
+    checks: list[Check]
+    result: str  # a name for what the action returns
+    changes: list[str]  # how it differs from the host, in words
+    subject: str
+    reaches: list[Goal]
+    kills: list[str]
+
+
+RESULT = "RESULT"
+
+
+def opens_block(step: str) -> bool:
+    return step.endswith(":")

@@ -1,0 +1,156 @@
+"""Requests that lead to the target's views, from the app's own table of routes."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import Any, Iterator
+
+from . import inputs
+from .programs import Program, expression, keyword, set_keyword, unparse
+from .scope import Scope
+from .target import Function
+from .values import Values
+
+_PARAMETER = re.compile(r"<(?:[^<>]*:)?(\w+)>|\{(\w+)(?::\w+)?\}")
+_MOST_ADDRESSES = 3
+_NO_SUCH_ROW = "999"
+
+
+@dataclass
+class Route:
+    view: Any
+    methods: list[str]
+    parameters: list[str]
+    pattern: str = ""  # with each parameter as {name}
+    name: str = ""  # for Django's `reverse`
+
+
+def requests(base: Program, scope: Scope, values: Values, function: Function) -> Iterator[Program]:
+    client, kind, app = _client(scope)
+    if not client:
+        return
+    for route in _routes(kind, app):
+        methods = _methods_that_reach(route, function, scope)
+        for address in islice(_addresses(route, scope, values), _MOST_ADDRESSES if methods else 0):
+            for method in methods:
+                yield _request(base, scope, client, method, address)
+
+
+def _client(scope: Scope) -> tuple[str, str, Any]:
+    """Its code, its kind, and its app."""
+    for code, client in scope.where(inputs.client_kind):
+        transport = getattr(client, "_transport", None)
+        app = getattr(client, "application", None) or getattr(client, "app", None) or getattr(transport, "app", None)
+        return code, inputs.client_kind(client), app
+    for code, app in scope.where(lambda thing: thing.url_map):
+        return f"{code}.test_client()", "werkzeug", app
+    return "", "", None
+
+
+def _request(base: Program, scope: Scope, client: str, method: str, address: str) -> Program:
+    call: Any = expression(f"{client}.{method}({address})")
+    earlier = inputs.request_of(base, scope)
+    for name in ("headers", "HTTP_AUTHORIZATION", "auth", "cookies"):  # so that it is signed in as its host is
+        if earlier and (value := keyword(earlier[0], name)):
+            set_keyword(call, name, value)
+    is_awaited = type(scope.things.get(client)).__name__ == "AsyncClient"
+    return Program(base.host, base.steps, f"await {unparse(call)}" if is_awaited else unparse(call))
+
+
+def _routes(kind: str, app: Any) -> list[Route]:
+    with suppress(Exception):
+        if kind == "django":
+            return list(_django_routes(sys.modules["django.urls"].get_resolver().url_patterns, "", []))
+        if kind == "werkzeug":
+            return [_route(app.view_functions[r.endpoint], r.methods, r.rule) for r in app.url_map.iter_rules()]
+        return list(_starlette_routes(app.routes, ""))
+    return []
+
+
+def _route(view: Any, methods: Any, pattern: str) -> Route:
+    names = [found[1] or found[2] for found in _PARAMETER.finditer(pattern)]
+    plain = _PARAMETER.sub(lambda found: f"{{{found[1] or found[2]}}}", pattern)
+    return Route(view, [method for method in inputs.METHODS if method.upper() in methods], names, pattern=plain)
+
+
+def _starlette_routes(routes: Any, prefix: str) -> Iterator[Route]:
+    for route in routes:
+        if hasattr(route, "effective_route_contexts"):  # an included router
+            yield from _starlette_routes(route.effective_route_contexts(), prefix)
+        elif getattr(route, "methods", None):
+            yield _route(route.endpoint, route.methods, prefix + route.path)
+        else:
+            yield from _starlette_routes(getattr(route, "routes", ()), prefix + getattr(route, "path", ""))
+
+
+def _django_routes(patterns: Any, namespace: str, outer: list[str]) -> Iterator[Route]:
+    for each in patterns:
+        names = [*outer, *each.pattern.regex.groupindex]
+        if hasattr(each, "url_patterns"):
+            inner = f"{namespace}{each.namespace}:" if each.namespace else namespace
+            yield from _django_routes(each.url_patterns, inner, names)
+        elif each.name and "format" not in names:
+            yield Route(each.callback, list(inputs.METHODS), names, name=namespace + each.name)
+
+
+def _methods_that_reach(route: Route, function: Function, scope: Scope) -> list[str]:
+    owner, _, name = function.name.rpartition(".")
+    view = route.view
+    kind = getattr(view, "view_class", None) or getattr(view, "cls", None)
+    if kind:
+        if owner not in (base.__name__ for base in kind.__mro__ if scope.target.is_ours(base)):
+            return []
+        actions: dict[str, str] = getattr(view, "actions", None) or {m: m for m in route.methods if hasattr(kind, m)}
+        handled = [method for method in actions if method in inputs.METHODS]
+        return [method for method in handled if actions[method] == name] or handled[:2]
+    code = getattr(inspect.unwrap(view), "__code__", None)
+    if not code or (scope.target.files.get(code.co_filename), code.co_firstlineno) != (
+        function.path,
+        function.first_line,
+    ):
+        return []
+    if not route.name:
+        return route.methods
+    said = ast.dump(function.node)
+    return [method for method in route.methods if method in ("get", "post") or repr(method.upper()) in said]
+
+
+def _addresses(route: Route, scope: Scope, values: Values) -> Iterator[str]:
+    options = [_arguments(name, scope, values) for name in route.parameters]
+    for chosen in sorted(product(*map(enumerate, options)), key=lambda each: sum(rank for rank, _ in each)):
+        codes = [code for _, code in chosen]
+        if route.name:
+            arguments = f", args=[{', '.join(codes)}]" if codes else ""
+            yield f'__("django.urls:reverse")("{route.name}"{arguments})'
+            continue
+        address = route.pattern
+        for name, code in zip(route.parameters, codes):
+            node = expression(code)
+            address = address.replace(
+                f"{{{name}}}", str(node.value) if isinstance(node, ast.Constant) else f"{{{code}}}"
+            )
+        yield f'f"{address}"' if "{" in address else f'"{address}"'
+
+
+def _arguments(name: str, scope: Scope, values: Values) -> list[str]:
+    """As `post_id` is filled by `post.id`, and `slug` by that of any object which has one."""
+    owner, _, field = name.rpartition("_")
+    found = [
+        code for code in scope.things if code.rpartition(".")[2] == name and not scope.is_subject(scope.things[code])
+    ]
+    for code, thing in scope.where(scope.is_subject):
+        if owner and owner.replace("_", "") in type(thing).__name__.lower() and hasattr(thing, field):
+            found.insert(0, f"{code}.{field}")
+        elif getattr(thing, name, None):
+            found.append(f"{code}.{name}")
+    is_number = field in ("id", "pk")
+    return [*found[:2], *values.seen(name)[:1], *(["1", _NO_SUCH_ROW] if is_number else ['"unknown"'])]

@@ -1,0 +1,278 @@
+"""The search. Each function and each condition that the suite has missed has a queue of programs, and they take turns."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter, defaultdict, deque
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from types import FrameType
+from typing import Any, Callable, Iterable, Iterator
+
+from ..forks import now
+from ..mutation.request import Edit
+from ..mutation.swap import NeedsFreshImport, Source
+from ..unit.request import Goal
+from . import failures, finds, forms, inputs, routes
+from .calls import Calls
+from .conditions import operands
+from .hosts import Host
+from .levers import Levers
+from .observations import Observation, is_response
+from .programs import Program
+from .request import Find
+from .scope import Scope
+from .target import Function
+from .trials import Runner, Trial
+from .values import Values, short_literal
+from .variations import variations
+
+_MOST_LOOKS = 5  # at one condition, each with other values
+_MOST_LEVERS = 14  # from one look
+_MOST_VARIED = 3  # programs for one function
+_MOST_FAILURES = 4  # to make a test that reaches one goal, or kills one mutant
+_MOST_CHANGES = 4
+_MOST_ACTIONS = 4  # from one host
+
+
+class Search:
+    def __init__(
+        self, runner: Runner, goals: set[Goal], mutants: list[Edit], avoided: set[str], report: Callable[[Find], None]
+    ) -> None:
+        self._runner = runner
+        self._target = runner.target
+        self._goals = set(goals)
+        self._all_goals = frozenset(goals)
+        self._mutants = {mutant["id"]: mutant for mutant in mutants}
+        self._report = report
+        self._values = Values()
+        self._hosts = deque(runner.hosts.values())
+        self._queues: dict[Any, deque[Program]] = defaultdict(deque)  # by function, or by the place of a condition
+        self._turns: Counter[Any] = Counter()
+        self._known = set(avoided)
+        self._seen: set[Goal] = set()
+        self._looks: dict[Any, set[str]] = defaultdict(set)
+        self._varied: Counter[Function] = Counter()
+        self._failures: Counter[Any] = Counter()
+        self._sources: dict[str, Source] = {}
+        self.faults: dict[str, Counter[str]] = defaultdict(Counter)  # by function
+        runner.tracer.on_call = self._values.learn_call
+        self._aim()
+
+    def run(self, deadline: float) -> None:
+        self._deadline = deadline
+        while (self._goals or self._mutants) and now() < deadline:
+            aims = [aim for aim, queue in self._queues.items() if queue and aim in self._open]
+            aim = min(aims, key=self._turns.__getitem__, default=None)
+            # The hosts share one turn in four with the others, and have all while there is nothing else.
+            if self._hosts and (aim is None or self._turns[Host] * 4 <= sum(self._turns.values())):
+                self._turns[Host] += 1
+                self._start_from(self._hosts.popleft())
+            elif aim is None:
+                return
+            else:
+                self._turns[aim] += 1
+                self._try(self._queues[aim].popleft(), aim)
+
+    def left(self) -> list[Function]:
+        return [aim for aim in self._open if isinstance(aim, Function)]
+
+    def _aim(self) -> None:
+        """Works out which functions and conditions still lead to something."""
+        places = {goal[:2] for goal in self._goals if goal[2] is not None}
+        wanted = [*self._goals, *((mutant["path"], mutant["line"], None) for mutant in self._mutants.values())]
+        places.update((m["path"], self._target.first_line(m["path"], m["line"])) for m in self._mutants.values())
+        self._handlers: dict[tuple[str, int], list[tuple[ast.Try, ast.ExceptHandler]]] = defaultdict(list)
+        for (path, _), node in self._target.statements.items():
+            for handler in node.handlers if isinstance(node, ast.Try) else ():
+                if isinstance(node, ast.Try) and (path, handler.body[0].lineno, None) in self._goals:
+                    self._handlers[path, node.body[0].lineno].append((node, handler))
+        self._open: set[Any] = {Program, *places, *self._handlers, *filter(None, map(self._target.function_at, wanted))}
+
+    def _add(self, aim: Any, programs: Iterable[Program], *, first: bool = False) -> None:
+        new: list[Program] = []
+        with suppress(Exception):  # the project's objects may object to being looked at
+            for program in programs:
+                if repr(program) not in self._known and len(program.changes) <= _MOST_CHANGES:
+                    self._known.add(repr(program))
+                    new.append(program)
+        if first:
+            self._queues[aim].extendleft(reversed(new))
+        else:
+            self._queues[aim].extend(new)
+
+    def _start_from(self, host: Host) -> None:
+        leads = self._runner.survey(host)
+        if leads is None:
+            return
+        self._values.learn_source(host.definition)
+        useful: dict[frozenset[Goal], Program] = {}
+        programs = list(host.programs())
+        for lines, program in programs:
+            reached = frozenset(goal for line in lines for goal in leads.get(line, ()))
+            if any(self._target.function_at(goal) in self._open for goal in reached):
+                useful.setdefault(reached, program)
+        bases = list(useful.values())[-_MOST_ACTIONS:] or [program for _, program in programs[-1:]]
+        for program in [*bases, host.whole()]:
+            if repr(program) not in self._known and now() < self._deadline:
+                self._known.add(repr(program))
+                self._try(program, None, is_base=program in (*bases[-1:], host.whole()))
+
+    def _try(self, program: Program, aim: Any, *, is_base: bool = False) -> None:
+        trial = Trial(self._runner, program, observe=False)
+        looked: set[tuple[str, int]] = set()
+        trial.on_line = partial(self._look, program, looked)
+        trial.on_end = partial(self._vary, trial)
+        if is_base:
+            trial.on_begin = partial(self._graft, program)
+        self._runner.run(trial)
+        if trial.fault:
+            if isinstance(aim, Function):
+                self.faults[aim.name][trial.fault] += 1
+            return
+        gain = {goal for goal in trial.reached & self._goals if self._failures[goal] < _MOST_FAILURES}
+        if gain:
+            self._keep(program, gain)
+        for mutant in list(self._mutants.values()):
+            line = self._target.first_line(mutant["path"], mutant["line"])
+            is_reached = (mutant["path"], line, None) in trial.reached and mutant["id"] in self._mutants
+            if is_reached and self._failures[mutant["id"]] < _MOST_FAILURES and now() < self._deadline:
+                self._expose(program, mutant)
+
+    def _graft(self, base: Program, scope: Scope) -> None:
+        """Other actions, in this program's set-up."""
+        for function in self.left():
+            found: list[Program] = []
+            with suppress(Exception):
+                found = list(routes.requests(base, scope, self._values, function))
+            self._add(function, found or Calls(base, scope, self._values).of(function))
+
+    def _look(self, program: Program, looked: set[Any], scope: Scope, path: str, frame: FrameType) -> None:
+        place = path, self._target.first_line(path, frame.f_lineno)
+        if place not in self._open or place in looked or len(self._looks[place]) >= _MOST_LOOKS:
+            return
+        looked.add(place)
+        function = self._target.function_at((*place, None))
+        if function and place in self._target.statements:
+            self._add(place, islice(self._levers(program, scope, function, place, frame), _MOST_LEVERS))
+
+    def _levers(
+        self, program: Program, scope: Scope, function: Function, place: Any, frame: FrameType
+    ) -> Iterator[Program]:
+        found = operands(self._target.statements[place], function, frame)
+        for block, _ in self._handlers.get(place, ()):
+            found += failures.bad_inputs(block, frame)
+        situation = repr([program.action.partition("(")[0], *(short_literal(each.value) for each in found)])
+        situation += repr(program.changes[-1:]) if any(forms.fields_of(each.value) for each in found) else ""
+        if situation in self._looks[place]:
+            return
+        self._looks[place].add(situation)
+        levers = Levers(program, scope, self._values, function, frame)
+        options: list[list[Program]] = []
+        for operand in found:
+            options.append([])
+            with suppress(Exception):
+                options[-1].extend(levers.turning(operand))
+        for block, handler in self._handlers.get(place, ()):
+            options.append(list(failures.failing(program, scope, block, handler, frame)))
+        for rank in range(max(map(len, options), default=0)):  # the best for each operand comes first
+            yield from (each[rank] for each in options if rank < len(each))
+
+    def _vary(self, trial: Trial, scope: Scope, result: Any) -> None:
+        program = trial.program
+        new = trial.reached - self._seen
+        if is_response(result) and result.status_code == 422:
+            for place, fields in forms.missing(result, self._values).items():
+                self._add(Program, inputs.with_fields(program, scope, "", place, fields))
+        if trial.fault:
+            return
+        self._seen |= new
+        for function in {self._target.function_at(goal) for goal in new} & self._open:
+            if function and self._varied[function] < _MOST_VARIED:
+                self._varied[function] += 1
+                self._add(function, variations(program, scope), first=True)
+
+    def _observe(self, program: Program) -> Trial:
+        return self._runner.run(Trial(self._runner, program, observe=True))
+
+    def _keep(self, program: Program, gain: set[Goal]) -> None:
+        first = self._observe(program)
+        outcome = [each for each in first.observations if each.role == "outcome"]
+
+        def holds(trial: Trial) -> bool:
+            return not trial.fault and gain <= trial.reached and all(each in trial.observations for each in outcome)
+
+        contrast = None
+        if holds(first) and program.parent:
+            other = self._observe(program.parent)
+            contrast = None if other.fault else other.observations
+        if not holds(first) or not self._deliver(program, first, holds, contrast, gain, []):
+            self._failures.update(gain)
+
+    def _expose(self, program: Program, mutant: Edit) -> None:
+        self._failures[mutant["id"]] += 1
+        file = str(self._target.stage / mutant["path"])
+        if file not in self._sources:
+            self._sources[file] = Source(file)
+        first = self._observe(program)
+        try:
+            with self._sources[file].swapped(mutant):
+                mutated = self._observe(program)
+        except (NeedsFreshImport, SyntaxError):
+            del self._mutants[mutant["id"]]
+            return
+        differing = [each for each in first.observations if each not in mutated.observations]
+
+        def holds(trial: Trial) -> bool:
+            return (
+                not trial.fault
+                and trial.reached == first.reached
+                and any(each in trial.observations for each in differing)
+            )
+
+        if differing and not first.fault:
+            self._deliver(program, first, holds, mutated.observations, set(), [mutant])
+
+    def _deliver(
+        self,
+        program: Program,
+        first: Trial,
+        holds: Callable[[Trial], bool],
+        contrast: list[Observation] | None,
+        gain: set[Goal],
+        killed: list[Edit],
+    ) -> bool:
+        short = finds.shrunk(self._runner, program, holds, self._deadline)
+        if short != program:
+            first = self._observe(short)
+        again = self._observe(short)
+        steady = [each for each in first.observations if each in again.observations]
+        own_texts = [each for each in short.literals() if isinstance(each, str)]
+        telling = {text for text in (*self._target.texts, *own_texts) if len(text) > 5 and " " in text.strip()}
+        checks = finds.checks(steady, contrast, telling | {text for text in own_texts if len(text) > 3})
+        asserted = {(check["code"], check["expected"]) for check in checks}
+        is_apart = any((each.code, each.expected) in asserted and each not in (contrast or ()) for each in steady)
+        if not checks or not holds(again) or (killed and not is_apart):
+            return False
+        places = [*sorted(gain, key=str), *((mutant["path"], mutant["line"], None) for mutant in killed)]
+        functions = Counter(function.name for function in map(self._target.function_at, places) if function)
+        reaches = again.reached & self._all_goals
+        self._report(
+            Find(
+                host=short.host,
+                steps=list(short.steps),
+                action=short.action,
+                checks=checks,
+                result=again.result_name,
+                changes=[change for change in short.changes if change],
+                subject=next(iter(functions), ""),
+                reaches=sorted(reaches, key=str),
+                kills=[mutant["id"] for mutant in killed],
+            )
+        )
+        self._goals -= again.reached
+        for mutant in killed:
+            del self._mutants[mutant["id"]]
+        self._aim()
+        return True

@@ -1,0 +1,37 @@
+"""Changes that often lead elsewhere, whatever the condition: less set-up, less input, someone else, another method."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator
+
+from . import inputs, orm
+from .programs import Program
+from .scope import Scope
+
+
+def variations(program: Program, scope: Scope) -> Iterator[Program]:
+    request = inputs.request_of(program, scope)
+    if request:
+        yield from inputs.with_method(program, scope, "post" if request[0].func.attr == "get" else "get")
+    yield from inputs.without_fields(program)
+    if request and request[1] == "django":
+        client = program.action.partition(f".{request[0].func.attr}(")[0]
+        for user, _ in scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated")):
+            yield program.after(f"as {user.rpartition('.')[2]}", f"{client}.force_login({user})")
+    for code, thing in scope.where(scope.is_subject):
+        mention = re.compile(rf"(?<![\w.]){re.escape(code)}\b")
+        for other, _ in scope.where(lambda each, thing=thing: type(each) is type(thing) and each is not thing):
+            if mention.search(program.action):
+                yield program.but(f"for {other.rpartition('.')[2]}", action=mention.sub(other, program.action))
+    for index in reversed(range(len(program.steps))):
+        if " = " not in program.steps[index].partition("(")[0]:
+            yield program.but("", steps=program.steps[:index] + program.steps[index + 1 :])
+    yield from program.with_literal("with an unknown value", _unknown)
+
+
+def _unknown(value: object) -> str | None:
+    if isinstance(value, str) and value.startswith("/"):
+        absent = re.sub(r"/\d+(?=/|$)", "/999", value)
+        return repr(absent) if absent != value else None
+    return '"unknown"' if isinstance(value, str) and not value.startswith("-") else None
