@@ -1,4 +1,4 @@
-"""A host is a test of the suite. It lends its fixtures, set-up and decorators, and its body gives the first programs."""
+"""A host is a test of the suite. It lends its fixtures, set-up and decorators, and its body gives programs."""
 
 from __future__ import annotations
 

@@ -93,9 +93,9 @@ def _values_in(node: ast.AST) -> Iterator[ast.Constant]:
         children = node.values
     elif isinstance(node, ast.Subscript):
         children = [node.value]
-    elif isinstance(node, ast.Call) and last_name(node) in ("__", "reverse", "url_for"):
-        children = list(node.keywords)
-    elif isinstance(node, ast.Call) and "patch" in unparse(node.func) and "client" not in unparse(node.func):
+    elif (isinstance(node, ast.Call) and last_name(node) in ("__", "reverse", "url_for")) or (
+        isinstance(node, ast.Call) and "patch" in unparse(node.func) and "client" not in unparse(node.func)
+    ):
         children = list(node.keywords)
     for child in children:
         yield from _values_in(child)

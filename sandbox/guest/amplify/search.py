@@ -1,4 +1,4 @@
-"""The search. Each function and each condition that the suite has missed has a queue of programs, and they take turns."""
+"""The search. Each function and condition that the suite has missed has a queue of programs. They take turns."""
 
 from __future__ import annotations
 
