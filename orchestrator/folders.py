@@ -1,6 +1,7 @@
 """Where redfirst keeps things: under $REDFIRST_HOME, else in the platform's folders."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -20,6 +21,11 @@ def clones() -> Path:
     return runs().parent / "clones"
 
 
+def conversations() -> Path:
+    """The hook's state."""
+    return runs().parent / "conversations"
+
+
 def library() -> Path:
     """The case library."""
     return _named("REDFIRST_LIBRARY") or runs().parent / "cases"
@@ -35,5 +41,5 @@ def config() -> list[Path]:
     return [folder for folder in (_named("REDFIRST_HOME"), platformdirs.user_config_path("redfirst")) if folder]
 
 
-def config_file(name: str) -> Path | None:
-    return next((folder / name for folder in config() if (folder / name).is_file()), None)
+def config_file(name: str, instead: Sequence[Path] = ()) -> Path | None:
+    return next((folder / name for folder in instead or config() if (folder / name).is_file()), None)

@@ -3,7 +3,8 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, cast
 
 from pydantic import Field, ValidationError, field_validator
@@ -125,9 +126,16 @@ class Resolved(Fact):
     notes: tuple[str, ...]
 
 
-def resolve(flags: Mapping[str, object], read_base: Callable[[str], bytes | None] | None = None) -> Resolved:
-    """`read_base` reads a file of the repo's base commit: a change on trial cannot set its own rules."""
-    file = folders.config_file("config.toml")
+def resolve(
+    flags: Mapping[str, object],
+    read_base: Callable[[str], bytes | None] | None = None,
+    config: Sequence[Path] = (),
+) -> Resolved:
+    """`read_base` reads a file of the repo's base commit: a change on trial cannot set its own rules.
+
+    `config` names folders to read in place of the user's own.
+    """
+    file = folders.config_file("config.toml", config)
     user = _checked(_toml(file.read_bytes(), str(file)), str(file)) if file else {}
     repo, notes = _from_repo(read_base, Settings(**user)) if read_base else ({}, [])
     variables: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """Whether Claude Code may make an edit. The hook asks before every edit, so this imports no pydantic."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,7 @@ _NO_TEST = (
     "test is committed already, add a comment to its file. Work with no red needs the user to send "
     "`redfirst: skill refactor`."
 )
+_COMMAND = re.compile(r"\s*redfirst:[ \t]*(.*)", re.IGNORECASE)
 ALL_RULES = "all"  # in the setting `advisory`
 _WEAK_ORACLE = (
     "The failing test shows only that a result differs from some value, which a wrong fix would satisfy too. Assert "
@@ -106,6 +108,19 @@ def judge_red(trial: Trial, *, weak_approved: bool) -> Refusal | None:
     if trial.weak_oracle and not weak_approved:
         return Refusal("strong-oracle", _WEAK_ORACLE)
     return None
+
+
+def command_in(prompt: str) -> str | None:
+    """The user's command. It counts only at the very start, where no pasted text or agent's report puts it."""
+    found = _COMMAND.match(prompt)
+    return found[1].strip() if found else None
+
+
+def judge_prompt(prompt: str) -> Refusal | None:
+    """For a prompt that the agent gives to a tool. One that it schedules comes back as if the user had typed it."""
+    if command_in(prompt) is None:
+        return None
+    return Refusal("user-only", "Only the user may send a prompt that begins `redfirst:`. Tell them what you need.")
 
 
 def _sets_the_rules(edit: Edit) -> bool:

@@ -30,11 +30,12 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
     """No test sees the developer's settings, skills, keys, runs or Docker engine."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("REDFIRST_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")):
+        if name.startswith(("REDFIRST_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "CLAUDE")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("REDFIRST_HOME", str(folder))
     monkeypatch.setenv("REDFIRST_CACHE", str(shared_cache))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "xdg"))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder / "claude"))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/no-engine")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # a pytest that a test starts needs none of ours
     return folder

@@ -35,7 +35,7 @@ def install(repo: Repo = Path(), scope: Scope = "local", skill: Skill = None, se
     from ..reports.screen import printable
     from ..runs.skills import catalogue
 
-    file = installing.settings_file(repo, scope)
+    file = installing.file_for(repo, scope)
     if scope != "user":
         rules_for(Repository(repo), Repository(repo).resolve(), skill)
     elif skill:
@@ -50,7 +50,7 @@ def uninstall(repo: Repo = Path(), scope: Scope = "local") -> None:
     from ..hook import install as installing
     from ..reports.screen import printable
 
-    file = installing.settings_file(repo, scope)
+    file = installing.file_for(repo, scope)
     found = installing.uninstall(file)
     print(printable(f"The hook is out of {file}." if found else f"The hook is not in {file}. Try another --scope."))
 

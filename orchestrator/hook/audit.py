@@ -10,13 +10,12 @@ from ...policies.audit.log import drop_torn_line
 from ...policies.errors import RedfirstError
 from ...policies.events import Event
 from ...policies.facts import Fact
-from ...sandbox.git.repository import Repository
 from .. import folders
 from ..runs.context import Context
 from ..runs.lifecycle import record_start, seal
 from ..runs.store import RunFolder
-from .baseline import settings_at
-from .conversation import Conversation
+from .baseline import settings_of
+from .conversation import UNCHECKED, Conversation
 
 _COMMAND = "hook"
 _CLIENT = "Claude Code"
@@ -39,7 +38,7 @@ def opened(conversation: Conversation, failure: str = "") -> Generator[Context]:
         folder = RunFolder.create()
         state["run"] = folder.id
         conversation.save()
-    settings = settings_at(Repository(conversation.repo), state["head"])
+    settings = settings_of(conversation)
     with folder.lease():
         drop_torn_line(folder.audit)
         with closing(Context(folder, state["repo"], settings)) as context:
@@ -60,6 +59,8 @@ def _current_verdict(conversation: Conversation) -> tuple[str, str]:
     judged = conversation.state["judged"]
     if judged["mark"] != conversation.fingerprint():
         return "waiting", "The agent is at work."
+    if judged["verdict"] == UNCHECKED:
+        return "error", "The agent's turn was cut short, and its change is NOT CHECKED."
     return judged["verdict"], judged["summary"] or "Nothing has changed."
 
 

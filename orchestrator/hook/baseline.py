@@ -16,12 +16,14 @@ from ...sandbox.git.command import GitFailed, git
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
 from ...skills.schema import Phase, Skill
+from .. import folders
 from ..runs.cleanup import discard
 from ..runs.skills import catalogue
 from ..runs.working_tree import copy_working_tree, pack_working_tree
 from ..settings import Settings, resolve
+from . import user_config
 from .checkout import PERMISSIONS, fingerprint
-from .conversation import CachedTrial, Conversation, LastCheck, Rules, State, conversations_folder, write_atomically
+from .conversation import UNCHECKED, CachedTrial, Conversation, LastCheck, Rules, State, write_atomically
 from .frozen import keeps
 
 _KEPT_SECONDS = 30 * 86_400
@@ -35,7 +37,8 @@ def begin(conversation: Conversation, root: Path, skill: str | None, *, from_hea
     head = repository.resolve()
     since = time.time_ns() - _COARSEST_CLOCK
     mark = fingerprint(root)
-    rules = rules_for(repository, head, skill)
+    config = user_config.in_force(conversation.session)
+    rules = rules_for(repository, head, skill, config)
     mark_of_tests = fingerprint(root, PathClasses(rules["paths"]), since)
     committed = git(root, "rev-parse", f"{head}^{{tree}}").decode().strip()
     if from_head:
@@ -43,7 +46,7 @@ def begin(conversation: Conversation, root: Path, skill: str | None, *, from_hea
         pack = b""
         mark = ""
     else:
-        tree, pack = pack_working_tree(repository, head, settings_at(repository, head))
+        tree, pack = pack_working_tree(repository, head, _settings_at(repository, head, config))
     run = conversation.state["run"] if conversation.begun else None
     conversation.folder.mkdir(exist_ok=True)
     discard(conversation.folder / "work")
@@ -77,29 +80,35 @@ def log_skill(conversation: Conversation, skill: Skill) -> None:
     conversation.log("skill", name=skill.name, origin=skill.origin, hash=skill.hash, why="named by the user")
 
 
-def settings_at(repository: Repository, head: str) -> Settings:
+def settings_of(conversation: Conversation) -> Settings:
+    config = user_config.in_force(conversation.session)
+    return _settings_at(Repository(conversation.repo), conversation.state["head"], config)
+
+
+def _settings_at(repository: Repository, head: str, config: Sequence[Path]) -> Settings:
     """The hook calls no model, so one that is set up but cannot be reached must not stop it."""
-    return resolve({}, partial(repository.read, head)).settings.model_copy(update={"model": None})
+    return resolve({}, partial(repository.read, head), config).settings.model_copy(update={"model": None})
 
 
-def _load_skill(repository: Repository, head: str, name: str) -> Skill:
-    trust = settings_at(repository, head).trust_repo_skills
-    return catalogue(repository, head, trust_repo=trust).get(name)
+def _load_skill(repository: Repository, head: str, name: str, config: Sequence[Path]) -> Skill:
+    trust = _settings_at(repository, head, config).trust_repo_skills
+    return catalogue(repository, head, trust_repo=trust, config=config).get(name)
 
 
 def skill_of(conversation: Conversation) -> Skill | None:
     name = conversation.state["rules"]["skill"]
     if not name:
         return None
-    return _load_skill(Repository(conversation.repo), conversation.state["head"], name)
+    config = user_config.in_force(conversation.session)
+    return _load_skill(Repository(conversation.repo), conversation.state["head"], name, config)
 
 
-def rules_for(repository: Repository, head: str, name: str | None) -> Rules:
-    settings = settings_at(repository, head)
+def rules_for(repository: Repository, head: str, name: str | None, config: Sequence[Path] = ()) -> Rules:
+    settings = _settings_at(repository, head, config)
     before = ["tests", *_ALWAYS_EDITABLE]
     after = list[str](PATH_CLASSES)
     if name:
-        phases = _load_skill(repository, head, name).rules.phases
+        phases = _load_skill(repository, head, name, config).rules.phases
         before = _editable_in(_up_to_red(phases))
         after = _editable_in(phases)
     return Rules(
@@ -151,10 +160,21 @@ def workspace_of(conversation: Conversation) -> Workspace:
 def capture(conversation: Conversation, workspace: Workspace) -> str:
     repository = Repository(conversation.repo)
     head = conversation.state["head"]
-    tree = copy_working_tree(repository, workspace, head, settings_at(repository, head))
+    tree = copy_working_tree(repository, workspace, head, settings_of(conversation))
     changed = (change.path for change in workspace.changes(workspace.base_tree, tree))
     own = [path for path in changed if path.endswith(PERMISSIONS)]
     return workspace.mix(tree, workspace.base_tree, own) if own else tree
+
+
+def keep_unchecked(conversation: Conversation, mark: str) -> None:
+    """Notes how the agent left the files, so that the user's next edits can be told from its work."""
+    state = conversation.state
+    tree = capture(conversation, workspace_of(conversation))
+    if tree == state["judged"]["tree"]:
+        state["judged"]["mark"] = mark
+    else:
+        verdict = "pass" if tree == state["base"] else UNCHECKED
+        state["judged"] = LastCheck(mark=mark, tree=tree, verdict=verdict, summary="", refusal="", let_go=False)
 
 
 def take_in_users_edits(conversation: Conversation, mark: str) -> None:
@@ -188,7 +208,7 @@ def take_in_users_edits(conversation: Conversation, mark: str) -> None:
 
 def forget_old() -> None:
     """Their logs stay, as those of runs do."""
-    for lock in conversations_folder().glob("*/lock"):
+    for lock in folders.conversations().glob("*/lock"):
         with suppress(OSError):
             if lock.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 discard(lock.parent)

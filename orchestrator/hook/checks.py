@@ -24,7 +24,7 @@ from ..runs.context import Context
 from ..runs.results import CheckResult
 from ..runs.waivers import Allowance, lapsed
 from . import audit, baseline, frozen
-from .conversation import Conversation, LastCheck, Red
+from .conversation import UNCHECKED, Conversation, LastCheck, Red
 
 _MOST_FINDINGS = 6
 _MOST_EVIDENCE = 300
@@ -57,7 +57,7 @@ def judge_change(conversation: Conversation, mark: str) -> None:
         if tree == state["base"]:
             state["red"] = state["tried"] = None
             state["judged"] = LastCheck(mark=mark, tree=tree, verdict="pass", summary="", refusal="", let_go=False)
-        elif tree == state["judged"]["tree"]:
+        elif tree == state["judged"]["tree"] and state["judged"]["verdict"] != UNCHECKED:
             state["judged"]["mark"] = mark
         else:
             verdict, summary, refusal = _verdict(conversation, context, tree)

@@ -8,11 +8,11 @@ from ...policies.errors import BadInput
 from ...sandbox.files import remove
 from ...sandbox.git.repository import Repository
 from ..runs.waivers import Allowance, observe, person
-from . import audit, baseline
+from . import audit, baseline, switches, user_config
 from .conversation import Conversation, Session
 
 _MOST_DISPUTES = 2
-_USAGE = "Send `redfirst:` and one of: skill NAME, skill none, allow ID REASON, approve, reset, off."
+_USAGE = "Send `redfirst:` and one of: skill NAME, skill none, allow ID REASON, approve, settings, reset, off."
 
 
 def reset(session: Session, root: Path, skill: str | None, *, off: bool) -> str:
@@ -22,7 +22,10 @@ def reset(session: Session, root: Path, skill: str | None, *, off: bool) -> str:
             conversation.log("note", text=f"The user {'turned the hook off' if off else 'reset the conversation'}.")
             audit.flush(conversation)
         remove(conversation.folder)
+    session.turn.repos = []
     if off:
+        switches.release(session)
+        user_config.release(session)
         session.off.touch()
         return "It is off for this conversation. `redfirst: reset` turns it on again."
     session.off.unlink(missing_ok=True)
@@ -47,13 +50,21 @@ def run_command(conversation: Conversation, command: str) -> str:
         state["weak_approved"] = True
         state["tried"] = None
         return "A weak oracle now opens the source."
+    if command == "settings":
+        conversation.log("note", text="The user accepted the settings as they are now.")
+        config = user_config.in_force(conversation.session)
+        state["rules"] = baseline.rules_for(repository, state["head"], state["rules"]["skill"], config)
+        state["tried"] = None
+        _judge_again(conversation)
+        return "The settings as they are now apply."
     raise BadInput(f"`{command[:60]}` is not understood.", _USAGE)
 
 
 def _choose_skill(conversation: Conversation, repository: Repository, name: str | None) -> str:
     state = conversation.state
-    rules = baseline.rules_for(repository, state["head"], name)
-    if state["idle"] and state["judged"]["verdict"] == "pass":  # work that has passed is not judged again
+    rules = baseline.rules_for(repository, state["head"], name, user_config.in_force(conversation.session))
+    judged = state["judged"]
+    if judged["verdict"] == "pass" and judged["mark"] == conversation.fingerprint():  # it is not judged again
         baseline.begin(conversation, conversation.repo, name)
     else:
         state["rules"] = rules

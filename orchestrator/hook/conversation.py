@@ -8,13 +8,16 @@ import shlex
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from ...policies.errors import BadInput
 from ...policies.paths import PathClass, PathClasses
-from .. import folders
+from ..hooked import folder_name, is_off, session_folder
 from . import checkout
+
+UNCHECKED = "unchecked"  # the agent's turn ended with no verdict, as when the user interrupts it
 
 
 class Rules(TypedDict):
@@ -49,7 +52,7 @@ class LastCheck(TypedDict):
 
     mark: str  # the fingerprint of the files
     tree: str
-    verdict: str
+    verdict: str  # or UNCHECKED
     summary: str  # for the user
     refusal: str  # for the agent
     let_go: bool  # the agent has stopped in spite of it
@@ -72,8 +75,16 @@ class State(TypedDict):
     idle: bool  # between turns, so what changes is the user's doing
 
 
-def conversations_folder() -> Path:
-    return folders.runs().parent / "conversations"
+@dataclass
+class Turn:
+    """What is known of the agent's turn, in whatever repo."""
+
+    at_work: bool = False
+    background: bool = False  # a subagent or a shell command may be running beside the agent
+    scheduled: list[str] = field(default_factory=list[str])  # prompts that the agent will be sent
+    config_held: str = ""  # the digest of the user's redfirst settings that apply
+    config_left: str = ""  # and of those that were there when the agent's last turn ended
+    repos: list[str] = field(default_factory=list[str])  # those that have had a conversation
 
 
 def program() -> str:
@@ -82,14 +93,22 @@ def program() -> str:
     return str(beside) if beside.exists() else os.path.realpath(sys.argv[0])
 
 
-def _folder_name(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
 def write_atomically(file: Path, data: bytes) -> None:
     draft = file.with_name(f"{file.name}.tmp")
     draft.write_bytes(data)
     draft.replace(file)
+
+
+def _checksum(state: object) -> str:
+    """It is no secret. It shows an edit that was made in passing, as with `sed` or `jq`."""
+    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+
+
+def _read_turn(file: Path) -> Turn:
+    try:
+        return Turn(**json.loads(file.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return Turn()
 
 
 def _read_state(file: Path) -> State:
@@ -97,10 +116,12 @@ def _read_state(file: Path) -> State:
         found = json.loads(file.read_bytes())
         if isinstance(found, dict):
             fields = cast("dict[str, object]", found)
-            if fields.get("version") == 1 and fields.keys() == State.__required_keys__:
+            checksum = fields.pop("checksum", None)  # an older redfirst left none
+            intact = checksum in (None, _checksum(fields))
+            if intact and fields.get("version") == 1 and fields.keys() == State.__required_keys__:
                 return cast(State, fields)
     remedy = "The user can start afresh by sending `redfirst: reset`."
-    raise BadInput(f"{file} is damaged, or from another redfirst.", remedy)
+    raise BadInput(f"{file} is damaged, was edited, or is from another redfirst.", remedy)
 
 
 class Conversation:
@@ -132,7 +153,8 @@ class Conversation:
 
     def save(self, state: State | None = None) -> None:
         self._state = state or self.state
-        write_atomically(self.folder / "state.json", json.dumps(self._state).encode())
+        stored = {**self._state, "checksum": _checksum(self._state)}
+        write_atomically(self.folder / "state.json", json.dumps(stored).encode())
 
     def log(self, kind: str, **event: object) -> None:
         """Opening the audit log costs more than an edit's decision may, so events wait here until it is open."""
@@ -154,23 +176,34 @@ class Session:
         self.name = name
         self.folder = folder
         self.off = folder / "off"
+        self.turn = _read_turn(folder / "turn.json")
+
+    @property
+    def is_off(self) -> bool:
+        return is_off(self.folder)
 
     @classmethod
     @contextmanager
     def open(cls, session_id: str) -> Generator["Session"]:
         """Subagents share a conversation, and their hooks run side by side."""
-        folder = conversations_folder() / _folder_name(session_id)
+        folder = session_folder(session_id)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            yield cls(session_id, folder)
+            session = cls(session_id, folder)
+            before = asdict(session.turn)
+            try:
+                yield session
+            finally:
+                if asdict(session.turn) != before:
+                    write_atomically(folder / "turn.json", json.dumps(asdict(session.turn)).encode())
 
     @property
     def dispute_command(self) -> str:
         return shlex.join([program(), "hook", "dispute", self.name, "--reason", "WHY"])
 
     def at(self, root: Path) -> Conversation:
-        return Conversation(self, self.folder / _folder_name(str(root)))
+        return Conversation(self, self.folder / folder_name(str(root)))
 
     def conversations(self) -> list[Conversation]:
         return [Conversation(self, file.parent) for file in sorted(self.folder.glob("*/state.json"))]

@@ -10,19 +10,14 @@ from typing import Any, cast
 from ...policies.errors import BadInput
 from ...policies.hook import Edit, FrozenFile, Lacking, Refusal, RepoFile, Trial, judge_edit
 from .. import folders
+from . import PATH_KEYS
 from .checkout import is_ignored, repo_root
-from .conversation import CachedTrial, Conversation, Session, conversations_folder
-
-PATH_KEYS = {"Edit": "file_path", "MultiEdit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
+from .conversation import CachedTrial, Conversation, Session
 
 
-def before_tool(
+def before_edit(
     session: Session, cwd: Path, tool: str, tool_input: Mapping[str, Any], begin: Callable[[Path], Conversation]
 ) -> Refusal | None:
-    if tool not in PATH_KEYS:  # the shell's edits are judged at Stop, from here on
-        if root := repo_root(cwd):
-            _note_at_work(begin(root))
-        return None
     name = tool_input.get(PATH_KEYS[tool])
     if not isinstance(name, str) or not name or "\0" in name:
         raise BadInput(f"The input of {tool} has no usable `{PATH_KEYS[tool]}`.", "Give the file's path.")
@@ -34,7 +29,6 @@ def before_tool(
     if root is None or not _is_watched(session, cwd, root):
         return _decide_outside(session, cwd, tool, edit)
     conversation = begin(root)
-    _note_at_work(conversation)
     file = _describe(conversation, target.relative_to(root).as_posix(), tool, tool_input)
     while True:
         edit = replace(edit, file=file)
@@ -66,19 +60,13 @@ def _log(conversation: Conversation, tool: str, edit: Edit, refusal: Refusal | N
     )
 
 
-def _note_at_work(conversation: Conversation) -> None:
-    if conversation.state["idle"]:
-        conversation.state["idle"] = False
-        conversation.save()
-
-
 def _is_watched(session: Session, cwd: Path, root: Path) -> bool:
     """The repo that the agent is in or has been in, and any other below it."""
     return root.is_relative_to(repo_root(cwd) or cwd) or session.at(root).begun
 
 
 def _in_redfirst_folder(file: Path) -> bool:
-    places = [conversations_folder(), folders.runs()]
+    places = [folders.conversations(), folders.runs()]
     for config in folders.config():
         places += [config / "config.toml", config / "skills"]
     return any(file.is_relative_to(place) for place in places)

@@ -11,9 +11,9 @@ from types import FrameType
 from typing import Any, cast
 
 from ...policies.errors import BadInput, as_redfirst_error
+from . import EVENTS, PATH_KEYS
 
 SECONDS = 570  # Claude Code lets the action through at its own limit, which is 600 unless it is set
-EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "SessionEnd")
 _BLOCK = 2
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 Payload = dict[str, Any]
@@ -70,6 +70,7 @@ def _cwd(payload: Payload) -> Path:
 
 
 def _answer(payload: Payload, skill: str | None) -> Payload | None:
+    from ..hooked import runs_in_shell_of
     from .conversation import Session
     from .events import EventHandler
 
@@ -77,19 +78,27 @@ def _answer(payload: Payload, skill: str | None) -> Payload | None:
     if event not in EVENTS:
         return None
     cwd = _cwd(payload)
-    with Session.open(_field(payload, "session_id")) as session:
+    session_id = _field(payload, "session_id")
+    # PreToolUse gains the agent nothing, and must be quick.
+    if event != "PreToolUse" and runs_in_shell_of(session_id):
+        return {"systemMessage": "redfirst: this event came from the agent's shell, so it is ignored."}
+    with Session.open(session_id) as session:
         handler = EventHandler(session, cwd, skill)
         if event == "UserPromptSubmit":
             return handler.prompt(str(payload.get("prompt", "")))
-        if session.off.exists():
+        if session.is_off:
             return None
+        if payload.get("agent_id"):
+            session.turn.background = True
         if event == "PreToolUse":
             return handler.tool(_field(payload, "tool_name"), _field(payload, "tool_input", dict))
         if event == "SessionStart":
             return handler.start()
+        if event == "ConfigChange":
+            return handler.config_change()
         if event == "Stop":
-            return handler.stop()
-        return handler.flush()
+            return handler.stop(payload)
+        return handler.cut_short(for_good=event == "SessionEnd")
 
 
 def _explain(raised: BaseException, seconds: int) -> str:
@@ -106,8 +115,11 @@ def _explain(raised: BaseException, seconds: int) -> str:
 
 def _failed(payload: Payload, data: bytes, error: str) -> int:
     event = payload.get("hook_event_name")
-    if event in ("SessionStart", "UserPromptSubmit", "SessionEnd"):  # to block would only erase the user's prompt
+    if event in EVENTS and event not in ("PreToolUse", "Stop"):  # to block would only hinder the user
         _print({"systemMessage": f"redfirst: {error}"})
+        return 0
+    tool = payload.get("tool_name")
+    if event == "PreToolUse" and isinstance(tool, str) and tool not in PATH_KEYS:  # Stop judges what it does
         return 0
     blocked_before = re.search(rb'"stop_hook_active"\s*:\s*true', data) is not None
     if event == "Stop" or (not payload and blocked_before):

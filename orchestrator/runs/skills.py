@@ -1,7 +1,8 @@
 """Finds the skills for a repo."""
 
+from collections.abc import Sequence
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from ...agents.registry import STRATEGIES
 from ...sandbox.git.repository import Repository
@@ -10,9 +11,16 @@ from ...skills.loader import SkillSource
 from .. import folders
 
 
-def catalogue(repository: Repository | None = None, base: str | None = None, *, trust_repo: bool = False) -> Catalogue:
+def catalogue(
+    repository: Repository | None = None,
+    base: str | None = None,
+    *,
+    trust_repo: bool = False,
+    config: Sequence[Path] = (),
+) -> Catalogue:
     """The repo's skills come from the base commit, never from its working tree."""
-    sources = [source for folder in reversed(folders.config()) for source in in_folder(folder / "skills", "user")]
+    places = config or folders.config()
+    sources = [source for folder in reversed(places) for source in in_folder(folder / "skills", "user")]
     if repository and base:
         files = (PurePosixPath(path) for path in repository.files(base, REPO_FOLDER))
         for folder in sorted({file.parent for file in files if str(file.parent.parent) == REPO_FOLDER}):

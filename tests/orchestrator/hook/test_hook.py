@@ -221,6 +221,7 @@ def test_a_conversation_of_an_older_redfirst_goes_on(repo, home):
     claude = Claude(repo).begin()
     file = next(home.glob("conversations/*/*/state.json"))
     state = json.loads(file.read_text())
+    del state["checksum"]
     state["tried"] = {"mark": state["tried"]["mark"], "rule": "red-before-green", "reason": "Write a test."}
     file.write_text(json.dumps(state))
     call = {"agent": "author", "tool": "Edit", "arguments": {"path": "README.md"}, "result": "Allowed."}

@@ -43,7 +43,7 @@ def test_other_settings_are_kept(tmp_path, encoding):
     install(file, "fix-bug")
     install(file)
     hooks = json.loads(file.read_text(encoding="utf-8"))["hooks"]
-    assert [len(hooks[event]) for event in ("PreToolUse", "Stop")] == [2, 1]
+    assert [len(hooks[event]) for event in ("PreToolUse", "Stop")] == [3, 1]
     assert "--skill" not in hooks["Stop"][0]["hooks"][0]["command"]
     assert installing.uninstall(file) and not installing.uninstall(file)
     assert (real.read_text(encoding="utf-8"), real.stat().st_mode & 0o777, file.is_symlink()) == (text, 0o600, True)
