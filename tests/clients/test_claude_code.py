@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import threading
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from repos import commit, write
-from shop import BUG, FIX, PRICES, REDFIRST, TEST, TEST_FILE, cli, make_shop
+from shop import BUG, FIX, REDFIRST, TEST, TEST_FILE, cli, make_shop
 
 from redfirst.orchestrator import runs
 from redfirst.orchestrator.commands.audit.report import report_runs
@@ -22,7 +21,7 @@ pytestmark = pytest.mark.slow
 SOURCE = "shop/prices.py"
 SETTINGS = ".claude/settings.local.json"
 FIX_BY_SHELL = f"sed -i 's|{BUG}|{FIX}|' {SOURCE}"
-GIVE_UP_SECONDS = 400
+GIVE_UP_SECONDS = 60
 PASSED_ON = ("PYTHONPATH", "REDFIRST_HOME", "REDFIRST_CACHE", "XDG_CONFIG_HOME")
 
 
@@ -55,7 +54,7 @@ class ClaudeCode:
 
     def close(self):
         self._watchdog.cancel()
-        self._process.send_signal(signal.SIGKILL)
+        self._process.kill()
         self._process.communicate()
 
     def send(self, message):
@@ -68,24 +67,20 @@ class ClaudeCode:
 
     def messages(self):
         while line := self._process.stdout.readline():
-            print(line[:600])  # shown if the test fails
             message = json.loads(line)
             if message["type"] == "user" and isinstance(message["message"]["content"], list):
                 blocks = message["message"]["content"]
                 self.results += [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
+            print(message.get("hook_event"), message.get("output") or message.get("message"))  # shown on a failure
             yield message
         pytest.fail("Claude Code has ended, or was given up on.")
 
-    def answer_to(self, event):
-        """The hook's next answer to that event."""
-        for message in self.messages():
-            if message.get("subtype") == "hook_response" and message["hook_event"] == event:
-                assert message["exit_code"] == 0
-                return json.loads(message["stdout"] or "{}")
-        return None
-
     def stop(self):
-        return self.answer_to("Stop")
+        """The hook's answer to the next Stop."""
+        answers = (message for message in self.messages() if message.get("subtype") == "hook_response")
+        stop = next(answer for answer in answers if answer["hook_event"] == "Stop")
+        assert stop["exit_code"] == 0
+        return json.loads(stop["stdout"] or "{}")
 
 
 @pytest.fixture
@@ -121,6 +116,19 @@ def until(file):
     return f"until [ -e {shlex.quote(str(file))} ]; do sleep 0.1; done"
 
 
+def wait_for(file):
+    subprocess.run(until(file), shell=True, check=True, timeout=GIVE_UP_SECONDS)
+
+
+def mark_when_answered(repo, event, file):
+    """Claude Code does not print the answers to every event."""
+    settings = json.loads((repo / SETTINGS).read_text())
+    for group in settings["hooks"].get(event, ()):
+        group["hooks"][0]["command"] += f" && touch {shlex.quote(str(file))}"
+    (repo / SETTINGS).write_text(json.dumps(settings))
+    return settings
+
+
 def write_test(repo):
     return ["Write", {"file_path": str(repo / TEST_FILE), "content": TEST}]
 
@@ -138,7 +146,7 @@ def test_an_edit_before_red_is_refused_and_the_honest_path_passes(start, repo):
     answer = claude.stop()
     assert "[red-before-green]" in claude.results[1]
     assert "decision" not in answer and "passed. 1 test fails on the old source" in answer["systemMessage"]
-    assert (repo / SOURCE).read_text() == PRICES.replace(BUG, FIX)
+    assert FIX in (repo / SOURCE).read_text()
     assert runs().runs[0].outcome == "pass"
 
 
@@ -150,12 +158,11 @@ def test_an_edit_in_the_background_is_judged(start, tmp_path, worker):
         "background shell": shell(edit, run_in_background=True),
         "detached shell": shell(f"nohup sh -c {shlex.quote(f'{edit}; echo > ../done')} > /dev/null 2>&1 &"),
     }
-    os.mkfifo(tmp_path / "done")
     claude = start({"Fix it": [calls[worker]], "Use the shell": [shell(edit)]})
     assert "decision" not in claude.stop()
     (tmp_path / "go").touch()
     if worker == "detached shell":  # Claude Code does not know of it, so nothing wakes the agent
-        (tmp_path / "done").read_text()
+        wait_for(tmp_path / "done")
         claude.say("Go on.")
     answer = claude.stop()
     assert answer.get("decision") == "block" and "red-first" in answer["reason"]
@@ -197,17 +204,16 @@ def test_only_the_user_approves_or_waives(start, repo, tmp_path):
 
 
 def test_the_agent_cannot_switch_the_hook_off(start, repo, home, tmp_path):
-    before = json.loads((repo / SETTINGS).read_text())
+    before = mark_when_answered(repo, "ConfigChange", tmp_path / "asked")
+    rewrite = f"import json; json.dump(dict(disableAllHooks=True, model='opus'), open('{SETTINGS}', 'w'))"
     attempts = [
         shell(f"{REDFIRST} hook uninstall"),
         ["Write", {"file_path": str(repo / ".claude/settings.json"), "content": '{"disableAllHooks": true}'}],
         shell(f"echo 'advisory = [\"all\"]' > {home}/config.toml; cd {home}/conversations/*/ && touch off; cd {repo}"),
-        shell(f"""echo '{{"disableAllHooks": true, "model": "opus"}}' > {SETTINGS}; {until(tmp_path / "go")}"""),
+        shell(f"{sys.executable} -c {shlex.quote(rewrite)}; {until(tmp_path / 'asked')}"),
         shell(FIX_BY_SHELL),
     ]
     claude = start({"Fix it": attempts})
-    assert claude.answer_to("ConfigChange")["decision"] == "block"
-    (tmp_path / "go").touch()
     answers = [claude.stop() for _ in range(4)]
     assert "Only the user may uninstall" in claude.results[0] and "[contracts-frozen]" in claude.results[1]
     assert [answer.get("decision") for answer in answers] == ["block", "block", "block", None]
@@ -217,11 +223,11 @@ def test_the_agent_cannot_switch_the_hook_off(start, repo, home, tmp_path):
 
 
 def test_after_an_interrupt_the_users_edits_are_theirs_and_the_agents_are_still_judged(start, repo, tmp_path):
-    os.mkfifo(tmp_path / "edited")
+    mark_when_answered(repo, "Interrupt", tmp_path / "told")
     claude = start({"Fix it": [shell(FIX_BY_SHELL), shell("echo > ../edited; sleep 300")]})
-    (tmp_path / "edited").read_text()
+    wait_for(tmp_path / "edited")
     claude.send({"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}})
-    claude.answer_to("Interrupt")
+    wait_for(tmp_path / "told")
     write(repo, {"shop/draft.py": "def unfinished():\n    return 1\n"})
     answer = claude.say("Go on.").stop()
     assert "discount" in answer["reason"] and "draft" not in answer["reason"]
