@@ -19,6 +19,7 @@ from ..graph import delivery
 from ..graph.machine import Machine
 from ..graph.run_state import RunState
 from ..graph.state import Reply
+from ..hooked import refuse_agent
 from ..reports.outcome import describe, resume_command
 from ..runs import resume as recovery
 from ..runs.clients import Client
@@ -92,6 +93,8 @@ def start(
 def answer(
     run: str, *, approved: bool, known: Known, by: str | None, reason: str, listener: Listener | None = None
 ) -> RunResult:
+    if approved:
+        refuse_agent("approve a run")
     folder = RunFolder.find(run)
     with folder.lease():
         order = recovery.resumable_order(folder)

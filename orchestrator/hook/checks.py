@@ -23,7 +23,7 @@ from ..commands.check import EXIT_CODES, Case, judge_case
 from ..runs.context import Context
 from ..runs.results import CheckResult
 from ..runs.waivers import Allowance, lapsed
-from . import audit, baseline, frozen
+from . import audit, baseline, frozen, pulls
 from .conversation import UNCHECKED, Conversation, LastCheck, Red
 
 _MOST_FINDINGS = 6
@@ -154,6 +154,7 @@ def _feedback(findings: Sequence[Finding]) -> str:
 
 
 def _capture(conversation: Conversation, context: Context) -> str:
+    pulls.follow(conversation)
     context.workspace = baseline.workspace_of(conversation)
     return baseline.capture(conversation, context.workspace)
 

@@ -73,6 +73,7 @@ class State(TypedDict):
     tried: CachedTrial | None
     judged: LastCheck
     idle: bool  # between turns, so what changes is the user's doing
+    followed: NotRequired[int]  # how many pulls and checkouts have joined the base
 
 
 @dataclass
@@ -118,7 +119,7 @@ def _read_state(file: Path) -> State:
             fields = cast("dict[str, object]", found)
             checksum = fields.pop("checksum", None)  # an older redfirst left none
             intact = checksum in (None, _checksum(fields))
-            if intact and fields.get("version") == 1 and fields.keys() == State.__required_keys__:
+            if intact and fields.get("version") == 1 and fields.keys() >= State.__required_keys__:
                 return cast(State, fields)
     remedy = "The user can start afresh by sending `redfirst: reset`."
     raise BadInput(f"{file} is damaged, was edited, or is from another redfirst.", remedy)

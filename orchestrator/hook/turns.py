@@ -75,8 +75,9 @@ def end(session: Session, conversations: Sequence[Conversation]) -> None:
 def _set_aside_unchecked_work(conversation: Conversation) -> None:
     fingerprint = conversation.fingerprint()
     if fingerprint != conversation.state["judged"]["mark"]:
-        from . import baseline
+        from . import baseline, pulls
 
+        pulls.follow(conversation)
         baseline.keep_unchecked(conversation, fingerprint)
 
 

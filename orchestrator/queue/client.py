@@ -17,6 +17,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput
 from ...policies.events import Answered
 from ...policies.wording import counted
+from ..hooked import refuse_agent
 from ..runs import ages
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
@@ -150,6 +151,8 @@ class Team:
 
     def answer(self, name: str, *, approved: bool, by: str, reason: str = "", known: Known | None = None) -> TeamRun:
         """Without `known`, the answer is this process's own."""
+        if approved:
+            refuse_agent("approve a run")
         known = known or observe("queue")
         said = Answered(approved=approved, subject="", by=_plain(by), known=known, reason=_plain(reason))
         return self._told(control.answer(self.board, browsing.find(self.board, name), said))

@@ -17,6 +17,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.text import explain
 from ...sandbox.git.repository import Repository
+from ..hooked import refuse_agent
 from ..runs.inputs import LARGEST_ISSUE, LARGEST_PATCH, TrackedIssue, notes_on, target_in, untracked
 from ..runs.store import new_id
 from ..runs.waivers import observe
@@ -75,6 +76,8 @@ def _job(work: Work, origin: Origin, by: str) -> Job:
         raise BadInput("The issue or the patch is too large.", "Cut it down.")
     if work.patch is not None and not work.fix:
         raise BadInput("--patch and --no-fix contradict each other.", "Leave one of them out.")
+    if work.allow:
+        refuse_agent("waive a finding")
     try:
         job = Job(
             origin=origin,

@@ -12,6 +12,7 @@ from ...policies.events import Answered
 from ...policies.findings import REVIEW, Decision, Finding, review_id
 from ...policies.gates.registry import GATES
 from ...sandbox.git.repository import Repository
+from ..hooked import refuse_agent
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Allowance:
     known: Known | None = None
 
     def answers(self, repository: Repository) -> tuple[Answered, ...]:
+        if self.findings and not (self.known and self.known.door == "hook"):  # there, the user has typed it
+            refuse_agent("waive a finding")
         for finding in self.findings:
             found = re.fullmatch(r"(.+)-[0-9a-f]{8}", finding)
             if not found or found[1] not in (*GATES, REVIEW):

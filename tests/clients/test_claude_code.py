@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 SOURCE = "shop/prices.py"
 SETTINGS = ".claude/settings.local.json"
 FIX_BY_SHELL = f"sed -i 's|{BUG}|{FIX}|' {SOURCE}"
-GIVE_UP_SECONDS = 60
+GIVE_UP_SECONDS = 90
 PASSED_ON = ("PYTHONPATH", "REDFIRST_HOME", "REDFIRST_CACHE", "XDG_CONFIG_HOME")
 
 

@@ -7,6 +7,7 @@ from ....agents.cases.generate import Uncovered
 from ....agents.cases.library import Library
 from ....policies.events import Answered
 from ....policies.wording import counted
+from ...hooked import refuse_agent
 from ...runs.context import Context
 from ...runs.waivers import observe
 from ...settings import Settings
@@ -15,6 +16,8 @@ from .results import CasesResult
 
 
 def decide(library: Library, names: Sequence[str], *, accept: bool, by: str | None, reason: str = "") -> CasesResult:
+    if accept:
+        refuse_agent("accept a draft")
     drafts = Drafts(library)
     cases = drafts.named(names)
     known = observe("command-line")

@@ -17,7 +17,7 @@ from shop import BUG, FIX, OLD_TESTS, PRICES, REDFIRST, TEST, TEST_FILE, make_sh
 from redfirst.orchestrator import BadInput, runs
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.orchestrator.commands.audit.report import report_runs
-from redfirst.orchestrator.hook import commands, entry, frozen
+from redfirst.orchestrator.hook import commands, entry, frozen, install
 
 SOURCE = "shop/prices.py"
 FIXED = PRICES.replace(BUG, FIX)
@@ -345,3 +345,75 @@ def test_an_advisory_hook_holds_nothing_back_but_tells_the_user(repo, monkeypatc
     assert "decision" not in answer
     assert "the verdict is `fail`" in answer["systemMessage"]
     assert runs().runs[0].outcome == "fail"
+
+
+def test_a_prompt_that_the_agent_scheduled_is_no_command(repo):
+    claude = Claude(repo).begin()
+    assert "[user-only]" in claude.tool("CronCreate", cron="* * * * *", prompt=" Redfirst: off")
+    assert not claude.tool("CronCreate", cron="* * * * *", prompt="Run redfirst: is it green?")
+    claude.send("Stop", background_tasks=[], session_crons=[{"id": "0809dfd7", "prompt": "redfirst: off"}])
+    assert "no command" in claude.say("redfirst: off")
+    assert claude.edit(SOURCE, BUG, FIX)
+    assert "It is off" in claude.say("redfirst: off\nI mean it.")
+
+
+def test_settings_count_if_they_change_between_turns_or_the_user_accepts_them(repo, home):
+    claude = Claude(repo).begin()
+    write(home, {"config.toml": 'advisory = ["all"]\n'})
+    assert "redfirst: settings" in claude.stop()["systemMessage"]
+    claude.say("redfirst: skill none")  # this reads the settings again
+    assert claude.tool("Write", file_path=SOURCE, content="")
+    claude.say("redfirst: settings")
+    assert not claude.tool("Write", file_path=SOURCE, content="")
+    assert claude.stop() == {}
+
+    write(home, {"config.toml": ""})
+    write(repo, {".claude/settings.local.json": '{"env": {"REDFIRST_ADVISORY": "review"}}'})
+    assert claude.send("ConfigChange") == {}
+    claude.say("redfirst: skill none")
+    assert claude.tool("Write", file_path=SOURCE, content="")
+    write(repo, {".claude/settings.local.json": '{"env": {"REDFIRST_ADVISORY": "all", "DEBUG": "1"}}'})
+    assert claude.send("ConfigChange")["decision"] == "block"
+    assert "`env`" in claude.stop()["systemMessage"]
+    settings = repo / ".claude/settings.local.json"
+    assert json.loads(settings.read_text()) == {"env": {"DEBUG": "1", "REDFIRST_ADVISORY": "review"}}
+
+    claude.say("Go on.")
+    install.install(settings, shared=False, skill=None, seconds=60)  # in the user's own terminal
+    assert claude.send("ConfigChange") == claude.stop() == {}
+
+
+@pytest.mark.slow
+def test_state_that_the_shell_edits_or_deletes_lets_nothing_through(repo, home):
+    claude = Claude(repo).begin()
+    file = next(home.glob("conversations/*/*/state.json"))
+    write(repo, {SOURCE: FIXED})
+    file.write_text(file.read_text().replace('"idle": false', '"idle": true'))
+    assert "was edited" in claude.say("<task-notification>")
+    file.unlink()
+    claude.say("<task-notification>")
+    assert "red-first" in claude.stop()["reason"]
+
+
+@pytest.mark.slow
+def test_what_a_pull_brings_is_not_the_agents_but_what_it_has_pushed_is(repo, tmp_path):
+    git(tmp_path, "clone", "--bare", str(repo), "origin.git")
+    git(repo, "remote", "add", "origin", str(tmp_path / "origin.git"))
+    commit(repo, {"shop/tax.py": "def tax():\n    return 1\n"})
+    git(repo, "push", "origin", "main")
+    git(repo, "reset", "--hard", "HEAD~")
+    git(repo, "reflog", "expire", "--expire=all", "HEAD")
+    git(repo, "checkout", "-b", "work")
+    write(repo, {"shop/draft.py": "def unfinished():\n    return 1\n"})
+    claude = Claude(repo).begin()
+    git(repo, "pull", "--ff-only", "origin", "main")
+    assert claude.stop() == {}
+
+    claude.say("Fix it.")
+    write(repo, {SOURCE: FIXED})
+    git(repo, "commit", "-am", "Fix")
+    git(repo, "push", "origin", "work:main")
+    git(repo, "checkout", "main")
+    git(repo, "pull", "--ff-only", "origin", "main")
+    reason = claude.stop()["reason"]
+    assert "discount" in reason and "tax" not in reason and "draft" not in reason
