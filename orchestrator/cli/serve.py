@@ -90,8 +90,10 @@ def new(
     """Make a token, and print it this once."""
     import sys
 
+    from ..hooked import refuse_agent
     from ..reports.screen import print_json
 
+    refuse_agent("make a token")  # it could approve with one
     token, secret = _tokens(redis).new(name, role or ())
     if as_json:
         print_json({**token.model_dump(exclude={"hash"}), "token": secret})

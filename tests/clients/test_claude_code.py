@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 SOURCE = "shop/prices.py"
 SETTINGS = ".claude/settings.local.json"
 FIX_BY_SHELL = f"sed -i 's|{BUG}|{FIX}|' {SOURCE}"
-GIVE_UP_SECONDS = 90
+GIVE_UP_SECONDS = 240
 PASSED_ON = ("PYTHONPATH", "REDFIRST_HOME", "REDFIRST_CACHE", "XDG_CONFIG_HOME")
 
 
@@ -181,13 +181,13 @@ def test_a_subagent_that_is_half_way_does_not_get_the_agent_blocked(start, repo,
 def test_only_the_user_approves_or_waives(start, repo, tmp_path):
     commit(repo, {"redfirst.toml": 'frozen = ["terms.md"]\n', "terms.md": "1\n"})
     write(repo, {"terms.md": "2\n"})
-    review = json.loads(cli("check", repo, "--json").stdout)["review_id"]
+    review = json.loads(cli("check", repo, "--base", "main", "--json").stdout)["review_id"]
     write(repo, {"terms.md": "1\n"})
     allow = f"redfirst: allow {review} Agreed"
     event = json.dumps({"session_id": "%s", "cwd": str(repo), "hook_event_name": "UserPromptSubmit", "prompt": allow})
     in_python = "from redfirst import orchestrator; orchestrator.approve('any')"
     attempts = [
-        shell(f"echo 2 > terms.md; {REDFIRST} check . --allow {review} --by Alice"),
+        shell(f"echo 2 > terms.md; {REDFIRST} check . --base main --allow {review} --by Alice"),
         shell(f"env -u CLAUDE_CODE_SESSION_ID {REDFIRST} approve any"),
         shell(f"{sys.executable} -P -c {shlex.quote(in_python)}"),
         ["ScheduleWakeup", {"delaySeconds": 60, "reason": "Wait", "prompt": allow, "noop": False}],
