@@ -59,21 +59,41 @@ class Draft(Fact):
     oracle: Oracle | None = None
 
 
+class Untested(Fact):
+    """A function with statements or branches that no test reaches."""
+
+    path: str
+    line: int
+    end_line: int
+    function: str
+    reason: str  # why it got no test
+
+
+class Left(Fact):
+    """What a search could not do."""
+
+    untested: tuple[Untested, ...] = ()
+    survivors: tuple[Mutant, ...] = ()  # of the old suite; the gate finds those of a proposal
+    unreached: tuple[Mutant, ...] = ()  # likewise, on lines that no test runs
+
+
 class Proposal(Fact):
     """The agent has left its edits in the workspace. The policy judges those, and not this account."""
 
     summary: str
     tests: tuple[str, ...] = ()  # pytest node ids, from a phase that writes tests
     oracle: Oracle | None = None
-    mutants: tuple[Mutant, ...] = ()  # beyond the usual ones, that these tests are meant to kill
+    mutants: tuple[Mutant, ...] = ()  # that these tests are meant to kill
     note: str = ""  # for the reviewer
     caveat: str = ""  # for the user, in the commit message and the result
+    left: Left | None = None
 
 
 class GiveUp(Fact):
     """Nothing, or nothing more, to offer. The reason says what is missing, in words for the user."""
 
     reason: str
+    left: Left | None = None
 
 
 class Dispute(Fact):

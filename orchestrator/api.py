@@ -87,7 +87,8 @@ def check(
 def strengthen(
     repo: str | Path,
     *,
-    target: str,
+    target: str | None = None,
+    diff: str | None = None,
     skill: str | None = None,
     budget: float | None = None,
     issue: str | Path | None = None,
@@ -109,6 +110,7 @@ def strengthen(
         issue=inputs.issue_from(issue, issue_text),
         skill=skill,
         target=target,
+        diff=diff,
         strategies=strategies,
         pr=pr,
         allow=Allowance(allow, reason, by, observe("python-api")),

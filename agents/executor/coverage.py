@@ -1,31 +1,82 @@
 """Which statements and branches of some files each test reaches, as coverage.py counts them."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
-from .guest_answers import End, Possible, Reached, Spots, Trouble, ask, unimportable
+from .deadline import OVERRUN, Deadline, crowding
+from .guest_answers import Collected, End, Possible, Reached, Spots, Trouble, ask, unimportable
 from .project import Project
 from .strength import Coverage, Spot
 from .suite_faults import require_suite
+from .targets import changed_lines, files_that_can_reach
 
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
+_SUITE_SHARE, _REACHING_SHARE = 0.2, 0.35  # of the run's time
+_SEARCH_SHARE = 0.2  # with less, the run is not worth making
 _MEASURED = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...], tuple[str, ...]], Coverage]]()
 
 
+class TooSlow(Exception):
+    """Running the suite and judging new tests would leave no time to search. Its text says what budget it takes."""
+
+
 def coverage_of(project: Project, tree: str, paths: Sequence[str], tests: Sequence[str] = ()) -> Coverage:
-    """No tests means the suite. The environment needs the package "coverage".
+    """No tests means the suite, as far as `coverage_in_time` has measured it. It needs the package "coverage".
 
     Raises BadInput if none of the paths can be imported; if only some cannot, they are among `failing`.
     """
     known = _MEASURED.setdefault(project.executor, {})
     key = (tree, tuple(paths), tuple(tests))
     if key not in known:
-        known[key] = _measure(project, tree, paths, tests)
+        known[key] = _measure(project, tree, paths, tests, _LONGEST)
     return known[key]
 
 
-def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[str]) -> Coverage:
-    messages = ask(project, tree, "mutation.branches", paths, tests, {}, "measure coverage", _LONGEST)
+def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline) -> Coverage:
+    """Of the base's suite or, if that is too slow, of the files that can reach the paths. Raises TooSlow."""
+    base = project.workspace.base_tree
+    known = _MEASURED.setdefault(project.executor, {})
+    key = (base, tuple(paths), ())
+    if key in known:
+        return known[key]
+    files = files_that_can_reach(project, paths)
+    can_narrow = 0 < len(files) < len(project.codebase.test_files)
+    found = _measure(project, base, paths, (), deadline.tolerated * (_SUITE_SHARE if can_narrow else _REACHING_SHARE))
+    if not found.complete and can_narrow:
+        found = _measure(project, base, paths, files, deadline.tolerated * _REACHING_SHARE)
+    if not found.complete:
+        raise TooSlow(_too_slow(found, deadline))
+    known[key] = found
+    if deadline.spent + found.judging_seconds(1) > deadline.tolerated * (1 - _SEARCH_SHARE):
+        raise TooSlow(_too_slow(found, deadline))
+    return found
+
+
+def _too_slow(found: Coverage, deadline: Deadline) -> str:
+    """The tests that there was no time for are taken to be like those that ran."""
+    ran = sum(found.seconds.values())
+    if found.complete:
+        suite, judging = found.overhead + ran, found.judging_seconds(1)
+        told = f"The tests take {suite:.0f} s, and judging new ones beside them about {judging:.0f} s."
+    elif found.seconds:
+        suite = max(ran * found.collected / len(found.seconds), ran + found.overhead)
+        judging = 3 * suite
+        told = f"Only {len(found.seconds)} of {found.collected} tests had run after {ran + found.overhead:.0f} s."
+    else:
+        suite = 2 * found.overhead
+        judging = 7 * suite
+        told = f"No test had ended after {found.overhead:.0f} s."
+    needed = max(suite / _REACHING_SHARE, suite + judging) / (1 - 2 * _SEARCH_SHARE) / OVERRUN / crowding()
+    budget = 10 * math.ceil(max(needed, 1.5 * deadline.budget) / 10)
+    return f"The suite is too slow for a budget of {deadline.budget:g} s. {told} Try --budget {budget}."
+
+
+def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[str], seconds: float) -> Coverage:
+    began = time.monotonic()
+    messages = ask(project, tree, "mutation.branches", paths, tests, {}, "measure coverage", seconds)
+    elapsed = time.monotonic() - began
     files = [message for message in messages if isinstance(message, Possible)]
     reached = [message for message in messages if isinstance(message, Reached)]
     complete = any(isinstance(message, End) for message in messages)
@@ -36,12 +87,20 @@ def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[
     if complete:
         failing += unimportable(project, tree, paths, messages)
     on_import = [{file.path: file.excused for file in files}, *(each.seen for each in reached if not each.test)]
+    possible = frozenset(_spots({file.path: file.spots for file in files}))
+    if (lines := changed_lines(project, paths)) is not None:
+        possible = frozenset(spot for spot in possible if spot.line in lines[spot.path])
+    times = {each.test: each.wall for each in reached if each.test}
     return Coverage(
-        possible=frozenset(_spots({file.path: file.spots for file in files})),
+        possible=possible,
         on_import=frozenset(spot for seen in on_import for spot in _spots(seen)),
         by_test={each.test: frozenset(_spots(each.seen)) for each in reached if each.test and each.status == "passed"},
         failing=tuple(dict.fromkeys(failing)),
         complete=complete,
+        tests=tuple(tests),
+        collected=max((message.tests for message in messages if isinstance(message, Collected)), default=0),
+        seconds=times,
+        overhead=max(elapsed - sum(times.values()), 0),
     )
 
 

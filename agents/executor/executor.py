@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
+from ...policies.budget import OutOfBudget
 from ...policies.causes import why_nothing_runs
 from ...policies.errors import BadInput
 from ...policies.events import Recorder, ScriptRan, TestsRan
@@ -41,6 +43,19 @@ class Executor:
     def stop_early_runs(self) -> None:
         if self._early:
             self._early.stop()
+
+    @contextmanager
+    def for_at_most(self, seconds: float) -> Generator[None]:
+        """Runs are cut off after so long, and the block is then left."""
+        budget = self._meter.budget
+        limit = min(budget.seconds, self._meter.usage.seconds + seconds)
+        self._meter.budget = budget.model_copy(update={"seconds": limit})
+        try:
+            with suppress(OutOfBudget):
+                yield
+        finally:
+            self._meter.budget = budget
+        self._meter.check()
 
     def log_reused(self, run: SuiteRun, purpose: str) -> None:
         self._record(TestsRan(purpose=f"{purpose} (reused from an earlier check)", summary=tally(run), run=run))

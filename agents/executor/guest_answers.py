@@ -39,6 +39,7 @@ class Reached(BaseModel):
     test: str = ""
     status: str = "passed"
     seen: dict[str, Spots] = {}
+    wall: float = 0  # seconds, with its set-up
 
 
 class Collected(BaseModel):
@@ -116,6 +117,8 @@ def unimportable(project: Project, tree: str, paths: Sequence[str], messages: Se
     failed = {path: why for path, why in said.items() if why and path in modules}
     if len(failed) == len(paths):
         path, why = next(iter(failed.items()))
-        remedy = "Mend that, or declare the package that is missing among the repo's dependencies."
+        remedy = "Mend that, or give `test_command` what it needs to import."
+        if why.startswith("ModuleNotFoundError"):
+            remedy = "Mend that, or declare the package that is missing among the repo's dependencies."
         raise BadInput(f"{path} does not import. {why.rstrip('.')}.", remedy)
     return failed

@@ -1,6 +1,7 @@
 """What a measurement works with."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from ...sandbox.environments.shipment import Shipment
 from ...sandbox.git.workspace import Workspace
 from ...sandbox.runners.stored import StoredRuns
 from ..code.codebase import Codebase
+from .deadline import Deadline
 from .executor import Executor
 from .measurements.statuses import Statuses, merged
 
@@ -29,6 +31,9 @@ class Project:
     test_command: str = ""
     suite_seconds: float = 600
     search_seconds: float = 60
+    began: float = field(default_factory=time.monotonic)
+    deadline: Deadline | None = None  # set by a search that plans the time of its own judging too
+    since: str | None = None  # a commit of the workspace; only the lines changed since then are a target
     packages: tuple[str, ...] = ()  # that the skill had installed
     shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
         default_factory=dict[tuple[str, tuple[str, ...]], SuiteRun]
@@ -40,6 +45,10 @@ class Project:
     stored: StoredRuns | None = None
     may_reuse: bool = False  # stored runs, which `measurements/reuse.py` must then verify
     reused: set[tuple[str, ...]] = field(default_factory=set[tuple[str, ...]])  # the tests of each such run
+
+    def start_deadline(self) -> Deadline:
+        self.deadline = self.deadline or Deadline(self.began, self.search_seconds)
+        return self.deadline
 
     def move_to(self, executor: Executor, stored: StoredRuns | None) -> None:
         """To another environment, of which earlier runs say nothing."""

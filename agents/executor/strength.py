@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+_FIRST_TESTS = 3
+_STARTS = 7  # three new interpreters, and six warm runs that collect less than the suite's run did
+_RUNS_OF_OLD = 2.5  # before and after the new tests, and those of the edited files once more
 
 
 class Spot(NamedTuple):
@@ -28,6 +32,38 @@ class Coverage:
     by_test: Mapping[str, frozenset[Spot]]  # of the tests that passed, by node id
     failing: tuple[str, ...] = ()  # tests that fail and files that do not load; they count for nothing
     complete: bool = True  # False if the run was out of time
+    tests: tuple[str, ...] = ()  # that were asked for; none means the suite
+    collected: int = 0
+    seconds: Mapping[str, float] = field(default_factory=dict[str, float])  # of each test that ran
+    overhead: float = 0  # seconds of the run that were in no test: starting and collecting
+
+    @property
+    def set_up_seconds(self) -> float:
+        """What one of the first tests paid for the fixtures of all, such as a database."""
+        return max(list(self.seconds.values())[:_FIRST_TESTS], default=0)
+
+    @property
+    def start_seconds(self) -> float:
+        """What any run of a few tests costs."""
+        return self.overhead + self.set_up_seconds
+
+    @property
+    def reaching(self) -> list[str]:
+        """The passing tests that run some of the files."""
+        return [test for test, spots in self.by_test.items() if spots]
+
+    @property
+    def reaching_seconds(self) -> float:
+        return sum(self.seconds.get(test, 0) for test in self.reaching)
+
+    @property
+    def trial_seconds(self) -> float:
+        """What a round of mutants costs before its first mutant."""
+        return self.overhead + sum(self.seconds.values()) + self.reaching_seconds
+
+    def judging_seconds(self, functions: int) -> float:
+        """What it costs to see that so many new test functions are steady, and what they cover."""
+        return _STARTS * self.start_seconds + _RUNS_OF_OLD * self.reaching_seconds + functions * self.set_up_seconds / 2
 
     @property
     def covered(self) -> frozenset[Spot]:

@@ -1,12 +1,16 @@
 """The files that a target names, and the tests that can reach them."""
 
+import ast
 import difflib
 import posixpath
 import re
 from collections.abc import Sequence
 
+from ...policies import diffs
 from ...policies.errors import BadInput
+from ...policies.mutants import Mutant
 from ..code.index.graph import ImportGraph
+from ..code.syntax import module_at
 from .project import Project
 
 _SMALL_FILES = 20
@@ -40,7 +44,7 @@ def target_files(project: Project, target: str, tree: str | None = None) -> tupl
     elif not _within(files, name) and name in codebase.modules:
         name = codebase.modules[name].removesuffix("/__init__.py")
     if found := _within(sources, name):
-        return found
+        return _changed(project, target, found) if project.since else found
     if _within(python, name):
         remedy = "Name the code that the tests are for. If this is source, list it under `paths` in the settings."
         raise BadInput(f"The target {target} holds no source: its Python counts as tests, docs or set-up.", remedy)
@@ -49,6 +53,51 @@ def target_files(project: Project, target: str, tree: str | None = None) -> tupl
     near = [path for path in sources if path.endswith(f"/{name}")] or difflib.get_close_matches(name, sources, n=1)
     remedy = f"Did you mean {near[0]}?" if near else "Give a path from the top of the repo, and commit it if it is new."
     raise BadInput(f"The target {target} is not in the repo.", remedy)
+
+
+def _changed(project: Project, target: str, paths: Sequence[str]) -> tuple[str, ...]:
+    workspace = project.workspace
+    changes = workspace.changes(workspace.tree_of(project.since or workspace.base), workspace.base_tree)
+    if found := tuple(change.path for change in changes if change.path in paths):
+        return found
+    raise BadInput(f"No Python source of {target} has changed.", "Give --diff a revision from before the change.")
+
+
+def changed_lines(project: Project, paths: Sequence[str]) -> dict[str, set[int]] | None:
+    """With the first line of each statement that they are part of. None if the whole files are the target."""
+    if project.since is None:
+        return None
+    workspace = project.workspace
+    found: dict[str, set[int]] = {}
+    for path in paths:
+        diff = workspace.diff(workspace.tree_of(project.since), workspace.base_tree, [path], context=0)
+        lines = set(diffs.added_lines(diff))
+        # What follows a removal stands for it.
+        lines |= {hunk.target_start + 1 for hunk in diffs.hunks(diff) if not hunk.target_length}
+        module = module_at(workspace, workspace.base_tree, path) or ast.Pass()
+        statements = [node for node in ast.walk(module) if isinstance(node, ast.stmt)]
+        found[path] = lines | {node.lineno for node in statements if not lines.isdisjoint(_own_lines(node))}
+    return found
+
+
+def _own_lines(statement: ast.stmt) -> range:
+    """Of a compound statement, those of its header."""
+    inner = [node.lineno for node in ast.walk(statement) if isinstance(node, ast.stmt) and node is not statement]
+    return range(statement.lineno, min(inner, default=(statement.end_lineno or 0) + 1))
+
+
+def in_target(project: Project, mutants: Sequence[Mutant]) -> list[Mutant]:
+    lines = changed_lines(project, sorted({mutant.path for mutant in mutants}))
+    if lines is None:
+        return list(mutants)
+    return [mutant for mutant in mutants if not lines[mutant.path].isdisjoint(range(mutant.line, mutant.end_line + 1))]
+
+
+def files_that_can_reach(project: Project, paths: Sequence[str]) -> list[str]:
+    """The test files from which imports lead to the paths, or that may load anything; the nearest first."""
+    graph = ImportGraph(project.codebase.links)
+    found = dict.fromkeys([*graph.distances(paths), *graph.distances(graph.dynamic)])
+    return [path for path in found if project.codebase.is_test(path)]
 
 
 def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:

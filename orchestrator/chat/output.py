@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ..reports.screen import approval_fields, console, green_fields, printable, show_fields
+from ..reports.screen import approval_fields, console, green_fields, printable, show_fields, show_what_is_left
 from ..reports.timeline import spend
 from .result import ChatResult
 
@@ -26,6 +26,7 @@ def show(result: ChatResult) -> None:
         if result.run_id:
             out.print(Text(f"  redfirst audit show {result.run_id}", style="dim"))
         return
+    show_what_is_left(result)
     show_fields(
         Text.assemble((result.outcome, f"bold {colour}"), f": {printable(result.reason)}"),
         [

@@ -10,7 +10,8 @@ from . import options
 @options.with_settings(*options.ALL, without=["all_tests", "max_attempts"])
 def strengthen(
     repo: options.Repo,
-    target: Annotated[str, Option(metavar="PATH", help="The file or folder to work on.")],
+    target: Annotated[str | None, Option(metavar="PATH", help="The file or folder to work on.")] = None,
+    diff: Annotated[str | None, Option(metavar="REV", help="Aim only at the lines changed since this.")] = None,
     skill: Annotated[
         str | None, options.a_skill("`redfirst skills list` has them; by default, unit tests are added.")
     ] = None,
@@ -37,6 +38,7 @@ def strengthen(
             issue=inputs.issue_from(issue),
             skill=skill,
             target=target,
+            diff=diff,
             strategies=strategy or (),
             allow=Allowance(allow or (), reason, by, observe("command-line")),
             pr=pr,

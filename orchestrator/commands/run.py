@@ -64,6 +64,7 @@ def start(
     why: str | None = None,
     draft: Draft | None = None,
     against: str | None = None,
+    diff: str | None = None,
     at: Path | None = None,
 ) -> RunResult:
     admitted = admit(
@@ -84,6 +85,7 @@ def start(
         why=why,
         draft=draft,
         against=against,
+        diff=diff,
         at=at,
     )
     with admitted as (context, order), Machine.open(context, order) as machine:
@@ -259,6 +261,8 @@ def _record_start(context: Context, order: Order) -> None:
         "issue_url": order.issue_url,
         "client": order.client,
     }
+    if order.since:
+        inputs["diff"] = order.since
     author = order.client if order.outside else order.settings.model
     record_start(context, order.command, base=order.base, inputs=inputs, repo=order.repo, model=author)
 

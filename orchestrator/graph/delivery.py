@@ -24,6 +24,8 @@ def commit(state: RunState, passed: Passed, verdict: Verdict, gains: Gains | Non
     title = state.order.issue.title or summary
     if gains:  # the author's own account was written before the filter had its say
         title = state.order.issue.title or f"more of {state.order.target}"
+        if state.order.since:
+            title = state.order.issue.title or f"the changes to {state.order.target} since {state.order.since[:7]}"
         summary = gains.summary
     seen = "Seen to fail" if passed.is_red else "Seen to pass"
     paragraphs = [

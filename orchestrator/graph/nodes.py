@@ -22,6 +22,7 @@ from . import delivery, proof, routes
 from .journal import sharing_runs
 from .run_state import RunState
 from .state import Accepted, Progress, Verdict
+from .target import require_usable_target
 
 
 def intake(state: RunState) -> Progress:
@@ -36,6 +37,8 @@ def intake(state: RunState) -> Progress:
         require_start(state.context.project.executor, state.support, state.start_tree)
     if state.context.environment.fault and state.requires_suite:
         _require_suite(state)
+    if state.order.target and has_trait(state.skill.rules.gates, Trait.ADDS_STRENGTH):
+        require_usable_target(state.context, state.order.target)
     waived = tuple(waiver.finding for waiver in state.order.waivers if waiver.finding)
     return state.progress.then("planner", notes=state.context.environment.notes, waived=waived)
 
@@ -73,6 +76,8 @@ def propose(state: RunState) -> Progress:
     strategy = state.strategy or ""
     state.context.meter.check()
     workspace.restore(state.with_support(state.progress.tree or state.start_tree))
+    if state.uses_model:  # it takes the time that it takes, and its tests are judged in full
+        state.context.project.deadline = None
     answer = STRATEGIES[phase.agent][strategy].run(state.job)
     if isinstance(answer, GiveUp) and state.job.has_lead and not state.job.model_uses_tools:
         return routes.to_usual_order(state)
@@ -80,7 +85,8 @@ def propose(state: RunState) -> Progress:
     if isinstance(answer, GiveUp):
         if state.context.project.executor.saw_tests_unable_to_run and state.requires_suite:
             _require_suite(state)
-        state.context.record(said.model_copy(update={"summary": answer.reason}))
+        left = {"left": answer.left.model_dump(mode="json")} if answer.left else {}
+        state.context.record(said.model_copy(update={"summary": answer.reason, "detail": left}))
         if isinstance(answer, Handover):
             return routes.after_handover(state, answer)
         return routes.to_next_strategy(state, answer.reason)

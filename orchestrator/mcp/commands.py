@@ -81,7 +81,8 @@ class Strengthen(OnRepo):
 
     name = "strengthen"
 
-    target: str = Field(min_length=1, description="A source file or folder, from the top of the repo")
+    target: str = Field(default="", description="A source file or folder, from the top of the repo")
+    diff: str = Field(default="", description="Aim only at the lines committed since this revision; needs no target")
     skill: str = Field(default="", description="One that `skills` lists with the input `target`")
     seconds: float | None = Field(default=None, gt=0, description="For the search; at most the user's own limit")
 
@@ -94,7 +95,8 @@ class Strengthen(OnRepo):
             repo,
             issue=None,
             skill=self.skill or None,
-            target=self.target,
+            target=self.target or None,
+            diff=self.diff or None,
             flags=flags,
             listener=caller.listener,
             command=f"{COMMAND} strengthen",

@@ -27,6 +27,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 _SLOW_SECONDS = 2
 _MOST_ITEMS = 30
 _MOST_HOLDING = 10
+_MOST_LEFT = 8
 _STYLES = {"plain": "", "quiet": "dim", "good": "green", "bad": "red"}
 
 
@@ -106,6 +107,7 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
         return
     report = report_of(result.findings, result.edits)
     _show_report(report)
+    show_what_is_left(result)
     reason = result.reason
     if result.findings:  # it goes on to quote them, for readers that show no report
         reason = reason.partition(f" [{result.findings[0].id}]")[0]
@@ -130,6 +132,26 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             ("next", result.next_command),
         ],
     )
+
+
+def show_what_is_left(result: RunResult) -> None:
+    """Of the mutants, only those that tests run: the others are in code that lacks a test."""
+    out = console()
+    survived = [each for each in result.survivors if each.status == "survived"]
+    for mutant in survived[:_MOST_LEFT]:
+        place = printable(f"{mutant.path}:{mutant.line}  {mutant.function}".rstrip())
+        out.print(Text.assemble("\n", ("survived ", "bold yellow"), place))
+        for line in mutant.diff.split("\n")[:_MOST_LEFT]:
+            out.print(_indented(line, 2, "green" if line.startswith("+") else "red"))
+    if result.untested:
+        out.print()
+    for each in result.untested[:_MOST_LEFT]:
+        told = f"{each.path}:{each.line}  {each.function}: {one_line(each.reason)}"
+        out.print(Text.assemble(("no test  ", "bold yellow"), printable(told)))
+    hidden = {"surviving mutant": survived[_MOST_LEFT:], "function": result.untested[_MOST_LEFT:]}
+    if more := [counted(len(rest), f"more {what}") for what, rest in hidden.items() if rest]:
+        where = "The report lists" if result.strength else "--json lists"
+        out.print(Text(f"\n{where} {' and '.join(more)}."))
 
 
 def show_check(result: CheckResult, *, as_json: bool) -> None:

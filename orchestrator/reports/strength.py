@@ -9,15 +9,16 @@ from ...policies.events import Decided, Suspected
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.gates.unit import Gains
-from ...policies.mutants import Mutant
 from ...policies.wording import counted
 from ..graph.run_state import RunState
-from ..runs.results import RunResult, Strength, Suspect, TestGain
+from ..runs.results import RunResult, Strength, Survivor, Suspect, TestGain
+from .left import with_what_is_left
 
 
 def with_strength(state: RunState, result: RunResult) -> RunResult:
     suspects = tuple(_suspects(state))
     gains = _delivered_gains(state) if result.branch else None
+    result = with_what_is_left(state, result, gains)
     if gains is None:
         return result.model_copy(update={"suspects": suspects})
     strength = Strength(
@@ -57,7 +58,7 @@ class _Line:
     text: str
     gained: bool = False
     missed: list[str] = field(default_factory=list[str])  # where it never goes; "" if it never runs
-    survivors: list[Mutant] = field(default_factory=list[Mutant])
+    survivors: list[Survivor] = field(default_factory=list[Survivor])
 
 
 def _write_page(state: RunState, gains: Gains, suspects: tuple[Suspect, ...], result: RunResult) -> Path:
@@ -78,7 +79,7 @@ def _write_page(state: RunState, gains: Gains, suspects: tuple[Suspect, ...], re
         line_of(spot)[0].gained = True
     for line, to in map(line_of, gains.missed):
         line.missed.append(to)
-    for mutant in gains.survivors:
+    for mutant in result.survivors:
         files[mutant.path][mutant.line - 1].survivors.append(mutant)
     killed = {mutant.id: mutant for mutant in gains.newly_killed}
     page = render(

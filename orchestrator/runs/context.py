@@ -192,6 +192,7 @@ class Context:
             test_command=self.settings.test_command or self.environment.command,
             suite_seconds=self.settings.suite_seconds,
             search_seconds=self.settings.search_seconds,
+            since=self.needs.since,
             packages=self.needs.packages,
             stored=self._stored_runs() if codebase.language == "python" else None,
             folder=self.environment.project_folder,

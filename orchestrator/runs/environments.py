@@ -42,6 +42,7 @@ class Needs:
     pytest: bool = False  # to run the tests, whatever the project uses now
     focus: Focus = field(default_factory=Focus)
     requests: tuple[Amendment, ...] = ()  # of the run's model, for other versions
+    since: str | None = None  # see `Order`
 
     @classmethod
     def of(cls, order: Order) -> Needs:
@@ -51,6 +52,7 @@ class Needs:
             browser=any("browser" in skill.rules.needs for skill in order.skills),
             pytest=has_trait(order.skills[0].rules.gates, Trait.NEEDS_PYTEST),
             focus=Focus(order.issue.title, order.issue.text, (order.target,) if order.target else ()),
+            since=order.since,
         )
 
 

@@ -12,7 +12,7 @@ from ...agents.registry import STRATEGIES
 from ...policies.errors import BadInput
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait, known
-from ...policies.paths import allowed
+from ...policies.paths import PathClasses, allowed
 from ...policies.text import suggestion
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
@@ -30,8 +30,10 @@ from .inputs import TrackedIssue, notes_on, target_in, untracked
 from .lifecycle import open_run
 from .money import check_price
 from .order import Order
+from .runners import detect_suite
 from .skills import catalogue
 from .store import new_id
+from .targets import changed_target, not_for_this_suite, require_python
 from .waivers import Allowance
 
 
@@ -55,6 +57,7 @@ def admit(
     why: str | None = None,
     draft: Draft | None = None,
     against: str | None = None,
+    diff: str | None = None,
     at: Path | None = None,
 ) -> Generator[tuple[Context, Order]]:
     """Holds the new run's lease. The run exists once its order is saved, which comes last."""
@@ -64,6 +67,11 @@ def admit(
     resolved = resolve(flags, partial(repository.read, head))
     _check_choices(strategies, fix=fix, has_patch=patch is not None, has_model=bool(resolved.settings.model))
     target = target_in(repository, base, target) if target else None
+    since = repository.merge_base(repository.resolve(diff), base) if diff else None
+    if since:
+        target = changed_target(repository, since, base, target, PathClasses(resolved.settings.paths))
+    elif command.endswith("strengthen") and not target and skill is None and not (issue and issue.text):
+        raise BadInput("There is nothing to aim at.", "Give a file or folder as --target, or a revision as --diff.")
     found = catalogue(repository, head, trust_repo=resolved.settings.trust_repo_skills)
     issue = issue or Issue(title="", text="")
     request = Request(title=issue.title, text=issue.text, labels=issue.labels, target=target)
@@ -71,6 +79,11 @@ def admit(
         skill = _comparing(found, skill, against, same=repository.resolve(against) == base)
     has_app = resolved.settings.app is not None
     skills, routed_by = _choose(found, skill, request, of_target=command.endswith("strengthen"), has_app=has_app)
+    adds_strength = has_trait(skills[0].rules.gates, Trait.ADDS_STRENGTH)
+    if since and not adds_strength:
+        raise BadInput(f"The skill `{skills[0].name}` does not aim at lines.", "Give --target in place of --diff.")
+    if target and adds_strength:
+        require_python(repository, base, target)
     if client:
         client.require(skills[0])
         skills = tuple(filter(client.may_use, skills))
@@ -99,6 +112,7 @@ def admit(
         destination=destination,
         draft=draft,
         against=against,
+        since=since,
         client=client.name if client else None,
         outside=client is not None and client.writes,
     )
@@ -109,7 +123,9 @@ def admit(
             order = order.model_copy(update={"notes": (*order.notes, unpriced)})
         if context.needs.browser:
             require_browser(context.sandbox)
-        workspace = context.copy_repo(base, also=[draft.commit] if draft else [], checkout=True)
+        workspace = context.copy_repo(base, also=list(filter(None, [draft and draft.commit, since])), checkout=True)
+        if target and adds_strength and (suite := detect_suite(workspace, order.settings)):
+            raise not_for_this_suite(suite)
         if patch is not None:
             _check_patch(workspace, skills[0], patch)
             context.folder.patch.write_bytes(patch)

@@ -32,6 +32,7 @@ class Order(Fact):
     destination: Destination | None = None
     draft: Draft | None = None  # tests of an earlier run, for the first phase
     against: str | None = None  # a revision on which the code was faster
+    since: str | None = None  # a commit; only the lines that have changed since are the target
     client: str | None = None  # the outside agent that asked for the run
     outside: bool = False  # it also writes, in the model's place
 

@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel
 
 from ...agents.executor.regression import Regression
+from ...agents.job import Untested
 from ...policies.audit.answers import Approval
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
@@ -43,6 +44,16 @@ class Suspect(Fact):
     issue: str  # the path of a report with a failing test, which `run --issue` takes
 
 
+class Survivor(Fact):
+    id: str
+    status: Literal["survived", "uncovered"]
+    path: str
+    line: int
+    function: str
+    operator: str
+    diff: str
+
+
 class RunResult(Fact):
     version: Literal[1] = 1
     run_id: str | None = None
@@ -67,6 +78,8 @@ class RunResult(Fact):
     approvals: tuple[Approval, ...] = ()  # with rejections and waivers
     edits: tuple[Account, ...] = ()  # of the fix
     strength: Strength | None = None
+    survivors: tuple[Survivor, ...] = ()  # mutants that the tests, old and new, were seen to miss
+    untested: tuple[Untested, ...] = ()  # functions that lack coverage and got no test
     suspects: tuple[Suspect, ...] = ()
     artifacts: tuple[str, ...] = ()  # paths of files that the run kept, such as screenshots
     pull_request: str | None = None  # its address
@@ -94,16 +107,6 @@ class CheckResult(Fact):
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
     exit_code: int
-
-
-class Survivor(Fact):
-    id: str
-    status: Literal["survived", "uncovered"]
-    path: str
-    line: int
-    function: str
-    operator: str
-    diff: str
 
 
 class MutateResult(Fact):

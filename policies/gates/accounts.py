@@ -23,6 +23,7 @@ class Difference(Fact):
     old: str
     new: str
     test: str = ""  # the source of a test that would pin the new result, where one can be written
+    copied_from: str = ""  # the id of the suite's test that it is a varied copy of, and whose file it needs
     # False if callers may never see it: only a message or a stored value differs, or the state was set by force.
     certain: bool = True
 

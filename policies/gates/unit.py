@@ -48,7 +48,10 @@ class Gains(Fact):
     missed: tuple[str, ...] = ()
     newly_killed: tuple[Mutant, ...] = ()
     survivors: tuple[Mutant, ...] = ()
+    unreached: tuple[str, ...] = ()  # the ids of those whose lines no test runs
     untried: int = 0
+    unsettled: int = 0  # mutants of the score that outlive the old suite, and were not tried on the new tests
+    measured_files: int = 0  # of tests, if the whole suite was too slow
     already_failing: tuple[str, ...] = ()
     disturbed: tuple[str, ...] = ()  # old tests that fail after the new ones, with no one of those to blame
     new_imports: dict[str, tuple[str, ...]] = {}  # by test file: packages that the repo did not use
@@ -56,12 +59,14 @@ class Gains(Fact):
 
     @property
     def summary(self) -> str:
+        """Without a score that was not measured, or that has nothing to count."""
         before, after = self.before, self.after
-        return (
-            f"Branches: {before.branches_covered} → {after.branches_covered} of {after.branches}. "
-            f"Statements: {before.statements_covered} → {after.statements_covered} of {after.statements}. "
-            f"Mutants killed: {before.killed} → {after.killed} of {after.mutants}."
+        scores = (
+            ("Branches", before.branches_covered, after.branches_covered, after.branches),
+            ("Statements", before.statements_covered, after.statements_covered, after.statements),
+            ("Mutants killed", before.killed, after.killed, after.mutants),
         )
+        return " ".join(f"{name}: {old} → {new} of {total}." for name, old, new, total in scores if total)
 
 
 class UnitEvidence(Work):
@@ -94,6 +99,7 @@ EARNS_ITS_PLACE = Gate(
     means="Each test passes alone, shuffled and on any clock, asserts, and covers or kills something new.",
     needs="gains",
     traits=Trait.ADDS_STRENGTH,
+    revision=2,
 )
 
 
@@ -122,7 +128,16 @@ def _remarks(found: Gains) -> Iterator[Objection]:
     if found.untried:
         untried = counted(found.untried, "mutant")
         message = f"There was no time for {untried}; the score is of the other {found.after.mutants}."
+        if not found.after.mutants:
+            message = f"There was no time to score the {untried}."
         yield Objection(message, "Raise --budget.", subject="untried", severity="note")
+    if found.unsettled:
+        message = f"The score counts as alive {counted(found.unsettled, 'mutant')} that the new tests were not run on."
+        yield Objection(message, "Raise --budget.", subject="unsettled", severity="note")
+    if found.measured_files:
+        files = counted(found.measured_files, "test file")
+        message = f"The whole suite is too slow, so the gains are over the {files} whose imports can reach the target."
+        yield Objection(message, "Raise --budget.", subject="narrowed", severity="note")
     needed = {name for names in found.new_imports.values() for name in names}
     if needed:
         message = f"The new tests need {', '.join(sorted(needed))}; add that to the project's test dependencies."

@@ -59,6 +59,11 @@ class Repository:
         listed = entries(git(self.path, "ls-tree", "-rz", "--full-tree", commit, "--", folder))
         return [entry.split("\t", 1)[1] for entry in listed if entry.startswith("100")]
 
+    def changed(self, old: str, new: str) -> list[str]:
+        """The paths that were added or edited between two commits."""
+        options = ("-r", "-z", "--name-only", "--no-renames", "--diff-filter=AM")
+        return entries(git(self.path, "diff-tree", *options, old, new))
+
     def read(self, commit: str, path: str) -> bytes | None:
         try:
             return git(self.path, "cat-file", "blob", f"{commit}:{path}")

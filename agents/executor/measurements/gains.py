@@ -2,26 +2,26 @@
 
 import ast
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
 
 from ....policies.errors import BadInput
 from ....policies.evidence import Evidence
+from ....policies.facts import SuiteRun
 from ....policies.gates.results import family
 from ....policies.gates.unit import Gains, Merit, Score
-from ....policies.mutants import Fate, Mutant
+from ....policies.mutants import Fate
 from ...code.assertions import claim_of
 from ...code.shapes import shapes_of
 from ...code.syntax import functions_in, module_at
 from ..coverage import coverage_of
 from ..mutation import mutants_of
-from ..mutation.run import try_mutants
 from ..project import Project
 from ..strength import Coverage, Spot, branches
-from ..targets import target_files
+from ..targets import in_target, target_files
+from .kills import ALIVE, kills_of
 from .stability import steadiness
 from .touched import Touched
-
-_FEWEST_SECONDS = 30.0  # for each round of mutants, however short the search was
 
 
 def with_gains(project: Project, evidence: Evidence) -> Evidence:
@@ -33,8 +33,8 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
     paths = target_files(project, evidence.target)
     before = coverage_of(project, base, paths)
     cases = _candidates(touched, evidence.tests)
-    near = [test for test, spots in before.by_test.items() if spots]
-    steady = steadiness(project, tree, cases, touched.after, near)
+    began = time.monotonic()
+    steady = steadiness(project, tree, cases, touched.after, before.reaching)
     merits: list[Merit] = []
     for function, group in cases.items():
         merit = Merit(
@@ -46,43 +46,58 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
         )
         merits.append(merit)
     fit = {merit.id: merit.steady for merit in merits if merit.steady and merit.asserts and not merit.breaks}
-    spots = _new_spots(project, tree, paths, before, fit)
+    spots = new_spots(project, tree, paths, before, fit)
     covered = before.covered.union(*spots.values())
 
-    seconds = max(project.search_seconds / 2, _FEWEST_SECONDS)
-    own = mutants_of(project, base, paths)
-    from_model = [mutant for mutant in evidence.mutants if mutant.path in paths]
-    mutants = {mutant.id: mutant for mutant in (*from_model, *own)}
-    then = try_mutants(project, base, list(mutants.values()), seconds=seconds)
-    alive = [mutant for mutant in mutants.values() if then[mutant.id].status in ("survived", "uncovered")]
-    covering = [function for function in fit if spots[function]]
-    now = then | _fates(project, tree, alive, fit, covering, seconds)
-    kills: dict[str, str] = {}
-    for mutant in alive:
-        if killer := now[mutant.id].by:
-            kills[mutant.id] = family(killer)
-    tried = [mutant for mutant in own if now[mutant.id].status != "untried"]  # a model's own would flatter the score
+    own = in_target(project, mutants_of(project, base, paths))
+    claimed = [mutant for mutant in evidence.mutants if mutant.path in paths]
+    covering = [case for function, group in fit.items() if spots[function] for case in group]
+    others = [case for function, group in fit.items() if not spots[function] for case in group]
+    seconds = None
+    if project.deadline:
+        if any(merit.unsteady or merit.id not in fit for merit in merits):
+            seconds = 0.0  # this tree will be refused, and what is left of it is scored then
+        elif others:  # one of these may kill nothing, and then the rest are judged again
+            seconds = max(project.deadline.left - (time.monotonic() - began), project.deadline.left / 3)
+        else:
+            seconds = project.deadline.left - before.start_seconds - before.reaching_seconds / 2  # for other gates
+    found = kills_of(project, tree, before, own, claimed, [covering, others], seconds)
+    mutants = {mutant.id: mutant for mutant in (*claimed, *own)}
+    kills = {name: family(fate.by) for name, fate in found.now.items() if fate.by}
+    # A model's own mutants would flatter the score, and one that the new tests were not tried on counts as alive.
+    sample = [mutant.id for mutant in found.sample]
+    unsettled = [name for name in sample if name in found.now and found.now[name].status == "untried"]
+    if 2 * len(unsettled) > sum(name in found.now for name in sample):
+        sample = unsettled = []
 
     gains = Gains(
         tree=tree,
         paths=paths,
         tests=tuple(_credited(merit, spots.get(merit.id, ()), kills) for merit in merits),
-        before=_score(before.possible, before.covered, [then[mutant.id] for mutant in tried]),
-        after=_score(before.possible, covered, [now[mutant.id] for mutant in tried]),
+        before=_score(before.possible, before.covered, [found.then[name] for name in sample]),
+        after=_score(before.possible, covered, [found.now.get(name, found.then[name]) for name in sample]),
         gained=_texts(covered - before.covered),
         missed=_texts(before.possible - covered),
         newly_killed=tuple(mutants[name] for name in kills),
-        survivors=tuple(mutant for mutant in alive if now[mutant.id].status in ("survived", "uncovered")),
-        untried=len(own) - len(tried),
+        survivors=tuple(mutants[name] for name, fate in found.now.items() if fate.status in ALIVE),
+        unreached=tuple(name for name, fate in found.now.items() if fate.status == "uncovered"),
+        untried=len(own) - len(sample),
+        unsettled=len(unsettled),
+        measured_files=len(before.tests),
         already_failing=before.failing,
         disturbed=steady.disturbed,
         new_imports=_new_imports(project, touched),
         canary_failed=steady.canary_failed,
     )
-    # What is delivered is confirmed in a new interpreter.
     tests = tuple(case for group in fit.values() for case in group)
-    runs = (project.run(tree, tests, "confirm", cold=True),) if tests else ()
+    runs = (_part_of(steady.cold, tests),) if tests and steady.cold else ()
     return evidence.model_copy(update={"gains": gains, "tests": tests, "runs": runs})
+
+
+def _part_of(run: SuiteRun, tests: Sequence[str]) -> SuiteRun:
+    """Their results, in the order of their files and not of a shuffled run."""
+    results = {result.id: result for result in run.results}
+    return run.model_copy(update={"results": tuple(results[test] for test in tests if test in results)})
 
 
 def _credited(merit: Merit, spots: Iterable[Spot], kills: Mapping[str, str]) -> Merit:
@@ -116,41 +131,21 @@ def _compares_with_itself(claim: ast.expr | None) -> bool:
     return isinstance(claim, ast.Compare) and ast.dump(claim.left) == ast.dump(claim.comparators[0])
 
 
-def _new_spots(
+def new_spots(
     project: Project, tree: str, paths: Sequence[str], before: Coverage, fit: Mapping[str, Sequence[str]]
 ) -> dict[str, frozenset[Spot]]:
     """Each spot goes to the first test that reaches it, and what importing covers to the first that runs the target."""
     if not fit:
         return {}
-    after = coverage_of(project, tree, paths, [case for group in fit.values() for case in group])
+    after = coverage_of(project, tree, paths, sorted(fit))
     known = before.covered
     found: dict[str, frozenset[Spot]] = {}
     for function, group in fit.items():
         reached = frozenset[Spot]().union(*(after.by_test.get(case, ()) for case in group))
         if reached:
             reached |= after.on_import
-        found[function] = reached - known
+        found[function] = (reached & before.possible) - known
         known |= found[function]
-    return found
-
-
-def _fates(
-    project: Project,
-    tree: str,
-    alive: Sequence[Mutant],
-    fit: Mapping[str, Sequence[str]],
-    covering: Collection[str],
-    seconds: float,
-) -> dict[str, Fate]:
-    """Tests that cover something new go first, so that any other is credited only with what they miss."""
-    found: dict[str, Fate] = {}
-    for functions in (covering, [function for function in fit if function not in covering]):
-        left = [mutant for mutant in alive if mutant.id not in found or found[mutant.id].status != "killed"]
-        if left and functions:
-            tests = [case for function in functions for case in fit[function]]
-            for name, fate in try_mutants(project, tree, left, tests, seconds=seconds).items():
-                if fate.status != "uncovered":
-                    found[name] = fate
     return found
 
 

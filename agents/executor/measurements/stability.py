@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ....policies.facts import NO_TIME
+from ....policies.facts import NO_TIME, SuiteRun
 from ....sandbox.runners.protocol import Conditions
+from ..guest_answers import Reached, ask
 from ..project import Project
 from .statuses import Statuses
 
@@ -20,6 +21,7 @@ _VARIED = {
     ),
 }
 _MOST_VICTIMS = 5
+_FEW = 2  # so many functions are as quickly given a run each
 _HOW = {"failed": "fails", "error": "breaks", "missing": "does not run", NO_TIME: "had no time to run"}
 
 
@@ -29,6 +31,7 @@ class Steadiness:
     breaks: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # by function
     disturbed: tuple[str, ...] = ()
     canary_failed: bool = True
+    cold: SuiteRun | None = None  # the last run in a new interpreter
 
     def see(self, run: Statuses, cases: Sequence[str], when: str) -> None:
         self.canary_failed &= run.believable
@@ -55,14 +58,34 @@ def steadiness(
         if tests := left():
             run = project.executor.run_tests(tree, tests, purpose="other conditions", conditions=conditions)
             found.see(Statuses(run), tests, when)
-    for group in cases.values():
-        if tests := [case for case in group if case not in found.unsteady]:
-            found.see(Statuses(project.run(tree, tests[::-1], "alone")), tests, "on its own")
+            found.cold = run
+    by_file: dict[str, list[list[str]]] = {}
+    for function, group in cases.items():
+        if tests := [case for case in reversed(group) if case not in found.unsteady]:
+            by_file.setdefault(function.partition("::")[0], []).append(tests)
+    for groups in by_file.values():
+        for tests in _not_seen_to_pass_alone(project, tree, groups):
+            found.see(Statuses(project.run(tree, tests, "alone")), tests, "on its own")
     new = left()
     others = [test for test in old if test.partition("[")[0] not in cases]
     if new and others:
         _blame(project, tree, cases, new, others, found)
     return found
+
+
+def _not_seen_to_pass_alone(project: Project, tree: str, groups: list[list[str]]) -> list[list[str]]:
+    """Each group is the cases of one function. Their file is collected once for as many as leave nothing behind."""
+    doubted: list[list[str]] = []
+    while len(groups) > _FEW and project.codebase.language == "python":
+        tests = [case for group in groups for case in group]
+        messages = ask(project, tree, "alone", [], tests, {"groups": groups}, "run each alone", project.suite_seconds)
+        statuses = {message.test: message.status for message in messages if isinstance(message, Reached)}
+        done = [group for group in groups if group[0] in statuses]
+        doubted += [group for group in done if any(statuses.get(case) != "passed" for case in group)]
+        groups = groups[len(done) :]
+        if not done:
+            break
+    return doubted + groups
 
 
 def _blame(

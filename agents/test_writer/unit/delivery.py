@@ -1,18 +1,19 @@
 """Puts the chosen tests in the workspace, and keeps them for the attempts that follow."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue, model_validator
 
 from ....policies.facts import Fact
+from ....policies.gates.red import REPEATS
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Suspect, Test
 from ...code.source import Source
 from ...code.text import EditError
-from ...job import GiveUp, Job, Proposal
+from ...job import GiveUp, Job, Left, Proposal
 from .. import suspects
 from .join import Addition, additions_for, joined, with_free_names
 from .names import snake
@@ -39,6 +40,7 @@ class Found(Fact):
     additions: tuple[Addition, ...] = ()  # tests that are written already
     comments: dict[str, str] = {}  # by mutant
     mutants: tuple[Mutant, ...] = ()
+    left: Left | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +56,13 @@ class Found(Fact):
         return next((self.comments[name] for name in test["kills"] if name in self.comments), "")
 
 
+class Origin(NamedTuple):
+    """What a test function was made from."""
+
+    name: str  # for `without`
+    is_for_mutants: bool
+
+
 def owner_of(test: Test) -> str:
     """The top-level definition that it is about."""
     return test["subject"].partition(".")[0]
@@ -63,50 +72,65 @@ def propose(job: Job, found: Found) -> Proposal | GiveUp:
     """Without the tests that the feedback names."""
     job.notes.mkdir(parents=True, exist_ok=True)
     (job.notes / _NOTES).write_text(found.model_dump_json(), encoding="utf-8")
-    job.workspace.restore(job.start_tree)
-    named = _tests_named_in(job.feedback)
-    additions, new_files = _arranged(job, found)
-    files: dict[str, bytes] = {}
-    tests: list[str] = []
-    for path, group in additions.items():
-        if kept := [addition for addition in group if addition.name not in named]:
-            files[path] = joined(Source.read(job.workspace, job.start_tree, path), kept).to_bytes()
-            tests += [addition.id for addition in kept]
-    for place, members in new_files.items():
-        if own := [function for function in members if function.name not in named]:
-            files[place.path], ids = _new_file(job, found, place, own)
-            tests += ids
+    tree, tests = laid_out(job, found, _tests_named_in(job.feedback))
+    job.workspace.restore(tree)
     if not tests:
-        return GiveUp(reason="Every test that the search found was sent back.")
-    job.workspace.restore(job.workspace.overwrite(job.start_tree, files))
+        return GiveUp(reason="Every test that the search found was sent back.", left=found.left)
     documented = any("as_documented" in test for test in tests)
     caveat = _DOCUMENTED + _PINNED[0].lower() + _PINNED[1:] if documented else _PINNED
-    return Proposal(summary=found.summary, tests=tuple(tests), mutants=found.mutants, caveat=caveat)
+    return Proposal(summary=found.summary, tests=tuple(tests), mutants=found.mutants, caveat=caveat, left=found.left)
 
 
-def _arranged(job: Job, found: Found) -> tuple[dict[str, list[Addition]], dict[Place, list[Function]]]:
+def laid_out(job: Job, found: Found, leaving_out: Collection[str] = ()) -> tuple[str, dict[str, Origin]]:
+    """The tree with the tests, and their ids."""
+    additions, new_files = _arranged(job, found)
+    files: dict[str, bytes] = {}
+    tests: dict[str, Origin] = {}
+    for path, group in additions.items():
+        if kept := {addition: origin for addition, origin in group.items() if addition.name not in leaving_out}:
+            files[path] = joined(Source.read(job.workspace, job.start_tree, path), list(kept)).to_bytes()
+            tests |= {addition.id: origin for addition, origin in kept.items()}
+    for place, members in new_files.items():
+        if own := [function for function in members if function.name not in leaving_out]:
+            files[place.path], ids = _new_file(job, found, place, own)
+            tests |= dict(zip(ids, map(_origin, own), strict=True))
+    return job.workspace.overwrite(job.start_tree, files) if files else job.start_tree, tests
+
+
+def without(job: Job, found: Found, origins: Collection[str]) -> Found:
+    grouped = functions(found.model_dump()["tests"], job.codebase.text)
+    tests = [test for function in grouped if function.name not in origins for test in function.tests]
+    additions = tuple(addition for number, addition in enumerate(found.additions) if str(number) not in origins)
+    return found.model_copy(update={"tests": tests, "additions": additions}) if origins else found
+
+
+def _origin(function: Function) -> Origin:
+    return Origin(function.name, any(test["kills"] for test in function.tests))
+
+
+def _arranged(job: Job, found: Found) -> tuple[dict[str, dict[Addition, Origin]], dict[Place, list[Function]]]:
     """The tests for each existing file and for each new one, under names that are the same on every attempt."""
-    additions: dict[str, list[Addition]] = {}
-    for addition in found.additions:
-        additions.setdefault(addition.path, []).append(addition)
-    tests: list[Test] = found.model_dump()["tests"]
+    additions = [(each, Origin(str(number), bool(each.kills))) for number, each in enumerate(found.additions)]
     by_owner: dict[str, list[Function]] = {}
-    for function in functions(tests, job.codebase.text):
+    for function in functions(found.model_dump()["tests"], job.codebase.text):
         by_owner.setdefault(owner_of(function.tests[0]), []).append(function)
-    paths = {*additions, *(place.existing for place in found.places.values() if place.existing)}
-    sources = {path: Source.read(job.workspace, job.start_tree, path) for path in paths}
+    paths = {each.path for each in found.additions} | {place.existing for place in found.places.values()}
+    sources = {path: Source.read(job.workspace, job.start_tree, path) for path in sorted(paths) if path}
     new_files: dict[Place, list[Function]] = {}
     for owner, group in by_owner.items():
         place = found.places.get(owner) or found.places[""]
-        if own := _joining(job, found, sources, place, owner, group):
-            additions.setdefault(place.existing, []).extend(own)
+        if joining := _joining(job, found, sources, place, owner, group):
+            additions += zip(joining, map(_origin, group), strict=True)
         else:
             new_files.setdefault(place.model_copy(update={"existing": ""}), []).extend(group)
     taken = {function.name for group in new_files.values() for function in group}
-    for path, own in additions.items():
-        additions[path] = with_free_names(sources[path], own, taken)
-        taken.update(addition.name for addition in additions[path])
-    return additions, new_files
+    by_file: dict[str, dict[Addition, Origin]] = {}
+    for path, source in sources.items():
+        own = [(addition, origin) for addition, origin in additions if addition.path == path]
+        renamed = with_free_names(source, [addition for addition, _ in own], taken)
+        by_file[path] = dict(zip(renamed, (origin for _, origin in own), strict=True))
+        taken.update(addition.name for addition in renamed)
+    return by_file, new_files
 
 
 def _joining(
@@ -152,6 +176,11 @@ def again(job: Job) -> Proposal | GiveUp | None:
 
 def _tests_named_in(feedback: Sequence[str]) -> set[str]:
     return set(re.findall(r"\btest_\w+\b(?!\.py|/)", " ".join(feedback)))
+
+
+def suspect_runs(found: Sequence[Suspect]) -> int:
+    """How many runs it takes to report them."""
+    return REPEATS * min(len({suspect["subject"] for suspect in found}), _MOST_SUSPECTS)
 
 
 def report_suspects(job: Job, found: Sequence[Suspect]) -> None:

@@ -28,6 +28,7 @@ class Addition(Fact):
     name: str
     code: str  # its imports, then the definition at the margin
     new_class: str = ""  # the first line of the class, if the file does not have it yet
+    kills: tuple[str, ...] = ()  # mutants that it was written for
 
     @property
     def id(self) -> str:

@@ -11,6 +11,7 @@ from ...executor.strength import Spot
 from ...job import Job
 
 _GRACE = 25.0  # beyond a round's own time, for importing and for settling its finds
+_LATER_GRACE = 5.0
 _MOST_FILES = 20
 
 
@@ -26,6 +27,7 @@ class Search:
         self._job = job
         self.answer = Answer(tests=[], suspects=[], runs=0, idle=0, unloaded={}, avoided={}, state="")
         self.trouble = ""  # why the last round gave nothing
+        self.overtime = 1.0  # seconds by which the last round outlasted its time
         symbols = [symbol for path in paths for symbol in codebase.symbols(path)]
         self.symbols = [symbol for symbol in symbols if symbol.kind != "variable"]
         top_level = [symbol for symbol in self.symbols if "." not in symbol.qualname]
@@ -54,9 +56,12 @@ class Search:
         """One more round, seeded also by the calls in `snippets`. False if it gave no answer."""
         job, began = self._job, time.monotonic()
         request = {**self._request, "snippets": list(snippets), "seconds": seconds, "state": self.answer["state"]}
+        # Once there is something to deliver, a round that does not end is not waited for.
+        grace = min(2 * self.overtime + _LATER_GRACE, _GRACE) if self.answer["tests"] else _GRACE
         done, data = job.executor.call(
-            job.workspace.base_tree, "unit.main", request, purpose="search for inputs", seconds=seconds + _GRACE
+            job.workspace.base_tree, "unit.main", request, purpose="search for inputs", seconds=seconds + grace
         )
+        self.overtime = max(time.monotonic() - began - seconds, 0.5)
         try:
             self.answer = json.loads(data)
         except ValueError:

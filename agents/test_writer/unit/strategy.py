@@ -1,246 +1,134 @@
-"""The two strategies: `cover` and `kill`."""
+"""The two strategies: `cover` and `kill`. Each plans its time so that its tests can be judged by the run's deadline."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from typing import Any
 
 from ....policies.budget import OutOfBudget
 from ....policies.events import Noted
 from ....policies.mutants import Mutant
-from ...executor.coverage import coverage_of
+from ...executor.coverage import TooSlow, coverage_in_time
+from ...executor.deadline import OVERRUN, crowding
 from ...executor.mutation import mutants_of
 from ...executor.mutation.model import model_mutants
-from ...executor.mutation.run import try_mutants
-from ...executor.strength import Coverage, Spot, branches
-from ...executor.targets import target_files
-from ...job import GiveUp, Job, Proposal
-from . import hints
-from .delivery import Found, again, owner_of, propose, report_suspects
-from .places import places_for
-from .rounds import Search, goal_of
+from ...executor.targets import in_target, target_files
+from ...job import GiveUp, Job, Left, Proposal
+from . import survivors
+from .delivery import again, propose
+from .screen import Screened, screened
+from .searches import Searches
+from .survivors import Survivors
+from .unpinned import pinning_tests, undoings
 
-_SHARE = 0.8  # of the budget; the rest is for judging the tests
-_LEAST, _FIRST_ROUND, _LONGEST_ROUND = 1.5, 4.0, 12.0
-_STALLED = 3.0  # seconds without a gain, after which a model is asked
-_QUESTIONS = 3  # between two rounds
-_MOST_QUESTIONS = 9
-_TRIAL = 0.55  # of that, for running the suite on the mutants
-_FEW = 5
-_SLOW_SUITE = 30.0  # the filter would spend this on the same mutants
-_MOST_NAMED = 8
-_QUOTED = 40
+_JUDGINGS = 1.7  # if the gate refuses a test it judges the rest again, with less to do
+_SCORING = 0.12  # of the run's time, for the gate's mutants
+_LEAST_SEARCH = 0.3  # of the budget
+_USUAL_TESTS = 15
+_PINNING = 0.5  # of the search's time
+_TRIAL = 0.45  # of the time for mutants, for running the suite on them
+_LEAST_KILLING = 4.0  # seconds of search for which it is worth finding the survivors
 
 
 def cover(job: Job) -> Proposal | GiveUp:
-    deadline = time.monotonic() + job.project.search_seconds * _SHARE
-    if job.target is None:
-        return GiveUp(reason="The search needs a target; name one with --target.")
-    if earlier := again(job):
-        return earlier
-    paths = target_files(job.project, job.target)
-    before = coverage_of(job.project, job.workspace.base_tree, paths)
-    missed = before.possible - before.covered
-    if not missed:
-        return GiveUp(reason="The suite already covers every statement and branch of the target.")
-    search = Search(job, paths, missed)
-    counted = {goal_of(spot) for spot in missed if spot.to is not None or not branches(before.possible)}
-    # What runs on import is covered by any test.
-    counted = {goal for goal in counted if goal[2] is not None or _in_function(search, *goal[:2])}
-    if branches(before.possible):
-        unit, total = "branches", branches(before.possible)
-    else:
-        unit, total = "statements", len(before.possible)
+    """Toward what no test reaches; then, if there is time, toward what no test notices."""
+    searches = _begin(job)
+    if not isinstance(searches, Searches):
+        return searches
+    before = searches.before
+    until = time.monotonic() + _search_seconds(searches)
+    undone = undoings(job, searches.paths)
+    if job.project.since:
+        searches.add_pins(*pinning_tests(job, searches.paths, undone, (until - time.monotonic()) * _PINNING), undone)
+    is_covered = before.possible <= before.covered
+    if not is_covered:
+        searches.cover(until - before.start_seconds)
+    kept = screened(job, searches.found(), searches.paths, before)
+    searches.keep(kept.found)
+    # The gate has that much less to try.
+    until += job.project.search_seconds * OVERRUN * _SCORING / 2
+    alive = None
+    if until - time.monotonic() > before.trial_seconds + 2 * before.start_seconds + _LEAST_KILLING:
+        try:
+            alive = _go_on_to_mutants(searches, [*undone, *_mutants(searches)], kept, until)
+        except OutOfBudget:
+            if not searches.has_tests:
+                raise
+    if searches.has_tests:
+        return propose(job, searches.found())
+    reason = searches.why_nothing("covers anything new")
+    if is_covered:
+        what = "the lines that changed" if job.project.since else "the target"
+        reason = f"The suite already covers every statement and branch of {what}."
+    if alive is None and is_covered:
+        reason += " There was no time to go on to mutants; raise --budget."
+    elif alive and alive.run:
+        reason += f" No test was found for the {len(alive.run)} of {alive.tried} mutants that it runs and lets live."
+    elif alive and is_covered:
+        reason += f" {alive.why_none}"
+    return GiveUp(reason=reason, left=_left(searches, alive))
 
-    def reached() -> set[tuple[Any, ...]]:
-        return {tuple(goal) for test in search.answer["tests"] for goal in test["reaches"]}
 
-    def status() -> str:
-        return f"{total - len(counted - reached())} of {total} {unit} covered"
-
-    def wanted() -> dict[tuple[str, int], str]:
-        left = {goal_of(spot) for spot in missed} - reached()
-        return hints.remarks(job.codebase, (goal for goal in left if _in_function(search, goal[0], goal[1])))
-
-    _drive(job, search, deadline, status, wanted)
-    if not search.answer["tests"]:
-        return _nothing(search, "covers anything new")
-    tests: Any = search.answer["tests"]
-    places = places_for(job, _owners(search, paths), before)
-    return propose(job, Found(summary=f"{job.target}: {status()}", tests=tests, places=places))
+def _go_on_to_mutants(searches: Searches, mutants: list[Mutant], kept: Screened, until: float) -> Survivors:
+    job, before = searches.job, searches.before
+    seconds = max((until - time.monotonic()) * _TRIAL, before.trial_seconds + 2)
+    alive = survivors.of_the_suite(job, mutants, before, seconds)
+    if kept.tests and alive.all:
+        alive = survivors.of_new_tests(job, alive, kept.tree, kept.tests, (until - time.monotonic()) * _TRIAL)
+    # The search has just failed to reach the others.
+    if alive.run and until - time.monotonic() > before.start_seconds:
+        job.record(Noted(text=f"The tests run {len(alive.run)} of {alive.tried} mutants and let them live."))
+        searches.kill(alive.run, until)
+    return alive
 
 
 def kill(job: Job) -> Proposal | GiveUp:
-    seconds = job.project.search_seconds * _SHARE
-    deadline = time.monotonic() + seconds
+    searches = _begin(job)
+    if not isinstance(searches, Searches):
+        return searches
+    project, paths, before = job.project, searches.paths, searches.before
+    seconds = _search_seconds(searches) + project.search_seconds * OVERRUN * _SCORING / 2
+    until = time.monotonic() + seconds
     base = job.workspace.base_tree
+    extra = model_mutants(project, job.model, base, paths, seconds=seconds / 5) if job.model else []
+    mutants = [*undoings(job, paths), *_mutants(searches), *in_target(project, extra)]
+    trial = max(seconds * _TRIAL, before.trial_seconds + _LEAST_KILLING * crowding())
+    alive = survivors.of_the_suite(job, mutants, before, trial)
+    if not alive.all:
+        return GiveUp(reason=alive.why_none)
+    job.record(Noted(text=f"The suite lets {len(alive.all)} of {alive.tried} mutants live."))
+    searches.kill(alive.all, until)
+    if not searches.has_tests:
+        reason = searches.why_nothing("tells a surviving mutant from the original")
+        return GiveUp(reason=reason, left=_left(searches, alive))
+    return propose(job, searches.found())
+
+
+def _begin(job: Job) -> Searches | Proposal | GiveUp:
+    """The answer, if it needs no search."""
     if job.target is None:
         return GiveUp(reason="The search needs a target; name one with --target.")
     if earlier := again(job):
         return earlier
     paths = target_files(job.project, job.target)
-    coverage = coverage_of(job.project, base, paths)
-    extra = model_mutants(job.project, job.model, base, paths, seconds=seconds / 5) if job.model else []
-    mutants = [*mutants_of(job.project, base, paths), *extra]
-    alive, tried = _survivors(job, mutants, coverage, max(seconds * _TRIAL, 5))
-    if len(alive) < _FEW and tried < len(mutants):  # a slow suite leaves too small a sample
-        alive, tried = _survivors(job, mutants, coverage, _SLOW_SUITE)
-    if not alive:
-        return GiveUp(reason=_why_no_survivor(len(mutants), tried))
-    job.record(Noted(text=f"The suite lets {len(alive)} of {tried} mutants live."))
-    search = Search(job, paths, coverage.possible, alive)
-
-    def killed() -> set[str]:
-        return {name for test in search.answer["tests"] for name in test["kills"]}
-
-    def status() -> str:
-        return f"{len(killed())} of {len(alive)} surviving mutants exposed"
-
-    def wanted() -> dict[tuple[str, int], str]:
-        left = (mutant for mutant in alive if mutant.id not in killed())
-        return {(m.path, m.line): f"make the result differ if {_fault(job, m)}" for m in left}
-
-    _drive(job, search, deadline, status, wanted)
-    if not search.answer["tests"]:
-        return _nothing(search, "tells a surviving mutant from the original")
-    tests: Any = [{**test, "documented": False} for test in search.answer["tests"]]
-    counts = [name for test in tests for name in test["kills"]]
-    for test in tests:  # its comment names a fault that no other test catches
-        test["kills"] = sorted(test["kills"], key=counts.count)
-    found = Found(
-        summary=f"{job.target}: {status()}",
-        tests=tests,
-        places=places_for(job, _owners(search, paths), coverage),
-        comments={mutant.id: f"Fails if {_fault(job, mutant)}." for mutant in alive if mutant.id in counts},
-        mutants=tuple(mutant for mutant in extra if mutant.id in counts),
-    )
-    return propose(job, found)
-
-
-def _owners(search: Search, paths: Sequence[str]) -> dict[str, str]:
-    """The file of each definition that got a test."""
-    defined = {symbol.qualname: symbol.path for symbol in reversed(search.symbols)}
-    owners: dict[str, str] = {}
-    for test in search.answer["tests"]:
-        reached = [path for path, _, _ in test["reaches"]]
-        owners.setdefault(owner_of(test), defined.get(owner_of(test)) or [*reached, *paths][0])
-    return owners
-
-
-def _why_no_survivor(mutants: int, tried: int) -> str:
-    if not mutants:
-        return "The target has nothing to mutate."
-    if not tried:
-        return "The suite is too slow to try a mutant in this time; raise --budget."
-    reason = f"The suite kills all {tried} mutants that were tried."
-    if tried < mutants:
-        reason += f" There was no time for the other {mutants - tried}; raise --budget."
-    return reason
-
-
-def _survivors(job: Job, mutants: Sequence[Mutant], coverage: Coverage, seconds: float) -> tuple[list[Mutant], int]:
-    """And how many were tried. A second call goes on where the first stopped."""
-    fates = try_mutants(job.project, job.workspace.base_tree, mutants, seconds=seconds)
-    missed = coverage.possible - coverage.covered if coverage.complete else frozenset[Spot]()
-    alive: list[Mutant] = []
-    tried = 0
-    for mutant in mutants:
-        status = fates[mutant.id].status
-        # Where no test goes, a mutant lives whether or not there was time to try it.
-        if status == "untried" and Spot(mutant.path, mutant.line) in missed:
-            status = "uncovered"
-        if status != "untried":
-            tried += 1
-        if status in ("survived", "uncovered"):
-            alive.append(mutant)
-    return alive, tried
-
-
-def _drive(
-    job: Job,
-    search: Search,
-    deadline: float,
-    status: Callable[[], str],
-    wanted: Callable[[], dict[tuple[str, int], str]],
-) -> None:
-    """Rounds, until nothing is wanted, the time is up, or there has been no gain for a third of it."""
-    seconds = job.project.search_seconds * _SHARE
-    deadline = max(deadline, time.monotonic() + seconds / 2)  # measuring a suite can take long
-    patience = max(seconds / 3, _STALLED)
-    length = _FIRST_ROUND
-    snippets: Sequence[str] = ()
-    asked: set[str] = set()
     try:
-        while search.advance(max(min(length, deadline - time.monotonic() - 1), _LEAST), snippets):
-            answer = search.answer
-            job.record(Noted(text=f"{status()}, after {answer['runs']:,} calls."))
-            if not (left := wanted()) or not answer["runs"] or deadline - time.monotonic() < _LEAST + 1:
-                break
-            late = deadline - time.monotonic() < seconds / 2
-            snippets = list(_hints(job, search, left, asked, deadline)) if answer["idle"] >= _STALLED or late else ()
-            if not snippets and answer["idle"] >= patience:
-                break
-            length = _FIRST_ROUND if snippets else min(length * 2, _LONGEST_ROUND, max(patience - answer["idle"], 3))
-        report_suspects(job, search.answer["suspects"])
-    except OutOfBudget:
-        if not search.answer["tests"]:
-            raise
-    if avoided := _avoided(search):
-        job.record(Noted(text=f"Calls were left out where {avoided}."))
+        return Searches(job, paths, coverage_in_time(job.project, paths, job.project.start_deadline()))
+    except TooSlow as error:
+        return GiveUp(reason=str(error))
 
 
-def _hints(
-    job: Job, search: Search, wanted: dict[tuple[str, int], str], asked: set[str], deadline: float
-) -> Iterator[str]:
-    new = (question for question in hints.questions(job.codebase, search.symbols, wanted) if question not in asked)
-    for question in islice(new, _QUESTIONS):
-        if job.model and len(asked) < _MOST_QUESTIONS and deadline - time.monotonic() > _FIRST_ROUND:
-            asked.add(question)
-            yield hints.ask(job.model, question)
+def _left(searches: Searches, alive: Survivors | None) -> Left:
+    run, unrun = (alive.run, alive.unrun) if alive else ((), ())
+    return Left(untested=searches.untested(), survivors=tuple(run), unreached=tuple(unrun))
 
 
-def _in_function(search: Search, path: str, line: int) -> bool:
-    return any(s.path == path and s.kind != "class" and s.line < line <= s.end_line for s in search.symbols)
+def _mutants(searches: Searches) -> list[Mutant]:
+    project = searches.job.project
+    return in_target(project, mutants_of(project, project.workspace.base_tree, searches.paths))
 
 
-def _avoided(search: Search) -> str:
-    """Of the functions that got no test."""
-    tested = {label for test in search.answer["tests"] for label in (test["subject"], *test["before"])}
-    left = (f"{label} {what}" for label, what in search.answer["avoided"].items() if label and label not in tested)
-    return ", ".join(islice(left, _MOST_NAMED))
-
-
-def _nothing(search: Search, what: str) -> GiveUp:
-    if search.trouble:
-        return GiveUp(reason=f"The search could not run: {search.trouble}.")
-    if unloaded := search.answer["unloaded"]:
-        module, why = next(iter(unloaded.items()))
-        return GiveUp(reason=f"{module} does not import outside the suite: {why}")
-    reason = f"In {search.answer['runs']:,} calls the search found no steady test that {what}."
-    if avoided := _avoided(search):
-        reason += f" It left out calls where {avoided}."
-    return GiveUp(reason=reason)
-
-
-def _fault(job: Job, mutant: Mutant) -> str:
-    """As in "`a < b` becomes `a <= b`", with the whole line where that is short."""
-    line = job.codebase.text(mutant.path).split("\n")[mutant.line - 1]
-    old, new = mutant.old, mutant.new
-    if mutant.line == mutant.end_line and len(line.strip()) + max(len(new) - len(old), 0) <= _QUOTED:
-        old = line.rstrip(" :,")
-        new = (line[: mutant.column] + new + line[mutant.end_column :]).rstrip(" :,")
-        where = ""
-    else:
-        where = f" in {mutant.function.rpartition('.')[2]}" if mutant.function else ""
-    old, new = (" ".join(text.split()) for text in (old, new))
-    if len(old) > _QUOTED and len(new) > _QUOTED:  # from just before they differ
-        difference = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
-        start = difference - 12
-        if start > 0:
-            old, new = f"...{old[start:]}", f"...{new[start:]}"
-    change = "is dropped" if new in ("", "pass") else f"becomes `{_shortened(new)}`"
-    return f"`{_shortened(old)}`{where} {change}"
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _QUOTED else f"{text[: _QUOTED - 3]}..."
+def _search_seconds(searches: Searches) -> float:
+    """What the deadline leaves. A slow suite first costs the score of mutants, and then the spare judging."""
+    before, deadline = searches.before, searches.job.project.start_deadline()
+    judging = before.judging_seconds(_USUAL_TESTS)
+    scoring = deadline.budget * OVERRUN * _SCORING
+    scoring = scoring + before.trial_seconds if before.trial_seconds < scoring else 0
+    seconds = max(deadline.left - judging * _JUDGINGS - scoring, (deadline.left - judging) / 2)
+    return min(max(seconds, deadline.budget * _LEAST_SEARCH), deadline.budget)

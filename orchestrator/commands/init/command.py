@@ -12,11 +12,12 @@ from ....policies.facts import SuiteRun
 from ....sandbox import services
 from ....sandbox.environments.environment import Environment
 from ....sandbox.git.repository import Repository
+from ...runs import remedies
 from ...runs.context import Context, Listener
 from ...runs.lifecycle import open_run, record_start, result_of, seal
 from ...runs.working_tree import is_bare
 from ...settings import Resolved, resolve
-from . import remedies, save
+from . import save
 from .result import FailureGroup, InitResult, Proposed
 
 _MOST_NAMED = 5

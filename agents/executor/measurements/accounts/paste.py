@@ -13,12 +13,19 @@ def pinning_test(project: Project, tree: str, pair: Pair) -> str:
     """Empty if the input or the result has no source."""
     path, _, name = pair.function.partition("::")
     call = _expression(pair.new.input)
-    if "." not in name and isinstance(call, ast.Call) and all(_is_literal(each.value) for each in call.keywords):
+    if call and is_plain_call(pair):
         module = project.codebase.module_name(path)
         checks = _checks(pair, ast.unparse(call), {})
         head = f"def test_{name.strip('_')}_on_this_input():\n    from {module} import {name}\n\n"
         return head + _indented(checks) if checks and module else ""
     return _from_its_test(project, tree, pair)
+
+
+def is_plain_call(pair: Pair) -> bool:
+    """Of a function, with literals, so that its test needs nothing of the suite's."""
+    call = _expression(pair.new.input)
+    is_function = "." not in pair.function.partition("::")[2]
+    return is_function and isinstance(call, ast.Call) and all(_is_literal(each.value) for each in call.keywords)
 
 
 def _from_its_test(project: Project, tree: str, pair: Pair) -> str:

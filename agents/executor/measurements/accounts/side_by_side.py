@@ -27,7 +27,7 @@ from ..compare.subjects import (
 from ..selection import selection
 from .change import SourceChange
 from .edit import CodeEdit, Edit, account
-from .paste import pinning_test
+from .paste import is_plain_call, pinning_test
 from .same_code import changed_literals
 
 _MOST_SUBJECTS = 40
@@ -127,6 +127,7 @@ class SideBySide:
             old=pair.old.told(pair.differing),
             new=pair.new.told(pair.differing),
             test=pinning_test(self._project, self._change.tree, pair),
+            copied_from="" if is_plain_call(pair) else test,
             certain=pair.is_seen_by_callers and not pair.is_forced,
         )
         return account(

@@ -1,0 +1,78 @@
+"""Finds out by one short run whether the target of new tests lacks something, before anything is measured."""
+
+from ...agents.code.index.graph import ImportGraph
+from ...agents.code.syntax import functions_in
+from ...agents.executor.project import Project
+from ...agents.executor.suite_faults import require_suite
+from ...agents.executor.targets import target_files
+from ...policies.causes import Cause, causes, why_nothing_runs
+from ...policies.errors import BadInput
+from ...policies.facts import SuiteRun
+from ..runs.context import Context
+from ..runs.remedies import is_of_the_network, missing_service, missing_variable, remedy
+
+_MOST_MODULES = 5
+_FIRST_TESTS = 2
+_PURPOSE = "try the target"
+
+
+def require_usable_target(context: Context, target: str) -> None:
+    """It is imported as a test would import it. If a test of its own passes, what it needs is there after all."""
+    project = context.project
+    codebase, base = project.codebase, project.workspace.base_tree
+    paths = target_files(project, target)
+    modules = [name for name in map(codebase.module_name, paths) if name and not name.endswith("__main__")]
+    if not modules or len(paths) > _MOST_MODULES:
+        return
+    distances = ImportGraph(codebase.links).distances(paths)
+    own = [path for path, steps in distances.items() if steps == 1 and codebase.is_test(path)]
+    reaching = [path for path in distances if codebase.is_test(path)]
+    probe = codebase.new_test_path("importing the target", own or reaching)
+    code = "".join(f"def test_{number}():\n    import {name}\n" for number, name in enumerate(modules))
+    tree = project.workspace.overwrite(base, {probe: code.encode()})
+    run = project.run(tree, [probe, *_first_tests(project, own)], _PURPOSE)
+    imports, tests = _split(run, probe)
+    if tests.having("passed") or (imports.having("passed") and not why_nothing_runs(tests)):
+        return
+    if not imports.results:  # no test of that folder can run
+        require_suite(project.executor, codebase, base)
+        return
+    if others := own or reaching:
+        tests = project.once(base, others, _PURPOSE)
+    if tests.having("passed"):
+        return
+    services = context.settings.services
+    if not imports.having("passed") and (found := causes(imports)):
+        require_suite(project.executor, codebase, base)
+        raise BadInput(f"{paths[0]} does not import. {_said(found[0])}", _remedy(context, found[0]))
+    cause = why_nothing_runs(tests)
+    if cause and (missing_service(cause, services) or missing_variable(cause.example) or is_of_the_network(cause)):
+        raise BadInput(f"No test of {target} can run. {_said(cause)}", _remedy(context, cause))
+
+
+def _first_tests(project: Project, files: list[str]) -> list[str]:
+    for path in files:
+        names = functions_in(project.workspace, project.workspace.base_tree, path)
+        if tests := [f"{path}::{name}" for name in names if name.rpartition("::")[2].startswith("test")]:
+            return tests[:_FIRST_TESTS]
+    return []
+
+
+def _split(run: SuiteRun, probe: str) -> tuple[SuiteRun, SuiteRun]:
+    """The results of the probe, and the others."""
+    own = tuple(result for result in run.results if result.id.startswith(f"{probe}::"))
+    others = tuple(result for result in run.results if result not in own)
+    return run.model_copy(update={"results": own, "collection_errors": {}}), run.model_copy(update={"results": others})
+
+
+def _said(cause: Cause) -> str:
+    return f"{cause.summary.rstrip('.')}."
+
+
+def _remedy(context: Context, cause: Cause) -> str:
+    services = context.settings.services
+    if service := missing_service(cause, services):
+        return f'It needs a server. Commit a redfirst.toml with services = ["{service}"], and redfirst will start one.'
+    if is_of_the_network(cause):
+        return "Tests have no network, and redfirst cannot start that server. Choose a target that does without it."
+    return remedy(cause, context.environment, services)
