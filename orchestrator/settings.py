@@ -26,6 +26,7 @@ _LIMITS = (
     *("max_attempts", "max_steps", "max_seconds", "max_tokens", "max_dollars"),
     *("search_seconds", "history_seconds", "test_seconds", "suite_seconds", "memory_mb", "processes"),
 )
+_SPENDING = ("max_tokens", "max_dollars")
 _TABLES = ("paths", "frozen", "setup", "app")
 # How to build and test a repo is the repo's to say. Its commands run in the sandbox.
 _OF_THE_REPO = (*_TABLES, "version", "project", "runner", "test_command", "junit_xml", "services")
@@ -150,6 +151,12 @@ def resolve(
     if settings.base_url and not settings.model and "base_url" in given:
         raise BadInput("--base-url was given without a model.", "Add --model openai:NAME, or ollama:NAME.")
     return Resolved(settings=settings, explicit=frozenset(chosen), notes=tuple(notes))
+
+
+def own_limits(flags: Mapping[str, object]) -> dict[str, object]:
+    """The limits on spending that the user has set, in any way. They hold for work that is sent elsewhere too."""
+    settings = resolve({name: flags.get(name) for name in _SPENDING}).settings
+    return {name: getattr(settings, name) for name in _SPENDING if name in settings.model_fields_set}
 
 
 def _from_repo(read: Callable[[str], bytes | None], user: Settings) -> tuple[dict[str, Any], list[str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from ...policies.errors import BadInput
 from ...policies.events import ModelCalled
 from ...policies.facts import Fact
+from . import saving
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage
@@ -58,11 +58,11 @@ class Answers:
 
         self._count += 1
         kept = _Kept(call=call, message=message_to_dict(answer), prompt=messages_to_dict(prompt)).model_dump()
-        self._write(self._folder / f"answer-{self._count:05}.json", json.dumps(kept, default=str).encode())
+        self._write(self._folder / f"answer-{self._count:05}.json", saving.dumps(kept))
 
 
 def _load(file: Path) -> _Kept:
     try:
-        return _Kept.model_validate(json.loads(file.read_bytes()))
+        return _Kept.model_validate(saving.loads(file.read_bytes()))
     except ValueError as error:
         raise BadInput(f"Cannot read {file}.", "Delete it and resume; the model is then asked again.") from error

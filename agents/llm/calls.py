@@ -33,6 +33,7 @@ class Request:
     options: Options
     answer_tokens: int  # the part of `options.max_tokens` that is not for thinking
     shrunk: bool = False
+    bad_calls: int = 0
 
     @property
     def tool_names(self) -> list[Any]:
@@ -60,7 +61,7 @@ class Caller:
             answer = wire.send(self._endpoint, request.messages, request.tools, options, seconds)
         except Exception as error:  # on a malformed reply the clients raise anything from KeyError up
             answer = diagnose(error, self._endpoint, seconds)
-        input_tokens, output_tokens, dollars = self._cost(answer, prompt)
+        input_tokens, output_tokens, dollars = self._cost(answer, prompt, options.max_tokens)
         self._meter.add_model_call(input_tokens, output_tokens, dollars)
         if not isinstance(answer, Fault) and answer.response_metadata["finish_reason"] == "refusal":
             answer = refusal(answer, self._endpoint)
@@ -80,6 +81,11 @@ class Caller:
             self.answers.keep(call, request.messages, answer)
         self._record(call)
         return answer
+
+    def require_budget(self, request: Request) -> None:
+        """Raises OutOfBudget unless the budget covers the longest answer."""
+        prompt, cap = estimate(request.messages, request.tools), request.options.max_tokens
+        self._meter.check(next_tokens=prompt + cap, next_dollars=self._price.of(prompt, cap) if self._price else 0)
 
     def _kept(self, request: Request) -> AIMessage | None:
         """An answer that was paid for, counted and recorded before the run was resumed."""
@@ -106,13 +112,14 @@ class Caller:
             most = min(most, least * (budget.dollars - used.dollars - for_prompt) / for_least)
         return int(most)
 
-    def _cost(self, answer: AIMessage | Fault, prompt: int) -> tuple[int, int, float | None]:
+    def _cost(self, answer: AIMessage | Fault, prompt: int, cap: int) -> tuple[int, int, float | None]:
         """What the provider counted, or else an estimate."""
         read = written = 0
         if isinstance(answer, Fault):
             if answer.kind not in ("stall", "rubbish"):  # an HTTP error is not billed, but these two may be
                 return 0, 0, 0.0
-            tokens = prompt, 0
+            is_billed = answer.kind == "stall" and self._price and self._price.of(0, cap)
+            tokens = prompt, cap if is_billed else 0  # it may have gone on to the end, and the limit must hold
         elif (usage := answer.usage_metadata) and usage["input_tokens"] > 0:
             with_thinking = usage["total_tokens"] - usage["input_tokens"]  # some servers count it in the total alone
             tokens = usage["input_tokens"], max(usage["output_tokens"], with_thinking, 0)

@@ -4,6 +4,8 @@ Thinking models keep state in fields that OpenAI's format lacks, and demand them
 `reasoning_content`, Gemini's `thought_signature`, OpenRouter's `reasoning_details`. LangChain drops them all.
 """
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
@@ -19,6 +21,8 @@ class KeepsServerFields(BaseChatOpenAI):
     sends_back: bool = True
 
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
+        if isinstance(response, ChatCompletion) and response.choices:
+            _spoil_non_objects(response.choices[0].message.tool_calls or [])
         result = super()._create_chat_result(response, generation_info)  # pyright: ignore[reportUnknownMemberType]
         if isinstance(response, ChatCompletion):
             said = response.choices[0].message
@@ -35,6 +39,14 @@ class KeepsServerFields(BaseChatOpenAI):
             sent.update(message.additional_kwargs.get(_OF_THE_MESSAGE, {}))
             _restore(sent.get("tool_calls", []), message.additional_kwargs.get(_OF_EACH_CALL, []))
         return payload
+
+
+def _spoil_non_objects(calls: list[Any]) -> None:
+    """LangChain hands on arguments that are not JSON as an invalid call, but raises at JSON that is no object."""
+    for call in calls:
+        with suppress(ValueError, TypeError):
+            if not isinstance(json.loads(call.function.arguments), dict | None):
+                call.function.arguments = f"({call.function.arguments})"
 
 
 def _restore(calls: list[dict[str, Any]], kept: list[tuple[str | None, dict[str, Any]]]) -> None:

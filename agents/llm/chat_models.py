@@ -5,7 +5,9 @@ The address and the key are always given: left out, the clients would take them 
 
 from __future__ import annotations
 
+import logging
 import os
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 _NO_KEY = "none"
+_ACCOUNT = {"OpenAI-Organization": ("OPENAI_ORG_ID", "OPENAI_ORGANIZATION"), "OpenAI-Project": ("OPENAI_PROJECT_ID",)}
 
 
 def chat_model(endpoint: Endpoint, options: Options, seconds: float) -> BaseChatModel:
+    _quieten()
     common: dict[str, Any] = {"model": endpoint.name, "temperature": options.temperature}
     if endpoint.provider == "bedrock":  # its client cannot be cancelled, so it needs the deadline itself
         common["timeout"] = int(seconds) + 1
@@ -29,6 +33,14 @@ def chat_model(endpoint: Endpoint, options: Options, seconds: float) -> BaseChat
 def ollama_headers(endpoint: Endpoint) -> dict[str, str]:
     """Without this header, the client would send OLLAMA_API_KEY to any address."""
     return {"authorization": f"Bearer {endpoint.key or _NO_KEY}"}
+
+
+@cache
+def _quieten() -> None:
+    """The clients would print what redfirst reports itself, and that a model takes no temperature."""
+    warnings.filterwarnings("ignore", message=r"(?is).*(temperature|sampling)", category=UserWarning)
+    for name in ("azure", "google_genai", "langchain_google_genai", "langchain_aws"):
+        logging.getLogger(name).addHandler(logging.NullHandler())
 
 
 def _anthropic(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> BaseChatModel:
@@ -94,8 +106,15 @@ def _vertex(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> Bas
     from langchain_anthropic import ChatAnthropic
 
     url = f"{endpoint.url}/v1" if endpoint.url else None
+    headers = _blanked("ANTHROPIC_CUSTOM_HEADERS", {})
     common["async_client"] = AsyncAnthropicVertex(
-        region=region, project_id=project, credentials=credentials, base_url=url, max_retries=0, timeout=None
+        region=region,
+        project_id=project,
+        credentials=credentials,
+        base_url=url,
+        default_headers=headers,
+        max_retries=0,
+        timeout=None,
     )
     return ChatAnthropic(**common, max_tokens_to_sample=options.max_tokens)
 
@@ -116,6 +135,7 @@ def _google(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> Bas
     from langchain_google_genai import ChatGoogleGenerativeAI
 
     common |= {"base_url": endpoint.url or None, "seed": options.seed, "max_tokens": options.max_tokens}
+    common["client_args"] = {"follow_redirects": False}  # it would take the key along
     # It counts the first try among the retries. The Interactions API is in beta, and keeps conversations.
     return ChatGoogleGenerativeAI(**common, retries=1, use_interactions_api=False)
 
@@ -128,6 +148,8 @@ def _bedrock(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> Ba
     common["region_name"] = os.environ.get("AWS_REGION") or cast(Any, Session()).get_config_variable("region")
     if not common["region_name"]:
         raise NoRegionError
+    if endpoint.name.startswith("arn:"):  # it does not say whose model it is, and the client must be told something
+        common["provider"] = "anthropic" if endpoint.is_claude else "unknown"
     return ChatBedrockConverse(**common, base_url=endpoint.url or None, max_tokens=options.max_tokens, max_retries=0)
 
 
@@ -139,16 +161,18 @@ def _ollama(endpoint: Endpoint, options: Options, common: dict[str, Any]) -> Bas
 
 
 def _connection(endpoint: Endpoint, headers_variable: str) -> dict[str, Any]:
-    """The client adds the headers in that variable to every request. They often hold a gateway's key."""
     key = endpoint.key or _NO_KEY
     headers: dict[str, str] = {}
     if endpoint.is_foreign or not headers_variable.startswith(endpoint.provider.upper()):
-        own = {"authorization": f"Bearer {key}", "x-api-key": key}
-        for line in os.environ.get(headers_variable, "").split("\n"):
-            name, colon, _ = line.partition(":")
-            if colon:
-                headers[name.strip()] = own.get(name.strip().lower(), "")
+        headers = _blanked(headers_variable, {"authorization": f"Bearer {key}", "x-api-key": key})
+        headers |= {header: "" for header, variables in _ACCOUNT.items() if any(map(os.environ.get, variables))}
     return {"base_url": endpoint.url, "api_key": key, "default_headers": headers, "max_retries": 0}
+
+
+def _blanked(variable: str, own: dict[str, str]) -> dict[str, str]:
+    """The client adds the headers in that variable to every request. They often hold a gateway's key."""
+    names = [line.partition(":")[0].strip() for line in os.environ.get(variable, "").split("\n") if ":" in line]
+    return {name: own.get(name.lower(), "") for name in names}
 
 
 _BUILDERS: dict[str, Callable[[Endpoint, Options, dict[str, Any]], BaseChatModel]] = {

@@ -17,7 +17,7 @@ from . import wire
 from .answers import Answers, Habits
 from .calls import Caller, Request, says_something
 from .endpoint import Endpoint
-from .faults import Fault, diagnose
+from .faults import Fault, bad_call, diagnose
 from .options import Options, without
 from .prices import price_of
 from .settings import ModelSettings
@@ -34,6 +34,8 @@ _TURN_TOKENS = 16_000
 _THINKING_TOKENS = 16_000  # thinking counts against the cap on an answer
 _LONGEST_WAIT = 120
 _PROSE_ANSWERS = 2
+_MOST_BAD_CALLS = 3
+_BAD_CALL = "Your tool call could not be read, so nothing was done. Make it again, with a JSON object of arguments."
 # Up to 1, 2, 4... and at most 30 seconds. Half of each wait is random, so that runs do not all return at once.
 _BACK_OFF = wait_exponential(multiplier=0.5, max=15) + wait_random_exponential(multiplier=0.5, max=15)
 
@@ -169,9 +171,13 @@ class Model:
             return self._try(request)
         if says_something(visible):
             return answer
+        if answer.response_metadata["finish_reason"] == "error" and request.tools:
+            fault = bad_call(self._endpoint)
+            return self._try(request) if self._adapt(request, fault) else fault
         if was_cut:
+            self._caller.require_budget(request)  # the budget may be what cut it
             cause = f"{self.name} used up the room for its answer on thinking."
-            return Fault("fatal", cause, "Raise the budget or `context_tokens`, or choose another --model.")
+            return Fault("fatal", cause, "Raise `context_tokens`, or choose another --model.")
         return Fault("rubbish", f"{self.name} gave an empty answer.", "Try again, or choose another --model.")
 
     def _let_it_think(self, request: Request) -> bool:
@@ -195,6 +201,12 @@ class Model:
             self._fit(request)
             request.shrunk = True
             return not _is_history(request)
+        elif fault.kind == "bad-call" and request.bad_calls < _MOST_BAD_CALLS:
+            from langchain_core.messages import HumanMessage
+
+            request.bad_calls += 1
+            request.messages = [*request.messages, HumanMessage(_BAD_CALL)]
+            return True
         elif fault.kind == "no-tools" and request.tools and self._settings.tools == "auto":
             self._calls_tools = False
             raise ToolsUnsupported(fault.cause, fault.remedy)

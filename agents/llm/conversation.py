@@ -10,6 +10,7 @@ from typing import Any, Self, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messages_from_dict, messages_to_dict
 
+from . import saving
 from .render import clip, fence
 from .window import CHARACTERS_PER_TOKEN, estimate, plain
 
@@ -34,13 +35,13 @@ class Conversation:
     @classmethod
     def load(cls, path: Path) -> Self | None:
         try:
-            return cls(messages_from_dict(json.loads(path.read_text(encoding="utf-8"))))
+            return cls(messages_from_dict(saving.loads(path.read_bytes())))
         except (FileNotFoundError, ValueError):
             return None
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(messages_to_dict(self.messages), default=str), encoding="utf-8")
+        path.write_bytes(saving.dumps(messages_to_dict(self.messages)))
 
     def answer(self, verdict: str) -> None:
         """Make this the result of the call with which the agent last finished. That result has not been sent yet."""

@@ -28,7 +28,9 @@ _OPTION = re.compile(
 )
 _DECLINED = "Reword the request, or choose another --model."
 
-Kind = Literal["passing", "stall", "rubbish", "too-long", "no-tools", "option", "invalid", "refusal", "fatal"]
+Kind = Literal[
+    "passing", "stall", "rubbish", "too-long", "no-tools", "option", "invalid", "bad-call", "refusal", "fatal"
+]
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def diagnose(error: Exception, endpoint: Endpoint, seconds: float) -> Fault:
         return Fault("stall", f"The model at {at} timed out: no whole answer came in {seconds:.3g} s.", remedy)
     if answered := http_error(error, endpoint):
         return _from_status(answered, endpoint, too_long="ContextOverflow" in kinds)
+    if getattr(error, "is_retryable", False) and not re.search("Connect|Transport", kinds):  # inside an answer of 200
+        return Fault("passing", f"{at} failed for {endpoint.name}: {said}.", "Try again later.")
     if "NoRegion" in kinds:
         return Fault("fatal", "No AWS region is set.", "Set AWS_REGION to the one that serves the model.")
     if re.search("Credential|Authentication|RefreshError|ProfileNotFound|Token", kinds):
@@ -74,18 +78,27 @@ def refusal(answer: AIMessage, endpoint: Endpoint) -> Fault:
     return Fault("refusal", f"{endpoint.name} refused to answer{': ' + reason if reason else ''}.", _DECLINED)
 
 
+def bad_call(endpoint: Endpoint) -> Fault:
+    """The provider could not read the call that its own model wrote."""
+    cause = f"{endpoint.name} keeps writing tool calls that cannot be read."
+    return Fault("bad-call", cause, "Use --model-tools off, or choose another --model.")
+
+
 def _from_status(error: HttpError, endpoint: Endpoint, *, too_long: bool) -> Fault:
     status, said = error.status, error.message
     cause = f"{endpoint.address} answered {status} for {endpoint.name}: {said}."
     if status in (401, 403) or "API_KEY_INVALID" in error.codes:
         what = "refused the key" if endpoint.key or not endpoint.is_foreign else "wants a key"
-        return Fault("fatal", f"{endpoint.address} {what} ({status}): {said}.", endpoint.key_remedy)
-    if status == 402 or "insufficient_quota" in error.codes or "credit balance" in said:
-        return Fault("fatal", cause, "Add credit to the account, or choose another --model.")
+        access = " Check too that your account may use this model." if status == 403 else ""
+        return Fault("fatal", f"{endpoint.address} {what} ({status}): {said}.", endpoint.key_remedy + access)
+    if status == 402 or "insufficient_quota" in error.codes or re.search("credit balance|usage limits", said):
+        return Fault("fatal", cause, "Add credit to the account or raise its limit, or choose another --model.")
     if status == 429:
         return Fault("passing", cause, "That is a rate limit: wait, then try again.", wait=error.wait)
     if "content_filter" in error.codes:
         return Fault("refusal", f"{endpoint.name} refused to answer: {said}.", _DECLINED)
+    if status == 424 or "tool_use_failed" in error.codes or "parsing tool call" in said:
+        return bad_call(endpoint)
     if too_long or status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
         found = _WINDOW.search(said)
         window = int(found[1] or found[2]) if found else None

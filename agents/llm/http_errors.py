@@ -56,6 +56,9 @@ def _parts(error: Any) -> tuple[object, object, Any]:
         parsed = cast(dict[str, Any], response)
         about = parsed.get("ResponseMetadata", {})
         return about.get("HTTPStatusCode"), parsed.get("Error"), about.get("HTTPHeaders", {})
+    if type(error) is ValueError and error.args and isinstance(error.args[0], dict):  # an error in an answer of 200
+        inner = cast(dict[str, Any], error.args[0])
+        return inner.get("code"), inner, {}
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
     body = getattr(error, "body", None) or getattr(error, "details", None) or getattr(error, "error", None)
     return status, body, getattr(response, "headers", {})

@@ -52,6 +52,7 @@ def submit(
     from ..queue import backlog
     from ..queue.model import Work
     from ..runs import inputs
+    from ..settings import own_limits
     from . import queue_output
 
     team.ping()
@@ -67,7 +68,7 @@ def submit(
         pr=pr,
         allow=allow or (),
         reason=reason,
-        settings=flags,
+        settings=own_limits(flags) | {name: value for name, value in flags.items() if value is not None},
     )
     works = [replace(work, issue=each) for each in found.issues] if issue or label is not None else [work]
     accepted = team.submit_all(works, by=by or backlog.person(repo), again=again)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ...agents.meter import Meter
 from ...policies.audit.secrets import Redactor
-from ...policies.budget import Budget
+from ...policies.budget import OutOfBudget
 from ...policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
 from ...policies.facts import Fact
 from ...sandbox.backends.protocol import Command, Imaged, Sandbox
 from ...sandbox.git.command import git, text
 from ...sandbox.runners.browser import VARIABLE
 from ...sandbox.services import NAMES, with_services
+from ...skills.schema import BudgetCaps
 from .. import folders
 from ..diagnostics import keep_traceback
 from ..runs.environments import require_browser, sandbox_for
@@ -130,6 +131,10 @@ def _model(settings: Settings) -> str:
     from ...agents.llm.client import Model
     from ...agents.llm.trial import try_model
 
-    model = Model(settings.model_settings, Meter(Budget()), lambda _: None)
-    seen = f"{model.name} {try_model(model)}."
-    return f"{seen} {note}" if (note := check_price(model, limited=settings.limits_dollars)) else seen
+    model = Model(settings.model_settings, Meter(settings.budget(BudgetCaps(), frozenset())), lambda _: None)
+    note = check_price(model, limited=settings.limits_dollars)
+    try:
+        seen = f"{model.name} {try_model(model)}."
+    except OutOfBudget as spent:
+        raise DependencyFailed(f"{model.name} was not tried.", str(spent)) from spent
+    return f"{seen} {note}" if note else seen

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...policies.errors import BadInput
-from ..settings import Settings, resolve
+from ..settings import Settings, own_limits, resolve
 from .order import Order
 from .results import RunResult
 from .store import RunFolder
@@ -31,6 +31,9 @@ def adjusted(order: Order, flags: Mapping[str, object]) -> tuple[Order, tuple[st
     given = {name: value for name, value in flags.items() if value is not None}
     if fixed := sorted(given.keys() - ADJUSTABLE):
         raise BadInput(f"`{fixed[0]}` cannot change once a run has begun.", f"These can: {', '.join(ADJUSTABLE)}.")
+    for name, limit in own_limits({}).items():  # a limit that was lowered since the run began
+        if isinstance(limit, int | float) and limit < getattr(order.settings, name) and name not in order.explicit:
+            given.setdefault(name, limit)
     if not given:
         return order, ()
     if "base_url" in given and not order.settings.model:

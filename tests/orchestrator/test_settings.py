@@ -1,7 +1,7 @@
 import pytest
 from repos import write
 
-from redfirst.orchestrator.settings import resolve
+from redfirst.orchestrator.settings import own_limits, resolve
 from redfirst.policies.errors import BadInput
 from redfirst.skills.schema import BudgetCaps
 
@@ -47,3 +47,10 @@ def test_a_wrong_setting_names_its_file_and_key(text, told):
     with pytest.raises(BadInput, match=told) as caught:
         resolve({}, in_repo(redfirst=text))
     assert "redfirst.toml" in caught.value.cause
+
+
+def test_limits_on_spending_that_are_sent_elsewhere_come_from_every_source(home, monkeypatch):
+    assert own_limits({}) == {}
+    write(home, {"config.toml": "max_tokens = 9\n"})
+    monkeypatch.setenv("REDFIRST_MAX_DOLLARS", "0.1")
+    assert own_limits({"max_dollars": None}) == {"max_tokens": 9, "max_dollars": 0.1}

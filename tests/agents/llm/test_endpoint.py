@@ -22,7 +22,7 @@ def vendors_keys(no_real_account, monkeypatch):
     for known in PROVIDERS.values():
         for name in known.key_variables:
             monkeypatch.setenv(name, VENDORS)
-    for name in ("ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY"):
+    for name in ("ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, VENDORS)
     for name in ("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS"):
         monkeypatch.setenv(name, f"X-Gateway-Key: {VENDORS}\nauthorization: Bearer {VENDORS}")

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 
 import pytest
-from fake_provider import FakeProvider, call, error, forever, raw
-from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
+from fake_provider import Call, FakeProvider, Raw, call, error, forever, raw, stall
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from thinking_provider import REFUSAL, ThinkingProvider
 
 from redfirst.agents.llm import chat_models
@@ -247,3 +247,63 @@ def test_the_doctor_finds_a_failure_of_the_second_turn():
     script = [call("read", path="number.txt"), forever(error(500, "Bad template"))]
     with FakeProvider(other=script) as server, pytest.raises(DependencyFailed, match="Bad template"):
         try_model(Model(server.settings(), Meter(Budget()), id))
+
+
+@pytest.mark.parametrize(
+    ("way", "reply"),
+    [
+        (
+            WAYS[2],
+            raw(json.dumps({"candidates": [{"content": {"parts": []}, "finishReason": "MALFORMED_FUNCTION_CALL"}]})),
+        ),
+        (WAYS[5], raw(json.dumps({"message": "Model produced invalid sequence as part of ToolUse."}), 424)),
+        (WAYS[9], raw(json.dumps({"error": {"message": "Failed", "code": "tool_use_failed"}}), 400)),
+    ],
+    ids=["gemini", "bedrock", "compatible"],
+)
+def test_the_model_is_told_of_a_call_that_its_provider_could_not_read(way, reply, connect):
+    with ThinkingProvider(way.maker, other=[reply, call("read", path="a.py"), "Done"]) as server:
+        model, _ = connect(way, server, retries=0)
+        conversation = opening()
+        assert take_turn(model, conversation).tool_calls
+        assert take_turn(model, conversation).text == "Done"
+    assert "could not be read" in json.dumps(server.requests[1].body) and not server.broken
+
+
+def test_arguments_that_are_no_object_make_an_invalid_call():
+    with FakeProvider(other=[Call("read", '["a.py"]')]) as server:
+        answer = Model(server.settings(), Meter(Budget()), id).converse("a", opening(), TOOLS)
+    assert [invalid["name"] for invalid in answer.invalid_tool_calls] == ["read"]
+
+
+def test_reasoning_that_is_bytes_survives_saving(tmp_path):
+    content = [{"type": "reasoning_content", "reasoning_content": {"redacted_content": b"abc\xff"}}]
+    Conversation([AIMessage(content)]).save(tmp_path / "saved.json")
+    assert Conversation.load(tmp_path / "saved.json").messages[0].content == content
+
+
+def test_a_rate_limit_inside_an_answer_of_200_is_retried():
+    with FakeProvider(other=[raw(json.dumps({"error": {"code": 429, "message": "Busy"}}))] * 2) as server:
+        assert Model(server.settings(), Meter(Budget()), id).ask("a", [HumanMessage("Hi")]).text == "OK"
+
+
+def test_calls_that_time_out_use_up_the_money(connect):
+    with ThinkingProvider("claude", other=[forever(stall())]) as server:
+        model, log = connect(WAYS[0], server, timeout=0.5, retries=0)
+        with pytest.raises(DependencyFailed, match="timed out"):
+            model.ask("a", [HumanMessage("Hello")])
+    assert log[0].output_tokens == log[0].settings["max_tokens"]
+
+
+def test_gemini_does_not_take_its_key_to_where_it_is_redirected(connect):
+    with ThinkingProvider("gemini") as elsewhere:
+        moved = Raw("{}", 307, {"Location": f"{elsewhere.url}/v1beta/models/x:generateContent"})
+        with ThinkingProvider("gemini", other=[forever(moved)]) as server, pytest.raises(DependencyFailed):
+            connect(WAYS[2], server)[0].ask("a", [HumanMessage("Hello")])
+    assert elsewhere.requests == []
+
+
+def test_bedrock_takes_an_arn(connect):
+    way = Way("claude", "bedrock:arn:aws:bedrock:us-east-1:111122223333:provisioned-model/abc", "/converse")
+    with ThinkingProvider("claude") as server:
+        assert connect(way, server)[0].ask("a", [HumanMessage("Hello")]).text == "OK"
