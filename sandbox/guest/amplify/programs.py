@@ -93,12 +93,16 @@ def _values_in(node: ast.AST) -> Iterator[ast.Constant]:
         children = node.values
     elif isinstance(node, ast.Subscript):
         children = [node.value]
-    elif (isinstance(node, ast.Call) and last_name(node) in ("__", "reverse", "url_for")) or (
-        isinstance(node, ast.Call) and "patch" in unparse(node.func) and "client" not in unparse(node.func)
-    ):
+    elif isinstance(node, ast.Call) and _names_something(node):
         children = list(node.keywords)
     for child in children:
         yield from _values_in(child)
+
+
+def _names_something(call: ast.Call) -> bool:
+    callee = unparse(call.func)
+    is_patch = "patch" in callee and "client" not in callee
+    return is_patch or last_name(call) in ("__", "reverse", "url_for")
 
 
 def _replaced(text: str, number: int, code: str) -> str:
