@@ -96,11 +96,11 @@ def test_from_signing_in_to_adherence(page, model, tmp_path):
         page.keyboard.press("Enter")
         expect(state).to_have_text("fixed")
         expect(page.locator("#verifies")).to_contain_text("Verifies")
-        expect(page.locator("#timeline")).to_contain_text("Ada waived")
+        expect(page.locator("#timeline")).to_contain_text("the token Ada (server) waived")
         assert orchestrator.verify_audit(run_id).finished
 
         page.get_by_role("link", name="Adherence").click()
-        expect(page.locator("#waivers")).to_contain_text('claims to be "Ada"): For 2.0')
+        expect(page.locator("#waivers")).to_contain_text("the token Ada (server): For 2.0")
         points = page.locator("#agents .series title").all_text_contents()
         assert [(x.partition(",")[0], x[-6:]) for x in points] == [("implementer", "1 of 2"), ("test-writer", "1 of 1")]
         expect(page.locator("#models table")).to_contain_text("openai:fake")
