@@ -35,10 +35,10 @@ def intake(state: RunState) -> Progress:
         state.context.record(waiver)
     if state.support:
         require_start(state.context.project.executor, state.support, state.start_tree)
-    if state.context.environment.fault and state.requires_suite:
-        _require_suite(state)
     if state.order.target and has_trait(state.skill.rules.gates, Trait.ADDS_STRENGTH):
         require_usable_target(state.context, state.order.target)
+    if state.context.environment.fault and state.requires_suite:
+        _require_suite(state)
     waived = tuple(waiver.finding for waiver in state.order.waivers if waiver.finding)
     return state.progress.then("planner", notes=state.context.environment.notes, waived=waived)
 

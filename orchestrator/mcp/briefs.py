@@ -41,7 +41,7 @@ def for_result(result: RunResult) -> str:
             f"Only the user can decide this: ask them to run `{command}` in their own terminal, or to reject it. "
             "An approval from your shell is refused. Then call `status`."
         )
-    elif result.outcome == "error":
+    elif result.outcome == "error" and result.next_command:
         after = "Once the cause is mended, `status` takes the run up again."
     elif result.branch:
         after = f"The run has ended. Its work is on the branch {result.branch}; the user's checkout is unchanged."

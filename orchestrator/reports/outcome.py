@@ -9,6 +9,7 @@ from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ...policies.transitions import Outcome, has_weak_red, outcome_of
 from ..graph.run_state import RunState
+from ..graph.target import UnusableSuite, UnusableTarget
 from ..runs.results import RunResult
 from ..runs.waivers import lapsed
 from . import proof
@@ -64,7 +65,7 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         findings=progress.asking if paused else (),
         review_id=progress.review_id if outcome == "waiting" else None,
         edits=progress.edits,
-        next_command=resume_command(state.order.run_id) if error else _next_command(state, paused),
+        next_command=_after_error(state, error) if error else _next_command(state, paused),
         exit_code=error.exit_code if error else _exit_code(outcome, paused),
     )
     # These quote the repo's code and what it returned.
@@ -72,6 +73,10 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
     if isinstance(quoted, dict):
         result = RunResult.model_validate(result.model_dump() | quoted)
     return with_strength(state, result)
+
+
+def _after_error(state: RunState, error: RedfirstError) -> str | None:
+    return None if isinstance(error, UnusableTarget | UnusableSuite) else resume_command(state.order.run_id)
 
 
 def _lapsed(state: RunState, outcome: Outcome) -> list[str]:
