@@ -64,7 +64,7 @@ def steadiness(
         if tests := [case for case in reversed(group) if case not in found.unsteady]:
             by_file.setdefault(function.partition("::")[0], []).append(tests)
     for groups in by_file.values():
-        for tests in _not_seen_to_pass_alone(project, tree, groups):
+        for tests in not_seen_to_pass_alone(project, tree, groups):
             found.see(Statuses(project.run(tree, tests, "alone")), tests, "on its own")
     new = left()
     others = [test for test in old if test.partition("[")[0] not in cases]
@@ -73,7 +73,7 @@ def steadiness(
     return found
 
 
-def _not_seen_to_pass_alone(project: Project, tree: str, groups: list[list[str]]) -> list[list[str]]:
+def not_seen_to_pass_alone(project: Project, tree: str, groups: list[list[str]]) -> list[list[str]]:
     """Each group is the cases of one function. Their file is collected once for as many as leave nothing behind."""
     doubted: list[list[str]] = []
     while len(groups) > _FEW and project.codebase.language == "python":

@@ -1,15 +1,18 @@
 """One filter for every candidate: each test is judged alone, whoever wrote it."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from fake_provider import FakeProvider, call, create
+from labs import lab_of
 from repos import git, write
 from shop import cli_json, logged, make_shop
 
 from redfirst import orchestrator
+from redfirst.agents.executor.measurements.stability import not_seen_to_pass_alone
 from redfirst.agents.job import GiveUp, Proposal, Review
 from redfirst.agents.registry import STRATEGIES, Registered
 from redfirst.agents.reviewer import reviewer
@@ -213,3 +216,37 @@ def test_a_reviewer_can_have_one_row_taken_out_and_the_commit_tells_what_was_mea
     assert [test.partition("[")[2] for test in result.tests] == ["3-low]", "4-low]"]
     message = git(repo, "log", "-1", "--format=%B", result.branch)
     assert "Branches: 0 → 1 of 2" in message and "everything" not in message
+
+
+def test_a_test_that_needs_what_another_leaves_behind_fails_alone_though_they_share_one_collection(tmp_path):
+    new = """
+    import pathlib, tempfile
+
+    SEEN = []
+    KEPT, TEMPORARY = pathlib.Path("kept.txt"), lambda: pathlib.Path(tempfile.gettempdir(), "kept.txt")
+
+    def test_leaves_memory_and_a_temporary_file():
+        SEEN.append(TEMPORARY().write_text("1"))
+
+    def test_needs_memory():
+        assert SEEN
+
+    def test_needs_the_temporary_file():
+        assert TEMPORARY().exists()
+
+    def test_leaves_a_file():
+        KEPT.write_text("1")
+
+    def test_needs_the_file():
+        assert KEPT.exists()
+
+    def test_needs_nothing():
+        assert not SEEN
+
+    def test_needs_nothing_either():
+        assert not KEPT.exists()
+    """
+    lab = lab_of(tmp_path, {"test_new.py": new})
+    groups = [[f"test_new.py::{name}"] for name in re.findall(r"def (test_\w+)", new)]
+    doubted = [group[0].partition("_needs_")[2] for group in not_seen_to_pass_alone(lab, lab.tree, groups)]
+    assert doubted == ["memory", "the_temporary_file", "the_file"]
