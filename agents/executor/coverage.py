@@ -101,6 +101,7 @@ def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[
         collected=max((message.tests for message in messages if isinstance(message, Collected)), default=0),
         seconds=times,
         overhead=max(elapsed - sum(times.values()), 0),
+        short_run_seconds=project.short_run_seconds,
     )
 
 

@@ -33,6 +33,7 @@ class Project:
     search_seconds: float = 60
     began: float = field(default_factory=time.monotonic)
     deadline: Deadline | None = None  # set by a search that plans the time of its own judging too
+    short_run_seconds: float = math.inf  # what a run of a test or two was seen to take
     since: str | None = None  # a commit of the workspace; only the lines changed since then are a target
     packages: tuple[str, ...] = ()  # that the skill had installed
     shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(

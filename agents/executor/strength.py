@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _FIRST_TESTS = 3
-_STARTS = 7  # three new interpreters, and six warm runs that collect less than the suite's run did
+_STARTS = 9  # three new interpreters, and six runs that share one
 _RUNS_OF_OLD = 2.5  # before and after the new tests, and those of the edited files once more
 
 
@@ -36,6 +37,7 @@ class Coverage:
     collected: int = 0
     seconds: Mapping[str, float] = field(default_factory=dict[str, float])  # of each test that ran
     overhead: float = 0  # seconds of the run that were in no test: starting and collecting
+    short_run_seconds: float = math.inf  # of a run of a test or two, if one was timed
 
     @property
     def set_up_seconds(self) -> float:
@@ -45,7 +47,7 @@ class Coverage:
     @property
     def start_seconds(self) -> float:
         """What any run of a few tests costs."""
-        return self.overhead + self.set_up_seconds
+        return min(self.overhead + self.set_up_seconds, self.short_run_seconds)
 
     @property
     def reaching(self) -> list[str]:
@@ -63,7 +65,8 @@ class Coverage:
 
     def judging_seconds(self, functions: int) -> float:
         """What it costs to see that so many new test functions are steady, and what they cover."""
-        return _STARTS * self.start_seconds + _RUNS_OF_OLD * self.reaching_seconds + functions * self.set_up_seconds / 2
+        alone = functions * min(self.set_up_seconds, self.start_seconds) / 2
+        return _STARTS * self.start_seconds + _RUNS_OF_OLD * self.reaching_seconds + alone
 
     @property
     def covered(self) -> frozenset[Spot]:

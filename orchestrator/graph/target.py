@@ -13,6 +13,7 @@ from ..runs.remedies import is_of_the_network, missing_service, missing_variable
 
 _MOST_MODULES = 5
 _FIRST_TESTS = 2
+_STAGING = 0.15  # seconds around a run that it does not count itself
 _PURPOSE = "try the target"
 
 
@@ -42,7 +43,10 @@ def require_usable_target(context: Context, target: str) -> None:
     probe = codebase.new_test_path("importing the target", nearest)
     code = "".join(f"def test_{number}():\n    import {name}\n" for number, name in enumerate(modules))
     tree = project.workspace.overwrite(base, {probe: code.encode()})
-    imports, tests = _split(project.run(tree, [probe, *_first_tests(project, own)], _PURPOSE), probe)
+    run = project.run(tree, [probe, *_first_tests(project, own)], _PURPOSE)
+    imports, tests = _split(run, probe)
+    if tests.having("passed"):  # so it has paid for their set-up too
+        project.short_run_seconds = run.seconds + _STAGING
     does_import = bool(imports.having("passed"))
     suspected = [cause for cause in causes(tests) if _is_lack(context, cause)] if does_import else causes(imports)
     if tests.having("passed") or not suspected:

@@ -11,13 +11,14 @@ from .statuses import Statuses
 
 _DAY = 86_400
 # Several things vary at once, since any failure is enough. The two zones are a day apart at every hour.
+# They are spelled so that libraries which read TZ themselves understand them, with or without the zone database.
 _VARIED = {
     "with another hash seed, order and random seed": Conditions(hash_seed=1, order_seed=1, random_seed=1),
     "in another time zone and order, 400 days on": Conditions(
-        hash_seed=2, order_seed=2, random_seed=2, time_zone="<+14>-14", clock_offset=400.3 * _DAY
+        hash_seed=2, order_seed=2, random_seed=2, time_zone="LINT-14", clock_offset=400.3 * _DAY
     ),
     "in another time zone and order, 40 days on": Conditions(
-        hash_seed=3, order_seed=3, time_zone="<-11>11", clock_offset=40.6 * _DAY
+        hash_seed=3, order_seed=3, time_zone="SST11", clock_offset=40.6 * _DAY
     ),
 }
 _MOST_VICTIMS = 5
