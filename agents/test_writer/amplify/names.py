@@ -1,6 +1,7 @@
 """Names a test for its behaviour: the function, what comes of the call, and when."""
 
 import ast
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from http import HTTPStatus
 
@@ -9,9 +10,11 @@ from ....sandbox.guest.unit.request import Goal
 from ...code.codebase import parse
 from ..unit.names import snake
 
+_METHOD = re.compile(r"\.(get|post|put|patch|delete)\(")
 _LONGEST = 80
 _LONGEST_CONDITION = 36
 _STATUSES = {302: "redirects", 301: "redirects", 303: "redirects", 307: "redirects", 200: ""}
+_OF_THE_FRAMEWORK = ("get", "post", "put", "patch", "delete", "dispatch", "get_queryset", "handle", "clean", "save")
 _RELATIONS: dict[type[ast.cmpop], tuple[str, str]] = {
     ast.Eq: ("is", "is not"),
     ast.NotEq: ("is not", "is"),
@@ -29,11 +32,14 @@ _RELATIONS: dict[type[ast.cmpop], tuple[str, str]] = {
 def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], taken: Collection[str]) -> str | None:
     """`own` are the goals that no other new test reaches. None if no name would tell it from another test."""
     owner, _, function = find["subject"].rpartition(".")
-    is_vague = function.startswith("__") or function in ("get", "post", "put", "delete", "handle", "clean", "save")
+    is_vague = function.startswith("__") or function in _OF_THE_FRAMEWORK
     subject = f"{owner.rpartition('.')[2]} {function}" if is_vague else function
     changes = find["changes"]
     conditions = list(_conditions(own, text_of))
     circumstances = [*changes[-1:], *conditions, " ".join(changes[-2:]), ""]
+    method = _METHOD.search(find["action"])
+    if method and any("method" in condition for condition in conditions):
+        circumstances.insert(len(changes[-1:]), f"on {method[1]}")
     if conditions and changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
         circumstances.insert(0, conditions[0])
     for circumstance in circumstances:

@@ -41,7 +41,7 @@ def render(find: Find, name: str, host: Function, file_text: str) -> str:
     lines += [indent + line if line else "" for line in _ending(find, uses_methods=uses_methods)]
     if find["steps"] and not opens_block(find["steps"][-1]):
         lines.insert(len(lines) - len(_ending(find, uses_methods=uses_methods)), "")
-    code = "\n".join([*_header(name, host, "\n".join(lines)), *lines])
+    code = "\n".join([*_header(name, host, find["without"]), *lines])
     imports, code = _with_imports(code)
     code = _requoted(code, '"' if file_text.count('"') >= file_text.count("'") else "'")
     laid_out = [part for line in code.split("\n") for part in wrapped(line)]
@@ -52,10 +52,10 @@ def _has_assert(host: Function) -> bool:
     return any(isinstance(node, ast.Assert) for node in ast.walk(host))
 
 
-def _header(name: str, host: Function, body: str) -> list[str]:
-    """The host's, less its parameters and what they are for."""
+def _header(name: str, host: Function, without: list[str]) -> list[str]:
+    """The host's, less its cases and the fixtures that are not needed."""
     decorators: list[str] = []
-    cases: list[str] = []
+    cases = list(without)
     for decorator in host.decorator_list:
         if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).endswith("parametrize") and decorator.args:
             cases += re.findall(r"\w+", ast.unparse(decorator.args[0]))

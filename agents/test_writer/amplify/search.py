@@ -79,14 +79,14 @@ def amplify(
     if faults or done.exit_code:
         last_line = (faults[0] if faults else done.stderr).strip().rpartition("\n")[2]
         job.record(Noted(text=f"Varying the suite's tests stopped early: {last_line}"))
-    end = next((message for message in messages if message["kind"] == "searched"), {"trials": 0, "left": {}})
+    ends = [message for message in messages if message["kind"] == "searched"]
     tests = _written(job, _needed([message["find"] for message in messages if message["kind"] == "find"]))
-    if end["trials"]:
-        job.record(
-            Noted(text=f"{end['trials']:,} variations of the suite's tests gave {counted(len(tests), 'new test')}.")
-        )
+    if trials := sum(end["trials"] for end in ends):
+        job.record(Noted(text=f"{trials:,} variations of the suite's tests gave {counted(len(tests), 'new test')}."))
     tested = {test.subject for test in tests}
-    return Amplified(tests=tests, left={name: why for name, why in end["left"].items() if name not in tested})
+    return Amplified(
+        tests=tests, left={name: why for end in ends for name, why in end["left"].items() if name not in tested}
+    )
 
 
 def _hosts(job: Job, paths: Sequence[str], before: Coverage, wanted: Sequence[Spot]) -> list[str]:

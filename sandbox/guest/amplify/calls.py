@@ -12,7 +12,7 @@ from itertools import islice, product
 from typing import Any, Iterator
 
 from . import orm
-from .programs import Program, last_name, unparse
+from .programs import Program, expression, last_name, unparse
 from .scope import Scope
 from .target import Function
 from .values import Values
@@ -37,17 +37,18 @@ class Calls:
             return
         member = inspect.getattr_static(holder, name, None)
         if hasattr(type(member), "make_context"):
-            yield from self._command(member)
+            yield from self._command(member, self._scope.host.member_of(module, name))
             return
         for steps, head in self._heads(holder if owner else None, name, member, function):
             for action in islice(self._actions(head, name, member, function.node), _MOST_CALLS):
-                yield Program(self._base.host, (*self._base.steps, *steps), action)
+                yield self._base.doing(action, *steps)
 
     def _heads(self, kind: Any, name: str, member: Any, function: Function) -> Iterator[tuple[list[str], str]]:
         """Steps, and the code of the function or of the object that it belongs to."""
-        named = self._scope.host.name_of(kind or member)
+        host = self._scope.host
+        named = host.name_of(kind) if kind else host.member_of(self._scope.target.module(function.path), name)
         if kind is None or name == "__init__" or isinstance(member, (classmethod, staticmethod)):
-            if named and (kind or inspect.isfunction(member)):
+            if named and (kind or callable(member)):
                 yield [], named
             return
         found = [code for code, _ in islice(self._scope.where(lambda thing: isinstance(thing, kind)), 2)]
@@ -141,22 +142,23 @@ class Calls:
             found += [*(own[-1:] if simple in ("", "str") else []), self._values.sample(name, simple)]
         return list(dict.fromkeys(found))[:3]
 
-    def _command(self, command: Any) -> Iterator[Program]:
-        """One of click's, through the runner and the group that the host uses."""
-        call = self._base.call()
-        if call is None or last_name(call) != "invoke" or not call.args:
+    def _command(self, command: Any, named: str | None) -> Iterator[Program]:
+        """One of click's, invoked as the host invokes another."""
+        call = self._scope.host.last_call("invoke")
+        if call is None:
             return
         words = _path_to(command, self._scope.value_of(call.args[0]))
         if words is None:
-            return
+            words, call.args[0] = [], expression(named or "None")
         for parameter in command.params:
             if parameter.required:
                 choices = getattr(parameter.type, "choices", None)
                 sample = ast.literal_eval(self._values.sample(parameter.name, parameter.type.name))
                 words += [each for each in parameter.opts[-1:] if each.startswith("-")]
                 words.append(str(choices[0] if choices else sample))
-        action = f"{unparse(call.func)}({unparse(call.args[0])}, {words!r})"
-        yield Program(self._base.host, self._base.steps, action)
+        call.args[1:] = [expression(repr(words))] if words else []
+        call.keywords = [each for each in call.keywords if each.arg not in ("args", "input")]
+        yield self._base.doing(unparse(call))
 
 
 def _path_to(command: Any, group: Any) -> list[str] | None:

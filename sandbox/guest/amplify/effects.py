@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -26,7 +27,9 @@ class Effects:
     def __init__(self, stage: str) -> None:
         self.fault = ""
         self._stage = stage
-        self._temporary = tempfile.gettempdir()
+        self._own = tempfile.gettempdir()  # this worker's
+        self._temporary = str(Path(self._own).parent)
+        self.is_shared = False  # whether another worker could be using the same files or servers
         self._allowed: set[tuple[str, str]] = set()
         self._mode = "off"
         sys.addaudithook(self._audit)
@@ -53,7 +56,12 @@ class Effects:
     def _audit(self, event: str, given: tuple[Any, ...]) -> None:
         if self._mode == "off":
             return
+        if event == "sqlite3.connect":
+            name = os.fsdecode(given[0])
+            self.is_shared |= bool(name) and "memory" not in name and not name.startswith(self._own)
+            return
         if event in _OTHERS:
+            self.is_shared |= event.startswith("socket")
             what = _OTHERS[event]
             which = repr(given[1] if event == "socket.connect" else given[:1])
         elif event in _FILES or (event == "open" and given[2] & _WRITING):
@@ -61,6 +69,7 @@ class Effects:
                 return
             what = "changes files outside a temporary folder"
             which = os.path.abspath(os.fsdecode(given[0]))  # noqa: PTH100
+            self.is_shared |= not which.startswith((self._own, "/dev/")) and "__pycache__" not in which
             is_temporary = which.startswith(f"{self._temporary}/") and not which.startswith(self._stage)
             if is_temporary or "__pycache__" in which or which == os.devnull:
                 return

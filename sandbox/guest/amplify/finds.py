@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
-from typing import Callable
+from typing import Callable, Iterator
 
 from ..forks import now
 from .observations import Observation
@@ -14,43 +14,51 @@ from .trials import Runner, Trial
 
 _MOST_PARTS = 2
 _MOST_STATE = 3
-_MOST_SHRINKS = 12
+_MOST_SHRINKS = 10
 
 
-def shrunk(runner: Runner, program: Program, holds: Callable[[Trial], bool], deadline: float) -> Program:
-    """Without the steps and the fields that make no difference."""
-    tries = 0
-    index = len(program.steps)
-    while index and tries < _MOST_SHRINKS and now() < deadline:
-        index -= 1
-        if _is_needed(program, index):
-            continue
-        shorter = replace(program, steps=program.steps[:index] + program.steps[index + 1 :])
-        tries += 1
-        if holds(runner.run(Trial(runner, shorter, observe=True))):
-            program = shorter
-    return program
+def shrunk(runner: Runner, trial: Trial, holds: Callable[[Trial], bool], deadline: float) -> Trial:
+    """The trial of its program without the steps and the fixtures that make no difference."""
+    tried: set[str] = set()
+    while len(tried) < _MOST_SHRINKS and now() < deadline:
+        untried = [(what, each) for what, each in _shorter(trial.program, runner) if what not in tried]
+        if not untried:
+            break
+        what, program = untried[0]
+        tried.add(what)
+        shorter = runner.run(Trial(runner, program))
+        if holds(shorter):
+            trial = shorter
+    return trial
 
 
-def _is_needed(program: Program, index: int) -> bool:
-    """Whether it gives a name that is used later, or stores what the step before it has set."""
-    step = program.steps[index]
-    later = program.body(program.action).split(step.partition("\n")[0], 1)[-1]
-    name = step.partition(" = ")[0]
-    if name.isidentifier():
-        return (
-            any(isinstance(node, ast.Name) and node.id == name for node in _nodes(program, index + 1)) and name in later
-        )
-    return False
+def _shorter(program: Program, runner: Runner) -> Iterator[tuple[str, Program]]:
+    """Each with a word for what it leaves out."""
+    steps = program.steps
+    kept = list(steps[program.inherited :])
+    for index in reversed(range(min(program.inherited, len(steps)))):
+        if steps[index].partition(" = ")[0] in _names(replace(program, steps=tuple(kept))):
+            kept.insert(0, steps[index])
+    if len(steps) - len(kept) > 1:
+        yield "all", replace(program, steps=tuple(kept), inherited=0)
+    for index in reversed(range(len(steps))):
+        later = replace(program, steps=steps[index + 1 :])
+        is_the_change = index >= program.inherited and len(program.changes) == 1
+        if not is_the_change and steps[index].partition(" = ")[0] not in _names(later):
+            inherited = program.inherited - (index < program.inherited)
+            yield steps[index], replace(program, steps=steps[:index] + later.steps, inherited=inherited)
+    unused = [name for name in runner.hosts[program.host].fixtures if name not in {*_names(program), *program.without}]
+    for names in [unused, *([name] for name in unused if len(unused) > 1)]:
+        if names:
+            yield " ".join(names), replace(program, without=(*program.without, *names))
 
 
-def _nodes(program: Program, start: int) -> list[ast.AST]:
-    rest = replace(program, steps=program.steps[start:])
-    return list(ast.walk(ast.parse(rest.body(rest.action))))
+def _names(program: Program) -> set[str]:
+    return {node.id for node in ast.walk(ast.parse(program.body(program.action))) if isinstance(node, ast.Name)}
 
 
 def checks(steady: list[Observation], contrast: list[Observation] | None, telling: set[str]) -> list[Check]:
-    """`contrast` is what is seen when the code goes the other way. `telling` are the texts of the target and the test.
+    """`contrast` is what is seen when the code goes the other way. `telling` are texts of the target and the test.
 
     Empty if nothing that matters can be asserted.
     """
@@ -58,29 +66,29 @@ def checks(steady: list[Observation], contrast: list[Observation] | None, tellin
     outcome = [each for each in steady if each.role == "outcome"]
     state = sorted((each for each in steady if each.role == "state"), key=lambda each: each in other)[:_MOST_STATE]
     wholes = [each for each in steady if each.role == "whole"]
-    parts = [each for each in steady if each.role == "part" and not any(whole.code in each.code for whole in wholes)]
-    parts.sort(key=lambda each: (each in other, not _is_telling(each, telling)))
-    if contrast is not None and any(each not in other for each in parts):
-        parts = [each for each in parts if each not in other]
-    elif contrast is not None and set(outcome) <= other and not set(state) - other:
-        gone = [each for each in contrast if each.relation == "has" and each not in steady]
-        gone.sort(key=lambda each: not _is_telling(each, telling))
-        has_text = {each.code for each in parts}
-        parts = [each._replace(relation="lacks") for each in gone if each.code in has_text][:1] or parts
-    told = [each for each in parts if _is_telling(each, telling)]
-    parts = (told or parts)[: _MOST_PARTS if parts and parts[0].relation != "has" else 1]
-    returns_nothing = [each.expected for each in wholes] == ["None"]
-    if returns_nothing and state:
-        wholes = []
+    parts = _parts(steady, wholes, contrast, telling)
+    returns_nothing = [(each.code, each.expected) for each in wholes][:1] == [("RESULT", "None")]
+    if returns_nothing and len(wholes) + len(parts) + len(state) > 1:
+        wholes = wholes[1:]
     chosen = [*outcome, *wholes, *parts, *state]
     says_little = all(each.expected in ("200", "0") and each.role == "outcome" for each in chosen)
-    is_as_ever = returns_nothing and not state and (contrast is None or set(chosen) <= other)
+    is_as_ever = returns_nothing and len(chosen) == 1 and (contrast is None or set(chosen) <= other)
     if says_little or is_as_ever:
         return []
-    return [
-        Check(before=each.before, code=each.code, relation=each.relation, expected=each.expected) for each in chosen
-    ]
+    return [Check(before=o.before, code=o.code, relation=o.relation, expected=o.expected) for o in chosen]
 
 
-def _is_telling(observation: Observation, texts: set[str]) -> bool:
-    return any(text in observation.expected for text in texts)
+def _parts(
+    steady: list[Observation], wholes: list[Observation], contrast: list[Observation] | None, telling: set[str]
+) -> list[Observation]:
+    def is_telling(observation: Observation) -> bool:
+        return any(text in observation.expected for text in telling)
+
+    parts = [each for each in steady if each.role == "part" and not any(whole.code in each.code for whole in wholes)]
+    if contrast is not None:
+        texts = {each.code for each in parts if each.relation == "has"}
+        gone = [each._replace(relation="lacks") for each in contrast if each.code in texts and each not in steady]
+        new = [each for each in parts if each not in contrast]
+        parts = new or [each for each in gone if each.role == "part" and is_telling(each)] or parts
+    parts = [each for each in parts if is_telling(each)] or parts
+    return parts[: 1 if parts and parts[0].relation in ("has", "lacks") else _MOST_PARTS]

@@ -43,7 +43,8 @@ class Host:
         ast.increment_lineno(tree, first - 2 if classes else first - 1)
         self.definition = tree.body[0].body[0] if classes else tree.body[0]
         self.is_async = isinstance(self.definition, ast.AsyncFunctionDef)
-        self._body = _with_parameters(self.definition.body, item)
+        self._cases = _cases(item)
+        self._body = _with_values(self.definition.body, self._cases)
 
     def name_of(self, thing: Any) -> str | None:
         """Code for a class or function: the name that the file has for it, or else an import."""
@@ -52,13 +53,42 @@ class Host:
                 return name
         return refer(thing)
 
+    def member_of(self, module: Any, name: str) -> str | None:
+        """Code for something that a module defines."""
+        thing = getattr(module, name, None)
+        for own, value in self.names.items():
+            if own.isidentifier() and (value is thing or value is module):
+                return own if value is thing else f"{own}.{name}"
+        return None if thing is None or name.startswith("_") else refer(thing) or f'__("{module.__name__}:{name}")'
+
     def programs(self) -> Iterator[tuple[range, Program]]:
         """One for each statement that calls something, with that statement's lines."""
         for statement, steps, action in _actions(self._body, ()):
             yield range(statement.lineno, (statement.end_lineno or 0) + 1), _inlined(self.test, steps, action)
 
     def whole(self) -> Program:
-        return Program(self.test, tuple(step for statement in self._body for step in _steps(statement)), "None")
+        steps = tuple(step for statement in self._body for step in _steps(statement))
+        return Program(self.test, steps, "None", len(steps))
+
+    def last_call(self, *names: str) -> Any:
+        """A copy of its last call of a function with one of these names, as a model for a new one."""
+        calls = (program.call() for _, program in reversed(list(self.programs())))
+        return next((call for call in calls if call and call.args and last_name(call) in names), None)
+
+    @property
+    def fixtures(self) -> list[str]:
+        information = getattr(self.item, "_fixtureinfo", None)
+        return [name for name in getattr(information, "argnames", ()) if name not in self._cases]
+
+    def leave_out(self, fixtures: tuple[str, ...]) -> None:
+        """For its next run. pytest sets up no fixture that has a value already."""
+        information = self.item._fixtureinfo
+        needed = [name for name in information.initialnames if name not in fixtures]
+        for name in needed:  # the list grows as it is read
+            for definition in information.name2fixturedefs.get(name, ()):
+                needed += [each for each in definition.argnames if each not in needed]
+        self.item._initrequest()
+        self.item.funcargs.update({name: None for name in self.item.fixturenames if name not in needed})
 
     @contextmanager
     def running(self, body: str, **names: Any) -> Generator[None, None, None]:
@@ -74,21 +104,24 @@ class Host:
             self._function.__code__ = self.code
 
 
-def _with_parameters(body: list[ast.stmt], item: Any) -> list[ast.stmt]:
+def _cases(item: Any) -> dict[str, Any]:
+    """What its own `parametrize` marks give it."""
+    found: dict[str, Any] = {}
+    for mark in item.own_markers:
+        if mark.name == "parametrize":
+            if mark.kwargs.get("indirect") or not mark.args:
+                raise Unusable
+            names = mark.args[0].replace(",", " ").split() if isinstance(mark.args[0], str) else mark.args[0]
+            found.update({name: item.callspec.params[name] for name in names})
+    return found
+
+
+def _with_values(body: list[ast.stmt], given: dict[str, Any]) -> list[ast.stmt]:
     """A parametrised test becomes the plain test of one of its cases."""
-    given: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})
-    marked: set[str] = set()
-    for mark in item.iter_markers("parametrize"):
-        if mark not in item.own_markers or mark.kwargs.get("indirect") or not mark.args:
-            continue
-        names = mark.args[0]
-        marked.update(names.replace(",", " ").split() if isinstance(names, str) else names)
-    if any(mark.kwargs.get("indirect") for mark in item.own_markers):
-        raise Unusable
 
     class Substitute(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.AST:
-            if node.id not in marked:
+            if node.id not in given:
                 return node
             code = literal(given[node.id])
             if code is None or not isinstance(node.ctx, ast.Load):
@@ -166,4 +199,4 @@ def _inlined(test: str, steps: tuple[str, ...], action: ast.expr) -> Program:
         def visit_Name(self, node: ast.Name) -> ast.AST:
             return values.get(node.id, node)
 
-    return Program(test, tuple(kept), unparse(Inline().visit(copy.deepcopy(action))))
+    return Program(test, tuple(kept), unparse(Inline().visit(copy.deepcopy(action))), len(kept))

@@ -134,23 +134,42 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
     words = lists[0].elts
     value = expression(code)
     value = value.elts[0] if isinstance(value, (ast.List, ast.Tuple)) and value.elts else value
-    if not flag or not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
+    if not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
         return
-    words.append(ast.Constant(flag))
-    if not isinstance(value.value, bool):
-        words.append(ast.Constant(str(value.value)))
+    parameter = _parameter(name)
+    is_switch = parameter.is_flag if hasattr(parameter, "is_flag") else isinstance(value.value, bool)
+    if flag:
+        words.append(ast.Constant(flag))
+    if not is_switch:
+        if isinstance(value.value, bool):
+            return
+        choices = getattr(getattr(parameter, "type", None), "choices", None)
+        words.append(ast.Constant(str(choices[-1] if choices and value.value not in choices else value.value)))
     yield program.with_call(change, call)
 
 
-def _flag(name: str, *, on: bool) -> str:
-    """click knows its own options. For the others, this is the usual spelling."""
+def with_answer(program: Program) -> Iterator[Program]:
+    """For a command that asks before it acts."""
+    call = program.call()
+    if call and last_name(call) == "invoke" and not keyword(call, "input"):
+        set_keyword(call, "input", ast.Constant("y\n"))
+        yield program.with_call("when confirmed", call)
+
+
+def _parameter(name: str) -> Any:
+    """Of the command of click's that is running, if there is one."""
     with suppress(Exception):
-        context = sys.modules["click"].get_current_context()
-        parameter = next(each for each in context.command.params if each.name == name)
-        spellings = parameter.opts if on or not parameter.secondary_opts else parameter.secondary_opts
-        longest = max(spellings, key=len)
-        return longest if longest.startswith("-") else ""
-    return f"--{'' if on else 'no-'}{name.replace('_', '-')}"
+        return next(each for each in sys.modules["click"].get_current_context().command.params if each.name == name)
+    return None
+
+
+def _flag(name: str, *, on: bool) -> str:
+    """Empty for a positional argument. click knows its own options; for the others, this is the usual spelling."""
+    parameter = _parameter(name)
+    if parameter is None:
+        return f"--{'' if on else 'no-'}{name.replace('_', '-')}"
+    longest = max(parameter.opts if on or not parameter.secondary_opts else parameter.secondary_opts, key=len)
+    return longest if longest.startswith("-") else ""
 
 
 def with_argument(program: Program, change: str, position: int | None, name: str, code: str) -> Iterator[Program]:

@@ -1,14 +1,17 @@
-"""Collects the hosts, and runs the search in a fork. If a program ends that fork, another goes on without it."""
+"""Collects the hosts, and shares the search among forks. If a program ends a fork, another goes on without it."""
 
 from __future__ import annotations
 
 import ast
+import select
 import sys
+import tempfile
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..forks import DeadlinePassed, Fork, Parent, now
+from ..forks import DeadlinePassed, Fork, Parent, cores, now
 from ..mutation.suite import Run, Suite
 from .hosts import Host, Unusable
 from .request import Amplifying
@@ -16,8 +19,18 @@ from .search import Search
 from .target import Target
 from .trials import Runner
 
-_MOST_FORKS = 4
+_MOST_WORKERS = 4
+_MOST_RESTARTS = 4
 _LAST_SECONDS = 1.0  # for the test that is being made when the time is up
+
+
+@dataclass
+class Share:
+    """One worker's part: of the target's functions, those whose number leaves this remainder."""
+
+    number: int
+    of: int = 0  # 0 until the first worker has seen whether tests can run side by side
+    last: dict[str, Any] = field(default_factory=dict)  # pyright: ignore[reportUnknownVariableType]
 
 
 class Amplifier:
@@ -27,6 +40,8 @@ class Amplifier:
         self._goals: set[Any] = {tuple(goal) for goal in request["goals"]}
         self._mutants = list(request["mutants"])
         self._avoided: set[str] = set()
+        self._hosts: dict[str, Host] = {}
+        self._workers: dict[Fork, Share] = {}
 
     def start(self) -> None:
         run = self._run
@@ -34,47 +49,71 @@ class Amplifier:
             run.collect_in_fork(lambda folder: run.collect(folder, self._with_suite))
 
     def _with_suite(self, suite: Suite) -> None:
+        self._suite = suite
+        self._target = Target(self._run.stage, self._request["paths"], self._request["sources"])
         suite.report()
-        hosts: dict[str, Host] = {}
         for test in self._request["tests"]:
             with suppress(Unusable, KeyError, OSError, SyntaxError):
-                hosts[test] = Host(test, suite.items[test])
-        for _ in range(_MOST_FORKS if hosts else 0):
-            suite.separate_capture()
-            with Fork(partial(self._run.report_faults, self._search, hosts), memory_mb=self._run.memory_mb) as fork:
-                if self._follow(fork):
-                    return
+                self._hosts[test] = Host(test, suite.items[test])
+        if self._hosts:
+            self._start(Share(0))
+        while self._workers and now() < self._run.deadline:
+            select.select(list(self._workers), [], [], 0.1)
+            for fork in list(self._workers):
+                self._listen(fork)
+        for fork in self._workers:
+            fork.close()
 
-    def _follow(self, fork: Fork) -> bool:
-        """Whether the search came to its end."""
-        last: dict[str, Any] = {}
-        for last in fork.messages(self._run.deadline):
-            if last["kind"] != "trying":
-                self._run.answer.add(**last)
-            if last["kind"] == "find":
-                self._goals -= set(last["find"]["reaches"])
-                self._mutants = [mutant for mutant in self._mutants if mutant["id"] not in last["find"]["kills"]]
-        self._avoided.add(last.get("program", ""))
-        return last.get("kind") == "searched"
+    def _start(self, share: Share) -> None:
+        work = partial(self._run.report_faults, self._search, share)
+        self._workers[Fork(work, memory_mb=self._run.memory_mb)] = share
 
-    def _search(self, hosts: dict[str, Host], parent: Parent) -> None:
-        target = Target(self._run.stage, self._request["paths"], self._request["sources"])
-        runner = Runner(hosts, target, parent)
-        search = Search(
-            runner, self._goals, self._mutants, self._avoided, lambda find: parent.send({"kind": "find", "find": find})
-        )
+    def _listen(self, fork: Fork) -> None:
+        share = self._workers[fork]
+        try:
+            while True:
+                share.last = fork.receive(0.06)
+                self._take(share, share.last)
+        except TimeoutError:
+            return
+        except EOFError:
+            fork.close()
+            del self._workers[fork]
+        if share.last.get("kind") == "trying" and len(self._avoided) < _MOST_RESTARTS:
+            self._avoided.add(share.last["program"])
+            self._start(Share(share.number, share.of))
+
+    def _take(self, share: Share, message: dict[str, Any]) -> None:
+        if message["kind"] == "workers":
+            share.of = message["count"]
+            for number in range(1, share.of):
+                self._start(Share(number, share.of))
+        elif message["kind"] != "trying":
+            self._run.answer.add(**message)
+        if message["kind"] == "find":
+            self._goals -= set(message["find"]["reaches"])
+            self._mutants = [mutant for mutant in self._mutants if mutant["id"] not in message["find"]["kills"]]
+
+    def _search(self, share: Share, parent: Parent) -> None:
+        self._suite.separate_capture()
+        tempfile.tempdir = tempfile.mkdtemp()
+        runner = Runner(self._hosts, self._target, parent)
+        if not share.of:
+            runner.survey(next(iter(self._hosts.values())))
+            is_alone = runner.shares_something or self._request["shares_data"]
+            share.of = 1 if is_alone else min(cores(), _MOST_WORKERS, len(self._functions()) or 1)
+            parent.send({"kind": "workers", "count": share.of})
+        own = self._functions()[share.number :: share.of]
+        search = Search(runner, self._goals, self._mutants, own, self._avoided, parent.send)
         search.run(self._run.deadline - _LAST_SECONDS)
-        is_late = now() > self._run.deadline - _LAST_SECONDS
-        left: dict[str, str] = {}
-        for function in search.left():
-            faults = search.faults[function.name].most_common(1)
-            usual = "there was no time for it" if is_late else "no change to the suite's tests shows more of it"
-            left[function.name] = (
-                f"calling it {faults[0][0]}"
-                if faults and faults[0][0].startswith(("ends", "uses", "starts", "changes", "takes"))
-                else usual
-            )
-        parent.send({"kind": "searched", "trials": runner.count, "left": left})
+        parent.send({"kind": "searched", "trials": runner.count, "left": search.left()})
+
+    def _functions(self) -> list[Any]:
+        """Those that had something to find at the start, so that each worker has the same list."""
+        request = self._request
+        places = [*request["goals"], *((mutant["path"], mutant["line"], None) for mutant in request["mutants"])]
+        wanted = set(map(self._target.function_at, places))
+        return [function for function in self._target.functions if function in wanted]
 
 
 def main(request: Amplifying) -> None:

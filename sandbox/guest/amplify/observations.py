@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import datetime
 from contextlib import suppress
 from html.parser import HTMLParser
 from typing import Any, Iterator, NamedTuple
@@ -50,9 +49,9 @@ def of_result(value: Any, scope: Scope) -> Iterator[Observation]:
 
 
 def equal(role: str, code: str, value: Any, scope: Scope, before: str = "") -> Iterator[Observation]:
-    """Nothing if there is no way to write the value that would hold on another day or machine."""
+    """Nothing if there is no way to write the value that would hold on another machine."""
     expected = _written(value, scope)
-    if expected and str(datetime.date.today().year) not in expected:
+    if expected:
         relation = "is" if value is None or isinstance(value, bool) else "=="
         yield Observation(role, code, relation, expected, before)
 
@@ -150,12 +149,11 @@ def of_text(code: str, text: str, scope: Scope) -> Iterator[Observation]:
 
 
 def _fragments(code: str, text: str, pieces: list[str]) -> Iterator[Observation]:
-    year = str(datetime.date.today().year)
     for piece in dict.fromkeys(piece.strip() for piece in pieces):
         if len(piece) > _LONGEST_TEXT or not is_portable(piece):
             piece = piece[:_LONGEST_TEXT].partition(" /")[0].rpartition(" ")[0]
         expected = literal(piece)
-        if len(piece) >= _SHORTEST_TEXT and expected and piece in text and year not in piece:
+        if len(piece) >= _SHORTEST_TEXT and expected and piece in text:
             yield Observation("part", code, "has", expected)
 
 

@@ -17,6 +17,8 @@ class Program:
     host: str
     steps: tuple[str, ...]
     action: str
+    inherited: int = field(default=0, compare=False, repr=False)  # how many of the steps are the host's
+    without: tuple[str, ...] = ()  # fixtures of the host's that it does not need
     changes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     parent: Program | None = field(default=None, compare=False, repr=False)  # what it differs from in one way
 
@@ -25,6 +27,10 @@ class Program:
 
     def after(self, change: str, *steps: str) -> Program:
         return self.but(change, steps=(*self.steps, *steps))
+
+    def doing(self, action: str, *steps: str) -> Program:
+        """Another action, in the same set-up."""
+        return Program(self.host, (*self.steps, *steps), action, len(self.steps))
 
     def body(self, ending: str) -> str:
         indent = ""

@@ -29,6 +29,7 @@ class Check(TypedDict):
 
 class Find(TypedDict):
     host: str  # the test whose fixtures and set-up it uses
+    without: list[str]  # those of the fixtures that it does not need
     steps: list[str]  # one that ends in a colon is a `with`, which lasts to the end
     action: str
     checks: list[Check]

@@ -58,12 +58,12 @@ def _client(scope: Scope) -> tuple[str, str, Any]:
 
 def _request(base: Program, scope: Scope, client: str, method: str, address: str) -> Program:
     call: Any = expression(f"{client}.{method}({address})")
-    earlier = inputs.request_of(base, scope)
+    earlier = scope.host.last_call(*inputs.METHODS)
     for name in ("headers", "HTTP_AUTHORIZATION", "auth", "cookies"):  # so that it is signed in as its host is
-        if earlier and (value := keyword(earlier[0], name)):
+        if earlier and (value := keyword(earlier, name)):
             set_keyword(call, name, value)
     is_awaited = type(scope.things.get(client)).__name__ == "AsyncClient"
-    return Program(base.host, base.steps, f"await {unparse(call)}" if is_awaited else unparse(call))
+    return base.doing(f"await {unparse(call)}" if is_awaited else unparse(call))
 
 
 def _routes(kind: str, app: Any) -> list[Route]:

@@ -19,7 +19,7 @@ from .calls import Calls
 from .conditions import operands
 from .hosts import Host
 from .levers import Levers
-from .observations import Observation, is_response
+from .observations import Observation, is_command_result, is_response
 from .programs import Program
 from .request import Find
 from .scope import Scope
@@ -38,25 +38,33 @@ _MOST_ACTIONS = 4  # from one host
 
 class Search:
     def __init__(
-        self, runner: Runner, goals: set[Goal], mutants: list[Edit], avoided: set[str], report: Callable[[Find], None]
+        self,
+        runner: Runner,
+        goals: set[Goal],
+        mutants: list[Edit],
+        functions: list[Function],
+        avoided: set[str],
+        send: Callable[[Any], None],
     ) -> None:
+        """It aims only at these functions."""
         self._runner = runner
-        self._target = runner.target
-        self._goals = set(goals)
+        self._target = target = runner.target
+        self._goals = {goal for goal in goals if target.function_at(goal) in functions}
         self._all_goals = frozenset(goals)
-        self._mutants = {mutant["id"]: mutant for mutant in mutants}
-        self._report = report
+        self._mutants = {m["id"]: m for m in mutants if target.function_at((m["path"], m["line"], None)) in functions}
+        self._send = send
         self._values = Values()
         self._hosts = deque(runner.hosts.values())
         self._queues: dict[Any, deque[Program]] = defaultdict(deque)  # by function, or by the place of a condition
         self._turns: Counter[Any] = Counter()
         self._known = set(avoided)
+        self._observed: dict[Program | None, list[Observation]] = {}
         self._seen: set[Goal] = set()
         self._looks: dict[Any, set[str]] = defaultdict(set)
         self._varied: Counter[Function] = Counter()
         self._failures: Counter[Any] = Counter()
+        self._faults: dict[Function, Counter[str]] = defaultdict(Counter)
         self._sources: dict[str, Source] = {}
-        self.faults: dict[str, Counter[str]] = defaultdict(Counter)  # by function
         runner.tracer.on_call = self._values.learn_call
         self._aim()
 
@@ -75,8 +83,21 @@ class Search:
                 self._turns[aim] += 1
                 self._try(self._queues[aim].popleft(), aim)
 
-    def left(self) -> list[Function]:
-        return [aim for aim in self._open if isinstance(aim, Function)]
+    def left(self) -> dict[str, str]:
+        """Why each function still has something missed."""
+        reasons: dict[str, str] = {}
+        for function in self._functions():
+            faults = self._faults[function].most_common(1)
+            if faults and not self._varied[function]:
+                reasons[function.name] = f"a test of it {faults[0][0]}"
+            elif now() >= self._deadline:
+                reasons[function.name] = "there was no time for it"
+            else:
+                reasons[function.name] = "no change to the suite's tests shows more of it"
+        return reasons
+
+    def _functions(self) -> list[Function]:
+        return [function for function in self._target.functions if function in self._open]
 
     def _aim(self) -> None:
         """Works out which functions and conditions still lead to something."""
@@ -120,7 +141,7 @@ class Search:
                 self._try(program, None, is_base=program in (*bases[-1:], host.whole()))
 
     def _try(self, program: Program, aim: Any, *, is_base: bool = False) -> None:
-        trial = Trial(self._runner, program, observe=False)
+        trial = Trial(self._runner, program)
         looked: set[tuple[str, int]] = set()
         trial.on_line = partial(self._look, program, looked)
         trial.on_end = partial(self._vary, trial)
@@ -129,20 +150,21 @@ class Search:
         self._runner.run(trial)
         if trial.fault:
             if isinstance(aim, Function):
-                self.faults[aim.name][trial.fault] += 1
+                self._faults[aim][trial.fault] += 1
             return
+        self._observed[program] = trial.observations
         gain = {goal for goal in trial.reached & self._goals if self._failures[goal] < _MOST_FAILURES}
         if gain:
-            self._keep(program, gain)
+            self._keep(trial, gain)
         for mutant in list(self._mutants.values()):
             line = self._target.first_line(mutant["path"], mutant["line"])
             is_reached = (mutant["path"], line, None) in trial.reached and mutant["id"] in self._mutants
             if is_reached and self._failures[mutant["id"]] < _MOST_FAILURES and now() < self._deadline:
-                self._expose(program, mutant)
+                self._expose(trial, mutant)
 
     def _graft(self, base: Program, scope: Scope) -> None:
         """Other actions, in this program's set-up."""
-        for function in self.left():
+        for function in self._functions():
             found: list[Program] = []
             with suppress(Exception):
                 found = list(routes.requests(base, scope, self._values, function))
@@ -185,6 +207,8 @@ class Search:
         if is_response(result) and result.status_code == 422:
             for place, fields in forms.missing(result, self._values).items():
                 self._add(Program, inputs.with_fields(program, scope, "", place, fields))
+        if is_command_result(result) and "[y/" in result.output.lower():
+            self._add(Program, inputs.with_answer(program))
         if trial.fault:
             return
         self._seen |= new
@@ -193,60 +217,47 @@ class Search:
                 self._varied[function] += 1
                 self._add(function, variations(program, scope), first=True)
 
-    def _observe(self, program: Program) -> Trial:
-        return self._runner.run(Trial(self._runner, program, observe=True))
-
-    def _keep(self, program: Program, gain: set[Goal]) -> None:
-        first = self._observe(program)
+    def _keep(self, first: Trial, gain: set[Goal]) -> None:
         outcome = [each for each in first.observations if each.role == "outcome"]
 
         def holds(trial: Trial) -> bool:
             return not trial.fault and gain <= trial.reached and all(each in trial.observations for each in outcome)
 
-        contrast = None
-        if holds(first) and program.parent:
-            other = self._observe(program.parent)
-            contrast = None if other.fault else other.observations
-        if not holds(first) or not self._deliver(program, first, holds, contrast, gain, []):
+        if not self._deliver(first, holds, self._observed.get(first.program.parent), gain, []):
             self._failures.update(gain)
 
-    def _expose(self, program: Program, mutant: Edit) -> None:
+    def _expose(self, first: Trial, mutant: Edit) -> None:
         self._failures[mutant["id"]] += 1
         file = str(self._target.stage / mutant["path"])
         if file not in self._sources:
             self._sources[file] = Source(file)
-        first = self._observe(program)
         try:
             with self._sources[file].swapped(mutant):
-                mutated = self._observe(program)
+                mutated = self._runner.run(Trial(self._runner, first.program))
         except (NeedsFreshImport, SyntaxError):
             del self._mutants[mutant["id"]]
             return
         differing = [each for each in first.observations if each not in mutated.observations]
 
         def holds(trial: Trial) -> bool:
-            return (
-                not trial.fault
-                and trial.reached == first.reached
-                and any(each in trial.observations for each in differing)
-            )
+            return trial.reached == first.reached and any(each in trial.observations for each in differing)
 
-        if differing and not first.fault:
-            self._deliver(program, first, holds, mutated.observations, set(), [mutant])
+        if differing:
+            self._deliver(first, holds, mutated.observations, set(), [mutant])
 
     def _deliver(
         self,
-        program: Program,
         first: Trial,
         holds: Callable[[Trial], bool],
         contrast: list[Observation] | None,
         gain: set[Goal],
         killed: list[Edit],
     ) -> bool:
-        short = finds.shrunk(self._runner, program, holds, self._deadline)
-        if short != program:
-            first = self._observe(short)
-        again = self._observe(short)
+        if not finds.checks(first.observations, contrast, set()):
+            return False
+        first = finds.shrunk(self._runner, first, holds, self._deadline)
+        short = first.program
+        again = self._runner.on_another_day(short)
         steady = [each for each in first.observations if each in again.observations]
         own_texts = [each for each in short.literals() if isinstance(each, str)]
         telling = {text for text in (*self._target.texts, *own_texts) if len(text) > 5 and " " in text.strip()}
@@ -258,19 +269,19 @@ class Search:
         places = [*sorted(gain, key=str), *((mutant["path"], mutant["line"], None) for mutant in killed)]
         functions = Counter(function.name for function in map(self._target.function_at, places) if function)
         reaches = again.reached & self._all_goals
-        self._report(
-            Find(
-                host=short.host,
-                steps=list(short.steps),
-                action=short.action,
-                checks=checks,
-                result=again.result_name,
-                changes=[change for change in short.changes if change],
-                subject=next(iter(functions), ""),
-                reaches=sorted(reaches, key=str),
-                kills=[mutant["id"] for mutant in killed],
-            )
+        find = Find(
+            host=short.host,
+            steps=list(short.steps),
+            action=short.action,
+            without=list(short.without),
+            checks=checks,
+            result=again.result_name,
+            changes=[change for change in short.changes if change],
+            subject=next(iter(functions), ""),
+            reaches=sorted(reaches, key=str),
+            kills=[mutant["id"] for mutant in killed],
         )
+        self._send({"kind": "find", "find": find})
         self._goals -= again.reached
         for mutant in killed:
             del self._mutants[mutant["id"]]

@@ -9,15 +9,19 @@ import dis
 import io
 import re
 import sys
+import time
 from contextlib import suppress
 from types import FrameType, SimpleNamespace
 from typing import Any, Callable
 
 from ..forks import Parent, now
+from ..plugin.conditions import replace_clock
 from ..unit.assertions import is_portable, literal
 from ..unit.request import Goal
+from . import inputs
 from .changes import Before
 from .effects import Effects, Stopped
+from .hashing import Hashing
 from .hosts import Host
 from .observations import Observation, is_command_result, is_response, of_result, of_text
 from .programs import Program
@@ -34,6 +38,7 @@ except BaseException as _error:
 """
 _LEAST_SECONDS = 2.0
 _HANG_SECONDS = 20.0  # for a whole trial, after which its process is replaced
+_LATER = 400.3 * 86_400
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _ANSWERS = ("HTTPException", "Http404", "PermissionDenied", "ValidationError", "ClickException", "SystemExit")
 _OPENING = re.compile(r"[A-Za-z_][A-Za-z_ ,-]{5,50}[A-Za-z]\b")  # of a message: enough to tell it from others
@@ -42,24 +47,23 @@ _OPENING = re.compile(r"[A-Za-z_][A-Za-z_ ,-]{5,50}[A-Za-z]\b")  # of a message:
 class Trial:
     """One run of one program. Its hooks are called while the test's objects are alive."""
 
-    def __init__(self, runner: Runner, program: Program, *, observe: bool) -> None:
+    def __init__(self, runner: Runner, program: Program) -> None:
         self.program = program
         self.reached: set[Goal] = set()
-        self.fault = "its set-up fails"
+        self.fault = "fails in its set-up"
         self.observations: list[Observation] = []
         self.result_name = "result"
         self.on_begin: Callable[[Scope], object] = id
         self.on_line: Callable[[Scope, str, FrameType], object] = lambda *_: None
         self.on_end: Callable[[Scope, Any], object] = lambda *_: None
         self._runner = runner
-        self._observe = observe
         self._scope: Scope | None = None
 
     def begin(self, variables: dict[str, Any]) -> None:
         runner = self._runner
         scope = self._scope = Scope(runner.hosts[self.program.host], runner.target, variables)
         self.on_begin(scope)
-        self._before = Before(scope) if self._observe else None
+        self._before = Before(scope)
         self._printed = io.StringIO()
         self._stdout, sys.stdout = sys.stdout, self._printed
         runner.tracer.on_line = lambda path, frame: self.on_line(scope, path, frame) and None
@@ -76,7 +80,7 @@ class Trial:
         self.reached = runner.target.goals(runner.tracer.arcs)
         self.fault = self._fault(result, error, scope)
         self.on_end(scope, result)
-        if self.fault or not self._before:
+        if self.fault:
             return
         if error:
             self.observations = [self._raised(error, scope)]
@@ -92,22 +96,18 @@ class Trial:
             return "ends in a server error"
         if is_command_result(result) and result.exception and not isinstance(result.exception, SystemExit):
             return f"ends in {type(result.exception).__name__}"
-        if error and not (self._is_meant(error) and scope.host.name_of(type(error))):
+        if error and not (self._is_meant(error, scope) and scope.host.name_of(type(error))):
             return f"ends in {type(error).__name__}"
         return ""
 
-    def _is_meant(self, error: BaseException) -> bool:
+    def _is_meant(self, error: BaseException, scope: Scope) -> bool:
         """An error that comes out of a test client would be a server's error."""
         if isinstance(error, (AssertionError, Stopped)) or type(error) is Exception:
             return False
         traces: list[Any] = [error.__traceback__]
         while traces[-1].tb_next:
             traces.append(traces[-1].tb_next)
-        if any(
-            trace.tb_frame.f_code.co_name in ("request", "open")
-            and "client" in trace.tb_frame.f_code.co_filename + "".join(trace.tb_frame.f_code.co_names)
-            for trace in traces
-        ):
+        if inputs.request_of(self.program, scope):
             return False
         code = traces[-1].tb_frame.f_code
         is_raised_here = code.co_filename in self._runner.target.sources and code.co_code[traces[-1].tb_lasti] == _RAISE
@@ -133,7 +133,15 @@ class Runner:
         self._parent = parent
         self._failed = False
         self._seconds: dict[str, float] = {}
+        self._hashing = Hashing()
+        self._ahead = 0.0
+        clock, clock_ns = time.time, time.time_ns
+        replace_clock(lambda: clock() + self._ahead, lambda: clock_ns() + int(self._ahead * 10**9))
         next(iter(hosts.values())).item.config.pluginmanager.register(self)
+
+    @property
+    def shares_something(self) -> bool:
+        return self._effects.is_shared
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._failed = self._failed or not report.passed
@@ -146,11 +154,22 @@ class Runner:
         tracer.on_line = lambda path, frame: found.setdefault(tracer.test_line, set()).add((path, frame.f_lineno, None))
         self._effects.learn()
         started = now()
+        hashed = self._hashing.calls
         tracer.start()
         passed = self._run(host)
         tracer.test_code = None
         self._seconds[host.test] = now() - started
+        if not passed and self._hashing.is_cheap and self._hashing.calls > hashed:
+            self._hashing.is_cheap = False
+            return self.survey(host)
         return found if passed else None
+
+    def on_another_day(self, program: Program) -> Trial:
+        self._ahead = _LATER
+        try:
+            return self.run(Trial(self, program))
+        finally:
+            self._ahead = 0
 
     def run(self, trial: Trial) -> Trial:
         program = trial.program
@@ -163,8 +182,10 @@ class Runner:
         self._effects.fault = ""
         passed = False
         with suppress(SyntaxError), host.running(body, _trial=trial, _effects=self._effects, _Stopped=Stopped):
+            if program.without:
+                host.leave_out(program.without)
             passed = self._run(host)
-        trial.fault = self._effects.fault or trial.fault or ("" if passed else "its tear-down fails")
+        trial.fault = self._effects.fault or trial.fault or ("" if passed else "fails in its tear-down")
         return trial
 
     def _run(self, host: Host) -> bool:

@@ -26,7 +26,11 @@ def variations(program: Program, scope: Scope) -> Iterator[Program]:
                 yield program.but(f"for {other.rpartition('.')[2]}", action=mention.sub(other, program.action))
     for index in reversed(range(len(program.steps))):
         if " = " not in program.steps[index].partition("(")[0]:
-            yield program.but("", steps=program.steps[:index] + program.steps[index + 1 :])
+            yield program.but(
+                "",
+                steps=program.steps[:index] + program.steps[index + 1 :],
+                inherited=program.inherited - (index < program.inherited),
+            )
     yield from program.with_literal("with an unknown value", _unknown)
 
 
