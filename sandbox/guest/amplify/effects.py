@@ -65,6 +65,8 @@ class Effects:
             what = _OTHERS[event]
             which = repr(given[1] if event == "socket.connect" else given[:1])
         elif event in _FILES or (event == "open" and given[2] & _WRITING):
+            if "importlib" in sys._getframe(1).f_code.co_filename:  # pyright: ignore[reportPrivateUsage]
+                return  # it is storing bytecode
             if isinstance(given[0], int) or (event in _FILES and given[-1] not in (None, -1)):  # by a descriptor
                 return
             what = "changes files outside a temporary folder"

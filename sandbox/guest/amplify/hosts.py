@@ -7,6 +7,7 @@ import copy
 import inspect
 import textwrap
 from contextlib import contextmanager
+from functools import cached_property
 from types import CodeType, FunctionType
 from typing import Any, Generator, Iterator
 
@@ -61,10 +62,13 @@ class Host:
                 return own if value is thing else f"{own}.{name}"
         return None if thing is None or name.startswith("_") else refer(thing) or f'__("{module.__name__}:{name}")'
 
-    def programs(self) -> Iterator[tuple[range, Program]]:
+    @cached_property
+    def programs(self) -> list[tuple[range, Program]]:
         """One for each statement that calls something, with that statement's lines."""
+        found: list[tuple[range, Program]] = []
         for statement, steps, action in _actions(self._body, ()):
-            yield range(statement.lineno, (statement.end_lineno or 0) + 1), _inlined(self.test, steps, action)
+            found.append((range(statement.lineno, (statement.end_lineno or 0) + 1), _inlined(self.test, steps, action)))
+        return found
 
     def whole(self) -> Program:
         steps = tuple(step for statement in self._body for step in _steps(statement))
@@ -72,7 +76,7 @@ class Host:
 
     def last_call(self, *names: str) -> Any:
         """A copy of its last call of a function with one of these names, as a model for a new one."""
-        calls = (program.call() for _, program in reversed(list(self.programs())))
+        calls = (program.call() for _, program in reversed(self.programs))
         return next((call for call in calls if call and call.args and last_name(call) in names), None)
 
     @property

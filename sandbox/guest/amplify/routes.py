@@ -11,6 +11,7 @@ import re
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, product
 from typing import Any, Iterator
 
@@ -66,6 +67,7 @@ def _request(base: Program, scope: Scope, client: str, method: str, address: str
     return base.doing(f"await {unparse(call)}" if is_awaited else unparse(call))
 
 
+@lru_cache(maxsize=1)
 def _routes(kind: str, app: Any) -> list[Route]:
     with suppress(Exception):
         if kind == "django":
@@ -120,8 +122,8 @@ def _methods_that_reach(route: Route, function: Function, scope: Scope) -> list[
         return []
     if not route.name:
         return route.methods
-    said = ast.dump(function.node)
-    return [method for method in route.methods if method in ("get", "post") or repr(method.upper()) in said]
+    said = {node.value for node in ast.walk(function.node) if isinstance(node, ast.Constant)}
+    return [method for method in route.methods if method in ("get", "post") or method.upper() in said]
 
 
 def _addresses(route: Route, scope: Scope, values: Values) -> Iterator[str]:

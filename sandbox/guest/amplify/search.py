@@ -129,7 +129,7 @@ class Search:
             return
         self._values.learn_source(host.definition)
         useful: dict[frozenset[Goal], Program] = {}
-        programs = list(host.programs())
+        programs = host.programs
         for lines, program in programs:
             reached = frozenset(goal for line in lines for goal in leads.get(line, ()))
             if any(self._target.function_at(goal) in self._open for goal in reached):
