@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from ...policies.errors import BadInput, DependencyFailed
+from ...sandbox.guest.mutation.request import Places
 from .project import Project
 from .targets import out_of_reach
 
@@ -54,18 +55,62 @@ class Trouble(BaseModel):
     why: str
 
 
+class Record(BaseModel):
+    """The guest's request explains this and `Verdict`."""
+
+    round: int
+    status: str
+    cpu: float
+    wall: float
+    mb: float
+    shares: bool
+    starts: bool
+    blind: bool
+    quick: bool
+    lines: Places
+    calls: Places | None
+
+
+class Verdict(BaseModel):
+    round: int
+    by: str | None
+    scope: str
+    calls: Places | None
+
+
+class Baseline(BaseModel):
+    kind: Literal["baseline"]
+    kept: list[str]  # the tests whose records still hold
+    measured: dict[str, Record]
+    shared_lines: Places
+    shared_calls: Places | None
+
+
+class Vetted(BaseModel):
+    kind: Literal["vetted"]
+    test: str
+    calls: Places | None  # that it makes only when it runs alone
+
+
+class Unread(BaseModel):
+    kind: Literal["unread"]
+    paths: list[str]
+
+
 class Tried(BaseModel):
     kind: Literal["fate"]
     id: str
     status: Literal["killed", "survived", "uncovered", "untried"]
     by: str | None = None
+    verdict: Verdict | None = None
+    tried: bool = True  # False if an earlier verdict still holds
 
 
 class End(BaseModel):
     kind: Literal["end"]
 
 
-Message = Possible | Reached | Collected | Trouble | Tried | End
+Message = Possible | Reached | Collected | Trouble | Baseline | Vetted | Unread | Tried | End
 _MESSAGE = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")])
 
 

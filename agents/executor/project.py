@@ -9,6 +9,7 @@ from ...policies.facts import NO_TIME, SuiteRun
 from ...sandbox.environments.shipment import Shipment
 from ...sandbox.git.workspace import Workspace
 from ...sandbox.runners.stored import StoredRuns
+from ...sandbox.runners.stored_verdicts import StoredVerdicts
 from ..code.codebase import Codebase
 from .deadline import Deadline
 from .executor import Executor
@@ -44,6 +45,7 @@ class Project:
     )
     affected: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # test files, by the changed tree
     stored: StoredRuns | None = None
+    verdicts: StoredVerdicts | None = None  # of mutants, in the environment of `executor`
     may_reuse: bool = False  # stored runs, which `measurements/reuse.py` must then verify
     reused: set[tuple[str, ...]] = field(default_factory=set[tuple[str, ...]])  # the tests of each such run
 
@@ -55,6 +57,7 @@ class Project:
         """To another environment, of which earlier runs say nothing."""
         self.executor.stop_early_runs()
         self.executor, self.stored = executor, stored
+        self.verdicts = None
         for known in (self.shared_runs, self.traced_runs, self.affected, self.reused):
             known.clear()
 

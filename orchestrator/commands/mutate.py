@@ -37,6 +37,7 @@ _WIND_DOWN = 5  # seconds kept back from the run's own limit, so that what was f
 @dataclass(frozen=True, kw_only=True)
 class _Case:
     tree: str
+    committed: bool  # a commit was named, so the working tree has no part
     target: str
     since: str | None  # the commit against which lines must have changed
     budget: float
@@ -81,7 +82,9 @@ def mutate(
             "client": client,
         }
         record_start(context, command, base=head, inputs=inputs, model=resolved.settings.model)
-        case = _Case(tree=tree, target=target, since=since, budget=budget or math.inf, listener=listener)
+        case = _Case(
+            tree=tree, committed=committed, target=target, since=since, budget=budget or math.inf, listener=listener
+        )
         result = result_of(context, MutateResult, lambda: _measure(context, case), if_spent="No mutant was tried.")
         notes = (*resolved.notes, *result.notes)
         return seal(context, result, tree=tree, seconds=context.meter.usage.seconds, notes=notes)
@@ -119,7 +122,8 @@ def _measure(context: Context, case: _Case) -> MutateResult:
         if case.listener:
             case.listener(Noted(text=f"{done} of {len(mutants)} mutants tried."), context.meter.usage)
 
-    fates = try_mutants(project, tree, mutants, seconds=deadline - time.monotonic(), progress=progress)
+    seconds = deadline - time.monotonic()
+    fates = try_mutants(project, tree, mutants, seconds=seconds, progress=progress, working_tree=not case.committed)
     trial = trial_of(project, tree)
     if not trial.sound_tests and (trial.broken or trial.unsound):
         require_suite(project.executor, project.codebase, tree)
@@ -174,4 +178,6 @@ def _notes(trial: Trial) -> list[str]:
     more = sum(max(len(troubles) - _MOST_NAMED, 0) for troubles in (trial.broken, trial.unsound))
     if more:
         notes.append(f"{more} more files and tests are left out for such reasons.")
+    if trial.kept:
+        notes.append(f"An earlier run's verdict holds for {counted(len(trial.kept), 'mutant')}.")
     return notes

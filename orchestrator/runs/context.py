@@ -195,6 +195,7 @@ class Context:
             since=self.needs.since,
             packages=self.needs.packages,
             stored=self._stored_runs() if codebase.language == "python" else None,
+            verdicts=runners.stored_verdicts_for(self.repo, self.environment, self.sandbox, self.settings),
             folder=self.environment.project_folder,
         )
 
@@ -217,6 +218,7 @@ class Context:
             base,
             executor=self.executor_in(environment),
             base_executor=base.executor,
+            verdicts=runners.stored_verdicts_for(self.repo, environment, self.sandbox, self.settings),
             compiled=compiled,
             releases=(self.environment.release.partition("==")[2], environment.release.partition("==")[2]),
             ship=environment.ship,

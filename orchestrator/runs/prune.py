@@ -22,6 +22,7 @@ _CACHES = (
     "environments/trash",
     "index",
     "results",
+    "verdicts",
     "bytecode",
 )
 _ENTRY = re.compile(r"[0-9a-f]{20}|v\d+-python\d+\.\d+\.sqlite(?:-wal|-shm|-journal)?")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from ...sandbox.runners.harnesses.suite import Asked, Suite, detect
 from ...sandbox.runners.pytest.runner import PytestRunner
 from ...sandbox.runners.pytest.stored_bytecode import StoredBytecode
 from ...sandbox.runners.stored import StoredRuns, identity
+from ...sandbox.runners.stored_verdicts import StoredVerdicts
 from .. import folders
 from .environments import limits_in
 
@@ -78,13 +80,22 @@ def stored_runs_for(environment: Environment, sandbox: Sandbox, settings: Settin
     """For a Python suite."""
     if not _hides_the_cache(sandbox):
         return None
+    return StoredRuns(folders.cache() / "results", partial(_conditions, environment, sandbox, settings))
 
-    def conditions() -> object:
-        limits = (limits_in(environment, settings), settings.test_seconds)
-        place = (sandbox.name, image_of(sandbox), settings.services, settings.warm)
-        return [version("redfirst"), identity(environment), limits, place, settings.paths]
 
-    return StoredRuns(folders.cache() / "results", conditions)
+def stored_verdicts_for(
+    repo: str, environment: Environment, sandbox: Sandbox, settings: Settings
+) -> StoredVerdicts | None:
+    """None where the source is compiled too, since no tracer sees what then runs."""
+    if not _hides_the_cache(sandbox) or environment.rebuild:
+        return None
+    return StoredVerdicts(folders.cache() / "verdicts", repo, partial(_conditions, environment, sandbox, settings))
+
+
+def _conditions(environment: Environment, sandbox: Sandbox, settings: Settings) -> object:
+    limits = (limits_in(environment, settings), settings.test_seconds)
+    place = (sandbox.name, image_of(sandbox), settings.services, settings.warm)
+    return [version("redfirst"), identity(environment), limits, place, settings.paths]
 
 
 def _pytest_runner(

@@ -33,6 +33,15 @@ class Repository:
             remedy = "Check the spelling, or fetch it first; a shallow clone needs `git fetch --unshallow`."
             raise BadInput(f"{self.path} has no revision {revision!r}.", remedy) from error
 
+    def descends_from(self, commit: str, ancestor: str) -> bool:
+        """A commit descends from itself. False if either is unknown."""
+        if commit != ancestor:
+            try:
+                git(self.path, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)
+            except GitFailed:
+                return False
+        return True
+
     def merge_base(self, base: str, head: str) -> str:
         """Where the head's history left the base's."""
         try:

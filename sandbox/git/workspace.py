@@ -113,6 +113,10 @@ class Workspace:
                 blobs[path] = about.rpartition(" ")[2]
         return blobs
 
+    def listing(self, tree: str) -> dict[str, str]:
+        """The mode, kind and hash of each file, link and submodule, by path."""
+        return {_path_of(entry): entry.partition("\t")[0] for entry in self._entries(tree)}
+
     def _entries(self, tree: str) -> list[str]:
         listing = self._git_cached([tree], "ls-tree", "-rz", tree)
         return os.fsdecode(listing).split("\0")[:-1]

@@ -58,7 +58,7 @@ class StoredRuns:
 
     @cached_property
     def _key(self) -> str:
-        return digest(_Entry.model_fields["version"].default, self._conditions(), _guest_code())
+        return digest(_Entry.model_fields["version"].default, self._conditions(), guest_code())
 
 
 def is_clean(run: SuiteRun) -> bool:
@@ -75,7 +75,7 @@ def identity(environment: Environment) -> list[object]:
 
 
 @cache
-def _guest_code() -> str:
+def guest_code() -> str:
     code = hashlib.sha256()
     for file in sorted(GUEST.rglob("*.py")):
         code.update(file.read_bytes())

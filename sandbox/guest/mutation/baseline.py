@@ -1,161 +1,148 @@
-"""What the suite does with no mutant: which tests can be believed, what they cost, and which lines they run."""
+"""What the suite does with no mutant: which tests can be believed, what they cost, and what they run."""
 
 from __future__ import annotations
 
+import inspect
 import os
-import shutil
-import sys
-import tempfile
-import threading
-from types import FrameType
-from typing import Any, Callable, Mapping, Sequence, Tuple
+from collections import Counter
+from typing import Any, Iterable
 
-from . import child
+from .calls import Place, packed, unpacked
+from .request import FAILS_ALONE, SOUND, Record
 from .suite import Run, Suite, file_of
+from .trace import Trace
 
-Place = Tuple[str, int]  # a path and a line
 _QUICK_SECONDS = 0.05
-_STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.fork")
-_CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "sqlite3.connect")
-_PRIVATE = ("/dev/", "__pycache__", ".hypothesis", ":memory:")  # writing to these disturbs no other process
-
-
-class Trace:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._paths: dict[str, str | None] = {}
-        self._seen: set[Place] = set()
-        self._collecting = True
-        self._shares = False
-        self._starts = False
-        self.at_import: dict[str, set[Place]] = {}  # by the file whose import ran them
-        site = run.folder / "site"
-        site.mkdir(exist_ok=True)
-        shutil.copy(child.__file__, site / "sitecustomize.py")
-        self.site = str(site)
-
-    def start(self) -> None:
-        paths = self._paths
-        files = self._run.files
-
-        def on_call(frame: FrameType, event: str, argument: object) -> Any:
-            # Reading `f_code` calls the audit hook, which is too slow for every call.
-            name = frame.f_globals.get("__file__") or frame.f_code.co_filename
-            if name not in paths:
-                paths[name] = files.get(os.path.abspath(name))  # noqa: PTH100
-            path = paths[name]
-            if not path:
-                return None
-            return self._on_line(frame, path)
-
-        self._on_call = on_call
-        threading.settrace(on_call)
-        sys.settrace(on_call)
-
-    def _on_line(self, frame: FrameType, path: str) -> Any:
-        seen = self._seen
-        if frame.f_code.co_filename.startswith("<"):  # made by `exec` with the module's names, as doctests are
-            return None
-        if self._collecting:
-            while frame.f_back and frame.f_code.co_name != "<module>":
-                frame = frame.f_back
-            seen = self.at_import.setdefault(frame.f_code.co_filename, set())
-
-        def on_line(frame: FrameType, event: str, argument: object) -> Any:
-            if event == "line":
-                seen.add((path, frame.f_lineno))
-            return on_line
-
-        return on_line
-
-    def stop(self) -> None:
-        threading.settrace(None)  # pyright: ignore[reportArgumentType]
-        sys.settrace(None)
-        self._collecting = False
-
-    def observe(self) -> Callable[[str], dict[str, Any]]:
-        """In a fork that is about to run tests. Processes that they start are traced too."""
-        notes = self._run.folder / "spilled"
-        settings = self._run.folder / "traced"
-        files = list(self._run.files)
-        settings.write_text("\n".join([str(notes), *files]), encoding="utf-8")
-        os.environ[child.TRACE] = str(settings)
-        os.register_at_fork(after_in_child=lambda: child.record_lines(str(notes), files))
-        self._temporary = f"{tempfile.gettempdir()}/"
-        sys.addaudithook(self._audit)
-        self.start()
-
-        def take(test: str) -> dict[str, Any]:
-            seen = {"shares": self._shares or self._starts, "starts": self._starts}
-            if self._starts and notes.exists():
-                for note in notes.read_text(encoding="utf-8").splitlines():
-                    line, _, file = note.partition(" ")
-                    self._seen.add((self._run.files[file], int(line)))
-                notes.unlink()
-            blind = sys.gettrace() is not self._on_call
-            places = list(self._seen)
-            self._seen.clear()
-            self._shares = False
-            self._starts = False
-            sys.settrace(self._on_call)
-            return {**seen, "blind": blind, "places": places}
-
-        return take
-
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _STARTS:
-            self._starts = True
-        elif event == "socket.bind":
-            self._shares = True
-        elif event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-            if isinstance(arguments[0], int):  # a descriptor that is open already
-                return
-            name = f"{arguments[0]}/"
-            if not name.startswith(self._temporary) and not any(word in name for word in _PRIVATE):
-                self._shares = True
+_MOST_REPORTED = 2_000_000  # places; more would fill the answer
+_NOTHING: dict[str, Any] = {"shares": False, "starts": False, "blind": False, "places": [], "calls": None}
 
 
 class Baseline:
     """The suite runs forwards and backwards. A test is sound if it passes both times.
 
-    Slow tests of files that never come near the mutated code run only once.
+    Slow tests of files that never come near the mutated code run only once. A test whose record still holds is not run.
     """
 
-    def __init__(self, run: Run, suite: Suite, trace: Trace) -> None:
-        tests = suite.tests
-        forwards = _results(suite, tests, trace)
+    def __init__(self, run: Run, suite: Suite, trace: Trace, at_import: Counter[Place] | None) -> None:
+        known = run.request["known"]
+        self._suite = suite
+        self._trace = trace
+        self.round = known["round"]
+        self.verdicts = known["verdicts"]
+        # What only the first test in need of it runs, as behind a cache or in a module's fixture.
+        self._shared_lines = unpacked(known["shared_lines"])
+        self._shared_calls: set[Place] = set()
+        kept = self._still_true(run)
+        measured = self._measure([test for test in suite.tests if test not in kept])
+        # Among only some of the others, a test may end differently.
+        if kept and any(_is_news(record, known["outdated"].get(test)) for test, record in measured.items()):
+            measured = self._measure(suite.tests)
+            kept = {test: record for test, record in kept.items() if _agree(record, measured[test])}
+        records = {test: kept.get(test) or measured[test] for test in suite.tests}
+        for test in run.request["distrusted"]:
+            if test in records and records[test]["status"] == SOUND:
+                records[test]["status"] = FAILS_ALONE
+        self.sound = {test: record for test, record in records.items() if record["status"] == SOUND}
+        self._index()
+        self._importers = {os.path.relpath(file, run.stage): places for file, places in trace.at_import.items()}
+        self._report(run, records, list(kept), at_import)
+
+    def _still_true(self, run: Run) -> dict[str, Record]:
+        known = run.request["known"]
+        new = unpacked(known["new_tests"])
+        kept = {test: known["records"][test] for test in self._suite.tests if test in known["records"]}
+        if not new:
+            return kept
+        places = {test: _place_of(item, run) for test, item in self._suite.items.items()}
+        if not new.issubset(places.values()):  # so it is a fixture or a helper, and can change any test
+            return {}
+        return {test: record for test, record in kept.items() if places[test] not in new}
+
+    def _measure(self, tests: list[str]) -> dict[str, Record]:
+        suite = self._suite
+        forwards = self._results(tests, quick=set())
         passed = [test for test in tests if forwards[test]["status"] == "passed"]
         near = {file_of(test) for test in passed if forwards[test]["seen"]["places"]}
-        again = [test for test in passed if file_of(test) in near or forwards[test]["wall"] < _QUICK_SECONDS]
-        backwards = {**forwards, **_results(suite, again[::-1], trace)}
-        unsound = {test: "fails" for test in tests if forwards[test]["status"] == "failed"}
-        for test in passed:
-            if backwards[test]["status"] != "passed":
-                unsound[test] = "is flaky or depends on order"
-        for test, why in unsound.items():
-            run.answer.add(kind="unsound", name=test, why=why)
-        self.tests = [test for test in passed if test not in unsound and test not in run.request["distrusted"]]
-        both = {test: (forwards[test], backwards[test]) for test in self.tests}
-        self.cpu = _highest(both, "cpu")
-        self.wall = _highest(both, "wall")
-        self.peak_mb = max(_highest(both, "mb").values(), default=0)
-        self.sharing = _ever_seen(both, "shares")  # tests that use what another process could be using
-        self.starting = _ever_seen(both, "starts")  # that start processes
-        self.blind = _ever_seen(both, "blind")  # that turn tracing off
-        self.reach = dict.fromkeys(self.tests, 0)
+        again = [test for test in passed if file_of(test) in near or forwards[test]["wall"] < _QUICK_SECONDS][::-1]
+        quick = {test for test in again if suite.quick_runs.allows(suite.items[test])}
+        backwards = self._results(again, quick)
+        doubted = {test for test in quick if backwards[test]["status"] != "passed"}
+        if doubted:
+            backwards = self._results(again, quick - doubted)
+        records: dict[str, Record] = {}
+        for test in tests:
+            first = forwards[test]
+            records[test] = self._record(first, backwards.get(test, first), test in quick and test not in doubted)
+        return records
+
+    def _results(self, tests: list[str], quick: set[str]) -> dict[str, dict[str, Any]]:
+        results: list[dict[str, Any]] = []
+        self._suite.run_in_order(tests, self._trace.observe, results.append, quick)
+        return {result["test"]: result for result in results}
+
+    def _record(self, first: dict[str, Any], second: dict[str, Any], quick: bool) -> Record:
+        status = {"passed": SOUND, "failed": "fails"}.get(first["status"], "skipped")
+        if status == SOUND and second["status"] != "passed":
+            status = "is flaky or depends on order"
+        one = first.get("seen", _NOTHING)
+        other = second.get("seen", _NOTHING)
+        calls = None
+        if one["calls"] is not None and other["calls"] is not None:
+            calls = packed({*one["calls"], *other["calls"]})
+        if status == SOUND:
+            self._shared_lines |= set(one["places"]) ^ set(other["places"])
+            if calls is not None:
+                self._shared_calls.update(one["calls"] - other["calls"], other["calls"] - one["calls"])
+        return Record(
+            round=self.round,
+            status=status,
+            cpu=max(first.get("cpu", 0), second.get("cpu", 0)),
+            wall=max(first.get("wall", 0), second.get("wall", 0)),
+            mb=max(first.get("mb", 0), second.get("mb", 0)),
+            shares=one["shares"] or other["shares"],
+            starts=one["starts"] or other["starts"],
+            blind=one["blind"] or other["blind"],
+            quick=quick,
+            lines=packed({*one["places"], *other["places"]}),
+            calls=calls,
+        )
+
+    def _index(self) -> None:
+        self.peak_mb = max((record["mb"] for record in self.sound.values()), default=0)
+        self.starting = {test for test, record in self.sound.items() if record["starts"]}
+        self.blind = {test for test, record in self.sound.items() if record["blind"]}
+        self.reach: dict[str, int] = {}
+        self._positions = {test: position for position, test in enumerate(self.sound)}
+        self._by_file: dict[str, set[str]] = {}
         self._covering: dict[Place, set[str]] = {}
-        # Lines that only the first test in need of them runs, as behind a cache or in a module's fixture.
-        self._shared: set[Place] = set()
-        for test in self.tests:
-            forward_lines = set(forwards[test]["seen"]["places"])
-            backward_lines = set(backwards[test]["seen"]["places"])
-            self._shared |= forward_lines ^ backward_lines
-            self.reach[test] = len(forward_lines)
-            for place in forward_lines | backward_lines:
+        self._calls: dict[str, set[Place]] = {}
+        for test, record in self.sound.items():
+            lines = unpacked(record["lines"])
+            self.reach[test] = len(lines)
+            self._by_file.setdefault(file_of(test), set()).add(test)
+            for place in lines:
                 self._covering.setdefault(place, set()).add(test)
-        self._importers = {os.path.relpath(file, run.stage): places for file, places in trace.at_import.items()}
+
+    def _report(self, run: Run, records: dict[str, Record], kept: list[str], at_import: Counter[Place] | None) -> None:
+        measured = {test: record for test, record in records.items() if record["round"] == self.round}
+        size = 0
+        for record in measured.values():
+            size += sum(map(len, [*record["lines"].values(), *(record["calls"] or {}).values()]))
+        if size > _MOST_REPORTED:
+            measured = {}
+            at_import = None
+        run.answer.add(
+            kind="baseline",
+            kept=kept,
+            measured=measured,
+            shared_lines=packed(self._shared_lines),
+            shared_calls=None if at_import is None else packed({*at_import, *self._shared_calls}),
+        )
+        for test, record in records.items():
+            if record["status"] not in (SOUND, "skipped"):
+                run.answer.add(kind="unsound", name=test, why=record["status"])
         loaded = sorted({path for path, _ in self._covering})
-        run.answer.add(kind="sound", tests=len(self.tests), loaded=loaded)
+        run.answer.add(kind="sound", tests=len(self.sound), loaded=loaded)
 
     def covering(self, path: str, lines: set[int]) -> set[str]:
         tests: set[str] = set()
@@ -164,30 +151,47 @@ class Baseline:
         return tests
 
     def is_shared(self, path: str, lines: set[int]) -> bool:
-        return any((path, line) in self._shared for line in lines)
+        return any((path, line) in self._shared_lines for line in lines)
 
     def importers(self, path: str, lines: set[int]) -> set[str]:
         """The files whose import runs one of these lines."""
         wanted = {(path, line) for line in lines}
         return {file for file, places in self._importers.items() if not wanted.isdisjoint(places)}
 
+    def tests_in(self, files: Iterable[str]) -> set[str]:
+        tests: set[str] = set()
+        for file in files:
+            tests.update(self._by_file.get(file, ()))
+        return tests
 
-def _highest(results: Mapping[str, Sequence[Any]], key: str) -> dict[str, float]:
-    highest: dict[str, float] = {}
-    for test, runs in results.items():
-        highest[test] = max(run[key] for run in runs)
-    return highest
+    def in_order(self, tests: Iterable[str]) -> list[str]:
+        return sorted(tests, key=self._positions.__getitem__)
+
+    def calls_of(self, test: str) -> set[Place] | None:
+        """None if they cannot be known. What is not a sound test has none."""
+        if test not in self.sound:
+            return set()
+        calls = self.sound[test]["calls"]
+        if calls is not None and test not in self._calls:
+            self._calls[test] = unpacked(calls)
+        return self._calls.get(test)
 
 
-def _ever_seen(results: Mapping[str, Sequence[Any]], key: str) -> set[str]:
-    tests: set[str] = set()
-    for test, runs in results.items():
-        if any(run["seen"][key] for run in runs):
-            tests.add(test)
-    return tests
+def _is_news(record: Record, was_sound: bool | None) -> bool:
+    """`was_sound` is None for a new test."""
+    if was_sound is None:
+        return record["status"] not in (SOUND, "skipped")
+    return was_sound != (record["status"] == SOUND)
 
 
-def _results(suite: Suite, tests: list[str], trace: Trace) -> dict[str, dict[str, Any]]:
-    results: list[dict[str, Any]] = []
-    suite.run_in_order(tests, trace.observe, results.append)
-    return {result["test"]: result for result in results}
+def _agree(kept: Record, measured: Record) -> bool:
+    return kept["status"] in (FAILS_ALONE, measured["status"]) and unpacked(kept["lines"]) == unpacked(
+        measured["lines"]
+    )
+
+
+def _place_of(item: Any, run: Run) -> Place | None:
+    code = getattr(inspect.unwrap(getattr(item, "function", _place_of)), "__code__", None)
+    if code is None:
+        return None
+    return os.path.relpath(code.co_filename, run.stage), code.co_firstlineno

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, Callable
 
 from .baseline import Baseline
+from .calls import Calls, Place, packed, unpacked
 from .damage import report_damage
-from .request import Edit
+from .request import FAILS_ALONE, Edit, Verdict
 from .suite import Run, Suite, file_of
 from .swap import NeedsFreshImport, Source, swap
-from .trials import FreshCollector, Step, Trials, plant_text, use_temporary_folder
+from .trials import FreshCollector, Ran, Step, Trials, plant_text, use_temporary_folder
 
 _LIKELIEST = 8  # the others run in the suite's order, so that wider fixtures are set up once
 _RUNS_IN_DOUBT = 5
@@ -23,6 +24,7 @@ class Judge:
         run: Run,
         suite: Suite,
         baseline: Baseline,
+        calls: Calls,
         collector: FreshCollector,
         temporary: Path,
         limits: dict[str, float],
@@ -34,18 +36,16 @@ class Judge:
         self._collector = collector
         self._temporary = temporary
         self._limits = limits
-        self._trials = Trials(run, suite, limits["memory_mb"])
+        self._trials = Trials(run, suite, calls, limits["memory_mb"])
         case_numbers: dict[str, int] = {}
         for tests in suite.cases.values():
             for number, test in enumerate(tests):
                 case_numbers[test] = number
-        sharing = baseline.sharing
-        if run.request["shares_data"]:
-            # What one mutant leaves on a server can fail a test under the next, so each such kill is checked.
-            sharing = set(baseline.tests)
         self._steps: dict[str, Step] = {}
-        for test in baseline.tests:
-            self._steps[test] = Step(test, baseline.cpu[test], baseline.wall[test], test in sharing, case_numbers[test])
+        for test, record in baseline.sound.items():
+            # What one mutant leaves on a server can fail a test under the next, so each such kill is checked.
+            shares = record["shares"] or run.request["shares_data"]
+            self._steps[test] = Step(test, record["cpu"], record["wall"], shares, case_numbers[test], record["quick"])
         self._test_files = {file_of(test) for test in suite.items}
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
         self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
@@ -67,42 +67,72 @@ class Judge:
         return result
 
     def _try(self, mutant: Edit, source: Source) -> dict[str, Any]:
-        use_temporary_folder(self._temporary)
         path = mutant["path"]
         lines = source.lines(mutant)
         baseline = self._baseline
         covering = baseline.covering(path, lines) & self._steps.keys()
         importers = baseline.importers(path, lines)
         everywhere = bool(importers - self._test_files)
-        if everywhere or (covering and baseline.is_shared(path, lines)):
+        shared = bool(covering) and baseline.is_shared(path, lines)
+        if everywhere or shared:
             tests = list(self._steps)
         else:
-            tests = [
-                test for test in self._steps if test in covering or test in baseline.blind or file_of(test) in importers
-            ]
+            near = covering | baseline.blind | baseline.tests_in(importers)
+            tests = baseline.in_order(near & self._steps.keys())
         if not tests:
             return {"status": "uncovered"}
-        calling = baseline.covering(path, source.function_lines(mutant))
-        tests = self._rank(mutant, tests, covering, calling)
-        try:
-            plant = None if everywhere else self._planter(mutant, source, tests)
-            killer = None
-            fresh = tests
-            if plant:
-                # What a test file made with the old code when it was imported matters only to its own tests.
-                fresh = [test for test in tests if file_of(test) in importers]
-                in_place = [self._steps[test] for test in tests if file_of(test) not in importers]
-                killer = self._trials.killer(in_place, plant, self._vet)
-            if fresh and not killer:
-                compile(source.text(mutant), source.file, "exec", dont_inherit=True)
-                killer = self._fresh_killer(source.file, source.text(mutant), fresh)
-        except SyntaxError:  # in this version of Python
-            return {"status": "untried"}
-        if killer:
-            return {"status": "killed", "by": killer}
-        if importers or covering & self._steps.keys():  # tests may have been found unsound meanwhile
-            return {"status": "survived"}
-        return {"status": "uncovered"}
+        scope = " ".join(["shared" if shared else "", *sorted(importers)])
+        self._trials.ran = []
+        kept = baseline.verdicts.get(mutant["id"])
+        if kept and kept["calls"] is not None and kept["scope"] == scope:
+            newer = [test for test in tests if baseline.sound[test]["round"] > kept["round"]]
+            if kept["by"] in tests and kept["by"] not in newer:
+                return {"status": "killed", "by": kept["by"], "verdict": kept, "tried": False}
+            if not kept["by"]:
+                tests = newer
+                self._trials.ran.append(("", unpacked(kept["calls"])))
+        killer = None
+        if tests:
+            calling = baseline.covering(path, source.function_lines(mutant))
+            tests = self._rank(mutant, tests, covering, calling, kept and kept["by"])
+            try:
+                killer = self._killer(mutant, source, tests, importers)
+            except SyntaxError:  # in this version of Python
+                return {"status": "untried"}
+        if not (killer or importers or covering & self._steps.keys()):  # tests may have been found unsound meanwhile
+            return {"status": "uncovered"}
+        calls = self._beyond_baseline(self._trials.ran)
+        if calls is not None and tests:
+            calls |= _unshifted(calls, mutant)
+        verdict = Verdict(round=baseline.round, by=killer, scope=scope, calls=None if calls is None else packed(calls))
+        return {"status": "killed" if killer else "survived", "by": killer, "verdict": verdict, "tried": bool(tests)}
+
+    def _killer(self, mutant: Edit, source: Source, tests: list[str], importers: set[str]) -> str | None:
+        use_temporary_folder(self._temporary)
+        plant = None if importers - self._test_files else self._planter(mutant, source, tests)
+        fresh = tests
+        if plant:
+            # What a test file made with the old code when it was imported matters only to its own tests.
+            near = self._baseline.tests_in(importers)
+            fresh = [test for test in tests if test in near]
+            in_place = [self._steps[test] for test in tests if test not in near]
+            killer = self._trials.killer(in_place, plant, self._vet)
+            if killer or not fresh:
+                return killer
+        compile(source.text(mutant), source.file, "exec", dont_inherit=True)
+        return self._fresh_killer(source.file, source.text(mutant), fresh)
+
+    def _beyond_baseline(self, ran: list[Ran]) -> set[Place] | None:
+        """What the tests called that they do not call in the suite with no mutant. None if that cannot be known."""
+        beyond: set[Place] = set()
+        for test, calls in ran:
+            usual = self._baseline.calls_of(test)
+            if usual is None:  # any change has such a test run again
+                continue
+            if calls is None:
+                return None
+            beyond.update(place for place in calls if place not in usual)
+        return beyond
 
     def _read_news(self) -> None:
         """Takes in what all the workers have reported since the last call."""
@@ -116,14 +146,16 @@ class Judge:
                 self._fresh[tuple(message["key"])] = message["passes"]
             elif kind == "vetted" and message["test"] in self._steps:
                 test = message["test"]
-                self._steps[test] = self._steps[test]._replace(cpu=message["cpu"], wall=message["wall"])
+                self._steps[test] = Step(*message["step"])
                 self._vetted[test] = message["kills"]
-            elif kind == "fate" and "by" in message:
+            elif kind == "fate" and message.get("by"):
                 for key in (*_keys(self._mutants[message["id"]]), None):
                     self._kills.setdefault(key, Counter())[message["by"]] += 1
 
-    def _rank(self, mutant: Edit, tests: list[str], covering: set[str], calling: set[str]) -> list[str]:
-        """The tests, with those that are likeliest to kill the mutant first."""
+    def _rank(
+        self, mutant: Edit, tests: list[str], covering: set[str], calling: set[str], hint: str | None
+    ) -> list[str]:
+        """The tests, with those that are likeliest to kill the mutant first. `hint` killed it on another tree."""
         line_key, function_key = _keys(mutant)
         on_line = self._kills.setdefault(line_key, Counter())
         in_function = self._kills.setdefault(function_key, Counter())
@@ -132,7 +164,7 @@ class Judge:
         def unlikeliness(test: str) -> tuple[object, ...]:
             worth = self._baseline.reach[test] / (self._steps[test].cpu + 0.005)
             far = test not in covering, test not in calling
-            return -on_line[test], far, -in_function[test], name not in test.lower(), -worth
+            return test != hint, -on_line.get(test, 0), far, -in_function.get(test, 0), name not in test.lower(), -worth
 
         likeliest = sorted(tests, key=unlikeliness)[:_LIKELIEST]
         others = [test for test in tests if test not in likeliest]
@@ -171,17 +203,20 @@ class Judge:
             return self._steps[test]
         runs = _RUNS_IN_DOUBT if in_doubt else 1
         for _ in range(runs):
-            timed = self._trials.alone(self._steps[test])
-            if timed is None:
+            passed = self._trials.alone(self._steps[test])
+            if passed is None:
                 self._read_news()
                 if self._damaged_by:  # which is no fault of the test's
                     return step
-                self._run.answer.add(kind="unsound", name=test, why="is flaky or fails alone")
+                self._run.answer.add(kind="unsound", name=test, why=FAILS_ALONE)
                 self._steps.pop(test, None)
                 return None
+            timed, ran = passed
             self._steps[test] = timed
             self._vetted[test] = kills
-            self._run.answer.add(kind="vetted", test=test, kills=kills, cpu=timed.cpu, wall=timed.wall)
+            calls = self._beyond_baseline(ran)  # in the suite, another test may have filled a cache for it
+            more = None if calls is None else packed(calls)
+            self._run.answer.add(kind="vetted", test=test, kills=kills, step=timed, calls=more)
         return self._steps[test]
 
     def _fresh_killer(self, file: str, text: str, tests: list[str]) -> str | None:
@@ -231,7 +266,14 @@ class Judge:
             temporary=str(self._temporary),
             **self._limits,
         )
+        self._trials.ran += reply.get("ran", [("", None)])
         return reply.get("killer", tests[0])
+
+
+def _unshifted(calls: set[Place], mutant: Edit) -> set[Place]:
+    """Where these functions begin in the original, if they were compiled below a mutant with fewer lines."""
+    lost = mutant["end_line"] - mutant["line"] - mutant["new"].count("\n")
+    return {(path, line + lost) for path, line in calls if path == mutant["path"] and line > mutant["line"]}
 
 
 def _keys(mutant: Edit) -> tuple[object, object]:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import linecache
 import os
+import sys
 import tempfile
 import time
 import warnings
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..forks import DeadlinePassed, Fork, Parent, cores, now
-from .baseline import Baseline, Trace
+from .baseline import Baseline
+from .calls import Calls
 from .judge import Judge
 from .request import Measuring
 from .suite import Run, Suite
 from .swap import Source, loaded_functions
+from .trace import Trace
 from .trials import FreshCollector
+from .unread import Unread
 
 _HEADROOM_MB = 150  # a mutant may use this much more than twice what the suite does
 
@@ -24,7 +30,8 @@ _HEADROOM_MB = 150  # a mutant may use this much more than twice what the suite 
 class Engine:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._trace = Trace(run)
+        self._calls = Calls(str(run.stage), wanted=run.request["keeps"])
+        self._trace = Trace(run, self._calls)
 
     def collect(self, folder: Path) -> None:
         request = self._run.request
@@ -34,19 +41,23 @@ class Engine:
         if request["shares_data"]:
             workers = 1
         workers = min(workers, len(request["mutants"]))
-        self._collectors = [FreshCollector(self._run) for _ in range(workers)]
+        self._collectors = [FreshCollector(self._run, self._calls) for _ in range(workers)]
         self._cpu_at_start = time.process_time()
         self._started = now()
+        _rewrite_unwatched()
         self._trace.start()
+        self._calls.start()
         self._run.collect(folder, self._try_all)
 
     def _try_all(self, suite: Suite) -> None:
         run = self._run
+        at_import = self._calls.stop()
         self._trace.stop()
+        linecache.clearcache()  # or a test could read source without opening its file
         limits = {"cpu": time.process_time() - self._cpu_at_start, "wall": now() - self._started}
         self._functions = loaded_functions()
         suite.report()
-        baseline = Baseline(run, suite, self._trace)
+        baseline = Baseline(run, suite, self._trace, at_import)
         needed_mb = 2 * baseline.peak_mb + _HEADROOM_MB
         fitting = int(run.memory_mb // needed_mb)
         workers = max(1, min(len(self._collectors), fitting))
@@ -63,7 +74,7 @@ class Engine:
 
             forks: list[Fork] = []
             for number, collector in enumerate(self._collectors[:workers]):
-                judge = Judge(run, suite, baseline, collector, temporary / str(number), limits)
+                judge = Judge(run, suite, baseline, self._calls, collector, temporary / str(number), limits)
                 forks.append(Fork(partial(work, judge), own_group=False))
             for fork in forks:
                 fork.join()
@@ -92,7 +103,26 @@ class Engine:
             self._run.answer.add(kind="fate", id=mutant["id"], **result)
 
 
+def _rewrite_unwatched() -> None:
+    """pytest's rewriting of asserts runs none of the repo's code, and would be most of the cost of tracing."""
+    module: Any = sys.modules["_pytest.assertion.rewrite"]
+    rewrite = module.rewrite_asserts
+
+    def unwatched(*arguments: object, **options: object) -> None:
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            rewrite(*arguments, **options)
+        finally:
+            sys.settrace(tracer)
+
+    module.rewrite_asserts = unwatched
+
+
 def main(request: Measuring) -> None:
+    unread = Unread(Path(request["stage"]), Path(request["folder"])) if request["keeps"] else None
     run = Run(request)
     with suppress(DeadlinePassed):
         run.collect_in_fork(Engine(run).collect)
+    if unread:
+        run.answer.add(kind="unread", paths=unread.paths())

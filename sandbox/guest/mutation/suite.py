@@ -11,8 +11,9 @@ import tempfile
 import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence, cast
+from typing import Any, Callable, Container, Iterator, Sequence, cast
 
 import pytest
 
@@ -24,6 +25,7 @@ from ..plugin.collect import run_pytest
 from ..plugin.collection import Collection
 from ..plugin.watchdog import MEMORY_SHARE, RSS_PER_MB, Watchdog
 from ..request import EVENTS, MOST_TOLERATED, Request
+from .quick import QuickRuns
 from .request import ANSWER, Measuring
 
 _TRACING_COST = 3
@@ -142,6 +144,7 @@ class Suite:
             self.cases.setdefault(test.partition("[")[0], []).append(test)
             # Describing a failure takes far longer than most tests.
             vars(item).update(repr_failure=_short_failure, _repr_failure_py=_short_failure)
+        self.quick_runs = QuickRuns(self._config, self)
         framework = frameworks.in_use()
         if framework:
             os.register_at_fork(after_in_child=framework.after_fork)
@@ -178,24 +181,27 @@ class Suite:
                 captured = getattr(manager._global_capturing, name).tmpfile
                 os.dup2(own.fileno(), captured.fileno())
 
-    def each(self, tests: Sequence[str], parent: Parent) -> Iterator[Callable[[], str]]:
-        """For each test, a function that runs it and says "passed", "failed" or "skipped"."""
-        items = [self.items[test] for test in tests]
-        for item, following in zip(items, [*items[1:], None]):
-            yield lambda item=item, following=following: self._status_of(item, following, parent)
+    def each(self, tests: Sequence[str], parent: Parent, quick: Container[str] = ()) -> Iterator[Callable[[], str]]:
+        """For each test, a function that runs it and says "passed", "failed" or "skipped".
 
-    def _status_of(self, item: Any, following: pytest.Item | None, parent: Parent) -> str:
+        Those in `quick` run without pytest's bookkeeping, where they allow that.
+        """
+        items = [self.items[test] for test in tests]
+        for test, item, following in zip(tests, items, [*items[1:], None]):
+            yield partial(self._status_of, item, following, parent, test in quick)
+
+    def _status_of(self, item: Any, following: pytest.Item | None, parent: Parent, quick: bool) -> str:
         self._status = ""
         try:
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if quick and self.quick_runs.allows(item):
+                status = self.quick_runs.run(item, following)
+                self._status = self._status or status  # a subtest reports by itself
+            else:
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException:
             self._status = "failed"
         parent.exit_if_copy()
         return self._status or "skipped"
-
-    def can_repeat(self, test: str) -> bool:
-        """A doctest, for one, has lost its names after a run."""
-        return type(self.items[test]) is pytest.Function
 
     def tear_down(self) -> None:
         item: Any = next(iter(self.items.values()))
@@ -207,6 +213,7 @@ class Suite:
         tests: Sequence[str],
         observe: Callable[[], Callable[[str], Any]],
         on_result: Callable[[dict[str, Any]], object],
+        quick: Container[str] = (),
     ) -> None:
         """Run the tests in order. One that hangs or ends its process has failed, and a new fork goes on from there.
 
@@ -217,7 +224,7 @@ class Suite:
         def work(parent: Parent) -> None:
             take = observe()
             cpu_clock = time.process_time  # a test may replace it
-            for test, run in zip(tests, self.each(tests, parent)):
+            for test, run in zip(tests, self.each(tests, parent, quick)):
                 parent.limit(cpu=seconds * _TRACING_COST, asleep=seconds)
                 cpu_before = cpu_clock()
                 started = now()

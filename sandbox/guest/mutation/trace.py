@@ -1,0 +1,117 @@
+"""Watches the suite with no mutant: which lines each test runs, and what it shares with other processes."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from types import FrameType
+from typing import Any, Callable
+
+from . import child
+from .calls import STARTS, Calls, Place
+from .suite import Run
+
+_CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "sqlite3.connect")
+_PRIVATE = ("/dev/", "__pycache__", ".hypothesis", ":memory:")  # writing to these disturbs no other process
+
+
+class Trace:
+    def __init__(self, run: Run, calls: Calls) -> None:
+        self._run = run
+        self._calls = calls
+        self._paths: dict[str, str | None] = {}
+        self._seen: set[Place] = set()
+        self._collecting = True
+        self._shares = False
+        self._starts = False
+        self.at_import: dict[str, set[Place]] = {}  # by the file whose import ran them
+        site = run.folder / "site"
+        site.mkdir(exist_ok=True)
+        shutil.copy(child.__file__, site / "sitecustomize.py")
+        self.site = str(site)
+
+    def start(self) -> None:
+        paths = self._paths
+        files = self._run.files
+
+        def on_call(frame: FrameType, event: str, argument: object) -> Any:
+            # Reading `f_code` calls the audit hook, which is too slow for every call.
+            name = frame.f_globals.get("__file__") or frame.f_code.co_filename
+            if name not in paths:
+                paths[name] = files.get(os.path.abspath(name))  # noqa: PTH100
+            path = paths[name]
+            if not path:
+                return None
+            return self._on_line(frame, path)
+
+        self._on_call = on_call
+        threading.settrace(on_call)
+        sys.settrace(on_call)
+
+    def _on_line(self, frame: FrameType, path: str) -> Any:
+        seen = self._seen
+        if frame.f_code.co_filename.startswith("<"):  # made by `exec` with the module's names, as doctests are
+            return None
+        if self._collecting:
+            while frame.f_back and frame.f_code.co_name != "<module>":
+                frame = frame.f_back
+            seen = self.at_import.setdefault(frame.f_code.co_filename, set())
+
+        def on_line(frame: FrameType, event: str, argument: object) -> Any:
+            if event == "line":
+                seen.add((path, frame.f_lineno))
+            return on_line
+
+        return on_line
+
+    def stop(self) -> None:
+        threading.settrace(None)  # pyright: ignore[reportArgumentType]
+        sys.settrace(None)
+        self._collecting = False
+
+    def observe(self) -> Callable[[str], dict[str, Any]]:
+        """In a fork that is about to run tests. Processes that they start are traced too."""
+        notes = self._run.folder / "spilled"
+        settings = self._run.folder / "traced"
+        files = list(self._run.files)
+        settings.write_text("\n".join([str(notes), *files]), encoding="utf-8")
+        os.environ[child.TRACE] = str(settings)
+        os.register_at_fork(after_in_child=lambda: child.record_lines(str(notes), files))
+        self._temporary = f"{tempfile.gettempdir()}/"
+        sys.addaudithook(self._audit)
+        self.start()
+        self._calls.start()
+
+        def take(test: str) -> dict[str, Any]:
+            calls = self._calls.stop()
+            seen = {"shares": self._shares or self._starts, "starts": self._starts}
+            if self._starts and notes.exists():
+                for note in notes.read_text(encoding="utf-8").splitlines():
+                    line, _, file = note.partition(" ")
+                    self._seen.add((self._run.files[file], int(line)))
+                notes.unlink()
+            blind = sys.gettrace() is not self._on_call
+            places = list(self._seen)
+            self._seen.clear()
+            self._shares = False
+            self._starts = False
+            sys.settrace(self._on_call)
+            self._calls.start()
+            return {**seen, "blind": blind, "places": places, "calls": calls}
+
+        return take
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in STARTS:
+            self._starts = True
+        elif event == "socket.bind":
+            self._shares = True
+        elif event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            if isinstance(arguments[0], int):  # a descriptor that is open already
+                return
+            name = f"{arguments[0]}/"
+            if not name.startswith(self._temporary) and not any(word in name for word in _PRIVATE):
+                self._shares = True
