@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections import Counter
+from functools import partial
 from typing import Any, Iterable
 
 from .calls import Place, packed, unpacked
@@ -44,6 +45,7 @@ class Baseline:
                 records[test]["status"] = FAILS_ALONE
         self.sound = {test: record for test, record in records.items() if record["status"] == SOUND}
         self._index()
+        self.inspected = trace.inspected
         self._importers = {os.path.relpath(file, run.stage): places for file, places in trace.at_import.items()}
         self._report(run, records, list(kept), at_import)
 
@@ -60,24 +62,37 @@ class Baseline:
 
     def _measure(self, tests: list[str]) -> dict[str, Record]:
         suite = self._suite
-        forwards = self._results(tests, quick=set())
+        forwards = self._results(tests, quick=set(), near=set())
         passed = [test for test in tests if forwards[test]["status"] == "passed"]
-        near = {file_of(test) for test in passed if forwards[test]["seen"]["places"]}
-        again = [test for test in passed if file_of(test) in near or forwards[test]["wall"] < _QUICK_SECONDS][::-1]
+        near = {test for test in passed if forwards[test]["seen"]["places"]}
+        files = set(map(file_of, near))
+        again = [test for test in passed if file_of(test) in files or forwards[test]["wall"] < _QUICK_SECONDS][::-1]
         quick = {test for test in again if suite.quick_runs.allows(suite.items[test])}
-        backwards = self._results(again, quick)
+        backwards = self._results(again, quick, near)
         doubted = {test for test in quick if backwards[test]["status"] != "passed"}
         if doubted:
-            backwards = self._results(again, quick - doubted)
+            backwards = self._results(again, quick - doubted, near)
         records: dict[str, Record] = {}
         for test in tests:
             first = forwards[test]
             records[test] = self._record(first, backwards.get(test, first), test in quick and test not in doubted)
         return records
 
-    def _results(self, tests: list[str], quick: set[str]) -> dict[str, dict[str, Any]]:
+    def _results(self, tests: list[str], quick: set[str], near: set[str]) -> dict[str, dict[str, Any]]:
+        results = self._one_pass(tests, quick, near)
+        missed = [test for test in tests if results[test]["status"] == "passed" and results[test]["seen"]["missed"]]
+        for test, traced in self._one_pass(missed, quick, set(missed)).items():
+            seen = results[test]["seen"]
+            if traced["status"] == "passed":
+                seen.update(places=[*seen["places"], *traced["seen"]["places"]], blind=traced["seen"]["blind"])
+                results[test]["cpu"] = max(results[test]["cpu"], traced["cpu"])
+            else:
+                seen["blind"] = True
+        return results
+
+    def _one_pass(self, tests: list[str], quick: set[str], near: set[str]) -> dict[str, dict[str, Any]]:
         results: list[dict[str, Any]] = []
-        self._suite.run_in_order(tests, self._trace.observe, results.append, quick)
+        self._suite.run_in_order(tests, partial(self._trace.observe, tests, near), results.append, quick)
         return {result["test"]: result for result in results}
 
     def _record(self, first: dict[str, Any], second: dict[str, Any], quick: bool) -> Record:

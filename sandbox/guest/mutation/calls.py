@@ -46,27 +46,29 @@ class _Profiler(_lsprof.Profiler):
 
 
 class Calls:
-    """A function is known by its first line. Unless `wanted`, nothing is measured, at no cost."""
+    """A function is known by its first line. Unless `wanted`, only what is `needed` is measured."""
 
     def __init__(self, stage: str, *, wanted: bool) -> None:
         self._prefix = f"{stage}/"
         self._wanted = wanted
         self._paths: dict[str, str] = {}
         self._counts: Counter[Place] = Counter()
+        self.imported: set[str] = set()  # since `start`
         self._profiler: Any = _Profiler()
         self._hooked = False
         self._on = False
         self._unknown = False
         self._by_children = 0
 
-    def start(self) -> None:
-        if not self._wanted:
+    def start(self, *, needed: bool = False) -> None:
+        if not self._wanted and not needed:
             return
         if not self._hooked:
             sys.addaudithook(self._audit)
             self._hooked = True
         self._on = True
         self._counts = Counter()
+        self.imported = set()
         self._by_children = _usage(resource.RUSAGE_CHILDREN).ru_minflt
         if not _MONITORING:
             threading.setprofile(self._in_thread)
@@ -74,8 +76,10 @@ class Calls:
         elif _MONITORING.get_tool(_TOOL) in (None, _OURS):
             if not _MONITORING.get_tool(_TOOL):
                 _MONITORING.use_tool_id(_TOOL, _OURS)
-                _MONITORING.register_callback(_TOOL, _MONITORING.events.PY_START, self._count)
-                _MONITORING.set_events(_TOOL, _MONITORING.events.PY_START)
+                events = _MONITORING.events
+                _MONITORING.register_callback(_TOOL, events.PY_START, self._count)
+                _MONITORING.register_callback(_TOOL, events.PY_RESUME, self._count)
+                _MONITORING.set_events(_TOOL, events.PY_START | events.PY_RESUME)
         else:
             self._unknown = True
 
@@ -114,7 +118,9 @@ class Calls:
         path = self.path_of(code.co_filename)
         if not path:
             return _MONITORING and _MONITORING.DISABLE
-        if code.co_name != "<module>":  # any change to a module's own code outdates every verdict
+        if code.co_name == "<module>":  # any change to a module's own code outdates every verdict
+            self.imported.add(path)
+        else:
             self._counts[path, code.co_firstlineno] += times
         return None
 

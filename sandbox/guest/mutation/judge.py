@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
 from .baseline import Baseline
 from .calls import Calls, Place, packed, unpacked
 from .damage import report_damage
+from .defaults import Default, default_of
 from .request import FAILS_ALONE, Edit, Verdict
 from .suite import Run, Suite, file_of
 from .swap import NeedsFreshImport, Source, swap
-from .trials import FreshCollector, Ran, Step, Trials, plant_text, use_temporary_folder
+from .trials import FreshCollector, Plant, Ran, Step, Trials, plant_text, use_temporary_folder
 
 _LIKELIEST = 8  # the others run in the suite's order, so that wider fixtures are set up once
 _RUNS_IN_DOUBT = 5
@@ -70,18 +72,25 @@ class Judge:
         path = mutant["path"]
         lines = source.lines(mutant)
         baseline = self._baseline
+        default = self._default(mutant, source)
+        if default:
+            lines = default.body
         covering = baseline.covering(path, lines) & self._steps.keys()
         importers = baseline.importers(path, lines)
         everywhere = bool(importers - self._test_files)
         shared = bool(covering) and baseline.is_shared(path, lines)
+        if default:
+            shared = shared or baseline.is_shared(path, {default.first_line})
         if everywhere or shared:
             tests = list(self._steps)
         else:
             near = covering | baseline.blind | baseline.tests_in(importers)
+            if default:  # another process may read the signature
+                near |= baseline.covering(path, {default.first_line}) | baseline.starting
             tests = baseline.in_order(near & self._steps.keys())
-        if not tests:
+        if not tests and not (default and self._steps):
             return {"status": "uncovered"}
-        scope = " ".join(["shared" if shared else "", *sorted(importers)])
+        scope = " ".join([str(shared), str(bool(default)), *sorted(importers)])
         self._trials.ran = []
         kept = baseline.verdicts.get(mutant["id"])
         if kept and kept["calls"] is not None and kept["scope"] == scope:
@@ -96,10 +105,11 @@ class Judge:
             calling = baseline.covering(path, source.function_lines(mutant))
             tests = self._rank(mutant, tests, covering, calling, kept and kept["by"])
             try:
-                killer = self._killer(mutant, source, tests, importers)
+                killer = self._killer(mutant, source, default, tests, importers)
             except SyntaxError:  # in this version of Python
                 return {"status": "untried"}
-        if not (killer or importers or covering & self._steps.keys()):  # tests may have been found unsound meanwhile
+        # Tests may have been found unsound meanwhile.
+        if not (killer or importers or default or covering & self._steps.keys()):
             return {"status": "uncovered"}
         calls = self._beyond_baseline(self._trials.ran)
         if calls is not None and tests:
@@ -107,9 +117,17 @@ class Judge:
         verdict = Verdict(round=baseline.round, by=killer, scope=scope, calls=None if calls is None else packed(calls))
         return {"status": "killed" if killer else "survived", "by": killer, "verdict": verdict, "tried": bool(tests)}
 
-    def _killer(self, mutant: Edit, source: Source, tests: list[str], importers: set[str]) -> str | None:
+    def _default(self, mutant: Edit, source: Source) -> Default | None:
+        default = default_of(source, mutant)
+        if default and (mutant["path"], default.first_line) in self._baseline.inspected:  # and so may have been copied
+            return None
+        return default
+
+    def _killer(
+        self, mutant: Edit, source: Source, default: Default | None, tests: list[str], importers: set[str]
+    ) -> str | None:
         use_temporary_folder(self._temporary)
-        plant = None if importers - self._test_files else self._planter(mutant, source, tests)
+        plant = None if importers - self._test_files else self._planter(mutant, source, default, tests)
         fresh = tests
         if plant:
             # What a test file made with the old code when it was imported matters only to its own tests.
@@ -171,10 +189,10 @@ class Judge:
         others.sort(key=lambda test: test not in covering)
         return [*likeliest, *others]
 
-    def _planter(self, mutant: Edit, source: Source, tests: list[str]) -> Callable[[], None] | None:
+    def _planter(self, mutant: Edit, source: Source, default: Default | None, tests: list[str]) -> Plant | None:
         """A function that puts the mutant into a fork. None if only a fresh import can show the mutant."""
         try:
-            if mutant["path"] in self._suite.modules:
+            if mutant["path"] in self._suite.modules and not default:
                 changes = source.changes(mutant)
             else:
                 changes = []
@@ -185,10 +203,11 @@ class Judge:
         if not self._baseline.starting.isdisjoint(tests):
             note = Path(f"{self._temporary}.mutant")
 
-        def plant() -> None:
-            swap(changes)
+        def plant() -> Callable[[], object]:
+            undo = default.put() if default else partial(swap, swap(changes))
             report_damage(self._run, mutant["id"])
             plant_text(source.file, lambda: source.text(mutant), note)
+            return undo
 
         return plant
 

@@ -103,6 +103,20 @@ class Source:
                 changes.append((function, code))
         return changes
 
+    def signatures(self, mutant: Edit) -> tuple[Any, Any, list[FunctionType]]:
+        """For a mutant in a signature: the function's node without and with it, and the loaded functions.
+
+        Raises NeedsFreshImport for any other, or SyntaxError.
+        """
+        node, _ = self._outermost_function(mutant)
+        functions = self._live.get((node.name, _first_line(node)))
+        if not functions or mutant["line"] < node.lineno or not self._is_in_signature(mutant, node):
+            raise NeedsFreshImport
+        text = self.text(mutant, node.lineno, node.end_lineno)
+        if node.col_offset:
+            return node, _quietly(ast.parse, f"if 1:\n{text}\n").body[0].body[0], functions
+        return node, _quietly(ast.parse, f"{text}\n").body[0], functions
+
     def _outermost_function(self, mutant: Edit) -> tuple[Any, list[ast.ClassDef]]:
         """The function that holds the mutant, and the classes around that function."""
         classes: list[ast.ClassDef] = []

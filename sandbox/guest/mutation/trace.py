@@ -7,13 +7,17 @@ import shutil
 import sys
 import tempfile
 import threading
-from types import FrameType
-from typing import Any, Callable
+import time
+from types import FrameType, FunctionType
+from typing import Any, Callable, Container, Sequence
 
 from . import child
 from .calls import STARTS, Calls, Place
 from .suite import Run
 
+_FAR_SECONDS = 0.1
+_ATTRIBUTES = {"object.__getattr__", "object.__setattr__", "object.__delattr__"}
+_DEFAULTS = ("__defaults__", "__kwdefaults__")
 _CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "sqlite3.connect")
 _PRIVATE = ("/dev/", "__pycache__", ".hypothesis", ":memory:")  # writing to these disturbs no other process
 
@@ -28,12 +32,15 @@ class Trace:
         self._shares = False
         self._starts = False
         self.at_import: dict[str, set[Place]] = {}  # by the file whose import ran them
+        self.inspected: set[Place] = set()  # functions whose defaults were read or set at import
         site = run.folder / "site"
         site.mkdir(exist_ok=True)
         shutil.copy(child.__file__, site / "sitecustomize.py")
         self.site = str(site)
 
     def start(self) -> None:
+        if self._collecting:
+            sys.addaudithook(self._notice_defaults)
         paths = self._paths
         files = self._run.files
 
@@ -67,13 +74,28 @@ class Trace:
 
         return on_line
 
+    def _notice_defaults(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """A test that looks at a function's defaults counts as running its first line."""
+        if event not in _ATTRIBUTES or arguments[1] not in _DEFAULTS or type(arguments[0]) is not FunctionType:
+            return
+        code = arguments[0].__code__
+        path = self._run.files.get(os.path.abspath(code.co_filename))  # noqa: PTH100
+        if path:
+            places = self.inspected if self._collecting else self._seen
+            places.add((path, code.co_firstlineno))
+
     def stop(self) -> None:
         threading.settrace(None)  # pyright: ignore[reportArgumentType]
         sys.settrace(None)
         self._collecting = False
 
-    def observe(self) -> Callable[[str], dict[str, Any]]:
-        """In a fork that is about to run tests. Processes that they start are traced too."""
+    def observe(self, tests: Sequence[str], near: Container[str]) -> Callable[[str], dict[str, Any]]:
+        """In a fork that is about to run tests. Processes that they start are traced too.
+
+        Tracing lines slows all code. So once tests have kept away from the mutated files for a while, only those that
+        are known to be `near` are traced. Another that then comes near is reported as `missed`.
+        """
+        paths = set(self._run.files.values())
         notes = self._run.folder / "spilled"
         settings = self._run.folder / "traced"
         files = list(self._run.files)
@@ -83,24 +105,35 @@ class Trace:
         self._temporary = f"{tempfile.gettempdir()}/"
         sys.addaudithook(self._audit)
         self.start()
-        self._calls.start()
+        self._calls.start(needed=True)
+        following = dict(zip(tests, tests[1:]))
+        cpu_clock = time.process_time  # a test may replace it
+        last_near = cpu_clock()
+        tracer = self._on_call
 
         def take(test: str) -> dict[str, Any]:
+            nonlocal last_near, tracer
             calls = self._calls.stop()
-            seen = {"shares": self._shares or self._starts, "starts": self._starts}
+            seen = {"shares": self._shares or self._starts, "starts": self._starts, "calls": calls}
             if self._starts and notes.exists():
                 for note in notes.read_text(encoding="utf-8").splitlines():
                     line, _, file = note.partition(" ")
                     self._seen.add((self._run.files[file], int(line)))
                 notes.unlink()
-            blind = sys.gettrace() is not self._on_call
-            places = list(self._seen)
+            came_near = calls is None or not paths.isdisjoint([*self._calls.imported, *(path for path, _ in calls)])
+            seen["missed"] = came_near and tracer is None
+            seen["blind"] = sys.gettrace() is not tracer
+            seen["places"] = list(self._seen)
             self._seen.clear()
             self._shares = False
             self._starts = False
-            sys.settrace(self._on_call)
-            self._calls.start()
-            return {**seen, "blind": blind, "places": places, "calls": calls}
+            if came_near:
+                last_near = cpu_clock()
+            due = following.get(test) in near or cpu_clock() - last_near < _FAR_SECONDS
+            tracer = self._on_call if due else None
+            sys.settrace(tracer)
+            self._calls.start(needed=True)
+            return seen
 
         return take
 

@@ -21,9 +21,13 @@ from .damage import report_damage
 from .suite import Run, Suite, broken_in
 
 _PATIENT = 3  # times the limits of a first attempt
-_REPEATED_SECONDS = 0.05  # beside a slower test, another fork costs nothing
-_set_timer = signal.setitimer  # held here because tests replace it with mocks
+_CHEAP_SECONDS = 0.03  # while it is traced; a slower test costs more than a fork
 
+# Held here because tests replace them with mocks.
+_set_timer = signal.setitimer
+_on_signal = signal.signal
+
+Plant = Callable[[], Optional[Callable[[], object]]]  # puts the mutant in, and may give a way to take it out
 Ran = Tuple[str, Optional[Iterable[Place]]]  # a test, and what it called if that is known
 
 
@@ -36,7 +40,6 @@ class Step(NamedTuple):
     shares: bool
     case: int  # its place among its function's cases
     quick: bool  # it needs none of pytest's bookkeeping
-    repeats: bool = False  # it was seen to pass twice in one process; a doctest, for one, has lost its names by then
 
 
 class Trials:
@@ -47,48 +50,59 @@ class Trials:
         self._suite = suite
         self._memory_mb = memory_mb
 
-    def first_failure(self, steps: Sequence[Step], plant: Callable[[], object], patience: float) -> tuple[int, bool]:
-        """Where a fork, in which `plant` was called, first fails, hangs or dies, and whether it failed there twice.
+    def killer(self, steps: Sequence[Step], plant: Plant, vet: Callable[[Step, bool], Step | None]) -> str | None:
+        """The first test that fails, and then fails again by itself. Raises DeadlinePassed.
 
-        It is past the last step if all pass. Raises DeadlinePassed.
+        `vet` says whether the test passes alone; it is asked again, in doubt, if the failure does not come back.
         """
-        # The first test runs alone. Repeating it there saves a fork, which costs more than the test.
-        repeated = "failed" if patience == 1 and steps[0].cpu < _REPEATED_SECONDS else ""
-        results, ran = self._attempt(steps, plant, patience, repeated)
-        self.ran += ran
-        for index, result in enumerate(results):
-            if result["status"] == "failed":
-                return index, result.get("again") == "failed"
-        return len(results), False
+        while steps:
+            index, outcome = self._first_failure(steps, plant, 1)
+            if index == len(steps):
+                break
+            suspect = steps[index]
+            steps = steps[index + 1 :]
+            if index and outcome == "failed" and _is_cheap(suspect):
+                _, outcome = self._first_failure([suspect], plant, 1)
+            if outcome == "proven":
+                return suspect.test
+            step = vet(suspect, False)
+            if not step:
+                continue
+            passed_alone, _ = self._first_failure([step._replace(quick=False)], plant, _PATIENT)
+            if not passed_alone:
+                return step.test
+            vet(step, True)
+        return None
 
     def alone(self, step: Step) -> tuple[Step, list[Ran]] | None:
         """What the test costs by itself with no mutant, and what it calls, unless it does not pass."""
         seconds = self._run.request["test_seconds"]
-        unhurried = step._replace(cpu=seconds, wall=seconds)
-        repeated = "passed" if step.cpu < _REPEATED_SECONDS and not step.shares else ""
-        results, ran = self._attempt([unhurried], lambda: None, 0.3, repeated)
+        unhurried = step._replace(cpu=seconds, wall=seconds, quick=False)
+        results, ran = self._attempt([unhurried], lambda: None, 0.3)
         for result in results:
             if result["status"] == "passed":
-                cost = {"cpu": max(step.cpu, result["cpu"]), "wall": max(step.wall, result["wall"])}
-                return step._replace(**cost, repeats=result.get("again") == "passed"), ran
-        if step.quick:
-            return self.alone(step._replace(quick=False))
+                return step._replace(cpu=max(step.cpu, result["cpu"]), wall=max(step.wall, result["wall"])), ran
         return None
 
-    def _attempt(
-        self, steps: Sequence[Step], plant: Callable[[], object], patience: float, repeated: str
-    ) -> tuple[list[dict[str, Any]], list[Ran]]:
-        """If the first test ends as `repeated`, it runs again."""
+    def _first_failure(self, steps: Sequence[Step], plant: Plant, patience: float) -> tuple[int, str]:
+        """Where a fork with the mutant first fails, hangs or dies; past the last step if it does not.
 
-        def work(parent: Parent) -> None:
-            plant()
-            self._run_steps(steps, patience, repeated, parent)
+        With it comes "failed" if that test came to an end, or "proven" if the fork has also shown the mutant to be why.
+        """
+        results, ran = self._attempt(steps, plant, patience)
+        self.ran += ran
+        for index, result in enumerate(results):
+            if result["status"] == "failed":
+                return index, "proven" if result.get("proven") else "failed"
+        return len(results), ""
 
+    def _attempt(self, steps: Sequence[Step], plant: Plant, patience: float) -> tuple[list[dict[str, Any]], list[Ran]]:
+        work = partial(self._run_steps, steps, plant, patience)
         results: list[dict[str, Any]] = []
         ran: list[Ran] = []
         hung = False
         for message in all_messages(work, self._run.deadline, self._memory_mb):
-            if "again" in message:
+            if "proven" in message:
                 results[-1].update(message)
                 continue
             ran.append((steps[len(results)].test, message["calls"]))
@@ -101,12 +115,17 @@ class Trials:
                 ran.append((steps[len(results)].test, None))
         return results, ran
 
-    def _run_steps(self, steps: Sequence[Step], patience: float, repeated: str, parent: Parent) -> None:
+    def _run_steps(self, steps: Sequence[Step], plant: Plant, patience: float, parent: Parent) -> None:
+        undo = plant()
         calls = self._calls
         cpu_clock = time.process_time  # a test may replace it
-        # A test that hangs is ended with no warning, so it says what it has called when half of its time is gone.
-        signal.signal(signal.SIGVTALRM, lambda *_: parent.send({"calls": calls.take()}))
         quick = {step.test for step in steps if step.quick}
+
+        # A test that hangs is ended with no warning, so it says what it has called when half of its time is gone.
+        def say_calls(*_: object) -> None:
+            parent.send({"calls": calls.take()})
+
+        _on_signal(signal.SIGVTALRM, say_calls)
         for step, run in zip(steps, self._suite.each([step.test for step in steps], parent, quick)):
             lock = self._lock(parent) if step.shares else None
             cpu_limit = patience * (0.1 + 4 * step.cpu)
@@ -119,14 +138,27 @@ class Trials:
             _set_timer(signal.ITIMER_VIRTUAL, 0)
             called = calls.stop()
             parent.send({"status": status, "cpu": cpu_clock() - cpu_before, "wall": now() - started, "calls": called})
-            if step is steps[0] and status == repeated:
-                self._suite.tear_down()
-                parent.send({"again": run()})
             if status == "failed":
                 self._suite.tear_down()
+                if undo and step is steps[0] and patience == 1 and _is_cheap(step):
+                    parent.send({"proven": self._is_proven(run, undo)})
                 return
             if lock is not None:
                 os.close(lock)
+
+    def _is_proven(self, run: Callable[[], str], undo: Callable[[], object]) -> bool:
+        """A test has failed with nothing before it. Does it fail again, and then pass without the mutant?
+
+        To ask here saves two forks, each of which costs more than the test.
+        """
+        again = run()
+        self._suite.tear_down()
+        if again != "failed":
+            return False
+        undo()
+        without = run()
+        self._suite.tear_down()
+        return without == "passed"
 
     def _lock(self, parent: Parent) -> int:
         parent.limit(cpu=0, asleep=0)
@@ -134,29 +166,9 @@ class Trials:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return lock
 
-    def killer(
-        self, steps: Sequence[Step], plant: Callable[[], object], vet: Callable[[Step, bool], Step | None]
-    ) -> str | None:
-        """The first test that fails, and then fails again by itself, with more time.
 
-        `vet` says whether the test can be believed; it is asked again, in doubt, if the failure does not come back.
-        """
-        while steps:
-            index, twice = self.first_failure(steps, plant, 1)
-            if index == len(steps):
-                break
-            quick = steps[index].quick
-            step = vet(steps[index], False)
-            steps = steps[index + 1 :]
-            if not step:
-                continue
-            if twice and step.repeats and step.quick == quick:
-                return step.test
-            passed_alone, _ = self.first_failure([step._replace(quick=False)], plant, _PATIENT)
-            if not passed_alone:
-                return step.test
-            vet(step, True)
-        return None
+def _is_cheap(step: Step) -> bool:
+    return step.cpu < _CHEAP_SECONDS and step.wall < 10 * _CHEAP_SECONDS and not step.shares
 
 
 def plant_text(file: str, text: Callable[[], str], note: Path | None) -> None:

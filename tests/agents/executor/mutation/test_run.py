@@ -236,3 +236,90 @@ def test_a_mutant_that_deletes_a_file_kills_no_other(tmp_path):
     fates = fates_of(lab, only=lambda mutant: mutant.new == "!=" or (mutant.line == 6 and number(mutant)))
     assert [fate.status for fate in fates.values()] == ["killed"] + ["survived"] * 8
     assert not trial_of(lab, lab.tree).unsound
+
+
+def test_defaults_are_judged_as_after_a_fresh_import_however_they_are_read(tmp_path):
+    source = """
+        import inspect
+
+        def called(a, b=10, *, c=20, d=30):
+            return a + b + c
+
+        def looked_at(n=40):
+            pass
+
+        def copied(n=50):
+            pass
+
+        COPY = inspect.signature(copied).parameters["n"].default
+    """
+    tests = """
+        import lib
+
+        def test_called():
+            assert lib.called(0) == 30
+
+        def test_looked_at():
+            assert lib.looked_at.__defaults__ == (40,)
+
+        def test_copied():
+            assert lib.COPY == 50
+    """
+    fates = fates_of(lab_of(tmp_path, {"lib.py": source, "test_lib.py": tests}), only=number)
+    assert [mutant.old for mutant, fate in fates.items() if fate.status != "killed"] == ["30"]
+
+
+def test_what_only_pytest_would_call_a_failure_or_a_skip_is_judged_as_pytest_does(tmp_path):
+    names = ("warns", "in_finalizer", "logs", "in_subtest", "in_teardown", "skips", "expected", "after_a_long_way")
+    source = "".join(f"def {name}():\n    return 1\n" for name in names)
+    tests = """
+        import logging, time, unittest, warnings
+        import pytest, lib
+
+        def test_warns():
+            if lib.warns() == 2:
+                warnings.warn("two")
+
+        def test_in_finalizer():
+            class Brittle:
+                def __del__(self):
+                    assert lib.in_finalizer() == 1
+            Brittle()
+
+        def test_logs():
+            logging.warning("%d" * lib.logs(), 1)
+
+        class TestCase(unittest.TestCase):
+            def test_in_subtest(self):
+                with self.subTest():
+                    self.assertEqual(lib.in_subtest(), 1)
+
+        @pytest.fixture
+        def checked_afterwards():
+            yield
+            assert lib.in_teardown() == 1
+
+        def test_in_teardown(checked_afterwards):
+            pass
+
+        def test_skips():
+            if lib.skips() == 2:
+                pytest.skip()
+
+        def test_expected(request):
+            if lib.expected() == 2:
+                request.applymarker(pytest.mark.xfail)
+                assert False
+
+        def test_far():  # long enough for the tracing of lines to be turned off
+            until = time.process_time() + 0.15
+            while time.process_time() < until:
+                pass
+
+        def test_after_a_long_way():
+            assert lib.after_a_long_way() == 1
+    """
+    files = {"lib.py": source, "test_lib.py": tests, "pytest.ini": "[pytest]\nfilterwarnings = error\n"}
+    fates = fates_of(lab_of(tmp_path, files), only=number)
+    alive = {mutant.function: fate.status for mutant, fate in fates.items() if fate.status != "killed"}
+    assert alive == {"skips": "survived", "expected": "survived"}
