@@ -34,7 +34,7 @@ from redfirst.agents.executor.mutation import apply
 from redfirst.agents.executor.mutation.rules import mutants_in
 from redfirst.policies.mutants import Mutant
 
-SLOW = Module("more_itertools.recipes", "more-itertools", "10.7.0", "more_itertools/recipes.py", 0)
+SLOW = Module("more_itertools.recipes", "more-itertools", "10.5.0", "more_itertools/recipes.py", 0)
 KNOWN = {**MODULES, SLOW.name: SLOW}
 USUAL = ("semver.version", "cachetools", SLOW.name)
 CORES = len(os.sched_getaffinity(0))
