@@ -8,8 +8,9 @@ import resource
 import sys
 import threading
 from collections import Counter
+from contextlib import contextmanager
 from types import CodeType, FrameType
-from typing import Any, Iterable, Tuple
+from typing import Any, Callable, Generator, Iterable, Tuple
 
 from .request import WHOLE_TEXT, Places
 
@@ -82,6 +83,28 @@ class Calls:
                 _MONITORING.set_events(_TOOL, events.PY_START | events.PY_RESUME)
         else:
             self._unknown = True
+
+    def when_needed(self, start: Callable[[], object]) -> None:
+        """Calls `start` just before the first of the repo's code runs. pytest's own start need not be watched."""
+        waiting = [start]
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if waiting and event == "exec" and self.path_of(getattr(arguments[0], "co_filename", "<")):
+                waiting.pop()()
+
+        sys.addaudithook(audit)
+
+    @contextmanager
+    def paused(self) -> Generator[None, None, None]:
+        """Around work that runs none of the repo's code."""
+        profiling = sys.getprofile() is self._profiler
+        if profiling:
+            self._profiler.disable()
+        try:
+            yield
+        finally:
+            if profiling:
+                self._profiler.enable(False, False)
 
     def stop(self) -> Counter[Place] | None:
         """How often each place was called since `start`. None if something may have run unseen."""

@@ -239,15 +239,19 @@ class Judge:
         return self._steps[test]
 
     def _fresh_killer(self, file: str, text: str, tests: list[str]) -> str | None:
-        """Collecting the likeliest test's file is often enough."""
-        first_file = file_of(tests[0])
-        if len(self._test_files) > 1:
-            near = [test for test in tests if file_of(test) == first_file]
-            killer, settled = self._run_fresh(file, text, near, narrow=True)
+        """Collecting the likeliest test's file is often enough, and then a few more files may be."""
+        files = set(map(file_of, tests))
+        first = {file_of(tests[0])}
+        for some in (first, files - first):
+            if not some or 2 * len(some) > len(self._test_files):
+                break
+            killer, settled = self._run_fresh(
+                file, text, [test for test in tests if file_of(test) in some], narrow=True
+            )
             if killer:
                 return killer
             if settled:
-                tests = [test for test in tests if file_of(test) != first_file]
+                tests = [test for test in tests if file_of(test) not in some]
         killer, _ = self._run_fresh(file, text, tests, narrow=False)
         return killer
 
@@ -281,7 +285,7 @@ class Judge:
             text=text,
             mutant=self._mutant,
             steps=[self._steps[test] for test in tests],
-            tests=[file_of(tests[0])] if narrow else [],
+            tests=sorted(set(map(file_of, tests))) if narrow else [],
             temporary=str(self._temporary),
             **self._limits,
         )

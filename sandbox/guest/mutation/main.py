@@ -44,10 +44,13 @@ class Engine:
         self._collectors = [FreshCollector(self._run, self._calls) for _ in range(workers)]
         self._cpu_at_start = time.process_time()
         self._started = now()
-        _rewrite_unwatched()
+        _rewrite_unwatched(self._calls)
+        self._calls.when_needed(self._watch)
+        self._run.collect(folder, self._try_all)
+
+    def _watch(self) -> None:
         self._trace.start()
         self._calls.start()
-        self._run.collect(folder, self._try_all)
 
     def _try_all(self, suite: Suite) -> None:
         run = self._run
@@ -103,7 +106,7 @@ class Engine:
             self._run.answer.add(kind="fate", id=mutant["id"], **result)
 
 
-def _rewrite_unwatched() -> None:
+def _rewrite_unwatched(calls: Calls) -> None:
     """pytest's rewriting of asserts runs none of the repo's code, and would be most of the cost of tracing."""
     module: Any = sys.modules["_pytest.assertion.rewrite"]
     rewrite = module.rewrite_asserts
@@ -112,7 +115,8 @@ def _rewrite_unwatched() -> None:
         tracer = sys.gettrace()
         sys.settrace(None)
         try:
-            rewrite(*arguments, **options)
+            with calls.paused():
+                rewrite(*arguments, **options)
         finally:
             sys.settrace(tracer)
 

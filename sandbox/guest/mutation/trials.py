@@ -222,7 +222,7 @@ class FreshCollector:
                 plant_text(job["file"], lambda: job["text"], folder / "mutant")
                 report_damage(self._run, job["mutant"])
             parent.limit(cpu=2 + 5 * job["cpu"], asleep=5 + 5 * job["wall"])
-            self._calls.start()
+            self._calls.when_needed(self._calls.start)
             self._run.collect(folder, partial(self._try, job, parent), job["tests"], apart="fresh")
 
         results = all_messages(work, self._run.deadline, job["memory_mb"])
