@@ -100,7 +100,7 @@ def strengthen(
     by: str | None = None,
     **settings: object,
 ) -> RunResult:
-    """`redfirst strengthen`. `budget` is the seconds for the search."""
+    """`redfirst strengthen`. `budget` is the seconds for the search, and `diff` a revision."""
     from .commands import run as running
     from .runs import inputs
     from .runs.waivers import Allowance, observe

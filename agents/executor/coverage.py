@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
+from ...policies.gates.results import file_of
 from .deadline import OVERRUN, Deadline, crowding
 from .guest_answers import Collected, End, Possible, Reached, Spots, Trouble, ask, unimportable
 from .project import Project
@@ -42,10 +43,12 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     if key in known:
         return known[key]
     files = files_that_can_reach(project, paths)
-    can_narrow = 0 < len(files) < len(project.codebase.test_files)
+    can_narrow = files is not None and len(files) < len(project.codebase.test_files)
     found = _measure(project, base, paths, (), deadline.tolerated * (_SUITE_SHARE if can_narrow else _REACHING_SHARE))
-    if not found.complete and can_narrow:
-        found = _measure(project, base, paths, files, deadline.tolerated * _REACHING_SHARE)
+    # A test that was seen to reach the paths by some other way shows that imports do not tell.
+    if not found.complete and can_narrow and set(map(file_of, found.reaching)) <= set(files or ()):
+        tests = files or paths  # which hold no test; to name none would be to ask for all
+        found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE)
     if not found.complete:
         raise TooSlow(_too_slow(found, deadline))
     known[key] = found

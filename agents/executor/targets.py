@@ -93,11 +93,21 @@ def in_target(project: Project, mutants: Sequence[Mutant]) -> list[Mutant]:
     return [mutant for mutant in mutants if not lines[mutant.path].isdisjoint(range(mutant.line, mutant.end_line + 1))]
 
 
-def files_that_can_reach(project: Project, paths: Sequence[str]) -> list[str]:
-    """The test files from which imports lead to the paths, or that may load anything; the nearest first."""
+def files_that_can_reach(project: Project, paths: Sequence[str]) -> list[str] | None:
+    """The test files from which imports lead to the paths, or that may load anything. None if imports do not tell."""
+    if _may_hide_imports(project):
+        return None
     graph = ImportGraph(project.codebase.links)
-    found = dict.fromkeys([*graph.distances(paths), *graph.distances(graph.dynamic)])
-    return [path for path in found if project.codebase.is_test(path)]
+    return sorted(filter(project.codebase.is_test, graph.distances([*paths, *graph.dynamic])))
+
+
+def _may_hide_imports(project: Project) -> bool:
+    codebase = project.codebase
+    # Only the user's own command knows what else it loads.
+    if project.all_tests or project.test_command:
+        return True
+    configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
+    return any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs)
 
 
 def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
@@ -107,11 +117,7 @@ def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
 def out_of_reach(project: Project, tree: str, paths: Sequence[str]) -> list[str]:
     """In a large suite, the files that need not be collected, since no import leads from them to the paths."""
     codebase, workspace = project.codebase, project.workspace
-    # Only the user's own command knows what else it loads.
-    if len(codebase.test_files) <= _SMALL_FILES or project.all_tests or project.test_command:
-        return []
-    configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
-    if any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs):
+    if len(codebase.test_files) <= _SMALL_FILES or _may_hide_imports(project):
         return []
     graph = ImportGraph(codebase.links)
     if not any(map(codebase.is_test, graph.distances(paths))):  # a framework may find the code by its place

@@ -29,7 +29,7 @@ Patch = Annotated[Path | None, Option(metavar="FILE", help="The fix, as a unifie
 Strategy = Annotated[list[str] | None, Option(metavar="NAME", help="Use only this strategy; repeatable.")]
 Pr = Annotated[bool, Option("--pr", help="Push the branch, and open a pull or merge request.")]
 Budget = Annotated[
-    float | None, Option("--budget", metavar="SECONDS", help="Time for each search. Judging its finds comes after.")
+    float | None, Option("--budget", metavar="SECONDS", help="Time for each search. Judging its finds adds to it.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to standard error.")]
 Run = Annotated[str, Argument(metavar="RUN", autocompletion=run_ids, help="A run's id, or a start or end of it.")]

@@ -51,7 +51,7 @@ class Gains(Fact):
     unreached: tuple[str, ...] = ()  # the ids of those whose lines no test runs
     untried: int = 0
     unsettled: int = 0  # mutants of the score that outlive the old suite, and were not tried on the new tests
-    measured_files: int = 0  # of tests, if the whole suite was too slow
+    narrowed: bool = False  # the old suite is only those tests that can reach the target
     already_failing: tuple[str, ...] = ()
     disturbed: tuple[str, ...] = ()  # old tests that fail after the new ones, with no one of those to blame
     new_imports: dict[str, tuple[str, ...]] = {}  # by test file: packages that the repo did not use
@@ -134,9 +134,8 @@ def _remarks(found: Gains) -> Iterator[Objection]:
     if found.unsettled:
         message = f"The score counts as alive {counted(found.unsettled, 'mutant')} that the new tests were not run on."
         yield Objection(message, "Raise --budget.", subject="unsettled", severity="note")
-    if found.measured_files:
-        files = counted(found.measured_files, "test file")
-        message = f"The whole suite is too slow, so the gains are over the {files} whose imports can reach the target."
+    if found.narrowed:
+        message = "The whole suite is too slow, so only the tests whose imports can reach the target were measured."
         yield Objection(message, "Raise --budget.", subject="narrowed", severity="note")
     needed = {name for names in found.new_imports.values() for name in names}
     if needed:

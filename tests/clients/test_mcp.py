@@ -110,10 +110,11 @@ def test_an_agent_cannot_approve_with_a_tool_or_from_its_shell(node_modules, tmp
         assert "phase: green" in agent.call("status", run=run)
 
 
-def test_a_strengthen_that_outlasts_the_time_out_is_collected_through_status(node_modules, tmp_path):
+def test_a_strengthen_that_outlasts_the_time_out_is_collected_through_status(node_modules, tmp_path, monkeypatch):
+    monkeypatch.setenv("REDFIRST_SEARCH_SECONDS", "300")  # with less, the slow tests would be left out
     repo = slow_shop(tmp_path, slow_tests=4)
     with connected(node_modules, repo) as agent:
-        told = agent.send("strengthen", target=UNTESTED, seconds=5)["text"]
+        told = agent.send("strengthen", target=UNTESTED)["text"]
         assert told.startswith("Still working") and "`status`" in told
         run = run_in(told)
         assert "was not done" in agent.call("audit", run=run, fails=True)

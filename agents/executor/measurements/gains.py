@@ -83,7 +83,7 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
         unreached=tuple(name for name, fate in found.now.items() if fate.status == "uncovered"),
         untried=len(own) - len(sample),
         unsettled=len(unsettled),
-        measured_files=len(before.tests),
+        narrowed=bool(before.tests),
         already_failing=before.failing,
         disturbed=steady.disturbed,
         new_imports=_new_imports(project, touched),
