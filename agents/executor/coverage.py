@@ -14,7 +14,9 @@ from .suite_faults import require_suite
 from .targets import changed_lines, files_that_can_reach
 
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
-_SUITE_SHARE, _REACHING_SHARE = 0.2, 0.35  # of the run's time
+_NO_TEST = "no_test"  # to name none would be to ask for all
+# Of the run's time: for the suite, or else for a first try of it and then for the tests that can reach the target.
+_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.5, 0.2, 0.35
 _SEARCH_SHARE = 0.2  # with less, the run is not worth making
 _MEASURED = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...], tuple[str, ...]], Coverage]]()
 
@@ -44,10 +46,10 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
         return known[key]
     files = files_that_can_reach(project, paths)
     can_narrow = files is not None and len(files) < len(project.codebase.test_files)
-    found = _measure(project, base, paths, (), deadline.tolerated * (_SUITE_SHARE if can_narrow else _REACHING_SHARE))
+    found = _measure(project, base, paths, (), deadline.tolerated * (_FIRST_SHARE if can_narrow else _SUITE_SHARE))
     # A test that was seen to reach the paths by some other way shows that imports do not tell.
     if not found.complete and can_narrow and set(map(file_of, found.reaching)) <= set(files or ()):
-        tests = files or paths  # which hold no test; to name none would be to ask for all
+        tests = files or [f"{project.codebase.test_files[0]}::{_NO_TEST}"]
         found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE)
     if not found.complete:
         raise TooSlow(_too_slow(found, deadline))
@@ -71,7 +73,7 @@ def _too_slow(found: Coverage, deadline: Deadline) -> str:
         suite = 2 * found.overhead
         judging = 7 * suite
         told = f"No test had ended after {found.overhead:.0f} s."
-    needed = max(suite / _REACHING_SHARE, suite + judging) / (1 - 2 * _SEARCH_SHARE) / OVERRUN / crowding()
+    needed = max(suite / _REACHING_SHARE, (suite + judging) / (1 - 2 * _SEARCH_SHARE)) / OVERRUN / crowding()
     budget = 10 * math.ceil(max(needed, 1.5 * deadline.budget) / 10)
     return f"The suite is too slow for a budget of {deadline.budget:g} s. {told} Try --budget {budget}."
 

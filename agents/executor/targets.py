@@ -11,6 +11,7 @@ from ...policies.errors import BadInput
 from ...policies.mutants import Mutant
 from ..code.index.graph import ImportGraph
 from ..code.syntax import module_at
+from .measurements.discovery import is_loaded_by_settings, suite_files
 from .project import Project
 
 _SMALL_FILES = 20
@@ -95,19 +96,13 @@ def in_target(project: Project, mutants: Sequence[Mutant]) -> list[Mutant]:
 
 def files_that_can_reach(project: Project, paths: Sequence[str]) -> list[str] | None:
     """The test files from which imports lead to the paths, or that may load anything. None if imports do not tell."""
-    if _may_hide_imports(project):
+    codebase, command = project.codebase, project.test_command
+    files = suite_files(codebase, command)
+    if files is None or project.all_tests or is_loaded_by_settings(codebase, command):
         return None
-    graph = ImportGraph(project.codebase.links)
-    return sorted(filter(project.codebase.is_test, graph.distances([*paths, *graph.dynamic])))
-
-
-def _may_hide_imports(project: Project) -> bool:
-    codebase = project.codebase
-    # Only the user's own command knows what else it loads.
-    if project.all_tests or project.test_command:
-        return True
-    configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
-    return any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs)
+    graph = ImportGraph(codebase.links)
+    reaching = graph.distances([*paths, *graph.dynamic])
+    return [path for path in files if path in reaching]
 
 
 def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
@@ -117,7 +112,11 @@ def _within(paths: Sequence[str], name: str) -> tuple[str, ...]:
 def out_of_reach(project: Project, tree: str, paths: Sequence[str]) -> list[str]:
     """In a large suite, the files that need not be collected, since no import leads from them to the paths."""
     codebase, workspace = project.codebase, project.workspace
-    if len(codebase.test_files) <= _SMALL_FILES or _may_hide_imports(project):
+    # Only the user's own command knows what else it loads.
+    if len(codebase.test_files) <= _SMALL_FILES or project.all_tests or project.test_command:
+        return []
+    configs = (path for path in codebase.files if posixpath.basename(path) in _CONFIGS)
+    if any(_HIDDEN_IMPORTS.search(codebase.text(path)) for path in configs):
         return []
     graph = ImportGraph(codebase.links)
     if not any(map(codebase.is_test, graph.distances(paths))):  # a framework may find the code by its place

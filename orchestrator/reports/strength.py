@@ -18,7 +18,8 @@ from .left import with_what_is_left
 def with_strength(state: RunState, result: RunResult) -> RunResult:
     suspects = tuple(_suspects(state))
     gains = _delivered_gains(state) if result.branch else None
-    result = with_what_is_left(state, result, gains)
+    if gains or result.outcome == "not-improved":
+        result = with_what_is_left(state, result, gains)
     if gains is None:
         return result.model_copy(update={"suspects": suspects})
     strength = Strength(

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Callable
 
+from . import frameworks
 from .forks import DeadlinePassed
 from .mutation.suite import Run, Suite
 
@@ -42,10 +43,21 @@ def _observe() -> Callable[[str], bool]:
     return lambda _test: bool(traces)
 
 
+def _set_up_framework(suite: Suite) -> None:
+    """Such as the test database, which takes far longer than a test. Each fork gets a copy."""
+    framework = frameworks.in_use()
+    for name in framework.SETUP_FIXTURES if framework and suite.tests else ():
+        item: Any = suite.items[suite.tests[0]]
+        with suppress(Exception):  # the project's runner may not have it
+            item.session._setupstate.setup(item.session)
+            item._request.getfixturevalue(name)
+
+
 def main(request: Any) -> None:
     run = Run(request)
 
     def run_each(suite: Suite) -> None:
+        _set_up_framework(suite)
         suite.report()
         for cases in request["groups"]:
             if not all(case in suite.items for case in cases):

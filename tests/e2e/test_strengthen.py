@@ -7,7 +7,6 @@ from repos import git, write
 from shop import cli, cli_json, make_shop
 
 from redfirst import orchestrator
-from redfirst.agents.executor import deadline
 
 pytestmark = pytest.mark.slow
 FEES = """
@@ -44,7 +43,16 @@ class TestCart:
     def test_total(self):
         assert Cart().total(10) == 40
 """
-SLOW = "import time\n\n\ndef test_waits():\n    time.sleep(19)\n"
+SLOW = """
+import time
+
+import pytest
+
+
+@pytest.mark.parametrize("day", range(100))
+def test_waits(day):
+    time.sleep(5)
+"""
 
 
 def test_the_unpinned_edits_of_a_change_get_tests_that_fail_without_it_and_what_is_left_is_listed(tmp_path):
@@ -80,14 +88,11 @@ def test_a_covered_target_gets_tests_for_its_surviving_mutants(tmp_path):
 
 
 @pytest.mark.parametrize("reaches", [False, True])
-def test_a_slow_suite_is_narrowed_to_the_tests_that_can_reach_the_target_or_else_stops_the_run(
-    tmp_path, monkeypatch, reaches
-):
-    monkeypatch.setattr(deadline.os, "getloadavg", lambda: (0, 0, 0))
+def test_a_slow_suite_is_narrowed_to_the_tests_that_can_reach_the_target_or_else_stops_the_run(tmp_path, reaches):
     slow = f"import shop.sizes\n{SLOW}" if reaches else SLOW
     size = "def double(count: int):\n    return count * 2\n"
     repo = make_shop(tmp_path, {"shop/sizes.py": size, "tests/test_slow.py": slow})
-    result = orchestrator.strengthen(repo, target="shop/sizes.py", budget=25)
+    result = orchestrator.strengthen(repo, target="shop/sizes.py", budget=20)
     if reaches:
         assert result.outcome == "not-improved" and "too slow" in result.reason and "Try --budget" in result.reason
     else:
