@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+import warnings
 from contextlib import suppress
 from functools import partial
 from typing import Any, Callable
@@ -22,7 +23,7 @@ _CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "os.
 _HARMLESS = ("/dev/null", "__pycache__", ":memory:", "mode=memory")
 
 
-def _observe() -> Callable[[str], bool]:
+def _observe(scratch: str) -> Callable[[str], bool]:
     """In a fork. What it returns says whether anything has been left that a later fork could find."""
     temporary = tempfile.mkdtemp()
     tempfile.tempdir = os.environ["TMPDIR"] = temporary
@@ -34,7 +35,7 @@ def _observe() -> Callable[[str], bool]:
             name = str(arguments[0])
             # `shutil.rmtree` names the folder in an event of its own, and then each file by an open descriptor.
             is_in_tree = event in ("os.remove", "os.rmdir") and arguments[1] not in (None, -1)
-            if not (is_in_tree or name.startswith(temporary) or any(word in name for word in _HARMLESS)):
+            if not (is_in_tree or name.startswith((temporary, scratch)) or any(word in name for word in _HARMLESS)):
                 traces.append(event)
         elif event in _STARTS or (event == "shutil.rmtree" and not str(arguments[0]).startswith(temporary)):
             traces.append(event)
@@ -48,7 +49,8 @@ def _set_up_framework(suite: Suite) -> None:
     framework = frameworks.in_use()
     for name in framework.SETUP_FIXTURES if framework and suite.tests else ():
         item: Any = suite.items[suite.tests[0]]
-        with suppress(Exception):  # the project's runner may not have it
+        with suppress(Exception), warnings.catch_warnings():  # if this fails, each fork sets it up itself
+            warnings.simplefilter("ignore")
             item.session._setupstate.setup(item.session)
             item._request.getfixturevalue(name)
 
@@ -63,7 +65,7 @@ def main(request: Any) -> None:
             if not all(case in suite.items for case in cases):
                 return
             results: list[dict[str, Any]] = []
-            suite.run_in_order(cases, _observe, results.append)
+            suite.run_in_order(cases, partial(_observe, request["folder"]), results.append)
             for result in results:
                 run.answer.add(kind="test", test=result["test"], status=result["status"])
             if request["shares_data"] or any(result.get("seen", True) for result in results):
