@@ -108,7 +108,7 @@ def test_a_target_that_lacks_a_setting_is_told_before_any_measuring_and_the_reme
     assert done.returncode == 2 and "SHOP_SIZE=... pytest" in done.stdout
     assert "resume" not in done.stdout and "coverage:" not in done.stderr
     result = orchestrator.strengthen(repo, target="shop/sizes.py", budget=20, test_command="SHOP_SIZE=3 pytest")
-    assert result.outcome == "improved", result.reason
+    assert (result.outcome, result.test_files) == ("improved", ("tests/test_sizes.py",)), result.reason
 
 
 def test_a_target_whose_tests_all_lack_a_server_names_the_service(tmp_path):

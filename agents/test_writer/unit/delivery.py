@@ -86,14 +86,16 @@ def laid_out(job: Job, found: Found, leaving_out: Collection[str] = ()) -> tuple
     additions, new_files = _arranged(job, found)
     files: dict[str, bytes] = {}
     tests: dict[str, Origin] = {}
-    for path, group in additions.items():
-        if kept := {addition: origin for addition, origin in group.items() if addition.name not in leaving_out}:
-            files[path] = joined(Source.read(job.workspace, job.start_tree, path), list(kept)).to_bytes()
-            tests |= {addition.id: origin for addition, origin in kept.items()}
     for place, members in new_files.items():
         if own := [function for function in members if function.name not in leaving_out]:
             files[place.path], ids = _new_file(job, found, place, own)
             tests |= dict(zip(ids, map(_origin, own), strict=True))
+    for path, group in additions.items():
+        if kept := {addition: origin for addition, origin in group.items() if addition.name not in leaving_out}:
+            start = files.get(path) or job.workspace.read(job.start_tree, path)
+            source = Source.from_bytes(path, start or f'"""{next(iter(kept)).title}"""\n'.encode())
+            files[path] = joined(source, list(kept)).to_bytes()
+            tests |= {addition.id: origin for addition, origin in kept.items()}
     return job.workspace.overwrite(job.start_tree, files) if files else job.start_tree, tests
 
 

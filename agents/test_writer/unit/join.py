@@ -22,12 +22,13 @@ from .names import snake
 class Addition(Fact):
     """One new test function or method."""
 
-    path: str  # of an existing test file
+    path: str  # of a test file
     inside: str  # its class, or ""
     after: str  # the test to follow, or ""
     name: str
     code: str  # its imports, then the definition at the margin
     new_class: str = ""  # the first line of the class, if the file does not have it yet
+    title: str = ""  # the docstring of the file, if that does not exist yet
     kills: tuple[str, ...] = ()  # mutants that it was written for
 
     @property

@@ -11,16 +11,18 @@ from typing import Any
 
 from ....policies.budget import OutOfBudget
 from ....policies.events import Noted
+from ....policies.gates.results import file_of
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Goal, Test
 from ...code.codebase import Symbol
 from ...executor.strength import Coverage, Spot, branches
 from ...job import Job, Left, Untested
-from ..amplify.search import amplify, can_amplify
+from ..amplify.search import Written, amplify, can_amplify
 from . import hints
 from .delivery import Found, owner_of, report_suspects, suspect_runs
 from .join import Addition
 from .places import places_for
+from .rehome import rehomed
 from .rounds import Search, goal_of
 from .survivors import fault_in_words
 
@@ -190,9 +192,19 @@ class Searches:
             return False
         self._reasons |= {function: _sentence(why) for function, why in found.left.items()}
         for test in found.tests:
-            self._additions.append(Addition(**test.model_dump(exclude={"subject", "reaches"})))
+            self._additions.append(self._placed(test))
             self._reached.update(test.reaches)
         return bool(found.tests)
+
+    def _placed(self, test: Written) -> Addition:
+        """The old test that it came from may have nothing to do with its module."""
+        addition = Addition(**test.model_dump(exclude={"subject", "reaches"}))
+        owner = test.subject.partition(".")[0]
+        source = next((symbol.path for symbol in self._symbols if symbol.qualname == owner), None)
+        reached = (spots for old, spots in self.before.by_test.items() if file_of(old) == test.path)
+        if source is None or any(spot.path == source for spots in reached for spot in spots):
+            return addition
+        return rehomed(self.job, addition, places_for(self.job, {owner: source}, self.before)[owner])
 
     def _drive(self, search: Search, until: float, patience: float, status: Callable[[], str], wanted: Wanted) -> None:
         """Rounds, until nothing is wanted, the time is up, or there has been no gain for `patience` seconds."""

@@ -16,6 +16,7 @@ from redfirst.agents.executor.coverage import coverage_of
 from redfirst.agents.executor.mutation import mutants_of
 from redfirst.agents.executor.mutation.run import try_mutants
 from redfirst.agents.job import GiveUp, Issue, Job, Plan
+from redfirst.agents.test_writer.unit import searches
 from redfirst.agents.test_writer.unit.strategy import cover, kill
 from redfirst.sandbox.runners.protocol import Conditions
 
@@ -141,6 +142,11 @@ class Attempt:
     def called(self):
         calls = (node.func for node in ast.walk(ast.parse(self.source)) if isinstance(node, ast.Call))
         return {call.id for call in calls if isinstance(call, ast.Name)}
+
+
+@pytest.fixture(autouse=True)
+def with_no_other_search(monkeypatch):
+    monkeypatch.setattr(searches, "can_amplify", lambda before: False)
 
 
 @pytest.fixture(scope="module")
