@@ -93,8 +93,8 @@ def laid_out(job: Job, found: Found, leaving_out: Collection[str] = ()) -> tuple
     for path, group in additions.items():
         if kept := {addition: origin for addition, origin in group.items() if addition.name not in leaving_out}:
             start = files.get(path) or job.workspace.read(job.start_tree, path)
-            source = Source.from_bytes(path, start or f'"""{next(iter(kept)).title}"""\n'.encode())
-            files[path] = joined(source, list(kept)).to_bytes()
+            heading = "" if start else f'"""{next(iter(kept)).title}"""\n\n'
+            files[path] = heading.encode() + joined(Source.from_bytes(path, start or b""), list(kept)).to_bytes()
             tests |= {addition.id: origin for addition, origin in kept.items()}
     return job.workspace.overwrite(job.start_tree, files) if files else job.start_tree, tests
 

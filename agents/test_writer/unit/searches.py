@@ -181,7 +181,11 @@ class Searches:
         return f"{len(possible) - len(self._goals(tests))} of {len(possible)} statements covered"
 
     def _amplify(self, goals: Collection[Spot], mutants: Sequence[Mutant], seconds: float) -> bool:
-        """Whether it gained anything."""
+        """Whether it gained anything. A function with examples is left to the search that checks it against them."""
+        documented = [symbol for symbol in self._symbols if ">>>" in self.job.codebase.source_of(symbol)]
+        spared = {place for symbol in documented for place in _body(symbol)}
+        goals = [spot for spot in goals if spot[:2] not in spared]
+        mutants = [mutant for mutant in mutants if (mutant.path, mutant.line) not in spared]
         if not can_amplify(self.before) or not (goals or mutants) or seconds < self.before.start_seconds + _LEAST:
             return False
         try:
