@@ -11,6 +11,7 @@ from ...code.codebase import parse
 from ..unit.names import snake
 
 _METHOD = re.compile(r"\.(get|post|put|patch|delete)\(")
+_SENTENCE = re.compile(r"[A-Za-z]+(?: [A-Za-z]+){2,}")
 _LONGEST = 80
 _LONGEST_CONDITION = 36
 _STATUSES = {302: "redirects", 301: "redirects", 303: "redirects", 307: "redirects", 200: ""}
@@ -42,6 +43,8 @@ def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], tak
         circumstances.insert(len(changes[-1:]), f"on {method[1]}")
     if conditions and changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
         circumstances.insert(0, conditions[0])
+    if complaint := _complaint(find):
+        circumstances.insert(0 if not changes or "gives" in changes[-1] else 1, complaint)
     for circumstance in circumstances:
         for words in (
             f"{subject} {_outcome(find)} {circumstance}",
@@ -68,6 +71,16 @@ def _outcome(find: Find) -> str:
     return "is empty" if first["code"] == RESULT and expected in ('""', "[]", "{}") else ""
 
 
+def _complaint(find: Find) -> str:
+    """The first words of the error that it ends in."""
+    if not _outcome(find).startswith(("raises", "fails", "returns 4")):
+        return ""
+    for check in find["checks"]:
+        if said := _SENTENCE.findall(check["expected"].replace("\\n", ".")):
+            return "with " + " ".join(said[0].split()[:6])
+    return ""
+
+
 def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[str]:
     for path, line, to in sorted(own, key=lambda goal: goal[1]):
         for node in ast.walk(parse(text_of(path)) or ast.Pass()):
@@ -90,6 +103,9 @@ def _in_words(test: ast.expr, *, holds: bool) -> str:
         relation = _RELATIONS[type(test.ops[0])][not holds]
         return f"{_noun(test.left)} {relation} {_noun(test.comparators[0])}"
     noun = _noun(test)
+    if isinstance(test, ast.Call) and isinstance(test.func, ast.Name) and noun == test.func.id:
+        words = " ".join([noun, *map(_noun, test.args[-1:])])
+        return words if holds else f"not {words}"
     return noun if holds or not noun else f"not {noun.removeprefix('is_')}" if "is_" in noun else f"no {noun}"
 
 

@@ -5,12 +5,14 @@ import io
 import re
 import textwrap
 import tokenize
+from collections.abc import Iterator
 
 from ....sandbox.guest.amplify.request import RESULT, Check, Find, opens_block
 from ...code.syntax import Function
-from ..unit.layout import wrapped
+from ..unit.layout import WIDTH, wrapped
 
 _IMPORTED = re.compile(r"""__\((["'])([\w.]+):(\w+)([\w.]*)\1\)""")
+_SURROUNDINGS = re.compile(r"with __\(.(unittest.mock:patch|django.test:override_settings)")
 _PLAIN = {
     "==": "assert {code} == {expected}",
     "is": "assert {code} is {expected}",
@@ -34,18 +36,44 @@ def render(find: Find, name: str, host: Function, file_text: str) -> str:
     uses_methods = "self.assert" in ast.unparse(host) or ("self.assert" in file_text and not _has_assert(host))
     lines: list[str] = []
     indent = "    "
-    for step in find["steps"]:
+    checking_indent = indent  # what only changes the action's surroundings need not last for the assertions
+    for step in _without_dead_names(find):
         lines += textwrap.indent(step, indent).split("\n")
         if opens_block(step):
             indent += "    "
-    lines += [indent + line if line else "" for line in _ending(find, uses_methods=uses_methods)]
-    if find["steps"] and not opens_block(find["steps"][-1]):
-        lines.insert(len(lines) - len(_ending(find, uses_methods=uses_methods)), "")
+            if not _SURROUNDINGS.match(step):
+                checking_indent = indent
+    acting, checking = _ending(find, uses_methods=uses_methods)
+    if not acting:
+        checking_indent = indent
+    for part, margin in ((acting, indent), (checking, checking_indent)):
+        if part and lines and not opens_block(lines[-1]):
+            lines.append("")
+        lines += [margin + line for line in part]
     code = "\n".join([*_header(name, host, find["without"]), *lines])
     imports, code = _with_imports(code)
     code = _requoted(code, '"' if file_text.count('"') >= file_text.count("'") else "'")
-    laid_out = [part for line in code.split("\n") for part in wrapped(line)]
+    laid_out = [part for line in code.split("\n") for part in _laid_out(line)]
     return "\n".join([*imports, *[""] * bool(imports), *laid_out]) + "\n"
+
+
+def _without_dead_names(find: Find) -> Iterator[str]:
+    """The host kept a result for an assertion that is gone."""
+    checked = [text for check in find["checks"] for text in (check["before"], check["code"], check["expected"])]
+    for index, step in enumerate(find["steps"]):
+        name, _, value = step.partition(" = ")
+        later = " ".join([*find["steps"][index + 1 :], find["action"], *checked])
+        is_dead = name.isidentifier() and not re.search(rf"(?<![\w.]){name}\b", later)
+        yield value if is_dead else step
+
+
+def _laid_out(line: str) -> list[str]:
+    lines = wrapped(line)
+    head, _, text = line.partition(" == ")
+    if len(lines) > 1 or len(line) <= WIDTH or not text.startswith(("'", '"')):
+        return lines
+    indent = " " * (len(line) - len(line.lstrip()))
+    return [f"{head} == (", f"{indent}    {text}", f"{indent})"]
 
 
 def _has_assert(host: Function) -> bool:
@@ -69,11 +97,11 @@ def _header(name: str, host: Function, without: list[str]) -> list[str]:
     return [*decorators, f"{word} {name}({', '.join(parameters)}){returns}:"]
 
 
-def _ending(find: Find, *, uses_methods: bool) -> list[str]:
+def _ending(find: Find, *, uses_methods: bool) -> tuple[list[str], list[str]]:
     """The action and the assertions."""
     action, checks = find["action"], find["checks"]
     result = find["result"]
-    uses = [check for check in checks if RESULT in check["code"]]
+    uses = [check for check in checks if RESULT in check["code"] + check["before"]]
     if checks[0]["relation"] == "raises":
         lines = [_expecting(checks[0], uses_methods=uses_methods), f"    {action}"]
         checks = checks[1:]
@@ -84,13 +112,13 @@ def _ending(find: Find, *, uses_methods: bool) -> list[str]:
     if any("output.getvalue()" in check["code"] for check in checks):
         capture = 'with __("contextlib:redirect_stdout")(__("io:StringIO")()) as output:'
         lines = [capture, *(f"    {line}" for line in lines)]
-    if lines and checks:
-        lines.append("")
+    checking: list[str] = []
     for check in checks:
-        if check["before"] and check["before"] not in lines:
-            lines.append(check["before"])
-        lines.append(_assertion(check, result, uses_methods=uses_methods))
-    return lines
+        before = check["before"].replace(RESULT, result)
+        if before and before not in checking:
+            checking.append(before)
+        checking.append(_assertion(check, result, uses_methods=uses_methods))
+    return lines, checking
 
 
 def _expecting(check: Check, *, uses_methods: bool) -> str:

@@ -19,6 +19,7 @@ from .values import Values
 
 _MOST_CALLS = 3
 _SPECIAL = {"__str__": "str({})", "__repr__": "repr({})", "__len__": "len({})", "__iter__": "list({})"}
+_REQUEST = '__("django.test:RequestFactory")().get("/")'
 _SIMPLE = ("str", "int", "float", "bool")
 
 
@@ -111,12 +112,12 @@ class Calls:
         positional = [each for each in (*given.posonlyargs, *given.args) if each.arg not in ("self", "cls")]
         required = positional[: len(positional) - len(given.defaults)]
         named = [each for each, default in zip(given.kwonlyargs, given.kw_defaults) if default is None]
-        options = [self._options(each, node) for each in required]
-        options += [[f"{each.arg}={code}" for code in self._options(each, node)] for each in named]
+        options = [self._options(each, node, may_guess=len(required) <= 2) for each in required]
+        options += [[f"{each.arg}={code}" for code in self._options(each, node, may_guess=False)] for each in named]
         for chosen in sorted(islice(product(*map(enumerate, options)), 200), key=lambda each: sum(r for r, _ in each)):
             yield ", ".join(code for _, code in chosen)
 
-    def _options(self, parameter: ast.arg, function: ast.AST) -> list[str]:
+    def _options(self, parameter: ast.arg, function: ast.AST, *, may_guess: bool) -> list[str]:
         """By its hint, by what the suite has passed under its name, or by what the function does with it."""
         name, scope = parameter.arg, self._scope
         hint = unparse(parameter.annotation) if parameter.annotation else ""
@@ -127,6 +128,8 @@ class Calls:
         def fits(thing: Any) -> bool:
             if type(thing).__module__ == "builtins":
                 return False
+            if not scope.is_subject(thing) and "Request" not in type(thing).__name__:
+                return False  # one path or date is not as good as another
             if hinted & {kind.__name__ for kind in type(thing).__mro__} or (types and isinstance(thing, types)):
                 return True
             is_alike = used and all(hasattr(thing, each) for each in used) and scope.is_subject(thing)
@@ -134,10 +137,12 @@ class Calls:
 
         found = [code for code in scope.things if code.rpartition(".")[2] == name]
         found += [code for code, _ in scope.where(fits)]
+        found += [code for code in scope.things if code == "tmp_path" and "Path" in hinted]
+        found += [_REQUEST] if name == "request" and "django.test" in sys.modules else []
         simple = next((kind for kind in _SIMPLE if kind in hinted), "")
         if not hint or simple or types:
             found += self._values.seen(name)[:2]
-        if simple or (not found and not hint and not types and all(hasattr("", each) for each in used)):
+        if simple or (may_guess and not found and not hint and not types and all(hasattr("", each) for each in used)):
             own = [repr(each) for each in self._base.literals() if isinstance(each, str) and each.isalnum()]
             found += [*(own[-1:] if simple in ("", "str") else []), self._values.sample(name, simple)]
         return list(dict.fromkeys(found))[:3]

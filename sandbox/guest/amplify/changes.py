@@ -60,7 +60,7 @@ class Before:
             waiting = [str(message) for message in response.wsgi_request._messages._queued_messages]
             shown = f'__("django.contrib.messages:get_messages")({RESULT}.wsgi_request)'
             if waiting and "Location" in response.headers:
-                yield from equal("state", f"[str(message) for message in {shown}][-1]", waiting[-1], self._scope)
+                yield from equal("state", "str(messages[-1])", waiting[-1], self._scope, f"messages = list({shown})")
 
     def _rows(self, given: list[Any]) -> Iterator[Observation]:
         scope = self._scope

@@ -26,6 +26,7 @@ class Operand:
     node: ast.expr
     value: Any  # UNKNOWN if finding it out would have effects
     wanted: list[str] = field(default_factory=list)  # code; with none, any other value may do
+    is_direct: bool = False  # it stands in the condition itself
 
 
 def operands(statement: ast.AST, function: Function, frame: FrameType) -> list[Operand]:
@@ -35,6 +36,8 @@ def operands(statement: ast.AST, function: Function, frame: FrameType) -> list[O
     for case in getattr(statement, "cases", ()):
         if found and isinstance(getattr(case.pattern, "value", None), ast.expr):
             found[0].wanted += filter(None, [short_literal(evaluate(case.pattern.value, frame))])
+    for operand in found:
+        operand.is_direct = True
     layer = found
     for _ in range(_DEEPEST):
         layer = [source for operand in layer for source in _sources(operand, function, frame)]
@@ -90,8 +93,8 @@ def _compared(left: ast.expr, operator: ast.cmpop, right: ast.expr, frame: Frame
 
 def _membership(left: ast.expr, item: Any, right: ast.expr, container: Any) -> Iterator[Operand]:
     if isinstance(container, str) and isinstance(item, str):
-        toggled = container.replace(item, "") if item in container else f"{container}{item}{container}"
-        yield Operand(right, container, _codes([toggled]))
+        joined = item if item.isalnum() else f"{container}{item}example"
+        yield Operand(right, container, _codes([container.replace(item, "") if item in container else joined]))
     elif isinstance(left, ast.Constant):  # the same question as `container[key]`
         lookup = ast.fix_missing_locations(ast.Subscript(right, left, ast.Load()))
         value = container.get(item) if hasattr(container, "get") and hasattr(container, "keys") else None

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+_OURS = str(Path(__file__).parent.parent)
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _FILES = ("os.remove", "os.rmdir", "os.rename", "os.mkdir", "os.chmod", "os.truncate", "shutil.rmtree")
 _OTHERS = {
@@ -65,8 +66,9 @@ class Effects:
             what = _OTHERS[event]
             which = repr(given[1] if event == "socket.connect" else given[:1])
         elif event in _FILES or (event == "open" and given[2] & _WRITING):
-            if "importlib" in sys._getframe(1).f_code.co_filename:  # pyright: ignore[reportPrivateUsage]
-                return  # it is storing bytecode
+            caller = sys._getframe(1).f_code.co_filename  # pyright: ignore[reportPrivateUsage]
+            if "importlib" in caller or caller.startswith(_OURS):  # bytecode, or redfirst's own notes
+                return
             if isinstance(given[0], int) or (event in _FILES and given[-1] not in (None, -1)):  # by a descriptor
                 return
             what = "changes files outside a temporary folder"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import inspect
 from types import FrameType
 from typing import Any, Iterator
 
-from ..unit.names import path_of, refer
+from ..unit.names import refer
 from .conditions import UNKNOWN, Operand, evaluate
-from .levers import PATCH
-from .programs import Program, last_name, unparse
+from .levers import PATCH, patchable
+from .programs import Program, last_name
 from .scope import Scope
 
 _MOST_CALLS = 3
@@ -40,7 +39,7 @@ def failing(
         return
     calls = [node for node in _nodes(block) if isinstance(node, ast.Call)]
     for call in calls[:_MOST_CALLS]:
-        place = _place_of(call.func, frame)
+        place = patchable(call.func, frame)
         if place:
             step = f'with {PATCH}("{place}", side_effect={named}):'
             yield program.after(f"when {last_name(call)} fails", step)
@@ -49,19 +48,3 @@ def failing(
 def _nodes(block: ast.Try) -> Iterator[ast.AST]:
     for statement in block.body:
         yield from ast.walk(statement)
-
-
-def _place_of(function: ast.expr, frame: FrameType) -> str:
-    """The dotted name under which it can be patched. Built-in functions are no collaborators."""
-    root = function
-    while isinstance(root, ast.Attribute):
-        root = root.value
-    if not isinstance(root, ast.Name) or last_name(function).startswith("_"):
-        return ""
-    if root.id not in frame.f_locals:
-        is_proxy = hasattr(type(frame.f_globals.get(root.id)), "_get_current_object")
-        is_global = root.id in frame.f_globals and not is_proxy
-        return f"{frame.f_globals['__name__']}.{unparse(function)}" if is_global else ""
-    method = evaluate(function, frame)
-    owner = path_of(type(method.__self__)) if inspect.ismethod(method) else None
-    return f"{owner.replace(':', '.')}.{method.__name__}" if owner else ""

@@ -73,7 +73,8 @@ def checks(steady: list[Observation], contrast: list[Observation] | None, tellin
     chosen = [*outcome, *wholes, *parts, *state]
     says_little = all(each.expected in ("200", "0") and each.role == "outcome" for each in chosen)
     is_as_ever = returns_nothing and len(chosen) == 1 and (contrast is None or set(chosen) <= other)
-    if says_little or is_as_ever:
+    is_same_page = chosen[:1] and chosen[0].expected == "200" and not wholes and set(chosen) <= other
+    if says_little or is_as_ever or is_same_page:
         return []
     return [Check(before=o.before, code=o.code, relation=o.relation, expected=o.expected) for o in chosen]
 

@@ -132,6 +132,11 @@ def _with_values(body: list[ast.stmt], given: dict[str, Any]) -> list[ast.stmt]:
                 raise Unusable
             return ast.copy_location(expression(code), node)
 
+        def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
+            self.generic_visit(node)
+            is_plain = isinstance(node.value, ast.Constant) and node.conversion == -1 and not node.format_spec
+            return ast.Constant(str(getattr(node.value, "value", ""))) if is_plain else node
+
     return [Substitute().visit(copy.deepcopy(statement)) for statement in body]
 
 

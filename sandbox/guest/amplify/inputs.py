@@ -15,6 +15,10 @@ from .programs import Program, expression, keyword, last_name, set_keyword
 from .scope import Scope
 
 METHODS = ("get", "post", "put", "patch", "delete")
+_UPLOADS = {
+    "django": '__("django.core.files.uploadedfile:SimpleUploadedFile")("notes.txt", b"Some notes")',
+    "werkzeug": '(__("io:BytesIO")(b"Some notes"), "notes.txt")',
+}
 
 
 def client_kind(value: Any) -> str:
@@ -58,7 +62,7 @@ def with_fields(program: Program, scope: Scope, change: str, place: str, fields:
     if request is None:
         return
     call, kind = request
-    if place in ("body", "json") and call.func.attr == "get":
+    if place in ("body", "json") and call.func.attr in ("get", "delete"):
         place = "query"
     if place == "query" and kind == "django" and call.func.attr != "get":
         pairs = "&".join(f"{key}={quote(code.strip(chr(34)))}" for key, code in fields.items())
@@ -71,6 +75,13 @@ def with_fields(program: Program, scope: Scope, change: str, place: str, fields:
         for key, code in fields.items():
             _set_item(mapping, key, code)
     yield program.with_call(change, call)
+
+
+def with_upload(program: Program, scope: Scope, key: str) -> Iterator[Program]:
+    posting = next(with_method(program, scope, "post"), program) if ".get(" in program.action else program
+    request = request_of(posting, scope)
+    if request and request[1] in _UPLOADS:
+        yield from with_fields(posting, scope, "with an upload", "body", {key: _UPLOADS[request[1]]})
 
 
 def _mapping_for(call: ast.Call, kind: str, place: str) -> ast.Dict:
@@ -130,13 +141,14 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
         call.args += lists
     if not call or not lists or code == "None":
         return
-    flag = _flag(name, on=code != "False")
+    parameter = _parameter(name, code.strip('"'))
+    flag = _flag(parameter, name, on=code != "False")
     words = lists[0].elts
     value = expression(code)
     value = value.elts[0] if isinstance(value, (ast.List, ast.Tuple)) and value.elts else value
-    if not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
+    is_unknown = parameter is None and last_name(call) == "invoke" and "click" in sys.modules
+    if is_unknown or not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
         return
-    parameter = _parameter(name)
     is_switch = parameter.is_flag if hasattr(parameter, "is_flag") else isinstance(value.value, bool)
     if flag:
         words.append(ast.Constant(flag))
@@ -156,16 +168,16 @@ def with_answer(program: Program) -> Iterator[Program]:
         yield program.with_call("when confirmed", call)
 
 
-def _parameter(name: str) -> Any:
-    """Of the command of click's that is running, if there is one."""
+def _parameter(name: str, value: str) -> Any:
+    """Of the command of click's that is running, if there is one. Several switches may set one name."""
     with suppress(Exception):
-        return next(each for each in sys.modules["click"].get_current_context().command.params if each.name == name)
+        named = [each for each in sys.modules["click"].get_current_context().command.params if each.name == name]
+        return next((each for each in named if getattr(each, "flag_value", None) == value), named[0])
     return None
 
 
-def _flag(name: str, *, on: bool) -> str:
+def _flag(parameter: Any, name: str, *, on: bool) -> str:
     """Empty for a positional argument. click knows its own options; for the others, this is the usual spelling."""
-    parameter = _parameter(name)
     if parameter is None:
         return f"--{'' if on else 'no-'}{name.replace('_', '-')}"
     longest = max(parameter.opts if on or not parameter.secondary_opts else parameter.secondary_opts, key=len)

@@ -11,10 +11,12 @@ from __future__ import annotations
 import ast
 import inspect
 import os
+from inspect import iscoroutinefunction
 from types import FrameType
 from typing import Any, Iterator
 
 from ..unit.assertions import literal
+from ..unit.names import path_of
 from . import forms, inputs, orm
 from .conditions import UNKNOWN, Operand, evaluate
 from .programs import Program, expression, last_name, unparse
@@ -24,7 +26,7 @@ from .values import Values
 
 PATCH = '__("unittest.mock:patch")'
 _PLACES = {"headers": "headers", "META": "headers", "args": "query", "GET": "query", "query_params": "query"}
-_NOT_INPUT = ("session", "cookies", "COOKIES", "FILES", "files")
+_NOT_INPUT = ("session", "cookies", "COOKIES")
 _MOST_FIELDS = 4
 
 
@@ -45,6 +47,8 @@ class Levers:
         owner = evaluate(node.value, self._frame) if isinstance(node, ast.Attribute) else None
         kind = orm.fields(type(owner)).get(name, "") if orm.is_row(owner) else ""
         wanted = operand.wanted or ([] if value is UNKNOWN else self._values.unlike(name, value, kind))
+        if operand.is_direct and _key_of(node) and value is None and not (operand.wanted or self._values.seen(name)):
+            wanted = ['"1"']  # only its presence counts
         for code in wanted:
             yield from self._by_value(name, value, code)
             if _key_of(node):
@@ -52,7 +56,7 @@ class Levers:
             elif isinstance(node, ast.Attribute):
                 yield from self._by_attribute(node, owner, code)
             elif isinstance(node, ast.Name):
-                yield from self._by_name(name, code)
+                yield from self._by_name(name, code, may_patch=operand.is_direct and not isinstance(value, str))
         if isinstance(node, ast.Attribute):
             yield from self._by_what_it_reads(owner, name)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
@@ -90,20 +94,27 @@ class Levers:
         elif type(container).__name__ == "Config":
             for app, _ in self._scope.where(lambda thing: thing.config is container):
                 yield self._program.after(change, f"with {PATCH}.dict({app}.config, {key}={code}):")
+        elif last_name(holder) in ("FILES", "files"):
+            yield from inputs.with_upload(self._program, self._scope, key)
         elif last_name(holder) not in _NOT_INPUT:
             if value:
                 yield from inputs.without_fields(self._program, key)
+            if last_name(holder) in ("POST", "form") and ".get(" in self._program.action:
+                for posting in inputs.with_method(self._program, self._scope, "post"):
+                    yield from inputs.with_fields(posting, self._scope, change, "body", {key: code})
+                return
             place = _PLACES.get(last_name(holder), "body" if last_name(holder) in ("POST", "form") else "json")
             yield from self._as_input(key, code, place)
 
     def _as_input(self, name: str, code: str, place: str) -> Iterator[Program]:
         program, change = self._program, described(name, code)
         if inputs.request_of(program, self._scope):
-            if code != "None" or place == "json":
+            if code != "None":
                 yield from inputs.with_fields(program, self._scope, change, place, {name: code})
         else:
             yield from inputs.with_option(program, change, name, code)
-            yield from inputs.with_argument(program, change, None, name, code)
+            if ".invoke(" not in program.action:  # a runner's keywords are its own
+                yield from inputs.with_argument(program, change, None, name, code)
 
     def _by_attribute(self, node: ast.Attribute, owner: Any, code: str) -> Iterator[Program]:
         name, change = node.attr, described(node.attr, code)
@@ -111,9 +122,11 @@ class Levers:
         if name == "method" and "Request" in kind:
             for method in (code.strip('"').lower(), "get", "post"):
                 yield from inputs.with_method(self._program, self._scope, method)
+        elif "Request" in kind:
+            return
         elif kind == "LazySettings":
             yield self._program.after(change, f'with __("django.test:override_settings")({name}={code}):')
-        elif orm.is_row(owner) or self._scope.code_of(owner):
+        elif orm.is_row(owner) or (self._scope.is_subject(owner) and self._scope.code_of(owner)):
             yield from self._setting(owner, name, code)
         elif isinstance(node.value, ast.Name) and self._is_global(node.value.id):
             yield self._program.after(change, f'with {PATCH}("{self._dotted(node)}", {code}):')
@@ -134,6 +147,8 @@ class Levers:
         if code and known:
             saving = orm.saving(known, owner, {**self._scope.host.names, **self._scope.things})
             yield self._program.after(change, f"{known}.{name} = {code}", *saving)
+        elif not is_row:
+            return
         elif code and model and orm.is_django(type(owner)):
             yield self._program.after(change, f"{model}.objects.update({name}={code})")
         elif code and model:
@@ -143,28 +158,30 @@ class Levers:
         """A property or a method is turned by the fields that it reads."""
         member = inspect.getattr_static(type(owner), name, None)
         function = getattr(member, "fget", None) or getattr(member, "func", member)
-        if not self._scope.is_subject(owner) or not inspect.isfunction(function):
+        if not self._scope.is_subject(owner) or not inspect.isfunction(function) or forms.fields_of(owner):
             return
         stored = orm.fields(type(owner)) if orm.is_row(owner) else dict.fromkeys(getattr(owner, "__dict__", ()), "")
         for field in [each for each in function.__code__.co_names if each in stored][:_MOST_FIELDS]:
             value = getattr(owner, field)
+            if not orm.is_row(owner) and not isinstance(value, (bool, int, type(None))):
+                continue
             constants = [
                 each for each in function.__code__.co_consts[1:] if type(each) is type(value) and each != value
             ]
             for code in [*map(literal, constants[:2]), *self._values.unlike(field, value, stored[field])[:2]]:
                 yield from self._setting(owner, field, code or "None")
 
-    def _by_name(self, name: str, code: str) -> Iterator[Program]:
+    def _by_name(self, name: str, code: str, *, may_patch: bool) -> Iterator[Program]:
         arguments = self._function.node.args
         positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args) if each.arg not in ("self", "cls")]
         call = self._program.call()
         if name in (*positional, *(each.arg for each in arguments.kwonlyargs)):
-            if call and last_name(call) in self._function.name.split("."):
+            if call and self._is_called_by(call):
                 position = positional.index(name) if name in positional else None
                 yield from inputs.with_argument(self._program, described(name, code), position, name, code)
             else:
                 yield from self._as_input(name, code, "query")
-        elif self._is_global(name) and not callable(self._frame.f_globals[name]):
+        elif may_patch and self._is_global(name) and not callable(self._frame.f_globals[name]):
             yield self._program.after(described(name, code), f'with {PATCH}("{self._dotted(ast.Name(name))}", {code}):')
 
     def _by_other_object(self, value: Any) -> Iterator[Program]:
@@ -187,6 +204,29 @@ class Levers:
         }
         yield from inputs.with_fields(program, scope, "with a valid form", "body", lacking)
         yield from inputs.without_fields(program)
+
+    def standing_in(self, operand: Operand) -> Iterator[Program]:
+        """The last resort, for an answer that comes from another module."""
+        call = operand.node
+        if not isinstance(call, ast.Call) or _key_of(call):
+            return
+        place = patchable(call.func, self._frame)
+        function = evaluate(call.func, self._frame)
+        is_own = getattr(function, "__module__", None) == self._frame.f_globals["__name__"]
+        is_of_a_library = inspect.ismethod(function) and not self._scope.is_subject(function.__self__)
+        if not place or is_own or is_of_a_library or isinstance(function, type) or iscoroutinefunction(function):
+            return
+        if operand.value is UNKNOWN:
+            answers = operand.wanted or ["True", "False"]
+        else:
+            answers = operand.wanted or self._values.unlike("", operand.value)[-1:] * bool(operand.value)
+        for code in answers[:2]:
+            change = f"when {last_name(call)} gives {code if code.isalnum() else 'another result'}"
+            yield self._program.after(change, f'with {PATCH}("{place}", return_value={code}):')
+
+    def _is_called_by(self, call: ast.Call) -> bool:
+        owner, _, name = self._function.name.rpartition(".")
+        return unparse(call.func).rstrip("')").endswith(owner if name == "__init__" else name)
 
     def _is_global(self, name: str) -> bool:
         value = self._frame.f_globals.get(name, UNKNOWN)
@@ -221,3 +261,19 @@ def _key_of(node: ast.expr) -> str:
     elif isinstance(node, ast.Call) and last_name(node) in ("get", "getlist", "getenv", "pop") and node.args:
         key = node.args[0]
     return key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else ""
+
+
+def patchable(function: ast.expr, frame: FrameType) -> str:
+    """The dotted name under which it can be patched. Built-in functions are no collaborators."""
+    root = function
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if not isinstance(root, ast.Name) or last_name(function).startswith("_"):
+        return ""
+    if root.id not in frame.f_locals:
+        is_proxy = hasattr(type(frame.f_globals.get(root.id)), "_get_current_object")
+        is_global = root.id in frame.f_globals and not is_proxy
+        return f"{frame.f_globals['__name__']}.{unparse(function)}" if is_global else ""
+    method = evaluate(function, frame)
+    owner = path_of(type(method.__self__)) if inspect.ismethod(method) else None
+    return f"{owner.replace(':', '.')}.{method.__name__}" if owner else ""

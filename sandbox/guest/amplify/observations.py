@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 from typing import Any, Iterator, NamedTuple
 
 from ..unit.assertions import describe, is_portable, literal
-from . import orm
+from . import forms, orm
 from .request import RESULT
 from .scope import Scope
 
@@ -103,6 +103,9 @@ def _of_value(code: str, value: Any, scope: Scope, depth: int) -> Iterator[Obser
         for name in orm.fields(type(value)):
             if name != "id" and not orm.related_model(type(value), name) and getattr(value, name):
                 yield from equal("part", f"{code}.{name}", getattr(value, name), scope)
+    elif hasattr(value, "__dataclass_fields__") or hasattr(type(value), "model_fields"):
+        for name, item in getattr(value, "__dict__", {}).items():
+            yield from _of_value(f"{code}.{name}", item, scope, depth + 1)
     elif literal(value) is None:
         for line in describe(code, value, scope.target.is_ours):
             if line.get("check") in ("==", "is", "approx"):
@@ -126,13 +129,28 @@ def _of_response(response: Any, scope: Scope) -> Iterator[Observation]:
             yield from _of_value(f"{RESULT}.json{'()' * is_method}", data, scope, 0)
             return
         code, text = _text_of(response)
-        if "html" in kind and "<" in text:
+        if "html" in kind and getattr(response, "templates", None) and response.status_code < 400:
+            yield from _fragments(code, text, _PageText.of(text) if "<" in text else [])
+            yield from _of_templates(response, scope)
+        elif "html" in kind and "<" in text:
             if response.status_code < 400 or any(each in text for each in scope.target.texts if len(each) > 12):
                 yield from _fragments(code, text, _PageText.of(text))
         elif text:
             yield from of_text(code, text, scope)
     if kind and "html" not in kind:
         yield from equal("part", f'{RESULT}.headers["Content-Type"]', kind, scope)
+
+
+def _of_templates(response: Any, scope: Scope) -> Iterator[Observation]:
+    """Django's client keeps what the view gave to its template."""
+    yield from equal("part", f"{RESULT}.templates[0].name", response.templates[0].name, scope)
+    context = response.context[0] if isinstance(response.context, list) else response.context
+    for name, value in context.dicts[-1].items():
+        code = f"{RESULT}.context[{literal(name)}]"
+        if forms.fields_of(value) and value.errors:
+            yield from equal("state", f"list({code}.errors)", list(value.errors), scope)
+        elif name in scope.target.texts and not forms.fields_of(value):
+            yield from _of_value(code, value, scope, _DEEPEST - 1)
 
 
 def _text_of(response: Any) -> tuple[str, str]:

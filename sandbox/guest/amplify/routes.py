@@ -113,7 +113,7 @@ def _methods_that_reach(route: Route, function: Function, scope: Scope) -> list[
             return []
         actions: dict[str, str] = getattr(view, "actions", None) or {m: m for m in route.methods if hasattr(kind, m)}
         handled = [method for method in actions if method in inputs.METHODS]
-        return [method for method in handled if actions[method] == name] or handled[:2]
+        return [method for method in handled if actions[method] == name] or handled[:2] * (name not in inputs.METHODS)
     code = getattr(inspect.unwrap(view), "__code__", None)
     if not code or (scope.target.files.get(code.co_filename), code.co_firstlineno) != (
         function.path,
@@ -154,5 +154,7 @@ def _arguments(name: str, scope: Scope, values: Values) -> list[str]:
             found.insert(0, f"{code}.{field}")
         elif getattr(thing, name, None):
             found.append(f"{code}.{name}")
+    keys = scope.where(lambda thing: type(thing) in (str, int))
+    found += [code for code, _ in keys if code.rpartition("_")[2] in ("id", "name", "slug", "key", "code", "token")]
     is_number = field in ("id", "pk")
     return [*found[:2], *values.seen(name)[:1], *(["1", _NO_SUCH_ROW] if is_number else ['"unknown"'])]

@@ -32,6 +32,7 @@ _MOST_LOOKS = 5  # at one condition, each with other values
 _MOST_LEVERS = 14  # from one look
 _MOST_VARIED = 3  # programs for one function
 _MOST_FAILURES = 4  # to make a test that reaches one goal, or kills one mutant
+_MOST_WAITING = 6  # for one function, beyond which no more are made for it
 _MOST_CHANGES = 4
 _MOST_ACTIONS = 4  # from one host
 
@@ -73,10 +74,11 @@ class Search:
         while (self._goals or self._mutants) and now() < deadline:
             aims = [aim for aim, queue in self._queues.items() if queue and aim in self._open]
             aim = min(aims, key=self._turns.__getitem__, default=None)
-            # The hosts share one turn in four with the others, and have all while there is nothing else.
-            if self._hosts and (aim is None or self._turns[Host] * 4 <= sum(self._turns.values())):
-                self._turns[Host] += 1
+            # New hosts get a quarter of the trials, and all of them while there is nothing else to try.
+            if self._hosts and (aim is None or self._turns[Host] * 4 <= self._runner.count):
+                before = self._runner.count
                 self._start_from(self._hosts.popleft())
+                self._turns[Host] += self._runner.count - before
             elif aim is None:
                 return
             else:
@@ -129,16 +131,19 @@ class Search:
             return
         self._values.learn_source(host.definition)
         useful: dict[frozenset[Goal], Program] = {}
-        programs = host.programs
-        for lines, program in programs:
+        for lines, program in host.programs:
             reached = frozenset(goal for line in lines for goal in leads.get(line, ()))
             if any(self._target.function_at(goal) in self._open for goal in reached):
                 useful.setdefault(reached, program)
-        bases = list(useful.values())[-_MOST_ACTIONS:] or [program for _, program in programs[-1:]]
-        for program in [*bases, host.whole()]:
+        for program in list(useful.values())[-_MOST_ACTIONS:]:
             if repr(program) not in self._known and now() < self._deadline:
                 self._known.add(repr(program))
-                self._try(program, None, is_base=program in (*bases[-1:], host.whole()))
+                self._try(program, None, is_base=True)
+        whole = host.whole()
+        shape = repr([host.fixtures, host.item.parent.name, *(step.partition(", [")[0] for step in whole.steps)])
+        if shape not in self._known and any(not self._queues[function] for function in self._functions()):
+            self._known.add(shape)
+            self._try(whole, None, is_base=True)
 
     def _try(self, program: Program, aim: Any, *, is_base: bool = False) -> None:
         trial = Trial(self._runner, program)
@@ -165,6 +170,8 @@ class Search:
     def _graft(self, base: Program, scope: Scope) -> None:
         """Other actions, in this program's set-up."""
         for function in self._functions():
+            if len(self._queues[function]) >= _MOST_WAITING:
+                continue
             found: list[Program] = []
             with suppress(Exception):
                 found = list(routes.requests(base, scope, self._values, function))
@@ -200,6 +207,8 @@ class Search:
             options.append(list(failures.failing(program, scope, block, handler, frame)))
         for rank in range(max(map(len, options), default=0)):  # the best for each operand comes first
             yield from (each[rank] for each in options if rank < len(each))
+        for operand in found:
+            yield from levers.standing_in(operand)
 
     def _vary(self, trial: Trial, scope: Scope, result: Any) -> None:
         program = trial.program
@@ -215,7 +224,7 @@ class Search:
         for function in {self._target.function_at(goal) for goal in new} & self._open:
             if function and self._varied[function] < _MOST_VARIED:
                 self._varied[function] += 1
-                self._add(function, variations(program, scope), first=True)
+                self._add(function, islice(variations(program, scope), _MOST_WAITING), first=True)
 
     def _keep(self, first: Trial, gain: set[Goal]) -> None:
         outcome = [each for each in first.observations if each.role == "outcome"]
@@ -267,7 +276,9 @@ class Search:
         if not checks or not holds(again) or (killed and not is_apart):
             return False
         places = [*sorted(gain, key=str), *((mutant["path"], mutant["line"], None) for mutant in killed)]
-        functions = Counter(function.name for function in map(self._target.function_at, places) if function)
+        functions = [function for function in map(self._target.function_at, places) if function]
+        # The wrapper that a decorator makes says less than the function that was called through it.
+        subjects = [function.name for function in (*functions, *again.entered) if not function.is_nested]
         reaches = again.reached & self._all_goals
         find = Find(
             host=short.host,
@@ -277,7 +288,7 @@ class Search:
             checks=checks,
             result=again.result_name,
             changes=[change for change in short.changes if change],
-            subject=next(iter(functions), ""),
+            subject=subjects[0] if subjects else functions[0].name,
             reaches=sorted(reaches, key=str),
             kills=[mutant["id"] for mutant in killed],
         )

@@ -20,6 +20,7 @@ class Function:
     path: str
     name: str  # as in "Order.total"
     node: ast.FunctionDef | ast.AsyncFunctionDef
+    is_nested: bool  # in another function
 
     @property
     def first_line(self) -> int:
@@ -49,7 +50,7 @@ class Target:
                 self._reporters[path] = PythonFileReporter(file, measuring)
 
     def _read(self, path: str, module: ast.Module) -> None:
-        self.functions += _functions(path, module.body, "")
+        self.functions += _functions(path, module.body, "", is_nested=False)
         for node in ast.walk(module):
             if isinstance(node, (ast.stmt, ast.ExceptHandler)):
                 self.statements.setdefault((path, node.lineno), node)
@@ -88,13 +89,13 @@ class Target:
         return None
 
 
-def _functions(path: str, body: list[ast.stmt], prefix: str) -> Iterator[Function]:
+def _functions(path: str, body: list[ast.stmt], prefix: str, *, is_nested: bool) -> Iterator[Function]:
     for node in body:
         if isinstance(node, ast.ClassDef):
-            yield from _functions(path, node.body, f"{prefix}{node.name}.")
+            yield from _functions(path, node.body, f"{prefix}{node.name}.", is_nested=is_nested)
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            yield from _functions(path, node.body, f"{prefix}{node.name}.")  # the innermost comes first
-            yield Function(path, prefix + node.name, node)
+            yield from _functions(path, node.body, f"{prefix}{node.name}.", is_nested=True)  # the innermost comes first
+            yield Function(path, prefix + node.name, node, is_nested)
         else:
             inner = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt)]
-            yield from _functions(path, inner, prefix)
+            yield from _functions(path, inner, prefix, is_nested=is_nested)

@@ -10,6 +10,7 @@ import io
 import re
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 from types import FrameType, SimpleNamespace
 from typing import Any, Callable
@@ -26,7 +27,7 @@ from .hosts import Host
 from .observations import Observation, is_command_result, is_response, of_result, of_text
 from .programs import Program
 from .scope import Scope
-from .target import Target
+from .target import Function, Target
 from .tracer import Tracer
 
 _ENDING = """\
@@ -58,6 +59,12 @@ class Trial:
         self.on_end: Callable[[Scope, Any], object] = lambda *_: None
         self._runner = runner
         self._scope: Scope | None = None
+
+    @property
+    def entered(self) -> list[Function]:
+        """The target's functions that it ran, the one in which it did most first."""
+        counts = Counter(map(self._runner.target.function_at, self.reached))
+        return [function for function, _ in counts.most_common() if function]
 
     def begin(self, variables: dict[str, Any]) -> None:
         runner = self._runner

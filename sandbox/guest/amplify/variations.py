@@ -9,11 +9,16 @@ from . import inputs, orm
 from .programs import Program
 from .scope import Scope
 
+_WORD = re.compile(r"[A-Za-z][\w -]*")
+
 
 def variations(program: Program, scope: Scope) -> Iterator[Program]:
     request = inputs.request_of(program, scope)
-    if request:
+    if request and request[1] == "django":  # the others answer 405 before the view
         yield from inputs.with_method(program, scope, "post" if request[0].func.attr == "get" else "get")
+    words = [each for each in program.literals() if isinstance(each, str) and _WORD.fullmatch(each)]
+    for word in [each for each in dict.fromkeys(words) if each != "example"][-2:]:  # something that exists
+        yield from program.with_literal("", lambda value, word=word: repr(word) if value == "example" else None)
     yield from inputs.without_fields(program)
     if request and request[1] == "django":
         client = program.action.partition(f".{request[0].func.attr}(")[0]
