@@ -97,7 +97,8 @@ def _membership(left: ast.expr, item: Any, right: ast.expr, container: Any) -> I
         yield Operand(right, container, _codes([container.replace(item, "") if item in container else joined]))
     elif isinstance(left, ast.Constant):  # the same question as `container[key]`
         lookup = ast.fix_missing_locations(ast.Subscript(right, left, ast.Load()))
-        value = container.get(item) if hasattr(container, "get") and hasattr(container, "keys") else None
+        mapping: Any = container
+        value = mapping.get(item) if hasattr(mapping, "get") and hasattr(mapping, "keys") else None
         yield Operand(lookup, value)
     else:
         is_plain = isinstance(container, (list, tuple, set, frozenset, dict))

@@ -42,12 +42,15 @@ class Effects:
     def guard(self, seconds: float) -> None:
         self.fault = ""
         self._mode = "guard"
-        signal.signal(signal.SIGALRM, lambda *_: self._stop("takes too long"))
+        signal.signal(signal.SIGALRM, self._on_alarm)
         signal.setitimer(signal.ITIMER_REAL, seconds, 0.2)
 
     def off(self) -> None:
         self._mode = "off"
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _on_alarm(self, *_: object) -> None:
+        self._stop("takes too long")
 
     def _stop(self, why: str) -> None:
         if self._mode == "guard":

@@ -30,7 +30,8 @@ class Host:
         self.item = item
         path, *classes, name = test.partition("[")[0].split("::")
         owner: Any = getattr(item, "cls", None)
-        function: Any = vars(owner).get(name) if owner else getattr(getattr(item, "module", None), name, None)
+        members: dict[str, Any] = dict(getattr(owner or getattr(item, "module", None), "__dict__", {}))
+        function: Any = members.get(name)
         function = inspect.unwrap(function) if function else None
         if not isinstance(function, FunctionType) or function.__qualname__ != ".".join([*classes, name]):
             raise Unusable  # it is inherited or generated, so there is no place beside it

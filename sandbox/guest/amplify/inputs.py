@@ -149,7 +149,7 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
     is_unknown = parameter is None and last_name(call) == "invoke" and "click" in sys.modules
     if is_unknown or not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
         return
-    is_switch = parameter.is_flag if hasattr(parameter, "is_flag") else isinstance(value.value, bool)
+    is_switch = getattr(parameter, "is_flag", isinstance(value.value, bool))
     if flag:
         words.append(ast.Constant(flag))
     if not is_switch:

@@ -160,7 +160,9 @@ class Levers:
         function = getattr(member, "fget", None) or getattr(member, "func", member)
         if not self._scope.is_subject(owner) or not inspect.isfunction(function) or forms.fields_of(owner):
             return
-        stored = orm.fields(type(owner)) if orm.is_row(owner) else dict.fromkeys(getattr(owner, "__dict__", ()), "")
+        stored: dict[str, str] = (
+            orm.fields(type(owner)) if orm.is_row(owner) else dict.fromkeys(getattr(owner, "__dict__", ()), "")
+        )
         for field in [each for each in function.__code__.co_names if each in stored][:_MOST_FIELDS]:
             value = getattr(owner, field)
             if not orm.is_row(owner) and not isinstance(value, (bool, int, type(None))):

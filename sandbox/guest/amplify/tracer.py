@@ -15,7 +15,7 @@ _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENE
 _PAUSES = {dis.opmap[name] for name in ("YIELD_VALUE", "YIELD_FROM", "RESUME", "LOAD_CONST") if name in dis.opmap}
 
 
-def _nothing(*_: object) -> None:
+def ignore(*_: object) -> None:
     pass
 
 
@@ -24,8 +24,8 @@ class Tracer:
         self._files = target.files
         self._active = False
         self.arcs: dict[str, set[tuple[int, int]]] = {}
-        self.on_call: Callable[[FrameType], None] = _nothing
-        self.on_line: Callable[[str, FrameType], None] = _nothing
+        self.on_call: Callable[[FrameType], object] = ignore
+        self.on_line: Callable[[str, FrameType], object] = ignore
         self.test_code: CodeType | None = None
         self.test_line = 0  # the line that `test_code` is at
         threading.settrace(self._call)  # a test client may have started its thread before the action

@@ -28,7 +28,7 @@ from .observations import Observation, is_command_result, is_response, of_result
 from .programs import Program
 from .scope import Scope
 from .target import Function, Target
-from .tracer import Tracer
+from .tracer import Tracer, ignore
 
 _ENDING = """\
 _trial.begin(locals())
@@ -54,9 +54,9 @@ class Trial:
         self.fault = "fails in its set-up"
         self.observations: list[Observation] = []
         self.result_name = "result"
-        self.on_begin: Callable[[Scope], object] = id
-        self.on_line: Callable[[Scope, str, FrameType], object] = lambda *_: None
-        self.on_end: Callable[[Scope, Any], object] = lambda *_: None
+        self.on_begin: Callable[[Scope], object] = ignore
+        self.on_line: Callable[[Scope, str, FrameType], object] = ignore
+        self.on_end: Callable[[Scope, Any], object] = ignore
         self._runner = runner
         self._scope: Scope | None = None
 
@@ -73,7 +73,7 @@ class Trial:
         self._before = Before(scope)
         self._printed = io.StringIO()
         self._stdout, sys.stdout = sys.stdout, self._printed
-        runner.tracer.on_line = lambda path, frame: self.on_line(scope, path, frame) and None
+        runner.tracer.on_line = lambda path, frame: self.on_line(scope, path, frame)
         runner.tracer.start()
 
     def end(self, result: Any, error: BaseException | None) -> None:
