@@ -15,6 +15,7 @@ from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from itertools import islice
+from pathlib import PosixPath
 from types import FunctionType, MethodType
 from typing import Any, Callable
 
@@ -22,8 +23,13 @@ from .cases import spell
 from .names import refer
 from .request import Line
 
-LONGEST = 160
-_MACHINE_SPECIFIC = re.compile(r"0x[0-9a-fA-F]{6,}|\bat 0x|/tmp/|site-packages|<locals>|<lambda>")
+LONGEST = 300
+EVERY_ATTRIBUTE = 16
+EMPTY = ("None", '""', 'b""', "[]", "{}", "()", "set()", "False")
+_MACHINE_SPECIFIC = re.compile(
+    r"0x[0-9a-fA-F]{6,}|\bat 0x|/tmp/|site-packages|<locals>|<lambda>|<built-in|redfirst-tmp"
+)
+_UNDER_TMP_PATH = re.compile(r"/\S*/redfirst-tmp/path(?:/([\w./-]+))?")
 _FROM_TEXT = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "PurePosixPath": "pathlib"}
 _ADDRESSES = ("IPv4Address", "IPv6Address", "IPv4Network", "IPv6Network")
 
@@ -36,7 +42,7 @@ def literal(value: Any) -> str | None:
     """Code for an equal value, if there is any that is short and the same on every machine."""
     try:
         text = _literal(value, 0)
-    except _NoLiteral:
+    except Exception:  # also from an object that cannot be looked at
         return None
     return text if len(text) <= LONGEST and is_portable(text) else None
 
@@ -55,6 +61,11 @@ def _literal(value: Any, depth: int) -> str:
     module, name = kind.__module__, kind.__name__
     if depth > 4 or (module == "builtins" and hasattr(kind, "__len__") and len(value) > LONGEST):
         raise _NoLiteral
+    if kind in (str, PosixPath) and (found := _UNDER_TMP_PATH.fullmatch(str(value))):
+        path = f"tmp_path / {spell(found[1])}" if found[1] else "tmp_path"
+        return f"str({path})" if kind is str else path
+    if kind is PosixPath:
+        return f'__("pathlib:Path")({spell(str(value))})'
     if value is None or kind in (bool, str, bytes) or (kind is int and abs(value) < 10**40):
         return spell(value)
     if kind is float and value == value and (not depth or _is_round(value)):
@@ -109,69 +120,91 @@ def _shortened(number: float) -> float:
     return float(f"{number:.9g}") if type(number) is float else number
 
 
-def describe(
-    code: str, value: Any, is_ours: Callable[[type], bool], depth: int = 0, before: dict[str, str | None] | None = None
-) -> list[Line]:
-    """Assertions on what a user can see of the value. Given its `attributes` from before, on those that changed."""
+def describe(code: str, value: Any, is_ours: Callable[[type], bool], depth: int = 0, most: int = 4) -> list[Line]:
+    """Assertions on what a user can see of the value: its contents or text, or else its `most` telling attributes."""
     if line := exactly(code, value):
         return [line]
     kind: Any = type(value)
     if issubclass(kind, (FunctionType, MethodType)):
         return []
-    if kind in (list, tuple) and 0 < len(value) <= 4 and not depth:
-        inner: list[Line] = []
-        for at, item in enumerate(value):
-            inner += describe(f"{code}[{at}]", item, is_ours, 1)[:2]
-        if not inner:
-            return []
-        return [Line(code=f"len({code})", check="==", expected=str(len(value))), *inner]
-    views: list[tuple[str, Callable[[Any], Any]]] = []
-    if isinstance(value, abc.Mapping):
-        views.append(("dict({})", dict))
-    elif isinstance(value, abc.Set):
-        views.append(("set({})", set))
-    elif isinstance(value, (datetime.date, datetime.time)):
-        views.append(("{}.isoformat()", lambda moment: moment.isoformat()))
-    elif isinstance(value, re.Match):
-        views.append(("{}.group()", lambda match: match.group()))
-    elif kind.__name__ in ("StringIO", "BytesIO"):
-        views.append(("{}.getvalue()", lambda file: file.getvalue()))
-    if kind.__str__ is not object.__str__ and kind not in (str, bytes):
-        views.append(("str({})", str))
-    if isinstance(value, abc.Iterable) and not isinstance(value, (abc.Iterator, abc.Mapping, abc.Set, str, bytes)):
-        views.append(("list({})", _first_items))
-    for form, view in views:
-        with suppress(Exception):
-            if line := exactly(form.format(code), view(value)):
-                return [line]
-    return _by_attributes(code, value, before or {}) if is_ours(kind) else []
+    try:
+        if (kind.__module__, kind.__name__) == ("click.testing", "Result"):
+            return _attributes(code, value, ["exit_code", "output"])
+        if line := contents(code, value) or _text(code, value):
+            return [line]
+        if kind in (list, tuple, dict) and not depth:
+            return _by_items(code, value, is_ours)
+        return _by_attributes(code, value, most) if is_ours(kind) else []
+    except Exception:  # it cannot be looked at
+        return []
 
 
-def _first_items(items: Any) -> list[Any]:
-    return list(islice(items, LONGEST))
-
-
-def attributes(value: Any) -> dict[str, str | None]:
-    """As they are now, read without running any of the object's code."""
-    return {name: literal(item) for name, item in getattr(value, "__dict__", {}).items() if name[:1] != "_"}
-
-
-def _by_attributes(code: str, value: Any, before: dict[str, str | None]) -> list[Line]:
+def contents(code: str, value: Any) -> Line | None:
+    """An assertion on all that a container or stream holds."""
     kind: Any = type(value)
-    names = [*getattr(value, "__dict__", ())]
+    with suppress(Exception):
+        if kind in (list, dict, set, bytearray):
+            return exactly(code, value)
+        if kind.__name__ in ("StringIO", "BytesIO"):
+            return exactly(f"{code}.getvalue()", value.getvalue())
+        if issubclass(kind, abc.Mapping):
+            return exactly(f"dict({code})", dict(value))
+        if issubclass(kind, abc.Set):
+            return exactly(f"set({code})", set(value))
+        listable = issubclass(kind, abc.Iterable) and not issubclass(kind, (abc.Iterator, str, bytes))
+        if listable and kind.__str__ is object.__str__:
+            return exactly(f"list({code})", list(islice(value, LONGEST)))
+    return None
+
+
+def _text(code: str, value: Any) -> Line | None:
+    kind: Any = type(value)
+    with suppress(Exception):
+        if issubclass(kind, (datetime.date, datetime.time)):
+            return exactly(f"{code}.isoformat()", value.isoformat())
+        if kind is re.Match:
+            return exactly(f"{code}.group()", value.group())
+        if kind is re.Pattern:
+            return exactly(f"{code}.pattern", value.pattern)
+        if kind.__str__ is not object.__str__ and kind not in (str, bytes):
+            return exactly(f"str({code})", str(value))
+        if kind in (list, tuple) and all(type(item).__str__ is not object.__str__ for item in value):
+            return exactly(f"[str(item) for item in {code}]", [str(item) for item in value])
+    return None
+
+
+def _by_items(code: str, value: Any, is_ours: Callable[[type], bool]) -> list[Line]:
+    keys = list(value) if type(value) is dict else list(range(len(value)))
+    shown = keys if len(keys) <= 3 else [keys[0], keys[-1]]
+    inner: list[Line] = []
+    for key in shown:
+        if index := literal(key):
+            inner += describe(f"{code}[{index}]", value[key], is_ours, depth=1, most=2)
+    if not inner:
+        return []
+    return [Line(code=f"len({code})", check="==", expected=str(len(value))), *inner]
+
+
+def _attributes(code: str, value: Any, names: list[str]) -> list[Line]:
+    lines: list[Line] = []
+    for name in names:
+        with suppress(Exception):
+            lines += filter(None, [exactly(f"{code}.{name}", getattr(value, name))])
+    return lines
+
+
+def _by_attributes(code: str, value: Any, most: int) -> list[Line]:
+    kind: Any = type(value)
+    names = [*(getattr(value, "__dict__", None) or ())]
     for base in kind.__mro__:
         for name, member in vars(base).items():
             if isinstance(member, (property, cached_property)) or type(member).__name__ == "member_descriptor":
                 names.append(name)
-    changed = [name for name, now in attributes(value).items() if before and now != before.get(name)]
-    names = changed or [name for name in names if name not in before]
-    lines: list[Line] = []
-    public = [name for name in dict.fromkeys(names) if not name.startswith("_")]
-    for name in public[:12]:
-        with suppress(Exception):
-            lines += filter(None, [exactly(f"{code}.{name}", getattr(value, name))])
+    public = [name for name in dict.fromkeys(names) if name.isidentifier() and not name.startswith("_")]
+    lines = _attributes(code, value, public[:EVERY_ATTRIBUTE])
     if not lines and kind.__repr__ is not object.__repr__:
-        with suppress(Exception):
-            lines += filter(None, [exactly(f"repr({code})", repr(value))])
-    telling = [line for line in lines if line.get("expected") not in ("None", '""', "[]", "{}", "False")]
-    return (telling or lines)[:4]
+        lines += filter(None, [exactly(f"repr({code})", repr(value))])
+    if most == EVERY_ATTRIBUTE:
+        return lines
+    telling = [line for line in lines if line.get("expected") not in EMPTY]
+    return (telling or lines)[:most]

@@ -18,6 +18,7 @@ from typing import Any, Callable, Iterable
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _CATEGORIES = {"DIGIT": "1234567890", "SPACE": " ", "WORD": "abcxyz", "NOT_DIGIT": "abc", "NOT_SPACE": "abc"}
 _LONGEST = 60
+_WORDS = ("apple", "box", "city", "name")
 _LOOKS_LIKE_REGEX = re.compile(r"\\[dwsb]|\[.+\][+*{$]|\(\?|\w\|\w.*\)|\w\$$")
 _VARYING = {"now", "today", "utcnow", "time", "random", "uuid", "secrets", "environ", "getenv", "platform", "locale"}
 
@@ -29,9 +30,17 @@ class Atoms:
         self.patterns: list[Any] = []
         self.tables: list[list[Any]] = []  # the entries of each large one, so that they do not crowd out the rest
         self.varies = False  # the code looks at the clock, chance or the machine
+        self.reads_argv = False
         self._seen: set[Any] = set()
 
+    def __bool__(self) -> bool:
+        return bool(self.strings or self.numbers or self.patterns or self.tables)
+
     def add(self, value: Any, depth: int = 0) -> None:
+        with suppress(Exception):  # a lazy proxy may refuse to be looked at
+            self._add(value, depth)
+
+    def _add(self, value: Any, depth: int) -> None:
         owner = getattr(value, "__self__", None) if type(value).__name__.startswith("builtin_") else None
         if isinstance(owner, re.Pattern):
             value = owner
@@ -40,7 +49,9 @@ class Atoms:
             if value not in self._seen:
                 self._seen.add(value)
                 self._add_single(value, kind)
-        elif isinstance(value, (dict, list, tuple, set, frozenset)) and depth < 3:
+        elif kind is bytes:
+            self.add(value.decode("latin-1"))
+        elif issubclass(kind, (dict, list, tuple, set, frozenset)) and depth < 3:
             items = _entries(value)
             if len(items) > 12 and depth == 0:
                 table = Atoms()
@@ -65,7 +76,7 @@ class Atoms:
 
     def add_code(self, function: Any, is_ours: Callable[[str], bool], depth: int = 2) -> None:
         """Its constants, the globals that it names, and those of the functions that it calls."""
-        if not isinstance(function, FunctionType) or function in self._seen:
+        if type(function) is not FunctionType or function in self._seen:
             return
         self._seen.add(function)
         if not is_ours(function.__code__.co_filename):
@@ -77,6 +88,7 @@ class Atoms:
                 if constant is not function.__doc__:
                     self.add(constant)
             self.varies |= not _VARYING.isdisjoint(code.co_names)
+            self.reads_argv |= not {"argv", "parse_args", "parse_known_args"}.isdisjoint(code.co_names)
             for name in code.co_names:
                 found = function.__globals__.get(name)
                 if not name.startswith("__"):
@@ -140,11 +152,24 @@ def _walk(tree: Any, random: Random, eager: float) -> str:
             text += _walk(given[-1], random, eager)
         elif name.endswith("_REPEAT"):
             least, most, inner = given
+            if most > 20 and least < 3 and random.random() < 0.7 and _takes_words(inner):
+                text += random.choice(_WORDS)
+                continue
             repeats = random.random() < eager
             more = random.choice((1, 1, 1, 2))
             count = min(most, min(least, 40) + (more if repeats else 0))
             text += "".join(_walk(inner, random, eager) for _ in range(count))
     return text
+
+
+def _takes_words(tree: Any) -> bool:
+    operation, given = tree[0] if len(tree) == 1 else ("", None)
+    if str(operation) != "IN":
+        return str(operation) in ("ANY", "NOT_LITERAL")
+    said = str(given)
+    if "NEGATE" in said:
+        return "WORD" not in said and "(97, 122)" not in said
+    return any(sign in said for sign in ("CATEGORY_WORD", "CATEGORY_NOT_SPACE", "(97, 122)"))
 
 
 def _member(items: Any, random: Random) -> str:

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Callable, Iterator, Tuple
 
-from .request import slot
+from .request import SETS_ARGV, slot
 
 Kind = Tuple[Any, ...]  # ("int",), ("list", kinds), ("dict", kinds, kinds), ("class", path), ("callable", arity), ...
 
@@ -22,6 +22,9 @@ OPERATORS = {
     "__setitem__": "{0}[{1}] = {2}",
     "__delitem__": "del {0}[{1}]",
     "__contains__": "({1} in {0})",
+    "__enter__": "_enter({0})",
+    "__aenter__": "await _enter_async({0})",
+    "__aiter__": "[item async for item in {0}]",
     "__neg__": "-{0}",
     "__pos__": "+{0}",
     "__invert__": "~{0}",
@@ -43,20 +46,27 @@ STATEMENTS = {"__setitem__", "__delitem__", *(f"__i{name}__" for name in _BINARY
 @dataclass(frozen=True)
 class Param:
     name: str
-    style: str = "either"  # or "position", "keyword", "*" or "**"
+    style: str = "either"  # or "position", "keyword", "*", "**", or "argv" for what is given through sys.argv
     required: bool = True
     kinds: tuple[Kind, ...] = ()  # what it is meant to take, if anything says so
     typed: bool = False  # the kinds are those of a type hint
     default: str = ""
+    guessed: bool = False  # the kinds go by its name alone
 
 
 @dataclass(frozen=True)
 class Api:
     label: str  # as in "Version.parse"
-    form: str  # "function", "constant", "method", "operator", "get", "set", "enter", or "call" for calling a value
+    form: str  # "function", "constant", "method", "operator", "get", "set", "enter", "command", or "call" of a value
     head: str  # code for a function; else the member's name
     params: tuple[Param, ...] = ()
     returns: tuple[Kind, ...] = ()  # by its type hint
+    answers: bool = True  # it has a `return` with a value, or a `raise`
+    setup: str = ""  # a definition that `head` needs
+
+    @property
+    def is_private(self) -> bool:
+        return self.form == "function" and self.label.startswith("_")
 
     @property
     def is_statement(self) -> bool:
@@ -74,6 +84,18 @@ class Ref:
 class Code:
     text: str
     kind: Kind
+    setup: str = ""  # a definition that it needs
+
+
+@dataclass(frozen=True)
+class File:
+    form: str  # how it is given: "path", "str" for the path as text, or "stream"
+    name: str  # under tmp_path; empty for that folder itself
+    content: Any = None  # None if it does not exist; for the folder, a tuple of the names in it
+
+    @property
+    def path(self) -> str:
+        return f"tmp_path / {spell(self.name)}" if self.name else "tmp_path"
 
 
 @dataclass(frozen=True)
@@ -112,6 +134,8 @@ def spell(value: Any, slots: bool = False) -> str:
         return f"v{value.number}"
     if kind is Code:
         return value.text
+    if kind is File:
+        return _spell_file(value)
     if kind is Lambda:
         return f"lambda {', '.join(value.names)}".rstrip() + f": {spell(value.body)}"
     if kind is list:
@@ -131,9 +155,50 @@ def spell(value: Any, slots: bool = False) -> str:
     return f"{value:_}" if kind is int and abs(value) >= 10**6 else repr(value)
 
 
+def _spell_file(file: File) -> str:
+    if file.form == "stream":
+        stream = "BytesIO" if type(file.content) is bytes else "StringIO"
+        return f'__("io:{stream}")({spell(file.content) if file.content else ""})'
+    return f"str({file.path})" if file.form == "str" else file.path
+
+
+def setup_of(step: Any) -> Iterator[tuple[str, str]]:
+    """The statements that must run before it, each with a name for what it makes."""
+    for part in parts(step):
+        kind: Any = type(part)
+        if kind is File and part.form != "stream":
+            yield from _file_setup(part)
+        elif kind is Code and part.setup:
+            yield part.text, part.setup
+        elif kind is Call and part.api.setup:
+            yield part.api.head, part.api.setup
+        elif kind is Call and part.api.params and part.api.params[0].style == "argv":
+            words = spell(part.args["argv"])
+            yield words, SETS_ARGV + words
+
+
+def _file_setup(file: File) -> Iterator[tuple[str, str]]:
+    if type(file.content) is tuple:
+        for name in file.content:
+            folder = name.rpartition("/")[0]
+            if folder:
+                yield folder, f"(tmp_path / {spell(folder)}).mkdir()"
+            yield name, f"(tmp_path / {spell(name)}).touch()"
+    elif type(file.content) is bytes:
+        yield file.name, f"({file.path}).write_bytes({spell(file.content)})"
+    elif file.content is not None:
+        encoding = "" if file.content.isascii() else ', encoding="utf-8"'
+        yield file.name, f"({file.path}).write_text({spell(file.content)}{encoding})"
+
+
+def _is_local(part: Any) -> bool:
+    """Whether it has a meaning only inside a test's body."""
+    return type(part) in (Ref, Lambda, File) or (type(part) is Code and bool(part.setup))
+
+
 def _spell_call(call: Call, slots: bool) -> str:
     def one(name: str, value: Any) -> str:
-        varies = slots and not any(type(part) in (Ref, Lambda) for part in parts(value))
+        varies = slots and not any(map(_is_local, parts(value)))
         return slot(name, spell(value)) if varies else spell(value)
 
     api, args = call.api, call.args
@@ -148,11 +213,14 @@ def _spell_call(call: Call, slots: bool) -> str:
         return f"{receiver}.{api.head} = {one('value', args['value'])}"
     if api.form == "enter":
         return f"with {receiver}: pass"
+    if api.form == "command":
+        runner = '__("click.testing:CliRunner")()'
+        return f"{runner}.invoke({api.head}, {one('args', args['args'])}, catch_exceptions=False)"
     words: list[str] = []
     starred = any(each.style == "*" and args.get(each.name) for each in api.params)
     in_order = True
     for each in api.params:
-        if each.name not in args:
+        if each.name not in args or each.style == "argv":
             in_order = False
         elif each.style == "*":
             words += [one(f"{each.name}_{index}", item) for index, item in enumerate(args[each.name], start=1)]
@@ -200,6 +268,25 @@ def rewritten(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
+def swapped(value: Any, old: Any, new: Any) -> Any:
+    """With `new` wherever that very object `old` is."""
+    kind: Any = type(value)
+    if value is old:
+        return new
+    if kind is Call:
+        call = value
+        for param in value.api.params:
+            given = value.args.get(param.name)
+            if param.name in value.args and not (given is old and "*" in param.style):
+                call = call.given(param.name, swapped(given, old, new))
+        return call
+    if kind is dict:
+        return {key: swapped(item, old, new) for key, item in value.items()}
+    if kind in (list, tuple):
+        return kind(swapped(item, old, new) for item in value)
+    return value
+
+
 def all_parts(case: Case) -> Iterator[Any]:
     for _, value in case:
         yield from parts(value)
@@ -219,3 +306,7 @@ def with_step(case: Case, index: int, value: Any) -> Case:
 
 def calls(case: Case) -> list[Call]:
     return [value for _, value in case if type(value) is Call]
+
+
+def label_of(case: Case) -> str:
+    return next((value.api.label for _, value in reversed(case) if type(value) is Call), "")

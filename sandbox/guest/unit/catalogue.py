@@ -1,4 +1,4 @@
-"""What there is to call: the target's public functions and classes, and the members of whatever they return."""
+"""What there is to call: the target's functions and classes, the ways to it, and the members of what they return."""
 
 # Values of any type pass through here.
 # pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
@@ -18,14 +18,17 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, Iterator
 
-from . import kinds
+from . import commands, kinds
 from .atoms import Atoms
-from .cases import OPERATORS, Api, Kind, Param, spell
-from .names import path_of, refer, spelled
+from .cases import OPERATORS, Api, Param
+from .names import code_holder, path_of, refer, spelled
+from .parameters import Signatures
 
-_STYLES = {"POSITIONAL_ONLY": "position", "KEYWORD_ONLY": "keyword", "VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
+_MOST_SUBCLASSES = 8
+_MOST_OUTER = 25
+_ITEM = [Api("list.__getitem__", "operator", "__getitem__", (Param("index", kinds=(("one of", (0, -1)),)),))]
 
 
 class Catalogue:
@@ -35,19 +38,21 @@ class Catalogue:
         self.unloaded: dict[str, str] = {}
         self.modules: list[ModuleType] = []
         self.entries: list[Api] = []
+        self.helpers: dict[str, Api] = {}  # private functions that say what they are for, by label
         self.named: dict[str, Api] = {}  # by how examples write them
         self.live: dict[str, Any] = {}  # the function behind each label
         self.atoms: dict[str, Atoms] = defaultdict(Atoms)  # by label; "" has those of the whole target
         self.trees: dict[str, ast.Module] = {}
         self._members: dict[Any, list[Api]] = {}
         self._makers: dict[type, list[Api]] = {}
-        self._attribute_uses: dict[str, dict[str, tuple[Kind, ...]]] = {}
-        self._definitions: dict[tuple[str, int], ast.AST] = {}
+        self._definitions: dict[tuple[str, int], Any] = {}
         for name in modules:
             try:
                 self.modules.append(importlib.import_module(name))
             except BaseException as error:
                 self.unloaded[name] = f"{type(error).__name__}: {error}"[:300]
+        self.public = self._public()  # the classes and functions of the whole repo, by name
+        self._signatures = Signatures(self.public, self.definition)
         for module in self.modules:
             self._list(module, private=False)
         if not self.entries:
@@ -63,62 +68,150 @@ class Catalogue:
                     self._definitions[file, first_line] = node
         return self.trees[file]
 
+    def definition(self, function: Any) -> Any:
+        """Its node, if it is the repo's."""
+        code = getattr(function, "__code__", None)
+        if code is None or code.co_filename not in self.sources:
+            return None
+        self.tree(code.co_filename)
+        return self._definitions.get((code.co_filename, code.co_firstlineno))
+
     def is_ours(self, kind: type) -> bool:
         return any(self._file_of(each) in self.sources for each in kind.__mro__)
 
     def imported_sources(self) -> list[ModuleType]:
         """The repo's own modules that have been imported so far."""
-        modules = list(sys.modules.values())
-        return [module for module in modules if getattr(module, "__dict__", {}).get("__file__") in self.sources]
+        found: list[ModuleType] = []
+        for module in list(sys.modules.values()):
+            with suppress(Exception):
+                if vars(module).get("__file__") in self.sources:
+                    found.append(module)
+        return found
+
+    def _public(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for module in [*self.modules, *self.imported_sources()]:
+            for name, thing in list(vars(module).items()):
+                defined = issubclass(type(thing), (type, FunctionType))
+                if defined and not name.startswith("_") and self._file_of(thing) in self.sources:
+                    found.setdefault(name, thing)
+        return found
 
     def _file_of(self, thing: Any) -> str | None:
-        if code := getattr(_function(thing), "__code__", None):
-            return code.co_filename
-        return getattr(sys.modules.get(str(getattr(thing, "__module__", ""))), "__file__", None)
+        with suppress(Exception):
+            code = getattr(code_holder(thing), "__code__", None)
+            if code and not isinstance(thing, type):
+                return code.co_filename
+            return getattr(sys.modules.get(str(getattr(thing, "__module__", ""))), "__file__", None)
+        return None
 
     def _list(self, module: ModuleType, *, private: bool) -> None:
         exported = getattr(module, "__all__", ())
         for name, thing in list(vars(module).items()):
-            if not name.startswith("__"):
-                self.atoms[""].add(thing)
-            if not callable(thing) or self._file_of(thing) not in self.targets:
+            if name.startswith("__"):
                 continue
-            self.atoms[""].add_code(_function(thing), self.sources.__contains__)
-            if name.startswith("__") or (name.startswith("_") and not private and name not in exported):
-                continue
-            if isinstance(thing, type):
-                self.entries += [api for api in self.makers(thing) if api not in self.entries]
-            elif path := path_of(thing, module.__name__, name):
+            self.atoms[""].add(thing)
+            with suppress(Exception):  # what cannot be looked at, such as a lazy proxy, is not an entry
+                self._add(module, name, thing, public=private or not name.startswith("_") or name in exported)
+
+    def _add(self, module: ModuleType, name: str, thing: Any, *, public: bool) -> None:
+        if callbacks := [each for each in commands.callbacks(thing) if self._file_of(each) in self.targets]:
+            for callback in callbacks:
+                self.atoms[""].add_code(code_holder(callback), self.sources.__contains__)
+            if commands.is_outermost(thing, module):
+                self.live[name] = code_holder(callbacks[0])
+                self.entries.append(commands.of_click(name, spelled(f"{module.__name__}:{name}"), thing))
+            return
+        if not callable(thing) or self._file_of(thing) not in self.targets:
+            return
+        self.atoms[""].add_code(code_holder(thing), self.sources.__contains__)
+        if isinstance(thing, type):
+            made = self.builders(thing) if public else []
+            self.entries += [api for api in made if api not in self.entries]
+        elif path := path_of(thing, module.__name__, name):
+            if public:
                 self.entries.append(self.function(name, spelled(path), thing))
+            elif thing.__doc__ or thing.__annotations__:
+                self.helpers[name] = self.function(name, spelled(path), thing)
+
+    def find(self, name: str) -> Api | None:
+        """A function, class or `Class.function` of the repo, by how an example writes it."""
+        owner = name.partition(".")[0]
+        thing = self.public.get(owner)
+        with suppress(Exception):
+            if isinstance(thing, type):
+                self.makers(thing)
+            elif owner not in self.named and (head := refer(thing)):
+                self.function(owner, head, thing)
+        return self.named.get(name)
+
+    @cached_property
+    def is_async(self) -> bool:
+        nodes = (node for file in self.targets if file in self.trees for node in ast.walk(self.trees[file]))
+        return any(isinstance(node, ast.AsyncFunctionDef) for node in nodes)
+
+    @cached_property
+    def outer(self) -> list[Api]:
+        """What the package offers from other modules that use the target."""
+        found: list[Api | None] = []
+        for name, thing in self.public.items():
+            exported = "." not in (path_of(thing) or ".").partition(":")[0]
+            if not exported or self._file_of(thing) in self.targets or len(found) == _MOST_OUTER:
+                continue
+            uses = list(vars(sys.modules[thing.__module__]).values())
+            if any(each is module for each in uses for module in self.modules) or any(
+                self._file_of(each) in self.targets for each in uses
+            ):
+                found.append(self.find(name))
+        return [api for api in found if api]
 
     def function(self, label: str, head: str, thing: Any) -> Api:
-        self.named[label] = api = self._api(label, "function", head, thing)
+        api = self._api(label, "function", head, thing)
+        if self.atoms[label].reads_argv:
+            api = commands.with_argv(api)
+        self.named[label] = api
         return api
 
+    def builders(self, kind: type) -> list[Api]:
+        """Its makers, and the constructors of its subclasses."""
+        found = list(self.makers(kind))
+        for subclass in self.subclasses(kind):
+            found += self.makers(subclass)[:1]
+        return found
+
+    def subclasses(self, kind: type) -> list[type]:
+        """Those that can be made and imported."""
+        found: list[type] = []
+        for subclass in type.__subclasses__(kind):
+            if self._file_of(subclass) in self.sources:
+                if refer(subclass) and not inspect.isabstract(subclass):
+                    found.append(subclass)
+                found += self.subclasses(subclass)
+        return list(dict.fromkeys(found))[:_MOST_SUBCLASSES]
+
     def makers(self, kind: type) -> list[Api]:
-        """The constructor, or those of the subclasses if it is abstract; and the class's own functions."""
+        """The constructor, and the class's own functions."""
         if kind in self._makers:
             return self._makers[kind]
         found: list[Api] = []
         self._makers[kind] = found
         path = path_of(kind)
-        if inspect.isabstract(kind) or not path:
-            for subclass in type.__subclasses__(kind):
-                if refer(subclass):
-                    found += self.makers(subclass)
-        elif not issubclass(kind, Enum):
-            api = replace(self._api(kind.__name__, "function", spelled(path), kind), returns=(("class", path),))
-            self.named[api.label] = api
-            found.append(api)
-        if not path:
+        if not path or getattr(kind, "_is_protocol", False):
             return found
+        if not issubclass(kind, Enum):
+            api = replace(self._api(kind.__name__, "function", spelled(path), kind), returns=(("class", path),))
+            if not inspect.isabstract(kind):
+                self.named[api.label] = api
+                found.append(api)
+            elif not self.subclasses(kind):
+                found.append(_completed(api, kind))
         for name, member in self._defined(kind).items():
             label = f"{kind.__name__}.{name}"
             head = f"{spelled(path)}.{name}"
-            if isinstance(member, (classmethod, staticmethod)) and not name.startswith("_"):
+            if type(member) in (classmethod, staticmethod) and not name.startswith("_"):
                 found.append(self.function(label, head, getattr(kind, name)))
-            elif isinstance(member, kind) and isinstance(member, Enum):
-                found.append(Api(label, "constant", head))
+            elif issubclass(type(member), kind) and issubclass(kind, Enum):
+                found.append(Api(label, "constant", head, returns=(("class", path),)))
         return found
 
     def _defined(self, kind: type) -> dict[str, Any]:
@@ -132,13 +225,25 @@ class Catalogue:
     def members(self, value: Any) -> list[Api]:
         kind: Any = type(value)
         if kind is FunctionType:
-            key: Any = (value.__code__, getattr(_function(value), "__code__", None))
+            key: Any = (value.__code__, getattr(code_holder(value), "__code__", None))
             if key not in self._members:
                 self._members[key] = self._of_function(value) if value.__code__.co_filename in self.sources else []
             return self._members[key]
+        if kind in (list, tuple) and value and self.is_ours(type(value[0])):
+            return _ITEM
         if kind not in self._members:
             self._members[kind] = self._of_object(value, kind) if self.is_ours(kind) else []
         return self._members[kind]
+
+    def member(self, value: Any, name: str) -> Api | None:
+        """One that its class does not list: an attribute, or what `__getattr__` gives."""
+        with suppress(Exception):
+            if self.is_ours(type(value)) and not name.startswith("_"):
+                found = getattr(value, name)
+                if inspect.ismethod(found):
+                    return self._api(f"{type(found.__self__).__name__}.{name}", "method", name, found)
+                return Api(f"{type(value).__name__}.{name}", "get", name)
+        return None
 
     def _of_function(self, function: Any) -> list[Api]:
         owner = function.__code__.co_name
@@ -152,73 +257,97 @@ class Catalogue:
         defined = self._defined(kind)
         found = _container_members(kind, defined)
         for name, member in defined.items():
-            label = f"{kind.__name__}.{name}"
-            if name.startswith("_") and name not in (*OPERATORS, "__call__", "__enter__"):
-                continue
-            if isinstance(member, (property, cached_property)):
-                found.append(Api(label, "get", name))
-                if setter := getattr(member, "fset", None):
-                    given = self._api(label, "set", name, setter).params[-1]
-                    found.append(Api(label, "set", name, (replace(given, name="value"),)))
-            elif (
-                callable(member)
-                and isinstance(_function(member), FunctionType)
-                and not isinstance(member, staticmethod)
-            ):
-                form = _form_of(name)
-                api = self._api(label, form, name, getattr(value, name))
-                if form == "operator":
-                    api = _with_operands(api, kind)
+            with suppress(Exception):  # one member that cannot be looked at leaves the others
                 weight = 3 if self._file_of(member) in self.targets else 1
-                found += [api] * weight
+                found += self._ways_to_use(value, name, member) * weight
+        with suppress(Exception):
+            for name, held in vars(value).items():
+                if not name.startswith("_") and self.is_ours(type(held)):
+                    found.append(Api(f"{kind.__name__}.{name}", "get", name))
         return found
 
+    def _ways_to_use(self, value: Any, name: str, member: Any) -> list[Api]:
+        kind: Any = type(value)
+        label = f"{kind.__name__}.{name}"
+        if name == "__getattr__":
+            self.live[label] = member
+            return [Api(label, "get", "name")]
+        if name.startswith("_") and name not in (*OPERATORS, "__call__"):
+            return []
+        if isinstance(member, (property, cached_property)) or _is_lazy_attribute(member):
+            found = [Api(label, "get", name)]
+            if setter := getattr(member, "fset", None):
+                given = self._api(label, "set", name, setter).params[-1]
+                found.append(Api(label, "set", name, (replace(given, name="value"),)))
+            self.live[label] = getattr(member, "fget", None) or getattr(member, "func", None)
+            return found
+        if isinstance(member, (staticmethod, type)) or not callable(member):
+            return []
+        if not isinstance(code_holder(member), FunctionType):
+            return []
+        api = self._api(label, _form_of(name), name, getattr(value, name))
+        if name == "__enter__":
+            return [api, replace(api, form="enter")]
+        return [_with_operands(api, kind) if api.form == "operator" else api]
+
     def _api(self, label: str, form: str, head: str, thing: Any) -> Api:
-        function = _function(thing)
+        function = code_holder(thing)
         self.live[label] = function
-        for atoms in (self.atoms[label], self.atoms[""]):
-            atoms.add_code(function, self.sources.__contains__)
+        self.atoms[label].add_code(function, self.sources.__contains__)
+        if self._file_of(function) in self.targets:
+            self.atoms[""].add_code(function, self.sources.__contains__)
         if isinstance(thing, type):
             for member in self._defined(thing).values():
-                if not isinstance(member, str):
+                if type(member) is not str:
                     self.atoms[label].add(member)
         if "." in label:
             owner = getattr(thing, "__self__", None)
             for name, member in self._defined(owner if isinstance(owner, type) else type(owner)).items():
                 if not name.startswith("__"):
                     self.atoms[label].add(member)
-        try:
-            signature = inspect.signature(thing)
-        except (TypeError, ValueError):
-            return Api(label, form, head, (Param("args", "*", required=False),))
-        names: dict[str, Any] = getattr(function, "__globals__", None) or {}
-        if isinstance(thing, type) and self._file_of(function) not in self.sources:
-            names = vars(sys.modules[thing.__module__])
-        uses = self._uses(function, names)
-        text = f"{thing.__doc__}\n{function.__doc__}"
-        params = tuple(_param(each, names, text, uses) for each in signature.parameters.values())
-        return Api(label, form, head, params, kinds.of_hint(signature.return_annotation, names))
+        params, returns = self._signatures.of(thing, self.trees)
+        return Api(label, form, head, params, returns, _answers(self.definition(function)))
 
-    def _uses(self, function: Any, names: dict[str, Any]) -> dict[str, tuple[Kind, ...]]:
-        code = getattr(function, "__code__", None)
-        if code is None or code.co_filename not in self.sources:
-            return {}
-        file = code.co_filename
-        tree = self.tree(file)
-        node = self._definitions.get((file, code.co_firstlineno))
-        own = kinds.of_use(node, names, attributes=False) if node else {}
-        if code.co_name != "__init__":
-            return own
-        if file not in self._attribute_uses:
-            self._attribute_uses[file] = kinds.of_use(tree, names, attributes=True)
-        return {**self._attribute_uses[file], **{name: found for name, found in own.items() if found}}
+
+def _answers(definition: Any) -> bool:
+    if definition is None:
+        return True
+    for node in ast.walk(definition):
+        if isinstance(node, ast.Raise) or (isinstance(node, ast.Return) and node.value):
+            return True
+    return False
+
+
+def _is_lazy_attribute(member: Any) -> bool:
+    """A project's own kind of cached property."""
+    is_descriptor = hasattr(type(member), "__get__") and not callable(member)
+    return is_descriptor and isinstance(getattr(member, "func", None), FunctionType)
+
+
+def _completed(constructor: Api, kind: Any) -> Api:
+    """For an abstract class that the repo does not complete: the least subclass that can be made."""
+    name = f"Minimal{kind.__name__}"
+    lines = [f"class {name}({constructor.head}):"]
+    for method in sorted(kind.__abstractmethods__):
+        member = inspect.getattr_static(kind, method)
+        if isinstance(member, FunctionType):
+            given = ", ".join(_without_hints(member))
+            opening = "async def" if inspect.iscoroutinefunction(member) else "def"
+            lines += [f"    {opening} {method}({given}):", "        pass", ""]
+        else:
+            lines += [f"    {method} = None", ""]
+    return replace(constructor, head=name, setup="\n".join(lines).rstrip())
+
+
+def _without_hints(function: Any) -> Iterator[str]:
+    for each in inspect.signature(function).parameters.values():
+        default = each.empty if each.default is each.empty else None
+        yield str(each.replace(annotation=each.empty, default=default))
 
 
 def _form_of(method: str) -> str:
     if method == "__call__":
         return "call"
-    if method == "__enter__":
-        return "enter"
     return "operator" if method in OPERATORS else "method"
 
 
@@ -241,45 +370,7 @@ def _with_operands(api: Api, kind: type) -> Api:
     takes_key = "item" in api.head or "contains" in api.head
     own = () if takes_key else kinds.of_class(kind)
     count = len(set(re.findall(r"\{[12]\}", OPERATORS[api.head])))
-    params = [replace(param, kinds=param.kinds or own, required=True) for param in api.params[:count]]
+    params = [
+        replace(param, kinds=param.kinds or own, guessed=not param.kinds, required=True) for param in api.params[:count]
+    ]
     return replace(api, params=tuple(params))
-
-
-def _function(thing: Any) -> Any:
-    """What holds the code of a method, class or decorated function."""
-    if isinstance(thing, type):
-        found: Any = thing
-        return found.__init__ if isinstance(found.__init__, FunctionType) else found.__new__
-    with suppress(Exception):
-        return inspect.unwrap(getattr(thing, "__func__", thing))
-    return thing
-
-
-def _param(given: inspect.Parameter, names: dict[str, Any], text: str, uses: dict[str, tuple[Kind, ...]]) -> Param:
-    style = _STYLES.get(given.kind.name, "either")
-    optional = given.default is not given.empty
-    hinted = kinds.of_hint(given.annotation, names)
-    used = uses.get(given.name, ()) if "*" not in style else ()
-    tested = tuple(kind[1] for kind in used if kind[0] == "tested")
-    used = tuple(kind for kind in used if kind[0] not in ("tested", "NoneType"))
-    default = kinds.of_value(given.default) if optional else kinds.NONE
-    by_default = () if default in (kinds.NONE, ("any",)) else (default,)
-    called = tuple(kind for kind in used if kind[0] == "callable")
-    if default[0] == "callable" or (optional and isinstance(given.default, type)):
-        by_default = called or (("callable", kinds.arity(given.default)),)
-    found = hinted if hinted != (("any",),) else ()
-    found = found or kinds.of_documentation(given.name, text, names) + by_default or used
-    if not found and "*" not in style:
-        found = kinds.of_name(given.name)
-    if ("callable", None) in found:
-        found = called or found
-    shown = spell(given.default) if optional and default[0] != "class" and not callable(given.default) else ""
-    typed = bool(hinted) and found == hinted and ("any",) not in hinted
-    return Param(
-        given.name,
-        style,
-        not optional and "*" not in style,
-        found if typed else kinds.unique(found + tested),
-        typed,
-        shown,
-    )

@@ -15,7 +15,7 @@ from time import monotonic
 from typing import Any, Iterator
 
 from ..prepared import new_interpreter
-from .branches import label_of
+from .cases import label_of
 from .request import Line
 from .runner import Runner
 from .state import Find, State
@@ -63,7 +63,7 @@ def _shared_state(runner: Runner) -> dict[Any, Any]:
     holders: list[Any] = list(modules)
     for module in modules:
         for value in vars(module).values():
-            kind = value if isinstance(value, type) else type(value)
+            kind = value if issubclass(type(value), type) else type(value)
             if runner.catalogue.is_ours(kind) or type(value).__name__ == "_local":
                 holders.append(value)
     for holder in holders:

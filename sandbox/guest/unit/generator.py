@@ -2,56 +2,23 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import io
+import keyword
+from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import kinds, samples
+from . import commands, kinds, samples
 from .atoms import Atoms
-from .cases import Api, Call, Case, Kind, Lambda, Param, Ref, calls, parts, spell
+from .cases import Api, Call, Code, File, Kind, Lambda, Param, Ref, spell
 from .catalogue import Catalogue
-from .names import resolve
+from .corpus import Corpus
+from .names import refer, resolve
 
 _SINGLE = [kinds.INT] * 6 + [kinds.STR] * 6 + [kinds.LIST] * 2 + [kinds.FLOAT, kinds.BOOL, kinds.NONE, kinds.BYTES]
 _ANY = [*_SINGLE, kinds.DICT, kinds.DICT, ("tuple", ()), ("set", ()), ("callable", None), ("class", "")]
+_KEYWORD_KINDS = (kinds.INT, kinds.STR, kinds.BOOL, kinds.BOOL, kinds.LIST, ("callable", None))
 _ITEMS = [kinds.INT] * 4 + [kinds.STR] * 4 + [("tuple", ()), kinds.LIST, kinds.DICT, kinds.NONE, kinds.FLOAT]
-_MOST_KEPT = 60
-
-
-class Corpus:
-    """What examples and earlier calls have shown. It lasts from round to round."""
-
-    def __init__(self) -> None:
-        self.values: dict[str, list[Any]] = defaultdict(list)  # by "label parameter", parameter, or "-> kind"
-        self.kinds: dict[str, tuple[Kind, ...]] = {}  # of the values that people wrote, by the first two
-        self.written: set[str] = set()  # those values
-        self.atoms = Atoms()  # of the repo's tests
-
-    def keep(self, key: str, value: Any) -> None:
-        known = self.values[key]
-        if len(known) < _MOST_KEPT and spell(value) not in map(spell, known):
-            known.append(value)
-
-    def learn(self, case: Case, *, written: bool) -> None:
-        for call in calls(case):
-            for param in call.api.params:
-                value = call.args.get(param.name)
-                if param.name not in call.args or any(type(part) is Ref for part in parts(value)):
-                    continue
-                keys = [f"{call.api.label} {param.name}"]
-                if "*" not in param.style:
-                    keys.append(param.name)
-                for key in keys:
-                    self.keep(key, value)
-                    if written:
-                        self.kinds[key] = kinds.unique([*self.kinds.get(key, ()), kinds.of_value(value)])
-                if written:
-                    self.written.update(map(spell, parts(value)))
-
-    def expected(self, api: Api, param: Param) -> tuple[Kind, ...]:
-        if param.typed or "*" in param.style:
-            return param.kinds
-        return param.kinds + self.kinds.get(f"{api.label} {param.name}", ()) or self.kinds.get(param.name, ())
 
 
 class ValueGenerator:
@@ -60,6 +27,7 @@ class ValueGenerator:
         self.corpus = corpus
         self.random = random
         self.label = ""  # of the function whose constants come first
+        self.known: list[Any] = []  # the values that the parameter in hand has had
         self.focus: Atoms | None = None  # constants that come before those
         self.refs: dict[int, Any] = {}  # the live values that earlier steps made
         self.used: list[Any] = []  # the arguments of earlier steps
@@ -74,10 +42,34 @@ class ValueGenerator:
         return self.random.choice([known[self.label]] * 4 + [known[""], known[""], known["*"], self.corpus.atoms])
 
     def string(self) -> str:
-        found = self.atoms().string(self.random) if self.chance(0.55) else None
-        if found is None and self.chance(0.2):
-            found = self.random.choice(self.corpus.values["-> str"] or [None])
-        return self.random.choice(samples.STRINGS) if found is None else found
+        corpus, choose = self.corpus, self.random.choice
+        found: Any = self.atoms().string(self.random) if self.chance(0.5) else None
+        if found is None and self.chance(0.6):
+            pools = (self.known, self.known, corpus.phrases, corpus.phrases, corpus.texts, corpus.values["-> str"])
+            found = choose(choose(pools) or [None])
+        return found if type(found) is str else choose(samples.STRINGS)
+
+    def text(self) -> str:
+        """What a file might hold."""
+        if self.chance(0.3):
+            return "".join(self.string() + "\n" for _ in range(self.random.choice((0, 1, 1, 2))))
+        return self.random.choice(self.corpus.texts if self.corpus.texts and self.chance(0.6) else samples.TEXTS)
+
+    def file(self, form: str) -> File:
+        choose = self.random.choice
+        earlier = [each for each in self.used if type(each) is File and each.form == form]
+        if earlier and self.chance(0.6):
+            return choose(earlier)
+        if self.chance(0.2):
+            return File(form, "", choose(samples.FOLDERS))
+        name = choose(samples.FILE_NAMES + self.corpus.file_names[:3]) if self.chance(0.4) else samples.FILE_NAMES[0]
+        return File(form, name, self.text() if self.chance(0.75) else None)
+
+    def _word(self) -> Any:
+        """Of a command line."""
+        if self.chance(0.15):
+            return self.file("str")
+        return str(self.number(whole=True)) if self.chance(0.15) else self.string()
 
     def number(self, whole: bool) -> Any:
         found = self.atoms().number(self.random) if self.chance(0.3) else None
@@ -95,28 +87,39 @@ class ValueGenerator:
         return Call(api, {param.name: self.argument(api, param, depth) for param in wanted}, receiver)
 
     def argument(self, api: Api, param: Param, depth: int = 0) -> Any:
+        key = f"{api.label} {param.name}"
         self.label = api.label
+        self.known = self.corpus.values.get(key) or self.corpus.values.get(param.name, [])
         choose = self.random.choice
         expected = self.corpus.expected(api, param)
-        known = self.corpus.values.get(f"{api.label} {param.name}")
+        if expected and expected[0][0] == "argv":
+            return commands.command_line(self.corpus.usages.get(api.label, expected[0][1]), self.random, self._word)
+        if key in self.corpus.paths and self.chance(0.9):
+            return self.file("path" if kinds.PATH in expected else "str")
+        known = self.corpus.values.get(key)
         if known and self.chance(0.25):
             return choose(known)
         if param.style == "*":
             kind = choose(expected or _ITEMS + [kinds.LIST] * 3)
-            return [self.value(kind, depth + 1) for _ in range(choose((1, 1, 2, 2, 3)))]
+            return [self._fitting(kind, depth + 1) for _ in range(choose((1, 1, 2, 2, 3)))]
         if param.style == "**":
-            names = [*filter(str.isidentifier, self.catalogue.atoms[api.label].strings), "a"]
-            return {choose(names): self.value(choose(expected or (kinds.INT, kinds.STR, kinds.BOOL)), depth + 1)}
-        known = self.corpus.values.get(param.name)
-        if known and self.chance(0.1):
-            return choose(known)
-        if self.used and self.chance(0.35):
-            value = choose(self.used)
-            if not expected or kinds.fits(kinds.of_value(value), expected):
-                return value
-        kind = choose(expected if expected and self.chance(0.9) else _ANY)
-        if self.refs and self.chance(0.6 if kind[0] == "class" else 0.08):
-            return Ref(choose(list(self.refs)))
+            names = [*filter(_is_keyword, (self.focus or self.catalogue.atoms[api.label]).strings), "name"]
+            return {choose(names): self.value(choose(expected or _KEYWORD_KINDS), depth + 1)}
+        borrowed = [(self.used, 0.35), (self.corpus.values.get(param.name), 0.1), (samples.named(param.name), 0.2)]
+        for values, probability in borrowed:
+            if values and self.chance(probability):
+                value = choose(values)
+                if not expected or kinds.fits(kinds.of_value(value), expected):
+                    return value
+        is_meant = expected and self.chance(0.96 if param.typed else 0.88)
+        return self._fitting(choose(expected if is_meant else _ANY), depth)
+
+    def _fitting(self, kind: Kind, depth: int) -> Any:
+        """A new value, or one that an earlier step made."""
+        if self.refs and self.chance(0.5 if kind[0] == "class" else 0.08):
+            fitting = [number for number, live in self.refs.items() if kinds.fits(kinds.of_value(live), [kind])]
+            if fitting:
+                return Ref(self.random.choice(fitting))
         return self.value(kind, depth)
 
     def value(self, kind: Kind, depth: int = 0) -> Any:
@@ -128,15 +131,22 @@ class ValueGenerator:
         if name in ("int", "float"):
             return self.number(name == "int")
         if name in ("list", "tuple", "set", "dict"):
-            return self._container(kind, depth)
+            found = self._container(kind, depth)
+            is_lazy = name == "list" and not depth and self.chance(0.03) and not _holds_more(found)
+            return Code(f"iter({spell(found)})", kind) if is_lazy else found
         if name == "callable":
             count = choose((0, 1, 1, 1, 2, 3)) if kind[1] is None else min(kind[1], 4)
+            if self.chance(0.3) and self.catalogue.is_async:
+                return samples.COROUTINE_FUNCTIONS[min(count, 2)]
             if self.chance(0.7):
                 return choose(samples.CALLABLES[count])
             body = Ref(choose(list(self.refs))) if self.refs and self.chance(0.3) else None
             return Lambda(samples.PARAMETERS[count], body or self.value(choose([*_ITEMS, ("lock",)]), 3))
         if name == "class":
             return self._instance(kind[1], depth)
+        if name == "type" and kind[1:] and kind[1]:
+            base = resolve(kind[1])
+            return Code(refer(choose([base, *self.catalogue.subclasses(base)])) or "object", kind)
         fixed: dict[str, Any] = {"bool": (True, False), "lock": [samples.LOCK], "type": samples.TYPES}
         choices = kind[1] if name == "one of" else fixed.get(name)
         return choose(choices or [None])
@@ -149,6 +159,12 @@ class ValueGenerator:
             size = choose((2, 2, 2, 1, 3))
         else:
             size = choose((0, 1, 2, 2, 3, 3, 5))
+        if kind[0] == "tuple" and len(kind[1]) > 1 and self.chance(0.7):
+            return tuple(self.value(each, depth + 1) for each in kind[1])
+        if kind == kinds.DICT and self.chance(0.4):
+            return dict(choose(samples.RECORDS))
+        if kind[0] == "dict" and kind[1] and kind[1][0][0] == "one of":  # the keys that the code asks for
+            return {key: self.value(choose(kind[2] or _ITEMS), depth + 1) for key in kind[1][0][1] if self.chance(0.9)}
         item_kinds = kind[-1] or _ITEMS
         usual = choose(item_kinds)
         if usual == ("any",):
@@ -162,7 +178,7 @@ class ValueGenerator:
                 items.append(self.value(item_kind, depth + 1))
         if kind[0] == "dict":
             if not kind[1] and self.chance(0.5):
-                keys: list[Any] = ["a", "b", "c"]
+                keys: list[Any] = ["name", "color", "size"]
             else:
                 key_kinds = kind[1] or (kinds.STR, kinds.STR, kinds.INT)
                 keys = [self.value(choose(key_kinds), 3) for _ in items]
@@ -176,14 +192,26 @@ class ValueGenerator:
         own = [api.returns[0][1] for api in self.catalogue.entries if api.returns and api.returns[0][0] == "class"]
         path = path or choose(own if own and self.chance(0.6) else samples.FOREIGN)
         kind = resolve(path)
+        if issubclass(kind, io.IOBase) and not self.catalogue.is_ours(kind):
+            text = self.text() if self.chance(0.8) else ""
+            return File("stream", "", text if issubclass(kind, io.TextIOBase) else text.encode(errors="replace"))
+        if issubclass(kind, Path) and self.chance(0.7):
+            return self.file("path")
         if not self.catalogue.is_ours(kind):
             return choose(samples.instances(path) or self.corpus.values.get(f"-> {path}") or [None])
         known = self.corpus.values.get(f"-> {path}")
-        if known and self.chance(0.6):
+        if known and self.chance(0.5):
             return choose(known)
-        makers = [
-            api for api in self.catalogue.makers(kind) if not api.returns or api.returns[0][0] in ("class", "any")
-        ]
+        builders = self.catalogue.builders(kind)
+        makers = [api for api in builders if api.returns and kinds.fits(api.returns[0], [("class", path)])]
         if depth > 2 or not makers:
-            return None
-        return self.call(makers[0] if makers[0].form == "function" else choose(makers), None, depth + 1)
+            return choose(known or [None])
+        return self.call(choose(makers), None, depth + 1)
+
+
+def _is_keyword(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _holds_more(items: list[Any]) -> bool:
+    return any(type(item) not in (int, str) for item in items)

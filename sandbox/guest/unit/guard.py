@@ -1,6 +1,7 @@
 """Stops calls that no unit test should make. The sandbox protects the machine; this protects whoever runs the tests.
 
-A call is forbidden if it touches files, processes or the network, reads input, sleeps, hangs or takes too much memory.
+A call is forbidden if it touches processes, the network or files outside its own folder, reads input, sleeps, hangs or
+takes too much memory.
 """
 
 from __future__ import annotations
@@ -36,6 +37,7 @@ _FORBIDDEN = {
     "socket.gethostname": "depends on the machine",
     **dict.fromkeys(("os.putenv", "os.unsetenv"), "changes the environment"),
 }
+_TWO_PATHS = ("os.rename", "os.link", "os.symlink", "shutil.move", "shutil.copyfile", "shutil.copytree")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 
@@ -49,8 +51,8 @@ class _Builtin:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._function(*arguments)
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._function(*arguments, **options)
 
 
 class _Input(io.StringIO):
@@ -67,6 +69,9 @@ class _Guard:
         self.hurry = False  # each look at a clock then finds it far ahead, which shows results that depend on speed
         self.output = io.StringIO()
         self.warned: list[type] = []
+        self.folder = ""  # where files may be used, if anywhere
+        self.used_folder = False
+        self.looked: list[str] = []  # the other paths that were asked for
         self._ahead = 0.0
         self._since: tuple[float, float] | None = None
         self._readable: tuple[str, ...] = ()
@@ -87,6 +92,7 @@ class _Guard:
         time.sleep = self._unless_active(time.sleep, "sleeps")
         os._exit = self._unless_active(real_exit, "ends the process")
         os.abort = self._unless_active(os.abort, "ends the process")
+        os.stat = self._noting(os.stat)  # which raises no audit event
         sys.addaudithook(self._audit)
 
     def complain(self, text: str) -> None:
@@ -103,10 +109,12 @@ class _Guard:
             resource.setrlimit(resource.RLIMIT_DATA, (most, resource.getrlimit(resource.RLIMIT_DATA)[1]))
         warnings.resetwarnings()
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # it comes whenever garbage is collected
         warnings.showwarning = lambda _message, category, *_rest, **_more: self.warned.append(category)  # pyright: ignore
 
     def begin(self) -> None:
         self.fault = ""
+        self.looked = []
         self._since = None
         self.active = True
         self.printed()
@@ -140,6 +148,25 @@ class _Guard:
 
         return _Builtin(call)
 
+    def _noting(self, real: Callable[..., Any]) -> Any:
+        def call(path: Any, **options: Any) -> Any:
+            if self.active:
+                self._is_allowed(path)
+            return real(path, **options)
+
+        return _Builtin(call)
+
+    def _is_allowed(self, path: Any) -> bool:
+        """Notes a path that is not."""
+        try:
+            text = os.readlink(f"/proc/self/fd/{path}") if type(path) is int else os.fsdecode(path)
+        except (OSError, TypeError):
+            return False
+        if self.folder and os.path.normpath(text).startswith(self.folder + os.sep):
+            return True
+        self.looked.append(text)
+        return False
+
     def _tick(self, *_: Any) -> None:
         if self.active:
             self._since = self._since or (monotonic(), process_time())
@@ -151,8 +178,15 @@ class _Guard:
             return
         if sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):  # pyright: ignore[reportPrivateUsage]
             return
-        if event != "open" or given[2] & _WRITING or not str(given[0]).startswith(self._readable):
-            self.refuse(_FORBIDDEN.get(event, "uses files"))
+        reason = _FORBIDDEN.get(event, "uses files")
+        if event == "open" and not given[2] & _WRITING and str(given[0]).startswith(self._readable):
+            return
+        if event == "sqlite3.connect" and given[0] == ":memory:":
+            return
+        paths = given[:2] if event in _TWO_PATHS else given[:1]
+        if reason != "uses files" or event == "os.chdir" or not all(map(self._is_allowed, paths)):
+            self.refuse(reason)
+        self.used_folder = True
 
 
 class _Sink(io.StringIO):

@@ -13,14 +13,18 @@ import re
 import sys
 from collections import defaultdict
 from contextlib import suppress
-from typing import Any, Iterable
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any, Iterable, Mapping
 
-from .cases import Call, Code, Kind, Lambda
-from .names import path_of
+from .cases import Call, Code, File, Kind, Lambda
+from .names import path_of, resolve
 
 INT, FLOAT, STR, BOOL, NONE, BYTES = ("int",), ("float",), ("str",), ("bool",), ("NoneType",), ("bytes",)
 LIST: Kind = ("list", ())
 DICT: Kind = ("dict", (), ())
+PATH: Kind = ("class", "pathlib:Path")
+TEXT_STREAM: Kind = ("class", "io:StringIO")
+BYTE_STREAM: Kind = ("class", "io:BytesIO")
 _SEQUENCES = "List Sequence MutableSequence Iterable Iterator Collection Container Sized Reversible Generator"
 _WORDS: dict[str, tuple[Kind, ...]] = {
     **dict.fromkeys(("str", "string", "AnyStr", "Text", "unicode", "basestring", "LiteralString"), (STR,)),
@@ -34,12 +38,14 @@ _WORDS: dict[str, tuple[Kind, ...]] = {
     **dict.fromkeys(("tuple", "Tuple"), (("tuple", ()),)),
     **dict.fromkeys(("set", "Set", "AbstractSet", "MutableSet"), (("set", ()),)),
     **dict.fromkeys(("callable", "function", "Callable"), (("callable", None),)),
-    **dict.fromkeys(("IO", "TextIO"), (("class", "io:StringIO"),)),
+    **dict.fromkeys(("IO", "TextIO"), (TEXT_STREAM,)),
+    **dict.fromkeys(("PathLike", "Path"), (PATH,)),
     **dict.fromkeys(("type", "Type"), (("type",),)),
     **dict.fromkeys(("Any", "object", "Hashable"), (("any",),)),
-    "BinaryIO": (("class", "io:BytesIO"),),
+    "BinaryIO": (BYTE_STREAM,),
     "Pattern": (("class", "re:Pattern"),),
 }
+_STANDARD = ("builtins", "collections.abc", "typing", "numbers", "re", "os")
 _NAMES: dict[str, tuple[Kind, ...]] = {
     r"(.*_)?(func|function|fn|callback|predicate|pred|factory)|f|method": (("callable", None),),
     r"(is|has|use|allow|include|ignore|strict|reverse|verbose)(_.*)?": (BOOL,),
@@ -52,6 +58,8 @@ _NAMES: dict[str, tuple[Kind, ...]] = {
     r"(.*_)?(date|day)": (("class", "datetime:date"), STR),
     r"(.*_)?(dt|datetime|when|now)": (("class", "datetime:datetime"),),
     r".*(duration|delta)": (("class", "datetime:timedelta"),),
+    r"(.*_)?(path|filename|dir|directory|folder|root|encoding)": (STR,),
+    r"fp|(.*_)?(stream|fileobj|file_obj)": (TEXT_STREAM,),
     r"(.*_)?key": (STR, INT),
 }
 _ATTRIBUTES: list[tuple[set[str], Kind]] = [
@@ -59,11 +67,16 @@ _ATTRIBUTES: list[tuple[set[str], Kind]] = [
     (set(dir(str)) - set(dir(list)), STR),
     ({"items", "keys", "values", "get", "setdefault"}, DICT),
     ({"append", "extend", "sort", "insert"}, LIST),
-    ({"read", "readline", "readlines", "write", "seek"}, ("class", "io:StringIO")),
+    ({"read", "readline", "readlines", "write", "seek"}, TEXT_STREAM),
     ({"hour", "minute", "tzinfo", "utcoffset", "timestamp", "astimezone"}, ("class", "datetime:datetime")),
     ({"year", "month", "weekday", "isocalendar", "strftime"}, ("class", "datetime:date")),
     ({"days", "total_seconds", "microseconds"}, ("class", "datetime:timedelta")),
 ]
+_STAND_INS = {("int", "float"), ("set", "list"), ("type", "callable"), ("list", "argv")}
+_ACTS_AS: dict[str, Any] = {
+    **dict.fromkeys(("list", "tuple", "set"), abc.Iterable),
+    **{"dict": abc.Mapping, "callable": abc.Callable, "str": str, "int": int},
+}
 
 
 def unique(kinds: Iterable[Kind]) -> tuple[Kind, ...]:
@@ -75,7 +88,7 @@ def of_class(kind: Any) -> tuple[Kind, ...]:
         return _of_all(kind)
     if not isinstance(kind, type):
         return ()
-    if kind.__module__ in ("builtins", "collections.abc", "typing", "numbers", "re") and kind.__name__ in _WORDS:
+    if kind.__module__ in _STANDARD and kind.__name__ in _WORDS:
         return _WORDS[kind.__name__]
     path = path_of(kind)
     return (("class", path),) if path else ()
@@ -90,6 +103,12 @@ def of_value(value: Any) -> Kind:
     kind: Any = type(value)
     if kind is Code:
         return value.kind
+    if kind is File and value.form == "stream":
+        return BYTE_STREAM if type(value.content) is bytes else TEXT_STREAM
+    if kind is File:
+        return STR if value.form == "str" else PATH
+    if issubclass(kind, type):
+        return ("type", path_of(value) or "")
     if kind is Lambda:
         return ("callable", len(value.names))
     if kind is Call:
@@ -98,7 +117,7 @@ def of_value(value: Any) -> Kind:
         return (kind.__name__, unique(map(of_value, value)))
     if kind is dict:
         return ("dict", unique(map(of_value, value)), unique(map(of_value, value.values())))
-    if inspect.isroutine(value):
+    if issubclass(kind, (FunctionType, BuiltinFunctionType, MethodType)):
         return ("callable", arity(value))
     return next(iter(of_class(kind)), ("any",))
 
@@ -118,12 +137,25 @@ def fits(kind: Kind, kinds: Iterable[Kind]) -> bool:
         if kind[0] in ("list", "tuple") and wanted[0] in ("list", "tuple"):
             if not wanted[1] or all(fits(each, wanted[1]) for each in kind[1]):
                 return True
-        elif kind[0] == wanted[0] and (kind[0] != "class" or kind == wanted):
+        elif kind[0] == "class":
+            if _class_fits(kind[1], wanted):
+                return True
+        elif kind[0] == wanted[0] or (kind[0], wanted[0]) in _STAND_INS:
             return True
     return False
 
 
-def of_hint(hint: Any, names: dict[str, Any], depth: int = 0) -> tuple[Kind, ...]:
+def _class_fits(path: str, wanted: Kind) -> bool:
+    with suppress(Exception):
+        given = resolve(path)
+        if wanted[0] != "class":
+            return issubclass(given, _ACTS_AS.get(wanted[0], ()))
+        base = resolve(wanted[1])
+        return getattr(base, "_is_protocol", False) or issubclass(given, base)
+    return False
+
+
+def of_hint(hint: Any, names: Mapping[str, Any], depth: int = 0) -> tuple[Kind, ...]:
     """Hints are read as text, since many cannot be evaluated: their names exist only for type checkers."""
     if hint is inspect.Parameter.empty or depth > 5:
         return ()
@@ -138,7 +170,7 @@ def of_hint(hint: Any, names: dict[str, Any], depth: int = 0) -> tuple[Kind, ...
         return ()
 
 
-def _of_node(node: Any, names: dict[str, Any], depth: int) -> tuple[Kind, ...]:
+def _of_node(node: Any, names: Mapping[str, Any], depth: int) -> tuple[Kind, ...]:
     def read(*nodes: Any) -> tuple[Kind, ...]:
         return unique(kind for each in nodes for kind in _of_node(each, names, depth))
 
@@ -171,6 +203,8 @@ def _of_node(node: Any, names: dict[str, Any], depth: int) -> tuple[Kind, ...]:
     name = outer[0][0] if outer else ""
     if name == "callable":
         return (("callable", len(items[0].elts) if isinstance(items[0], ast.List) else None),)
+    if name == "type":
+        return tuple(("type", kind[1]) for kind in read(items[0]) if kind[0] == "class") or outer
     if name == "dict":
         return (("dict", read(items[0]), read(items[-1])),)
     return ((name, read(*items)),) if name in ("list", "tuple", "set") else outer
@@ -182,7 +216,7 @@ def dotted(node: Any) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def lookup(name: str, names: dict[str, Any]) -> Any:
+def lookup(name: str, names: Mapping[str, Any]) -> Any:
     first, *rest = name.split(".")
     for found in (names.get(first), getattr(builtins, first, None), sys.modules.get(first)):
         for part in rest:
@@ -192,7 +226,7 @@ def lookup(name: str, names: dict[str, Any]) -> Any:
     return None
 
 
-def of_documentation(name: str, text: str, names: dict[str, Any]) -> tuple[Kind, ...]:
+def of_documentation(name: str, text: str, names: Mapping[str, Any]) -> tuple[Kind, ...]:
     """In the Google, Sphinx or NumPy style."""
     said = re.search(rf"^\s*(?:{name} \((.+?)\):|:type {name}: (.+)|:param (.+) {name}:|{name} : (.+))", text, re.M)
     if not said:
@@ -208,8 +242,11 @@ def of_name(name: str) -> tuple[Kind, ...]:
     return next((kinds for pattern, kinds in _NAMES.items() if re.fullmatch(pattern, name.lower())), ())
 
 
-def of_use(tree: ast.AST, names: dict[str, Any], *, attributes: bool) -> dict[str, tuple[Kind, ...]]:
-    """By variable, or with `attributes` by attribute of `self`, less its underscores."""
+def of_use(tree: ast.AST, names: Mapping[str, Any], *, attributes: bool) -> dict[str, tuple[Kind, ...]]:
+    """By variable, or with `attributes` by attribute of `self`, less its underscores.
+
+    Among the kinds are clues: ("tested", kind), ("has", attribute), ("key", text) and ("passed", callee, place).
+    """
     found: dict[str, list[Kind]] = defaultdict(list)
 
     def note(node: Any, *kinds: Kind) -> None:
@@ -220,6 +257,10 @@ def of_use(tree: ast.AST, names: dict[str, Any], *, attributes: bool) -> dict[st
         if isinstance(node, ast.Call):
             starred = any(isinstance(argument, ast.Starred) for argument in node.args)
             note(node.func, ("callable", None if starred else len(node.args)))
+            for place, argument in enumerate(node.args):
+                note(argument, ("passed", dotted(node.func), place))
+            for keyword in node.keywords:
+                note(keyword.value, ("passed", dotted(node.func), keyword.arg))
             if dotted(node.func) == "isinstance" and len(node.args) == 2:
                 tested = node.args[1].elts if isinstance(node.args[1], ast.Tuple) else [node.args[1]]
                 classes = [lookup(dotted(each), names) for each in tested]
@@ -228,6 +269,11 @@ def of_use(tree: ast.AST, names: dict[str, Any], *, attributes: bool) -> dict[st
                 note(node.args[0], INT)
         elif isinstance(node, ast.Attribute):
             note(node.value, *[kind for known, kind in _ATTRIBUTES if node.attr in known][:1])
+            if not any(node.attr in known for known, _ in _ATTRIBUTES):
+                note(node.value, ("has", node.attr))
+        elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+            if type(node.slice.value) is str:
+                note(node.value, DICT, ("key", node.slice.value))
         elif isinstance(node, ast.withitem):
             note(node.context_expr, ("lock",))
         elif isinstance(node, (ast.For, ast.comprehension)):

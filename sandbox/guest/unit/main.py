@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import random
 import re
+import shutil
+import sys
+import tempfile
 from collections import Counter
 from itertools import chain
 from pathlib import Path
@@ -12,12 +15,13 @@ from time import monotonic
 from typing import Any, Callable, Iterable, Iterator
 
 from ..plugin.conditions import shift_clock
-from .branches import Explorer, label_of
-from .cases import Call, Ref, calls, spell
+from .branches import Explorer
+from .cases import Call, Ref, calls, label_of, spell
 from .catalogue import Catalogue
 from .confirm import confirm_finds
 from .guard import guard, real_exit
-from .request import ANSWER, Answer, Test
+from .reasons import untested
+from .request import ANSWER, Answer, Goal, Test
 from .runner import Runner
 from .state import Find, State
 from .workers import gather, worker_errors
@@ -33,11 +37,14 @@ def main(request: Any) -> None:
     if "offset" in request:
         shift_clock(request["offset"])
     guard.install(request["stage"])
-    runner = Runner(Catalogue(request["stage"], request["paths"], request["modules"], request["sources"]))
+    folder = tempfile.mkdtemp()
+    runner = Runner(Catalogue(request["stage"], request["paths"], request["modules"], request["sources"]), folder)
     if "tests" in request:
+        sys.argv[0] = "another-name"
         Path(request["note"]).write_text(json.dumps(_passing(runner, request["tests"])))
     else:
         Path(request["folder"], ANSWER).write_text(json.dumps(_round(runner, request, began)))
+    shutil.rmtree(folder, ignore_errors=True)
     guard.complain("\n".join(worker_errors[:3]))
     real_exit(0)  # the project may have left threads
 
@@ -78,13 +85,15 @@ def _round(runner: Runner, request: Any, began: float) -> Answer:
             mutant_search.credit(end + _CONFIRMING_SECONDS)
         chosen = _chosen(list(state.confirmed.values()), lambda find: find.kills, examples=False)
     state.pending = [find for find in state.pending if request["mutants"] and find.documented and not find.kills]
+    state.rounds += 1
+    reached = {goal for find in chosen for goal in find.hit}
     return Answer(
         tests=[_test(find, explorer) for find in chosen],
         suspects=list(state.suspects.values()),
         runs=state.runs,
         idle=state.idle,
         unloaded=catalogue.unloaded,
-        avoided=state.avoided,
+        avoided=untested(catalogue, state, explorer.goals, reached) if request["mutants"] is None else {},
         state=state.dumps(),
     )
 
@@ -94,7 +103,7 @@ def _cover(explorer: Explorer, request: Any, end: float) -> list[Find]:
 
     def choice(*groups: Iterable[Find]) -> list[Find]:
         finds = {find.text: find for find in chain(*groups) if find.text not in state.rejected}
-        return _chosen(list(finds.values()), lambda find: find.hit & explorer.goals, examples=True)
+        return _chosen(list(finds.values()), lambda find: _gain(find, explorer.goals), examples=True)
 
     def all_finds() -> list[Find]:
         return choice(state.best.values(), state.pending, state.confirmed.values())
@@ -102,12 +111,22 @@ def _cover(explorer: Explorer, request: Any, end: float) -> list[Find]:
     explorer.explore(end - (end - monotonic()) * _SHRINKING_SHARE)
     for _ in range(2):
         explorer.shrink_finds(all_finds(), end + _OVERTIME)
+    explorer.shrink_finds([find for find in set(state.best.values()) if find.garbled], end)
     for _ in range(2):  # others may stand in for those that are rejected
         confirm_finds(explorer.runner, state, all_finds(), request, end + _CONFIRMING_SECONDS)
     for goal, find in list(state.best.items()):
         if find.text in state.rejected or goal not in state.confirmed.get(find.text, find).hit:
             del state.best[goal]
     return choice(state.confirmed.values())
+
+
+def _gain(find: Find, goals: set[Goal]) -> frozenset[Goal]:
+    """What a test is worth having for."""
+    if find.garbled or find.misfits > 1:
+        return frozenset()
+    if find.slight or find.is_poor:
+        return frozenset(goal for goal in find.hit & goals if goal[2] is not None)
+    return find.hit & goals
 
 
 def _chosen(finds: list[Find], gain: Callable[[Find], Any], *, examples: bool) -> list[Find]:

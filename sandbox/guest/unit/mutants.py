@@ -22,7 +22,8 @@ from .generator import ValueGenerator
 from .names import resolve
 from .request import Line
 from .state import Find
-from .variation import Changer, steered
+from .steer import steered
+from .variation import Changer
 from .workers import WORKERS, Worker, gather
 
 _FIRST_TRIES = 60  # each later look at a mutant makes three times as many
@@ -100,7 +101,7 @@ class MutantSearch:
                 importlib.import_module(module.__name__)
 
     def _search_one(self, name: str, deadline: float) -> Iterator[tuple[str, Find | None, int]]:
-        explorer = self._explorer
+        judge = self._explorer.judge
         runner = self._runner
         turn = self._state.searches.get(name, 0)
         yield name, None, 0
@@ -110,22 +111,20 @@ class MutantSearch:
 
             def exposes(case: Case, limit: float = math.inf) -> float | None:
                 outcome = runner.run(case, write=True)
-                cost = explorer.cost(outcome) if outcome.lines else None
+                cost = judge.cost(outcome) if outcome.lines else None
                 if cost is None or cost >= limit or _passes(mutated, outcome.lines):
                     return None
                 # A mutant that only junk can expose is not worth a test, unless the junk is refused on purpose.
-                if explorer.reading_cost.misfits(outcome.case) > (1 if outcome.raises else 0):
-                    return None
-                find = explorer.find(case)
-                if not find or _passes(mutated, find.lines):
+                find = judge.find(case)
+                if not find or find.is_poor or _passes(mutated, find.lines):
                     return None
                 return cost
 
             for case in self._candidates(name, Random(f"{name} {turn}"), min(_FIRST_TRIES * 3**turn, _MOST_TRIES)):
                 cost = exposes(case)
                 if cost is not None:
-                    smallest = explorer.reading_cost.shrunk(case, exposes, cost, 120, monotonic() + 2)
-                    yield name, explorer.find(smallest), runner.runs
+                    smallest = judge.shrinker.shrunk(case, exposes, cost, 120, monotonic() + 2)
+                    yield name, judge.find(smallest), runner.runs
                     return
                 if monotonic() > end:
                     break
@@ -160,9 +159,9 @@ class MutantSearch:
                 continue
             if not queue and random.random() < 0.3:  # toward the boundary of the mutant's own comparison
                 for *_, left, right in runner.tracer.sightings[:2]:
-                    queue += steered(outcome.case, left, right)
+                    queue += steered(outcome.case, left, right, generator)
                 del queue[8:]
-            if random.random() < 0.1 and not self._explorer.reading_cost.misfits(case):
+            if random.random() < 0.1 and not any(self._explorer.judge.reading_cost.misfits(case)):
                 parents.append(outcome.case)
             yield outcome.case
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import builtins
 import importlib
+import inspect
 import sys
+from contextlib import suppress
 from functools import lru_cache, reduce
+from types import FunctionType
 from typing import Any
 
 
@@ -40,6 +43,16 @@ def refer(thing: Any) -> str | None:
     if not path or ":_" in path or "._" in path.partition(":")[2]:
         return None
     return spelled(path)
+
+
+def code_holder(thing: Any) -> Any:
+    """What holds the code of a method, class or decorated function."""
+    with suppress(Exception):
+        if isinstance(thing, type):
+            found: Any = thing
+            return found.__init__ if isinstance(found.__init__, FunctionType) else found.__new__
+        return inspect.unwrap(getattr(thing, "__func__", thing))
+    return thing
 
 
 def namespace() -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What the search is asked, and what it answers. Both sides import this.
 
 Code in an answer is Python with two marks. `__("module:name")` is something to import. A slot, which a parametrised
-test can vary, is written as \\x01 name \\x02 code \\x03. Variables are v0, v1 and so on.
+test can vary, is written as \\x01 name \\x02 code \\x03. Variables are v0, v1 and so on. Code may use `await` and
+`tmp_path`, and may set `sys.argv`. `_enter(x)` and `await _enter_async(x)` enter a context until the test ends.
 """
 
 from __future__ import annotations
@@ -10,6 +11,8 @@ import re
 from typing import Any, Optional, Tuple, TypedDict
 
 ANSWER = "answer"
+ENTERS = re.compile(r"(?:(v\d+) = )?(await )?_enter(?:_async)?\((.*)\)", re.S)
+SETS_ARGV = '__("sys:argv")[1:] = '
 SLOT = re.compile("\x01([^\x02]*)\x02([^\x03]*)\x03")
 Goal = Tuple[str, int, Optional[int]]  # a statement, or a way out of a branch; every exit is -1
 
@@ -61,7 +64,7 @@ class Answer(TypedDict):
     runs: int
     idle: float  # seconds of search since the last gain
     unloaded: dict[str, str]  # why a module does not import
-    avoided: dict[str, str]  # what a function did that no test may do
+    avoided: dict[str, str]  # why a function got no test, in words that follow its name
     state: str
 
 

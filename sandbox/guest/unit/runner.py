@@ -1,4 +1,4 @@
-"""Runs a case, and writes down what it did as the lines of a test."""
+"""Runs a case, to see what it reaches or to write it down as a test."""
 
 # Values of any type pass through here.
 # pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
@@ -12,28 +12,23 @@ import math
 import random
 import re
 import sys
-from functools import lru_cache
 from itertools import islice
-from types import CodeType
-from typing import Any
+from typing import Any, Sequence
 
-from .assertions import attributes, describe, exactly, literal
-from .cases import Call, Case, Ref, spell, used
+from .cases import Call, Case, File, all_parts, label_of, setup_of, spell, used
 from .catalogue import Catalogue
 from .guard import ForbiddenCall, guard
-from .names import namespace, refer, resolve
-from .request import Goal, Line, plain, slot
+from .names import refer
+from .request import Goal, Line, plain
+from .scene import Folders, Scene
 from .tracer import Tracer, with_statements
+from .transcript import Transcript
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _MOST_ITEMS = 30
-_OPENING = re.compile(r"[A-Za-z_][A-Za-z_ ,-]{5,50}[A-Za-z]\b")  # of a message: enough to tell it from others
-_AWAITED, _LISTED = '__("asyncio:run")({})', "list({})"
-
-
-@lru_cache(maxsize=4096)
-def _compiled(text: str, mode: str) -> CodeType:
-    return compile(text, "<case>", mode, dont_inherit=True)
+_FIRST_ITEMS = 4  # of an endless iterator
+_PLAIN = (str, int, bool, float, type(None), dict, tuple)
+_WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:[ ,'-]+[A-Za-z_]+){0,9}")  # which mean the same in a regex
 
 
 class Outcome:
@@ -43,11 +38,13 @@ class Outcome:
         self.touched: set[Goal] = set()  # by all of it
         self.values: dict[int, Any] = {}
         self.last: Any = None
-        self.before: dict[str, str | None] = {}  # the attributes of the last call's object, before it
         self.error: BaseException | None = None
         self.crashed: Case = ()  # up to the step that failed by accident
         self.fault = ""
+        self.ended_in = ""  # the label of the last call that was begun
+        self.looked: list[str] = []  # the paths that it asked for, outside its own folder
         self.lines: list[Line] = []
+        self.no_effect = False  # the last call gave nothing, and changed nothing that can be seen
 
     @property
     def returns(self) -> str:
@@ -59,85 +56,149 @@ class Outcome:
 
 
 class Runner:
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, folder: str) -> None:
         self.catalogue = catalogue
         self.tracer = Tracer(catalogue)
         self.runs = 0
-        self.deadline = math.inf
+        self._folders = Folders(folder)
 
     def run(self, case: Case, *, write: bool = False, probe: bool = False) -> Outcome:
         """With `write`, the outcome has the lines of a test."""
+        if not write:
+            return self._run(case, None, probe)
+        transcript = Transcript(self.catalogue.is_ours, self._folders)
+        outcome = self._run(case, transcript, probe)
+        if outcome.fault or outcome.crashed:
+            return outcome
+        earlier = Transcript(self.catalogue.is_ours, self._folders)
+        if transcript.watched:  # looking at an object may change it, so its state before is from a run of its own
+            self._run(outcome.case[:-1], earlier, False, transcript.watched)
+        outcome.lines, outcome.no_effect = transcript.finished(earlier.state)
+        return outcome
+
+    def _run(self, case: Case, transcript: Transcript | None, probe: bool, watched: Sequence[int] = ()) -> Outcome:
         outcome = Outcome()
         tracer = self.tracer
         self.runs += 1
         tracer.begin(probe)
+        scene = Scene(self._folders)
         try:
             guard.begin()
-            self._steps(case, outcome, write)
+            self._steps(case, scene, outcome, None if watched else transcript)
+            if transcript and watched:
+                transcript.look_at(watched, outcome.values)
+            self._leave(scene, outcome)
             guard.active = False
         except ForbiddenCall:
             guard.active = False
         finally:
             guard.active = False
             sys.settrace(None)
-        outcome.fault = guard.fault
+        outcome.fault = guard.fault or ("leaves temporary files behind" if self._folders.is_littered() else "")
+        outcome.looked = guard.looked
         outcome.touched = with_statements(tracer.arcs)
         outcome.hit = with_statements(outcome.hit) if outcome.crashed else outcome.touched
         if outcome.fault:
-            outcome.case, outcome.hit, outcome.lines = (), set(), []
+            outcome.case, outcome.hit = (), set()
         return outcome
 
-    def _steps(self, case: Case, outcome: Outcome, write: bool) -> None:
-        names = namespace()
+    def _leave(self, scene: Scene, outcome: Outcome) -> None:
+        try:
+            sys.settrace(self.tracer)
+            scene.leave()
+        except Exception as error:
+            outcome.error, outcome.crashed, outcome.case = error, outcome.crashed or outcome.case, ()
+        finally:
+            sys.settrace(None)
+            scene.close()
+
+    def _steps(self, case: Case, scene: Scene, outcome: Outcome, transcript: Transcript | None) -> None:
         needed = used(case) if len(case) > 1 else ()
+        made: set[str] = set()
         for index, (number, value) in enumerate(case):
             outcome.hit = set(self.tracer.arcs)
+            so_far = case[: index + 1]
+            outcome.ended_in = label_of(so_far)
             statement = type(value) is Call and value.api.is_statement
-            if write and type(value) is Call and value.receiver:
-                outcome.before = attributes(outcome.values.get(value.receiver.number))
-            guard.warned.clear()
-            form = "{}"
+            forms = ["{}"]
             try:
-                code = _compiled(spell(value), "exec" if statement else "eval")
+                for name, setup in setup_of(value):
+                    if name not in made:
+                        made.add(name)
+                        scene.run(setup, "exec")
+                        if transcript:
+                            transcript.lines.append(Line(code=setup))
+                if transcript:
+                    transcript.before_step()
+                guard.warned.clear()
                 sys.settrace(self.tracer)
-                result = eval(code, names)
-                if number not in needed and not statement:
-                    form = self._form(result)
-                    result = _consumed(form, result)
+                result = scene.run(spell(value), "exec" if statement else "eval")
+                if type(result) not in _PLAIN:
+                    result = self._consumed(result, scene, forms, so_far, needed=number in needed)
             except ForbiddenCall:
                 raise
             except BaseException as error:
                 sys.settrace(None)
-                self._failed(case[: index + 1], form, error, outcome, write)
+                self._failed(so_far, error, outcome)
+                if transcript and outcome.raises:
+                    transcript.raised(forms[-1].format(spell(value, slots=True)), error, self._message(error))
                 return
             sys.settrace(None)
-            names[f"v{number}"] = outcome.values[number] = outcome.last = result
-            outcome.case = case[: index + 1]
-            if write:
-                code = form.format(spell(value, slots=True))
-                self._write(outcome, code, statement, number in needed, last=index == len(case) - 1)
+            scene.names[f"v{number}"] = outcome.values[number] = outcome.last = result
+            outcome.case = so_far
+            if transcript:
+                code = forms[-1].format(spell(value, slots=True))
+                transcript.step(so_far, code, outcome.values, needed=number in needed, last=index == len(case) - 1)
 
-    def _form(self, result: Any) -> str:
-        """Generators and coroutines do nothing until they are run."""
-        if inspect.iscoroutine(result):
-            return _AWAITED
-        lazy = isinstance(result, abc.Iterator) and not hasattr(result, "read") and not self.catalogue.members(result)
-        return _LISTED if lazy else "{}"
+    def _consumed(self, result: Any, scene: Scene, forms: list[str], case: Case, *, needed: bool) -> Any:
+        """Generators, coroutines and contexts do nothing until they are run. Adds the code for that to `forms`."""
+        kind: Any = type(result)
 
-    def _failed(self, case: Case, form: str, error: BaseException, outcome: Outcome, write: bool) -> None:
+        def through(form: str) -> Any:
+            forms.append(form)
+            scene.names["_"] = result
+            return scene.run(form.format("_"))
+
+        if inspect.iscoroutine(result) or (issubclass(kind, abc.Awaitable) and not needed):
+            return through("await {}")
+        if kind.__module__ == "contextlib":
+            return through("_enter({})" if hasattr(kind, "__enter__") else "await _enter_async({})")
+        if needed or type(case[-1][1]) is not Call or self.catalogue.is_ours(kind):
+            return result
+        if issubclass(kind, abc.AsyncIterator):
+            return through("[item async for item in {}]")
+        if issubclass(kind, abc.Iterator) and not hasattr(result, "read"):
+            forms.append("list({})")
+            result = list(islice(result, _MOST_ITEMS))
+            if len(result) == _MOST_ITEMS:
+                forms.append(f'list(__("itertools:islice")({{}}, {_FIRST_ITEMS}))')
+                return result[:_FIRST_ITEMS]
+        if type(result) is list and len(result) > 1 and _has_folder(case):  # a folder's files come in any order
+            return through("sorted({})")
+        return result
+
+    def _failed(self, case: Case, error: BaseException, outcome: Outcome) -> None:
         outcome.error = error
         if isinstance(error, (MemoryError, RecursionError)):
             guard.refuse("takes too much memory")
         named = next(filter(None, map(refer, type(error).__mro__)))
-        if guard.warned or named in ("Exception", "BaseException") or not self._on_purpose(case[-1][1], error):
+        vague = named == "BaseException" or (named == "Exception" and not self._message(error))
+        if guard.warned or vague or not self._on_purpose(case[-1][1], error):
             outcome.crashed = case
-            return
-        outcome.case = case
-        if write:
-            code = form.format(spell(case[-1][1], slots=True))
-            opening = _OPENING.match(error.args[0]) if error.args and type(error.args[0]) is str else None
-            message = opening[0] if opening and self._raised_here(error) else ""
-            outcome.lines.append(Line(code=code, check="raises", expected=named, message=message))
+        else:
+            outcome.case = case
+
+    def _message(self, error: BaseException) -> str:
+        """Enough of it to tell it from others."""
+        if not self._raised_here(error):
+            return ""
+        try:
+            text = str(error)
+        except Exception:
+            return ""
+        phrases: list[str] = [each for each in _WORDS.findall(text[:200]) if len(each) > 6]
+        sentences = [each for each in phrases if each.count(" ") > 1]
+        return sentences[0] if sentences else max(phrases, key=len, default="")
 
     def _raised_here(self, error: BaseException) -> bool:
         trace = _frames(error)[-1]
@@ -149,62 +210,13 @@ class Runner:
             return False
         if self._raised_here(error) or isinstance(error, SystemExit):
             return True
-        if step.api.head in ("__getitem__", "__delitem__"):
+        if type(error).__name__ in str(self.catalogue.live.get(step.api.label).__doc__):
+            return type(error) not in (TypeError, AttributeError)  # which any wrong argument may cause
+        if step.api.head in ("__getitem__", "__delitem__", "pop", "remove"):
             return type(error) is KeyError
         # An operator that the class declined, by returning NotImplemented.
         declined = _frames(error)[-1].tb_frame.f_code.co_filename == "<case>" and "support" in str(error)
         return declined and step.api.form == "operator" and type(error) is TypeError
-
-    def _write(self, outcome: Outcome, code: str, statement: bool, needed: bool, *, last: bool) -> None:
-        number, value = outcome.case[-1]
-        result = outcome.last
-        name = f"v{number}"
-        printed = guard.printed()
-        warned = list(guard.warned)
-        lines: list[Line] = [Line(code=code)]
-        if needed:
-            lines = [Line(code=f"{name} = {code}")]
-        elif statement or result is None:
-            after = self._state(outcome) if last else []
-            asks = type(value) is Call and not statement and (value.api.returns or not (after or printed))
-            if last and asks and value.api.returns != (("NoneType",),):
-                lines = [Line(code=code, check="is", expected="None")]
-            lines += after
-        elif line := exactly(code, result):
-            owner = outcome.values[value.receiver.number] if type(value) is Call and value.receiver else None
-            changeable = isinstance(owner, (abc.MutableMapping, abc.MutableSequence, abc.MutableSet))
-            lines = [line]
-            if last and changeable and len(outcome.case) > 2:
-                lines += self._state(outcome)
-        elif last and (checks := describe(name, result, self.catalogue.is_ours)):
-            if len(checks) == 1 and type(value) is Call and value.api.form != "operator":
-                checks[0]["code"] = checks[0].get("code", "").replace(name, code, 1)
-                lines = checks
-            else:
-                lines = [Line(code=f"{name} = {code}"), *checks]
-        if warned:
-            lines[0]["warns"] = refer(warned[0]) or "Warning"
-            if len(set(warned)) > 1 and not guard.fault:
-                guard.fault = "warns in several ways"
-        if printed and last and (text := literal(printed)):
-            lines.insert(1, Line(code="", check="prints", expected=text))
-        for line in lines:
-            if line.get("expected"):
-                line["expected"] = slot("expected", line.get("expected", ""))
-        outcome.lines += lines
-
-    def _state(self, outcome: Outcome) -> list[Line]:
-        """What the last call may have changed."""
-        call = outcome.case[-1][1]
-        given = [call.receiver, *call.args.values()] if type(call) is Call else []
-        made = dict(outcome.case)
-        lines: list[Line] = []
-        for ref in [each for each in given if type(each) is Ref][:2]:
-            value = outcome.values[ref.number]
-            if literal(value) != spell(made[ref.number]):
-                before = outcome.before if ref is call.receiver else None
-                lines += describe(spell(ref), value, self.catalogue.is_ours, before=before)
-        return lines
 
     def steady(self, case: Case) -> Outcome | None:
         """The case as a test, with only the assertions that hold again, whatever the speed and the random seed."""
@@ -227,44 +239,40 @@ class Runner:
 
     def holds(self, lines: list[Line]) -> bool:
         """Whether a test passes. The tracer then has its arcs."""
-        names = namespace()
+        scene = Scene(self._folders)
         self.tracer.begin(False)
         try:
             guard.begin()
             sys.settrace(self.tracer)
-            return all(_holds(line, names) for line in lines) and not guard.fault
+            passed = all(_holds(line, scene) for line in lines)
+            scene.leave()
         except BaseException:
-            return False
+            passed = False
         finally:
-            guard.active = False
             sys.settrace(None)
+            scene.close()
+            guard.active = False
+        return passed and not guard.fault
 
 
-def _consumed(form: str, result: Any) -> Any:
-    if form == _AWAITED:
-        return resolve("asyncio:run")(result)
-    if form == _LISTED:
-        result = list(islice(result, _MOST_ITEMS))
-        if len(result) == _MOST_ITEMS:
-            guard.refuse("gives too many items")
-    return result
+def _has_folder(case: Case) -> bool:
+    return any(type(part) is File and type(part.content) is tuple for part in all_parts(case))
 
 
-def _holds(line: Line, names: dict[str, Any]) -> bool:
+def _holds(line: Line, scene: Scene) -> bool:
     code = plain(line.get("code", ""))
     check = line.get("check")
-    wanted = plain(line.get("expected", ""))
-    expected = eval(_compiled(wanted or "None", "eval"), names)
+    expected = scene.run(plain(line.get("expected", "")) or "None")
     if check == "prints":
         return guard.printed() == expected
     guard.warned.clear()
     if check == "raises":
         try:
-            exec(_compiled(code, "exec"), names)
+            scene.run(code, "exec")
         except expected as error:
             return line.get("message", "") in str(error)
         return False
-    value = eval(_compiled(code, "eval" if check else "exec"), names)
+    value = scene.run(code, "eval" if check else "exec")
     if bool(guard.warned) != ("warns" in line):
         return False
     if check == "approx":

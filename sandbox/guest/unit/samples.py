@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -10,7 +11,7 @@ from .assertions import literal
 from .cases import Code, Lambda
 from .names import resolve, spelled
 
-WORDS = ["apple", "hello", "world", "key", "box", "city", "a", "b", "c", "x"]
+WORDS = ["apple", "hello", "world", "name", "box", "city", "a", "b", "c", "x"]
 STRINGS = [
     *WORDS[:6],
     *("hello world", "Hello World", "HELLO", "Hello", "hello_world", "helloWorld", "hello-world", "one two three"),
@@ -36,6 +37,38 @@ STRINGS = [
     *("0", "1", "42", "-1", "1.5", "1.2.3", "1,2,3", "2020-01-02", "10:20:30", "2020-01-02T10:20:30"),
     *("https://example.org/a?b=1", "user@example.org", "%s", "{}", "%.2f", "(a)", '"a"', "it's"),
 ]
+TEXTS = [
+    *("first line\nsecond line\n", "NAME=apple\nCITY=Paris\n", "[server]\nport = 8080\n", "name,age\nAlice,30\n"),
+    *('{"name": "apple"}', '{"fruit": {"1": {"name": "apple"}}}', "# comment\n\nname: apple\n", "<p>Hello</p>"),
+]
+RECORDS = [{"name": "Alice", "age": 30}, {"name": "Bob", "age": 25}, {"apples": 3, "pears": 5}]
+FILE_NAMES = ["notes.txt", "data.json", "settings.ini"]
+FOLDERS = [("notes.txt",), ("notes.txt", "docs/guide.md"), ("app.py", "notes.txt", ".hidden"), ()]
+_BY_NAME: dict[str, list[Any]] = {
+    "url|uri|link|href": ["https://example.org/docs?page=2", "http://example.org/"],
+    "email": ["alice@example.org"],
+    "host|hostname|domain": ["example.org"],
+    "path|file|filename": ["docs/notes.txt", "notes.txt"],
+    "dir|directory|folder|root": ["docs"],
+    "encoding|charset": ["utf-8", "latin-1"],
+    "user|username|author": ["alice", "bob"],
+    "name|label|title|id": ["fruit", "city"],
+    "key|k|attr|field": ["color", "size"],
+    "value|val|v|item": ["red", "blue"],
+    "default|fallback": ["unknown"],
+    "message|msg|error|reason": ["Something went wrong"],
+    "text|string|s|content|line|description": ["hello world"],
+    "sep|separator|delimiter|delim": [",", "-"],
+    "prefix": ["pre_"],
+    "suffix": ["_end"],
+    "version": ["1.2.3"],
+    "pattern|regex": ["[a-z]+"],
+    "locale|lang|language": ["en_US"],
+    "year": [2020, 2021],
+    "port": [8080],
+    "width": [20, 80],
+    "timeout|ttl|seconds": [30],
+}
 CHARACTERS = [*" -_.,:/\\'\"\n\t01aAs+=#&é"]
 INTEGERS = [0, 1, 1, 2, 2, 3, 3, 4, 5, 10, 11, 12, 60, 100, -1, -2, 1000, 1234, 10**6]
 FLOATS = [0.0, 0.5, 1.0, 1.5, 2.5, -1.5, 0.25, 0.1, 1234.5, float("inf"), float("-inf"), float("nan")]
@@ -76,13 +109,37 @@ def _lambdas(count: int, *bodies: str) -> list[Any]:
     return [Lambda(PARAMETERS[count], Code(body, ("any",))) for body in bodies]
 
 
+def _coroutine_function(name: str, given: str, result: str) -> Code:
+    setup = f"async def {name}({given}):\n    return {result}"
+    return Code(name, ("callable", len(given.split())), setup)
+
+
+COROUTINE_FUNCTIONS = [
+    _coroutine_function("fetch_answer", "", "42"),
+    _coroutine_function("fetch_double", "number", "number * 2"),
+    _coroutine_function("fetch_sum", "first, second", "first + second"),
+]
 CALLABLES: list[list[Any]] = [
     [*(Code(name, ("callable", 0)) for name in ("list", '__("itertools:count")().__next__')), *_lambdas(0, "0")],
-    [*(Code(name, ("callable", 1)) for name in ("len", "str", "min", "abs")), *_lambdas(1, "x", "x * 2", "x > 1")],
+    [
+        *(Code(name, ("callable", 1)) for name in ("len", "str", "int", "abs", "bool", "str.upper")),
+        *_lambdas(1, "x", "x * 2", "x > 1", "x % 2", "None"),
+    ],
     _lambdas(2, "x + y", "y", "y * 2", "x < y"),
     _lambdas(3, "z + 1", "z + 60", "y + z", "z"),
     _lambdas(4, "z"),
 ]
+
+
+def vocabulary() -> list[str]:
+    return [*WORDS, *FILE_NAMES, str(RECORDS), str(FOLDERS), str(list(_BY_NAME.values()))]
+
+
+@lru_cache(maxsize=None)
+def named(parameter: str) -> list[Any]:
+    """What a person would give to a parameter of that name."""
+    word = parameter.lower().rpartition("_")[2]
+    return next((values for names, values in _BY_NAME.items() if re.fullmatch(names, word)), [])
 
 
 @lru_cache(maxsize=None)

@@ -6,13 +6,12 @@ import ast
 import doctest
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
-from . import kinds, samples
+from . import files, kinds, samples
 from .cases import Api, Call, Case, Code, Lambda, Ref, spell, used
 from .catalogue import Catalogue
-from .names import path_of, spelled
+from .names import path_of, refer, spelled
 from .runner import Runner
 
 _WRAPPERS = ("print", "list")  # the first shows a result; the second is put back wherever a result is lazy
@@ -112,6 +111,12 @@ class Reader:
             return items if isinstance(node, ast.List) else tuple(items)
         if isinstance(node, ast.Name) and node.id in self._variables:
             return self._variables[node.id]
+        if isinstance(node, ast.Await):
+            return self._value(node.value)  # which is put back wherever a result is awaitable
+        if isinstance(node, ast.Dict) and all(isinstance(key, ast.Constant) for key in node.keys):
+            return {self._value(key): self._value(item) for key, item in zip(node.keys, node.values)}
+        if known := self._named(node):
+            return known
         with suppress(ValueError, TypeError, SyntaxError):
             value = ast.literal_eval(node)
             if value is not ...:
@@ -134,6 +139,17 @@ class Reader:
             return self._member(node.left, f"__{_OPERATORS.get(type(sign).__name__)}__", [right])
         raise _Unreadable
 
+    def _named(self, node: Any) -> Code | None:
+        """A class or function of the repo, or a constant of such a class."""
+        first, _, rest = kinds.dotted(node).partition(".")
+        thing = self._catalogue.public.get(first) if first not in self._variables else None
+        head = refer(thing) if thing else None
+        if not head or rest.startswith("_") or (rest and not hasattr(thing, rest)):
+            return None
+        return (
+            Code(f"{head}.{rest}", kinds.of_value(getattr(thing, rest))) if rest else Code(head, kinds.of_value(thing))
+        )
+
     def _verbatim(self, node: Any, kind: Any) -> Code:
         text = ast.get_source_segment(self._source, node) if self._source else None
         if not text or "\n" in text or _HUGE_POWER.search(text):
@@ -143,11 +159,11 @@ class Reader:
     def _call(self, node: ast.Call) -> Any:
         name = kinds.dotted(node.func)
         words = name.split(".")
-        named = self._catalogue.named
+        find = self._catalogue.find
         if words[0] and words[0] not in self._variables:
-            api = named.get(".".join(words[-2:]))
+            api = find(".".join(words[-2:]))
             if not api and self._is_module(words[:-1]):
-                api = named.get(words[-1])
+                api = find(words[-1])
             if api:
                 return self._bind(api, None, node.args, node.keywords)
             for module in _FOREIGN:
@@ -178,9 +194,18 @@ class Reader:
         return Code(f"{head}({', '.join(arguments)})", kind)
 
     def _member(self, owner: Any, name: str, args: list[Any], form: str = "", keywords: Any = ()) -> Call:
-        receiver = self._step(self._value(owner))
-        live = self._runner.run(self._case(receiver.number + 1)).values.get(receiver.number)
-        for api in self._catalogue.members(live):
+        value = self._value(owner)
+        if type(value) not in (Call, Ref):
+            raise _Unreadable
+        receiver = self._step(value)
+        case = self._case(receiver.number + 1)
+        outcome = self._runner.run(case)
+        if moved := files.relocated(case, outcome.looked):
+            for step in moved:
+                self._steps[step[0]] = step
+            outcome = self._runner.run(moved)
+        live = outcome.values.get(receiver.number)
+        for api in filter(None, [*self._catalogue.members(live), self._catalogue.member(live, name)]):
             if api.head == name and (api.form == "get") == (form == "get") and api.form != "set":
                 return self._bind(api, receiver, args, keywords)
         raise _Unreadable
@@ -211,10 +236,10 @@ def _index(node: Any) -> Any:
 
 def documented(runner: Runner, text: str) -> Iterator[Example]:
     reader = Reader(runner)
-    try:
-        examples = doctest.DocTestParser().get_examples(_CODE_FENCE.sub("", text))
-    except ValueError:
-        return
+    examples: list[doctest.Example] = []
+    for paragraph in _CODE_FENCE.sub("", text).split("\n\n"):
+        with suppress(ValueError):  # one that is badly indented leaves the others
+            examples += doctest.DocTestParser().get_examples(paragraph + "\n")
     for example in examples:
         with suppress(SyntaxError, ValueError):
             statements: Any = ast.parse(example.source).body
@@ -241,7 +266,7 @@ def docstrings(catalogue: Catalogue) -> Iterator[str]:
                 yield from filter(None, [ast.get_docstring(node)])
 
 
-def in_code(runner: Runner, source: str) -> Iterator[Case]:
+def in_code(runner: Runner, source: str) -> Iterator[Example]:
     try:
         module = ast.parse(source)
     except (SyntaxError, ValueError):
@@ -249,12 +274,6 @@ def in_code(runner: Runner, source: str) -> Iterator[Case]:
     short = source if len(source) < 5000 else ""  # finding a node's text takes time in proportion to the file
     for holder in [module, *(node for node in ast.walk(module) if isinstance(node, ast.FunctionDef))]:
         reader = Reader(runner)
-        for statement in holder.body[:60]:
+        for statement in holder.body[:150]:
             if not isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
-                yield from reader.read(statement, short)
-
-
-def text_at(stage: str, path: str) -> str:
-    with suppress(OSError):
-        return Path(stage, path).read_bytes()[:300_000].decode("utf-8-sig", errors="replace")
-    return ""
+                yield from (Example(case, None) for case in reader.read(statement, short))

@@ -1,15 +1,15 @@
-"""Changes a case a little: an argument, a step, or a value that a comparison was seen to want."""
+"""Changes a case a little: an argument or a step, or by taking something from another case."""
 
 # Values of any type pass through here.
 # pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
 
 from __future__ import annotations
 
-from itertools import islice
-from typing import Any, Iterator
+from dataclasses import replace
+from typing import Any, Callable, Sequence
 
-from . import kinds, samples
-from .cases import Call, Case, Lambda, Ref, all_parts, calls, rewritten, text_of, used, with_step
+from . import kinds, strings
+from .cases import Api, Call, Case, File, Lambda, Ref, all_parts, calls, parts, used, with_step
 from .generator import ValueGenerator
 from .runner import Runner
 
@@ -18,19 +18,26 @@ _NUMBERS = (int, float)
 
 
 class Changer:
-    def __init__(self, generator: ValueGenerator, runner: Runner) -> None:
+    def __init__(
+        self, generator: ValueGenerator, runner: Runner, is_wanted: Callable[[Api], bool] = lambda _api: True
+    ) -> None:
         self._generator = generator
         self._runner = runner
+        self._is_wanted = is_wanted
         self._random = generator.random
         self._chance = generator.chance
         self._live: dict[int, tuple[Case, dict[int, Any]]] = {}
 
-    def fresh(self, api: Any) -> Case:
+    def fresh(self, entries: Sequence[Api]) -> Case:
         self._generator.refs = {}
         self._generator.used = []
-        return ((0, self._generator.call(api)),)
+        return ((0, self._generator.call(self._pick(entries))),)
 
-    def changed(self, parent: Case) -> Case:
+    def _pick(self, apis: Sequence[Api]) -> Api:
+        drawn = self._random.choices(apis, k=self._random.choice((1, 8)))
+        return next(filter(self._is_wanted, drawn), drawn[0])
+
+    def changed(self, parent: Case, other: Case = ()) -> Case:
         if id(parent) not in self._live:
             self._live[id(parent)] = parent, self._runner.run(parent).values
         _, live = self._live[id(parent)]
@@ -38,22 +45,45 @@ class Changer:
         owners = [number for number, value in live.items() if self._runner.catalogue.members(value)]
         for _ in range(self._random.choice((1, 1, 1, 2, 2, 3))):
             roll = self._random.random()
-            if owners and roll < 0.5 and len(case) < MOST_STEPS:
+            if owners and roll < (0.6 if len(case) == 1 else 0.35) and len(case) < MOST_STEPS:
                 owner = owners[-1] if self._chance(0.6) else self._random.choice(owners)
                 case = self._extended(case, owner, live)
-            elif len(case) > 1 and roll < 0.58:
+            elif len(case) > 1 and roll < 0.43:
                 case = self._rearranged(case)
-            elif roll > 0.97:
+            elif roll > 0.96:
                 case = self._hoisted(case)
+            elif roll > 0.86 and (crossed := self._crossed(case, other)):
+                case = crossed
             else:
-                index = len(case) - 1 if self._chance(0.5) else self._random.randrange(len(case))
+                open_steps = [at for at, (_, step) in enumerate(case) if type(step) is not Call or step.api.params]
+                index = self._random.choice([*open_steps, *open_steps[-1:]] or [0])
                 self._see(case[:index], live)
                 case = with_step(case, index, self.value(case[index][1]))
         return case
 
+    def _crossed(self, case: Case, other: Case) -> Case | None:
+        """With an argument that the other case gives to a parameter of the same name, or with its later steps."""
+        alike = len(other) > 1 and calls(case[:1]) and calls(other[:1]) and case[0][0] == other[0][0]
+        if alike and case[0][1].api.label == other[0][1].api.label and self._chance(0.5):
+            return (case[0], *other[1:])
+        options: list[Case] = []
+        for donor in calls(other):
+            for param in donor.api.params:
+                value = donor.args.get(param.name)
+                if param.name not in donor.args or any(type(part) is Ref for part in parts(value)):
+                    continue
+                for index, (_, step) in enumerate(case):
+                    names = [(each.name, each.style) for each in step.api.params] if type(step) is Call else []
+                    if (param.name, param.style) in names:
+                        options.append(with_step(case, index, step.given(param.name, value)))
+        return self._random.choice(options) if options else None
+
     def _see(self, before: Case, live: dict[int, Any]) -> None:
         self._generator.refs = {number: live[number] for number, _ in before if live.get(number) is not None}
         self._generator.used = []
+        for part in all_parts(before):  # a key that was stored is worth asking for
+            if type(part) in (str, int, File):
+                self._generator.used.append(part)
         for call in calls(before):
             if call.receiver:
                 self._generator.used += call.args.values()
@@ -64,7 +94,7 @@ class Changer:
             return case
         place = len(case) if self._chance(0.7) else self._random.randint(numbers.index(owner) + 1, len(case))
         self._see(case[:place], live)
-        call = self._generator.call(self._random.choice(self._runner.catalogue.members(live[owner])), Ref(owner))
+        call = self._generator.call(self._pick(self._runner.catalogue.members(live[owner])), Ref(owner))
         return (*case[:place], (max([*numbers, *live]) + 1, call), *case[place:])
 
     def _rearranged(self, case: Case) -> Case:
@@ -76,14 +106,14 @@ class Changer:
         return (*case, (max(number for number, _ in case) + 1, copy))[:MOST_STEPS]
 
     def _hoisted(self, case: Case) -> Case:
-        """Give a list or dict a name, so that a test can see what a call did to it."""
+        """Give a container, a stream or an object a name, so that a test can see what a call did to it."""
         number, call = case[-1]
         if type(call) is not Call:
             return case
         new = max(number for number, _ in case) + 1
         for param in call.api.params:
             value = call.args.get(param.name)
-            if "*" not in param.style and type(value) in (list, dict, set):
+            if "*" not in param.style and param.style != "argv" and _can_change(value):
                 return (*case[:-1], (new, value), (number, call.given(param.name, Ref(new))))
         return case
 
@@ -92,6 +122,8 @@ class Changer:
         generator, choose = self._generator, self._random.choice
         if kind is Call:
             return self._call(old)
+        if kind is File:
+            return self._file(old)
         if kind is bool:
             return not old
         if kind is str:
@@ -122,82 +154,27 @@ class Changer:
         given = [param for param in call.api.params if param.name in call.args]
         param = self._random.choice(given if given and self._chance(0.6) else call.api.params)
         self._generator.label = call.api.label
-        if param.name not in call.args or param.style == "**" or self._chance(0.3):
+        self._generator.known = self._generator.corpus.values.get(f"{call.api.label} {param.name}", [])
+        if param.style == "**":
+            kept = call.args.get(param.name, {}) if self._chance(0.6) else {}
+            return call.given(param.name, {**kept, **self._generator.argument(call.api, param)})
+        if param.name not in call.args or self._chance(0.3):
             return call.given(param.name, self._generator.argument(call.api, param))
         if not param.required and self._chance(0.15):
             return call.without(param.name)
         new = self.value(call.args[param.name])
-        return call.given(param.name, new) if param.style != "*" or type(new) is list else call
+        return call.given(param.name, new) if param.style not in ("*", "argv") or type(new) is list else call
 
     def _string(self, old: str) -> str:
-        random = self._random
-        piece = self._generator.string() if self._chance(0.6) else random.choice(samples.CHARACTERS)
-        at = random.randint(0, len(old))
-        roll = random.randrange(12)
-        end = min(len(old), at + random.choice((1, 1, 2, 4)))
-        if roll == 0:
-            return random.choice((old.upper(), old.lower(), old.title(), old[:1].lower() + old[1:].upper()))
-        before, middle, after = old[:at], old[at:end], old[end:]
-        edits = (
-            before,
-            middle + after,
-            before + after,
-            old + piece,
-            old + piece,
-            piece + old,
-            f"{old} {piece}",
-            before + piece + middle + after,
-            before + piece + after,
-            before + middle * 2 + after,
-            before + piece,
-        )
-        return edits[roll - 1][:70]
+        return strings.changed(old, self._random, self._generator.string)
+
+    def _file(self, old: File) -> File:
+        if type(old.content) in (str, bytes) and self._chance(0.75):
+            return replace(old, content=self.value(old.content))
+        if old.form == "stream":
+            return self._generator.value(kinds.of_value(old))
+        return self._generator.file(old.form)
 
 
-def distance(left: Any, right: Any) -> float | None:
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
-        return abs(left - right) if max(abs(left), abs(right)) < 10**200 else None
-    if type(left) is str and type(right) is str:
-        return sum(a != b for a, b in zip(left, right)) + abs(len(left) - len(right))
-    return None
-
-
-def steered(case: Case, left: Any, right: Any) -> Iterator[Case]:
-    """Where one side of a comparison came from an argument, put the other side there."""
-    leaves = [part for part in all_parts(case) if type(part) in (str, int, float)]
-    swaps: list[tuple[Any, Any]] = []
-    for seen, wanted in ((left, right), (right, left)):
-        many = type(wanted) in (list, tuple, set, frozenset, dict, range)
-        others = list(islice(wanted, 4)) if many else [wanted]
-        for other in others:
-            for leaf in leaves:
-                swaps += [(leaf, new) for new in _toward(leaf, seen, other)]
-    made = {text_of(case)}
-    for old, new in swaps[:24]:
-        changed = _swapped(case, old, new)
-        if text_of(changed) not in made:
-            made.add(text_of(changed))
-            yield changed
-
-
-def _swapped(case: Case, old: Any, new: Any) -> Case:
-    def swap(part: Any) -> Any:
-        return new if part is old else part
-
-    return tuple((number, rewritten(value, swap)) for number, value in case)
-
-
-def _toward(leaf: Any, seen: Any, wanted: Any) -> list[Any]:
-    if {type(seen), type(wanted), type(leaf)} == {str} and len(wanted) < 40:
-        if seen.lower() not in leaf.lower():
-            return []
-        return [leaf.replace(seen, wanted, 1), wanted + leaf, leaf + wanted]
-    if type(seen) not in _NUMBERS or type(wanted) not in _NUMBERS or not distance(seen, wanted):
-        return []
-    if type(leaf) is str:
-        if type(wanted) is int and seen == len(leaf) and 0 <= wanted < 60:
-            return [((leaf or "a") * 60)[:size] for size in (wanted, wanted + 1)]
-        return [leaf.replace(str(seen), str(wanted), 1)] if str(seen) in leaf else []
-    if leaf == seen:
-        return [wanted, wanted + 1, wanted - 1]
-    return [leaf + wanted - seen] if type(leaf) is type(seen) is type(wanted) is int else []
+def _can_change(value: Any) -> bool:
+    return type(value) in (list, dict, set, Call) or (type(value) is File and value.form == "stream")

@@ -1,0 +1,168 @@
+"""How hard a case is on a reader, and how far its arguments are from what their parameters are meant to take."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import re
+from typing import Any, Iterator, Mapping
+
+from . import kinds, samples
+from .cases import Api, Call, Case, Code, File, Kind, Lambda, Param, Ref, all_parts, spell
+from .catalogue import Catalogue
+from .corpus import Corpus
+
+WORD = re.compile(r"[^\W\d_]+")
+MISFIT = 6
+_PRIVATE = 12  # so that any public way is taken first
+_ODD_CHARACTER = re.compile(r"[^\w \n]|^ | $|  |[^\x00-\x7f]")
+_EVERYDAY = {*samples.STRINGS, *samples.TEXTS}
+_ODD_KINDS = ("NoneType", "bool", "bytes", "callable", "float", "set", "lock", "type", "class")
+
+
+class ReadingCost:
+    def __init__(self, catalogue: Catalogue, corpus: Corpus) -> None:
+        self._catalogue = catalogue
+        self._corpus = corpus
+        atoms = catalogue.atoms[""]
+        texts = [*_EVERYDAY, *samples.vocabulary(), *corpus.written, *atoms.strings]
+        texts += [str(pattern.pattern) for pattern in atoms.patterns]
+        for table in atoms.tables:
+            texts += [entry for entry in table if type(entry) is str]
+        self._constants = set(atoms.strings)
+        self.words = set(WORD.findall(" ".join(texts).lower()))
+        self._strings: dict[str, float] = {}
+
+    def of_case(self, case: Case) -> float:
+        """Apart from its misfits."""
+        return sum(2 + self._of_value(value) for _, value in case)
+
+    def misfits(self, case: Case, live: Mapping[int, Kind] | None = None) -> Iterator[tuple[Call, bool]]:
+        """A call for each argument of a kind that it is not meant to take, and whether that is beyond doubt."""
+        made = {number: kinds.of_value(value) for number, value in case}
+        made.update(live or {})
+        for call in all_parts(case):
+            if type(call) is not Call:
+                continue
+            for param in call.api.params:
+                expected = self._corpus.expected(call.api, param) if param.name in call.args else ()
+                if not expected or param.style == "**":
+                    continue
+                given = call.args[param.name]
+                for value in given if param.style == "*" else [given]:
+                    kind = made.get(value.number, ("any",)) if type(value) is Ref else kinds.of_value(value)
+                    if not kinds.fits(kind, expected):
+                        takes_objects = all(each[0] == "class" for each in expected) and call.api.form != "operator"
+                        yield call, param.typed or takes_objects or call.api.is_private
+
+    def is_garbled(self, case: Case) -> bool:
+        """Whether it holds text that no person would write."""
+        for part in all_parts(case):
+            text = part.content if type(part) is File else part
+            if type(text) is bytes:
+                text = text.decode("latin-1")
+            if type(text) is str and not self._is_known(text) and self._strangeness(text) > 1:
+                return True
+        return False
+
+    def _of_value(self, value: Any) -> float:
+        kind: Any = type(value)
+        if kind is Call:
+            return self._of_call(value)
+        if kind is str:
+            if value not in self._strings:
+                self._strings[value] = self._of_string(value)
+            return self._strings[value]
+        if kind is bytes:
+            return 0.5 + self._of_value(value.decode("latin-1"))
+        if kind in (int, float):
+            return _of_number(value)
+        if kind in (list, tuple, set, dict):
+            return self._of_container(value)
+        if kind is Lambda:
+            return 0.7 * self._of_value(value.body)
+        if kind is File:
+            return 0.5 + (self._of_value(value.content) if value.content else 2)
+        if kind is Code:
+            return 1 + 0.02 * min(len(value.text), 40)
+        return 2.5 if value is None else 1
+
+    def _of_call(self, call: Call) -> float:
+        api = call.api
+        cost = 0.5
+        texts: list[str] = []
+        for param in api.params:
+            if param.name in call.args:
+                value = call.args[param.name]
+                cost += self._of_argument(api, param, value)
+                if type(value) in (str, int):
+                    texts.append(str(value))
+        cost += len(texts) - len(set(texts))  # equal arguments hide which is which
+        return cost + (_PRIVATE if api.label in self._catalogue.helpers else 0)
+
+    def _of_container(self, value: Any) -> float:
+        if not value:
+            return 3.2
+        kind: Any = type(value)
+        items = [*value, *value.values()] if kind is dict else value
+        cost = 0.6 + 0.45 * sum(map(self._of_value, items))
+        if kind is list and len(value) == 1:
+            cost += 0.8  # it shows nothing of order or of joining
+        if kind is not tuple and len(set(map(type, value))) > 1:
+            cost += 2
+        if kind is not list:
+            cost += 0.3
+        return cost
+
+    def _of_argument(self, api: Api, param: Param, value: Any) -> float:
+        cost = 0 if param.required or param.style == "*" else 1
+        key = f"{api.label} {param.name}"
+        usual = self._corpus.usual.get(key) or self._corpus.usual.get(param.name) or ()
+        fitting = samples.named(param.name)
+        if value and any(type(each) is type(value) and each == value for each in usual):
+            return cost + min(self._of_value(value), 0.6 + 0.004 * len(spell(value)))
+        if type(value) in (str, int) and value in fitting:
+            return cost + 0.85
+        cost += self._of_value(value)
+        if type(value) is str and value in _EVERYDAY and (usual or fitting or not param.required):
+            cost += 1  # just any word, where something better is known
+        if type(value) is Call:
+            cost += 1
+        name = kinds.of_value(value)[0]
+        if name in _ODD_KINDS and all(kind[0] != name for kind in self._corpus.expected(api, param)):
+            cost += 1.5
+        return cost
+
+    def _is_known(self, text: str) -> bool:
+        return text in _EVERYDAY or text in self._constants or spell(text) in self._corpus.written
+
+    def _strangeness(self, text: str) -> float:
+        """Counts what looks like noise: unknown words, and characters that cannot be seen."""
+        strange = 0.0
+        for word in WORD.findall(text):
+            if len(word) > 1 and word.lower() not in self.words:
+                strange += 1 if len(word) < 8 else 2
+        return strange + sum(not char.isprintable() and char not in "\n\t\r" for char in text)
+
+    def _of_string(self, text: str) -> float:
+        if not text.strip():
+            return 3 + 0.2 * len(text)
+        odd = len(_ODD_CHARACTER.findall(text))
+        if self._is_known(text):
+            cost = 1 + 0.008 * len(text) + 0.05 * min(odd, 6)
+            return cost if len(text) > 2 else cost + 0.4
+        stubs = sum(len(word) == 1 for word in WORD.findall(text))
+        return 1.8 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 1.2 * self._strangeness(text)
+
+
+def _of_number(number: float) -> float:
+    digits = spell(abs(number)).replace("_", "")
+    cost = 0.8 + 0.05 * len(digits) + 0.15 * len(digits.strip("0."))
+    if number <= 0:
+        cost += 0.6
+    if number == 1:
+        cost += 0.15  # which hides a product
+    if type(number) is float:
+        cost += 0.6
+    return cost

@@ -1,0 +1,141 @@
+"""Decides whether a case may become a test, and how good a test it would be."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import files, kinds
+from .assertions import EMPTY, literal
+from .cases import Call, Case, Kind, all_parts, calls, label_of, spell, text_of, used
+from .cost import MISFIT, ReadingCost
+from .request import Line, plain
+from .runner import Outcome, Runner
+from .shrink import Shrinker
+from .state import Find, State
+
+_DULL = 4  # for a result that is empty, or just what went in
+_IDLE = 4  # for an option or a step that makes no difference
+_RAISING = 3.5
+_GARBLED = 8
+_SIZED = (str, list, tuple, dict, bytes, set)
+_SHOWN_ONLY = ("__repr__", "__hash__")
+
+
+class Judge:
+    def __init__(self, runner: Runner, state: State) -> None:
+        self._runner = runner
+        self._state = state
+        self.reading_cost = ReadingCost(runner.catalogue, state.corpus)
+        self.shrinker = Shrinker(self.reading_cost, state.corpus)
+
+    def cost(self, outcome: Outcome) -> float | None:
+        """None for what must not be pinned."""
+        case = outcome.case
+        if not case or outcome.crashed or any(path <= outcome.hit for path in self._state.wrong):
+            return None
+        step = case[-1][1]
+        if type(step) is not Call or any(call.receiver in call.args.values() for call in calls(case) if call.receiver):
+            return None  # `a == a` shows nothing
+        hinted = step.api.returns and not outcome.raises and not step.api.is_statement
+        if hinted and not kinds.conforms(outcome.last, step.api.returns):
+            return None
+        if files.relocated(case, outcome.looked):
+            return None  # it depends on what the working folder holds
+        misfits = self.misfits(case, _live_kinds(outcome), _refuses_type(outcome))
+        if misfits is None:
+            return None
+        cost = self.reading_cost.of_case(case) + MISFIT * misfits + min(self._state.unsteady[label_of(case)], 3)
+        if self.reading_cost.is_garbled(case):
+            cost += _GARBLED
+        if outcome.raises:
+            return cost + _RAISING
+        size = len(outcome.last) if type(outcome.last) in _SIZED else 0
+        return cost + _DULL * _dullness(outcome) + 0.01 * size
+
+    def misfits(self, case: Case, live: dict[int, Kind], refused: bool) -> int | None:
+        """None if an argument is surely of the wrong type, unless it is there to be `refused`."""
+        found = list(self.reading_cost.misfits(case, live))
+        sure = [call for call, is_sure in found if is_sure]
+        if sure and not (refused and len(found) == 1 and sure[0] is case[-1][1]):
+            return None
+        return len(found)
+
+    def find(self, case: Case) -> Find | None:
+        if text_of(case) in self._state.rejected:
+            return None
+        outcome = self._runner.steady(case)
+        cost = self.cost(outcome) if outcome else None
+        if not outcome or cost is None:
+            return None
+        idle_steps = self._idle_steps(outcome)
+        hollow = not outcome.raises and (outcome.no_effect or _says_nothing(outcome))
+        cost += _IDLE * (idle_steps + self._idle_options(outcome)) + (_DULL / 2 if hollow else 0)
+        live = _live_kinds(outcome)
+        refused = _refuses_type(outcome)
+        find = Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
+        find.live, find.refused = live, refused
+        find.misfits = self.misfits(outcome.case, live, refused) or 0
+        find.garbled = self.reading_cost.is_garbled(outcome.case)
+        unfinished = isinstance(outcome.error, NotImplementedError)
+        shown_only = outcome.case[-1][1].api.head in _SHOWN_ONLY
+        find.slight = bool(hollow or idle_steps or unfinished or shown_only)
+        return find
+
+    def _idle_options(self, outcome: Outcome) -> int:
+        """A test of an option should give another result without it."""
+        *before, (number, call) = outcome.case
+        shown = literal(outcome.last)
+        if outcome.raises or shown is None or outcome.last is None:
+            return 0
+        given = [param.name for param in call.api.params if not param.required and param.name in call.args]
+        others = (self._runner.run((*before, (number, call.without(name)))) for name in given)
+        return sum(not other.error and literal(other.last) == shown for other in others)
+
+    def _idle_steps(self, outcome: Outcome) -> int:
+        """A step should be checked itself, or make a difference to what is checked at the end."""
+        case = outcome.case
+        needed = used(case)
+        count = 0
+        for index, (number, _) in enumerate(case[:-1]):
+            if number not in needed:
+                without = self._runner.run(case[:index] + case[index + 1 :], write=True)
+                count += without.lines[-1:] == outcome.lines[-1:]
+        return count
+
+
+def _live_kinds(outcome: Outcome) -> dict[int, Kind]:
+    needed = used(outcome.case) if len(outcome.case) > 1 else ()
+    return {number: kinds.of_value(value) for number, value in outcome.values.items() if number in needed}
+
+
+def _refuses_type(outcome: Outcome) -> bool:
+    """Whether it ends in an error, or in an operator's answer to a stranger."""
+    return outcome.raises or outcome.case[-1][1].api.head in ("__eq__", "__ne__")
+
+
+def _dullness(outcome: Outcome) -> float:
+    last: Any = outcome.last
+    step = outcome.case[-1][1]
+    if last is None:
+        return 1 if step.api.answers and not step.api.is_statement else 0.3
+    if type(last) in (bool, int):
+        return 0 if last else 0.5
+    if type(last) not in _SIZED:
+        return 0
+    if not last:
+        return 1
+    return 0.5 if any(type(each) is type(last) and each == last for each in step.args.values()) else 0
+
+
+def _says_nothing(outcome: Outcome) -> bool:
+    """Whether all that it expects is empty, or is what a constructor was given."""
+    checks: list[Line] = [line for line in outcome.lines if "check" in line]
+    expected = {plain(line.get("expected", "")) for line in checks} - {*EMPTY, "0"}
+    call = outcome.case[-1][1]
+    if call.api.form == "get" or (call.api.returns and call.api.label.endswith(outcome.returns or "?")):
+        expected -= {spell(part) for part in all_parts(outcome.case)}
+    is_command = outcome.last is None and not outcome.no_effect
+    return not expected and not is_command

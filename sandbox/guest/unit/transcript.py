@@ -1,0 +1,123 @@
+"""Writes down a run as the lines of a test: what each call gave, and what the last one changed."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+from typing import Any, Callable, Sequence
+
+from .assertions import EVERY_ATTRIBUTE, contents, describe, exactly, literal
+from .cases import Call, Case, Ref, spell
+from .guard import guard
+from .names import refer
+from .request import ENTERS, Line, slot
+from .scene import Folders
+
+_MOST_CHANGES = 3
+
+
+class Transcript:
+    def __init__(self, is_ours: Callable[[type], bool], folders: Folders) -> None:
+        self.lines: list[Line] = []
+        self.watched: list[int] = []  # the steps whose values the last call may have changed
+        self.state: list[Line] = []  # of those
+        self._is_ours = is_ours
+        self._folders = folders
+        self._files: dict[str, bytes | None] = {}
+        self._contents: list[Line] = []  # the part of the state that containers hold
+        self._effects: list[Line] = []  # on the output and on files
+        self._command: Call | None = None  # the last call, if it gave nothing of its own
+        self._gives_none = False
+
+    def before_step(self) -> None:
+        self._files = self._folders.files()
+
+    def raised(self, code: str, error: BaseException, message: str) -> None:
+        named = next(filter(None, map(refer, type(error).__mro__)))
+        self.lines.append(Line(code=code, check="raises", expected=named, message=message))
+
+    def step(self, case: Case, code: str, values: dict[int, Any], *, needed: bool, last: bool) -> None:
+        number, step = case[-1]
+        result = values[number]
+        warned = list(guard.warned)
+        call = step if type(step) is Call else None
+        is_fluent = call and call.receiver and result is values[call.receiver.number]
+        if last:
+            self._effects = self._printed() + self._written()
+        if needed:
+            lines = [Line(code=f"v{number} = {code}")]
+        elif result is None or (is_fluent and not ENTERS.fullmatch(code)):
+            lines = [Line(code=code)]
+            self._command = call if last else None
+            self._gives_none = result is None and not ENTERS.fullmatch(code)
+        else:
+            lines = self._of_result(f"v{number}", code, result, last=last, inline=bool(call))
+        if warned:
+            lines[0]["warns"] = refer(warned[0]) or "Warning"
+            if len(set(warned)) > 1 and not guard.fault:
+                guard.fault = "warns in several ways"
+        self.lines += lines
+        if last and call:
+            given = [call.receiver, *call.args.values()]
+            self.watched = list(dict.fromkeys(each.number for each in given if type(each) is Ref))[:2]
+            self.look_at(self.watched, values)
+
+    def _of_result(self, name: str, code: str, result: Any, *, last: bool, inline: bool) -> list[Line]:
+        inline = inline and not ENTERS.fullmatch(code)
+        if inline and (line := exactly(code, result)):
+            return [line]
+        checks = describe(name, result, self._is_ours) if last else []
+        if not checks:
+            return [Line(code=code)]
+        only = checks[0].get("code", "")
+        if len(checks) == 1 and inline and only.endswith(f"({name})"):
+            return [Line(**{**checks[0], "code": only.replace(name, code, 1)})]
+        return [Line(code=f"{name} = {code}"), *checks]
+
+    def look_at(self, numbers: Sequence[int], values: dict[int, Any]) -> None:
+        for number in filter(values.__contains__, numbers):
+            self.state += describe(f"v{number}", values[number], self._is_ours, most=EVERY_ATTRIBUTE)
+            self._contents += filter(None, [contents(f"v{number}", values[number])])
+
+    def _printed(self) -> list[Line]:
+        printed = guard.printed()
+        text = literal(printed) if printed else None
+        return [Line(code="", check="prints", expected=text)] if text else []
+
+    def _written(self) -> list[Line]:
+        now = self._folders.files()
+        lines: list[Line | None] = []
+        for name in sorted({*now, *self._files}):
+            path = f"(tmp_path / {spell(name)})"
+            data = now.get(name)
+            if name not in now:
+                lines.append(exactly(f"{path}.exists()", False))
+            elif name in self._files and data == self._files[name]:
+                continue
+            elif data is None:
+                lines.append(exactly(f"{path}.is_dir()", True))
+            elif data.isascii() and b"\r" not in data:
+                lines.append(exactly(f"{path}.read_text()", data.decode()))
+            else:
+                lines.append(exactly(f"{path}.read_bytes()", data))
+        return [line for line in lines if line][:_MOST_CHANGES]
+
+    def finished(self, earlier: list[Line]) -> tuple[list[Line], bool]:
+        """The lines, given the state before the last call; and whether that call was seen to do nothing."""
+        call = self._command
+        seen = self.state if call else self._contents
+        effects = self._effects + [line for line in seen if line not in earlier][:_MOST_CHANGES]
+        no_effect = bool(call) and not effects
+        if call and self._gives_none and not call.api.is_statement:
+            promises_value = any(kind != ("NoneType",) for kind in call.api.returns)
+            if promises_value or (no_effect and call.api.answers):
+                self.lines[-1].update(check="is", expected="None")
+        if no_effect and "check" not in self.lines[-1]:
+            effects = self._contents[:1]  # that they are left as they were
+        lines = [Line(**line) for line in self.lines + effects]
+        for line in lines:
+            expected = line.get("expected")
+            if expected and "tmp_path" not in expected:
+                line["expected"] = slot("expected", expected)
+        return lines, no_effect
