@@ -1,19 +1,25 @@
-"""Names a test after what it calls, and failing that after the branch that only it takes."""
+"""Names a test after what it calls, what comes of it, and what it is given."""
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 
-from ....sandbox.guest.unit.request import Goal, Test, plain
+from ....sandbox.guest.unit.request import SLOT, Line, Test, plain
 from ...code.codebase import parse
+from .conditions import Circumstance, circumstances, sign_name, text_in_words
+from .conditions import snake as snake
 
-_LONGEST = 72
+_LONGEST = 88
 _DUNDERS = {
     "getitem": "lookup",
     "setitem": "assignment",
     "delitem": "deletion",
     "contains": "membership",
     "iter": "iteration",
+    "aiter": "iteration",
     "len": "length",
     "eq": "equality",
     "ne": "inequality",
@@ -21,16 +27,77 @@ _DUNDERS = {
     "le": "at_most",
     "gt": "greater_than",
     "ge": "at_least",
-    "enter": "as_context",
+    **dict.fromkeys(("enter", "aenter"), "as_context"),
     **dict.fromkeys(("reduce", "getstate", "setstate"), "pickling"),
 }
-_SIGNS = {"==": "is", "!=": "is not", "<=": "at most", ">=": "at least", "<": "below", ">": "above"}
-_LAST_WORD = re.compile(r"(_(and|or|with|without|after))?_[^_]*$")  # and the conjunction that would dangle
+_EMPTY = {'""': "empty_string", 'b""': "empty_bytes", "[]": "empty_list", "{}": "empty_dict", "()": "empty_tuple"}
+_EMPTY |= {"set()": "empty_set", "None": "none", "True": "true", "False": "false", "0": "zero"}
+_DANGLING = re.compile(r"(_(a|an|the|and|or|with|without|for|to|of|in|is|be|not|must|but|got|after|when|at|as|if))+$")
+_PLAIN_TYPES = ("str", "list")
+_UNTOLD = ("__call__", "__getattr__", "__getitem__")  # steps that only fetch what is used
+_FILLERS = ("apple", "box", "hello", "world", "city")
+_VAGUE = ("succeeds", "fails", "prints", "exits", "warns", "writes_file", "is_deprecated")
+_PREDICATES = ("is_", "must_", "should_", "cannot_", "does_", "has_")
+_FEW_WORDS = re.compile(r"[a-z0-9]+(,? [a-z0-9]+){0,3}")
+_COMMAND_LINE = re.compile(r'(?:invoke\(.*?, |\[1:\] = )(\[".*\])')
+_NO_LITERAL = object()
 
 
-def snake(name: str) -> str:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])", "_", name)
-    return "_".join(re.findall(r"[a-z0-9]+", name.lower()))
+class Namer:
+    """Gives each test the names that it could have, from the plainest to the most detailed."""
+
+    def __init__(self, tests: Sequence[Test], text_of: Callable[[str], str]) -> None:
+        self._tests = tests
+        self._reached = Counter(tuple(goal) for test in tests for goal in test["reaches"])
+        self._module = cache(lambda path: parse(text_of(path)) or ast.Module([], []))
+        self._circumstances = cache(lambda path: circumstances(self._module(path)))
+        self._bodies = cache(lambda path: _bodies(self._module(path)))
+
+    def options(self, test: Test) -> list[str]:
+        start = [_subject(test), _outcome(test)]
+        if test["documented"]:
+            start = [_subject(test), _options(test)]
+            return [f"{_joined([*start, more], _LONGEST - 14)}_as_documented" for more in ("", _history(test))]
+        siblings = [other for other in self._tests if other is not test and other["subject"] == test["subject"]]
+        given = "_".join(filter(None, [_options(test), _history(test)]))
+        offered = {f"without_{snake(name)}" for other in siblings for name in other["options"]}
+        conditions = [each for each in self._conditions(test) if each.words in offered or _is_present(each)]
+        telling = [*_traits(test), *(each.words for each in conditions if each.is_plain), *_values(test)]
+        others = [*(each.words for each in conditions), *_differences(test, siblings)]
+        details = [each for each in dict.fromkeys(telling + others) if _is_new(each, [*start, given])]
+        endings = [f"{given}_{detail}" for detail in details]
+        is_specific = start[1] and start[1].partition("_")[2] not in _EMPTY.values() and start[1] not in _VAGUE
+        needs_detail = details and (details[0] in telling or (siblings and not is_specific))
+        endings.insert(len(endings) if needs_detail and not given else 0, given)
+        if test["lines"][-1].get("message"):
+            endings.insert(0, "")
+        endings += [f"{given}_{details[0]}_{detail}" for detail in details[1:]]
+        return list(dict.fromkeys(_joined([*start, ending]) for ending in endings))
+
+    def _conditions(self, test: Test) -> list[Circumstance]:
+        """Of the branches that no other test takes. One whose body is entered says more."""
+        ways = Counter((path, line) for path, line, to in test["reaches"] if to)
+        found: list[tuple[bool, int, Circumstance]] = []
+        for path, line, to in test["reaches"]:
+            if to and ways[path, line] == 1 and self._reached[path, line, to] == 1:
+                entered = to == self._bodies(path).get(line)
+                if words := self._circumstances(path).get((line, entered)):
+                    found.append((not entered, line, words))
+        return [words for *_, words in sorted(found)]
+
+
+def _bodies(module: ast.Module) -> dict[int, int]:
+    return {node.lineno: node.body[0].lineno for node in ast.walk(module) if isinstance(node, ast.If)}
+
+
+def _is_present(circumstance: Circumstance) -> bool:
+    """That something is absent, or is not some value, seldom says what a test is about."""
+    return not circumstance.words.startswith("without") and (circumstance.is_plain or "_not_" not in circumstance.words)
+
+
+def _is_new(detail: str, said: Iterable[str]) -> bool:
+    words = set(_DANGLING.sub("", f"_{detail}").split("_")[2:])
+    return not words <= set("_".join(said).split("_"))
 
 
 def _member(label: str) -> str:
@@ -38,80 +105,170 @@ def _member(label: str) -> str:
     return _DUNDERS.get(name.strip("_"), snake(name)) if name.startswith("__") else snake(name)
 
 
-def base_name(tests: Sequence[Test]) -> str:
-    test = tests[0]
-    subject, before, last = test["subject"], test["before"], test["lines"][-1]
+def _subject(test: Test) -> str:
+    subject, before = test["subject"], test["before"]
     owner, dot, _ = subject.partition(".")
-    if dot and before and not owner.lstrip("_")[:1].isupper():  # what a decorator or a factory returned
+    if dot and before and not owner[:1].isupper():  # what a decorator or a factory returned
         owner = before[0].partition(".")[0]
-    words = [snake(owner)]
-    if dot:
-        words.append(_member(subject))
-    elif owner[:1].isupper():
-        words.append("construction")
-    earlier = [label for label in before[1:] if "." in label and label != subject and "__call__" not in label]
-    on = [name for name in test["options"] if _is_ever_on(name, tests)]
-    off = [name for name in test["options"] if name not in on]
-    raised = plain(last.get("expected", "")) if last.get("check") == "raises" else ""
-    if on:
-        words.append("with_" + "_and_".join(map(snake, on[:3])))
-    if off:
-        words.append("without_" + "_or_".join(map(snake, off[:2])))
-    if test["documented"]:
-        return _joined(words, _LONGEST - 14) + "_as_documented"
-    if earlier and not raised:
-        words.append(f"after_{_member(earlier[-1])}")
-    if subject in before[1:] and not earlier:
-        words.append("repeated")
-    if raised:
-        return _joined(words, _LONGEST - 20) + "_raises_" + snake(re.findall(r"\w+", raised)[-1])
-    return _joined(words)
+    return f"{snake(owner)}_{_member(subject)}" if dot else snake(owner)
 
 
-def _is_ever_on(option: str, tests: Sequence[Test]) -> bool:
-    return any(test["options"].get(option) != "False" for test in tests)
+def _checks(test: Test) -> list[Line]:
+    """Those at its end."""
+    found: list[Line] = []
+    for line in reversed(test["lines"]):
+        if "check" not in line:
+            break
+        found.insert(0, line)
+    return found
 
 
-def _joined(words: Iterable[str], longest: int = _LONGEST) -> str:
-    name = "_".join(filter(None, ["test", *words]))
-    if len(name) <= longest:
-        return name
-    return _LAST_WORD.sub("", name[: longest + 1])
+def _outcome(test: Test) -> str:
+    last = test["lines"][-1]
+    expected = plain(last.get("expected", ""))
+    if last.get("check") == "raises":
+        said = _DANGLING.sub("", "_".join(snake(last.get("message", "").replace("'", "")).split("_")[:7]))
+        error = snake(re.findall(r"\w+", expected)[-1])
+        if said.startswith(_PREDICATES):
+            return f"rejects_what_{said}"
+        return f"raises_{said if '_' in said else error}".replace("raises_system_exit", "exits")
+    if warns := last.get("warns"):
+        return "is_deprecated" if "Deprecat" in warns else "warns"
+    for line in _checks(test):
+        code, value = line.get("code", ""), plain(line.get("expected", ""))
+        if line.get("check") == "prints":
+            return "prints"
+        if code.startswith("(tmp_path"):
+            return {"False": "removes_file", "True": "makes_folder"}.get(value, "writes_file")
+        if code.endswith(".exit_code"):
+            return "succeeds" if value == "0" else "fails"
+    if not test["returns"] and expected != "None":
+        changed = re.fullmatch(r"v\d+\.(\w+)", _checks(test)[0].get("code", "")) if _checks(test) else None
+        return f"sets_{snake(changed[1])}" if changed else ""
+    return _result(test, last, expected)
 
 
-def distinctions(tests: Sequence[Test], own: Iterable[Goal], text_of: Callable[[str], str]) -> list[str]:
-    """Endings for a name that another test has too, the most telling first."""
-    test = tests[0]
-    found: list[str] = []
-    if len(tests) == 1:
-        for path, line, to in sorted(own, key=lambda goal: goal[1]):
-            if to:
-                found.append(_condition(text_of(path), line, to))
-        last = test["lines"][-1]
-        found.append(snake(last.get("message", ""))[:40].rstrip("_"))
-        expected = plain(last.get("expected", ""))
-        if expected in ("None", "True", "False"):
-            found.append(f"returns_{expected.lower()}")
-    if test["returns"] and len({each["returns"] for each in tests}) == 1:
-        found.append(f"returns_{snake(test['returns'])}")
-    return [each for each in found if each]
-
-
-def _condition(source: str, line: int, to: int) -> str:
-    for node in ast.walk(parse(source) or ast.Pass()):
-        if isinstance(node, ast.If | ast.While) and node.lineno == line:
-            test, taken = node.test, to == node.body[0].lineno
-            if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-                test, taken = test.operand, not taken
-            words = _in_words(test)
-            if not 0 < len(words) <= 36:
-                return ""
-            return f"when_{words}" if taken else f"unless_{words}"
+def _result(test: Test, last: Line, expected: str) -> str:
+    is_attribute = re.fullmatch(r"v\d+\.(\w+)", last.get("code", ""))
+    is_whole = len(_checks(test)) == 1
+    if not is_whole or (is_attribute and is_attribute[1] != test["subject"].rpartition(".")[2]):
+        return ""
+    if last.get("code", "").startswith(("str(", "dict(", "set(", "list(")) and test["returns"] not in _PLAIN_TYPES:
+        return "is_empty" if expected in _EMPTY else ""
+    verb = "is" if is_attribute else "returns"
+    if expected in _EMPTY:
+        return f"{verb}_{_EMPTY[expected]}"
+    for name, value in SLOT.findall(last.get("code", "")):
+        if value == expected and len(value) > 2:
+            return f"returns_{snake(name)}" if name in test["options"] else f"leaves_{snake(name)}_unchanged"
+    value = _evaluated(expected)
+    is_few_words = isinstance(value, str) and _FEW_WORDS.fullmatch(value) and re.search("[a-z]{3}", value)
+    if (is_few_words and not expected.strip('"').endswith(_FILLERS)) or (type(value) is int and 0 < value < 1000):
+        return f"{verb}_{snake(expected)}"
     return ""
 
 
-def _in_words(test: ast.expr) -> str:
-    text = ast.unparse(test)
-    text = re.sub(r"isinstance\((\w+),|\bself\b", lambda found: f"{found[1]} is " if found[1] else "", text)
-    text = re.sub("|".join(_SIGNS), lambda sign: f" {_SIGNS[sign[0]]} ", text)
-    return snake(text)
+def _options(test: Test) -> str:
+    on: list[str] = []
+    off: list[str] = []
+    for name, code in test["options"].items():
+        value = _evaluated(code)
+        word = snake(value) if isinstance(value, str) and value.isalpha() and len(value) > 1 else ""
+        if code in ("False", "None"):
+            off.append(snake(name))
+        else:
+            on.append(f"{snake(name)}_{word}" if word and len(test["options"]) == 1 else snake(name))
+    words = ["with", "_and_".join(on[:3])] if on else []
+    words += ["without", "_or_".join(off[:2])] if off else []
+    return "_".join(words)
+
+
+def _history(test: Test) -> str:
+    subject, before = test["subject"], test["before"][1:]
+    earlier = [label for label in before if "." in label and label != subject and not label.endswith(_UNTOLD)]
+    if earlier:
+        return f"after_{_member(earlier[-1])}"
+    return "when_repeated" if subject in before else ""
+
+
+def _arguments(test: Test) -> list[tuple[str, str]]:
+    """The name and code of each, the last call's first."""
+    found: list[tuple[str, str]] = []
+    for line in reversed(test["lines"]):
+        found += SLOT.findall(line.get("code", ""))
+        found += [("args", words) for words in _COMMAND_LINE.findall(plain(line.get("code", "")))]
+    return found
+
+
+def _evaluated(code: str) -> object:
+    with suppress(ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(code)
+    return _NO_LITERAL
+
+
+def _traits(test: Test) -> list[str]:
+    """What is unusual about an argument."""
+    found: list[str] = []
+    for name, code in _arguments(test):
+        value = _evaluated(code)
+        if code in ("None", "0"):
+            found.append(f"when_{snake(name)}_is_{_EMPTY[code]}")
+        elif code in _EMPTY and not isinstance(value, bool):
+            found.append(f"for_empty_{snake(name)}")
+        elif isinstance(value, int | float) and value < 0:
+            found.append(f"for_negative_{snake(name)}")
+    codes = "\n".join(line.get("code", "") for line in test["lines"])
+    if "tmp_path /" in codes and not re.search(r"write_text|write_bytes|touch", codes):
+        found.append("when_file_does_not_exist")
+    return found
+
+
+def _values(test: Test) -> list[str]:
+    found: list[str] = []
+    for name, code in _arguments(test):
+        value = _evaluated(code)
+        if code.startswith('["') and name.endswith(("args", "argv")):
+            words = [word for word in re.findall(r'"([^"]*)"', code) if re.fullmatch(r"[a-z-]+", word)]
+            found.append("for_" + snake(" ".join(word for word in words[:2] if word not in _FILLERS)))
+        elif isinstance(value, bool):
+            found.append(f"{'with' if value else 'without'}_{snake(name)}")
+        elif isinstance(value, int) and abs(value) < 10**7:
+            found.append(f"when_{snake(name)}_is_{value}".replace("-", "minus_"))
+        elif isinstance(value, str) and (words := snake(text_in_words(value))):
+            found.append(f"for_{snake(name)}_{words}" if len(name) > 2 else f"for_{words}")
+    return [each for each in found if not _is_filler(each) and each != "for_"]
+
+
+def _is_filler(detail: str) -> bool:
+    return detail.endswith((*_FILLERS, "red", "blue", "fruit", "color", "_is_2", "_is_3"))
+
+
+def _differences(test: Test, siblings: Sequence[Test]) -> list[str]:
+    """What its arguments hold that those of the other tests of its subject do not, or seldom."""
+    others = Counter(feature for sibling in siblings for feature in set(_features(sibling)))
+    rare = [feature for feature in _features(test) if others[feature] * 2 < len(siblings)]
+    return sorted(dict.fromkeys(rare), key=lambda feature: others[feature])[:6]
+
+
+def _features(test: Test) -> list[str]:
+    found: list[str] = []
+    for name, code in _arguments(test):
+        value = _evaluated(code)
+        name = snake(name)
+        if isinstance(value, str):
+            pieces = [sign_name(sign) for sign in re.findall(r"[^\w ]", value)]
+            pieces += re.findall(r"[A-Za-z]+", value)
+            start = f"for_{name}_with" if len(name) > 2 else "with"
+            found += [f"{start}_{snake(piece)}" for piece in pieces if piece not in _FILLERS]
+        elif value is not _NO_LITERAL:
+            found.append(f"for_{type(value).__name__.lower()}_{name}")
+        elif made := re.match(r'__\("[\w.]+:(\w+)', code):
+            found.append(f"for_{snake(made[1])}_{name}")
+    return found
+
+
+def _joined(words: Iterable[str], longest: int = _LONGEST) -> str:
+    name = "_".join(filter(None, "_".join(["test", *words]).split("_")))
+    if len(name) <= longest:
+        return name
+    return _DANGLING.sub("", name[: longest + 1].rpartition("_")[0])

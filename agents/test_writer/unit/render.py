@@ -1,25 +1,35 @@
-"""Writes what the search found as a test file, for pytest or unittest. Tests that differ only in values become one."""
+"""Writes what the search found as a test file, for pytest or unittest."""
 
 import builtins
 import keyword
 import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal
 
-from ....sandbox.guest.unit.request import SLOT, Line, Test, plain, slot
+from ....sandbox.guest.unit.request import SLOT, Line, Test
 from ..app.render import numbered
 from ..classes import UNITTEST
 from . import names as naming
 from .layout import STRING, WIDTH, wrapped
+from .statements import Style as Style
+from .statements import body_of, fixtures_of, indented
 
-Style = Literal["pytest", "unittest"]
 _IMPORTED = re.compile(r'__\("([\w.]+):(\w+)([\w.]*)"\)')
 _VARIABLE = re.compile(rf"{STRING}|\bv\d+\b")
-_BY_NAME = ("datetime", "decimal", "fractions", "collections", "pathlib", "uuid", "ipaddress", "django")
+_BY_NAME = (
+    "datetime",
+    "decimal",
+    "fractions",
+    "collections",
+    "pathlib",
+    "uuid",
+    "ipaddress",
+    "django",
+    "click",
+    "itertools",
+)
 _MOST_COLUMNS = 5
 
 
@@ -30,28 +40,33 @@ class Function:
 
 
 def functions(tests: Sequence[Test], text_of: Callable[[str], str]) -> list[Function]:
-    """Documented examples come first: the others were chosen for what they add to those."""
-    groups: dict[object, list[Test]] = {}
-    for test in tests:
-        groups.setdefault((test["documented"], _skeleton(test)), []).append(test)
-    rows: list[list[Test]] = []
-    for group in groups.values():
-        if len(_varying(group)) <= _MOST_COLUMNS:
-            rows.append(group)
-        else:
-            rows += [[test] for test in group]
-    rows.sort(key=lambda group: (not group[0]["documented"], _owner(group[0]), naming.base_name(group)))
-    bases = Counter(naming.base_name(group) for group in rows)
-    reached = Counter(tuple(goal) for test in tests for goal in test["reaches"])
-    found: dict[str, Function] = {}
-    for group in rows:
-        base = naming.base_name(group)
-        own = [goal for goal in group[0]["reaches"] if reached[tuple(goal)] == 1]
-        endings = naming.distinctions(group, own, text_of) if bases[base] > 1 else []
-        telling = [f"{base}_{ending}" for ending in endings]
-        name = next((name for name in telling if name not in found), None) or numbered(base, found)
-        found[name] = Function(name, tuple(group))
-    return list(found.values())
+    """Documented examples come first: the others were chosen for what they add to those.
+
+    Tests become rows of one only if they differ in nothing but values, and no name tells them apart.
+    """
+    namer = naming.Namer(tests, text_of)
+    named: dict[str, list[Test]] = {}
+    for test in sorted(tests, key=lambda test: (not test["documented"], _owner(test), test["subject"])):
+        options = namer.options(test)
+        alike = [name for name in options if name in named and _can_join(named[name], test)]
+        free = [name for name in options if name not in named]
+        preferred = alike + free if test["documented"] else free + alike
+        name = preferred[0] if preferred else _another(options[0], test, named)
+        named.setdefault(name, []).append(test)
+    return [Function(name, tuple(group)) for name, group in named.items()]
+
+
+def _can_join(group: Sequence[Test], test: Test) -> bool:
+    return _skeleton(group[0]) == _skeleton(test) and len(_varying([*group, test])) <= _MOST_COLUMNS
+
+
+def _another(name: str, test: Test, taken: Collection[str]) -> str:
+    """With a word of its code that the name lacks."""
+    code = " ".join(SLOT.sub(r"\2", line.get("code", "") + " " + line.get("expected", "")) for line in test["lines"])
+    words = [word for word in naming.snake(code).split("_") if len(word) > 2 and word.isalpha() and word not in name]
+    stem, documented, _ = name.partition("_as_documented")
+    options = (f"{stem}_with_{word}{documented}" for word in words)
+    return next((option for option in options if option not in taken), None) or numbered(name, taken)
 
 
 def _owner(test: Test) -> str:
@@ -77,16 +92,7 @@ def _varying(tests: Sequence[Test]) -> dict[tuple[str, ...], list[int]]:
 
 
 def _body(lines: Sequence[Line], variables: dict[str, str], style: Style, taken: Collection[str] = ()) -> list[str]:
-    body: list[str] = []
-    for index, line in enumerate(lines):
-        statements = _statements(line, style)
-        if warns := line.get("warns"):
-            warning = f"with pytest.warns({warns}):" if style == "pytest" else f"with self.assertWarns({warns}):"
-            statements = [warning, *(f"    {each}" for each in statements)]
-        if any(each.get("check") == "prints" for each in lines[index + 1 : index + 2]):
-            capture = 'with __("contextlib:redirect_stdout")(__("io:StringIO")()) as output:'
-            statements = [capture, *(f"    {each}" for each in statements)]
-        body += statements
+    body = body_of(lines, style)
     names: dict[str, str] = {}
 
     def rename(found: re.Match[str]) -> str:
@@ -111,40 +117,22 @@ def _variable_name(word: str, used: Collection[str], taken: Collection[str]) -> 
 
 
 def _free(options: Sequence[str], taken: Collection[str]) -> str:
-    reserved = ("self", "pytest", "unittest", "request", "output", "cases", "x", "y", "z")
+    reserved = (
+        "self",
+        "pytest",
+        "unittest",
+        "request",
+        "output",
+        "cases",
+        "x",
+        "y",
+        "z",
+        "path",
+        "scenario",
+        "tmp_path",
+    )
     free = (name for name in options if name not in taken and name not in reserved)
     return next(name for name in free if name.isidentifier() and not keyword.iskeyword(name))
-
-
-def _statements(line: Line, style: Style) -> list[str]:
-    code, check, expected = line.get("code", ""), line.get("check", ""), line.get("expected", "")
-    code = re.sub(r"^list\(iter\((v\d+)\)\)$", r"list(\1)", code)
-    classic = style == "unittest"
-    bare = code[1:-1] if re.fullmatch(r"\((hash.*|v\d+ [<>=!]=? .*|.* in v\d+)\)", code, re.S) else code
-    if check == "raises":
-        message = slot("message", f'"{line.get("message")}"') if line.get("message") else ""
-        if classic:
-            opening = f"self.assertRaisesRegex({expected}, {message})" if message else f"self.assertRaises({expected})"
-        else:
-            opening = f"pytest.raises({expected}, match={message})" if message else f"pytest.raises({expected})"
-        unused = bare != code or (re.fullmatch(r"v\d+(\.\w+|\[.*\])", code, re.S) and "] = " not in code)
-        statement = f"_ = {bare}" if unused else bare
-        return [f"with {opening}:", f"    {statement}"]
-    if not check:
-        return [bare]
-    if check == "prints":
-        code, bare, check = "output.getvalue()", "output.getvalue()", "=="
-    if check == "approx" and classic and plain(expected)[0] not in "[(":
-        return [f"self.assertAlmostEqual({bare}, {expected}, delta=abs({expected}) * 1e-6)"]
-    forms = {
-        "==": (f"assert {code} == {expected}", f"self.assertEqual({bare}, {expected})"),
-        "is": (f"assert {code} is {expected}", f"self.assertIs({bare}, {expected})"),
-        "approx": (f'assert {code} == __("pytest:approx")({expected})',) * 2,
-        "nan": (f'assert __("math:isnan")({bare})', f'self.assertTrue(__("math:isnan")({bare}))'),
-        "isinstance": (f"assert isinstance({bare}, {expected})", f"self.assertIsInstance({bare}, {expected})"),
-    }
-    for_pytest, for_unittest = forms[check]
-    return [for_unittest if classic else for_pytest]
 
 
 class _Imports:
@@ -213,7 +201,7 @@ def render(
     for function in found:
         lines: list[str] = []
         for line in _function(function, style, taken, comment):
-            lines += wrapped(indent + imports.spell(line))
+            lines += wrapped(indent + imports.spell(line) if line else line)
         blocks.append("\n".join(lines))
     if style == "unittest":
         code = f"class {holder}({imports.spell(base)}):\n" + "\n\n".join(blocks)
@@ -236,8 +224,8 @@ def _function(function: Function, style: Style, taken: set[str], comment: Callab
     body = [_plainer(SLOT.sub(lambda found: by_slot.get(next(numbers), found[2]), line)) for line in body]
     if not names:
         note = [f"# {text}" for text in comment(tests[0]).splitlines()]
-        parameters = "self" if style == "unittest" else ""
-        return [f"def {function.name}({parameters}):", *_indented([*note, *body])]
+        parameters = "self" if style == "unittest" else ", ".join(fixtures_of(body))
+        return [f"def {function.name}({parameters}):", *indented([*note, *body])]
     rows: list[str] = []
     for at, test in enumerate(tests, start=1):
         row = ", ".join(values[at] for values in columns)
@@ -245,22 +233,20 @@ def _function(function: Function, style: Style, taken: set[str], comment: Callab
         rows.append(f"({row})," if len(names) > 1 else f"{row},")
     listed = ", ".join(names)
     if style == "unittest":
-        subtest = [f"with self.subTest({names[0]}={names[0]}):", *_indented(body)]
-        loop = [f"for {listed} in cases:", *_indented(subtest)]
-        return [f"def {function.name}(self):", *_indented(["cases = [", *_indented(rows), "]", *loop])]
+        subtest = [f"with self.subTest({names[0]}={names[0]}):", *indented(body)]
+        loop = [f"for {listed} in cases:", *indented(subtest)]
+        return [f"def {function.name}(self):", *indented(["cases = [", *indented(rows), "]", *loop])]
     short = f'@pytest.mark.parametrize("{listed}", [{" ".join(rows)[:-1]}])'
+    parameters = ", ".join([*fixtures_of(body), *names])
     if len(names) == 1 and len(short) <= WIDTH and len(rows) == len(tests):
-        return [short, f"def {function.name}({listed}):", *_indented(body)]
-    marks = _indented([f'"{listed}",', "[", *_indented(rows), "],"])
-    return ["@pytest.mark.parametrize(", *marks, ")", f"def {function.name}({listed}):", *_indented(body)]
+        return [short, f"def {function.name}({parameters}):", *indented(body)]
+    marks = indented([f'"{listed}",', "[", *indented(rows), "],"])
+    return ["@pytest.mark.parametrize(", *marks, ")", f"def {function.name}({parameters}):", *indented(body)]
 
 
 def _plainer(line: str) -> str:
     found = re.fullmatch(r"(\s*assert )\(([^()]*(?:\([^()]*\)[^()]*)*|hash\(.*)\) is (True|False)", line)
     if found and found[3] == "True":
         return found[1] + found[2]
+    line = re.sub(r"^(\s*assert )\((.*) in (\w+)\) is False$", r"\1\2 not in \3", line)
     return re.sub(r"assertIs\((.*), None\)$", r"assertIsNone(\1)", line)
-
-
-def _indented(lines: Sequence[str]) -> list[str]:
-    return [f"    {line}" for line in lines]

@@ -185,6 +185,12 @@ def _by_items(code: str, value: Any, is_ours: Callable[[type], bool]) -> list[Li
     return [Line(code=f"len({code})", check="==", expected=str(len(value))), *inner]
 
 
+def attributes(value: Any) -> dict[str, str | None]:
+    """As they are now, read without running any of the object's code."""
+    held = getattr(value, "__dict__", None) or {}
+    return {name: literal(item) for name, item in held.items() if name[:1] != "_"}
+
+
 def _attributes(code: str, value: Any, names: list[str]) -> list[Line]:
     lines: list[Line] = []
     for name in names:

@@ -152,7 +152,7 @@ def _walk(tree: Any, random: Random, eager: float) -> str:
             text += _walk(given[-1], random, eager)
         elif name.endswith("_REPEAT"):
             least, most, inner = given
-            if most > 20 and least < 3 and random.random() < 0.7 and _takes_words(inner):
+            if most > 20 and least < 3 and random.random() < 0.85 and _takes_words(inner):
                 text += random.choice(_WORDS)
                 continue
             repeats = random.random() < eager

@@ -51,7 +51,7 @@ class Explorer:
     def explore(self, deadline: float) -> None:
         state = self.state
         length = _EPOCH
-        _ = self.runner.catalogue.outer  # once, and not in each worker
+        self.runner.catalogue.prepare()
         while monotonic() < deadline - 0.1:
             began = monotonic()
             before = len(state.best)

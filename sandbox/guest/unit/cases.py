@@ -196,6 +196,13 @@ def _is_local(part: Any) -> bool:
     return type(part) in (Ref, Lambda, File) or (type(part) is Code and bool(part.setup))
 
 
+def is_plain(call: Call, param: Param) -> bool:
+    """Whether it is what the call is about, and no option. A decorator may take its function in an option's place."""
+    given = call.args.get(param.name)
+    is_function = type(given) is Lambda or (type(given) is Code and given.kind[0] == "callable")
+    return param.required or (is_function and param is call.api.params[0] and not call.receiver)
+
+
 def _spell_call(call: Call, slots: bool) -> str:
     def one(name: str, value: Any) -> str:
         varies = slots and not any(map(_is_local, parts(value)))
@@ -226,7 +233,7 @@ def _spell_call(call: Call, slots: bool) -> str:
             words += [one(f"{each.name}_{index}", item) for index, item in enumerate(args[each.name], start=1)]
         elif each.style == "**":
             words += [f"{key}={one(key, item)}" for key, item in args[each.name].items()]
-        elif each.style == "position" or (each.style == "either" and in_order and (each.required or starred)):
+        elif each.style == "position" or (each.style == "either" and in_order and (starred or is_plain(call, each))):
             words.append(one(each.name, args[each.name]))
         else:
             words.append(f"{each.name}={one(each.name, args[each.name])}")

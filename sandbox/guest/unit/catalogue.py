@@ -17,13 +17,13 @@ from dataclasses import replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, Iterator
 
 from . import commands, kinds
 from .atoms import Atoms
 from .cases import OPERATORS, Api, Param
-from .names import code_holder, path_of, refer, spelled
+from .names import code_holder, path_of, refer, resolve, spelled
 from .parameters import Signatures
 
 _MOST_SUBCLASSES = 8
@@ -44,6 +44,8 @@ class Catalogue:
         self.atoms: dict[str, Atoms] = defaultdict(Atoms)  # by label; "" has those of the whole target
         self.trees: dict[str, ast.Module] = {}
         self._members: dict[Any, list[Api]] = {}
+        self._methods: dict[type, list[Api]] = {}
+        self._ours: dict[type, bool] = {}
         self._makers: dict[type, list[Api]] = {}
         self._definitions: dict[tuple[str, int], Any] = {}
         for name in modules:
@@ -77,7 +79,9 @@ class Catalogue:
         return self._definitions.get((code.co_filename, code.co_firstlineno))
 
     def is_ours(self, kind: type) -> bool:
-        return any(self._file_of(each) in self.sources for each in kind.__mro__)
+        if kind not in self._ours:
+            self._ours[kind] = any(self._file_of(each) in self.sources for each in kind.__mro__)
+        return self._ours[kind]
 
     def imported_sources(self) -> list[ModuleType]:
         """The repo's own modules that have been imported so far."""
@@ -254,20 +258,31 @@ class Catalogue:
         return found
 
     def _of_object(self, value: Any, kind: type) -> list[Api]:
-        defined = self._defined(kind)
-        found = _container_members(kind, defined)
-        for name, member in defined.items():
-            with suppress(Exception):  # one member that cannot be looked at leaves the others
-                weight = 3 if self._file_of(member) in self.targets else 1
-                found += self._ways_to_use(value, name, member) * weight
+        found = list(self.methods(kind))
         with suppress(Exception):
             for name, held in vars(value).items():
                 if not name.startswith("_") and self.is_ours(type(held)):
                     found.append(Api(f"{kind.__name__}.{name}", "get", name))
         return found
 
-    def _ways_to_use(self, value: Any, name: str, member: Any) -> list[Api]:
-        kind: Any = type(value)
+    def methods(self, kind: type) -> list[Api]:
+        """With its properties and operators. Those of the target are there three times."""
+        if kind not in self._methods:
+            defined = self._defined(kind)
+            self._methods[kind] = _container_members(kind, defined)
+            for name, member in defined.items():
+                with suppress(Exception):  # one member that cannot be looked at leaves the others
+                    weight = 3 if self._file_of(member) in self.targets else 1
+                    self._methods[kind] += self._ways_to_use(kind, name, member) * weight
+        return self._methods[kind]
+
+    def prepare(self) -> None:
+        """Reads the classes that will be met, so that each worker need not."""
+        for api in [*self.entries, *self.outer]:
+            if api.returns and api.returns[0][0] == "class" and self.is_ours(resolve(api.returns[0][1])):
+                self.methods(resolve(api.returns[0][1]))
+
+    def _ways_to_use(self, kind: type, name: str, member: Any) -> list[Api]:
         label = f"{kind.__name__}.{name}"
         if name == "__getattr__":
             self.live[label] = member
@@ -285,7 +300,7 @@ class Catalogue:
             return []
         if not isinstance(code_holder(member), FunctionType):
             return []
-        api = self._api(label, _form_of(name), name, getattr(value, name))
+        api = self._api(label, _form_of(name), name, MethodType(member, kind))
         if name == "__enter__":
             return [api, replace(api, form="enter")]
         return [_with_operands(api, kind) if api.form == "operator" else api]

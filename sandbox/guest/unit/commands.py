@@ -17,6 +17,7 @@ from .cases import Api, Param
 
 
 class Argument(NamedTuple):
+    name: str
     flag: str  # empty for a positional one
     values: int
     required: bool
@@ -53,11 +54,11 @@ def _click_usage(command: Any) -> Usage:
     for param in command.params:
         choices = tuple(map(str, getattr(param.type, "choices", ())))
         if param.param_type_name == "argument":
-            arguments.append(Argument("", max(param.nargs, 1), param.required, choices))
+            arguments.append(Argument(param.name, "", max(param.nargs, 1), param.required, choices))
             continue
         values = 0 if param.is_flag or param.count else param.nargs
-        arguments.append(Argument(max(param.opts, key=len), values, param.required, choices))
-        arguments += [Argument(flag, 0, False, ()) for flag in param.secondary_opts]
+        arguments.append(Argument(param.name, max(param.opts, key=len), values, param.required, choices))
+        arguments += [Argument(param.name, flag, 0, False, ()) for flag in param.secondary_opts]
     inner = getattr(command, "commands", {})
     return Usage(tuple(arguments), tuple((name, _click_usage(each)) for name, each in inner.items()))
 
@@ -102,18 +103,20 @@ def _argparse_usage(parser: Any) -> Usage:
         elif action.dest != "help":
             flag = max(action.option_strings, key=len, default="")
             values = action.nargs if type(action.nargs) is int else 1
-            arguments.append(Argument(flag, values, action.required, tuple(map(str, action.choices or ()))[:20]))
+            choices = tuple(map(str, action.choices or ()))[:20]
+            arguments.append(Argument(action.dest, flag, values, action.required, choices))
     return Usage(tuple(arguments), tuple((name, _argparse_usage(each)) for name, each in inner.items()))
 
 
-def command_line(usage: Usage, random: Random, value: Callable[[], Any]) -> list[Any]:
+def command_line(usage: Usage, random: Random, value: Callable[[str], Any]) -> list[Any]:
     if usage == Usage():  # it is read by hand
-        return [value() for _ in range(random.choice((0, 1, 1, 2, 3)))]
+        return [value("") for _ in range(random.choice((0, 1, 1, 2, 3)))]
     words: list[Any] = []
     for argument in usage.arguments:
         if argument.required or random.random() < (0.3 if argument.flag else 0.7):
             words += filter(None, [argument.flag])
-            words += [random.choice(argument.choices) if argument.choices else value() for _ in range(argument.values)]
+            for _ in range(argument.values):
+                words.append(random.choice(argument.choices) if argument.choices else value(argument.name))
     if usage.commands and random.random() < 0.95:
         name, inner = random.choice(usage.commands)
         words += [name, *(command_line(inner, random, value) if inner != Usage() else ())]

@@ -59,7 +59,6 @@ class Corpus:
         known = self.texts if "\n" in text else self.phrases
         if len(known) < _MOST_PHRASES and text not in known:
             known.append(text)
-            self.written.add(spell(text))
 
     def learn(self, case: Case, *, written: bool) -> None:
         for call in calls(case):

@@ -17,6 +17,7 @@ WORD = re.compile(r"[^\W\d_]+")
 MISFIT = 6
 _PRIVATE = 12  # so that any public way is taken first
 _ODD_CHARACTER = re.compile(r"[^\w \n]|^ | $|  |[^\x00-\x7f]")
+_GAP = re.compile(r"\S  +|^ | $")
 _EVERYDAY = {*samples.STRINGS, *samples.TEXTS}
 _ODD_KINDS = ("NoneType", "bool", "bytes", "callable", "float", "set", "lock", "type", "class")
 
@@ -26,11 +27,11 @@ class ReadingCost:
         self._catalogue = catalogue
         self._corpus = corpus
         atoms = catalogue.atoms[""]
-        texts = [*_EVERYDAY, *samples.vocabulary(), *corpus.written, *atoms.strings]
+        texts = [*_EVERYDAY, *samples.vocabulary(), *corpus.written, *atoms.strings, *corpus.phrases, *corpus.texts]
         texts += [str(pattern.pattern) for pattern in atoms.patterns]
         for table in atoms.tables:
             texts += [entry for entry in table if type(entry) is str]
-        self._constants = set(atoms.strings)
+        self._quoted = {*atoms.strings, *corpus.phrases, *corpus.texts}  # the project's, but not known as arguments
         self.words = set(WORD.findall(" ".join(texts).lower()))
         self._strings: dict[str, float] = {}
 
@@ -107,6 +108,8 @@ class ReadingCost:
         kind: Any = type(value)
         items = [*value, *value.values()] if kind is dict else value
         cost = 0.6 + 0.45 * sum(map(self._of_value, items))
+        if kind is list and len(value) > 1 and type(value[0]) in (str, int) and value[0] == value[1]:
+            cost += 0.5
         if kind is list and len(value) == 1:
             cost += 0.8  # it shows nothing of order or of joining
         if kind is not tuple and len(set(map(type, value))) > 1:
@@ -124,18 +127,24 @@ class ReadingCost:
             return cost + min(self._of_value(value), 0.6 + 0.004 * len(spell(value)))
         if type(value) in (str, int) and value in fitting:
             return cost + 0.85
+        if type(value) is str and len(value) > 5 and not self._is_known(value):
+            edits = min((_edited(value, each) for each in usual[:20] if type(each) is str), default=99)
+            varied = 1.6 + 0.12 * edits + 1.2 * self._strangeness(value)  # a slight change of the project's own
+            return cost + min(self._of_value(value), varied)
         cost += self._of_value(value)
         if type(value) is str and value in _EVERYDAY and (usual or fitting or not param.required):
             cost += 1  # just any word, where something better is known
         if type(value) is Call:
             cost += 1
+        if type(value) is File and value.form == "str" and key not in self._corpus.paths:
+            cost += 2
         name = kinds.of_value(value)[0]
         if name in _ODD_KINDS and all(kind[0] != name for kind in self._corpus.expected(api, param)):
             cost += 1.5
         return cost
 
     def _is_known(self, text: str) -> bool:
-        return text in _EVERYDAY or text in self._constants or spell(text) in self._corpus.written
+        return text in _EVERYDAY or text in self._quoted or spell(text) in self._corpus.written
 
     def _strangeness(self, text: str) -> float:
         """Counts what looks like noise: unknown words, and characters that cannot be seen."""
@@ -151,9 +160,23 @@ class ReadingCost:
         odd = len(_ODD_CHARACTER.findall(text))
         if self._is_known(text):
             cost = 1 + 0.008 * len(text) + 0.05 * min(odd, 6)
+            if text not in _EVERYDAY and spell(text) not in self._corpus.written:
+                cost += 0.5 + 0.3 * min(text.count(" "), 3)
             return cost if len(text) > 2 else cost + 0.4
         stubs = sum(len(word) == 1 for word in WORD.findall(text))
-        return 1.8 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 1.2 * self._strangeness(text)
+        gaps = len(_GAP.findall(text))
+        return 2.2 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 0.8 * gaps + 1.2 * self._strangeness(text)
+
+
+def _shared(text: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(text, other)) if a != b), min(len(text), len(other)))
+
+
+def _edited(text: str, original: str) -> int:
+    """How many characters lie between the first difference and the last."""
+    start = _shared(text, original)
+    end = _shared(text[start:][::-1], original[start:][::-1])
+    return max(len(text), len(original)) - start - end
 
 
 def _of_number(number: float) -> float:

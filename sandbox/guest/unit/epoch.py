@@ -28,6 +28,8 @@ _MOST_SUSPECTS = 12
 _MOST_QUEUED = 60
 _MOST_NEAR = 24  # cases at one missed branch
 _BURST = 8  # cases in a row for one missed branch
+_SLOW = ("does not return", "sleeps", "takes too much memory")
+_LINES_A_SECOND, _LINES_TO_BEGIN = 10**6, 200
 _WORTHWHILE = 0.6  # the least gain in cost; shrinking finds the smaller ones
 
 
@@ -45,6 +47,8 @@ class Epoch:
         self._changer = Changer(self._generator, runner, frontier.is_wanted)
         self._failures: Counter[Any] = Counter()
         self._troubles: Counter[tuple[str, str]] = Counter()
+        self._spent: Counter[str] = Counter()  # by label, and for all under ""
+        self._calls: Counter[str] = Counter()
         self._closest: dict[Place, float] = {}
         self._ways: set[int] = set()  # a hash of each set of arcs that a case has taken
         self._queue: list[Case] = []
@@ -108,17 +112,17 @@ class Epoch:
 
     def _try(self, case: Case) -> Iterator[Message]:
         state = self._state
-        if self._failures[label_of(case)] > 2 and self._random.random() < 0.98:
+        if self._is_too_slow(label_of(case)):
             return
+        began = monotonic()
         outcome = self._runner.run(case, probe=True)
+        self._spend(outcome, monotonic() - began)
         self._steer(case, anyway=self._random.random() < 0.05)
         if moved := files.relocated(case, outcome.looked):
             yield from (("path", key) for key in set(files.path_parameters(case, outcome.looked)) - state.corpus.paths)
             case, outcome = moved, self._runner.run(moved)
         if outcome.fault or outcome.crashed:
             self._troubles[outcome.ended_in, outcome.fault or _failure(outcome.error)] += 1
-        if outcome.fault in ("does not return", "sleeps"):
-            self._failures[outcome.ended_in] += outcome.fault != "sleeps" or 0.1
         if outcome.fault:
             return
         case = outcome.crashed or outcome.case
@@ -133,6 +137,21 @@ class Epoch:
             yield from self._consider(outcome)
         elif outcome.case and not outcome.hit & self._goals <= state.best.keys():
             yield from self._consider(self._runner.run(outcome.case))
+
+    def _spend(self, outcome: Outcome, seconds: float) -> None:
+        """In lines run, which a busy machine does not change, unless the call was stopped."""
+        lines = seconds * _LINES_A_SECOND if outcome.fault in _SLOW else self._runner.tracer.lines
+        for label in (outcome.ended_in, ""):
+            self._spent[label] += int(lines) + _LINES_TO_BEGIN
+            self._calls[label] += 1
+
+    def _is_too_slow(self, label: str) -> bool:
+        """A slow function gets fewer turns, so that it leaves time for the others."""
+        spent, calls = self._spent, self._calls
+        if not label or calls[label] == calls[""] or spent[label] * 4 < spent[""]:
+            return False
+        usual = (spent[""] - spent[label]) / (calls[""] - calls[label])
+        return bool(calls[label]) and self._random.random() > 6 * usual * calls[label] / spent[label]
 
     def _novel(self, case: Case, outcome: Outcome) -> Iterator[Message]:
         yield "parent", case, frozenset(outcome.touched)

@@ -113,8 +113,8 @@ class Examples:
             last = example.case[-1][1].api
             if origin != "docstring" or runner.catalogue.atoms[label_of(example.case)].varies or last.is_private:
                 agrees = None
-        if agrees:
-            outcome = self._without_idle_steps(example, outcome)
+        if agrees is not False and len(outcome.case) > 2:
+            outcome = self._without_idle_steps(outcome)
         steady = runner.steady(outcome.case) if agrees is not None else None
         if steady and agrees is False:
             yield "wrong", frozenset(outcome.hit)
@@ -132,16 +132,15 @@ class Examples:
         if steady:
             yield "example", Find(outcome.case, frozenset(steady.hit), 0, steady.lines, steady.returns, documented=True)
 
-    def _without_idle_steps(self, example: seeds.Example, outcome: Outcome) -> Outcome:
+    def _without_idle_steps(self, outcome: Outcome) -> Outcome:
         """What a document showed on the way need not be repeated."""
-        for step in outcome.case[:-1]:
-            if step[0] in used(outcome.case):
-                continue
-            shorter = example._replace(case=tuple(each for each in outcome.case if each is not step))
-            tried = self._runner.run(shorter.case)
-            if suspects.agrees(shorter, tried):
-                outcome = tried
-        return outcome
+        case = outcome.case
+        ending = self._runner.run(case, write=True).lines[-1:]
+        for step in reversed(case[:-1]):
+            shorter = tuple(each for each in case if each is not step)
+            if step[0] not in used(case) and self._runner.run(shorter, write=True).lines[-1:] == ending:
+                case = shorter
+        return self._runner.run(case)
 
 
 def _is_program(block: str) -> bool:

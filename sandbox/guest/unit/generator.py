@@ -65,10 +65,13 @@ class ValueGenerator:
         name = choose(samples.FILE_NAMES + self.corpus.file_names[:3]) if self.chance(0.4) else samples.FILE_NAMES[0]
         return File(form, name, self.text() if self.chance(0.75) else None)
 
-    def _word(self) -> Any:
-        """Of a command line."""
-        if self.chance(0.15):
+    def _word(self, name: str) -> Any:
+        """For the argument of that name, in a command line."""
+        if self.chance(0.7 if samples.named(name) == samples.named("path") else 0.1):
             return self.file("str")
+        fitting = [*samples.named(name), *self.corpus.values.get(name.rstrip("12"), ())]
+        if fitting and self.chance(0.6) and type(word := self.random.choice(fitting)) in (str, int):
+            return str(word)
         return str(self.number(whole=True)) if self.chance(0.15) else self.string()
 
     def number(self, whole: bool) -> Any:

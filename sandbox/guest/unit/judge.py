@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from . import files, kinds
@@ -20,6 +21,7 @@ _DULL = 4  # for a result that is empty, or just what went in
 _IDLE = 4  # for an option or a step that makes no difference
 _RAISING = 3.5
 _GARBLED = 8
+_WORKING_FOLDER = str(Path.cwd())
 _SIZED = (str, list, tuple, dict, bytes, set)
 _SHOWN_ONLY = ("__repr__", "__hash__")
 
@@ -50,6 +52,8 @@ class Judge:
         cost = self.reading_cost.of_case(case) + MISFIT * misfits + min(self._state.unsteady[label_of(case)], 3)
         if self.reading_cost.is_garbled(case):
             cost += _GARBLED
+        if any(not path.startswith("/") or path.startswith(_WORKING_FOLDER) for path in outcome.looked):
+            cost += _DULL  # what it finds there may differ on another machine
         if outcome.raises:
             return cost + _RAISING
         size = len(outcome.last) if type(outcome.last) in _SIZED else 0
@@ -119,6 +123,8 @@ def _refuses_type(outcome: Outcome) -> bool:
 def _dullness(outcome: Outcome) -> float:
     last: Any = outcome.last
     step = outcome.case[-1][1]
+    if any(kind[0] == "argv" for param in step.api.params for kind in param.kinds):
+        return 1 if getattr(last, "exit_code", last) else 0
     if last is None:
         return 1 if step.api.answers and not step.api.is_statement else 0.3
     if type(last) in (bool, int):

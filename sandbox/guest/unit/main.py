@@ -16,7 +16,7 @@ from typing import Any, Callable, Iterable, Iterator
 
 from ..plugin.conditions import shift_clock
 from .branches import Explorer
-from .cases import Call, Ref, calls, label_of, spell
+from .cases import Call, Ref, calls, is_plain, label_of, spell
 from .catalogue import Catalogue
 from .confirm import confirm_finds
 from .guard import guard, real_exit
@@ -178,7 +178,7 @@ def _options(made: list[Call]) -> dict[str, str]:
     options: dict[str, str] = {}
     for call in made:
         for param in call.api.params:
-            if not param.required and param.name in call.args and "*" not in param.style:
+            if param.name in call.args and not is_plain(call, param) and "*" not in param.style:
                 options[param.name] = spell(call.args[param.name])
     return options
 
@@ -193,8 +193,9 @@ def _test(find: Find, explorer: Explorer) -> Test:
         for name, value in call.args.items():
             if type(value) is Ref and not names.get(spell(value)):
                 names[spell(value)] = name
-        if call.receiver and call.api.label[:1].islower():
-            names[spell(call.receiver)] = call.api.label.partition(".")[0]
+        if call.receiver and not names.get(spell(call.receiver)):
+            owner = call.api.label.partition(".")[0]
+            names[spell(call.receiver)] = {"list": "items", "wrapper": "wrapped"}.get(owner, owner)
     return Test(
         lines=find.lines,
         subject=label_of(find.case),

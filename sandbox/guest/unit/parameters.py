@@ -9,6 +9,7 @@ import ast
 import inspect
 import sys
 from collections import ChainMap
+from types import FunctionType, MethodType
 from typing import Any, Callable, Mapping
 
 from . import kinds
@@ -20,6 +21,12 @@ _CLUES = ("tested", "has", "key", "passed", "NoneType")
 _SENTINEL = ("class", "builtins:object")
 _MOST_HOPS = 2  # from a function to one that it hands an argument to
 Uses = Mapping[str, "tuple[Kind, ...]"]
+
+
+def _method(owner: Any, name: str) -> Any:
+    """Bound, so that its signature has no `self`."""
+    found = inspect.getattr_static(owner, name, None)
+    return MethodType(found, owner) if type(found) is FunctionType else None
 
 
 class Signatures:
@@ -49,7 +56,7 @@ class Signatures:
         def handed_on(clue: Kind) -> tuple[Kind, ...]:
             _, callee, place = clue
             if callee.startswith("self."):
-                found = getattr(getattr(thing, "__self__", None), callee[5:], None) if callee.count(".") == 1 else None
+                found = _method(getattr(thing, "__self__", thing), callee.partition(".")[2])
             else:
                 found = kinds.lookup(callee, module)
             if hops == _MOST_HOPS or not self._definition(code_holder(found)):

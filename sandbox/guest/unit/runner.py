@@ -25,7 +25,7 @@ from .tracer import Tracer, with_statements
 from .transcript import Transcript
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
-_MOST_ITEMS = 30
+_MOST_ITEMS = 24
 _FIRST_ITEMS = 4  # of an endless iterator
 _PLAIN = (str, int, bool, float, type(None), dict, tuple)
 _WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:[ ,'-]+[A-Za-z_]+){0,9}")  # which mean the same in a regex
@@ -104,8 +104,9 @@ class Runner:
 
     def _leave(self, scene: Scene, outcome: Outcome) -> None:
         try:
-            sys.settrace(self.tracer)
-            scene.leave()
+            if scene.is_inside:
+                sys.settrace(self.tracer)
+                scene.leave()
         except Exception as error:
             outcome.error, outcome.crashed, outcome.case = error, outcome.crashed or outcome.case, ()
         finally:
@@ -131,8 +132,9 @@ class Runner:
                 if transcript:
                     transcript.before_step()
                 guard.warned.clear()
+                text = spell(value)
                 sys.settrace(self.tracer)
-                result = scene.run(spell(value), "exec" if statement else "eval")
+                result = scene.run(text, "exec" if statement else "eval")
                 if type(result) not in _PLAIN:
                     result = self._consumed(result, scene, forms, so_far, needed=number in needed)
             except ForbiddenCall:
@@ -141,7 +143,7 @@ class Runner:
                 sys.settrace(None)
                 self._failed(so_far, error, outcome)
                 if transcript and outcome.raises:
-                    transcript.raised(forms[-1].format(spell(value, slots=True)), error, self._message(error))
+                    transcript.raised(forms[-1].format(spell(value, slots=True)), error, self._message(error, so_far))
                 return
             sys.settrace(None)
             scene.names[f"v{number}"] = outcome.values[number] = outcome.last = result
@@ -182,20 +184,23 @@ class Runner:
         if isinstance(error, (MemoryError, RecursionError)):
             guard.refuse("takes too much memory")
         named = next(filter(None, map(refer, type(error).__mro__)))
-        vague = named == "BaseException" or (named == "Exception" and not self._message(error))
+        vague = named == "BaseException" or (named == "Exception" and not self._message(error, case))
         if guard.warned or vague or not self._on_purpose(case[-1][1], error):
             outcome.crashed = case
         else:
             outcome.case = case
 
-    def _message(self, error: BaseException) -> str:
-        """Enough of it to tell it from others."""
+    def _message(self, error: BaseException, case: Case) -> str:
+        """Enough of its own words to tell it from others."""
         if not self._raised_here(error):
             return ""
         try:
             text = str(error)
         except Exception:
             return ""
+        for part in all_parts(case):
+            if type(part) is str and len(part) > 2:
+                text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "\0", text, flags=re.I)
         phrases: list[str] = [each for each in _WORDS.findall(text[:200]) if len(each) > 6]
         sentences = [each for each in phrases if each.count(" ") > 1]
         return sentences[0] if sentences else max(phrases, key=len, default="")

@@ -61,7 +61,7 @@ _BY_NAME: dict[str, list[Any]] = {
     "sep|separator|delimiter|delim": [",", "-"],
     "prefix": ["pre_"],
     "suffix": ["_end"],
-    "version": ["1.2.3"],
+    "version": ["1.2.3", "2.0.0"],
     "pattern|regex": ["[a-z]+"],
     "locale|lang|language": ["en_US"],
     "year": [2020, 2021],
@@ -138,7 +138,7 @@ def vocabulary() -> list[str]:
 @lru_cache(maxsize=None)
 def named(parameter: str) -> list[Any]:
     """What a person would give to a parameter of that name."""
-    word = parameter.lower().rpartition("_")[2]
+    word = parameter.lower().rstrip("12").rpartition("_")[2]
     return next((values for names, values in _BY_NAME.items() if re.fullmatch(names, word)), [])
 
 

@@ -96,6 +96,10 @@ class Scene:
         self._exits.append((context, "__aexit__"))
         return value
 
+    @property
+    def is_inside(self) -> bool:
+        return bool(self._exits)
+
     def leave(self) -> None:
         """Ends the contexts, as the end of the test would."""
         while self._exits:

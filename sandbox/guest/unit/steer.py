@@ -86,7 +86,10 @@ def _toward_text(leaf: str, seen: str, wanted: str) -> list[str]:
     if seen.endswith("\n"):  # it is a line, so try another in its place, and after it
         line = wanted.rstrip("\n") + "\n"
         return [before + line + after, before + seen + line + after, before + wanted + seen + after]
-    return [before + wanted + after, before + wanted + seen + after, before + seen + wanted + after]
+    found = [before + wanted + after, before + wanted + seen + after, before + seen + wanted + after]
+    if len(wanted) > 3 and not after:  # it may be the last line
+        found.append(f"{leaf}\n{wanted}\n")
+    return found
 
 
 def _toward_number(leaf: Any, seen: Any, wanted: Any) -> list[Any]:

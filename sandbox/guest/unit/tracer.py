@@ -16,7 +16,7 @@ from .guard import guard
 from .request import Goal
 
 _MOST_LINES = 40_000
-_MOST_SIGHTINGS = 3  # of one statement
+_MOST_SIGHTINGS = 5  # of one statement
 _MOST_OVERHEARD = 60
 _SEARCHES = ("match", "fullmatch", "search", "findall", "finditer")
 _PAUSES = {code for name, code in dis.opmap.items() if name in ("YIELD_VALUE", "YIELD_FROM", "RESUME", "LOAD_CONST")}
@@ -56,7 +56,7 @@ class Tracer:
         self.overheard: list[tuple[CodeType, dict[str, Any]]] = []  # the repo's calls of its own functions
         self.listening = False
         self.probing = False
-        self._lines = 0
+        self.lines = 0
         self._looks: Counter[Any] = Counter()
         self._files: dict[str, _File] = {}
         self._watched: set[_File] = set()
@@ -88,7 +88,7 @@ class Tracer:
         self.arcs = set()
         self.sightings = []
         self.overheard = []
-        self._lines = 0
+        self.lines = 0
         self._looks.clear()
         self.probing = probing
 
@@ -107,8 +107,8 @@ class Tracer:
             nonlocal last
             if event == "line":
                 line = first.get(frame.f_lineno, frame.f_lineno)
-                self._lines += 1
-                if self._lines > _MOST_LINES:
+                self.lines += 1
+                if self.lines > _MOST_LINES:
                     guard.refuse("does not return")
                 if line != last and not (line in withs and line < last <= withs[line]):
                     add((path, last, line))
