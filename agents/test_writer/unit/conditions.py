@@ -6,7 +6,16 @@ import unicodedata
 from typing import NamedTuple
 
 _MOST_WORDS = 7
-_SIGNS = {"/": "slash", ".": "dot", "-": "dash", "_": "underscore", "#": "hash", "\n": "newline", "\t": "tab"}
+_SIGNS = {
+    "/": "slash",
+    ".": "dot",
+    "-": "dash",
+    "_": "underscore",
+    "#": "hash",
+    "@": "at sign",
+    "\n": "newline",
+    "\t": "tab",
+}
 _SIGNS |= {"\\": "backslash", "*": "star", '"': "quote", "'": "apostrophe", "\r": "carriage return"}
 _SIGNS |= {"(": "bracket", ")": "bracket", "[": "bracket", "]": "bracket", "{": "brace", "}": "brace"}
 # For each comparison, the words for when it holds and for when it does not.

@@ -69,7 +69,7 @@ class Namer:
         is_specific = start[1] and start[1].partition("_")[2] not in _EMPTY.values() and start[1] not in _VAGUE
         needs_detail = details and (details[0] in telling or (siblings and not is_specific))
         endings.insert(len(endings) if needs_detail and not given else 0, given)
-        if test["lines"][-1].get("message"):
+        if _message(test["lines"][-1]):
             endings.insert(0, "")
         endings += [f"{given}_{details[0]}_{detail}" for detail in details[1:]]
         return list(dict.fromkeys(_joined([*start, ending]) for ending in endings))
@@ -110,7 +110,7 @@ def _subject(test: Test) -> str:
     owner, dot, _ = subject.partition(".")
     if dot and before and not owner[:1].isupper():  # what a decorator or a factory returned
         owner = before[0].partition(".")[0]
-    return f"{snake(owner)}_{_member(subject)}" if dot else snake(owner)
+    return f"{snake(owner)}_{_member(subject)}" if dot and not subject.endswith("__call__") else snake(owner)
 
 
 def _checks(test: Test) -> list[Line]:
@@ -123,11 +123,17 @@ def _checks(test: Test) -> list[Line]:
     return found
 
 
+def _message(line: Line) -> str:
+    """Its first clause, if that is short enough for a name."""
+    clause = snake(line.get("message", "").replace("'", "").partition(",")[0])
+    return clause if 0 < clause.count("_") < 9 else ""
+
+
 def _outcome(test: Test) -> str:
     last = test["lines"][-1]
     expected = plain(last.get("expected", ""))
     if last.get("check") == "raises":
-        said = _DANGLING.sub("", "_".join(snake(last.get("message", "").replace("'", "")).split("_")[:7]))
+        said = _DANGLING.sub("", _message(last))
         error = snake(re.findall(r"\w+", expected)[-1])
         if said.startswith(_PREDICATES):
             return f"rejects_what_{said}"
@@ -159,11 +165,13 @@ def _result(test: Test, last: Line, expected: str) -> str:
     if expected in _EMPTY:
         return f"{verb}_{_EMPTY[expected]}"
     for name, value in SLOT.findall(last.get("code", "")):
-        if value == expected and len(value) > 2:
+        if value == expected and test["subject"].endswith("__call__"):
+            return f"accepts_{snake(name)}"
+        if value == expected:
             return f"returns_{snake(name)}" if name in test["options"] else f"leaves_{snake(name)}_unchanged"
     value = _evaluated(expected)
     is_few_words = isinstance(value, str) and _FEW_WORDS.fullmatch(value) and re.search("[a-z]{3}", value)
-    if (is_few_words and not expected.strip('"').endswith(_FILLERS)) or (type(value) is int and 0 < value < 1000):
+    if (is_few_words and not expected.strip('"').endswith(_FILLERS)) or (type(value) is int and 3 < value < 1000):
         return f"{verb}_{snake(expected)}"
     return ""
 
@@ -240,7 +248,7 @@ def _values(test: Test) -> list[str]:
 
 
 def _is_filler(detail: str) -> bool:
-    return detail.endswith((*_FILLERS, "red", "blue", "fruit", "color", "_is_2", "_is_3"))
+    return detail.endswith((*_FILLERS, "red", "blue", "fruit", "color", "_is_2", "_is_3", "key_is_1"))
 
 
 def _differences(test: Test, siblings: Sequence[Test]) -> list[str]:
@@ -254,16 +262,16 @@ def _features(test: Test) -> list[str]:
     found: list[str] = []
     for name, code in _arguments(test):
         value = _evaluated(code)
-        name = snake(name)
+        name = snake(name).rstrip("_0123456789")
         if isinstance(value, str):
             pieces = [sign_name(sign) for sign in re.findall(r"[^\w ]", value)]
             pieces += re.findall(r"[A-Za-z]+", value)
             start = f"for_{name}_with" if len(name) > 2 else "with"
             found += [f"{start}_{snake(piece)}" for piece in pieces if piece not in _FILLERS]
         elif value is not _NO_LITERAL:
-            found.append(f"for_{type(value).__name__.lower()}_{name}")
+            found.append(f"when_{name}_is_{type(value).__name__.lower()}")
         elif made := re.match(r'__\("[\w.]+:(\w+)', code):
-            found.append(f"for_{snake(made[1])}_{name}")
+            found.append(f"when_{name}_is_{snake(made[1])}")
     return found
 
 

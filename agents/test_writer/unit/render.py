@@ -30,6 +30,7 @@ _BY_NAME = (
     "click",
     "itertools",
 )
+_LONGEST_VARIABLE = 14
 _MOST_COLUMNS = 5
 
 
@@ -108,9 +109,11 @@ def _body(lines: Sequence[Line], variables: dict[str, str], style: Style, taken:
 
 def _variable_name(word: str, used: Collection[str], taken: Collection[str]) -> str:
     """`used` are the test's other variables."""
-    last_word = word.rpartition("_")[2]
-    prefer_short = len(word) > 8 and len(last_word) > 3
-    options = [last_word, word] if prefer_short else [word, last_word]
+    words = word.split("_")
+    options = [word]
+    if len(word) > _LONGEST_VARIABLE:
+        options = [words[-1], "".join(each[0] for each in words) if len(words) > 2 else word, word]
+    options = [each for each in options if not hasattr(builtins, each)]
     options.append(f"other_{word}" if word in used else f"{word}_obj")
     options += [f"{word}_{number}" for number in range(2, 12)]
     return _free(options, {*used, *taken})

@@ -91,7 +91,7 @@ class ReadingCost:
 
     def _of_call(self, call: Call) -> float:
         api = call.api
-        cost = 0.5
+        cost = 0.3 + 0.02 * len(api.label)
         texts: list[str] = []
         for param in api.params:
             if param.name in call.args:
@@ -140,7 +140,7 @@ class ReadingCost:
             cost += 2
         name = kinds.of_value(value)[0]
         if name in _ODD_KINDS and all(kind[0] != name for kind in self._corpus.expected(api, param)):
-            cost += 1.5
+            cost += 2.5
         return cost
 
     def _is_known(self, text: str) -> bool:
@@ -162,7 +162,7 @@ class ReadingCost:
             cost = 1 + 0.008 * len(text) + 0.05 * min(odd, 6)
             if text not in _EVERYDAY and spell(text) not in self._corpus.written:
                 cost += 0.5 + 0.3 * min(text.count(" "), 3)
-            return cost if len(text) > 2 else cost + 0.4
+            return cost if len(text) > 2 else cost + 0.2 * len(text) + 0.2
         stubs = sum(len(word) == 1 for word in WORD.findall(text))
         gaps = len(_GAP.findall(text))
         return 2.2 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 0.8 * gaps + 1.2 * self._strangeness(text)

@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any, Iterator
 
 from . import files, kinds, suspects
-from .cases import Call, Case, label_of
+from .cases import Call, Case, calls, label_of
 from .frontier import Frontier, Place
 from .generator import ValueGenerator
 from .judge import Judge
@@ -30,6 +30,7 @@ _MOST_NEAR = 24  # cases at one missed branch
 _BURST = 8  # cases in a row for one missed branch
 _SLOW = ("does not return", "sleeps", "takes too much memory")
 _LINES_A_SECOND, _LINES_TO_BEGIN = 10**6, 200
+_POLISHING = 0.2  # of all runs
 _WORTHWHILE = 0.6  # the least gain in cost; shrinking finds the smaller ones
 
 
@@ -49,6 +50,7 @@ class Epoch:
         self._troubles: Counter[tuple[str, str]] = Counter()
         self._spent: Counter[str] = Counter()  # by label, and for all under ""
         self._calls: Counter[str] = Counter()
+        self._polishing = 0  # runs spent on better cases for goals that have one
         self._closest: dict[Place, float] = {}
         self._ways: set[int] = set()  # a hash of each set of arcs that a case has taken
         self._queue: list[Case] = []
@@ -63,9 +65,10 @@ class Epoch:
 
     def _missed(self) -> list[Place]:
         missed = self._goals - self._state.best.keys()
-        self._frontier.miss(missed)
-        # A branch that only a poor test takes is still worth some turns.
+        # What only a poor test reaches is still worth some turns.
         missed |= {goal for goal, find in self._state.best.items() if find.is_poor}
+        slight = {goal for goal, find in self._state.best.items() if find.slight}
+        self._frontier.miss(missed | set(self._random.sample(list(slight), len(slight) // 8)))
         return sorted({(path, line) for path, line, to in missed if to is not None})
 
     def work(self, queue: list[Case], end: float) -> Iterator[Message]:
@@ -126,8 +129,10 @@ class Epoch:
         if outcome.fault:
             return
         case = outcome.crashed or outcome.case
-        if not outcome.touched <= state.touched:
-            yield from self._novel(case, outcome)
+        # A call that takes only known lines may still make a new class of object, or give it a new state.
+        marks: set[Goal] = {(call.api.label, 0, None) for call in calls(case)} if not outcome.error else set()
+        if not (outcome.touched <= state.touched and marks <= state.touched):
+            yield from self._novel(case, outcome, marks)
         self._note_way(case, outcome)
         if suspect := suspects.against_hints(self._runner, outcome):
             self._failures[suspect[0]] += 1
@@ -153,8 +158,8 @@ class Epoch:
         usual = (spent[""] - spent[label]) / (calls[""] - calls[label])
         return bool(calls[label]) and self._random.random() > 6 * usual * calls[label] / spent[label]
 
-    def _novel(self, case: Case, outcome: Outcome) -> Iterator[Message]:
-        yield "parent", case, frozenset(outcome.touched)
+    def _novel(self, case: Case, outcome: Outcome, marks: set[Goal]) -> Iterator[Message]:
+        yield "parent", case, frozenset(outcome.touched | marks)
         self._parents += [case] * 3
         if not outcome.error and not any(self._judge.reading_cost.misfits(case)):
             yield from self._results(outcome)
@@ -191,7 +196,9 @@ class Epoch:
     def _consider(self, outcome: Outcome) -> Iterator[Message]:
         best = self._state.best
         hit = outcome.hit & self._goals
-        if not hit or (hit <= best.keys() and self._random.random() < 0.5):
+        runs = self._runner.runs
+        is_known = hit <= best.keys()
+        if not hit or (is_known and (self._polishing > runs * _POLISHING or self._random.random() < 0.6)):
             return
         cost = self._judge.cost(outcome)
         if cost is None:
@@ -201,6 +208,7 @@ class Epoch:
         if not gains:
             return
         find = self._judge.find(outcome.case)
+        self._polishing += is_known * (self._runner.runs - runs)
         if not find:
             self._troubles[outcome.ended_in, "gives nothing that can be checked and is the same on every run"] += 5
         won = {

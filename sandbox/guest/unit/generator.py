@@ -119,8 +119,8 @@ class ValueGenerator:
 
     def _fitting(self, kind: Kind, depth: int) -> Any:
         """A new value, or one that an earlier step made."""
-        if self.refs and self.chance(0.5 if kind[0] == "class" else 0.08):
-            fitting = [number for number, live in self.refs.items() if kinds.fits(kinds.of_value(live), [kind])]
+        if self.refs and self.chance(0.5 if kind[0] == "class" else 0.1):
+            fitting = [number for number, live in self.refs.items() if _may_be(live, kind)]
             if fitting:
                 return Ref(self.random.choice(fitting))
         return self.value(kind, depth)
@@ -164,6 +164,8 @@ class ValueGenerator:
             size = choose((0, 1, 2, 2, 3, 3, 5))
         if kind[0] == "tuple" and len(kind[1]) > 1 and self.chance(0.7):
             return tuple(self.value(each, depth + 1) for each in kind[1])
+        if kind == kinds.LIST and self.chance(0.12):
+            return list(choose(samples.RECORDS).items())
         if kind == kinds.DICT and self.chance(0.4):
             return dict(choose(samples.RECORDS))
         if kind[0] == "dict" and kind[1] and kind[1][0][0] == "one of":  # the keys that the code asks for
@@ -210,6 +212,10 @@ class ValueGenerator:
         if depth > 2 or not makers:
             return choose(known or [None])
         return self.call(choose(makers), None, depth + 1)
+
+
+def _may_be(live: Any, kind: Kind) -> bool:
+    return kind == ("class", "") or kinds.fits(kinds.of_value(live), [kind])
 
 
 def _is_keyword(name: str) -> bool:

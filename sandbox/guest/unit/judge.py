@@ -39,8 +39,8 @@ class Judge:
         if not case or outcome.crashed or any(path <= outcome.hit for path in self._state.wrong):
             return None
         step = case[-1][1]
-        if type(step) is not Call or any(call.receiver in call.args.values() for call in calls(case) if call.receiver):
-            return None  # `a == a` shows nothing
+        if type(step) is not Call:
+            return None
         hinted = step.api.returns and not outcome.raises and not step.api.is_statement
         if hinted and not kinds.conforms(outcome.last, step.api.returns):
             return None
@@ -65,7 +65,7 @@ class Judge:
         sure = [call for call, is_sure in found if is_sure]
         if sure and not (refused and len(found) == 1 and sure[0] is case[-1][1]):
             return None
-        return len(found)
+        return len(found) + sum(call.receiver in call.args.values() for call in calls(case) if call.receiver)
 
     def find(self, case: Case) -> Find | None:
         if text_of(case) in self._state.rejected:
@@ -76,7 +76,7 @@ class Judge:
             return None
         idle_steps = self._idle_steps(outcome)
         hollow = not outcome.raises and (outcome.no_effect or _says_nothing(outcome))
-        cost += _IDLE * (idle_steps + self._idle_options(outcome)) + (_DULL / 2 if hollow else 0)
+        cost += _IDLE * (idle_steps + self._idle_options(outcome)) + (_DULL if hollow else 0)
         live = _live_kinds(outcome)
         refused = _refuses_type(outcome)
         find = Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
@@ -85,7 +85,8 @@ class Judge:
         find.garbled = self.reading_cost.is_garbled(outcome.case)
         unfinished = isinstance(outcome.error, NotImplementedError)
         shown_only = outcome.case[-1][1].api.head in _SHOWN_ONLY
-        find.slight = bool(hollow or idle_steps or unfinished or shown_only)
+        is_made = outcome.case[-1][1].api.label == outcome.returns and "." in outcome.lines[-1].get("code", "")[:4]
+        find.slight = bool(hollow or is_made or idle_steps or unfinished or shown_only)
         return find
 
     def _idle_options(self, outcome: Outcome) -> int:

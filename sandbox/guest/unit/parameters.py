@@ -113,6 +113,8 @@ class Signatures:
         guessed = not found
         if guessed and "*" not in style:
             found = kinds.of_name(given.name)
+        if tested and not found:  # it takes those, and perhaps others
+            found = (("any",),)
         if ("callable", None) in found and called:
             found = tuple(kind for kind in found if kind != ("callable", None)) + called
         shown = spell(given.default) if optional and default[0] != "class" and not callable(given.default) else ""

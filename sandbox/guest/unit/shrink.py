@@ -90,10 +90,13 @@ class Shrinker:
             yield from (kind(float(f"{value:.{digits}g}")) for digits in (1, 2) if abs(value) < 10**15)
             length = len(str(int(abs(value))))
             yield from (10**length, 10 ** (length - 1))
+        elif kind is bool:
+            yield int(value)
         elif kind in (list, tuple):
+            yield from (list(value), *_PLAIN["list"])
             yield from (value[:at] + value[at + 1 :] for at in range(len(value)))
             for at, item in enumerate(value):
-                options = [*list(self._values(item))[:20], 2, "apple"]
+                options = [*list(self._values(item))[:20], 2, "apple", ("name", "apple")]
                 yield from (kind([*value[:at], option, *value[at + 1 :]]) for option in options)
         elif kind is dict:
             for key, item in value.items():

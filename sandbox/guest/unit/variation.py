@@ -95,6 +95,11 @@ class Changer:
         place = len(case) if self._chance(0.7) else self._random.randint(numbers.index(owner) + 1, len(case))
         self._see(case[:place], live)
         call = self._generator.call(self._pick(self._runner.catalogue.members(live[owner])), Ref(owner))
+        others = [each for each in calls(case) if each.args and (each.receiver == Ref(owner) or not each.receiver)]
+        if others and self._chance(0.3):  # as `remove` takes what `add` was given
+            for param, value in zip(call.api.params, self._random.choice(others).args.values()):
+                if "*" not in param.style and not used(((0, value),)):
+                    call = call.given(param.name, value)
         return (*case[:place], (max([*numbers, *live]) + 1, call), *case[place:])
 
     def _rearranged(self, case: Case) -> Case:
