@@ -1,4 +1,7 @@
-"""The strategy `find-oracles`: observe the tests, see which mutants survive, then try properties on those."""
+"""The strategy `find-oracles`: observe the tests, see which mutants survive, then try properties on those.
+
+Where neither gives anything, the searches of `kill-mutants` write exact assertions in new tests.
+"""
 
 import re
 import time
@@ -20,7 +23,9 @@ from ...executor.targets import target_files
 from ...job import GiveUp, Job, Proposal
 from .. import suspects
 from ..prune import without
+from ..unit.delivery import again, propose
 from ..unit.places import place
+from ..unit.searches import Searches
 from .answers import Message, Progress, Property, Suspect, messages_in
 from .model import offered
 from .pins import Pins
@@ -28,7 +33,7 @@ from .properties import chosen, property_file, red_test
 
 _MOST_SUSPECTS = 5
 # Shares of the search's time; observing counts toward mutating's. The filter reuses the mutants' fates.
-_OBSERVING, _MUTATING, _PROVING = 0.25, 0.6, 0.4
+_OBSERVING, _MUTATING, _PROVING, _CHECKING, _SEARCHING = 0.2, 0.4, 0.3, 0.1, 0.3
 
 
 def find_oracles(job: Job) -> Proposal | GiveUp:
@@ -36,7 +41,7 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     if job.target is None:
         raise BadInput("Oracles are found for a target.", "Give one with --target.")
     if job.attempt:
-        return _again(job)
+        return again(job) or _again(job)
     paths = target_files(job.project, job.target)
     seconds = job.project.search_seconds
     coverage = coverage_of(job.project, start, paths)
@@ -49,8 +54,9 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     missed = {mutant.id for mutant in mutants if (mutant.path, mutant.line) in unrun}  # with no need to try them
     missed |= {name for name, fate in fates.items() if fate.status in ("survived", "uncovered")}
     alive = [mutant for mutant in mutants if mutant.id in missed and fates[mutant.id].status != "killed"]
-    seconds = max(seconds - (time.monotonic() - began), seconds * _PROVING)
-    messages = _prove(job, start, paths, calls, alive, seconds)
+    until = began + seconds
+    proving = max(until - time.monotonic() - seconds * _SEARCHING, seconds * _PROVING)
+    messages = _prove(job, start, paths, calls, alive, proving)
 
     found = [message for message in messages if isinstance(message, Suspect)]
     first_by_subjects = {tuple(each.subjects): each for each in reversed(found)}
@@ -63,6 +69,8 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         wanted = _tests_running(job, paths, functions, coverage)
     # Whatever a test sees of a suspected function may be the bug.
     tree, pinned = pins.write(wanted - _tests_running(job, paths, doubted, coverage))
+    if pinned and not _kill_any(job, tree, pinned, alive, seconds * _CHECKING):
+        tree, pinned = start, ()
     properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
@@ -72,6 +80,12 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         text, names = property_file(properties, about, classic=style == "unittest")
         tree = job.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
+    if not tests and (fair := [mutant for mutant in alive if mutant.function not in doubted]):
+        searches = Searches(job, paths, coverage)
+        searches.kill(fair, max(until, time.monotonic() + seconds * _SEARCHING))
+        if searches.has_tests:
+            job.record(Noted(text="No weak test or property gave a gain, so the assertions are in new tests."))
+            return propose(job, searches.found())
     if not tests:
         untried = sum(fate.status == "untried" for fate in fates.values())
         reason = f"No assertion or property was found for the {counted(len(alive), 'surviving mutant')}."
@@ -86,6 +100,13 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     job.record(Noted(text=said))
     # The filter may drop some, so the commit's message counts nothing.
     return Proposal(summary=f"Check more of what {about} does", tests=tuple(tests))
+
+
+def _kill_any(job: Job, tree: str, tests: Sequence[str], mutants: Sequence[Mutant], seconds: float) -> bool:
+    """True also if there was no time to tell."""
+    fates = try_mutants(job.project, tree, mutants, tests, seconds=seconds)
+    statuses = {fate.status for fate in fates.values()}
+    return "killed" in statuses or "survived" not in statuses
 
 
 def _again(job: Job) -> Proposal | GiveUp:

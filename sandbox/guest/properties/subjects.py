@@ -146,8 +146,7 @@ class Subjects:
         options = self.options(subject, small=True)
         for more in (options, {}):
             for required in self.domains_by_level(subject, small=True):
-                given = {**required, **more}
-                built = _built(subject, given) if given else None
+                built = _built(subject, {**required, **more})
                 if built:
                     return built
         return None
@@ -165,11 +164,12 @@ def _built(subject: Subject, given: Mapping[str, Domain]) -> Domain | None:
     defaults = {param.name: param.default for param in subject.api.params}
     values = {name: each.samples[0] for name, each in given.items()}
     made: list[str] = []
-    for _ in range(_OBJECTS):
+    for _ in range(_OBJECTS if given else 1):
         shown = {name: value for name, value in values.items() if value != defaults[name]}
         made.append(f"{subject.api.head}({', '.join(arguments(shown))})")
-        name = random.choice(list(given))
-        values[name] = random.choice(given[name].samples)
+        if given:
+            name = random.choice(list(given))
+            values[name] = random.choice(given[name].samples)
     if not all(accepts(code, {}) for code in made):
         return None
     strategies = arguments({name: each.code for name, each in given.items()})

@@ -51,8 +51,8 @@ class Explorer:
     def explore(self, deadline: float) -> None:
         state = self.state
         length = _EPOCH
-        self.runner.catalogue.prepare()
         while monotonic() < deadline - 0.1:
+            self.runner.catalogue.prepare(state.called)
             began = monotonic()
             before = len(state.best)
             runs = state.runs

@@ -246,21 +246,20 @@ def _spell_call(call: Call, slots: bool) -> str:
     return f"{head}({', '.join(words)})"
 
 
-def parts(value: Any) -> Iterator[Any]:
+def parts(value: Any) -> list[Any]:
     """A value and all that it holds."""
-    yield value
-    kind: Any = type(value)
-    inner: Any = ()
-    if kind is Call:
-        inner = [value.receiver, *value.args.values()] if value.receiver else value.args.values()
-    elif kind is dict:
-        inner = [*value, *value.values()]
-    elif kind in (list, tuple, set):
-        inner = value
-    elif kind is Lambda:
-        inner = [value.body]
-    for item in inner:
-        yield from parts(item)
+    found = [value]
+    for part in found:  # which grows meanwhile
+        kind: Any = type(part)
+        if kind is Call:
+            found += [part.receiver, *part.args.values()] if part.receiver else part.args.values()
+        elif kind is dict:
+            found += [*part, *part.values()]
+        elif kind in (list, tuple, set):
+            found += part
+        elif kind is Lambda:
+            found.append(part.body)
+    return found
 
 
 def rewritten(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -294,9 +293,8 @@ def swapped(value: Any, old: Any, new: Any) -> Any:
     return value
 
 
-def all_parts(case: Case) -> Iterator[Any]:
-    for _, value in case:
-        yield from parts(value)
+def all_parts(case: Case) -> list[Any]:
+    return parts([value for _, value in case])[1:]
 
 
 def used(case: Case) -> set[int]:

@@ -18,12 +18,12 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 from . import commands, kinds
 from .atoms import Atoms
 from .cases import OPERATORS, Api, Param
-from .names import code_holder, path_of, refer, resolve, spelled
+from .names import code_holder, path_of, refer, spelled
 from .parameters import Signatures
 
 _MOST_SUBCLASSES = 8
@@ -64,7 +64,10 @@ class Catalogue:
     def tree(self, file: str) -> ast.Module:
         if file not in self.trees:
             self.trees[file] = ast.parse(Path(file).read_bytes())
-            for node in ast.walk(self.trees[file]):
+            nodes: list[Any] = [self.trees[file]]
+            for node in nodes:  # the statements only, since expressions are many
+                for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+                    nodes += getattr(node, block, ())
                 if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
                     first_line = min(each.lineno for each in [node, *node.decorator_list])
                     self._definitions[file, first_line] = node
@@ -276,11 +279,12 @@ class Catalogue:
                     self._methods[kind] += self._ways_to_use(kind, name, member) * weight
         return self._methods[kind]
 
-    def prepare(self) -> None:
-        """Reads the classes that will be met, so that each worker need not."""
-        for api in [*self.entries, *self.outer]:
-            if api.returns and api.returns[0][0] == "class" and self.is_ours(resolve(api.returns[0][1])):
-                self.methods(resolve(api.returns[0][1]))
+    def prepare(self, labels: Iterable[str]) -> None:
+        """Reads the classes that these calls have met, so that each worker need not."""
+        for label in [*labels, *(api.label for api in [*self.entries, *self.outer[:1]])]:
+            kind = self.public.get(label.partition(".")[0])
+            if isinstance(kind, type):
+                self.methods(kind)
 
     def _ways_to_use(self, kind: type, name: str, member: Any) -> list[Api]:
         label = f"{kind.__name__}.{name}"

@@ -31,6 +31,7 @@ _BURST = 8  # cases in a row for one missed branch
 _SLOW = ("does not return", "sleeps", "takes too much memory")
 _LINES_A_SECOND, _LINES_TO_BEGIN = 10**6, 200
 _POLISHING = 0.2  # of all runs
+_ELSEWHERE = 0.35  # the share that is kept of the cases that are new only outside the target
 _WORTHWHILE = 0.6  # the least gain in cost; shrinking finds the smaller ones
 
 
@@ -51,6 +52,7 @@ class Epoch:
         self._spent: Counter[str] = Counter()  # by label, and for all under ""
         self._calls: Counter[str] = Counter()
         self._polishing = 0  # runs spent on better cases for goals that have one
+        self._paths = set(runner.catalogue.targets.values())
         self._closest: dict[Place, float] = {}
         self._ways: set[int] = set()  # a hash of each set of arcs that a case has taken
         self._queue: list[Case] = []
@@ -130,9 +132,13 @@ class Epoch:
             return
         case = outcome.crashed or outcome.case
         # A call that takes only known lines may still make a new class of object, or give it a new state.
-        marks: set[Goal] = {(call.api.label, 0, None) for call in calls(case)} if not outcome.error else set()
-        if not (outcome.touched <= state.touched and marks <= state.touched):
-            yield from self._novel(case, outcome, marks)
+        labels = set() if outcome.error else {call.api.label for call in calls(case)} - state.called
+        new = outcome.touched - state.touched
+        if labels or any(path in self._paths for path, _, _ in new) or (new and self._random.random() < _ELSEWHERE):
+            yield from self._novel(case, outcome)
+            yield "called", labels
+        elif new:
+            yield "touched", new
         self._note_way(case, outcome)
         if suspect := suspects.against_hints(self._runner, outcome):
             self._failures[suspect[0]] += 1
@@ -158,8 +164,8 @@ class Epoch:
         usual = (spent[""] - spent[label]) / (calls[""] - calls[label])
         return bool(calls[label]) and self._random.random() > 6 * usual * calls[label] / spent[label]
 
-    def _novel(self, case: Case, outcome: Outcome, marks: set[Goal]) -> Iterator[Message]:
-        yield "parent", case, frozenset(outcome.touched | marks)
+    def _novel(self, case: Case, outcome: Outcome) -> Iterator[Message]:
+        yield "parent", case, frozenset(outcome.touched)
         self._parents += [case] * 3
         if not outcome.error and not any(self._judge.reading_cost.misfits(case)):
             yield from self._results(outcome)

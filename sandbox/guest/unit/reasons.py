@@ -52,8 +52,8 @@ def _reason(label: str, state: State, lines: set[Any]) -> str:
         return "gave no test that is worth keeping"
     owner, dot, _ = label.partition(".")
     if dot and (why := _commonest_trouble(owner, state)):
-        return f"was not called, since {owner} {why}"
-    return "was not reached by any call"
+        return f"needs a {owner}, and making one {why}"
+    return "could not be reached"
 
 
 def _commonest_trouble(label: str, state: State) -> str:

@@ -175,7 +175,7 @@ class Runner:
             if len(result) == _MOST_ITEMS:
                 forms.append(f'list(__("itertools:islice")({{}}, {_FIRST_ITEMS}))')
                 return result[:_FIRST_ITEMS]
-        if type(result) is list and len(result) > 1 and _has_folder(case):  # a folder's files come in any order
+        if type(result) is list and len(result) > 1 and guard.used_folder and _has_folder(case):
             return through("sorted({})")
         return result
 
@@ -261,6 +261,7 @@ class Runner:
 
 
 def _has_folder(case: Case) -> bool:
+    """Its files are listed in any order."""
     return any(type(part) is File and type(part.content) is tuple for part in all_parts(case))
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from .cases import Case, Kind, label_of, text_of
+from .cases import Case, Kind, calls, label_of, text_of
 from .corpus import Corpus
 from .request import Goal, Line, Suspect
 
@@ -50,6 +50,7 @@ class State:
         self.near: dict[tuple[str, int], list[Case]] = {}  # more of them, by the missed branch that they stand at
         self.queue: list[Case] = []  # to try first
         self.helper_calls: list[Case] = []  # of private functions, for when public ones give no more
+        self.called: set[str] = set()  # the labels of the calls that have worked
         self.touched: set[Goal] = set()
         self.best: dict[Goal, Find] = {}  # the easiest case to read for each goal
         self.pending: list[Find] = []  # documented examples and killers, not yet tried on their own
@@ -73,8 +74,15 @@ class State:
         name, *given = message
         if name == "find":
             self._add_find(given[0], goals)
-        elif name == "parent" and not given[1] <= self.touched:
-            self.add_parent(*given)
+        elif name == "parent":
+            case, touched = given
+            labels = {call.api.label for call in calls(case)}
+            if not (touched <= self.touched and labels <= self.called):
+                self.add_parent(case, touched)
+        elif name == "touched":
+            self.touched |= given[0]
+        elif name == "called":
+            self.called |= given[0]
         elif name == "seed" and (not given[1] <= self.touched or len(self.parents) < _MOST_SEEDS):
             self.add_parent(*given)
             self.queue.append(given[0])
