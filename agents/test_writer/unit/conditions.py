@@ -77,10 +77,18 @@ def circumstances(module: ast.Module) -> dict[tuple[int, bool], Circumstance]:
         for node in [node for node in ast.walk(function) if isinstance(node, ast.If)]:
             for holds in (True, False):
                 words = snake(_said(node.test, holds))
+                if any(
+                    len(word) < 3 and word not in known and f"_{word}_" in f"{words}_" for word in _names(node.test)
+                ):
+                    continue  # such as `i`, which means nothing to a reader of the test
                 if words and words.count("_") < _MOST_WORDS:
                     is_plain = any(f"_{name}_" in f"{words}_" for name in known)
                     found[node.lineno, holds] = Circumstance(words, is_plain)
     return found
+
+
+def _names(test: ast.expr) -> list[str]:
+    return [snake(node.id) for node in ast.walk(test) if isinstance(node, ast.Name)]
 
 
 def _said(test: ast.expr, holds: bool) -> str:
@@ -133,10 +141,10 @@ def _sentence(*words: str) -> str:
 
 
 def _noun(node: ast.expr) -> str:
-    """Empty for what would mean nothing to a reader of the test, such as `i`."""
+    """Empty for what a few words cannot tell."""
     match node:
         case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name if len(name.strip("_")) > 2 and name != "self" else ""
+            return name if name != "self" else ""
         case ast.Constant(value=str(text)):
             return text_in_words(text)
         case ast.Constant(value=int(number)):

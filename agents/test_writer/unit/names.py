@@ -62,7 +62,9 @@ class Namer:
         given = "_".join(filter(None, [_options(test), _history(test)]))
         offered = {f"without_{snake(name)}" for other in siblings for name in other["options"]}
         conditions = [each for each in self._conditions(test) if each.words in offered or _is_present(each)]
-        telling = [*_traits(test), *(each.words for each in conditions if each.is_plain), *_values(test)]
+        telling = [*_traits(test), *(each.words for each in conditions if each.is_plain)]
+        shared = {detail for other in siblings for detail in _values(other)}
+        telling += [detail for detail in _values(test) if detail not in shared]
         others = [*(each.words for each in conditions), *_differences(test, siblings)]
         details = [each for each in dict.fromkeys(telling + others) if _is_new(each, [*start, given])]
         endings = [f"{given}_{detail}" for detail in details]

@@ -31,6 +31,7 @@ class Atoms:
         self.tables: list[list[Any]] = []  # the entries of each large one, so that they do not crowd out the rest
         self.varies = False  # the code looks at the clock, chance or the machine
         self.reads_argv = False
+        self.variables: set[str] = set()  # that are used beside them
         self._seen: set[Any] = set()
 
     def __bool__(self) -> bool:

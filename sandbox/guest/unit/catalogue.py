@@ -32,7 +32,10 @@ _ITEM = [Api("list.__getitem__", "operator", "__getitem__", (Param("index", kind
 
 
 class Catalogue:
-    def __init__(self, stage: str, paths: list[str], modules: list[str], sources: list[str]) -> None:
+    def __init__(
+        self, stage: str, paths: list[str], modules: list[str], sources: list[str], *, listed: bool = True
+    ) -> None:
+        """Unless it is `listed`, it only imports the modules."""
         self.targets = {os.path.normpath(Path(stage, path)): path for path in paths}
         self.sources = {os.path.normpath(Path(stage, path)): path for path in [*sources, *paths]}
         self.unloaded: dict[str, str] = {}
@@ -55,11 +58,9 @@ class Catalogue:
                 self.unloaded[name] = f"{type(error).__name__}: {error}"[:300]
         self.public = self._public()  # the classes and functions of the whole repo, by name
         self._signatures = Signatures(self.public, self.definition)
-        for module in self.modules:
-            self._list(module, private=False)
-        if not self.entries:
-            for module in self.modules:
-                self._list(module, private=True)
+        for private in (False, True):
+            for module in self.modules if listed and not self.entries else ():
+                self._list(module, private=private)
 
     def tree(self, file: str) -> ast.Module:
         if file not in self.trees:

@@ -15,7 +15,7 @@ from .corpus import Corpus
 
 WORD = re.compile(r"[^\W\d_]+")
 MISFIT = 6
-_PRIVATE = 12  # so that any public way is taken first
+_PRIVATE = 18  # so that any public way is taken first
 _ODD_CHARACTER = re.compile(r"[^\w \n]|^ | $|  |[^\x00-\x7f]")
 _GAP = re.compile(r"\S  +|^ | $")
 _EVERYDAY = {*samples.STRINGS, *samples.TEXTS}

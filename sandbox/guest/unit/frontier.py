@@ -20,6 +20,7 @@ class Frontier:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
         self._words: dict[Place, list[Any]] = defaultdict(list)  # the constants, and the values named, on each line
+        self._variables: dict[Place, set[str]] = defaultdict(set)
         self._atoms: dict[Place, Atoms] = {}
         self._missed: set[Place] = set()
         self._wanted: dict[str, bool] = {}
@@ -33,6 +34,9 @@ class Frontier:
             if issubclass(type(value), (type, type(sys))):
                 attributes.update(vars(value))
         for node in ast.walk(tree):
+            if isinstance(node, (ast.Name, ast.Attribute)):
+                name = node.id if isinstance(node, ast.Name) else node.attr
+                self._variables[path, node.lineno].add(name.strip("_"))
             if isinstance(node, ast.Constant):
                 self._words[path, node.lineno].append(node.value)
             elif isinstance(node, ast.Name) and node.id in names:
@@ -48,6 +52,7 @@ class Frontier:
         if place not in self._atoms:
             path, last = place
             self._atoms[place] = Atoms()
+            self._atoms[place].variables = self._variables[place]
             for line in range(last - _LINES_BEFORE, last + 2):
                 for value in self._words.get((path, line), ()):
                     self._atoms[place].add(value)

@@ -43,7 +43,9 @@ class ValueGenerator:
 
     def string(self) -> str:
         corpus, choose = self.corpus, self.random.choice
-        found: Any = self.atoms().string(self.random) if self.chance(0.5) else None
+        found: Any = self.focus.string(self.random) if self.focus and self.chance(0.25) else None
+        if found is None and self.chance(0.45):
+            found = self.atoms().string(self.random)
         if found is None and self.chance(0.6):
             pools = (self.known, self.known, corpus.phrases, corpus.phrases, corpus.texts, corpus.values["-> str"])
             found = choose(choose(pools) or [None])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import files, kinds
-from .assertions import EMPTY, literal
+from .assertions import EMPTY
 from .cases import Call, Case, Kind, all_parts, calls, label_of, spell, text_of, used
 from .cost import MISFIT, ReadingCost
 from .request import Line, plain
@@ -19,7 +19,7 @@ from .state import Find, State
 
 _DULL = 4  # for a result that is empty, or just what went in
 _IDLE = 4  # for an option or a step that makes no difference
-_RAISING = 3.5
+_RAISING = 9  # so that an error is chosen only for what nothing else reaches
 _GARBLED = 8
 _WORKING_FOLDER = str(Path.cwd())
 _SIZED = (str, list, tuple, dict, bytes, set)
@@ -92,12 +92,9 @@ class Judge:
     def _idle_options(self, outcome: Outcome) -> int:
         """A test of an option should give another result without it."""
         *before, (number, call) = outcome.case
-        shown = literal(outcome.last)
-        if outcome.raises or shown is None or outcome.last is None:
-            return 0
         given = [param.name for param in call.api.params if not param.required and param.name in call.args]
-        others = (self._runner.run((*before, (number, call.without(name)))) for name in given)
-        return sum(not other.error and literal(other.last) == shown for other in others)
+        others = (self._runner.run((*before, (number, call.without(name))), write=True) for name in given)
+        return sum(_ending(other) == _ending(outcome) for other in others)
 
     def _idle_steps(self, outcome: Outcome) -> int:
         """A step should be checked itself, or make a difference to what is checked at the end."""
@@ -109,6 +106,10 @@ class Judge:
                 without = self._runner.run(case[:index] + case[index + 1 :], write=True)
                 count += without.lines[-1:] == outcome.lines[-1:]
         return count
+
+
+def _ending(outcome: Outcome) -> list[tuple[str | None, str | None]]:
+    return [(line.get("expected"), line.get("message")) for line in outcome.lines if "check" in line]
 
 
 def _live_kinds(outcome: Outcome) -> dict[int, Kind]:

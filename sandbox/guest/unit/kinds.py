@@ -69,7 +69,7 @@ _ATTRIBUTES: list[tuple[set[str], Kind]] = [
     ({"append", "extend", "sort", "insert"}, LIST),
     ({"read", "readline", "readlines", "write", "seek"}, TEXT_STREAM),
     ({"hour", "minute", "tzinfo", "utcoffset", "timestamp", "astimezone"}, ("class", "datetime:datetime")),
-    ({"year", "month", "weekday", "isocalendar", "strftime"}, ("class", "datetime:date")),
+    ({"year", "month", "weekday", "isocalendar", "strftime", "isoformat"}, ("class", "datetime:date")),
     ({"days", "total_seconds", "microseconds"}, ("class", "datetime:timedelta")),
 ]
 _STAND_INS = {("int", "float"), ("set", "list"), ("type", "callable"), ("list", "argv")}
@@ -242,6 +242,11 @@ def of_name(name: str) -> tuple[Kind, ...]:
     return next((kinds for pattern, kinds in _NAMES.items() if re.fullmatch(pattern, name.lower())), ())
 
 
+def having(attribute: str) -> list[Kind]:
+    """The standard kind that is known by it, if any."""
+    return [kind for known, kind in _ATTRIBUTES if attribute in known][:1]
+
+
 def of_use(tree: ast.AST, names: Mapping[str, Any], *, attributes: bool) -> dict[str, tuple[Kind, ...]]:
     """By variable, or with `attributes` by attribute of `self`, less its underscores.
 
@@ -265,12 +270,12 @@ def of_use(tree: ast.AST, names: Mapping[str, Any], *, attributes: bool) -> dict
                 tested = node.args[1].elts if isinstance(node.args[1], ast.Tuple) else [node.args[1]]
                 classes = [lookup(dotted(each), names) for each in tested]
                 note(node.args[0], *(("tested", kind) for kind in _of_all(classes)))
+            elif dotted(node.func) == "hasattr" and isinstance(node.args[-1], ast.Constant):
+                note(node.args[0], *(("tested", kind) for kind in having(str(node.args[-1].value))))
             elif dotted(node.func) in ("range", "abs", "round", "divmod", "chr") and node.args:
                 note(node.args[0], INT)
         elif isinstance(node, ast.Attribute):
-            note(node.value, *[kind for known, kind in _ATTRIBUTES if node.attr in known][:1])
-            if not any(node.attr in known for known, _ in _ATTRIBUTES):
-                note(node.value, ("has", node.attr))
+            note(node.value, *having(node.attr) or [("has", node.attr)])
         elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
             if type(node.slice.value) is str:
                 note(node.value, DICT, ("key", node.slice.value))

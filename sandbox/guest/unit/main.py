@@ -38,8 +38,10 @@ def main(request: Any) -> None:
         shift_clock(request["offset"])
     guard.install(request["stage"])
     folder = tempfile.mkdtemp()
-    runner = Runner(Catalogue(request["stage"], request["paths"], request["modules"], request["sources"]), folder)
-    if "tests" in request:
+    is_round = "tests" not in request
+    paths = request["paths"] if is_round else []  # nothing is measured of tests that are only run
+    runner = Runner(Catalogue(request["stage"], paths, request["modules"], request["sources"], listed=is_round), folder)
+    if not is_round:
         sys.argv[0] = "another-name"
         Path(request["note"]).write_text(json.dumps(_passing(runner, request["tests"])))
     else:

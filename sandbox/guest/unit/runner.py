@@ -15,7 +15,7 @@ import sys
 from itertools import islice
 from typing import Any, Sequence
 
-from .cases import Call, Case, File, all_parts, label_of, setup_of, spell, used
+from .cases import Call, Case, File, Ref, all_parts, label_of, setup_of, spell, used
 from .catalogue import Catalogue
 from .guard import ForbiddenCall, guard
 from .names import refer
@@ -28,7 +28,7 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 _MOST_ITEMS = 24
 _FIRST_ITEMS = 4  # of an endless iterator
 _PLAIN = (str, int, bool, float, type(None), dict, tuple)
-_WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:[ ,'-]+[A-Za-z_]+){0,9}")  # which mean the same in a regex
+_WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:(?:[ ,-]+|'(?=[st]\b))[A-Za-z_]+){0,9}")  # which mean the same in a regex
 
 
 class Outcome:
@@ -73,7 +73,7 @@ class Runner:
         earlier = Transcript(self.catalogue.is_ours, self._folders)
         if transcript.watched:  # looking at an object may change it, so its state before is from a run of its own
             self._run(outcome.case[:-1], earlier, False, transcript.watched)
-        outcome.lines, outcome.no_effect = transcript.finished(earlier.state)
+        outcome.lines, outcome.no_effect = transcript.finished(earlier)
         return outcome
 
     def _run(self, case: Case, transcript: Transcript | None, probe: bool, watched: Sequence[int] = ()) -> Outcome:
@@ -122,6 +122,8 @@ class Runner:
             outcome.ended_in = label_of(so_far)
             statement = type(value) is Call and value.api.is_statement
             forms = ["{}"]
+            if type(value) is Call and value.receiver and not self._has_members(outcome.values, value.receiver):
+                return  # an earlier step now gives something else
             try:
                 for name, setup in setup_of(value):
                     if name not in made:
@@ -151,6 +153,10 @@ class Runner:
             if transcript:
                 code = forms[-1].format(spell(value, slots=True))
                 transcript.step(so_far, code, outcome.values, needed=number in needed, last=index == len(case) - 1)
+
+    def _has_members(self, values: dict[int, Any], receiver: Ref) -> bool:
+        live = values.get(receiver.number)
+        return self.catalogue.is_ours(type(live)) or bool(self.catalogue.members(live))
 
     def _consumed(self, result: Any, scene: Scene, forms: list[str], case: Case, *, needed: bool) -> Any:
         """Generators, coroutines and contexts do nothing until they are run. Adds the code for that to `forms`."""

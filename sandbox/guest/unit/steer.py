@@ -14,6 +14,7 @@ from . import kinds
 from .atoms import matching
 from .cases import Case, File, all_parts, swapped, text_of
 from .generator import ValueGenerator
+from .tracer import Attribute
 
 _NUMBERS = (int, float)
 _PLAIN = (str, int, float, bool, bytes, list, tuple, dict)
@@ -57,10 +58,11 @@ def _toward(leaf: Any, seen: Any, wanted: Any, generator: ValueGenerator) -> lis
     if type(leaf) is File:
         options = _toward(leaf.content, seen, wanted, generator) if type(leaf.content) is str else []
         return [replace(leaf, content=option) for option in options if type(option) is str]
-    if wanted is None or issubclass(type(wanted), type):
+    if wanted is None or issubclass(type(wanted), (type, Attribute)):
         if type(leaf) is not type(seen) or _differs(leaf, seen):
             return []
-        return [None] if wanted is None else [generator.value(kind) for kind in kinds.of_class(wanted)]
+        found = kinds.having(wanted.name) if type(wanted) is Attribute else kinds.of_class(wanted)
+        return [generator.value(kind) for kind in found] if wanted else [None]
     if type(seen) is type(wanted) is type(leaf) is bytes:
         texts = (each.decode("latin-1") for each in (leaf, seen, wanted))
         return [text.encode("latin-1") for text in _toward_text(*texts)]

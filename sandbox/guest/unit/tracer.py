@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import suppress
 from copy import copy
 from types import CodeType, FrameType
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, NamedTuple
 
 from .catalogue import Catalogue
 from .guard import guard
@@ -22,6 +22,12 @@ _SEARCHES = ("match", "fullmatch", "search", "findall", "finditer")
 _PAUSES = {code for name, code in dis.opmap.items() if name in ("YIELD_VALUE", "YIELD_FROM", "RESUME", "LOAD_CONST")}
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _HARMLESS = {"len", "abs", "int", "str", "float", "lower", "upper", "strip", "min", "max", "compile", "type", "get"}
+
+
+class Attribute(NamedTuple):
+    """In a sighting, what `hasattr` asked for."""
+
+    name: str
 
 
 class _File:
@@ -142,7 +148,8 @@ class Tracer:
             return
         for probe in probes:
             with suppress(Exception):
-                self.sightings.append((path, line, *eval(probe, frame.f_globals, frame.f_locals)))
+                left, right, *is_attribute = eval(probe, frame.f_globals, frame.f_locals)
+                self.sightings.append((path, line, left, Attribute(right) if is_attribute else right))
 
 
 def with_statements(arcs: set[Goal]) -> set[Goal]:
@@ -173,9 +180,11 @@ def _probes(statement: ast.AST) -> list[CodeType]:
                 pairs.append(_text_and_pattern(method.value, node.args))
             elif getattr(method, "id", "") == "isinstance":
                 pairs.append(node.args[:2])
+            elif getattr(method, "id", "") == "hasattr":
+                pairs.append([*node.args, ast.Constant(True)])
     probes: list[CodeType] = []
     for pair in pairs[:4]:
-        if len(pair) == 2 and all(map(_harmless, _nodes(pair))):
+        if len(pair) > 1 and all(map(_harmless, _nodes(pair))):
             expression = ast.fix_missing_locations(ast.Expression(ast.Tuple(pair, ast.Load())))
             probes.append(compile(expression, "<probe>", "eval"))
     return probes

@@ -103,11 +103,13 @@ class Transcript:
                 lines.append(exactly(f"{path}.read_bytes()", data))
         return [line for line in lines if line][:_MOST_CHANGES]
 
-    def finished(self, earlier: list[Line]) -> tuple[list[Line], bool]:
-        """The lines, given the state before the last call; and whether that call was seen to do nothing."""
+    def finished(self, earlier: Transcript) -> tuple[list[Line], bool]:
+        """The lines, given a transcript of the state before the last call; and whether that call was seen to do nothing."""
         call = self._command
         seen = self.state if call else self._contents
-        effects = self._effects + [line for line in seen if line not in earlier][:_MOST_CHANGES]
+        effects = (
+            self._effects + [line for line in seen if line not in earlier.state + earlier._contents][:_MOST_CHANGES]
+        )
         no_effect = bool(call) and not effects
         if call and self._gives_none and not call.api.is_statement:
             promises_value = any(kind != ("NoneType",) for kind in call.api.returns)

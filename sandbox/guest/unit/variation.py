@@ -132,7 +132,7 @@ class Changer:
         if kind is bool:
             return not old
         if kind is str:
-            return self._string(old)
+            return self._string(old) if self._chance(0.85) else generator.string()
         if kind is bytes:
             return self._string(old.decode(errors="replace")).encode(errors="replace")
         if kind in _NUMBERS and abs(old) < 10**110 and self._chance(0.7):
@@ -143,7 +143,7 @@ class Changer:
             at = self._random.randrange(len(old))
             item = old[at]
             replacements = ([], [self.value(item)], [self.value(item)], [item, item], [item, self.value(item)])
-            items[at : at + 1] = choose(replacements)
+            items[at : at + 1] = choose(replacements) if self._chance(0.85) else [generator.value(("any",), 1)]
             return kind(items[:8])
         if kind is dict and old and self._chance(0.7):
             key = choose(list(old))
@@ -158,6 +158,10 @@ class Changer:
             return call
         given = [param for param in call.api.params if param.name in call.args]
         param = self._random.choice(given if given and self._chance(0.6) else call.api.params)
+        focus = self._generator.focus
+        tested = [each for each in call.api.params if focus is not None and each.name in focus.variables]
+        if tested and self._chance(0.5):
+            param = self._random.choice(tested)
         self._generator.label = call.api.label
         self._generator.known = self._generator.corpus.values.get(f"{call.api.label} {param.name}", [])
         if param.style == "**":
