@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter
 from functools import partial
 from time import monotonic
@@ -18,7 +19,7 @@ from .runner import Runner
 from .state import Find, Message, State
 from .workers import WORKERS, gather, worker_errors
 
-_EPOCH = 0.8
+_EPOCH = 1.2
 _ENOUGH_RUNS = 800  # in an epoch
 _STALLED = 1.5  # seconds with no gain, after which private helpers are called
 _TRIES = 200  # to shrink a case for one goal
@@ -59,6 +60,7 @@ class Explorer:
             if state.idle > _STALLED or state.rounds > 1:
                 state.queue += state.helper_calls
                 state.helper_calls = []
+            gc.freeze()  # so that the forks share more of their memory
             jobs = [state.epochs * WORKERS + number for number in range(WORKERS)]
             work = partial(self._work, state.queue, min(deadline, began + length))
             state.queue = []
@@ -67,7 +69,7 @@ class Explorer:
             state.epochs += 1
             # Where calls are slow or the machine is busy, forks would take the time, and no gain means little.
             pace = min((state.runs - runs) / _ENOUGH_RUNS, 1)
-            length = _EPOCH if pace == 1 else min(length * 2, 4 * _EPOCH)
+            length = _EPOCH if pace == 1 else min(length * 2, 2.5 * _EPOCH)
             if len(state.best) > before:
                 state.idle = 0.0
             else:

@@ -8,11 +8,11 @@ from __future__ import annotations
 import traceback
 from collections import Counter
 from random import Random
-from time import monotonic
+from time import monotonic, process_time
 from typing import Any, Iterator
 
 from . import files, kinds, suspects
-from .cases import Call, Case, calls, label_of
+from .cases import Call, Case, calls, label_of, text_of
 from .frontier import Frontier, Place
 from .generator import ValueGenerator
 from .judge import Judge
@@ -28,10 +28,9 @@ _MOST_SUSPECTS = 12
 _MOST_QUEUED = 60
 _MOST_NEAR = 24  # cases at one missed branch
 _BURST = 8  # cases in a row for one missed branch
-_SLOW = ("does not return", "sleeps", "takes too much memory")
-_LINES_A_SECOND, _LINES_TO_BEGIN = 10**6, 200
+_WAITING = {"does not return": 0.2, "sleeps": 0.01}  # seconds that the processor's clock may have missed
+_WHOLE_REPO = 0.3  # the share of runs that are traced outside the target too
 _POLISHING = 0.2  # of all runs
-_ELSEWHERE = 0.35  # the share that is kept of the cases that are new only outside the target
 _WORTHWHILE = 0.6  # the least gain in cost; shrinking finds the smaller ones
 
 
@@ -49,10 +48,11 @@ class Epoch:
         self._changer = Changer(self._generator, runner, frontier.is_wanted)
         self._failures: Counter[Any] = Counter()
         self._troubles: Counter[tuple[str, str]] = Counter()
-        self._spent: Counter[str] = Counter()  # by label, and for all under ""
+        self._spent: Counter[str] = Counter()  # microseconds by label, and for all under ""
         self._calls: Counter[str] = Counter()
         self._polishing = 0  # runs spent on better cases for goals that have one
         self._paths = set(runner.catalogue.targets.values())
+        self._told: set[Any] = set()
         self._closest: dict[Place, float] = {}
         self._ways: set[int] = set()  # a hash of each set of arcs that a case has taken
         self._queue: list[Case] = []
@@ -119,9 +119,10 @@ class Epoch:
         state = self._state
         if self._is_too_slow(label_of(case)):
             return
-        began = monotonic()
-        outcome = self._runner.run(case, probe=True)
-        self._spend(outcome, monotonic() - began)
+        began = process_time()
+        scope = "repo" if self._random.random() < _WHOLE_REPO else "target"
+        outcome = self._runner.run(case, probe=True, scope=scope)
+        self._spend(outcome, process_time() - began)
         self._steer(case, anyway=self._random.random() < 0.05)
         if moved := files.relocated(case, outcome.looked):
             yield from (("path", key) for key in set(files.path_parameters(case, outcome.looked)) - state.corpus.paths)
@@ -134,7 +135,7 @@ class Epoch:
         # A call that takes only known lines may still make a new class of object, or give it a new state.
         labels = set() if outcome.error else {call.api.label for call in calls(case)} - state.called
         new = outcome.touched - state.touched
-        if labels or any(path in self._paths for path, _, _ in new) or (new and self._random.random() < _ELSEWHERE):
+        if labels or any(path in self._paths for path, _, _ in new) or (new and self._random.random() < 0.5):
             yield from self._novel(case, outcome)
             yield "called", labels
         elif new:
@@ -150,10 +151,8 @@ class Epoch:
             yield from self._consider(self._runner.run(outcome.case))
 
     def _spend(self, outcome: Outcome, seconds: float) -> None:
-        """In lines run, which a busy machine does not change, unless the call was stopped."""
-        lines = seconds * _LINES_A_SECOND if outcome.fault in _SLOW else self._runner.tracer.lines
         for label in (outcome.ended_in, ""):
-            self._spent[label] += int(lines) + _LINES_TO_BEGIN
+            self._spent[label] += int((seconds + _WAITING.get(outcome.fault, 0)) * 10**6) + 1
             self._calls[label] += 1
 
     def _is_too_slow(self, label: str) -> bool:
@@ -169,7 +168,11 @@ class Epoch:
         self._parents += [case] * 3
         if not outcome.error and not any(self._judge.reading_cost.misfits(case)):
             yield from self._results(outcome)
-            yield from overheard(self._runner, case, written=False)
+            for message in overheard(self._runner, case, written=False):
+                told = text_of(message[1]) if message[0] == "helper" else message[1:3]
+                if told not in self._told:
+                    self._told.add(told)
+                    yield message
         reached = [place for place in self._near if (*place, None) in outcome.touched]
         self._runner.tracer.watch(self._random.sample(reached, min(len(reached), 8)))
         self._runner.run(case, probe=True)
@@ -177,7 +180,7 @@ class Epoch:
 
     def _note_way(self, case: Case, outcome: Outcome) -> None:
         """A case that comes to a missed branch by a new way may bring another state to it."""
-        way = hash(frozenset(outcome.touched))
+        way = hash(frozenset(outcome.touched & self._goals))
         if way in self._ways or (outcome.crashed and self._random.random() < 0.7):
             return
         self._ways.add(way)

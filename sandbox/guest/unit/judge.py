@@ -93,7 +93,9 @@ class Judge:
         """A test of an option should give another result without it."""
         *before, (number, call) = outcome.case
         given = [param.name for param in call.api.params if not param.required and param.name in call.args]
-        others = (self._runner.run((*before, (number, call.without(name))), write=True) for name in given)
+        others = (
+            self._runner.run((*before, (number, call.without(name))), write=True, scope="nothing") for name in given
+        )
         return sum(_ending(other) == _ending(outcome) for other in others)
 
     def _idle_steps(self, outcome: Outcome) -> int:
@@ -103,7 +105,7 @@ class Judge:
         count = 0
         for index, (number, _) in enumerate(case[:-1]):
             if number not in needed:
-                without = self._runner.run(case[:index] + case[index + 1 :], write=True)
+                without = self._runner.run(case[:index] + case[index + 1 :], write=True, scope="nothing")
                 count += without.lines[-1:] == outcome.lines[-1:]
         return count
 

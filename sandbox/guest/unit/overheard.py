@@ -21,7 +21,7 @@ def overheard(runner: Runner, case: Case, *, written: bool) -> Iterator[tuple[An
     """Messages for the search. Unless the case was `written` by a person, what it passes in itself shows nothing."""
     tracer = runner.tracer
     tracer.listening = True
-    outcome = runner.run(case)
+    outcome = runner.run(case, scope="repo")
     tracer.listening = False
     if outcome.error or outcome.fault:
         return

@@ -21,7 +21,7 @@ from .guard import ForbiddenCall, guard
 from .names import refer
 from .request import Goal, Line, plain
 from .scene import Folders, Scene
-from .tracer import Tracer, with_statements
+from .tracer import Scope, Tracer, with_statements
 from .transcript import Transcript
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -62,25 +62,27 @@ class Runner:
         self.runs = 0
         self._folders = Folders(folder)
 
-    def run(self, case: Case, *, write: bool = False, probe: bool = False) -> Outcome:
+    def run(self, case: Case, *, write: bool = False, probe: bool = False, scope: Scope = "target") -> Outcome:
         """With `write`, the outcome has the lines of a test."""
         if not write:
-            return self._run(case, None, probe)
+            return self._run(case, None, probe, scope)
         transcript = Transcript(self.catalogue.is_ours, self._folders)
-        outcome = self._run(case, transcript, probe)
+        outcome = self._run(case, transcript, probe, scope)
         if outcome.fault or outcome.crashed:
             return outcome
         earlier = Transcript(self.catalogue.is_ours, self._folders)
         if transcript.watched:  # looking at an object may change it, so its state before is from a run of its own
-            self._run(outcome.case[:-1], earlier, False, transcript.watched)
+            self._run(outcome.case[:-1], earlier, False, "nothing", transcript.watched)
         outcome.lines, outcome.no_effect = transcript.finished(earlier)
         return outcome
 
-    def _run(self, case: Case, transcript: Transcript | None, probe: bool, watched: Sequence[int] = ()) -> Outcome:
+    def _run(
+        self, case: Case, transcript: Transcript | None, probe: bool, scope: Scope, watched: Sequence[int] = ()
+    ) -> Outcome:
         outcome = Outcome()
         tracer = self.tracer
         self.runs += 1
-        tracer.begin(probe)
+        tracer.begin(probe, scope)
         scene = Scene(self._folders)
         try:
             guard.begin()
@@ -135,7 +137,7 @@ class Runner:
                     transcript.before_step()
                 guard.warned.clear()
                 text = spell(value)
-                sys.settrace(self.tracer)
+                sys.settrace(self.tracer if self.tracer.is_on else None)
                 result = scene.run(text, "exec" if statement else "eval")
                 if type(result) not in _PLAIN:
                     result = self._consumed(result, scene, forms, so_far, needed=number in needed)
@@ -251,7 +253,7 @@ class Runner:
     def holds(self, lines: list[Line]) -> bool:
         """Whether a test passes. The tracer then has its arcs."""
         scene = Scene(self._folders)
-        self.tracer.begin(False)
+        self.tracer.begin(False, "target")
         try:
             guard.begin()
             sys.settrace(self.tracer)

@@ -15,7 +15,7 @@ from .request import Goal, Line, Suspect
 
 Message = Any  # from a worker: a name, and what was found
 _MOST_SEEDS = 300
-_MOST_HELPER_CALLS = 200
+_MOST_HELPER_CALLS = 12  # of each
 
 
 @dataclass(eq=False)
@@ -50,6 +50,7 @@ class State:
         self.near: dict[tuple[str, int], list[Case]] = {}  # more of them, by the missed branch that they stand at
         self.queue: list[Case] = []  # to try first
         self.helper_calls: list[Case] = []  # of private functions, for when public ones give no more
+        self.helpers_heard: Counter[str] = Counter()
         self.called: set[str] = set()  # the labels of the calls that have worked
         self.touched: set[Goal] = set()
         self.best: dict[Goal, Find] = {}  # the easiest case to read for each goal
@@ -86,8 +87,9 @@ class State:
         elif name == "seed" and (not given[1] <= self.touched or len(self.parents) < _MOST_SEEDS):
             self.add_parent(*given)
             self.queue.append(given[0])
-        elif name == "helper" and len(self.helper_calls) < _MOST_HELPER_CALLS:
-            if sum(label_of(case) == label_of(given[0]) for case in self.helper_calls) < 8:
+        elif name == "helper":
+            self.helpers_heard[label_of(given[0])] += 1
+            if self.helpers_heard[label_of(given[0])] <= _MOST_HELPER_CALLS:
                 self.helper_calls.append(given[0])
         elif name == "shrunk":
             for find in set(self.best.values()):

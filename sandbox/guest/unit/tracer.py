@@ -9,12 +9,13 @@ from collections import Counter
 from contextlib import suppress
 from copy import copy
 from types import CodeType, FrameType
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Any, Iterable, Iterator, Literal, NamedTuple
 
 from .catalogue import Catalogue
 from .guard import guard
 from .request import Goal
 
+Scope = Literal["repo", "target", "nothing"]  # what is traced; less is faster
 _MOST_LINES = 40_000
 _MOST_SIGHTINGS = 5  # of one statement
 _MOST_OVERHEARD = 60
@@ -71,6 +72,8 @@ class Tracer:
                 self._files[file] = _File(path, None)
             elif _parses(catalogue, file):
                 self._files[file] = _File(path, catalogue.tree(file))
+        self._targets = {file: self._files[file] for file in catalogue.targets if file in self._files}
+        self._traced = self._files
         self._by_path = {file.path: file for file in self._files.values()}
 
     def statement_at(self, path: str, line: int) -> int:
@@ -90,7 +93,8 @@ class Tracer:
                     file.probes[line] = file.compiled[line]
                     self._watched.add(file)
 
-    def begin(self, probing: bool) -> None:
+    def begin(self, probing: bool, scope: Scope) -> None:
+        self._traced = {"repo": self._files, "target": self._targets, "nothing": {}}[scope]
         self.arcs = set()
         self.sightings = []
         self.overheard = []
@@ -98,9 +102,13 @@ class Tracer:
         self._looks.clear()
         self.probing = probing
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self._traced)
+
     def __call__(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
-        file = self._files.get(code.co_filename)
+        file = self._traced.get(code.co_filename)
         if file is None or code.co_name[0] == "<":
             return None
         if self.listening:

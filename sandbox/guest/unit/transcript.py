@@ -104,7 +104,7 @@ class Transcript:
         return [line for line in lines if line][:_MOST_CHANGES]
 
     def finished(self, earlier: Transcript) -> tuple[list[Line], bool]:
-        """The lines, given a transcript of the state before the last call; and whether that call was seen to do nothing."""
+        """The lines, given the state before the last call; and whether that call was seen to do nothing."""
         call = self._command
         seen = self.state if call else self._contents
         effects = (

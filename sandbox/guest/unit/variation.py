@@ -39,7 +39,7 @@ class Changer:
 
     def changed(self, parent: Case, other: Case = ()) -> Case:
         if id(parent) not in self._live:
-            self._live[id(parent)] = parent, self._runner.run(parent).values
+            self._live[id(parent)] = parent, self._runner.run(parent, scope="nothing").values
         _, live = self._live[id(parent)]
         case = parent
         owners = [number for number, value in live.items() if self._runner.catalogue.members(value)]
