@@ -128,7 +128,8 @@ def _checks(test: Test) -> list[Line]:
 def _message(line: Line) -> str:
     """Its first clause, if that is short enough for a name."""
     clause = snake(line.get("message", "").replace("'", "").partition(",")[0])
-    return clause if 0 < clause.count("_") < 9 else ""
+    is_fragment = clause.startswith(("to_", "of_", "in_", "for_", "and_", "or_", "with_"))
+    return clause if 0 < clause.count("_") < 9 and not is_fragment else ""
 
 
 def _outcome(test: Test) -> str:

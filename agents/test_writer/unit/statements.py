@@ -12,6 +12,7 @@ Style = Literal["pytest", "unittest"]
 _FILE = re.compile(rf"\(tmp_path / ({STRING})\)(?=\.)|tmp_path / ({STRING})")
 _SUSPENDS = re.compile(r"\bawait |\basync (for|with) ")
 _LOOKUP = re.compile(r"(v\d+) = (v\d+(?:\.\w+|\[[^][]*\])+(?:\([^()]{0,40}\))?)")
+_MADE = re.compile(r"(v\d+) = (__\(.{0,90}[\w)])")
 _DOUBLE_BRACKETS = re.compile(r"(?<=\w)\(\((v\d+[\w.]* [<>=!]=? [^(),]*)\)\)")
 _ONLY_AWAIT = re.compile(r"(v\d+ = )?await (.*)", re.S)
 _OWN_FOLDER = [
@@ -41,7 +42,11 @@ def _inlined(lines: Sequence[Line]) -> list[Line]:
     """Without variables for what is looked up, or asked of an object, only to be used once in the next line."""
     kept: list[Line] = []
     for at, line in enumerate(lines):
-        step = _LOOKUP.fullmatch(kept[-1].get("code", "")) if kept and "warns" not in kept[-1] else None
+        previous = kept[-1].get("code", "") if kept and "warns" not in kept[-1] else ""
+        step = _LOOKUP.fullmatch(previous)
+        made = _MADE.fullmatch(previous)
+        if made and re.match(rf"v\d+ = {made[1]}\.", line.get("code", "")):  # a chain, as in `every().day`
+            step = made
         name = re.compile(rf"\b{step[1]}\b") if step else None
         code = line.get("code", "")
         uses = sum(len(name.findall(each.get("code", ""))) for each in lines[at:]) if name else 0

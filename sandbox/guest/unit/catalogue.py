@@ -250,7 +250,7 @@ class Catalogue:
                 found = getattr(value, name)
                 if inspect.ismethod(found):
                     return self._api(f"{type(found.__self__).__name__}.{name}", "method", name, found)
-                return Api(f"{type(value).__name__}.{name}", "get", name)
+                return Api(f"{type(value).__name__}.__getattr__", "get", name)
         return None
 
     def _of_function(self, function: Any) -> list[Api]:

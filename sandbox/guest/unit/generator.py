@@ -116,7 +116,8 @@ class ValueGenerator:
                 value = choose(values)
                 if not expected or kinds.fits(kinds.of_value(value), expected):
                     return value
-        is_meant = expected and self.chance(0.96 if param.typed else 0.88)
+        is_tested = self.focus is not None and param.name in self.focus.variables
+        is_meant = expected and self.chance((0.96 if param.typed else 0.88) - 0.2 * is_tested)
         return self._fitting(choose(expected if is_meant else _ANY), depth)
 
     def _fitting(self, kind: Kind, depth: int) -> Any:

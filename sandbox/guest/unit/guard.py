@@ -92,6 +92,7 @@ class _Guard:
         time.sleep = self._unless_active(time.sleep, "sleeps")
         os._exit = self._unless_active(real_exit, "ends the process")
         os.abort = self._unless_active(os.abort, "ends the process")
+        os.fsync = _Builtin(lambda _file: None)  # which is slow, and changes nothing that a test can see
         os.stat = self._noting(os.stat)  # which raises no audit event
         sys.addaudithook(self._audit)
 

@@ -23,7 +23,6 @@ _RAISING = 9  # so that an error is chosen only for what nothing else reaches
 _GARBLED = 8
 _WORKING_FOLDER = str(Path.cwd())
 _SIZED = (str, list, tuple, dict, bytes, set)
-_SHOWN_ONLY = ("__repr__", "__hash__")
 
 
 class Judge:
@@ -76,6 +75,8 @@ class Judge:
             return None
         idle_steps = self._idle_steps(outcome)
         hollow = not outcome.raises and (outcome.no_effect or _says_nothing(outcome))
+        by_repr = any(line.get("code", "").startswith("repr(") for line in outcome.lines)
+        cost += _DULL * by_repr  # a repr is seldom what the code is for
         cost += _IDLE * (idle_steps + self._idle_options(outcome)) + (_DULL if hollow else 0)
         live = _live_kinds(outcome)
         refused = _refuses_type(outcome)
@@ -84,9 +85,9 @@ class Judge:
         find.misfits = self.misfits(outcome.case, live, refused) or 0
         find.garbled = self.reading_cost.is_garbled(outcome.case)
         unfinished = isinstance(outcome.error, NotImplementedError)
-        shown_only = outcome.case[-1][1].api.head in _SHOWN_ONLY
+        is_hash = outcome.case[-1][1].api.head == "__hash__"
         is_made = outcome.case[-1][1].api.label == outcome.returns and "." in outcome.lines[-1].get("code", "")[:4]
-        find.slight = bool(hollow or is_made or idle_steps or unfinished or shown_only)
+        find.slight = bool(hollow or is_made or by_repr or idle_steps or unfinished or is_hash)
         return find
 
     def _idle_options(self, outcome: Outcome) -> int:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Callable, Sequence
 
 from .assertions import EVERY_ATTRIBUTE, contents, describe, exactly, literal
@@ -14,6 +15,7 @@ from .names import refer
 from .request import ENTERS, Line, slot
 from .scene import Folders
 
+_MADE_BY_NAME = re.compile(r"v\d+ = (__\(|v\d+\.)")
 _MOST_CHANGES = 3
 
 
@@ -48,7 +50,7 @@ class Transcript:
         if needed:
             lines = [Line(code=f"v{number} = {code}")]
         elif result is None or (is_fluent and not ENTERS.fullmatch(code)):
-            lines = [Line(code=code)]
+            lines = [self._chained(call, code) if call and is_fluent and not warned else Line(code=code)]
             self._command = call if last else None
             self._gives_none = result is None and not ENTERS.fullmatch(code)
         else:
@@ -62,6 +64,17 @@ class Transcript:
             given = [call.receiver, *call.args.values()]
             self.watched = list(dict.fromkeys(each.number for each in given if type(each) is Ref))[:2]
             self.look_at(self.watched, values)
+
+    def _chained(self, call: Call, code: str) -> Line:
+        """A call that returns its own object goes on the line that has just made that object."""
+        name = spell(call.receiver)
+        previous = self.lines[-1]
+        made = previous.get("code", "")
+        is_chain = call.api.form in ("get", "method") and code.startswith(f"{name}.") and code.count(name) == 1
+        if not is_chain or len(previous) > 1 or not _MADE_BY_NAME.match(made) or not made.startswith(f"{name} = "):
+            return Line(code=code)
+        self.lines.pop()
+        return Line(code=made + code[len(name) :])
 
     def _of_result(self, name: str, code: str, result: Any, *, last: bool, inline: bool) -> list[Line]:
         inline = inline and not ENTERS.fullmatch(code)

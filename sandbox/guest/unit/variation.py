@@ -10,6 +10,7 @@ from typing import Any, Callable, Sequence
 
 from . import kinds, strings
 from .cases import Api, Call, Case, File, Lambda, Ref, all_parts, calls, parts, used, with_step
+from .documents import LONGEST_TEXT
 from .generator import ValueGenerator
 from .runner import Runner
 
@@ -75,8 +76,19 @@ class Changer:
                 for index, (_, step) in enumerate(case):
                     names = [(each.name, each.style) for each in step.api.params] if type(step) is Call else []
                     if (param.name, param.style) in names:
-                        options.append(with_step(case, index, step.given(param.name, value)))
+                        mixed = self._mixed(step.args.get(param.name), value)
+                        options.append(with_step(case, index, step.given(param.name, mixed)))
         return self._random.choice(options) if options else None
+
+    def _mixed(self, own: Any, other: Any) -> Any:
+        """The other value, or for texts and lists perhaps both in a row."""
+        if type(own) is not type(other) or type(own) not in (str, list) or self._chance(0.4):
+            return other
+        first, second = self._random.sample([own, other], 2)
+        if type(own) is list:
+            return (first + second)[:8]
+        joint = self._random.choice(("\n", "\n", " ", ""))
+        return (first.rstrip("\n") + joint + second)[:LONGEST_TEXT]
 
     def _see(self, before: Case, live: dict[int, Any]) -> None:
         self._generator.refs = {number: live[number] for number, _ in before if live.get(number) is not None}

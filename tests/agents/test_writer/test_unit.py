@@ -108,6 +108,45 @@ def order():
 def address():
     return repr(object())
 """
+AWKWARD = """
+import abc, argparse, contextlib
+
+# Like a lazy proxy from another package, it fails whatever is asked of it.
+FAILING = "def __getattribute__(self, name): raise RuntimeError('No application is running')"
+exec(compile(f"class Proxy:\\n {FAILING}", "library", "exec"))
+app = Proxy()
+
+def site():
+    return app.name
+
+def append_line(path, line: str):
+    with open(path, "a") as file:
+        file.write(line + "!")
+
+async def price(count: int):
+    return count * 3
+
+async def shelves(count: int):
+    for number in range(count):
+        yield number
+
+@contextlib.asynccontextmanager
+async def opened(name: str):
+    yield name.upper()
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("unit", choices=["kg", "lb"])
+    if parser.parse_args().unit == "kg":
+        print("metric")
+
+class Scale(abc.ABC):
+    @abc.abstractmethod
+    def weigh(self): ...
+
+    def label(self, grams: int):
+        return f"{grams} g"
+"""
 
 
 class Attempt:
@@ -185,6 +224,37 @@ def test_calls_that_do_harm_or_vary_are_left_out_and_the_rest_is_delivered(tmp_p
     assert all(words in note for words in ("wipe uses files", "ask waits for input", "vanish ends the process"))
 
 
+def test_files_coroutines_command_lines_and_abstract_classes_are_reached_beside_a_lazy_proxy(tmp_path):
+    found = Attempt(tmp_path, {"stock.py": AWKWARD}, seconds=60)
+    for words in (
+        "path.read_text() ==",
+        "asyncio.run(price(",
+        "async for item in shelves(",
+        "async with opened(",
+        'monkeypatch.setattr("sys.argv", ["prog", ',
+        "class MinimalScale(Scale):",
+    ):
+        assert words in found.source
+    assert found.statuses() == {"passed"}
+    reasons = {each.function: each.reason for each in found.answer.left.untested}
+    assert "RuntimeError (No application is running)" in reasons["site"]
+
+
+def test_an_object_is_never_replaced_by_a_value_of_another_type(tmp_path):
+    code = """
+    import socket
+
+    def port_of(server: socket.socket, name: str):
+        if name.startswith("web"):
+            return 80
+        return 22
+
+    def double(count: int):
+        return count * 2
+    """
+    assert Attempt(tmp_path, {"stock.py": code}, seconds=10).called() == {"double"}
+
+
 def test_behaviour_that_contradicts_the_docs_or_hints_is_reported_and_not_pinned(tmp_path):
     code = '''
     def half(count):
@@ -225,9 +295,13 @@ def test_a_unittest_suite_gets_unittest_tests_only_for_what_it_misses_even_if_it
             self.fail()
     """
     found = Attempt(tmp_path, {"stock.py": code, "checks/test_stock.py": suite})
-    assert found.answer.tests == ("checks/test_stock.py::SignTest::test_sign",)
+    assert sorted(found.answer.tests) == [
+        "checks/test_stock.py::SignTest::test_sign_for_negative_n",
+        "checks/test_stock.py::SignTest::test_sign_when_n_is_positive",
+    ]
     assert "pytest" not in found.source
-    assert "(0, 0)" not in found.source
+    assert "sign(0)" not in found.source.replace("self.assertEqual(sign(0), 0)", "", 1)
+    assert "subTest" not in found.source
     assert found.statuses() == {"passed"}
 
 
@@ -263,7 +337,7 @@ def test_a_stalled_search_is_seeded_by_a_models_calls_and_not_by_its_values(tmp_
         model = {"model": "openai:fake", "base_url": provider.base_url()}
         result = orchestrator.strengthen(repo, target="shop/door.py", budget=120, **model)
     assert (result.skill, result.outcome) == ("unit-tests", "improved")
-    assert '("quokka sesame", 1)' in git(repo, "show", result.branch)
+    assert 'opens("quokka sesame") == 1' in git(repo, "show", result.branch)
     assert "# <-- make this true" in provider.asked("test-writer")[0].last
 
 
