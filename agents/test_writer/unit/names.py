@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 
 from ....sandbox.guest.unit.request import SLOT, Line, Test, plain
 from ...code.codebase import parse
@@ -30,8 +29,18 @@ _DUNDERS = {
     **dict.fromkeys(("enter", "aenter"), "as_context"),
     **dict.fromkeys(("reduce", "getstate", "setstate"), "pickling"),
 }
-_EMPTY = {'""': "empty_string", 'b""': "empty_bytes", "[]": "empty_list", "{}": "empty_dict", "()": "empty_tuple"}
-_EMPTY |= {"set()": "empty_set", "None": "none", "True": "true", "False": "false", "0": "zero"}
+_EMPTY = {
+    '""': "empty_string",
+    'b""': "empty_bytes",
+    "[]": "empty_list",
+    "{}": "empty_dict",
+    "()": "empty_tuple",
+    "set()": "empty_set",
+    "None": "none",
+    "True": "true",
+    "False": "false",
+    "0": "zero",
+}
 _DANGLING = re.compile(r"(_(a|an|the|and|or|with|without|for|to|of|in|is|be|not|must|but|got|after|when|at|as|if))+$")
 _PLAIN_TYPES = ("str", "list")
 _UNTOLD = ("__call__", "__getattr__", "__getitem__")  # steps that only fetch what is used
@@ -49,9 +58,14 @@ class Namer:
     def __init__(self, tests: Sequence[Test], text_of: Callable[[str], str]) -> None:
         self._tests = tests
         self._reached = Counter(tuple(goal) for test in tests for goal in test["reaches"])
-        self._module = cache(lambda path: parse(text_of(path)) or ast.Module([], []))
-        self._circumstances = cache(lambda path: circumstances(self._module(path)))
-        self._bodies = cache(lambda path: _bodies(self._module(path)))
+        self._circumstances: dict[tuple[str, int, bool], Circumstance] = {}
+        self._bodies: dict[tuple[str, int], int] = {}  # the first line of each `if`'s body
+        for path in {path for path, _, _ in self._reached}:
+            module = parse(text_of(path)) or ast.Module([], [])
+            self._circumstances |= {(path, *way): each for way, each in circumstances(module).items()}
+            for node in ast.walk(module):
+                if isinstance(node, ast.If):
+                    self._bodies[path, node.lineno] = node.body[0].lineno
 
     def options(self, test: Test) -> list[str]:
         start = [_subject(test), _outcome(test)]
@@ -82,14 +96,10 @@ class Namer:
         found: list[tuple[bool, int, Circumstance]] = []
         for path, line, to in test["reaches"]:
             if to and ways[path, line] == 1 and self._reached[path, line, to] == 1:
-                entered = to == self._bodies(path).get(line)
-                if words := self._circumstances(path).get((line, entered)):
+                entered = to == self._bodies.get((path, line))
+                if words := self._circumstances.get((path, line, entered)):
                     found.append((not entered, line, words))
         return [words for *_, words in sorted(found)]
-
-
-def _bodies(module: ast.Module) -> dict[int, int]:
-    return {node.lineno: node.body[0].lineno for node in ast.walk(module) if isinstance(node, ast.If)}
 
 
 def _is_present(circumstance: Circumstance) -> bool:
@@ -170,7 +180,7 @@ def _result(test: Test, last: Line, expected: str) -> str:
     for name, value in SLOT.findall(last.get("code", "")):
         if value == expected and test["subject"].endswith("__call__"):
             return f"accepts_{snake(name)}"
-        if value == expected:
+        if value == expected and (len(value) > 2 or name in test["options"]):
             return f"returns_{snake(name)}" if name in test["options"] else f"leaves_{snake(name)}_unchanged"
     value = _evaluated(expected)
     is_few_words = isinstance(value, str) and _FEW_WORDS.fullmatch(value) and re.search("[a-z]{3}", value)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from ....sandbox.guest.unit.request import ENTERS, SETS_ARGV, Line, plain, slot
+from ....sandbox.guest.unit.request import ENTERS, SETS_ARGV, Line, plain, slot, with_code
 from .layout import STRING
 
 Style = Literal["pytest", "unittest"]
@@ -27,7 +27,7 @@ def body_of(lines: Sequence[Line], style: Style) -> list[str]:
     whole = _ONLY_AWAIT.fullmatch(waiting[0].get("code", "")) if len(waiting) == 1 else None
     if whole and not ENTERS.fullmatch(whole[0]):
         run = f'{whole[1] or ""}__("asyncio:run")({whole[2]})'
-        lines = [Line(**{**line, "code": run}) if line is waiting[0] else line for line in lines]
+        lines = [with_code(line, run) if line is waiting[0] else line for line in lines]
         waiting = []
     body = _block(lines, style)
     if waiting:
@@ -53,10 +53,10 @@ def _inlined(lines: Sequence[Line]) -> list[Line]:
         is_simple = line.get("check") != "raises" and not code.startswith("del ") and len(code) < 90
         if step and name and uses == 1 and name.search(_without_strings(code)) and is_simple:
             before, after = name.split(code)
-            kept[-1] = Line(**{**line, "code": before + step[2] + after})
+            kept[-1] = with_code(line, before + step[2] + after)
         else:
             kept.append(line)
-    return [Line(**{**line, "code": _DOUBLE_BRACKETS.sub(r"(\1)", line.get("code", ""))}) for line in kept]
+    return [with_code(line, _DOUBLE_BRACKETS.sub(r"(\1)", line.get("code", ""))) for line in kept]
 
 
 def fixtures_of(body: Sequence[str]) -> list[str]:

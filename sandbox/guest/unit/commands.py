@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from random import Random
 from types import ModuleType
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, Generator, NamedTuple
 
 from . import kinds
 from .cases import Api, Param
@@ -75,7 +75,7 @@ def with_argv(api: Api) -> Api:
 
 
 @contextmanager
-def parsers_used() -> Iterator[list[Usage]]:
+def parsers_used() -> Generator[list[Usage], None, None]:
     """What each argparse parser accepts that is asked to parse meanwhile."""
     import argparse
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -10,6 +11,7 @@ from .atoms import Atoms
 from .cases import Api, Case, Kind, Param, Ref, calls, parts, spell
 from .commands import Usage
 
+WORD = re.compile(r"[^\W\d_]+")
 _MOST_KEPT = 60
 _MOST_PHRASES = 300
 
@@ -22,6 +24,7 @@ class Corpus:
         self.written: set[str] = set()  # all that the project has written, spelled
         self.phrases: list[str] = []  # what its documents quote
         self.texts: list[str] = []  # its blocks of sample text, and its data files
+        self.words: set[str] = set()  # of all those, also beyond the most that are kept
         self.file_names: list[str] = []
         self.paths: set[str] = set()  # the parameters that take a path, as "label parameter"
         self.usages: dict[str, Usage] = {}  # of argparse parsers, by label
@@ -44,6 +47,7 @@ class Corpus:
         elif name == "quotes":
             for text in given[0]:
                 self.quote(text)
+            self.words.update(WORD.findall(" ".join(given[0]).lower()))
         elif name == "file":
             self.file_names.append(given[0])
             self.quote(given[1])

@@ -11,9 +11,9 @@ from typing import Any, Iterator, Mapping
 from . import kinds, samples
 from .cases import Api, Call, Case, Code, File, Kind, Lambda, Param, Ref, all_parts, spell
 from .catalogue import Catalogue
-from .corpus import Corpus
+from .corpus import WORD, Corpus
 
-WORD = re.compile(r"[^\W\d_]+")
+_LONE_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")  # not part of a code such as 3f2a
 MISFIT = 6
 _PRIVATE = 18  # so that any public way is taken first
 _ODD_CHARACTER = re.compile(r"[^\w \n]|^ | $|  |[^\x00-\x7f]")
@@ -32,7 +32,9 @@ class ReadingCost:
         for table in atoms.tables:
             texts += [entry for entry in table if type(entry) is str]
         self._quoted = {*atoms.strings, *corpus.phrases, *corpus.texts}  # the project's, but not known as arguments
-        self.words = set(WORD.findall(" ".join(texts).lower()))
+        everything = " ".join(texts).lower()
+        self.words = corpus.words | set(WORD.findall(everything))
+        self._characters = {*everything, *"\n\t\r"}
         self._strings: dict[str, float] = {}
 
     def of_case(self, case: Case) -> float:
@@ -61,8 +63,6 @@ class ReadingCost:
         """Whether it holds text that no person would write."""
         for part in all_parts(case):
             text = part.content if type(part) is File else part
-            if type(text) is bytes:
-                text = text.decode("latin-1")
             if type(text) is str and not self._is_known(text) and self._strangeness(text) > 1:
                 return True
         return False
@@ -149,10 +149,10 @@ class ReadingCost:
     def _strangeness(self, text: str) -> float:
         """Counts what looks like noise: unknown words, and characters that cannot be seen."""
         strange = 0.0
-        for word in WORD.findall(text):
-            if len(word) > 1 and word.lower() not in self.words:
+        for word in _LONE_WORD.findall(text):
+            if word.lower() not in self.words:
                 strange += 1 if len(word) < 8 else 2
-        return strange + sum(not char.isprintable() and char not in "\n\t\r" for char in text)
+        return strange + sum(not char.isprintable() and char not in self._characters for char in text)
 
     def _of_string(self, text: str) -> float:
         if not text.strip():
@@ -163,7 +163,7 @@ class ReadingCost:
             if text not in _EVERYDAY and spell(text) not in self._corpus.written:
                 cost += 0.5 + 0.3 * min(text.count(" "), 3)
             return cost if len(text) > 2 else cost + 0.2 * len(text) + 0.2
-        stubs = sum(len(word) == 1 for word in WORD.findall(text))
+        stubs = sum(len(word) == 1 or word.lower() not in self.words for word in WORD.findall(text))
         gaps = len(_GAP.findall(text))
         return 2.2 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 0.8 * gaps + 1.2 * self._strangeness(text)
 

@@ -61,7 +61,10 @@ class Examples:
             yield from self._blocks(text)
         else:
             nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
-            yield "atoms", [node.value for node in nodes if type(node.value) in (str, int, float)][:2000]
+            values = [node.value for node in nodes if type(node.value) in (str, int, float)][:2000]
+            yield "atoms", values
+            if origin == "snippet":
+                yield "quotes", [value for value in values if type(value) is str]
             yield from self._all(seeds.in_code(self._runner, text), origin)
 
     def _blocks(self, text: str) -> Iterator[Message]:

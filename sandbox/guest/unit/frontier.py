@@ -32,7 +32,7 @@ class Frontier:
         attributes: dict[str, Any] = {}
         for value in list(names.values()):
             if issubclass(type(value), (type, type(sys))):
-                attributes.update(vars(value))
+                attributes.update(value.__dict__)
         for node in ast.walk(tree):
             if isinstance(node, (ast.Name, ast.Attribute)):
                 name = node.id if isinstance(node, ast.Name) else node.attr

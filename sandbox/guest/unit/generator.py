@@ -98,7 +98,7 @@ class ValueGenerator:
         choose = self.random.choice
         expected = self.corpus.expected(api, param)
         if expected and expected[0][0] == "argv":
-            return commands.command_line(self.corpus.usages.get(api.label, expected[0][1]), self.random, self._word)
+            return commands.command_line(self.corpus.usages.get(api.label) or expected[0][1], self.random, self._word)
         if key in self.corpus.paths and self.chance(0.9):
             return self.file("path" if kinds.PATH in expected else "str")
         known = self.corpus.values.get(key)

@@ -55,6 +55,10 @@ class _Builtin:
         return self._function(*arguments, **options)
 
 
+def _nothing(_file: Any) -> None:
+    pass
+
+
 class _Input(io.StringIO):
     def read(self, *_: Any) -> str:
         guard.refuse("waits for input")
@@ -92,7 +96,7 @@ class _Guard:
         time.sleep = self._unless_active(time.sleep, "sleeps")
         os._exit = self._unless_active(real_exit, "ends the process")
         os.abort = self._unless_active(os.abort, "ends the process")
-        os.fsync = _Builtin(lambda _file: None)  # which is slow, and changes nothing that a test can see
+        os.fsync = _Builtin(_nothing)  # which is slow, and changes nothing that a test can see
         os.stat = self._noting(os.stat)  # which raises no audit event
         sys.addaudithook(self._audit)
 

@@ -39,7 +39,7 @@ def main(request: Any) -> None:
     guard.install(request["stage"])
     folder = tempfile.mkdtemp()
     is_round = "tests" not in request
-    paths = request["paths"] if is_round else []  # nothing is measured of tests that are only run
+    paths: list[str] = request["paths"] if is_round else []  # nothing is measured of tests that are only run
     runner = Runner(Catalogue(request["stage"], paths, request["modules"], request["sources"], listed=is_round), folder)
     if not is_round:
         sys.argv[0] = "another-name"

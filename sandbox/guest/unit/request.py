@@ -72,5 +72,11 @@ def plain(code: str) -> str:
     return SLOT.sub(r"\2", code)
 
 
+def with_code(line: Line, code: str) -> Line:
+    changed = line.copy()
+    changed["code"] = code
+    return changed
+
+
 def slot(name: str, code: str) -> str:
     return f"\x01{name}\x02{code}\x03"

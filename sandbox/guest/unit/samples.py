@@ -139,7 +139,10 @@ def vocabulary() -> list[str]:
 def named(parameter: str) -> list[Any]:
     """What a person would give to a parameter of that name."""
     word = parameter.lower().rstrip("12").rpartition("_")[2]
-    return next((values for names, values in _BY_NAME.items() if re.fullmatch(names, word)), [])
+    for names, values in _BY_NAME.items():
+        if re.fullmatch(names, word):
+            return values
+    return []
 
 
 @lru_cache(maxsize=None)

@@ -12,8 +12,8 @@ from typing import Any, Callable, Iterator, Optional
 
 from . import kinds, samples
 from .cases import Api, Call, Case, File, Lambda, Param, Ref, calls, rewritten, spell, text_of, used, with_step
-from .corpus import Corpus
-from .cost import WORD, ReadingCost
+from .corpus import WORD, Corpus
+from .cost import ReadingCost
 
 Price = Callable[[Case, float], Optional[float]]  # the cost of a case, if it does the job and is below the limit
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)

@@ -29,7 +29,7 @@ def _by_lines(old: str, random: Random, new: Callable[[], str]) -> str:
     other = random.choice(new().splitlines() or [""]) + "\n"
     if random.random() < 0.35:
         return "".join([*lines, other])
-    options = (
+    options: tuple[list[str], ...] = (
         [],
         [line, line],
         [other],

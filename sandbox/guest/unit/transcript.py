@@ -12,7 +12,7 @@ from .assertions import EVERY_ATTRIBUTE, contents, describe, exactly, literal
 from .cases import Call, Case, Ref, spell
 from .guard import guard
 from .names import refer
-from .request import ENTERS, Line, slot
+from .request import ENTERS, Line, slot, with_code
 from .scene import Folders
 
 _MADE_BY_NAME = re.compile(r"v\d+ = (__\(|v\d+\.)")
@@ -85,7 +85,7 @@ class Transcript:
             return [Line(code=code)]
         only = checks[0].get("code", "")
         if len(checks) == 1 and inline and only.endswith(f"({name})"):
-            return [Line(**{**checks[0], "code": only.replace(name, code, 1)})]
+            return [with_code(checks[0], only.replace(name, code, 1))]
         return [Line(code=f"{name} = {code}"), *checks]
 
     def look_at(self, numbers: Sequence[int], values: dict[int, Any]) -> None:
@@ -130,7 +130,7 @@ class Transcript:
                 self.lines[-1].update(check="is", expected="None")
         if no_effect and "check" not in self.lines[-1]:
             effects = self._contents[:1]  # that they are left as they were
-        lines = [Line(**line) for line in self.lines + effects]
+        lines = [line.copy() for line in self.lines + effects]
         for line in lines:
             expected = line.get("expected")
             if expected and "tmp_path" not in expected:

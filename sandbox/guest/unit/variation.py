@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, Callable, Sequence
 
 from . import kinds, strings
-from .cases import Api, Call, Case, File, Lambda, Ref, all_parts, calls, parts, used, with_step
+from .cases import Api, Call, Case, File, Lambda, Ref, all_parts, calls, label_of, parts, used, with_step
 from .documents import LONGEST_TEXT
 from .generator import ValueGenerator
 from .runner import Runner
@@ -64,8 +64,8 @@ class Changer:
 
     def _crossed(self, case: Case, other: Case) -> Case | None:
         """With an argument that the other case gives to a parameter of the same name, or with its later steps."""
-        alike = len(other) > 1 and calls(case[:1]) and calls(other[:1]) and case[0][0] == other[0][0]
-        if alike and case[0][1].api.label == other[0][1].api.label and self._chance(0.5):
+        starts = [[(number, label_of(each[:1])) for number, _ in each[:1]] for each in (case, other)]
+        if len(other) > 1 and starts[0] == starts[1] and self._chance(0.5):
             return (case[0], *other[1:])
         options: list[Case] = []
         for donor in calls(other):
