@@ -15,7 +15,18 @@ _SIGNS = {
     "@": "at sign",
     "\n": "newline",
     "\t": "tab",
-, "\\": "backslash", "*": "star", '"': "quote", "'": "apostrophe", "\r": "carriage return", "(": "bracket", ")": "bracket", "[": "bracket", "]": "bracket", "{": "brace", "}": "brace"}
+    "\\": "backslash",
+    "*": "star",
+    '"': "quote",
+    "'": "apostrophe",
+    "\r": "carriage return",
+    "(": "bracket",
+    ")": "bracket",
+    "[": "bracket",
+    "]": "bracket",
+    "{": "brace",
+    "}": "brace",
+}
 # For each comparison, the words for when it holds and for when it does not.
 _RELATIONS: dict[type[ast.cmpop], tuple[str, str]] = {
     ast.Eq: ("is", "is not"),
