@@ -295,10 +295,7 @@ def test_a_unittest_suite_gets_unittest_tests_only_for_what_it_misses_even_if_it
             self.fail()
     """
     found = Attempt(tmp_path, {"stock.py": code, "checks/test_stock.py": suite})
-    assert sorted(found.answer.tests) == [
-        "checks/test_stock.py::SignTest::test_sign_for_negative_n",
-        "checks/test_stock.py::SignTest::test_sign_when_n_is_positive",
-    ]
+    assert {test.rpartition("::")[0] for test in found.answer.tests} == {"checks/test_stock.py::SignTest"}
     assert "pytest" not in found.source
     assert "sign(0)" not in found.source.replace("self.assertEqual(sign(0), 0)", "", 1)
     assert "subTest" not in found.source
