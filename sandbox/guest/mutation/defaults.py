@@ -53,7 +53,8 @@ def default_of(source: Source, mutant: Edit) -> Default | None:
 
 
 def _defaults(node: Any) -> dict[int | str, Any]:
-    found: dict[int | str, Any] = dict(enumerate(node.args.defaults))
+    positional: list[Any] = node.args.defaults
+    found: dict[int | str, Any] = dict(enumerate(positional))
     for argument, default in zip(node.args.kwonlyargs, node.args.kw_defaults):
         if default:
             found[argument.arg] = default

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable
@@ -11,12 +10,12 @@ from .baseline import Baseline
 from .calls import Calls, Place, packed, unpacked
 from .damage import report_damage
 from .defaults import Default, default_of
+from .ranking import Ranking
 from .request import FAILS_ALONE, Edit, Verdict
 from .suite import Run, Suite, file_of
 from .swap import NeedsFreshImport, Source, swap
 from .trials import FreshCollector, Plant, Ran, Step, Trials, plant_text, use_temporary_folder
 
-_LIKELIEST = 8  # the others run in the suite's order, so that wider fixtures are set up once
 _RUNS_IN_DOUBT = 5
 
 
@@ -50,7 +49,7 @@ class Judge:
             self._steps[test] = Step(test, record["cpu"], record["wall"], shares, case_numbers[test], record["quick"])
         self._test_files = {file_of(test) for test in suite.items}
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
-        self._kills: dict[object, Counter[str]] = {}  # by line, by function, and under None in all
+        self._ranking = Ranking(baseline)
         self._vetted: dict[str, int] = {}  # how many kills a test had when it last passed alone
         self._fresh: dict[tuple[str, bool], bool] = {}  # whether a file passes after a fresh import with no mutant
         self._mutant = ""
@@ -103,7 +102,7 @@ class Judge:
         killer = None
         if tests:
             calling = baseline.covering(path, source.function_lines(mutant))
-            tests = self._rank(mutant, tests, covering, calling, kept and kept["by"])
+            tests = self._ranking.order(mutant, tests, covering, calling, kept and kept["by"])
             try:
                 killer = self._killer(mutant, source, default, tests, importers)
             except SyntaxError:  # in this version of Python
@@ -167,27 +166,7 @@ class Judge:
                 self._steps[test] = Step(*message["step"])
                 self._vetted[test] = message["kills"]
             elif kind == "fate" and message.get("by"):
-                for key in (*_keys(self._mutants[message["id"]]), None):
-                    self._kills.setdefault(key, Counter())[message["by"]] += 1
-
-    def _rank(
-        self, mutant: Edit, tests: list[str], covering: set[str], calling: set[str], hint: str | None
-    ) -> list[str]:
-        """The tests, with those that are likeliest to kill the mutant first. `hint` killed it on another tree."""
-        line_key, function_key = _keys(mutant)
-        on_line = self._kills.setdefault(line_key, Counter())
-        in_function = self._kills.setdefault(function_key, Counter())
-        name = mutant["function"].rpartition(".")[2].strip("_").lower()
-
-        def unlikeliness(test: str) -> tuple[object, ...]:
-            worth = self._baseline.reach[test] / (self._steps[test].cpu + 0.005)
-            far = test not in covering, test not in calling
-            return test != hint, -on_line.get(test, 0), far, -in_function.get(test, 0), name not in test.lower(), -worth
-
-        likeliest = sorted(tests, key=unlikeliness)[:_LIKELIEST]
-        others = [test for test in tests if test not in likeliest]
-        others.sort(key=lambda test: test not in covering)
-        return [*likeliest, *others]
+                self._ranking.add_kill(self._mutants[message["id"]], message["by"])
 
     def _planter(self, mutant: Edit, source: Source, default: Default | None, tests: list[str]) -> Plant | None:
         """A function that puts the mutant into a fork. None if only a fresh import can show the mutant."""
@@ -216,7 +195,7 @@ class Judge:
         test = step.test
         if test not in self._steps:
             return None
-        kills = self._kills.setdefault(None, Counter())[test]
+        kills = self._ranking.kills[test]
         due = step.shares or kills > 2 * self._vetted.get(test, -1) + 1
         if not in_doubt and not due:
             return self._steps[test]
@@ -297,7 +276,3 @@ def _unshifted(calls: set[Place], mutant: Edit) -> set[Place]:
     """Where these functions begin in the original, if they were compiled below a mutant with fewer lines."""
     lost = mutant["end_line"] - mutant["line"] - mutant["new"].count("\n")
     return {(path, line + lost) for path, line in calls if path == mutant["path"] and line > mutant["line"]}
-
-
-def _keys(mutant: Edit) -> tuple[object, object]:
-    return (mutant["path"], mutant["line"]), (mutant["path"], mutant["function"])

@@ -7,11 +7,12 @@ import sys
 import threading
 import warnings
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import pytest
 from _pytest.logging import catching_logs
-from _pytest.warnings import catch_warnings_for_item
+from _pytest.warnings import catch_warnings_for_item  # pyright: ignore[reportUnknownVariableType]
 
 _PHASES = ("protocol", "setup", "call", "teardown", "makereport", "logreport", "logstart", "logfinish")
 _HOOKS = (
@@ -63,7 +64,8 @@ class QuickRuns:
                 state.teardown_exact(following)
             except BaseException as error:
                 errors.append(error)
-            errors += [caught.value for caught in vars(item).pop("_excinfo", None) or ()]  # unittest's
+            by_unittest: list[Any] = item.__dict__.pop("_excinfo", None) or []
+            errors += [caught.value for caught in by_unittest]
             item._request = False
             item.funcargs = None
         skip_test = getattr(sys.modules.get("unittest"), "SkipTest", pytest.skip.Exception)
@@ -84,7 +86,7 @@ class QuickRuns:
             filters[:] = self._filters
         for owner, name, category in _STRAY_ERRORS:
             stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, lambda _, category=category: _warn(category, errors))
+            setattr(owner, name, partial(_warn, category, errors))
 
 
 # pytest turns these into warnings, which the repo's filters may turn into failures.
@@ -94,7 +96,7 @@ _STRAY_ERRORS = (
 )
 
 
-def _warn(category: type[Warning], errors: list[BaseException]) -> None:
+def _warn(category: type[Warning], errors: list[BaseException], _: object) -> None:
     try:
         warnings.warn(category("Exception ignored"), stacklevel=1)
     except Warning as error:

@@ -114,7 +114,7 @@ class Trace:
         def take(test: str) -> dict[str, Any]:
             nonlocal last_near, tracer
             calls = self._calls.stop()
-            seen = {"shares": self._shares or self._starts, "starts": self._starts, "calls": calls}
+            seen: dict[str, Any] = {"shares": self._shares or self._starts, "starts": self._starts, "calls": calls}
             if self._starts and notes.exists():
                 for note in notes.read_text(encoding="utf-8").splitlines():
                     line, _, file = note.partition(" ")
@@ -129,7 +129,7 @@ class Trace:
             self._starts = False
             if came_near:
                 last_near = cpu_clock()
-            due = following.get(test) in near or cpu_clock() - last_near < _FAR_SECONDS
+            due = following.get(test, "") in near or cpu_clock() - last_near < _FAR_SECONDS
             tracer = self._on_call if due else None
             sys.settrace(tracer)
             self._calls.start(needed=True)
