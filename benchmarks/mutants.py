@@ -8,7 +8,7 @@ For each module it prints:
   again     the time of a run after one function is edited, as a share of the first; the functions are drawn at random
 
 Each tool is timed from start to exit on a fresh copy, with its environment already built, and only mutants that some
-test runs are counted. mutmut is stopped after two minutes; it tries its quickest mutants first, so that favours it.
+test runs are counted. mutmut is stopped after 90 seconds; it tries its quickest mutants first, so that favours it.
 mutmut and plain pytest run the release's tests outside any sandbox.
 """
 
@@ -38,7 +38,7 @@ SLOW = Module("more_itertools.recipes", "more-itertools", "10.5.0", "more_iterto
 KNOWN = {**MODULES, SLOW.name: SLOW}
 USUAL = ("semver.version", "cachetools", SLOW.name)
 CORES = len(os.sched_getaffinity(0))
-MUTMUT_SECONDS = 120
+MUTMUT_SECONDS = 90
 NO_TESTS = (5, 33, 34, None)  # mutmut's exit codes for a mutant that it did not run
 PEER_PACKAGES = ("mutmut>=3,<4", "pytest", "freezegun", "six", "pytest-cov", "text-unidecode")
 

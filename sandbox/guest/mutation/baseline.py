@@ -5,15 +5,14 @@ from __future__ import annotations
 import inspect
 import os
 from collections import Counter
-from functools import partial
 from typing import Any, Iterable
 
 from .calls import Place, packed, unpacked
+from .passes import Passes
 from .request import FAILS_ALONE, SOUND, Record
 from .suite import Run, Suite, file_of
 from .trace import Trace
 
-_QUICK_SECONDS = 0.05
 _MOST_REPORTED = 2_000_000  # places; more would fill the answer
 _NOTHING: dict[str, Any] = {"shares": False, "starts": False, "blind": False, "places": [], "calls": None}
 
@@ -21,13 +20,13 @@ _NOTHING: dict[str, Any] = {"shares": False, "starts": False, "blind": False, "p
 class Baseline:
     """The suite runs forwards and backwards. A test is sound if it passes both times.
 
-    Slow tests of files that never come near the mutated code run only once. A test whose record still holds is not run.
+    A test whose record still holds is not run.
     """
 
     def __init__(self, run: Run, suite: Suite, trace: Trace, at_import: Counter[Place] | None) -> None:
         known = run.request["known"]
         self._suite = suite
-        self._trace = trace
+        self._passes = Passes(run, suite, trace)
         self.round = known["round"]
         self.verdicts = known["verdicts"]
         # What only the first test in need of it runs, as behind a cache or in a module's fixture.
@@ -61,39 +60,11 @@ class Baseline:
         return {test: record for test, record in kept.items() if places[test] not in new}
 
     def _measure(self, tests: list[str]) -> dict[str, Record]:
-        suite = self._suite
-        forwards = self._results(tests, quick=set(), near=set())
-        passed = [test for test in tests if forwards[test]["status"] == "passed"]
-        near = {test for test in passed if forwards[test]["seen"]["places"]}
-        files = set(map(file_of, near))
-        again = [test for test in passed if file_of(test) in files or forwards[test]["wall"] < _QUICK_SECONDS][::-1]
-        quick = {test for test in again if suite.quick_runs.allows(suite.items[test])}
-        backwards = self._results(again, quick, near)
-        doubted = {test for test in quick if backwards[test]["status"] != "passed"}
-        if doubted:
-            backwards = self._results(again, quick - doubted, near)
+        forwards, backwards, quick = self._passes.both_ways(tests)
         records: dict[str, Record] = {}
         for test in tests:
-            first = forwards[test]
-            records[test] = self._record(first, backwards.get(test, first), test in quick and test not in doubted)
+            records[test] = self._record(forwards[test], backwards.get(test, forwards[test]), test in quick)
         return records
-
-    def _results(self, tests: list[str], quick: set[str], near: set[str]) -> dict[str, dict[str, Any]]:
-        results = self._one_pass(tests, quick, near)
-        missed = [test for test in tests if results[test]["status"] == "passed" and results[test]["seen"]["missed"]]
-        for test, traced in self._one_pass(missed, quick, set(missed)).items():
-            seen = results[test]["seen"]
-            if traced["status"] == "passed":
-                seen.update(places=[*seen["places"], *traced["seen"]["places"]], blind=traced["seen"]["blind"])
-                results[test]["cpu"] = max(results[test]["cpu"], traced["cpu"])
-            else:
-                seen["blind"] = True
-        return results
-
-    def _one_pass(self, tests: list[str], quick: set[str], near: set[str]) -> dict[str, dict[str, Any]]:
-        results: list[dict[str, Any]] = []
-        self._suite.run_in_order(tests, partial(self._trace.observe, tests, near), results.append, quick)
-        return {result["test"]: result for result in results}
 
     def _record(self, first: dict[str, Any], second: dict[str, Any], quick: bool) -> Record:
         status = {"passed": SOUND, "failed": "fails"}.get(first["status"], "skipped")

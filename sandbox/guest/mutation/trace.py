@@ -15,6 +15,7 @@ from . import child
 from .calls import STARTS, Calls, Place
 from .suite import Run
 
+_exit = os._exit  # held here because tests replace it with mocks
 _FAR_SECONDS = 0.1
 _ATTRIBUTES = {"object.__getattr__", "object.__setattr__", "object.__delattr__"}
 _DEFAULTS = ("__defaults__", "__kwdefaults__")
@@ -33,6 +34,10 @@ class Trace:
         self._starts = False
         self.at_import: dict[str, set[Place]] = {}  # by the file whose import ran them
         self.inspected: set[Place] = set()  # functions whose defaults were read or set at import
+        self.keeps_apart = False  # if so, a test's process ends before it can use what others could be using
+        self._notes = run.folder / "spilled"
+        self._settings = run.folder / "traced"
+        self._settings.write_text("\n".join([str(self._notes), *run.files]), encoding="utf-8")
         site = run.folder / "site"
         site.mkdir(exist_ok=True)
         shutil.copy(child.__file__, site / "sitecustomize.py")
@@ -96,11 +101,9 @@ class Trace:
         are known to be `near` are traced. Another that then comes near is reported as `missed`.
         """
         paths = set(self._run.files.values())
-        notes = self._run.folder / "spilled"
-        settings = self._run.folder / "traced"
+        notes = self._notes
         files = list(self._run.files)
-        settings.write_text("\n".join([str(notes), *files]), encoding="utf-8")
-        os.environ[child.TRACE] = str(settings)
+        os.environ[child.TRACE] = str(self._settings)
         os.register_at_fork(after_in_child=lambda: child.record_lines(str(notes), files))
         self._temporary = f"{tempfile.gettempdir()}/"
         sys.addaudithook(self._audit)
@@ -148,3 +151,5 @@ class Trace:
             name = f"{arguments[0]}/"
             if not name.startswith(self._temporary) and not any(word in name for word in _PRIVATE):
                 self._shares = True
+        if self.keeps_apart and (self._shares or self._starts):
+            _exit(0)
