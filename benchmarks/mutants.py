@@ -24,6 +24,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,15 @@ def redfirst(module: Module, repo: Path) -> tuple[dict[str, Any], float]:
     return result, seconds
 
 
+def exit_codes(meta: Path) -> dict[str, int | None]:
+    """mutmut may be in the middle of writing the file."""
+    for _ in range(1000):
+        with suppress(ValueError):
+            return json.loads(meta.read_text())["exit_code_by_key"]
+        time.sleep(0.003)
+    sys.exit(f"{meta} cannot be read.")
+
+
 def mutmut(module: Module, repo: Path) -> tuple[int, float]:
     """It gets the suite without the repo's `addopts`, whose --cov would slow it.
 
@@ -78,17 +88,17 @@ def mutmut(module: Module, repo: Path) -> tuple[int, float]:
     started = time.monotonic()
     with log.open("w") as output:
         process = subprocess.Popen(command, cwd=repo, stdout=output, stderr=output, start_new_session=True)
+    meta = repo / f"mutants/{module.path}.meta"
     try:
-        process.wait(MUTMUT_SECONDS)
-    except subprocess.TimeoutExpired:
-        pass
-    finally:
+        with suppress(subprocess.TimeoutExpired):
+            if process.wait(MUTMUT_SECONDS):
+                sys.exit(f"mutmut failed:\n{log.read_text()[-1500:]}")
+        codes = exit_codes(meta)
         seconds = time.monotonic() - started
-        if process.poll() is None:
+    finally:
+        with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-    if process.wait() > 0:
-        sys.exit(f"mutmut failed:\n{log.read_text()[-1500:]}")
-    codes = json.loads((repo / f"mutants/{module.path}.meta").read_text())["exit_code_by_key"]
+        process.wait()
     if None in codes.values():
         print(f"  mutmut was stopped with {list(codes.values()).count(None)} of its {len(codes)} mutants left")
     return sum(code not in NO_TESTS for code in codes.values()), seconds
