@@ -145,7 +145,10 @@ def prepare_runs(reader):
 
 def prepare_strengthen(reader):
     example = 'cents.\n\n    >>> discount(2000, 10)\n    1800\n    """'
-    commit(reader.repo, {"shop/prices.py": SOURCE.replace('cents."""', example)})
+    source = SOURCE.replace('cents."""', example)
+    commit(reader.repo, {"shop/prices.py": source})
+    commit(reader.repo, {"shop/prices.py": source.replace("5000", "6000")})
+    reader.own["--diff main"] = "--diff HEAD~1 --budget 10"
     reader.own["PATH/suspect-1.md"] = reader.last(r"(/\S+/suspect-1.md)")
     reader.own["--budget 60"] = "--budget 10"
 

@@ -35,9 +35,10 @@ class Coverage:
     complete: bool = True  # False if the run was out of time
     tests: tuple[str, ...] = ()  # that were asked for; none means the suite
     collected: int = 0
-    seconds: Mapping[str, float] = field(default_factory=dict[str, float])  # of each test that ran
-    overhead: float = 0  # seconds of the run that were in no test: starting and collecting
-    short_run_seconds: float = math.inf  # of a run of a test or two, if one was timed
+    # What it cost, in seconds: each test that ran; starting and collecting; and a run of a test or two, if timed.
+    seconds: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)
+    overhead: float = field(default=0, compare=False)
+    short_run_seconds: float = field(default=math.inf, compare=False)
 
     @property
     def set_up_seconds(self) -> float:
