@@ -41,7 +41,7 @@ def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], tak
     method = _METHOD.search(find["action"])
     if method and any("method" in condition for condition in conditions):
         circumstances.insert(len(changes[-1:]), f"on {method[1]}")
-    if conditions and changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
+    if conditions and changes and not changes[-1].startswith(("when ", "without ", "with empty", "on ")):
         circumstances.insert(0, conditions[0])
     if complaint := _complaint(find):
         circumstances.insert(0 if not changes or "gives" in changes[-1] else 1, complaint)
@@ -76,7 +76,7 @@ def _complaint(find: Find) -> str:
     if not _outcome(find).startswith(("raises", "fails", "returns 4")):
         return ""
     for check in find["checks"]:
-        if said := _SENTENCE.findall(check["expected"].replace("\\n", ".")):
+        if said := _SENTENCE.findall(check["expected"].replace("\\n", ".").replace("n't", "nt")):
             return "with " + " ".join(said[0].split()[:6])
     return ""
 
@@ -101,7 +101,8 @@ def _in_words(test: ast.expr, *, holds: bool) -> str:
         return _in_words(test.values[-1], holds=holds) if is_certain else ""
     if isinstance(test, ast.Compare):
         relation = _RELATIONS[type(test.ops[0])][not holds]
-        return f"{_noun(test.left)} {relation} {_noun(test.comparators[0])}"
+        left, right = _noun(test.left), _noun(test.comparators[0])
+        return f"{left} {relation} {'the same' if left == right else right}"
     noun = _noun(test)
     if isinstance(test, ast.Call) and isinstance(test.func, ast.Name) and noun == test.func.id:
         words = " ".join([noun, *map(_noun, test.args[-1:])])

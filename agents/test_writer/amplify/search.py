@@ -1,5 +1,6 @@
 """Chooses the tests to start from, runs the search in the sandbox, and writes its finds as tests."""
 
+import ast
 import json
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -14,7 +15,7 @@ from ....policies.mutants import Mutant
 from ....policies.wording import counted
 from ....sandbox.guest.amplify.request import Find
 from ....sandbox.guest.unit.request import Goal
-from ...code.syntax import functions_in
+from ...code.syntax import Function, functions_in
 from ...executor.strength import Coverage, Spot
 from ...job import Job
 from .names import name_for
@@ -23,6 +24,7 @@ from .render import render
 _MOST_HOSTS = 40
 _HOSTS_FOR_A_FUNCTION = 3
 _HOSTS_FROM_A_FILE = 3
+_MOST_NAMED = 4
 _LEAST_SECONDS = 2.0
 
 
@@ -102,11 +104,20 @@ def _hosts(job: Job, paths: Sequence[str], before: Coverage, wanted: Sequence[Sp
     reaching = Counter(_file(test) for test, spots in before.by_test.items() if spots)
     files = dict.fromkeys([*(file for file, _ in reaching.most_common(4)), *nearest, *map(_file, before.by_test)])
     for file in list(files)[:6]:
-        own = sorted(test for test in before.by_test if _file(test) == file)
-        own.sort(key=lambda test: not before.by_test[test])
-        ranked.append(_one_case_each(own)[:_HOSTS_FROM_A_FILE])
+        own = _one_case_each(sorted(test for test in before.by_test if _file(test) == file))
+        functions = functions_in(job.workspace, job.workspace.base_tree, file)
+        ranks = {
+            test: (bool(before.by_test[test]), _set_up_in(functions.get(family(test).partition("::")[2])))
+            for test in own
+        }
+        ranked.append(sorted(own, key=ranks.__getitem__, reverse=True)[:_HOSTS_FROM_A_FILE])
     in_turns = [test for test in chain(*zip_longest(*ranked)) if test]
     return list(dict.fromkeys(in_turns))[:_MOST_HOSTS]
+
+
+def _set_up_in(test: Function | None) -> int:
+    """How many things it makes and names, up to the number that a short test can have."""
+    return min(sum(isinstance(node, ast.Assign) for node in test.body), _MOST_NAMED) if test else 0
 
 
 def _furthest(before: Coverage, path: str, lines: range, missed: set[int]) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any, Iterator
 
 from . import orm
 from .programs import Program, expression, last_name, unparse
-from .scope import Scope
+from .scope import Scope, variable_for
 from .target import Function
 from .values import Values
 
@@ -34,7 +34,8 @@ class Calls:
         module = self._scope.target.module(function.path)
         holder = getattr(module, owner, None) if owner else module
         is_private = name.startswith("_") and name not in (*_SPECIAL, "__init__")
-        if is_private or (owner and not isinstance(holder, type)):
+        is_view = hasattr(holder, "as_view")  # which only a request should reach
+        if is_private or is_view or (owner and not isinstance(holder, type)):
             return
         member = inspect.getattr_static(holder, name, None)
         if hasattr(type(member), "make_context"):
@@ -58,9 +59,7 @@ class Calls:
         for code in found:
             yield [], code
         if named and not found and not inspect.isabstract(kind):
-            variable = self._scope.free_name(kind.__name__.lower())
-            if orm.is_model(kind):
-                yield [f"{variable} = {orm.query(kind, named)}.first()"], variable
+            variable = self._scope.free_name(variable_for(kind))
             for arguments in islice(self._constructions(kind, function), 1):
                 yield [f"{variable} = {named}({arguments})"], variable
 
@@ -77,9 +76,15 @@ class Calls:
     def _constructions(self, kind: Any, function: Function) -> Iterator[str]:
         if orm.is_model(kind):  # with the fields that the method reads
             read = {node.attr for node in ast.walk(function.node) if isinstance(node, ast.Attribute)}
-            plain = {name: type_ for name, type_ in orm.fields(kind).items() if not orm.related_model(kind, name)}
-            wanted = [name for name in plain if name in read and "Date" not in plain[name]]
-            yield ", ".join(f"{name}={self._values.sample(name, plain[name])}" for name in wanted)
+            given: list[str] = []
+            for name, type_name in orm.fields(kind).items():
+                related = orm.related_model(kind, name)
+                if name in read and related:
+                    rows = self._scope.where(lambda thing, related=related: isinstance(thing, related))
+                    given += [f"{name}={code}" for code, _ in islice(rows, 1)]
+                elif name in read and name != "id" and "Date" not in type_name:
+                    given.append(f"{name}={self._values.sample(name, type_name)}")
+            yield ", ".join(given)
             return
         initialiser = next(
             (each for each in self._scope.target.functions if each.name == f"{kind.__name__}.__init__"), None

@@ -53,7 +53,7 @@ class Levers:
             yield from self._by_value(name, value, code)
             if _key_of(node):
                 yield from self._by_key(node, name, value, code)
-            elif isinstance(node, ast.Attribute):
+            elif isinstance(node, ast.Attribute) and not callable(value):
                 yield from self._by_attribute(node, owner, code)
             elif isinstance(node, ast.Name):
                 yield from self._by_name(name, code, may_patch=operand.is_direct and not isinstance(value, str))
@@ -244,6 +244,8 @@ def described(name: str, code: str) -> str:
     name = name.lower()
     if code in ("None", "False", "0"):
         return f"without {name}" if code == "None" else f"when {name} is {'false' if code == 'False' else 'zero'}"
+    if "timedelta" in code:
+        return f"when {name} is {'past' if ' - ' in code else 'to come'}"
     if code in ('""', "[]", "{}", "()"):
         return f"with empty {name}"
     if code.startswith('"') and code[1:-1].isidentifier() and code != '"example"':

@@ -32,6 +32,15 @@ class Program:
         """Another action, in the same set-up."""
         return Program(self.host, (*self.steps, *steps), action, len(self.steps))
 
+    def with_what_it_uses(self, steps: dict[str, str]) -> Program:
+        """`steps` are by the name that each gives."""
+        own = self.steps[self.inherited :]
+        names = {
+            node.id for text in (*own, self.action) for node in ast.walk(_parsed(text)) if isinstance(node, ast.Name)
+        }
+        needed = [step for name, step in steps.items() if name in names]
+        return replace(self, steps=(*self.steps[: self.inherited], *needed, *own))
+
     def body(self, ending: str) -> str:
         indent = ""
         parts: list[str] = []

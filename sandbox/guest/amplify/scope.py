@@ -6,12 +6,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from contextlib import suppress
 from typing import Any, Callable, Iterator
 
+from ..unit.names import resolve
 from . import orm
 from .hosts import Host
-from .programs import unparse
+from .programs import expression, unparse
 from .target import Target
 
 _MOST = 80
@@ -67,15 +69,35 @@ class Scope:
         found = self.where(lambda thing: thing is value or (key is not None and orm.key_of(thing) == key))
         return next((code for code, _ in found), None)
 
+    def load_rows(self) -> dict[str, str]:
+        """Adds rows that the set-up has stored and the test has no name for. Returns the step for each new name."""
+        steps: dict[str, str] = {}
+        for kind, rows in orm.tables(self.target.is_ours).items():
+            model = self.host.name_of(kind)
+            known = len(list(self.where(lambda thing, kind=kind: type(thing) is kind)))
+            if model is None or known >= min(len(rows), 2):
+                continue
+            code = f"{orm.query(kind, model)}.{'last' if known and orm.is_django(kind) else 'first'}()"
+            row = self.value_of(expression(code))
+            if row is not None and self.code_of(row) is None:
+                name = self.free_name(f"{'other_' * known}{variable_for(kind)}")
+                self.things[name] = row
+                steps[name] = f"{name} = {code}"
+        return steps
+
     def value_of(self, node: ast.expr) -> Any:
         """Of an expression of the program's. None if it has none."""
         with suppress(Exception):
-            return eval(unparse(node), {**self.host.names, **self._variables})
+            return eval(unparse(node), {**self.host.names, **self._variables, "__": resolve})
         return None
 
     def free_name(self, wanted: str) -> str:
         is_taken = wanted in self.things or wanted in self.host.names
         return self.free_name(f"new_{wanted}") if is_taken else wanted
+
+
+def variable_for(kind: type) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
 
 
 def unproxied(value: Any) -> Any:

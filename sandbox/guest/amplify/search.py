@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from itertools import islice
 from types import FrameType
@@ -169,13 +170,16 @@ class Search:
 
     def _graft(self, base: Program, scope: Scope) -> None:
         """Other actions, in this program's set-up."""
-        for function in self._functions():
-            if len(self._queues[function]) >= _MOST_WAITING:
-                continue
+        wanting = [function for function in self._functions() if len(self._queues[function]) < _MOST_WAITING]
+        scope = copy(scope)
+        scope.things = dict(scope.things)
+        rows = scope.load_rows() if wanting else {}
+        for function in wanting:
             found: list[Program] = []
             with suppress(Exception):
                 found = list(routes.requests(base, scope, self._values, function))
-            self._add(function, found or Calls(base, scope, self._values).of(function))
+            programs = found or Calls(base, scope, self._values).of(function)
+            self._add(function, (program.with_what_it_uses(rows) for program in programs))
 
     def _look(self, program: Program, looked: set[Any], scope: Scope, path: str, frame: FrameType) -> None:
         place = path, self._target.first_line(path, frame.f_lineno)

@@ -42,7 +42,7 @@ _HANG_SECONDS = 20.0  # for a whole trial, after which its process is replaced
 _LATER = 400.3 * 86_400
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _ANSWERS = ("HTTPException", "Http404", "PermissionDenied", "ValidationError", "ClickException", "SystemExit")
-_OPENING = re.compile(r"[A-Za-z_][A-Za-z_ ,-]{5,50}[A-Za-z]\b")  # of a message: enough to tell it from others
+_OPENING = re.compile(r"[A-Za-z_][A-Za-z_ ,'-]{5,50}[A-Za-z]\b")  # of a message: enough to tell it from others
 
 
 class Trial:

@@ -27,6 +27,7 @@ _EVERYDAY = {
     "uuid": '"6837d6ec-fc08-4da5-a67f-08a9ed1ccf62"',
     "datetime": '"2030-01-15T12:00:00"',
     "date": '"2030-01-15"',
+    **dict.fromkeys(("file", "filename", "path"), '"notes.txt"'),
     "float": "2.5",
     "decimal": "2.5",
     **dict.fromkeys(("integer", "int", "count", "page", "limit", "size", "amount", "id"), "2"),
@@ -82,8 +83,10 @@ class Values:
             return [str(not value)]
         if isinstance(value, Enum):
             return list(filter(None, (literal(other) for other in type(value) if other is not value)))[:3]
-        if isinstance(value, datetime.datetime) or (value is None and kind == "DateTime" + "Field" * ("Field" in kind)):
-            return [f"{now()} - {_DAYS.format(400)}", f"{now()} + {_DAYS.format(400)}", *["None"] * bool(value)]
+        if isinstance(value, datetime.date) or (value is None and kind.startswith("Date")):
+            is_day = type(value) is datetime.date or (value is None and "Time" not in kind)
+            today = '__("datetime:date").today()' if is_day else now()
+            return [f"{today} - {_DAYS.format(400)}", f"{today} + {_DAYS.format(400)}", *["None"] * bool(value)]
         if isinstance(value, (int, float)):
             return ["0"] if value else ["1"]
         if value is None or value == "":

@@ -1,0 +1,145 @@
+"""`strengthen` on applications, whose code only the suite's own fixtures can reach."""
+
+import sys
+
+import pytest
+from notes import FILES as NOTES
+from repos import git, make_repo
+
+from redfirst import orchestrator
+from redfirst.agents.test_writer.unit.rounds import Search
+
+pytestmark = pytest.mark.slow
+PROJECT = '[project]\nname = "library"\nversion = "1"\n\n[tool.setuptools]\npy-modules = ["library"]\n'
+APP = """
+import os
+import time
+
+from flask import Flask, abort, current_app, request
+
+
+def create_app():
+    app = Flask(__name__)
+    app.config["CLOSED"] = False
+    books = {1: "Emma"}
+
+    @app.post("/loans")
+    def borrow():
+        if current_app.config["CLOSED"]:
+            return {"error": "The library is closed"}, 503
+        days = request.json.get("days", 7)
+        if days > 28:
+            return {"error": "That loan is too long"}, 400
+        if request.json.get("purge"):
+            os.remove("/var/loans.db")
+        if request.json.get("stamp"):
+            return {"days": days, "year": time.gmtime().tm_year}
+        return {"days": days}, 201
+
+    @app.get("/books/<int:book_id>")
+    def show(book_id):
+        if book_id not in books:
+            abort(404)
+        return {"title": books[book_id]}
+
+    return app
+"""
+APP_TESTS = """
+import pytest
+
+from library import create_app
+
+
+@pytest.fixture
+def app():
+    return create_app()
+
+
+@pytest.fixture
+def client(app):
+    return app.test_client()
+
+
+def test_borrow(app, client):
+    response = client.post("/loans", json={"days": 14})
+    assert response.status_code == 201
+"""
+COMMANDS = """
+import click
+
+
+@click.group()
+def main():
+    pass
+
+
+@main.command()
+@click.argument("title")
+@click.option("--quiet", is_flag=True)
+def add(title, quiet):
+    if quiet:
+        click.echo("Done")
+    else:
+        click.echo(f"Added {title}")
+
+
+@main.command()
+def clear():
+    raise click.ClickException("There is nothing to clear")
+"""
+COMMAND_TESTS = """
+import unittest
+
+from click.testing import CliRunner
+
+from library import main
+
+
+class CommandTests(unittest.TestCase):
+    def setUp(self):
+        self.runner = CliRunner()
+
+    def test_add(self):
+        result = self.runner.invoke(main, ["add", "Emma"])
+        self.assertEqual(result.output, "Added Emma\\n")
+"""
+
+
+@pytest.fixture(autouse=True)
+def only_this_search(monkeypatch):
+    monkeypatch.setattr(Search, "advance", lambda *_: False)
+
+
+def strengthened(repo, target, test_file, **settings):
+    result = orchestrator.strengthen(repo, target=target, search_seconds=300, **settings)
+    assert (result.outcome, result.test_files) == ("improved", (test_file,)), result.reason
+    return result, git(repo, "show", f"{result.branch}:{test_file}")
+
+
+def library(folder, source, tests):
+    return make_repo(folder / "repo", {"pyproject.toml": PROJECT, "library.py": source, "tests/test_it.py": tests})
+
+
+def test_views_are_reached_through_the_suites_client(tmp_path):
+    _, code = strengthened(library(tmp_path, APP, APP_TESTS), "library.py", "tests/test_it.py", python=sys.executable)
+    assert 'client.post("/loans", json={"days": 29})' in code and "That loan is too long" in code
+    assert "patch.dict(app.config, CLOSED=True)" in code and "== 503" in code
+    assert 'client.get("/books/1")' in code and '{"title": "Emma"}' in code
+    assert "def test_borrow_returns_400_when_days_above_28(client):" in code  # and no fixture that it does not need
+    assert "purge" not in code  # it would delete a file of whoever ran it
+    assert "stamp" in code and "year" not in code
+
+
+def test_commands_are_reached_through_the_suites_runner_and_in_its_style(tmp_path):
+    repo = library(tmp_path, COMMANDS, COMMAND_TESTS)
+    _, code = strengthened(repo, "library.py", "tests/test_it.py", python=sys.executable)
+    assert '        result = self.runner.invoke(main, ["add", "Emma", "--quiet"])' in code
+    assert 'self.assertEqual(result.output, "Error: There is nothing to clear\\n")' in code
+
+
+def test_a_model_is_tested_on_the_rows_that_the_suite_makes(tmp_path):
+    tests = NOTES["notes/tests.py"].replace('Note.containing("a"), ["a"]', "Note.objects.count(), 1")
+    files = {**NOTES, "notes/tests.py": tests}
+    result, code = strengthened(make_repo(tmp_path / "repo", files), "notes/models.py", "notes/tests.py")
+    assert result.strength.after.branches_covered == result.strength.after.branches == 2
+    assert 'Note.containing("a"), ["a"])' in code and 'Note.containing(""), [])' in code
