@@ -26,6 +26,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 from bugs import CACHE, sh
@@ -190,9 +191,9 @@ def measure(module: Module, scratch: Path, args: argparse.Namespace) -> None:
         mutants = mutants_in(module.path, (repo / module.path).read_text(encoding="utf-8"))
         check_verdicts(module, repo, mutants, result, args.sample)
     if times := run_again(module, repo, result, args.edits):
-        mean = sum(seconds for _, seconds in times) / len(times)
-        each = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in times)
-        print(f"  again     {mean / first:.0%} of the first run ({each})")
+        shares = [seconds / first for _, seconds in times]
+        each = ", ".join(f"{name} {seconds:.1f} s, {seconds / first:.0%}" for name, seconds in times)
+        print(f"  again     median {median(shares):.0%} and mean {mean(shares):.0%} of the first run ({each})")
 
 
 def main() -> None:
