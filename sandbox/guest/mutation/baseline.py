@@ -180,7 +180,7 @@ def _place_of(item: Any, run: Run) -> Place | None:
     function: Any = getattr(item, "function", None)
     if function is None and hasattr(item, "case"):  # the project's own command has found it
         function = getattr(item.cls, item.originalname, None)
-    code = getattr(inspect.unwrap(function), "__code__", None)
+    code = getattr(inspect.unwrap(function), "__code__", None) if function else None
     if code is None:
         return None
     return os.path.relpath(code.co_filename, run.stage), code.co_firstlineno
