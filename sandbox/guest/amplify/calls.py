@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import inspect
 import sys
+from enum import Enum
 from itertools import islice, product
 from typing import Any, Iterator
 
@@ -20,6 +21,7 @@ from .values import Values
 _MOST_CALLS = 3
 _SPECIAL = {"__str__": "str({})", "__repr__": "repr({})", "__len__": "len({})", "__iter__": "list({})"}
 _REQUEST = '__("django.test:RequestFactory")().get("/")'
+_COMMONPLACE = ("builtins", "pathlib", "datetime", "decimal", "uuid")
 _SIMPLE = ("str", "int", "float", "bool")
 
 
@@ -28,18 +30,20 @@ class Calls:
         self._base = base
         self._scope = scope
         self._values = values
+        self._module: Any = None  # of the function
 
     def of(self, function: Function) -> Iterator[Program]:
         owner, _, name = function.name.rpartition(".")
-        module = self._scope.target.module(function.path)
+        module = self._module = self._scope.target.module(function.path)
         holder = getattr(module, owner, None) if owner else module
         is_private = name.startswith("_") and name not in (*_SPECIAL, "__init__")
         is_view = hasattr(holder, "as_view")  # which only a request should reach
         if is_private or is_view or (owner and not isinstance(holder, type)):
             return
         member = inspect.getattr_static(holder, name, None)
-        if hasattr(type(member), "make_context"):
-            yield from self._command(member, self._scope.host.member_of(module, name))
+        invoking = list(self._command(member, self._scope.host.member_of(module, name)))
+        if invoking or hasattr(type(member), "make_context"):
+            yield from invoking
             return
         for steps, head in self._heads(holder if owner else None, name, member, function):
             for action in islice(self._actions(head, name, member, function.node), _MOST_CALLS):
@@ -48,7 +52,7 @@ class Calls:
     def _heads(self, kind: Any, name: str, member: Any, function: Function) -> Iterator[tuple[list[str], str]]:
         """Steps, and the code of the function or of the object that it belongs to."""
         host = self._scope.host
-        named = host.name_of(kind) if kind else host.member_of(self._scope.target.module(function.path), name)
+        named = host.name_of(kind) if kind else host.member_of(self._module, name)
         if kind is None or name == "__init__" or isinstance(member, (classmethod, staticmethod)):
             if named and (kind or callable(member)):
                 yield [], named
@@ -131,9 +135,7 @@ class Calls:
         types = tuple(self._values.types.get(name, ()))
 
         def fits(thing: Any) -> bool:
-            if type(thing).__module__ == "builtins":
-                return False
-            if not scope.is_subject(thing) and "Request" not in type(thing).__name__:
+            if type(thing).__module__.partition(".")[0] in _COMMONPLACE:
                 return False  # one path or date is not as good as another
             if hinted & {kind.__name__ for kind in type(thing).__mro__} or (types and isinstance(thing, types)):
                 return True
@@ -144,6 +146,7 @@ class Calls:
         found += [code for code, _ in scope.where(fits)]
         found += [code for code in scope.things if code == "tmp_path" and "Path" in hinted]
         found += [_REQUEST] if name == "request" and "django.test" in sys.modules else []
+        found += self._records(hinted)
         simple = next((kind for kind in _SIMPLE if kind in hinted), "")
         if not hint or simple or types:
             found += self._values.seen(name)[:2]
@@ -152,14 +155,30 @@ class Calls:
             found += [*(own[-1:] if simple in ("", "str") else []), self._values.sample(name, simple)]
         return list(dict.fromkeys(found))[:3]
 
-    def _command(self, command: Any, named: str | None) -> Iterator[Program]:
-        """One of click's, invoked as the host invokes another."""
+    def _records(self, hinted: set[str]) -> Iterator[str]:
+        """A new object of a hinted class of pydantic's or of an enum's."""
+        for kind in filter(inspect.isclass, (getattr(self._module, name, None) for name in hinted)):
+            named = self._scope.host.name_of(kind)
+            if named and issubclass(kind, Enum):
+                yield from (f"{named}.{member.name}" for member in list(kind)[:2])
+            elif named and hasattr(kind, "model_fields"):
+                fields = {name: field for name, field in kind.model_fields.items() if field.is_required()}
+                kinds = {name: getattr(field.annotation, "__name__", "") for name, field in fields.items()}
+                yield f"{named}({', '.join(f'{name}={self._values.sample(name, kinds[name])}' for name in kinds)})"
+
+    def _command(self, member: Any, named: str | None) -> Iterator[Program]:
+        """One of click's or Typer's, invoked as the host invokes another."""
         call = self._scope.host.last_call("invoke")
         if call is None:
             return
-        words = _path_to(command, self._scope.value_of(call.args[0]))
-        if words is None:
-            words, call.args[0] = [], expression(named or "None")
+        group = self._scope.value_of(call.args[0])
+        if type(group).__name__ == "Typer":
+            group = sys.modules["typer.main"].get_command(group)
+        words, command = _path_to(member, group) or ([], member)
+        if not hasattr(type(command), "make_context"):
+            return
+        if not words and command is not group:
+            call.args[0] = expression(named or "None")
         for parameter in command.params:
             if parameter.required:
                 choices = getattr(parameter.type, "choices", None)
@@ -171,11 +190,12 @@ class Calls:
         yield self._base.doing(unparse(call))
 
 
-def _path_to(command: Any, group: Any) -> list[str] | None:
-    if command is group:
-        return []
-    for name, inner in getattr(group, "commands", {}).items():
-        rest = _path_to(command, inner)
-        if rest is not None:
-            return [name, *rest]
+def _path_to(member: Any, command: Any) -> tuple[list[str], Any] | None:
+    """The words that lead from a group to a command, or to that of a function; and the command."""
+    if member is command or getattr(getattr(command, "callback", None), "__wrapped__", None) is member:
+        return [], command
+    for name, inner in getattr(command, "commands", {}).items():
+        found = _path_to(member, inner)
+        if found:
+            return [name, *found[0]], found[1]
     return None

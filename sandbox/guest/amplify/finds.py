@@ -32,6 +32,16 @@ def shrunk(runner: Runner, trial: Trial, holds: Callable[[Trial], bool], deadlin
     return trial
 
 
+def shows_as_much(trial: Trial, first: Trial) -> bool:
+    """Without its set-up, a search would still come to the same branch, and find nothing."""
+
+    def values(of: Trial) -> int:
+        return sum(each.relation != "has" for each in of.observations)
+
+    has_outcome = all(each in trial.observations for each in first.observations if each.role == "outcome")
+    return has_outcome and values(trial) >= values(first)
+
+
 def _shorter(program: Program, runner: Runner) -> Iterator[tuple[str, Program]]:
     """Each with a word for what it leaves out."""
     steps = program.steps

@@ -146,7 +146,7 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
     words = lists[0].elts
     value = expression(code)
     value = value.elts[0] if isinstance(value, (ast.List, ast.Tuple)) and value.elts else value
-    is_unknown = parameter is None and last_name(call) == "invoke" and "click" in sys.modules
+    is_unknown = parameter is None and _running_command() is not None
     if is_unknown or not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
         return
     is_switch = getattr(parameter, "is_flag", isinstance(value.value, bool))
@@ -168,12 +168,18 @@ def with_answer(program: Program) -> Iterator[Program]:
         yield program.with_call("when confirmed", call)
 
 
-def _parameter(name: str, value: str) -> Any:
-    """Of the command of click's that is running, if there is one. Several switches may set one name."""
-    with suppress(Exception):
-        named = [each for each in sys.modules["click"].get_current_context().command.params if each.name == name]
-        return next((each for each in named if getattr(each, "flag_value", None) == value), named[0])
+def _running_command() -> Any:
+    for module in ("click", "typer._click.globals"):  # Typer has its own copy
+        with suppress(Exception):
+            return sys.modules[module].get_current_context().command
     return None
+
+
+def _parameter(name: str, value: str) -> Any:
+    """Several switches may set one name."""
+    named = [each for each in getattr(_running_command(), "params", ()) if each.name == name]
+    chosen = [each for each in named if getattr(each, "flag_value", None) == value]
+    return next(iter(chosen + named), None)
 
 
 def _flag(parameter: Any, name: str, *, on: bool) -> str:

@@ -11,7 +11,6 @@ from __future__ import annotations
 import ast
 import inspect
 import os
-from inspect import iscoroutinefunction
 from types import FrameType
 from typing import Any, Iterator
 
@@ -88,9 +87,7 @@ class Levers:
         container = evaluate(holder, self._frame)
         change = described(key, code)
         if container is os.environ or last_name(node) == "getenv":
-            yield self._program.after(
-                change, f'with {PATCH}.dict(__("os:environ"), {key}=str({code})):'.replace(f"str({code})", _text(code))
-            )
+            yield self._program.after(change, f'with {PATCH}.dict(__("os:environ"), {key}={_text(code)}):')
         elif type(container).__name__ == "Config":
             for app, _ in self._scope.where(lambda thing: thing.config is container):
                 yield self._program.after(change, f"with {PATCH}.dict({app}.config, {key}={code}):")
@@ -216,7 +213,7 @@ class Levers:
         function = evaluate(call.func, self._frame)
         is_own = getattr(function, "__module__", None) == self._frame.f_globals["__name__"]
         is_of_a_library = inspect.ismethod(function) and not self._scope.is_subject(function.__self__)
-        if not place or is_own or is_of_a_library or isinstance(function, type) or iscoroutinefunction(function):
+        if not place or is_own or is_of_a_library or isinstance(function, type):
             return
         if operand.value is UNKNOWN:
             answers = operand.wanted or ["True", "False"]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import re
 from contextlib import suppress
+from copy import copy
 from typing import Any, Callable, Iterator
 
 from ..unit.names import resolve
@@ -69,8 +70,10 @@ class Scope:
         found = self.where(lambda thing: thing is value or (key is not None and orm.key_of(thing) == key))
         return next((code for code, _ in found), None)
 
-    def load_rows(self) -> dict[str, str]:
-        """Adds rows that the set-up has stored and the test has no name for. Returns the step for each new name."""
+    def with_rows(self) -> tuple[Scope, dict[str, str]]:
+        """A copy with names for rows that the set-up has stored, and the step that gives each new name."""
+        wider = copy(self)
+        wider.things = dict(self.things)
         steps: dict[str, str] = {}
         for kind, rows in orm.tables(self.target.is_ours).items():
             model = self.host.name_of(kind)
@@ -81,9 +84,9 @@ class Scope:
             row = self.value_of(expression(code))
             if row is not None and self.code_of(row) is None:
                 name = self.free_name(f"{'other_' * known}{variable_for(kind)}")
-                self.things[name] = row
+                wider.things[name] = row
                 steps[name] = f"{name} = {code}"
-        return steps
+        return wider, steps
 
     def value_of(self, node: ast.expr) -> Any:
         """Of an expression of the program's. None if it has none."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
-from copy import copy
 from functools import partial
 from itertools import islice
 from types import FrameType
@@ -27,13 +26,14 @@ from .scope import Scope
 from .target import Function
 from .trials import Runner, Trial
 from .values import Values, short_literal
-from .variations import variations
+from .variations import signed_in, variations
 
 _MOST_LOOKS = 5  # at one condition, each with other values
 _MOST_LEVERS = 14  # from one look
 _MOST_VARIED = 3  # programs for one function
 _MOST_FAILURES = 4  # to make a test that reaches one goal, or kills one mutant
 _MOST_WAITING = 6  # for one function, beyond which no more are made for it
+_ASKED = "asked"  # the queue of programs that give what the app has asked for
 _MOST_CHANGES = 4
 _MOST_ACTIONS = 4  # from one host
 
@@ -112,7 +112,7 @@ class Search:
             for handler in node.handlers if isinstance(node, ast.Try) else ():
                 if isinstance(node, ast.Try) and (path, handler.body[0].lineno, None) in self._goals:
                     self._handlers[path, node.body[0].lineno].append((node, handler))
-        self._open: set[Any] = {Program, *places, *self._handlers, *filter(None, map(self._target.function_at, wanted))}
+        self._open: set[Any] = {_ASKED, *places, *self._handlers, *filter(None, map(self._target.function_at, wanted))}
 
     def _add(self, aim: Any, programs: Iterable[Program], *, first: bool = False) -> None:
         new: list[Program] = []
@@ -150,7 +150,7 @@ class Search:
         trial = Trial(self._runner, program)
         looked: set[tuple[str, int]] = set()
         trial.on_line = partial(self._look, program, looked)
-        trial.on_end = partial(self._vary, trial)
+        trial.on_end = partial(self._vary, trial, aim)
         if is_base:
             trial.on_begin = partial(self._graft, program)
         self._runner.run(trial)
@@ -171,9 +171,7 @@ class Search:
     def _graft(self, base: Program, scope: Scope) -> None:
         """Other actions, in this program's set-up."""
         wanting = [function for function in self._functions() if len(self._queues[function]) < _MOST_WAITING]
-        scope = copy(scope)
-        scope.things = dict(scope.things)
-        rows = scope.load_rows() if wanting else {}
+        scope, rows = scope.with_rows() if wanting else (scope, {})
         for function in wanting:
             found: list[Program] = []
             with suppress(Exception):
@@ -214,14 +212,16 @@ class Search:
         for operand in found:
             yield from levers.standing_in(operand)
 
-    def _vary(self, trial: Trial, scope: Scope, result: Any) -> None:
+    def _vary(self, trial: Trial, aim: Any, scope: Scope, result: Any) -> None:
         program = trial.program
         new = trial.reached - self._seen
         if is_response(result) and result.status_code == 422:
             for place, fields in forms.missing(result, self._values).items():
-                self._add(Program, inputs.with_fields(program, scope, "", place, fields))
+                self._add(_ASKED, inputs.with_fields(program, scope, "", place, fields))
+        if isinstance(aim, Function) and aim not in trial.entered and is_response(result) and not program.changes:
+            self._add(aim, signed_in(program, scope), first=True)  # something in front of the view turned it away
         if is_command_result(result) and "[y/" in result.output.lower():
-            self._add(Program, inputs.with_answer(program))
+            self._add(_ASKED, inputs.with_answer(program))
         if trial.fault:
             return
         self._seen |= new
@@ -231,10 +231,8 @@ class Search:
                 self._add(function, islice(variations(program, scope), _MOST_WAITING), first=True)
 
     def _keep(self, first: Trial, gain: set[Goal]) -> None:
-        outcome = [each for each in first.observations if each.role == "outcome"]
-
         def holds(trial: Trial) -> bool:
-            return not trial.fault and gain <= trial.reached and all(each in trial.observations for each in outcome)
+            return not trial.fault and gain <= trial.reached and finds.shows_as_much(trial, first)
 
         if not self._deliver(first, holds, self._observed.get(first.program.parent), gain, []):
             self._failures.update(gain)
@@ -277,7 +275,7 @@ class Search:
         checks = finds.checks(steady, contrast, telling | {text for text in own_texts if len(text) > 3})
         asserted = {(check["code"], check["expected"]) for check in checks}
         is_apart = any((each.code, each.expected) in asserted and each not in (contrast or ()) for each in steady)
-        if not checks or not holds(again) or (killed and not is_apart):
+        if not checks or again.fault or not gain <= again.reached or (killed and not is_apart):
             return False
         places = [*sorted(gain, key=str), *((mutant["path"], mutant["line"], None) for mutant in killed)]
         functions = [function for function in map(self._target.function_at, places) if function]

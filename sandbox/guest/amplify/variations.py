@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import sys
+from itertools import islice
 from typing import Iterator
 
 from . import inputs, orm
-from .programs import Program
+from .programs import Program, unparse
 from .scope import Scope
 
 _WORD = re.compile(r"[A-Za-z][\w -]*")
@@ -21,14 +23,13 @@ def variations(program: Program, scope: Scope) -> Iterator[Program]:
         yield from program.with_literal("", lambda value, word=word: repr(word) if value == "example" else None)
     yield from inputs.without_fields(program)
     if request and request[1] == "django":
-        client = program.action.partition(f".{request[0].func.attr}(")[0]
-        for user, _ in scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated")):
-            yield program.after(f"as {user.rpartition('.')[2]}", f"{client}.force_login({user})")
+        yield program.after("when signed out", f"{unparse(request[0].func.value)}.logout()")
     for code, thing in scope.where(scope.is_subject):
         mention = re.compile(rf"(?<![\w.]){re.escape(code)}\b")
         for other, _ in scope.where(lambda each, thing=thing: type(each) is type(thing) and each is not thing):
             if mention.search(program.action):
                 yield program.but(f"for {other.rpartition('.')[2]}", action=mention.sub(other, program.action))
+    yield from signed_in(program, scope)
     for index in reversed(range(len(program.steps))):
         if " = " not in program.steps[index].partition("(")[0]:
             yield program.but(
@@ -37,6 +38,23 @@ def variations(program: Program, scope: Scope) -> Iterator[Program]:
                 inherited=program.inherited - (index < program.inherited),
             )
     yield from program.with_literal("with an unknown value", _unknown)
+
+
+def signed_in(program: Program, scope: Scope) -> Iterator[Program]:
+    request = inputs.request_of(program, scope)
+    if request is None:
+        return
+    client = unparse(request[0].func.value)
+    scope, rows = scope.with_rows()
+    for user, _ in islice(scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated")), 2):
+        steps = [rows[user]] if user in rows else []
+        if request[1] == "django":
+            steps.append(f"{client}.force_login({user})")
+        elif "flask_login" in sys.modules and client in scope.things:
+            steps.append(f'with {client}.session_transaction() as session:\n    session["_user_id"] = {user}.get_id()')
+        else:
+            return
+        yield program.after(f"as {user.rpartition('.')[2]}", *steps)
 
 
 def _unknown(value: object) -> str | None:
