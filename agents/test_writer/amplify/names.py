@@ -41,8 +41,11 @@ def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], tak
     method = _METHOD.search(find["action"])
     if method and any("method" in condition for condition in conditions):
         circumstances.insert(len(changes[-1:]), f"on {method[1]}")
-    if conditions and changes and not changes[-1].startswith(("when ", "without ", "with empty", "on ")):
-        circumstances.insert(0, conditions[0])
+    if changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
+        circumstances = [*conditions, *circumstances]
+    elif changes and changes[-1].startswith("with ") and "empty" not in changes[-1]:
+        about = changes[-1].rpartition(" ")[2]  # "when days above 28" says more than "with days"
+        circumstances = [*(each for each in conditions if about in each.lower()), *circumstances]
     if complaint := _complaint(find):
         circumstances.insert(0 if not changes or "gives" in changes[-1] else 1, complaint)
     for circumstance in circumstances:

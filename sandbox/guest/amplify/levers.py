@@ -119,7 +119,7 @@ class Levers:
         if name == "method" and "Request" in kind:
             for method in (code.strip('"').lower(), "get", "post"):
                 yield from inputs.with_method(self._program, self._scope, method)
-        elif "Request" in kind:
+        elif "Request" in kind or (isinstance(owner, type) and orm.is_model(owner)):
             return
         elif kind == "LazySettings":
             yield self._program.after(change, f'with __("django.test:override_settings")({name}={code}):')

@@ -228,7 +228,7 @@ class Search:
         for function in {self._target.function_at(goal) for goal in new} & self._open:
             if function and self._varied[function] < _MOST_VARIED:
                 self._varied[function] += 1
-                self._add(function, islice(variations(program, scope), _MOST_WAITING), first=True)
+                self._add(function, islice(variations(program, scope, function), _MOST_WAITING), first=True)
 
     def _keep(self, first: Trial, gain: set[Goal]) -> None:
         def holds(trial: Trial) -> bool:
