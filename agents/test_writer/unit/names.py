@@ -184,7 +184,10 @@ def _result(test: Test, last: Line, expected: str) -> str:
             return f"returns_{snake(name)}" if name in test["options"] else f"leaves_{snake(name)}_unchanged"
     value = _evaluated(expected)
     is_few_words = isinstance(value, str) and _FEW_WORDS.fullmatch(value) and re.search("[a-z]{3}", value)
-    if (is_few_words and not expected.strip('"').endswith(_FILLERS)) or (type(value) is int and 3 < value < 1000):
+    is_given = any(expected.strip('"') in code for _, code in _arguments(test))
+    if (is_few_words and not is_given and not expected.strip('"').endswith(_FILLERS)) or (
+        type(value) is int and 3 < value < 1000
+    ):
         return f"{verb}_{snake(expected)}"
     return ""
 

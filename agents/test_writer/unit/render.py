@@ -4,11 +4,11 @@ import builtins
 import keyword
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from ....sandbox.guest.unit.request import SLOT, Line, Test
+from ....sandbox.guest.unit.request import SLOT, Line, Test, plain
 from ..app.render import numbered
 from ..classes import UNITTEST
 from . import names as naming
@@ -61,13 +61,18 @@ def _can_join(group: Sequence[Test], test: Test) -> bool:
     return _skeleton(group[0]) == _skeleton(test) and len(_varying([*group, test])) <= _MOST_COLUMNS
 
 
-def _another(name: str, test: Test, taken: Collection[str]) -> str:
-    """With a word of its code that the name lacks."""
-    code = " ".join(SLOT.sub(r"\2", line.get("code", "") + " " + line.get("expected", "")) for line in test["lines"])
-    words = [word for word in naming.snake(code).split("_") if len(word) > 2 and word.isalpha() and word not in name]
+def _another(name: str, test: Test, taken: Mapping[str, Sequence[Test]]) -> str:
+    """With a word of its code that the test of that name lacks."""
+    known = {*_words(taken[name][0]), *name.split("_")}
+    words = [word for word in _words(test) if word not in known]
     stem, documented, _ = name.partition("_as_documented")
     options = (f"{stem}_with_{word}{documented}" for word in words)
     return next((option for option in options if option not in taken), None) or numbered(name, taken)
+
+
+def _words(test: Test) -> list[str]:
+    code = " ".join(plain(line.get("code", "") + " " + line.get("expected", "")) for line in test["lines"])
+    return [word for word in naming.snake(code).split("_") if len(word) > 2 and word.isalpha()]
 
 
 def _owner(test: Test) -> str:

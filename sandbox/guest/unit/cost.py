@@ -180,6 +180,8 @@ def _edited(text: str, original: str) -> int:
 
 
 def _of_number(number: float) -> float:
+    if number != number:
+        return 6
     digits = spell(abs(number)).replace("_", "")
     cost = 0.8 + 0.05 * len(digits) + 0.15 * len(digits.strip("0."))
     if number <= 0:

@@ -25,6 +25,7 @@ from .variation import Changer
 
 _MOST_FAILURES = 5  # of one goal, before the worker stops trying to find a better case for it
 _MOST_SUSPECTS = 12
+_MOST_STEERED = 4
 _MOST_QUEUED = 60
 _MOST_NEAR = 24  # cases at one missed branch
 _BURST = 8  # cases in a row for one missed branch
@@ -53,6 +54,7 @@ class Epoch:
         self._polishing = 0  # runs spent on better cases for goals that have one
         self._paths = set(runner.catalogue.targets.values())
         self._told: set[Any] = set()
+        self._steered: dict[Place, set[Any]] = {}  # from which values
         self._closest: dict[Place, float] = {}
         self._ways: set[int] = set()  # a hash of each set of arcs that a case has taken
         self._queue: list[Case] = []
@@ -199,7 +201,10 @@ class Epoch:
             if nearer:
                 self._closest[path, line] = gap or 0
                 self._near.get((path, line), []).append(case)
-            if (nearer or anyway) and len(self._queue) < _MOST_QUEUED:
+            tried = self._steered.setdefault((path, line), set())
+            is_new = type(left) in (str, int) and len(tried) < _MOST_STEERED and left not in tried
+            if (nearer or anyway or is_new) and len(self._queue) < _MOST_QUEUED:
+                tried.update([left] if is_new else ())
                 self._queue += steered(case, left, right, self._generator)
 
     def _consider(self, outcome: Outcome) -> Iterator[Message]:

@@ -21,6 +21,7 @@ from typing import Any, Callable, NoReturn
 
 real_exit = os._exit
 _TICK, _BUSY, _BLOCKED = 0.1, 0.25, 0.8
+_WEEKS = 40.6 * 86_400
 _FILES = "remove rmdir rename mkdir link symlink chmod chown truncate utime chdir listdir scandir setxattr removexattr"
 _FORBIDDEN = {
     **{f"os.{name}": "uses files" for name in _FILES.split()},
@@ -70,7 +71,7 @@ class _Guard:
     def __init__(self) -> None:
         self.active = False
         self.fault = ""
-        self.hurry = False  # each look at a clock then finds it far ahead, which shows results that depend on speed
+        self.hurry = False  # each look at a clock then finds it far ahead, which shows what depends on speed or date
         self.output = io.StringIO()
         self.warned: list[type] = []
         self.folder = ""  # where files may be used, if anywhere
@@ -92,7 +93,7 @@ class _Guard:
         sys.stderr = _Sink()
         sys.argv[:] = ["program"]
         for name in ("time", "monotonic", "perf_counter"):
-            setattr(time, name, self._clock(getattr(time, name)))
+            setattr(time, name, self._clock(getattr(time, name), _WEEKS if name == "time" else 0))
         time.sleep = self._unless_active(time.sleep, "sleeps")
         os._exit = self._unless_active(real_exit, "ends the process")
         os.abort = self._unless_active(os.abort, "ends the process")
@@ -139,10 +140,11 @@ class _Guard:
         self.fault = self.fault or reason
         raise ForbiddenCall(reason)
 
-    def _clock(self, real: Callable[[], float]) -> Any:
+    def _clock(self, real: Callable[[], float], leap: float) -> Any:
         def read() -> float:
             if self.hurry and self.active:
                 self._ahead += 1.5
+                return real() + self._ahead + leap
             return real() + self._ahead
 
         return _Builtin(read)

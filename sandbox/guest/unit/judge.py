@@ -10,7 +10,7 @@ from typing import Any
 
 from . import files, kinds
 from .assertions import EMPTY
-from .cases import Call, Case, Kind, all_parts, calls, label_of, spell, text_of, used
+from .cases import Call, Case, Kind, Param, all_parts, calls, label_of, spell, text_of, used, with_step
 from .cost import MISFIT, ReadingCost
 from .request import Line, plain
 from .runner import Outcome, Runner
@@ -20,7 +20,7 @@ from .state import Find, State
 _DULL = 4  # for a result that is empty, or just what went in
 _IDLE = 4  # for an option or a step that makes no difference
 _RAISING = 9  # so that an error is chosen only for what nothing else reaches
-_GARBLED = 8
+_UNFIT = 30  # for what is only kept to be changed further
 _WORKING_FOLDER = str(Path.cwd())
 _SIZED = (str, list, tuple, dict, bytes, set)
 
@@ -49,8 +49,8 @@ class Judge:
         if misfits is None:
             return None
         cost = self.reading_cost.of_case(case) + MISFIT * misfits + min(self._state.unsteady[label_of(case)], 3)
-        if self.reading_cost.is_garbled(case):
-            cost += _GARBLED
+        if misfits > 1 or self.reading_cost.is_garbled(case):
+            cost += _UNFIT
         if any(not path.startswith("/") or path.startswith(_WORKING_FOLDER) for path in outcome.looked):
             cost += _DULL  # what it finds there may differ on another machine
         if outcome.raises:
@@ -67,6 +67,7 @@ class Judge:
         return len(found) + sum(call.receiver in call.args.values() for call in calls(case) if call.receiver)
 
     def find(self, case: Case) -> Find | None:
+        case = tuple((number, _without_defaults(step)) for number, step in case)
         if text_of(case) in self._state.rejected:
             return None
         outcome = self._runner.steady(case)
@@ -77,27 +78,36 @@ class Judge:
         hollow = not outcome.raises and (outcome.no_effect or _says_nothing(outcome))
         by_repr = any(line.get("code", "").startswith("repr(") for line in outcome.lines)
         cost += _DULL * by_repr  # a repr is seldom what the code is for
-        cost += _IDLE * (idle_steps + self._idle_options(outcome)) + (_DULL if hollow else 0)
+        idle_options = self._idle_options(outcome)
+        is_arbitrary = any(not self._is_meant(*option) for option in idle_options)
+        cost += _IDLE * (idle_steps + len(idle_options)) + _DULL * hollow + _UNFIT * is_arbitrary
         live = _live_kinds(outcome)
         refused = _refuses_type(outcome)
         find = Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
         find.live, find.refused = live, refused
         find.misfits = self.misfits(outcome.case, live, refused) or 0
-        find.garbled = self.reading_cost.is_garbled(outcome.case)
+        find.garbled = is_arbitrary or self.reading_cost.is_garbled(outcome.case)
         unfinished = isinstance(outcome.error, NotImplementedError)
         is_hash = outcome.case[-1][1].api.head == "__hash__"
         is_made = outcome.case[-1][1].api.label == outcome.returns and "." in outcome.lines[-1].get("code", "")[:4]
         find.slight = bool(hollow or is_made or by_repr or idle_steps or unfinished or is_hash)
         return find
 
-    def _idle_options(self, outcome: Outcome) -> int:
+    def _idle_options(self, outcome: Outcome) -> list[tuple[Call, Param]]:
         """A test of an option should give another result without it."""
-        *before, (number, call) = outcome.case
-        given = [param.name for param in call.api.params if not param.required and param.name in call.args]
-        others = (
-            self._runner.run((*before, (number, call.without(name))), write=True, scope="nothing") for name in given
-        )
-        return sum(_ending(other) == _ending(outcome) for other in others)
+        found: list[tuple[Call, Param]] = []
+        for index, (_, call) in enumerate(outcome.case):
+            for param in call.api.params if type(call) is Call else ():
+                if not param.required and param.name in call.args:
+                    without = with_step(outcome.case, index, call.without(param.name))
+                    if _ending(self._runner.run(without, write=True, scope="nothing")) == _ending(outcome):
+                        found.append((call, param))
+        return found
+
+    def _is_meant(self, call: Call, param: Param) -> bool:
+        """Whether anything says that the parameter takes such a value."""
+        expected = [kind for kind in self._state.corpus.expected(call.api, param) if kind != ("any",)]
+        return "*" in param.style or kinds.fits(kinds.of_value(call.args[param.name]), expected)
 
     def _idle_steps(self, outcome: Outcome) -> int:
         """A step should be checked itself, or make a difference to what is checked at the end."""
@@ -109,6 +119,14 @@ class Judge:
                 without = self._runner.run(case[:index] + case[index + 1 :], write=True, scope="nothing")
                 count += without.lines[-1:] == outcome.lines[-1:]
         return count
+
+
+def _without_defaults(step: Any) -> Any:
+    for param in step.api.params if type(step) is Call else ():
+        is_default = param.name in step.args and spell(step.args[param.name]) == param.default
+        if is_default and not param.required and not any(each.style in ("*", "position") for each in step.api.params):
+            step = step.without(param.name)
+    return step
 
 
 def _ending(outcome: Outcome) -> list[tuple[str | None, str | None]]:

@@ -220,7 +220,10 @@ def lookup(name: str, names: Mapping[str, Any]) -> Any:
     first, *rest = name.split(".")
     for found in (names.get(first), getattr(builtins, first, None), sys.modules.get(first)):
         for part in rest:
-            found = getattr(found, part, None)
+            try:
+                found = getattr(found, part, None)
+            except Exception:  # a lazy proxy
+                found = None
         if found is not None:
             return found
     return None
@@ -247,6 +250,12 @@ def having(attribute: str) -> list[Kind]:
     return [kind for known, kind in _ATTRIBUTES if attribute in known][:1]
 
 
+def _as_types(nodes: Iterable[Any], names: Mapping[str, Any]) -> list[Kind]:
+    """For a value that is compared with these, if they are classes."""
+    found = [lookup(dotted(node), names) for node in nodes]
+    return [of_value(each) for each in found if issubclass(type(each), type)]
+
+
 def of_use(tree: ast.AST, names: Mapping[str, Any], *, attributes: bool) -> dict[str, tuple[Kind, ...]]:
     """By variable, or with `attributes` by attribute of `self`, less its underscores.
 
@@ -270,6 +279,8 @@ def of_use(tree: ast.AST, names: Mapping[str, Any], *, attributes: bool) -> dict
                 tested = node.args[1].elts if isinstance(node.args[1], ast.Tuple) else [node.args[1]]
                 classes = [lookup(dotted(each), names) for each in tested]
                 note(node.args[0], *(("tested", kind) for kind in _of_all(classes)))
+            elif dotted(node.func) == "issubclass" and len(node.args) == 2:
+                note(node.args[0], *_as_types(getattr(node.args[1], "elts", node.args[1:]), names))
             elif dotted(node.func) == "hasattr" and isinstance(node.args[-1], ast.Constant):
                 note(node.args[0], *(("tested", kind) for kind in having(str(node.args[-1].value))))
             elif dotted(node.func) in ("range", "abs", "round", "divmod", "chr") and node.args:
@@ -287,6 +298,7 @@ def of_use(tree: ast.AST, names: Mapping[str, Any], *, attributes: bool) -> dict
             note(node.left, INT)
             note(node.right, INT)
         elif isinstance(node, ast.Compare) and not isinstance(node.ops[0], (ast.In, ast.NotIn)):
+            note(node.left, *_as_types(node.comparators, names))
             note(node.left, *(of_value(each.value) for each in node.comparators if isinstance(each, ast.Constant)))
     return {name: unique(kinds) for name, kinds in found.items()}
 

@@ -185,6 +185,15 @@ def _options(made: list[Call]) -> dict[str, str]:
     return options
 
 
+def _subject(find: Find) -> str:
+    """A method goes by the class of the object in hand, which may be another than it was first seen on."""
+    last = calls(find.case)[-1]
+    kind = find.live.get(last.receiver.number, ("",)) if last.receiver else ("",)
+    if kind[0] != "class":
+        return last.api.label
+    return f"{kind[1].rpartition(':')[2]}.{last.api.label.rpartition('.')[2]}"
+
+
 def _test(find: Find, explorer: Explorer) -> Test:
     made = calls(find.case)
     names: dict[str, str] = {}
@@ -200,7 +209,7 @@ def _test(find: Find, explorer: Explorer) -> Test:
             names[spell(call.receiver)] = {"list": "items", "wrapper": "wrapped"}.get(owner, owner)
     return Test(
         lines=find.lines,
-        subject=label_of(find.case),
+        subject=_subject(find),
         returns=find.returns,
         before=[call.api.label for call in made[:-1]],
         options=_options(made),

@@ -29,6 +29,7 @@ _MOST_ITEMS = 24
 _FIRST_ITEMS = 4  # of an endless iterator
 _PLAIN = (str, int, bool, float, type(None), dict, tuple)
 _WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:(?:[ ,-]+|'(?=[st]\b))[A-Za-z_]+){0,9}")  # which mean the same in a regex
+_DANGLING = re.compile(r"(,? (an?|the|and|or|of|to|for|in|but|got|not))+$")
 
 
 class Outcome:
@@ -211,7 +212,7 @@ class Runner:
                 text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "\0", text, flags=re.I)
         phrases: list[str] = [each for each in _WORDS.findall(text[:200]) if len(each) > 6]
         sentences = [each for each in phrases if each.count(" ") > 1]
-        return sentences[0] if sentences else max(phrases, key=len, default="")
+        return _DANGLING.sub("", sentences[0] if sentences else max(phrases, key=len, default=""))
 
     def _raised_here(self, error: BaseException) -> bool:
         trace = _frames(error)[-1]

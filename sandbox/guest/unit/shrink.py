@@ -11,7 +11,22 @@ from time import monotonic
 from typing import Any, Callable, Iterator, Optional
 
 from . import kinds, samples
-from .cases import Api, Call, Case, File, Lambda, Param, Ref, calls, rewritten, spell, text_of, used, with_step
+from .cases import (
+    Api,
+    Call,
+    Case,
+    File,
+    Lambda,
+    Param,
+    Ref,
+    all_parts,
+    calls,
+    rewritten,
+    spell,
+    text_of,
+    used,
+    with_step,
+)
 from .corpus import WORD, Corpus
 from .cost import ReadingCost
 
@@ -58,6 +73,12 @@ class Shrinker:
         for index, (number, value) in enumerate(case):  # use what a step started from, in place of what it made
             if number in needed and type(value) is Call and value.receiver:
                 later = [(n, _redirected(step, Ref(number), value.receiver)) for n, step in case[index + 1 :]]
+                yield (*case[:index], *later)
+        receivers = {call.receiver.number for call in calls(case) if call.receiver}
+        refs = [part.number for part in all_parts(case) if type(part) is Ref]
+        for index, (number, value) in enumerate(case):  # an argument needs no name of its own
+            if refs.count(number) == 1 and number not in receivers and (type(value) is not Call or not value.receiver):
+                later = [(n, _redirected(step, Ref(number), value)) for n, step in case[index + 1 :]]
                 yield (*case[:index], *later)
         for index, (_, value) in enumerate(case):
             if type(value) is Call:
@@ -144,7 +165,7 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _redirected(step: Any, old: Ref, new: Ref) -> Any:
+def _redirected(step: Any, old: Ref, new: Any) -> Any:
     step = rewritten(step, lambda part: new if type(part) is Ref and part == old else part)
     return replace(step, receiver=new) if type(step) is Call and step.receiver == old else step
 

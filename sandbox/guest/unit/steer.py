@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from itertools import islice
+from random import Random
 from typing import Any, Iterator
 
 from . import kinds
@@ -65,9 +66,9 @@ def _toward(leaf: Any, seen: Any, wanted: Any, generator: ValueGenerator) -> lis
         return [generator.value(kind) for kind in found] if wanted else [None]
     if type(seen) is type(wanted) is type(leaf) is bytes:
         texts = (each.decode("latin-1") for each in (leaf, seen, wanted))
-        return [text.encode("latin-1") for text in _toward_text(*texts)]
+        return [text.encode("latin-1") for text in _toward_text(*texts, random=generator.random)]
     if type(seen) is type(wanted) is type(leaf) is str:
-        return _toward_text(leaf, seen, wanted)
+        return _toward_text(leaf, seen, wanted, random=generator.random)
     if type(seen) in _NUMBERS and type(wanted) in _NUMBERS and distance(seen, wanted) is not None:
         return _toward_number(leaf, seen, wanted)
     return []
@@ -80,10 +81,11 @@ def _differs(leaf: Any, seen: Any) -> bool:
         return True
 
 
-def _toward_text(leaf: str, seen: str, wanted: str) -> list[str]:
-    at = leaf.lower().find(seen.lower())
-    if at < 0 or len(wanted) > 60:
+def _toward_text(leaf: str, seen: str, wanted: str, *, random: Random) -> list[str]:
+    places = [found.start() for found in re.finditer(re.escape(seen), leaf, re.I)] if len(seen) <= len(leaf) else []
+    if not places or len(wanted) > 60:
         return []
+    at = random.choice(places)
     before, after = leaf[:at], leaf[at + len(seen) :]
     if seen.endswith("\n"):  # it is a line, so try another in its place, and after it
         line = wanted.rstrip("\n") + "\n"

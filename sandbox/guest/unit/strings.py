@@ -50,11 +50,12 @@ def _by_tokens(old: str, random: Random, new: Callable[[], str]) -> str:
     piece = new()
     if random.random() < 0.4:  # a part of another value, which may be of the same language
         piece = random.choice(random.choice((piece.split(), _TOKEN.findall(piece))) or [""])
-    if random.random() < 0.25:
+    if random.random() < 0.3:
         fields = list(re.finditer(r"\S+", old))
         if fields:
             field = random.choice(fields)
-            return old[: field.start()] + piece + old[field.end() :]
+            new_field = random.choice((piece, piece, f"{field[0]} {field[0]}", f"{field[0]} {piece}", ""))
+            return (old[: field.start()] + new_field + old[field.end() :]).replace("  ", " ", not new_field)
     if token.isdecimal() and len(token) < 20 and random.random() < 0.6:
         number = int(token)
         piece = str(random.choice((0, 1, 2, number + 1, max(number - 1, 0), number * 10, 12, 31, 60, 99)))
