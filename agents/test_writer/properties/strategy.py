@@ -69,8 +69,7 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         wanted = _tests_running(job, paths, functions, coverage)
     # Whatever a test sees of a suspected function may be the bug.
     tree, pinned = pins.write(wanted - _tests_running(job, paths, doubted, coverage))
-    if pinned and not _kill_any(job, tree, pinned, alive, seconds * _CHECKING):
-        tree, pinned = start, ()
+    pins_kill = bool(pinned) and _kill_any(job, tree, pinned, alive, seconds * _CHECKING)
     properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
@@ -80,11 +79,11 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         text, names = property_file(properties, about, classic=style == "unittest")
         tree = job.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
-    if not tests and (fair := [mutant for mutant in alive if mutant.function not in doubted]):
+    if not (pins_kill or properties) and (fair := [mutant for mutant in alive if mutant.function not in doubted]):
         searches = Searches(job, paths, coverage)
         searches.kill(fair, max(until, time.monotonic() + seconds * _SEARCHING))
         if searches.has_tests:
-            job.record(Noted(text="No weak test or property gave a gain, so the assertions are in new tests."))
+            job.record(Noted(text="No weak test or property was seen to gain, so the assertions are in new tests."))
             return propose(job, searches.found())
     if not tests:
         untried = sum(fate.status == "untried" for fate in fates.values())
@@ -103,10 +102,8 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
 
 
 def _kill_any(job: Job, tree: str, tests: Sequence[str], mutants: Sequence[Mutant], seconds: float) -> bool:
-    """True also if there was no time to tell."""
     fates = try_mutants(job.project, tree, mutants, tests, seconds=seconds)
-    statuses = {fate.status for fate in fates.values()}
-    return "killed" in statuses or "survived" not in statuses
+    return any(fate.status == "killed" for fate in fates.values())
 
 
 def _again(job: Job) -> Proposal | GiveUp:

@@ -9,7 +9,6 @@ import ast
 import importlib
 import inspect
 import os
-import re
 import sys
 from collections import defaultdict
 from contextlib import suppress
@@ -18,9 +17,9 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable
 
-from . import commands, kinds
+from . import commands, members
 from .atoms import Atoms
 from .cases import OPERATORS, Api, Param
 from .names import code_holder, path_of, refer, spelled
@@ -212,7 +211,7 @@ class Catalogue:
                 self.named[api.label] = api
                 found.append(api)
             elif not self.subclasses(kind):
-                found.append(_completed(api, kind))
+                found.append(members.completed(api, kind))
         for name, member in self._defined(kind).items():
             label = f"{kind.__name__}.{name}"
             head = f"{spelled(path)}.{name}"
@@ -273,7 +272,7 @@ class Catalogue:
         """With its properties and operators. Those of the target are there three times."""
         if kind not in self._methods:
             defined = self._defined(kind)
-            self._methods[kind] = _container_members(kind, defined)
+            self._methods[kind] = members.container_members(kind, defined)
             for name, member in defined.items():
                 with suppress(Exception):  # one member that cannot be looked at leaves the others
                     weight = 3 if self._file_of(member) in self.targets else 1
@@ -294,7 +293,7 @@ class Catalogue:
             return [Api(label, "get", "name")]
         if name.startswith("_") and name not in (*OPERATORS, "__call__"):
             return []
-        if isinstance(member, (property, cached_property)) or _is_lazy_attribute(member):
+        if isinstance(member, (property, cached_property)) or members.is_lazy_attribute(member):
             found = [Api(label, "get", name)]
             if setter := getattr(member, "fset", None):
                 given = self._api(label, "set", name, setter).params[-1]
@@ -305,10 +304,10 @@ class Catalogue:
             return []
         if not isinstance(code_holder(member), FunctionType):
             return []
-        api = self._api(label, _form_of(name), name, MethodType(member, kind))
+        api = self._api(label, members.form_of(name), name, MethodType(member, kind))
         if name == "__enter__":
             return [api, replace(api, form="enter")]
-        return [_with_operands(api, kind) if api.form == "operator" else api]
+        return [members.with_operands(api, kind) if api.form == "operator" else api]
 
     def _api(self, label: str, form: str, head: str, thing: Any) -> Api:
         function = code_holder(thing)
@@ -326,71 +325,4 @@ class Catalogue:
                 if not name.startswith("__"):
                     self.atoms[label].add(member)
         params, returns = self._signatures.of(thing, self.trees)
-        return Api(label, form, head, params, returns, _answers(self.definition(function)))
-
-
-def _answers(definition: Any) -> bool:
-    if definition is None:
-        return True
-    for node in ast.walk(definition):
-        if isinstance(node, ast.Raise) or (isinstance(node, ast.Return) and node.value):
-            return True
-    return False
-
-
-def _is_lazy_attribute(member: Any) -> bool:
-    """A project's own kind of cached property."""
-    is_descriptor = hasattr(type(member), "__get__") and not callable(member)
-    return is_descriptor and isinstance(getattr(member, "func", None), FunctionType)
-
-
-def _completed(constructor: Api, kind: Any) -> Api:
-    """For an abstract class that the repo does not complete: the least subclass that can be made."""
-    name = f"Minimal{kind.__name__}"
-    lines = [f"class {name}({constructor.head}):"]
-    for method in sorted(kind.__abstractmethods__):
-        member = inspect.getattr_static(kind, method)
-        if isinstance(member, FunctionType):
-            given = ", ".join(_without_hints(member))
-            opening = "async def" if inspect.iscoroutinefunction(member) else "def"
-            lines += [f"    {opening} {method}({given}):", "        pass", ""]
-        else:
-            lines += [f"    {method} = None", ""]
-    return replace(constructor, head=name, setup="\n".join(lines).rstrip())
-
-
-def _without_hints(function: Any) -> Iterator[str]:
-    for each in inspect.signature(function).parameters.values():
-        default = each.empty if each.default is each.empty else None
-        yield str(each.replace(annotation=each.empty, default=default))
-
-
-def _form_of(method: str) -> str:
-    if method == "__call__":
-        return "call"
-    return "operator" if method in OPERATORS else "method"
-
-
-def _container_members(kind: type, defined: dict[str, Any]) -> list[Api]:
-    """What fills a subclass of dict, list or set, where it has no way of its own."""
-    found: list[Api] = []
-    key, value = Param("key", "position"), Param("value", "position")
-    for base in (dict, list, set):
-        if not issubclass(kind, base):
-            continue
-        for name in ("__setitem__", "__getitem__", "append", "add"):
-            if name not in defined and hasattr(base, name):
-                params = (key, value) if name == "__setitem__" else (key,)
-                found.append(Api(f"{kind.__name__}.{name}", _form_of(name), name, params))
-    return found
-
-
-def _with_operands(api: Api, kind: type) -> Api:
-    """With just the parameters that the operator's syntax fills. But for a key, an operand is of the same class."""
-    takes_key = "item" in api.head or "contains" in api.head
-    own = () if takes_key else kinds.of_class(kind)
-    count = len(set(re.findall(r"\{[12]\}", OPERATORS[api.head])))
-    params = [
-        replace(param, kinds=param.kinds or own, guessed=not param.kinds, required=True) for param in api.params[:count]
-    ]
-    return replace(api, params=tuple(params))
+        return Api(label, form, head, params, returns, members.answers(self.definition(function)))
