@@ -29,9 +29,10 @@ _ELSEWHERE = (("1", "<+14>-14", 400.3 * _DAY), ("2", "<-11>11", 40.6 * _DAY))  #
 def confirm_finds(runner: Runner, state: State, finds: list[Find], request: dict[str, Any], deadline: float) -> None:
     new = {find.text: find for find in reversed(finds) if find.text not in state.confirmed}
     texts = [text for text in new if text not in state.rejected]
+    texts.sort(key=lambda text: -len(new[text].hit))  # in case time runs out
+    before = _shared_state(runner) if texts else {}
 
     def alone(text: str) -> Iterator[tuple[str, Any]]:
-        before = _shared_state(runner)
         if runner.holds(new[text].lines):
             hit = frozenset(with_statements(runner.tracer.arcs))
             after = _shared_state(runner)
