@@ -60,7 +60,7 @@ class Namer:
         self._reached = Counter(tuple(goal) for test in tests for goal in test["reaches"])
         self._circumstances: dict[tuple[str, int, bool], Circumstance] = {}
         self._bodies: dict[tuple[str, int], int] = {}  # the first line of each `if`'s body
-        for path in {path for path, _, _ in self._reached}:
+        for path in {goal[0] for test in tests for goal in test["reaches"]}:
             module = parse(text_of(path)) or ast.Module([], [])
             self._circumstances |= {(path, *way): each for way, each in circumstances(module).items()}
             for node in ast.walk(module):

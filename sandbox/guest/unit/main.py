@@ -188,7 +188,7 @@ def _options(made: list[Call]) -> dict[str, str]:
 def _subject(find: Find) -> str:
     """A method goes by the class of the object in hand, which may be another than it was first seen on."""
     last = calls(find.case)[-1]
-    kind = find.live.get(last.receiver.number, ("",)) if last.receiver else ("",)
+    kind: Any = find.live.get(last.receiver.number, ("",)) if last.receiver else ("",)
     if kind[0] != "class":
         return last.api.label
     return f"{kind[1].rpartition(':')[2]}.{last.api.label.rpartition('.')[2]}"
