@@ -12,7 +12,7 @@ from .render import UNITS, render
 from .revisions import Revision, with_source_of
 from .workloads import Workload
 
-_ELSEWHERE = Conditions(hash_seed=1, random_seed=1, time_zone="<+14>-14", clock_offset=400.3 * 86_400)
+_ELSEWHERE = Conditions(hash_seed=1, random_seed=1, time_zone="LINT-14", clock_offset=400.3 * 86_400)
 _VIEWS: dict[View, str] = {"plain": "", "unordered": ", in any order,", "outline": " vary, so only their shapes"}
 _GROWTH = {0: "explosively", 1: "with each item", 2: "with the square of the input", 3: "with the cube of the input"}
 

@@ -19,7 +19,7 @@ from .weak import Probe, probes_in
 _MOST_TESTS = 40
 _MOST_LINES = 6  # for one test
 _ROUNDS = 3
-_ELSEWHERE = Conditions(hash_seed=4, random_seed=4, time_zone="<+14>-14", clock_offset=400.3 * 86_400)
+_ELSEWHERE = Conditions(hash_seed=4, random_seed=4, time_zone="LINT-14", clock_offset=400.3 * 86_400)
 
 
 class Pins:

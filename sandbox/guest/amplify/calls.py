@@ -162,7 +162,8 @@ class Calls:
             if named and issubclass(kind, Enum):
                 yield from (f"{named}.{member.name}" for member in list(kind)[:2])
             elif named and hasattr(kind, "model_fields"):
-                fields = {name: field for name, field in kind.model_fields.items() if field.is_required()}
+                declared: dict[str, Any] = getattr(kind, "model_fields", {})
+                fields = {name: field for name, field in declared.items() if field.is_required()}
                 kinds = {name: getattr(field.annotation, "__name__", "") for name, field in fields.items()}
                 yield f"{named}({', '.join(f'{name}={self._values.sample(name, kinds[name])}' for name in kinds)})"
 

@@ -7,6 +7,7 @@ from notes import FILES as NOTES
 from repos import git, make_repo
 
 from redfirst import orchestrator
+from redfirst.agents.test_writer.unit import strategy
 from redfirst.agents.test_writer.unit.rounds import Search
 
 pytestmark = pytest.mark.slow
@@ -108,6 +109,7 @@ class CommandTests(unittest.TestCase):
 @pytest.fixture(autouse=True)
 def only_this_search(monkeypatch):
     monkeypatch.setattr(Search, "advance", lambda *_: False)
+    monkeypatch.setattr(strategy, "_go_on_to_mutants", lambda *_: None)
 
 
 def strengthened(repo, target, test_file, **settings):
@@ -143,3 +145,12 @@ def test_a_model_is_tested_on_the_rows_that_the_suite_makes(tmp_path):
     result, code = strengthened(make_repo(tmp_path / "repo", files), "notes/models.py", "notes/tests.py")
     assert result.strength.after.branches_covered == result.strength.after.branches == 2
     assert 'Note.containing("a"), ["a"])' in code and 'Note.containing(""), [])' in code
+
+
+def test_a_surviving_mutant_gets_a_test_at_the_boundary(tmp_path):
+    source = "def fee(days):\n    if days > 28:\n        return 5\n    return 0\n"
+    tests = "from library import fee\n\n\ndef test_fee():\n    assert fee(14) == 0\n    assert fee(40) == 5\n"
+    repo = library(tmp_path, source, tests)
+    result, code = strengthened(repo, "library.py", "tests/test_it.py", python=sys.executable, skill="kill-mutants")
+    assert "assert fee(28) == 0" in code
+    assert result.strength.after.killed > result.strength.before.killed
