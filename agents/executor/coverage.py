@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from ...policies.gates.results import file_of
@@ -16,7 +17,10 @@ from .targets import changed_lines, files_that_can_reach
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
 _NO_TEST = "no_test"  # to name none would be to ask for all
 # Of the run's time: for the suite, or else for a first try of it and then for the tests that can reach the target.
-_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.5, 0.2, 0.35
+_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.4, 0.2, 0.3
+_SAMPLE_SHARE = 0.13  # for the nearest tests, if those are too slow as well
+_NEAREST_FILES = 3
+_JUDGING_SHARE, _NEIGHBOURS_SHARE = 0.3, 0.03  # if judging would take more, only so much of the old tests runs again
 _SEARCH_SHARE = 0.2  # with less, the run is not worth making
 _MEASURED = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...], tuple[str, ...]], Coverage]]()
 
@@ -38,7 +42,10 @@ def coverage_of(project: Project, tree: str, paths: Sequence[str], tests: Sequen
 
 
 def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline) -> Coverage:
-    """Of the base's suite or, if that is too slow, of the files that can reach the paths. Raises TooSlow."""
+    """Of the base's suite. If that is too slow, of the files that can reach the paths, or else of the nearest tests.
+
+    Raises TooSlow.
+    """
     base = project.workspace.base_tree
     known = _MEASURED.setdefault(project.executor, {})
     key = (base, tuple(paths), ())
@@ -46,16 +53,51 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
         return known[key]
     files = files_that_can_reach(project, paths)
     can_narrow = files is not None and len(files) < len(project.codebase.test_files)
-    found = _measure(project, base, paths, (), deadline.tolerated * (_FIRST_SHARE if can_narrow else _SUITE_SHARE))
+    share = _FIRST_SHARE if can_narrow else _SUITE_SHARE
+    found = whole = _measure(project, base, paths, (), deadline.tolerated * share, whole_or_nothing=True)
     # A test that was seen to reach the paths by some other way shows that imports do not tell.
     if not found.complete and can_narrow and set(map(file_of, found.reaching)) <= set(files or ()):
         tests = files or [f"{project.codebase.test_files[0]}::{_NO_TEST}"]
-        found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE)
+        found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE, whole_or_nothing=True)
     if not found.complete:
-        raise TooSlow(_too_slow(found, deadline))
+        found = _of_the_nearest(project, paths, whole, deadline)
+    if found.judging_seconds(1) > deadline.tolerated * _JUDGING_SHARE:
+        found = _with_fewer_neighbours(found, deadline.tolerated * _NEIGHBOURS_SHARE)
     known[key] = found
     if deadline.spent + found.judging_seconds(1) > deadline.tolerated * (1 - _SEARCH_SHARE):
         raise TooSlow(_too_slow(found, deadline))
+    return found
+
+
+def _of_the_nearest(project: Project, paths: Sequence[str], begun: Coverage, deadline: Deadline) -> Coverage:
+    """`begun` is of as much of the whole suite as has run."""
+    codebase = project.codebase
+    seconds = begun.start_seconds + deadline.tolerated * _SAMPLE_SHARE
+    if not begun.by_test or deadline.spent + seconds + 5 * begun.start_seconds > deadline.tolerated:
+        raise TooSlow(_too_slow(begun, deadline))
+    symbols = [symbol for path in paths for symbol in codebase.symbols(path) if "." not in symbol.qualname]
+    files = codebase.nearest_tests(symbols[:40], limit=_NEAREST_FILES, text=" ".join(paths))
+    found = _measure(project, project.workspace.base_tree, paths, files, seconds) if files else begun
+    by_test = {**begun.by_test, **found.by_test}
+    return replace(
+        found,
+        by_test=by_test,
+        seconds={**begun.seconds, **found.seconds},
+        tests=tuple(by_test),
+        collected=begun.collected,
+        complete=True,
+        is_sample=True,
+    )
+
+
+def _with_fewer_neighbours(found: Coverage, seconds: float) -> Coverage:
+    """Those that run most of the files for their time come first."""
+    kept: set[str] = set()
+    for test in sorted(found.reaching, key=lambda test: found.seconds.get(test, 0) / len(found.by_test[test])):
+        seconds -= found.seconds.get(test, 0)
+        if seconds < 0:
+            return replace(found, neighbours=tuple(test for test in found.reaching if test in kept))
+        kept.add(test)
     return found
 
 
@@ -78,9 +120,19 @@ def _too_slow(found: Coverage, deadline: Deadline) -> str:
     return f"The suite is too slow for a budget of {deadline.budget:g} s. {told} Try --budget {budget}."
 
 
-def _measure(project: Project, tree: str, paths: Sequence[str], tests: Sequence[str], seconds: float) -> Coverage:
+def _measure(
+    project: Project,
+    tree: str,
+    paths: Sequence[str],
+    tests: Sequence[str],
+    seconds: float,
+    *,
+    whole_or_nothing: bool = False,
+) -> Coverage:
+    """With `whole_or_nothing` it stops as soon as it is plain that the time will not do."""
     began = time.monotonic()
-    messages = ask(project, tree, "mutation.branches", paths, tests, {}, "measure coverage", seconds)
+    more = {"whole_or_nothing": whole_or_nothing}
+    messages = ask(project, tree, "mutation.branches", paths, tests, more, "measure coverage", seconds)
     elapsed = time.monotonic() - began
     files = [message for message in messages if isinstance(message, Possible)]
     reached = [message for message in messages if isinstance(message, Reached)]

@@ -35,6 +35,8 @@ class Coverage:
     complete: bool = True  # False if the run was out of time
     tests: tuple[str, ...] = ()  # that were asked for; none means the suite
     collected: int = 0
+    is_sample: bool = False  # `tests` are the nearest that there was time for; others may reach the files too
+    neighbours: tuple[str, ...] | None = None  # of the tests that reach the files, those to run beside new ones
     # What it cost, in seconds: each test that ran; starting and collecting; and a run of a test or two, if timed.
     seconds: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)
     overhead: float = field(default=0, compare=False)
@@ -52,7 +54,9 @@ class Coverage:
 
     @property
     def reaching(self) -> list[str]:
-        """The passing tests that run some of the files."""
+        """The passing tests that run some of the files, or as many of them as there is time to run again."""
+        if self.neighbours is not None:
+            return list(self.neighbours)
         return [test for test, spots in self.by_test.items() if spots]
 
     @property

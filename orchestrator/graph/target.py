@@ -1,5 +1,7 @@
 """Finds out by one short run whether the target of new tests lacks something, before anything is measured."""
 
+import ast
+
 from ...agents.code.index.graph import ImportGraph
 from ...agents.code.syntax import functions_in
 from ...agents.executor.project import Project
@@ -70,7 +72,9 @@ def _is_lack(context: Context, cause: Cause) -> bool:
 
 def _first_tests(project: Project, files: list[str]) -> list[str]:
     for path in files:
-        names = functions_in(project.workspace, project.workspace.base_tree, path)
+        functions = functions_in(project.workspace, project.workspace.base_tree, path)
+        # One with parameters may stand for hundreds.
+        names = [name for name, node in functions.items() if "parametrize" not in ast.unparse(node)]
         if tests := [f"{path}::{name}" for name in names if name.rpartition("::")[2].startswith("test")]:
             return tests[:_FIRST_TESTS]
     return []

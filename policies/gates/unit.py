@@ -51,6 +51,8 @@ class Gains(Fact):
     unreached: tuple[str, ...] = ()  # the ids of those whose lines no test runs
     untried: int = 0
     unsettled: int = 0  # mutants of the score that outlive the old suite, and were not tried on the new tests
+    sample: tuple[int, int] | None = None  # the old suite is only so many of so many tests, the nearest
+    neighbours: int | None = None  # there was time to run only so many old tests beside the new ones
     narrowed: bool = False  # the old suite is only those tests that can reach the target
     already_failing: tuple[str, ...] = ()
     disturbed: tuple[str, ...] = ()  # old tests that fail after the new ones, with no one of those to blame
@@ -66,7 +68,12 @@ class Gains(Fact):
             ("Statements", before.statements_covered, after.statements_covered, after.statements),
             ("Mutants killed", before.killed, after.killed, after.mutants),
         )
-        return " ".join(f"{name}: {old} → {new} of {total}." for name, old, new, total in scores if total)
+        told = [f"{name}: {old} → {new} of {total}." for name, old, new, total in scores if total]
+        if self.sample:
+            told.append(
+                "That is beside {} of the suite's {} tests; the others may check the same.".format(*self.sample)
+            )
+        return " ".join(told)
 
 
 class UnitEvidence(Work):
@@ -134,6 +141,12 @@ def _remarks(found: Gains) -> Iterator[Objection]:
     if found.unsettled:
         message = f"The score counts as alive {counted(found.unsettled, 'mutant')} that the new tests were not run on."
         yield Objection(message, "Raise --budget.", subject="unsettled", severity="note")
+    if found.sample:
+        message = "The whole suite is too slow, so only the nearest tests were measured."
+        yield Objection(message, "Raise --budget.", subject="sample", severity="note")
+    if found.neighbours is not None:
+        message = f"There was time to see only {counted(found.neighbours, 'old test')} pass beside the new ones."
+        yield Objection(message, "Raise --budget.", subject="neighbours", severity="note")
     if found.narrowed:
         message = "The whole suite is too slow, so only the tests whose imports can reach the target were measured."
         yield Objection(message, "Raise --budget.", subject="narrowed", severity="note")

@@ -7,6 +7,7 @@ from repos import git, write
 from shop import cli, cli_json, make_shop
 
 from redfirst import orchestrator
+from redfirst.agents.executor import deadline
 
 pytestmark = pytest.mark.slow
 FEES = """
@@ -88,17 +89,26 @@ def test_a_covered_target_gets_tests_for_its_surviving_mutants(tmp_path):
 
 
 @pytest.mark.parametrize("reaches", [False, True])
-def test_a_slow_suite_is_narrowed_to_the_tests_that_can_reach_the_target_or_else_stops_the_run(tmp_path, reaches):
+def test_a_slow_suite_is_narrowed_to_the_tests_that_can_reach_the_target_or_else_to_the_nearest(tmp_path, reaches):
     slow = f"import shop.sizes\n{SLOW}" if reaches else SLOW
     size = "def double(count: int):\n    return count * 2\n"
     repo = make_shop(tmp_path, {"shop/sizes.py": size, "tests/test_slow.py": slow})
-    result = orchestrator.strengthen(repo, target="shop/sizes.py", budget=20)
+    result = orchestrator.strengthen(repo, target="shop/sizes.py", budget=40)
     if reaches:
-        assert result.outcome == "not-improved" and "too slow" in result.reason and "Try --budget" in result.reason
+        assert result.outcome == "improved", result.reason
+        assert "tests; the others may check the same" in result.reason
     else:
         assert result.outcome == "improved", result.reason
         assert any("whose imports can reach the target" in note for note in result.notes)
         assert "Branches" not in result.reason
+
+
+def test_a_suite_of_which_no_test_ends_in_time_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(deadline, "crowding", lambda: 1)
+    stuck = "import time\n\nimport shop.prices\n\n\ndef test_stuck():\n    time.sleep(18)\n"
+    repo = make_shop(tmp_path, {"shop/sizes.py": "SIZE = 1\n", "tests/test_a.py": "import shop.sizes\n" + stuck})
+    result = orchestrator.strengthen(repo, target="shop", budget=20)
+    assert result.outcome == "not-improved" and "too slow" in result.reason and "Try --budget" in result.reason
 
 
 def test_a_target_that_lacks_a_setting_is_told_before_any_measuring_and_the_remedy_works(tmp_path):

@@ -6,15 +6,19 @@ import os
 import re
 import warnings
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Iterable
 
-from ..forks import DeadlinePassed
+from ..forks import DeadlinePassed, now
 from .request import Measuring
 from .suite import Run, Suite
 
 # What the repo's own settings may say: which code counts, but not which files or how.
 _KEPT = ("report:exclude_lines", "report:partial_branches", "report:partial_branches_always")
+_UNUSUAL = 2
+_SAMPLE_SECONDS = 3.0
+_DOUBT = 1.5  # later tests may be quicker
 
 
 class BranchCoverage:
@@ -90,17 +94,30 @@ def _possible(reporter: Any) -> set[tuple[int, ...]]:
     return spots
 
 
+def _cannot_finish(times: list[float], tests: int, seconds_left: float) -> bool:
+    """By the tests so far, less the slowest few, which may have set up a database for all."""
+    usual = sorted(times)[:-_UNUSUAL]
+    if sum(usual) < _SAMPLE_SECONDS:
+        return False
+    return sum(usual) / len(usual) * (tests - len(times)) > seconds_left * _DOUBT
+
+
 def main(request: Measuring) -> None:
     run = Run(request)
     coverage = BranchCoverage(run)
 
-    def report_test(result: dict[str, Any]) -> None:
+    times: list[float] = []
+
+    def report_test(suite: Suite, result: dict[str, Any]) -> None:
         run.answer.add(kind="test", **result)
+        times.append(result.get("wall", 0))
+        if request.get("whole_or_nothing") and _cannot_finish(times, len(suite.tests), run.deadline - now()):
+            raise DeadlinePassed
 
     def measure(suite: Suite) -> None:
         run.answer.add(kind="import", seen=coverage.take("tests"))
         suite.report()
-        suite.run_in_order(suite.tests, lambda: coverage.take, report_test)
+        suite.run_in_order(suite.tests, lambda: coverage.take, partial(report_test, suite))
         run.answer.add(kind="end")
 
     def collect(folder: Path) -> None:

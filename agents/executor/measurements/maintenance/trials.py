@@ -15,7 +15,7 @@ from ..statuses import Statuses
 CONTROL = Conditions(random_seed=0)
 LAG = 0.3
 # The first two are a day apart at every hour, so one of them is on another date than UTC.
-_ZONES = {"LINT-14": "UTC+14", "SST11": "UTC-11", "EST5EDT,M3.2.0,M11.1.0": "US Eastern", "<+0545>-5:45": "UTC+5:45"}
+_ZONES = {"LINT-14": "UTC+14", "SST11": "UTC-11", "EST5EDT,M3.2.0,M11.1.0": "US Eastern", "NPT-5:45": "UTC+5:45"}
 _SEEDS, _HASHES, _SHUFFLES, _ALONE = 12, 5, 3, 12  # in each round
 
 
