@@ -23,7 +23,7 @@ from .tracer import with_statements
 from .workers import gather
 
 _DAY = 86_400
-_ELSEWHERE = (("1", "<+14>-14", 400.3 * _DAY), ("2", "<-11>11", 40.6 * _DAY))  # hash seed, time zone, clock
+_ELSEWHERE = (("1", "LINT-14", 400.3 * _DAY), ("2", "SST11", 40.6 * _DAY))  # hash seed, time zone, clock
 
 
 def confirm_finds(runner: Runner, state: State, finds: list[Find], request: dict[str, Any], deadline: float) -> None:
