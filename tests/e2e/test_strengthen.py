@@ -50,9 +50,9 @@ import time
 import pytest
 
 
-@pytest.mark.parametrize("day", range(100))
+@pytest.mark.parametrize("day", range(1000))
 def test_waits(day):
-    time.sleep(5)
+    time.sleep(0.5)
 """
 
 
