@@ -8,26 +8,14 @@ from http import HTTPStatus
 from ....sandbox.guest.amplify.request import RESULT, Find
 from ....sandbox.guest.unit.request import Goal
 from ...code.codebase import parse
-from ..unit.names import snake
+from ..unit.conditions import circumstances as conditions_of
+from ..unit.conditions import snake
 
 _METHOD = re.compile(r"\.(get|post|put|patch|delete)\(")
 _SENTENCE = re.compile(r"[A-Za-z]+(?: [A-Za-z]+){2,}")
 _LONGEST = 80
-_LONGEST_CONDITION = 36
 _STATUSES = {302: "redirects", 301: "redirects", 303: "redirects", 307: "redirects", 200: ""}
 _OF_THE_FRAMEWORK = ("get", "post", "put", "patch", "delete", "dispatch", "get_queryset", "handle", "clean", "save")
-_RELATIONS: dict[type[ast.cmpop], tuple[str, str]] = {
-    ast.Eq: ("is", "is not"),
-    ast.NotEq: ("is not", "is"),
-    ast.Is: ("is", "is not"),
-    ast.IsNot: ("is not", "is"),
-    ast.In: ("in", "not in"),
-    ast.NotIn: ("not in", "in"),
-    ast.Lt: ("below", "at least"),
-    ast.LtE: ("at most", "above"),
-    ast.Gt: ("above", "at most"),
-    ast.GtE: ("at least", "below"),
-}
 
 
 def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], taken: Collection[str]) -> str | None:
@@ -86,44 +74,11 @@ def _complaint(find: Find) -> str:
 
 def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[str]:
     for path, line, to in sorted(own, key=lambda goal: goal[1]):
-        for node in ast.walk(parse(text_of(path)) or ast.Pass()):
-            words = ""
-            if to and isinstance(node, ast.If | ast.While) and node.lineno == line:
-                words = f"when {_in_words(node.test, holds=to == node.body[0].lineno)}"
+        module = parse(text_of(path)) or ast.Module([], [])
+        for node in ast.walk(module):
+            if to and isinstance(node, ast.If) and node.lineno == line:
+                if found := conditions_of(module).get((line, to == node.body[0].lineno)):
+                    yield found.words
             elif isinstance(node, ast.ExceptHandler) and node.type and node.body[0].lineno == line:
-                words = f"on {_noun(node.type)}"
-            if len("when ") < len(words) <= _LONGEST_CONDITION:
-                yield words
-
-
-def _in_words(test: ast.expr, *, holds: bool) -> str:
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return _in_words(test.operand, holds=not holds)
-    if isinstance(test, ast.BoolOp):  # only what must be so of every part is certain
-        is_certain = holds == isinstance(test.op, ast.And)
-        return _in_words(test.values[-1], holds=holds) if is_certain else ""
-    if isinstance(test, ast.Compare):
-        relation = _RELATIONS[type(test.ops[0])][not holds]
-        left, right = _noun(test.left), _noun(test.comparators[0])
-        return f"{left} {relation} {'the same' if left == right else right}"
-    noun = _noun(test)
-    if isinstance(test, ast.Call) and isinstance(test.func, ast.Name) and noun == test.func.id:
-        words = " ".join([noun, *map(_noun, test.args[-1:])])
-        return words if holds else f"not {words}"
-    return noun if holds or not noun else f"not {noun.removeprefix('is_')}" if "is_" in noun else f"no {noun}"
-
-
-def _noun(node: ast.expr) -> str:
-    match node:
-        case ast.Constant(value=value):
-            return str(value) or "empty"
-        case ast.Call(func=ast.Attribute(attr="get"), args=[key, *_]) | ast.Subscript(slice=key):
-            return _noun(key)
-        case ast.Call(func=ast.Name(id="len" | "isinstance" | "hasattr"), args=[*_, last]):
-            return _noun(last)
-        case ast.Call(func=inner) | ast.Tuple(elts=[inner, *_]) | ast.NamedExpr(target=inner):
-            return _noun(inner)
-        case ast.Attribute(attr=name) | ast.Name(id=name):
-            return name
-        case _:
-            return ""
+                first = node.type.elts[0] if isinstance(node.type, ast.Tuple) else node.type
+                yield f"on {ast.unparse(first).rpartition('.')[2]}"

@@ -120,7 +120,7 @@ def _said(test: ast.expr, holds: bool) -> str:
             return _sentence(_noun(subject), _PREDICATES[method][not holds], _noun(part))
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name.lstrip("_").startswith("is_"):
             return _flag(name, holds)
-        case ast.Name() | ast.Attribute():
+        case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call(func=ast.Attribute(attr="get")):
             return _flag(_noun(test), holds)
         case _:
             return ""
@@ -156,6 +156,10 @@ def _noun(node: ast.expr) -> str:
             return name if name != "self" else ""
         case ast.Constant(value=str(text)):
             return text_in_words(text)
+        case ast.Subscript(slice=ast.Constant(value=str(key))):
+            return text_in_words(key)
+        case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(key)), *_]):
+            return text_in_words(key)
         case ast.Constant(value=int(number)):
             return str(number)
         case ast.Call(func=ast.Name(id="len"), args=[sized]):

@@ -127,7 +127,7 @@ def test_views_are_reached_through_the_suites_client(tmp_path):
     assert 'client.post("/loans", json={"days": 29})' in code and "That loan is too long" in code
     assert "patch.dict(app.config, CLOSED=True)" in code and "== 503" in code
     assert 'client.get("/books/1")' in code and '{"title": "Emma"}' in code
-    assert "def test_borrow_returns_400_when_days_above_28(client):" in code  # and no fixture that it does not need
+    assert "def test_borrow_returns_400_when_days_is_above_28(client):" in code  # and no fixture that it does not need
     assert "purge" not in code  # it would delete a file of whoever ran it
     assert "stamp" in code and "year" not in code
 
