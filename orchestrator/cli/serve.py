@@ -43,6 +43,7 @@ def serve(
     """Serve pages and an API for runs, approvals, adherence and the chat."""
     import json
 
+    from ..hooked import refuse_agent
     from ..queue.address import address
     from ..reports.screen import printable
     from ..server.tokens import ROLES
@@ -61,8 +62,11 @@ def serve(
             pr=pr,
         )
         service = server.open_service(given, flags)
+    has_tokens = bool(service.tokens.all())
+    if not has_tokens:
+        refuse_agent("make the server's first token")  # it has every role, and is shown only once
     listener, url = server.listen(host, port)
-    first, secret = (None, None) if service.tokens.all() else service.tokens.new(_user(), ROLES)
+    first, secret = (None, None) if has_tokens else service.tokens.new(_user(), ROLES)
     names = [each.name for each in service.repos]
     lines = [f"redfirst serves {'the team' if given.redis else 'this machine'}'s runs at {url}"]
     if first:

@@ -48,12 +48,13 @@ def _arrivals(repo: Path, head: str, since: int) -> list[str]:
     """It ends at the first commit that is made here, since that may be pushed, and come back as anyone's."""
     commits = [head]
     for move in _moves_from(repo, head, since):
+        if move.commit == commits[-1]:  # `git stash` logs a reset that goes nowhere
+            continue
         if not (move.message.startswith("checkout:") or move.message.endswith("Fast-forward")):
             break
         if move.committed_at >= since and not git(repo, "branch", "--remotes", "--contains", move.commit):
             break
-        if move.commit != commits[-1]:
-            commits.append(move.commit)
+        commits.append(move.commit)
     return commits[1:]
 
 

@@ -357,6 +357,15 @@ def test_a_prompt_that_the_agent_scheduled_is_no_command(repo):
     assert "It is off" in claude.say("redfirst: off\nI mean it.")
 
 
+def test_a_server_that_the_agent_starts_makes_it_no_token(repo, monkeypatch):
+    claude = Claude(repo).begin()
+    with monkeypatch.context() as patch:
+        patch.setenv("CLAUDE_CODE_SESSION_ID", claude.session)
+        done = subprocess.run([REDFIRST, "serve", "--port", "0"], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "first token, and was refused" in claude.stop()["systemMessage"]
+
+
 def test_settings_count_if_they_change_between_turns_or_the_user_accepts_them(repo, home):
     claude = Claude(repo).begin()
     write(home, {"config.toml": 'advisory = ["all"]\n'})
@@ -406,7 +415,9 @@ def test_what_a_pull_brings_is_not_the_agents_but_what_it_has_pushed_is(repo, tm
     git(repo, "checkout", "-b", "work")
     write(repo, {"shop/draft.py": "def unfinished():\n    return 1\n"})
     claude = Claude(repo).begin()
+    git(repo, "stash", "--include-untracked")
     git(repo, "pull", "--ff-only", "origin", "main")
+    git(repo, "stash", "pop")
     assert claude.stop() == {}
 
     claude.say("Fix it.")
