@@ -81,6 +81,8 @@ def _of_the_nearest(project: Project, paths: Sequence[str], begun: Coverage, dea
     by_test = {**begun.by_test, **found.by_test}
     return replace(
         found,
+        possible=begun.possible,  # the second run may have had no time to say
+        on_import=begun.on_import | found.on_import,
         by_test=by_test,
         seconds={**begun.seconds, **found.seconds},
         tests=tuple(by_test),

@@ -52,7 +52,7 @@ def _outcome(find: Find) -> str:
     expected = first["expected"]
     if first["relation"] == "raises":
         return "raises " + first["code"].rstrip('")').rpartition(":")[2].rpartition(".")[2]
-    if first["code"] == f"{RESULT}.status_code":
+    if first["code"] == f"{RESULT}.status_code" and expected.isdigit():
         status = int(expected)
         return _STATUSES.get(status, f"returns {status}" if status in list(HTTPStatus) else "")
     if first["code"] == f"{RESULT}.exit_code":

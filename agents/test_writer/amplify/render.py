@@ -1,6 +1,7 @@
 """Writes a find as a test beside its host, in the host's style."""
 
 import ast
+import copy
 import io
 import re
 import textwrap
@@ -8,6 +9,7 @@ import tokenize
 from collections.abc import Iterator
 
 from ....sandbox.guest.amplify.request import RESULT, Check, Find, opens_block
+from ...code.codebase import parse
 from ...code.syntax import Function
 from ..unit.layout import WIDTH, wrapped
 
@@ -32,7 +34,7 @@ _METHODS = {
 
 
 def render(find: Find, name: str, host: Function, file_text: str) -> str:
-    """Its imports, and then its definition at the margin."""
+    """Its imports, and then its definition at the margin. Raises SyntaxError if the find is not valid Python."""
     uses_methods = "self.assert" in ast.unparse(host) or ("self.assert" in file_text and not _has_assert(host))
     lines: list[str] = []
     indent = "    "
@@ -52,9 +54,13 @@ def render(find: Find, name: str, host: Function, file_text: str) -> str:
         lines += [margin + line for line in part]
     code = "\n".join([*_header(name, host, find["without"]), *lines])
     imports, code = _with_imports(code)
+    meaning = ast.dump(ast.parse(code))
     code = _requoted(code, '"' if file_text.count('"') >= file_text.count("'") else "'")
-    laid_out = [part for line in code.split("\n") for part in _laid_out(line)]
-    return "\n".join([*imports, *[""] * bool(imports), *laid_out]) + "\n"
+    laid_out = "\n".join(part for line in code.split("\n") for part in _laid_out(line))
+    module = parse(laid_out)
+    if module and ast.dump(module) == meaning:  # the layout knows brackets, and not Python
+        code = laid_out
+    return "\n".join([*imports, *[""] * bool(imports), code]) + "\n"
 
 
 def _without_dead_names(find: Find) -> Iterator[str]:
@@ -89,12 +95,14 @@ def _header(name: str, host: Function, without: list[str]) -> list[str]:
             cases += re.findall(r"\w+", ast.unparse(decorator.args[0]))
         else:
             decorators.append(f"@{ast.unparse(decorator)}")
-    parameters = [ast.unparse(each) for each in host.args.args if each.arg not in cases]
-    if host.args.vararg:
-        parameters.append(f"*{host.args.vararg.arg}")
+    parameters = copy.copy(host.args)
+    parameters.args = [each for each in host.args.args if each.arg not in cases]
+    named = [pair for pair in zip(host.args.kwonlyargs, host.args.kw_defaults, strict=True) if pair[0].arg not in cases]
+    parameters.kwonlyargs = [parameter for parameter, _ in named]
+    parameters.kw_defaults = [default for _, default in named]
     returns = " -> None" if host.returns else ""
     word = "async def" if isinstance(host, ast.AsyncFunctionDef) else "def"
-    return [*decorators, f"{word} {name}({', '.join(parameters)}){returns}:"]
+    return [*decorators, f"{word} {name}({ast.unparse(parameters)}){returns}:"]
 
 
 def _ending(find: Find, *, uses_methods: bool) -> tuple[list[str], list[str]]:
@@ -109,7 +117,7 @@ def _ending(find: Find, *, uses_methods: bool) -> tuple[list[str], list[str]]:
         lines, result = [], action
     else:
         lines = [f"{result} = {action}" if uses else action]
-    if any("output.getvalue()" in check["code"] for check in checks):
+    if any(check["code"] == "output.getvalue()" for check in checks):
         capture = 'with __("contextlib:redirect_stdout")(__("io:StringIO")()) as output:'
         lines = [capture, *(f"    {line}" for line in lines)]
     checking: list[str] = []
@@ -152,9 +160,13 @@ def _with_imports(code: str) -> tuple[list[str], str]:
 
 
 def _requoted(code: str, quote: str) -> str:
-    """A string keeps its quotes if it holds either kind."""
+    """A string keeps its quotes if it holds either kind, or is inside an f-string, where only Python 3.12 is free."""
     lines = code.split("\n")
+    depth = 0
     for token in tokenize.generate_tokens(io.StringIO(code).readline):
+        depth += {"FSTRING_START": 1, "FSTRING_END": -1}.get(tokenize.tok_name[token.type], 0)
+        if depth:
+            continue
         prefix = len(token.string) - len(token.string.lstrip("rbfRBF"))
         inner = token.string[prefix + 1 : -1]
         if token.type == tokenize.STRING and token.start[0] == token.end[0] and not {"'", '"'} & set(inner):

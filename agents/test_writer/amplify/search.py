@@ -171,7 +171,9 @@ def _written(job: Job, finds: list[Find]) -> tuple[Written, ...]:
         taken = {name.rpartition("::")[2] for name in functions} | {test.name for test in tests if test.path == path}
         own = [goal for goal in find["reaches"] if counts[tuple(goal)] == 1]
         name = name_for(find, own, job.codebase.text, taken)
-        if name and host in functions:
+        if not name or host not in functions:
+            continue
+        with suppress(SyntaxError):  # the sandbox's Python may be newer than this one
             code = render(find, name, functions[host], job.codebase.text(path))
             reaches = tuple((goal[0], goal[1], goal[2]) for goal in find["reaches"])
             about = {"subject": find["subject"], "reaches": reaches, "kills": tuple(find["kills"])}

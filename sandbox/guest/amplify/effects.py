@@ -11,7 +11,16 @@ from typing import Any
 
 _OURS = str(Path(__file__).parent.parent)
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_FILES = ("os.remove", "os.rmdir", "os.rename", "os.mkdir", "os.chmod", "os.truncate", "shutil.rmtree")
+# By event, the position of each path that it changes, and of the descriptor that the path may be relative to.
+_FILES = {
+    **dict.fromkeys(("os.remove", "os.rmdir", "shutil.rmtree"), ((0, 1),)),
+    **dict.fromkeys(("os.mkdir", "os.chmod"), ((0, 2),)),
+    **dict.fromkeys(("open", "os.truncate", "os.chown"), ((0, 3),)),
+    "os.rename": ((0, 2), (1, 3)),
+    "os.link": ((1, 3),),
+    "os.symlink": ((1, 2),),
+}
+_NO_DESCRIPTOR = ((), (None,), (-1,))
 _OTHERS = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"), "starts a process"),
     **dict.fromkeys(("os.kill", "os.killpg", "webbrowser.open"), "controls a process"),
@@ -62,26 +71,31 @@ class Effects:
             return
         if event == "sqlite3.connect":
             name = os.fsdecode(given[0])
-            self.is_shared |= bool(name) and "memory" not in name and not name.startswith(self._own)
-            return
-        if event in _OTHERS:
+            if name and "memory" not in name:
+                self._check_file(name.removeprefix("file:").partition("?")[0])
+        elif event in _OTHERS:
             self.is_shared |= event.startswith("socket")
-            what = _OTHERS[event]
-            which = repr(given[1] if event == "socket.connect" else given[:1])
-        elif event in _FILES or (event == "open" and given[2] & _WRITING):
+            is_shell = event == "subprocess.Popen" and "-c" in given[1][1:2]  # its name says nothing of what it does
+            self._check(_OTHERS[event], repr(given[1] if is_shell or event == "socket.connect" else given[:1]))
+        elif event in _FILES and (event != "open" or given[2] & _WRITING):
             caller = sys._getframe(1).f_code.co_filename  # pyright: ignore[reportPrivateUsage]
             if "importlib" in caller or caller.startswith(_OURS):  # bytecode, or redfirst's own notes
                 return
-            if isinstance(given[0], int) or (event in _FILES and given[-1] not in (None, -1)):  # by a descriptor
-                return
-            what = "changes files outside a temporary folder"
-            which = os.path.abspath(os.fsdecode(given[0]))  # noqa: PTH100
-            self.is_shared |= not which.startswith((self._own, "/dev/")) and "__pycache__" not in which
-            is_temporary = which.startswith(f"{self._temporary}/") and not which.startswith(self._stage)
-            if is_temporary or "__pycache__" in which or which == os.devnull:
-                return
-        else:
+            for path, folder in _FILES[event]:
+                is_by_descriptor = isinstance(given[path], int) or given[folder : folder + 1] not in _NO_DESCRIPTOR
+                if not is_by_descriptor:
+                    self._check_file(os.fsdecode(given[path]))
+
+    def _check_file(self, path: str) -> None:
+        path = os.path.abspath(path)  # noqa: PTH100
+        if "__pycache__" in path:
             return
+        self.is_shared |= not path.startswith((self._own, "/dev/"))
+        is_temporary = path.startswith(f"{self._temporary}/") and not path.startswith(self._stage)
+        if not is_temporary and path != os.devnull:
+            self._check("changes files outside a temporary folder", path)
+
+    def _check(self, what: str, which: str) -> None:
         if self._mode == "learn":
             self._allowed.add((what, which))
         elif (what, which) not in self._allowed:

@@ -45,8 +45,7 @@ class Host:
         ast.increment_lineno(tree, first - 2 if classes else first - 1)
         self.definition = tree.body[0].body[0] if classes else tree.body[0]
         self.is_async = isinstance(self.definition, ast.AsyncFunctionDef)
-        self._cases = _cases(item)
-        self._body = _with_values(self.definition.body, self._cases)
+        self._body = _with_values(self.definition.body, _cases(item))
 
     def name_of(self, thing: Any) -> str | None:
         """Code for a class or function: the name that the file has for it, or else an import."""
@@ -82,8 +81,10 @@ class Host:
 
     @property
     def fixtures(self) -> list[str]:
+        """Not what its class or module is parametrised by: pytest refuses a test that lacks such a parameter."""
         information = getattr(self.item, "_fixtureinfo", None)
-        return [name for name in getattr(information, "argnames", ()) if name not in self._cases]
+        cases = {name for mark in self.item.iter_markers("parametrize") for name in _parameters(mark)}
+        return [name for name in getattr(information, "argnames", ()) if name not in cases]
 
     def leave_out(self, fixtures: tuple[str, ...]) -> None:
         """For its next run. pytest sets up no fixture that has a value already."""
@@ -116,9 +117,13 @@ def _cases(item: Any) -> dict[str, Any]:
         if mark.name == "parametrize":
             if mark.kwargs.get("indirect") or not mark.args:
                 raise Unusable
-            names = mark.args[0].replace(",", " ").split() if isinstance(mark.args[0], str) else mark.args[0]
-            found.update({name: item.callspec.params[name] for name in names})
+            found.update({name: item.callspec.params[name] for name in _parameters(mark)})
     return found
+
+
+def _parameters(mark: Any) -> list[str]:
+    names = mark.args[0] if mark.args else mark.kwargs["argnames"]
+    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
 
 
 def _with_values(body: list[ast.stmt], given: dict[str, Any]) -> list[ast.stmt]:

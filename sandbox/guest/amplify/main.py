@@ -13,7 +13,7 @@ from typing import Any
 
 from ..forks import DeadlinePassed, Fork, Parent, cores, now
 from ..mutation.suite import Run, Suite
-from .hosts import Host, Unusable
+from .hosts import Host
 from .request import Amplifying
 from .search import Search
 from .target import Target
@@ -21,6 +21,7 @@ from .trials import Runner
 
 _MOST_WORKERS = 4
 _MOST_RESTARTS = 4
+_TURN_SECONDS = 0.06  # for listening to one worker, since the others stop when their pipes are full
 _LAST_SECONDS = 1.0  # for the test that is being made when the time is up
 
 
@@ -53,7 +54,7 @@ class Amplifier:
         self._target = Target(self._run.stage, self._request["paths"], self._request["sources"])
         suite.report()
         for test in self._request["tests"]:
-            with suppress(Unusable, KeyError, OSError, SyntaxError):
+            with suppress(Exception):  # one test that cannot be a host must not stop the others
                 self._hosts[test] = Host(test, suite.items[test])
         if self._hosts:
             self._start(Share(0))
@@ -70,10 +71,12 @@ class Amplifier:
 
     def _listen(self, fork: Fork) -> None:
         share = self._workers[fork]
+        until = now() + _TURN_SECONDS
         try:
-            while True:
-                share.last = fork.receive(0.06)
+            while now() < until:
+                share.last = fork.receive(_TURN_SECONDS)
                 self._take(share, share.last)
+            return
         except TimeoutError:
             return
         except EOFError:

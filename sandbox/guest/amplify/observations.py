@@ -113,7 +113,7 @@ def _of_value(code: str, value: Any, scope: Scope, depth: int) -> Iterator[Obser
 
 
 def _of_response(response: Any, scope: Scope) -> Iterator[Observation]:
-    yield Observation("outcome", f"{RESULT}.status_code", "==", str(response.status_code))
+    yield Observation("outcome", f"{RESULT}.status_code", "==", str(int(response.status_code)))
     if "Location" in response.headers:
         yield from equal("whole", f'{RESULT}.headers["Location"]', response.headers["Location"], scope)
         return
