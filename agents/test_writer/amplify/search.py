@@ -75,8 +75,10 @@ def amplify(
     )
     messages: list[dict[str, Any]] = []
     for line in answer.splitlines():
-        with suppress(ValueError):
-            messages.append(json.loads(line))
+        with suppress(ValueError, TypeError, KeyError):  # the repo's code could have written here too
+            message = json.loads(line)
+            if message["kind"] != "find" or message["find"].keys() == Find.__annotations__.keys():
+                messages.append(message)
     faults = [message["why"] for message in messages if message["kind"] == "fault"]
     if faults or done.exit_code:
         last_line = (faults[0] if faults else done.stderr).strip().rpartition("\n")[2]

@@ -48,9 +48,11 @@ class Effects:
         """From now, what happens is the suite's own doing, and may happen again."""
         self._mode = "learn"
 
-    def guard(self, seconds: float) -> None:
-        self.fault = ""
+    def guard(self) -> None:
         self._mode = "guard"
+
+    def guard_for(self, seconds: float) -> None:
+        self.guard()
         signal.signal(signal.SIGALRM, self._on_alarm)
         signal.setitimer(signal.ITIMER_REAL, seconds, 0.2)
 

@@ -183,7 +183,7 @@ class Runner:
         host = self.hosts[program.host]
         self._parent.send({"kind": "trying", "program": repr(program)})
         ending = _ENDING.format(program.action)
-        guard = f"_effects.guard({max(_LEAST_SECONDS, 3 * self._seconds[host.test])})\ntry:\n"
+        guard = f"_effects.guard_for({max(_LEAST_SECONDS, 3 * self._seconds[host.test])})\ntry:\n"
         body = guard + "".join(f"    {line}\n" for line in program.body(ending).split("\n"))
         body += "except _Stopped:\n    pass\nfinally:\n    _effects.off()"
         self._effects.fault = ""
@@ -191,6 +191,7 @@ class Runner:
         with suppress(SyntaxError), host.running(body, _trial=trial, _effects=self._effects, _Stopped=Stopped):
             if program.without:
                 host.leave_out(program.without)
+                self._effects.guard()  # one of those may have kept the other fixtures from the user's files
             passed = self._run(host)
         trial.fault = self._effects.fault or trial.fault or ("" if passed else "fails in its tear-down")
         return trial

@@ -13,7 +13,7 @@ tempfile.tempdir = "/scratch/worker"
 effects = Effects("/stage")
 effects.learn()
 sys.audit("subprocess.Popen", "/bin/sh", ["/bin/sh", "-c", "date"], None, None)
-effects.guard(600)
+effects.guard_for(600)
 try:
     sys.audit(*{event!r})
 except Stopped:
