@@ -31,7 +31,8 @@ from .variations import signed_in, variations
 _MOST_LOOKS = 5  # at one condition, each with other values
 _MOST_LEVERS = 14  # from one look
 _MOST_VARIED = 3  # programs for one function
-_MOST_FAILURES = 4  # to make a test that reaches one goal, or kills one mutant
+_MOST_FAILURES = 4  # to make a test that reaches one goal
+_MOST_EXPOSURES = 10  # programs that are run on one mutant
 _MOST_WAITING = 6  # for one function, beyond which no more are made for it
 _ASKED = "asked"  # the queue of programs that give what the app has asked for
 _MOST_CHANGES = 4
@@ -165,7 +166,7 @@ class Search:
         for mutant in list(self._mutants.values()):
             line = self._target.first_line(mutant["path"], mutant["line"])
             is_reached = (mutant["path"], line, None) in trial.reached and mutant["id"] in self._mutants
-            if is_reached and self._failures[mutant["id"]] < _MOST_FAILURES and now() < self._deadline:
+            if is_reached and self._failures[mutant["id"]] < _MOST_EXPOSURES and now() < self._deadline:
                 self._expose(trial, mutant)
 
     def _graft(self, base: Program, scope: Scope) -> None:
@@ -241,7 +242,7 @@ class Search:
         self._failures[mutant["id"]] += 1
         file = str(self._target.stage / mutant["path"])
         if file not in self._sources:
-            self._sources[file] = Source(file)
+            self._sources[file] = Source(file, self._target.loaded.get(file))
         try:
             with self._sources[file].swapped(mutant):
                 mutated = self._runner.run(Trial(self._runner, first.program))

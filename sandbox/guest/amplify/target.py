@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
+from ..mutation.swap import loaded_functions
 from ..unit.request import Goal
 
 
@@ -42,6 +43,7 @@ class Target:
         self.functions: list[Function] = []
         self.statements: dict[tuple[str, int], ast.AST] = {}
         self.texts: set[str] = set()  # its string constants
+        self.loaded = loaded_functions()  # by file; they cannot be found once the suite's objects are frozen
         self._reporters: dict[str, Any] = {}
         measuring = coverage.Coverage(data_file=None, branch=True, config_file=False)
         for file, path in self.files.items():
