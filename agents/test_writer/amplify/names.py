@@ -32,7 +32,7 @@ def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], tak
     if changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
         circumstances = [*conditions, *circumstances]
     elif changes and changes[-1].startswith("with ") and "empty" not in changes[-1]:
-        about = changes[-1].rpartition(" ")[2]  # "when days above 28" says more than "with days"
+        about = changes[-1].partition(" of ")[0].rpartition(" ")[2]  # "when days above 28" says more than "with days"
         circumstances = [*(each for each in conditions if about in each.lower()), *circumstances]
     if complaint := _complaint(find):
         circumstances.insert(0 if not changes or "gives" in changes[-1] else 1, complaint)

@@ -241,6 +241,8 @@ def described(name: str, code: str) -> str:
     name = name.lower()
     if code in ("None", "False", "0"):
         return f"without {name}" if code == "None" else f"when {name} is {'false' if code == 'False' else 'zero'}"
+    if code.isdigit():
+        return f"with {name} of {code}"
     if "timedelta" in code:
         return f"when {name} is {'past' if ' - ' in code else 'to come'}"
     if code in ('""', "[]", "{}", "()"):
