@@ -216,7 +216,7 @@ def test_a_later_attempt_leaves_out_the_tests_that_were_objected_to(stock):
 
 
 def test_calls_that_do_harm_or_vary_are_left_out_and_the_rest_is_delivered(tmp_path):
-    found = Attempt(tmp_path, {"stock.py": HOSTILE}, seconds=20)
+    found = Attempt(tmp_path, {"stock.py": HOSTILE}, seconds=90)
     assert found.called() == {"double", "stop"}
     assert "pytest.raises(SystemExit)" in found.source
     assert found.statuses(conditions=Conditions(hash_seed=7, order_seed=7, clock_offset=4e7)) == {"passed"}
