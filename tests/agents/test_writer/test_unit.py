@@ -216,12 +216,12 @@ def test_a_later_attempt_leaves_out_the_tests_that_were_objected_to(stock):
 
 
 def test_calls_that_do_harm_or_vary_are_left_out_and_the_rest_is_delivered(tmp_path):
-    found = Attempt(tmp_path, {"stock.py": HOSTILE}, seconds=90)
+    found = Attempt(tmp_path, {"stock.py": HOSTILE}, seconds=20)
     assert found.called() == {"double", "stop"}
     assert "pytest.raises(SystemExit)" in found.source
     assert found.statuses(conditions=Conditions(hash_seed=7, order_seed=7, clock_offset=4e7)) == {"passed"}
-    note = found.events[-1].text
-    assert all(words in note for words in ("wipe uses files", "ask waits for input", "vanish ends the process"))
+    why = {each.function: each.reason for each in found.answer.left.untested}
+    assert "uses files" in why["wipe"] and "waits for input" in why["ask"] and "ends the process" in why["vanish"]
 
 
 def test_files_coroutines_command_lines_and_abstract_classes_are_reached_beside_a_lazy_proxy(tmp_path):
