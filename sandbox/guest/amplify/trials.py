@@ -111,6 +111,9 @@ class Trial:
         """An error that comes out of a test client would be a server's error."""
         if isinstance(error, (AssertionError, Stopped)) or type(error) is Exception:
             return False
+        has_command_line = "[" in self.program.action or "argv" in self.program.body("")
+        if isinstance(error, SystemExit) and not has_command_line:  # it may have read the test runner's own
+            return False
         traces: list[Any] = [error.__traceback__]
         while traces[-1].tb_next:
             traces.append(traces[-1].tb_next)
