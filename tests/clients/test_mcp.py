@@ -65,6 +65,9 @@ def environment(tmp_path):
 
 
 def slow_shop(folder, slow_tests):
+    """`strengthen` has an environment of its own, with more packages, which is built beforehand too."""
+    built = cli("strengthen", make_shop(folder / "quick", {UNTESTED: POSTAGE}), "--target", UNTESTED, "--budget", "5")
+    assert built.returncode in (0, 1), built.stderr
     return make_shop(folder, {"tests/test_bank.py": SLOW_TESTS.format(count=slow_tests), UNTESTED: POSTAGE})
 
 
