@@ -105,10 +105,9 @@ class SubmitTests(Tool):
 
     def use(self, context: ToolContext) -> Proposal:
         tests = tuple(dict.fromkeys(node_id(context.job.workspace.root, test) for test in self.tests))
-        for path in (test.partition("::")[0] for test in tests):
-            if not (context.job.workspace.root / path).exists():
-                raise ToolError(f"There is no file {path}. Write the test first, with add_test or create.")
         if unnamed := [test for test in tests if "::" not in test]:
+            if not (context.job.workspace.root / unnamed[0]).exists():
+                raise ToolError(f"There is no file {unnamed[0]}. Write the test first, with add_test or create.")
             raise ToolError(f"Name each test in {unnamed[0]}, as path::name or path::Class::name.")
         tests += _failing_copies(context, tests)
         return Proposal(summary=self.summary, tests=tests, oracle=self.oracle, note=self.note)
