@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..code import editor, imports
 from ..code.codebase import Codebase
+from ..code.new_tests import add_tests
 from ..code.source import Source
 from ..code.syntax import Function, Import, bound_name, line_range
 from ..code.text import EditError
@@ -29,7 +30,7 @@ def move(new: Generated, home: Home, codebase: Codebase) -> Moved:
 
     inside = home.holder.name if home.holder else ""
     after = getattr(home.after, "name", "")
-    source, (name,) = editor.add_tests(source, statements + code, inside, after=after)
+    source, (name,) = add_tests(source, statements + code, inside, after=after)
     if helper_code:
         top = name.partition("::")[0]
         holder = next(node for node in reversed(source.module.body) if getattr(node, "name", "") == top)

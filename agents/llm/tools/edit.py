@@ -5,8 +5,8 @@ from difflib import get_close_matches
 
 from pydantic import Field
 
-from ...code import editor
 from ...code.codebase import parse
+from ...code.new_tests import add_tests
 from ...code.source import Source
 from ...code.text import EditError
 from ..render import numbered
@@ -90,7 +90,7 @@ class AddTest(Tool):
         source = Source(path, file.text, file.encoding)
         after = self.after.replace("::", ".").rpartition(".")[2]
         try:
-            edited, names = editor.add_tests(source, self.code, self.inside, after=after)
+            edited, names = add_tests(source, self.code, self.inside, after=after)
         except EditError as error:
             raise ToolError(f"{error} Otherwise, use replace.") from error
         file.write(edited.text)

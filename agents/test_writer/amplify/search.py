@@ -29,7 +29,7 @@ _LEAST_SECONDS = 2.0
 
 
 class Written(Fact):
-    """One new test function or method, and its place, as `editor.add_tests` takes them."""
+    """One new test function or method, and its place, as `add_tests` takes them."""
 
     path: str
     inside: str

@@ -15,7 +15,7 @@ from ....policies.mutants import Mutant
 from ....policies.wording import counted
 from ....sandbox.guest.properties.request import Calls
 from ...code.syntax import functions_in
-from ...executor.coverage import coverage_of
+from ...executor.coverage import TooSlow, coverage_in_time
 from ...executor.mutation import mutants_of
 from ...executor.mutation.run import try_mutants
 from ...executor.strength import Coverage
@@ -26,6 +26,7 @@ from ..prune import without
 from ..unit.delivery import again, propose
 from ..unit.places import place
 from ..unit.searches import Searches
+from ..unit.strategy import search_seconds
 from .answers import Message, Progress, Property, Suspect, messages_in
 from .model import offered
 from .pins import Pins
@@ -33,7 +34,9 @@ from .properties import chosen, property_file, red_test
 
 _MOST_SUSPECTS = 5
 # Shares of the search's time; observing counts toward mutating's. The filter reuses the mutants' fates.
-_OBSERVING, _MUTATING, _PROVING, _CHECKING, _SEARCHING = 0.2, 0.4, 0.3, 0.1, 0.3
+_OBSERVING, _MUTATING = 0.2, 0.4
+_PROVING, _CHECKING = 0.5, 0.25  # of what is left by then
+_LEAST_SECONDS = 2.0  # with less, a step finds nothing
 
 
 def find_oracles(job: Job) -> Proposal | GiveUp:
@@ -43,19 +46,24 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     if job.attempt:
         return again(job) or _again(job)
     paths = target_files(job.project, job.target)
-    seconds = job.project.search_seconds
-    coverage = coverage_of(job.project, start, paths)
+    try:
+        coverage = coverage_in_time(job.project, paths, job.project.start_deadline())
+    except TooSlow as error:
+        return GiveUp(reason=str(error))
+    searches = Searches(job, paths, coverage)
+    seconds = search_seconds(searches)
     began = time.monotonic()
     pins = Pins(job, start, [test for test, spots in coverage.by_test.items() if spots])
-    calls = pins.observe(paths, seconds * _OBSERVING)
+    calls = pins.observe(paths, max(seconds * _OBSERVING, coverage.start_seconds + 1))
     mutants = mutants_of(job.project, start, paths)
-    fates = try_mutants(job.project, start, mutants, seconds=seconds * _MUTATING - (time.monotonic() - began))
+    trial = max(seconds * _MUTATING - (time.monotonic() - began), coverage.trial_seconds + _LEAST_SECONDS)
+    fates = try_mutants(job.project, start, mutants, coverage.tests, seconds=trial)
     unrun = {spot[:2] for spot in coverage.possible - coverage.covered if spot.to is None}
     missed = {mutant.id for mutant in mutants if (mutant.path, mutant.line) in unrun}  # with no need to try them
     missed |= {name for name, fate in fates.items() if fate.status in ("survived", "uncovered")}
     alive = [mutant for mutant in mutants if mutant.id in missed and fates[mutant.id].status != "killed"]
     until = began + seconds
-    proving = max(until - time.monotonic() - seconds * _SEARCHING, seconds * _PROVING)
+    proving = max((until - time.monotonic()) * _PROVING, _LEAST_SECONDS)
     messages = _prove(job, start, paths, calls, alive, proving)
 
     found = [message for message in messages if isinstance(message, Suspect)]
@@ -69,7 +77,8 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         wanted = _tests_running(job, paths, functions, coverage)
     # Whatever a test sees of a suspected function may be the bug.
     tree, pinned = pins.write(wanted - _tests_running(job, paths, doubted, coverage))
-    pins_kill = bool(pinned) and _kill_any(job, tree, pinned, alive, seconds * _CHECKING)
+    checking = max((until - time.monotonic()) * _CHECKING, coverage.start_seconds + _LEAST_SECONDS)
+    pins_kill = bool(pinned) and _kill_any(job, tree, pinned, alive, checking)
     properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
@@ -80,8 +89,7 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         tree = job.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
     if not (pins_kill or properties) and (fair := [mutant for mutant in alive if mutant.function not in doubted]):
-        searches = Searches(job, paths, coverage)
-        searches.kill(fair, max(until, time.monotonic() + seconds * _SEARCHING))
+        searches.kill(fair, until)
         if searches.has_tests:
             job.record(Noted(text="No weak test or property was seen to gain, so the assertions are in new tests."))
             return propose(job, searches.found())

@@ -3,6 +3,7 @@
 import ast
 import re
 import unicodedata
+from collections.abc import Collection
 from typing import NamedTuple
 
 _MOST_WORDS = 7
@@ -85,7 +86,7 @@ def circumstances(module: ast.Module) -> dict[tuple[int, bool], Circumstance]:
                 known.add(snake(node.attr))
         for node in [node for node in ast.walk(function) if isinstance(node, ast.If)]:
             for holds in (True, False):
-                words = snake(_said(node.test, holds))
+                words = snake(said(node.test, holds))
                 if any(
                     len(word) < 3 and word not in known and f"_{word}_" in f"{words}_" for word in _names(node.test)
                 ):
@@ -100,12 +101,53 @@ def _names(test: ast.expr) -> list[str]:
     return [snake(node.id) for node in ast.walk(test) if isinstance(node, ast.Name)]
 
 
-def _said(test: ast.expr, holds: bool) -> str:
+def said(test: ast.expr, holds: bool, known: Collection[str] | None = None) -> str:
+    """With `known`, only what speaks of those variables and of no others."""
+    parts = [part for part in _known_parts(test, holds) if known is None or _is_about(part[0], known)]
+    return next(filter(None, (_said(*part) for part in reversed(parts))), "")
+
+
+def kind_of_input(test: ast.expr, holds: bool, texts: Collection[str]) -> str:
+    """As in "for draft": the member of an enum, or the one of these `texts`, that some variable was found to be."""
+    for part, is_true in reversed(_known_parts(test, holds)):
+        match part:
+            case ast.Compare(ops=[op], comparators=[other]) if _RELATIONS[type(op)][not is_true] == "is":
+                is_named = isinstance(other, ast.Attribute) and not _variables(other)
+                is_given = isinstance(other, ast.Constant) and other.value in texts
+                if (is_named or is_given) and len(_noun(other)) > 2:
+                    return f"for {_noun(other)}"
+            case _:
+                pass
+    return ""
+
+
+def _known_parts(test: ast.expr, holds: bool) -> list[tuple[ast.expr, bool]]:
     match test:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return _said(operand, not holds)
+            return _known_parts(operand, not holds)
         case ast.BoolOp(op=op, values=values) if isinstance(op, ast.And) == holds:  # only then is each part known
-            return next(filter(None, (_said(value, holds) for value in reversed(values))), "")
+            return [part for value in values for part in _known_parts(value, holds)]
+        case _:
+            return [(test, holds)]
+
+
+def _variables(test: ast.expr) -> set[str]:
+    """Classes, constants and what is called are none."""
+    fixed: set[ast.AST] = set()
+    for node in ast.walk(test):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            fixed.add(node.func)
+            fixed.update(ast.walk(node.args[-1]) if node.func.id == "isinstance" else ())
+    names = {node.id for node in ast.walk(test) if isinstance(node, ast.Name) and node not in fixed}
+    return {name for name in names if not name.lstrip("_")[:1].isupper()}
+
+
+def _is_about(test: ast.expr, known: Collection[str]) -> bool:
+    return bool(_variables(test)) and _variables(test) <= set(known)
+
+
+def _said(test: ast.expr, holds: bool) -> str:
+    match test:
         case ast.Compare(left=ast.Constant() as left, ops=[op], comparators=[right]) if type(op) in _MIRRORED:
             return _comparison(right, _RELATIONS[_MIRRORED[type(op)]][not holds], left)
         case ast.Compare(left=left, ops=[op], comparators=[right]):
@@ -118,6 +160,8 @@ def _said(test: ast.expr, holds: bool) -> str:
             return _sentence(_noun(subject), "has" if holds else "has no", _noun(name))
         case ast.Call(func=ast.Attribute(value=subject, attr=method), args=[part]) if method in _PREDICATES:
             return _sentence(_noun(subject), _PREDICATES[method][not holds], _noun(part))
+        case ast.Call(func=ast.Name(id=name), args=[ast.Name(id=subject)]) if name.lstrip("_").startswith("is_"):
+            return _sentence(subject, "is" if holds else "is not", name.lstrip("_")[3:])
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name.lstrip("_").startswith("is_"):
             return _flag(name, holds)
         case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call(func=ast.Attribute(attr="get")):
@@ -141,6 +185,8 @@ def _comparison(left: ast.expr, relation: str, right: ast.expr) -> str:
     if isinstance(left, ast.Constant) and relation.endswith(" in"):
         return _sentence(_noun(right), "has no" if "not" in relation else "has", _noun(left))
     other = _noun(right)
+    if isinstance(right, ast.Tuple | ast.List):
+        relation = relation.removesuffix(" in")
     idiom = _IDIOMS.get(f"{relation} {other}")
     return _sentence(_noun(left), idiom) if idiom else _sentence(_noun(left), relation, other)
 

@@ -15,7 +15,7 @@ from ...code.source import Source
 from ...code.text import EditError
 from ...job import GiveUp, Job, Left, Proposal
 from .. import suspects
-from .join import Addition, additions_for, joined, with_free_names
+from .join import Addition, additions_for, joined, names_in, with_free_names
 from .names import snake
 from .places import Place
 from .render import Function, functions, render
@@ -38,22 +38,19 @@ class Found(Fact):
     tests: list[JsonValue] = []  # of the search for inputs
     places: dict[str, Place] = {}  # for those, by `owner_of`; "" stands for any other
     additions: tuple[Addition, ...] = ()  # tests that are written already
-    comments: dict[str, str] = {}  # by mutant
     mutants: tuple[Mutant, ...] = ()
     left: Left | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _from_version_1(cls, stored: Any) -> Any:
-        """It had one new file for all its tests."""
+    def _from_earlier_versions(cls, stored: Any) -> Any:
+        """They had comments on mutants. Version 1 had one new file for all its tests."""
+        stored = {key: value for key, value in stored.items() if key != "comments"}
         if stored.get("version") != 1:
             return stored
         place = {key: stored[key] for key in ("path", "title", "style")}
-        rest = {key: stored[key] for key in ("summary", "tests", "comments")}
+        rest = {key: stored[key] for key in ("summary", "tests")}
         return {**rest, "places": {"": place}, "mutants": tuple(stored["mutants"])}
-
-    def comment(self, test: Test) -> str:
-        return next((self.comments[name] for name in test["kills"] if name in self.comments), "")
 
 
 class Origin(NamedTuple):
@@ -88,7 +85,7 @@ def laid_out(job: Job, found: Found, leaving_out: Collection[str] = ()) -> tuple
     tests: dict[str, Origin] = {}
     for place, members in new_files.items():
         if own := [function for function in members if function.name not in leaving_out]:
-            files[place.path], ids = _new_file(job, found, place, own)
+            files[place.path], ids = _new_file(job, place, own)
             tests |= dict(zip(ids, map(_origin, own), strict=True))
     for path, group in additions.items():
         if kept := {addition: origin for addition, origin in group.items() if addition.name not in leaving_out}:
@@ -100,10 +97,17 @@ def laid_out(job: Job, found: Found, leaving_out: Collection[str] = ()) -> tuple
 
 
 def without(job: Job, found: Found, origins: Collection[str]) -> Found:
-    grouped = functions(found.model_dump()["tests"], job.codebase.text)
+    grouped = _functions(job, found)
     tests = [test for function in grouped if function.name not in origins for test in function.tests]
     additions = tuple(addition for number, addition in enumerate(found.additions) if str(number) not in origins)
-    return found.model_copy(update={"tests": tests, "additions": additions}) if origins else found
+    return found.model_copy(update={"tests": tests, "additions": additions})
+
+
+def _functions(job: Job, found: Found) -> list[Function]:
+    """Under names that the files which they join do not have yet."""
+    joined_files = {place.existing for place in found.places.values() if place.existing}
+    taken = {name for path in joined_files for name in names_in(Source.read(job.workspace, job.start_tree, path))}
+    return functions(found.model_dump()["tests"], job.codebase.text, taken)
 
 
 def _origin(function: Function) -> Origin:
@@ -114,14 +118,14 @@ def _arranged(job: Job, found: Found) -> tuple[dict[str, dict[Addition, Origin]]
     """The tests for each existing file and for each new one, under names that are the same on every attempt."""
     additions = [(each, Origin(str(number), bool(each.kills))) for number, each in enumerate(found.additions)]
     by_owner: dict[str, list[Function]] = {}
-    for function in functions(found.model_dump()["tests"], job.codebase.text):
+    for function in _functions(job, found):
         by_owner.setdefault(owner_of(function.tests[0]), []).append(function)
     paths = {each.path for each in found.additions} | {place.existing for place in found.places.values()}
     sources = {path: Source.read(job.workspace, job.start_tree, path) for path in sorted(paths) if path}
     new_files: dict[Place, list[Function]] = {}
     for owner, group in by_owner.items():
         place = found.places.get(owner) or found.places[""]
-        if joining := _joining(job, found, sources, place, owner, group):
+        if joining := _joining(job, sources, place, owner, group):
             additions += zip(joining, map(_origin, group), strict=True)
         else:
             new_files.setdefault(place.model_copy(update={"existing": ""}), []).extend(group)
@@ -136,18 +140,18 @@ def _arranged(job: Job, found: Found) -> tuple[dict[str, dict[Addition, Origin]]
 
 
 def _joining(
-    job: Job, found: Found, sources: Mapping[str, Source], place: Place, owner: str, group: Sequence[Function]
+    job: Job, sources: Mapping[str, Source], place: Place, owner: str, group: Sequence[Function]
 ) -> list[Addition]:
     """Nothing if there is no file to join, or it cannot take these tests."""
     if not place.existing or sources[place.existing].problem:
         return []
     try:
-        return additions_for(job.codebase, sources[place.existing], owner, group, found.comment)
+        return additions_for(job.codebase, sources[place.existing], owner, group)
     except EditError:
         return []
 
 
-def _new_file(job: Job, found: Found, place: Place, group: Sequence[Function]) -> tuple[bytes, list[str]]:
+def _new_file(job: Job, place: Place, group: Sequence[Function]) -> tuple[bytes, list[str]]:
     """And the ids of its tests."""
     holder = "Test" + snake(PurePosixPath(place.path).stem).removeprefix("test_").title().replace("_", "")
     text = render(
@@ -157,7 +161,6 @@ def _new_file(job: Job, found: Found, place: Place, group: Sequence[Function]) -
         style=place.style,
         holder=holder,
         base_class=job.codebase.base_class,
-        comment=found.comment,
     )
     prefix = f"{place.path}::{holder}" if place.style == "unittest" else place.path
     return text.encode(), [f"{prefix}::{function.name}" for function in group]

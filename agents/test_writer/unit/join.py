@@ -1,13 +1,15 @@
 """Adds tests to an existing file: beside those of the same code, in their class and manner, under free names."""
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from ....policies.facts import Fact
 from ...code import editor
 from ...code.codebase import Codebase
 from ...code.index.search import NAME
+from ...code.new_tests import NewTests, add_all_tests, split_imports
 from ...code.source import Source
 from ...code.syntax import Definition, Function
 from ..app.render import numbered
@@ -17,6 +19,9 @@ from ..homes import Home
 from ..move import imports_for, written
 from . import render
 from .names import snake
+from .snippet import Snippet, imported
+
+_TEST_WORDS = {"test", "tests", "testing", "case", "unit"}
 
 
 class Addition(Fact):
@@ -49,7 +54,6 @@ def additions_for(
     source: Source,
     owner: str,
     functions: Sequence[render.Function],
-    comment: Callable[[render.Test], str],
 ) -> list[Addition]:
     """The search's tests of one top-level definition. Raises `EditError` if their names mean something else there."""
     additions: list[Addition] = []
@@ -62,7 +66,7 @@ def additions_for(
             style=seat.style,
             holder=seat.inside or "Test",
             base_class=codebase.base_class,
-            comment=comment,
+            modules=_reached_through_modules(source, function),
         )
         new = Generated(Source(source.path, text))
         (holder,) = new.holders
@@ -87,6 +91,18 @@ def additions_for(
     return additions
 
 
+def _reached_through_modules(source: Source, function: render.Function) -> dict[str, str]:
+    """A file that writes `helpers.clean(...)` gets no `from helpers import clean`."""
+    names = Snippet("\n".join(line.get("code", "") for test in function.tests for line in test["lines"]))
+    modules = {dotted for name, dotted in source.imports.items() if dotted.rpartition(".")[2] == name}
+    by_name = set(source.imports.values())
+    found: dict[str, str] = {}
+    for module, name in filter(None, map(imported, names.nodes())):
+        if module in modules and not any(each.rpartition(".")[0] == module for each in by_name):
+            found[f"{module}.{name.partition('.')[0]}"] = module
+    return found
+
+
 def _seat(codebase: Codebase, source: Source, owner: str, member: str) -> _Seat:
     """After the last test that names the member, or else its owner. With none, as the file's last test is written."""
     holders = [node for node in source.module.body if isinstance(node, Definition) and tests_in(node)]
@@ -100,22 +116,29 @@ def _seat(codebase: Codebase, source: Source, owner: str, member: str) -> _Seat:
         if not isinstance(holder, ast.ClassDef):
             if not codebase.base_class:
                 return _Seat(after=test.name)
-        elif _is_open(source, holder):
+        elif _is_open(source, holder) and _is_about(holder, owner, member, source.path):
             return _Seat(holder.name, test.name, style=_style(source, holder))
     last = holders[-1] if holders else None
     if not isinstance(last, ast.ClassDef) and not codebase.base_class:
         return _Seat()
-    title = snake(owner).title().replace("_", "")
+    title = owner if owner[:1].isupper() else snake(owner).title().replace("_", "")
     name = f"Test{title}"
     if last and not last.name.startswith("Test") and _style(source, last) == "unittest":
         name = title + next((end for end in ("TestCase", "Tests") if last.name.endswith(end)), "Test")
-    name = numbered(name, _names(source)).replace("_", "")
+    name = numbered(name, names_in(source)).replace("_", "")
     return _Seat(name, is_new_class=True, style="unittest" if codebase.base_class else _style(source, last))
 
 
 def _style(source: Source, holder: Definition | None) -> render.Style:
     is_unittest = isinstance(holder, ast.ClassDef) and Home(source, holder, None).is_unittest
     return "unittest" if is_unittest else "pytest"
+
+
+def _is_about(holder: ast.ClassDef, owner: str, member: str, path: str) -> bool:
+    """By its name: that of the code, or of the whole file. One that merely uses the code is about something else."""
+    words = set(snake(holder.name).split("_")) - _TEST_WORDS
+    code = set(snake(f"{owner} {member}").split("_"))
+    return words <= code | set(snake(PurePosixPath(path).stem).split("_")) or code <= words
 
 
 def _is_open(source: Source, holder: ast.ClassDef) -> bool:
@@ -125,13 +148,13 @@ def _is_open(source: Source, holder: ast.ClassDef) -> bool:
     return not holder.decorator_list and not has_subclass
 
 
-def _names(source: Source) -> set[str]:
+def names_in(source: Source) -> set[str]:
     return {node.name for node in ast.walk(source.module) if isinstance(node, Definition)} | source.imports.keys()
 
 
 def with_free_names(source: Source, additions: Sequence[Addition], taken: Collection[str] = ()) -> list[Addition]:
     """Free in the whole file, so that no inherited test is overridden and an objection names just one test."""
-    used = {*_names(source), *taken}
+    used = {*names_in(source), *taken}
     renamed: list[Addition] = []
     for addition in additions:
         name = numbered(addition.name, used)
@@ -148,14 +171,14 @@ def joined(source: Source, additions: Sequence[Addition]) -> Source:
     groups: dict[tuple[str, str, str], list[Addition]] = {}
     for addition in additions:
         groups.setdefault((addition.inside, addition.after, addition.new_class), []).append(addition)
-    new_tests: list[editor.NewTests] = []
+    new_tests: list[NewTests] = []
     for (inside, after, new_class), group in groups.items():
-        parts = [editor.split_imports(addition.code) for addition in group]
+        parts = [split_imports(addition.code) for addition in group]
         imports = "".join(f"{ast.unparse(node)}\n" for statements, _ in parts for node in statements)
         definitions = ("\n" if inside else "\n\n").join(code for _, code in parts)
         if new_class:
             body = "".join(f"    {line}" if line.strip() else line for line in definitions.splitlines(keepends=True))
-            new_tests.append(editor.NewTests(f"{imports}{new_class}\n{body}"))
+            new_tests.append(NewTests(f"{imports}{new_class}\n{body}"))
         else:
-            new_tests.append(editor.NewTests(imports + definitions, inside, after))
-    return editor.add_all_tests(source, new_tests)[0]
+            new_tests.append(NewTests(imports + definitions, inside, after))
+    return add_all_tests(source, new_tests)[0]

@@ -26,7 +26,7 @@ def wrapped(line: str) -> list[str]:
     if len(inner[0]) > WIDTH and len(marks) > 2:
         items = (line[start + 1 : end].strip() for start, end in pairwise(marks))
         inner = [f"{indent}    {item}," for item in items if item]
-    lines = [line[: marks[0] + 1]]
+    lines = wrapped(line[: marks[0] + 1])
     for each in inner:
         lines += wrapped(each)
     lines.append(indent + line[marks[-1] :])

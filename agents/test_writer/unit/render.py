@@ -1,37 +1,25 @@
 """Writes what the search found as a test file, for pytest or unittest."""
 
+import ast
 import builtins
 import keyword
-import re
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from ....sandbox.guest.unit.request import SLOT, Line, Test, plain
+from ....sandbox.guest.unit.request import SLOT, Line, Test, plain, slot
 from ..app.render import numbered
 from ..classes import UNITTEST
-from . import names as naming
-from .layout import STRING, WIDTH, wrapped
+from .imports import Imports
+from .layout import WIDTH, wrapped
+from .names import Namer, snake
+from .snippet import Snippet, is_variable
 from .statements import Style as Style
 from .statements import body_of, fixtures_of, indented
 
-_IMPORTED = re.compile(r'__\("([\w.]+):(\w+)([\w.]*)"\)')
-_VARIABLE = re.compile(rf"{STRING}|\bv\d+\b")
-_BY_NAME = (
-    "datetime",
-    "decimal",
-    "fractions",
-    "collections",
-    "pathlib",
-    "uuid",
-    "ipaddress",
-    "django",
-    "click",
-    "itertools",
-)
 _LONGEST_VARIABLE = 14
 _MOST_COLUMNS = 5
+_MOST_ROWS = 6  # beyond which a mutant is not worth one more
 
 
 @dataclass(frozen=True)
@@ -40,51 +28,55 @@ class Function:
     tests: tuple[Test, ...]
 
 
-def functions(tests: Sequence[Test], text_of: Callable[[str], str]) -> list[Function]:
+def functions(tests: Sequence[Test], text_of: Callable[[str], str], taken: Collection[str] = ()) -> list[Function]:
     """Documented examples come first: the others were chosen for what they add to those.
 
-    Tests become rows of one only if they differ in nothing but values, and no name tells them apart.
+    Tests that get the same name and differ only in values become rows of one. A test that no name fits is left out.
     """
-    namer = naming.Namer(tests, text_of)
+    namer = Namer(tests, text_of)
     named: dict[str, list[Test]] = {}
-    for test in sorted(tests, key=lambda test: (not test["documented"], _owner(test), test["subject"])):
-        options = namer.options(test)
-        alike = [name for name in options if name in named and _can_join(named[name], test)]
-        free = [name for name in options if name not in named]
-        preferred = alike + free if test["documented"] else free + alike
-        name = preferred[0] if preferred else _another(options[0], test, named)
-        named.setdefault(name, []).append(test)
+    for test in sorted(tests, key=_order):
+        options = [name for name in [*namer.options(test), *namer.general(test)] if name not in taken]
+        name = next((name for name in options if name not in named or _can_join(named[name], test)), None)
+        if name is None and "given" not in test:  # it is not the search's, and no other test stands in for it
+            name = numbered([*options, f"test_{snake(test['subject'])}"][0], {*named, *taken})
+        if name:
+            named.setdefault(name, []).append(test)
     return [Function(name, tuple(group)) for name, group in named.items()]
 
 
+def _order(test: Test) -> tuple[bool, str, str, bool]:
+    return not test["documented"], _owner(test), test["subject"], bool(test["kills"])
+
+
 def _can_join(group: Sequence[Test], test: Test) -> bool:
-    return _skeleton(group[0]) == _skeleton(test) and len(_varying([*group, test])) <= _MOST_COLUMNS
-
-
-def _another(name: str, test: Test, taken: Mapping[str, Sequence[Test]]) -> str:
-    """With a word of its code that the test of that name lacks."""
-    known = {*_words(taken[name][0]), *name.split("_")}
-    words = [word for word in _words(test) if word not in known]
-    stem, documented, _ = name.partition("_as_documented")
-    options = (f"{stem}_with_{word}{documented}" for word in words)
-    return next((option for option in options if option not in taken), None) or numbered(name, taken)
-
-
-def _words(test: Test) -> list[str]:
-    code = " ".join(plain(line.get("code", "") + " " + line.get("expected", "")) for line in test["lines"])
-    return [word for word in naming.snake(code).split("_") if len(word) > 2 and word.isalpha()]
+    is_full = bool(test["kills"]) and len(group) >= _MOST_ROWS
+    return not is_full and _skeleton(group[0]) == _skeleton(test) and 0 < len(_varying([*group, test])) <= _MOST_COLUMNS
 
 
 def _owner(test: Test) -> str:
     return [*test["before"], test["subject"]][0].partition(".")[0].lower()
 
 
-def _skeleton(test: Test) -> str:
-    return SLOT.sub(r"<\1>", "\n".join(_body(test["lines"], {}, "pytest")))
+def _fields(line: Line) -> tuple[str, str, str]:
+    """Those that may have slots, as code."""
+    words = line.get("message")
+    message = slot("message", f'"{words}"') if words else ""
+    code, expected = line.get("code", ""), line.get("expected", "")
+    if SLOT.fullmatch(expected) and isinstance(checked := Snippet(code).expression, ast.Attribute):
+        expected = slot(f"expected_{checked.attr}", plain(expected))
+    return code, expected, message
+
+
+def _skeleton(test: Test) -> list[object]:
+    def emptied(line: Line) -> list[str]:
+        return [SLOT.sub(r"<\1>", field) for field in _fields(line)]
+
+    return [(line.get("check"), line.get("warns"), emptied(line)) for line in test["lines"]]
 
 
 def _slots(test: Test) -> list[tuple[str, str]]:
-    return SLOT.findall("\n".join(_body(test["lines"], {}, "pytest")))
+    return [found for line in test["lines"] for field in _fields(line) for found in SLOT.findall(field)]
 
 
 def _varying(tests: Sequence[Test]) -> dict[tuple[str, ...], list[int]]:
@@ -97,19 +89,21 @@ def _varying(tests: Sequence[Test]) -> dict[tuple[str, ...], list[int]]:
     return columns
 
 
-def _body(lines: Sequence[Line], variables: dict[str, str], style: Style, taken: Collection[str] = ()) -> list[str]:
-    body = body_of(lines, style)
+def _body(test: Test, style: Style, columns: Mapping[int, str], taken: Collection[str] = ()) -> list[str]:
+    """`columns` are the parameters that take the place of some slots."""
+    numbers = count()
+    lines: list[Line] = []
+    for line in test["lines"]:
+        code, expected, message = (
+            SLOT.sub(lambda found: columns.get(next(numbers), found[2]), field) for field in _fields(line)
+        )
+        lines.append({**line, "code": code, "expected": expected, "message": message})
+    body = Snippet("\n".join(body_of(lines, style)))
     names: dict[str, str] = {}
-
-    def rename(found: re.Match[str]) -> str:
-        if found[0][0] != "v":
-            return found[0]
-        if found[0] not in names:
-            word = naming.snake(variables.get(found[0], "")) or "result"
-            names[found[0]] = _variable_name(word, names.values(), taken)
-        return names[found[0]]
-
-    return [_VARIABLE.sub(rename, each) for each in body]
+    for variable in dict.fromkeys(node.id for node in body.names() if is_variable(node)):
+        word = snake(test["variables"].get(variable, "")) or "result"
+        names[variable] = _variable_name(word, names.values(), taken)
+    return body.replaced(lambda node: names.get(node.id) if isinstance(node, ast.Name) else None).split("\n")
 
 
 def _variable_name(word: str, used: Collection[str], taken: Collection[str]) -> str:
@@ -143,50 +137,6 @@ def _free(options: Sequence[str], taken: Collection[str]) -> str:
     return next(name for name in free if name.isidentifier() and not keyword.iskeyword(name))
 
 
-class _Imports:
-    def __init__(self, text: str, packages: Collection[str]) -> None:
-        wanted = sorted({(module, name) for module, name, _ in _IMPORTED.findall(text)})
-        whole = {module for module, _ in wanted if module.partition(".")[0] not in (*packages, *_BY_NAME)}
-        self.names = {module.partition(".")[0] for module in whole}
-        self._packages = packages
-        self._whole = whole
-        self._spelled: dict[tuple[str, str], str] = {}
-        self._from: dict[str, list[str]] = {}
-        for module, name in wanted:
-            local = name
-            if module not in whole:
-                # pytest would collect an imported test_* or Test*.
-                is_collected = name.lower().startswith("test") and name != "TestCase"
-                if name in self.names or hasattr(builtins, name) or is_collected:
-                    local = f"{module.rpartition('.')[2].strip('_')}_{name}".removeprefix("test")
-                self._from.setdefault(module, []).append(name if local == name else f"{name} as {local}")
-                self.names.add(local)
-            self._spelled[module, name] = f"{module}.{name}" if module in whole else local
-
-    def spell(self, text: str) -> str:
-        return _IMPORTED.sub(lambda found: self._spelled[found[1], found[2]] + found[3], text)
-
-    def lines(self, text: str) -> list[str]:
-        whole = self._whole | {name for name in ("pytest", "unittest") if re.search(rf"[@ (]{name}\.\w", text)}
-        statements = [(module, f"import {module}") for module in sorted(whole)]
-        for module, names in self._from.items():
-            line = f"from {module} import {', '.join(names)}"
-            long = "\n".join([f"from {module} import (", *(f"    {name}," for name in names), ")"])
-            statements.append((module, line if len(wrapped(f"({line})")) == 1 else long))
-        standard: list[str] = []
-        third_party: list[str] = []
-        own: list[str] = []
-        for module, statement in statements:
-            top = module.partition(".")[0]
-            if top in self._packages:
-                own.append(statement)
-            elif top in sys.stdlib_module_names:
-                standard.append(statement)
-            else:
-                third_party.append(statement)
-        return ["\n".join(block) for block in (standard, third_party, own) if block]
-
-
 def render(
     found: Sequence[Function],
     *,
@@ -195,21 +145,21 @@ def render(
     style: Style = "pytest",
     holder: str = "",
     base_class: str = "",
-    comment: Callable[[Test], str] = lambda _test: "",
+    modules: Mapping[str, str] | None = None,
 ) -> str:
-    """`holder` names the class of a unittest file, and `base_class` what it inherits from."""
-    bodies = ["\n".join(_body(test["lines"], {}, style)) for function in found for test in function.tests]
-    everything = "\n".join(bodies)
+    """`holder` names the class of a unittest file, and `base_class` what it inherits from. See `Imports` too."""
+    bodies = ["\n".join(_body(test, style, {})) for function in found for test in function.tests]
     module, _, name = (base_class or UNITTEST).rpartition(".")
     base = UNITTEST if module == "unittest" else f'__("{module}:{name}")'
-    imports = _Imports(f"{everything}\n{base}" if style == "unittest" else everything, packages)
-    taken = imports.names | {word for word in re.findall(r"\b(\w+)\(", everything) if hasattr(builtins, word)}
+    everything = Snippet("\n".join([*bodies, base] if style == "unittest" else bodies))
+    imports = Imports(everything, packages, modules or {})
+    taken = imports.names | {node.id for node in everything.names() if hasattr(builtins, node.id)}
     indent = "    " if style == "unittest" else ""
     blocks: list[str] = []
     for function in found:
         lines: list[str] = []
-        for line in _function(function, style, taken, comment):
-            lines += wrapped(indent + imports.spell(line) if line else line)
+        for line in imports.spell("\n".join(_function(function, style, taken))).split("\n"):
+            lines += wrapped(indent + line if line else line)
         blocks.append("\n".join(lines))
     if style == "unittest":
         code = f"class {holder}({imports.spell(base)}):\n" + "\n\n".join(blocks)
@@ -219,7 +169,7 @@ def render(
     return "\n\n".join([*top, *imports.lines(code)]) + f"\n\n\n{code}\n"
 
 
-def _function(function: Function, style: Style, taken: set[str], comment: Callable[[Test], str]) -> list[str]:
+def _function(function: Function, style: Style, taken: set[str]) -> list[str]:
     tests = function.tests
     columns = _varying(tests)
     names: list[str] = []
@@ -227,17 +177,13 @@ def _function(function: Function, style: Style, taken: set[str], comment: Callab
         options = [name, f"{name}_value", *(f"{name}_{number}" for number in range(2, 9))]
         names.append(_free(options, {*taken, *names}))
     by_slot = {index: name for name, indexes in zip(names, columns.values(), strict=True) for index in indexes}
-    numbers = count()
-    body = _body(tests[0]["lines"], tests[0]["variables"], style, {*taken, *names})
-    body = [_plainer(SLOT.sub(lambda found: by_slot.get(next(numbers), found[2]), line)) for line in body]
+    body = _body(tests[0], style, by_slot, {*taken, *names})
     if not names:
-        note = [f"# {text}" for text in comment(tests[0]).splitlines()]
         parameters = "self" if style == "unittest" else ", ".join(fixtures_of(body))
-        return [f"def {function.name}({parameters}):", *indented([*note, *body])]
+        return [f"def {function.name}({parameters}):", *indented(body)]
     rows: list[str] = []
-    for at, test in enumerate(tests, start=1):
+    for at in range(1, len(tests) + 1):
         row = ", ".join(values[at] for values in columns)
-        rows += [f"# {text}" for text in comment(test).splitlines()]
         rows.append(f"({row})," if len(names) > 1 else f"{row},")
     listed = ", ".join(names)
     if style == "unittest":
@@ -246,15 +192,7 @@ def _function(function: Function, style: Style, taken: set[str], comment: Callab
         return [f"def {function.name}(self):", *indented(["cases = [", *indented(rows), "]", *loop])]
     short = f'@pytest.mark.parametrize("{listed}", [{" ".join(rows)[:-1]}])'
     parameters = ", ".join([*fixtures_of(body), *names])
-    if len(names) == 1 and len(short) <= WIDTH and len(rows) == len(tests):
+    if len(names) == 1 and len(short) <= WIDTH:
         return [short, f"def {function.name}({parameters}):", *indented(body)]
     marks = indented([f'"{listed}",', "[", *indented(rows), "],"])
     return ["@pytest.mark.parametrize(", *marks, ")", f"def {function.name}({parameters}):", *indented(body)]
-
-
-def _plainer(line: str) -> str:
-    found = re.fullmatch(r"(\s*assert )\(([^()]*(?:\([^()]*\)[^()]*)*|hash\(.*)\) is (True|False)", line)
-    if found and found[3] == "True":
-        return found[1] + found[2]
-    line = re.sub(r"^(\s*assert )\((.*) in (\w+)\) is False$", r"\1\2 not in \3", line)
-    return re.sub(r"assertIs\((.*), None\)$", r"assertIsNone(\1)", line)

@@ -23,6 +23,7 @@ from .delivery import Found, owner_of, report_suspects, suspect_runs
 from .join import Addition
 from .places import places_for
 from .rehome import rehomed
+from .render import functions
 from .rounds import Search, goal_of
 from .survivors import fault_in_words
 
@@ -44,7 +45,6 @@ class Searches:
         self._tests: list[Test] = []
         self._additions: list[Addition] = []
         self._reached: set[Goal] = set()  # by the additions
-        self._comments: dict[str, str] = {}
         self._mutants: dict[str, Mutant] = {}  # that a test may have been written for
         self._reasons: dict[str, str] = {}  # why varying the suite's tests gave a function none
         self._avoided: dict[str, str] = {}  # and why the search for inputs left it out
@@ -77,7 +77,7 @@ class Searches:
 
             patience = (until - time.monotonic()) / 3
             self._drive(search, until, patience, lambda: self._covered(search.answer["tests"]), wanted)
-            self._tests += search.answer["tests"]
+            self._take(search.answer["tests"])
         if was_cut_short and until - time.monotonic() > seconds / 3:
             self._amplify(self._goals(self._tests), (), until - time.monotonic())
 
@@ -101,12 +101,14 @@ class Searches:
             return {(m.path, m.line): f"make the result differ if {fault_in_words(self.job, m)}" for m in unexposed()}
 
         self._drive(search, until, min((until - time.monotonic()) / 3, _PATIENCE_WITH_MUTANTS), status, wanted)
-        kills = [name for test in search.answer["tests"] for name in test["kills"]]
-        for test in search.answer["tests"]:  # its comment names a fault that no other test catches
-            test["kills"].sort(key=kills.count)
+        for test in search.answer["tests"]:
             test["documented"] = False
-            self._tests.append(test)
-        self._comments |= {m.id: f"Fails if {fault_in_words(self.job, m)}." for m in left if m.id in kills}
+        self._take(search.answer["tests"])
+
+    def _take(self, tests: Sequence[Test]) -> None:
+        """Those that can be given a name."""
+        named = functions([*self._tests, *tests], self.job.codebase.text)
+        self._tests = [test for function in named for test in function.tests]
 
     def found(self) -> Found:
         defined = {symbol.qualname: symbol.path for symbol in reversed(self._symbols)}
@@ -122,7 +124,6 @@ class Searches:
             tests=tests,
             places=places_for(self.job, owners, self.before),
             additions=tuple(self._additions),
-            comments=self._comments,
             mutants=tuple(mutant for name, mutant in self._mutants.items() if name in kills),
             left=Left(untested=self.untested()),
         )

@@ -33,7 +33,7 @@ def cover(job: Job) -> Proposal | GiveUp:
     if not isinstance(searches, Searches):
         return searches
     before = searches.before
-    until = time.monotonic() + _search_seconds(searches)
+    until = time.monotonic() + search_seconds(searches)
     undone = undoings(job, searches.paths)
     if job.project.since:
         searches.add_pins(*pinning_tests(job, searches.paths, undone, (until - time.monotonic()) * _PINNING), undone)
@@ -84,7 +84,7 @@ def kill(job: Job) -> Proposal | GiveUp:
     if not isinstance(searches, Searches):
         return searches
     project, paths, before = job.project, searches.paths, searches.before
-    seconds = _search_seconds(searches) + project.search_seconds * OVERRUN * _SCORING / 2
+    seconds = search_seconds(searches) + project.search_seconds * OVERRUN * _SCORING / 2
     until = time.monotonic() + seconds
     base = job.workspace.base_tree
     extra = model_mutants(project, job.model, base, paths, seconds=seconds / 5) if job.model else []
@@ -124,7 +124,7 @@ def _mutants(searches: Searches) -> list[Mutant]:
     return in_target(project, mutants_of(project, project.workspace.base_tree, searches.paths))
 
 
-def _search_seconds(searches: Searches) -> float:
+def search_seconds(searches: Searches) -> float:
     """What the deadline leaves. A slow suite first costs the score of mutants, and then the spare judging."""
     before, deadline = searches.before, searches.job.project.start_deadline()
     judging = before.judging_seconds(_USUAL_TESTS)

@@ -68,6 +68,8 @@ def _literal(value: Any, depth: int) -> str:
         return f'__("pathlib:Path")({spell(str(value))})'
     if value is None or kind in (bool, str, bytes) or (kind is int and abs(value) < 10**40):
         return spell(value)
+    if issubclass(kind, str) and kind.__eq__ is str.__eq__ and not issubclass(kind, Enum):
+        return spell(str.__str__(value))
     if kind is float and value == value and (not depth or _is_round(value)):
         return spell(value)
     if kind is bytearray:
@@ -212,5 +214,27 @@ def _by_attributes(code: str, value: Any, most: int) -> list[Line]:
         lines += filter(None, [exactly(f"repr({code})", repr(value))])
     if most == EVERY_ATTRIBUTE:
         return lines
-    telling = [line for line in lines if line.get("expected") not in EMPTY]
-    return (telling or lines)[:most]
+    # What a class inherits, such as a position or an id, is seldom what tells it from its kin.
+    own = not_inherited(lines, value)
+    telling = [line for line in own if line.get("expected") not in EMPTY]
+    telling = telling or [line for line in lines if line.get("expected") not in EMPTY]
+    return _without_echoes(telling or lines)[:most]
+
+
+def not_inherited(lines: list[Line], value: Any) -> list[Line]:
+    inherited = {name for base in type(value).__mro__[1:] for name in _declared_by(base)}
+    return [line for line in lines if line.get("code", "").rpartition(".")[2] not in inherited]
+
+
+def _declared_by(kind: type) -> set[str]:
+    constructor = getattr(vars(kind).get("__init__"), "__code__", None)
+    return {*vars(kind), *(constructor.co_names if constructor else ())}
+
+
+def _without_echoes(lines: list[Line]) -> list[Line]:
+    """Of attributes with the same text, such as `name` and `lower_name`, the one with the shortest name."""
+    shortest: dict[str, Line] = {}
+    for line in sorted(lines, key=lambda line: len(line.get("code", ""))):
+        shortest.setdefault(line.get("expected", ""), line)
+    texts = [line for line in lines if line.get("expected", "").startswith('"')]
+    return [line for line in lines if line not in texts or line in shortest.values()]

@@ -86,6 +86,11 @@ class Catalogue:
             self._ours[kind] = any(self._file_of(each) in self.sources for each in kind.__mro__)
         return self._ours[kind]
 
+    def is_of_target(self, api: Api) -> bool:
+        """What a class of the target inherits counts too."""
+        owner = self.public.get(api.label.partition(".")[0])
+        return any(self._file_of(each) in self.targets for each in (self.live.get(api.label), owner))
+
     def imported_sources(self) -> list[ModuleType]:
         """The repo's own modules that have been imported so far."""
         found: list[ModuleType] = []

@@ -22,6 +22,7 @@ class Corpus:
         self.usual: dict[str, list[Any]] = defaultdict(list)  # those that the project itself gives, by the first two
         self.kinds: dict[str, tuple[Kind, ...]] = {}  # of those
         self.written: set[str] = set()  # all that the project has written, spelled
+        self.examples: list[str] = []  # the texts among those
         self.phrases: list[str] = []  # what its documents quote
         self.texts: list[str] = []  # its blocks of sample text, and its data files
         self.words: set[str] = set()  # of all those, also beyond the most that are kept
@@ -78,14 +79,26 @@ class Corpus:
                     if written:
                         self.note_kind(key, kinds.of_value(value))
                         self.note_value(key, value)
+                if written:  # what the code passes on to itself may be a mere piece of this
+                    self.written.update(map(spell, parts(value)))
+                    self.examples += [part for part in parts(value) if type(part) is str][:_MOST_KEPT]
 
     def note_kind(self, key: str, kind: Kind) -> None:
+        if kind[0] == "dict":  # one example says little of what other keys may hold
+            kind = ("dict", kind[1], ())
         self.kinds[key] = kinds.unique([*self.kinds.get(key, ()), kind])[:12]
 
     def note_value(self, key: str, value: Any) -> None:
         self.keep(key, value)
         _keep(self.usual[key], value)
-        self.written.update(map(spell, parts(value)))
+
+    def usual_for(self, api: Api, param: Param) -> list[Any]:
+        return self.usual.get(f"{api.label} {param.name}") or self.usual.get(param.name) or []
+
+    def is_guessed(self, api: Api, param: Param) -> bool:
+        """Whether only its name suggests what it takes."""
+        seen = self.kinds.get(f"{api.label} {param.name}", ())
+        return param.guessed and all(kind == kinds.NONE for kind in seen)
 
     def expected(self, api: Api, param: Param) -> tuple[Kind, ...]:
         if param.typed or "*" in param.style:

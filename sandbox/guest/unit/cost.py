@@ -12,13 +12,14 @@ from . import kinds, samples
 from .cases import Api, Call, Case, Code, File, Kind, Lambda, Param, Ref, all_parts, spell
 from .catalogue import Catalogue
 from .corpus import WORD, Corpus
+from .plausible import EVERYDAY, Plausibility, closed
 
-_LONE_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")  # not part of a code such as 3f2a
 MISFIT = 6
 _PRIVATE = 18  # so that any public way is taken first
+_OUTSIDE = 2.5  # for a call of another module than the target
+_SURPRISE = 0.4
 _ODD_CHARACTER = re.compile(r"[^\w \n]|^ | $|  |[^\x00-\x7f]")
 _GAP = re.compile(r"\S  +|^ | $")
-_EVERYDAY = {*samples.STRINGS, *samples.TEXTS}
 _ODD_KINDS = ("NoneType", "bool", "bytes", "callable", "float", "set", "lock", "type", "class")
 
 
@@ -26,15 +27,7 @@ class ReadingCost:
     def __init__(self, catalogue: Catalogue, corpus: Corpus) -> None:
         self._catalogue = catalogue
         self._corpus = corpus
-        atoms = catalogue.atoms[""]
-        texts = [*_EVERYDAY, *samples.vocabulary(), *corpus.written, *atoms.strings, *corpus.phrases, *corpus.texts]
-        texts += [str(pattern.pattern) for pattern in atoms.patterns]
-        for table in atoms.tables:
-            texts += [entry for entry in table if type(entry) is str]
-        self._quoted = {*atoms.strings, *corpus.phrases, *corpus.texts}  # the project's, but not known as arguments
-        everything = " ".join(texts).lower()
-        self.words = corpus.words | set(WORD.findall(everything))
-        self._characters = {*everything, *"\n\t\r"}
+        self.plausibility = Plausibility(catalogue, corpus)
         self._strings: dict[str, float] = {}
 
     def of_case(self, case: Case) -> float:
@@ -56,16 +49,8 @@ class ReadingCost:
                 for value in given if param.style == "*" else [given]:
                     kind = made.get(value.number, ("any",)) if type(value) is Ref else kinds.of_value(value)
                     if not kinds.fits(kind, expected):
-                        takes_objects = all(each[0] == "class" for each in expected) and call.api.form != "operator"
-                        yield call, param.typed or takes_objects or call.api.is_private
-
-    def is_garbled(self, case: Case) -> bool:
-        """Whether it holds text that no person would write."""
-        for part in all_parts(case):
-            text = part.content if type(part) is File else part
-            if type(text) is str and not self._is_known(text) and self._strangeness(text) > 1:
-                return True
-        return False
+                        is_odd = kind[0] in _ODD_KINDS
+                        yield call, is_odd or call.api.is_private or not self._corpus.is_guessed(call.api, param)
 
     def _of_value(self, value: Any) -> float:
         kind: Any = type(value)
@@ -82,9 +67,12 @@ class ReadingCost:
         if kind in (list, tuple, set, dict):
             return self._of_container(value)
         if kind is Lambda:
-            return 0.7 * self._of_value(value.body)
+            ignores_one = len(value.names) > 1 and value.names[0] not in spell(value.body)
+            return 0.7 * self._of_value(value.body) + 0.4 * ignores_one
         if kind is File:
             return 0.5 + (self._of_value(value.content) if value.content else 2)
+        if kind is Code and value.text.startswith("iter("):
+            return 2 if value in samples.ITERATORS else 3
         if kind is Code:
             return 1 + 0.02 * min(len(value.text), 40)
         return 2.5 if value is None else 1
@@ -100,6 +88,8 @@ class ReadingCost:
                 if type(value) in (str, int):
                     texts.append(str(value))
         cost += len(texts) - len(set(texts))  # equal arguments hide which is which
+        if api.form != "constant" and not self._catalogue.is_of_target(api):
+            cost += _OUTSIDE
         return cost + (_PRIVATE if api.label in self._catalogue.helpers else 0)
 
     def _of_container(self, value: Any) -> float:
@@ -121,18 +111,23 @@ class ReadingCost:
     def _of_argument(self, api: Api, param: Param, value: Any) -> float:
         cost = 0 if param.required or param.style == "*" else 1
         key = f"{api.label} {param.name}"
-        usual = self._corpus.usual.get(key) or self._corpus.usual.get(param.name) or ()
+        usual = self._corpus.usual_for(api, param)
         fitting = samples.named(param.name)
         if value and any(type(each) is type(value) and each == value for each in usual):
             return cost + min(self._of_value(value), 0.6 + 0.004 * len(spell(value)))
         if type(value) in (str, int) and value in fitting:
             return cost + 0.85
-        if type(value) is str and len(value) > 5 and not self._is_known(value):
+        if type(value) is str and value in self.plausibility.words_for(api, param):
+            return cost + 1.5
+        if type(value) is str and closed(value) != value:
+            cost += 1.5
+        cost += _SURPRISE * self.plausibility.surprises(api, param, value, 3)
+        if type(value) is str and len(value) > 5 and not self.plausibility.is_known(value):
             edits = min((_edited(value, each) for each in usual[:20] if type(each) is str), default=99)
-            varied = 1.6 + 0.12 * edits + 1.2 * self._strangeness(value)  # a slight change of the project's own
-            return cost + min(self._of_value(value), varied)
+            varied = 1.8 + 0.12 * edits + 0.03 * len(value)  # a slight change of the project's own
+            return cost + min(self._of_value(value), varied + 1.2 * self.plausibility.noise(value))
         cost += self._of_value(value)
-        if type(value) is str and value in _EVERYDAY and (usual or fitting or not param.required):
+        if type(value) is str and value in EVERYDAY and (usual or fitting or not param.required):
             cost += 1  # just any word, where something better is known
         if type(value) is Call:
             cost += 1
@@ -143,29 +138,19 @@ class ReadingCost:
             cost += 2.5
         return cost
 
-    def _is_known(self, text: str) -> bool:
-        return text in _EVERYDAY or text in self._quoted or spell(text) in self._corpus.written
-
-    def _strangeness(self, text: str) -> float:
-        """Counts what looks like noise: unknown words, and characters that cannot be seen."""
-        strange = 0.0
-        for word in _LONE_WORD.findall(text):
-            if word.lower() not in self.words:
-                strange += 1 if len(word) < 8 else 2
-        return strange + sum(not char.isprintable() and char not in self._characters for char in text)
-
     def _of_string(self, text: str) -> float:
         if not text.strip():
             return 3 + 0.2 * len(text)
-        odd = len(_ODD_CHARACTER.findall(text))
-        if self._is_known(text):
+        odd = 4 * (not any(map(str.isalnum, text))) + len(_ODD_CHARACTER.findall(text))
+        if self.plausibility.is_known(text):
             cost = 1 + 0.008 * len(text) + 0.05 * min(odd, 6)
-            if text not in _EVERYDAY and spell(text) not in self._corpus.written:
+            if text not in EVERYDAY and spell(text) not in self._corpus.written:
                 cost += 0.5 + 0.3 * min(text.count(" "), 3)
+                cost += text.isidentifier() or "\n" in text  # what documents quote is often a name, or a command
             return cost if len(text) > 2 else cost + 0.2 * len(text) + 0.2
-        stubs = sum(len(word) == 1 or word.lower() not in self.words for word in WORD.findall(text))
+        stubs = sum(len(word) == 1 or word.lower() not in self.plausibility.words for word in WORD.findall(text))
         gaps = len(_GAP.findall(text))
-        return 2.2 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 0.8 * gaps + 1.2 * self._strangeness(text)
+        return 2.2 + 0.04 * len(text) + 0.2 * odd + 0.25 * stubs + 0.8 * gaps + 1.2 * self.plausibility.noise(text)
 
 
 def _shared(text: str, other: str) -> int:

@@ -10,7 +10,21 @@ from typing import Any
 
 from . import files, kinds
 from .assertions import EMPTY
-from .cases import Call, Case, Kind, Param, all_parts, calls, label_of, spell, text_of, used, with_step
+from .cases import (
+    Call,
+    Case,
+    Code,
+    Kind,
+    Lambda,
+    all_parts,
+    calls,
+    label_of,
+    rewritten,
+    spell,
+    text_of,
+    used,
+    with_step,
+)
 from .cost import MISFIT, ReadingCost
 from .request import Line, plain
 from .runner import Outcome, Runner
@@ -18,9 +32,9 @@ from .shrink import Shrinker
 from .state import Find, State
 
 _DULL = 4  # for a result that is empty, or just what went in
-_IDLE = 4  # for an option or a step that makes no difference
 _RAISING = 9  # so that an error is chosen only for what nothing else reaches
 _UNFIT = 30  # for what is only kept to be changed further
+_MOST_CALLS = 3
 _WORKING_FOLDER = str(Path.cwd())
 _SIZED = (str, list, tuple, dict, bytes, set)
 
@@ -30,6 +44,7 @@ class Judge:
         self._runner = runner
         self._state = state
         self.reading_cost = ReadingCost(runner.catalogue, state.corpus)
+        self._plausibility = self.reading_cost.plausibility
         self.shrinker = Shrinker(self.reading_cost, state.corpus)
 
     def cost(self, outcome: Outcome) -> float | None:
@@ -49,13 +64,15 @@ class Judge:
         if misfits is None:
             return None
         cost = self.reading_cost.of_case(case) + MISFIT * misfits + min(self._state.unsteady[label_of(case)], 3)
-        if misfits > 1 or self.reading_cost.is_garbled(case):
+        if misfits > 1 or self._plausibility.is_garbled(case, refused=outcome.raises):
             cost += _UNFIT
         if any(not path.startswith("/") or path.startswith(_WORKING_FOLDER) for path in outcome.looked):
             cost += _DULL  # what it finds there may differ on another machine
         if outcome.raises:
             return cost + _RAISING
         size = len(outcome.last) if type(outcome.last) in _SIZED else 0
+        if _reports_error(outcome.last):
+            cost += _DULL
         return cost + _DULL * _dullness(outcome) + 0.01 * size
 
     def misfits(self, case: Case, live: dict[int, Kind], refused: bool) -> int | None:
@@ -77,37 +94,57 @@ class Judge:
         idle_steps = self._idle_steps(outcome)
         hollow = not outcome.raises and (outcome.no_effect or _says_nothing(outcome))
         by_repr = any(line.get("code", "").startswith("repr(") for line in outcome.lines)
-        cost += _DULL * by_repr  # a repr is seldom what the code is for
-        idle_options = self._idle_options(outcome)
-        is_arbitrary = any(not self._is_meant(*option) for option in idle_options)
-        cost += _IDLE * (idle_steps + len(idle_options)) + _DULL * hollow + _UNFIT * is_arbitrary
+        by_repr = by_repr and outcome.case[-1][1].api.head != "__repr__"  # which is seldom what the code is for
+        is_pointless = bool(by_repr or idle_steps) or self._has_idle_option(outcome) or self._has_idle_argument(outcome)
+        cost += _DULL * hollow + _UNFIT * is_pointless
         live = _live_kinds(outcome)
         refused = _refuses_type(outcome)
         find = Find(outcome.case, frozenset(outcome.hit), cost, outcome.lines, outcome.returns)
         find.live, find.refused = live, refused
         find.misfits = self.misfits(outcome.case, live, refused) or 0
-        find.garbled = is_arbitrary or self.reading_cost.is_garbled(outcome.case)
+        find.garbled = is_pointless or self._plausibility.is_garbled(outcome.case, refused=outcome.raises)
         unfinished = isinstance(outcome.error, NotImplementedError)
         is_hash = outcome.case[-1][1].api.head == "__hash__"
         is_made = outcome.case[-1][1].api.label == outcome.returns and "." in outcome.lines[-1].get("code", "")[:4]
-        find.slight = bool(hollow or is_made or by_repr or idle_steps or unfinished or is_hash)
+        find.slight = bool(hollow or is_made or unfinished or is_hash)
         return find
 
-    def _idle_options(self, outcome: Outcome) -> list[tuple[Call, Param]]:
+    def stands_alone(self, find: Find) -> bool:
+        """Whether it makes sense with no branch to speak for it: an ordinary call of the target's public code."""
+        last = calls(find.case)[-1].api
+        is_direct = self._runner.catalogue.is_of_target(last) and last.label not in self._runner.catalogue.helpers
+        is_sound = not find.garbled and not find.misfits and len(calls(find.case)) <= _MOST_CALLS
+        return is_direct and is_sound and self._plausibility.is_ordinary(find.case)
+
+    def _has_idle_option(self, outcome: Outcome) -> bool:
         """A test of an option should give another result without it."""
-        found: list[tuple[Call, Param]] = []
         for index, (_, call) in enumerate(outcome.case):
             for param in call.api.params if type(call) is Call else ():
                 if not param.required and param.name in call.args:
                     without = with_step(outcome.case, index, call.without(param.name))
-                    if _ending(self._runner.run(without, write=True, scope="nothing")) == _ending(outcome):
-                        found.append((call, param))
-        return found
+                    if self._ends_alike(without, outcome):
+                        return True
+        return False
 
-    def _is_meant(self, call: Call, param: Param) -> bool:
-        """Whether anything says that the parameter takes such a value."""
-        expected = [kind for kind in self._state.corpus.expected(call.api, param) if kind != ("any",)]
-        return "*" in param.style or kinds.fits(kinds.of_value(call.args[param.name]), expected)
+    def _has_idle_argument(self, outcome: Outcome) -> bool:
+        """A function that is passed should be called, and what a made-up list holds should not all be ignored."""
+        index = len(outcome.case) - 1
+        call = outcome.case[index][1]
+        for name, value in call.args.items() if outcome.last and type(outcome.last) in _SIZED else ():
+            if type(value) is Lambda:
+                other = Lambda(value.names, Code("1 / 0", ("any",)))
+            elif type(value) is list and spell(value) not in self._state.corpus.written:
+                other = rewritten(value, lambda part: part + "s" if type(part) is str else part)
+            else:
+                continue
+            is_changed = spell(other) != spell(value)
+            if is_changed and self._ends_alike(with_step(outcome.case, index, call.given(name, other)), outcome):
+                return True
+        return False
+
+    def _ends_alike(self, case: Case, outcome: Outcome) -> bool:
+        ending = _ending(outcome)
+        return _ending(self._runner.run(case, write=True, scope="nothing"))[-len(ending) :] == ending
 
     def _idle_steps(self, outcome: Outcome) -> int:
         """A step should be checked itself, or make a difference to what is checked at the end."""
@@ -141,6 +178,12 @@ def _live_kinds(outcome: Outcome) -> dict[int, Kind]:
 def _refuses_type(outcome: Outcome) -> bool:
     """Whether it ends in an error, or in an operator's answer to a stranger."""
     return outcome.raises or outcome.case[-1][1].api.head in ("__eq__", "__ne__")
+
+
+def _reports_error(result: Any) -> bool:
+    """Some code returns its errors."""
+    items = result if type(result) in (list, tuple) else [result]
+    return any(type(item).__name__.endswith("Error") for item in items)
 
 
 def _dullness(outcome: Outcome) -> float:

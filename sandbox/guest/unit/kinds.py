@@ -72,7 +72,7 @@ _ATTRIBUTES: list[tuple[set[str], Kind]] = [
     ({"year", "month", "weekday", "isocalendar", "strftime", "isoformat"}, ("class", "datetime:date")),
     ({"days", "total_seconds", "microseconds"}, ("class", "datetime:timedelta")),
 ]
-_STAND_INS = {("int", "float"), ("set", "list"), ("type", "callable"), ("list", "argv")}
+_STAND_INS = {("int", "float"), ("type", "callable"), ("list", "argv")}
 _ACTS_AS: dict[str, Any] = {
     **dict.fromkeys(("list", "tuple", "set"), abc.Iterable),
     **{"dict": abc.Mapping, "callable": abc.Callable, "str": str, "int": int},
@@ -136,6 +136,9 @@ def fits(kind: Kind, kinds: Iterable[Kind]) -> bool:
             return True
         if kind[0] in ("list", "tuple") and wanted[0] in ("list", "tuple"):
             if not wanted[1] or all(fits(each, wanted[1]) for each in kind[1]):
+                return True
+        elif kind[0] == wanted[0] == "dict":
+            if all(not want or all(fits(each, want) for each in held) for held, want in zip(kind[1:], wanted[1:])):
                 return True
         elif kind[0] == "class":
             if _class_fits(kind[1], wanted):

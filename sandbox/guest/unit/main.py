@@ -19,6 +19,7 @@ from .branches import Explorer
 from .cases import Call, Ref, calls, is_plain, label_of, spell
 from .catalogue import Catalogue
 from .confirm import confirm_finds
+from .constants import with_constants
 from .guard import guard, real_exit
 from .reasons import untested
 from .request import ANSWER, Answer, Goal, Test
@@ -90,7 +91,7 @@ def _round(runner: Runner, request: Any, began: float) -> Answer:
     state.rounds += 1
     reached = {goal for find in chosen for goal in find.hit}
     return Answer(
-        tests=[_test(find, explorer) for find in chosen],
+        tests=[_test(find, explorer, request["mutants"] or []) for find in chosen],
         suspects=list(state.suspects.values()),
         runs=state.runs,
         idle=state.idle,
@@ -102,9 +103,16 @@ def _round(runner: Runner, request: Any, began: float) -> Answer:
 
 def _cover(explorer: Explorer, request: Any, end: float) -> list[Find]:
     state = explorer.state
+    is_of_target = explorer.runner.catalogue.is_of_target
 
     def choice(*groups: Iterable[Find]) -> list[Find]:
         finds = {find.text: find for find in chain(*groups) if find.text not in state.rejected}
+        # An example of another module is wanted only for what no call of the target reaches.
+        direct = [find for find in finds.values() if is_of_target(calls(find.case)[-1].api)]
+        reached = {goal for find in direct for goal in _gain(find, explorer.goals)}
+        for text, find in list(finds.items()):
+            if find.documented and find not in direct and find.hit & explorer.goals <= reached:
+                del finds[text]
         return _chosen(list(finds.values()), lambda find: _gain(find, explorer.goals), examples=True)
 
     def all_finds() -> list[Find]:
@@ -182,20 +190,26 @@ def _options(made: list[Call]) -> dict[str, str]:
         for param in call.api.params:
             if param.name in call.args and not is_plain(call, param) and "*" not in param.style:
                 options[param.name] = spell(call.args[param.name])
+            elif param.style == "**":
+                options.update({name: spell(value) for name, value in call.args.get(param.name, {}).items()})
     return options
 
 
-def _subject(find: Find) -> str:
+def _subject(find: Find, call: Call) -> str:
     """A method goes by the class of the object in hand, which may be another than it was first seen on."""
-    last = calls(find.case)[-1]
-    kind: Any = find.live.get(last.receiver.number, ("",)) if last.receiver else ("",)
+    kind: Any = find.live.get(call.receiver.number, ("",)) if call.receiver else ("",)
     if kind[0] != "class":
-        return last.api.label
-    return f"{kind[1].rpartition(':')[2]}.{last.api.label.rpartition('.')[2]}"
+        return call.api.label
+    return f"{kind[1].rpartition(':')[2]}.{call.api.label.rpartition('.')[2]}"
 
 
-def _test(find: Find, explorer: Explorer) -> Test:
+def _test(find: Find, explorer: Explorer, mutants: list[Any]) -> Test:
+    catalogue = explorer.runner.catalogue
+    aims = [(mutant["path"], mutant["line"]) for mutant in mutants if mutant["id"] in find.kills]
     made = calls(find.case)
+    at = max((at for at, call in enumerate(made) if catalogue.is_of_target(call.api)), default=len(made) - 1)
+    if find.lines[-1].get("check") == "raises":
+        at = len(made) - 1
     names: dict[str, str] = {}
     for number, value in find.case:
         if type(value) is Call:
@@ -208,13 +222,17 @@ def _test(find: Find, explorer: Explorer) -> Test:
             owner = call.api.label.partition(".")[0]
             names[spell(call.receiver)] = {"list": "items", "wrapper": "wrapped"}.get(owner, owner)
     return Test(
-        lines=find.lines,
-        subject=_subject(find),
+        lines=with_constants(find, catalogue, aims),
+        subject=_subject(find, made[at]),
+        given=list(made[at].args),
         returns=find.returns,
-        before=[call.api.label for call in made[:-1]],
+        before=[call.api.label for call in made[:at]],
+        after=[call.api.label for call in made[at + 1 :]],
         options=_options(made),
         variables=names,
         documented=find.documented,
+        is_ordinary=explorer.judge.stands_alone(find),
         reaches=sorted(find.hit & explorer.goals, key=str),
         kills=sorted(find.kills),
+        aims=aims,
     )

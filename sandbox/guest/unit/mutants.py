@@ -110,13 +110,14 @@ class MutantSearch:
         with self._mutated_process(name) as mutated, suppress(EOFError, OSError):
 
             def exposes(case: Case, limit: float = math.inf) -> float | None:
+                if not judge.reading_cost.plausibility.is_ordinary(case):
+                    return None
                 outcome = runner.run(case, write=True)
                 cost = judge.cost(outcome) if outcome.lines else None
                 if cost is None or cost >= limit or _passes(mutated, outcome.lines):
                     return None
-                # A mutant that only junk can expose is not worth a test, unless the junk is refused on purpose.
                 find = judge.find(case)
-                if not find or find.is_poor or _passes(mutated, find.lines):
+                if not find or not judge.stands_alone(find) or _passes(mutated, find.lines):
                     return None
                 return cost
 

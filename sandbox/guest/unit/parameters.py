@@ -120,6 +120,8 @@ class Signatures:
         shown = spell(given.default) if optional and default[0] != "class" and not callable(given.default) else ""
         typed = bool(hinted) and found == hinted and ("any",) not in hinted
         required = not optional and "*" not in style
+        if found and required and kinds.NONE in clues:
+            found += (kinds.NONE,)
         return Param(given.name, style, required, kinds.unique(found + tested), typed, shown, guessed and not tested)
 
     def _by_use(self, clues: tuple[Kind, ...]) -> tuple[Kind, ...]:

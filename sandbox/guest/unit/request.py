@@ -40,7 +40,16 @@ class Line(TypedDict, total=False):
     warns: str
 
 
-class Test(TypedDict):
+class _Context(TypedDict, total=False):
+    """Tests that were stored by an earlier version lack these."""
+
+    given: list[str]  # the parameters of its subject that get an argument
+    after: list[str]  # what is called only to look at the result
+    is_ordinary: bool  # its arguments are like those that the project gives
+    aims: list[tuple[str, int]]  # the lines of the mutants that it is there for
+
+
+class Test(_Context):
     lines: list[Line]
     subject: str  # the function or method that it is about
     returns: str  # the name of its result's type, unless that is None

@@ -29,6 +29,7 @@ _MOST_ITEMS = 24
 _FIRST_ITEMS = 4  # of an endless iterator
 _PLAIN = (str, int, bool, float, type(None), dict, tuple)
 _WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:(?:[ ,-]+|'(?=[st]\b))[A-Za-z_]+){0,9}")  # which mean the same in a regex
+_WORDS_AND_NUMBERS = re.compile(r"[A-Za-z]\w*(?:(?:[ ,-]+|'(?=[st]\b))\w+){0,11}")
 _DANGLING = re.compile(r"(,? (an?|the|and|or|of|to|for|in|but|got|not))+$")
 
 
@@ -210,7 +211,10 @@ class Runner:
         for part in all_parts(case):
             if type(part) is str and len(part) > 2:
                 text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "\0", text, flags=re.I)
-        phrases: list[str] = [each for each in _WORDS.findall(text[:200]) if len(each) > 6]
+        # A number may be the input's, unless the function itself has it in its text.
+        written = [each for each in _frames(error)[-1].tb_frame.f_code.co_consts if type(each) is str]
+        phrases = [each for each in _WORDS_AND_NUMBERS.findall(text[:200]) if any(each in own for own in written)]
+        phrases = [each for each in [*phrases, *_WORDS.findall(text[:200])] if len(each) > 6]
         sentences = [each for each in phrases if each.count(" ") > 1]
         return _DANGLING.sub("", sentences[0] if sentences else max(phrases, key=len, default=""))
 
@@ -295,6 +299,8 @@ def _holds(line: Line, scene: Scene) -> bool:
         return all(math.isclose(got, want, rel_tol=1e-6, abs_tol=1e-12) for got, want in pairs)
     if check == "nan":
         return math.isnan(value)
+    if check == "isinstance":
+        return isinstance(value, expected)
     if check == "is":
         return value is expected
     return not check or value == expected

@@ -101,6 +101,7 @@ _ARGUMENTS = {
 _SAME = {"_io": "io", "_datetime": "datetime", "_decimal": "decimal", "pathlib._local": "pathlib"}
 FOREIGN = [path for path in _ARGUMENTS if path.startswith(("datetime", "decimal", "re:"))]
 LOCK = Code('__("threading:RLock")()', ("lock",))
+ITERATORS = [Code(f"iter({items})", ("list", ())) for items in ([1, 2, 3], [1, 2, 1], [])]
 TYPES = [Code(name, ("type",)) for name in ("int", "str", "list", "dict", "ValueError")]
 PARAMETERS = [(), ("x",), ("x", "y"), ("x", "y", "z"), ("w", "x", "y", "z")]
 
@@ -131,8 +132,12 @@ CALLABLES: list[list[Any]] = [
 ]
 
 
+def by_any_name() -> list[Any]:
+    return [value for values in _BY_NAME.values() for value in values]
+
+
 def vocabulary() -> list[str]:
-    return [*WORDS, *FILE_NAMES, str(RECORDS), str(FOLDERS), str(list(_BY_NAME.values()))]
+    return [*WORDS, *FILE_NAMES, "abc", str(RECORDS), str(FOLDERS)]
 
 
 @lru_cache(maxsize=None)

@@ -15,6 +15,7 @@ from .cases import (
     Api,
     Call,
     Case,
+    Code,
     File,
     Lambda,
     Param,
@@ -29,6 +30,7 @@ from .cases import (
 )
 from .corpus import WORD, Corpus
 from .cost import ReadingCost
+from .plausible import closed
 
 Price = Callable[[Case, float], Optional[float]]  # the cost of a case, if it does the job and is below the limit
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
@@ -101,6 +103,9 @@ class Shrinker:
             for param in given:
                 yield from (value.given(param.name, option) for option in self._everyday(value.api, param))
             for param in given:
+                if type(text := value.args[param.name]) is str:
+                    yield from (value.given(param.name, each) for each in self._like_usual(value.api, param, text))
+            for param in given:
                 yield from (value.given(param.name, option) for option in self._values(value.args[param.name]))
         elif kind is str:
             yield from self._strings(value)
@@ -111,8 +116,6 @@ class Shrinker:
             yield from (kind(float(f"{value:.{digits}g}")) for digits in (1, 2) if abs(value) < 10**15)
             length = len(str(int(abs(value))))
             yield from (10**length, 10 ** (length - 1))
-        elif kind is bool:
-            yield int(value)
         elif kind in (list, tuple):
             yield from (list(value), *_PLAIN["list"])
             yield from (value[:at] + value[at + 1 :] for at in range(len(value)))
@@ -128,6 +131,8 @@ class Shrinker:
         elif kind is File and type(value.content) in (str, bytes):
             options = [*samples.TEXTS[:2], *self._values(value.content)]
             yield from (replace(value, content=option) for option in options)
+        elif kind is Code and value.text.startswith("iter("):
+            yield from samples.ITERATORS
         elif kind is Lambda:
             yield from samples.CALLABLES[len(value.names)]
 
@@ -135,8 +140,8 @@ class Shrinker:
         if "*" in param.style:
             return []
         key = f"{api.label} {param.name}"
-        usual = self._corpus.usual.get(key) or self._corpus.usual.get(param.name, [])
-        options = [*sorted(usual, key=lambda value: len(spell(value)))[:6], *samples.named(param.name)]
+        usual = self._corpus.usual_for(api, param)
+        options = [*sorted(usual, key=lambda value: len(spell(value)))[:12], *samples.named(param.name)]
         options += self._corpus.values.get(key, [])[:4]
         for kind in self._corpus.expected(api, param) or (kinds.INT, kinds.STR):
             options += _PLAIN.get(kind[0], ())
@@ -144,9 +149,20 @@ class Shrinker:
             return []
         return [*options, 42, "unknown"]  # for an argument that is there to be refused
 
+    def _like_usual(self, api: Api, param: Param, text: str) -> Iterator[str]:
+        """The project's own texts with the signs that this one starts or ends with, and this one with their words."""
+        words = self._reading_cost.plausibility.words_for(api, param)
+        yield from words
+        usual = [each for each in self._corpus.usual_for(api, param) if type(each) is str]
+        for own in [*sorted(usual, key=len)[:4], *words[:1]]:
+            for size in (1, 2):
+                yield from (text[:size] + own, own + text[-size:])
+        for word in WORD.finditer(text):
+            yield from (text[: word.start()] + new + text[word.end() :] for new in words[:2])
+
     def _strings(self, text: str) -> Iterator[str]:
-        known = self._reading_cost.words
-        yield from ("apple", "hello world", text.lower(), text.strip(), re.sub(r"\d{3,}", "12", text))
+        known = self._reading_cost.plausibility.words
+        yield from ("apple", "hello world", closed(text), text.lower(), text.strip(), re.sub(r"\d{3,}", "12", text))
         for word in WORD.finditer(text):
             if word[0].lower() not in known or len(word[0]) == 1:
                 yield text[: word.start()] + "apple" + text[word.end() :]

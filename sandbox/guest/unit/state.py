@@ -32,7 +32,7 @@ class Find:
     refused: bool = False  # an argument of the wrong kind may be its point
     misfits: int = 0
     slight: bool = False  # it says so little that only a branch makes it worth a test
-    garbled: bool = False  # it has text or an option that no person would write
+    garbled: bool = False  # it has a value that no person would write, or a part that makes no difference
 
     @property
     def is_poor(self) -> bool:

@@ -6,9 +6,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum
+from itertools import islice
 from typing import Any, Callable, Sequence
 
-from .assertions import EVERY_ATTRIBUTE, contents, describe, exactly, literal
+from .assertions import EVERY_ATTRIBUTE, LONGEST, contents, describe, exactly, literal, not_inherited
 from .cases import Call, Case, Ref, spell
 from .guard import guard
 from .names import refer
@@ -54,7 +58,8 @@ class Transcript:
             self._command = call if last else None
             self._gives_none = result is None and not ENTERS.fullmatch(code)
         else:
-            lines = self._of_result(f"v{number}", code, result, last=last, inline=bool(call))
+            is_made = bool(call and call.api.label == type(result).__name__)
+            lines = self._of_result(f"v{number}", code, result, last=last, inline=bool(call), is_made=is_made)
         if warned:
             lines[0]["warns"] = refer(warned[0]) or "Warning"
             if len(set(warned)) > 1 and not guard.fault:
@@ -76,17 +81,40 @@ class Transcript:
         self.lines.pop()
         return Line(code=made + code[len(name) :])
 
-    def _of_result(self, name: str, code: str, result: Any, *, last: bool, inline: bool) -> list[Line]:
+    def _of_result(self, name: str, code: str, result: Any, *, last: bool, inline: bool, is_made: bool) -> list[Line]:
         inline = inline and not ENTERS.fullmatch(code)
-        if inline and (line := exactly(code, result)):
+        is_special_text = last and isinstance(result, str) and type(result) is not str and not isinstance(result, Enum)
+        if inline and not is_special_text and (line := exactly(code, result)):
             return [line]
         checks = describe(name, result, self._is_ours) if last else []
+        if is_special_text or (checks and not is_made and self._is_one_of_several(result)):
+            checks = _class_check(name, result) + not_inherited(checks, result) or checks
+        elif checks and type(result) in (list, tuple):
+            checks = self._with_more_of_items(name, result, checks)
         if not checks:
             return [Line(code=code)]
         only = checks[0].get("code", "")
         if len(checks) == 1 and inline and only.endswith(f"({name})"):
             return [with_code(checks[0], only.replace(name, code, 1))]
         return [Line(code=f"{name} = {code}"), *checks]
+
+    def _is_one_of_several(self, value: Any) -> bool:
+        """Whether it has kin in the repo, so that its class is part of the result."""
+        bases: Any = type(value).__bases__
+        return any(self._is_ours(base) and len(type.__subclasses__(base)) > 1 for base in bases)
+
+    def _with_more_of_items(self, name: str, items: Any, checks: list[Line]) -> list[Line]:
+        found = checks[:1]
+        for index, item in enumerate(items):
+            code = f"{name}[{index}]"
+            about_it = [line for line in checks[1:] if code in line.get("code", "")]
+            if about_it and self._is_one_of_several(item):
+                about_it = _class_check(code, item) + not_inherited(about_it, item)
+            elif isinstance(item, Iterator) and not hasattr(item, "read") and len(items) <= _MOST_CHANGES:
+                with suppress(Exception):
+                    about_it = list(filter(None, [exactly(f"list({code})", list(islice(item, LONGEST)))]))
+            found += about_it
+        return found if checks and checks[0].get("code") == f"len({name})" else checks
 
     def look_at(self, numbers: Sequence[int], values: dict[int, Any]) -> None:
         for number in filter(values.__contains__, numbers):
@@ -129,10 +157,18 @@ class Transcript:
             if promises_value or (no_effect and call.api.answers):
                 self.lines[-1].update(check="is", expected="None")
         if no_effect and "check" not in self.lines[-1]:
-            effects = self._contents[:1]  # that they are left as they were
+            own = spell(call.receiver) if call else ""  # that its object is left as it was
+            effects = [line for line in self._contents if own in line.get("code", "")][:1]
+            if not effects and call and self._gives_none and not call.api.is_statement and call.args:
+                self.lines[-1].update(check="is", expected="None")
         lines = [line.copy() for line in self.lines + effects]
         for line in lines:
             expected = line.get("expected")
             if expected and "tmp_path" not in expected:
                 line["expected"] = slot("expected", expected)
         return lines, no_effect
+
+
+def _class_check(code: str, value: Any) -> list[Line]:
+    named = refer(type(value))
+    return [Line(code=code, check="isinstance", expected=named)] if named else []

@@ -9,6 +9,7 @@ import pytest
 
 from redfirst.agents.code import editor
 from redfirst.agents.code.editor import Change
+from redfirst.agents.code.new_tests import add_tests
 from redfirst.agents.code.source import Source
 from redfirst.agents.code.text import EditError
 
@@ -49,12 +50,12 @@ EDITS = {
         "x = 'à'\n    assert x",
     ),
     "add a test": (
-        lambda s: editor.add_tests(s, "import re\n\ndef test_new():\n    if re:\n        assert 'à'\n")[0],
+        lambda s: add_tests(s, "import re\n\ndef test_new():\n    if re:\n        assert 'à'\n")[0],
         FILE,
         FILE.replace("paths\n", "paths\nimport re\n") + "\n\ndef test_new():\n    if re:\n        assert 'à'\n",
     ),
     "add a method": (
-        lambda s: editor.add_tests(s, "def test_new(self):\n    pass", inside="TestCart")[0],
+        lambda s: add_tests(s, "def test_new(self):\n    pass", inside="TestCart")[0],
         "end.\n",
         "end.\n\n    def test_new(self):\n        pass\n",
     ),
@@ -139,7 +140,7 @@ def test_spacing_that_libcst_drops_is_kept():
 @pytest.mark.parametrize("margin", ["", "    ", "\t"])
 def test_a_string_keeps_its_value_when_its_code_is_indented(margin):
     code = f'import math\n\n{margin}def test_new(self):\n{margin}    return """a\n b"""\n'
-    edited, names = editor.add_tests(Source("t.py", FILE), code, inside="TestCart")
+    edited, names = add_tests(Source("t.py", FILE), code, inside="TestCart")
     assert names == ["TestCart::test_new"]
     assert function(edited, names[0]).body[0].value.value == "a\n b"
     assert "math" in edited.imports
@@ -152,7 +153,7 @@ def test_a_docstring_moves_with_its_test_and_blank_lines_stay_empty(margin):
         'def test_two(self):\n    assert dedent("""\n        a\n          b\n    """)\n'
     )
     old = "class TestCart:\n    def test_old(self):\n        pass\n"
-    edited, _ = editor.add_tests(Source("t.py", old), indent(code, margin), inside="TestCart")
+    edited, _ = add_tests(Source("t.py", old), indent(code, margin), inside="TestCart")
     assert edited.text == f"{old}\n{indent(code, '    ')}"
 
 
@@ -166,7 +167,7 @@ def test_a_docstring_moves_with_its_test_and_blank_lines_stay_empty(margin):
 )
 def test_a_test_goes_last_but_before_the_main_block(before, after):
     new = "# Why.\ndef test_new():\n    pass\n"
-    assert editor.add_tests(Source("t.py", before), new)[0].text == after.replace("NEW", new)
+    assert add_tests(Source("t.py", before), new)[0].text == after.replace("NEW", new)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +182,7 @@ def test_a_test_goes_last_but_before_the_main_block(before, after):
 )
 def test_a_test_that_does_not_fit_is_refused(code, inside, says):
     with pytest.raises(EditError, match=says):
-        editor.add_tests(Source("t.py", FILE), code, inside)
+        add_tests(Source("t.py", FILE), code, inside)
 
 
 @pytest.mark.parametrize(
@@ -242,13 +243,13 @@ LONG = ", ".join(f"name_{letter * 8}" for letter in "abcd")
 )
 def test_a_new_tests_imports_are_merged_in_the_files_own_style(before, statement, after):
     test = "def test_new():\n    pass\n"
-    edited, _ = editor.add_tests(Source("t.py", f"{before}\n"), f"{statement}\n{test}")
+    edited, _ = add_tests(Source("t.py", f"{before}\n"), f"{statement}\n{test}")
     assert edited.text == f"{after}\n\n\n{test}"
 
 
 @pytest.mark.parametrize("top", ["from forms import Field", "Field = 1"])
 def test_an_import_that_would_change_a_name_for_old_tests_goes_inside_the_new_one(top):
-    edited, _ = editor.add_tests(Source("t.py", f"{top}\n"), "from db import Field\ndef test_new():\n    Field()")
+    edited, _ = add_tests(Source("t.py", f"{top}\n"), "from db import Field\ndef test_new():\n    Field()")
     assert edited.text == f"{top}\n\n\ndef test_new():\n    from db import Field\n    Field()\n"
 
 

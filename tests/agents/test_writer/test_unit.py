@@ -45,6 +45,23 @@ def discount(count: int) -> float:
     return 0.0
 
 
+class Size:
+    SMALL = 11
+    LARGE = 12
+
+
+def size(grams: int):
+    if grams > 500:
+        return Size.LARGE
+    return Size.SMALL
+
+
+def total(prices: "dict[str, int]"):
+    if "many" in prices.values():
+        return -1
+    return sum(prices.values())
+
+
 def labels(count: int):
     for number in range(count):
         yield f"box {number}"
@@ -195,7 +212,8 @@ def stock(tmp_path_factory):
 
 def test_it_reaches_branches_behind_a_regex_a_number_and_a_sequence_of_calls(stock):
     after = coverage_of(stock.lab, stock.tree, ["stock.py"])
-    assert after.possible - after.covered == set()
+    of_the_wrong_type = STOCK.lstrip().split("\n").index("        return -1") + 1
+    assert {spot.to or spot.line for spot in after.possible - after.covered} == {of_the_wrong_type}
     assert stock.statuses() == {"passed"}
 
 
@@ -204,6 +222,8 @@ def test_the_tests_read_as_a_person_would_write_them(stock):
     assert 'pytest.raises(ValueError, match="A count cannot be negative")' in stock.source
     assert "discount(7351) == pytest.approx(0.333333333)" in stock.source
     assert "list(labels(" in stock.source
+    assert "def test_size_returns_large(" in stock.source
+    assert ") == Size.LARGE" in stock.source
     assert " in basket" in stock.source
     assert "__" not in stock.source
     assert "pin today's behaviour" in stock.answer.caveat
@@ -298,7 +318,7 @@ def test_a_unittest_suite_gets_unittest_tests_only_for_what_it_misses_even_if_it
     assert {test.rpartition("::")[0] for test in found.answer.tests} == {"checks/test_stock.py::SignTest"}
     assert "pytest" not in found.source
     assert "sign(0)" not in found.source.replace("self.assertEqual(sign(0), 0)", "", 1)
-    assert "subTest" not in found.source
+    assert "def test_sign_for_negative_n(self):" in found.source
     assert found.statuses() == {"passed"}
 
 
@@ -322,7 +342,8 @@ def test_survivors_get_tests_that_kill_them_at_a_boundary_and_in_a_constant(tmp_
     before, after = (try_mutants(found.lab, tree, mutants, seconds=200) for tree in (found.lab.tree, found.tree))
     assert "survived" in {fate.status for fate in before.values()}
     assert {fate.status for fate in after.values()} == {"killed"}
-    assert "# Fails if `if grams < 750` becomes" in found.source
+    assert "def test_postage_when_grams_is_at_least_750(" in found.source
+    assert "#" not in found.source
 
 
 def test_a_stalled_search_is_seeded_by_a_models_calls_and_not_by_its_values(tmp_path):
