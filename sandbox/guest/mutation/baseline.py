@@ -45,7 +45,7 @@ class Baseline:
         self.sound = {test: record for test, record in records.items() if record["status"] == SOUND}
         self._index()
         self.inspected = trace.inspected
-        self._importers = {os.path.relpath(file, run.stage): places for file, places in trace.at_import.items()}
+        self._importers = {os.path.relpath(file, run.stage): ran for file, ran in trace.at_import.items()}
         self._report(run, records, list(kept), at_import)
 
     def _still_true(self, run: Run) -> dict[str, Record]:
@@ -141,8 +141,7 @@ class Baseline:
 
     def importers(self, path: str, lines: set[int]) -> set[str]:
         """The files whose import runs one of these lines."""
-        wanted = {(path, line) for line in lines}
-        return {file for file, places in self._importers.items() if not wanted.isdisjoint(places)}
+        return {file for file, ran in self._importers.items() if not lines.isdisjoint(ran.get(path, ()))}
 
     def tests_in(self, files: Iterable[str]) -> set[str]:
         tests: set[str] = set()

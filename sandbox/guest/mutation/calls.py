@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any, Callable, Generator, Iterable, Tuple
 
+from .audits import listen
 from .request import WHOLE_TEXT, Places
 
 Place = Tuple[str, int]  # a path and a line
@@ -65,7 +66,7 @@ class Calls:
         if not self._wanted and not needed:
             return
         if not self._hooked:
-            sys.addaudithook(self._audit)
+            listen(_WATCHED, self._audit)
             self._hooked = True
         self._on = True
         self._counts = Counter()
@@ -89,10 +90,10 @@ class Calls:
         waiting = [start]
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if waiting and event == "exec" and self.path_of(getattr(arguments[0], "co_filename", "<")):
+            if waiting and self.path_of(getattr(arguments[0], "co_filename", "<")):
                 waiting.pop()()
 
-        sys.addaudithook(audit)
+        listen(["exec"], audit)
 
     @contextmanager
     def paused(self) -> Generator[None, None, None]:
@@ -160,7 +161,7 @@ class Calls:
         return self._paths[file]
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _WATCHED or not self._on:
+        if not self._on:
             return
         if event == "open":
             if not isinstance(arguments[0], int):

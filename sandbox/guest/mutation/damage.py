@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterable
 
+from .audits import listen
 from .suite import Run
 
 # For each audit event, how many of its first arguments are paths.
@@ -18,8 +18,6 @@ def report_damage(run: Run, mutant: str) -> None:
     """From now on, this process reports damage just before it is done."""
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _PATHS:
-            return
         if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR):
             return
         for name in arguments[: _PATHS[event]]:
@@ -27,7 +25,7 @@ def report_damage(run: Run, mutant: str) -> None:
                 if _damages_repo(run, event, Path(os.fsdecode(name)).absolute()):
                     run.answer.add(kind="damage", id=mutant)
 
-    sys.addaudithook(audit)
+    listen(_PATHS, audit)
 
 
 def _damages_repo(run: Run, event: str, path: Path) -> bool:

@@ -42,6 +42,7 @@ class Source:
         self._live: dict[tuple[str, int], list[FunctionType]] = {}
         for function in functions:
             self._live.setdefault(_key(function.__code__), []).append(function)
+        self._holders: dict[tuple[int, int], list[Any]] = {}
         self._originals: dict[ast.AST, list[CodeType]] = {}
 
     def text(self, mutant: Edit, first: int = 1, last: int | None = None) -> str:
@@ -145,12 +146,15 @@ class Source:
 
     def _around(self, line: int, end_line: int) -> list[Any]:
         """The statements that hold these lines, the outermost first."""
+        if (line, end_line) in self._holders:
+            return self._holders[line, end_line]
         found: list[Any] = [self._module]
         for node in found:  # the list grows as it is read
             for statement in _statements(node):
-                if _first_line(statement) <= line and end_line <= statement.end_lineno:
+                if end_line <= statement.end_lineno and _first_line(statement) <= line:
                     found.append(statement)
                     break
+        self._holders[line, end_line] = found[1:]
         return found[1:]
 
     def _compile(self, text: str, node: Any, classes: list[ast.ClassDef]) -> list[CodeType]:

@@ -12,6 +12,7 @@ from types import FrameType, FunctionType
 from typing import Any, Callable, Container, Sequence
 
 from . import child
+from .audits import listen
 from .calls import STARTS, Calls, Place
 from .suite import Run
 
@@ -28,11 +29,11 @@ class Trace:
         self._run = run
         self._calls = calls
         self._paths: dict[str, str | None] = {}
-        self._seen: set[Place] = set()
+        self._seen: dict[str, set[int]] = {path: set() for path in run.files.values()}
         self._collecting = True
         self._shares = False
         self._starts = False
-        self.at_import: dict[str, set[Place]] = {}  # by the file whose import ran them
+        self.at_import: dict[str, dict[str, set[int]]] = {}  # by the file whose import ran them, and by path
         self.inspected: set[Place] = set()  # functions whose defaults were read or set at import
         self.keeps_apart = False  # if so, a test's process ends before it can use what others could be using
         self._notes = run.folder / "spilled"
@@ -45,9 +46,10 @@ class Trace:
 
     def start(self) -> None:
         if self._collecting:
-            sys.addaudithook(self._notice_defaults)
+            listen(_ATTRIBUTES, self._notice_defaults)
         paths = self._paths
         files = self._run.files
+        tracers = {path: _line_tracer(lines) for path, lines in self._seen.items()}
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
             # Reading `f_code` calls the audit hook, which is too slow for every call.
@@ -57,37 +59,33 @@ class Trace:
             path = paths[name]
             if not path:
                 return None
-            return self._on_line(frame, path)
+            if frame.f_trace is tracers[path]:  # a generator goes on
+                return frame.f_trace
+            if frame.f_code.co_filename.startswith("<"):  # made by `exec` with the module's names, as doctests are
+                return None
+            if self._collecting:
+                return _line_tracer(self._lines_of_import(frame, path))
+            return tracers[path]
 
         self._on_call = on_call
         threading.settrace(on_call)
         sys.settrace(on_call)
 
-    def _on_line(self, frame: FrameType, path: str) -> Any:
-        seen = self._seen
-        if frame.f_code.co_filename.startswith("<"):  # made by `exec` with the module's names, as doctests are
-            return None
-        if self._collecting:
-            while frame.f_back and frame.f_code.co_name != "<module>":
-                frame = frame.f_back
-            seen = self.at_import.setdefault(frame.f_code.co_filename, set())
-
-        def on_line(frame: FrameType, event: str, argument: object) -> Any:
-            if event == "line":
-                seen.add((path, frame.f_lineno))
-            return on_line
-
-        return on_line
+    def _lines_of_import(self, frame: FrameType, path: str) -> set[int]:
+        while frame.f_back and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        return self.at_import.setdefault(frame.f_code.co_filename, {}).setdefault(path, set())
 
     def _notice_defaults(self, event: str, arguments: tuple[Any, ...]) -> None:
         """A test that looks at a function's defaults counts as running its first line."""
-        if event not in _ATTRIBUTES or arguments[1] not in _DEFAULTS or type(arguments[0]) is not FunctionType:
+        if arguments[1] not in _DEFAULTS or type(arguments[0]) is not FunctionType:
             return
         code = arguments[0].__code__
         path = self._run.files.get(os.path.abspath(code.co_filename))  # noqa: PTH100
-        if path:
-            places = self.inspected if self._collecting else self._seen
-            places.add((path, code.co_firstlineno))
+        if path and self._collecting:
+            self.inspected.add((path, code.co_firstlineno))
+        elif path:
+            self._seen[path].add(code.co_firstlineno)
 
     def stop(self) -> None:
         threading.settrace(None)  # pyright: ignore[reportArgumentType]
@@ -106,7 +104,7 @@ class Trace:
         os.environ[child.TRACE] = str(self._settings)
         os.register_at_fork(after_in_child=lambda: child.record_lines(str(notes), files))
         self._temporary = f"{tempfile.gettempdir()}/"
-        sys.addaudithook(self._audit)
+        listen([*STARTS, *_CHANGES, "socket.bind", "open"], self._audit)
         self.start()
         self._calls.start(needed=True)
         following = dict(zip(tests, tests[1:]))
@@ -121,13 +119,15 @@ class Trace:
             if self._starts and notes.exists():
                 for note in notes.read_text(encoding="utf-8").splitlines():
                     line, _, file = note.partition(" ")
-                    self._seen.add((self._run.files[file], int(line)))
+                    self._seen[self._run.files[file]].add(int(line))
                 notes.unlink()
             came_near = calls is None or not paths.isdisjoint([*self._calls.imported, *(path for path, _ in calls)])
             seen["missed"] = came_near and tracer is None
             seen["blind"] = sys.gettrace() is not tracer
-            seen["places"] = list(self._seen)
-            self._seen.clear()
+            seen["places"] = []
+            for path, lines in self._seen.items():
+                seen["places"] += [(path, line) for line in tuple(lines)]  # a thread may be adding to them
+                lines.clear()
             self._shares = False
             self._starts = False
             if came_near:
@@ -153,3 +153,14 @@ class Trace:
                 self._shares = True
         if self.keeps_apart and (self._shares or self._starts):
             _exit(0)
+
+
+def _line_tracer(lines: set[int]) -> Any:
+    add = lines.add
+
+    def on_line(frame: FrameType, event: str, argument: object) -> Any:
+        if event == "line":
+            add(frame.f_lineno)
+        return on_line
+
+    return on_line
