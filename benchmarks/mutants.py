@@ -2,32 +2,35 @@
 
     mutants.py [MODULE...] [--sample 16] [--edits 3] [--no-mutmut]
 
-For each module it prints:
-  speed     mutants a second with no verdicts kept, against mutmut 3 on the same cores
+A MODULE is a name from modules.py, or PACKAGE==VERSION:PATH for a file of any release whose tests need only pytest.
+
+For each module, and then for all together, it prints:
+  speed     mutants a second with no verdicts kept, against mutmut 3 on the same cores, by wall time and by CPU time
   verdicts  a sample of mutants, up to half of them survivors, against cold runs of the whole suite
   again     the time of a run after one function is edited, as a share of the first; the functions are drawn at random
 
 Each tool is timed from start to exit on a fresh copy, with its environment already built, and only mutants that some
-test runs are counted. mutmut is stopped after 90 seconds; it tries its quickest mutants first, so that favours it.
-mutmut and plain pytest run the release's tests outside any sandbox.
+test runs are counted. CPU time is that of all its processes. mutmut and plain pytest run the release's tests outside
+any sandbox. It needs Linux.
 """
 
 import argparse
 import ast
+import ctypes
 import json
 import os
 import random
+import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean, median
-from typing import Any
+from typing import Any, NamedTuple
 
 from bugs import CACHE, sh
 from modules import MODULES, Module
@@ -40,7 +43,7 @@ SLOW = Module("more_itertools.recipes", "more-itertools", "10.5.0", "more_iterto
 KNOWN = {**MODULES, SLOW.name: SLOW}
 USUAL = ("semver.version", "cachetools", SLOW.name)
 CORES = len(os.sched_getaffinity(0))
-MUTMUT_SECONDS = 90
+PR_SET_CHILD_SUBREAPER = 36
 NO_TESTS = (5, 33, 34, None)  # mutmut's exit codes for a mutant that it did not run
 PEER_PACKAGES = ("mutmut>=3,<4", "pytest", "freezegun", "six", "pytest-cov", "text-unidecode")
 
@@ -54,28 +57,75 @@ def peer_python() -> Path:
     return env / "bin/python"
 
 
-def redfirst(module: Module, repo: Path) -> tuple[dict[str, Any], float]:
-    started = time.monotonic()
-    done = sh("redfirst", "mutate", repo, "--target", module.path, "--json")
-    seconds = time.monotonic() - started
+class Cost(NamedTuple):
+    wall: float = 0
+    cpu: float = 0
+
+    def plus(self, other: "Cost", weight: float = 1) -> "Cost":
+        return Cost(self.wall + weight * other.wall, self.cpu + weight * other.cpu)
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s ({self.cpu:.1f} s of CPU)"
+
+
+@dataclass
+class Figures:
+    mutants: int = 0
+    first: Cost = field(default_factory=Cost)
+    peer_mutants: int = 0
+    peer: Cost = field(default_factory=Cost)
+    sampled: int = 0
+    agreeing: int = 0
+    again: Cost = field(default_factory=Cost)  # the mean over the edits
+
+    def add(self, other: "Figures") -> None:
+        self.mutants += other.mutants
+        self.first = self.first.plus(other.first)
+        self.peer_mutants += other.peer_mutants
+        self.peer = self.peer.plus(other.peer)
+        self.sampled += other.sampled
+        self.agreeing += other.agreeing
+        self.again = self.again.plus(other.again)
+
+    def show(self) -> None:
+        print(f"  speed     {self.mutants} mutants in {self.first}")
+        if self.peer_mutants:
+            wall = (self.mutants / self.first.wall) / (self.peer_mutants / self.peer.wall)
+            cpu = (self.mutants / self.first.cpu) / (self.peer_mutants / self.peer.cpu)
+            print(f"  mutmut    {self.peer_mutants} mutants in {self.peer}")
+            print(f"  ratio     {wall:.1f} by wall time on {CORES} cores, {cpu:.1f} by CPU time")
+        if self.sampled:
+            print(f"  verdicts  {self.agreeing} of {self.sampled} agree with cold runs")
+        if self.again.wall:
+            wall, cpu = self.again.wall / self.first.wall, self.again.cpu / self.first.cpu
+            print(f"  again     {wall:.0%} of the first run by wall time, {cpu:.0%} by CPU time")
+        sys.stdout.flush()
+
+
+def timed(*command: object, **options: Any) -> tuple[subprocess.CompletedProcess[str], Cost]:
+    """This process adopts orphans, such as a sandbox's first process, so that their CPU time counts too."""
+    before = os.times()
+    done = sh(*command, **options)
+    wall = os.times().elapsed - before.elapsed
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    after = os.times()
+    user = after.children_user - before.children_user
+    return done, Cost(wall, user + after.children_system - before.children_system)
+
+
+def redfirst(module: Module, repo: Path) -> tuple[dict[str, Any], Cost]:
+    done, cost = timed("redfirst", "mutate", repo, "--target", module.path, "--json")
     if done.returncode:
         sys.exit(f"redfirst failed:\n{done.stdout[-1500:]}{done.stderr[-1500:]}")
     result = json.loads(done.stdout)
     if result["untried"]:
         sys.exit(f"Not every mutant was tried. {result['reason']}")
-    return result, seconds
+    return result, cost
 
 
-def exit_codes(meta: Path) -> dict[str, int | None]:
-    """mutmut may be in the middle of writing the file."""
-    for _ in range(1000):
-        with suppress(ValueError):
-            return json.loads(meta.read_text())["exit_code_by_key"]
-        time.sleep(0.003)
-    sys.exit(f"{meta} cannot be read.")
-
-
-def mutmut(module: Module, repo: Path) -> tuple[int, float]:
+def mutmut(module: Module, repo: Path) -> tuple[int, Cost]:
     """It gets the suite without the repo's `addopts`, whose --cov would slow it.
 
     Nor does it get semver's command-line tests, which cannot run twice in one process and so make it stop.
@@ -85,24 +135,11 @@ def mutmut(module: Module, repo: Path) -> tuple[int, float]:
         file.write(f"\n[mutmut]\nsource_paths = {module.path}\nalso_copy =\n    {others}\n")
         file.write("pytest_add_cli_args =\n    -oaddopts=\n    --ignore-glob=*cli.py\n")
     command = ["prlimit", f"--as={2 << 30}", peer_python().with_name("mutmut"), "run", "--max-children", str(CORES)]
-    log = repo.with_suffix(".log")
-    started = time.monotonic()
-    with log.open("w") as output:
-        process = subprocess.Popen(command, cwd=repo, stdout=output, stderr=output, start_new_session=True)
-    meta = repo / f"mutants/{module.path}.meta"
-    try:
-        with suppress(subprocess.TimeoutExpired):
-            if process.wait(MUTMUT_SECONDS):
-                sys.exit(f"mutmut failed:\n{log.read_text()[-1500:]}")
-        codes = exit_codes(meta)
-        seconds = time.monotonic() - started
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-    if None in codes.values():
-        print(f"  mutmut was stopped with {list(codes.values()).count(None)} of its {len(codes)} mutants left")
-    return sum(code not in NO_TESTS for code in codes.values()), seconds
+    done, cost = timed(*command, cwd=repo)
+    if done.returncode:
+        sys.exit(f"mutmut failed:\n{done.stdout[-1500:]}{done.stderr[-1500:]}")
+    codes = json.loads((repo / f"mutants/{module.path}.meta").read_text())["exit_code_by_key"]
+    return sum(code not in NO_TESTS for code in codes.values()), cost
 
 
 def cold_failures(module: Module, repo: Path, mutant: Mutant | None, seconds: float, *options: str) -> set[str]:
@@ -120,7 +157,10 @@ def cold_failures(module: Module, repo: Path, mutant: Mutant | None, seconds: fl
     return failed if done.returncode == 0 or failed else {f"exit {done.returncode}"}
 
 
-def check_verdicts(module: Module, repo: Path, mutants: list[Mutant], result: dict[str, Any], size: int) -> None:
+def check_verdicts(
+    module: Module, repo: Path, mutants: list[Mutant], result: dict[str, Any], size: int
+) -> tuple[int, int]:
+    """How many of the sample agree, and its size."""
     alive = {survivor["id"] for survivor in result["survivors"]}
     shuffled = random.Random(1).sample(mutants, len(mutants))
     sample = [mutant for mutant in shuffled if mutant.id in alive][: size // 2]
@@ -141,8 +181,9 @@ def check_verdicts(module: Module, repo: Path, mutants: list[Mutant], result: di
             else:
                 print(f"  DIFFERS at line {mutant.line}: {mutant.old!r} -> {mutant.new!r}; killed when cold: {killed}")
     survivors = sum(mutant.id in alive for mutant in sample)
-    print(f"  verdicts  {agreeing} of {len(sample)} agree with cold runs ({survivors} of them alive);", end=" ")
+    print(f"  sample    {survivors} of its mutants are alive;", end=" ")
     print(f"the suite takes {suite_seconds:.1f} s, and {len(usual)} of its tests fail with no mutant")
+    return agreeing, len(sample)
 
 
 def edit_function(file: Path, line: int) -> None:
@@ -157,60 +198,71 @@ def edit_function(file: Path, line: int) -> None:
     file.write_text("\n".join(lines), encoding="utf-8")
 
 
-def run_again(module: Module, repo: Path, result: dict[str, Any], edits: int) -> list[tuple[str, float]]:
-    """The seconds after each edit. An edit changes no behaviour, so it must change no count."""
+def run_again(module: Module, repo: Path, result: dict[str, Any], edits: int) -> list[Cost]:
+    """The cost after each edit. An edit changes no behaviour, so it must change no count."""
     file = repo / module.path
     uncovered = {survivor["id"] for survivor in result["survivors"] if survivor["status"] == "uncovered"}
     mutants = mutants_in(module.path, file.read_text(encoding="utf-8"))
     functions = sorted({mutant.function for mutant in mutants if mutant.function and mutant.id not in uncovered})
-    times: list[tuple[str, float]] = []
+    costs: list[Cost] = []
     for name in random.Random(1).sample(functions, min(edits, len(functions))):
         mutants = mutants_in(module.path, file.read_text(encoding="utf-8"))
         edit_function(file, next(mutant.line for mutant in mutants if mutant.function == name))
-        again, seconds = redfirst(module, repo)
+        again, cost = redfirst(module, repo)
         if again["reason"] != result["reason"]:
             print(f"  DIFFERS after editing {name}: {again['reason']}")
-        times.append((name, seconds))
-    return times
+        print(f"  edit      {name}: {cost}", flush=True)
+        costs.append(cost)
+    return costs
 
 
-def measure(module: Module, scratch: Path, args: argparse.Namespace) -> None:
+def measure(module: Module, scratch: Path, args: argparse.Namespace) -> Figures:
     repo = module.repo(scratch / "ours")  # verdicts are kept by the repo's path, so it has none
-    sh("redfirst", "mutate", repo, "--target", module.path, "--budget", "0.1")  # builds the environment
+    timed("redfirst", "mutate", repo, "--target", module.path, "--budget", "0.1")  # builds the environment
     result, first = redfirst(module, repo)
-    print(f"{module.name}: {result['reason']}")
-    count = result["killed"] + result["survived"]
-    speed = f"  speed     {count} mutants in {first:.1f} s, {count / first:.1f} a second"
+    print(f"{module.name}: {result['reason']}", flush=True)
+    figures = Figures(mutants=result["killed"] + result["survived"], first=first)
     if args.mutmut:
-        theirs, seconds = mutmut(module, module.repo(scratch / "peer"))
-        speed += f"; mutmut {theirs} in {seconds:.1f} s, {theirs / seconds:.1f} a second"
-        if theirs:
-            speed += f"; ratio {count / first / (theirs / seconds):.1f} on {CORES} cores"
-    print(speed)
+        figures.peer_mutants, figures.peer = mutmut(module, module.repo(scratch / "peer"))
     if args.sample:
         mutants = mutants_in(module.path, (repo / module.path).read_text(encoding="utf-8"))
-        check_verdicts(module, repo, mutants, result, args.sample)
-    if times := run_again(module, repo, result, args.edits):
-        shares = [seconds / first for _, seconds in times]
-        each = ", ".join(f"{name} {seconds:.1f} s, {seconds / first:.0%}" for name, seconds in times)
-        print(f"  again     median {median(shares):.0%} and mean {mean(shares):.0%} of the first run ({each})")
+        figures.agreeing, figures.sampled = check_verdicts(module, repo, mutants, result, args.sample)
+    costs = run_again(module, repo, result, args.edits)
+    for cost in costs:
+        figures.again = figures.again.plus(cost, 1 / len(costs))
+    return figures
+
+
+def module_named(name: str) -> Module:
+    if name in KNOWN:
+        return KNOWN[name]
+    found = re.fullmatch(r"(.+)==(.+):(.+\.py)", name)
+    if not found:
+        raise argparse.ArgumentTypeError(f"{name} is neither PACKAGE==VERSION:PATH nor one of {', '.join(KNOWN)}")
+    return Module(name, found[1], found[2], found[3], 0)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("modules", nargs="*", metavar="MODULE", help=f"default: {', '.join(USUAL)}")
+    parser.add_argument("modules", nargs="*", type=module_named, metavar="MODULE", help=f"default: {', '.join(USUAL)}")
     parser.add_argument("--sample", type=int, default=16)
     parser.add_argument("--edits", type=int, default=3)
     parser.add_argument("--mutmut", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
-    if unknown := set(args.modules) - KNOWN.keys():
-        parser.error(f"{min(unknown)} is not one of {', '.join(KNOWN)}")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow the peer
+    if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+        sys.exit("This process cannot adopt orphans, so CPU time cannot be measured.")
     peer_python()
-    for name in args.modules or USUAL:
+    modules = args.modules or [KNOWN[name] for name in USUAL]
+    total = Figures()
+    for module in modules:
         with tempfile.TemporaryDirectory(prefix="mutants-") as scratch:
-            measure(KNOWN[name], Path(scratch), args)
-        sys.stdout.flush()
+            figures = measure(module, Path(scratch), args)
+        figures.show()
+        total.add(figures)
+    if len(modules) > 1:
+        print("All together:")
+        total.show()
 
 
 if __name__ == "__main__":

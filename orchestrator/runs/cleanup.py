@@ -35,8 +35,9 @@ def _sweep(own: RunFolder) -> None:
     """A command may be killed before it discards its workspace, and so may the process that deletes it."""
     for path in _shared_trash().glob("*"):
         files.remove_in_background(path)
-    for name in sorted(os.listdir(folders.runs()))[-_MOST_SWEPT:]:  # noqa: PTH208
-        folder = RunFolder(folders.runs() / name)
+    runs = folders.runs()
+    for name in sorted(os.listdir(runs))[-_MOST_SWEPT:]:  # noqa: PTH208
+        folder = RunFolder(runs / name)
         if name != own.id and any(os.path.lexists(f"{folder.path}/{part}") for part in ("work", TRASH)):
             with suppress(OSError):
                 _sweep_run(folder)

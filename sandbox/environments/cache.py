@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from ..files import remove
-from . import declared, interpreters, layout, locks
+from . import build_code, declared, interpreters, layout, locks
 from .environment import Environment
 from .project import Project
 
@@ -21,7 +21,7 @@ _RECORD_FORM = TypeAdapter(Environment)
 NATIVE = re.compile(r".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|pyx|pxd|pxi|rs|f|f90|i)")
 _BUILD_INPUT = re.compile(
     r"tox\.(ini|toml)|\.?pytest\.(ini|toml)|Pipfile|PKG-INFO|MANIFEST\.in|VERSION(\.txt)?|.*\.(in|po|proto)"
-    r"|(.*/)?(CMakeLists\.txt|meson\.build|Cargo\.(toml|lock)|_*(version|about|meta)_*\.py|\w*build\w*\.py)"
+    r"|(.*/)?(CMakeLists\.txt|meson\.build|Cargo\.(toml|lock))"
 )
 _VERSION_LINE = re.compile(r"(?im)^_*version\w* *[:=].*")
 _DIGEST = re.compile(r"[0-9a-f]{20}")
@@ -43,9 +43,10 @@ def python_identity(python: Path, *, with_packages: bool) -> list[object]:
 def project_identity(project: Project) -> list[object]:
     """Editing ordinary source or tests leaves this as it is."""
     where = layout.guessed(project)
+    inputs = [(path, blob) for path, blob in project.blobs.items() if _BUILD_INPUT.fullmatch(path)]
     return [
         project.folder,
-        sorted((path, blob) for path, blob in project.blobs.items() if _BUILD_INPUT.fullmatch(path)),
+        [*sorted(inputs), *build_code.outlines(project)],
         sorted(
             (path, blob)
             for path, blob in project.repo.blobs.items()

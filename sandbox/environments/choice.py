@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ...policies.facts import Fact
+from . import build_code, eras, extensions, generated, shipping
 from . import cache as store
-from . import eras, extensions, generated, shipping
 from .amendment import Amendment
 from .build_folders import BuildFailed
 from .environment import Environment
@@ -27,14 +27,16 @@ class Choice(Fact):
     notes: tuple[str, ...] = ()  # why it is not the usual one
     tried: tuple[str, ...] = ()  # test files that were near the work of earlier commands
     final: bool = False  # there is no other day to try
+    compiled: dict[str, str] = {}  # the blobs of files whose functions the build could have run
 
 
 def choose_build(spec: EnvironmentSpec, amendment: Amendment) -> Build:
     """The environment for the spec's tree. Raises BuildFailed if the project does not import in any."""
     key = spec.key(amendment)
-    shared = spec.home / "choices" / key
-    own = shared.with_name(store.digest(key, spec.tree))  # a fault may be this tree's alone
-    with _lock(spec, shared):
+    first = spec.home / "choices" / key
+    own = first.with_name(store.digest(key, spec.tree))  # a fault may be this tree's alone
+    with _lock(spec, first):
+        shared = _shared_file(spec, first)
         known = _load(own) or _load(shared)
         if known:
             choice = known
@@ -43,6 +45,8 @@ def choose_build(spec: EnvironmentSpec, amendment: Amendment) -> Build:
             choice, build = _first(spec, amendment)
         if known is None or build.health or _has_untried_tests(spec, choice):
             choice, build = _checked(spec, amendment, choice, build, is_new=known is None)
+            if choice.first_tree == spec.tree:  # or else it has them from the run that made it
+                choice = choice.model_copy(update={"compiled": build_code.compiled(build.context, spec.project)})
             sound = not build.environment.fault
             draft = shared.with_suffix(".new")
             draft.write_text(choice.model_dump_json(), encoding="utf-8")
@@ -52,6 +56,16 @@ def choose_build(spec: EnvironmentSpec, amendment: Amendment) -> Build:
             elif _load(shared) == known:  # its environment was pruned, and has now been built for a broken tree
                 shared.unlink(missing_ok=True)
     return replace(build, environment=_completed(spec, build, choice))
+
+
+def _shared_file(spec: EnvironmentSpec, file: Path) -> Path:
+    """Trees share a choice only if they agree in what its build compiled."""
+    while known := _load(file):
+        blobs = {path: spec.project.blobs.get(path) for path in known.compiled}
+        if blobs == known.compiled:
+            break
+        file = file.with_name(store.digest(file.name, blobs))
+    return file
 
 
 def _lock(spec: EnvironmentSpec, file: Path) -> FileLock:

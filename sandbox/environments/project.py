@@ -60,6 +60,8 @@ class Project:
         self.folder = folder
         self._all = blobs
         self._read = read
+        self._texts: dict[str, str] = {}
+        self._inis: dict[str, dict[str, dict[str, str]]] = {}
 
     @cached_property
     def blobs(self) -> Mapping[str, str]:
@@ -87,7 +89,9 @@ class Project:
         """Only regular files of the tree can be read, so no link or `..` leads to the host's."""
         if self.in_repo(path) not in self._all:
             return ""
-        return decode(self._read(self.in_repo(path)) or b"") or ""
+        if path not in self._texts:
+            self._texts[path] = decode(self._read(self.in_repo(path)) or b"") or ""
+        return self._texts[path]
 
     def toml(self, path: str) -> dict[str, Any]:
         try:
@@ -96,7 +100,9 @@ class Project:
             return {}
 
     def ini(self, path: str) -> dict[str, dict[str, str]]:
-        return self.sections(self.text(path))
+        if path not in self._inis:
+            self._inis[path] = self.sections(self.text(path))
+        return {name: dict(section) for name, section in self._inis[path].items()}
 
     def syntax(self, path: str) -> ast.Module:
         try:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from . import declared, layout
+from . import build_code, declared, layout
 from .build_folders import BuildContext, empty_build_folder, ending, require_no_outage
 from .layout import Layout
 from .project import Project, table
@@ -109,12 +109,9 @@ def build(context: BuildContext, project: Project) -> Distribution:
         copy = context.export()
         limits = context.give("build-constraints.txt", constraints)
         arguments = ("build", "--wheel", "--no-sources", "--python", context.python, "-b", limits, "-o", output)
-        result = context.uv(
-            *arguments,
-            copy / project.folder,
-            env=dict.fromkeys(_VERSION_VARIABLES, project.version),
-            writable=[copy, output],
-        )
+        with build_code.watched(context, project) as variables:
+            variables.update(dict.fromkeys(_VERSION_VARIABLES, project.version))
+            result = context.uv(*arguments, copy / project.folder, env=variables, writable=[copy, output])
         wheels = [path for path in output.glob("*.whl") if path.is_file() and not path.is_symlink()]
         if result.exit_code == 0 and wheels:
             try:

@@ -97,6 +97,23 @@ def test_no_packaging_and_the_cache(site):
     assert not (folder / "packages/half-built").exists()
 
 
+def test_a_functions_body_matters_only_if_the_build_compiled_its_file(site):
+    files = {
+        "setup.py": """
+            import setuptools
+            exec(open("thing/about.py").read())
+            setuptools.setup(name="thing", version=number(), packages=["thing"])
+        """,
+        "thing/__init__.py": "",
+        "thing/about.py": "def number():\n    return '1.0'",
+        "thing/version.py": "def parse(text):\n    return text",
+    }
+    first = site.prepare(files)
+    assert site.prepare({"thing/version.py": "def parse(text):\n    return text.strip()"}) == first
+    assert site.prepare({"thing/about.py": "def number():\n    return '2.0'"}).release == "thing==2.0"
+    assert site.prepare(files) == first and not site.said
+
+
 def test_a_project_that_does_not_import_is_reported_and_not_cached(site):
     with pytest.raises(DependencyFailed) as caught:
         site.prepare({"thing/__init__.py": "import undeclared_stranger"})

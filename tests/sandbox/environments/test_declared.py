@@ -143,6 +143,7 @@ def test_version_without_git(files, version):
         ("a/b.py", "x = 1", False),
         ("a/__init__.py", "x = 1", False),
         ("a/__init__.py", "__version__ = '2'", True),
+        ("a/version.py", "MAJOR = 2", True),
         ("a/fast.c", "int x;", True),
         ("requirements.txt", "b", True),
         ("setup.py", "", True),
