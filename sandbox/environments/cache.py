@@ -16,6 +16,7 @@ from .environment import Environment
 from .project import Project
 
 _FORMAT = 3  # raise it when the same repo would get a different environment
+IDENTITY_FORMAT = 1  # raise it when `project_identity` would give another answer
 RECORD = "environment.json"
 _RECORD_FORM = TypeAdapter(Environment)
 NATIVE = re.compile(r".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|pyx|pxd|pxi|rs|f|f90|i)")

@@ -127,7 +127,8 @@ class EnvironmentSpec:
                 variables = declared.variables(project)
                 return store.digest(store.project_identity(project), wanted, used.needs_pytest_7, tests, variables)
 
-        return store.remembered(self.home / "trees" / store.digest(self.tree, self.project.folder), compute)
+        name = store.digest(self.tree, self.project.folder, store.IDENTITY_FORMAT)
+        return store.remembered(self.home / "trees" / name, compute)
 
     @contextmanager
     def _exported(self) -> Generator[Project]:

@@ -19,6 +19,10 @@ from .trials import FreshCollector, Plant, Ran, Step, Trials, plant_text, use_te
 _RUNS_IN_DOUBT = 5
 
 
+class _CannotTell(Exception):
+    pass
+
+
 class Judge:
     def __init__(
         self,
@@ -51,7 +55,7 @@ class Judge:
         self._mutants = {mutant["id"]: mutant for mutant in run.request["mutants"]}
         self._ranking = Ranking(baseline)
         self._vetted: dict[str, int] = {}  # how many kills a test had when it last passed alone
-        self._fresh: dict[tuple[str, bool], bool] = {}  # whether a file passes after a fresh import with no mutant
+        self._fresh: dict[tuple[str, bool], bool] = {}
         self._mutant = ""
         self._damaged_by = ""
 
@@ -105,7 +109,7 @@ class Judge:
             tests = self._ranking.order(mutant, tests, covering, calling, kept and kept["by"])
             try:
                 killer = self._killer(mutant, source, default, tests, importers)
-            except SyntaxError:  # in this version of Python
+            except (SyntaxError, _CannotTell):  # the first, in this version of Python
                 return {"status": "untried"}
         # Tests may have been found unsound meanwhile.
         if not (killer or importers or default or covering & self._steps.keys()):
@@ -247,16 +251,22 @@ class Judge:
             if killer not in self._steps or not self._vet(self._steps[killer], False):
                 continue
             test_file = file_of(killer)
-            key = (test_file, narrow)
-            if key not in self._fresh:
-                same_file = [test for test in self._steps if file_of(test) == test_file]
-                self._fresh[key] = self._ask(file, None, same_file, narrow) is None
-                self._run.answer.add(kind="fresh", key=key, passes=self._fresh[key])
+            # One run vouches for a whole file. But another of its tests may need what other files' tests leave.
+            passes = self._passes_fresh(file, test_file, narrow) or self._passes_fresh(file, killer, narrow)
             self._read_news()
-            if self._fresh[key] or self._damaged_by:
+            if passes or self._damaged_by:
                 return killer, True
             settled = False
             tests = [test for test in tests if file_of(test) != test_file]
+
+    def _passes_fresh(self, file: str, name: str, narrow: bool) -> bool:
+        """Whether a test, or a file of tests, passes after a fresh import with no mutant."""
+        key = (name, narrow)
+        if key not in self._fresh:
+            tests = [test for test in self._steps if name in (test, file_of(test))]
+            self._fresh[key] = bool(tests) and self._ask(file, None, tests, narrow) is None
+            self._run.answer.add(kind="fresh", key=key, passes=self._fresh[key])
+        return self._fresh[key]
 
     def _ask(self, file: str, text: str | None, tests: list[str], narrow: bool) -> str | None:
         reply = self._collector.ask(
@@ -268,6 +278,8 @@ class Judge:
             temporary=str(self._temporary),
             **self._limits,
         )
+        if reply.get("unfinished"):
+            raise _CannotTell
         self._trials.ran += reply.get("ran", [("", None)])
         return reply.get("killer", tests[0])
 

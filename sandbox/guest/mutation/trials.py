@@ -199,7 +199,7 @@ class FreshCollector:
     def ask(self, **job: Any) -> dict[str, Any]:
         """The reply's `killer` is the test that failed, or None. It is missing if the suite cannot be collected.
 
-        Its `ran` is what collection and each test called.
+        Its `ran` is what collection and each test called. It is `unfinished` if the job ended after collecting.
         """
         self._fork.send(job)
         try:
@@ -232,7 +232,7 @@ class FreshCollector:
     def _try(self, job: dict[str, Any], parent: Parent, suite: Suite) -> None:
         ran: list[Ran] = [("", self._calls.stop())]
         parent.limit(cpu=0, asleep=0)
-        parent.send({"killer": None})
+        parent.send({"unfinished": True})
         steps: list[Step] = job["steps"]
         broken = broken_in(suite.folder)
         prefixes = tuple(map(_lost_prefix, broken))

@@ -49,6 +49,10 @@ FILES = {
 
         def by_text():
             return 120
+
+        @helpers.decorator
+        def by_wrapper():
+            return 130
     """,
     "helpers.py": """
         import functools
@@ -73,6 +77,12 @@ FILES = {
         @functools.cache
         def cached():
             return setting()
+
+        def decorator(function):
+            @functools.wraps(function)
+            def wrapper():
+                return function()
+            return wrapper
 
         def quoted():
             return "yes"
@@ -115,13 +125,16 @@ FILES = {
             code = f"import helpers; print(helpers.far({lib.by_process()}))"
             assert subprocess.check_output([sys.executable, "-S", "-c", code]) == b"110\\n"
 
+        def test_wrapper():
+            assert lib.by_wrapper() == 130
+
         def test_text():
             assert lib.by_text() == 120 or "yes" not in inspect.getsource(helpers.quoted)
     """,
     "most.txt": "60",
     "NEWS.md": "Nothing.",
 }
-ALL = {"10", "20", "40", "50", "60", "70", "80", "90", "100", "110", "120"}
+ALL = {"10", "20", "40", "50", "60", "70", "80", "90", "100", "110", "120", "130"}
 NEW_TEST = "def test_new():\n    assert lib.unchecked() == 50\n\ndef test_detour"
 
 # Each edit follows the one before. With it are the mutants whose status changes, and others that may be tried again.
@@ -132,11 +145,13 @@ EDITS = [
     ("helpers.py", "return 1\n", "return 0\n", {"40"}, {"120"}),  # only the mutant calls it
     ("helpers.py", "threaded(n):\n    return n", "threaded(n):\n    return 100", {"100"}, {"120"}),
     ("helpers.py", "far(n):\n    return n", "far(n):\n    return 110", {"110"}, {"120"}),
+    ("helpers.py", "return function()", "return min(function(), 130)", {"130"}, {"120"}),
     ("helpers.py", '"yes"', '"no"', {"120"}, set()),
     ("test_lib.py", "lib.plain() == 10", "lib.plain()", {"10"}, set()),
     ("test_lib.py", "def test_detour", NEW_TEST, {"50"}, set()),
     ("test_lib.py", "def test_new():\n    assert lib.unchecked() == 50\n", "", {"50"}, set()),
     ("helpers.py", "return True", "return False", {"80", "90"}, ALL),
+    ("helpers.py", "return wrapper", "return function", {"130"}, ALL),
     ("most.txt", "60", "61", {"60"}, ALL),
     ("helpers.py", "1000", "70", {"70"}, ALL),
 ]

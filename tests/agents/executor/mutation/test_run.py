@@ -323,3 +323,20 @@ def test_what_only_pytest_would_call_a_failure_or_a_skip_is_judged_as_pytest_doe
     fates = fates_of(lab_of(tmp_path, files), only=number)
     alive = {mutant.function: fate.status for mutant, fate in fates.items() if fate.status != "killed"}
     assert alive == {"skips": "survived", "expected": "survived"}
+
+
+def test_a_test_that_fails_alone_does_not_hide_its_neighbours_kill_of_a_constant(tmp_path):
+    prepares = "import lib\ndef test_prepares():\n    lib.ready = True\n"
+    tests = """
+        import lib
+
+        def test_needs_another_file():
+            assert lib.ready
+
+        def test_limit():  # it runs more of lib.py, and so is tried first
+            assert lib.limit() == 10
+    """
+    source = "LIMIT = 10\ndef limit():\n    return LIMIT\n"
+    files = {"lib.py": source, "test_a.py": prepares, "test_m.py": tests, "test_z.py": prepares}
+    [fate] = fates_of(lab_of(tmp_path, files), only=number).values()
+    assert (fate.status, fate.by) == ("killed", "test_m.py::test_limit")
