@@ -187,10 +187,10 @@ def check_verdicts(
 
 
 def edit_function(file: Path, line: int) -> None:
-    """Adds a statement to the outermost function around the line, which moves all that is below."""
+    """Adds a statement to the innermost function around the line, which moves all that is below."""
     text = file.read_text(encoding="utf-8")
     functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
-    function = next(node for node in functions if node.lineno <= line <= (node.end_lineno or 0))
+    function = next(node for node in reversed(functions) if node.lineno <= line <= (node.end_lineno or 0))
     last = function.body[-1]
     lines = text.split("\n")
     first_line = min(node.lineno for node in (last, *getattr(last, "decorator_list", ())))

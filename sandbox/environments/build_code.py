@@ -10,9 +10,9 @@ import os
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
+from pathlib import Path
 
 from ..files import read_untrusted, remove
-from .build_folders import BuildContext
 from .project import Project
 
 _CANDIDATE = re.compile(r"(.*/)?(_*(version|about|meta)_*|\w*build\w*)\.py")
@@ -52,28 +52,29 @@ def outlines(project: Project) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def watched(context: BuildContext, project: Project) -> Generator[dict[str, str]]:
-    """Gives the variables for a build. What it then compiles is added to the record in the environment's folder."""
+def watched(project: Project, home: Path, scratch: Path, python_path: str) -> Generator[dict[str, str]]:
+    """Gives the variables for a build. What it then compiles is added to the record in the environment's `home`."""
     sizes = {len(_visible(project, path)) for path in _candidates(project)}
     if not sizes:
         yield {}
         return
-    log = context.give("compiled.log", b"")
-    folder = context.scratch / "watcher"
-    remove(folder, strict=True)  # an earlier build may have left a link
-    folder.mkdir()
+    log = scratch / "compiled.log"  # a build cannot replace `scratch` itself with a link
+    folder = scratch / "watcher"
+    for path in (log, folder):
+        remove(path, strict=True)
+    folder.mkdir(parents=True)
     (folder / "sitecustomize.py").write_text(_WATCHER.format(log=str(log), sizes=sizes), encoding="utf-8")
-    paths = filter(None, [str(folder), context.variables.get("PYTHONPATH")])
+    paths = filter(None, [str(folder), python_path])
     yield {"PYTHONPATH": os.pathsep.join(paths)}
-    with (context.folder / _RECORD).open("ab") as record:
+    with (home / _RECORD).open("ab") as record:
         record.write(read_untrusted(log, _MOST_READ) or f"{_UNKNOWN}\n".encode())
 
 
-def compiled(context: BuildContext, project: Project) -> dict[str, str]:
-    """The blobs of the candidates that the build compiled. All of them if that is not known."""
-    seen = set(read_untrusted(context.folder / _RECORD, _MOST_READ).decode(errors="replace").split())
+def compiled(project: Project, home: Path, *, has_setup: bool) -> dict[str, str]:
+    """The blobs of the candidates that the build compiled. All of them after set-up commands, which nothing watches."""
+    seen = set(read_untrusted(home / _RECORD, _MOST_READ).decode(errors="replace").split())
     paths = _candidates(project)
-    if not context.setup and _UNKNOWN not in seen:
+    if not has_setup and _UNKNOWN not in seen:
         paths = [path for path in paths if hashlib.sha256(_visible(project, path)).hexdigest() in seen]
     return {path: project.blobs[path] for path in paths}
 

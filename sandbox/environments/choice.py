@@ -46,7 +46,8 @@ def choose_build(spec: EnvironmentSpec, amendment: Amendment) -> Build:
         if known is None or build.health or _has_untried_tests(spec, choice):
             choice, build = _checked(spec, amendment, choice, build, is_new=known is None)
             if choice.first_tree == spec.tree:  # or else it has them from the run that made it
-                choice = choice.model_copy(update={"compiled": build_code.compiled(build.context, spec.project)})
+                compiled = build_code.compiled(spec.project, build.context.folder, has_setup=bool(spec.setup))
+                choice = choice.model_copy(update={"compiled": compiled})
             sound = not build.environment.fault
             draft = shared.with_suffix(".new")
             draft.write_text(choice.model_dump_json(), encoding="utf-8")

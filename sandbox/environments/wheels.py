@@ -109,7 +109,8 @@ def build(context: BuildContext, project: Project) -> Distribution:
         copy = context.export()
         limits = context.give("build-constraints.txt", constraints)
         arguments = ("build", "--wheel", "--no-sources", "--python", context.python, "-b", limits, "-o", output)
-        with build_code.watched(context, project) as variables:
+        python_path = context.variables.get("PYTHONPATH", "")
+        with build_code.watched(project, context.folder, context.scratch, python_path) as variables:
             variables.update(dict.fromkeys(_VERSION_VARIABLES, project.version))
             result = context.uv(*arguments, copy / project.folder, env=variables, writable=[copy, output])
         wheels = [path for path in output.glob("*.whl") if path.is_file() and not path.is_symlink()]
