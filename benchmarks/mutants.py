@@ -44,6 +44,7 @@ KNOWN = {**MODULES, SLOW.name: SLOW}
 USUAL = ("semver.version", "cachetools", SLOW.name)
 CORES = len(os.sched_getaffinity(0))
 PR_SET_CHILD_SUBREAPER = 36
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 NO_TESTS = (5, 33, 34, None)  # mutmut's exit codes for a mutant that it did not run
 PEER_PACKAGES = ("mutmut>=3,<4", "pytest", "freezegun", "six", "pytest-cov", "text-unidecode")
 
@@ -186,11 +187,12 @@ def check_verdicts(
     return agreeing, len(sample)
 
 
-def edit_function(file: Path, line: int) -> None:
-    """Adds a statement to the innermost function around the line, which moves all that is below."""
+def edit_function(file: Path, name: str, line: int) -> None:
+    """Adds a statement to the function of that name at the line, which moves all that is below."""
     text = file.read_text(encoding="utf-8")
-    functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
-    function = next(node for node in reversed(functions) if node.lineno <= line <= (node.end_lineno or 0))
+    functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, FUNCTIONS)]
+    named = [node for node in functions if node.name == name.rpartition(".")[2]]
+    function = min((node for node in named if line <= (node.end_lineno or 0)), key=lambda node: node.lineno)
     last = function.body[-1]
     lines = text.split("\n")
     first_line = min(node.lineno for node in (last, *getattr(last, "decorator_list", ())))
@@ -207,7 +209,7 @@ def run_again(module: Module, repo: Path, result: dict[str, Any], edits: int) ->
     costs: list[Cost] = []
     for name in random.Random(1).sample(functions, min(edits, len(functions))):
         mutants = mutants_in(module.path, file.read_text(encoding="utf-8"))
-        edit_function(file, next(mutant.line for mutant in mutants if mutant.function == name))
+        edit_function(file, name, next(mutant.line for mutant in mutants if mutant.function == name))
         again, cost = redfirst(module, repo)
         if again["reason"] != result["reason"]:
             print(f"  DIFFERS after editing {name}: {again['reason']}")
