@@ -63,13 +63,6 @@ class Decisions:
                 return words
         return ""
 
-    def helper(self, test: Test, siblings: Sequence[Test]) -> str:
-        """The name of a function that it enters, and few of its siblings do."""
-        others = [self._entered(sibling) for sibling in siblings]
-        rare = [each for each in self._entered(test) if sum(each in found for found in others) * 3 < len(others)]
-        names = [snake(each.name) for each in rare if not _is_subject(each, test) and not each.name.endswith("__")]
-        return next((name for name in names if "_" in name), "")
-
     def summary(self, test: Test) -> str:
         """The first line of its subject's docstring."""
         docstrings = [ast.get_docstring(each) or "" for each in self._entered(test) if _is_subject(each, test)]

@@ -11,7 +11,8 @@ from .outcomes import EMPTY, checks, complaint_of, error_of, named, outcome_of, 
 from .snippet import Snippet, imported
 
 _LONGEST = 84
-_MOST_WORDS = 7  # from a docstring
+_ARTICLES = ("a", "an", "the")
+_MOST_WORDS = 8  # from a docstring
 _DUNDERS = {
     "getitem": "lookup",
     "setitem": "assignment",
@@ -67,8 +68,6 @@ class Namer:
         siblings = self._siblings(test)
         if not test.get("aims") and (not siblings or test.get("is_ordinary", True)):
             endings += [*_types(test, ()), ""]
-        if helper := self._decisions.helper(test, siblings):
-            endings.append(f"{outcome_of(test, self._decisions.texts)}_{_options(test)}_through_{helper}")
         names = [_joined([_subject(test), ending]) for ending in endings]
         return [] if error_of(test) else [name for name in names if len(name) <= _LONGEST]
 
@@ -125,18 +124,19 @@ def _subject(test: Test) -> str:
 
 
 def _purpose(summary: str, test: Test) -> str:
-    """The first clause of a docstring, as in "parses_a_date", if it is short and starts with a verb."""
+    """The first clause of a docstring, as in "parses_date", if it is short and says more than the name."""
     summary = " ".join(summary.split())
     clause = _END_OF_CLAUSE.split(summary)[0]
-    verb, *words = [
-        word
-        for word in snake(clause.replace("'", "").replace("\u2019", "")).split("_")
-        if word not in ("a", "an", "the", "given")
-    ] or [""]
-    stem = next((each for each in _VERBS if verb in (each, _third_person(each))), "")
-    is_new = not set(words) <= set(_subject(test).split("_"))
-    is_whole = not summary[len(clause) :].startswith(":")  # as in "Parse a :class:`Rule`"
-    return "_".join([_third_person(stem), *words]) if stem and is_new and is_whole and len(words) < _MOST_WORDS else ""
+    is_whole = clause[:1].isalpha() and not summary[len(clause) :].startswith(":")  # as in "Parse a :class:`Rule`"
+    if not is_whole or test["subject"].endswith("__"):
+        return ""
+    first, *rest = snake(clause.replace("'", "").replace("\u2019", "")).split("_")
+    words = [word for word in rest if word not in (*_ARTICLES, "given")]
+    if set(words) <= set(_subject(test).split("_")) or len(words) >= _MOST_WORDS:
+        return ""
+    if first in _ARTICLES:
+        return "_".join(["returns", *words]) if test["subject"].rpartition(".")[2].islower() else ""
+    return "_".join([_third_person(first) if first in _VERBS else first, *words])
 
 
 def _third_person(verb: str) -> str:
@@ -251,7 +251,8 @@ def _types(test: Test, siblings: Sequence[Test]) -> list[str]:
         others = [_type(Snippet(each[name]).expression) for each in given if name in each]
         is_rare = others.count(own) * 2 < len(others) or (not others and own != "dict")
         is_unusual = own == "iterator" or (is_rare and own != "list")
-        if is_unusual and own not in ("", "str", "int", "bool", "NoneType"):
+        is_settings = name in test["options"] and snake(name) in own
+        if is_unusual and not is_settings and own not in ("", "str", "int", "bool", "NoneType"):
             found.append(f"when_{snake(name)}_is_{own}")
     return found
 

@@ -100,9 +100,16 @@ def _body(test: Test, style: Style, columns: Mapping[int, str], taken: Collectio
         lines.append({**line, "code": code, "expected": expected, "message": message})
     body = Snippet("\n".join(body_of(lines, style)))
     names: dict[str, str] = {}
-    for variable in dict.fromkeys(node.id for node in body.names() if is_variable(node)):
+    uses = [node for node in body.names() if is_variable(node)]
+    last_lines = {node.id: node.lineno for node in uses}
+    for node in uses:
+        variable = node.id
+        if variable in names:
+            continue
+        # The name of an object that this one is made from, and takes the place of, is free again.
+        in_use = [name for other, name in names.items() if last_lines[other] != node.lineno]
         word = snake(test["variables"].get(variable, "")) or "result"
-        names[variable] = _variable_name(word, names.values(), taken)
+        names[variable] = _variable_name(word, in_use, taken)
     return body.replaced(lambda node: names.get(node.id) if isinstance(node, ast.Name) else None).split("\n")
 
 

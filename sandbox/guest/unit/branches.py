@@ -55,7 +55,7 @@ class Explorer:
         while monotonic() < deadline - 0.1:
             self.runner.catalogue.prepare(state.called)
             began = monotonic()
-            before = len(state.best)
+            before = state.progress
             runs = state.runs
             if state.idle > _STALLED or state.rounds > 1:
                 state.queue += state.helper_calls
@@ -70,11 +70,11 @@ class Explorer:
             # Where calls are slow or the machine is busy, forks would take the time, and no gain means little.
             pace = min((state.runs - runs) / _ENOUGH_RUNS, 1)
             length = _EPOCH if pace == 1 else min(length * 2, 2.5 * _EPOCH)
-            if len(state.best) > before:
+            if state.progress > before:
                 state.idle = 0.0
             else:
                 state.idle += (monotonic() - began) * max(pace, 0.3)
-            if state.idle > 2 and self.goals <= state.best.keys():
+            if state.idle > 2 and state.progress == 2 * len(self.goals):
                 return
 
     def _work(self, queue: list[Case], end: float, seed: int) -> Iterator[Message]:

@@ -67,6 +67,8 @@ class Corpus:
 
     def learn(self, case: Case, *, written: bool) -> None:
         for call in calls(case):
+            if written and not call.receiver:
+                self.written.add(spell(call))
             for param in call.api.params:
                 value = call.args.get(param.name)
                 if param.name not in call.args or any(type(part) is Ref for part in parts(value)):

@@ -67,7 +67,7 @@ class ReadingCost:
         if kind in (list, tuple, set, dict):
             return self._of_container(value)
         if kind is Lambda:
-            ignores_one = len(value.names) > 1 and value.names[0] not in spell(value.body)
+            ignores_one = any(name not in spell(value.body) for name in value.names[:1])
             return 0.7 * self._of_value(value.body) + 0.4 * ignores_one
         if kind is File:
             return 0.5 + (self._of_value(value.content) if value.content else 2)
@@ -88,6 +88,11 @@ class ReadingCost:
                 if type(value) in (str, int):
                     texts.append(str(value))
         cost += len(texts) - len(set(texts))  # equal arguments hide which is which
+        if call.args and spell(call) in self._corpus.written:  # its arguments go together
+            cost = min(cost, 1)
+        real_name = getattr(self._catalogue.live.get(api.label), "__name__", api.label)
+        if api.form == "function" and api.label.islower() and real_name != api.label:
+            cost += 1  # an alias
         if api.form != "constant" and not self._catalogue.is_of_target(api):
             cost += _OUTSIDE
         return cost + (_PRIVATE if api.label in self._catalogue.helpers else 0)
@@ -131,6 +136,8 @@ class ReadingCost:
             cost += 1  # just any word, where something better is known
         if type(value) is Call:
             cost += 1
+        if type(value) is File and value.name and fitting is samples.named("folder"):
+            cost += 1.5
         if type(value) is File and value.form == "str" and key not in self._corpus.paths:
             cost += 2
         name = kinds.of_value(value)[0]

@@ -57,6 +57,7 @@ class Epoch:
         self._steered: dict[Place, set[Any]] = {}  # from which values
         self._closest: dict[Place, float] = {}
         self._ways: set[int] = set()  # a hash of each set of arcs that a case has taken
+        self._tidy_ways: set[int] = set()
         self._queue: list[Case] = []
         finds = {id(find): (find.case, find.hit) for find in state.best.values()}
         pool = [*state.parents, *finds.values()]
@@ -183,15 +184,23 @@ class Epoch:
     def _note_way(self, case: Case, outcome: Outcome) -> None:
         """A case that comes to a missed branch by a new way may bring another state to it."""
         way = hash(frozenset(outcome.touched & self._goals))
-        if way in self._ways or (outcome.crashed and self._random.random() < 0.7):
+        if way in self._tidy_ways or (outcome.crashed and self._random.random() < 0.7):
+            return
+        # What comes of a garbled case is mostly garbled too, so a tidy one is welcome on a known way.
+        if not self._is_garbled(case):
+            self._tidy_ways.add(way)
+        elif way in self._ways:
             return
         self._ways.add(way)
         for place, near in self._near.items():
             if (*place, None) in outcome.touched:
-                if len(near) >= _MOST_NEAR:  # of two, the longer makes room
+                if len(near) >= _MOST_NEAR:  # of two, the garbled or longer one makes room
                     rivals = self._random.sample(near, 2)
-                    near.remove(max(rivals, key=len))
+                    near.remove(max(rivals, key=lambda rival: (self._is_garbled(rival), len(rival))))
                 near.append(case)
+
+    def _is_garbled(self, case: Case) -> bool:
+        return self._judge.reading_cost.plausibility.is_garbled(case, refused=False)
 
     def _steer(self, case: Case, *, anyway: bool) -> None:
         """On from a case that came closer than any other to turning a comparison at a missed branch."""
@@ -212,13 +221,16 @@ class Epoch:
         hit = outcome.hit & self._goals
         runs = self._runner.runs
         is_known = hit <= best.keys()
+        if is_known and any(best[goal].garbled for goal in hit):
+            is_known = self._is_garbled(outcome.case)
         if not hit or (is_known and (self._polishing > runs * _POLISHING or self._random.random() < 0.6)):
             return
         cost = self._judge.cost(outcome)
         if cost is None:
             return
         gains = {goal for goal in hit if goal not in best or cost < best[goal].cost - _WORTHWHILE}
-        gains = {goal for goal in gains if self._failures[goal] < (_MOST_FAILURES if goal in best else 20)}
+        settled = {goal for goal in gains if goal in best and not best[goal].garbled}
+        gains = {goal for goal in gains if self._failures[goal] < (_MOST_FAILURES if goal in settled else 20)}
         if not gains:
             return
         find = self._judge.find(outcome.case)
@@ -230,7 +242,7 @@ class Epoch:
         }
         self._failures.update(gains - won)
         if find and won:
-            is_new = not won <= best.keys()
+            is_new = not won <= (best.keys() if find.garbled else settled)
             self._parents.append(find.case)
             yield "find", find
             if is_new:

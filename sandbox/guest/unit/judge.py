@@ -127,7 +127,7 @@ class Judge:
         return False
 
     def _has_idle_argument(self, outcome: Outcome) -> bool:
-        """A function that is passed should be called, and what a made-up list holds should not all be ignored."""
+        """A function that is passed should be called, a list's texts be read, and a word not be taken for a list."""
         index = len(outcome.case) - 1
         call = outcome.case[index][1]
         for name, value in call.args.items() if outcome.last and type(outcome.last) in _SIZED else ():
@@ -135,12 +135,18 @@ class Judge:
                 other = Lambda(value.names, Code("1 / 0", ("any",)))
             elif type(value) is list and spell(value) not in self._state.corpus.written:
                 other = rewritten(value, lambda part: part + "s" if type(part) is str else part)
+            elif type(value) is str and len(value) > 1 and not self._takes_text(call, name):
+                other = list(value)
             else:
                 continue
             is_changed = spell(other) != spell(value)
             if is_changed and self._ends_alike(with_step(outcome.case, index, call.given(name, other)), outcome):
                 return True
         return False
+
+    def _takes_text(self, call: Call, name: str) -> bool:
+        param = next(each for each in call.api.params if each.name == name)
+        return kinds.STR in self._state.corpus.expected(call.api, param)
 
     def _ends_alike(self, case: Case, outcome: Outcome) -> bool:
         ending = _ending(outcome)

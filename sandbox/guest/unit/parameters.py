@@ -100,6 +100,8 @@ class Signatures:
             clues = ()
         tested = tuple(clue[1] for clue in clues if clue[0] == "tested")
         used = self._by_use(clues)
+        if used == (kinds.LIST,) and kinds.of_name(given.name) == (kinds.STR,):  # a loop over its characters
+            used = (kinds.STR,)
         default = kinds.of_value(given.default) if optional else kinds.NONE
         by_default = () if default in (kinds.NONE, ("any",)) or default[:2] == _SENTINEL else (default,)
         called = tuple(kind for kind in used if kind[0] == "callable")

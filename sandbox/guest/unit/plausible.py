@@ -19,6 +19,7 @@ EVERYDAY = {*samples.STRINGS, *samples.TEXTS}
 _LONE_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")  # not part of a code such as 3f2a
 _CONTAINERS = (list, tuple, set, dict)
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
+_MOST_BLIND = 3
 _DEEPEST = 3
 _LONGEST_LINE = 48  # of made-up text
 _ORDINARY = ("str", "int", "any", "list", "tuple", "dict")  # where nothing says what is taken
@@ -57,6 +58,7 @@ def closed(text: str) -> str:
 
 class Plausibility:
     def __init__(self, catalogue: Catalogue, corpus: Corpus) -> None:
+        self._catalogue = catalogue
         self._corpus = corpus
         atoms = catalogue.atoms[""]
         self._quoted = {*atoms.strings, *corpus.phrases, *corpus.texts}  # the project's, but not known as arguments
@@ -102,7 +104,17 @@ class Plausibility:
                 return True
             if type(text) is str and not self.is_known(text) and self._is_garbled_text(text, refused):
                 return True
-        return any(self._is_jumble(*argument) for argument in _arguments(case))
+        is_guesswork = any(self._is_guesswork(part) for part in all_parts(case) if type(part) is Call)
+        return is_guesswork or any(self._is_jumble(*argument) for argument in _arguments(case))
+
+    def _is_guesswork(self, call: Call) -> bool:
+        """Whether too many arguments are there only to fill a place. Outside the target, no branch vouches for them."""
+        blind = 0
+        for param in call.api.params:
+            value = call.args.get(param.name)
+            if type(value) in (str, int) and not self._corpus.expected(call.api, param):
+                blind += value not in samples.named(param.name)
+        return blind > (_MOST_BLIND if self._catalogue.is_of_target(call.api) else 1)
 
     def is_ordinary(self, case: Case) -> bool:
         """Whether all its texts are written like those that their parameters usually get."""
@@ -128,7 +140,8 @@ class Plausibility:
             return False
         if not value and not param.required and "*" not in param.style:
             return True
-        told = _names_in([*self._corpus.expected(api, param), *map(kinds.of_value, usual)])
+        taken = [*self._corpus.expected(api, param), *map(kinds.of_value, usual)]
+        told = _names_in(kind for kind in taken if kind != kinds.NONE or "*" in param.style)
         allowed = told | set(_ORDINARY)
         if "str" in told and not told & {"int", "float", "any"} and type(value) is not dict:
             allowed.remove("int")

@@ -30,6 +30,7 @@ _FIRST_ITEMS = 4  # of an endless iterator
 _PLAIN = (str, int, bool, float, type(None), dict, tuple)
 _WORDS = re.compile(r"[A-Za-z][A-Za-z_]*(?:(?:[ ,-]+|'(?=[st]\b))[A-Za-z_]+){0,9}")  # which mean the same in a regex
 _WORDS_AND_NUMBERS = re.compile(r"[A-Za-z]\w*(?:(?:[ ,-]+|'(?=[st]\b))\w+){0,11}")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DANGLING = re.compile(r"(,? (an?|the|and|or|of|to|for|in|but|got|not))+$")
 
 
@@ -205,7 +206,7 @@ class Runner:
         if not self._raised_here(error):
             return ""
         try:
-            text = str(error)
+            text = _COLOUR.sub("\0", str(error))
         except Exception:
             return ""
         for part in all_parts(case):

@@ -131,6 +131,8 @@ class Shrinker:
         elif kind is File and type(value.content) in (str, bytes):
             options = [*samples.TEXTS[:2], *self._values(value.content)]
             yield from (replace(value, content=option) for option in options)
+        elif kind is File and value.content is None:
+            yield File(value.form, "", ())
         elif kind is Code and value.text.startswith("iter("):
             yield from samples.ITERATORS
         elif kind is Lambda:

@@ -67,6 +67,11 @@ class State:
         self.runs = 0
         self.idle = 0.0
 
+    @property
+    def progress(self) -> int:
+        """One for each goal that is reached, and one more if that is by a case which can be delivered."""
+        return sum(2 - find.garbled for find in self.best.values())
+
     def add_parent(self, case: Case, touched: frozenset[Goal]) -> None:
         self.parents.append((case, touched))
         self.touched |= touched
