@@ -10,6 +10,7 @@ import math
 import re
 import sys
 from contextlib import suppress
+from enum import Enum
 from itertools import islice
 from random import Random
 from types import CodeType, FunctionType
@@ -50,6 +51,8 @@ class Atoms:
             if value not in self._seen:
                 self._seen.add(value)
                 self._add_single(value, kind)
+        elif issubclass(kind, Enum):
+            self.add(value.value, depth)
         elif kind is bytes:
             self.add(value.decode("latin-1"))
         elif issubclass(kind, (dict, list, tuple, set, frozenset)) and depth < 3:

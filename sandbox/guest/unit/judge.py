@@ -16,6 +16,7 @@ from .cases import (
     Code,
     Kind,
     Lambda,
+    Ref,
     all_parts,
     calls,
     label_of,
@@ -128,9 +129,9 @@ class Judge:
 
     def _has_idle_argument(self, outcome: Outcome) -> bool:
         """A function that is passed should be called, a list's texts be read, and a word not be taken for a list."""
-        index = len(outcome.case) - 1
-        call = outcome.case[index][1]
-        for name, value in call.args.items() if outcome.last and type(outcome.last) in _SIZED else ():
+        *earlier, (_, call) = outcome.case
+        for name, given in call.args.items() if outcome.last and type(outcome.last) in _SIZED else ():
+            value = dict(earlier).get(given.number) if type(given) is Ref else given
             if type(value) is Lambda:
                 other = Lambda(value.names, Code("1 / 0", ("any",)))
             elif type(value) is list and spell(value) not in self._state.corpus.written:
@@ -139,8 +140,8 @@ class Judge:
                 other = list(value)
             else:
                 continue
-            is_changed = spell(other) != spell(value)
-            if is_changed and self._ends_alike(with_step(outcome.case, index, call.given(name, other)), outcome):
+            changed = with_step(outcome.case, len(earlier), call.given(name, other))
+            if spell(other) != spell(value) and self._ends_alike(changed, outcome):
                 return True
         return False
 

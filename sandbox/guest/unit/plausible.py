@@ -153,7 +153,8 @@ class Plausibility:
         containers = [each for each in [value, *inner] if type(each) in _CONTAINERS]
         is_mixed = param.style != "*" and any(type(each) is list and _is_mixed(each) for each in containers)
         has_blank_key = any(type(each) is dict and "" in each for each in containers)
-        return is_mixed or has_blank_key or _depth(value) > _DEEPEST + ("*" in param.style)
+        is_hollow = _depth(value) > 2 and len(containers) == len(inner) + 1  # nothing but brackets
+        return is_mixed or has_blank_key or is_hollow or _depth(value) > _DEEPEST + ("*" in param.style)
 
 
 def _is_only_signs(text: Any) -> bool:

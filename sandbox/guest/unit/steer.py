@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from enum import Enum
 from itertools import islice
 from random import Random
 from typing import Any, Iterator
@@ -32,6 +33,8 @@ def distance(left: Any, right: Any) -> float | None:
 
 def steered(case: Case, left: Any, right: Any, generator: ValueGenerator) -> Iterator[Case]:
     """Where one side of a comparison came from an argument, put the other side there."""
+    if issubclass(type(left), Enum) and type(left) is type(right):  # which was likely looked up by its value
+        left, right = left.value, right.value
     leaves = [part for part in all_parts(case) if type(part) in (*_PLAIN, File)]
     swaps: list[tuple[Any, Any]] = []
     for seen, wanted in ((left, right), (right, left)):
