@@ -132,7 +132,7 @@ def _purpose(summary: str, test: Test) -> str:
         return ""
     first, *rest = snake(clause.replace("'", "").replace("\u2019", "")).split("_")
     words = [word for word in rest if word not in (*_ARTICLES, "given")]
-    if set(words) <= set(_subject(test).split("_")) or len(words) >= _MOST_WORDS:
+    if first == "given" or set(words) <= set(_subject(test).split("_")) or len(words) >= _MOST_WORDS:
         return ""
     if first in _ARTICLES:
         return "_".join(["returns", *words]) if test["subject"].rpartition(".")[2].islower() else ""
@@ -202,6 +202,8 @@ def _traits(test: Test) -> list[str]:
     has_path = any(isinstance(node, ast.BinOp) and getattr(node.left, "id", "") == "tmp_path" for node in nodes)
     if has_path and not any(getattr(node, "attr", "") in ("write_text", "write_bytes", "touch") for node in nodes):
         found.append("when_file_does_not_exist")
+    if ("io", "BytesIO") in map(imported, nodes):
+        found.append("for_binary_stream")
     return found + _commands(test, nodes)
 
 

@@ -119,6 +119,7 @@ def _cover(explorer: Explorer, request: Any, end: float) -> list[Find]:
         return choice(state.best.values(), state.pending, state.confirmed.values())
 
     explorer.explore(end - (end - monotonic()) * _SHRINKING_SHARE)
+    explorer.shrink_finds([find for find in set(state.best.values()) if find.garbled], (monotonic() + end) / 2)
     for _ in range(2):
         explorer.shrink_finds(all_finds(), end + _OVERTIME)
     explorer.shrink_finds([find for find in set(state.best.values()) if find.garbled], end)

@@ -129,7 +129,7 @@ class Plausibility:
     def _is_garbled_text(self, text: str, refused: bool) -> bool:
         is_long = any(len(line) > _LONGEST_LINE for line in text.splitlines())
         flaws = self._notation.surprises(text) + 2 * self.noise(text)
-        return flaws + is_long > 1 + refused
+        return flaws + 2 * is_long > 1 + refused
 
     def _is_jumble(self, api: Api, param: Param, value: Any) -> bool:
         """Whether it is, or holds, a kind of value that nothing speaks for."""

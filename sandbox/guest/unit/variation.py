@@ -15,6 +15,7 @@ from .generator import ValueGenerator
 from .runner import Runner
 
 MOST_STEPS = 7
+_HELD = (kinds.LIST, kinds.DICT, ("any",))  # what a key may hold in place of what it does
 _NUMBERS = (int, float)
 
 
@@ -157,10 +158,11 @@ class Changer:
             replacements = ([], [self.value(item)], [self.value(item)], [item, item], [item, self.value(item)])
             items[at : at + 1] = choose(replacements) if self._chance(0.85) else [generator.value(("any",), 1)]
             return kind(items[:8])
-        if kind is dict and old and self._chance(0.7):
+        if kind is dict and old and self._chance(0.8):
             key = choose(list(old))
             new_key = key if self._chance(0.6) else generator.string()
-            return {**old, new_key: self.value(old[key])}
+            item = self.value(old[key]) if self._chance(0.65) else generator.value(choose(_HELD), 1)
+            return {**old, new_key: item}
         if kind is Lambda and self._chance(0.3):
             return Lambda(old.names, self.value(old.body))
         return generator.value(("any",) if old is None or kind is Ref else kinds.of_value(old))
