@@ -8,6 +8,8 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
+from pydantic import TypeAdapter
+
 from ....policies.errors import BadInput, DependencyFailed
 from ....policies.events import Noted
 from ....policies.gates.results import family
@@ -32,6 +34,8 @@ from .model import offered
 from .pins import Pins
 from .properties import chosen, property_file, red_test
 
+_CLAIMED = "claimed.json"
+_MUTANTS = TypeAdapter(tuple[Mutant, ...])
 _MOST_SUSPECTS = 5
 # Shares of the search's time; observing counts toward mutating's. The filter reuses the mutants' fates.
 _OBSERVING, _MUTATING = 0.2, 0.4
@@ -78,8 +82,10 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     # Whatever a test sees of a suspected function may be the bug.
     tree, pinned = pins.write(wanted - _tests_running(job, paths, doubted, coverage))
     checking = max((until - time.monotonic()) * _CHECKING, coverage.start_seconds + _LEAST_SECONDS)
-    pins_kill = bool(pinned) and _kill_any(job, tree, pinned, alive, checking)
+    killers = _killers(job, tree, pinned, alive, checking)
     properties = chosen([each for each in messages if isinstance(each, Property)], doubted)
+    if (killers or properties) and set(pinned) - set(killers.values()):  # the gate would refuse the others
+        tree, pinned = pins.write(set(killers.values()))
     tests = list(pinned)
     near = Counter(test.partition("::")[0] for test, spots in coverage.by_test.items() if spots)
     nearest = [file for file, _ in near.most_common() if job.codebase.is_test(file)]
@@ -88,7 +94,7 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
         text, names = property_file(properties, about, classic=style == "unittest")
         tree = job.workspace.overwrite(tree, {path: text.encode()})
         tests += [f"{path}::{name}" for name in names]
-    if not (pins_kill or properties) and (fair := [mutant for mutant in alive if mutant.function not in doubted]):
+    if not (killers or properties) and (fair := [mutant for mutant in alive if mutant.function not in doubted]):
         searches.kill(fair, until)
         if searches.has_tests:
             job.record(Noted(text="No weak test or property was seen to gain, so the assertions are in new tests."))
@@ -105,13 +111,19 @@ def find_oracles(job: Job) -> Proposal | GiveUp:
     if job.model is not None:
         said += f", {sum(each.by_model for each in properties)} of them the model's"
     job.record(Noted(text=said))
+    # The gate tries these even when it has no time for a score.
+    killed = set(killers).union(*(each.kills for each in properties))
+    claimed = tuple(mutant for mutant in alive if mutant.id in killed)
+    job.notes.mkdir(parents=True, exist_ok=True)
+    (job.notes / _CLAIMED).write_bytes(_MUTANTS.dump_json(claimed))
     # The filter may drop some, so the commit's message counts nothing.
-    return Proposal(summary=f"Check more of what {about} does", tests=tuple(tests))
+    return Proposal(summary=f"Check more of what {about} does", tests=tuple(tests), mutants=claimed)
 
 
-def _kill_any(job: Job, tree: str, tests: Sequence[str], mutants: Sequence[Mutant], seconds: float) -> bool:
-    fates = try_mutants(job.project, tree, mutants, tests, seconds=seconds)
-    return any(fate.status == "killed" for fate in fates.values())
+def _killers(job: Job, tree: str, tests: Sequence[str], mutants: Sequence[Mutant], seconds: float) -> dict[str, str]:
+    """The test that kills each mutant, if one does."""
+    fates = try_mutants(job.project, tree, mutants, tests, seconds=seconds) if tests else {}
+    return {name: family(fate.by) for name, fate in fates.items() if fate.status == "killed" and fate.by}
 
 
 def _again(job: Job) -> Proposal | GiveUp:
@@ -128,7 +140,9 @@ def _again(job: Job) -> Proposal | GiveUp:
     if tree in (last, start):
         return GiveUp(reason="None of the assertions and properties that were found can be kept.")
     workspace.restore(tree)
-    return Proposal(summary=f"Check more of what {job.target} does")
+    notes = job.notes / _CLAIMED
+    claimed = _MUTANTS.validate_json(notes.read_bytes()) if notes.exists() else ()
+    return Proposal(summary=f"Check more of what {job.target} does", mutants=claimed)
 
 
 def _prove(
