@@ -20,8 +20,10 @@ _NO_TEST = "no_test"  # to name none would be to ask for all
 _SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.4, 0.2, 0.3
 _SAMPLE_SHARE = 0.13  # for the nearest tests, if those are too slow as well
 _NEAREST_FILES = 3
-_JUDGING_SHARE, _NEIGHBOURS_SHARE = 0.3, 0.03  # if judging would take more, only so much of the old tests runs again
-_SEARCH_SHARE = 0.2  # with less, the run is not worth making
+_OLD_SHARE, _NEIGHBOURS_SHARE = 0.08, 0.02  # if running old tests again would take more, only so much of them runs
+_SEARCH_SHARE = 0.15  # with less, the run is not worth making
+_NEGLIGIBLE = 0.5  # seconds of hashing passwords
+_LAUNCH = 0.3  # seconds before the sandbox starts its clock
 _MEASURED = WeakKeyDictionary[object, dict[tuple[str, tuple[str, ...], tuple[str, ...]], Coverage]]()
 
 
@@ -54,6 +56,7 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     files = files_that_can_reach(project, paths)
     can_narrow = files is not None and len(files) < len(project.codebase.test_files)
     share = _FIRST_SHARE if can_narrow else _SUITE_SHARE
+    project.conditions = replace(project.conditions, cheap_hashing=True)
     found = whole = _measure(project, base, paths, (), deadline.tolerated * share, whole_or_nothing=True)
     # A test that was seen to reach the paths by some other way shows that imports do not tell.
     if not found.complete and can_narrow and set(map(file_of, found.reaching)) <= set(files or ()):
@@ -61,8 +64,12 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
         found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE, whole_or_nothing=True)
     if not found.complete:
         found = _of_the_nearest(project, paths, whole, deadline)
-    if found.judging_seconds(1) > deadline.tolerated * _JUDGING_SHARE:
-        found = _with_fewer_neighbours(found, deadline.tolerated * _NEIGHBOURS_SHARE)
+    fewer = _with_fewer_neighbours(found, deadline.tolerated * _NEIGHBOURS_SHARE)
+    if found.judging_seconds(1) - fewer.judging_seconds(1) > deadline.tolerated * _OLD_SHARE:
+        found = fewer
+    if sum(found.hashing.values()) < _NEGLIGIBLE:
+        project.conditions = replace(project.conditions, cheap_hashing=False)
+    project.neighbours = found.neighbours
     known[key] = found
     if deadline.spent + found.judging_seconds(1) > deadline.tolerated * (1 - _SEARCH_SHARE):
         raise TooSlow(_too_slow(found, deadline))
@@ -85,6 +92,7 @@ def _of_the_nearest(project: Project, paths: Sequence[str], begun: Coverage, dea
         on_import=begun.on_import | found.on_import,
         by_test=by_test,
         seconds={**begun.seconds, **found.seconds},
+        hashing={**begun.hashing, **found.hashing},
         tests=tuple(by_test),
         collected=begun.collected,
         complete=True,
@@ -98,9 +106,9 @@ def _with_fewer_neighbours(found: Coverage, seconds: float) -> Coverage:
     for test in sorted(found.reaching, key=lambda test: found.seconds.get(test, 0) / len(found.by_test[test])):
         seconds -= found.seconds.get(test, 0)
         if seconds < 0:
-            return replace(found, neighbours=tuple(test for test in found.reaching if test in kept))
+            break
         kept.add(test)
-    return found
+    return replace(found, neighbours=tuple(test for test in found.reaching if test in kept))
 
 
 def _too_slow(found: Coverage, deadline: Deadline) -> str:
@@ -133,11 +141,13 @@ def _measure(
 ) -> Coverage:
     """With `whole_or_nothing` it stops as soon as it is plain that the time will not do."""
     began = time.monotonic()
-    more = {"whole_or_nothing": whole_or_nothing}
+    more = {"whole_or_nothing": whole_or_nothing, "cheap_hashing": project.conditions.cheap_hashing}
     messages = ask(project, tree, "mutation.branches", paths, tests, more, "measure coverage", seconds)
     elapsed = time.monotonic() - began
     files = [message for message in messages if isinstance(message, Possible)]
-    reached = [message for message in messages if isinstance(message, Reached)]
+    reached = list({message.test: message for message in messages if isinstance(message, Reached)}.values())
+    if any(each.needs_hashing for each in reached):
+        project.conditions = replace(project.conditions, cheap_hashing=False)
     complete = any(isinstance(message, End) for message in messages)
     failing = [message.name for message in messages if isinstance(message, Trouble)]
     failing += [result.test for result in reached if result.status == "failed"]
@@ -149,7 +159,12 @@ def _measure(
     possible = frozenset(_spots({file.path: file.spots for file in files}))
     if (lines := changed_lines(project, paths)) is not None:
         possible = frozenset(spot for spot in possible if spot.line in lines[spot.path])
-    times = {each.test: each.wall for each in reached if each.test}
+    results = [each for each in reached if each.test]
+    hashing = {each.test: each.hashing for each in results}
+    times = {each.test: each.wall for each in results}
+    if not project.conditions.cheap_hashing:
+        times = {test: seconds + hashing.pop(test) for test, seconds in times.items()}
+    collecting = next((each.wall + _LAUNCH for each in reached if not each.test), elapsed)
     return Coverage(
         possible=possible,
         on_import=frozenset(spot for seen in on_import for spot in _spots(seen)),
@@ -159,7 +174,9 @@ def _measure(
         tests=tuple(tests),
         collected=max((message.tests for message in messages if isinstance(message, Collected)), default=0),
         seconds=times,
-        overhead=max(elapsed - sum(times.values()), 0),
+        hashing=hashing,
+        runs_at_once=project.executor.runs_at_once,
+        overhead=collecting,
         short_run_seconds=project.short_run_seconds,
     )
 

@@ -35,10 +35,14 @@ class Executor:
         self._record = record
         self._early = early
 
-    def start_early(self, tree: str, tests: Sequence[str]) -> None:
+    @property
+    def runs_at_once(self) -> int:
+        return self._early.at_once if self._early else 1
+
+    def start_early(self, tree: str, tests: Sequence[str], conditions: Conditions = USUAL) -> None:
         """Begin a run on another core, if there is one. It counts, and is logged, when `run_tests` asks for it."""
         if self._early:
-            self._early.start(tree, tests)
+            self._early.start(tree, tests, conditions)
 
     def stop_early_runs(self) -> None:
         if self._early:
@@ -75,8 +79,8 @@ class Executor:
         """Run node ids, files or folders on a tree; with none, the repo's whole suite."""
         self._begin(purpose, tests)
         run = None
-        if self._early and not trace and test_seconds is None and seconds == math.inf and conditions == USUAL:
-            run = self._early.take(tree, tests, self._meter.seconds_left)
+        if self._early and not trace and test_seconds is None and seconds == math.inf:
+            run = self._early.take(tree, tests, self._meter.seconds_left, conditions)
 
         def run_now() -> SuiteRun:
             left = min(seconds, self._meter.seconds_left)

@@ -41,6 +41,8 @@ class Reached(BaseModel):
     status: str = "passed"
     seen: dict[str, Spots] = {}
     wall: float = 0  # seconds, with its set-up
+    hashing: float = 0  # seconds that cheap hashing of passwords saved
+    needs_hashing: bool = False  # it passes only with the real thing
 
 
 class Collected(BaseModel):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ...policies.facts import NO_TIME, SuiteRun
 from ...sandbox.environments.shipment import Shipment
 from ...sandbox.git.workspace import Workspace
+from ...sandbox.runners.protocol import USUAL, Conditions
 from ...sandbox.runners.stored import StoredRuns
 from ...sandbox.runners.stored_verdicts import StoredVerdicts
 from ..code.codebase import Codebase
@@ -35,6 +36,8 @@ class Project:
     began: float = field(default_factory=time.monotonic)
     deadline: Deadline | None = None  # set by a search that plans the time of its own judging too
     short_run_seconds: float = math.inf  # what a run of a test or two was seen to take
+    conditions: Conditions = USUAL  # of the runs that do not choose their own
+    neighbours: tuple[str, ...] | None = None  # if old tests are slow, the only ones to run beside added ones
     since: str | None = None  # a commit of the workspace; only the lines changed since then are a target
     packages: tuple[str, ...] = ()  # that the skill had installed
     shared_runs: dict[tuple[str, tuple[str, ...]], SuiteRun] = field(
@@ -68,7 +71,8 @@ class Project:
     def run(
         self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False, cold: bool = False
     ) -> SuiteRun:
-        return self.executor_for(tree, old_source=old_source).run_tests(tree, tests, purpose=purpose, cold=cold)
+        executor = self.executor_for(tree, old_source=old_source)
+        return executor.run_tests(tree, tests, purpose=purpose, cold=cold, conditions=self.conditions)
 
     def once(
         self, tree: str, tests: Sequence[str], purpose: str, *, old_source: bool = False, cold: bool = False
@@ -111,7 +115,7 @@ class Project:
     def start_early(self, tree: str, tests: Sequence[str]) -> None:
         """For a run that will be asked for later."""
         if (tree, tuple(tests)) not in self.shared_runs:
-            self.executor_for(tree).start_early(tree, tests)
+            self.executor_for(tree).start_early(tree, tests, self.conditions)
 
     def seen(self, tree: str, tests: Sequence[str]) -> SuiteRun | None:
         """A shared run of this tree that came to all of these tests, or to their failure to load."""

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...policies.gates.results import file_of
+
 _FIRST_TESTS = 3
-_STARTS = 9  # three new interpreters, and six runs that share one
-_RUNS_OF_OLD = 2.5  # before and after the new tests, and those of the edited files once more
+_STARTS = 8  # after the first run of new tests: their files with and without them, three conditions, three orders
+_RUNS_OF_NEW = 7
 
 
 class Spot(NamedTuple):
@@ -39,6 +42,8 @@ class Coverage:
     neighbours: tuple[str, ...] | None = None  # of the tests that reach the files, those to run beside new ones
     # What it cost, in seconds: each test that ran; starting and collecting; and a run of a test or two, if timed.
     seconds: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)
+    hashing: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)  # more, if it is not cheap
+    runs_at_once: int = field(default=1, compare=False)
     overhead: float = field(default=0, compare=False)
     short_run_seconds: float = field(default=math.inf, compare=False)
 
@@ -66,16 +71,33 @@ class Coverage:
     @property
     def trial_seconds(self) -> float:
         """What a round of mutants costs before its first mutant."""
-        return self.overhead + sum(self.seconds.values()) + self.reaching_seconds
+        return self.overhead + sum(self.seconds.values()) + sum(self.hashing.values()) + self.reaching_seconds
 
     def judging_seconds(self, functions: int) -> float:
         """What it costs to see that so many new test functions are steady, and what they cover."""
-        alone = functions * min(self.set_up_seconds, self.start_seconds) / 2
-        return _STARTS * self.start_seconds + _RUNS_OF_OLD * self.reaching_seconds + alone
+        like_new = self.reaching or list(self.by_test)
+        each = _RUNS_OF_NEW * _usual(self.seconds, like_new) + _usual(self.hashing, like_new)
+        old = 2 * (self.reaching_seconds + self._file_seconds)
+        return self.start_seconds + (_STARTS * self.start_seconds + old + functions * each) / self.runs_at_once
+
+    @property
+    def _file_seconds(self) -> float:
+        """Of the slowest file that new tests may join. Where there are `neighbours`, no file is run whole."""
+        if self.neighbours is not None:
+            return self.reaching_seconds
+        by_file = dict.fromkeys(map(file_of, self.reaching), 0.0)
+        for test, seconds in self.seconds.items():
+            if file_of(test) in by_file:
+                by_file[file_of(test)] += seconds
+        return max(by_file.values(), default=0)
 
     @property
     def covered(self) -> frozenset[Spot]:
         return self.on_import.union(*self.by_test.values())
+
+
+def _usual(seconds: Mapping[str, float], tests: Sequence[str]) -> float:
+    return statistics.median(seconds.get(test, 0) for test in tests) if tests else 0
 
 
 def branches(spots: Iterable[Spot]) -> int:

@@ -17,6 +17,7 @@ from typing import Any, Callable
 from . import frameworks
 from .forks import DeadlinePassed
 from .mutation.suite import Run, Suite
+from .plugin.hashing import Hashing
 
 _STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.fork", "socket.connect")
 _CHANGES = ("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.symlink", "os.link", "sqlite3.connect")
@@ -57,6 +58,8 @@ def _set_up_framework(suite: Suite) -> None:
 
 def main(request: Any) -> None:
     run = Run(request)
+    if request["cheap_hashing"]:
+        Hashing()
 
     def run_each(suite: Suite) -> None:
         _set_up_framework(suite)

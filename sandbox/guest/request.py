@@ -73,6 +73,7 @@ class Request(TypedDict):
     clock_offset: float
     random_seed: int | None
     order_seed: int | None
+    cheap_hashing: bool
 
 
 class Prepared(TypedDict):

@@ -10,7 +10,7 @@ from ...policies.errors import DependencyFailed
 from ...policies.facts import SuiteRun
 from ..backends.protocol import Concurrent, Sandbox
 from ..files import remove
-from .protocol import Runner
+from .protocol import USUAL, Conditions, Runner
 
 RunnerIn = Callable[[Sandbox, Path], Runner]  # makes a runner that keeps all its files in the folder
 
@@ -21,20 +21,20 @@ class EarlyRuns:
         self._sandbox = sandbox.until(self._stop)
         self._runner_in = runner_in
         self._folder = folder
-        self._at_once = at_once
+        self.at_once = at_once
         self._threads = ThreadPoolExecutor(at_once)
-        self._started: dict[tuple[str, tuple[str, ...]], Future[SuiteRun | None]] = {}
+        self._started: dict[tuple[str, tuple[str, ...], Conditions], Future[SuiteRun | None]] = {}
         self._count = 0
 
-    def start(self, tree: str, tests: Sequence[str]) -> None:
-        key = (tree, tuple(tests))
+    def start(self, tree: str, tests: Sequence[str], conditions: Conditions = USUAL) -> None:
+        key = (tree, tuple(tests), conditions)
         if key not in self._started:
             self._count += 1
             self._started[key] = self._threads.submit(self._run, *key, self._folder / f"early-{self._count}")
 
-    def take(self, tree: str, tests: Sequence[str], seconds: float) -> SuiteRun | None:
+    def take(self, tree: str, tests: Sequence[str], seconds: float, conditions: Conditions = USUAL) -> SuiteRun | None:
         """Waits for a run, and gives it out once. None means that the caller must run the tests itself."""
-        started = self._started.pop((tree, tuple(tests)), None)
+        started = self._started.pop((tree, tuple(tests), conditions), None)
         if started is None or started.cancel():  # it has not begun, and the caller is free
             return None
         try:
@@ -53,15 +53,15 @@ class EarlyRuns:
         """Ends the runs that nobody took. Others can be started afterwards."""
         self._stop.set()
         self._threads.shutdown(cancel_futures=True)
-        self._threads = ThreadPoolExecutor(self._at_once)
+        self._threads = ThreadPoolExecutor(self.at_once)
         self._started.clear()
         self._stop.clear()
 
-    def _run(self, tree: str, tests: Sequence[str], folder: Path) -> SuiteRun | None:
+    def _run(self, tree: str, tests: Sequence[str], conditions: Conditions, folder: Path) -> SuiteRun | None:
         remove(folder)
         folder.mkdir()
         with closing(self._runner_in(self._sandbox, folder)) as runner:
-            run = runner.run_tests(tree, tests, cold=True)
+            run = runner.run_tests(tree, tests, cold=True, conditions=conditions)
         return run if _is_comparable(run, folder) else None
 
 

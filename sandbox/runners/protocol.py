@@ -20,6 +20,7 @@ class Conditions:
     lag: float = 0  # seconds by which threads are late
     random_seed: int | None = None  # set before collection and before each test; the system's entropy follows it
     order_seed: int | None = None  # shuffles the tests
+    cheap_hashing: bool = False  # of passwords
 
 
 USUAL = Conditions()

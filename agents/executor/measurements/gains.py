@@ -23,6 +23,8 @@ from .kills import ALIVE, kills_of
 from .stability import steadiness
 from .touched import Touched
 
+_SLOW_START = 1.0  # seconds; below that, one fork after another is quicker than new interpreters side by side
+
 
 def with_gains(project: Project, evidence: Evidence) -> Evidence:
     if evidence.target is None:
@@ -32,9 +34,12 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
     touched = Touched(project, tree)
     paths = target_files(project, evidence.target)
     before = coverage_of(project, base, paths)
-    cases = _candidates(touched, evidence.tests)
     began = time.monotonic()
-    steady = steadiness(project, tree, cases, touched.after, before.reaching)
+    side_by_side = before.start_seconds > _SLOW_START
+    if side_by_side and touched.old_batch and not touched.is_shared:
+        project.start_early(base, touched.old_batch)  # for `tests-kept`
+    cases = _candidates(touched, evidence.tests)
+    steady = steadiness(project, tree, cases, touched.after, before.reaching, side_by_side=side_by_side)
     merits: list[Merit] = []
     for function, group in cases.items():
         merit = Merit(
@@ -60,7 +65,7 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
         elif others:  # one of these may kill nothing, and then the rest are judged again
             seconds = max(project.deadline.left - (time.monotonic() - began), project.deadline.left / 3)
         else:
-            seconds = project.deadline.left - before.start_seconds - before.reaching_seconds / 2  # for other gates
+            seconds = project.deadline.left - before.start_seconds  # for other gates
     found = kills_of(project, tree, before, own, claimed, [covering, others], seconds)
     mutants = {mutant.id: mutant for mutant in (*claimed, *own)}
     kills = {name: family(fate.by) for name, fate in found.now.items() if fate.by}

@@ -1,7 +1,7 @@
 """Runs new tests alone, shuffled and under other conditions, and sees whether they disturb the old ones."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ....policies.facts import NO_TIME, SuiteRun
 from ....sandbox.runners.protocol import Conditions
@@ -22,7 +22,6 @@ _VARIED = {
     ),
 }
 _MOST_VICTIMS = 5
-_FEW = 2  # so many functions are as quickly given a run each
 _HOW = {"failed": "fails", "error": "breaks", "missing": "does not run", NO_TIME: "had no time to run"}
 
 
@@ -32,7 +31,7 @@ class Steadiness:
     breaks: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # by function
     disturbed: tuple[str, ...] = ()
     canary_failed: bool = True
-    cold: SuiteRun | None = None  # the last run in a new interpreter
+    cold: SuiteRun | None = None  # the first run in a new interpreter
 
     def see(self, run: Statuses, cases: Sequence[str], when: str) -> None:
         self.canary_failed &= run.believable
@@ -43,7 +42,13 @@ class Steadiness:
 
 
 def steadiness(
-    project: Project, tree: str, cases: Mapping[str, Sequence[str]], first: Statuses, old: Sequence[str]
+    project: Project,
+    tree: str,
+    cases: Mapping[str, Sequence[str]],
+    first: Statuses,
+    old: Sequence[str],
+    *,
+    side_by_side: bool = False,
 ) -> Steadiness:
     """`cases` are by function, `first` is a run of them, and `old` are tests that pass on the base."""
     found = Steadiness()
@@ -55,36 +60,61 @@ def steadiness(
         return steady
 
     found.see(first, left(), "")
-    for when, conditions in _VARIED.items():
-        if tests := left():
-            run = project.executor.run_tests(tree, tests, purpose="other conditions", conditions=conditions)
-            found.see(Statuses(run), tests, when)
-            found.cold = run
+    tests = left()
+    if not tests:
+        return found
+    others = [test for test in old if test.partition("[")[0] not in cases]
+    varied = _varied(project)
+    if side_by_side:
+        for conditions in varied.values():
+            project.executor.start_early(tree, tests, conditions)
+        if others:
+            project.start_early(tree, [*others, *tests])
+            project.start_early(tree, [*tests, *others])
+    for when, conditions in varied.items():
+        run = project.executor.run_tests(tree, tests, purpose="other conditions", conditions=conditions)
+        found.see(Statuses(run), tests, when)
+        found.cold = found.cold or run
+    if len(cases) > 1 or len(tests) > 1:  # or those were runs of it on its own
+        _see_alone(project, tree, cases, found, side_by_side=side_by_side)
+    if left() and others:
+        _blame(project, tree, cases, left(), others, found)
+    return found
+
+
+def _varied(project: Project) -> dict[str, Conditions]:
+    """The first always has the real hashing of passwords."""
+    (first, usual), *rest = _VARIED.items()
+    is_cheap = project.conditions.cheap_hashing
+    return {first: usual} | {when: replace(conditions, cheap_hashing=is_cheap) for when, conditions in rest}
+
+
+def _see_alone(
+    project: Project, tree: str, cases: Mapping[str, Sequence[str]], found: Steadiness, *, side_by_side: bool
+) -> None:
     by_file: dict[str, list[list[str]]] = {}
     for function, group in cases.items():
         if tests := [case for case in reversed(group) if case not in found.unsteady]:
             by_file.setdefault(function.partition("::")[0], []).append(tests)
-    for groups in by_file.values():
-        for tests in not_seen_to_pass_alone(project, tree, groups):
-            found.see(Statuses(project.run(tree, tests, "alone")), tests, "on its own")
-    new = left()
-    others = [test for test in old if test.partition("[")[0] not in cases]
-    if new and others:
-        _blame(project, tree, cases, new, others, found)
-    return found
+    doubted = [tests for groups in by_file.values() for tests in not_seen_to_pass_alone(project, tree, groups)]
+    for tests in doubted[1:] if side_by_side else ():
+        project.start_early(tree, tests)
+    for tests in doubted:
+        found.see(Statuses(project.run(tree, tests, "alone")), tests, "on its own")
 
 
 def not_seen_to_pass_alone(project: Project, tree: str, groups: list[list[str]]) -> list[list[str]]:
     """Each group is the cases of one function. Their file is collected once for as many as leave nothing behind."""
     doubted: list[list[str]] = []
-    while len(groups) > _FEW and project.codebase.language == "python":
+    while len(groups) > 1 and project.codebase.language == "python":
         tests = [case for group in groups for case in group]
-        messages = ask(project, tree, "alone", [], tests, {"groups": groups}, "run each alone", project.suite_seconds)
+        more = {"groups": groups, "cheap_hashing": project.conditions.cheap_hashing}
+        messages = ask(project, tree, "alone", [], tests, more, "run each alone", project.suite_seconds)
         statuses = {message.test: message.status for message in messages if isinstance(message, Reached)}
         done = [group for group in groups if group[0] in statuses]
         doubted += [group for group in done if any(statuses.get(case) != "passed" for case in group)]
         groups = groups[len(done) :]
-        if not done:
+        if len(done) < 2:  # nothing is saved
             break
     return doubted + groups
 

@@ -68,9 +68,7 @@ def _before(project: Project, evidence: Evidence, touched: Touched) -> Statuses:
     base = project.workspace.base_tree
     if evidence.whole or touched.is_shared:
         return Statuses(selection(project, evidence.tree).run(base, "baseline"))
-    old = [
-        change.path for change in touched.changes if change.status != "added" and project.codebase.is_test(change.path)
-    ]
+    old = touched.old_batch
     return Statuses(project.once(base, old, "baseline") if old else SuiteRun(tree=base))
 
 

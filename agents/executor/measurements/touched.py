@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ....policies.facts import NO_TIME, Change
-from ....policies.gates.results import family
+from ....policies.gates.results import family, file_of
 from ...code.index.nearby import importers, is_test_module
-from ...code.syntax import Function, functions_in
+from ...code.syntax import Function, functions_in, module_at
 from ..project import Project
+from .additions import only_adds_tests
 from .cosmetic import essence
 from .selection import selection
 from .settings import changed_settings
@@ -47,6 +48,8 @@ class Touched:
     @cached_property
     def batches(self) -> list[Sequence[str]]:
         """What to run, with the change's own files in the first run. An empty batch is the whole suite."""
+        if self._neighbours is not None:
+            return [[*self._neighbours, *sorted(self._added_tests), *self._added_files]]
         if not self.is_shared:
             return [self.modules] if self.modules else []
         chosen = selection(self.project, self.tree)
@@ -60,6 +63,36 @@ class Touched:
             if paths := [path for path in batch if path not in deleted]:
                 kept.append(paths)
         return kept
+
+    @cached_property
+    def old_batch(self) -> list[str]:
+        """What to run on the base, unless the change is shared. Here an empty batch is nothing."""
+        if self._neighbours is not None:
+            return self._neighbours
+        return [c.path for c in self.changes if c.status != "added" and self.project.codebase.is_test(c.path)]
+
+    @cached_property
+    def _neighbours(self) -> list[str] | None:
+        """The old tests that stand for the edited files, if those are slow and have only been added to."""
+        project = self.project
+        if project.neighbours is None or self.is_shared or not self._added_tests:
+            return None
+        for change in self.changes:
+            old = module_at(project.workspace, project.workspace.base_tree, change.path)
+            new = module_at(project.workspace, self.tree, change.path)
+            if change.status != "added" and not (old and new and only_adds_tests(old.body, new.body)):
+                return None
+        return [test for test in project.neighbours if file_of(test) in self.modules]
+
+    @property
+    def _added_files(self) -> list[str]:
+        return [change.path for change in self.changes if change.status == "added"]
+
+    @property
+    def _added_tests(self) -> list[str]:
+        """To old files."""
+        named = (test for test in self.edited if test.rpartition("::")[2].startswith("test"))
+        return [test for test in named if file_of(test) not in self._added_files]
 
     @cached_property
     def after(self) -> Statuses:

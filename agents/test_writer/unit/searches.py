@@ -27,7 +27,7 @@ from .render import functions
 from .rounds import Search, goal_of
 from .survivors import fault_in_words
 
-_AMPLIFYING = 0.55  # of the time, at first
+_AMPLIFYING = 0.7  # of the time, at first
 _LEAST, _FIRST_ROUND, _LONGEST_ROUND = 1.5, 4.0, 12.0
 _STALLED = 3.0  # seconds without a gain, after which a model is asked
 _PATIENCE_WITH_MUTANTS = 10.0  # many of those that are left change nothing

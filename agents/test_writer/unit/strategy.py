@@ -19,9 +19,10 @@ from .survivors import Survivors
 from .unpinned import pinning_tests, undoings
 
 _JUDGINGS = 1.7  # if the gate refuses a test it judges the rest again, with less to do
+_WITHOUT_SPARE = 0.85  # of what one judging leaves, if there is no time for two
 _SCORING = 0.12  # of the run's time, for the gate's mutants
 _LEAST_SEARCH = 0.3  # of the budget
-_USUAL_TESTS = 15
+_USUAL_TESTS = 10
 _PINNING = 0.5  # of the search's time
 _TRIAL = 0.45  # of the time for mutants, for running the suite on them
 _LEAST_KILLING = 4.0  # seconds of search for which it is worth finding the survivors
@@ -39,7 +40,7 @@ def cover(job: Job) -> Proposal | GiveUp:
         searches.add_pins(*pinning_tests(job, searches.paths, undone, (until - time.monotonic()) * _PINNING), undone)
     is_covered = before.possible <= before.covered
     if not is_covered:
-        searches.cover(until - before.start_seconds)
+        searches.cover(until)
     kept = screened(job, searches.found(), searches.paths, before)
     searches.keep(kept.found)
     # The gate has that much less to try.
@@ -130,5 +131,5 @@ def search_seconds(searches: Searches) -> float:
     judging = before.judging_seconds(_USUAL_TESTS)
     scoring = deadline.budget * OVERRUN * _SCORING
     scoring = scoring + before.trial_seconds if before.trial_seconds < scoring else 0
-    seconds = max(deadline.left - judging * _JUDGINGS - scoring, (deadline.left - judging) / 2)
+    seconds = max(deadline.left - judging * _JUDGINGS - scoring, (deadline.left - judging) * _WITHOUT_SPARE)
     return min(max(seconds, deadline.budget * _LEAST_SEARCH), deadline.budget)

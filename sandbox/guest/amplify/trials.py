@@ -17,12 +17,12 @@ from typing import Any, Callable
 
 from ..forks import Parent, now
 from ..plugin.conditions import replace_clock
+from ..plugin.hashing import Hashing
 from ..unit.assertions import is_portable, literal
 from ..unit.request import Goal
 from . import inputs
 from .changes import Before
 from .effects import Effects, Stopped
-from .hashing import Hashing
 from .hosts import Host
 from .observations import Observation, is_command_result, is_response, of_result, of_text
 from .programs import Program

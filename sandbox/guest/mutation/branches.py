@@ -8,17 +8,19 @@ import warnings
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any, Callable, Iterable
 
 from ..forks import DeadlinePassed, now
+from ..plugin.hashing import Hashing
 from .request import Measuring
 from .suite import Run, Suite
 
 # What the repo's own settings may say: which code counts, but not which files or how.
 _KEPT = ("report:exclude_lines", "report:partial_branches", "report:partial_branches_always")
 _UNUSUAL = 2
+_TRIED_AGAIN = 2
 _SAMPLE_SECONDS = 3.0
-_DOUBT = 1.5  # later tests may be quicker
+_DOUBT = 1.25  # later tests may be quicker
 
 
 class BranchCoverage:
@@ -102,27 +104,61 @@ def _cannot_finish(times: list[float], tests: int, seconds_left: float) -> bool:
     return sum(usual) / len(usual) * (tests - len(times)) > seconds_left * _DOUBT
 
 
-def main(request: Measuring) -> None:
-    run = Run(request)
-    coverage = BranchCoverage(run)
+class Measurement:
+    def __init__(self, request: Measuring) -> None:
+        self._began = now()
+        self._run = Run(request)
+        self._coverage = BranchCoverage(self._run)
+        self._hashing = Hashing(is_timed=True) if request.get("cheap_hashing") else None
+        self._times: list[float] = []
+        self._doubted: list[str] = []  # tests that may have failed only because hashing was cheap
 
-    times: list[float] = []
+    def start(self) -> None:
+        with suppress(DeadlinePassed):
+            self._run.collect_in_fork(self._collect)
 
-    def report_test(suite: Suite, result: dict[str, Any]) -> None:
-        run.answer.add(kind="test", **result)
-        times.append(result.get("wall", 0))
-        if request.get("whole_or_nothing") and _cannot_finish(times, len(suite.tests), run.deadline - now()):
+    def _collect(self, folder: Path) -> None:
+        self._coverage.start()
+        self._run.collect(folder, self._measure)
+
+    def _measure(self, suite: Suite) -> None:
+        self._run.answer.add(kind="import", seen=self._coverage.take("tests"), wall=now() - self._began)
+        suite.report()
+        suite.run_in_order(suite.tests, self._observer, partial(self._report, len(suite.tests)))
+        if self._hashing and self._doubted:
+            self._hashing.is_cheap = False
+            if self._pass_again(suite, self._doubted[:_TRIED_AGAIN]):
+                self._pass_again(suite, self._doubted[_TRIED_AGAIN:])
+        self._run.answer.add(kind="end")
+
+    def _observer(self) -> Callable[[str], dict[str, Any]]:
+        def take(test: str) -> dict[str, Any]:
+            saved = 0.0
+            if self._hashing:
+                saved = self._hashing.calls * self._hashing.seconds_each
+                self._hashing.calls = 0
+            return {"seen": self._coverage.take(test), "hashing": saved}
+
+        return take
+
+    def _report(self, tests: int, result: dict[str, Any]) -> None:
+        result.update(result.pop("seen", {}))
+        self._run.answer.add(kind="test", **result)
+        if result["status"] == "failed" and result.get("hashing"):
+            self._doubted.append(result["test"])
+        self._times.append(result.get("wall", 0))
+        if self._run.request.get("whole_or_nothing") and _cannot_finish(self._times, tests, self._run.deadline - now()):
             raise DeadlinePassed
 
-    def measure(suite: Suite) -> None:
-        run.answer.add(kind="import", seen=coverage.take("tests"))
-        suite.report()
-        suite.run_in_order(suite.tests, lambda: coverage.take, partial(report_test, suite))
-        run.answer.add(kind="end")
+    def _pass_again(self, suite: Suite, tests: list[str]) -> bool:
+        """Whether any does, with real hashing. Its new result takes the place of the old."""
+        results: list[dict[str, Any]] = []
+        suite.run_in_order(tests, lambda: self._coverage.take, results.append)
+        passed = [result for result in results if result["status"] == "passed"]
+        for result in passed:
+            self._run.answer.add(kind="test", needs_hashing=True, **result)
+        return bool(passed)
 
-    def collect(folder: Path) -> None:
-        coverage.start()
-        run.collect(folder, measure)
 
-    with suppress(DeadlinePassed):
-        run.collect_in_fork(collect)
+def main(request: Measuring) -> None:
+    Measurement(request).start()

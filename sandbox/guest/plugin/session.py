@@ -21,6 +21,7 @@ from . import canary, conditions
 from .collect import run_pytest
 from .collection import Collection
 from .failures import Comparisons, stack
+from .hashing import Hashing
 from .outcomes import Outcomes
 from .tracer import Tracer
 from .watchdog import Watchdog
@@ -197,6 +198,8 @@ def main(request: Request) -> None:
     conditions.seed(request["random_seed"])
     if request["clock_offset"]:
         conditions.shift_clock(request["clock_offset"])
+    if request["cheap_hashing"]:
+        Hashing()
     loop = Loop(request, channel, watchdog, collection)
     run_pytest(request, collection, [loop, loop.comparisons])
     for stream in (sys.stdout, sys.stderr):

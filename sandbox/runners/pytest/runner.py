@@ -290,6 +290,7 @@ class PytestRunner:
             clock_offset=conditions.clock_offset,
             random_seed=conditions.random_seed,
             order_seed=conditions.order_seed,
+            cheap_hashing=conditions.cheap_hashing,
         )
 
     def _beside_the_command(self, files: list[str]) -> list[str]:
