@@ -1,74 +1,110 @@
-"""Names a test for its behaviour: the function, what comes of the call, and when."""
+"""Names a test for its behaviour: what is called, what comes of the call, and when."""
 
 import ast
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from http import HTTPStatus
 
-from ....sandbox.guest.amplify.request import RESULT, Find
+from ....sandbox.guest.amplify.request import RESULT, Check, Find
 from ....sandbox.guest.unit.request import Goal
 from ...code.codebase import parse
 from ..unit.conditions import circumstances as conditions_of
 from ..unit.conditions import snake
 
-_METHOD = re.compile(r"\.(get|post|put|patch|delete)\(")
-_SENTENCE = re.compile(r"[A-Za-z]+(?: [A-Za-z]+){2,}")
-_LONGEST = 80
-_STATUSES = {302: "redirects", 301: "redirects", 303: "redirects", 307: "redirects", 200: ""}
-_OF_THE_FRAMEWORK = ("get", "post", "put", "patch", "delete", "dispatch", "get_queryset", "handle", "clean", "save")
+_CLAUSE = re.compile(r"[A-Za-z]+(?: [A-Za-z]+)+")
+_LONGEST = 90
+_MOST_QUOTED = 8  # words of a message
+_REDIRECTS = ("301", "302", "303", "307", "308")
+_LOOSE_ENDS = ("a", "an", "the", "to", "of", "for", "with", "and", "or", "at", "in", "on", "from", "is", "as", "by")
+_SPECIAL = ("__init__", "__str__", "__repr__", "__len__", "__iter__", "clean", "save")
 
 
 def name_for(find: Find, own: Sequence[Goal], text_of: Callable[[str], str], taken: Collection[str]) -> str | None:
     """`own` are the goals that no other new test reaches. None if no name would tell it from another test."""
-    owner, _, function = find["subject"].rpartition(".")
-    is_vague = function.startswith("__") or function in _OF_THE_FRAMEWORK
-    subject = f"{owner.rpartition('.')[2]} {function}" if is_vague else function
-    changes = find["changes"]
-    conditions = list(_conditions(own, text_of))
-    circumstances = [*changes[-1:], *conditions, " ".join(changes[-2:]), ""]
-    method = _METHOD.search(find["action"])
-    if method and any("method" in condition for condition in conditions):
-        circumstances.insert(len(changes[-1:]), f"on {method[1]}")
-    if changes and changes[-1].startswith(("with an unknown", "as ", "for ")):
-        circumstances = [*conditions, *circumstances]
-    elif changes and changes[-1].startswith("with ") and "empty" not in changes[-1]:
-        about = changes[-1].partition(" of ")[0].rpartition(" ")[2]  # "when days above 28" says more than "with days"
-        circumstances = [*(each for each in conditions if about in each.lower()), *circumstances]
-    if complaint := _complaint(find):
-        circumstances.insert(0 if not changes or "gives" in changes[-1] else 1, complaint)
-    for circumstance in circumstances:
-        for words in (
-            f"{subject} {_outcome(find)} {circumstance}",
-            f"{owner} {function} {_outcome(find)} {circumstance}",
-        ):
-            name = f"test_{snake(words)}"
-            if name not in taken and len(name) <= _LONGEST and (circumstance or not changes):
+    outcome = _outcome(find)
+    for circumstance in _circumstances(find, outcome, list(_conditions(own, text_of))):
+        for subject in _subjects(find):
+            name = f"test_{snake(f'{subject} {outcome} {circumstance}')}"
+            if (outcome or circumstance) and name not in taken and len(name) <= _LONGEST:
                 return name
     return None
 
 
+def _subjects(find: Find) -> list[str]:
+    """What the test itself calls. A reader does not see the functions behind it."""
+    if find["entry"]:
+        return [find["entry"]]
+    owner, _, function = find["subject"].rpartition(".")
+    return [f"{owner} {function}"] if function in _SPECIAL else [function, f"{owner} {function}"]
+
+
+def _circumstances(find: Find, outcome: str, conditions: list[str]) -> Iterator[str]:
+    """The best first. A change that only gives a value, as "with key" does, does not say what is special about it."""
+    change = find["changes"][-1] if find["changes"] else ""
+    is_refusal = outcome.startswith(("raises", "fails", "returns 4", "returns 5"))
+    is_telling = not change.startswith(("with ", "for ", "on ")) or change.startswith(("with empty", "with an unknown"))
+    about = change.removesuffix(" option").partition(" of ")[0].rpartition(" ")[2]
+    if change and is_telling:
+        yield change
+    yield from (each for each in conditions if about and about in each and not change.endswith(" option"))
+    if (is_refusal or outcome == "redirects") and (said := _quoted(find["checks"])):
+        yield f"with {said}"
+    if change and not is_refusal:
+        yield change
+    yield from conditions
+    if len(find["changes"]) > 1:
+        yield " ".join(find["changes"][-2:])
+    yield change
+
+
 def _outcome(find: Find) -> str:
-    first = find["checks"][0]
+    first, *rest = find["checks"]
     expected = first["expected"]
     if first["relation"] == "raises":
         return "raises " + first["code"].rstrip('")').rpartition(":")[2].rpartition(".")[2]
-    if first["code"] == f"{RESULT}.status_code" and expected.isdigit():
-        status = int(expected)
-        return _STATUSES.get(status, f"returns {status}" if status in list(HTTPStatus) else "")
     if first["code"] == f"{RESULT}.exit_code":
-        return "" if expected == "0" else "fails"
+        return _success(find, rest, "prints") if expected == "0" else "fails"
+    if first["code"] == f"{RESULT}.status_code" and expected.isdigit():
+        if expected in _REDIRECTS:
+            return _effect(rest) or "redirects"
+        return _success(find, rest, "shows") if expected == "200" else f"returns {expected}"
     if first["code"] == RESULT and expected in ("None", "True", "False"):
         return f"returns {expected}"
-    return "is empty" if first["code"] == RESULT and expected in ('""', "[]", "{}") else ""
+    if first["code"] == RESULT and expected in ('""', "[]", "{}"):
+        return "is empty"
+    return _effect(find["checks"]) or _success(find, find["checks"], "gives")
 
 
-def _complaint(find: Find) -> str:
-    """The first words of the error that it ends in."""
-    if not _outcome(find).startswith(("raises", "fails", "returns 4")):
+def _success(find: Find, checks: Sequence[Check], verb: str) -> str:
+    if effect := _effect(checks):
+        return effect
+    if any(check["expected"] == "[]" and check["code"].endswith(("json", "json()")) for check in checks):
+        return "returns an empty list"
+    if find["changes"]:
         return ""
-    for check in find["checks"]:
-        if said := _SENTENCE.findall(check["expected"].replace("\\n", ".").replace("n't", "nt")):
-            return "with " + " ".join(said[0].split()[:6])
+    said = _quoted([check for check in checks if check["relation"] != "lacks"])
+    return f"{verb} {said}" if said else "succeeds" if find["entry"] else ""
+
+
+def _effect(checks: Sequence[Check]) -> str:
+    for check in checks:
+        if check["code"].endswith(".errors)"):
+            return "rejects the form"
+        if check["code"].endswith(".outbox)"):
+            return "sends mail"
+        if "refresh_from_db" in check["before"]:
+            return f"sets {check['code'].rpartition('.')[2]}"
+    return ""
+
+
+def _quoted(checks: Sequence[Check]) -> str:
+    """The first clause of a message, if it is short enough to be told whole."""
+    for check in checks:
+        clauses = _CLAUSE.findall(check["expected"].replace("\\n", ".").replace("n't", "nt"))
+        words = clauses[0].split() if clauses else []
+        while words and words[-1].lower() in _LOOSE_ENDS:
+            words.pop()
+        if 1 < len(words) <= _MOST_QUOTED:
+            return " ".join(words)
     return ""
 
 
@@ -77,7 +113,8 @@ def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[
         module = parse(text_of(path)) or ast.Module([], [])
         for node in ast.walk(module):
             if to and isinstance(node, ast.If) and node.lineno == line:
-                if found := conditions_of(module).get((line, to == node.body[0].lineno)):
+                found = conditions_of(module).get((line, to == node.body[0].lineno))
+                if found and "method" not in found.words:  # the entry has it
                     yield found.words
             elif isinstance(node, ast.ExceptHandler) and node.type and node.body[0].lineno == line:
                 first = node.type.elts[0] if isinstance(node.type, ast.Tuple) else node.type

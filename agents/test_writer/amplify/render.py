@@ -6,8 +6,8 @@ import io
 import re
 import textwrap
 import tokenize
-from collections.abc import Iterator
 
+from ....sandbox.guest.amplify.programs import loads, stores
 from ....sandbox.guest.amplify.request import RESULT, Check, Find, opens_block
 from ...code.codebase import parse
 from ...code.syntax import Function
@@ -63,14 +63,16 @@ def render(find: Find, name: str, host: Function, file_text: str) -> str:
     return "\n".join([*imports, *[""] * bool(imports), code]) + "\n"
 
 
-def _without_dead_names(find: Find) -> Iterator[str]:
+def _without_dead_names(find: Find) -> list[str]:
     """The host kept a result for an assertion that is gone."""
     checked = [text for check in find["checks"] for text in (check["before"], check["code"], check["expected"])]
-    for index, step in enumerate(find["steps"]):
+    wanted = {name for text in (find["action"], *checked) for name in loads(text)}
+    steps: list[str] = []
+    for step in reversed(find["steps"]):
         name, _, value = step.partition(" = ")
-        later = " ".join([*find["steps"][index + 1 :], find["action"], *checked])
-        is_dead = name.isidentifier() and not re.search(rf"(?<![\w.]){name}\b", later)
-        yield value if is_dead else step
+        steps.insert(0, value if name.isidentifier() and name not in wanted else step)
+        wanted = (wanted - stores(step)) | loads(step)
+    return steps
 
 
 def _laid_out(line: str) -> list[str]:
@@ -123,8 +125,8 @@ def _ending(find: Find, *, uses_methods: bool) -> tuple[list[str], list[str]]:
     checking: list[str] = []
     for check in checks:
         before = check["before"].replace(RESULT, result)
-        if before and before not in checking:
-            checking.append(before)
+        if before and before.split("\n")[0] not in checking:
+            checking += before.split("\n")
         checking.append(_assertion(check, result, uses_methods=uses_methods))
     return lines, checking
 

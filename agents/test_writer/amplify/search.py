@@ -37,6 +37,8 @@ class Written(Fact):
     name: str
     code: str
     subject: str
+    host: str  # the old test that it came from
+    is_indirect: bool  # it reaches its subject through an endpoint, a command or another function
     reaches: tuple[Goal, ...]
     kills: tuple[str, ...]
 
@@ -166,7 +168,7 @@ def _needed(finds: list[Find]) -> list[Find]:
 def _written(job: Job, finds: list[Find]) -> tuple[Written, ...]:
     tests: list[Written] = []
     counts = Counter(tuple(goal) for find in finds for goal in find["reaches"])
-    for find in finds:
+    for find in sorted(finds, key=lambda find: (find["entry"] or find["subject"], len(find["changes"]))):
         path, _, host = family(find["host"]).partition("::")
         functions = functions_in(job.workspace, job.workspace.base_tree, path)
         inside, _, after = host.rpartition("::")
@@ -179,6 +181,7 @@ def _written(job: Job, finds: list[Find]) -> tuple[Written, ...]:
             code = render(find, name, functions[host], job.codebase.text(path))
             reaches = tuple((goal[0], goal[1], goal[2]) for goal in find["reaches"])
             about = {"subject": find["subject"], "reaches": reaches, "kills": tuple(find["kills"])}
+            about |= {"host": family(find["host"]), "is_indirect": bool(find["entry"])}
             tests.append(
                 Written.model_validate(
                     {"path": path, "inside": inside, "after": after, "name": name, "code": code, **about}

@@ -1,4 +1,4 @@
-"""Moves a variation of an old test to its own module's test file, if it has taken nothing from the old test's file."""
+"""Finds the place for a variation of an old test, when that old test is about something else."""
 
 import ast
 import builtins
@@ -10,32 +10,76 @@ from ...code.syntax import Function, Import, bound_name
 from ...code.text import EditError
 from ...job import Job
 from ..generated import Generated, free_names, names_bound_by
-from ..move import imports_for, written
-from .join import Addition
+from ..move import imports_for
+from .conditions import snake
+from .join import Addition, names_in
 from .places import Place
 
+_STORED = ("objects", "query")  # rows that the old test's set-up may have made
 
-def rehomed(job: Job, addition: Addition, place: Place) -> Addition:
-    """As it was, unless it means the same there: it uses no fixture, class, helper or mark, and the same conftests."""
-    path = place.existing or place.path
+
+def rehomed(job: Job, addition: Addition, owner: str, place: Place) -> Addition:
+    """In its own module's test file, and a class of its own, unless it takes something from where it was found.
+
+    There it stays, after the other tests. `owner` is the top-level definition that it tests.
+    """
+    staying = addition.model_copy(update={"after": ""})
     host = Source.read(job.workspace, job.start_tree, addition.path)
-    module = Source(path, addition.code).module
-    test = module.body[-1]
-    is_plain = isinstance(test, Function) and not test.args.args and not addition.inside
-    is_beside = PurePosixPath(path).parent == PurePosixPath(addition.path).parent
+    holder = next((node for node in host.module.body if getattr(node, "name", None) == addition.inside), None)
+    if _takes_from_its_host(addition) or snake(owner) in snake(addition.inside):
+        return staying
+    path = place.existing or place.path
+    is_beside = PurePosixPath(path).parent == PurePosixPath(addition.path).parent  # so the same conftests apply
     acts_on_all = "pytestmark" in names_bound_by(host.module) or "autouse" in host.text
-    if not is_plain or not is_beside or acts_on_all or place.style != "pytest" or path == addition.path:
-        return addition
+    if not is_beside or acts_on_all or (place.style != "pytest" and not addition.inside):
+        path = addition.path
+    moved = staying
+    if isinstance(holder, ast.ClassDef):
+        moved = _in_own_class(staying, holder, owner, Source.read(job.workspace, job.start_tree, path))
+    elif addition.inside:
+        return staying
+    if path == addition.path:
+        return moved
+    code = _with_imports(job, moved, host, path)
+    return moved.model_copy(update={"path": path, "code": code, "title": place.title}) if code else staying
+
+
+def _takes_from_its_host(addition: Addition) -> bool:
+    test = Source(addition.path, addition.code).module.body[-1]
+    if not isinstance(test, Function) or test.decorator_list or {each.arg for each in test.args.args} - {"self"}:
+        return True
+    for node in ast.walk(test):
+        if isinstance(node, ast.Attribute):
+            is_of_self = ast.unparse(node.value) == "self" and not node.attr.startswith("assert")
+            if is_of_self or node.attr in _STORED:
+                return True
+    return False
+
+
+def _in_own_class(addition: Addition, old: ast.ClassDef, owner: str, destination: Source) -> Addition:
+    title = owner if owner[:1].isupper() else snake(owner).title().replace("_", "")
+    ending = next((end for end in ("TestCase", "Tests") if old.name.endswith(end)), "Test")
+    name = f"Test{title}" if old.name.startswith("Test") else title + ending
+    if name in names_in(destination):
+        return addition.model_copy(update={"inside": name})
+    bases = f"({', '.join(map(ast.unparse, old.bases))})" if old.bases else ""
+    return addition.model_copy(update={"inside": name, "new_class": f"class {name}{bases}:"})
+
+
+def _with_imports(job: Job, addition: Addition, host: Source, path: str) -> str:
+    """Its code for another file. Empty if it uses something that the old file defines, and does not import."""
+    heading = f"{addition.new_class} pass\n" if addition.new_class else ""
     statements = [one for node in host.module.body if isinstance(node, Import) for one in imports.one_to_a_name(node)]
     offered = {bound_name(statement.names[0]): ast.unparse(statement) for statement in statements}
     built_in = set(dir(builtins)) - names_bound_by(host.module)
-    borrowed = free_names(module) - built_in
+    source = Source(path, addition.code + heading)
+    borrowed = free_names(source.module) - built_in
     if not borrowed <= offered.keys():
-        return addition
-    new = Generated(Source(path, "".join(f"{offered[name]}\n" for name in sorted(borrowed)) + addition.code))
-    code = written(new.source, new.holders[0]) + "\n"
+        return ""
+    new = Generated(Source(path, "".join(f"{offered[name]}\n" for name in sorted(borrowed)) + source.text))
+    test = next(node for node in source.module.body if isinstance(node, Function))
+    code = "\n".join(source.unix_text.split("\n")[test.lineno - 1 : test.end_lineno]) + "\n"
     try:
-        code = imports_for(new, Source.read(job.workspace, job.start_tree, path), code, job.codebase) + code
+        return imports_for(new, Source.read(job.workspace, job.start_tree, path), heading + code, job.codebase) + code
     except EditError:
-        return addition
-    return addition.model_copy(update={"path": path, "after": "", "code": code, "title": place.title})
+        return ""

@@ -11,7 +11,7 @@ from typing import Any
 
 from ....policies.budget import OutOfBudget
 from ....policies.events import Noted
-from ....policies.gates.results import file_of
+from ....policies.gates.results import family
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Goal, Test
 from ...code.codebase import Symbol
@@ -203,13 +203,18 @@ class Searches:
 
     def _placed(self, test: Written) -> Addition:
         """The old test that it came from may have nothing to do with its module."""
-        addition = Addition(**test.model_dump(exclude={"subject", "reaches"}))
+        addition = Addition(**test.model_dump(exclude={"subject", "reaches", "host", "is_indirect"}))
         owner = test.subject.partition(".")[0]
-        source = next((symbol.path for symbol in self._symbols if symbol.qualname == owner), None)
-        reached = (spots for old, spots in self.before.by_test.items() if file_of(old) == test.path)
-        if source is None or any(spot.path == source for spots in reached for spot in spots):
+        symbol = next((symbol for symbol in self._symbols if symbol.qualname == owner), None)
+        if symbol is None:
             return addition
-        return rehomed(self.job, addition, places_for(self.job, {owner: source}, self.before)[owner])
+        host = [spots for old, spots in self.before.by_test.items() if family(old) == test.host]
+        lines = range(symbol.line, symbol.end_line + 1)
+        if any(spot.path == symbol.path and spot.line in lines for spots in host for spot in spots):
+            return addition
+        if test.is_indirect:  # it needs the client or runner that is there
+            return addition.model_copy(update={"after": ""})
+        return rehomed(self.job, addition, owner, places_for(self.job, {owner: symbol.path}, self.before)[owner])
 
     def _drive(self, search: Search, until: float, patience: float, status: Callable[[], str], wanted: Wanted) -> None:
         """Rounds, until nothing is wanted, the time is up, or there has been no gain for `patience` seconds."""

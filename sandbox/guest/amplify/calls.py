@@ -23,6 +23,7 @@ _SPECIAL = {"__str__": "str({})", "__repr__": "repr({})", "__len__": "len({})", 
 _REQUEST = '__("django.test:RequestFactory")().get("/")'
 _COMMONPLACE = ("builtins", "pathlib", "datetime", "decimal", "uuid")
 _SIMPLE = ("str", "int", "float", "bool")
+_PLAIN = {*_SIMPLE, "Optional", "Union", "typing", "t", ""}
 
 
 class Calls:
@@ -121,13 +122,13 @@ class Calls:
         positional = [each for each in (*given.posonlyargs, *given.args) if each.arg not in ("self", "cls")]
         required = positional[: len(positional) - len(given.defaults)]
         named = [each for each, default in zip(given.kwonlyargs, given.kw_defaults) if default is None]
-        options = [self._options(each, node, may_guess=len(required) <= 2) for each in required]
-        options += [[f"{each.arg}={code}" for code in self._options(each, node, may_guess=False)] for each in named]
+        options = [self._options(each, node) for each in required]
+        options += [[f"{each.arg}={code}" for code in self._options(each, node)] for each in named]
         for chosen in sorted(islice(product(*map(enumerate, options)), 200), key=lambda each: sum(r for r, _ in each)):
             yield ", ".join(code for _, code in chosen)
 
-    def _options(self, parameter: ast.arg, function: ast.AST, *, may_guess: bool) -> list[str]:
-        """By its hint, by what the suite has passed under its name, or by what the function does with it."""
+    def _options(self, parameter: ast.arg, function: Any) -> list[str]:
+        """By its hint, by what the suite has passed for it, or by what the function does with it. Never by a guess."""
         name, scope = parameter.arg, self._scope
         hint = unparse(parameter.annotation) if parameter.annotation else ""
         hinted = {last_name(node) for node in ast.walk(ast.parse(hint.strip("'\"")))}
@@ -142,17 +143,18 @@ class Calls:
             is_alike = used and all(hasattr(thing, each) for each in used) and scope.is_subject(thing)
             return not hint and bool(is_alike or type(thing).__name__.lower() == name)
 
-        found = [code for code in scope.things if code.rpartition(".")[2] == name]
+        found = [code for code in scope.things if code.rpartition(".")[2] == name and not hint]
         found += [code for code, _ in scope.where(fits)]
         found += [code for code in scope.things if code == "tmp_path" and "Path" in hinted]
         found += [_REQUEST] if name == "request" and "django.test" in sys.modules else []
         found += self._records(hinted)
-        simple = next((kind for kind in _SIMPLE if kind in hinted), "")
-        if not hint or simple or types:
-            found += self._values.seen(name)[:2]
-        if simple or (may_guess and not found and not hint and not types and all(hasattr("", each) for each in used)):
-            own = [repr(each) for each in self._base.literals() if isinstance(each, str) and each.isalnum()]
-            found += [*(own[-1:] if simple in ("", "str") else []), self._values.sample(name, simple)]
+        found += self._values.seen(f"{function.name}.{name}")[:2]
+        simple = next((kind for kind in _SIMPLE if kind in hinted), "") if hinted <= _PLAIN else ""
+        if not hint and used and all(hasattr("", each) for each in used):  # it calls methods of text
+            simple = "str"
+        if simple:
+            alike = [*self._values.seen(name), self._values.sample(name, simple)]
+            found += [code for code in alike if type(getattr(expression(code), "value", None)).__name__ == simple]
         return list(dict.fromkeys(found))[:3]
 
     def _records(self, hinted: set[str]) -> Iterator[str]:

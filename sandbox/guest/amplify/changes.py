@@ -18,6 +18,7 @@ from .request import RESULT
 from .scope import Scope
 
 _MOST_FILES = 200
+_UNSET = {"None", "''"}
 
 
 class Before:
@@ -30,10 +31,12 @@ class Before:
         self._written = {code: text.getvalue() for code, text in scope.where(lambda t: isinstance(t, io.StringIO))}
         self._files = {code: _files(path) for code, path in scope.where(lambda thing: isinstance(thing, Path))}
         self._mails = len(_outbox())
+        self._flashes = {code: _flashes(client) for code, client in scope.where(_is_flask_client)}
 
     def changes(self, result: Any, given: list[Any]) -> Iterator[Observation]:
         """`given` are the program's literals."""
         yield from self._messages(result)
+        yield from self._flashed(result)
         yield from self._rows(given)
         scope = self._scope
         for code, before in self._attributes.items():
@@ -62,6 +65,13 @@ class Before:
             if waiting and "Location" in response.headers:
                 yield from equal("state", "str(messages[-1])", waiting[-1], self._scope, f"messages = list({shown})")
 
+    def _flashed(self, response: Any) -> Iterator[Observation]:
+        for code, before in self._flashes.items() if "Location" in getattr(response, "headers", ()) else ():
+            waiting = _flashes(self._scope.things[code])
+            if waiting and waiting != before:
+                reading = f'with {code}.session_transaction() as stored:\n    _, message = stored["_flashes"][-1]'
+                yield from equal("state", "message", str(waiting[-1][1]), self._scope, reading)
+
     def _rows(self, given: list[Any]) -> Iterator[Observation]:
         scope = self._scope
         for kind, rows in orm.tables(scope.target.is_ours).items():
@@ -84,7 +94,8 @@ class Before:
             for key in rows.keys() & before.keys():
                 known = next((code for code, own in self._keys.items() if own == (kind, key)), None)
                 for name, value in rows[key].items():
-                    if value == before[key][name] or name == "last_login":
+                    old = before[key][name]
+                    if value == old or name == "last_login" or {repr(value), repr(old)} == _UNSET:
                         continue
                     if known and orm.is_django(kind):
                         yield from equal("state", f"{known}.{name}", value, scope, f"{known}.refresh_from_db()")
@@ -95,6 +106,16 @@ class Before:
         conditions = ", ".join(f"{name}={literal(value)}" for name, value in fields.items())
         form = "{}.filter({}).exists()" if orm.is_django(kind) else "{}.filter_by({}).first()"
         return Observation("state", form.format(query, conditions), "true", "")
+
+
+def _is_flask_client(thing: Any) -> bool:
+    return hasattr(type(thing), "session_transaction")
+
+
+def _flashes(client: Any) -> list[Any]:
+    with suppress(Exception), client.session_transaction() as session:
+        return list(session.get("_flashes", ()))
+    return []
 
 
 def _is_mock(thing: Any) -> bool:

@@ -27,6 +27,7 @@ class Operand:
     value: Any  # UNKNOWN if finding it out would have effects
     wanted: list[str] = field(default_factory=list)  # code; with none, any other value may do
     is_direct: bool = False  # it stands in the condition itself
+    is_compared: bool = False
 
 
 def operands(statement: ast.AST, function: Function, frame: FrameType) -> list[Operand]:
@@ -69,7 +70,9 @@ def _operands(node: ast.expr, frame: FrameType) -> Iterator[Operand]:
     elif isinstance(node, ast.Compare):
         sides = [node.left, *node.comparators]
         for left, operator, right in zip(sides, node.ops, sides[1:]):
-            yield from _compared(left, operator, right, frame)
+            for operand in _compared(left, operator, right, frame):
+                operand.is_compared = True
+                yield operand
     elif isinstance(node, ast.Call) and last_name(node) in ("startswith", "endswith") and node.args:
         yield _affixed(node, frame)
     elif not isinstance(node, ast.Constant):

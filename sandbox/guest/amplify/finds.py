@@ -2,37 +2,109 @@
 
 from __future__ import annotations
 
-import ast
-from dataclasses import replace
-from typing import Callable, Iterator
+import time
+from collections import defaultdict
+from typing import Callable
 
-from ..forks import now
+from ..mutation.request import Edit
+from ..mutation.swap import Source
+from ..unit.request import Goal
+from .checks import checks
 from .observations import Observation
-from .programs import Program
-from .request import Check
+from .request import Find
+from .shrink import shrunk
 from .trials import Runner, Trial
 
-_MOST_PARTS = 2
-_MOST_STATE = 3
-_MOST_SHRINKS = 10
+_MOST_STEPS = 8  # a longer test hides what it is about
 
 
-def shrunk(runner: Runner, trial: Trial, holds: Callable[[Trial], bool], deadline: float) -> Trial:
-    """The trial of its program without the steps and the fixtures that make no difference."""
-    tried: set[str] = set()
-    while len(tried) < _MOST_SHRINKS and now() < deadline:
-        untried = [(what, each) for what, each in _shorter(trial.program, runner) if what not in tried]
-        if not untried:
-            break
-        what, program = untried[0]
-        tried.add(what)
-        shorter = runner.run(Trial(runner, program))
-        if holds(shorter):
-            trial = shorter
-    return trial
+class Maker:
+    def __init__(self, runner: Runner, goals: frozenset[Goal], deadline: float) -> None:
+        self._runner = runner
+        self._target = runner.target
+        self._goals = goals
+        self._deadline = deadline
+        self._sources: dict[str, Source] = {}
+        self._shown_by: dict[Observation, set[str]] = defaultdict(set)  # texts of pages, and their endpoints
+        self._year = time.strftime("%Y")
+
+    def notice(self, trial: Trial) -> None:
+        for observation in trial.observations:
+            if observation.relation == "has" and trial.entry:
+                self._shown_by[observation].add(trial.entry)
+
+    def shows_something(self, trial: Trial, contrast: list[Observation] | None) -> bool:
+        return bool(checks(trial.observations, contrast, set()))
+
+    def covering(self, first: Trial, gain: set[Goal], contrast: list[Observation] | None) -> Find | None:
+        def holds(trial: Trial) -> bool:
+            return not trial.fault and gain <= trial.reached and _shows_as_much(trial, first)
+
+        return self._find(first, holds, contrast, gain, [])
+
+    def killing(self, first: Trial, mutant: Edit) -> Find | None:
+        """Raises NeedsFreshImport or SyntaxError if the mutant cannot be put in place."""
+        file = str(self._target.stage / mutant["path"])
+        if file not in self._sources:
+            self._sources[file] = Source(file, self._target.loaded.get(file))
+        with self._sources[file].swapped(mutant):
+            mutated = self._runner.run(Trial(self._runner, first.program))
+        differing = [each for each in first.observations if each not in mutated.observations]
+
+        def holds(trial: Trial) -> bool:
+            return trial.reached == first.reached and any(each in trial.observations for each in differing)
+
+        if not differing or not self.shows_something(first, mutated.observations):
+            return None
+        return self._find(first, holds, mutated.observations, set(), [mutant])
+
+    def _find(
+        self,
+        first: Trial,
+        holds: Callable[[Trial], bool],
+        contrast: list[Observation] | None,
+        gain: set[Goal],
+        killed: list[Edit],
+    ) -> Find | None:
+        short = shrunk(self._runner, first, holds, self._deadline)
+        if short is None or len(short.program.steps) > _MOST_STEPS:
+            return None
+        program = short.program
+        again = self._runner.on_another_day(program)
+        own_texts = [each for each in program.literals() if isinstance(each, str)]
+        steady = [each for each in short.observations if each in again.observations]
+        if self._year not in program.body(program.action):  # a default may have read the clock on import
+            steady = [each for each in steady if self._year not in each.expected]
+        if contrast is None:  # what several pages show is the site's frame
+            steady = [each for each in steady if self._shown_by[each] <= {again.entry}]
+        telling = {text for text in (*self._target.texts, *own_texts) if len(text) > 5 and " " in text.strip()}
+        chosen = checks(steady, contrast, telling | {text for text in own_texts if len(text) > 3})
+        if not chosen or again.fault or not gain <= again.reached:
+            return None
+        places = [*sorted(gain, key=str), *((mutant["path"], mutant["line"], None) for mutant in killed)]
+        functions = [function for function in map(self._target.function_at, places) if function]
+        # The wrapper that a decorator makes says less than the function that was called through it.
+        subjects = [function.name for function in (*functions, *again.entered) if not function.is_nested]
+        names = [*(function.name for function in again.entered), *subjects]
+        callee = program.callee()
+        called = [name for name in names if callee in (name.rpartition(".")[2], name.removesuffix(".__init__"))]
+        is_indirect = not called and callee not in ("", "str", "repr", "len", "list", "run")
+        return Find(
+            host=program.host,
+            steps=list(program.steps),
+            action=program.action,
+            without=list(program.without),
+            checks=chosen,
+            result=again.result_name,
+            changes=[change for change in program.changes if change],
+            subject=[*called, *subjects, functions[0].name][0],
+            entry=again.entry or (callee if is_indirect else ""),
+            reaches=sorted(again.reached & self._goals, key=str),
+            kills=[mutant["id"] for mutant in killed],
+        )
 
 
-def shows_as_much(trial: Trial, first: Trial) -> bool:
+def _shows_as_much(trial: Trial, first: Trial) -> bool:
     """Without its set-up, a search would still come to the same branch, and find nothing."""
 
     def values(of: Trial) -> int:
@@ -40,66 +112,3 @@ def shows_as_much(trial: Trial, first: Trial) -> bool:
 
     has_outcome = all(each in trial.observations for each in first.observations if each.role == "outcome")
     return has_outcome and values(trial) >= values(first)
-
-
-def _shorter(program: Program, runner: Runner) -> Iterator[tuple[str, Program]]:
-    """Each with a word for what it leaves out."""
-    steps = program.steps
-    kept = list(steps[program.inherited :])
-    for index in reversed(range(min(program.inherited, len(steps)))):
-        if steps[index].partition(" = ")[0] in _names(replace(program, steps=tuple(kept))):
-            kept.insert(0, steps[index])
-    if len(steps) - len(kept) > 1:
-        yield "all", replace(program, steps=tuple(kept), inherited=0)
-    for index in reversed(range(len(steps))):
-        later = replace(program, steps=steps[index + 1 :])
-        is_the_change = index >= program.inherited and len(program.changes) == 1
-        if not is_the_change and steps[index].partition(" = ")[0] not in _names(later):
-            inherited = program.inherited - (index < program.inherited)
-            yield steps[index], replace(program, steps=steps[:index] + later.steps, inherited=inherited)
-    unused = [name for name in runner.hosts[program.host].fixtures if name not in {*_names(program), *program.without}]
-    for names in [unused, *([name] for name in unused if len(unused) > 1)]:
-        if names:
-            yield " ".join(names), replace(program, without=(*program.without, *names))
-
-
-def _names(program: Program) -> set[str]:
-    return {node.id for node in ast.walk(ast.parse(program.body(program.action))) if isinstance(node, ast.Name)}
-
-
-def checks(steady: list[Observation], contrast: list[Observation] | None, telling: set[str]) -> list[Check]:
-    """`contrast` is what is seen when the code goes the other way. `telling` are texts of the target and the test.
-
-    Empty if nothing that matters can be asserted.
-    """
-    other = set(contrast or ())
-    outcome = [each for each in steady if each.role == "outcome"]
-    state = sorted((each for each in steady if each.role == "state"), key=lambda each: each in other)[:_MOST_STATE]
-    wholes = [each for each in steady if each.role == "whole"]
-    parts = _parts(steady, wholes, contrast, telling)
-    returns_nothing = [(each.code, each.expected) for each in wholes][:1] == [("RESULT", "None")]
-    if returns_nothing and len(wholes) + len(parts) + len(state) > 1:
-        wholes = wholes[1:]
-    chosen = [*outcome, *wholes, *parts, *state]
-    says_little = all(each.expected in ("200", "0") and each.role == "outcome" for each in chosen)
-    is_as_ever = returns_nothing and len(chosen) == 1 and (contrast is None or set(chosen) <= other)
-    is_same_page = chosen[:1] and chosen[0].expected == "200" and not wholes and set(chosen) <= other
-    if says_little or is_as_ever or is_same_page:
-        return []
-    return [Check(before=o.before, code=o.code, relation=o.relation, expected=o.expected) for o in chosen]
-
-
-def _parts(
-    steady: list[Observation], wholes: list[Observation], contrast: list[Observation] | None, telling: set[str]
-) -> list[Observation]:
-    def is_telling(observation: Observation) -> bool:
-        return any(text in observation.expected for text in telling)
-
-    parts = [each for each in steady if each.role == "part" and not any(whole.code in each.code for whole in wholes)]
-    if contrast is not None:
-        texts = {each.code for each in parts if each.relation == "has"}
-        gone = [each._replace(relation="lacks") for each in contrast if each.code in texts and each not in steady]
-        new = [each for each in parts if each not in contrast]
-        parts = new or [each for each in gone if each.role == "part" and is_telling(each)] or parts
-    parts = [each for each in parts if is_telling(each)] or parts
-    return parts[: 1 if parts and parts[0].relation in ("has", "lacks") else _MOST_PARTS]

@@ -147,11 +147,17 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
     value = expression(code)
     value = value.elts[0] if isinstance(value, (ast.List, ast.Tuple)) and value.elts else value
     is_unknown = parameter is None and _running_command() is not None
-    if is_unknown or not isinstance(value, ast.Constant) or any(getattr(word, "value", None) == flag for word in words):
+    if (
+        is_unknown
+        or getattr(value, "value", "") == ""
+        or not isinstance(value, ast.Constant)
+        or any(getattr(word, "value", None) == flag for word in words)
+    ):
         return
     is_switch = getattr(parameter, "is_flag", isinstance(value.value, bool))
     if flag:
         words.append(ast.Constant(flag))
+        change = f"with {flag.lstrip('-')} option"
     if not is_switch:
         if isinstance(value.value, bool):
             return
@@ -160,12 +166,17 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
     yield program.with_call(change, call)
 
 
-def with_answer(program: Program) -> Iterator[Program]:
-    """For a command that asks before it acts."""
-    call = program.call()
-    if call and last_name(call) == "invoke" and not keyword(call, "input"):
-        set_keyword(call, "input", ast.Constant("y\n"))
-        yield program.with_call("when confirmed", call)
+def is_unanswered(program: Program, output: str) -> bool:
+    """Whether a command has asked before acting, and got no answer."""
+    return "[y/" in output.lower() and "input=" not in program.action
+
+
+def with_answers(program: Program) -> Iterator[Program]:
+    for answer, change in (("y\n", "when confirmed"), ("n\n", "when declined")):
+        call = program.call()
+        if call and last_name(call) == "invoke":
+            set_keyword(call, "input", ast.Constant(answer))
+            yield program.with_call(change, call)
 
 
 def _running_command() -> Any:

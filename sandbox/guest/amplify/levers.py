@@ -21,7 +21,7 @@ from .conditions import UNKNOWN, Operand, evaluate
 from .programs import Program, expression, last_name, unparse
 from .scope import Scope
 from .target import Function
-from .values import Values
+from .values import Values, is_placeholder
 
 PATCH = '__("unittest.mock:patch")'
 _PLACES = {"headers": "headers", "META": "headers", "args": "query", "GET": "query", "query_params": "query"}
@@ -49,6 +49,8 @@ class Levers:
         if operand.is_direct and _key_of(node) and value is None and not (operand.wanted or self._values.seen(name)):
             wanted = ['"1"']  # only its presence counts
         for code in wanted:
+            if isinstance(node, ast.Name) and not self._function.takes(name, code):
+                continue
             yield from self._by_value(name, value, code)
             if _key_of(node):
                 yield from self._by_key(node, name, value, code)
@@ -207,20 +209,17 @@ class Levers:
     def standing_in(self, operand: Operand) -> Iterator[Program]:
         """The last resort, for an answer that comes from another module."""
         call = operand.node
-        if not isinstance(call, ast.Call) or _key_of(call):
+        if not isinstance(call, ast.Call) or _key_of(call) or not operand.is_direct or operand.is_compared:
             return
         place = patchable(call.func, self._frame)
         function = evaluate(call.func, self._frame)
         is_own = getattr(function, "__module__", None) == self._frame.f_globals["__name__"]
-        is_of_a_library = inspect.ismethod(function) and not self._scope.is_subject(function.__self__)
-        if not place or is_own or is_of_a_library or isinstance(function, type):
+        is_method = inspect.ismethod(function)  # patching it would change every other object of its class
+        if not place or is_own or is_method or isinstance(function, type):
             return
-        if operand.value is UNKNOWN:
-            answers = operand.wanted or ["True", "False"]
-        else:
-            answers = operand.wanted or self._values.unlike("", operand.value)[-1:] * bool(operand.value)
-        for code in answers[:2]:
-            change = f"when {last_name(call)} gives {code if code.isalnum() else 'another result'}"
+        answers = ["True", "False"] if operand.value is UNKNOWN or isinstance(operand.value, bool) else []
+        for code in answers:
+            change = f"when {last_name(call)} is {code.lower()}"
             yield self._program.after(change, f'with {PATCH}("{place}", return_value={code}):')
 
     def _is_called_by(self, call: ast.Call) -> bool:
@@ -247,7 +246,7 @@ def described(name: str, code: str) -> str:
         return f"when {name} is {'past' if ' - ' in code else 'to come'}"
     if code in ('""', "[]", "{}", "()"):
         return f"with empty {name}"
-    if code.startswith('"') and code[1:-1].isidentifier() and code != '"example"':
+    if code.startswith('"') and code[1:-1].isidentifier() and not is_placeholder(code[1:-1]):
         return f"with {code[1:-1]} {name}" if code == '"unknown"' else f"when {name} is {code[1:-1]}"
     return f"when {name}" if name.startswith(("is_", "has_", "can_")) else f"with {name}"
 

@@ -107,8 +107,9 @@ class Amplifier:
             share.of = 1 if is_alone else min(cores(), _MOST_WORKERS, len(self._functions()) or 1)
             parent.send({"kind": "workers", "count": share.of})
         own = self._functions()[share.number :: share.of]
-        search = Search(runner, self._goals, self._mutants, own, self._avoided, parent.send)
-        search.run(self._run.deadline - _LAST_SECONDS)
+        deadline = self._run.deadline - _LAST_SECONDS
+        search = Search(runner, self._goals, self._mutants, own, self._avoided, parent.send, deadline)
+        search.run()
         parent.send({"kind": "searched", "trials": runner.count, "left": search.left()})
 
     def _functions(self) -> list[Any]:

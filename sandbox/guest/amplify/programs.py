@@ -35,9 +35,7 @@ class Program:
     def with_what_it_uses(self, steps: dict[str, str]) -> Program:
         """`steps` are by the name that each gives."""
         own = self.steps[self.inherited :]
-        names = {
-            node.id for text in (*own, self.action) for node in ast.walk(_parsed(text)) if isinstance(node, ast.Name)
-        }
+        names = {name for text in (*own, self.action) for name in loads(text)}
         needed = [step for name, step in steps.items() if name in names]
         return replace(self, steps=(*self.steps[: self.inherited], *needed, *own))
 
@@ -56,6 +54,13 @@ class Program:
         node = expression(self.action)
         node = node.value if isinstance(node, ast.Await) else node
         return node if isinstance(node, ast.Call) else None
+
+    def callee(self) -> str:
+        """The name of what the action calls."""
+        call = self.call()
+        if call and isinstance(call.func, ast.Call) and call.func.args:  # something to import
+            return str(getattr(call.func.args[0], "value", "")).replace(":", ".").rpartition(".")[2]
+        return last_name(call) if call else ""
 
     def with_call(self, change: str, call: ast.Call) -> Program:
         prefix = "await " if self.action.startswith("await ") else ""
@@ -92,6 +97,17 @@ def last_name(node: ast.AST) -> str:
     """Of `a.b.c` or `a.b.c()`, "c"."""
     node = node.func if isinstance(node, ast.Call) else node
     return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def loads(step: str) -> set[str]:
+    return {
+        node.id for node in ast.walk(_parsed(step)) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+
+
+def stores(step: str) -> set[str]:
+    names = (node for node in ast.walk(_parsed(step)) if isinstance(node, ast.Name))
+    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
 
 
 def _parsed(text: str) -> ast.Module:

@@ -35,7 +35,8 @@ class Find(TypedDict):
     checks: list[Check]
     result: str  # a name for what the action returns
     changes: list[str]  # how it differs from the host, in words
-    subject: str
+    subject: str  # the function of the target that it is about
+    entry: str  # what it calls, if that is an endpoint, a command or a function outside the target
     reaches: list[Goal]
     kills: list[str]
 

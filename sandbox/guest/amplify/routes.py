@@ -10,7 +10,7 @@ import inspect
 import re
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, product
 from typing import Any, Iterator
@@ -18,12 +18,13 @@ from typing import Any, Iterator
 from . import inputs
 from .programs import Program, expression, keyword, set_keyword, unparse
 from .scope import Scope
+from .sign_in import CREDENTIALS
 from .target import Function
 from .values import Values
 
 _PARAMETER = re.compile(r"<(?:[^<>]*:)?(\w+)>|\{(\w+)(?::\w+)?\}")
 _MOST_ADDRESSES = 3
-_NO_SUCH_ROW = "999"
+_NO_SUCH_ROW, _NO_SUCH_NAME = "999", '"unknown"'
 
 
 @dataclass
@@ -41,9 +42,10 @@ def requests(base: Program, scope: Scope, values: Values, function: Function) ->
         return
     for route in _routes(kind, app):
         methods = _methods_that_reach(route, function, scope)
-        for address in islice(_addresses(route, scope, values), _MOST_ADDRESSES if methods else 0):
+        for address, absent in islice(_addresses(route, scope, values), _MOST_ADDRESSES if methods else 0):
             for method in methods:
-                yield _request(base, scope, client, method, address)
+                program = _request(base, scope, client, method, address)
+                yield replace(program, changes=(f"with an unknown {absent}",)) if absent else program
 
 
 def _client(scope: Scope) -> tuple[str, str, Any]:
@@ -60,7 +62,7 @@ def _client(scope: Scope) -> tuple[str, str, Any]:
 def _request(base: Program, scope: Scope, client: str, method: str, address: str) -> Program:
     call: Any = expression(f"{client}.{method}({address})")
     earlier = scope.host.last_call(*inputs.METHODS)
-    for name in ("headers", "HTTP_AUTHORIZATION", "auth", "cookies"):  # so that it is signed in as its host is
+    for name in CREDENTIALS:  # so that it is signed in as its host is
         if earlier and (value := keyword(earlier, name)):
             set_keyword(call, name, value)
     is_awaited = type(scope.things.get(client)).__name__ == "AsyncClient"
@@ -126,13 +128,16 @@ def _methods_that_reach(route: Route, function: Function, scope: Scope) -> list[
     return [method for method in route.methods if method in ("get", "post") or method.upper() in said]
 
 
-def _addresses(route: Route, scope: Scope, values: Values) -> Iterator[str]:
-    options = [_arguments(name, scope, values) for name in route.parameters]
+def _addresses(route: Route, scope: Scope, values: Values) -> Iterator[tuple[str, str]]:
+    """Each with the parameter, if any, that names something which does not exist."""
+    options = [_arguments(name, route, scope, values) for name in route.parameters]
     for chosen in sorted(product(*map(enumerate, options)), key=lambda each: sum(rank for rank, _ in each)):
         codes = [code for _, code in chosen]
+        absent = [name for name, code in zip(route.parameters, codes) if code in (_NO_SUCH_ROW, _NO_SUCH_NAME)]
+        what = absent[0].replace("pk", "id") if absent else ""
         if route.name:
             arguments = f", args=[{', '.join(codes)}]" if codes else ""
-            yield f'__("django.urls:reverse")("{route.name}"{arguments})'
+            yield f'__("django.urls:reverse")("{route.name}"{arguments})', what
             continue
         address = route.pattern
         for name, code in zip(route.parameters, codes):
@@ -140,21 +145,38 @@ def _addresses(route: Route, scope: Scope, values: Values) -> Iterator[str]:
             address = address.replace(
                 f"{{{name}}}", str(node.value) if isinstance(node, ast.Constant) else f"{{{code}}}"
             )
-        yield f'f"{address}"' if "{" in address else f'"{address}"'
+        yield (f'f"{address}"' if "{" in address else f'"{address}"'), what
 
 
-def _arguments(name: str, scope: Scope, values: Values) -> list[str]:
-    """As `post_id` is filled by `post.id`, and `slug` by that of any object which has one."""
+def _arguments(name: str, route: Route, scope: Scope, values: Values) -> list[str]:
+    """As `post_id` is filled by `post.id`, and `pk` or `slug` by that of an object of the kind that the view shows."""
     owner, _, field = name.rpartition("_")
     found = [
         code for code in scope.things if code.rpartition(".")[2] == name and not scope.is_subject(scope.things[code])
     ]
+    is_number = field in ("id", "pk")
+    written = unparse(scope.host.definition)
     for code, thing in scope.where(scope.is_subject):
-        if owner and owner.replace("_", "") in type(thing).__name__.lower() and hasattr(thing, field):
-            found.insert(0, f"{code}.{field}")
-        elif getattr(thing, name, None):
+        kind = type(thing).__name__.lower()
+        is_meant = owner.replace("_", "") in f"{kind} {code}" if owner else _shows(route, type(thing))
+        if is_meant and hasattr(thing, field):
+            value = getattr(thing, field)
+            is_written = isinstance(value, str) and repr(value) in written
+            found.insert(0, f'"{value}"' if is_written else f"{code}.{field}")
+        elif not is_number and getattr(thing, name, None):
             found.append(f"{code}.{name}")
     keys = scope.where(lambda thing: type(thing) in (str, int))
-    found += [code for code, _ in keys if code.rpartition("_")[2] in ("id", "name", "slug", "key", "code", "token")]
-    is_number = field in ("id", "pk")
-    return [*found[:2], *values.seen(name)[:1], *(["1", _NO_SUCH_ROW] if is_number else ['"unknown"'])]
+    found += [code for code, _ in keys if code.rpartition("_")[2] in ("id", "name", "slug", field)]
+    found += [code for code in values.seen(name) if code.strip('"') in written][:1]  # others are made anew each time
+    found += [] if found or not is_number else ["1"]
+    return [*found[:2], _NO_SUCH_ROW if is_number else _NO_SUCH_NAME]
+
+
+def _shows(route: Route, kind: type) -> bool:
+    view: Any = getattr(route.view, "view_class", None) or getattr(route.view, "cls", None)
+    serialised = getattr(getattr(view, "serializer_class", None), "Meta", None)
+    models = [getattr(each, "model", None) for each in (view, getattr(view, "queryset", None), serialised)]
+    if any(models):
+        return kind in models
+    words = f"{route.name} {route.pattern} {getattr(view or route.view, '__name__', '')}"
+    return kind.__name__.lower() in words.lower().replace("_", "").replace("-", "")

@@ -12,21 +12,23 @@ from typing import Any, Callable, Iterable, Iterator
 
 from ..forks import now
 from ..mutation.request import Edit
-from ..mutation.swap import NeedsFreshImport, Source
+from ..mutation.swap import NeedsFreshImport
 from ..unit.request import Goal
-from . import failures, finds, forms, inputs, routes
+from . import failures, forms, inputs, routes
 from .calls import Calls
 from .conditions import operands
+from .finds import Maker
 from .hosts import Host
 from .levers import Levers
 from .observations import Observation, is_command_result, is_response
 from .programs import Program
 from .request import Find
 from .scope import Scope
+from .sign_in import signed_in
 from .target import Function
 from .trials import Runner, Trial
 from .values import Values, short_literal
-from .variations import signed_in, variations
+from .variations import variations
 
 _MOST_LOOKS = 5  # at one condition, each with other values
 _MOST_LEVERS = 14  # from one look
@@ -48,12 +50,14 @@ class Search:
         functions: list[Function],
         avoided: set[str],
         send: Callable[[Any], None],
+        deadline: float,
     ) -> None:
         """It aims only at these functions."""
         self._runner = runner
         self._target = target = runner.target
         self._goals = {goal for goal in goals if target.function_at(goal) in functions}
-        self._all_goals = frozenset(goals)
+        self._maker = Maker(runner, frozenset(goals), deadline)
+        self._deadline = deadline
         self._mutants = {m["id"]: m for m in mutants if target.function_at((m["path"], m["line"], None)) in functions}
         self._send = send
         self._values = Values()
@@ -67,13 +71,11 @@ class Search:
         self._varied: Counter[Function] = Counter()
         self._failures: Counter[Any] = Counter()
         self._faults: dict[Function, Counter[str]] = defaultdict(Counter)
-        self._sources: dict[str, Source] = {}
         runner.tracer.on_call = self._values.learn_call
         self._aim()
 
-    def run(self, deadline: float) -> None:
-        self._deadline = deadline
-        while (self._goals or self._mutants) and now() < deadline:
+    def run(self) -> None:
+        while (self._goals or self._mutants) and now() < self._deadline:
             aims = [aim for aim, queue in self._queues.items() if queue and aim in self._open]
             aim = min(aims, key=self._turns.__getitem__, default=None)
             # New hosts get a quarter of the trials, and all of them while there is nothing else to try.
@@ -160,6 +162,7 @@ class Search:
                 self._faults[aim][trial.fault] += 1
             return
         self._observed[program] = trial.observations
+        self._maker.notice(trial)
         gain = {goal for goal in trial.reached & self._goals if self._failures[goal] < _MOST_FAILURES}
         if gain:
             self._keep(trial, gain)
@@ -219,10 +222,12 @@ class Search:
         if is_response(result) and result.status_code == 422:
             for place, fields in forms.missing(result, self._values).items():
                 self._add(_ASKED, inputs.with_fields(program, scope, "", place, fields))
-        if isinstance(aim, Function) and aim not in trial.entered and is_response(result) and not program.changes:
-            self._add(aim, signed_in(program, scope), first=True)  # something in front of the view turned it away
-        if is_command_result(result) and "[y/" in result.output.lower():
-            self._add(_ASKED, inputs.with_answer(program))
+        if isinstance(aim, Function) and is_response(result) and not program.parent:
+            is_refused = result.status_code in (401, 403)
+            if is_refused or (aim not in trial.entered and 300 <= result.status_code < 400):
+                self._add(aim, signed_in(program, scope), first=True)
+        if is_command_result(result) and inputs.is_unanswered(program, result.output):
+            self._add(_ASKED, inputs.with_answers(program))
         if trial.fault:
             return
         self._seen |= new
@@ -231,73 +236,28 @@ class Search:
                 self._varied[function] += 1
                 self._add(function, islice(variations(program, scope, function), _MOST_WAITING), first=True)
 
-    def _keep(self, first: Trial, gain: set[Goal]) -> None:
-        def holds(trial: Trial) -> bool:
-            return not trial.fault and gain <= trial.reached and finds.shows_as_much(trial, first)
-
-        if not self._deliver(first, holds, self._observed.get(first.program.parent), gain, []):
+    def _keep(self, trial: Trial, gain: set[Goal]) -> None:
+        contrast = self._observed.get(trial.program.parent)
+        if not self._maker.shows_something(trial, contrast):  # another set-up may
+            return
+        if find := self._maker.covering(trial, gain, contrast):
+            self._deliver(find)
+        else:
             self._failures.update(gain)
 
-    def _expose(self, first: Trial, mutant: Edit) -> None:
+    def _expose(self, trial: Trial, mutant: Edit) -> None:
         self._failures[mutant["id"]] += 1
-        file = str(self._target.stage / mutant["path"])
-        if file not in self._sources:
-            self._sources[file] = Source(file, self._target.loaded.get(file))
         try:
-            with self._sources[file].swapped(mutant):
-                mutated = self._runner.run(Trial(self._runner, first.program))
+            find = self._maker.killing(trial, mutant)
         except (NeedsFreshImport, SyntaxError):
             del self._mutants[mutant["id"]]
             return
-        differing = [each for each in first.observations if each not in mutated.observations]
+        if find:
+            self._deliver(find)
 
-        def holds(trial: Trial) -> bool:
-            return trial.reached == first.reached and any(each in trial.observations for each in differing)
-
-        if differing:
-            self._deliver(first, holds, mutated.observations, set(), [mutant])
-
-    def _deliver(
-        self,
-        first: Trial,
-        holds: Callable[[Trial], bool],
-        contrast: list[Observation] | None,
-        gain: set[Goal],
-        killed: list[Edit],
-    ) -> bool:
-        if not finds.checks(first.observations, contrast, set()):
-            return False
-        first = finds.shrunk(self._runner, first, holds, self._deadline)
-        short = first.program
-        again = self._runner.on_another_day(short)
-        steady = [each for each in first.observations if each in again.observations]
-        own_texts = [each for each in short.literals() if isinstance(each, str)]
-        telling = {text for text in (*self._target.texts, *own_texts) if len(text) > 5 and " " in text.strip()}
-        checks = finds.checks(steady, contrast, telling | {text for text in own_texts if len(text) > 3})
-        asserted = {(check["code"], check["expected"]) for check in checks}
-        is_apart = any((each.code, each.expected) in asserted and each not in (contrast or ()) for each in steady)
-        if not checks or again.fault or not gain <= again.reached or (killed and not is_apart):
-            return False
-        places = [*sorted(gain, key=str), *((mutant["path"], mutant["line"], None) for mutant in killed)]
-        functions = [function for function in map(self._target.function_at, places) if function]
-        # The wrapper that a decorator makes says less than the function that was called through it.
-        subjects = [function.name for function in (*functions, *again.entered) if not function.is_nested]
-        reaches = again.reached & self._all_goals
-        find = Find(
-            host=short.host,
-            steps=list(short.steps),
-            action=short.action,
-            without=list(short.without),
-            checks=checks,
-            result=again.result_name,
-            changes=[change for change in short.changes if change],
-            subject=subjects[0] if subjects else functions[0].name,
-            reaches=sorted(reaches, key=str),
-            kills=[mutant["id"] for mutant in killed],
-        )
+    def _deliver(self, find: Find) -> None:
         self._send({"kind": "find", "find": find})
-        self._goals -= again.reached
-        for mutant in killed:
-            del self._mutants[mutant["id"]]
+        self._goals -= set(find["reaches"])
+        for name in find["kills"]:
+            del self._mutants[name]
         self._aim()
-        return True

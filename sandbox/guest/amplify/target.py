@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib
 import os
+import re
 import sys
 import tokenize
 from contextlib import suppress
@@ -27,6 +28,16 @@ class Function:
     def first_line(self) -> int:
         """As its code object has it."""
         return min(each.lineno for each in (self.node, *self.node.decorator_list))
+
+    def takes(self, name: str, code: str) -> bool:
+        """False if the code is a plain value, and the hint of that parameter allows only others."""
+        hints = [each.annotation for each in ast.walk(self.node.args) if isinstance(each, ast.arg) and each.arg == name]
+        value = ast.parse(code, mode="eval").body
+        if not hints or hints[0] is None or not isinstance(value, ast.Constant):
+            return True
+        words = set(re.findall(r"\w+", ast.unparse(hints[0])))
+        allowing = {type(None): {"None", "Optional"}, int: {"int", "float"}, str: {"str", "Literal"}}
+        return not words.isdisjoint({"Any", "object", *allowing.get(type(value.value), {type(value.value).__name__})})
 
     def holds(self, goal: Goal) -> bool:
         return goal[0] == self.path and self.node.body[0].lineno <= goal[1] <= (self.node.end_lineno or 0)

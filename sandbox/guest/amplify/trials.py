@@ -23,6 +23,7 @@ from ..unit.request import Goal
 from . import inputs
 from .changes import Before
 from .effects import Effects, Stopped
+from .entries import entry_of
 from .hosts import Host
 from .observations import Observation, is_command_result, is_response, of_result, of_text
 from .programs import Program
@@ -54,6 +55,7 @@ class Trial:
         self.fault = "fails in its set-up"
         self.observations: list[Observation] = []
         self.result_name = "result"
+        self.entry = ""
         self.on_begin: Callable[[Scope], object] = ignore
         self.on_line: Callable[[Scope, str, FrameType], object] = ignore
         self.on_end: Callable[[Scope, Any], object] = ignore
@@ -89,6 +91,7 @@ class Trial:
         self.on_end(scope, result)
         if self.fault:
             return
+        self.entry = entry_of(self.program, scope, result)
         if error:
             self.observations = [self._raised(error, scope)]
         else:
@@ -103,6 +106,8 @@ class Trial:
             return "ends in a server error"
         if is_command_result(result) and result.exception and not isinstance(result.exception, SystemExit):
             return f"ends in {type(result.exception).__name__}"
+        if is_command_result(result) and inputs.is_unanswered(self.program, result.output):
+            return "asks a question"
         if error and not (self._is_meant(error, scope) and scope.host.name_of(type(error))):
             return f"ends in {type(error).__name__}"
         return ""

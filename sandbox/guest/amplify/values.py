@@ -17,6 +17,7 @@ from ..unit.assertions import literal
 
 _MOST_KEPT = 4
 _LONGEST = 80
+_PLACEHOLDER = "some-"
 _DAYS = '__("datetime:timedelta")(days={})'
 # By a word in the name of a field or of its type.
 _EVERYDAY = {
@@ -55,6 +56,7 @@ class Values:
     def learn_call(self, frame: FrameType) -> None:
         for name, value in frame.f_locals.items():
             self._keep(name, value)
+            self._keep(f"{frame.f_code.co_name}.{name}", value)
             if value is not None and type(value) not in self.types[name]:
                 self.types[name].append(type(value))
 
@@ -75,7 +77,7 @@ class Values:
         for word, code in _EVERYDAY.items():
             if kind.lower().startswith(word) or word in name.lower().split("_"):
                 return code
-        return f'"Test {name.replace("_", " ")}"' if name in ("name", "title") else '"example"'
+        return f'"Test {name}"' if name in ("name", "title") else f'"{_PLACEHOLDER}{name.replace("_", "-").lower()}"'
 
     def unlike(self, name: str, value: Any, kind: str = "") -> list[str]:
         """Values for the same place on which a condition may go the other way."""
@@ -90,13 +92,17 @@ class Values:
         if isinstance(value, (int, float)):
             return ["0"] if value else ["1"]
         if value is None or value == "":
-            return [self.sample(name, kind), *(["True"] if value is None and not kind else [])]
+            return [self.sample(name, kind)]
         if isinstance(value, str):
             others = [code for code in self.seen(name) if code != literal(value)]
-            return ['""', *others[:1], '"unknown"', "None"]
+            return ['""', *others[:1], '"unknown"']
         if type(value) in (list, tuple, dict, set):
             return [literal(type(value)()) or "None"] if value else [f"[{self.sample(name)}]"]
         return ["None"]
+
+
+def is_placeholder(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(_PLACEHOLDER)
 
 
 def short_literal(value: Any) -> str | None:

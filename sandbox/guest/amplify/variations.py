@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
-from itertools import islice
-from typing import Iterator
+from dataclasses import replace
+from typing import Any, Iterator
 
-from . import inputs, orm
+from . import inputs
 from .programs import Program, last_name, unparse
 from .scope import Scope
+from .sign_in import signed_in
 from .target import Function
+from .values import is_placeholder
 
 _WORD = re.compile(r"[A-Za-z][\w -]*")
 
@@ -22,8 +23,8 @@ def variations(program: Program, scope: Scope, function: Function) -> Iterator[P
     if request and request[1] == "django" and not mentioned.isdisjoint(("method", "POST")):  # others answer 405
         yield from inputs.with_method(program, scope, "post" if request[0].func.attr == "get" else "get")
     words = [each for each in program.literals() if isinstance(each, str) and _WORD.fullmatch(each)]
-    for word in [each for each in dict.fromkeys(words) if each != "example"][-2:]:  # something that exists
-        yield from program.with_literal("", lambda value, word=word: repr(word) if value == "example" else None)
+    for word in [each for each in dict.fromkeys(words) if not is_placeholder(each)][-2:]:  # something that exists
+        yield from program.with_literal("", lambda value, word=word: repr(word) if is_placeholder(value) else None)
     yield from inputs.without_fields(program)
     if request and request[1] == "django" and not mentioned.isdisjoint(("is_authenticated", "is_anonymous")):
         yield program.after("when signed out", f"{unparse(request[0].func.value)}.logout()")
@@ -41,24 +42,8 @@ def variations(program: Program, scope: Scope, function: Function) -> Iterator[P
                 steps=program.steps[:index] + program.steps[index + 1 :],
                 inherited=program.inherited - (index < program.inherited),
             )
-    yield from program.with_literal("with an unknown value", _unknown)
-
-
-def signed_in(program: Program, scope: Scope) -> Iterator[Program]:
-    request = inputs.request_of(program, scope)
-    if request is None:
-        return
-    client = unparse(request[0].func.value)
-    scope, rows = scope.with_rows()
-    for user, _ in islice(scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated")), 2):
-        steps = [rows[user]] if user in rows else []
-        if request[1] == "django":
-            steps.append(f"{client}.force_login({user})")
-        elif "flask_login" in sys.modules and client in scope.things:
-            steps.append(f'with {client}.session_transaction() as session:\n    session["_user_id"] = {user}.get_id()')
-        else:
-            return
-        yield program.after(f"as {user.rpartition('.')[2]}", *steps)
+    for varied in program.with_literal("", _unknown):
+        yield replace(varied, changes=(*program.changes, f"with an unknown {_what_is_unknown(varied)}"))
 
 
 def _unknown(value: object) -> str | None:
@@ -66,3 +51,18 @@ def _unknown(value: object) -> str | None:
         absent = re.sub(r"/\d+(?=/|$)", "/999", value)
         return repr(absent) if absent != value else None
     return '"unknown"' if isinstance(value, str) and not value.startswith("-") else None
+
+
+def _what_is_unknown(program: Program) -> str:
+    """The key or keyword that it stands under."""
+    call = program.call()
+    for node in ast.walk(call) if call else ():
+        pairs: list[tuple[Any, ast.expr]] = []
+        if isinstance(node, ast.Dict):
+            pairs = [(getattr(key, "value", None), value) for key, value in zip(node.keys, node.values)]
+        elif isinstance(node, ast.keyword):
+            pairs = [(node.arg, node.value)]
+        for name, value in pairs:
+            if name and getattr(value, "value", None) == "unknown":
+                return str(name)
+    return "id" if "/999" in program.action else "value"

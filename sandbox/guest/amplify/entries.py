@@ -1,0 +1,53 @@
+"""What a request or a command line is called, in the project's own words, for the name of its test."""
+
+# Values of any type pass through here.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false, reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import ast
+from contextlib import suppress
+from typing import Any
+
+from . import inputs
+from .programs import Program, last_name
+from .scope import Scope
+
+
+def entry_of(program: Program, scope: Scope, result: Any) -> str:
+    """Empty for a call of a function."""
+    request = inputs.request_of(program, scope)
+    if request:
+        call = request[0]
+        name = _endpoint(scope.value_of(call.func.value), scope.value_of(call.args[0]), call.func.attr, result)
+        is_plain = call.func.attr == "get" or name.startswith(call.func.attr)
+        return name if is_plain else f"{name} {call.func.attr}"
+    call = program.call()
+    if call and call.args and last_name(call) == "invoke":
+        return _command(scope.value_of(call.args[0]), call)
+    return ""
+
+
+def _endpoint(client: Any, address: Any, method: str, response: Any) -> str:
+    path = str(address).partition("?")[0]
+    with suppress(Exception):
+        match = getattr(response, "resolver_match")  # noqa: B009
+        if match.url_name and not getattr(response, "redirect_chain", None):
+            return match.url_name
+    with suppress(Exception):
+        return client.application.url_map.bind("").match(path, method.upper())[0].rpartition(".")[2]
+    with suppress(Exception):
+        for route in client.app.routes:
+            if method.upper() in getattr(route, "methods", ()) and route.path_regex.match(path):
+                return route.name
+    return " ".join([part for part in path.split("/") if part.replace("-", "").isalpha()][-2:]) or "index"
+
+
+def _command(command: Any, call: ast.Call) -> str:
+    words = [getattr(word, "value", "") for node in call.args[1:2] for word in getattr(node, "elts", ())]
+    found: list[str] = []
+    for word in words:
+        if word in getattr(command, "commands", ()):
+            command = command.commands[word]
+            found.append(word)
+    return " ".join(found) or getattr(command, "name", None) or str(next(iter(words), "")) or last_name(call.args[0])
