@@ -47,7 +47,7 @@ def _circumstances(find: Find, outcome: str, conditions: list[str]) -> Iterator[
         yield change
     yield from (each for each in conditions if about and about in each and not change.endswith(" option"))
     if (is_refusal or outcome == "redirects") and (said := _quoted(find["checks"])):
-        yield f"with {said}"
+        yield f"saying {said}"
     if change and not is_refusal:
         yield change
     yield from conditions
@@ -114,7 +114,9 @@ def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[
         for node in ast.walk(module):
             if to and isinstance(node, ast.If) and node.lineno == line:
                 found = conditions_of(module).get((line, to == node.body[0].lineno))
-                if found and "method" not in found.words:  # the entry has it
+                words = found.words.split("_") if found else []
+                # The entry has the method, and "pk is not pk" has lost what told its sides apart.
+                if found and "method" not in words and len(set(words)) == len(words):
                     yield found.words
             elif isinstance(node, ast.ExceptHandler) and node.type and node.body[0].lineno == line:
                 first = node.type.elts[0] if isinstance(node.type, ast.Tuple) else node.type

@@ -14,7 +14,7 @@ from ...code.syntax import Function
 from ..unit.layout import WIDTH, wrapped
 
 _IMPORTED = re.compile(r"""__\((["'])([\w.]+):(\w+)([\w.]*)\1\)""")
-_SURROUNDINGS = re.compile(r"with __\(.(unittest.mock:patch|django.test:override_settings)")
+_SURROUNDINGS = ("patch", "override_settings")
 _PLAIN = {
     "==": "assert {code} == {expected}",
     "is": "assert {code} is {expected}",
@@ -43,7 +43,7 @@ def render(find: Find, name: str, host: Function, file_text: str) -> str:
         lines += textwrap.indent(step, indent).split("\n")
         if opens_block(step):
             indent += "    "
-            if not _SURROUNDINGS.match(step):
+            if stores(step) or not any(word in step for word in _SURROUNDINGS):
                 checking_indent = indent
     acting, checking = _ending(find, uses_methods=uses_methods)
     if not acting:

@@ -9,7 +9,7 @@ from ...code.source import Source
 from ...code.syntax import Function, Import, bound_name
 from ...code.text import EditError
 from ...job import Job
-from ..generated import Generated, free_names, names_bound_by
+from ..generated import Generated, free_names, names_bound_by, tests_in
 from ..move import imports_for
 from .conditions import snake
 from .join import Addition, names_in
@@ -26,7 +26,7 @@ def rehomed(job: Job, addition: Addition, owner: str, place: Place) -> Addition:
     staying = addition.model_copy(update={"after": ""})
     host = Source.read(job.workspace, job.start_tree, addition.path)
     holder = next((node for node in host.module.body if getattr(node, "name", None) == addition.inside), None)
-    if _takes_from_its_host(addition) or snake(owner) in snake(addition.inside):
+    if _takes_from_its_host(addition, host, holder) or snake(owner) in snake(addition.inside):
         return staying
     path = place.existing or place.path
     is_beside = PurePosixPath(path).parent == PurePosixPath(addition.path).parent  # so the same conftests apply
@@ -44,16 +44,18 @@ def rehomed(job: Job, addition: Addition, owner: str, place: Place) -> Addition:
     return moved.model_copy(update={"path": path, "code": code, "title": place.title}) if code else staying
 
 
-def _takes_from_its_host(addition: Addition) -> bool:
+def _takes_from_its_host(addition: Addition, host: Source, holder: ast.stmt | None) -> bool:
+    """What a conftest or a base class gives, it can have elsewhere too."""
     test = Source(addition.path, addition.code).module.body[-1]
-    if not isinstance(test, Function) or test.decorator_list or {each.arg for each in test.args.args} - {"self"}:
+    if not isinstance(test, Function) or {each.arg for each in test.args.args} & names_bound_by(host.module):
         return True
-    for node in ast.walk(test):
-        if isinstance(node, ast.Attribute):
-            is_of_self = ast.unparse(node.value) == "self" and not node.attr.startswith("assert")
-            if is_of_self or node.attr in _STORED:
-                return True
-    return False
+    if not isinstance(holder, ast.ClassDef):
+        return False
+    sets_up = any(isinstance(node, Function | ast.Assign) and node not in tests_in(holder) for node in holder.body)
+    attributes = [node for node in ast.walk(test) if isinstance(node, ast.Attribute)]
+    own = [node for node in attributes if ast.unparse(node.value) == "self" and not node.attr.startswith("assert")]
+    uses_set_up = bool(own or len(test.args.args) > 1) or any(node.attr in _STORED for node in attributes)
+    return bool(holder.decorator_list) or (sets_up and uses_set_up)
 
 
 def _in_own_class(addition: Addition, old: ast.ClassDef, owner: str, destination: Source) -> Addition:
@@ -78,7 +80,8 @@ def _with_imports(job: Job, addition: Addition, host: Source, path: str) -> str:
         return ""
     new = Generated(Source(path, "".join(f"{offered[name]}\n" for name in sorted(borrowed)) + source.text))
     test = next(node for node in source.module.body if isinstance(node, Function))
-    code = "\n".join(source.unix_text.split("\n")[test.lineno - 1 : test.end_lineno]) + "\n"
+    first = min(node.lineno for node in (test, *test.decorator_list))
+    code = "\n".join(source.unix_text.split("\n")[first - 1 : test.end_lineno]) + "\n"
     try:
         return imports_for(new, Source.read(job.workspace, job.start_tree, path), heading + code, job.codebase) + code
     except EditError:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import inspect
 import sys
+from dataclasses import replace
 from enum import Enum
 from itertools import islice, product
 from typing import Any, Iterator
@@ -21,6 +22,7 @@ from .values import Values
 _MOST_CALLS = 3
 _SPECIAL = {"__str__": "str({})", "__repr__": "repr({})", "__len__": "len({})", "__iter__": "list({})"}
 _REQUEST = '__("django.test:RequestFactory")().get("/")'
+_ANONYMOUS = '__("django.contrib.auth.models:AnonymousUser")()'
 _COMMONPLACE = ("builtins", "pathlib", "datetime", "decimal", "uuid")
 _SIMPLE = ("str", "int", "float", "bool")
 _PLAIN = {*_SIMPLE, "Optional", "Union", "typing", "t", ""}
@@ -32,6 +34,7 @@ class Calls:
         self._scope = scope
         self._values = values
         self._module: Any = None  # of the function
+        self._owner: Any = None  # its class, or else its module
 
     def of(self, function: Function) -> Iterator[Program]:
         owner, _, name = function.name.rpartition(".")
@@ -41,6 +44,7 @@ class Calls:
         is_view = hasattr(holder, "as_view")  # which only a request should reach
         if is_private or is_view or (owner and not isinstance(holder, type)):
             return
+        self._owner = holder
         member = inspect.getattr_static(holder, name, None)
         invoking = list(self._command(member, self._scope.host.member_of(module, name)))
         if invoking or hasattr(type(member), "make_context"):
@@ -48,7 +52,16 @@ class Calls:
             return
         for steps, head in self._heads(holder if owner else None, name, member, function):
             for action in islice(self._actions(head, name, member, function.node), _MOST_CALLS):
-                yield self._base.doing(action, *steps)
+                yield from (
+                    self._with_request(action, steps) if _REQUEST in action else [self._base.doing(action, *steps)]
+                )
+
+    def _with_request(self, action: str, steps: list[str]) -> Iterator[Program]:
+        users = self._scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated"))
+        options = [("as a user", code) for code, _ in islice(users, 1)] + [("when signed out", _ANONYMOUS)]
+        for change, user in options:
+            making = (f"request = {_REQUEST}", f"request.user = {user}")
+            yield replace(self._base.doing(action.replace(_REQUEST, "request"), *steps, *making), changes=(change,))
 
     def _heads(self, kind: Any, name: str, member: Any, function: Function) -> Iterator[tuple[list[str], str]]:
         """Steps, and the code of the function or of the object that it belongs to."""
@@ -63,7 +76,8 @@ class Calls:
             found += self._managers(kind)
         for code in found:
             yield [], code
-        if named and not found and not inspect.isabstract(kind):
+        is_abstract = inspect.isabstract(kind) or getattr(getattr(kind, "_meta", None), "abstract", False)
+        if named and not found and not is_abstract:
             variable = self._scope.free_name(variable_for(kind))
             for arguments in islice(self._constructions(kind, function), 1):
                 yield [f"{variable} = {named}({arguments})"], variable
@@ -135,13 +149,15 @@ class Calls:
         used = {n.attr for n in ast.walk(function) if isinstance(n, ast.Attribute) and unparse(n.value) == name}
         types = tuple(self._values.types.get(name, ()))
 
+        alike = self._kinds_with(used)
+
         def fits(thing: Any) -> bool:
             if type(thing).__module__.partition(".")[0] in _COMMONPLACE:
                 return False  # one path or date is not as good as another
             if hinted & {kind.__name__ for kind in type(thing).__mro__} or (types and isinstance(thing, types)):
                 return True
-            is_alike = used and all(hasattr(thing, each) for each in used) and scope.is_subject(thing)
-            return not hint and bool(is_alike or type(thing).__name__.lower() == name)
+            is_named = scope.is_subject(thing) and name.endswith(variable_for(type(thing)))
+            return not hint and not types and (is_named or [type(thing)] == alike)
 
         found = [code for code in scope.things if code.rpartition(".")[2] == name and not hint]
         found += [code for code, _ in scope.where(fits)]
@@ -153,9 +169,17 @@ class Calls:
         if not hint and used and all(hasattr("", each) for each in used):  # it calls methods of text
             simple = "str"
         if simple:
-            alike = [*self._values.seen(name), self._values.sample(name, simple)]
-            found += [code for code in alike if type(getattr(expression(code), "value", None)).__name__ == simple]
+            usual = [*self._values.seen(name), self._values.sample(name, simple)]
+            found += [code for code in usual if type(getattr(expression(code), "value", None)).__name__ == simple]
         return list(dict.fromkeys(found))[:3]
+
+    def _kinds_with(self, attributes: set[str]) -> list[type]:
+        """Of the test's objects. Any row has a key, so that alone points to another one like the method's own."""
+        having = self._scope.where(
+            lambda thing: self._scope.is_subject(thing) and all(hasattr(thing, a) for a in attributes)
+        )
+        kinds = list(dict.fromkeys(type(thing) for _, thing in having)) if attributes else []
+        return [kind for kind in kinds if kind is self._owner] or (kinds if attributes - {"pk", "id"} else [])
 
     def _records(self, hinted: set[str]) -> Iterator[str]:
         """A new object of a hinted class of pydantic's or of an enum's."""

@@ -24,7 +24,7 @@ _UNSET = {"None", "''"}
 class Before:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._tables = orm.tables(scope.target.is_ours)
+        self._tables = scope.tables()
         self._keys = {code: orm.key_of(row) for code, row in scope.where(orm.key_of)}
         self._attributes = {code: attributes(thing) for code, thing in scope.where(scope.is_subject)}
         self._calls = {code: mock.call_count for code, mock in scope.where(_is_mock)}
@@ -74,12 +74,11 @@ class Before:
 
     def _rows(self, given: list[Any]) -> Iterator[Observation]:
         scope = self._scope
-        for kind, rows in orm.tables(scope.target.is_ours).items():
+        for kind, rows in scope.tables().items():
             before = self._tables.get(kind)
-            model = scope.host.name_of(kind)
-            if before is None or before == rows or not model:
+            query = scope.query(kind)
+            if before is None or before == rows or not query:
                 continue
-            query = orm.query(kind, model)
             new = [row for key, row in rows.items() if key not in before]
             told = {
                 name: value

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+TOO_LONG = "takes too long"
 _OURS = str(Path(__file__).parent.parent)
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # By event, the position of each path that it changes, and of the descriptor that the path may be relative to.
@@ -61,7 +62,7 @@ class Effects:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _on_alarm(self, *_: object) -> None:
-        self._stop("takes too long")
+        self._stop(TOO_LONG)
 
     def _stop(self, why: str) -> None:
         if self._mode == "guard":

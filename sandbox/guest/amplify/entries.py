@@ -6,10 +6,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from contextlib import suppress
 from typing import Any
 
-from . import inputs
+from . import inputs, routes
 from .programs import Program, last_name
 from .scope import Scope
 
@@ -36,10 +37,9 @@ def _endpoint(client: Any, address: Any, method: str, response: Any) -> str:
             return match.url_name
     with suppress(Exception):
         return client.application.url_map.bind("").match(path, method.upper())[0].rpartition(".")[2]
-    with suppress(Exception):
-        for route in client.app.routes:
-            if method.upper() in getattr(route, "methods", ()) and route.path_regex.match(path):
-                return route.name
+    for route in routes.routes_of(client):
+        if method in route.methods and route.pattern and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", route.pattern), path):
+            return getattr(route.view, "__name__", "").rpartition(".")[2]
     return " ".join([part for part in path.split("/") if part.replace("-", "").isalpha()][-2:]) or "index"
 
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 import ast
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Iterator
 from urllib.parse import quote
 
-from .programs import Program, expression, keyword, last_name, set_keyword
+from .programs import Program, expression, keyword, last_name, set_keyword, unparse
 from .scope import Scope
 
 METHODS = ("get", "post", "put", "patch", "delete")
@@ -130,6 +131,17 @@ def without_fields(program: Program, only: str | None = None) -> Iterator[Progra
         if isinstance(key, str) and only in (None, key):
             del mapping.keys[index], mapping.values[index]
             yield program.with_call(f"without {key}", call)
+
+
+def without_key(program: Program, scope: Scope, key: str) -> Iterator[Program]:
+    """For a payload that is not written out in the request."""
+    call = program.call()
+    payload = call and keyword(call, "json")
+    if call and payload and not isinstance(payload, ast.Dict) and key in (scope.value_of(payload) or ()):
+        name = scope.free_name("payload")
+        set_keyword(call, "json", ast.Name(name))
+        steps = (*program.steps, f"{name} = dict({unparse(payload)})", f'del {name}["{key}"]')
+        yield replace(program.with_call(f"without {key}", call), steps=steps)
 
 
 def with_option(program: Program, change: str, name: str, code: str) -> Iterator[Program]:

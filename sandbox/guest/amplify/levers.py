@@ -30,7 +30,7 @@ _MOST_FIELDS = 4
 
 
 class Levers:
-    def __init__(self, program: Program, scope: Scope, values: Values, function: Function, frame: FrameType) -> None:
+    def __init__(self, program: Program, scope: Scope, values: Values, function: Function, frame: Any) -> None:
         self._program = program
         self._scope = scope
         self._values = values
@@ -98,6 +98,7 @@ class Levers:
         elif last_name(holder) not in _NOT_INPUT:
             if value:
                 yield from inputs.without_fields(self._program, key)
+                yield from inputs.without_key(self._program, self._scope, key)
             if last_name(holder) in ("POST", "form") and ".get(" in self._program.action:
                 for posting in inputs.with_method(self._program, self._scope, "post"):
                     yield from inputs.with_fields(posting, self._scope, change, "body", {key: code})
@@ -112,7 +113,7 @@ class Levers:
                 yield from inputs.with_fields(program, self._scope, change, place, {name: code})
         else:
             yield from inputs.with_option(program, change, name, code)
-            if ".invoke(" not in program.action:  # a runner's keywords are its own
+            if ".invoke(" not in program.action and not name.isupper():  # a runner's keywords are its own
                 yield from inputs.with_argument(program, change, None, name, code)
 
     def _by_attribute(self, node: ast.Attribute, owner: Any, code: str) -> Iterator[Program]:
@@ -141,17 +142,16 @@ class Levers:
         if related and code != "None":
             code = next((other for other, _ in self._scope.where(lambda thing: isinstance(thing, related))), "")
         known = self._scope.code_of(owner)
-        model = self._scope.host.name_of(type(owner))
         change = described(name, code)
         if code and known:
             saving = orm.saving(known, owner, {**self._scope.host.names, **self._scope.things})
             yield self._program.after(change, f"{known}.{name} = {code}", *saving)
-        elif not is_row:
-            return
-        elif code and model and orm.is_django(type(owner)):
-            yield self._program.after(change, f"{model}.objects.update({name}={code})")
-        elif code and model:
-            yield self._program.after(change, f'{model}.query.update({{"{name}": {code}}})')
+        elif is_row and code and (query := self._scope.query(type(owner))):
+            if orm.is_django(type(owner)):
+                yield self._program.after(change, f"{query}.update({name}={code})")
+            elif self._scope.session or hasattr(owner, "query"):
+                saving = [f"{self._scope.session}.commit()"] if self._scope.session else []
+                yield self._program.after(change, f'{query}.update({{"{name}": {code}}})', *saving)
 
     def _by_what_it_reads(self, owner: Any, name: str) -> Iterator[Program]:
         """A property or a method is turned by the fields that it reads."""
@@ -171,6 +171,12 @@ class Levers:
             ]
             for code in [*map(literal, constants[:2]), *self._values.unlike(field, value, stored[field])[:2]]:
                 yield from self._setting(owner, field, code or "None")
+
+    def stirring(self) -> Iterator[Program]:
+        """For a method that has changed nothing: it may pass on one of its object's fields, which was the same."""
+        call = self._program.call()
+        if call and isinstance(call.func, ast.Attribute):
+            yield from self._by_what_it_reads(self._scope.value_of(call.func.value), call.func.attr)
 
     def _by_name(self, name: str, code: str, *, may_patch: bool) -> Iterator[Program]:
         arguments = self._function.node.args
@@ -243,7 +249,7 @@ def described(name: str, code: str) -> str:
     if code.isdigit():
         return f"with {name} of {code}"
     if "timedelta" in code:
-        return f"when {name} is {'past' if ' - ' in code else 'to come'}"
+        return f"when {name} is {'in the past' if ' - ' in code else 'in the future'}"
     if code in ('""', "[]", "{}", "()"):
         return f"with empty {name}"
     if code.startswith('"') and code[1:-1].isidentifier() and not is_placeholder(code[1:-1]):

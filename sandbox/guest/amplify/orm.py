@@ -77,17 +77,25 @@ def saving(code: str, row: Any, names: dict[str, Any]) -> list[str]:
     return [f'__("sqlalchemy.orm:object_session")({code}).commit()']
 
 
-def query(kind: type, model: str) -> str:
-    """Code for all its rows. SQLAlchemy has this only in Flask's extension."""
-    return f"{model}.objects" if is_django(kind) else f"{model}.query"
+def is_session(value: Any) -> bool:
+    return any(
+        kind.__name__ in ("Session", "scoped_session") and hasattr(kind, "flush") for kind in type(value).__mro__
+    )
 
 
-def tables(is_ours: Callable[[type], bool]) -> Tables:
+def query(kind: type, model: str, session: str) -> str:
+    """Code for all its rows. `session` is the test's name for one of SQLAlchemy's, if it has one."""
+    if is_django(kind):
+        return f"{model}.objects"
+    return f"{session}.query({model})" if session else f"{model}.query"
+
+
+def tables(is_ours: Callable[[type], bool], session: Any) -> Tables:
     found: Tables = {}
     for kind in _models():
         if is_ours(kind) or kind.__name__ == "User":
             with suppress(Exception):  # the test may have no database, or no app context
-                found[kind] = _rows(kind)
+                found[kind] = _rows(kind, session)
     return found
 
 
@@ -102,10 +110,15 @@ def _models() -> list[Any]:
     return found
 
 
-def _rows(kind: Any) -> dict[Any, dict[str, Any]]:
+def _rows(kind: Any, session: Any) -> dict[Any, dict[str, Any]]:
     if is_django(kind):
         with sys.modules["django.db.transaction"].atomic():  # a table may be missing
             return {row[kind._meta.pk.attname]: row for row in kind.objects.values()[:_MOST_ROWS]}
     names = list(fields(kind))
-    rows = kind.query.limit(_MOST_ROWS).all()
-    return {row._sa_instance_state.identity: {name: getattr(row, name) for name in names} for row in rows}
+    keys = [kind.__mapper__.get_property_by_column(column).key for column in kind.__mapper__.primary_key]
+    # Columns, since a session keeps the objects that it has loaded as they were.
+    asking = session.query(kind) if session else kind.query
+    rows = [
+        dict(zip(names, row)) for row in asking.with_entities(*(getattr(kind, name) for name in names))[:_MOST_ROWS]
+    ]
+    return {tuple(row[key] for key in keys): row for row in rows}

@@ -51,12 +51,19 @@ def requests(base: Program, scope: Scope, values: Values, function: Function) ->
 def _client(scope: Scope) -> tuple[str, str, Any]:
     """Its code, its kind, and its app."""
     for code, client in scope.where(inputs.client_kind):
-        transport = getattr(client, "_transport", None)
-        app = getattr(client, "application", None) or getattr(client, "app", None) or getattr(transport, "app", None)
-        return code, inputs.client_kind(client), app
+        return code, inputs.client_kind(client), _app_of(client)
     for code, app in scope.where(lambda thing: thing.url_map):
         return f"{code}.test_client()", "werkzeug", app
     return "", "", None
+
+
+def _app_of(client: Any) -> Any:
+    transport = getattr(client, "_transport", None)
+    return getattr(client, "application", None) or getattr(client, "app", None) or getattr(transport, "app", None)
+
+
+def routes_of(client: Any) -> list[Route]:
+    return _routes(inputs.client_kind(client), _app_of(client))
 
 
 def _request(base: Program, scope: Scope, client: str, method: str, address: str) -> Program:

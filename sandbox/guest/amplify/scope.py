@@ -18,6 +18,7 @@ from .programs import expression, unparse
 from .target import Target
 
 _MOST = 80
+_ENDS = {True: ("first()", "last()"), False: ("first()", "all()[-1]")}  # by whether the model is Django's
 
 
 class Scope:
@@ -37,6 +38,15 @@ class Scope:
                     if name[:1] != "_" and self.is_subject(inner) and self.code_of(inner) is None:
                         self.things[f"{code}.{name}"] = inner
         self.things = dict(list(self.things.items())[:_MOST])
+        self.session = next((code for code, _ in self.where(orm.is_session)), "")
+
+    def tables(self) -> orm.Tables:
+        return orm.tables(self.target.is_ours, self.things.get(self.session))
+
+    def query(self, kind: type) -> str | None:
+        """Code for all the rows of a model."""
+        model = self.host.name_of(kind)
+        return model and orm.query(kind, model, self.session)
 
     def _add_members(self, case: Any) -> None:
         names = list(vars(case))
@@ -75,17 +85,16 @@ class Scope:
         wider = copy(self)
         wider.things = dict(self.things)
         steps: dict[str, str] = {}
-        for kind, rows in orm.tables(self.target.is_ours).items():
-            model = self.host.name_of(kind)
+        for kind, rows in self.tables().items():
+            query = self.query(kind)
             known = len(list(self.where(lambda thing, kind=kind: type(thing) is kind)))
-            if model is None or known >= min(len(rows), 2):
-                continue
-            code = f"{orm.query(kind, model)}.{'last' if known and orm.is_django(kind) else 'first'}()"
-            row = self.value_of(expression(code))
-            if row is not None and self.code_of(row) is None:
-                name = self.free_name(f"{'other_' * known}{variable_for(kind)}")
-                wider.things[name] = row
-                steps[name] = f"{name} = {code}"
+            for number in range(known, min(len(rows), 2)) if query else ():
+                code = f"{query}.{_ENDS[orm.is_django(kind)][number]}"
+                row = self.value_of(expression(code))
+                if row is not None and wider.code_of(row) is None:
+                    name = wider.free_name(f"{'other_' * number}{variable_for(kind)}")
+                    wider.things[name] = row
+                    steps[name] = f"{name} = {code}"
         return wider, steps
 
     def value_of(self, node: ast.expr) -> Any:

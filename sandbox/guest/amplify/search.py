@@ -17,6 +17,7 @@ from ..unit.request import Goal
 from . import failures, forms, inputs, routes
 from .calls import Calls
 from .conditions import operands
+from .effects import TOO_LONG
 from .finds import Maker
 from .hosts import Host
 from .levers import Levers
@@ -35,10 +36,14 @@ _MOST_LEVERS = 14  # from one look
 _MOST_VARIED = 3  # programs for one function
 _MOST_FAILURES = 4  # to make a test that reaches one goal
 _MOST_EXPOSURES = 10  # programs that are run on one mutant
-_MOST_WAITING = 6  # for one function, beyond which no more are made for it
+_MOST_VARIATIONS = 6  # of one program
+_MOST_GRAFTS = 4  # for one function in one set-up
 _ASKED = "asked"  # the queue of programs that give what the app has asked for
 _MOST_CHANGES = 4
-_MOST_ACTIONS = 4  # from one host
+_ENOUGH_ROWS = 3
+_MOST_ACTIONS = 3  # from one host
+_FOR_HOSTS = 0.3  # of the time, while there is anything else to try
+_IF_NEW = 0.1  # what the time of a program counts for, if it came to something new
 
 
 class Search:
@@ -63,7 +68,10 @@ class Search:
         self._values = Values()
         self._hosts = deque(runner.hosts.values())
         self._queues: dict[Any, deque[Program]] = defaultdict(deque)  # by function, or by the place of a condition
-        self._turns: Counter[Any] = Counter()
+        self._spent: dict[Any, float] = defaultdict(float)
+        self._set_ups: set[Any] = set()
+        self._most_rows = 0
+        self._endless: set[Function] = set()
         self._known = set(avoided)
         self._observed: dict[Program | None, list[Observation]] = {}
         self._seen: set[Goal] = set()
@@ -75,19 +83,21 @@ class Search:
         self._aim()
 
     def run(self) -> None:
+        """Each aim gets the same time, and more for as long as its programs come to something new."""
         while (self._goals or self._mutants) and now() < self._deadline:
-            aims = [aim for aim, queue in self._queues.items() if queue and aim in self._open]
-            aim = min(aims, key=self._turns.__getitem__, default=None)
-            # New hosts get a quarter of the trials, and all of them while there is nothing else to try.
-            if self._hosts and (aim is None or self._turns[Host] * 4 <= self._runner.count):
-                before = self._runner.count
+            aims = [
+                aim for aim, queue in self._queues.items() if queue and aim in self._open and aim not in self._endless
+            ]
+            aim = min(aims, key=lambda aim: self._spent[aim], default=None)
+            began, seen = now(), len(self._seen)
+            if self._hosts and (aim is None or self._spent[Host] <= _FOR_HOSTS * sum(self._spent.values())):
+                aim = Host
                 self._start_from(self._hosts.popleft())
-                self._turns[Host] += self._runner.count - before
             elif aim is None:
                 return
             else:
-                self._turns[aim] += 1
                 self._try(self._queues[aim].popleft(), aim)
+            self._spent[aim] += (now() - began) * (_IF_NEW if aim is not Host and len(self._seen) > seen else 1)
 
     def left(self) -> dict[str, str]:
         """Why each function still has something missed."""
@@ -144,9 +154,7 @@ class Search:
                 self._known.add(repr(program))
                 self._try(program, None, is_base=True)
         whole = host.whole()
-        shape = repr([host.fixtures, host.item.parent.name, *(step.partition(", [")[0] for step in whole.steps)])
-        if shape not in self._known and any(not self._queues[function] for function in self._functions()):
-            self._known.add(shape)
+        if _shape(whole, host) not in self._set_ups and now() < self._deadline:
             self._try(whole, None, is_base=True)
 
     def _try(self, program: Program, aim: Any, *, is_base: bool = False) -> None:
@@ -160,6 +168,8 @@ class Search:
         if trial.fault:
             if isinstance(aim, Function):
                 self._faults[aim][trial.fault] += 1
+                if trial.fault == TOO_LONG and not self._varied[aim]:
+                    self._endless.add(aim)
             return
         self._observed[program] = trial.observations
         self._maker.notice(trial)
@@ -173,15 +183,21 @@ class Search:
                 self._expose(trial, mutant)
 
     def _graft(self, base: Program, scope: Scope) -> None:
-        """Other actions, in this program's set-up."""
-        wanting = [function for function in self._functions() if len(self._queues[function]) < _MOST_WAITING]
-        scope, rows = scope.with_rows() if wanting else (scope, {})
-        for function in wanting:
+        """Other actions, in this program's set-up. The one with the most data goes first."""
+        shape = _shape(base, scope.host)
+        if shape in self._set_ups:
+            return
+        self._set_ups.add(shape)
+        count = sum(min(len(rows), _ENOUGH_ROWS) for rows in scope.tables().values())
+        is_richest = count > self._most_rows
+        self._most_rows = max(count, self._most_rows)
+        scope, rows = scope.with_rows()
+        for function in self._functions():
             found: list[Program] = []
             with suppress(Exception):
                 found = list(routes.requests(base, scope, self._values, function))
-            programs = found or Calls(base, scope, self._values).of(function)
-            self._add(function, (program.with_what_it_uses(rows) for program in programs))
+            programs = islice(found or Calls(base, scope, self._values).of(function), _MOST_GRAFTS)
+            self._add(function, (program.with_what_it_uses(rows) for program in programs), first=is_richest)
 
     def _look(self, program: Program, looked: set[Any], scope: Scope, path: str, frame: FrameType) -> None:
         place = path, self._target.first_line(path, frame.f_lineno)
@@ -231,10 +247,12 @@ class Search:
         if trial.fault:
             return
         self._seen |= new
+        if result is None and isinstance(aim, Function) and trial.reached & self._goals and not program.parent:
+            self._add(aim, Levers(program, scope, self._values, aim, None).stirring(), first=True)
         for function in {self._target.function_at(goal) for goal in new} & self._open:
             if function and self._varied[function] < _MOST_VARIED:
                 self._varied[function] += 1
-                self._add(function, islice(variations(program, scope, function), _MOST_WAITING), first=True)
+                self._add(function, islice(variations(program, scope, function), _MOST_VARIATIONS), first=True)
 
     def _keep(self, trial: Trial, gain: set[Goal]) -> None:
         contrast = self._observed.get(trial.program.parent)
@@ -261,3 +279,9 @@ class Search:
         for name in find["kills"]:
             del self._mutants[name]
         self._aim()
+
+
+def _shape(program: Program, host: Host) -> Any:
+    """The same for set-ups that differ only in their values."""
+    calls = (step.partition(", ")[0] for step in program.steps)
+    return host.item.parent.name, frozenset(host.fixtures), frozenset(calls)

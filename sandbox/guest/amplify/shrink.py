@@ -41,10 +41,11 @@ def _shorter(program: Program, runner: Runner) -> Iterator[tuple[str, Program]]:
             yield f"all but {keep}", _with_only(program, _feeding(program, [*spare[:keep], *own]))
     for index in reversed(range(count)):
         others = [each for each in range(count) if each != index]
-        is_the_change = index in own and len(program.changes) == 1
+        is_the_change = index == program.inherited and len(program.changes) == 1
         if not is_the_change and index not in _feeding(program, others):
             roots = [each for each in others if each in own or not _only_names(program, each)]
-            yield program.steps[index], _with_only(program, _feeding(program, roots))
+            step = program.steps[index]
+            yield f"{program.steps[:index].count(step)} {step}", _with_only(program, _feeding(program, roots))
     used = loads(program.body(program.action))
     unused = [name for name in runner.hosts[program.host].fixtures if name not in {*used, *program.without}]
     for names in [unused, *([name] for name in unused if len(unused) > 1)]:

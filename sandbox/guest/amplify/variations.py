@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Iterator
 
 from . import inputs
-from .programs import Program, last_name, unparse
+from .programs import Program, last_name, stores, unparse
 from .scope import Scope
 from .sign_in import signed_in
 from .target import Function
@@ -36,7 +36,7 @@ def variations(program: Program, scope: Scope, function: Function) -> Iterator[P
     if not mentioned.isdisjoint(("user", "current_user")):
         yield from signed_in(program, scope)
     for index in reversed(range(len(program.steps))):
-        if " = " not in program.steps[index].partition("(")[0]:
+        if " = " not in program.steps[index].partition("(")[0] and not stores(program.steps[index]):
             yield program.but(
                 "",
                 steps=program.steps[:index] + program.steps[index + 1 :],
