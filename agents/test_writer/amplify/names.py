@@ -11,10 +11,13 @@ from ..unit.conditions import circumstances as conditions_of
 from ..unit.conditions import snake
 
 _CLAUSE = re.compile(r"[A-Za-z]+(?: [A-Za-z]+)+")
+_GIVEN = re.compile(r""" (\\?["'])[\w.-]+\1(?= )""")  # a value that a message repeats
 _LONGEST = 90
 _MOST_QUOTED = 8  # words of a message
+_MOST_SHOWN = 5
 _REDIRECTS = ("301", "302", "303", "307", "308")
 _LOOSE_ENDS = ("a", "an", "the", "to", "of", "for", "with", "and", "or", "at", "in", "on", "from", "is", "as", "by")
+_LACKS = ("without ", "with empty ", "with an unknown ")
 _SPECIAL = ("__init__", "__str__", "__repr__", "__len__", "__iter__", "clean", "save")
 
 
@@ -38,17 +41,17 @@ def _subjects(find: Find) -> list[str]:
 
 
 def _circumstances(find: Find, outcome: str, conditions: list[str]) -> Iterator[str]:
-    """The best first. A change that only gives a value, as "with key" does, does not say what is special about it."""
+    """The best first. The last change need not be why a call is refused, unless it took something away."""
     change = find["changes"][-1] if find["changes"] else ""
-    is_refusal = outcome.startswith(("raises", "fails", "returns 4", "returns 5"))
-    is_telling = not change.startswith(("with ", "for ", "on ")) or change.startswith(("with empty", "with an unknown"))
-    about = change.removesuffix(" option").partition(" of ")[0].rpartition(" ")[2]
-    if change and is_telling:
+    is_refusal = outcome.startswith(("raises", "fails", "returns 4", "returns 5", "redirects"))
+    about = change.partition(" of ")[0].rpartition(" ")[2]
+    if change.startswith(_LACKS) or change.endswith(("fails", "declined", "signed out")):
         yield change
-    yield from (each for each in conditions if about and about in each and not change.endswith(" option"))
-    if (is_refusal or outcome == "redirects") and (said := _quoted(find["checks"])):
+    if " of " in change:  # "when days is above 28" says more than "with days of 29"
+        yield from (each for each in conditions if about in each)
+    if is_refusal and (said := _quoted(find["checks"])):
         yield f"saying {said}"
-    if change and not is_refusal:
+    if not is_refusal or not change.startswith("with "):
         yield change
     yield from conditions
     if len(find["changes"]) > 1:
@@ -82,24 +85,19 @@ def _success(find: Find, checks: Sequence[Check], verb: str) -> str:
     if find["changes"]:
         return ""
     said = _quoted([check for check in checks if check["relation"] != "lacks"])
-    return f"{verb} {said}" if said else "succeeds" if find["entry"] else ""
+    if said and len(said.split()) <= _MOST_SHOWN:
+        return f"{verb} {said}"
+    return "succeeds" if find["entry"] else ""
 
 
 def _effect(checks: Sequence[Check]) -> str:
-    for check in checks:
-        if check["code"].endswith(".errors)"):
-            return "rejects the form"
-        if check["code"].endswith(".outbox)"):
-            return "sends mail"
-        if "refresh_from_db" in check["before"]:
-            return f"sets {check['code'].rpartition('.')[2]}"
-    return ""
+    return next((check["effect"] for check in checks if check["effect"]), "")
 
 
 def _quoted(checks: Sequence[Check]) -> str:
     """The first clause of a message, if it is short enough to be told whole."""
     for check in checks:
-        clauses = _CLAUSE.findall(check["expected"].replace("\\n", ".").replace("n't", "nt"))
+        clauses = _CLAUSE.findall(_GIVEN.sub("", check["expected"].replace("\\n", ".").replace("n't", "nt")))
         words = clauses[0].split() if clauses else []
         while words and words[-1].lower() in _LOOSE_ENDS:
             words.pop()
@@ -116,7 +114,7 @@ def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[
                 found = conditions_of(module).get((line, to == node.body[0].lineno))
                 words = found.words.split("_") if found else []
                 # The entry has the method, and "pk is not pk" has lost what told its sides apart.
-                if found and "method" not in words and len(set(words)) == len(words):
+                if found and found.is_plain and "method" not in words and len(set(words)) == len(words):
                     yield found.words
             elif isinstance(node, ast.ExceptHandler) and node.type and node.body[0].lineno == line:
                 first = node.type.elts[0] if isinstance(node.type, ast.Tuple) else node.type

@@ -41,11 +41,14 @@ class Before:
         scope = self._scope
         for code, before in self._attributes.items():
             for name, now in attributes(scope.things[code]).items():
-                if name in before and now != before[name]:
-                    yield from equal("state", f"{code}.{name}", getattr(scope.things[code], name), scope)
+                is_deleted = name in ("id", "pk")  # which the rows show better
+                if name in before and now != before[name] and not is_deleted:
+                    yield from equal(
+                        "state", f"{code}.{name}", getattr(scope.things[code], name), scope, effect=f"sets {name}"
+                    )
         if len(_outbox()) != self._mails:
             outbox = '__("django.core:mail").outbox'
-            yield Observation("state", f"len({outbox})", "==", str(len(_outbox())))
+            yield Observation("state", f"len({outbox})", "==", str(len(_outbox())), effect="sends mail")
             yield from equal("state", f"{outbox}[-1].subject", _outbox()[-1].subject, scope)
         for code, count in self._calls.items():
             if scope.things[code].call_count != count:
@@ -70,7 +73,12 @@ class Before:
             waiting = _flashes(self._scope.things[code])
             if waiting and waiting != before:
                 reading = f'with {code}.session_transaction() as stored:\n    _, message = stored["_flashes"][-1]'
-                yield from equal("state", "message", str(waiting[-1][1]), self._scope, reading)
+                said = str(waiting[-1][1])
+                opening, markup, _ = said.partition("<")
+                if not markup:
+                    yield from equal("state", "message", said, self._scope, reading)
+                elif opening and (expected := literal(opening)):
+                    yield Observation("state", "message", "has", expected, reading)
 
     def _rows(self, given: list[Any]) -> Iterator[Observation]:
         scope = self._scope
@@ -87,9 +95,10 @@ class Before:
                 if isinstance(value, str) and value and value in given
             }
             if told:
-                yield self._exists(kind, query, dict(list(told.items())[:2]))
+                yield self._exists(kind, query, dict(list(told.items())[:2]), f"creates {kind.__name__}")
             elif len(rows) != len(before):
-                yield Observation("state", f"{query}.count()", "==", str(len(rows)))
+                verb = "creates" if len(rows) > len(before) else "deletes"
+                yield Observation("state", f"{query}.count()", "==", str(len(rows)), effect=f"{verb} {kind.__name__}")
             for key in rows.keys() & before.keys():
                 known = next((code for code, own in self._keys.items() if own == (kind, key)), None)
                 for name, value in rows[key].items():
@@ -97,14 +106,16 @@ class Before:
                     if value == old or name == "last_login" or {repr(value), repr(old)} == _UNSET:
                         continue
                     if known and orm.is_django(kind):
-                        yield from equal("state", f"{known}.{name}", value, scope, f"{known}.refresh_from_db()")
+                        yield from equal(
+                            "state", f"{known}.{name}", value, scope, f"{known}.refresh_from_db()", f"sets {name}"
+                        )
                     elif literal(value) and type(value) in (str, bool, int):
-                        yield self._exists(kind, query, {name: value})
+                        yield self._exists(kind, query, {name: value}, f"sets {name}")
 
-    def _exists(self, kind: type, query: str, fields: dict[str, Any]) -> Observation:
+    def _exists(self, kind: type, query: str, fields: dict[str, Any], effect: str) -> Observation:
         conditions = ", ".join(f"{name}={literal(value)}" for name, value in fields.items())
         form = "{}.filter({}).exists()" if orm.is_django(kind) else "{}.filter_by({}).first()"
-        return Observation("state", form.format(query, conditions), "true", "")
+        return Observation("state", form.format(query, conditions), "true", "", effect=effect)
 
 
 def _is_flask_client(thing: Any) -> bool:

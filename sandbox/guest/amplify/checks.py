@@ -33,7 +33,9 @@ def checks(steady: list[Observation], contrast: list[Observation] | None, tellin
     is_as_ever = returns_nothing and len(chosen) == 1 and contrast is None
     if says_little or is_as_ever or set(chosen) <= other:
         return []
-    return [Check(before=o.before, code=o.code, relation=o.relation, expected=o.expected) for o in chosen]
+    return [
+        Check(before=o.before, code=o.code, relation=o.relation, expected=o.expected, effect=o.effect) for o in chosen
+    ]
 
 
 def _is_bland(observation: Observation) -> bool:

@@ -11,6 +11,7 @@ from ..mutation.swap import Source
 from ..unit.request import Goal
 from .checks import checks
 from .observations import Observation
+from .programs import loads
 from .request import Find
 from .shrink import shrunk
 from .trials import Runner, Trial
@@ -89,11 +90,13 @@ class Maker:
         callee = program.callee()
         called = [name for name in names if callee in (name.rpartition(".")[2], name.removesuffix(".__init__"))]
         is_indirect = not called and callee not in ("", "str", "repr", "len", "list", "run")
+        texts = [text for check in chosen for text in (check["before"], check["code"], check["expected"])]
+        read = {name for text in texts for name in loads(text)}
         return Find(
             host=program.host,
             steps=list(program.steps),
             action=program.action,
-            without=list(program.without),
+            without=[name for name in program.without if name not in read],
             checks=chosen,
             result=again.result_name,
             changes=[change for change in program.changes if change],

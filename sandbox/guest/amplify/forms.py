@@ -56,3 +56,13 @@ def missing(response: Any, values: Values) -> dict[str, dict[str, str]]:
                 code = values.sample(str(path[-1]), kind)
                 found.setdefault("json" if place == "body" else place, {})[str(path[-1])] = code
     return found
+
+
+def refused_in(response: Any) -> Any:
+    """The form or serializer with which one of Django's generic views has refused a request. None if there is none."""
+    with suppress(Exception):
+        if response.status_code == 400:
+            return response.renderer_context["view"].get_serializer()
+        if response.context["form"].errors:
+            return response.context["form"]
+    return None

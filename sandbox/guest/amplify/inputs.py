@@ -166,6 +166,9 @@ def with_option(program: Program, change: str, name: str, code: str) -> Iterator
         or any(getattr(word, "value", None) == flag for word in words)
     ):
         return
+    rivals = [opt for each in getattr(_running_command(), "params", ()) if each.name == name for opt in each.opts]
+    if any(getattr(word, "value", None) in rivals for word in words):
+        return
     is_switch = getattr(parameter, "is_flag", isinstance(value.value, bool))
     if flag:
         words.append(ast.Constant(flag))

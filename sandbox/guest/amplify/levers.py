@@ -81,7 +81,7 @@ class Levers:
                 return literal(text) if old == str(value) else None
             return None
 
-        yield from self._program.with_literal(described(name, code), rewrite)
+        yield from self._program.with_literal(lambda label: described(label or name, code), rewrite)
 
     def _by_key(self, node: Any, key: str, value: Any, code: str) -> Iterator[Program]:
         holder = node.func if isinstance(node, ast.Call) else node

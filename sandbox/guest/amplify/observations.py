@@ -27,6 +27,7 @@ class Observation(NamedTuple):
     relation: str
     expected: str
     before: str = ""
+    effect: str = ""  # what has happened, in words
 
 
 def is_response(value: Any) -> bool:
@@ -48,12 +49,12 @@ def of_result(value: Any, scope: Scope) -> Iterator[Observation]:
         yield from _of_value(RESULT, value, scope, 0)
 
 
-def equal(role: str, code: str, value: Any, scope: Scope, before: str = "") -> Iterator[Observation]:
+def equal(role: str, code: str, value: Any, scope: Scope, before: str = "", effect: str = "") -> Iterator[Observation]:
     """Nothing if there is no way to write the value that would hold on another machine."""
     expected = _written(value, scope)
     if expected:
         relation = "is" if value is None or isinstance(value, bool) else "=="
-        yield Observation(role, code, relation, expected, before)
+        yield Observation(role, code, relation, expected, before, effect)
 
 
 def _written(value: Any, scope: Scope) -> str | None:
@@ -148,7 +149,7 @@ def _of_templates(response: Any, scope: Scope) -> Iterator[Observation]:
     for name, value in context.dicts[-1].items():
         code = f"{RESULT}.context[{literal(name)}]"
         if forms.fields_of(value) and value.errors:
-            yield from equal("state", f"list({code}.errors)", list(value.errors), scope)
+            yield from equal("state", f"list({code}.errors)", list(value.errors), scope, effect="rejects the form")
         elif name in scope.target.texts and not forms.fields_of(value):
             yield from _of_value(code, value, scope, _DEEPEST - 1)
 

@@ -70,15 +70,19 @@ class Program:
         trees = [_parsed(text) for text in (*self.steps, self.action)]
         return [node.value for tree in trees for node in _values_in(tree)]
 
-    def with_literal(self, change: str, rewrite: Callable[[Any], str | None]) -> Iterator[Program]:
-        """For each literal that `rewrite` gives new code for, the action's first."""
+    def with_literal(self, describe: Callable[[str], str], rewrite: Callable[[Any], str | None]) -> Iterator[Program]:
+        """For each literal that `rewrite` gives new code for, the action's first.
+
+        `describe` is given the key or keyword that the literal stands under, if any.
+        """
         texts = [*self.steps, self.action]
         for index in reversed(range(len(texts))):
-            for number, node in enumerate(_values_in(_parsed(texts[index]))):
+            tree = _parsed(texts[index])
+            for number, node in enumerate(_values_in(tree)):
                 code = rewrite(node.value)
                 if code is not None:
                     edited = [*texts[:index], _replaced(texts[index], number, code), *texts[index + 1 :]]
-                    yield self.but(change, steps=tuple(edited[:-1]), action=edited[-1])
+                    yield self.but(describe(_label(node, tree)), steps=tuple(edited[:-1]), action=edited[-1])
 
 
 def expression(code: str) -> ast.expr:
@@ -130,10 +134,19 @@ def _values_in(node: ast.AST) -> Iterator[ast.Constant]:
         yield from _values_in(child)
 
 
+def _label(value: ast.Constant, tree: ast.AST) -> str:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.keyword) and node.value is value and node.arg != "return_value":
+            return node.arg or ""
+        if isinstance(node, ast.Dict) and value in node.values:
+            return str(getattr(node.keys[node.values.index(value)], "value", ""))
+    return ""
+
+
 def _names_something(call: ast.Call) -> bool:
     callee = unparse(call.func)
     is_patch = "patch" in callee and "client" not in callee
-    return is_patch or last_name(call) in ("__", "reverse", "url_for")
+    return is_patch or last_name(call) in ("__", "reverse", "url_for") or callee.endswith(":reverse')")
 
 
 def _replaced(text: str, number: int, code: str) -> str:

@@ -25,6 +25,7 @@ class Check(TypedDict):
     code: str
     relation: str  # "==", "is", "approx", "has", "lacks", "true", "raises" or "prints"
     expected: str
+    effect: str  # what it shows that the action did, in words, if that is more than giving a result
 
 
 class Find(TypedDict):

@@ -34,6 +34,7 @@ class Route:
     parameters: list[str]
     pattern: str = ""  # with each parameter as {name}
     name: str = ""  # for Django's `reverse`
+    numbers: tuple[str, ...] = ()  # the parameters that take only digits
 
 
 def requests(base: Program, scope: Scope, values: Values, function: Function) -> Iterator[Program]:
@@ -90,7 +91,10 @@ def _routes(kind: str, app: Any) -> list[Route]:
 def _route(view: Any, methods: Any, pattern: str) -> Route:
     names = [found[1] or found[2] for found in _PARAMETER.finditer(pattern)]
     plain = _PARAMETER.sub(lambda found: f"{{{found[1] or found[2]}}}", pattern)
-    return Route(view, [method for method in inputs.METHODS if method.upper() in methods], names, pattern=plain)
+    numbers = tuple(name for name in names if f"<int:{name}>" in pattern or f"{{{name}:int}}" in pattern)
+    return Route(
+        view, [method for method in inputs.METHODS if method.upper() in methods], names, pattern=plain, numbers=numbers
+    )
 
 
 def _starlette_routes(routes: Any, prefix: str) -> Iterator[Route]:
@@ -110,7 +114,9 @@ def _django_routes(patterns: Any, namespace: str, outer: list[str]) -> Iterator[
             inner = f"{namespace}{each.namespace}:" if each.namespace else namespace
             yield from _django_routes(each.url_patterns, inner, names)
         elif each.name and "format" not in names:
-            yield Route(each.callback, list(inputs.METHODS), names, name=namespace + each.name)
+            converters: dict[str, Any] = getattr(each.pattern, "converters", {})
+            numbers = tuple(name for name, kind in converters.items() if type(kind).__name__ == "IntConverter")
+            yield Route(each.callback, list(inputs.METHODS), names, name=namespace + each.name, numbers=numbers)
 
 
 def _methods_that_reach(route: Route, function: Function, scope: Scope) -> list[str]:
@@ -161,11 +167,11 @@ def _arguments(name: str, route: Route, scope: Scope, values: Values) -> list[st
     found = [
         code for code in scope.things if code.rpartition(".")[2] == name and not scope.is_subject(scope.things[code])
     ]
-    is_number = field in ("id", "pk")
+    is_number = field in ("id", "pk") or name in route.numbers
     written = unparse(scope.host.definition)
     for code, thing in scope.where(scope.is_subject):
         kind = type(thing).__name__.lower()
-        is_meant = owner.replace("_", "") in f"{kind} {code}" if owner else _shows(route, type(thing))
+        is_meant = owner.replace("_", "") in kind + code.rpartition(".")[2] if owner else _shows(route, type(thing))
         if is_meant and hasattr(thing, field):
             value = getattr(thing, field)
             is_written = isinstance(value, str) and repr(value) in written

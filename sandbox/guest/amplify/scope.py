@@ -92,7 +92,7 @@ class Scope:
                 code = f"{query}.{_ENDS[orm.is_django(kind)][number]}"
                 row = self.value_of(expression(code))
                 if row is not None and wider.code_of(row) is None:
-                    name = wider.free_name(f"{'other_' * number}{variable_for(kind)}")
+                    name = wider.free_name(f"{'last_' * number}{variable_for(kind)}")
                     wider.things[name] = row
                     steps[name] = f"{name} = {code}"
         return wider, steps

@@ -238,6 +238,10 @@ class Search:
         if is_response(result) and result.status_code == 422:
             for place, fields in forms.missing(result, self._values).items():
                 self._add(_ASKED, inputs.with_fields(program, scope, "", place, fields))
+        if is_response(result) and not program.parent and (form := forms.refused_in(result)) is not None:
+            filled = forms.required(form, self._values)
+            lacking = {name: code for name, code in filled.items() if repr(name) not in program.action}
+            self._add(_ASKED, inputs.with_fields(program, scope, "with valid data", "body", lacking))
         if isinstance(aim, Function) and is_response(result) and not program.parent:
             is_refused = result.status_code in (401, 403)
             if is_refused or (aim not in trial.entered and 300 <= result.status_code < 400):

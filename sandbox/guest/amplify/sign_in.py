@@ -29,6 +29,8 @@ def signed_in(program: Program, scope: Scope) -> Iterator[Program]:
 def _as_a_user(program: Program, scope: Scope, client: str, kind: str) -> Iterator[Program]:
     scope, rows = scope.with_rows()
     for user, _ in islice(scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated")), 2):
+        if any(user in step and _signs_in(step.partition("(")[0]) for step in program.steps):
+            continue
         steps = [rows[user]] if user in rows else []
         if kind == "django":
             is_api = hasattr(scope.things.get(client), "force_authenticate")
@@ -49,6 +51,9 @@ def _as_other_tests_do(program: Program, scope: Scope) -> Iterator[Program]:
         if call is None or code in seen or code in program.action or not loads(code) <= known:
             continue
         seen.add(code)
+        own = [node for node in ast.walk(value) if isinstance(node, ast.Attribute) and unparse(node.value) == "self"]
+        if any(scope.value_of(node) is None for node in own):  # another class has it
+            continue
         if step:
             yield program.after("", code)
         else:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import replace
-from typing import Any, Iterator
+from typing import Iterator
 
 from . import inputs
 from .programs import Program, last_name, stores, unparse
@@ -24,7 +23,9 @@ def variations(program: Program, scope: Scope, function: Function) -> Iterator[P
         yield from inputs.with_method(program, scope, "post" if request[0].func.attr == "get" else "get")
     words = [each for each in program.literals() if isinstance(each, str) and _WORD.fullmatch(each)]
     for word in [each for each in dict.fromkeys(words) if not is_placeholder(each)][-2:]:  # something that exists
-        yield from program.with_literal("", lambda value, word=word: repr(word) if is_placeholder(value) else None)
+        yield from program.with_literal(
+            lambda _: "", lambda value, word=word: repr(word) if is_placeholder(value) else None
+        )
     yield from inputs.without_fields(program)
     if request and request[1] == "django" and not mentioned.isdisjoint(("is_authenticated", "is_anonymous")):
         yield program.after("when signed out", f"{unparse(request[0].func.value)}.logout()")
@@ -42,8 +43,8 @@ def variations(program: Program, scope: Scope, function: Function) -> Iterator[P
                 steps=program.steps[:index] + program.steps[index + 1 :],
                 inherited=program.inherited - (index < program.inherited),
             )
-    for varied in program.with_literal("", _unknown):
-        yield replace(varied, changes=(*program.changes, f"with an unknown {_what_is_unknown(varied)}"))
+    if not program.changes:
+        yield from program.with_literal(lambda label: f"with an unknown {label or 'id'}", _unknown)
 
 
 def _unknown(value: object) -> str | None:
@@ -51,18 +52,3 @@ def _unknown(value: object) -> str | None:
         absent = re.sub(r"/\d+(?=/|$)", "/999", value)
         return repr(absent) if absent != value else None
     return '"unknown"' if isinstance(value, str) and not value.startswith("-") else None
-
-
-def _what_is_unknown(program: Program) -> str:
-    """The key or keyword that it stands under."""
-    call = program.call()
-    for node in ast.walk(call) if call else ():
-        pairs: list[tuple[Any, ast.expr]] = []
-        if isinstance(node, ast.Dict):
-            pairs = [(getattr(key, "value", None), value) for key, value in zip(node.keys, node.values)]
-        elif isinstance(node, ast.keyword):
-            pairs = [(node.arg, node.value)]
-        for name, value in pairs:
-            if name and getattr(value, "value", None) == "unknown":
-                return str(name)
-    return "id" if "/999" in program.action else "value"

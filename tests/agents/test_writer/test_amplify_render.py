@@ -11,8 +11,8 @@ NAMES = "first_name_of_the_borrower, last_name_of_the_borrower"
 
 
 def find(steps=(), code="RESULT", expected="1"):
-    checks = [{"before": "", "code": code, "relation": "==", "expected": expected}]
-    about = {"result": "result", "changes": [], "subject": "fee", "without": []}
+    checks = [{"before": "", "code": code, "relation": "==", "expected": expected, "effect": ""}]
+    about = {"result": "result", "changes": [], "subject": "fee", "without": [], "entry": ""}
     return {"steps": list(steps), "action": "fee(days)", "checks": checks, **about}
 
 
@@ -37,4 +37,4 @@ def test_the_hosts_parameters_are_kept_whatever_their_kind():
 
 
 def test_a_status_that_is_no_number_does_not_stop_the_naming():
-    assert name_for(find(code="RESULT.status_code", expected='"late"'), [], str, ()) == "test_fee"
+    assert name_for(find(code="RESULT.status_code", expected='"too late"'), [], str, ()) == "test_fee_gives_too_late"
