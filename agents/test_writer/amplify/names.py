@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from ....sandbox.guest.amplify.request import RESULT, Check, Find
 from ....sandbox.guest.unit.request import Goal
 from ...code.codebase import parse
+from ..unit.conditions import Circumstance, snake
 from ..unit.conditions import circumstances as conditions_of
-from ..unit.conditions import snake
 
 _CLAUSE = re.compile(r"[A-Za-z]+(?: [A-Za-z]+)+")
 _GIVEN = re.compile(r""" (\\?["'])[\w.-]+\1(?= )""")  # a value that a message repeats
@@ -40,7 +40,7 @@ def _subjects(find: Find) -> list[str]:
     return [f"{owner} {function}"] if function in _SPECIAL else [function, f"{owner} {function}"]
 
 
-def _circumstances(find: Find, outcome: str, conditions: list[str]) -> Iterator[str]:
+def _circumstances(find: Find, outcome: str, conditions: list[Circumstance]) -> Iterator[str]:
     """The best first. The last change need not be why a call is refused, unless it took something away."""
     change = find["changes"][-1] if find["changes"] else ""
     is_refusal = outcome.startswith(("raises", "fails", "returns 4", "returns 5", "redirects"))
@@ -48,12 +48,12 @@ def _circumstances(find: Find, outcome: str, conditions: list[str]) -> Iterator[
     if change.startswith(_LACKS) or change.endswith(("fails", "declined", "signed out")):
         yield change
     if " of " in change:  # "when days is above 28" says more than "with days of 29"
-        yield from (each for each in conditions if about in each)
+        yield from (each.words for each in conditions if about in each.words)
     if is_refusal and (said := _quoted(find["checks"])):
         yield f"saying {said}"
     if not is_refusal or not change.startswith("with "):
         yield change
-    yield from conditions
+    yield from (each.words for each in conditions if each.is_plain)
     if len(find["changes"]) > 1:
         yield " ".join(find["changes"][-2:])
     yield change
@@ -106,7 +106,7 @@ def _quoted(checks: Sequence[Check]) -> str:
     return ""
 
 
-def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[str]:
+def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[Circumstance]:
     for path, line, to in sorted(own, key=lambda goal: goal[1]):
         module = parse(text_of(path)) or ast.Module([], [])
         for node in ast.walk(module):
@@ -114,8 +114,8 @@ def _conditions(own: Sequence[Goal], text_of: Callable[[str], str]) -> Iterator[
                 found = conditions_of(module).get((line, to == node.body[0].lineno))
                 words = found.words.split("_") if found else []
                 # The entry has the method, and "pk is not pk" has lost what told its sides apart.
-                if found and found.is_plain and "method" not in words and len(set(words)) == len(words):
-                    yield found.words
+                if found and "method" not in words and len(set(words)) == len(words):
+                    yield found
             elif isinstance(node, ast.ExceptHandler) and node.type and node.body[0].lineno == line:
                 first = node.type.elts[0] if isinstance(node.type, ast.Tuple) else node.type
-                yield f"on {ast.unparse(first).rpartition('.')[2]}"
+                yield Circumstance(f"on {ast.unparse(first).rpartition('.')[2]}", is_plain=True)

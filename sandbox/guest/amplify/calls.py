@@ -25,6 +25,7 @@ _REQUEST = '__("django.test:RequestFactory")().get("/")'
 _ANONYMOUS = '__("django.contrib.auth.models:AnonymousUser")()'
 _COMMONPLACE = ("builtins", "pathlib", "datetime", "decimal", "uuid")
 _SIMPLE = ("str", "int", "float", "bool")
+_OF_TEXT = {*dir(str)} - {*dir(list), "join", "format"}
 _PLAIN = {*_SIMPLE, "Optional", "Union", "typing", "t", ""}
 
 
@@ -166,10 +167,10 @@ class Calls:
         found += self._records(hinted)
         found += self._values.seen(f"{function.name}.{name}")[:2]
         simple = next((kind for kind in _SIMPLE if kind in hinted), "") if hinted <= _PLAIN else ""
-        if not hint and used and all(hasattr("", each) for each in used):  # it calls methods of text
-            simple = "str"
+        simple = simple if hint else _type_by_use(name, function)
         if simple:
-            usual = [*self._values.seen(name), self._values.sample(name, simple)]
+            own = [repr(each) for each in self._base.literals() if isinstance(each, str) and each.isalnum()]
+            usual = [*self._values.seen(name), *own[-1:], self._values.sample(name, simple)]
             found += [code for code in usual if type(getattr(expression(code), "value", None)).__name__ == simple]
         return list(dict.fromkeys(found))[:3]
 
@@ -215,6 +216,19 @@ class Calls:
         call.args[1:] = [expression(repr(words))] if words else []
         call.keywords = [each for each in call.keywords if each.arg not in ("args", "input")]
         yield self._base.doing(unparse(call))
+
+
+def _type_by_use(name: str, function: ast.AST) -> str:
+    """Of a parameter that meets a method which only text has, or is compared with a plain value. Else empty."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _OF_TEXT:
+            if name in map(unparse, [node.func.value, *node.args[:1]]):
+                return "str"
+        elif isinstance(node, ast.Compare) and unparse(node.left) == name:
+            kind = type(getattr(node.comparators[0], "value", None)).__name__
+            if kind in _SIMPLE and isinstance(node.comparators[0], ast.Constant):
+                return kind
+    return ""
 
 
 def _path_to(member: Any, command: Any) -> tuple[list[str], Any] | None:

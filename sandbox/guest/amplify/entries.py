@@ -19,28 +19,30 @@ def entry_of(program: Program, scope: Scope, result: Any) -> str:
     """Empty for a call of a function."""
     request = inputs.request_of(program, scope)
     if request:
-        call = request[0]
-        name = _endpoint(scope.value_of(call.func.value), scope.value_of(call.args[0]), call.func.attr, result)
-        is_plain = call.func.attr == "get" or name.startswith(call.func.attr)
-        return name if is_plain else f"{name} {call.func.attr}"
+        call, method = request[0], request[0].func.attr
+        name, methods = _endpoint(scope.value_of(call.func.value), scope.value_of(call.args[0]), method, result)
+        is_plain = method == "get" or name.startswith(method) or methods == 1
+        return name if is_plain else f"{name} {method}"
     call = program.call()
     if call and call.args and last_name(call) == "invoke":
         return _command(scope.value_of(call.args[0]), call)
     return ""
 
 
-def _endpoint(client: Any, address: Any, method: str, response: Any) -> str:
+def _endpoint(client: Any, address: Any, method: str, response: Any) -> tuple[str, int]:
+    """Its name, and how many methods it takes; 0 if that is not known."""
     path = str(address).partition("?")[0]
     with suppress(Exception):
-        match = getattr(response, "resolver_match")  # noqa: B009
-        if match.url_name and not getattr(response, "redirect_chain", None):
-            return match.url_name
+        if response.resolver_match.url_name and not getattr(response, "redirect_chain", None):
+            return response.resolver_match.url_name, 0
     with suppress(Exception):
-        return client.application.url_map.bind("").match(path, method.upper())[0].rpartition(".")[2]
+        rule, _ = client.application.url_map.bind("").match(path, method.upper(), return_rule=True)
+        return rule.endpoint.rpartition(".")[2], len(rule.methods - {"HEAD", "OPTIONS"})
     for route in routes.routes_of(client):
-        if method in route.methods and route.pattern and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", route.pattern), path):
-            return getattr(route.view, "__name__", "").rpartition(".")[2]
-    return " ".join([part for part in path.split("/") if part.replace("-", "").isalpha()][-2:]) or "index"
+        pattern = re.sub(r"\{\w+\}", "[^/]+", route.pattern)
+        if method in route.methods and pattern and re.fullmatch(pattern, path):
+            return getattr(route.view, "__name__", ""), len(route.methods)
+    return " ".join([part for part in path.split("/") if part.replace("-", "").isalpha()][-2:]) or "index", 0
 
 
 def _command(command: Any, call: ast.Call) -> str:
