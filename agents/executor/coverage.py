@@ -17,9 +17,10 @@ from .targets import changed_lines, files_that_can_reach
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
 _NO_TEST = "no_test"  # to name none would be to ask for all
 # Of the run's time: for the suite, or else for a first try of it and then for the tests that can reach the target.
-_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.4, 0.2, 0.3
-_SAMPLE_SHARE = 0.13  # for the nearest tests, if those are too slow as well
-_NEAREST_FILES = 3
+_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.35, 0.2, 0.25
+_SAMPLE_SHARE = 0.45  # of that, for the nearest tests, if it will not do for all
+_NEAREST_FILES = 8
+_FILES_A_PART = 2
 _OLD_SHARE, _NEIGHBOURS_SHARE = 0.08, 0.02  # if running old tests again would take more, only so much of them runs
 _SEARCH_SHARE = 0.15  # with less, the run is not worth making
 _NEGLIGIBLE = 0.5  # seconds of hashing passwords
@@ -57,13 +58,16 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     can_narrow = files is not None and len(files) < len(project.codebase.test_files)
     share = _FIRST_SHARE if can_narrow else _SUITE_SHARE
     project.conditions = replace(project.conditions, cheap_hashing=True)
-    found = whole = _measure(project, base, paths, (), deadline.tolerated * share, whole_or_nothing=True)
+    nearest = _nearest_files(project, paths)
+    found = _measure(project, base, paths, (), deadline.tolerated * share, nearest)
     # A test that was seen to reach the paths by some other way shows that imports do not tell.
     if not found.complete and can_narrow and set(map(file_of, found.reaching)) <= set(files or ()):
         tests = files or [f"{project.codebase.test_files[0]}::{_NO_TEST}"]
-        found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE, whole_or_nothing=True)
+        found = _measure(project, base, paths, tests, deadline.tolerated * _REACHING_SHARE, nearest)
+    if not found.complete and not found.by_test:
+        raise TooSlow(_too_slow(found, deadline))
     if not found.complete:
-        found = _of_the_nearest(project, paths, whole, deadline)
+        found = replace(found, tests=tuple(found.by_test), complete=True, is_sample=True)
     fewer = _with_fewer_neighbours(found, deadline.tolerated * _NEIGHBOURS_SHARE)
     if found.judging_seconds(1) - fewer.judging_seconds(1) > deadline.tolerated * _OLD_SHARE:
         found = fewer
@@ -76,28 +80,9 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     return found
 
 
-def _of_the_nearest(project: Project, paths: Sequence[str], begun: Coverage, deadline: Deadline) -> Coverage:
-    """`begun` is of as much of the whole suite as has run."""
-    codebase = project.codebase
-    seconds = begun.start_seconds + deadline.tolerated * _SAMPLE_SHARE
-    if not begun.by_test or deadline.spent + seconds + 5 * begun.start_seconds > deadline.tolerated:
-        raise TooSlow(_too_slow(begun, deadline))
-    symbols = [symbol for path in paths for symbol in codebase.symbols(path) if "." not in symbol.qualname]
-    files = codebase.nearest_tests(symbols[:40], limit=_NEAREST_FILES, text=" ".join(paths))
-    found = _measure(project, project.workspace.base_tree, paths, files, seconds) if files else begun
-    by_test = {**begun.by_test, **found.by_test}
-    return replace(
-        found,
-        possible=begun.possible,  # the second run may have had no time to say
-        on_import=begun.on_import | found.on_import,
-        by_test=by_test,
-        seconds={**begun.seconds, **found.seconds},
-        hashing={**begun.hashing, **found.hashing},
-        tests=tuple(by_test),
-        collected=begun.collected,
-        complete=True,
-        is_sample=True,
-    )
+def _nearest_files(project: Project, paths: Sequence[str]) -> list[str]:
+    symbols = [symbol for path in paths for symbol in project.codebase.symbols(path) if "." not in symbol.qualname]
+    return project.codebase.nearest_tests(symbols[:40], limit=_NEAREST_FILES, text=" ".join(paths))
 
 
 def _with_fewer_neighbours(found: Coverage, seconds: float) -> Coverage:
@@ -136,19 +121,24 @@ def _measure(
     paths: Sequence[str],
     tests: Sequence[str],
     seconds: float,
-    *,
-    whole_or_nothing: bool = False,
+    nearest: Sequence[str] | None = None,
 ) -> Coverage:
-    """With `whole_or_nothing` it stops as soon as it is plain that the time will not do."""
+    """With `nearest`, those files run first, and all cores are used. It stops early if the time will not do for all."""
     began = time.monotonic()
-    more = {"whole_or_nothing": whole_or_nothing, "cheap_hashing": project.conditions.cheap_hashing}
-    messages = ask(project, tree, "mutation.branches", paths, tests, more, "measure coverage", seconds)
+    files_to_run = len(tests or project.codebase.test_files)
+    parts = 1 if nearest is None else max(min(project.executor.runs_at_once, files_to_run // _FILES_A_PART), 1)
+    more = {
+        "cheap_hashing": project.conditions.cheap_hashing,
+        "nearest": list(nearest or ()),
+        "sample_seconds": seconds * _SAMPLE_SHARE,
+    }
+    messages = ask(project, tree, "mutation.branches", paths, tests, more, "measure coverage", seconds, parts)
     elapsed = time.monotonic() - began
     files = [message for message in messages if isinstance(message, Possible)]
     reached = list({message.test: message for message in messages if isinstance(message, Reached)}.values())
     if any(each.needs_hashing for each in reached):
         project.conditions = replace(project.conditions, cheap_hashing=False)
-    complete = any(isinstance(message, End) for message in messages)
+    complete = sum(isinstance(message, End) for message in messages) == parts
     failing = [message.name for message in messages if isinstance(message, Trouble)]
     failing += [result.test for result in reached if result.status == "failed"]
     if failing and not tests and not any(result.test and result.status == "passed" for result in reached):

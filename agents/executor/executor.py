@@ -142,6 +142,21 @@ class Executor:
         done, answer = self._runner.call(tree, module, request, seconds=seconds, start=start)
         return self._logged(done, tree, module, purpose), answer
 
+    def call_side_by_side(
+        self, tree: str, module: str, requests: Sequence[Mapping[str, object]], *, purpose: str, seconds: float
+    ) -> list[tuple[Completed, bytes]]:
+        """For a module that starts pytest: at most `runs_at_once` requests, each in its own copy of the tree."""
+        first, *rest = requests
+        seconds = min(seconds, self._meter.seconds_left)
+        begun = [self._early.call(tree, module, request, seconds) for request in rest if self._early]
+        try:
+            answers = [self.call(tree, module, first, purpose=purpose, seconds=seconds, start="pytest")]
+            others = [future.result() for future in begun]
+        except BaseException:
+            self.stop_early_runs()
+            raise
+        return answers + [(self._logged(done, tree, module, purpose), answer) for done, answer in others]
+
     def _without_false_timeouts(self, run_now: Callable[[], SuiteRun]) -> SuiteRun:
         """A test may have passed its limit only because early runs were using the cores."""
         busy = self._early if self._early and self._early.is_busy else None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from ...policies.errors import BadInput, DependencyFailed
+from ...sandbox.backends.protocol import Completed
 from ...sandbox.guest.mutation.request import Places
 from .project import Project
 from .targets import out_of_reach
@@ -125,10 +126,17 @@ def ask(
     more: Mapping[str, object],
     purpose: str,
     seconds: float,
+    parts: int = 1,
 ) -> list[Message]:
+    """With `parts`, so many calls are made side by side, each told which `part` it is. Their messages are joined."""
     spared = [] if tests else out_of_reach(project, tree, paths)
     request = {"paths": list(paths), "tests": list(tests), "spared": spared, "seconds": seconds, **more}
-    done, answer = project.executor.call(tree, module, request, purpose=purpose, seconds=seconds + 2, start="pytest")
+    requests = [{**request, "part": part, "parts": parts} for part in range(parts)]
+    answers = project.executor.call_side_by_side(tree, module, requests, purpose=purpose, seconds=seconds + 2)
+    return [message for done, answer in answers for message in _read(done, answer)]
+
+
+def _read(done: Completed, answer: bytes) -> list[Message]:
     messages: list[Message] = []
     for line in answer.splitlines():
         with suppress(ValidationError):

@@ -1,17 +1,18 @@
 """Runs that start before they are asked for, on other cores, while the usual runner does other work."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 
 from ...policies.errors import DependencyFailed
 from ...policies.facts import SuiteRun
-from ..backends.protocol import Concurrent, Sandbox
+from ..backends.protocol import Completed, Concurrent, Sandbox
 from ..files import remove
-from .protocol import USUAL, Conditions, Runner
+from .protocol import USUAL, CallsGuest, Conditions, Runner
 
+Answer = tuple[Completed, bytes]
 RunnerIn = Callable[[Sandbox, Path], Runner]  # makes a runner that keeps all its files in the folder
 
 
@@ -42,6 +43,18 @@ class EarlyRuns:
         except (TimeoutError, DependencyFailed, OSError):  # the caller's own run reports a fault that lasts
             return None
 
+    def call(self, tree: str, module: str, request: Mapping[str, object], seconds: float) -> Future[Answer]:
+        """As `CallsGuest.call`, for a module that starts pytest."""
+        self._count += 1
+        folder = self._folder / f"early-{self._count}"
+
+        def answer() -> Answer:
+            with closing(self._runner(folder)) as runner:
+                assert isinstance(runner, CallsGuest)
+                return runner.call(tree, module, request, seconds=seconds, start="pytest")
+
+        return self._threads.submit(answer)
+
     @property
     def is_busy(self) -> bool:
         return not all(started.done() for started in self._started.values())
@@ -58,11 +71,14 @@ class EarlyRuns:
         self._stop.clear()
 
     def _run(self, tree: str, tests: Sequence[str], conditions: Conditions, folder: Path) -> SuiteRun | None:
-        remove(folder)
-        folder.mkdir()
-        with closing(self._runner_in(self._sandbox, folder)) as runner:
+        with closing(self._runner(folder)) as runner:
             run = runner.run_tests(tree, tests, cold=True, conditions=conditions)
         return run if _is_comparable(run, folder) else None
+
+    def _runner(self, folder: Path) -> Runner:
+        remove(folder)
+        folder.mkdir()
+        return self._runner_in(self._sandbox, folder)
 
 
 def _is_comparable(run: SuiteRun, folder: Path) -> bool:

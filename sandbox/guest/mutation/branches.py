@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import re
 import warnings
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterable
 
+from .. import frameworks
 from ..forks import DeadlinePassed, now
 from ..plugin.hashing import Hashing
 from .request import Measuring
-from .suite import Run, Suite
+from .suite import Run, Suite, file_of
 
 # What the repo's own settings may say: which code counts, but not which files or how.
 _KEPT = ("report:exclude_lines", "report:partial_branches", "report:partial_branches_always")
@@ -21,6 +23,14 @@ _UNUSUAL = 2
 _TRIED_AGAIN = 2
 _SAMPLE_SECONDS = 3.0
 _DOUBT = 1.25  # later tests may be quicker
+
+
+class Covering(Measuring):
+    part: int
+    parts: int
+    cheap_hashing: bool
+    nearest: list[str]  # files of tests
+    sample_seconds: float  # for those, once it is plain that the time will not do for all
 
 
 class BranchCoverage:
@@ -104,12 +114,33 @@ def _cannot_finish(times: list[float], tests: int, seconds_left: float) -> bool:
     return sum(usual) / len(usual) * (tests - len(times)) > seconds_left * _DOUBT
 
 
+def _own_part(suite: Suite, request: Covering) -> list[str]:
+    """Whole files are dealt out, since a test may need those before it. The nearest run first."""
+    ranks = {path: rank for rank, path in enumerate(request["nearest"])}
+    sizes = Counter(map(file_of, suite.tests))
+    loads = [0] * request["parts"]
+    own: set[str] = set()
+    for path in sorted(sizes, key=lambda path: (ranks.get(path, len(ranks)), -sizes[path])):
+        part = loads.index(min(loads))
+        loads[part] += sizes[path]
+        if part == request["part"]:
+            own.add(path)
+    framework = frameworks.in_use()
+
+    def turn(test: str) -> tuple[bool, int]:
+        return bool(framework and framework.runs_last(suite.items[test])), ranks.get(file_of(test), len(ranks))
+
+    tests = [test for test in suite.tests if file_of(test) in own]
+    return sorted(tests, key=turn) if ranks else tests
+
+
 class Measurement:
-    def __init__(self, request: Measuring) -> None:
+    def __init__(self, request: Covering) -> None:
+        self._request = request
         self._began = now()
         self._run = Run(request)
         self._coverage = BranchCoverage(self._run)
-        self._hashing = Hashing(is_timed=True) if request.get("cheap_hashing") else None
+        self._hashing = Hashing(is_timed=True) if request["cheap_hashing"] else None
         self._times: list[float] = []
         self._doubted: list[str] = []  # tests that may have failed only because hashing was cheap
 
@@ -124,7 +155,8 @@ class Measurement:
     def _measure(self, suite: Suite) -> None:
         self._run.answer.add(kind="import", seen=self._coverage.take("tests"), wall=now() - self._began)
         suite.report()
-        suite.run_in_order(suite.tests, self._observer, partial(self._report, len(suite.tests)))
+        tests = _own_part(suite, self._request)
+        suite.run_in_order(tests, self._observer, partial(self._report, tests))
         if self._hashing and self._doubted:
             self._hashing.is_cheap = False
             if self._pass_again(suite, self._doubted[:_TRIED_AGAIN]):
@@ -141,14 +173,16 @@ class Measurement:
 
         return take
 
-    def _report(self, tests: int, result: dict[str, Any]) -> None:
+    def _report(self, tests: list[str], result: dict[str, Any]) -> None:
         result.update(result.pop("seen", {}))
         self._run.answer.add(kind="test", **result)
         if result["status"] == "failed" and result.get("hashing"):
             self._doubted.append(result["test"])
         self._times.append(result.get("wall", 0))
-        if self._run.request.get("whole_or_nothing") and _cannot_finish(self._times, tests, self._run.deadline - now()):
-            raise DeadlinePassed
+        if _cannot_finish(self._times, len(tests), self._run.deadline - now()):
+            is_near = file_of(result["test"]) in self._request["nearest"]
+            if not is_near or sum(self._times) > self._request["sample_seconds"]:
+                raise DeadlinePassed
 
     def _pass_again(self, suite: Suite, tests: list[str]) -> bool:
         """Whether any does, with real hashing. Its new result takes the place of the old."""
@@ -160,5 +194,5 @@ class Measurement:
         return bool(passed)
 
 
-def main(request: Measuring) -> None:
+def main(request: Covering) -> None:
     Measurement(request).start()
