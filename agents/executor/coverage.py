@@ -69,13 +69,13 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     if not found.complete:
         found = replace(found, tests=tuple(found.by_test), complete=True, is_sample=True)
     fewer = _with_fewer_neighbours(found, deadline.tolerated * _NEIGHBOURS_SHARE)
-    if found.judging_seconds(1) - fewer.judging_seconds(1) > deadline.tolerated * _OLD_SHARE:
+    if found.judging_seconds - fewer.judging_seconds > deadline.tolerated * _OLD_SHARE:
         found = fewer
     if sum(found.hashing.values()) < _NEGLIGIBLE:
         project.conditions = replace(project.conditions, cheap_hashing=False)
     project.neighbours = found.neighbours
     known[key] = found
-    if deadline.spent + found.judging_seconds(1) > deadline.tolerated * (1 - _SEARCH_SHARE):
+    if deadline.spent + found.judging_seconds > deadline.tolerated * (1 - _SEARCH_SHARE):
         raise TooSlow(_too_slow(found, deadline))
     return found
 
@@ -100,7 +100,7 @@ def _too_slow(found: Coverage, deadline: Deadline) -> str:
     """The tests that there was no time for are taken to be like those that ran."""
     ran = sum(found.seconds.values())
     if found.complete:
-        suite, judging = found.overhead + ran, found.judging_seconds(1)
+        suite, judging = found.overhead + ran, found.judging_seconds
         told = f"The tests take {suite:.0f} s, and judging new ones beside them about {judging:.0f} s."
     elif found.seconds:
         suite = max(ran * found.collected / len(found.seconds), ran + found.overhead)

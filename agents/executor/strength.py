@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -73,12 +72,17 @@ class Coverage:
         """What a round of mutants costs before its first mutant."""
         return self.overhead + sum(self.seconds.values()) + sum(self.hashing.values()) + self.reaching_seconds
 
-    def judging_seconds(self, functions: int) -> float:
-        """What it costs to see that so many new test functions are steady, and what they cover."""
-        like_new = self.reaching or list(self.by_test)
-        each = _RUNS_OF_NEW * _usual(self.seconds, like_new) + _usual(self.hashing, like_new)
+    @property
+    def judging_seconds(self) -> float:
+        """What it costs to see that new tests are steady, and what they cover, less `seconds_a_test`."""
         old = 2 * (self.reaching_seconds + self._file_seconds)
-        return self.start_seconds + (_STARTS * self.start_seconds + old + functions * each) / self.runs_at_once
+        return self.start_seconds + (_STARTS * self.start_seconds + old) / self.runs_at_once
+
+    @property
+    def seconds_a_test(self) -> float:
+        """What it costs to judge one more variation of an old test, which is as short as the shorter of those."""
+        like_new = self.reaching or list(self.by_test)
+        return (_RUNS_OF_NEW * _short(self.seconds, like_new) + _short(self.hashing, like_new)) / self.runs_at_once
 
     @property
     def _file_seconds(self) -> float:
@@ -96,8 +100,10 @@ class Coverage:
         return self.on_import.union(*self.by_test.values())
 
 
-def _usual(seconds: Mapping[str, float], tests: Sequence[str]) -> float:
-    return statistics.median(seconds.get(test, 0) for test in tests) if tests else 0
+def _short(seconds: Mapping[str, float], tests: Sequence[str]) -> float:
+    """The first quartile."""
+    ordered = sorted(seconds.get(test, 0) for test in tests)
+    return ordered[len(ordered) // 4] if ordered else 0
 
 
 def branches(spots: Iterable[Spot]) -> int:

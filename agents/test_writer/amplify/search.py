@@ -66,6 +66,7 @@ def amplify(
         "tests": _hosts(job, paths, before, wanted),
         "spared": [],
         "seconds": max(seconds - 1, _LEAST_SECONDS),
+        "seconds_a_test": before.seconds_a_test,
         "goals": [(spot.path, spot.line, spot.to and max(spot.to, -1)) for spot in goals],
         "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
         "sources": list(job.codebase.modules.values()),

@@ -27,7 +27,7 @@ from .render import functions
 from .rounds import Search, goal_of
 from .survivors import fault_in_words
 
-_AMPLIFYING = 0.7  # of the time, at first
+_AMPLIFYING = 0.75  # of the time, if the rest is enough for a round of the other search
 _LEAST, _FIRST_ROUND, _LONGEST_ROUND = 1.5, 4.0, 12.0
 _STALLED = 3.0  # seconds without a gain, after which a model is asked
 _PATIENCE_WITH_MUTANTS = 10.0  # many of those that are left change nothing
@@ -55,6 +55,11 @@ class Searches:
     def has_tests(self) -> bool:
         return bool(self._tests or self._additions)
 
+    @property
+    def judging_seconds(self) -> float:
+        """Of the variations that have been found. The other search's tests take next to none."""
+        return len(self._additions) * self.before.seconds_a_test
+
     def add_pins(self, tests: Sequence[Test], additions: Sequence[Addition], undone: Sequence[Mutant]) -> None:
         self._tests += tests
         self._additions += additions
@@ -65,11 +70,13 @@ class Searches:
         self._additions = list(found.additions)
 
     def cover(self, until: float) -> None:
-        seconds = max((until - time.monotonic()) * _AMPLIFYING, self.before.start_seconds + _FIRST_ROUND)
-        began = time.monotonic()
-        gained = self._amplify(self._goals(), (), seconds)
-        was_cut_short = gained and time.monotonic() - began > seconds * 0.7
-        if not self.has_tests or (self._goals() and until - time.monotonic() > _LEAST):
+        """Each test that is found takes the time for its judging off `until`."""
+        seconds = until - time.monotonic()
+        if seconds * (1 - _AMPLIFYING) > self.before.start_seconds + _FIRST_ROUND:
+            seconds *= _AMPLIFYING
+        self._amplify(self._goals(), (), max(seconds, self.before.start_seconds + _FIRST_ROUND))
+        until -= self.judging_seconds
+        if not self.has_tests or (self._goals() and until - time.monotonic() > self.before.start_seconds + _LEAST):
             search = Search(self.job, self.paths, [spot for spot in self._missed if goal_of(spot) not in self._reached])
 
             def wanted() -> dict[tuple[str, int], str]:
@@ -78,8 +85,6 @@ class Searches:
             patience = (until - time.monotonic()) / 3
             self._drive(search, until, patience, lambda: self._covered(search.answer["tests"]), wanted)
             self._take(search.answer["tests"])
-        if was_cut_short and until - time.monotonic() > seconds / 3:
-            self._amplify(self._goals(self._tests), (), until - time.monotonic())
 
     def kill(self, alive: Sequence[Mutant], until: float) -> None:
         self._mutants |= {mutant.id: mutant for mutant in alive}
@@ -181,25 +186,24 @@ class Searches:
             return f"{total - branches(self._unreached(tests))} of {total} branches covered"
         return f"{len(possible) - len(self._goals(tests))} of {len(possible)} statements covered"
 
-    def _amplify(self, goals: Collection[Spot], mutants: Sequence[Mutant], seconds: float) -> bool:
-        """Whether it gained anything. A function with examples is left to the search that checks it against them."""
+    def _amplify(self, goals: Collection[Spot], mutants: Sequence[Mutant], seconds: float) -> None:
+        """A function with examples is left to the search that checks it against them."""
         documented = [symbol for symbol in self._symbols if ">>>" in self.job.codebase.source_of(symbol)]
         spared = {place for symbol in documented for place in _body(symbol)}
         goals = [spot for spot in goals if spot[:2] not in spared]
         mutants = [mutant for mutant in mutants if (mutant.path, mutant.line) not in spared]
         if not can_amplify(self.before) or not (goals or mutants) or seconds < self.before.start_seconds + _LEAST:
-            return False
+            return
         try:
             found = amplify(self.job, self.paths, self.before, goals, seconds, mutants)
         except OutOfBudget:
             if not self.has_tests:
                 raise
-            return False
+            return
         self._reasons |= {function: _sentence(why) for function, why in found.left.items()}
         for test in found.tests:
             self._additions.append(self._placed(test))
             self._reached.update(test.reaches)
-        return bool(found.tests)
 
     def _placed(self, test: Written) -> Addition:
         """The old test that it came from may have nothing to do with its module."""

@@ -19,10 +19,9 @@ from .survivors import Survivors
 from .unpinned import pinning_tests, undoings
 
 _JUDGINGS = 1.7  # if the gate refuses a test it judges the rest again, with less to do
-_WITHOUT_SPARE = 0.85  # of what one judging leaves, if there is no time for two
+_WITHOUT_SPARE = 0.95  # of what one judging leaves, if there is no time for two
 _SCORING = 0.12  # of the run's time, for the gate's mutants
 _LEAST_SEARCH = 0.3  # of the budget
-_USUAL_TESTS = 10
 _PINNING = 0.5  # of the search's time
 _TRIAL = 0.45  # of the time for mutants, for running the suite on them
 _LEAST_KILLING = 4.0  # seconds of search for which it is worth finding the survivors
@@ -44,7 +43,7 @@ def cover(job: Job) -> Proposal | GiveUp:
     kept = screened(job, searches.found(), searches.paths, before)
     searches.keep(kept.found)
     # The gate has that much less to try.
-    until += job.project.search_seconds * OVERRUN * _SCORING / 2
+    until += job.project.search_seconds * OVERRUN * _SCORING / 2 - searches.judging_seconds
     alive = None
     if until - time.monotonic() > before.trial_seconds + 2 * before.start_seconds + _LEAST_KILLING:
         try:
@@ -128,7 +127,7 @@ def _mutants(searches: Searches) -> list[Mutant]:
 def search_seconds(searches: Searches) -> float:
     """What the deadline leaves. A slow suite first costs the score of mutants, and then the spare judging."""
     before, deadline = searches.before, searches.job.project.start_deadline()
-    judging = before.judging_seconds(_USUAL_TESTS)
+    judging = before.judging_seconds
     scoring = deadline.budget * OVERRUN * _SCORING
     scoring = scoring + before.trial_seconds if before.trial_seconds < scoring else 0
     seconds = max(deadline.left - judging * _JUDGINGS - scoring, (deadline.left - judging) * _WITHOUT_SPARE)

@@ -10,6 +10,7 @@ from ..mutation.request import Edit
 from ..mutation.swap import Source
 from ..unit.request import Goal
 from .checks import checks
+from .clock import Clock
 from .observations import Observation
 from .programs import loads
 from .request import Find
@@ -20,11 +21,11 @@ _MOST_STEPS = 8  # a longer test hides what it is about
 
 
 class Maker:
-    def __init__(self, runner: Runner, goals: frozenset[Goal], deadline: float) -> None:
+    def __init__(self, runner: Runner, goals: frozenset[Goal], clock: Clock) -> None:
         self._runner = runner
         self._target = runner.target
         self._goals = goals
-        self._deadline = deadline
+        self._clock = clock
         self._sources: dict[str, Source] = {}
         self._shown_by: dict[Observation, set[str]] = defaultdict(set)  # texts of pages, and their endpoints
         self._year = time.strftime("%Y")
@@ -67,7 +68,7 @@ class Maker:
         gain: set[Goal],
         killed: list[Edit],
     ) -> Find | None:
-        short = shrunk(self._runner, first, holds, self._deadline)
+        short = shrunk(self._runner, first, holds, self._clock)
         if short is None or len(short.program.steps) > _MOST_STEPS:
             return None
         program = short.program

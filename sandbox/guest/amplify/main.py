@@ -13,6 +13,7 @@ from typing import Any
 
 from ..forks import DeadlinePassed, Fork, Parent, cores, now
 from ..mutation.suite import Run, Suite
+from .clock import Clock
 from .hosts import Host
 from .request import Amplifying
 from .search import Search
@@ -107,8 +108,8 @@ class Amplifier:
             share.of = 1 if is_alone else min(cores(), _MOST_WORKERS, len(self._functions()) or 1)
             parent.send({"kind": "workers", "count": share.of})
         own = self._functions()[share.number :: share.of]
-        deadline = self._run.deadline - _LAST_SECONDS
-        search = Search(runner, self._goals, self._mutants, own, self._avoided, parent.send, deadline)
+        clock = Clock(self._run.deadline - _LAST_SECONDS, self._request["seconds_a_test"] * share.of)
+        search = Search(runner, self._goals, self._mutants, own, self._avoided, parent.send, clock)
         search.run()
         parent.send({"kind": "searched", "trials": runner.count, "left": search.left()})
 

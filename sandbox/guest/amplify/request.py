@@ -15,6 +15,7 @@ class Amplifying(Measuring):
     """`tests` are those to start from, the most promising first."""
 
     goals: list[Goal]
+    seconds_a_test: float  # that judging a find will take, and that the search therefore gives up
     sources: list[str]  # all source files of the repo
 
 

@@ -16,6 +16,7 @@ from ..mutation.swap import NeedsFreshImport
 from ..unit.request import Goal
 from . import failures, forms, inputs, routes
 from .calls import Calls
+from .clock import Clock
 from .conditions import operands
 from .effects import TOO_LONG
 from .finds import Maker
@@ -55,14 +56,14 @@ class Search:
         functions: list[Function],
         avoided: set[str],
         send: Callable[[Any], None],
-        deadline: float,
+        clock: Clock,
     ) -> None:
         """It aims only at these functions."""
         self._runner = runner
         self._target = target = runner.target
         self._goals = {goal for goal in goals if target.function_at(goal) in functions}
-        self._maker = Maker(runner, frozenset(goals), deadline)
-        self._deadline = deadline
+        self._maker = Maker(runner, frozenset(goals), clock)
+        self._clock = clock
         self._mutants = {m["id"]: m for m in mutants if target.function_at((m["path"], m["line"], None)) in functions}
         self._send = send
         self._values = Values()
@@ -84,7 +85,7 @@ class Search:
 
     def run(self) -> None:
         """Each aim gets the same time, and more for as long as its programs come to something new."""
-        while (self._goals or self._mutants) and now() < self._deadline:
+        while (self._goals or self._mutants) and not self._clock.is_up:
             aims = [
                 aim for aim, queue in self._queues.items() if queue and aim in self._open and aim not in self._endless
             ]
@@ -106,7 +107,7 @@ class Search:
             faults = self._faults[function].most_common(1)
             if faults and not self._varied[function]:
                 reasons[function.name] = f"a test of it {faults[0][0]}"
-            elif now() >= self._deadline:
+            elif self._clock.is_up:
                 reasons[function.name] = "there was no time for it"
             else:
                 reasons[function.name] = "no change to the suite's tests shows more of it"
@@ -150,11 +151,11 @@ class Search:
             if any(self._target.function_at(goal) in self._open for goal in reached):
                 useful.setdefault(reached, program)
         for program in list(useful.values())[-_MOST_ACTIONS:]:
-            if repr(program) not in self._known and now() < self._deadline:
+            if repr(program) not in self._known and not self._clock.is_up:
                 self._known.add(repr(program))
                 self._try(program, None, is_base=True)
         whole = host.whole()
-        if _shape(whole, host) not in self._set_ups and now() < self._deadline:
+        if _shape(whole, host) not in self._set_ups and not self._clock.is_up:
             self._try(whole, None, is_base=True)
 
     def _try(self, program: Program, aim: Any, *, is_base: bool = False) -> None:
@@ -179,7 +180,7 @@ class Search:
         for mutant in list(self._mutants.values()):
             line = self._target.first_line(mutant["path"], mutant["line"])
             is_reached = (mutant["path"], line, None) in trial.reached and mutant["id"] in self._mutants
-            if is_reached and self._failures[mutant["id"]] < _MOST_EXPOSURES and now() < self._deadline:
+            if is_reached and self._failures[mutant["id"]] < _MOST_EXPOSURES and not self._clock.is_up:
                 self._expose(trial, mutant)
 
     def _graft(self, base: Program, scope: Scope) -> None:
@@ -279,6 +280,7 @@ class Search:
 
     def _deliver(self, find: Find) -> None:
         self._send({"kind": "find", "find": find})
+        self._clock.count_find()
         self._goals -= set(find["reaches"])
         for name in find["kills"]:
             del self._mutants[name]

@@ -5,21 +5,21 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Callable, Iterable, Iterator
 
-from ..forks import now
+from .clock import Clock
 from .programs import Program, loads, stores
 from .trials import Runner, Trial
 
 _MOST_TRIALS = 14
 
 
-def shrunk(runner: Runner, trial: Trial, holds: Callable[[Trial], bool], deadline: float) -> Trial | None:
+def shrunk(runner: Runner, trial: Trial, holds: Callable[[Trial], bool], clock: Clock) -> Trial | None:
     """None if the time was up before each step had been seen to matter."""
     tried: set[str] = set()
     while True:
         untried = [(what, each) for what, each in _shorter(trial.program, runner) if what not in tried]
         if not untried:
             return trial
-        if len(tried) >= _MOST_TRIALS or now() > deadline:
+        if len(tried) >= _MOST_TRIALS or clock.is_up:
             return None if trial.program.inherited > 1 else trial
         what, program = untried[0]
         tried.add(what)
