@@ -45,15 +45,19 @@ def _observe(scratch: str) -> Callable[[str], bool]:
     return lambda _test: bool(traces)
 
 
-def _set_up_framework(suite: Suite) -> None:
-    """Such as the test database, which takes far longer than a test. Each fork gets a copy."""
+def _set_up_session(suite: Suite) -> None:
+    """What any test has, such as the test database, which takes far longer than a test. Each fork gets a copy."""
+    if not suite.tests:
+        return
+    item: Any = suite.items[suite.tests[0]]
     framework = frameworks.in_use()
-    for name in framework.SETUP_FIXTURES if framework and suite.tests else ():
-        item: Any = suite.items[suite.tests[0]]
-        with suppress(Exception), warnings.catch_warnings():  # if this fails, each fork sets it up itself
-            warnings.simplefilter("ignore")
+    definitions = item._fixtureinfo.name2fixturedefs
+    automatic = [name for name in item._fixtureinfo.initialnames if name not in item._fixtureinfo.argnames]
+    names = [name for name in automatic if name in definitions and definitions[name][-1].scope == "session"]
+    for name in (*names, *(framework.SETUP_FIXTURES if framework else ())):
+        if item.session not in item.session._setupstate.stack:
             item.session._setupstate.setup(item.session)
-            item._request.getfixturevalue(name)
+        item._request.getfixturevalue(name)
 
 
 def main(request: Any) -> None:
@@ -62,7 +66,9 @@ def main(request: Any) -> None:
         Hashing()
 
     def run_each(suite: Suite) -> None:
-        _set_up_framework(suite)
+        with suppress(Exception), warnings.catch_warnings():  # if this fails, each fork sets it up itself
+            warnings.simplefilter("ignore")
+            _set_up_session(suite)
         suite.report()
         for cases in request["groups"]:
             if not all(case in suite.items for case in cases):

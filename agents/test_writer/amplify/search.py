@@ -13,8 +13,10 @@ from ....policies.facts import Fact
 from ....policies.gates.results import family
 from ....policies.mutants import Mutant
 from ....policies.wording import counted
+from ....sandbox.backends.protocol import Completed
 from ....sandbox.guest.amplify.request import Find
 from ....sandbox.guest.unit.request import Goal
+from ...code.codebase import Symbol
 from ...code.syntax import Function, functions_in
 from ...executor.strength import Coverage, Spot
 from ...job import Job
@@ -61,31 +63,23 @@ def amplify(
     mutants: Sequence[Mutant] = (),
 ) -> Amplified:
     wanted = [*goals, *(Spot(mutant.path, mutant.line) for mutant in mutants)]
+    parts = max(min(job.executor.runs_at_once, len(_functions_with(job, paths, wanted))), 1)
     request = {
         "paths": list(paths),
         "tests": _hosts(job, paths, before, wanted),
         "spared": [],
         "seconds": max(seconds - 1, _LEAST_SECONDS),
-        "seconds_a_test": before.seconds_a_test,
+        "seconds_a_test": before.seconds_a_test * parts,
+        "parts": parts,
         "goals": [(spot.path, spot.line, spot.to and max(spot.to, -1)) for spot in goals],
         "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
         "sources": list(job.codebase.modules.values()),
     }
     purpose = "vary the suite's tests"
     tree = job.workspace.base_tree
-    done, answer = job.executor.call(
-        tree, "amplify.main", request, purpose=purpose, seconds=seconds + 2, start="pytest"
-    )
-    messages: list[dict[str, Any]] = []
-    for line in answer.splitlines():
-        with suppress(ValueError, TypeError, KeyError):  # the repo's code could have written here too
-            message = json.loads(line)
-            if message["kind"] != "find" or message["find"].keys() == Find.__annotations__.keys():
-                messages.append(message)
-    faults = [message["why"] for message in messages if message["kind"] == "fault"]
-    if faults or done.exit_code:
-        last_line = (faults[0] if faults else done.stderr).strip().rpartition("\n")[2]
-        job.record(Noted(text=f"Varying the suite's tests stopped early: {last_line}"))
+    requests = [{**request, "part": part} for part in range(parts)]
+    answers = job.executor.call_side_by_side(tree, "amplify.main", requests, purpose=purpose, seconds=seconds + 2)
+    messages = [message for done, answer in answers for message in _read(job, done, answer)]
     ends = [message for message in messages if message["kind"] == "searched"]
     tests = _written(job, _needed([message["find"] for message in messages if message["kind"] == "find"]))
     if trials := sum(end["trials"] for end in ends):
@@ -96,15 +90,37 @@ def amplify(
     )
 
 
+def _read(job: Job, done: Completed, answer: bytes) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    for line in answer.splitlines():
+        with suppress(ValueError, TypeError, KeyError):  # the repo's code could have written here too
+            message = json.loads(line)
+            if message["kind"] != "find" or message["find"].keys() == Find.__annotations__.keys():
+                messages.append(message)
+    faults = [message["why"] for message in messages if message["kind"] == "fault"]
+    if faults or done.exit_code:
+        last_line = (faults[0] if faults else done.stderr).strip().rpartition("\n")[2]
+        job.record(Noted(text=f"Varying the suite's tests stopped early: {last_line}"))
+    return messages
+
+
+def _functions_with(job: Job, paths: Sequence[str], wanted: Sequence[Spot]) -> dict[Symbol, set[int]]:
+    """Each with its lines that are wanted."""
+    found: dict[Symbol, set[int]] = {}
+    for symbol in (symbol for path in paths for symbol in job.codebase.symbols(path)):
+        lines = range(symbol.line, symbol.end_line + 1)
+        missed = {spot.line for spot in wanted if spot.path == symbol.path and spot.line in lines}
+        if missed and symbol.kind not in ("class", "variable"):
+            found[symbol] = missed
+    return found
+
+
 def _hosts(job: Job, paths: Sequence[str], before: Coverage, wanted: Sequence[Spot]) -> list[str]:
     """For each function, the tests that get furthest in it; then others of the nearest files, for their set-up."""
     symbols = [symbol for path in paths for symbol in job.codebase.symbols(path) if symbol.kind != "variable"]
     ranked: list[list[str]] = []
-    for symbol in symbols:
-        lines = range(symbol.line, symbol.end_line + 1)
-        missed = {spot.line for spot in wanted if spot.path == symbol.path and spot.line in lines}
-        if missed and symbol.kind != "class":
-            ranked.append(_furthest(before, symbol.path, lines, missed))
+    for symbol, missed in _functions_with(job, paths, wanted).items():
+        ranked.append(_furthest(before, symbol.path, range(symbol.line, symbol.end_line + 1), missed))
     nearest = job.codebase.nearest_tests([symbol for symbol in symbols if "." not in symbol.qualname][:40], limit=4)
     reaching = Counter(_file(test) for test, spots in before.by_test.items() if spots)
     files = dict.fromkeys([*(file for file, _ in reaching.most_common(4)), *nearest, *map(_file, before.by_test)])

@@ -1,4 +1,4 @@
-"""A worker's time, which each of its finds shortens."""
+"""The search's time, which each of its finds shortens."""
 
 from __future__ import annotations
 

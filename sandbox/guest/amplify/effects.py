@@ -38,9 +38,7 @@ class Effects:
     def __init__(self, stage: str) -> None:
         self.fault = ""
         self._stage = stage
-        self._own = tempfile.gettempdir()  # this worker's
-        self._temporary = str(Path(self._own).parent)
-        self.is_shared = False  # whether another worker could be using the same files or servers
+        self._temporary = str(Path(tempfile.gettempdir()).parent)
         self._allowed: set[tuple[str, str]] = set()
         self._mode = "off"
         sys.addaudithook(self._audit)
@@ -77,7 +75,6 @@ class Effects:
             if name and "memory" not in name:
                 self._check_file(name.removeprefix("file:").partition("?")[0])
         elif event in _OTHERS:
-            self.is_shared |= event.startswith("socket")
             is_shell = event == "subprocess.Popen" and "-c" in given[1][1:2]  # its name says nothing of what it does
             self._check(_OTHERS[event], repr(given[1] if is_shell or event == "socket.connect" else given[:1]))
         elif event in _FILES and (event != "open" or given[2] & _WRITING):
@@ -93,7 +90,6 @@ class Effects:
         path = os.path.abspath(path)  # noqa: PTH100
         if "__pycache__" in path:
             return
-        self.is_shared |= not path.startswith((self._own, "/dev/"))
         is_temporary = path.startswith(f"{self._temporary}/") and not path.startswith(self._stage)
         if not is_temporary and path != os.devnull:
             self._check("changes files outside a temporary folder", path)

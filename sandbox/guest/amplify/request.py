@@ -15,6 +15,8 @@ class Amplifying(Measuring):
     """`tests` are those to start from, the most promising first."""
 
     goals: list[Goal]
+    part: int
+    parts: int  # searches side by side, among which the functions are shared
     seconds_a_test: float  # that judging a find will take, and that the search therefore gives up
     sources: list[str]  # all source files of the repo
 

@@ -154,10 +154,6 @@ class Runner:
         replace_clock(lambda: clock() + self._ahead, lambda: clock_ns() + int(self._ahead * 10**9))
         next(iter(hosts.values())).item.config.pluginmanager.register(self)
 
-    @property
-    def shares_something(self) -> bool:
-        return self._effects.is_shared
-
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._failed = self._failed or not report.passed
 

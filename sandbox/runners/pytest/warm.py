@@ -15,6 +15,8 @@ from .forkserver import ForkServer, ServerLost
 _NOTE = re.compile(r"(?m)^(imported|rewritten|unfit) ([\w.]*)$")
 _MOST_NOTED = 1_000_000
 _MOST_GROUPS = 40  # in one go: vetting holds a process for each
+# Vetting an application's packages takes as long as importing them in about so many jobs, which short runs never repay.
+_MANY_MODULES, _JOBS_TO_REPAY = 600, 10
 _PATIENCE = 3  # servers that may be lost or spent on their first job, one after another
 
 
@@ -34,6 +36,7 @@ class Warm:
         self._server: ForkServer | None = None
         self._folders: list[int] = []
         self._jobs = 0  # that this server has done
+        self._unvetted_jobs = 0
         self._failures = 0
         self._loaded: list[Group] = []
         self._wanted: dict[str, bool] = {}  # modules, and whether pytest rewrote them
@@ -53,7 +56,7 @@ class Warm:
         deadline = time.monotonic() + seconds
         try:
             server = self._started(seconds)
-            if self._wanted:
+            if self._wanted and (len(self._wanted) < _MANY_MODULES or self._unvetted_jobs >= _JOBS_TO_REPAY):
                 self._vet(server, deadline)
         except ServerLost as error:
             self._forget(set(map(_top, self._tried)))  # one of them may be the cause
@@ -66,6 +69,7 @@ class Warm:
         except ServerLost as error:
             raise self._lost() from error
         self._jobs += 1
+        self._unvetted_jobs += 1
         if server.closed and self._jobs == 1 and not completed.timed_out:
             self._failures += 1
         else:
