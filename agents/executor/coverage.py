@@ -17,8 +17,8 @@ from .targets import changed_lines, files_that_can_reach
 _LONGEST = 86_400  # the runner and the budget have lower limits of their own
 _NO_TEST = "no_test"  # to name none would be to ask for all
 # Of the run's time: for the suite, or else for a first try of it and then for the tests that can reach the target.
-_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.35, 0.2, 0.25
-_SAMPLE_SHARE = 0.45  # of that, for the nearest tests, if it will not do for all
+_SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.45, 0.2, 0.25
+_SAMPLE_SHARE = 0.5  # of that, for the nearest tests, if it will not do for all
 _NEAREST_FILES = 8
 _FILES_A_PART = 2
 _OLD_SHARE, _NEIGHBOURS_SHARE = 0.08, 0.02  # if running old tests again would take more, only so much of them runs

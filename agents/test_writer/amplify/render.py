@@ -35,7 +35,7 @@ _METHODS = {
 
 def render(find: Find, name: str, host: Function, file_text: str) -> str:
     """Its imports, and then its definition at the margin. Raises SyntaxError if the find is not valid Python."""
-    uses_methods = "self.assert" in ast.unparse(host) or ("self.assert" in file_text and not _has_assert(host))
+    uses_methods = find["is_unittest"] and not _has_assert(host)
     lines: list[str] = []
     indent = "    "
     checking_indent = indent  # what only changes the action's surroundings need not last for the assertions

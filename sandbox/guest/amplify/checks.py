@@ -39,9 +39,9 @@ def checks(steady: list[Observation], contrast: list[Observation] | None, tellin
 
 
 def _is_bland(observation: Observation) -> bool:
-    """Success, or a command that prints nothing."""
+    """Success, the framework's own refusal of a method, or a command that prints nothing."""
     if observation.role == "outcome":
-        return observation.expected in ("200", "202", "204", "0")
+        return observation.expected in ("200", "202", "204", "405", "0")
     return observation.code.endswith(".output") and observation.expected in _BLANK
 
 

@@ -95,6 +95,7 @@ class Maker:
         read = {name for text in texts for name in loads(text)}
         return Find(
             host=program.host,
+            is_unittest=hasattr(getattr(self._runner.hosts[program.host].item, "cls", None), "assertEqual"),
             steps=list(program.steps),
             action=program.action,
             without=[name for name in program.without if name not in read],

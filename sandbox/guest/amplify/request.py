@@ -33,6 +33,7 @@ class Check(TypedDict):
 
 class Find(TypedDict):
     host: str  # the test whose fixtures and set-up it uses
+    is_unittest: bool  # its class has unittest's assertions
     without: list[str]  # those of the fixtures that it does not need
     steps: list[str]  # one that ends in a colon is a `with`, which lasts to the end
     action: str

@@ -12,7 +12,7 @@ NAMES = "first_name_of_the_borrower, last_name_of_the_borrower"
 
 def find(steps=(), code="RESULT", expected="1"):
     checks = [{"before": "", "code": code, "relation": "==", "expected": expected, "effect": ""}]
-    about = {"result": "result", "changes": [], "subject": "fee", "without": [], "entry": ""}
+    about = {"result": "result", "changes": [], "subject": "fee", "without": [], "entry": "", "is_unittest": False}
     return {"steps": list(steps), "action": "fee(days)", "checks": checks, **about}
 
 
