@@ -32,7 +32,7 @@ class Addition(Fact):
     after: str  # the test to follow, or ""
     name: str
     code: str  # its imports, then the definition at the margin
-    new_class: str = ""  # the first line of the class, if the file does not have it yet
+    new_class: str = ""  # what the class begins with, if the file does not have it yet
     title: str = ""  # the docstring of the file, if that does not exist yet
     kills: tuple[str, ...] = ()  # mutants that it was written for
 

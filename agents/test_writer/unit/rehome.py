@@ -2,6 +2,9 @@
 
 import ast
 import builtins
+import copy
+from collections.abc import Iterator, Sequence
+from importlib.util import resolve_name
 from pathlib import PurePosixPath
 
 from ...code import imports
@@ -16,27 +19,32 @@ from .join import Addition, names_in
 from .places import Place
 
 _STORED = ("objects", "query")  # rows that the old test's set-up may have made
+_MOST_COPIED = 20  # lines of set-up
 
 
-def rehomed(job: Job, addition: Addition, owner: str, place: Place) -> Addition:
-    """In its own module's test file, and a class of its own, unless it takes something from where it was found.
+def rehomed(job: Job, addition: Addition, subject: str, place: Place, others: Sequence[Addition]) -> Addition:
+    """In its own module's test file, and a class of its own, unless it needs something that only the old file has.
 
-    There it stays, after the other tests. `owner` is the top-level definition that it tests.
+    There it stays, after the other tests. `subject` is the function that it tests.
     """
     staying = addition.model_copy(update={"after": ""})
     host = Source.read(job.workspace, job.start_tree, addition.path)
     holder = next((node for node in host.module.body if getattr(node, "name", None) == addition.inside), None)
-    if _takes_from_its_host(addition, host, holder) or snake(owner) in snake(addition.inside):
+    test = _test_of(addition)
+    is_marked = "pytestmark" in names_bound_by(host.module) or "autouse" in host.text
+    if is_marked or {each.arg for each in test.args.args} & names_bound_by(host.module):
         return staying
     path = place.existing or place.path
-    is_beside = PurePosixPath(path).parent == PurePosixPath(addition.path).parent  # so the same conftests apply
-    acts_on_all = "pytestmark" in names_bound_by(host.module) or "autouse" in host.text
-    if not is_beside or acts_on_all or (place.style != "pytest" and not addition.inside):
+    if _conftests(job, path) != _conftests(job, addition.path) or (place.style != "pytest" and not addition.inside):
         path = addition.path
-    moved = staying
-    if isinstance(holder, ast.ClassDef):
-        moved = _in_own_class(staying, holder, owner, Source.read(job.workspace, job.start_tree, path))
-    elif addition.inside:
+    moved: Addition | None = staying
+    if addition.inside:
+        taken = {each.inside: each.new_class for each in others if each.path == path}
+        taken |= dict.fromkeys(names_in(Source.read(job.workspace, job.start_tree, path)), "")
+        if not isinstance(holder, ast.ClassDef) or holder.decorator_list:
+            return staying
+        moved = _in_own_class(staying, host, holder, subject, taken)
+    if moved is None or (path == addition.path and snake(subject.partition(".")[0]) in snake(addition.inside)):
         return staying
     if path == addition.path:
         return moved
@@ -44,45 +52,80 @@ def rehomed(job: Job, addition: Addition, owner: str, place: Place) -> Addition:
     return moved.model_copy(update={"path": path, "code": code, "title": place.title}) if code else staying
 
 
-def _takes_from_its_host(addition: Addition, host: Source, holder: ast.stmt | None) -> bool:
-    """What a conftest or a base class gives, it can have elsewhere too."""
-    test = Source(addition.path, addition.code).module.body[-1]
-    if not isinstance(test, Function) or {each.arg for each in test.args.args} & names_bound_by(host.module):
-        return True
-    if not isinstance(holder, ast.ClassDef):
-        return False
-    sets_up = any(isinstance(node, Function | ast.Assign) and node not in tests_in(holder) for node in holder.body)
+def _test_of(addition: Addition) -> Function:
+    return next(node for node in Source(addition.path, addition.code).module.body if isinstance(node, Function))
+
+
+def _conftests(job: Job, path: str) -> set[str]:
+    return {str(folder / "conftest.py") for folder in PurePosixPath(path).parents} & {*job.codebase.files}
+
+
+def _in_own_class(
+    addition: Addition, host: Source, old: ast.ClassDef, subject: str, taken: dict[str, str]
+) -> Addition | None:
+    """With the old class's bases, and its set-up if the test uses that. `taken` has what each new class begins with."""
+    members = _set_up_of(old, host) if _uses_set_up(_test_of(addition)) else []
+    if sum(member.count("\n") + 1 for member in members) > _MOST_COPIED:
+        return None
+    bases = f"({', '.join(map(ast.unparse, old.bases))})" if old.bases else ""
+    for name in _class_names(subject, old.name):
+        beginning = f"class {name}{bases}:" + "".join(f"\n{member}\n" for member in members)
+        if taken.get(name, beginning) == beginning:
+            return addition.model_copy(update={"inside": name, "new_class": beginning})
+    return None
+
+
+def _class_names(subject: str, like: str) -> Iterator[str]:
+    ending = next((end for end in ("TestCase", "Tests") if like.endswith(end)), "Test")
+    for words in (subject.partition(".")[0], subject):
+        title = "".join(part[:1].upper() + part[1:] for part in words.replace(".", "_").split("_"))
+        yield f"Test{title}" if like.startswith("Test") else title + ending
+
+
+def _uses_set_up(test: Function) -> bool:
     attributes = [node for node in ast.walk(test) if isinstance(node, ast.Attribute)]
     own = [node for node in attributes if ast.unparse(node.value) == "self" and not node.attr.startswith("assert")]
-    uses_set_up = bool(own or len(test.args.args) > 1) or any(node.attr in _STORED for node in attributes)
-    return bool(holder.decorator_list) or (sets_up and uses_set_up)
+    return bool(own or len(test.args.args) > 1) or any(node.attr in _STORED for node in attributes)
 
 
-def _in_own_class(addition: Addition, old: ast.ClassDef, owner: str, destination: Source) -> Addition:
-    title = owner if owner[:1].isupper() else snake(owner).title().replace("_", "")
-    ending = next((end for end in ("TestCase", "Tests") if old.name.endswith(end)), "Test")
-    name = f"Test{title}" if old.name.startswith("Test") else title + ending
-    if name in names_in(destination):
-        return addition.model_copy(update={"inside": name})
-    bases = f"({', '.join(map(ast.unparse, old.bases))})" if old.bases else ""
-    return addition.model_copy(update={"inside": name, "new_class": f"class {name}{bases}:"})
+def _set_up_of(holder: ast.ClassDef, source: Source) -> list[str]:
+    members = [node for node in holder.body if isinstance(node, Function | ast.Assign) and node not in tests_in(holder)]
+    return [_text_of(member, source) for member in members]
+
+
+def _text_of(node: ast.stmt, source: Source) -> str:
+    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    return "\n".join(source.unix_text.split("\n")[first - 1 : node.end_lineno])
 
 
 def _with_imports(job: Job, addition: Addition, host: Source, path: str) -> str:
     """Its code for another file. Empty if it uses something that the old file defines, and does not import."""
-    heading = f"{addition.new_class} pass\n" if addition.new_class else ""
-    statements = [one for node in host.module.body if isinstance(node, Import) for one in imports.one_to_a_name(node)]
-    offered = {bound_name(statement.names[0]): ast.unparse(statement) for statement in statements}
-    built_in = set(dir(builtins)) - names_bound_by(host.module)
+    heading = f"{addition.new_class}\n    pass\n" if addition.new_class else ""
     source = Source(path, addition.code + heading)
-    borrowed = free_names(source.module) - built_in
+    if source.problem:
+        return ""
+    offered = _imports_of(job, host)
+    borrowed = free_names(source.module) - (set(dir(builtins)) - names_bound_by(host.module))
     if not borrowed <= offered.keys():
         return ""
     new = Generated(Source(path, "".join(f"{offered[name]}\n" for name in sorted(borrowed)) + source.text))
-    test = next(node for node in source.module.body if isinstance(node, Function))
-    first = min(node.lineno for node in (test, *test.decorator_list))
-    code = "\n".join(source.unix_text.split("\n")[first - 1 : test.end_lineno]) + "\n"
+    code = _text_of(_test_of(addition), source) + "\n"
     try:
         return imports_for(new, Source.read(job.workspace, job.start_tree, path), heading + code, job.codebase) + code
     except EditError:
         return ""
+
+
+def _imports_of(job: Job, host: Source) -> dict[str, str]:
+    """By the name that each binds, and written so that they hold in any folder."""
+    package = (job.codebase.module_name(host.path) or "").rpartition(".")[0]
+    found: dict[str, str] = {}
+    for node in host.module.body:
+        for statement in map(copy.copy, imports.one_to_a_name(node)) if isinstance(node, Import) else ():
+            if isinstance(statement, ast.ImportFrom) and statement.level:
+                if statement.level > len(package.split(".")) or not package:
+                    continue
+                statement.module = resolve_name("." * statement.level + (statement.module or ""), package)
+                statement.level = 0
+            found[bound_name(statement.names[0])] = ast.unparse(statement)
+    return found

@@ -218,7 +218,8 @@ class Searches:
             return addition
         if test.is_indirect:  # it needs the client or runner that is there
             return addition.model_copy(update={"after": ""})
-        return rehomed(self.job, addition, owner, places_for(self.job, {owner: symbol.path}, self.before)[owner])
+        place = places_for(self.job, {owner: symbol.path}, self.before)[owner]
+        return rehomed(self.job, addition, test.subject, place, self._additions)
 
     def _drive(self, search: Search, until: float, patience: float, status: Callable[[], str], wanted: Wanted) -> None:
         """Rounds, until nothing is wanted, the time is up, or there has been no gain for `patience` seconds."""

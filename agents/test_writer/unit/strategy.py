@@ -18,7 +18,7 @@ from .searches import Searches
 from .survivors import Survivors
 from .unpinned import pinning_tests, undoings
 
-_JUDGINGS = 1.7  # if the gate refuses a test it judges the rest again, with less to do
+_JUDGINGS = 1.4  # if the gate refuses a test it judges the rest again, with less to do
 _WITHOUT_SPARE = 0.95  # of what one judging leaves, if there is no time for two
 _SCORING = 0.12  # of the run's time, for the gate's mutants
 _LEAST_SEARCH = 0.3  # of the budget

@@ -11,6 +11,7 @@ from redfirst.agents.executor import targets
 from redfirst.agents.executor.coverage import coverage_of
 from redfirst.agents.executor.strength import Spot, branches
 from redfirst.policies.errors import BadInput
+from redfirst.sandbox.runners.protocol import Conditions
 
 pytestmark = pytest.mark.slow
 CALC = """
@@ -102,3 +103,40 @@ def test_targets_and_the_tests_of_a_large_suite_that_reach_them(tmp_path):
     tree = lab.workspace.overwrite(lab.tree, {"tests/test_0.py": b"def test_it(): pass"})
     ran = coverage_of(lab, tree, ["pkg/calc.py"]).by_test
     assert set(ran) == {"tests/test_calc.py::test_it", "tests/test_0.py::test_it"}
+
+
+HASHES = """
+    import hashlib
+
+    def stored(password, salt):
+        return hashlib.pbkdf2_hmac("sha1", password, salt, 4096).hex()
+
+    def matches(password, salt, digest):
+        if stored(password, salt) == digest:
+            return True
+        return False
+"""
+FRESH_HASH = """
+    import os
+    from accounts import matches, stored
+
+    def test_a_fresh_hash():
+        salt = os.urandom(8)
+        assert not matches(b"wrong", salt, stored(b"password", salt))
+"""
+WRITTEN_HASH = """
+    from accounts import matches
+
+    def test_a_hash_that_is_written_down():
+        assert matches(b"password", b"salt", "4b007901b765489abead49d926f721d065a429c1")
+"""
+
+
+@pytest.mark.parametrize(("tests", "stays_cheap"), [(FRESH_HASH, True), (WRITTEN_HASH, False)])
+def test_hashing_is_cheap_only_for_a_suite_that_cannot_tell(tmp_path, tests, stays_cheap):
+    lab = lab_of(tmp_path, {"accounts.py": HASHES, "test_accounts.py": tests})
+    lab.conditions = Conditions(cheap_hashing=True)
+    found = coverage_of(lab, lab.tree, ["accounts.py"])
+    assert (len(found.by_test), found.failing) == (1, ())
+    assert lab.conditions.cheap_hashing == stays_cheap
+    assert lab.run(lab.tree, [], "suite").having("passed")

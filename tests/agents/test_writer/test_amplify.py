@@ -154,3 +154,49 @@ def test_a_surviving_mutant_gets_a_test_at_the_boundary(tmp_path):
     result, code = strengthened(repo, "library.py", "tests/test_it.py", python=sys.executable, skill="kill-mutants")
     assert "assert fee(28) == 0" in code
     assert result.strength.after.killed > result.strength.before.killed
+
+
+LOANS = """
+class Loan:
+    def __init__(self, days):
+        self.days = days
+
+    def is_late(self):
+        if self.days > 28:
+            return True
+        return False
+"""
+REPORT_TESTS = """
+import unittest
+
+from library import Loan
+
+
+class ReportTests(unittest.TestCase):
+    def setUp(self):
+        self.loan = Loan(14)
+
+    def test_heading(self):
+        self.assertEqual("loans".title(), "Loans")
+"""
+
+
+def test_a_test_that_borrows_an_unrelated_set_up_gets_a_class_of_its_own(tmp_path):
+    repo = library(tmp_path, LOANS, REPORT_TESTS)
+    result = orchestrator.strengthen(repo, target="library.py", search_seconds=300, python=sys.executable)
+    assert result.outcome == "improved", result.reason
+    assert result.tests and not any("ReportTests" in test for test in result.tests)
+    code = git(repo, "diff", f"HEAD...{result.branch}")
+    assert "+class LoanTests(unittest.TestCase):\n+    def setUp(self):\n+        self.loan = Loan(14)" in code
+    assert "self.loan.days = 29" in code
+
+
+def test_a_command_line_that_would_read_the_runners_own_arguments_gets_no_test(tmp_path):
+    source = "import argparse\n\n\ndef name():\n    return 'lib'\n\n\ndef main():\n"
+    source += "    parser = argparse.ArgumentParser()\n    parser.add_argument('title')\n    parser.parse_args()\n"
+    tests = "from library import name\n\n\ndef test_name():\n    assert name() == 'lib'\n"
+    repo = library(tmp_path, source, tests)
+    result = orchestrator.strengthen(repo, target="library.py", budget=20, python=sys.executable)
+    code = git(repo, "diff", f"HEAD...{result.branch}") if result.branch else ""
+    assert result.outcome in ("improved", "not-improved"), result.reason
+    assert "main()" not in code or "argv" in code
