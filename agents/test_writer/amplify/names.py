@@ -45,6 +45,9 @@ def _circumstances(find: Find, outcome: str, conditions: list[Circumstance]) -> 
     change = find["changes"][-1] if find["changes"] else ""
     is_refusal = outcome.startswith(("raises", "fails", "returns 4", "returns 5", "redirects"))
     about = change.partition(" of ")[0].rpartition(" ")[2]
+    if outcome.startswith("sets ") and outcome.removeprefix("sets ") in change.split():  # it would only be said twice
+        yield from (each.words for each in conditions if " of " in change and about in each.words)
+        yield ""
     if change.startswith(_LACKS) or change.endswith(("fails", "declined", "signed out")):
         yield change
     if " of " in change:  # "when days is above 28" says more than "with days of 29"

@@ -14,7 +14,6 @@ from ...code.text import EditError
 from ...job import Job
 from ..generated import Generated, free_names, names_bound_by, tests_in
 from ..move import imports_for
-from .conditions import snake
 from .join import Addition, names_in
 from .places import Place
 
@@ -44,7 +43,7 @@ def rehomed(job: Job, addition: Addition, subject: str, place: Place, others: Se
         if not isinstance(holder, ast.ClassDef) or holder.decorator_list:
             return staying
         moved = _in_own_class(staying, host, holder, subject, taken)
-    if moved is None or (path == addition.path and snake(subject.partition(".")[0]) in snake(addition.inside)):
+    if moved is None:
         return staying
     if path == addition.path:
         return moved

@@ -19,6 +19,7 @@ from ...executor.strength import Coverage, Spot, branches
 from ...job import Job, Left, Untested
 from ..amplify.search import Written, amplify, can_amplify
 from . import hints
+from .conditions import snake
 from .delivery import Found, owner_of, report_suspects, suspect_runs
 from .join import Addition
 from .places import places_for
@@ -209,14 +210,14 @@ class Searches:
         """The old test that it came from may have nothing to do with its module."""
         addition = Addition(**test.model_dump(exclude={"subject", "reaches", "host", "is_indirect"}))
         owner = test.subject.partition(".")[0]
-        symbol = next((symbol for symbol in self._symbols if symbol.qualname == owner), None)
+        symbol = next((symbol for symbol in self._symbols if symbol.qualname == test.subject), None)
         if symbol is None:
             return addition
         host = [spots for old, spots in self.before.by_test.items() if family(old) == test.host]
         lines = range(symbol.line, symbol.end_line + 1)
         if any(spot.path == symbol.path and spot.line in lines for spots in host for spot in spots):
             return addition
-        if test.is_indirect:  # it needs the client or runner that is there
+        if test.is_indirect or snake(owner) in snake(test.inside):  # the former needs the client that is there
             return addition.model_copy(update={"after": ""})
         place = places_for(self.job, {owner: symbol.path}, self.before)[owner]
         return rehomed(self.job, addition, test.subject, place, self._additions)

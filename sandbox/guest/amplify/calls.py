@@ -14,7 +14,7 @@ from itertools import islice, product
 from typing import Any, Iterator
 
 from . import orm
-from .programs import Program, expression, last_name, unparse
+from .programs import Program, expression, last_name, loads, unparse
 from .scope import Scope, variable_for
 from .target import Function
 from .values import Values
@@ -53,6 +53,8 @@ class Calls:
             return
         for steps, head in self._heads(holder if owner else None, name, member, function):
             for action in islice(self._actions(head, name, member, function.node), _MOST_CALLS):
+                if not owner and not orm.is_in_use() and loads(action).isdisjoint({*self._scope.things, "self"}):
+                    continue  # it needs nothing of the suite's, and the search for inputs is better at those
                 yield from (
                     self._with_request(action, steps) if _REQUEST in action else [self._base.doing(action, *steps)]
                 )

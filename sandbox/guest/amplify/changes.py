@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import sys
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -43,9 +44,7 @@ class Before:
             for name, now in attributes(scope.things[code]).items():
                 is_deleted = name in ("id", "pk")  # which the rows show better
                 if name in before and now != before[name] and not is_deleted:
-                    yield from equal(
-                        "state", f"{code}.{name}", getattr(scope.things[code], name), scope, effect=f"sets {name}"
-                    )
+                    yield from self._field(code, name, getattr(scope.things[code], name), "")
         if len(_outbox()) != self._mails:
             outbox = '__("django.core:mail").outbox'
             yield Observation("state", f"len({outbox})", "==", str(len(_outbox())), effect="sends mail")
@@ -106,11 +105,21 @@ class Before:
                     if value == old or name == "last_login" or {repr(value), repr(old)} == _UNSET:
                         continue
                     if known and orm.is_django(kind):
-                        yield from equal(
-                            "state", f"{known}.{name}", value, scope, f"{known}.refresh_from_db()", f"sets {name}"
-                        )
+                        yield from self._field(known, name, value, f"{known}.refresh_from_db()")
                     elif literal(value) and type(value) in (str, bool, int):
                         yield self._exists(kind, query, {name: value}, f"sets {name}")
+
+    def _field(self, owner: str, name: str, value: Any, before: str) -> Iterator[Observation]:
+        """A key is told by the row that it leads to, since another database may count differently."""
+        scope = self._scope
+        relation = name.removesuffix("_id")
+        related = orm.related_model(type(scope.things[owner]), relation) if relation != name else None
+        if related and value is not None:
+            rows = scope.where(lambda thing: isinstance(thing, related) and orm.key_of(thing) and thing.pk == value)
+            for code, _ in islice(rows, 1):
+                yield Observation("state", f"{owner}.{relation}", "==", code, before, f"sets {relation}")
+        else:
+            yield from equal("state", f"{owner}.{name}", value, scope, before, f"sets {name}")
 
     def _exists(self, kind: type, query: str, fields: dict[str, Any], effect: str) -> Observation:
         conditions = ", ".join(f"{name}={literal(value)}" for name, value in fields.items())

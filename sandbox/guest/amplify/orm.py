@@ -99,6 +99,10 @@ def tables(is_ours: Callable[[type], bool], session: Any) -> Tables:
     return found
 
 
+def is_in_use() -> bool:
+    return bool(_models())
+
+
 def _models() -> list[Any]:
     found: list[Any] = []
     apps: Any = getattr(sys.modules.get("django.apps"), "apps", None)
