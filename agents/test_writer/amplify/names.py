@@ -101,7 +101,7 @@ def _quoted(checks: Sequence[Check]) -> str:
     """The first clause of a message, if it is short enough to be told whole."""
     for check in checks:
         clauses = _CLAUSE.findall(_GIVEN.sub("", check["expected"].replace("\\n", ".").replace("n't", "nt")))
-        words = clauses[0].split() if clauses else []
+        words: list[str] = clauses[0].split() if clauses else []
         while words and words[-1].lower() in _LOOSE_ENDS:
             words.pop()
         if 1 < len(words) <= _MOST_QUOTED:

@@ -16,6 +16,8 @@ from typing import Any, Iterable, Iterator
 from ..mutation.swap import loaded_functions
 from ..unit.request import Goal
 
+_ALSO_ALLOWING = {"NoneType": ("None", "Optional"), "int": ("float",), "str": ("Literal",)}
+
 
 @dataclass(frozen=True)
 class Function:
@@ -36,8 +38,8 @@ class Function:
         if not hints or hints[0] is None or not isinstance(value, ast.Constant):
             return True
         words = set(re.findall(r"\w+", ast.unparse(hints[0])))
-        allowing = {type(None): {"None", "Optional"}, int: {"int", "float"}, str: {"str", "Literal"}}
-        return not words.isdisjoint({"Any", "object", *allowing.get(type(value.value), {type(value.value).__name__})})
+        kind = type(value.value).__name__
+        return not words.isdisjoint({"Any", "object", kind, *_ALSO_ALLOWING.get(kind, ())})
 
     def holds(self, goal: Goal) -> bool:
         return goal[0] == self.path and self.node.body[0].lineno <= goal[1] <= (self.node.end_lineno or 0)
