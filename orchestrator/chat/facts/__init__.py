@@ -1,0 +1,1 @@
+"""The measurements behind chat's answers. Each returns plain data, for a sentence of ours or for a model's tool."""
