@@ -159,12 +159,22 @@ def runs(
     skill: str | None = None,
     repo: str | Path | None = None,
     since: str | None = None,
+    rule: str | None = None,
+    agent: str | None = None,
+    model: str | None = None,
+    having: str | None = None,
+    began: str | None = None,
     limit: int | None = None,
 ) -> RunList:
     """`redfirst runs`."""
+    from .commands.audit.selection import Wanted
+    from .commands.runs import find_runs
+    from .runs.sources import local_source
     from .runs.summaries import list_runs
 
-    return list_runs(status=status, outcome=outcome, skill=skill, repo=repo, since=since, limit=limit)
+    wanted = Wanted(rule=rule, agent=agent, model=model, having=having, began=began)
+    others = {"status": status, "outcome": outcome, "repo": repo}
+    return find_runs(list_runs, local_source(), wanted, skill=skill, since=since, limit=limit, **others)
 
 
 def prune(*, older_than: str = "30d", logs: bool = False, dry_run: bool = False) -> Pruned:

@@ -7,8 +7,6 @@ from typer import Exit, Option
 
 from . import options, queue_options
 
-_COLOURS = {"running": "cyan", "waiting": "yellow", "interrupted": "red", "set-aside": "red", "abandoned": "dim"}
-
 
 def runs(
     status: Annotated[
@@ -23,38 +21,38 @@ def runs(
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="Only this repo's runs.")] = None,
     since: Annotated[str | None, Option(metavar="WHEN", help="A date, or an age such as 7d.")] = None,
     search: Annotated[str | None, Option(metavar="TEXT", help="Only runs with these words.")] = None,
+    rule: Annotated[str | None, Option(metavar="NAME", help="Only runs in which this rule refused something.")] = None,
+    agent: Annotated[
+        str | None, Option(metavar="NAME", help="Only runs with this agent; with --rule, the one that was refused.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Only runs on this model, or on (none).")] = None,
+    having: Annotated[
+        str | None, Option(metavar="KIND", help="Only runs with a refusal, waiver, give-up or the like.")
+    ] = None,
+    began: Annotated[str | None, Option(metavar="DAY[..DAY]", help="Only runs that began then, in UTC.")] = None,
     limit: Annotated[int, Option(metavar="N", help="The newest N; 0 for all.")] = 50,
     redis: queue_options.Redis = None,
     local: queue_options.Local = False,
     as_json: options.Json = False,
 ) -> None:
     """List runs and checks, the newest first."""
-    from pathlib import PurePath
-
-    from rich.text import Text
-
-    from ..reports.screen import console, print_json, printable
+    from ..commands.audit.selection import Wanted
+    from ..commands.runs import find_runs
+    from ..reports.screen import print_json
+    from ..runs.sources import local_source
     from ..runs.summaries import list_runs
+    from .runs_output import show_runs
 
-    team = queue_options.chosen(redis, local=local)
-    select = team.runs if team else list_runs
-    found = select(status=status, outcome=outcome, skill=skill, repo=repo, since=since, search=search, limit=limit)
+    wanted = Wanted(rule=rule, agent=agent, model=model, having=having, began=began)
+    others = {"status": status, "outcome": outcome, "repo": repo, "search": search}
+    if team := queue_options.chosen(redis, local=local):
+        found = find_runs(team.runs, team.log_source(), wanted, skill=skill, since=since, limit=limit, **others)
+    else:
+        found = find_runs(list_runs, local_source(), wanted, skill=skill, since=since, limit=limit, **others)
     if as_json:
         print_json(found.model_dump(mode="json"))
-        return
-    out = console()
-    for run in found.runs:
-        about = printable(" ".join(f"{PurePath(run.repo or '?').name}: {run.title or run.command}".split()))
-        state = (f"  {run.status:<13}", _COLOURS.get(run.status, ""))
-        out.print(Text.assemble(run.run_id, state, f"{printable(run.outcome or '-'):<16}", about[:80]))
-        if run.status == "set-aside":
-            out.print(Text(f"  {printable(run.reason or '')}", style="dim"))
-    if not found.runs:
-        out.print("No run matches." if any((status, outcome, skill, repo, since, search)) else "There are no runs yet.")
-    if more := found.total - len(found.runs):
-        out.print(f"And {more} older; --limit 0 shows all.")
-    if command := next((run.next_command for run in found.runs if run.next_command), None):
-        out.print(Text.assemble(("\nnext  ", "dim"), command))
+    else:
+        show_runs(found, filtered=any((wanted, skill, since, *others.values())))
 
 
 @options.with_settings("base_url", "model_timeout", *options.SPEND)

@@ -20,6 +20,7 @@ from ...policies.wording import counted
 from ..hooked import refuse_agent
 from ..runs import ages
 from ..runs.results import RunResult
+from ..runs.sources import LogSource
 from ..runs.store import RunFolder
 from ..runs.waivers import observe
 from . import control, mirrors, presence
@@ -130,6 +131,15 @@ class Team:
     def logs(self, *, since: str | None = None) -> list[Path]:
         """Those of the runs at rest."""
         return [log for log in self._mirrored(self.runs(since=since, limit=0).runs) if log.exists()]
+
+    def log_source(self) -> LogSource:
+        def at_rest(since: str | None, newest: int) -> dict[str, str]:
+            nothing_else = {"status": None, "outcome": None, "skill": None, "repo": None, "search": None}
+            cards, _ = browsing.select(self.board, **nothing_else, since=since, limit=newest, offset=0)
+            resting = (card for card in cards if card.records and card.status not in ACTIVE)
+            return {card.run_id: f"{card.revision} {card.status}" for card in resting}
+
+        return LogSource(self._mirrors, at_rest, self.mirror)
 
     def _mirrored(self, runs: Iterable[TeamRun]) -> Iterator[Path]:
         for run in runs:

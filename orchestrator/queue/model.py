@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from ...agents.job import Issue
 from ...policies.approvals import Known
+from ...policies.audit.steps import Step
 from ...policies.budget import Usage
 from ...policies.events import Answered
 from ...policies.facts import Fact
@@ -139,6 +140,8 @@ class TeamRuns(Fact):
     runs: tuple[TeamRun, ...]  # the newest first
     total: int  # a search stops once the page is full, so it may have counted too few
     more: bool
+    matches: dict[str, tuple[Step, ...]] = {}  # these two as for local runs
+    left_out: int = 0
 
 
 class Changes(Fact):

@@ -62,9 +62,7 @@ def select(
     if limit < 0 or offset < 0:
         raise BadInput("--limit and the offset cannot be negative.", "Give 0 for all runs.")
     earliest = ages.bound("--since", since)
-    if repo:
-        repo = clones.without_user(repo) if clones.is_url(repo) else os.path.realpath(repo.replace("\0", ""))
-    name = index(status, outcome, skill, repo)
+    name = index(status, outcome, skill, as_stored(repo))
     with board.reached() as redis:
         total = redis.zcount(name, earliest.timestamp() if earliest else "-inf", "+inf")
         end = min(total, offset + limit) if limit else total
@@ -72,6 +70,25 @@ def select(
             found = _search(redis, name, total, words, end + 1)
             return list(cards(redis, found[offset:end])), len(found)
         return list(cards(redis, redis.zrevrange(name, offset, end - 1) if offset < end else [])), total
+
+
+def counts(
+    board: Board, *, outcome: str | None, skill: str | None, repo: str | None, since: str | None
+) -> dict[str, int]:
+    """How many match in each status."""
+    earliest = ages.bound("--since", since)
+    with board.reached() as redis:
+        pipe = redis.pipeline(transaction=False)
+        for status in STATUSES:
+            name = index(status, outcome, skill, as_stored(repo))
+            pipe.zcount(name, earliest.timestamp() if earliest else "-inf", "+inf")
+        return dict(zip(STATUSES, pipe.execute(), strict=True))
+
+
+def as_stored(repo: str | None) -> str | None:
+    if not repo:
+        return None
+    return clones.without_user(repo) if clones.is_url(repo) else os.path.realpath(repo.replace("\0", ""))
 
 
 def _search(redis: Any, name: str, total: int, words: list[str], enough: int) -> list[bytes]:

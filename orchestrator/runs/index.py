@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, Literal, TypeVar
 
@@ -112,13 +112,21 @@ class RunIndex:
         is_all = not query.offset and len(runs) < (query.limit or _ALL)
         return RunList(runs=runs, total=len(runs) if is_all else self.count(query))
 
-    def matching(self, query: Query) -> list[str]:
-        return [name for (name,) in self._rows("id", query)]
+    def matching(self, query: Query) -> dict[str, str]:
+        """The status of each, the newest first."""
+        return dict(self._rows("id, status", query))
 
     def count(self, query: Query) -> int:
         where, values = self._where(query)
-        rows = f"(SELECT 1 FROM runs WHERE {where} LIMIT {query.enough})" if query.enough else f"runs WHERE {where}"
-        return self._db.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0]
+        return self._count(where, values, query.enough)
+
+    def counts(self, query: Query, statuses: Iterable[str]) -> dict[str, int]:
+        """How many there would be in each status, whichever the query asks for."""
+        where, values = self._where(replace(query, status=None))
+        if where != "1" and not query.enough:  # one pass is then quicker than one for each status
+            found = dict(self._db.execute(f"SELECT status, count(*) FROM runs WHERE {where} GROUP BY +status", values))
+            return {status: found.get(status, 0) for status in statuses}
+        return {status: self._count(f"status = ? AND {where}", [status, *values], query.enough) for status in statuses}
 
     def values(self, column: Literal["skill", "repo"]) -> list[str]:
         """Each is one step in the column's index, however many runs have it."""
@@ -126,6 +134,10 @@ class RunIndex:
         while value := self._db.execute(text, found[-1:]).fetchone()[0]:
             found.append(value)
         return found[1:]
+
+    def _count(self, where: str, values: list[str | None], enough: int) -> int:
+        rows = f"(SELECT 1 FROM runs WHERE {where} LIMIT {enough})" if enough else f"runs WHERE {where}"
+        return self._db.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0]
 
     def _rows(self, columns: str, query: Query) -> list[Any]:
         where, values = self._where(query)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ...agents.executor.regression import Regression
 from ...agents.job import Untested
 from ...policies.audit.answers import Approval
+from ...policies.audit.steps import Step
 from ...policies.budget import Usage
 from ...policies.facts import Fact, Oracle
 from ...policies.findings import Finding
@@ -151,6 +152,8 @@ class RunList(Fact):
     version: Literal[1] = 1
     runs: tuple[RunSummary, ...]  # the newest first
     total: int  # that match, before the limit
+    matches: dict[str, tuple[Step, ...]] = {}  # by run: the records that were asked for
+    left_out: int = 0  # damaged or unfinished logs, of which a filter could not tell
 
 
 class Removal(Fact):

@@ -12,7 +12,7 @@ from ...policies.audit.reader import event_of, records
 from ...policies.audit.verify import Verification
 from ...policies.budget import Usage
 from ...policies.facts import Fact
-from . import streams
+from . import streams, trends
 from .chats import Chat, Chats, Transcript
 from .history import Ending, Entry, History
 from .refusals import Refused
@@ -56,7 +56,7 @@ def repos(service: CurrentService) -> dict[str, str]:
 
 @router.get("/runs")
 def list_runs(service: CurrentService, filters: Annotated[Filters, Query()]) -> Runs:
-    """The newest first."""
+    """The newest first. `rule`, `agent` and `model` together describe one refusal, and `matches` names its record."""
     return service.runs(filters)
 
 
@@ -152,7 +152,7 @@ def resume_run(service: CurrentService, caller: CurrentCaller, run_id: Id) -> Ru
 @router.get("/adherence")
 def adherence(service: CurrentService, span: Annotated[Span, Query()]) -> Adherence:
     """The figures of `redfirst audit report`, and their course over time."""
-    return service.trends.over(service.store, span)
+    return trends.over(service.store, service.tallies, span)
 
 
 @router.get("/chats")

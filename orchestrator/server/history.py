@@ -163,6 +163,13 @@ class History:
         since = {**self._spent, "seconds": (last - first).total_seconds() if first and last else 0}
         return Usage(**{name: value + since.get(name, 0) for name, value in self._sealed.model_dump().items()})
 
+    def decision_at(self, seq: int) -> tuple[Attempt, events.Decided] | tuple[None, None]:
+        """With the work that it judged."""
+        for attempt in self.attempts:
+            if decision := dict(attempt.decisions).get(seq):
+                return attempt, decision
+        return None, None
+
     def _see(self, record: Record, event: events.Event) -> None:
         self.entries.append(Entry.of(record, event))
         self._since = self._since or record.time

@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...agents.job import Issue
-from ...policies.errors import BadInput
-from ...policies.text import suggestion
 from .. import folders
 from ..commands.audit.logs import reported_head
 from ..runs import ages, summaries
 from ..runs.index import Query, RunIndex, in_memory, with_index
 from ..runs.inputs import TrackedIssue
-from ..runs.results import RunSummary
+from ..runs.results import RunList, RunSummary
+from ..runs.sources import LogSource, local_source
 from ..runs.store import RunFolder, new_id
 from .jobs import Job, Jobs
 from .refusals import Refused
@@ -49,19 +48,30 @@ class LocalStore:
         return with_index(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
 
     def runs(self, filters: Filters) -> Runs:
-        if filters.status not in ("", *self.statuses):
-            raise BadInput(f"There is no status `{filters.status}`.", suggestion(filters.status, self.statuses))
-        given = {name: value for name, value in filters.model_dump(exclude={"status"}).items() if value}
-        query = replace(summaries.query_of(**given), status=filters.status or None, enough=filters.enough)
+        query = _query(filters)
         held = self._held_by_jobs()
-        extra = _among(held, query)
+        in_any_status = _among(held, query)
+        extra = [run for run in in_any_status if filters.status in ("", run.status)]
         # The page may begin up to that many rows earlier in the index.
         early = min(query.offset, len(extra))
         wider = replace(query, offset=query.offset - early, limit=query.limit + early, without=tuple(held))
-        found = summaries.indexed(lambda index: summaries.confirmed(index, wider))
+
+        def read(index: RunIndex) -> tuple[RunList, dict[str, int]]:
+            return summaries.confirmed(index, wider), index.counts(wider, self.statuses)
+
+        found, counts = summaries.indexed(read)
+        for run in in_any_status:
+            counts[run.status] += 1
         merged = sorted([*extra, *map(_of_summary, found.runs)], key=lambda run: run.run_id, reverse=True)
         self._listed = time.monotonic()
-        return filters.page_of(merged[early : early + query.limit], found.total + len(extra))
+        return filters.page_of(merged[early : early + query.limit], counts)
+
+    def matching(self, filters: Filters) -> dict[str, str]:
+        held = self._held_by_jobs()
+        query = replace(_query(filters), status=None, limit=0, offset=0)
+        found = summaries.indexed(lambda index: index.matching(replace(query, without=tuple(held))))
+        found |= {run.run_id: run.status for run in _among(held, query)}
+        return dict(sorted(found.items(), reverse=True))
 
     def run(self, run_id: str) -> Run:
         folder = self.folder(run_id)
@@ -90,16 +100,8 @@ class LocalStore:
             raise _no_run(run_id)
         return RunFolder(folders.runs() / run_id)
 
-    def at_rest(self, since: str | None) -> dict[str, object]:
-        query = summaries.query_of(since=since)
-        found: dict[str, object] = {}
-        names = summaries.indexed(lambda index: set(index.matching(query)).difference(index.stamps(status="running")))
-        top = folders.runs()
-        for name in names:
-            with suppress(OSError):
-                log = (top / name / "audit.jsonl").stat()
-                found[name] = log.st_size, log.st_ctime_ns
-        return found
+    def log_source(self) -> LogSource:
+        return local_source()
 
     def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
         with self._jobs.lock:
@@ -154,10 +156,17 @@ def issue_of(task: Task) -> Issue | None:
     return task.issue
 
 
+def _query(filters: Filters) -> Query:
+    query = summaries.query_of(**filters.given("outcome", "skill", "repo", "since", "search", "limit"))
+    return replace(query, status=filters.status or None, offset=filters.offset, enough=filters.enough)
+
+
 def _among(runs: dict[str, Run], query: Query) -> list[Run]:
-    def select(index: RunIndex) -> list[str]:
+    """In any status."""
+
+    def select(index: RunIndex) -> dict[str, str]:
         index.change([(RunSummary.model_construct(**run.model_dump(), audit=""), 0) for run in runs.values()])
-        return index.matching(replace(query, limit=0, offset=0))
+        return index.matching(replace(query, status=None, limit=0, offset=0))
 
     return [runs[name] for name in in_memory(select)] if runs else []
 

@@ -1,24 +1,28 @@
 """The team's runs, in Redis. Those that the chat makes run on the server, and are found by their ids."""
 
 import hashlib
-import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from ...policies.approvals import Known
+from ..queue import search
 from ..queue.client import Team
 from ..queue.errors import NoSuchRun
 from ..queue.model import STATUSES, TeamRun, Work
-from ..runs.index import RunIndex, with_index
+from ..runs.index import Query, RunIndex, with_index
 from ..runs.results import RunSummary
+from ..runs.sources import LogSource
 from ..runs.store import RunFolder
 from ..runs.summaries import query_of
-from ..trackers import clones
 from . import tables
 from .local_store import LocalStore, issue_of
 from .refusals import Refused
-from .stores import ACTIVE, Accepted, Filters, Overview, Run, Runs, Task
+from .stores import Accepted, Filters, Overview, Run, Runs, Task
 from .tables import Table
+
+T = TypeVar("T")
 
 
 class TeamStore:
@@ -41,33 +45,36 @@ class TeamStore:
         return Overview(statuses, gauges={name: getattr(counts, name) for name in gauges}, events=counts.events)
 
     def runs(self, filters: Filters) -> Runs:
-        given = {name: value for name, value in filters.model_dump(exclude={"search"}).items() if value}
-        if filters.search:
-            given["limit"] = 1  # only to have the filters checked
-        found = self._team.runs(**given)
         if filters.search:
             return self._search(filters)
-        return Runs(runs=tuple(map(_of_team, found.runs)), total=found.total, more=found.more)
+        narrow = filters.given("outcome", "skill", "repo", "since")
+        found = self._team.runs(**narrow, status=filters.status or None, limit=filters.limit, offset=filters.offset)
+        return filters.page_of([_of_team(run) for run in found.runs], search.counts(self._team.board, **narrow))
+
+    def matching(self, filters: Filters) -> dict[str, str]:
+        query = replace(_query(filters), status=None, limit=0, offset=0)
+        return self._indexed(lambda index: index.matching(query))
 
     def _search(self, filters: Filters) -> Runs:
-        """Redis would read every title to find a rare word, so the server keeps an index of its own."""
-        repo = clones.without_user(filters.repo) if clones.is_url(filters.repo) else os.path.realpath(filters.repo)
-        given = {name: value for name, value in filters.model_dump(exclude={"status", "repo"}).items() if value}
-        query = replace(query_of(**given), status=filters.status or None, repos=(repo,) if filters.repo else ())
-
-        def find(index: RunIndex) -> tuple[list[str], int]:
-            changes = self._team.changes(cursor := index.note("cursor"))
-            if changes.whole or changes.cursor != cursor:
-                gone = index.ids() if changes.whole else changes.removed
-                index.change([(_searchable(run), 0) for run in changes.runs], gone, {"cursor": changes.cursor})
-            return index.matching(query), index.count(replace(query, enough=filters.enough))
-
-        names, total = with_index(self._index, find)
+        query = _query(filters)
+        names, counts = self._indexed(lambda index: (index.matching(query), index.counts(query, self.statuses)))
         runs: list[Run] = []
         for name in names:
             with suppress(NoSuchRun):
                 runs.append(_of_team(self._team.run(name)))
-        return filters.page_of(runs, total)
+        return filters.page_of(runs, counts)
+
+    def _indexed(self, work: Callable[[RunIndex], T]) -> T:
+        """Redis would read every title to find a rare word, so the server keeps an index of its own."""
+
+        def fresh(index: RunIndex) -> T:
+            changes = self._team.changes(cursor := index.note("cursor"))
+            if changes.whole or changes.cursor != cursor:
+                gone = index.ids() if changes.whole else changes.removed
+                index.change([(_searchable(run), 0) for run in changes.runs], gone, {"cursor": changes.cursor})
+            return work(index)
+
+        return with_index(self._index, fresh)
 
     def run(self, run_id: str) -> Run:
         return self._local.run(run_id) if self._is_local(run_id) else _of_team(self._team.run(run_id))
@@ -75,9 +82,8 @@ class TeamStore:
     def folder(self, run_id: str) -> RunFolder:
         return self._local.folder(run_id) if self._is_local(run_id) else self._team.mirror(run_id)
 
-    def at_rest(self, since: str | None) -> dict[str, object]:
-        runs = self._team.runs(since=since, limit=0).runs
-        return {run.run_id: (run.records, run.updated) for run in runs if run.records and run.status not in ACTIVE}
+    def log_source(self) -> LogSource:
+        return self._team.log_source()
 
     def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
         patch = task.patch.encode() if task.patch else None
@@ -123,6 +129,12 @@ class TeamStore:
         if self._local.run(run_id).command != "chat":
             raise Refused(404, f"Run {run_id} is not the team's.", "`redfirst serve` with no Redis shows it.")
         return True
+
+
+def _query(filters: Filters) -> Query:
+    query = query_of(**filters.given("outcome", "skill", "since", "search", "limit"), offset=filters.offset)
+    repo = search.as_stored(filters.repo)
+    return replace(query, status=filters.status or None, repos=(repo,) if repo else (), enough=filters.enough)
 
 
 def _searchable(run: TeamRun) -> RunSummary:

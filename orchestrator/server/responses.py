@@ -15,7 +15,8 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import RedfirstError
-from ..reports import pages
+from ...policies.wording import counted
+from ..reports import pages, steps
 from . import listings
 from .refusals import Refused, status_of
 from .repos import short
@@ -94,6 +95,13 @@ def _ticks(text: str | None) -> list[tuple[bool, str]]:
 def _templates() -> Environment:
     environment = pages.environment(_HERE / "templates")
     environment.auto_reload = False
-    helpers = {"asset": _asset_address, "tone": tone, "ticks": _ticks, "short": short, "set_of": frozenset}
+    helpers: dict[str, object] = {
+        "asset": _asset_address,
+        "tone": tone,
+        "ticks": _ticks,
+        "short": short,
+        "set_of": frozenset,
+    }
+    helpers |= {"counted": counted, "headline": steps.headline}
     cast(dict[str, object], environment.globals).update(helpers, diff_files=listings.diff, output_lines=listings.output)
     return environment

@@ -10,15 +10,16 @@ from pydantic import Field
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
 from ..commands.audit.logs import reported_head
+from ..commands.audit.tallies import Tallies
 from ..runs import inputs
 from ..runs.store import new_id
+from . import run_list
 from .chats import Chat, Chats, Transcript, Turn
 from .jobs import Job, Jobs
 from .refusals import Refused
 from .repos import Repos
 from .stores import Accepted, Filters, Line, Runs, Store, Task
 from .tokens import Caller, Tokens
-from .trends import Trends
 
 
 class NewRun(Fact):
@@ -57,12 +58,12 @@ class Service:
     label: str = "redfirst"
     webhook_secret: str | None = None
     stopping: Callable[[], bool] = lambda: False
-    trends: Trends = field(default_factory=Trends)
+    tallies: Tallies = field(default_factory=Tallies)
     streams: int = 0
 
     def runs(self, filters: Filters) -> Runs:
         listed = next((repo.location for repo in self.repos if repo.name == filters.repo), filters.repo)
-        return self.store.runs(filters.model_copy(update={"repo": listed}))
+        return run_list.find(self.store, self.tallies, filters.model_copy(update={"repo": listed}))
 
     def start(self, caller: Caller, asked: NewRun) -> Accepted:
         caller.require("submit")

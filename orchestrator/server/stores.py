@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Protocol
+from typing import Annotated, Any, Protocol
 
 from pydantic import Field
 
 from ...agents.job import Issue
+from ...policies.audit.steps import Step
 from ...policies.facts import Fact
+from ..commands.audit.selection import HAVING, Wanted
+from ..runs.sources import LogSource
 from ..runs.store import RunFolder
 from .tables import Table
 
 Line = Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f]*$")]
+Name = Annotated[str, Field(max_length=500)]  # as a log has it
 ACTIVE = ("queued", "running")
 ENDED = ("finished", "abandoned", "cancelled")
 
@@ -40,26 +44,53 @@ class Runs(Fact):
     total: int
     exact: bool = Field(default=True, description="False when a search has stopped counting")
     more: bool
+    statuses: dict[str, int] = Field(
+        default={}, description="How many pass all the other filters, by status. A search stops counting as for total"
+    )
+    matches: dict[str, tuple[Step, ...]] = Field(default={}, description="By run: the records that were asked for")
+    matched: int = Field(default=0, description="How many such records there are on all pages")
+    left_out: int = Field(default=0, description="Damaged or unfinished logs, of which a filter could not tell")
+    unread: int = Field(default=0, description="Logs that a filter has not read yet; ask again until it is 0")
 
 
 class Filters(Fact):
     search: Line = ""
     status: Line = ""
     outcome: Line = ""
-    skill: Line = ""
+    skill: Name = ""
     repo: Line = ""
     since: Line = Field(default="", description="A date, or an age such as 7d")
+    rule: Name = Field(default="", description="It refused something, unless `having` asks for another kind of record")
+    agent: Name = Field(default="", description="It took part. With `rule` or a kind of record, that record is its own")
+    model: Name = Field(default="", description="The one that the run named, or (none)")
+    having: Line = Field(default="", description=", ".join(HAVING))
+    began: Line = Field(default="", description="A day in UTC, or FIRST..LAST")
     limit: int = Field(default=50, ge=1, le=500)
     offset: int = Field(default=0, ge=0, le=10**9)
 
     @property
+    def wanted(self) -> Wanted:
+        """What only the logs can tell."""
+        return Wanted(**self.given("rule", "agent", "model", "having", "began"))
+
+    @property
     def enough(self) -> int:
         """To count all that a common word finds would take a look at every run."""
-        return self.offset + self.limit + 450 if self.search else 0
+        return self.offset + self.limit + 450 if self.search and not self.wanted else 0
 
-    def page_of(self, runs: Sequence[Run], total: int) -> Runs:
-        exact = not self.enough or total < self.enough
-        return Runs(runs=tuple(runs), total=total, exact=exact, more=self.offset + self.limit < total)
+    def given(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) or None for name in names}
+
+    def is_exact(self, count: int) -> bool:
+        return not self.enough or count < self.enough
+
+    def page_of(self, runs: Sequence[Run], statuses: dict[str, int]) -> Runs:
+        counts = [statuses.get(self.status, 0)] if self.status else statuses.values()
+        total = sum(counts)
+        exact = all(map(self.is_exact, counts))
+        return Runs(
+            runs=tuple(runs), total=total, exact=exact, more=self.offset + self.limit < total, statuses=statuses
+        )
 
 
 class Task(Fact):
@@ -97,16 +128,20 @@ class Store(Protocol):
     def ping(self) -> None: ...
     def table(self, name: str) -> Table: ...
     def overview(self) -> Overview: ...
-    def runs(self, filters: Filters) -> Runs: ...
+    def runs(self, filters: Filters) -> Runs:
+        """By all the filters that need no log."""
+        ...
+
+    def matching(self, filters: Filters) -> dict[str, str]:
+        """The status of every run that passes those filters but the status, the newest first."""
+        ...
+
     def run(self, run_id: str) -> Run: ...
     def folder(self, run_id: str) -> RunFolder:
         """Its files as they are now; a run that has not begun has none."""
         ...
 
-    def at_rest(self, since: str | None) -> dict[str, object]:
-        """The runs that may have a sealed log, each with a value that changes when the log does."""
-        ...
-
+    def log_source(self) -> LogSource: ...
     def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted: ...
     def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None: ...
     def cancel(self, run_id: str, *, by: str) -> None: ...

@@ -2,10 +2,8 @@
 
 import json
 import re
-from collections import Counter
-from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal, TypeVar
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import RedirectResponse, Response
@@ -14,15 +12,17 @@ from pydantic import BaseModel, ValidationError
 from ...policies.errors import BadInput, RedfirstError
 from ...policies.text import explain
 from ..commands.audit import views as figures
+from ..commands.audit.selection import HAVING
 from ..runs.summaries import OUTCOMES
-from . import api, diagram
+from . import api, diagram, run_list, trends
 from .api import Id
 from .auth import cookie_name
+from .charts import Charts, list_address
 from .chats import Chats
 from .history import History
 from .refusals import Refused, status_of
 from .repos import short
-from .responses import asset, page, tone
+from .responses import asset, page
 from .service import Answer, CurrentCaller, CurrentService, Message, NewChat, NewRun, Service
 from .stores import ACTIVE, ENDED, Filters, Runs
 from .tokens import SESSION_SECONDS
@@ -31,19 +31,6 @@ from .trends import CHARTED, Span
 T = TypeVar("T", bound=BaseModel)
 router = APIRouter(include_in_schema=False)
 _APPROVALS = 10  # on one page: each is a log to read
-
-
-@dataclass(frozen=True)
-class _Bar:
-    """As the macros of charts.html take it."""
-
-    label: str
-    parts: dict[str, int]
-    note: str = ""
-
-    @property
-    def total(self) -> int:
-        return sum(self.parts.values())
 
 
 @router.get("/static/{name}")
@@ -86,11 +73,6 @@ def runs(service: CurrentService, request: Request) -> Response:
     except BadInput as error:
         found, problem = Runs(runs=(), total=0, more=False), error
     overview = service.store.overview()
-
-    def link(**changes: object) -> str:
-        given = filters.model_dump(exclude_defaults=True) | {"offset": 0} | changes
-        return f"/?{urlencode({name: value for name, value in given.items() if value})}".rstrip("?")
-
     listed = {repo.location: repo.name for repo in service.repos}
     return page(
         request,
@@ -101,7 +83,9 @@ def runs(service: CurrentService, request: Request) -> Response:
         filters=filters,
         found=found,
         problem=problem,
-        link=link,
+        link=partial(list_address, filters),
+        choices=run_list.choices(service.store, service.tallies),
+        having=HAVING,
         outcomes=OUTCOMES,
         skills=overview.skills or list(service.repos.skills),
         listed=listed,
@@ -145,7 +129,8 @@ def record(service: CurrentService, request: Request, run_id: Id, seq: int) -> R
     fields: dict[str, str] = {}
     for name, value in found["data"].items():
         fields[name] = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-    return _page_with_menu(service, request, "record", run=service.store.run(run_id), record=found, fields=fields)
+    history = History.read(service.store.run(run_id), service.store.folder(run_id))
+    return _page_with_menu(service, request, "record", history=history, run=history.run, record=found, fields=fields)
 
 
 @router.post("/runs/{run_id}/{verb}")
@@ -175,17 +160,8 @@ def approvals(service: CurrentService, request: Request) -> Response:
 @router.get("/adherence")
 def adherence(service: CurrentService, request: Request) -> Response:
     span = _validated(Span, dict(request.query_params))
-    found = service.trends.over(service.store, span)
-    days: list[_Bar] = []
-    for period in found.periods:
-        tones = Counter(map(tone, Counter(period.outcomes).elements()))
-        days.append(_Bar(period.first_day, {name: tones[name] for name in ("good", "bad")}))
-    rules: list[_Bar] = []
-    for name, row in found.report.by["rule"].items():
-        parts = {"bad": row.refused, "warn": row.tool_refusals, "other": row.waivers}
-        if total := sum(parts.values()):
-            rules.append(_Bar(name, parts, f"{total:,}"))
-    values = {"span": span, "found": found, "days": days, "rules": rules, "charted": CHARTED, "figures": figures}
+    found = trends.over(service.store, service.tallies, span)
+    values = {"span": span, "found": found, "chart": Charts(span, found), "charted": CHARTED, "figures": figures}
     return _page_with_menu(service, request, "trends", **values)
 
 

@@ -14,6 +14,7 @@ from .answers import RunApproval
 from .outline import Outline
 from .reader import Damaged
 from .records import Record
+from .steps import Step, StepKind, reasons_of, shortened
 
 Grouping = Literal["skill", "agent", "model", "rule", "command"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -56,6 +57,7 @@ class Figures(BaseModel):
 
 class Waiver(Fact):
     run_id: str
+    record: int  # of the approval, or else of the decision
     finding: str
     rule: str
     path: str
@@ -75,7 +77,10 @@ class RunTally:
         self.total = Figures()
         self.agents = defaultdict[str, Figures](Figures)
         self.rules = defaultdict[str, Figures](Figures)
-        self._findings: dict[str, tuple[Finding, str]] = {}
+        self.steps: list[Step] = []  # one for each refusal, waiver and give-up that is counted
+        self._strategies: dict[str, str | None] = {}  # of each agent's last work
+        self._approvals: dict[str | None, tuple[Answered, int]] = {}  # by finding, with the record
+        self._findings: dict[str, tuple[Finding, str, int]] = {}  # with the agent and the record
         self._reviews: dict[str, str] = {}  # the id of the list in which a finding was waived
         self._edits: dict[tuple[str, int | None, str], Account] = {}
 
@@ -83,17 +88,27 @@ class RunTally:
         self.outline(record, event)
         match event:
             case Decided():
-                self._decision(event)
+                self._decision(event, record.seq)
             case Transition():
                 self._count(event.source, event.rules, allowed=event.allowed, refused=not event.allowed)
+                if not event.allowed:
+                    self._mark(record.seq, "refused-step", event.source, event.rules, event.reason)
             case ToolCalled(refused_by=str(rule)):
                 self._count(event.agent, (rule,), tool_refusals=1)
+                self._mark(record.seq, "refused-tool", event.agent, (rule,), event.result)
             case Answered(approved=True, finding=None):  # a waiver is counted with its finding
                 self._count_presence("approval", (), event.known)
+            case Answered(approved=True):
+                self._approvals[event.finding] = event, record.seq
             case ApprovalRefused():
                 self._count("approval", (event.rule,), refused=1)
+                self._mark(record.seq, "refused-step", "approval", (event.rule,), event.reason)
             case Acted():
                 self._count(event.agent, (), give_ups=event.action == "gave-up", sent_back=event.action == "sent-back")
+                if event.action == "proposed":
+                    self._strategies[event.agent] = event.strategy
+                if event.action == "gave-up":
+                    self._mark(record.seq, "give-up", event.agent, (), event.summary, strategy=event.strategy)
             case ModelCalled():
                 tokens = event.input_tokens + event.output_tokens
                 dollars = event.dollars or 0.0
@@ -106,18 +121,18 @@ class RunTally:
 
     def settle_waivers(self, run_id: str) -> list[Waiver]:
         """One for each finding, however often it was judged. An approval of a finding that never arose is none."""
-        approvals = {answer.finding: answer for answer in self.outline.answers if answer.approved}
         waivers: list[Waiver] = []
-        for name, (finding, agent) in self._findings.items():
-            approval = approvals.get(name)
-            if approval is None and name in self._reviews:
-                approval = approvals.get(self._reviews[name])
+        for name, (finding, agent, judged_at) in self._findings.items():
+            answered = self._approvals.get(name) or self._approvals.get(self._reviews.get(name))
+            approval, seq = answered or (None, judged_at)
             if approval or finding.waived:
                 self._count(agent, (finding.rule,), waivers=1)
+                self._mark(seq, "waiver", agent, (finding.rule,), finding.message)
                 known = approval.known if approval else None
                 self._count_presence(agent, (finding.rule,), known)
                 waiver = Waiver(
                     run_id=run_id,
+                    record=seq,
                     finding=name,
                     rule=finding.rule,
                     path=finding.path,
@@ -131,21 +146,33 @@ class RunTally:
                 waivers.append(waiver)
         return waivers
 
-    def _decision(self, event: Decided) -> None:
+    def _decision(self, event: Decided, seq: int) -> None:
         agent = event.agent or NONE
         allowed = event.allowed
         judged = bool(event.gates)
         self._count(
             agent, event.rules, allowed=allowed, refused=not allowed, proposals=judged, accepted=judged and allowed
         )
+        if not allowed:
+            more = {
+                "strategy": self._strategies.get(agent) if judged else None,
+                "review": event.verdict == "review",
+                "reasons": reasons_of(event.findings),
+            }
+            self._mark(seq, "refused-step", agent, event.rules, event.reason, **more)
         review = review_id(event.findings)
         for finding in event.findings:
             if review and finding.review and finding.waived:
                 self._reviews[finding.id] = review
             if finding.waived or finding.id not in self._findings:
-                self._findings[finding.id] = finding, agent
+                self._findings[finding.id] = finding, agent, seq
         if any(finding.digest for finding in event.findings):
             self._edits |= {(edit.path, edit.line, edit.digest): edit for edit in _edits_of(event)}
+
+    def _mark(self, seq: int, kind: StepKind, agent: str, rules: tuple[str, ...], reason: str, **more: object) -> None:
+        model = self.outline.started.model if self.outline.started else None
+        told = {"record": seq, "kind": kind, "agent": agent, "model": model, "reason": shortened(reason)}
+        self.steps.append(Step.model_validate({**told, "rules": tuple(dict.fromkeys(rules)), **more}))
 
     def _count_presence(self, agent: str, rules: tuple[str, ...], known: Known | None) -> None:
         unattended = presence_of(known) == "unattended"

@@ -11,7 +11,7 @@ from redis_server import RedisServer
 from repos import git, write
 from shop import BUG, FIX, PRICES, REDFIRST, TEST, TEST_FILE
 from typer.testing import CliRunner
-from web_server import Client, Server
+from web_server import Client, Server, idle_server
 
 from redfirst.orchestrator.cli.commands import app
 from redfirst.orchestrator.settings import resolve
@@ -125,6 +125,38 @@ def test_the_report_counts_what_it_did(ada):
     assert same_keys(now, then) == then
     assert {(each["presence"], each["known"]) for each in now["approvals"]} == {("not-recorded", None)}
     assert "unattended" not in redfirst("audit", "report")
+
+
+@pytest.mark.parametrize("index", ["kept", "deleted"])
+def test_the_pages_lead_to_the_runs_and_refusals_that_the_report_counted(ada, index):
+    if index == "deleted":
+        (ada / "redfirst/runs-v1.sqlite").unlink()
+    then = printed("audit-report.json", ada)
+    with idle_server() as (service, url), Client(url, ADAS_TOKEN) as client:
+        service.tallies.read(service.store.log_source(), None)  # however long it takes
+
+        def listed(**filters):
+            return client.get("/api/runs", params=filters).json()
+
+        assert {run["run_id"] for run in listed(having="whole-log")["runs"]} == set(RUNS)
+        for grouping in ("agent", "model", "skill"):
+            for name, row in then["by"][grouping].items():
+                assert listed(**{grouping: name}, having="whole-log")["total"] == row["runs"]
+        refusals = {name: row["refused"] + row["tool_refusals"] for name, row in then["by"]["rule"].items()}
+        assert any(refusals.values())
+        for rule, count in refusals.items():
+            found = listed(rule=rule)
+            assert (found["matched"], found["matches"]) == (count, as_json("runs", "--rule", rule)["matches"])
+            for run_id, steps in found["matches"].items():
+                assert rule in client.page(f"/runs/{run_id}/records/{steps[0]['record']}").text
+
+
+def test_the_queued_job_is_listed_and_counted(team):
+    with idle_server(redis=team) as (_, url), Client(url, GRACES_TOKEN) as client:
+        for query in ("", "search=percent"):
+            found = client.get(f"/api/runs?{query}").json()
+            assert ([run["run_id"] for run in found["runs"]], found["statuses"]["queued"]) == ([QUEUED], 1)
+        assert "No run matches" in client.page("/?rule=passes").text
 
 
 def test_the_settings_and_the_users_skill_are_read():

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from ....policies.audit.adherence import Figures, Grouping, Report
 from ...reports.screen import printable
 
-_TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error, waiting or review"}
+TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error, waiting or review"}
 _REACHED = ("reproduced", "fixed", "improved", "answered", "pass")
 _MOST_PERIODS = 45
 _NOT_OF_RULES = ("Work accepted", "Give-ups", "Tokens", "Cost")
@@ -96,15 +96,15 @@ def as_html(report: Report, groupings: Sequence[Grouping]) -> str:
         cells=COLUMNS,
         outcomes=outcomes,
         whole_run_groupings=WHOLE_RUNS,
-        tones=_TONES,
+        tones=TONES,
         period_days=days,
         periods=periods,
-        endings=[_Bar(name, {_tone(name): n}, f"{n:,}") for name, n in Counter(report.total.outcomes).most_common()],
+        endings=[_Bar(name, {tone_of(name): n}, f"{n:,}") for name, n in Counter(report.total.outcomes).most_common()],
         bars={grouping: _bars(grouping, report.by[grouping]) for grouping in groupings},
     )
 
 
-def _tone(outcome: str) -> str:
+def tone_of(outcome: str) -> str:
     if outcome in _REACHED:
         return "good"
     return "other" if outcome in ("error", "waiting", "review") else "bad"
@@ -133,8 +133,8 @@ def _periods(days: Mapping[str, Mapping[str, int]]) -> tuple[int, list[_Bar]]:
     first = min(dates)
     span = (max(dates) - min(dates)).days
     width = span // _MOST_PERIODS + 1
-    sums = [Counter(dict.fromkeys(_TONES, 0)) for _ in range(span // width + 1)]
+    sums = [Counter(dict.fromkeys(TONES, 0)) for _ in range(span // width + 1)]
     for day, counts in dates.items():
         for outcome, count in counts.items():
-            sums[(day - first).days // width][_tone(outcome)] += count
+            sums[(day - first).days // width][tone_of(outcome)] += count
     return width, [_Bar((first + timedelta(index * width)).isoformat(), parts) for index, parts in enumerate(sums)]

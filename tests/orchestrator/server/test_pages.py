@@ -113,9 +113,9 @@ def test_adherence_agrees_with_the_audit_report_and_follows_time(serve, monkeypa
         rewrite(path, lambda records, day=day: records[0].update(time=f"2024-01-0{day}T12:00:00+00:00"))
     web = serve()
     with monkeypatch.context() as patch:
-        patch.setattr(trends, "_SECONDS", -1)
+        patch.setattr(trends, "SECONDS", -1)
         assert "Still counting: 3 logs" in web.view.page("/adherence").text
-    monkeypatch.setattr(trends, "_SECONDS", 300)
+    monkeypatch.setattr(trends, "SECONDS", 300)
     found = web.view.get("/api/adherence?since=all").json()
     assert found["report"] | {"filters": {}} == report_runs().model_dump(mode="json")
     assert [period["by"]["skill"] for period in found["periods"]] == [{"a": [1, 2], "b": [1, 1]}, {}, {"a": [0, 1]}]
