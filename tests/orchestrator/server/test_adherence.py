@@ -190,7 +190,7 @@ def test_a_logs_text_stays_text(serve):
     odd = "\x1b[2J[bold]<img src=x>\n\u202e"
     run_id = ended({}, "A bug", tool_refused(odd, odd, odd), refused("implementer"), model=odd)
     printed = runs_command({}, "--having=refusal").stdout
-    assert printed.count("\\x1b[2J[bold]<img src=x> \\u202e") == 4 and not re.search("[\x1b\u202e]", printed)
+    assert printed.count("\\x1b[2J[bold]<img src=x> \\u202e") == 5 and not re.search("[\x1b\u202e]", printed)
     web = serve()
     for path in ("/adherence", "/?having=refusal", f"/runs/{run_id}/records/3"):
         text = web.view.page(path).text
