@@ -1,11 +1,13 @@
+import shutil
 from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 from redis_server import redis_server, redis_url  # noqa: F401
 from repos import git
 from shop import make_shop
-from web_server import Client, idle_server
+from web_server import PATIENCE, Client, idle_server
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +37,19 @@ def serve(shop, home):
 def store(request):
     """The options that choose it."""
     return {"redis": request.getfixturevalue("redis_url")} if request.param == "team" else {}
+
+
+@pytest.fixture
+def page():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, timeout=PATIENCE * 1000)
+        page, faults = browser.new_page(), []
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        yield page
+        browser.close()
+    assert faults == []

@@ -5,13 +5,12 @@ from fake_provider import FakeProvider, replace, submit
 from histories import a_month, ended
 from playwright.sync_api import expect
 from shop import BUG, FIX, ISSUE, TEST_FILE, WRITE_TEST, cli, make_shop
-from test_browser import page  # noqa: F401
 
 pytestmark = pytest.mark.slow
 WRONG = "cents - 2 * percent"
 
 
-def sign_in(page, web):  # noqa: F811
+def sign_in(page, web):
     page.goto(f"{web.url}/signin#{web.secrets['view']}")
     expect(page.get_by_role("heading", name="Runs", exact=True)).to_be_visible()
 
@@ -35,7 +34,7 @@ def run_with_refusals(store, shop, tmp_path, monkeypatch):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_from_a_rule_to_the_record_of_its_refusal(page, serve, store, tmp_path, monkeypatch):  # noqa: F811
+def test_from_a_rule_to_the_record_of_its_refusal(page, serve, store, tmp_path, monkeypatch):
     run_with_refusals(store, make_shop(tmp_path), tmp_path, monkeypatch)
     a_month(store)
     web = serve(**store)
@@ -87,7 +86,7 @@ def test_from_a_rule_to_the_record_of_its_refusal(page, serve, store, tmp_path, 
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360, address
 
 
-def test_counts_follow_the_search_and_the_last_record_has_no_next(page, serve, store):  # noqa: F811
+def test_counts_follow_the_search_and_the_last_record_has_no_next(page, serve, store):
     ended(store, "rounding")
     ended(store, "tax is wrong")
     waits = ended(store, "tax waits", outcome="waiting")  # its seal is not final
