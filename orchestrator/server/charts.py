@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from ...policies.audit.adherence import Figures
+from ...policies.audit.adherence import Figures, Grouping
 from ..commands.audit.selection import GOALS
 from ..commands.audit.views import TONES, tone_of
 from .stores import Filters
@@ -65,6 +65,14 @@ class Charts:
 
     def counts_any(self, column: str, figures: Figures) -> bool:
         return bool(getattr(figures, COLUMNS[column][1]))
+
+    def rows(self, grouping: Grouping) -> list[tuple[str, Figures]]:
+        """The most work first. A node of the graph that only passed the run on is no agent worth a row."""
+        rows = list(self.found.report.by[grouping].items())
+        if grouping == "agent":
+            doings = COLUMNS.keys() - {"Runs"}
+            rows = [(name, row) for name, row in rows if any(self.counts_any(column, row) for column in doings)]
+        return sorted(rows, key=lambda named: -named[1].proposals)
 
     def days_of(self, period: Period) -> str:
         first, last = period.first_day, period.last_day

@@ -154,12 +154,14 @@ class RunTally:
             agent, event.rules, allowed=allowed, refused=not allowed, proposals=judged, accepted=judged and allowed
         )
         if not allowed:
+            reasons = reasons_of(event.findings)
             more = {
                 "strategy": self._strategies.get(agent) if judged else None,
                 "review": event.verdict == "review",
-                "reasons": reasons_of(event.findings),
+                "reasons": reasons,
             }
-            self._mark(seq, "refused-step", agent, event.rules, event.reason, **more)
+            reason = next(iter(reasons.values())) if len(reasons) == 1 else event.reason  # which names each rule
+            self._mark(seq, "refused-step", agent, event.rules, reason, **more)
         review = review_id(event.findings)
         for finding in event.findings:
             if review and finding.review and finding.waived:

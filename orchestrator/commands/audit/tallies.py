@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ....policies.audit.adherence import NONE, Figures, Grouping, Report, RunTally, Waiver
+from ....policies.audit.adherence import Figures, Grouping, Report, RunTally, Waiver
 from ....policies.audit.answers import RunApproval
 from ....policies.audit.steps import Step
 from ....policies.audit.verify import verify
@@ -123,8 +123,8 @@ def _count(source: LogSource, name: str, stamp: str, saved: "_Saved") -> Counted
         rows[grouping] = {key: _amounts(figures) for key, figures in named.items()}
     run = Counted(
         day=day,
-        skill=next(iter(rows["skill"]), NONE),
-        model=next(iter(rows["model"]), NONE),
+        skill=next(iter(rows["skill"])),
+        model=next(iter(rows["model"])),
         outcome=next(iter(report.total.outcomes)),
         total=_amounts(report.total),
         rows=rows,
