@@ -7,6 +7,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from ...policies.gates.results import file_of
+from ...sandbox.runners.early import EARLY
 from .deadline import OVERRUN, Deadline, crowding
 from .guest_answers import Collected, End, Possible, Reached, Spots, Trouble, ask, unimportable
 from .project import Project
@@ -19,6 +20,7 @@ _NO_TEST = "no_test"  # to name none would be to ask for all
 # Of the run's time: for the suite, or else for a first try of it and then for the tests that can reach the target.
 _SUITE_SHARE, _FIRST_SHARE, _REACHING_SHARE = 0.45, 0.2, 0.25
 _SAMPLE_SHARE = 0.5  # of that, for the nearest tests, if it will not do for all
+_SECOND_SHARE = 0.1  # for running the suite again in its own order
 _NEAREST_FILES = 8
 _FILES_A_PART = 2
 _OLD_SHARE, _NEIGHBOURS_SHARE = 0.08, 0.02  # if running old tests again would take more, only so much of them runs
@@ -60,6 +62,7 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     project.conditions = replace(project.conditions, cheap_hashing=True)
     nearest = _nearest_files(project, paths)
     found = _measure(project, base, paths, (), deadline.tolerated * share, nearest)
+    found = _in_order_if_in_doubt(project, paths, found, deadline)
     # A test that was seen to reach the paths by some other way shows that imports do not tell.
     if not found.complete and can_narrow and set(map(file_of, found.reaching)) <= set(files or ()):
         tests = files or [f"{project.codebase.test_files[0]}::{_NO_TEST}"]
@@ -77,6 +80,16 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
     known[key] = found
     if deadline.spent + found.judging_seconds > deadline.tolerated * (1 - _SEARCH_SHARE):
         raise TooSlow(_too_slow(found, deadline))
+    return found
+
+
+def _in_order_if_in_doubt(project: Project, paths: Sequence[str], found: Coverage, deadline: Deadline) -> Coverage:
+    """A test may need what another file leaves behind, and an id may hold the path of the copy that ran it."""
+    has_stray_ids = any(EARLY in test for test in found.by_test)
+    has_failures = found.complete and found.is_reordered and any("::" in test for test in found.failing)
+    is_quick = found.overhead + sum(found.seconds.values()) < deadline.tolerated * _SECOND_SHARE
+    if has_stray_ids or (has_failures and is_quick):
+        return _measure(project, project.workspace.base_tree, paths, (), deadline.tolerated * _SUITE_SHARE)
     return found
 
 
@@ -161,6 +174,7 @@ def _measure(
         by_test={each.test: frozenset(_spots(each.seen)) for each in reached if each.test and each.status == "passed"},
         failing=tuple(dict.fromkeys(failing)),
         complete=complete,
+        is_reordered=nearest is not None and files_to_run > 1,
         tests=tuple(tests),
         collected=max((message.tests for message in messages if isinstance(message, Collected)), default=0),
         seconds=times,

@@ -88,7 +88,7 @@ class Project:
         if known := self.known_baseline(tests):
             return known
         run = self.once(self.workspace.base_tree, tests, "baseline")
-        if self.stored:
+        if self.stored and self.conditions == USUAL:
             self.stored.save(tests, run)
         return run
 

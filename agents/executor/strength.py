@@ -38,6 +38,7 @@ class Coverage:
     tests: tuple[str, ...] = ()  # that were asked for; none means the suite
     collected: int = 0
     is_sample: bool = False  # `tests` are the nearest that there was time for; others may reach the files too
+    is_reordered: bool = False  # its files ran apart, or in another order than their own
     neighbours: tuple[str, ...] | None = None  # of the tests that reach the files, those to run beside new ones
     # What it cost, in seconds: each test that ran; starting and collecting; and a run of a test or two, if timed.
     seconds: Mapping[str, float] = field(default_factory=dict[str, float], compare=False)

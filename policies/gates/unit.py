@@ -55,6 +55,7 @@ class Gains(Fact):
     neighbours: int | None = None  # there was time to run only so many old tests beside the new ones
     narrowed: bool = False  # the old suite is only those tests that can reach the target
     already_failing: tuple[str, ...] = ()
+    reordered: bool = False  # the old files ran apart, so what failed may pass in the suite's own order
     disturbed: tuple[str, ...] = ()  # old tests that fail after the new ones, with no one of those to blame
     new_imports: dict[str, tuple[str, ...]] = {}  # by test file: packages that the repo did not use
     canary_failed: bool
@@ -131,6 +132,8 @@ def _remarks(found: Gains) -> Iterator[Objection]:
             "test already fails or does not load, and counts for nothing.",
             "tests already fail or do not load, and count for nothing.",
         )
+        if found.reordered:
+            message += " The suite's files were run apart, so a test that needs another file's leftovers fails here."
         yield Objection(message, subject="failing", evidence=listed(found.already_failing), severity="note")
     if found.untried:
         untried = counted(found.untried, "mutant")

@@ -20,7 +20,7 @@ _RECORD = "compiled.txt"
 _UNKNOWN = "unknown"
 _MOST_READ = 1_000_000
 _WATCHER = """
-import hashlib, sys
+import hashlib, os, sys
 
 UNSEEN = bytes([*range(33), *range(127, 256)])
 
@@ -29,6 +29,9 @@ def note(line):
         log.write(line + "\\n")
 
 def hook(event, arguments):
+    if event == "compile" and arguments[0] is None and os.path.isfile(str(arguments[1])):  # a script
+        with open(arguments[1], "rb") as script:
+            arguments = [script.read()]
     if event == "compile" and isinstance(arguments[0], bytes):
         text = arguments[0].translate(None, UNSEEN)
         if len(text) in {sizes!r}:

@@ -52,7 +52,8 @@ def _set_up_session(suite: Suite) -> None:
     item: Any = suite.items[suite.tests[0]]
     framework = frameworks.in_use()
     definitions = item._fixtureinfo.name2fixturedefs
-    automatic = [name for name in item._fixtureinfo.initialnames if name not in item._fixtureinfo.argnames]
+    asked = [*item._fixtureinfo.argnames, *(name for mark in item.iter_markers("usefixtures") for name in mark.args)]
+    automatic = [name for name in item._fixtureinfo.initialnames if name not in asked]
     names = [name for name in automatic if name in definitions and definitions[name][-1].scope == "session"]
     for name in (*names, *(framework.SETUP_FIXTURES if framework else ())):
         if item.session not in item.session._setupstate.stack:

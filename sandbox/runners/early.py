@@ -12,6 +12,7 @@ from ..backends.protocol import Completed, Concurrent, Sandbox
 from ..files import remove
 from .protocol import USUAL, CallsGuest, Conditions, Runner
 
+EARLY = "early-run-"  # begins the name of each one's folder
 Answer = tuple[Completed, bytes]
 RunnerIn = Callable[[Sandbox, Path], Runner]  # makes a runner that keeps all its files in the folder
 
@@ -31,7 +32,7 @@ class EarlyRuns:
         key = (tree, tuple(tests), conditions)
         if key not in self._started:
             self._count += 1
-            self._started[key] = self._threads.submit(self._run, *key, self._folder / f"early-{self._count}")
+            self._started[key] = self._threads.submit(self._run, *key, self._folder / f"{EARLY}{self._count}")
 
     def take(self, tree: str, tests: Sequence[str], seconds: float, conditions: Conditions = USUAL) -> SuiteRun | None:
         """Waits for a run, and gives it out once. None means that the caller must run the tests itself."""
@@ -46,7 +47,7 @@ class EarlyRuns:
     def call(self, tree: str, module: str, request: Mapping[str, object], seconds: float) -> Future[Answer]:
         """As `CallsGuest.call`, for a module that starts pytest."""
         self._count += 1
-        folder = self._folder / f"early-{self._count}"
+        folder = self._folder / f"{EARLY}{self._count}"
 
         def answer() -> Answer:
             with closing(self._runner(folder)) as runner:

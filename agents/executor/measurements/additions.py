@@ -15,9 +15,12 @@ def only_adds_tests(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
         return False
     waiting = [statement for statement in old if not isinstance(statement, Import)]
     taken = used | {getattr(statement, "name", "") for statement in old}
+    bases = {ast.unparse(base) for node in new if isinstance(node, ast.ClassDef) for base in node.bases}
     for statement in new:
         if waiting and _is_kept(waiting[0], statement):
-            waiting.pop(0)
+            kept = waiting.pop(0)
+            if isinstance(kept, ast.ClassDef) and kept.name in bases and ast.dump(kept) != ast.dump(statement):
+                return False  # its subclasses gain the tests too
         elif not isinstance(statement, Import):
             name: str = getattr(statement, "name", "")
             if name in taken or not (isinstance(statement, ast.ClassDef) or name.startswith("test")):

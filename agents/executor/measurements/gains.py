@@ -92,6 +92,7 @@ def with_gains(project: Project, evidence: Evidence) -> Evidence:
         sample=(len(before.tests), before.collected) if before.is_sample else None,
         neighbours=None if before.neighbours is None else len(before.neighbours),
         already_failing=before.failing,
+        reordered=before.is_reordered,
         disturbed=steady.disturbed,
         new_imports=_new_imports(project, touched),
         canary_failed=steady.canary_failed,
@@ -120,7 +121,8 @@ def _candidates(touched: Touched, named: Sequence[str]) -> dict[str, list[str]]:
         if family(test) in touched.edited or test.partition("::")[0] in added:
             found.setdefault(family(test), []).append(test)
     unloadable = (family(test) for test in named if "::" in test and touched.after[test] == "unloadable")
-    return found | {function: [function] for function in unloadable}
+    hidden = (family(test) for test in named if family(test) in touched.edited and family(test) not in found)
+    return found | {function: [function] for function in (*unloadable, *hidden)}
 
 
 def _asserts(project: Project, tree: str, test: str) -> bool:

@@ -49,7 +49,7 @@ class Touched:
     def batches(self) -> list[Sequence[str]]:
         """What to run, with the change's own files in the first run. An empty batch is the whole suite."""
         if self._neighbours is not None:
-            return [[*self._neighbours, *sorted(self._added_tests), *self._added_files]]
+            return [[*self._neighbours, *self._added_tests, *self._added_files]]
         if not self.is_shared:
             return [self.modules] if self.modules else []
         chosen = selection(self.project, self.tree)
@@ -90,9 +90,14 @@ class Touched:
 
     @property
     def _added_tests(self) -> list[str]:
-        """To old files."""
-        named = (test for test in self.edited if test.rpartition("::")[2].startswith("test"))
-        return [test for test in named if file_of(test) not in self._added_files]
+        """To old files. A new class is named whole, since it may inherit tests."""
+        old_classes = {test.rpartition("::")[0] for test in self.old}
+        found: set[str] = set()
+        for test in self.edited:
+            holder, _, name = test.rpartition("::")
+            if name.startswith("test") and file_of(test) not in self._added_files:
+                found.add(holder if "::" in holder and holder not in old_classes else test)
+        return sorted(found)
 
     @cached_property
     def after(self) -> Statuses:

@@ -21,6 +21,7 @@ _PLAIN = {
     "approx": 'assert {code} == __("pytest:approx")({expected})',
     "has": "assert {expected} in {code}",
     "lacks": "assert {expected} not in {code}",
+    "starts": "assert {code}.startswith({expected})",
     "true": "assert {code}",
 }
 _METHODS = {
@@ -29,6 +30,7 @@ _METHODS = {
     "approx": "self.assertAlmostEqual({code}, {expected}, places=5)",
     "has": "self.assertIn({expected}, {code})",
     "lacks": "self.assertNotIn({expected}, {code})",
+    "starts": "self.assertTrue({code}.startswith({expected}))",
     "true": "self.assertTrue({code})",
 }
 

@@ -15,7 +15,7 @@ from ...code.source import Source
 from ...code.text import EditError
 from ...job import GiveUp, Job, Left, Proposal
 from .. import suspects
-from .join import Addition, additions_for, joined, names_in, with_free_names
+from .join import Addition, additions_for, joined, names_in, with_distinct_classes, with_free_names
 from .names import snake
 from .places import Place
 from .render import Function, functions, render
@@ -133,7 +133,9 @@ def _arranged(job: Job, found: Found) -> tuple[dict[str, dict[Addition, Origin]]
     by_file: dict[str, dict[Addition, Origin]] = {}
     for path, source in sources.items():
         own = [(addition, origin) for addition, origin in additions if addition.path == path]
-        renamed = with_free_names(source, [addition for addition, _ in own], taken)
+        holders = [_holder(place) for place in new_files if place.path == path]
+        apart = with_distinct_classes([addition for addition, _ in own], holders)
+        renamed = with_free_names(source, apart, taken)
         by_file[path] = dict(zip(renamed, (origin for _, origin in own), strict=True))
         taken.update(addition.name for addition in renamed)
     return by_file, new_files
@@ -151,9 +153,14 @@ def _joining(
         return []
 
 
+def _holder(place: Place) -> str:
+    """The class of a new file in unittest's style."""
+    return "Test" + snake(PurePosixPath(place.path).stem).removeprefix("test_").title().replace("_", "")
+
+
 def _new_file(job: Job, place: Place, group: Sequence[Function]) -> tuple[bytes, list[str]]:
     """And the ids of its tests."""
-    holder = "Test" + snake(PurePosixPath(place.path).stem).removeprefix("test_").title().replace("_", "")
+    holder = _holder(place)
     text = render(
         group,
         heading=place.title,

@@ -166,6 +166,23 @@ def with_free_names(source: Source, additions: Sequence[Addition], taken: Collec
     return renamed
 
 
+def with_distinct_classes(additions: Sequence[Addition], taken: Collection[str]) -> list[Addition]:
+    """Two new classes of one name would hide each other's tests. Those that begin alike are one class."""
+    names: dict[str, str] = {}  # by how each begins
+    apart: list[Addition] = []
+    for addition in additions:
+        if not addition.new_class:
+            apart.append(addition)
+            continue
+        free = addition.inside
+        while free in taken or free in names.values():
+            free += "More"
+        name = names.setdefault(addition.new_class, free)
+        beginning = addition.new_class.replace(f"class {addition.inside}", f"class {name}", 1)
+        apart.append(addition.model_copy(update={"inside": name, "new_class": beginning}))
+    return apart
+
+
 def joined(source: Source, additions: Sequence[Addition]) -> Source:
     """The file with the tests. It is rewritten once for them all, since that is slow for a long file."""
     groups: dict[tuple[str, str, str], list[Addition]] = {}

@@ -17,7 +17,7 @@ from ..move import imports_for
 from .join import Addition, names_in
 from .places import Place
 
-_STORED = ("objects", "query")  # rows that the old test's set-up may have made
+_FOR_A_MODULE = {"pytestmark", "setUpModule", "setup_module", "setup_function", "setup"}
 _MOST_COPIED = 20  # lines of set-up
 
 
@@ -30,8 +30,8 @@ def rehomed(job: Job, addition: Addition, subject: str, place: Place, others: Se
     host = Source.read(job.workspace, job.start_tree, addition.path)
     holder = next((node for node in host.module.body if getattr(node, "name", None) == addition.inside), None)
     test = _test_of(addition)
-    is_marked = "pytestmark" in names_bound_by(host.module) or "autouse" in host.text
-    if is_marked or {each.arg for each in test.args.args} & names_bound_by(host.module):
+    acts_on_all = not _FOR_A_MODULE.isdisjoint(names_bound_by(host.module)) or "autouse" in host.text
+    if acts_on_all or {each.arg for each in test.args.args} & names_bound_by(host.module):
         return staying
     path = place.existing or place.path
     if _conftests(job, path) != _conftests(job, addition.path) or (place.style != "pytest" and not addition.inside):
@@ -62,9 +62,13 @@ def _conftests(job: Job, path: str) -> set[str]:
 def _in_own_class(
     addition: Addition, host: Source, old: ast.ClassDef, subject: str, taken: dict[str, str]
 ) -> Addition | None:
-    """With the old class's bases, and its set-up if the test uses that. `taken` has what each new class begins with."""
-    members = _set_up_of(old, host) if _uses_set_up(_test_of(addition)) else []
-    if sum(member.count("\n") + 1 for member in members) > _MOST_COPIED:
+    """With the old class's bases and set-up, which may be what keeps the test from the user's files.
+
+    `taken` has what each new class begins with.
+    """
+    members = _set_up_of(old, host)
+    is_indented_alike = all(member.startswith("    ") and not member[4].isspace() for member in members)
+    if not is_indented_alike or sum(member.count("\n") + 1 for member in members) > _MOST_COPIED:
         return None
     bases = f"({', '.join(map(ast.unparse, old.bases))})" if old.bases else ""
     for name in _class_names(subject, old.name):
@@ -79,12 +83,6 @@ def _class_names(subject: str, like: str) -> Iterator[str]:
     for words in (subject.partition(".")[0], subject):
         title = "".join(part[:1].upper() + part[1:] for part in words.replace(".", "_").split("_"))
         yield f"Test{title}" if like.startswith("Test") else title + ending
-
-
-def _uses_set_up(test: Function) -> bool:
-    attributes = [node for node in ast.walk(test) if isinstance(node, ast.Attribute)]
-    own = [node for node in attributes if ast.unparse(node.value) == "self" and not node.attr.startswith("assert")]
-    return bool(own or len(test.args.args) > 1) or any(node.attr in _STORED for node in attributes)
 
 
 def _set_up_of(holder: ast.ClassDef, source: Source) -> list[str]:

@@ -15,6 +15,7 @@ from ....policies.gates.results import family
 from ....policies.mutants import Mutant
 from ....sandbox.guest.unit.request import Goal, Test
 from ...code.codebase import Symbol
+from ...code.syntax import functions_in
 from ...executor.strength import Coverage, Spot, branches
 from ...job import Job, Left, Untested
 from ..amplify.search import Written, amplify, can_amplify
@@ -219,6 +220,10 @@ class Searches:
             return addition
         if test.is_indirect or snake(owner) in snake(test.inside):  # the former needs the client that is there
             return addition.model_copy(update={"after": ""})
+        holder = test.host.rpartition("::")[0]
+        written = {f"{test.path}::{name}" for name in functions_in(self.job.workspace, self.job.start_tree, test.path)}
+        if any(old.startswith(f"{holder}::") and family(old) not in written for old in self.before.by_test):
+            return addition.model_copy(update={"after": ""})  # a new class would inherit those tests too
         place = places_for(self.job, {owner: symbol.path}, self.before)[owner]
         return rehomed(self.job, addition, test.subject, place, self._additions)
 

@@ -18,10 +18,10 @@ from .searches import Searches
 from .survivors import Survivors
 from .unpinned import pinning_tests, undoings
 
-_JUDGINGS = 1.4  # if the gate refuses a test it judges the rest again, with less to do
-_WITHOUT_SPARE = 0.95  # of what one judging leaves, if there is no time for two
+_JUDGINGS = 2.2  # the gate tries the mutants that tests claim, and if it refuses a test it judges the rest again
+_WITHOUT_SPARE = 0.85  # of what one judging leaves, if there is no time for two
 _SCORING = 0.12  # of the run's time, for the gate's mutants
-_LEAST_SEARCH = 0.3  # of the budget
+_LEAST_SEARCH, _ENOUGH_SEARCH = 0.2, 0.4  # of the budget
 _PINNING = 0.5  # of the search's time
 _TRIAL = 0.45  # of the time for mutants, for running the suite on them
 _LEAST_KILLING = 4.0  # seconds of search for which it is worth finding the survivors
@@ -130,5 +130,6 @@ def search_seconds(searches: Searches) -> float:
     judging = before.judging_seconds
     scoring = deadline.budget * OVERRUN * _SCORING
     scoring = scoring + before.trial_seconds if before.trial_seconds < scoring else 0
-    seconds = max(deadline.left - judging * _JUDGINGS - scoring, (deadline.left - judging) * _WITHOUT_SPARE)
+    without_spare = min((deadline.left - judging) * _WITHOUT_SPARE, deadline.budget * _ENOUGH_SEARCH)
+    seconds = max(deadline.left - judging * _JUDGINGS - scoring, without_spare)
     return min(max(seconds, deadline.budget * _LEAST_SEARCH), deadline.budget)

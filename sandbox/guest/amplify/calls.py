@@ -157,7 +157,9 @@ class Calls:
         def fits(thing: Any) -> bool:
             if type(thing).__module__.partition(".")[0] in _COMMONPLACE:
                 return False  # one path or date is not as good as another
-            if hinted & {kind.__name__ for kind in type(thing).__mro__} or (types and isinstance(thing, types)):
+            if hinted & {kind.__name__.lstrip("_") for kind in type(thing).__mro__} or (
+                types and isinstance(thing, types)
+            ):
                 return True
             is_named = scope.is_subject(thing) and name.endswith(variable_for(type(thing)))
             return not hint and not types and (is_named or [type(thing)] == alike)

@@ -58,4 +58,5 @@ def _parts(
         new = [each for each in parts if each not in contrast]
         parts = new or [each for each in gone if each.role == "part" and is_telling(each)] or parts
     parts = [each for each in parts if is_telling(each)] or parts
+    parts = [each for each in parts if not any(each.code.startswith(f"{other.code}[") for other in parts)]
     return parts[: 1 if parts and parts[0].relation in ("has", "lacks") else _MOST_PARTS]

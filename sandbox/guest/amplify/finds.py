@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import ast
+import os
+import string
 import time
 from collections import defaultdict
-from typing import Callable
+from typing import Callable, Iterator
 
 from ..mutation.request import Edit
 from ..mutation.swap import Source
+from ..unit.assertions import literal
 from ..unit.request import Goal
 from .checks import checks
 from .clock import Clock
 from .observations import Observation
-from .programs import loads
+from .programs import expression, loads
 from .request import Find
 from .shrink import shrunk
 from .trials import Runner, Trial
@@ -75,6 +79,7 @@ class Maker:
         again = self._runner.on_another_day(program)
         own_texts = [each for each in program.literals() if isinstance(each, str)]
         steady = [each for each in short.observations if each in again.observations]
+        steady += _steady_beginnings(short.observations, again.observations, contrast)
         if self._year not in program.body(program.action):  # a default may have read the clock on import
             steady = [each for each in steady if self._year not in each.expected]
         if contrast is None:  # what several pages show is the site's frame
@@ -107,6 +112,29 @@ class Maker:
             reaches=sorted(again.reached & self._goals, key=str),
             kills=[mutant["id"] for mutant in killed],
         )
+
+
+def _steady_beginnings(
+    first: list[Observation], second: list[Observation], contrast: list[Observation] | None
+) -> Iterator[Observation]:
+    """As a link has, which ends in a new token each time. Only one that the other way through the code lacks."""
+    others, contrasting = _texts(second), _texts(contrast or [])
+    for code, text in _texts(first).items():
+        shared = os.path.commonprefix([text, others.get(code, text)])
+        beginning = shared.rstrip(string.ascii_letters + string.digits)
+        is_apart = not contrasting.get(code, text).startswith(beginning)
+        if shared != text and is_apart and (expected := literal(beginning)):
+            yield Observation("part", code, "starts", expected)
+
+
+def _texts(observations: list[Observation]) -> dict[str, str]:
+    equal = [each for each in observations if each.relation == "==" and not each.before]
+    values = {each.code: expression(each.expected) for each in equal}
+    return {
+        code: node.value
+        for code, node in values.items()
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    }
 
 
 def _shows_as_much(trial: Trial, first: Trial) -> bool:

@@ -37,6 +37,8 @@ class Host:
             raise Unusable  # it is inherited or generated, so there is no place beside it
         if function.__closure__ or not function.__code__.co_filename.endswith(path):
             raise Unusable
+        if owner and owner.__subclasses__():
+            raise Unusable  # each subclass would run a new test too, with its own set-up
         self._function = function
         self.code = function.__code__
         self.names: dict[str, Any] = function.__globals__

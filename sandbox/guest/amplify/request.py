@@ -26,7 +26,7 @@ class Check(TypedDict):
 
     before: str  # a statement that it needs, if any
     code: str
-    relation: str  # "==", "is", "approx", "has", "lacks", "true", "raises" or "prints"
+    relation: str  # "==", "is", "approx", "has", "lacks", "starts", "true", "raises" or "prints"
     expected: str
     effect: str  # what it shows that the action did, in words, if that is more than giving a result
 

@@ -20,7 +20,6 @@ from .suite import Run, Suite, file_of
 # What the repo's own settings may say: which code counts, but not which files or how.
 _KEPT = ("report:exclude_lines", "report:partial_branches", "report:partial_branches_always")
 _UNUSUAL = 2
-_TRIED_AGAIN = 2
 _SAMPLE_SECONDS = 3.0
 _DOUBT = 1.25  # later tests may be quicker
 
@@ -142,6 +141,7 @@ class Measurement:
         self._coverage = BranchCoverage(self._run)
         self._hashing = Hashing(is_timed=True) if request["cheap_hashing"] else None
         self._times: list[float] = []
+        self._has_hashed = False
         self._doubted: list[str] = []  # tests that may have failed only because hashing was cheap
 
     def start(self) -> None:
@@ -159,39 +159,34 @@ class Measurement:
         suite.run_in_order(tests, self._observer, partial(self._report, tests))
         if self._hashing and self._doubted:
             self._hashing.is_cheap = False
-            if self._pass_again(suite, self._doubted[:_TRIED_AGAIN]):
-                self._pass_again(suite, self._doubted[_TRIED_AGAIN:])
+            suite.run_in_order(self._doubted, lambda: self._coverage.take, self._report_again)
         self._run.answer.add(kind="end")
 
     def _observer(self) -> Callable[[str], dict[str, Any]]:
         def take(test: str) -> dict[str, Any]:
-            saved = 0.0
-            if self._hashing:
-                saved = self._hashing.calls * self._hashing.seconds_each
+            found: dict[str, Any] = {"seen": self._coverage.take(test)}
+            if self._hashing and self._hashing.calls:
+                found["hashing"] = self._hashing.calls * self._hashing.seconds_each
                 self._hashing.calls = 0
-            return {"seen": self._coverage.take(test), "hashing": saved}
+            return found
 
         return take
 
     def _report(self, tests: list[str], result: dict[str, Any]) -> None:
         result.update(result.pop("seen", {}))
-        self._run.answer.add(kind="test", **result)
-        if result["status"] == "failed" and result.get("hashing"):
+        self._has_hashed |= "hashing" in result
+        if result["status"] == "failed" and self._has_hashed:
             self._doubted.append(result["test"])
+        else:
+            self._run.answer.add(kind="test", **result)
         self._times.append(result.get("wall", 0))
         if _cannot_finish(self._times, len(tests), self._run.deadline - now()):
             is_near = file_of(result["test"]) in self._request["nearest"]
             if not is_near or sum(self._times) > self._request["sample_seconds"]:
                 raise DeadlinePassed
 
-    def _pass_again(self, suite: Suite, tests: list[str]) -> bool:
-        """Whether any does, with real hashing. Its new result takes the place of the old."""
-        results: list[dict[str, Any]] = []
-        suite.run_in_order(tests, lambda: self._coverage.take, results.append)
-        passed = [result for result in results if result["status"] == "passed"]
-        for result in passed:
-            self._run.answer.add(kind="test", needs_hashing=True, **result)
-        return bool(passed)
+    def _report_again(self, result: dict[str, Any]) -> None:
+        self._run.answer.add(kind="test", needs_hashing=result["status"] == "passed", **result)
 
 
 def main(request: Covering) -> None:

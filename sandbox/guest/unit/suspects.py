@@ -72,6 +72,8 @@ def against_hints(runner: Runner, outcome: Outcome) -> tuple[str, Suspect] | Non
     error = outcome.error
     if type(error) not in _ACCIDENTAL_ERRORS or error is None or not _well_typed(case, only_flags=True):
         return None
+    if isinstance(error, AttributeError) and _lacks_own_attribute(error):
+        return None
     trace: Any = error.__traceback__
     while trace.tb_next:
         trace = trace.tb_next
@@ -81,6 +83,17 @@ def against_hints(runner: Runner, outcome: Outcome) -> tuple[str, Suspect] | Non
         return None
     why = f"Arguments of the hinted types crash it with {name}: {str(error)[:100]}."
     return f"{file}:{trace.tb_lineno}", _suspect(case, why)
+
+
+def _lacks_own_attribute(error: AttributeError) -> bool:
+    """Then another of its methods must come first, as `is_valid` must before a form is saved."""
+    trace: Any = error.__traceback__
+    while trace:
+        own = trace.tb_frame.f_locals.get("self")
+        if own is not None and f"'{type(own).__name__}' object" in str(error):
+            return True
+        trace = trace.tb_next
+    return False
 
 
 def _well_typed(case: Case, *, only_flags: bool = False) -> bool:

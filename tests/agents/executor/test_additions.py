@@ -19,6 +19,7 @@ OLD = "from shop import fee\nclass TestFee:\n    def test_old(self):\n        as
         (OLD + "    def setup_method(self): ...\n", False),
         (OLD + "from stubs import fee\n", False),
         (OLD + "pytestmark = skip\n", False),
+        (OLD + "    def test_new(self): ...\nclass TestGuestFee(TestFee): ...\n", False),
         (OLD.replace("class", "@skip\nclass"), False),
     ],
 )
