@@ -120,7 +120,7 @@ def _steady_beginnings(
     """As a link has, which ends in a new token each time. Only one that the other way through the code lacks."""
     others, contrasting = _texts(second), _texts(contrast or [])
     for code, text in _texts(first).items():
-        shared = os.path.commonprefix([text, others.get(code, text)])
+        shared = os.path.commonprefix([text, others.get(code, text)])  # noqa: RUF071
         beginning = shared.rstrip(string.ascii_letters + string.digits)
         is_apart = not contrasting.get(code, text).startswith(beginning)
         if shared != text and is_apart and (expected := literal(beginning)):

@@ -114,6 +114,17 @@ def test_a_functions_body_matters_only_if_the_build_compiled_its_file(site):
     assert site.prepare(files) == first and not site.said
 
 
+def test_a_script_that_the_build_runs_counts_as_compiled(site):
+    script = "def number():\n    return '{}'\n\nprint(number())"
+    setup = """
+        import setuptools, subprocess, sys
+        version = subprocess.check_output([sys.executable, "build_number.py"], text=True).strip()
+        setuptools.setup(name="thing", version=version, packages=["thing"])
+    """
+    site.prepare({"setup.py": setup, "thing/__init__.py": "", "build_number.py": script.format("1.0")})
+    assert site.prepare({"build_number.py": script.format("2.0")}).release == "thing==2.0"
+
+
 def test_a_project_that_does_not_import_is_reported_and_not_cached(site):
     with pytest.raises(DependencyFailed) as caught:
         site.prepare({"thing/__init__.py": "import undeclared_stranger"})
