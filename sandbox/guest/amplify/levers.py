@@ -195,7 +195,7 @@ class Levers:
         known = self._scope.code_of(value) if self._scope.is_subject(value) else None
         if known and orm.is_django(type(value)) and orm.key_of(value):
             yield self._program.after(
-                f"when {type(value).__name__} is gone",
+                f"without any {type(value).__name__}",
                 f"{self._scope.host.name_of(type(value))}.objects.all().delete()",
             )
 
