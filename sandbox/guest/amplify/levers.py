@@ -11,6 +11,7 @@ from __future__ import annotations
 import ast
 import inspect
 import os
+from contextlib import suppress
 from types import FrameType
 from typing import Any, Iterator
 
@@ -113,11 +114,19 @@ class Levers:
                 yield from inputs.with_fields(program, self._scope, change, place, {name: code})
         else:
             yield from inputs.with_option(program, change, name, code)
-            if ".invoke(" not in program.action and not name.isupper():  # a runner's keywords are its own
+            if name in self._parameters_of_the_action():
                 yield from inputs.with_argument(program, change, None, name, code)
+
+    def _parameters_of_the_action(self) -> list[str]:
+        call = self._program.call()
+        with suppress(TypeError, ValueError):
+            return list(inspect.signature(self._scope.value_of(call.func)).parameters) if call else []
+        return []
 
     def _by_attribute(self, node: ast.Attribute, owner: Any, code: str) -> Iterator[Program]:
         name, change = node.attr, described(node.attr, code)
+        if name.startswith("__"):
+            return
         kind = type(owner).__name__
         if name == "method" and "Request" in kind:
             for method in (code.strip('"').lower(), "get", "post"):

@@ -215,7 +215,7 @@ class Search:
         found = operands(self._target.statements[place], function, frame)
         for block, _ in self._handlers.get(place, ()):
             found += failures.bad_inputs(block, frame)
-        situation = repr([program.action.partition("(")[0], *(short_literal(each.value) for each in found)])
+        situation = repr([program.action.partition(",")[0], *(short_literal(each.value) for each in found)])
         situation += repr(program.changes[-1:]) if any(forms.fields_of(each.value) for each in found) else ""
         if situation in self._looks[place]:
             return
@@ -239,6 +239,8 @@ class Search:
         if is_response(result) and result.status_code == 422:
             for place, fields in forms.missing(result, self._values).items():
                 self._add(_ASKED, inputs.with_fields(program, scope, "", place, fields))
+        if is_response(result) and result.status_code == 415:
+            self._add(_ASKED, inputs.with_fields(program, scope, "", "json", {}))
         if is_response(result) and not program.parent and (form := forms.refused_in(result)) is not None:
             filled = forms.required(form, self._values)
             lacking = {name: code for name, code in filled.items() if repr(name) not in program.action}
