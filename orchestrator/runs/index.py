@@ -118,15 +118,18 @@ class RunIndex:
 
     def count(self, query: Query) -> int:
         where, values = self._where(query)
-        return self._count(where, values, query.enough)
+        return self._count(f"runs WHERE {where}", values, query.enough)
 
     def counts(self, query: Query, statuses: Iterable[str]) -> dict[str, int]:
         """How many there would be in each status, whichever the query asks for."""
         where, values = self._where(replace(query, status=None))
-        if where != "1" and not query.enough:  # one pass is then quicker than one for each status
-            found = dict(self._db.execute(f"SELECT status, count(*) FROM runs WHERE {where} GROUP BY +status", values))
-            return {status: found.get(status, 0) for status in statuses}
-        return {status: self._count(f"status = ? AND {where}", [status, *values], query.enough) for status in statuses}
+        if where != "1":  # one pass is then quicker than one for each status
+            rows = f"(SELECT status FROM runs WHERE {where} LIMIT {query.enough or -1})"
+            found = dict(self._db.execute(f"SELECT status, count(*) FROM {rows} GROUP BY +status", values))
+            if not query.enough or sum(found.values()) < query.enough:
+                return {status: found.get(status, 0) for status in statuses}
+        rows = f"runs INDEXED BY by_status WHERE status = ? AND {where}"
+        return {status: self._count(rows, [status, *values], query.enough) for status in statuses}
 
     def values(self, column: Literal["skill", "repo"]) -> list[str]:
         """Each is one step in the column's index, however many runs have it."""
@@ -135,9 +138,9 @@ class RunIndex:
             found.append(value)
         return found[1:]
 
-    def _count(self, where: str, values: list[str | None], enough: int) -> int:
-        rows = f"(SELECT 1 FROM runs WHERE {where} LIMIT {enough})" if enough else f"runs WHERE {where}"
-        return self._db.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0]
+    def _count(self, rows: str, values: list[str | None], enough: int) -> int:
+        counted = f"(SELECT 1 FROM {rows} LIMIT {enough})" if enough else rows
+        return self._db.execute(f"SELECT count(*) FROM {counted}", values).fetchone()[0]
 
     def _rows(self, columns: str, query: Query) -> list[Any]:
         where, values = self._where(query)

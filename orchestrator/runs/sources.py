@@ -10,6 +10,8 @@ from .index import RunIndex
 from .store import RunFolder
 from .summaries import indexed, query_of
 
+Statuses = dict[str, str]  # by run
+
 
 @dataclass(frozen=True)
 class LogSource:
@@ -20,20 +22,22 @@ class LogSource:
     folder: Callable[[str], RunFolder]
 
 
-def local_source() -> LogSource:
+def local_source(glance: Callable[[Callable[[RunIndex], Statuses]], Statuses] = indexed) -> LogSource:
+    """`glance` opens the index for a look at the newest runs, which need not bring it up to date."""
     top = folders.runs()
-    return LogSource(top, _at_rest, lambda name: RunFolder(top / name))
+
+    def at_rest(since: str | None, newest: int) -> dict[str, str]:
+        query = query_of(since=since, limit=newest)
+        read = glance if newest else indexed
+        statuses = read(lambda index: index.matching(query))
+        return _stamps(top, [name for name, status in statuses.items() if status != "running"])
+
+    return LogSource(top, at_rest, lambda name: RunFolder(top / name))
 
 
-def _at_rest(since: str | None, newest: int) -> dict[str, str]:
-    query = query_of(since=since, limit=newest)
-
-    def resting(index: RunIndex) -> list[str]:
-        return [name for name, status in index.matching(query).items() if status != "running"]
-
-    top = folders.runs()
+def _stamps(top: Path, names: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
-    for name in indexed(resting):
+    for name in names:
         with suppress(OSError):
             log = (top / name / "audit.jsonl").stat()
             found[name] = f"{log.st_size} {log.st_ctime_ns}"

@@ -2,8 +2,10 @@
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from ...agents.job import Issue
 from .. import folders
@@ -19,6 +21,7 @@ from .refusals import Refused
 from .stores import Accepted, Filters, Overview, Run, Runs, Task
 from .tables import LocalTable, Table
 
+T = TypeVar("T")
 _KEY_SECONDS = 90 * 86_400
 
 
@@ -44,8 +47,7 @@ class LocalStore:
                 counts[run.status] += 1
             return Overview(counts, index.values("skill"), index.values("repo"))
 
-        # The page of the list has only just brought the index up to date.
-        return with_index(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
+        return self._after_listing(read)
 
     def runs(self, filters: Filters) -> Runs:
         query = _query(filters)
@@ -101,7 +103,7 @@ class LocalStore:
         return RunFolder(folders.runs() / run_id)
 
     def log_source(self) -> LogSource:
-        return local_source()
+        return local_source(self._after_listing)
 
     def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
         with self._jobs.lock:
@@ -133,6 +135,10 @@ class LocalStore:
             if job is None:
                 self._in_state(run_id, "interrupted")
             self._jobs.add(Job(id=run_id, kind="start" if job else "resume", by=by, task=job.task if job else None))
+
+    def _after_listing(self, read: Callable[[RunIndex], T]) -> T:
+        """The page of the list may only just have brought the index up to date."""
+        return with_index(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
 
     def _in_state(self, run_id: str, status: str) -> RunFolder:
         if (now := self.run(run_id).status) != status:

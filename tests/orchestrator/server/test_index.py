@@ -88,6 +88,17 @@ def test_search(make, monkeypatch, many):
     assert {words: listed(search=words)[0] for words in cases} == cases
 
 
+def test_a_search_stops_counting_in_each_status_apart(make):
+    for number in range(6):
+        make(number, WAITING if number == 0 else FIXED)
+
+    def counts(**query):
+        return summaries.indexed(lambda found: found.counts(index.Query(**query), ("waiting", "finished")))
+
+    assert counts(search="bug", enough=3) == {"waiting": 1, "finished": 3}
+    assert counts(search="bug", enough=7) == counts(repos=("/code/shop",)) == {"waiting": 1, "finished": 5}
+
+
 def test_a_damaged_or_unwritable_index_hides_nothing(make, home):
     make(1)
     assert listed() == ([1], 1)
