@@ -32,6 +32,7 @@ class Issue(Fact):
     text: str  # all of it, the title included
     labels: tuple[str, ...] = ()
     resolution: str = ""  # why its tracker closed it, in the tracker's word
+    by_model: bool = False  # chat's model worded it, so it vouches for nothing
 
 
 class Location(Fact):

@@ -84,7 +84,7 @@ class ToolCalled(Fact):
     arguments: JsonValue
     result: str
     refused_by: str | None = None  # the rule, when the tool refused
-    facts: JsonValue = None  # of an edit that the hook put to the policy
+    facts: JsonValue = None  # of a call that the hook or chat put to the policy
 
 
 class TestsRan(Fact):

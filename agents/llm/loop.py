@@ -1,30 +1,34 @@
 """The loop that every tool-using agent runs: ask the model, use the tools that it calls, until one finishes."""
 
 import json
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
-from ...policies.events import ToolCalled
+from ...policies.events import Recorder, ToolCalled
 from ..job import Job
 from .client import Model
 from .conversation import Conversation
-from .tools.tool import Outcome, Tool, ToolContext, ToolError
+from .tools.tool import Declared, Outcome, Tool, ToolContext, ToolError
 
 _ROOM = 40_000  # tokens that a conversation may always take, if the window has them
 _CALLS_A_TURN = 20
 _REPEATS = 3
 READ_ONLY_STEPS = 8  # for the planner and the reviewer
 
+T = TypeVar("T", bound=Declared)
+End = TypeVar("End")
+
 
 class Stuck(Exception):
     """The agent ran out of steps or went round in circles."""
 
 
-class _Call(NamedTuple):
+class Call(NamedTuple):
     id: str
     name: str
     arguments: dict[str, Any] | str | None  # text, when it is not JSON
@@ -36,28 +40,49 @@ def model_of(job: Job) -> Model:
     return job.model
 
 
-class Loop:
-    def __init__(self, context: ToolContext, tools: Sequence[type[Tool]], conversation: Conversation) -> None:
-        self._context = context
+class ToolLoop(ABC, Generic[T, End]):
+    """`T` is the kind of tool, and `End` what a finishing one gives."""
+
+    def __init__(
+        self, model: Model, agent: str, record: Recorder, tools: Sequence[type[T]], conversation: Conversation
+    ) -> None:
+        self._model = model
+        self._agent = agent
+        self._log = record
         self._tools = {tool.name: tool for tool in tools}
         self._conversation = conversation
         self._finishers = ", ".join(tool.name for tool in tools if tool.effect == "finishes")
         self._seen = Counter[tuple[bool, str]]()
         self._edit_failed = False
 
-    def run(self, steps: int) -> Outcome:
-        model = model_of(self._context.job)
+    @abstractmethod
+    def _apply(self, tool: T) -> str | End: ...
+
+    def _admit(self, call: Call) -> None:
+        """Raises ToolError for a call that may not be made."""
+        if call.name not in self._tools:
+            raise ToolError(f"You have no tool {call.name!r}. Yours are: {', '.join(self._tools)}.", "allowed-tools")
+
+    def _of_prose(self, answer: AIMessage) -> End | None:
+        """What an answer with no call comes to."""
+        self._count(Call("", "(no tool)", {}), "kept answering without calling a tool")
+        reminder = f"Only tool calls have an effect. Go on, or call one of: {self._finishers}."
+        self._conversation.messages.append(HumanMessage(reminder))
+        return None
+
+    def run(self, steps: int) -> End:
+        model = self._model
         declared = [tool.declaration() for tool in self._tools.values()]
         for left in reversed(range(steps)):
             self._make_room(model, steps=left + 1)
-            answer = model.converse(self._context.agent, self._conversation, declared)
+            answer = model.converse(self._agent, self._conversation, declared)
             if outcome := self._turn(answer):
                 return outcome
             if left in (1, 3):
                 messages = self._conversation.messages
                 warning = f"\n\n[Turns left: {left}. Finish with one of: {self._finishers}.]"
                 messages[-1] = messages[-1].model_copy(update={"content": messages[-1].text + warning})
-        raise self._stuck(_Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
+        raise self._stuck(Call("", "(next step)", {}), f"used all {steps} of its steps without finishing")
 
     def _make_room(self, model: Model, steps: int) -> None:
         """Every call pays for the whole conversation, so it may grow only as far as the budget covers each step."""
@@ -65,14 +90,12 @@ class Loop:
         if self._conversation.has_turns and self._conversation.tokens > room:
             self._conversation.restart(room // 2)
 
-    def _turn(self, answer: AIMessage) -> Outcome | None:
+    def _turn(self, answer: AIMessage) -> End | None:
         messages = self._conversation.messages
         calls = calls_in(answer, len(messages))
         messages.append(replayable(answer, calls))
         if not calls:
-            self._count(_Call("", "(no tool)", {}), "kept answering without calling a tool")
-            messages.append(HumanMessage(f"Only tool calls have an effect. Go on, or call one of: {self._finishers}."))
-            return None
+            return self._of_prose(answer)
         self._edit_failed = False
         finishing = [call for call in calls if self._effect(call) == "finishes"]
         others = [call for call in calls if call not in finishing]
@@ -88,12 +111,12 @@ class Loop:
             outcome = self._use(call, obstacle)
         return outcome
 
-    def _use(self, call: _Call, obstacle: str | None) -> Outcome | None:
+    def _use(self, call: Call, obstacle: str | None) -> End | None:
         if not obstacle or self._effect(call) == "finishes":
             self._count(call, f"kept repeating the same call to {call.name}")
         outcome, failed = None, None
         try:
-            result = self._checked(call, obstacle).use(self._context)
+            result = self._apply(self._checked(call, obstacle))
             if isinstance(result, str):
                 text = result
             else:
@@ -113,13 +136,10 @@ class Loop:
         self._conversation.messages.append(message)
         return outcome
 
-    def _checked(self, call: _Call, obstacle: str | None) -> Tool:
+    def _checked(self, call: Call, obstacle: str | None) -> T:
         if obstacle:
             raise ToolError(obstacle)
-        if call.name not in self._tools:
-            raise ToolError(f"You have no tool {call.name!r}. Yours are: {', '.join(self._tools)}.", "allowed-tools")
-        if self._edit_failed and (self._effect(call) == "runs" or call.name == "submit"):
-            raise ToolError("Not done, because an edit in this turn failed. The other edits stand.")
+        self._admit(call)
         if not isinstance(call.arguments, dict):
             raise ToolError("The arguments are not a JSON object.")
         given = {name: value for name, value in call.arguments.items() if value is not None}
@@ -129,33 +149,50 @@ class Loop:
             problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:5])
             raise ToolError(f"Invalid arguments. {'; '.join(problems)}.") from error
 
-    def _effect(self, call: _Call) -> str | None:
+    def _effect(self, call: Call) -> str | None:
         return self._tools[call.name].effect if call.name in self._tools else None
 
-    def _count(self, call: _Call, otherwise: str) -> None:
+    def _count(self, call: Call, otherwise: str) -> None:
         key = self._effect(call) == "writes", json.dumps([call.name, call.arguments], sort_keys=True)
         self._seen[key] += 1
         if self._seen[key] > _REPEATS:
             raise self._stuck(call, otherwise)
 
-    def _stuck(self, call: _Call, what: str) -> Stuck:
-        reason = f"The {self._context.agent} {what}."
+    def _stuck(self, call: Call, what: str) -> Stuck:
+        reason = f"The {self._agent} {what}."
         self._record(call, reason, "budget")
         return Stuck(reason)
 
-    def _record(self, call: _Call, result: str, rule: str | None) -> None:
-        agent = self._context.agent
-        event = ToolCalled(agent=agent, tool=call.name, arguments=call.arguments, result=result, refused_by=rule)
-        self._context.job.record(event)
+    def _record(self, call: Call, result: str, rule: str | None, facts: JsonValue = None) -> None:
+        event = ToolCalled(
+            agent=self._agent, tool=call.name, arguments=call.arguments, result=result, refused_by=rule, facts=facts
+        )
+        self._log(event)
 
 
-def calls_in(answer: AIMessage, turn: int) -> list[_Call]:
+class Loop(ToolLoop[Tool, Outcome]):
+    """That of an agent in a run."""
+
+    def __init__(self, context: ToolContext, tools: Sequence[type[Tool]], conversation: Conversation) -> None:
+        super().__init__(model_of(context.job), context.agent, context.job.record, tools, conversation)
+        self._context = context
+
+    def _apply(self, tool: Tool) -> str | Outcome:
+        return tool.use(self._context)
+
+    def _admit(self, call: Call) -> None:
+        super()._admit(call)
+        if self._edit_failed and (self._effect(call) == "runs" or call.name == "submit"):
+            raise ToolError("Not done, because an edit in this turn failed. The other edits stand.")
+
+
+def calls_in(answer: AIMessage, turn: int) -> list[Call]:
     """Some servers leave ids out."""
     made = enumerate([*answer.tool_calls, *answer.invalid_tool_calls])
-    return [_Call(call["id"] or f"call_{turn}_{i}", call["name"] or "unnamed", call["args"]) for i, call in made]
+    return [Call(call["id"] or f"call_{turn}_{i}", call["name"] or "unnamed", call["args"]) for i, call in made]
 
 
-def replayable(answer: AIMessage, calls: Sequence[_Call]) -> AIMessage:
+def replayable(answer: AIMessage, calls: Sequence[Call]) -> AIMessage:
     """The answer as it can be sent back: servers reject a history with broken JSON or without ids."""
     if not answer.invalid_tool_calls and all(call["id"] for call in answer.tool_calls):
         return answer

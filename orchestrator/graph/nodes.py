@@ -115,7 +115,7 @@ def executor(state: RunState) -> Progress:
         frozen_tests=frozen,
         red_tree=next((step.tree for step in reversed(progress.passed) if step.is_red and frozen), None),
         report=state.order.issue.text,
-        issue_by_user=bool(state.order.issue.text) and state.order.client is None,
+        issue_by_user=state.order.issue_by_user,
         tests=tuple(dict.fromkeys([*frozen, *_companions(state), *proposal.tests])),
         oracle=proposal.oracle,
         unreviewed=state.is_unreviewed,

@@ -37,6 +37,10 @@ class Order(Fact):
     outside: bool = False  # it also writes, in the model's place
 
     @property
+    def issue_by_user(self) -> bool:
+        return bool(self.issue.text) and self.client is None and not self.issue.by_model
+
+    @property
     def packages(self) -> tuple[str, ...]:
         """The environment is built before the planner settles the skill."""
         return tuple(sorted({name for skill in self.skills for name in skill.rules.packages}))

@@ -4,6 +4,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..approvals import judge_approval
 from ..budget import Budget, Usage
+from ..chat import AGENT, ChatCall, judge_call
 from ..engine import judge
 from ..events import Answered, ApprovalRefused, Decided, Event, Started, ToolCalled, Transition
 from ..evidence import Evidence
@@ -48,7 +49,7 @@ class Replay:
             self._count(record, _of_approval(event, None, over_mcp=True))
         if not isinstance(event, Decided | Transition | ToolCalled):
             return
-        if isinstance(event, ToolCalled) and event.facts is None:  # only the hook's have facts
+        if isinstance(event, ToolCalled) and event.facts is None:  # only the hook's and chat's have facts
             return
         if revised := _revised_rules(event):
             self.not_replayed.append(record.seq)
@@ -114,7 +115,7 @@ def _difference(event: Decided | Transition | ToolCalled) -> str | None:
         if isinstance(event, Transition):
             return _of_move(event)
         if isinstance(event, ToolCalled):
-            return _of_edit(event)
+            return _of_call(event) if event.agent == AGENT else _of_edit(event)
         return _of_decision(event)
     except ValidationError as error:
         return f"its facts cannot be read ({explain(error)})"
@@ -132,6 +133,15 @@ def _of_edit(event: ToolCalled) -> str | None:
     if not isinstance(event.arguments, dict) or event.arguments.get("path") != edit.path:
         return "its facts are those of another file"
     refusal = judge_edit(edit)
+    return _of_rule(event.refused_by, refusal.rule if refusal else None)
+
+
+def _of_call(event: ToolCalled) -> str | None:
+    call = ChatCall.model_validate(event.facts)
+    given = event.arguments if isinstance(event.arguments, dict) else {}
+    if call.tool != event.tool or any(given.get(name) != value for name, value in call.subjects.items()):
+        return "its facts are those of another call"
+    refusal = judge_call(call)
     return _of_rule(event.refused_by, refusal.rule if refusal else None)
 
 

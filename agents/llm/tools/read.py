@@ -9,6 +9,7 @@ import regex
 from pydantic import Field
 
 from ....policies.paths import matches
+from ....sandbox.git.workspace import Workspace
 from ...code.codebase import parse
 from ...code.syntax import definitions, line_range
 from ..render import clip, numbered
@@ -33,14 +34,17 @@ class Search(Tool):
     literal: bool = False
 
     def use(self, context: ToolContext) -> str:
+        return self.within(context.job.workspace)
+
+    def within(self, workspace: Workspace) -> str:
         matcher = _Matcher(self._compiled())
         found: list[str] = []
         more: list[str] = []
         try:
-            for path in self._files(context):
+            for path in self._files(workspace):
                 if len(more) == _MORE_FILES:
                     return "\n".join([*found, f"More matches in {', '.join(more)}. The search stopped there."])
-                hits = matcher.hits(context.job.workspace.root, path)
+                hits = matcher.hits(workspace.root, path)
                 file_limit = _HITS if path == self.path else _HITS_A_FILE
                 room = max(_HITS - len(found), 0)
                 shown = hits[: min(room, file_limit)]
@@ -62,8 +66,7 @@ class Search(Tool):
         except (regex.error, RecursionError, ValueError, KeyError) as error:
             raise ToolError(f"Invalid regex: {error}. Set literal to search for plain text.") from error
 
-    def _files(self, context: ToolContext) -> list[str]:
-        workspace = context.job.workspace
+    def _files(self, workspace: Workspace) -> list[str]:
         where = confine(workspace.root, self.path)
         if (workspace.root / where).exists():
             files = files_under(workspace.root, where)
@@ -129,7 +132,10 @@ class Read(Tool):
     end: int = 0
 
     def use(self, context: ToolContext) -> str:
-        root = context.job.workspace.root
+        return self.within(context.job.workspace)
+
+    def within(self, workspace: Workspace) -> str:
+        root = workspace.root
         path = confine(root, self.path)
         if (root / path).is_dir():
             names = sorted(map(_listed_name, (root / path).iterdir()))

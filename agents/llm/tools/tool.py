@@ -30,16 +30,13 @@ class ToolError(Exception):
         self.rule = rule
 
 
-class Tool(BaseModel):
+class Declared(BaseModel):
     """A subclass's docstring and fields are what the model reads."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: ClassVar[str]
     effect: ClassVar[Literal["looks", "writes", "runs", "finishes"]]
-
-    def use(self, context: ToolContext) -> str | Outcome:
-        raise NotImplementedError
 
     @classmethod
     def declaration(cls) -> dict[str, Any]:
@@ -51,6 +48,13 @@ class Tool(BaseModel):
             "type": "function",
             "function": {"name": cls.name, "description": description, "parameters": parameters},
         }
+
+
+class Tool(Declared):
+    """A tool of an agent in a run."""
+
+    def use(self, context: ToolContext) -> str | Outcome:
+        raise NotImplementedError
 
 
 def _lean(field: dict[str, Any]) -> dict[str, Any]:
