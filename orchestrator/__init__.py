@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 from ..policies.errors import BadInput, DependencyFailed, RedfirstError
 
-# `runs` is a package here, and a function of the API. The package is imported first, so that the function wins.
+# Each is a package here, and a function of the API. The package is imported first, so that the function wins.
+import_module(".chat", __name__)
 import_module(".runs", __name__)
 
-from .api import approve, check, mutate, prune, reject, resume, run, runs, strengthen, verify_audit  # noqa: E402
+from .api import approve, chat, check, mutate, prune, reject, resume, run, runs, strengthen, verify_audit  # noqa: E402
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
+    from .chat.result import ChatResult
     from .runs.results import CheckResult, MutateResult, Pruned, RunList, RunResult
 
 __all__ = [
     "BadInput",
+    "ChatResult",
     "CheckResult",
     "DependencyFailed",
     "MutateResult",
@@ -25,6 +28,7 @@ __all__ = [
     "RunResult",
     "Verification",
     "approve",
+    "chat",
     "check",
     "mutate",
     "prune",
@@ -38,6 +42,7 @@ __all__ = [
 # Loaded on first use: pydantic alone would double the time that `redfirst --help` takes.
 _LAZY = {
     **dict.fromkeys(("CheckResult", "MutateResult", "Pruned", "RunList", "RunResult"), ".runs.results"),
+    "ChatResult": ".chat.result",
     "Verification": "..policies.audit.verify",
 }
 

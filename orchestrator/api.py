@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..policies.audit.verify import Verification
+    from .chat.result import ChatResult
     from .runs.results import CheckResult, MutateResult, Pruned, RunList, RunResult
 
 
@@ -127,6 +128,21 @@ def mutate(
     from .trackers import clones
 
     return mutating.mutate(clones.local(repo), target=target, diff=diff, budget=budget, flags=settings)
+
+
+def chat(
+    repo: str | Path,
+    message: str,
+    *,
+    conversation: str | None = None,
+    progress: Callable[[str], None] = lambda text: None,
+    **settings: object,
+) -> ChatResult:
+    """`redfirst chat -m`. To go on, give the result's `conversation`. `progress` hears of each step as it begins."""
+    from .chat.session import Session
+
+    with Session.open(str(repo), settings, name=conversation) as session:
+        return session.send(message, None, progress)
 
 
 def approve(run_id: str, *, by: str | None = None, reason: str = "") -> RunResult:

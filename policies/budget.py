@@ -26,6 +26,9 @@ class Usage(Fact):
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
 
 class OutOfBudget(Exception):
     """Raised before a call that the budget does not cover. Agents let it through; the graph ends the run."""

@@ -109,7 +109,7 @@ class Model:
     ) -> AIMessage:
         """One question. A cut answer has `response_metadata["finish_reason"] == "length"`."""
         request = self._request(agent, messages, (), max_tokens, temperature)
-        return _without_thinking(self._with_retries(lambda: self._try(request)))
+        return without_thinking(self._with_retries(lambda: self._try(request)))
 
     def converse(self, agent: str, conversation: Conversation, tools: Sequence[dict[str, Any]]) -> AIMessage:
         """The model's next turn. Tools are OpenAI function schemas. The conversation becomes just what was sent."""
@@ -166,7 +166,7 @@ class Model:
         if isinstance(answer, Fault):
             return self._try(request) if self._adapt(request, answer) else answer
         was_cut = answer.response_metadata["finish_reason"] == "length"
-        visible = _without_thinking(answer)
+        visible = without_thinking(answer)
         if was_cut and estimate([visible]) < request.options.max_tokens // 2 and self._let_it_think(request):
             return self._try(request)
         if says_something(visible):
@@ -272,7 +272,7 @@ def _is_history(request: Request) -> bool:
     return bool(request.tools) and any(message.type == "ai" for message in request.messages)
 
 
-def _without_thinking(answer: AIMessage) -> AIMessage:
+def without_thinking(answer: AIMessage) -> AIMessage:
     """Some servers leave the thinking in the text."""
     text = str(answer.text)
     if not text.lstrip().startswith("<think>"):

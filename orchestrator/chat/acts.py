@@ -7,7 +7,7 @@ from .topics import ASKS, says
 
 Act = Literal[
     "work", "fix", "drop", "undo", "approve", "reject", "resume", "diff", "status", "coverage", "mutate", "check",
-    "refusal", "failure", "skills", "help", "new", "quit", "cancel", "thanks",
+    "refusal", "failure", "skills", "help", "new", "quit", "cancel", "thanks", "talk",
 ]  # fmt: skip
 
 DIFF = re.compile(r"^(?:diff --git |--- \S.*\n\+\+\+ )", re.M)

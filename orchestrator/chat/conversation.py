@@ -46,6 +46,34 @@ class Step(Fact):
     outcome: str
     tests: tuple[str, ...]
     oracle: Oracle | None
+    by_model: bool = False  # the model worded the request
+
+
+class Proposal(Fact):
+    """Work that the model has proposed, and that waits for the user's yes."""
+
+    act: Literal["work", "fix", "drop"]
+    summary: str  # in redfirst's words
+    run_id: str  # whose log has the model's call
+    skill: str | None = None
+    target: str | None = None
+    request: str = ""  # in the model's words
+    fix: bool = True
+    by_model: bool = False  # the model-free strategies are skipped
+    afresh: bool = False  # it starts from the user's commit
+    step: str | None = None  # the run whose work is to be fixed, or to lose a test
+    test: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.summary}\n{self.request}".strip()
+
+
+class Look(Fact):
+    """A call of the model's, and what it was shown."""
+
+    call: str
+    output: str
 
 
 class Turn(Fact):
@@ -53,6 +81,9 @@ class Turn(Fact):
     outcome: str
     reason: str
     run_id: str | None
+    by_model: bool = False  # the reason is the model's answer
+    looks: tuple[Look, ...] = ()
+    shown: str = ""  # the rest of the result
 
 
 class Conversation(BaseModel):
@@ -65,6 +96,7 @@ class Conversation(BaseModel):
     target: str | None = None
     symbol: str = ""
     question: Question | None = None
+    proposals: list[Proposal] = []
 
     @classmethod
     def begin(cls, repo: Path) -> Self:

@@ -1,9 +1,12 @@
 """A result on the screen."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from ..reports.screen import approval_fields, console, green_fields, printable, show_fields, show_what_is_left
 from ..reports.timeline import spend
+from .conversation import Proposal
 from .result import ChatResult
 
 _MOST_DIFF_LINES = 120
@@ -11,6 +14,36 @@ _DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", "cya
 
 
 def show(result: ChatResult) -> None:
+    for earlier in result.earlier:
+        _show_result(earlier)
+    if result.act == "talk" and result.outcome != "error":
+        _show_talk(result)
+    else:
+        _show_result(result)
+    show_proposals(result.proposals, result.question if result.act == "talk" else None)
+
+
+def show_proposals(proposals: Sequence[Proposal], question: str | None = None) -> None:
+    """Each request is shown whole, since a `yes` is to all of it."""
+    out = console()
+    for number, proposal in enumerate(proposals, 1):
+        out.print(Text(printable(f"\nProposal {number}: {proposal.summary}"), style="bold"))
+        for line in proposal.request.splitlines():
+            out.print(Text(f"  | {printable(line)}"))
+    if proposals:
+        out.print(Text(question or "That has not started. Say `yes` to start it, or `no`.", style="yellow"))
+
+
+def _show_talk(result: ChatResult) -> None:
+    """The bar sets the model's words apart, so that they cannot pass for a result of redfirst's."""
+    out = console()
+    for line in result.reason.splitlines():
+        out.print(Text.assemble(("│ ", "dim"), printable(line)))
+    for line in (*result.details, *result.notes, f"{spend(result.usage)}; redfirst audit show {result.run_id}"):
+        out.print(Text(f"  {printable(' '.join(line.split()))}", style="dim"))
+
+
+def _show_result(result: ChatResult) -> None:
     out = console()
     _show_diff(result.diff, whole=result.act == "diff" or result.exit_code == 4)
     if result.question:

@@ -2,6 +2,9 @@
 
 from ..runs.results import RunResult
 from .acts import Act
+from .conversation import Proposal
+
+_MOST_LISTED = 30
 
 
 class ChatResult(RunResult):
@@ -13,6 +16,8 @@ class ChatResult(RunResult):
     options: tuple[str, ...] = ()
     details: tuple[str, ...] = ()  # the evidence for an answer, by lines
     diff: str = ""
+    proposals: tuple[Proposal, ...] = ()  # of the model; `yes` starts them
+    earlier: tuple["ChatResult", ...] = ()  # when one `yes` started several runs, those before this one
 
     @property
     def awaits_approval(self) -> bool:
@@ -26,3 +31,21 @@ def of_run(result: RunResult) -> ChatResult:
 
 def answered(reason: str, *details: str) -> ChatResult:
     return ChatResult(outcome="answered", reason=reason, details=details, exit_code=0)
+
+
+def summary(result: ChatResult) -> str:
+    """What the user is shown of a result, but for its diff."""
+    lines = [summary(each) for each in result.earlier]
+    if result.skill and result.run_id:
+        lines.append(f"Run {result.run_id} of {result.skill} ended `{result.outcome}`. {result.reason}")
+    if result.branch:
+        lines.append(f"Branch: {result.branch}")
+    lines += [f"Test: {test}" for test in result.tests[:_MOST_LISTED]]
+    if result.tests[_MOST_LISTED:]:
+        lines.append(f"And {len(result.tests) - _MOST_LISTED} more tests.")
+    lines += [f"Finding: [{finding.rule}] {finding.message}" for finding in result.findings[:_MOST_LISTED]]
+    lines += [f"Suspected bug: {suspect.title}. {suspect.why}" for suspect in result.suspects]
+    lines += [f"Note: {note}" for note in result.notes]
+    lines += result.details
+    lines += [f"Proposed: {proposal.summary}" for proposal in result.proposals]
+    return "\n".join(lines)

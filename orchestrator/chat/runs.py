@@ -32,7 +32,7 @@ from .words import PATCH_FILE, prose
 
 _A_MODEL = "Start the chat with --model PROVIDER:NAME"
 _ONLY_RED = r"(?:don't|do not|no|without|not) (?:\w+ )?(?:fix\w*|implement\w*|touch\w*)|(?:just|only) (?:a |the )?test"
-_UNFIXED = ("reproduced", "not-fixed")
+UNFIXED = ("reproduced", "not-fixed")
 
 
 def _needs(phase: Phase) -> set[str | None]:
@@ -100,7 +100,7 @@ def _describes_a_case(intent: Intent, skill: Skill, last: Step) -> bool:
 def _wants_a_fix(intent: Intent, last: Step | None) -> bool:
     said = prose(intent.text).lower()
     asks_for_red = says(r"repro\w*|(?:failing|red|regression) tests?", said) and not says(r"fix\w*|implement", said)
-    stays_red = last is not None and last.outcome in _UNFIXED and not says(r"fix\w*", said)
+    stays_red = last is not None and last.outcome in UNFIXED and not says(r"fix\w*", said)
     return not (asks_for_red or stays_red or says(_ONLY_RED, said))
 
 
@@ -125,7 +125,7 @@ def remember(chat: ChatContext, result: RunResult) -> ChatResult:
     conversation = chat.conversation
     conversation.last_run = result.run_id
     tip = chat.repository.branch_tip(result.branch) if result.branch else None
-    pending = _proposed_diff(Path(result.audit)) if result.outcome == "waiting" and result.audit else ""
+    pending = proposed_diff(Path(result.audit)) if result.outcome == "waiting" and result.audit else ""
     if not (tip and result.branch and result.run_id and result.skill):
         return of_run(result).model_copy(update={"diff": pending})
     order = RunFolder.find(result.run_id).load("order", Order)
@@ -140,6 +140,7 @@ def remember(chat: ChatContext, result: RunResult) -> ChatResult:
         outcome="not-fixed" if result.oracle and result.outcome in ("waiting", "error") else result.outcome,
         tests=result.tests,
         oracle=result.oracle,
+        by_model=order.issue.by_model,
     )
     shown = next((each.tip for each in conversation.steps if each.run_id == step.run_id), order.base)
     if order.draft and shown == order.base:
@@ -148,14 +149,14 @@ def remember(chat: ChatContext, result: RunResult) -> ChatResult:
     return of_run(result).model_copy(update={"diff": chat.diff(shown, tip) + pending})
 
 
-def _proposed_diff(log: Path) -> str:
+def proposed_diff(log: Path) -> str:
     """The diff that a person is asked to approve. It is on no branch yet."""
     actions = [event_of(log, record) for record in records(log) if record.kind == "action"]
     diffs = [each.detail.get("diff") for each in actions if isinstance(each, Acted) and each.action == "proposed"]
     return str(diffs[-1]) if diffs else ""
 
 
-def _last(chat: ChatContext, verb: str) -> tuple[Step, str]:
+def last_step(chat: ChatContext, verb: str) -> tuple[Step, str]:
     if (tip := chat.tip) is None:
         gone = (
             "The last run's branch is merged or deleted" if chat.conversation.steps else "No run has made a branch yet"
@@ -166,8 +167,8 @@ def _last(chat: ChatContext, verb: str) -> tuple[Step, str]:
 
 def fix(chat: ChatContext, intent: Intent) -> ChatResult:
     """The tests that the user has seen are judged red again and frozen, all of them in one run."""
-    last, tip = _last(chat, "fix")
-    if last.outcome not in _UNFIXED:
+    last, tip = last_step(chat, "fix")
+    if last.outcome not in UNFIXED:
         raise BadInput(f"The last run ended `{last.outcome}`, with no failing test.", "Describe what is wrong.")
     if (patch := _patch(chat, intent.text, must_exist=True)) is None and not chat.settings.model:
         raise BadInput(
@@ -175,19 +176,21 @@ def fix(chat: ChatContext, intent: Intent) -> ChatResult:
         )
     chain = [last]
     for step in reversed(chat.conversation.steps):
-        if step.tip == chain[0].base and step.outcome in _UNFIXED:
+        if step.tip == chain[0].base and step.outcome in UNFIXED:
             chain.insert(0, step)
     tests = tuple(dict.fromkeys(test for step in chain for test in step.tests))
     oracle = WEAK_ORACLE if any(step.oracle == WEAK_ORACLE for step in chain) else last.oracle
     author = "your patch" if patch else "the model"
     chat.say(f"I will freeze the {counted(len(tests), 'failing test')}, and fix with {author}.")
-    whole = last.model_copy(update={"base": chain[0].base, "request": "\n".join(step.request for step in chain)})
+    request = "\n".join(step.request for step in chain)
+    by_model = any(step.by_model for step in chain)
+    whole = last.model_copy(update={"base": chain[0].base, "request": request, "by_model": by_model})
     return _run_again(chat, whole, Draft(commit=tip, tests=tests, oracle=oracle), patch, fix=True)
 
 
 def drop(chat: ChatContext, intent: Intent) -> ChatResult:
     """What is left meets the gates again, a fix included: it may have rested on the test that goes."""
-    last, tip = _last(chat, "drop")
+    last, tip = last_step(chat, "drop")
     functions = list(dict.fromkeys(test.partition("[")[0] for test in last.tests))
     if len(gone := _meant(functions, intent.text)) != 1:
         if not gone:
@@ -232,7 +235,7 @@ def _meant(tests: list[str], text: str) -> list[str]:
 def _run_again(chat: ChatContext, step: Step, draft: Draft, patch: bytes | None, *, fix: bool) -> ChatResult:
     result = running.start(
         chat.repository.path,
-        issue=inputs.parse_issue(step.request),
+        issue=inputs.parse_issue(step.request).model_copy(update={"by_model": step.by_model}),
         skill=step.skill,
         why=f"as in run {step.run_id}",
         target=step.target,

@@ -22,7 +22,7 @@ from ...policies.errors import RedfirstError
 from ..reports.screen import Display, console, printable
 from .acts import COMMANDS
 from .conversation import folder
-from .output import show
+from .output import show, show_proposals
 from .result import ChatResult
 from .session import EXAMPLES, Session
 
@@ -84,6 +84,7 @@ def _greet(session: Session) -> None:
     elif conversation.question:
         options = (f"\n  {number}. {option}" for number, option in enumerate(conversation.question.options, 1))
         out.print(Text(printable(conversation.question.asked + "".join(options)), style="yellow"))
+    show_proposals(conversation.proposals)
     out.print(
         Text(f"{EXAMPLES} /help has more." if not conversation.turns else "/help lists the commands.", style="dim")
     )

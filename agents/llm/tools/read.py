@@ -14,7 +14,7 @@ from ...code.codebase import parse
 from ...code.syntax import definitions, line_range
 from ..render import clip, numbered
 from .files import TextFile, confine, files_under, missing
-from .tool import Tool, ToolContext, ToolError
+from .tool import Declared, Tool, ToolContext, ToolError
 
 SEARCH_SECONDS = 10.0
 _SECONDS_A_FILE = 0.5
@@ -23,18 +23,13 @@ _LINES, _MOST_LINES, _CHARACTERS = 150, 400, 20_000
 _ORDER = ("source", "tests", "test-config", "docs")
 
 
-class Search(Tool):
-    """Find lines in the repo's files, source first."""
-
+class Searching(Declared):
     name = "search"
     effect = "looks"
 
     pattern: str = Field(min_length=1, max_length=500, description="Python regex")
     path: str = Field(default=".", description="A folder, file or glob")
     literal: bool = False
-
-    def use(self, context: ToolContext) -> str:
-        return self.within(context.job.workspace)
 
     def within(self, workspace: Workspace) -> str:
         matcher = _Matcher(self._compiled())
@@ -80,6 +75,13 @@ class Search(Tool):
         return sorted(files, key=lambda path: (not path.endswith(".py"), _ORDER.index(workspace.classes.of(path))))
 
 
+class Search(Searching, Tool):
+    """Find lines in the repo's files, source first."""
+
+    def use(self, context: ToolContext) -> str:
+        return self.within(context.job.workspace)
+
+
 class _Matcher:
     """Only the time spent matching is limited: a large repo or a slow disk is no fault of the pattern."""
 
@@ -120,9 +122,7 @@ class _Matcher:
             self._seconds_left -= time.thread_time() - start
 
 
-class Read(Tool):
-    """Read one definition or some lines of a file, shown as NUMBER|text, or list a folder."""
-
+class Reading(Declared):
     name = "read"
     effect = "looks"
 
@@ -130,9 +130,6 @@ class Read(Tool):
     symbol: str = Field(default="", description="A function, class or Class.method")
     start: int = Field(default=1, ge=0)
     end: int = 0
-
-    def use(self, context: ToolContext) -> str:
-        return self.within(context.job.workspace)
 
     def within(self, workspace: Workspace) -> str:
         root = workspace.root
@@ -161,6 +158,13 @@ class Read(Tool):
         if found := [line_range(node) for name, node in definitions(tree) if f".{name}".endswith(f".{wanted}")]:
             return found[-4:]  # overloads come before the body
         raise ToolError(f"{self.path} has no function or class {wanted}. {outline(file.text)}")
+
+
+class Read(Reading, Tool):
+    """Read one definition or some lines of a file, shown as NUMBER|text, or list a folder."""
+
+    def use(self, context: ToolContext) -> str:
+        return self.within(context.job.workspace)
 
 
 def _listed_name(path: Path) -> str:
