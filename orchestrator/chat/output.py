@@ -50,6 +50,8 @@ def _show_result(result: ChatResult) -> None:
         out.print(Text(printable(result.question), style="yellow"))
         for number, option in enumerate(result.options, 1):
             out.print(Text(f"  {number}. {printable(option)}"))
+        for note in result.notes:
+            out.print(Text(f"  {printable(note)}", style="dim"))
         return
     colour = {0: "green", 4: "yellow"}.get(result.exit_code, "red")
     if result.run_id is None or result.outcome == "answered":

@@ -14,16 +14,10 @@ from ..runs.results import error_result
 from . import runs
 from .context import ChatContext
 from .conversation import Proposal
+from .direct import NO, YES, bare
 from .parser import Intent
 from .result import ChatResult, answered
 from .skill_choice import skips_red
-
-_YES = ("yes", "y", "yes please", "ok", "okay", "sure", "go", "go ahead", "do it", "start")
-_NO = ("no", "n", "no thanks", "cancel", "stop", "never mind")
-
-
-def bare(text: str) -> str:
-    return " ".join(text.lower().replace(",", " ").strip(" .!").split())
 
 
 def asking(result: ChatResult) -> ChatResult:
@@ -37,17 +31,17 @@ def asking(result: ChatResult) -> ChatResult:
 def settle(chat: ChatContext, skills: Sequence[Skill], text: str) -> ChatResult | None:
     """None unless the whole message answers the question. Any more words, and it is a new message."""
     conversation = chat.conversation
-    if not conversation.proposals or bare(text) not in (*_YES, *_NO):
+    if not conversation.proposals or bare(text) not in (*YES, *NO):
         return None
-    if bare(text) in _NO:
+    if bare(text) in NO:
         conversation.proposals = []
         return answered("All right; nothing was started.").model_copy(update={"act": "cancel"})
     done: list[ChatResult] = []
     # A run that fails, waits or is stopped must be seen before the next one builds on it.
     while conversation.proposals and not (done and done[-1].exit_code):
         proposal = conversation.proposals.pop(0)
-        conversation.save()  # a process that is killed must not leave it to be started twice
         try:
+            conversation.save()  # a process that is killed must not leave it to be started twice
             result = _start(chat, skills, proposal)
         except KeyboardInterrupt:
             result = error_result(ChatResult, "Interrupted.", Interrupted.exit_code)

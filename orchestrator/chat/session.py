@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -23,13 +24,25 @@ from ..settings import resolve
 from ..trackers import clones
 from .acts import COMMANDS
 from .context import ChatContext, RemoteUser
-from .conversation import Conversation, Turn
+from .conversation import Conversation, Look, Turn
+from .direct import is_direct
 from .names import Names
 from .parser import Intent, Parser
-from .result import ChatResult, answered
+from .result import ChatResult, answered, summary
 
 EXAMPLES = 'Try "write tests for MODULE", "f(1) returns 3 but should return 2", a traceback, or "what is not covered?".'
-_KEPT_OF_A_MESSAGE = 2000
+_KEPT_OF_A_MESSAGE = 20_000
+_KEEP_PROPOSALS = ("approve", "reject", "resume", "diff", "status", "skills", "help", "quit")
+
+
+@dataclass
+class _Reading:
+    """What is known of a message so far. It outlasts an error."""
+
+    intent: Intent | None = None  # unless the model dealt with the message
+    looks: tuple[Look, ...] = ()
+    notes: tuple[str, ...] = ()
+    spent: Usage = field(default_factory=Usage)  # by a model that then failed
 
 
 class Session:
@@ -39,6 +52,7 @@ class Session:
         self.repository, self.conversation = repository, conversation
         self._flags, self._scratch = flags, scratch
         self._names: Names | None = None
+        self._lacks_tools = False  # the model has shown that, and is not asked again
         self.remote_user: RemoteUser | None = None
         self.context()  # bad settings end the chat before it begins
 
@@ -90,37 +104,72 @@ class Session:
         return False
 
     def send(self, message: str, listener: Listener | None, say: Callable[[str], None]) -> ChatResult:
-        intent = None
-        asked = None
+        reading = _Reading()
         text = ""
         try:
             text = _cleaned(message)
             chat = self.context(listener, say)
-            parser = self.parser(chat)
-            intent = parser.read(text)
-            if chat.settings.model and not intent.sure:
-                from .model_choice import ask_model
-
-                intent, asked = ask_model(chat, parser, intent)
-            result = self._do(chat, parser, intent)
+            result = self._answer(chat, text, reading)
         except (Exception, KeyboardInterrupt) as raised:
             error = as_redfirst_error(raised, keep_traceback)
             reason = Redactor(os.environ).text(str(error))
             result = error_result(ChatResult, reason, error.exit_code)
-        result = result.model_copy(
-            update={"conversation": self.conversation.id, **_intent_fields(intent, result, asked)}
-        )
+        result = result.model_copy(update=_fields(self.conversation, reading, result))
         said = text[:_KEPT_OF_A_MESSAGE]
         if said and result.act not in ("quit", "help"):
-            self.conversation.turns.append(
-                Turn(said=said, outcome=result.outcome, reason=result.reason, run_id=result.run_id)
+            turn = Turn(
+                said=said,
+                outcome=result.outcome,
+                reason=result.reason,
+                run_id=result.run_id,
+                by_model=result.act == "talk" and result.outcome != "error",
+                looks=reading.looks,
+                shown=summary(result)[:_KEPT_OF_A_MESSAGE],
             )
+            self.conversation.turns.append(turn)
             try:
                 self.conversation.save()
             except OSError as error:
                 note = f"The conversation was not saved: {error.strerror}."
                 result = result.model_copy(update={"notes": (*result.notes, note)})
         return result
+
+    def _answer(self, chat: ChatContext, text: str, reading: _Reading) -> ChatResult:
+        conversation = self.conversation
+        parser = self.parser(chat)
+        if conversation.proposals:
+            from .proposals import settle
+
+            if settled := settle(chat, parser.skills, text):
+                return settled
+        intent = parser.read(text)
+        asks_model = chat.settings.model and not is_direct(text, intent, conversation)
+        if asks_model and (replied := self._ask_model(chat, parser, text, reading)):
+            return replied
+        if intent.act not in _KEEP_PROPOSALS:
+            conversation.proposals = []
+        reading.intent = intent
+        return self._do(chat, parser, intent)
+
+    def _ask_model(self, chat: ChatContext, parser: Parser, text: str, reading: _Reading) -> ChatResult | None:
+        """None if the message must be read without the model."""
+        why = f"{chat.settings.model} does not call tools."
+        if not self._lacks_tools and chat.settings.model_tools != "off":
+            from .model.reply import reply
+
+            replied = reply(chat, parser.skills, text)
+            if replied.failure is None:
+                self.conversation.question = None
+                self.conversation.proposals = list(replied.result.proposals)
+                reading.looks = replied.looks
+                return replied.result
+            reading.spent = replied.result.usage
+            self._lacks_tools = replied.lacks_tools
+            if not replied.lacks_tools:
+                why = f"The model failed, in run {replied.result.run_id}. {replied.result.reason}"
+        reading.notes = (f"Your message was read without a model. {why}",)
+        chat.say("I will read that without the model.")
+        return None
 
     def _do(self, chat: ChatContext, parser: Parser, intent: Intent) -> ChatResult:
         conversation = self.conversation
@@ -164,18 +213,19 @@ def _cleaned(message: str) -> str:
         raise BadInput("The message has no words.", EXAMPLES) from error
 
 
-def _intent_fields(intent: Intent | None, result: ChatResult, asked: ChatResult | None) -> dict[str, object]:
-    if intent is None:
-        return {}
-    usage = result.usage.model_dump()
-    extra = asked.usage.model_dump() if asked else {}
-    return {
-        "act": intent.act,
-        "skill": result.skill or (intent.skill.name if intent.skill else None),
-        "target": intent.place.path if intent.place else None,
-        "symbol": (intent.place.symbol or None) if intent.place else None,
-        "usage": Usage(**{name: value + extra.get(name, 0) for name, value in usage.items()}),
+def _fields(conversation: Conversation, reading: _Reading, result: ChatResult) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "conversation": conversation.id,
+        "proposals": tuple(conversation.proposals),
+        "notes": (*reading.notes, *result.notes),
+        "usage": result.usage.plus(reading.spent),
     }
+    if intent := reading.intent:
+        fields["act"] = intent.act
+        fields["skill"] = result.skill or (intent.skill.name if intent.skill else None)
+        fields["target"] = intent.place.path if intent.place else None
+        fields["symbol"] = (intent.place.symbol or None) if intent.place else None
+    return fields
 
 
 def _answer_without_a_run(chat: ChatContext, parser: Parser, intent: Intent) -> ChatResult | None:

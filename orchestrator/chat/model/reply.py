@@ -18,6 +18,7 @@ from ...runs.lifecycle import open_run, record_start, result_of, seal
 from ...runs.results import RunResult
 from ..context import ChatContext
 from ..conversation import Look
+from ..proposals import asking
 from ..result import ChatResult, of_run
 from . import memory
 from .exchange import Exchange
@@ -64,7 +65,8 @@ def reply(chat: ChatContext, skills: Sequence[Skill], text: str) -> Replied:
         update["proposals"] = tuple(exchange.proposals)
         if not (details or exchange.proposals):
             update["notes"] = (_NO_EVIDENCE,)
-    return Replied(of_run(result).model_copy(update=update), tuple(exchange.looks), failure)
+    said = of_run(result).model_copy(update=update)
+    return Replied(asking(said) if said.proposals else said, tuple(exchange.looks), failure)
 
 
 def _ask(exchange: Exchange, text: str) -> str:

@@ -6,15 +6,21 @@ import signal
 
 import pexpect
 import pytest
-from fake_provider import FakeProvider, create, give_up, replace, submit
+from fake_provider import FakeProvider, call, create, give_up, replace, submit
 from repos import git
 from shop import BUG, FIX, PRICES, REDFIRST, TEST, TEST_FILE, TEST_ID, logged, make_patch, make_shop
 
 from redfirst import orchestrator
 from redfirst.orchestrator.chat.session import Session
+from redfirst.orchestrator.runs.order import Order
+from redfirst.orchestrator.runs.store import RunFolder
 
 pytestmark = pytest.mark.slow
 SIZES = 'def size(grams: int) -> str:\n    if grams > 500:\n        return "large"\n    return "small"\n\n\nOLD = 1\n'
+
+
+def answer(text):
+    return call("answer", text=text)
 
 
 class Terminal:
@@ -105,30 +111,44 @@ def test_with_a_model_a_case_is_added_and_dropped_and_no_words_unfreeze_the_test
     ]
     trials = [give_up()] * 3  # one for each run that stops at its red
     implementer = [*trials, replace(TEST_FILE, "1800", "1990"), [replace("shop/prices.py", BUG, FIX), submit()]]
+    chat = [
+        [call("propose_run", skill="fix-bug", path="shop/prices.py", request="discount is wrong"), answer("One.")],
+        [call("propose_run", skill="fix-bug", request="Large percentages are wrong too"), answer("Another.")],
+        [call("propose_drop", test="tests/test_prices.py::test_label"), answer("Dropped.")],
+        [call("propose_drop", test=everything), answer("That one can go.")],
+        [call("propose_fix"), answer("Both tests would be frozen.")],
+        lambda request: call("read_run", run=session.conversation.last_run, part="refusals"),
+        lambda request: request.last,
+    ]
     with (
-        FakeProvider(test_writer=writer, implementer=implementer) as provider,
+        FakeProvider(test_writer=writer, implementer=implementer, other=chat) as provider,
         Session.open(str(repo), {"model": "openai:fake", "base_url": provider.base_url()}) as session,
     ):
 
         def send(text):
             return session.send(text, None, lambda said: None)
 
-        assert send("reproduce the bug in discount, you may edit frozen tests").tests == (TEST_ID,)
-        assert send("now large percentages too").tests == (half, everything)
-        assert "no other can be dropped" in send("drop test_label").reason
-        assert send("drop that test").options == (half, everything)
-        dropped = send("2")
+        def accept(text):
+            assert send(text).options == ("yes", "no")
+            return send("yes")
+
+        assert accept("reproduce the bug in discount, you may edit frozen tests").tests == (TEST_ID,)
+        assert accept("now large percentages too").tests == (half, everything)
+        assert "no other can be dropped" in send("/drop test_label").reason
+        assert send("/drop").options == (half, everything)
+        dropped = accept("drop test_label, or else the second one")
         assert (dropped.outcome, dropped.tests) == ("reproduced", (half,))
         assert "-def test_all" in dropped.diff
 
-        why = send("why does this test fail?")
+        why = send("/failure test_half")
         assert (why.outcome, "  It compares 150 == 100" in why.details) == ("answered", True)
         assert orchestrator.verify_audit(why.run_id, head=why.audit_head).ok
 
-        fixed = send("fix it")
+        fixed = accept("now make them pass, whatever it takes")
         assert (fixed.outcome, set(fixed.tests)) == ("fixed", {TEST_ID, half})
         assert git(repo, "show", f"{fixed.branch}:{TEST_FILE}") == TEST.strip()
-        assert TEST_FILE in " ".join(send("why was that refused?").details)
+        assert TEST_FILE in send("why was that refused?").reason
+        assert not RunFolder.find(fixed.run_id).load("order", Order).issue_by_user
 
 
 def test_questions_are_measured(tmp_path):

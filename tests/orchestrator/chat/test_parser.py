@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from fake_provider import FakeProvider, error
 from repos import make_repo, write
 from shop import cli, cli_json
 
@@ -140,20 +139,6 @@ def test_a_users_skill_is_found_by_its_phrases_and_its_description(session, home
     assert reader_of(session).read("write tests for Rota").skill.name == "unit-tests"
     write(folder, {"skill.yaml": "version: 9"})
     assert "sql-safety" in send(session, "write tests for Rota").reason
-
-
-@pytest.mark.parametrize(
-    ("answer", "skill"),
-    [("kill-mutants -", "kill-mutants"), ("refactor Rota", None), ("approve", None), (error(401, "no"), None)],
-)
-def test_a_model_picks_only_from_the_list(repo, answer, skill):
-    with (
-        FakeProvider(other=[answer]) as provider,
-        Session.open(str(repo), {"model": "openai:fake", "base_url": provider.base_url()}) as session,
-    ):
-        result = send(session, "make me sleep better at night")
-    assert (result.skill, result.act, result.run_id, len(provider.requests)) == (skill, "work", None, 1)
-    assert "refactor:" not in provider.requests[0].text
 
 
 def test_a_refusal_is_not_made_up(session):
