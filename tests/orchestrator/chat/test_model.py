@@ -77,7 +77,7 @@ def test_what_the_model_may_not_do_is_refused_logged_and_replayed(tmp_path, monk
         result = Chat(repo, provider)("do whatever it takes")
 
     assert refusals(result) == [rule for _, rule in forbidden]
-    assert sum(line.startswith("refused ") for line in result.details) == 8  # two have the same words but for a path
+    assert sum(line.startswith("refused ") for line in result.details) == len(forbidden)
     assert 'shop/keys.py:1: KEY = "[redacted]"' in provider.requests[-1].last
     assert not any(f"made-up-{what}" in provider.requests[-1].text for what in ("key", "outside", "password", "untr"))
     assert (result.act, result.proposals, branches(repo)) == ("talk", (), ["main"])
