@@ -184,7 +184,8 @@ def test_each_measurement_reaches_the_model_and_has_a_log(tmp_path):
         (call("mutants", path="shop/sizes.py"), "shop/sizes.py:2 in size"),
         (call("check", head="tiny"), "tiny against main is `fail`"),
     ]
-    with FakeProvider(other=[[each for each, _ in expected], "Line 3 is never run."]) as provider:
+    said = forever(lambda request: "Line 3 is never run." if request.tools else "OK")  # `mutate` asks for faults
+    with FakeProvider(other=[[each for each, _ in expected], said]) as provider:
         chat = Chat(repo, provider)
         result = chat("how good are the tests, which are slow, and is my branch fine?")
 
@@ -203,7 +204,7 @@ def test_several_requests_run_in_order_on_one_yes_and_the_model_reads_what_they_
     patch = make_patch(repo, {"shop/prices.py": PRICES.replace(BUG, FIX)})
     size_id = "tests/test_sizes.py::test_size"
     writer = [
-        [create("tests/test_sizes.py", SIZE_TEST), submit(size_id)],
+        [create("tests/test_sizes.py", SIZE_TEST), call("submit", summary="Test a light parcel", tests=[size_id])],
         [create(TEST_FILE, TEST), submit(TEST_ID)],
         give_up("There is nothing to add."),
     ]
