@@ -6,7 +6,7 @@ from typing import Literal
 from .facts import Fact
 from .findings import Finding, Objection
 
-Door = Literal["command-line", "chat", "server", "queue", "python-api", "hook", "pull-request"]
+Door = Literal["command-line", "chat", "server", "queue", "python-api", "hook", "pull-request", "mcp", "webhook"]
 Presence = Literal["terminal", "token", "account", "prompt", "unattended", "not-recorded"]
 
 RULE = "attended-approval"
@@ -21,6 +21,17 @@ class Known(Fact):
     terminal: bool | None = None  # whether standard input was one; None where the door hides that
     token: str | None = None  # the name of the server's token
     account: str | None = None  # on the forge, as the forge reports it
+
+
+class Actor(Fact):
+    """Whoever starts, cancels or resumes a run."""
+
+    by: str  # only claimed
+    known: Known | None = None  # None for a job that an earlier release queued
+
+    @property
+    def who(self) -> str:
+        return who(self.known, self.by)
 
 
 def presence_of(known: Known | None) -> Presence:
@@ -49,7 +60,7 @@ def who(known: Known | None, claimed: str) -> str:
         "terminal": f"user {known.user} at a terminal",
         "unattended": f"an unattended process of user {known.user}",
     }[presence_of(known)]
-    door = known.door.replace("-", " ").replace("python api", "Python API")
+    door = known.door.replace("-", " ").replace("python api", "Python API").replace("mcp", "MCP")
     if claimed in (known.user, known.token, known.account):
         return f"{subject} ({door})"
     return f"{subject} ({door}; {claim})"

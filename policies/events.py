@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
-from .approvals import Known, who
+from .approvals import Actor, Known, who
 from .budget import Usage
 from .evidence import Evidence
 from .facts import Fact, SuiteRun
@@ -23,6 +23,7 @@ class Started(Fact):
     sandbox: str
     model: str | None = None
     inputs: dict[str, JsonValue] = {}
+    started_by: Actor | None = None  # None in the log of an earlier release
 
     @property
     def over_mcp(self) -> bool:
@@ -189,6 +190,7 @@ class Resumed(Fact):
     sandbox: str
     changed: tuple[str, ...] = ()  # settings, as NAME=VALUE
     dropped_bytes: int = 0  # of a record that was only partly written
+    resumed_by: Actor | None = None  # None when a worker took the run over, and in the log of an earlier release
 
 
 class Suspected(Fact):
@@ -212,6 +214,7 @@ class Sealed(Fact):
     reason: str
     usage: Usage
     final: bool = True  # False when the run is paused or was cut off, and may go on
+    cancelled_by: Actor | None = None
 
 
 Event = Annotated[

@@ -93,6 +93,7 @@ class Conversation(BaseModel):
     turns: list[Turn] = []
     steps: list[Step] = []  # the last is the one to build on
     last_run: str | None = None  # of a skill or a check, whatever came of it
+    paused: dict[str, str] = {}  # the runs that can go on elsewhere, each with the head that its log had
     target: str | None = None
     symbol: str = ""
     question: Question | None = None

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from ..reports.next_steps import Step, steps_of
 from ..reports.screen import approval_fields, console, green_fields, printable, show_fields, show_what_is_left
 from ..reports.timeline import spend
 from .conversation import Proposal
 from .result import ChatResult
 
 _MOST_DIFF_LINES = 120
+_STEPS: dict[Step, str] = {
+    "approve": "say `approve` or `reject`",
+    "resume": "say `resume` to go on with it",
+    "fix": "say `fix it`",
+    "bring-fix": "say `fix it with FILE.patch`, or paste a diff",
+    "use-model": "start the chat with --model PROVIDER:NAME; a model can work from prose and read the code",
+    "explain": "ask `why was that refused?`",
+}
 _DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
 
 
@@ -76,19 +85,13 @@ def _show_result(result: ChatResult) -> None:
             ("spent", spend(result.usage)),
             *(("note", note) for note in result.notes),
             ("audit", f"redfirst audit show {result.run_id}"),
-            ("next", _next(result)),
+            *(("next", words) for words in _next(result)),
         ],
     )
 
 
-def _next(result: ChatResult) -> str | None:
-    if result.exit_code == 4:
-        return "say `approve` or `reject`"
-    if result.outcome == "error":
-        return "say `resume` to go on with it" if result.next_command else None
-    if result.outcome == "reproduced":
-        return "say `fix it`, or `fix it with FILE.patch`"
-    return "ask `why was that refused?`" if result.exit_code else None
+def _next(result: ChatResult) -> list[str]:
+    return [_STEPS[step] for step in steps_of(result) if step in _STEPS]
 
 
 def _show_diff(diff: str, *, whole: bool) -> None:

@@ -16,6 +16,7 @@ from ...policies.wording import counted
 from ...sandbox.git.command import entries, git
 from ...skills.schema import Phase, Skill
 from ..commands import run as running
+from ..reports.next_steps import can_go_on
 from ..runs import inputs
 from ..runs.order import Order
 from ..runs.results import RunResult
@@ -30,7 +31,6 @@ from .result import ChatResult, answered, of_run
 from .topics import says
 from .words import PATCH_FILE, prose
 
-_A_MODEL = "Start the chat with --model PROVIDER:NAME"
 _ONLY_RED = r"(?:don't|do not|no|without|not) (?:\w+ )?(?:fix\w*|implement\w*|touch\w*)|(?:just|only) (?:a |the )?test"
 UNFIXED = ("reproduced", "not-fixed")
 
@@ -59,8 +59,8 @@ def work(chat: ChatContext, intent: Intent, skill: Skill) -> ChatResult:
     at_hand = {None, "patch"} if patch else {None}
     if not chat.settings.model and (in_words or not _needs(first) & at_hand):
         what = "A test for a case that you describe" if in_words else f"The skill `{skill.name}`"
-        other = ", or name a patch file" if "patch" in first.strategies else ""
-        raise BadInput(f"{what} needs a model, and none is set.", f"{_A_MODEL}{other}.")
+        other = f"{_how_to_give_a_patch(chat)} " if "patch" in first.strategies else ""
+        raise BadInput(f"{what} needs a model, and none is set.", f"{other}{_how_to_set_a_model(chat)}")
     fix = patch is not None or _wants_a_fix(intent, last)
     on_place = f" on {place}" if place else ""
     start = last.branch if last else "your last commit"
@@ -86,6 +86,16 @@ def work(chat: ChatContext, intent: Intent, skill: Skill) -> ChatResult:
         command="chat",
     )
     return remember(chat, result)
+
+
+def _how_to_give_a_patch(chat: ChatContext) -> str:
+    return "Paste a diff into the message." if chat.remote_user else "Name a patch file, or paste a diff."
+
+
+def _how_to_set_a_model(chat: ChatContext) -> str:
+    if chat.remote_user:
+        return "Whoever runs this server can set a model."
+    return "For a model, start the chat with --model PROVIDER:NAME."
 
 
 def _describes_a_case(intent: Intent, skill: Skill, last: Step) -> bool:
@@ -124,6 +134,9 @@ def remember(chat: ChatContext, result: RunResult) -> ChatResult:
     """A run that goes on after a pause takes its own place among the steps."""
     conversation = chat.conversation
     conversation.last_run = result.run_id
+    conversation.paused.pop(result.run_id or "", None)
+    if result.run_id and result.audit_head and can_go_on(result):
+        conversation.paused[result.run_id] = result.audit_head
     tip = chat.repository.branch_tip(result.branch) if result.branch else None
     pending = proposed_diff(Path(result.audit)) if result.outcome == "waiting" and result.audit else ""
     if not (tip and result.branch and result.run_id and result.skill):
@@ -171,9 +184,7 @@ def fix(chat: ChatContext, intent: Intent) -> ChatResult:
     if last.outcome not in UNFIXED:
         raise BadInput(f"The last run ended `{last.outcome}`, with no failing test.", "Describe what is wrong.")
     if (patch := _patch(chat, intent.text, must_exist=True)) is None and not chat.settings.model:
-        raise BadInput(
-            "A fix needs a model or a patch.", f"Say `fix it with FILE.patch`, or paste a diff. Or: {_A_MODEL}."
-        )
+        raise BadInput("A fix needs a model or a patch.", f"{_how_to_give_a_patch(chat)} {_how_to_set_a_model(chat)}")
     chain = [last]
     for step in reversed(chat.conversation.steps):
         if step.tip == chain[0].base and step.outcome in UNFIXED:

@@ -109,6 +109,10 @@ class Session:
         try:
             text = _cleaned(message)
             chat = self.context(listener, say)
+            if self.conversation.paused:
+                from .meanwhile import catch_up
+
+                catch_up(chat)
             result = self._answer(chat, text, reading)
         except (Exception, KeyboardInterrupt) as raised:
             error = as_redfirst_error(raised, keep_traceback)

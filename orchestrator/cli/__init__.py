@@ -15,9 +15,12 @@ def main() -> None:
         from ..hook import entry
 
         sys.exit(entry.main(given.get("--skill"), int(seconds or entry.SECONDS)))
+    from ..acting import acting
     from . import commands
 
-    commands.main()
+    name = words[0] if words else ""
+    with acting(name if name in ("chat", "mcp") else "command-line"):
+        commands.main()
 
 
 def _is_short_number(text: str) -> bool:

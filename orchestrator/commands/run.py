@@ -10,10 +10,11 @@ from pydantic import JsonValue
 
 from ...agents.job import Draft, GiveUp, Issue
 from ...agents.outside import Turn
-from ...policies.approvals import Known, judge_approval
+from ...policies.approvals import Actor, Known, judge_approval
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, ApprovalRefused, Requested, Resumed, Sealed
+from ..acting import Cancellation
 from ..diagnostics import keep_traceback
 from ..graph import delivery
 from ..graph.machine import Machine
@@ -26,12 +27,12 @@ from ..runs.clients import Client
 from ..runs.context import Context, Listener
 from ..runs.environments import Needs
 from ..runs.intake import admit
-from ..runs.lifecycle import attempt, record_start, save_result, seal
+from ..runs.lifecycle import attempt, cancel, record_start, save_result, seal
 from ..runs.order import Order
 from ..runs.results import RunResult
 from ..runs.store import RunFolder
 from ..runs.summaries import status_at_rest
-from ..runs.waivers import NOTHING, Allowance, person
+from ..runs.waivers import NOTHING, Allowance, current_actor, person
 from ..settings import Settings
 from ..trackers.sites import Destination
 
@@ -88,8 +89,28 @@ def start(
         diff=diff,
         at=at,
     )
-    with admitted as (context, order), Machine.open(context, order) as machine:
-        return _drive(context, order, machine, lambda: _record_start(context, order))
+    with admitted as (context, order):
+        try:
+            with Machine.open(context, order) as machine:
+                return _drive(context, order, machine, lambda: _record_start(context, order))
+        except Cancellation as cancellation:
+            if context.log.count:
+                raise
+            return _cancelled_at_once(context, order, cancellation.actor)
+
+
+def _cancelled_at_once(context: Context, order: Order, actor: Actor) -> RunResult:
+    """The run exists, but its graph was still being loaded."""
+    error = cancel(context, actor)
+    _record_start(context, order)
+    result = RunResult(
+        skill=order.skills[0].name,
+        outcome="error",
+        reason=str(error),
+        next_command=resume_command(order.run_id),
+        exit_code=error.exit_code,
+    )
+    return seal(context, result, final=False)
 
 
 def answer(
@@ -152,13 +173,20 @@ def resume(run: str, *, flags: Mapping[str, object], listener: Listener | None =
             def begin() -> None:
                 folder.save("order", order)
                 _record_start(context, order)
-                _record_resumed(context, machine, changed, dropped)
+                _record_resumed(context, machine, changed, current_actor(), dropped)
 
             return _drive(context, order, machine, begin)
 
 
 def carry_on(
-    folder: RunFolder, order: Order, host: Host, listener: Listener, *, said: Answered | None, changed: tuple[str, ...]
+    folder: RunFolder,
+    order: Order,
+    host: Host,
+    listener: Listener,
+    *,
+    said: Answered | None,
+    resumed_by: Actor | None,
+    changed: tuple[str, ...],
 ) -> RunResult:
     """A worker's one way in: to begin a run that was admitted, to give it an answer, or to take it over."""
     with folder.lease(), _reopened(folder, order, listener, host) as (context, machine):
@@ -169,9 +197,10 @@ def carry_on(
             folder.save("order", order)
             if said and answered:
                 folder.save("reply", Reply(logged=machine.progress.logged, answer=said))
-            if context.log.count and (changed or not answered):
-                _record_resumed(context, machine, changed)
+            taken_over = context.log.count and (changed or not answered)
             _record_start(context, order)
+            if resumed_by or taken_over:
+                _record_resumed(context, machine, changed, resumed_by)
 
         return _drive(context, order, machine, begin, host.ask_leave)
 
@@ -264,16 +293,21 @@ def _record_start(context: Context, order: Order) -> None:
     if order.since:
         inputs["diff"] = order.since
     author = order.client if order.outside else order.settings.model
-    record_start(context, order.command, base=order.base, inputs=inputs, repo=order.repo, model=author)
+    record_start(
+        context, order.command, base=order.base, inputs=inputs, repo=order.repo, model=author, by=order.started_by
+    )
 
 
-def _record_resumed(context: Context, machine: Machine, changed: tuple[str, ...], dropped_bytes: int = 0) -> None:
+def _record_resumed(
+    context: Context, machine: Machine, changed: tuple[str, ...], by: Actor | None, dropped_bytes: int = 0
+) -> None:
     resumed = Resumed(
         step=machine.progress.next,
         redfirst=version("redfirst"),
         sandbox=context.sandbox.name,
         changed=changed,
         dropped_bytes=dropped_bytes,
+        resumed_by=by,
     )
     context.record(resumed)
 

@@ -2,12 +2,14 @@
 
 import re
 import textwrap
+from contextlib import suppress
 
 from ...policies.audit.records import RECORD_TRAILER, RUN_TRAILER
-from ...policies.errors import DependencyFailed
+from ...policies.errors import BadInput, DependencyFailed
 from ...policies.events import Delivered
 from ...policies.gates.unit import Gains
 from ...policies.transitions import Passed
+from ...sandbox.git.command import git
 from .run_state import RunState
 from .state import Verdict
 
@@ -58,9 +60,24 @@ def publish(state: RunState) -> str | None:
                 continue
             repository.receive(state.context.workspace.pack(tip), branch, tip, replacing=current)
         if (delivery := Delivered(branch=branch, commits=commits)) not in earlier:
+            _keep_patch(state, tip)
             state.context.record(delivery)
         return branch
     raise DependencyFailed("Every branch name for this run is taken.", "Delete the old `redfirst/` branches.")
+
+
+def _keep_patch(state: RunState, tip: str) -> None:
+    """For those who cannot reach the repo. The pages show it to all who may read the log, so it may hold no secret."""
+    context, start = state.context, state.order.base
+    if state.order.command == "chat":  # it may follow on from runs whose work the user does not have yet
+        with suppress(BadInput):
+            start = context.repository.merge_base(context.repository.resolve(), start)
+    patch = git(context.repository.path, "diff-tree", "-p", "--binary", "--no-ext-diff", "--no-textconv", start, tip)
+    text = patch.decode(errors="replace")
+    if context.redactor.text(text) == text:
+        context.folder.write(context.folder.delivered_patch, patch)
+    else:  # with the secret taken out, it would not apply
+        context.folder.write(context.folder.delivered_patch, b"")
 
 
 def _names(state: RunState) -> list[str]:

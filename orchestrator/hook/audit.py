@@ -14,6 +14,7 @@ from .. import folders
 from ..runs.context import Context
 from ..runs.lifecycle import record_start, seal
 from ..runs.store import RunFolder
+from ..runs.waivers import current_actor
 from .baseline import settings_of
 from .conversation import UNCHECKED, Conversation
 
@@ -75,7 +76,8 @@ def _log_waiting_events(conversation: Conversation, context: Context) -> None:
             "conversation": conversation.session.name,
             "tree": state["base"],
         }
-        record_start(context, _COMMAND, base=state["head"], inputs=inputs, model=_CLIENT, sandbox=sandbox)
+        by = current_actor("hook")
+        record_start(context, _COMMAND, base=state["head"], inputs=inputs, model=_CLIENT, sandbox=sandbox, by=by)
     if conversation.spool.exists():
         events = TypeAdapter[Event](Event)
         for line in filter(None, conversation.spool.read_bytes().split(b"\n")):

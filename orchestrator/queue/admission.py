@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ...policies.approvals import Actor
 from ...policies.errors import BadInput, DependencyFailed
 from ...policies.paths import PathClasses
 from ...policies.text import explain
@@ -84,7 +85,8 @@ def admit_job(job: Job, equipment: Equipment, repository: Repository, folder: Ru
         against=origin.against and repository.resolve("refs/against"),
         at=folder.path,
     ) as (_, order):
-        return order.model_copy(update={"repo": origin.repo, "notes": (*notes, *order.notes)})
+        submitter = Actor(by=job.submitter, known=job.known)
+        return order.model_copy(update={"repo": origin.repo, "started_by": submitter, "notes": (*notes, *order.notes)})
 
 
 def rebuild_workspace(repository: Repository, folder: RunFolder) -> Order:

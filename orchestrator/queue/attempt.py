@@ -11,7 +11,7 @@ from typing import Any
 from ...policies.audit.secrets import Redactor
 from ...policies.budget import Usage
 from ...policies.errors import BadInput, Interrupted, RedfirstError, as_redfirst_error
-from ...policies.events import Delivered, Event, Sealed, SkillChosen, Transition
+from ...policies.events import Delivered, Event, Resumed, Sealed, SkillChosen, Transition
 from ...sandbox.git.repository import Repository
 from ..commands import run
 from ..diagnostics import keep_traceback
@@ -71,7 +71,9 @@ class Attempt:
         if not card.records:
             folder.save("order", order)  # without the endpoint, whatever happens next
         host = run.Host(str(repository.path), settings, self._ask_leave)
-        return run.carry_on(folder, order, host, self._heard, said=card.answer, changed=adjusted)
+        return run.carry_on(
+            folder, order, host, self._heard, said=card.answer, resumed_by=card.resumed_by, changed=adjusted
+        )
 
     def _read(self) -> tuple[Card, bytes | None, bytes | None]:
         with self._lease.board.reached() as redis:
@@ -87,6 +89,8 @@ class Attempt:
         self._news |= {"usage": usage, "answer": None}
         if isinstance(event, Transition):
             self._news |= {"node": event.target, "steps": max(self._steps, self._transitions())}
+        elif isinstance(event, Resumed):
+            self._news["resumed_by"] = None
         elif isinstance(event, SkillChosen):
             self._news["skill"] = event.name
         elif isinstance(event, Delivered) and self._delivering:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from redis import ResponseError
 
-from ...policies.approvals import Known, who
+from ...policies.approvals import Actor, Known
 from ...policies.audit.records import Record
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput
@@ -27,11 +27,12 @@ from . import control, mirrors, presence
 from . import search as browsing
 from . import submit as submitting
 from .errors import NoSuchRun, Unavailable
-from .model import ACTIVE, STATUSES, Card, Changes, Counts, Submitted, TeamRun, TeamRuns, Work, WorkerInfo
+from .model import ACTIVE, STATUSES, Card, Changes, Counts, Job, Submitted, TeamRun, TeamRuns, Work, WorkerInfo
 from .shared import Shared
 from .store import EVENTS, Board, Pipe, index, key
 
 _LONGEST_REASON = 450  # a seal has no payloads
+_LONGEST_NAME = 200
 
 
 class Team:
@@ -58,9 +59,11 @@ class Team:
                     return [f"If the machine of Redis crashes, the last seconds' runs are lost. {remedy}"]
         return []
 
-    def submit(self, work: Work, *, by: str, key: str | None = None, again: bool = False) -> Submitted:
+    def submit(
+        self, work: Work, *, by: str, key: str | None = None, again: bool = False, known: Known | None = None
+    ) -> Submitted:
         """With no key, the work itself is the key."""
-        return next(submitting.submit_all(self.board, [work], by=by, given_key=key, again=again))
+        return next(submitting.submit_all(self.board, [work], by=by, given_key=key, again=again, known=known))
 
     def submit_all(self, works: Iterable[Work], *, by: str, again: bool = False) -> list[Submitted]:
         accepted: list[Submitted] = []
@@ -109,6 +112,14 @@ class Team:
             return None
         folder = self.mirror(folder.id)
         return mirrors.as_told(card, folder.load("result", RunResult) if folder.has("result") else None, folder)
+
+    def job(self, name: str) -> Job | None:
+        """What was asked. None if that is pruned, or cannot be read."""
+        with self.board.reached() as redis:
+            raw = redis.get(key(self._card(name).run_id, "job"))
+        with suppress(ValidationError):
+            return Job.model_validate_json(raw or b"")
+        return None
 
     def records(self, name: str, *, after: int = 0) -> list[Record]:
         """As they stand. Only `audit verify` vouches for them."""
@@ -168,11 +179,12 @@ class Team:
         return self._told(control.answer(self.board, browsing.find(self.board, name), said))
 
     def cancel(self, name: str, *, by: str, reason: str = "", known: Known | None = None) -> TeamRun:
-        why = _plain(f"Cancelled by {who(known or observe('queue'), by)}. {reason}".strip())[:_LONGEST_REASON]
-        return self._told(control.end(self.board, browsing.find(self.board, name), "cancelled", why))
+        actor = _actor(by, known)
+        why = _plain(f"Cancelled by {actor.who}. {reason}".strip())[:_LONGEST_REASON]
+        return self._told(control.end(self.board, browsing.find(self.board, name), "cancelled", why, by=actor))
 
-    def resume(self, name: str) -> TeamRun:
-        return self._told(control.resume(self.board, browsing.find(self.board, name)))
+    def resume(self, name: str, *, by: str | None = None, known: Known | None = None) -> TeamRun:
+        return self._told(control.resume(self.board, browsing.find(self.board, name), _actor(by, known)))
 
     def workers(self) -> list[WorkerInfo]:
         return presence.workers(self.board)
@@ -206,6 +218,11 @@ class Team:
             audit=f"{self._mirrors}/{card.run_id}/audit.jsonl",
             next_command=mirrors.next_command(card),
         )
+
+
+def _actor(by: str | None, known: Known | None) -> Actor:
+    known = known or observe("queue")
+    return Actor(by=_plain(by or known.user or "")[:_LONGEST_NAME], known=known)
 
 
 def _plain(text: str) -> str:

@@ -5,6 +5,7 @@ import secrets
 import zlib
 from contextlib import suppress
 
+from ...policies.approvals import Actor
 from ...policies.audit.log import sealing_line
 from ...policies.audit.records import GENESIS
 from ...policies.events import Answered, Sealed
@@ -25,7 +26,7 @@ def answer(board: Board, run_id: str, said: Answered) -> Card:
     return board.atomically([key(run_id)], change)
 
 
-def resume(board: Board, run_id: str) -> Card:
+def resume(board: Board, run_id: str, by: Actor) -> Card:
     def change(pipe: Pipe) -> Card:
         card = board.card(pipe, run_id)
         if card.status != "set-aside":
@@ -33,7 +34,7 @@ def resume(board: Board, run_id: str) -> Card:
             raise WrongState(cause, "See `redfirst runs`.")
         if not card.submitted:
             raise WrongState(f"Run {run_id} cannot be resumed.", card.reason or "")
-        return _queue_again(board, pipe, card, "resumed")
+        return _queue_again(board, pipe, card, "resumed", resumed_by=by)
 
     return board.atomically([key(run_id)], change)
 
@@ -46,8 +47,17 @@ def _queue_again(board: Board, pipe: Pipe, card: Card, event: str, **fields: obj
     return board.move(pipe, card, again, event)
 
 
-def end(board: Board, run_id: str, status: Status, reason: str, *, unless_changed: float | None = None) -> Card:
+def end(
+    board: Board,
+    run_id: str,
+    status: Status,
+    reason: str,
+    *,
+    by: Actor | None = None,
+    unless_changed: float | None = None,
+) -> Card:
     """Takes the fence away and seals the log in one step, so a worker that has the run writes nothing after it."""
+    who = by.who if by else None
 
     def change(pipe: Pipe) -> Card:
         card = board.card(pipe, run_id)
@@ -60,12 +70,15 @@ def end(board: Board, run_id: str, status: Status, reason: str, *, unless_change
         now = board.now(pipe)
         count = pipe.llen(key(run_id, "log"))
         line = None
-        result = RunResult(outcome="error", reason=reason, skill=card.skill, usage=card.usage, exit_code=130)
+        result = RunResult(
+            outcome="error", reason=reason, skill=card.skill, usage=card.usage, cancelled_by=who, exit_code=130
+        )
         if count:
             head = GENESIS
             with suppress(ValueError, TypeError, KeyError):  # a damaged log is for `audit verify` to report
                 head = str(json.loads(pipe.lindex(key(run_id, "log"), -1))["hash"])
-            record, line = sealing_line(count, head, Sealed(outcome="error", reason=reason, usage=card.usage))
+            seal = Sealed(outcome="cancelled" if by else "error", reason=reason, usage=card.usage, cancelled_by=by)
+            record, line = sealing_line(count, head, seal)
             result = result.model_copy(update={"audit_head": record.hash, "branch": card.branch})
         pipe.multi()
         if line:
@@ -76,7 +89,8 @@ def end(board: Board, run_id: str, status: Status, reason: str, *, unless_change
         if card.status == "queued":
             pipe.lrem(board.queue.key, 0, run_id)
         pipe.hset(key(run_id, "files"), RESULT, zlib.compress(result.model_dump_json().encode()))
-        fields = {"outcome": "error", "reason": reason, "records": count + bool(line), "answer": None}
+        outcome = None if by else "error"
+        fields = {"outcome": outcome, "reason": reason, "records": count + bool(line), "answer": None}
         return board.move(
             pipe, card, released(card, now, status=status, revision=secrets.token_hex(8), **fields), status
         )

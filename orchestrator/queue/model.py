@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from pydantic import Field, JsonValue
 
 from ...agents.job import Issue
-from ...policies.approvals import Known
+from ...policies.approvals import Actor, Known
 from ...policies.audit.steps import Step
 from ...policies.budget import Usage
 from ...policies.events import Answered
@@ -74,7 +74,7 @@ class Job(Fact):
     strategies: tuple[str, ...] = ()
     pr: bool = False
     allow: tuple[str, ...] = ()
-    known: Known | None = None  # of whoever gave `allow`
+    known: Known | None = None  # of the submitter
     reason: str = ""
     settings: dict[str, JsonValue] = {}
 
@@ -108,6 +108,7 @@ class Card(Fact):
     attempts: int = 0  # that failed since the run last got further
     failed_at: int = 0  # the steps that it had made by then
     answer: Answered | None = None  # until a worker has logged it
+    resumed_by: Actor | None = None  # likewise
 
 
 class TeamRun(Fact):

@@ -148,7 +148,9 @@ class Board:
             pipe.zrem(LATER, run_id)
             pipe.delete(Call.key_for(run_id))
         if new.status in ENDED:
-            pipe.delete(key(run_id, "state"), key(run_id, "job"))
+            pipe.delete(key(run_id, "state"))
+            if new.status == "abandoned":  # any other job can be edited and tried again, for as long as its log is kept
+                pipe.delete(key(run_id, "job"))
             if new.source:
                 pipe.srem(source_key(new.source, "runs"), run_id)
         if before != after:

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ...policies.approvals import Known
 from ...policies.audit.records import canonical
 from ...policies.audit.secrets import Redactor
 from ...policies.errors import BadInput, DependencyFailed
@@ -31,14 +32,14 @@ _FULL = 0.9  # the rest is for the runs that were accepted
 
 
 def submit_all(
-    board: Board, works: Iterable[Work], *, by: str, given_key: str | None, again: bool
+    board: Board, works: Iterable[Work], *, by: str, given_key: str | None, again: bool, known: Known | None = None
 ) -> Iterator[Submitted]:
     pin = cache(sources.pin)
     for work in works:
         origin = pin(work.repo, pr=work.pr, against=work.against)
         if work.target and not clones.is_url(work.repo):
             work = replace(work, target=target_in(Repository(Path(origin.repo)), origin.base, work.target))
-        job = _job(work, origin, by)
+        job = _job(work, origin, by, known or observe("queue"))
         # Two clones at one commit are one repo.
         personal = {"submitter": True, "known": True, "notes": True, "origin": {"author", "repo"}}
         same = job.model_dump(mode="json", exclude=personal)
@@ -68,7 +69,7 @@ def job_settings(given: Mapping[str, object]) -> dict[str, Any]:
     return checked
 
 
-def _job(work: Work, origin: Origin, by: str) -> Job:
+def _job(work: Work, origin: Origin, by: str, known: Known) -> Job:
     issue = work.issue
     if not (issue or work.target or work.skill or work.against):
         raise BadInput("There is nothing to do.", "Give --issue, --label, or --target.")
@@ -92,7 +93,7 @@ def _job(work: Work, origin: Origin, by: str) -> Job:
             strategies=tuple(work.strategies),
             pr=work.pr,
             allow=tuple(work.allow),
-            known=observe("queue") if work.allow else None,
+            known=known,
             reason=work.reason,
             settings=job_settings(work.settings),
         )

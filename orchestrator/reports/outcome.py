@@ -1,6 +1,7 @@
 """Tells the user how a run ended, and what to type next."""
 
 import shlex
+from typing import Literal
 
 from ...policies.errors import RedfirstError
 from ...policies.events import Requested
@@ -65,6 +66,7 @@ def describe(state: RunState, *, paused: bool = False, error: RedfirstError | No
         findings=progress.asking if paused else (),
         review_id=progress.review_id if outcome == "waiting" else None,
         edits=progress.edits,
+        lacks=None if paused else _lacks(state, outcome),
         next_command=_after_error(state, error) if error else _next_command(state, paused),
         exit_code=error.exit_code if error else _exit_code(outcome, paused),
     )
@@ -107,7 +109,6 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     red = next((step for step in progress.accepted if step.passed.is_red), None)
     # With no report behind it, only the test's author can say what was found.
     found = "" if reported or red is None else f" {red.summary}"
-    gap = "\n" if "\n" in found else " "  # what follows is no part of a list's last item
     green = proof.sentences(progress, outcome)
     count = len(red.passed.tests) if red and not reported else 1
     if outcome == "waiting":
@@ -124,8 +125,6 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     if outcome == "reproduced":
         if progress.next == "approval":
             caveat += " No model fixes against it until you approve."
-        elif order.fix and state.wanted < len(state.stages):
-            caveat += f"{gap}To fix it too, give --patch FILE or --model PROVIDER:NAME."
         fails = f"{count} tests fail" if count > 1 else f"The test fails{as_reported}"
         return f"{fails}, the same way three times.{green}{found}{caveat}"
     if outcome == "improved" and progress.passed[-1].held:
@@ -136,9 +135,17 @@ def _reason(state: RunState, outcome: Outcome) -> str:
     if outcome == "not-fixed":
         tests = f"{count} failing tests are" if count > 1 else "failing test is"
         return f"The {tests} delivered, but no fix was accepted. {progress.reason}{green}"
-    if outcome == "not-reproduced" and reported and not (order.settings.model or order.client or state.dismissal):
-        return f"{progress.reason} A model (--model PROVIDER:NAME) can work from prose and read the code."
     return progress.reason
+
+
+def _lacks(state: RunState, outcome: Outcome) -> Literal["fix", "model"] | None:
+    order = state.order
+    if outcome == "reproduced" and state.wanted < len(state.stages):
+        return "fix" if order.fix or not (order.settings.model or order.client) else None
+    reported = any(has_trait(stage.gates, Trait.REPORTED) for stage in state.stages)
+    if outcome == "not-reproduced" and reported and not (order.settings.model or order.client or state.dismissal):
+        return "model"
+    return None
 
 
 def _next_command(state: RunState, paused: bool) -> str:

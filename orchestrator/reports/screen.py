@@ -21,6 +21,7 @@ from ..runs.announcements import Announced
 from ..runs.results import CheckResult, RunResult
 from .approvals import sentences
 from .edits import Item, Report, diff_of, left_out, one_line, place_of, report_of, status_of
+from .next_steps import Step, steps_of
 from .timeline import Line, spend, tell
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +30,10 @@ _MOST_ITEMS = 30
 _MOST_HOLDING = 10
 _MOST_LEFT = 8
 _STYLES = {"plain": "", "quiet": "dim", "good": "green", "bad": "red"}
+_STEPS: dict[Step, str] = {  # the others are in the result's `next_command`
+    "bring-fix": "to fix it too, give --patch FILE or --model PROVIDER:NAME",
+    "use-model": "give --model PROVIDER:NAME; a model can work from prose and read the code",
+}
 
 
 def printable(text: str) -> str:
@@ -113,7 +118,9 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
         reason = reason.partition(f" [{result.findings[0].id}]")[0]
     colour = {0: "green", 4: "yellow"}.get(result.exit_code, "red")
     show_fields(
-        Text.assemble((result.outcome, f"bold {colour}"), f": {printable(reason)}"),
+        Text.assemble(
+            ("cancelled" if result.cancelled_by else result.outcome, f"bold {colour}"), f": {printable(reason)}"
+        ),
         [
             ("change", report.summary),
             *(("test", test) for test in result.tests[:10]),
@@ -130,6 +137,7 @@ def show_run(result: RunResult, *, as_json: bool) -> None:
             *(("note", note) for note in result.notes),
             ("audit", f"redfirst audit show {result.run_id}" if result.branch else None),
             ("next", result.next_command),
+            *(("next", _STEPS.get(step)) for step in steps_of(result)),
         ],
     )
 

@@ -25,7 +25,8 @@ def tell(event: events.Event) -> Line:
             return Line("executor", event.text, "quiet")
         case events.Started():
             box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox
-            return Line(event.command, f"{event.run_id} on {event.base[:12]}, {box}, {event.model or 'no model'}")
+            told = f"{event.run_id} on {event.base[:12]}, {box}, {event.model or 'no model'}"
+            return Line(event.command, f"{told}, started by {event.started_by.who}" if event.started_by else told)
         case events.SkillChosen():
             return Line("planner", f"skill {event.name} ({event.origin}): {event.why}")
         case events.Transition():
@@ -70,12 +71,15 @@ def tell(event: events.Event) -> Line:
         case events.Resumed():
             box = "NO SANDBOX" if event.sandbox == "none" else event.sandbox
             torn = [f"a half-written record of {event.dropped_bytes} bytes was dropped"] if event.dropped_bytes else []
-            return Line("resume", ", ".join([f"at {event.step}", box, *event.changed, *torn]))
+            by = [f"resumed by {event.resumed_by.who}"] if event.resumed_by else []
+            return Line("resume", ", ".join([f"at {event.step}", box, *by, *event.changed, *torn]))
         case events.Suspected():
             return Line("executor", f"suspected bug: {event.title}", "bad")
         case events.Noted():
             return Line("note", event.text)
         case events.Sealed():
+            if event.cancelled_by:  # the reason begins with who did
+                return Line("seal", event.reason)
             return Line("seal", f"{event.outcome}: {event.reason}")
         case _:
             assert_never(event)

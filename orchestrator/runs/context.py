@@ -12,6 +12,7 @@ from ...agents.executor.executor import Executor
 from ...agents.executor.project import Project
 from ...agents.meter import Meter
 from ...agents.planner.focus import Focus
+from ...policies.approvals import Actor
 from ...policies.audit.log import AuditLog
 from ...policies.audit.records import Record
 from ...policies.audit.secrets import Redactor
@@ -30,7 +31,7 @@ from ...sandbox.runners.harnesses.suite import Suite
 from ...sandbox.runners.protocol import Runner
 from ...sandbox.runners.stored import StoredRuns
 from ...skills.schema import BudgetCaps
-from .. import folders
+from .. import acting, folders
 from ..settings import Settings
 from . import environments, runners
 from .announcements import Announced, Warned, about_to_run
@@ -64,9 +65,12 @@ class Context:
         self.needs = needs or Needs()
         self.head_notes: tuple[str, ...] = ()  # on the environment of a finished change, where it is not the base's
         self.rebuilds: tuple[Rebuild, ...] = ()
+        self.cancelled_by: Actor | None = None
         self._listener = listener
         self._limits_dollars = limits_dollars
         self._held = ExitStack()
+        if on_run := acting.current().on_run:
+            on_run(folder.id)
 
     def close(self) -> None:
         """Stop the warm interpreters and the container."""

@@ -29,12 +29,12 @@ from .environments import Needs, require_browser
 from .inputs import TrackedIssue, notes_on, target_in, untracked
 from .lifecycle import open_run
 from .money import check_price
-from .order import Order
+from .order import NAMED, Order
 from .runners import detect_suite
 from .skills import catalogue
 from .store import new_id
 from .targets import changed_target, not_for_this_suite, require_python
-from .waivers import Allowance
+from .waivers import Allowance, current_actor
 
 
 @contextmanager
@@ -95,6 +95,7 @@ def admit(
         run_id=run_id,
         command=command,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
+        started_by=current_actor(),
         repo=str(repository.path),
         base=base,
         issue=untracked(issue),
@@ -166,7 +167,7 @@ def _choose(
             raise BadInput(
                 cause, 'Commit a redfirst.toml with [app] and start = "COMMAND {port}"; see docs/reference/apps.md.'
             )
-        return (skill,), "named by the user"
+        return (skill,), NAMED
     if found.broken:  # it might have been the right one, and a stricter one
         error = next(iter(found.broken.values()))
         raise BadInput(error.cause, f"{error.remedy} Or name another with --skill.")

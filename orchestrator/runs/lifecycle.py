@@ -14,10 +14,12 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from ...policies.approvals import Actor
 from ...policies.audit.answers import Approval
 from ...policies.budget import OutOfBudget
-from ...policies.errors import DependencyFailed, RedfirstError, as_redfirst_error
+from ...policies.errors import DependencyFailed, Interrupted, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, Sealed, Started
+from ..acting import Cancellation
 from ..diagnostics import keep_traceback
 from ..settings import Settings
 from .cleanup import discard, discard_workspace
@@ -25,6 +27,7 @@ from .context import Context, Listener
 from .environments import Needs
 from .results import Result, error_result
 from .store import RunFolder
+from .waivers import current_actor
 
 T = TypeVar("T")
 
@@ -60,6 +63,7 @@ def record_start(
     repo: str | None = None,
     model: str | None = None,
     sandbox: str | None = None,
+    by: Actor | None = None,
     quietly: bool = False,
 ) -> None:
     """Writes the log's first record, unless it has one. The repo and the sandbox are the context's by default."""
@@ -74,6 +78,7 @@ def record_start(
         sandbox=sandbox or context.sandbox.name,
         model=model,
         inputs=inputs,
+        started_by=by or current_actor(),
     )
     if quietly:
         context.log.append(started)
@@ -90,7 +95,15 @@ def attempt(context: Context, work: Callable[[], T], *, if_spent: str) -> T | Re
         context.folder.free_reserve()
         if isinstance(raised, OutOfBudget):
             return DependencyFailed(if_spent, str(raised))
+        if isinstance(raised, Cancellation):
+            return cancel(context, raised.actor)
         return as_redfirst_error(raised, keep_traceback)
+
+
+def cancel(context: Context, actor: Actor) -> Interrupted:
+    """Gives the error to end with. The seal and the result will name the actor."""
+    context.cancelled_by = actor
+    return Interrupted(f"Cancelled by {actor.who}.", "Nothing is left running.")
 
 
 def result_of(context: Context, kind: type[Result], work: Callable[[], Result], *, if_spent: str) -> Result:
@@ -106,7 +119,9 @@ def seal(context: Context, result: Result, *, final: bool = True, **fields: obje
     values = dict(result)
     usage = context.meter.usage
     outcome = values.get("outcome") or values["verdict"]
-    context.record(Sealed(outcome=outcome, reason=values["reason"], usage=usage, final=final))
+    if actor := context.cancelled_by:
+        outcome, fields["cancelled_by"] = "cancelled", actor.who
+    context.record(Sealed(outcome=outcome, reason=values["reason"], usage=usage, final=final, cancelled_by=actor))
     return save_result(context, result, final=final, usage=usage, **fields)
 
 

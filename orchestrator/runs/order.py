@@ -3,11 +3,14 @@
 from typing import Literal
 
 from ...agents.job import Draft, Issue
+from ...policies.approvals import Actor
 from ...policies.events import Answered
 from ...policies.facts import Fact
 from ...skills.schema import Skill
 from ..settings import Settings
 from ..trackers.sites import Destination
+
+NAMED = "named by the user"  # as `routed_by`
 
 
 class Order(Fact):
@@ -15,6 +18,7 @@ class Order(Fact):
     run_id: str
     command: str = "run"
     started: str
+    started_by: Actor | None = None
     repo: str
     base: str
     issue: Issue

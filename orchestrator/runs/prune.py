@@ -70,7 +70,7 @@ def _of_run(folder: RunFolder, before: float, logs: bool) -> tuple[list[Path], s
     if old and logs:
         return [folder.path], f"{status} run, with its audit log"
     if (folder.work.exists() or folder.trash.exists()) and (old or status in ("finished", "abandoned")):
-        lost = ", which can then not go on" if status in ("waiting", "interrupted") else ""
+        lost = ", which can then not go on" if status in ("waiting", "interrupted", "cancelled") else ""
         return [folder.work, folder.trash], f"workspace of {status} run{lost}"
     return None
 

@@ -15,7 +15,7 @@ from ...policies.gates.accounts import Account
 from ...policies.gates.unit import Score
 from ...policies.transitions import Outcome
 
-RunStatus = Literal["running", "waiting", "interrupted", "finished", "abandoned"]
+RunStatus = Literal["running", "waiting", "interrupted", "cancelled", "finished", "abandoned"]
 SeenGreenBy = Literal["fix", "trial-fix", "history"]
 Result = TypeVar("Result", bound=BaseModel)  # each kind has a `reason`, and an `outcome` or a `verdict`
 
@@ -84,6 +84,8 @@ class RunResult(Fact):
     suspects: tuple[Suspect, ...] = ()
     artifacts: tuple[str, ...] = ()  # paths of files that the run kept, such as screenshots
     pull_request: str | None = None  # its address
+    cancelled_by: str | None = None  # who; the outcome is then `error`, and the exit code 130
+    lacks: Literal["fix", "model"] | None = None  # what it would have taken to get further
     next_command: str | None = None
     exit_code: int
 
@@ -107,6 +109,7 @@ class CheckResult(Fact):
     audit_head: str | None = None
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
+    cancelled_by: str | None = None
     exit_code: int
 
 
@@ -129,6 +132,7 @@ class MutateResult(Fact):
     audit_head: str | None = None
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
+    cancelled_by: str | None = None
     exit_code: int
 
 
@@ -140,7 +144,7 @@ class RunSummary(Fact):
     repo: str | None
     title: str | None
     skill: str | None
-    outcome: str | None  # a check's verdict; None while it runs, and after a kill
+    outcome: str | None  # a check's verdict; None while it runs, after a kill, and if it was cancelled
     reason: str | None
     branch: str | None
     pull_request: str | None

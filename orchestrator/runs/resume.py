@@ -22,7 +22,7 @@ def resumable_order(folder: RunFolder) -> Order:
         branch = f", on the branch {result.branch}" if result.branch else ""
         cause = f"Run {folder.id} has finished: {result.outcome}{branch}. It is not waiting for anything."
         raise BadInput(cause, f"See `redfirst audit show {folder.id}`.")
-    if status == "abandoned":
+    if not folder.can_go_on:
         raise BadInput(f"The workspace of run {folder.id} was pruned or deleted.", "Start the run again.")
     return folder.load("order", Order)
 

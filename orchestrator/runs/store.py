@@ -86,6 +86,11 @@ class RunFolder:
         return self.path / "fix.patch"
 
     @property
+    def delivered_patch(self) -> Path:
+        """The work on the run's branch."""
+        return self.path / "delivered.patch"
+
+    @property
     def work(self) -> Path:
         """What can be deleted once the run has ended."""
         return self.path / "work"
@@ -98,6 +103,10 @@ class RunFolder:
     @property
     def begun(self) -> bool:
         return self.has("order") or self.audit.exists()
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.has("order") and self.work.exists()
 
     @property
     def never_began(self) -> bool:

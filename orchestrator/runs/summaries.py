@@ -79,7 +79,7 @@ def indexed(work: Callable[[RunIndex], T]) -> T:
     def fresh(index: RunIndex) -> T:
         _notice_folders(index)
         watched = index.stamps(newest=_WATCHED)
-        for status in ("waiting", "interrupted"):
+        for status in ("waiting", "interrupted", "cancelled"):
             watched |= index.stamps(status=status)
         top = str(folders.runs())
         running = index.stamps(status="running")
@@ -159,17 +159,19 @@ def summarise(folder: RunFolder, *, was_live: bool = False) -> RunSummary:
     started = _within(_object(folder.audit), "data")
     status = "running" if live else status_at_rest(folder)
     commands = {"interrupted": "resume", "waiting": "approve"}
+    if status == "cancelled" and folder.can_go_on:
+        commands[status] = "resume"
     if awaits_client(_text(result, "next_command")):
         commands["waiting"] = "reject"
     return RunSummary(
         run_id=folder.id,
-        command=_text(started, "command") or "run",
+        command=_text(started, "command") or _text(order, "command") or "run",
         status=status,
         started=ages.of_id(folder.id),
         repo=_text(order, "repo") or _text(started, "repo"),
         title=_text(_within(order, "issue"), "title"),
         skill=_text(result, "skill") or _text(_within(_within(order, "skills"), 0), "name"),
-        outcome=_text(result, "outcome") or _text(result, "verdict"),
+        outcome=None if status == "cancelled" else _text(result, "outcome") or _text(result, "verdict"),
         reason=_text(result, "reason"),
         branch=_text(result, "branch"),
         pull_request=_text(result, "pull_request"),
@@ -186,12 +188,14 @@ def awaits_client(next_command: str | None) -> bool:
 def status_at_rest(folder: RunFolder) -> RunStatus:
     """A result is deleted when its run goes on, so one that is there tells how the run last stopped."""
     result = _object(folder.path / "result.json")
+    if result.get("cancelled_by"):
+        return "cancelled"
     waiting = result.get("exit_code") == 4
     if result.keys() & {"verdict", "mutants", "causes"} or (
         result.get("outcome") not in (None, "error") and not waiting
     ):
         return "finished"
-    if not (folder.has("order") and folder.work.exists()):
+    if not folder.can_go_on:
         return "abandoned"
     return "waiting" if waiting else "interrupted"
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...policies.approvals import Door, Known
+from ...policies.approvals import Actor, Door, Known
 from ...policies.errors import BadInput
 from ...policies.events import Answered
 from ...policies.findings import REVIEW, Decision, Finding, review_id
 from ...policies.gates.registry import GATES
 from ...sandbox.git.repository import Repository
+from .. import acting
 from ..hooked import refuse_agent
 
 
@@ -82,6 +83,15 @@ def observe(door: Door) -> Known:
         user = str(os.getuid())
     # An agent's commands often inherit a terminal's output, but not its input. The hook's input is always a pipe.
     return Known(door=door, user=user, terminal=None if door == "hook" else os.isatty(0))
+
+
+def current_actor(door: Door | None = None) -> Actor:
+    """Whoever this process works for."""
+    now = acting.current()
+    if now.actor:
+        return now.actor
+    known = observe(door or now.door)
+    return Actor(by=known.user or "", known=known)
 
 
 def person(repository: Repository) -> str:

@@ -12,7 +12,7 @@ from ...policies.audit.reader import event_of, records
 from ...policies.audit.verify import Verification
 from ...policies.budget import Usage
 from ...policies.facts import Fact
-from . import streams, trends
+from . import offers, streams, trends
 from .chats import Chat, Chats, Transcript
 from .history import Ending, Entry, History
 from .refusals import Refused
@@ -121,6 +121,15 @@ def show_artifact(service: CurrentService, run_id: Id, name: str) -> Response:
     raise Refused(404, "The run has no such file.", "Its result lists them.")
 
 
+@router.get("/runs/{run_id}/patch", response_class=Response, responses={200: {"content": {"text/x-diff": {}}}})
+def show_patch(service: CurrentService, run_id: Id) -> Response:
+    """The work on the run's branch, for `git apply`."""
+    run, folder = service.store.run(run_id), service.store.folder(run_id)
+    if not (run.branch and offers.has_patch(folder)):
+        raise Refused(404, "The run has no patch.", "If it has a branch, take the work from there.")
+    return FileResponse(folder.delivered_patch, media_type="text/x-diff", filename=offers.patch_name(run_id))
+
+
 @router.post("/runs/{run_id}/approve", status_code=202)
 def approve_run(service: CurrentService, caller: CurrentCaller, run_id: Id, answer: Answer = _NO_REASON) -> Run:
     """Needs the approve role. The token's name goes into the audit log."""
@@ -144,7 +153,7 @@ def cancel_run(service: CurrentService, caller: CurrentCaller, run_id: Id) -> Ru
 
 @router.post("/runs/{run_id}/resume", status_code=202)
 def resume_run(service: CurrentService, caller: CurrentCaller, run_id: Id) -> Run:
-    """Needs the submit role. For a run that was interrupted or set aside."""
+    """Needs the submit role. For a run that was interrupted or set aside, or cancelled on this machine."""
     service.resume(caller, run_id)
     return service.store.run(run_id)
 

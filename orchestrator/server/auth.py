@@ -123,7 +123,7 @@ class Guard:
         if caller and caller.session and request.method not in ("GET", "HEAD"):
             given = request.headers.get("x-csrf-token") or request.state.form.get("csrf", "")
             if not hmac.compare_digest(given.encode(), caller.csrf.encode()):
-                raise Refused(403, "That did not come from a page of this sign-in.", "Reload the page and try again.")
+                raise Refused(403, "That did not come from a page of this sign-in.", "Go back, and send it again.")
         return body
 
     def _check_origin(self, request: Request) -> None:

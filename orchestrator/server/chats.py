@@ -6,7 +6,9 @@ from typing import Literal
 from ...policies.audit.secrets import Redactor
 from ...policies.facts import Fact
 from ..chat.result import ChatResult
+from ..runs.results import RunResult
 from .refusals import Refused
+from .stores import Run
 from .tables import LocalTable, parsed
 
 
@@ -27,11 +29,20 @@ class Turn(Fact):
     result: ChatResult | None = None
 
 
+class Sequel(Fact):
+    """A run of the chat that has gone on elsewhere."""
+
+    run: Run
+    answers: tuple[str, ...] = ()  # who approved or rejected it
+    result: RunResult | None = None  # None while it is at work
+
+
 class Transcript(Fact):
     chat: Chat
     turns: tuple[Turn, ...]
     busy: bool
     problem: str | None = None  # why the last message has no answer
+    sequels: dict[int, Sequel] = {}  # by the turn's number, from 0
 
 
 class Chats:

@@ -5,22 +5,22 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from types import FrameType
 
-from ...policies.approvals import Known
+from ...policies.approvals import Actor, Known
 from ...policies.audit.secrets import Redactor
-from ...policies.budget import Usage
 from ...policies.errors import Interrupted, as_redfirst_error
-from ...policies.events import Event, Started
 from ...sandbox.files import remove
 from .. import folders
+from ..acting import Cancellation, acting
 from ..commands.audit.logs import reported_head
 from ..diagnostics import keep_traceback
 from ..interrupts import keep_interrupts
 from ..runs.store import RunFolder
 from .chats import Chats
-from .jobs import Job, Spool
+from .jobs import Job, Spool, cancelled_by, token_actor
 from .local_store import issue_of
 from .refusals import Refused
 from .stores import Task
@@ -33,7 +33,7 @@ def main(name: str) -> None:
         return
     stop = spool.file(name, "stop")
     try:
-        signal.signal(signal.SIGTERM, _interrupt)
+        signal.signal(signal.SIGTERM, partial(_interrupt, stop))
         threading.Thread(target=_watch, args=[stop], daemon=True).start()
         _carry_out(job)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -43,7 +43,7 @@ def main(name: str) -> None:
         if not isinstance(error, Interrupted):
             spool.end(job, "set-aside", Redactor(os.environ).text(str(error)).encode(errors="replace").decode())
         elif stop.exists():
-            spool.end(job, "cancelled", f"{stop.read_text(encoding='utf-8')} cancelled it.")
+            spool.end(job, "cancelled", cancelled_by(_canceller(stop)))
         else:  # the server is stopping, and the next one starts it again
             spool.save(job.model_copy(update={"tries": job.tries - 1}))
     else:
@@ -51,13 +51,19 @@ def main(name: str) -> None:
 
 
 def _carry_out(job: Job) -> None:
+    if job.kind == "chat":
+        _chat(job)
+        return
+    with acting("server", Actor(by=job.by, known=job.known) if job.known else token_actor(job.by)):
+        _run(job)
+
+
+def _run(job: Job) -> None:
     """A run whose process was killed stays as it is, for a person to resume."""
     from ..commands import run
 
     folder = RunFolder(folders.runs() / job.id)
-    if job.kind == "chat":
-        _chat(job)
-    elif job.kind == "resume" and job.tries == 1:
+    if job.kind == "resume" and job.tries == 1:
         run.resume(job.id, flags={})
     elif job.kind == "answer" and reported_head(folder.audit) == job.head:
         run.answer(job.id, approved=job.approved, known=Known(door="server", token=job.by), by=job.by, reason=job.text)
@@ -101,16 +107,19 @@ def _chat(job: Job) -> None:
         turn = turn.model_copy(update=changes)
         chats.keep(chat, len(turns) - 1, turn)
 
-    def listen(event: Event, usage: Usage) -> None:
-        if isinstance(event, Started):
-            keep(run_id=event.run_id)
+    def on_run(run_id: str) -> None:
+        nonlocal job
+        job = job.model_copy(update={"runs": (*job.runs, run_id)})
+        Spool().save(job)  # so that the run's own page can cancel it
+        keep(run_id=run_id)
 
-    with Session.open(chat.repo, job.flags, name=chat.conversation) as session:
+    actor = Actor(by=job.by, known=Known(door="chat", token=job.by))
+    with acting("chat", actor, on_run), Session.open(chat.repo, job.flags, name=chat.conversation) as session:
         session.remote_user = RemoteUser(job.by, may_approve=job.approved)
         session.conversation.save()
         chats.save(chat.model_copy(update={"conversation": session.conversation.id}))
         keep(begun=True)
-        result = session.send(job.text, listen, lambda text: keep(told=(*turn.told, text)))
+        result = session.send(job.text, None, lambda text: keep(told=(*turn.told, text)))
         keep(result=result, run_id=result.run_id)
 
 
@@ -120,9 +129,13 @@ def _watch(stop: Path) -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
+def _canceller(stop: Path) -> Actor:
+    return token_actor(stop.read_text(encoding="utf-8"))
+
+
+def _interrupt(stop: Path, number: int, frame: FrameType | None) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one would cut off the seal
-    raise KeyboardInterrupt
+    raise Cancellation(_canceller(stop)) if stop.exists() else KeyboardInterrupt
 
 
 if __name__ == "__main__":

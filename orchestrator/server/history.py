@@ -20,6 +20,7 @@ from ...policies.gates.accounts import Account
 from ...policies.gates.gate import Trait
 from ...policies.gates.registry import has_trait
 from ..commands.audit.verify import examine
+from ..reports.approvals import sentences
 from ..reports.timeline import Tone, tell
 from ..runs import ages
 from ..runs.store import RunFolder
@@ -43,9 +44,7 @@ class Entry(Fact):
     def of(cls, record: Record, event: events.Event) -> Self:
         line = tell(event)
         rules = event.rules if isinstance(event, events.Decided | events.Transition) else ()
-        text = " ".join(line.text.split()).encode(errors="replace").decode()
-        if len(text) > _LONGEST_ENTRY:
-            text = f"{text[:_LONGEST_ENTRY]}…"
+        text = _shortened(line.text)
         return cls(
             seq=record.seq, time=record.time, kind=record.kind, actor=line.actor, text=text, tone=line.tone, rules=rules
         )
@@ -79,7 +78,7 @@ class Attempt:
     proposal: events.Acted | None = None
     tests: dict[str, events.TestsRan] = field(default_factory=dict[str, events.TestsRan])  # the first for each purpose
     decisions: list[tuple[int, events.Decided]] = field(default_factory=list[tuple[int, events.Decided]])
-    answers: list[events.Answered] = field(default_factory=list[events.Answered])
+    answers: list[Approval] = field(default_factory=list[Approval])
     review: events.Acted | None = None
 
     @property
@@ -107,6 +106,7 @@ class History:
     run: Run
     started: events.Started | None = None
     entries: list[Entry] = field(default_factory=list[Entry])
+    lines: list[Entry] = field(default_factory=list[Entry])  # for the page: one for each answer, not each finding
     attempts: list[Attempt] = field(default_factory=list[Attempt])
     moves: list[events.Transition] = field(default_factory=list[events.Transition])
     approvals: list[Approval] = field(default_factory=list[Approval])
@@ -116,6 +116,7 @@ class History:
     _spent: dict[str, float] = field(default_factory=dict[str, float])
     _sealed: Usage = field(default_factory=Usage)
     _since: str = ""
+    _answer: list[Approval] = field(default_factory=list[Approval])  # the last line's records
 
     @classmethod
     def read(cls, run: Run, folder: RunFolder, *, verify: bool = True) -> Self:
@@ -172,6 +173,7 @@ class History:
 
     def _see(self, record: Record, event: events.Event) -> None:
         self.entries.append(Entry.of(record, event))
+        self._add_line(self.entries[-1], event)
         self._since = self._since or record.time
         last = self.attempts[-1] if self.attempts else None
         match event:
@@ -186,7 +188,7 @@ class History:
             case events.Answered():
                 self.approvals.append(Approval.of(event))
                 if last:
-                    last.answers.append(event)
+                    last.answers.append(self.approvals[-1])
             case events.TestsRan():
                 self._spend(test_runs=1)
                 if last is None and not self.has_graph:
@@ -207,8 +209,22 @@ class History:
             case _:
                 pass
 
+    def _add_line(self, entry: Entry, event: events.Event) -> None:
+        given = [Approval.of(event)] if isinstance(event, events.Answered) else []
+        if given and self._answer and len(told := sentences([*self._answer, *given])) == 1:
+            self._answer += given
+            self.lines[-1] = self.lines[-1].model_copy(update={"text": _shortened(told[0])})
+        else:
+            self._answer = given
+            self.lines.append(entry)
+
     def _spend(self, **amounts: float) -> None:
         self._spent |= {name: self._spent.get(name, 0) + amount for name, amount in amounts.items()}
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split()).encode(errors="replace").decode()
+    return f"{text[:_LONGEST_ENTRY]}…" if len(text) > _LONGEST_ENTRY else text
 
 
 def _may_be_torn(log: Path, intact: int) -> bool:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from ...policies.approvals import Actor, Known
 from ...policies.errors import DependencyFailed
 from ...policies.facts import Fact
 from ..diagnostics import json_logger
@@ -29,15 +30,25 @@ class Job(Fact):
     id: str  # the run's, or the chat's
     kind: Literal["start", "answer", "resume", "chat"]
     by: str
+    known: Known | None = None  # if `by` is not a token's name
     accepted: float = 0
     flags: dict[str, Any] = {}  # the server's own; never a request's
     task: Task | None = None
     approved: bool = False  # for a chat: whether its writer may approve
     text: str = ""  # an answer's reason, or a chat's message
     head: str | None = None  # of the log that an answer is about
+    runs: tuple[str, ...] = ()  # those that a chat's message has opened or taken up
     tries: int = 0
     ended: Literal["set-aside", "cancelled"] | None = None  # without having done anything
     problem: str | None = None
+
+
+def token_actor(name: str) -> Actor:
+    return Actor(by=name, known=Known(door="server", token=name))
+
+
+def cancelled_by(actor: Actor) -> str:
+    return f"Cancelled by {actor.who}."
 
 
 class Spool:
@@ -115,6 +126,11 @@ class Jobs:
         job = self.spool.get(name)
         return job if job and not job.ended else None
 
+    def holding(self, run_id: str) -> Job | None:
+        """The run's own job, or that of the chat which is working on it."""
+        chats = (job for job in self.spool.all() if run_id in job.runs and not job.ended)
+        return self.pending(run_id) or next(chats, None)
+
     def require_room(self, name: str) -> None:
         if self.pending(name):
             raise Refused(409, "The last request for it is still being carried out.", "Wait for that.")
@@ -131,9 +147,11 @@ class Jobs:
     def cancel(self, name: str, by: str) -> None:
         with self.lock, self.spool.claim(name) as free:
             if (job := self.pending(name)) and free is not None:
-                self.spool.end(job, "cancelled", f"{by} cancelled it.")
-            elif job:
-                self.spool.file(name, "stop").write_text(by, encoding="utf-8")
+                self.spool.end(job, "cancelled", cancelled_by(token_actor(by)))
+            elif job:  # the child reads the name as soon as the file is there
+                draft = self.spool.file(name, "stopping")
+                draft.write_text(by, encoding="utf-8")
+                draft.replace(self.spool.file(name, "stop"))
 
     @contextmanager
     def working(self) -> Generator[None]:

@@ -8,21 +8,25 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ...agents.job import Issue
+from ...policies.approvals import Known
+from ...policies.errors import BadInput
 from .. import folders
 from ..commands.audit.logs import reported_head
 from ..runs import ages, summaries
 from ..runs.index import Query, RunIndex, in_memory, with_index
 from ..runs.inputs import TrackedIssue
+from ..runs.order import NAMED, Order
 from ..runs.results import RunList, RunSummary
 from ..runs.sources import LogSource, local_source
 from ..runs.store import RunFolder, new_id
 from .jobs import Job, Jobs
 from .refusals import Refused
-from .stores import Accepted, Filters, Overview, Run, Runs, Task
+from .stores import Accepted, Control, Filters, Overview, Run, Runs, Task
 from .tables import LocalTable, Table
 
 T = TypeVar("T")
 _KEY_SECONDS = 90 * 86_400
+_PAUSED = ("waiting", "interrupted", "cancelled")
 
 
 class LocalStore:
@@ -80,7 +84,7 @@ class LocalStore:
         job = self._jobs.spool.get(run_id)  # first: one that ends meanwhile has left its run
         if folder.begun:
             run = _of_summary(summaries.summarise(folder, was_live=bool(job and not job.ended)))
-            if job and not job.ended and run.status in ("waiting", "interrupted"):
+            if job and not job.ended and run.status in _PAUSED:
                 return run.model_copy(update={"status": "queued", "outcome": None, "reason": None})
             return run.model_copy(update={"notice": job.problem}) if job and run.status != "running" else run
         if job is None or job.task is None:
@@ -105,16 +109,25 @@ class LocalStore:
     def log_source(self) -> LogSource:
         return local_source(self._after_listing)
 
-    def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
+    def submit(self, task: Task, *, by: str, known: Known, key: str | None = None) -> Accepted:
         with self._jobs.lock:
             same = next((job.id for job in self._jobs.spool.all() if job.task == task and not job.ended), None)
             same = (key and self._keys.get(key)) or same
             run_id = same or new_id()
             if not same:
-                self._jobs.add(Job(id=run_id, kind="start", by=by, task=task))
+                self._jobs.add(Job(id=run_id, kind="start", by=by, known=known, task=task))
             if key:
                 self._keys.put(key, run_id, seconds=_KEY_SECONDS)
         return Accepted(run_id=run_id, created=not same)
+
+    def task(self, run_id: str) -> Task | None:
+        job = self._jobs.spool.get(run_id)
+        return job.task if job and job.task else task_in(self.folder(run_id))
+
+    def controls(self, run: Run) -> list[Control]:
+        if run.status in ("queued", "running"):
+            return ["cancel"] if self._jobs.holding(run.run_id) else []
+        return ["resume"] if run.status == "set-aside" or self._is_resumable(run) else []
 
     def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None:
         head = reported_head(self._in_state(run_id, "waiting").audit)
@@ -122,8 +135,8 @@ class LocalStore:
 
     def cancel(self, run_id: str, *, by: str) -> None:
         run = self.run(run_id)
-        if self._jobs.pending(run_id):
-            self._jobs.cancel(run_id, by)
+        if run.status in ("queued", "running") and (job := self._jobs.holding(run_id)):
+            self._jobs.cancel(job.id, by)
         elif run.status == "running":
             raise Refused(409, f"Run {run_id} is not this server's to stop.", "Stop it where it was started.")
         else:
@@ -131,14 +144,18 @@ class LocalStore:
 
     def resume(self, run_id: str, *, by: str) -> None:
         with self._jobs.lock:
-            job = self._jobs.spool.get(run_id) if self.run(run_id).status == "set-aside" else None
-            if job is None:
+            run = self.run(run_id)
+            job = self._jobs.spool.get(run_id) if run.status == "set-aside" else None
+            if job is None and not self._is_resumable(run):
                 self._in_state(run_id, "interrupted")
             self._jobs.add(Job(id=run_id, kind="start" if job else "resume", by=by, task=job.task if job else None))
 
     def _after_listing(self, read: Callable[[RunIndex], T]) -> T:
         """The page of the list may only just have brought the index up to date."""
         return with_index(folders.runs(), read) if time.monotonic() - self._listed < 0.05 else summaries.indexed(read)
+
+    def _is_resumable(self, run: Run) -> bool:
+        return run.status in ("interrupted", "cancelled") and self.folder(run.run_id).can_go_on
 
     def _in_state(self, run_id: str, status: str) -> RunFolder:
         if (now := self.run(run_id).status) != status:
@@ -154,6 +171,24 @@ class LocalStore:
                     continue
                 found[job.id] = self.run(job.id)
         return found
+
+
+def task_in(folder: RunFolder) -> Task | None:
+    """None for a run that the form could not ask for."""
+    try:
+        order = folder.load("order", Order)
+    except BadInput:
+        return None
+    if order.since or order.against:
+        return None
+    return Task(
+        repo=order.repo,
+        issue=order.issue if order.issue.text else None,
+        skill=order.skills[0].name if order.routed_by == NAMED else None,
+        target=order.target,
+        fix=order.fix,
+        patch=folder.patch.read_bytes().decode(errors="replace") if folder.patch.exists() else None,
+    )
 
 
 def issue_of(task: Task) -> Issue | None:

@@ -1,6 +1,7 @@
 """The team's runs, in Redis. Those that the chat makes run on the server, and are found by their ids."""
 
 import hashlib
+from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,9 +18,9 @@ from ..runs.sources import LogSource
 from ..runs.store import RunFolder
 from ..runs.summaries import query_of
 from . import tables
-from .local_store import LocalStore, issue_of
+from .local_store import LocalStore, issue_of, task_in
 from .refusals import Refused
-from .stores import Accepted, Filters, Overview, Run, Runs, Task
+from .stores import ACTIVE, Accepted, Control, Filters, Overview, Run, Runs, Task
 from .tables import Table
 
 T = TypeVar("T")
@@ -85,7 +86,7 @@ class TeamStore:
     def log_source(self) -> LogSource:
         return self._team.log_source()
 
-    def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted:
+    def submit(self, task: Task, *, by: str, known: Known, key: str | None = None) -> Accepted:
         patch = task.patch.encode() if task.patch else None
         work = Work(
             repo=task.repo,
@@ -96,10 +97,27 @@ class TeamStore:
             patch=patch,
             pr=task.pr,
         )
-        done = self._team.submit(work, by=by, key=key)
+        done = self._team.submit(work, by=by, known=known, key=key)
         if key is None and done.status in ("finished", "set-aside"):  # a person who asks again wants another try
-            done = self._team.submit(work, by=by, again=True)
+            done = self._team.submit(work, by=by, known=known, again=True)
         return Accepted(run_id=done.run_id, created=done.created)
+
+    def task(self, run_id: str) -> Task | None:
+        job = None if self._is_local(run_id) else self._team.job(run_id)
+        if job is None:  # earlier releases deleted it when the run ended
+            return task_in(self.folder(run_id))
+        asked = job.model_dump(include={"issue", "skill", "target", "fix"})
+        with suppress(ValueError):  # anything may have written the job
+            patch = b64decode(job.patch or "").decode(errors="replace")
+            return None if job.origin.against else Task(repo=job.origin.repo, patch=patch or None, **asked)
+        return None
+
+    def controls(self, run: Run) -> list[Control]:
+        if self._is_local(run.run_id):
+            return self._local.controls(run)
+        if run.status == "set-aside":
+            return ["resume", "cancel"]
+        return ["cancel"] if run.status in ACTIVE else []
 
     def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None:
         if self._is_local(run_id):
@@ -117,7 +135,7 @@ class TeamStore:
         if self._is_local(run_id):
             self._local.resume(run_id, by=by)
         else:
-            self._team.resume(run_id)
+            self._team.resume(run_id, by=by, known=Known(door="server", token=by))
 
     def _is_local(self, run_id: str) -> bool:
         """The team comes first, since a worker may share this state folder."""

@@ -44,6 +44,15 @@ class Repos:
         remedy = f"These are: {', '.join(self._repos)}." if self._repos else "Start the server with --repo PATH|URL."
         raise Refused(403, f"{name[:100]!r} is not on the list of repos that may be run.", remedy)
 
+    def holding(self, place: str) -> Repo | None:
+        """The one that a run names. A run of a URL may name its clone."""
+        for repo in self:
+            if place == repo.location or (
+                clones.is_url(repo.location) and place == str(clones.folder_for(repo.location))
+            ):
+                return repo
+        return None
+
     def at(self, addresses: Sequence[str]) -> Repo | None:
         wanted = {_same(address) for address in addresses} - {None}
         return next((repo for repo in self if _same(repo.remote) in wanted), None)

@@ -8,6 +8,7 @@ from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 from jinja2 import Environment
 from starlette.requests import Request
@@ -17,7 +18,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.errors import RedfirstError
 from ...policies.wording import counted
 from ..reports import pages, steps
-from . import listings
+from . import advice, listings
 from .refusals import Refused, status_of
 from .repos import short
 
@@ -54,15 +55,32 @@ def refusal(request: Request, error: RedfirstError) -> Response:
         response = Json({"ok": False, "reason": f"{cause} {remedy}"}, code)
     elif code == 401:
         query = request.scope["query_string"].decode("latin-1")
-        after = f"{path}?{query}".rstrip("?") if request.method == "GET" else request.state.form.get("next", "")
+        after = f"{path}?{query}".rstrip("?") if request.method == "GET" else _came_from(request)
         response = page(request, "signin", code, next=after, problem=cause if path == "/signin" else None)
     else:
-        response = page(request, "refusal", code, title=HTTPStatus(code).phrase, cause=cause, remedy=remedy)
+        back = _came_from(request) if request.method == "POST" else "/"
+        response = page(request, "refusal", code, title=HTTPStatus(code).phrase, cause=cause, remedy=remedy, back=back)
     if code == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     if code in (429, 503):
         response.headers["Retry-After"] = "5"
     return response
+
+
+def own_address(address: str) -> str:
+    """The address, if it is a page of this server."""
+    return address if re.fullmatch(r"/(?!/)[\w/.?=&%+~-]*", address, re.ASCII) else "/"
+
+
+def _came_from(request: Request) -> str:
+    """The page that holds the form. The body of a request is not read until its token is known to be good."""
+    if request.scope["path"] == "/signin":
+        return own_address(request.state.form.get("next", ""))
+    try:
+        referrer = urlsplit(request.headers.get("referer", ""))
+    except ValueError:
+        return "/"
+    return own_address(f"{referrer.path}?{referrer.query}".rstrip("?"))
 
 
 def asset(name: str) -> Response:
@@ -101,6 +119,7 @@ def _templates() -> Environment:
         "ticks": _ticks,
         "short": short,
         "set_of": frozenset,
+        "advice": advice,
     }
     helpers |= {"counted": counted, "headline": steps.headline}
     cast(dict[str, object], environment.globals).update(helpers, diff_files=listings.diff, output_lines=listings.output)

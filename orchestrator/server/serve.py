@@ -40,7 +40,7 @@ class Options:
 
 
 def open_service(options: Options, flags: Mapping[str, object]) -> Service:
-    resolve(flags)  # bad settings end the server before it begins
+    settings = resolve(flags).settings  # bad settings end the server before it begins
     secret = os.environ.get("REDFIRST_WEBHOOK_SECRET", "").strip()
     if 0 < len(secret) < _SHORTEST_SECRET:
         cause = f"REDFIRST_WEBHOOK_SECRET is shorter than {_SHORTEST_SECRET} characters."
@@ -62,6 +62,7 @@ def open_service(options: Options, flags: Mapping[str, object]) -> Service:
         hosts=_hosts(options),
         rate=options.rate,
         pr=options.pr,
+        has_model=bool(settings.model),
         label=options.label,
         webhook_secret=secret or None,
     )

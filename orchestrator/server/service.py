@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from pydantic import Field
 
+from ...policies.approvals import Known
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
 from ..commands.audit.logs import reported_head
@@ -18,6 +19,7 @@ from .chats import Chat, Chats, Transcript, Turn
 from .jobs import Job, Jobs
 from .refusals import Refused
 from .repos import Repos
+from .sequels import sequels_of
 from .stores import Accepted, Filters, Line, Runs, Store, Task
 from .tokens import Caller, Tokens
 
@@ -55,6 +57,7 @@ class Service:
     hosts: frozenset[str]
     rate: float = 50
     pr: bool = False
+    has_model: bool = False  # for the chat
     label: str = "redfirst"
     webhook_secret: str | None = None
     stopping: Callable[[], bool] = lambda: False
@@ -85,7 +88,7 @@ class Service:
             patch=patch,
             pr=self.pr,
         )
-        return self.store.submit(task, by=caller.name)
+        return self.store.submit(task, by=caller.name, known=Known(door="server", token=caller.name))
 
     def answer(self, caller: Caller, run_id: str, answer: Answer, *, approved: bool) -> None:
         caller.require("approve")
@@ -126,7 +129,8 @@ class Service:
         busy = bool(job and not job.ended)
         unanswered = turns and not (busy or turns[-1].result)
         problem = ((job and job.problem) or "It was cut off before it could answer.") if unanswered else None
-        return Transcript(chat=chat, turns=tuple(turns), busy=busy, problem=problem)
+        sequels = sequels_of(self.store, turns)
+        return Transcript(chat=chat, turns=tuple(turns), busy=busy, problem=problem, sequels=sequels)
 
     def _tell(self, caller: Caller, chat: Chat, message: Message) -> Transcript:
         chats = Chats(caller.name)

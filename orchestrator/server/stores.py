@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field
 
 from ...agents.job import Issue
+from ...policies.approvals import Known
 from ...policies.audit.steps import Step
 from ...policies.facts import Fact
 from ..commands.audit.selection import HAVING, Wanted
@@ -16,6 +17,7 @@ from .tables import Table
 
 Line = Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f]*$")]
 Name = Annotated[str, Field(max_length=500)]  # as a log has it
+Control = Literal["cancel", "resume"]
 ACTIVE = ("queued", "running")
 ENDED = ("finished", "abandoned", "cancelled")
 
@@ -142,7 +144,15 @@ class Store(Protocol):
         ...
 
     def log_source(self) -> LogSource: ...
-    def submit(self, task: Task, *, by: str, key: str | None = None) -> Accepted: ...
+    def submit(self, task: Task, *, by: str, known: Known, key: str | None = None) -> Accepted: ...
+    def task(self, run_id: str) -> Task | None:
+        """What the run was asked, if that is still known."""
+        ...
+
+    def controls(self, run: Run) -> list[Control]:
+        """Those that would be taken now."""
+        ...
+
     def answer(self, run_id: str, *, approved: bool, by: str, reason: str) -> None: ...
     def cancel(self, run_id: str, *, by: str) -> None: ...
     def resume(self, run_id: str, *, by: str) -> None: ...

@@ -1,7 +1,6 @@
 """The pages. All but the live updates work with no script."""
 
 import json
-import re
 from functools import partial
 from typing import Annotated, Literal, TypeVar
 
@@ -14,7 +13,7 @@ from ...policies.text import explain
 from ..commands.audit import views as figures
 from ..commands.audit.selection import HAVING
 from ..runs.summaries import OUTCOMES
-from . import api, diagram, run_list, trends
+from . import api, diagram, offers, run_list, trends
 from .api import Id
 from .auth import cookie_name
 from .charts import Charts, list_address
@@ -22,7 +21,8 @@ from .chats import Chats
 from .history import History
 from .refusals import Refused, status_of
 from .repos import short
-from .responses import asset, page
+from .responses import asset, own_address, page
+from .sequels import follows_a_run
 from .service import Answer, CurrentCaller, CurrentService, Message, NewChat, NewRun, Service
 from .stores import ACTIVE, ENDED, Filters, Runs
 from .tokens import SESSION_SECONDS
@@ -47,8 +47,7 @@ def sign_in_page(request: Request) -> Response:
 def sign_in(service: CurrentService, request: Request) -> Response:
     if (caller := service.tokens.of_secret(request.state.form.get("token", "").strip())) is None:
         raise Refused(401, "That is not a token of this server.", "It may have been revoked.")
-    after = request.state.form.get("next", "")
-    response = _redirect(after if re.fullmatch(r"/(?!/)[\w/.?=&%+~-]*", after, re.ASCII) else "/")
+    response = _redirect(own_address(request.state.form.get("next", "")))
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
         cookie_name(request), service.tokens.sign_in(caller), SESSION_SECONDS, secure=secure, httponly=True
@@ -95,12 +94,14 @@ def runs(service: CurrentService, request: Request) -> Response:
 
 @router.get("/new")
 def new_run(
-    service: CurrentService, request: Request, like: Annotated[str, Query(pattern=r"^[0-9a-f-]{0,64}$")] = ""
+    service: CurrentService,
+    request: Request,
+    like: Annotated[str, Query(pattern=r"^([0-9]{8}-[0-9]{6}-[0-9a-f]{1,32})?$")] = "",
+    fix: bool = False,
 ) -> Response:
-    job = service.jobs.spool.get(like) if like else None
-    form: dict[str, object] = {}
-    if job and (task := job.task):
-        form = {**task.model_dump(), "issue": task.issue.text if task.issue else "", "stop": not task.fix}
+    form = offers.form_like(service, like) if like else {}
+    if fix:
+        form |= {"stop": False, "wants_patch": True}
     return _page_with_menu(service, request, "new", form=form, problem=None)
 
 
@@ -116,11 +117,18 @@ def start_run(service: CurrentService, caller: CurrentCaller, request: Request) 
 
 
 @router.get("/runs/{run_id}")
-def run(service: CurrentService, request: Request, run_id: Id) -> Response:
-    history = History.read(service.store.run(run_id), service.store.folder(run_id))
-    state = {"active": history.run.status in ACTIVE, "ended": history.run.status in ENDED}
-    job = service.jobs.spool.get(run_id)
-    return _page_with_menu(service, request, "run", history=history, run=history.run, diagram=diagram, job=job, **state)
+def run(service: CurrentService, caller: CurrentCaller, request: Request, run_id: Id) -> Response:
+    run = service.store.run(run_id)
+    history = History.read(run, service.store.folder(run_id))
+    controls = service.store.controls(run)
+    values = {
+        "active": run.status in ACTIVE,
+        "ended": run.status in ENDED and not controls,
+        "controls": controls if "submit" in caller.roles else [],
+        "offers": offers.after_run(service, caller, run),
+        "job": service.jobs.spool.get(run_id),
+    }
+    return _page_with_menu(service, request, "run", history=history, run=run, diagram=diagram, **values)
 
 
 @router.get("/runs/{run_id}/records/{seq}")
@@ -177,9 +185,9 @@ def begin_chat(service: CurrentService, caller: CurrentCaller, request: Request)
 
 @router.get("/chat/{chat_id}")
 def chat(service: CurrentService, caller: CurrentCaller, request: Request, chat_id: Id) -> Response:
-    return _page_with_menu(
-        service, request, "chat", chats=Chats(caller.name).all(), transcript=service.transcript(caller, chat_id)
-    )
+    transcript = service.transcript(caller, chat_id)
+    values = {"offers": offers.after_chat(service, caller, transcript), "follows": follows_a_run(transcript)}
+    return _page_with_menu(service, request, "chat", chats=Chats(caller.name).all(), transcript=transcript, **values)
 
 
 @router.post("/chat/{chat_id}")

@@ -11,6 +11,7 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, ValidationError
 
+from ...policies.approvals import Known
 from ...policies.errors import BadInput
 from ...policies.facts import Fact
 from ...policies.text import explain
@@ -154,7 +155,7 @@ def _deliver(
     report = inputs.parse_issue(f"# {' '.join(issue.title.split())}\n\n{issue.body or issue.description or ''}")
     report = report.model_copy(update={"labels": tuple(map(str, issue.labels or ()))})
     task = Task(repo=repo.location, issue=report, issue_url=issue.html_url or issue.url, pr=service.pr)
-    done = service.store.submit(task, by=by, key=key)
+    done = service.store.submit(task, by=by, known=Known(door="webhook", account=by), key=key)
     seen.put(f"run {key}", done.run_id, seconds=_REMEMBERED)
     return Delivery(**done.model_dump(), reason="The run is queued." if done.created else "It has its run already.")
 

@@ -72,7 +72,7 @@ def test_with_no_model_and_no_patch_the_goal_is_a_reproduction(tmp_path):
     issue.write_bytes(ISSUE.replace("\n", "\r\n").encode("utf-16"))
     code, result = cli_json("run", make_shop(tmp_path), "--issue", issue)
     assert (code, result["outcome"], len(result["tests"])) == (0, "reproduced", 1)
-    assert "--patch" in result["reason"]
+    assert result["lacks"] == "fix"
     assert {"run_id", "skill", "branch", "test_files", "oracle", "audit", "audit_head", "usage"} <= result.keys()
 
 

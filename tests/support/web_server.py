@@ -56,13 +56,13 @@ class Server:
 
 
 @contextmanager
-def idle_server(**options):
+def idle_server(flags=None, **options):
     """Yields its service and its address. What it accepts stays queued."""
     import uvicorn
 
     from redfirst.orchestrator.server import app, serve
 
-    service = serve.open_service(serve.Options(**{"rate": 10_000, **options}), {})
+    service = serve.open_service(serve.Options(**{"rate": 10_000, **options}), flags or {})
     listener, url = serve.listen("127.0.0.1", 0)
     running = uvicorn.Server(uvicorn.Config(app.create(service), lifespan="off", ws="none", log_config=None))
     service.stopping = lambda: running.should_exit

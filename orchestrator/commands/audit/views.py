@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from ....policies.audit.adherence import Figures, Grouping, Report
 from ...reports.screen import printable
 
-TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error, waiting or review"}
+TONES = {"good": "Goal reached", "bad": "Not reached", "other": "Error, cancelled, waiting or review"}
 _REACHED = ("reproduced", "fixed", "improved", "answered", "pass")
 _MOST_PERIODS = 45
 _NOT_OF_RULES = ("Work accepted", "Give-ups", "Tokens", "Cost")
@@ -107,7 +107,7 @@ def as_html(report: Report, groupings: Sequence[Grouping]) -> str:
 def tone_of(outcome: str) -> str:
     if outcome in _REACHED:
         return "good"
-    return "other" if outcome in ("error", "waiting", "review") else "bad"
+    return "other" if outcome in ("error", "cancelled", "waiting", "review") else "bad"
 
 
 def _bars(grouping: Grouping, rows: Mapping[str, Figures]) -> list[_Bar]:

@@ -107,12 +107,26 @@
   document.addEventListener("click", ({ target }) => {
     const details = target.closest("summary")?.parentElement, say = target.closest("[data-say]");
     if (details?.id) toggled.set(details.id, !details.open);
-    if (say) { byId("message").value = say.dataset.say; byId("message").focus(); }
+    if (say) { fill(byId("message"), say.dataset.say); byId("message").focus(); }
+    if (target.dataset.copy) copy(target, byId(target.dataset.copy));
   });
+
+  function fill(field, text) {
+    field.value = text;
+    field.dispatchEvent(new Event("input", { bubbles: true })); // for drafts.js
+  }
+
+  // Over plain HTTP a page has no clipboard, except through the selection.
+  async function copy(button, code) {
+    getSelection().selectAllChildren(code);
+    const written = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+    button.textContent = byId("announcer").textContent = written || document.execCommand("copy") ? "Copied" : "Selected";
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  }
 
   document.addEventListener("change", async ({ target }) => {
     if (target.dataset.explain) byId(target.dataset.explain).textContent = target.selectedOptions[0].title;
-    if (target.dataset.into && target.files[0]) byId(target.dataset.into).value = await target.files[0].text();
+    if (target.dataset.into && target.files[0]) fill(byId(target.dataset.into), await target.files[0].text());
   });
 
   // A second click would be refused, and its refusal would hide that the first was taken.

@@ -12,12 +12,26 @@
       root.dataset.theme = other === usual ? "" : other;
       try { localStorage.theme = root.dataset.theme; } catch { /* as above */ }
     });
-    // The link that `serve` prints has the token after the #, which a browser sends nowhere.
     const form = document.getElementById("signin");
-    if (form && location.hash.startsWith("#rft_")) {
-      form.elements.token.value = location.hash.slice(1);
+    if (form) signIn(form);
+  });
+
+  function signIn(form) {
+    const { next, token } = form.elements;
+    try {
+      sessionStorage.removeItem("sent"); // the form that led here was not taken, so drafts.js keeps its text
+      // The link leads to the page that this tab was on.
+      if (next.value === "/") next.value = sessionStorage.next ?? "/";
+      sessionStorage.next = next.value;
+    } catch { /* as above */ }
+    // The link that `serve` prints has the token after the #, which a browser sends nowhere.
+    const byLink = () => {
+      if (!location.hash.startsWith("#rft_")) return;
+      token.value = location.hash.slice(1);
       history.replaceState(null, "", location.pathname);
       form.submit();
-    }
-  });
+    };
+    addEventListener("hashchange", byLink); // a tab that is here already loads nothing
+    byLink();
+  }
 }

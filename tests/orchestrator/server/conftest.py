@@ -22,8 +22,8 @@ def serve(shop, home):
     """Gives a server that starts no run, with a client for each role."""
     with ExitStack() as stack:
 
-        def start(**options):
-            service, url = stack.enter_context(idle_server(repos=[str(shop)], **options))
+        def start(flags=None, **options):
+            service, url = stack.enter_context(idle_server(flags, repos=[str(shop)], **options))
             secrets = {role: service.tokens.new(f"{role} person", [role])[1] for role in ("view", "submit", "approve")}
             clients = {role: stack.enter_context(Client(url, secret)) for role, secret in secrets.items()}
             return SimpleNamespace(
@@ -45,7 +45,7 @@ def page():
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, timeout=PATIENCE * 1000)
-        page, faults = browser.new_page(), []
+        page, faults = browser.new_context().new_page(), []
         page.set_default_timeout(PATIENCE * 1000)
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())

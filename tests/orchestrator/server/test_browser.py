@@ -151,4 +151,4 @@ def test_runs_are_bounded_can_be_cancelled_and_outlast_the_server(model, shop, t
         until(lambda: model.asked("planner")[1:])
         client.post(f"/api/runs/{run}/cancel")
         stopped = client.at_rest(run)
-        assert (stopped["status"], stopped["node"], stopped["verification"]["ok"]) == ("interrupted", "planner", True)
+        assert (stopped["status"], stopped["node"], stopped["verification"]["ok"]) == ("cancelled", "planner", True)
