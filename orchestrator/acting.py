@@ -16,14 +16,7 @@ class Acting(NamedTuple):
     door: "Door"
     actor: "Actor | None" = None  # None for the process's own user
     on_run: Callable[[str], None] | None = None  # is told the id of each run that is opened or taken up
-
-
-class Cancellation(KeyboardInterrupt):
-    """It stops a run as Ctrl-C does, and says who asked."""
-
-    def __init__(self, actor: "Actor") -> None:
-        super().__init__()
-        self.actor = actor
+    cancelled_by: "Actor | None" = None
 
 
 _stack = [Acting("python-api")]
@@ -31,6 +24,11 @@ _stack = [Acting("python-api")]
 
 def current() -> Acting:
     return _stack[-1]
+
+
+def note_cancellation(actor: "Actor") -> None:
+    """The interrupt that follows is this actor's doing, for a run and for any that it was opened within."""
+    _stack[-1] = _stack[-1]._replace(cancelled_by=actor)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from ...policies.approvals import Actor, Known, judge_approval
 from ...policies.audit.log import drop_torn_line
 from ...policies.errors import BadInput, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, ApprovalRefused, Requested, Resumed, Sealed
-from ..acting import Cancellation
+from .. import acting
 from ..diagnostics import keep_traceback
 from ..graph import delivery
 from ..graph.machine import Machine
@@ -93,10 +93,11 @@ def start(
         try:
             with Machine.open(context, order) as machine:
                 return _drive(context, order, machine, lambda: _record_start(context, order))
-        except Cancellation as cancellation:
-            if context.log.count:
+        except KeyboardInterrupt:
+            actor = acting.current().cancelled_by
+            if actor is None or context.log.count:
                 raise
-            return _cancelled_at_once(context, order, cancellation.actor)
+            return _cancelled_at_once(context, order, actor)
 
 
 def _cancelled_at_once(context: Context, order: Order, actor: Actor) -> RunResult:

@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 from ...policies.approvals import Presence
-from ...policies.audit.answers import Approval
+from ...policies.audit.adherence import Waiver
+from ...policies.audit.answers import Approval, RunApproval
 from ...policies.events import Answered
 from ...policies.wording import counted
 
+Given = TypeVar("Given", RunApproval, Waiver)
 _PRESENCES: dict[Presence, str] = {
     "unattended": "unattended",
     "terminal": "at a terminal",
@@ -37,6 +40,14 @@ def sentences(approvals: Sequence[Approval]) -> list[str]:
         subject = counted(len(findings), "finding") if len(findings) > 1 else first.finding
         told.append(sentence(first, subject))
     return told
+
+
+def by_answer(records: Sequence[Given]) -> list[list[Given]]:
+    """Those of many runs, with the records of one answer together."""
+    answers = defaultdict[object, list[Given]](list)
+    for each in records:
+        answers[each.run_id, each.who, each.reason].append(each)
+    return list(answers.values())
 
 
 def totals(approvals: Sequence[Approval]) -> str:

@@ -19,7 +19,7 @@ from ...policies.audit.answers import Approval
 from ...policies.budget import OutOfBudget
 from ...policies.errors import DependencyFailed, Interrupted, RedfirstError, as_redfirst_error
 from ...policies.events import Answered, Sealed, Started
-from ..acting import Cancellation
+from .. import acting
 from ..diagnostics import keep_traceback
 from ..settings import Settings
 from .cleanup import discard, discard_workspace
@@ -95,8 +95,8 @@ def attempt(context: Context, work: Callable[[], T], *, if_spent: str) -> T | Re
         context.folder.free_reserve()
         if isinstance(raised, OutOfBudget):
             return DependencyFailed(if_spent, str(raised))
-        if isinstance(raised, Cancellation):
-            return cancel(context, raised.actor)
+        if isinstance(raised, KeyboardInterrupt) and (actor := acting.current().cancelled_by):
+            return cancel(context, actor)
         return as_redfirst_error(raised, keep_traceback)
 
 

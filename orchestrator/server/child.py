@@ -14,7 +14,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.errors import Interrupted, as_redfirst_error
 from ...sandbox.files import remove
 from .. import folders
-from ..acting import Cancellation, acting
+from ..acting import acting, note_cancellation
 from ..commands.audit.logs import reported_head
 from ..diagnostics import keep_traceback
 from ..interrupts import keep_interrupts
@@ -135,7 +135,9 @@ def _canceller(stop: Path) -> Actor:
 
 def _interrupt(stop: Path, number: int, frame: FrameType | None) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one would cut off the seal
-    raise Cancellation(_canceller(stop)) if stop.exists() else KeyboardInterrupt
+    if stop.exists():
+        note_cancellation(_canceller(stop))
+    raise KeyboardInterrupt
 
 
 if __name__ == "__main__":

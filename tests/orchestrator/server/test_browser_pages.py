@@ -17,7 +17,7 @@ from redfirst.orchestrator.commands.audit import verify_run
 
 pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 700}
-# Two findings, so the one approval has two records.
+# It has several findings, so one approval has several records.
 BREAKS_API = PRICES.replace(BUG, FIX).replace("label(cents):", "label(amount):\n    cents = amount")
 BREAKS_API = BREAKS_API.replace("(cents, percent):", "(cents, share):\n    percent = share")
 FOR_A_TERMINAL = re.compile(r"(?<![\w-])--[a-z]|FILE|fix it")
@@ -211,6 +211,8 @@ def test_from_a_refused_request_to_a_patch_in_ones_own_clone(page, serve, store,
     git(clone, *words)
     assert (program, (clone / "shop/prices.py").read_text().strip()) == ("git", BREAKS_API.strip())
     assert "1800" in (clone / "tests/test_prices.py").read_text()
+    page.goto(f"{web.url}/adherence")
+    expect(page.locator("#waivers p", has_text="For 2.0")).to_have_count(1)
 
 
 def test_a_chat_follows_its_runs(page, serve, store, shop):
