@@ -1,11 +1,10 @@
 """The real command, real runs and Chromium."""
 
-import shutil
 import threading
 
 import pytest
 from fake_provider import FakeProvider, create, forever, hand_over, submit
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from shop import BUG, FIX, ISSUE, PRICES, TEST, TEST_FILE, TEST_ID, make_patch, make_shop
 from web_server import PATIENCE, Client, Server, until
 
@@ -27,22 +26,6 @@ def model():
         provider.go = go
         yield provider
         go.set()
-
-
-@pytest.fixture
-def page():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, timeout=PATIENCE * 1000)
-        page, faults = browser.new_page(), []
-        page.set_default_timeout(PATIENCE * 1000)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        yield page
-        browser.close()
-    assert faults == []
 
 
 def test_from_signing_in_to_adherence(page, model, tmp_path):
