@@ -92,15 +92,22 @@ def history_of(turns: Sequence[Turn], room: int) -> str:
 
 def whole(number: int, turn: Turn) -> str:
     looks = [f"You called {look.call}\n{look.output}" for look in turn.looks]
-    return _turn(number, turn.said, "\n".join([*looks, _ending(turn), turn.shown]))
+    return _turn(number, turn.said, "\n\n".join([*looks, *_ending(turn)]))
 
 
 def _brief(number: int, turn: Turn) -> str:
-    return _turn(number, clip(turn.said, 400), f"{clip(_ending(turn), 600)}\n{clip(turn.shown, 400)}")
+    return _turn(number, clip(turn.said, 400), "\n".join(clip(part, 500) for part in _ending(turn)))
 
 
-def _ending(turn: Turn) -> str:
-    return f"You answered: {turn.reason}" if turn.by_model else f"redfirst: {turn.outcome}. {turn.reason}"
+def _ending(turn: Turn) -> list[str]:
+    parts: list[str] = []
+    if turn.by_model:
+        parts.append(f"You answered: {turn.reason}")
+    elif turn.reason not in turn.shown:
+        parts.append(f"redfirst answered ({turn.outcome}): {turn.reason}")
+    if turn.shown:
+        parts.append(f"redfirst showed the user:\n{turn.shown}")
+    return parts
 
 
 def _turn(number: int, said: str, rest: str) -> str:
