@@ -21,7 +21,8 @@ def is_direct(text: str, intent: Intent, conversation: Conversation) -> bool:
     if intent.act in ("approve", "reject", "quit") or re.match(r"/[\w-]+(?:\s|$)", text):
         return True
     if bare(text) in (*COMMANDS, *_OFFERED):
-        return True
+        # With no failing test at hand, "it" is something that the model has spoken of.
+        return intent.act != "fix" or any(step.outcome in UNFIXED for step in conversation.steps[-1:])
     if DIFF.search(text) or PATCH_FILE.search(prose(text)):  # only the user's own text is ever taken for a patch
         return True
     return conversation.question is not None and len(text.split()) <= _WORDS_OF_AN_ANSWER

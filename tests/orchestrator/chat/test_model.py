@@ -9,10 +9,13 @@ from repos import git
 from shop import BUG, FIX, PRICES, TEST, TEST_FILE, TEST_ID, logged, make_patch, make_shop, refusals
 
 from redfirst import orchestrator
+from redfirst.orchestrator.acting import Cancellation
+from redfirst.orchestrator.chat.facts import trees
 from redfirst.orchestrator.chat.model.loop import TOOLS
 from redfirst.orchestrator.chat.output import show
 from redfirst.orchestrator.commands.audit import verify_run
 from redfirst.policies import chat as policy
+from redfirst.policies.approvals import Actor, Known
 
 SIZES = 'def size(grams: int) -> str:\n    if grams > 500:\n        return "large"\n    return "small"\n'
 SIZE_TEST = "from shop.sizes import size\n\n\ndef test_size():\n    assert size(1) == 'small'\n"
@@ -106,7 +109,7 @@ def test_a_proposal_starts_nothing_and_lapses_unless_the_next_message_is_yes(tmp
         assert chat("/status").proposals == asked.proposals
         assert chat("yes, but what would it cost?").proposals == ()
         assert chat("yes").act == "talk"
-        assert chat("reproduce it after all").proposals
+        assert chat("fix it").proposals  # nothing is reproduced yet, so the model reads it
         assert (chat("No.").proposals, len(provider.requests)) == ((), 5)
     assert {run.outcome for run in orchestrator.runs().runs} == {"answered"}
 
@@ -165,6 +168,17 @@ def test_stop_ends_the_message_and_leaves_nothing_to_start(tmp_path):
         signal.signal(signal.SIGINT, before)
     assert (result.exit_code, result.proposals, result.notes) == (130, (), ())
     assert orchestrator.verify_audit(result.run_id).ok
+
+
+def test_to_cancel_a_measurement_cancels_the_message(tmp_path, monkeypatch):
+    def cancel(context, chat):
+        raise Cancellation(Actor(by="ada", known=Known(door="chat", token="ada")))
+
+    monkeypatch.setattr(trees, "current", cancel)
+    with FakeProvider(other=[[call("coverage"), call("test_times")]]) as provider:
+        result = Chat(make_shop(tmp_path), provider)("what is untested, and what is slow?")
+    assert (result.exit_code, result.cancelled_by, len(provider.requests)) == (130, "the token ada (chat)", 1)
+    assert [run.outcome for run in orchestrator.runs().runs] == ["cancelled", "cancelled"]
 
 
 @pytest.mark.slow
