@@ -15,6 +15,7 @@ from .. import folders
 from ..runs.store import new_id
 from .acts import Act
 
+UNFIXED = ("reproduced", "not-fixed")  # the outcomes of a step that stopped at its failing test
 Wants = Literal["skill", "target", "example", "test"]
 
 
@@ -128,6 +129,10 @@ class Conversation(BaseModel):
             found = cls.model_validate_json(file.read_bytes())
             return found if found.id == file.stem else None
         return None
+
+    @property
+    def ends_red(self) -> bool:
+        return bool(self.steps) and self.steps[-1].outcome in UNFIXED
 
     @property
     def file(self) -> Path:

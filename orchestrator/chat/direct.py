@@ -22,7 +22,7 @@ def is_direct(text: str, intent: Intent, conversation: Conversation) -> bool:
         return True
     if bare(text) in (*COMMANDS, *_OFFERED):
         # With no failing test at hand, "it" is something that the model has spoken of.
-        return intent.act != "fix" or any(step.outcome in UNFIXED for step in conversation.steps[-1:])
+        return intent.act != "fix" or conversation.ends_red
     if DIFF.search(text) or PATCH_FILE.search(prose(text)):  # only the user's own text is ever taken for a patch
         return True
     return conversation.question is not None and len(text.split()) <= _WORDS_OF_AN_ANSWER
