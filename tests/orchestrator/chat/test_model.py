@@ -178,7 +178,7 @@ def test_to_cancel_a_measurement_cancels_the_message(tmp_path, monkeypatch):
     with FakeProvider(other=[[call("coverage"), call("test_times")]]) as provider:
         result = Chat(make_shop(tmp_path), provider)("what is untested, and what is slow?")
     assert (result.exit_code, result.cancelled_by, len(provider.requests)) == (130, "the token ada (chat)", 1)
-    assert [run.outcome for run in orchestrator.runs().runs] == ["cancelled", "cancelled"]
+    assert [run.status for run in orchestrator.runs().runs] == ["cancelled", "cancelled"]
 
 
 @pytest.mark.slow
