@@ -1,4 +1,4 @@
-"""Reads one skill from its two files."""
+"""Reads one skill from its files."""
 
 import hashlib
 import re
@@ -18,6 +18,7 @@ from .schema import Name, Rules, Skill
 
 Origin = Literal["bundled", "user", "repo"]
 T = TypeVar("T", bound=BaseModel)
+EXAMPLES = "examples.txt"
 _LARGEST_FILE = 100_000
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 
@@ -69,7 +70,14 @@ def load(source: SkillSource, strategies: Strategies) -> Skill:
         rules=rules,
         origin=source.origin,
         hash=hashlib.sha256(f"{manual}\0{declared}".encode()).hexdigest(),
+        examples=examples_in(_text(source, EXAMPLES)) if source.read(EXAMPLES) is not None else (),
     )
+
+
+def examples_in(text: str) -> tuple[str, ...]:
+    """One to a line, but for blank lines and comments."""
+    lines = (line.strip() for line in text.split("\n"))
+    return tuple(line for line in lines if line and not line.startswith("#"))
 
 
 def _text(source: SkillSource, name: str) -> str:

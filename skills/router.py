@@ -1,14 +1,35 @@
-"""Picks a skill by its triggers."""
+"""The one router. It picks the skill for an issue, and says what a chat message asks for.
+
+What a user declared decides first: a label, or a phrase or file of their own skill. The rest is learned from examples.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 from ..policies.errors import BadInput
+from ..policies.gates.gate import Trait
+from ..policies.gates.registry import has_trait
 from ..policies.paths import matches
+from .features import is_question
 from .schema import Skill
+from .words import prose, says
+
+if TYPE_CHECKING:
+    from .reader import Reader
 
 _FILE_PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b")
+# The thresholds were set by cross-validation on the examples; `benchmarks/routing.py --cross-validate` shows it.
+_DIVERTS = 0.6  # of an issue, from the fallback to a skill that takes the same inputs
+_DIVERTS_FAR = 0.75  # and to any other skill, since a report may mention an API or a browser in passing
+_QUESTION_AT_MOST = 0.25  # for work to start at once
+_QUESTION_AT_LEAST = 0.5  # for an answer to be given at once
+_LEAD = 2.0  # how many times likelier than the next a reading must be
+_LIKELY = 0.35  # and its share of the readings of its own sort
+_OUTRIGHT = 0.6  # the same for a skill that needs no red test
+_OFFERED = 0.05
+_MOST_OFFERED = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,49 +47,156 @@ class Route:
     certain: bool  # the user said so, by name, label or a trigger of their own; a model may not choose otherwise
 
 
+@dataclass(frozen=True)
+class Meaning:
+    sort: Literal["skill", "question", "follow-on"]
+    name: str  # of the skill, or of the file of examples
+
+
+@dataclass(frozen=True)
+class Reading:
+    meanings: tuple[Meaning, ...]  # the likeliest first; never empty
+    why: str
+    sure: bool  # the first may be acted on without asking
+    may_start_work: bool  # it is surely no question
+
+
+def skips_red(skill: Skill) -> bool:
+    """It lets source change with no test seen to fail, so only a person may choose it."""
+    for phase in skill.rules.phases:
+        if has_trait(phase.gates, Trait.RED):
+            return False
+        if phase.agent == "implementer":
+            return True
+    return False
+
+
 def route(skills: Iterable[Skill], request: Request) -> Route:
+    """For an issue or a target. There is nobody to ask, so in doubt the fallback takes it."""
+    skills = list(skills)
     given = {name for name, value in (("issue", request.text), ("target", request.target)) if value}
-    ranked = sorted(
-        (_weigh(skill, request) for skill in skills if set(skill.rules.inputs) <= given),
-        key=lambda weighed: weighed[0],
-        reverse=True,
-    )
-    if not ranked or not any(ranked[0][0]):
+    able = [skill for skill in skills if set(skill.rules.inputs) <= given]
+    if declared := _labelled(able, request) or _triggered(able, request):
+        return declared
+    fallbacks = [skill for skill in able if skill.rules.triggers.fallback]
+    fallback = max(fallbacks, key=lambda skill: "issue" in skill.rules.inputs, default=None)  # a report must be read
+    if request.text and (learned := _learned(skills, able, fallback, request)):
+        return learned
+    if fallback is None:
         raise BadInput("There is nothing to work on.", "Give a report with --issue FILE, or name a --skill.")
-    return ranked[0][1]
+    return Route(fallback, "it is the fallback", certain=False)
 
 
-def _weigh(skill: Skill, request: Request) -> tuple[tuple[int, ...], Route]:
-    """Labels count first, then a trigger that the user wrote, then phrases, thrice in the title.
+def read(skills: Sequence[Skill], text: str, *, names: Collection[str] = (), target: str | None = None) -> Reading:
+    """For a message, which may be a question. `names` are the stems of the repo's modules and definitions."""
+    asks = is_question(text)
+    if named := _named(skills, text, asks=asks):
+        return Reading((Meaning("skill", named.name),), "named by the user", sure=True, may_start_work=True)
+    reader = reader_for(skills)
+    chances = reader.chances(text, names)
+    ranked = [(chance, Meaning("skill", name)) for name, chance in chances.skills.items()]
+    ranked += [(chance, Meaning("question", name)) for name, chance in chances.questions.items()]
+    ranked += [(chance, Meaning("follow-on", name)) for name, chance in chances.follow_ons.items()]
+    ranked.sort(key=lambda each: -each[0])
+    doubt = (sum(chances.questions.values()) + reader.chance_of_question(text, names)) / 2
+    may_start_work = not asks and doubt <= _QUESTION_AT_MOST
+    is_answered = doubt >= _QUESTION_AT_LEAST and ranked[0][1].sort == "question"
+    meanings = [meaning for chance, meaning in ranked[:_MOST_OFFERED] if chance >= _OFFERED] or [ranked[0][1]]
+    if not (asks and is_answered) and (own := _triggered(skills, Request(text=text, target=target))):
+        first = Meaning("skill", own.skill.name)
+        others = [meaning for meaning in meanings if meaning != first]
+        return Reading((first, *others), own.why, sure=may_start_work, may_start_work=may_start_work)
+    best = meanings[0]
+    rivals = [chance for chance, meaning in ranked if (meaning.sort == "question") == (best.sort == "question")]
+    share = rivals[0] / sum(rivals)
+    sure = share >= _LIKELY and rivals[0] >= _LEAD * rivals[1]
+    if best.sort == "question":
+        sure = sure and is_answered
+    elif best.sort == "skill":
+        sure = sure and may_start_work
+        if any(skill.name == best.name and skips_red(skill) for skill in skills):
+            # It must be asked for in the first line, and not by a comment that was pasted below a report.
+            opening = reader.chances(prose(text).partition("\n")[0], names)
+            sure = sure and min(share, opening.skills[best.name]) >= _OUTRIGHT
+    return Reading(tuple(meanings), _like(share), sure=sure, may_start_work=may_start_work)
 
-    Of two skills with as many labels, one that uses the repo's app is the more specific.
-    """
-    triggers = skill.rules.triggers
-    issue_labels: set[str] = set()
+
+def reader_for(skills: Iterable[Skill]) -> "Reader":
+    from . import reader  # numpy is slow to import, and a run that names its skill needs none
+
+    return reader.reader_for(skills)
+
+
+def _learned(skills: Sequence[Skill], able: Sequence[Skill], fallback: Skill | None, request: Request) -> Route | None:
+    """The title says what is wanted, and counts as much as the whole text."""
+    offered = [skill for skill in able if not skips_red(skill)]
+    reader = reader_for(skills)
+    whole = reader.chances(request.text).skills
+    title = reader.chances(request.title).skills if request.title else whole
+
+    def share(skill: Skill) -> float:
+        return (whole[skill.name] / sum(whole.values()) + title[skill.name] / sum(title.values())) / 2
+
+    if (best := max(offered, key=share, default=None)) is None:
+        return None
+    is_near = best.rules.inputs and best.rules.runs_code
+    if best == fallback or share(best) >= (_DIVERTS if is_near else _DIVERTS_FAR):
+        return Route(best, _like(share(best)), certain=False)
+    return None
+
+
+def _like(share: float) -> str:
+    return f"it reads like the skill's examples ({share:.0%})"
+
+
+def _labelled(skills: Sequence[Skill], request: Request) -> Route | None:
+    """Of two skills with as many labels, the user's own comes first, and then one that uses the repo's app."""
+    given: set[str] = set()
     for label in request.labels:
-        issue_labels.add(label.lower())
-        issue_labels.add(re.split(r"[:/] ?", label.lower())[-1])  # "type: bug" is also "bug"
-    labels = [label for label in triggers.labels if label.lower() in issue_labels]
-    phrases = [phrase for phrase in triggers.phrases if _says(request.text, phrase)]
-    paths = [request.target] if request.target else _FILE_PATH.findall(request.text)
-    files = [path for path in dict.fromkeys(paths) if matches(path, triggers.files)][:1]
-    # A glob such as **/*.py matches most tracebacks, so files decide only for a skill with no other trigger.
-    own = skill.origin != "bundled" and bool(phrases or (files and not triggers.labels and not triggers.phrases))
-    score = 0
-    for phrase in phrases:
-        score += 3 if _says(request.title, phrase) else 1
-    # A report may mention an API or a browser in passing, and still be an ordinary report.
-    if skill.origin == "bundled" and score < 2 and not (skill.rules.inputs and skill.rules.runs_code):
-        score, phrases = 0, []
-    found = (("label", labels), ("phrase", phrases), ("file", files))
-    why = ", ".join(f"{kind} {word!r}" for kind, words in found for word in words[:3]) or "no trigger matched"
-    fallback = triggers.fallback
-    if "issue" in skill.rules.inputs:  # a report must not go unread
-        fallback *= 2
-    specific = bool(labels) and skill.rules.takes_app
-    return (len(labels), own, specific, score, fallback, len(files)), Route(skill, why, bool(labels or own))
+        given.add(label.lower())
+        given.add(re.split(r"[:/] ?", label.lower())[-1])  # "type: bug" is also "bug"
+
+    def labels(skill: Skill) -> list[str]:
+        return [label for label in skill.rules.triggers.labels if label.lower() in given]
+
+    def claim(skill: Skill) -> tuple[int, ...]:
+        triggered = _triggered([skill], request) is not None
+        return len(labels(skill)), triggered, skill.rules.takes_app, skill.rules.triggers.fallback
+
+    best = max(skills, key=claim, default=None)
+    if best is None or not labels(best):
+        return None
+    return Route(best, ", ".join(f"label {label!r}" for label in labels(best)[:3]), certain=True)
 
 
-def _says(text: str, phrase: str) -> bool:
-    words = r"\s+".join(map(re.escape, phrase.split()))
-    return re.search(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE) is not None
+def _triggered(skills: Sequence[Skill], request: Request) -> Route | None:
+    """A phrase counts three times in the title."""
+    found: list[tuple[int, Route]] = []
+    for skill in skills:
+        triggers = skill.rules.triggers
+        if phrases := [phrase for phrase in triggers.phrases if _has(request.text, phrase)]:
+            count = sum(3 if _has(request.title, phrase) else 1 for phrase in phrases)
+            found.append((count, Route(skill, ", ".join(f"phrase {each!r}" for each in phrases[:3]), certain=True)))
+        # A glob such as **/*.py matches most tracebacks, so files decide only for a skill with no other trigger.
+        elif skill.origin != "bundled" and not triggers.labels and not triggers.phrases:
+            paths = [request.target] if request.target else _FILE_PATH.findall(request.text)
+            if path := next((path for path in paths if matches(path, triggers.files)), None):
+                found.append((0, Route(skill, f"file {path!r}", certain=True)))
+    return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def _has(text: str, phrase: str) -> bool:
+    return says(r"\s+".join(map(re.escape, phrase.lower().split())), text.lower())
+
+
+def _named(skills: Sequence[Skill], text: str, *, asks: bool) -> Skill | None:
+    """As in "use the oracles skill on the cart", or "kill-mutants cart.py"."""
+    opening = prose(text).partition("\n")[0].lower().replace("`", "")
+    for skill in () if asks else skills:
+        loose = skill.name.replace("-", "[- ]")
+        forms = [rf"(?:use|using|run|with|apply|try) (?:the )?{loose} skill", rf"^skill[:= ]+{loose}", rf"^{loose}$"]
+        if "-" in skill.name:  # and so no ordinary word
+            forms.append(rf"^(?:please )?(?:(?:use|run|apply|try) )?{skill.name}(?![./-]\w)")
+        if says("|".join(forms), opening):
+            return skill
+    return None

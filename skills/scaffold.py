@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from ..policies.errors import BadInput
+from .loader import EXAMPLES
 from .schema import Name
 
 _MANUAL = """\
@@ -37,6 +38,9 @@ phases:
     gates: [passes, no-regressions, api-intact]
 budget: {{attempts: 4}}
 """
+_EXAMPLES = """\
+# Requests that this skill should take, one to a line, as people would type them. Write ten or more, all different.
+"""
 
 
 def create(name: str, parent: Path) -> Path:
@@ -50,4 +54,5 @@ def create(name: str, parent: Path) -> Path:
     folder.mkdir(parents=True)
     (folder / "SKILL.md").write_text(_MANUAL.format(name=name), encoding="utf-8")
     (folder / "skill.yaml").write_text(_RULES.format(name=name), encoding="utf-8")
+    (folder / EXAMPLES).write_text(_EXAMPLES, encoding="utf-8")
     return folder

@@ -19,7 +19,7 @@ class Triggers(Fact):
     labels: tuple[Words, ...] = ()
     phrases: tuple[Words, ...] = ()
     files: tuple[Words, ...] = ()
-    fallback: bool = False  # take the request when no skill's triggers match
+    fallback: bool = False  # take the request when nothing speaks for another skill
 
 
 class Phase(Fact):
@@ -70,3 +70,4 @@ class Skill(Fact):
     rules: Rules
     origin: Literal["bundled", "user", "repo"]
     hash: str
+    examples: tuple[str, ...] = Field(default=(), exclude=True)  # they only choose the skill, so no run stores them

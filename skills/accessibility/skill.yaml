@@ -1,7 +1,6 @@
 version: 1
 triggers:
   labels: [accessibility, a11y]
-  phrases: [accessibility, a11y, wcag, axe-core, keyboard trap]
 inputs: []
 needs: [app, browser]
 phases:

@@ -1,9 +1,6 @@
 version: 1
 triggers:
   labels: [enhancement, feature, feature request, proposal]
-  phrases: [feature, feature request, enhancement, proposal, idea, please add, add support, support for, add a, add an,
-            new function, new option, new method, would be nice, would be useful, would be great, be handy,
-            would like, to be able to]
   files: ["**/*.py"]
 inputs: [issue]
 phases:

@@ -1,8 +1,6 @@
 version: 1
 triggers:
   labels: [api tests, api-testing]
-  phrases: [api tests, api testing, test the api, fuzz the api, fuzz our api, schemathesis, contract tests,
-            openapi conformance, against the openapi, against its openapi, against the swagger]
 inputs: []
 needs: [app]
 packages: ["schemathesis>=4.32,<5"]

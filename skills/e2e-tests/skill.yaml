@@ -1,9 +1,6 @@
 version: 1
 triggers:
   labels: [e2e, end-to-end, test case]
-  phrases: [e2e, end-to-end test, end-to-end tests, end to end test, end to end tests, browser test, browser tests,
-            playwright test, playwright tests, ui test, ui tests, gherkin, scenario outline, "scenario:",
-            given i am, when i fill in, then i should see]
   files: ["**/*.feature"]
 inputs: []
 needs: [app, browser]

@@ -1,8 +1,6 @@
 version: 1
 triggers:
   labels: [bug, defect, regression, crash]
-  phrases: [traceback, regression, crash, crashes, bug, broken, wrong, incorrect, incorrectly, fails, hangs,
-            to reproduce, actual behavior, actual behaviour, used to work]
   files: ["**/*.py"]
   fallback: true
 inputs: [issue]

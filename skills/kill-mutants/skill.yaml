@@ -1,7 +1,6 @@
 version: 1
 triggers:
   labels: [mutation, mutants]
-  phrases: [mutant, mutants, mutation score, mutation testing, mutation, survivors, surviving, kill mutants, mutmut]
   files: ["**/*.py"]
 inputs: [target]
 packages: [coverage, hypothesis]

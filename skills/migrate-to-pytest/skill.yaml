@@ -1,7 +1,5 @@
 version: 1
 triggers:
-  phrases: [unittest to pytest, to pytest, from unittest, migrate the tests, convert the tests, port the tests,
-            pytest style, drop unittest]
   files: ["**/test_*.py", "**/*_test.py"]
 inputs: [target]
 phases:

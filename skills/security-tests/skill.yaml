@@ -1,8 +1,6 @@
 version: 1
 triggers:
   labels: [security tests, security-testing]
-  phrases: [security tests, security testing, security regression tests, test the security, security audit,
-            security review, authorisation tests, authorization tests, bandit]
 inputs: []
 uses: [app]
 packages: [bandit, hypothesis]

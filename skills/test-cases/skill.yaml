@@ -1,7 +1,6 @@
 version: 1
 triggers:
   labels: [test cases, manual tests]
-  phrases: [manual test case, manual test cases, manual tests, structured test cases, qa cases, test cases from the requirements]
 inputs: [issue]
 runs_code: false
 phases:

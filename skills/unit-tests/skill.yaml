@@ -1,8 +1,6 @@
 version: 1
 triggers:
   labels: [coverage, tests, testing]
-  phrases: [unit tests, unit test, coverage, write tests, add tests, more tests, generate tests, tests for, untested,
-            uncovered, not covered, missed branches, no tests]
   files: ["**/*.py"]
   fallback: true
 inputs: [target]

@@ -1,9 +1,5 @@
 version: 1
 triggers:
-  phrases: [update the tests, update tests, update the test, update my tests, update failing tests, obsolete,
-            obsolete tests, outdated tests, stale tests, out of date, tests broke after, tests fail after,
-            tests are failing after, intended change, changed on purpose, match the new behaviour,
-            match the new behavior]
   files: ["**/test_*.py", "**/*_test.py"]
 inputs: [target]
 phases:

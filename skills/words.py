@@ -1,7 +1,6 @@
 """Words as people type them: inflected, mistyped, and mixed with code."""
 
 import re
-from collections.abc import Collection
 from functools import lru_cache
 
 MOST_READ = 4000  # characters of prose; a request is made at the start or the end of a paste
@@ -32,6 +31,11 @@ def prose(text: str) -> str:
     lines = _FENCED.sub("", text).split("\n")
     said = "\n".join(line for line in lines if not _CODE_LINE.match(line)).strip()
     return said if len(said) <= MOST_READ else f"{said[: MOST_READ // 2]}\n{said[-MOST_READ // 2 :]}"
+
+
+def says(pattern: str, said: str) -> bool:
+    """The pattern matches whole words."""
+    return re.search(rf"(?<!\w)(?:{pattern})(?!\w)", said) is not None
 
 
 def words_of(text: str) -> list[str]:
@@ -71,15 +75,3 @@ def is_slip(typed: str, meant: str) -> bool:
         return len(meant) >= 5 and bool(meant_rest) and typed_rest[1:] == meant_rest
     swapped = typed_rest[:2] == meant_rest[1::-1] and typed_rest[2:] == meant_rest[2:]
     return swapped or (len(meant) >= 7 and len(meant_rest) > 1 and typed_rest[1:] == meant_rest[1:])
-
-
-def corrected(text: str, vocabulary: Collection[str]) -> str:
-    """Lower case, with each slip for a word of the vocabulary put right."""
-
-    def mend(found: re.Match[str]) -> str:
-        word = found[0]
-        if word in vocabulary or word in FILLER:
-            return word
-        return min((meant for meant in vocabulary if is_slip(word, meant)), default=word)
-
-    return re.sub(r"(?<![\w./])[a-z]{4,30}(?![\w(/])", mend, text.lower().replace("\u2019", "'"))

@@ -1,0 +1,91 @@
+"""What the router sees of a message: its words, with a stand-in for each name, and its grammatical mood."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+from .words import TRACEBACK, prose, says, stem
+
+CODE = "_code_"
+# A function called `update` asks for nothing, so each name gives way to its kind. The first that fits is taken.
+_STAND_INS = {
+    "_call_": r"[\w.]{1,200}\((?:[^()\n]|\([^()\n]{0,200}\)){0,300}\)",
+    "_route_": r"https?://\S+|/[\w/<>{}.?=&:+-]*",
+    "_patch_": r"[\w./~-]{1,300}\.(?:patch|diff)\b",
+    "_scenario_": r"[\w./-]{1,300}\.feature\b",
+    "_document_": r"[\w./-]{1,300}\.(?:md|rst|txt|docx)\b",
+    "_test_": r"(?:[\w./-]{0,200}/)?(?:tests?[_/]|Test(?!Case|Rail)[A-Z]|\w{1,99}[_.]test\.|[A-Z]\w{1,99}Tests?\b)"
+    r"(?:[\w./:-]*\w)?",
+    "_error_": r"[A-Z]\w{0,99}(?:Error|Exception)\b",
+    "_commit_": r"HEAD[~^\d]*|(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b",
+    "_flag_": r"--\w[\w-]*",
+    "_status_": r"[45]0\d\b",
+    "_number_": r"\d+(?:\.\d+)*\b",
+    CODE: r"(?!self\.|unittest\.|pytest\.|TestCase|TestRail|OpenAPI|set[U]p|tearDown|assert)"
+    r"(?:[\w./~-]{0,200}\w[./_]\w(?:[\w./:-]*\w)?|[A-Za-z][a-z]{1,99}[A-Z][a-z]\w*|`[\w.]{1,99}`)",
+}
+_NAMES = re.compile(r"(?<![\w./~-])(?:" + "|".join(f"(?P<{key}>{value})" for key, value in _STAND_INS.items()) + ")")
+_SENTENCE = re.compile(r"[^.?!;\n]+[.?!;]*")
+_TOKEN = re.compile(r"\w+|[?%]|->")
+_OPENERS = r"(?:(?:so|and|but|ok|okay|hey|hi|hmm|now|also|then|thanks|great|well|btw)\W+)*"
+_INVERTED = re.compile(
+    rf"\W*{_OPENERS}(?:what|whats|which|why|how|who|where|is|are|was|were|does|did|has|should|would|will|can|could"
+    r"|(?:do|have|am) (?:i|we|you|they))(?![\w-])"
+)
+_POLITE = r"(?:can|could|would|will) (?:you|u)|please|pls"
+_DEFINITE = r"_\w+_|the|my|our|this|that|these|those|it|them"
+_GRAM = 4
+_GRAM_WEIGHT = 0.35
+
+
+def masked(text: str) -> str:
+    """The prose in lower case, with stand-ins."""
+    said = _NAMES.sub(lambda found: f" {found.lastgroup} ", prose(text).replace("\u2019", "'"))
+    return said.lower()
+
+
+def is_question(text: str) -> bool:
+    """By grammar alone. "Can you test the cart?" is a request, but "can you test APIs?" may not be one."""
+    said = masked(text)
+    for sentence in _SENTENCE.findall(said):
+        if "?" not in sentence and not _INVERTED.match(sentence):
+            continue
+        if not (says(_POLITE, sentence) and says(_DEFINITE, said)):
+            return True
+    return False
+
+
+def sentences_of(text: str) -> list[list[str]]:
+    said = masked(text).replace("n't", " not")
+    if TRACEBACK.search(text):
+        said += "\ntraceback _error_"
+    if ">>>" in text:
+        said += "\n_call_ returns"
+    return [tokens for sentence in _SENTENCE.findall(said) if (tokens := _TOKEN.findall(sentence))]
+
+
+def features_of(sentences: list[list[str]], known: Collection[str]) -> dict[str, float]:
+    """A word whose stem is not `known` is most likely the name of something, or else a slip, which its letters show."""
+    found: dict[str, float] = {}
+    for sentence in sentences:
+        for word in sentence:
+            found.update(dict.fromkeys(_grams(word), _GRAM_WEIGHT))
+        stems = [root if (root := stem(word)) in known else CODE for word in sentence]
+        found.update(dict.fromkeys(stems, 1.0))
+        found.update(dict.fromkeys(_pairs(stems), 1.0))
+    return found
+
+
+def _pairs(stems: list[str]) -> Iterator[str]:
+    yield from map(" ".join, pairwise(["^", *stems, "$"]))
+    # How a sentence opens changes what each of its words means: "which … cover" is not "please … cover".
+    yield from (f"{stems[0]} … {later}" for later in stems[1:])
+
+
+@lru_cache(maxsize=20_000)
+def _grams(word: str) -> tuple[str, ...]:
+    if word.startswith("_"):
+        return ()
+    padded = f"<{word[:30]}>"
+    return tuple(f"#{padded[start : start + _GRAM]}" for start in range(len(padded) - _GRAM + 1))
