@@ -42,7 +42,7 @@ _GRAM_WEIGHT = 0.35
 def masked(text: str) -> str:
     """The prose in lower case, with stand-ins."""
     said = _NAMES.sub(lambda found: f" {found.lastgroup} ", prose(text).replace("\u2019", "'"))
-    return said.lower()
+    return re.sub(r"[ \t]+", " ", said).strip().lower()
 
 
 def is_question(text: str) -> bool:

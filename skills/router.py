@@ -4,7 +4,7 @@ What a user declared decides first: a label, or a phrase or file of their own sk
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -17,10 +17,11 @@ from .schema import Skill
 from .words import prose, says
 
 if TYPE_CHECKING:
-    from .reader import Reader
+    from .reader import Chances, Reader
 
+NAMED = "named by the user"
 _FILE_PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b")
-# The thresholds were set by cross-validation on the examples; `benchmarks/routing.py --cross-validate` shows it.
+# `benchmarks/routing.py` shows what a change to these chances does.
 _DIVERTS = 0.6  # of an issue, from the fallback to a skill that takes the same inputs
 _DIVERTS_FAR = 0.75  # and to any other skill, since a report may mention an API or a browser in passing
 _QUESTION_AT_MOST = 0.25  # for work to start at once
@@ -49,16 +50,16 @@ class Route:
 
 @dataclass(frozen=True)
 class Meaning:
-    sort: Literal["skill", "question", "follow-on"]
-    name: str  # of the skill, or of the file of examples
+    sort: Literal["skill", "question"]
+    name: str  # of the skill, or of a file in `questions/`
 
 
 @dataclass(frozen=True)
 class Reading:
-    meanings: tuple[Meaning, ...]  # the likeliest first; never empty
+    meanings: tuple[Meaning, ...]  # the likely ones, the likeliest first
     why: str
     sure: bool  # the first may be acted on without asking
-    may_start_work: bool  # it is surely no question
+    follow_on: str | None = None  # the file in `follow-ons/` by which the first was reached
 
 
 def skips_red(skill: Skill) -> bool:
@@ -87,38 +88,60 @@ def route(skills: Iterable[Skill], request: Request) -> Route:
     return Route(fallback, "it is the fallback", certain=False)
 
 
-def read(skills: Sequence[Skill], text: str, *, names: Collection[str] = (), target: str | None = None) -> Reading:
-    """For a message, which may be a question. `names` are the stems of the repo's modules and definitions."""
+def read(
+    skills: Sequence[Skill],
+    text: str,
+    *,
+    names: Collection[str] = (),
+    target: str | None = None,
+    follow_ons: Mapping[str, Meaning] | None = None,
+) -> Reading:
+    """For a message, which may be a question.
+
+    `names` are the stems of the repo's own names. `follow_ons` says what each kind would mean in this conversation.
+    """
     asks = is_question(text)
-    if named := _named(skills, text, asks=asks):
-        return Reading((Meaning("skill", named.name),), "named by the user", sure=True, may_start_work=True)
+    if not asks and (named := _named(skills, text)):
+        return Reading((Meaning("skill", named.name),), NAMED, sure=True)
     reader = reader_for(skills)
-    chances = reader.chances(text, names)
-    ranked = [(chance, Meaning("skill", name)) for name, chance in chances.skills.items()]
-    ranked += [(chance, Meaning("question", name)) for name, chance in chances.questions.items()]
-    ranked += [(chance, Meaning("follow-on", name)) for name, chance in chances.follow_ons.items()]
-    ranked.sort(key=lambda each: -each[0])
-    doubt = (sum(chances.questions.values()) + reader.chance_of_question(text, names)) / 2
+    found = reader.chances(text, names)
+    chances, follow_on = _in_context(found, follow_ons or {})
+    ranked = sorted(chances, key=lambda meaning: -chances[meaning])
+    best = ranked[0]
+    likely = [meaning for meaning in ranked[:_MOST_OFFERED] if chances[meaning] >= _OFFERED]
+
+    # Whether it is a question is decided apart from what it is about. A follow-on takes the mood of what it follows.
+    doubt = sum(chance for meaning, chance in chances.items() if meaning.sort == "question")
+    if not (follow_on and best.sort == "question"):
+        doubt = (doubt + reader.chance_of_question(text, names)) / 2
     may_start_work = not asks and doubt <= _QUESTION_AT_MOST
-    is_answered = doubt >= _QUESTION_AT_LEAST and ranked[0][1].sort == "question"
-    meanings = [meaning for chance, meaning in ranked[:_MOST_OFFERED] if chance >= _OFFERED] or [ranked[0][1]]
-    if not (asks and is_answered) and (own := _triggered(skills, Request(text=text, target=target))):
+    may_answer = best.sort == "question" and (asks or doubt >= _QUESTION_AT_LEAST)
+
+    if not (asks and may_answer) and (own := _triggered(skills, Request(text=text, target=target))):
         first = Meaning("skill", own.skill.name)
-        others = [meaning for meaning in meanings if meaning != first]
-        return Reading((first, *others), own.why, sure=may_start_work, may_start_work=may_start_work)
-    best = meanings[0]
-    rivals = [chance for chance, meaning in ranked if (meaning.sort == "question") == (best.sort == "question")]
+        return Reading(tuple(dict.fromkeys([first, *likely])), own.why, sure=may_start_work)
+    rivals = [chances[meaning] for meaning in ranked if meaning.sort == best.sort]
     share = rivals[0] / sum(rivals)
-    sure = share >= _LIKELY and rivals[0] >= _LEAD * rivals[1]
-    if best.sort == "question":
-        sure = sure and is_answered
-    elif best.sort == "skill":
-        sure = sure and may_start_work
-        if any(skill.name == best.name and skips_red(skill) for skill in skills):
-            # It must be asked for in the first line, and not by a comment that was pasted below a report.
-            opening = reader.chances(prose(text).partition("\n")[0], names)
-            sure = sure and min(share, opening.skills[best.name]) >= _OUTRIGHT
-    return Reading(tuple(meanings), _like(share), sure=sure, may_start_work=may_start_work)
+    is_clear = share >= _LIKELY and all(rivals[0] >= _LEAD * rival for rival in rivals[1:])
+    if any(best == Meaning("skill", skill.name) and skips_red(skill) for skill in skills):
+        # It must be asked for in the first line, and not by a comment that was pasted below a report.
+        opening = reader.chances(prose(text).partition("\n")[0], names)
+        is_clear = min(found.skills[best.name], opening.skills[best.name]) >= _OUTRIGHT
+    sure = is_clear and (may_answer if best.sort == "question" else may_start_work)
+    return Reading(tuple(likely), "as in the last run" if follow_on else _like(share), sure, follow_on)
+
+
+def _in_context(found: "Chances", follow_ons: Mapping[str, Meaning]) -> tuple[dict[Meaning, float], str | None]:
+    """Each follow-on's chance goes to what it means here. Also gives the follow-on that made the winner, if one did."""
+    own = {Meaning("skill", name): chance for name, chance in found.skills.items()}
+    own |= {Meaning("question", name): chance for name, chance in found.questions.items()}
+    chances = dict(own)
+    for name, meaning in follow_ons.items():
+        chances[meaning] += found.follow_ons[name]
+    best = max(chances, key=lambda meaning: chances[meaning])
+    ways = [name for name, chance in found.follow_ons.items() if follow_ons.get(name) == best and chance > own[best]]
+    total = sum(chances.values())
+    return {meaning: chance / total for meaning, chance in chances.items()}, next(iter(ways), None)
 
 
 def reader_for(skills: Iterable[Skill]) -> "Reader":
@@ -189,10 +212,10 @@ def _has(text: str, phrase: str) -> bool:
     return says(r"\s+".join(map(re.escape, phrase.lower().split())), text.lower())
 
 
-def _named(skills: Sequence[Skill], text: str, *, asks: bool) -> Skill | None:
+def _named(skills: Sequence[Skill], text: str) -> Skill | None:
     """As in "use the oracles skill on the cart", or "kill-mutants cart.py"."""
     opening = prose(text).partition("\n")[0].lower().replace("`", "")
-    for skill in () if asks else skills:
+    for skill in skills:
         loose = skill.name.replace("-", "[- ]")
         forms = [rf"(?:use|using|run|with|apply|try) (?:the )?{loose} skill", rf"^skill[:= ]+{loose}", rf"^{loose}$"]
         if "-" in skill.name:  # and so no ordinary word

@@ -1,4 +1,4 @@
 """The planner: finds the code and the tests that a report is about.
 
-`skills/router.py` has picked a skill by its triggers. With a model, the planner may pick another.
+`skills/router.py` has picked a skill. With a model, the planner may pick another.
 """

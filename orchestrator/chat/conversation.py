@@ -98,6 +98,8 @@ class Conversation(BaseModel):
     target: str | None = None
     symbol: str = ""
     question: Question | None = None
+    last_act: Act | None = None  # what a follow-on repeats, with the skill if that was work
+    last_skill: str | None = None
     proposals: list[Proposal] = []
 
     @classmethod

@@ -2,10 +2,10 @@
 
 import re
 
+from ...skills.words import PATCH_FILE, prose
 from .acts import COMMANDS, DIFF
 from .conversation import Conversation
-from .parser import Intent
-from .words import PATCH_FILE, prose
+from .intent import Intent
 
 YES = ("yes", "y", "yes please", "ok", "okay", "sure", "go", "go ahead", "do it", "start")
 NO = ("no", "n", "no thanks", "cancel", "stop", "never mind")

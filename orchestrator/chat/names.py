@@ -12,9 +12,9 @@ from ...policies.paths import PathClasses
 from ...sandbox.git.repository import Repository
 from ...sandbox.git.workspace import Workspace
 from ...sandbox.runners.harnesses.suite import Asked, detect
+from ...skills.words import parts_of, stem, stems
 from .. import folders
 from ..settings import Settings
-from .words import parts_of, stem, stems
 
 _MOST_SEARCHED = 100  # files; among more, some file has any two words
 _TEST_AFFIX = re.compile(r"^[Tt]ests?_?|(?:[._-](?:test|spec)s?|Tests?)$")
@@ -96,6 +96,11 @@ class Names:
             for key in {key_of(title), key_of(_TEST_AFFIX.sub("", title) if path in self.tests else title)}:
                 found[key].append(path)
         return dict(found)
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        """Of the names that are one plain word."""
+        return frozenset(key for key in (*self.by_key, *self.titled) if " " not in key)
 
     def holding(self, wanted: set[str]) -> str | None:
         """The source file whose text has two or more of these stems, and more of them than any other."""

@@ -1,54 +1,28 @@
 """Reads one message in the light of the conversation. It runs nothing and stores nothing."""
 
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...policies.errors import BadInput
-from ...policies.gates.gate import Trait
-from ...policies.gates.registry import has_trait
-from ...policies.paths import matches
 from ...policies.text import suggestion
+from ...skills import router
+from ...skills.features import is_question
+from ...skills.router import Meaning, Reading
 from ...skills.schema import Skill
-from . import targets
-from .acts import COMMANDS, DIFF, Act, act_of, follows_on, has_example, is_question, points_back
-from .conversation import Conversation, Question, Wants
+from .acts import COMMANDS, DIFF, QUESTIONS, Act, command_of, follows_on, has_example, points_back, without_patch
+from .aim import AIMED, Aim
+from .conversation import UNFIXED, Conversation, Question
+from .intent import Intent, asking, works_on_tests
 from .names import Names, Place
-from .similarity import likeness
-from .skill_choice import Choice, names_work, plain, rank, skips_red
 from .targets import Found
 
-_CLEAR = 6  # a choice this strong, and well ahead of the next, needs no second opinion
-_OVERRULES = 10.5
-_MOST_OPTIONS = 8
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Intent:
-    act: Act
-    text: str
-    skill: Skill | None = None
-    why: str = ""
-    place: Place | None = None
-    follows: bool = False  # it builds on the last run's branch
-    same_place: bool = False  # it names no code but what the last request was about
-    sure: bool = True
-    question: Question | None = None
-
-
-def is_red_first(skill: Skill) -> bool:
-    return has_trait(skill.rules.phases[0].gates, Trait.RED)
-
-
-def needs_a_report(skill: Skill) -> bool:
-    return has_trait(skill.rules.phases[0].gates, Trait.REPORTED)
-
-
-def works_on_tests(skill: Skill) -> bool:
-    """Its `files` trigger takes a file of tests and no source."""
-    files = skill.rules.triggers.files
-    return matches("tests/test_a.py", files) and not matches("src/a.py", files)
+_OTHER = Meaning("question", "other")
+_WORDS_OF_A_NAME = 3  # a longer reply to "which file?" may be a new request
+_LONGEST_OPTION = 100
 
 
 @dataclass(frozen=True)
@@ -64,190 +38,155 @@ class Parser:
     def read(self, text: str) -> Intent:
         if command := re.match(r"/([\w-]+)(?:\s+|$)(.*)", text, re.S):
             return self._command(command[1], command[2])
-        said = plain(text, self.skills)
-        act = act_of(said)
+        if DIFF.search(text):
+            return self._patch(text)
+        act = command_of(text)
         if act in ("approve", "reject"):
             if "\n" in text:  # it came with a paste
                 raise BadInput(f"To {act}, say so in a message of its own.", f"Or type /{act} REASON.")
             return Intent(act=act, text=re.sub(r"(?i)^(?:yes,|no,)?.*?(?:(?:[:,]| because) |$)", "", text, count=1))
-        if DIFF.search(text) and act_of(plain(DIFF.split(text)[0].partition("```")[0].strip()) or "fix it") == "fix":
-            return Intent(act="fix", text=text)
-        if self.conversation.question and act == "work" and (answer := self._answer(self.conversation.question, text)):
+        if act and not (act == "fix" and has_example(text)):
+            return Intent(act=act, text=text)
+        reading = self._reading(text)
+        if self.conversation.question and (answer := self._answer(self.conversation.question, text, reading)):
             return answer
-        choices = rank(self.skills, text)
-        if any(skill.origin != "bundled" for skill in self.skills):
-            place = targets.find(text, self.names, tests=None).place
-            choices = rank(self.skills, text, place.path if place else None)
-        # A question that names a cure, or a report that merely opens with "fix it", is a request for work.
-        if (
-            act in ("failure", "drop")
-            and choices
-            and choices[0].score > _OVERRULES
-            and not is_red_first(choices[0].skill)
-        ):
-            act = "work"
-        if act in ("coverage", "failure", "check") and choices and choices[0].outright:
-            act = "work"
-        if act != "work" and not (act == "fix" and has_example(text)):
-            return self.about(act, text)
-        intent = self._work(text, said, choices)
+        intent = self._meant(text, reading)
         # A broken skill might have been the right one, and a stricter one.
-        if self.broken and not (choices and choices[0].named):
+        if self.broken and intent.act == "work" and reading.why != router.NAMED:
             error = next(iter(self.broken.values()))
             raise BadInput(error.cause, f"{error.remedy} Or name another, as in /NAME REQUEST.")
         return intent
+
+    @cached_property
+    def _aim(self) -> Aim:
+        return Aim(self.names, self.conversation, router.reader_for(self.skills).common)
+
+    @property
+    def _unfixed(self) -> Skill | None:
+        """The skill of the last run, if that stopped at its failing test."""
+        steps = self.conversation.steps
+        return self.skill(steps[-1].skill) if steps and steps[-1].outcome in UNFIXED else None
 
     def _command(self, name: str, rest: str) -> Intent:
         if name in self.broken:
             raise self.broken[name]
         if skill := self.skill(name):
-            return self.work(rest, skill, "named by the user", follows=follows_on(plain(rest)))
+            return self._aim.work(rest, skill, router.NAMED, follows=follows_on(rest))
         for act in COMMANDS:
             if act == {"exit": "quit"}.get(name, name):
-                return self.about(act, rest)
+                return self._aim.question(act, rest) if act in AIMED else Intent(act=act, text=rest)
         known = [*COMMANDS, *(skill.name for skill in self.skills)]
         raise BadInput(f"There is no command /{name[:40]}.", suggestion(name, known))
 
-    def about(self, act: Act, text: str, place: Place | None = None) -> Intent:
-        """A question or a command, with its target if it takes one."""
-        intent = Intent(act=act, text=text, place=place)
-        if place or act not in ("coverage", "mutate", "failure"):
-            return intent
-        found = targets.find(text, self.names, tests=act == "failure")
-        if found.unknown or len(found.places) > 1:
-            return self._which(intent, found)
-        if act == "failure":
-            return replace(intent, place=found.place)
-        return replace(intent, place=found.place or self._recalled(tests=False) or Place("."))
+    def _reading(self, text: str) -> Reading:
+        has_own = any(skill.origin != "bundled" for skill in self.skills)
+        place = self._aim.find(text).place if has_own else None
+        target = place.path if place else None
+        return router.read(self.skills, text, names=self.names.stems, target=target, follow_ons=self._follow_ons(text))
 
-    def _work(self, text: str, said: str, choices: Sequence[Choice]) -> Intent:
-        last = self.skill(self.conversation.steps[-1].skill) if self.conversation.steps else None
-        follows = bool(self.conversation.steps) and follows_on(said)
-        # "Now the empty list too" names no kind of work; nor does "also test None", after a reproduction.
-        if (
-            follows
-            and last
-            and not skips_red(last)
-            and not names_work(said)
-            and not any(x.score > _OVERRULES for x in choices)
-        ):
-            return self.work(text, last, "as in the last run", follows=True)
-        if not choices:
-            place = targets.find(text, self.names, tests=None).place
-            intent = Intent(act="work", text=text, place=place, sure=False)
-            if place is None and not has_example(text):
-                return intent
-            # A statement about the code is a report, and goes where `run` would send it.
-            takers = [x for x in self.skills if x.rules.triggers.fallback and is_red_first(x)]
-            if takers and len(text.split()) > 3 and not is_question(said):
-                return replace(self.work(text, takers[-1], "no trigger matched", follows=follows), sure=False)
-            return _with_question(
-                intent, "skill", f"What shall I do with {place or 'that'}?", [x.name for x in self.skills]
-            )
-        best = choices[0]
-        lead = choices[0].score - (choices[1].score if choices[1:] else 0)
-        follows = follows or (bool(self.conversation.steps) and points_back(said) and not self._names_code(text))
-        intent = self.work(text, best.skill, best.why, follows=follows)
-        if not (intent.place or best.named or best.outright or self._is_about_code(text, said, best.score)):
-            return Intent(act="work", text=text, sure=False)  # "fix my bike"
-        if lead < 0.05:
-            options = [choice.skill.name for choice in choices[:3]]
-            return _with_question(replace(intent, sure=False), "skill", "Which of these do you mean?", options)
-        return replace(intent, sure=best.named or skips_red(best.skill) or (best.score >= _CLEAR and lead >= 2))
+    def _follow_ons(self, text: str) -> dict[str, Meaning]:
+        """What "the same for X" and "fix it" would mean now."""
+        conversation = self.conversation
+        found: dict[str, Meaning] = {}
+        last_skill = conversation.last_skill or next((step.skill for step in reversed(conversation.steps)), None)
+        kind = next((kind for kind, act in QUESTIONS.items() if act == conversation.last_act), None)
+        if kind and (conversation.last_act in AIMED or is_question(text)):
+            found["same"] = Meaning("question", kind)
+        elif skill := self.skill(last_skill):
+            found["same"] = Meaning("skill", skill.name)
+        if self._unfixed and not has_example(text):
+            found["fix"] = Meaning("skill", self._unfixed.name)
+        return found
 
-    def _is_about_code(self, text: str, said: str, score: float) -> bool:
-        if has_example(text) or "code_" in said or targets.find(text, self.names, tests=None).places:
-            return True
-        return likeness(said)["none"] < 0.3 and (score >= _CLEAR or re.search(r"\btest|\bbug", said) is not None)
+    def _meant(self, text: str, reading: Reading) -> Intent:
+        if reading.sure and reading.meanings:
+            return self._act_on(text, reading.meanings[0], reading.why, reading.follow_on)
+        options = [self._option(meaning) for meaning in reading.meanings if meaning != _OTHER]
+        if not options or (reading.meanings[0] == _OTHER and not self._aim.find(text).firm and not is_question(text)):
+            return self._aim.question("other", text)
+        found = self._aim.find(text)
+        intent = Intent(
+            act="work", text=text, place=None if found.guessed else found.place, why=reading.follow_on or ""
+        )
+        offer = "Which of these shall I do?" if options[1:] else "Shall I do this?"
+        return asking(intent, "skill", f"I am not sure what you want, so I have started nothing. {offer}", options)
 
-    def _names_code(self, text: str) -> bool:
-        return targets.find(text, self.names, tests=None).firm
+    def _act_on(self, text: str, meaning: Meaning, why: str, follow_on: str | None) -> Intent:
+        if meaning.sort == "question":
+            return self._aim.question(QUESTIONS[meaning.name], text)
+        if follow_on == "fix":
+            return Intent(act="fix", text=text)
+        skill = next(skill for skill in self.skills if skill.name == meaning.name)
+        builds_on = follow_on is not None or follows_on(text) or (points_back(text) and not self._aim.find(text).firm)
+        return self._aim.work(text, skill, why, follows=builds_on and bool(self.conversation.steps))
 
-    def work(self, text: str, skill: Skill, why: str, *, follows: bool, place: Place | None = None) -> Intent:
-        intent = Intent(act="work", text=text, skill=skill, why=why, follows=follows, place=place)
-        if place:
-            return intent
-        tests = works_on_tests(skill)
-        needed = "target" in skill.rules.inputs
-        found = targets.find(text, self.names, tests=tests)
-        if not (needed or needs_a_report(skill) or skips_red(skill)):
-            # Such a request speaks of pages and stories, whose words are no names of code.
-            code = found.place if found.firm or (skill.rules.runs_code and not skill.rules.takes_app) else None
-            return replace(intent, place=targets.document(text, self.names) or code)
-        recalled = self._recalled(tests=tests)
-        if found.guessed and recalled and follows:  # "the empty list" is a case, and not `test_empty_cart`
-            found = Found()
-        # What a feature names need not exist yet, and an example may use names from anywhere.
-        may_be_new = has_trait(skill.rules.phases[0].gates, Trait.NEW_FEATURE) or (not needed and "\n" in text)
-        if found.unknown and (may_be_new or (follows and recalled and not re.search(r"[_./]", found.unknown))):
-            found = Found()
-        if (
-            recalled
-            and (near := [place for place in found.places if place.path == recalled.path])
-            and not found.unknown
-        ):
-            found = Found(tuple(near), firm=found.firm)
-        if found.unknown or (len(found.places) > 1 and (needed or not may_be_new)):
-            return self._which(intent, found)
-        place = found.place or (recalled if follows or needed or points_back(plain(text)) else None)
-        if place and place.path == "." and not needed:
-            place = None
-        if place is None and tests and re.search(r"(?i)\b(?:tests|suite|unittest)\b", text):
-            place = Place(".")  # "our tests are flaky"
-        if place is None and needed:
-            what = "tests" if tests else "file, module or function"
-            return _with_question(intent, "target", f"Which {what}? Say `everything` for the whole repo.", ())
-        return replace(intent, place=place, same_place=place == recalled or not found.place)
+    def _option(self, meaning: Meaning) -> str:
+        if meaning.sort == "question":
+            act = QUESTIONS[meaning.name]
+            return f"{act}: only say {COMMANDS[act].partition(': /')[0]}"
+        about = next(skill.description for skill in self.skills if skill.name == meaning.name)
+        return textwrap.shorten(f"{meaning.name}: {about.partition('. ')[0]}", _LONGEST_OPTION, placeholder=" …")
 
-    def _recalled(self, *, tests: bool) -> Place | None:
-        if (target := self.conversation.target) is None:
-            return None
-        place = Place(target, self.conversation.symbol)
-        if target == "." or self.names.is_test(target) == tests:
-            return place
-        others = self.names.counterparts(place) if target in self.names.code else []
-        return others[0] if len(others) == 1 else None
+    def _patch(self, text: str) -> Intent:
+        """A pasted diff is a patch. The words choose only between using it as a fix, and judging it."""
+        words = without_patch(text)
+        reading = self._reading(words) if words else None
+        best = reading.meanings[0] if reading and reading.meanings else None
+        if reading and reading.sure and best == Meaning("question", "affected"):
+            return Intent(act="affected", text=text)
+        is_work = reading is not None and reading.sure and best is not None and best.sort == "skill"
+        if reading and best and is_work and has_example(words) and (skill := self.skill(best.name)):
+            takes_patch = any("patch" in phase.strategies for phase in skill.rules.phases)
+            if takes_patch and not router.skips_red(skill):
+                return replace(self._aim.work(words, skill, reading.why, follows=False), text=text)
+        is_fix = reading is None or (is_work and reading.follow_on == "fix") or command_of(words) == "fix"
+        return Intent(act="fix" if self._unfixed and is_fix else "check", text=text)
 
-    def _which(self, intent: Intent, found: Found) -> Intent:
-        options = [str(place) for place in found.places[:_MOST_OPTIONS]]
-        if found.unknown:
-            asked = "Did you mean one of these?" if options else "Which file, module or function do you mean?"
-            return _with_question(
-                intent, "target", f"Nothing committed is called `{found.unknown[:80]}`. {asked}", options
-            )
-        return _with_question(intent, "target", f"That fits {len(found.places)} places. Which one?", options)
-
-    def _answer(self, question: Question, text: str) -> Intent | None:
+    def _answer(self, question: Question, text: str, reading: Reading) -> Intent | None:
         """None when the message is a new request."""
         picked = _picked(question.options, text)
+        best = reading.meanings[0] if reading.sure and reading.meanings else _OTHER
+        if not picked and (is_question(text) or (best.sort == "question" and best != _OTHER and " " in text)):
+            return None  # or else a question would start the work that waits
         skill = self.skill(question.skill)
-        earlier = Place(question.target, question.symbol) if question.target else None
-        choices = rank(self.skills, text)
         if question.wants == "example" and skill and has_example(text):
-            named = targets.find(text, self.names).place
+            earlier = Place(question.target, question.symbol) if question.target else None
+            place = self._aim.find(text, tests=False).place or earlier
             whole = f"{question.request}\n\n{text}"
-            return self.work(whole, skill, question.why, follows=question.follows, place=named or earlier)
+            return self._aim.work(whole, skill, question.why, follows=question.follows, place=place)
         if question.wants == "test" and (picked or re.fullmatch(r"\S*test_\S+", text)):
             return Intent(act=question.act, text=picked or text)
-        if question.wants == "skill":
-            skill = self.skill(picked) or (choices[0].skill if choices and not self._names_code(text) else None)
-            whole = question.request if picked else f"{text}\n{question.request}"
-            return self.work(whole, skill, "the user's answer", follows=question.follows) if skill else None
-        if question.wants != "target" or (not picked and names_work(plain(text)) and len(text.split()) > 2):
+        if question.wants == "skill" and picked:
+            return self._chosen(question, picked)
+        is_request = best.sort == "skill" and not reading.follow_on and len(text.split()) > 2
+        if question.wants == "target" and (picked or (not is_request and len(text.split()) <= 2 * _WORDS_OF_A_NAME)):
+            return self._with_target(question, picked, text)
+        return None
+
+    def _chosen(self, question: Question, picked: str) -> Intent | None:
+        name = picked.partition(":")[0]
+        kind = next((kind for kind, act in QUESTIONS.items() if act == name), None)
+        if kind is None and self.skill(name) is None:
             return None
-        path, _, symbol = (picked or "").partition("::")
-        tests = works_on_tests(skill) if skill else question.act == "failure"
-        found = Found((Place(path, symbol),)) if picked else targets.find(text, self.names, tests=tests)
-        if among := [x for x in question.options if found.place and x.startswith(f"{found.place.path}::")]:
-            found = Found((Place(*among[0].split("::", 1)),)) if not (found.place and found.place.symbol) else found
-        intent = Intent(
-            act=question.act, text=question.request, skill=skill, why=question.why, follows=question.follows
-        )
-        if found.place:
-            return replace(intent, place=found.place)
-        if not found.places and len(text.split()) > 3:
+        meaning = Meaning("question", kind) if kind else Meaning("skill", name)
+        follow_on = question.why if picked == question.options[0] else None
+        return self._act_on(question.request, meaning, "the user's answer", follow_on or None)
+
+    def _with_target(self, question: Question, picked: str | None, text: str) -> Intent | None:
+        skill = self.skill(question.skill)
+        tests = works_on_tests(skill) if skill else question.act in ("failure", "slow")
+        found = Found((Place(*picked.split("::", 1)),)) if picked else self._aim.find(text, tests=tests)
+        place = found.place
+        if place and not place.symbol:
+            offered = [option for option in question.options if option.startswith(f"{place.path}::")]
+            place = Place(*offered[0].split("::", 1)) if offered else place
+        act: Act = question.act
+        intent = Intent(act=act, text=question.request, skill=skill, why=question.why, follows=question.follows)
+        if place:
+            return replace(intent, place=place)
+        if not found.places and len(text.split()) > _WORDS_OF_A_NAME:
             return None
-        return self._which(intent, found if found.places else Found(unknown=text))
+        return self._aim.which(intent, found if found.places else Found(unknown=text))
 
 
 def _picked(options: Sequence[str], text: str) -> str | None:
@@ -259,25 +198,6 @@ def _picked(options: Sequence[str], text: str) -> str | None:
         number = int(said)
     if 0 < number <= len(options):
         return options[number - 1]
-    if len(options) == 1 and said in ("y", "yes", "yep", "yeah", "ok", "that"):
+    if len(options) == 1 and said in ("y", "yes", "yes please", "yep", "yeah", "ok", "sure", "that"):
         return options[0]
-    return next((option for option in options if option.lower() == said), None)
-
-
-def _with_question(intent: Intent, wants: Wants, asked: str, options: Sequence[str]) -> Intent:
-    return replace(intent, question=question_for(intent, wants, asked, options))
-
-
-def question_for(intent: Intent, wants: Wants, asked: str, options: Sequence[str] = ()) -> Question:
-    return Question(
-        asked=asked,
-        wants=wants,
-        options=tuple(options),
-        act=intent.act,
-        request=intent.text,
-        skill=intent.skill.name if intent.skill else None,
-        why=intent.why,
-        target=intent.place.path if intent.place else None,
-        symbol=intent.place.symbol if intent.place else "",
-        follows=intent.follows,
-    )
+    return next((option for option in options if said in (option.lower().rstrip("."), option.partition(": ")[0])), None)

@@ -7,6 +7,7 @@ from ...policies.audit.secrets import Redactor
 from ...policies.chat import ChatCall, judge_call
 from ...policies.errors import BadInput, Interrupted, RedfirstError
 from ...policies.wording import counted
+from ...skills.router import skips_red
 from ...skills.schema import Skill
 from ..commands import run as running
 from ..runs import inputs
@@ -15,9 +16,8 @@ from . import runs
 from .context import ChatContext
 from .conversation import Proposal
 from .direct import NO, YES, bare
-from .parser import Intent
+from .intent import Intent
 from .result import ChatResult, answered
-from .skill_choice import skips_red
 
 
 def asking(result: ChatResult) -> ChatResult:

@@ -15,6 +15,7 @@ from ...policies.paths import PathClasses
 from ...policies.wording import counted
 from ...sandbox.git.command import entries, git
 from ...skills.schema import Phase, Skill
+from ...skills.words import PATCH_FILE, prose, says
 from ..commands import run as running
 from ..reports.next_steps import can_go_on
 from ..runs import inputs
@@ -23,16 +24,13 @@ from ..runs.results import RunResult
 from ..runs.resume import ADJUSTABLE
 from ..runs.store import RunFolder
 from ..runs.waivers import observe
-from .acts import DIFF, has_example
+from .acts import DIFF, has_example, pasted_patch
 from .context import ChatContext
-from .conversation import Step
-from .parser import Intent, is_red_first, needs_a_report, question_for
+from .conversation import UNFIXED, Step
+from .intent import Intent, is_red_first, needs_a_report, question_for
 from .result import ChatResult, answered, of_run
-from .topics import says
-from .words import PATCH_FILE, prose
 
 _ONLY_RED = r"(?:don't|do not|no|without|not) (?:\w+ )?(?:fix\w*|implement\w*|touch\w*)|(?:just|only) (?:a |the )?test"
-UNFIXED = ("reproduced", "not-fixed")
 
 
 def _needs(phase: Phase) -> set[str | None]:
@@ -121,8 +119,8 @@ def _target(intent: Intent, skill: Skill) -> str | None:
 
 
 def _patch(chat: ChatContext, text: str, *, must_exist: bool = False) -> bytes | None:
-    if pasted := DIFF.search(text):
-        return f"{text[pasted.start() :].partition(chr(10) + '```')[0]}\n".encode()
+    if pasted := pasted_patch(text):
+        return pasted
     named = PATCH_FILE.search(prose(text))
     if chat.remote_user and named and must_exist:
         raise BadInput("No file of the server can be named as a patch.", "Paste the diff into the message.")

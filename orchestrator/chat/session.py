@@ -22,12 +22,13 @@ from ..runs.store import RunFolder
 from ..runs.summaries import status_at_rest
 from ..settings import resolve
 from ..trackers import clones
-from .acts import COMMANDS
+from . import abilities
 from .context import ChatContext, RemoteUser
 from .conversation import Conversation, Look, Turn
 from .direct import is_direct
+from .intent import Intent, keep_in_mind
 from .names import Names
-from .parser import Intent, Parser
+from .parser import Parser
 from .result import ChatResult, answered, summary
 
 EXAMPLES = 'Try "write tests for MODULE", "f(1) returns 3 but should return 2", a traceback, or "what is not covered?".'
@@ -176,32 +177,19 @@ class Session:
         return None
 
     def _do(self, chat: ChatContext, parser: Parser, intent: Intent) -> ChatResult:
-        conversation = self.conversation
         if answer := _answer_without_a_run(chat, parser, intent):
             return answer
         from . import answers, runs
 
         intent = runs.require_example(chat, intent)
-        conversation.question = intent.question
-        if intent.place:
-            conversation.target, conversation.symbol = intent.place.path, intent.place.symbol
+        keep_in_mind(self.conversation, intent)
         if intent.question:
             return runs.ask_back(intent.question.asked, intent.question.options)
         if intent.act in ("approve", "reject", "resume"):
             return runs.continue_run(chat, intent)
-        if intent.act == "work":
-            if intent.skill is None:
-                raise BadInput("I cannot tell what that asks of this repo's code or tests.", EXAMPLES)
+        if intent.act == "work" and intent.skill:
             return runs.work(chat, intent, intent.skill)
-        return {
-            "fix": runs.fix,
-            "drop": runs.drop,
-            "coverage": answers.coverage,
-            "mutate": answers.mutants,
-            "failure": answers.failure,
-            "refusal": answers.refusal,
-            "check": answers.check,
-        }[intent.act](chat, intent)
+        return {"fix": runs.fix, "drop": runs.drop, **answers.BY_ACT}[intent.act](chat, intent)
 
 
 def _cleaned(message: str) -> str:
@@ -237,7 +225,7 @@ def _answer_without_a_run(chat: ChatContext, parser: Parser, intent: Intent) -> 
     conversation = chat.conversation
     match intent.act:
         case "help":
-            return answered(EXAMPLES, *(f"/{act:<9} {about}" for act, about in COMMANDS.items()))
+            return abilities.describe(chat, parser.skills, intent.text)
         case "skills":
             lines = [f"/{skill.name}  {skill.description}" for skill in parser.skills]
             return answered("Ask in your own words, or name one.", *lines, *map(str, parser.broken.values()))
@@ -248,6 +236,7 @@ def _answer_without_a_run(chat: ChatContext, parser: Parser, intent: Intent) -> 
             return answered("All right. What next?")
         case "new":
             conversation.steps, conversation.question, conversation.target, conversation.symbol = [], None, None, ""
+            conversation.last_act = conversation.last_skill = None
             return answered("I will work from your last commit. The branches are left as they are.")
         case "undo" if conversation.steps:
             undone = conversation.steps.pop()

@@ -3,13 +3,12 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from ...skills.words import FILLER, MOST_READ, PATCH_FILE, is_slip, prose, says, stem, words_of
 from .names import Names, Place, key_of, title_of
-from .topics import VOCABULARY, says
-from .words import FILLER, MOST_READ, PATCH_FILE, is_slip, prose, stem, words_of
 
 _FRAME = re.compile(r'File "([^"\n]+)", line \d+(?:, in (\w+))?|^([\w./\\-]+\.\w+):\d+: (?:in (\w+))?', re.M)
 _TOKEN = re.compile(r"(?<![\w./\\~-])[\w./\\~-]{1,300}(?:::[\w:]+)?")
@@ -18,7 +17,8 @@ _DOCUMENT = re.compile(r".*\w\.(?:md|rst|txt|docx|csv|feature)")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')(?!\w)""")
 _CODELIKE = re.compile(r"\w_|_\w|[a-z][A-Z]|\w\w\.[A-Za-z_]\w")
 _WHOLE = r"(?:whole|entire|all(?: of)?(?: the| my| our)?) (?:repo\w*|project|package|code\w*|library|\w* ?suite|tests)"
-_KINDS = r"function|method|class|module|file|helper|package|code|logic"
+_THIS_REPO = r"app|application|project|repo|repository|codebase|suite"
+_KINDS = r"function|method|class|module|file|helper|package|code|logic|views?|form|model|handler|command"
 _PATH, _CODE, _PHRASE, _WORD, _HINT = 16.0, 8.0, 4.0, 2.0, 0.5
 
 
@@ -41,10 +41,13 @@ class _Mention:
     places: list[Place]
 
 
-def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
-    """`tests` says whether the target is to be tests or source; with None, it is whichever was named."""
+def find(text: str, names: Names, ordinary: Collection[str], *, tests: bool | None = False) -> Found:
+    """`tests` says whether the target is to be tests or source; with None, it is whichever was named.
+
+    `ordinary` has the stems of words that people use of any repo, and so seldom mean as a name.
+    """
     said = PATCH_FILE.sub("", prose(text))
-    mentions = [*_frames(text, names, tests), *_written(said, names), *_spoken(said, names)]
+    mentions = [*_frames(text, names, tests), *_written(said, names), *_spoken(said, names, ordinary)]
     if text.strip() != prose(text):
         pasted = _written(text[:MOST_READ], names)
         mentions += [_Mention(x.written, _WORD, x.places) for x in pasted if x.places and x.weight >= _CODE]
@@ -58,13 +61,18 @@ def find(text: str, names: Names, *, tests: bool | None = False) -> Found:
         return Found(places, firm=strongest >= _CODE, guessed=strongest < _WORD)
     if says(f"{_WHOLE}|everything|everywhere", said.lower()):
         return Found((Place("."),))
-    if path := names.holding({stem(word) for word in words_of(said) if word not in FILLER | VOCABULARY}):
+    if path := names.holding({stem(word) for word in words_of(said) if word not in FILLER}.difference(ordinary)):
         return Found(tuple(names.counterparts(Place(path)) if tests else [Place(path)]), guessed=True)
     # "tests for frobnicate": only its place in the sentence shows that this is a name.
     last = re.search(rf"\b(?:for|of|in|on|cover|test) (?:the )?([A-Za-z]\w+)(?: (?:{_KINDS}))?\W*$", said)
-    if last and last[1].lower() not in FILLER | VOCABULARY:
+    if last and last[1].lower() not in FILLER and stem(last[1]) not in ordinary:
         return Found(_resembling(last[1], names), unknown=last[1])
     return Found()
+
+
+def means_all(text: str) -> bool:
+    """As in "what is untested in this app?", where "this" does not point back."""
+    return says(rf"(?:this|the|my|our) (?:{_THIS_REPO})", text.lower())
 
 
 def document(text: str, names: Names) -> Place | None:
@@ -139,7 +147,7 @@ def _named(dotted: str, names: Names) -> list[Place]:
     return inside or owners or members
 
 
-def _spoken(said: str, names: Names) -> Iterator[_Mention]:
+def _spoken(said: str, names: Names, ordinary: Collection[str]) -> Iterator[_Mention]:
     """Plain words: "the cart", "date parsing", "slugify"."""
     said = _TOKEN.sub(lambda x: "," if _CODELIKE.search(x[0]) else x[0], _QUOTED.sub(",", said))
     tokens = re.findall(r"[^\W\d_]+|[,.;:?!\n]", said.replace("'s ", " "))[:400]
@@ -159,11 +167,13 @@ def _spoken(said: str, names: Names) -> Iterator[_Mention]:
         pointed = pointed or (before.endswith(" and") and tokens[at - 2].lower() in seen)
         if not word.isalpha() or lower in seen or stem(lower) == "test":
             continue
+        if says(_THIS_REPO, lower) and after not in ("module", "file", "factory"):
+            continue
         if lower in FILLER and not (word in names.defined and pointed and lower in ("add", "get", "run", "write")):
             continue
         found = _keyed(stem(lower), names)
-        common = lower in VOCABULARY and not pointed
-        if not found and lower not in VOCABULARY and len(lower) > 3:
+        common = stem(lower) in ordinary and not pointed
+        if not found and stem(lower) not in ordinary and len(lower) > 3:
             slips = (name for name in (*names.defined, *map(title_of, names.sources)) if _mistyped(lower, name.lower()))
             found = [place for key in sorted(set(map(key_of, slips))) for place in _keyed(key, names)]
         if found:

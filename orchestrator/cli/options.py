@@ -21,7 +21,7 @@ def a_skill(help: str) -> Any:
 
 
 Repo = Annotated[str, Argument(help="A git repository, or its URL. Its last commit is the base.")]
-Skill = Annotated[str | None, a_skill("By default, the triggers choose.")]
+Skill = Annotated[str | None, a_skill("By default, the labels and words of the issue choose.")]
 Target = Annotated[str | None, Option(metavar="PATH", help="The file or folder of the repo to work on.")]
 Against = Annotated[str | None, Option(metavar="REV", help="A revision on which the code was faster.")]
 NoFix = Annotated[bool, Option("--no-fix", help="Deliver only the failing test.")]

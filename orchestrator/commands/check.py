@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from ...agents.executor.measure import measure
 from ...agents.executor.measurements.runnable import require_runnable, require_runnable_tests
 from ...agents.executor.measurements.source_files import reclassify
+from ...agents.implementer.patch import apply
 from ...agents.job import Issue
 from ...policies.advisory import enforced_verdict
 from ...policies.approvals import Known
@@ -60,6 +61,7 @@ def check(
     base: str,
     head: str | None = None,
     staged: bool = False,
+    patch: bytes | None = None,
     skill: str | None = None,
     issue: Issue | None = None,
     allow: Allowance = NOTHING,
@@ -85,7 +87,7 @@ def check(
     head = tip if head else None
     with open_run(repository.path, settings, listener, at=at) as context:
         _ = context.sandbox  # raises if it cannot be used
-        tree = _copy_change(context, start, head, staged=staged)
+        tree = _copy_change(context, start, head, patch, staged=staged)
         inputs: dict[str, JsonValue] = {
             "head": head,
             "tree": tree,
@@ -127,10 +129,12 @@ def _pull_request(url: str, head: str | None) -> "PullRequest":
     return PullRequest.at(url)
 
 
-def _copy_change(context: Context, base: str, head: str | None, *, staged: bool) -> str:
-    """Gives the change's tree."""
+def _copy_change(context: Context, base: str, head: str | None, patch: bytes | None, *, staged: bool) -> str:
+    """Gives the change's tree. A patch is applied to the base."""
     context.announce("copy the repo")
     workspace = context.copy_repo(base, also=[head] if head else [])
+    if patch:
+        return apply(workspace, workspace.base_tree, patch)
     if head:
         tree = workspace.tree_of(head)
         what = "The head"

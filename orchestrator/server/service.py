@@ -29,7 +29,7 @@ class NewRun(Fact):
 
     repo: Line = Field(description="A name from /api/repos")
     issue: str = Field(default="", max_length=inputs.LARGEST_ISSUE, description="The report itself, as text")
-    skill: Line = Field(default="", description="By default, the triggers choose")
+    skill: Line = Field(default="", description="By default, the labels and words of the issue choose")
     target: Line = Field(default="", description="A file or folder, from the top of the repo")
     fix: bool = Field(default=True, description="False stops at the failing test")
     patch: str = Field(default="", max_length=inputs.LARGEST_PATCH, description="The fix, as a unified diff")

@@ -18,17 +18,19 @@ class Change(Fact):
     base: str  # a revision
     head: str | None  # None is the working tree
     name: str  # as a sentence calls it
+    patch: bytes | None = None  # in place of a head; it is applied to the base
 
 
-def change_of(chat: ChatContext, base: str | None = None, head: str | None = None) -> Change:
+def change_of(chat: ChatContext, base: str | None = None, head: str | None = None, *, own: bool = False) -> Change:
     """A head alone is set against the main branch if it is ahead of that, and otherwise against its parent.
 
     With neither, it is the uncommitted work, or else the conversation's branch, or else the current branch.
+    `own` says that the user's work is meant, and not the conversation's.
     """
     repository = chat.repository
     if head is None and _has_uncommitted_work(chat):
         return Change(base=base or "HEAD", head=None, name=f"your working tree against {base or 'your last commit'}")
-    if head is None and chat.tip:
+    if head is None and chat.tip and not own:
         head, base = chat.conversation.steps[-1].branch, base or "HEAD"
     head = head or repository.branch or "HEAD"
     tip = repository.resolve(head)
@@ -50,6 +52,7 @@ def check(chat: ChatContext, change: Change) -> CheckResult:
         chat.repository.path,
         base=change.base,
         head=change.head,
+        patch=change.patch,
         flags=chat.flags,
         listener=chat.listener,
         command="chat",

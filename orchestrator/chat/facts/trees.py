@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ....agents.executor.project import Project
+from ....agents.implementer.patch import apply
 from ...runs.context import Context
 from ...runs.working_tree import copy_working_tree, is_bare
 from ..context import ChatContext
@@ -31,10 +32,12 @@ def current(context: Context, chat: ChatContext) -> Tree:
     return Tree(context.project_for(tree), tree, name)
 
 
-def of_change(context: Context, chat: ChatContext, base: str, head: str | None) -> Tree:
+def of_change(context: Context, chat: ChatContext, base: str, head: str | None, patch: bytes | None = None) -> Tree:
     """The tree after a change, in a project whose base is the commit before it. No head means the working tree."""
     workspace = context.copy_repo(base, also=[head] if head else [])
-    if head:
+    if patch:
+        tree, name = apply(workspace, workspace.base_tree, patch), "the patched code"
+    elif head:
         tree, name = workspace.tree_of(head), head[:10]
     else:
         tree, name = copy_working_tree(chat.repository, workspace, base, context.settings), "your working tree"

@@ -15,10 +15,10 @@ from ....agents.llm.render import clip, fence
 from ....agents.llm.tools.tool import ToolError
 from ....policies.chat import AGENT, ChatCall, is_outside, judge_call
 from ....policies.errors import BadInput, DependencyFailed
+from ....skills.router import skips_red
 from ...runs.store import RunFolder
 from ...runs.summaries import summarise
 from ..conversation import Look
-from ..skill_choice import skips_red
 from . import history, measure, propose, read
 from .exchange import ChatTool, Exchange, Reply
 

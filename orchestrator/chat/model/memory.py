@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from ....agents.llm.render import clip, fence
 from ....policies.chat import is_secret
 from ....policies.errors import BadInput
+from ....skills.router import skips_red
 from ....skills.schema import Skill
 from ...runs.store import RunFolder
 from ...runs.summaries import summarise
 from ..context import ChatContext
 from ..conversation import Turn
-from ..skill_choice import skips_red
 
 _MOST_FILES = 120
 _MOST_FOLDERS = 60

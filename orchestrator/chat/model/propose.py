@@ -10,8 +10,8 @@ from ....policies.gates.gate import Trait
 from ....policies.gates.registry import has_trait
 from ....policies.wording import counted
 from ...runs import inputs
-from ..conversation import Proposal, Step
-from ..runs import UNFIXED, last_step
+from ..conversation import UNFIXED, Proposal, Step
+from ..runs import last_step
 from .exchange import ChatTool, Exchange
 
 _MOST_PROPOSALS = 8
