@@ -1,7 +1,7 @@
 """What the router sees of a message: its words, with a stand-in for each name, and its grammatical mood."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import pairwise
 
@@ -26,28 +26,34 @@ _STAND_INS = {
     r"(?:[\w./~-]{0,200}\w[./_]\w(?:[\w./:-]*\w)?|[A-Za-z][a-z]{1,99}[A-Z][a-z]\w*|`[\w.]{1,99}`)",
 }
 _NAMES = re.compile(r"(?<![\w./~-])(?:" + "|".join(f"(?P<{key}>{value})" for key, value in _STAND_INS.items()) + ")")
+# Indented lines are taken for pasted code, but a scenario's steps are indented too.
+_INDENT_OF_WORDS = re.compile(r"^[ \t]{1,12}(?=(?!File )[A-Z][a-z]{2,12}:? [^=(){}\n]{1,300}$)", re.M)
 _SENTENCE = re.compile(r"[^.?!;\n]+[.?!;]*")
 _TOKEN = re.compile(r"\w+|[?%]|->")
 _OPENERS = r"(?:(?:so|and|but|ok|okay|hey|hi|hmm|now|also|then|thanks|great|well|btw)\W+)*"
 _INVERTED = re.compile(
     rf"\W*{_OPENERS}(?:what|whats|which|why|how|who|where|is|are|was|were|does|did|has|should|would|will|can|could"
-    r"|(?:do|have|am) (?:i|we|you|they))(?![\w-])"
+    r"|(?:do|have|am) (?:i|we|you|they)|(?:list|name|rank|count|summari[sz]e) (?:the|all|every))(?![\w-])"
 )
 _POLITE = r"(?:can|could|would|will) (?:you|u)|please|pls"
+_INDIRECT = r"(?:tell|show) me|let me know|(?:like|want|need) to know|wonder(?:ing)?|curious|explain"
 _DEFINITE = r"_\w+_|the|my|our|this|that|these|those|it|them"
 _GRAM = 4
-_GRAM_WEIGHT = 0.35
+_PAIR_WEIGHT, _OPENING_WEIGHT, _GRAM_WEIGHT = 0.6, 0.4, 0.4  # beside 1 for a word
 
 
 def masked(text: str) -> str:
     """The prose in lower case, with stand-ins."""
-    said = _NAMES.sub(lambda found: f" {found.lastgroup} ", prose(text).replace("\u2019", "'"))
+    said = prose(_INDENT_OF_WORDS.sub("", text)).replace("\u2019", "'")
+    said = _NAMES.sub(lambda found: f" {found.lastgroup} ", said)
     return re.sub(r"[ \t]+", " ", said).strip().lower()
 
 
 def is_question(text: str) -> bool:
     """By grammar alone. "Can you test the cart?" is a request, but "can you test APIs?" may not be one."""
     said = masked(text)
+    if says(_INDIRECT, said):
+        return True
     for sentence in _SENTENCE.findall(said):
         if "?" not in sentence and not _INVERTED.match(sentence):
             continue
@@ -73,14 +79,10 @@ def features_of(sentences: list[list[str]], known: Collection[str]) -> dict[str,
             found.update(dict.fromkeys(_grams(word), _GRAM_WEIGHT))
         stems = [root if (root := stem(word)) in known else CODE for word in sentence]
         found.update(dict.fromkeys(stems, 1.0))
-        found.update(dict.fromkeys(_pairs(stems), 1.0))
+        found.update(dict.fromkeys(map(" ".join, pairwise(["^", *stems, "$"])), _PAIR_WEIGHT))
+        # How a sentence opens changes what each of its words means: "which … cover" is not "please … cover".
+        found.update({f"{stems[0]} … {later}": _OPENING_WEIGHT for later in stems[1:]})
     return found
-
-
-def _pairs(stems: list[str]) -> Iterator[str]:
-    yield from map(" ".join, pairwise(["^", *stems, "$"]))
-    # How a sentence opens changes what each of its words means: "which … cover" is not "please … cover".
-    yield from (f"{stems[0]} … {later}" for later in stems[1:])
 
 
 @lru_cache(maxsize=20_000)

@@ -14,7 +14,7 @@ from ..policies.gates.registry import has_trait
 from ..policies.paths import matches
 from .features import is_question
 from .schema import Skill
-from .words import prose, says
+from .words import is_slip, prose, says, stem, words_of
 
 if TYPE_CHECKING:
     from .reader import Chances, Reader
@@ -24,10 +24,10 @@ _FILE_PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b")
 # `benchmarks/routing.py` shows what a change to these chances does.
 _DIVERTS = 0.6  # of an issue, from the fallback to a skill that takes the same inputs
 _DIVERTS_FAR = 0.75  # and to any other skill, since a report may mention an API or a browser in passing
-_QUESTION_AT_MOST = 0.25  # for work to start at once
+_QUESTION_AT_MOST = 0.15  # for work to start at once
 _QUESTION_AT_LEAST = 0.5  # for an answer to be given at once
-_LEAD = 2.0  # how many times likelier than the next a reading must be
-_LIKELY = 0.35  # and its share of the readings of its own sort
+_LEAD = 2.5  # how many times likelier than the next a reading must be
+_LIKELY = 0.4  # and its share of the readings of its own sort
 _OUTRIGHT = 0.6  # the same for a skill that needs no red test
 _OFFERED = 0.05
 _MOST_OFFERED = 4
@@ -103,6 +103,8 @@ def read(
     asks = is_question(text)
     if not asks and (named := _named(skills, text)):
         return Reading((Meaning("skill", named.name),), NAMED, sure=True)
+    if not re.search(r"\w{3}", text):
+        return Reading((), "it has no words", sure=False)
     reader = reader_for(skills)
     found = reader.chances(text, names)
     chances, follow_on = _in_context(found, follow_ons or {})
@@ -117,7 +119,7 @@ def read(
     may_start_work = not asks and doubt <= _QUESTION_AT_MOST
     may_answer = best.sort == "question" and (asks or doubt >= _QUESTION_AT_LEAST)
 
-    if not (asks and may_answer) and (own := _triggered(skills, Request(text=text, target=target))):
+    if not (asks and may_answer) and (own := _triggered(skills, Request(text=text, target=target), typed=True)):
         first = Meaning("skill", own.skill.name)
         return Reading(tuple(dict.fromkeys([first, *likely])), own.why, sure=may_start_work)
     rivals = [chances[meaning] for meaning in ranked if meaning.sort == best.sort]
@@ -192,12 +194,13 @@ def _labelled(skills: Sequence[Skill], request: Request) -> Route | None:
     return Route(best, ", ".join(f"label {label!r}" for label in labels(best)[:3]), certain=True)
 
 
-def _triggered(skills: Sequence[Skill], request: Request) -> Route | None:
-    """A phrase counts three times in the title."""
+def _triggered(skills: Sequence[Skill], request: Request, *, typed: bool = False) -> Route | None:
+    """A phrase counts three times in the title. In a `typed` message it may be inflected or mistyped."""
+    has = _has_nearly if typed else _has
     found: list[tuple[int, Route]] = []
     for skill in skills:
         triggers = skill.rules.triggers
-        if phrases := [phrase for phrase in triggers.phrases if _has(request.text, phrase)]:
+        if phrases := [phrase for phrase in triggers.phrases if has(request.text, phrase)]:
             count = sum(3 if _has(request.title, phrase) else 1 for phrase in phrases)
             found.append((count, Route(skill, ", ".join(f"phrase {each!r}" for each in phrases[:3]), certain=True)))
         # A glob such as **/*.py matches most tracebacks, so files decide only for a skill with no other trigger.
@@ -210,6 +213,15 @@ def _triggered(skills: Sequence[Skill], request: Request) -> Route | None:
 
 def _has(text: str, phrase: str) -> bool:
     return says(r"\s+".join(map(re.escape, phrase.lower().split())), text.lower())
+
+
+def _has_nearly(text: str, phrase: str) -> bool:
+    words, wanted = words_of(prose(text)), words_of(phrase)
+    for start in range(len(words) - len(wanted) + 1) if wanted else ():
+        pairs = zip(words[start : start + len(wanted)], wanted, strict=True)
+        if all(stem(word) == stem(meant) or is_slip(word, meant) for word, meant in pairs):
+            return True
+    return _has(text, phrase)
 
 
 def _named(skills: Sequence[Skill], text: str) -> Skill | None:

@@ -105,9 +105,8 @@ class Parser:
         if not options or (reading.meanings[0] == _OTHER and not self._aim.find(text).firm and not is_question(text)):
             return self._aim.question("other", text)
         found = self._aim.find(text)
-        intent = Intent(
-            act="work", text=text, place=None if found.guessed else found.place, why=reading.follow_on or ""
-        )
+        place = None if found.guessed else found.place
+        intent = Intent(act="work", text=text, place=place, why=reading.follow_on or "")  # for `_chosen`
         offer = "Which of these shall I do?" if options[1:] else "Shall I do this?"
         return asking(intent, "skill", f"I am not sure what you want, so I have started nothing. {offer}", options)
 

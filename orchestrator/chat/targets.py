@@ -231,11 +231,9 @@ def _most_voted(mentions: list[_Mention], names: Names, tests: bool | None) -> t
             if place.symbol and alone and mention.weight > _HINT:
                 symbols[place.path].append((mention.weight + ("." in place.symbol), place.symbol))
     best = max(votes.values(), default=0)
-    return tuple(
-        Place(path, max(symbols[path], key=lambda each: each[0], default=(0, ""))[1])
-        for path in sorted(votes)
-        if votes[path] > best - 0.01
-    )
+    tied = [path for path in sorted(votes) if votes[path] > best - 0.01]
+    innermost = [path for path in tied if not any(other.startswith(f"{path}/") for other in tied)]
+    return tuple(Place(path, max(symbols[path], key=lambda each: each[0], default=(0, ""))[1]) for path in innermost)
 
 
 def _of_kind(places: list[Place], names: Names, tests: bool | None) -> list[Place]:

@@ -107,7 +107,7 @@ def new(
     if as_json:
         print_json({"ok": True, "path": str(folder)})
     else:
-        print(f"Wrote {folder}. Edit{' and commit' if repo else ''} its two files, then run `redfirst skills lint`.")
+        print(f"Wrote {folder}. Edit{' and commit' if repo else ''} its files, then run `redfirst skills lint`.")
 
 
 def _expand(given: str, may_be_path: bool) -> list[str | Path]:

@@ -23,7 +23,7 @@ ASKED = {
     "api-tests": [
         "test the API",
         "fuzz our REST endpoints please",
-        "does the app conform to its OpenAPI document?",
+        "check that the app conforms to its OpenAPI document",
         "write API tests",
         "can you check the api against the swagger spec",
     ],
@@ -34,12 +34,12 @@ ASKED = {
         "playwrigth test for the checkout",
         GHERKIN,
     ],
-    "accessibility": ["check the accesibility of the pages", "is my site accessible?", "run an a11y audit"],
+    "accessibility": ["check the accesibility of the pages", "make sure my site is accessible", "run an a11y audit"],
     "security-tests": [
         "look for SQL injection",
         "write security tests",
         "check that users cannot read each other's tickets",
-        "is the app vulnerable to XSS?",
+        "test the app for XSS",
     ],
     "performance": ["portion got slow", "GET /animals takes forever since last week", "list_animals is 10x slower"],
     "test-cases": ["write manual test cases for buying a ticket", "test cases from the requirements in tickets.md"],

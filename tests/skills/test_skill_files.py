@@ -4,7 +4,7 @@ from redfirst.agents.registry import STRATEGIES
 from redfirst.policies.errors import BadInput
 from redfirst.skills.catalogue import Catalogue, in_folder
 from redfirst.skills.loader import SkillSource, load
-from redfirst.skills.router import Request, route
+from redfirst.skills.router import Request, read, route
 from redfirst.skills.scaffold import create
 
 
@@ -79,3 +79,25 @@ def test_a_skill_with_only_files_is_chosen_by_a_path_in_the_report(folder):
     skills = Catalogue.gather([mine], STRATEGIES, trust_repo=False).skills.values()
     assert route(skills, Request(text="A bug in billing/tax.py")).skill.name == "mine"
     assert route(skills, Request(text="A bug in shipping/tax.py")).skill.name == "fix-bug"
+
+
+def test_a_users_examples_route_issues_and_messages_alike(folder):
+    examples = """# Translations
+        the German translation of the menu is missing
+        French strings are not translated on the basket page
+        check the locale files for missing translations
+        the Spanish catalogue has untranslated messages
+        a translated string lost its placeholder
+        plural forms are wrong in the Polish locale
+    """
+    text = "The Italian translation is missing from the locale files"
+    (folder / "examples.txt").write_text(examples)
+    skills = list(Catalogue.gather([SkillSource.on_disk(folder, "user")], STRATEGIES, trust_repo=False).skills.values())
+    chosen = route(skills, Request(title=text, text=text))
+    assert (chosen.skill.name, chosen.certain) == ("mine", False)
+    assert "examples" not in chosen.skill.model_dump()
+    reading = read(skills, text)
+    assert (reading.meanings[0].name, reading.sure) == ("mine", True)
+    assert not read(skills, f"{text}?").sure
+    assert route(skills, Request(text="mean([]) crashes")).skill.name == "fix-bug"
+    assert route(skills, Request(text="Refactor the cart")).skill.name != "refactor"

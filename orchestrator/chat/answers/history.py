@@ -75,9 +75,8 @@ def _test(test: WrittenTest, *, whole: bool) -> list[str]:
 def refusal(chat: ChatContext, intent: Intent) -> ChatResult:
     if (run_id := chat.conversation.last_run) is None:
         if turns := chat.conversation.turns:
-            return answered(
-                f"Nothing has run that could be refused. All that I know is my last answer: {turns[-1].reason}"
-            )
+            reason = "No run has been refused, and I know no more than my last answer says."
+            return answered(f"{reason} Say `help` for what you can ask next.", turns[-1].reason[:500])
         return answered(f"Nothing has run in this conversation, so nothing was refused. {_START}")
     log = RunFolder.find(run_id).audit
 

@@ -7,6 +7,7 @@ from repos import make_repo, write
 from shop import cli, cli_json
 
 from redfirst.orchestrator.chat.conversation import Conversation, Step
+from redfirst.orchestrator.chat.intent import keep_in_mind
 from redfirst.orchestrator.chat.session import Session
 from redfirst.orchestrator.chat.terminal import Completions
 from redfirst.policies.errors import BadInput
@@ -19,6 +20,8 @@ FILES = {
     "tests/test_feeding.py": "from zoo import feeding\n\n\ndef test_small_portion(): ...\n",
 }
 FEEDING, KEEPERS = "zoo/feeding.py", "zoo/keepers.py"
+RAN = {"run_id": "1", "request": "x", "base": "a", "tip": "b", "branch": "b", "tests": (), "oracle": None}
+DIFF = "--- a/zoo/__init__.py\n+++ b/zoo/__init__.py\n@@ -0,0 +1 @@\n+OPEN = True"
 TRACEBACK = """Traceback (most recent call last):
   File "C:\\venv\\Lib\\site-packages\\zoo\\keepers.py", line 2, in swap
     refactor(a)
@@ -62,22 +65,71 @@ def test_the_skill_and_the_target_come_from_words_shapes_and_slips(session):
         "since the refactor, next_meal(0) crashes": ("fix-bug", f"{FEEDING}::next_meal"),
     }
     intents = {text: reader_of(session).read(text) for text in expected}
-    assert {text: (found.skill.name, str(found.place)) for text, found in intents.items()} == expected
+    assert {text: (found.skill and found.skill.name, str(found.place)) for text, found in intents.items()} == expected
 
 
 def test_a_follow_on_keeps_the_skill_and_the_target_unless_it_names_others(session):
-    ran = {"run_id": "1", "request": "x", "base": "a", "tip": "b", "branch": "b", "tests": (), "oracle": None}
-    session.conversation.steps = [Step(skill="oracles", target=KEEPERS, outcome="improved", **ran)]
+    session.conversation.steps = [Step(skill="oracles", target=KEEPERS, outcome="improved", **RAN)]
     session.conversation.target = KEEPERS
     expected = {
         "now a small meal too": ("oracles", KEEPERS, True),
-        "what about None?": ("oracles", KEEPERS, True),
+        "and None as well": ("oracles", KEEPERS, True),
         "same for feeding": ("oracles", FEEDING, True),
         "now kill the mutants": ("kill-mutants", KEEPERS, True),
         "write tests for feeding": ("unit-tests", FEEDING, False),
     }
     intents = {text: reader_of(session).read(text) for text in expected}
     assert {text: (x.skill.name, x.place.path, x.follows) for text, x in intents.items()} == expected
+
+
+def test_a_question_is_answered_or_asked_about_and_never_starts_work(session):
+    expected = {
+        "Why is my test suite slow?": ("slow", "None"),
+        "which tests did you write?": ("written", "None"),
+        "tell me which parts of the app lack tests": ("coverage", "."),
+        "which tests would a change to next_meal affect?": ("affected", f"{FEEDING}::next_meal"),
+        "would the tests notice a bug in Rota": ("mutate", f"{KEEPERS}::Rota"),
+        "does my last commit pass?": ("check", "None"),
+        "what are you able to do": ("help", "None"),
+    }
+    intents = {text: reader_of(session).read(text) for text in expected}
+    assert {text: (x.act, str(x.place)) for text, x in intents.items() if not x.question} == expected
+    for text in ("should we write tests for Rota?", "refactor Rota?", "can you fix flaky tests?", "drop that test?"):
+        intent = reader_of(session).read(text)
+        assert intent.question or intent.act not in ("work", "fix", "drop"), text
+
+
+def test_an_unsure_reading_offers_choices_and_a_question_does_not_answer_one(session):
+    offered = send(session, "kill the mutants in Rota?")
+    assert (offered.outcome, offered.run_id) == ("waiting", None)
+    option = next(each for each in offered.options if each.startswith("kill-mutants: "))
+    for answer in (option, "kill-mutants", str(offered.options.index(option) + 1)):
+        intent = reader_of(session).read(answer)
+        assert (intent.skill.name, str(intent.place), intent.question) == ("kill-mutants", f"{KEEPERS}::Rota", None)
+    send(session, "/new")
+    assert send(session, "write tests for load").options
+    for text in ("is feeding tested?", "coverage of feeding"):
+        assert reader_of(session).read(text).act == "coverage"
+
+
+def test_a_follow_on_to_a_question_is_that_question_again(session):
+    keep_in_mind(session.conversation, reader_of(session).read("what is not covered in feeding.py?"))
+    for text in ("and keepers.py?", "same for keepers.py"):
+        intent = reader_of(session).read(text)
+        assert (intent.act, str(intent.place), intent.question) == ("coverage", KEEPERS, None)
+    assert str(reader_of(session).read("write tests for it").place) == FEEDING
+
+
+def test_a_pasted_diff_is_a_patch_whatever_words_come_with_it(session):
+    def acts():
+        said = ("", "fix it", "is this safe?", "approve")
+        return [reader_of(session).read(f"{words}\n{DIFF}").act for words in said]
+
+    assert acts() == ["check"] * 4
+    assert reader_of(session).read(f"{DIFF}\nwrite tests for Rota").act == "check"
+    assert reader_of(session).read(f"portion(3) gives 1 but should give 2\n{DIFF}").skill.name == "fix-bug"
+    session.conversation.steps = [Step(skill="fix-bug", target=FEEDING, outcome="reproduced", **RAN)]
+    assert acts() == ["fix", "fix", "check", "check"]
 
 
 def test_only_a_message_that_says_nothing_else_approves(session):
@@ -134,7 +186,11 @@ def test_a_users_skill_is_found_by_its_phrases_and_its_description(session, home
     rules = (folder / "skill.yaml").read_text().replace("phrases: []", "phrases: [injection attack]")
     about = "---\nname: sql-safety\ndescription: Test that queries escape quotes.\n---\nGo.\n"
     write(folder, {"skill.yaml": rules, "SKILL.md": about})
-    for text in ("write tests for injetcion attacks on Rota", "does the query in Rota escape a quote", "sql safety"):
+    for text in (
+        "write tests for injetcion attacks on Rota",
+        "test that the query in Rota escapes quotes",
+        "sql safety",
+    ):
         assert reader_of(session).read(text).skill.name == "sql-safety"
     assert reader_of(session).read("write tests for Rota").skill.name == "unit-tests"
     write(folder, {"skill.yaml": "version: 9"})
@@ -160,7 +216,7 @@ def test_completion_has_commands_paths_and_symbols(session):
 @pytest.mark.slow
 def test_a_script_gets_the_keys_of_a_run_and_can_answer_the_question(repo):
     keys = {"run_id", "skill", "outcome", "reason", "branch", "tests", "test_files", "oracle", "audit", "audit_head"}
-    code, asked = cli_json("chat", repo, "-m", "-", stdin="load is wrong")
+    code, asked = cli_json("chat", repo, "-m", "-", stdin="`load` is wrong")
     assert (code, asked["skill"], len(asked["options"])) == (2, "fix-bug", 2)
     code, again = cli_json("chat", repo, "--conversation", asked["conversation"], "-m", "1")
     assert (again["target"], "example" in again["question"]) == (FEEDING, True)
