@@ -29,6 +29,7 @@ _NAMES = re.compile(r"(?<![\w./~-])(?:" + "|".join(f"(?P<{key}>{value})" for key
 # Indented lines are taken for pasted code, but a scenario's steps are indented too.
 _INDENT_OF_WORDS = re.compile(r"^[ \t]{1,12}(?=(?!File )[A-Z][a-z]{2,12}:? [^=(){}\n]{1,300}$)", re.M)
 _SENTENCE = re.compile(r"[^.?!;\n]+[.?!;]*")
+_QUOTED = re.compile(r"""(?<=[ (])(?:"[^"\n]{1,200}"|'[^'\n]{1,200}')(?!\w)""")
 _TOKEN = re.compile(r"\w+|[?%]|->")
 _OPENERS = r"(?:(?:so|and|but|ok|okay|hey|hi|hmm|now|also|then|thanks|great|well|btw)\W+)*"
 _INVERTED = re.compile(
@@ -49,15 +50,16 @@ def masked(text: str) -> str:
     return re.sub(r"[ \t]+", " ", said).strip().lower()
 
 
-def is_question(text: str) -> bool:
+def is_question(text: str, names: Collection[str] = ()) -> bool:
     """By grammar alone. "Can you test the cart?" is a request, but "can you test APIs?" may not be one."""
-    said = masked(text)
+    said = _QUOTED.sub(" ", masked(text))
+    is_definite = says(_DEFINITE, said) or any(stem(word) in names for word in _TOKEN.findall(said))
     if says(_INDIRECT, said):
         return True
     for sentence in _SENTENCE.findall(said):
         if "?" not in sentence and not _INVERTED.match(sentence):
             continue
-        if not (says(_POLITE, sentence) and says(_DEFINITE, said)):
+        if not (says(_POLITE, sentence) and is_definite):
             return True
     return False
 

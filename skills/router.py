@@ -100,12 +100,12 @@ def read(
 
     `names` are the stems of the repo's own names. `follow_ons` says what each kind would mean in this conversation.
     """
-    asks = is_question(text)
-    if not asks and (named := _named(skills, text)):
-        return Reading((Meaning("skill", named.name),), NAMED, sure=True)
     if not re.search(r"\w{3}", text):
         return Reading((), "it has no words", sure=False)
     reader = reader_for(skills)
+    asks = is_question(text, set(names) - reader.common)
+    if not asks and (named := _named(skills, text)):
+        return Reading((Meaning("skill", named.name),), NAMED, sure=True)
     found = reader.chances(text, names)
     chances, follow_on = _in_context(found, follow_ons or {})
     ranked = sorted(chances, key=lambda meaning: -chances[meaning])

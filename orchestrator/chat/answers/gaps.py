@@ -24,7 +24,7 @@ def untested(chat: ChatContext, intent: Intent) -> ChatResult:
         found = reach.untested(tree, place.path, place.symbol)
         context.log.append(Noted(text=f"Not reached: {' '.join(gap.spot for gap in found.gaps) or 'nothing'}"))
         reason = f"On {tree.name}, {_extent(found, subject)}"
-        if found.files[1:]:
+        if found.files and not place.path.endswith(".py"):
             lines = cut([_file(file) for file in found.files], _MOST_FILES)
             reason += f" The most is missed in {found.files[0].path}; say `write tests for {found.files[0].path}`."
         else:

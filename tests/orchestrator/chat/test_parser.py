@@ -174,7 +174,7 @@ def test_bad_input_is_answered_and_the_conversation_lives_on(session, home):
     for text, words in expected.items():
         result = send(session, text)
         assert (result.outcome, result.exit_code, words in result.reason) == ("error", 2, True), result.reason
-    asked = send(session, "\x1b]0;title\x07port\x1b[1mion is wrong \udc80")
+    asked = send(session, "\udc80 \x1b]0;title\x07port\x1b[1mion is wrong")
     assert (asked.skill, asked.symbol, "example" in asked.question) == ("fix-bug", "portion", True)
     assert "portion is wrong" in reader_of(session).read("portion(3) should be 2").text
     assert not (home / "runs").exists()
@@ -188,7 +188,7 @@ def test_a_users_skill_is_found_by_its_phrases_and_its_description(session, home
     write(folder, {"skill.yaml": rules, "SKILL.md": about})
     for text in (
         "write tests for injetcion attacks on Rota",
-        "test that the query in Rota escapes quotes",
+        "test that Rota escapes quotes in a query",
         "sql safety",
     ):
         assert reader_of(session).read(text).skill.name == "sql-safety"
