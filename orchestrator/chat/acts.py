@@ -14,6 +14,8 @@ Act = Literal[
 
 DIFF = re.compile(r"^(?:diff --git |--- \S.*\n\+\+\+ )", re.M)
 _PATCH_LINE = re.compile(r"^(?:[-+ @\\]|index |(?:new|deleted) file ).*\n?", re.M)
+_HUNK = re.compile(r"^@@ -\d+(?:,(\d{1,9}))? .*\n", re.M)
+_MOST_CONTEXT = 3
 _END_OF_FENCE = "\n```"
 COMMANDS: dict[Act, str] = {
     "fix": "fix what the last run reproduced, with the model or a patch: /fix FILE",
@@ -107,8 +109,15 @@ def has_example(text: str) -> bool:
 
 def pasted_patch(text: str) -> bytes | None:
     """`git apply` passes over any words that follow it."""
-    pasted = DIFF.search(text)
-    return f"{text[pasted.start() :].partition(_END_OF_FENCE)[0]}\n".encode() if pasted else None
+    if (pasted := DIFF.search(text)) is None:
+        return None
+    patch = text[pasted.start() :].partition(_END_OF_FENCE)[0]
+    # A message loses its last blank lines, and the last hunk's header says how many of them it had.
+    lost = 0
+    for header in list(_HUNK.finditer(patch))[-1:]:
+        old_lines = [line for line in patch[header.end() :].split("\n") if not line.startswith(("+", "\\"))]
+        lost = min(int(header[1] or 1) - len(old_lines), _MOST_CONTEXT)
+    return (patch + "\n " * lost + "\n").encode()
 
 
 def without_patch(text: str) -> str:
