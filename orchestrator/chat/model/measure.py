@@ -1,19 +1,15 @@
 """Tools that measure. Each measurement is a run of its own, in the sandbox, with a sealed log."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from pydantic import Field
 
 from ....agents.llm.render import render_run
 from ....agents.llm.tools.run import node_id
 from ....agents.llm.tools.tool import ToolError
-from ....policies.audit.reader import event_of, records
 from ....policies.causes import why_nothing_runs
 from ....policies.errors import Interrupted
-from ....policies.events import Sealed
 from ....policies.wording import counted
-from ...acting import Cancellation
 from ...commands import mutate
 from ...runs.context import Context
 from ...runs.results import CheckResult, MutateResult, RunResult
@@ -52,22 +48,12 @@ def _told(
     meter = exchange.context.meter
     meter.start_from(meter.usage.plus(result.usage.model_copy(update={"seconds": 0})))
     if result.exit_code == Interrupted.exit_code:
-        raise _stop_of(result.audit)
+        raise KeyboardInterrupt
     if failed:
         exchange.evidence.append(f"run {result.run_id} could not measure: {result.reason}")
         raise ToolError(f"Run {result.run_id} could not measure that. {result.reason}")
     exchange.evidence.append(f"run {result.run_id}: {headline}")
     return "\n".join([f"Run {result.run_id}: {headline}", *lines, *listed("Notes", result.notes)])
-
-
-def _stop_of(audit: str | None) -> KeyboardInterrupt:
-    """Whoever stopped the measurement has stopped the whole message."""
-    if audit:
-        log = Path(audit)
-        for seal in (event_of(log, record) for record in records(log) if record.kind == "seal"):
-            if isinstance(seal, Sealed) and seal.cancelled_by:
-                return Cancellation(seal.cancelled_by)
-    return KeyboardInterrupt()
 
 
 class RunTests(ChatTool):

@@ -9,7 +9,7 @@ from repos import git
 from shop import BUG, FIX, PRICES, TEST, TEST_FILE, TEST_ID, logged, make_patch, make_shop, refusals
 
 from redfirst import orchestrator
-from redfirst.orchestrator.acting import Cancellation
+from redfirst.orchestrator.acting import acting, note_cancellation
 from redfirst.orchestrator.chat.facts import trees
 from redfirst.orchestrator.chat.model.loop import TOOLS
 from redfirst.orchestrator.chat.output import show
@@ -172,10 +172,11 @@ def test_stop_ends_the_message_and_leaves_nothing_to_start(tmp_path):
 
 def test_to_cancel_a_measurement_cancels_the_message(tmp_path, monkeypatch):
     def cancel(context, chat):
-        raise Cancellation(Actor(by="ada", known=Known(door="chat", token="ada")))
+        note_cancellation(Actor(by="ada", known=Known(door="chat", token="ada")))
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(trees, "current", cancel)
-    with FakeProvider(other=[[call("coverage"), call("test_times")]]) as provider:
+    with acting("chat"), FakeProvider(other=[[call("coverage"), call("test_times")]]) as provider:
         result = Chat(make_shop(tmp_path), provider)("what is untested, and what is slow?")
     assert (result.exit_code, result.cancelled_by, len(provider.requests)) == (130, "the token ada (chat)", 1)
     assert [run.status for run in orchestrator.runs().runs] == ["cancelled", "cancelled"]
