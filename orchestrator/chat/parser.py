@@ -74,7 +74,8 @@ class Parser:
             return self._aim.work(rest, skill, router.NAMED, follows=follows_on(rest))
         for act in COMMANDS:
             if act == {"exit": "quit"}.get(name, name):
-                return self._aim.question(act, rest) if act in AIMED else Intent(act=act, text=rest)
+                is_aimed = act in AIMED and not DIFF.search(rest)
+                return self._aim.question(act, rest) if is_aimed else Intent(act=act, text=rest)
         known = [*COMMANDS, *(skill.name for skill in self.skills)]
         raise BadInput(f"There is no command /{name[:40]}.", suggestion(name, known))
 

@@ -12,12 +12,13 @@ from ..facts.changes import Change
 from ..intent import Intent
 from ..query import run_query
 from ..result import ChatResult, answered
-from .lists import cut, in_a_line, not_counted
+from .lists import cut, in_a_line
 
 _WORD = re.compile(r"\w[\w./~^@-]*(?<![.-])")
 _BEFORE_A_BASE = ("against", "since", "versus", "vs", "with", "to", "into", "onto", "from")
 _NEWEST = r"(?:last|latest|newest|previous|recent|that|this|my) (?:commit|merge)|just committed"
 _MOST_NAMED = 25
+_MOST_FAILING = 10
 _MOST_WORDS = 60
 
 
@@ -42,8 +43,13 @@ def _affected(found: reach.Affected, subject: str) -> ChatResult:
     elif found.tests:
         verb = "runs" if len(found.tests) == 1 else "run"
         reason = f"{len(found.tests)} of the {counted(found.passing, 'passing test')} {verb} {subject}."
+    elif found.failing:
+        reason = f"No passing test runs {subject}."
     else:
-        reason = f"No passing test runs {subject}. Say `write tests for {found.paths[0]}` to change that."
+        reason = f"No test runs {subject}. Say `write tests for {found.paths[0]}` to change that."
+    if found.failing:  # a test that the change breaks is the most affected of all
+        failing = counted(len(found.failing), "test or file fails", "tests or files fail")
+        reason += f" {failing} there, and may be affected: {in_a_line(found.failing, _MOST_FAILING)}."
     lines = list(found.tests)
     if lines[_MOST_NAMED:]:
         lines = cut([f"{path}: {counted(count, 'test')}" for path, count in reach.by_file(found.tests)])
@@ -53,7 +59,7 @@ def _affected(found: reach.Affected, subject: str) -> ChatResult:
         lines.append(f"The change also edits the tests in {in_a_line(found.changed_tests)}.")
     if found.unmeasured:
         lines.append(f"I cannot tell which tests depend on {in_a_line(found.unmeasured)}, so run the whole suite.")
-    return answered(reason, *lines, *not_counted(found.failing))
+    return answered(reason, *lines)
 
 
 def check(chat: ChatContext, intent: Intent) -> ChatResult:

@@ -62,7 +62,9 @@ def test_answers_come_from_measurements_and_from_the_last_run(repo):
         assert "shop/sizes.py: 2 of 8 statements not run. No test calls unused." in send("what has no tests?").details
         assert "the tests run every statement in shop/sizes.py::fits." in send("is `fits` tested?").reason
         assert send("which tests run size()?").details == ("tests/test_sizes.py::test_size",)
-        assert send(f"which tests does this affect?\n{DIFF}").details == ("tests/test_sizes.py::test_fits",)
+        harmless = DIFF.replace("> 2000", "<= 1999")
+        assert send(f"which tests does this affect?\n{harmless}").details == ("tests/test_sizes.py::test_fits",)
+        assert "may be affected: tests/test_sizes.py::test_fits." in send(f"/affected\n{DIFF}").reason
         assert len([line for line in send("why is the suite slow?").details if "test_sizes.py::" in line]) == 2
         judged = send(f"looks harmless to me\n{DIFF}")
         assert ("your patch is `fail`" in judged.reason, judged.exit_code) == (True, 1)
