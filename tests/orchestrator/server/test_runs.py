@@ -5,7 +5,11 @@ from redis_server import RedisServer
 from shop import BUG, FIX, ISSUE, PRICES, cli, make_patch, make_shop
 from web_server import Client, until
 
+from redfirst import orchestrator
+from redfirst.orchestrator.acting import acting, note_cancellation
+from redfirst.orchestrator.graph.machine import Machine
 from redfirst.orchestrator.server import child
+from redfirst.orchestrator.server.jobs import token_actor
 
 pytestmark = pytest.mark.slow
 BREAKS_API = {"shop/prices.py": PRICES.replace(BUG, FIX).replace("label(cents):", "label(amount):\n    cents = amount")}
@@ -84,3 +88,26 @@ def test_a_teams_run_outlasts_redis_and_is_approved_by_name(serve, shop, tmp_pat
         totals = [web.view.get(f"/api/runs?search=percent&status={x}").json()["total"] for x in ("queued", "finished")]
         assert totals == [0, 1]
         assert 'redfirst_queue_events_total{event="submitted"} 1.0' in web.view.get("/metrics").text
+
+
+def test_a_run_cancelled_before_its_first_step_goes_on_and_gives_no_patch_with_a_secret(serve, shop, monkeypatch):
+    secret = "made-up-0123456789abcdef"
+    monkeypatch.setenv("SHOP_API_KEY", secret)
+    patch = make_patch(shop, {"shop/prices.py": PRICES.replace(BUG, f"{FIX}  # {secret}")})
+
+    def cancel(*_):
+        note_cancellation(token_actor("Ada"))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as early, acting("server"):
+        early.setattr(Machine, "open", cancel)
+        stopped = orchestrator.run(shop, issue_text=ISSUE, patch=patch)
+    assert (stopped.outcome, stopped.exit_code, stopped.cancelled_by) == ("error", 130, "the token Ada (server)")
+    assert [(run.status, run.outcome) for run in orchestrator.runs().runs] == [("cancelled", None)]
+
+    done = orchestrator.resume(stopped.run_id)
+    assert (done.outcome, done.cancelled_by, orchestrator.verify_audit(done.run_id).ok) == ("fixed", None, True)
+    web = serve()
+    assert web.view.get(f"/api/runs/{done.run_id}/patch").status_code == 404
+    shown = web.submit.page(f"/runs/{done.run_id}").text + web.submit.page(f"/new?like={done.run_id}").text
+    assert "log -p" in shown and "Download the patch" not in shown and secret not in shown
