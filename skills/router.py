@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 NAMED = "named by the user"
 _FILE_PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b")
+# Words alone cannot tell these from the request that they speak of, so chat asks first.
+_FORBIDDING = r"^\W*(?:(?:please|pls|and|but|now|you) )*(?:don'?t|do not|never|no need|stop|must not|mustn'?t)"
+_NO_ORDER = r"what|why|how|whether|if|not|never|no need|\w+n't|dont|didnt"
 # `benchmarks/routing.py` shows what a change to these chances does.
 _DIVERTS = 0.6  # of an issue, from the fallback to a skill that takes the same inputs
 _DIVERTS_FAR = 0.75  # and to any other skill, since a report may mention an API or a browser in passing
@@ -104,8 +107,10 @@ def read(
         return Reading((), "it has no words", sure=False)
     reader = reader_for(skills)
     asks = is_question(text, set(names) - reader.common)
+    forbids = says(_FORBIDDING, prose(text).lower().replace("\u2019", "'"))
     if not asks and (named := _named(skills, text)):
-        return Reading((Meaning("skill", named.name),), NAMED, sure=True)
+        is_order = not says(_NO_ORDER, prose(text).partition("\n")[0].lower().replace("\u2019", "'"))
+        return Reading((Meaning("skill", named.name),), NAMED, sure=is_order)
     found = reader.chances(text, names)
     chances, follow_on = _in_context(found, follow_ons or {})
     ranked = sorted(chances, key=lambda meaning: -chances[meaning])
@@ -116,7 +121,7 @@ def read(
     doubt = sum(chance for meaning, chance in chances.items() if meaning.sort == "question")
     if not (follow_on and best.sort == "question"):
         doubt = (doubt + reader.chance_of_question(text, names)) / 2
-    may_start_work = not asks and doubt <= _QUESTION_AT_MOST
+    may_start_work = not asks and not forbids and doubt <= _QUESTION_AT_MOST
     may_answer = best.sort == "question" and (asks or doubt >= _QUESTION_AT_LEAST)
 
     if not (asks and may_answer) and (own := _triggered(skills, Request(text=text, target=target), typed=True)):

@@ -89,7 +89,7 @@ _FOLLOWS = (
 def command_of(text: str) -> Act | None:
     said = masked(text)
     for act, pattern in _SPOKEN if is_question(text) else _SPOKEN + _IMPERATIVE:
-        if says(pattern, said):
+        if says(pattern, said) and not (act in ("approve", "reject") and "?" in text):
             return act
     return None
 
@@ -123,5 +123,17 @@ def pasted_patch(text: str) -> bytes | None:
 def without_patch(text: str) -> str:
     """The words before and after a pasted diff."""
     before, *rest = DIFF.split(text)
-    lines = [*before.split("\n"), *_PATCH_LINE.sub("", "\n".join(rest[-1:]).partition("\n")[2]).split("\n")]
+    lines = [*before.split("\n"), *_after_the_last_hunk("".join(rest[-1:]))]
     return "\n".join(line for line in lines if not line.startswith("```")).strip()
+
+
+def _after_the_last_hunk(patch: str) -> list[str]:
+    """Its header says how long it is, so a remark that begins with a dash or a space is not taken for part of it."""
+    headers = list(_HUNK.finditer(patch))
+    if not headers:
+        return _PATCH_LINE.sub("", patch.partition("\n")[2]).split("\n")
+    lines = patch[headers[-1].end() :].split("\n")
+    old_lines = int(headers[-1][1] or 1)
+    while lines and (lines[0].startswith(("+", "\\")) or (old_lines and lines[0][:1] in ("", " ", "-"))):
+        old_lines -= not lines.pop(0).startswith(("+", "\\"))
+    return lines

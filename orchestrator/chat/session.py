@@ -110,11 +110,7 @@ class Session:
         try:
             text = _cleaned(message)
             chat = self.context(listener, say)
-            if self.conversation.paused:
-                from .meanwhile import catch_up
-
-                catch_up(chat)
-            result = self._answer(chat, text, reading)
+            result = self._caught_up(chat, text) or self._answer(chat, text, reading)
         except (Exception, KeyboardInterrupt) as raised:
             error = as_redfirst_error(raised, keep_traceback)
             reason = Redactor(os.environ).text(str(error))
@@ -138,6 +134,18 @@ class Session:
                 note = f"The conversation was not saved: {error.strerror}."
                 result = result.model_copy(update={"notes": (*result.notes, note)})
         return result
+
+    def _caught_up(self, chat: ChatContext, text: str) -> ChatResult | None:
+        """An approval was meant for what the user last saw. If the run waits for something else now, show that."""
+        if not self.conversation.paused:
+            return None
+        from .meanwhile import catch_up
+
+        unseen = catch_up(chat)
+        if unseen is None or self.parser(chat).read(text).act != "approve":
+            return None
+        note = "Nothing was approved: the run now waits for this. Say `approve` again if it is right too."
+        return unseen.model_copy(update={"notes": (*unseen.notes, note)})
 
     def _answer(self, chat: ChatContext, text: str, reading: _Reading) -> ChatResult:
         conversation = self.conversation

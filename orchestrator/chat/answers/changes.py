@@ -15,6 +15,7 @@ from ..result import ChatResult, answered
 from .lists import cut, in_a_line
 
 _WORD = re.compile(r"\w[\w./~^@-]*(?<![.-])")
+_BEFORE_A_HEAD = ("branch", "commit", "tag", "in")
 _BEFORE_A_BASE = ("against", "since", "versus", "vs", "with", "to", "into", "onto", "from")
 _NEWEST = r"(?:last|latest|newest|previous|recent|that|this|my) (?:commit|merge)|just committed"
 _MOST_NAMED = 25
@@ -87,13 +88,16 @@ def change_named(chat: ChatContext, text: str) -> Change:
     said = prose(text)
     words = _WORD.findall(said)[:_MOST_WORDS]
     base = head = None
+    is_own = says("(?:my|our) (?:changes?|branch|work|edits?|diff|patch)", said.lower())
     for before, word in zip(["", *words], words, strict=False):
-        if ".." in word:
-            base, head = re.split(r"\.{2,3}", word, maxsplit=1)
+        sides = re.split(r"\.{2,3}", word, maxsplit=1)
+        if len(sides) == 2 and any(changes.is_revision(chat.repository, side) for side in sides if side):
+            base, head = sides
         elif len(words) == 1 and word != "check":  # `/check BASE`
             base = word
         elif _is_written_as_revision(before.lower(), word) or changes.is_revision(chat.repository, word):
-            if before.lower() in _BEFORE_A_BASE:
+            # In "is my change ready for main?", the revision is where it is going.
+            if before.lower() in _BEFORE_A_BASE or (is_own and before.lower() not in _BEFORE_A_HEAD):
                 base = word
             else:
                 head = head or word

@@ -31,7 +31,8 @@ def last_run(chat: ChatContext, intent: Intent) -> ChatResult:
     own = [conversation.last_run, *(step.run_id for step in reversed(conversation.steps))]
     run_id = next((run for run in own if run and written.is_of_a_skill(run)), None)
     if run_id is None and conversation.last_run:
-        return refusal(chat, intent)
+        reason = "I have written nothing in this conversation: its only runs have measured or checked."
+        return answered(f"{reason} Ask `why?` for what the last one found. {_START}")
     elsewhere = "Nothing has run in this conversation, so this is the repo's last run. " if run_id is None else ""
     if run_id is None and not chat.remote_user:
         run_id = written.newest_run(chat.repository)

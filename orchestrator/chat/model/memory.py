@@ -61,7 +61,7 @@ def state_of(chat: ChatContext) -> str:
         last = summarise(RunFolder.find(conversation.last_run or ""))
         if last.status == "waiting":
             lines.append(f"Run {last.run_id} waits for the user's `approve` or `reject`.")
-        elif last.status == "interrupted":
+        elif last.status in ("interrupted", "cancelled"):
             lines.append(f"Run {last.run_id} was cut off. The user's `resume` goes on with it.")
     if conversation.proposals:
         lines.append("The user has not said `yes` to these proposals, so they lapse. Propose again any still wanted:")

@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from repos import make_repo, write
+from repos import git, make_repo, write
 from shop import cli, cli_json
 
+from redfirst.orchestrator.chat.answers.changes import change_named
 from redfirst.orchestrator.chat.conversation import Conversation, Step
 from redfirst.orchestrator.chat.intent import keep_in_mind
 from redfirst.orchestrator.chat.session import Session
@@ -99,6 +100,24 @@ def test_a_question_is_answered_or_asked_about_and_never_starts_work(session):
         assert intent.question or intent.act not in ("work", "fix", "drop"), text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "approve, or should I reject it?",
+        "reject, or is it fine?",
+        "Can you say what happens if I use the refactor skill on feeding.py?",
+        "don't use the refactor skill on feeding.py",
+        "kill-mutants on feeding.py, what would that do",
+        "fix-flaky didn't help with the tests",
+        "do not write tests for feeding.py",
+        "no need to write tests for feeding.py",
+    ],
+)
+def test_speaking_of_an_act_does_not_do_it(session, text):
+    intent = reader_of(session).read(text)
+    assert intent.question or intent.act not in ("work", "fix", "approve", "reject")
+
+
 def test_an_unsure_reading_offers_choices_and_a_question_does_not_answer_one(session):
     offered = send(session, "kill the mutants in Rota?")
     assert (offered.outcome, offered.run_id) == ("waiting", None)
@@ -130,6 +149,7 @@ def test_a_pasted_diff_is_a_patch_whatever_words_come_with_it(session):
     assert reader_of(session).read(f"portion(3) gives 1 but should give 2\n{DIFF}").skill.name == "fix-bug"
     session.conversation.steps = [Step(skill="fix-bug", target=FEEDING, outcome="reproduced", **RAN)]
     assert acts() == ["fix", "fix", "check", "check"]
+    assert reader_of(session).read(f"{DIFF.rstrip()}\n- is this safe?").act == "check"
 
 
 def test_only_a_message_that_says_nothing_else_approves(session):
@@ -238,3 +258,14 @@ def test_a_conversation_is_kept_without_secrets_and_for_one_terminal_at_a_time(r
         session.conversation.file.write_text(damaged)
         with pytest.raises(BadInput, match="damaged, or from a newer"):
             Conversation.find(repo, session.conversation.id)
+
+
+def test_my_change_is_never_the_branch_that_it_is_meant_for(tmp_path):
+    repo = make_repo(tmp_path / "repo", {"fees.py": "FEE = 1\n"})
+    git(repo, "branch", "trunk")
+    write(repo, {"fees.py": "FEE = 2\n"})
+    with Session.open(str(repo), {}) as session:
+        chat = session.context(None, print)
+        change = change_named(chat, "is my change ready for trunk?")
+        assert (change.base, change.head) == ("trunk", None)
+        assert change_named(chat, "hmm...does my change pass?").head is None
