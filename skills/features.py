@@ -38,6 +38,7 @@ _INVERTED = re.compile(
 )
 _POLITE = r"(?:can|could|would|will) (?:you|u)|please|pls"
 _INDIRECT = r"(?:tell|show) me|let me know|(?:like|want|need) to know|wonder(?:ing)?|curious|explain"
+_EITHER = r"or (?:is|are|do|does|would|not|only|just)|whether"
 _DEFINITE = r"_\w+_|the|my|our|this|that|these|those|it|them"
 _GRAM = 4
 _PAIR_WEIGHT, _OPENING_WEIGHT, _GRAM_WEIGHT = 0.6, 0.4, 0.4  # beside 1 for a word
@@ -59,7 +60,7 @@ def is_question(text: str, names: Collection[str] = ()) -> bool:
     for sentence in _SENTENCE.findall(said):
         if "?" not in sentence and not _INVERTED.match(sentence):
             continue
-        if not (says(_POLITE, sentence) and is_definite):
+        if not (says(_POLITE, sentence) and is_definite) or says(_EITHER, sentence):
             return True
     return False
 
