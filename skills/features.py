@@ -40,6 +40,21 @@ _POLITE = r"(?:can|could|would|will) (?:you|u)|please|pls"
 _INDIRECT = r"(?:tell|show) me|let me know|(?:like|want|need) to know|wonder(?:ing)?|curious|explain"
 _EITHER = r"or (?:is|are|do|does|would|not|only|just)|whether"
 _DEFINITE = r"_\w+_|the|my|our|this|that|these|those|it|them"
+_GHERKIN = (
+    "Scenario",
+    "Example",
+    "Rule:",
+    "Background:",
+    "Given ",
+    "When ",
+    "Then ",
+    "And ",
+    "But ",
+    "* ",
+    "|",
+    "@",
+    "#",
+)
 _GRAM = 4
 _PAIR_WEIGHT, _OPENING_WEIGHT, _GRAM_WEIGHT = 0.6, 0.4, 0.4  # beside 1 for a word
 
@@ -65,7 +80,17 @@ def is_question(text: str, names: Collection[str] = ()) -> bool:
     return False
 
 
+def is_gherkin(text: str) -> bool:
+    """Whether it has a scenario, and mostly Gherkin's own lines from there on. The others may be doc strings."""
+    _, heading, rest = text.partition("Scenario")
+    lines = [line.strip() for line in (heading + rest).splitlines() if line.strip()]
+    own = sum(line.startswith(_GHERKIN) for line in lines)
+    return own > 1 and own >= 0.7 * len(lines) and any(line.startswith("Then ") for line in lines)
+
+
 def sentences_of(text: str) -> list[list[str]]:
+    if is_gherkin(text):  # its words are the app's, and say nothing of what is asked for
+        return [["automate", "_scenario_"]]
     said = masked(text).replace("n't", " not")
     if TRACEBACK.search(text):
         said += "\ntraceback _error_"

@@ -12,7 +12,7 @@ from ..policies.errors import BadInput
 from ..policies.gates.gate import Trait
 from ..policies.gates.registry import has_trait
 from ..policies.paths import matches
-from .features import is_question
+from .features import is_gherkin, is_question
 from .schema import Skill
 from .words import is_slip, prose, says, stem, words_of
 
@@ -162,7 +162,7 @@ def _learned(skills: Sequence[Skill], able: Sequence[Skill], fallback: Skill | N
     offered = [skill for skill in able if not skips_red(skill)]
     reader = reader_for(skills)
     whole = reader.chances(request.text).skills
-    title = reader.chances(request.title).skills if request.title else whole
+    title = reader.chances(request.title).skills if request.title and not is_gherkin(request.text) else whole
 
     def share(skill: Skill) -> float:
         return (whole[skill.name] / sum(whole.values()) + title[skill.name] / sum(title.values())) / 2

@@ -87,3 +87,9 @@ def test_a_report_that_mentions_a_kind_of_testing_is_still_a_report():
     assert routed("Buy a ticket", labels=("test case",)) == "e2e-tests"
     without_app = [skill for skill in skills if "app" not in skill.rules.needs]
     assert routed("Buy a ticket", labels=("test case",), among=without_app) == "automate-case"
+
+
+def test_a_feature_file_goes_to_the_browser_whatever_its_steps_speak_of():
+    steps = 'When I press "Report a bug"\nAnd I fill in "Error" with "wrong total"\nThen I should see "It crashes"'
+    request = Request(title="Feature: Errors", text=f"Feature: Errors\n\nScenario: A crash\n{steps}")
+    assert route(catalogue(None, None).skills.values(), request).skill.name == "e2e-tests"
