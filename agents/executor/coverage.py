@@ -85,7 +85,7 @@ def coverage_in_time(project: Project, paths: Sequence[str], deadline: Deadline)
 
 def _in_order_if_in_doubt(project: Project, paths: Sequence[str], found: Coverage, deadline: Deadline) -> Coverage:
     """A test may need what another file leaves behind, and an id may hold the path of the copy that ran it."""
-    has_stray_ids = any(EARLY in test for test in found.by_test)
+    has_stray_ids = any(f"/{EARLY}" in test for test in found.by_test)
     has_failures = found.complete and found.is_reordered and any("::" in test for test in found.failing)
     is_quick = found.overhead + sum(found.seconds.values()) < deadline.tolerated * _SECOND_SHARE
     if has_stray_ids or (has_failures and is_quick):

@@ -12,7 +12,7 @@ from ..backends.protocol import Completed, Concurrent, Sandbox
 from ..files import remove
 from .protocol import USUAL, CallsGuest, Conditions, Runner
 
-EARLY = "early-run-"  # begins the name of each one's folder
+EARLY = "early-"  # begins the name of each one's folder
 Answer = tuple[Completed, bytes]
 RunnerIn = Callable[[Sandbox, Path], Runner]  # makes a runner that keeps all its files in the folder
 

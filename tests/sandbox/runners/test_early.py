@@ -38,7 +38,9 @@ def early(project):
 
 
 def wait_for(project, pattern):
+    give_up = time.monotonic() + 300
     while not list(project.workspace.folder.glob(pattern)):
+        assert time.monotonic() < give_up, f"{pattern} never appeared"
         time.sleep(0.01)
 
 
