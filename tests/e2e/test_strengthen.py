@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from repos import git, write
+from repos import commit, git, write
 from shop import cli, cli_json, make_shop
 
 from redfirst import orchestrator
@@ -105,8 +105,9 @@ def test_a_slow_suite_is_narrowed_to_the_tests_that_can_reach_the_target_or_else
 
 def test_a_suite_of_which_no_test_ends_in_time_stops_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(deadline, "crowding", lambda: 1)
-    stuck = "import time\n\nimport shop.prices\n\n\ndef test_stuck():\n    time.sleep(18)\n"
-    repo = make_shop(tmp_path, {"shop/sizes.py": "SIZE = 1\n", "tests/test_a.py": "import shop.sizes\n" + stuck})
+    stuck = "import time\n\nimport shop.prices\nimport shop.sizes\n\n\ndef test_stuck():\n    time.sleep(18)\n"
+    repo = make_shop(tmp_path, {"shop/sizes.py": "SIZE = 1\n"})
+    commit(repo, dict.fromkeys(git(repo, "ls-files", "tests/test_*.py").split(), stuck))
     result = orchestrator.strengthen(repo, target="shop", budget=20)
     assert result.outcome == "not-improved" and "too slow" in result.reason and "Try --budget" in result.reason
 

@@ -177,4 +177,4 @@ def test_a_worker_outlasts_bad_jobs_a_cancel_and_a_full_redis_and_then_drains(te
     assert command("audit", "sign", drained, "--key", tmp_path / "key", "--redis", redis_url)[0] == 0
     code, found = command("audit", "verify", drained, "--strict", "--signers", signers, "--redis", redis_url)
     assert (code, len(found["commits"]), found["signed_by"]) == (0, 1, ["ann"])
-    assert command("audit", "report", "--redis", redis_url)[1]["total"]["outcomes"] == {"error": 1, "reproduced": 1}
+    assert command("audit", "report", "--redis", redis_url)[1]["total"]["outcomes"] == {"cancelled": 1, "reproduced": 1}

@@ -126,7 +126,8 @@ def test_a_fork_over_its_memory_is_ended():
         _held = b"x" * (60 << 20)
         signal.pause()
 
-    limit = psutil.Process().memory_info().rss / 2**20 + 10
+    memory = psutil.Process().memory_info()
+    limit = (memory.rss - memory.shared) / 2**20 + 40  # a fork's count leaves out the libraries that it has not touched
     assert all_messages(work, now() + AMPLE, memory_mb=limit) == ["before"]
 
 
