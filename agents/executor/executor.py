@@ -143,12 +143,15 @@ class Executor:
         return self._logged(done, tree, module, purpose), answer
 
     def call_side_by_side(
-        self, tree: str, module: str, requests: Sequence[Mapping[str, object]], *, purpose: str, seconds: float
+        self, tree: str, module: str, request: Mapping[str, object], parts: int, *, purpose: str, seconds: float
     ) -> list[tuple[Completed, bytes]]:
-        """For a module that starts pytest: at most `runs_at_once` requests, each in its own copy of the tree."""
-        first, *rest = requests
+        """For a module that starts pytest: at most `runs_at_once` calls, each in its own copy of the tree.
+
+        Each is told which `part` it is, of how many `parts`.
+        """
+        first, *rest = ({**request, "part": part, "parts": parts} for part in range(parts))
         seconds = min(seconds, self._meter.seconds_left)
-        begun = [self._early.call(tree, module, request, seconds) for request in rest if self._early]
+        begun = [self._early.call(tree, module, other, seconds) for other in rest if self._early]
         try:
             answers = [self.call(tree, module, first, purpose=purpose, seconds=seconds, start="pytest")]
             others = [future.result() for future in begun]

@@ -128,11 +128,10 @@ def ask(
     seconds: float,
     parts: int = 1,
 ) -> list[Message]:
-    """With `parts`, so many calls are made side by side, each told which `part` it is. Their messages are joined."""
+    """With `parts`, so many calls are made side by side. Their messages are joined."""
     spared = [] if tests else out_of_reach(project, tree, paths)
     request = {"paths": list(paths), "tests": list(tests), "spared": spared, "seconds": seconds, **more}
-    requests = [{**request, "part": part, "parts": parts} for part in range(parts)]
-    answers = project.executor.call_side_by_side(tree, module, requests, purpose=purpose, seconds=seconds + 2)
+    answers = project.executor.call_side_by_side(tree, module, request, parts, purpose=purpose, seconds=seconds + 2)
     return [message for done, answer in answers for message in _read(done, answer)]
 
 

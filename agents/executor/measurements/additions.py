@@ -8,10 +8,11 @@ from ...code.syntax import Import, bound_name
 
 def only_adds_tests(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
     """Of a module's or a class's body. Imports, tests and classes may be new, if they take over no old name."""
-    if not _imports_in(old) <= _imports_in(new):
+    old_imports, new_imports = _imports_in(old), _imports_in(new)
+    if not old_imports <= new_imports:
         return False
     used = {node.id for statement in old for node in ast.walk(statement) if isinstance(node, ast.Name)}
-    if any(name in used for name, _ in _imports_in(new) - _imports_in(old)):
+    if any(name in used for name, _ in new_imports - old_imports):
         return False
     waiting = [statement for statement in old if not isinstance(statement, Import)]
     taken = used | {getattr(statement, "name", "") for statement in old}

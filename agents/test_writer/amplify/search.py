@@ -10,7 +10,7 @@ from typing import Any
 
 from ....policies.events import Noted
 from ....policies.facts import Fact
-from ....policies.gates.results import family
+from ....policies.gates.results import family, file_of
 from ....policies.mutants import Mutant
 from ....policies.wording import counted
 from ....sandbox.backends.protocol import Completed
@@ -63,22 +63,21 @@ def amplify(
     mutants: Sequence[Mutant] = (),
 ) -> Amplified:
     wanted = [*goals, *(Spot(mutant.path, mutant.line) for mutant in mutants)]
-    parts = max(min(job.executor.runs_at_once, len(_functions_with(job, paths, wanted))), 1)
+    functions = _functions_with(job, paths, wanted)
+    parts = max(min(job.executor.runs_at_once, len(functions)), 1)
     request = {
         "paths": list(paths),
-        "tests": _hosts(job, paths, before, wanted),
+        "tests": _hosts(job, paths, before, functions),
         "spared": [],
         "seconds": max(seconds - 1, _LEAST_SECONDS),
         "seconds_a_test": before.seconds_a_test * parts,
-        "parts": parts,
         "goals": [(spot.path, spot.line, spot.to and max(spot.to, -1)) for spot in goals],
         "mutants": [mutant.model_dump(exclude={"old", "operator"}) for mutant in mutants],
         "sources": list(job.codebase.modules.values()),
     }
     purpose = "vary the suite's tests"
     tree = job.workspace.base_tree
-    requests = [{**request, "part": part} for part in range(parts)]
-    answers = job.executor.call_side_by_side(tree, "amplify.main", requests, purpose=purpose, seconds=seconds + 2)
+    answers = job.executor.call_side_by_side(tree, "amplify.main", request, parts, purpose=purpose, seconds=seconds + 2)
     messages = [message for done, answer in answers for message in _read(job, done, answer)]
     ends = [message for message in messages if message["kind"] == "searched"]
     tests = _written(job, _needed([message["find"] for message in messages if message["kind"] == "find"]))
@@ -115,17 +114,17 @@ def _functions_with(job: Job, paths: Sequence[str], wanted: Sequence[Spot]) -> d
     return found
 
 
-def _hosts(job: Job, paths: Sequence[str], before: Coverage, wanted: Sequence[Spot]) -> list[str]:
+def _hosts(job: Job, paths: Sequence[str], before: Coverage, wanted: dict[Symbol, set[int]]) -> list[str]:
     """For each function, the tests that get furthest in it; then others of the nearest files, for their set-up."""
     symbols = [symbol for path in paths for symbol in job.codebase.symbols(path) if symbol.kind != "variable"]
     ranked: list[list[str]] = []
-    for symbol, missed in _functions_with(job, paths, wanted).items():
+    for symbol, missed in wanted.items():
         ranked.append(_furthest(before, symbol.path, range(symbol.line, symbol.end_line + 1), missed))
     nearest = job.codebase.nearest_tests([symbol for symbol in symbols if "." not in symbol.qualname][:40], limit=4)
-    reaching = Counter(_file(test) for test, spots in before.by_test.items() if spots)
-    files = dict.fromkeys([*(file for file, _ in reaching.most_common(4)), *nearest, *map(_file, before.by_test)])
+    reaching = Counter(file_of(test) for test, spots in before.by_test.items() if spots)
+    files = dict.fromkeys([*(file for file, _ in reaching.most_common(4)), *nearest, *map(file_of, before.by_test)])
     for file in list(files)[:6]:
-        own = _one_case_each(sorted(test for test in before.by_test if _file(test) == file))
+        own = _one_case_each(sorted(test for test in before.by_test if file_of(test) == file))
         functions = functions_in(job.workspace, job.workspace.base_tree, file)
         ranks = {
             test: (bool(before.by_test[test]), _set_up_in(functions.get(family(test).partition("::")[2])))
@@ -163,10 +162,6 @@ def _one_case_each(tests: Sequence[str]) -> list[str]:
     for test in tests:
         first.setdefault(family(test), test)
     return list(first.values())
-
-
-def _file(test: str) -> str:
-    return test.partition("::")[0]
 
 
 def _needed(finds: list[Find]) -> list[Find]:

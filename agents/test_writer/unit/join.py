@@ -123,10 +123,17 @@ def _seat(codebase: Codebase, source: Source, owner: str, member: str) -> _Seat:
         return _Seat()
     title = owner if owner[:1].isupper() else snake(owner).title().replace("_", "")
     name = f"Test{title}"
-    if last and not last.name.startswith("Test") and _style(source, last) == "unittest":
-        name = title + next((end for end in ("TestCase", "Tests") if last.name.endswith(end)), "Test")
+    if last and _style(source, last) == "unittest":
+        name = named_like(last.name, title)
     name = numbered(name, names_in(source)).replace("_", "")
     return _Seat(name, is_new_class=True, style="unittest" if codebase.base_class else _style(source, last))
+
+
+def named_like(old: str, title: str) -> str:
+    """A name for a class of tests, in the manner of an old one's."""
+    if old.startswith("Test"):
+        return f"Test{title}"
+    return title + next((end for end in ("TestCase", "Tests") if old.endswith(end)), "Test")
 
 
 def _style(source: Source, holder: Definition | None) -> render.Style:

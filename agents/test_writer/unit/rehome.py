@@ -14,7 +14,7 @@ from ...code.text import EditError
 from ...job import Job
 from ..generated import Generated, free_names, names_bound_by, tests_in
 from ..move import imports_for
-from .join import Addition, names_in
+from .join import Addition, named_like, names_in
 from .places import Place
 
 _FOR_A_MODULE = {"pytestmark", "setUpModule", "setup_module", "setup_function", "setup"}
@@ -79,10 +79,9 @@ def _in_own_class(
 
 
 def _class_names(subject: str, like: str) -> Iterator[str]:
-    ending = next((end for end in ("TestCase", "Tests") if like.endswith(end)), "Test")
     for words in (subject.partition(".")[0], subject):
         title = "".join(part[:1].upper() + part[1:] for part in words.replace(".", "_").split("_"))
-        yield f"Test{title}" if like.startswith("Test") else title + ending
+        yield named_like(like, title)
 
 
 def _set_up_of(holder: ast.ClassDef, source: Source) -> list[str]:

@@ -60,7 +60,7 @@ class Calls:
                 )
 
     def _with_request(self, action: str, steps: list[str]) -> Iterator[Program]:
-        users = self._scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated"))
+        users = self._scope.where(orm.is_user)
         options = [("as a user", code) for code, _ in islice(users, 1)] + [("when signed out", _ANONYMOUS)]
         for change, user in options:
             making = (f"request = {_REQUEST}", f"request.user = {user}")

@@ -22,7 +22,7 @@ from .conditions import UNKNOWN, Operand, evaluate
 from .programs import Program, expression, last_name, unparse
 from .scope import Scope
 from .target import Function
-from .values import Values, is_placeholder
+from .values import Values
 
 PATCH = '__("unittest.mock:patch")'
 _PLACES = {"headers": "headers", "META": "headers", "args": "query", "GET": "query", "query_params": "query"}
@@ -261,7 +261,7 @@ def described(name: str, code: str) -> str:
         return f"when {name} is {'in the past' if ' - ' in code else 'in the future'}"
     if code in ('""', "[]", "{}", "()"):
         return f"with empty {name}"
-    if code.startswith('"') and code[1:-1].isidentifier() and not is_placeholder(code[1:-1]):
+    if code.startswith('"') and code[1:-1].isidentifier():
         return f"with {code[1:-1]} {name}" if code == '"unknown"' else f"when {name} is {code[1:-1]}"
     return f"when {name}" if name.startswith(("is_", "has_", "can_")) else f"with {name}"
 

@@ -26,6 +26,10 @@ def is_row(value: Any) -> bool:
     return is_model(type(value))
 
 
+def is_user(value: Any) -> bool:
+    return is_row(value) and hasattr(value, "is_authenticated")
+
+
 def key_of(value: Any) -> tuple[type, Any] | None:
     """None unless it is a row that has been saved."""
     if not is_row(value):

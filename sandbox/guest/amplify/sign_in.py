@@ -28,7 +28,7 @@ def signed_in(program: Program, scope: Scope) -> Iterator[Program]:
 
 def _as_a_user(program: Program, scope: Scope, client: str, kind: str) -> Iterator[Program]:
     scope, rows = scope.with_rows()
-    for user, _ in islice(scope.where(lambda thing: orm.is_row(thing) and hasattr(thing, "is_authenticated")), 2):
+    for user, _ in islice(scope.where(orm.is_user), 2):
         if any(user in step and _signs_in(step.partition("(")[0]) for step in program.steps):
             continue
         steps = [rows[user]] if user in rows else []
